@@ -1,0 +1,32 @@
+# From the Workspace's varmap.
+variable "cluster_name" { type = string }
+variable "location" { type = string }
+variable "resource_group_name" { type = string }
+variable "managed_resource_group_name" { type = string }
+variable "domain" { type = string }
+variable "openshift_version" { type = string }
+variable "control_plane_subnet_id" { type = string }
+variable "worker_subnet_id" { type = string }
+variable "control_plane_vm_size" { type = string }
+variable "worker_vm_size" { type = string }
+variable "worker_count" { type = number }
+variable "worker_disk_size_gb" { type = number }
+variable "pod_cidr" { type = string }
+variable "service_cidr" { type = string }
+variable "api_visibility" { type = string }
+variable "ingress_visibility" { type = string }
+variable "tags" { type = map(string) }
+
+# From the Workspace's env.
+variable "client_id" { type = string }
+
+variable "client_secret" {
+  type      = string
+  sensitive = true
+}
+
+variable "pull_secret" {
+  type      = string
+  sensitive = true
+  default   = ""
+}
