@@ -1,1 +1,14 @@
 //! Real servers and stand-ins for the tests and the demo.
+//!
+//! This crate does not depend on `slipway`: it is handed the paths of the binaries, and so checks them from outside.
+
+pub mod generated;
+pub mod kube;
+pub mod pki;
+pub mod ports;
+pub mod process;
+pub mod repo;
+pub mod tools;
+pub mod vault;
+pub mod wait;
+pub mod yaml;

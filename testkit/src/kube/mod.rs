@@ -1,0 +1,19 @@
+//! A real Kubernetes API server on loopback, and a small client for it that speaks `serde_json::Value`.
+//!
+//! ```text
+//! testkit::require!("etcd", "kube-apiserver");
+//! let kube = ApiServer::shared().await?.admin()?;
+//! kube.install_upstream(&[("cluster.open-cluster-management.io/v1", "ManagedCluster", Scope::Cluster)]).await?;
+//! kube.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "mine"}})).await?;
+//! ```
+
+mod client;
+mod crds;
+mod object;
+mod server;
+pub mod xrd;
+
+pub use client::{ApiError, Kube};
+pub use crds::Scope;
+pub use object::{Ref, condition, is_true, items, secret, secret_data, text};
+pub use server::{ApiServer, Options, Write};
