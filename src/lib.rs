@@ -1,3 +1,7 @@
 //! Slipway.
 
+pub mod api;
 pub mod layout;
+pub mod provider;
+pub mod telemetry;
+pub mod vault;

@@ -1,0 +1,3 @@
+//! Types and their rules. No clients.
+
+pub mod provider;

@@ -1,0 +1,173 @@
+//! What Crossplane's managed resources have in common.
+
+use std::fmt;
+
+use k8s_openapi::ClusterResourceScope;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+/// A kind whose objects each stand for something outside, kept by the provider's loop.
+pub trait Managed:
+    kube::Resource<DynamicType = (), Scope = ClusterResourceScope>
+    + Clone
+    + fmt::Debug
+    + Serialize
+    + DeserializeOwned
+    + Send
+    + Sync
+    + 'static
+{
+    /// The type of `status.atProvider`.
+    type AtProvider: Clone + Default + PartialEq + Serialize + Send + Sync;
+
+    /// The common fields of the spec.
+    fn managed(&self) -> &ManagedSpec;
+
+    /// The status, once there is one.
+    fn managed_status(&self) -> Option<&ManagedStatus<Self::AtProvider>>;
+}
+
+// Flattened into each kind's spec, beside `forProvider`. A doc comment here would become that spec's description.
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ManagedSpec {
+    /// The ProviderConfig to use.
+    #[serde(default)]
+    pub provider_config_ref: ProviderConfigRef,
+    /// Whether deleting this object deletes what it stands for (Delete) or leaves it in place (Orphan).
+    #[serde(default)]
+    pub deletion_policy: DeletionPolicy,
+    /// What the provider may do: ["*"] for everything, or a list that includes Observe. An empty list pauses.
+    #[serde(default = "all_actions")]
+    pub management_policies: Vec<ManagementAction>,
+}
+
+impl Default for ManagedSpec {
+    fn default() -> Self {
+        Self {
+            provider_config_ref: ProviderConfigRef::default(),
+            deletion_policy: DeletionPolicy::default(),
+            management_policies: all_actions(),
+        }
+    }
+}
+
+fn all_actions() -> Vec<ManagementAction> {
+    vec![ManagementAction::All]
+}
+
+/// Names a ProviderConfig.
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub struct ProviderConfigRef {
+    /// The ProviderConfig's name.
+    #[schemars(length(min = 1, max = 253), regex(pattern = OBJECT_NAME))]
+    pub name: String,
+}
+
+impl Default for ProviderConfigRef {
+    fn default() -> Self {
+        Self { name: "default".into() }
+    }
+}
+
+/// What deleting an object does to the thing that it stands for.
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub enum DeletionPolicy {
+    #[default]
+    Delete,
+    Orphan,
+}
+
+/// One thing that the provider may do.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub enum ManagementAction {
+    #[serde(rename = "*")]
+    All,
+    Observe,
+    Create,
+    Update,
+    Delete,
+    LateInitialize,
+}
+
+/// What the provider last saw.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase", bound(deserialize = "T: Default + Deserialize<'de>"))]
+#[schemars(bound = "T: Default + JsonSchema")]
+pub struct ManagedStatus<T> {
+    /// The state of the thing that this object stands for.
+    #[serde(default)]
+    pub at_provider: T,
+    /// Ready says whether the thing is usable; Synced, whether the provider's last pass succeeded.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(schema_with = "conditions_schema")]
+    pub conditions: Vec<Condition>,
+    /// The generation of the spec that this status describes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_generation: Option<i64>,
+    /// The last value of the annotation crossplane.io/reconcile-requested-at that was acted on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_handled_reconcile_at: Option<String>,
+}
+
+impl<T> ManagedStatus<T> {
+    /// The condition of the given type.
+    pub fn condition(&self, type_: &str) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.type_ == type_)
+    }
+}
+
+pub(super) fn conditions_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({
+        "type": "array",
+        "x-kubernetes-list-type": "map",
+        "x-kubernetes-list-map-keys": ["type"],
+        "items": {
+            "type": "object",
+            "required": ["type", "status", "reason", "lastTransitionTime"],
+            "properties": {
+                "type": {"type": "string", "description": "What the condition is about."},
+                "status": {"type": "string", "description": "True, False or Unknown."},
+                "reason": {"type": "string", "description": "The cause, as one stable word."},
+                "message": {"type": "string", "description": "The cause and the remedy, for people."},
+                "lastTransitionTime": {"type": "string", "format": "date-time", "description": "When status changed."},
+                "observedGeneration": {"type": "integer", "format": "int64", "description": "The generation judged."},
+            },
+        },
+    })
+}
+
+/// The pattern of a Kubernetes object's name.
+pub const OBJECT_NAME: &str = r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$";
+
+/// The pattern of a Vault mount or path: plain segments, none of them only dots.
+pub const VAULT_PATH: &str = r"^\.*[A-Za-z0-9_-][A-Za-z0-9._-]*(/\.*[A-Za-z0-9_-][A-Za-z0-9._-]*)*$";
+
+/// Names a Secret.
+#[derive(Clone, Debug, Deserialize, Eq, Hash, JsonSchema, PartialEq, Serialize)]
+pub struct SecretRef {
+    /// The Secret's namespace.
+    #[schemars(length(min = 1, max = 63), regex(pattern = OBJECT_NAME))]
+    pub namespace: String,
+    /// The Secret's name.
+    #[schemars(length(min = 1, max = 253), regex(pattern = OBJECT_NAME))]
+    pub name: String,
+}
+
+impl fmt::Display for SecretRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.namespace, self.name)
+    }
+}
+
+/// Names one key of a Secret.
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub struct SecretKeyRef {
+    #[serde(flatten)]
+    pub secret: SecretRef,
+    /// The key in the Secret.
+    #[schemars(length(min = 1, max = 253))]
+    pub key: String,
+}

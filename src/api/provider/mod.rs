@@ -1,0 +1,17 @@
+//! The provider's kinds, in `slipway.crossplane.io/v1alpha1`. All are cluster-scoped.
+
+mod managed;
+mod provider_config;
+mod vault_publication;
+
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::CustomResourceExt;
+
+pub use managed::*;
+pub use provider_config::*;
+pub use vault_publication::*;
+
+/// The definitions that the provider's package installs.
+pub fn crds() -> Vec<CustomResourceDefinition> {
+    vec![ProviderConfig::crd(), VaultPublication::crd()]
+}

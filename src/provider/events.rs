@@ -1,0 +1,47 @@
+//! Events in the core API group. Crossplane grants providers that group, and not the `events.k8s.io` that kube's
+//! recorder writes to.
+
+use k8s_openapi::api::core::v1 as core;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
+use k8s_openapi::jiff::Timestamp;
+use kube::Api;
+use kube::api::PostParams;
+
+use super::Error;
+
+/// Where Kubernetes keeps the events of cluster-scoped objects.
+const NAMESPACE: &str = "default";
+
+pub(super) struct Event {
+    pub warning: bool,
+    pub reason: &'static str,
+    pub message: String,
+}
+
+/// Logs the event and records it. A failure to record is only logged, as nothing depends on events.
+pub(super) async fn record(kube: &kube::Client, about: core::ObjectReference, event: Event) {
+    let Event { warning, reason, message } = event;
+    if warning {
+        tracing::warn!(reason, "{message}");
+    } else {
+        tracing::info!(reason, "{message}");
+    }
+    let now = Time(Timestamp::now());
+    // A prefix must be a valid name but for a trailing dash. The API server shortens it as needed.
+    let prefix = about.name.as_deref().and_then(|name| name.split('.').next()).unwrap_or_default();
+    let event = core::Event {
+        metadata: ObjectMeta { generate_name: Some(format!("{prefix:.57}-")), ..ObjectMeta::default() },
+        involved_object: about,
+        type_: Some(if warning { "Warning" } else { "Normal" }.into()),
+        reason: Some(reason.into()),
+        message: Some(message),
+        source: Some(core::EventSource { component: Some("provider-slipway".into()), host: None }),
+        count: Some(1),
+        first_timestamp: Some(now.clone()),
+        last_timestamp: Some(now),
+        ..core::Event::default()
+    };
+    if let Err(error) = Api::namespaced(kube.clone(), NAMESPACE).create(&PostParams::default(), &event).await {
+        tracing::warn!("{}", Error::kube("record an event", &error));
+    }
+}

@@ -1,0 +1,48 @@
+//! Failures, in words that are safe to show and do not change from one attempt to the next.
+
+/// Why Vault did not do what was asked. No variant holds a token or a stored value.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Settings(String),
+    #[error("{0:?} is not a usable Vault path: use segments of letters, digits, '.', '_' and '-', none only dots")]
+    Path(String),
+    #[error("cannot reach Vault at {address}: {cause}")]
+    Unreachable { address: String, cause: String },
+    #[error("Vault is sealed; its operators must unseal it")]
+    Sealed,
+    #[error("Vault is not serving requests just now (HTTP {0})")]
+    Busy(u16),
+    #[error("Vault answered with a redirect, which is not followed; use the address of the active node")]
+    Redirected,
+    #[error("Vault refused the login at auth/{mount} ({cause}); check the ProviderConfig and the Vault role")]
+    Login { mount: String, cause: String },
+    #[error("Vault does not accept the token, which has expired or was revoked; supply a new one")]
+    InvalidToken,
+    #[error("Vault denied {0}; check the policy of the provider's token")]
+    Denied(String),
+    #[error("Vault has no KV engine mounted at {0:?} that the provider's policy lets it use")]
+    NoMount(String),
+    #[error("the Vault entry changed while it was being written")]
+    Conflict,
+    #[error("Vault answered {request} with HTTP {status}: {cause}")]
+    Unexpected { request: String, status: u16, cause: String },
+}
+
+impl Error {
+    /// One stable word, for a condition's reason or a metric's label.
+    pub fn reason(&self) -> &'static str {
+        match self {
+            Self::Settings(_) => "InvalidProviderConfig",
+            Self::Path(_) => "InvalidVaultPath",
+            Self::Unreachable { .. } | Self::Redirected => "VaultUnreachable",
+            Self::Sealed => "VaultSealed",
+            Self::Busy(_) => "VaultBusy",
+            Self::Login { .. } | Self::InvalidToken => "VaultLoginFailed",
+            Self::Denied(_) => "VaultDenied",
+            Self::NoMount(_) => "VaultMountNotFound",
+            Self::Conflict => "VaultConflict",
+            Self::Unexpected { .. } => "VaultError",
+        }
+    }
+}

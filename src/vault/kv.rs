@@ -1,0 +1,258 @@
+//! Reading, writing and removing entries, the same way on both versions of the KV engine.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::PoisonError;
+
+use rustify::enums::{RequestMethod, RequestType, ResponseType};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::{Map, Value};
+use vaultrs::api::kv1::requests as v1;
+use vaultrs::api::kv2::requests as v2;
+
+use super::{Error, Location, Session};
+
+/// The key of the owner mark: in the custom metadata on KV version 2, and among the data on version 1. No
+/// Kubernetes Secret can have this key.
+pub const OWNER_MARK: &str = "slipway.crossplane.io/owner";
+/// The last version that the owner wrote, which tells its versions from those written by hand.
+const VERSION_MARK: &str = "slipway.crossplane.io/version";
+
+/// An entry's keys and values. A value that is not a JSON string appears as its JSON text.
+pub type Data = BTreeMap<String, SecretString>;
+
+/// The version of a KV engine.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum KvVersion {
+    V1,
+    V2,
+}
+
+/// The live values at a path.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// The values, without the owner mark.
+    pub data: Data,
+    /// Absent on KV version 1.
+    pub version: Option<u64>,
+    /// The owner mark.
+    pub owner: Option<String>,
+}
+
+/// All that is at a path, which on KV version 2 can be history or metadata without live values.
+#[derive(Clone, Debug)]
+pub struct Slot {
+    location: Location,
+    /// The version of the engine.
+    pub kv: KvVersion,
+    /// The live values.
+    pub data: Option<Data>,
+    /// The newest version, live or not, which a write must name. 0 if there is none, and on KV version 1.
+    pub version: u64,
+    metadata: HashMap<String, String>,
+}
+
+impl Slot {
+    /// The owner mark.
+    pub fn owner(&self) -> Option<&str> {
+        self.metadata.get(OWNER_MARK).map(String::as_str)
+    }
+
+    /// The last version that the owner recorded as its own.
+    pub fn owners_version(&self) -> Option<u64> {
+        self.metadata.get(VERSION_MARK)?.parse().ok()
+    }
+
+    /// Whether anything was ever stored here. Deleted versions count, as they can be brought back.
+    pub fn is_used(&self) -> bool {
+        self.data.is_some() || self.version > 0
+    }
+
+    /// Whether the marks name `owner` as the writer of the newest version.
+    pub fn is_marked(&self, owner: &str) -> bool {
+        self.owner() == Some(owner) && (self.kv == KvVersion::V1 || self.owners_version() == Some(self.version))
+    }
+}
+
+impl Session {
+    /// The live values at a path. `None` means that Vault said there are none; a refusal is an error.
+    pub async fn read(&self, mount: &str, path: &str) -> Result<Option<Entry>, Error> {
+        let slot = self.inspect(&Location::new(mount, path)?).await?;
+        let (owner, version) = (slot.owner().map(str::to_owned), (slot.kv == KvVersion::V2).then_some(slot.version));
+        Ok(slot.data.map(|data| Entry { data, version, owner }))
+    }
+
+    /// All that is at a path. For a live entry this is one request.
+    pub async fn inspect(&self, location: &Location) -> Result<Slot, Error> {
+        let known = self.0.mounts.lock().unwrap_or_else(PoisonError::into_inner).get(&location.mount).copied();
+        let Some(known) = known else { return self.inspect_as(self.detect(&location.mount).await?, location).await };
+        let found = self.inspect_as(known, location).await;
+        // The engine may have been upgraded or replaced, and a version 2 write to a version 1 engine succeeds, in the
+        // wrong place. Only live values confirm what is remembered.
+        if matches!(found, Ok(Slot { data: None, .. }) | Err(Error::Denied(_) | Error::Unexpected { .. })) {
+            let actual = self.detect(&location.mount).await?;
+            if actual != known {
+                return self.inspect_as(actual, location).await;
+            }
+        }
+        found
+    }
+
+    /// The values of one version on KV version 2, unless it was deleted or pruned.
+    pub async fn read_version(&self, slot: &Slot, version: u64) -> Result<Option<Data>, Error> {
+        Ok(self.read_v2(&slot.location, Some(version)).await?.and_then(|mut found| text_values(&mut found["data"])))
+    }
+
+    /// Replaces what `slot` saw with `data`, as `owner`. On KV version 2 it fails if the entry has changed since.
+    pub async fn write(&self, slot: &Slot, owner: &str, data: &Data) -> Result<(), Error> {
+        let Location { mount, path } = &slot.location;
+        let mut values: Map<_, _> =
+            data.iter().map(|(key, value)| (key.clone(), value.expose_secret().into())).collect();
+        if slot.kv == KvVersion::V1 {
+            values.insert(OWNER_MARK.into(), owner.into());
+            let body = Value::Object(values).to_string().into_bytes();
+            let request = || v1::SetSecretRequest { mount: mount.clone(), path: path.clone(), data: body.clone() };
+            return self.call(request).await?.success().map(drop);
+        }
+        // The mark goes first, or a crash would leave values that look like someone else's.
+        let mut recorded = slot.owners_version();
+        if slot.owner() != Some(owner) {
+            recorded = (slot.version == 0).then_some(1);
+            self.set_marks(slot, owner, recorded).await?;
+        }
+        let cas = u32::try_from(slot.version).map_err(|_| Error::Conflict)?;
+        let request = || v2::SetSecretRequest {
+            mount: mount.clone(),
+            path: path.clone(),
+            data: Value::Object(values.clone()),
+            options: Some(v2::SetSecretRequestOptions { cas }),
+        };
+        self.call(request).await?.success()?;
+        let written = Some(slot.version + 1);
+        if recorded == written { Ok(()) } else { self.set_marks(slot, owner, written).await }
+    }
+
+    /// Marks the live values that `slot` saw as `owner`'s, without making a version.
+    pub async fn mark(&self, slot: &Slot, owner: &str) -> Result<(), Error> {
+        match (slot.kv, &slot.data) {
+            (KvVersion::V2, _) => self.set_marks(slot, owner, Some(slot.version)).await,
+            (KvVersion::V1, Some(data)) => self.write(slot, owner, data).await,
+            (KvVersion::V1, None) => Ok(()),
+        }
+    }
+
+    /// Removes the entry with all its versions, so that the path can be used afresh.
+    pub async fn remove(&self, slot: &Slot) -> Result<(), Error> {
+        let Location { mount, path } = &slot.location;
+        let reply = match slot.kv {
+            KvVersion::V1 => self.call(|| v1::DeleteSecretRequest { mount: mount.clone(), path: path.clone() }).await,
+            KvVersion::V2 => {
+                self.call(|| v2::DeleteSecretMetadataRequest { mount: mount.clone(), path: path.clone() }).await
+            }
+        };
+        reply?.success().map(drop)
+    }
+
+    async fn set_marks(&self, slot: &Slot, owner: &str, version: Option<u64>) -> Result<(), Error> {
+        // Vault replaces the whole map, so what others put in it is sent back.
+        let mut metadata = slot.metadata.clone();
+        metadata.insert(OWNER_MARK.into(), owner.into());
+        metadata.remove(VERSION_MARK);
+        metadata.extend(version.map(|version| (VERSION_MARK.into(), version.to_string())));
+        let request = || v2::SetSecretMetadataRequest {
+            mount: slot.location.mount.clone(),
+            path: slot.location.path.clone(),
+            custom_metadata: Some(metadata.clone()),
+            ..Default::default()
+        };
+        self.call(request).await?.success().map(drop)
+    }
+
+    async fn detect(&self, mount: &str) -> Result<KvVersion, Error> {
+        let reply = match self.call(|| DescribeMount(mount.to_owned())).await?.success() {
+            // Vault does not tell a narrow token whether the mount is absent or forbidden.
+            Err(Error::Denied(_)) => return Err(Error::NoMount(mount.to_owned())),
+            reply => reply?,
+        };
+        let about = &reply.body["data"];
+        // For a path inside a mount, Vault describes that mount.
+        let exact = about["path"].as_str().ok_or_else(|| reply.error())?.strip_suffix('/') == Some(mount);
+        if !exact || !matches!(about["type"].as_str(), Some("kv" | "generic")) {
+            return Err(Error::NoMount(mount.to_owned()));
+        }
+        let kv = if about["options"]["version"] == "2" { KvVersion::V2 } else { KvVersion::V1 };
+        self.0.mounts.lock().unwrap_or_else(PoisonError::into_inner).insert(mount.to_owned(), kv);
+        Ok(kv)
+    }
+
+    async fn inspect_as(&self, kv: KvVersion, location: &Location) -> Result<Slot, Error> {
+        let Location { mount, path } = location;
+        let mut slot = Slot { location: location.clone(), kv, data: None, version: 0, metadata: HashMap::new() };
+        if kv == KvVersion::V1 {
+            let reply = self.call(|| v1::GetSecretRequest { mount: mount.clone(), path: path.clone() }).await?;
+            if !reply.is_absent() {
+                let mut reply = reply.success()?;
+                slot.data = Some(reply.body.get_mut("data").and_then(text_values).ok_or_else(|| reply.error())?);
+            }
+        } else if let Some(mut found) = self.read_v2(location, None).await? {
+            slot.data = text_values(&mut found["data"]);
+            slot.version = found["metadata"]["version"].as_u64().unwrap_or_default();
+            slot.metadata = custom_metadata(&found["metadata"]);
+        } else {
+            let request = || v2::ReadSecretMetadataRequest { mount: mount.clone(), path: path.clone() };
+            let reply = self.call(request).await?;
+            if !reply.is_absent() {
+                // The version stays 0: if one has appeared since the first read, a write must fail.
+                slot.metadata = custom_metadata(&reply.success()?.body["data"]);
+            }
+        }
+        // The mark is among the data on version 1, and still is after the engine's upgrade to version 2.
+        if let Some(owner) = slot.data.as_mut().and_then(|data| data.remove(OWNER_MARK)) {
+            slot.metadata.entry(OWNER_MARK.into()).or_insert_with(|| owner.expose_secret().into());
+        }
+        Ok(slot)
+    }
+
+    /// The object `{data, metadata}` of a version. A deleted one comes as a 404 that has metadata and null data.
+    async fn read_v2(&self, location: &Location, version: Option<u64>) -> Result<Option<Value>, Error> {
+        let Location { mount, path } = location;
+        let mut reply =
+            self.call(|| v2::ReadSecretRequest { mount: mount.clone(), path: path.clone(), version }).await?;
+        if reply.is_absent() {
+            Ok(None)
+        } else if matches!(reply.status, 200 | 404) && reply.body["data"]["metadata"]["version"].is_u64() {
+            Ok(Some(reply.body["data"].take()))
+        } else {
+            Err(reply.error())
+        }
+    }
+}
+
+fn text_values(object: &mut Value) -> Option<Data> {
+    let text = |value| match value {
+        Value::String(text) => text,
+        other => other.to_string(),
+    };
+    let values = std::mem::take(object.as_object_mut()?);
+    Some(values.into_iter().map(|(key, value)| (key, text(value).into())).collect())
+}
+
+fn custom_metadata(metadata: &Value) -> HashMap<String, String> {
+    serde_json::from_value(metadata["custom_metadata"].clone()).unwrap_or_default()
+}
+
+/// Any token with some right in a mount may ask this, whereas `sys/mounts` needs a grant of its own.
+struct DescribeMount(String);
+
+impl rustify::Endpoint for DescribeMount {
+    type Response = Value;
+    const REQUEST_BODY_TYPE: RequestType = RequestType::JSON;
+    const RESPONSE_BODY_TYPE: ResponseType = ResponseType::JSON;
+
+    fn path(&self) -> String {
+        format!("sys/internal/ui/mounts/{}", self.0)
+    }
+
+    fn method(&self) -> RequestMethod {
+        RequestMethod::GET
+    }
+}

@@ -1,0 +1,196 @@
+//! One request to Vault and its reply.
+
+use std::time::Duration;
+
+use rustify::Endpoint;
+use rustify::errors::ClientError;
+use serde_json::Value;
+use url::{Host, Url};
+use vaultrs::api::EndpointMiddleware;
+
+use super::{Error, path};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
+const MAX_CAUSE_CHARS: usize = 300;
+
+/// Where Vault is, and how to trust it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Server {
+    /// Scheme, host and port.
+    pub address: String,
+    /// Allows `http` to a host that is not loopback.
+    pub allow_plain_http: bool,
+    /// The Vault namespace.
+    pub namespace: Option<String>,
+    /// PEM certificates to trust in place of the system's.
+    pub ca_bundle: Option<Vec<u8>>,
+}
+
+pub(super) struct Transport {
+    http: rustify::clients::reqwest::Client,
+    namespace: Option<String>,
+}
+
+/// An answer from a Vault that is up. It has no `Debug`, because the body may hold secrets.
+pub(super) struct Reply {
+    request: String,
+    pub status: u16,
+    pub body: Value,
+}
+
+impl Transport {
+    pub fn new(server: &Server) -> Result<Self, Error> {
+        let url = checked_address(server)?;
+        let mut http = reqwest::Client::builder()
+            .connect_timeout(CONNECT_TIMEOUT)
+            .timeout(REQUEST_TIMEOUT)
+            // A redirect would carry the token, and the body, to whichever host it names.
+            .redirect(reqwest::redirect::Policy::none());
+        if url.scheme() == "http" {
+            // A proxy would see the token. And no roots are needed, so none need be installed.
+            http = http.no_proxy().tls_certs_only([]);
+        } else if let Some(pem) = &server.ca_bundle {
+            let roots = reqwest::Certificate::from_pem_bundle(pem).ok().filter(|roots| !roots.is_empty());
+            http = http.tls_certs_only(roots.ok_or_else(|| settings("Vault's CA bundle holds no PEM certificate"))?);
+        }
+        let http = http.build().map_err(|error| settings(format!("cannot set up TLS: {}", root_cause(&error))))?;
+        Ok(Self {
+            http: rustify::clients::reqwest::Client::new(&url.origin().ascii_serialization(), http),
+            namespace: server.namespace.as_deref().map(path::checked).transpose()?.map(str::to_owned),
+        })
+    }
+
+    /// `token` is empty for a login, and must otherwise have passed [`checked_token`].
+    pub async fn send(&self, token: &str, endpoint: impl Endpoint) -> Result<Reply, Error> {
+        let request = format!("{:?} {}", endpoint.method(), endpoint.path().trim_start_matches('/'));
+        let namespace = self.namespace.clone();
+        let headers = EndpointMiddleware { token: token.to_owned(), version: "v1".into(), wrap: None, namespace };
+        let (status, body) = match endpoint.with_middleware(&headers).exec(&self.http).await {
+            Ok(result) => (result.response.status().as_u16(), result.response.into_body()),
+            Err(ClientError::ServerResponseError { code, content }) => (code, content.unwrap_or_default().into_bytes()),
+            Err(error) => {
+                return Err(Error::Unreachable { address: self.http.base.clone(), cause: root_cause(&error) });
+            }
+        };
+        let reply = Reply { request, status, body: serde_json::from_slice(&body).unwrap_or_default() };
+        match status {
+            300..400 => Err(Error::Redirected),
+            503 if reply.says("Vault is sealed") => Err(Error::Sealed),
+            412 | 429 | 472 | 473 | 501..=504 => Err(Error::Busy(status)),
+            _ => Ok(reply),
+        }
+    }
+}
+
+impl Reply {
+    fn errors(&self) -> impl Iterator<Item = &str> {
+        self.body["errors"].as_array().into_iter().flatten().filter_map(Value::as_str)
+    }
+
+    /// Whether one of Vault's errors holds `text`. For several failures nothing else tells them apart.
+    pub fn says(&self, text: &str) -> bool {
+        self.errors().any(|error| error.contains(text))
+    }
+
+    /// Vault's errors on one line.
+    pub fn cause(&self) -> String {
+        let words: Vec<_> = self.errors().flat_map(str::split_whitespace).collect();
+        if words.is_empty() {
+            return "the reply is not one that Vault's API gives".into();
+        }
+        words.join(" ").chars().take(MAX_CAUSE_CHARS).collect()
+    }
+
+    /// Whether this is Vault's "nothing here". A missing mount, or some other web server, words its 404 otherwise.
+    pub fn is_absent(&self) -> bool {
+        self.status == 404 && self.body["errors"].as_array().is_some_and(Vec::is_empty)
+    }
+
+    /// The reply, if it reports success.
+    pub fn success(self) -> Result<Self, Error> {
+        if (200..300).contains(&self.status) { Ok(self) } else { Err(self.error()) }
+    }
+
+    /// The reply as a failure.
+    pub fn error(&self) -> Error {
+        match self.status {
+            403 if self.says("invalid token") => Error::InvalidToken,
+            403 => Error::Denied(self.request.clone()),
+            400 if self.says("check-and-set parameter did not match") => Error::Conflict,
+            status => Error::Unexpected { request: self.request.clone(), status, cause: self.cause() },
+        }
+    }
+}
+
+/// The token without the newline that `echo` leaves. vaultrs panics on one that is no valid header value.
+pub(super) fn checked_token(token: &str) -> Result<&str, Error> {
+    let token = token.trim();
+    if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Err(settings("the Vault token is empty, or holds spaces or characters outside ASCII"));
+    }
+    Ok(token)
+}
+
+fn checked_address(server: &Server) -> Result<Url, Error> {
+    // The address is not quoted back, as a malformed one may hold a password.
+    let malformed = || settings("Vault's address must be a scheme, a host and a port: https://vault.example.com:8200");
+    let url = Url::parse(&server.address).map_err(|_| malformed())?;
+    let bare = url.as_str().strip_suffix('/') == Some(&url.origin().ascii_serialization());
+    let loopback = match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(ip)) => ip.is_loopback(),
+        Some(Host::Ipv6(ip)) => ip.is_loopback(),
+        None => false,
+    };
+    match url.scheme() {
+        "https" if bare => Ok(url),
+        "http" if bare && (loopback || server.allow_plain_http) => Ok(url),
+        "http" if bare => Err(settings("Vault's address is plain http: use https, or set allowPlainHTTP")),
+        _ => Err(malformed()),
+    }
+}
+
+fn settings(message: impl Into<String>) -> Error {
+    Error::Settings(message.into())
+}
+
+fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string();
+    // For a certificate outside its validity, rustls goes on to quote the clock, which would change every status.
+    root.split(": verification time").next().unwrap_or_default().to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn accepts(address: &str, allow_plain_http: bool) -> bool {
+        checked_address(&Server { address: address.into(), allow_plain_http, ..Server::default() }).is_ok()
+    }
+
+    #[test]
+    fn plain_http_needs_loopback_or_consent() {
+        for address in ["http://127.0.0.1:8200", "http://[::1]:8200/", "http://localhost", "https://vault.example"] {
+            assert!(accepts(address, false), "{address}");
+        }
+        for address in ["http://vault.example:8200", "http://localhost.example", "http://192.0.2.1"] {
+            assert!(!accepts(address, false) && accepts(address, true), "{address}");
+        }
+    }
+
+    #[test]
+    fn an_address_is_only_a_scheme_a_host_and_a_port() {
+        for address in ["", "v:8200", "ftp://v", "https://v/prefix", "https://u:p@v", "https://v?x", "https://v#x"] {
+            assert!(!accepts(address, true), "{address}");
+        }
+    }
+
+    #[test]
+    fn a_token_is_trimmed_and_must_fit_in_a_header() {
+        assert_eq!(checked_token(" hvs.abc\n"), Ok("hvs.abc"));
+        for bad in ["", "\n", "a\nb", "a b", "é"] {
+            assert!(checked_token(bad).is_err(), "{bad:?}");
+        }
+    }
+}
