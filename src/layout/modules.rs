@@ -2,8 +2,14 @@
 //!
 //! An inline Workspace holds a single file, so each module's files are joined here.
 
-/// Builds an Azure Red Hat OpenShift cluster.
-pub const ARO: &str = concat!(include_str!("../../compositions/aro/module/variables.tf"));
+macro_rules! module {
+    ($cloud:literal: $($file:literal),+) => {
+        concat!($(include_str!(concat!("../../compositions/", $cloud, "/module/", $file, ".tf"))),+)
+    };
+}
+
+/// Builds an Azure Red Hat OpenShift cluster and reads its admin credentials.
+pub const ARO: &str = module!("aro": "versions", "variables", "cluster", "credentials", "fixed", "guard", "outputs");
 
 /// Builds a ROSA cluster with a hosted control plane, and the IAM roles that it needs.
-pub const ROSA: &str = concat!(include_str!("../../compositions/rosa/module/variables.tf"));
+pub const ROSA: &str = module!("rosa": "versions", "variables", "ocm", "iam", "cluster", "fixed", "guard", "outputs");

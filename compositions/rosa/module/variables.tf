@@ -31,3 +31,9 @@ variable "admin_password" {
   sensitive = true
   default   = null
 }
+
+# Not sent. Tests set it to 0.
+variable "pause_seconds" {
+  type    = number
+  default = 25
+}

@@ -1,0 +1,19 @@
+output "apiURL" { value = azurerm_redhat_openshift_cluster.this.api_server_profile[0].url }
+output "consoleURL" { value = azurerm_redhat_openshift_cluster.this.console_url }
+output "clusterID" { value = local.cluster_id }
+output "version" { value = azurerm_redhat_openshift_cluster.this.cluster_profile[0].version }
+
+output "username" {
+  value     = local.credentials.kubeadminUsername
+  sensitive = true
+}
+
+output "password" {
+  value     = local.credentials.kubeadminPassword
+  sensitive = true
+}
+
+output "kubeconfig" {
+  value     = base64decode(local.kubeconfig)
+  sensitive = true
+}

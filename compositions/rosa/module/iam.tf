@@ -1,0 +1,103 @@
+data "aws_caller_identity" "current" {}
+data "aws_partition" "current" {}
+
+locals {
+  account_id = data.aws_caller_identity.current.account_id
+  iam        = "arn:${data.aws_partition.current.partition}:iam:"
+  role_tags  = merge(var.tags, { red-hat-managed = "true", rosa_hcp_policies = "true", rosa_managed_policies = "true" })
+
+  account_roles = {
+    installer = {
+      name      = "Installer"
+      policy    = "ROSAInstallerPolicy"
+      principal = { AWS = "${local.iam}:${local.red_hat_account_id}:role/RH-Managed-OpenShift-Installer" }
+    }
+    support = {
+      name      = "Support"
+      policy    = "ROSASRESupportPolicy"
+      principal = { AWS = local.red_hat_support_role }
+    }
+    instance_worker = {
+      name      = "Worker"
+      policy    = "ROSAWorkerInstancePolicy"
+      principal = { Service = "ec2.amazonaws.com" }
+    }
+  }
+
+  # By the namespace and name of the operator's credentials; the users are service accounts there.
+  operator_roles = {
+    "kube-system/capa-controller-manager" = { policy = "ROSANodePoolManagementPolicy", users = ["capa-controller-manager"] }
+    "kube-system/control-plane-operator"  = { policy = "ROSAControlPlaneOperatorPolicy", users = ["control-plane-operator"] }
+    "kube-system/kms-provider"            = { policy = "ROSAKMSProviderPolicy", users = ["kms-provider"] }
+    "kube-system/kube-controller-manager" = { policy = "ROSAKubeControllerPolicy", users = ["kube-controller-manager"] }
+    "openshift-cloud-network-config-controller/cloud-credentials" = {
+      policy = "ROSACloudNetworkConfigOperatorPolicy"
+      users  = ["cloud-network-config-controller"]
+    }
+    "openshift-cluster-csi-drivers/ebs-cloud-credentials" = {
+      policy = "ROSAAmazonEBSCSIDriverOperatorPolicy"
+      users  = ["aws-ebs-csi-driver-operator", "aws-ebs-csi-driver-controller-sa"]
+    }
+    "openshift-image-registry/installer-cloud-credentials" = {
+      policy = "ROSAImageRegistryOperatorPolicy"
+      users  = ["cluster-image-registry-operator", "registry"]
+    }
+    "openshift-ingress-operator/cloud-credentials" = { policy = "ROSAIngressOperatorPolicy", users = ["ingress-operator"] }
+  }
+}
+
+resource "aws_iam_role" "account" {
+  for_each = local.account_roles
+  name     = "${var.role_prefix}-HCP-ROSA-${each.value.name}-Role"
+  tags     = merge(local.role_tags, { rosa_role_prefix = var.role_prefix, rosa_role_type = each.key })
+  assume_role_policy = jsonencode({
+    Version   = "2012-10-17"
+    Statement = [{ Effect = "Allow", Action = "sts:AssumeRole", Principal = each.value.principal }]
+  })
+}
+
+resource "aws_iam_role_policy_attachment" "account" {
+  for_each   = local.account_roles
+  role       = aws_iam_role.account[each.key].name
+  policy_arn = "${local.iam}:aws:policy/service-role/${each.value.policy}"
+}
+
+resource "aws_iam_openid_connect_provider" "this" {
+  url             = "https://${local.oidc_issuer}"
+  client_id_list  = ["openshift", "sts.amazonaws.com"]
+  thumbprint_list = [local.oidc_thumbprint]
+  tags            = var.tags
+}
+
+resource "aws_iam_role" "operator" {
+  for_each = local.operator_roles
+  # ROSA finds the role by this name, cut as it cuts it.
+  name = substr("${var.role_prefix}-${replace(each.key, "/", "-")}", 0, 64)
+  tags = merge(local.role_tags, zipmap(["operator_namespace", "operator_name"], split("/", each.key)))
+  assume_role_policy = jsonencode({
+    Version = "2012-10-17"
+    Statement = [{
+      Effect    = "Allow"
+      Action    = "sts:AssumeRoleWithWebIdentity"
+      Principal = { Federated = aws_iam_openid_connect_provider.this.arn }
+      Condition = { StringEquals = {
+        "${local.oidc_issuer}:sub" = formatlist("system:serviceaccount:%s:%s", split("/", each.key)[0], each.value.users)
+      } }
+    }]
+  })
+}
+
+resource "aws_iam_role_policy_attachment" "operator" {
+  for_each   = local.operator_roles
+  role       = aws_iam_role.operator[each.key].name
+  policy_arn = "${local.iam}:aws:policy/service-role/${each.value.policy}"
+}
+
+# New roles take a while to spread through AWS. The cluster depends on this, so they also outlive it.
+resource "terraform_data" "roles_ready" {
+  depends_on = [aws_iam_role_policy_attachment.account, aws_iam_role_policy_attachment.operator]
+  provisioner "local-exec" {
+    command    = "sleep ${var.pause_seconds}"
+    on_failure = continue
+  }
+}
