@@ -1,0 +1,8 @@
+//! The Terraform modules. No provider is ever configured: they are validated, or tested behind mocks.
+
+mod guard;
+mod providers;
+mod rhcs_schema;
+mod source;
+mod structure;
+mod workdir;

@@ -1,0 +1,112 @@
+//! `tofu fmt`, `validate` and `test` on the text that Workspaces receive, with real provider plugins.
+
+use anyhow::{Context, Result, ensure};
+use hcl::edit::structure::Body;
+use serde_json::json;
+use testkit::kube::{ApiServer, Scope};
+use testkit::repo;
+use testkit::tools::{self, Tofu};
+
+use super::source::{ARO, Module, ROSA};
+use super::workdir::Workdir;
+
+/// The module without a provider that is not installed: a stand-in takes the place of the files that use it.
+fn without(module: Module, provider: &str, files: &[&str]) -> Result<String> {
+    let mut text = module.text.to_owned();
+    for file in files {
+        text = text.replace(&module.file(file)?, "");
+    }
+    let requirement = format!("/{provider}\", version");
+    let lines: Vec<_> = text.lines().filter(|line| !line.contains(&requirement)).collect();
+    Ok(format!("{}\n{}", lines.join("\n"), module.file(&format!("tests/{provider}-stand-in.tf"))?))
+}
+
+/// Validates the module beside its example ProviderConfig, less the block of a provider that is `absent`.
+fn validate(workdir: &Workdir, module: Module, absent: Option<&str>) -> Result<()> {
+    let spec = &module.provider_config()?["spec"];
+    let configuration: Body = spec["configuration"].as_str().context("no configuration")?.parse()?;
+    let blocks = configuration.into_blocks().filter(|block| !absent.is_some_and(|name| block.has_labels(&[name])));
+    let file = workdir.files.write("crossplane-provider-config.tf", blocks.collect::<Body>().to_string())?;
+
+    let id = "00000000-0000-0000-0000-000000000001";
+    let login = json!({"clientId": id, "clientSecret": "none", "tenantId": id, "subscriptionId": id});
+    for credentials in spec["credentials"].as_array().context("no credentials")? {
+        workdir.files.write(credentials["filename"].as_str().context("no filename")?, login.to_string())?;
+    }
+
+    let report = workdir.succeed(&["validate"])?;
+    ensure!(!report.contains("Warning"), "{report}");
+    Ok(std::fs::remove_file(file)?)
+}
+
+fn run_tests(workdir: &Workdir, module: Module, file: &str) -> Result<()> {
+    let tests = module.file(&format!("tests/{file}"))?;
+    let runs = tests.parse::<Body>()?.get_blocks("run").count();
+    workdir.files.write(file, tests)?;
+    workdir.files.write("terraform.tfvars.json", module.file("tests/varmap.json")?)?;
+
+    let report = workdir.succeed(&["test"])?;
+    ensure!(report.contains(&format!("Success! {runs} passed, 0 failed.")), "{report}");
+    Ok(())
+}
+
+#[test]
+fn the_modules_and_their_tests_are_formatted() -> Result<()> {
+    testkit::require!("tofu");
+    let tofu = Tofu::with_providers(&[])?;
+    let output = tofu.command(&repo::path("compositions"))?.args(["fmt", "-check", "-recursive"]).output()?;
+    let complaints = [output.stdout, output.stderr].concat();
+    assert!(output.status.success(), "run `tofu fmt -recursive compositions`:\n{}", String::from_utf8(complaints)?);
+    Ok(())
+}
+
+#[test]
+fn aro_passes_with_the_real_azurerm() -> Result<()> {
+    testkit::require!("tofu", "terraform-provider-azurerm");
+    let workdir = Workdir::new(Tofu::with_providers(&["azurerm"])?, &without(ARO, "azapi", &["credentials.tf"])?)?;
+    validate(&workdir, ARO, Some("azapi"))?;
+    run_tests(&workdir, ARO, "cluster.tftest.hcl")
+}
+
+#[test]
+fn the_roles_of_rosa_pass_with_the_real_aws() -> Result<()> {
+    testkit::require!("tofu", "terraform-provider-aws");
+    let text = without(ROSA, "rhcs", &["ocm.tf", "cluster.tf", "outputs.tf"])?;
+    let workdir = Workdir::new(Tofu::with_providers(&["aws"])?, &text)?;
+    validate(&workdir, ROSA, Some("rhcs"))?;
+    run_tests(&workdir, ROSA, "iam.tftest.hcl")
+}
+
+#[test]
+fn all_of_rosa_passes_with_the_real_aws_and_rhcs() -> Result<()> {
+    let Some(plugin) = repo::path_from_env("SLIPWAY_RHCS") else {
+        tools::note("skipped the ROSA module's run with a real rhcs: SLIPWAY_RHCS does not name its plugin");
+        return Ok(());
+    };
+    ensure!(plugin.is_file(), "SLIPWAY_RHCS names {}, which is not a file", plugin.display());
+    testkit::require!("tofu", "terraform-provider-aws");
+
+    let tofu = Tofu::with_providers(&["aws"])?;
+    let aws = tools::find("terraform-provider-aws").context("no aws plugin")?;
+    let platform = aws.parent().and_then(|folder| folder.file_name()).context("no platform folder")?;
+    let folder = tofu.mirror().join("registry.opentofu.org/terraform-redhat/rhcs/1.7.7").join(platform);
+    std::fs::create_dir_all(&folder)?;
+    std::os::unix::fs::symlink(plugin, folder.join("terraform-provider-rhcs"))?;
+
+    let workdir = Workdir::new(tofu, ROSA.text)?;
+    validate(&workdir, ROSA, None)?;
+    run_tests(&workdir, ROSA, "cluster.tftest.hcl")
+}
+
+#[tokio::test]
+async fn an_api_server_accepts_the_example_provider_configs() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver");
+    let kube = ApiServer::shared().await?.admin()?;
+    kube.install_upstream(&[("opentofu.upbound.io/v1beta1", "ProviderConfig", Scope::Cluster)]).await?;
+    for module in [ARO, ROSA] {
+        let stored = kube.dry_run(&module.provider_config()?).await?;
+        assert_eq!(stored["metadata"]["name"], format!("slipway-{}", module.cloud));
+        assert_eq!(stored["spec"]["pluginCache"], false);
+    }
+    Ok(())
+}

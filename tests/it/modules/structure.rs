@@ -1,0 +1,186 @@
+//! What must hold of the modules' text, and that mocks cannot show. These tests need only Rust.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result};
+use hcl::edit::expr::Expression;
+use hcl::edit::structure::{Block, Body};
+use testkit::repo;
+
+use super::source::{ARO, Module, ROSA, References, address};
+
+fn addresses(body: &Body, ident: &str) -> BTreeSet<String> {
+    body.get_blocks(ident).map(address).collect()
+}
+
+fn set(names: &[&str]) -> BTreeSet<String> {
+    names.iter().map(ToString::to_string).collect()
+}
+
+fn flag(block: &Block, name: &str) -> Option<bool> {
+    block.body.get_attribute(name)?.value.as_bool()
+}
+
+fn lifecycle(module: Module) -> Result<Block> {
+    module.cluster()?.body.get_blocks("lifecycle").next().cloned().context("the cluster has no lifecycle")
+}
+
+fn ignored(module: Module) -> Result<Expression> {
+    Ok(lifecycle(module)?.body.get_attribute("ignore_changes").context("nothing is ignored")?.value.clone())
+}
+
+/// The blocks and locals that are created before this one, and so destroyed after it.
+fn dependencies(body: &Body, of: &str) -> BTreeSet<String> {
+    let blocks = body.blocks().filter(|block| block.has_ident("resource") || block.has_ident("data"));
+    let locals = body.get_blocks("locals").flat_map(|block| block.body.attributes());
+    let graph: BTreeMap<_, _> = blocks
+        .map(|block| (address(block), References::in_body(&block.body)))
+        .chain(locals.map(|local| (format!("local.{}", local.key.as_str()), References::in_attribute(local))))
+        .collect();
+
+    let mut found = BTreeSet::new();
+    let mut pending = vec![of.to_owned()];
+    while let Some(node) = pending.pop() {
+        for reference in graph.get(&node).into_iter().flatten() {
+            let length = if reference[0] == "data" { 3 } else { 2 };
+            let target = reference[..length.min(reference.len())].join(".");
+            if found.insert(target.clone()) {
+                pending.push(target);
+            }
+        }
+    }
+    found
+}
+
+#[test]
+fn the_inline_text_is_every_file_once() -> Result<()> {
+    for module in [ARO, ROSA] {
+        let mut rest = module.text.to_owned();
+        for file in repo::entries(&module.folder())?.iter().filter(|path| path.is_file()) {
+            let text = std::fs::read_to_string(file)?;
+            assert!(rest.contains(&text), "add {} to src/layout/modules.rs", file.display());
+            rest = rest.replacen(&text, "", 1);
+        }
+        assert_eq!(rest, "");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_module_downloads_no_module_bounds_its_providers_and_leaves_their_setup_alone() -> Result<()> {
+    for module in [ARO, ROSA] {
+        let body = module.body()?;
+        let kinds: BTreeSet<_> = body.blocks().map(|block| block.ident.as_str().to_owned()).collect();
+        assert_eq!(kinds, set(&["terraform", "variable", "locals", "data", "resource", "output"]));
+
+        let settings: Vec<_> = body.get_blocks("terraform").flat_map(|block| block.body.blocks()).collect();
+        let [providers] = settings[..] else { panic!("{} may set only required_providers", module.cloud) };
+        for provider in providers.body.attributes() {
+            assert!(provider.value.to_string().contains(r#"version = "~> "#), "{}", provider.key.as_str());
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn both_clouds_have_the_same_outputs_and_only_credentials_are_sensitive() -> Result<()> {
+    for module in [ARO, ROSA] {
+        let body = module.body()?;
+        let outputs = |sensitive| {
+            body.get_blocks("output").filter(|block| flag(block, "sensitive") == sensitive).map(address).collect()
+        };
+        assert_eq!(set(&["apiURL", "consoleURL", "clusterID", "version"]), outputs(None));
+        assert_eq!(set(&["username", "password", "kubeconfig"]), outputs(Some(true)));
+    }
+    Ok(())
+}
+
+#[test]
+fn every_variable_is_fixed_unless_it_is_known_to_be_safe_to_change() -> Result<()> {
+    for (module, free) in [
+        (ARO, set(&["tags", "client_id", "client_secret", "openshift_version", "pull_secret"])),
+        (ROSA, set(&["tags", "openshift_version", "admin_username", "admin_password", "pause_seconds"])),
+    ] {
+        let references = References::in_body(&module.file("fixed.tf")?.parse()?);
+        let fixed = references.into_iter().filter(|names| names[0] == "var").map(|names| names[1].clone()).collect();
+        assert_eq!(&addresses(&module.body()?, "variable") - &fixed, free);
+    }
+    Ok(())
+}
+
+#[test]
+fn no_change_reaches_a_cluster_that_would_replace_it_or_fail() -> Result<()> {
+    let cluster = ARO.cluster()?;
+    let arguments = cluster.body.attributes().map(|argument| argument.key.as_str().to_owned());
+    let written: BTreeSet<_> =
+        arguments.chain(cluster.body.blocks().map(|block| block.ident.as_str().into())).collect();
+    let list = ignored(ARO)?;
+    let names = list.as_array().context("not a list")?.iter().filter_map(Expression::as_variable);
+    let names = names.map(|name| name.as_str().to_owned()).collect();
+    assert_eq!(&written - &names, set(&["tags", "service_principal", "lifecycle"]));
+
+    assert_eq!(ignored(ROSA)?.as_variable().map(|name| name.as_str()), Some("all"));
+    Ok(())
+}
+
+#[test]
+fn a_cluster_survives_a_taint_and_can_still_be_deleted() -> Result<()> {
+    for module in [ARO, ROSA] {
+        assert_eq!(flag(&lifecycle(module)?, "create_before_destroy"), Some(true));
+        assert!(!module.text.contains("prevent_destroy"));
+        let recorded_after = dependencies(&module.body()?, "terraform_data.fixed");
+        assert!(recorded_after.contains(&address(&module.cluster()?)));
+    }
+    Ok(())
+}
+
+#[test]
+fn the_roles_and_oidc_of_rosa_come_first_and_go_last() -> Result<()> {
+    let body = ROSA.body()?;
+    let mut identity = addresses(&body, "resource");
+    identity.retain(|name| name.starts_with("aws_") || name.starts_with("rhcs_rosa_oidc_config"));
+    assert_eq!(&identity - &dependencies(&body, "rhcs_cluster_rosa_hcp.this"), set(&[]));
+
+    let cluster = ROSA.cluster()?;
+    let minutes = cluster.body.get_attribute("destroy_timeout").and_then(|timeout| timeout.value.as_number()?.as_u64());
+    assert!(minutes > Some(24 * 60), "the Workspace must give up before rhcs does");
+    Ok(())
+}
+
+#[test]
+fn rosa_saves_its_state_then_waits_outside_the_cluster_then_reads_the_urls() -> Result<()> {
+    assert_eq!(flag(&ROSA.cluster()?, "wait_for_create_complete"), Some(false));
+    let order = [
+        "rhcs_cluster_rosa_hcp.this",
+        "terraform_data.state_saved",
+        "rhcs_cluster_wait.ready",
+        "data.rhcs_cluster_rosa_hcp.ready",
+    ];
+    let body = ROSA.body()?;
+    for pair in order.windows(2) {
+        assert!(dependencies(&body, pair[1]).contains(pair[0]), "{} must follow {}", pair[1], pair[0]);
+    }
+    Ok(())
+}
+
+/// A live Workspace destroys whatever is in its state under an address that the module no longer has.
+#[test]
+fn no_state_address_has_gone() -> Result<()> {
+    let guard = set(&["terraform_data.built", "terraform_data.first_built", "terraform_data.fixed"]);
+    let aro = set(&["azurerm_redhat_openshift_cluster.this"]);
+    let rosa = set(&[
+        "aws_iam_openid_connect_provider.this",
+        "aws_iam_role.account",
+        "aws_iam_role.operator",
+        "aws_iam_role_policy_attachment.account",
+        "aws_iam_role_policy_attachment.operator",
+        "rhcs_cluster_rosa_hcp.this",
+        "rhcs_cluster_wait.ready",
+        "rhcs_rosa_oidc_config.this",
+        "terraform_data.roles_ready",
+        "terraform_data.state_saved",
+    ]);
+    assert_eq!(addresses(&ARO.body()?, "resource"), &aro | &guard);
+    assert_eq!(addresses(&ROSA.body()?, "resource"), &rosa | &guard);
+    Ok(())
+}
