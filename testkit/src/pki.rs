@@ -89,10 +89,12 @@ impl Identity {
 
     /// Serves TLS with this certificate, and asks clients for none.
     pub fn acceptor(&self) -> Result<tokio_rustls::TlsAcceptor> {
-        install_crypto_provider();
         let chain = vec![CertificateDer::from_pem_slice(self.cert.as_bytes())?];
         let key = PrivateKeyDer::from_pem_slice(self.key.as_bytes())?;
-        Ok(Arc::new(rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key)?).into())
+        let config = rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
+        let config =
+            config.with_safe_default_protocol_versions()?.with_no_client_auth().with_single_cert(chain, key)?;
+        Ok(Arc::new(config).into())
     }
 }
 

@@ -1,1 +1,73 @@
-fn main() {}
+//! The project's commands: `cargo xtask test`, `demo` and `generate`.
+
+mod cargo;
+#[path = "../../testkit/src/tools/search.rs"]
+mod search;
+mod tools;
+
+use std::path::Path;
+use std::process::{ExitCode, Stdio};
+
+use anyhow::{Result, ensure};
+
+const USAGE: &str = "\
+Usage: cargo xtask <command>
+
+  test [ARGS…]  Install the servers and tools that are missing, then run `cargo test ARGS…`
+  demo          Take an Aro and a Rosa claim all the way on this machine, and show each stage
+  generate      Rewrite the files that are generated from the Rust types";
+
+fn main() -> ExitCode {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    let outcome = match args.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
+        ["test", args @ ..] => test(args),
+        ["demo"] => demo(),
+        ["generate"] => generate(),
+        ["help" | "--help" | "-h"] => {
+            println!("{USAGE}");
+            Ok(())
+        }
+        _ => {
+            eprintln!("{USAGE}");
+            return ExitCode::from(2);
+        }
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn repository() -> &'static Path {
+    let xtask = Path::new(env!("CARGO_MANIFEST_DIR"));
+    xtask.parent().unwrap_or(xtask)
+}
+
+fn test(args: &[&str]) -> Result<()> {
+    let missing = tools::provide(&tools::ALL)?;
+    let in_ci = std::env::var("CI").is_ok_and(|value| value == "true");
+    ensure!(missing.is_empty() || !in_ci, "with CI=true no test is skipped. {}", tools::advice(&missing));
+    let outcome = cargo::run(cargo::test()?.arg("--no-fail-fast").args(args));
+    if !missing.is_empty() {
+        eprintln!("\nThe tests marked \"skipped\" above did not run. {}", tools::advice(&missing));
+    }
+    outcome
+}
+
+/// The demo is the journey test with its narration on, so it needs no build of its own and cannot go stale.
+fn demo() -> Result<()> {
+    let missing = tools::provide(tools::SERVERS)?;
+    ensure!(missing.is_empty(), "the demo runs real servers. {}", tools::advice(&missing));
+    cargo::run(cargo::command().args(["test", "--test", "it", "--no-run"]))?;
+    let mut journey = cargo::test()?;
+    journey.args(["--quiet", "--test", "it", "journey::both_claims", "--", "--nocapture"]).env("SLIPWAY_NARRATE", "1");
+    // The narration goes to stderr, and the test runner's own lines to stdout.
+    cargo::run(journey.stdout(Stdio::null()).stderr(std::io::stdout()))
+}
+
+fn generate() -> Result<()> {
+    cargo::run(cargo::command().args(["test", "--lib", "--test", "it", "generated"]).env("SLIPWAY_GENERATE", "1"))
+}

@@ -1,16 +1,16 @@
 //! Finds the real programs that tests run: in `SLIPWAY_TOOLS` (a conda prefix), on `PATH`, then in `.tools/`.
 
+mod search;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 
+use self::search::PLUGIN;
 use crate::process::Scratch;
 use crate::repo;
-
-/// Prefix of the tool names that stand for OpenTofu provider plugins, as in `terraform-provider-aws`.
-const PLUGIN: &str = "terraform-provider-";
 
 /// Returns from the test, with a visible line, unless every named tool is installed. With `CI=true` it fails instead.
 ///
@@ -61,10 +61,7 @@ pub fn note(line: &str) {
 
 /// The path of a program or provider plugin.
 pub fn find(tool: &str) -> Option<PathBuf> {
-    if let Some(provider) = tool.strip_prefix(PLUGIN) {
-        return prefixes().find_map(|prefix| plugin_in(&prefix, provider));
-    }
-    folders().into_iter().map(|folder| folder.join(tool)).find(|path| path.is_file())
+    search::find(&repo::path(""), tool)
 }
 
 /// A command that runs the program.
@@ -74,24 +71,6 @@ pub fn command(tool: &str) -> Result<Command> {
 
 fn not_installed(tool: &str) -> String {
     format!("{tool} is not installed; `cargo xtask test` installs it")
-}
-
-fn folders() -> Vec<PathBuf> {
-    let mut folders = Vec::from_iter(repo::path_from_env("SLIPWAY_TOOLS").map(|prefix| prefix.join("bin")));
-    folders.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()));
-    folders.push(repo::path(".tools/bin"));
-    folders
-}
-
-/// Plugins lie beside `bin/` in a conda prefix, so an activated environment is found through `PATH`.
-fn prefixes() -> impl Iterator<Item = PathBuf> {
-    folders().into_iter().filter_map(|folder| folder.parent().map(Path::to_path_buf))
-}
-
-/// `<prefix>/plugins/registry.terraform.io/hashicorp/<provider>/<version>/<platform>/<binary>`
-fn plugin_in(prefix: &Path, provider: &str) -> Option<PathBuf> {
-    let start = prefix.join("plugins/registry.terraform.io/hashicorp").join(provider);
-    (0..3).try_fold(start, |folder, _| repo::entries(&folder).ok()?.pop())
 }
 
 /// OpenTofu, configured to take providers from a local mirror and never from a registry.

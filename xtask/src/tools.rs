@@ -1,0 +1,50 @@
+//! The real programs that the tests run, and installing them from conda-forge.
+
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::{cargo, repository, search};
+
+pub struct Tool {
+    name: &'static str,
+    package: &'static str,
+}
+
+const KUBERNETES_SERVER: &str = "kubernetes-server=1.34.3";
+
+pub const ALL: [Tool; 8] = [
+    Tool { name: "etcd", package: "etcd=3.4.16" },
+    Tool { name: "kube-apiserver", package: KUBERNETES_SERVER },
+    Tool { name: "kube-controller-manager", package: KUBERNETES_SERVER },
+    Tool { name: "vault", package: "vault=2.0.1" },
+    Tool { name: "kubectl", package: "kubernetes-client=1.34.3" },
+    Tool { name: "tofu", package: "opentofu=1.11.5" },
+    Tool { name: "terraform-provider-azurerm", package: "terraform-provider-azurerm=4.74.0" },
+    Tool { name: "terraform-provider-aws", package: "terraform-provider-aws=6.46.0" },
+];
+
+/// What the journey needs.
+pub const SERVERS: &[Tool] = ALL.split_at(4).0;
+
+/// Installs those that are missing, if there is an installer, and returns what is still missing.
+pub fn provide(tools: &[Tool]) -> Result<Vec<&Tool>> {
+    let missing = || Vec::from_iter(tools.iter().filter(|tool| search::find(repository(), tool.name).is_none()));
+    let mut packages: Vec<_> = missing().iter().map(|tool| tool.package).collect();
+    packages.dedup();
+    let installer = ["micromamba", "mamba", "conda"].iter().find_map(|name| search::find(repository(), name));
+    if let Some(installer) = installer.filter(|_| !packages.is_empty()) {
+        let prefix = repository().join(search::OWN_PREFIX);
+        eprintln!("Installing from conda-forge into {}: {}", prefix.display(), packages.join(", "));
+        let mut install = Command::new(installer);
+        install.arg(if prefix.join("conda-meta").is_dir() { "install" } else { "create" }).arg("--prefix").arg(&prefix);
+        install.args(["--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]).args(packages);
+        cargo::run(&mut install).context("cannot install the tools; put them on PATH, or run plain `cargo test`")?;
+    }
+    Ok(missing())
+}
+
+pub fn advice(missing: &[&Tool]) -> String {
+    let names: Vec<_> = missing.iter().map(|tool| tool.name).collect();
+    format!("Not installed: {}. Put micromamba, mamba or conda on PATH and run this again.", names.join(", "))
+}
