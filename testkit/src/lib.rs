@@ -2,6 +2,9 @@
 //!
 //! This crate does not depend on `slipway`: it is handed the paths of the binaries, and so checks them from outside.
 
+pub mod cloud;
+pub mod controller;
+pub mod crossplane;
 pub mod generated;
 pub mod kube;
 pub mod pki;
@@ -11,4 +14,5 @@ pub mod repo;
 pub mod tools;
 pub mod vault;
 pub mod wait;
+pub mod workspace;
 pub mod yaml;

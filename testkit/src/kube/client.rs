@@ -68,6 +68,12 @@ impl Kube {
         Ok(answer)
     }
 
+    /// A GET whose answer goes on, such as a watch.
+    pub(super) async fn stream(&self, path: &str) -> Result<reqwest::Response> {
+        let request = self.http.get(format!("{}{path}", self.url)).bearer_auth(&self.token);
+        Ok(request.timeout(std::time::Duration::from_secs(86_400)).send().await?.error_for_status()?)
+    }
+
     /// The URL path of a kind's collection, in one namespace or in all.
     pub async fn collection(&self, api_version: &str, kind: &str, namespace: Option<&str>) -> Result<String> {
         let root = format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" });

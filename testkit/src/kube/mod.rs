@@ -9,11 +9,13 @@
 
 mod client;
 mod crds;
+mod mirror;
 mod object;
 mod server;
 pub mod xrd;
 
 pub use client::{ApiError, Kube};
 pub use crds::Scope;
-pub use object::{Ref, condition, is_true, items, secret, secret_data, text};
+pub use mirror::{Change, Mirror};
+pub use object::{Ref, condition, is_deleting, is_true, items, secret, secret_data, text};
 pub use server::{ApiServer, Options, Write};

@@ -64,6 +64,11 @@ pub fn is_true(object: &Value, kind: &str) -> bool {
     condition(object, kind)["status"] == "True"
 }
 
+/// Whether deletion has been asked for and accepted.
+pub fn is_deleting(object: &Value) -> bool {
+    object["metadata"]["deletionTimestamp"].is_string()
+}
+
 /// A Secret with these keys and values.
 pub fn secret(namespace: &str, name: &str, data: &[(&str, &str)]) -> Value {
     let data: BTreeMap<_, _> = data.iter().map(|(key, value)| (*key, BASE64_STANDARD.encode(value))).collect();

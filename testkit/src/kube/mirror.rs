@@ -1,0 +1,103 @@
+//! A live copy of some kinds of object, with every version that was ever seen.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use serde_json::Value;
+use tokio::task::JoinSet;
+
+use super::{Kube, Ref, text};
+
+/// One version of an object.
+#[derive(Clone)]
+pub struct Change {
+    /// etcd's revision, which orders changes across all kinds of one server.
+    pub revision: u64,
+    pub deleted: bool,
+    pub object: Arc<Value>,
+}
+
+#[derive(Default)]
+struct Seen {
+    objects: BTreeMap<Ref, Arc<Value>>,
+    history: Vec<Change>,
+}
+
+/// Cheap to clone. Like any cache it lags behind the server.
+#[derive(Clone)]
+pub struct Mirror {
+    seen: Arc<Mutex<Seen>>,
+    _watches: Arc<JoinSet<()>>,
+}
+
+impl Mirror {
+    /// Watches these kinds, each given as API version and kind.
+    pub async fn start(kube: &Kube, kinds: &[(&str, &str)]) -> Result<Self> {
+        let seen = Arc::<Mutex<Seen>>::default();
+        let mut watches = JoinSet::new();
+        for (api_version, kind) in kinds {
+            let collection = kube.collection(api_version, kind, None).await?;
+            let (kube, seen) = (kube.clone(), seen.clone());
+            watches.spawn(async move {
+                let mut revision = 0;
+                loop {
+                    if let Err(error) = follow(&kube, &collection, &mut revision, &seen).await {
+                        eprintln!("the watch on {collection} broke: {error:#}");
+                    }
+                    tokio::time::sleep(Duration::from_secs(1)).await;
+                }
+            });
+        }
+        Ok(Self { seen, _watches: Arc::new(watches) })
+    }
+
+    pub fn get(&self, object: &Ref) -> Option<Arc<Value>> {
+        lock(&self.seen).objects.get(object).cloned()
+    }
+
+    pub fn objects(&self) -> Vec<Arc<Value>> {
+        lock(&self.seen).objects.values().cloned().collect()
+    }
+
+    /// Oldest first.
+    pub fn history(&self) -> Vec<Change> {
+        let mut history = lock(&self.seen).history.clone();
+        history.sort_by_key(|change| change.revision);
+        history
+    }
+}
+
+/// Records changes after `revision` until the server closes the watch.
+async fn follow(kube: &Kube, collection: &str, revision: &mut u64, seen: &Mutex<Seen>) -> Result<()> {
+    let mut stream = kube.stream(&format!("{collection}?watch=true&resourceVersion={revision}")).await?;
+    let mut buffer = Vec::new();
+    while let Some(chunk) = stream.chunk().await? {
+        buffer.extend_from_slice(&chunk);
+        while let Some(end) = buffer.iter().position(|&byte| byte == b'\n') {
+            let mut event: Value = serde_json::from_slice(&buffer[..end])?;
+            buffer.drain(..=end);
+            ensure!(event["type"] != "ERROR", "{}", event["object"]["message"]);
+            let object = Arc::new(event["object"].take());
+            let change = Change {
+                revision: text(&object["metadata"]["resourceVersion"]).parse()?,
+                deleted: event["type"] == "DELETED",
+                object: object.clone(),
+            };
+            *revision = change.revision.max(*revision);
+            let mut seen = lock(seen);
+            if change.deleted {
+                seen.objects.remove(&Ref::of(&object));
+            } else {
+                seen.objects.insert(Ref::of(&object), object);
+            }
+            seen.history.push(change);
+        }
+    }
+    Ok(())
+}
+
+fn lock(seen: &Mutex<Seen>) -> MutexGuard<'_, Seen> {
+    seen.lock().unwrap_or_else(PoisonError::into_inner)
+}
