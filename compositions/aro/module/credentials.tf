@@ -1,4 +1,5 @@
 # Data sources, read on every plan, because ARO reissues the kubeconfig's certificate.
+# They fail once a deletion has begun, so the Workspace must destroy with -refresh=false.
 data "azapi_resource_action" "credentials" {
   type                             = "Microsoft.RedHatOpenShift/openShiftClusters@2023-11-22"
   resource_id                      = azurerm_redhat_openshift_cluster.this.id
