@@ -1,4 +1,5 @@
 //! All integration tests, in one binary.
 
+mod crossplane;
 mod harness;
 mod modules;
