@@ -1,1 +1,16 @@
-fn main() {}
+//! Compiles `proto/` with protox, so that building needs no `protoc`.
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo:rerun-if-changed=proto");
+    let descriptors = protox::compile(["run_function.proto"], ["proto"])?;
+    // These hold whole objects, Secrets among them; `wire::proto` gives them a `Debug` that does not.
+    let secret_bearing = ["Resource", "RunFunctionRequest", "RunFunctionResponse"]
+        .map(|name| format!(".apiextensions.fn.proto.v1.{name}"));
+    tonic_prost_build::configure()
+        .build_client(false)
+        .bytes(".")
+        .btree_map(".")
+        .skip_debug(secret_bearing)
+        .compile_fds(descriptors)?;
+    Ok(())
+}

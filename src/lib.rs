@@ -2,6 +2,8 @@
 
 pub mod api;
 pub mod layout;
+pub mod manifest;
 pub mod provider;
 pub mod telemetry;
 pub mod vault;
+pub mod wire;

@@ -1,0 +1,51 @@
+//! All YAML reading and writing. Files are read as kubectl reads them, with source positions.
+
+mod encoding;
+mod located;
+
+use serde_json::Value;
+use serde_saphyr::{MessageFormatter, Spanned, UserMessageFormatter};
+
+pub use encoding::decode_text;
+pub use located::{Document, Position};
+
+/// Text that is not YAML. The message never quotes the input, which may hold a Secret.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("line {}: {message}", position.line)]
+pub struct SyntaxError {
+    pub position: Position,
+    pub message: String,
+}
+
+/// Every document in `text`. Empty ones are skipped, and a `List` gives its items.
+pub fn parse(text: &str) -> Result<Vec<Document>, SyntaxError> {
+    let options = serde_saphyr::options! { legacy_octal_numbers: true, with_snippet: false };
+    let trees: Vec<Spanned<located::Tree>> = serde_saphyr::from_str_multiple_with_options(text, options)?;
+    Ok(trees.into_iter().flat_map(Document::from_tree).collect())
+}
+
+/// The only document in `text`.
+pub fn parse_one(text: &str) -> Result<Value, SyntaxError> {
+    match <[Document; 1]>::try_from(parse(text)?) {
+        Ok([document]) => Ok(document.value),
+        Err(documents) => Err(SyntaxError {
+            position: documents.get(1).map_or(Position::START, |second| second.position("")),
+            message: format!("expected one document, found {}", documents.len()),
+        }),
+    }
+}
+
+/// One document, quoted so that kubectl reads every string back as that string.
+pub fn to_yaml(value: &Value) -> String {
+    // Folding long lines would be valid, but makes the output hard to search and to compare.
+    let options = serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX / 2 };
+    // JSON is YAML too, should the writer ever refuse a value.
+    serde_saphyr::to_string_with_options(value, options).unwrap_or_else(|_| format!("{value:#}\n"))
+}
+
+impl From<serde_saphyr::Error> for SyntaxError {
+    fn from(error: serde_saphyr::Error) -> Self {
+        let position = error.location().map_or(Position::START, Position::from);
+        Self { position, message: UserMessageFormatter.format_message(&error).into_owned() }
+    }
+}
