@@ -1,0 +1,233 @@
+//! A stand-in for OpenShift's OAuth server.
+//!
+//! kube-apiserver does not serve OAuth discovery, so the API URL is a front that answers that one path and passes
+//! everything else through, the caller's token included. The tokens are real ones, of a ServiceAccount that is bound
+//! to `cluster-admin`.
+
+use std::net::{Ipv4Addr, TcpListener};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, LOCATION};
+use http::{Request, Response};
+use http_body_util::{BodyExt, Full};
+use hyper::body::{Bytes, Incoming};
+use hyper_util::rt::TokioIo;
+use serde_json::json;
+use tokio_rustls::TlsAcceptor;
+
+use super::Background;
+use crate::kube::{ApiServer, Kube};
+use crate::pki;
+
+/// The namespace of the ServiceAccounts that stand for users.
+pub(super) const USERS: &str = "openshift-authentication";
+
+type Reply = Response<Full<Bytes>>;
+
+/// A way for the OAuth server to be unhelpful.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quirk {
+    /// 401 for the right password too, as in the minutes after an install.
+    NotReady,
+    /// Discovery names an `http://` endpoint.
+    PlainHttp,
+    /// A login is redirected to the login endpoint again, without a token.
+    Redirects,
+    /// A login ends in a redirect that carries `error=access_denied`.
+    Denies,
+}
+
+/// One user's way in. Its two listeners close when it is dropped.
+pub struct OAuth {
+    shared: Arc<Shared>,
+    _servers: Background,
+}
+
+struct Shared {
+    api_url: String,
+    oauth_url: String,
+    real_url: String,
+    /// The `Authorization` header of the right user name and password.
+    basic: String,
+    account: String,
+    http: reqwest::Client,
+    admin: Kube,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    quirk: Option<Quirk>,
+    refusals_left: usize,
+    attempts: usize,
+    tokens: Vec<String>,
+    /// How many of the first tokens no longer work.
+    revoked: usize,
+}
+
+impl OAuth {
+    pub(super) fn start(server: &ApiServer, username: &str, password: &str) -> Result<Self> {
+        let listen = || TcpListener::bind((Ipv4Addr::LOCALHOST, crate::ports::free()?)).map_err(anyhow::Error::from);
+        let (api, oauth) = (listen()?, listen()?);
+        let shared = Arc::new(Shared {
+            api_url: format!("https://{}", api.local_addr()?),
+            oauth_url: format!("https://{}", oauth.local_addr()?),
+            real_url: server.url().into(),
+            basic: format!("Basic {}", BASE64_STANDARD.encode(format!("{username}:{password}"))),
+            account: format!("user-{}", api.local_addr()?.port()),
+            http: pki::http_client(server.ca().pem())?,
+            admin: server.admin()?,
+            state: Mutex::default(),
+        });
+        let (tls, theirs) = (server.ca().server()?.acceptor()?, Arc::clone(&shared));
+        let servers = Background::spawn("OAuth", move || async move {
+            let front = serve(api, tls.clone(), Arc::clone(&theirs), front);
+            tokio::try_join!(front, serve(oauth, tls, theirs, authorize)).map(drop)
+        })?;
+        Ok(Self { shared, _servers: servers })
+    }
+
+    /// What the cloud reports as the cluster's API URL.
+    pub fn api_url(&self) -> &str {
+        &self.shared.api_url
+    }
+
+    /// The OAuth server, which is on another port, as it is on another host in OpenShift.
+    pub fn oauth_url(&self) -> &str {
+        &self.shared.oauth_url
+    }
+
+    /// Answers the next logins with 401, whatever their password.
+    pub fn refuse_next(&self, logins: usize) {
+        self.shared.state().refusals_left = logins;
+    }
+
+    pub fn set_quirk(&self, quirk: Option<Quirk>) {
+        self.shared.state().quirk = quirk;
+    }
+
+    /// How many requests the OAuth server has had.
+    pub fn attempts(&self) -> usize {
+        self.shared.state().attempts
+    }
+
+    /// Every token minted so far.
+    pub fn tokens(&self) -> Vec<String> {
+        self.shared.state().tokens.clone()
+    }
+
+    /// Makes [`Self::api_url`] refuse every token minted so far, as it does a day later.
+    pub fn expire_tokens(&self) {
+        let mut state = self.shared.state();
+        state.revoked = state.tokens.len();
+    }
+}
+
+impl Shared {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+async fn serve<F>(
+    listener: TcpListener,
+    tls: TlsAcceptor,
+    shared: Arc<Shared>,
+    handle: fn(Arc<Shared>, Request<Incoming>) -> F,
+) -> Result<()>
+where
+    F: Future<Output = Result<Reply>> + Send + 'static,
+{
+    listener.set_nonblocking(true)?;
+    let listener = tokio::net::TcpListener::from_std(listener)?;
+    loop {
+        let (stream, _) = listener.accept().await?;
+        stream.set_nodelay(true)?;
+        let (tls, shared) = (tls.clone(), Arc::clone(&shared));
+        tokio::spawn(async move {
+            let service = hyper::service::service_fn(move |request| handle(Arc::clone(&shared), request));
+            let stream = TokioIo::new(tls.accept(stream).await.ok()?);
+            hyper::server::conn::http1::Builder::new().serve_connection(stream, service).await.ok()
+        });
+    }
+}
+
+fn reply(status: u16, body: impl Into<Bytes>) -> Result<Reply> {
+    Ok(Response::builder().status(status).header(CONTENT_TYPE, "application/json").body(Full::new(body.into()))?)
+}
+
+fn redirect(location: &str) -> Result<Reply> {
+    Ok(Response::builder().status(302).header(LOCATION, location).body(Full::default())?)
+}
+
+fn header<'a>(request: &'a Request<Incoming>, name: &str) -> &'a str {
+    request.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+}
+
+async fn front(shared: Arc<Shared>, request: Request<Incoming>) -> Result<Reply> {
+    if request.uri().path() == "/.well-known/oauth-authorization-server" {
+        let issuer = match shared.state().quirk {
+            Some(Quirk::PlainHttp) => shared.oauth_url.replace("https:", "http:"),
+            _ => shared.oauth_url.clone(),
+        };
+        let metadata = json!({"issuer": issuer, "authorization_endpoint": format!("{issuer}/oauth/authorize")});
+        return reply(200, metadata.to_string());
+    }
+    let expired = {
+        let state = shared.state();
+        state.tokens[..state.revoked].iter().any(|token| header(&request, "authorization").ends_with(token))
+    };
+    if expired {
+        let status = json!({"kind": "Status", "status": "Failure", "message": "Unauthorized", "code": 401});
+        return reply(401, status.to_string());
+    }
+    let (head, body) = request.into_parts();
+    let path = head.uri.path_and_query().map_or("/", |path| path.as_str());
+    let mut forward = shared.http.request(head.method, format!("{}{path}", shared.real_url));
+    for name in [ACCEPT, AUTHORIZATION, CONTENT_TYPE] {
+        if let Some(value) = head.headers.get(&name) {
+            forward = forward.header(name, value);
+        }
+    }
+    let answer = forward.body(body.collect().await?.to_bytes()).send().await?;
+    reply(answer.status().as_u16(), answer.bytes().await?)
+}
+
+async fn authorize(shared: Arc<Shared>, request: Request<Incoming>) -> Result<Reply> {
+    let (quirk, refuse) = {
+        let mut state = shared.state();
+        state.attempts += 1;
+        let refuse = state.refusals_left > 0 || state.quirk == Some(Quirk::NotReady);
+        state.refusals_left = state.refusals_left.saturating_sub(1);
+        (state.quirk, refuse)
+    };
+    let query: Vec<_> = request.uri().query().unwrap_or_default().split('&').collect();
+    let implicit = query.contains(&"response_type=token") && query.contains(&"client_id=openshift-challenging-client");
+    if request.uri().path() != "/oauth/authorize" || !implicit {
+        return reply(400, r#"{"error":"unauthorized_client"}"#);
+    }
+    if refuse || header(&request, "x-csrf-token").is_empty() || header(&request, "authorization") != shared.basic {
+        return reply(401, "");
+    }
+    let landing = format!("{}/oauth/token/implicit", shared.oauth_url);
+    match quirk {
+        Some(Quirk::Redirects) => return redirect(&format!("{}{}", shared.oauth_url, request.uri())),
+        Some(Quirk::Denies) => {
+            return redirect(&format!("{landing}?error=access_denied&error_description=scope+denied"));
+        }
+        _ => {}
+    }
+    let binding = json!({
+        "apiVersion": "rbac.authorization.k8s.io/v1",
+        "kind": "ClusterRoleBinding",
+        "metadata": {"name": shared.account},
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"},
+        "subjects": [{"kind": "ServiceAccount", "namespace": USERS, "name": shared.account}],
+    });
+    shared.admin.apply(&binding).await?;
+    let token = shared.admin.service_account_token(USERS, &shared.account).await?;
+    shared.state().tokens.push(token.clone());
+    redirect(&format!("{landing}#access_token={token}&expires_in=86400&scope=user%3Afull&token_type=Bearer"))
+}

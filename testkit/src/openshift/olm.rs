@@ -1,0 +1,106 @@
+//! A stand-in for OLM and for the one operator that it can install, OpenShift GitOps.
+//!
+//! As upstream: `admin` may write Subscriptions and only read OperatorGroups; a Subscription needs its catalog and
+//! exactly one OperatorGroup, for all namespaces; Argo CD's kinds do not exist before the install; and the operator
+//! creates its default instance a while after OLM has reported it installed. No Argo CD runs.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::hub::now;
+use crate::kube::{Kube, Ref, Scope, items, text};
+
+const SUBSCRIPTIONS: &str = "operators.coreos.com/v1alpha1";
+const GROUPS: &str = "operators.coreos.com/v1";
+const PACKAGE: &str = "openshift-gitops-operator";
+const TICK: Duration = Duration::from_millis(400);
+
+pub(super) async fn install(kube: &Kube) -> Result<()> {
+    let kinds = [(SUBSCRIPTIONS, "Subscription", Scope::Namespaced), (GROUPS, "OperatorGroup", Scope::Namespaced)];
+    kube.install_upstream(&kinds).await?;
+    let rules = json!([
+        {"apiGroups": ["operators.coreos.com"], "resources": ["subscriptions"], "verbs": ["*"]},
+        {"apiGroups": ["operators.coreos.com"], "resources": ["operatorgroups"], "verbs": ["get", "list", "watch"]},
+    ]);
+    let metadata = json!({"name": "aggregate-olm", "labels": {"rbac.authorization.k8s.io/aggregate-to-admin": "true"}});
+    let role = json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": metadata, "rules": rules});
+    kube.apply(&role).await.map(drop)
+}
+
+pub(super) async fn run(kube: Kube) -> Result<()> {
+    let mut argo_is_served = false;
+    loop {
+        tokio::time::sleep(TICK).await;
+        // Like a real controller, it meets a failure by trying again.
+        for subscription in kube.list(SUBSCRIPTIONS, "Subscription").await.unwrap_or_default() {
+            let _ = reconcile(&kube, &subscription, &mut argo_is_served).await;
+        }
+    }
+}
+
+async fn reconcile(kube: &Kube, subscription: &Value, argo_is_served: &mut bool) -> Result<()> {
+    if subscription["status"]["installedCSV"].is_string() {
+        return create_default_instance(kube, subscription).await;
+    }
+    let (at, spec) = (Ref::of(subscription), &subscription["spec"]);
+    let groups = kube.select(GROUPS, "OperatorGroup", at.namespace.as_deref(), "").await?;
+    let channel = text(&spec["channel"]);
+    let catalog = (text(&spec["sourceNamespace"]), text(&spec["source"]));
+    let resolves = catalog == ("openshift-marketplace", "redhat-operators")
+        && spec["name"] == PACKAGE
+        && (channel == "latest" || channel.starts_with("gitops-"));
+    let mut status = if !resolves {
+        let message = format!(
+            "constraints not satisfiable: no operators found from catalog {} in namespace {} referenced by subscription {}",
+            catalog.1, catalog.0, at.name
+        );
+        json!({"conditions": [
+            {"type": "CatalogSourcesUnhealthy", "status": "False", "reason": "AllCatalogSourcesHealthy"},
+            {"type": "ResolutionFailed", "status": "True", "reason": "ConstraintsNotSatisfiable", "message": message},
+        ]})
+    } else if groups.len() != 1 || !items(&groups[0]["spec"]["targetNamespaces"]).is_empty() {
+        json!({"state": "UpgradePending", "conditions": []})
+    } else {
+        if !*argo_is_served {
+            let kinds = [
+                ("argoproj.io/v1beta1", "ArgoCD", Scope::Namespaced),
+                ("argoproj.io/v1alpha1", "ApplicationSet", Scope::Namespaced),
+            ];
+            kube.install_upstream(&kinds).await?;
+            *argo_is_served = true;
+        }
+        json!({"state": "AtLatestKnown", "installedCSV": format!("{PACKAGE}.v1.20.0"), "conditions": []})
+    };
+    if status.as_object().into_iter().flatten().any(|(key, value)| subscription["status"][key] != *value) {
+        status["lastUpdated"] = now().into();
+        kube.patch_status(&at, &status).await?;
+    }
+    Ok(())
+}
+
+/// The operator leaves alone an instance that is there before it, which then lacks all of these defaults.
+async fn create_default_instance(kube: &Kube, subscription: &Value) -> Result<()> {
+    let mut environment = items(&subscription["spec"]["config"]["env"]).iter();
+    if environment.any(|variable| variable["name"] == "DISABLE_DEFAULT_ARGOCD_INSTANCE" && variable["value"] == "true")
+    {
+        return Ok(());
+    }
+    let instance = json!({
+        "apiVersion": "argoproj.io/v1beta1",
+        "kind": "ArgoCD",
+        "metadata": {"namespace": "openshift-gitops", "name": "openshift-gitops"},
+        "spec": {
+            "applicationSet": {},
+            "sso": {"provider": "dex", "dex": {"openShiftOAuth": true}},
+            "rbac": {"defaultPolicy": "", "policy": "g, cluster-admins, role:admin\n", "scopes": "[groups]"},
+        },
+    });
+    if kube.get(&Ref::of(&instance)).await?.is_none() {
+        kube.create_namespace("openshift-gitops").await?;
+        tokio::time::sleep(TICK * 3).await;
+        kube.create(&instance).await?;
+    }
+    Ok(())
+}
