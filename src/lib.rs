@@ -1,6 +1,8 @@
 //! Slipway.
 
 pub mod api;
+pub mod cluster;
+pub mod hub;
 pub mod layout;
 pub mod manifest;
 pub mod provider;

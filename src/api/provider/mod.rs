@@ -1,5 +1,7 @@
 //! The provider's kinds, in `slipway.crossplane.io/v1alpha1`. All are cluster-scoped.
 
+mod fleet_registration;
+mod gitops_seed;
 mod managed;
 mod provider_config;
 mod vault_publication;
@@ -7,11 +9,13 @@ mod vault_publication;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
 
+pub use fleet_registration::*;
+pub use gitops_seed::*;
 pub use managed::*;
 pub use provider_config::*;
 pub use vault_publication::*;
 
 /// The definitions that the provider's package installs.
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    vec![ProviderConfig::crd(), VaultPublication::crd()]
+    vec![ProviderConfig::crd(), VaultPublication::crd(), FleetRegistration::crd(), GitOpsSeed::crd()]
 }

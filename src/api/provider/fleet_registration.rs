@@ -1,0 +1,136 @@
+//! A cluster's membership of the fleet.
+
+use std::collections::BTreeMap;
+
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::managed::{Managed, ManagedSpec, ManagedStatus, VAULT_PATH};
+
+/// The pattern of a namespace's name, which a ManagedCluster's name must be. The hub does not always check.
+pub(super) const DNS_LABEL: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
+
+/// The cluster to register, and where its credentials are.
+#[derive(Clone, CustomResource, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[kube(
+    group = "slipway.crossplane.io",
+    version = "v1alpha1",
+    kind = "FleetRegistration",
+    doc = "A FleetRegistration imports a cluster into the ACM or MCE hub, with credentials read from Vault.",
+    status = "FleetRegistrationStatus",
+    category = "crossplane",
+    category = "managed",
+    category = "slipway",
+    printcolumn = r#"{"name": "SYNCED", "type": "string", "jsonPath": ".status.conditions[?(@.type=='Synced')].status"}"#,
+    printcolumn = r#"{"name": "READY", "type": "string", "jsonPath": ".status.conditions[?(@.type=='Ready')].status"}"#,
+    printcolumn = r#"{"name": "CLUSTER", "type": "string", "jsonPath": ".spec.forProvider.clusterName"}"#,
+    printcolumn = r#"{"name": "REASON", "type": "string", "jsonPath": ".status.conditions[?(@.type=='Ready')].reason"}"#,
+    printcolumn = r#"{"name": "AGE", "type": "date", "jsonPath": ".metadata.creationTimestamp"}"#
+)]
+#[serde(rename_all = "camelCase")]
+pub struct FleetRegistrationSpec {
+    /// The cluster to register, and where its credentials are.
+    pub for_provider: FleetRegistrationParameters,
+    #[serde(flatten)]
+    pub managed: ManagedSpec,
+}
+
+/// The cluster to register, and where its credentials are.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FleetRegistrationParameters {
+    /// The name of the ManagedCluster, and of the namespace that the hub makes for it. It cannot be changed.
+    #[schemars(length(max = 63), regex(pattern = DNS_LABEL))]
+    pub cluster_name: String,
+    /// The mark by which this object knows the ManagedCluster as its own. The default is `FleetRegistration/<name>`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 512), regex(pattern = r"^[!-~]+$"))]
+    pub owner: Option<String>,
+    /// The Vault entry with the cluster's admin login. It is read only when an import is due.
+    pub credentials: VaultEntryRef,
+    /// The ManagedClusterSet to join. Without it the hub chooses, which means `default`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 63), regex(pattern = r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"))]
+    pub cluster_set: Option<String>,
+    /// Labels for the ManagedCluster. Labels that others put there are left alone.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub labels: BTreeMap<String, String>,
+    /// ACM's add-ons, all of which are on by default. A hub with MCE alone has none, and ignores this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub addons: Option<Addons>,
+    /// Set this to any new value, such as today's date, to import the cluster again with what Vault holds now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 128))]
+    pub reimport: Option<String>,
+    /// Take over an existing ManagedCluster that has no owner mark. Deleting this object then detaches that cluster,
+    /// and the hub deletes its namespace with all that is in it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub adopt: bool,
+    /// Take over an existing ManagedCluster that has exactly this owner mark.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 512))]
+    pub adopt_from: Option<String>,
+}
+
+/// A Vault entry that holds the key `kubeconfig`, or `apiURL`, `username` and `password`.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub struct VaultEntryRef {
+    /// Where the KV engine is mounted.
+    #[schemars(length(max = 256), regex(pattern = VAULT_PATH))]
+    pub mount: String,
+    /// The entry's path in the mount, without KV version 2's data/ prefix.
+    #[schemars(length(max = 512), regex(pattern = VAULT_PATH))]
+    pub path: String,
+}
+
+/// Which of ACM's add-ons run on the cluster.
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Addons {
+    /// Application lifecycle management.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub application_manager: Option<bool>,
+    /// Certificate policies.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cert_policy_controller: Option<bool>,
+    /// Governance policies.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub policy_controller: Option<bool>,
+    /// The hub's search index.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub search_collector: Option<bool>,
+}
+
+/// The status of a FleetRegistration.
+pub type FleetRegistrationStatus = ManagedStatus<FleetRegistrationObservation>;
+
+/// The cluster on the hub.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FleetRegistrationObservation {
+    /// The name of the ManagedCluster, once it exists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster_name: Option<String>,
+    /// The ManagedClusterSet that the cluster is in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster_set: Option<String>,
+    /// What runs on the hub: ACM, MCE or OCM.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hub: Option<String>,
+    /// The last value of `reimport` whose credentials the hub has used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reimported: Option<String>,
+}
+
+impl Managed for FleetRegistration {
+    type AtProvider = FleetRegistrationObservation;
+
+    fn managed(&self) -> &ManagedSpec {
+        &self.spec.managed
+    }
+
+    fn managed_status(&self) -> Option<&FleetRegistrationStatus> {
+        self.status.as_ref()
+    }
+}

@@ -1,0 +1,96 @@
+//! Why a cluster could not be used, in words that may be shown to its tenant.
+//!
+//! No variant keeps its cause: URLs, headers and reply bodies can hold a token, and TLS errors hold the time of day,
+//! which would rewrite the status on every attempt.
+
+use std::error::Error as StdError;
+use std::io;
+
+use rustls::CertificateError;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("the Vault entry holds no usable login: {0}")]
+    Credentials(String),
+    #[error("the ProviderConfig's settings for reaching clusters are unusable: {0}")]
+    Settings(&'static str),
+    #[error(
+        "cannot resolve {host}: the hub needs DNS for this name, which for a private cluster means its private zone"
+    )]
+    Dns { host: String },
+    #[error("cannot reach {host}: {cause}; the hub needs a route to it, or a proxy in the ProviderConfig")]
+    Route { host: String, cause: &'static str },
+    #[error("cannot reach {host} through the proxy {proxy}: {cause}")]
+    Proxy { host: String, proxy: String, cause: &'static str },
+    #[error("cannot verify {host}: {cause}")]
+    Tls { host: String, cause: &'static str },
+    #[error("cannot log in to {host}: {cause}")]
+    Login { host: String, cause: String },
+    #[error("{host} answered HTTP {status} when asked to {action}")]
+    Refused { host: String, action: &'static str, status: u16 },
+}
+
+impl Error {
+    /// The reason of a condition or an event.
+    pub fn reason(&self) -> &'static str {
+        match self {
+            Self::Credentials(_) => "CredentialsUnusable",
+            Self::Settings(_) => "InvalidProviderConfig",
+            Self::Dns { .. } => "ClusterDNSFailed",
+            Self::Route { .. } | Self::Proxy { .. } => "ClusterUnreachable",
+            Self::Tls { .. } => "ClusterTLSFailed",
+            Self::Login { .. } => "ClusterLoginFailed",
+            Self::Refused { .. } => "ClusterRefused",
+        }
+    }
+
+    /// Classifies a request that got no answer. `proxy` is the proxy's host, if the request went through one.
+    pub(super) fn unanswered(error: &reqwest::Error, host: String, proxy: Option<String>) -> Self {
+        if let Some(tls) = causes(error).find_map(|cause| cause.downcast_ref::<rustls::Error>()) {
+            return Self::Tls { host, cause: describe_tls(tls) };
+        }
+        if error.is_dns() {
+            // Behind a proxy, the proxy's name is the only one that we resolve.
+            return Self::Dns { host: proxy.unwrap_or(host) };
+        }
+        let io_kind = causes(error).find_map(|cause| cause.downcast_ref::<io::Error>()).map(io::Error::kind);
+        let cause = match io_kind {
+            _ if error.is_timeout() => "it did not answer in time",
+            Some(io::ErrorKind::ConnectionRefused) => "the connection was refused",
+            Some(io::ErrorKind::HostUnreachable | io::ErrorKind::NetworkUnreachable) => "there is no route",
+            None if proxy.is_some() && error.is_connect() => "the proxy would not open a tunnel",
+            _ => "the connection was dropped",
+        };
+        match proxy {
+            Some(proxy) => Self::Proxy { host, proxy, cause },
+            None => Self::Route { host, cause },
+        }
+    }
+}
+
+/// The chain of causes, including what each `io::Error` wraps, which its own `source` skips.
+fn causes<'a>(error: &'a (dyn StdError + 'static)) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
+    std::iter::successors(Some(error), |&error| match error.downcast_ref::<io::Error>() {
+        Some(io) => io.get_ref().map(|inner| inner as &(dyn StdError + 'static)),
+        None => error.source(),
+    })
+}
+
+pub(super) const UNKNOWN_ISSUER: &str =
+    "its certificate is not from a trusted CA; add that CA to the ProviderConfig, or install a trusted certificate";
+
+fn describe_tls(error: &rustls::Error) -> &'static str {
+    use CertificateError::*;
+    match error {
+        rustls::Error::InvalidCertificate(UnknownIssuer | BadSignature) => UNKNOWN_ISSUER,
+        rustls::Error::InvalidCertificate(Expired | ExpiredContext { .. }) => "its certificate has expired",
+        rustls::Error::InvalidCertificate(NotValidYet | NotValidYetContext { .. }) => {
+            "its certificate is not valid yet"
+        }
+        rustls::Error::InvalidCertificate(NotValidForName | NotValidForNameContext { .. }) => {
+            "its certificate is for another name"
+        }
+        rustls::Error::InvalidCertificate(_) => "its certificate is not acceptable",
+        _ => "the TLS handshake failed",
+    }
+}

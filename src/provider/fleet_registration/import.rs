@@ -1,0 +1,149 @@
+//! Decides, from what is on the hub alone, whether the hub needs credentials.
+//!
+//! The hub deletes the import Secret before the cluster joins, so a missing Secret is not drift. Once a cluster is
+//! imported, the hub neither uses nor deletes a Secret unless an annotation forces it to, so one left then is ours
+//! to remove. A re-import is two writes, the Secret and then the annotations, and is over when the Secret is gone.
+
+use super::metadata::REIMPORT;
+use crate::hub::{Import, ManagedCluster, Object};
+use crate::provider::Readiness;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Need {
+    Nothing,
+    /// The cluster has not been imported, so the hub must hold credentials that work.
+    Credentials,
+    /// `reimport` has a value that was never acted on.
+    StartReimport,
+    /// The hub has not used a re-import's credentials yet. It can mark the annotation `Completed` without having done
+    /// so, when the klusterlet's last status was good, so this too sets the annotation.
+    ContinueReimport,
+    /// Our Secret is there and will never be used.
+    RemoveSecret,
+}
+
+/// `secret` is the import Secret, if it is ours.
+pub(super) fn need(cluster: &ManagedCluster, secret: Option<&Object>, reimport: Option<&str>) -> Need {
+    let possible = obstacle(cluster).is_none();
+    let import = cluster.import();
+    if possible && reimport.is_some() {
+        if cluster.0.annotation(REIMPORT) != reimport {
+            return Need::StartReimport;
+        }
+        if secret.is_some_and(|secret| secret.annotation(REIMPORT) == reimport) {
+            return Need::ContinueReimport;
+        }
+    }
+    match import {
+        _ if !possible || cluster.is_available() || import == Import::Done => {
+            secret.map_or(Need::Nothing, |_| Need::RemoveSecret)
+        }
+        Import::Pending | Import::Failed(_) => Need::Credentials,
+        Import::Applied | Import::Done => Need::Nothing,
+    }
+}
+
+/// A decision of the hub's administrators that keeps the cluster out. It is reported and never undone.
+fn obstacle(cluster: &ManagedCluster) -> Option<Readiness> {
+    if !cluster.is_accepted() {
+        let message = format!("{} has hubAcceptsClient false; a hub administrator must set it to true", cluster.0);
+        return Some(Readiness::waiting("NotAccepted", message));
+    }
+    cluster.0.annotation(ManagedCluster::DISABLE_IMPORT).map(|_| {
+        let message = format!("a hub administrator must remove {} from {}", ManagedCluster::DISABLE_IMPORT, cluster.0);
+        Readiness::waiting("ImportDisabled", message)
+    })
+}
+
+pub(super) fn readiness(cluster: &ManagedCluster) -> Readiness {
+    if cluster.is_available() && cluster.is_accepted() {
+        return Readiness::Available;
+    }
+    obstacle(cluster).unwrap_or_else(|| match cluster.import() {
+        Import::Failed(why) => Readiness::waiting("ImportFailed", failure(why)),
+        Import::Pending => Readiness::waiting("Importing", "waiting for the hub to install its agent on the cluster"),
+        Import::Done if cluster.has_joined() && !cluster.availability().reason().is_empty() => {
+            let message = format!(
+                "the hub reports the cluster as unavailable: {} If the cluster is up and has lost its agent, \
+                 give spec.forProvider.reimport a new value",
+                cluster.availability().message()
+            );
+            Readiness::waiting("Unavailable", message)
+        }
+        Import::Applied | Import::Done => Readiness::waiting(
+            "Joining",
+            "the hub's agent is installed and has not called back yet; the cluster must be able to reach the hub's API",
+        ),
+    })
+}
+
+pub(super) fn failure(why: &str) -> String {
+    format!("the hub could not import the cluster, and will be given new credentials: {why}")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::hub::{MANAGED_CLUSTER, SECRET};
+
+    const PENDING: [&str; 3] = ["False", "ManagedClusterImporting", "Start to import managed cluster"];
+    const FAILED: [&str; 3] = ["False", "ManagedClusterImportFailed", "AutoImportSecretInvalid"];
+    const APPLIED: [&str; 3] = ["False", "ManagedClusterImporting", "Importing resources are applied, wait"];
+    const DONE: [&str; 3] = ["True", "ManagedClusterImported", ""];
+
+    fn cluster([status, reason, message]: [&str; 3], annotations: Value) -> ManagedCluster {
+        let import =
+            json!({"type": "ManagedClusterImportSucceeded", "status": status, "reason": reason, "message": message});
+        let cluster = json!({
+            "metadata": {"annotations": annotations},
+            "spec": {"hubAcceptsClient": true},
+            "status": {"conditions": [import]},
+        });
+        ManagedCluster(Object::new(MANAGED_CLUSTER, cluster))
+    }
+
+    fn secret(reimport: Option<&str>) -> Object {
+        Object::new(SECRET, json!({"metadata": {"annotations": {REIMPORT: reimport}}}))
+    }
+
+    #[test]
+    fn credentials_are_on_the_hub_only_until_they_are_used() {
+        let cases = [
+            (PENDING, Need::Credentials, Need::Credentials),
+            // MCE 2.8 deletes the Secret after a failure, and 2.9 keeps it.
+            (FAILED, Need::Credentials, Need::Credentials),
+            (APPLIED, Need::Nothing, Need::Nothing),
+            (DONE, Need::Nothing, Need::RemoveSecret),
+        ];
+        for (import, without_secret, with_secret) in cases {
+            let cluster = cluster(import, json!({}));
+            assert_eq!(need(&cluster, None, None), without_secret, "{import:?}");
+            assert_eq!(need(&cluster, Some(&secret(None)), None), with_secret, "{import:?}");
+        }
+    }
+
+    #[test]
+    fn a_reimport_is_over_when_its_secret_is_gone_whatever_the_hub_says() {
+        let (before, after) =
+            (json!({REIMPORT: "old"}), json!({REIMPORT: "new", ManagedCluster::IMMEDIATE_IMPORT: "Completed"}));
+        let (before, after, secret) = (cluster(DONE, before), cluster(DONE, after), secret(Some("new")));
+        assert_eq!(need(&before, None, Some("new")), Need::StartReimport);
+        assert_eq!(need(&before, Some(&secret), Some("new")), Need::StartReimport);
+        assert_eq!(need(&after, Some(&secret), Some("new")), Need::ContinueReimport);
+        assert_eq!(need(&after, None, Some("new")), Need::Nothing);
+        assert_eq!(need(&after, Some(&secret), None), Need::RemoveSecret);
+    }
+
+    #[test]
+    fn a_hub_that_will_not_import_is_given_no_credentials() {
+        let disabled = cluster(PENDING, json!({ManagedCluster::DISABLE_IMPORT: ""}));
+        let denied = ManagedCluster(Object::new(MANAGED_CLUSTER, json!({"spec": {"hubAcceptsClient": false}})));
+        for (cluster, expected) in [(disabled, "ImportDisabled"), (denied, "NotAccepted")] {
+            assert_eq!(need(&cluster, None, Some("new")), Need::Nothing);
+            assert_eq!(need(&cluster, Some(&secret(None)), None), Need::RemoveSecret);
+            assert!(matches!(readiness(&cluster), Readiness::Waiting { reason, .. } if reason == expected));
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! What a seed sends to its cluster, in three ManifestWorks.
+//!
+//! Works are not ordered, and one that fails is retried at intervals that grow to 17 minutes. So each is created
+//! only when the one before it has shown that it can succeed.
+
+use serde_json::{Value, json};
+
+use crate::api::provider::{GitOpsOperator, GitRepository};
+use crate::hub::Manifest;
+
+/// Installs the operator.
+pub(super) const OPERATOR_WORK: &str = "slipway-gitops-operator";
+/// Only looks for the operator's default Argo CD. Writing to that before it exists would create one with no login
+/// and no ApplicationSet controller, which the operator would then leave as it is.
+pub(super) const INSTANCE_WORK: &str = "slipway-gitops-instance";
+/// Points Argo CD at the repository.
+pub(super) const BOOTSTRAP_WORK: &str = "slipway-gitops-bootstrap";
+
+/// Both the name and the namespace of the default Argo CD.
+pub(super) const ARGO: &str = "openshift-gitops";
+pub(super) const REPOSITORY_SECRET: &str = "slipway-repository";
+/// The package, and the namespace, OperatorGroup and Subscription that install it.
+const OPERATOR: &str = "openshift-gitops-operator";
+const RBAC: &str = "rbac.authorization.k8s.io";
+
+pub(super) const INSTALLED_CSV: &str = "installedCSV";
+pub(super) const RESOLUTION_FAILED: &str = "resolutionFailed";
+pub(super) const RESOLUTION_MESSAGE: &str = "resolutionMessage";
+
+pub(super) fn operator(settings: &GitOpsOperator) -> Vec<Manifest> {
+    // The agent is not cluster-admin, and may only read OperatorGroups until this role is aggregated into its own.
+    let verbs = ["get", "list", "watch", "create", "update", "patch"];
+    let rights = json!({
+        "apiVersion": format!("{RBAC}/v1"),
+        "kind": "ClusterRole",
+        "metadata": {"name": "slipway-gitops-seed", "labels": {"open-cluster-management.io/aggregate-to-work": "true"}},
+        "rules": [
+            {"apiGroups": ["operators.coreos.com"], "resources": ["operatorgroups"], "verbs": verbs},
+            {"apiGroups": ["argoproj.io"], "resources": ["argocds", "applicationsets"], "verbs": verbs},
+        ],
+    });
+    let rights = Manifest::applied("clusterroles", rights);
+    if settings.preinstalled {
+        return vec![rights];
+    }
+    let metadata = json!({"namespace": OPERATOR, "name": OPERATOR});
+    let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": OPERATOR}});
+    // No target namespaces means all of them, which is the only mode that the operator has.
+    let group = json!({"apiVersion": "operators.coreos.com/v1", "kind": "OperatorGroup", "metadata": metadata});
+    let subscription = json!({
+        "apiVersion": "operators.coreos.com/v1alpha1",
+        "kind": "Subscription",
+        "metadata": metadata,
+        "spec": {
+            "name": OPERATOR,
+            "channel": settings.channel.as_deref().unwrap_or("latest"),
+            "source": settings.catalog_source.as_deref().unwrap_or("redhat-operators"),
+            "sourceNamespace": settings.catalog_source_namespace.as_deref().unwrap_or("openshift-marketplace"),
+        },
+    });
+    let resolution = r#".status.conditions[?(@.type=="ResolutionFailed")]"#;
+    let subscription = Manifest::applied("subscriptions", subscription)
+        .reporting(INSTALLED_CSV, ".status.installedCSV")
+        .reporting(RESOLUTION_FAILED, &format!("{resolution}.status"))
+        .reporting(RESOLUTION_MESSAGE, &format!("{resolution}.message"));
+    vec![rights, Manifest::applied("namespaces", namespace), Manifest::applied("operatorgroups", group), subscription]
+}
+
+pub(super) fn instance() -> Vec<Manifest> {
+    vec![Manifest::observed("argocds", argo_cd())]
+}
+
+pub(super) fn bootstrap(repository: &GitRepository) -> Vec<Manifest> {
+    // With a controller that is cluster-admin, a default role would hand the cluster to everyone who can log in.
+    let mut no_default_role = argo_cd();
+    no_default_role["spec"] = json!({"rbac": {"defaultPolicy": ""}});
+    let controller_is_admin = json!({
+        "apiVersion": format!("{RBAC}/v1"),
+        "kind": "ClusterRoleBinding",
+        "metadata": {"name": "slipway-gitops-controller"},
+        "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": "cluster-admin"},
+        "subjects": [{"kind": "ServiceAccount", "namespace": ARGO, "name": format!("{ARGO}-argocd-application-controller")}],
+    });
+    let mut manifests = vec![
+        Manifest::applied("argocds", no_default_role),
+        Manifest::applied("clusterrolebindings", controller_is_admin),
+        Manifest::applied("applicationsets", application_set(repository)),
+    ];
+    if repository.credentials_secret_ref.is_some() {
+        // Only its name, so that we learn of its loss without logging in to the cluster on every pass.
+        manifests.push(Manifest::observed("secrets", repository_secret()));
+    }
+    manifests
+}
+
+/// The Secret's identity, without its data.
+pub(super) fn repository_secret() -> Value {
+    json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": ARGO, "name": REPOSITORY_SECRET}})
+}
+
+fn argo_cd() -> Value {
+    json!({"apiVersion": "argoproj.io/v1beta1", "kind": "ArgoCD", "metadata": {"namespace": ARGO, "name": ARGO}})
+}
+
+fn application_set(repository: &GitRepository) -> Value {
+    let (url, revision) = (&repository.url, repository.revision.as_deref().unwrap_or("HEAD"));
+    let folders = match repository.path.trim_end_matches('/') {
+        "." => "*".into(),
+        path => format!("{path}/*"),
+    };
+    json!({
+        "apiVersion": "argoproj.io/v1alpha1",
+        "kind": "ApplicationSet",
+        "metadata": {"namespace": ARGO, "name": "slipway"},
+        "spec": {
+            "goTemplate": true,
+            "goTemplateOptions": ["missingkey=error"],
+            "generators": [{"git": {"repoURL": url, "revision": revision, "directories": [{"path": folders}]}}],
+            // Without this, an Application that goes takes its workloads with it, and a wrong path removes them all.
+            "syncPolicy": {"preserveResourcesOnDeletion": true},
+            "template": {
+                "metadata": {"name": "{{.path.basenameNormalized}}"},
+                "spec": {
+                    "project": "default",
+                    "source": {"repoURL": url, "targetRevision": revision, "path": "{{.path.path}}"},
+                    "destination": {"server": "https://kubernetes.default.svc"},
+                    "syncPolicy": {
+                        "automated": {"prune": true, "selfHeal": true},
+                        // Folders sync side by side, so one may need a CRD that another has yet to install.
+                        "retry": {"limit": 20, "backoff": {"duration": "10s", "factor": 2, "maxDuration": "5m"}},
+                    },
+                },
+            },
+        },
+    })
+}
