@@ -30,3 +30,8 @@ pub fn read(path: impl AsRef<Path>) -> Result<Vec<Value>> {
     }
     Ok(documents)
 }
+
+/// One document, for a person to read.
+pub fn write(document: &Value) -> Result<String> {
+    Ok(serde_saphyr::to_string(document)?)
+}

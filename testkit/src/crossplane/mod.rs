@@ -7,6 +7,7 @@
 mod claim;
 mod composite;
 mod function;
+mod rbac;
 mod real;
 mod usage;
 mod webhook;
@@ -16,7 +17,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-pub use self::usage::is_usage;
+pub use self::rbac::provider_rights;
 use crate::controller::Controller;
 use crate::kube::{ApiServer, Kube, Mirror, Scope, items, text};
 use crate::pki::Ca;
@@ -69,7 +70,7 @@ impl Crossplane {
     pub async fn start(server: &ApiServer, platform: &Platform<'_>) -> Result<Self> {
         let admin = server.admin()?;
         admin.create_namespace(NAMESPACE).await?;
-        admin.apply(&administrator_binding()).await?;
+        admin.apply(&rbac::binding("crossplane", "cluster-admin", "crossplane")).await?;
         let webhook_port = ports::free()?;
         let running = match real_binary() {
             Some(binary) => real::start(&binary, server, platform, webhook_port).await?,
@@ -105,16 +106,6 @@ impl Crossplane {
 
 fn real_binary() -> Option<PathBuf> {
     repo::path_from_env("SLIPWAY_CROSSPLANE")
-}
-
-fn administrator_binding() -> Value {
-    serde_json::json!({
-        "apiVersion": "rbac.authorization.k8s.io/v1",
-        "kind": "ClusterRoleBinding",
-        "metadata": {"name": "crossplane"},
-        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"},
-        "subjects": [{"kind": "ServiceAccount", "namespace": NAMESPACE, "name": "crossplane"}],
-    })
 }
 
 async fn stand_in(kube: &Kube, platform: &Platform<'_>, webhook_port: u16) -> Result<Controller> {

@@ -25,7 +25,7 @@ pub(super) struct Usages {
 
 impl Reconciler for Usages {
     fn handles(&self, object: &Value) -> bool {
-        is_usage(object)
+        text(&object["apiVersion"]).starts_with("protection.crossplane.io/")
     }
 
     async fn reconcile(&mut self, usage: &Value) -> Result<()> {
@@ -82,11 +82,6 @@ impl Usages {
         }
         remove_finalizer(&self.kube, usage, FINALIZER).await
     }
-}
-
-/// Whether this is a Usage or a ClusterUsage.
-pub fn is_usage(object: &Value) -> bool {
-    text(&object["apiVersion"]).starts_with("protection.crossplane.io/")
 }
 
 /// The object that a Usage names under `of` or `by`.
