@@ -1,1 +1,14 @@
-fn main() {}
+//! The Crossplane provider.
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let options = slipway::provider::Options::parse();
+    slipway::telemetry::init_logs(options.debug);
+    // Fails only if one is installed already.
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    slipway::provider::run(options).await
+}

@@ -1,6 +1,11 @@
 //! `provider-slipway`: one managed-resource loop, and the kinds that it runs.
+//!
+//! `server` starts and stops the process. For each [`Kind`], `controller` turns watches and timers into passes, and
+//! `pass` takes one object through Crossplane's conventions, calling the kind for all that lies outside.
 
+mod config;
 mod context;
+mod controller;
 mod dependencies;
 mod error;
 mod events;
@@ -8,12 +13,26 @@ mod fleet;
 mod fleet_registration;
 mod gitops_seed;
 mod kind;
+mod leader;
+mod metrics;
+mod options;
+mod pace;
+mod pass;
 mod policy;
+mod server;
 mod shared;
 mod status;
+mod vault_publication;
+mod watch;
 
 pub use context::Context;
 pub use error::{Error, Severity};
 pub use fleet_registration::FleetRegistrations;
 pub use gitops_seed::GitOpsSeeds;
 pub use kind::{Kind, Observation, Readiness, State};
+pub use options::Options;
+pub use server::run;
+
+fn add_kinds(controllers: &mut controller::Controllers) {
+    controllers.add(vault_publication::Publisher::default());
+}

@@ -1,0 +1,89 @@
+//! The watches that wake objects.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use futures::{Stream, StreamExt};
+use k8s_openapi::api::core::v1::Secret;
+use kube::core::PartialObjectMeta;
+use kube::runtime::reflector::ObjectRef;
+use kube::runtime::reflector::store::Writer;
+use kube::runtime::watcher::{self, Event};
+use kube::runtime::WatchStreamExt;
+use kube::{Api, Resource, ResourceExt};
+use serde::de::DeserializeOwned;
+use tokio::sync::oneshot;
+
+use super::shared::Shared;
+use crate::api::provider::SecretRef;
+
+/// Bounds the memory that a list takes, as each page is dropped before the next is fetched.
+pub(super) const PAGE_SIZE: u32 = 250;
+
+/// A kind that can be listed and watched.
+pub(super) trait Watched: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + Sync + 'static {}
+
+impl<T: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + Sync + 'static> Watched for T {}
+
+fn events<R: Watched>(kube: kube::Client) -> impl Stream<Item = Event<R>> + Send + Unpin {
+    let events = watcher::watcher(Api::all(kube), watcher::Config::default().page_size(PAGE_SIZE)).default_backoff();
+    let reported = events.filter_map(|event| async {
+        event.inspect_err(|error| tracing::warn!(kind = %R::kind(&()), %error, "a watch failed and will resume")).ok()
+    });
+    reported.boxed()
+}
+
+/// Keeps a store filled, and calls `changed` with an object's old and new state when more than its status changed.
+pub(super) async fn mirror<R: Watched>(kube: kube::Client, mut writer: Writer<R>, changed: impl Fn(Option<&R>, Option<&R>)) {
+    let store = writer.as_reader();
+    let mut events = events::<R>(kube);
+    while let Some(event) = events.next().await {
+        let event = event.modify(|object| object.meta_mut().managed_fields = None);
+        let before = match &event {
+            Event::Apply(object) => store.get(&ObjectRef::from_obj(object)).into_iter().collect(),
+            Event::InitDone => store.state(),
+            _ => Vec::new(),
+        };
+        writer.apply_watcher_event(&event);
+        match &event {
+            Event::Apply(new) => {
+                let old = before.first().map(Arc::as_ref);
+                if old.is_none_or(|old| intent(old) != intent(new)) {
+                    changed(old, Some(new));
+                }
+            }
+            Event::Delete(old) => changed(Some(old), None),
+            Event::InitDone => {
+                let gone = before.iter().filter(|old| store.get(&ObjectRef::from_obj(old.as_ref())).is_none());
+                gone.for_each(|old| changed(Some(old), None));
+                store.state().iter().for_each(|new| changed(None, Some(new)));
+            }
+            Event::Init | Event::InitApply(_) => {}
+        }
+    }
+}
+
+/// The parts of an object that can ask something of the provider.
+fn intent(object: &impl Resource) -> impl PartialEq {
+    let meta = object.meta();
+    (&meta.uid, meta.generation, &meta.deletion_timestamp, &meta.annotations, &meta.finalizers)
+}
+
+/// Follows the names of all Secrets and keeps nothing: no value is transferred until a pass asks for it.
+pub(super) async fn secrets(shared: Arc<Shared>, listed: oneshot::Sender<()>) {
+    let mut listed = Some(listed);
+    let mut events = events::<PartialObjectMeta<Secret>>(shared.kube.clone());
+    while let Some(event) = events.next().await {
+        match event {
+            Event::Apply(secret) | Event::Delete(secret) => {
+                let namespace = secret.namespace().unwrap_or_default();
+                shared.secret_changed(SecretRef { namespace, name: secret.name_any() });
+            }
+            Event::InitDone => match listed.take() {
+                Some(first) => drop(first.send(())),
+                None => shared.any_secret_may_have_changed(),
+            },
+            Event::Init | Event::InitApply(_) => {}
+        }
+    }
+}
