@@ -3,3 +3,4 @@
 mod crossplane;
 mod harness;
 mod modules;
+mod provider;
