@@ -38,7 +38,8 @@ pub(super) struct Users {
 impl Users {
     pub fn of<R: Managed>(store: &Store<R>) -> Self {
         let store = store.clone();
-        let count = move |config: &str| store.state_filter(|user| user.managed().provider_config_ref.name == config).len();
+        let count =
+            move |config: &str| store.state_filter(|user| user.managed().provider_config_ref.name == config).len();
         Self { kind: ApiResource::erase::<R>(&()), count: Box::new(count) }
     }
 }
@@ -137,7 +138,8 @@ impl Keeper {
             return Ok(None);
         }
 
-        let mut draft = Draft::new(config.status.as_ref().map_or(&[], |old| &old.conditions), config.metadata.generation);
+        let mut draft =
+            Draft::new(config.status.as_ref().map_or(&[], |old| &old.conditions), config.metadata.generation);
         if deleting {
             let message = "deletion waits until no object names this ProviderConfig";
             draft.set("Terminating", Verdict { holds: true, reason: "InUse", message });

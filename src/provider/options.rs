@@ -59,7 +59,8 @@ pub(super) fn parse_duration(text: &str) -> Result<Duration, &'static str> {
     while !rest.is_empty() {
         let (number, tail) = rest.split_at(rest.find(char::is_alphabetic).ok_or(REMEDY)?);
         let units = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0)];
-        let (tail, unit) = units.iter().find_map(|(name, unit)| Some((tail.strip_prefix(name)?, unit))).ok_or(REMEDY)?;
+        let (tail, unit) =
+            units.iter().find_map(|(name, unit)| Some((tail.strip_prefix(name)?, unit))).ok_or(REMEDY)?;
         let seconds = number.parse::<f64>().map_err(|_| REMEDY)? * unit;
         total = total.saturating_add(Duration::try_from_secs_f64(seconds).map_err(|_| REMEDY)?);
         rest = tail;

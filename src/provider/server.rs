@@ -72,7 +72,8 @@ async fn serve(options: Options) -> Result<(), Fatal> {
     }
 
     let namespace = options.leader_election_namespace.as_deref().unwrap_or(kube.default_namespace());
-    let mut candidate = options.leader_election.then(|| Candidate::new(kube.clone(), namespace, options.lease_duration));
+    let mut candidate =
+        options.leader_election.then(|| Candidate::new(kube.clone(), namespace, options.lease_duration));
     let kinds = controllers.resources();
     let prepare = async {
         wait_until_served(&kube, &kinds).await;

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use futures::{Stream, StreamExt};
 use k8s_openapi::api::core::v1::Secret;
 use kube::core::PartialObjectMeta;
+use kube::runtime::WatchStreamExt;
 use kube::runtime::reflector::ObjectRef;
 use kube::runtime::reflector::store::Writer;
 use kube::runtime::watcher::{self, Event};
-use kube::runtime::WatchStreamExt;
 use kube::{Api, Resource, ResourceExt};
 use serde::de::DeserializeOwned;
 use tokio::sync::oneshot;
@@ -21,7 +21,10 @@ use crate::api::provider::SecretRef;
 pub(super) const PAGE_SIZE: u32 = 250;
 
 /// A kind that can be listed and watched.
-pub(super) trait Watched: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + Sync + 'static {}
+pub(super) trait Watched:
+    Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + Sync + 'static
+{
+}
 
 impl<T: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + Sync + 'static> Watched for T {}
 
@@ -34,7 +37,11 @@ fn events<R: Watched>(kube: kube::Client) -> impl Stream<Item = Event<R>> + Send
 }
 
 /// Keeps a store filled, and calls `changed` with an object's old and new state when more than its status changed.
-pub(super) async fn mirror<R: Watched>(kube: kube::Client, mut writer: Writer<R>, changed: impl Fn(Option<&R>, Option<&R>)) {
+pub(super) async fn mirror<R: Watched>(
+    kube: kube::Client,
+    mut writer: Writer<R>,
+    changed: impl Fn(Option<&R>, Option<&R>),
+) {
     let store = writer.as_reader();
     let mut events = events::<R>(kube);
     while let Some(event) = events.next().await {

@@ -39,7 +39,8 @@ pub(super) fn register_metric(registry: &mut Registry, publications: Store<Vault
     let help = "When the client certificate in a VaultPublication's kubeconfig expires.";
     metrics::register_gauges(registry, "certificate_expiry_timestamp_seconds", help, move || {
         let series = |publication: &VaultPublication| {
-            let at: Timestamp = publication.status.as_ref()?.at_provider.certificate_expires_at.as_ref()?.parse().ok()?;
+            let at: Timestamp =
+                publication.status.as_ref()?.at_provider.certificate_expires_at.as_ref()?.parse().ok()?;
             Some((vec![("name", publication.name_any())], at.as_second()))
         };
         publications.state().iter().filter_map(|publication| series(publication)).collect()

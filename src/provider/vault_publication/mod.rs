@@ -173,8 +173,11 @@ async fn compare(
         unusable => unusable,
     };
     let usable = claim == Claim::Ours && source::is_whole(spec, live);
-    let readiness =
-        if usable { Readiness::Available } else { Readiness::waiting("Unavailable", "the entry differs from the Secret") };
+    let readiness = if usable {
+        Readiness::Available
+    } else {
+        Readiness::waiting("Unavailable", "the entry differs from the Secret")
+    };
     let step = match source {
         Ok(source) => Step::Write(source),
         Err(fault) if usable => {
@@ -239,6 +242,7 @@ fn foreign(name: &str, owner: Option<&str>) -> Error {
         Some(owner) => (format!("belongs to {owner}"), "adoptFrom to that owner"),
         None => ("exists and has no owner mark".into(), "adopt"),
     };
-    let message = format!("the Vault entry {name} {whose}; use another path, or set spec.forProvider.{field} to take it");
+    let message =
+        format!("the Vault entry {name} {whose}; use another path, or set spec.forProvider.{field} to take it");
     Error::refused("ForeignEntry", message)
 }

@@ -14,7 +14,10 @@ fn the_generated_crds_match_the_types() -> Result<()> {
     for crd in &crds {
         let file = format!("package/crds/{}_{}.yaml", crd.spec.group, crd.spec.names.plural);
         let yaml = slipway::manifest::to_yaml(&serde_json::to_value(crd)?);
-        testkit::generated::check(file, format!("# Generated from src/api/provider by `cargo xtask generate`.\n{yaml}"));
+        testkit::generated::check(
+            file,
+            format!("# Generated from src/api/provider by `cargo xtask generate`.\n{yaml}"),
+        );
     }
     assert_eq!(repo::entries(&repo::path("package/crds"))?.len(), crds.len(), "package/crds holds a stray file");
     Ok(())
@@ -32,7 +35,9 @@ async fn the_api_server_fills_in_crossplanes_defaults_and_refuses_bad_specs() ->
     );
 
     let refused = |result: Result<Value>| result.err().as_ref().and_then(ApiError::code_of) == Some(422);
-    for spec in [json!({"forProvider": {"keys": []}}), json!({"forProvider": {"owner": ""}}), json!({"deletionPolicy": "Keep"})] {
+    for spec in
+        [json!({"forProvider": {"keys": []}}), json!({"forProvider": {"owner": ""}}), json!({"deletionPolicy": "Keep"})]
+    {
         assert!(refused(publication.apply(&rig, spec.clone()).await), "{spec}");
     }
     for path in ["", "/a", "a/", "a//b", "a/../b", "a/.\t./b", "a?b", "a\n"] {
@@ -62,7 +67,8 @@ async fn the_api_server_fills_in_crossplanes_defaults_and_refuses_bad_specs() ->
 async fn the_example_configs_and_the_runtime_config_are_valid() -> Result<()> {
     testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::new().await?;
-    let configs: Vec<_> = yaml::read("examples/provider")?.into_iter().filter(|it| it["kind"] == "ProviderConfig").collect();
+    let configs: Vec<_> =
+        yaml::read("examples/provider")?.into_iter().filter(|it| it["kind"] == "ProviderConfig").collect();
     assert!(configs.len() >= 3);
     for config in configs {
         serde_json::from_value::<slipway::api::provider::ProviderConfig>(rig.kube.dry_run(&config).await?)?;

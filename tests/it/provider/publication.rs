@@ -48,7 +48,9 @@ impl Publication {
         spec["forProvider"]["mount"] = self.mount.into();
         spec["forProvider"]["path"] = self.path.clone().into();
         let metadata = json!({"name": self.object.name});
-        rig.kube.apply(&json!({"apiVersion": API, "kind": "VaultPublication", "metadata": metadata, "spec": spec})).await
+        rig.kube
+            .apply(&json!({"apiVersion": API, "kind": "VaultPublication", "metadata": metadata, "spec": spec}))
+            .await
     }
 
     pub async fn annotate(&self, rig: &Rig, key: &str, value: Option<&str>) -> Result<()> {
@@ -111,7 +113,9 @@ impl Publication {
 
 /// `Ready` and `Synced`, each as `<status> <reason>`.
 pub fn conditions(object: &Value) -> [String; 2] {
-    ["Ready", "Synced"].map(|kind| condition(object, kind)).map(|it| format!("{} {}", text(&it["status"]), text(&it["reason"])))
+    ["Ready", "Synced"]
+        .map(|kind| condition(object, kind))
+        .map(|it| format!("{} {}", text(&it["status"]), text(&it["reason"])))
 }
 
 /// How many writes the provider has sent to Vault.

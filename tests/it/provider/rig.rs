@@ -95,7 +95,8 @@ impl Rig {
 
         let token = kube.service_account_token(ACCOUNT.0, ACCOUNT.1).await?;
         let mut kubeconfig = server.kubeconfig(json!({"token": token}));
-        kubeconfig["clusters"][0]["cluster"]["server"] = taps.open("kube", server.url(), server.ca().pem()).await?.into();
+        kubeconfig["clusters"][0]["cluster"]["server"] =
+            taps.open("kube", server.url(), server.ca().pem()).await?.into();
         let rig = Self {
             provider: None,
             vault_address: taps.open("vault", vault.address(), vault.ca_pem()).await?,
@@ -110,7 +111,8 @@ impl Rig {
             _scratch: scratch,
             _turn: turn,
         };
-        let token = vault.write("auth/token/create", json!({"policies": ["provider"], "no_default_policy": true})).await?;
+        let token =
+            vault.write("auth/token/create", json!({"policies": ["provider"], "no_default_policy": true})).await?;
         rig.use_token(text(&token["auth"]["client_token"])).await?;
         Ok(rig)
     }
@@ -188,8 +190,11 @@ impl Rig {
     /// The object's events, as `Type Reason: message`, sorted.
     pub async fn events(&self, object: &Ref) -> Result<Vec<String>> {
         let events = self.kube.list("v1", "Event").await?.into_iter();
-        let about = |event: &Value| event["involvedObject"]["kind"] == object.kind && event["involvedObject"]["name"] == object.name;
-        let line = |event: Value| format!("{} {}: {}", text(&event["type"]), text(&event["reason"]), text(&event["message"]));
+        let about = |event: &Value| {
+            event["involvedObject"]["kind"] == object.kind && event["involvedObject"]["name"] == object.name
+        };
+        let line =
+            |event: Value| format!("{} {}: {}", text(&event["type"]), text(&event["reason"]), text(&event["message"]));
         let mut lines: Vec<_> = events.filter(about).map(line).collect();
         lines.sort();
         Ok(lines)
@@ -249,7 +254,8 @@ pub fn vault_policy(name: &str) -> Result<String> {
 /// Stands in for Crossplane's RBAC manager, with the rules that it gives a provider.
 fn granted_by_crossplane() -> Result<[Value; 2]> {
     let crds = yaml::read("package/crds")?;
-    let each = |suffix| Vec::from_iter(crds.iter().map(|crd| format!("{}{suffix}", text(&crd["spec"]["names"]["plural"]))));
+    let each =
+        |suffix| Vec::from_iter(crds.iter().map(|crd| format!("{}{suffix}", text(&crd["spec"]["names"]["plural"]))));
     let (group, own) = (["slipway.crossplane.io"], [each(""), each("/status")].concat());
     let rules = json!([
         {"apiGroups": group, "resources": own, "verbs": ["get", "list", "watch", "create", "update", "patch"]},

@@ -151,13 +151,17 @@ struct Tap {
 
 impl Tap {
     async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Response<Body>, Infallible> {
-        let (method, path, headers) = (request.method().clone(), request.uri().path().into(), request.headers().clone());
-        let (index, fault, last) = self.taps.state().admit(Call { server: self.server, method, path, headers, status: 0 });
+        let (method, path, headers) =
+            (request.method().clone(), request.uri().path().into(), request.headers().clone());
+        let (index, fault, last) =
+            self.taps.state().admit(Call { server: self.server, method, path, headers, status: 0 });
         let canned = |status, body| Response::builder().status(status).body(Body::from(body)).unwrap();
         let response = match fault {
             Some(Fault::Hang) => std::future::pending().await,
             Some(Fault::Answer(status, body)) => canned(status, body),
-            Some(Fault::Redirect(to)) => Response::builder().status(307).header("Location", to).body("".into()).unwrap(),
+            Some(Fault::Redirect(to)) => {
+                Response::builder().status(307).header("Location", to).body("".into()).unwrap()
+            }
             Some(Fault::Gate(_)) | None => {
                 if let Some(Fault::Gate(gate)) = fault {
                     drop(gate.acquire().await);

@@ -1,0 +1,274 @@
+# Generated from src/api/provider by `cargo xtask generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: providerconfigs.slipway.crossplane.io
+spec:
+  group: slipway.crossplane.io
+  names:
+    categories:
+    - crossplane
+    - provider
+    - slipway
+    kind: ProviderConfig
+    plural: providerconfigs
+    singular: providerconfig
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.vault.address
+      name: VAULT
+      type: string
+    - jsonPath: .status.users
+      name: USERS
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A ProviderConfig tells provider-slipway how to reach Vault and the clusters.
+        properties:
+          spec:
+            description: How the provider reaches Vault and the clusters.
+            properties:
+              clusters:
+                description: How to reach the clusters' own API and OAuth servers.
+                nullable: true
+                properties:
+                  caBundleSecretRef:
+                    description: PEM certificates to trust for clusters, besides the system's.
+                    nullable: true
+                    properties:
+                      key:
+                        description: The key in the Secret.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      namespace:
+                        description: The Secret's namespace.
+                        maxLength: 63
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    - namespace
+                    type: object
+                  proxyURL:
+                    description: An HTTP proxy for connections to clusters, such as `http://proxy.example.com:3128`.
+                    maxLength: 2048
+                    nullable: true
+                    pattern: ^https?://[^/?#@\s]+/?$
+                    type: string
+                type: object
+              vault:
+                description: The Vault that holds the clusters' credentials.
+                properties:
+                  address:
+                    description: Scheme, host and port, such as `https://vault.example.com:8200`. Redirects are not followed.
+                    maxLength: 2048
+                    pattern: ^https?://[^/?#@\s]+/?$
+                    type: string
+                  allowPlainHTTP:
+                    description: Allows an http address that is not on loopback. Tokens and passwords then cross the network unencrypted.
+                    type: boolean
+                  auth:
+                    description: "How to log in: exactly one of token, kubernetes and appRole."
+                    oneOf:
+                    - required:
+                      - token
+                    - required:
+                      - kubernetes
+                    - required:
+                      - appRole
+                    properties:
+                      appRole:
+                        description: An AppRole's role ID and secret ID.
+                        properties:
+                          mount:
+                            default: approle
+                            description: Where the method is mounted, below auth/.
+                            maxLength: 256
+                            pattern: ^\.*[A-Za-z0-9_-][A-Za-z0-9._-]*(/\.*[A-Za-z0-9_-][A-Za-z0-9._-]*)*$
+                            type: string
+                          roleID:
+                            description: The role ID.
+                            minLength: 1
+                            type: string
+                          secretRef:
+                            description: Where the secret ID is.
+                            properties:
+                              key:
+                                description: The key in the Secret.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                              namespace:
+                                description: The Secret's namespace.
+                                maxLength: 63
+                                minLength: 1
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            - namespace
+                            type: object
+                        required:
+                        - roleID
+                        - secretRef
+                        type: object
+                      kubernetes:
+                        description: The provider's own service account.
+                        properties:
+                          mount:
+                            default: kubernetes
+                            description: Where the method is mounted, below auth/.
+                            maxLength: 256
+                            pattern: ^\.*[A-Za-z0-9_-][A-Za-z0-9._-]*(/\.*[A-Za-z0-9_-][A-Za-z0-9._-]*)*$
+                            type: string
+                          role:
+                            description: The Vault role that is bound to the provider's service account.
+                            minLength: 1
+                            type: string
+                        required:
+                        - role
+                        type: object
+                      token:
+                        description: A token kept in a Secret. It is renewed if Vault allows that.
+                        properties:
+                          secretRef:
+                            description: Where the token is.
+                            properties:
+                              key:
+                                description: The key in the Secret.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                              namespace:
+                                description: The Secret's namespace.
+                                maxLength: 63
+                                minLength: 1
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            - namespace
+                            type: object
+                        required:
+                        - secretRef
+                        type: object
+                    type: object
+                  caBundleSecretRef:
+                    description: PEM certificates to trust for Vault, in place of the system's.
+                    nullable: true
+                    properties:
+                      key:
+                        description: The key in the Secret.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      namespace:
+                        description: The Secret's namespace.
+                        maxLength: 63
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    - namespace
+                    type: object
+                  namespace:
+                    description: The Vault namespace (Vault Enterprise, OpenBao). Vault's community edition ignores it.
+                    maxLength: 512
+                    nullable: true
+                    pattern: ^\.*[A-Za-z0-9_-][A-Za-z0-9._-]*(/\.*[A-Za-z0-9_-][A-Za-z0-9._-]*)*$
+                    type: string
+                required:
+                - address
+                - auth
+                type: object
+            required:
+            - vault
+            type: object
+          status:
+            description: Who depends on a ProviderConfig.
+            nullable: true
+            properties:
+              conditions:
+                description: Terminating appears while users hold up a deletion.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      description: When status changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause and the remedy, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation judged.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, as one stable word.
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      description: What the condition is about.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              users:
+                default: 0
+                description: How many objects name this ProviderConfig. It cannot be deleted until there are none.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        title: ProviderConfig
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
