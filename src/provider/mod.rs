@@ -27,12 +27,12 @@ mod watch;
 
 pub use context::Context;
 pub use error::{Error, Severity};
-pub use fleet_registration::FleetRegistrations;
-pub use gitops_seed::GitOpsSeeds;
 pub use kind::{Kind, Observation, Readiness, State};
 pub use options::Options;
 pub use server::run;
 
 fn add_kinds(controllers: &mut controller::Controllers) {
     controllers.add(vault_publication::Publisher::default());
+    controllers.add(fleet_registration::FleetRegistrations::default());
+    controllers.add(gitops_seed::GitOpsSeeds::default());
 }

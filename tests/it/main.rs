@@ -1,6 +1,7 @@
 //! All integration tests, in one binary.
 
 mod crossplane;
+mod fleet;
 mod harness;
 mod modules;
 mod provider;

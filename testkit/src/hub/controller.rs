@@ -135,7 +135,8 @@ impl Step<'_> {
             self.set(IMPORTED, "False", "ManagedClusterWaitForImporting", "Wait for importing").await?;
         }
         let forced = self.cluster["metadata"]["annotations"][IMMEDIATE_IMPORT] == "";
-        if forced && self.knobs.with(self.name, |knobs| std::mem::take(&mut knobs.loses_next_immediate_import)) {
+        let outrun = || self.knobs.with(self.name, |knobs| std::mem::take(&mut knobs.loses_next_immediate_import));
+        if forced && is_true(&self.cluster, IMPORTED) && (self.secret.is_none() || outrun()) {
             return self.patch_metadata("annotations", json!({IMMEDIATE_IMPORT: "Completed"})).await;
         }
         // Under the default strategy, ImportOnly, a Secret that comes after the import is neither used nor deleted.

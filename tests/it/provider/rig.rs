@@ -40,6 +40,8 @@ pub struct Rig {
     pub namespace: String,
     /// The token that the provider presents to both servers as its service account's.
     pub account_token: PathBuf,
+    /// More environment variables for providers started from now on.
+    pub env: Vec<(&'static str, std::ffi::OsString)>,
     kubeconfig: PathBuf,
     earlier_logs: String,
     _scratch: Scratch,
@@ -102,6 +104,7 @@ impl Rig {
             vault_address: taps.open("vault", vault.address(), vault.ca_pem()).await?,
             kubeconfig: scratch.write("kubeconfig", kubeconfig.to_string())?,
             account_token: scratch.write("token", token)?,
+            env: Vec::new(),
             earlier_logs: String::new(),
             server,
             kube,
@@ -145,7 +148,7 @@ impl Rig {
     pub fn spawn(&self, flags: &[&str]) -> Result<Provider> {
         let port = ports::free()?;
         let mut command = Command::new(env!("CARGO_BIN_EXE_provider-slipway"));
-        command.env("KUBECONFIG", &self.kubeconfig).env("POD_NAMESPACE", &self.namespace);
+        command.env("KUBECONFIG", &self.kubeconfig).env("POD_NAMESPACE", &self.namespace).envs(self.env.clone());
         command.args(["--debug", &format!("--metrics-address=127.0.0.1:{port}")]).args(flags);
         command.arg("--service-account-token").arg(&self.account_token);
         for (flag, value) in [("--poll-interval", "200ms"), ("--leader-election", "false")] {

@@ -1,0 +1,195 @@
+//! The credentials that the hub is given, and for how long.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use testkit::kube::{secret, secret_data, text};
+use testkit::openshift::Quirk;
+use testkit::pki::Ca;
+use testkit::process::Scratch;
+
+use super::proxy::Proxy;
+use super::require_servers;
+use super::rig::{Fleet, Member, OWNER};
+
+fn token(kubeconfig: &Value) -> &str {
+    text(&kubeconfig["users"][0]["user"]["token"])
+}
+
+async fn reimported(fleet: &Fleet, member: &Member, request: &str) -> Result<()> {
+    let done = |found: &Value| found["status"]["atProvider"]["reimported"] == request;
+    fleet.kube.wait_for(&member.registration, "the re-import", done).await?;
+    fleet.ready(&member.registration).await.map(drop)
+}
+
+#[tokio::test]
+async fn nothing_is_on_the_hub_until_vault_gives_back_a_login_that_works() -> Result<()> {
+    require_servers!();
+    let fleet = Fleet::start().await?;
+    let prod = fleet.member("prod")?;
+    fleet.register(&prod, json!({})).await?;
+    assert!(fleet.says(&prod.registration, "VaultEntryNotFound").await?.contains(&fleet.rig.path(&prod.name)));
+    fleet.publish(&prod, json!({"apiURL": prod.oauth.api_url(), "username": "cluster-admin", "password": ""})).await?;
+    fleet.says(&prod.registration, "CredentialsUnusable").await?;
+    prod.oauth.set_quirk(Some(Quirk::NotReady));
+    fleet.publish(&prod, prod.entry()).await?;
+    fleet.says_that(&prod.registration, "Ready", "ClusterLoginFailed", "normal for some minutes").await?;
+    assert_eq!(fleet.outside_writes(), [""; 0]);
+
+    fleet.hub.knobs(&prod.name, |knobs| knobs.import_paused = true);
+    prod.oauth.set_quirk(None);
+    let handed_over = fleet.kube.wait_for(&prod.import_secret, "its creation", |_| true).await?;
+    assert_eq!(handed_over["type"], "auto-import/kubeconfig");
+    assert!(!json!(secret_data(&handed_over)).to_string().contains("pass/word"));
+    fleet.says(&prod.registration, "Importing").await?;
+
+    fleet.hub.knobs(&prod.name, |knobs| knobs.import_paused = false);
+    fleet.ready(&prod.registration).await?;
+    fleet.rig.passes(&prod.registration, 3).await?;
+    assert!(!fleet.exists(&prod.import_secret).await?);
+    assert_eq!(prod.oauth.tokens(), Vec::from_iter(fleet.imports(&prod, 1).await?.iter().map(token)));
+    fleet.finish().await
+}
+
+#[tokio::test]
+async fn a_used_secret_is_not_replaced_while_the_cluster_has_yet_to_call_back() -> Result<()> {
+    require_servers!();
+    let mut fleet = Fleet::start().await?;
+    let prod = fleet.rosa("prod").await?;
+    fleet.hub.knobs(&prod.name, |knobs| knobs.offline = true);
+    fleet.register(&prod, json!({})).await?;
+    assert!(fleet.says(&prod.registration, "Joining").await?.contains("reach the hub"));
+    fleet.kube.wait_until_gone(&prod.import_secret).await?;
+    let writes = fleet.outside_writes();
+    fleet.rig.restart(&[]).await?;
+    fleet.rig.passes(&prod.registration, 3).await?;
+    assert_eq!(fleet.outside_writes(), writes);
+
+    fleet.hub.knobs(&prod.name, |knobs| knobs.offline = false);
+    fleet.ready(&prod.registration).await?;
+    // The hub would keep a late Secret for ever. Ours is removed, and an administrator's is not.
+    let mut late = secret(&prod.name, "auto-import-secret", &[("kubeconfig", "late")]);
+    fleet.kube.apply(&late).await?;
+    fleet.rig.passes(&prod.registration, 2).await?;
+    assert!(fleet.exists(&prod.import_secret).await?);
+    late["metadata"]["annotations"] = json!({OWNER: format!("FleetRegistration/{}", prod.name)});
+    fleet.kube.apply(&late).await?;
+    fleet.kube.wait_until_gone(&prod.import_secret).await?;
+    fleet.finish().await
+}
+
+#[tokio::test]
+async fn a_failed_import_shows_the_hubs_reason_and_is_retried_with_a_new_token() -> Result<()> {
+    require_servers!();
+    let mut fleet = Fleet::start().await?;
+    let prod = fleet.rosa("prod").await?;
+    fleet.hub.knobs(&prod.name, |knobs| knobs.import_paused = true);
+    fleet.register(&prod, json!({})).await?;
+    fleet.kube.wait_for(&prod.import_secret, "its creation", |_| true).await?;
+    // The provider is stopped until the hub has failed, so that it cannot renew the token first.
+    fleet.rig.kill();
+    prod.oauth.expire_tokens();
+    fleet.hub.knobs(&prod.name, |knobs| knobs.import_paused = false);
+    let import = "ManagedClusterImportSucceeded";
+    fleet.kube.wait_for_reason(&prod.managed_cluster, import, "ManagedClusterImportFailed").await?;
+    fleet.hub.knobs(&prod.name, |knobs| knobs.import_paused = true);
+    fleet.rig.restart(&[]).await?;
+    fleet.says_that(&prod.registration, "Ready", "ImportFailed", "AutoImportSecretInvalid").await?;
+    fleet.hub.knobs(&prod.name, |knobs| knobs.import_paused = false);
+
+    fleet.ready(&prod.registration).await?;
+    let used = token(&fleet.imports(&prod, 1).await?[0]).to_owned();
+    assert!(prod.oauth.tokens()[1..].contains(&used));
+    fleet.kube.wait_until_gone(&prod.import_secret).await?;
+    fleet.finish().await
+}
+
+#[tokio::test]
+async fn a_cluster_is_imported_again_on_request_with_what_vault_holds_by_then() -> Result<()> {
+    require_servers!();
+    let fleet = Fleet::start().await?;
+    let prod = fleet.joined("prod").await?;
+
+    // Day 300: the token is long dead, the password has been changed, and the klusterlet is lost.
+    prod.oauth.expire_tokens();
+    let rotated = fleet.cluster.oauth("cluster-admin", "rotated")?;
+    fleet
+        .publish(&prod, json!({"apiURL": rotated.api_url(), "username": "cluster-admin", "password": "rotated"}))
+        .await?;
+    fleet.hub.knobs(&prod.name, |knobs| knobs.klusterlet_lost = true);
+    assert!(fleet.says(&prod.registration, "Unavailable").await?.contains("reimport"));
+    fleet.register(&prod, json!({"reimport": "day 300"})).await?;
+    reimported(&fleet, &prod, "day 300").await?;
+    assert_eq!(rotated.tokens(), [token(&fleet.imports(&prod, 2).await?[1])]);
+
+    let forced = "import.open-cluster-management.io/immediate-import";
+    let completed = |found: &Value| found["metadata"]["annotations"][forced] == "Completed";
+    fleet.kube.wait_for(&prod.managed_cluster, "Completed", completed).await?;
+    fleet.hub.knobs(&prod.name, |knobs| knobs.loses_next_immediate_import = true);
+    fleet.register(&prod, json!({"reimport": "day 301"})).await?;
+    reimported(&fleet, &prod, "day 301").await?;
+    fleet.kube.wait_for(&prod.managed_cluster, "Completed", completed).await?;
+    fleet.rig.passes(&prod.registration, 3).await?;
+    assert_eq!(fleet.imports(&prod, 3).await?.len(), 3);
+    assert!(completed(&fleet.get(&prod.managed_cluster).await?) && !fleet.exists(&prod.import_secret).await?);
+    fleet.finish().await
+}
+
+#[tokio::test]
+async fn the_hub_is_given_the_proxy_and_the_extra_cas_that_the_provider_needed() -> Result<()> {
+    require_servers!();
+    let fleet = Fleet::start().await?;
+    let prod = fleet.rosa("prod").await?;
+    let proxy = Proxy::to(&[prod.oauth.api_url(), prod.oauth.oauth_url()]).await?;
+    fleet.rig.secret_key("cas", Ca::new("another CA")?.pem()).await?;
+    fleet.reach_clusters(json!({"proxyURL": proxy.url})).await?;
+    fleet.register(&prod, json!({})).await?;
+    let host = prod.oauth.api_url().trim_start_matches("https://");
+    fleet.says_that(&prod.registration, "Ready", "ClusterTLSFailed", host).await?;
+
+    fleet.rig.secret_key("cas", fleet.cluster.ca_pem()).await?;
+    fleet.ready(&prod.registration).await?;
+    let cluster = &fleet.imports(&prod, 1).await?[0]["clusters"][0]["cluster"];
+    assert_eq!(cluster["proxy-url"], format!("{}/", proxy.url));
+    assert!(cluster["certificate-authority-data"].is_string() && proxy.tunnels() > 0);
+    fleet.finish().await
+}
+
+#[tokio::test]
+async fn extra_cas_do_not_shut_out_the_public_roots_that_aro_and_rosa_rely_on() -> Result<()> {
+    require_servers!();
+    let (mut fleet, scratch) = (Fleet::start().await?, Scratch::new()?);
+    fleet.rig.secret_key("cas", Ca::new("another CA")?.pem()).await?;
+    fleet.rig.env.push(("SSL_CERT_FILE", scratch.write("public-roots.pem", fleet.cluster.ca_pem())?.into()));
+    fleet.rig.restart(&[]).await?;
+
+    let (aro, rosa) = (fleet.member("aro")?, fleet.rosa("rosa").await?);
+    let mut entry = aro.entry();
+    entry["kubeconfig"] = fleet.cluster.admin_kubeconfig()?.into();
+    fleet.publish(&aro, entry).await?;
+    for (member, server) in [(&aro, fleet.cluster.api_url()), (&rosa, rosa.oauth.api_url())] {
+        fleet.register(member, json!({})).await?;
+        fleet.ready(&member.registration).await?;
+        assert_eq!(fleet.imports(member, 1).await?[0]["clusters"][0]["cluster"], json!({"server": server}));
+    }
+    assert_eq!(aro.oauth.attempts(), 0, "ARO's certificate needs no OAuth server");
+    fleet.finish().await
+}
+
+#[tokio::test]
+async fn a_cluster_that_never_answers_times_out_and_others_go_on() -> Result<()> {
+    require_servers!();
+    let mut fleet = Fleet::start().await?;
+    fleet.rig.restart(&["--concurrency=1"]).await?;
+    let silent = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+    let dead = fleet.member("dead")?;
+    let mut entry = dead.entry();
+    entry["apiURL"] = format!("https://{}", silent.local_addr()?).into();
+    fleet.publish(&dead, entry).await?;
+    fleet.register(&dead, json!({})).await?;
+    let _held = silent.accept().await?;
+
+    let live = fleet.joined("live").await?.registration;
+    fleet.says_that(&dead.registration, "Ready", "ClusterUnreachable", "did not answer in time").await?;
+    fleet.ready(&live).await?;
+    fleet.finish().await
+}

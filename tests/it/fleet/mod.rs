@@ -1,0 +1,19 @@
+//! FleetRegistration and GitOpsSeed: the real provider between a real Vault and two real API servers, one as the hub
+//! and one as the new cluster. The hub's controllers, the klusterlet, OAuth and OLM are stand-ins.
+
+mod cluster;
+mod crashes;
+mod detaching;
+mod importing;
+mod proxy;
+mod registering;
+mod rig;
+mod seeding;
+
+/// Skips the test, and says so, when the servers are not installed.
+macro_rules! require_servers {
+    () => {
+        testkit::require!("etcd", "kube-apiserver", "kube-controller-manager", "vault")
+    };
+}
+use require_servers;
