@@ -76,7 +76,7 @@ fn intent(object: &impl Resource) -> impl PartialEq {
     (&meta.uid, meta.generation, &meta.deletion_timestamp, &meta.annotations, &meta.finalizers)
 }
 
-/// Follows the names of all Secrets and keeps nothing: no value is transferred until a pass asks for it.
+/// Follows the metadata of all Secrets and keeps none of it. Their data is read only when a pass asks for it.
 pub(super) async fn secrets(shared: Arc<Shared>, listed: oneshot::Sender<()>) {
     let mut listed = Some(listed);
     let mut events = events::<PartialObjectMeta<Secret>>(shared.kube.clone());

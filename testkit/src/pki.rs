@@ -58,6 +58,13 @@ impl Ca {
         self.issue(params, ExtendedKeyUsagePurpose::ClientAuth)
     }
 
+    /// A client certificate that expires at the given time.
+    pub fn client_until(&self, user: &str, expiry: std::time::SystemTime) -> Result<Identity> {
+        let mut params = subject(user, &[])?;
+        params.not_after = expiry.into();
+        self.issue(params, ExtendedKeyUsagePurpose::ClientAuth)
+    }
+
     fn issue(&self, mut params: CertificateParams, purpose: ExtendedKeyUsagePurpose) -> Result<Identity> {
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
         params.extended_key_usages = vec![purpose];

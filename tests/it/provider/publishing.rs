@@ -1,1 +1,235 @@
-//! x
+//! What a VaultPublication writes, and what it refuses to.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use anyhow::{Context, Result};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+use testkit::kube::{condition, text};
+use testkit::pki::Ca;
+use testkit::wait;
+
+use super::publication::{OWNER, Publication, conditions, values, vault_writes};
+use super::rig::{CANARY, Rig, force_delete, vault_policy};
+
+#[tokio::test]
+async fn a_secret_is_followed_by_watch_with_one_version_per_change() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "vault");
+    let mut rig = Rig::new().await?;
+    rig.restart(&["--poll-interval=1h"]).await?;
+    let it = Publication::new(&rig, "prod");
+    let object = it.publish(&rig, json!({"forProvider": {"owner": "hub/team-a/rosa/prod"}})).await?;
+    let uid = rig.kube.get(&it.source).await?.context("no source")?["metadata"]["uid"].take();
+    let status =
+        json!({"mount": "secret", "path": it.path, "version": 1, "keys": ["password", "username"], "sourceUID": uid});
+    assert_eq!(object["status"]["atProvider"], status);
+    assert_eq!(object["metadata"]["annotations"]["crossplane.io/external-name"], format!("secret/{}", it.path));
+    assert_eq!(it.entry(&rig).await?, Some(values(1)));
+    assert_eq!(it.metadata(&rig).await?["custom_metadata"][OWNER], "hub/team-a/rosa/prod");
+
+    rig.kube.patch(&it.source, &json!({"metadata": {"labels": {"no": "change"}}})).await?;
+    // Going back to earlier values is a change like any other.
+    for (version, password) in [(2, 2), (3, 1)] {
+        it.set_source(&rig, &values(password)).await?;
+        it.wait_for_version(&rig, version).await?;
+        assert_eq!(it.entry(&rig).await?, Some(values(password)));
+    }
+    assert_eq!(it.metadata(&rig).await?["current_version"], 3);
+    let updated = rig.wait_for_event(&it.object, "Normal Updated").await?;
+    assert!(updated.ends_with("these keys differed: password"), "{updated}");
+
+    it.delete(&rig).await?;
+    assert_eq!(it.metadata(&rig).await?, Value::Null, "old versions would stay readable");
+    rig.finish().await
+}
+
+#[tokio::test]
+async fn kv_version_1_is_detected_and_its_upgrade_is_followed() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "vault");
+    let rig = Rig::start().await?;
+    let it = Publication { mount: "kv", ..Publication::new(&rig, "prod") };
+    let object = it.publish(&rig, json!({})).await?;
+    assert_eq!(object["status"]["atProvider"].get("version"), None);
+    let mut marked = values(2);
+    marked[OWNER] = "VaultPublication/prod".into();
+    it.set_source(&rig, &values(2)).await?;
+    it.wait_for_entry(&rig, &marked).await?;
+    rig.passes(&it.object, 2).await?;
+    assert_eq!(vault_writes(&rig), 2);
+    it.delete(&rig).await?;
+    assert_eq!(it.entry(&rig).await?, None);
+
+    rig.vault.mount_kv("team/upgraded", 1).await?;
+    let policy = vault_policy("provider")?.replace("secret/", "team/upgraded/")
+        + &vault_policy("provider-kv1")?.replace("kv/", "team/upgraded/");
+    rig.use_token(&rig.vault.token_with_policy("upgraded", &policy).await?).await?;
+    let it = Publication { mount: "team/upgraded", ..it };
+    it.publish(&rig, json!({})).await?;
+    rig.vault.write("sys/mounts/team/upgraded/tune", json!({"options": {"version": "2"}})).await?;
+    it.wait_for_version(&rig, 1).await?;
+    it.set_source(&rig, &values(2)).await?;
+    it.wait_for_entry(&rig, &values(2)).await?;
+    assert_eq!(it.metadata(&rig).await?["custom_metadata"][OWNER], "VaultPublication/prod");
+    rig.finish().await
+}
+
+#[tokio::test]
+async fn nothing_is_published_until_the_source_is_whole() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "vault");
+    let rig = Rig::start().await?;
+    let it = Publication::new(&rig, "prod");
+    it.apply(&rig, json!({"forProvider": {"keys": ["username", "password"]}})).await?;
+    let waiting = rig.kube.wait_for_reason(&it.object, "Ready", "SourceMissing").await?;
+    assert_eq!(conditions(&waiting), ["False SourceMissing", "True ReconcileSuccess"]);
+    it.set_source(&rig, &json!({"username": "admin", "password": ""})).await?;
+    let waiting = rig.kube.wait_for_reason(&it.object, "Ready", "SourceIncomplete").await?;
+    assert!(text(&condition(&waiting, "Ready")["message"]).ends_with("has no value for password"));
+    assert_eq!(vault_writes(&rig), 0);
+
+    let mut more = values(1);
+    more["unlisted"] = CANARY.into();
+    it.set_source(&rig, &more).await?;
+    it.wait_until_settled(&rig).await?;
+    assert_eq!(it.entry(&rig).await?, Some(values(1)));
+    rig.finish().await
+}
+
+#[tokio::test]
+async fn an_empty_partial_or_missing_source_leaves_good_data_ready() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "vault");
+    let rig = Rig::start().await?;
+    let it = Publication::published(&rig, "prod").await?;
+    let writes = vault_writes(&rig);
+    for (source, words) in [(json!({}), "has no values"), (json!({"username": "other"}), "has no value for password")] {
+        it.set_source(&rig, &source).await?;
+        assert_eq!(conditions(&it.wait_for_error(&rig, words).await?), ["True Available", "False ReconcileError"]);
+    }
+    rig.kube.patch(&it.source, &json!({"data": {"password": "/w=="}})).await?;
+    it.wait_for_error(&rig, "key password of Secret").await?;
+    rig.kube.delete(&it.source).await?;
+    assert_eq!(conditions(&it.wait_for_error(&rig, "does not exist").await?)[0], "True Available");
+    assert_eq!((vault_writes(&rig), it.entry(&rig).await?), (writes, Some(values(1))));
+
+    // Deletion needs no source.
+    it.delete(&rig).await?;
+    assert_eq!(it.entry(&rig).await?, None);
+    rig.finish().await
+}
+
+#[tokio::test]
+async fn a_restored_hub_does_not_put_an_old_password_back() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "vault");
+    let mut rig = Rig::start().await?;
+    let it = Publication::new(&rig, "prod");
+    let backup = it.publish(&rig, json!({})).await?;
+    it.set_source(&rig, &values(2)).await?;
+    it.wait_for_version(&rig, 2).await?;
+
+    // From a snapshot of etcd the old status returns, and the UIDs are the same. From an export, both are lost.
+    for snapshot in [true, false] {
+        rig.kill();
+        if snapshot {
+            rig.kube.patch_status(&it.object, &backup["status"]).await?;
+        } else {
+            force_delete(&rig.kube, &it.object).await?;
+            rig.kube.delete(&it.source).await?;
+            it.apply(&rig, json!({})).await?;
+        }
+        it.set_source(&rig, &values(1)).await?;
+        rig.restart(&[]).await?;
+        let held = it.wait_for_error(&rig, "superseded version 1").await?;
+        assert_eq!(
+            (conditions(&held)[0].as_str(), &held["status"]["atProvider"]["version"]),
+            ("True Available", &json!(2))
+        );
+        rig.passes(&it.object, 3).await?;
+        assert_eq!(it.entry(&rig).await?, Some(values(2)));
+    }
+
+    it.set_source(&rig, &values(2)).await?;
+    assert_eq!(it.wait_until_settled(&rig).await?["status"]["atProvider"]["version"], 2);
+    rig.finish().await
+}
+
+#[tokio::test]
+async fn an_altered_deleted_or_destroyed_entry_is_repaired() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "vault");
+    let rig = Rig::start().await?;
+    let it = Publication::published(&rig, "prod").await?;
+    let at = |part: &str| format!("secret/{part}/{}", it.path);
+    let mut metadata = it.metadata(&rig).await?["custom_metadata"].take();
+    metadata["cost-centre"] = "42".into();
+    // A live version then has a deletion time, in the future.
+    rig.vault.write(&at("metadata"), json!({"custom_metadata": metadata, "delete_version_after": "24h"})).await?;
+
+    let altered = json!({"username": "admin", "password": format!("{CANARY}-by-hand"), "note": {"a": 1}});
+    rig.vault.kv_put("secret", &it.path, altered).await?;
+    it.wait_for_version(&rig, 3).await?;
+    let event = rig.wait_for_event(&it.object, "Warning Repaired").await?;
+    assert!(event.ends_with("had been altered in Vault; these keys differed: note, password"), "{event}");
+
+    rig.vault.delete(&at("data")).await?;
+    it.wait_for_version(&rig, 4).await?;
+    rig.wait_for_event(&it.object, &format!("Warning Repaired: secret/{} had been deleted", it.path)).await?;
+    rig.vault.write(&at("destroy"), json!({"versions": [4]})).await?;
+    it.wait_for_version(&rig, 5).await?;
+    rig.passes(&it.object, 2).await?;
+    let metadata = it.metadata(&rig).await?;
+    assert_eq!((&metadata["current_version"], &metadata["custom_metadata"]["cost-centre"]), (&json!(5), &json!("42")));
+
+    rig.vault.write(&at("metadata"), json!({"custom_metadata": {"only": "this"}})).await?;
+    wait::until("the mark to return", || async {
+        it.metadata(&rig).await?["custom_metadata"].get(OWNER).cloned().context("not yet")
+    })
+    .await?;
+    rig.vault.delete(&at("metadata")).await?;
+    it.wait_for_version(&rig, 1).await?;
+    assert_eq!(it.entry(&rig).await?, Some(values(1)));
+    rig.finish().await
+}
+
+#[tokio::test]
+async fn a_name_can_be_used_again_on_a_mount_that_requires_check_and_set() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "vault");
+    let rig = Rig::start().await?;
+    rig.vault.mount_kv("strict", 2).await?;
+    rig.vault.write("strict/config", json!({"cas_required": true})).await?;
+    let policy = vault_policy("provider")?.replace("secret/", "strict/");
+    rig.use_token(&rig.vault.token_with_policy("strict", &policy).await?).await?;
+    let it = Publication { mount: "strict", ..Publication::new(&rig, "prod") };
+    for owner in ["first", "second"] {
+        assert_eq!(
+            it.publish(&rig, json!({"forProvider": {"owner": owner}})).await?["status"]["atProvider"]["version"],
+            1
+        );
+        it.set_source(&rig, &values(2)).await?;
+        it.wait_for_version(&rig, 2).await?;
+        it.delete(&rig).await?;
+    }
+    rig.finish().await
+}
+
+#[tokio::test]
+async fn a_kubeconfigs_certificate_is_reported_and_warned_of_thirty_days_ahead() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "vault");
+    let rig = Rig::start().await?;
+    let (it, ca) = (Publication::new(&rig, "prod"), Ca::new("cluster")?);
+    it.apply(&rig, json!({})).await?;
+    for (days, reason) in [(31, "CertificateValid"), (29, "CertificateExpiring"), (-1, "CertificateExpired")] {
+        let expiry = Timestamp::from_second(Timestamp::now().as_second())? + SignedDuration::from_hours(24 * days);
+        let chain =
+            ca.client_until("admin", UNIX_EPOCH + Duration::from_secs(expiry.as_second().try_into()?))?.cert + ca.pem();
+        let user = json!({"client-certificate-data": BASE64_STANDARD.encode(chain), "client-key-data": CANARY});
+        it.set_source(&rig, &json!({"kubeconfig": rig.server.kubeconfig(user).to_string()})).await?;
+        let object = rig.kube.wait_for_reason(&it.object, "CertificateFresh", reason).await?;
+        assert_eq!(object["status"]["atProvider"]["certificateExpiresAt"], expiry.to_string());
+        assert_eq!(conditions(&object)[0], "True Available");
+        let series = format!("slipway_certificate_expiry_timestamp_seconds{{name=\"prod\"}} {}", expiry.as_second());
+        rig.provider().wait_for_metric(&series).await?;
+    }
+    rig.passes(&it.object, 3).await?;
+    let warnings = rig.events(&it.object).await?.into_iter().filter(|event| event.starts_with("Warning Certificate"));
+    assert_eq!(warnings.count(), 2);
+    rig.finish().await
+}

@@ -64,6 +64,15 @@ impl Provider {
         Ok((response.status().as_u16(), response.text().await?))
     }
 
+    /// Waits until the metrics hold this line, or one that starts like it.
+    pub async fn wait_for_metric(&self, start: &str) -> Result<()> {
+        wait::until(start, || async {
+            let (_, metrics) = self.get("/metrics").await?;
+            metrics.lines().any(|line| line.starts_with(start)).then_some(()).context(metrics)
+        })
+        .await
+    }
+
     pub async fn wait_for_log(&self, words: &str) -> Result<()> {
         wait::until(&format!("the provider to log {words:?}"), || async {
             let logged = self.process.logs().contains(words);

@@ -104,7 +104,8 @@ impl Taps {
     }
 
     /// Lets `n` more writes reach their servers. The last gets no answer, and no later one is forwarded, so killing
-    /// the provider once [`Self::is_cut`] is the same as a crash at that very write.
+    /// the provider once [`Self::is_cut`] is the same as a crash at that very write. Writes to ProviderConfigs are
+    /// not counted, as they fall anywhere in the sequence.
     pub fn cut_at_write(&self, n: usize) {
         self.state().writes_until_cut = Some(n);
     }
@@ -131,7 +132,7 @@ impl State {
         let mut last = false;
         match &mut self.writes_until_cut {
             Some(0) if call.is_write() => fault = Some(Fault::Hang),
-            Some(left) if call.is_write() => {
+            Some(left) if call.is_write() && !call.path.contains("/providerconfigs/") => {
                 *left -= 1;
                 last = *left == 0;
             }
