@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use testkit::kube::{condition, text};
 use testkit::wait;
 
-use super::publication::{Publication, conditions, values};
+use super::publication::{Publication, conditions, values, vault_writes};
 use super::rig::Rig;
 use super::tap::{Call, Fault};
 
@@ -98,25 +98,27 @@ async fn a_pass_has_a_deadline() -> Result<()> {
 async fn a_crash_at_any_write_ends_as_an_unbroken_run_does() -> Result<()> {
     testkit::require!("etcd", "kube-apiserver", "vault");
     let mut rig = Rig::new().await?;
-    rig.restart(&["--poll-interval=30ms"]).await?;
-    for mount in ["secret", "kv"] {
-        let (unbroken, _) = life(&mut rig, mount, None).await?;
-        let mut n = 1;
-        while let (states, true) = life(&mut rig, mount, Some(n)).await? {
-            assert_eq!(states, unbroken, "on {mount}, after a crash at write {n}");
-            n += 1;
+    for (mount, writes_to_vault) in [("secret", 5), ("kv", 3)] {
+        let counted = |rig: &Rig| [rig.taps.count(Call::is_cuttable), vault_writes(rig)];
+        let before = counted(&rig);
+        let unbroken = life(&mut rig, mount, None).await?;
+        let after = counted(&rig);
+        assert_eq!(after[1] - before[1], writes_to_vault);
+        for n in 1..=after[0] - before[0] {
+            assert_eq!(life(&mut rig, mount, Some(n)).await?, unbroken, "on {mount}, after a crash at write {n}");
         }
-        assert!(n > 8, "only {n} writes were seen");
     }
     rig.finish().await
 }
 
 /// Creates, changes and deletes a publication, killing the provider at write `crash_at`. Returns the state after each
-/// step, and whether there were that many writes.
-async fn life(rig: &mut Rig, mount: &'static str, crash_at: Option<usize>) -> Result<(Vec<Value>, bool)> {
-    let it = Publication { mount, ..Publication::new(rig, "prod") };
-    let (mut states, mut crashed) = (Vec::new(), false);
-    rig.taps.heal();
+/// step.
+async fn life(rig: &mut Rig, mount: &'static str, mut crash_at: Option<usize>) -> Result<Vec<String>> {
+    const FLAGS: &[&str] = &["--poll-interval=30ms"];
+    let name = format!("{mount}-{}", crash_at.unwrap_or(0));
+    let it = Publication { mount, ..Publication::new(rig, &name) };
+    let (mut states, unbroken) = (Vec::new(), crash_at.is_none());
+    rig.restart(FLAGS).await?;
     crash_at.inspect(|&n| rig.taps.cut_at_write(n));
     for password in [Some(1), Some(2), None] {
         match password {
@@ -130,29 +132,29 @@ async fn life(rig: &mut Rig, mount: &'static str, crash_at: Option<usize>) -> Re
             let step = async {
                 match password {
                     Some(_) => rig.passes(&it.object, 2).await.and(it.wait_until_settled(rig).await.map(drop)),
+                    // The last writes are answered after the object has gone.
+                    None if crash_at.is_some() => std::future::pending().await,
+                    None if unbroken => rig.wait_for_event(&it.object, "Normal Deleted").await.map(drop),
                     None => rig.kube.wait_until_gone(&it.object).await,
                 }
             };
-            let cut = wait::until("the cut", || async { rig.taps.is_cut().then_some(()).context("not yet") });
             tokio::select! {
-                done = step => done?,
-                cut = cut => cut?,
+                done = step => break done?,
+                cut = rig.taps.wait_for_cut() => cut?,
             }
-            if !rig.taps.is_cut() {
-                break;
-            }
-            crashed = true;
-            rig.restart(&["--poll-interval=30ms"]).await?;
+            crash_at = None;
+            rig.restart(FLAGS).await?;
         }
         states.push(state(rig, &it).await?);
     }
-    Ok((states, crashed))
+    Ok(states)
 }
 
-async fn state(rig: &Rig, it: &Publication) -> Result<Value> {
+/// All that lasts, without what differs from one publication to the next.
+async fn state(rig: &Rig, it: &Publication) -> Result<String> {
     let object = rig.kube.get(&it.object).await?.unwrap_or_default();
     let metadata = if it.mount == "kv" { Value::Null } else { it.metadata(rig).await? };
-    Ok(json!({
+    let state = json!({
         "entry": it.entry(rig).await?,
         "versions": metadata["current_version"],
         "marks": metadata["custom_metadata"],
@@ -160,5 +162,7 @@ async fn state(rig: &Rig, it: &Publication) -> Result<Value> {
         "name": text(&object["metadata"]["annotations"]["crossplane.io/external-name"]),
         "conditions": conditions(&object),
         "atProvider": object["status"]["atProvider"],
-    }))
+    });
+    let source = rig.kube.get(&it.source).await?.context("no source")?;
+    Ok(state.to_string().replace(&it.object.name, "NAME").replace(text(&source["metadata"]["uid"]), "UID"))
 }

@@ -136,9 +136,11 @@ async fn an_edited_path_neither_abandons_nor_destroys_the_entry() -> Result<()> 
     testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::start().await?;
     // Until something is published, a mistake can simply be corrected.
-    let mistaken = Publication { mount: "sekret", ..Publication::new(&rig, "prod") };
-    mistaken.apply(&rig, json!({})).await?;
-    rig.kube.wait_for_reason(&mistaken.object, "Ready", "VaultMountNotFound").await?;
+    for mount in ["sekret", "secret/clusters", "cubbyhole"] {
+        let mistaken = Publication { mount, ..Publication::new(&rig, "prod") };
+        mistaken.apply(&rig, json!({})).await?;
+        mistaken.wait_for_error(&rig, &format!("no KV engine mounted at {mount:?}")).await?;
+    }
     let old = Publication::published(&rig, "prod").await?;
 
     let (new, writes) = (Publication { path: rig.path("moved"), ..Publication::new(&rig, "prod") }, vault_writes(&rig));

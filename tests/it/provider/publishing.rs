@@ -45,7 +45,7 @@ async fn a_secret_is_followed_by_watch_with_one_version_per_change() -> Result<(
 }
 
 #[tokio::test]
-async fn kv_version_1_is_detected_and_its_upgrade_is_followed() -> Result<()> {
+async fn kv_version_1_is_detected_and_a_change_of_engine_is_followed() -> Result<()> {
     testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::start().await?;
     let it = Publication { mount: "kv", ..Publication::new(&rig, "prod") };
@@ -71,6 +71,16 @@ async fn kv_version_1_is_detected_and_its_upgrade_is_followed() -> Result<()> {
     it.set_source(&rig, &values(2)).await?;
     it.wait_for_entry(&rig, &values(2)).await?;
     assert_eq!(it.metadata(&rig).await?["custom_metadata"][OWNER], "VaultPublication/prod");
+
+    // A version 2 write to a version 1 engine would succeed, below data/.
+    it.annotate(&rig, "crossplane.io/paused", Some("true")).await?;
+    rig.kube.wait_for_reason(&it.object, "Synced", "ReconcilePaused").await?;
+    rig.vault.delete("sys/mounts/team/upgraded").await?;
+    rig.vault.mount_kv("team/upgraded", 1).await?;
+    it.annotate(&rig, "crossplane.io/paused", None).await?;
+    it.wait_until_settled(&rig).await?;
+    assert_eq!(rig.vault.read(&format!("team/upgraded/{}", it.path)).await?.context("no entry")?["data"], marked);
+    assert_eq!(rig.vault.read(&format!("team/upgraded/data/{}", it.path)).await?, None);
     rig.finish().await
 }
 

@@ -4,7 +4,7 @@
 use std::convert::Infallible;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use http::{HeaderMap, Method, Request, Response};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
@@ -34,6 +34,11 @@ impl Call {
     /// Whether it changes something that lasts. Logins and leader election do not.
     pub fn is_write(&self) -> bool {
         self.method != Method::GET && !self.path.starts_with("/v1/auth/") && !self.path.contains("/leases")
+    }
+
+    /// Whether [`Taps::cut_at_write`] counts it. Writes to ProviderConfigs fall anywhere in the sequence.
+    pub fn is_cuttable(&self) -> bool {
+        self.is_write() && !self.path.contains("/providerconfigs/")
     }
 }
 
@@ -104,14 +109,17 @@ impl Taps {
     }
 
     /// Lets `n` more writes reach their servers. The last gets no answer, and no later one is forwarded, so killing
-    /// the provider once [`Self::is_cut`] is the same as a crash at that very write. Writes to ProviderConfigs are
-    /// not counted, as they fall anywhere in the sequence.
+    /// the provider once [`Self::is_cut`] is the same as a crash at that very write.
     pub fn cut_at_write(&self, n: usize) {
         self.state().writes_until_cut = Some(n);
     }
 
     pub fn is_cut(&self) -> bool {
         self.state().cut
+    }
+
+    pub async fn wait_for_cut(&self) -> Result<()> {
+        testkit::wait::until("the cut", || async { self.is_cut().then_some(()).context("too few writes") }).await
     }
 
     /// Ends all faults and cuts.
@@ -132,7 +140,7 @@ impl State {
         let mut last = false;
         match &mut self.writes_until_cut {
             Some(0) if call.is_write() => fault = Some(Fault::Hang),
-            Some(left) if call.is_write() && !call.path.contains("/providerconfigs/") => {
+            Some(left) if call.is_cuttable() => {
                 *left -= 1;
                 last = *left == 0;
             }
