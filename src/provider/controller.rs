@@ -185,6 +185,7 @@ impl<K: Kind> Runner<K> {
         let pass = async { Box::pin(self.pass(&name)).await };
         match self.pace.in_turn(&name, pass).await {
             Some(Ok(Outcome::Settled)) => Action::requeue(self.pace.settled(&name, poll)),
+            Some(Ok(Outcome::Unfinished)) => Action::requeue(self.pace.unsettled(&name, "Unfinished", poll)),
             Some(Err(error)) => Action::requeue(self.pace.unsettled(&name, error.reason, poll)),
             Some(Ok(Outcome::Released)) => {
                 self.forget(&name);

@@ -49,7 +49,7 @@ impl Metrics {
 
     pub fn record_pass(&self, kind: &str, result: &Result<Outcome, Error>, took: Duration) {
         let (result, reason) = match result {
-            Ok(Outcome::Settled) => ("success", "Available"),
+            Ok(Outcome::Settled | Outcome::Unfinished) => ("success", "Available"),
             Ok(Outcome::Paused) => ("success", "ReconcilePaused"),
             Ok(Outcome::Released) => ("success", "Deleted"),
             Err(error) if error.severity == Severity::Waiting => ("waiting", error.reason),

@@ -12,7 +12,7 @@ use super::{Context, Error, Kind, Readiness, Severity, State, events};
 use crate::api::provider::Managed;
 
 const FINALIZER: &str = "finalizer.managedresource.crossplane.io";
-const EXTERNAL_NAME: &str = "crossplane.io/external-name";
+pub(super) const EXTERNAL_NAME: &str = "crossplane.io/external-name";
 const PAUSED: &str = "crossplane.io/paused";
 /// Reporting has a deadline of its own, so that a pass which ran out of time can say so.
 const REPORT_TIMEOUT: Duration = Duration::from_secs(15);
@@ -22,6 +22,8 @@ const REPORT_TIMEOUT: Duration = Duration::from_secs(15);
 pub(super) enum Outcome {
     /// Ready, with nothing left to do.
     Settled,
+    /// Ready, but the write of this pass was not the last that is due.
+    Unfinished,
     /// Left alone until its annotation or policies change.
     Paused,
     /// Deleted, and no longer held by our finalizer.
@@ -100,7 +102,8 @@ async fn converge<K: Kind>(
     }
     // Ready rests on what is read back, never on what was sent.
     let seen = kind.observe(cx).await?;
-    settle(cx, seen.readiness)
+    let settled = settle(cx, seen.readiness)?;
+    Ok(if seen.state == State::Outdated && policy.update { Outcome::Unfinished } else { settled })
 }
 
 fn settle<R: Managed>(cx: &mut Context<R>, readiness: Readiness) -> Result<Outcome, Error> {
@@ -181,7 +184,7 @@ fn conclude<R: Managed>(cx: &mut Context<R>, result: &Result<Outcome, Error>) {
     let success = Verdict { holds: true, reason: "ReconcileSuccess", message: "" };
     match result {
         Ok(Outcome::Released) => {}
-        Ok(Outcome::Settled) => drop(cx.draft.set("Synced", success)),
+        Ok(Outcome::Settled | Outcome::Unfinished) => drop(cx.draft.set("Synced", success)),
         Ok(Outcome::Paused) => {
             let message = "paused by the annotation crossplane.io/paused or by empty spec.managementPolicies";
             if cx.draft.set("Synced", Verdict { holds: false, reason: "ReconcilePaused", message }) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures::{Stream, StreamExt};
 use k8s_openapi::api::core::v1::Secret;
-use kube::core::PartialObjectMeta;
+use kube::core::{ObjectMeta, PartialObjectMeta};
 use kube::runtime::WatchStreamExt;
 use kube::runtime::reflector::ObjectRef;
 use kube::runtime::reflector::store::Writer;
@@ -14,6 +14,7 @@ use kube::{Api, Resource, ResourceExt};
 use serde::de::DeserializeOwned;
 use tokio::sync::oneshot;
 
+use super::pass::EXTERNAL_NAME;
 use super::shared::Shared;
 use crate::api::provider::SecretRef;
 
@@ -36,7 +37,7 @@ fn events<R: Watched>(kube: kube::Client) -> impl Stream<Item = Event<R>> + Send
     reported.boxed()
 }
 
-/// Keeps a store filled, and calls `changed` with an object's old and new state when more than its status changed.
+/// Keeps a store filled, and calls `changed` with an object's old and new state when it needs a pass or has gone.
 pub(super) async fn mirror<R: Watched>(
     kube: kube::Client,
     mut writer: Writer<R>,
@@ -55,7 +56,7 @@ pub(super) async fn mirror<R: Watched>(
         match &event {
             Event::Apply(new) => {
                 let old = before.first().map(Arc::as_ref);
-                if old.is_none_or(|old| intent(old) != intent(new)) {
+                if old.is_none_or(|old| asks_for_a_pass(old.meta(), new.meta())) {
                     changed(old, Some(new));
                 }
             }
@@ -70,10 +71,14 @@ pub(super) async fn mirror<R: Watched>(
     }
 }
 
-/// The parts of an object that can ask something of the provider.
-fn intent(object: &impl Resource) -> impl PartialEq {
-    let meta = object.meta();
-    (&meta.uid, meta.generation, &meta.deletion_timestamp, &meta.annotations, &meta.finalizers)
+/// Whether an edit can ask something of the provider. Its own do not: the status, the finalizer, the external name.
+fn asks_for_a_pass(old: &ObjectMeta, new: &ObjectMeta) -> bool {
+    let unrecorded = old.annotations.as_ref().is_none_or(|annotations| !annotations.contains_key(EXTERNAL_NAME));
+    let [before, after] = [old, new]
+        .map(|meta| meta.annotations.iter().flatten().filter(move |(key, _)| !(unrecorded && *key == EXTERNAL_NAME)));
+    (&old.uid, old.generation, &old.deletion_timestamp) != (&new.uid, new.generation, &new.deletion_timestamp)
+        || (new.deletion_timestamp.is_some() && old.finalizers != new.finalizers)
+        || before.ne(after)
 }
 
 /// Follows the metadata of all Secrets and keeps none of it. Their data is read only when a pass asks for it.
@@ -92,5 +97,29 @@ pub(super) async fn secrets(shared: Arc<Shared>, listed: oneshot::Sender<()>) {
             },
             Event::Init | Event::InitApply(_) => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    #[test]
+    fn the_providers_own_edits_ask_for_no_pass() {
+        let asks = |old: &Value, new: &Value| {
+            let [old, new] = [old, new].map(|meta| serde_json::from_value(meta.clone()).unwrap());
+            asks_for_a_pass(&old, &new)
+        };
+        let (bare, held) = (json!({}), json!({"finalizers": ["ours"], "annotations": {EXTERNAL_NAME: "a"}}));
+        assert!(!asks(&bare, &held));
+        assert!(!asks(&bare, &json!({"resourceVersion": "2", "labels": {"a": "b"}})));
+        assert!(asks(&held, &bare), "the external name was removed");
+        assert!(asks(&bare, &json!({"generation": 2})));
+        assert!(asks(&bare, &json!({"annotations": {"crossplane.io/paused": "true"}})));
+        let deleting =
+            |finalizers: &[&str]| json!({"deletionTimestamp": "2026-01-01T00:00:00Z", "finalizers": finalizers});
+        assert!(asks(&deleting(&["ours", "theirs"]), &deleting(&["ours"])));
     }
 }
