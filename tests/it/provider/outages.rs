@@ -166,3 +166,25 @@ async fn state(rig: &Rig, it: &Publication) -> Result<String> {
     let source = rig.kube.get(&it.source).await?.context("no source")?;
     Ok(state.to_string().replace(&it.object.name, "NAME").replace(text(&source["metadata"]["uid"]), "UID"))
 }
+
+#[tokio::test]
+async fn a_change_that_the_watch_missed_is_found_when_it_starts_over() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "vault");
+    const TOO_OLD: &str =
+        concat!(r#"{"type": "ERROR", "object": {"status": "Failure", "reason": "Expired", "code": 410}}"#, "\n");
+    let is_watch = |call: &Call| {
+        call.path == "/api/v1/secrets" && call.headers["Accept"].to_str().is_ok_and(|accept| !accept.contains("List"))
+    };
+    let rig = Rig::new().await?;
+    let it = Publication::new(&rig, "prod");
+    it.set_source(&rig, &values(1)).await?;
+    it.apply(&rig, json!({})).await?;
+    rig.taps.inject(move |call| is_watch(call).then_some(Fault::Answer(500, "")));
+    let _provider = rig.spawn(&["--poll-interval=1h"])?;
+    it.wait_until_settled(&rig).await?;
+
+    it.set_source(&rig, &values(2)).await?;
+    rig.taps.inject(move |call| is_watch(call).then_some(Fault::Answer(200, TOO_OLD)));
+    it.wait_for_entry(&rig, &values(2)).await?;
+    rig.finish().await
+}
