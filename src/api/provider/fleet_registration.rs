@@ -63,8 +63,8 @@ pub struct FleetRegistrationParameters {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 128))]
     pub reimport: Option<String>,
-    /// Take over an existing ManagedCluster that has no owner mark. Deleting this object then detaches that cluster,
-    /// and the hub deletes its namespace with all that is in it.
+    /// Take over an existing ManagedCluster that has no owner mark. This needs deletionPolicy Orphan, because on
+    /// detach the hub deletes the cluster's namespace with all that is in it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub adopt: bool,
     /// Take over an existing ManagedCluster that has exactly this owner mark.

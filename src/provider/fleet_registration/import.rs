@@ -64,9 +64,9 @@ pub(super) fn readiness(cluster: &ManagedCluster) -> Readiness {
         Import::Pending => Readiness::waiting("Importing", "waiting for the hub to install its agent on the cluster"),
         Import::Done if cluster.has_joined() && !cluster.availability().reason().is_empty() => {
             let message = format!(
-                "the hub reports the cluster as unavailable: {} If the cluster is up and has lost its agent, \
+                "the hub reports the cluster as unavailable ({}); if the cluster is up and has lost its agent, \
                  give spec.forProvider.reimport a new value",
-                cluster.availability().message()
+                cluster.availability().message().trim_end_matches('.')
             );
             Readiness::waiting("Unavailable", message)
         }

@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 use self::import::Need;
 use self::metadata::{LOCAL_CLUSTER, REIMPORT};
 use super::fleet::{self, Pacing, unless_raced};
+use super::policy::Policy;
 use super::{Context, Error, Kind, Observation, Readiness};
 use crate::api::provider::{FleetRegistration, FleetRegistrationObservation, FleetRegistrationParameters, SecretRef};
 use crate::cluster::Connector;
@@ -66,7 +67,7 @@ impl Kind for FleetRegistrations {
             return Ok(Observation::absent(None));
         };
         if !is_ours(&cluster) && !cx.is_observe_only() {
-            may_adopt(&spec, &cluster)?;
+            may_adopt(&spec, &cluster, Policy::of(&cx.resource.spec.managed)?)?;
         }
         cx.at_provider.cluster_name = Some(name.into());
         cx.at_provider.cluster_set = cluster.0.label(ManagedCluster::SET_LABEL).map(Into::into);
@@ -174,7 +175,9 @@ impl FleetRegistrations {
                 // Ready cannot say this: a cluster that is available stays Ready throughout.
                 match cluster.import() {
                     Import::Failed(why) => cx.set_condition(REIMPORTED, false, "ImportFailed", import::failure(why)),
-                    _ => cx.remove_condition(REIMPORTED),
+                    _ if need == Need::StartReimport => cx.remove_condition(REIMPORTED),
+                    // The hub overwrites a failure with the old success, which must not hide it.
+                    _ => {}
                 }
             }
         }
@@ -243,10 +246,18 @@ fn holds_ours(spec: &FleetRegistrationParameters, owner: &str, secret: &Object) 
     secret.owner().is_some_and(|mark| mark == owner || Some(mark) == spec.adopt_from.as_deref())
 }
 
-fn may_adopt(spec: &FleetRegistrationParameters, ManagedCluster(cluster): &ManagedCluster) -> Result<(), Error> {
+fn may_adopt(
+    spec: &FleetRegistrationParameters,
+    ManagedCluster(cluster): &ManagedCluster,
+    policy: Policy,
+) -> Result<(), Error> {
     let problem = match cluster.owner() {
         _ if cluster.label(LOCAL_CLUSTER) == Some("true") => "is the hub itself; choose another name".into(),
         None if !spec.adopt => "exists and was not made by Slipway; choose another name, or set adopt".into(),
+        // Such a namespace may hold the very claim that built the cluster.
+        None if policy.delete => "can be adopted only with deletionPolicy Orphan: a detach deletes its namespace, \
+                                  and with it whatever others keep there"
+            .into(),
         Some(mark) if Some(mark) != spec.adopt_from.as_deref() => {
             format!("belongs to {mark}; choose another name, or set adoptFrom to that mark")
         }

@@ -20,7 +20,7 @@ use super::fleet::{self, Pacing, unless_raced};
 use super::{Context, Error, Kind, Observation, Readiness, State};
 use crate::api::provider::{GitOpsSeed, GitOpsSeedObservation, GitOpsSeedParameters};
 use crate::cluster::Connector;
-use crate::hub::{Hub, ManagedCluster, OWNER_MARK, Work};
+use crate::hub::{Condition, Hub, ManagedCluster, OWNER_MARK, Work};
 
 type Cx = Context<GitOpsSeed>;
 
@@ -177,7 +177,11 @@ impl GitOpsSeeds {
         let delivered = bootstrap.and_then(|work| work.0.annotation(DELIVERED)).unwrap_or_default();
         let Some(credential) = credential else { return (!delivered.is_empty()).then_some(Delivery::Withdraw) };
         // The agent's report lags behind a delivery, and stands still while the agent is away.
-        let lost = bootstrap.is_some_and(|work| work.presence("Secret").is_false());
+        let presence = bootstrap.map(|work| work.presence("Secret"));
+        if presence.is_some_and(Condition::is_true) {
+            self.pacing.reset(cluster);
+        }
+        let lost = presence.is_some_and(Condition::is_false);
         let due = credential.stamp != delivered || (lost && self.pacing.is_due(cluster, Instant::now()));
         due.then_some(Delivery::Send(credential))
     }

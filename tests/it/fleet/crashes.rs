@@ -10,7 +10,7 @@ use testkit::kube::{Ref, is_true, secret_data};
 use testkit::{hub, wait};
 
 use super::require_servers;
-use super::rig::{Fleet, Member, is_outside_write, is_settled, repository_secret, seeded_objects};
+use super::rig::{FORCED, Fleet, IMPORT, Member, is_outside_write, is_settled, repository_secret, seeded_objects};
 use crate::provider::tap::Fault;
 
 /// Where the provider dies, counting its outside writes from 1.
@@ -84,14 +84,13 @@ async fn registration_life(run: &mut Run<'_>, name: &str) -> Result<String> {
     let mut fields = json!({"clusterSet": "a", "labels": {"cloud": "Amazon"}});
     run.fleet.register(&member, fields.clone()).await?;
     run.until(&member.registration, is_settled).await?;
-    run.until(&member.managed_cluster, |found| is_true(found, "ManagedClusterImportSucceeded")).await?;
+    run.until(&member.managed_cluster, |found| is_true(found, IMPORT)).await?;
 
     fields["reimport"] = "again".into();
     run.fleet.register(&member, fields).await?;
     let done = |found: &Value| is_settled(found) && found["status"]["atProvider"]["reimported"] == "again";
     let registration = run.until(&member.registration, done).await?;
-    let forced = "import.open-cluster-management.io/immediate-import";
-    let cluster = run.until(&member.managed_cluster, |found| found["metadata"]["annotations"][forced] != "").await?;
+    let cluster = run.until(&member.managed_cluster, |found| found["metadata"]["annotations"][FORCED] != "").await?;
     let state = json!({
         "status": registration["status"]["atProvider"],
         "cluster": [cluster["metadata"]["labels"], cluster["metadata"]["annotations"], cluster["spec"]],

@@ -2,17 +2,28 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testkit::kube::{secret, secret_data, text};
+use testkit::kube::{condition, secret, secret_data, text};
 use testkit::openshift::Quirk;
 use testkit::pki::Ca;
 use testkit::process::Scratch;
 
 use super::proxy::Proxy;
 use super::require_servers;
-use super::rig::{Fleet, Member, OWNER};
+use super::rig::{FORCED, Fleet, IMPORT, Member, OWNER};
 
 fn token(kubeconfig: &Value) -> &str {
     text(&kubeconfig["users"][0]["user"]["token"])
+}
+
+/// Lets a paused import fail once, on a token that has expired, and pauses it again.
+async fn fail_import(fleet: &mut Fleet, member: &Member) -> Result<()> {
+    // Meanwhile the provider is stopped, so that it cannot renew the token first.
+    fleet.rig.kill();
+    member.oauth.expire_tokens();
+    fleet.hub.knobs(&member.name, |knobs| knobs.import_paused = false);
+    fleet.kube.wait_for_reason(&member.managed_cluster, IMPORT, "ManagedClusterImportFailed").await?;
+    fleet.hub.knobs(&member.name, |knobs| knobs.import_paused = true);
+    fleet.rig.restart(&[]).await
 }
 
 async fn reimported(fleet: &Fleet, member: &Member, request: &str) -> Result<()> {
@@ -85,14 +96,7 @@ async fn a_failed_import_shows_the_hubs_reason_and_is_retried_with_a_new_token()
     fleet.hub.knobs(&prod.name, |knobs| knobs.import_paused = true);
     fleet.register(&prod, json!({})).await?;
     fleet.kube.wait_for(&prod.import_secret, "its creation", |_| true).await?;
-    // The provider is stopped until the hub has failed, so that it cannot renew the token first.
-    fleet.rig.kill();
-    prod.oauth.expire_tokens();
-    fleet.hub.knobs(&prod.name, |knobs| knobs.import_paused = false);
-    let import = "ManagedClusterImportSucceeded";
-    fleet.kube.wait_for_reason(&prod.managed_cluster, import, "ManagedClusterImportFailed").await?;
-    fleet.hub.knobs(&prod.name, |knobs| knobs.import_paused = true);
-    fleet.rig.restart(&[]).await?;
+    fail_import(&mut fleet, &prod).await?;
     fleet.says_that(&prod.registration, "Ready", "ImportFailed", "AutoImportSecretInvalid").await?;
     fleet.hub.knobs(&prod.name, |knobs| knobs.import_paused = false);
 
@@ -121,8 +125,7 @@ async fn a_cluster_is_imported_again_on_request_with_what_vault_holds_by_then() 
     reimported(&fleet, &prod, "day 300").await?;
     assert_eq!(rotated.tokens(), [token(&fleet.imports(&prod, 2).await?[1])]);
 
-    let forced = "import.open-cluster-management.io/immediate-import";
-    let completed = |found: &Value| found["metadata"]["annotations"][forced] == "Completed";
+    let completed = |found: &Value| found["metadata"]["annotations"][FORCED] == "Completed";
     fleet.kube.wait_for(&prod.managed_cluster, "Completed", completed).await?;
     fleet.hub.knobs(&prod.name, |knobs| knobs.loses_next_immediate_import = true);
     fleet.register(&prod, json!({"reimport": "day 301"})).await?;
@@ -131,6 +134,26 @@ async fn a_cluster_is_imported_again_on_request_with_what_vault_holds_by_then() 
     fleet.rig.passes(&prod.registration, 3).await?;
     assert_eq!(fleet.imports(&prod, 3).await?.len(), 3);
     assert!(completed(&fleet.get(&prod.managed_cluster).await?) && !fleet.exists(&prod.import_secret).await?);
+    fleet.finish().await
+}
+
+#[tokio::test]
+async fn a_failing_reimport_is_reported_while_the_cluster_stays_ready() -> Result<()> {
+    require_servers!();
+    let mut fleet = Fleet::start().await?;
+    let prod = fleet.joined("prod").await?;
+    fleet.kube.wait_until_true(&prod.managed_cluster, IMPORT).await?;
+    fleet.hub.knobs(&prod.name, |knobs| knobs.import_paused = true);
+    fleet.register(&prod, json!({"reimport": "now"})).await?;
+    let forced = |found: &Value| found["metadata"]["annotations"][FORCED] == "";
+    fleet.kube.wait_for(&prod.managed_cluster, "a forced import", forced).await?;
+    fail_import(&mut fleet, &prod).await?;
+    fleet.says_that(&prod.registration, "Reimported", "ImportFailed", "AutoImportSecretInvalid").await?;
+    assert!(fleet.ready(&prod.registration).await?["status"]["atProvider"]["reimported"].is_null());
+
+    fleet.hub.knobs(&prod.name, |knobs| knobs.import_paused = false);
+    reimported(&fleet, &prod, "now").await?;
+    assert!(condition(&fleet.get(&prod.registration).await?, "Reimported").is_null());
     fleet.finish().await
 }
 

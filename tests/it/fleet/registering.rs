@@ -1,10 +1,10 @@
 //! What a FleetRegistration puts on the hub, and what it leaves alone.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use testkit::hub::{self, Hub, Product};
-use testkit::kube::{ApiError, Ref, is_true};
-use testkit::yaml;
+use testkit::kube::{ApiError, Ref, is_true, items};
+use testkit::{wait, yaml};
 
 use super::require_servers;
 use super::rig::{CLUSTERS, Fleet, Member, OWNER, is_settled, seeded_objects};
@@ -44,6 +44,31 @@ async fn the_examples_work_on_their_own() -> Result<()> {
     fleet.ready(&Ref::of(&seed)).await?;
     for object in seeded_objects() {
         assert!(fleet.remote.get(&object).await?.is_some(), "{object}");
+    }
+    fleet.finish().await
+}
+
+/// Without this, the other tests could pass under RBAC that a real hub's webhook would refuse.
+#[tokio::test]
+async fn the_hub_demands_the_rights_to_accept_a_cluster_and_to_join_a_set() -> Result<()> {
+    require_servers!();
+    let fleet = Fleet::start().await?;
+    let (namespace, cluster) = (&fleet.rig.namespace, foreign_cluster(&fleet.member("prod")?, json!({})));
+    let user = fleet.rig.server.with_token(&fleet.kube.service_account_token(namespace, "weaker").await?)?;
+    for (right, words) in [("managedclusters/accept", "HubAcceptsClient"), ("managedclustersets/join", "ClusterSet")] {
+        let mut rbac = yaml::read("package/rbac/provider-fleet.yaml")?;
+        rbac[0]["rules"] =
+            items(&rbac[0]["rules"]).iter().filter(|rule| rule["resources"][0] != right).cloned().collect();
+        rbac.iter_mut().for_each(|object| object["metadata"]["name"] = "weaker".into());
+        rbac[1]["roleRef"]["name"] = "weaker".into();
+        rbac[1]["subjects"] = json!([{"kind": "ServiceAccount", "namespace": namespace, "name": "weaker"}]);
+        fleet.kube.apply_all(&rbac).await?;
+        wait::until(&format!("a refusal for want of {right}"), || async {
+            let refusal = user.dry_run(&cluster).await.err().map(|error| error.to_string()).unwrap_or_default();
+            ensure!(refusal.contains(words), "the answer is {refusal:?}");
+            Ok(())
+        })
+        .await?;
     }
     fleet.finish().await
 }
@@ -137,6 +162,7 @@ async fn a_cluster_or_namespace_that_is_not_ours_is_neither_taken_nor_deleted() 
     fleet.kube.create_namespace(&namespace.name).await?;
     let cases = [
         (&unmarked, false, "was not made by Slipway"),
+        (&unmarked, true, "only with deletionPolicy Orphan"),
         (&marked, true, "belongs to another/claim"),
         (&the_hub, true, "is the hub itself"),
         (&namespace, true, "the hub would delete it"),
@@ -150,6 +176,7 @@ async fn a_cluster_or_namespace_that_is_not_ours_is_neither_taken_nor_deleted() 
 
     for (member, fields) in [(&unmarked, json!({"adopt": true})), (&marked, json!({"adoptFrom": "another/claim"}))] {
         fleet.register(member, fields).await?;
+        fleet.kube.patch(&member.registration, &json!({"spec": {"deletionPolicy": "Orphan"}})).await?;
         fleet.ready(&member.registration).await?;
         let mark = &fleet.get(&member.managed_cluster).await?["metadata"]["annotations"][OWNER];
         assert_eq!(*mark, format!("FleetRegistration/{}", member.name));
@@ -157,6 +184,7 @@ async fn a_cluster_or_namespace_that_is_not_ours_is_neither_taken_nor_deleted() 
 
     // A cluster that was handed on is no longer ours to detach.
     fleet.kube.patch(&unmarked.managed_cluster, &json!({"metadata": {"annotations": {OWNER: "successor"}}})).await?;
+    fleet.kube.patch(&unmarked.registration, &json!({"spec": {"deletionPolicy": "Delete"}})).await?;
     fleet.says(&unmarked.registration, "NotOurs").await?;
     fleet.remove(&unmarked.registration).await?;
     assert!(fleet.get(&unmarked.managed_cluster).await?["metadata"]["deletionTimestamp"].is_null());

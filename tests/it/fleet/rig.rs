@@ -15,6 +15,8 @@ use crate::provider::tap::Call;
 pub const CLUSTERS: &str = "cluster.open-cluster-management.io/v1";
 pub const WORKS: &str = "work.open-cluster-management.io/v1";
 pub const OWNER: &str = "slipway.crossplane.io/owner";
+pub const FORCED: &str = "import.open-cluster-management.io/immediate-import";
+pub const IMPORT: &str = "ManagedClusterImportSucceeded";
 pub const REPOSITORY: &str = "https://git.example.com/fleet.git";
 pub const ARGO: &str = "openshift-gitops";
 
