@@ -72,8 +72,8 @@ spec:
                     type: object
                   adopt:
                     description: |-
-                      Take over an existing ManagedCluster that has no owner mark. Deleting this object then detaches that cluster,
-                      and the hub deletes its namespace with all that is in it.
+                      Take over an existing ManagedCluster that has no owner mark. This needs deletionPolicy Orphan, because on
+                      detach the hub deletes the cluster's namespace with all that is in it.
                     type: boolean
                   adoptFrom:
                     description: Take over an existing ManagedCluster that has exactly this owner mark.
