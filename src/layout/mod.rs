@@ -1,1 +1,131 @@
+//! The pure decisions of each claim kind: names, zones, subnets and sizes, and the record that keeps them.
+
+mod aro;
+mod diagnosis;
+mod identity;
 pub mod modules;
+mod pins;
+mod record;
+mod rosa;
+mod secret;
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
+pub use diagnosis::Diagnosis;
+pub use identity::Identity;
+pub use pins::Pins;
+pub use record::{ObjectRef, Record};
+pub use secret::SecretValue;
+
+use crate::api::claim::{ClaimApi, Progress};
+use crate::api::settings::{SecretKeyRef, Settings};
+use crate::api::shape::Shape;
+use crate::api::{Fault, Findings, Supply};
+
+pub static KINDS: [&dyn ClaimKind; 2] = [&aro::Aro, &rosa::Rosa];
+
+/// All that differs between claim kinds.
+pub trait ClaimKind: Sync {
+    fn profile(&self) -> &'static KindProfile;
+
+    /// A Secret of the platform's that the layout needs.
+    fn platform_secret<'a>(&self, _settings: &'a Settings, _progress: Progress) -> Option<&'a SecretKeyRef> {
+        None
+    }
+
+    /// Checks the claim and decides. It reports every fault that it can find before it gives up.
+    fn lay_out(&self, case: &Case<'_>, pins: &mut Pins<'_>, findings: &mut Findings) -> Option<Layout>;
+}
+
+pub struct KindProfile {
+    pub api: &'static ClaimApi,
+    /// Its section of the settings.
+    pub cloud: &'static str,
+    /// The field of the spec that names the tenant's Secret.
+    pub secret_field: &'static str,
+    /// What that Secret may hold, as a stand-in for when there is none to read.
+    pub placeholder_secret: &'static str,
+    /// Fields that are accepted and never kept, since they may hold a secret.
+    pub ignored_fields: &'static [&'static str],
+    /// The names under `inputs`.
+    pub inputs: &'static [&'static str],
+    pub blueprint: &'static str,
+    pub module: &'static str,
+    /// Rises with every change of the module.
+    pub module_revision: u32,
+    pub spec_shape: Shape,
+    pub layout_shape: Shape,
+    diagnoses: &'static [Diagnosis],
+}
+
+impl KindProfile {
+    /// The known cause that a provider's error points to.
+    pub fn diagnose(&self, error: &str) -> Option<&'static Diagnosis> {
+        let error = error.to_lowercase();
+        self.diagnoses.iter().chain(diagnosis::COMMON).find(|known| known.signs.iter().any(|sign| error.contains(sign)))
+    }
+}
+
+/// What a layout may look at.
+pub struct Case<'a> {
+    /// The claim's spec, without the parts that do not fit its shape.
+    pub spec: &'a Value,
+    pub settings: &'a Settings,
+    pub identity: &'a Identity,
+    pub progress: Progress,
+    pub tenant_secret: &'a SecretValue,
+    pub platform_secret: &'a SecretValue,
+    /// Whether a composed Secret holds this value.
+    pub is_copied: &'a dyn Fn(&str) -> bool,
+    /// Whether a resource that was made for the `forEach` item with this key is ready.
+    pub is_item_ready: &'a dyn Fn(&str) -> bool,
+}
+
+pub struct Layout {
+    /// What blueprints read as `layout`.
+    pub values: Value,
+    /// What blueprints read as `inputs`: the secrets that the Workspace needs.
+    pub inputs: BTreeMap<&'static str, Supply>,
+    /// What the cluster still lacks. The Workspace waits for these; the claim is not refused.
+    pub prerequisites: Vec<Fault>,
+}
+
+/// The part of `layout` that is the same for every kind.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Common {
+    /// The platform's tags and the owner mark.
+    tags: BTreeMap<String, String>,
+    workspace_api_version: &'static str,
+    vault_path: String,
+    gitops_path: String,
+}
+
+const OWNER_TAG: &str = "slipway-owner";
+
+impl Common {
+    fn new(case: &Case<'_>) -> Self {
+        let Case { settings, identity, .. } = case;
+        let mut tags = settings.tags.clone();
+        tags.insert(OWNER_TAG.to_owned(), identity.owner());
+        Self {
+            tags,
+            workspace_api_version: settings.workspace.provider.api_version(),
+            vault_path: identity.path_under(&settings.vault.prefix),
+            gitops_path: identity.path_under(&settings.gitops.repository.path),
+        }
+    }
+}
+
+/// Reads a spec that has been conformed to its shape, where a required field may have been dropped as faulty.
+fn read_spec<T: for<'de> serde::Deserialize<'de> + Default>(case: &Case<'_>, api: &ClaimApi) -> T {
+    T::deserialize(case.spec).unwrap_or_else(|_| {
+        let mut spec = case.spec.as_object().cloned().unwrap_or_default();
+        spec.entry(api.region_field).or_insert_with(|| "".into());
+        T::deserialize(Value::Object(spec)).unwrap_or_default()
+    })
+}

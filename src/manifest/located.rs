@@ -46,8 +46,9 @@ impl Document {
         }
     }
 
-    pub fn has(&self, field: &str) -> bool {
-        self.positions.contains_key(field)
+    /// The value of a field such as `spec.zones[1]`.
+    pub fn get(&self, field: &str) -> Option<&Value> {
+        self.value.pointer(&format!("/{}", field.replace(['.', '['], "/").replace(']', "")))
     }
 
     pub(super) fn from_tree(tree: Spanned<Tree>) -> Vec<Self> {

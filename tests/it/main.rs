@@ -5,3 +5,4 @@ mod fleet;
 mod harness;
 mod modules;
 mod provider;
+mod xrds;

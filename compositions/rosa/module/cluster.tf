@@ -19,7 +19,7 @@ resource "rhcs_cluster_rosa_hcp" "this" {
   compute_machine_type = var.compute_machine_type
 
   create_admin_user = true
-  admin_credentials = var.admin_password == null ? null : { username = var.admin_username, password = var.admin_password }
+  admin_credentials = var.admin_password == "" ? null : { username = var.admin_username, password = var.admin_password }
 
   sts = {
     role_arn             = aws_iam_role.account["installer"].arn

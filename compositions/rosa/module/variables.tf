@@ -19,17 +19,17 @@ variable "openshift_version" {
   default = null
 }
 
-# From the Workspace's env. Without them rhcs generates the credentials.
+# From the Workspace's env. If they are empty, rhcs generates the credentials.
 variable "admin_username" {
   type      = string
   sensitive = true
-  default   = null
+  default   = ""
 }
 
 variable "admin_password" {
   type      = string
   sensitive = true
-  default   = null
+  default   = ""
 }
 
 # Not sent. Tests set it to 0.

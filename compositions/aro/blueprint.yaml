@@ -1,0 +1,239 @@
+# The built-in ARO blueprint. docs/blueprints.md describes the language.
+# Entry names are stored in every cluster's resources: renaming one would ask for its removal.
+stages:
+  - Network
+  - Cluster
+  - Vault
+  - Fleet
+  - name: GitOps
+    whenEmpty: Skipped, because the platform's settings name no Git repository.
+
+status:
+  version: "{{resources.workspace.status.atProvider.outputs.version}}"
+  connection:
+    contract: v1
+    apiURL: "{{resources.workspace.status.atProvider.outputs.apiURL}}"
+    consoleURL: "{{resources.workspace.status.atProvider.outputs.consoleURL}}"
+    clusterID: "{{resources.workspace.status.atProvider.outputs.clusterID}}"
+    hubName: "{{resources.registration.status.atProvider.clusterName}}"
+    vault:
+      mount: "{{resources.publication.status.atProvider.mount}}"
+      path: "{{resources.publication.status.atProvider.path}}"
+      version: "{{resources.publication.status.atProvider.version}}"
+
+resources:
+  - name: resource-group
+    stage: Network
+    irreplaceable: true
+    template:
+      apiVersion: azure.upbound.io/v1beta1
+      kind: ResourceGroup
+      metadata:
+        annotations: {crossplane.io/external-name: "{{identity.name}}"}
+      spec:
+        providerConfigRef: {name: "{{settings.azure.providerConfig}}"}
+        forProvider:
+          location: "{{layout.location}}"
+          tags: "{{layout.tags}}"
+
+  - name: network
+    stage: Network
+    after: [resource-group]
+    irreplaceable: true
+    template:
+      apiVersion: network.azure.upbound.io/v1beta2
+      kind: VirtualNetwork
+      metadata:
+        annotations: {crossplane.io/external-name: "{{identity.name}}"}
+      spec:
+        providerConfigRef: {name: "{{settings.azure.providerConfig}}"}
+        forProvider:
+          location: "{{layout.location}}"
+          resourceGroupName: "{{identity.name}}"
+          addressSpace: ["{{layout.networkCidr}}"]
+          tags: "{{layout.tags}}"
+
+  - name: control-plane-subnet
+    stage: Network
+    after: [network]
+    irreplaceable: true
+    template:
+      apiVersion: network.azure.upbound.io/v1beta2
+      kind: Subnet
+      metadata:
+        annotations: {crossplane.io/external-name: control-plane}
+      spec:
+        providerConfigRef: {name: "{{settings.azure.providerConfig}}"}
+        forProvider:
+          resourceGroupName: "{{identity.name}}"
+          virtualNetworkName: "{{identity.name}}"
+          addressPrefixes: ["{{layout.controlPlaneCidr}}"]
+          # ARO switches both off. Left to its default, the provider would switch the first back on.
+          privateLinkServiceNetworkPoliciesEnabled: false
+          privateEndpointNetworkPolicies: Disabled
+
+  - name: worker-subnet
+    stage: Network
+    after: [network]
+    irreplaceable: true
+    template:
+      apiVersion: network.azure.upbound.io/v1beta2
+      kind: Subnet
+      metadata:
+        annotations: {crossplane.io/external-name: worker}
+      spec:
+        providerConfigRef: {name: "{{settings.azure.providerConfig}}"}
+        forProvider:
+          resourceGroupName: "{{identity.name}}"
+          virtualNetworkName: "{{identity.name}}"
+          addressPrefixes: ["{{layout.workerCidr}}"]
+
+  - name: network-role
+    stage: Network
+    forEach: layout.principals
+    # The layout drops only a principal that the cluster cannot have used, such as a mistyped one.
+    removable: true
+    template:
+      apiVersion: authorization.azure.upbound.io/v1beta1
+      kind: RoleAssignment
+      spec:
+        providerConfigRef: {name: "{{settings.azure.providerConfig}}"}
+        forProvider:
+          scope: "{{resources.network.status.atProvider.id}}"
+          principalId: "{{item.objectId}}"
+          principalType: ServicePrincipal
+          # By name: given only the id, the provider fills in the name too, and then refuses to have both.
+          roleDefinitionName: Network Contributor
+
+  # The Workspace reads this copy, so that it can still be destroyed when the tenant's Secret is gone.
+  - name: inputs
+    stage: Cluster
+    template:
+      apiVersion: v1
+      kind: Secret
+      metadata:
+        namespace: "{{settings.namespace}}"
+      type: Opaque
+      data:
+        clientId: "{{base64 inputs.clientId}}"
+        clientSecret: "{{base64 inputs.clientSecret}}"
+        pullSecret: "{{base64 inputs.pullSecret}}"
+
+  - name: workspace
+    stage: Cluster
+    after: [Network]
+    needsPrerequisites: true
+    holds: true
+    irreplaceable: true
+    template:
+      apiVersion: "{{layout.workspaceApiVersion}}"
+      kind: Workspace
+      metadata:
+        annotations:
+          # The key of the Terraform state.
+          crossplane.io/external-name: "{{identity.name}}"
+      spec:
+        providerConfigRef: {name: "{{settings.azure.workspaceProviderConfig}}"}
+        writeConnectionSecretToRef:
+          namespace: "{{settings.namespace}}"
+          name: "{{identity.name}}-connection"
+        forProvider:
+          source: Inline
+          module: "{{module}}"
+          # Azure refuses to list the credentials once a deletion has begun, which would fail every later destroy.
+          destroyArgs: [-refresh=false]
+          varmap:
+            cluster_name: "{{identity.name}}"
+            location: "{{layout.location}}"
+            resource_group_name: "{{identity.name}}"
+            managed_resource_group_name: "{{identity.name}}-managed"
+            domain: "{{layout.domain}}"
+            openshift_version: "{{settings.azure.version}}"
+            control_plane_subnet_id: "{{resources.control-plane-subnet.status.atProvider.id}}"
+            worker_subnet_id: "{{resources.worker-subnet.status.atProvider.id}}"
+            control_plane_vm_size: "{{layout.controlPlaneSize}}"
+            worker_vm_size: "{{layout.workerSize}}"
+            worker_count: "{{layout.workerCount}}"
+            worker_disk_size_gb: "{{layout.workerDiskGiB}}"
+            pod_cidr: "{{layout.podCidr}}"
+            service_cidr: "{{layout.serviceCidr}}"
+            api_visibility: "{{layout.apiVisibility}}"
+            ingress_visibility: "{{layout.ingressVisibility}}"
+            tags: "{{layout.tags}}"
+          env:
+            - name: TF_VAR_client_id
+              secretKeyRef:
+                namespace: "{{settings.namespace}}"
+                name: "{{resources.inputs.metadata.name}}"
+                key: clientId
+            - name: TF_VAR_client_secret
+              secretKeyRef:
+                namespace: "{{settings.namespace}}"
+                name: "{{resources.inputs.metadata.name}}"
+                key: clientSecret
+            - name: TF_VAR_pull_secret
+              secretKeyRef:
+                namespace: "{{settings.namespace}}"
+                name: "{{resources.inputs.metadata.name}}"
+                key: pullSecret
+
+  - name: publication
+    stage: Vault
+    after: [workspace]
+    # While the cluster exists, so must its credentials.
+    outlives: [workspace]
+    template:
+      apiVersion: slipway.crossplane.io/v1alpha1
+      kind: VaultPublication
+      spec:
+        providerConfigRef: {name: "{{settings.providerConfig}}"}
+        forProvider:
+          owner: "{{identity.owner}}"
+          sourceSecretRef:
+            namespace: "{{settings.namespace}}"
+            name: "{{identity.name}}-connection"
+          keys: [apiURL, consoleURL, username, password, kubeconfig]
+          mount: "{{settings.vault.mount}}"
+          path: "{{layout.vaultPath}}"
+
+  - name: registration
+    stage: Fleet
+    after: [publication]
+    holds: true
+    template:
+      apiVersion: slipway.crossplane.io/v1alpha1
+      kind: FleetRegistration
+      spec:
+        providerConfigRef: {name: "{{settings.providerConfig}}"}
+        forProvider:
+          owner: "{{identity.owner}}"
+          clusterName: "{{identity.name}}"
+          credentials:
+            mount: "{{settings.vault.mount}}"
+            path: "{{layout.vaultPath}}"
+          clusterSet: "{{settings.fleet.clusterSet}}"
+          labels: '{{merge settings.fleet.labels {"cloud": "Azure", "vendor": "OpenShift"} }}'
+          addons: "{{settings.fleet.addons}}"
+
+  - name: seed
+    stage: GitOps
+    when: settings.gitops.repository.url
+    after: [registration]
+    holds: true
+    template:
+      apiVersion: slipway.crossplane.io/v1alpha1
+      kind: GitOpsSeed
+      spec:
+        providerConfigRef: {name: "{{settings.providerConfig}}"}
+        forProvider:
+          owner: "{{identity.owner}}"
+          clusterName: "{{identity.name}}"
+          credentials:
+            mount: "{{settings.vault.mount}}"
+            path: "{{layout.vaultPath}}"
+          repository:
+            url: "{{settings.gitops.repository.url}}"
+            revision: "{{settings.gitops.repository.revision}}"
+            path: "{{layout.gitopsPath}}"
+            credentialsSecretRef: "{{settings.gitops.repository.credentialsSecretRef}}"
+          operator: "{{settings.gitops.operator}}"

@@ -1,0 +1,344 @@
+# The built-in ROSA blueprint. docs/blueprints.md describes the language.
+# Entry names are stored in every cluster's resources: renaming one would ask for its removal.
+stages:
+  - Network
+  - Cluster
+  - Vault
+  - Fleet
+  - name: GitOps
+    whenEmpty: Skipped, because the platform's settings name no Git repository.
+
+status:
+  version: "{{resources.workspace.status.atProvider.outputs.version}}"
+  connection:
+    contract: v1
+    apiURL: "{{resources.workspace.status.atProvider.outputs.apiURL}}"
+    consoleURL: "{{resources.workspace.status.atProvider.outputs.consoleURL}}"
+    clusterID: "{{resources.workspace.status.atProvider.outputs.clusterID}}"
+    hubName: "{{resources.registration.status.atProvider.clusterName}}"
+    vault:
+      mount: "{{resources.publication.status.atProvider.mount}}"
+      path: "{{resources.publication.status.atProvider.path}}"
+      version: "{{resources.publication.status.atProvider.version}}"
+
+resources:
+  - name: vpc
+    stage: Network
+    irreplaceable: true
+    template:
+      apiVersion: ec2.aws.upbound.io/v1beta1
+      kind: VPC
+      spec:
+        providerConfigRef: {name: "{{settings.aws.providerConfig}}"}
+        forProvider:
+          region: "{{layout.region}}"
+          cidrBlock: "{{layout.machineCidr}}"
+          enableDnsSupport: true
+          enableDnsHostnames: true
+          tags: "{{layout.tags}}"
+
+  - name: internet-gateway
+    stage: Network
+    template:
+      apiVersion: ec2.aws.upbound.io/v1beta1
+      kind: InternetGateway
+      spec:
+        providerConfigRef: {name: "{{settings.aws.providerConfig}}"}
+        forProvider:
+          region: "{{layout.region}}"
+          vpcId: "{{resources.vpc.status.atProvider.id}}"
+          tags: "{{layout.tags}}"
+
+  - name: public-subnet
+    stage: Network
+    forEach: layout.zones
+    irreplaceable: true
+    template:
+      apiVersion: ec2.aws.upbound.io/v1beta1
+      kind: Subnet
+      spec:
+        # No Update: it would remove the tag that ROSA puts on its subnets.
+        managementPolicies: [Observe, Create, Delete, LateInitialize]
+        providerConfigRef: {name: "{{settings.aws.providerConfig}}"}
+        forProvider:
+          region: "{{layout.region}}"
+          vpcId: "{{resources.vpc.status.atProvider.id}}"
+          availabilityZoneId: "{{item.key}}"
+          cidrBlock: "{{item.publicCidr}}"
+          tags: '{{merge layout.tags {"kubernetes.io/role/elb": "1"} }}'
+
+  - name: private-subnet
+    stage: Network
+    forEach: layout.zones
+    irreplaceable: true
+    template:
+      apiVersion: ec2.aws.upbound.io/v1beta1
+      kind: Subnet
+      spec:
+        # No Update: it would remove the tag that ROSA puts on its subnets.
+        managementPolicies: [Observe, Create, Delete, LateInitialize]
+        providerConfigRef: {name: "{{settings.aws.providerConfig}}"}
+        forProvider:
+          region: "{{layout.region}}"
+          vpcId: "{{resources.vpc.status.atProvider.id}}"
+          availabilityZoneId: "{{item.key}}"
+          cidrBlock: "{{item.privateCidr}}"
+          tags: '{{merge layout.tags {"kubernetes.io/role/internal-elb": "1"} }}'
+
+  - name: public-route-table
+    stage: Network
+    template:
+      apiVersion: ec2.aws.upbound.io/v1beta1
+      kind: RouteTable
+      spec:
+        providerConfigRef: {name: "{{settings.aws.providerConfig}}"}
+        forProvider:
+          region: "{{layout.region}}"
+          vpcId: "{{resources.vpc.status.atProvider.id}}"
+          tags: "{{layout.tags}}"
+
+  - name: public-route
+    stage: Network
+    template:
+      apiVersion: ec2.aws.upbound.io/v1beta2
+      kind: Route
+      spec:
+        providerConfigRef: {name: "{{settings.aws.providerConfig}}"}
+        forProvider:
+          region: "{{layout.region}}"
+          routeTableId: "{{resources.public-route-table.status.atProvider.id}}"
+          destinationCidrBlock: 0.0.0.0/0
+          gatewayId: "{{resources.internet-gateway.status.atProvider.id}}"
+
+  - name: public-association
+    stage: Network
+    forEach: layout.zones
+    template:
+      apiVersion: ec2.aws.upbound.io/v1beta1
+      kind: RouteTableAssociation
+      spec:
+        providerConfigRef: {name: "{{settings.aws.providerConfig}}"}
+        forProvider:
+          region: "{{layout.region}}"
+          routeTableId: "{{resources.public-route-table.status.atProvider.id}}"
+          subnetId: "{{resources.public-subnet.[item.key].status.atProvider.id}}"
+
+  - name: nat-address
+    stage: Network
+    forEach: layout.zones
+    after: [internet-gateway]
+    template:
+      apiVersion: ec2.aws.upbound.io/v1beta1
+      kind: EIP
+      spec:
+        providerConfigRef: {name: "{{settings.aws.providerConfig}}"}
+        forProvider:
+          region: "{{layout.region}}"
+          domain: vpc
+          tags: "{{layout.tags}}"
+
+  - name: nat-gateway
+    stage: Network
+    forEach: layout.zones
+    template:
+      apiVersion: ec2.aws.upbound.io/v1beta1
+      kind: NATGateway
+      spec:
+        providerConfigRef: {name: "{{settings.aws.providerConfig}}"}
+        forProvider:
+          region: "{{layout.region}}"
+          subnetId: "{{resources.public-subnet.[item.key].status.atProvider.id}}"
+          allocationId: "{{resources.nat-address.[item.key].status.atProvider.id}}"
+          tags: "{{layout.tags}}"
+
+  - name: private-route-table
+    stage: Network
+    forEach: layout.zones
+    template:
+      apiVersion: ec2.aws.upbound.io/v1beta1
+      kind: RouteTable
+      spec:
+        providerConfigRef: {name: "{{settings.aws.providerConfig}}"}
+        forProvider:
+          region: "{{layout.region}}"
+          vpcId: "{{resources.vpc.status.atProvider.id}}"
+          tags: "{{layout.tags}}"
+
+  - name: private-route
+    stage: Network
+    forEach: layout.zones
+    template:
+      apiVersion: ec2.aws.upbound.io/v1beta2
+      kind: Route
+      spec:
+        providerConfigRef: {name: "{{settings.aws.providerConfig}}"}
+        forProvider:
+          region: "{{layout.region}}"
+          routeTableId: "{{resources.private-route-table.[item.key].status.atProvider.id}}"
+          destinationCidrBlock: 0.0.0.0/0
+          natGatewayId: "{{resources.nat-gateway.[item.key].status.atProvider.id}}"
+
+  - name: private-association
+    stage: Network
+    forEach: layout.zones
+    template:
+      apiVersion: ec2.aws.upbound.io/v1beta1
+      kind: RouteTableAssociation
+      spec:
+        providerConfigRef: {name: "{{settings.aws.providerConfig}}"}
+        forProvider:
+          region: "{{layout.region}}"
+          routeTableId: "{{resources.private-route-table.[item.key].status.atProvider.id}}"
+          subnetId: "{{resources.private-subnet.[item.key].status.atProvider.id}}"
+
+  - name: s3-endpoint
+    stage: Network
+    template:
+      apiVersion: ec2.aws.upbound.io/v1beta2
+      kind: VPCEndpoint
+      spec:
+        providerConfigRef: {name: "{{settings.aws.providerConfig}}"}
+        forProvider:
+          region: "{{layout.region}}"
+          vpcId: "{{resources.vpc.status.atProvider.id}}"
+          serviceName: "com.amazonaws.{{layout.region}}.s3"
+          vpcEndpointType: Gateway
+          tags: "{{layout.tags}}"
+
+  - name: s3-association
+    stage: Network
+    forEach: layout.zones
+    template:
+      apiVersion: ec2.aws.upbound.io/v1beta1
+      kind: VPCEndpointRouteTableAssociation
+      spec:
+        providerConfigRef: {name: "{{settings.aws.providerConfig}}"}
+        forProvider:
+          region: "{{layout.region}}"
+          vpcEndpointId: "{{resources.s3-endpoint.status.atProvider.id}}"
+          routeTableId: "{{resources.private-route-table.[item.key].status.atProvider.id}}"
+
+  # The Workspace reads this copy, so that it can still be destroyed when the tenant's Secret is gone.
+  - name: inputs
+    stage: Cluster
+    template:
+      apiVersion: v1
+      kind: Secret
+      metadata:
+        namespace: "{{settings.namespace}}"
+      type: Opaque
+      data:
+        username: "{{base64 inputs.username}}"
+        password: "{{base64 inputs.password}}"
+
+  - name: workspace
+    stage: Cluster
+    after: [Network]
+    needsPrerequisites: true
+    holds: true
+    irreplaceable: true
+    template:
+      apiVersion: "{{layout.workspaceApiVersion}}"
+      kind: Workspace
+      metadata:
+        annotations:
+          # The key of the Terraform state.
+          crossplane.io/external-name: "{{identity.name}}"
+      spec:
+        providerConfigRef: {name: "{{settings.aws.workspaceProviderConfig}}"}
+        writeConnectionSecretToRef:
+          namespace: "{{settings.namespace}}"
+          name: "{{identity.name}}-connection"
+        forProvider:
+          source: Inline
+          module: "{{module}}"
+          varmap:
+            cluster_name: "{{identity.name}}"
+            domain_prefix: "{{layout.domainPrefix}}"
+            role_prefix: "{{layout.rolePrefix}}"
+            region: "{{layout.region}}"
+            machine_cidr: "{{layout.machineCidr}}"
+            service_cidr: "{{layout.serviceCidr}}"
+            pod_cidr: "{{layout.podCidr}}"
+            host_prefix: "{{layout.hostPrefix}}"
+            private_subnet_ids: "{{resources.private-subnet.[*].status.atProvider.id}}"
+            public_subnet_ids: "{{resources.public-subnet.[*].status.atProvider.id}}"
+            # ROSA takes zone names, which differ between accounts: only AWS can say what they are.
+            availability_zones: "{{resources.private-subnet.[*].status.atProvider.availabilityZone}}"
+            replicas: "{{layout.workerCount}}"
+            compute_machine_type: "{{layout.workerSize}}"
+            tags: "{{layout.tags}}"
+          env:
+            - name: AWS_REGION
+              value: "{{layout.region}}"
+            - name: TF_VAR_admin_username
+              secretKeyRef:
+                namespace: "{{settings.namespace}}"
+                name: "{{resources.inputs.metadata.name}}"
+                key: username
+            - name: TF_VAR_admin_password
+              secretKeyRef:
+                namespace: "{{settings.namespace}}"
+                name: "{{resources.inputs.metadata.name}}"
+                key: password
+
+  - name: publication
+    stage: Vault
+    after: [workspace]
+    # While the cluster exists, so must its credentials.
+    outlives: [workspace]
+    template:
+      apiVersion: slipway.crossplane.io/v1alpha1
+      kind: VaultPublication
+      spec:
+        providerConfigRef: {name: "{{settings.providerConfig}}"}
+        forProvider:
+          owner: "{{identity.owner}}"
+          sourceSecretRef:
+            namespace: "{{settings.namespace}}"
+            name: "{{identity.name}}-connection"
+          keys: [apiURL, consoleURL, username, password]
+          mount: "{{settings.vault.mount}}"
+          path: "{{layout.vaultPath}}"
+
+  - name: registration
+    stage: Fleet
+    after: [publication]
+    holds: true
+    template:
+      apiVersion: slipway.crossplane.io/v1alpha1
+      kind: FleetRegistration
+      spec:
+        providerConfigRef: {name: "{{settings.providerConfig}}"}
+        forProvider:
+          owner: "{{identity.owner}}"
+          clusterName: "{{identity.name}}"
+          credentials:
+            mount: "{{settings.vault.mount}}"
+            path: "{{layout.vaultPath}}"
+          clusterSet: "{{settings.fleet.clusterSet}}"
+          labels: '{{merge settings.fleet.labels {"cloud": "Amazon", "vendor": "OpenShift"} }}'
+          addons: "{{settings.fleet.addons}}"
+
+  - name: seed
+    stage: GitOps
+    when: settings.gitops.repository.url
+    after: [registration]
+    holds: true
+    template:
+      apiVersion: slipway.crossplane.io/v1alpha1
+      kind: GitOpsSeed
+      spec:
+        providerConfigRef: {name: "{{settings.providerConfig}}"}
+        forProvider:
+          owner: "{{identity.owner}}"
+          clusterName: "{{identity.name}}"
+          credentials:
+            mount: "{{settings.vault.mount}}"
+            path: "{{layout.vaultPath}}"
+          repository:
+            url: "{{settings.gitops.repository.url}}"
+            revision: "{{settings.gitops.repository.revision}}"
+            path: "{{layout.gitopsPath}}"
+            credentialsSecretRef: "{{settings.gitops.repository.credentialsSecretRef}}"
+          operator: "{{settings.gitops.operator}}"

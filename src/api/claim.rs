@@ -1,0 +1,181 @@
+//! What all claim kinds share: how a kind is described, and the status that a tenant reads.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Findings;
+use super::rules::{Bounds, Range, Relation, Syntax, field_of};
+
+pub const GROUP: &str = "crossplane.redhat-cop.com";
+pub const VERSION: &str = "v1alpha1";
+pub const API_VERSION: &str = "crossplane.redhat-cop.com/v1alpha1";
+
+/// Fields that Crossplane adds to the spec of a claim or of its composite.
+pub const MACHINERY: [&str; 11] = [
+    "claimRef",
+    "compositeDeletePolicy",
+    "compositionRef",
+    "compositionRevisionRef",
+    "compositionRevisionSelector",
+    "compositionSelector",
+    "compositionUpdatePolicy",
+    "publishConnectionDetailsTo",
+    "resourceRef",
+    "resourceRefs",
+    "writeConnectionSecretToRef",
+];
+
+/// A claim kind's names and rules. The XRD is generated from this.
+pub struct ClaimApi {
+    pub kind: &'static str,
+    pub composite_kind: &'static str,
+    /// The kind in lower case, as it stands in names and paths.
+    pub slug: &'static str,
+    pub description: &'static str,
+    pub region_field: &'static str,
+    pub spec_schema: fn() -> Value,
+    pub syntax: &'static [Syntax],
+    pub bounds: &'static [Bounds],
+    pub ranges: &'static [Range],
+    pub relations: &'static [Relation],
+    /// Rules that no table covers. Each has a twin in the kind's layout.
+    pub other_cel: &'static [CelRule],
+    pub fixed: &'static [Fixed],
+}
+
+impl ClaimApi {
+    /// Runs the rules on single fields. Ranges are read by the layout, which also carves them.
+    pub fn check_fields(&self, spec: &Value, findings: &mut Findings) {
+        self.syntax.iter().for_each(|syntax| syntax.check(spec, findings));
+        self.bounds.iter().for_each(|bounds| bounds.check(spec, findings));
+    }
+}
+
+pub struct CelRule {
+    /// The fields that it reads, the one to blame first.
+    pub fields: &'static [&'static str],
+    pub rule: &'static str,
+    pub message: &'static str,
+}
+
+/// How far a cluster has come. Each value that cannot change is fixed from one of these points on.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Progress {
+    /// At most the record exists.
+    #[default]
+    Recorded,
+    /// Something exists in the cloud, or is about to.
+    Network,
+    /// The Workspace exists.
+    Workspace,
+    /// The Workspace has built the cluster.
+    Built,
+}
+
+/// A decision that cannot change once something uses it.
+#[derive(Debug, Clone, Copy)]
+pub struct Fixed {
+    /// Its name in the record.
+    pub key: &'static str,
+    /// The path under `spec` by which a tenant chooses it, if there is one.
+    pub field: Option<&'static str>,
+    pub from: Progress,
+    /// Only whether the field is set counts, not its value.
+    pub presence_only: bool,
+    /// Another way to get the effect, besides a new cluster.
+    pub instead: Option<&'static str>,
+}
+
+impl Fixed {
+    pub const fn field(key: &'static str, field: &'static str, from: Progress) -> Self {
+        Self { field: Some(field), ..Self::derived(key, from) }
+    }
+
+    pub const fn derived(key: &'static str, from: Progress) -> Self {
+        Self { key, field: None, from, presence_only: false, instead: None }
+    }
+
+    pub const fn instead(self, instead: &'static str) -> Self {
+        Self { instead: Some(instead), ..self }
+    }
+
+    /// What `spec` says of it, as `status.fixed` shows it and the XRD's CEL compares it. Empty if unset.
+    pub fn text(&self, spec: &Value) -> String {
+        match self.field.and_then(|field| field_of(spec, field)) {
+            None => String::new(),
+            Some(_) if self.presence_only => "set".to_owned(),
+            Some(value) => plain_text(value),
+        }
+    }
+}
+
+/// A string as it is, a list joined by commas, anything else as JSON.
+pub fn plain_text(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items.iter().map(plain_text).collect::<Vec<_>>().join(","),
+        other => other.to_string(),
+    }
+}
+
+/// One key of a Secret in the claim's namespace.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TenantSecretRef {
+    /// The Secret's name.
+    pub secret_name: String,
+    /// The key that holds the JSON.
+    pub key: String,
+}
+
+/// Where the cluster stands.
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
+pub struct ClaimStatus {
+    /// The first stage that is not finished (Network, Cluster, Vault, Fleet, GitOps), or Ready.
+    /// While the Accepted condition is False this keeps its last value.
+    pub phase: Option<String>,
+    /// The OpenShift version that the cluster last reported.
+    pub version: Option<String>,
+    /// How to reach the cluster. The same for both clouds; each field appears once it is known.
+    pub connection: Option<Connection>,
+    /// The fields of the spec that can no longer change, each with its accepted value.
+    /// An empty value stands for a field that was left out.
+    pub fixed: Option<BTreeMap<String, String>>,
+    /// Whatever else the platform's blueprint reports.
+    #[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
+    pub custom: Option<BTreeMap<String, Value>>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
+pub struct Connection {
+    /// The version of this contract. Within one version fields are only ever added.
+    pub contract: Option<String>,
+    /// The URL of the cluster's API server.
+    #[schemars(rename = "apiURL")]
+    pub api_url: Option<String>,
+    /// The URL of the cluster's web console.
+    #[schemars(rename = "consoleURL")]
+    pub console_url: Option<String>,
+    /// The cluster's id: the Azure resource id on ARO, the OpenShift Cluster Manager id on ROSA.
+    #[schemars(rename = "clusterID")]
+    pub cluster_id: Option<String>,
+    /// The name of the cluster's ManagedCluster on the hub.
+    pub hub_name: Option<String>,
+    /// The Vault entry that holds the admin credentials.
+    pub vault: Option<VaultEntry>,
+}
+
+#[derive(JsonSchema)]
+pub struct VaultEntry {
+    /// The mount of the KV engine.
+    pub mount: Option<String>,
+    /// The entry's path within the mount.
+    pub path: Option<String>,
+    /// The entry's current version. Absent on KV version 1.
+    pub version: Option<u32>,
+}

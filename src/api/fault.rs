@@ -1,0 +1,116 @@
+//! The one form in which anything wrong is reported.
+
+use std::fmt;
+
+use serde::Serialize;
+
+/// Something wrong, where it is, and what to do about it. Never holds a secret.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Fault {
+    /// A path in the claim (`spec.region`), in the settings (`settings.vault.mount`) or in the
+    /// Composition's Input (`input.resources[0]`); or `record`, `composite` or `resources.<key>`.
+    pub field: String,
+    /// Stable, for programs. It becomes a condition's reason.
+    pub code: &'static str,
+    pub message: String,
+    pub remedy: String,
+}
+
+/// Who can put a fault right.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Actor {
+    Tenant,
+    Platform,
+}
+
+impl Fault {
+    pub fn new(
+        field: impl Into<String>,
+        code: &'static str,
+        message: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> Self {
+        Self { field: field.into(), code, message: message.into(), remedy: remedy.into() }
+    }
+
+    pub fn actor(&self) -> Actor {
+        match self.field.split('.').next() {
+            Some("spec" | "metadata") => Actor::Tenant,
+            _ => Actor::Platform,
+        }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}. {}: {}.", self.field, self.message, self.actor(), self.remedy)
+    }
+}
+
+impl fmt::Display for Actor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Tenant => "The claim's owner must act",
+            Self::Platform => "The platform team must act",
+        })
+    }
+}
+
+/// What a check found. Faults refuse the input; warnings do not.
+#[derive(Debug, Default)]
+pub struct Findings {
+    pub faults: Vec<Fault>,
+    pub warnings: Vec<Fault>,
+}
+
+impl Findings {
+    pub fn fault(
+        &mut self,
+        field: impl Into<String>,
+        code: &'static str,
+        message: impl Into<String>,
+        remedy: impl Into<String>,
+    ) {
+        self.faults.push(Fault::new(field, code, message, remedy));
+    }
+
+    pub fn warn(
+        &mut self,
+        field: impl Into<String>,
+        code: &'static str,
+        message: impl Into<String>,
+        remedy: impl Into<String>,
+    ) {
+        self.warnings.push(Fault::new(field, code, message, remedy));
+    }
+
+    /// Whether `field` has been refused already, so that one mistake is not reported twice.
+    pub fn refuses(&self, field: &str) -> bool {
+        self.faults.iter().any(|fault| fault.field == field)
+    }
+}
+
+/// A value from outside, fit for a message: quoted, escaped and short.
+pub fn quoted(value: &str) -> String {
+    format!("{:?}", shortened(value, 80))
+}
+
+/// At most `limit` characters of `text`, with a mark where it was cut.
+pub fn shortened(text: &str, limit: usize) -> String {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// The remedy for a name that is not among `known`: the likeliest one meant, or else the list.
+pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<&str> = known.into_iter().collect();
+    let name = shortened(name, 80).to_lowercase();
+    let nearest = known.iter().map(|known| (strsim::damerau_levenshtein(&name, &known.to_lowercase()), known)).min();
+    match nearest {
+        Some((distance, nearest)) if distance <= name.len().div_ceil(4) => format!("write {nearest} instead"),
+        Some(_) => format!("use one of {}", shortened(&known.join(", "), 400)),
+        None => "remove it".to_owned(),
+    }
+}

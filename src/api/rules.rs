@@ -1,0 +1,201 @@
+//! Rules on a claim's spec that are stated once and run twice: here, and as CEL in the XRD.
+
+use ipnet::Ipv4Net;
+use serde_json::Value;
+
+use super::{Findings, quoted};
+
+/// An address range of a claim.
+#[derive(Debug, Clone, Copy)]
+pub struct Range {
+    /// The field's name under `spec`.
+    pub field: &'static str,
+    /// `None` for a range that is carved from another when the claim leaves it out.
+    pub default: Option<&'static str>,
+    /// The shortest and longest prefix allowed.
+    pub prefixes: (u8, u8),
+    /// What the cloud keeps for itself.
+    pub reserved: &'static [&'static str],
+}
+
+/// How two ranges must lie.
+#[derive(Debug, Clone, Copy)]
+pub enum Relation {
+    Apart(Range, Range),
+    Within { inner: Range, outer: Range },
+}
+
+/// A whole number of a claim.
+#[derive(Debug, Clone, Copy)]
+pub struct Bounds {
+    /// The field's path under `spec`.
+    pub field: &'static str,
+    pub least: u32,
+    pub most: u32,
+}
+
+/// A string of a claim, or each string of a list.
+#[derive(Debug, Clone, Copy)]
+pub struct Syntax {
+    pub field: &'static str,
+    pub max_length: usize,
+    /// For the API server. `accepts` is the same rule, without a regular expression engine in the function.
+    pub pattern: &'static str,
+    pub accepts: fn(&str) -> bool,
+    /// Completes "write …".
+    pub form: &'static str,
+}
+
+/// The value at a dotted path.
+pub fn field_of<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
+    path.split('.').try_fold(value, |value, key| value.get(key)).filter(|value| !value.is_null())
+}
+
+impl Range {
+    /// The claim's range, or the default. Gives `None` for a faulty one, which no other rule then compares.
+    pub fn read(&self, written: Option<&str>, findings: &mut Findings) -> Option<Ipv4Net> {
+        let text = written.or(self.default)?;
+        let field = format!("spec.{}", self.field);
+        // ipnet reads 010 as ten, the clouds as eight or not at all.
+        let Some(range) = text.parse::<Ipv4Net>().ok().filter(|range| range.to_string() == text) else {
+            let message = format!("{} is not an IPv4 range", quoted(text));
+            findings.fault(field, "InvalidRange", message, "write an address and a prefix length, such as 10.1.0.0/16");
+            return None;
+        };
+        let (shortest, longest) = self.prefixes;
+        if range != range.trunc() {
+            let remedy = format!("write {}", range.trunc());
+            findings.fault(field, "InvalidRange", format!("{range} is not the first address of its range"), remedy);
+        } else if range.prefix_len() > longest {
+            findings.fault(
+                field,
+                "RangeSize",
+                format!("{range} is too small"),
+                format!("use a /{longest} or a larger range"),
+            );
+        } else if range.prefix_len() < shortest {
+            findings.fault(
+                field,
+                "RangeSize",
+                format!("{range} is too large"),
+                format!("use a /{shortest} or a smaller range"),
+            );
+        } else {
+            return self.clear_of_reserved(range, self.field, findings);
+        }
+        None
+    }
+
+    /// `blamed` is the field that the tenant would have to change.
+    pub fn clear_of_reserved(&self, range: Ipv4Net, blamed: &str, findings: &mut Findings) -> Option<Ipv4Net> {
+        let clash =
+            self.reserved.iter().find(|reserved| reserved.parse().is_ok_and(|reserved| overlap(range, reserved)));
+        let Some(clash) = clash else { return Some(range) };
+        let message = format!("{range} overlaps {clash}, which OpenShift keeps for itself");
+        findings.fault(
+            format!("spec.{blamed}"),
+            "ReservedRange",
+            message,
+            format!("choose a range clear of {}", self.reserved.join(", ")),
+        );
+        None
+    }
+}
+
+pub fn overlap(a: Ipv4Net, b: Ipv4Net) -> bool {
+    a.contains(&b) || b.contains(&a)
+}
+
+impl Relation {
+    /// `resolved` gives each range that is sound by itself, and `is_written` whether the claim names it.
+    pub fn check(
+        &self,
+        resolved: impl Fn(&str) -> Option<Ipv4Net>,
+        is_written: impl Fn(&str) -> bool,
+        findings: &mut Findings,
+    ) {
+        let (Self::Apart(first, second) | Self::Within { inner: first, outer: second }) = self;
+        let (Some(a), Some(b)) = (resolved(first.field), resolved(second.field)) else { return };
+        let describe = |range: &Range, value: Ipv4Net| {
+            format!("spec.{} ({value}{})", range.field, if is_written(range.field) { "" } else { ", by default" })
+        };
+        let (a_text, b_text) = (describe(first, a), describe(second, b));
+        let blamed = if is_written(first.field) || !is_written(second.field) { first } else { second };
+        let field = format!("spec.{}", blamed.field);
+        match self {
+            Self::Apart(..) if overlap(a, b) => {
+                findings.fault(
+                    field,
+                    "RangesOverlap",
+                    format!("{a_text} overlaps {b_text}"),
+                    "move one of the two ranges",
+                );
+            }
+            Self::Within { .. } if !b.contains(&a) => {
+                let remedy = format!("move spec.{} into {b}, or set spec.{} to hold it", first.field, second.field);
+                findings.fault(field, "RangeOutside", format!("{a_text} is not within {b_text}"), remedy);
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Bounds {
+    pub fn check(&self, spec: &Value, findings: &mut Findings) {
+        let Self { field, least, most } = *self;
+        let Some(number) = field_of(spec, field).and_then(Value::as_u64) else { return };
+        if !(least.into()..=most.into()).contains(&number) {
+            let remedy = format!("use a number from {least} to {most}");
+            findings.fault(format!("spec.{field}"), "OutOfBounds", format!("{number} is out of bounds"), remedy);
+        }
+    }
+}
+
+impl Syntax {
+    pub const fn secret_name(field: &'static str) -> Self {
+        Self {
+            field,
+            max_length: 253,
+            pattern: r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$",
+            accepts: super::names::is_dns_subdomain,
+            form: "the name of a Secret in the claim's own namespace",
+        }
+    }
+
+    pub const fn secret_key(field: &'static str) -> Self {
+        Self {
+            field,
+            max_length: 253,
+            pattern: r"^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$",
+            accepts: super::names::is_plain_segment,
+            form: "a key of that Secret: letters, digits, '-', '_' and '.'",
+        }
+    }
+
+    pub fn allows(&self, text: &str) -> bool {
+        text.len() <= self.max_length && (self.accepts)(text)
+    }
+
+    pub fn check(&self, spec: &Value, findings: &mut Findings) {
+        let mut check = |field: &dyn Fn() -> String, value: &Value| {
+            if let Some(text) = value.as_str().filter(|text| !self.allows(text)) {
+                findings.fault(
+                    field(),
+                    "InvalidName",
+                    format!("{} is not allowed here", quoted(text)),
+                    format!("write {}", self.form),
+                );
+            }
+        };
+        match field_of(spec, self.field) {
+            Some(Value::Array(items)) => {
+                items
+                    .iter()
+                    .enumerate()
+                    .for_each(|(index, item)| check(&|| format!("spec.{}[{index}]", self.field), item));
+            }
+            Some(value) => check(&|| format!("spec.{}", self.field), value),
+            None => {}
+        }
+    }
+}

@@ -1,0 +1,357 @@
+//! What the platform team decides. One schema serves the Input, the installation and team profiles.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::claim::Progress;
+use super::names::{
+    is_dns_label, is_dns_subdomain, is_label_key, is_label_value, is_plain_path, is_plain_segment, is_uuid,
+};
+use super::{Findings, quoted};
+
+pub const ENVIRONMENT_API_VERSION: &str = "apiextensions.crossplane.io/v1beta1";
+pub const ENVIRONMENT_KIND: &str = "EnvironmentConfig";
+/// The name of the EnvironmentConfig that holds the installation's settings.
+pub const INSTALLATION_CONFIG: &str = "slipway";
+/// Makes an EnvironmentConfig the profile of the namespace that it names.
+pub const PROFILE_LABEL: &str = "slipway.crossplane.io/namespace";
+
+/// The settings that a cluster keeps, each from the point at which something uses it. All others are live.
+pub const PINNED: [(&str, Progress); 12] = [
+    ("installation", Progress::Recorded),
+    ("namespace", Progress::Recorded),
+    ("aws.providerConfig", Progress::Network),
+    ("azure.providerConfig", Progress::Network),
+    ("azure.resourceProviderObjectId", Progress::Workspace),
+    ("workspace.provider", Progress::Workspace),
+    ("aws.workspaceProviderConfig", Progress::Workspace),
+    ("azure.workspaceProviderConfig", Progress::Workspace),
+    // Not before the cluster is built: the platform must be able to replace a version that Azure no longer offers.
+    ("azure.version", Progress::Built),
+    ("providerConfig", Progress::Built),
+    ("vault.mount", Progress::Built),
+    ("vault.prefix", Progress::Built),
+];
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Settings {
+    /// Tells this hub's clusters from another's. Part of every name and owner mark.
+    pub installation: Option<String>,
+    /// The platform's namespace, for records, copied Secrets and Workspace outputs. Tenants must have no rights in it.
+    pub namespace: String,
+    /// The ProviderConfig of provider-slipway.
+    pub provider_config: String,
+    /// The newest Terraform module revision that may replace the module of a live Workspace.
+    pub module_revision: u32,
+    /// Tags for cloud resources.
+    pub tags: BTreeMap<String, String>,
+    pub workspace: Workspace,
+    pub vault: Vault,
+    pub fleet: Fleet,
+    pub gitops: GitOps,
+    pub aws: Aws,
+    pub azure: Azure,
+    /// Free-form values for blueprints.
+    pub custom: BTreeMap<String, Value>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Workspace {
+    pub provider: WorkspaceProvider,
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+pub enum WorkspaceProvider {
+    #[default]
+    OpenTofu,
+    Terraform,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Vault {
+    pub mount: String,
+    pub prefix: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Fleet {
+    pub cluster_set: String,
+    pub labels: BTreeMap<String, String>,
+    pub addons: Addons,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Addons {
+    pub application_manager: bool,
+    pub cert_policy_controller: bool,
+    pub policy_controller: bool,
+    pub search_collector: bool,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct GitOps {
+    pub repository: Repository,
+    pub operator: Operator,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Repository {
+    /// Without one the GitOps stage is skipped.
+    pub url: Option<String>,
+    pub revision: String,
+    /// The folder that holds `<namespace>/<kind>/<name>`.
+    pub path: String,
+    pub credentials_secret_ref: Option<SecretRef>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Operator {
+    pub channel: String,
+    pub catalog_source: String,
+    pub catalog_source_namespace: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Aws {
+    pub provider_config: String,
+    pub workspace_provider_config: String,
+    /// Zone ids by region, for claims that name none.
+    pub zones: BTreeMap<String, Vec<String>>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Azure {
+    pub provider_config: String,
+    pub workspace_provider_config: String,
+    /// The object id of ARO's resource provider, which differs between Azure tenants.
+    pub resource_provider_object_id: Option<String>,
+    /// The OpenShift version of new clusters.
+    pub version: Option<String>,
+    pub pull_secret_ref: Option<SecretKeyRef>,
+    /// Clusters' service principals already have their roles, so a claim's Secret needs no `spObjectId`.
+    pub principals_authorized: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct SecretRef {
+    pub namespace: String,
+    pub name: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct SecretKeyRef {
+    pub namespace: String,
+    pub name: String,
+    pub key: String,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            installation: None,
+            namespace: "crossplane-system".into(),
+            provider_config: "default".into(),
+            module_revision: 0,
+            tags: BTreeMap::new(),
+            workspace: Workspace::default(),
+            vault: Vault::default(),
+            fleet: Fleet::default(),
+            gitops: GitOps::default(),
+            aws: Aws::default(),
+            azure: Azure::default(),
+            custom: BTreeMap::new(),
+        }
+    }
+}
+
+impl Default for Vault {
+    fn default() -> Self {
+        Self { mount: "secret".into(), prefix: "clusters".into() }
+    }
+}
+
+impl Default for Fleet {
+    fn default() -> Self {
+        Self { cluster_set: "default".into(), labels: BTreeMap::new(), addons: Addons::default() }
+    }
+}
+
+impl Default for Addons {
+    fn default() -> Self {
+        Self {
+            application_manager: true,
+            cert_policy_controller: true,
+            policy_controller: true,
+            search_collector: true,
+        }
+    }
+}
+
+impl Default for Repository {
+    fn default() -> Self {
+        Self { url: None, revision: "HEAD".into(), path: "clusters".into(), credentials_secret_ref: None }
+    }
+}
+
+impl Default for Operator {
+    fn default() -> Self {
+        Self {
+            channel: "latest".into(),
+            catalog_source: "redhat-operators".into(),
+            catalog_source_namespace: "openshift-marketplace".into(),
+        }
+    }
+}
+
+impl Default for Aws {
+    fn default() -> Self {
+        Self {
+            provider_config: "default".into(),
+            workspace_provider_config: "slipway-rosa".into(),
+            zones: BTreeMap::new(),
+        }
+    }
+}
+
+impl Default for Azure {
+    fn default() -> Self {
+        Self {
+            provider_config: "default".into(),
+            workspace_provider_config: "slipway-aro".into(),
+            resource_provider_object_id: None,
+            version: None,
+            pull_secret_ref: None,
+            principals_authorized: false,
+        }
+    }
+}
+
+impl WorkspaceProvider {
+    pub fn api_version(self) -> &'static str {
+        match self {
+            Self::OpenTofu => "opentofu.upbound.io/v1beta1",
+            Self::Terraform => "tf.upbound.io/v1beta1",
+        }
+    }
+}
+
+/// A test of a string, and what completes "write …" when it fails.
+type Form = (fn(&str) -> bool, &'static str);
+
+const LABEL: Form = (is_dns_label, "at most 63 lower-case letters, digits and inner hyphens");
+const OBJECT: Form = (is_dns_subdomain, "the name of a Kubernetes object");
+const SEGMENT: Form = (is_plain_segment, "letters, digits, '-', '_' and '.'");
+const PATH: Form = (is_plain_path, "segments of letters, digits, '-', '_' and '.', joined by single slashes");
+const WORD: Form = (is_one_word, "it as one word, without spaces");
+const UUID: Form =
+    (is_uuid, "the UUID that `az ad sp show --id f1dd0a37-89c6-4e07-bcd1-ffd3d43d8875 --query id` prints");
+const EXACT_VERSION: Form = (is_exact_version, "an exact version such as 4.19.20; `az aro get-versions` lists them");
+const FLEET_LABEL: Form = (is_fleet_label, "a Kubernetes label key other than local-cluster and the cluster set's");
+const LABEL_VALUE: Form = (is_label_value, "a Kubernetes label value");
+
+fn is_one_word(text: &str) -> bool {
+    (1..=2048).contains(&text.len()) && !text.contains(|c: char| c.is_whitespace() || c.is_control())
+}
+
+fn is_exact_version(text: &str) -> bool {
+    text.split('.').count() == 3 && text.split('.').all(|part| !part.starts_with('+') && part.parse::<u16>().is_ok())
+}
+
+fn is_fleet_label(key: &str) -> bool {
+    is_label_key(key) && !matches!(key, "local-cluster" | "cluster.open-cluster-management.io/clusterset")
+}
+
+impl Settings {
+    /// The rules that every claim needs. Each kind checks its own cloud's section.
+    pub fn check(&self, findings: &mut Findings) {
+        require(findings, "installation", self.installation.as_deref(), LABEL);
+        check(findings, "namespace", &self.namespace, LABEL);
+        check(findings, "providerConfig", &self.provider_config, OBJECT);
+        check(findings, "vault.mount", &self.vault.mount, PATH);
+        check(findings, "vault.prefix", &self.vault.prefix, PATH);
+        check(findings, "fleet.clusterSet", &self.fleet.cluster_set, LABEL);
+        for (key, value) in &self.fleet.labels {
+            check(findings, "fleet.labels", key, FLEET_LABEL);
+            check(findings, "fleet.labels", value, LABEL_VALUE);
+        }
+        let GitOps { repository, operator } = &self.gitops;
+        check(findings, "gitops.repository.revision", &repository.revision, WORD);
+        check(findings, "gitops.repository.path", &repository.path, PATH);
+        check(findings, "gitops.operator.channel", &operator.channel, SEGMENT);
+        check(findings, "gitops.operator.catalogSource", &operator.catalog_source, OBJECT);
+        check(findings, "gitops.operator.catalogSourceNamespace", &operator.catalog_source_namespace, LABEL);
+        if let Some(secret) = &repository.credentials_secret_ref {
+            check(findings, "gitops.repository.credentialsSecretRef.namespace", &secret.namespace, LABEL);
+            check(findings, "gitops.repository.credentialsSecretRef.name", &secret.name, OBJECT);
+        }
+        if let Some(url) = &repository.url {
+            check_repository_url(url, findings);
+        }
+    }
+}
+
+/// Never quotes the URL: what is wrong with it may be a token.
+fn check_repository_url(url: &str, findings: &mut Findings) {
+    let field = "settings.gitops.repository.url";
+    let (scheme, rest) = url.split_once("://").unwrap_or(("ssh", url));
+    let user = rest.split('/').next().and_then(|authority| authority.rsplit_once('@')).map(|(user, _)| user);
+    if user.is_some_and(|user| scheme != "ssh" || user.contains(':')) {
+        let remedy = "take it out, and name a Secret in gitops.repository.credentialsSecretRef";
+        findings.fault(field, "InvalidSetting", "holds a credential, which every cluster's readers would see", remedy);
+    } else if !is_one_word(url) {
+        findings.fault(field, "InvalidSetting", "is empty or holds a space", "write the URL that `git clone` takes");
+    }
+}
+
+impl Aws {
+    pub fn check(&self, findings: &mut Findings) {
+        check(findings, "aws.providerConfig", &self.provider_config, OBJECT);
+        check(findings, "aws.workspaceProviderConfig", &self.workspace_provider_config, OBJECT);
+    }
+}
+
+impl Azure {
+    pub fn check(&self, findings: &mut Findings) {
+        check(findings, "azure.providerConfig", &self.provider_config, OBJECT);
+        check(findings, "azure.workspaceProviderConfig", &self.workspace_provider_config, OBJECT);
+        require(findings, "azure.resourceProviderObjectId", self.resource_provider_object_id.as_deref(), UUID);
+        require(findings, "azure.version", self.version.as_deref(), EXACT_VERSION);
+        if let Some(secret) = &self.pull_secret_ref {
+            check(findings, "azure.pullSecretRef.namespace", &secret.namespace, LABEL);
+            check(findings, "azure.pullSecretRef.name", &secret.name, OBJECT);
+            check(findings, "azure.pullSecretRef.key", &secret.key, SEGMENT);
+        }
+    }
+}
+
+fn check(findings: &mut Findings, path: &str, value: &str, (accepts, form): Form) {
+    if !accepts(value) {
+        let message = format!("{} is not allowed here", quoted(value));
+        findings.fault(format!("settings.{path}"), "InvalidSetting", message, format!("write {form}"));
+    }
+}
+
+fn require(findings: &mut Findings, path: &str, value: Option<&str>, form: Form) {
+    let Some(value) = value else {
+        let field = format!("settings.{path}");
+        if !findings.refuses(&field) {
+            let remedy = format!("set it in the EnvironmentConfig named {INSTALLATION_CONFIG}, to {}", form.1);
+            findings.fault(field, "MissingSetting", "is not set", remedy);
+        }
+        return;
+    };
+    check(findings, path, value, form);
+}

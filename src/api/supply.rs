@@ -1,0 +1,10 @@
+//! A value that a layout hands to a blueprint, and that a live resource may have to keep.
+
+/// Has no `Debug`, because most of these are secrets.
+#[derive(Clone)]
+pub enum Supply {
+    /// Written whether or not the resource exists.
+    Fresh(String),
+    /// A resource that exists keeps what it has. A new one gets this value, or waits if there is none.
+    Kept(Option<String>),
+}

@@ -1,0 +1,186 @@
+//! An ARO cluster's service principal and pull secret, and who needs a role on its network.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::api::claim::{Progress, TenantSecretRef};
+use crate::api::names::is_uuid;
+use crate::api::{Fault, Findings, Supply, quoted};
+use crate::layout::identity::short_hash;
+use crate::layout::secret::{Source, Unusable};
+use crate::layout::{Case, Pins};
+
+pub const INPUTS: [&str; 3] = ["clientId", "clientSecret", "pullSecret"];
+const FIELD: &str = "spec.servicePrincipalSecret";
+const CONTENTS: &str = "JSON with spClientId, spClientSecret and spObjectId";
+const PULL_SECRET_FIELD: &str = "settings.azure.pullSecretRef";
+const MAX_PRINCIPALS: usize = 16;
+
+pub struct Credentials {
+    pub inputs: BTreeMap<&'static str, Supply>,
+    pub principals: Vec<Principal>,
+    pub prerequisites: Vec<Fault>,
+}
+
+/// Azure cannot move a role assignment to another principal, so each principal has a key of its own.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Principal {
+    key: String,
+    object_id: String,
+}
+
+impl Principal {
+    fn new(role: &str, object_id: &str) -> Self {
+        let object_id = object_id.to_lowercase();
+        Self { key: format!("{role}-{}", short_hash(&object_id, 8)), object_id }
+    }
+
+    fn of_cluster(object_id: &str) -> Self {
+        Self::new("cluster", object_id)
+    }
+}
+
+/// The object ids of the cluster's principals, as the record keeps them.
+#[derive(Default, Serialize, Deserialize)]
+struct History {
+    /// Those that the cluster may have used. Nothing here can tell when it has stopped, so they keep their role.
+    proven: Vec<String>,
+    /// The one in the tenant's Secret. Until its role is ready it may be a typing error, and can be replaced.
+    latest: Option<String>,
+}
+
+struct ServicePrincipal {
+    client_id: String,
+    client_secret: String,
+    object_id: Option<String>,
+}
+
+pub fn gather(
+    secret: Option<&TenantSecretRef>,
+    case: &Case<'_>,
+    pins: &mut Pins<'_>,
+    findings: &mut Findings,
+) -> Credentials {
+    let mut prerequisites = Vec::new();
+    let is_live = case.progress >= Progress::Workspace;
+    let principal = match read(secret, case) {
+        Ok(principal) => Some(principal),
+        Err(unusable) => {
+            match unusable {
+                Unusable::Absent(fault) => prerequisites.push(fault),
+                // The copy keeps a live cluster working, so a bad rotation need not stop everything else.
+                Unusable::Invalid(faults) if is_live => findings.warnings.extend(faults),
+                Unusable::Invalid(faults) => findings.faults.extend(faults),
+            }
+            None
+        }
+    };
+
+    let mut history: History = pins.recorded("principals", findings).unwrap_or_default();
+    if let Some(latest) = history.latest.as_ref().filter(|latest| is_live && !history.proven.contains(latest)) {
+        let built_with_it = pins.recorded_progress() < Progress::Workspace;
+        if built_with_it || (case.is_item_ready)(&Principal::of_cluster(latest).key) {
+            history.proven.push(latest.clone());
+        }
+    }
+    if let Some((principal, secret)) = principal.as_ref().zip(secret) {
+        history.latest = principal.object_id.clone().or(history.latest.filter(|_| is_live));
+        if principal.object_id.is_none() && !case.settings.azure.principals_authorized {
+            let message = format!(
+                "Secret {} has no spObjectId, so the cluster's principal cannot be given its role on the network",
+                quoted(&secret.secret_name)
+            );
+            let remedy = "add the id that `az ad sp show --id <spClientId> --query id` prints";
+            prerequisites.push(Fault::new(FIELD, "ObjectIdMissing", message, remedy));
+        }
+    }
+    pins.remember("principals", &history);
+
+    let newest = history.latest.iter().filter(|latest| !history.proven.contains(latest));
+    let mut principals: Vec<Principal> =
+        history.proven.iter().chain(newest).map(|id| Principal::of_cluster(id)).collect();
+    if principals.len() > MAX_PRINCIPALS {
+        let message = format!("names a new principal, and {MAX_PRINCIPALS} earlier ones still have a role");
+        findings.fault(
+            FIELD,
+            "TooManyPrincipals",
+            message,
+            "go back to an earlier principal and rotate its secret instead",
+        );
+    }
+    principals.extend(case.settings.azure.resource_provider_object_id.iter().map(|id| Principal::new("provider", id)));
+
+    let [client_id, client_secret] = match principal {
+        Some(principal) => [principal.client_id, principal.client_secret].map(Supply::Fresh),
+        None => [Supply::Kept(None), Supply::Kept(None)],
+    };
+    let pull_secret = pull_secret(case, &mut prerequisites);
+    Credentials {
+        inputs: INPUTS.into_iter().zip([client_id, client_secret, pull_secret]).collect(),
+        principals,
+        prerequisites,
+    }
+}
+
+fn read(secret: Option<&TenantSecretRef>, case: &Case<'_>) -> Result<ServicePrincipal, Unusable> {
+    let Some(secret) = secret else {
+        let remedy = format!("name a Secret and a key that holds {CONTENTS}");
+        return Err(Unusable::Invalid(vec![Fault::new(FIELD, "Required", "is missing", remedy)]));
+    };
+    let source = Source::of_tenant(FIELD, secret, CONTENTS);
+    let object = source.read(case.tenant_secret)?;
+    let uuid = |text: &str| (!is_uuid(text)).then_some("use the UUID that `az ad sp show` prints");
+    let client_id = source.member(&object, "spClientId", uuid);
+    let client_secret = source.member(&object, "spClientSecret", |text| {
+        // It travels in an environment variable, which cannot hold a NUL.
+        (text.trim().is_empty() || text.contains('\0'))
+            .then_some("use the password that `az ad sp credential reset` prints")
+    });
+    let has_object_id = object.get("spObjectId").is_some_and(|id| !id.is_null());
+    let object_id =
+        has_object_id.then(|| source.member(&object, "spObjectId", uuid).map(|id| id.to_lowercase())).transpose();
+    match (client_id, client_secret, object_id) {
+        (Ok(client_id), Ok(_), Ok(Some(object_id))) if client_id.eq_ignore_ascii_case(&object_id) => {
+            let remedy = "use the id that `az ad sp show --id <spClientId> --query id` prints";
+            Err(Unusable::Invalid(vec![source.invalid("has the client id as its spObjectId", remedy)]))
+        }
+        (Ok(client_id), Ok(client_secret), Ok(object_id)) => {
+            Ok(ServicePrincipal { client_id, client_secret, object_id })
+        }
+        (client_id, client_secret, object_id) => Err(Unusable::Invalid(
+            [client_id.err(), client_secret.err(), object_id.err()].into_iter().flatten().collect(),
+        )),
+    }
+}
+
+/// Empty stands for none. Once the cluster is built, a rotated pull secret no longer reaches the Workspace.
+fn pull_secret(case: &Case<'_>, prerequisites: &mut Vec<Fault>) -> Supply {
+    let is_live = case.progress >= Progress::Workspace;
+    let kept = Supply::Kept(Some(String::new()));
+    let Some(secret) = &case.settings.azure.pull_secret_ref else {
+        if case.settings.gitops.repository.url.is_some() && !is_live {
+            let message =
+                "is not set, and without a pull secret an ARO cluster has no operator catalog to install GitOps from";
+            prerequisites.push(Fault::new(
+                PULL_SECRET_FIELD,
+                "PullSecretMissing",
+                message,
+                "name a Secret that holds a Red Hat pull secret",
+            ));
+        }
+        return if is_live { kept } else { Supply::Fresh(String::new()) };
+    };
+    let source =
+        Source { field: PULL_SECRET_FIELD, name: &secret.name, key: &secret.key, contents: "a Red Hat pull secret" };
+    match source.read(case.platform_secret) {
+        Ok(object) => return Supply::Fresh(Value::Object(object).to_string()),
+        Err(_) if is_live => {}
+        Err(Unusable::Absent(fault)) => prerequisites.push(fault),
+        Err(Unusable::Invalid(faults)) => prerequisites.extend(faults),
+    }
+    kept
+}

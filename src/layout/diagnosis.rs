@@ -1,0 +1,137 @@
+//! The ways in which a build is known to get stuck, each with its way out.
+
+/// A known cause, recognised by the words of a provider's error.
+pub struct Diagnosis {
+    /// Any one of these, in lower case.
+    pub signs: &'static [&'static str],
+    pub code: &'static str,
+    /// The field of the claim that is at fault. Without one, it is the platform team that must act.
+    pub field: Option<&'static str>,
+    pub remedy: &'static str,
+    /// Said in place of an error that may hold a secret which Slipway has never seen.
+    pub in_place: Option<&'static str>,
+}
+
+const fn platform(signs: &'static [&'static str], code: &'static str, remedy: &'static str) -> Diagnosis {
+    Diagnosis { signs, code, field: None, remedy, in_place: None }
+}
+
+const fn principal(signs: &'static [&'static str], code: &'static str, remedy: &'static str) -> Diagnosis {
+    Diagnosis { field: Some("spec.servicePrincipalSecret"), ..platform(signs, code, remedy) }
+}
+
+/// Tried before the common ones.
+pub(super) const ARO: &[Diagnosis] = &[
+    principal(
+        &["duplicateclientid"],
+        "PrincipalInUse",
+        "give this cluster a service principal that no other cluster uses",
+    ),
+    principal(
+        &["invalidserviceprincipalcredentials", "invalidserviceprincipaltoken"],
+        "PrincipalRefused",
+        "put a valid, unexpired spClientSecret for this spClientId in the Secret",
+    ),
+    principal(
+        &["principalnotfound", "invalidserviceprincipalpermissions", "unmatchedprincipaltype"],
+        "ObjectIdWrong",
+        "set spObjectId to what `az ad sp show --id <spClientId> --query id` prints; if it is that already, have the platform team check azure.resourceProviderObjectId",
+    ),
+    platform(
+        &["invalidresourceproviderpermissions"],
+        "ProviderUnauthorized",
+        "check that azure.resourceProviderObjectId is the object id of ARO's resource provider in this Azure tenant",
+    ),
+    platform(
+        &["duplicatedomain"],
+        "DomainTaken",
+        "delete the cluster in this region that has the domain, or have the claim made again under another name",
+    ),
+    platform(
+        &["requested openshift version", "properties.clusterprofile.version"],
+        "VersionNotOffered",
+        "set azure.version to one that `az aro get-versions` lists; a cluster that is not built yet follows it",
+    ),
+    platform(
+        &["missingsubscriptionregistration", "resourceprovidernotregistered"],
+        "ProviderUnregistered",
+        "register Microsoft.RedHatOpenShift, .Authorization, .Compute, .Network and .Storage in the subscription",
+    ),
+];
+
+pub(super) const ROSA: &[Diagnosis] = &[
+    // rhcs prints the old and the new password in this error.
+    Diagnosis {
+        in_place: Some("rhcs refused the admin credentials; its words are withheld because they may hold a password"),
+        ..platform(
+            &["admin_credentials"],
+            "AdminRefused",
+            "read the Workspace's Synced condition, and put back the credentials that the cluster was built with",
+        )
+    },
+    platform(
+        &["is not in the list of supported versions", "is not supported, please use a valid"],
+        "VersionNotOffered",
+        "choose a version that `rosa list versions --hosted-cp` lists",
+    ),
+    platform(
+        &["ocm role", "ocm-role"],
+        "OcmRoleMissing",
+        "create and link the account's OCM role with `rosa create ocm-role`",
+    ),
+];
+
+/// The first that fits counts, so those with the most telling signs come first.
+pub const COMMON: &[Diagnosis] = &[
+    platform(
+        &["cannot determine creation result"],
+        "CreationResultUnknown",
+        "look in the cloud for what was made; import it into the state or delete it, then remove the annotation crossplane.io/external-create-pending",
+    ),
+    platform(
+        &["acquiring the state lock", "state lock"],
+        "StateLocked",
+        "make sure that no run is under way, then release the lock with `tofu force-unlock`",
+    ),
+    platform(
+        &["shutdown while running"],
+        "RunTimedOut",
+        "raise the Workspace provider's --timeout to 150m, then check the state for a stale lock and the cloud for a half-made cluster",
+    ),
+    platform(
+        &["cannot resolve variables"],
+        "InputsMissing",
+        "restore the Secret that the Workspace's env names; Slipway makes it again from the tenant's",
+    ),
+    platform(
+        &[
+            "cannot get credentials",
+            "cannot get providerconfig",
+            "cannot get provider config",
+            "cannot get referenced providerconfig",
+            "no valid credential sources",
+        ],
+        "CredentialsMissing",
+        "create the ProviderConfig that the settings name, and the Secret that it reads",
+    ),
+    platform(
+        &["is fixed once the cluster exists"],
+        "FixedValueChanged",
+        "undo the change to the Composition or the settings that altered this value",
+    ),
+    platform(
+        &["will not be built again"],
+        "ClusterMissing",
+        "if the cluster is sound, run `tofu untaint` or import it; if it is gone, have the claim deleted and made again",
+    ),
+    platform(
+        &["quota", "limitexceeded"],
+        "QuotaExceeded",
+        "raise the account's quota in this region, or free some of it; the build then goes on by itself",
+    ),
+    platform(
+        &["already exists", "alreadyexists"],
+        "AlreadyExists",
+        "an earlier attempt left it in the cloud but not in the state: import it if it is sound, or else delete it there",
+    ),
+];

@@ -1,0 +1,64 @@
+//! A cluster's names. They come from the claim's namespace, kind and name, and the installation's
+//! name: all survive a restore, and a tenant cannot make them equal to another tenant's.
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+/// With the longest entry name and item key twice over, a Usage's name still fits 253 characters.
+const NAME_LENGTH: usize = 40;
+const HASH_LENGTH: usize = 10;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Identity {
+    pub installation: String,
+    pub namespace: String,
+    /// `aro` or `rosa`.
+    pub kind: String,
+    pub claim: String,
+    /// The cluster's name in the cloud and on the hub, the state key, and the start of every composed name.
+    pub name: String,
+}
+
+impl Identity {
+    pub fn new(installation: &str, namespace: &str, kind: &str, claim: &str) -> Self {
+        let mut identity = Self {
+            installation: installation.to_owned(),
+            namespace: namespace.to_owned(),
+            kind: kind.to_owned(),
+            claim: claim.to_owned(),
+            name: String::new(),
+        };
+        identity.name = identity.short_name(NAME_LENGTH, "");
+        identity
+    }
+
+    /// The owner mark on everything made outside the hub. None of its parts can hold a slash.
+    pub fn owner(&self) -> String {
+        self.path_under(&self.installation)
+    }
+
+    pub fn path_under(&self, prefix: &str) -> String {
+        format!("{prefix}/{}/{}/{}", self.namespace, self.kind, self.claim)
+    }
+
+    /// A DNS label of at most `limit` characters that starts with a letter: as much as fits of the
+    /// namespace and name, then a hash of the whole identity and `salt`.
+    pub fn short_name(&self, limit: usize, salt: &str) -> String {
+        let hash_length = HASH_LENGTH.min(limit.div_ceil(2));
+        let room = limit.saturating_sub(hash_length + 1);
+        let both = format!("{}-{}", self.namespace, self.claim);
+        let readable = if both.len() < room { &both } else { &self.claim };
+        let lead = if readable.starts_with(|first: char| first.is_ascii_lowercase()) { "" } else { "c" };
+        let plain = |c: char| if c.is_ascii_lowercase() || c.is_ascii_digit() { c } else { '-' };
+        let readable: String = lead.chars().chain(readable.chars().map(plain)).take(room).collect();
+        format!("{}-{}", readable.trim_end_matches('-'), short_hash(&format!("{}/{salt}", self.owner()), hash_length))
+    }
+}
+
+/// The first `length` characters of the SHA-256, in lower-case base32. At most 12.
+pub(super) fn short_hash(text: &str, length: usize) -> String {
+    const ALPHABET: &[u8; 32] = b"abcdefghijklmnopqrstuvwxyz234567";
+    let bits = Sha256::digest(text).iter().take(8).fold(0, |bits, byte| bits << 8 | u64::from(*byte));
+    (1..=length.min(12)).map(|place| char::from(ALPHABET[(bits >> (64 - 5 * place)) as usize & 31])).collect()
+}
