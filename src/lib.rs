@@ -1,6 +1,7 @@
 //! Slipway.
 
 pub mod api;
+pub mod blueprint;
 pub mod cluster;
 pub mod hub;
 pub mod layout;
