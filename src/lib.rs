@@ -3,6 +3,8 @@
 pub mod api;
 pub mod blueprint;
 pub mod cluster;
+pub mod compose;
+pub mod function;
 pub mod hub;
 pub mod layout;
 pub mod manifest;

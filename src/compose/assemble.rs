@@ -1,0 +1,231 @@
+//! Writes what must exist. A gate only ever delays creation: what exists is always written.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::custody::{Ownership, ownership, record_name, write_record};
+use super::explain::Explainer;
+use super::observed::{Inventory, Observed};
+use super::pass::{Pass, Stop};
+use super::redact::Redactor;
+use super::removal::Removal;
+use super::report::{self, Report, State};
+use super::usage::{self, End};
+use crate::api::Fault;
+use crate::blueprint::{Blueprint, Expansion, Instance, Rendered, Renderer, Scope, Wish};
+use crate::layout::{KindProfile, Record};
+use crate::wire::proto::{Ready, Resource};
+use crate::wire::{self, Object};
+
+pub struct Assembly<'p> {
+    pub profile: &'static KindProfile,
+    pub blueprint: &'p Blueprint,
+    pub scope: &'p Scope<'p>,
+    /// The platform's.
+    pub namespace: &'p str,
+    /// The next record. This step adds what it sees and what it removes.
+    pub record: Record,
+    pub is_recorded: bool,
+    pub prerequisites: &'p [Fault],
+    pub warnings: Vec<Fault>,
+    pub redactor: Redactor<'p>,
+}
+
+pub struct Composed {
+    pub resources: Desired,
+    pub status: Value,
+    pub report: Report,
+}
+
+#[derive(Default)]
+pub struct Desired(pub BTreeMap<String, Resource>);
+
+impl Desired {
+    pub fn add(&mut self, key: impl Into<String>, object: Vec<u8>, is_ready: bool) {
+        let ready = if is_ready { Ready::True } else { Ready::False };
+        self.0.insert(key.into(), Resource { ready: ready.into(), ..Resource::new(object) });
+    }
+}
+
+/// An instance, and what is known of its object.
+pub struct Slot<'p> {
+    pub instance: &'p Instance<'p>,
+    pub name: Cow<'p, str>,
+    pub observed: Option<Observed<'p>>,
+    /// Why its name cannot be used.
+    pub taken: Option<Fault>,
+}
+
+impl Slot<'_> {
+    /// Whether it is part of the cluster, now or once it can be made.
+    pub fn is_wanted(&self) -> bool {
+        match self.instance.wish {
+            Wish::Wanted => true,
+            Wish::Omitted => self.observed.is_some(),
+            Wish::Removed => false,
+        }
+    }
+
+    fn is_ready(&self) -> bool {
+        self.observed.is_some_and(|object| object.is_ready(self.instance.entry.ready_when))
+    }
+}
+
+impl<'p> Assembly<'p> {
+    pub fn run<'a: 'p>(mut self, pass: &mut Pass<'a>, mut inventory: Inventory<'a>) -> Result<Composed, Stop> {
+        let expansion = self.blueprint.expand(self.scope)?;
+        let slots: Vec<Slot<'_>> =
+            expansion.instances.iter().map(|instance| self.slot(instance, pass, &mut inventory)).collect();
+        let removal = Removal::survey(pass, self.blueprint, &self.record, &slots, &inventory);
+        if !pass.required.is_complete() {
+            return Err(Stop::Fetch);
+        }
+        let faults: Vec<Fault> =
+            slots.iter().filter_map(|slot| conflict(slot, pass)).chain(removal.forbidden()).collect();
+        if !faults.is_empty() {
+            return Err(Stop::Refuse(faults));
+        }
+
+        let objects: Vec<Option<Object<'_>>> =
+            slots.iter().map(|slot| slot.observed.map(|observed| observed.object)).collect();
+        let renderer =
+            Renderer { blueprint: self.blueprint, scope: self.scope, expansion: &expansion, objects: &objects };
+        let record_name = record_name(&self.record.identity);
+        let record_end = End::record(&record_name, self.namespace, inventory.get(Record::KEY));
+        let active = by_entry(self.blueprint, &expansion, |index| slots[index].is_wanted());
+        let guards = usage::plan(self.blueprint, &expansion, &slots, &active, &inventory)?;
+        let unready =
+            by_entry(self.blueprint, &expansion, |index| slots[index].is_wanted() && !slots[index].is_ready());
+
+        let mut desired = Desired::default();
+        let mut states = Vec::with_capacity(slots.len());
+        for (index, slot) in slots.iter().enumerate() {
+            let (entry, key) = (slot.instance.entry, &slot.instance.key);
+            let gate = || {
+                self.blueprint.order.gates(slot.instance.entry_index, &active).into_iter().find(|gate| unready[*gate])
+            };
+            let state = match (&slot.observed, &slot.taken) {
+                _ if !slot.is_wanted() => State::Unwanted,
+                (None, Some(fault)) => State::Blocked(std::slice::from_ref(fault)),
+                (None, None) if entry.needs_prerequisites && !self.prerequisites.is_empty() => {
+                    State::Blocked(self.prerequisites)
+                }
+                (None, None) if let Some(gate) = gate() => State::Gated(&self.blueprint.entries[gate]),
+                (None, None) if !self.is_recorded => State::Recording,
+                (observed, _) => match (renderer.resource(index, &slot.name)?, observed) {
+                    (Rendered::Pending(field), _) => State::Pending(field),
+                    (Rendered::Object(_), None) if !guards.are_in_place(index, &slots, &record_end) => State::Guarding,
+                    (Rendered::Object(object), _) => {
+                        desired.add(key, object, slot.is_ready());
+                        observed
+                            .as_ref()
+                            .map_or(State::Creating, |observed| State::Exists { observed, is_ready: slot.is_ready() })
+                    }
+                },
+            };
+            if entry.irreplaceable
+                && let State::Exists { observed, .. } = &state
+            {
+                self.record.irreplaceable.insert(key.clone(), observed.reference());
+            }
+            states.push((slot, state));
+        }
+        let are_guards_moving =
+            guards.write(&states, &record_end, &self.record.identity.name, &mut desired, &mut self.warnings);
+        let leaving = removal.advance(&guards, &mut self.record, &mut desired);
+        desired.add(Record::KEY, write_record(&self.record, self.namespace), self.is_recorded);
+
+        let explainer = Explainer { profile: self.profile, redactor: &self.redactor, inventory: &inventory };
+        let is_moving = are_guards_moving || !self.is_recorded;
+        let report = report::of_pass(
+            self.blueprint,
+            &states,
+            &explainer,
+            self.prerequisites,
+            self.warnings,
+            &leaving,
+            is_moving,
+        );
+        let mut status = wire::decode(&renderer.status(pass.composite.status)?).unwrap_or_default();
+        status["phase"] = report.phase.as_str().into();
+        status["fixed"] = fixed_fields(self.profile, &self.record);
+        Ok(Composed { resources: desired, status, report })
+    }
+
+    /// Asks by name for an object that Crossplane does not show: applying ours would take it over unseen.
+    fn slot<'s, 'a: 's>(
+        &self,
+        instance: &'s Instance<'s>,
+        pass: &mut Pass<'a>,
+        inventory: &mut Inventory<'a>,
+    ) -> Slot<'s> {
+        if let Some(observed) = inventory.get(instance.key.as_str()) {
+            return Slot { instance, name: Cow::Borrowed(observed.name), observed: Some(*observed), taken: None };
+        }
+        let identity = &self.record.identity;
+        let mut slot =
+            Slot { instance, name: format!("{}-{}", identity.name, instance.key).into(), observed: None, taken: None };
+        if instance.wish != Wish::Removed
+            && let Some(found) = pass.required.named(
+                &instance.api_version,
+                &instance.entry.kind,
+                instance.namespace.as_deref(),
+                &slot.name,
+            )
+        {
+            match ownership(&instance.key, &found, identity, pass.composite) {
+                Ownership::Ours => {
+                    inventory.insert(Cow::Owned(instance.key.clone()), found);
+                    slot.observed = Some(found);
+                }
+                Ownership::Other(fault) => slot.taken = Some(fault),
+            }
+        }
+        slot
+    }
+}
+
+/// By entry, whether any of its instances passes `test`.
+fn by_entry(blueprint: &Blueprint, expansion: &Expansion<'_>, test: impl Fn(usize) -> bool) -> Vec<bool> {
+    (0..blueprint.entries.len()).map(|entry| expansion.of_entry(entry).any(&test)).collect()
+}
+
+/// Crossplane would apply another kind under the same key and forget the old object, which is then lost.
+fn conflict(slot: &Slot<'_>, pass: &Pass<'_>) -> Option<Fault> {
+    let Instance { key, entry, api_version, namespace, .. } = slot.instance;
+    if !slot.is_wanted() {
+        return None;
+    }
+    if pass.request.desired.as_ref().is_some_and(|earlier| earlier.resources.contains_key(key)) {
+        let remedy = "rename it in that step, or `omit` the entry";
+        return Some(Fault::new(
+            format!("resources.{key}"),
+            "KeyTaken",
+            "is also composed by an earlier step of the pipeline",
+            remedy,
+        ));
+    }
+    let observed = slot.observed?;
+    let group = |api_version: &'_ str| api_version.split_once('/').map_or(0, |(group, _)| group.len());
+    let was = (&observed.api_version[..group(observed.api_version)], observed.kind, observed.namespace);
+    let is = (&api_version[..group(api_version)], entry.kind.as_str(), namespace.as_deref());
+    let describe = |(group, kind, namespace): (&str, &str, Option<&str>)| {
+        let group = if group.is_empty() { "core" } else { group };
+        format!(
+            "a {kind} of {group}{}",
+            namespace.map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default()
+        )
+    };
+    (was != is).then(|| {
+        let message = format!("is {}, and the blueprint now makes it {}", describe(was), describe(is));
+        Fault::new(format!("resources.{key}"), "KeyChanged", message, "give the new object an entry name of its own")
+    })
+}
+
+/// What the XRD's CEL rules compare an edit with.
+fn fixed_fields(profile: &KindProfile, record: &Record) -> Value {
+    let in_use = profile.api.fixed.iter().filter(|fixed| record.progress >= fixed.from);
+    in_use.filter_map(|fixed| Some((fixed.field?, fixed.text(&record.spec)))).collect()
+}

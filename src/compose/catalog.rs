@@ -1,0 +1,105 @@
+//! Compiled blueprints, by the Input that describes them.
+
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+
+use serde_json::Value;
+
+use super::settings::SETTINGS;
+use crate::api::input::{API_VERSION, Input, KIND};
+use crate::api::shape::Shape;
+use crate::api::{Fault, quoted};
+use crate::blueprint::{Blueprint, Vocabulary, compile};
+use crate::layout::{KindProfile, Record};
+use crate::manifest;
+
+/// A hub has a few Compositions, each with a few revisions in use.
+const CAPACITY: usize = 32;
+pub const MAX_INPUT_BYTES: usize = 1 << 20;
+
+static INPUT: LazyLock<Shape> = LazyLock::new(Shape::of::<Input>);
+
+type Compiled = Result<Arc<Blueprint>, Vec<Fault>>;
+
+/// Keyed by the Input's meaning: Crossplane encodes the same Input in another order each time.
+#[derive(Default)]
+pub struct Catalog {
+    /// The most recently used last.
+    compiled: Mutex<Vec<(&'static str, Input, Compiled)>>,
+}
+
+pub fn read_input(input: Value, faults: &mut Vec<Fault>) -> Input {
+    let input: Input = INPUT.read(input, "input", faults).unwrap_or_default();
+    for (field, found, wanted) in [("apiVersion", &input.api_version, API_VERSION), ("kind", &input.kind, KIND)] {
+        if let Some(found) = found.as_ref().filter(|found| *found != wanted) {
+            faults.push(Fault::new(
+                format!("input.{field}"),
+                "UnknownValue",
+                format!("is {}", quoted(found)),
+                format!("write {wanted}"),
+            ));
+        }
+    }
+    input
+}
+
+impl Catalog {
+    /// `input` should be without its settings, which have no part in the blueprint.
+    pub fn blueprint(&self, kind: &'static KindProfile, input: Input) -> Compiled {
+        let lock = || self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
+        {
+            let mut compiled = lock();
+            if let Some(index) = compiled.iter().position(|(slug, known, _)| *slug == kind.api.slug && *known == input)
+            {
+                let result = compiled[index].2.clone();
+                compiled[index..].rotate_left(1);
+                return result;
+            }
+        }
+        let result = base(kind, &input).and_then(|base| compile(base, &input, &vocabulary(kind))).map(Arc::new);
+        let mut compiled = lock();
+        if compiled.len() >= CAPACITY {
+            drop(compiled.remove(0));
+        }
+        compiled.push((kind.api.slug, input, result.clone()));
+        result
+    }
+
+    /// The blueprint of a whole Input, as a Composition holds it.
+    pub fn blueprint_of(&self, kind: &'static KindProfile, input: Value) -> Compiled {
+        self.blueprint(kind, Input { settings: None, ..read_input(input, &mut Vec::new()) })
+    }
+}
+
+fn base(kind: &KindProfile, input: &Input) -> Result<Value, Vec<Fault>> {
+    let fault = |message: String| {
+        vec![Fault::new(
+            "input.blueprint",
+            "InvalidBlueprint",
+            message,
+            format!("write {}, or a whole blueprint", kind.api.slug),
+        )]
+    };
+    match &input.blueprint {
+        Some(Value::String(name)) if name != kind.api.slug => {
+            Err(fault(format!("{} is not the built-in blueprint for {} claims", quoted(name), kind.api.kind)))
+        }
+        None | Some(Value::String(_)) => manifest::parse_one(kind.blueprint).map_err(|error| fault(error.to_string())),
+        Some(own) => Ok(own.clone()),
+    }
+}
+
+fn vocabulary(kind: &KindProfile) -> Vocabulary {
+    let text = || Shape::Text(Vec::new());
+    let mut spec = kind.spec_shape.clone();
+    if let Shape::Object { fields, .. } = &mut spec {
+        fields.retain(|name, _| !kind.ignored_fields.contains(&name.as_str()));
+    }
+    Vocabulary {
+        claim: Shape::object([("kind", text()), ("name", text()), ("namespace", text()), ("spec", spec)]),
+        settings: SETTINGS.clone(),
+        layout: kind.layout_shape.clone(),
+        identity: Shape::object([("name", text()), ("owner", text())]),
+        inputs: kind.inputs,
+        reserved: &[Record::KEY],
+    }
+}

@@ -1,0 +1,109 @@
+//! The composite, and all that depends on its being a cluster-scoped one behind a claim.
+
+use serde_json::Value;
+
+use super::observed::{Condition, conditions};
+use crate::api::claim::{API_VERSION, MACHINERY};
+use crate::api::names::{is_dns_label, is_dns_subdomain};
+use crate::api::{Fault, quoted};
+use crate::layout::{ClaimKind, KINDS};
+use crate::wire::proto::RunFunctionRequest;
+use crate::wire::{Node, Object, Reader};
+
+pub struct Composite<'a> {
+    api_version: &'a str,
+    kind: &'a str,
+    pub name: &'a str,
+    pub uid: &'a str,
+    spec: Option<Object<'a>>,
+    pub status: Option<Object<'a>>,
+}
+
+/// The claim that a composite serves. Unlike labels and the composite's name, no tenant can forge it.
+#[derive(Clone, Copy)]
+pub struct ClaimRef<'a> {
+    pub namespace: &'a str,
+    pub name: &'a str,
+}
+
+impl<'a> Composite<'a> {
+    pub fn read(request: &'a RunFunctionRequest, reader: &'a Reader) -> Self {
+        let observed = request.observed.as_ref().and_then(|state| state.composite.as_ref());
+        let object = reader.object(observed.map(|composite| composite.bytes()).unwrap_or_default());
+        let [api_version, kind, metadata, spec, status] =
+            object.pick(["apiVersion", "kind", "metadata", "spec", "status"]);
+        let [name, uid] =
+            metadata.and_then(Node::as_object).map(|metadata| metadata.pick(["name", "uid"])).unwrap_or_default();
+        let [api_version, kind, name, uid] =
+            [api_version, kind, name, uid].map(|node| node.and_then(Node::as_str).unwrap_or_default());
+        Self {
+            api_version,
+            kind,
+            name,
+            uid,
+            spec: spec.and_then(Node::as_object),
+            status: status.and_then(Node::as_object),
+        }
+    }
+
+    pub fn claim_kind(&self) -> Result<&'static dyn ClaimKind, Fault> {
+        let known = KINDS.into_iter().find(|kind| kind.profile().api.composite_kind == self.kind);
+        known.filter(|_| self.api_version == API_VERSION).ok_or_else(|| {
+            let message = format!(
+                "is a {} of {}, which this function does not compose",
+                quoted(self.kind),
+                quoted(self.api_version)
+            );
+            Fault::new("composite", "UnknownKind", message, "use this function only in Compositions for xAro and xRosa")
+        })
+    }
+
+    pub fn claim(&self) -> Result<ClaimRef<'a>, Fault> {
+        let reference = self.spec.and_then(|spec| spec.get("claimRef")?.as_object());
+        let Some((namespace, name)) =
+            reference.and_then(|reference| reference.str("namespace").zip(reference.str("name")))
+        else {
+            return Err(Fault::new(
+                "composite",
+                "NoClaim",
+                "is bound to no claim",
+                "create an Aro or Rosa claim, not the composite itself",
+            ));
+        };
+        if !is_dns_label(namespace) {
+            let remedy = "use at most 63 lower-case letters, digits and inner hyphens";
+            return Err(Fault::new(
+                "metadata.namespace",
+                "InvalidName",
+                format!("{} cannot name a namespace", quoted(namespace)),
+                remedy,
+            ));
+        }
+        if name.len() > 63 || !is_dns_subdomain(name) {
+            let remedy = "use at most 63 lower-case letters, digits, and inner hyphens and dots";
+            return Err(Fault::new(
+                "metadata.name",
+                "InvalidName",
+                format!("{} cannot name a claim", quoted(name)),
+                remedy,
+            ));
+        }
+        Ok(ClaimRef { namespace, name })
+    }
+
+    /// What the tenant wrote, without Crossplane's own fields.
+    pub fn claim_spec(&self) -> Value {
+        let fields = self.spec.into_iter().flat_map(Object::entries).filter(|(key, _)| !MACHINERY.contains(key));
+        fields.map(|(key, value)| (key, value.to_json())).collect()
+    }
+
+    /// The kind and name of every object that Crossplane believes it composed, whether or not it exists.
+    pub fn references(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let references = self.spec.and_then(|spec| spec.get("resourceRefs")).into_iter().flat_map(Node::objects);
+        references.filter_map(|reference| reference.str("kind").zip(reference.str("name")))
+    }
+
+    pub fn condition(&self, kind: &str) -> Option<Condition<'a>> {
+        conditions(self.status).find(|condition| condition.kind == kind)
+    }
+}

@@ -1,0 +1,81 @@
+//! Objects that Crossplane fetches for the function.
+//!
+//! Asking is the only way to read one, so the response always lists all that the pass has used.
+//! Each key spells out its selector, so an answer to an earlier question is never taken for another's.
+
+use std::collections::BTreeMap;
+
+use super::observed::Observed;
+use crate::layout::{ObjectRef, SecretValue};
+use crate::wire::Reader;
+use crate::wire::proto::resource_selector::Match;
+use crate::wire::proto::{MatchLabels, Requirements, ResourceSelector, Resources};
+
+pub struct Required<'a> {
+    fetched: &'a BTreeMap<String, Resources>,
+    reader: &'a Reader,
+    asked: BTreeMap<String, ResourceSelector>,
+    is_complete: bool,
+}
+
+impl<'a> Required<'a> {
+    pub fn new(fetched: &'a BTreeMap<String, Resources>, reader: &'a Reader) -> Self {
+        Self { fetched, reader, asked: BTreeMap::new(), is_complete: true }
+    }
+
+    /// Until this is true, "not found" may only mean "not fetched yet".
+    pub fn is_complete(&self) -> bool {
+        self.is_complete
+    }
+
+    pub fn requirements(&self) -> Requirements {
+        Requirements { resources: self.asked.clone() }
+    }
+
+    pub fn named(
+        &mut self,
+        api_version: &str,
+        kind: &str,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Option<Observed<'a>> {
+        let key = format!("slipway/{api_version}/{kind}/{}/{name}", namespace.unwrap_or_default());
+        let selector = ResourceSelector {
+            api_version: api_version.to_owned(),
+            kind: kind.to_owned(),
+            namespace: namespace.map(str::to_owned),
+            r#match: Some(Match::MatchName(name.to_owned())),
+        };
+        self.ask(key, selector).into_iter().find(|found| found.name == name && found.namespace == namespace)
+    }
+
+    pub fn object(&mut self, object: &ObjectRef) -> Option<Observed<'a>> {
+        self.named(&object.api_version, &object.kind, object.namespace.as_deref(), &object.name)
+    }
+
+    pub fn labelled(&mut self, api_version: &str, kind: &str, label: &str, value: &str) -> Vec<Observed<'a>> {
+        let labels = BTreeMap::from([(label.to_owned(), value.to_owned())]);
+        let selector = ResourceSelector {
+            api_version: api_version.to_owned(),
+            kind: kind.to_owned(),
+            namespace: None,
+            r#match: Some(Match::MatchLabels(MatchLabels { labels })),
+        };
+        self.ask(format!("slipway/{api_version}/{kind}/{label}={value}"), selector)
+    }
+
+    pub fn secret(&mut self, namespace: &str, name: &str, key: &str) -> SecretValue {
+        let Some(secret) = self.named("v1", "Secret", Some(namespace), name) else { return SecretValue::NoSecret };
+        secret
+            .secret_data()
+            .find(|(found, _)| *found == key)
+            .map_or(SecretValue::NoKey, |(_, value)| SecretValue::Found(value))
+    }
+
+    fn ask(&mut self, key: String, selector: ResourceSelector) -> Vec<Observed<'a>> {
+        let found = self.fetched.get(&key);
+        self.is_complete &= found.is_some();
+        self.asked.insert(key, selector);
+        found.into_iter().flat_map(|found| &found.items).map(|item| Observed::read(item, self.reader)).collect()
+    }
+}

@@ -1,0 +1,56 @@
+//! One call.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Instant;
+
+use tonic::{Request, Response, Status};
+
+use super::metrics::Metrics;
+use crate::compose::{Composer, Verdict};
+use crate::wire::proto::function_runner_service_server::FunctionRunnerService;
+use crate::wire::proto::{RunFunctionRequest, RunFunctionResponse};
+
+pub struct Service {
+    composer: Composer,
+    metrics: Metrics,
+}
+
+impl Service {
+    pub fn new(metrics: Metrics) -> Self {
+        Self { composer: Composer::default(), metrics }
+    }
+
+    fn answer(&self, request: &RunFunctionRequest) -> Result<RunFunctionResponse, Status> {
+        let tag = request.meta.as_ref().map_or("", |meta| meta.tag.as_str());
+        let _span = tracing::debug_span!("run_function", tag = %crate::api::shortened(tag, 64)).entered();
+        // After a gRPC error Crossplane changes nothing, which is also the right end for a bug of ours.
+        let answer = catch_unwind(AssertUnwindSafe(|| self.composer.run(request)))
+            .map_err(|_| Status::internal("the function failed on this request; its log has the place"))?
+            .map_err(|error| Status::invalid_argument(error.to_string()))?;
+        match &answer.verdict {
+            Verdict::Fetch => tracing::debug!("asked for required resources"),
+            Verdict::Refused(faults) => {
+                tracing::debug!(codes = ?faults.iter().map(|fault| fault.code).collect::<Vec<_>>(), "refused")
+            }
+            Verdict::Composed { .. } => tracing::debug!("composed"),
+        }
+        Ok(answer.response)
+    }
+}
+
+#[tonic::async_trait]
+impl FunctionRunnerService for Service {
+    /// A pass is short and never waits, so it runs where it is called.
+    async fn run_function(
+        &self,
+        request: Request<RunFunctionRequest>,
+    ) -> Result<Response<RunFunctionResponse>, Status> {
+        let started = Instant::now();
+        let answer = self.answer(request.get_ref());
+        if let Err(status) = &answer {
+            tracing::warn!("{}", status.message());
+        }
+        self.metrics.observe(answer.as_ref().map_or_else(Status::code, |_| tonic::Code::Ok), started.elapsed());
+        answer.map(Response::new)
+    }
+}
