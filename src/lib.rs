@@ -2,12 +2,14 @@
 
 pub mod api;
 pub mod blueprint;
+pub mod cli;
 pub mod cluster;
 pub mod compose;
 pub mod function;
 pub mod hub;
 pub mod layout;
 pub mod manifest;
+pub mod offline;
 pub mod provider;
 pub mod telemetry;
 pub mod vault;

@@ -1,0 +1,148 @@
+//! `slipway render`
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use super::files::Files;
+use super::tell;
+use crate::compose::Composer;
+use crate::layout::Record;
+use crate::manifest;
+use crate::offline::{self, Claim, Diagnostic, Rendering, Severity, Sources};
+
+/// Prints all that a claim will become. Needs no cluster and no credentials.
+///
+/// It runs the function's own code, pass after pass, with fake ids where a cloud would answer. A
+/// missing Secret or setting becomes a placeholder and a note. A Secret's values are never printed.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  slipway render examples/rosa.yaml\n  slipway render examples/aro.yaml examples/settings.yaml -o tree"
+)]
+pub struct Arguments {
+    /// Files, folders, or - for standard input, holding claims and, if you like, settings and Secrets.
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+    /// The namespace of claims and Secrets that name none [default: default].
+    #[arg(long, short)]
+    namespace: Option<String>,
+    /// Use this Composition's Input in place of the built-in blueprint.
+    #[arg(long, value_name = "FILE")]
+    composition: Option<PathBuf>,
+    #[arg(long, short, value_enum, default_value = "yaml")]
+    output: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// One document for each object.
+    Yaml,
+    /// One array of the objects.
+    Json,
+    /// The objects by stage.
+    Tree,
+}
+
+/// The output, or `None` once the errors have been told. Either every claim is printed, or none.
+pub fn run(arguments: &Arguments) -> Option<String> {
+    let (sources, mut diagnostics) = load(arguments);
+    let (composer, mut renderings, mut notes) = (Composer::default(), Vec::new(), Vec::new());
+    for claim in &sources.claims {
+        let (severity, faults) = match offline::render(&composer, &sources, claim) {
+            Ok(mut rendering) => {
+                notes.append(&mut rendering.notes);
+                notes.extend(
+                    rendering.stages.iter().filter_map(|(stage, why)| Some(format!("{stage}: {}", why.as_ref()?))),
+                );
+                let warnings = std::mem::take(&mut rendering.warnings);
+                renderings.push((claim, rendering));
+                (Severity::Warning, warnings)
+            }
+            Err(faults) => (Severity::Error, faults),
+        };
+        let start = diagnostics.len();
+        diagnostics.extend(faults.into_iter().map(|fault| sources.locate(claim, severity, fault)));
+        diagnostics[start..].sort_by(|a, b| (&a.file, a.position).cmp(&(&b.file, b.position)));
+    }
+    tell_once(diagnostics.iter().map(Diagnostic::to_string));
+    if diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error) {
+        return None;
+    }
+    if renderings.is_empty() {
+        let paths: Vec<String> = arguments.paths.iter().map(|path| path.display().to_string()).collect();
+        tell(format_args!(
+            "{}: error: holds no claim\n  remedy: name a file with `kind: Aro` or `kind: Rosa`",
+            paths.join(", ")
+        ));
+        return None;
+    }
+    tell_once(notes.into_iter().map(|note| format!("note: {note}")));
+
+    let objects = renderings.iter().flat_map(|(_, rendering)| &rendering.objects).map(|composed| &composed.object);
+    Some(match arguments.output {
+        Format::Yaml => objects.map(|object| format!("---\n{}", manifest::to_yaml(object))).collect(),
+        Format::Json => format!("{:#}\n", objects.cloned().collect::<Value>()),
+        Format::Tree => {
+            renderings.iter().map(|(claim, rendering)| tree(claim, rendering)).collect::<Vec<_>>().join("\n")
+        }
+    })
+}
+
+fn load(arguments: &Arguments) -> (Sources, Vec<Diagnostic>) {
+    let mut files = Files::default();
+    arguments.paths.iter().for_each(|path| files.read(path));
+    // Read last and on its own, so that it wins over a Composition among the paths.
+    let mut chosen = Files::default();
+    arguments.composition.iter().for_each(|path| chosen.read(path));
+    chosen.documents.retain(|source| source.document.value["kind"] == "Composition");
+
+    let (mut sources, mut errors) = (Sources::default(), files.errors);
+    let is_readable = chosen.errors.is_empty();
+    errors.extend(chosen.errors);
+    for source in files.documents.into_iter().chain(chosen.documents) {
+        errors.extend(sources.add(source, arguments.namespace.as_deref()).err().into_iter().flatten());
+    }
+    if let Some(file) = arguments.composition.as_ref().filter(|_| is_readable && !sources.claims.is_empty()) {
+        let file = if file.as_os_str() == "-" { "<stdin>".to_owned() } else { file.display().to_string() };
+        if !sources.claims.iter().any(|claim| sources.step(claim).is_some_and(|(used, _)| used.file.starts_with(&file)))
+        {
+            let remedy = "check its spec.compositeTypeRef.kind, and that a step of its pipeline runs function-slipway";
+            let fault =
+                crate::api::Fault::new("", "NoComposition", "holds no Slipway Composition for these claims", remedy);
+            errors.push(Diagnostic { severity: Severity::Error, file, position: None, fault });
+        }
+    }
+    (sources, errors)
+}
+
+/// Claims share their settings, and so the faults and notes on them.
+fn tell_once(lines: impl Iterator<Item = String>) {
+    let mut told = std::collections::HashSet::new();
+    lines.filter(|line| told.insert(line.clone())).for_each(tell);
+}
+
+fn tree(claim: &Claim, rendering: &Rendering) -> String {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let width = rendering.objects.iter().map(|composed| text(&composed.object["kind"]).len()).max().unwrap_or(0);
+    let members = |stage: Option<usize>| rendering.objects.iter().filter(move |composed| composed.stage == stage);
+    let mut tree = format!("{} {}/{}\n", claim.profile.api.kind, claim.namespace, claim.name);
+    for record in members(None).filter(|composed| composed.key == Record::KEY) {
+        let metadata = &record.object["metadata"];
+        let _ = writeln!(tree, "├─ Record: ConfigMap {}/{}", text(&metadata["namespace"]), text(&metadata["name"]));
+    }
+    for (index, (stage, skipped)) in rendering.stages.iter().enumerate() {
+        let _ = writeln!(tree, "├─ {stage}{}", skipped.as_ref().map(|why| format!(": {why}")).unwrap_or_default());
+        let mut members = members(Some(index)).peekable();
+        while let Some(member) = members.next() {
+            let branch = if members.peek().is_some() { '├' } else { '└' };
+            let _ = writeln!(tree, "│  {branch}─ {:width$}  {}", text(&member.object["kind"]), member.key);
+        }
+    }
+    let _ = writeln!(
+        tree,
+        "└─ Deletion order: {} Usages",
+        members(None).filter(|composed| composed.key != Record::KEY).count()
+    );
+    tree
+}

@@ -1,0 +1,90 @@
+//! A pretended cloud, in which everything works at once and every answer is visibly fake.
+
+use std::collections::BTreeSet;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+
+use super::hub::{Hub, KEY_ANNOTATION, ObjectId};
+use crate::api::merge;
+use crate::blueprint::{Blueprint, entry_of};
+
+const IN_USE_LABEL: &str = "crossplane.io/in-use";
+
+/// Lets every controller have its turn.
+pub fn answer_all(hub: &mut Hub, blueprint: &Blueprint) {
+    hub.objects.retain(|_, object| object["metadata"]["deletionTimestamp"].is_null());
+    let paths = blueprint.paths_read();
+    for object in hub.objects.values_mut() {
+        make_ready(object, &paths);
+    }
+    label_in_use(hub);
+}
+
+/// Gives a composed object a `Ready` condition, and a fake value for each of `paths` that is its own.
+pub fn make_ready(object: &mut Value, paths: &BTreeSet<(&str, &[String])>) {
+    let Some(key) = object["metadata"]["annotations"][KEY_ANNOTATION].as_str().map(str::to_owned) else { return };
+    if object["apiVersion"] != "v1" {
+        let conditions = ["Ready", "Synced"].map(|kind| json!({"type": kind, "status": "True"}));
+        merge(object, json!({"status": {"conditions": conditions}}));
+    }
+    for (_, path) in paths.iter().filter(|(entry, _)| *entry == entry_of(&key)) {
+        let fake = format!("fake-{}-of-{key}", path.last().map_or("value", String::as_str));
+        fill(object, path, fake.into());
+    }
+}
+
+/// Sets the value at `path` unless there is one.
+fn fill(value: &mut Value, path: &[String], fake: Value) {
+    let Some((step, rest)) = path.split_first() else {
+        if value.is_null() {
+            *value = fake;
+        }
+        return;
+    };
+    if value.is_null() {
+        *value = json!({});
+    }
+    let inner = match value {
+        Value::Object(fields) => Some(fields.entry(step).or_insert(Value::Null)),
+        Value::Array(items) => step.parse().ok().and_then(|index: usize| items.get_mut(index)),
+        _ => None,
+    };
+    if let Some(inner) = inner {
+        fill(inner, rest, fake);
+    }
+}
+
+/// The object that a Usage guards.
+pub fn guarded_by(usage: &Value) -> Option<ObjectId> {
+    let of = &usage["spec"]["of"];
+    let namespace =
+        of["resourceRef"]["namespace"].as_str().or(usage["metadata"]["namespace"].as_str()).unwrap_or_default();
+    Some(ObjectId {
+        kind: of["kind"].as_str()?.to_owned(),
+        namespace: namespace.to_owned(),
+        name: of["resourceRef"]["name"].as_str()?.to_owned(),
+    })
+}
+
+/// What Crossplane's Usage controller does.
+pub fn label_in_use(hub: &mut Hub) {
+    let guarded: BTreeSet<ObjectId> = hub.objects.values().filter_map(guarded_by).collect();
+    for (id, object) in &mut hub.objects {
+        if guarded.contains(id) {
+            merge(object, json!({"metadata": {"labels": {IN_USE_LABEL: "true"}}}));
+        } else if let Some(labels) = object.pointer_mut("/metadata/labels").and_then(Value::as_object_mut) {
+            labels.remove(IN_USE_LABEL);
+        }
+    }
+}
+
+/// A Secret with one key, as the API server stores it.
+pub fn secret(namespace: &str, name: &str, key: &str, value: &str) -> Value {
+    json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": namespace, "name": name}, "data": {key: BASE64_STANDARD.encode(value)}})
+}
+
+/// A value of a Secret's `data`.
+pub fn decoded(value: &Value) -> Option<Vec<u8>> {
+    BASE64_STANDARD.decode(value.as_str()?).ok()
+}

@@ -1,0 +1,216 @@
+//! All that a claim will become.
+
+use serde_json::{Value, json};
+
+use super::hub::{Hub, KEY_ANNOTATION, ObjectId, Reconciled};
+use super::{Claim, Sources, cloud};
+use crate::api::rules::field_of;
+use crate::api::{Fault, merge, nested};
+use crate::blueprint::{Blueprint, MAX_ENTRIES};
+use crate::compose::{Composer, Verdict};
+use crate::layout::Record;
+use crate::wire::{self, WireError};
+
+const HIDDEN: &str = "<hidden>";
+/// Shorter values, such as a user name, reach no object but a Secret, and may well equal some harmless word.
+const SHORTEST_SCRUBBED: usize = 20;
+/// An entry takes a pass for its Usages and one for itself.
+const MAX_PASSES: usize = 2 * MAX_ENTRIES + 8;
+
+pub struct Rendering {
+    /// The record, then the blueprint's objects by stage, then the Usages.
+    pub objects: Vec<Composed>,
+    /// Each stage's name and, if it is skipped, why.
+    pub stages: Vec<(String, Option<String>)>,
+    pub warnings: Vec<Fault>,
+    /// What was made up.
+    pub notes: Vec<String>,
+}
+
+pub struct Composed {
+    pub key: String,
+    /// An index into the stages. The record and the Usages have none.
+    pub stage: Option<usize>,
+    pub object: Value,
+}
+
+/// Runs pass after pass until the claim is ready, making up what only a hub could supply.
+pub fn render(composer: &Composer, sources: &Sources, claim: &Claim) -> Result<Rendering, Vec<Fault>> {
+    let spec = claim.source.document.value["spec"].as_object().into_iter().flatten();
+    // A claim read back from a hub names its composite, which is of no account here.
+    let spec: Value = spec
+        .filter(|(key, _)| !matches!(key.as_str(), "claimRef" | "resourceRefs"))
+        .map(|(key, value)| (key, value.clone()))
+        .collect();
+    let mut start = Hub::new(claim.profile.api, &claim.namespace, &claim.name, spec, sources.input(claim));
+    sources.objects.iter().for_each(|object| start.put(object.document.value.clone()));
+
+    let mut notes = Vec::new();
+    loop {
+        let mut hub = start.clone();
+        let (faults, is_refused) = match hub.reconcile(composer).map_err(unreadable)?.answer.verdict {
+            Verdict::Refused(faults) => (faults, true),
+            Verdict::Composed { obstacles, .. } => (obstacles, false),
+            Verdict::Fetch => (Vec::new(), false),
+        };
+        let (before, mut real) = (notes.len(), Vec::new());
+        for fault in faults {
+            match make_up(&mut start, sources, claim, &fault) {
+                Some(note) if !notes.contains(&note) => notes.push(note),
+                _ => real.push(fault),
+            }
+        }
+        match (notes.len() > before, is_refused) {
+            (true, _) => {}
+            (false, true) => return Err(real),
+            (false, false) => return finish(composer, hub, sources, claim, notes),
+        }
+    }
+}
+
+fn finish(
+    composer: &Composer,
+    mut hub: Hub,
+    sources: &Sources,
+    claim: &Claim,
+    notes: Vec<String>,
+) -> Result<Rendering, Vec<Fault>> {
+    let blueprint = composer.catalog.blueprint_of(claim.profile, hub.input.clone())?;
+    for _ in 0..MAX_PASSES {
+        cloud::answer_all(&mut hub, &blueprint);
+        let before = hub.objects.clone();
+        let reconciled = hub.reconcile(composer).map_err(unreadable)?;
+        match &reconciled.answer.verdict {
+            Verdict::Refused(faults) => return Err(faults.clone()),
+            Verdict::Composed { obstacles, .. } if !obstacles.is_empty() => return Err(obstacles.clone()),
+            Verdict::Composed { warnings, .. }
+                if hub.objects == before && hub.composite["status"]["phase"] == "Ready" =>
+            {
+                let objects = composed(&reconciled, &blueprint, &secret_values(sources)).map_err(unreadable)?;
+                let stages = blueprint.stages.iter().enumerate().map(|(index, stage)| {
+                    let is_skipped = objects.iter().all(|object| object.stage != Some(index));
+                    (
+                        stage.name.clone(),
+                        is_skipped.then(|| stage.when_empty.clone().unwrap_or_else(|| "Skipped.".to_owned())),
+                    )
+                });
+                return Ok(Rendering { stages: stages.collect(), objects, warnings: warnings.clone(), notes });
+            }
+            _ => {}
+        }
+    }
+    let message = format!("the claim does not get past the stage {}", hub.composite["status"]["phase"]);
+    Err(vec![Fault::new(
+        "input",
+        "Stalled",
+        message,
+        "check the paths under `resources` that this stage's templates read",
+    )])
+}
+
+fn unreadable(error: WireError) -> Vec<Fault> {
+    vec![Fault::new("input", "TooDeep", error.to_string(), "flatten the Input or the settings")]
+}
+
+/// Supplies a placeholder for what `fault` says is missing, and gives the note that says so.
+fn make_up(hub: &mut Hub, sources: &Sources, claim: &Claim, fault: &Fault) -> Option<String> {
+    let field = fault.field.as_str();
+    let setting = |hub: &mut Hub, value: Value| {
+        let note = format!("{field} is not set; using the placeholder {value}");
+        merge(&mut hub.input, nested(field, value));
+        note
+    };
+    match (fault.code, field) {
+        ("MissingSetting", "settings.installation") => Some(setting(hub, "placeholder".into())),
+        ("MissingSetting", "settings.azure.version") => Some(setting(hub, "0.0.0".into())),
+        ("MissingSetting", "settings.azure.resourceProviderObjectId") => {
+            Some(setting(hub, "00000000-0000-0000-0000-000000000000".into()))
+        }
+        ("PullSecretMissing", _) => {
+            Some(setting(hub, json!({"namespace": "placeholder", "name": "placeholder", "key": "placeholder"})))
+        }
+        ("SecretMissing", "settings.azure.pullSecretRef") => {
+            let part = |name: &str| {
+                sources
+                    .setting(claim, &format!("{field}.{name}"))
+                    .and_then(|(source, path)| source.document.get(&path)?.as_str())
+            };
+            let [namespace, name, key] = ["namespace", "name", "key"].map(|name| part(name).unwrap_or("placeholder"));
+            hub.put(cloud::secret(namespace, name, key, "{}"));
+            Some(format!("the pull secret {namespace}/{name} was not given; using a placeholder"))
+        }
+        ("SecretMissing" | "ObjectIdMissing", _) => {
+            let reference = field_of(&hub.composite, field)?;
+            let (name, key) = (reference["secretName"].as_str()?.to_owned(), reference["key"].as_str()?.to_owned());
+            hub.put(cloud::secret(&claim.namespace, &name, &key, claim.profile.placeholder_secret));
+            Some(match fault.code {
+                "SecretMissing" => format!("Secret {}/{name} was not given; using a placeholder", claim.namespace),
+                _ => format!("{}; on a hub the claim would wait for it. Using a placeholder", fault.message),
+            })
+        }
+        _ => None,
+    }
+}
+
+fn composed(reconciled: &Reconciled, blueprint: &Blueprint, secrets: &[String]) -> Result<Vec<Composed>, WireError> {
+    let mut objects = Vec::new();
+    for (key, resource) in reconciled.answer.response.desired.iter().flat_map(|desired| &desired.resources) {
+        let mut object = wire::decode(resource.bytes())?;
+        merge(&mut object, json!({"metadata": {"annotations": {KEY_ANNOTATION: key}}}));
+        hide(&mut object, secrets);
+        // A Usage's key starts with its user's, but it belongs to no entry.
+        let entry = blueprint.entries.iter().position(|entry| {
+            entry.name == crate::blueprint::entry_of(key) && entry.kind == ObjectId::of(&object).kind
+        });
+        let stage = entry.map(|entry| blueprint.entries[entry].stage);
+        objects.push((
+            (key != Record::KEY, stage.unwrap_or(usize::MAX), entry),
+            Composed { key: key.clone(), stage, object },
+        ));
+    }
+    objects.sort_by_key(|(order, _)| *order);
+    Ok(objects.into_iter().map(|(_, object)| object).collect())
+}
+
+/// The strings in the JSON of the Secrets that were given. An object id, for one, goes on into a role assignment.
+fn secret_values(sources: &Sources) -> Vec<String> {
+    let secrets =
+        sources.objects.iter().map(|object| &object.document.value).filter(|object| object["kind"] == "Secret");
+    let values = secrets
+        .flat_map(|secret| secret["data"].as_object().into_iter().flatten())
+        .filter_map(|(_, value)| cloud::decoded(value));
+    let objects = values.filter_map(|json| {
+        serde_json::from_str::<Value>(String::from_utf8_lossy(&json).trim_start_matches('\u{feff}')).ok()
+    });
+    let members = objects.flat_map(|object| {
+        object
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter_map(|(_, member)| member.as_str().map(str::to_owned))
+            .collect::<Vec<_>>()
+    });
+    members
+        .filter(|member| member.len() >= SHORTEST_SCRUBBED)
+        .flat_map(|member| [member.to_lowercase(), member])
+        .collect()
+}
+
+fn hide(object: &mut Value, secrets: &[String]) {
+    if object["kind"] == "Secret" {
+        let mut keys = |field: &str| object.as_object_mut()?.remove(field)?.as_object().cloned();
+        let hidden: Value =
+            [keys("data"), keys("stringData")].into_iter().flatten().flatten().map(|(key, _)| (key, HIDDEN)).collect();
+        object["stringData"] = hidden;
+    }
+    scrub(object, secrets);
+}
+
+fn scrub(value: &mut Value, secrets: &[String]) {
+    match value {
+        Value::String(text) => secrets.iter().for_each(|secret| *text = text.replace(secret, HIDDEN)),
+        Value::Array(items) => items.iter_mut().for_each(|item| scrub(item, secrets)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| scrub(field, secrets)),
+        _ => {}
+    }
+}
