@@ -3,6 +3,7 @@
 mod crossplane;
 mod fleet;
 mod harness;
+mod journey;
 mod modules;
 mod provider;
 mod xrds;

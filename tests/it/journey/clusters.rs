@@ -1,0 +1,135 @@
+//! The two new clusters, and the part of the Terraform modules: handing each one over with its admin login.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+use testkit::kube::{Kube, text};
+use testkit::openshift::{Cluster, OAuth};
+use testkit::vault::Vault;
+use testkit::workspace::{Module, Variables};
+
+use super::tenant;
+
+const GENERATED_PASSWORD: &str = "Canary-Generated-Password-73";
+pub const PULL_SECRET: &str = r#"{"auths": {"registry.example.com": {"auth": "canary-pull-secret"}}}"#;
+
+type Outputs = BTreeMap<String, String>;
+
+pub struct NewCluster {
+    cluster: Cluster,
+    built: OnceLock<(OAuth, Outputs)>,
+    had_vault_entry_at_destroy: OnceLock<bool>,
+}
+
+impl NewCluster {
+    async fn start() -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            cluster: Cluster::start().await?,
+            built: OnceLock::new(),
+            had_vault_entry_at_destroy: OnceLock::new(),
+        }))
+    }
+
+    pub fn admin(&self) -> Result<Kube> {
+        self.cluster.admin()
+    }
+
+    pub fn outputs(&self) -> Option<&Outputs> {
+        self.built.get().map(|(_, outputs)| outputs)
+    }
+
+    pub fn had_vault_entry_at_destroy(&self) -> Option<bool> {
+        self.had_vault_entry_at_destroy.get().copied()
+    }
+
+    fn build(&self, kind: &str, variables: &Variables) -> Result<(OAuth, Outputs)> {
+        let variable = |name: &str| variables.get(name).and_then(Value::as_str).filter(|value| !value.is_empty());
+        let name = variable("cluster_name").context("no cluster_name")?;
+        let (username, password) = match kind {
+            "Aro" => ("kubeadmin", GENERATED_PASSWORD),
+            _ => (
+                variable("admin_username").unwrap_or("cluster-admin"),
+                variable("admin_password").unwrap_or(GENERATED_PASSWORD),
+            ),
+        };
+        let oauth = self.cluster.oauth(username, password)?;
+        let mut outputs = vec![
+            ("apiURL", oauth.api_url().to_owned()),
+            ("consoleURL", format!("https://console.{name}.example.com")),
+            ("clusterID", format!("id-of-{name}")),
+            ("version", variable("openshift_version").unwrap_or("4.19.20").into()),
+            ("username", username.into()),
+            ("password", password.into()),
+        ];
+        if kind == "Aro" {
+            ensure!(variable("client_secret") == Some(tenant::CLIENT_SECRET), "client_secret is not the tenant's");
+            ensure!(variable("pull_secret") == Some(PULL_SECRET), "pull_secret is not the platform's");
+            outputs.push(("kubeconfig", self.cluster.admin_kubeconfig()?));
+        }
+        Ok((oauth, outputs.into_iter().map(|(key, value)| (key.into(), value)).collect()))
+    }
+}
+
+#[derive(Clone)]
+pub struct Clusters {
+    aro: Arc<NewCluster>,
+    rosa: Arc<NewCluster>,
+    vault: Arc<Vault>,
+}
+
+impl Clusters {
+    pub async fn start(vault: Arc<Vault>) -> Result<Self> {
+        let (aro, rosa) = tokio::try_join!(NewCluster::start(), NewCluster::start())?;
+        Ok(Self { aro, rosa, vault })
+    }
+
+    /// The cluster that a claim of this kind gets.
+    pub fn of(&self, kind: &str) -> &NewCluster {
+        if kind == "Aro" { &self.aro } else { &self.rosa }
+    }
+
+    pub fn ca_bundle(&self) -> String {
+        [self.aro.cluster.ca_pem(), self.rosa.cluster.ca_pem()].concat()
+    }
+
+    /// Everything that has given, or could give, access to the clusters.
+    pub fn secrets(&self) -> Vec<String> {
+        let mut secrets = vec!["canary-pull-secret".to_owned()];
+        for (oauth, outputs) in [&self.aro, &self.rosa].iter().filter_map(|cluster| cluster.built.get()) {
+            secrets.push(outputs["password"].clone());
+            secrets.extend(oauth.tokens());
+            let kubeconfigs =
+                outputs.get("kubeconfig").and_then(|kubeconfig| testkit::yaml::parse_all(kubeconfig).ok());
+            secrets.extend(
+                kubeconfigs.iter().flatten().map(|config| text(&config["users"][0]["user"]["client-key-data"]).into()),
+            );
+        }
+        secrets
+    }
+}
+
+fn claim_kind(workspace: &Value) -> &str {
+    text(&workspace["metadata"]["ownerReferences"][0]["kind"]).trim_start_matches('x')
+}
+
+impl Module for Clusters {
+    async fn apply(&mut self, workspace: &Value, variables: &Variables) -> Result<Outputs> {
+        let cluster = self.of(claim_kind(workspace));
+        if cluster.built.get().is_none() {
+            let _ = cluster.built.set(cluster.build(claim_kind(workspace), variables)?);
+        }
+        cluster.outputs().cloned().context("the cluster was not built")
+    }
+
+    async fn destroy(&mut self, workspace: &Value) -> Result<()> {
+        let (kind, labels) = (claim_kind(workspace), &workspace["metadata"]["labels"]);
+        let (namespace, name) =
+            (text(&labels["crossplane.io/claim-namespace"]), text(&labels["crossplane.io/claim-name"]));
+        let entry =
+            self.vault.kv_get("secret", &format!("clusters/{namespace}/{}/{name}", kind.to_lowercase())).await?;
+        let _ = self.of(kind).had_vault_entry_at_destroy.set(entry.is_some());
+        Ok(())
+    }
+}
