@@ -251,7 +251,7 @@ async fn start_servers() -> Result<(ApiServer, Vault)> {
     kube.create_namespace(ACCOUNT.0).await?;
     kube.install_crds(&yaml::read("package/crds")?).await?;
     kube.apply_all(&yaml::read("package/rbac")?).await?;
-    kube.apply_all(&granted_by_crossplane()?).await?;
+    kube.apply_all(&testkit::crossplane::provider_rights(ACCOUNT.1, &yaml::read("package/crds")?)).await?;
     vault.mount_kv("kv", 1).await?;
     let policy = vault_policy("provider")? + &vault_policy("provider-kv1")?;
     vault.write("sys/policies/acl/provider", json!({"policy": policy})).await?;
@@ -261,28 +261,6 @@ async fn start_servers() -> Result<(ApiServer, Vault)> {
 /// A shipped Vault policy.
 pub fn vault_policy(name: &str) -> Result<String> {
     Ok(std::fs::read_to_string(repo::path(format!("package/vault/{name}.hcl")))?)
-}
-
-/// Stands in for Crossplane's RBAC manager, with the rules that it gives a provider.
-fn granted_by_crossplane() -> Result<[Value; 2]> {
-    let crds = yaml::read("package/crds")?;
-    let each =
-        |suffix| Vec::from_iter(crds.iter().map(|crd| format!("{}{suffix}", text(&crd["spec"]["names"]["plural"]))));
-    let (group, own) = (["slipway.crossplane.io"], [each(""), each("/status")].concat());
-    let rules = json!([
-        {"apiGroups": group, "resources": own, "verbs": ["get", "list", "watch", "create", "update", "patch"]},
-        {"apiGroups": group, "resources": each("/finalizers"), "verbs": ["update"]},
-        {"apiGroups": ["", "coordination.k8s.io"], "resources": ["secrets", "configmaps", "events", "leases"], "verbs": ["*"]},
-    ]);
-    let (rbac, name) = ("rbac.authorization.k8s.io", "crossplane:provider:provider-slipway:system");
-    Ok([
-        json!({"apiVersion": format!("{rbac}/v1"), "kind": "ClusterRole", "metadata": {"name": name}, "rules": rules}),
-        json!({
-            "apiVersion": format!("{rbac}/v1"), "kind": "ClusterRoleBinding", "metadata": {"name": name},
-            "roleRef": {"apiGroup": rbac, "kind": "ClusterRole", "name": name},
-            "subjects": [{"kind": "ServiceAccount", "namespace": ACCOUNT.0, "name": ACCOUNT.1}],
-        }),
-    ])
 }
 
 fn kinds() -> Vec<String> {
