@@ -309,7 +309,7 @@ spec:
         - fieldPath: .spec.workers.count
           message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and edit the MachineSets inside the cluster"
           reason: FieldValueForbidden
-          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'workers.count' in oldSelf.status.fixed) || (has(self.spec.workers) && has(self.spec.workers.count) ? string(self.spec.workers.count) : '') == (has(oldSelf.spec.workers) && has(oldSelf.spec.workers.count) ? string(oldSelf.spec.workers.count) : '') || (has(self.spec.workers) && has(self.spec.workers.count) ? string(self.spec.workers.count) : '') == oldSelf.status.fixed['workers.count']"
+          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'workers.count' in oldSelf.status.fixed) || (has(self.spec.workers) && has(self.spec.workers.count) ? [self.spec.workers.count] : []) == (has(oldSelf.spec.workers) && has(oldSelf.spec.workers.count) ? [oldSelf.spec.workers.count] : []) || (has(self.spec.workers) && has(self.spec.workers.count) ? string(self.spec.workers.count) : '') == oldSelf.status.fixed['workers.count']"
         - fieldPath: .spec.workers.machineSize
           message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and edit the MachineSets inside the cluster"
           reason: FieldValueForbidden
@@ -317,5 +317,5 @@ spec:
         - fieldPath: .spec.workers.diskSizeGiB
           message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and edit the MachineSets inside the cluster"
           reason: FieldValueForbidden
-          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'workers.diskSizeGiB' in oldSelf.status.fixed) || (has(self.spec.workers) && has(self.spec.workers.diskSizeGiB) ? string(self.spec.workers.diskSizeGiB) : '') == (has(oldSelf.spec.workers) && has(oldSelf.spec.workers.diskSizeGiB) ? string(oldSelf.spec.workers.diskSizeGiB) : '') || (has(self.spec.workers) && has(self.spec.workers.diskSizeGiB) ? string(self.spec.workers.diskSizeGiB) : '') == oldSelf.status.fixed['workers.diskSizeGiB']"
+          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'workers.diskSizeGiB' in oldSelf.status.fixed) || (has(self.spec.workers) && has(self.spec.workers.diskSizeGiB) ? [self.spec.workers.diskSizeGiB] : []) == (has(oldSelf.spec.workers) && has(oldSelf.spec.workers.diskSizeGiB) ? [oldSelf.spec.workers.diskSizeGiB] : []) || (has(self.spec.workers) && has(self.spec.workers.diskSizeGiB) ? string(self.spec.workers.diskSizeGiB) : '') == oldSelf.status.fixed['workers.diskSizeGiB']"
     served: true
