@@ -70,6 +70,9 @@ spec:
                   rule: "!isCIDR(self) || !(cidr(self).containsCIDR(cidr('100.88.0.0/16')) || cidr('100.88.0.0/16').containsCIDR(cidr(self)))"
                 - message: "overlaps 169.254.169.0/29, which OpenShift keeps for itself: choose another range"
                   rule: "!isCIDR(self) || !(cidr(self).containsCIDR(cidr('169.254.169.0/29')) || cidr('169.254.169.0/29').containsCIDR(cidr(self)))"
+              deletionProtection:
+                description: While true, which is the default, the claim cannot be deleted once its cluster has been asked for.
+                type: boolean
               firewallSubnet:
                 description: Has no effect. It is accepted so that older claims stay valid.
                 type: string
@@ -309,7 +312,7 @@ spec:
         - fieldPath: .spec.workers.count
           message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and edit the MachineSets inside the cluster"
           reason: FieldValueForbidden
-          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'workers.count' in oldSelf.status.fixed) || (has(self.spec.workers) && has(self.spec.workers.count) ? [self.spec.workers.count] : []) == (has(oldSelf.spec.workers) && has(oldSelf.spec.workers.count) ? [oldSelf.spec.workers.count] : []) || (has(self.spec.workers) && has(self.spec.workers.count) ? string(self.spec.workers.count) : '') == oldSelf.status.fixed['workers.count']"
+          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'workers.count' in oldSelf.status.fixed) || (has(self.spec.workers) && has(self.spec.workers.count) ? self.spec.workers.count : -1) == (has(oldSelf.spec.workers) && has(oldSelf.spec.workers.count) ? oldSelf.spec.workers.count : -1) || (has(self.spec.workers) && has(self.spec.workers.count) ? self.spec.workers.count : -1) == (oldSelf.status.fixed['workers.count'] == '' ? -1 : int(oldSelf.status.fixed['workers.count']))"
         - fieldPath: .spec.workers.machineSize
           message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and edit the MachineSets inside the cluster"
           reason: FieldValueForbidden
@@ -317,5 +320,5 @@ spec:
         - fieldPath: .spec.workers.diskSizeGiB
           message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and edit the MachineSets inside the cluster"
           reason: FieldValueForbidden
-          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'workers.diskSizeGiB' in oldSelf.status.fixed) || (has(self.spec.workers) && has(self.spec.workers.diskSizeGiB) ? [self.spec.workers.diskSizeGiB] : []) == (has(oldSelf.spec.workers) && has(oldSelf.spec.workers.diskSizeGiB) ? [oldSelf.spec.workers.diskSizeGiB] : []) || (has(self.spec.workers) && has(self.spec.workers.diskSizeGiB) ? string(self.spec.workers.diskSizeGiB) : '') == oldSelf.status.fixed['workers.diskSizeGiB']"
+          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'workers.diskSizeGiB' in oldSelf.status.fixed) || (has(self.spec.workers) && has(self.spec.workers.diskSizeGiB) ? self.spec.workers.diskSizeGiB : -1) == (has(oldSelf.spec.workers) && has(oldSelf.spec.workers.diskSizeGiB) ? oldSelf.spec.workers.diskSizeGiB : -1) || (has(self.spec.workers) && has(self.spec.workers.diskSizeGiB) ? self.spec.workers.diskSizeGiB : -1) == (oldSelf.status.fixed['workers.diskSizeGiB'] == '' ? -1 : int(oldSelf.status.fixed['workers.diskSizeGiB']))"
     served: true

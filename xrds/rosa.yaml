@@ -57,6 +57,9 @@ spec:
                 - secretName
                 - key
                 type: object
+              deletionProtection:
+                description: While true, which is the default, the claim cannot be deleted once its cluster has been asked for.
+                type: boolean
               hostPrefix:
                 description: The prefix length of each node's share of podCidr, from 23 to 26. Defaults to 23.
                 maximum: 26
@@ -161,11 +164,11 @@ spec:
             - fieldPath: .podCidr
               message: "has room for fewer than 32 nodes: its prefix must be at least 5 shorter than spec.hostPrefix (23 by default)"
               optionalOldSelf: true
-              rule: "(oldSelf.hasValue() && (has(self.podCidr) ? self.podCidr : '') == (has(oldSelf.value().podCidr) ? oldSelf.value().podCidr : '') && (has(self.hostPrefix) ? [self.hostPrefix] : []) == (has(oldSelf.value().hostPrefix) ? [oldSelf.value().hostPrefix] : [])) || !has(self.podCidr) || !isCIDR(self.podCidr) || self.?hostPrefix.orValue(23) - cidr(self.podCidr).prefixLength() >= 5"
+              rule: "(oldSelf.hasValue() && (has(self.podCidr) ? self.podCidr : '') == (has(oldSelf.value().podCidr) ? oldSelf.value().podCidr : '') && (has(self.hostPrefix) ? self.hostPrefix : -1) == (has(oldSelf.value().hostPrefix) ? oldSelf.value().hostPrefix : -1)) || !has(self.podCidr) || !isCIDR(self.podCidr) || self.?hostPrefix.orValue(23) - cidr(self.podCidr).prefixLength() >= 5"
             - fieldPath: .workers.count
               message: must be a multiple of the number of zones in spec.zones
               optionalOldSelf: true
-              rule: "(oldSelf.hasValue() && (has(self.workers) && has(self.workers.count) ? [self.workers.count] : []) == (has(oldSelf.value().workers) && has(oldSelf.value().workers.count) ? [oldSelf.value().workers.count] : []) && (has(self.zones) ? self.zones.join(',') : '') == (has(oldSelf.value().zones) ? oldSelf.value().zones.join(',') : '')) || !has(self.zones) || size(self.zones) == 0 || self.?workers.?count.orValue(0) % size(self.zones) == 0"
+              rule: "(oldSelf.hasValue() && (has(self.workers) && has(self.workers.count) ? self.workers.count : -1) == (has(oldSelf.value().workers) && has(oldSelf.value().workers.count) ? oldSelf.value().workers.count : -1) && (has(self.zones) ? self.zones.join(',') : '') == (has(oldSelf.value().zones) ? oldSelf.value().zones.join(',') : '')) || !has(self.zones) || size(self.zones) == 0 || self.?workers.?count.orValue(0) % size(self.zones) == 0"
           status:
             description: Where the cluster stands.
             properties:
@@ -246,11 +249,11 @@ spec:
         - fieldPath: .spec.hostPrefix
           message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and claim a new cluster"
           reason: FieldValueForbidden
-          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'hostPrefix' in oldSelf.status.fixed) || (has(self.spec.hostPrefix) ? [self.spec.hostPrefix] : []) == (has(oldSelf.spec.hostPrefix) ? [oldSelf.spec.hostPrefix] : []) || (has(self.spec.hostPrefix) ? string(self.spec.hostPrefix) : '') == oldSelf.status.fixed['hostPrefix']"
+          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'hostPrefix' in oldSelf.status.fixed) || (has(self.spec.hostPrefix) ? self.spec.hostPrefix : -1) == (has(oldSelf.spec.hostPrefix) ? oldSelf.spec.hostPrefix : -1) || (has(self.spec.hostPrefix) ? self.spec.hostPrefix : -1) == (oldSelf.status.fixed['hostPrefix'] == '' ? -1 : int(oldSelf.status.fixed['hostPrefix']))"
         - fieldPath: .spec.workers.count
           message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and scale the pools with `rosa edit machinepool`"
           reason: FieldValueForbidden
-          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'workers.count' in oldSelf.status.fixed) || (has(self.spec.workers) && has(self.spec.workers.count) ? [self.spec.workers.count] : []) == (has(oldSelf.spec.workers) && has(oldSelf.spec.workers.count) ? [oldSelf.spec.workers.count] : []) || (has(self.spec.workers) && has(self.spec.workers.count) ? string(self.spec.workers.count) : '') == oldSelf.status.fixed['workers.count']"
+          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'workers.count' in oldSelf.status.fixed) || (has(self.spec.workers) && has(self.spec.workers.count) ? self.spec.workers.count : -1) == (has(oldSelf.spec.workers) && has(oldSelf.spec.workers.count) ? oldSelf.spec.workers.count : -1) || (has(self.spec.workers) && has(self.spec.workers.count) ? self.spec.workers.count : -1) == (oldSelf.status.fixed['workers.count'] == '' ? -1 : int(oldSelf.status.fixed['workers.count']))"
         - fieldPath: .spec.workers.machineSize
           message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and add a pool with `rosa create machinepool`"
           reason: FieldValueForbidden

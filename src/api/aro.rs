@@ -36,6 +36,8 @@ pub struct AroSpec {
     /// The cluster's own service principal, which no other cluster may use: a key that holds JSON with
     /// spClientId, spClientSecret and spObjectId. A rotated secret reaches the cluster.
     pub service_principal_secret: Option<TenantSecretRef>,
+    /// While true, which is the default, the claim cannot be deleted once its cluster has been asked for.
+    pub deletion_protection: Option<bool>,
     /// Has no effect. It is accepted so that older claims stay valid.
     #[schemars(with = "Option<String>")]
     pub firewall_subnet: Option<IgnoredAny>,

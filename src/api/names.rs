@@ -44,3 +44,28 @@ pub fn is_uuid(text: &str) -> bool {
     text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
         && text.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
 }
+
+/// Whether the fleet hub sets this label on a ManagedCluster itself, or reads it as "this is the hub".
+pub fn is_hubs_label(key: &str) -> bool {
+    ["openshiftVersion", "feature.open-cluster-management.io/"].iter().any(|own| key.starts_with(own))
+        || ["local-cluster", "name", "clusterID"].contains(&key)
+}
+
+/// Text that Argo CD will not take for a template.
+pub fn is_plain_git_text(text: &str) -> bool {
+    text.chars().all(|c| !c.is_whitespace() && !c.is_control() && !"{}".contains(c))
+}
+
+pub enum GitUrlProblem {
+    NotAnAddress,
+    HoldsCredential,
+}
+
+pub fn git_url_problem(url: &str) -> Option<GitUrlProblem> {
+    if !is_plain_git_text(url) || url.contains(['?', '#']) || !url.contains(':') {
+        return Some(GitUrlProblem::NotAnAddress);
+    }
+    let (scheme, rest) = url.split_once("://").unwrap_or(("ssh", url));
+    let (user, _) = rest.split('/').next()?.rsplit_once('@')?;
+    (scheme != "ssh" || user.contains(':')).then_some(GitUrlProblem::HoldsCredential)
+}

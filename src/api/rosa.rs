@@ -33,6 +33,8 @@ pub struct RosaSpec {
     /// The cluster's admin: a key that holds JSON with admin_username and admin_password.
     /// Without it a password is generated. ROSA cannot change either after creation.
     pub admin_secret: Option<TenantSecretRef>,
+    /// While true, which is the default, the claim cannot be deleted once its cluster has been asked for.
+    pub deletion_protection: Option<bool>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]

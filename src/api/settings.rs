@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use super::claim::Progress;
 use super::names::{
-    is_dns_label, is_dns_subdomain, is_label_key, is_label_value, is_plain_path, is_plain_segment, is_uuid,
+    GitUrlProblem, git_url_problem, is_dns_label, is_dns_subdomain, is_hubs_label, is_label_key, is_label_value,
+    is_plain_git_text, is_plain_path, is_plain_segment, is_uuid,
 };
 use super::{Findings, quoted};
 
@@ -255,15 +256,18 @@ const LABEL: Form = (is_dns_label, "at most 63 lower-case letters, digits and in
 const OBJECT: Form = (is_dns_subdomain, "the name of a Kubernetes object");
 const SEGMENT: Form = (is_plain_segment, "letters, digits, '-', '_' and '.'");
 const PATH: Form = (is_plain_path, "segments of letters, digits, '-', '_' and '.', joined by single slashes");
-const WORD: Form = (is_one_word, "it as one word, without spaces");
+const REVISION: Form = (is_revision, "a branch, tag or commit, without spaces or braces");
 const UUID: Form =
     (is_uuid, "the UUID that `az ad sp show --id f1dd0a37-89c6-4e07-bcd1-ffd3d43d8875 --query id` prints");
 const EXACT_VERSION: Form = (is_exact_version, "an exact version such as 4.19.20; `az aro get-versions` lists them");
-const FLEET_LABEL: Form = (is_fleet_label, "a Kubernetes label key other than local-cluster and the cluster set's");
+const FLEET_LABEL: Form = (
+    is_fleet_label,
+    "a Kubernetes label key that the hub does not set itself, as it does name, clusterID, local-cluster and the cluster set's",
+);
 const LABEL_VALUE: Form = (is_label_value, "a Kubernetes label value");
 
-fn is_one_word(text: &str) -> bool {
-    (1..=2048).contains(&text.len()) && !text.contains(|c: char| c.is_whitespace() || c.is_control())
+fn is_revision(text: &str) -> bool {
+    (1..=253).contains(&text.len()) && is_plain_git_text(text)
 }
 
 fn is_exact_version(text: &str) -> bool {
@@ -271,7 +275,7 @@ fn is_exact_version(text: &str) -> bool {
 }
 
 fn is_fleet_label(key: &str) -> bool {
-    is_label_key(key) && !matches!(key, "local-cluster" | "cluster.open-cluster-management.io/clusterset")
+    is_label_key(key) && !is_hubs_label(key) && key != "cluster.open-cluster-management.io/clusterset"
 }
 
 impl Settings {
@@ -288,7 +292,7 @@ impl Settings {
             check(findings, "fleet.labels", value, LABEL_VALUE);
         }
         let GitOps { repository, operator } = &self.gitops;
-        check(findings, "gitops.repository.revision", &repository.revision, WORD);
+        check(findings, "gitops.repository.revision", &repository.revision, REVISION);
         check(findings, "gitops.repository.path", &repository.path, PATH);
         check(findings, "gitops.operator.channel", &operator.channel, SEGMENT);
         check(findings, "gitops.operator.catalogSource", &operator.catalog_source, OBJECT);
@@ -305,15 +309,15 @@ impl Settings {
 
 /// Never quotes the URL: what is wrong with it may be a token.
 fn check_repository_url(url: &str, findings: &mut Findings) {
-    let field = "settings.gitops.repository.url";
-    let (scheme, rest) = url.split_once("://").unwrap_or(("ssh", url));
-    let user = rest.split('/').next().and_then(|authority| authority.rsplit_once('@')).map(|(user, _)| user);
-    if user.is_some_and(|user| scheme != "ssh" || user.contains(':')) {
-        let remedy = "take it out, and name a Secret in gitops.repository.credentialsSecretRef";
-        findings.fault(field, "InvalidSetting", "holds a credential, which every cluster's readers would see", remedy);
-    } else if !is_one_word(url) {
-        findings.fault(field, "InvalidSetting", "is empty or holds a space", "write the URL that `git clone` takes");
-    }
+    let (message, remedy) = match git_url_problem(url) {
+        None => return,
+        Some(GitUrlProblem::NotAnAddress) => ("is not a Git address", "write the URL that `git clone` takes"),
+        Some(GitUrlProblem::HoldsCredential) => (
+            "holds a credential, which every cluster's readers would see",
+            "take it out, and name a Secret in gitops.repository.credentialsSecretRef",
+        ),
+    };
+    findings.fault("settings.gitops.repository.url", "InvalidSetting", message, remedy);
 }
 
 impl Aws {

@@ -136,9 +136,7 @@ fn relation_rule(relation: &Relation, spec: &Value) -> Value {
 /// that breaks it could not be written at all, not even by Crossplane.
 fn across_fields(fields: &[&str], rule: &str, spec: &Value) -> Value {
     let unchanged: Vec<String> = (fields.iter())
-        .map(|field| {
-            format!("{} == {}", reading("self", field, spec, false).0, reading("oldSelf.value()", field, spec, false).0)
-        })
+        .map(|field| format!("{} == {}", text("self", field, spec, false), text("oldSelf.value()", field, spec, false)))
         .collect();
     json!({
         "rule": format!("(oldSelf.hasValue() && {}) || {rule}", unchanged.join(" && ")),
@@ -151,11 +149,13 @@ fn across_fields(fields: &[&str], rule: &str, spec: &Value) -> Value {
 /// still correct it. An edit that slipped through before the status arrived can always be undone.
 fn fixed_rule(fixed: &Fixed, spec: &Value) -> Option<Value> {
     let field = fixed.field?;
-    let [(new, text), (old, _)] =
-        ["self.spec", "oldSelf.spec"].map(|root| reading(root, field, spec, fixed.presence_only));
+    let [new, old] = ["self.spec", "oldSelf.spec"].map(|root| text(root, field, spec, fixed.presence_only));
     let is_fixed = format!("has(oldSelf.status) && has(oldSelf.status.fixed) && '{field}' in oldSelf.status.fixed");
+    let accepted = format!("oldSelf.status.fixed['{field}']");
+    let accepted =
+        if type_of(spec, field) == "integer" { format!("({accepted} == '' ? -1 : int({accepted}))") } else { accepted };
     Some(json!({
-        "rule": format!("!({is_fixed}) || {new} == {old} || {text} == oldSelf.status.fixed['{field}']"),
+        "rule": format!("!({is_fixed}) || {new} == {old} || {new} == {accepted}"),
         "fieldPath": format!(".spec.{field}"),
         "reason": "FieldValueForbidden",
         "message": format!(
@@ -165,18 +165,20 @@ fn fixed_rule(fixed: &Fixed, spec: &Value) -> Option<Value> {
     }))
 }
 
-/// CEL for a field: as a value to compare with its old self, and as `Fixed::text` writes it.
-fn reading(root: &str, field: &str, spec: &Value, presence_only: bool) -> (String, String) {
+/// CEL for a field as `Fixed::text` writes it, but a number as a number.
+fn text(root: &str, field: &str, spec: &Value, presence_only: bool) -> String {
     let ends = field.match_indices('.').map(|(end, _)| end).chain([field.len()]);
     let is_set = ends.map(|end| format!("has({root}.{})", &field[..end])).collect::<Vec<_>>().join(" && ");
-    let schema = field.split('.').fold(spec, |schema, name| &schema["properties"][name]);
-    let text = |value: &str| format!("({is_set} ? {value} : '')");
-    let value = match schema["type"].as_str() {
-        _ if presence_only => "'set'".to_owned(),
-        Some("string") => format!("{root}.{field}"),
-        Some("array") => format!("{root}.{field}.join(',')"),
-        // The API server puts no bound on the length of `string(n)`, and refuses a rule that compares two as too costly.
-        _ => return (format!("({is_set} ? [{root}.{field}] : [])"), text(&format!("string({root}.{field})"))),
+    let (value, unset) = match type_of(spec, field) {
+        _ if presence_only => ("'set'".to_owned(), "''"),
+        "array" => (format!("{root}.{field}.join(',')"), "''"),
+        // The API server cannot tell how long a number is as a string, and prices it as endless.
+        "integer" => (format!("{root}.{field}"), "-1"),
+        _ => (format!("{root}.{field}"), "''"),
     };
-    (text(&value), text(&value))
+    format!("({is_set} ? {value} : {unset})")
+}
+
+fn type_of<'a>(spec: &'a Value, field: &str) -> &'a str {
+    field.split('.').fold(spec, |schema, name| &schema["properties"][name])["type"].as_str().unwrap_or_default()
 }

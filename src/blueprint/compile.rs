@@ -189,6 +189,7 @@ impl Compiler<'_> {
             irreplaceable: source.irreplaceable,
             removable: source.removable,
             needs_prerequisites: source.needs_prerequisites,
+            may_orphan: template.get("spec").is_some_and(may_orphan),
             ready_when: source.ready_when.unwrap_or(if has_no_status { Readiness::Exists } else { Readiness::Ready }),
             kind,
             origin: origin.to_owned(),
@@ -369,6 +370,14 @@ impl Compiler<'_> {
             }
         }
     }
+}
+
+fn may_orphan(spec: &Value) -> bool {
+    let names_delete = |policies: &Value| {
+        policies.as_array().is_some_and(|list| list.iter().any(|policy| policy == "Delete" || policy == "*"))
+    };
+    spec.get("deletionPolicy").is_some_and(|policy| policy != "Delete")
+        || !spec.get("managementPolicies").is_none_or(names_delete)
 }
 
 fn object(mut fields: Vec<(String, Template)>) -> Template {

@@ -61,6 +61,8 @@ pub struct Entry {
     pub irreplaceable: bool,
     pub removable: bool,
     pub needs_prerequisites: bool,
+    /// Whether its template can tell the provider to leave the real thing in place on deletion.
+    pub may_orphan: bool,
     pub ready_when: Readiness,
     /// Where it was written, for faults.
     pub origin: String,

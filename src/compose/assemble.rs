@@ -6,14 +6,16 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::custody::{Ownership, ownership, record_name, write_record};
+use super::deletion;
 use super::explain::Explainer;
 use super::observed::{Inventory, Observed};
 use super::pass::{Pass, Stop};
 use super::redact::Redactor;
 use super::removal::Removal;
-use super::report::{self, Report, State};
+use super::report::{self, Line, Report, State};
 use super::usage::{self, End};
 use crate::api::Fault;
+use crate::api::claim::Progress;
 use crate::blueprint::{Blueprint, Expansion, Instance, Rendered, Renderer, Scope, Wish};
 use crate::layout::{KindProfile, Record};
 use crate::wire::proto::{Ready, Resource};
@@ -37,6 +39,7 @@ pub struct Composed {
     pub resources: Desired,
     pub status: Value,
     pub report: Report,
+    pub deletable: Line,
 }
 
 #[derive(Default)]
@@ -78,12 +81,22 @@ impl<'p> Assembly<'p> {
         let expansion = self.blueprint.expand(self.scope)?;
         let slots: Vec<Slot<'_>> =
             expansion.instances.iter().map(|instance| self.slot(instance, pass, &mut inventory)).collect();
+        let record_name = record_name(&self.record.identity);
+        let observed_record = inventory.get(Record::KEY).copied();
+        let record_end = End::record(&record_name, self.namespace, observed_record.as_ref());
+        let active = by_entry(self.blueprint, &expansion, |index| slots[index].is_wanted());
+        let mut guards = usage::plan(self.blueprint, &expansion, &slots, &active, &inventory)?;
+        guards.take_up(&slots, &record_end, &self.record.identity, pass);
         let removal = Removal::survey(pass, self.blueprint, &self.record, &slots, &inventory);
         if !pass.required.is_complete() {
             return Err(Stop::Fetch);
         }
-        let faults: Vec<Fault> =
-            slots.iter().filter_map(|slot| conflict(slot, pass)).chain(removal.forbidden()).collect();
+        let faults: Vec<Fault> = slots
+            .iter()
+            .filter_map(|slot| conflict(slot, pass))
+            .chain(removal.forbidden())
+            .chain(key_taken(Record::KEY, pass))
+            .collect();
         if !faults.is_empty() {
             return Err(Stop::Refuse(faults));
         }
@@ -92,10 +105,6 @@ impl<'p> Assembly<'p> {
             slots.iter().map(|slot| slot.observed.map(|observed| observed.object)).collect();
         let renderer =
             Renderer { blueprint: self.blueprint, scope: self.scope, expansion: &expansion, objects: &objects };
-        let record_name = record_name(&self.record.identity);
-        let record_end = End::record(&record_name, self.namespace, inventory.get(Record::KEY));
-        let active = by_entry(self.blueprint, &expansion, |index| slots[index].is_wanted());
-        let guards = usage::plan(self.blueprint, &expansion, &slots, &active, &inventory)?;
         let unready =
             by_entry(self.blueprint, &expansion, |index| slots[index].is_wanted() && !slots[index].is_ready());
 
@@ -151,7 +160,12 @@ impl<'p> Assembly<'p> {
         let mut status = wire::decode(&renderer.status(pass.composite.status)?).unwrap_or_default();
         status["phase"] = report.phase.as_str().into();
         status["fixed"] = fixed_fields(self.profile, &self.record);
-        Ok(Composed { resources: desired, status, report })
+        let is_asked_for = self.record.progress >= Progress::Workspace
+            || states.iter().any(|(slot, state)| {
+                slot.instance.entry.kind == "Workspace" && matches!(state, State::Guarding | State::Creating)
+            });
+        let deletable = deletion::when_composed(pass, is_asked_for, &desired, &inventory);
+        Ok(Composed { resources: desired, status, report, deletable })
     }
 
     /// Asks by name for an object that Crossplane does not show: applying ours would take it over unseen.
@@ -192,20 +206,20 @@ fn by_entry(blueprint: &Blueprint, expansion: &Expansion<'_>, test: impl Fn(usiz
     (0..blueprint.entries.len()).map(|entry| expansion.of_entry(entry).any(&test)).collect()
 }
 
+fn key_taken(key: &str, pass: &Pass<'_>) -> Option<Fault> {
+    let message = "is also composed by an earlier step of the pipeline";
+    pass.is_an_earlier_steps(key)
+        .then(|| Fault::new(format!("resources.{key}"), "KeyTaken", message, "rename it in that step"))
+}
+
 /// Crossplane would apply another kind under the same key and forget the old object, which is then lost.
 fn conflict(slot: &Slot<'_>, pass: &Pass<'_>) -> Option<Fault> {
     let Instance { key, entry, api_version, namespace, .. } = slot.instance;
     if !slot.is_wanted() {
         return None;
     }
-    if pass.request.desired.as_ref().is_some_and(|earlier| earlier.resources.contains_key(key)) {
-        let remedy = "rename it in that step, or `omit` the entry";
-        return Some(Fault::new(
-            format!("resources.{key}"),
-            "KeyTaken",
-            "is also composed by an earlier step of the pipeline",
-            remedy,
-        ));
+    if let Some(fault) = key_taken(key, pass) {
+        return Some(fault);
     }
     let observed = slot.observed?;
     let group = |api_version: &'_ str| api_version.split_once('/').map_or(0, |(group, _)| group.len());

@@ -103,6 +103,10 @@ impl<'a> Composite<'a> {
         references.filter_map(|reference| reference.str("kind").zip(reference.str("name")))
     }
 
+    pub fn is_protected(&self) -> bool {
+        !matches!(self.spec.and_then(|spec| spec.get("deletionProtection")), Some(Node::Bool(false)))
+    }
+
     pub fn condition(&self, kind: &str) -> Option<Condition<'a>> {
         conditions(self.status).find(|condition| condition.kind == kind)
     }

@@ -8,6 +8,7 @@ mod assemble;
 mod catalog;
 mod composite;
 mod custody;
+mod deletion;
 mod explain;
 mod observed;
 mod pass;
@@ -21,6 +22,7 @@ mod usage;
 
 pub use catalog::Catalog;
 pub use custody::RELEASE_ANNOTATION;
+pub use deletion::DELETABLE;
 pub use report::ACCEPTED;
 pub use response::MAX_RESPONSE_BYTES;
 

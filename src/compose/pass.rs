@@ -1,7 +1,6 @@
 //! The steps of a pass, up to the point where it is known what must exist.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -15,7 +14,7 @@ use super::required::Required;
 use super::{custody, settings};
 use crate::api::claim::Progress;
 use crate::api::input::Readiness;
-use crate::api::names::{is_dns_label, is_dns_subdomain};
+use crate::api::names::{is_dns_label, is_dns_subdomain, is_plain_segment};
 use crate::api::settings::Settings;
 use crate::api::{Fault, Findings, Supply};
 use crate::blueprint::{Blueprint, Scope};
@@ -73,6 +72,10 @@ impl<'a> Pass<'a> {
         resources.map(|(key, resource)| (Cow::Borrowed(key.as_str()), Observed::read(resource, self.reader))).collect()
     }
 
+    pub fn is_an_earlier_steps(&self, key: &str) -> bool {
+        self.request.desired.as_ref().is_some_and(|earlier| earlier.resources.contains_key(key))
+    }
+
     fn fetched(&self) -> Result<(), Stop> {
         if self.required.is_complete() { Ok(()) } else { Err(Stop::Fetch) }
     }
@@ -126,7 +129,9 @@ impl<'a> Pass<'a> {
             is_copied: &|value| ours().flat_map(Observed::secret_data).any(|(_, copy)| copy == value.as_bytes()),
             is_item_ready: &|item| {
                 inventory.iter().any(|(key, object)| {
-                    key.split_once('.').is_some_and(|(_, its)| its == item) && object.is_ready(Readiness::Ready)
+                    object.stage.is_some()
+                        && key.split_once('.').is_some_and(|(_, its)| its == item)
+                        && object.is_ready(Readiness::Ready)
                 })
             },
         };
@@ -177,7 +182,9 @@ impl<'a> Pass<'a> {
     /// Only ever from the claim's own namespace.
     fn tenant_secret(&mut self, reference: &Value, claim: ClaimRef<'_>) -> SecretValue {
         match (reference["secretName"].as_str(), reference["key"].as_str()) {
-            (Some(name), Some(key)) if is_dns_subdomain(name) => self.required.secret(claim.namespace, name, key),
+            (Some(name), Some(key)) if is_dns_subdomain(name) && is_plain_segment(key) => {
+                self.required.secret(claim.namespace, name, key)
+            }
             _ => SecretValue::NotAskedFor,
         }
     }
@@ -241,10 +248,17 @@ fn lay_out(
     let mut pins = Pins::new(kind.profile().api, prior, case.spec, case.progress);
     let layout = kind.lay_out(case, &mut pins, findings);
     let mut faults = std::mem::take(&mut findings.faults);
-    // A value of the wrong type is dropped before the rules run, and must not come back as "missing".
-    let mut mistyped = BTreeSet::new();
+    // What does not fit the shape is dropped before the rules run, and must not come back as "missing".
+    let mut dropped: Vec<String> = Vec::new();
     faults.retain(|fault| {
-        !mistyped.contains(&fault.field) && (fault.code != "WrongType" || mistyped.insert(fault.field.clone()))
+        let is_within = |inner: &String| {
+            inner.strip_prefix(&fault.field).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+        };
+        let is_echo = fault.field.contains('.') && dropped.iter().any(is_within);
+        if matches!(fault.code, "WrongType" | "Required" | "UnknownValue") {
+            dropped.push(fault.field.clone());
+        }
+        !is_echo
     });
     match layout {
         Some(layout) if faults.is_empty() => Ok((layout, pins.into_decided())),

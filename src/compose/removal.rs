@@ -33,11 +33,12 @@ impl<'p> Removal<'p> {
     ) -> Self {
         let wanted: BTreeSet<&str> =
             slots.iter().filter(|slot| slot.is_wanted()).map(|slot| slot.instance.key.as_str()).collect();
-        let is_another_steps =
-            |key: &str| pass.request.desired.as_ref().is_some_and(|earlier| earlier.resources.contains_key(key));
         let surplus = (inventory.iter().map(|(key, object)| (key.as_ref(), object)))
             .filter(|(key, object)| {
-                object.cluster.is_some() && *key != Record::KEY && !wanted.contains(key) && !is_another_steps(key)
+                object.cluster.is_some()
+                    && *key != Record::KEY
+                    && !wanted.contains(key)
+                    && !pass.is_an_earlier_steps(key)
             })
             .collect();
         let dropped = record.removals.iter().filter(|(key, _)| !inventory.contains_key(key.as_str()));

@@ -4,6 +4,7 @@ use prost::Message;
 use serde_json::{Value, json};
 
 use super::assemble::{Composed, Desired};
+use super::deletion::{self, DELETABLE};
 use super::observed::{Condition as Seen, Inventory};
 use super::pass::Pass;
 use super::report::{ACCEPTED, Line, Pace, condition_of, sentences};
@@ -37,7 +38,7 @@ fn start(pass: &Pass<'_>, seconds: i64) -> RunFunctionResponse {
     }
 }
 
-pub fn composed(pass: &Pass<'_>, Composed { resources, status, report }: Composed) -> Result<Answer, Fault> {
+pub fn composed(pass: &Pass<'_>, Composed { resources, status, report, deletable }: Composed) -> Result<Answer, Fault> {
     let is_throttled = pass.composite.condition("Responsive").is_some_and(|responsive| responsive.status == "False");
     let seconds = match report.pace {
         Pace::Moving => MOVING_SECONDS,
@@ -52,7 +53,8 @@ pub fn composed(pass: &Pass<'_>, Composed { resources, status, report }: Compose
             .results
             .extend(report.warnings.iter().map(|warning| result(Severity::Warning, warning.code, warning.to_string())));
     }
-    response.conditions = [report.accepted].into_iter().chain(report.stages).map(condition).collect();
+    response.conditions =
+        [report.accepted].into_iter().chain(report.stages).chain([deletable]).map(condition).collect();
     check_size(&response)?;
     Ok(Answer { response, verdict: Verdict::Composed { warnings: report.warnings, obstacles: report.obstacles } })
 }
@@ -80,7 +82,10 @@ pub fn fetch(pass: &Pass<'_>) -> Answer {
             .filter_map(|field| Some((*field, pass.composite.status?.get(field)?.to_json())))
             .collect();
         add_desired(&mut response, pass, held, status, is_ready);
-        let kinds = [ACCEPTED.to_owned()].into_iter().chain(stages(pass).into_iter().map(|stage| condition_of(&stage)));
+        let kinds = [ACCEPTED, DELETABLE]
+            .map(str::to_owned)
+            .into_iter()
+            .chain(stages(pass).into_iter().map(|stage| condition_of(&stage)));
         response.conditions =
             kinds.filter_map(|kind| pass.composite.condition(&kind)).map(|seen| condition(repeated(seen))).collect();
     }
@@ -105,7 +110,8 @@ pub fn refused(pass: &Pass<'_>, faults: Vec<Fault>) -> Answer {
     // Crossplane turns every condition that is left out to Unknown.
     let inventory = pass.observed();
     let stages = stages(pass).into_iter().map(|stage| stage_while_refused(&stage, pass, &inventory, &faults));
-    response.conditions = [accepted].into_iter().chain(stages).map(condition).collect();
+    response.conditions =
+        [accepted].into_iter().chain(stages).chain([deletion::when_refused(pass, &inventory)]).map(condition).collect();
     if check_size(&response).is_err() {
         // Crossplane reads neither after a Fatal result.
         (response.desired, response.context, response.requirements) = (None, None, None);

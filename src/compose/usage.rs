@@ -5,11 +5,13 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::assemble::{Desired, Slot};
+use super::custody::{Ownership, ownership};
 use super::observed::{Inventory, Observed};
+use super::pass::Pass;
 use super::report::State;
 use crate::api::Fault;
 use crate::blueprint::{Blueprint, CLUSTER_LABEL, Expansion, MAX_OBJECTS, USES};
-use crate::layout::Record;
+use crate::layout::{Identity, Record};
 use crate::wire::Writer;
 
 const API_VERSION: &str = "protection.crossplane.io/v1beta1";
@@ -130,6 +132,17 @@ impl Guards {
         self.0.contains_key(key)
     }
 
+    /// Finds by name those that an earlier composite of this cluster left, so that none stays behind unowned.
+    pub fn take_up(&mut self, slots: &[Slot<'_>], record: &End<'_>, identity: &Identity, pass: &mut Pass<'_>) {
+        for (key, guard) in self.0.iter_mut().filter(|(_, guard)| !guard.exists) {
+            let (kind, namespace) =
+                placement(&End::of(&slots[guard.by]), &guard.of.map_or(*record, |of| End::of(&slots[of])));
+            let found = pass.required.named(API_VERSION, kind, namespace, &format!("{}-{key}", identity.name));
+            guard.exists =
+                found.is_some_and(|found| matches!(ownership(key, &found, identity, pass.composite), Ownership::Ours));
+        }
+    }
+
     /// A Usage protects nothing until Crossplane has labelled what it guards.
     pub fn are_in_place(&self, by: usize, slots: &[Slot<'_>], record: &End<'_>) -> bool {
         self.0.values().filter(|guard| guard.by == by && guard.comes_first).all(|guard| {
@@ -174,11 +187,17 @@ impl Guards {
     }
 }
 
-fn usage(key: &str, by: &End<'_>, of: &End<'_>, replay: bool, cluster: &str) -> Vec<u8> {
+/// The kind and namespace of a Usage between these two.
+fn placement<'a>(by: &End<'a>, of: &End<'a>) -> (&'static str, Option<&'a str>) {
     let namespace = by.namespace.or(of.namespace);
+    (if namespace.is_some() { "Usage" } else { "ClusterUsage" }, namespace)
+}
+
+fn usage(key: &str, by: &End<'_>, of: &End<'_>, replay: bool, cluster: &str) -> Vec<u8> {
+    let (kind, namespace) = placement(by, of);
     let mut writer = Writer::with_capacity(640);
     writer.string_entry("apiVersion", API_VERSION);
-    writer.string_entry("kind", if namespace.is_some() { "Usage" } else { "ClusterUsage" });
+    writer.string_entry("kind", kind);
     writer.object_entry("metadata", |writer| {
         writer.object_entry("labels", |writer| writer.string_entry(CLUSTER_LABEL, cluster));
         writer.string_entry("name", &[cluster, "-", key].concat());

@@ -23,8 +23,7 @@ pub(super) fn check(spec: &FleetRegistrationParameters) -> Result<(), Error> {
         if key == ManagedCluster::SET_LABEL {
             return refuse(format!("spec.forProvider.labels: use the field clusterSet in place of {key}"));
         }
-        let hubs = ["openshiftVersion", "feature.open-cluster-management.io/"].iter().any(|own| key.starts_with(own));
-        if hubs || [LOCAL_CLUSTER, "name", "clusterID"].contains(&key.as_str()) {
+        if crate::api::names::is_hubs_label(key) {
             return refuse(format!("spec.forProvider.labels: the hub sets {key} itself; remove it"));
         }
     }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::manifests;
+use crate::api::names::{GitUrlProblem, git_url_problem, is_plain_git_text as is_plain};
 use crate::api::provider::{GitOpsSeedParameters, SecretRef};
 use crate::provider::Error;
 
@@ -31,15 +32,14 @@ pub(super) fn check(spec: &GitOpsSeedParameters) -> Result<(), Error> {
     let refuse =
         |field: &str, rule: &str| Err(Error::refused("InvalidSpec", format!("spec.forProvider.{field} {rule}")));
     let repository = &spec.repository;
-    let is_plain = |text: &str| text.chars().all(|c| !c.is_whitespace() && !c.is_control() && !"{}".contains(c));
-    if !is_plain(&repository.url) || repository.url.contains(['?', '#']) || !repository.url.contains(':') {
-        return refuse("repository.url", "must be a Git address, such as https://git.example.com/fleet.git");
-    }
-    let (scheme, rest) = repository.url.split_once("://").unwrap_or(("ssh", &repository.url));
-    let user = rest.split('/').next().and_then(|authority| authority.rsplit_once('@')).map(|(user, _)| user);
-    if user.is_some_and(|user| scheme != "ssh" || user.contains(':')) {
-        let rule = "must hold no user name, password or token, as anyone who reads ManifestWorks sees it; \
-                    use credentialsSecretRef";
+    if let Some(problem) = git_url_problem(&repository.url) {
+        let rule = match problem {
+            GitUrlProblem::NotAnAddress => "must be a Git address, such as https://git.example.com/fleet.git",
+            GitUrlProblem::HoldsCredential => {
+                "must hold no user name, password or token, as anyone who reads ManifestWorks sees it; \
+                 use credentialsSecretRef"
+            }
+        };
         return refuse("repository.url", rule);
     }
     if !repository.revision.as_deref().is_none_or(is_plain) {

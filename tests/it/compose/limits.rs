@@ -1,0 +1,78 @@
+//! Input that is too large, too deep or not protobuf.
+
+use serde_json::{Value, json};
+use slipway::compose::{MAX_RESPONSE_BYTES, Verdict};
+use slipway::wire::proto::{Resource, State};
+use slipway::wire::{self, WireError};
+
+use super::rig::COMPOSER;
+use super::{Cloud, Rig};
+
+fn with_copies(count: usize, value: &str, text: &str) -> Rig {
+    let items: Vec<Value> = (0..count).map(|index| json!({"key": format!("k{index}")})).collect();
+    let template =
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "x"}, "data": {"value": value}});
+    let entry = json!({"name": "copy", "stage": "Only", "forEach": "settings.custom.items", "template": template});
+    let mut rig = Rig::new(Cloud::Rosa);
+    rig.hub.input = json!({"settings": {"custom": {"items": items, "text": text}}, "blueprint": {"stages": ["Only"], "resources": [entry]}});
+    rig
+}
+
+#[track_caller]
+fn assert_refused(mut rig: Rig, words: &str) {
+    let response = rig.settle().answer.response;
+    assert!(prost::Message::encoded_len(&response) < MAX_RESPONSE_BYTES);
+    let (status, _, message) = rig.condition("Accepted");
+    assert!(status == "False" && message.contains(words), "{message}");
+}
+
+#[test]
+fn a_blueprint_that_expands_too_far_is_refused() {
+    assert_refused(with_copies(2001, "", ""), "expands past 2000 objects");
+    assert_refused(with_copies(1001, "", ""), "with its Usages, the blueprint expands past 2000 objects");
+    assert_refused(
+        with_copies(1, &"{{settings.custom.text}}".repeat(100), &"x".repeat(500_000)),
+        "expands past 16 MiB",
+    );
+    assert_refused(with_copies(1, "", &"x".repeat(1 << 20)), "larger than 1 MiB");
+}
+
+#[test]
+fn a_response_that_would_pass_4_mib_is_refused() {
+    assert_refused(
+        with_copies(9, "{{settings.custom.text}}", &"x".repeat(500_000)),
+        "Crossplane takes at most 4194304",
+    );
+
+    let rig = Rig::new(Cloud::Aro);
+    let mut request = rig.hub.request();
+    let theirs = Resource::new(wire::encode(&json!({"data": "x".repeat(MAX_RESPONSE_BYTES)})));
+    request.desired = Some(State { composite: None, resources: [("theirs".to_owned(), theirs)].into() });
+    let answer = rig.hub.call(&COMPOSER, request).unwrap().answer;
+    assert!(matches!(answer.verdict, Verdict::Refused(faults) if faults[0].code == "ResponseTooLarge"));
+    assert!(prost::Message::encoded_len(&answer.response) < 10_000);
+}
+
+#[test]
+fn deep_nesting_is_refused() {
+    let mut rig = Rig::settled(Cloud::Aro);
+    rig.edit_settings(json!({"custom": (0..100).fold(json!(1), |inner, _| json!({"a": inner}))}));
+    assert_refused(rig, "nested more than 64 levels deep");
+}
+
+#[test]
+fn an_object_that_is_not_protobuf_fails_the_call_instead_of_looking_absent() {
+    let mut rig = Rig::settled(Cloud::Aro);
+    let request = rig.pass().request;
+    let mut cut = request.clone();
+    let workspace = cut.observed.as_mut().unwrap().resources.get_mut("workspace").unwrap();
+    workspace.resource = Some(workspace.bytes()[..workspace.bytes().len() - 9].to_vec().into());
+    assert_eq!(COMPOSER.run(&cut).err(), Some(WireError::Malformed));
+    assert!(COMPOSER.run(&request).is_ok());
+}
+
+#[test]
+fn an_empty_request_is_refused() {
+    let verdict = COMPOSER.run(&Default::default()).unwrap().verdict;
+    assert!(matches!(verdict, Verdict::Refused(faults) if faults[0].code == "UnknownKind"));
+}
