@@ -43,7 +43,10 @@ impl Mirror {
             watches.spawn(async move {
                 let mut revision = 0;
                 loop {
-                    if let Err(error) = follow(&kube, &collection, &mut revision, &seen).await {
+                    // A lost connection is no news: the watch resumes, or the server has been stopped.
+                    if let Err(error) = follow(&kube, &collection, &mut revision, &seen).await
+                        && !error.is::<reqwest::Error>()
+                    {
                         eprintln!("the watch on {collection} broke: {error:#}");
                     }
                     tokio::time::sleep(Duration::from_secs(1)).await;

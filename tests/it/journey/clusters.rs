@@ -65,7 +65,8 @@ impl NewCluster {
         ];
         if kind == "Aro" {
             ensure!(variable("client_secret") == Some(tenant::CLIENT_SECRET), "client_secret is not the tenant's");
-            ensure!(variable("pull_secret") == Some(PULL_SECRET), "pull_secret is not the platform's");
+            let pull_secret: Value = serde_json::from_str(variable("pull_secret").context("no pull_secret")?)?;
+            ensure!(pull_secret == serde_json::from_str::<Value>(PULL_SECRET)?, "pull_secret is not the platform's");
             outputs.push(("kubeconfig", self.cluster.admin_kubeconfig()?));
         }
         Ok((oauth, outputs.into_iter().map(|(key, value)| (key.into(), value)).collect()))

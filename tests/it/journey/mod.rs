@@ -154,7 +154,7 @@ fn every_write_was_well_formed(world: &World) -> Result<()> {
 async fn leaves(world: &World, arrival: &Arrival) -> Result<()> {
     let claim = Ref::of(&arrival.claim);
     wait::within(2 * wait::DEADLINE, &format!("the teardown of {claim}"), || async {
-        world.ensure_running()?;
+        world.ensure_healthy()?;
         let objects = world.mirror.objects();
         let left = objects.iter().filter(|object| order::belongs_to(object, &claim) || Ref::of(object) == claim);
         let left: Vec<_> = left.map(|object| Ref::of(object).to_string()).collect();

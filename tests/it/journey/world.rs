@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use testkit::controller::Controller;
 use testkit::crossplane::{self, Crossplane, NAMESPACE, Platform};
 use testkit::hub::{self, Hub};
-use testkit::kube::{ApiServer, Kube, Mirror, Ref, Scope, is_true, secret};
+use testkit::kube::{ApiServer, Kube, Mirror, Ref, Scope, condition, is_true, secret};
 use testkit::pki::Ca;
 use testkit::process::{Process, Scratch};
 use testkit::vault::Vault;
@@ -128,7 +128,15 @@ impl World {
         [&self.function, &self.provider].into_iter().chain(self.crossplane.process())
     }
 
-    pub fn ensure_running(&self) -> Result<()> {
+    /// Ends a wait that cannot succeed: a program has died, or a Workspace has failed.
+    pub fn ensure_healthy(&self) -> Result<()> {
+        for workspace in self.mirror.objects().iter().filter(|object| object["kind"] == "Workspace") {
+            let synced = condition(workspace, "Synced");
+            ensure!(
+                synced["status"] != "False",
+                wait::Hopeless(format!("{}: {}", Ref::of(workspace), synced["message"]))
+            );
+        }
         self.processes().try_for_each(Process::ensure_running)
     }
 
@@ -139,7 +147,7 @@ impl World {
     /// Waits for the mirror to show the object passing the check.
     pub async fn wait_for(&self, at: &Ref, what: &str, check: impl Fn(&Value) -> bool) -> Result<Value> {
         wait::within(2 * wait::DEADLINE, &format!("{at}: {what}"), || async {
-            self.ensure_running()?;
+            self.ensure_healthy()?;
             let object = self.mirror.get(at).context("it does not exist")?;
             ensure!(check(&object), "its status is {:#}", object["status"]);
             Ok((*object).clone())
