@@ -1,0 +1,8 @@
+# Admission policies against the ordinary ways to lose a cluster. docs/deletion.md describes them.
+# They need Kubernetes 1.30, and can be installed before anything else.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - common
+  - aro
+  - rosa

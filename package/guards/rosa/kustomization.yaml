@@ -1,0 +1,11 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+nameSuffix: -rosa
+resources:
+  - ../per-cloud
+patches:
+  - target: {kind: ValidatingAdmissionPolicy}
+    patch: |
+      - op: add
+        path: /spec/paramKind
+        value: {apiVersion: crossplane.redhat-cop.com/v1alpha1, kind: xRosa}
