@@ -50,7 +50,9 @@ pub struct StageSource {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct EntrySource {
+    /// Part of the key and the name of each object, for ever.
     pub name: String,
+    /// The stage whose condition reports on it.
     pub stage: String,
     /// An expression that gives a list of items, each with a string `key`.
     pub for_each: Option<String>,
@@ -79,6 +81,7 @@ pub struct EntrySource {
     pub needs_prerequisites: bool,
     /// Defaults to Exists for Secrets and ConfigMaps, and to Ready for all else.
     pub ready_when: Option<Readiness>,
+    /// The object, without a name or a status.
     pub template: BTreeMap<String, Value>,
 }
 

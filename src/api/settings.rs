@@ -40,7 +40,7 @@ pub const PINNED: [(&str, Progress); 12] = [
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Settings {
-    /// Tells this hub's clusters from another's. Part of every name and owner mark.
+    /// Required. Tells this hub's clusters from another's: it is part of every name and owner mark.
     pub installation: Option<String>,
     /// The platform's namespace, for records, copied Secrets and Workspace outputs. Tenants must have no rights in it.
     pub namespace: String,
@@ -48,7 +48,7 @@ pub struct Settings {
     pub provider_config: String,
     /// The newest Terraform module revision that may replace the module of a live Workspace.
     pub module_revision: u32,
-    /// Tags for cloud resources.
+    /// Tags for cloud resources. ROSA's cluster and subnets keep those that they were created with.
     pub tags: BTreeMap<String, String>,
     pub workspace: Workspace,
     pub vault: Vault,
@@ -63,6 +63,7 @@ pub struct Settings {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Workspace {
+    /// Which Crossplane provider runs the module: provider-opentofu or provider-terraform.
     pub provider: WorkspaceProvider,
 }
 
@@ -76,14 +77,18 @@ pub enum WorkspaceProvider {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Vault {
+    /// The mount of the KV engine.
     pub mount: String,
+    /// The path under which each cluster has `<namespace>/<aro or rosa>/<name>`.
     pub prefix: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Fleet {
+    /// The ManagedClusterSet that clusters join.
     pub cluster_set: String,
+    /// Labels for the ManagedCluster, besides `cloud` and `vendor`.
     pub labels: BTreeMap<String, String>,
     pub addons: Addons,
 }
@@ -91,9 +96,13 @@ pub struct Fleet {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Addons {
+    /// Enables ACM's application add-on.
     pub application_manager: bool,
+    /// Enables ACM's certificate policy add-on.
     pub cert_policy_controller: bool,
+    /// Enables ACM's policy add-on.
     pub policy_controller: bool,
+    /// Enables ACM's search add-on.
     pub search_collector: bool,
 }
 
@@ -107,40 +116,50 @@ pub struct GitOps {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Repository {
-    /// Without one the GitOps stage is skipped.
+    /// The Git repository. Without one the GitOps stage is skipped.
     pub url: Option<String>,
+    /// A branch, tag or commit.
     pub revision: String,
-    /// The folder that holds `<namespace>/<kind>/<name>`.
+    /// The folder that holds `<namespace>/<aro or rosa>/<name>`.
     pub path: String,
+    /// For a private repository: a Secret with the keys of an Argo CD repository Secret.
     pub credentials_secret_ref: Option<SecretRef>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Operator {
+    /// The channel of the OpenShift GitOps operator.
     pub channel: String,
+    /// The catalog that offers the operator.
     pub catalog_source: String,
+    /// That catalog's namespace.
     pub catalog_source_namespace: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Aws {
+    /// The ProviderConfig of the AWS provider, and so the account of the network.
     pub provider_config: String,
+    /// The Workspace provider's ProviderConfig for ROSA: state backend, AWS and OCM credentials.
     pub workspace_provider_config: String,
-    /// Zone ids by region, for claims that name none.
+    /// Zone ids by region, for new claims that name none.
     pub zones: BTreeMap<String, Vec<String>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Azure {
+    /// The ProviderConfig of the Azure provider, and so the subscription of the network.
     pub provider_config: String,
+    /// The Workspace provider's ProviderConfig for ARO: state backend and Azure credentials.
     pub workspace_provider_config: String,
-    /// The object id of ARO's resource provider, which differs between Azure tenants.
+    /// Required for ARO. The object id of ARO's resource provider, which differs between Azure tenants.
     pub resource_provider_object_id: Option<String>,
-    /// The OpenShift version of new clusters.
+    /// Required for ARO. The exact OpenShift version of new clusters.
     pub version: Option<String>,
+    /// A Red Hat pull secret, read until the cluster is built. GitOps on ARO needs one.
     pub pull_secret_ref: Option<SecretKeyRef>,
     /// Clusters' service principals already have their roles, so a claim's Secret needs no `spObjectId`.
     pub principals_authorized: bool,
@@ -148,14 +167,19 @@ pub struct Azure {
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct SecretRef {
+    /// The Secret's namespace.
     pub namespace: String,
+    /// The Secret's name.
     pub name: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct SecretKeyRef {
+    /// The Secret's namespace.
     pub namespace: String,
+    /// The Secret's name.
     pub name: String,
+    /// The key that holds the value.
     pub key: String,
 }
 

@@ -8,6 +8,7 @@ mod harness;
 mod journey;
 mod modules;
 mod provider;
+mod reference;
 mod render;
 mod wire;
 mod xrds;

@@ -60,14 +60,22 @@ fn a_bare_claim_renders_with_placeholders_and_says_which() {
 }
 
 #[test]
-fn the_tree_shows_each_stage() {
+fn the_tree_shows_each_stage_as_in_the_readme() {
     let run = render(&["examples/aro.yaml", "examples/settings.yaml", "-n", "payments", "-o", "tree"], "");
     let tree = run.stdout;
-    assert!(tree.starts_with("Aro payments/ledger\n├─ Record: ConfigMap crossplane-system/payments-ledger-"), "{tree}");
-    assert!(
-        tree.contains("├─ Cluster\n│  ├─ Secret             inputs\n│  └─ Workspace          workspace\n├─ Vault\n"),
-        "{tree}"
-    );
+    let shown = include_str!("../../README.md").split("-o tree\n").nth(1).and_then(|rest| rest.split("```").next());
+    assert_eq!(Some(tree.as_str()), shown);
+}
+
+#[test]
+fn the_input_in_the_docs_renders() {
+    let input = include_str!("../../docs/blueprints.md").split("```").nth(1).unwrap().trim_start_matches("yaml");
+    let mut composition = manifest::parse_one(include_str!("../../compositions/rosa/composition.yaml")).unwrap();
+    composition["spec"]["pipeline"][0]["input"] = manifest::parse_one(input).unwrap();
+    let objects =
+        render(&["examples/rosa.yaml", "--composition", "-", "-o", "json"], composition.to_string()).objects();
+    let count = |kind: &str| objects.iter().filter(|object| object["kind"] == kind).count();
+    assert_eq!((count("SecurityGroup"), count("VPCEndpoint")), (3, 0));
 }
 
 #[test]
