@@ -33,7 +33,7 @@ spec:
         variables.refs.exists(ref, ref.kind == 'ConfigMap' && ref.?name.orValue('').endsWith('-record') &&
         ref.?namespace.orValue('') == oldObject.metadata.name) :
         (variables.defined.group == 'crossplane.redhat-cop.com' &&
-        params.kind in [variables.defined.names.kind, 'x' + variables.defined.names.kind]) ||
+        (params.kind == variables.defined.names.kind || params.kind == 'x' + variables.defined.names.kind)) ||
         variables.refs.exists(ref, ref.kind == variables.defined.names.kind &&
         ref.apiVersion.startsWith(variables.defined.group + '/'))
   validations:
