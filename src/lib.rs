@@ -11,6 +11,7 @@ pub mod layout;
 pub mod manifest;
 pub mod offline;
 pub mod provider;
+pub mod release;
 pub mod telemetry;
 pub mod vault;
 pub mod wire;

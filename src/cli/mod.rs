@@ -1,6 +1,7 @@
-//! The `slipway` command. Each subcommand reads its arguments and prints; `offline` does the work.
+//! The `slipway` command. Each subcommand reads its arguments and prints; `offline` or `release` does the work.
 
 mod files;
+mod release;
 mod render;
 
 use std::io::{ErrorKind, Write};
@@ -19,11 +20,13 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Render(render::Arguments),
+    Release(release::Arguments),
 }
 
 pub fn run() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Render(arguments) => render::run(&arguments),
+        Command::Release(arguments) => release::run(&arguments),
     };
     let written = outcome.map(|output| std::io::stdout().lock().write_all(output.as_bytes()));
     match written {

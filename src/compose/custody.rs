@@ -123,7 +123,8 @@ pub fn read_record(found: &Observed<'_>, slug: &str, namespace: &str, name: &str
     let Identity { kind, namespace: its_namespace, claim, .. } = &record.identity;
     if (kind.as_str(), its_namespace.as_str(), claim.as_str()) != (slug, namespace, name) {
         // The other claim is not named: it may be another tenant's.
-        let remedy = "delete this claim with orphan propagation, and restore the claim that the cluster was built for";
+        // Deleting it, even with orphan propagation, would delete the composite and so the cluster.
+        let remedy = "remove this claim with `slipway release`, and restore the claim that the cluster was built for";
         return Err(Fault::new(
             "record",
             "AnotherClaim",
