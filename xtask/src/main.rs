@@ -1,6 +1,7 @@
-//! The project's commands: `cargo xtask test`, `demo` and `generate`.
+//! The project's commands: `cargo xtask test`, `demo`, `generate`, `package` and `push`.
 
 mod cargo;
+mod package;
 #[path = "../../testkit/src/tools/search.rs"]
 mod search;
 mod tools;
@@ -15,7 +16,10 @@ Usage: cargo xtask <command>
 
   test [ARGS…]  Install the servers and tools that are missing, then run `cargo test ARGS…`
   demo          Take an Aro and a Rosa claim all the way on this machine, and show each stage
-  generate      Rewrite the files that are generated from the Rust types";
+  generate      Rewrite the files that are generated from the Rust types
+  package       Build the Crossplane packages, as OCI image layouts in target/packages/
+  push REGISTRY VERSION
+                Build them for that registry and push them, as in: push registry.example.com/slipway v0.1.0";
 
 fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).collect();
@@ -23,6 +27,8 @@ fn main() -> ExitCode {
         ["test", args @ ..] => test(args),
         ["demo"] => demo(),
         ["generate"] => generate(),
+        ["package"] => package::build(),
+        ["push", registry, version] => package::push(registry, version),
         ["help" | "--help" | "-h"] => {
             println!("{USAGE}");
             Ok(())
@@ -50,6 +56,7 @@ fn test(args: &[&str]) -> Result<()> {
     let missing = tools::provide(&tools::ALL)?;
     let in_ci = std::env::var("CI").is_ok_and(|value| value == "true");
     ensure!(missing.is_empty() || !in_ci, "with CI=true no test is skipped. {}", tools::advice(&missing));
+    package::prepare_for_tests()?;
     let outcome = cargo::run(cargo::test()?.arg("--no-fail-fast").args(args));
     if !missing.is_empty() {
         eprintln!("\nThe tests marked \"skipped\" above did not run. {}", tools::advice(&missing));

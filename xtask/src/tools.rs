@@ -13,7 +13,7 @@ pub struct Tool {
 
 const KUBERNETES_SERVER: &str = "kubernetes-server=1.34.3";
 
-pub const ALL: [Tool; 8] = [
+pub const ALL: [Tool; 9] = [
     Tool { name: "etcd", package: "etcd=3.4.16" },
     Tool { name: "kube-apiserver", package: KUBERNETES_SERVER },
     Tool { name: "kube-controller-manager", package: KUBERNETES_SERVER },
@@ -22,7 +22,11 @@ pub const ALL: [Tool; 8] = [
     Tool { name: "tofu", package: "opentofu=1.11.5" },
     Tool { name: "terraform-provider-azurerm", package: "terraform-provider-azurerm=4.74.0" },
     Tool { name: "terraform-provider-aws", package: "terraform-provider-aws=6.46.0" },
+    Tool { name: "lua", package: "lua=5.4" },
 ];
+
+/// Talks to registries.
+pub const CRANE: Tool = Tool { name: "crane", package: "crane=0.21.6" };
 
 /// What the journey needs.
 pub const SERVERS: &[Tool] = ALL.split_at(4).0;

@@ -1,0 +1,90 @@
+//! Compiling binaries that need no other file, and that do not tell where they were built.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::PACKAGES;
+
+const TARGET: &str = "x86_64-unknown-linux-gnu";
+
+/// From this version on, a static glibc looks hosts up without loading shared libraries, which the images lack.
+const OLDEST_GLIBC: (u32, u32) = (2, 34);
+
+/// Builds the servers, and returns the folder that holds them.
+pub fn compile() -> Result<PathBuf> {
+    check_machine()?;
+    let folder = env::current_dir()?.join("target/static");
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    // These describe this program, and some build scripts would rerun because of them.
+    for (name, _) in env::vars_os() {
+        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
+            cargo.env_remove(name);
+        }
+    }
+    cargo.args(["build", "--locked", "--release", "--target", TARGET]);
+    cargo.args(PACKAGES.iter().filter(|package| package.has_binary).flat_map(|package| ["--bin", package.name]));
+    // Generated code is compiled from the build folder, so that too must lie under a path that is mapped.
+    cargo.env("CARGO_TARGET_DIR", &folder).env("CARGO_BUILD_BUILD_DIR", &folder);
+    let status = cargo.env("CARGO_ENCODED_RUSTFLAGS", flags()?.join("\x1f")).status().context("cannot start cargo")?;
+    ensure!(
+        status.success(),
+        "cargo ended with {status}. A static build needs glibc's libc.a (libc6-dev, glibc-static)"
+    );
+    Ok(folder.join(TARGET).join("release"))
+}
+
+/// Reads a binary, unless it needs a loader.
+pub fn read_static(path: &Path) -> Result<Vec<u8>> {
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let needs_loader = needs_loader(&bytes).with_context(|| format!("{} is no 64-bit ELF file", path.display()))?;
+    ensure!(!needs_loader, "{} is linked dynamically, and an image has no libraries", path.display());
+    Ok(bytes)
+}
+
+fn needs_loader(elf: &[u8]) -> Option<bool> {
+    const PT_INTERP: usize = 3;
+    let number = |at: usize, width: usize| {
+        Some(elf.get(at..)?.get(..width)?.iter().rev().fold(0, |number, &byte| number << 8 | usize::from(byte)))
+    };
+    elf.starts_with(b"\x7fELF\x02\x01").then_some(())?;
+    let (table, entry_size, entries) = (number(0x20, 8)?, number(0x36, 2)?, number(0x38, 2)?);
+    let kinds: Option<Vec<_>> = (0..entries).map(|index| number(table.checked_add(index * entry_size)?, 4)).collect();
+    Some(kinds?.contains(&PT_INTERP))
+}
+
+fn flags() -> Result<Vec<String>> {
+    let cargo_home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
+    let version = output("rustc", &["-vV"])?;
+    let commit = version.lines().find_map(|line| line.strip_prefix("commit-hash: ")).unwrap_or("unknown");
+    let library_source = Path::new(&output("rustc", &["--print", "sysroot"])?).join("lib/rustlib/src/rust");
+    let places = [
+        (cargo_home.context("neither CARGO_HOME nor HOME is set")?, "/cargo".to_owned()),
+        // What the standard library's paths are on a machine that lacks its source.
+        (library_source, format!("/rustc/{commit}")),
+        (env::current_dir()?, "/slipway".to_owned()),
+    ];
+    let mapped = places.iter().map(|(from, to)| format!("--remap-path-prefix={}={to}", from.display()));
+    Ok(std::iter::once("-Ctarget-feature=+crt-static".to_owned()).chain(mapped).collect())
+}
+
+fn check_machine() -> Result<()> {
+    let found = output("getconf", &["GNU_LIBC_VERSION"]).unwrap_or_default();
+    let mut numbers = found.trim_start_matches("glibc ").split('.').map(|number| number.parse::<u32>().ok());
+    let glibc = numbers.next().flatten().zip(numbers.next().flatten());
+    let (major, minor) = OLDEST_GLIBC;
+    ensure!(
+        cfg!(target_arch = "x86_64") && glibc.is_some_and(|glibc| glibc >= OLDEST_GLIBC),
+        "packages are built on x86-64 Linux with glibc {major}.{minor} or newer, such as Debian 12 or RHEL 9"
+    );
+    Ok(())
+}
+
+fn output(program: &str, args: &[&str]) -> Result<String> {
+    let output = Command::new(program).args(args).output();
+    let output = output.with_context(|| format!("cannot start {program}"))?;
+    ensure!(output.status.success(), "{program} ended with {}", output.status);
+    Ok(String::from_utf8(output.stdout)?.trim().to_owned())
+}

@@ -1,0 +1,136 @@
+//! An OCI image that is a Crossplane package. Its bytes depend on its contents alone: no clock, owner or path.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use tar::{EntryType, Header};
+
+/// Where an image with a binary keeps the public CA roots.
+pub const CA_BUNDLE: &str = "etc/ssl/certs/ca-certificates.crt";
+
+/// Numeric, or the kubelet cannot tell that it is not root. Any other id works as well.
+const USER: &str = "65532:65532";
+const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
+
+pub struct Image {
+    /// The layers, the configuration, and last the manifest.
+    blobs: Vec<Vec<u8>>,
+    manifest: Value,
+}
+
+impl Image {
+    /// `contents` becomes `package.yaml`. A binary, given as its name and bytes, makes the image runnable too.
+    pub fn new(contents: &str, binary: Option<(&str, &[u8])>) -> Result<Self> {
+        let (mut archives, mut settings) = (Vec::new(), json!({}));
+        if let Some((name, bytes)) = binary {
+            archives.push(archive(CA_BUNDLE, 0o444, public_roots().as_bytes())?);
+            archives.push(archive(name, 0o555, bytes)?);
+            let environment = [format!("SSL_CERT_FILE=/{CA_BUNDLE}")];
+            settings = json!({"Entrypoint": [format!("/{name}")], "User": USER, "Env": environment});
+        }
+        let base = archive("package.yaml", 0o444, contents.as_bytes())?;
+        let base_index = archives.len();
+        archives.push(base);
+
+        let mut blobs = archives.iter().map(|archive| gzip(archive)).collect::<Result<Vec<_>>>()?;
+        let mut layers =
+            Vec::from_iter(blobs.iter().map(|blob| descriptor("application/vnd.oci.image.layer.v1.tar+gzip", blob)));
+        // Crossplane downloads only the layer that is marked so.
+        layers[base_index]["annotations"] = json!({"io.crossplane.xpkg": "base"});
+        let config = json!({
+            "architecture": "amd64",
+            "os": "linux",
+            "config": settings,
+            "rootfs": {"type": "layers", "diff_ids": Vec::from_iter(archives.iter().map(|archive| digest(archive)))},
+        });
+        let config = serde_json::to_vec(&config)?;
+        let manifest = serde_json::to_vec(&json!({
+            "schemaVersion": 2,
+            "mediaType": MANIFEST,
+            "config": descriptor("application/vnd.oci.image.config.v1+json", &config),
+            "layers": layers,
+        }))?;
+        let described = descriptor(MANIFEST, &manifest);
+        blobs.extend([config, manifest]);
+        Ok(Self { blobs, manifest: described })
+    }
+
+    /// The bytes that a pull downloads.
+    pub fn size(&self) -> usize {
+        self.blobs.iter().map(Vec::len).sum()
+    }
+
+    pub fn digest(&self) -> &str {
+        self.manifest["digest"].as_str().unwrap_or_default()
+    }
+
+    /// Writes an OCI image layout, in place of any that is in the folder.
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        let write = || {
+            let blobs = folder.join("blobs/sha256");
+            if blobs.exists() {
+                fs::remove_dir_all(&blobs)?;
+            }
+            fs::create_dir_all(&blobs)?;
+            self.blobs.iter().try_for_each(|blob| fs::write(blobs.join(sha256(blob)), blob))?;
+            fs::write(folder.join("oci-layout"), json!({"imageLayoutVersion": "1.0.0"}).to_string())?;
+            fs::write(folder.join("index.json"), json!({"schemaVersion": 2, "manifests": [self.manifest]}).to_string())
+        };
+        write().with_context(|| format!("cannot write to {}", folder.display()))
+    }
+}
+
+/// One file and its folders, owned by root and readable by all.
+fn archive(path: &str, mode: u32, contents: &[u8]) -> Result<Vec<u8>> {
+    let mut archive = tar::Builder::new(Vec::new());
+    let mut append = |path: &Path, kind, mode, contents: &[u8]| {
+        let mut header = Header::new_ustar();
+        header.set_entry_type(kind);
+        header.set_mode(mode);
+        header.set_uid(0);
+        header.set_gid(0);
+        header.set_mtime(0);
+        header.set_size(contents.len() as u64);
+        archive.append_data(&mut header, path, contents)
+    };
+    let folders: BTreeSet<_> = Path::new(path).ancestors().skip(1).filter(|folder| *folder != Path::new("")).collect();
+    folders.into_iter().try_for_each(|folder| append(folder, EntryType::Directory, 0o755, &[]))?;
+    append(Path::new(path), EntryType::Regular, mode, contents)?;
+    Ok(archive.into_inner()?)
+}
+
+/// Mozilla's roots, as Cargo.lock pins them. The build machine's own could hold a company's private CA.
+fn public_roots() -> String {
+    let mut pem = String::new();
+    for certificate in webpki_root_certs::TLS_SERVER_ROOT_CERTS {
+        let lines: Vec<_> = certificate.chunks(48).map(|chunk| BASE64_STANDARD.encode(chunk)).collect();
+        pem += &format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", lines.join("\n"));
+    }
+    pem
+}
+
+fn gzip(bytes: &[u8]) -> Result<Vec<u8>> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::best());
+    encoder.write_all(bytes)?;
+    Ok(encoder.finish()?)
+}
+
+fn descriptor(media_type: &str, blob: &[u8]) -> Value {
+    json!({"mediaType": media_type, "digest": digest(blob), "size": blob.len()})
+}
+
+fn digest(bytes: &[u8]) -> String {
+    format!("sha256:{}", sha256(bytes))
+}
+
+fn sha256(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}

@@ -1,0 +1,16 @@
+//! Slipway's Crossplane packages, written as OCI image layouts without a container engine.
+//!
+//! A crate of its own, so that `cargo xtask test` does not wait for its dependencies. Paths start at the current
+//! folder, which is the repository's root under both xtask and `cargo test`.
+
+pub mod binary;
+mod image;
+mod package;
+mod release;
+
+pub use image::{CA_BUNDLE, Image};
+pub use package::{FUNCTION, PACKAGES, PROVIDER, Package, push_all, push_layout};
+pub use release::Release;
+
+/// Where `cargo xtask package` writes one layout per package.
+pub const OUTPUT: &str = "target/packages";
