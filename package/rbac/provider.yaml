@@ -1,6 +1,6 @@
 # What provider-slipway needs beyond the rights that Crossplane's RBAC manager gives every provider
 # (its own kinds, Secrets, ConfigMaps, Leases and core Events). No package can carry RBAC, so apply this beside it.
-# The service account's name is fixed by ../provider-runtime.yaml.
+# The service account's name is fixed by ../install/runtime/provider.yaml.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -12,6 +12,7 @@ pub mod openshift;
 pub mod pki;
 pub mod ports;
 pub mod process;
+pub mod registry;
 pub mod repo;
 pub mod tools;
 pub mod vault;

@@ -7,6 +7,7 @@ mod function;
 mod harness;
 mod journey;
 mod modules;
+mod package;
 mod provider;
 mod reference;
 mod render;

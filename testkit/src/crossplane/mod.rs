@@ -7,12 +7,14 @@
 mod claim;
 mod composite;
 mod function;
+mod packaged;
 mod rbac;
 mod real;
 mod usage;
 mod webhook;
 
 use std::path::PathBuf;
+use std::process::Command;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -62,6 +64,7 @@ pub struct Crossplane(Running);
 
 enum Running {
     Real { process: Process, _files: Scratch },
+    Packaged { process: Process, installation: Box<packaged::Installation> },
     StandIn(Controller),
 }
 
@@ -83,6 +86,25 @@ impl Crossplane {
         Ok(Self(running))
     }
 
+    /// Like [`Self::start`], but Crossplane has only its chart's rights, and takes the XRDs, the Compositions and the
+    /// CRDs of all composed kinds from packages. For when [`installs_packages`] is true.
+    pub async fn install(server: &ApiServer, platform: &Platform<'_>) -> Result<Self> {
+        let binary = real_binary().context("SLIPWAY_REGISTRY is set, so set SLIPWAY_CROSSPLANE too")?;
+        let (admin, webhook_port) = (server.admin()?, ports::free()?);
+        admin.create_namespace(NAMESPACE).await?;
+        let (process, installation) = packaged::Installation::start(&binary, server, platform, webhook_port).await?;
+        admin.apply(&webhook::configuration(webhook_port, platform.ca)).await?;
+        Ok(Self(Running::Packaged { process, installation: Box::new(installation) }))
+    }
+
+    /// If Crossplane installed this package, a command that runs its image as Crossplane's Deployment would.
+    pub async fn pod(&self, server: &ApiServer, package: &str) -> Result<Option<Command>> {
+        match &self.0 {
+            Running::Packaged { installation, .. } => installation.pod(server, package).await.map(Some),
+            _ => Ok(None),
+        }
+    }
+
     pub fn is_real(&self) -> bool {
         self.process().is_some()
     }
@@ -90,7 +112,7 @@ impl Crossplane {
     /// The real Crossplane's process.
     pub fn process(&self) -> Option<&Process> {
         match &self.0 {
-            Running::Real { process, .. } => Some(process),
+            Running::Real { process, .. } | Running::Packaged { process, .. } => Some(process),
             Running::StandIn(_) => None,
         }
     }
@@ -98,10 +120,15 @@ impl Crossplane {
     /// What has gone wrong lately, for the report of a failed test.
     pub fn failures(&self) -> Vec<String> {
         match &self.0 {
-            Running::Real { process, .. } => vec![process.tail()],
+            Running::Real { process, .. } | Running::Packaged { process, .. } => vec![process.tail()],
             Running::StandIn(controller) => controller.failures(),
         }
     }
+}
+
+/// Whether `SLIPWAY_REGISTRY` asks for Slipway to be installed from its packages.
+pub fn installs_packages() -> bool {
+    crate::registry::binary().is_some()
 }
 
 fn real_binary() -> Option<PathBuf> {

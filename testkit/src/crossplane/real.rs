@@ -1,6 +1,6 @@
 //! Runs Crossplane's core on a bare API server, with a function that is already listening on loopback.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -18,16 +18,32 @@ pub(super) async fn start(
     webhook_port: u16,
 ) -> Result<Running> {
     ensure_only_loopback()?;
-    let crds = repo::path_from_env("SLIPWAY_CROSSPLANE_CRDS")
-        .context("SLIPWAY_CROSSPLANE is set, so set SLIPWAY_CROSSPLANE_CRDS to cluster/crds in Crossplane's source")?;
     let kube = server.admin()?;
-    kube.install_crds(&yaml::read(crds)?).await?;
+    kube.install_crds(&yaml::read(crds()?)?).await?;
 
     let files = Scratch::new()?;
     platform.ca.client("crossplane", None)?.write_to(&files.path().join("client"))?;
     platform.ca.server()?.write_to(&files.path().join("server"))?;
+    let mut command = core(binary, server, &files, webhook_port).await?;
+    let process = Process::spawn("crossplane", command.arg("--package-runtime=External"))?;
+    process.wait_for_port(webhook_port).await?;
+
+    register_function(&kube, platform).await?;
+    kube.apply_all(platform.xrds).await?;
+    kube.apply_all(platform.compositions).await?;
+    wait_for_offers(&kube, platform, &process).await?;
+    Ok(Running::Real { process, _files: files })
+}
+
+pub(super) fn crds() -> Result<PathBuf> {
+    repo::path_from_env("SLIPWAY_CROSSPLANE_CRDS")
+        .context("SLIPWAY_CROSSPLANE is set, so set SLIPWAY_CROSSPLANE_CRDS to cluster/crds in Crossplane's source")
+}
+
+/// `crossplane core start`, with its certificates in `client/` and `server/` of `files`.
+pub(super) async fn core(binary: &Path, server: &ApiServer, files: &Scratch, webhook_port: u16) -> Result<Command> {
     let mut command = Command::new(binary);
-    command.args(["core", "start", "--package-runtime=External"]).env_clear().env("HOME", files.path());
+    command.args(["core", "start"]).env_clear().env("HOME", files.path());
     command.env("KUBECONFIG", server.service_account_kubeconfig(NAMESPACE, "crossplane").await?);
     for (variable, folder) in
         [("TLS_CLIENT_CERTS_DIR", "client"), ("TLS_SERVER_CERTS_DIR", "server"), ("XPKG_CACHE_DIR", "cache")]
@@ -39,12 +55,10 @@ pub(super) async fn start(
     {
         command.env(variable, port.to_string());
     }
-    let process = Process::spawn("crossplane", &mut command)?;
-    process.wait_for_port(webhook_port).await?;
+    Ok(command)
+}
 
-    register_function(&kube, platform).await?;
-    kube.apply_all(platform.xrds).await?;
-    kube.apply_all(platform.compositions).await?;
+pub(super) async fn wait_for_offers(kube: &Kube, platform: &Platform<'_>, process: &Process) -> Result<()> {
     for xrd in platform.xrds {
         wait::until("Crossplane to offer the claim", || async {
             process.ensure_running()?;
@@ -59,11 +73,11 @@ pub(super) async fn start(
         })
         .await?;
     }
-    Ok(Running::Real { process, _files: files })
+    Ok(())
 }
 
 /// Core has no setting for the address that it listens on.
-fn ensure_only_loopback() -> Result<()> {
+pub(super) fn ensure_only_loopback() -> Result<()> {
     let advice = "the real Crossplane listens on every interface, so it is only started where loopback is the only one; \
                   `cargo xtask test` makes such a network namespace";
     let links = Command::new("ip").args(["-oneline", "link", "show", "up"]).output().context(advice)?;

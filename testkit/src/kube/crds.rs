@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 use super::{Kube, Ref, items, text};
 use crate::{repo, tools, wait, yaml};
 
+const UPSTREAM: &str = "SLIPWAY_UPSTREAM";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
     Cluster,
@@ -42,21 +44,20 @@ impl Kube {
     ///
     /// Their real CRDs come from the folder in `SLIPWAY_UPSTREAM`. Without it, kinds that accept anything stand in.
     pub async fn install_upstream(&self, kinds: &[(&str, &str, Scope)]) -> Result<()> {
-        let crds = match repo::path_from_env("SLIPWAY_UPSTREAM") {
-            Some(folder) => kinds
-                .iter()
-                .map(|(api_version, kind, _)| upstream(&folder, api_version, kind))
-                .collect::<Result<_>>()?,
-            None => {
-                let names: Vec<_> = kinds.iter().map(|(_, kind, _)| *kind).collect();
-                tools::note(&format!(
-                    "SLIPWAY_UPSTREAM is not set, so these kinds have no schema: {}",
-                    names.join(", ")
-                ));
-                Vec::from_iter(kinds.iter().map(|&(api_version, kind, scope)| schemaless(api_version, kind, scope)))
-            }
-        };
-        self.install_crds(&crds).await
+        if repo::path_from_env(UPSTREAM).is_none() {
+            let names: Vec<_> = kinds.iter().map(|(_, kind, _)| *kind).collect();
+            tools::note(&format!("{UPSTREAM} is not set, so these kinds have no schema: {}", names.join(", ")));
+        }
+        let crds = kinds.iter().map(|&(api_version, kind, scope)| upstream_crd(api_version, kind, scope));
+        self.install_crds(&crds.collect::<Result<Vec<_>>>()?).await
+    }
+}
+
+/// The CRD that [`Kube::install_upstream`] would install.
+pub fn upstream_crd(api_version: &str, kind: &str, scope: Scope) -> Result<Value> {
+    match repo::path_from_env(UPSTREAM) {
+        Some(folder) => upstream(&folder, api_version, kind),
+        None => Ok(schemaless(api_version, kind, scope)),
     }
 }
 

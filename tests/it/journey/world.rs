@@ -78,11 +78,9 @@ impl World {
         let vault = Arc::new(Vault::start_tls().await?);
         let (server, clusters) = tokio::try_join!(ApiServer::start(), Clusters::start(vault.clone()))?;
         let (kube, files, ca) = (server.admin()?, Scratch::new()?, Ca::new("crossplane")?);
-        kube.install_upstream(&UPSTREAM.map(|(api_version, kind)| (api_version, kind, Scope::Cluster))).await?;
-        kube.install_crds(&yaml::read("package/crds")?).await?;
         let hub = Hub::start(&server, hub::Options::default()).await?;
 
-        let (function, function_port) = start_function(&ca, &files).await?;
+        let function_port = ports::free()?;
         let composed = [UPSTREAM.as_slice(), &ALSO_COMPOSED].concat();
         let platform = Platform {
             xrds: &yaml::read("xrds")?,
@@ -96,13 +94,14 @@ impl World {
             function_port,
             ca: &ca,
         };
-        let crossplane = Crossplane::start(&server, &platform).await?;
+        let crossplane = start_crossplane(&server, &platform).await?;
+        let function = start_function(&server, &crossplane, &platform, &files).await?;
         server.start_controllers()?;
 
         let policy = std::fs::read_to_string(repo::path("package/vault/provider.hcl"))?;
         let vault_token = vault.token_with_policy("slipway", &policy).await?;
         kube.apply_all(&configuration(&vault, &vault_token, &clusters)).await?;
-        let provider = start_provider(&server).await?;
+        let provider = start_provider(&server, &crossplane).await?;
 
         let usages = crossplane::KINDS.map(|(api_version, kind, _)| (api_version, kind));
         let mirror = Mirror::start(&kube, &[composed.as_slice(), &usages, &ALSO_WATCHED].concat()).await?;
@@ -168,26 +167,53 @@ impl World {
     }
 }
 
+async fn start_crossplane(server: &ApiServer, platform: &Platform<'_>) -> Result<Crossplane> {
+    if crossplane::installs_packages() {
+        return Crossplane::install(server, platform).await;
+    }
+    let kube = server.admin()?;
+    kube.install_upstream(&UPSTREAM.map(|(api_version, kind)| (api_version, kind, Scope::Cluster))).await?;
+    kube.install_crds(&yaml::read("package/crds")?).await?;
+    Crossplane::start(server, platform).await
+}
+
 /// Both binaries run with `--debug`, so that the search for secrets covers all that they can log.
-async fn start_function(ca: &Ca, files: &Scratch) -> Result<(Process, u16)> {
-    let port = ports::free()?;
-    ca.server()?.write_to(files.path())?;
-    let mut command = Command::new(env!("CARGO_BIN_EXE_function-slipway"));
-    command.args(["--debug", "--metrics-address", "", "--address", &format!("127.0.0.1:{port}")]);
-    let function = Process::spawn("function-slipway", command.arg("--tls-certs-dir").arg(files.path()))?;
-    function.wait_for_port(port).await?;
-    Ok((function, port))
+async fn start_function(
+    server: &ApiServer,
+    crossplane: &Crossplane,
+    platform: &Platform<'_>,
+    files: &Scratch,
+) -> Result<Process> {
+    let mut command = match crossplane.pod(server, platform.function_name).await? {
+        Some(command) => command,
+        None => {
+            platform.ca.server()?.write_to(files.path())?;
+            let mut command = Command::new(env!("CARGO_BIN_EXE_function-slipway"));
+            command.arg("--tls-certs-dir").arg(files.path());
+            command
+        }
+    };
+    command.args(["--debug", "--metrics-address", "", "--address", &format!("127.0.0.1:{}", platform.function_port)]);
+    let function = Process::spawn("function-slipway", &mut command)?;
+    function.wait_for_port(platform.function_port).await?;
+    Ok(function)
 }
 
 /// The provider has only the rights that we ship and those that Crossplane grants to every provider.
-async fn start_provider(server: &ApiServer) -> Result<Process> {
-    let kube = server.admin()?;
-    kube.apply_all(&yaml::read("package/rbac")?).await?;
-    kube.apply_all(&crossplane::provider_rights(PROVIDER_ACCOUNT, &yaml::read("package/crds")?)).await?;
-    let mut command = Command::new(env!("CARGO_BIN_EXE_provider-slipway"));
-    command.args(["--debug", "--metrics-address", ""]).env("POD_NAMESPACE", NAMESPACE);
-    command.env("KUBECONFIG", server.service_account_kubeconfig(NAMESPACE, PROVIDER_ACCOUNT).await?);
-    Process::spawn("provider-slipway", &mut command)
+async fn start_provider(server: &ApiServer, crossplane: &Crossplane) -> Result<Process> {
+    let mut command = match crossplane.pod(server, "provider-slipway").await? {
+        Some(command) => command,
+        None => {
+            let kube = server.admin()?;
+            kube.apply_all(&yaml::read("package/rbac")?).await?;
+            kube.apply_all(&crossplane::provider_rights(PROVIDER_ACCOUNT, &yaml::read("package/crds")?)).await?;
+            let mut command = Command::new(env!("CARGO_BIN_EXE_provider-slipway"));
+            command.env("KUBECONFIG", server.service_account_kubeconfig(NAMESPACE, PROVIDER_ACCOUNT).await?);
+            command.env("POD_NAMESPACE", NAMESPACE);
+            command
+        }
+    };
+    Process::spawn("provider-slipway", command.args(["--debug", "--metrics-address", ""]))
 }
 
 /// What a platform team sets up once.

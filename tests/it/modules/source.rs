@@ -38,7 +38,9 @@ impl Module {
     }
 
     pub fn provider_config(self) -> Result<serde_json::Value> {
-        testkit::yaml::read(format!("examples/workspace/{}.yaml", self.cloud))?.pop().context("the example is empty")
+        testkit::yaml::read(format!("examples/hub/4-settings/{}/workspace.yaml", self.cloud))?
+            .pop()
+            .context("the example is empty")
     }
 }
 

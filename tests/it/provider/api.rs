@@ -75,7 +75,7 @@ async fn the_example_configs_and_the_runtime_config_are_valid() -> Result<()> {
     }
 
     rig.kube.install_upstream(&[("pkg.crossplane.io/v1beta1", "DeploymentRuntimeConfig", Scope::Cluster)]).await?;
-    let runtime = rig.kube.dry_run(&yaml::read("package/provider-runtime.yaml")?[0]).await?;
+    let runtime = rig.kube.dry_run(&yaml::read("package/install/runtime/provider.yaml")?[1]).await?;
     assert_eq!(text(&runtime["spec"]["serviceAccountTemplate"]["metadata"]["name"]), super::rig::ACCOUNT.1);
     Ok(())
 }

@@ -11,13 +11,36 @@ spec:
     - filename: azure.json
       source: Secret
       secretRef: {namespace: crossplane-system, name: azure-credentials, key: credentials}
+    - filename: state-passphrase
+      source: Secret
+      secretRef: {namespace: crossplane-system, name: state-encryption, key: passphrase}
   configuration: |
-    # Without a backend, state dies with the provider's pod. It holds admin credentials.
     terraform {
-      backend "kubernetes" {
-        namespace         = "crossplane-system"
-        secret_suffix     = "slipway-aro"
-        in_cluster_config = true
+      # Off the hub, so that losing the hub loses no cluster. Each cluster's state has a key of its own.
+      backend "azurerm" {
+        storage_account_name = "exampleslipwaystate"
+        container_name       = "slipway"
+        key                  = "aro.tfstate"
+        use_azuread_auth     = true
+        # Not the local below: a backend takes no sensitive value.
+        client_id       = jsondecode(file("azure.json")).clientId
+        client_secret   = jsondecode(file("azure.json")).clientSecret
+        tenant_id       = jsondecode(file("azure.json")).tenantId
+        subscription_id = jsondecode(file("azure.json")).subscriptionId
+      }
+
+      # State holds the admin credentials. Without the passphrase it cannot be read: keep a copy off the hub.
+      encryption {
+        key_provider "pbkdf2" "passphrase" {
+          passphrase = trimspace(file("state-passphrase"))
+        }
+        method "aes_gcm" "state" {
+          keys = key_provider.pbkdf2.passphrase
+        }
+        state {
+          method   = method.aes_gcm.state
+          enforced = true
+        }
       }
     }
 

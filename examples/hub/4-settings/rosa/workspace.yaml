@@ -15,13 +15,33 @@ spec:
     - filename: ocm.json
       source: Secret
       secretRef: {namespace: crossplane-system, name: ocm-credentials, key: credentials}
+    - filename: state-passphrase
+      source: Secret
+      secretRef: {namespace: crossplane-system, name: state-encryption, key: passphrase}
   configuration: |
-    # Without a backend, state dies with the provider's pod. It holds the admin password.
     terraform {
-      backend "kubernetes" {
-        namespace         = "crossplane-system"
-        secret_suffix     = "slipway-rosa"
-        in_cluster_config = true
+      # Off the hub, so that losing the hub loses no cluster. Each cluster's state has a key of its own.
+      backend "s3" {
+        bucket                   = "example-slipway-state"
+        region                   = "eu-west-1"
+        workspace_key_prefix     = "slipway"
+        key                      = "rosa.tfstate"
+        use_lockfile             = true
+        shared_credentials_files = ["aws.ini"]
+      }
+
+      # State holds the admin credentials. Without the passphrase it cannot be read: keep a copy off the hub.
+      encryption {
+        key_provider "pbkdf2" "passphrase" {
+          passphrase = trimspace(file("state-passphrase"))
+        }
+        method "aes_gcm" "state" {
+          keys = key_provider.pbkdf2.passphrase
+        }
+        state {
+          method   = method.aes_gcm.state
+          enforced = true
+        }
       }
     }
 

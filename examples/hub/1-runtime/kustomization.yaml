@@ -1,0 +1,8 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  # On a hub that is not OpenShift: ../../../package/install/runtime
+  - ../../../package/install/openshift
+components:
+  - ../release
+  # - ../../../package/install/options/proxy

@@ -1,0 +1,8 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  # Leave out a cloud that you do not use, here and in ../4-settings.
+  - ../../../package/install/aro
+  - ../../../package/install/rosa
+components:
+  - ../release

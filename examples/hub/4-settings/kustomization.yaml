@@ -1,0 +1,9 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - settings.yaml
+  - vault.yaml
+  - aro
+  - rosa
+# components:
+#   - ../../../package/install/options/mirror

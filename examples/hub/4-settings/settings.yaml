@@ -1,0 +1,18 @@
+apiVersion: apiextensions.crossplane.io/v1beta1
+kind: EnvironmentConfig
+metadata:
+  name: slipway
+data:
+  installation: prod-hub
+  gitops:
+    repository:
+      url: https://git.example.com/platform/fleet.git
+  azure:
+    # az ad sp show --id f1dd0a37-89c6-4e07-bcd1-ffd3d43d8875 --query id
+    resourceProviderObjectId: 11111111-2222-3333-4444-555555555555
+    # One that `az aro get-versions` lists.
+    version: 4.19.20
+    pullSecretRef:
+      namespace: crossplane-system
+      name: pull-secret
+      key: .dockerconfigjson

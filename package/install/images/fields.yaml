@@ -1,0 +1,2 @@
+images:
+  - {group: pkg.crossplane.io, path: spec/package}

@@ -1,0 +1,72 @@
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: slipway
+spec:
+  groups:
+    - name: slipway
+      # Each rule drops the pod's labels, so that a restart does not start its clock again.
+      rules:
+        - alert: SlipwayClusterStuck
+          # A build or a teardown takes about an hour.
+          expr: max by (kind, claim_namespace, claim) (slipway_claim_condition{type="Ready"}) == 0
+          for: 2h
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $labels.kind }} {{ $labels.claim_namespace }}/{{ $labels.claim }} has not been Ready for two hours."
+            description: The claim's conditions name the stage, the cause and who must act.
+        - alert: SlipwayClaimRefused
+          # A refused claim can stay Ready.
+          expr: max by (kind, claim_namespace, claim) (slipway_claim_condition{type="Accepted"}) == 0
+          for: 30m
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $labels.kind }} {{ $labels.claim_namespace }}/{{ $labels.claim }} is not accepted, so nothing of it is updated."
+            description: The claim's Accepted condition names the field and the remedy.
+        - alert: SlipwayClusterUnpublished
+          expr: |
+            max by (kind, claim_namespace, claim) (slipway_claim_condition{type="VaultReady"}) == 0
+            and max by (kind, claim_namespace, claim) (slipway_claim_condition{type="ClusterReady"}) == 1
+          for: 10m
+          labels: {severity: critical}
+          annotations:
+            summary: "{{ $labels.kind }} {{ $labels.claim_namespace }}/{{ $labels.claim }} is built, and its credentials are not in Vault."
+            description: The claim's VaultReady condition says why.
+        - alert: SlipwayClusterUnjoined
+          expr: |
+            max by (kind, claim_namespace, claim) (slipway_claim_condition{type="FleetReady"}) == 0
+            and max by (kind, claim_namespace, claim) (slipway_claim_condition{type="VaultReady"}) == 1
+          for: 30m
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $labels.kind }} {{ $labels.claim_namespace }}/{{ $labels.claim }} is in Vault and not in the fleet."
+            description: The claim's FleetReady condition says why.
+        - alert: SlipwayCredentialsExpiring
+          expr: min by (name) (slipway_certificate_expiry_timestamp_seconds) - time() < 30 * 86400
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: "The kubeconfig of VaultPublication {{ $labels.name }} expires within 30 days, or has expired."
+            description: Once it has, the cluster's entry in Vault holds a kubeconfig that no longer works.
+        - alert: SlipwayProviderFailing
+          # An object that was usable stays Ready when its passes fail, as they do while Vault is sealed.
+          expr: sum by (kind) (slipway_managed_resources{synced="False"}) > 0
+          for: 30m
+          labels: {severity: warning}
+          annotations:
+            summary: "provider-slipway cannot bring every {{ $labels.kind }} up to date."
+            description: Each object's Synced condition says why.
+        - alert: SlipwayProviderDown
+          expr: absent(slipway_leader == 1)
+          for: 10m
+          labels: {severity: critical}
+          annotations:
+            summary: No replica of provider-slipway is working, so new credentials do not reach Vault.
+            description: Look at the Provider provider-slipway and at its pod.
+        - alert: SlipwayClaimMetricsDown
+          expr: absent(up{container="kube-state-metrics", pod=~"slipway-claim-metrics-.*"} == 1)
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: The alerts about claims have no data.
+            description: Look at the Deployment slipway-claim-metrics.

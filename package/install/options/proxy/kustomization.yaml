@@ -1,0 +1,10 @@
+# Gives every provider the HTTPS_PROXY and NO_PROXY of the ConfigMap slipway-proxy, which you create in
+# crossplane-system. NO_PROXY must cover the hub's own API server.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+patches:
+  - target: {kind: DeploymentRuntimeConfig, name: "provider-.*|default"}
+    patch: |
+      - op: add
+        path: /spec/deploymentTemplate/spec/template/spec/containers/0/envFrom
+        value: [{configMapRef: {name: slipway-proxy}}]

@@ -1,0 +1,7 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - crossplane.yaml
+  - provider.yaml
+  - provider-fleet.yaml
+  - tenant.yaml

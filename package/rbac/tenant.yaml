@@ -1,0 +1,31 @@
+# Bind these with a RoleBinding in the team's namespace. The edit roles that Crossplane generates include /status, and
+# whoever writes a claim's status can unfix its fields and mark it as deletable.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: slipway:tenant
+rules:
+  - apiGroups: [crossplane.redhat-cop.com]
+    resources: [aros, rosas]
+    verbs: [get, list, watch, create, update, patch, delete]
+  # A claim names a Secret beside it: ARO's service principal, or ROSA's admin.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch, create, update, patch, delete]
+  # Warnings about a claim, as kubectl describe shows them.
+  - apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: slipway:viewer
+rules:
+  # A claim holds no secret.
+  - apiGroups: [crossplane.redhat-cop.com]
+    resources: [aros, rosas]
+    verbs: [get, list, watch]
+  - apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: [get, list, watch]

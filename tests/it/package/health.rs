@@ -1,0 +1,95 @@
+//! Argo CD's health checks, run by a real Lua with as few libraries as Argo CD opens.
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use testkit::kube::text;
+use testkit::{tools, yaml};
+
+use super::run;
+
+fn lua(value: &Value) -> String {
+    let table = |entries: Vec<String>| format!("{{{}}}", entries.join(","));
+    match value {
+        Value::Array(items) => table(items.iter().map(lua).collect()),
+        Value::Object(fields) => table(fields.iter().map(|(key, value)| format!("[{key:?}]={}", lua(value))).collect()),
+        scalar => scalar.to_string(),
+    }
+}
+
+/// Checks the status and message that the kind's script gives for each object.
+fn check(kind: &str, cases: &[(Value, &str)]) -> Result<()> {
+    let argo = yaml::kustomize("package/install/argocd")?.pop().context("nothing was built")?;
+    let script = text(&argo["spec"]["extraConfig"][format!("resource.customizations.health.{kind}")]);
+    for (object, expected) in cases {
+        let program = format!(
+            "local health = assert(load([=[{script}]=], 'check', 't', {{ipairs = ipairs, obj = {}}}))()
+             io.write(health.status, ' ', health.message or '')",
+            lua(object)
+        );
+        assert_eq!(run(tools::command("lua")?.args(["-e", &program]))?.trim(), *expected, "{object}");
+    }
+    Ok(())
+}
+
+/// Each condition is written as `Type Status Reason`.
+fn object(conditions: &[&str]) -> Value {
+    let conditions = conditions.iter().map(|condition| {
+        let words: Vec<_> = condition.split(' ').collect();
+        json!({"type": words[0], "status": words[1], "reason": words[2], "observedGeneration": 1})
+    });
+    json!({"metadata": {"generation": 1}, "status": {"conditions": Value::from_iter(conditions)}})
+}
+
+#[test]
+fn a_claim_is_healthy_only_when_it_is_ready_and_nobody_needs_to_act() -> Result<()> {
+    testkit::require!("kubectl", "lua");
+    let (accepted, ready, unready) = ("Accepted True Accepted", "Ready True Available", "Ready False Waiting");
+    let mut leaving = object(&[accepted, ready]);
+    leaving["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z".into();
+    let cases = [
+        (json!({"metadata": {}}), "Progressing Waiting for Crossplane."),
+        (
+            object(&[unready, accepted, "VaultReady False Waiting", "ClusterReady False InProgress"]),
+            "Progressing ClusterReady: InProgress",
+        ),
+        (
+            object(&[unready, accepted, "NetworkReady False InProgress", "ClusterReady False MissingSecret"]),
+            "Degraded ClusterReady: MissingSecret",
+        ),
+        (
+            object(&[ready, accepted, "GitOpsReady True Skipped", "Deletable False Protected"]),
+            "Healthy The cluster is built, in Vault and in the fleet.",
+        ),
+        (object(&[ready, "Accepted False InvalidField"]), "Degraded Accepted: InvalidField"),
+        (object(&[ready, "Accepted Unknown FatalError"]), "Degraded Accepted: FatalError"),
+        (object(&[ready, accepted, "VaultReady True NotSynced"]), "Degraded VaultReady: NotSynced"),
+        (object(&[ready, accepted, "Synced False ReconcilePaused"]), "Suspended Synced: ReconcilePaused"),
+        (object(&["Synced False ReconcileError"]), "Degraded Synced: ReconcileError"),
+        (leaving, "Progressing The cluster is being deleted."),
+    ];
+    check("crossplane.redhat-cop.com_Aro", &cases)?;
+    check("crossplane.redhat-cop.com_Rosa", &cases)
+}
+
+#[test]
+fn a_wave_waits_for_its_packages_and_applications() -> Result<()> {
+    testkit::require!("kubectl", "lua");
+    let healthy = object(&["Installed True Active", "Healthy True Healthy"]);
+    let mut upgraded = healthy.clone();
+    upgraded["metadata"]["generation"] = 2.into();
+    let waiting = "Progressing Waiting for Crossplane.";
+    let unhealthy = object(&["Installed True Active", "Healthy False Unhealthy"]);
+    let cases = [(json!({"metadata": {}}), waiting), (unhealthy, waiting), (upgraded, waiting), (healthy, "Healthy")];
+    for kind in ["Configuration", "Function", "Provider"] {
+        check(&format!("pkg.crossplane.io_{kind}"), &cases)?;
+    }
+
+    let application = |sync, health| json!({"status": {"sync": {"status": sync}, "health": {"status": health}}});
+    let cases = [
+        (json!({}), "Progressing Not synced yet."),
+        (application("OutOfSync", "Healthy"), "Progressing Not synced yet."),
+        (application("Synced", "Degraded"), "Degraded"),
+        (application("Synced", "Healthy"), "Healthy"),
+    ];
+    check("argoproj.io_Application", &cases)
+}

@@ -1,0 +1,55 @@
+//! `package/vault/setup.sh`, with the real Vault and its CLI.
+
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use reqwest::Method;
+use serde_json::json;
+use testkit::kube::{ApiServer, text};
+use testkit::process::Scratch;
+use testkit::vault::Vault;
+use testkit::{repo, tools, wait, yaml};
+
+use super::run;
+
+#[tokio::test]
+async fn after_the_setup_the_provider_can_publish_and_a_team_can_read_only_its_own() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "vault");
+    let (server, vault, files) = (ApiServer::shared().await?, Vault::start().await?, Scratch::new()?);
+    let kube = server.admin()?;
+    kube.create_namespace("crossplane-system").await?;
+    let team = yaml::read("examples/onboarding/access.yaml")?;
+    kube.apply_all(&[yaml::read("package/rbac")?, team].concat()).await?;
+
+    let (cli, ca) = (tools::find("vault").context("no vault")?, files.write("ca.crt", server.ca().pem())?);
+    let setup = |hub: &str| {
+        let mut script = Command::new(repo::path("package/vault/setup.sh"));
+        script.env_clear().env("PATH", format!("{}:/usr/bin:/bin", cli.with_file_name("").display()));
+        script.env("HOME", files.path()).env("VAULT_ADDR", vault.address()).env("VAULT_TOKEN", vault.root_token());
+        run(script.arg(hub).arg(&ca))
+    };
+    vault.delete("sys/mounts/secret").await?;
+    setup(server.url())?;
+    setup(server.url())?;
+    assert!(setup("https://127.0.0.1:1").is_err_and(|error| error.to_string().contains("already serves")));
+
+    let login = async |role: &str, namespace, account| {
+        let body = json!({"role": role, "jwt": kube.service_account_token(namespace, account).await?});
+        let answer = wait::until("a login", || vault.write("auth/kubernetes/login", body.clone())).await?;
+        anyhow::Ok(text(&answer["auth"]["client_token"]).to_owned())
+    };
+    let config = yaml::read("examples/hub/4-settings/vault.yaml")?.remove(0);
+    let role = text(&config["spec"]["vault"]["auth"]["kubernetes"]["role"]);
+    let provider = login(role, "crossplane-system", "provider-slipway").await?;
+    let team = login("slipway-team", "payments", "cluster-reader").await?;
+    for (namespace, expected) in [("payments", 200), ("other", 403)] {
+        let path = format!("secret/data/clusters/{namespace}/rosa/prod");
+        assert_eq!(vault.request_as(&provider, Method::POST, &path, Some(json!({"data": {"a": "b"}}))).await?.0, 200);
+        assert_eq!(vault.request_as(&team, Method::GET, &path, None).await?.0, expected);
+    }
+
+    vault.delete("sys/mounts/secret").await?;
+    vault.mount_kv("secret", 1).await?;
+    assert!(setup(server.url()).is_err_and(|error| error.to_string().contains("not a KV version 2 engine")));
+    Ok(())
+}
