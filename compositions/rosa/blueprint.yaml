@@ -22,6 +22,7 @@ status:
       version: "{{resources.publication.status.atProvider.version}}"
 
 resources:
+  # What AWS gives an id is irreplaceable: the id is kept only on the object, so a new object would make a second one.
   - name: vpc
     stage: Network
     irreplaceable: true
@@ -39,6 +40,7 @@ resources:
 
   - name: internet-gateway
     stage: Network
+    irreplaceable: true
     template:
       apiVersion: ec2.aws.upbound.io/v1beta1
       kind: InternetGateway
@@ -87,6 +89,7 @@ resources:
 
   - name: public-route-table
     stage: Network
+    irreplaceable: true
     template:
       apiVersion: ec2.aws.upbound.io/v1beta1
       kind: RouteTable
@@ -127,6 +130,7 @@ resources:
     stage: Network
     forEach: layout.zones
     after: [internet-gateway]
+    irreplaceable: true
     template:
       apiVersion: ec2.aws.upbound.io/v1beta1
       kind: EIP
@@ -140,6 +144,7 @@ resources:
   - name: nat-gateway
     stage: Network
     forEach: layout.zones
+    irreplaceable: true
     template:
       apiVersion: ec2.aws.upbound.io/v1beta1
       kind: NATGateway
@@ -154,6 +159,7 @@ resources:
   - name: private-route-table
     stage: Network
     forEach: layout.zones
+    irreplaceable: true
     template:
       apiVersion: ec2.aws.upbound.io/v1beta1
       kind: RouteTable
@@ -193,6 +199,7 @@ resources:
 
   - name: s3-endpoint
     stage: Network
+    irreplaceable: true
     template:
       apiVersion: ec2.aws.upbound.io/v1beta2
       kind: VPCEndpoint

@@ -73,6 +73,8 @@ pub enum Progress {
     Workspace,
     /// The Workspace has built the cluster.
     Built,
+    /// Its credentials have reached Vault.
+    Published,
 }
 
 /// A decision that cannot change once something uses it.

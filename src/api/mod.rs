@@ -6,6 +6,7 @@ mod fault;
 pub mod input;
 mod merge;
 pub mod names;
+mod orphaning;
 pub mod provider;
 pub mod rosa;
 pub mod rules;
@@ -16,4 +17,5 @@ pub mod xrd;
 
 pub use fault::{Actor, Fault, Findings, quoted, shortened, suggestion};
 pub use merge::{merge, nested};
+pub use orphaning::orphans;
 pub use supply::Supply;

@@ -26,15 +26,15 @@ pub const PINNED: [(&str, Progress); 12] = [
     ("namespace", Progress::Recorded),
     ("aws.providerConfig", Progress::Network),
     ("azure.providerConfig", Progress::Network),
-    ("azure.resourceProviderObjectId", Progress::Workspace),
     ("workspace.provider", Progress::Workspace),
     ("aws.workspaceProviderConfig", Progress::Workspace),
     ("azure.workspaceProviderConfig", Progress::Workspace),
-    // Not before the cluster is built: the platform must be able to replace a version that Azure no longer offers.
+    // A mistake in these shows only when they are used, and must still be correctable then.
+    ("azure.resourceProviderObjectId", Progress::Built),
     ("azure.version", Progress::Built),
-    ("providerConfig", Progress::Built),
-    ("vault.mount", Progress::Built),
-    ("vault.prefix", Progress::Built),
+    ("providerConfig", Progress::Published),
+    ("vault.mount", Progress::Published),
+    ("vault.prefix", Progress::Published),
 ];
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

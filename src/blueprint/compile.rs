@@ -8,10 +8,10 @@ use super::order::{Cycle, Order};
 use super::source::{Source, assemble};
 use super::syntax::Mistake;
 use super::template::Template;
-use super::{Blueprint, CLUSTER_LABEL, Entry, STAGE_LABEL, Stage, entry_of};
+use super::{Blueprint, CLAIM_LABEL, CLUSTER_LABEL, Entry, STAGE_LABEL, Stage, entry_of};
 use crate::api::input::{EntrySource, Input, Readiness};
 use crate::api::shape::Shape;
-use crate::api::{Fault, quoted, shortened, suggestion};
+use crate::api::{Fault, orphans, quoted, shortened, suggestion};
 
 /// The status fields that a claim's schema has and the engine does not write itself.
 const STATUS_FIELDS: [&str; 3] = ["connection", "custom", "version"];
@@ -180,7 +180,7 @@ impl Compiler<'_> {
         let metadata_context = Context { in_secret: false, ..context };
         body.push((
             "metadata".to_owned(),
-            self.metadata(&metadata, namespace.clone(), &source.stage, &field, metadata_context),
+            self.metadata(&metadata, namespace.clone(), source, &field, metadata_context),
         ));
         let has_no_status = kind == "Secret" || kind == "ConfigMap";
         Entry {
@@ -189,7 +189,8 @@ impl Compiler<'_> {
             irreplaceable: source.irreplaceable,
             removable: source.removable,
             needs_prerequisites: source.needs_prerequisites,
-            may_orphan: template.get("spec").is_some_and(may_orphan),
+            may_orphan: template.get("spec").is_some_and(|spec| self.may_orphan(spec, &field)),
+            outlives: !source.outlives.is_empty(),
             ready_when: source.ready_when.unwrap_or(if has_no_status { Readiness::Exists } else { Readiness::Ready }),
             kind,
             origin: origin.to_owned(),
@@ -201,12 +202,23 @@ impl Compiler<'_> {
         }
     }
 
+    fn may_orphan(&mut self, spec: &Value, template: &str) -> bool {
+        let (deletion, management) = (&spec["deletionPolicy"], &spec["managementPolicies"]);
+        let is_computed = [deletion, management].iter().any(|policy| policy.to_string().contains("{{"));
+        let may_orphan = is_computed || orphans(deletion, management);
+        if deletion == "Orphan" && !may_orphan {
+            let message = "is Orphan, but Delete in managementPolicies overrides that";
+            self.fault(format!("{template}.spec.deletionPolicy"), message, "take Delete out of managementPolicies");
+        }
+        may_orphan
+    }
+
     /// The author's metadata, with the name and the labels that the engine gives every object.
     fn metadata(
         &mut self,
         written: &Value,
         namespace: Option<Expr>,
-        stage: &str,
+        entry: &EntrySource,
         template: &str,
         context: Context<'_>,
     ) -> Template {
@@ -221,10 +233,13 @@ impl Compiler<'_> {
                 "leave the name and the rest to the engine",
             );
         }
-        let marks = vec![
+        let mut marks = vec![
             (CLUSTER_LABEL.to_owned(), Expr::Path(Root::Identity, vec!["name".to_owned()])),
-            (STAGE_LABEL.to_owned(), Expr::Literal(stage.into())),
+            (STAGE_LABEL.to_owned(), Expr::Literal(entry.stage.as_str().into())),
         ];
+        if entry.irreplaceable {
+            marks.push((CLAIM_LABEL.to_owned(), Expr::Path(Root::Identity, vec!["claimMark".to_owned()])));
+        }
         let mut part =
             |name: &str| written.get(name).map(|part| self.template(part, &format!("{field}.{name}"), context));
         let annotations = part("annotations");
@@ -232,7 +247,7 @@ impl Compiler<'_> {
             Some(Template::Expr(labels)) => Template::Expr(Expr::Call(Helper::Merge, vec![labels, Expr::Map(marks)])),
             other => {
                 let mut labels = if let Some(Template::Object(labels)) = other { labels } else { Vec::new() };
-                labels.retain(|(key, _)| key != CLUSTER_LABEL && key != STAGE_LABEL);
+                labels.retain(|(key, _)| marks.iter().all(|(mark, _)| mark != key));
                 labels.extend(marks.into_iter().map(|(key, mark)| (key, Template::Expr(mark))));
                 object(labels)
             }
@@ -370,14 +385,6 @@ impl Compiler<'_> {
             }
         }
     }
-}
-
-fn may_orphan(spec: &Value) -> bool {
-    let names_delete = |policies: &Value| {
-        policies.as_array().is_some_and(|list| list.iter().any(|policy| policy == "Delete" || policy == "*"))
-    };
-    spec.get("deletionPolicy").is_some_and(|policy| policy != "Delete")
-        || !spec.get("managementPolicies").is_none_or(names_delete)
 }
 
 fn object(mut fields: Vec<(String, Template)>) -> Template {

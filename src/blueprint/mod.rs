@@ -30,6 +30,8 @@ use crate::api::input::Readiness;
 
 /// On every composed object, with the cluster's name as its value. It tells ours from other steps'.
 pub const CLUSTER_LABEL: &str = "slipway.crossplane.io/cluster";
+/// On irreplaceable objects. It finds a claim's cluster when its name cannot be worked out.
+pub const CLAIM_LABEL: &str = "slipway.crossplane.io/claim";
 pub const STAGE_LABEL: &str = "slipway.crossplane.io/stage";
 /// Joins two keys into the key of a Usage, so no other key may contain it.
 pub const USES: &str = "-uses-";
@@ -60,6 +62,8 @@ pub struct Entry {
     pub kind: String,
     pub irreplaceable: bool,
     pub removable: bool,
+    /// Whether it is meant to stay for as long as another entry does.
+    pub outlives: bool,
     pub needs_prerequisites: bool,
     /// Whether its template can tell the provider to leave the real thing in place on deletion.
     pub may_orphan: bool,

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::custody::{Ownership, ownership, record_name, write_record};
+use super::confirmation::Confirmation;
+use super::custody::{Ownership, check_is_new, ownership, record_name, write_record};
 use super::deletion;
 use super::explain::Explainer;
 use super::observed::{Inventory, Observed};
@@ -30,6 +31,7 @@ pub struct Assembly<'p> {
     /// The next record. This step adds what it sees and what it removes.
     pub record: Record,
     pub is_recorded: bool,
+    pub confirmation: Confirmation<'p>,
     pub prerequisites: &'p [Fault],
     pub warnings: Vec<Fault>,
     pub redactor: Redactor<'p>,
@@ -88,13 +90,24 @@ impl<'p> Assembly<'p> {
         let mut guards = usage::plan(self.blueprint, &expansion, &slots, &active, &inventory)?;
         guards.take_up(&slots, &record_end, &self.record.identity, pass);
         let removal = Removal::survey(pass, self.blueprint, &self.record, &slots, &inventory);
+        let earlier_cluster = match observed_record {
+            None => check_is_new(
+                &self.record.identity,
+                &expansion.instances,
+                pass.composite,
+                &inventory,
+                &mut pass.required,
+            ),
+            Some(_) => None,
+        };
         if !pass.required.is_complete() {
             return Err(Stop::Fetch);
         }
         let faults: Vec<Fault> = slots
             .iter()
             .filter_map(|slot| conflict(slot, pass))
-            .chain(removal.forbidden())
+            .chain(earlier_cluster)
+            .chain(removal.forbidden(&self.record, &self.confirmation))
             .chain(key_taken(Record::KEY, pass))
             .collect();
         if !faults.is_empty() {
@@ -124,6 +137,10 @@ impl<'p> Assembly<'p> {
                 (None, None) if let Some(gate) = gate() => State::Gated(&self.blueprint.entries[gate]),
                 (None, None) if !self.is_recorded => State::Recording,
                 (observed, _) => match (renderer.resource(index, &slot.name)?, observed) {
+                    // A Secret's values come from the claim's prerequisites.
+                    (Rendered::Pending(_), _) if entry.kind == "Secret" && !self.prerequisites.is_empty() => {
+                        State::Blocked(self.prerequisites)
+                    }
                     (Rendered::Pending(field), _) => State::Pending(field),
                     (Rendered::Object(_), None) if !guards.are_in_place(index, &slots, &record_end) => State::Guarding,
                     (Rendered::Object(object), _) => {
@@ -146,7 +163,13 @@ impl<'p> Assembly<'p> {
         let leaving = removal.advance(&guards, &mut self.record, &mut desired);
         desired.add(Record::KEY, write_record(&self.record, self.namespace), self.is_recorded);
 
-        let explainer = Explainer { profile: self.profile, redactor: &self.redactor, inventory: &inventory };
+        let explainer = Explainer {
+            profile: self.profile,
+            redactor: &self.redactor,
+            inventory: &inventory,
+            rejected: pass.composite.rejected_keys(),
+            is_built: self.record.progress >= Progress::Built,
+        };
         let is_moving = are_guards_moving || !self.is_recorded;
         let report = report::of_pass(
             self.blueprint,

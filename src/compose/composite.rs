@@ -107,6 +107,12 @@ impl<'a> Composite<'a> {
         !matches!(self.spec.and_then(|spec| spec.get("deletionProtection")), Some(Node::Bool(false)))
     }
 
+    /// The keys whose objects the API server refused at the last reconcile. Crossplane names the first three.
+    pub fn rejected_keys(&self) -> Vec<&'a str> {
+        let listed = self.condition("Synced").and_then(|synced| synced.message.strip_prefix("Unsynced resources: "));
+        listed.into_iter().flat_map(|list| list.split([',', ' '])).collect()
+    }
+
     pub fn condition(&self, kind: &str) -> Option<Condition<'a>> {
         conditions(self.status).find(|condition| condition.kind == kind)
     }

@@ -4,16 +4,14 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::composite::Composite;
+use super::confirmation::Confirmation;
 use super::observed::{Inventory, Observed};
 use super::required::Required;
 use super::settings::missing_layer;
 use crate::api::Fault;
-use crate::blueprint::{Blueprint, CLUSTER_LABEL};
+use crate::blueprint::{Blueprint, CLAIM_LABEL, CLUSTER_LABEL, Instance, Wish};
 use crate::layout::{Identity, Record};
 use crate::wire::Writer;
-
-/// Set on the record, which only operators can write. Its value is a number that works once.
-pub const RELEASE_ANNOTATION: &str = "slipway.crossplane.io/release";
 
 pub fn record_name(identity: &Identity) -> String {
     format!("{}-{}", identity.name, Record::KEY)
@@ -83,8 +81,9 @@ fn check_holds_nothing(
     // Crossplane writes its references before it creates anything, so they may name a record that
     // was never made, under an earlier installation name too. Other steps' objects may then exist.
     let suffix = format!("-{}", Record::KEY);
-    let attempted =
-        composite.references().find_map(|(kind, name)| name.strip_suffix(&suffix).filter(|_| kind == "ConfigMap"));
+    let is_unseen = |name: &str| !inventory.values().any(|object| object.name == name);
+    let attempted = (composite.references().filter(|(kind, name)| *kind == "ConfigMap" && is_unseen(name)))
+        .find_map(|(_, name)| name.strip_suffix(&suffix).filter(|cluster| Identity::could_name(cluster)));
     let prefix = format!("{}-", attempted.unwrap_or(&identity.name));
     let own_prefix = format!("{}-", identity.name);
     let is_ours = |name: &str| {
@@ -116,6 +115,40 @@ fn check_holds_nothing(
     Ok(())
 }
 
+/// Before a first record is written: is there a cluster of this claim already? Its record may be
+/// missing, in another namespace, or named after an earlier installation. Only cluster-scoped objects
+/// are asked, since a tenant could put any label on a ConfigMap of their own.
+pub fn check_is_new(
+    identity: &Identity,
+    instances: &[Instance<'_>],
+    composite: &Composite<'_>,
+    inventory: &Inventory<'_>,
+    required: &mut Required<'_>,
+) -> Option<Fault> {
+    let telling =
+        instances.iter().filter(|it| it.entry.irreplaceable && it.namespace.is_none() && it.wish == Wish::Wanted);
+    let kinds: BTreeSet<(&str, &str)> = telling.map(|it| (it.api_version.as_str(), it.entry.kind.as_str())).collect();
+    let mark = identity.claim_mark();
+    let labelled: Vec<_> = kinds
+        .into_iter()
+        .flat_map(|(api_version, kind)| required.labelled(api_version, kind, CLAIM_LABEL, &mark))
+        .collect();
+    let found = labelled.iter().chain(inventory.values()).find(|found| found.cluster.is_some())?;
+    let earlier = Identity { name: found.cluster?.to_owned(), ..identity.clone() };
+    Some(match ownership(Record::KEY, found, &earlier, composite) {
+        Ownership::Other(fault) => fault,
+        Ownership::Ours => Fault::new(
+            "record",
+            "RecordMissing",
+            format!("was not found, though {} {} shows that this claim has a cluster already", found.kind, found.name),
+            format!(
+                "restore the ConfigMap {}; if `installation` or `namespace` has changed since, put the old value in the team's profile until the claim has taken the cluster up",
+                record_name(&earlier)
+            ),
+        ),
+    })
+}
+
 /// Reads the record, which must be this very claim's.
 pub fn read_record(found: &Observed<'_>, slug: &str, namespace: &str, name: &str) -> Result<Record, Fault> {
     let text = found.object.at(&["data", Record::DATA_KEY]).and_then(|text| text.as_str());
@@ -135,72 +168,57 @@ pub fn read_record(found: &Observed<'_>, slug: &str, namespace: &str, name: &str
     Ok(record)
 }
 
-/// Checks what the record says must exist, and takes up again what is found only by name.
-/// Gives the record as it is after an operator's release, if there is one.
-pub fn check_whole<'a>(
-    mut record: Record,
+/// Faults for the layers of settings that the cluster has used and that have come back empty.
+pub fn check_layers(
+    record: &Record,
     layers: &BTreeSet<String>,
+    confirmation: &Confirmation<'_>,
+    faults: &mut Vec<Fault>,
+) {
+    for layer in record.layers.difference(layers) {
+        let what = format!("settings.{layer}");
+        if !confirmation.covers(&what) {
+            let remedy = format!("restore it or, if that is meant, run {}", confirmation.command(&what));
+            faults.push(Fault::new("settings", "SettingsMissing", missing_layer(layer), remedy));
+        }
+    }
+}
+
+/// Checks what the record says must exist, takes up again what is found only by name, and forgets
+/// what is gone with an operator's consent.
+pub fn check_whole<'a>(
+    record: &mut Record,
+    confirmation: &Confirmation<'_>,
     blueprint: &Blueprint,
     composite: &Composite<'a>,
     inventory: &mut Inventory<'a>,
     required: &mut Required<'a>,
     faults: &mut Vec<Fault>,
-) -> Record {
-    let Some(holder) = inventory.get(Record::KEY).copied() else { return record };
-    let next = record.releases.saturating_add(1);
-    let is_released = holder.annotation(RELEASE_ANNOTATION).is_some_and(|number| number.parse() == Ok(next));
-    let release = || {
-        format!(
-            "kubectl -n {} annotate --overwrite configmap {} {RELEASE_ANNOTATION}={next}",
-            holder.namespace.unwrap_or_default(),
-            holder.name
-        )
-    };
-    if is_released {
-        record.releases = next;
-    } else {
-        for layer in record.layers.difference(layers) {
-            let remedy = format!("restore it or, if that is meant, run `{}`", release());
-            faults.push(Fault::new("settings", "SettingsMissing", missing_layer(layer), remedy));
-        }
-    }
+) {
     record.irreplaceable.retain(|key, object| {
-        if blueprint.removes(key) {
-            return false;
-        }
-        let (field, what) = (|| format!("resources.{key}"), || format!("{} {}", object.kind, object.name));
-        match inventory.get(key.as_str()) {
+        let fault = |code, what: &str, remedy: String| {
+            Fault::new(format!("resources.{key}"), code, format!("{} {} {what}", object.kind, object.name), remedy)
+        };
+        if let Some(seen) = inventory.get(key.as_str()) {
             // Applying it in the moment after it goes would create it again.
-            Some(seen) if seen.is_terminating => {
+            if seen.is_terminating {
                 let remedy = "if that is a mistake, pause it at once with the annotation crossplane.io/paused=true";
-                faults.push(Fault::new(
-                    field(),
-                    "BeingDeleted",
-                    format!("{} is being deleted, though the claim is not", what()),
-                    remedy,
-                ));
+                faults.push(fault("BeingDeleted", "is being deleted, though the claim is not", remedy.to_owned()));
             }
-            Some(_) => {}
-            None => {
-                match required.object(object).map(|found| (found, ownership(key, &found, &record.identity, composite)))
-                {
-                    Some((found, Ownership::Ours)) => drop(inventory.insert(Cow::Owned(key.clone()), found)),
-                    Some((_, Ownership::Other(fault))) => faults.push(fault),
-                    None if is_released => return false,
-                    None => {
-                        let message = format!(
-                            "{} has vanished, and making it again could build a second one or replace the cluster",
-                            what()
-                        );
-                        let remedy = format!("restore it from a backup or, to have it made anew, run `{}`", release());
-                        faults.push(Fault::new(field(), "ResourceVanished", message, remedy));
-                    }
-                }
-            }
+            return true;
+        }
+        match required.object(object).map(|found| (found, ownership(key, &found, &record.identity, composite))) {
+            Some((found, Ownership::Ours)) => drop(inventory.insert(Cow::Owned(key.clone()), found)),
+            Some((_, Ownership::Other(fault))) => faults.push(fault),
+            None if confirmation.covers(key) || blueprint.removes(key) => return false,
+            None => faults.push(fault(
+                "ResourceVanished",
+                "has vanished, and making it again could build a second one or replace the cluster",
+                format!("restore it from a backup or, to have it made anew, run {}", confirmation.command(key)),
+            )),
         }
         true
     });
-    record
 }
 
 /// The record's ConfigMap, as an encoded `Struct`.

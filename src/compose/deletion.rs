@@ -11,14 +11,9 @@ use crate::wire::{Node, Object};
 
 pub const DELETABLE: &str = "Deletable";
 
-/// Whether deleting this managed resource leaves the real thing in place.
 fn orphans(object: Object<'_>) -> bool {
-    let names_delete = |policies| match policies {
-        Node::List(policies) => policies.iter().any(|policy| matches!(policy.as_str(), Some("Delete" | "*"))),
-        _ => true,
-    };
-    object.at(&["spec", "deletionPolicy"]).and_then(Node::as_str) == Some("Orphan")
-        || !object.at(&["spec", "managementPolicies"]).is_none_or(names_delete)
+    let policy = |name: &str| object.at(&["spec", name]).map(Node::to_json).unwrap_or_default();
+    crate::api::orphans(&policy("deletionPolicy"), &policy("managementPolicies"))
 }
 
 /// `is_asked_for` says whether a Workspace exists or is about to. It turns true a pass ahead of the

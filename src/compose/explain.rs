@@ -12,6 +12,8 @@ use crate::layout::KindProfile;
 
 /// How much of a provider's error is looked at, before or after it is unpacked.
 const MAX_ERROR_BYTES: usize = 64 * 1024;
+/// How much of the first error is cleaned, well beyond what is shown of it.
+const MAX_CLEANED_BYTES: usize = 8 * 1024;
 const MAX_CAUSE_CHARS: usize = 600;
 /// How the Workspace providers introduce the packed output of a failed run.
 const PACKED: &str = "To see the full error run: echo \"";
@@ -33,6 +35,8 @@ pub struct Explainer<'a> {
     pub profile: &'a KindProfile,
     pub redactor: &'a Redactor<'a>,
     pub inventory: &'a Inventory<'a>,
+    pub rejected: Vec<&'a str>,
+    pub is_built: bool,
 }
 
 pub enum Explanation {
@@ -41,6 +45,14 @@ pub enum Explanation {
 }
 
 impl Explainer<'_> {
+    /// Crossplane reports an object that the API server refuses only on the composite.
+    pub fn rejection(&self, key: &str) -> Option<Fault> {
+        let remedy = "the composite's events have the API server's reason; correct the Composition or the settings";
+        self.rejected
+            .contains(&key)
+            .then(|| Fault::new(format!("resources.{key}"), "Rejected", "was refused by the hub's API server", remedy))
+    }
+
     /// `None` if the object has nothing to say.
     pub fn explain(&self, key: &str, object: &Observed<'_>, is_ready: bool) -> Option<Explanation> {
         if is_ready && !object.reports_failure {
@@ -71,19 +83,20 @@ impl Explainer<'_> {
         }
 
         let (head, output) = unpack(condition.message);
+        let words = output.as_deref().and_then(first_error).unwrap_or_else(|| one_line(head));
+        let words = if words.is_empty() { one_line(condition.reason) } else { words };
+        // Any part of the output can make it unfit to show, but only what is shown is diagnosed.
+        let withheld = self.profile.withheld(&format!("{head} {}", output.as_deref().unwrap_or_default()));
         // Slipway's provider names the way out itself, in words that the signs of cloud errors would misread.
         let is_own = object.api_version.starts_with(OWN_PROVIDER);
-        let diagnosis = (!is_own)
-            .then(|| self.profile.diagnose(&one_line(&format!("{head} {}", output.as_deref().unwrap_or_default()))))
-            .flatten();
+        let diagnosis = withheld.or_else(|| self.profile.diagnose(&format!("{head} {words}"))).filter(|_| !is_own);
         let cause = match diagnosis.and_then(|diagnosis| diagnosis.in_place) {
             Some(words) => words.to_owned(),
-            None => {
-                let words = output.as_deref().and_then(first_error).unwrap_or_else(|| one_line(head));
-                let words = if words.is_empty() { one_line(clipped(condition.reason)) } else { words };
-                // Secrets go before the cut, which could otherwise leave half of one.
-                shortened(self.redactor.clean(&words, self.inventory).trim_end_matches('.'), MAX_CAUSE_CHARS)
-            }
+            // Secrets go before the cut, which could otherwise leave half of one.
+            None => shortened(
+                self.redactor.clean(clipped(&words, MAX_CLEANED_BYTES), self.inventory).trim_end_matches('.'),
+                MAX_CAUSE_CHARS,
+            ),
         };
         Some(match diagnosis {
             _ if is_under_way => Explanation::UnderWay(format!("{what}: {cause}.")),
@@ -112,7 +125,7 @@ impl Explainer<'_> {
 
 /// The message without its packed part, and that part unpacked as far as it goes.
 fn unpack(message: &str) -> (&str, Option<String>) {
-    let Some((head, packed)) = message.split_once(PACKED) else { return (clipped(message), None) };
+    let Some((head, packed)) = message.split_once(PACKED) else { return (clipped(message, MAX_ERROR_BYTES), None) };
     // Kubernetes cuts long messages, so the text may end anywhere.
     let length = packed
         .bytes()
@@ -125,15 +138,11 @@ fn unpack(message: &str) -> (&str, Option<String>) {
     let read = GzDecoder::new(gzip.as_slice()).take(MAX_ERROR_BYTES as u64).read_to_end(&mut output);
     let text = String::from_utf8_lossy(&output);
     let is_whole = read.is_ok_and(|length| length < MAX_ERROR_BYTES);
-    (clipped(head), Some(if is_whole { &text } else { without_last_word(&text) }.to_owned()))
+    (clipped(head, MAX_ERROR_BYTES), Some(if is_whole { &text } else { without_last_word(&text) }.to_owned()))
 }
 
-fn clipped(text: &str) -> &str {
-    if text.len() <= MAX_ERROR_BYTES {
-        text
-    } else {
-        without_last_word(&text[..text.floor_char_boundary(MAX_ERROR_BYTES)])
-    }
+fn clipped(text: &str, limit: usize) -> &str {
+    if text.len() <= limit { text } else { without_last_word(&text[..text.floor_char_boundary(limit)]) }
 }
 
 /// A word that was cut short may be the start of a secret, which would no longer be recognised.

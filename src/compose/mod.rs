@@ -7,6 +7,7 @@
 mod assemble;
 mod catalog;
 mod composite;
+mod confirmation;
 mod custody;
 mod deletion;
 mod explain;
@@ -21,8 +22,9 @@ mod settings;
 mod usage;
 
 pub use catalog::Catalog;
-pub use custody::RELEASE_ANNOTATION;
+pub use confirmation::CONFIRM_ANNOTATION;
 pub use deletion::DELETABLE;
+pub use observed::IN_USE_LABEL;
 pub use report::ACCEPTED;
 pub use response::MAX_RESPONSE_BYTES;
 

@@ -12,7 +12,7 @@ use crate::layout::ObjectRef;
 use crate::wire::proto::Resource;
 use crate::wire::{Node, Object, Reader};
 
-const IN_USE_LABEL: &str = "crossplane.io/in-use";
+pub const IN_USE_LABEL: &str = "crossplane.io/in-use";
 
 /// By composed key: what Crossplane observed, and what was found by name and taken up again.
 pub type Inventory<'a> = BTreeMap<Cow<'a, str>, Observed<'a>>;
@@ -140,6 +140,8 @@ impl<'a> Observed<'a> {
                 Progress::Built
             }
             "Workspace" => Progress::Workspace,
+            "VaultPublication" if self.says_ready => Progress::Published,
+            "FleetRegistration" => Progress::Published,
             _ => Progress::Network,
         }
     }

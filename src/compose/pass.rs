@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::assemble::{Assembly, Composed};
 use super::catalog::{Catalog, MAX_INPUT_BYTES, read_input};
 use super::composite::{ClaimRef, Composite};
+use super::confirmation::Confirmation;
 use super::observed::{Inventory, Observed};
 use super::redact::Redactor;
 use super::required::Required;
@@ -95,15 +96,19 @@ impl<'a> Pass<'a> {
         let (blueprint, input_settings) = self.read_input(profile, &mut findings.faults)?;
         let merged = sources.merge(input_settings, &mut findings.faults);
         let mut inventory = self.observed();
-        let Custody { record: found, exists } = self.custody(profile, claim, &merged.value, &mut inventory)?;
-        let prior = custody::check_whole(
-            found,
-            &merged.layers,
+        let Custody { record: mut prior, exists } = self.custody(profile, claim, &merged.value, &mut inventory)?;
+        let holder = inventory.get(Record::KEY).filter(|_| exists);
+        let confirmation = holder.map(|holder| Confirmation::read(holder, &prior)).unwrap_or_default();
+        let (composite, faults) = (self.composite, &mut findings.faults);
+        custody::check_layers(&prior, &merged.layers, &confirmation, faults);
+        custody::check_whole(
+            &mut prior,
+            &confirmation,
             &blueprint,
-            self.composite,
+            composite,
             &mut inventory,
             &mut self.required,
-            &mut findings.faults,
+            faults,
         );
         let ours = || inventory.values().filter(|object| object.cluster.is_some());
         let progress = ours().map(Observed::progress).fold(prior.progress, Progress::max);
@@ -140,14 +145,14 @@ impl<'a> Pass<'a> {
         if let Some(spec) = spec.as_object_mut() {
             spec.retain(|field, _| !profile.ignored_fields.contains(&field.as_str()));
         }
-        let has_workspace = ours().any(|object| object.progress() >= Progress::Workspace);
+        let has_workspace = ours().any(|object| object.kind == "Workspace");
         let (module, module_revision) = module(profile, &prior, &settings, has_workspace);
         let settings_value = serde_json::to_value(&settings).unwrap_or_default();
         let scope = Scope {
             claim: &json!({"kind": profile.api.kind, "name": claim.name, "namespace": claim.namespace, "spec": spec}),
             settings: &settings_value,
             layout: &layout.values,
-            identity: &json!({"name": prior.identity.name, "owner": prior.identity.owner()}),
+            identity: &json!({"name": prior.identity.name, "owner": prior.identity.owner(), "claimMark": prior.identity.claim_mark()}),
             inputs: &layout.inputs,
             module: &module,
         };
@@ -162,7 +167,7 @@ impl<'a> Pass<'a> {
             module_revision,
             irreplaceable: prior.irreplaceable.clone(),
             removals: prior.removals.clone(),
-            releases: prior.releases,
+            confirmations: prior.confirmations.saturating_add(confirmation.is_given().into()),
         };
         let assembly = Assembly {
             profile,
@@ -172,6 +177,7 @@ impl<'a> Pass<'a> {
             // Nothing is made from a decision before that decision is stored.
             is_recorded: exists && !record.decides_otherwise(&prior),
             record,
+            confirmation,
             prerequisites: &layout.prerequisites,
             warnings: findings.warnings,
             redactor: Redactor::of_secrets([&tenant_secret, &platform_secret]),

@@ -3,6 +3,7 @@
 //! The secrets that the request holds are removed by value, in the encodings in which programs print
 //! them. Others, such as the platform's cloud credentials, can only be recognised by their looks.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
@@ -10,31 +11,40 @@ use serde_json::Value;
 
 use super::explain::one_line;
 use super::observed::Inventory;
-use crate::layout::SecretValue;
+use crate::layout::{SecretValue, strings_in};
 
 const REMOVED: &str = "[removed]";
 const TIME: &str = "[time]";
 /// Removing anything shorter would garble the text, and give the value away by the holes.
 const SHORTEST_SECRET: usize = 4;
+/// Of one value. It bounds what a tenant's Secret can cost; the strings in use are also in the copy.
+const MAX_STRINGS: usize = 64;
 const SECRET_KEYS: [&str; 7] = ["password", "passwd", "secret", "token", "key", "key-data", "auth"];
 const TOKEN_SIGNS: [&str; 5] = ["sha256~", "Q~", "hvs.", "hvb.", "eyJ"];
 
 pub struct Redactor<'a> {
     secrets: [&'a SecretValue; 2],
+    /// Every form of every known secret. Worked out once, and only in a pass that has an error to show.
+    forms: OnceCell<BTreeSet<String>>,
 }
 
 impl<'a> Redactor<'a> {
     pub fn of_secrets(secrets: [&'a SecretValue; 2]) -> Self {
-        Self { secrets }
+        Self { secrets, forms: OnceCell::new() }
     }
 
     /// `text` must be on one line, with single spaces.
     pub fn clean(&self, text: &str, inventory: &Inventory<'_>) -> String {
         let mut hidden = vec![false; text.len()];
-        for form in
-            self.known(inventory).iter().flat_map(|secret| forms(secret)).filter(|form| form.len() >= SHORTEST_SECRET)
-        {
-            text.match_indices(&form).for_each(|(start, _)| hidden[start..start + form.len()].fill(true));
+        let all = || {
+            self.known(inventory)
+                .iter()
+                .flat_map(|secret| forms(secret))
+                .filter(|form| form.len() >= SHORTEST_SECRET)
+                .collect()
+        };
+        for form in self.forms.get_or_init(all) {
+            text.match_indices(form).for_each(|(start, _)| hidden[start..start + form.len()].fill(true));
         }
         hide_assignments(text, &mut hidden);
         let mut clean = String::with_capacity(text.len());
@@ -69,19 +79,9 @@ impl<'a> Redactor<'a> {
     }
 }
 
-/// The value itself and, if it is JSON, each string in it.
+/// The value itself and, if it is JSON, the strings in it.
 fn add(bytes: &[u8], known: &mut BTreeSet<String>) {
-    let text = String::from_utf8_lossy(bytes);
-    let mut queue: Vec<Value> = serde_json::from_str(text.trim_start_matches('\u{feff}')).into_iter().collect();
-    while let Some(value) = queue.pop() {
-        match value {
-            Value::String(inner) => drop(known.insert(inner)),
-            Value::Array(items) => queue.extend(items),
-            Value::Object(members) => queue.extend(members.into_iter().map(|(_, member)| member)),
-            _ => {}
-        }
-    }
-    known.insert(text.into_owned());
+    known.extend(strings_in(bytes).take(MAX_STRINGS).chain([String::from_utf8_lossy(bytes).into_owned()]));
 }
 
 fn forms(secret: &str) -> Vec<String> {

@@ -7,6 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::assemble::{Desired, Slot};
+use super::confirmation::Confirmation;
 use super::observed::{Inventory, Observed};
 use super::pass::Pass;
 use super::usage::{Guards, ends_of};
@@ -47,21 +48,29 @@ impl<'p> Removal<'p> {
         Self { blueprint, surplus, lingering }
     }
 
-    /// The objects that would be deleted although nobody has asked for that.
-    pub fn forbidden(&self) -> impl Iterator<Item = Fault> {
-        let is_allowed = |key: &str| {
-            ends_of(key).is_some()
-                || self.blueprint.removes(key)
-                || self.blueprint.entry(key).is_some_and(|entry| entry.removable)
-        };
-        self.surplus.iter().filter(move |(key, _)| !is_allowed(key)).map(|(key, object)| {
-            Fault::new(
+    /// The objects that would be deleted although nobody has asked for that. An Input serves every
+    /// claim of its kind, so it cannot by itself ask for what a cluster cannot do without.
+    pub fn forbidden(&self, record: &Record, confirmation: &Confirmation<'_>) -> Vec<Fault> {
+        let forbid = |(key, object): (&&str, &&Observed<'_>)| {
+            let entry = self.blueprint.entry(key);
+            let is_precious = record.irreplaceable.contains_key(*key)
+                || entry.is_some_and(|entry| entry.irreplaceable || entry.outlives);
+            let remedy = if !self.blueprint.removes(key) && !entry.is_some_and(|entry| entry.removable) {
+                format!("to delete it from every cluster of this Composition, list {key} under `remove` in the Input")
+            } else if is_precious && !record.removals.contains_key(*key) && !confirmation.covers(key) {
+                format!("to delete it although the cluster may not survive that, run {}", confirmation.command(key))
+            } else {
+                return None;
+            };
+            let message = format!("{} {} exists, and the blueprint no longer asks for it", object.kind, object.name);
+            Some(Fault::new(
                 format!("resources.{key}"),
                 "WouldBeDeleted",
-                format!("{} {} exists, and the blueprint no longer asks for it", object.kind, object.name),
-                format!("undo the change to the settings or the Composition or, to delete it, list {key} under `remove` in the Input"),
-            )
-        })
+                message,
+                format!("undo the change to the settings or the Composition or, {remedy}"),
+            ))
+        };
+        self.surplus.iter().filter(|(key, _)| ends_of(key).is_none()).filter_map(forbid).collect()
     }
 
     /// Holds what cannot go yet, and brings the record up to date. Gives the keys that are on their way out.

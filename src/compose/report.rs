@@ -142,7 +142,9 @@ impl Summary {
             let (entry, key) = (slot.instance.entry, &slot.instance.key);
             summary.members += 1;
             summary.is_ready &= matches!(state, State::Exists { is_ready: true, .. });
-            let creating = || format!("Creating {}.", entry.name);
+            if let Some(fault) = explainer.rejection(key) {
+                summary.fault(fault);
+            }
             match state {
                 State::Unwanted => {}
                 State::Blocked(faults) => faults.iter().for_each(|fault| summary.fault(fault.clone())),
@@ -157,15 +159,17 @@ impl Summary {
                 State::Guarding => {
                     summary.work(Pace::Moving, format!("Protecting what {} needs from deletion.", entry.name))
                 }
-                State::Creating => summary.work(Pace::Moving, creating()),
+                State::Creating => summary.work(Pace::Moving, format!("Creating {}.", entry.name)),
                 State::Exists { observed, is_ready } => match explainer.explain(key, observed, *is_ready) {
                     Some(Explanation::Stuck(fault)) => summary.fault(fault),
                     Some(Explanation::UnderWay(words)) => summary.work(Pace::Moving, words),
                     None if *is_ready => {}
-                    None if observed.kind == "Workspace" => {
+                    None if explainer.is_built && observed.status.is_none() => summary
+                        .work(Pace::Moving, format!("Waiting for the provider of {} to report on it.", entry.name)),
+                    None if observed.kind == "Workspace" && !explainer.is_built => {
                         summary.work(Pace::Waiting, "Building the cluster, which takes up to an hour.".to_owned())
                     }
-                    None => summary.work(Pace::Moving, creating()),
+                    None => summary.work(Pace::Moving, format!("Waiting for {} to be ready.", entry.name)),
                 },
             }
         }

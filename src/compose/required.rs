@@ -69,7 +69,7 @@ impl<'a> Required<'a> {
         secret
             .secret_data()
             .find(|(found, _)| *found == key)
-            .map_or(SecretValue::NoKey, |(_, value)| SecretValue::Found(value))
+            .map_or(SecretValue::NoKey, |(_, value)| SecretValue::found(value))
     }
 
     fn ask(&mut self, key: String, selector: ResourceSelector) -> Vec<Observed<'a>> {

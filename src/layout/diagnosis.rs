@@ -2,7 +2,7 @@
 
 /// A known cause, recognised by the words of a provider's error.
 pub struct Diagnosis {
-    /// Any one of these, in lower case.
+    /// Any one of these, in lower case. None may be a likely part of a claim's name, which errors quote.
     pub signs: &'static [&'static str],
     pub code: &'static str,
     /// The field of the claim that is at fault. Without one, it is the platform team that must act.
@@ -10,6 +10,14 @@ pub struct Diagnosis {
     pub remedy: &'static str,
     /// Said in place of an error that may hold a secret which Slipway has never seen.
     pub in_place: Option<&'static str>,
+}
+
+pub(super) fn first_that_fits(
+    mut known: impl Iterator<Item = &'static Diagnosis>,
+    error: &str,
+) -> Option<&'static Diagnosis> {
+    let error = error.to_lowercase();
+    known.find(|known| known.signs.iter().any(|sign| error.contains(sign)))
 }
 
 const fn platform(signs: &'static [&'static str], code: &'static str, remedy: &'static str) -> Diagnosis {
@@ -72,17 +80,13 @@ pub(super) const ROSA: &[Diagnosis] = &[
     platform(
         &["is not in the list of supported versions", "is not supported, please use a valid"],
         "VersionNotOffered",
-        "choose a version that `rosa list versions --hosted-cp` lists",
+        "patch the Workspace's varmap.openshift_version in the Composition to one that `rosa list versions --hosted-cp` lists",
     ),
-    platform(
-        &["ocm role", "ocm-role"],
-        "OcmRoleMissing",
-        "create and link the account's OCM role with `rosa create ocm-role`",
-    ),
+    platform(&["ocm role"], "OcmRoleMissing", "create and link the account's OCM role with `rosa create ocm-role`"),
 ];
 
 /// The first that fits counts, so those with the most telling signs come first.
-pub const COMMON: &[Diagnosis] = &[
+pub(super) const COMMON: &[Diagnosis] = &[
     platform(
         &["cannot determine creation result"],
         "CreationResultUnknown",
@@ -125,10 +129,31 @@ pub const COMMON: &[Diagnosis] = &[
         "if the cluster is sound, run `tofu untaint` or import it; if it is gone, have the claim deleted and made again",
     ),
     platform(
-        &["quota", "limitexceeded"],
+        &[
+            "quotaexceeded",
+            "quota exceeded",
+            "exceed quota",
+            "exceeding approved",
+            "insufficient quota",
+            "service quota",
+            "addresslimitexceeded",
+            "gatewaylimitexceeded",
+            "vpclimitexceeded",
+            "vcpulimitexceeded",
+            "routetablelimitexceeded",
+            "vpcendpointlimitexceeded",
+        ],
         "QuotaExceeded",
         "raise the account's quota in this region, or free some of it; the build then goes on by itself",
     ),
+    Diagnosis {
+        field: Some("spec.workers.machineSize"),
+        ..platform(
+            &["vm size", "vmsize", "skunotavailable", "machine type", "instance type"],
+            "SizeNotOffered",
+            "delete the claim, which has no cluster yet, and make it again with sizes that the region offers",
+        )
+    },
     platform(
         &["already exists", "alreadyexists"],
         "AlreadyExists",

@@ -7,6 +7,7 @@ use sha2::{Digest, Sha256};
 /// With the longest entry name and item key twice over, a Usage's name still fits 253 characters.
 const NAME_LENGTH: usize = 40;
 const HASH_LENGTH: usize = 10;
+const ALPHABET: &[u8; 32] = b"abcdefghijklmnopqrstuvwxyz234567";
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -38,6 +39,17 @@ impl Identity {
         self.path_under(&self.installation)
     }
 
+    /// The same for every cluster of this claim, whatever the installation was called at the time.
+    pub fn claim_mark(&self) -> String {
+        short_hash(&self.path_under(""), 12)
+    }
+
+    /// Whether `name` has the form of a cluster's name.
+    pub fn could_name(name: &str) -> bool {
+        name.rsplit_once('-')
+            .is_some_and(|(_, hash)| hash.len() == HASH_LENGTH && hash.bytes().all(|byte| ALPHABET.contains(&byte)))
+    }
+
     pub fn path_under(&self, prefix: &str) -> String {
         format!("{prefix}/{}/{}/{}", self.namespace, self.kind, self.claim)
     }
@@ -58,7 +70,6 @@ impl Identity {
 
 /// The first `length` characters of the SHA-256, in lower-case base32. At most 12.
 pub(super) fn short_hash(text: &str, length: usize) -> String {
-    const ALPHABET: &[u8; 32] = b"abcdefghijklmnopqrstuvwxyz234567";
     let bits = Sha256::digest(text).iter().take(8).fold(0, |bits, byte| bits << 8 | u64::from(*byte));
     (1..=length.min(12)).map(|place| char::from(ALPHABET[(bits >> (64 - 5 * place)) as usize & 31])).collect()
 }

@@ -1,6 +1,7 @@
 //! The pure decisions of each claim kind: names, zones, subnets and sizes, and the record that keeps them.
 
 mod aro;
+mod capacity;
 mod diagnosis;
 mod identity;
 pub mod modules;
@@ -19,7 +20,7 @@ pub use diagnosis::Diagnosis;
 pub use identity::Identity;
 pub use pins::Pins;
 pub use record::{ObjectRef, Record};
-pub use secret::SecretValue;
+pub use secret::{SecretValue, strings_in};
 
 use crate::api::claim::{ClaimApi, Progress};
 use crate::api::settings::{SecretKeyRef, Settings};
@@ -65,8 +66,12 @@ pub struct KindProfile {
 impl KindProfile {
     /// The known cause that a provider's error points to.
     pub fn diagnose(&self, error: &str) -> Option<&'static Diagnosis> {
-        let error = error.to_lowercase();
-        self.diagnoses.iter().chain(diagnosis::COMMON).find(|known| known.signs.iter().any(|sign| error.contains(sign)))
+        diagnosis::first_that_fits(self.diagnoses.iter().chain(diagnosis::COMMON), error)
+    }
+
+    /// The same, among the errors that must not be shown.
+    pub fn withheld(&self, error: &str) -> Option<&'static Diagnosis> {
+        diagnosis::first_that_fits(self.diagnoses.iter().filter(|known| known.in_place.is_some()), error)
     }
 }
 

@@ -10,6 +10,9 @@ use crate::api::claim::{ClaimApi, Fixed, Progress, plain_text};
 use crate::api::rules::{Range, field_of};
 use crate::api::{Findings, quoted};
 
+/// A run may be under way with the old value, so not even a cluster that is unbuilt can take the new one.
+const START_AGAIN: &str = "delete the claim, whose cluster is not built yet, and make it again";
+
 pub struct Pins<'a> {
     api: &'static ClaimApi,
     record: &'a Record,
@@ -119,14 +122,18 @@ impl<'a> Pins<'a> {
             _ if fixed.presence_only => "set".to_owned(),
             _ => quoted(text),
         };
-        let user = if fixed.from == Progress::Network { "network" } else { "cluster" };
+        let (user, instead) = match fixed.from {
+            _ if self.progress >= Progress::Built => ("cluster", fixed.instead.unwrap_or("claim a new cluster")),
+            Progress::Network => ("network", START_AGAIN),
+            _ => ("Workspace", START_AGAIN),
+        };
         let message = format!(
             "was {} when the {user} was made and is now {}, which cannot be applied in place",
             describe(&old, in_force),
             describe(&new, None)
         );
         let undo = if old.is_empty() { "take the field out again" } else { "put the old value back" };
-        let remedy = format!("{undo}; to get the change, {}", fixed.instead.unwrap_or("claim a new cluster"));
+        let remedy = format!("{undo}; to get the change, {instead}");
         findings.fault(format!("spec.{path}"), "FixedField", message, remedy);
     }
 }

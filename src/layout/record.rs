@@ -43,9 +43,9 @@ pub struct Record {
     /// The resources on their way out, by key. Each stays here until it has been seen gone.
     #[serde(default)]
     pub removals: BTreeMap<String, ObjectRef>,
-    /// How often an operator has released a refusal. The next release must carry the next number.
+    /// How often an operator has confirmed a loss. The next confirmation must carry the next number.
     #[serde(default)]
-    pub releases: u32,
+    pub confirmations: u32,
 }
 
 fn first_revision() -> u32 {
@@ -81,7 +81,7 @@ impl Record {
             module_revision: first_revision(),
             irreplaceable: BTreeMap::new(),
             removals: BTreeMap::new(),
-            releases: 0,
+            confirmations: 0,
         }
     }
 

@@ -1,12 +1,14 @@
 //! One key of a Secret, as a layout receives it. Nothing here ever quotes a value.
 
+use std::collections::VecDeque;
+
 use serde_json::{Map, Value};
 
 use crate::api::claim::TenantSecretRef;
 use crate::api::{Fault, quoted};
 
 /// More than any credential needs, and far below what would stop the copy from being stored.
-const MAX_BYTES: usize = 128 * 1024;
+const MAX_SECRET_BYTES: usize = 128 * 1024;
 
 /// Has no `Debug`, on purpose.
 #[derive(Default)]
@@ -16,7 +18,34 @@ pub enum SecretValue {
     NotAskedFor,
     NoSecret,
     NoKey,
+    TooLarge,
     Found(Vec<u8>),
+}
+
+impl SecretValue {
+    pub fn found(bytes: Vec<u8>) -> Self {
+        if bytes.len() > MAX_SECRET_BYTES { Self::TooLarge } else { Self::Found(bytes) }
+    }
+}
+
+/// The JSON in a Secret's value. `kubectl create secret --from-file` keeps the mark that Windows editors write.
+fn json_in(bytes: &[u8]) -> Option<Value> {
+    serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)).ok()
+}
+
+/// Every string in a Secret's value, if that is JSON. The outermost come first.
+pub fn strings_in(bytes: &[u8]) -> impl Iterator<Item = String> + use<> {
+    let mut queue: VecDeque<Value> = json_in(bytes).into_iter().collect();
+    std::iter::from_fn(move || {
+        loop {
+            match queue.pop_front()? {
+                Value::String(text) => return Some(text),
+                Value::Array(items) => queue.extend(items),
+                Value::Object(members) => queue.extend(members.into_iter().map(|(_, member)| member)),
+                _ => {}
+            }
+        }
+    })
 }
 
 /// Why a Secret cannot be used.
@@ -65,12 +94,11 @@ impl<'a> Source<'a> {
                 )))
             }
             SecretValue::NoKey => Err(invalid("does not exist")),
-            SecretValue::Found(bytes) if bytes.len() > MAX_BYTES => Err(invalid("is larger than 128 KiB")),
-            SecretValue::Found(bytes) => {
-                // `kubectl create secret --from-file` keeps the mark that Windows editors write.
-                let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-                serde_json::from_slice(json).map_err(|_| invalid("is not a JSON object"))
-            }
+            SecretValue::TooLarge => Err(invalid("is larger than 128 KiB")),
+            SecretValue::Found(bytes) => match json_in(bytes) {
+                Some(Value::Object(object)) => Ok(object),
+                _ => Err(invalid("is not a JSON object")),
+            },
         }
     }
 

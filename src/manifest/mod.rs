@@ -9,7 +9,7 @@ use serde_saphyr::{MessageFormatter, Spanned, UserMessageFormatter};
 pub use encoding::decode_text;
 pub use located::{Document, Position};
 
-/// Text that is not YAML. The message never quotes the input, which may hold a Secret.
+/// Text that is not YAML. The message never quotes a value, since the text may hold a Secret.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("line {}: {message}", position.line)]
 pub struct SyntaxError {
@@ -46,6 +46,15 @@ pub fn to_yaml(value: &Value) -> String {
 impl From<serde_saphyr::Error> for SyntaxError {
     fn from(error: serde_saphyr::Error) -> Self {
         let position = error.location().map_or(Position::START, Position::from);
-        Self { position, message: UserMessageFormatter.format_message(&error).into_owned() }
+        Self { position, message: without_values(&UserMessageFormatter.format_message(&error)) }
+    }
+}
+
+/// The parser puts what it quotes between backticks or double quotes. A single character is syntax.
+fn without_values(message: &str) -> String {
+    let quotes = ['`', '"'];
+    match message.find(quotes).zip(message.rfind(quotes)) {
+        Some((first, last)) if last > first + 2 => format!("{}…{}", &message[..first], &message[last + 1..]),
+        _ => message.to_owned(),
     }
 }

@@ -8,8 +8,7 @@ use serde_json::{Value, json};
 use super::hub::{Hub, KEY_ANNOTATION, ObjectId};
 use crate::api::merge;
 use crate::blueprint::{Blueprint, entry_of};
-
-const IN_USE_LABEL: &str = "crossplane.io/in-use";
+use crate::compose::IN_USE_LABEL;
 
 /// Lets every controller have its turn.
 pub fn answer_all(hub: &mut Hub, blueprint: &Blueprint) {

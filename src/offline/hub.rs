@@ -106,12 +106,14 @@ impl Hub {
     pub fn call(&self, composer: &Composer, mut request: RunFunctionRequest) -> Result<Reconciled, WireError> {
         let (mut asked, mut calls) = (None, 0);
         loop {
-            let answer = composer.run(&request)?;
+            let mut answer = composer.run(&request)?;
             calls += 1;
-            if matches!(answer.verdict, Verdict::Refused(_))
-                || answer.response.requirements == asked
-                || calls == MAX_CALLS
-            {
+            let is_final = matches!(answer.verdict, Verdict::Refused(_)) || answer.response.requirements == asked;
+            if !is_final {
+                // Also after the last call allowed, whose answer Crossplane would not use.
+                answer.verdict = Verdict::Fetch;
+            }
+            if is_final || calls == MAX_CALLS {
                 return Ok(Reconciled { request, answer, calls });
             }
             asked.clone_from(&answer.response.requirements);

@@ -8,7 +8,7 @@ use crate::api::rules::field_of;
 use crate::api::{Fault, merge, nested};
 use crate::blueprint::{Blueprint, MAX_ENTRIES};
 use crate::compose::{Composer, Verdict};
-use crate::layout::Record;
+use crate::layout::{Record, strings_in};
 use crate::wire::{self, WireError};
 
 const HIDDEN: &str = "<hidden>";
@@ -179,21 +179,8 @@ fn secret_values(sources: &Sources) -> Vec<String> {
     let values = secrets
         .flat_map(|secret| secret["data"].as_object().into_iter().flatten())
         .filter_map(|(_, value)| cloud::decoded(value));
-    let objects = values.filter_map(|json| {
-        serde_json::from_str::<Value>(String::from_utf8_lossy(&json).trim_start_matches('\u{feff}')).ok()
-    });
-    let members = objects.flat_map(|object| {
-        object
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter_map(|(_, member)| member.as_str().map(str::to_owned))
-            .collect::<Vec<_>>()
-    });
-    members
-        .filter(|member| member.len() >= SHORTEST_SCRUBBED)
-        .flat_map(|member| [member.to_lowercase(), member])
-        .collect()
+    let strings = values.flat_map(|value| strings_in(&value)).filter(|text| text.len() >= SHORTEST_SCRUBBED);
+    strings.flat_map(|text| [text.to_lowercase(), text]).collect()
 }
 
 fn hide(object: &mut Value, secrets: &[String]) {

@@ -127,12 +127,17 @@ data: {.dockerconfigjson: eyJjYW5hcnkiOjF9}
         "{a: !!int canary}",
         "{a: !!binary canary!}",
         "*canary",
+        "{a: 1e999}",
         "{a: !!bool canary}",
         "{a: !canary x y: z}",
         "{a: \"\\xcanary\"}",
     ] {
         let run = render(&["-"], format!("{ROSA}---\nkind: Secret\nmetadata: {{name: x}}\nstringData: {broken}\n"));
-        assert!(!run.stderr.contains("canary") && !run.stdout.contains("canary"), "{}", run.stderr);
+        assert!(
+            !run.stderr.contains("canary") && !run.stderr.contains("1e999") && !run.stdout.contains("canary"),
+            "{}",
+            run.stderr
+        );
     }
 }
 

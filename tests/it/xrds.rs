@@ -80,6 +80,10 @@ fn cases() -> Vec<Case> {
         (Aro, json!({"servicePrincipalSecret": {"key": null}}), both("servicePrincipalSecret.key")),
         (Aro, json!({"servicePrincipalSecret": null}), function("servicePrincipalSecret")),
         (Aro, json!({"pullSecret": "anything", "firewallSubnet": "anything"}), None),
+        (Aro, json!({"workers": {"count": 28}, "workerNodeSubnet": "10.0.1.0/27"}), function("workers.count")),
+        (Aro, json!({"workers": {"count": 30}, "podCidr": "10.128.0.0/18"}), function("workers.count")),
+        (Rosa, json!({"workers": {"count": 180}, "machineCidr": "10.0.0.0/24"}), function("workers.count")),
+        (Rosa, json!({"workers": {"count": 33}, "podCidr": "10.128.0.0/18"}), function("workers.count")),
         (Rosa, json!({}), None),
         (Rosa, json!({"adminSecret": null}), None),
         (

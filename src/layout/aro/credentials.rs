@@ -35,22 +35,47 @@ pub struct Principal {
 
 impl Principal {
     fn new(role: &str, object_id: &str) -> Self {
-        let object_id = object_id.to_lowercase();
-        Self { key: format!("{role}-{}", short_hash(&object_id, 8)), object_id }
-    }
-
-    fn of_cluster(object_id: &str) -> Self {
-        Self::new("cluster", object_id)
+        Self { key: format!("{role}-{}", short_hash(object_id, 8)), object_id: object_id.to_owned() }
     }
 }
 
-/// The object ids of the cluster's principals, as the record keeps them.
+/// The object ids that have played one role, the cluster's or the resource provider's, as the record keeps them.
 #[derive(Default, Serialize, Deserialize)]
 struct History {
     /// Those that the cluster may have used. Nothing here can tell when it has stopped, so they keep their role.
     proven: Vec<String>,
-    /// The one in the tenant's Secret. Until its role is ready it may be a typing error, and can be replaced.
+    /// The one named last. Until its role assignment is ready it may be a typing error, and can be replaced.
     latest: Option<String>,
+}
+
+impl History {
+    /// `named` is what the role's source says, if it could be read.
+    fn advance(
+        role: &str,
+        named: Option<Option<String>>,
+        case: &Case<'_>,
+        pins: &mut Pins<'_>,
+        findings: &mut Findings,
+    ) -> Self {
+        let (key, is_live) = (format!("{role}Principals"), case.progress >= Progress::Workspace);
+        let mut history: Self = pins.recorded(&key, findings).unwrap_or_default();
+        if let Some(latest) = history.latest.as_ref().filter(|latest| is_live && !history.proven.contains(latest)) {
+            let built_with_it = pins.recorded_progress() < Progress::Workspace;
+            if built_with_it || (case.is_item_ready)(&Principal::new(role, latest).key) {
+                history.proven.push(latest.clone());
+            }
+        }
+        if let Some(named) = named {
+            history.latest = named.or(history.latest.filter(|_| is_live));
+        }
+        pins.remember(&key, &history);
+        history
+    }
+
+    fn principals(&self, role: &str) -> impl Iterator<Item = Principal> {
+        let newest = self.latest.iter().filter(|latest| !self.proven.contains(latest));
+        self.proven.iter().chain(newest).map(move |id| Principal::new(role, id))
+    }
 }
 
 struct ServicePrincipal {
@@ -73,36 +98,27 @@ pub fn gather(
             match unusable {
                 Unusable::Absent(fault) => prerequisites.push(fault),
                 // The copy keeps a live cluster working, so a bad rotation need not stop everything else.
-                Unusable::Invalid(faults) if is_live => findings.warnings.extend(faults),
+                Unusable::Invalid(faults) if is_live => prerequisites.extend(faults),
                 Unusable::Invalid(faults) => findings.faults.extend(faults),
             }
             None
         }
     };
 
-    let mut history: History = pins.recorded("principals", findings).unwrap_or_default();
-    if let Some(latest) = history.latest.as_ref().filter(|latest| is_live && !history.proven.contains(latest)) {
-        let built_with_it = pins.recorded_progress() < Progress::Workspace;
-        if built_with_it || (case.is_item_ready)(&Principal::of_cluster(latest).key) {
-            history.proven.push(latest.clone());
-        }
+    let azure = &case.settings.azure;
+    let object_id = principal.as_ref().map(|principal| principal.object_id.clone());
+    if let (Some(None), Some(secret), false) = (&object_id, secret, azure.principals_authorized) {
+        let name = quoted(&secret.secret_name);
+        let message = format!(
+            "Secret {name} has no spObjectId, so the cluster's principal cannot be given its role on the network"
+        );
+        let remedy = "add the id that `az ad sp show --id <spClientId> --query id` prints";
+        prerequisites.push(Fault::new(FIELD, "ObjectIdMissing", message, remedy));
     }
-    if let Some((principal, secret)) = principal.as_ref().zip(secret) {
-        history.latest = principal.object_id.clone().or(history.latest.filter(|_| is_live));
-        if principal.object_id.is_none() && !case.settings.azure.principals_authorized {
-            let message = format!(
-                "Secret {} has no spObjectId, so the cluster's principal cannot be given its role on the network",
-                quoted(&secret.secret_name)
-            );
-            let remedy = "add the id that `az ad sp show --id <spClientId> --query id` prints";
-            prerequisites.push(Fault::new(FIELD, "ObjectIdMissing", message, remedy));
-        }
-    }
-    pins.remember("principals", &history);
-
-    let newest = history.latest.iter().filter(|latest| !history.proven.contains(latest));
-    let mut principals: Vec<Principal> =
-        history.proven.iter().chain(newest).map(|id| Principal::of_cluster(id)).collect();
+    let cluster = History::advance("cluster", object_id.clone(), case, pins, findings);
+    let provider_id = azure.resource_provider_object_id.as_ref().map(|id| id.to_lowercase());
+    let provider = History::advance("provider", Some(provider_id), case, pins, findings);
+    let mut principals: Vec<Principal> = cluster.principals("cluster").collect();
     if principals.len() > MAX_PRINCIPALS {
         let message = format!("names a new principal, and {MAX_PRINCIPALS} earlier ones still have a role");
         findings.fault(
@@ -112,10 +128,15 @@ pub fn gather(
             "go back to an earlier principal and rotate its secret instead",
         );
     }
-    principals.extend(case.settings.azure.resource_provider_object_id.iter().map(|id| Principal::new("provider", id)));
+    principals.extend(provider.principals("provider"));
 
+    let has_role = azure.principals_authorized || object_id.flatten().is_some_and(|id| cluster.proven.contains(&id));
     let [client_id, client_secret] = match principal {
-        Some(principal) => [principal.client_id, principal.client_secret].map(Supply::Fresh),
+        Some(new) if !is_live || has_role || (case.is_copied)(&new.client_id) => {
+            [new.client_id, new.client_secret].map(Supply::Fresh)
+        }
+        // A cluster that went over to a principal without a role could no longer manage its machines.
+        Some(new) => [new.client_id, new.client_secret].map(|value| Supply::Kept(Some(value))),
         None => [Supply::Kept(None), Supply::Kept(None)],
     };
     let pull_secret = pull_secret(case, &mut prerequisites);

@@ -9,7 +9,7 @@ use ipnet::Ipv4Net;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Case, ClaimKind, Common, KindProfile, Layout, Pins, diagnosis, modules, read_spec};
+use super::{Case, ClaimKind, Common, KindProfile, Layout, Pins, capacity, diagnosis, modules, read_spec};
 use crate::api::Findings;
 use crate::api::aro::{API, AroSpec, CONTROL_PLANE, NETWORK, PODS, SERVICES, Visibility, WORKERS};
 use crate::api::claim::Progress;
@@ -19,6 +19,10 @@ use crate::api::shape::Shape;
 
 /// The domain stands in every route's host name, so it is kept well below the 63 that ARO allows.
 const DOMAIN_LENGTH: usize = 30;
+
+const CONTROL_PLANE_NODES: u32 = 3;
+/// ARO offers no other.
+const HOST_PREFIX: u32 = 23;
 
 pub struct Aro;
 
@@ -102,6 +106,10 @@ impl ClaimKind for Aro {
         let worker_disk_gib = pins.keep_value("workerDiskGiB", findings, || workers.disk_size_gib.unwrap_or(128));
         let worker_size = pins
             .keep_value("workerSize", findings, || workers.machine_size.unwrap_or_else(|| "Standard_D4s_v5".into()));
+        if let (Some(workers), Some(subnet), Some(pods)) = (worker_count, worker_subnet, pods) {
+            capacity::check_subnet(workers, subnet, WORKERS.field, findings);
+            capacity::check_pods(workers.saturating_add(CONTROL_PLANE_NODES), pods, HOST_PREFIX, findings);
+        }
         // The domain must be unique among all of Azure's customers, who may well name their hubs and
         // teams alike. The resource provider's object id differs between their Azure tenants.
         let azure_tenant = azure.resource_provider_object_id.as_deref().unwrap_or_default();

@@ -9,7 +9,7 @@ use ipnet::Ipv4Net;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Case, ClaimKind, Common, KindProfile, Layout, Pins, diagnosis, modules, read_spec};
+use super::{Case, ClaimKind, Common, KindProfile, Layout, Pins, capacity, diagnosis, modules, read_spec};
 use crate::api::rosa::{API, MACHINES, MAX_ZONES, PODS, RosaSpec, SERVICES, ZONE};
 use crate::api::settings::Settings;
 use crate::api::shape::Shape;
@@ -96,6 +96,12 @@ impl ClaimKind for Rosa {
         }
         if let Some((workers, zones)) = worker_count.zip(zone_count) {
             check_spread(workers, zones, findings);
+        }
+        if let (Some(workers), Some(zones), Some(pods), Some(host_prefix)) = (worker_count, &zones, pods, host_prefix) {
+            capacity::check_pods(workers, pods, host_prefix, findings);
+            if let Some(subnet) = zones.first().and_then(|zone| zone.private_cidr.parse().ok()) {
+                capacity::check_subnet(workers / zones.len() as u32, subnet, MACHINES.field, findings);
+            }
         }
         catalog::warn_of_unknown(region.as_deref(), worker_size.as_deref(), findings);
         let (inputs, prerequisites) = admin::inputs(spec.admin_secret.as_ref(), case, findings);

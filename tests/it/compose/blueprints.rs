@@ -176,6 +176,10 @@ fn faults_of_the_input_name_its_fields() {
     for (input, field) in [
         ("patches: {vcp: {}}", "input.patches.vcp"),
         ("patches: {vpc: {template: {spec: '{{nope}}'}}}", "input.patches.vpc.template.spec"),
+        (
+            "patches: {public-subnet: {template: {spec: {deletionPolicy: Orphan}}}}",
+            "input.patches.public-subnet.template.spec.deletionPolicy",
+        ),
         ("omit: [vcp]", "input.omit[0]"),
         ("blueprint: aro", "input.blueprint"),
         ("kind: Resources", "input.kind"),

@@ -50,7 +50,7 @@ fn the_workspace_waits_for_every_network_object_and_for_its_label() {
     assert!(!rig.keys().iter().any(|key| key.starts_with("workspace")));
     assert_eq!(
         rig.condition("NetworkReady"),
-        ("False", "InProgress", "Creating private-association. Nobody needs to act.")
+        ("False", "InProgress", "Waiting for private-association to be ready. Nobody needs to act.")
     );
     assert_eq!(rig.condition("ClusterReady"), ("False", "Waiting", "Waits for the Network stage."));
 

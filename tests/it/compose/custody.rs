@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use slipway::api::{merge, nested};
-use slipway::compose::RELEASE_ANNOTATION;
+use slipway::compose::CONFIRM_ANNOTATION;
 use slipway::offline::{ObjectId, cloud};
 use slipway::wire::proto::{Severity, Target};
 
@@ -153,10 +153,6 @@ fn pinned_settings_stay_and_live_ones_follow() {
     }
 }
 
-fn release(rig: &mut Rig, number: u32) {
-    rig.get_mut("record")["metadata"]["annotations"][RELEASE_ANNOTATION] = number.to_string().into();
-}
-
 #[test]
 fn settings_or_a_profile_that_come_back_empty_stop_the_pass() {
     let mut with_profile = Rig::settled(Cloud::Rosa);
@@ -171,13 +167,17 @@ fn settings_or_a_profile_that_come_back_empty_stop_the_pass() {
     }
 
     with_profile.hub.objects.remove(&id("EnvironmentConfig", "", "profile"));
-    release(&mut with_profile, 1);
+    with_profile.confirm("1:settings.profile");
+    // It covers what it names, and not what goes missing afterwards.
+    let mut also_without_vpc = with_profile.clone();
+    also_without_vpc.take("vpc");
+    assert_eq!(also_without_vpc.refusal_codes(), ["ResourceVanished"]);
     with_profile.pass();
     assert_eq!(with_profile.get("registration")["spec"]["forProvider"]["clusterSet"], "default");
 }
 
 #[test]
-fn a_vanished_irreplaceable_resource_stops_the_pass_until_it_returns_or_is_released() {
+fn a_vanished_irreplaceable_resource_stops_the_pass_until_it_returns_or_its_loss_is_confirmed() {
     for (cloud, key, stage) in [
         (Cloud::Aro, "workspace", "ClusterReady"),
         (Cloud::Aro, "network", "NetworkReady"),
@@ -187,15 +187,15 @@ fn a_vanished_irreplaceable_resource_stops_the_pass_until_it_returns_or_is_relea
         let object = rig.take(key);
         let faults = rig.refusal();
         assert_eq!((faults.len(), faults[0].code, rig.condition(stage).0), (1, "ResourceVanished", "False"));
-        assert!(faults[0].remedy.ends_with(&format!("-record {RELEASE_ANNOTATION}=1`")), "{}", faults[0].remedy);
+        assert!(faults[0].remedy.ends_with(&format!("-record {CONFIRM_ANNOTATION}=1:{key}`")), "{}", faults[0].remedy);
 
         let mut returned = rig.clone();
         returned.hub.put(object);
         returned.built();
 
-        release(&mut rig, 1);
+        rig.confirm(&format!("1:{key}"));
         let mut rig = rig.built();
-        // The annotation is still there, and must not release the next loss too.
+        // The annotation is still there, and must not confirm the next loss too.
         rig.take(key);
         assert_eq!(rig.refusal_codes(), ["ResourceVanished"]);
     }
@@ -264,10 +264,77 @@ fn a_new_claim_that_adopts_a_cluster_cannot_move_it() {
 
 #[test]
 fn a_partly_restored_cluster_is_not_built_a_second_time() {
-    let mut rig = Rig::settled(Cloud::Rosa);
-    rig.take("vpc");
+    let settled = Rig::settled(Cloud::Rosa);
+    // AWS knows a route or an association by what it joins, so it cannot make a second one.
+    let has_own_id = |key: &String| {
+        let object = settled.get(key);
+        object["apiVersion"].as_str().unwrap().starts_with("ec2.")
+            && object["kind"] != "Route"
+            && !key.contains("association")
+    };
+    for key in settled.keys().into_iter().filter(has_own_id).filter(|key| !key.ends_with(['2', '3'])) {
+        let mut rig = settled.clone();
+        rig.take(&key);
+        rig.restore(false, true);
+        assert_eq!(rig.refusal_codes(), ["ResourceVanished"], "{key}");
+    }
+}
+
+#[test]
+fn a_new_claim_that_cannot_find_its_clusters_record_decides_nothing_anew() {
+    for cloud in Cloud::BOTH {
+        let mut without_record = Rig::settled(cloud);
+        without_record.take("record");
+        without_record.restore(false, true);
+        assert_eq!(without_record.refusal_codes(), ["RecordMissing"]);
+
+        for (setting, original) in [("installation", "hub"), ("namespace", PLATFORM)] {
+            let mut rig = Rig::settled(cloud);
+            let keys = rig.keys();
+            rig.edit_settings(json!({setting: "renamed"}));
+            rig.restore(false, true);
+            assert_eq!(rig.refusal_codes(), ["RecordMissing"]);
+            rig.edit_profile(json!({setting: original}));
+            assert_eq!(rig.built().keys(), keys);
+        }
+    }
+}
+
+#[test]
+fn a_claim_of_the_other_kind_or_a_tenants_lookalike_record_is_no_earlier_cluster() {
+    let (aro, mut rosa) = (Rig::settled(Cloud::Aro), Rig::new(Cloud::Rosa));
+    rosa.hub.put(aro.get("workspace").clone());
+    let mut lookalike = Rig::settled(Cloud::Rosa).get("record").clone();
+    lookalike["metadata"]["namespace"] = "team-b".into();
+    rosa.hub.put(lookalike);
+    rosa.pass();
+    assert_eq!(rosa.record()["progress"], "Recorded");
+}
+
+#[test]
+fn the_longest_adoption_settles_within_crossplanes_six_calls() {
+    let mut rig = Rig::settled(Cloud::Rosa).with_input("omit: [s3-association]");
+    let keys = rig.keys();
     rig.restore(false, true);
-    assert_eq!(rig.refusal_codes(), ["ResourceVanished"]);
+    assert!(rig.pass().calls <= 6);
+    assert_eq!(rig.keys(), keys);
+}
+
+#[test]
+fn settings_that_prove_wrong_only_when_they_are_used_can_still_be_corrected() {
+    let mut rig = Rig::new(Cloud::Aro);
+    rig.until_exists("workspace");
+    let corrected = "dddddddd-0000-0000-0000-000000000001";
+    rig.edit_settings(json!({"azure": {"resourceProviderObjectId": corrected}}));
+    rig.pass();
+    rig.until_exists("publication");
+    let roles = rig.keys().into_iter().filter(|key| key.starts_with("network-role.provider-"));
+    let ids: Vec<Value> = roles.map(|key| rig.get(&key)["spec"]["forProvider"]["principalId"].clone()).collect();
+    assert!(ids.len() == 2 && ids.contains(&corrected.into()), "{ids:?}");
+
+    rig.edit_settings(json!({"vault": {"mount": "kv"}}));
+    rig.pass();
+    assert_eq!(rig.built().get("registration")["spec"]["forProvider"]["credentials"]["mount"], "kv");
 }
 
 #[test]
@@ -287,8 +354,7 @@ fn a_twin_waits_and_names_the_owner() {
             || id.name == "pull"
             || ["EnvironmentConfig", "ResourceGroup"].contains(&id.kind.as_str())
     });
-    twin.settle();
-    assert_eq!((twin.condition("NetworkReady").1, twin.has("resource-group")), ("OwnedElsewhere", false));
+    assert_eq!(twin.refusal_codes(), ["OwnedElsewhere"]);
     twin.hub.objects.retain(|id, _| id.kind != "ResourceGroup");
     twin.built();
 }
@@ -309,6 +375,17 @@ fn a_composite_that_something_else_composed_is_refused_and_stays_protected() {
     rig.hub.put(json!({"kind": "Workspace", "metadata": {"name": "prod-x1", "annotations": {"crossplane.io/composition-resource-name": "workspace"}}}));
     rig.edit_spec(json!({"resourceRefs": [{"kind": "Workspace", "name": "prod-x1"}]}));
     assert_eq!((rig.refusal_codes(), rig.condition("Deletable").1), (vec!["ComposedElsewhere"], "Protected"));
+    // Also with a ConfigMap that is named like a record.
+    for name in ["dns-record", "dns-abcdefghij-record"] {
+        let mut rig = rig.clone();
+        let annotations = json!({"crossplane.io/composition-resource-name": "dns"});
+        rig.hub.put(json!({"kind": "ConfigMap", "metadata": {"name": name, "annotations": annotations}}));
+        rig.hub.composite["spec"]["resourceRefs"]
+            .as_array_mut()
+            .unwrap()
+            .push(json!({"kind": "ConfigMap", "name": name}));
+        assert_eq!(rig.refusal_codes(), ["ComposedElsewhere"]);
+    }
     // Also while its objects cannot be seen, and whatever else is wrong.
     rig.take("workspace");
     assert_eq!(rig.refusal_codes(), ["ComposedElsewhere"]);

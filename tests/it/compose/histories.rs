@@ -70,6 +70,8 @@ struct History {
     lost: BTreeMap<String, Value>,
     /// The keys that a pass has seen.
     seen: BTreeSet<String>,
+    /// Whether a pass that was not refused has seen the credentials in Vault.
+    is_published: bool,
 }
 
 fn choose<T: Clone>(choices: &[T], number: usize) -> Option<T> {
@@ -86,6 +88,7 @@ impl History {
             sound_settings: settings(),
             lost: BTreeMap::new(),
             seen: BTreeSet::new(),
+            is_published: false,
         }
     }
 
@@ -213,6 +216,7 @@ impl History {
             return;
         }
         let now = desired(&reconciled.answer.response);
+        self.is_published |= before.get("publication").is_some_and(|object| testkit::kube::is_true(object, "Ready"));
         self.nothing_is_lost(&now, &stored);
         self.ready_means_usable(&reconciled, &now);
         vault_comes_first(&now, &stored, &self.rig);
@@ -268,11 +272,13 @@ impl History {
                 .for_each(|(name, value)| self.only_live_values_change(&format!("{path}.{name}"), value, &now[name]));
         }
         let has_workspace = self.written.contains_key("workspace");
+        // These can be corrected until the credentials have reached Vault.
+        let is_unpublished = path.starts_with("publication.") && !self.is_published;
         let follows_rotation = path.starts_with("inputs.data.") && (self.rig.cloud == Cloud::Aro || !has_workspace);
         // A restore that loses the copy together with its source leaves nothing to hold.
         let may_empty = path == "inputs.data.pullSecret" && !has_workspace;
-        if follows_rotation || path.ends_with(".clusterSet") {
-            assert!(now.is_string() && (now != "" || earlier == "" || may_empty), "{path} was blanked");
+        if is_unpublished || follows_rotation || path.ends_with(".clusterSet") {
+            assert!(!now.is_null() && (now != "" || earlier == "" || may_empty), "{path} was blanked");
         } else {
             assert_eq!(now, earlier, "{path} changed");
         }

@@ -28,10 +28,10 @@ fn no_object_turning_unready_or_losing_its_status_changes_the_output() {
 }
 
 #[test]
-fn a_replaceable_object_that_vanishes_is_made_again_and_its_users_keep_its_id() {
+fn a_replaceable_object_that_vanishes_is_made_again() {
     let mut rig = Rig::settled(Cloud::Rosa);
     let expected = desired(&rig.pass().answer.response);
-    rig.take("nat-gateway.use2-az2");
+    rig.take("private-route.use2-az2");
     assert_eq!(desired(&rig.pass().answer.response), expected);
     rig.built();
 }
@@ -152,6 +152,21 @@ fn a_version_that_is_no_longer_offered_can_be_replaced_until_the_cluster_is_buil
     rig.edit_settings(json!({"azure": {"version": "4.20.1"}}));
     rig.pass();
     assert_eq!(rig.varmap()["openshift_version"], "4.20.1");
+}
+
+#[test]
+fn aro_goes_over_to_a_new_principal_only_once_that_has_its_role() {
+    let (client, object) = ("abababab-0000-0000-0000-000000000002", "bcbcbcbc-0000-0000-0000-000000000002");
+    let mut rig = Rig::settled(Cloud::Aro);
+    rig.set_tenant_secret(&json!({"spClientId": client, "spClientSecret": "new"}).to_string());
+    rig.settle();
+    assert!(rig.input("clientSecret") == CANARY && rig.condition("Accepted").2.contains("has no spObjectId"));
+
+    rig.set_tenant_secret(&json!({"spClientId": client, "spClientSecret": "new", "spObjectId": object}).to_string());
+    (0..3).for_each(|_| drop(rig.pass()));
+    assert_eq!(rig.input("clientSecret"), CANARY);
+    let rig = rig.built();
+    assert_eq!([rig.input("clientId"), rig.input("clientSecret")], [client, "new"]);
 }
 
 #[test]

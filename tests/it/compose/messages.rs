@@ -112,6 +112,60 @@ fn network_and_provider_trouble_reaches_the_claim_once() {
 }
 
 #[test]
+fn a_claims_name_or_a_later_error_is_not_taken_for_the_cause() {
+    let error = packed("Error: cluster quota-svc-prod already exists\n\nError: QuotaExceeded");
+    assert_eq!(told(Cloud::Rosa, &error).0, "AlreadyExists");
+    assert_eq!(told(Cloud::Rosa, &packed("Error: RequestLimitExceeded: slow down")).0, "ProviderError");
+}
+
+#[test]
+fn nobody_is_told_to_wait_for_what_will_not_come() {
+    let mut rejected = Rig::new(Cloud::Rosa);
+    rejected.until_exists("vpc");
+    rejected.take("vpc");
+    let synced =
+        serde_json::json!({"type": "Synced", "status": "False", "message": "Unsynced resources: a, b, and vpc"});
+    rejected.hub.composite["status"]["conditions"].as_array_mut().unwrap().push(synced);
+    rejected.pass();
+    assert_eq!(rejected.condition("NetworkReady").1, "Rejected");
+
+    let mut without_secrets = Rig::settled(Cloud::Aro);
+    without_secrets.take("inputs");
+    without_secrets.delete_tenant_secret();
+    without_secrets.pass();
+    assert_eq!(without_secrets.condition("ClusterReady").1, "SecretMissing");
+
+    let mut restored = Rig::settled(Cloud::Aro);
+    restored.restore(true, true);
+    restored.pass();
+    assert_eq!(
+        restored.condition("ClusterReady").2,
+        "Waiting for the provider of workspace to report on it. Nobody needs to act."
+    );
+
+    let mut unbuilt = Rig::new(Cloud::Rosa);
+    unbuilt.until_exists("workspace");
+    unbuilt.edit_spec(serde_json::json!({"workers": {"machineSize": "m6i.xlarge"}}));
+    assert!(
+        unbuilt.refusal()[0].remedy.ends_with("delete the claim, whose cluster is not built yet, and make it again")
+    );
+}
+
+#[test]
+fn a_tenants_secret_that_is_full_of_other_strings_hides_no_password() {
+    for count in [5_000, 100_000] {
+        let mut rig = Rig::settled(Cloud::Aro);
+        let mut secret = Cloud::Aro.tenant_json(CANARY);
+        (0..count).for_each(|index| secret[format!("a{index}")] = format!("v-{index}-").into());
+        rig.set_tenant_secret(&secret.to_string());
+        rig.set_condition("workspace", "Synced", "False", "ReconcileError", &format!("refused {CANARY}"));
+        rig.pass();
+        assert!(rig.condition("ClusterReady").2.contains("refused [removed]"));
+        assert_eq!(rig.condition("Accepted").2.contains("is larger than 128 KiB"), count > 5_000);
+    }
+}
+
+#[test]
 fn messages_hold_no_clock_times() {
     let at = |times: [&str; 3]| {
         packed(&format!(

@@ -39,6 +39,14 @@ fn a_resource_that_is_no_longer_asked_for_stops_the_pass() {
 }
 
 #[test]
+fn the_input_alone_cannot_remove_a_cluster_or_its_credentials() {
+    for key in ["workspace", "publication", "network"] {
+        let faults = Rig::settled(Cloud::Aro).with_input(&format!("remove: [{key}]")).refusal();
+        assert!(faults.len() == 1 && faults[0].remedy.ends_with(&format!("confirm=1:{key}`")), "{faults:?}");
+    }
+}
+
+#[test]
 fn users_go_before_their_usages_and_those_before_what_they_guarded() {
     let mut rig = Rig::settled(Cloud::Aro).with_input("remove: [registration, seed]");
     assert_eq!(
@@ -71,6 +79,7 @@ fn removing_what_another_resource_reads_blanks_nothing() {
     let rig = Rig::settled(Cloud::Rosa);
     let route = rig.get("private-route.use2-az1")["spec"].clone();
     let mut rig = rig.with_input("remove: [nat-gateway]");
+    rig.confirm("1:nat-gateway");
     drops(&mut rig);
     assert_eq!((rig.has("nat-gateway.use2-az1"), &rig.get("private-route.use2-az1")["spec"]), (false, &route));
 }

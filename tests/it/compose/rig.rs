@@ -228,6 +228,10 @@ impl Rig {
         self.get_mut("record")["data"]["record.json"] = record.to_string().into();
     }
 
+    pub fn confirm(&mut self, value: &str) {
+        self.get_mut("record")["metadata"]["annotations"][slipway::compose::CONFIRM_ANNOTATION] = value.into();
+    }
+
     /// A value of the copy of the tenant's Secret.
     pub fn input(&self, key: &str) -> String {
         String::from_utf8(cloud::decoded(&self.get("inputs")["data"][key]).unwrap()).unwrap()

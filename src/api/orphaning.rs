@@ -1,0 +1,12 @@
+//! Whether deleting a managed resource leaves the real thing in place, as crossplane-runtime decides it.
+
+use serde_json::Value;
+
+/// `deletionPolicy` counts only beside the default `managementPolicies`.
+pub fn orphans(deletion_policy: &Value, management_policies: &Value) -> bool {
+    match management_policies.as_array().map(Vec::as_slice) {
+        None => deletion_policy == "Orphan",
+        Some([only]) if only == "*" => deletion_policy == "Orphan",
+        Some(policies) => !policies.iter().any(|policy| policy == "Delete"),
+    }
+}
