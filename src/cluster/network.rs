@@ -10,7 +10,6 @@ use url::Url;
 
 use super::error::{Error, UNKNOWN_ISSUER};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 /// A cluster is its tenant's, so its replies must not be able to exhaust the provider's memory.
 const MAX_REPLY_BYTES: usize = 1 << 20;
@@ -22,6 +21,8 @@ pub struct Network {
     pub proxy: Option<String>,
     /// PEM certificates of CAs that are trusted besides the public roots.
     pub extra_cas: Option<String>,
+    /// The longest that one request may take, if not 20 seconds. Connecting may take half of it.
+    pub timeout: Option<Duration>,
     /// Replaces the system's resolver.
     pub resolver: Option<Arc<dyn Resolve>>,
 }
@@ -66,12 +67,13 @@ impl Network {
     fn link(&self, url: &Url, cas: Option<String>, identity: Option<&Identity>) -> Result<Link, Error> {
         let host = host_of(url);
         let proxy = self.proxy()?;
+        let timeout = self.timeout.unwrap_or(REQUEST_TIMEOUT);
         let mut builder = reqwest::Client::builder()
             .user_agent(concat!("provider-slipway/", env!("CARGO_PKG_VERSION")))
             .https_only(true)
             .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .timeout(REQUEST_TIMEOUT)
+            .connect_timeout(timeout / 2)
+            .timeout(timeout)
             .no_proxy();
         if let Some(proxy) = &proxy {
             builder = builder.proxy(reqwest::Proxy::all(proxy.clone()).map_err(|_| BAD_PROXY)?);

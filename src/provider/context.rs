@@ -1,6 +1,7 @@
 //! What a kind can reach during one pass.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
@@ -21,6 +22,8 @@ pub struct Context<R: Managed> {
     pub kube: kube::Client,
     /// `status.atProvider`. It starts as it was, and is stored however the pass ends.
     pub at_provider: R::AtProvider,
+    /// The longest that the pass may take.
+    pub timeout: Duration,
     pub(super) stored: ManagedStatus<R::AtProvider>,
     pub(super) draft: Draft,
     pub(super) events: Vec<Event>,
@@ -29,13 +32,14 @@ pub struct Context<R: Managed> {
 }
 
 impl<R: Managed> Context<R> {
-    pub(super) fn new(resource: R, shared: Arc<Shared>, dependent: Dependent) -> Self {
+    pub(super) fn new(resource: R, shared: Arc<Shared>, dependent: Dependent, timeout: Duration) -> Self {
         let stored = resource.managed_status().cloned().unwrap_or_default();
         Self {
             kube: shared.kube.clone(),
             at_provider: stored.at_provider.clone(),
             draft: Draft::new(&stored.conditions, resource.meta().generation),
             events: Vec::new(),
+            timeout,
             stored,
             resource,
             shared,

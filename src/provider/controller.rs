@@ -202,8 +202,9 @@ impl<K: Kind> Runner<K> {
         let read = api.get_opt(name).map(|read| read.map_err(|error| Error::kube("read the object", &error)));
         let result = match within(self.options.timeout, read).await {
             Ok(Some(resource)) => {
-                let mut cx = Context::new(resource, self.shared.clone(), self.waker.dependent(name));
-                pass::run(&self.kind, &mut cx, self.options.timeout).await
+                let mut cx =
+                    Context::new(resource, self.shared.clone(), self.waker.dependent(name), self.options.timeout);
+                pass::run(&self.kind, &mut cx).await
             }
             Ok(None) => Ok(Outcome::Released),
             Err(error) => {

@@ -31,8 +31,8 @@ pub(super) enum Outcome {
 }
 
 /// Acts, then reports. Every path ends in the same status write.
-pub(super) async fn run<K: Kind>(kind: &K, cx: &mut Context<K::Resource>, limit: Duration) -> Result<Outcome, Error> {
-    let result = within(limit, act(kind, cx)).await;
+pub(super) async fn run<K: Kind>(kind: &K, cx: &mut Context<K::Resource>) -> Result<Outcome, Error> {
+    let result = within(cx.timeout, act(kind, cx)).await;
     conclude(cx, &result);
     within(REPORT_TIMEOUT, async {
         let stored = if result == Ok(Outcome::Released) { Ok(()) } else { status::store(cx, true).await };

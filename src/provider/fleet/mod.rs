@@ -33,7 +33,8 @@ pub(super) async fn admin_login<R: Managed>(
         Some(key) => Some(String::from_utf8_lossy(&cx.config_value(key).await?).into_owned()),
         None => None,
     };
-    Ok((Network { proxy: settings.proxy_url, extra_cas, resolver: None }, credentials))
+    // A request ends well before the pass does, whose own deadline would name no host.
+    Ok((Network { proxy: settings.proxy_url, extra_cas, timeout: Some(cx.timeout / 3), resolver: None }, credentials))
 }
 
 /// Turns the names of clusters into the names of the objects that are about them.

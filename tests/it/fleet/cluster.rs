@@ -31,7 +31,7 @@ impl Resolve for Resolver {
 }
 
 fn trusting(ca: &str) -> Network {
-    Network { extra_cas: Some(ca.into()), resolver: Some(Arc::new(Resolver)), proxy: None }
+    Network { extra_cas: Some(ca.into()), resolver: Some(Arc::new(Resolver)), ..Network::default() }
 }
 
 fn by_password(url: &str, password: &str) -> Value {

@@ -1,11 +1,15 @@
 //! The credentials that the hub is given, and for how long.
 
+use std::io::{ErrorKind, Read};
+
 use anyhow::Result;
 use serde_json::{Value, json};
-use testkit::kube::{condition, secret, secret_data, text};
+use testkit::kube::{Ref, condition, secret, secret_data, text};
 use testkit::openshift::Quirk;
 use testkit::pki::Ca;
 use testkit::process::Scratch;
+use testkit::wait;
+use tokio::net::TcpListener;
 
 use super::proxy::Proxy;
 use super::require_servers;
@@ -199,20 +203,36 @@ async fn extra_cas_do_not_shut_out_the_public_roots_that_aro_and_rosa_rely_on() 
 }
 
 #[tokio::test]
-async fn a_cluster_that_never_answers_times_out_and_others_go_on() -> Result<()> {
+async fn dead_clusters_delay_no_other_and_time_out_by_name() -> Result<()> {
     require_servers!();
     let mut fleet = Fleet::start().await?;
-    fleet.rig.restart(&["--concurrency=1"]).await?;
-    let silent = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
-    let dead = fleet.member("dead")?;
+    // With this deadline a connection may hang for an hour, which is longer than any wait of the test.
+    fleet.rig.restart(&["--timeout=6h"]).await?;
+    let silent = TcpListener::bind("127.0.0.1:0").await?;
+    let (mut dead, host) = (fleet.member("dead")?, silent.local_addr()?.to_string());
     let mut entry = dead.entry();
-    entry["apiURL"] = format!("https://{}", silent.local_addr()?).into();
-    fleet.publish(&dead, entry).await?;
-    fleet.register(&dead, json!({})).await?;
-    let _held = silent.accept().await?;
+    entry["apiURL"] = format!("https://{host}").into();
+    let (mut registrations, mut hung) = (Vec::new(), Vec::new());
+    // More than the default --concurrency.
+    for n in 0..20 {
+        dead.name = format!("{}-dead-{n}", fleet.rig.namespace);
+        dead.registration.name = dead.name.clone();
+        fleet.publish(&dead, entry.clone()).await?;
+        registrations.push(Ref::of(&fleet.register(&dead, json!({})).await?));
+    }
+    for _ in &registrations {
+        hung.push(tokio::time::timeout(wait::DEADLINE, silent.accept()).await??.0.into_std()?);
+    }
 
-    let live = fleet.joined("live").await?.registration;
-    fleet.says_that(&dead.registration, "Ready", "ClusterUnreachable", "did not answer in time").await?;
-    fleet.ready(&live).await?;
+    fleet.joined("live").await?;
+    for (registration, mut connection) in registrations.iter().zip(&hung) {
+        let end = connection.read_to_end(&mut Vec::new()).map_err(|error| error.kind());
+        assert_eq!(end, Err(ErrorKind::WouldBlock), "a connection was given up");
+        assert!(fleet.get(registration).await?["status"].is_null(), "a pass over {registration} has ended");
+    }
+
+    fleet.rig.restart(&["--timeout=6s"]).await?;
+    let words = format!("{host}: it did not answer in time");
+    fleet.says_that(&dead.registration, "Ready", "ClusterUnreachable", &words).await?;
     fleet.finish().await
 }
