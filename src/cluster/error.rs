@@ -26,6 +26,9 @@ pub enum Error {
     Tls { host: String, cause: &'static str },
     #[error("cannot log in to {host}: {cause}")]
     Login { host: String, cause: String },
+    /// A password login that failed as it does while a new cluster's identity provider is starting.
+    #[error("cannot log in to {host}: {cause}; unless the cluster is still starting, correct its credentials")]
+    NotAdmitted { host: String, cause: &'static str },
     #[error("{host} answered HTTP {status} when asked to {action}")]
     Refused { host: String, action: &'static str, status: u16 },
 }
@@ -39,7 +42,7 @@ impl Error {
             Self::Dns { .. } => "ClusterDNSFailed",
             Self::Route { .. } | Self::Proxy { .. } => "ClusterUnreachable",
             Self::Tls { .. } => "ClusterTLSFailed",
-            Self::Login { .. } => "ClusterLoginFailed",
+            Self::Login { .. } | Self::NotAdmitted { .. } => "ClusterLoginFailed",
             Self::Refused { .. } => "ClusterRefused",
         }
     }

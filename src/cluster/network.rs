@@ -127,6 +127,10 @@ impl Link {
         Error::Login { host: self.host.clone(), cause: cause.into() }
     }
 
+    pub fn not_admitted(&self, cause: &'static str) -> Error {
+        Error::NotAdmitted { host: self.host.clone(), cause }
+    }
+
     fn unanswered(&self, error: &reqwest::Error) -> Error {
         Error::unanswered(error, self.host.clone(), self.proxy.as_ref().map(host_of))
     }

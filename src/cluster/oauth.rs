@@ -51,10 +51,7 @@ pub(super) async fn log_in(
             let location = location.and_then(|location| authorize.join(location).ok());
             token_in(location.as_ref()).map_err(|cause| oauth.login_failed(cause))
         }
-        StatusCode::UNAUTHORIZED => Err(oauth.login_failed(
-            "the user name and password were refused. That is normal for some minutes after an install; \
-             if it lasts, correct the Vault entry",
-        )),
+        StatusCode::UNAUTHORIZED => Err(oauth.not_admitted("the user name and password were refused")),
         _ => Err(oauth.refused("issue a token", &response)),
     }
 }

@@ -153,7 +153,10 @@ impl Session {
             _ => return Err(link.refused("review the login's rights", &response).into()),
         };
         if !allowed {
-            return Err(link.login_failed("the user is not cluster-admin, or not yet").into());
+            let cause = "the user is not cluster-admin";
+            // A password's user is put in its group a moment after it can log in.
+            let by_password = matches!(login.method, Method::Password { .. });
+            return Err(if by_password { link.not_admitted(cause) } else { link.login_failed(cause) }.into());
         }
         Ok(Self { server: login.server.clone(), proof, link })
     }

@@ -18,10 +18,11 @@ const MAX_CAUSE_CHARS: usize = 600;
 /// How the Workspace providers introduce the packed output of a failed run.
 const PACKED: &str = "To see the full error run: echo \"";
 /// The reasons by which Slipway's own provider says that all is well and it only needs time.
-const UNDER_WAY: [&str; 9] = [
+const UNDER_WAY: [&str; 10] = [
     "Creating",
     "SourceMissing",
     "SourceIncomplete",
+    "WaitingForLogin",
     "Importing",
     "Joining",
     "ClusterNotJoined",

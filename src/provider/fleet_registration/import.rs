@@ -4,9 +4,15 @@
 //! imported, the hub neither uses nor deletes a Secret unless an annotation forces it to, so one left then is ours
 //! to remove. A re-import is two writes, the Secret and then the annotations, and is over when the Secret is gone.
 
+use k8s_openapi::jiff::SignedDuration;
+
 use super::metadata::REIMPORT;
+use crate::cluster;
 use crate::hub::{Import, ManagedCluster, Object};
-use crate::provider::Readiness;
+use crate::provider::{Error, Readiness};
+
+/// ROSA refuses its admin's password for up to ten minutes after the install, which a registration follows at once.
+const LOGIN_GRACE: SignedDuration = SignedDuration::from_mins(15);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Need {
@@ -77,6 +83,17 @@ pub(super) fn readiness(cluster: &ManagedCluster) -> Readiness {
     })
 }
 
+/// What a failed login for the first import means, for a registration of this age.
+pub(super) fn first_login_failed(error: cluster::Error, age: SignedDuration) -> Error {
+    match error {
+        cluster::Error::NotAdmitted { host, cause } if age < LOGIN_GRACE => Error::waiting(
+            "WaitingForLogin",
+            format!("cannot log in to {host} yet: {cause}, which is normal for some minutes after an install"),
+        ),
+        error => error.into(),
+    }
+}
+
 pub(super) fn failure(why: &str) -> String {
     format!("the hub could not import the cluster, and will be given new credentials: {why}")
 }
@@ -87,6 +104,7 @@ mod tests {
 
     use super::*;
     use crate::hub::{MANAGED_CLUSTER, SECRET};
+    use crate::provider::Severity;
 
     const PENDING: [&str; 3] = ["False", "ManagedClusterImporting", "Start to import managed cluster"];
     const FAILED: [&str; 3] = ["False", "ManagedClusterImportFailed", "AutoImportSecretInvalid"];
@@ -134,6 +152,19 @@ mod tests {
         assert_eq!(need(&after, Some(&secret), Some("new")), Need::ContinueReimport);
         assert_eq!(need(&after, None, Some("new")), Need::Nothing);
         assert_eq!(need(&after, Some(&secret), None), Need::RemoveSecret);
+    }
+
+    #[test]
+    fn only_a_refused_password_is_excused_and_only_for_a_quarter_of_an_hour() {
+        let verdict = |error: &cluster::Error, minutes| {
+            let error = first_login_failed(error.clone(), SignedDuration::from_mins(minutes));
+            (error.severity, error.reason)
+        };
+        let refused = cluster::Error::NotAdmitted { host: "oauth".into(), cause: "refused" };
+        assert_eq!(verdict(&refused, 14), (Severity::Waiting, "WaitingForLogin"));
+        assert_eq!(verdict(&refused, 15), (Severity::Failed, "ClusterLoginFailed"));
+        let expired = cluster::Error::Login { host: "api".into(), cause: "expired".into() };
+        assert_eq!(verdict(&expired, 0), (Severity::Failed, "ClusterLoginFailed"));
     }
 
     #[test]

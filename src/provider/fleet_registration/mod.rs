@@ -9,6 +9,7 @@ mod metadata;
 use std::time::Instant;
 
 use futures::stream::BoxStream;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::runtime::reflector::Store;
 use serde_json::{Value, json};
 
@@ -93,7 +94,10 @@ impl Kind for FleetRegistrations {
         namespace_is_free(&hub, &spec.cluster_name).await?;
         // Nothing appears on the hub until Vault has given back a login that works.
         let (network, credentials) = fleet::admin_login(cx, &spec.credentials).await?;
-        self.connector.connect(&network, &credentials).await?;
+        self.connector
+            .connect(&network, &credentials)
+            .await
+            .map_err(|error| import::first_login_failed(error, age(cx)))?;
         // Logging in takes time, and the hub would adopt a namespace that was made meanwhile.
         namespace_is_free(&hub, &spec.cluster_name).await?;
         Ok(hub.create(&metadata::new_cluster(&spec, &owner)).await?)
@@ -202,7 +206,10 @@ impl FleetRegistrations {
         if found.need == Need::StartReimport || matches!(found.cluster.import(), Import::Failed(_)) {
             self.connector.forget(&credentials);
         }
-        let kubeconfig = self.connector.connect(&network, &credentials).await?.kubeconfig();
+        let kubeconfig = match self.connector.connect(&network, &credentials).await {
+            Err(error) if found.need == Need::Credentials => return Err(import::first_login_failed(error, age(cx))),
+            session => session?.kubeconfig(),
+        };
 
         let reimport = spec.reimport.as_deref().filter(|_| found.need != Need::Credentials);
         let mut annotations = json!({OWNER_MARK: owner});
@@ -240,6 +247,11 @@ const REIMPORTED: &str = "Reimported";
 fn inputs(cx: &Cx) -> (Hub, FleetRegistrationParameters, String) {
     let spec = &cx.resource.spec.for_provider;
     (Hub::new(&cx.kube), spec.clone(), cx.owner(spec.owner.as_deref()))
+}
+
+fn age(cx: &Cx) -> SignedDuration {
+    let created = cx.resource.metadata.creation_timestamp.as_ref();
+    created.map_or(SignedDuration::MAX, |created| Timestamp::now().duration_since(created.0))
 }
 
 fn holds_ours(spec: &FleetRegistrationParameters, owner: &str, secret: &Object) -> bool {

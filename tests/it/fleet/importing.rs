@@ -47,7 +47,9 @@ async fn nothing_is_on_the_hub_until_vault_gives_back_a_login_that_works() -> Re
     fleet.says(&prod.registration, "CredentialsUnusable").await?;
     prod.oauth.set_quirk(Some(Quirk::NotReady));
     fleet.publish(&prod, prod.entry()).await?;
-    fleet.says_that(&prod.registration, "Ready", "ClusterLoginFailed", "normal for some minutes").await?;
+    fleet.says_that(&prod.registration, "Ready", "WaitingForLogin", "normal for some minutes").await?;
+    // A claim takes any false `Synced` for a fault that someone must mend.
+    assert_eq!(condition(&fleet.get(&prod.registration).await?, "Synced")["status"], "True");
     assert_eq!(fleet.outside_writes(), [""; 0]);
 
     fleet.hub.knobs(&prod.name, |knobs| knobs.import_paused = true);
@@ -120,12 +122,16 @@ async fn a_cluster_is_imported_again_on_request_with_what_vault_holds_by_then() 
     // Day 300: the token is long dead, the password has been changed, and the klusterlet is lost.
     prod.oauth.expire_tokens();
     let rotated = fleet.cluster.oauth("cluster-admin", "rotated")?;
+    rotated.set_quirk(Some(Quirk::NotReady));
     fleet
         .publish(&prod, json!({"apiURL": rotated.api_url(), "username": "cluster-admin", "password": "rotated"}))
         .await?;
     fleet.hub.knobs(&prod.name, |knobs| knobs.klusterlet_lost = true);
     assert!(fleet.says(&prod.registration, "Unavailable").await?.contains("reimport"));
     fleet.register(&prod, json!({"reimport": "day 300"})).await?;
+    // A refusal is excused before the first import only.
+    fleet.says(&prod.registration, "ClusterLoginFailed").await?;
+    rotated.set_quirk(None);
     reimported(&fleet, &prod, "day 300").await?;
     assert_eq!(rotated.tokens(), [token(&fleet.imports(&prod, 2).await?[1])]);
 
