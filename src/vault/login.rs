@@ -182,6 +182,10 @@ impl Tokens {
                 (mount, vault.send("", request).await?)
             }
         };
+        // Vault answers 500 while it elects an active node. That is no refusal, and must not earn a refusal's pause.
+        if reply.status >= 500 {
+            return Err(reply.error());
+        }
         let auth = &reply.body["auth"];
         let Some(token) = auth["client_token"].as_str() else {
             return Err(Error::Login { mount: mount.clone(), cause: reply.cause() });

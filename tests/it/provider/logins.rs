@@ -131,6 +131,21 @@ async fn a_wrong_secret_id_does_not_lock_the_role_out() -> Result<()> {
 }
 
 #[tokio::test]
+async fn an_outage_during_a_login_is_not_taken_for_a_refusal() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "vault");
+    let mut rig = Rig::new().await?;
+    log_in_with(&rig, &app_role(&rig, json!({"token_policies": "provider"})).await?).await?;
+    rig.restart(&[]).await?;
+    let electing = r#"{"errors": ["local node not active but active cluster node not found"]}"#;
+    rig.taps.inject(move |call| call.is_login().then_some(Fault::Answer(500, electing)));
+    let [it, ..] = three_publications(&rig).await?;
+    assert_eq!(conditions(&it.wait_for_error(&rig, "local node not active").await?)[0], "False VaultError");
+    rig.taps.heal();
+    it.wait_until_settled(&rig).await?;
+    rig.finish().await
+}
+
+#[tokio::test]
 async fn a_token_without_policies_gives_a_clear_error_and_is_not_shown() -> Result<()> {
     testkit::require!("etcd", "kube-apiserver", "vault");
     let mut rig = Rig::new().await?;
