@@ -82,6 +82,11 @@ impl Work {
         contains(&self.0.json()["spec"], &Self::orphaning())
     }
 
+    /// Whether the cluster may still go by an earlier spec. A work that was never edited has had no other.
+    pub fn may_be_outdated_there(&self) -> bool {
+        self.0.json()["metadata"]["generation"] != 1 && !self.is_seen()
+    }
+
     /// Whether this work is as `wanted` asks. The hub adds defaults around the manifests, never in them.
     pub fn matches(&self, wanted: &Self) -> bool {
         let (found, wanted) = (self.0.json(), wanted.0.json());
@@ -89,7 +94,7 @@ impl Work {
     }
 
     /// Whether the status speaks of the present spec.
-    pub fn is_seen(&self) -> bool {
+    fn is_seen(&self) -> bool {
         *self.0.condition("Applied").observed_generation() == self.0.json()["metadata"]["generation"]
     }
 

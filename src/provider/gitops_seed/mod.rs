@@ -120,7 +120,7 @@ impl Kind for GitOpsSeeds {
             if !work.orphans() {
                 return unless_raced(hub.patch(&work.0, json!({"spec": Work::orphaning()})).await).map(drop);
             }
-            if available && !work.is_seen() {
+            if available && work.may_be_outdated_there() {
                 let message = format!("waiting for the cluster to see {}, so that it keeps what is in it", work.0);
                 return Err(Error::waiting("Deleting", message));
             }

@@ -60,6 +60,20 @@ async fn teardown_ends_without_vault_a_secret_or_the_cluster_and_names_what_it_w
 }
 
 #[tokio::test]
+async fn a_seed_that_no_agent_ever_took_up_can_be_deleted() -> Result<()> {
+    require_servers!();
+    let fleet = Fleet::start().await?;
+    let prod = fleet.joined("prod").await?;
+    // The lease is renewed by one agent and works are applied by another, which can be down alone for good.
+    fleet.hub.knobs(&prod.name, |knobs| (knobs.offline, knobs.lease_still_fresh) = (true, true));
+    fleet.seed(&prod, json!({})).await?;
+    fleet.says_that(&prod.seed, "Ready", "InstallingOperator", "waiting for the cluster to apply").await?;
+    fleet.remove(&prod.seed).await?;
+    assert!(!fleet.exists(&prod.work("operator")).await?);
+    fleet.finish().await
+}
+
+#[tokio::test]
 async fn unused_credentials_go_with_the_cluster_and_its_name_is_free_once_its_namespace_is_gone() -> Result<()> {
     require_servers!();
     let fleet = Fleet::start().await?;
