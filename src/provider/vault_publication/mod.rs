@@ -153,7 +153,10 @@ async fn compare(
         expiry::report(cx, None);
         return Err(foreign(&Publisher::external_name(&cx.resource), found.slot.owner()));
     }
-    let Some(live) = live else { return Ok(Observation::absent(Found { step: Step::Write(source?), ..found })) };
+    let Some(live) = live else {
+        let step = Step::Write(source?.no_less_than(spec, None, &cx.at_provider.keys)?);
+        return Ok(Observation::absent(Found { step, ..found }));
+    };
 
     if let Some((source, _)) = equal {
         describe(cx, &found.slot, live);
@@ -165,7 +168,7 @@ async fn compare(
         return Ok(Observation::outdated(Readiness::Available, Found { step: Step::Mark, ..found }));
     }
 
-    let source = match source.and_then(|source| source.no_less_than(spec, live, &cx.at_provider.keys)) {
+    let source = match source.and_then(|source| source.no_less_than(spec, Some(live), &cx.at_provider.keys)) {
         Ok(source) => match superseded_version(&cx.at_provider, &found, &source).await? {
             Some(version) => Err(source::stale(spec, version)),
             None => Ok(source),

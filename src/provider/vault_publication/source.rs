@@ -46,15 +46,18 @@ impl Source {
         Ok(Self { data, uid: secret.metadata.uid })
     }
 
-    /// With no list of keys in the spec, a source is partial if it has lost a key that was published. `published` is
-    /// empty when that is not on record, and then every key of the entry counts.
-    pub fn no_less_than(self, spec: &Spec, entry: &Data, published: &[String]) -> Result<Self, Error> {
-        let lost = missing_keys(entry.keys().filter(|key| published.is_empty() || published.contains(key)), &self.data);
+    /// With no list of keys in the spec, a source is partial if it has lost a key that was published, whatever has
+    /// become of the entry. `published` is empty when that is not on record, and then every key of the entry counts.
+    pub fn no_less_than(self, spec: &Spec, entry: Option<&Data>, published: &[String]) -> Result<Self, Error> {
+        let lost = match entry.filter(|_| published.is_empty()) {
+            Some(entry) => missing_keys(entry.keys(), &self.data),
+            None => missing_keys(published.iter(), &self.data),
+        };
         if spec.keys.is_some() || lost.is_empty() {
             return Ok(self);
         }
         let message = format!(
-            "Secret {} has no value for {lost}, which the entry has (to drop keys, list the rest in \
+            "Secret {} has no value for {lost}, which was published (to drop keys, list the rest in \
              spec.forProvider.keys)",
             spec.source_secret_ref
         );
@@ -130,7 +133,7 @@ mod tests {
     fn a_published_key_is_dropped_only_when_the_spec_lists_the_rest() {
         let entry = data(&[("a", "1"), ("b", "2")]);
         let accepted = |keys, published: &[String]| {
-            Source { data: data(&[("a", "9")]), uid: None }.no_less_than(&spec(keys), &entry, published).is_ok()
+            Source { data: data(&[("a", "9")]), uid: None }.no_less_than(&spec(keys), Some(&entry), published).is_ok()
         };
         assert!(!accepted(None, &["a".into(), "b".into()]));
         assert!(!accepted(None, &[]), "with no record, b may have been published");

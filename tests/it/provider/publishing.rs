@@ -128,6 +128,24 @@ async fn an_empty_partial_or_missing_source_leaves_good_data_ready() -> Result<(
 }
 
 #[tokio::test]
+async fn a_deleted_entry_is_not_repaired_from_a_partial_source() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "vault");
+    let rig = Rig::start().await?;
+    let it = Publication::published(&rig, "prod").await?;
+    it.set_source(&rig, &json!({"username": "admin"})).await?;
+    it.wait_for_error(&rig, "has no value for password").await?;
+    rig.vault.delete(&format!("secret/data/{}", it.path)).await?;
+    rig.passes(&it.object, 2).await?;
+    assert_eq!(it.entry(&rig).await?, None);
+    rig.kube.wait_for_reason(&it.object, "Ready", "SourceIncomplete").await?;
+
+    rig.vault.write(&format!("secret/undelete/{}", it.path), json!({"versions": [1]})).await?;
+    rig.kube.wait_until_true(&it.object, "Ready").await?;
+    assert_eq!(it.entry(&rig).await?, Some(values(1)));
+    rig.finish().await
+}
+
+#[tokio::test]
 async fn a_restored_hub_does_not_put_an_old_password_back() -> Result<()> {
     testkit::require!("etcd", "kube-apiserver", "vault");
     let mut rig = Rig::start().await?;
