@@ -105,6 +105,28 @@ async fn nothing_is_published_until_the_source_is_whole() -> Result<()> {
     rig.finish().await
 }
 
+/// ROSA names its console only once the first workers run, and a refresh of the Workspace then brings it.
+#[tokio::test]
+async fn a_late_console_only_delays_the_entry_and_its_loss_changes_nothing() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "vault");
+    let mut rig = Rig::new().await?;
+    rig.restart(&["--poll-interval=1h"]).await?;
+    let it = Publication::new(&rig, "prod");
+    let outputs = |console: &str| json!({"consoleURL": console, "password": CANARY});
+    it.set_source(&rig, &outputs("")).await?;
+    it.apply(&rig, json!({"forProvider": {"keys": ["consoleURL", "password"]}})).await?;
+    let waiting = rig.kube.wait_for_reason(&it.object, "Ready", "SourceIncomplete").await?;
+    assert_eq!((conditions(&waiting)[1].as_str(), vault_writes(&rig)), ("True ReconcileSuccess", 0));
+
+    let whole = outputs("https://console.example.com");
+    it.set_source(&rig, &whole).await?;
+    assert_eq!(it.wait_until_settled(&rig).await?["status"]["atProvider"]["version"], 1);
+    it.set_source(&rig, &outputs("")).await?;
+    assert_eq!(conditions(&it.wait_for_error(&rig, "no value for consoleURL").await?)[0], "True Available");
+    assert_eq!(it.entry(&rig).await?, Some(whole));
+    rig.finish().await
+}
+
 #[tokio::test]
 async fn an_empty_partial_or_missing_source_leaves_good_data_ready() -> Result<()> {
     testkit::require!("etcd", "kube-apiserver", "vault");
