@@ -6,6 +6,7 @@ use std::sync::PoisonError;
 use rustify::enums::{RequestMethod, RequestType, ResponseType};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Map, Value};
+use sha2::{Digest, Sha256};
 use vaultrs::api::kv1::requests as v1;
 use vaultrs::api::kv2::requests as v2;
 
@@ -16,6 +17,11 @@ use super::{Error, Location, Session};
 pub const OWNER_MARK: &str = "slipway.crossplane.io/owner";
 /// The last version that the owner wrote, which tells its versions from those written by hand.
 const VERSION_MARK: &str = "slipway.crossplane.io/version";
+/// KV version 1 keeps no history, so this key among the data has digests of the owner's last writes, newest first.
+/// Only those who can read the present values see them, and on version 2 they could read the old values themselves.
+const HISTORY_MARK: &str = "slipway.crossplane.io/history";
+/// How many of the owner's writes are remembered: as many versions as Vault keeps by default.
+pub const HISTORY: usize = 10;
 
 /// An entry's keys and values. A value that is not a JSON string appears as its JSON text.
 pub type Data = BTreeMap<String, SecretString>;
@@ -30,7 +36,7 @@ pub enum KvVersion {
 /// The live values at a path.
 #[derive(Clone, Debug)]
 pub struct Entry {
-    /// The values, without the owner mark.
+    /// The values, without the marks.
     pub data: Data,
     /// Absent on KV version 1.
     pub version: Option<u64>,
@@ -39,7 +45,8 @@ pub struct Entry {
 }
 
 /// All that is at a path, which on KV version 2 can be history or metadata without live values.
-#[derive(Clone, Debug)]
+/// It has no `Debug`, because a digest would let a password be guessed.
+#[derive(Clone)]
 pub struct Slot {
     location: Location,
     /// The version of the engine.
@@ -49,6 +56,7 @@ pub struct Slot {
     /// The newest version, live or not, which a write must name. 0 if there is none, and on KV version 1.
     pub version: u64,
     metadata: HashMap<String, String>,
+    history: Vec<String>,
 }
 
 impl Slot {
@@ -69,7 +77,17 @@ impl Slot {
 
     /// Whether the marks name `owner` as the writer of the newest version.
     pub fn is_marked(&self, owner: &str) -> bool {
-        self.owner() == Some(owner) && (self.kv == KvVersion::V1 || self.owners_version() == Some(self.version))
+        let is_newest = match self.kv {
+            KvVersion::V1 => self.history.first() == self.data.as_ref().map(digest).as_ref(),
+            KvVersion::V2 => self.owners_version() == Some(self.version),
+        };
+        self.owner() == Some(owner) && is_newest
+    }
+
+    /// Whether the history that was kept on KV version 1 shows that the owner wrote these values, and others since.
+    pub fn has_superseded(&self, data: &Data) -> bool {
+        let digest = digest(data);
+        self.history.iter().position(|written| *written == digest).is_some_and(|age| age > 0)
     }
 }
 
@@ -108,6 +126,10 @@ impl Session {
         let mut values: Map<_, _> =
             data.iter().map(|(key, value)| (key.clone(), value.expose_secret().into())).collect();
         if slot.kv == KvVersion::V1 {
+            let newest = digest(data);
+            let earlier = slot.history.iter().filter(|written| **written != newest);
+            let history = Vec::from_iter([&newest].into_iter().chain(earlier).take(HISTORY).map(String::as_str));
+            values.insert(HISTORY_MARK.into(), history.join(",").into());
             values.insert(OWNER_MARK.into(), owner.into());
             let body = Value::Object(values).to_string().into_bytes();
             let request = || v1::SetSecretRequest { mount: mount.clone(), path: path.clone(), data: body.clone() };
@@ -186,7 +208,14 @@ impl Session {
 
     async fn inspect_as(&self, kv: KvVersion, location: &Location) -> Result<Slot, Error> {
         let Location { mount, path } = location;
-        let mut slot = Slot { location: location.clone(), kv, data: None, version: 0, metadata: HashMap::new() };
+        let mut slot = Slot {
+            location: location.clone(),
+            kv,
+            data: None,
+            version: 0,
+            metadata: HashMap::new(),
+            history: Vec::new(),
+        };
         if kv == KvVersion::V1 {
             let reply = self.call(|| v1::GetSecretRequest { mount: mount.clone(), path: path.clone() }).await?;
             if !reply.is_absent() {
@@ -205,7 +234,10 @@ impl Session {
                 slot.metadata = custom_metadata(&reply.success()?.body["data"]);
             }
         }
-        // The mark is among the data on version 1, and still is after the engine's upgrade to version 2.
+        // The marks are among the data on version 1, and still are after the engine's upgrade to version 2.
+        if let Some(history) = slot.data.as_mut().and_then(|data| data.remove(HISTORY_MARK)) {
+            slot.history = history.expose_secret().split(',').map(Into::into).collect();
+        }
         if let Some(owner) = slot.data.as_mut().and_then(|data| data.remove(OWNER_MARK)) {
             slot.metadata.entry(OWNER_MARK.into()).or_insert_with(|| owner.expose_secret().into());
         }
@@ -225,6 +257,11 @@ impl Session {
             Err(reply.error())
         }
     }
+}
+
+fn digest(data: &Data) -> String {
+    let pairs: Value = data.iter().map(|(key, value)| Value::from([key.as_str(), value.expose_secret()])).collect();
+    Sha256::digest(pairs.to_string())[..8].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn text_values(object: &mut Value) -> Option<Data> {

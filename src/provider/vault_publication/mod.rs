@@ -14,10 +14,7 @@ use self::source::{Source, differing_keys};
 use self::turns::{Turn, Turns};
 use super::{Context, Error, Kind, Observation, Readiness};
 use crate::api::provider::{VaultPublication, VaultPublicationObservation, VaultPublicationParameters};
-use crate::vault::{Data, KvVersion, Location, Session, Slot};
-
-/// How far back a source is compared with the entry's history: as many versions as Vault keeps by default.
-const HISTORY: u64 = 10;
+use crate::vault::{Data, HISTORY, KvVersion, Location, Session, Slot};
 
 type Cx = Context<VaultPublication>;
 
@@ -169,8 +166,10 @@ async fn compare(
     }
 
     let source = match source.and_then(|source| source.no_less_than(spec, Some(live), &cx.at_provider.keys)) {
+        // With no version to tie the status to, an edit back to earlier values cannot be told from a restore.
+        Ok(source) if found.slot.has_superseded(&source.data) => Err(source::stale(spec, None)),
         Ok(source) => match superseded_version(&cx.at_provider, &found, &source).await? {
-            Some(version) => Err(source::stale(spec, version)),
+            Some(version) => Err(source::stale(spec, Some(version))),
             None => Ok(source),
         },
         unusable => unusable,
@@ -205,7 +204,7 @@ async fn superseded_version(
     if status.source_uid == source.uid && status.version == i64::try_from(last).ok() {
         return Ok(None);
     }
-    for version in (1..=last).rev().take_while(|version| last - version < HISTORY) {
+    for version in (1..=last).rev().take(HISTORY) {
         let old = found.vault.read_version(&found.slot, version).await?;
         if old.is_some_and(|old| differing_keys(&source.data, &old).is_empty()) {
             return Ok((version < last).then_some(version));

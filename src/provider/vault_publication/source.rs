@@ -65,10 +65,13 @@ impl Source {
     }
 }
 
-pub(super) fn stale(spec: &Spec, version: u64) -> Error {
+pub(super) fn stale(spec: &Spec, version: Option<u64>) -> Error {
+    let (values, way_back) = match version {
+        Some(version) => (format!("the values of the superseded version {version}"), "roll the entry back in Vault"),
+        None => ("superseded values".into(), "put the same values in the entry, and keep its marks"),
+    };
     let message = format!(
-        "Secret {} holds the values of the superseded version {version}, as a restored copy would (refresh the Secret \
-         or, to go back, roll the entry back in Vault)",
+        "Secret {} holds {values}, as a restored copy would (refresh the Secret or, to go back, {way_back})",
         spec.source_secret_ref
     );
     Error::refused("SourceStale", message)

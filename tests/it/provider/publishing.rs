@@ -2,7 +2,7 @@
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
@@ -12,6 +12,20 @@ use testkit::wait;
 
 use super::publication::{OWNER, Publication, conditions, values, vault_writes};
 use super::rig::{CANARY, Rig, force_delete, vault_policy};
+
+/// Waits until a KV version 1 entry holds `values(n)`, both marks and nothing else, and returns all of it.
+async fn wait_for_version_1_entry(rig: &Rig, it: &Publication, n: u32) -> Result<Value> {
+    const HISTORY: &str = "slipway.crossplane.io/history";
+    wait::until("the Vault entry", || async {
+        let entry = rig.vault.read(&format!("{}/{}", it.mount, it.path)).await?.context("no entry")?["data"].take();
+        let mut expected = values(n);
+        expected[OWNER] = "VaultPublication/prod".into();
+        expected[HISTORY] = text(&entry[HISTORY]).into();
+        ensure!(entry == expected, "it is {entry}");
+        Ok(entry)
+    })
+    .await
+}
 
 #[tokio::test]
 async fn a_secret_is_followed_by_watch_with_one_version_per_change() -> Result<()> {
@@ -51,10 +65,8 @@ async fn kv_version_1_is_detected_and_a_change_of_engine_is_followed() -> Result
     let it = Publication { mount: "kv", ..Publication::new(&rig, "prod") };
     let object = it.publish(&rig, json!({})).await?;
     assert_eq!(object["status"]["atProvider"].get("version"), None);
-    let mut marked = values(2);
-    marked[OWNER] = "VaultPublication/prod".into();
     it.set_source(&rig, &values(2)).await?;
-    it.wait_for_entry(&rig, &marked).await?;
+    wait_for_version_1_entry(&rig, &it, 2).await?;
     rig.passes(&it.object, 2).await?;
     assert_eq!(vault_writes(&rig), 2);
     it.delete(&rig).await?;
@@ -79,7 +91,7 @@ async fn kv_version_1_is_detected_and_a_change_of_engine_is_followed() -> Result
     rig.vault.mount_kv("team/upgraded", 1).await?;
     it.annotate(&rig, "crossplane.io/paused", None).await?;
     it.wait_until_settled(&rig).await?;
-    assert_eq!(rig.vault.read(&format!("team/upgraded/{}", it.path)).await?.context("no entry")?["data"], marked);
+    wait_for_version_1_entry(&rig, &it, 2).await?;
     assert_eq!(rig.vault.read(&format!("team/upgraded/data/{}", it.path)).await?, None);
     rig.finish().await
 }
@@ -199,6 +211,37 @@ async fn a_restored_hub_does_not_put_an_old_password_back() -> Result<()> {
 
     it.set_source(&rig, &values(2)).await?;
     assert_eq!(it.wait_until_settled(&rig).await?["status"]["atProvider"]["version"], 2);
+    rig.finish().await
+}
+
+#[tokio::test]
+async fn an_old_password_does_not_replace_the_only_copy_of_the_new_one_on_kv_version_1() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "vault");
+    let rig = Rig::start().await?;
+    let it = Publication { mount: "kv", ..Publication::new(&rig, "prod") };
+    it.publish(&rig, json!({})).await?;
+    it.set_source(&rig, &values(2)).await?;
+    let mut entry = wait_for_version_1_entry(&rig, &it, 2).await?;
+    let mut put = async |n| {
+        entry["password"] = values(n)["password"].take();
+        rig.vault.write(&format!("kv/{}", it.path), entry.clone()).await
+    };
+
+    // Values that were only ever put in by hand are repaired, and are not held against the source.
+    put(3).await?;
+    let event = rig.wait_for_event(&it.object, "Warning Repaired").await?;
+    assert!(event.ends_with("these keys differed: password"), "{event}");
+    it.set_source(&rig, &values(3)).await?;
+    wait_for_version_1_entry(&rig, &it, 3).await?;
+
+    it.set_source(&rig, &values(1)).await?;
+    assert_eq!(conditions(&it.wait_for_error(&rig, "holds superseded values").await?)[0], "True Available");
+    rig.passes(&it.object, 2).await?;
+    wait_for_version_1_entry(&rig, &it, 3).await?;
+
+    put(1).await?;
+    it.wait_until_settled(&rig).await?;
+    wait_for_version_1_entry(&rig, &it, 1).await?;
     rig.finish().await
 }
 
