@@ -182,8 +182,8 @@ impl Tokens {
                 (mount, vault.send("", request).await?)
             }
         };
-        // Vault answers 500 while it elects an active node. That is no refusal, and must not earn a refusal's pause.
-        if reply.status >= 500 {
+        // An outage must not earn a refusal's pause.
+        if !reply.is_verdict() {
             return Err(reply.error());
         }
         let auth = &reply.body["auth"];
@@ -207,7 +207,7 @@ async fn extend(vault: &Transport, token: &str, renew: bool) -> Result<Token, Er
     } else {
         (vault.send(token, LookupTokenSelfRequest {}).await?, "data", "ttl")
     };
-    if reply.status >= 500 {
+    if !reply.is_verdict() {
         return Err(reply.error());
     }
     // Root and batch tokens, and those without the default policy, are refused here and work all the same.

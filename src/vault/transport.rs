@@ -107,6 +107,12 @@ impl Reply {
         self.status == 404 && self.body["errors"].as_array().is_some_and(Vec::is_empty)
     }
 
+    /// Whether Vault has judged the request. It answers 500 while it elects an active node, and a router in front of
+    /// it has pages of its own.
+    pub fn is_verdict(&self) -> bool {
+        self.status < 500 && self.body.is_object()
+    }
+
     /// The reply, if it reports success.
     pub fn success(self) -> Result<Self, Error> {
         if (200..300).contains(&self.status) { Ok(self) } else { Err(self.error()) }

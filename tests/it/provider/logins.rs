@@ -163,6 +163,9 @@ async fn tokens_are_replaced_or_renewed_before_they_expire() -> Result<()> {
     let mut rig = Rig::new().await?;
     log_in_with(&rig, &app_role(&rig, json!({"token_policies": "provider", "token_ttl": "12s"})).await?).await?;
     rig.restart(&[]).await?;
+    // A router's page is not Vault's word that a token cannot be renewed.
+    let mut page = Some(Fault::Answer(404, "default backend - 404"));
+    rig.taps.inject(move |call| page.take_if(|_| call.path.ends_with("/lookup-self")));
     // Nothing uses this one.
     let periodic = rig.vault.write("auth/token/create", json!({"policies": ["provider"], "period": "12s"})).await?;
     let auth =
