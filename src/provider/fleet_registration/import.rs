@@ -85,13 +85,14 @@ pub(super) fn readiness(cluster: &ManagedCluster) -> Readiness {
 
 /// What a failed login for the first import means, for a registration of this age.
 pub(super) fn first_login_failed(error: cluster::Error, age: SignedDuration) -> Error {
-    match error {
-        cluster::Error::NotAdmitted { host, cause } if age < LOGIN_GRACE => Error::waiting(
-            "WaitingForLogin",
-            format!("cannot log in to {host} yet: {cause}, which is normal for some minutes after an install"),
-        ),
-        error => error.into(),
-    }
+    let cause = match &error {
+        _ if age >= LOGIN_GRACE => return error.into(),
+        cluster::Error::NotAdmitted { host, cause } => format!("cannot log in to {host} yet: {cause}"),
+        // The OAuth server restarts to take up the admin's identity provider.
+        cluster::Error::Refused { status: 500.., .. } => error.to_string(),
+        _ => return error.into(),
+    };
+    Error::waiting("WaitingForLogin", format!("{cause}, which is normal for some minutes after an install"))
 }
 
 pub(super) fn failure(why: &str) -> String {
@@ -155,7 +156,7 @@ mod tests {
     }
 
     #[test]
-    fn only_a_refused_password_is_excused_and_only_for_a_quarter_of_an_hour() {
+    fn a_starting_oauth_server_is_excused_for_a_quarter_of_an_hour() {
         let verdict = |error: &cluster::Error, minutes| {
             let error = first_login_failed(error.clone(), SignedDuration::from_mins(minutes));
             (error.severity, error.reason)
@@ -163,6 +164,9 @@ mod tests {
         let refused = cluster::Error::NotAdmitted { host: "oauth".into(), cause: "refused" };
         assert_eq!(verdict(&refused, 14), (Severity::Waiting, "WaitingForLogin"));
         assert_eq!(verdict(&refused, 15), (Severity::Failed, "ClusterLoginFailed"));
+        let answered = |status| cluster::Error::Refused { host: "oauth".into(), action: "issue a token", status };
+        assert_eq!(verdict(&answered(503), 0), (Severity::Waiting, "WaitingForLogin"));
+        assert_eq!(verdict(&answered(404), 0), (Severity::Failed, "ClusterRefused"));
         let expired = cluster::Error::Login { host: "api".into(), cause: "expired".into() };
         assert_eq!(verdict(&expired, 0), (Severity::Failed, "ClusterLoginFailed"));
     }
