@@ -16,7 +16,7 @@ use kube::runtime::{WatchStreamExt, watcher};
 use serde_json::{Value, json};
 
 pub use cluster::{Import, ManagedCluster, addon_config, import_secret};
-pub use object::{Condition, OWNER_MARK, Object, contains};
+pub use object::{Condition, Object, contains};
 pub use work::{Manifest, Work};
 
 /// A kind on the hub.

@@ -5,9 +5,7 @@ use std::fmt;
 use serde_json::Value;
 
 use super::Kind;
-
-/// The annotation that says whose an object is. It holds no UID, so it survives a restore.
-pub const OWNER_MARK: &str = "slipway.crossplane.io/owner";
+use crate::api::provider::OWNER_MARK;
 
 /// The hub's messages are relayed to tenants, and some quote whole manifests.
 const MAX_MESSAGE_CHARS: usize = 600;

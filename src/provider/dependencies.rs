@@ -4,12 +4,13 @@
 //! holds names only, and nothing about the Secrets that nobody reads.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use futures::StreamExt;
 use futures::stream::BoxStream;
 use tokio::sync::mpsc;
 
+use super::shared::locked;
 use crate::api::provider::SecretRef;
 
 /// Something that a pass reads.
@@ -77,7 +78,7 @@ impl Dependencies {
     }
 
     fn index(&self) -> MutexGuard<'_, Index> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0)
     }
 }
 

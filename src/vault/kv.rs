@@ -11,10 +11,8 @@ use vaultrs::api::kv1::requests as v1;
 use vaultrs::api::kv2::requests as v2;
 
 use super::{Error, Location, Session};
+use crate::api::provider::OWNER_MARK;
 
-/// The key of the owner mark: in the custom metadata on KV version 2, and among the data on version 1. No
-/// Kubernetes Secret can have this key.
-pub const OWNER_MARK: &str = "slipway.crossplane.io/owner";
 /// The last version that the owner wrote, which tells its versions from those written by hand.
 const VERSION_MARK: &str = "slipway.crossplane.io/version";
 /// KV version 1 keeps no history, so this key among the data has digests of the owner's last writes, newest first.

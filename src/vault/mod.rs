@@ -14,7 +14,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 pub use error::Error;
-pub use kv::{Data, Entry, HISTORY, KvVersion, OWNER_MARK, Slot};
+pub use kv::{Data, Entry, HISTORY, KvVersion, Slot};
 pub use login::Login;
 pub use path::Location;
 pub use transport::Server;

@@ -8,6 +8,10 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+/// The key that says whose an outside thing is: an annotation on the hub, custom metadata on KV version 2, and a key
+/// among the data on version 1, which no Kubernetes Secret can have. Its value holds no UID, so it survives a restore.
+pub const OWNER_MARK: &str = "slipway.crossplane.io/owner";
+
 /// A kind whose objects each stand for something outside, kept by the provider's loop.
 pub trait Managed:
     kube::Resource<DynamicType = (), Scope = ClusterResourceScope>

@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::api::provider::FleetRegistrationParameters;
-use crate::hub::{MANAGED_CLUSTER, ManagedCluster, OWNER_MARK, Object, contains};
+use crate::api::provider::{FleetRegistrationParameters, OWNER_MARK};
+use crate::hub::{MANAGED_CLUSTER, ManagedCluster, Object, contains};
 use crate::provider::Error;
 
 /// The keys of the labels that we set, so that one dropped from the spec can be told from one of the hub's.

@@ -18,9 +18,11 @@ use self::metadata::{LOCAL_CLUSTER, REIMPORT};
 use super::fleet::{self, Pacing, unless_raced};
 use super::policy::Policy;
 use super::{Context, Error, Kind, Observation, Readiness};
-use crate::api::provider::{FleetRegistration, FleetRegistrationObservation, FleetRegistrationParameters, SecretRef};
+use crate::api::provider::{
+    FleetRegistration, FleetRegistrationObservation, FleetRegistrationParameters, OWNER_MARK, SecretRef,
+};
 use crate::cluster::Connector;
-use crate::hub::{self, Hub, Import, ManagedCluster, OWNER_MARK, Object, Product};
+use crate::hub::{self, Hub, Import, ManagedCluster, Object, Product};
 
 type Cx = Context<FleetRegistration>;
 

@@ -18,9 +18,9 @@ use self::manifests::{ARGO, BOOTSTRAP_WORK, INSTALLED_CSV, INSTANCE_WORK, OPERAT
 use self::repository::Credential;
 use super::fleet::{self, Pacing, unless_raced};
 use super::{Context, Error, Kind, Observation, Readiness, State};
-use crate::api::provider::{GitOpsSeed, GitOpsSeedObservation, GitOpsSeedParameters};
+use crate::api::provider::{GitOpsSeed, GitOpsSeedObservation, GitOpsSeedParameters, OWNER_MARK};
 use crate::cluster::Connector;
-use crate::hub::{Condition, Hub, ManagedCluster, OWNER_MARK, Work};
+use crate::hub::{Condition, Hub, ManagedCluster, Work};
 
 type Cx = Context<GitOpsSeed>;
 
