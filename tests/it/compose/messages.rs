@@ -109,6 +109,10 @@ fn network_and_provider_trouble_reaches_the_claim_once() {
     assert!(rig.condition("VaultReady").2.contains("Vault is sealed. The platform team must act"));
     assert!(rig.condition("FleetReady").2.ends_with("the hub is installing its agent. Nobody needs to act."));
     assert!(rig.condition("GitOpsReady").2.contains("is paused"));
+
+    rig.set_condition("registration", "Ready", "False", "WaitingForLogin", "cannot log in yet");
+    rig.pass();
+    assert!(rig.condition("FleetReady").2.ends_with("cannot log in yet. Nobody needs to act."));
 }
 
 #[test]
