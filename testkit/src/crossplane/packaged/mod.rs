@@ -46,6 +46,8 @@ impl Installation {
 
         let service = Service::start(platform).await?;
         platform.ca.server()?.write_to(&files.path().join("server"))?;
+        // The chart mounts this. Without it every pull fails with "read/write on closed pipe".
+        std::fs::create_dir(files.path().join("cache"))?;
         let mut command = real::core(binary, server, &files, webhook_port).await?;
         let core = Process::spawn("crossplane", command.env("HTTPS_PROXY", service.proxy_url()))?;
         core.wait_for_port(webhook_port).await?;
