@@ -104,17 +104,17 @@ impl<'a> Object<'a> {
 
     fn raw_entries(self) -> impl Iterator<Item = (&'a [u8], Fields<'a>)> {
         self.0.repeated().filter_map(|mut entry| {
-            let (mut key, mut value) = (&[][..], None);
+            let (mut key, mut value) = (None, None);
             while let Some((field, payload)) = entry.next_field() {
                 match field {
-                    tag::FIRST => key = payload,
+                    tag::FIRST if key.is_none() => key = Some(payload),
                     tag::ENTRY_VALUE if value.is_none() => value = Some(payload),
-                    // A second value would have to be merged into the first. No encoder sends one.
+                    // No encoder sends a second key or value, and prost would check or merge the first.
                     known if known >> 3 <= 2 => return entry.reader.fail(WireError::Malformed),
                     _ => {}
                 }
             }
-            Some((key, entry.nested(value.unwrap_or_default())))
+            Some((key.unwrap_or_default(), entry.nested(value.unwrap_or_default())))
         })
     }
 }

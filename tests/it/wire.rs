@@ -94,6 +94,14 @@ fn the_last_of_two_equal_keys_wins_and_unknown_fields_are_skipped() {
     assert_eq!(Reader::default().object(&bytes).get("a").map(Node::to_json), Some(json!(2)));
 }
 
+/// Found by fuzzing: the first key is not UTF-8, which prost refuses although the second replaces it.
+#[test]
+fn an_entry_with_two_keys_is_refused() {
+    let bytes = [0x0a, 6, 0x0a, 1, 0xff, 0x0a, 1, b'a'];
+    assert!(Struct::decode(bytes.as_slice()).is_err());
+    assert_eq!(wire::decode(&bytes), Err(WireError::Malformed));
+}
+
 #[test]
 fn nesting_is_limited() {
     let nested = |depth| wire::encode(&(0..depth).fold(json!(1), |inner, _| json!({"a": inner})));
