@@ -100,7 +100,7 @@ impl Explainer<'_> {
             ),
         };
         Some(match diagnosis {
-            _ if is_under_way => Explanation::UnderWay(format!("{what}: {cause}.")),
+            _ if is_under_way => Explanation::UnderWay(format!("{}: {cause}.", object.kind)),
             Some(known) => Explanation::Stuck(Fault::new(
                 known.field.map_or(field, str::to_owned),
                 known.code,
@@ -116,7 +116,7 @@ impl Explainer<'_> {
                 Explanation::Stuck(Fault::new(
                     field,
                     if failure.is_some() { "ProviderError" } else { "Unavailable" },
-                    format!("{what}: {cause}"),
+                    cause,
                     remedy,
                 ))
             }

@@ -6,7 +6,7 @@ use slipway::api::{merge, nested};
 use slipway::compose::Verdict;
 use slipway::layout::KINDS;
 use slipway::{api, manifest};
-use testkit::kube::{ApiServer, Kube, Ref};
+use testkit::kube::{ApiServer, Kube, Ref, Scope};
 use tokio::sync::OnceCell;
 
 use crate::compose::{Cloud, Rig, other_values};
@@ -303,5 +303,22 @@ async fn a_stored_claim_that_breaks_a_rule_can_still_be_written() -> Result<()> 
     let written = testkit::wait::until("the new schema", async || kube.patch(&Ref::of(&old), &unprotect).await).await?;
     assert_eq!(written["spec"]["deletionProtection"], false);
     assert!(kube.patch(&Ref::of(&old), &json!({"spec": {"controlPlaneSubnet": "10.2.0.0/24"}})).await.is_err());
+    Ok(())
+}
+
+/// The journey shows this for every object with the default settings, which use provider-opentofu.
+#[tokio::test]
+async fn provider_terraforms_crd_accepts_both_workspaces() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver");
+    let kube = ApiServer::shared().await?.admin()?;
+    kube.install_upstream(&[("tf.upbound.io/v1beta1", "Workspace", Scope::Cluster)]).await?;
+    for cloud in Cloud::BOTH {
+        let mut rig = Rig::new(cloud);
+        rig.edit_settings(json!({"workspace": {"provider": "Terraform"}}));
+        rig.until_exists("workspace");
+        let response = rig.pass().answer.response.desired.unwrap_or_default();
+        let workspace = slipway::wire::decode(response.resources["workspace"].bytes())?;
+        assert_eq!(kube.dry_run(&workspace).await?["apiVersion"], "tf.upbound.io/v1beta1");
+    }
     Ok(())
 }
