@@ -28,9 +28,11 @@ spec:
       expression: variables.orphans && variables.annotations[?'crossplane.io/paused'].orValue('') == 'true'
     - name: isExempt
       expression: variables.isTerminating || variables.isRelease
+    # NoCluster is out of date here. Crossplane can write a condition back from its cache, long after it changed.
     - name: verdicts
       expression: >-
-        oldObject.?status.?conditions.orValue([]).filter(c, c.type == 'Deletable' && c.status != 'Unknown')
+        oldObject.?status.?conditions.orValue([]).filter(c,
+        c.type == 'Deletable' && c.status != 'Unknown' && c.reason != 'NoCluster')
     - name: claim
       expression: >-
         has(oldObject.spec.claimRef) ?

@@ -44,7 +44,9 @@ spec:
         request.kind.kind == 'Namespace' ? variables.compositeIsProtected :
         dyn(oldObject).spec.?deletionProtection.orValue(true)
     - name: verdicts
-      expression: params.?status.?conditions.orValue([]).filter(c, c.type == 'Deletable' && c.status != 'Unknown')
+      expression: >-
+        params.?status.?conditions.orValue([]).filter(c,
+        c.type == 'Deletable' && c.status != 'Unknown' && c.reason != 'NoCluster')
   validations:
     - expression: "!variables.claimIsProtected"
       reason: Forbidden
