@@ -126,6 +126,12 @@ fn azure_name(object: &Value) -> &str {
 
 fn new_id(object: &Value) -> String {
     let kind = text(&object["kind"]);
+    // A restored object says which resource it stands for.
+    if let Some(id) = object["metadata"]["annotations"][EXTERNAL_NAME].as_str()
+        && (is_aws(object) || kind == "RoleAssignment")
+    {
+        return id.into();
+    }
     if is_aws(object) {
         let prefix = match kind {
             "InternetGateway" => "igw",

@@ -93,6 +93,15 @@ pub(crate) async fn remove_finalizer(kube: &Kube, object: &Value, finalizer: &st
     Ok(())
 }
 
+/// Says so on a paused object, and tells whether it is one. It then keeps even its finalizer.
+pub(crate) async fn honour_pause(kube: &Kube, object: &Value) -> Result<bool> {
+    let is_paused = object["metadata"]["annotations"]["crossplane.io/paused"] == "true";
+    if is_paused {
+        set_conditions(kube, object, [new_condition("Synced", "False", "ReconcilePaused", "")]).await?;
+    }
+    Ok(is_paused)
+}
+
 /// Whether deleting a managed resource also deletes what it stands for.
 pub(crate) fn deletes_outside(managed: &Value) -> bool {
     match items(&managed["spec"]["managementPolicies"]) {

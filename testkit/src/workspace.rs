@@ -35,6 +35,11 @@ pub trait Module: Send + Sync + 'static {
     ) -> impl Future<Output = Result<BTreeMap<String, String>>> + Send;
 
     fn destroy(&mut self, workspace: &Value) -> impl Future<Output = Result<()>> + Send;
+
+    /// Whether the run for this Workspace is to go on for now, as an install does for most of an hour.
+    fn is_busy(&self, _workspace: &Value) -> bool {
+        false
+    }
 }
 
 /// Serves every Workspace that the mirror sees. The mirror must also see Secrets and the network resources.
@@ -101,7 +106,7 @@ impl<M: Module> Runner<M> {
 
     fn has_run_long_enough(&mut self, workspace: &Value) -> bool {
         let run = (text(&workspace["metadata"]["uid"]).to_owned(), is_deleting(workspace));
-        self.runs.entry(run).or_insert_with(Instant::now).elapsed() >= RUN_TIME
+        self.runs.entry(run).or_insert_with(Instant::now).elapsed() >= RUN_TIME && !self.module.is_busy(workspace)
     }
 
     async fn apply(&mut self, workspace: &Value, variables: &Variables) -> Result<()> {

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::{Offer, stub, without};
 use crate::controller::{
-    Reconciler, add_finalizer, available, digits, remove_finalizer, set_conditions, synced, unready, update,
-    with_conditions,
+    Reconciler, add_finalizer, available, digits, honour_pause, remove_finalizer, set_conditions, synced, unready,
+    update, with_conditions,
 };
 use crate::kube::{Kube, Mirror, Ref, condition, is_deleting, is_true, items, text};
 
@@ -49,6 +49,9 @@ impl Reconciler for Claims {
     }
 
     async fn reconcile(&mut self, claim: &Value) -> Result<()> {
+        if honour_pause(&self.kube, claim).await? {
+            return Ok(());
+        }
         let at =
             Ref::cluster(&self.offer.api_version, &self.offer.composite, text(&claim["spec"]["resourceRef"]["name"]));
         if is_deleting(claim) {
@@ -63,7 +66,7 @@ impl Reconciler for Claims {
             return update(&self.kube, claim, json!({"spec": {"resourceRef": reference}})).await.map(drop);
         }
         let (uid, wanted) = (text(&claim["metadata"]["uid"]), composite_for(claim, &at));
-        if self.applied.get(uid) != Some(&wanted) {
+        if self.applied.get(uid) != Some(&wanted) || self.mirror.get(&at).is_none() {
             self.kube.apply_as(MANAGER, &wanted).await?;
             self.applied.insert(uid.into(), wanted);
         }

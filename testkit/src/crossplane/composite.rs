@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use super::function::{Function, to_object, to_resource};
 use super::{COMPOSITE_LABEL, Offer, stub, without};
 use crate::controller::{
-    Reconciler, add_finalizer, available, new_condition, now, owner_reference, remove_finalizer, synced, unready,
-    unsynced, update, with_conditions,
+    Reconciler, add_finalizer, available, honour_pause, new_condition, now, owner_reference, remove_finalizer, synced,
+    unready, unsynced, update, with_conditions,
 };
 use crate::kube::{ApiError, Kube, Mirror, Ref, is_deleting, items, secret_data, text};
 
@@ -30,6 +30,8 @@ pub(super) struct Composites {
     function: Function,
     /// By UID: the versions that the last good pass started from, and when its answer expires.
     settled: HashMap<String, (Vec<Value>, Option<Instant>)>,
+    /// What was last applied to each object, and the version that resulted. Crossplane would apply it again, to no effect.
+    applied: HashMap<Ref, (Value, Value)>,
 }
 
 impl Reconciler for Composites {
@@ -38,6 +40,9 @@ impl Reconciler for Composites {
     }
 
     async fn reconcile(&mut self, composite: &Value) -> Result<()> {
+        if honour_pause(&self.kube, composite).await? {
+            return Ok(());
+        }
         if is_deleting(composite) {
             // The function is not called again.
             return remove_finalizer(&self.kube, composite, FINALIZER).await;
@@ -68,7 +73,14 @@ impl Reconciler for Composites {
 
 impl Composites {
     pub(super) fn new(kube: &Kube, mirror: &Mirror, offer: Offer, function: Function) -> Self {
-        Self { kube: kube.clone(), mirror: mirror.clone(), offer, function, settled: HashMap::new() }
+        Self {
+            kube: kube.clone(),
+            mirror: mirror.clone(),
+            offer,
+            function,
+            settled: HashMap::new(),
+            applied: HashMap::new(),
+        }
     }
 
     fn versions(&self, composite: &Value) -> Vec<Value> {
@@ -113,9 +125,16 @@ impl Composites {
 
         let mut invalid = Vec::new();
         for (key, object) in &desired {
+            let (at, version) = (Ref::of(object), observed.get(key).map(|seen| &seen["metadata"]["resourceVersion"]));
+            if self.applied.get(&at).is_some_and(|(last, result)| last == object && Some(result) == version) {
+                continue;
+            }
             match self.kube.apply_as("apiextensions.crossplane.io/composed", object).await {
                 Err(error) if ApiError::code_of(&error) == Some(422) => invalid.push(format!("{key}: {error}")),
-                other => drop(other.with_context(|| format!("cannot apply {key}"))?),
+                other => {
+                    let mut result = other.with_context(|| format!("cannot apply {key}"))?;
+                    self.applied.insert(at, (object.clone(), result["metadata"]["resourceVersion"].take()));
+                }
             }
         }
         let mut report = stub(composite);
@@ -130,7 +149,13 @@ impl Composites {
         let mut observed = Composed::new();
         let mut state = State { composite: Some(to_resource(composite)), resources: HashMap::new() };
         for reference in items(&composite["spec"]["resourceRefs"]) {
-            let Some(object) = self.kube.get(&referent(reference)).await? else { continue };
+            // As in Crossplane, the server is asked only for what the cache lacks.
+            let at = referent(reference);
+            let found = match self.mirror.get(&at) {
+                Some(cached) => Some((*cached).clone()),
+                None => self.kube.get(&at).await?,
+            };
+            let Some(object) = found else { continue };
             let owners = items(&object["metadata"]["ownerReferences"]);
             if owners.iter().any(|owner| owner["controller"] == true && owner["uid"] != composite["metadata"]["uid"]) {
                 continue;

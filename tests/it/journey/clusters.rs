@@ -1,7 +1,7 @@
 //! The two new clusters, and the part of the Terraform modules: handing each one over with its admin login.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, OnceLock};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -78,12 +78,20 @@ pub struct Clusters {
     aro: Arc<NewCluster>,
     rosa: Arc<NewCluster>,
     vault: Arc<Vault>,
+    /// The tenants' namespaces whose runs do not end.
+    held: Arc<Mutex<BTreeSet<String>>>,
 }
 
 impl Clusters {
     pub async fn start(vault: Arc<Vault>) -> Result<Self> {
         let (aro, rosa) = tokio::try_join!(NewCluster::start(), NewCluster::start())?;
-        Ok(Self { aro, rosa, vault })
+        Ok(Self { aro, rosa, vault, held: Arc::default() })
+    }
+
+    /// Keeps every install and destroy for this namespace's claims running, or lets them end.
+    pub fn hold(&self, namespace: &str, is_held: bool) {
+        let mut held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
+        let _ = if is_held { held.insert(namespace.into()) } else { held.remove(namespace) };
     }
 
     /// The cluster that a claim of this kind gets.
@@ -111,11 +119,17 @@ impl Clusters {
     }
 }
 
+/// Told from the module's variables, since a restored Workspace has no owner.
 fn claim_kind(workspace: &Value) -> &str {
-    text(&workspace["metadata"]["ownerReferences"][0]["kind"]).trim_start_matches('x')
+    if workspace["spec"]["forProvider"]["varmap"]["location"].is_string() { "Aro" } else { "Rosa" }
 }
 
 impl Module for Clusters {
+    fn is_busy(&self, workspace: &Value) -> bool {
+        let namespace = text(&workspace["metadata"]["labels"]["crossplane.io/claim-namespace"]);
+        self.held.lock().unwrap_or_else(PoisonError::into_inner).contains(namespace)
+    }
+
     async fn apply(&mut self, workspace: &Value, variables: &Variables) -> Result<Outputs> {
         let cluster = self.of(claim_kind(workspace));
         if cluster.built.get().is_none() {

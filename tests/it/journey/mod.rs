@@ -2,12 +2,12 @@
 //!
 //! `cargo xtask demo` runs this test with its narration on.
 
-mod clusters;
+pub mod clusters;
 mod narrator;
-mod order;
+pub mod order;
 mod secrecy;
-mod tenant;
-mod world;
+pub mod tenant;
+pub mod world;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;

@@ -60,7 +60,7 @@ pub fn teardown_was_ordered(mirror: &Mirror, claim: &Ref, managed_cluster: &Valu
 }
 
 /// `first` had vanished before the deletion of any of `then` so much as began.
-fn gone_before(first: &[&Change], then: &[&Change]) -> Result<()> {
+pub fn gone_before(first: &[&Change], then: &[&Change]) -> Result<()> {
     let gone = first.last().filter(|change| change.deleted).context("the first was never deleted")?;
     let begun = then
         .iter()

@@ -8,7 +8,7 @@ use testkit::{repo, yaml};
 const NAMESPACE: &str = "team-a";
 
 pub const CLIENT_SECRET: &str = "canary-client-secret-Zq7";
-const ADMIN_PASSWORD: &str = "Canary-Admin-Password-41";
+pub const ADMIN_PASSWORD: &str = "Canary-Admin-Password-41";
 
 pub fn canaries() -> [String; 2] {
     [CLIENT_SECRET.into(), ADMIN_PASSWORD.into()]

@@ -59,7 +59,7 @@ const ALSO_WATCHED: [(&str, &str); 6] = [
 /// Fields are dropped in this order: clients before their servers.
 pub struct World {
     stand_ins: [Controller; 2],
-    _hub: Hub,
+    pub hub: Hub,
     pub mirror: Mirror,
     pub crossplane: Crossplane,
     function: Process,
@@ -70,6 +70,7 @@ pub struct World {
     pub vault: Arc<Vault>,
     pub kube: Kube,
     pub server: ApiServer,
+    pub ca: Ca,
     _files: Scratch,
 }
 
@@ -77,6 +78,11 @@ impl World {
     pub async fn start() -> Result<Self> {
         let vault = Arc::new(Vault::start_tls().await?);
         let (server, clusters) = tokio::try_join!(ApiServer::start(), Clusters::start(vault.clone()))?;
+        Self::start_on(server, vault, clusters).await
+    }
+
+    /// Installs Slipway on a server that may hold something already, beside a Vault and clusters that may too.
+    pub async fn start_on(server: ApiServer, vault: Arc<Vault>, clusters: Clusters) -> Result<Self> {
         let (kube, files, ca) = (server.admin()?, Scratch::new()?, Ca::new("crossplane")?);
         let hub = Hub::start(&server, hub::Options::default()).await?;
 
@@ -107,7 +113,7 @@ impl World {
         let mirror = Mirror::start(&kube, &[composed.as_slice(), &usages, &ALSO_WATCHED].concat()).await?;
         Ok(Self {
             stand_ins: [cloud::start(&kube, &mirror), workspace::start(&kube, &mirror, clusters.clone())],
-            _hub: hub,
+            hub,
             mirror,
             crossplane,
             function,
@@ -118,6 +124,7 @@ impl World {
             vault,
             kube,
             server,
+            ca,
             _files: files,
         })
     }
