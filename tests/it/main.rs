@@ -6,6 +6,7 @@ mod fleet;
 mod function;
 mod harness;
 mod journey;
+mod lifecycle;
 mod modules;
 mod package;
 mod provider;

@@ -1,0 +1,131 @@
+//! Requests for settled clusters, as a real Crossplane sent them to each release. No later one may change an object.
+
+use std::collections::BTreeMap;
+use std::io::{Read, Write};
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, Result, ensure};
+use flate2::Compression;
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
+use prost::Message;
+use serde_json::{Value, json};
+use slipway::compose::{Composer, Verdict};
+use slipway::wire::proto::function_runner_service_server::{FunctionRunnerService, FunctionRunnerServiceServer};
+use slipway::wire::proto::{Ready, RunFunctionRequest, RunFunctionResponse};
+use testkit::kube::{Ref, text};
+use testkit::{ports, repo, wait};
+use tonic::transport::{Identity, Server, ServerTlsConfig};
+
+use super::tenant::Tenant;
+use crate::journey::world::World;
+
+type Desired = BTreeMap<String, Value>;
+
+#[test]
+fn no_release_changes_an_object_of_a_settled_cluster() -> Result<()> {
+    let releases = repo::entries(&repo::path("tests/fixtures"))?;
+    ensure!(!releases.is_empty());
+    for (release, cloud) in releases.iter().flat_map(|release| ["aro", "rosa"].map(|cloud| (release, cloud))) {
+        let request = RunFunctionRequest::decode(&*read(&release.join(format!("{cloud}.request.binpb.gz")))?)?;
+        let then: Desired = serde_json::from_slice(&read(&release.join(format!("{cloud}.desired.json.gz")))?)?;
+        let what = format!("{cloud} of {}", release.display());
+        let now = settled(request).with_context(|| what.clone())?;
+        assert_eq!(Vec::from_iter(now.keys()), Vec::from_iter(then.keys()), "the objects for {what}");
+        for (key, object) in &now {
+            assert_eq!(*object, then[key], "{key} for {what}");
+        }
+    }
+    Ok(())
+}
+
+/// The desired objects, if the function finds the cluster Ready and keeps just the objects that it has.
+fn settled(mut request: RunFunctionRequest) -> Result<Desired> {
+    let composer = Composer::default();
+    let mut answer = composer.run(&request)?;
+    // What a later release asks for besides was not on that hub.
+    for _ in 0..4 {
+        for key in answer.response.requirements.iter().flat_map(|requirements| requirements.resources.keys()) {
+            request.required_resources.entry(key.clone()).or_default();
+        }
+        answer = composer.run(&request)?;
+    }
+    ensure!(matches!(answer.verdict, Verdict::Composed { .. }), "{:?}", answer.verdict);
+    let (desired, observed) = answer.response.desired.zip(request.observed).context("no state")?;
+    ensure!(desired.composite.is_some_and(|composite| composite.ready() == Ready::True), "it is not Ready");
+    ensure!(desired.resources.keys().eq(observed.resources.keys()), "objects would be made or deleted");
+    desired
+        .resources
+        .iter()
+        .map(|(key, resource)| Ok((key.clone(), slipway::wire::decode(resource.bytes())?)))
+        .collect()
+}
+
+fn read(file: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let compressed = std::fs::File::open(file).with_context(|| format!("cannot read {}", file.display()))?;
+    GzDecoder::new(compressed).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn write(file: &Path, bytes: &[u8]) -> Result<()> {
+    let mut encoder = GzEncoder::new(std::fs::File::create(file)?, Compression::best());
+    encoder.write_all(bytes)?;
+    Ok(encoder.finish().map(drop)?)
+}
+
+/// Answers as the function does, and keeps the last whole request for each composite kind.
+#[derive(Clone, Default)]
+struct Recorder(Arc<Mutex<BTreeMap<String, RunFunctionRequest>>>);
+
+#[tonic::async_trait]
+impl FunctionRunnerService for Recorder {
+    async fn run_function(
+        &self,
+        request: tonic::Request<RunFunctionRequest>,
+    ) -> Result<tonic::Response<RunFunctionResponse>, tonic::Status> {
+        let request = request.into_inner();
+        let answer = Composer::default().run(&request).map_err(|error| tonic::Status::internal(error.to_string()))?;
+        let composite = request.observed.as_ref().and_then(|state| state.composite.as_ref());
+        let composite =
+            composite.and_then(|composite| slipway::wire::decode(composite.bytes()).ok()).unwrap_or_default();
+        if matches!(answer.verdict, Verdict::Composed { .. }) {
+            self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(text(&composite["kind"]).into(), request);
+        }
+        Ok(tonic::Response::new(answer.response))
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+#[ignore = "writes this release's fixtures, and needs the real Crossplane"]
+async fn record() -> Result<()> {
+    let world = World::start().await?;
+    ensure!(world.crossplane.is_real(), "set SLIPWAY_CROSSPLANE");
+    let tenants = [Tenant::new("Aro", "team-a")?, Tenant::new("Rosa", "team-a")?];
+    futures::future::try_join_all(tenants.iter().map(|tenant| tenant.build(&world))).await?;
+
+    let (recorder, port, own) = (Recorder::default(), ports::free()?, world.ca.server()?);
+    let tls = ServerTlsConfig::new().identity(Identity::from_pem(own.cert, own.key));
+    let server = Server::builder().tls_config(tls)?.add_service(FunctionRunnerServiceServer::new(recorder.clone()));
+    let _serving = tokio::spawn(server.serve(([127, 0, 0, 1], port).into()));
+    for revision in world.kube.list("pkg.crossplane.io/v1", "FunctionRevision").await? {
+        world.kube.patch_status(&Ref::of(&revision), &json!({"endpoint": format!("dns:///127.0.0.1:{port}")})).await?;
+    }
+
+    let version = format!("v{}.{}", env!("CARGO_PKG_VERSION_MAJOR"), env!("CARGO_PKG_VERSION_MINOR"));
+    let folder = repo::path("tests/fixtures").join(version);
+    std::fs::create_dir_all(&folder)?;
+    for tenant in &tenants {
+        let (request, desired) = wait::within(4 * wait::DEADLINE, "a settled request", || async {
+            let requests = recorder.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let request = requests.get(&format!("x{}", tenant.claim.kind)).context("none yet")?;
+            Ok((request.clone(), settled(request.clone())?))
+        })
+        .await?;
+        let cloud = tenant.claim.kind.to_lowercase();
+        write(&folder.join(format!("{cloud}.request.binpb.gz")), &request.encode_to_vec())?;
+        write(&folder.join(format!("{cloud}.desired.json.gz")), &serde_json::to_vec_pretty(&desired)?)?;
+    }
+    Ok(())
+}

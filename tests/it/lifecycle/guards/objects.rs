@@ -1,0 +1,74 @@
+//! Deleting a Workspace, and restoring composed objects.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use testkit::kube::{Kube, Ref};
+
+use super::{Built, WORKSPACES, hub};
+use crate::lifecycle::CLAIMS;
+use crate::lifecycle::policies::{catch_up, delete_when_allowed, is_refused, try_delete};
+
+const COMPOSITE_LABEL: &str = "crossplane.io/composite";
+
+fn workspace(name: &str) -> Value {
+    json!({
+        "apiVersion": WORKSPACES,
+        "kind": "Workspace",
+        "metadata": {"name": name, "labels": {COMPOSITE_LABEL: name}},
+        "spec": {"forProvider": {"source": "Inline", "module": ""}},
+    })
+}
+
+async fn with_workspace(kube: &Kube, name: &str) -> Result<(Built, Ref)> {
+    let built = Built::new(kube, "Rosa", name).await?;
+    let workspace = Ref::of(&kube.create(&workspace(name)).await?);
+    catch_up(kube, "Rosa").await?;
+    Ok((built, workspace))
+}
+
+#[tokio::test]
+async fn a_workspace_goes_only_with_its_composite() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "kubectl");
+    let kube = hub().await?;
+    for propagation in ["Foreground", "Background"] {
+        let name = format!("workspace-{}", propagation.to_lowercase());
+        let (built, workspace) = with_workspace(&kube, &name).await?;
+        is_refused(try_delete(&kube, &workspace, "Background").await, &format!("the Rosa {name}/prod"))?;
+        built.unprotect(&kube).await?;
+        catch_up(&kube, "Rosa").await?;
+        is_refused(kube.delete(&workspace).await, "not its Workspace")?;
+
+        kube.delete_with(&built.composite, propagation).await?;
+        delete_when_allowed(&kube, &workspace).await?;
+    }
+    kube.delete(&Ref::of(&kube.create(&workspace("somebody-elses")).await?)).await
+}
+
+#[tokio::test]
+async fn a_composition_can_drop_the_workspace_of_an_unprotected_claim_only() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "kubectl");
+    let kube = hub().await?;
+    let (built, workspace) = with_workspace(&kube, "workspace-dropped").await?;
+    kube.patch(&workspace, &json!({"metadata": {"labels": {COMPOSITE_LABEL: null}}})).await?;
+    is_refused(kube.delete(&workspace).await, "spec.deletionProtection")?;
+    built.unprotect(&kube).await?;
+    delete_when_allowed(&kube, &workspace).await
+}
+
+#[tokio::test]
+async fn only_crossplane_creates_an_object_that_a_composite_owns() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "kubectl");
+    let kube = hub().await?;
+    let owned = |name: &str, api_version: &str| {
+        let mut object = workspace(name);
+        let uid = "00000000-0000-4000-8000-000000000000";
+        object["metadata"]["ownerReferences"] =
+            json!([{"apiVersion": api_version, "kind": "xAro", "name": "old", "uid": uid}]);
+        object
+    };
+    is_refused(kube.create(&owned("stale", CLAIMS)).await, "Remove metadata.ownerReferences")?;
+    is_refused(kube.apply(&owned("stale", CLAIMS)).await, "Remove metadata.ownerReferences")?;
+    kube.create(&workspace("stale")).await?;
+    kube.create(&owned("another-projects", "example.com/v1")).await?;
+    kube.apply_as("apiextensions.crossplane.io/composed/0a1b2c", &owned("composed", CLAIMS)).await.map(drop)
+}

@@ -1,0 +1,70 @@
+//! The guards from an empty hub, through one with a single cloud, to an uninstall.
+
+use anyhow::{Context, Result};
+use reqwest::Method;
+use serde_json::json;
+use testkit::kube::{ApiServer, Ref, Scope};
+use testkit::{wait, yaml};
+
+use super::{Built, WORKSPACES};
+use crate::lifecycle::policies::{self, catch_up, delete_when_allowed, is_refused, namespace, try_delete};
+
+const XRDS: &str = "apiextensions.crossplane.io/v1";
+
+fn crd(name: &str) -> Ref {
+    Ref::cluster("apiextensions.k8s.io/v1", "CustomResourceDefinition", name)
+}
+
+#[tokio::test]
+async fn what_a_cluster_depends_on_stays_until_the_last_one_has_gone() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "kubectl");
+    let server = ApiServer::start().await?;
+    let kube = server.admin()?;
+
+    // First the guards, as in an install. Neither kind that they read exists, and Rosa never will.
+    policies::install(&kube).await?;
+    let kinds =
+        [(XRDS, "CompositeResourceDefinition"), (WORKSPACES, "Workspace"), ("tf.upbound.io/v1beta1", "Workspace")];
+    kube.install_upstream(&kinds.map(|(api_version, kind)| (api_version, kind, Scope::Cluster))).await?;
+    let xrd = yaml::read("xrds/aro.yaml")?.remove(0);
+    kube.apply(&xrd).await?;
+    kube.install_xrd(&xrd).await?;
+    for name in ["platform", "bystander"] {
+        kube.create_namespace(name).await?;
+    }
+    let built = Built::new(&kube, "Aro", "team-a").await?;
+    // Protection makes no difference here: none of these deletes is an ordered teardown.
+    built.unprotect(&kube).await?;
+    catch_up(&kube, "Aro").await?;
+
+    let needed = [
+        Ref::of(&xrd),
+        crd("xaros.crossplane.redhat-cop.com"),
+        crd("aros.crossplane.redhat-cop.com"),
+        crd("workspaces.opentofu.upbound.io"),
+        namespace("platform"),
+    ];
+    for at in &needed {
+        // Until the cache has lost the probe, a refusal may name that.
+        wait::until(&format!("the delete of {at} to be refused"), || async {
+            is_refused(try_delete(&kube, at, "Foreground").await, "delete or release the Aro team-a/prod")
+        })
+        .await?;
+    }
+    let all_xrds = kube.collection(XRDS, "CompositeResourceDefinition", None).await?;
+    is_refused(kube.request(Method::DELETE, &all_xrds, None).await, "a cluster depends on this")?;
+    for at in [namespace("bystander"), crd("workspaces.tf.upbound.io")] {
+        kube.delete(&at).await.with_context(|| format!("deleting {at}"))?;
+    }
+
+    // The composite's CRD goes before the claim's, and with it the kind that the policies read.
+    kube.delete(&built.composite).await?;
+    wait::until("the XRD to be free", || kube.delete(&needed[0])).await?;
+    kube.delete(&needed[1]).await?;
+    kube.wait_until_gone(&needed[1]).await?;
+    kube.patch(&built.claim, &json!({"spec": {"deletionProtection": true}})).await?;
+    for at in [&built.claim, &built.namespace].into_iter().chain(&needed[2..]) {
+        delete_when_allowed(&kube, at).await?;
+    }
+    Ok(())
+}

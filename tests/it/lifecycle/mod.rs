@@ -1,0 +1,83 @@
+//! What happens to a cluster after it is built: deletion, release, restore, upgrade, and an older Composition.
+
+mod fixtures;
+mod guards;
+mod migration;
+mod policies;
+mod release;
+mod restore;
+mod teardown;
+mod tenant;
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use futures::FutureExt;
+use futures::future::{LocalBoxFuture, join_all};
+use testkit::kube::ApiServer;
+use testkit::vault::Vault;
+
+use crate::journey::clusters::Clusters;
+use crate::journey::world::World;
+
+const CLAIMS: &str = "crossplane.redhat-cop.com/v1alpha1";
+const PAUSED: &str = "crossplane.io/paused";
+
+/// A hub costs most of a minute to start, so the scenarios share one and run side by side, each in a namespace of
+/// its own. `SLIPWAY_SCENARIO` picks those whose name contains it.
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn every_scenario_ends_well_under_the_guards() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "kube-controller-manager", "kubectl", "vault");
+    let vault = Arc::new(Vault::start_tls().await?);
+    let (server, spare, clusters) =
+        tokio::try_join!(ApiServer::start(), ApiServer::start(), Clusters::start(vault.clone()))?;
+    let old_claims = migration::hub_of_2023(&server.admin()?).await?;
+    let (hub, empty_hub) = tokio::try_join!(
+        guarded(World::start_on(server, vault.clone(), clusters.clone())),
+        guarded(World::start_on(spare, vault, clusters)),
+    )?;
+    let (hub, empty_hub) = (&hub, &empty_hub);
+
+    macro_rules! scenarios {
+        ($($module:ident::$name:ident $arguments:tt),* $(,)?) => {
+            vec![$((concat!(stringify!($module), "::", stringify!($name)), $module::$name $arguments.boxed_local())),*]
+        };
+    }
+    let mut scenarios: Vec<(&str, LocalBoxFuture<'_, Result<()>>)> = scenarios![
+        teardown::in_the_foreground_after_every_accident_was_refused(hub),
+        teardown::in_the_background_with_the_secret_gone_and_the_cluster_unreachable(hub),
+        teardown::with_the_namespace(hub),
+        teardown::during_the_install(hub),
+        teardown::of_a_claim_that_never_got_a_cluster(hub),
+        release::keeps_everything_and_the_same_claim_takes_it_up(hub),
+        release::can_be_interrupted_at_every_step(hub),
+        restore::objects_first(hub, empty_hub),
+        restore::claims_first_but_paused(hub, empty_hub),
+        restore::in_a_wrong_order_stops_and_says_what_is_missing(hub, empty_hub),
+        migration::harms_nothing_and_the_documented_steps_work(hub, &old_claims),
+    ];
+    let wanted = std::env::var("SLIPWAY_SCENARIO").unwrap_or_default();
+    scenarios.retain(|(name, _)| name.contains(&wanted));
+    ensure!(!scenarios.is_empty(), "no scenario's name contains {wanted:?}");
+
+    let outcomes = join_all(scenarios.into_iter().map(|(name, scenario)| async move {
+        let outcome = scenario.await;
+        eprintln!("{name}: {}", outcome.as_ref().map_or_else(|error| format!("{error:#}"), |()| "ok".into()));
+        outcome.err().map(|_| name)
+    }));
+    let failed: Vec<_> = outcomes.await.into_iter().flatten().collect();
+    if !failed.is_empty() {
+        eprintln!("{}\n\nThe second hub:\n{}", hub.diagnosis(), empty_hub.diagnosis());
+    }
+    ensure!(failed.is_empty(), "failed: {failed:#?}");
+    Ok(())
+}
+
+async fn guarded(world: impl Future<Output = Result<World>>) -> Result<World> {
+    let world = world.await?;
+    policies::install(&world.kube).await?;
+    for kind in ["Aro", "Rosa"] {
+        policies::catch_up(&world.kube, kind).await?;
+    }
+    Ok(world)
+}

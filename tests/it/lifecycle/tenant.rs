@@ -1,0 +1,142 @@
+//! One claim in a namespace of its own, and what it has composed.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+use testkit::kube::{Kube, Ref, is_deleting, is_true, secret, text};
+use testkit::{wait, yaml};
+
+use super::CLAIMS;
+use crate::journey::order::belongs_to;
+use crate::journey::tenant::{ADMIN_PASSWORD, CLIENT_SECRET};
+use crate::journey::world::World;
+
+pub const CLUSTER_LABEL: &str = "slipway.crossplane.io/cluster";
+
+pub struct Tenant {
+    pub namespace: String,
+    /// As it is in Git.
+    pub manifest: Value,
+    pub claim: Ref,
+    pub secret: Value,
+}
+
+impl Tenant {
+    /// The example claim of this kind. Nothing is created yet.
+    pub fn new(kind: &str, namespace: &str) -> Result<Self> {
+        let mut manifest = yaml::read(format!("examples/{}.yaml", kind.to_lowercase()))?.remove(0);
+        manifest["metadata"]["namespace"] = namespace.into();
+        let principal = json!({
+            "spClientId": "11111111-1111-4111-8111-111111111111",
+            "spObjectId": "22222222-2222-4222-8222-222222222222",
+            "spClientSecret": CLIENT_SECRET,
+        });
+        let admin = json!({"admin_username": "fleet-admin", "admin_password": ADMIN_PASSWORD});
+        let (field, contents) =
+            if kind == "Aro" { ("servicePrincipalSecret", principal) } else { ("adminSecret", admin) };
+        let named = &manifest["spec"][field];
+        let secret = secret(namespace, text(&named["secretName"]), &[(text(&named["key"]), &contents.to_string())]);
+        Ok(Self { namespace: namespace.into(), claim: Ref::of(&manifest), manifest, secret })
+    }
+
+    /// The namespace and the Secret.
+    pub async fn move_in(&self, kube: &Kube) -> Result<()> {
+        kube.create_namespace(&self.namespace).await?;
+        kube.apply(&self.secret).await.map(drop)
+    }
+
+    /// Creates the claim, and gives it as it is once Ready.
+    pub async fn build(&self, world: &World) -> Result<Value> {
+        self.move_in(&world.kube).await?;
+        world.kube.create(&self.manifest).await?;
+        self.ready(world).await
+    }
+
+    pub async fn ready(&self, world: &World) -> Result<Value> {
+        let is_ready = |claim: &Value| is_true(claim, "Ready") && claim["status"]["phase"] == "Ready";
+        let claim = until(world, &self.claim, "Ready", is_ready).await?;
+        // The mirror follows each kind on its own.
+        let composite = world.kube.get(&composite_of(&claim)).await?.context("no composite")?;
+        let expected = testkit::kube::items(&composite["spec"]["resourceRefs"]).len();
+        wait::until("the mirror to show every object as the composite's", || async {
+            let owned = self.composed(world).iter().filter(|object| is_owned_by(object, &composite)).count();
+            ensure!(owned == expected, "{owned} of {expected}");
+            Ok(())
+        })
+        .await?;
+        Ok(claim)
+    }
+
+    /// What the function composed for the claim, by the label that a backup selects.
+    pub fn composed(&self, world: &World) -> Vec<Arc<Value>> {
+        let mut objects = world.mirror.objects();
+        objects.retain(|object| {
+            belongs_to(object, &self.claim) && object["metadata"]["labels"][CLUSTER_LABEL].is_string()
+        });
+        objects
+    }
+
+    pub fn workspace(&self, world: &World) -> Result<Ref> {
+        let composed = self.composed(world);
+        composed.iter().find(|object| object["kind"] == "Workspace").map(|found| Ref::of(found)).context("no Workspace")
+    }
+
+    /// A field of each composed object.
+    pub fn each(&self, world: &World, pointer: &str) -> BTreeMap<Ref, Value> {
+        let field = |object: &Arc<Value>| (Ref::of(object), object.pointer(pointer).cloned().unwrap_or_default());
+        self.composed(world).iter().map(field).collect()
+    }
+
+    pub fn nothing_was_ever_deleted(&self, world: &World) -> Result<()> {
+        for change in world.mirror.history().iter().filter(|change| belongs_to(&change.object, &self.claim)) {
+            let is_lost = change.object["apiVersion"] != CLAIMS && (change.deleted || is_deleting(&change.object));
+            ensure!(!is_lost, "{} was deleted", Ref::of(&change.object));
+        }
+        Ok(())
+    }
+
+    pub async fn unprotect(&self, kube: &Kube) -> Result<()> {
+        kube.patch(&self.claim, &json!({"spec": {"deletionProtection": false}})).await.map(drop)
+    }
+
+    pub async fn all_gone(&self, world: &World) -> Result<()> {
+        wait::within(3 * wait::DEADLINE, &format!("the teardown of {}", self.claim), || async {
+            let objects = world.mirror.objects();
+            let left = objects.iter().filter(|object| belongs_to(object, &self.claim) || Ref::of(object) == self.claim);
+            let left: Vec<_> = left.map(|object| Ref::of(object).to_string()).collect();
+            ensure!(left.is_empty(), "still there: {left:#?}");
+            Ok(())
+        })
+        .await
+    }
+}
+
+pub fn composite_of(claim: &Value) -> Ref {
+    let reference = &claim["spec"]["resourceRef"];
+    Ref::cluster(CLAIMS, text(&reference["kind"]), text(&reference["name"]))
+}
+
+pub fn is_owned_by(object: &Value, owner: &Value) -> bool {
+    let owners = testkit::kube::items(&object["metadata"]["ownerReferences"]);
+    owners.iter().any(|reference| reference["uid"] == owner["metadata"]["uid"])
+}
+
+/// The version of the claim's Vault entry, if there is one.
+pub async fn vault_version(world: &World, claim: &Value) -> Result<Option<u64>> {
+    let entry = &claim["status"]["connection"]["vault"];
+    let metadata = world.vault.kv_metadata(text(&entry["mount"]), text(&entry["path"])).await?;
+    Ok(metadata.and_then(|metadata| metadata["current_version"].as_u64()))
+}
+
+/// Unlike `World::wait_for`, this goes on when some Workspace fails for a while: it may be another scenario's.
+pub async fn until(world: &World, at: &Ref, what: &str, check: impl Fn(&Value) -> bool) -> Result<Value> {
+    wait::within(3 * wait::DEADLINE, &format!("{at}: {what}"), || async {
+        world.processes().try_for_each(|process| process.ensure_running())?;
+        let object = world.mirror.get(at).context("it does not exist")?;
+        ensure!(check(&object), "its status is {:#}", object["status"]);
+        Ok((*object).clone())
+    })
+    .await
+}
