@@ -2,35 +2,30 @@
 
 use std::error::Error;
 use std::hint::black_box;
+use std::io::Read;
 use std::time::Instant;
 
 use bytes::Bytes;
+use flate2::read::GzDecoder;
 use prost::Message;
-use serde_json::json;
 use slipway::compose::{Composer, Verdict};
-use slipway::layout::KINDS;
-use slipway::offline::{Hub, cloud};
 use slipway::wire::proto::RunFunctionRequest;
 
+/// A settled ROSA claim in three zones, as a real Crossplane sent it.
+const SETTLED: &[u8] = include_bytes!("../tests/fixtures/v0.1/rosa.request.binpb.gz");
 const ROUNDS: usize = 30;
 const CALLS_A_ROUND: u32 = 100;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let (composer, kind) = (Composer::default(), KINDS[1].profile());
-    let input =
-        json!({"settings": {"installation": "hub", "gitops": {"repository": {"url": "https://git.example/x"}}}});
-    let blueprint = composer.catalog.blueprint_of(kind, input.clone()).map_err(|faults| format!("{faults:?}"))?;
-    let mut hub = Hub::new(kind.api, "team", "prod", json!({"region": "us-east-2"}), input);
-    for _ in 0..20 {
-        hub.reconcile(&composer)?;
-        cloud::answer_all(&mut hub, &blueprint);
-    }
-    let settled = hub.reconcile(&composer)?;
-    assert!(matches!(settled.answer.verdict, Verdict::Composed { .. }) && hub.composite["status"]["phase"] == "Ready");
+    let mut bytes = Vec::new();
+    GzDecoder::new(SETTLED).read_to_end(&mut bytes)?;
+    let (composer, second) = (Composer::default(), RunFunctionRequest::decode(bytes.as_slice())?);
+    let first = RunFunctionRequest { required_resources: Default::default(), ..second.clone() };
+    assert!(matches!(composer.run(&second)?.verdict, Verdict::Composed { .. }), "the pass must do the whole work");
 
-    println!("A settled ROSA claim in three zones, {} objects:", hub.observed().len());
-    measure("first call, requirements only", &composer, &hub.request())?;
-    measure("second call, the whole pass", &composer, &settled.request)
+    println!("{} observed objects:", second.observed.as_ref().map_or(0, |state| state.resources.len()));
+    measure("first call, requirements only", &composer, &first)?;
+    measure("second call, the whole pass", &composer, &second)
 }
 
 fn measure(name: &str, composer: &Composer, request: &RunFunctionRequest) -> Result<(), Box<dyn Error>> {
