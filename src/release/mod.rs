@@ -33,6 +33,12 @@ pub enum Error {
     NoSuchClaim(String),
     #[error("{0} is being deleted together with its cluster, and that cannot be turned into a release")]
     TooLate(String),
+    #[error(
+        "{claim} is gone, but its cluster is not released: it still belongs to the composite {composite}. If that is \
+         gone or being deleted, the cluster is being destroyed. If not, create the claim with spec.resourceRef naming \
+         it, and release that"
+    )]
+    StillOwned { claim: String, composite: String },
     #[error("{claim} names {composite}, which is bound to another claim")]
     NotItsComposite { claim: String, composite: String },
 }
@@ -76,6 +82,11 @@ impl Release {
 
     /// The name of the claim's cluster, if its record is on the hub.
     pub async fn cluster(&mut self) -> Result<Option<String>, Error> {
+        Ok(self.record().await?.map(|(record, _)| record.identity.name))
+    }
+
+    /// The claim's record, and its ConfigMap.
+    async fn record(&mut self) -> Result<Option<(Record, DynamicObject)>, Error> {
         let Address { namespace, name, .. } = &self.claim;
         let namespace = namespace.as_deref().unwrap_or_default();
         let labels =
@@ -83,17 +94,14 @@ impl Release {
         let like =
             Address { api_version: "v1".into(), kind: "ConfigMap".into(), namespace: None, name: Record::KEY.into() };
         let found = self.objects.select(&like, &labels).await?;
-        let records = found.iter().filter_map(|map| Record::parse(map.data["data"][Record::DATA_KEY].as_str()?).ok());
-        Ok(records.map(|record| record.identity).find(|its| its.kind == self.api.slug).map(|its| its.name))
+        let read = |map: DynamicObject| Some((Record::parse(map.data["data"][Record::DATA_KEY].as_str()?).ok()?, map));
+        Ok(found.into_iter().filter_map(read).find(|(record, _)| record.identity.kind == self.api.slug))
     }
 
     pub async fn step(&mut self) -> Result<Step, Error> {
         let at = self.claim.clone();
         let Some(claim) = self.objects.get(&at).await? else {
-            if !self.has_seen_claim && self.cluster().await?.is_none() {
-                return Err(Error::NoSuchClaim(at.to_string()));
-            }
-            return Ok(Step::Done);
+            return self.confirm_released().await.map(|()| Step::Done);
         };
         self.has_seen_claim = true;
         let composite = self.composite_of(&claim).await?;
@@ -111,6 +119,17 @@ impl Release {
                 self.objects.delete(&at, &claim, PropagationPolicy::Background).await?;
                 Ok(Step::Did(format!("deleted {at}")))
             }
+        }
+    }
+
+    /// A claim is also gone once it was deleted in the background, while its cluster is still being destroyed.
+    async fn confirm_released(&mut self) -> Result<(), Error> {
+        let Some((_, record)) = self.record().await? else {
+            return if self.has_seen_claim { Ok(()) } else { Err(Error::NoSuchClaim(self.claim())) };
+        };
+        match record.owner_references().iter().find(|owner| owner.kind == self.api.composite_kind) {
+            Some(owner) => Err(Error::StillOwned { claim: self.claim(), composite: owner.name.clone() }),
+            None => Ok(()),
         }
     }
 

@@ -70,11 +70,15 @@ pub async fn in_the_background_with_the_secret_gone_and_the_cluster_unreachable(
     until(world, &hub::managed_cluster(name), "the hub to lose it", is_lost).await?;
     world.kube.delete(&Ref::of(&tenant.secret)).await?;
     delete_when_allowed(&world.kube, &tenant.claim).await?;
+    // The claim goes at once and the record last, which must not be taken for a release.
+    world.kube.wait_until_gone(&tenant.claim).await?;
+    let release = super::release::slipway_release(world, &tenant.claim).await?;
+    ensure!(release.code == Some(1), "{release:?}");
     leaves_in_order(world, &tenant, &claim).await
 }
 
 pub async fn with_the_namespace(world: &World) -> Result<()> {
-    let tenant = Tenant::new("Aro", "whole-namespace")?;
+    let tenant = Tenant::new("Rosa", "whole-namespace")?;
     let claim = tenant.build(world).await?;
     tenant.unprotect(&world.kube).await?;
     delete_when_allowed(&world.kube, &namespace(&tenant.namespace)).await?;
