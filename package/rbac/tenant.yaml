@@ -1,5 +1,5 @@
 # Bind these with a RoleBinding in the team's namespace. The edit roles that Crossplane generates include /status, and
-# whoever writes a claim's status can unfix its fields and mark it as deletable.
+# whoever writes a claim's status can get an edit of a fixed field past the API server.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

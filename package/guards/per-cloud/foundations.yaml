@@ -40,10 +40,11 @@ spec:
     - expression: "!variables.isNeeded"
       reason: Forbidden
       messageExpression: >-
-        'a cluster depends on this, and could be destroyed with it. First delete or release ' +
+        'a cluster depends on this, and could be destroyed with it. First delete ' +
         (has(params.spec.claimRef) ?
         'the ' + params.spec.claimRef.kind + ' ' + params.spec.claimRef.namespace + '/' + params.spec.claimRef.name :
-        'the ' + params.kind + ' ' + params.metadata.name) + ', and every other claim of its kind'
+        'the ' + params.kind + ' ' + params.metadata.name) + ', and every other claim of its kind. ' +
+        'Releasing them is enough only for an XRD or its own CRDs: anything else would still destroy their clusters'
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

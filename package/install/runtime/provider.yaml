@@ -2,6 +2,9 @@ apiVersion: pkg.crossplane.io/v1
 kind: Provider
 metadata:
   name: provider-slipway
+  annotations:
+    # Deleting this deletes its CRDs, and with them the objects of every cluster.
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
   package: provider-slipway
   runtimeConfigRef: {name: provider-slipway}

@@ -4,6 +4,9 @@ apiVersion: pkg.crossplane.io/v1
 kind: Provider
 metadata:
   name: provider-opentofu
+  annotations:
+    # Deleting this deletes its CRDs, and with them the objects of every cluster.
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
   package: xpkg.upbound.io/upbound/provider-opentofu:v1.0.2
   runtimeConfigRef: {name: provider-opentofu}

@@ -63,6 +63,15 @@ pub async fn hub_of_2023(kube: &Kube) -> Result<Vec<OldClaim>> {
     kube.install_upstream(&Vec::from_iter(kinds.map(|(api_version, kind)| (api_version, kind, Scope::Cluster))))
         .await?;
 
+    // That hub has provider-terraform, for which Crossplane's RBAC manager has given core these rights.
+    let rights = json!({
+        "apiVersion": "rbac.authorization.k8s.io/v1",
+        "kind": "ClusterRole",
+        "metadata": {"name": "provider-terraform", "labels": {"rbac.crossplane.io/aggregate-to-crossplane": "true"}},
+        "rules": [{"apiGroups": ["tf.upbound.io"], "resources": ["*"], "verbs": ["*"]}],
+    });
+    kube.create(&rights).await?;
+
     let mut claims = Vec::new();
     for (kind, network) in ["Aro", "Rosa"].into_iter().zip(networks) {
         kube.install_xrd(&old_xrd(kind)).await?;

@@ -47,7 +47,7 @@ async fn what_a_cluster_depends_on_stays_until_the_last_one_has_gone() -> Result
     for at in &needed {
         // Until the cache has lost the probe, a refusal may name that.
         wait::until(&format!("the delete of {at} to be refused"), || async {
-            is_refused(try_delete(&kube, at, "Foreground").await, "delete or release the Aro team-a/prod")
+            is_refused(try_delete(&kube, at, "Foreground").await, "First delete the Aro team-a/prod")
         })
         .await?;
     }
