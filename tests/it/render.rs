@@ -79,13 +79,13 @@ fn the_input_in_the_docs_renders() {
 }
 
 #[test]
-fn the_examples_folder_renders_with_its_settings_and_profile() {
+fn the_examples_render_with_their_settings_and_profile() {
     let objects = render(
         &[
             "examples/aro.yaml",
             "examples/rosa.yaml",
             "examples/settings.yaml",
-            "examples/profile.yaml",
+            "examples/onboarding/profile.yaml",
             "-n",
             "payments",
             "-o",
@@ -99,8 +99,20 @@ fn the_examples_folder_renders_with_its_settings_and_profile() {
         registrations.map(|object| object["spec"]["forProvider"]["clusterSet"].clone()).collect::<Vec<_>>(),
         ["payments"; 2]
     );
-    let whole = render(&["examples", "examples/rosa.yaml", "compositions", "-o", "json"], "").objects();
-    assert!(whole.iter().filter(|object| object["kind"] == "GitOpsSeed").count() >= 2);
+}
+
+#[test]
+fn a_folder_gives_its_manifests_at_any_depth_and_each_once() -> Result<()> {
+    let scratch = Scratch::new()?;
+    std::fs::create_dir(scratch.path().join("team"))?;
+    scratch.write("team/aro.YML", ARO)?;
+    let rosa = scratch.write("rosa.yaml", ROSA)?;
+    scratch.write(".hidden.yaml", "[")?;
+    scratch.write("notes.md", "[")?;
+    let [folder, rosa] = [scratch.path(), &rosa].map(|path| path.to_str().unwrap());
+    let objects = render(&[folder, rosa, "examples/settings.yaml", "compositions", "-o", "json"], "").objects();
+    assert_eq!(objects.iter().filter(|object| object["kind"] == "GitOpsSeed").count(), 2);
+    Ok(())
 }
 
 #[test]
