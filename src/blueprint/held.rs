@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 
 use crate::wire::{MAX_DEPTH, Node, Object, Writer};
 
-const CROSSPLANE_MANAGER: &str = "apiextensions.crossplane.io/composed";
+/// Starts the name under which Crossplane applies a composite's objects. The rest differs for each composite.
+pub const COMPOSED_MANAGER: &str = "apiextensions.crossplane.io/composed";
 
 #[derive(Clone, Copy)]
 pub enum Prior<'a> {
@@ -27,8 +28,7 @@ enum Owned<'a> {
 impl<'a> Owned<'a> {
     fn of(object: Object<'a>) -> Self {
         let managers = object.at(&["metadata", "managedFields"]).into_iter().flat_map(Node::objects);
-        let ours =
-            managers.filter(|entry| entry.str("manager").is_some_and(|name| name.starts_with(CROSSPLANE_MANAGER)));
+        let ours = managers.filter(|entry| entry.str("manager").is_some_and(|name| name.starts_with(COMPOSED_MANAGER)));
         let trees: Vec<Object<'a>> = ours.filter_map(|entry| entry.get("fieldsV1")?.as_object()).collect();
         if trees.is_empty() { Self::Everything } else { Self::Fields(trees) }
     }

@@ -20,7 +20,7 @@ use std::collections::BTreeSet;
 pub use compile::{Vocabulary, compile};
 pub use evaluate::Scope;
 pub use expand::{Expansion, Instance, Wish};
-pub use held::hold_whole;
+pub use held::{COMPOSED_MANAGER, hold_whole};
 pub use order::Order;
 pub use template::{Rendered, Renderer};
 

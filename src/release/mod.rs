@@ -15,12 +15,10 @@ use serde_json::{Value, json};
 
 use self::objects::{Address, Objects};
 use crate::api::claim::{API_VERSION, ClaimApi};
-use crate::blueprint::CLUSTER_LABEL;
+use crate::blueprint::{CLUSTER_LABEL, COMPOSED_MANAGER};
 use crate::layout::Record;
 
 const PAUSED: &str = "crossplane.io/paused";
-/// Starts the name under which Crossplane applies a composite's objects. The rest differs for each composite.
-const COMPOSED_MANAGER: &str = "apiextensions.crossplane.io/composed";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
