@@ -8,6 +8,7 @@ pub mod compose;
 pub mod function;
 pub mod hub;
 pub mod layout;
+pub mod lookup;
 pub mod manifest;
 pub mod offline;
 pub mod provider;

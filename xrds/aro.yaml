@@ -73,9 +73,66 @@ spec:
               deletionProtection:
                 description: While true, which is the default, the claim cannot be deleted once its cluster has been asked for.
                 type: boolean
+              domain:
+                description: A name without dots becomes `<name>.<location>.aroapp.io`, with DNS and certificates from ARO, and must be unique in the region. Any other is a custom domain, whose DNS and certificates you supply. Defaults to a made-up name.
+                maxLength: 200
+                pattern: ^[a-z][-a-z0-9]{0,61}[a-z0-9](\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$
+                type: string
+              egress:
+                description: How traffic leaves the cluster. Defaults to LoadBalancer, which has a public address. UserDefinedRouting follows the subnets' route table instead, and needs a private API server and ingress.
+                enum:
+                - LoadBalancer
+                - UserDefinedRouting
+                type: string
+              encryption:
+                description: How the disks of all machines are encrypted, beyond Azure's own encryption at rest.
+                properties:
+                  atHost:
+                    description: Whether temporary disks and disk caches are encrypted too. The subscription needs the feature Microsoft.Compute/EncryptionAtHost. Defaults to false.
+                    type: boolean
+                  diskEncryptionSetId:
+                    description: The resource id of a disk encryption set with your own key. The cluster's service principal and ARO's resource provider need the role Reader on it, which Slipway does not give.
+                    maxLength: 300
+                    pattern: ^/subscriptions/[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}/resourceGroups/[-a-zA-Z0-9_().]{0,89}[-a-zA-Z0-9_()]/providers/Microsoft\.Compute/diskEncryptionSets/[-a-zA-Z0-9_]{1,80}$
+                    type: string
+                type: object
+              existingNetwork:
+                description: A virtual network to use in place of a new one. Slipway never changes or deletes it, and gives no role on it.
+                properties:
+                  controlPlaneSubnet:
+                    description: The name of the control plane's subnet in it, a /27 or larger.
+                    maxLength: 80
+                    pattern: ^[a-zA-Z0-9][-a-zA-Z0-9_.]{0,78}[a-zA-Z0-9_]$
+                    type: string
+                  id:
+                    description: The virtual network's resource id. It must be in the cluster's region and subscription.
+                    maxLength: 300
+                    pattern: ^/subscriptions/[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}/resourceGroups/[-a-zA-Z0-9_().]{0,89}[-a-zA-Z0-9_()]/providers/Microsoft\.Network/virtualNetworks/[a-zA-Z0-9][-a-zA-Z0-9_.]{0,62}[a-zA-Z0-9_]$
+                    type: string
+                  preconfiguredNSG:
+                    description: Whether both subnets have a network security group already, which ARO then leaves in place. Defaults to false, for which neither may have one.
+                    type: boolean
+                  workerSubnet:
+                    description: The name of the workers' subnet in it, a /27 or larger.
+                    maxLength: 80
+                    pattern: ^[a-zA-Z0-9][-a-zA-Z0-9_.]{0,78}[a-zA-Z0-9_]$
+                    type: string
+                required:
+                - id
+                - controlPlaneSubnet
+                - workerSubnet
+                type: object
+              fips:
+                description: Whether the machines use only FIPS-validated cryptography. Defaults to false.
+                type: boolean
               firewallSubnet:
                 description: Has no effect. It is accepted so that older claims stay valid.
                 type: string
+              fleetLabels:
+                additionalProperties:
+                  type: string
+                description: Labels for the cluster on the fleet hub, from those that the platform allows.
+                type: object
               ingressVisibility:
                 description: Whether routes, the console among them, can be reached from the internet. Defaults to Private.
                 enum:
@@ -87,6 +144,10 @@ spec:
                 maxLength: 40
                 pattern: ^[a-z][a-z0-9]*$
                 type: string
+              parameters:
+                description: Values for the platform's own additions to the cluster. Its Composition says which there are. Not for secrets.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               podCidr:
                 description: The address range of the pods, a /18 or larger. Defaults to 10.128.0.0/14.
                 maxLength: 18
@@ -103,8 +164,25 @@ spec:
                 - message: "overlaps 169.254.169.0/29, which OpenShift keeps for itself: choose another range"
                   rule: "!isCIDR(self) || !(cidr(self).containsCIDR(cidr('169.254.169.0/29')) || cidr('169.254.169.0/29').containsCIDR(cidr(self)))"
               pullSecret:
-                description: "Has no effect and is never copied: the pull secret comes from the platform's settings. It is accepted so that older claims stay valid."
+                description: "Has no effect and is never copied: the pull secret comes from pullSecretRef or the platform's settings. It is accepted so that older claims stay valid."
                 type: string
+              pullSecretRef:
+                description: A key that holds a Red Hat pull secret, to use in place of the platform's. It is read until the cluster is built.
+                properties:
+                  key:
+                    description: The key that holds the JSON.
+                    maxLength: 253
+                    pattern: ^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                    type: string
+                  secretName:
+                    description: The Secret's name.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                required:
+                - secretName
+                - key
+                type: object
               serviceCidr:
                 description: The address range of the services, a /22 or larger. Defaults to 172.30.0.0/16.
                 maxLength: 18
@@ -137,6 +215,39 @@ spec:
                 - secretName
                 - key
                 type: object
+              signOn:
+                description: Lets people log in through the identity provider that the platform names. Taking it out turns that off.
+                properties:
+                  groups:
+                    description: The provider's groups that get a role on the cluster. Taking one out removes its binding.
+                    items:
+                      properties:
+                        name:
+                          description: The group, as the provider's token names it. Entra ID gives object ids.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        namespaces:
+                          description: The namespaces in which the role holds. Without them it holds on the whole cluster.
+                          items:
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          maxItems: 32
+                          minItems: 1
+                          type: array
+                        role:
+                          description: A ClusterRole, such as view, edit or admin.
+                          maxLength: 128
+                          pattern: ^[A-Za-z0-9]([-A-Za-z0-9.:_]*[A-Za-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      - role
+                      type: object
+                    maxItems: 32
+                    type: array
+                type: object
               subnet:
                 description: The address range of the virtual network. Defaults to 10.0.0.0/20.
                 maxLength: 18
@@ -146,6 +257,17 @@ spec:
                   rule: isCIDR(self) && cidr(self).ip().family() == 4 && cidr(self) == cidr(self).masked()
                 - message: must have a prefix length from 2 to 26
                   rule: "!isCIDR(self) || (cidr(self).prefixLength() >= 2 && cidr(self).prefixLength() <= 26)"
+              tags:
+                additionalProperties:
+                  type: string
+                description: Tags for the cloud resources. The platform's own win. On ROSA an edit does not reach the cluster, its machines or its subnets, and the Accepted condition says so.
+                maxProperties: 40
+                type: object
+              version:
+                description: The exact OpenShift version to install, such as 4.19.20. Defaults to the platform's. Upgrades are made from inside the cluster, and status.version follows them.
+                maxLength: 14
+                pattern: ^(0|[1-9][0-9]{0,3})(\.(0|[1-9][0-9]{0,3})){2}$
+                type: string
               workerNodeSubnet:
                 description: "The workers' subnet, a /27 or larger. By default it is carved from subnet: 10.0.1.0/24."
                 maxLength: 18
@@ -216,6 +338,26 @@ spec:
               messageExpression: "(has(self.serviceCidr) ? self.serviceCidr : '172.30.0.0/16') + ' overlaps spec.podCidr (' + (has(self.podCidr) ? self.podCidr : '10.128.0.0/14') + '): move one of the two ranges'"
               optionalOldSelf: true
               rule: "(oldSelf.hasValue() && (has(self.serviceCidr) ? self.serviceCidr : '') == (has(oldSelf.value().serviceCidr) ? oldSelf.value().serviceCidr : '') && (has(self.podCidr) ? self.podCidr : '') == (has(oldSelf.value().podCidr) ? oldSelf.value().podCidr : '')) || !isCIDR((has(self.serviceCidr) ? self.serviceCidr : '172.30.0.0/16')) || !isCIDR((has(self.podCidr) ? self.podCidr : '10.128.0.0/14')) || !(cidr((has(self.serviceCidr) ? self.serviceCidr : '172.30.0.0/16')).containsCIDR(cidr((has(self.podCidr) ? self.podCidr : '10.128.0.0/14'))) || cidr((has(self.podCidr) ? self.podCidr : '10.128.0.0/14')).containsCIDR(cidr((has(self.serviceCidr) ? self.serviceCidr : '172.30.0.0/16'))))"
+            - fieldPath: .subnet
+              message: "is for a network that Slipway makes: take it out, or spec.existingNetwork"
+              optionalOldSelf: true
+              rule: "(oldSelf.hasValue() && (has(self.subnet) ? self.subnet : '') == (has(oldSelf.value().subnet) ? oldSelf.value().subnet : '') && (has(self.existingNetwork) && has(self.existingNetwork.id) ? self.existingNetwork.id : '') == (has(oldSelf.value().existingNetwork) && has(oldSelf.value().existingNetwork.id) ? oldSelf.value().existingNetwork.id : '')) || !has(self.existingNetwork) || !has(self.subnet)"
+            - fieldPath: .controlPlaneSubnet
+              message: "is for a network that Slipway makes: take it out, or spec.existingNetwork"
+              optionalOldSelf: true
+              rule: "(oldSelf.hasValue() && (has(self.controlPlaneSubnet) ? self.controlPlaneSubnet : '') == (has(oldSelf.value().controlPlaneSubnet) ? oldSelf.value().controlPlaneSubnet : '') && (has(self.existingNetwork) && has(self.existingNetwork.id) ? self.existingNetwork.id : '') == (has(oldSelf.value().existingNetwork) && has(oldSelf.value().existingNetwork.id) ? oldSelf.value().existingNetwork.id : '')) || !has(self.existingNetwork) || !has(self.controlPlaneSubnet)"
+            - fieldPath: .workerNodeSubnet
+              message: "is for a network that Slipway makes: take it out, or spec.existingNetwork"
+              optionalOldSelf: true
+              rule: "(oldSelf.hasValue() && (has(self.workerNodeSubnet) ? self.workerNodeSubnet : '') == (has(oldSelf.value().workerNodeSubnet) ? oldSelf.value().workerNodeSubnet : '') && (has(self.existingNetwork) && has(self.existingNetwork.id) ? self.existingNetwork.id : '') == (has(oldSelf.value().existingNetwork) && has(oldSelf.value().existingNetwork.id) ? oldSelf.value().existingNetwork.id : '')) || !has(self.existingNetwork) || !has(self.workerNodeSubnet)"
+            - fieldPath: .existingNetwork.workerSubnet
+              message: "is the control plane's subnet too: name two different subnets"
+              optionalOldSelf: true
+              rule: "(oldSelf.hasValue() && (has(self.existingNetwork) && has(self.existingNetwork.workerSubnet) ? self.existingNetwork.workerSubnet : '') == (has(oldSelf.value().existingNetwork) && has(oldSelf.value().existingNetwork.workerSubnet) ? oldSelf.value().existingNetwork.workerSubnet : '') && (has(self.existingNetwork) && has(self.existingNetwork.controlPlaneSubnet) ? self.existingNetwork.controlPlaneSubnet : '') == (has(oldSelf.value().existingNetwork) && has(oldSelf.value().existingNetwork.controlPlaneSubnet) ? oldSelf.value().existingNetwork.controlPlaneSubnet : '')) || !has(self.existingNetwork) || self.existingNetwork.workerSubnet.lowerAscii() != self.existingNetwork.controlPlaneSubnet.lowerAscii()"
+            - fieldPath: .egress
+              message: UserDefinedRouting needs spec.apiServerVisibility and spec.ingressVisibility to be Private
+              optionalOldSelf: true
+              rule: "(oldSelf.hasValue() && (has(self.egress) ? self.egress : '') == (has(oldSelf.value().egress) ? oldSelf.value().egress : '') && (has(self.apiServerVisibility) ? self.apiServerVisibility : '') == (has(oldSelf.value().apiServerVisibility) ? oldSelf.value().apiServerVisibility : '') && (has(self.ingressVisibility) ? self.ingressVisibility : '') == (has(oldSelf.value().ingressVisibility) ? oldSelf.value().ingressVisibility : '')) || !has(self.egress) || self.egress != 'UserDefinedRouting' || !((has(self.apiServerVisibility) && self.apiServerVisibility == 'Public') || (has(self.ingressVisibility) && self.ingressVisibility == 'Public'))"
           status:
             description: Where the cluster stands.
             properties:
@@ -256,17 +398,54 @@ spec:
                 description: Whatever else the platform's blueprint reports.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              customDomain:
+                description: "Only for an Aro with a custom domain: the DNS A records that its owner must create."
+                properties:
+                  api:
+                    description: The API server's record. The hub must resolve it before the cluster can join the fleet.
+                    properties:
+                      address:
+                        description: Its IPv4 address, once the cluster is built.
+                        type: string
+                      name:
+                        description: The record's name.
+                        type: string
+                    type: object
+                  ingress:
+                    description: The record of all routes, the console and the login page among them.
+                    properties:
+                      address:
+                        description: Its IPv4 address, once the cluster is built.
+                        type: string
+                      name:
+                        description: The record's name.
+                        type: string
+                    type: object
+                type: object
               fixed:
                 additionalProperties:
-                  maxLength: 256
+                  maxLength: 4096
                   type: string
                 description: The fields of the spec that can no longer change, each with its accepted value. An empty value stands for a field that was left out.
                 type: object
               phase:
                 description: The first stage that is not finished (Network, Cluster, Vault, Fleet, GitOps), or Ready. While the Accepted condition is False this keeps its last value.
                 type: string
+              signOn:
+                description: Present if the claim has signOn.
+                properties:
+                  redirectURL:
+                    description: The redirect URL to register with the identity provider's client. It appears once the cluster is built.
+                    type: string
+                type: object
               version:
                 description: The OpenShift version that the cluster last reported.
+                type: string
+              wantedVersion:
+                description: "ROSA: the version that the claim asks for. While it is above version, an upgrade is due or under way."
+                type: string
+              workerVersion:
+                description: "ROSA with a hosted control plane: the oldest version that any machine pool runs. Pools follow the control plane."
                 type: string
             type: object
         required:
@@ -277,6 +456,14 @@ spec:
           message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and claim a new cluster"
           reason: FieldValueForbidden
           rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'location' in oldSelf.status.fixed) || (has(self.spec.location) ? self.spec.location : '') == (has(oldSelf.spec.location) ? oldSelf.spec.location : '') || (has(self.spec.location) ? self.spec.location : '') == oldSelf.status.fixed['location']"
+        - fieldPath: .spec.existingNetwork
+          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and claim a new cluster"
+          reason: FieldValueForbidden
+          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'existingNetwork' in oldSelf.status.fixed) || (has(self.spec.existingNetwork) ? (has(self.spec.existingNetwork.controlPlaneSubnet) ? 'controlPlaneSubnet=' + self.spec.existingNetwork.controlPlaneSubnet + ' ' : '') + (has(self.spec.existingNetwork.id) ? 'id=' + self.spec.existingNetwork.id + ' ' : '') + (has(self.spec.existingNetwork.preconfiguredNSG) ? 'preconfiguredNSG=' + (self.spec.existingNetwork.preconfiguredNSG ? 'true' : 'false') + ' ' : '') + (has(self.spec.existingNetwork.workerSubnet) ? 'workerSubnet=' + self.spec.existingNetwork.workerSubnet + ' ' : '') : '') == (has(oldSelf.spec.existingNetwork) ? (has(oldSelf.spec.existingNetwork.controlPlaneSubnet) ? 'controlPlaneSubnet=' + oldSelf.spec.existingNetwork.controlPlaneSubnet + ' ' : '') + (has(oldSelf.spec.existingNetwork.id) ? 'id=' + oldSelf.spec.existingNetwork.id + ' ' : '') + (has(oldSelf.spec.existingNetwork.preconfiguredNSG) ? 'preconfiguredNSG=' + (oldSelf.spec.existingNetwork.preconfiguredNSG ? 'true' : 'false') + ' ' : '') + (has(oldSelf.spec.existingNetwork.workerSubnet) ? 'workerSubnet=' + oldSelf.spec.existingNetwork.workerSubnet + ' ' : '') : '') || (has(self.spec.existingNetwork) ? (has(self.spec.existingNetwork.controlPlaneSubnet) ? 'controlPlaneSubnet=' + self.spec.existingNetwork.controlPlaneSubnet + ' ' : '') + (has(self.spec.existingNetwork.id) ? 'id=' + self.spec.existingNetwork.id + ' ' : '') + (has(self.spec.existingNetwork.preconfiguredNSG) ? 'preconfiguredNSG=' + (self.spec.existingNetwork.preconfiguredNSG ? 'true' : 'false') + ' ' : '') + (has(self.spec.existingNetwork.workerSubnet) ? 'workerSubnet=' + self.spec.existingNetwork.workerSubnet + ' ' : '') : '') == (oldSelf.status.fixed['existingNetwork'] == '' ? '' : oldSelf.status.fixed['existingNetwork'] + ' ')"
+        - fieldPath: .spec.egress
+          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and claim a new cluster"
+          reason: FieldValueForbidden
+          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'egress' in oldSelf.status.fixed) || (has(self.spec.egress) ? self.spec.egress : '') == (has(oldSelf.spec.egress) ? oldSelf.spec.egress : '') || (has(self.spec.egress) ? self.spec.egress : '') == oldSelf.status.fixed['egress']"
         - fieldPath: .spec.subnet
           message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and claim a new cluster"
           reason: FieldValueForbidden
@@ -302,7 +489,7 @@ spec:
           reason: FieldValueForbidden
           rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'apiServerVisibility' in oldSelf.status.fixed) || (has(self.spec.apiServerVisibility) ? self.spec.apiServerVisibility : '') == (has(oldSelf.spec.apiServerVisibility) ? oldSelf.spec.apiServerVisibility : '') || (has(self.spec.apiServerVisibility) ? self.spec.apiServerVisibility : '') == oldSelf.status.fixed['apiServerVisibility']"
         - fieldPath: .spec.ingressVisibility
-          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and claim a new cluster"
+          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and add an IngressController with the other scope inside the cluster"
           reason: FieldValueForbidden
           rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'ingressVisibility' in oldSelf.status.fixed) || (has(self.spec.ingressVisibility) ? self.spec.ingressVisibility : '') == (has(oldSelf.spec.ingressVisibility) ? oldSelf.spec.ingressVisibility : '') || (has(self.spec.ingressVisibility) ? self.spec.ingressVisibility : '') == oldSelf.status.fixed['ingressVisibility']"
         - fieldPath: .spec.controlPlane.machineSize
@@ -321,4 +508,28 @@ spec:
           message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and edit the MachineSets inside the cluster"
           reason: FieldValueForbidden
           rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'workers.diskSizeGiB' in oldSelf.status.fixed) || (has(self.spec.workers) && has(self.spec.workers.diskSizeGiB) ? self.spec.workers.diskSizeGiB : -1) == (has(oldSelf.spec.workers) && has(oldSelf.spec.workers.diskSizeGiB) ? oldSelf.spec.workers.diskSizeGiB : -1) || (has(self.spec.workers) && has(self.spec.workers.diskSizeGiB) ? self.spec.workers.diskSizeGiB : -1) == (oldSelf.status.fixed['workers.diskSizeGiB'] == '' ? -1 : int(oldSelf.status.fixed['workers.diskSizeGiB']))"
+        - fieldPath: .spec.domain
+          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and claim a new cluster"
+          reason: FieldValueForbidden
+          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'domain' in oldSelf.status.fixed) || (has(self.spec.domain) ? self.spec.domain : '') == (has(oldSelf.spec.domain) ? oldSelf.spec.domain : '') || (has(self.spec.domain) ? self.spec.domain : '') == oldSelf.status.fixed['domain']"
+        - fieldPath: .spec.fips
+          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and claim a new cluster"
+          reason: FieldValueForbidden
+          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'fips' in oldSelf.status.fixed) || (has(self.spec.fips) ? (self.spec.fips ? 'true' : 'false') : '') == (has(oldSelf.spec.fips) ? (oldSelf.spec.fips ? 'true' : 'false') : '') || (has(self.spec.fips) ? (self.spec.fips ? 'true' : 'false') : '') == oldSelf.status.fixed['fips']"
+        - fieldPath: .spec.encryption.atHost
+          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and claim a new cluster"
+          reason: FieldValueForbidden
+          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'encryption.atHost' in oldSelf.status.fixed) || (has(self.spec.encryption) && has(self.spec.encryption.atHost) ? (self.spec.encryption.atHost ? 'true' : 'false') : '') == (has(oldSelf.spec.encryption) && has(oldSelf.spec.encryption.atHost) ? (oldSelf.spec.encryption.atHost ? 'true' : 'false') : '') || (has(self.spec.encryption) && has(self.spec.encryption.atHost) ? (self.spec.encryption.atHost ? 'true' : 'false') : '') == oldSelf.status.fixed['encryption.atHost']"
+        - fieldPath: .spec.encryption.diskEncryptionSetId
+          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and claim a new cluster"
+          reason: FieldValueForbidden
+          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'encryption.diskEncryptionSetId' in oldSelf.status.fixed) || (has(self.spec.encryption) && has(self.spec.encryption.diskEncryptionSetId) ? self.spec.encryption.diskEncryptionSetId : '') == (has(oldSelf.spec.encryption) && has(oldSelf.spec.encryption.diskEncryptionSetId) ? oldSelf.spec.encryption.diskEncryptionSetId : '') || (has(self.spec.encryption) && has(self.spec.encryption.diskEncryptionSetId) ? self.spec.encryption.diskEncryptionSetId : '') == oldSelf.status.fixed['encryption.diskEncryptionSetId']"
+        - fieldPath: .spec.version
+          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and upgrade from inside the cluster"
+          reason: FieldValueForbidden
+          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'version' in oldSelf.status.fixed) || (has(self.spec.version) ? self.spec.version : '') == (has(oldSelf.spec.version) ? oldSelf.spec.version : '') || (has(self.spec.version) ? self.spec.version : '') == oldSelf.status.fixed['version']"
+        - fieldPath: .spec.pullSecretRef
+          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and update the Secret openshift-config/pull-secret inside the cluster"
+          reason: FieldValueForbidden
+          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'pullSecretRef' in oldSelf.status.fixed) || (has(self.spec.pullSecretRef) ? 'set' : '') == (has(oldSelf.spec.pullSecretRef) ? 'set' : '') || (has(self.spec.pullSecretRef) ? 'set' : '') == oldSelf.status.fixed['pullSecretRef']"
     served: true

@@ -40,6 +40,11 @@ spec:
           spec:
             description: The cluster that is wanted. A field cannot change once something that uses it exists; status.fixed lists those.
             properties:
+              acknowledgeUpgradeTo:
+                description: "A minor version, such as \"4.20\": you have read what ROSA asks you to check before an upgrade to it."
+                maxLength: 7
+                pattern: ^(0|[1-9][0-9]{0,2})\.(0|[1-9][0-9]{0,2})$
+                type: string
               adminSecret:
                 description: "The cluster's admin: a key that holds JSON with admin_username and admin_password. Without it a password is generated. ROSA cannot change either after creation."
                 properties:
@@ -57,16 +62,105 @@ spec:
                 - secretName
                 - key
                 type: object
+              apiServerVisibility:
+                description: Whether the API server can be reached from the internet. Private needs a network path from the hub. Defaults to Public, or to Private if egress is Zero.
+                enum:
+                - Public
+                - Private
+                type: string
+              billingAccount:
+                description: "Hosted only: the AWS account that pays for the subscription. Defaults to the cluster's own."
+                maxLength: 12
+                pattern: ^[0-9]{12}$
+                type: string
+              channel:
+                description: The channel that upgrades come from, such as stable-4.20. Without it the cluster keeps the one that it has.
+                maxLength: 24
+                pattern: ^[a-z]+-(0|[1-9][0-9]{0,2})\.(0|[1-9][0-9]{0,2})$
+                type: string
+              controlPlaneType:
+                description: Hosted, the default, runs the control plane in Red Hat's account. Classic runs it in yours, needs version and one or three zones, and is being retired.
+                enum:
+                - Hosted
+                - Classic
+                type: string
               deletionProtection:
                 description: While true, which is the default, the claim cannot be deleted once its cluster has been asked for.
                 type: boolean
+              domain:
+                description: The cluster's part of its host names, unique in the Red Hat organisation. By default it is made from the claim's name.
+                maxLength: 15
+                pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                type: string
+              egress:
+                description: "How nodes reach the internet: by a NAT gateway in each zone, which is the default; by one for all zones, which is cheaper and fails with its zone; or not at all, on a private Hosted cluster."
+                enum:
+                - NatPerZone
+                - SingleNat
+                - Zero
+                type: string
+              encryption:
+                description: Encryption with keys of your own.
+                properties:
+                  etcd:
+                    description: Encrypts the values in etcd, besides its disks. fips and etcdKmsKeyArn each turn it on.
+                    type: boolean
+                  etcdKmsKeyArn:
+                    description: "Hosted only, which cannot encrypt etcd without it: the KMS key for etcd, in the cluster's region."
+                    maxLength: 120
+                    pattern: ^arn:aws(-us-gov)?:kms:[a-z]+(-[a-z]+)+-[0-9]+:[0-9]{12}:key/(mrk-[0-9a-f]{32}|[0-9a-f]{8}-[0-9a-f]{4}-[1-5][0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12})$
+                    type: string
+                  kmsKeyArn:
+                    description: The KMS key for the nodes' disks, in the cluster's region.
+                    maxLength: 120
+                    pattern: ^arn:aws(-us-gov)?:kms:[a-z]+(-[a-z]+)+-[0-9]+:[0-9]{12}:key/(mrk-[0-9a-f]{32}|[0-9a-f]{8}-[0-9a-f]{4}-[1-5][0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12})$
+                    type: string
+                type: object
+              existingNetwork:
+                description: Subnets that exist already. Slipway then makes no network, and never changes or deletes these.
+                properties:
+                  privateSubnetIds:
+                    description: "The nodes' subnets: one to three, each in a zone of its own."
+                    items:
+                      maxLength: 24
+                      pattern: ^subnet-([0-9a-f]{8}|[0-9a-f]{17})$
+                      type: string
+                    maxItems: 3
+                    minItems: 1
+                    type: array
+                  publicSubnetIds:
+                    description: The subnets for load balancers, in those zones. Only for a public API, which needs at least one, or on Classic one per zone.
+                    items:
+                      maxLength: 24
+                      pattern: ^subnet-([0-9a-f]{8}|[0-9a-f]{17})$
+                      type: string
+                    maxItems: 3
+                    minItems: 1
+                    type: array
+                required:
+                - privateSubnetIds
+                type: object
+              fips:
+                description: Uses only FIPS-validated cryptography. It encrypts etcd, so a Hosted cluster needs encryption.etcdKmsKeyArn.
+                type: boolean
+              fleetLabels:
+                additionalProperties:
+                  type: string
+                description: Labels for the cluster on the fleet hub, from those that the platform allows.
+                type: object
               hostPrefix:
                 description: The prefix length of each node's share of podCidr, from 23 to 26. Defaults to 23.
                 maximum: 26
                 minimum: 23
                 type: integer
+              ingressVisibility:
+                description: Whether routes, the console among them, can be reached from the internet. Defaults to apiServerVisibility. Only a Hosted cluster with a public API can have it otherwise.
+                enum:
+                - Public
+                - Private
+                type: string
               machineCidr:
-                description: The address range of the VPC, from /16 to /24. Defaults to 10.0.0.0/16.
+                description: The address range of the VPC, from /16 to /24. Defaults to 10.0.0.0/16. With existingNetwork it is required, and must hold every subnet.
                 maxLength: 18
                 type: string
                 x-kubernetes-validations:
@@ -82,6 +176,118 @@ spec:
                   rule: "!isCIDR(self) || !(cidr(self).containsCIDR(cidr('169.254.0.0/17')) || cidr('169.254.0.0/17').containsCIDR(cidr(self)))"
                 - message: "overlaps 172.20.0.1/32, which OpenShift keeps for itself: choose another range"
                   rule: "!isCIDR(self) || !(cidr(self).containsCIDR(cidr('172.20.0.1/32')) || cidr('172.20.0.1/32').containsCIDR(cidr(self)))"
+              machinePools:
+                additionalProperties:
+                  properties:
+                    autoscaling:
+                      description: Lets the number of nodes follow demand, in place of count.
+                      properties:
+                        max:
+                          description: The most nodes in all, likewise a multiple.
+                          maximum: 500
+                          minimum: 1
+                          type: integer
+                        min:
+                          description: "The fewest nodes in all: a multiple of the number of the pool's zones. Only on Classic can it be 0."
+                          maximum: 500
+                          minimum: 0
+                          type: integer
+                      required:
+                      - min
+                      - max
+                      type: object
+                      x-kubernetes-validations:
+                      - message: has a min above its max
+                        rule: self.min <= self.max
+                    count:
+                      description: "How many nodes in all: a multiple of the number of the pool's zones. Defaults to one per zone."
+                      maximum: 500
+                      minimum: 0
+                      type: integer
+                    diskSizeGiB:
+                      description: "Each node's disk in GiB, from 75 (Classic: 128) to 16384. Defaults to 300. Fixed for as long as the pool exists."
+                      maximum: 16384
+                      minimum: 75
+                      type: integer
+                    labels:
+                      additionalProperties:
+                        maxLength: 63
+                        pattern: ^([a-zA-Z0-9]([-_.a-zA-Z0-9]*[a-zA-Z0-9])?)?$
+                        type: string
+                      description: Up to 32 labels for the nodes.
+                      maxProperties: 32
+                      minProperties: 0
+                      type: object
+                      x-kubernetes-validations:
+                      - message: "has a key that is not allowed: write a Kubernetes label key, such as example.com/gpu"
+                        rule: self.all(key, size(key) <= 317 && key.matches(r'^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[a-zA-Z0-9]([-_.a-zA-Z0-9]{0,61}[a-zA-Z0-9])?$'))
+                    machineSize:
+                      description: The EC2 instance type. Defaults to m5.xlarge. Fixed for as long as the pool exists.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?\.[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    subnetId:
+                      description: "In place of zone, with existingNetwork: one of its private subnets. Fixed for as long as the pool exists."
+                      maxLength: 24
+                      pattern: ^subnet-([0-9a-f]{8}|[0-9a-f]{17})$
+                      type: string
+                    taints:
+                      description: Up to 16 taints for the nodes.
+                      items:
+                        properties:
+                          effect:
+                            description: What it does to pods that do not tolerate it.
+                            enum:
+                            - NoSchedule
+                            - PreferNoSchedule
+                            - NoExecute
+                            type: string
+                          key:
+                            description: The taint's key.
+                            maxLength: 317
+                            pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[a-zA-Z0-9]([-_.a-zA-Z0-9]{0,61}[a-zA-Z0-9])?$
+                            type: string
+                          value:
+                            description: Its value. Empty by default.
+                            maxLength: 63
+                            pattern: ^([a-zA-Z0-9]([-_.a-zA-Z0-9]*[a-zA-Z0-9])?)?$
+                            type: string
+                        required:
+                        - key
+                        - effect
+                        type: object
+                      maxItems: 16
+                      minItems: 0
+                      type: array
+                    zone:
+                      description: Keeps the pool in this one of the cluster's zones. By default it spans them all. Fixed for as long as the pool exists.
+                      maxLength: 20
+                      pattern: ^[a-z]+[0-9]+-az[0-9]+$
+                      type: string
+                  type: object
+                  x-kubernetes-validations:
+                  - message: "has both count and autoscaling: remove one"
+                    rule: "!has(self.count) || !has(self.autoscaling)"
+                  - message: "has both zone and subnetId: remove one"
+                    rule: "!has(self.zone) || !has(self.subnetId)"
+                description: "Further workers: up to 20 pools, by names of up to 13 characters. Removing a pool deletes its nodes and touches no other."
+                maxProperties: 20
+                minProperties: 0
+                type: object
+                x-kubernetes-validations:
+                - message: cannot have a pool named worker or workers, as ROSA names the first workers so
+                  rule: "!('worker' in self) && !('workers' in self)"
+                - message: "has a key that is not allowed: write a name of up to 13 lower-case letters, digits and inner hyphens, starting with a letter"
+                  rule: self.all(key, size(key) <= 13 && key.matches(r'^[a-z]([-a-z0-9]*[a-z0-9])?$'))
+              parameters:
+                description: Values for the platform's own additions to the cluster. Its Composition says which there are. Not for secrets.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              permissionsBoundary:
+                description: The ARN of an IAM policy that bounds the permissions of all the cluster's roles.
+                maxLength: 700
+                pattern: ^arn:aws(-us-gov)?:iam::([0-9]{12}|aws):policy/[-_+=,.@/a-zA-Z0-9]+$
+                type: string
               podCidr:
                 description: The address range of the pods, with room for at least 32 nodes. Defaults to 10.128.0.0/14.
                 maxLength: 18
@@ -99,11 +305,41 @@ spec:
                   rule: "!isCIDR(self) || !(cidr(self).containsCIDR(cidr('169.254.0.0/17')) || cidr('169.254.0.0/17').containsCIDR(cidr(self)))"
                 - message: "overlaps 172.20.0.1/32, which OpenShift keeps for itself: choose another range"
                   rule: "!isCIDR(self) || !(cidr(self).containsCIDR(cidr('172.20.0.1/32')) || cidr('172.20.0.1/32').containsCIDR(cidr(self)))"
+              proxy:
+                description: A proxy for the whole cluster, and further certificate authorities for it to trust.
+                properties:
+                  httpProxy:
+                    description: The proxy for HTTP, such as http://proxy.example.com:3128. It cannot hold a password, since a claim is no secret.
+                    maxLength: 512
+                    pattern: ^http://[-.a-zA-Z0-9]+(:[0-9]+)?/?$
+                    type: string
+                  httpsProxy:
+                    description: "The proxy for HTTPS: the same form, with http or https."
+                    maxLength: 512
+                    pattern: ^https?://[-.a-zA-Z0-9]+(:[0-9]+)?/?$
+                    type: string
+                  noProxy:
+                    description: Up to 64 domains (.example.com), addresses and ranges that are reached directly.
+                    items:
+                      maxLength: 253
+                      pattern: ^\.?[a-zA-Z0-9][-.a-zA-Z0-9]*(/[0-9]+)?$
+                      type: string
+                    maxItems: 64
+                    minItems: 0
+                    type: array
+                  trustBundle:
+                    description: PEM certificates for the nodes to trust, up to 64 KiB. It can be used without a proxy.
+                    maxLength: 65536
+                    type: string
+                type: object
               region:
                 description: The AWS region, such as us-east-2.
                 maxLength: 40
                 pattern: ^[a-z]+(-[a-z]+)+-[0-9]+$
                 type: string
+              requireImdsV2:
+                description: Makes every node's instance metadata service refuse requests without a session token (IMDSv2).
+                type: boolean
               serviceCidr:
                 description: The address range of the services, a /24 or larger. Defaults to 172.30.0.0/16.
                 maxLength: 18
@@ -121,13 +357,62 @@ spec:
                   rule: "!isCIDR(self) || !(cidr(self).containsCIDR(cidr('169.254.0.0/17')) || cidr('169.254.0.0/17').containsCIDR(cidr(self)))"
                 - message: "overlaps 172.20.0.1/32, which OpenShift keeps for itself: choose another range"
                   rule: "!isCIDR(self) || !(cidr(self).containsCIDR(cidr('172.20.0.1/32')) || cidr('172.20.0.1/32').containsCIDR(cidr(self)))"
+              signOn:
+                description: Lets people log in through the identity provider that the platform names. Taking it out turns that off.
+                properties:
+                  groups:
+                    description: The provider's groups that get a role on the cluster. Taking one out removes its binding.
+                    items:
+                      properties:
+                        name:
+                          description: The group, as the provider's token names it. Entra ID gives object ids.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        namespaces:
+                          description: The namespaces in which the role holds. Without them it holds on the whole cluster.
+                          items:
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          maxItems: 32
+                          minItems: 1
+                          type: array
+                        role:
+                          description: A ClusterRole, such as view, edit or admin.
+                          maxLength: 128
+                          pattern: ^[A-Za-z0-9]([-A-Za-z0-9.:_]*[A-Za-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      - role
+                      type: object
+                    maxItems: 32
+                    type: array
+                type: object
+              tags:
+                additionalProperties:
+                  type: string
+                description: Tags for the cloud resources. The platform's own win. On ROSA an edit does not reach the cluster, its machines or its subnets, and the Accepted condition says so.
+                maxProperties: 40
+                type: object
+              version:
+                description: The exact OpenShift version, such as 4.19.20. Raising it upgrades the control plane and then the machine pools, one minor version at a time. Without it ROSA chooses, and Slipway upgrades nothing.
+                maxLength: 11
+                pattern: ^(0|[1-9][0-9]{0,2})(\.(0|[1-9][0-9]{0,2})){2}$
+                type: string
               workers:
-                description: The workers that the cluster starts with.
+                description: The workers that the cluster starts with. For capacity that can change, use machinePools.
                 properties:
                   count:
-                    description: "How many: from 2 to 500, and a multiple of the number of zones. Defaults to one per zone, at least 2."
+                    description: "How many: from 2 to 500 (Classic: 249), and a multiple of the number of zones. Defaults to one per zone, at least 2."
                     maximum: 500
                     minimum: 2
+                    type: integer
+                  diskSizeGiB:
+                    description: "Each worker's disk in GiB, from 75 (Classic: 128) to 16384. Defaults to 300."
+                    maximum: 16384
+                    minimum: 75
                     type: integer
                   machineSize:
                     description: The EC2 instance type. Defaults to m5.xlarge.
@@ -168,7 +453,27 @@ spec:
             - fieldPath: .workers.count
               message: must be a multiple of the number of zones in spec.zones
               optionalOldSelf: true
-              rule: "(oldSelf.hasValue() && (has(self.workers) && has(self.workers.count) ? self.workers.count : -1) == (has(oldSelf.value().workers) && has(oldSelf.value().workers.count) ? oldSelf.value().workers.count : -1) && (has(self.zones) ? self.zones.join(',') : '') == (has(oldSelf.value().zones) ? oldSelf.value().zones.join(',') : '')) || !has(self.zones) || size(self.zones) == 0 || self.?workers.?count.orValue(0) % size(self.zones) == 0"
+              rule: "(oldSelf.hasValue() && (has(self.workers) && has(self.workers.count) ? self.workers.count : -1) == (has(oldSelf.value().workers) && has(oldSelf.value().workers.count) ? oldSelf.value().workers.count : -1) && (has(self.zones) ? has(oldSelf.value().zones) && self.zones == oldSelf.value().zones : !(has(oldSelf.value().zones)))) || !has(self.zones) || size(self.zones) == 0 || self.?workers.?count.orValue(0) % size(self.zones) == 0"
+            - fieldPath: .zones
+              message: cannot be chosen with spec.existingNetwork, whose subnets decide the zones
+              optionalOldSelf: true
+              rule: "(oldSelf.hasValue() && (has(self.zones) ? has(oldSelf.value().zones) && self.zones == oldSelf.value().zones : !(has(oldSelf.value().zones))) && (has(self.existingNetwork) ? has(oldSelf.value().existingNetwork) && self.existingNetwork == oldSelf.value().existingNetwork : !(has(oldSelf.value().existingNetwork)))) || !has(self.zones) || !has(self.existingNetwork)"
+            - fieldPath: .zones
+              message: must list one zone or three for a Classic cluster
+              optionalOldSelf: true
+              rule: "(oldSelf.hasValue() && (has(self.zones) ? has(oldSelf.value().zones) && self.zones == oldSelf.value().zones : !(has(oldSelf.value().zones))) && (has(self.controlPlaneType) ? self.controlPlaneType : '') == (has(oldSelf.value().controlPlaneType) ? oldSelf.value().controlPlaneType : '')) || !has(self.zones) || size(self.zones) != 2 || !has(self.controlPlaneType) || self.controlPlaneType != 'Classic'"
+            - fieldPath: .egress
+              message: can only be Zero or left out with spec.existingNetwork, which has routes of its own
+              optionalOldSelf: true
+              rule: "(oldSelf.hasValue() && (has(self.egress) ? self.egress : '') == (has(oldSelf.value().egress) ? oldSelf.value().egress : '') && (has(self.existingNetwork) ? has(oldSelf.value().existingNetwork) && self.existingNetwork == oldSelf.value().existingNetwork : !(has(oldSelf.value().existingNetwork)))) || !has(self.egress) || self.egress == 'Zero' || !has(self.existingNetwork)"
+            - fieldPath: .egress
+              message: can be Zero only on a Hosted cluster with a private API
+              optionalOldSelf: true
+              rule: "(oldSelf.hasValue() && (has(self.egress) ? self.egress : '') == (has(oldSelf.value().egress) ? oldSelf.value().egress : '') && (has(self.controlPlaneType) ? self.controlPlaneType : '') == (has(oldSelf.value().controlPlaneType) ? oldSelf.value().controlPlaneType : '') && (has(self.apiServerVisibility) ? self.apiServerVisibility : '') == (has(oldSelf.value().apiServerVisibility) ? oldSelf.value().apiServerVisibility : '')) || !has(self.egress) || self.egress != 'Zero' || (self.?controlPlaneType.orValue('') != 'Classic' && self.?apiServerVisibility.orValue('') != 'Public')"
+            - fieldPath: .ingressVisibility
+              message: cannot be Public while the API is private
+              optionalOldSelf: true
+              rule: "(oldSelf.hasValue() && (has(self.ingressVisibility) ? self.ingressVisibility : '') == (has(oldSelf.value().ingressVisibility) ? oldSelf.value().ingressVisibility : '') && (has(self.apiServerVisibility) ? self.apiServerVisibility : '') == (has(oldSelf.value().apiServerVisibility) ? oldSelf.value().apiServerVisibility : '')) || self.?ingressVisibility.orValue('') != 'Public' || self.?apiServerVisibility.orValue('') != 'Private'"
           status:
             description: Where the cluster stands.
             properties:
@@ -209,17 +514,54 @@ spec:
                 description: Whatever else the platform's blueprint reports.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              customDomain:
+                description: "Only for an Aro with a custom domain: the DNS A records that its owner must create."
+                properties:
+                  api:
+                    description: The API server's record. The hub must resolve it before the cluster can join the fleet.
+                    properties:
+                      address:
+                        description: Its IPv4 address, once the cluster is built.
+                        type: string
+                      name:
+                        description: The record's name.
+                        type: string
+                    type: object
+                  ingress:
+                    description: The record of all routes, the console and the login page among them.
+                    properties:
+                      address:
+                        description: Its IPv4 address, once the cluster is built.
+                        type: string
+                      name:
+                        description: The record's name.
+                        type: string
+                    type: object
+                type: object
               fixed:
                 additionalProperties:
-                  maxLength: 256
+                  maxLength: 4096
                   type: string
                 description: The fields of the spec that can no longer change, each with its accepted value. An empty value stands for a field that was left out.
                 type: object
               phase:
                 description: The first stage that is not finished (Network, Cluster, Vault, Fleet, GitOps), or Ready. While the Accepted condition is False this keeps its last value.
                 type: string
+              signOn:
+                description: Present if the claim has signOn.
+                properties:
+                  redirectURL:
+                    description: The redirect URL to register with the identity provider's client. It appears once the cluster is built.
+                    type: string
+                type: object
               version:
                 description: The OpenShift version that the cluster last reported.
+                type: string
+              wantedVersion:
+                description: "ROSA: the version that the claim asks for. While it is above version, an upgrade is due or under way."
+                type: string
+              workerVersion:
+                description: "ROSA with a hosted control plane: the oldest version that any machine pool runs. Pools follow the control plane."
                 type: string
             type: object
         required:
@@ -238,6 +580,26 @@ spec:
           message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and claim a new cluster"
           reason: FieldValueForbidden
           rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'machineCidr' in oldSelf.status.fixed) || (has(self.spec.machineCidr) ? self.spec.machineCidr : '') == (has(oldSelf.spec.machineCidr) ? oldSelf.spec.machineCidr : '') || (has(self.spec.machineCidr) ? self.spec.machineCidr : '') == oldSelf.status.fixed['machineCidr']"
+        - fieldPath: .spec.egress
+          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and claim a new cluster"
+          reason: FieldValueForbidden
+          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'egress' in oldSelf.status.fixed) || (has(self.spec.egress) ? self.spec.egress : '') == (has(oldSelf.spec.egress) ? oldSelf.spec.egress : '') || (has(self.spec.egress) ? self.spec.egress : '') == oldSelf.status.fixed['egress']"
+        - fieldPath: .spec.existingNetwork
+          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and claim a new cluster"
+          reason: FieldValueForbidden
+          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'existingNetwork' in oldSelf.status.fixed) || (has(self.spec.existingNetwork) ? (has(self.spec.existingNetwork.privateSubnetIds) ? 'privateSubnetIds=' + self.spec.existingNetwork.privateSubnetIds.join(',') + ' ' : '') + (has(self.spec.existingNetwork.publicSubnetIds) ? 'publicSubnetIds=' + self.spec.existingNetwork.publicSubnetIds.join(',') + ' ' : '') : '') == (has(oldSelf.spec.existingNetwork) ? (has(oldSelf.spec.existingNetwork.privateSubnetIds) ? 'privateSubnetIds=' + oldSelf.spec.existingNetwork.privateSubnetIds.join(',') + ' ' : '') + (has(oldSelf.spec.existingNetwork.publicSubnetIds) ? 'publicSubnetIds=' + oldSelf.spec.existingNetwork.publicSubnetIds.join(',') + ' ' : '') : '') || (has(self.spec.existingNetwork) ? (has(self.spec.existingNetwork.privateSubnetIds) ? 'privateSubnetIds=' + self.spec.existingNetwork.privateSubnetIds.join(',') + ' ' : '') + (has(self.spec.existingNetwork.publicSubnetIds) ? 'publicSubnetIds=' + self.spec.existingNetwork.publicSubnetIds.join(',') + ' ' : '') : '') == (oldSelf.status.fixed['existingNetwork'] == '' ? '' : oldSelf.status.fixed['existingNetwork'] + ' ')"
+        - fieldPath: .spec.controlPlaneType
+          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and claim a new cluster"
+          reason: FieldValueForbidden
+          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'controlPlaneType' in oldSelf.status.fixed) || (has(self.spec.controlPlaneType) ? self.spec.controlPlaneType : '') == (has(oldSelf.spec.controlPlaneType) ? oldSelf.spec.controlPlaneType : '') || (has(self.spec.controlPlaneType) ? self.spec.controlPlaneType : '') == oldSelf.status.fixed['controlPlaneType']"
+        - fieldPath: .spec.apiServerVisibility
+          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and claim a new cluster"
+          reason: FieldValueForbidden
+          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'apiServerVisibility' in oldSelf.status.fixed) || (has(self.spec.apiServerVisibility) ? self.spec.apiServerVisibility : '') == (has(oldSelf.spec.apiServerVisibility) ? oldSelf.spec.apiServerVisibility : '') || (has(self.spec.apiServerVisibility) ? self.spec.apiServerVisibility : '') == oldSelf.status.fixed['apiServerVisibility']"
+        - fieldPath: .spec.ingressVisibility
+          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and claim a new cluster"
+          reason: FieldValueForbidden
+          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'ingressVisibility' in oldSelf.status.fixed) || (has(self.spec.ingressVisibility) ? self.spec.ingressVisibility : '') == (has(oldSelf.spec.ingressVisibility) ? oldSelf.spec.ingressVisibility : '') || (has(self.spec.ingressVisibility) ? self.spec.ingressVisibility : '') == oldSelf.status.fixed['ingressVisibility']"
         - fieldPath: .spec.podCidr
           message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and claim a new cluster"
           reason: FieldValueForbidden
@@ -251,15 +613,35 @@ spec:
           reason: FieldValueForbidden
           rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'hostPrefix' in oldSelf.status.fixed) || (has(self.spec.hostPrefix) ? self.spec.hostPrefix : -1) == (has(oldSelf.spec.hostPrefix) ? oldSelf.spec.hostPrefix : -1) || (has(self.spec.hostPrefix) ? self.spec.hostPrefix : -1) == (oldSelf.status.fixed['hostPrefix'] == '' ? -1 : int(oldSelf.status.fixed['hostPrefix']))"
         - fieldPath: .spec.workers.count
-          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and scale the pools with `rosa edit machinepool`"
+          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and add a pool to spec.machinePools, or scale the first workers with `rosa edit machinepool`"
           reason: FieldValueForbidden
           rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'workers.count' in oldSelf.status.fixed) || (has(self.spec.workers) && has(self.spec.workers.count) ? self.spec.workers.count : -1) == (has(oldSelf.spec.workers) && has(oldSelf.spec.workers.count) ? oldSelf.spec.workers.count : -1) || (has(self.spec.workers) && has(self.spec.workers.count) ? self.spec.workers.count : -1) == (oldSelf.status.fixed['workers.count'] == '' ? -1 : int(oldSelf.status.fixed['workers.count']))"
         - fieldPath: .spec.workers.machineSize
-          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and add a pool with `rosa create machinepool`"
+          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and add a pool to spec.machinePools"
           reason: FieldValueForbidden
           rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'workers.machineSize' in oldSelf.status.fixed) || (has(self.spec.workers) && has(self.spec.workers.machineSize) ? self.spec.workers.machineSize : '') == (has(oldSelf.spec.workers) && has(oldSelf.spec.workers.machineSize) ? oldSelf.spec.workers.machineSize : '') || (has(self.spec.workers) && has(self.spec.workers.machineSize) ? self.spec.workers.machineSize : '') == oldSelf.status.fixed['workers.machineSize']"
+        - fieldPath: .spec.workers.diskSizeGiB
+          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and add a pool to spec.machinePools"
+          reason: FieldValueForbidden
+          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'workers.diskSizeGiB' in oldSelf.status.fixed) || (has(self.spec.workers) && has(self.spec.workers.diskSizeGiB) ? self.spec.workers.diskSizeGiB : -1) == (has(oldSelf.spec.workers) && has(oldSelf.spec.workers.diskSizeGiB) ? oldSelf.spec.workers.diskSizeGiB : -1) || (has(self.spec.workers) && has(self.spec.workers.diskSizeGiB) ? self.spec.workers.diskSizeGiB : -1) == (oldSelf.status.fixed['workers.diskSizeGiB'] == '' ? -1 : int(oldSelf.status.fixed['workers.diskSizeGiB']))"
+        - fieldPath: .spec.fips
+          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and claim a new cluster"
+          reason: FieldValueForbidden
+          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'fips' in oldSelf.status.fixed) || (has(self.spec.fips) ? (self.spec.fips ? 'true' : 'false') : '') == (has(oldSelf.spec.fips) ? (oldSelf.spec.fips ? 'true' : 'false') : '') || (has(self.spec.fips) ? (self.spec.fips ? 'true' : 'false') : '') == oldSelf.status.fixed['fips']"
+        - fieldPath: .spec.encryption
+          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and claim a new cluster"
+          reason: FieldValueForbidden
+          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'encryption' in oldSelf.status.fixed) || (has(self.spec.encryption) ? (has(self.spec.encryption.etcd) ? 'etcd=' + (self.spec.encryption.etcd ? 'true' : 'false') + ' ' : '') + (has(self.spec.encryption.etcdKmsKeyArn) ? 'etcdKmsKeyArn=' + self.spec.encryption.etcdKmsKeyArn + ' ' : '') + (has(self.spec.encryption.kmsKeyArn) ? 'kmsKeyArn=' + self.spec.encryption.kmsKeyArn + ' ' : '') : '') == (has(oldSelf.spec.encryption) ? (has(oldSelf.spec.encryption.etcd) ? 'etcd=' + (oldSelf.spec.encryption.etcd ? 'true' : 'false') + ' ' : '') + (has(oldSelf.spec.encryption.etcdKmsKeyArn) ? 'etcdKmsKeyArn=' + oldSelf.spec.encryption.etcdKmsKeyArn + ' ' : '') + (has(oldSelf.spec.encryption.kmsKeyArn) ? 'kmsKeyArn=' + oldSelf.spec.encryption.kmsKeyArn + ' ' : '') : '') || (has(self.spec.encryption) ? (has(self.spec.encryption.etcd) ? 'etcd=' + (self.spec.encryption.etcd ? 'true' : 'false') + ' ' : '') + (has(self.spec.encryption.etcdKmsKeyArn) ? 'etcdKmsKeyArn=' + self.spec.encryption.etcdKmsKeyArn + ' ' : '') + (has(self.spec.encryption.kmsKeyArn) ? 'kmsKeyArn=' + self.spec.encryption.kmsKeyArn + ' ' : '') : '') == (oldSelf.status.fixed['encryption'] == '' ? '' : oldSelf.status.fixed['encryption'] + ' ')"
+        - fieldPath: .spec.requireImdsV2
+          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and claim a new cluster"
+          reason: FieldValueForbidden
+          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'requireImdsV2' in oldSelf.status.fixed) || (has(self.spec.requireImdsV2) ? (self.spec.requireImdsV2 ? 'true' : 'false') : '') == (has(oldSelf.spec.requireImdsV2) ? (oldSelf.spec.requireImdsV2 ? 'true' : 'false') : '') || (has(self.spec.requireImdsV2) ? (self.spec.requireImdsV2 ? 'true' : 'false') : '') == oldSelf.status.fixed['requireImdsV2']"
         - fieldPath: .spec.adminSecret
           message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and claim a new cluster"
           reason: FieldValueForbidden
           rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'adminSecret' in oldSelf.status.fixed) || (has(self.spec.adminSecret) ? 'set' : '') == (has(oldSelf.spec.adminSecret) ? 'set' : '') || (has(self.spec.adminSecret) ? 'set' : '') == oldSelf.status.fixed['adminSecret']"
+        - fieldPath: .spec.domain
+          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and claim a new cluster"
+          reason: FieldValueForbidden
+          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'domain' in oldSelf.status.fixed) || (has(self.spec.domain) ? self.spec.domain : '') == (has(oldSelf.spec.domain) ? oldSelf.spec.domain : '') || (has(self.spec.domain) ? self.spec.domain : '') == oldSelf.status.fixed['domain']"
     served: true

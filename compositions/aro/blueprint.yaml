@@ -20,6 +20,9 @@ status:
       mount: "{{resources.publication.status.atProvider.mount}}"
       path: "{{resources.publication.status.atProvider.path}}"
       version: "{{resources.publication.status.atProvider.version}}"
+  customDomain: "{{layout.dnsRecords}}"
+  signOn:
+    redirectURL: "{{resources.cluster-login.status.atProvider.redirectURL}}"
 
 resources:
   - name: resource-group
@@ -38,6 +41,7 @@ resources:
 
   - name: network
     stage: Network
+    when: layout.ownsNetwork
     after: [resource-group]
     irreplaceable: true
     template:
@@ -55,6 +59,7 @@ resources:
 
   - name: control-plane-subnet
     stage: Network
+    when: layout.ownsNetwork
     after: [network]
     irreplaceable: true
     template:
@@ -74,6 +79,7 @@ resources:
 
   - name: worker-subnet
     stage: Network
+    when: layout.ownsNetwork
     after: [network]
     irreplaceable: true
     template:
@@ -90,6 +96,7 @@ resources:
 
   - name: network-role
     stage: Network
+    when: layout.ownsNetwork
     forEach: layout.principals
     # The layout drops only a principal that the cluster cannot have used, such as a mistyped one.
     removable: true
@@ -103,6 +110,65 @@ resources:
           principalId: "{{item.objectId}}"
           principalType: ServicePrincipal
           # By name: given only the id, the provider fills in the name too, and then refuses to have both.
+          roleDefinitionName: Network Contributor
+
+  # For user-defined routing. It starts empty: the platform's Composition adds the routes.
+  - name: egress-table
+    stage: Network
+    when: layout.ownsRouteTable
+    after: [resource-group]
+    irreplaceable: true
+    template:
+      apiVersion: network.azure.upbound.io/v1beta1
+      kind: RouteTable
+      metadata:
+        annotations: {crossplane.io/external-name: "{{identity.name}}"}
+      spec:
+        # No LateInitialize: it would copy the routes into this object, which would then undo each change of them.
+        managementPolicies: [Observe, Create, Update, Delete]
+        providerConfigRef: {name: "{{settings.azure.providerConfig}}"}
+        forProvider:
+          location: "{{layout.location}}"
+          resourceGroupName: "{{identity.name}}"
+          tags: "{{layout.tags}}"
+
+  - name: egress-control-plane
+    stage: Network
+    when: layout.ownsRouteTable
+    template:
+      apiVersion: network.azure.upbound.io/v1beta1
+      kind: SubnetRouteTableAssociation
+      spec:
+        providerConfigRef: {name: "{{settings.azure.providerConfig}}"}
+        forProvider:
+          subnetId: "{{resources.control-plane-subnet.status.atProvider.id}}"
+          routeTableId: "{{resources.egress-table.status.atProvider.id}}"
+
+  - name: egress-workers
+    stage: Network
+    when: layout.ownsRouteTable
+    template:
+      apiVersion: network.azure.upbound.io/v1beta1
+      kind: SubnetRouteTableAssociation
+      spec:
+        providerConfigRef: {name: "{{settings.azure.providerConfig}}"}
+        forProvider:
+          subnetId: "{{resources.worker-subnet.status.atProvider.id}}"
+          routeTableId: "{{resources.egress-table.status.atProvider.id}}"
+
+  - name: egress-role
+    stage: Network
+    forEach: layout.routeTablePrincipals
+    removable: true
+    template:
+      apiVersion: authorization.azure.upbound.io/v1beta1
+      kind: RoleAssignment
+      spec:
+        providerConfigRef: {name: "{{settings.azure.providerConfig}}"}
+        forProvider:
+          scope: "{{resources.egress-table.status.atProvider.id}}"
+          principalId: "{{item.objectId}}"
+          principalType: ServicePrincipal
           roleDefinitionName: Network Contributor
 
   # The Workspace reads this copy, so that it can still be destroyed when the tenant's Secret is gone.
@@ -148,9 +214,9 @@ resources:
             resource_group_name: "{{identity.name}}"
             managed_resource_group_name: "{{identity.name}}-managed"
             domain: "{{layout.domain}}"
-            openshift_version: "{{settings.azure.version}}"
-            control_plane_subnet_id: "{{resources.control-plane-subnet.status.atProvider.id}}"
-            worker_subnet_id: "{{resources.worker-subnet.status.atProvider.id}}"
+            openshift_version: "{{layout.version}}"
+            control_plane_subnet_id: "{{default layout.existingNetwork.controlPlaneSubnetId resources.control-plane-subnet.status.atProvider.id}}"
+            worker_subnet_id: "{{default layout.existingNetwork.workerSubnetId resources.worker-subnet.status.atProvider.id}}"
             control_plane_vm_size: "{{layout.controlPlaneSize}}"
             worker_vm_size: "{{layout.workerSize}}"
             worker_count: "{{layout.workerCount}}"
@@ -159,6 +225,12 @@ resources:
             service_cidr: "{{layout.serviceCidr}}"
             api_visibility: "{{layout.apiVisibility}}"
             ingress_visibility: "{{layout.ingressVisibility}}"
+            # Each of these five is absent unless the claim asks for it.
+            outbound_type: "{{layout.outboundType}}"
+            preconfigured_nsg: "{{layout.existingNetwork.preconfiguredNSG}}"
+            fips: "{{layout.fips}}"
+            encryption_at_host: "{{layout.encryptionAtHost}}"
+            disk_encryption_set_id: "{{layout.diskEncryptionSetId}}"
             tags: "{{layout.tags}}"
           env:
             - name: TF_VAR_client_id
@@ -212,8 +284,40 @@ resources:
             mount: "{{settings.vault.mount}}"
             path: "{{layout.vaultPath}}"
           clusterSet: "{{settings.fleet.clusterSet}}"
-          labels: '{{merge settings.fleet.labels {"cloud": "Azure", "vendor": "OpenShift"} }}'
+          labels: '{{merge claim.spec.fleetLabels settings.fleet.labels {"cloud": "Azure", "vendor": "OpenShift"} }}'
           addons: "{{settings.fleet.addons}}"
+
+  # It holds nothing, because with a cluster that does not answer it would block the teardown.
+  - name: cluster-login
+    stage: Fleet
+    when: layout.signOn
+    after: [publication]
+    removable: true
+    template:
+      apiVersion: slipway.crossplane.io/v1alpha1
+      kind: ClusterLogin
+      spec:
+        providerConfigRef: {name: "{{settings.providerConfig}}"}
+        forProvider:
+          owner: "{{identity.owner}}"
+          cluster:
+            owner: "{{identity.owner}}"
+            credentials:
+              mount: "{{settings.vault.mount}}"
+              path: "{{layout.vaultPath}}"
+            workspaceRef:
+              apiVersion: "{{layout.workspaceApiVersion}}"
+              name: "{{resources.workspace.metadata.name}}"
+          identityProvider:
+            name: "{{layout.signOn.name}}"
+            openID:
+              issuer: "{{layout.signOn.issuer}}"
+              clientID: "{{layout.signOn.clientId}}"
+              clientSecretRef: "{{layout.signOn.clientSecretRef}}"
+              extraScopes: "{{layout.signOn.extraScopes}}"
+              claims: "{{layout.signOn.claims}}"
+              ca: "{{layout.signOn.caBundle}}"
+          groups: "{{layout.signOn.groups}}"
 
   - name: seed
     stage: GitOps

@@ -10,6 +10,8 @@ stages:
 
 status:
   version: "{{resources.workspace.status.atProvider.outputs.version}}"
+  wantedVersion: "{{layout.version}}"
+  workerVersion: "{{layout.workerVersion}}"
   connection:
     contract: v1
     apiURL: "{{resources.workspace.status.atProvider.outputs.apiURL}}"
@@ -20,11 +22,14 @@ status:
       mount: "{{resources.publication.status.atProvider.mount}}"
       path: "{{resources.publication.status.atProvider.path}}"
       version: "{{resources.publication.status.atProvider.version}}"
+  signOn:
+    redirectURL: "{{resources.cluster-login.status.atProvider.redirectURL}}"
 
 resources:
   # What AWS gives an id is irreplaceable: the id is kept only on the object, so a new object would make a second one.
   - name: vpc
     stage: Network
+    when: not layout.existingNetwork
     irreplaceable: true
     template:
       apiVersion: ec2.aws.upbound.io/v1beta1
@@ -40,6 +45,7 @@ resources:
 
   - name: internet-gateway
     stage: Network
+    when: layout.hasGateways
     irreplaceable: true
     template:
       apiVersion: ec2.aws.upbound.io/v1beta1
@@ -53,6 +59,7 @@ resources:
 
   - name: public-subnet
     stage: Network
+    when: layout.hasGateways
     forEach: layout.zones
     irreplaceable: true
     template:
@@ -89,6 +96,7 @@ resources:
 
   - name: public-route-table
     stage: Network
+    when: layout.hasGateways
     irreplaceable: true
     template:
       apiVersion: ec2.aws.upbound.io/v1beta1
@@ -102,6 +110,7 @@ resources:
 
   - name: public-route
     stage: Network
+    when: layout.hasGateways
     template:
       apiVersion: ec2.aws.upbound.io/v1beta2
       kind: Route
@@ -115,6 +124,7 @@ resources:
 
   - name: public-association
     stage: Network
+    when: layout.hasGateways
     forEach: layout.zones
     template:
       apiVersion: ec2.aws.upbound.io/v1beta1
@@ -128,6 +138,7 @@ resources:
 
   - name: nat-address
     stage: Network
+    when: eq item.natZone item.key
     forEach: layout.zones
     after: [internet-gateway]
     irreplaceable: true
@@ -143,6 +154,7 @@ resources:
 
   - name: nat-gateway
     stage: Network
+    when: eq item.natZone item.key
     forEach: layout.zones
     irreplaceable: true
     template:
@@ -172,6 +184,7 @@ resources:
 
   - name: private-route
     stage: Network
+    when: layout.hasGateways
     forEach: layout.zones
     template:
       apiVersion: ec2.aws.upbound.io/v1beta2
@@ -182,7 +195,7 @@ resources:
           region: "{{layout.region}}"
           routeTableId: "{{resources.private-route-table.[item.key].status.atProvider.id}}"
           destinationCidrBlock: 0.0.0.0/0
-          natGatewayId: "{{resources.nat-gateway.[item.key].status.atProvider.id}}"
+          natGatewayId: "{{resources.nat-gateway.[item.natZone].status.atProvider.id}}"
 
   - name: private-association
     stage: Network
@@ -199,6 +212,7 @@ resources:
 
   - name: s3-endpoint
     stage: Network
+    when: not layout.existingNetwork
     irreplaceable: true
     template:
       apiVersion: ec2.aws.upbound.io/v1beta2
@@ -225,6 +239,84 @@ resources:
           vpcEndpointId: "{{resources.s3-endpoint.status.atProvider.id}}"
           routeTableId: "{{resources.private-route-table.[item.key].status.atProvider.id}}"
 
+  # Without egress, nodes reach STS and Red Hat's mirror in ECR through endpoints in the VPC.
+  - name: endpoint-group
+    stage: Network
+    when: layout.endpoints
+    irreplaceable: true
+    template:
+      apiVersion: ec2.aws.upbound.io/v1beta1
+      kind: SecurityGroup
+      spec:
+        providerConfigRef: {name: "{{settings.aws.providerConfig}}"}
+        forProvider:
+          region: "{{layout.region}}"
+          vpcId: "{{resources.vpc.status.atProvider.id}}"
+          name: "{{identity.name}}-endpoints"
+          description: Lets the cluster reach its VPC endpoints
+          tags: "{{layout.tags}}"
+
+  - name: endpoint-rule
+    stage: Network
+    when: layout.endpoints
+    template:
+      apiVersion: ec2.aws.upbound.io/v1beta1
+      kind: SecurityGroupIngressRule
+      spec:
+        providerConfigRef: {name: "{{settings.aws.providerConfig}}"}
+        forProvider:
+          region: "{{layout.region}}"
+          securityGroupId: "{{resources.endpoint-group.status.atProvider.id}}"
+          ipProtocol: tcp
+          fromPort: 443
+          toPort: 443
+          cidrIpv4: "{{layout.machineCidr}}"
+          tags: "{{layout.tags}}"
+
+  - name: endpoint
+    stage: Network
+    forEach: layout.endpoints
+    irreplaceable: true
+    template:
+      apiVersion: ec2.aws.upbound.io/v1beta2
+      kind: VPCEndpoint
+      spec:
+        providerConfigRef: {name: "{{settings.aws.providerConfig}}"}
+        forProvider:
+          region: "{{layout.region}}"
+          vpcId: "{{resources.vpc.status.atProvider.id}}"
+          serviceName: "com.amazonaws.{{layout.region}}.{{item.service}}"
+          vpcEndpointType: Interface
+          privateDnsEnabled: true
+          tags: "{{layout.tags}}"
+
+  - name: endpoint-guard
+    stage: Network
+    forEach: layout.endpoints
+    template:
+      apiVersion: ec2.aws.upbound.io/v1beta1
+      kind: VPCEndpointSecurityGroupAssociation
+      spec:
+        providerConfigRef: {name: "{{settings.aws.providerConfig}}"}
+        forProvider:
+          region: "{{layout.region}}"
+          vpcEndpointId: "{{resources.endpoint.[item.key].status.atProvider.id}}"
+          securityGroupId: "{{resources.endpoint-group.status.atProvider.id}}"
+          replaceDefaultAssociation: true
+
+  - name: endpoint-association
+    stage: Network
+    forEach: layout.endpointSubnets
+    template:
+      apiVersion: ec2.aws.upbound.io/v1beta1
+      kind: VPCEndpointSubnetAssociation
+      spec:
+        providerConfigRef: {name: "{{settings.aws.providerConfig}}"}
+        forProvider:
+          region: "{{layout.region}}"
+          vpcEndpointId: "{{resources.endpoint.[item.endpoint].status.atProvider.id}}"
+          subnetId: "{{resources.private-subnet.[item.zone].status.atProvider.id}}"
+
   # The Workspace reads this copy, so that it can still be destroyed when the tenant's Secret is gone.
   - name: inputs
     stage: Cluster
@@ -237,6 +329,7 @@ resources:
       data:
         username: "{{base64 inputs.username}}"
         password: "{{base64 inputs.password}}"
+        signOnClientSecret: "{{base64 inputs.signOnClientSecret}}"
 
   - name: workspace
     stage: Cluster
@@ -259,6 +352,8 @@ resources:
         forProvider:
           source: Inline
           module: "{{module}}"
+          # Destroy reads every data source first, and would stop at a default pool that has gone already.
+          destroyArgs: "{{layout.destroyArgs}}"
           varmap:
             cluster_name: "{{identity.name}}"
             domain_prefix: "{{layout.domainPrefix}}"
@@ -268,13 +363,34 @@ resources:
             service_cidr: "{{layout.serviceCidr}}"
             pod_cidr: "{{layout.podCidr}}"
             host_prefix: "{{layout.hostPrefix}}"
-            private_subnet_ids: "{{resources.private-subnet.[*].status.atProvider.id}}"
-            public_subnet_ids: "{{resources.public-subnet.[*].status.atProvider.id}}"
+            private_subnet_ids: "{{default layout.existingNetwork.privateSubnetIds resources.private-subnet.[*].status.atProvider.id}}"
+            public_subnet_ids: "{{default layout.existingNetwork.publicSubnetIds resources.public-subnet.[*].status.atProvider.id}}"
             # ROSA takes zone names, which differ between accounts: only AWS can say what they are.
             availability_zones: "{{resources.private-subnet.[*].status.atProvider.availabilityZone}}"
+            # From here to `default_pools`, each is absent unless the claim asks for it.
+            classic: "{{if layout.isClassic true}}"
+            private: '{{if (eq layout.apiVisibility "Private") true}}'
+            private_ingress: '{{if (eq layout.ingressVisibility "Private") true}}'
+            zero_egress: "{{if layout.isEgressZero true}}"
+            fips: "{{if layout.fips true}}"
+            require_imds_v2: "{{if layout.requireImdsV2 true}}"
+            kms_key_arn: "{{layout.encryption.kmsKeyArn}}"
+            etcd_encryption: "{{layout.encryption.etcd}}"
+            etcd_kms_key_arn: "{{layout.encryption.etcdKmsKeyArn}}"
+            proxy: "{{layout.proxy}}"
+            billing_account: "{{claim.spec.billingAccount}}"
+            permissions_boundary: "{{claim.spec.permissionsBoundary}}"
+            wanted_version: "{{layout.version}}"
+            channel: "{{layout.channel}}"
+            channel_pending: "{{if layout.isChannelPending true}}"
+            acknowledged_upgrade: "{{layout.acknowledgedUpgrade}}"
+            worker_disk_size: "{{layout.workerDiskGiB}}"
+            machine_pools: "{{layout.machinePools}}"
+            default_pools: "{{layout.defaultPools}}"
             replicas: "{{layout.workerCount}}"
             compute_machine_type: "{{layout.workerSize}}"
             tags: "{{layout.tags}}"
+            sign_on: "{{layout.signOn.moduleEntry}}"
           env:
             - name: AWS_REGION
               value: "{{layout.region}}"
@@ -288,6 +404,11 @@ resources:
                 namespace: "{{settings.namespace}}"
                 name: "{{resources.inputs.metadata.name}}"
                 key: password
+            - name: '{{if layout.signOn "TF_VAR_sign_on_client_secret"}}'
+              secretKeyRef:
+                namespace: "{{if layout.signOn settings.namespace}}"
+                name: "{{if layout.signOn resources.inputs.metadata.name}}"
+                key: '{{if layout.signOn "signOnClientSecret"}}'
 
   - name: publication
     stage: Vault
@@ -324,8 +445,33 @@ resources:
             mount: "{{settings.vault.mount}}"
             path: "{{layout.vaultPath}}"
           clusterSet: "{{settings.fleet.clusterSet}}"
-          labels: '{{merge settings.fleet.labels {"cloud": "Amazon", "vendor": "OpenShift"} }}'
+          labels: '{{merge claim.spec.fleetLabels settings.fleet.labels {"cloud": "Amazon", "vendor": "OpenShift"} }}'
           addons: "{{settings.fleet.addons}}"
+
+  # It holds nothing, because with a cluster that does not answer it would block the teardown.
+  - name: cluster-login
+    stage: Fleet
+    when: layout.signOn
+    after: [publication]
+    removable: true
+    template:
+      apiVersion: slipway.crossplane.io/v1alpha1
+      kind: ClusterLogin
+      spec:
+        providerConfigRef: {name: "{{settings.providerConfig}}"}
+        forProvider:
+          owner: "{{identity.owner}}"
+          cluster:
+            owner: "{{identity.owner}}"
+            credentials:
+              mount: "{{settings.vault.mount}}"
+              path: "{{layout.vaultPath}}"
+            workspaceRef:
+              apiVersion: "{{layout.workspaceApiVersion}}"
+              name: "{{resources.workspace.metadata.name}}"
+          identityProvider:
+            name: "{{layout.signOn.name}}"
+          groups: "{{layout.signOn.groups}}"
 
   - name: seed
     stage: GitOps

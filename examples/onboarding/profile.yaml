@@ -13,6 +13,19 @@ data:
     clusterSet: payments
   tags:
     cost-centre: "4711"
+  limits:
+    regions: [eu-west-1, eu-central-1, westeurope]
+    machineSizes: ["m5.*", "m6i.*", "Standard_D*s_v5"]
+    maxWorkers: 24
+    addressRanges: [10.0.0.0/12]
+    # Unless they are listed, claims can use no existing network and set no fleet label.
+    existingNetworks: [subnet-0a1b2c3d4e5f60718, subnet-0a1b2c3d4e5f60719]
+    fleetLabels:
+      environment: [dev, staging, prod]
+  # For new claims that leave these fields out.
+  defaults:
+    rosa:
+      workers: {machineSize: m6i.xlarge}
 ---
 apiVersion: cluster.open-cluster-management.io/v1beta2
 kind: ManagedClusterSet

@@ -93,7 +93,7 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
                   credentials:
-                    description: The Vault entry with the cluster's admin login. It is read only when an import is due.
+                    description: "The Vault entry with the cluster's admin login: the key `kubeconfig`, or `apiURL`, `username` and `password`."
                     properties:
                       mount:
                         description: Where the KV engine is mounted.

@@ -26,11 +26,33 @@ spec:
             type: string
           metadata:
             type: object
+          module:
+            description: A Terraform module for new clusters, in place of the built-in one.
+            properties:
+              basedOn:
+                description: The revision of the built-in module whose variables it declares.
+                minimum: 0
+                type: integer
+              revision:
+                description: Counts your changes, from 1. A live Workspace gets a new one when the setting `ownModuleRevision` admits it.
+                minimum: 0
+                type: integer
+              text:
+                description: "The whole module, as one file. It is no template: braces stay as they are."
+                type: string
+            required:
+            - text
+            - revision
+            - basedOn
+            type: object
           omit:
             description: Entries or composed keys that are not to be created. What exists already stays.
             items:
               type: string
             type: array
+          parameters:
+            description: The schema of the claim's `spec.parameters`.
+            x-kubernetes-preserve-unknown-fields: true
           patches:
             additionalProperties:
               x-kubernetes-preserve-unknown-fields: true
@@ -49,6 +71,35 @@ spec:
           settings:
             description: The first layer of the settings.
             properties:
+              access:
+                description: The limits on each ClusterAccess.
+                properties:
+                  maxDuration:
+                    description: If set, such as to 90d, each ClusterAccess needs an end date that is at most this long after its creation.
+                    type: string
+                  maxTokenLifetime:
+                    description: "The longest that a grant's token may last, from 10m to 24h. Default: 8h."
+                    type: string
+                  outOfPolicy:
+                    description: "What becomes of a live grant that `roles` or `maxDuration` no longer allows. Default: Report, which keeps it."
+                    enum:
+                    - Report
+                    - Revoke
+                    type: string
+                  roles:
+                    properties:
+                      clusterWide:
+                        description: "The ClusterRoles that may be given on a whole cluster, and so in any namespace. Default: view."
+                        items:
+                          type: string
+                        type: array
+                      inNamespaces:
+                        description: "The ClusterRoles that may be given in named namespaces, except the cluster's own, such as kube-system and openshift-config. Default: view, edit and admin."
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                type: object
               aws:
                 properties:
                   providerConfig:
@@ -105,6 +156,19 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 description: Free-form values for blueprints.
                 type: object
+              defaults:
+                properties:
+                  aro:
+                    additionalProperties:
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: Part of an Aro claim's spec, for the fields that a claim leaves out. A cluster keeps the defaults that it began with.
+                    type: object
+                  rosa:
+                    additionalProperties:
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: The same for a Rosa claim.
+                    type: object
+                type: object
               fleet:
                 properties:
                   addons:
@@ -128,7 +192,7 @@ spec:
                   labels:
                     additionalProperties:
                       type: string
-                    description: Labels for the ManagedCluster, besides `cloud` and `vendor`.
+                    description: Labels for the ManagedCluster, besides `cloud` and `vendor`. They win over a claim's.
                     type: object
                 type: object
               gitops:
@@ -174,6 +238,68 @@ spec:
               installation:
                 description: "Required. Tells this hub's clusters from another's: it is part of every name and owner mark."
                 type: string
+              limits:
+                properties:
+                  addressRanges:
+                    description: "A cluster's network must lie within one of these IPv4 ranges. Pod and service ranges need not. Unset: anywhere."
+                    items:
+                      type: string
+                    type: array
+                  billingAccounts:
+                    description: "The AWS accounts that claims may have billed. Unset: none but the cluster's own."
+                    items:
+                      type: string
+                    type: array
+                  domains:
+                    description: "The domains that claims may name. Unset: any."
+                    items:
+                      type: string
+                    type: array
+                  encryptionKeys:
+                    description: "The KMS key ARNs and disk encryption set ids that claims may use. Unset: none."
+                    items:
+                      type: string
+                    type: array
+                  existingNetworks:
+                    description: "The ids of existing subnets and virtual networks that claims may use. Unset: none."
+                    items:
+                      type: string
+                    type: array
+                  fleetLabels:
+                    additionalProperties:
+                      items:
+                        type: string
+                      type: array
+                    description: "The fleet labels that claims may set, each key with its allowed values. Unset: none."
+                    type: object
+                  machineSizes:
+                    description: "The machine sizes that claims may use, ARO's control plane included. Unset: any."
+                    items:
+                      type: string
+                    type: array
+                  maxWorkers:
+                    description: "The most workers that one cluster may have, with every pool at its largest. Unset: no ceiling."
+                    minimum: 0
+                    type: integer
+                  permissionsBoundaries:
+                    description: "The ARNs of the permissions boundaries that claims may name. Unset: none."
+                    items:
+                      type: string
+                    type: array
+                  privateOnly:
+                    description: Refuses an API server or ingress that can be reached from the internet.
+                    type: boolean
+                  regions:
+                    description: "The AWS and Azure regions that claims may use. Unset: any."
+                    items:
+                      type: string
+                    type: array
+                  requiredTags:
+                    description: The tag keys that every cluster must have, from its claim or from the settings.
+                    items:
+                      type: string
+                    type: array
+                type: object
               moduleRevision:
                 description: The newest Terraform module revision that may replace the module of a live Workspace.
                 minimum: 0
@@ -181,13 +307,136 @@ spec:
               namespace:
                 description: The platform's namespace, for records, copied Secrets and Workspace outputs. Tenants must have no rights in it.
                 type: string
+              ownModuleRevision:
+                description: One for each kind, since each Composition counts its own.
+                properties:
+                  aro:
+                    description: The newest revision of the ARO Composition's own module that may replace the module of a live Workspace.
+                    minimum: 0
+                    type: integer
+                  rosa:
+                    description: The same for the ROSA Composition.
+                    minimum: 0
+                    type: integer
+                type: object
               providerConfig:
                 description: The ProviderConfig of provider-slipway.
                 type: string
+              requireProfile:
+                description: Refuses new claims from a namespace that has no profile.
+                type: boolean
+              signOn:
+                description: The OpenID Connect provider for claims that have signOn.
+                properties:
+                  caBundle:
+                    description: PEM certificates to trust for the provider, in place of the public ones.
+                    type: string
+                  claims:
+                    properties:
+                      email:
+                        description: "The same for the mail address. Default: email."
+                        items:
+                          type: string
+                        type: array
+                      groups:
+                        description: "The claims that list the user's groups. Default: groups."
+                        items:
+                          type: string
+                        type: array
+                      name:
+                        description: "The same for the display name. Default: name."
+                        items:
+                          type: string
+                        type: array
+                      preferredUsername:
+                        description: "The token's claims that may hold the user name; the first with a value counts. Default: preferred_username."
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  clientId:
+                    description: Required. The id of the client that is registered with the provider.
+                    type: string
+                  clientSecretRef:
+                    description: Required. The client's secret, in a namespace that tenants cannot read.
+                    properties:
+                      key:
+                        description: The key that holds the value.
+                        type: string
+                      name:
+                        description: The Secret's name.
+                        type: string
+                      namespace:
+                        description: The Secret's namespace.
+                        type: string
+                    required:
+                    - namespace
+                    - name
+                    - key
+                    type: object
+                  extraScopes:
+                    description: "Scopes to ask for besides openid. Default: email and profile."
+                    items:
+                      type: string
+                    type: array
+                  groups:
+                    description: The platform's own groups, which get their roles on every cluster that has sign-on, whatever the limits.
+                    items:
+                      properties:
+                        name:
+                          description: The group, as the provider's token names it. Entra ID gives object ids.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        namespaces:
+                          description: The namespaces in which the role holds. Without them it holds on the whole cluster.
+                          items:
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          maxItems: 32
+                          minItems: 1
+                          type: array
+                        role:
+                          description: A ClusterRole, such as view, edit or admin.
+                          maxLength: 128
+                          pattern: ^[A-Za-z0-9]([-A-Za-z0-9.:_]*[A-Za-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      - role
+                      type: object
+                    type: array
+                  issuer:
+                    description: Required. The provider's issuer URL, exactly as its tokens give it.
+                    type: string
+                  name:
+                    description: "The name on the login page, and the end of the redirect URL. Default: sso. OpenShift keeps it in each user's identity, so changing it locks out those who have logged in."
+                    type: string
+                  outOfPolicy:
+                    description: "What becomes of a group's binding that `roles` no longer allows. Default: Report, which keeps it."
+                    enum:
+                    - Report
+                    - Revoke
+                    type: string
+                  roles:
+                    properties:
+                      clusterWide:
+                        description: "The ClusterRoles that may be given on a whole cluster, and so in any namespace. Default: view."
+                        items:
+                          type: string
+                        type: array
+                      inNamespaces:
+                        description: "The ClusterRoles that may be given in named namespaces, except the cluster's own, such as kube-system and openshift-config. Default: view, edit and admin."
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                type: object
               tags:
                 additionalProperties:
                   type: string
-                description: Tags for cloud resources. ROSA's cluster and subnets keep those that they were created with.
+                description: Tags for cloud resources. They win over a claim's. ROSA's cluster and subnets keep those that they were created with.
                 type: object
               vault:
                 properties:
@@ -208,6 +457,9 @@ spec:
                     type: string
                 type: object
             type: object
+          status:
+            description: A JSON merge patch on the template of the claim's status.
+            x-kubernetes-preserve-unknown-fields: true
         type: object
     served: true
     storage: true

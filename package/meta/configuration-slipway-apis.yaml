@@ -4,7 +4,7 @@ metadata:
   name: configuration-slipway-apis
   annotations:
     meta.crossplane.io/license: Apache-2.0
-    meta.crossplane.io/description: The Aro and Rosa claim APIs, without Compositions.
+    meta.crossplane.io/description: The Aro, Rosa and ClusterAccess claim APIs, without Compositions.
 spec:
   crossplane:
     version: ">=v2.3.0-0"

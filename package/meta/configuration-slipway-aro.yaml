@@ -48,6 +48,8 @@ spec:
   activate:
     - resourcegroups.azure.upbound.io
     - roleassignments.authorization.azure.upbound.io
+    - routetables.network.azure.upbound.io
+    - subnetroutetableassociations.network.azure.upbound.io
     - subnets.network.azure.upbound.io
     - virtualnetworks.network.azure.upbound.io
     - workspaces.opentofu.upbound.io

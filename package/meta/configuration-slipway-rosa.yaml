@@ -44,8 +44,12 @@ spec:
     - routes.ec2.aws.upbound.io
     - routetableassociations.ec2.aws.upbound.io
     - routetables.ec2.aws.upbound.io
+    - securitygroupingressrules.ec2.aws.upbound.io
+    - securitygroups.ec2.aws.upbound.io
     - subnets.ec2.aws.upbound.io
     - vpcendpointroutetableassociations.ec2.aws.upbound.io
     - vpcendpoints.ec2.aws.upbound.io
+    - vpcendpointsecuritygroupassociations.ec2.aws.upbound.io
+    - vpcendpointsubnetassociations.ec2.aws.upbound.io
     - vpcs.ec2.aws.upbound.io
     - workspaces.opentofu.upbound.io

@@ -3,5 +3,6 @@ kind: Kustomization
 resources:
   - crossplane.yaml
   - provider.yaml
+  - provider-access.yaml
   - provider-fleet.yaml
   - tenant.yaml

@@ -6,9 +6,9 @@ metadata:
   name: slipway:tenant
 rules:
   - apiGroups: [crossplane.redhat-cop.com]
-    resources: [aros, rosas]
+    resources: [aros, rosas, clusteraccesses]
     verbs: [get, list, watch, create, update, patch, delete]
-  # A claim names a Secret beside it: ARO's service principal, or ROSA's admin.
+  # A claim names a Secret beside it: ARO's service principal, or ROSA's admin. A grant is delivered to one.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list, watch, create, update, patch, delete]
@@ -24,7 +24,7 @@ metadata:
 rules:
   # A claim holds no secret.
   - apiGroups: [crossplane.redhat-cop.com]
-    resources: [aros, rosas]
+    resources: [aros, rosas, clusteraccesses]
     verbs: [get, list, watch]
   - apiGroups: ["", events.k8s.io]
     resources: [events]

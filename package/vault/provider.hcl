@@ -1,5 +1,5 @@
 # All that provider-slipway needs on a KV version 2 engine mounted at secret/, below the prefix clusters/.
-# It cannot list entries, or reach anything outside the prefix.
+# It cannot list entries, or reach anything outside the prefix and its twin under slipway-provider/.
 
 # update is needed even for the first version, because the owner mark is written before it.
 path "secret/data/clusters/*" {
@@ -8,5 +8,14 @@ path "secret/data/clusters/*" {
 
 # The owner mark lives in the metadata, and deleting the metadata is what removes every version.
 path "secret/metadata/clusters/*" {
+  capabilities = ["create", "read", "update", "delete"]
+}
+
+# The provider's own credential for each cluster. It is cluster-admin there, so let no other policy cover these paths.
+path "secret/data/slipway-provider/clusters/*" {
+  capabilities = ["create", "read", "update"]
+}
+
+path "secret/metadata/slipway-provider/clusters/*" {
   capabilities = ["create", "read", "update", "delete"]
 }

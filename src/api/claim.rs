@@ -82,7 +82,8 @@ pub enum Progress {
 pub struct Fixed {
     /// Its name in the record.
     pub key: &'static str,
-    /// The path under `spec` by which a tenant chooses it, if there is one.
+    /// The path under `spec` by which a tenant chooses it, if there is one. It may name an object of
+    /// strings, booleans and lists of strings; a number inside an object needs an entry of its own.
     pub field: Option<&'static str>,
     pub from: Progress,
     /// Only whether the field is set counts, not its value.
@@ -109,8 +110,21 @@ impl Fixed {
         match self.field.and_then(|field| field_of(spec, field)) {
             None => String::new(),
             Some(_) if self.presence_only => "set".to_owned(),
+            Some(object @ Value::Object(_)) => assignments("", object).join(" "),
             Some(value) => plain_text(value),
         }
+    }
+}
+
+/// Each value in an object as `path=value`, in order of name: a form that CEL can write too.
+fn assignments(path: &str, value: &Value) -> Vec<String> {
+    match value {
+        Value::Null => Vec::new(),
+        Value::Object(fields) => {
+            let dot = if path.is_empty() { "" } else { "." };
+            fields.iter().flat_map(|(name, inner)| assignments(&format!("{path}{dot}{name}"), inner)).collect()
+        }
+        _ => vec![format!("{path}={}", plain_text(value))],
     }
 }
 
@@ -142,8 +156,16 @@ pub struct ClaimStatus {
     pub phase: Option<String>,
     /// The OpenShift version that the cluster last reported.
     pub version: Option<String>,
+    /// ROSA: the version that the claim asks for. While it is above version, an upgrade is due or under way.
+    pub wanted_version: Option<String>,
+    /// ROSA with a hosted control plane: the oldest version that any machine pool runs. Pools follow the control plane.
+    pub worker_version: Option<String>,
     /// How to reach the cluster. The same for both clouds; each field appears once it is known.
     pub connection: Option<Connection>,
+    /// Only for an Aro with a custom domain: the DNS A records that its owner must create.
+    pub custom_domain: Option<CustomDomain>,
+    /// Present if the claim has signOn.
+    pub sign_on: Option<super::sign_on::SignOnStatus>,
     /// The fields of the spec that can no longer change, each with its accepted value.
     /// An empty value stands for a field that was left out.
     pub fixed: Option<BTreeMap<String, String>>,
@@ -180,4 +202,20 @@ pub struct VaultEntry {
     pub path: Option<String>,
     /// The entry's current version. Absent on KV version 1.
     pub version: Option<u32>,
+}
+
+#[derive(JsonSchema)]
+pub struct CustomDomain {
+    /// The API server's record. The hub must resolve it before the cluster can join the fleet.
+    pub api: Option<DnsRecord>,
+    /// The record of all routes, the console and the login page among them.
+    pub ingress: Option<DnsRecord>,
+}
+
+#[derive(JsonSchema)]
+pub struct DnsRecord {
+    /// The record's name.
+    pub name: Option<String>,
+    /// Its IPv4 address, once the cluster is built.
+    pub address: Option<String>,
 }

@@ -4,6 +4,9 @@ use std::fmt;
 
 use serde::Serialize;
 
+/// The code of a warning that a running cluster has what the platform no longer allows.
+pub const OUT_OF_POLICY: &str = "OutOfPolicy";
+
 /// Something wrong, where it is, and what to do about it. Never holds a secret.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Fault {

@@ -27,6 +27,106 @@ pub struct Input {
     pub omit: Vec<String>,
     /// Entries or composed keys that are to be deleted.
     pub remove: Vec<String>,
+    /// A JSON merge patch on the template of the claim's status.
+    pub status: Option<Value>,
+    /// The schema of the claim's `spec.parameters`.
+    pub parameters: Option<Value>,
+    /// A Terraform module for new clusters, in place of the built-in one.
+    pub module: Option<ModuleSource>,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ModuleSource {
+    /// The whole module, as one file. It is no template: braces stay as they are.
+    pub text: String,
+    /// Counts your changes, from 1. A live Workspace gets a new one when the setting `ownModuleRevision` admits it.
+    pub revision: u32,
+    /// The revision of the built-in module whose variables it declares.
+    pub based_on: u32,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct ParameterSource {
+    /// Required, except beside `properties`.
+    pub r#type: Option<ParameterType>,
+    /// Shown to the tenant who leaves out a required parameter.
+    pub description: Option<String>,
+    /// The value of a parameter that a claim leaves out.
+    pub default: Option<Value>,
+    /// Once a cluster has a value here, it keeps it: an edit is refused, and a new default does not apply.
+    pub immutable: bool,
+    /// The only values allowed.
+    pub r#enum: Option<Vec<Value>>,
+    /// A regular expression that a string must contain. Anchor it with `^` and `$`.
+    pub pattern: Option<String>,
+    /// The form of a string.
+    pub format: Option<ParameterFormat>,
+    /// The fewest characters of a string.
+    pub min_length: Option<u32>,
+    /// The most characters of a string.
+    pub max_length: Option<u32>,
+    /// The least that a number may be.
+    pub minimum: Option<Value>,
+    /// The most that a number may be.
+    pub maximum: Option<Value>,
+    /// The schema of a list's items.
+    pub items: Option<Value>,
+    /// The fewest items of a list.
+    pub min_items: Option<u32>,
+    /// The most items of a list.
+    pub max_items: Option<u32>,
+    /// The schema of each field of an object. Any other field is refused.
+    pub properties: Option<BTreeMap<String, Value>>,
+    /// The fields that an object must have.
+    pub required: Vec<String>,
+    /// The schema of a map's values, in place of `properties`.
+    pub additional_properties: Option<Value>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ParameterType {
+    String,
+    Integer,
+    Number,
+    Boolean,
+    Array,
+    Object,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ParameterFormat {
+    Cidr,
+    Ipv4,
+    DnsName,
+    Uuid,
+}
+
+impl ParameterType {
+    pub fn holds(self, value: &Value) -> bool {
+        match self {
+            Self::String => value.is_string(),
+            Self::Integer => value.is_i64() || value.is_u64(),
+            Self::Number => value.is_number(),
+            Self::Boolean => value.is_boolean(),
+            Self::Array => value.is_array(),
+            Self::Object => value.is_object(),
+        }
+    }
+
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::String => "a string",
+            Self::Integer => "a whole number",
+            Self::Number => "a number",
+            Self::Boolean => "true or false",
+            Self::Array => "a list",
+            Self::Object => "a map of fields",
+        }
+    }
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

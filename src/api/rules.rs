@@ -1,9 +1,15 @@
 //! Rules on a claim's spec that are stated once and run twice: here, and as CEL in the XRD.
+//!
+//! In the path of a `Syntax` or `Bounds`, the step `*` stands for each value of a map or item of a
+//! list. A `Syntax` whose path ends in `@key` is for the keys of a map.
 
 use ipnet::Ipv4Net;
 use serde_json::Value;
 
-use super::{Findings, quoted};
+use super::{Findings, quoted, shortened};
+
+pub(super) const EACH: &str = "*";
+pub(super) const KEYS: &str = ".@key";
 
 /// An address range of a claim.
 #[derive(Debug, Clone, Copy)]
@@ -25,7 +31,7 @@ pub enum Relation {
     Within { inner: Range, outer: Range },
 }
 
-/// A whole number of a claim.
+/// A whole number of a claim, or how many entries a list or map has.
 #[derive(Debug, Clone, Copy)]
 pub struct Bounds {
     /// The field's path under `spec`.
@@ -34,7 +40,7 @@ pub struct Bounds {
     pub most: u32,
 }
 
-/// A string of a claim, or each string of a list.
+/// A string of a claim, each string of a list, or each key of a map.
 #[derive(Debug, Clone, Copy)]
 pub struct Syntax {
     pub field: &'static str,
@@ -49,6 +55,31 @@ pub struct Syntax {
 /// The value at a dotted path.
 pub fn field_of<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
     path.split('.').try_fold(value, |value, key| value.get(key)).filter(|value| !value.is_null())
+}
+
+/// Calls `visit` for each value at `path`, with a way to name its place. Only a fault needs the name.
+fn each(value: &Value, path: &str, place: &dyn Fn() -> String, visit: &mut dyn FnMut(&dyn Fn() -> String, &Value)) {
+    if path.is_empty() {
+        return visit(place, value);
+    }
+    let (step, rest) = path.split_once('.').unwrap_or((path, ""));
+    match (step, value) {
+        (EACH, Value::Array(items)) => {
+            for (index, item) in items.iter().enumerate() {
+                each(item, rest, &|| format!("{}[{index}]", place()), visit);
+            }
+        }
+        (EACH, Value::Object(entries)) => {
+            for (key, entry) in entries {
+                each(entry, rest, &|| format!("{}.{}", place(), shortened(key, 80).escape_debug()), visit);
+            }
+        }
+        _ => {
+            if let Some(inner) = value.get(step) {
+                each(inner, rest, &|| format!("{}.{step}", place()), visit);
+            }
+        }
+    }
 }
 
 impl Range {
@@ -143,11 +174,17 @@ impl Relation {
 impl Bounds {
     pub fn check(&self, spec: &Value, findings: &mut Findings) {
         let Self { field, least, most } = *self;
-        let Some(number) = field_of(spec, field).and_then(Value::as_u64) else { return };
-        if !(least.into()..=most.into()).contains(&number) {
-            let remedy = format!("use a number from {least} to {most}");
-            findings.fault(format!("spec.{field}"), "OutOfBounds", format!("{number} is out of bounds"), remedy);
-        }
+        each(spec, field, &|| "spec".to_owned(), &mut |place, value| {
+            let entries = value.as_array().map(Vec::len).or_else(|| value.as_object().map(|entries| entries.len()));
+            let Some(number) = entries.map(|entries| entries as u64).or_else(|| value.as_u64()) else { return };
+            if !(least.into()..=most.into()).contains(&number) {
+                let (message, remedy) = match entries {
+                    Some(_) => (format!("has {number} entries"), format!("give it from {least} to {most}")),
+                    None => (format!("{number} is out of bounds"), format!("use a number from {least} to {most}")),
+                };
+                findings.fault(place(), "OutOfBounds", message, remedy);
+            }
+        });
     }
 }
 
@@ -177,25 +214,17 @@ impl Syntax {
     }
 
     pub fn check(&self, spec: &Value, findings: &mut Findings) {
-        let mut check = |field: &dyn Fn() -> String, value: &Value| {
-            if let Some(text) = value.as_str().filter(|text| !self.allows(text)) {
-                findings.fault(
-                    field(),
-                    "InvalidName",
-                    format!("{} is not allowed here", quoted(text)),
-                    format!("write {}", self.form),
-                );
+        let mut check = |place: &dyn Fn() -> String, text: Option<&str>| {
+            if let Some(text) = text.filter(|text| !self.allows(text)) {
+                let message = format!("{} is not allowed here", quoted(text));
+                findings.fault(place(), "InvalidName", message, format!("write {}", self.form));
             }
         };
-        match field_of(spec, self.field) {
-            Some(Value::Array(items)) => {
-                items
-                    .iter()
-                    .enumerate()
-                    .for_each(|(index, item)| check(&|| format!("spec.{}[{index}]", self.field), item));
-            }
-            Some(value) => check(&|| format!("spec.{}", self.field), value),
-            None => {}
-        }
+        let map = self.field.strip_suffix(KEYS);
+        each(spec, map.unwrap_or(self.field), &|| "spec".to_owned(), &mut |place, value| match value {
+            Value::Object(entries) if map.is_some() => entries.keys().for_each(|key| check(place, Some(key))),
+            Value::Array(_) => each(value, EACH, place, &mut |place, item| check(place, item.as_str())),
+            _ => check(place, value.as_str()),
+        });
     }
 }

@@ -1,17 +1,18 @@
 //! What the platform team decides. One schema serves the Input, the installation and team profiles.
 
+mod check;
+mod limits;
+
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::limits::{Limits, allows};
+use super::access::AccessSettings;
 use super::claim::Progress;
-use super::names::{
-    GitUrlProblem, git_url_problem, is_dns_label, is_dns_subdomain, is_hubs_label, is_label_key, is_label_value,
-    is_plain_git_text, is_plain_path, is_plain_segment, is_uuid,
-};
-use super::{Findings, quoted};
+use super::sign_on::SignOnSettings;
 
 pub const ENVIRONMENT_API_VERSION: &str = "apiextensions.crossplane.io/v1beta1";
 pub const ENVIRONMENT_KIND: &str = "EnvironmentConfig";
@@ -48,16 +49,60 @@ pub struct Settings {
     pub provider_config: String,
     /// The newest Terraform module revision that may replace the module of a live Workspace.
     pub module_revision: u32,
-    /// Tags for cloud resources. ROSA's cluster and subnets keep those that they were created with.
+    pub own_module_revision: OwnModuleRevision,
+    /// Refuses new claims from a namespace that has no profile.
+    pub require_profile: bool,
+    #[serde(skip_serializing_if = "Limits::is_unset")]
+    pub limits: Limits,
+    #[serde(skip_serializing_if = "Defaults::is_unset")]
+    pub defaults: Defaults,
+    /// Tags for cloud resources. They win over a claim's. ROSA's cluster and subnets keep those that they were created with.
     pub tags: BTreeMap<String, String>,
     pub workspace: Workspace,
     pub vault: Vault,
     pub fleet: Fleet,
     pub gitops: GitOps,
+    /// The limits on each ClusterAccess.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub access: Option<AccessSettings>,
+    /// The OpenID Connect provider for claims that have signOn.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sign_on: Option<SignOnSettings>,
     pub aws: Aws,
     pub azure: Azure,
     /// Free-form values for blueprints.
     pub custom: BTreeMap<String, Value>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Defaults {
+    /// Part of an Aro claim's spec, for the fields that a claim leaves out. A cluster keeps the defaults that it began with.
+    pub aro: BTreeMap<String, Value>,
+    /// The same for a Rosa claim.
+    pub rosa: BTreeMap<String, Value>,
+}
+
+/// One for each kind, since each Composition counts its own.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct OwnModuleRevision {
+    /// The newest revision of the ARO Composition's own module that may replace the module of a live Workspace.
+    pub aro: u32,
+    /// The same for the ROSA Composition.
+    pub rosa: u32,
+}
+
+impl OwnModuleRevision {
+    pub fn of(&self, slug: &str) -> u32 {
+        if slug == super::aro::API.slug { self.aro } else { self.rosa }
+    }
+}
+
+impl Defaults {
+    fn is_unset(&self) -> bool {
+        self.aro.is_empty() && self.rosa.is_empty()
+    }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -88,7 +133,7 @@ pub struct Vault {
 pub struct Fleet {
     /// The ManagedClusterSet that clusters join.
     pub cluster_set: String,
-    /// Labels for the ManagedCluster, besides `cloud` and `vendor`.
+    /// Labels for the ManagedCluster, besides `cloud` and `vendor`. They win over a claim's.
     pub labels: BTreeMap<String, String>,
     pub addons: Addons,
 }
@@ -190,11 +235,17 @@ impl Default for Settings {
             namespace: "crossplane-system".into(),
             provider_config: "default".into(),
             module_revision: 0,
+            own_module_revision: OwnModuleRevision::default(),
+            require_profile: false,
+            limits: Limits::default(),
+            defaults: Defaults::default(),
             tags: BTreeMap::new(),
             workspace: Workspace::default(),
             vault: Vault::default(),
             fleet: Fleet::default(),
             gitops: GitOps::default(),
+            access: None,
+            sign_on: None,
             aws: Aws::default(),
             azure: Azure::default(),
             custom: BTreeMap::new(),
@@ -271,115 +322,4 @@ impl WorkspaceProvider {
             Self::Terraform => "tf.upbound.io/v1beta1",
         }
     }
-}
-
-/// A test of a string, and what completes "write …" when it fails.
-type Form = (fn(&str) -> bool, &'static str);
-
-const LABEL: Form = (is_dns_label, "at most 63 lower-case letters, digits and inner hyphens");
-const OBJECT: Form = (is_dns_subdomain, "the name of a Kubernetes object");
-const SEGMENT: Form = (is_plain_segment, "letters, digits, '-', '_' and '.'");
-const PATH: Form = (is_plain_path, "segments of letters, digits, '-', '_' and '.', joined by single slashes");
-const REVISION: Form = (is_revision, "a branch, tag or commit, without spaces or braces");
-const UUID: Form =
-    (is_uuid, "the UUID that `az ad sp show --id f1dd0a37-89c6-4e07-bcd1-ffd3d43d8875 --query id` prints");
-const EXACT_VERSION: Form = (is_exact_version, "an exact version such as 4.19.20; `az aro get-versions` lists them");
-const FLEET_LABEL: Form = (
-    is_fleet_label,
-    "a Kubernetes label key that the hub does not set itself, as it does name, clusterID, local-cluster and the cluster set's",
-);
-const LABEL_VALUE: Form = (is_label_value, "a Kubernetes label value");
-
-fn is_revision(text: &str) -> bool {
-    (1..=253).contains(&text.len()) && is_plain_git_text(text)
-}
-
-fn is_exact_version(text: &str) -> bool {
-    text.split('.').count() == 3 && text.split('.').all(|part| !part.starts_with('+') && part.parse::<u16>().is_ok())
-}
-
-fn is_fleet_label(key: &str) -> bool {
-    is_label_key(key) && !is_hubs_label(key) && key != "cluster.open-cluster-management.io/clusterset"
-}
-
-impl Settings {
-    /// The rules that every claim needs. Each kind checks its own cloud's section.
-    pub fn check(&self, findings: &mut Findings) {
-        require(findings, "installation", self.installation.as_deref(), LABEL);
-        check(findings, "namespace", &self.namespace, LABEL);
-        check(findings, "providerConfig", &self.provider_config, OBJECT);
-        check(findings, "vault.mount", &self.vault.mount, PATH);
-        check(findings, "vault.prefix", &self.vault.prefix, PATH);
-        check(findings, "fleet.clusterSet", &self.fleet.cluster_set, LABEL);
-        for (key, value) in &self.fleet.labels {
-            check(findings, "fleet.labels", key, FLEET_LABEL);
-            check(findings, "fleet.labels", value, LABEL_VALUE);
-        }
-        let GitOps { repository, operator } = &self.gitops;
-        check(findings, "gitops.repository.revision", &repository.revision, REVISION);
-        check(findings, "gitops.repository.path", &repository.path, PATH);
-        check(findings, "gitops.operator.channel", &operator.channel, SEGMENT);
-        check(findings, "gitops.operator.catalogSource", &operator.catalog_source, OBJECT);
-        check(findings, "gitops.operator.catalogSourceNamespace", &operator.catalog_source_namespace, LABEL);
-        if let Some(secret) = &repository.credentials_secret_ref {
-            check(findings, "gitops.repository.credentialsSecretRef.namespace", &secret.namespace, LABEL);
-            check(findings, "gitops.repository.credentialsSecretRef.name", &secret.name, OBJECT);
-        }
-        if let Some(url) = &repository.url {
-            check_repository_url(url, findings);
-        }
-    }
-}
-
-/// Never quotes the URL: what is wrong with it may be a token.
-fn check_repository_url(url: &str, findings: &mut Findings) {
-    let (message, remedy) = match git_url_problem(url) {
-        None => return,
-        Some(GitUrlProblem::NotAnAddress) => ("is not a Git address", "write the URL that `git clone` takes"),
-        Some(GitUrlProblem::HoldsCredential) => (
-            "holds a credential, which every cluster's readers would see",
-            "take it out, and name a Secret in gitops.repository.credentialsSecretRef",
-        ),
-    };
-    findings.fault("settings.gitops.repository.url", "InvalidSetting", message, remedy);
-}
-
-impl Aws {
-    pub fn check(&self, findings: &mut Findings) {
-        check(findings, "aws.providerConfig", &self.provider_config, OBJECT);
-        check(findings, "aws.workspaceProviderConfig", &self.workspace_provider_config, OBJECT);
-    }
-}
-
-impl Azure {
-    pub fn check(&self, findings: &mut Findings) {
-        check(findings, "azure.providerConfig", &self.provider_config, OBJECT);
-        check(findings, "azure.workspaceProviderConfig", &self.workspace_provider_config, OBJECT);
-        require(findings, "azure.resourceProviderObjectId", self.resource_provider_object_id.as_deref(), UUID);
-        require(findings, "azure.version", self.version.as_deref(), EXACT_VERSION);
-        if let Some(secret) = &self.pull_secret_ref {
-            check(findings, "azure.pullSecretRef.namespace", &secret.namespace, LABEL);
-            check(findings, "azure.pullSecretRef.name", &secret.name, OBJECT);
-            check(findings, "azure.pullSecretRef.key", &secret.key, SEGMENT);
-        }
-    }
-}
-
-fn check(findings: &mut Findings, path: &str, value: &str, (accepts, form): Form) {
-    if !accepts(value) {
-        let message = format!("{} is not allowed here", quoted(value));
-        findings.fault(format!("settings.{path}"), "InvalidSetting", message, format!("write {form}"));
-    }
-}
-
-fn require(findings: &mut Findings, path: &str, value: Option<&str>, form: Form) {
-    let Some(value) = value else {
-        let field = format!("settings.{path}");
-        if !findings.refuses(&field) {
-            let remedy = format!("set it in the EnvironmentConfig named {INSTALLATION_CONFIG}, to {}", form.1);
-            findings.fault(field, "MissingSetting", "is not set", remedy);
-        }
-        return;
-    };
-    check(findings, path, value, form);
 }

@@ -3,46 +3,69 @@
 use serde_json::{Value, json};
 
 use super::claim::{ClaimApi, ClaimStatus, Fixed, GROUP, VERSION};
-use super::rules::{Range, Relation};
+use super::rules::{EACH, KEYS, Range, Relation, Syntax};
 use super::shape::schema_of;
 
 /// The longest IPv4 range, `255.255.255.255/32`. The API server prices CEL by such limits.
 const RANGE_LENGTH: usize = 18;
-const FIXED_VALUE_LENGTH: usize = 256;
+/// Room for an object of several cloud resource ids.
+const FIXED_VALUE_LENGTH: usize = 4096;
+/// Status fields freeze while a claim is refused; this condition does not.
+pub(super) const ACCEPTED_COLUMN: (&str, &str) = ("ACCEPTED", ".status.conditions[?(@.type=='Accepted')].status");
 
 pub fn definition(api: &ClaimApi) -> Value {
-    let (slug, spec) = (api.slug, spec_schema(api));
-    let fixed_rules: Vec<Value> = api.fixed.iter().filter_map(|fixed| fixed_rule(fixed, &spec)).collect();
-    let column = |name: &str, path: &str| json!({"name": name, "type": "string", "jsonPath": path});
+    let spec = spec_schema(api);
+    let rules = api.fixed.iter().filter_map(|fixed| fixed_rule(fixed, &spec)).collect();
+    let (plural, region) = (format!("{}s", api.slug), format!(".spec.{}", api.region_field));
+    let names = Names { kind: api.kind, composite_kind: api.composite_kind, plural: &plural, slug: api.slug };
+    let columns = [
+        ("PHASE", ".status.phase"),
+        ACCEPTED_COLUMN,
+        ("REGION", &region),
+        ("VERSION", ".status.version"),
+        ("API-URL", ".status.connection.apiURL"),
+    ];
+    of_claim(&names, api.description, &columns, [spec, status_schema()], rules)
+}
+
+pub(super) struct Names<'a> {
+    pub kind: &'a str,
+    pub composite_kind: &'a str,
+    pub plural: &'a str,
+    pub slug: &'a str,
+}
+
+/// What the XRDs of all claims share. Each column is a heading and a path.
+pub(super) fn of_claim(
+    Names { kind, composite_kind, plural, slug }: &Names<'_>,
+    description: &str,
+    columns: &[(&str, &str)],
+    [spec, status]: [Value; 2],
+    rules: Vec<Value>,
+) -> Value {
+    let columns = columns.iter().map(|(name, path)| json!({"name": name, "type": "string", "jsonPath": path}));
     json!({
         "apiVersion": "apiextensions.crossplane.io/v1",
         "kind": "CompositeResourceDefinition",
-        "metadata": {"name": format!("x{slug}s.{GROUP}")},
+        "metadata": {"name": format!("x{plural}.{GROUP}")},
         "spec": {
             "group": GROUP,
-            "names": {"kind": api.composite_kind, "plural": format!("x{slug}s")},
-            "claimNames": {"kind": api.kind, "plural": format!("{slug}s")},
+            "names": {"kind": composite_kind, "plural": format!("x{plural}")},
+            "claimNames": {"kind": kind, "plural": plural},
             "enforcedCompositionRef": {"name": format!("slipway-{slug}")},
-            // The claim stays until its cluster is gone, so that its name cannot be reused in mid-teardown.
+            // The claim stays until its cluster is gone or its access revoked, so its name cannot be reused before then.
             "defaultCompositeDeletePolicy": "Foreground",
             "versions": [{
                 "name": VERSION,
                 "served": true,
                 "referenceable": true,
-                "additionalPrinterColumns": [
-                    column("PHASE", ".status.phase"),
-                    // Status fields freeze while a claim is refused; this condition does not.
-                    column("ACCEPTED", ".status.conditions[?(@.type=='Accepted')].status"),
-                    column("REGION", &format!(".spec.{}", api.region_field)),
-                    column("VERSION", ".status.version"),
-                    column("API-URL", ".status.connection.apiURL"),
-                ],
+                "additionalPrinterColumns": Vec::from_iter(columns),
                 "schema": {"openAPIV3Schema": {
                     "type": "object",
-                    "description": api.description,
+                    "description": description,
                     "required": ["spec"],
-                    "properties": {"spec": spec, "status": status_schema()},
-                    "x-kubernetes-validations": fixed_rules,
+                    "properties": {"spec": spec, "status": status},
+                    "x-kubernetes-validations": rules,
                 }},
             }],
         },
@@ -61,6 +84,10 @@ fn status_schema() -> Value {
 fn spec_schema(api: &ClaimApi) -> Value {
     let mut spec = (api.spec_schema)();
     for syntax in api.syntax {
+        if let Some(map) = syntax.field.strip_suffix(KEYS) {
+            add_rules(property(&mut spec, map), [key_rule(syntax)]);
+            continue;
+        }
         let field = property(&mut spec, syntax.field);
         let text = if field["type"] == "array" { &mut field["items"] } else { field };
         text["maxLength"] = syntax.max_length.into();
@@ -68,13 +95,18 @@ fn spec_schema(api: &ClaimApi) -> Value {
     }
     for bounds in api.bounds {
         let field = property(&mut spec, bounds.field);
-        field["minimum"] = bounds.least.into();
-        field["maximum"] = bounds.most.into();
+        let [least, most] = match field["type"].as_str() {
+            Some("array") => ["minItems", "maxItems"],
+            Some("object") => ["minProperties", "maxProperties"],
+            _ => ["minimum", "maximum"],
+        };
+        field[least] = bounds.least.into();
+        field[most] = bounds.most.into();
     }
     for range in api.ranges {
         let field = property(&mut spec, range.field);
         field["maxLength"] = RANGE_LENGTH.into();
-        field["x-kubernetes-validations"] = range_rules(range).into();
+        add_rules(field, range_rules(range));
     }
     let relations = api.relations.iter().map(|relation| relation_rule(relation, &spec));
     let others = api.other_cel.iter().map(|other| {
@@ -82,12 +114,31 @@ fn spec_schema(api: &ClaimApi) -> Value {
         rule["message"] = other.message.into();
         rule
     });
-    spec["x-kubernetes-validations"] = relations.chain(others).collect();
+    let rules: Vec<Value> = relations.chain(others).collect();
+    add_rules(&mut spec, rules);
     spec
 }
 
 fn property<'a>(schema: &'a mut Value, path: &str) -> &'a mut Value {
-    path.split('.').fold(schema, |schema, name| &mut schema["properties"][name])
+    path.split('.').fold(schema, |schema, name| match name {
+        EACH if schema["type"] == "array" => &mut schema["items"],
+        EACH => &mut schema["additionalProperties"],
+        _ => &mut schema["properties"][name],
+    })
+}
+
+/// A type may bring rules of its own.
+fn add_rules(schema: &mut Value, rules: impl IntoIterator<Item = Value>) {
+    let own = schema["x-kubernetes-validations"].as_array().cloned().unwrap_or_default();
+    schema["x-kubernetes-validations"] = own.into_iter().chain(rules).collect();
+}
+
+/// A CRD's schema cannot describe a map's keys. The map needs `Bounds` too, or the rule is priced as endless.
+fn key_rule(syntax: &Syntax) -> Value {
+    json!({
+        "rule": format!("self.all(key, size(key) <= {} && key.matches(r'{}'))", syntax.max_length, syntax.pattern),
+        "message": format!("has a key that is not allowed: write {}", syntax.form),
+    })
 }
 
 fn overlaps(a: &str, b: &str) -> String {
@@ -136,7 +187,13 @@ fn relation_rule(relation: &Relation, spec: &Value) -> Value {
 /// that breaks it could not be written at all, not even by Crossplane.
 fn across_fields(fields: &[&str], rule: &str, spec: &Value) -> Value {
     let unchanged: Vec<String> = (fields.iter())
-        .map(|field| format!("{} == {}", text("self", field, spec, false), text("oldSelf.value()", field, spec, false)))
+        .map(|field| match schema_at(spec, field)["type"].as_str() {
+            Some("object" | "array") => {
+                let [is, was] = ["self", "oldSelf.value()"].map(|root| is_set(root, field));
+                format!("({is} ? {was} && self.{field} == oldSelf.value().{field} : !({was}))")
+            }
+            _ => format!("{} == {}", text("self", field, spec, false), text("oldSelf.value()", field, spec, false)),
+        })
         .collect();
     json!({
         "rule": format!("(oldSelf.hasValue() && {}) || {rule}", unchanged.join(" && ")),
@@ -152,8 +209,12 @@ fn fixed_rule(fixed: &Fixed, spec: &Value) -> Option<Value> {
     let [new, old] = ["self.spec", "oldSelf.spec"].map(|root| text(root, field, spec, fixed.presence_only));
     let is_fixed = format!("has(oldSelf.status) && has(oldSelf.status.fixed) && '{field}' in oldSelf.status.fixed");
     let accepted = format!("oldSelf.status.fixed['{field}']");
-    let accepted =
-        if type_of(spec, field) == "integer" { format!("({accepted} == '' ? -1 : int({accepted}))") } else { accepted };
+    let accepted = match schema_at(spec, field)["type"].as_str() {
+        _ if fixed.presence_only => accepted,
+        Some("integer") => format!("({accepted} == '' ? -1 : int({accepted}))"),
+        Some("object") => format!("({accepted} == '' ? '' : {accepted} + ' ')"),
+        _ => accepted,
+    };
     Some(json!({
         "rule": format!("!({is_fixed}) || {new} == {old} || {new} == {accepted}"),
         "fieldPath": format!(".spec.{field}"),
@@ -165,20 +226,40 @@ fn fixed_rule(fixed: &Fixed, spec: &Value) -> Option<Value> {
     }))
 }
 
-/// CEL for a field as `Fixed::text` writes it, but a number as a number.
+/// CEL for a field as `Fixed::text` writes it, but a number as a number, and an object with a space at its end.
 fn text(root: &str, field: &str, spec: &Value, presence_only: bool) -> String {
-    let ends = field.match_indices('.').map(|(end, _)| end).chain([field.len()]);
-    let is_set = ends.map(|end| format!("has({root}.{})", &field[..end])).collect::<Vec<_>>().join(" && ");
-    let (value, unset) = match type_of(spec, field) {
+    let (path, schema) = (format!("{root}.{field}"), schema_at(spec, field));
+    let (value, unset) = match schema["type"].as_str() {
         _ if presence_only => ("'set'".to_owned(), "''"),
-        "array" => (format!("{root}.{field}.join(',')"), "''"),
         // The API server cannot tell how long a number is as a string, and prices it as endless.
-        "integer" => (format!("{root}.{field}"), "-1"),
-        _ => (format!("{root}.{field}"), "''"),
+        Some("integer") => (path, "-1"),
+        _ => (value_text(&path, "", schema), "''"),
     };
-    format!("({is_set} ? {value} : {unset})")
+    format!("({} ? {value} : {unset})", is_set(root, field))
 }
 
-fn type_of<'a>(spec: &'a Value, field: &str) -> &'a str {
-    field.split('.').fold(spec, |schema, name| &schema["properties"][name])["type"].as_str().unwrap_or_default()
+/// `prefix` is the path of `value` within the fixed object, if it is a part of one.
+fn value_text(value: &str, prefix: &str, schema: &Value) -> String {
+    match schema["type"].as_str() {
+        Some("array") => format!("{value}.join(',')"),
+        Some("boolean") => format!("({value} ? 'true' : 'false')"),
+        Some("object") => {
+            let parts = schema["properties"].as_object().into_iter().flatten().map(|(name, schema)| {
+                let text = value_text(&format!("{value}.{name}"), &format!("{prefix}{name}."), schema);
+                let text = if schema["type"] == "object" { text } else { format!("'{prefix}{name}=' + {text} + ' '") };
+                format!("(has({value}.{name}) ? {text} : '')")
+            });
+            parts.collect::<Vec<_>>().join(" + ")
+        }
+        _ => value.to_owned(),
+    }
+}
+
+fn is_set(root: &str, field: &str) -> String {
+    let ends = field.match_indices('.').map(|(end, _)| end).chain([field.len()]);
+    ends.map(|end| format!("has({root}.{})", &field[..end])).collect::<Vec<_>>().join(" && ")
+}
+
+fn schema_at<'a>(spec: &'a Value, field: &str) -> &'a Value {
+    field.split('.').fold(spec, |schema, name| &schema["properties"][name])
 }

@@ -4,7 +4,12 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-#[tokio::main]
+/// A pass makes thousands of small allocations, on which glibc's allocator spends a fifth of a call.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// One thread answers a thousand calls a second. More would each keep buffers of their own, and wake each other.
+#[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
     let options = slipway::function::Options::parse();
     slipway::telemetry::init_logs(options.debug);

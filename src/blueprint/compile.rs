@@ -8,29 +8,23 @@ use super::order::{Cycle, Order};
 use super::source::{Source, assemble};
 use super::syntax::Mistake;
 use super::template::Template;
-use super::{Blueprint, CLAIM_LABEL, CLUSTER_LABEL, Entry, STAGE_LABEL, Stage, entry_of};
+use super::{
+    Blueprint, CLAIM_LABEL, CLUSTER_LABEL, Entry, OwnModule, STAGE_LABEL, Schema, Stage, Vocabulary, entry_of,
+};
 use crate::api::input::{EntrySource, Input, Readiness};
 use crate::api::shape::Shape;
 use crate::api::{Fault, orphans, quoted, shortened, suggestion};
 
 /// The status fields that a claim's schema has and the engine does not write itself.
-const STATUS_FIELDS: [&str; 3] = ["connection", "custom", "version"];
-
-/// What paths may name.
-pub struct Vocabulary {
-    pub claim: Shape,
-    pub settings: Shape,
-    pub layout: Shape,
-    pub identity: Shape,
-    pub inputs: &'static [&'static str],
-    /// Entry names that the caller keeps for objects of its own.
-    pub reserved: &'static [&'static str],
-}
+const STATUS_FIELDS: [&str; 7] =
+    ["connection", "custom", "customDomain", "signOn", "version", "wantedVersion", "workerVersion"];
 
 /// Compiles `base`, as `input` changes it.
 pub fn compile(base: Value, input: &Input, vocabulary: &Vocabulary) -> Result<Blueprint, Vec<Fault>> {
     let mut faults = Vec::new();
-    // An entry that could not be read would make every reference to it a second fault.
+    let parameters = input.parameters.as_ref().and_then(|schema| Schema::compile(schema, &mut faults));
+    let vocabulary = &vocabulary.with_parameters(parameters.as_ref());
+    // An entry or parameter that could not be read would make every reference to it a second fault.
     let Some(source) = assemble(base, input, &mut faults).filter(|_| faults.is_empty()) else { return Err(faults) };
     let signatures: Vec<Signature> = (source.entries.iter())
         .map(|(_, entry)| Signature {
@@ -54,7 +48,13 @@ pub fn compile(base: Value, input: &Input, vocabulary: &Vocabulary) -> Result<Bl
                 .collect(),
             entries,
             order,
+            parameters,
+            module: input.module.as_ref().map(OwnModule::new),
+            is_customised: input.blueprint.as_ref().is_some_and(Value::is_object)
+                || !input.patches.is_empty()
+                || !input.resources.is_empty(),
             status,
+            status_origin: source.status_origin,
             omit: input.omit.iter().cloned().collect(),
             remove: input.remove.iter().cloned().collect(),
         }),
@@ -262,7 +262,7 @@ impl Compiler<'_> {
     }
 
     fn status(&mut self, context: Context<'_>) -> Template {
-        let field = "input.blueprint.status";
+        let field = self.source.status_origin;
         let known = self
             .source
             .status

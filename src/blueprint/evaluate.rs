@@ -56,9 +56,9 @@ impl Budget {
     }
 }
 
-pub struct Evaluator<'a> {
+pub struct Evaluator<'a, 'b> {
     pub scope: &'a Scope<'a>,
-    pub budget: &'a Budget,
+    pub budget: &'b Budget,
     pub item: Option<&'a Value>,
     /// The instances and, beside each, its object if that exists.
     pub resources: Option<(&'a Expansion<'a>, &'a [Option<Object<'a>>])>,
@@ -93,7 +93,7 @@ impl<'a> Outcome<'a> {
     }
 }
 
-impl<'a> Evaluator<'a> {
+impl<'a> Evaluator<'a, '_> {
     pub fn evaluate(&self, expr: &'a Expr) -> Result<Outcome<'a>, Failure> {
         self.budget.spend(STEP_COST)?;
         Ok(match expr {

@@ -1,5 +1,6 @@
 //! Decides which objects a blueprint stands for. Nothing that is observed has a say in it.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -30,7 +31,7 @@ pub struct Instance<'a> {
     pub api_version: String,
     pub namespace: Option<String>,
     pub wish: Wish,
-    pub(super) item: Option<Value>,
+    pub(super) item: Option<Cow<'a, Value>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -66,7 +67,7 @@ impl Entry {
 
 /// Whether `name` may be an entry's name or an item's key.
 pub fn is_key_part(name: &str) -> bool {
-    name.len() <= MAX_NAME_LENGTH && is_dns_label(name) && !format!("-{name}-").contains(USES)
+    name.len() <= MAX_NAME_LENGTH && is_dns_label(name) && !["-", name, "-"].concat().contains(USES)
 }
 
 impl Blueprint {
@@ -76,7 +77,7 @@ impl Blueprint {
             let start = instances.len();
             let mut keys = BTreeSet::new();
             for item in items(entry, scope, &budget).map_err(|failure| entry.fault("forEach", failure))? {
-                let evaluator = Evaluator::before_observing(scope, &budget, item.as_ref());
+                let evaluator = Evaluator::before_observing(scope, &budget, item.as_deref());
                 let is_wanted = entry.when.as_ref().map(|when| evaluator.evaluate(when)).transpose();
                 if is_wanted
                     .map_err(|failure| entry.fault("when", failure))?
@@ -84,8 +85,8 @@ impl Blueprint {
                 {
                     continue;
                 }
-                let key =
-                    composed_key(entry, item.as_ref(), &mut keys).map_err(|failure| entry.fault("forEach", failure))?;
+                let key = composed_key(entry, item.as_deref(), &mut keys)
+                    .map_err(|failure| entry.fault("forEach", failure))?;
                 let text = |expr, place| evaluator.text(expr).map_err(|failure| entry.fault(place, failure));
                 let api_version = text(&entry.api_version, "template.apiVersion")?;
                 let namespace =
@@ -106,8 +107,8 @@ impl Blueprint {
     }
 }
 
-impl<'a> Evaluator<'a> {
-    fn before_observing(scope: &'a Scope<'a>, budget: &'a Budget, item: Option<&'a Value>) -> Self {
+impl<'a, 'b> Evaluator<'a, 'b> {
+    fn before_observing(scope: &'a Scope<'a>, budget: &'b Budget, item: Option<&'a Value>) -> Self {
         Self { scope, budget, item, resources: None, own_name: "", exists: false }
     }
 
@@ -123,13 +124,14 @@ impl<'a> Evaluator<'a> {
 }
 
 /// One `None` for an entry without `forEach`.
-fn items<'a>(entry: &'a Entry, scope: &'a Scope<'a>, budget: &Budget) -> Result<Vec<Option<Value>>, Failure> {
+fn items<'a>(entry: &'a Entry, scope: &'a Scope<'a>, budget: &Budget) -> Result<Vec<Option<Cow<'a, Value>>>, Failure> {
     let Some(for_each) = &entry.for_each else { return Ok(vec![None]) };
     match Evaluator::before_observing(scope, budget, None).evaluate(for_each)? {
         Outcome::Value(list) => {
             budget.spend(super::evaluate::size(&list))?;
-            match list.into_owned() {
-                Value::Array(items) => Ok(items.into_iter().map(Some).collect()),
+            match list {
+                Cow::Borrowed(Value::Array(items)) => Ok(items.iter().map(Cow::Borrowed).map(Some).collect()),
+                Cow::Owned(Value::Array(items)) => Ok(items.into_iter().map(Cow::Owned).map(Some).collect()),
                 other => Err(format!("must give a list, and gives {}", type_name(&other))),
             }
         }
@@ -148,5 +150,5 @@ fn composed_key(entry: &Entry, item: Option<&Value>, taken: &mut BTreeSet<String
     if !taken.insert(key.to_owned()) {
         return Err(format!("two items have the key {key}"));
     }
-    Ok(format!("{}.{key}", entry.name))
+    Ok([&entry.name, ".", key].concat())
 }

@@ -28,7 +28,7 @@ pub enum Expr {
     Call(Helper, Vec<Expr>),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Root {
     Claim,
     Settings,
@@ -104,6 +104,7 @@ impl Expr {
         match self {
             Self::Text(inner) | Self::Call(_, inner) => inner.iter().for_each(|expr| expr.visit(visitor)),
             Self::Map(entries) => entries.iter().for_each(|(_, expr)| expr.visit(visitor)),
+            Self::Resource { select: Select::Key(key), .. } => key.visit(visitor),
             _ => {}
         }
     }

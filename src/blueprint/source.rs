@@ -18,6 +18,7 @@ static ENTRY: LazyLock<Shape> = LazyLock::new(Shape::of::<EntrySource>);
 pub struct Source {
     pub stages: Vec<StageSource>,
     pub status: Value,
+    pub status_origin: &'static str,
     /// Each with the place where it was written.
     pub entries: Vec<(String, EntrySource)>,
 }
@@ -74,5 +75,10 @@ pub fn assemble(base: Value, input: &Input, faults: &mut Vec<Fault>) -> Option<S
     let entries = entries
         .into_iter()
         .filter_map(|(origin, entry)| ENTRY.read(entry, &origin, faults).map(|entry| (origin, entry)));
-    Some(Source { stages, status: base.status.unwrap_or_else(|| json!({})), entries: entries.collect() })
+    let (mut status, mut status_origin) = (base.status.unwrap_or_else(|| json!({})), "input.blueprint.status");
+    if let Some(patch) = &input.status {
+        merge(&mut status, patch.clone());
+        status_origin = "input.status";
+    }
+    Some(Source { stages, status, status_origin, entries: entries.collect() })
 }

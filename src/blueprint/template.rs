@@ -46,13 +46,21 @@ impl<'a> Renderer<'a> {
     pub fn resource(&self, index: usize, name: &'a str) -> Result<Rendered, Fault> {
         let instance = &self.expansion.instances[index];
         let prior = self.objects.get(index).copied().flatten().map(Prior::Composed);
-        let mut pen = self.pen(instance.item.as_ref(), name, prior);
+        let mut pen = self.pen(instance.item.as_deref(), name, prior);
         let mut writer = Writer::with_capacity(768);
         match pen.fields(&instance.entry.body, &mut writer) {
             Ok(Written::Pending) => Ok(Rendered::Pending(pen.path.join("."))),
             Ok(_) => Ok(Rendered::Object(writer.into_bytes())),
             Err(failure) => Err(instance.entry.fault(&format!("template.{}", pen.path.join(".")), failure)),
         }
+    }
+
+    /// Evaluates all of an instance that can be known yet, so that a mistake shows before its turn has come.
+    pub fn rehearse(&self, index: usize, name: &'a str) -> Result<(), Fault> {
+        let instance = &self.expansion.instances[index];
+        let mut pen = self.pen(instance.item.as_deref(), name, None);
+        pen.rehearse(&instance.entry.body)
+            .map_err(|failure| instance.entry.fault(&format!("template.{}", pen.path.join(".")), failure))
     }
 
     /// The status as an encoded `Struct`. What is pending keeps its value from `observed`.
@@ -62,7 +70,7 @@ impl<'a> Renderer<'a> {
         match pen.fields(&self.blueprint.status, &mut writer) {
             Ok(_) => Ok(writer.into_bytes()),
             Err(failure) => {
-                let field = format!("input.blueprint.status.{}", pen.path.join("."));
+                let field = format!("{}.{}", self.blueprint.status_origin, pen.path.join("."));
                 Err(Fault::new(field, "TemplateError", failure, "correct the blueprint"))
             }
         }
@@ -77,7 +85,7 @@ impl<'a> Renderer<'a> {
             own_name,
             exists: prior.is_some(),
         };
-        Pen { evaluator, prior, path: Vec::new(), lists: 0 }
+        Pen { evaluator, prior, path: Vec::with_capacity(8), lists: 0 }
     }
 }
 
@@ -89,7 +97,7 @@ enum Written {
 }
 
 struct Pen<'a> {
-    evaluator: Evaluator<'a>,
+    evaluator: Evaluator<'a, 'a>,
     prior: Option<Prior<'a>>,
     /// The keys down to the field in hand. After a failure or a pending value, they lead to it.
     path: Vec<&'a str>,
@@ -116,6 +124,19 @@ impl<'a> Pen<'a> {
                 self.lists -= 1;
                 written
             }
+        }
+    }
+
+    fn rehearse(&mut self, template: &'a Template) -> Result<(), Failure> {
+        match template {
+            Template::Expr(expr) => self.evaluator.evaluate(expr).map(drop),
+            Template::List(items) => items.iter().try_for_each(|item| self.rehearse(item)),
+            Template::Object(fields) => fields.iter().try_for_each(|(key, field)| {
+                self.path.push(key);
+                self.rehearse(field)?;
+                self.path.pop();
+                Ok(())
+            }),
         }
     }
 

@@ -1,17 +1,26 @@
-//! The `slipway` command. Each subcommand reads its arguments and prints; `offline` or `release` does the work.
+//! The `slipway` command. Each subcommand reads its arguments and prints; other modules do the work.
 
+mod colour;
+mod connection;
 mod files;
+mod output;
 mod release;
 mod render;
+mod validate;
 
-use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-/// Works with Slipway's Aro and Rosa claims.
+use output::{Outcome, tell};
+
+/// Works with Slipway's claims, and with the hub that builds them.
 #[derive(Parser)]
-#[command(name = "slipway", version, after_help = "Exit codes: 0 fine, 1 the input was refused, 2 wrong usage.")]
+#[command(
+    name = "slipway",
+    version,
+    after_help = "Exit codes: 0 fine, 1 the input was refused or a check failed, 2 wrong usage."
+)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -19,29 +28,16 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Validate(validate::Arguments),
     Render(render::Arguments),
     Release(release::Arguments),
 }
 
 pub fn run() -> ExitCode {
-    let outcome = match Arguments::parse().command {
-        Command::Render(arguments) => render::run(&arguments),
-        Command::Release(arguments) => release::run(&arguments),
+    let outcome: Outcome = match Arguments::parse().command {
+        Command::Validate(arguments) => validate::run(&arguments),
+        Command::Render(arguments) => render::run(&arguments).into(),
+        Command::Release(arguments) => release::run(&arguments).into(),
     };
-    let written = outcome.map(|output| std::io::stdout().lock().write_all(output.as_bytes()));
-    match written {
-        Some(Ok(())) => ExitCode::SUCCESS,
-        // As in `slipway render … | head`.
-        Some(Err(error)) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
-        Some(Err(error)) => {
-            tell(format_args!("error: cannot write the output: {error}"));
-            ExitCode::FAILURE
-        }
-        None => ExitCode::FAILURE,
-    }
-}
-
-/// A line on stderr. Unlike `eprintln!`, it does not panic when stderr is closed.
-fn tell(line: impl std::fmt::Display) {
-    let _ = writeln!(std::io::stderr(), "{line}");
+    outcome.finish()
 }

@@ -7,10 +7,11 @@ use serde_json::Value;
 
 use super::files::Files;
 use super::tell;
+use crate::api::{Fault, access};
 use crate::compose::Composer;
 use crate::layout::Record;
 use crate::manifest;
-use crate::offline::{self, Claim, Diagnostic, Rendering, Severity, Sources};
+use crate::offline::{self, Diagnostic, Rendering, Severity, Sources};
 
 /// Prints all that a claim will become. Needs no cluster and no credentials.
 ///
@@ -48,24 +49,29 @@ enum Format {
 pub fn run(arguments: &Arguments) -> Option<String> {
     let (sources, mut diagnostics) = load(arguments);
     let (composer, mut renderings, mut notes) = (Composer::default(), Vec::new(), Vec::new());
+    let mut take = |title: String, rendered: Result<Rendering, Vec<Fault>>| match rendered {
+        Ok(mut rendering) => {
+            notes.append(&mut rendering.notes);
+            notes
+                .extend(rendering.stages.iter().filter_map(|(stage, why)| Some(format!("{stage}: {}", why.as_ref()?))));
+            let warnings = std::mem::take(&mut rendering.warnings);
+            renderings.push((title, rendering));
+            (Severity::Warning, warnings)
+        }
+        Err(faults) => (Severity::Error, faults),
+    };
     for claim in &sources.claims {
-        let (severity, faults) = match offline::render(&composer, &sources, claim) {
-            Ok(mut rendering) => {
-                notes.append(&mut rendering.notes);
-                notes.extend(
-                    rendering.stages.iter().filter_map(|(stage, why)| Some(format!("{stage}: {}", why.as_ref()?))),
-                );
-                let warnings = std::mem::take(&mut rendering.warnings);
-                renderings.push((claim, rendering));
-                (Severity::Warning, warnings)
-            }
-            Err(faults) => (Severity::Error, faults),
-        };
-        let start = diagnostics.len();
+        let title = format!("{} {}/{}", claim.profile.api.kind, claim.namespace, claim.name);
+        let (severity, faults) = take(title, offline::render(&composer, &sources, claim));
         diagnostics.extend(faults.into_iter().map(|fault| sources.locate(claim, severity, fault)));
-        diagnostics[start..].sort_by(|a, b| (&a.file, a.position).cmp(&(&b.file, b.position)));
     }
-    tell_once(diagnostics.iter().map(Diagnostic::to_string));
+    for claim in &sources.accesses {
+        let title = format!("{} {}/{}", access::KIND, claim.namespace, claim.name);
+        let (severity, faults) = take(title, offline::access::render_claim(&composer, &sources, claim));
+        diagnostics.extend(faults.into_iter().map(|fault| sources.locate(claim, severity, fault)));
+    }
+    Diagnostic::tidy(&mut diagnostics);
+    diagnostics.iter().for_each(tell);
     if diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error) {
         return None;
     }
@@ -84,49 +90,44 @@ pub fn run(arguments: &Arguments) -> Option<String> {
         Format::Yaml => objects.map(|object| format!("---\n{}", manifest::to_yaml(object))).collect(),
         Format::Json => format!("{:#}\n", objects.cloned().collect::<Value>()),
         Format::Tree => {
-            renderings.iter().map(|(claim, rendering)| tree(claim, rendering)).collect::<Vec<_>>().join("\n")
+            renderings.iter().map(|(title, rendering)| tree(title, rendering)).collect::<Vec<_>>().join("\n")
         }
     })
 }
 
 fn load(arguments: &Arguments) -> (Sources, Vec<Diagnostic>) {
-    let mut files = Files::default();
-    arguments.paths.iter().for_each(|path| files.read(path));
+    let mut files = Files::of(&arguments.paths);
     // Read last and on its own, so that it wins over a Composition among the paths.
-    let mut chosen = Files::default();
-    arguments.composition.iter().for_each(|path| chosen.read(path));
+    let mut chosen = Files::of(&arguments.composition);
     chosen.documents.retain(|source| source.document.value["kind"] == "Composition");
 
-    let (mut sources, mut errors) = (Sources::default(), files.errors);
     let is_readable = chosen.errors.is_empty();
-    errors.extend(chosen.errors);
-    for source in files.documents.into_iter().chain(chosen.documents) {
-        errors.extend(sources.add(source, arguments.namespace.as_deref()).err().into_iter().flatten());
-    }
+    files.errors.extend(chosen.errors);
+    files.documents.extend(chosen.documents);
+    let (sources, mut errors) = files.into_sources(arguments.namespace.as_deref());
     if let Some(file) = arguments.composition.as_ref().filter(|_| is_readable && !sources.claims.is_empty()) {
         let file = if file.as_os_str() == "-" { "<stdin>".to_owned() } else { file.display().to_string() };
         if !sources.claims.iter().any(|claim| sources.step(claim).is_some_and(|(used, _)| used.file.starts_with(&file)))
         {
             let remedy = "check its spec.compositeTypeRef.kind, and that a step of its pipeline runs function-slipway";
-            let fault =
-                crate::api::Fault::new("", "NoComposition", "holds no Slipway Composition for these claims", remedy);
+            let fault = Fault::new("", "NoComposition", "holds no Slipway Composition for these claims", remedy);
             errors.push(Diagnostic { severity: Severity::Error, file, position: None, fault });
         }
     }
     (sources, errors)
 }
 
-/// Claims share their settings, and so the faults and notes on them.
+/// Claims share their settings, and so the notes on them.
 fn tell_once(lines: impl Iterator<Item = String>) {
     let mut told = std::collections::HashSet::new();
     lines.filter(|line| told.insert(line.clone())).for_each(tell);
 }
 
-fn tree(claim: &Claim, rendering: &Rendering) -> String {
+fn tree(title: &str, rendering: &Rendering) -> String {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let width = rendering.objects.iter().map(|composed| text(&composed.object["kind"]).len()).max().unwrap_or(0);
     let members = |stage: Option<usize>| rendering.objects.iter().filter(move |composed| composed.stage == stage);
-    let mut tree = format!("{} {}/{}\n", claim.profile.api.kind, claim.namespace, claim.name);
+    let mut tree = format!("{title}\n");
     for record in members(None).filter(|composed| composed.key == Record::KEY) {
         let metadata = &record.object["metadata"];
         let _ = writeln!(tree, "├─ Record: ConfigMap {}/{}", text(&metadata["namespace"]), text(&metadata["name"]));

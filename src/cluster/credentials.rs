@@ -9,8 +9,8 @@ use secrecy::SecretString;
 use serde_json::Value;
 use url::Url;
 
-use super::Error;
-use super::network::{certificates, https_url};
+use super::network::{certificates, endpoint, https_url};
+use super::{Error, Session};
 use crate::manifest;
 
 /// The logins of one Vault entry, best first. There is at least one.
@@ -63,6 +63,28 @@ impl Credentials {
             }
         }
     }
+
+    /// A token for a server. `None` if that is no https URL.
+    pub fn bearer(server: &str, ca: Option<&str>, token: &SecretString) -> Option<Self> {
+        Some(Self::of_token(server_url(server, "").ok()?, ca.map(str::to_owned), token))
+    }
+
+    /// A token for `server`, under the trust of these credentials. `None` if they are for another server.
+    pub fn with_token(&self, server: &str, token: &SecretString) -> Option<Self> {
+        let server = server_url(server, "").ok()?;
+        let is_same = |login: &&Login| endpoint(&login.server, "") == endpoint(&server, "");
+        let login = std::iter::once(&self.first).chain(&self.fallback).find(is_same)?;
+        Some(Self::of_token(server, login.ca.clone(), token))
+    }
+
+    /// Another token for the server of a session.
+    pub fn like(session: &Session, token: &SecretString) -> Self {
+        Self::of_token(session.server.clone(), session.ca.clone(), token)
+    }
+
+    fn of_token(server: Url, ca: Option<String>, token: &SecretString) -> Self {
+        Self { first: Login { server, ca, method: Method::Direct(Proof::Token(token.clone())) }, fallback: None }
+    }
 }
 
 fn server_url(text: &str, place: &str) -> Result<Url, String> {
@@ -71,13 +93,17 @@ fn server_url(text: &str, place: &str) -> Result<Url, String> {
         .ok_or_else(|| format!("{place} must be an https URL without a user name or a query"))
 }
 
-fn from_kubeconfig(text: &str) -> Result<Login, String> {
+pub(super) fn current_context(config: &Value) -> Result<&Value, String> {
+    match (&config["current-context"], config["contexts"].as_array().map(Vec::as_slice)) {
+        (Value::String(name), _) if !name.is_empty() => named(config, "context", &config["current-context"]),
+        (_, Some([only])) => Ok(&only["context"]),
+        _ => Err("kubeconfig has no current-context".into()),
+    }
+}
+
+pub(super) fn from_kubeconfig(text: &str) -> Result<Login, String> {
     let config = manifest::parse_one(text).map_err(|_| "kubeconfig is not a YAML document")?;
-    let context = match (&config["current-context"], config["contexts"].as_array().map(Vec::as_slice)) {
-        (Value::String(name), _) if !name.is_empty() => named(&config, "context", &config["current-context"])?,
-        (_, Some([only])) => &only["context"],
-        _ => return Err("kubeconfig has no current-context".into()),
-    };
+    let context = current_context(&config)?;
     let cluster = named(&config, "cluster", &context["cluster"])?;
     let user = named(&config, "user", &context["user"])?;
 

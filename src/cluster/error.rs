@@ -31,6 +31,8 @@ pub enum Error {
     NotAdmitted { host: String, cause: &'static str },
     #[error("{host} answered HTTP {status} when asked to {action}")]
     Refused { host: String, action: &'static str, status: u16 },
+    #[error("{host} gave an answer that is malformed or too long when asked to {action}")]
+    Unreadable { host: String, action: &'static str },
 }
 
 impl Error {
@@ -43,8 +45,13 @@ impl Error {
             Self::Route { .. } | Self::Proxy { .. } => "ClusterUnreachable",
             Self::Tls { .. } => "ClusterTLSFailed",
             Self::Login { .. } | Self::NotAdmitted { .. } => "ClusterLoginFailed",
-            Self::Refused { .. } => "ClusterRefused",
+            Self::Refused { .. } | Self::Unreadable { .. } => "ClusterRefused",
         }
+    }
+
+    /// Whether the fault lies with the login, so that another might work.
+    pub fn is_refused_login(&self) -> bool {
+        matches!(self, Self::Credentials(_) | Self::Login { .. } | Self::NotAdmitted { .. })
     }
 
     /// Classifies a request that got no answer. `proxy` is the proxy's host, if the request went through one.

@@ -123,6 +123,10 @@ impl Link {
         Error::Refused { host: self.host.clone(), action, status: response.status().as_u16() }
     }
 
+    pub fn unreadable(&self, action: &'static str) -> Error {
+        Error::Unreadable { host: self.host.clone(), action }
+    }
+
     pub fn login_failed(&self, cause: impl Into<String>) -> Error {
         Error::Login { host: self.host.clone(), cause: cause.into() }
     }

@@ -1,4 +1,4 @@
-//! Logging in, and what can be done once logged in.
+//! Logging in, and the kubeconfigs that a login can vouch for.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -6,7 +6,6 @@ use std::time::Instant;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use reqwest::header::CONTENT_TYPE;
 use reqwest::{Identity, RequestBuilder, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
@@ -14,9 +13,9 @@ use sha2::{Digest, Sha256};
 use url::Url;
 
 use super::credentials::{Login, Method, Proof};
+use super::kubeconfig::Kubeconfig;
 use super::network::{Link, endpoint};
 use super::{Credentials, Error, Network, oauth};
-use crate::manifest;
 
 /// Logs in to clusters. It keeps OAuth tokens, because every login mints one that then lives for a day.
 #[derive(Default)]
@@ -32,9 +31,10 @@ struct CachedToken {
 
 /// A login that the cluster has just accepted as cluster-admin.
 pub struct Session {
-    server: Url,
-    proof: Proof,
-    link: Link,
+    pub(super) server: Url,
+    pub(super) ca: Option<String>,
+    pub(super) proof: Proof,
+    pub(super) link: Link,
 }
 
 impl Connector {
@@ -124,7 +124,7 @@ impl Proof {
         }
     }
 
-    fn sign(&self, request: RequestBuilder) -> RequestBuilder {
+    pub(super) fn sign(&self, request: RequestBuilder) -> RequestBuilder {
         match self {
             Self::Token(token) => request.bearer_auth(token.expose_secret()),
             Self::Certificate { .. } => request,
@@ -158,18 +158,21 @@ impl Session {
             let by_password = matches!(login.method, Method::Password { .. });
             return Err(if by_password { link.not_admitted(cause) } else { link.login_failed(cause) }.into());
         }
-        Ok(Self { server: login.server.clone(), proof, link })
+        Ok(Self { server: login.server.clone(), ca: login.ca.clone(), proof, link })
+    }
+
+    /// The API's URL.
+    pub fn server(&self) -> String {
+        endpoint(&self.server, "")
+    }
+
+    /// The CA that came with the credentials, in PEM.
+    pub fn ca(&self) -> Option<&str> {
+        self.ca.as_deref()
     }
 
     /// A kubeconfig that repeats this session: the same server, trust, proxy and proof, and nothing else.
     pub fn kubeconfig(&self) -> SecretString {
-        let mut cluster = json!({"server": endpoint(&self.server, "")});
-        if let Some(cas) = &self.link.cas {
-            cluster["certificate-authority-data"] = BASE64.encode(cas).into();
-        }
-        if let Some(proxy) = &self.link.proxy {
-            cluster["proxy-url"] = proxy.as_str().into();
-        }
         let user = match &self.proof {
             Proof::Token(token) => json!({"token": token.expose_secret()}),
             Proof::Certificate { certificate, key } => json!({
@@ -177,32 +180,28 @@ impl Session {
                 "client-key-data": BASE64.encode(key.expose_secret()),
             }),
         };
-        manifest::to_yaml(&json!({
-            "apiVersion": "v1",
-            "kind": "Config",
-            "clusters": [{"name": "cluster", "cluster": cluster}],
-            "users": [{"name": "admin", "user": user}],
-            "contexts": [{"name": "admin", "context": {"cluster": "cluster", "user": "admin"}}],
-            "current-context": "admin",
-        }))
-        .into()
+        self.kubeconfig_of(["cluster", "admin"], user, self.link.proxy.as_ref(), None)
     }
 
-    /// Applies an object on the server side, at an API path such as `/api/v1/namespaces/a/secrets/b`.
-    pub async fn apply(&self, path: &str, object: &Value) -> Result<(), Error> {
-        let url = endpoint(&self.server, &format!("{path}?fieldManager=slipway&force=true&fieldValidation=Strict"));
-        let patch = |http: &reqwest::Client| {
-            self.proof.sign(http.patch(&url).header(CONTENT_TYPE, "application/apply-patch+yaml").json(object))
-        };
-        let response = self.link.send(patch).await?;
-        if response.status().is_success() { Ok(()) } else { Err(self.link.refused("store an object", &response)) }
+    /// The same, with another token in place of this session's proof.
+    pub fn kubeconfig_with(&self, token: &SecretString) -> SecretString {
+        let user = json!({"token": token.expose_secret()});
+        self.kubeconfig_of(["cluster", "admin"], user, self.link.proxy.as_ref(), None)
     }
 
-    /// Deletes the object at an API path, if there is one.
-    pub async fn delete(&self, path: &str) -> Result<(), Error> {
-        let url = endpoint(&self.server, path);
-        let response = self.link.send(|http| self.proof.sign(http.delete(&url))).await?;
-        let gone = response.status().is_success() || response.status() == StatusCode::NOT_FOUND;
-        if gone { Ok(()) } else { Err(self.link.refused("delete an object", &response)) }
+    /// A kubeconfig for someone else's token. It names no proxy, as that is the hub's way out and not theirs. All its
+    /// parts are called `name`, so that it can be merged with others.
+    pub fn kubeconfig_for(&self, name: &str, token: &SecretString, namespace: Option<&str>) -> SecretString {
+        self.kubeconfig_of([name, name], json!({"token": token.expose_secret()}), None, namespace)
+    }
+
+    fn kubeconfig_of(
+        &self,
+        names: [&str; 2],
+        user: Value,
+        proxy: Option<&Url>,
+        namespace: Option<&str>,
+    ) -> SecretString {
+        Kubeconfig { names, server: &self.server, cas: self.link.cas.as_deref(), proxy, user, namespace }.write()
     }
 }

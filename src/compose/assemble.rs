@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::confirmation::Confirmation;
 use super::custody::{Ownership, check_is_new, ownership, record_name, write_record};
-use super::deletion;
 use super::explain::Explainer;
 use super::observed::{Inventory, Observed};
 use super::pass::{Pass, Stop};
@@ -15,16 +15,18 @@ use super::redact::Redactor;
 use super::removal::Removal;
 use super::report::{self, Line, Report, State};
 use super::usage::{self, End};
+use super::{deletion, retagging};
 use crate::api::Fault;
 use crate::api::claim::Progress;
 use crate::blueprint::{Blueprint, Expansion, Instance, Rendered, Renderer, Scope, Wish};
-use crate::layout::{KindProfile, Record};
+use crate::layout::{Footprint, KindProfile, Record, TagKeeper};
 use crate::wire::proto::{Ready, Resource};
 use crate::wire::{self, Object};
 
 pub struct Assembly<'p> {
     pub profile: &'static KindProfile,
-    pub blueprint: &'p Blueprint,
+    pub tag_keepers: &'static [TagKeeper],
+    pub blueprint: &'p Arc<Blueprint>,
     pub scope: &'p Scope<'p>,
     /// The platform's.
     pub namespace: &'p str,
@@ -33,6 +35,7 @@ pub struct Assembly<'p> {
     pub is_recorded: bool,
     pub confirmation: Confirmation<'p>,
     pub prerequisites: &'p [Fault],
+    pub footprint: &'p Footprint,
     pub warnings: Vec<Fault>,
     pub redactor: Redactor<'p>,
 }
@@ -103,13 +106,7 @@ impl<'p> Assembly<'p> {
         if !pass.required.is_complete() {
             return Err(Stop::Fetch);
         }
-        let faults: Vec<Fault> = slots
-            .iter()
-            .filter_map(|slot| conflict(slot, pass))
-            .chain(earlier_cluster)
-            .chain(removal.forbidden(&self.record, &self.confirmation))
-            .chain(key_taken(Record::KEY, pass))
-            .collect();
+        let faults: Vec<Fault> = earlier_cluster.into_iter().chain(self.objections(&slots, &removal, pass)).collect();
         if !faults.is_empty() {
             return Err(Stop::Refuse(faults));
         }
@@ -118,6 +115,15 @@ impl<'p> Assembly<'p> {
             slots.iter().map(|slot| slot.observed.map(|observed| observed.object)).collect();
         let renderer =
             Renderer { blueprint: self.blueprint, scope: self.scope, expansion: &expansion, objects: &objects };
+        if self.blueprint.is_customised {
+            let unmade = slots.iter().enumerate().filter(|(_, slot)| slot.is_wanted() && slot.observed.is_none());
+            let mut faults: Vec<Fault> =
+                unmade.filter_map(|(index, slot)| renderer.rehearse(index, &slot.name).err()).collect();
+            faults.dedup_by(|later, first| later.field == first.field);
+            if !faults.is_empty() {
+                return Err(Stop::Refuse(faults));
+            }
+        }
         let unready =
             by_entry(self.blueprint, &expansion, |index| slots[index].is_wanted() && !slots[index].is_ready());
 
@@ -158,12 +164,23 @@ impl<'p> Assembly<'p> {
             }
             states.push((slot, state));
         }
+        let own_tags = &self.scope.claim["spec"]["tags"];
+        self.warnings.extend(retagging::follow(
+            self.tag_keepers,
+            &slots,
+            &desired,
+            pass.reader,
+            own_tags,
+            &mut self.record,
+        ));
         let are_guards_moving =
             guards.write(&states, &record_end, &self.record.identity.name, &mut desired, &mut self.warnings);
         let leaving = removal.advance(&guards, &mut self.record, &mut desired);
         desired.add(Record::KEY, write_record(&self.record, self.namespace), self.is_recorded);
 
         let explainer = Explainer {
+            kind: pass.composite.claim_kind()?,
+            scope: self.scope,
             profile: self.profile,
             redactor: &self.redactor,
             inventory: &inventory,
@@ -191,8 +208,17 @@ impl<'p> Assembly<'p> {
         Ok(Composed { resources: desired, status, report, deletable })
     }
 
+    /// The ways in which writing these slots would lose an object.
+    pub fn objections(&self, slots: &[Slot<'_>], removal: &Removal<'_>, pass: &Pass<'_>) -> Vec<Fault> {
+        let conflicts = slots.iter().filter_map(|slot| conflict(slot, pass));
+        conflicts
+            .chain(removal.forbidden(&self.record, &self.confirmation))
+            .chain(key_taken(Record::KEY, pass))
+            .collect()
+    }
+
     /// Asks by name for an object that Crossplane does not show: applying ours would take it over unseen.
-    fn slot<'s, 'a: 's>(
+    pub fn slot<'s, 'a: 's>(
         &self,
         instance: &'s Instance<'s>,
         pass: &mut Pass<'a>,
@@ -225,7 +251,7 @@ impl<'p> Assembly<'p> {
 }
 
 /// By entry, whether any of its instances passes `test`.
-fn by_entry(blueprint: &Blueprint, expansion: &Expansion<'_>, test: impl Fn(usize) -> bool) -> Vec<bool> {
+pub fn by_entry(blueprint: &Blueprint, expansion: &Expansion<'_>, test: impl Fn(usize) -> bool) -> Vec<bool> {
     (0..blueprint.entries.len()).map(|entry| expansion.of_entry(entry).any(&test)).collect()
 }
 

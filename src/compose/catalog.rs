@@ -55,7 +55,7 @@ impl Catalog {
                 return result;
             }
         }
-        let result = base(kind, &input).and_then(|base| compile(base, &input, &vocabulary(kind))).map(Arc::new);
+        let result = build(kind, &input).map(Arc::new);
         let mut compiled = lock();
         if compiled.len() >= CAPACITY {
             drop(compiled.remove(0));
@@ -68,6 +68,24 @@ impl Catalog {
     pub fn blueprint_of(&self, kind: &'static KindProfile, input: Value) -> Compiled {
         self.blueprint(kind, Input { settings: None, ..read_input(input, &mut Vec::new()) })
     }
+}
+
+fn build(kind: &KindProfile, input: &Input) -> Result<Blueprint, Vec<Fault>> {
+    let base = base(kind, input)?;
+    let published = published_keys(&base, input);
+    let blueprint = compile(base, input, &vocabulary(kind))?;
+    let published: Vec<&str> = published.iter().filter_map(Value::as_str).filter(|key| !key.contains("{{")).collect();
+    let faults = blueprint.check_module(&published, kind.module_revision);
+    if faults.is_empty() { Ok(blueprint) } else { Err(faults) }
+}
+
+/// The keys of the Workspace's Secret that the entry `publication` waits for.
+fn published_keys(base: &Value, input: &Input) -> Vec<Value> {
+    const ENTRY: &str = "publication";
+    let entries = base["resources"].as_array().into_iter().flatten();
+    let written = entries.filter(|entry| entry["name"] == ENTRY).chain(input.patches.get(ENTRY));
+    let keys = written.filter_map(|entry| entry.pointer("/template/spec/forProvider/keys")).next_back();
+    keys.and_then(Value::as_array).cloned().unwrap_or_default()
 }
 
 fn base(kind: &KindProfile, input: &Input) -> Result<Value, Vec<Fault>> {

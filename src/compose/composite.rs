@@ -1,5 +1,6 @@
 //! The composite, and all that depends on its being a cluster-scoped one behind a claim.
 
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::observed::{Condition, conditions};
@@ -10,11 +11,15 @@ use crate::layout::{ClaimKind, KINDS};
 use crate::wire::proto::RunFunctionRequest;
 use crate::wire::{Node, Object, Reader};
 
+/// Crossplane's five minutes, and one more for an event that was let through at their end.
+const BREAKER_COOLDOWN: SignedDuration = SignedDuration::from_mins(6);
+
 pub struct Composite<'a> {
     api_version: &'a str,
     kind: &'a str,
     pub name: &'a str,
     pub uid: &'a str,
+    metadata: Option<Node<'a>>,
     spec: Option<Object<'a>>,
     pub status: Option<Object<'a>>,
 }
@@ -41,9 +46,18 @@ impl<'a> Composite<'a> {
             kind,
             name,
             uid,
+            metadata,
             spec: spec.and_then(Node::as_object),
             status: status.and_then(Node::as_object),
         }
+    }
+
+    pub fn is(&self, api_version: &str, kind: &str) -> bool {
+        self.kind == kind && self.api_version == api_version
+    }
+
+    pub fn created(&self) -> Option<&'a str> {
+        self.metadata?.get("creationTimestamp")?.as_str()
     }
 
     pub fn claim_kind(&self) -> Result<&'static dyn ClaimKind, Fault> {
@@ -54,7 +68,12 @@ impl<'a> Composite<'a> {
                 quoted(self.kind),
                 quoted(self.api_version)
             );
-            Fault::new("composite", "UnknownKind", message, "use this function only in Compositions for xAro and xRosa")
+            Fault::new(
+                "composite",
+                "UnknownKind",
+                message,
+                "use this function only in Compositions for xAro, xRosa and xClusterAccess",
+            )
         })
     }
 
@@ -67,7 +86,7 @@ impl<'a> Composite<'a> {
                 "composite",
                 "NoClaim",
                 "is bound to no claim",
-                "create an Aro or Rosa claim, not the composite itself",
+                "create a claim, not the composite itself",
             ));
         };
         if !is_dns_label(namespace) {
@@ -97,6 +116,11 @@ impl<'a> Composite<'a> {
         fields.map(|(key, value)| (key, value.to_json())).collect()
     }
 
+    /// One of Crossplane's own fields of the spec.
+    pub fn machinery(&self, field: &str) -> Option<Node<'a>> {
+        self.spec?.get(field)
+    }
+
     /// The kind and name of every object that Crossplane believes it composed, whether or not it exists.
     pub fn references(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
         let references = self.spec.and_then(|spec| spec.get("resourceRefs")).into_iter().flat_map(Node::objects);
@@ -111,6 +135,19 @@ impl<'a> Composite<'a> {
     pub fn rejected_keys(&self) -> Vec<&'a str> {
         let listed = self.condition("Synced").and_then(|synced| synced.message.strip_prefix("Unsynced resources: "));
         listed.into_iter().flat_map(|list| list.split([',', ' '])).collect()
+    }
+
+    /// Crossplane's circuit breaker is open, and drops watch events.
+    ///
+    /// Only an event closes it, so a settled composite reports it open for good. Once it has cooled down, that is harmless.
+    pub fn is_throttled(&self, now: Option<Timestamp>) -> bool {
+        let conditions = self.status.and_then(|status| status.get("conditions"));
+        conditions.into_iter().flat_map(Node::objects).any(|condition| {
+            let [kind, status, since] =
+                condition.pick(["type", "status", "lastTransitionTime"]).map(|node| node.and_then(Node::as_str));
+            let age = || Some(now?.duration_since(since?.parse().ok()?));
+            (kind, status) == (Some("Responsive"), Some("False")) && age().is_none_or(|age| age < BREAKER_COOLDOWN)
+        })
     }
 
     pub fn condition(&self, kind: &str) -> Option<Condition<'a>> {

@@ -8,7 +8,8 @@ use flate2::read::GzDecoder;
 use super::observed::{Condition, Inventory, Observed, conditions};
 use super::redact::Redactor;
 use crate::api::{Fault, shortened};
-use crate::layout::KindProfile;
+use crate::blueprint::Scope;
+use crate::layout::{ClaimKind, KindProfile, Setback};
 
 /// How much of a provider's error is looked at, before or after it is unpacked.
 const MAX_ERROR_BYTES: usize = 64 * 1024;
@@ -33,6 +34,8 @@ const UNDER_WAY: [&str; 10] = [
 const OWN_PROVIDER: &str = "slipway.crossplane.io/";
 
 pub struct Explainer<'a> {
+    pub kind: &'a dyn ClaimKind,
+    pub scope: &'a Scope<'a>,
     pub profile: &'a KindProfile,
     pub redactor: &'a Redactor<'a>,
     pub inventory: &'a Inventory<'a>,
@@ -52,6 +55,17 @@ impl Explainer<'_> {
         self.rejected
             .contains(&key)
             .then(|| Fault::new(format!("resources.{key}"), "Rejected", "was refused by the hub's API server", remedy))
+    }
+
+    /// Lets the claim's kind say what the failure means for this claim.
+    pub fn rephrased(&self, fault: Fault, object: &Observed<'_>) -> Fault {
+        let ready = conditions(object.status).find(|condition| condition.kind == "Ready");
+        let setback = Setback {
+            spec: &self.scope.claim["spec"],
+            layout: self.scope.layout,
+            reason: ready.map_or("", |ready| ready.reason),
+        };
+        self.kind.rephrase(fault, &setback)
     }
 
     /// `None` if the object has nothing to say.

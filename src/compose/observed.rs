@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::api::claim::Progress;
 use crate::api::input::Readiness;
-use crate::blueprint::{CLUSTER_LABEL, STAGE_LABEL};
+use crate::blueprint::{Blueprint, CLUSTER_LABEL, STAGE_LABEL};
 use crate::layout::ObjectRef;
 use crate::wire::proto::Resource;
 use crate::wire::{Node, Object, Reader};
@@ -81,9 +81,11 @@ impl<'a> Observed<'a> {
         let [api_version, kind, name, namespace, deleted] = texts([api_version, kind, name, namespace, deleted]);
         let status = status.and_then(Node::as_object);
         let (mut says_ready, mut reports_failure) = (false, false);
-        for condition in conditions(status) {
-            says_ready |= condition.kind == "Ready" && condition.status == "True";
-            reports_failure |= condition.is_failure();
+        for condition in status.and_then(|status| status.get("conditions")).into_iter().flat_map(Node::objects) {
+            // Every pass reads these of every object, and needs their words only after a failure.
+            let [kind, status] = texts(condition.pick(["type", "status"])).map(Option::unwrap_or_default);
+            says_ready |= kind == "Ready" && status == "True";
+            reports_failure |= Condition { kind, status, reason: "", message: "" }.is_failure();
         }
         Self {
             resource,
@@ -133,9 +135,10 @@ impl<'a> Observed<'a> {
     }
 
     /// How far a cluster must have come for this object to be as it is.
-    pub fn progress(&self) -> Progress {
+    pub fn progress(&self, key: &str, blueprint: &Blueprint) -> Progress {
         match self.kind {
             "ConfigMap" | "Secret" | "Usage" | "ClusterUsage" => Progress::Recorded,
+            "Workspace" if blueprint.is_side_workspace(key) => Progress::Network,
             "Workspace" if self.says_ready || self.outputs().is_some_and(|outputs| !outputs.is_empty()) => {
                 Progress::Built
             }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::assemble::{Assembly, Composed};
@@ -12,14 +13,14 @@ use super::confirmation::Confirmation;
 use super::observed::{Inventory, Observed};
 use super::redact::Redactor;
 use super::required::Required;
-use super::{custody, settings};
+use super::{access, carriage, custody, decide, defaults, module, settings};
 use crate::api::claim::Progress;
-use crate::api::input::Readiness;
+use crate::api::input::{Input, Readiness};
 use crate::api::names::{is_dns_label, is_dns_subdomain, is_plain_segment};
-use crate::api::settings::Settings;
-use crate::api::{Fault, Findings, Supply};
+use crate::api::settings::SecretKeyRef;
+use crate::api::{Fault, Findings};
 use crate::blueprint::{Blueprint, Scope};
-use crate::layout::{Case, ClaimKind, Identity, KindProfile, Pins, Record, SecretValue};
+use crate::layout::{Case, Identity, KindProfile, Record, SecretValue, sign_on};
 use crate::wire::proto::RunFunctionRequest;
 use crate::wire::{Node, Reader};
 
@@ -43,6 +44,8 @@ pub struct Pass<'a> {
     pub required: Required<'a>,
     /// Known once the Input has been compiled.
     pub blueprint: Option<Arc<Blueprint>>,
+    /// For the TTL, and for nothing that is composed.
+    pub now: Option<Timestamp>,
 }
 
 /// The record as it was found, or a new one.
@@ -65,6 +68,7 @@ impl<'a> Pass<'a> {
             catalog,
             required: Required::new(&request.required_resources, reader),
             blueprint: None,
+            now: None,
         }
     }
 
@@ -82,6 +86,15 @@ impl<'a> Pass<'a> {
     }
 
     pub fn run(&mut self) -> Result<Composed, Stop> {
+        self.decide(&[], |assembly, pass, inventory| assembly.run(pass, inventory))
+    }
+
+    /// Decides what must exist, and has `finish` write it. Faults with a `tolerated` code are only warnings.
+    pub fn decide<T>(
+        &mut self,
+        tolerated: &[&str],
+        finish: impl FnOnce(Assembly<'_>, &mut Self, Inventory<'a>) -> Result<T, Stop>,
+    ) -> Result<T, Stop> {
         let (kind, claim) = (self.composite.claim_kind()?, self.composite.claim()?);
         let profile = kind.profile();
         let mut findings = Findings::default();
@@ -93,8 +106,8 @@ impl<'a> Pass<'a> {
         let tenant_secret = self.tenant_secret(&spec[profile.secret_field], claim);
         self.fetched()?;
 
-        let (blueprint, input_settings) = self.read_input(profile, &mut findings.faults)?;
-        let merged = sources.merge(input_settings, &mut findings.faults);
+        let (blueprint, input_settings) = self.compile_input(profile, &mut findings.faults)?;
+        let mut merged = sources.merge(input_settings, &mut findings.faults);
         let mut inventory = self.observed();
         let Custody { record: mut prior, exists } = self.custody(profile, claim, &merged.value, &mut inventory)?;
         let holder = inventory.get(Record::KEY).filter(|_| exists);
@@ -110,20 +123,30 @@ impl<'a> Pass<'a> {
             &mut self.required,
             faults,
         );
-        let ours = || inventory.values().filter(|object| object.cluster.is_some());
-        let progress = ours().map(Observed::progress).fold(prior.progress, Progress::max);
+        let ours = || inventory.iter().filter(|(_, object)| object.cluster.is_some());
+        let progress = ours().map(|(key, object)| object.progress(key, &blueprint)).fold(prior.progress, Progress::max);
+        let workspaces = || ours().filter(|(key, it)| it.kind == "Workspace" && !blueprint.is_side_workspace(key));
 
+        let defaults = defaults::apply(kind, &mut merged.value, &prior, progress, &mut spec, &mut findings.faults);
+        let has_profile = merged.has_profile();
         let settings = settings::in_force(merged.value, Some(&prior), progress)?;
-        let platform_secret = match kind.platform_secret(&settings, progress) {
-            Some(secret) if is_dns_label(&secret.namespace) && is_dns_subdomain(&secret.name) => {
-                self.required.secret(&secret.namespace, &secret.name, &secret.key)
-            }
-            _ => SecretValue::NotAskedFor,
-        };
+        let platform_secret = kind.platform_secret(&settings, progress).map(|at| self.secret(at)).unwrap_or_default();
+        let further_secrets: Vec<_> = (kind.further_secrets(&spec, claim.namespace, &settings).into_iter())
+            .chain(sign_on::secret_to_copy(kind, &spec, &settings))
+            .map(|at| (at.clone(), self.secret(&at)))
+            .collect();
         self.fetched()?;
+        let has_workspace = workspaces().next().is_some();
+        let module =
+            module::choose(profile, blueprint.module.as_ref(), &prior, &settings, has_workspace, &mut findings);
 
         settings.check(&mut findings);
+        decide::check_profile(&settings, has_profile, claim.namespace, progress, &mut findings);
+        decide::parameters(&blueprint, &mut spec, &prior, progress, &mut findings);
+        decide::check_sign_on(&blueprint, &spec, &mut findings);
         profile.api.check_fields(&spec, &mut findings);
+        let accepted = decide::accepted(&prior, progress);
+        carriage::check(profile, &blueprint, module.is_inputs(), &spec, accepted, &mut findings);
         let case = Case {
             spec: &spec,
             settings: &settings,
@@ -131,7 +154,10 @@ impl<'a> Pass<'a> {
             progress,
             tenant_secret: &tenant_secret,
             platform_secret: &platform_secret,
-            is_copied: &|value| ours().flat_map(Observed::secret_data).any(|(_, copy)| copy == value.as_bytes()),
+            further_secrets: &further_secrets,
+            module_revision: module.revision,
+            output: &|name| workspaces().find_map(|(_, it)| it.outputs()?.str(name).map(str::to_owned)),
+            is_copied: &|value| ours().flat_map(|(_, it)| it.secret_data()).any(|(_, copy)| copy == value.as_bytes()),
             is_item_ready: &|item| {
                 inventory.iter().any(|(key, object)| {
                     object.stage.is_some()
@@ -140,13 +166,13 @@ impl<'a> Pass<'a> {
                 })
             },
         };
-        let (layout, fixed) = lay_out(kind, &case, &prior, &mut findings)?;
+        let bound = access::sign_on::bound_groups(&inventory);
+        let (layout, fixed) =
+            decide::lay_out(kind, &case, &prior, &bound, defaults.as_ref(), tolerated, &mut findings)?;
 
         if let Some(spec) = spec.as_object_mut() {
             spec.retain(|field, _| !profile.ignored_fields.contains(&field.as_str()));
         }
-        let has_workspace = ours().any(|object| object.kind == "Workspace");
-        let (module, module_revision) = module(profile, &prior, &settings, has_workspace);
         let settings_value = serde_json::to_value(&settings).unwrap_or_default();
         let scope = Scope {
             claim: &json!({"kind": profile.api.kind, "name": claim.name, "namespace": claim.namespace, "spec": spec}),
@@ -154,23 +180,27 @@ impl<'a> Pass<'a> {
             layout: &layout.values,
             identity: &json!({"name": prior.identity.name, "owner": prior.identity.owner(), "claimMark": prior.identity.claim_mark()}),
             inputs: &layout.inputs,
-            module: &module,
+            module: &module.text,
         };
+        let mut pinned = settings::to_pin(&settings_value, profile);
+        pinned.extend(defaults.map(|defaults| defaults.to_pin()));
         let record = Record {
             format: Record::FORMAT,
             identity: prior.identity.clone(),
             progress,
             layers: merged.layers,
-            settings: settings::to_pin(&settings_value, profile),
+            settings: pinned,
             spec,
             fixed,
-            module_revision,
+            module_revision: module.revision,
+            own_module: module.own,
             irreplaceable: prior.irreplaceable.clone(),
             removals: prior.removals.clone(),
             confirmations: prior.confirmations.saturating_add(confirmation.is_given().into()),
         };
         let assembly = Assembly {
             profile,
+            tag_keepers: kind.tag_keepers(),
             blueprint: &blueprint,
             scope: &scope,
             namespace: &settings.namespace,
@@ -179,10 +209,21 @@ impl<'a> Pass<'a> {
             record,
             confirmation,
             prerequisites: &layout.prerequisites,
+            footprint: &layout.footprint,
             warnings: findings.warnings,
-            redactor: Redactor::of_secrets([&tenant_secret, &platform_secret]),
+            redactor: Redactor::of_secrets(
+                [&tenant_secret, &platform_secret].into_iter().chain(further_secrets.iter().map(|(_, value)| value)),
+            ),
         };
-        assembly.run(self, inventory)
+        finish(assembly, self, inventory)
+    }
+
+    fn secret(&mut self, at: &SecretKeyRef) -> SecretValue {
+        if is_dns_label(&at.namespace) && is_dns_subdomain(&at.name) {
+            self.required.secret(&at.namespace, &at.name, &at.key)
+        } else {
+            SecretValue::NotAskedFor
+        }
     }
 
     /// Only ever from the claim's own namespace.
@@ -195,22 +236,22 @@ impl<'a> Pass<'a> {
         }
     }
 
-    fn read_input(
+    /// One that is too large is not read at all.
+    pub fn input(&self, faults: &mut Vec<Fault>) -> Result<Input, Fault> {
+        let bytes = self.request.input.as_deref().unwrap_or_default();
+        if bytes.len() > MAX_INPUT_BYTES {
+            let remedy = "use forEach for entries that are alike";
+            return Err(Fault::new("input", "InputTooLarge", "is larger than 1 MiB", remedy));
+        }
+        Ok(read_input(Node::Object(self.reader.object(bytes)).to_json(), faults))
+    }
+
+    fn compile_input(
         &mut self,
         profile: &'static KindProfile,
         faults: &mut Vec<Fault>,
     ) -> Result<(Arc<Blueprint>, Option<Value>), Stop> {
-        let bytes = self.request.input.as_deref().unwrap_or_default();
-        if bytes.len() > MAX_INPUT_BYTES {
-            return Err(Fault::new(
-                "input",
-                "InputTooLarge",
-                "is larger than 1 MiB",
-                "use forEach for entries that are alike",
-            )
-            .into());
-        }
-        let mut input = read_input(Node::Object(self.reader.object(bytes)).to_json(), faults);
+        let mut input = self.input(faults)?;
         let settings = input.settings.take();
         match self.catalog.blueprint(profile, input) {
             Ok(blueprint) => Ok((Arc::clone(self.blueprint.insert(blueprint)), settings)),
@@ -242,43 +283,5 @@ impl<'a> Pass<'a> {
         }
         let record = custody::read_record(&inventory[Record::KEY], slug, claim.namespace, claim.name)?;
         Ok(Custody { record, exists: true })
-    }
-}
-
-fn lay_out(
-    kind: &dyn ClaimKind,
-    case: &Case<'_>,
-    prior: &Record,
-    findings: &mut Findings,
-) -> Result<(crate::layout::Layout, serde_json::Map<String, Value>), Stop> {
-    let mut pins = Pins::new(kind.profile().api, prior, case.spec, case.progress);
-    let layout = kind.lay_out(case, &mut pins, findings);
-    let mut faults = std::mem::take(&mut findings.faults);
-    // What does not fit the shape is dropped before the rules run, and must not come back as "missing".
-    let mut dropped: Vec<String> = Vec::new();
-    faults.retain(|fault| {
-        let is_within = |inner: &String| {
-            inner.strip_prefix(&fault.field).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
-        };
-        let is_echo = fault.field.contains('.') && dropped.iter().any(is_within);
-        if matches!(fault.code, "WrongType" | "Required" | "UnknownValue") {
-            dropped.push(fault.field.clone());
-        }
-        !is_echo
-    });
-    match layout {
-        Some(layout) if faults.is_empty() => Ok((layout, pins.into_decided())),
-        _ if faults.is_empty() => Err(Record::unreadable("its decisions do not fit together").into()),
-        _ => Err(Stop::Refuse(faults)),
-    }
-}
-
-/// A live Workspace keeps its module until the platform admits a newer one, and never gets an older one.
-fn module(profile: &KindProfile, prior: &Record, settings: &Settings, has_workspace: bool) -> (Supply, u32) {
-    let (ours, its) = (profile.module_revision, prior.module_revision);
-    if !has_workspace || its == ours || (its < ours && ours <= settings.module_revision) {
-        (Supply::Fresh(profile.module.to_owned()), ours)
-    } else {
-        (Supply::Kept(None), its)
     }
 }

@@ -23,14 +23,14 @@ const SECRET_KEYS: [&str; 7] = ["password", "passwd", "secret", "token", "key", 
 const TOKEN_SIGNS: [&str; 5] = ["sha256~", "Q~", "hvs.", "hvb.", "eyJ"];
 
 pub struct Redactor<'a> {
-    secrets: [&'a SecretValue; 2],
+    secrets: Vec<&'a SecretValue>,
     /// Every form of every known secret. Worked out once, and only in a pass that has an error to show.
     forms: OnceCell<BTreeSet<String>>,
 }
 
 impl<'a> Redactor<'a> {
-    pub fn of_secrets(secrets: [&'a SecretValue; 2]) -> Self {
-        Self { secrets, forms: OnceCell::new() }
+    pub fn of_secrets(secrets: impl IntoIterator<Item = &'a SecretValue>) -> Self {
+        Self { secrets: secrets.into_iter().collect(), forms: OnceCell::new() }
     }
 
     /// `text` must be on one line, with single spaces.
@@ -60,7 +60,7 @@ impl<'a> Redactor<'a> {
 
     fn known(&self, inventory: &Inventory<'_>) -> BTreeSet<String> {
         let mut known = BTreeSet::new();
-        for secret in self.secrets {
+        for secret in &self.secrets {
             if let SecretValue::Found(bytes) = secret {
                 add(bytes, &mut known);
             }

@@ -10,7 +10,7 @@ use super::assemble::{Desired, Slot};
 use super::confirmation::Confirmation;
 use super::observed::{Inventory, Observed};
 use super::pass::Pass;
-use super::usage::{Guards, ends_of};
+use super::usage::{Guards, ends_of, is_usage};
 use crate::api::Fault;
 use crate::blueprint::{Blueprint, hold_whole};
 use crate::layout::Record;
@@ -70,7 +70,7 @@ impl<'p> Removal<'p> {
                 format!("undo the change to the settings or the Composition or, {remedy}"),
             ))
         };
-        self.surplus.iter().filter(|(key, _)| ends_of(key).is_none()).filter_map(forbid).collect()
+        self.surplus.iter().filter(|(key, _)| !is_usage(key)).filter_map(forbid).collect()
     }
 
     /// Holds what cannot go yet, and brings the record up to date. Gives the keys that are on their way out.
@@ -94,7 +94,7 @@ impl<'p> Removal<'p> {
                 };
             if !may_go {
                 let held = hold_whole(object.object);
-                desired.add(*key, if ends_of(key).is_some() { without_replay(held) } else { held }, true);
+                desired.add(*key, if is_usage(key) { without_replay(held) } else { held }, true);
             }
         }
 

@@ -3,8 +3,8 @@
 use super::assemble::Slot;
 use super::explain::{Explainer, Explanation};
 use super::observed::Observed;
-use super::usage::ends_of;
-use crate::api::{Fault, shortened};
+use super::usage::is_usage;
+use crate::api::{Fault, OUT_OF_POLICY, shortened};
 use crate::blueprint::{Blueprint, Entry, Stage};
 
 /// True unless the claim is refused. Its message carries the warnings.
@@ -97,15 +97,15 @@ pub fn of_pass(
     // What a new cluster would have to wait for is still worth knowing of one that exists.
     warnings.extend(prerequisites.iter().filter(|fault| !obstacles.contains(fault)).cloned());
 
-    let removing: Vec<&str> = leaving.iter().map(String::as_str).filter(|key| ends_of(key).is_none()).collect();
+    let removing: Vec<&str> = leaving.iter().map(String::as_str).filter(|key| !is_usage(key)).collect();
     let removing = (!removing.is_empty()).then(|| format!("Removing {}, as the blueprint asks.", removing.join(", ")));
     let message: Vec<String> = warnings.iter().map(Fault::to_string).chain(removing).collect();
-    let accepted = Line::new(
-        ACCEPTED,
-        true,
-        if warnings.is_empty() { "Accepted" } else { "AcceptedWithWarnings" },
-        &message.join("\n"),
-    );
+    let reason = match warnings.as_slice() {
+        [] => "Accepted",
+        some if some.iter().any(|warning| warning.code == OUT_OF_POLICY) => OUT_OF_POLICY,
+        _ => "AcceptedWithWarnings",
+    };
+    let accepted = Line::new(ACCEPTED, true, reason, &message.join("\n"));
     let unfinished = stages.iter().position(|line| !line.is_true);
     let phase = unfinished.map_or(READY_PHASE, |index| &blueprint.stages[index].name).to_owned();
     Report { phase, is_ready: unfinished.is_none(), pace, accepted, stages, warnings, obstacles }
@@ -161,12 +161,12 @@ impl Summary {
                 }
                 State::Creating => summary.work(Pace::Moving, format!("Creating {}.", entry.name)),
                 State::Exists { observed, is_ready } => match explainer.explain(key, observed, *is_ready) {
-                    Some(Explanation::Stuck(fault)) => summary.fault(fault),
+                    Some(Explanation::Stuck(fault)) => summary.fault(explainer.rephrased(fault, observed)),
                     Some(Explanation::UnderWay(words)) => summary.work(Pace::Moving, words),
                     None if *is_ready => {}
                     None if explainer.is_built && observed.status.is_none() => summary
                         .work(Pace::Moving, format!("Waiting for the provider of {} to report on it.", entry.name)),
-                    None if observed.kind == "Workspace" && !explainer.is_built => {
+                    None if !explainer.is_built && blueprint.is_clusters_workspace(key) => {
                         summary.work(Pace::Waiting, "Building the cluster, which takes up to an hour.".to_owned())
                     }
                     None => summary.work(Pace::Moving, format!("Waiting for {} to be ready.", entry.name)),

@@ -6,12 +6,21 @@
 use std::collections::BTreeMap;
 
 use super::observed::Observed;
+use crate::api::settings::PROFILE_LABEL;
 use crate::layout::{ObjectRef, SecretValue};
 use crate::wire::Reader;
 use crate::wire::proto::resource_selector::Match;
-use crate::wire::proto::{MatchLabels, Requirements, ResourceSelector, Resources};
+use crate::wire::proto::{MatchLabels, Requirements, Resource, ResourceSelector, Resources};
+
+/// All that exists, for a pass with no Crossplane to fetch it.
+pub trait Surroundings {
+    fn named(&self, kind: &str, namespace: Option<&str>, name: &str) -> Option<&Resource>;
+    fn profiles(&self, namespace: &str) -> Vec<&Resource>;
+}
 
 pub struct Required<'a> {
+    /// In place of what is fetched, with the value of any Secret that is not there.
+    at_hand: Option<(&'a dyn Surroundings, &'a str)>,
     fetched: &'a BTreeMap<String, Resources>,
     reader: &'a Reader,
     asked: BTreeMap<String, ResourceSelector>,
@@ -20,7 +29,12 @@ pub struct Required<'a> {
 
 impl<'a> Required<'a> {
     pub fn new(fetched: &'a BTreeMap<String, Resources>, reader: &'a Reader) -> Self {
-        Self { fetched, reader, asked: BTreeMap::new(), is_complete: true }
+        Self { at_hand: None, fetched, reader, asked: BTreeMap::new(), is_complete: true }
+    }
+
+    pub fn at_hand(surroundings: &'a dyn Surroundings, any_secret: &'a str, reader: &'a Reader) -> Self {
+        static NOTHING: BTreeMap<String, Resources> = BTreeMap::new();
+        Self { at_hand: Some((surroundings, any_secret)), ..Self::new(&NOTHING, reader) }
     }
 
     /// Until this is true, "not found" may only mean "not fetched yet".
@@ -39,6 +53,9 @@ impl<'a> Required<'a> {
         namespace: Option<&str>,
         name: &str,
     ) -> Option<Observed<'a>> {
+        if let Some((surroundings, _)) = self.at_hand {
+            return surroundings.named(kind, namespace, name).map(|found| Observed::read(found, self.reader));
+        }
         let key = format!("slipway/{api_version}/{kind}/{}/{name}", namespace.unwrap_or_default());
         let selector = ResourceSelector {
             api_version: api_version.to_owned(),
@@ -54,6 +71,10 @@ impl<'a> Required<'a> {
     }
 
     pub fn labelled(&mut self, api_version: &str, kind: &str, label: &str, value: &str) -> Vec<Observed<'a>> {
+        if let Some((surroundings, _)) = self.at_hand {
+            let found = if label == PROFILE_LABEL { surroundings.profiles(value) } else { Vec::new() };
+            return found.into_iter().map(|found| Observed::read(found, self.reader)).collect();
+        }
         let labels = BTreeMap::from([(label.to_owned(), value.to_owned())]);
         let selector = ResourceSelector {
             api_version: api_version.to_owned(),
@@ -65,7 +86,9 @@ impl<'a> Required<'a> {
     }
 
     pub fn secret(&mut self, namespace: &str, name: &str, key: &str) -> SecretValue {
-        let Some(secret) = self.named("v1", "Secret", Some(namespace), name) else { return SecretValue::NoSecret };
+        let Some(secret) = self.named("v1", "Secret", Some(namespace), name) else {
+            return self.at_hand.map_or(SecretValue::NoSecret, |(_, any)| SecretValue::found(any.into()));
+        };
         secret
             .secret_data()
             .find(|(found, _)| *found == key)

@@ -19,15 +19,15 @@ use crate::wire::{self, Node};
 pub const MAX_RESPONSE_BYTES: usize = 4 << 20;
 
 /// An ordinary build opens Crossplane's circuit breaker, after which only the TTL moves it on.
-const MOVING_SECONDS: i64 = 5;
+pub const MOVING_SECONDS: i64 = 5;
 /// Required resources are not watched, and an open breaker drops even the composite's own edits.
-const WAITING_SECONDS: i64 = 20;
+pub const WAITING_SECONDS: i64 = 20;
 /// Every reconcile applies every object, changed or not.
-const SETTLED_SECONDS: i64 = 600;
+pub const SETTLED_SECONDS: i64 = 600;
 
-const STATUS_FIELDS: [&str; 5] = ["connection", "custom", "fixed", "phase", "version"];
+const STATUS_FIELDS: [&str; 6] = ["connection", "custom", "fixed", "phase", "signOn", "version"];
 
-fn start(pass: &Pass<'_>, seconds: i64) -> RunFunctionResponse {
+pub fn start(pass: &Pass<'_>, seconds: i64) -> RunFunctionResponse {
     let tag = pass.request.meta.as_ref().map(|meta| meta.tag.clone()).unwrap_or_default();
     RunFunctionResponse {
         meta: Some(proto::ResponseMeta { tag, ttl: Some(proto::Duration { seconds, nanos: 0 }) }),
@@ -39,10 +39,9 @@ fn start(pass: &Pass<'_>, seconds: i64) -> RunFunctionResponse {
 }
 
 pub fn composed(pass: &Pass<'_>, Composed { resources, status, report, deletable }: Composed) -> Result<Answer, Fault> {
-    let is_throttled = pass.composite.condition("Responsive").is_some_and(|responsive| responsive.status == "False");
     let seconds = match report.pace {
         Pace::Moving => MOVING_SECONDS,
-        Pace::Settled if !is_throttled => SETTLED_SECONDS,
+        Pace::Settled if !pass.composite.is_throttled(pass.now) => SETTLED_SECONDS,
         Pace::Waiting | Pace::Settled => WAITING_SECONDS,
     };
     let mut response = start(pass, seconds);
@@ -63,25 +62,8 @@ pub fn composed(pass: &Pass<'_>, Composed { resources, status, report, deletable
 /// it as final, and must then find in it everything as it was.
 pub fn fetch(pass: &Pass<'_>) -> Answer {
     let mut response = start(pass, MOVING_SECONDS);
-    let will_call_again = pass
-        .request
-        .meta
-        .as_ref()
-        .is_some_and(|meta| meta.capabilities().any(|can| can == Capability::RequiredResources));
-    if !will_call_again {
-        let mut held = Desired::default();
-        let is_ready = pass.composite.condition("Ready").is_some_and(|ready| ready.status == "True");
-        // Whose they are is not known yet either. A later step overwrites its own.
-        for (key, object) in pass.observed() {
-            held.add(key, hold_whole(object.object), is_ready);
-        }
-        held.0
-            .retain(|key, _| pass.request.desired.as_ref().is_none_or(|earlier| !earlier.resources.contains_key(key)));
-        let status = STATUS_FIELDS
-            .iter()
-            .filter_map(|field| Some((*field, pass.composite.status?.get(field)?.to_json())))
-            .collect();
-        add_desired(&mut response, pass, held, status, is_ready);
+    if !will_call_again(pass) {
+        hold(&mut response, pass);
         let kinds = [ACCEPTED, DELETABLE]
             .map(str::to_owned)
             .into_iter()
@@ -95,8 +77,38 @@ pub fn fetch(pass: &Pass<'_>) -> Answer {
     }
 }
 
-/// A claim never shows a Fatal result, so the reason also goes out as a condition and as a Warning.
+/// Repeats every object, and the status, as they are.
+pub fn hold(response: &mut RunFunctionResponse, pass: &Pass<'_>) {
+    let status =
+        STATUS_FIELDS.iter().filter_map(|field| Some((*field, pass.composite.status?.get(field)?.to_json()))).collect();
+    hold_with(response, pass, status);
+}
+
+pub fn hold_with(response: &mut RunFunctionResponse, pass: &Pass<'_>, status: Value) {
+    let mut held = Desired::default();
+    let is_ready = pass.composite.condition("Ready").is_some_and(|ready| ready.status == "True");
+    // Whose they are may not be known yet. A later step overwrites its own.
+    for (key, object) in pass.observed().into_iter().filter(|(key, _)| !pass.is_an_earlier_steps(key)) {
+        held.add(key, hold_whole(object.object), is_ready);
+    }
+    add_desired(response, pass, held, status, is_ready);
+}
+
+pub fn will_call_again(pass: &Pass<'_>) -> bool {
+    pass.request.meta.as_ref().is_some_and(|meta| meta.capabilities().any(|can| can == Capability::RequiredResources))
+}
+
 pub fn refused(pass: &Pass<'_>, faults: Vec<Fault>) -> Answer {
+    let inventory = pass.observed();
+    let stages = stages(pass).into_iter().map(|stage| stage_while_refused(&stage, pass, &inventory, &faults));
+    let others = stages.chain([deletion::when_refused(pass, &inventory)]).collect();
+    refused_with(pass, faults, others)
+}
+
+/// A claim never shows a Fatal result, so the reason also goes out as a condition and as a Warning.
+///
+/// Crossplane turns every condition that is not among `others` to Unknown.
+pub fn refused_with(pass: &Pass<'_>, faults: Vec<Fault>, others: Vec<Line>) -> Answer {
     let code = faults.first().map_or("Refused", |fault| fault.code);
     let accepted = Line::new(
         ACCEPTED,
@@ -107,11 +119,7 @@ pub fn refused(pass: &Pass<'_>, faults: Vec<Fault>) -> Answer {
     let mut response = start(pass, WAITING_SECONDS);
     response.results =
         [Severity::Warning, Severity::Fatal].map(|severity| result(severity, code, accepted.message.clone())).into();
-    // Crossplane turns every condition that is left out to Unknown.
-    let inventory = pass.observed();
-    let stages = stages(pass).into_iter().map(|stage| stage_while_refused(&stage, pass, &inventory, &faults));
-    response.conditions =
-        [accepted].into_iter().chain(stages).chain([deletion::when_refused(pass, &inventory)]).map(condition).collect();
+    response.conditions = [accepted].into_iter().chain(others).map(condition).collect();
     if check_size(&response).is_err() {
         // Crossplane reads neither after a Fatal result.
         (response.desired, response.context, response.requirements) = (None, None, None);
@@ -136,8 +144,12 @@ fn stage_while_refused(stage: &str, pass: &Pass<'_>, inventory: &Inventory<'_>, 
     });
     match pass.composite.condition(&kind) {
         Some(seen) if seen.status == "True" && !is_unready && !is_at_fault => repeated(seen),
-        _ => Line::new(kind, false, "Refused", &format!("On hold: the {ACCEPTED} condition says why.")),
+        _ => on_hold(&kind),
     }
+}
+
+pub fn on_hold(kind: &str) -> Line {
+    Line::new(kind, false, "Refused", &format!("On hold: the {ACCEPTED} condition says why."))
 }
 
 /// The stages of the blueprint or, if there is none to be had, of the built-in one.
@@ -147,7 +159,7 @@ fn stages(pass: &Pass<'_>) -> Vec<String> {
     pass.blueprint.clone().or_else(built_in).as_deref().map(names).unwrap_or_default()
 }
 
-fn add_desired(response: &mut RunFunctionResponse, pass: &Pass<'_>, ours: Desired, status: Value, is_ready: bool) {
+pub fn add_desired(response: &mut RunFunctionResponse, pass: &Pass<'_>, ours: Desired, status: Value, is_ready: bool) {
     let State { composite, resources } = response.desired.get_or_insert_default();
     let observed = pass.request.observed.iter().flat_map(|state| &state.resources);
     let is_shared = !resources.is_empty()
@@ -173,7 +185,7 @@ fn add_desired(response: &mut RunFunctionResponse, pass: &Pass<'_>, ours: Desire
     }
 }
 
-fn check_size(response: &RunFunctionResponse) -> Result<(), Fault> {
+pub fn check_size(response: &RunFunctionResponse) -> Result<(), Fault> {
     let size = response.encoded_len();
     if size <= MAX_RESPONSE_BYTES {
         return Ok(());
@@ -188,11 +200,11 @@ fn check_size(response: &RunFunctionResponse) -> Result<(), Fault> {
     ))
 }
 
-fn repeated(seen: Seen<'_>) -> Line {
+pub fn repeated(seen: Seen<'_>) -> Line {
     Line::new(seen.kind, seen.status == "True", seen.reason, seen.message)
 }
 
-fn condition(line: Line) -> proto::Condition {
+pub fn condition(line: Line) -> proto::Condition {
     proto::Condition {
         r#type: line.kind,
         status: if line.is_true { Status::ConditionTrue } else { Status::ConditionFalse }.into(),
@@ -202,7 +214,7 @@ fn condition(line: Line) -> proto::Condition {
     }
 }
 
-fn result(severity: Severity, reason: &str, message: String) -> proto::Result {
+pub fn result(severity: Severity, reason: &str, message: String) -> proto::Result {
     proto::Result {
         severity: severity.into(),
         message,

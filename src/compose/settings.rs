@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::defaults;
 use super::observed::Observed;
 use super::required::Required;
 use crate::api::claim::Progress;
@@ -14,8 +15,8 @@ use crate::api::settings::{
     ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND, INSTALLATION_CONFIG, PINNED, PROFILE_LABEL, Settings,
 };
 use crate::api::shape::Shape;
-use crate::api::{Fault, merge, nested};
-use crate::layout::{KINDS, KindProfile, Record};
+use crate::api::{Fault, Findings, merge, nested};
+use crate::layout::{ClaimKind, KINDS, KindProfile, Record};
 
 pub static SETTINGS: LazyLock<Shape> = LazyLock::new(Shape::of::<Settings>);
 
@@ -32,6 +33,12 @@ pub struct Merged {
     pub value: Value,
     /// The layers that had anything in them.
     pub layers: BTreeSet<String>,
+}
+
+impl Merged {
+    pub fn has_profile(&self) -> bool {
+        self.layers.contains(PROFILE_LAYER)
+    }
 }
 
 impl<'a> Sources<'a> {
@@ -80,6 +87,41 @@ impl<'a> Sources<'a> {
     }
 }
 
+/// The faults of a merged settings document that need no claim to show, those of `access` and `signOn` included.
+///
+/// Each of `kinds` adds the rules of its cloud's section, of its tags and of its defaults.
+pub fn check_settings(merged: &Value, kinds: &[&dyn ClaimKind]) -> Vec<Fault> {
+    let mut findings = Findings::default();
+    let Some(settings) = SETTINGS.read::<Settings>(merged.clone(), "settings", &mut findings.faults) else {
+        return findings.faults;
+    };
+    settings.check(&mut findings);
+    if let Some(access) = &settings.access {
+        access.check(&mut findings);
+    }
+    if let Some(sign_on) = &settings.sign_on {
+        sign_on.check(&mut findings);
+        // Without a client, sign-on is not on offer: these are the limits, or the issuer, for profiles that have one.
+        if sign_on.client_id.is_none() && sign_on.client_secret_ref.is_none() {
+            findings.faults.retain(|it| it.code != "MissingSetting" || !it.field.starts_with("settings.signOn."));
+        }
+    }
+    for kind in kinds {
+        kind.check_tags(&settings.tags, &mut findings);
+        let kind = kind.profile();
+        if kind.cloud == "aws" {
+            settings.aws.check(&mut findings)
+        } else {
+            settings.azure.check(&mut findings)
+        }
+        let (slug, mut values) = (kind.api.slug, merged["defaults"][kind.api.slug].clone());
+        if values.is_object() {
+            defaults::check(kind, &mut values, &format!("settings.defaults.{slug}"), &mut findings.faults);
+        }
+    }
+    findings.faults
+}
+
 /// What it means that a layer which the record knows has come back empty.
 pub fn missing_layer(layer: &str) -> &'static str {
     match layer {
@@ -95,8 +137,13 @@ pub fn in_force(mut merged: Value, record: Option<&Record>, progress: Progress) 
             merge(&mut merged, nested(path, pinned.clone()));
         }
     }
-    // The layers were conformed, so only a recorded value can be of the wrong type.
-    Settings::deserialize(merged).map_err(|_| Record::unreadable("a pinned setting has the wrong form"))
+    // The layers were conformed, so only a recorded value can be of the wrong type. But together they may lack a field.
+    Settings::deserialize(&merged).map_err(|_| {
+        let mut faults = Vec::new();
+        SETTINGS.conform(&mut merged, "settings", &mut faults);
+        let lacking = faults.into_iter().find(|fault| fault.code == "Required");
+        lacking.unwrap_or_else(|| Record::unreadable("a pinned setting has the wrong form"))
+    })
 }
 
 /// The values to pin, leaving out the sections of other clouds.

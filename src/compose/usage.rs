@@ -73,7 +73,12 @@ pub struct Guards(BTreeMap<String, Guard>);
 
 /// The keys of a Usage's two ends: `by`, then `of`.
 pub fn ends_of(key: &str) -> Option<(&str, &str)> {
-    key.split_once(USES)
+    is_usage(key).then(|| key.split_once(USES))?
+}
+
+/// Several times quicker than finding the ends.
+pub fn is_usage(key: &str) -> bool {
+    key.contains(USES)
 }
 
 pub fn plan(

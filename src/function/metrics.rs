@@ -8,6 +8,8 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 use tonic::Code;
 
+use crate::telemetry::ProcessMetrics;
+
 const METHOD: [(&str, &str); 3] = [
     ("grpc_method", "RunFunction"),
     ("grpc_service", "apiextensions.fn.proto.v1.FunctionRunnerService"),
@@ -15,34 +17,42 @@ const METHOD: [(&str, &str); 3] = [
 ];
 
 pub struct Metrics {
+    /// A call is one message, so this also counts the messages received.
     started: Counter,
-    handled: Family<[(&'static str, &'static str); 1], Counter>,
+    /// The calls that ended well, each with one message sent.
+    answered: Counter,
+    invalid: Counter,
+    failed: Counter,
     seconds: Histogram,
 }
 
 impl Metrics {
     pub fn register(registry: &mut Registry) -> Self {
-        let metrics = Self {
-            started: Counter::default(),
-            handled: Family::default(),
-            seconds: Histogram::new(exponential_buckets(0.000_125, 2.0, 14)),
-        };
+        // Each code is there from the start, so that a rate shows its first failure.
+        let handled = Family::<[(&str, &str); 1], Counter>::default();
+        let [answered, invalid, failed] =
+            ["OK", "InvalidArgument", "Internal"].map(|code| handled.get_or_create(&[("grpc_code", code)]).clone());
+        let seconds = Histogram::new(exponential_buckets(0.000_125, 2.0, 14));
+        let metrics = Self { started: Counter::default(), answered, invalid, failed, seconds };
+
+        registry.register_collector(Box::new(ProcessMetrics::new()));
         let registry =
             registry.sub_registry_with_labels(METHOD.into_iter().map(|(name, value)| (name.into(), value.into())));
         registry.register("grpc_server_started", "Calls started", metrics.started.clone());
-        registry.register("grpc_server_handled", "Calls finished, by status code", metrics.handled.clone());
+        registry.register("grpc_server_handled", "Calls finished, by status code", handled);
+        registry.register("grpc_server_msg_received", "Requests received", metrics.started.clone());
+        registry.register("grpc_server_msg_sent", "Responses sent", metrics.answered.clone());
         registry.register("grpc_server_handling_seconds", "Time taken by a pass", metrics.seconds.clone());
         metrics
     }
 
     pub fn observe(&self, code: Code, taken: Duration) {
-        let code = match code {
-            Code::Ok => "OK",
-            Code::InvalidArgument => "InvalidArgument",
-            _ => "Internal",
-        };
         self.started.inc();
-        self.handled.get_or_create(&[("grpc_code", code)]).inc();
+        match code {
+            Code::Ok => self.answered.inc(),
+            Code::InvalidArgument => self.invalid.inc(),
+            _ => self.failed.inc(),
+        };
         self.seconds.observe(taken.as_secs_f64());
     }
 }

@@ -24,7 +24,7 @@ use crate::wire::proto::function_runner_service_server::FunctionRunnerServiceSer
 pub const MAX_REQUEST_BYTES: usize = 32 << 20;
 /// A call takes a millisecond. This only bounds the wait for a client that never closes its connection.
 const DRAIN: Duration = Duration::from_secs(10);
-/// Lets a whole request arrive without waiting for acknowledgements.
+/// Lets a whole request arrive without waiting for acknowledgements, and bounds what a connection can queue.
 const WINDOW_BYTES: u32 = 1 << 20;
 
 /// Slipway's Crossplane composition function.
@@ -80,7 +80,7 @@ pub async fn run(options: Options) -> ExitCode {
 
 async fn serve(options: Options) -> Result<(), StartError> {
     let mut server =
-        Server::builder().initial_stream_window_size(WINDOW_BYTES).initial_connection_window_size(4 * WINDOW_BYTES);
+        Server::builder().initial_stream_window_size(WINDOW_BYTES).initial_connection_window_size(WINDOW_BYTES);
     if !options.insecure {
         let folder = &options.tls_certs_dir;
         server = server.tls_config(mutual_tls(folder)?).map_err(|error| StartError::Tls(folder.clone(), error))?;

@@ -3,6 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
+use k8s_openapi::jiff::Timestamp;
 use tonic::{Request, Response, Status};
 
 use super::metrics::Metrics;
@@ -21,10 +22,8 @@ impl Service {
     }
 
     fn answer(&self, request: &RunFunctionRequest) -> Result<RunFunctionResponse, Status> {
-        let tag = request.meta.as_ref().map_or("", |meta| meta.tag.as_str());
-        let _span = tracing::debug_span!("run_function", tag = %crate::api::shortened(tag, 64)).entered();
         // After a gRPC error Crossplane changes nothing, which is also the right end for a bug of ours.
-        let answer = catch_unwind(AssertUnwindSafe(|| self.composer.run(request)))
+        let answer = catch_unwind(AssertUnwindSafe(|| self.composer.run_at(request, Timestamp::now())))
             .map_err(|_| Status::internal("the function failed on this request; its log has the place"))?
             .map_err(|error| Status::invalid_argument(error.to_string()))?;
         match &answer.verdict {
@@ -45,8 +44,10 @@ impl FunctionRunnerService for Service {
         &self,
         request: Request<RunFunctionRequest>,
     ) -> Result<Response<RunFunctionResponse>, Status> {
-        let started = Instant::now();
-        let answer = self.answer(request.get_ref());
+        let (started, request) = (Instant::now(), request.get_ref());
+        let tag = request.meta.as_ref().map_or("", |meta| meta.tag.as_str());
+        let _span = tracing::info_span!("run_function", tag = %crate::api::shortened(tag, 64)).entered();
+        let answer = self.answer(request);
         if let Err(status) = &answer {
             tracing::warn!("{}", status.message());
         }

@@ -1,5 +1,15 @@
 //! The ways in which a build is known to get stuck, each with its way out.
 
+use serde_json::Value;
+
+/// What is known around a composed object that is stuck.
+pub struct Setback<'a> {
+    pub spec: &'a Value,
+    pub layout: &'a Value,
+    /// Of the object's `Ready` condition.
+    pub reason: &'a str,
+}
+
 /// A known cause, recognised by the words of a provider's error.
 pub struct Diagnosis {
     /// Any one of these, in lower case. None may be a likely part of a claim's name, which errors quote.
@@ -28,6 +38,15 @@ const fn principal(signs: &'static [&'static str], code: &'static str, remedy: &
     Diagnosis { field: Some("spec.servicePrincipalSecret"), ..platform(signs, code, remedy) }
 }
 
+const fn claim(
+    field: &'static str,
+    signs: &'static [&'static str],
+    code: &'static str,
+    remedy: &'static str,
+) -> Diagnosis {
+    Diagnosis { field: Some(field), ..platform(signs, code, remedy) }
+}
+
 /// Tried before the common ones.
 pub(super) const ARO: &[Diagnosis] = &[
     principal(
@@ -49,6 +68,32 @@ pub(super) const ARO: &[Diagnosis] = &[
         &["invalidresourceproviderpermissions"],
         "ProviderUnauthorized",
         "check that azure.resourceProviderObjectId is the object id of ARO's resource provider in this Azure tenant",
+    ),
+    platform(
+        &["invalidlinkedvnet", "invalidlinkedsubnet", "invalidlinkedroutetable", "invalidlinkednatgateway"],
+        "NetworkUnfit",
+        "undo what a policy or the Composition did to the network; if its subnets have security groups, ARO cannot attach its own",
+    ),
+    Diagnosis {
+        field: Some("spec.encryption.diskEncryptionSetId"),
+        ..platform(
+            &["invalidlinkeddiskencryptionset"],
+            "EncryptionSetUnfit",
+            "create the set in the cluster's region; if the claim names the wrong one, delete it, since it has no cluster yet, and make it again",
+        )
+    },
+    Diagnosis {
+        field: Some("spec.encryption.atHost"),
+        ..platform(
+            &["does not support encryption at host"],
+            "SizeNotOffered",
+            "delete the claim, which has no cluster yet, and make it again with sizes that support encryption at host",
+        )
+    },
+    platform(
+        &["microsoft.compute/encryptionathost"],
+        "FeatureUnregistered",
+        "run `az feature register --namespace Microsoft.Compute --name EncryptionAtHost` in the subscription",
     ),
     platform(
         &["duplicatedomain"],
@@ -77,10 +122,82 @@ pub(super) const ROSA: &[Diagnosis] = &[
             "read the Workspace's Synced condition, and put back the credentials that the cluster was built with",
         )
     },
-    platform(
-        &["is not in the list of supported versions", "is not supported, please use a valid"],
+    claim(
+        "spec.acknowledgeUpgradeTo",
+        &["upgrade_acknowledgements_for"],
+        "UpgradeNotAcknowledged",
+        "check what ROSA lists for this upgrade (`rosa upgrade cluster --dry-run` shows all of it), then set this field to the new minor version",
+    ),
+    claim(
+        "spec.version",
+        &["is not in the list of available upgrades"],
+        "UpgradeNotOffered",
+        "choose a version that `rosa list upgrades` lists; for the next minor version, set spec.channel to its channel too",
+    ),
+    claim(
+        "spec.version",
+        &["already above the requested version"],
+        "Downgrade",
+        "set it to the version in status.version, or to a later one",
+    ),
+    claim(
+        "spec.channel",
+        &["and version simultaneously"],
+        "ChannelAndVersion",
+        "take spec.version out until the cluster has the channel, then put it back",
+    ),
+    claim(
+        "spec.version",
+        &[
+            "is not in the list of supported versions",
+            "is not supported, please use a valid",
+            "no versions found for channel",
+        ],
         "VersionNotOffered",
-        "patch the Workspace's varmap.openshift_version in the Composition to one that `rosa list versions --hosted-cp` lists",
+        "set it to one that `rosa list versions` lists for the cluster's channel; a cluster that is not built yet follows it",
+    ),
+    platform(
+        &["failed to find machine pool", "the default machine pool"],
+        "DefaultPoolMissing",
+        "one of the first workers' pools was deleted by hand: patch this Workspace's varmap.default_pools to those that `rosa list machinepools` still shows",
+    ),
+    platform(
+        &["failed getting default ingress"],
+        "IngressUnreadable",
+        "unless this passes, see whether the cluster was deleted elsewhere; if so, run `tofu state rm rhcs_hcp_default_ingress.private`, or the claim's deletion will not finish",
+    ),
+    // The common signs would take these for a cluster that cannot be built, and advise deleting the claim.
+    claim(
+        "spec.machinePools",
+        &[
+            "create machine pool",
+            "build machine pool",
+            "update machine pool",
+            "upgrade machine pool",
+            "attribute aws_node_pool",
+            "attribute machine_type",
+            "attribute disk_size",
+        ],
+        "PoolRefused",
+        "correct the pool; for other machines, remove it and add one of another name. The cluster and its other pools are unharmed",
+    ),
+    claim(
+        "spec.existingNetwork",
+        &["the existing subnets do not fit", "no matching ec2 subnet found", "invalidsubnetid"],
+        "SubnetsUnfit",
+        "check that the subnets are in the account and region of the cluster; to name others, delete the claim, which has no cluster yet, and make it again",
+    ),
+    claim(
+        "spec.billingAccount",
+        &["billing account"],
+        "BillingAccountRefused",
+        "name an account that has ROSA enabled and is linked to the Red Hat organisation, or have the platform team link this one",
+    ),
+    claim(
+        "spec.encryption",
+        &["kms key"],
+        "KeyUnusable",
+        "have the key's owner tag it red-hat=true and let the cluster's roles use it; the build then goes on by itself",
     ),
     platform(&["ocm role"], "OcmRoleMissing", "create and link the account's OCM role with `rosa create ocm-role`"),
 ];

@@ -1,26 +1,35 @@
 //! The pure decisions of each claim kind: names, zones, subnets and sizes, and the record that keeps them.
 
+pub mod access;
 mod aro;
 mod capacity;
+mod carriers;
 mod diagnosis;
+mod footprint;
 mod identity;
+pub mod limits;
 pub mod modules;
 mod pins;
 mod record;
 mod rosa;
 mod secret;
+pub mod sign_on;
+pub mod tags;
 
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-pub use diagnosis::Diagnosis;
+pub use carriers::Carrier;
+pub use diagnosis::{Diagnosis, Setback};
+pub use footprint::{Footprint, Used};
 pub use identity::Identity;
 pub use pins::Pins;
-pub use record::{ObjectRef, Record};
+pub use record::{ModuleMark, ObjectRef, Record};
 pub use secret::{SecretValue, strings_in};
+pub use tags::TagKeeper;
 
 use crate::api::claim::{ClaimApi, Progress};
 use crate::api::settings::{SecretKeyRef, Settings};
@@ -35,6 +44,34 @@ pub trait ClaimKind: Sync {
 
     /// A Secret of the platform's that the layout needs.
     fn platform_secret<'a>(&self, _settings: &'a Settings, _progress: Progress) -> Option<&'a SecretKeyRef> {
+        None
+    }
+
+    /// More Secrets that the layout needs. A tenant's must be in `namespace`, which is the claim's.
+    fn further_secrets(&self, _spec: &Value, _namespace: &str, _settings: &Settings) -> Vec<SecretKeyRef> {
+        Vec::new()
+    }
+
+    /// Refuses tags that the cloud does not take.
+    fn check_tags(&self, _tags: &BTreeMap<String, String>, _findings: &mut Findings) {}
+
+    /// The paths of the platform's `defaults` that cannot go with what a claim has `written`, and so give way.
+    fn displaced_defaults(&self, _written: &Value, _defaults: &Value) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// What cannot be retagged.
+    fn tag_keepers(&self) -> &'static [TagKeeper] {
+        &[]
+    }
+
+    /// A composed object's failure, in other words if the claim's own choices explain it.
+    fn rephrase(&self, fault: Fault, _setback: &Setback<'_>) -> Fault {
+        fault
+    }
+
+    /// If the kind's module keeps the sign-on entry, the first revision that does.
+    fn sign_on_revision(&self) -> Option<u32> {
         None
     }
 
@@ -58,12 +95,19 @@ pub struct KindProfile {
     pub module: &'static str,
     /// Rises with every change of the module.
     pub module_revision: u32,
+    pub carriers: &'static [Carrier],
     pub spec_shape: Shape,
     pub layout_shape: Shape,
     diagnoses: &'static [Diagnosis],
 }
 
 impl KindProfile {
+    /// A claim's spec with no more than it needs, and a Secret of this name.
+    pub fn smallest_spec(&self, secret: &str) -> Value {
+        let region = if self.cloud == "aws" { "eu-west-1" } else { "westeurope" };
+        json!({self.api.region_field: region, self.secret_field: {"secretName": secret, "key": secret}})
+    }
+
     /// The known cause that a provider's error points to.
     pub fn diagnose(&self, error: &str) -> Option<&'static Diagnosis> {
         diagnosis::first_that_fits(self.diagnoses.iter().chain(diagnosis::COMMON), error)
@@ -84,10 +128,23 @@ pub struct Case<'a> {
     pub progress: Progress,
     pub tenant_secret: &'a SecretValue,
     pub platform_secret: &'a SecretValue,
+    pub further_secrets: &'a [(SecretKeyRef, SecretValue)],
+    /// The revision of the module that the Workspace has, or will get.
+    pub module_revision: u32,
+    /// One of the Workspace's outputs that are not secret, as last observed.
+    pub output: &'a dyn Fn(&str) -> Option<String>,
     /// Whether a composed Secret holds this value.
     pub is_copied: &'a dyn Fn(&str) -> bool,
     /// Whether a resource that was made for the `forEach` item with this key is ready.
     pub is_item_ready: &'a dyn Fn(&str) -> bool,
+}
+
+impl Case<'_> {
+    /// One of the kind's `further_secrets`.
+    pub fn secret(&self, namespace: &str, name: &str, key: &str) -> &SecretValue {
+        let is_it = |at: &SecretKeyRef| at.namespace == namespace && at.name == name && at.key == key;
+        self.further_secrets.iter().find(|(at, _)| is_it(at)).map_or(&SecretValue::NotAskedFor, |(_, value)| value)
+    }
 }
 
 pub struct Layout {
@@ -97,31 +154,32 @@ pub struct Layout {
     pub inputs: BTreeMap<&'static str, Supply>,
     /// What the cluster still lacks. The Workspace waits for these; the claim is not refused.
     pub prerequisites: Vec<Fault>,
+    pub footprint: Footprint,
 }
 
 /// The part of `layout` that is the same for every kind.
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Common {
-    /// The platform's tags and the owner mark.
+    /// The claim's tags, the platform's and the owner mark.
     tags: BTreeMap<String, String>,
     workspace_api_version: &'static str,
     vault_path: String,
     gitops_path: String,
+    /// `sign_on::add_to` fills it in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sign_on: Option<sign_on::SignOn>,
 }
-
-const OWNER_TAG: &str = "slipway-owner";
 
 impl Common {
     fn new(case: &Case<'_>) -> Self {
         let Case { settings, identity, .. } = case;
-        let mut tags = settings.tags.clone();
-        tags.insert(OWNER_TAG.to_owned(), identity.owner());
         Self {
-            tags,
+            tags: tags::in_force(case),
             workspace_api_version: settings.workspace.provider.api_version(),
             vault_path: identity.path_under(&settings.vault.prefix),
             gitops_path: identity.path_under(&settings.gitops.repository.path),
+            sign_on: None,
         }
     }
 }

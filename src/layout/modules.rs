@@ -11,5 +11,8 @@ macro_rules! module {
 /// Builds an Azure Red Hat OpenShift cluster and reads its admin credentials.
 pub const ARO: &str = module!("aro": "versions", "variables", "cluster", "credentials", "fixed", "guard", "outputs");
 
-/// Builds a ROSA cluster with a hosted control plane, and the IAM roles that it needs.
-pub const ROSA: &str = module!("rosa": "versions", "variables", "ocm", "iam", "cluster", "fixed", "guard", "outputs");
+/// Builds a ROSA cluster, hosted or Classic, with its IAM roles, machine pools and identity provider.
+pub const ROSA: &str = module!("rosa":
+    "versions", "variables", "ocm", "iam", "policies", "network", "hosted", "classic", "cluster", "pools", "sign_on",
+    "fixed", "guard", "outputs"
+);

@@ -50,6 +50,10 @@ impl<'a> Pins<'a> {
         self.decided.insert(key.to_owned(), serde_json::to_value(value).unwrap_or_default());
     }
 
+    pub(super) fn forget(&mut self, key: &str) {
+        self.decided.remove(key);
+    }
+
     /// The recorded value if it is in use, and otherwise what `decide` gives. A newer default or a
     /// stricter rule therefore never reaches a cluster that exists.
     pub(super) fn keep<T: Serialize + DeserializeOwned + PartialEq>(
@@ -58,9 +62,34 @@ impl<'a> Pins<'a> {
         findings: &mut Findings,
         decide: impl FnOnce(&mut Findings) -> Option<T>,
     ) -> Option<T> {
+        self.keep_or(key, None, findings, decide)
+    }
+
+    /// `keep`, for a decision that older records lack. They stand for `original`, which is therefore never written.
+    pub fn keep_unless<T: Serialize + DeserializeOwned + PartialEq + Clone>(
+        &mut self,
+        key: &str,
+        original: T,
+        findings: &mut Findings,
+        decide: impl FnOnce(&mut Findings) -> Option<T>,
+    ) -> Option<T> {
+        let kept = self.keep_or(key, Some(original.clone()), findings, decide)?;
+        if kept == original {
+            self.decided.remove(key);
+        }
+        Some(kept)
+    }
+
+    fn keep_or<T: Serialize + DeserializeOwned + PartialEq>(
+        &mut self,
+        key: &str,
+        unrecorded: Option<T>,
+        findings: &mut Findings,
+        decide: impl FnOnce(&mut Findings) -> Option<T>,
+    ) -> Option<T> {
         let in_use = self.api.fixed.iter().find(|fixed| fixed.key == key && self.progress >= fixed.from);
         let edited = in_use.filter(|fixed| fixed.text(self.spec) != fixed.text(&self.record.spec));
-        let recorded = in_use.and_then(|_| self.recorded(key, findings));
+        let recorded = in_use.and_then(|_| self.recorded(key, findings).or(unrecorded));
         match (recorded, edited) {
             (Some(recorded), None) => Some(recorded),
             (None, None) => decide(findings).inspect(|decided| self.remember(key, decided)),

@@ -37,6 +37,9 @@ pub struct Record {
     /// The revision of the module that the Workspace has.
     #[serde(default = "first_revision")]
     pub module_revision: u32,
+    /// Set if that module is the platform's own. `module_revision` is then the one that it is based on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_module: Option<ModuleMark>,
     /// The irreplaceable resources seen so far, by key.
     #[serde(default)]
     pub irreplaceable: BTreeMap<String, ObjectRef>,
@@ -46,6 +49,13 @@ pub struct Record {
     /// How often an operator has confirmed a loss. The next confirmation must carry the next number.
     #[serde(default)]
     pub confirmations: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ModuleMark {
+    pub revision: u32,
+    pub digest: String,
 }
 
 fn first_revision() -> u32 {
@@ -79,6 +89,7 @@ impl Record {
             spec: Value::Null,
             fixed: Map::new(),
             module_revision: first_revision(),
+            own_module: None,
             irreplaceable: BTreeMap::new(),
             removals: BTreeMap::new(),
             confirmations: 0,
@@ -119,6 +130,9 @@ impl Record {
 
     /// Whether a resource made from `self` could differ from one made from `other`.
     pub fn decides_otherwise(&self, other: &Self) -> bool {
-        self.fixed != other.fixed || self.settings != other.settings || self.module_revision != other.module_revision
+        self.fixed != other.fixed
+            || self.settings != other.settings
+            || self.module_revision != other.module_revision
+            || self.own_module != other.own_module
     }
 }

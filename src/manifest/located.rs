@@ -7,6 +7,8 @@ use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_saphyr::{Location, Spanned};
 
+use super::misread;
+
 /// A place in a file, counted from 1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Position {
@@ -29,6 +31,7 @@ impl From<Location> for Position {
 pub struct Document {
     pub value: Value,
     positions: BTreeMap<String, Position>,
+    misread: Vec<(String, &'static str)>,
 }
 
 impl Document {
@@ -51,53 +54,76 @@ impl Document {
         self.value.pointer(&format!("/{}", field.replace(['.', '['], "/").replace(']', "")))
     }
 
-    pub(super) fn from_tree(tree: Spanned<Tree>) -> Vec<Self> {
-        let is_list = |key: &Spanned<String>, value: &Tree| {
-            key.value == "kind" && matches!(value, Tree::Scalar(Value::String(kind)) if kind == "List")
+    /// The fields that kubectl would read as something other than they look, each with what it would do.
+    pub fn misread(&self) -> impl Iterator<Item = (&str, &'static str)> {
+        self.misread.iter().map(|(field, why)| (field.as_str(), *why))
+    }
+
+    /// `text` is what the tree was parsed from.
+    pub(super) fn from_tree(tree: Spanned<Tree>, text: &str) -> Vec<Self> {
+        let is_list = |entries: &[(Spanned<String>, Spanned<Tree>)]| {
+            let field = |name: &str| entries.iter().find(|(key, _)| key.value == name).map(|(_, it)| &it.value);
+            let has_items = matches!(field("items"), Some(Tree::List(_)));
+            matches!(field("kind"), Some(Tree::Scalar(Value::String(kind))) if kind == "List" || (kind.ends_with("List") && has_items))
         };
         match tree.value {
             Tree::Scalar(Value::Null) => Vec::new(),
-            Tree::Map(entries) if entries.iter().any(|(key, value)| is_list(key, value)) => entries
+            Tree::Map(entries) if is_list(&entries) => entries
                 .into_iter()
-                .filter_map(|(key, value)| match value {
+                .filter_map(|(key, value)| match value.value {
                     Tree::List(items) if key.value == "items" => Some(items),
                     _ => None,
                 })
                 .flatten()
-                .flat_map(Self::from_tree)
+                .flat_map(|item| Self::from_tree(item, text))
                 .collect(),
-            other => {
-                let mut positions = BTreeMap::new();
-                let value = other.into_value(String::new(), tree.referenced, &mut positions);
-                vec![Self { value, positions }]
+            _ => {
+                let mut document = Self { value: Value::Null, positions: BTreeMap::new(), misread: Vec::new() };
+                let at = tree.referenced;
+                document.value = document.take_in(tree, String::new(), at, text);
+                vec![document]
             }
         }
     }
+
+    fn take_in(&mut self, tree: Spanned<Tree>, field: String, at: Location, text: &str) -> Value {
+        let value = match tree.value {
+            Tree::Scalar(value) => {
+                let why = bare(text, tree.defined).and_then(|bare| misread::of_value(bare, value.is_boolean()));
+                self.misread.extend(why.map(|why| (field.clone(), why)));
+                value
+            }
+            Tree::List(items) => (items.into_iter().enumerate())
+                .map(|(index, item)| {
+                    let at = item.referenced;
+                    self.take_in(item, format!("{field}[{index}]"), at, text)
+                })
+                .collect(),
+            Tree::Map(entries) => (entries.into_iter())
+                .map(|(key, value)| {
+                    let inner = if field.is_empty() { key.value.clone() } else { format!("{field}.{}", key.value) };
+                    let why = bare(text, key.defined).and_then(misread::of_key);
+                    self.misread.extend(why.map(|why| (inner.clone(), why)));
+                    (key.value, self.take_in(value, inner, key.referenced, text))
+                })
+                .collect(),
+        };
+        self.positions.insert(field, at.into());
+        value
+    }
+}
+
+/// A scalar as it was written, unless a tag says what it is. One in quotes keeps them.
+fn bare(text: &str, at: Location) -> Option<&str> {
+    let span = at.span();
+    let (before, rest) = text.split_at_checked(span.byte_offset()?.try_into().ok()?)?;
+    rest.get(..span.byte_len()?.try_into().ok()?).filter(|_| !before.trim_end().ends_with("!!str"))
 }
 
 pub(super) enum Tree {
     Scalar(Value),
     List(Vec<Spanned<Tree>>),
-    Map(Vec<(Spanned<String>, Tree)>),
-}
-
-impl Tree {
-    fn into_value(self, field: String, at: Location, positions: &mut BTreeMap<String, Position>) -> Value {
-        let value = match self {
-            Self::Scalar(value) => value,
-            Self::List(items) => (items.into_iter().enumerate())
-                .map(|(index, item)| item.value.into_value(format!("{field}[{index}]"), item.referenced, positions))
-                .collect(),
-            Self::Map(entries) => (entries.into_iter())
-                .map(|(key, value)| {
-                    let inner = if field.is_empty() { key.value.clone() } else { format!("{field}.{}", key.value) };
-                    (key.value, value.into_value(inner, key.referenced, positions))
-                })
-                .collect(),
-        };
-        positions.insert(field, at.into());
-        value
-    }
+    Map(Vec<(Spanned<String>, Spanned<Tree>)>),
 }
 
 impl<'de> Deserialize<'de> for Tree {

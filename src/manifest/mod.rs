@@ -2,6 +2,7 @@
 
 mod encoding;
 mod located;
+mod misread;
 
 use serde_json::Value;
 use serde_saphyr::{MessageFormatter, Spanned, UserMessageFormatter};
@@ -19,9 +20,11 @@ pub struct SyntaxError {
 
 /// Every document in `text`. Empty ones are skipped, and a `List` gives its items.
 pub fn parse(text: &str) -> Result<Vec<Document>, SyntaxError> {
-    let options = serde_saphyr::options! { legacy_octal_numbers: true, with_snippet: false };
+    // Room for a whole fleet in one stream. Aliases keep the parser's own limits.
+    let budget = serde_saphyr::budget! { max_documents: 100_000, max_nodes: 2_000_000, max_events: 4_000_000 };
+    let options = serde_saphyr::options! { legacy_octal_numbers: true, with_snippet: false, budget: budget };
     let trees: Vec<Spanned<located::Tree>> = serde_saphyr::from_str_multiple_with_options(text, options)?;
-    Ok(trees.into_iter().flat_map(Document::from_tree).collect())
+    Ok(trees.into_iter().flat_map(|tree| Document::from_tree(tree, text)).collect())
 }
 
 /// The only document in `text`.

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::hub::{Hub, KEY_ANNOTATION, ObjectId};
 use crate::api::merge;
 use crate::blueprint::{Blueprint, entry_of};
-use crate::compose::IN_USE_LABEL;
+use crate::compose::{IN_USE_LABEL, NewObject};
+use crate::wire::{self, Node, Reader};
 
 /// Lets every controller have its turn.
 pub fn answer_all(hub: &mut Hub, blueprint: &Blueprint) {
@@ -24,13 +25,45 @@ pub fn answer_all(hub: &mut Hub, blueprint: &Blueprint) {
 pub fn make_ready(object: &mut Value, paths: &BTreeSet<(&str, &[String])>) {
     let Some(key) = object["metadata"]["annotations"][KEY_ANNOTATION].as_str().map(str::to_owned) else { return };
     if object["apiVersion"] != "v1" {
-        let conditions = ["Ready", "Synced"].map(|kind| json!({"type": kind, "status": "True"}));
-        merge(object, json!({"status": {"conditions": conditions}}));
+        merge(object, ready());
     }
-    for (_, path) in paths.iter().filter(|(entry, _)| *entry == entry_of(&key)) {
-        let fake = format!("fake-{}-of-{key}", path.last().map_or("value", String::as_str));
-        fill(object, path, fake.into());
+    read_from(&key, paths).for_each(|path| fill(object, path, fake(&key, path)));
+}
+
+/// The same for an encoded object. A Workspace reports what the claim asks for, unless its `status`, read back
+/// from a hub, has the versions that run.
+pub(super) fn provided(NewObject { key, encoded, paths_read, spec }: &NewObject<'_>, status: &Value) -> Vec<u8> {
+    let reader = Reader::default();
+    let object = reader.object(encoded);
+    let is_written = |path: &[String]| path.iter().try_fold(Node::Object(object), |node, it| node.get(it)).is_some();
+    let unwritten: Vec<&[String]> = read_from(key, paths_read).filter(|path| !is_written(path)).collect();
+    // No template has a status, so one can be appended without decoding the rest.
+    let (mut bytes, mut rest) = if unwritten.iter().all(|path| path.first().is_some_and(|first| first == "status")) {
+        (encoded.to_vec(), Value::Null)
+    } else {
+        (Vec::new(), Node::Object(object).to_json())
+    };
+    merge(&mut rest, ready());
+    if object.str("kind") == Some("Workspace") {
+        let version = status.get("version").unwrap_or(&spec["version"]);
+        let outputs = json!({"version": version, "workerVersion": status["workerVersion"], "channel": spec["channel"]});
+        merge(&mut rest, json!({"status": {"atProvider": {"outputs": outputs}}}));
     }
+    unwritten.into_iter().for_each(|path| fill(&mut rest, path, fake(key, path)));
+    bytes.extend(wire::encode(&rest));
+    bytes
+}
+
+fn ready() -> Value {
+    json!({"status": {"conditions": (["Ready", "Synced"].map(|kind| json!({"type": kind, "status": "True"})))}})
+}
+
+fn read_from<'a>(key: &str, paths: &BTreeSet<(&str, &'a [String])>) -> impl Iterator<Item = &'a [String]> {
+    paths.iter().filter(|(entry, _)| *entry == entry_of(key)).map(|(_, path)| *path)
+}
+
+fn fake(key: &str, path: &[String]) -> Value {
+    format!("fake-{}-of-{key}", path.last().map_or("value", String::as_str)).into()
 }
 
 /// Sets the value at `path` unless there is one.

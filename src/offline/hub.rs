@@ -55,15 +55,8 @@ pub struct Reconciled {
 }
 
 impl Hub {
-    pub fn new(api: &ClaimApi, namespace: &str, name: &str, mut spec: Value, input: Value) -> Self {
-        merge(
-            &mut spec,
-            json!({"claimRef": {"apiVersion": API_VERSION, "kind": api.kind, "namespace": namespace, "name": name}}),
-        );
-        let metadata = json!({"name": format!("{name}-xxxxx"), "uid": "pretended"});
-        let composite =
-            json!({"apiVersion": API_VERSION, "kind": api.composite_kind, "metadata": metadata, "spec": spec});
-        Self { composite, input, objects: BTreeMap::new() }
+    pub fn new(api: &ClaimApi, namespace: &str, name: &str, spec: Value, input: Value) -> Self {
+        Self { composite: composite_of(api, namespace, name, spec), input, objects: BTreeMap::new() }
     }
 
     pub fn put(&mut self, object: Value) {
@@ -182,6 +175,13 @@ impl Hub {
         self.composite["spec"]["resourceRefs"] = references.into();
         Ok(())
     }
+}
+
+pub(super) fn composite_of(api: &ClaimApi, namespace: &str, name: &str, mut spec: Value) -> Value {
+    let claim = json!({"apiVersion": API_VERSION, "kind": api.kind, "namespace": namespace, "name": name});
+    merge(&mut spec, json!({"claimRef": claim}));
+    let metadata = json!({"name": format!("{name}-xxxxx"), "uid": "pretended"});
+    json!({"apiVersion": API_VERSION, "kind": api.composite_kind, "metadata": metadata, "spec": spec})
 }
 
 fn resource(object: &Value) -> Resource {

@@ -1,10 +1,21 @@
 //! Runs the function's own passes with no cluster: against a pretended Crossplane and a pretended cloud.
 
+pub mod access;
+mod clashes;
 pub mod cloud;
+mod diagnostic;
+mod envelope;
 mod hub;
+mod origin;
+mod outlook;
 mod render;
 mod sources;
+mod validate;
 
+pub use diagnostic::{Diagnostic, Located, Severity};
 pub use hub::{Hub, ObjectId, Reconciled};
+pub use origin::Subject;
+pub use outlook::{Outlook, Secrets};
 pub use render::{Composed, Rendering, render};
-pub use sources::{Claim, Diagnostic, Located, Severity, Sources};
+pub use sources::{Access, Claim, Sources};
+pub use validate::validate;

@@ -36,12 +36,7 @@ pub struct Composed {
 
 /// Runs pass after pass until the claim is ready, making up what only a hub could supply.
 pub fn render(composer: &Composer, sources: &Sources, claim: &Claim) -> Result<Rendering, Vec<Fault>> {
-    let spec = claim.source.document.value["spec"].as_object().into_iter().flatten();
-    // A claim read back from a hub names its composite, which is of no account here.
-    let spec: Value = spec
-        .filter(|(key, _)| !matches!(key.as_str(), "claimRef" | "resourceRefs"))
-        .map(|(key, value)| (key, value.clone()))
-        .collect();
+    let spec = claim.source.spec();
     let mut start = Hub::new(claim.profile.api, &claim.namespace, &claim.name, spec, sources.input(claim));
     sources.objects.iter().for_each(|object| start.put(object.document.value.clone()));
 
@@ -108,7 +103,7 @@ fn finish(
     )])
 }
 
-fn unreadable(error: WireError) -> Vec<Fault> {
+pub(super) fn unreadable(error: WireError) -> Vec<Fault> {
     vec![Fault::new("input", "TooDeep", error.to_string(), "flatten the Input or the settings")]
 }
 
@@ -129,7 +124,7 @@ fn make_up(hub: &mut Hub, sources: &Sources, claim: &Claim, fault: &Fault) -> Op
         ("PullSecretMissing", _) => {
             Some(setting(hub, json!({"namespace": "placeholder", "name": "placeholder", "key": "placeholder"})))
         }
-        ("SecretMissing", "settings.azure.pullSecretRef") => {
+        ("SecretMissing", "settings.azure.pullSecretRef" | "settings.signOn.clientSecretRef") => {
             let part = |name: &str| {
                 sources
                     .setting(claim, &format!("{field}.{name}"))
@@ -137,7 +132,8 @@ fn make_up(hub: &mut Hub, sources: &Sources, claim: &Claim, fault: &Fault) -> Op
             };
             let [namespace, name, key] = ["namespace", "name", "key"].map(|name| part(name).unwrap_or("placeholder"));
             hub.put(cloud::secret(namespace, name, key, "{}"));
-            Some(format!("the pull secret {namespace}/{name} was not given; using a placeholder"))
+            let what = if field.ends_with("pullSecretRef") { "pull secret" } else { "sign-on client's Secret" };
+            Some(format!("the {what} {namespace}/{name} was not given; using a placeholder"))
         }
         ("SecretMissing" | "ObjectIdMissing", _) => {
             let reference = field_of(&hub.composite, field)?;

@@ -1,24 +1,19 @@
-//! Sorts documents into claims, settings, Secrets and Compositions, and finds the line of a fault.
+//! Sorts documents into claims, settings, Secrets and Compositions.
 
-use std::fmt;
+use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
+use super::diagnostic::MISREAD;
 use super::hub::ObjectId;
-use crate::api::claim::{API_VERSION, GROUP};
+use super::origin::step_of;
+use super::{Diagnostic, Located, Subject};
+use crate::api::claim::{API_VERSION, GROUP, MACHINERY};
 use crate::api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL};
 use crate::api::shape::Shape;
-use crate::api::{Fault, input, merge, quoted, suggestion};
+use crate::api::{Fault, access, merge, quoted, suggestion};
 use crate::layout::{KINDS, KindProfile};
-use crate::manifest::{Document, Position};
-
-/// A document and the file that it came from.
-#[derive(Clone)]
-pub struct Located {
-    pub file: String,
-    pub document: Document,
-}
 
 pub struct Claim {
     pub profile: &'static KindProfile,
@@ -27,201 +22,243 @@ pub struct Claim {
     pub source: Located,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Severity {
-    Error,
-    Warning,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Diagnostic {
-    pub severity: Severity,
-    pub file: String,
-    /// `None` if the file as a whole is at fault.
-    pub position: Option<Position>,
-    pub fault: Fault,
+/// A `ClusterAccess`.
+pub struct Access {
+    pub namespace: String,
+    pub name: String,
+    pub source: Located,
 }
 
 #[derive(Default)]
 pub struct Sources {
     pub claims: Vec<Claim>,
+    pub accesses: Vec<Access>,
     /// EnvironmentConfigs and Secrets, as the API server would store them.
     pub objects: Vec<Located>,
-    compositions: Vec<Located>,
+    /// Those with a step that runs Slipway.
+    pub(super) compositions: Vec<Located>,
+    /// Places in `objects`: by id, and of the profiles by their namespace.
+    pub(super) places: BTreeMap<ObjectId, usize>,
+    pub(super) profiles: BTreeMap<String, Vec<usize>>,
+    /// Where each claim was first defined.
+    names: BTreeMap<ObjectId, String>,
 }
 
-impl fmt::Display for Diagnostic {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Fault { field, message, remedy, .. } = &self.fault;
-        let place = self.position.map(|at| format!(":{}:{}", at.line, at.column)).unwrap_or_default();
-        let severity = if self.severity == Severity::Error { "error" } else { "warning" };
-        let field = if field.is_empty() { String::new() } else { format!("{field}: ") };
-        write!(f, "{}{place}: {severity}: {field}{message}\n  remedy: {remedy}", self.file)
+impl Subject for Claim {
+    fn composite_kind(&self) -> &'static str {
+        self.profile.api.composite_kind
+    }
+
+    fn namespace(&self) -> &str {
+        &self.namespace
+    }
+
+    fn source(&self) -> &Located {
+        &self.source
+    }
+}
+
+impl Subject for Access {
+    fn composite_kind(&self) -> &'static str {
+        access::COMPOSITE_KIND
+    }
+
+    fn namespace(&self) -> &str {
+        &self.namespace
+    }
+
+    fn source(&self) -> &Located {
+        &self.source
     }
 }
 
 impl Located {
-    fn error(&self, fault: Fault) -> Diagnostic {
-        self.diagnostic(Severity::Error, &fault.field.clone(), fault)
-    }
-
-    fn diagnostic(&self, severity: Severity, at: &str, fault: Fault) -> Diagnostic {
-        Diagnostic { severity, file: self.file.clone(), position: Some(self.document.position(at)), fault }
+    /// What a tenant wrote. A claim that was read back from a hub also has Crossplane's fields.
+    pub(super) fn spec(&self) -> Value {
+        let fields = self.document.value["spec"].as_object().into_iter().flatten();
+        fields.filter(|(key, _)| !MACHINERY.contains(&key.as_str())).map(|(key, value)| (key, value.clone())).collect()
     }
 }
 
 impl Sources {
     /// Takes one document. Kinds that have no part in composing are skipped.
     /// `namespace` is the one asked for on the command line.
-    pub fn add(&mut self, mut source: Located, namespace: Option<&str>) -> Result<(), Vec<Diagnostic>> {
+    ///
+    /// A document with faults is kept if it can be told what it is, so that its other faults are found too.
+    pub fn add(&mut self, source: Located, namespace: Option<&str>) -> Result<(), Vec<Diagnostic>> {
         let object = &source.document.value;
         let (api_version, kind) =
             (object["apiVersion"].as_str().unwrap_or_default(), object["kind"].as_str().unwrap_or_default());
-        let profiles = KINDS.map(|kind| kind.profile());
-        let fault = match (profiles.iter().find(|profile| profile.api.kind.eq_ignore_ascii_case(kind)), kind) {
-            (Some(profile), _) if api_version != API_VERSION => {
-                let message = format!("is {}, which has no {}", quoted(api_version), profile.api.kind);
-                Fault::new("apiVersion", "UnknownKind", message, format!("write {API_VERSION}"))
+        let kinds = || KINDS.iter().map(|kind| kind.profile().api.kind).chain([access::KIND]);
+        // Another project may have a kind that is spelt much the same.
+        let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
+        let is_meant =
+            group.is_empty() || strsim::damerau_levenshtein(group, GROUP) <= 4 || matches!(kind, "Aro" | "Rosa");
+        let errors = match (kinds().find(|known| is_meant && known.eq_ignore_ascii_case(kind)), kind) {
+            (Some(known), _) if api_version != API_VERSION => {
+                let message = format!("is {}, which has no {known}", quoted(api_version));
+                vec![source.error(Fault::new("apiVersion", "UnknownKind", message, format!("write {API_VERSION}")))]
             }
-            (Some(profile), _) if profile.api.kind == kind => return self.add_claim(profile, source, namespace),
+            (Some(known), _) if known == kind => self.add_claim(known, source, namespace),
             _ if api_version.starts_with(GROUP) => {
-                let remedy = suggestion(kind, profiles.map(|profile| profile.api.kind));
-                Fault::new("kind", "UnknownKind", format!("{} is not a kind of claim", quoted(kind)), remedy)
+                let message = format!("{} is not a kind of claim", quoted(kind));
+                vec![source.error(Fault::new("kind", "UnknownKind", message, suggestion(kind, kinds())))]
             }
-            (_, "Composition") => {
+            (_, "Composition") if let Some(step) = step_of(object) => {
+                let errors = misread(&source, &[&format!("spec.pipeline[{step}].input.settings")]);
                 self.compositions.push(source);
-                return Ok(());
+                errors
             }
-            (_, "Secret" | ENVIRONMENT_KIND) => {
-                if kind == "Secret" {
-                    store_secret(&mut source.document.value, namespace.unwrap_or("default"));
-                }
-                let id = ObjectId::of(&source.document.value);
-                match self.objects.iter().find(|known| ObjectId::of(&known.document.value) == id) {
-                    Some(earlier) => repeated(&id.name, earlier),
-                    None => {
-                        self.objects.push(source);
-                        return Ok(());
-                    }
-                }
+            (_, "Composition") if is_enforced(object) => {
+                let message = "has no step that runs function-slipway, so Crossplane would delete all that it composed";
+                vec![source.error(Fault::new("spec.pipeline", "StepMissing", message, "put the step back"))]
             }
-            _ => return Ok(()),
+            // SOPS leaves the keys in place, and the values are no use without its key.
+            (_, "Secret") if object["sops"].is_null() => self.add_object(source, namespace),
+            (_, ENVIRONMENT_KIND) => self.add_object(source, namespace),
+            _ => Vec::new(),
         };
-        Err(vec![source.error(fault)])
+        if errors.is_empty() { Ok(()) } else { Err(errors) }
     }
 
-    fn add_claim(
-        &mut self,
-        profile: &'static KindProfile,
-        source: Located,
-        asked_for: Option<&str>,
-    ) -> Result<(), Vec<Diagnostic>> {
+    /// The XRDs enforce one Composition each. With this it wins over any other, as it does on a hub.
+    pub fn prefer_enforced_compositions(&mut self) {
+        self.compositions.sort_by_key(|composition| is_enforced(&composition.document.value));
+    }
+
+    /// Drops the others, as no claim on a hub uses them.
+    pub fn keep_enforced_compositions(&mut self) {
+        self.compositions.retain(|composition| is_enforced(&composition.document.value));
+    }
+
+    /// The EnvironmentConfigs that are settings or profiles.
+    pub fn configs(&self) -> impl Iterator<Item = &Located> {
+        self.objects.iter().filter(|object| is_settings(&object.document.value))
+    }
+
+    pub fn compositions(&self) -> &[Located] {
+        &self.compositions
+    }
+
+    pub(super) fn object(&self, kind: &str, namespace: &str, name: &str) -> Option<&Located> {
+        let id = ObjectId { kind: kind.to_owned(), namespace: namespace.to_owned(), name: name.to_owned() };
+        self.places.get(&id).map(|index| &self.objects[*index])
+    }
+
+    fn add_object(&mut self, mut source: Located, namespace: Option<&str>) -> Vec<Diagnostic> {
+        let object = &mut source.document.value;
+        if object["kind"] == "Secret" {
+            store_secret(object, namespace.unwrap_or("default"));
+        } else if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
+            // The kind has no namespaces, so the API server drops one that kustomize has added.
+            metadata.remove("namespace");
+        }
+        let (object, index) = (&source.document.value, self.objects.len());
+        let id = ObjectId::of(object);
+        if let Some(earlier) = self.places.get(&id) {
+            return vec![source.error(repeated(&id.name, &self.objects[*earlier].line_of("metadata.name")))];
+        }
+        let errors = if is_settings(object) { misread(&source, &["data", "metadata.labels"]) } else { Vec::new() };
+        if let Some(team) = object["metadata"]["labels"][PROFILE_LABEL].as_str().filter(|_| is_settings(object)) {
+            // By name, as the API server lists them.
+            let profiles = self.profiles.entry(team.to_owned()).or_default();
+            let place = profiles.partition_point(|it| ObjectId::of(&self.objects[*it].document.value) < id);
+            profiles.insert(place, index);
+        }
+        self.places.insert(id, index);
+        self.objects.push(source);
+        errors
+    }
+
+    fn add_claim(&mut self, kind: &str, source: Located, asked_for: Option<&str>) -> Vec<Diagnostic> {
         let object = &source.document.value;
         let mut faults = Vec::new();
-        let known = ["apiVersion", "kind", "metadata", "spec", "status"];
-        for key in
-            object.as_object().into_iter().flatten().map(|(key, _)| key).filter(|key| !known.contains(&key.as_str()))
-        {
-            faults.push(Fault::new(
-                key.escape_debug().to_string(),
-                "UnknownField",
-                "is not a known field",
-                suggestion(key, known),
-            ));
+        let (name, namespace) = read_names(object, asked_for, &mut faults);
+        let id = ObjectId { kind: kind.to_owned(), namespace: namespace.clone(), name: name.clone() };
+        if let Some(earlier) = self.names.get(&id).filter(|_| faults.is_empty()) {
+            let mut fault = repeated(&name, earlier);
+            if object["metadata"]["namespace"].is_null() {
+                fault.code = "NamespaceNeeded";
+                fault.remedy.push_str(", or give each its metadata.namespace");
+            }
+            faults.push(fault);
         }
-        if !object["spec"].is_null() {
+        let is_known = faults.is_empty();
+
+        let known = ["apiVersion", "kind", "metadata", "spec", "status"];
+        let keys = object.as_object().into_iter().flatten().map(|(key, _)| key);
+        for key in keys.filter(|key| !known.contains(&key.as_str())) {
+            let field = key.escape_debug().to_string();
+            faults.push(Fault::new(field, "UnknownField", "is not a known field", suggestion(key, known)));
+        }
+        if !object["spec"].is_null() && !object["spec"].is_object() {
             Shape::Map(Box::new(Shape::Any)).conform(&mut object["spec"].clone(), "spec", &mut faults);
         }
-        let mut text = |key: &str| {
-            let value = object["metadata"].get(key).filter(|value| !value.is_null())?;
-            Some(
-                Shape::Text(Vec::new())
-                    .read::<String>(value.clone(), &format!("metadata.{key}"), &mut faults)
-                    .unwrap_or_default(),
-            )
-        };
-        let (name, written) = (text("name"), text("namespace"));
-        if name.is_none() {
-            faults.push(Fault::new("metadata.name", "Required", "is missing", "give the claim a name"));
+        let mut errors: Vec<Diagnostic> = faults.into_iter().map(|fault| source.error(fault)).collect();
+        errors.extend(misread(&source, &["spec", "metadata"]));
+        if is_known {
+            self.names.insert(id, source.line_of("metadata.name"));
+            match KINDS.iter().map(|kind| kind.profile()).find(|profile| profile.api.kind == kind) {
+                Some(profile) => self.claims.push(Claim { profile, namespace, name, source }),
+                None => self.accesses.push(Access { namespace, name, source }),
+            }
         }
-        if let Some((written, asked_for)) =
-            written.as_deref().zip(asked_for).filter(|(written, asked_for)| written != asked_for)
-        {
-            let message = format!("is {}, but -n asks for {}", quoted(written), quoted(asked_for));
-            faults.push(Fault::new(
-                "metadata.namespace",
-                "NamespaceMismatch",
-                message,
-                "leave out -n, which is for claims that name no namespace",
-            ));
-        }
-        let (name, namespace) =
-            (name.unwrap_or_default(), written.unwrap_or_else(|| asked_for.unwrap_or("default").to_owned()));
-        let is_same = |claim: &&Claim| {
-            (claim.profile.api.kind, &claim.namespace, &claim.name) == (profile.api.kind, &namespace, &name)
-        };
-        faults.extend(self.claims.iter().find(is_same).map(|earlier| repeated(&name, &earlier.source)));
-        if !faults.is_empty() {
-            return Err(faults.into_iter().map(|fault| source.error(fault)).collect());
-        }
-        self.claims.push(Claim { profile, namespace, name, source });
-        Ok(())
-    }
-
-    /// The last Composition for a claim's kind, and the index of its Slipway step.
-    pub fn step(&self, claim: &Claim) -> Option<(&Located, usize)> {
-        let is_ours = |step: &Value| {
-            step["input"]["apiVersion"] == input::API_VERSION
-                || step["functionRef"]["name"].as_str().is_some_and(|name| name.ends_with("function-slipway"))
-        };
-        self.compositions.iter().rev().find_map(|composition| {
-            let spec = &composition.document.value["spec"];
-            let index = spec["pipeline"].as_array()?.iter().position(is_ours)?;
-            (spec["compositeTypeRef"]["kind"] == claim.profile.api.composite_kind).then_some((composition, index))
-        })
-    }
-
-    pub fn input(&self, claim: &Claim) -> Value {
-        let input = self
-            .step(claim)
-            .map(|(composition, index)| &composition.document.value["spec"]["pipeline"][index]["input"]);
-        input.filter(|input| input.is_object()).cloned().unwrap_or_else(|| json!({}))
-    }
-
-    /// Where a field of the Input stands in the Composition.
-    fn in_input(&self, claim: &Claim, field: &str) -> Option<(&Located, String)> {
-        self.step(claim).map(|(composition, index)| (composition, format!("spec.pipeline[{index}].{field}")))
-    }
-
-    /// The layer that has the last word on a field such as `settings.vault.mount`, and its path there.
-    pub fn setting(&self, claim: &Claim, field: &str) -> Option<(&Located, String)> {
-        let path = format!("data{}", field.strip_prefix("settings")?);
-        let config = |test: &dyn Fn(&Value) -> bool| {
-            let is_it = |object: &Value| object["kind"] == ENVIRONMENT_KIND && test(&object["metadata"]);
-            self.objects.iter().rfind(|object| is_it(&object.document.value)).map(|config| (config, path.clone()))
-        };
-        let profile = config(&|metadata| metadata["labels"][PROFILE_LABEL] == claim.namespace);
-        let installation = config(&|metadata| metadata["name"] == INSTALLATION_CONFIG);
-        let layers = [profile, installation, self.in_input(claim, &format!("input.{field}"))];
-        layers.into_iter().flatten().find(|(source, path)| source.document.get(path).is_some())
-    }
-
-    /// Points a fault at the document that it comes from; failing that, at the claim.
-    pub fn locate(&self, claim: &Claim, severity: Severity, fault: Fault) -> Diagnostic {
-        let field = &fault.field;
-        let place = if field.starts_with("input") { self.in_input(claim, field) } else { self.setting(claim, field) };
-        let (source, path) = place.unwrap_or_else(|| (&claim.source, field.clone()));
-        source.diagnostic(severity, &path, fault)
+        errors
     }
 }
 
-fn repeated(name: &str, earlier: &Located) -> Fault {
-    let message = format!(
-        "{} is also defined at {}:{}",
-        quoted(name),
-        earlier.file,
-        earlier.document.position("metadata.name").line
-    );
+/// A claim's name and namespace.
+fn read_names(claim: &Value, asked_for: Option<&str>, faults: &mut Vec<Fault>) -> (String, String) {
+    let mut text = |key: &str| {
+        let value = claim["metadata"].get(key).filter(|value| !value.is_null())?;
+        let read = Shape::Text(Vec::new()).read::<String>(value.clone(), &format!("metadata.{key}"), faults);
+        Some(read.unwrap_or_default())
+    };
+    let (name, written) = (text("name"), text("namespace"));
+    if name.is_none() {
+        faults.push(Fault::new("metadata.name", "Required", "is missing", "give the claim a name"));
+    }
+    if let Some((written, asked_for)) = written.as_deref().zip(asked_for).filter(|(written, asked)| written != asked) {
+        let message = format!("is {}, but -n asks for {}", quoted(written), quoted(asked_for));
+        let remedy = "leave out -n, which is for claims that name no namespace";
+        faults.push(Fault::new("metadata.namespace", "NamespaceMismatch", message, remedy));
+    }
+    (name.unwrap_or_default(), written.unwrap_or_else(|| asked_for.unwrap_or("default").to_owned()))
+}
+
+fn is_settings(object: &Value) -> bool {
+    let metadata = &object["metadata"];
+    object["kind"] == ENVIRONMENT_KIND
+        && (metadata["name"] == INSTALLATION_CONFIG || !metadata["labels"][PROFILE_LABEL].is_null())
+}
+
+/// The name that the XRD of a composite kind enforces.
+pub(super) fn enforced_name(composite_kind: &Value) -> Option<String> {
+    let clusters = KINDS.iter().map(|kind| kind.profile().api).map(|api| (api.composite_kind, api.slug));
+    let (_, slug) =
+        clusters.chain([(access::COMPOSITE_KIND, access::SLUG)]).find(|(kind, _)| composite_kind == kind)?;
+    Some(format!("slipway-{slug}"))
+}
+
+fn is_enforced(composition: &Value) -> bool {
+    let enforced = enforced_name(&composition["spec"]["compositeTypeRef"]["kind"]);
+    enforced.is_some_and(|name| composition["metadata"]["name"] == name)
+}
+
+fn misread(source: &Located, parents: &[&str]) -> Vec<Diagnostic> {
+    let is_within = |field: &str| parents.iter().any(|it| field.strip_prefix(it).is_some_and(|it| it.starts_with('.')));
+    let found = source.document.misread().filter(|(field, _)| is_within(field));
+    let remedy = "put it in quotes or, if it is meant as a number or a boolean, write that plainly";
+    found
+        .map(|(field, message)| {
+            let fault = Fault::new(field.escape_debug().to_string(), MISREAD, message, remedy);
+            source.diagnostic(super::Severity::Error, field, fault)
+        })
+        .collect()
+}
+
+fn repeated(name: &str, earlier: &str) -> Fault {
+    let message = format!("{} is also defined at {earlier}", quoted(name));
     Fault::new("metadata.name", "Repeated", message, "keep one of the two")
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 
 use super::dependencies::{Dependency, Dependent};
@@ -27,7 +28,8 @@ pub struct Context<R: Managed> {
     pub(super) stored: ManagedStatus<R::AtProvider>,
     pub(super) draft: Draft,
     pub(super) events: Vec<Event>,
-    shared: Arc<Shared>,
+    pub(super) wake_at: Option<Timestamp>,
+    pub(super) shared: Arc<Shared>,
     dependent: Dependent,
 }
 
@@ -39,6 +41,7 @@ impl<R: Managed> Context<R> {
             at_provider: stored.at_provider.clone(),
             draft: Draft::new(&stored.conditions, resource.meta().generation),
             events: Vec::new(),
+            wake_at: None,
             timeout,
             stored,
             resource,
@@ -106,6 +109,16 @@ impl<R: Managed> Context<R> {
     /// Removes a condition of the kind's own.
     pub fn remove_condition(&mut self, type_: &str) {
         self.draft.remove(type_);
+    }
+
+    /// Asks for a pass at this time, should none come sooner.
+    pub fn wake_at(&mut self, time: Timestamp) {
+        self.wake_at = Some(self.wake_at.map_or(time, |asked| asked.min(time)));
+    }
+
+    /// Stores an annotation now, for what must outlast the status, which a restore drops.
+    pub async fn annotate(&mut self, key: &str, value: &str) -> Result<(), Error> {
+        super::pass::patch_metadata(self, serde_json::json!({"annotations": {key: value}})).await
     }
 
     /// Stores the status now, for what must be on record before an outside write.

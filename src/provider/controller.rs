@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use futures::future::BoxFuture;
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt};
+use k8s_openapi::jiff::Timestamp;
 use kube::core::ApiResource;
 use kube::runtime::controller::{Action, Controller};
 use kube::runtime::reflector::{self, ObjectRef, Store};
@@ -52,6 +53,7 @@ impl Controllers {
         let metrics = Metrics::new(&mut registry);
         let (store, writer) = reflector::store();
         let shared = Arc::new(Shared::new(kube, store.clone(), options.service_account_token.clone()));
+        shared.keeper.schedule.register_metric(&mut registry);
         let configs = ConfigKeeper::new(shared.clone(), store.clone(), &options);
         let (listed, secrets_listed) = oneshot::channel();
         Self {
@@ -72,6 +74,7 @@ impl Controllers {
         let (waker, woken) = Waker::new(&K::Resource::kind(&()));
         self.metrics.count_objects(&store);
         kind.register_metrics(&mut self.registry, &store);
+        self.shared.keeper.users.add::<K>(&store);
         self.configs.count(Users::of(&store));
         let runner = Arc::new(Runner {
             kind,
@@ -181,21 +184,24 @@ impl<K: Kind> Runner<K> {
         let name = cached.name_any();
         let asked = cached.annotations().get(POLL_INTERVAL).and_then(|text| parse_duration(text).ok());
         let poll = asked.map_or(self.options.poll_interval, |asked| asked.max(Duration::from_secs(1)));
+        let mut wake_at = None;
         // The pass is allocated only when its turn comes, so that a long queue stays small.
-        let pass = async { Box::pin(self.pass(&name)).await };
-        match self.pace.in_turn(&name, pass).await {
-            Some(Ok(Outcome::Settled)) => Action::requeue(self.pace.settled(&name, poll)),
-            Some(Ok(Outcome::Unfinished)) => Action::requeue(self.pace.unsettled(&name, "Unfinished", poll)),
-            Some(Err(error)) => Action::requeue(self.pace.unsettled(&name, error.reason, poll)),
+        let pass = async { Box::pin(self.pass(&name, &mut wake_at)).await };
+        let wait = match self.pace.in_turn(&name, pass).await {
+            Some(Ok(Outcome::Settled)) => self.pace.settled(&name, poll),
+            Some(Ok(Outcome::Unfinished)) => self.pace.unsettled(&name, "Unfinished", poll),
+            Some(Err(error)) => self.pace.unsettled(&name, error.reason, poll),
             Some(Ok(Outcome::Released)) => {
                 self.forget(&name);
-                Action::await_change()
+                return Action::await_change();
             }
-            Some(Ok(Outcome::Paused)) | None => Action::await_change(),
-        }
+            Some(Ok(Outcome::Paused)) | None => return Action::await_change(),
+        };
+        let asked = wake_at.map(|time| Duration::try_from(time.duration_since(Timestamp::now())).unwrap_or_default());
+        Action::requeue(asked.map_or(wait, |asked| asked.min(wait)))
     }
 
-    async fn pass(&self, name: &str) -> Result<Outcome, Error> {
+    async fn pass(&self, name: &str, wake_at: &mut Option<Timestamp>) -> Result<Outcome, Error> {
         let started = Instant::now();
         // The cache can lag behind our own last write, and a pass must not repeat what that write recorded.
         let api = Api::<K::Resource>::all(self.shared.kube.clone());
@@ -204,7 +210,9 @@ impl<K: Kind> Runner<K> {
             Ok(Some(resource)) => {
                 let mut cx =
                     Context::new(resource, self.shared.clone(), self.waker.dependent(name), self.options.timeout);
-                pass::run(&self.kind, &mut cx).await
+                let result = pass::run(&self.kind, &mut cx).await;
+                *wake_at = cx.wake_at;
+                result
             }
             Ok(None) => Ok(Outcome::Released),
             Err(error) => {

@@ -6,7 +6,7 @@ use kube::runtime::reflector::Store;
 use prometheus_client::registry::Registry;
 
 use super::{Context, Error};
-use crate::api::provider::Managed;
+use crate::api::provider::{Managed, VaultEntryRef};
 
 /// The outside calls of one kind. The loop does everything else.
 ///
@@ -19,6 +19,8 @@ pub trait Kind: Send + Sync + 'static {
     type Resource: Managed;
     /// What `observe` hands on to the call that follows it.
     type Found: Send;
+    /// Whether a deletion takes rights away, and so must not wait for other controllers' finalizers.
+    const REVOKES: bool = false;
 
     /// The outside identity that the spec asks for. The loop records it as `crossplane.io/external-name` before the
     /// first write, and refuses a spec that later names another.
@@ -50,6 +52,32 @@ pub trait Kind: Send + Sync + 'static {
         cx: &mut Context<Self::Resource>,
         found: Self::Found,
     ) -> impl Future<Output = Result<(), Error>> + Send;
+
+    /// Sees every error that ends a pass, the loop's own included, before it becomes conditions.
+    fn stopped(&self, _cx: &mut Context<Self::Resource>, error: Error) -> Error {
+        error
+    }
+
+    /// Work that the object's readiness must not wait for. It follows each pass that was allowed to update, once the
+    /// status has been stored, and needs a deadline of its own.
+    fn maintain(&self, _cx: &mut Context<Self::Resource>) -> impl Future<Output = ()> + Send {
+        async {}
+    }
+
+    /// Follows each pass that could not finish a deletion, once the status has been stored.
+    fn linger(&self, _cx: &mut Context<Self::Resource>) -> impl Future<Output = ()> + Send {
+        async {}
+    }
+
+    /// The last call, when the outside thing is gone. It cannot keep the object.
+    fn depart(&self, _cx: &mut Context<Self::Resource>) -> impl Future<Output = ()> + Send {
+        async {}
+    }
+
+    /// Whether the object has a part in keeping the provider's credential for the cluster of this entry.
+    fn uses_entry(_resource: &Self::Resource, _entry: &VaultEntryRef) -> bool {
+        false
+    }
 
     /// The names of objects to look at now, from the kind's own watches. Secrets read through the context, and the
     /// ProviderConfig, are watched already.

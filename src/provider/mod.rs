@@ -3,9 +3,12 @@
 //! `server` starts and stops the process. For each [`Kind`], `controller` turns watches and timers into passes, and
 //! `pass` takes one object through Crossplane's conventions, calling the kind for all that lies outside.
 
+mod access_grant;
+mod cluster_login;
 mod config;
 mod context;
 mod controller;
+mod credential;
 mod dependencies;
 mod error;
 mod events;
@@ -22,6 +25,7 @@ mod policy;
 mod server;
 mod shared;
 mod status;
+mod turns;
 mod vault_publication;
 mod watch;
 
@@ -35,4 +39,6 @@ fn add_kinds(controllers: &mut controller::Controllers) {
     controllers.add(vault_publication::Publisher::default());
     controllers.add(fleet_registration::FleetRegistrations::default());
     controllers.add(gitops_seed::GitOpsSeeds::default());
+    controllers.add(access_grant::AccessGrants);
+    controllers.add(cluster_login::ClusterLogins);
 }

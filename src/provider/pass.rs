@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use kube::api::{Patch, PatchParams};
-use kube::{Api, Resource, ResourceExt};
+use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
 
 use super::policy::Policy;
@@ -13,7 +13,7 @@ use crate::api::provider::Managed;
 
 const FINALIZER: &str = "finalizer.managedresource.crossplane.io";
 pub(super) const EXTERNAL_NAME: &str = "crossplane.io/external-name";
-const PAUSED: &str = "crossplane.io/paused";
+pub(super) const PAUSED: &str = "crossplane.io/paused";
 /// Reporting has a deadline of its own, so that a pass which ran out of time can say so.
 const REPORT_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -32,18 +32,31 @@ pub(super) enum Outcome {
 
 /// Acts, then reports. Every path ends in the same status write.
 pub(super) async fn run<K: Kind>(kind: &K, cx: &mut Context<K::Resource>) -> Result<Outcome, Error> {
-    let result = within(cx.timeout, act(kind, cx)).await;
+    let result = within(cx.timeout, act(kind, cx)).await.map_err(|error| kind.stopped(cx, error));
     conclude(cx, &result);
+    report(cx, &result).await?;
+    if cx.is_deleting() && result.is_err() {
+        kind.linger(cx).await;
+    }
+    let is_refused = result.as_ref().is_err_and(|error| error.severity == Severity::Refused);
+    let may_update = Policy::of(cx.resource.managed()).is_ok_and(|policy| policy.update);
+    if may_update && has_finalizer(&cx.resource) && !cx.is_deleting() && !is_refused && result != Ok(Outcome::Paused) {
+        kind.maintain(cx).await;
+        report(cx, &result).await?;
+    }
+    result
+}
+
+async fn report<R: Managed>(cx: &mut Context<R>, result: &Result<Outcome, Error>) -> Result<(), Error> {
     within(REPORT_TIMEOUT, async {
-        let stored = if result == Ok(Outcome::Released) { Ok(()) } else { status::store(cx, true).await };
+        let stored = if *result == Ok(Outcome::Released) { Ok(()) } else { status::store(cx, true).await };
         for event in std::mem::take(&mut cx.events) {
             events::record(&cx.kube, cx.resource.object_ref(&()), event).await;
         }
         stored.map_err(|error| Error::kube("store the status", &error))
     })
     .await
-    .inspect_err(|error| tracing::warn!(reason = error.reason, "{error}"))?;
-    result
+    .inspect_err(|error| tracing::warn!(reason = error.reason, "{error}"))
 }
 
 /// The kube client retries for minutes, and a cluster may accept a connection and then say nothing.
@@ -117,7 +130,7 @@ fn settle<R: Managed>(cx: &mut Context<R>, readiness: Readiness) -> Result<Outco
 async fn delete<K: Kind>(kind: &K, cx: &mut Context<K::Resource>) -> Result<Outcome, Error> {
     set_ready(cx, &Readiness::waiting("Deleting", ""));
     // Whoever else holds the object may still need what it stands for.
-    if let Some(other) = cx.resource.finalizers().iter().find(|finalizer| *finalizer != FINALIZER) {
+    if let Some(other) = cx.resource.finalizers().iter().find(|finalizer| !K::REVOKES && *finalizer != FINALIZER) {
         return Err(Error::waiting("Deleting", format!("waiting for the finalizer {other} to be removed")));
     }
     let seen = kind.observe(cx).await?;
@@ -130,10 +143,11 @@ async fn delete<K: Kind>(kind: &K, cx: &mut Context<K::Resource>) -> Result<Outc
     if cx.events.is_empty() {
         cx.event("DeletedExternalResource", format!("{} is gone", K::external_name(&cx.resource)));
     }
+    kind.depart(cx).await;
     release(cx).await
 }
 
-fn has_finalizer(resource: &impl Managed) -> bool {
+pub(super) fn has_finalizer(resource: &impl Managed) -> bool {
     resource.finalizers().iter().any(|finalizer| finalizer == FINALIZER)
 }
 
@@ -154,7 +168,7 @@ async fn release<R: Managed>(cx: &mut Context<R>) -> Result<Outcome, Error> {
     patch_metadata(cx, metadata).await.map(|()| Outcome::Released)
 }
 
-async fn patch_metadata<R: Managed>(cx: &mut Context<R>, mut metadata: Value) -> Result<(), Error> {
+pub(super) async fn patch_metadata<R: Managed>(cx: &mut Context<R>, mut metadata: Value) -> Result<(), Error> {
     // A merge patch replaces a list whole, so it must fail if anyone has changed the object meanwhile.
     metadata["resourceVersion"] = json!(cx.resource.resource_version());
     let patch = Patch::Merge(json!({"metadata": metadata}));
@@ -167,7 +181,7 @@ async fn patch_metadata<R: Managed>(cx: &mut Context<R>, mut metadata: Value) ->
         Err(kube::Error::Api(status)) if status.is_conflict() && !cx.draft.holds("Ready") => {
             Err(Error::waiting(if cx.is_deleting() { "Deleting" } else { "Creating" }, ""))
         }
-        Err(error) => Err(Error::kube("update the finalizers", &error)),
+        Err(error) => Err(Error::kube("update the object's metadata", &error)),
     }
 }
 

@@ -1,4 +1,4 @@
-//! What all passes share: the client, the ProviderConfigs, and a Vault session for each of those.
+//! What all passes share: the client, the clusters' logins, the ProviderConfigs, and a Vault session for each of those.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -12,13 +12,18 @@ use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
 
 use super::Error;
+use super::credential::Keeper;
 use super::dependencies::{Dependencies, Dependency, Dependent};
+use super::turns::Turns;
 use crate::api::provider::{ProviderConfig, SecretKeyRef, SecretRef, VaultAuth, VaultConfig};
 use crate::vault::{self, Login};
 
 pub(super) struct Shared {
     pub kube: kube::Client,
     pub dependencies: Dependencies,
+    pub keeper: Keeper,
+    /// By the Vault entries that grants deliver to.
+    pub deliveries: Turns,
     configs: Store<ProviderConfig>,
     service_account_token: PathBuf,
     /// Only the Secrets that ProviderConfigs name. A change removes the cell, so a read that was under way at that
@@ -37,8 +42,8 @@ struct SessionKey {
 
 impl Shared {
     pub fn new(kube: kube::Client, configs: Store<ProviderConfig>, service_account_token: PathBuf) -> Self {
-        let (dependencies, config_secrets, sessions) = Default::default();
-        Self { kube, dependencies, configs, service_account_token, config_secrets, sessions }
+        let (dependencies, keeper, deliveries, config_secrets, sessions) = Default::default();
+        Self { kube, dependencies, keeper, deliveries, configs, service_account_token, config_secrets, sessions }
     }
 
     pub async fn config(&self, name: &str) -> Result<Arc<ProviderConfig>, Error> {

@@ -91,7 +91,12 @@ pub(super) async fn store<R: Managed>(cx: &mut Context<R>, finished: bool) -> ku
         {"op": "add", "path": "/status", "value": new},
     ]));
     let patch = Patch::Json::<()>(patch.map_err(kube::Error::SerdeError)?);
-    Api::<R>::all(cx.kube.clone()).patch_status(&cx.resource.name_any(), &PatchParams::default(), &patch).await?;
+    let api = Api::<R>::all(cx.kube.clone());
+    let patched = api.patch_status(&cx.resource.name_any(), &PatchParams::default(), &patch).await?;
+    // Or a later change of the finalizers in this pass would conflict with this very write.
+    if patched.meta().generation == cx.resource.meta().generation && patched.finalizers() == cx.resource.finalizers() {
+        cx.resource.meta_mut().resource_version = patched.resource_version();
+    }
     cx.stored = new;
     Ok(())
 }

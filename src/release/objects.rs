@@ -111,13 +111,6 @@ fn failed(action: &'static str, at: &Address, error: kube::Error) -> Error {
         kube::Error::Api(status) if status.is_conflict() || status.message.contains("slipway-protect-claim") => {
             Error::Stale { action, object, cause: status.message }
         }
-        kube::Error::Api(status) => Error::Request { action, object, cause: status.message },
-        // Their text can quote a response or a credential plugin's output.
-        kube::Error::SerdeError(_) => Error::Request { action, object, cause: "the answer is not JSON".into() },
-        kube::Error::Auth(_) => Error::Request { action, object, cause: "the kubeconfig's login failed".into() },
-        other => {
-            let causes = std::iter::successors(Some(&other as &dyn std::error::Error), |error| error.source());
-            Error::Request { action, object, cause: causes.last().map(ToString::to_string).unwrap_or_default() }
-        }
+        other => Error::Request { action, object, cause: crate::lookup::cause_of(&other) },
     }
 }

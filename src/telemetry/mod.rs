@@ -1,5 +1,7 @@
 //! What both servers show an operator: JSON logs, Prometheus metrics, health endpoints and a clean stop.
 
+mod process;
+
 use std::convert::Infallible;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
@@ -18,6 +20,8 @@ use tokio::signal::unix::{SignalKind, signal};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
+
+pub(crate) use process::ProcessMetrics;
 
 /// Sends logs to stderr, one JSON object a line. `debug` opens up Slipway's own logs only.
 pub fn init_logs(debug: bool) {

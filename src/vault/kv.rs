@@ -187,7 +187,7 @@ impl Session {
         self.call(request).await?.success().map(drop)
     }
 
-    async fn detect(&self, mount: &str) -> Result<KvVersion, Error> {
+    pub(super) async fn detect(&self, mount: &str) -> Result<KvVersion, Error> {
         let reply = match self.call(|| DescribeMount(mount.to_owned())).await?.success() {
             // Vault does not tell a narrow token whether the mount is absent or forbidden.
             Err(Error::Denied(_)) => return Err(Error::NoMount(mount.to_owned())),

@@ -9,6 +9,7 @@ mod kv;
 mod login;
 mod path;
 mod transport;
+mod visit;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -18,6 +19,7 @@ pub use kv::{Data, Entry, HISTORY, KvVersion, Slot};
 pub use login::Login;
 pub use path::Location;
 pub use transport::Server;
+pub use visit::{Credential, Visit};
 
 /// A connection to one Vault. Clones share the token.
 #[derive(Clone)]

@@ -72,14 +72,17 @@ impl<'a> Object<'a> {
     }
 
     /// Looks up several keys in one scan. As in protobuf, the last of two equal keys wins.
+    #[inline]
     pub fn pick<const N: usize>(self, keys: [&str; N]) -> [Option<Node<'a>>; N] {
         let mut found = [None; N];
         for (key, value) in self.raw_entries() {
-            if let Some(slot) = keys.iter().position(|wanted| wanted.as_bytes() == key) {
+            // Most keys of one length differ in their first byte, which spares the call of a comparison.
+            let is_it = |wanted: &&str| wanted.as_bytes().first() == key.first() && wanted.as_bytes() == key;
+            if let Some(slot) = keys.iter().position(is_it) {
                 found[slot] = Some(value);
             }
         }
-        found.map(|value| value.and_then(Fields::into_node))
+        found.map(|value| self.0.nested(value?).into_node())
     }
 
     pub fn at(self, path: &[&str]) -> Option<Node<'a>> {
@@ -91,7 +94,9 @@ impl<'a> Object<'a> {
     }
 
     pub fn entries(self) -> impl Iterator<Item = (&'a str, Node<'a>)> {
-        self.raw_entries().filter_map(|(key, value)| Some((value.reader.text(key)?, value.into_node()?)))
+        let Self(fields) = self;
+        (self.raw_entries())
+            .filter_map(move |(key, value)| Some((fields.reader.text(key)?, fields.nested(value).into_node()?)))
     }
 
     pub fn is_empty(self) -> bool {
@@ -102,26 +107,14 @@ impl<'a> Object<'a> {
         self.0.rest
     }
 
-    fn raw_entries(self) -> impl Iterator<Item = (&'a [u8], Fields<'a>)> {
-        self.0.repeated().filter_map(|mut entry| {
-            let (mut key, mut value) = (None, None);
-            while let Some((field, payload)) = entry.next_field() {
-                match field {
-                    tag::FIRST if key.is_none() => key = Some(payload),
-                    tag::ENTRY_VALUE if value.is_none() => value = Some(payload),
-                    // No encoder sends a second key or value, and prost would check or merge the first.
-                    known if known >> 3 <= 2 => return entry.reader.fail(WireError::Malformed),
-                    _ => {}
-                }
-            }
-            Some((key.unwrap_or_default(), entry.nested(value.unwrap_or_default())))
-        })
+    fn raw_entries(mut self) -> impl Iterator<Item = Entry<'a>> {
+        std::iter::from_fn(move || self.0.next_entry())
     }
 }
 
 impl<'a> List<'a> {
-    pub fn iter(self) -> impl Iterator<Item = Node<'a>> {
-        self.0.repeated().filter_map(Fields::into_node)
+    pub fn iter(mut self) -> impl Iterator<Item = Node<'a>> {
+        std::iter::from_fn(move || self.0.next_item()).filter_map(Fields::into_node)
     }
 
     pub(super) fn bytes(self) -> &'a [u8] {
@@ -181,6 +174,9 @@ impl<'a> Node<'a> {
     }
 }
 
+/// A key, and its encoded `Value`.
+type Entry<'a> = (&'a [u8], &'a [u8]);
+
 /// The unread fields of one protobuf message.
 #[derive(Clone, Copy)]
 struct Fields<'a> {
@@ -193,22 +189,52 @@ impl<'a> Fields<'a> {
         Self { rest, reader: self.reader }
     }
 
+    /// The next key and value of a `Struct`. Skipping entries is most of what a pass reads.
+    #[inline(always)]
+    fn next_entry(&mut self) -> Option<Entry<'a>> {
+        if self.rest.is_empty() {
+            return None;
+        }
+        let (entry, rest) = match usual_entry(self.rest) {
+            Some(usual) => usual,
+            None => self.any_entry()?,
+        };
+        self.rest = rest;
+        Some(entry)
+    }
+
+    /// The next entry however it is written, and the bytes after it.
+    #[cold]
+    fn any_entry(mut self) -> Option<(Entry<'a>, &'a [u8])> {
+        let mut entry = self.next_item()?;
+        let (mut key, mut value) = (None, None);
+        while let Some((field, payload)) = entry.next_field() {
+            match field {
+                tag::FIRST if key.is_none() => key = Some(payload),
+                tag::ENTRY_VALUE if value.is_none() => value = Some(payload),
+                // No encoder sends a second key or value, and prost would check or merge the first.
+                known if known >> 3 <= 2 => return self.reader.fail(WireError::Malformed),
+                _ => {}
+            }
+        }
+        Some(((key.unwrap_or_default(), value.unwrap_or_default()), self.rest))
+    }
+
     /// The next field's tag and payload. Tags that no `Struct` message uses all come back as `u8::MAX`.
     #[inline]
     fn next_field(&mut self) -> Option<(u8, &'a [u8])> {
-        match *self.rest {
-            [] => None,
-            // Nearly every field has a one-byte tag and a one-byte length.
-            [field @ 8..0x80, length @ 0..0x80, ref rest @ ..] if field & 7 == 2 && rest.len() >= length.into() => {
-                let (payload, rest) = rest.split_at(length.into());
-                self.rest = rest;
-                Some((field, payload))
-            }
-            _ => self.any_field().or_else(|| {
-                self.rest = &[];
-                self.reader.fail(WireError::Malformed)
-            }),
+        let field = *self.rest.first()?;
+        if (8..0x80).contains(&field)
+            && field & 7 == 2
+            && let Some((payload, rest)) = short_field(self.rest, field)
+        {
+            self.rest = rest;
+            return Some((field, payload));
         }
+        self.any_field().or_else(|| {
+            self.rest = &[];
+            self.reader.fail(WireError::Malformed)
+        })
     }
 
     fn any_field(&mut self) -> Option<(u8, &'a [u8])> {
@@ -229,17 +255,15 @@ impl<'a> Fields<'a> {
         Some((u8::try_from(field).unwrap_or(u8::MAX), payload))
     }
 
-    /// The messages in field 1.
-    fn repeated(mut self) -> impl Iterator<Item = Fields<'a>> {
-        std::iter::from_fn(move || {
-            loop {
-                match self.next_field()? {
-                    (tag::FIRST, payload) => return Some(self.nested(payload)),
-                    (field, _) if field >> 3 == 1 => return self.reader.fail(WireError::Malformed),
-                    _ => {}
-                }
+    /// The next message in field 1.
+    fn next_item(&mut self) -> Option<Fields<'a>> {
+        loop {
+            match self.next_field()? {
+                (tag::FIRST, payload) => return Some(self.nested(payload)),
+                (field, _) if field >> 3 == 1 => return self.reader.fail(WireError::Malformed),
+                _ => {}
             }
-        })
+        }
     }
 
     /// Reads these fields as a `Value`. One without a kind is null; one with two is refused.
@@ -261,6 +285,25 @@ impl<'a> Fields<'a> {
             }
         }
         Some(node.unwrap_or(Node::Null))
+    }
+}
+
+/// An entry as every encoder writes it, the key and then the value, and the bytes after it.
+#[inline(always)]
+fn usual_entry(bytes: &[u8]) -> Option<(Entry<'_>, &[u8])> {
+    let (entry, rest) = short_field(bytes, tag::FIRST)?;
+    let (key, entry) = short_field(entry, tag::FIRST)?;
+    let (value, unread) = short_field(entry, tag::ENTRY_VALUE)?;
+    unread.is_empty().then_some(((key, value), rest))
+}
+
+/// The payload of `field` and the bytes after it, if its length takes one byte or two, as nearly all do.
+#[inline(always)]
+fn short_field(bytes: &[u8], field: u8) -> Option<(&[u8], &[u8])> {
+    match *bytes.strip_prefix(&[field])? {
+        [length @ 0..0x80, ref rest @ ..] => rest.split_at_checked(length.into()),
+        [low, high @ 0..0x80, ref rest @ ..] => rest.split_at_checked(usize::from(high) << 7 | usize::from(low & 0x7f)),
+        _ => None,
     }
 }
 

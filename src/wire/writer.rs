@@ -106,25 +106,40 @@ impl Writer {
         }
     }
 
+    #[inline]
     fn delimited(&mut self, field: u8, payload: &[u8]) {
-        self.bytes.push(field);
-        prost::encoding::encode_varint(payload.len() as u64, &mut self.bytes);
+        if let Some(length) = in_one_byte(payload.len()) {
+            self.bytes.extend_from_slice(&[field, length]);
+        } else {
+            self.bytes.push(field);
+            prost::encoding::encode_varint(payload.len() as u64, &mut self.bytes);
+        }
         self.bytes.extend_from_slice(payload);
     }
 
-    /// Leaves one byte for the length, which nearly always is enough, and makes room afterwards if not.
+    /// Leaves one byte for the length, which nearly always is enough.
+    #[inline]
     fn message<T>(&mut self, field: u8, inside: impl FnOnce(&mut Self) -> T) -> T {
-        self.bytes.extend([field, 0]);
+        self.bytes.extend_from_slice(&[field, 0]);
         let start = self.bytes.len();
         let result = inside(self);
+        match in_one_byte(self.bytes.len() - start) {
+            Some(length) => self.bytes[start - 1] = length,
+            None => self.insert_long_length(start),
+        }
+        result
+    }
+
+    fn insert_long_length(&mut self, start: usize) {
         let end = self.bytes.len();
         let length = (end - start) as u64;
         let extra = prost::encoding::encoded_len_varint(length) - 1;
-        if extra > 0 {
-            self.bytes.resize(end + extra, 0);
-            self.bytes.copy_within(start..end, start + extra);
-        }
+        self.bytes.resize(end + extra, 0);
+        self.bytes.copy_within(start..end, start + extra);
         prost::encoding::encode_varint(length, &mut &mut self.bytes[start - 1..]);
-        result
     }
+}
+
+fn in_one_byte(length: usize) -> Option<u8> {
+    u8::try_from(length).ok().filter(|length| *length < 0x80)
 }

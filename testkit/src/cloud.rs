@@ -3,6 +3,8 @@
 //! Like the real ones it gives an id only after a while, writes late-initialised fields and tags into the spec,
 //! refuses to create what names a missing parent, and refuses to delete what another resource still names.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -37,7 +39,15 @@ pub fn start(kube: &Kube, mirror: &Mirror) -> Controller {
 
 /// Whether this is a managed resource of AWS or Azure.
 pub fn is_cloud_resource(object: &Value) -> bool {
-    is_aws(object) || text(&object["apiVersion"]).contains("azure.upbound.io/")
+    is_of_a_cloud(text(&object["apiVersion"]))
+}
+
+fn is_of_a_cloud(api_version: &str) -> bool {
+    api_version.contains("aws.upbound.io/") || api_version.contains("azure.upbound.io/")
+}
+
+fn resources(mirror: &Mirror) -> Vec<Arc<Value>> {
+    mirror.select(|at| is_of_a_cloud(&at.api_version))
 }
 
 fn is_aws(object: &Value) -> bool {
@@ -46,7 +56,7 @@ fn is_aws(object: &Value) -> bool {
 
 /// Whether a resource with this id exists. Azure's ids ignore case.
 pub(crate) fn exists(mirror: &Mirror, id: &str) -> bool {
-    mirror.objects().iter().any(|object| is_cloud_resource(object) && id_of(object).eq_ignore_ascii_case(id))
+    resources(mirror).iter().any(|object| id_of(object).eq_ignore_ascii_case(id))
 }
 
 fn id_of(object: &Value) -> &str {
@@ -59,8 +69,8 @@ struct Cloud {
 }
 
 impl Reconciler for Cloud {
-    fn handles(&self, object: &Value) -> bool {
-        is_cloud_resource(object)
+    fn handles(&self, at: &Ref) -> bool {
+        is_of_a_cloud(&at.api_version)
     }
 
     async fn reconcile(&mut self, object: &Value) -> Result<()> {
@@ -93,9 +103,7 @@ impl Cloud {
         }
         let id = id_of(object);
         let names_it = |other: &Value| !id_of(other).is_empty() && parents(other).iter().any(|parent| parent == id);
-        if deletes_outside(object)
-            && self.mirror.objects().iter().any(|other| is_cloud_resource(other) && names_it(other))
-        {
+        if deletes_outside(object) && resources(&self.mirror).iter().any(|other| names_it(other)) {
             let refusal = unsynced(&format!("delete failed: DependencyViolation: {id} has dependencies"));
             return set_conditions(&self.kube, object, [unready("Deleting"), refusal]).await;
         }

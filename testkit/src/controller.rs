@@ -16,7 +16,7 @@ const BACK_OFF: Duration = Duration::from_secs(1);
 pub(crate) const MANAGED_FINALIZER: &str = "finalizer.managedresource.crossplane.io";
 
 pub(crate) trait Reconciler: Send + 'static {
-    fn handles(&self, object: &Value) -> bool;
+    fn handles(&self, at: &Ref) -> bool;
 
     /// Takes one step. It is called several times a second, so it must make no request when there is nothing to do.
     fn reconcile(&mut self, object: &Value) -> impl Future<Output = Result<()>> + Send;
@@ -36,11 +36,9 @@ impl Controller {
             let failures = || failures.lock().unwrap_or_else(PoisonError::into_inner);
             loop {
                 tokio::time::sleep(TICK).await;
-                for object in mirror.objects() {
-                    if !reconciler.handles(&object) {
-                        continue;
-                    }
-                    let at = Ref::of(&object);
+                for at in mirror.select(|at| reconciler.handles(at)).iter().map(|object| Ref::of(object)) {
+                    // A round can take long, and the object may have changed since it began.
+                    let Some(object) = mirror.get(&at) else { continue };
                     if failures().get(&at).is_some_and(|(when, _)| when.elapsed() < BACK_OFF) {
                         continue;
                     }

@@ -75,6 +75,7 @@ pub struct Process {
 struct State {
     child: Child,
     watchdog: Option<Watchdog>,
+    command: Option<Command>,
 }
 
 impl Process {
@@ -90,11 +91,38 @@ impl Process {
         let output = File::options().create(true).append(true).open(&log)?;
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
         let child = command.spawn().with_context(|| format!("cannot start {name} ({:?})", command.get_program()))?;
-        let process =
-            Self { name: name.into(), log, state: Mutex::new(State { child, watchdog: None }), _scratch: scratch };
-        let watchdog = Watchdog::arm(r#"kill -9 "$1""#, process.id().to_string())?;
-        process.state().watchdog = Some(watchdog);
+        let process = Self {
+            name: name.into(),
+            log,
+            state: Mutex::new(State { child, watchdog: None, command: None }),
+            _scratch: scratch,
+        };
+        process.watch()?;
         Ok(process)
+    }
+
+    /// Like [`Self::spawn`], for a process that [`Self::revive`] can start again.
+    pub fn revivable(name: &str, mut command: Command) -> Result<Self> {
+        let process = Self::spawn(name, &mut command)?;
+        process.state().command = Some(command);
+        Ok(process)
+    }
+
+    /// Starts the process again if it has ended, as a kubelet would. Its log goes on.
+    pub fn revive(&self) -> Result<()> {
+        if self.exit_status().is_none() {
+            return Ok(());
+        }
+        let mut state = self.state();
+        state.child = state.command.as_mut().context("it was not started as revivable")?.spawn()?;
+        drop(state);
+        self.watch()
+    }
+
+    fn watch(&self) -> Result<()> {
+        let watchdog = Watchdog::arm(r#"kill -9 "$1""#, self.id().to_string())?;
+        self.state().watchdog = Some(watchdog);
+        Ok(())
     }
 
     pub fn name(&self) -> &str {

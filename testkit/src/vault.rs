@@ -5,6 +5,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
+use crate::kube::{items, text};
 use crate::pki::{self, Ca};
 use crate::process::{Process, Scratch};
 use crate::{ports, tools, wait};
@@ -15,7 +16,17 @@ pub struct Vault {
     ca: Ca,
     root_token: String,
     unseal_key: String,
-    _scratch: Scratch,
+    scratch: Scratch,
+}
+
+/// One line of the audit log.
+#[derive(Debug)]
+pub struct Request {
+    /// RFC 3339, in UTC.
+    pub time: String,
+    /// Such as `read`, `create`, `update` or `delete`.
+    pub operation: String,
+    pub path: String,
 }
 
 impl Vault {
@@ -58,8 +69,7 @@ impl Vault {
         let process = Process::spawn("vault", &mut command)?;
         process.wait_for_port(port).await?;
 
-        let mut vault =
-            Self { process, address, ca, root_token: String::new(), unseal_key: String::new(), _scratch: scratch };
+        let mut vault = Self { process, address, ca, root_token: String::new(), unseal_key: String::new(), scratch };
         let keys = vault.write("sys/init", json!({"secret_shares": 1, "secret_threshold": 1})).await?;
         vault.root_token = keys["root_token"].as_str().context("Vault gave no root token")?.into();
         vault.unseal_key = keys["keys"][0].as_str().context("Vault gave no unseal key")?.into();
@@ -154,6 +164,54 @@ impl Vault {
         self.write(&format!("sys/policies/acl/{name}"), json!({"policy": policy})).await?;
         let answer = self.write("auth/token/create", json!({"policies": [name]})).await?;
         Ok(answer["auth"]["client_token"].as_str().context("Vault gave no token")?.into())
+    }
+
+    /// Stores an HCL policy under `name`, and returns the secret id of an AppRole of that name and id that has it.
+    pub async fn app_role(&self, name: &str, policy: &str) -> Result<String> {
+        self.write(&format!("sys/policies/acl/{name}"), json!({"policy": policy})).await?;
+        self.write("sys/auth/approle", json!({"type": "approle"})).await?;
+        let role = json!({"role_id": name, "token_policies": [name], "token_ttl": "1h"});
+        self.write(&format!("auth/approle/role/{name}"), role).await?;
+        let answer = self.write(&format!("auth/approle/role/{name}/secret-id"), json!({})).await?;
+        Ok(answer["data"]["secret_id"].as_str().context("Vault gave no secret id")?.into())
+    }
+
+    /// The names in a folder; those of folders end in a slash.
+    pub async fn list(&self, folder: &str) -> Result<Vec<String>> {
+        let listing = self.read(&format!("{folder}?list=true")).await?.unwrap_or_default();
+        Ok(items(&listing["data"]["keys"]).iter().map(|name| text(name).to_owned()).collect())
+    }
+
+    /// The path of every entry of a KV version 2 engine.
+    pub async fn kv_paths(&self, mount: &str) -> Result<Vec<String>> {
+        let (mut paths, mut folders) = (Vec::new(), vec![String::new()]);
+        while let Some(folder) = folders.pop() {
+            for name in self.list(&format!("{mount}/metadata/{folder}")).await? {
+                if name.ends_with('/') { &mut folders } else { &mut paths }.push(format!("{folder}{name}"));
+            }
+        }
+        Ok(paths)
+    }
+
+    /// Turns the audit log on, for [`Self::requests`].
+    pub async fn log_requests(&self) -> Result<()> {
+        let options = json!({"file_path": self.scratch.path().join("audit.log")});
+        self.write("sys/audit/file", json!({"type": "file", "options": options})).await.map(drop)
+    }
+
+    /// The requests that were answered without an error, other than the test's own.
+    pub fn requests(&self) -> Result<Vec<Request>> {
+        let log = std::fs::read_to_string(self.scratch.path().join("audit.log"))?;
+        let entries = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        let answered = entries.filter(|entry| {
+            entry["type"] == "response" && entry["error"].is_null() && entry["auth"]["display_name"] != "root"
+        });
+        let request = |entry: Value| Request {
+            time: text(&entry["time"]).into(),
+            operation: text(&entry["request"]["operation"]).into(),
+            path: text(&entry["request"]["path"]).into(),
+        };
+        Ok(answered.map(request).collect())
     }
 
     pub async fn seal(&self) -> Result<()> {

@@ -57,8 +57,8 @@ struct Runner<M> {
 }
 
 impl<M: Module> Reconciler for Runner<M> {
-    fn handles(&self, object: &Value) -> bool {
-        object["kind"] == "Workspace"
+    fn handles(&self, at: &Ref) -> bool {
+        at.kind == "Workspace"
     }
 
     async fn reconcile(&mut self, workspace: &Value) -> Result<()> {

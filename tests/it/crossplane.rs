@@ -104,6 +104,7 @@ async fn an_answer_is_applied_a_refusal_changes_nothing_and_an_omission_deletes(
     testkit::require!("etcd", "kube-apiserver");
     let (server, ca, definitions) = (ApiServer::start().await?, Ca::new("crossplane")?, yaml::parse_all(DEFINITIONS)?);
     let platform = Platform {
+        args: &[],
         xrds: &definitions[..1],
         compositions: &definitions[1..],
         composed: &[("v1", "ConfigMap")],

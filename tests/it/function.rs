@@ -90,10 +90,16 @@ async fn the_sdks_client_is_answered_over_mutual_tls_and_no_other() -> Result<()
             .any(|line| line.starts_with("grpc_server_handled_total") && line.ends_with(r#"grpc_code="OK"} 2"#)),
         "{metrics}"
     );
+    for name in ["grpc_server_msg_received_total", "grpc_server_msg_sent_total", "grpc_server_started_total"] {
+        assert!(metrics.lines().any(|line| line.starts_with(name) && line.ends_with("} 2")), "{name}: {metrics}");
+    }
+    for series in [r#"grpc_code="Internal"} 0"#, "process_cpu_seconds_total ", "process_resident_memory_bytes "] {
+        assert!(metrics.contains(series), "{series}: {metrics}");
+    }
 
     assert!(function.process.terminate().await?.success());
     let logs = function.process.logs();
-    assert!(logs.contains("composed") && !logs.contains("Canary"), "{logs}");
+    assert!(logs.contains("composed") && logs.contains("run_function") && !logs.contains("Canary"), "{logs}");
     Ok(())
 }
 
@@ -150,6 +156,8 @@ async fn a_large_or_malformed_request_concerns_that_call_only() -> Result<()> {
     let mut garbled = state(0);
     garbled.composite = Some(wire::proto::Resource::new(vec![0x0a, 0x7f, 1]));
     assert_eq!(send(&channel, &garbled.encode_to_vec()).await.unwrap_err().code(), Code::InvalidArgument);
+    let logs = function.process.logs();
+    assert!(logs.lines().any(|line| line.contains("WARN") && line.contains("run_function")), "{logs}");
 
     let served = send(&channel, &state(MAX_REQUEST_BYTES - 4096).encode_to_vec()).await?;
     assert!(served.requirements.is_some_and(|asked| !asked.resources.is_empty()));

@@ -1,19 +1,29 @@
 //! All integration tests, in one binary.
 
+mod access;
+mod cli;
 mod compose;
 mod crossplane;
+mod examples;
 mod fleet;
 mod function;
 mod harness;
 mod journey;
 mod lifecycle;
 mod modules;
+mod operating;
 mod package;
+mod platform;
 mod provider;
 mod reference;
-mod render;
+mod rosa;
 mod wire;
 mod xrds;
+
+const BUILT: testkit::world::Programs<'_> = testkit::world::Programs {
+    function: env!("CARGO_BIN_EXE_function-slipway"),
+    provider: env!("CARGO_BIN_EXE_provider-slipway"),
+};
 
 /// Property tests run the same cases every time. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` ask for others.
 fn seeded(cases: u32) -> proptest::test_runner::Config {

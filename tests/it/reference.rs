@@ -4,8 +4,9 @@ use std::fmt::Write;
 use std::path::Path;
 
 use serde_json::Value;
+use slipway::api::access::{ClusterAccessSpec, ClusterAccessStatus};
 use slipway::api::claim::{ClaimStatus, Progress};
-use slipway::api::input::{EntrySource, Input};
+use slipway::api::input::{EntrySource, Input, ParameterSource};
 use slipway::api::rules::field_of;
 use slipway::api::settings::{PINNED, Settings};
 use slipway::api::shape::schema_of;
@@ -86,6 +87,11 @@ fn the_reference_is_generated_from_the_types() {
     let lead = "Under `status`, beside the [conditions](claims.md#following-a-claim).";
     section(&mut page, "Status", lead, &schema_of::<ClaimStatus>(), &[], |_| Vec::new());
 
+    let lead = "Under `spec`. Only `clusterRef` and `role` are required. See [access](access.md).";
+    section(&mut page, "ClusterAccess", lead, &schema_of::<ClusterAccessSpec>(), &[], |_| Vec::new());
+    let lead = "Under `status`, beside the [conditions](access.md#following-a-grant).";
+    section(&mut page, "ClusterAccess status", lead, &schema_of::<ClusterAccessStatus>(), &[], |_| Vec::new());
+
     let defaults = serde_json::to_value(Settings::default()).unwrap();
     let lead = "Under an EnvironmentConfig's `data`, or the Input's `settings`. See [settings](settings.md).";
     section(&mut page, "Settings", lead, &schema_of::<Settings>(), &["Default", "Fixed from"], |path| {
@@ -99,6 +105,8 @@ fn the_reference_is_generated_from_the_types() {
     let lead = "A Composition step's `input`, of kind `Input` in `slipway.fn.crossplane.io/v1alpha1`. See [blueprints](blueprints.md).";
     section(&mut page, "Input", lead, &schema_of::<Input>(), &[], |_| Vec::new());
     section(&mut page, "Blueprint entry", "An item of `resources`.", &schema_of::<EntrySource>(), &[], |_| Vec::new());
+    let lead = "The keywords of the Input's `parameters`, at any depth.";
+    section(&mut page, "Parameter schema", lead, &schema_of::<ParameterSource>(), &[], |_| Vec::new());
     testkit::generated::check("docs/reference.md", page);
 }
 

@@ -94,6 +94,26 @@ fn the_last_of_two_equal_keys_wins_and_unknown_fields_are_skipped() {
     assert_eq!(Reader::default().object(&bytes).get("a").map(Node::to_json), Some(json!(2)));
 }
 
+/// The reader has a shorter way for entries that are written as usual.
+#[test]
+fn an_entry_is_read_however_it_is_written() {
+    let (key, value, unknown) = ([0x0a, 1, b'a'], [0x12, 2, 0x20, 1], [0x78, 5]);
+    let entry = |parts: &[&[u8]]| [vec![0x0a, parts.concat().len() as u8], parts.concat()].concat();
+    for (bytes, expected) in [
+        (entry(&[&value, &key]), json!({"a": true, "z": 1})),
+        (entry(&[&key, &unknown, &value]), json!({"a": true, "z": 1})),
+        (entry(&[&key, &value, &unknown]), json!({"a": true, "z": 1})),
+        (entry(&[&[0x0a, 0x81, 0x80, 0, b'a'], &value]), json!({"a": true, "z": 1})),
+        (entry(&[&value]), json!({"": true, "z": 1})),
+        (entry(&[&key]), json!({"a": null, "z": 1})),
+    ] {
+        let bytes = [bytes, wire::encode(&json!({"z": 1}))].concat();
+        assert_eq!(Struct::decode(bytes.as_slice()).map(normalised), Ok(to_struct(&expected)));
+        assert_eq!(wire::decode(&bytes), Ok(expected));
+    }
+    assert_eq!(wire::decode(&entry(&[&key, &value, &value])), Err(WireError::Malformed));
+}
+
 /// Found by fuzzing: the first key is not UTF-8, which prost refuses although the second replaces it.
 #[test]
 fn an_entry_with_two_keys_is_refused() {

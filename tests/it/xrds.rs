@@ -9,6 +9,7 @@ use slipway::{api, manifest};
 use testkit::kube::{ApiServer, Kube, Ref, Scope};
 use tokio::sync::OnceCell;
 
+use crate::compose::fields::{self, ENCRYPTION_SET_ID, NETWORK_ID, existing_network};
 use crate::compose::{Cloud, Rig, other_values};
 
 #[test]
@@ -35,6 +36,11 @@ type Case = (Cloud, Value, Option<(&'static str, By)>);
 fn cases() -> Vec<Case> {
     use Cloud::{Aro, Rosa};
     let (both, function) = (|field| Some((field, By::Both)), |field| Some((field, By::Function)));
+    let existing = |network: Value, mut others: Value| {
+        merge(&mut others, json!({"existingNetwork": existing_network()}));
+        merge(&mut others["existingNetwork"], network);
+        others
+    };
     vec![
         (Aro, json!({}), None),
         (Aro, json!({"location": "atlantis1", "workers": {"machineSize": "Standard_Z4s_v9"}}), None),
@@ -79,6 +85,42 @@ fn cases() -> Vec<Case> {
         ),
         (Aro, json!({"servicePrincipalSecret": {"key": null}}), both("servicePrincipalSecret.key")),
         (Aro, json!({"servicePrincipalSecret": null}), function("servicePrincipalSecret")),
+        (
+            Aro,
+            json!({"version": "4.20.0", "domain": "a1.example.com", "fips": true, "egress": "UserDefinedRouting"}),
+            None,
+        ),
+        (Aro, json!({"version": "4.20"}), both("version")),
+        (Aro, json!({"version": "4.020.1"}), both("version")),
+        (Aro, json!({"domain": "a"}), both("domain")),
+        (Aro, json!({"domain": "1a.example.com"}), both("domain")),
+        (Aro, json!({"domain": "Shop.example.com"}), both("domain")),
+        (Aro, json!({"domain": "shop.example.com."}), both("domain")),
+        (Aro, json!({"domain": "shop.notaroapp.io"}), None),
+        (Aro, json!({"domain": "shop.westus.aroapp.io"}), function("domain")),
+        (Aro, json!({"domain": "my.shop.eastus.aroapp.io"}), function("domain")),
+        (Aro, json!({"egress": "UserDefinedRouting", "apiServerVisibility": "Public"}), both("egress")),
+        (Aro, json!({"egress": "UserDefinedRouting", "ingressVisibility": "Public"}), both("egress")),
+        (Aro, json!({"pullSecretRef": {"secretName": "../pull", "key": "json"}}), both("pullSecretRef.secretName")),
+        (Aro, json!({"encryption": {"diskEncryptionSetId": NETWORK_ID}}), both("encryption.diskEncryptionSetId")),
+        (Aro, existing(json!({}), json!({"encryption": {"diskEncryptionSetId": ENCRYPTION_SET_ID}})), None),
+        (Aro, existing(json!({}), json!({"podCidr": "10.0.0.0/14"})), None),
+        (Aro, existing(json!({}), json!({"subnet": "10.0.0.0/20"})), both("subnet")),
+        (Aro, existing(json!({}), json!({"controlPlaneSubnet": "10.0.0.0/24"})), both("controlPlaneSubnet")),
+        (Aro, existing(json!({}), json!({"workerNodeSubnet": "10.0.1.0/24"})), both("workerNodeSubnet")),
+        (Aro, existing(json!({"id": NETWORK_ID.to_lowercase()}), json!({})), both("existingNetwork.id")),
+        (Aro, existing(json!({"id": format!("{NETWORK_ID}/subnets/a")}), json!({})), both("existingNetwork.id")),
+        (Aro, existing(json!({"workerSubnet": "Masters"}), json!({})), both("existingNetwork.workerSubnet")),
+        (Aro, existing(json!({"workerSubnet": ".."}), json!({})), both("existingNetwork.workerSubnet")),
+        (Aro, existing(json!({"workerSubnet": null}), json!({})), both("existingNetwork.workerSubnet")),
+        (
+            Aro,
+            existing(
+                json!({"id": NETWORK_ID.replace("dddd", "eeee")}),
+                json!({"encryption": {"diskEncryptionSetId": ENCRYPTION_SET_ID}}),
+            ),
+            function("encryption.diskEncryptionSetId"),
+        ),
         (Aro, json!({"pullSecret": "anything", "firewallSubnet": "anything"}), None),
         (Aro, json!({"workers": {"count": 28}, "workerNodeSubnet": "10.0.1.0/27"}), function("workers.count")),
         (Aro, json!({"workers": {"count": 30}, "podCidr": "10.128.0.0/18"}), function("workers.count")),
@@ -126,8 +168,7 @@ fn cases() -> Vec<Case> {
 #[test]
 fn the_function_refuses_the_tables_cases() {
     for (cloud, patch, refusal) in cases() {
-        let mut rig = Rig::new(cloud);
-        rig.edit_spec(patch.clone());
+        let mut rig = fields::rig(cloud, &patch);
         match (rig.pass().answer.verdict, refusal) {
             (Verdict::Composed { .. }, None) => {}
             (Verdict::Refused(faults), Some((field, _))) => {
@@ -204,7 +245,7 @@ fn the_contents_of_the_tenants_secret_are_checked() {
 }
 
 /// The shared API server, with the claim APIs.
-async fn with_claim_apis() -> Result<Kube> {
+pub async fn with_claim_apis() -> Result<Kube> {
     static INSTALLED: OnceCell<()> = OnceCell::const_new();
     let kube = ApiServer::shared().await?.admin()?;
     let install = || async {
@@ -217,7 +258,7 @@ async fn with_claim_apis() -> Result<Kube> {
     Ok(kube)
 }
 
-fn claim(cloud: Cloud, name: &str, patch: Value) -> Value {
+pub fn claim(cloud: Cloud, name: &str, patch: Value) -> Value {
     let metadata = json!({"name": name, "namespace": "default"});
     let mut claim = json!({"apiVersion": api::claim::API_VERSION, "kind": cloud.profile().api.kind, "metadata": metadata, "spec": cloud.spec()});
     merge(&mut claim["spec"], patch);

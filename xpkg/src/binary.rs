@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::PACKAGES;
 
+const FOLDER: &str = "target/static";
 const TARGET: &str = "x86_64-unknown-linux-gnu";
 
 /// From this version on, a static glibc looks hosts up without loading shared libraries, which the images lack.
@@ -15,8 +16,19 @@ const OLDEST_GLIBC: (u32, u32) = (2, 34);
 
 /// Builds the servers, and returns the folder that holds them.
 pub fn compile() -> Result<PathBuf> {
+    compile_these(&Vec::from_iter(PACKAGES.iter().filter(|package| package.has_binary).map(|package| package.name)))
+}
+
+/// Where a binary is once it has been built.
+pub fn path(name: &str) -> Result<String> {
+    let path = env::current_dir()?.join(FOLDER).join(TARGET).join("release").join(name);
+    ensure!(path.exists(), "{name} has not been built; run the benchmark with `cargo xtask bench`");
+    Ok(path.display().to_string())
+}
+
+pub fn compile_these(binaries: &[&str]) -> Result<PathBuf> {
     check_machine()?;
-    let folder = env::current_dir()?.join("target/static");
+    let folder = env::current_dir()?.join(FOLDER);
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     // These describe this program, and some build scripts would rerun because of them.
     for (name, _) in env::vars_os() {
@@ -24,10 +36,12 @@ pub fn compile() -> Result<PathBuf> {
             cargo.env_remove(name);
         }
     }
-    cargo.args(["build", "--locked", "--release", "--target", TARGET]);
-    cargo.args(PACKAGES.iter().filter(|package| package.has_binary).flat_map(|package| ["--bin", package.name]));
+    cargo.args(["build", "--locked", "--release", "--target", TARGET, "--package", "slipway", "--package", "floor"]);
+    cargo.args(binaries.iter().flat_map(|name| ["--bin", name]));
     // Generated code is compiled from the build folder, so that too must lie under a path that is mapped.
     cargo.env("CARGO_TARGET_DIR", &folder).env("CARGO_BUILD_BUILD_DIR", &folder);
+    // The allocator's C source names the time of its build.
+    cargo.env("SOURCE_DATE_EPOCH", "0");
     let status = cargo.env("CARGO_ENCODED_RUSTFLAGS", flags()?.join("\x1f")).status().context("cannot start cargo")?;
     ensure!(
         status.success(),

@@ -10,6 +10,7 @@ fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).collect();
     let outcome = match args.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
         ["package"] => package(&Release::example()),
+        ["compile", binaries @ ..] => binary::compile_these(binaries).map(drop),
         ["push", crane, registry, version] => push(Path::new(crane), registry, version),
         _ => {
             eprintln!("Run `cargo xtask package` or `cargo xtask push REGISTRY VERSION`.");

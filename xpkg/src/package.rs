@@ -24,10 +24,11 @@ pub const PROVIDER: Package =
     Package { name: "provider-slipway", has_binary: true, objects: "package/crds", max_bytes: None };
 
 /// Each comes after those that it depends on, so a registry never offers a package that cannot be installed.
-pub const PACKAGES: [Package; 5] = [
+pub const PACKAGES: [Package; 6] = [
     FUNCTION,
     PROVIDER,
     Package::configuration("configuration-slipway-apis", "xrds"),
+    Package::configuration("configuration-slipway-access", "compositions/access/composition.yaml"),
     Package::configuration("configuration-slipway-aro", "compositions/aro/composition.yaml"),
     Package::configuration("configuration-slipway-rosa", "compositions/rosa/composition.yaml"),
 ];

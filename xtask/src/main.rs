@@ -1,4 +1,4 @@
-//! The project's commands: `cargo xtask test`, `demo`, `generate`, `package` and `push`.
+//! The project's commands: `cargo xtask help` lists them.
 
 mod cargo;
 mod package;
@@ -9,13 +9,17 @@ mod tools;
 use std::path::Path;
 use std::process::{ExitCode, Stdio};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 const USAGE: &str = "\
 Usage: cargo xtask <command>
 
   test [ARGS…]  Install the servers and tools that are missing, then run `cargo test ARGS…`
   demo          Take an Aro and a Rosa claim all the way on this machine, and show each stage
+  campaign [SEED]
+                Create, edit and delete 50 claims on this machine while its servers fail, then check the promises
+  bench NAME [ARGS…]
+                Build the release binaries and measure them: function, provider, hub or cli
   generate      Rewrite the files that are generated from the Rust types
   package       Build the Crossplane packages, as OCI image layouts in target/packages/
   push REGISTRY VERSION
@@ -26,6 +30,9 @@ fn main() -> ExitCode {
     let outcome = match args.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
         ["test", args @ ..] => test(args),
         ["demo"] => demo(),
+        ["campaign"] => campaign("1"),
+        ["campaign", seed] => campaign(seed),
+        ["bench", name, args @ ..] => bench(name, args),
         ["generate"] => generate(),
         ["package"] => package::build(),
         ["push", registry, version] => package::push(registry, version),
@@ -66,13 +73,31 @@ fn test(args: &[&str]) -> Result<()> {
 
 /// The demo is the journey test with its narration on, so it needs no build of its own and cannot go stale.
 fn demo() -> Result<()> {
-    let missing = tools::provide(tools::SERVERS)?;
-    ensure!(missing.is_empty(), "the demo runs real servers. {}", tools::advice(&missing));
+    tools::require_servers()?;
     cargo::run(cargo::command().args(["test", "--test", "it", "--no-run"]))?;
     let mut journey = cargo::test()?;
     journey.args(["--quiet", "--test", "it", "journey::both_claims", "--", "--nocapture"]).env("SLIPWAY_NARRATE", "1");
     // The narration goes to stderr, and the test runner's own lines to stdout.
     cargo::run(journey.stdout(Stdio::null()).stderr(std::io::stdout()))
+}
+
+/// The test that CI runs, at full size.
+fn campaign(seed: &str) -> Result<()> {
+    tools::require_servers()?;
+    let mut campaign = cargo::test()?;
+    campaign.args(["--test", "it", "campaign::", "--", "--nocapture"]);
+    cargo::run(campaign.env("SLIPWAY_CAMPAIGN_SEED", seed).env("SLIPWAY_CAMPAIGN_CLAIMS", "50"))
+}
+
+/// A benchmark only drives the release binaries, so it can share its own build with the tests.
+fn bench(name: &str, args: &[&str]) -> Result<()> {
+    package::compile(match name {
+        "function" => &["function-slipway", "floor"],
+        "cli" => &["slipway"],
+        "provider" | "hub" => tools::require_servers().map(|()| &["function-slipway", "provider-slipway"])?,
+        _ => bail!("there is no benchmark {name}; choose function, provider, hub or cli"),
+    })?;
+    cargo::run(cargo::test()?.args(["--bench", name, "--"]).args(args))
 }
 
 fn generate() -> Result<()> {

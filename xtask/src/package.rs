@@ -12,6 +12,11 @@ pub fn build() -> Result<()> {
     cargo::run(xpkg().arg("package"))
 }
 
+/// Builds these binaries as those in the images are built.
+pub fn compile(binaries: &[&str]) -> Result<()> {
+    cargo::run(xpkg().arg("compile").args(binaries))
+}
+
 pub fn push(registry: &str, version: &str) -> Result<()> {
     cargo::run(xpkg().arg("push").arg(crane()?).args([registry, version]))
 }

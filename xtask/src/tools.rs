@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::{cargo, repository, search};
 
@@ -13,7 +13,7 @@ pub struct Tool {
 
 const KUBERNETES_SERVER: &str = "kubernetes-server=1.34.3";
 
-pub const ALL: [Tool; 9] = [
+pub const ALL: [Tool; 10] = [
     Tool { name: "etcd", package: "etcd=3.4.16" },
     Tool { name: "kube-apiserver", package: KUBERNETES_SERVER },
     Tool { name: "kube-controller-manager", package: KUBERNETES_SERVER },
@@ -23,13 +23,20 @@ pub const ALL: [Tool; 9] = [
     Tool { name: "terraform-provider-azurerm", package: "terraform-provider-azurerm=4.74.0" },
     Tool { name: "terraform-provider-aws", package: "terraform-provider-aws=6.46.0" },
     Tool { name: "lua", package: "lua=5.4" },
+    Tool { name: "git", package: "git=2" },
 ];
 
 /// Talks to registries.
 pub const CRANE: Tool = Tool { name: "crane", package: "crane=0.21.6" };
 
-/// What the journey needs.
-pub const SERVERS: &[Tool] = ALL.split_at(4).0;
+/// What a whole hub needs.
+const SERVERS: &[Tool] = ALL.split_at(5).0;
+
+pub fn require_servers() -> Result<()> {
+    let missing = provide(SERVERS)?;
+    ensure!(missing.is_empty(), "this runs real servers. {}", advice(&missing));
+    Ok(())
+}
 
 /// Installs those that are missing, if there is an installer, and returns what is still missing.
 pub fn provide(tools: &[Tool]) -> Result<Vec<&Tool>> {

@@ -15,5 +15,10 @@ locals {
     service_cidr                = var.service_cidr
     api_visibility              = var.api_visibility
     ingress_visibility          = var.ingress_visibility
+    outbound_type               = var.outbound_type
+    preconfigured_nsg           = var.preconfigured_nsg
+    fips                        = var.fips
+    encryption_at_host          = var.encryption_at_host
+    disk_encryption_set_id      = var.disk_encryption_set_id
   }
 }

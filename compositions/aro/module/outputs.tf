@@ -2,6 +2,8 @@ output "apiURL" { value = azurerm_redhat_openshift_cluster.this.api_server_profi
 output "consoleURL" { value = azurerm_redhat_openshift_cluster.this.console_url }
 output "clusterID" { value = local.cluster_id }
 output "version" { value = azurerm_redhat_openshift_cluster.this.cluster_profile[0].version }
+output "apiIP" { value = azurerm_redhat_openshift_cluster.this.api_server_profile[0].ip_address }
+output "ingressIP" { value = azurerm_redhat_openshift_cluster.this.ingress_profile[0].ip_address }
 
 output "username" {
   value     = local.credentials.kubeadminUsername

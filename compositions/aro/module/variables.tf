@@ -17,6 +17,32 @@ variable "api_visibility" { type = string }
 variable "ingress_visibility" { type = string }
 variable "tags" { type = map(string) }
 
+# The varmap leaves these out while they have their defaults.
+variable "outbound_type" {
+  type    = string
+  default = "Loadbalancer"
+}
+
+variable "preconfigured_nsg" {
+  type    = bool
+  default = false
+}
+
+variable "fips" {
+  type    = bool
+  default = false
+}
+
+variable "encryption_at_host" {
+  type    = bool
+  default = false
+}
+
+variable "disk_encryption_set_id" {
+  type    = string
+  default = null
+}
+
 # From the Workspace's env.
 variable "client_id" { type = string }
 

@@ -1,46 +1,14 @@
-resource "rhcs_cluster_rosa_hcp" "this" {
-  name                   = var.cluster_name
-  domain_prefix          = var.domain_prefix
-  cloud_region           = var.region
-  version                = var.openshift_version
-  aws_account_id         = local.account_id
-  aws_billing_account_id = data.aws_partition.current.partition == "aws-us-gov" ? null : local.account_id
-  properties             = { rosa_creator_arn = data.aws_caller_identity.current.arn }
-  tags                   = var.tags
+locals {
+  properties      = { rosa_creator_arn = data.aws_caller_identity.current.arn }
+  metadata_tokens = var.require_imds_v2 ? "required" : null
 
-  private              = false
-  aws_subnet_ids       = concat(var.private_subnet_ids, var.public_subnet_ids)
-  availability_zones   = var.availability_zones
-  machine_cidr         = var.machine_cidr
-  service_cidr         = var.service_cidr
-  pod_cidr             = var.pod_cidr
-  host_prefix          = var.host_prefix
-  replicas             = var.replicas
-  compute_machine_type = var.compute_machine_type
+  # Stays true when the version is taken out again: rhcs cannot unset a pool's acknowledgement.
+  is_upgraded_here = var.wanted_version != null || length(var.default_pools) > 0
+  version          = local.is_upgraded_here ? (var.channel_pending ? null : var.wanted_version) : terraform_data.roles_ready.input
 
-  create_admin_user = true
-  admin_credentials = var.admin_password == "" ? null : { username = var.admin_username, password = var.admin_password }
-
-  sts = {
-    role_arn             = aws_iam_role.account["installer"].arn
-    support_role_arn     = aws_iam_role.account["support"].arn
-    instance_iam_roles   = { worker_role_arn = aws_iam_role.account["instance_worker"].arn }
-    operator_role_prefix = var.role_prefix
-    oidc_config_id       = rhcs_rosa_oidc_config.this.id
-  }
-
-  # A wait that fails here would taint the cluster.
-  wait_for_create_complete = false
-  # A week, in minutes: on a timeout rhcs reports success, and the roles would go mid-uninstall.
-  destroy_timeout = 10080
-
-  depends_on = [terraform_data.roles_ready]
-  lifecycle {
-    # A tainted cluster survives: its successor must come first, and the name is taken.
-    create_before_destroy = true
-    # rhcs fails the apply for nearly any change, and quotes both passwords if it is that one.
-    ignore_changes = all
-  }
+  channel    = var.classic ? rhcs_cluster_rosa_classic.this[0].channel : rhcs_cluster_rosa_hcp.this[0].channel
+  cluster_id = var.classic ? rhcs_cluster_rosa_classic.this[0].id : rhcs_cluster_rosa_hcp.this[0].id
+  admin      = var.classic ? rhcs_cluster_rosa_classic.this[0].admin_credentials : rhcs_cluster_rosa_hcp.this[0].admin_credentials
 }
 
 # State holds the only copy of a generated password, and is saved only when a resource finishes
@@ -61,10 +29,17 @@ resource "rhcs_cluster_wait" "ready" {
 
 # The reply to the create request has no URLs yet.
 data "rhcs_cluster_rosa_hcp" "ready" {
+  count      = var.classic ? 0 : 1
+  id         = local.cluster_id
+  depends_on = [rhcs_cluster_wait.ready]
+}
+
+data "rhcs_cluster_rosa_classic" "ready" {
+  count      = var.classic ? 1 : 0
   id         = local.cluster_id
   depends_on = [rhcs_cluster_wait.ready]
 }
 
 locals {
-  cluster_id = rhcs_cluster_rosa_hcp.this.id
+  running = [data.rhcs_cluster_rosa_hcp.ready, data.rhcs_cluster_rosa_classic.ready][var.classic ? 1 : 0][0]
 }

@@ -4,9 +4,10 @@ data "aws_partition" "current" {}
 locals {
   account_id = data.aws_caller_identity.current.account_id
   iam        = "arn:${data.aws_partition.current.partition}:iam:"
-  role_tags  = merge(var.tags, { red-hat-managed = "true", rosa_hcp_policies = "true", rosa_managed_policies = "true" })
+  role_tags  = merge(var.tags, { red-hat-managed = "true" }, var.classic ? {} : { rosa_hcp_policies = "true", rosa_managed_policies = "true" })
 
-  account_roles = {
+  account_roles = merge(local.common_roles, { for kind, role in local.classic_roles : kind => role if var.classic })
+  common_roles = {
     installer = {
       name      = "Installer"
       policy    = "ROSAInstallerPolicy"
@@ -24,8 +25,16 @@ locals {
     }
   }
 
-  # By the namespace and name of the operator's credentials; the users are service accounts there.
-  operator_roles = {
+  classic_roles = {
+    instance_controlplane = { name = "ControlPlane", principal = { Service = "ec2.amazonaws.com" } }
+  }
+
+  # By the namespace and name of the operator's credentials: the service accounts that may take its role.
+  operator_roles = merge(local.classic_operators, {
+    for key, operator in local.hosted_operators :
+    key => formatlist("system:serviceaccount:%s:%s", split("/", key)[0], operator.users) if !var.classic
+  })
+  hosted_operators = {
     "kube-system/capa-controller-manager" = { policy = "ROSANodePoolManagementPolicy", users = ["capa-controller-manager"] }
     "kube-system/control-plane-operator"  = { policy = "ROSAControlPlaneOperatorPolicy", users = ["control-plane-operator"] }
     "kube-system/kms-provider"            = { policy = "ROSAKMSProviderPolicy", users = ["kms-provider"] }
@@ -48,8 +57,10 @@ locals {
 
 resource "aws_iam_role" "account" {
   for_each = local.account_roles
-  name     = "${var.role_prefix}-HCP-ROSA-${each.value.name}-Role"
-  tags     = merge(local.role_tags, { rosa_role_prefix = var.role_prefix, rosa_role_type = each.key })
+  name     = "${var.role_prefix}-${var.classic ? "" : "HCP-ROSA-"}${each.value.name}-Role"
+  tags     = merge(local.role_tags, local.version_tag, { rosa_role_prefix = var.role_prefix, rosa_role_type = each.key })
+
+  permissions_boundary = var.permissions_boundary
   assume_role_policy = jsonencode({
     Version   = "2012-10-17"
     Statement = [{ Effect = "Allow", Action = "sts:AssumeRole", Principal = each.value.principal }]
@@ -59,7 +70,14 @@ resource "aws_iam_role" "account" {
 resource "aws_iam_role_policy_attachment" "account" {
   for_each   = local.account_roles
   role       = aws_iam_role.account[each.key].name
-  policy_arn = "${local.iam}:aws:policy/service-role/${each.value.policy}"
+  policy_arn = var.classic ? aws_iam_policy.account[each.key].arn : "${local.iam}:aws:policy/service-role/${each.value.policy}"
+}
+
+# Without egress, nodes pull OpenShift from Red Hat's mirror in ECR.
+resource "aws_iam_role_policy_attachment" "registry" {
+  count      = var.zero_egress ? 1 : 0
+  role       = aws_iam_role.account["instance_worker"].name
+  policy_arn = "${local.iam}:aws:policy/AmazonEC2ContainerRegistryReadOnly"
 }
 
 resource "aws_iam_openid_connect_provider" "this" {
@@ -74,15 +92,15 @@ resource "aws_iam_role" "operator" {
   # ROSA finds the role by this name, cut as it cuts it.
   name = substr("${var.role_prefix}-${replace(each.key, "/", "-")}", 0, 64)
   tags = merge(local.role_tags, zipmap(["operator_namespace", "operator_name"], split("/", each.key)))
+
+  permissions_boundary = var.permissions_boundary
   assume_role_policy = jsonencode({
     Version = "2012-10-17"
     Statement = [{
       Effect    = "Allow"
       Action    = "sts:AssumeRoleWithWebIdentity"
       Principal = { Federated = aws_iam_openid_connect_provider.this.arn }
-      Condition = { StringEquals = {
-        "${local.oidc_issuer}:sub" = formatlist("system:serviceaccount:%s:%s", split("/", each.key)[0], each.value.users)
-      } }
+      Condition = { StringEquals = { "${local.oidc_issuer}:sub" = each.value } }
     }]
   })
 }
@@ -90,12 +108,17 @@ resource "aws_iam_role" "operator" {
 resource "aws_iam_role_policy_attachment" "operator" {
   for_each   = local.operator_roles
   role       = aws_iam_role.operator[each.key].name
-  policy_arn = "${local.iam}:aws:policy/service-role/${each.value.policy}"
+  policy_arn = var.classic ? aws_iam_policy.operator[each.key].arn : "${local.iam}:aws:policy/service-role/${local.hosted_operators[each.key].policy}"
 }
 
 # New roles take a while to spread through AWS. The cluster depends on this, so they also outlive it.
 resource "terraform_data" "roles_ready" {
-  depends_on = [aws_iam_role_policy_attachment.account, aws_iam_role_policy_attachment.operator]
+  # Keeps the version of the install.
+  input      = var.openshift_version
+  depends_on = [aws_iam_role_policy_attachment.account, aws_iam_role_policy_attachment.operator, aws_iam_role_policy_attachment.registry]
+  lifecycle {
+    ignore_changes = [input]
+  }
   provisioner "local-exec" {
     command    = "sleep ${var.pause_seconds}"
     on_failure = continue

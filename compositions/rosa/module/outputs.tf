@@ -1,15 +1,17 @@
-output "apiURL" { value = data.rhcs_cluster_rosa_hcp.ready.api_url }
-output "consoleURL" { value = data.rhcs_cluster_rosa_hcp.ready.console_url }
+output "apiURL" { value = local.running.api_url }
+output "consoleURL" { value = local.running.console_url }
 output "clusterID" { value = local.cluster_id }
-output "version" { value = data.rhcs_cluster_rosa_hcp.ready.current_version }
+output "version" { value = local.running.current_version }
+output "channel" { value = local.channel }
+output "workerVersion" { value = length(var.default_pools) == 0 ? null : try(split(" ", local.sorted_pool_versions[0])[1], null) }
 
 output "username" {
-  value     = rhcs_cluster_rosa_hcp.this.admin_credentials.username
+  value     = local.admin.username
   sensitive = true
 }
 
 output "password" {
-  value     = rhcs_cluster_rosa_hcp.this.admin_credentials.password
+  value     = local.admin.password
   sensitive = true
 }
 

@@ -11,6 +11,9 @@ images:
   - name: configuration-slipway-apis
     newName: registry.example.com/slipway/configuration-slipway-apis
     newTag: v0.1.0
+  - name: configuration-slipway-access
+    newName: registry.example.com/slipway/configuration-slipway-access
+    newTag: v0.1.0
   - name: configuration-slipway-aro
     newName: registry.example.com/slipway/configuration-slipway-aro
     newTag: v0.1.0

@@ -24,7 +24,7 @@ spec:
   validations:
     - expression: >-
         !object.metadata.?ownerReferences.orValue([]).exists(owner,
-        owner.apiVersion.startsWith('crossplane.redhat-cop.com/') && owner.kind in ['xAro', 'xRosa'])
+        owner.apiVersion.startsWith('crossplane.redhat-cop.com/') && owner.kind in ['xAro', 'xRosa', 'xClusterAccess'])
       reason: Forbidden
       message: >-
         this object names an owner from before the backup, so the garbage collector would delete it and what it

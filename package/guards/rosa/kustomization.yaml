@@ -9,3 +9,8 @@ patches:
       - op: add
         path: /spec/paramKind
         value: {apiVersion: crossplane.redhat-cop.com/v1alpha1, kind: xRosa}
+  - target: {kind: ValidatingAdmissionPolicy, name: slipway-protect-claim-at-startup}
+    patch: |
+      - op: add
+        path: /spec/matchConstraints/resourceRules/0/resources/-
+        value: rosas

@@ -5,10 +5,16 @@ resources:
   - argocd.yaml
 configMapGenerator:
   - name: health-checks
-    files: [application.lua, claim.lua, package.lua]
+    files: [access.lua, application.lua, claim.lua, package.lua]
     options:
       annotations: {config.kubernetes.io/local-config: "true"}
 replacements:
+  - source: {kind: ConfigMap, name: health-checks, fieldPath: "data.[access.lua]"}
+    targets:
+      - select: {kind: ArgoCD}
+        options: {create: true}
+        fieldPaths:
+          - spec.extraConfig.[resource.customizations.health.crossplane.redhat-cop.com_ClusterAccess]
   - source: {kind: ConfigMap, name: health-checks, fieldPath: "data.[application.lua]"}
     targets:
       - select: {kind: ArgoCD}

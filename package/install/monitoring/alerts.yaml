@@ -48,6 +48,21 @@ spec:
           annotations:
             summary: "The kubeconfig of VaultPublication {{ $labels.name }} expires within 30 days, or has expired."
             description: Once it has, the cluster's entry in Vault holds a kubeconfig that no longer works.
+        - alert: SlipwayProviderCredentialUnrenewed
+          # It is due for renewal 25 days before it lapses.
+          expr: min by (entry) (slipway_credential_expiry_timestamp_seconds) - time() < 23 * 86400
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: "The provider's own credential for {{ $labels.entry }} is not being renewed."
+            description: The condition CredentialKept says why. Once it has lapsed, only the admin login can make a new one.
+        - alert: SlipwayRevocationFailing
+          expr: sum(slipway_grant_operations{type="Unbind", state="Failed"}) > 0
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: Access that was deleted or has ended is not revoked yet.
+            description: Each AccessGrant's status.atProvider.lastOperation says why.
         - alert: SlipwayProviderFailing
           # An object that was usable stays Ready when its passes fail, as they do while Vault is sealed.
           expr: sum by (kind) (slipway_managed_resources{synced="False"}) > 0

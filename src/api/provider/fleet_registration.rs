@@ -1,6 +1,7 @@
 //! A cluster's membership of the fleet.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use kube::CustomResource;
 use schemars::JsonSchema;
@@ -47,7 +48,7 @@ pub struct FleetRegistrationParameters {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 512), regex(pattern = r"^[!-~]+$"))]
     pub owner: Option<String>,
-    /// The Vault entry with the cluster's admin login. It is read only when an import is due.
+    /// The Vault entry with the cluster's admin login: the key `kubeconfig`, or `apiURL`, `username` and `password`.
     pub credentials: VaultEntryRef,
     /// The ManagedClusterSet to join. Without it the hub chooses, which means `default`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -73,7 +74,7 @@ pub struct FleetRegistrationParameters {
     pub adopt_from: Option<String>,
 }
 
-/// A Vault entry that holds the key `kubeconfig`, or `apiURL`, `username` and `password`.
+/// Names an entry in Vault.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 pub struct VaultEntryRef {
     /// Where the KV engine is mounted.
@@ -82,6 +83,12 @@ pub struct VaultEntryRef {
     /// The entry's path in the mount, without KV version 2's data/ prefix.
     #[schemars(length(max = 512), regex(pattern = VAULT_PATH))]
     pub path: String,
+}
+
+impl fmt::Display for VaultEntryRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.mount, self.path)
+    }
 }
 
 /// Which of ACM's add-ons run on the cluster.

@@ -1,21 +1,34 @@
 //! The provider's kinds, in `slipway.crossplane.io/v1alpha1`. All are cluster-scoped.
 
+mod access_grant;
+mod cluster_login;
 mod fleet_registration;
 mod gitops_seed;
 mod managed;
 mod provider_config;
+mod target;
 mod vault_publication;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
 
+pub use access_grant::*;
+pub use cluster_login::*;
 pub use fleet_registration::*;
 pub use gitops_seed::*;
 pub use managed::*;
 pub use provider_config::*;
+pub use target::*;
 pub use vault_publication::*;
 
 /// The definitions that the provider's package installs.
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    vec![ProviderConfig::crd(), VaultPublication::crd(), FleetRegistration::crd(), GitOpsSeed::crd()]
+    vec![
+        ProviderConfig::crd(),
+        VaultPublication::crd(),
+        FleetRegistration::crd(),
+        GitOpsSeed::crd(),
+        AccessGrant::crd(),
+        ClusterLogin::crd(),
+    ]
 }

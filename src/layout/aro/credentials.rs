@@ -1,11 +1,12 @@
-//! An ARO cluster's service principal and pull secret, and who needs a role on its network.
+//! An ARO cluster's service principal, and who needs a role on its network.
 
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
+use super::pull_secret;
+use crate::api::aro::AroSpec;
 use crate::api::claim::{Progress, TenantSecretRef};
 use crate::api::names::is_uuid;
 use crate::api::{Fault, Findings, Supply, quoted};
@@ -16,13 +17,21 @@ use crate::layout::{Case, Pins};
 pub const INPUTS: [&str; 3] = ["clientId", "clientSecret", "pullSecret"];
 const FIELD: &str = "spec.servicePrincipalSecret";
 const CONTENTS: &str = "JSON with spClientId, spClientSecret and spObjectId";
-const PULL_SECRET_FIELD: &str = "settings.azure.pullSecretRef";
 const MAX_PRINCIPALS: usize = 16;
 
 pub struct Credentials {
     pub inputs: BTreeMap<&'static str, Supply>,
     pub principals: Vec<Principal>,
+    pub route_table_principals: Vec<Principal>,
     pub prerequisites: Vec<Fault>,
+}
+
+/// What Slipway made for the cluster, and so gives roles on. It gives none on anything else: a claim could
+/// otherwise get its own principal a role on any network that it can name.
+#[derive(Clone, Copy)]
+pub struct Owned {
+    pub network: bool,
+    pub route_table: bool,
 }
 
 /// Azure cannot move a role assignment to another principal, so each principal has a key of its own.
@@ -36,6 +45,14 @@ pub struct Principal {
 impl Principal {
     fn new(role: &str, object_id: &str) -> Self {
         Self { key: format!("{role}-{}", short_hash(object_id, 8)), object_id: object_id.to_owned() }
+    }
+
+    fn on_route_table(&self) -> Self {
+        Self { key: format!("routes-{}", self.key), object_id: self.object_id.clone() }
+    }
+
+    fn has_its_roles(&self, owned: Owned, case: &Case<'_>) -> bool {
+        (case.is_item_ready)(&self.key) && (!owned.route_table || (case.is_item_ready)(&self.on_route_table().key))
     }
 }
 
@@ -53,6 +70,7 @@ impl History {
     fn advance(
         role: &str,
         named: Option<Option<String>>,
+        owned: Owned,
         case: &Case<'_>,
         pins: &mut Pins<'_>,
         findings: &mut Findings,
@@ -61,7 +79,7 @@ impl History {
         let mut history: Self = pins.recorded(&key, findings).unwrap_or_default();
         if let Some(latest) = history.latest.as_ref().filter(|latest| is_live && !history.proven.contains(latest)) {
             let built_with_it = pins.recorded_progress() < Progress::Workspace;
-            if built_with_it || (case.is_item_ready)(&Principal::new(role, latest).key) {
+            if built_with_it || Principal::new(role, latest).has_its_roles(owned, case) {
                 history.proven.push(latest.clone());
             }
         }
@@ -85,11 +103,13 @@ struct ServicePrincipal {
 }
 
 pub fn gather(
-    secret: Option<&TenantSecretRef>,
+    spec: &AroSpec,
+    owned: Owned,
     case: &Case<'_>,
     pins: &mut Pins<'_>,
     findings: &mut Findings,
 ) -> Credentials {
+    let secret = spec.service_principal_secret.as_ref();
     let mut prerequisites = Vec::new();
     let is_live = case.progress >= Progress::Workspace;
     let principal = match read(secret, case) {
@@ -105,9 +125,9 @@ pub fn gather(
         }
     };
 
-    let azure = &case.settings.azure;
+    let needs_no_role = !owned.network || case.settings.azure.principals_authorized;
     let object_id = principal.as_ref().map(|principal| principal.object_id.clone());
-    if let (Some(None), Some(secret), false) = (&object_id, secret, azure.principals_authorized) {
+    if let (Some(None), Some(secret), false) = (&object_id, secret, needs_no_role) {
         let name = quoted(&secret.secret_name);
         let message = format!(
             "Secret {name} has no spObjectId, so the cluster's principal cannot be given its role on the network"
@@ -115,22 +135,12 @@ pub fn gather(
         let remedy = "add the id that `az ad sp show --id <spClientId> --query id` prints";
         prerequisites.push(Fault::new(FIELD, "ObjectIdMissing", message, remedy));
     }
-    let cluster = History::advance("cluster", object_id.clone(), case, pins, findings);
-    let provider_id = azure.resource_provider_object_id.as_ref().map(|id| id.to_lowercase());
-    let provider = History::advance("provider", Some(provider_id), case, pins, findings);
-    let mut principals: Vec<Principal> = cluster.principals("cluster").collect();
-    if principals.len() > MAX_PRINCIPALS {
-        let message = format!("names a new principal, and {MAX_PRINCIPALS} earlier ones still have a role");
-        findings.fault(
-            FIELD,
-            "TooManyPrincipals",
-            message,
-            "go back to an earlier principal and rotate its secret instead",
-        );
-    }
-    principals.extend(provider.principals("provider"));
+    let (principals, is_proven) =
+        if owned.network { role_holders(object_id, owned, case, pins, findings) } else { (Vec::new(), false) };
+    let route_table_principals =
+        principals.iter().filter(|_| owned.route_table).map(Principal::on_route_table).collect();
 
-    let has_role = azure.principals_authorized || object_id.flatten().is_some_and(|id| cluster.proven.contains(&id));
+    let has_role = needs_no_role || is_proven;
     let [client_id, client_secret] = match principal {
         Some(new) if !is_live || has_role || (case.is_copied)(&new.client_id) => {
             [new.client_id, new.client_secret].map(Supply::Fresh)
@@ -139,12 +149,34 @@ pub fn gather(
         Some(new) => [new.client_id, new.client_secret].map(|value| Supply::Kept(Some(value))),
         None => [Supply::Kept(None), Supply::Kept(None)],
     };
-    let pull_secret = pull_secret(case, &mut prerequisites);
+    let pull_secret = pull_secret::supply(spec.pull_secret_ref.as_ref(), case, pins, &mut prerequisites, findings);
     Credentials {
         inputs: INPUTS.into_iter().zip([client_id, client_secret, pull_secret]).collect(),
         principals,
+        route_table_principals,
         prerequisites,
     }
+}
+
+/// All who need a role, and whether the principal that the tenant's Secret names has had its roles.
+fn role_holders(
+    object_id: Option<Option<String>>,
+    owned: Owned,
+    case: &Case<'_>,
+    pins: &mut Pins<'_>,
+    findings: &mut Findings,
+) -> (Vec<Principal>, bool) {
+    let cluster = History::advance("cluster", object_id.clone(), owned, case, pins, findings);
+    let provider_id = case.settings.azure.resource_provider_object_id.as_ref().map(|id| id.to_lowercase());
+    let provider = History::advance("provider", Some(provider_id), owned, case, pins, findings);
+    let mut principals: Vec<Principal> = cluster.principals("cluster").collect();
+    if principals.len() > MAX_PRINCIPALS {
+        let message = format!("names a new principal, and {MAX_PRINCIPALS} earlier ones still have a role");
+        let remedy = "go back to an earlier principal and rotate its secret instead";
+        findings.fault(FIELD, "TooManyPrincipals", message, remedy);
+    }
+    principals.extend(provider.principals("provider"));
+    (principals, object_id.flatten().is_some_and(|id| cluster.proven.contains(&id)))
 }
 
 fn read(secret: Option<&TenantSecretRef>, case: &Case<'_>) -> Result<ServicePrincipal, Unusable> {
@@ -176,32 +208,4 @@ fn read(secret: Option<&TenantSecretRef>, case: &Case<'_>) -> Result<ServicePrin
             [client_id.err(), client_secret.err(), object_id.err()].into_iter().flatten().collect(),
         )),
     }
-}
-
-/// Empty stands for none. Once the cluster is built, a rotated pull secret no longer reaches the Workspace.
-fn pull_secret(case: &Case<'_>, prerequisites: &mut Vec<Fault>) -> Supply {
-    let is_live = case.progress >= Progress::Workspace;
-    let kept = Supply::Kept(Some(String::new()));
-    let Some(secret) = &case.settings.azure.pull_secret_ref else {
-        if case.settings.gitops.repository.url.is_some() && !is_live {
-            let message =
-                "is not set, and without a pull secret an ARO cluster has no operator catalog to install GitOps from";
-            prerequisites.push(Fault::new(
-                PULL_SECRET_FIELD,
-                "PullSecretMissing",
-                message,
-                "name a Secret that holds a Red Hat pull secret",
-            ));
-        }
-        return if is_live { kept } else { Supply::Fresh(String::new()) };
-    };
-    let source =
-        Source { field: PULL_SECRET_FIELD, name: &secret.name, key: &secret.key, contents: "a Red Hat pull secret" };
-    match source.read(case.platform_secret) {
-        Ok(object) => return Supply::Fresh(Value::Object(object).to_string()),
-        Err(_) if is_live => {}
-        Err(Unusable::Absent(fault)) => prerequisites.push(fault),
-        Err(Unusable::Invalid(faults)) => prerequisites.extend(faults),
-    }
-    kept
 }

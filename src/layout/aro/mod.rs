@@ -1,24 +1,34 @@
 //! The layout of an Azure Red Hat OpenShift cluster.
 
+mod advice;
 mod catalog;
 mod credentials;
+mod domain;
+mod network;
+mod options;
+mod pull_secret;
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use ipnet::Ipv4Net;
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_json::Value;
 
-use super::{Case, ClaimKind, Common, KindProfile, Layout, Pins, capacity, diagnosis, modules, read_spec};
-use crate::api::Findings;
-use crate::api::aro::{API, AroSpec, CONTROL_PLANE, NETWORK, PODS, SERVICES, Visibility, WORKERS};
+use self::credentials::{Owned, Principal};
+use self::domain::Domain;
+use self::network::Network;
+use self::options::Options;
+use super::{
+    Case, ClaimKind, Common, Footprint, KindProfile, Layout, Pins, Setback, Used, capacity, diagnosis, modules,
+    read_spec,
+};
+use crate::api::aro::{API, AroSpec, CONTROL_PLANE, Egress, NETWORK, PODS, SERVICES, Visibility, WORKERS};
 use crate::api::claim::Progress;
-use crate::api::rules::{Range, overlap};
 use crate::api::settings::{SecretKeyRef, Settings};
 use crate::api::shape::Shape;
-
-/// The domain stands in every route's host name, so it is kept well below the 63 that ARO allows.
-const DOMAIN_LENGTH: usize = 30;
+use crate::api::{Fault, Findings};
 
 const CONTROL_PLANE_NODES: u32 = 3;
 /// ARO offers no other.
@@ -32,9 +42,15 @@ struct Values {
     #[serde(flatten)]
     common: Common,
     location: String,
-    network_cidr: String,
-    control_plane_cidr: String,
-    worker_cidr: String,
+    version: String,
+    owns_network: bool,
+    /// Slipway's own network has one if its routing is user-defined.
+    owns_route_table: bool,
+    existing_network: Option<network::Existing>,
+    /// These three are absent on an existing network.
+    network_cidr: Option<String>,
+    control_plane_cidr: Option<String>,
+    worker_cidr: Option<String>,
     pod_cidr: String,
     service_cidr: String,
     api_visibility: Visibility,
@@ -45,8 +61,18 @@ struct Values {
     #[serde(rename = "workerDiskGiB")]
     worker_disk_gib: u32,
     domain: String,
-    /// Those that need a role on the network.
-    principals: Vec<credentials::Principal>,
+    /// What follows `api.` and `*.apps.`.
+    cluster_domain: String,
+    /// The same, if it is not one of ARO's.
+    custom_domain: Option<String>,
+    dns_records: Option<domain::DnsRecords>,
+    /// Absent for ARO's default.
+    outbound_type: Option<Egress>,
+    #[serde(flatten)]
+    options: Options,
+    /// Those that need a role on Slipway's own network, and on its route table.
+    principals: Vec<Principal>,
+    route_table_principals: Vec<Principal>,
 }
 
 impl ClaimKind for Aro {
@@ -56,12 +82,13 @@ impl ClaimKind for Aro {
             cloud: "azure",
             secret_field: "servicePrincipalSecret",
             placeholder_secret: r#"{"spClientId": "00000000-0000-0000-0000-000000000001", "spClientSecret": "placeholder",
-                "spObjectId": "00000000-0000-0000-0000-000000000002"}"#,
+                "spObjectId": "00000000-0000-0000-0000-000000000002", "auths": {}}"#,
             ignored_fields: &["firewallSubnet", "pullSecret"],
             inputs: &credentials::INPUTS,
             blueprint: include_str!("../../../compositions/aro/blueprint.yaml"),
             module: modules::ARO,
-            module_revision: 1,
+            module_revision: 2,
+            carriers: super::carriers::ARO,
             spec_shape: Shape::of::<AroSpec>(),
             layout_shape: Shape::of::<Values>(),
             diagnoses: diagnosis::ARO,
@@ -74,6 +101,28 @@ impl ClaimKind for Aro {
         settings.azure.pull_secret_ref.as_ref().filter(|_| progress < Progress::Built)
     }
 
+    fn check_tags(&self, tags: &BTreeMap<String, String>, findings: &mut Findings) {
+        catalog::check_tags(tags, findings);
+    }
+
+    fn further_secrets(&self, spec: &Value, namespace: &str, _settings: &Settings) -> Vec<SecretKeyRef> {
+        let text = |key: &str| spec["pullSecretRef"][key].as_str().map(str::to_owned);
+        let pull_secret = text("secretName").zip(text("key"));
+        pull_secret.map(|(name, key)| SecretKeyRef { namespace: namespace.to_owned(), name, key }).into_iter().collect()
+    }
+
+    fn rephrase(&self, fault: Fault, setback: &Setback<'_>) -> Fault {
+        advice::rephrase(fault, setback)
+    }
+
+    fn displaced_defaults(&self, written: &serde_json::Value, _defaults: &serde_json::Value) -> Vec<String> {
+        let ranges = [NETWORK.field, CONTROL_PLANE.field, WORKERS.field];
+        if written.get("existingNetwork").is_some() {
+            return ranges.map(str::to_owned).into();
+        }
+        Vec::from_iter(ranges.iter().any(|range| written.get(range).is_some()).then(|| "existingNetwork".to_owned()))
+    }
+
     fn lay_out(&self, case: &Case<'_>, pins: &mut Pins<'_>, findings: &mut Findings) -> Option<Layout> {
         let spec: AroSpec = read_spec(case, &API);
         let azure = &case.settings.azure;
@@ -82,14 +131,12 @@ impl ClaimKind for Aro {
         warn_of_unused(&spec, findings);
 
         let location = pins.keep_value("location", findings, || spec.location.clone());
-        let network = pins.keep_written_range("networkCidr", &NETWORK, findings);
-        let written_workers = WORKERS.read(spec.worker_node_subnet.as_deref(), &mut Findings::default());
-        let control_plane = pins.keep_range("controlPlaneCidr", &CONTROL_PLANE, findings, |findings| {
-            subnet(&CONTROL_PLANE, spec.control_plane_subnet.as_deref(), network, 0, written_workers, findings)
+        let platforms_version = azure.version.clone().unwrap_or_default();
+        let version = pins.keep_unless("version", platforms_version.clone(), findings, |_| {
+            Some(spec.version.clone().unwrap_or(platforms_version))
         });
-        let worker_subnet = pins.keep_range("workerCidr", &WORKERS, findings, |findings| {
-            subnet(&WORKERS, spec.worker_node_subnet.as_deref(), network, 1, control_plane, findings)
-        });
+        let network = Network::decide(&spec, pins, findings);
+        let (ranges, existing_network) = (network.ranges(), network.into_existing());
         let pods = pins.keep_written_range("podCidr", &PODS, findings);
         let services = pins.keep_written_range("serviceCidr", &SERVICES, findings);
         pins.check_relations(findings);
@@ -98,6 +145,14 @@ impl ClaimKind for Aro {
             pins.keep_value("apiVisibility", findings, || spec.api_server_visibility.unwrap_or_default());
         let ingress_visibility =
             pins.keep_value("ingressVisibility", findings, || spec.ingress_visibility.unwrap_or_default());
+        let egress = pins.keep_unless("egress", Egress::default(), findings, |_| Some(spec.egress.unwrap_or_default()));
+        let outbound_type = egress.filter(|egress| *egress != Egress::default());
+        if outbound_type.is_some() && [api_visibility, ingress_visibility].contains(&Some(Visibility::Public)) {
+            let message =
+                "UserDefinedRouting leaves the cluster without a public address, so nothing of it can be Public";
+            let remedy = "make spec.apiServerVisibility and spec.ingressVisibility Private, or use LoadBalancer";
+            findings.fault("spec.egress", "Conflict", message, remedy);
+        }
         let control_plane_size = pins.keep_value("controlPlaneSize", findings, || {
             spec.control_plane.clone().unwrap_or_default().machine_size.unwrap_or_else(|| "Standard_D8s_v5".into())
         });
@@ -106,23 +161,30 @@ impl ClaimKind for Aro {
         let worker_disk_gib = pins.keep_value("workerDiskGiB", findings, || workers.disk_size_gib.unwrap_or(128));
         let worker_size = pins
             .keep_value("workerSize", findings, || workers.machine_size.unwrap_or_else(|| "Standard_D4s_v5".into()));
-        if let (Some(workers), Some(subnet), Some(pods)) = (worker_count, worker_subnet, pods) {
+        if let Some((workers, subnet)) = worker_count.zip(ranges.workers) {
             capacity::check_subnet(workers, subnet, WORKERS.field, findings);
+        }
+        if let Some((workers, pods)) = worker_count.zip(pods) {
             capacity::check_pods(workers.saturating_add(CONTROL_PLANE_NODES), pods, HOST_PREFIX, findings);
         }
-        // The domain must be unique among all of Azure's customers, who may well name their hubs and
-        // teams alike. The resource provider's object id differs between their Azure tenants.
-        let azure_tenant = azure.resource_provider_object_id.as_deref().unwrap_or_default();
-        let domain = pins.keep_value("domain", findings, || case.identity.short_name(DOMAIN_LENGTH, azure_tenant));
+        let domain = Domain::decide(&spec, location.as_deref(), case, pins, findings);
+        let options = Options::decide(&spec, existing_network.as_ref(), pins, findings);
         catalog::warn_of_unknown(location.as_deref(), control_plane_size.as_deref(), worker_size.as_deref(), findings);
-        let credentials = credentials::gather(spec.service_principal_secret.as_ref(), case, pins, findings);
+        let owns_network = existing_network.is_none();
+        let owned = Owned { network: owns_network, route_table: owns_network && outbound_type.is_some() };
+        let credentials = credentials::gather(&spec, owned, case, pins, findings);
 
+        let domain = domain?;
         let values = Values {
             common: Common::new(case),
             location: location?,
-            network_cidr: network?.to_string(),
-            control_plane_cidr: control_plane?.to_string(),
-            worker_cidr: worker_subnet?.to_string(),
+            version: version?,
+            owns_network,
+            owns_route_table: owned.route_table,
+            existing_network,
+            network_cidr: ranges.network.map(|range| range.to_string()),
+            control_plane_cidr: ranges.control_plane.map(|range| range.to_string()),
+            worker_cidr: ranges.workers.map(|range| range.to_string()),
             pod_cidr: pods?.to_string(),
             service_cidr: services?.to_string(),
             api_visibility: api_visibility?,
@@ -131,10 +193,18 @@ impl ClaimKind for Aro {
             worker_count: worker_count?,
             worker_size: worker_size?,
             worker_disk_gib: worker_disk_gib?,
-            domain: domain?,
+            dns_records: domain.dns_records(case),
+            domain: domain.name,
+            custom_domain: domain.is_custom.then(|| domain.whole.clone()),
+            cluster_domain: domain.whole,
+            outbound_type,
+            options,
             principals: credentials.principals,
+            route_table_principals: credentials.route_table_principals,
         };
+        values.check_module(case.module_revision, findings);
         Some(Layout {
+            footprint: values.footprint(ranges.network, spec.domain.is_some()),
             values: serde_json::to_value(values).ok()?,
             inputs: credentials.inputs,
             prerequisites: credentials.prerequisites,
@@ -142,34 +212,50 @@ impl ClaimKind for Aro {
     }
 }
 
-/// The subnet as written, or else carved from the network: its /24 at `place`, or its half if it is
-/// too small for that. If the other subnet is in the way, the first such block that is free.
-fn subnet(
-    range: &Range,
-    written: Option<&str>,
-    network: Option<Ipv4Net>,
-    place: usize,
-    other: Option<Ipv4Net>,
-    findings: &mut Findings,
-) -> Option<Ipv4Net> {
-    if written.is_some() {
-        return range.read(written, findings);
+impl Values {
+    /// Terraform drops a value for which a module has no variable. All of these are fixed with the Workspace, so
+    /// only a platform's own module can be too old for them.
+    fn check_module(&self, revision: u32, findings: &mut Findings) {
+        let has_nsg = self.existing_network.as_ref().is_some_and(|network| network.preconfigured_nsg.is_some());
+        let since_revision_2 = [
+            ("spec.egress", self.outbound_type.is_some()),
+            ("spec.existingNetwork.preconfiguredNSG", has_nsg),
+            ("spec.fips", self.options.fips.is_some()),
+            ("spec.encryption.atHost", self.options.encryption_at_host.is_some()),
+            (options::SET_FIELD, self.options.disk_encryption_set_id.is_some()),
+        ];
+        for (field, _) in since_revision_2.into_iter().filter(|(_, is_set)| *is_set && revision < 2) {
+            let message = format!("needs revision 2 of the module, and the platform's own is based on {revision}");
+            let remedy = "take it out, or ask the platform team to base their module on revision 2";
+            findings.fault(field, "ModuleTooOld", message, remedy);
+        }
     }
-    let network = network?;
-    let blocks = network.subnets((network.prefix_len() + 1).max(24)).ok()?;
-    let is_free = |block: &Ipv4Net| other.is_none_or(|other| !overlap(*block, other));
-    let Some(block) = blocks.clone().nth(place).filter(is_free).or_else(|| blocks.clone().find(is_free)) else {
-        let message =
-            format!("is not set, and the other subnet ({}) leaves no room for it in spec.subnet ({network})", other?);
-        findings.fault(
-            format!("spec.{}", range.field),
-            "NoRoom",
-            message,
-            "widen spec.subnet, or narrow the other subnet",
-        );
-        return None;
-    };
-    range.clear_of_reserved(block, NETWORK.field, findings)
+
+    fn footprint(&self, own_network: Option<Ipv4Net>, names_domain: bool) -> Footprint {
+        let endpoints =
+            [("spec.apiServerVisibility", self.api_visibility), ("spec.ingressVisibility", self.ingress_visibility)];
+        let used = |field, value: Option<&String>| Vec::from_iter(value.map(|value| Used::new(field, value.clone())));
+        let existing = self.existing_network.as_ref();
+        Footprint {
+            region: Some(Used::new("spec.location", self.location.clone())),
+            machine_sizes: vec![
+                Used::new("spec.controlPlane.machineSize", self.control_plane_size.clone()),
+                Used::new("spec.workers.machineSize", self.worker_size.clone()),
+            ],
+            nodes: vec![Used::new("spec.workers.count", self.worker_count)],
+            public: endpoints.iter().filter(|(_, is)| *is == Visibility::Public).map(|(at, _)| (*at).into()).collect(),
+            ranges: own_network.iter().map(|range| Used::new("spec.subnet", *range)).collect(),
+            // By subnet, since teams may share a network. A limit that lists the network covers them.
+            existing_networks: [
+                used("spec.existingNetwork.controlPlaneSubnet", existing.map(|it| &it.control_plane_subnet_id)),
+                used("spec.existingNetwork.workerSubnet", existing.map(|it| &it.worker_subnet_id)),
+            ]
+            .concat(),
+            encryption_keys: used(options::SET_FIELD, self.options.disk_encryption_set_id.as_ref()),
+            domains: used(domain::FIELD, names_domain.then_some(&self.domain)),
+            ..Footprint::default()
+        }
+    }
 }
 
 fn warn_of_unused(spec: &AroSpec, findings: &mut Findings) {
@@ -182,7 +268,7 @@ fn warn_of_unused(spec: &AroSpec, findings: &mut Findings) {
             "spec.pullSecret",
             "UnusedField",
             message,
-            "remove it; the pull secret comes from the platform's settings",
+            "remove it; the pull secret comes from spec.pullSecretRef, or else from the platform's settings",
         );
     }
 }

@@ -67,24 +67,21 @@ pub fn default_zones(name: &str) -> Option<Vec<String>> {
     Some(numbers.iter().map(|number| format!("{prefix}-az{number}")).collect())
 }
 
-pub fn warn_of_unknown(region: Option<&str>, size: Option<&str>, findings: &mut Findings) {
-    if let Some(region) = region.filter(|region| !REGIONS.iter().any(|(known, ..)| known == region)) {
+pub fn warn_of_unknown_region(region: &str, findings: &mut Findings) {
+    if !REGIONS.iter().any(|(known, ..)| *known == region) {
         let message = format!("{} is not known to offer ROSA with hosted control planes", quoted(region));
         findings.warn("spec.region", "UnknownRegion", message, "check it with `rosa list regions --hosted-cp`");
     }
+}
+
+pub fn warn_of_unknown_size(field: &str, size: &str, findings: &mut Findings) {
     // A worker needs four virtual CPUs, which start at xlarge.
-    let is_known = |size: &str| {
-        size.split_once('.')
-            .is_some_and(|(family, size)| FAMILIES.contains(&family) && (size.ends_with("xlarge") || size == "metal"))
-    };
-    if let Some(size) = size.filter(|size| !is_known(size)) {
+    let is_known = size
+        .split_once('.')
+        .is_some_and(|(family, size)| FAMILIES.contains(&family) && (size.ends_with("xlarge") || size == "metal"));
+    if !is_known {
         let message = format!("{} is not known to be offered for ROSA workers", quoted(size));
-        findings.warn(
-            "spec.workers.machineSize",
-            "UnknownMachineSize",
-            message,
-            "check it with `rosa list instance-types`",
-        );
+        findings.warn(field, "UnknownMachineSize", message, "check it with `rosa list instance-types`");
     }
 }
 

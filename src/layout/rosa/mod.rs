@@ -1,24 +1,32 @@
-//! The layout of a ROSA cluster with a hosted control plane.
+//! The layout of a ROSA cluster.
 
 mod admin;
 mod catalog;
+mod defaults;
+mod network;
+mod pools;
+mod security;
+mod upgrade;
 
 use std::sync::LazyLock;
 
-use ipnet::Ipv4Net;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::{Case, ClaimKind, Common, KindProfile, Layout, Pins, capacity, diagnosis, modules, read_spec};
-use crate::api::rosa::{API, MACHINES, MAX_ZONES, PODS, RosaSpec, SERVICES, ZONE};
-use crate::api::settings::Settings;
+use self::network::Network;
+use self::pools::Site;
+use super::{Case, ClaimKind, Common, Footprint, KindProfile, Layout, Pins, Used, diagnosis, modules, read_spec};
+use crate::api::Findings;
+use crate::api::claim::Progress;
+use crate::api::rosa::{API, ControlPlaneType, RosaSpec, Visibility};
 use crate::api::shape::Shape;
-use crate::api::{Findings, quoted};
 
 const DOMAIN_PREFIX_LENGTH: usize = 15;
 const ROLE_PREFIX_LENGTH: usize = 32;
-/// 2^5 = 32 nodes must fit the pod range.
-const NODE_BITS: u32 = 5;
+const MODULE_REVISION: u32 = 2;
+/// The fields that can be added to a live claim, and that the module's first revision would ignore.
+const SINCE_REVISION_2: [&str; 7] =
+    ["version", "channel", "acknowledgeUpgradeTo", "machinePools", "proxy", "billingAccount", "permissionsBoundary"];
 
 pub struct Rosa;
 
@@ -28,24 +36,17 @@ struct Values {
     #[serde(flatten)]
     common: Common,
     region: String,
-    zones: Vec<Zone>,
-    machine_cidr: String,
-    pod_cidr: String,
-    service_cidr: String,
-    host_prefix: u32,
-    worker_count: u32,
-    worker_size: String,
+    is_classic: bool,
     domain_prefix: String,
     role_prefix: String,
-}
-
-#[derive(PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct Zone {
-    /// The zone's id.
-    key: String,
-    private_cidr: String,
-    public_cidr: String,
+    #[serde(flatten)]
+    network: network::Values,
+    #[serde(flatten)]
+    workers: pools::Values,
+    #[serde(flatten)]
+    upgrade: upgrade::Values,
+    #[serde(flatten)]
+    security: security::Values,
 }
 
 impl ClaimKind for Rosa {
@@ -56,10 +57,11 @@ impl ClaimKind for Rosa {
             secret_field: "adminSecret",
             placeholder_secret: r#"{"admin_username": "placeholder", "admin_password": "Placeholder-0000"}"#,
             ignored_fields: &[],
-            inputs: &admin::INPUTS,
+            inputs: &[admin::INPUTS[0], admin::INPUTS[1], super::sign_on::INPUT],
             blueprint: include_str!("../../../compositions/rosa/blueprint.yaml"),
             module: modules::ROSA,
-            module_revision: 1,
+            module_revision: MODULE_REVISION,
+            carriers: super::carriers::ROSA,
             spec_shape: Shape::of::<RosaSpec>(),
             layout_shape: Shape::of::<Values>(),
             diagnoses: diagnosis::ROSA,
@@ -67,139 +69,105 @@ impl ClaimKind for Rosa {
         &PROFILE
     }
 
+    fn check_tags(&self, tags: &std::collections::BTreeMap<String, String>, findings: &mut Findings) {
+        catalog::check_tags(tags, findings);
+    }
+
+    fn tag_keepers(&self) -> &'static [super::TagKeeper] {
+        super::tags::ROSA_KEEPERS
+    }
+
+    fn sign_on_revision(&self) -> Option<u32> {
+        Some(2)
+    }
+
+    fn displaced_defaults(&self, written: &serde_json::Value, defaults: &serde_json::Value) -> Vec<String> {
+        defaults::displaced(written, defaults)
+    }
+
     fn lay_out(&self, case: &Case<'_>, pins: &mut Pins<'_>, findings: &mut Findings) -> Option<Layout> {
         let spec: RosaSpec = read_spec(case, &API);
-        let workers = spec.workers.clone().unwrap_or_default();
         case.settings.aws.check(findings);
         catalog::check_tags(&case.settings.tags, findings);
+        check_revision(case, findings);
 
         let region = pins.keep_value("region", findings, || spec.region.clone());
-        let zone_ids = pins.keep("zoneIds", findings, |findings| choose_zones(&spec, case.settings, findings));
-        let machines = pins.keep_written_range("machineCidr", &MACHINES, findings);
-        let pods = pins.keep_written_range("podCidr", &PODS, findings);
-        let services = pins.keep_written_range("serviceCidr", &SERVICES, findings);
-        pins.check_relations(findings);
-        let zones = pins.keep("zones", findings, |_| carve(machines?, zone_ids.as_ref()?));
-        let host_prefix = pins.keep_value("hostPrefix", findings, || spec.host_prefix.unwrap_or(23));
-        let zone_count = zone_ids.as_ref().map(|zones| zones.len().max(1) as u32);
-        let worker_count =
-            pins.keep("workerCount", findings, |_| workers.count.or(zone_count.map(|zones| zones.max(2))));
-        let worker_size =
-            pins.keep_value("workerSize", findings, || workers.machine_size.unwrap_or_else(|| "m5.xlarge".into()));
-        let domain_prefix =
-            pins.keep_value("domainPrefix", findings, || case.identity.short_name(DOMAIN_PREFIX_LENGTH, ""));
+        region.iter().for_each(|region| catalog::warn_of_unknown_region(region, findings));
+        let kind = pins.keep_unless("controlPlaneType", ControlPlaneType::Hosted, findings, |_| {
+            Some(spec.control_plane_type.unwrap_or_default())
+        });
+        let is_classic = kind == Some(ControlPlaneType::Classic);
+        let network = Network::decide(&spec, case.settings, pins, findings);
+        if case.progress < Progress::Workspace {
+            network.check(is_classic, findings);
+        }
+        if is_classic && spec.billing_account.is_some() {
+            let message = "is set, and a Classic cluster is always billed to its own account";
+            findings.fault("spec.billingAccount", "NotOffered", message, "leave it out");
+        }
+
+        let mut footprint = Footprint::default();
+        let workers = Site { network: &network, is_classic }.lay_out(&spec, case, pins, &mut footprint, findings);
+        let zones = network.places.as_ref().map_or(0, Vec::len);
+        let upgrade = upgrade::lay_out(&spec, is_classic, zones, case, pins, findings);
+        let security = security::lay_out(&spec, is_classic, region.as_deref(), case, pins, findings);
+        let domain_prefix = pins.keep_value("domainPrefix", findings, || {
+            spec.domain.clone().unwrap_or_else(|| case.identity.short_name(DOMAIN_PREFIX_LENGTH, ""))
+        });
         let role_prefix = pins.keep_value("rolePrefix", findings, || case.identity.short_name(ROLE_PREFIX_LENGTH, ""));
         pins.keep_value("adminSupplied", findings, || spec.admin_secret.is_some());
-
-        if let Some((pods, host_prefix)) = pods.zip(host_prefix) {
-            check_room_for_nodes(pods, host_prefix, findings);
-        }
-        if let Some((workers, zones)) = worker_count.zip(zone_count) {
-            check_spread(workers, zones, findings);
-        }
-        if let (Some(workers), Some(zones), Some(pods), Some(host_prefix)) = (worker_count, &zones, pods, host_prefix) {
-            capacity::check_pods(workers, pods, host_prefix, findings);
-            if let Some(subnet) = zones.first().and_then(|zone| zone.private_cidr.parse().ok()) {
-                capacity::check_subnet(workers / zones.len() as u32, subnet, MACHINES.field, findings);
-            }
-        }
-        catalog::warn_of_unknown(region.as_deref(), worker_size.as_deref(), findings);
         let (inputs, prerequisites) = admin::inputs(spec.admin_secret.as_ref(), case, findings);
 
+        let (region, security) = (region?, security?);
+        note_uses(&spec, &region, &network, &security, &mut footprint);
         let values = Values {
             common: Common::new(case),
-            region: region?,
-            zones: zones?,
-            machine_cidr: machines?.to_string(),
-            pod_cidr: pods?.to_string(),
-            service_cidr: services?.to_string(),
-            host_prefix: host_prefix?,
-            worker_count: worker_count?,
-            worker_size: worker_size?,
+            region,
+            is_classic,
             domain_prefix: domain_prefix?,
             role_prefix: role_prefix?,
+            network: network.into_values()?,
+            workers: workers?,
+            upgrade,
+            security,
         };
-        Some(Layout { values: serde_json::to_value(values).ok()?, inputs, prerequisites })
+        Some(Layout { values: serde_json::to_value(values).ok()?, inputs, prerequisites, footprint })
     }
 }
 
-/// The claim's zones, else the platform's for the region, else the table's. Never a guess.
-fn choose_zones(spec: &RosaSpec, settings: &Settings, findings: &mut Findings) -> Option<Vec<String>> {
-    let region = &spec.region;
-    let (field, zones) = match (&spec.zones, settings.aws.zones.get(region)) {
-        (Some(zones), _) => ("spec.zones".to_owned(), zones),
-        (None, Some(zones)) => (format!("settings.aws.zones.{region}"), zones),
-        (None, None) => {
-            let zones = catalog::default_zones(region);
-            if zones.is_none() && !findings.refuses("spec.region") {
-                let message = format!("is not set, and Slipway knows no safe zones in {}", quoted(region));
-                let remedy =
-                    "check spec.region, or list the zone ids that `aws ec2 describe-availability-zones` gives for it";
-                findings.fault("spec.zones", "ZonesUnknown", message, remedy);
-            }
-            return zones;
-        }
-    };
-    if !(1..=MAX_ZONES).contains(&zones.len()) {
-        findings.fault(field, "ZoneCount", format!("lists {} zones", zones.len()), format!("list one to {MAX_ZONES}"));
-        return None;
+fn check_revision(case: &Case<'_>, findings: &mut Findings) {
+    if case.module_revision >= 2 {
+        return;
     }
-    let prefix = catalog::zone_prefix(region);
-    for (index, zone) in zones.iter().enumerate() {
-        let field = format!("{field}[{index}]");
-        if !ZONE.allows(zone) {
-            if !findings.refuses(&field) {
-                findings.fault(
-                    field,
-                    "InvalidName",
-                    format!("{} is not allowed here", quoted(zone)),
-                    format!("write {}", ZONE.form),
-                );
-            }
-        } else if zones[..index].contains(zone) {
-            findings.fault(field, "ZoneRepeated", format!("{zone} is listed twice"), "list each zone once");
-        } else if let Some(prefix) = prefix.filter(|prefix| zone.split('-').next() != Some(prefix)) {
-            let remedy = format!("use ids that start with {prefix}-az");
-            findings.fault(field, "ZoneElsewhere", format!("{zone} is not in region {region}"), remedy);
-        }
-    }
-    Some(zones.clone())
-}
-
-/// Each zone's nodes get a quarter of the range. The last quarter is split again, for load balancers
-/// and NAT. The smallest range allowed, a /24, so gives the smallest subnet that AWS allows, a /28.
-fn carve(machines: Ipv4Net, zone_ids: &[String]) -> Option<Vec<Zone>> {
-    let quarters = |range: Ipv4Net| range.subnets(range.prefix_len() + 2).ok();
-    let public = quarters(quarters(machines)?.last()?)?;
-    let zones = zone_ids.iter().zip(quarters(machines)?.zip(public));
-    Some(
-        zones
-            .map(|(id, (private, public))| Zone {
-                key: id.clone(),
-                private_cidr: private.to_string(),
-                public_cidr: public.to_string(),
-            })
-            .collect(),
-    )
-}
-
-fn check_room_for_nodes(pods: Ipv4Net, host_prefix: u32, findings: &mut Findings) {
-    let longest = host_prefix.saturating_sub(NODE_BITS);
-    if u32::from(pods.prefix_len()) > longest && !findings.refuses("spec.hostPrefix") {
-        let message = format!("{pods} has room for fewer than 32 nodes when spec.hostPrefix is {host_prefix}");
+    for field in SINCE_REVISION_2.into_iter().filter(|field| case.spec.get(field).is_some()) {
         findings.fault(
-            "spec.podCidr",
-            "RangeSize",
-            message,
-            format!("use a /{longest} or a larger range, or raise spec.hostPrefix"),
+            format!("spec.{field}"),
+            "ModuleTooOld",
+            "needs revision 2 of the Terraform module, and this cluster's Workspace has revision 1",
+            "ask the platform team to admit it with the setting moduleRevision, or take the field out again",
         );
     }
 }
 
-fn check_spread(workers: u32, zones: u32, findings: &mut Findings) {
-    if !workers.is_multiple_of(zones) && !findings.refuses("spec.workers.count") {
-        let message = format!("{workers} workers cannot be spread evenly over {zones} zones");
-        let remedy = format!("use a multiple of {zones}, such as {}", workers.saturating_add(zones - workers % zones));
-        findings.fault("spec.workers.count", "WorkersUneven", message, remedy);
+/// All of the footprint but the workers.
+fn note_uses(spec: &RosaSpec, region: &str, network: &Network, security: &security::Values, footprint: &mut Footprint) {
+    let used = |field: &str, value: &String| Used::new(field, value.clone());
+    footprint.region = Some(Used::new("spec.region", region.to_owned()));
+    let endpoints = [("spec.apiServerVisibility", network.api), ("spec.ingressVisibility", network.ingress)];
+    footprint
+        .public
+        .extend(endpoints.iter().filter(|(_, is)| *is == Some(Visibility::Public)).map(|(at, _)| (*at).into()));
+    footprint.ranges.extend(network.machines.map(|range| Used::new("spec.machineCidr", range)));
+    if let Some(existing) = &network.existing {
+        let private = existing.private_subnet_ids.iter().map(|id| used("spec.existingNetwork.privateSubnetIds", id));
+        let public =
+            existing.public_subnet_ids.iter().flatten().map(|id| used("spec.existingNetwork.publicSubnetIds", id));
+        footprint.existing_networks.extend(private.chain(public));
     }
+    footprint.encryption_keys.extend(security::keys(&security.encryption).map(|(field, key)| used(field, key)));
+    footprint.billing_accounts.extend(spec.billing_account.iter().map(|id| used("spec.billingAccount", id)));
+    footprint
+        .permissions_boundaries
+        .extend(spec.permissions_boundary.iter().map(|arn| used("spec.permissionsBoundary", arn)));
+    footprint.domains.extend(spec.domain.iter().map(|domain| used("spec.domain", domain)));
 }

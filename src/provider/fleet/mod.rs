@@ -1,41 +1,20 @@
 //! What the kinds that work on the fleet's clusters share.
 
+pub(super) mod bindings;
+mod marks;
 mod pacing;
+pub(super) mod target;
 
 use futures::StreamExt;
 use futures::stream::BoxStream;
 use kube::ResourceExt;
 use kube::runtime::reflector::Store;
-use secrecy::ExposeSecret;
 
+pub(super) use self::marks::{Marks, digest};
 pub(super) use self::pacing::Pacing;
-use super::{Context, Error};
-use crate::api::provider::{Managed, VaultEntryRef};
-use crate::cluster::{self, Credentials, Network};
-use crate::hub;
-
-/// A cluster's admin login, read from Vault now, and the ProviderConfig's way to reach the cluster.
-pub(super) async fn admin_login<R: Managed>(
-    cx: &Context<R>,
-    VaultEntryRef { mount, path }: &VaultEntryRef,
-) -> Result<(Network, Credentials), Error> {
-    let entry = cx.vault().await?.read(mount, path).await?.ok_or_else(|| {
-        Error::failed(
-            "VaultEntryNotFound",
-            format!("Vault has no entry at {mount}/{path} to log in to the cluster with"),
-        )
-    })?;
-    let credentials = Credentials::from_entry(|key| entry.data.get(key).map(ExposeSecret::expose_secret))
-        .map_err(|error| Error::failed(error.reason(), format!("{mount}/{path}: {error}")))?;
-
-    let settings = cx.config().await?.spec.clusters.clone().unwrap_or_default();
-    let extra_cas = match &settings.ca_bundle_secret_ref {
-        Some(key) => Some(String::from_utf8_lossy(&cx.config_value(key).await?).into_owned()),
-        None => None,
-    };
-    // A request ends well before the pass does, whose own deadline would name no host.
-    Ok((Network { proxy: settings.proxy_url, extra_cas, timeout: Some(cx.timeout / 3), resolver: None }, credentials))
-}
+use super::Error;
+use crate::api::provider::Managed;
+use crate::{cluster, hub};
 
 /// Turns the names of clusters into the names of the objects that are about them.
 pub(super) fn about<R: Managed>(

@@ -1,7 +1,7 @@
 //! FleetRegistration: a ManagedCluster, imported with credentials read back from Vault.
 //!
-//! Vault and the cluster are contacted only when the hub needs credentials. A registered cluster is observed and
-//! detached through the hub alone, so neither a sealed Vault nor a dead cluster can disturb that.
+//! A registered cluster is observed and detached through the hub alone, so neither a sealed Vault nor a dead cluster
+//! can disturb that. They are contacted when the hub needs credentials, and to keep the provider's own.
 
 mod import;
 mod metadata;
@@ -9,26 +9,26 @@ mod metadata;
 use std::time::Instant;
 
 use futures::stream::BoxStream;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::runtime::reflector::Store;
 use serde_json::{Value, json};
 
 use self::import::Need;
 use self::metadata::{LOCAL_CLUSTER, REIMPORT};
+use super::credential::{self, Logins};
 use super::fleet::{self, Pacing, unless_raced};
 use super::policy::Policy;
 use super::{Context, Error, Kind, Observation, Readiness};
 use crate::api::provider::{
-    FleetRegistration, FleetRegistrationObservation, FleetRegistrationParameters, OWNER_MARK, SecretRef,
+    FleetRegistration, FleetRegistrationObservation, FleetRegistrationParameters, OWNER_MARK, SecretRef, VaultEntryRef,
 };
-use crate::cluster::Connector;
 use crate::hub::{self, Hub, Import, ManagedCluster, Object, Product};
 
 type Cx = Context<FleetRegistration>;
 
 #[derive(Default)]
 pub struct FleetRegistrations {
-    connector: Connector,
     pacing: Pacing,
 }
 
@@ -95,11 +95,8 @@ impl Kind for FleetRegistrations {
         can_import(hub.product().await?)?;
         namespace_is_free(&hub, &spec.cluster_name).await?;
         // Nothing appears on the hub until Vault has given back a login that works.
-        let (network, credentials) = fleet::admin_login(cx, &spec.credentials).await?;
-        self.connector
-            .connect(&network, &credentials)
-            .await
-            .map_err(|error| import::first_login_failed(error, age(cx)))?;
+        let logins = Logins::require(cx, &spec.credentials).await?;
+        logins.connect(cx).await.map_err(|error| import::first_login_failed(error, age(cx)))?;
         // Logging in takes time, and the hub would adopt a namespace that was made meanwhile.
         namespace_is_free(&hub, &spec.cluster_name).await?;
         Ok(hub.create(&metadata::new_cluster(&spec, &owner)).await?)
@@ -147,6 +144,23 @@ impl Kind for FleetRegistrations {
         }
         let works = hub.names(hub::MANIFEST_WORK, &spec.cluster_name).await?;
         Err(Error::waiting("Detaching", detaching(&cluster, &works)))
+    }
+
+    fn uses_entry(registration: &FleetRegistration, entry: &VaultEntryRef) -> bool {
+        registration.spec.for_provider.credentials == *entry
+    }
+
+    async fn maintain(&self, cx: &mut Cx) {
+        // Not while the first import is under way. After it, also when the hub has lost the cluster: a re-import needs it.
+        let has_joined =
+            |condition: &Condition| condition.type_ == credential::KEPT || condition.reason == "Unavailable";
+        if cx.draft.holds("Ready") || cx.draft.conditions.iter().any(has_joined) {
+            credential::maintain(cx, &cx.resource.spec.for_provider.credentials.clone()).await;
+        }
+    }
+
+    async fn depart(&self, cx: &mut Cx) {
+        credential::depart(cx, &cx.resource.spec.for_provider.credentials.clone()).await;
     }
 
     fn wakes(&self, kube: &kube::Client, objects: &Store<FleetRegistration>) -> BoxStream<'static, String> {
@@ -204,13 +218,13 @@ impl FleetRegistrations {
     /// Gives the hub credentials that have just been read from Vault and proved on the cluster.
     async fn hand_over(&self, cx: &mut Cx, found: &Registration) -> Result<(), Error> {
         let (hub, spec, owner) = inputs(cx);
-        let (network, credentials) = fleet::admin_login(cx, &spec.credentials).await?;
+        let logins = Logins::require(cx, &spec.credentials).await?;
         if found.need == Need::StartReimport || matches!(found.cluster.import(), Import::Failed(_)) {
-            self.connector.forget(&credentials);
+            logins.forget(cx);
         }
-        let kubeconfig = match self.connector.connect(&network, &credentials).await {
+        let kubeconfig = match logins.lend(cx).await {
             Err(error) if found.need == Need::Credentials => return Err(import::first_login_failed(error, age(cx))),
-            session => session?.kubeconfig(),
+            kubeconfig => kubeconfig?,
         };
 
         let reimport = spec.reimport.as_deref().filter(|_| found.need != Need::Credentials);
@@ -226,8 +240,8 @@ impl FleetRegistrations {
                 None => hub.create(&wanted).await,
             };
             let Some(()) = unless_raced(written)? else { return Ok(()) };
-            let source = format!("{}/{}", spec.credentials.mount, spec.credentials.path);
-            cx.event("CredentialsHandedOver", format!("gave the hub a login from {source} to import the cluster with"));
+            let message = format!("gave the hub a login from Vault to import the cluster of {} with", spec.credentials);
+            cx.event("CredentialsHandedOver", message);
         }
         if let Some(request) = reimport {
             let force = json!({"metadata": {"annotations": {REIMPORT: request, ManagedCluster::IMMEDIATE_IMPORT: ""}}});

@@ -16,10 +16,10 @@ use serde_json::json;
 
 use self::manifests::{ARGO, BOOTSTRAP_WORK, INSTALLED_CSV, INSTANCE_WORK, OPERATOR_WORK, REPOSITORY_SECRET};
 use self::repository::Credential;
+use super::credential::Logins;
 use super::fleet::{self, Pacing, unless_raced};
 use super::{Context, Error, Kind, Observation, Readiness, State};
 use crate::api::provider::{GitOpsSeed, GitOpsSeedObservation, GitOpsSeedParameters, OWNER_MARK};
-use crate::cluster::Connector;
 use crate::hub::{Condition, Hub, ManagedCluster, Work};
 
 type Cx = Context<GitOpsSeed>;
@@ -29,7 +29,6 @@ const DELIVERED: &str = "slipway.crossplane.io/delivered-credential";
 
 #[derive(Default)]
 pub struct GitOpsSeeds {
-    connector: Connector,
     pacing: Pacing,
 }
 
@@ -193,8 +192,7 @@ impl GitOpsSeeds {
             cx.warn("CredentialLeft", format!("{place} is no longer used; without credentials it cannot be removed"));
             return Ok(());
         };
-        let (network, credentials) = fleet::admin_login(cx, entry).await?;
-        let session = self.connector.connect(&network, &credentials).await?;
+        let session = Logins::require(cx, entry).await?.connect(cx).await?;
         let path = format!("/api/v1/namespaces/{ARGO}/secrets/{REPOSITORY_SECRET}");
         match delivery {
             Delivery::Send(credential) => {

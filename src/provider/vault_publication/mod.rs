@@ -5,15 +5,14 @@
 
 mod expiry;
 mod source;
-mod turns;
 
 use kube::runtime::reflector::Store;
 use prometheus_client::registry::Registry;
 
 use self::source::{Source, differing_keys};
-use self::turns::{Turn, Turns};
-use super::{Context, Error, Kind, Observation, Readiness};
-use crate::api::provider::{VaultPublication, VaultPublicationObservation, VaultPublicationParameters};
+use super::turns::{Turn, Turns};
+use super::{Context, Error, Kind, Observation, Readiness, credential};
+use crate::api::provider::{VaultEntryRef, VaultPublication, VaultPublicationObservation, VaultPublicationParameters};
 use crate::vault::{Data, HISTORY, KvVersion, Location, Session, Slot};
 
 type Cx = Context<VaultPublication>;
@@ -76,7 +75,10 @@ impl Kind for Publisher {
 
         let claim = claim(&spec, &found);
         if cx.is_deleting() {
-            if claim == Claim::Ours {
+            // The provider's credential for the cluster goes with the entry, even one that was deleted by hand.
+            if claim == Claim::Ours
+                || (claim == Claim::Unused && credential::is_kept(&found.vault, &entry(&spec)).await?)
+            {
                 return Ok(Observation::current(Readiness::Available, found));
             }
             if claim != Claim::Unused {
@@ -115,13 +117,22 @@ impl Kind for Publisher {
         Ok(())
     }
 
-    async fn delete(&self, _: &mut Cx, found: Found) -> Result<(), Error> {
-        Ok(found.vault.remove(&found.slot).await?)
+    async fn delete(&self, cx: &mut Cx, found: Found) -> Result<(), Error> {
+        credential::remove_with_entry(cx, &entry(&cx.resource.spec.for_provider), &found.slot).await
+    }
+
+    fn uses_entry(publication: &VaultPublication, entry: &VaultEntryRef) -> bool {
+        let spec = &publication.spec.for_provider;
+        (&spec.mount, &spec.path) == (&entry.mount, &entry.path)
     }
 
     fn register_metrics(&self, registry: &mut Registry, objects: &Store<VaultPublication>) {
         expiry::register_metric(registry, objects.clone());
     }
+}
+
+fn entry(spec: &VaultPublicationParameters) -> VaultEntryRef {
+    VaultEntryRef { mount: spec.mount.clone(), path: spec.path.clone() }
 }
 
 fn claim(spec: &VaultPublicationParameters, found: &Found) -> Claim {

@@ -44,8 +44,8 @@ impl Claims {
 }
 
 impl Reconciler for Claims {
-    fn handles(&self, object: &Value) -> bool {
-        object["kind"] == self.offer.claim
+    fn handles(&self, at: &Ref) -> bool {
+        at.kind == self.offer.claim
     }
 
     async fn reconcile(&mut self, claim: &Value) -> Result<()> {

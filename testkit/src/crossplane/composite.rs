@@ -35,8 +35,8 @@ pub(super) struct Composites {
 }
 
 impl Reconciler for Composites {
-    fn handles(&self, object: &Value) -> bool {
-        object["kind"] == self.offer.composite
+    fn handles(&self, at: &Ref) -> bool {
+        at.kind == self.offer.composite
     }
 
     async fn reconcile(&mut self, composite: &Value) -> Result<()> {
@@ -52,8 +52,7 @@ impl Reconciler for Composites {
         }
         if composite["metadata"]["labels"][COMPOSITE_LABEL].is_null() {
             let labels = json!({COMPOSITE_LABEL: composite["metadata"]["name"]});
-            let patch =
-                json!({"metadata": {"labels": labels}, "spec": {"compositionRef": {"name": self.offer.composition}}});
+            let patch = json!({"metadata": {"labels": labels}, "spec": {"compositionRef": {"name": self.offer.composition.name}}});
             return update(&self.kube, composite, patch).await.map(drop);
         }
         // Only the composite and what it composed are watched. For a required resource to be read again, the TTL must pass.
@@ -84,10 +83,8 @@ impl Composites {
     }
 
     fn versions(&self, composite: &Value) -> Vec<Value> {
-        let objects = self.mirror.objects();
-        let own = objects
-            .iter()
-            .filter(|object| object["metadata"]["labels"][COMPOSITE_LABEL] == composite["metadata"]["name"]);
+        let composed = items(&composite["spec"]["resourceRefs"]).iter().map(referent);
+        let own = composed.chain([Ref::of(composite)]).filter_map(|at| self.mirror.get(&at));
         own.map(|object| object["metadata"]["resourceVersion"].clone()).collect()
     }
 
@@ -104,7 +101,8 @@ impl Composites {
     /// Leaves the function's answer in `response` also when it fails, since a Fatal result still sets conditions.
     async fn compose(&mut self, composite: &Value, response: &mut RunFunctionResponse) -> Result<()> {
         let (observed, state) = self.observe(composite).await?;
-        *response = self.function.run(state, &self.offer.input).await?;
+        let composition = self.mirror.get(&self.offer.composition).context("the Composition is not there")?;
+        *response = self.function.run(state, &composition["spec"]["pipeline"][0]["input"]).await?;
         if let Some(fatal) = response.results.iter().find(|result| result.severity() == Severity::Fatal) {
             bail!("the function returned a fatal result: {}", fatal.message);
         }

@@ -21,7 +21,7 @@ use serde_json::Value;
 
 pub use self::rbac::provider_rights;
 use crate::controller::Controller;
-use crate::kube::{ApiServer, Kube, Mirror, Scope, items, text};
+use crate::kube::{ApiServer, Kube, Mirror, Ref, Scope, items, text};
 use crate::pki::Ca;
 use crate::process::{Process, Scratch};
 use crate::{ports, repo};
@@ -58,6 +58,8 @@ pub struct Platform<'a> {
     pub function_port: u16,
     /// Signed the function's certificate, and signs Crossplane's.
     pub ca: &'a Ca,
+    /// More flags for the real Crossplane.
+    pub args: &'a [String],
 }
 
 pub struct Crossplane(Running);
@@ -137,7 +139,7 @@ fn real_binary() -> Option<PathBuf> {
 
 async fn stand_in(kube: &Kube, platform: &Platform<'_>, webhook_port: u16) -> Result<Controller> {
     kube.install_upstream(&[KINDS.as_slice(), &DEFINITIONS].concat()).await?;
-    // The stand-in never reads these back, but the server checks them against Crossplane's schemas.
+    // The server checks these against Crossplane's schemas.
     kube.apply_all(platform.xrds).await?;
     kube.apply_all(platform.compositions).await?;
     let mut offers = Vec::new();
@@ -147,7 +149,7 @@ async fn stand_in(kube: &Kube, platform: &Platform<'_>, webhook_port: u16) -> Re
     }
 
     let mut kinds = platform.composed.to_vec();
-    kinds.extend(KINDS.map(|(api_version, kind, _)| (api_version, kind)));
+    kinds.extend(KINDS.iter().chain(&DEFINITIONS).map(|&(api_version, kind, _)| (api_version, kind)));
     for offer in &offers {
         kinds.extend([(offer.api_version.as_str(), offer.claim.as_str()), (&offer.api_version, &offer.composite)]);
     }
@@ -172,8 +174,7 @@ struct Offer {
     api_version: String,
     claim: String,
     composite: String,
-    composition: String,
-    input: Value,
+    composition: Ref,
 }
 
 impl Offer {
@@ -190,8 +191,7 @@ impl Offer {
             api_version: api_version(xrd),
             claim: text(&spec["claimNames"]["kind"]).into(),
             composite: text(&spec["names"]["kind"]).into(),
-            composition: name.into(),
-            input: step["input"].clone(),
+            composition: Ref::of(composition),
         })
     }
 }

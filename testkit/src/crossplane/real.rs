@@ -25,7 +25,7 @@ pub(super) async fn start(
     platform.ca.client("crossplane", None)?.write_to(&files.path().join("client"))?;
     platform.ca.server()?.write_to(&files.path().join("server"))?;
     let mut command = core(binary, server, &files, webhook_port).await?;
-    let process = Process::spawn("crossplane", command.arg("--package-runtime=External"))?;
+    let process = Process::spawn("crossplane", command.arg("--package-runtime=External").args(platform.args))?;
     process.wait_for_port(webhook_port).await?;
 
     register_function(&kube, platform).await?;

@@ -24,8 +24,8 @@ pub(super) struct Usages {
 }
 
 impl Reconciler for Usages {
-    fn handles(&self, object: &Value) -> bool {
-        text(&object["apiVersion"]).starts_with("protection.crossplane.io/")
+    fn handles(&self, at: &Ref) -> bool {
+        at.api_version.starts_with("protection.crossplane.io/")
     }
 
     async fn reconcile(&mut self, usage: &Value) -> Result<()> {

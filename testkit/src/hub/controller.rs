@@ -13,7 +13,7 @@ use crate::kube::{Kube, Ref, condition, is_true, items, secret_data, text};
 
 const TICK: Duration = Duration::from_millis(250);
 const IMPORT_RETRY: Duration = Duration::from_secs(2);
-const NAMESPACE_LABEL: &str = "cluster.open-cluster-management.io/managedCluster";
+pub(super) const NAMESPACE_LABEL: &str = "cluster.open-cluster-management.io/managedCluster";
 const SET_LABEL: &str = "cluster.open-cluster-management.io/clusterset";
 const IMMEDIATE_IMPORT: &str = "import.open-cluster-management.io/immediate-import";
 const IMPORTED: &str = "ManagedClusterImportSucceeded";

@@ -20,7 +20,7 @@ use anyhow::Result;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::kube::{ApiServer, Kube, Ref, Scope, items};
+use crate::kube::{ApiServer, Kube, Ref, Scope, items, schemaless};
 use crate::openshift::background::Background;
 
 const CLUSTERS: &str = "cluster.open-cluster-management.io/v1";
@@ -110,19 +110,8 @@ impl Hub {
         }
         kube.install_upstream(&kinds).await?;
         if product >= Product::Mce {
-            let schema = json!({"openAPIV3Schema": {"type": "object"}});
-            kube.install_crds(&[json!({
-                "apiVersion": "apiextensions.k8s.io/v1",
-                "kind": "CustomResourceDefinition",
-                "metadata": {"name": "multiclusterengines.multicluster.openshift.io"},
-                "spec": {
-                    "group": "multicluster.openshift.io",
-                    "names": {"kind": "MultiClusterEngine", "plural": "multiclusterengines"},
-                    "scope": "Cluster",
-                    "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
-                },
-            })])
-            .await?;
+            kube.install_crds(&[schemaless("multicluster.openshift.io/v1", "MultiClusterEngine", Scope::Cluster)])
+                .await?;
         }
         kube.apply_all(&admission::policy()).await
     }

@@ -89,7 +89,8 @@ fn plural(kind: &str) -> String {
     }
 }
 
-fn schemaless(api_version: &str, kind: &str, scope: Scope) -> Value {
+/// A kind that accepts any field.
+pub fn schemaless(api_version: &str, kind: &str, scope: Scope) -> Value {
     let (group, version) = api_version.split_once('/').unwrap_or_default();
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",

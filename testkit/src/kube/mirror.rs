@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 use tokio::task::JoinSet;
 
-use super::{Kube, Ref, text};
+use super::{Kube, Ref, items, text};
 
 /// One version of an object.
 #[derive(Clone)]
@@ -64,6 +64,11 @@ impl Mirror {
         lock(&self.seen).objects.values().cloned().collect()
     }
 
+    /// The objects that pass a test of their kind, name or namespace, which is far cheaper than a look at each.
+    pub fn select(&self, wanted: impl Fn(&Ref) -> bool) -> Vec<Arc<Value>> {
+        lock(&self.seen).objects.iter().filter(|(at, _)| wanted(at)).map(|(_, object)| object.clone()).collect()
+    }
+
     /// Oldest first.
     pub fn history(&self) -> Vec<Change> {
         let mut history = lock(&self.seen).history.clone();
@@ -81,24 +86,50 @@ async fn follow(kube: &Kube, collection: &str, revision: &mut u64, seen: &Mutex<
         while let Some(end) = buffer.iter().position(|&byte| byte == b'\n') {
             let mut event: Value = serde_json::from_slice(&buffer[..end])?;
             buffer.drain(..=end);
-            ensure!(event["type"] != "ERROR", "{}", event["object"]["message"]);
-            let object = Arc::new(event["object"].take());
-            let change = Change {
-                revision: text(&object["metadata"]["resourceVersion"]).parse()?,
-                deleted: event["type"] == "DELETED",
-                object: object.clone(),
-            };
-            *revision = change.revision.max(*revision);
-            let mut seen = lock(seen);
-            if change.deleted {
-                seen.objects.remove(&Ref::of(&object));
-            } else {
-                seen.objects.insert(Ref::of(&object), object);
+            if event["type"] == "ERROR" && event["object"]["code"] == 410 {
+                return catch_up(kube, collection, revision, seen).await;
             }
-            seen.history.push(change);
+            ensure!(event["type"] != "ERROR", "{}", event["object"]["message"]);
+            let (deleted, object) = (event["type"] == "DELETED", Arc::new(event["object"].take()));
+            let change = Change { revision: revision_of(&object)?, deleted, object };
+            *revision = change.revision.max(*revision);
+            lock(seen).record(change);
         }
     }
     Ok(())
+}
+
+/// A restarted server cannot replay what came before. Whatever differs now is recorded as one change.
+async fn catch_up(kube: &Kube, collection: &str, revision: &mut u64, seen: &Mutex<Seen>) -> Result<()> {
+    let list = kube.request(reqwest::Method::GET, collection, None).await?;
+    let kind = text(&list["kind"]).trim_end_matches("List");
+    *revision = revision_of(&list)?;
+    let mut seen = lock(seen);
+    let mut missing = seen.objects.clone();
+    missing.retain(|at, _| at.kind == kind && list["apiVersion"] == at.api_version);
+    for mut object in items(&list["items"]).iter().cloned() {
+        (object["apiVersion"], object["kind"]) = (list["apiVersion"].clone(), kind.into());
+        if missing.remove(&Ref::of(&object)).is_none_or(|known| *known != object) {
+            seen.record(Change { revision: revision_of(&object)?, deleted: false, object: Arc::new(object) });
+        }
+    }
+    missing.into_values().for_each(|object| seen.record(Change { revision: *revision, deleted: true, object }));
+    Ok(())
+}
+
+fn revision_of(object: &Value) -> Result<u64> {
+    Ok(text(&object["metadata"]["resourceVersion"]).parse()?)
+}
+
+impl Seen {
+    fn record(&mut self, change: Change) {
+        if change.deleted {
+            self.objects.remove(&Ref::of(&change.object));
+        } else {
+            self.objects.insert(Ref::of(&change.object), change.object.clone());
+        }
+        self.history.push(change);
+    }
 }
 
 fn lock(seen: &Mutex<Seen>) -> MutexGuard<'_, Seen> {

@@ -15,7 +15,7 @@ mod server;
 pub mod xrd;
 
 pub use client::{ApiError, Kube};
-pub use crds::{Scope, upstream_crd};
+pub use crds::{Scope, schemaless, upstream_crd};
 pub use mirror::{Change, Mirror};
 pub use object::{Ref, condition, is_deleting, is_true, items, secret, secret_data, text};
-pub use server::{ApiServer, Options, Write};
+pub use server::{ApiServer, Options, Request};

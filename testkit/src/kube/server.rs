@@ -1,5 +1,6 @@
 //! etcd, kube-apiserver and kube-controller-manager as child processes.
 
+use std::io::{Seek, SeekFrom};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -21,6 +22,8 @@ pub struct Options {
     pub args: Vec<String>,
     /// More bearer tokens, as lines of a token file: `token,user,uid,"group1,group2"`.
     pub tokens: Vec<String>,
+    /// Log reads as well as writes.
+    pub logs_reads: bool,
 }
 
 /// An API server with RBAC, ServiceAccount tokens, client certificates and a log of writes. It has no nodes.
@@ -34,9 +37,11 @@ pub struct ApiServer {
     scratch: Scratch,
 }
 
-/// One request that changed, or tried to change, an object.
+const WRITES: [&str; 5] = ["create", "update", "patch", "delete", "deletecollection"];
+
+/// One request in the server's log.
 #[derive(Clone, Debug)]
-pub struct Write {
+pub struct Request {
     pub user: String,
     pub verb: String,
     /// The plural, such as `secrets`.
@@ -69,8 +74,8 @@ impl ApiServer {
         let admin_token = random_token()?;
         scratch
             .write("tokens.csv", format!("{admin_token},admin,admin,system:masters\n{}", options.tokens.join("\n")))?;
-        let writes = json!({"level": "Metadata", "verbs": ["create", "update", "patch", "delete", "deletecollection"]});
-        let policy = json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": [writes]});
+        let logged = json!({"level": "Metadata", "verbs": if options.logs_reads { &[][..] } else { &WRITES }});
+        let policy = json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived", "ResponseStarted"], "rules": [logged]});
         scratch.write("audit-policy.json", policy.to_string())?;
 
         let mut command = tools::command("kube-apiserver")?;
@@ -95,19 +100,26 @@ impl ApiServer {
             "--enable-priority-and-fairness=false",
             "--audit-policy-file=audit-policy.json",
             "--audit-log-path=audit.log",
+            // In megabytes. Past it the log would be rotated.
+            "--audit-log-maxsize=100000",
         ]);
-        let process = Process::spawn("kube-apiserver", command.args(options.args))?;
+        command.args(options.args);
+        let process = Process::revivable("kube-apiserver", command)?;
         let url = format!("https://127.0.0.1:{port}");
         let server = Self { controllers: OnceLock::new(), process, _etcd: etcd, url, ca, admin_token, scratch };
+        server.wait_until_ready().await?;
+        Ok(server)
+    }
 
-        let admin = server.admin()?;
+    pub async fn wait_until_ready(&self) -> Result<()> {
+        let admin = self.admin()?;
         wait::until("kube-apiserver to be ready", || async {
-            server.process.ensure_running()?;
-            admin.request(Method::GET, "/readyz", None).await.with_context(|| server.process.tail())?;
+            self.process.ensure_running()?;
+            admin.request(Method::GET, "/readyz", None).await.with_context(|| self.process.tail())?;
             admin.get(&Ref::cluster("v1", "Namespace", "default")).await?.context("no default namespace yet")
         })
-        .await?;
-        Ok(server)
+        .await
+        .map(drop)
     }
 
     /// Starts kube-controller-manager with the garbage collector and the namespace controller.
@@ -191,6 +203,12 @@ impl ApiServer {
         self.kubeconfig_file(&self.admin()?.service_account_token(namespace, name).await?)
     }
 
+    /// A copy of a kubeconfig file of this server's that leads to it by another URL.
+    pub fn rerouted(&self, kubeconfig: &std::path::Path, url: &str) -> Result<PathBuf> {
+        let name = format!("{}-rerouted", kubeconfig.file_name().unwrap_or_default().display());
+        self.scratch.write(&name, std::fs::read_to_string(kubeconfig)?.replace(&self.url, url))
+    }
+
     fn kubeconfig_file(&self, token: &str) -> Result<PathBuf> {
         static FILES: AtomicUsize = AtomicUsize::new(0);
         let name = format!("kubeconfig-{}", FILES.fetch_add(1, Ordering::Relaxed));
@@ -198,15 +216,31 @@ impl ApiServer {
     }
 
     /// Every write request so far, refused ones too, in the order in which they were answered.
-    pub fn writes(&self) -> Result<Vec<Write>> {
-        let log = std::fs::read_to_string(self.scratch.path().join("audit.log"))?;
+    pub fn writes(&self) -> Result<Vec<Request>> {
+        Ok(self.requests_since(0)?.into_iter().filter(Request::is_write).collect())
+    }
+
+    /// Where the log ends now, for [`Self::requests_since`].
+    pub fn log_position(&self) -> Result<u64> {
+        Ok(self.scratch.path().join("audit.log").metadata()?.len())
+    }
+
+    pub fn requests_since(&self, position: u64) -> Result<Vec<Request>> {
+        let mut file = std::fs::File::open(self.scratch.path().join("audit.log"))?;
+        file.seek(SeekFrom::Start(position))?;
+        let log = std::io::read_to_string(file)?;
         // The last line may be half written.
         let events = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        Ok(events.map(|event| Write::from_audit_event(&event)).collect())
+        Ok(events.map(|event| Request::from_audit_event(&event)).collect())
     }
 }
 
-impl Write {
+impl Request {
+    /// Whether it changed, or tried to change, an object.
+    pub fn is_write(&self) -> bool {
+        WRITES.contains(&self.verb.as_str())
+    }
+
     fn from_audit_event(event: &Value) -> Self {
         let object = |field: &str| text(&event["objectRef"][field]).to_owned();
         Self {

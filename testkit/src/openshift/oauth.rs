@@ -26,7 +26,7 @@ pub(super) const USERS: &str = "openshift-authentication";
 
 type Reply = Response<Full<Bytes>>;
 
-/// A way for the OAuth server to be unhelpful.
+/// A way for the OAuth server to differ from the usual.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Quirk {
     /// 401 for the right password too, as in the minutes after an install.
@@ -37,6 +37,8 @@ pub enum Quirk {
     Redirects,
     /// A login ends in a redirect that carries `error=access_denied`.
     Denies,
+    /// Any password is right, so that one server can play many clusters, each with a login of its own.
+    AnyPassword,
 }
 
 /// One user's way in. Its two listeners close when it is dropped.
@@ -208,7 +210,8 @@ async fn authorize(shared: Arc<Shared>, request: Request<Incoming>) -> Result<Re
     if request.uri().path() != "/oauth/authorize" || !implicit {
         return reply(400, r#"{"error":"unauthorized_client"}"#);
     }
-    if refuse || header(&request, "x-csrf-token").is_empty() || header(&request, "authorization") != shared.basic {
+    let is_known = quirk == Some(Quirk::AnyPassword) || header(&request, "authorization") == shared.basic;
+    if refuse || header(&request, "x-csrf-token").is_empty() || !is_known {
         return reply(401, "");
     }
     let landing = format!("{}/oauth/token/implicit", shared.oauth_url);

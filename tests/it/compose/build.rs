@@ -309,8 +309,17 @@ fn the_ttl_follows_what_the_claim_waits_for() {
     rig.hub.composite["status"]["conditions"]
         .as_array_mut()
         .unwrap()
-        .push(json!({"type": "Responsive", "status": "False"}));
+        .push(json!({"type": "Responsive", "status": "False", "lastTransitionTime": "2030-01-01T12:00:00Z"}));
     assert_eq!(ttl(&mut rig), 20);
+
+    // Crossplane goes on reporting the breaker as open until an event comes, and a settled cluster has none.
+    let (composer, pass) = (slipway::compose::Composer::default(), rig.pass());
+    for (time, expected) in [("11:00:00", 20), ("12:05:59", 20), ("12:06:00", 600)] {
+        let now = format!("2030-01-01T{time}Z").parse().unwrap();
+        let response = composer.run_at(&pass.request, now).unwrap().response;
+        assert_eq!(response.meta.unwrap().ttl.unwrap().seconds, expected, "at {time}");
+        assert_eq!(response.desired, pass.answer.response.desired);
+    }
 }
 
 #[test]
@@ -332,7 +341,33 @@ fn promise_8_feeding_the_output_back_50_times_changes_nothing() {
 
 #[test]
 fn the_variables_sent_are_those_that_the_module_declares() {
-    for (cloud, optional) in [(Cloud::Aro, &[][..]), (Cloud::Rosa, &["openshift_version", "pause_seconds"][..])] {
+    let aro_options = ["outbound_type", "preconfigured_nsg", "fips", "encryption_at_host", "disk_encryption_set_id"];
+    let rosa_options = [
+        "openshift_version",
+        "pause_seconds",
+        "classic",
+        "private",
+        "private_ingress",
+        "zero_egress",
+        "fips",
+        "etcd_encryption",
+        "require_imds_v2",
+        "kms_key_arn",
+        "etcd_kms_key_arn",
+        "billing_account",
+        "permissions_boundary",
+        "worker_disk_size",
+        "wanted_version",
+        "acknowledged_upgrade",
+        "channel",
+        "channel_pending",
+        "proxy",
+        "machine_pools",
+        "default_pools",
+        "sign_on",
+        "sign_on_client_secret",
+    ];
+    for (cloud, optional) in [(Cloud::Aro, &aro_options[..]), (Cloud::Rosa, &rosa_options[..])] {
         let rig = Rig::settled(cloud);
         let workspace = &rig.get("workspace")["spec"]["forProvider"];
         let from_env = workspace["env"].as_array().unwrap().iter().filter_map(|variable| {
@@ -362,7 +397,7 @@ fn a_changed_module_has_a_new_revision() {
             Sha256::digest(cloud.profile().module).iter().take(8).map(|byte| format!("{byte:02x}")).collect();
         format!("{}:{digest}", cloud.profile().module_revision)
     });
-    assert_eq!(digests, ["1:afbd381b14f70c09", "1:16053dee52be66fc"], "raise module_revision with the module");
+    assert_eq!(digests, ["2:5a38d8d52c7a20e6", "2:ac4fedd24d7e9c15"], "raise module_revision with the module");
 }
 
 #[test]

@@ -24,6 +24,14 @@ pub fn other_values(cloud: Cloud) -> Vec<(&'static str, Value)> {
             ("controlPlane.machineSize", json!("Standard_D16s_v5")),
             ("workers.machineSize", json!("Standard_D8s_v5")),
             ("workers.diskSizeGiB", json!(256)),
+            ("version", json!("4.20.2")),
+            ("domain", json!("other.example.com")),
+            ("existingNetwork", super::fields::existing_network()),
+            ("egress", json!("UserDefinedRouting")),
+            ("fips", json!(true)),
+            ("encryption.atHost", json!(true)),
+            ("encryption.diskEncryptionSetId", json!(super::fields::ENCRYPTION_SET_ID)),
+            ("pullSecretRef", json!({"secretName": "own-pull", "key": "json"})),
         ],
         Cloud::Rosa => vec![
             ("region", json!("us-west-2")),
@@ -32,6 +40,16 @@ pub fn other_values(cloud: Cloud) -> Vec<(&'static str, Value)> {
             ("hostPrefix", json!(24)),
             ("workers.machineSize", json!("m6i.xlarge")),
             ("adminSecret", Value::Null),
+            ("controlPlaneType", json!("Classic")),
+            ("domain", json!("shop")),
+            ("apiServerVisibility", json!("Private")),
+            ("ingressVisibility", json!("Private")),
+            ("egress", json!("SingleNat")),
+            ("existingNetwork", json!({"privateSubnetIds": ["subnet-0000000a", "subnet-0000000b"]})),
+            ("workers.diskSizeGiB", json!(200)),
+            ("fips", json!(true)),
+            ("requireImdsV2", json!(true)),
+            ("encryption", json!({"etcd": true})),
         ],
     };
     own.into_iter().chain(common).collect()
@@ -90,7 +108,10 @@ fn a_fixed_field_can_be_corrected_while_nothing_uses_it() {
 
     rig.edit_spec(json!({"podCidr": "10.192.0.0/14"}));
     rig.pass();
-    assert_eq!(rig.hub.composite["status"]["fixed"], json!({"region": "us-west-2", "zones": "", "machineCidr": ""}));
+    assert_eq!(
+        rig.hub.composite["status"]["fixed"],
+        json!({"egress": "", "existingNetwork": "", "region": "us-west-2", "zones": "", "machineCidr": ""})
+    );
     assert_eq!(rig.built().varmap()["pod_cidr"], "10.192.0.0/14");
 }
 

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use proptest::prelude::*;
+use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 use slipway::api::{merge, nested};
 use slipway::compose::{Composer, Verdict};
@@ -10,6 +11,7 @@ use slipway::offline::{ObjectId, Reconciled};
 use slipway::wire::proto::Ready;
 
 use super::custody::other_values;
+use super::fields::{self, changeable, moved_by, starts};
 use super::messages::{encodings, leaks, packed};
 use super::rig::{CANARY, PLATFORM, desired, id, settings};
 use super::{Cloud, Rig};
@@ -26,6 +28,8 @@ enum Event {
     ProviderError(usize, usize),
     Vanishes(usize),
     EditFixedField(usize),
+    EditChangeableField(usize),
+    TakeOutField(usize),
     EditPinnedSetting(usize),
     EditLiveSetting(usize),
     SettingsBreak(usize),
@@ -48,7 +52,9 @@ fn event() -> impl Strategy<Value = Event> {
         3 => pick().prop_map(Event::StatusLost),
         2 => (pick(), pick()).prop_map(|(object, form)| Event::ProviderError(object, form)),
         2 => pick().prop_map(Event::Vanishes),
-        2 => pick().prop_map(Event::EditFixedField),
+        3 => pick().prop_map(Event::EditFixedField),
+        2 => pick().prop_map(Event::EditChangeableField),
+        2 => pick().prop_map(Event::TakeOutField),
         2 => pick().prop_map(Event::EditPinnedSetting),
         1 => pick().prop_map(Event::EditLiveSetting),
         1 => pick().prop_map(Event::SettingsBreak),
@@ -61,6 +67,10 @@ fn event() -> impl Strategy<Value = Event> {
 
 struct History {
     rig: Rig,
+    /// The fields that the claim started with, beyond the rig's own.
+    optional: Vec<String>,
+    /// What the edits since the last accepted pass may change.
+    movable: Vec<&'static str>,
     /// What the function last wrote for each key.
     written: BTreeMap<String, Value>,
     /// The claim's spec and the settings as they were at the last pass that was not refused.
@@ -79,10 +89,13 @@ fn choose<T: Clone>(choices: &[T], number: usize) -> Option<T> {
 }
 
 impl History {
-    fn new(rig: Rig) -> Self {
-        let sound_spec = rig.cloud.spec();
+    fn new(rig: Rig, start: &Value) -> Self {
+        let mut sound_spec = rig.cloud.spec();
+        merge(&mut sound_spec, start.clone());
         Self {
             rig,
+            optional: start.as_object().unwrap().keys().cloned().collect(),
+            movable: Vec::new(),
             written: BTreeMap::new(),
             sound_spec,
             sound_settings: settings(),
@@ -143,8 +156,15 @@ impl History {
                 let (field, value) = choose(&other_values(cloud), number).unwrap();
                 // Without this field there is no canary to look for.
                 if field != "adminSecret" || self.rig.has("workspace") {
-                    self.rig.edit_spec(nested(field, value));
+                    self.edit(field, value);
                 }
+            }
+            Event::EditChangeableField(number) => {
+                let (field, value) = choose(&changeable(cloud), number).unwrap();
+                self.edit(field, value);
+            }
+            Event::TakeOutField(number) => {
+                choose(&self.optional, number).into_iter().for_each(|field| self.edit(&field, Value::Null))
             }
             Event::EditPinnedSetting(number) => {
                 let paths = [
@@ -187,6 +207,11 @@ impl History {
         self.checked_pass();
     }
 
+    fn edit(&mut self, field: &str, value: Value) {
+        self.movable.extend(moved_by(field));
+        self.rig.edit_spec(nested(field, value));
+    }
+
     fn repair(&mut self) {
         let machinery =
             ["claimRef", "resourceRefs"].map(|field| (field, self.rig.hub.composite["spec"][field].clone()));
@@ -224,6 +249,7 @@ impl History {
         self.seen.extend(before.into_keys());
         self.lost.retain(|key, _| !now.contains_key(key));
         self.written = now;
+        self.movable.clear();
         self.sound_spec = self.rig.hub.composite["spec"].clone();
         merge(&mut self.sound_spec, json!({"resourceRefs": null}));
         self.sound_settings = self
@@ -238,10 +264,12 @@ impl History {
     fn nothing_is_lost(&self, now: &BTreeMap<String, Value>, stored: &BTreeSet<ObjectId>) {
         for (key, earlier) in &self.written {
             let exists = stored.contains(&ObjectId::of(earlier));
-            let is_irreplaceable = ["vpc", "resource-group", "network", "workspace"].contains(&key.as_str())
+            let is_irreplaceable = ["vpc", "resource-group", "network", "egress-table", "workspace"]
+                .contains(&key.as_str())
                 || (key.contains("-subnet") && !key.contains("-uses-"));
             assert!(exists || !is_irreplaceable, "the pass went on although {key} has vanished");
-            if exists {
+            let is_turned_off = key == "cluster-login" && self.rig.hub.composite["spec"]["signOn"].is_null();
+            if exists && !is_turned_off {
                 let object = now.get(key).unwrap_or_else(|| panic!("{key} would be deleted"));
                 assert_eq!(ObjectId::of(object), ObjectId::of(earlier));
                 if key != "record" {
@@ -263,6 +291,9 @@ impl History {
     }
 
     fn only_live_values_change(&self, path: &str, earlier: &Value, now: &Value) {
+        if self.movable.iter().any(|movable| path.contains(movable)) {
+            return;
+        }
         if let Some(fields) = earlier.as_object() {
             // A tag may be taken out of the settings on purpose.
             let kept = fields
@@ -346,13 +377,8 @@ fn same_request_same_response(reconciled: &Reconciled) {
     );
 }
 
-fn walk(cloud: Cloud, is_built: bool, events: &[Event]) {
-    let mut history = History::new(if is_built { Rig::settled(cloud) } else { Rig::new(cloud) });
-    if cloud == Cloud::Rosa && !is_built {
-        // One zone has all the kinds of three, at half the cost.
-        history.rig.hub.input =
-            json!({"settings": {"aws": {"zones": {"us-east-2": ["use2-az1"], "us-west-2": ["usw2-az1"]}}}});
-    }
+fn walk(rig: Rig, start: &Value, events: &[Event]) {
+    let mut history = History::new(rig, start);
     history.checked_pass();
     events.iter().for_each(|event| history.happen(event));
 
@@ -367,20 +393,34 @@ fn walk(cloud: Cloud, is_built: bool, events: &[Event]) {
     panic!("never recovered: {:#}", history.rig.hub.composite["status"]);
 }
 
-proptest! {
-    #![proptest_config(seeded(24))]
+/// At least so many histories, spread over the cloud's starts: some from a new claim and some from a finished cluster.
+fn walk_from_every_start(cloud: Cloud, cases: u32) {
+    let starts = starts(cloud);
+    let cases = cases.div_ceil(starts.len() as u32);
+    for (index, start) in starts.iter().enumerate() {
+        let mut new = fields::rig(cloud, start);
+        // One zone has all the kinds of three, at half the cost.
+        let zones = json!({"us-east-2": ["use2-az1"], "us-west-2": ["usw2-az1"]});
+        let built = new.clone().built();
+        merge(&mut new.hub.input, nested("settings.aws.zones", zones));
 
-    #[test]
-    fn promises_1_2_3_5_6_8_hold_through_any_history_on_aro(is_built: bool, events in prop::collection::vec(event(), 10..30)) {
-        walk(Cloud::Aro, is_built, &events);
+        let mut runner = TestRunner::new(seeded(cases));
+        // The seed is the same for each start, and its histories should not be.
+        (0..index).for_each(|_| drop(runner.new_rng()));
+        let outcome = runner.run(&(any::<bool>(), prop::collection::vec(event(), 10..30)), |(is_built, events)| {
+            walk(if is_built { built.clone() } else { new.clone() }, start, &events);
+            Ok(())
+        });
+        outcome.unwrap_or_else(|error| panic!("from {start}: {error}"));
     }
 }
 
-proptest! {
-    #![proptest_config(seeded(12))]
+#[test]
+fn promises_1_2_3_5_6_8_hold_through_any_history_on_aro() {
+    walk_from_every_start(Cloud::Aro, 27);
+}
 
-    #[test]
-    fn promises_1_2_3_5_6_8_hold_through_any_history_on_rosa(is_built: bool, events in prop::collection::vec(event(), 10..30)) {
-        walk(Cloud::Rosa, is_built, &events);
-    }
+#[test]
+fn promises_1_2_3_5_6_8_hold_through_any_history_on_rosa() {
+    walk_from_every_start(Cloud::Rosa, 15);
 }

@@ -68,7 +68,7 @@ fn known_stuck_states_name_their_recovery_step() {
         (Cloud::Aro, "observe failed: cannot resolve variables: secrets \"x\" not found".to_owned(), "InputsMissing", ["restore the Secret", platform]),
         (Cloud::Rosa, packed("Error: Can't create cluster\n\nThe maximum number of addresses has been reached: AddressLimitExceeded"), "QuotaExceeded", ["AddressLimitExceeded", platform]),
         (Cloud::Aro, packed("Error: InvalidParameter: properties.clusterProfile.version: The requested OpenShift\nversion '4.1.1' is invalid."), "VersionNotOffered", ["az aro get-versions", platform]),
-        (Cloud::Rosa, packed("Error: Can't build cluster\n\nversion 4.1.1 is not in the list of\nsupported versions: [4.19.20]"), "VersionNotOffered", ["rosa list versions", platform]),
+        (Cloud::Rosa, packed("Error: Can't build cluster\n\nversion 4.1.1 is not in the list of\nsupported versions: [4.19.20]"), "VersionNotOffered", ["rosa list versions", "spec.version"]),
         (Cloud::Aro, packed("Error: A resource with the ID \"/subscriptions/0/resourceGroups/prod1\" already exists - to be managed via Terraform"), "AlreadyExists", ["/subscriptions/0/resourceGroups/prod1", "import it"]),
         (Cloud::Aro, packed("Error: DuplicateClientID: The provided client ID is already in use by a cluster."), "PrincipalInUse", ["spec.servicePrincipalSecret", "The claim's owner must act"]),
         (Cloud::Rosa, packed("Error: Resource postcondition failed\n\n  on main.tf line 1:\n\npod_cidr is fixed once the\ncluster exists: it was 1 and is now 2."), "FixedValueChanged", ["it was 1 and is now 2", platform]),

@@ -1,10 +1,14 @@
 //! The function's passes, against the pretended Crossplane of `slipway::offline`.
 
+mod aro;
 mod blueprints;
 mod build;
 mod custody;
+mod examples;
+pub mod fields;
 mod histories;
 mod holding;
+mod hostile;
 mod limits;
 mod messages;
 mod pipeline;
@@ -13,4 +17,4 @@ mod rig;
 mod tenants;
 
 pub use custody::other_values;
-pub use rig::{Cloud, Rig};
+pub use rig::{COMPOSER, Cloud, Rig};

@@ -294,7 +294,10 @@ fn provide(object: &mut Value) -> Option<Value> {
     let at_provider = match object["kind"].as_str().unwrap() {
         "Usage" | "ClusterUsage" => Value::Null,
         "Workspace" => {
-            let outputs = json!({"apiURL": "https://api.example:6443", "consoleURL": "https://console.example", "clusterID": "c-1", "version": "4.19.20"});
+            let mut outputs = json!({"apiURL": "https://api.example:6443", "consoleURL": "https://console.example", "clusterID": "c-1", "version": "4.19.20"});
+            if wanted["varmap"]["location"].is_string() {
+                merge(&mut outputs, json!({"apiIP": "10.0.0.4", "ingressIP": "10.0.1.254"}));
+            }
             let mut data = outputs.clone();
             merge(&mut data, json!({"username": "kubeadmin", "password": format!("Output-{CANARY}")}));
             let data: Value = data
@@ -309,6 +312,7 @@ fn provide(object: &mut Value) -> Option<Value> {
             json!({"outputs": outputs})
         }
         "VaultPublication" => json!({"mount": wanted["mount"], "path": wanted["path"], "version": 1}),
+        "ClusterLogin" => json!({"bindings": 1}),
         "FleetRegistration" | "GitOpsSeed" => json!({"clusterName": wanted["clusterName"]}),
         _ => {
             merge(

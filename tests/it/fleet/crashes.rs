@@ -83,7 +83,7 @@ async fn registration_life(run: &mut Run<'_>, name: &str) -> Result<String> {
     let member = run.fleet.rosa(name).await?;
     let mut fields = json!({"clusterSet": "a", "labels": {"cloud": "Amazon"}});
     run.fleet.register(&member, fields.clone()).await?;
-    run.until(&member.registration, is_settled).await?;
+    run.until(&member.registration, |found| is_settled(found) && is_true(found, "CredentialKept")).await?;
     run.until(&member.managed_cluster, |found| is_true(found, IMPORT)).await?;
 
     fields["reimport"] = "again".into();
@@ -100,6 +100,8 @@ async fn registration_life(run: &mut Run<'_>, name: &str) -> Result<String> {
     });
     run.remove(&member.registration).await?;
     ensure!(!run.fleet.exists(&member.managed_cluster).await?, "the ManagedCluster was left behind");
+    let credential = format!("slipway-provider/{}", run.fleet.rig.path(&member.name));
+    ensure!(run.fleet.rig.vault.kv_metadata("secret", &credential).await?.is_none(), "the credential was left behind");
     Ok(anonymous(&member, state))
 }
 
@@ -129,9 +131,10 @@ async fn a_registration_survives_a_crash_at_each_outside_write() -> Result<()> {
     require_servers!();
     let mut fleet = Fleet::start().await?;
     let unbroken = registration_life(&mut Run::new(&mut fleet, Crash::Never), "unbroken").await?;
-    // The ManagedCluster, the add-ons, the Secret; the Secret and the annotation; the deletion.
+    // The ManagedCluster, the add-ons, the Secret; the mark and the values of the provider's credential; the Secret
+    // and the annotation; the deletion of the ManagedCluster and of the credential.
     let writes = fleet.rig.taps.count(|call| is_outside_write(call) && call.status < 300);
-    assert_eq!(writes, 6, "{:#?}", fleet.outside_writes());
+    assert_eq!(writes, 9, "{:#?}", fleet.outside_writes());
     for n in 1..=writes {
         let mut run = Run::new(&mut fleet, Crash::After(n));
         assert_eq!(registration_life(&mut run, &format!("crash-{n}")).await?, unbroken, "after write {n}");

@@ -19,11 +19,12 @@ fn token(kubeconfig: &Value) -> &str {
     text(&kubeconfig["users"][0]["user"]["token"])
 }
 
-/// Lets a paused import fail once, on a token that has expired, and pauses it again.
+/// Lets a paused import fail once, on a login that no longer works, and pauses it again.
 async fn fail_import(fleet: &mut Fleet, member: &Member) -> Result<()> {
     // Meanwhile the provider is stopped, so that it cannot renew the token first.
     fleet.rig.kill();
     member.oauth.expire_tokens();
+    fleet.demote_provider().await?;
     fleet.hub.knobs(&member.name, |knobs| knobs.import_paused = false);
     fleet.kube.wait_for_reason(&member.managed_cluster, IMPORT, "ManagedClusterImportFailed").await?;
     fleet.hub.knobs(&member.name, |knobs| knobs.import_paused = true);

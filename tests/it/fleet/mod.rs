@@ -1,14 +1,19 @@
-//! FleetRegistration and GitOpsSeed: the real provider between a real Vault and two real API servers, one as the hub
+//! The kinds that work on clusters: the real provider between a real Vault and two real API servers, one as the hub
 //! and one as the new cluster. The hub's controllers, the klusterlet, OAuth and OLM are stand-ins.
 
 mod cluster;
 mod crashes;
+mod credential;
 mod detaching;
+mod granting;
 mod importing;
 mod proxy;
 mod registering;
+mod revoking;
 mod rig;
 mod seeding;
+pub mod signing_on;
+mod site;
 
 /// Skips the test, and says so, when the servers are not installed.
 macro_rules! require_servers {

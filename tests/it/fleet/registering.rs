@@ -226,7 +226,8 @@ async fn a_hundred_passes_a_restart_and_a_restore_write_nothing() -> Result<()> 
     fleet.ready(&prod.registration).await?;
     fleet.ready(&prod.seed).await?;
     assert_eq!((fleet.outside_writes(), prod.oauth.attempts(), delivered()?), (outside, logins, deliveries));
-    assert_eq!(fleet.rig.taps.count(|call| call.server == "vault" && call.path.contains("/data/")), vault_calls);
+    // Each of the three starts checks the provider's credential once, reading it and the cluster's entry.
+    assert_eq!(fleet.rig.taps.count(|call| call.server == "vault" && call.path.contains("/data/")), vault_calls + 6);
     fleet.finish().await
 }
 

@@ -159,9 +159,23 @@ impl Fleet {
         json!({"apiVersion": API, "kind": at.kind, "metadata": {"name": at.name}, "spec": {"forProvider": fields}})
     }
 
-    /// Waits until the present spec is Ready and Synced.
+    /// Waits until the present spec is Ready and Synced, and a registration has seen to the provider's credential.
     pub async fn ready(&self, object: &Ref) -> Result<Value> {
-        self.kube.wait_for(object, "Ready", is_settled).await
+        let is_kept = |found: &Value| {
+            let keeps = object.kind == "FleetRegistration" && found["spec"]["managementPolicies"][0] == "*";
+            !keeps || !condition(found, "CredentialKept").is_null()
+        };
+        self.kube.wait_for(object, "Ready", |found| is_settled(found) && is_kept(found)).await
+    }
+
+    /// Takes away the rights of the provider's own accounts on the new cluster.
+    pub async fn demote_provider(&self) -> Result<()> {
+        for binding in self.remote.list("rbac.authorization.k8s.io/v1", "ClusterRoleBinding").await? {
+            if binding["subjects"][0]["namespace"] == "slipway-system" {
+                self.remote.delete(&Ref::of(&binding)).await?;
+            }
+        }
+        Ok(())
     }
 
     /// Waits until `Ready` has this reason for the present spec, and returns its message.

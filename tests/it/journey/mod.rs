@@ -2,20 +2,18 @@
 //!
 //! `cargo xtask demo` runs this test with its narration on.
 
-pub mod clusters;
 mod narrator;
 pub mod order;
-mod secrecy;
+pub mod secrecy;
 pub mod tenant;
-pub mod world;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use testkit::kube::{Ref, condition, is_true, text};
+use testkit::world::World;
 use testkit::{crossplane, hub, wait};
 
 use self::narrator::Narrator;
-use self::world::World;
 
 const STAGES: [&str; 6] = ["Accepted", "NetworkReady", "ClusterReady", "VaultReady", "FleetReady", "GitOpsReady"];
 
@@ -24,7 +22,7 @@ async fn both_claims_reach_vault_then_the_fleet_and_leave_in_order() -> Result<(
     testkit::require!("etcd", "kube-apiserver", "kube-controller-manager", "vault");
     let narrator = Narrator::from_env();
     narrator.heading("Starting a hub, a Vault and two API servers that will play the new clusters");
-    let world = World::start().await?;
+    let world = World::start(&crate::BUILT).await?;
     narrator.cast(world.crossplane.is_real());
     let outcome = journey(&world, &narrator).await;
     if outcome.is_err() {

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use testkit::kube::Ref;
 
-use super::world::World;
+use testkit::world::World;
 
 /// Searches every version of every object but the data of Secrets, all events, and the logs.
 pub async fn nothing_shows(world: &World, secrets: &[String]) -> Result<()> {

@@ -3,11 +3,11 @@
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use testkit::kube::{Kube, Ref, secret, text};
+pub use testkit::world::CLIENT_SECRET;
 use testkit::{repo, yaml};
 
 const NAMESPACE: &str = "team-a";
 
-pub const CLIENT_SECRET: &str = "canary-client-secret-Zq7";
 pub const ADMIN_PASSWORD: &str = "Canary-Admin-Password-41";
 
 pub fn canaries() -> [String; 2] {

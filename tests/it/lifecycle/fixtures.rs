@@ -19,7 +19,7 @@ use testkit::{ports, repo, wait};
 use tonic::transport::{Identity, Server, ServerTlsConfig};
 
 use super::tenant::Tenant;
-use crate::journey::world::World;
+use testkit::world::World;
 
 type Desired = BTreeMap<String, Value>;
 
@@ -100,7 +100,7 @@ impl FunctionRunnerService for Recorder {
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 #[ignore = "writes this release's fixtures, and needs the real Crossplane"]
 async fn record() -> Result<()> {
-    let world = World::start().await?;
+    let world = World::start(&crate::BUILT).await?;
     ensure!(world.crossplane.is_real(), "set SLIPWAY_CROSSPLANE");
     let tenants = [Tenant::new("Aro", "team-a")?, Tenant::new("Rosa", "team-a")?];
     futures::future::try_join_all(tenants.iter().map(|tenant| tenant.build(&world))).await?;

@@ -9,9 +9,9 @@ use testkit::{crossplane, hub, repo, tools};
 use super::CLAIMS;
 use super::policies::{self, is_refused, namespace, refusal, refuses_to_delete, try_delete};
 use super::tenant::until;
-use crate::journey::clusters::PULL_SECRET;
 use crate::journey::tenant::CLIENT_SECRET;
-use crate::journey::world::World;
+use testkit::world::PULL_SECRET;
+use testkit::world::World;
 
 const WORKSPACES: &str = "tf.upbound.io/v1beta1";
 

@@ -1,13 +1,15 @@
 //! What happens to a cluster after it is built: deletion, release, restore, upgrade, and an older Composition.
 
+mod access;
 mod fixtures;
 mod guards;
 mod migration;
-mod policies;
+pub mod policies;
 mod release;
 mod restore;
+mod retirement;
 mod teardown;
-mod tenant;
+pub mod tenant;
 
 use std::sync::Arc;
 
@@ -17,8 +19,8 @@ use futures::future::{LocalBoxFuture, join_all};
 use testkit::kube::ApiServer;
 use testkit::vault::Vault;
 
-use crate::journey::clusters::Clusters;
-use crate::journey::world::World;
+use testkit::world::Clusters;
+use testkit::world::World;
 
 const CLAIMS: &str = "crossplane.redhat-cop.com/v1alpha1";
 const PAUSED: &str = "crossplane.io/paused";
@@ -33,8 +35,8 @@ async fn every_scenario_ends_well_under_the_guards() -> Result<()> {
         tokio::try_join!(ApiServer::start(), ApiServer::start(), Clusters::start(vault.clone()))?;
     let old_claims = migration::hub_of_2023(&server.admin()?).await?;
     let (hub, empty_hub) = tokio::try_join!(
-        guarded(World::start_on(server, vault.clone(), clusters.clone())),
-        guarded(World::start_on(spare, vault, clusters)),
+        guarded(World::start_on(&crate::BUILT, server, vault.clone(), clusters.clone())),
+        guarded(World::start_on(&crate::BUILT, spare, vault, clusters)),
     )?;
     let (hub, empty_hub) = (&hub, &empty_hub);
 
@@ -49,6 +51,7 @@ async fn every_scenario_ends_well_under_the_guards() -> Result<()> {
         teardown::with_the_namespace(hub),
         teardown::during_the_install(hub),
         teardown::of_a_claim_that_never_got_a_cluster(hub),
+        access::is_merged_with_its_cluster_and_does_not_delay_the_teardown(hub),
         release::keeps_everything_and_the_same_claim_takes_it_up(hub),
         release::can_be_interrupted_at_every_step(hub),
         restore::objects_first(hub, empty_hub),
@@ -73,7 +76,7 @@ async fn every_scenario_ends_well_under_the_guards() -> Result<()> {
     Ok(())
 }
 
-async fn guarded(world: impl Future<Output = Result<World>>) -> Result<World> {
+pub async fn guarded(world: impl Future<Output = Result<World>>) -> Result<World> {
     let world = world.await?;
     policies::install(&world.kube).await?;
     for kind in ["Aro", "Rosa"] {

@@ -10,7 +10,7 @@ use testkit::{hub, ports, wait};
 
 use super::CLAIMS;
 use super::tenant::{Tenant, composite_of, until, vault_version};
-use crate::journey::world::World;
+use testkit::world::World;
 
 #[derive(Debug)]
 pub struct Run {

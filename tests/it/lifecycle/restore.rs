@@ -10,7 +10,7 @@ use testkit::{crossplane, hub, wait};
 use super::PAUSED;
 use super::policies::is_refused;
 use super::tenant::{Tenant, composite_of, until, vault_version};
-use crate::journey::world::World;
+use testkit::world::World;
 
 /// Says which resource of the cloud, or which Terraform state, an object stands for.
 const EXTERNAL_NAME: &str = "/metadata/annotations/crossplane.io~1external-name";

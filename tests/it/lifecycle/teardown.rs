@@ -3,13 +3,13 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use testkit::cloud::is_cloud_resource;
-use testkit::kube::{Change, Ref, condition, is_deleting, text};
+use testkit::kube::{Change, Ref, condition, is_deleting, is_true, text};
 use testkit::{hub, wait};
 
 use super::policies::{delete_when_allowed, is_refused, namespace, try_delete};
 use super::tenant::{Tenant, composite_of, until, vault_version};
 use crate::journey::order;
-use crate::journey::world::World;
+use testkit::world::World;
 
 const THE_EDIT: &str = r#"--type=merge -p '{"spec":{"deletionProtection":false}}'"#;
 
@@ -62,9 +62,14 @@ pub async fn in_the_background_with_the_secret_gone_and_the_cluster_unreachable(
     let mut tenant = Tenant::new("Aro", "background")?;
     tenant.manifest["spec"]["compositeDeletePolicy"] = "Background".into();
     tenant.manifest["spec"]["deletionProtection"] = false.into();
+    let route = world.clusters.own_route(&tenant.namespace);
     let claim = tenant.build(world).await?;
     let name = text(&claim["status"]["connection"]["hubName"]);
+    let registration = tenant.composed(world).into_iter().find(|object| object["kind"] == "FleetRegistration");
+    let registration = Ref::of(registration.as_deref().context("no FleetRegistration")?);
+    until(world, &registration, "the provider's own credential", |it| is_true(it, "CredentialKept")).await?;
 
+    route.cut();
     world.hub.knobs(name, |knobs| knobs.offline = true);
     let is_lost = |cluster: &Value| condition(cluster, "ManagedClusterConditionAvailable")["status"] == "Unknown";
     until(world, &hub::managed_cluster(name), "the hub to lose it", is_lost).await?;
@@ -74,7 +79,12 @@ pub async fn in_the_background_with_the_secret_gone_and_the_cluster_unreachable(
     world.kube.wait_until_gone(&tenant.claim).await?;
     let release = super::release::slipway_release(world, &tenant.claim).await?;
     ensure!(release.code == Some(1), "{release:?}");
-    leaves_in_order(world, &tenant, &claim).await
+    leaves_in_order(world, &tenant, &claim).await?;
+    ensure!(route.was_tried_since_the_cut(), "the provider never missed the cluster");
+    let entries = world.vault.kv_paths("secret").await?;
+    let left = entries.iter().find(|path| path.contains(&format!("/{}/", tenant.namespace)));
+    ensure!(left.is_none(), "Vault still has {left:?}");
+    Ok(())
 }
 
 pub async fn with_the_namespace(world: &World) -> Result<()> {

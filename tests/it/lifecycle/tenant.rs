@@ -11,7 +11,7 @@ use testkit::{wait, yaml};
 use super::CLAIMS;
 use crate::journey::order::belongs_to;
 use crate::journey::tenant::{ADMIN_PASSWORD, CLIENT_SECRET};
-use crate::journey::world::World;
+use testkit::world::World;
 
 pub const CLUSTER_LABEL: &str = "slipway.crossplane.io/cluster";
 

@@ -3,6 +3,8 @@
 mod guard;
 mod providers;
 mod rhcs_schema;
+mod rosa_runs;
 mod source;
 mod structure;
+pub mod varmaps;
 mod workdir;

@@ -1,5 +1,7 @@
 //! `tofu fmt`, `validate` and `test` on the text that Workspaces receive, with real provider plugins.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::{Context, Result, ensure};
 use hcl::edit::structure::Body;
 use serde_json::json;
@@ -7,11 +9,11 @@ use testkit::kube::{ApiServer, Scope};
 use testkit::repo;
 use testkit::tools::{self, Tofu};
 
-use super::source::{ARO, Module, ROSA};
+use super::source::{ARO, Module, RHCS_FILES, ROSA};
 use super::workdir::Workdir;
 
 /// The module without a provider that is not installed: a stand-in takes the place of the files that use it.
-fn without(module: Module, provider: &str, files: &[&str]) -> Result<String> {
+pub fn without(module: Module, provider: &str, files: &[&str]) -> Result<String> {
     let mut text = module.text.to_owned();
     for file in files {
         text = text.replace(&module.file(file)?, "");
@@ -65,34 +67,43 @@ fn aro_passes_with_the_real_azurerm() -> Result<()> {
     testkit::require!("tofu", "terraform-provider-azurerm");
     let workdir = Workdir::new(Tofu::with_providers(&["azurerm"])?, &without(ARO, "azapi", &["credentials.tf"])?)?;
     validate(&workdir, ARO, Some("azapi"))?;
-    run_tests(&workdir, ARO, "cluster.tftest.hcl")
+    run_tests(&workdir, ARO, "cluster.tftest.hcl")?;
+    std::fs::remove_file(workdir.files.path().join("cluster.tftest.hcl"))?;
+    run_tests(&workdir, ARO, "options.tftest.hcl")
 }
 
 #[test]
 fn the_roles_of_rosa_pass_with_the_real_aws() -> Result<()> {
     testkit::require!("tofu", "terraform-provider-aws");
-    let text = without(ROSA, "rhcs", &["ocm.tf", "cluster.tf", "outputs.tf"])?;
+    let text = without(ROSA, "rhcs", &RHCS_FILES)?;
     let workdir = Workdir::new(Tofu::with_providers(&["aws"])?, &text)?;
     validate(&workdir, ROSA, Some("rhcs"))?;
     run_tests(&workdir, ROSA, "iam.tftest.hcl")
 }
 
-#[test]
-fn all_of_rosa_passes_with_the_real_aws_and_rhcs() -> Result<()> {
+pub fn rhcs_plugin() -> Result<Option<PathBuf>> {
     let Some(plugin) = repo::path_from_env("SLIPWAY_RHCS") else {
-        tools::note("skipped the ROSA module's run with a real rhcs: SLIPWAY_RHCS does not name its plugin");
-        return Ok(());
+        tools::note("skipped a run of the ROSA module with a real rhcs: SLIPWAY_RHCS does not name its plugin");
+        return Ok(None);
     };
     ensure!(plugin.is_file(), "SLIPWAY_RHCS names {}, which is not a file", plugin.display());
-    testkit::require!("tofu", "terraform-provider-aws");
+    Ok(Some(plugin))
+}
 
-    let tofu = Tofu::with_providers(&["aws"])?;
+pub fn add_rhcs(tofu: &Tofu, plugin: &Path) -> Result<()> {
     let aws = tools::find("terraform-provider-aws").context("no aws plugin")?;
     let platform = aws.parent().and_then(|folder| folder.file_name()).context("no platform folder")?;
     let folder = tofu.mirror().join("registry.opentofu.org/terraform-redhat/rhcs/1.7.7").join(platform);
     std::fs::create_dir_all(&folder)?;
-    std::os::unix::fs::symlink(plugin, folder.join("terraform-provider-rhcs"))?;
+    Ok(std::os::unix::fs::symlink(plugin, folder.join("terraform-provider-rhcs"))?)
+}
 
+#[test]
+fn all_of_rosa_passes_with_the_real_aws_and_rhcs() -> Result<()> {
+    let Some(plugin) = rhcs_plugin()? else { return Ok(()) };
+    testkit::require!("tofu", "terraform-provider-aws");
+    let tofu = Tofu::with_providers(&["aws"])?;
+    add_rhcs(&tofu, &plugin)?;
     let workdir = Workdir::new(tofu, ROSA.text)?;
     validate(&workdir, ROSA, None)?;
     run_tests(&workdir, ROSA, "cluster.tftest.hcl")

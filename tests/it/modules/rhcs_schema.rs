@@ -109,11 +109,11 @@ fn the_check_notices_each_kind_of_mistake() -> Result<()> {
         ("worker_role_arn", "arn", "rhcs_cluster_rosa_hcp.this.sts.instance_iam_roles.worker_role_arn: required"),
         ("{ username =", "{ user =", "rhcs_cluster_rosa_hcp.this.admin_credentials.user: not an argument"),
         ("sts = {", "sts {", "rhcs_cluster_rosa_hcp.this.sts: rhcs takes no blocks"),
-        ("ready.api_url", "ready.url", "data.rhcs_cluster_rosa_hcp.ready.url: refers to nothing"),
+        ("hcp.this[0].channel", "hcp.this[0].track", "rhcs_cluster_rosa_hcp.this.track: refers to nothing"),
         (
-            "credentials.password",
-            "credentials.pw",
-            "rhcs_cluster_rosa_hcp.this.admin_credentials.pw: refers to nothing",
+            "sts_support_rh_sre_role",
+            "sre",
+            "data.rhcs_hcp_policies.current.account_role_policies.sre: refers to nothing",
         ),
         ("oidc_config.this.id", "oidc_config.that.id", "rhcs_rosa_oidc_config.that.id: refers to nothing"),
     ] {

@@ -7,7 +7,26 @@ use hcl::edit::expr::Expression;
 use hcl::edit::structure::{Block, Body};
 use testkit::repo;
 
-use super::source::{ARO, Module, ROSA, References, address};
+use super::source::{ARO, CLASSIC, Module, ROSA, References, address};
+
+const ROSA_FREE: [&str; 16] = [
+    "tags",
+    "openshift_version",
+    "admin_username",
+    "admin_password",
+    "pause_seconds",
+    "wanted_version",
+    "channel",
+    "channel_pending",
+    "acknowledged_upgrade",
+    "proxy",
+    "billing_account",
+    "permissions_boundary",
+    "machine_pools",
+    "default_pools",
+    "sign_on",
+    "sign_on_client_secret",
+];
 
 fn addresses(body: &Body, ident: &str) -> BTreeSet<String> {
     body.get_blocks(ident).map(address).collect()
@@ -89,7 +108,8 @@ fn both_clouds_have_the_same_outputs_and_only_credentials_are_sensitive() -> Res
         let outputs = |sensitive| {
             body.get_blocks("output").filter(|block| flag(block, "sensitive") == sensitive).map(address).collect()
         };
-        assert_eq!(set(&["apiURL", "consoleURL", "clusterID", "version"]), outputs(None));
+        let own = if module.cloud == "aro" { set(&["apiIP", "ingressIP"]) } else { set(&["channel", "workerVersion"]) };
+        assert_eq!(&set(&["apiURL", "consoleURL", "clusterID", "version"]) | &own, outputs(None));
         assert_eq!(set(&["username", "password", "kubeconfig"]), outputs(Some(true)));
     }
     Ok(())
@@ -99,7 +119,7 @@ fn both_clouds_have_the_same_outputs_and_only_credentials_are_sensitive() -> Res
 fn every_variable_is_fixed_unless_it_is_known_to_be_safe_to_change() -> Result<()> {
     for (module, free) in [
         (ARO, set(&["tags", "client_id", "client_secret", "openshift_version", "pull_secret"])),
-        (ROSA, set(&["tags", "openshift_version", "admin_username", "admin_password", "pause_seconds"])),
+        (ROSA, set(&ROSA_FREE)),
     ] {
         let references = References::in_body(&module.file("fixed.tf")?.parse()?);
         let fixed = references.into_iter().filter(|names| names[0] == "var").map(|names| names[1].clone()).collect();
@@ -108,24 +128,31 @@ fn every_variable_is_fixed_unless_it_is_known_to_be_safe_to_change() -> Result<(
     Ok(())
 }
 
-#[test]
-fn no_change_reaches_a_cluster_that_would_replace_it_or_fail() -> Result<()> {
-    let cluster = ARO.cluster()?;
+/// The cluster's arguments whose changes are not ignored.
+fn followed(module: Module) -> Result<BTreeSet<String>> {
+    let cluster = module.cluster()?;
     let arguments = cluster.body.attributes().map(|argument| argument.key.as_str().to_owned());
     let written: BTreeSet<_> =
         arguments.chain(cluster.body.blocks().map(|block| block.ident.as_str().into())).collect();
-    let list = ignored(ARO)?;
+    let list = ignored(module)?;
     let names = list.as_array().context("not a list")?.iter().filter_map(Expression::as_variable);
     let names = names.map(|name| name.as_str().to_owned()).collect();
-    assert_eq!(&written - &names, set(&["tags", "service_principal", "lifecycle"]));
+    Ok(&written - &names)
+}
 
-    assert_eq!(ignored(ROSA)?.as_variable().map(|name| name.as_str()), Some("all"));
+#[test]
+fn no_change_reaches_a_cluster_that_would_replace_it_or_fail() -> Result<()> {
+    assert_eq!(followed(ARO)?, set(&["tags", "service_principal", "lifecycle"]));
+    let mutable =
+        set(&["version", "channel", "upgrade_acknowledgements_for", "proxy", "count", "depends_on", "lifecycle"]);
+    assert_eq!(followed(ROSA)?, &mutable | &set(&["aws_billing_account_id"]));
+    assert_eq!(followed(CLASSIC)?, mutable);
     Ok(())
 }
 
 #[test]
 fn a_cluster_survives_a_taint_and_can_still_be_deleted() -> Result<()> {
-    for module in [ARO, ROSA] {
+    for module in [ARO, ROSA, CLASSIC] {
         assert_eq!(flag(&lifecycle(module)?, "create_before_destroy"), Some(true));
         assert!(!module.text.contains("prevent_destroy"));
         let recorded_after = dependencies(&module.body()?, "terraform_data.fixed");
@@ -139,26 +166,30 @@ fn the_roles_and_oidc_of_rosa_come_first_and_go_last() -> Result<()> {
     let body = ROSA.body()?;
     let mut identity = addresses(&body, "resource");
     identity.retain(|name| name.starts_with("aws_") || name.starts_with("rhcs_rosa_oidc_config"));
-    assert_eq!(&identity - &dependencies(&body, "rhcs_cluster_rosa_hcp.this"), set(&[]));
-
-    let cluster = ROSA.cluster()?;
-    let minutes = cluster.body.get_attribute("destroy_timeout").and_then(|timeout| timeout.value.as_number()?.as_u64());
-    assert!(minutes > Some(24 * 60), "the Workspace must give up before rhcs does");
+    for module in [ROSA, CLASSIC] {
+        let cluster = module.cluster()?;
+        assert_eq!(&identity - &dependencies(&body, &address(&cluster)), set(&[]));
+        let minutes =
+            cluster.body.get_attribute("destroy_timeout").and_then(|timeout| timeout.value.as_number()?.as_u64());
+        assert!(minutes > Some(24 * 60), "the Workspace must give up before rhcs does");
+    }
     Ok(())
 }
 
 #[test]
 fn rosa_saves_its_state_then_waits_outside_the_cluster_then_reads_the_urls() -> Result<()> {
-    assert_eq!(flag(&ROSA.cluster()?, "wait_for_create_complete"), Some(false));
-    let order = [
-        "rhcs_cluster_rosa_hcp.this",
-        "terraform_data.state_saved",
-        "rhcs_cluster_wait.ready",
-        "data.rhcs_cluster_rosa_hcp.ready",
-    ];
     let body = ROSA.body()?;
-    for pair in order.windows(2) {
-        assert!(dependencies(&body, pair[1]).contains(pair[0]), "{} must follow {}", pair[1], pair[0]);
+    for module in [ROSA, CLASSIC] {
+        assert_eq!(flag(&module.cluster()?, "wait_for_create_complete"), Some(false));
+        let (cluster, ready) = (address(&module.cluster()?), format!("data.{}.ready", module.cluster_type));
+        for pair in [cluster.as_str(), "terraform_data.state_saved", "rhcs_cluster_wait.ready", &ready].windows(2) {
+            assert!(dependencies(&body, pair[1]).contains(pair[0]), "{} must follow {}", pair[1], pair[0]);
+        }
+    }
+    // Each of these waits for the cluster too, and must not do so before the state is saved.
+    let is_part = |name: &&String| name.starts_with("rhcs_") && !name.contains("cluster_") && !name.contains("oidc");
+    for part in addresses(&body, "resource").iter().filter(is_part) {
+        assert!(dependencies(&body, part).contains("rhcs_cluster_wait.ready"), "{part}");
     }
     Ok(())
 }
@@ -179,6 +210,18 @@ fn no_state_address_has_gone() -> Result<()> {
         "rhcs_rosa_oidc_config.this",
         "terraform_data.roles_ready",
         "terraform_data.state_saved",
+        // Since revision 2.
+        "aws_iam_policy.account",
+        "aws_iam_policy.operator",
+        "aws_iam_role_policy_attachment.registry",
+        "rhcs_cluster_rosa_classic.this",
+        "rhcs_hcp_default_ingress.private",
+        "rhcs_hcp_machine_pool.default",
+        "rhcs_hcp_machine_pool.this",
+        "rhcs_identity_provider.sign_on",
+        "rhcs_machine_pool.this",
+        "terraform_data.sign_on",
+        "terraform_data.subnets_fit",
     ]);
     assert_eq!(addresses(&ARO.body()?, "resource"), &aro | &guard);
     assert_eq!(addresses(&ROSA.body()?, "resource"), &rosa | &guard);

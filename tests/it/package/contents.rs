@@ -92,6 +92,7 @@ fn each_package_holds_only_its_own_kinds() -> Result<()> {
         vec!["Function", crd],
         [vec!["Provider"], vec![crd; slipway::api::provider::crds().len()]].concat(),
         [vec!["Configuration"], vec!["CompositeResourceDefinition"; yaml::read("xrds")?.len()]].concat(),
+        vec!["Configuration", "Composition"],
         cloud.clone(),
         cloud,
     ];
@@ -106,8 +107,12 @@ fn each_package_holds_only_its_own_kinds() -> Result<()> {
 
 #[test]
 fn a_cloud_depends_on_this_release_and_on_no_provider_of_the_other_cloud() -> Result<()> {
-    let [.., apis, aro, rosa] = &PACKAGES;
+    let [.., apis, access, aro, rosa] = &PACKAGES;
     assert_eq!(documents(apis)?[0]["spec"]["dependsOn"], Value::Null);
+    assert_eq!(
+        items(&documents(access)?[0]["spec"]["dependsOn"]),
+        &items(&documents(aro)?[0]["spec"]["dependsOn"])[..3]
+    );
     for (package, own, other) in [(aro, "azure", "aws"), (rosa, "aws", "azure")] {
         let needs = documents(package)?[0]["spec"]["dependsOn"].take();
         let (ours, theirs) = items(&needs).split_at(3);

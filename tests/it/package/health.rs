@@ -72,6 +72,25 @@ fn a_claim_is_healthy_only_when_it_is_ready_and_nobody_needs_to_act() -> Result<
 }
 
 #[test]
+fn a_grant_is_healthy_while_it_works_and_once_it_has_ended_on_its_date() -> Result<()> {
+    testkit::require!("kubectl", "lua");
+    let with = |granted: &str| object(&["Accepted True Accepted", &format!("Granted {granted}")]);
+    let mut leaving = with("True Available");
+    leaving["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z".into();
+    let cases = [
+        (json!({"metadata": {}}), "Progressing Waiting for Crossplane."),
+        (with("False WaitingForCluster"), "Progressing Granted: WaitingForCluster"),
+        (with("True Available"), "Healthy Granted: Available"),
+        (with("True NotSynced"), "Degraded Granted: NotSynced"),
+        (with("False Ended"), "Healthy Granted: Ended"),
+        (with("False ClusterReplaced"), "Degraded Granted: ClusterReplaced"),
+        (object(&["Accepted False OutsideLimits", "Granted True Available"]), "Degraded Accepted: OutsideLimits"),
+        (leaving, "Progressing Access is being revoked, and may still work."),
+    ];
+    check("crossplane.redhat-cop.com_ClusterAccess", &cases)
+}
+
+#[test]
 fn a_wave_waits_for_its_packages_and_applications() -> Result<()> {
     testkit::require!("kubectl", "lua");
     let healthy = object(&["Installed True Active", "Healthy True Healthy"]);

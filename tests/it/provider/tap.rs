@@ -31,9 +31,11 @@ impl Call {
         self.path.starts_with("/v1/auth/") && self.path.ends_with("/login")
     }
 
-    /// Whether it changes something that lasts. Logins and leader election do not.
+    /// Whether it changes something that lasts. Logins, reviews and leader election do not.
     pub fn is_write(&self) -> bool {
-        self.method != Method::GET && !self.path.starts_with("/v1/auth/") && !self.path.contains("/leases")
+        let is_passing =
+            self.path.starts_with("/v1/auth/") || self.path.ends_with("reviews") || self.path.contains("/leases");
+        self.method != Method::GET && !is_passing
     }
 
     /// Whether [`Taps::cut_at_write`] counts it. Writes to ProviderConfigs fall anywhere in the sequence.

@@ -40,6 +40,18 @@ run "builds_what_was_asked_for" {
     error_message = "A variable reached the wrong argument."
   }
   assert {
+    condition = alltrue([for cluster in [azurerm_redhat_openshift_cluster.this] : alltrue([
+      !cluster.cluster_profile[0].fips_enabled,
+      cluster.network_profile[0].outbound_type == "Loadbalancer",
+      !cluster.network_profile[0].preconfigured_network_security_group_enabled,
+      !cluster.main_profile[0].encryption_at_host_enabled,
+      !cluster.worker_profile[0].encryption_at_host_enabled,
+      cluster.main_profile[0].disk_encryption_set_id == null,
+      cluster.worker_profile[0].disk_encryption_set_id == null,
+    ])])
+    error_message = "A varmap that names no option must give the cluster that revision 1 gave."
+  }
+  assert {
     condition     = azurerm_redhat_openshift_cluster.this.tags == tomap({ template = "$${x}", directive = "%%{if x}", flag = "true", account = "012345678901", lines = "a\nb" })
     error_message = "Tags must arrive unchanged."
   }
@@ -89,4 +101,22 @@ run "a_fixed_value_is_refused" {
     worker_count = 4
   }
   expect_failures = [terraform_data.fixed["worker_count"]]
+}
+
+run "no_option_can_be_switched_on_later" {
+  command = plan
+  variables {
+    outbound_type          = "UserDefinedRouting"
+    preconfigured_nsg      = true
+    fips                   = true
+    encryption_at_host     = true
+    disk_encryption_set_id = "/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/keys/providers/Microsoft.Compute/diskEncryptionSets/prod"
+  }
+  expect_failures = [
+    terraform_data.fixed["outbound_type"],
+    terraform_data.fixed["preconfigured_nsg"],
+    terraform_data.fixed["fips"],
+    terraform_data.fixed["encryption_at_host"],
+    terraform_data.fixed["disk_encryption_set_id"],
+  ]
 }

@@ -37,7 +37,7 @@ variables {
 run "without_a_password_rhcs_is_asked_to_generate_one" {
   command = plan
   assert {
-    condition     = rhcs_cluster_rosa_hcp.this.create_admin_user && rhcs_cluster_rosa_hcp.this.version == null
+    condition     = rhcs_cluster_rosa_hcp.this[0].create_admin_user && rhcs_cluster_rosa_hcp.this[0].version == null
     error_message = "The admin and the version must be left to rhcs."
   }
 }
@@ -49,7 +49,7 @@ run "builds_what_was_asked_for" {
     admin_password    = "First-$${password}-1"
   }
   assert {
-    condition = alltrue([for cluster in [rhcs_cluster_rosa_hcp.this] : alltrue([
+    condition = alltrue([for cluster in [rhcs_cluster_rosa_hcp.this[0]] : alltrue([
       cluster.aws_account_id == "012345678901",
       cluster.aws_billing_account_id == "012345678901",
       cluster.properties.rosa_creator_arn == "arn:aws:iam::012345678901:user/slipway",
@@ -64,7 +64,7 @@ run "builds_what_was_asked_for" {
     error_message = "A value reached the wrong argument."
   }
   assert {
-    condition     = rhcs_cluster_rosa_hcp.this.tags == tomap({ template = "$${x}", directive = "%%{if x}", flag = "true", account = "012345678901", lines = "a\nb" })
+    condition     = rhcs_cluster_rosa_hcp.this[0].tags == tomap({ template = "$${x}", directive = "%%{if x}", flag = "true", account = "012345678901", lines = "a\nb" })
     error_message = "Tags must arrive unchanged."
   }
   assert {
@@ -85,7 +85,7 @@ run "other_tags_version_or_password_change_nothing" {
     admin_password    = "Second-password-2"
   }
   assert {
-    condition     = rhcs_cluster_rosa_hcp.this.tags.flag == "true" && rhcs_cluster_rosa_hcp.this.version == "4.19.20"
+    condition     = rhcs_cluster_rosa_hcp.this[0].tags.flag == "true" && rhcs_cluster_rosa_hcp.this[0].version == "4.19.20"
     error_message = "rhcs must not be given the new values."
   }
   assert {

@@ -5,6 +5,12 @@ mock_provider "aws" {
   mock_data "aws_partition" {
     defaults = { partition = "aws" }
   }
+  mock_data "aws_subnet" {
+    defaults = { vpc_id = "vpc-1", cidr_block = "10.20.1.0/24", availability_zone = "us-east-2b" }
+  }
+  mock_resource "aws_iam_policy" {
+    defaults = { arn = "arn:aws:iam::012345678901:policy/own" }
+  }
   mock_resource "aws_iam_openid_connect_provider" {
     defaults = { arn = "arn:aws:iam::012345678901:oidc-provider/oidc.example.com/abc" }
   }
@@ -12,6 +18,84 @@ mock_provider "aws" {
 
 variables {
   pause_seconds = 0
+}
+
+# Plans come first, while nothing is fixed.
+run "a_classic_cluster_has_roles_and_policies_of_its_own" {
+  command = plan
+  variables {
+    classic        = true
+    wanted_version = "4.19.20"
+  }
+  assert {
+    condition = { for kind, role in aws_iam_role.account : trimprefix(role.name, var.role_prefix) => jsondecode(aws_iam_policy.account[kind].policy).Id } == {
+      "-Installer-Role"    = "sts_installer_permission_policy"
+      "-Support-Role"      = "sts_support_permission_policy"
+      "-Worker-Role"       = "sts_instance_worker_permission_policy"
+      "-ControlPlane-Role" = "sts_instance_controlplane_permission_policy"
+    }
+    error_message = "An account role has the wrong name or policy."
+  }
+  assert {
+    condition     = alltrue([for role in aws_iam_role.account : role.tags.rosa_openshift_version == "4.19" && !contains(keys(role.tags), "rosa_managed_policies")])
+    error_message = "ROSA must find the version on the roles, and must not take their policies for AWS's."
+  }
+  assert {
+    condition     = [for key, role in aws_iam_role.operator : jsondecode(aws_iam_policy.operator[key].policy).Id] == ["openshift_machine_api_aws_cloud_credentials_policy"]
+    error_message = "The operators must be those that OCM lists."
+  }
+}
+
+run "without_egress_workers_may_pull_from_ecr_and_a_boundary_is_on_every_role" {
+  command = plan
+  variables {
+    zero_egress          = true
+    private              = true
+    permissions_boundary = "arn:aws:iam::012345678901:policy/boundary"
+  }
+  assert {
+    condition     = aws_iam_role_policy_attachment.registry[0].role == "${var.role_prefix}-HCP-ROSA-Worker-Role"
+    error_message = "The workers must get the policy."
+  }
+  assert {
+    condition     = [for role in concat(values(aws_iam_role.account), values(aws_iam_role.operator)) : role.permissions_boundary] == [for _ in range(11) : var.permissions_boundary]
+    error_message = "A role has no boundary."
+  }
+  assert {
+    condition     = local.subnet_ids == tolist(var.private_subnet_ids)
+    error_message = "A private cluster must not be given public subnets."
+  }
+}
+
+run "existing_subnets_give_their_zones" {
+  command = plan
+  variables {
+    availability_zones = []
+    private_subnet_ids = ["subnet-03"]
+    machine_cidr       = "10.20.0.0/20"
+  }
+  assert {
+    condition     = length(data.aws_subnet.existing) == 4 && local.zones == tolist(["us-east-2b"])
+    error_message = "The zones must be those of the private subnets alone."
+  }
+}
+
+run "an_existing_subnet_outside_the_machine_range_is_refused" {
+  command = plan
+  variables {
+    availability_zones = []
+    machine_cidr       = "10.20.0.0/24"
+  }
+  expect_failures = [data.aws_subnet.existing]
+}
+
+run "two_existing_subnets_in_one_zone_are_refused" {
+  command = plan
+  variables {
+    availability_zones = []
+    machine_cidr       = "10.20.0.0/20"
+  }
+  expect_failures = [terraform_data.subnets_fit]
 }
 
 run "account_roles_trust_red_hat_and_ec2" {

@@ -23,7 +23,7 @@ use crate::registry::Registry;
 use crate::{wait, yaml};
 
 /// Folders of `package/install/`, in the order of docs/install.md.
-const STAGES: [&[&str]; 3] = [&["runtime"], &["apis"], &["aro", "rosa"]];
+const STAGES: [&[&str]; 3] = [&["runtime"], &["apis"], &["access", "aro", "rosa"]];
 
 pub(super) struct Installation {
     _service: Service,

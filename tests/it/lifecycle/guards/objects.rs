@@ -1,6 +1,6 @@
 //! Deleting a Workspace, and restoring composed objects.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use testkit::kube::{Kube, Ref};
 
@@ -53,6 +53,29 @@ async fn a_composition_can_drop_the_workspace_of_an_unprotected_claim_only() -> 
     is_refused(kube.delete(&workspace).await, "spec.deletionProtection")?;
     built.unprotect(&kube).await?;
     delete_when_allowed(&kube, &workspace).await
+}
+
+#[tokio::test]
+async fn nothing_is_composed_once_a_teardown_has_begun() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "kubectl");
+    let kube = hub().await?;
+    let (leaving, staying) = (Built::new(&kube, "Aro", "leaving").await?, Built::new(&kube, "Aro", "staying").await?);
+    let compose = async |name: &str, owner: &Ref| {
+        let uid = kube.get(owner).await?.context("no composite")?["metadata"]["uid"].take();
+        let mut object = workspace(name);
+        object["metadata"]["labels"]["slipway.crossplane.io/cluster"] = name.into();
+        object["metadata"]["ownerReferences"] =
+            json!([{"apiVersion": CLAIMS, "kind": "xAro", "name": owner.name, "uid": uid}]);
+        kube.apply_as("apiextensions.crossplane.io/composed/0a1b2c", &object).await
+    };
+    compose("in-time", &leaving.composite).await?;
+    leaving.unprotect(&kube).await?;
+    kube.delete_with(&leaving.composite, "Foreground").await?;
+    catch_up(&kube, "Aro").await?;
+
+    is_refused(compose("latecomer", &leaving.composite).await, "its composite is being deleted")?;
+    compose("in-time", &leaving.composite).await?;
+    compose("anothers", &staying.composite).await.map(drop)
 }
 
 #[tokio::test]

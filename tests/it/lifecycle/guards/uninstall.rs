@@ -1,12 +1,13 @@
 //! The guards from an empty hub, through one with a single cloud, to an uninstall.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use reqwest::Method;
-use serde_json::json;
-use testkit::kube::{ApiServer, Ref, Scope};
+use serde_json::{Value, json};
+use testkit::kube::{ApiServer, Kube, Ref, Scope, xrd};
 use testkit::{wait, yaml};
 
 use super::{Built, WORKSPACES};
+use crate::lifecycle::CLAIMS;
 use crate::lifecycle::policies::{self, catch_up, delete_when_allowed, is_refused, namespace, try_delete};
 
 const XRDS: &str = "apiextensions.crossplane.io/v1";
@@ -27,6 +28,7 @@ async fn what_a_cluster_depends_on_stays_until_the_last_one_has_gone() -> Result
         [(XRDS, "CompositeResourceDefinition"), (WORKSPACES, "Workspace"), ("tf.upbound.io/v1beta1", "Workspace")];
     kube.install_upstream(&kinds.map(|(api_version, kind)| (api_version, kind, Scope::Cluster))).await?;
     let xrd = yaml::read("xrds/aro.yaml")?.remove(0);
+    no_claim_goes_while_the_composites_cannot_be_read(&kube, &xrd).await?;
     kube.apply(&xrd).await?;
     kube.install_xrd(&xrd).await?;
     for name in ["platform", "bystander"] {
@@ -67,4 +69,21 @@ async fn what_a_cluster_depends_on_stays_until_the_last_one_has_gone() -> Result
         delete_when_allowed(&kube, at).await?;
     }
     Ok(())
+}
+
+/// Holds the state that an API server passes through as it starts.
+async fn no_claim_goes_while_the_composites_cannot_be_read(kube: &Kube, definition: &Value) -> Result<()> {
+    let [_, of_claims] = xrd::crds(definition)?;
+    kube.install_crds(&[of_claims]).await?;
+    kube.create_namespace("early").await?;
+    let metadata = json!({"namespace": "early", "name": "prod"});
+    let claim = json!({"apiVersion": CLAIMS, "kind": "Aro", "metadata": metadata, "spec": policies::spec("Aro")});
+    let claim = Ref::of(&kube.create(&claim).await?);
+    wait::until("the delete to be refused", || async {
+        let refusal = try_delete(kube, &claim, "Foreground").await.err().context("it was let through")?;
+        ensure!(format!("{refusal:#}").contains("slipway-protect-claim-at-startup-aro"), "{refusal:#}");
+        Ok(())
+    })
+    .await?;
+    try_delete(kube, &namespace("early"), "Foreground").await.map(drop)
 }

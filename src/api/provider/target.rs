@@ -1,0 +1,47 @@
+//! The cluster that an AccessGrant or a ClusterLogin works on.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::fleet_registration::VaultEntryRef;
+use super::managed::OBJECT_NAME;
+
+/// The pattern of a ClusterRole's name, as far as Slipway binds one.
+pub const ROLE_NAME: &str = r"^[A-Za-z0-9]([-A-Za-z0-9.:_]*[A-Za-z0-9])?$";
+
+/// On a cluster: the namespace of the provider's own service account.
+pub const PROVIDER_NAMESPACE: &str = "slipway-system";
+/// On a cluster: the namespace of the grants' service accounts.
+pub const GRANT_NAMESPACE: &str = "slipway-access";
+
+/// In Vault: the provider's own credential for the cluster whose entry is `<mount>/<path>` is at
+/// `<mount>/<this>/<path>`, where no policy that covers the entry reaches.
+pub const CREDENTIAL_PREFIX: &str = "slipway-provider";
+
+/// A cluster, known by its entry in Vault.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TargetCluster {
+    /// The Vault entry with the cluster's admin login. The provider waits for it. It cannot be changed.
+    pub credentials: VaultEntryRef,
+    /// The owner mark that the entry must have. An entry with any other, or none, is refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 512), regex(pattern = r"^[!-~]+$"))]
+    pub owner: Option<String>,
+    /// The Workspace that builds the cluster. While it is destroying the cluster, a deletion does not wait for the
+    /// cluster to answer. Without this, such a deletion ends when the cluster's entry has left Vault.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace_ref: Option<WorkspaceRef>,
+}
+
+/// Names a cluster-scoped Workspace of provider-opentofu or provider-terraform.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WorkspaceRef {
+    /// `opentofu.upbound.io/v1beta1` or `tf.upbound.io/v1beta1`.
+    #[schemars(length(max = 64), regex(pattern = r"^(opentofu|tf)\.upbound\.io/v[a-z0-9]+$"))]
+    pub api_version: String,
+    /// The Workspace's name.
+    #[schemars(length(min = 1, max = 253), regex(pattern = OBJECT_NAME))]
+    pub name: String,
+}

@@ -1,0 +1,128 @@
+//! What the commands that talk to a hub share: kubectl's flags, the client, and the naming of a claim.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+
+use super::output::tell;
+use crate::api::claim::{ClaimApi, GROUP};
+use crate::api::names::{is_dns_label, is_dns_subdomain};
+use crate::layout::KINDS;
+use crate::lookup::{self, Lookup};
+
+#[derive(clap::Args)]
+pub struct Connection {
+    /// The kubeconfig file [default: $KUBECONFIG, or ~/.kube/config].
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context to use [default: its current one].
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+}
+
+/// Why a command stopped, and the way out.
+#[derive(PartialEq)]
+pub struct Failure {
+    message: String,
+    remedy: String,
+}
+
+impl Connection {
+    /// The client's default namespace is the context's.
+    pub async fn client(&self) -> Result<kube::Client, Failure> {
+        let config = self.configuration().await.map_err(|error| {
+            // A parser's text can quote the file, which holds credentials.
+            let cause =
+                if matches!(error, KubeconfigError::Parse(_)) { "it is malformed".into() } else { error.to_string() };
+            Failure::new(format!("cannot use the kubeconfig: {cause}"), "check --kubeconfig, --context and $KUBECONFIG")
+        })?;
+        kube::Client::try_from(config).map_err(|_| {
+            Failure::new("cannot use the kubeconfig's certificates or login", "check that kubectl works with it")
+        })
+    }
+
+    /// The hub, and the namespace that is asked for or else the context's.
+    pub async fn lookup(&self, namespace: Option<&str>) -> Result<(Lookup, String), Failure> {
+        let client = self.client().await?;
+        let namespace = namespace.unwrap_or(client.default_namespace()).to_owned();
+        Ok((Lookup::open(client).await?, namespace))
+    }
+
+    async fn configuration(&self) -> Result<kube::Config, KubeconfigError> {
+        let file = self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from)?;
+        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+        kube::Config::from_custom_kubeconfig(file, &options).await
+    }
+}
+
+impl Failure {
+    pub fn new(message: impl fmt::Display, remedy: impl fmt::Display) -> Self {
+        Self { message: message.to_string(), remedy: remedy.to_string() }
+    }
+}
+
+impl From<lookup::Error> for Failure {
+    fn from(error: lookup::Error) -> Self {
+        Self::new(&error, error.remedy())
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}\n  remedy: {}", self.message, self.remedy)
+    }
+}
+
+/// Runs a command to its end. `None` once its failure has been told.
+pub fn block_on<T>(command: impl Future<Output = Result<T, Failure>>) -> Option<T> {
+    // Fails only if one is installed already.
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    let outcome = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+        Ok(runtime) => runtime.block_on(command),
+        Err(error) => Err(Failure::new(format!("cannot start: {error}"), "check the limits on open files and threads")),
+    };
+    outcome.inspect_err(|failure| tell(format_args!("error: {failure}"))).ok()
+}
+
+/// A claim as the user named it. The kind may be left to be found.
+#[derive(Clone)]
+pub struct Target {
+    pub api: Option<&'static ClaimApi>,
+    pub name: String,
+}
+
+/// NAME, or KIND/NAME.
+pub fn parse_target(text: &str) -> Result<Target, String> {
+    match text.split_once('/') {
+        Some((kind, name)) => Ok(Target { api: Some(parse_kind(kind)?), name: parse_name(name)? }),
+        None => Ok(Target { api: None, name: parse_name(text)? }),
+    }
+}
+
+/// Also in the plural, and as `kubectl get -o name` prints it.
+pub fn parse_kind(text: &str) -> Result<&'static ClaimApi, String> {
+    let kind = text.to_lowercase();
+    let kind = kind.strip_suffix(&format!(".{GROUP}")).unwrap_or(&kind);
+    let mut apis = KINDS.into_iter().map(|known| known.profile().api);
+    apis.find(|api| api.slug == kind.strip_suffix('s').unwrap_or(kind)).ok_or("write aro/NAME or rosa/NAME".into())
+}
+
+pub fn parse_name(text: &str) -> Result<String, String> {
+    is_dns_subdomain(text).then(|| text.into()).ok_or("a name has lower-case letters, digits, hyphens and dots".into())
+}
+
+pub fn parse_namespace(text: &str) -> Result<String, String> {
+    is_dns_label(text).then(|| text.into()).ok_or("a namespace has lower-case letters, digits and hyphens".into())
+}
+
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    let parsed = text.parse::<k8s_openapi::jiff::SignedDuration>().ok().and_then(|parsed| parsed.try_into().ok());
+    parsed.filter(|parsed: &Duration| !parsed.is_zero()).ok_or("write a number and a unit, such as 90s or 10m".into())
+}
+
+pub fn ambiguous(namespace: &str, name: &str) -> Failure {
+    let message = format!("the namespace {namespace} has an Aro and a Rosa named {name}");
+    Failure::new(message, format!("write aro/{name} or rosa/{name}"))
+}

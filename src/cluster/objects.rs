@@ -1,0 +1,126 @@
+//! Reading and writing a cluster's objects, by API path.
+
+use reqwest::header::CONTENT_TYPE;
+use reqwest::{Method, Response, StatusCode};
+use serde_json::{Value, json};
+
+use super::network::{endpoint, https_url};
+use super::{Error, Session};
+
+/// Small enough that a page stays under the limit on replies.
+const PAGE_SIZE: usize = 200;
+/// A cluster is its tenant's, so it must not be able to keep a pass listing for ever.
+const MAX_PAGES: usize = 25;
+const WRITE: &str = "?fieldManager=slipway&fieldValidation=Strict";
+
+impl Session {
+    /// The object at an API path such as `/api/v1/namespaces/a`. `None` also when the cluster lacks the kind.
+    pub async fn get(&self, path: &str) -> Result<Option<Value>, Error> {
+        let response = self.send(Method::GET, path, None).await?;
+        if response.status() == StatusCode::NOT_FOUND {
+            return Ok(None);
+        }
+        self.object("read an object", response).await.map(Some)
+    }
+
+    /// All objects of a collection that match a label selector.
+    pub async fn list(&self, path: &str, selector: &str) -> Result<Vec<Value>, Error> {
+        const ACTION: &str = "list objects";
+        let (mut objects, mut next) = (Vec::new(), String::new());
+        for _ in 0..MAX_PAGES {
+            let query = url::form_urlencoded::Serializer::new(String::new())
+                .extend_pairs([("labelSelector", selector), ("limit", &PAGE_SIZE.to_string()), ("continue", &next)])
+                .finish();
+            let response = self.send(Method::GET, &format!("{path}?{query}"), None).await?;
+            let mut page = self.object(ACTION, response).await?;
+            objects.append(page["items"].as_array_mut().ok_or_else(|| self.link.unreadable(ACTION))?);
+            next = page["metadata"]["continue"].as_str().unwrap_or_default().to_owned();
+            if next.is_empty() {
+                return Ok(objects);
+            }
+        }
+        Err(self.link.unreadable(ACTION))
+    }
+
+    /// Adds an object to a collection. `None` means that the name is taken.
+    pub async fn create(&self, collection: &str, object: &Value) -> Result<Option<Value>, Error> {
+        let body = Some(("application/json", object));
+        let response = self.send(Method::POST, &format!("{collection}{WRITE}"), body).await?;
+        if response.status() == StatusCode::CONFLICT {
+            return Ok(None);
+        }
+        self.object("create an object", response).await.map(Some)
+    }
+
+    /// Applies an object on the server side, at an API path such as `/api/v1/namespaces/a/secrets/b`.
+    pub async fn apply(&self, path: &str, object: &Value) -> Result<(), Error> {
+        let body = Some(("application/apply-patch+yaml", object));
+        let response = self.send(Method::PATCH, &format!("{path}{WRITE}&force=true"), body).await?;
+        if response.status().is_success() { Ok(()) } else { Err(self.link.refused("store an object", &response)) }
+    }
+
+    /// A merge patch that applies only if the object is still as it was `read`.
+    pub async fn patch(&self, path: &str, read: &Value, mut patch: Value) -> Result<(), Error> {
+        patch["metadata"] = json!({"resourceVersion": read["metadata"]["resourceVersion"]});
+        let body = Some(("application/merge-patch+json", &patch));
+        let response = self.send(Method::PATCH, &format!("{path}{WRITE}"), body).await?;
+        if response.status().is_success() { Ok(()) } else { Err(self.link.refused("update an object", &response)) }
+    }
+
+    /// Deletes the object at an API path, if there is one.
+    pub async fn delete(&self, path: &str) -> Result<(), Error> {
+        let response = self.send(Method::DELETE, path, None).await?;
+        let gone = response.status().is_success() || response.status() == StatusCode::NOT_FOUND;
+        if gone { Ok(()) } else { Err(self.link.refused("delete an object", &response)) }
+    }
+
+    /// Creates a namespace unless it is there.
+    pub async fn ensure_namespace(&self, name: &str) -> Result<(), Error> {
+        if self.get(&format!("/api/v1/namespaces/{name}")).await?.is_none() {
+            let metadata = json!({"name": name, "labels": {"app.kubernetes.io/managed-by": "slipway"}});
+            let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata});
+            self.create("/api/v1/namespaces", &namespace).await?;
+        }
+        Ok(())
+    }
+
+    /// What tells this cluster from a later one of the same name and address: the UID of `kube-system`.
+    pub async fn cluster_uid(&self) -> Result<String, Error> {
+        let namespace = self.get("/api/v1/namespaces/kube-system").await?.unwrap_or_default();
+        let uid = namespace["metadata"]["uid"].as_str().filter(|uid| (1..=64).contains(&uid.len()));
+        uid.map(str::to_owned).ok_or_else(|| self.link.unreadable("identify itself"))
+    }
+
+    /// The address of OpenShift's OAuth server, as the cluster spells it: a callback must match even a `:443`.
+    pub async fn oauth_issuer(&self) -> Result<Option<String>, Error> {
+        let metadata = self.get("/.well-known/oauth-authorization-server").await?.unwrap_or_default();
+        let issuer = metadata["issuer"].as_str().filter(|issuer| issuer.len() < 512 && https_url(issuer).is_some());
+        Ok(issuer.map(|issuer| issuer.trim().trim_end_matches('/').to_owned()))
+    }
+
+    /// Posts a request that stores nothing, such as a review, and returns the `status` of the answer.
+    pub(super) async fn ask(&self, action: &'static str, path: &str, request: &Value) -> Result<Value, Error> {
+        let response = self.send(Method::POST, path, Some(("application/json", request))).await?;
+        Ok(self.object(action, response).await?["status"].take())
+    }
+
+    async fn send(&self, method: Method, path: &str, body: Option<(&str, &Value)>) -> Result<Response, Error> {
+        let url = endpoint(&self.server, path);
+        let request = |http: &reqwest::Client| {
+            let request = self.proof.sign(http.request(method.clone(), &url));
+            match body {
+                Some((content_type, body)) => request.header(CONTENT_TYPE, content_type).json(body),
+                None => request,
+            }
+        };
+        self.link.send(request).await
+    }
+
+    /// A reply that cannot be read is an error, lest it pass for proof that something is gone.
+    async fn object(&self, action: &'static str, response: Response) -> Result<Value, Error> {
+        if !response.status().is_success() {
+            return Err(self.link.refused(action, &response));
+        }
+        Some(self.link.json(response).await?).filter(Value::is_object).ok_or_else(|| self.link.unreadable(action))
+    }
+}

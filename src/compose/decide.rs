@@ -1,0 +1,142 @@
+//! Has the claim's kind lay the cluster out, and holds the result against the platform's rules.
+
+use serde_json::{Map, Value};
+
+use super::defaults::Defaults;
+use super::pass::Stop;
+use crate::api::claim::Progress;
+use crate::api::settings::{PROFILE_LABEL, Settings};
+use crate::api::sign_on::GroupRole;
+use crate::api::{Fault, Findings, OUT_OF_POLICY};
+use crate::blueprint::Blueprint;
+use crate::layout::{Case, ClaimKind, Footprint, Layout, Pins, Record, limits, sign_on, tags};
+
+/// As the record writes them. It must stay far below the 1 MiB of a ConfigMap.
+const MAX_PARAMETER_BYTES: usize = 64 << 10;
+
+/// The spec that a cluster was last accepted with, once there is anything that a new rule could disturb.
+pub fn accepted(prior: &Record, progress: Progress) -> Option<&Value> {
+    (progress >= Progress::Network).then_some(&prior.spec)
+}
+
+pub fn check_profile(
+    settings: &Settings,
+    has_profile: bool,
+    namespace: &str,
+    progress: Progress,
+    findings: &mut Findings,
+) {
+    if has_profile || !settings.require_profile {
+        return;
+    }
+    let (field, message) =
+        ("settings.requireProfile", format!("is true, and the namespace {namespace} has no profile"));
+    let remedy =
+        format!("create an EnvironmentConfig with the label {PROFILE_LABEL}: {namespace} and the team's settings");
+    if progress >= Progress::Network {
+        findings.warn(field, OUT_OF_POLICY, format!("{message}; the cluster keeps what it has"), remedy);
+    } else {
+        findings.fault(field, "ProfileRequired", message, remedy);
+    }
+}
+
+/// Checks `spec.parameters`, and fills in their defaults.
+pub fn parameters(
+    blueprint: &Blueprint,
+    spec: &mut Value,
+    prior: &Record,
+    progress: Progress,
+    findings: &mut Findings,
+) {
+    const FIELD: &str = "parameters";
+    let Some(spec) = spec.as_object_mut() else { return };
+    if spec.get(FIELD).is_some_and(|parameters| format!("{parameters:#}").len() > MAX_PARAMETER_BYTES) {
+        let message = format!("is larger than {} KiB", MAX_PARAMETER_BYTES >> 10);
+        findings.fault(
+            "spec.parameters",
+            "ParametersTooLarge",
+            message,
+            "keep large values in Git, and name them here",
+        );
+    }
+    match &blueprint.parameters {
+        Some(schema) if !findings.refuses("spec.parameters") => {
+            let mut parameters = spec.remove(FIELD).unwrap_or_default();
+            schema.apply(&mut parameters, accepted(prior, progress).map(|spec| &spec[FIELD]), findings);
+            if parameters.as_object().is_some_and(|parameters| !parameters.is_empty()) {
+                spec.insert(FIELD.to_owned(), parameters);
+            }
+        }
+        None if spec.contains_key(FIELD) && !blueprint.reads_claim("spec.parameters") => {
+            let message = "has no effect, because the platform's Composition takes no parameters";
+            findings.warn("spec.parameters", "UnusedField", message, "remove it");
+        }
+        _ => {}
+    }
+}
+
+/// A platform's own blueprint may not know of sign-on.
+pub fn check_sign_on(blueprint: &Blueprint, spec: &Value, findings: &mut Findings) {
+    if spec.get("signOn").is_some() && blueprint.entries.iter().all(|entry| entry.kind != "ClusterLogin") {
+        let message = "gives no group a role, because the platform's Composition has no ClusterLogin";
+        findings.warn("spec.signOn", "UnusedField", message, "remove it, or ask the platform team to add one");
+    }
+}
+
+/// The layout and all decisions for the next record, or every fault found so far.
+pub fn lay_out(
+    kind: &dyn ClaimKind,
+    case: &Case<'_>,
+    prior: &Record,
+    bound_groups: &[GroupRole],
+    defaults: Option<&Defaults>,
+    tolerated: &[&str],
+    findings: &mut Findings,
+) -> Result<(Layout, Map<String, Value>), Stop> {
+    let api = kind.profile().api;
+    let mut pins = Pins::new(api, prior, case.spec, case.progress);
+    let mut layout = kind.lay_out(case, &mut pins, findings);
+    sign_on::add_to(layout.as_mut(), kind, case, &prior.spec, bound_groups, findings);
+    tags::check(kind, case, accepted(prior, case.progress), findings);
+
+    let unknown = Footprint::default();
+    let footprint = layout.as_ref().map_or(&unknown, |layout| &layout.footprint);
+    // Worked out again and not recorded, so that it is known for a cluster of any release.
+    let earlier = || {
+        let spec = accepted(prior, case.progress)?;
+        if spec == case.spec {
+            return Some((spec, footprint.clone()));
+        }
+        let mut pins = Pins::new(api, prior, spec, case.progress);
+        let earlier = kind.lay_out(&Case { spec, ..*case }, &mut pins, &mut Findings::default());
+        Some((spec, earlier.map(|layout| layout.footprint).unwrap_or_default()))
+    };
+    limits::judge(case.settings, case.spec, footprint, earlier, findings);
+
+    findings.warnings.extend(findings.faults.extract_if(.., |fault| tolerated.contains(&fault.code)));
+    let mut faults = without_echoes(std::mem::take(&mut findings.faults));
+    if let Some(defaults) = defaults {
+        defaults.explain(&mut faults);
+    }
+    match layout {
+        Some(layout) if faults.is_empty() => Ok((layout, pins.into_decided())),
+        _ if faults.is_empty() => Err(Record::unreadable("its decisions do not fit together").into()),
+        _ => Err(Stop::Refuse(faults)),
+    }
+}
+
+/// What does not fit the shape is dropped before the rules run, and must not come back as "missing".
+fn without_echoes(mut faults: Vec<Fault>) -> Vec<Fault> {
+    let mut dropped: Vec<String> = Vec::new();
+    faults.retain(|fault| {
+        let is_within = |inner: &String| {
+            inner.strip_prefix(&fault.field).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+        };
+        let is_echo = fault.field.contains('.') && dropped.iter().any(is_within);
+        if matches!(fault.code, "WrongType" | "Required" | "UnknownValue") {
+            dropped.push(fault.field.clone());
+        }
+        !is_echo
+    });
+    faults
+}

@@ -1,0 +1,70 @@
+//! Chooses a Workspace's module. A live Workspace keeps the one that it has until the platform admits another.
+
+use crate::api::settings::Settings;
+use crate::api::{Findings, Supply};
+use crate::blueprint::OwnModule;
+use crate::layout::{KindProfile, ModuleMark, Record};
+
+pub struct Choice {
+    pub text: Supply,
+    /// The revision of the built-in module, or of the one that the platform's own is based on.
+    pub revision: u32,
+    pub own: Option<ModuleMark>,
+}
+
+impl Choice {
+    /// Whether the Workspace gets the module that the Input brings.
+    pub fn is_inputs(&self) -> bool {
+        self.own.is_some() && matches!(self.text, Supply::Fresh(_))
+    }
+}
+
+pub fn choose(
+    profile: &KindProfile,
+    own: Option<&OwnModule>,
+    prior: &Record,
+    settings: &Settings,
+    has_workspace: bool,
+    findings: &mut Findings,
+) -> Choice {
+    let kept = || Choice { text: Supply::Kept(None), revision: prior.module_revision, own: prior.own_module.clone() };
+    let Some(own) = own else {
+        let (ours, its) = (profile.module_revision, prior.module_revision);
+        let is_admitted = its == ours || (its < ours && ours <= settings.module_revision);
+        // The built-in module would destroy whatever the platform's own has added.
+        if has_workspace && !(is_admitted && prior.own_module.is_none()) {
+            return kept();
+        }
+        return Choice { text: Supply::Fresh(profile.module.to_owned()), revision: ours, own: None };
+    };
+    let mark = ModuleMark { revision: own.revision, digest: own.digest.clone() };
+    let admitted = settings.own_module_revision.of(profile.api.slug);
+    if has_workspace && !is_admitted(own, &mark, prior, admitted, findings) {
+        return kept();
+    }
+    Choice { text: Supply::Fresh(own.text.clone()), revision: own.based_on, own: Some(mark) }
+}
+
+fn is_admitted(own: &OwnModule, mark: &ModuleMark, prior: &Record, admitted: u32, findings: &mut Findings) -> bool {
+    let its = prior.own_module.as_ref().map_or(0, |its| its.revision);
+    let is_same = prior.own_module.as_ref() == Some(mark) && own.based_on == prior.module_revision;
+    if own.revision == its && !is_same {
+        let message = format!("is still {its}, though the module has changed, so this cluster keeps the module it has");
+        findings.warn("input.module.revision", "ModuleKept", message, "raise it, then admit it with ownModuleRevision");
+    }
+    let is_newer = its < own.revision && own.revision <= admitted;
+    if is_newer && own.based_on < prior.module_revision {
+        let message = format!(
+            "is {}, and this cluster has revision {}, so it keeps the module it has",
+            own.based_on, prior.module_revision
+        );
+        findings.warn(
+            "input.module.basedOn",
+            "ModuleKept",
+            message,
+            "base your module on that revision or a newer one",
+        );
+        return false;
+    }
+    is_same || is_newer
+}

@@ -1,0 +1,37 @@
+//! What a cluster uses, in the terms in which a platform limits it.
+
+use ipnet::Ipv4Net;
+
+/// A value in force, and the field of the claim that chooses it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Used<T> {
+    /// Such as `spec.workers.machineSize`, also where the claim leaves it to a default.
+    pub field: String,
+    pub value: T,
+}
+
+impl<T> Used<T> {
+    pub fn new(field: impl Into<String>, value: T) -> Self {
+        Self { field: field.into(), value }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Footprint {
+    pub region: Option<Used<String>>,
+    pub machine_sizes: Vec<Used<String>>,
+    /// The most workers that each pool can grow to.
+    pub nodes: Vec<Used<u32>>,
+    /// The fields by which the API server or the routes can be reached from the internet.
+    pub public: Vec<String>,
+    /// The ranges that the machines take their addresses from. Pods and services are not among them.
+    pub ranges: Vec<Used<Ipv4Net>>,
+    /// The ids of the networks and subnets that Slipway uses and does not own.
+    pub existing_networks: Vec<Used<String>>,
+    /// The ARNs of KMS keys, and the ids of disk encryption sets.
+    pub encryption_keys: Vec<Used<String>>,
+    pub billing_accounts: Vec<Used<String>>,
+    pub permissions_boundaries: Vec<Used<String>>,
+    /// Only one that the claim names.
+    pub domains: Vec<Used<String>>,
+}

@@ -1,0 +1,203 @@
+//! Single sign-on for one cluster: the provider's entry, and the groups that get roles.
+//!
+//! On ARO the ClusterLogin keeps the entry, and reads the client secret where it is. On ROSA only OpenShift Cluster
+//! Manager may change the entry, so it goes through the Workspace, with a copy of the secret.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Case, ClaimKind, Layout, SecretValue};
+use crate::api::claim::Progress;
+use crate::api::roles::OutOfPolicy;
+use crate::api::settings::{INSTALLATION_CONFIG, SecretKeyRef, Settings};
+use crate::api::sign_on::{DEFAULT_NAME, GroupRole, SignOnSettings, SignOnSpec, check_groups};
+use crate::api::{Fault, Findings, OUT_OF_POLICY, Supply, quoted};
+
+/// The client secret's name under `inputs`.
+pub(super) const INPUT: &str = "signOnClientSecret";
+const SECRET_FIELD: &str = "settings.signOn.clientSecretRef";
+
+/// What blueprints read as `layout.signOn`, with every default filled in.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct SignOn {
+    name: String,
+    issuer: String,
+    client_id: String,
+    client_secret_ref: SecretKeyRef,
+    ca_bundle: Option<String>,
+    extra_scopes: Vec<String>,
+    claims: Claims,
+    /// The platform's, then the claim's.
+    groups: Vec<GroupRole>,
+    /// The provider as the module's variable takes it, for a kind whose module keeps the entry.
+    module_entry: Option<Value>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Claims {
+    preferred_username: Vec<String>,
+    name: Vec<String>,
+    email: Vec<String>,
+    groups: Vec<String>,
+}
+
+/// Adds sign-on to a kind's layout, if the claim asks for it. `accepted` is the last spec that was accepted, and
+/// `bound` the groups that have their roles now.
+pub fn add_to(
+    layout: Option<&mut Layout>,
+    kind: &dyn ClaimKind,
+    case: &Case<'_>,
+    accepted: &Value,
+    bound: &[GroupRole],
+    findings: &mut Findings,
+) {
+    let Some(mut sign_on) = lay_out(case, accepted, bound, findings) else { return };
+    let needed = kind.sign_on_revision();
+    if let Some(needed) = needed.filter(|needed| case.module_revision < *needed) {
+        let message = format!(
+            "has not admitted revision {needed} of the Terraform module, which spec.signOn needs; this cluster has {}",
+            case.module_revision
+        );
+        let remedy = format!("set it to {needed}; a Composition's own module must be based on that revision");
+        findings.fault("settings.moduleRevision", "ModuleTooOld", message, remedy);
+    }
+    let Some(layout) = layout else { return };
+    if needed.is_some() {
+        let (secret, lack) = sign_on.client_secret(case);
+        layout.inputs.insert(INPUT, secret);
+        // A Workspace that names a key which the copy lacks can neither run nor be destroyed.
+        let is_late = case.progress >= Progress::Workspace && accepted.get("signOn").is_none();
+        let reported = if is_late { &mut findings.faults } else { &mut layout.prerequisites };
+        reported.extend(lack);
+        sign_on.module_entry = Some(sign_on.for_module());
+    }
+    layout.values["signOn"] = serde_json::to_value(sign_on).unwrap_or_default();
+}
+
+/// `None` if the claim has no sign-on, or if there are faults.
+fn lay_out(case: &Case<'_>, accepted: &Value, bound: &[GroupRole], findings: &mut Findings) -> Option<SignOn> {
+    let wanted = SignOnSpec::deserialize(case.spec.get("signOn")?).ok()?.groups;
+    let known = findings.faults.len();
+    check_groups("spec.signOn.groups", &wanted, findings);
+    let Some(settings) = &case.settings.sign_on else {
+        let remedy = format!(
+            "name an OpenID Connect provider under signOn, in the EnvironmentConfig named {INSTALLATION_CONFIG} or in the \
+             team's profile"
+        );
+        findings.fault("settings.signOn", "MissingSetting", "is not set, and the claim asks for sign-on", remedy);
+        return None;
+    };
+    settings.check(findings);
+    if findings.faults.len() > known {
+        return None;
+    }
+    let accepted = SignOnSpec::deserialize(&accepted["signOn"]).unwrap_or_default().groups;
+    let mut groups = settings.groups.clone();
+    within_limits(wanted, &accepted, bound, settings, findings).for_each(|group| add(&mut groups, group));
+
+    let or = |written: &Option<Vec<String>>, default: &[&str]| {
+        written.clone().unwrap_or_else(|| default.iter().map(|word| (*word).to_owned()).collect())
+    };
+    Some(SignOn {
+        name: settings.name.clone().unwrap_or_else(|| DEFAULT_NAME.to_owned()),
+        issuer: settings.issuer.clone()?,
+        client_id: settings.client_id.clone()?,
+        client_secret_ref: settings.client_secret_ref.clone()?,
+        ca_bundle: settings.ca_bundle.clone(),
+        extra_scopes: or(&settings.extra_scopes, &["email", "profile"]),
+        claims: Claims {
+            preferred_username: or(&settings.claims.preferred_username, &["preferred_username"]),
+            name: or(&settings.claims.name, &["name"]),
+            email: or(&settings.claims.email, &["email"]),
+            groups: or(&settings.claims.groups, &["groups"]),
+        },
+        groups,
+        module_entry: None,
+    })
+}
+
+/// A binding that the limits no longer allow is no reason to refuse the cluster's claim. A new or wider one is.
+fn within_limits(
+    wanted: Vec<GroupRole>,
+    accepted: &[GroupRole],
+    bound: &[GroupRole],
+    settings: &SignOnSettings,
+    findings: &mut Findings,
+) -> impl Iterator<Item = GroupRole> {
+    let only_reports = settings.out_of_policy.unwrap_or_default() == OutOfPolicy::Report;
+    wanted.into_iter().enumerate().filter_map(move |(index, group)| {
+        let field = format!("spec.signOn.groups[{index}]");
+        let Some(fault) = settings.roles.excess("signOn.roles", &field, group.rights()) else { return Some(group) };
+        let covers = |earlier: &GroupRole| earlier.name == group.name && group.rights().is_within(earlier.rights());
+        if !accepted.iter().any(covers) {
+            findings.faults.push(fault);
+            return None;
+        }
+        // The claim still lists a binding that was revoked, and going back to Report must not make it again.
+        let is_kept = only_reports && bound.iter().any(covers);
+        let outcome = if is_kept { "the binding is older, and is kept" } else { "the group does not have it" };
+        findings.warn(fault.field, OUT_OF_POLICY, format!("{}; {outcome}", fault.message), fault.remedy);
+        is_kept.then_some(group)
+    })
+}
+
+/// Joins a role that the platform and the claim both give to one group.
+pub fn add(groups: &mut Vec<GroupRole>, group: GroupRole) {
+    let Some(known) = groups.iter_mut().find(|known| known.name == group.name && known.role == group.role) else {
+        return groups.push(group);
+    };
+    known.namespaces = known
+        .namespaces
+        .take()
+        .zip(group.namespaces)
+        .map(|(known, more)| known.into_iter().chain(more).collect::<BTreeSet<_>>().into_iter().collect());
+}
+
+/// The Secret to fetch, for a kind that passes the entry to its module.
+pub fn secret_to_copy(kind: &dyn ClaimKind, spec: &Value, settings: &Settings) -> Option<SecretKeyRef> {
+    kind.sign_on_revision().and(spec.get("signOn")).and(settings.sign_on.as_ref())?.client_secret_ref.clone()
+}
+
+impl SignOn {
+    fn for_module(&self) -> Value {
+        let Claims { preferred_username, name, email, groups } = &self.claims;
+        let mut entry = json!({
+            "name": self.name,
+            "issuer": self.issuer,
+            "client_id": self.client_id,
+            "extra_scopes": self.extra_scopes,
+            "claims": {"preferred_username": preferred_username, "name": name, "email": email, "groups": groups},
+        });
+        if let Some(ca) = &self.ca_bundle {
+            entry["ca"] = ca.as_str().into();
+        }
+        entry
+    }
+
+    /// The copy follows the source, and keeps its value while there is none: a Workspace cannot even be destroyed
+    /// without it. The fault is what a new cluster must wait for.
+    fn client_secret(&self, case: &Case<'_>) -> (Supply, Option<Fault>) {
+        let SecretKeyRef { namespace, name, key } = &self.client_secret_ref;
+        let (code, what) = match case.secret(namespace, name, key) {
+            // `kubectl create secret --from-file` keeps the line end, which no provider's secret has.
+            SecretValue::Found(bytes) => {
+                match str::from_utf8(bytes).map(|text| text.trim_start_matches('\u{feff}').trim()) {
+                    Ok(text) if !text.is_empty() && !text.contains(char::is_control) => {
+                        return (Supply::Fresh(text.to_owned()), None);
+                    }
+                    _ => ("InvalidSecret", format!("does not have one line of text under the key {}", quoted(key))),
+                }
+            }
+            SecretValue::TooLarge => ("InvalidSecret", format!("has more than 128 KiB under the key {}", quoted(key))),
+            SecretValue::NoKey => ("InvalidSecret", format!("has no key {}", quoted(key))),
+            SecretValue::NoSecret | SecretValue::NotAskedFor => ("SecretMissing", "does not exist".to_owned()),
+        };
+        let remedy = format!("put the secret of the sign-on client under its key {}", quoted(key));
+        (Supply::Kept(None), Some(Fault::new(SECRET_FIELD, code, format!("Secret {namespace}/{name} {what}"), remedy)))
+    }
+}

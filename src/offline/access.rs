@@ -1,0 +1,157 @@
+//! All that a `ClusterAccess` will become, against a pretended cluster that is finished.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::hub::{Hub, KEY_ANNOTATION};
+use super::render::{Composed, Rendering, unreadable};
+use super::{Access, Sources};
+use crate::api::access::{COMPOSITE_KIND, ClusterKind, KIND, Timestamp, read_timestamp};
+use crate::api::claim::API_VERSION;
+use crate::api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL, Settings};
+use crate::api::{Fault, input, merge};
+use crate::blueprint::CLUSTER_LABEL;
+use crate::compose::{Composer, Verdict};
+use crate::layout::Identity;
+use crate::wire;
+
+const COMPOSITION: &str = "Composition";
+
+/// A claim, and what the platform has to say about it.
+pub struct AccessCase<'a> {
+    pub namespace: &'a str,
+    pub name: &'a str,
+    pub spec: &'a Value,
+    /// The Input of the Composition for `ClusterAccess`.
+    pub input: &'a Value,
+    /// The EnvironmentConfigs, and the Composition of the cluster. Other objects are skipped.
+    pub objects: &'a [&'a Value],
+}
+
+/// `render`, for a claim among the sources.
+pub fn render_claim(composer: &Composer, sources: &Sources, claim: &Access) -> Result<Rendering, Vec<Fault>> {
+    with_case(sources, claim, |case| render(composer, case))
+}
+
+/// `hub`, for a claim among the sources.
+pub(super) fn hub_of(sources: &Sources, claim: &Access, created: Timestamp) -> Hub {
+    with_case(sources, claim, |case| hub(case, created))
+}
+
+fn with_case<T>(sources: &Sources, claim: &Access, then: impl FnOnce(&AccessCase<'_>) -> T) -> T {
+    let Access { namespace, name, source } = claim;
+    let of_cluster = clusters_composition(sources, claim);
+    let layers = sources.layers(namespace).map(|config| &config.document.value);
+    let objects: Vec<&Value> = layers.chain(&of_cluster).collect();
+    let spec = Some(&source.document.value["spec"]).filter(|spec| spec.is_object());
+    then(&AccessCase {
+        namespace,
+        name,
+        spec: spec.unwrap_or(&json!({})),
+        input: &sources.input(claim),
+        objects: &objects,
+    })
+}
+
+/// The Composition of the claim's kind of cluster, cut down to its settings. A hub always has one.
+fn clusters_composition(sources: &Sources, claim: &Access) -> Option<Value> {
+    let api = ClusterKind::deserialize(claim.source.document.get("spec.clusterRef.kind")?).ok()?.api();
+    let input =
+        json!({"apiVersion": input::API_VERSION, "settings": sources.input_for(api.composite_kind)["settings"]});
+    let metadata = json!({"name": format!("slipway-{}", api.slug)});
+    Some(json!({"kind": COMPOSITION, "metadata": metadata, "spec": {"pipeline": [{"input": input}]}}))
+}
+
+/// The setting `access`, from all layers.
+pub(super) fn limits(sources: &Sources, claim: &Access) -> Value {
+    let of_cluster = clusters_composition(sources, claim).unwrap_or_default();
+    let mut settings = json!({"access": of_cluster["spec"]["pipeline"][0]["input"]["settings"]["access"]});
+    merge(&mut settings, sources.settings(claim));
+    settings["access"].take()
+}
+
+/// Runs the function's pass as if the claim were made now.
+pub fn render(composer: &Composer, case: &AccessCase<'_>) -> Result<Rendering, Vec<Fault>> {
+    let now = Timestamp::now();
+    let mut hub = hub(case, now);
+    let answer = hub.reconcile(composer).map_err(unreadable)?.answer;
+    let mut warnings = match answer.verdict {
+        Verdict::Refused(faults) => return Err(faults),
+        Verdict::Composed { warnings, .. } => warnings,
+        Verdict::Fetch => Vec::new(),
+    };
+    if let Some(end) = case.spec["endsAt"].as_str().and_then(read_timestamp).filter(|end| *end <= now) {
+        let message = format!("{end} has passed, so the claim gives no access");
+        warnings.push(Fault::new("spec.endsAt", "GrantEnded", message, "delete the claim"));
+    }
+    let mut objects = Vec::new();
+    for (key, resource) in answer.response.desired.into_iter().flat_map(|desired| desired.resources) {
+        let mut object = wire::decode(resource.bytes()).map_err(unreadable)?;
+        merge(&mut object, json!({"metadata": {"annotations": {KEY_ANNOTATION: key}}}));
+        objects.push(Composed { key, stage: Some(0), object });
+    }
+    Ok(Rendering { objects, stages: vec![("Access".to_owned(), None)], warnings, notes: Vec::new() })
+}
+
+/// A hub on which the claim was made at `created`, and its cluster is ready.
+pub fn hub(case: &AccessCase<'_>, created: Timestamp) -> Hub {
+    let AccessCase { namespace, name, .. } = *case;
+    let mut spec = case.spec.clone();
+    // A claim that was read back from a hub names its composite, which is of no account here.
+    let claim = json!({"apiVersion": API_VERSION, "kind": KIND, "namespace": namespace, "name": name});
+    merge(&mut spec, json!({"claimRef": claim, "resourceRefs": null}));
+    let metadata =
+        json!({"name": format!("{name}-xxxxx"), "uid": "pretended", "creationTimestamp": created.to_string()});
+    let composite = json!({"apiVersion": API_VERSION, "kind": COMPOSITE_KIND, "metadata": metadata, "spec": spec});
+    let mut hub = Hub { composite, input: case.input.clone(), objects: Default::default() };
+
+    let mut settings = case.input["settings"].clone();
+    let is_installations = |metadata: &Value| metadata["name"] == INSTALLATION_CONFIG;
+    let is_profile = |metadata: &Value| metadata["labels"][PROFILE_LABEL] == namespace;
+    for is_layer in [&is_installations as &dyn Fn(&Value) -> bool, &is_profile] {
+        for config in case.objects.iter().filter(|it| it["kind"] == ENVIRONMENT_KIND && is_layer(&it["metadata"])) {
+            merge(&mut settings, config["data"].clone());
+            hub.put((*config).clone());
+        }
+    }
+    case.objects.iter().filter(|it| it["kind"] == COMPOSITION).for_each(|it| hub.put((*it).clone()));
+    // If either of these cannot be read, the pass says why.
+    let settings: Settings = serde_json::from_value(settings).unwrap_or_default();
+    let cluster = &case.spec["clusterRef"];
+    if let (Ok(kind), Some(claim)) = (serde_json::from_value(cluster["kind"].clone()), cluster["name"].as_str()) {
+        finished_cluster(kind, namespace, claim, &settings).into_iter().for_each(|object| hub.put(object));
+    }
+    hub
+}
+
+/// The two objects by which the pass knows a cluster.
+fn finished_cluster(kind: ClusterKind, namespace: &str, claim: &str, settings: &Settings) -> [Value; 2] {
+    let api = kind.api();
+    let identity = Identity::new(settings.installation.as_deref().unwrap_or("placeholder"), namespace, api.slug, claim);
+    let (mount, path) = (&settings.vault.mount, identity.path_under(&settings.vault.prefix));
+    let (provider, name) = ("slipway.crossplane.io/v1alpha1", |key: &str| format!("{}-{key}", identity.name));
+    let composite = json!({
+        "apiVersion": API_VERSION,
+        "kind": api.composite_kind,
+        "metadata": {"name": claim, "labels": {"crossplane.io/claim-namespace": namespace}},
+        "spec": {
+            "claimRef": {"namespace": namespace, "name": claim},
+            "resourceRefs": [
+                {"apiVersion": provider, "kind": "VaultPublication", "name": name("publication")},
+                {"apiVersion": settings.workspace.provider.api_version(), "kind": "Workspace", "name": name("workspace")},
+            ],
+        },
+        "status": {"connection": {"vault": {"mount": mount, "path": path}}},
+    });
+    let publication = json!({
+        "apiVersion": provider,
+        "kind": "VaultPublication",
+        "metadata": {"name": name("publication"), "labels": {CLUSTER_LABEL: identity.name}},
+        "spec": {
+            "providerConfigRef": {"name": settings.provider_config},
+            "forProvider": {"owner": identity.owner(), "mount": mount, "path": path},
+        },
+        "status": {"conditions": [{"type": "Ready", "status": "True"}]},
+    });
+    [composite, publication]
+}

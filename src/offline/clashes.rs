@@ -1,0 +1,116 @@
+//! What is wrong only between claims, and so never shows to the function.
+
+use std::collections::BTreeMap;
+
+use ipnet::Ipv4Net;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Claim, Diagnostic, Sources};
+use crate::api::access::ClusterAccessSpec;
+use crate::api::{Fault, aro, quoted, suggestion};
+use crate::layout::{Footprint, Used};
+
+/// `footprints` has one beside each claim that is sound.
+pub fn find(sources: &Sources, footprints: &[Option<Footprint>]) -> Vec<Diagnostic> {
+    let sound = || sources.claims.iter().zip(footprints).filter_map(|(claim, it)| Some((claim, it.as_ref()?)));
+    let mut found = principals(&sources.claims);
+    found.extend(domains(sound()));
+    found.extend(networks(sound()));
+    found.extend(accesses(sources));
+    found
+}
+
+/// Each item whose key an earlier one has, with the first such.
+fn repeats<K: Ord, T: Copy>(keyed: impl Iterator<Item = (K, T)>) -> Vec<(T, T)> {
+    let mut first = BTreeMap::new();
+    let numbered =
+        keyed.enumerate().map(|(index, (key, item))| (index, item, *first.entry(key).or_insert((index, item))));
+    numbered.filter(|(index, _, (firsts, _))| index != firsts).map(|(_, item, (_, earlier))| (item, earlier)).collect()
+}
+
+fn describe(claim: &Claim, field: &str) -> String {
+    let (kind, place) = (claim.profile.api.kind, claim.source.line_of(field));
+    format!("{kind} {}/{} ({place})", claim.namespace.escape_debug(), claim.name.escape_debug())
+}
+
+fn principals(claims: &[Claim]) -> Vec<Diagnostic> {
+    const FIELD: &str = "spec.servicePrincipalSecret";
+    let keyed = claims.iter().filter(|claim| claim.profile.api.kind == aro::API.kind).filter_map(|claim| {
+        let secret = claim.source.document.get(FIELD)?;
+        Some(((&claim.namespace, secret["secretName"].as_str()?, secret["key"].as_str()?), claim))
+    });
+    let fault = |earlier| {
+        let message =
+            format!("is also that of {}, and ARO refuses a principal that is in use", describe(earlier, FIELD));
+        Fault::new(FIELD, "PrincipalShared", message, "give each cluster a service principal and a Secret of its own")
+    };
+    repeats(keyed).into_iter().map(|(claim, earlier)| claim.source.error(fault(earlier))).collect()
+}
+
+/// A domain is unique in an Azure region, and in a Red Hat organisation. Two teams may be in different ones.
+fn domains<'a>(sound: impl Iterator<Item = (&'a Claim, &'a Footprint)>) -> Vec<Diagnostic> {
+    const FIELD: &str = "spec.domain";
+    let keyed = sound.filter_map(|(claim, footprint)| {
+        let region = footprint.region.as_ref().filter(|_| claim.profile.api.kind == aro::API.kind);
+        Some(((region.map(|region| &region.value), &footprint.domains.first()?.value), claim))
+    });
+    let fault = |earlier| {
+        let message = format!("is also that of {}, and the cloud may refuse the second", describe(earlier, FIELD));
+        Fault::new(FIELD, "DomainShared", message, "choose another, or leave it out to have one made up")
+    };
+    repeats(keyed).into_iter().map(|(claim, earlier)| claim.source.warning(fault(earlier))).collect()
+}
+
+/// The hub reaches a private API by its address, so it cannot have routes to two of these.
+fn networks<'a>(sound: impl Iterator<Item = (&'a Claim, &'a Footprint)>) -> Vec<Diagnostic> {
+    let private = sound.filter(|(_, footprint)| !footprint.public.iter().any(|at| at == "spec.apiServerVisibility"));
+    // Clusters in subnets that exist already may well share one network.
+    let mut ranges: Vec<(&Claim, &Used<Ipv4Net>, bool)> = private
+        .flat_map(|(claim, it)| it.ranges.iter().map(move |range| (claim, range, it.existing_networks.is_empty())))
+        .collect();
+    // Two ranges are apart, or one holds the other. In this order it comes first.
+    ranges.sort_by_key(|(_, range, _)| (range.value.network(), range.value.prefix_len()));
+    let (mut found, mut holders) = (Vec::new(), Vec::<(&Claim, &Used<Ipv4Net>, bool)>::new());
+    for (claim, range, is_own) in ranges {
+        holders.retain(|(_, holder, _)| holder.value.contains(&range.value));
+        if let Some((other, its, _)) = holders.iter().find(|(.., is_its_own)| is_own || *is_its_own) {
+            let message = format!(
+                "{} overlaps {} of {}, and both are private, so one hub cannot have a route to each",
+                range.value,
+                its.value,
+                describe(other, &its.field)
+            );
+            let remedy = "give each cluster a range of its own, before it is built";
+            found.push(claim.source.warning(Fault::new(&range.field, "NetworksOverlap", message, remedy)));
+        }
+        if holders.iter().all(|(.., is_its_own)| *is_its_own != is_own) {
+            holders.push((claim, range, is_own));
+        }
+    }
+    found
+}
+
+fn accesses(sources: &Sources) -> Vec<Diagnostic> {
+    let read = |spec: Value| ClusterAccessSpec::deserialize(spec).ok();
+    let specs: Vec<_> = sources.accesses.iter().filter_map(|it| Some((it, read(it.source.spec())?))).collect();
+    let keyed = specs.iter().filter_map(|(it, spec)| Some(((&it.namespace, spec.secret_name(&it.name)?), *it)));
+    let mut found = Vec::new();
+    for (claim, earlier) in repeats(keyed) {
+        let message = format!("is also where the claim at {} delivers", earlier.source.line_of("metadata.name"));
+        let fault = Fault::new("spec.deliverTo.secretName", "SecretShared", message, "give each a Secret of its own");
+        found.push(claim.source.error(fault));
+    }
+    for (claim, ClusterAccessSpec { cluster_ref, .. }) in &specs {
+        let kind = cluster_ref.kind.api().kind;
+        let beside = sources.claims.iter().filter(|it| it.namespace == claim.namespace && it.profile.api.kind == kind);
+        let names: Vec<&str> = beside.map(|it| it.name.as_str()).collect();
+        // With none at all, the clusters' claims are kept elsewhere.
+        if !names.is_empty() && !names.contains(&cluster_ref.name.as_str()) {
+            let message = format!("there is no {kind} {} among these files", quoted(&cluster_ref.name));
+            let remedy = format!("unless it is kept elsewhere, {}", suggestion(&cluster_ref.name, names));
+            found.push(claim.source.warning(Fault::new("spec.clusterRef.name", "ClusterUnknown", message, remedy)));
+        }
+    }
+    found
+}

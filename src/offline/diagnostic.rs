@@ -1,0 +1,85 @@
+//! A fault at its place in a file.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use crate::api::Fault;
+use crate::manifest::{Document, Position};
+
+/// The code for a value that kubectl would read as something other than it looks.
+pub(super) const MISREAD: &str = "Misread";
+
+/// A document and the file that it came from.
+#[derive(Clone)]
+pub struct Located {
+    pub file: String,
+    pub document: Document,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    pub file: String,
+    /// `None` if the file as a whole is at fault.
+    pub position: Option<Position>,
+    pub fault: Fault,
+}
+
+impl Severity {
+    pub fn word(self) -> &'static str {
+        if self == Self::Error { "error" } else { "warning" }
+    }
+}
+
+impl Diagnostic {
+    /// `file:line:column`
+    pub fn place(&self) -> String {
+        self.position.map_or_else(|| self.file.clone(), |at| format!("{}:{}:{}", self.file, at.line, at.column))
+    }
+
+    /// The field, and what is wrong with it.
+    pub fn words(&self) -> String {
+        let Fault { field, message, .. } = &self.fault;
+        if field.is_empty() { message.clone() } else { format!("{field}: {message}") }
+    }
+
+    /// Puts them in the order of the files, and says each thing once. Claims share their settings, and so their faults.
+    pub fn tidy(all: &mut Vec<Self>) {
+        all.sort_by(|a, b| (&a.file, a.position).cmp(&(&b.file, b.position)));
+        let explained: HashSet<String> =
+            all.iter().filter(|it| it.fault.code == "WrongType").map(Self::place).collect();
+        let mut told = HashSet::new();
+        all.retain(|it| (it.fault.code != MISREAD || !explained.contains(&it.place())) && told.insert(it.to_string()));
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}: {}\n  remedy: {}", self.place(), self.severity.word(), self.words(), self.fault.remedy)
+    }
+}
+
+impl Located {
+    pub(super) fn error(&self, fault: Fault) -> Diagnostic {
+        self.diagnostic(Severity::Error, &fault.field.clone(), fault)
+    }
+
+    pub(super) fn warning(&self, fault: Fault) -> Diagnostic {
+        self.diagnostic(Severity::Warning, &fault.field.clone(), fault)
+    }
+
+    pub(super) fn diagnostic(&self, severity: Severity, at: &str, fault: Fault) -> Diagnostic {
+        Diagnostic { severity, file: self.file.clone(), position: Some(self.document.position(at)), fault }
+    }
+
+    /// `file:line` of a field.
+    pub(super) fn line_of(&self, field: &str) -> String {
+        format!("{}:{}", self.file, self.document.position(field).line)
+    }
+}

@@ -1,0 +1,64 @@
+//! What the API server checks of a claim, and the function never sees: its metadata, and Crossplane's own fields.
+
+use std::sync::LazyLock;
+
+use serde_json::Value;
+
+use super::{Diagnostic, Located};
+use crate::api::claim::MACHINERY;
+use crate::api::names::{is_label_key, is_label_value};
+use crate::api::shape::Shape;
+use crate::api::{Fault, quoted};
+
+/// The fields of metadata whose values are read elsewhere, or are the API server's to write.
+const OTHER_METADATA: [&str; 13] = [
+    "name",
+    "namespace",
+    "creationTimestamp",
+    "deletionGracePeriodSeconds",
+    "deletionTimestamp",
+    "finalizers",
+    "generateName",
+    "generation",
+    "managedFields",
+    "ownerReferences",
+    "resourceVersion",
+    "selfLink",
+    "uid",
+];
+
+static METADATA: LazyLock<Shape> = LazyLock::new(|| {
+    let texts = ["labels", "annotations"].map(|field| (field, Shape::Map(Box::new(Shape::Text(Vec::new())))));
+    Shape::object(OTHER_METADATA.map(|field| (field, Shape::Any)).into_iter().chain(texts))
+});
+
+pub fn check(claim: &Located) -> Vec<Diagnostic> {
+    let (object, mut faults) = (&claim.document.value, Vec::new());
+    let mut metadata = object["metadata"].clone();
+    METADATA.conform(&mut metadata, "metadata", &mut faults);
+    for (key, value) in metadata["labels"].as_object().into_iter().flatten() {
+        if !is_label_key(key) || !value.as_str().is_some_and(is_label_value) {
+            let remedy = "use at most 63 letters, digits, and inner '-', '_' and '.', in its name and in its value";
+            faults.push(Fault::new(
+                "metadata.labels",
+                "InvalidName",
+                format!("{} is no valid label", quoted(key)),
+                remedy,
+            ));
+        }
+    }
+    for field in MACHINERY {
+        let one_of = |choices: [&str; 2]| Shape::Text(choices.map(str::to_owned).into());
+        let shape = match field {
+            "compositeDeletePolicy" => one_of(["Foreground", "Background"]),
+            "compositionUpdatePolicy" => one_of(["Automatic", "Manual"]),
+            "resourceRefs" => Shape::List(Box::new(Shape::Any)),
+            _ => Shape::Map(Box::new(Shape::Any)),
+        };
+        let mut value: Value = object["spec"][field].clone();
+        if !value.is_null() {
+            shape.conform(&mut value, &format!("spec.{field}"), &mut faults);
+        }
+    }
+    faults.into_iter().map(|fault| claim.error(fault)).collect()
+}

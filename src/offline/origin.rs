@@ -1,0 +1,112 @@
+//! Finds the Composition and the settings that apply to a claim, and the line of a fault among them.
+
+use serde_json::{Value, json};
+
+use super::{Diagnostic, Located, Severity, Sources};
+use crate::api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL};
+use crate::api::{Fault, input, merge};
+
+/// A claim of any kind.
+pub trait Subject {
+    fn composite_kind(&self) -> &'static str;
+    fn namespace(&self) -> &str;
+    fn source(&self) -> &Located;
+}
+
+/// The index of a Composition's Slipway step.
+pub(super) fn step_of(composition: &Value) -> Option<usize> {
+    composition["spec"]["pipeline"].as_array()?.iter().position(|step| {
+        step["input"]["apiVersion"] == input::API_VERSION
+            || step["functionRef"]["name"].as_str().is_some_and(|name| name.ends_with("function-slipway"))
+    })
+}
+
+impl Sources {
+    /// The last Composition for a claim's kind, and the index of its Slipway step.
+    pub fn step(&self, claim: &impl Subject) -> Option<(&Located, usize)> {
+        self.step_for(claim.composite_kind())
+    }
+
+    fn step_for(&self, composite_kind: &str) -> Option<(&Located, usize)> {
+        self.compositions.iter().rev().find_map(|composition| {
+            let value = &composition.document.value;
+            step_of(value)
+                .filter(|_| value["spec"]["compositeTypeRef"]["kind"] == composite_kind)
+                .map(|at| (composition, at))
+        })
+    }
+
+    pub fn input(&self, claim: &impl Subject) -> Value {
+        self.input_for(claim.composite_kind())
+    }
+
+    pub(super) fn input_for(&self, composite_kind: &str) -> Value {
+        let step = self.step_for(composite_kind);
+        let input = step.map(|(composition, index)| &composition.document.value["spec"]["pipeline"][index]["input"]);
+        input.filter(|input| input.is_object()).cloned().unwrap_or_else(|| json!({}))
+    }
+
+    /// The EnvironmentConfigs that apply in a namespace: the installation's, then the team's.
+    pub(super) fn layers(&self, namespace: &str) -> impl Iterator<Item = &Located> {
+        let installation = self.object(ENVIRONMENT_KIND, "", INSTALLATION_CONFIG);
+        let profiles = self.profiles.get(namespace).into_iter().flatten().map(|index| &self.objects[*index]);
+        installation.into_iter().chain(profiles)
+    }
+
+    /// The settings as they are written for a claim, in one piece.
+    pub(super) fn settings(&self, claim: &impl Subject) -> Value {
+        let input = self.step(claim).map(|(it, at)| &it.document.value["spec"]["pipeline"][at]["input"]["settings"]);
+        let layers = input.into_iter().chain(self.layers(claim.namespace()).map(|it| &it.document.value["data"]));
+        let mut merged = json!({});
+        layers.filter(|layer| layer.is_object()).for_each(|layer| merge(&mut merged, layer.clone()));
+        merged
+    }
+
+    /// Where a field of the Input stands in the Composition.
+    fn in_input(&self, claim: &impl Subject, field: &str) -> Option<(&Located, String)> {
+        self.step(claim).map(|(composition, index)| (composition, format!("spec.pipeline[{index}].{field}")))
+    }
+
+    /// The layer that has the last word on a field such as `settings.vault.mount`, and its path there.
+    pub fn setting(&self, claim: &impl Subject, field: &str) -> Option<(&Located, String)> {
+        let places = self.places(claim, field);
+        places.into_iter().rfind(|(source, path)| source.document.get(path).is_some())
+    }
+
+    /// Where each layer has or could have a setting, the one that wins last.
+    fn places(&self, claim: &impl Subject, field: &str) -> Vec<(&Located, String)> {
+        let Some(rest) = field.strip_prefix("settings") else { return Vec::new() };
+        let configs = self.layers(claim.namespace()).map(|config| (config, format!("data{rest}")));
+        self.in_input(claim, &format!("input.{field}")).into_iter().chain(configs).collect()
+    }
+
+    /// Points a fault at the document that it comes from; failing that, at the claim.
+    pub fn locate(&self, claim: &impl Subject, severity: Severity, fault: Fault) -> Diagnostic {
+        let field = &fault.field;
+        let place = if field.starts_with("input") { self.in_input(claim, field) } else { self.blame(claim, &fault) };
+        let (source, path) = place.unwrap_or_else(|| (claim.source(), field.clone()));
+        source.diagnostic(severity, &path, fault)
+    }
+
+    fn blame(&self, claim: &impl Subject, fault: &Fault) -> Option<(&Located, String)> {
+        let places = self.places(claim, &fault.field);
+        // A fault in the form of a layer names it, and a later one may have the same field.
+        let is_named = |source: &Located| {
+            let object = &source.document.value;
+            match object["metadata"]["name"].as_str().filter(|_| object["kind"] == ENVIRONMENT_KIND) {
+                Some(name) => fault.message.ends_with(&format!("(in the {ENVIRONMENT_KIND} {name})")),
+                None => fault.message.ends_with("Input)"),
+            }
+        };
+        let is_installations = |source: &Located| source.document.value["metadata"]["name"] == INSTALLATION_CONFIG;
+        match fault.code {
+            "SecondProfile" => Some((places.last()?.0, format!("metadata.labels.{PROFILE_LABEL}"))),
+            "MissingSetting" | "PullSecretMissing" => {
+                let parent = fault.field.rsplit_once('.').map(|(parent, _)| parent).filter(|it| it.contains('.'));
+                let section = parent.and_then(|parent| self.setting(claim, parent));
+                section.or_else(|| places.into_iter().find(|(source, _)| is_installations(source)))
+            }
+            _ => places.into_iter().find(|(source, _)| is_named(source)).or_else(|| self.setting(claim, &fault.field)),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! What the function would make of claims, with nothing to go by but the files.
+
+use std::collections::BTreeMap;
+use std::thread;
+
+use serde_json::{Value, json};
+
+use super::hub::{ObjectId, composite_of};
+use super::{Access, Claim, Sources, access, cloud};
+use crate::api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG};
+use crate::api::{Fault, merge};
+use crate::compose::{Composer, Foreseen, Premises, Surroundings};
+use crate::layout::KINDS;
+use crate::wire;
+use crate::wire::proto::{Resource, RunFunctionRequest, State};
+
+/// What a running cluster is only warned of.
+pub const BEYOND_POLICY: &[&str] = &["OutsideLimits", "ProfileRequired", "TooManyTags", "PullSecretMissing"];
+/// What may be the fault of nothing but that the settings were not given.
+const UNKNOWN_POLICY: &[&str] = &["OutsideLimits", "MissingSetting"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Secrets {
+    /// Those among the files are read, and the others made up.
+    AsGiven,
+    MadeUp,
+}
+
+pub struct Outlook<'a> {
+    pub composer: &'a Composer,
+    pub sources: &'a Sources,
+    secrets: Secrets,
+    /// Beside each of the sources' objects.
+    encoded: Vec<Resource>,
+    /// By composite kind.
+    inputs: BTreeMap<&'static str, Resource>,
+}
+
+impl<'a> Outlook<'a> {
+    pub fn new(composer: &'a Composer, sources: &'a Sources, secrets: Secrets) -> Self {
+        let resource = |value: &Value| Resource::new(wire::encode(value));
+        let has_installation = sources.object(ENVIRONMENT_KIND, "", INSTALLATION_CONFIG).is_some();
+        let inputs = KINDS.iter().map(|kind| kind.profile().api.composite_kind).map(|kind| {
+            let mut input = sources.input_for(kind);
+            if !has_installation {
+                let written = std::mem::replace(&mut input["settings"], made_up_settings());
+                if !written.is_null() {
+                    merge(&mut input["settings"], written);
+                }
+            }
+            (kind, resource(&input))
+        });
+        let encoded = sources.objects.iter().map(|object| resource(&object.document.value)).collect();
+        Self { composer, sources, secrets, encoded, inputs: inputs.collect() }
+    }
+
+    /// Whether any settings were given for this namespace.
+    fn knows_policy(&self, namespace: &str) -> bool {
+        self.sources.layers(namespace).next().is_some()
+    }
+
+    pub(super) fn knows_limits_of(&self, claim: &Access) -> bool {
+        self.knows_policy(&claim.namespace) || !access::limits(self.sources, claim).is_null()
+    }
+
+    /// The claim as one that is made now. Faults with a `tolerated` code are only warnings.
+    pub fn of_new(&self, claim: &Claim, tolerated: &[&str]) -> Result<Foreseen, Vec<Fault>> {
+        self.foresee(claim, BTreeMap::new(), tolerated)
+    }
+
+    /// The claim as an edit of a cluster that is ready.
+    pub fn of_edit(&self, claim: &Claim, cluster: &Foreseen) -> Result<Foreseen, Vec<Fault>> {
+        self.foresee(claim, cluster.observed.clone(), &[])
+    }
+
+    fn foresee(
+        &self,
+        claim: &Claim,
+        resources: BTreeMap<String, Resource>,
+        tolerated: &[&str],
+    ) -> Result<Foreseen, Vec<Fault>> {
+        let api = claim.profile.api;
+        let composite = composite_of(api, &claim.namespace, &claim.name, claim.source.spec());
+        let request = RunFunctionRequest {
+            observed: Some(State { composite: Some(Resource::new(wire::encode(&composite))), resources }),
+            input: self.inputs.get(api.composite_kind).and_then(|input| input.resource.clone()),
+            ..RunFunctionRequest::default()
+        };
+        let has_limits = self.sources.step(claim).is_some() && !self.sources.settings(claim)["limits"].is_null();
+        let unknown = if has_limits || self.knows_policy(&claim.namespace) { &[] } else { UNKNOWN_POLICY };
+        let premises = Premises {
+            surroundings: self,
+            any_secret: claim.profile.placeholder_secret,
+            tolerated: &[tolerated, unknown].concat(),
+            provide: &|object| cloud::provided(object, &claim.source.document.value["status"]),
+        };
+        let mut foreseen = self.composer.foresee(&request, &premises)?;
+        let is_sure = |fault: &Fault| {
+            let needs_composition = fault.field == "spec.parameters" && self.sources.step(claim).is_none();
+            !unknown.contains(&fault.code)
+                && (unknown.is_empty() || (fault.code != "OutOfPolicy" && !needs_composition))
+        };
+        foreseen.warnings.retain(is_sure);
+        Ok(foreseen)
+    }
+}
+
+impl Surroundings for Outlook<'_> {
+    fn named(&self, kind: &str, namespace: Option<&str>, name: &str) -> Option<&Resource> {
+        if kind != ENVIRONMENT_KIND && (kind != "Secret" || self.secrets == Secrets::MadeUp) {
+            return None;
+        }
+        let id = ObjectId { kind: kind.into(), namespace: namespace.unwrap_or_default().into(), name: name.into() };
+        self.encoded.get(*self.sources.places.get(&id)?)
+    }
+
+    fn profiles(&self, namespace: &str) -> Vec<&Resource> {
+        self.sources.profiles.get(namespace).into_iter().flatten().map(|index| &self.encoded[*index]).collect()
+    }
+}
+
+/// The lowest layer, for when the installation's own is not given.
+fn made_up_settings() -> Value {
+    json!({
+        "installation": "placeholder",
+        "azure": {
+            "version": "0.0.0",
+            "resourceProviderObjectId": "00000000-0000-0000-0000-000000000000",
+            "pullSecretRef": {"namespace": "placeholder", "name": "placeholder", "key": "placeholder"},
+        },
+    })
+}
+
+/// `work` on each item, on all cores. The results are in the order of the items.
+pub fn for_each<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    /// Fewer are not worth a thread.
+    const LEAST_SHARE: usize = 16;
+    let share = items.len().div_ceil(thread::available_parallelism().map_or(1, usize::from)).max(LEAST_SHARE);
+    let run = |share: &[T]| share.iter().map(&work).collect::<Vec<R>>();
+    thread::scope(|scope| {
+        let start = |share| thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, move || run(share));
+        let started: Vec<_> = items.chunks(share).map(|share| start(share).map_err(|_| share)).collect();
+        let results = started.into_iter().map(|started| match started {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Err(share) => run(share),
+        });
+        results.flatten().collect()
+    })
+}

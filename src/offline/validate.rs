@@ -1,0 +1,135 @@
+//! Every fault that can be found in a set of files.
+
+use serde_json::{Value, json};
+
+use super::outlook::{BEYOND_POLICY, Outlook, Secrets, for_each};
+use super::sources::enforced_name;
+use super::{Access, Claim, Diagnostic, Located, Severity, Sources, Subject, access, clashes, envelope};
+use crate::api::names::is_dns_label;
+use crate::api::settings::PROFILE_LABEL;
+use crate::api::{Actor, Fault, quoted};
+use crate::compose::{Composer, Foreseen, check_settings};
+use crate::layout::KINDS;
+
+/// The name of a pretended claim, and its namespace where it is to have no profile.
+const PROBE: &str = "slipway-validate";
+
+/// With `are_running`, a claim outside the limits is only warned of, as a hub does with a cluster that exists.
+pub fn validate(composer: &Composer, sources: &Sources, are_running: bool) -> Vec<Diagnostic> {
+    let outlook = Outlook::new(composer, sources, Secrets::AsGiven);
+    let tolerated = if are_running { BEYOND_POLICY } else { &[] };
+    let judged = for_each(&sources.claims, |claim| match outlook.of_new(claim, tolerated) {
+        Ok(Foreseen { warnings, footprint, .. }) => (located(sources, claim, Ok(warnings)), Some(footprint)),
+        Err(faults) => (located(sources, claim, Err(faults)), None),
+    });
+    let (found, footprints): (Vec<_>, Vec<_>) = judged.into_iter().unzip();
+    let mut found = found.concat();
+    found.extend(for_each(&sources.accesses, |claim| of_access(&outlook, claim, tolerated)).concat());
+    let documents = sources.claims.iter().map(|it| &it.source).chain(sources.accesses.iter().map(|it| &it.source));
+    found.extend(documents.flat_map(envelope::check));
+    found.extend(clashes::find(sources, &footprints));
+    found.extend(of_platform(&outlook));
+    found.extend(of_compositions(sources));
+    found
+}
+
+/// Warnings or faults, each at its line.
+fn located(sources: &Sources, claim: &impl Subject, found: Result<Vec<Fault>, Vec<Fault>>) -> Vec<Diagnostic> {
+    let (severity, faults) = found.map_or_else(|faults| (Severity::Error, faults), |all| (Severity::Warning, all));
+    faults.into_iter().map(|fault| sources.locate(claim, severity, fault)).collect()
+}
+
+fn of_access(outlook: &Outlook<'_>, claim: &Access, tolerated: &[&str]) -> Vec<Diagnostic> {
+    let rendered = access::render_claim(outlook.composer, outlook.sources, claim);
+    let mut found = located(outlook.sources, claim, rendered.map(|rendering| rendering.warnings));
+    found.retain(|it| it.fault.code != "OutsideLimits" || outlook.knows_limits_of(claim));
+    found.iter_mut().filter(|it| tolerated.contains(&it.fault.code)).for_each(|it| it.severity = Severity::Warning);
+    found
+}
+
+/// Settings and Compositions that no claim uses yet are judged by what they do to the smallest claim of each kind.
+fn of_platform(outlook: &Outlook<'_>) -> Vec<Diagnostic> {
+    let sources = outlook.sources;
+    let mut found = Vec::new();
+    let mut teams: Vec<(&str, &Located)> = Vec::new();
+    for config in sources.configs() {
+        match &config.document.value["metadata"]["labels"][PROFILE_LABEL] {
+            Value::Null => teams.push((PROBE, config)),
+            Value::String(team) if is_dns_label(team) => teams.push((team, config)),
+            _ => {
+                let (field, remedy) = (format!("metadata.labels.{PROFILE_LABEL}"), "write a namespace's name, as text");
+                found.push(config.error(Fault::new(field, "InvalidName", "names no namespace", remedy)));
+            }
+        }
+    }
+    teams.extend(sources.compositions.first().map(|composition| (PROBE, composition)));
+    found.extend(for_each(&teams, |(team, source)| probe(outlook, team, source)).concat());
+    found
+}
+
+fn probe(outlook: &Outlook<'_>, team: &str, source: &Located) -> Vec<Diagnostic> {
+    let sources = outlook.sources;
+    let with_spec = |spec: Value| {
+        let mut source = source.clone();
+        source.document.value = json!({"spec": spec});
+        source
+    };
+    // A hub need not offer every cloud, so what only one of them requires may be missing.
+    let is_platforms = |fault: &Fault| {
+        let is_optional = matches!(fault.code, "MissingSetting" | "PullSecretMissing" | "ProfileRequired")
+            && (fault.field.starts_with("settings.azure.") || fault.field == "settings.requireProfile");
+        fault.actor() == Actor::Platform && !is_optional
+    };
+    let own = |mut faults: Vec<Fault>| {
+        faults.retain(is_platforms);
+        faults
+    };
+    let mut found = Vec::new();
+    for profile in KINDS.map(|kind| kind.profile()) {
+        let (namespace, name) = (team.to_owned(), PROBE.to_owned());
+        let claim = Claim { profile, namespace, name, source: with_spec(profile.smallest_spec(PROBE)) };
+        let mut faults = outlook.of_new(&claim, BEYOND_POLICY).err().unwrap_or_default();
+        // The smallest claim does not ask for sign-on.
+        let unasked = check_settings(&sources.settings(&claim), &[]).into_iter();
+        let is_new = |fault: &Fault| {
+            fault.field.starts_with("settings.signOn.") && faults.iter().all(|it| it.field != fault.field)
+        };
+        let unasked: Vec<Fault> = unasked.filter(is_new).collect();
+        faults.extend(unasked);
+        found.extend(located(sources, &claim, Err(own(faults))));
+    }
+    let spec = json!({"clusterRef": {"kind": "Rosa", "name": PROBE}, "role": "view"});
+    let claim = Access { namespace: team.to_owned(), name: PROBE.to_owned(), source: with_spec(spec) };
+    if let Err(faults) = access::render_claim(outlook.composer, sources, &claim) {
+        found.extend(located(sources, &claim, Err(own(faults))));
+    }
+    found
+}
+
+/// Only one Composition of each kind takes effect.
+fn of_compositions(sources: &Sources) -> Vec<Diagnostic> {
+    let mut found = Vec::new();
+    for (index, composition) in sources.compositions.iter().enumerate() {
+        let kind_of = |it: &Located| it.document.value["spec"]["compositeTypeRef"]["kind"].clone();
+        let (kind, name) = (kind_of(composition), &composition.document.value["metadata"]["name"]);
+        let Some(enforced) = enforced_name(&kind) else {
+            let message = format!("{} is not a kind that Slipway composes", quoted(kind.as_str().unwrap_or_default()));
+            let remedy = "write xAro, xRosa or xClusterAccess";
+            found.push(composition.error(Fault::new("spec.compositeTypeRef.kind", "UnknownKind", message, remedy)));
+            continue;
+        };
+        let fault = match sources.compositions[index + 1..].iter().rfind(|later| kind_of(later) == kind) {
+            Some(winner) => {
+                let message = format!("was not checked, because {} is for the same kind", winner.line_of("kind"));
+                Fault::new("", "CompositionUnused", message, "keep one of the two, or check each by itself")
+            }
+            None if *name != enforced => {
+                let message = format!("is not {enforced}, which the XRD enforces, so no claim will use it");
+                Fault::new("metadata.name", "CompositionUnused", message, format!("write {enforced}"))
+            }
+            None => continue,
+        };
+        found.push(composition.warning(fault));
+    }
+    found
+}

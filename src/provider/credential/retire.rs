@@ -1,0 +1,85 @@
+//! Removing the provider's credential.
+//!
+//! It lives as long as the cluster's entry, so a VaultPublication removes both. Where no publication keeps the entry,
+//! the last object that works on the cluster removes the credential.
+
+use std::time::Duration;
+
+use super::stored::{self, Stored};
+use super::{Keeper, Logins};
+use crate::api::provider::{Managed, VaultEntryRef};
+use crate::provider::pass::within;
+use crate::provider::{Context, Error};
+use crate::vault::{self, Slot};
+
+/// The cluster has usually been destroyed by now, and must not hold up the teardown.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// Whether Vault holds a credential for the cluster of this entry.
+pub(in crate::provider) async fn is_kept(vault: &vault::Session, entry: &VaultEntryRef) -> Result<bool, Error> {
+    Ok(Stored::read(vault, entry).await?.ours().is_some())
+}
+
+/// Removes the credential and then the entry, in one turn, so that neither is left without the other.
+pub(in crate::provider) async fn remove_with_entry<R: Managed>(
+    cx: &Context<R>,
+    entry: &VaultEntryRef,
+    slot: &Slot,
+) -> Result<(), Error> {
+    let (keeper, vault) = (&cx.shared.keeper, cx.vault().await?);
+    let _turn = keeper.turns.take(entry.to_string()).await;
+    if let Some(credential) = Stored::read(&vault, entry).await?.ours() {
+        let resign = async {
+            let session = Logins::require(cx, entry).await?.as_provider(keeper).await?;
+            let Some(session) = session else { return Ok(()) };
+            Ok(session.delete(&stored::binding_path(&stored::account(entry))).await?)
+        };
+        if let Err(error) = within(PATIENCE, resign).await {
+            tracing::debug!("left the provider's account on the cluster, if there is one still: {error}");
+        }
+        vault.remove(credential).await?;
+    }
+    keeper.schedule.forget(entry);
+    Ok(vault.remove(slot).await?)
+}
+
+/// For an object that is about to go. A failure is reported, and does not keep the object.
+pub(in crate::provider) async fn depart<R: Managed>(cx: &mut Context<R>, entry: &VaultEntryRef) {
+    let shared = cx.shared.clone();
+    if !shared.keeper.users.leave(&cx.resource, entry) {
+        return;
+    }
+    if let Err(error) = within(cx.timeout / 2, Box::pin(retire(cx, &shared.keeper, entry))).await {
+        cx.warn("CredentialLeft", format!("the provider's own credential for {entry} may be left in Vault: {error}"));
+    }
+    shared.keeper.schedule.forget(entry);
+}
+
+async fn retire<R: Managed>(cx: &Context<R>, keeper: &Keeper, entry: &VaultEntryRef) -> Result<(), Error> {
+    let _turn = keeper.turns.take(entry.to_string()).await;
+    let Some(logins) = Logins::read(cx, entry).await? else { return Ok(()) };
+    let Some(credential) = logins.stored.ours() else { return Ok(()) };
+    let account = stored::account(entry);
+    match logins.as_admin(keeper).await {
+        Ok(admin) => {
+            admin.delete(&stored::binding_path(&account)).await?;
+            admin.delete(&account.path()).await?;
+        }
+        Err(error) if error.is_refused_login() => match logins.as_provider(keeper).await? {
+            // Deleting an object and applying it again must not lock the provider out for good.
+            Some(_) if logins.admin.is_some() => {
+                let message =
+                    format!("the admin login no longer works, so {} is the only way in", logins.stored.location);
+                return Err(Error::failed("CredentialLeft", message));
+            }
+            Some(own) => own.delete(&stored::binding_path(&account)).await?,
+            None => {}
+        },
+        // Only a login that has just worked shows that the credential can be made again.
+        Err(error) => {
+            let message = format!("{} may be the only way in: {error}", logins.stored.location);
+            return Err(Error::failed("CredentialLeft", message));
+        }
+    }
+    Ok(cx.vault().await?.remove(credential).await?)
+}

@@ -1,0 +1,233 @@
+//! A hub with Slipway installed from the repository's own files, and everything around it.
+
+mod clusters;
+mod programs;
+
+use std::sync::Arc;
+
+use crate::controller::Controller;
+use crate::crossplane::{self, Crossplane, NAMESPACE, Platform};
+use crate::hub::{self, Hub};
+use crate::kube::{ApiServer, Kube, Mirror, Ref, condition, is_true};
+use crate::link::Link;
+use crate::pki::Ca;
+use crate::process::{Process, Scratch};
+use crate::vault::Vault;
+use crate::{cloud, ports, wait, workspace, yaml};
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+pub use clusters::{CLIENT_SECRET, Clusters, NewCluster, PULL_SECRET, Route};
+
+const CLAIMS: &str = "crossplane.redhat-cop.com/v1alpha1";
+pub const PROVIDER: &str = "slipway.crossplane.io/v1alpha1";
+const PROVIDER_ACCOUNT: &str = "provider-slipway";
+
+/// Other providers' kinds that the two blueprints compose.
+const UPSTREAM: [(&str, &str); 15] = [
+    ("ec2.aws.upbound.io/v1beta1", "VPC"),
+    ("ec2.aws.upbound.io/v1beta1", "InternetGateway"),
+    ("ec2.aws.upbound.io/v1beta1", "Subnet"),
+    ("ec2.aws.upbound.io/v1beta1", "EIP"),
+    ("ec2.aws.upbound.io/v1beta1", "NATGateway"),
+    ("ec2.aws.upbound.io/v1beta1", "RouteTable"),
+    ("ec2.aws.upbound.io/v1beta2", "Route"),
+    ("ec2.aws.upbound.io/v1beta1", "RouteTableAssociation"),
+    ("ec2.aws.upbound.io/v1beta2", "VPCEndpoint"),
+    ("ec2.aws.upbound.io/v1beta1", "VPCEndpointRouteTableAssociation"),
+    ("azure.upbound.io/v1beta1", "ResourceGroup"),
+    ("network.azure.upbound.io/v1beta2", "VirtualNetwork"),
+    ("network.azure.upbound.io/v1beta2", "Subnet"),
+    ("authorization.azure.upbound.io/v1beta1", "RoleAssignment"),
+    ("opentofu.upbound.io/v1beta1", "Workspace"),
+];
+
+const ALSO_COMPOSED: [(&str, &str); 7] = [
+    ("v1", "ConfigMap"),
+    ("v1", "Secret"),
+    (PROVIDER, "VaultPublication"),
+    (PROVIDER, "FleetRegistration"),
+    (PROVIDER, "GitOpsSeed"),
+    (PROVIDER, "AccessGrant"),
+    (PROVIDER, "ClusterLogin"),
+];
+
+const ALSO_WATCHED: [(&str, &str); 8] = [
+    (CLAIMS, "Aro"),
+    (CLAIMS, "xAro"),
+    (CLAIMS, "Rosa"),
+    (CLAIMS, "xRosa"),
+    (CLAIMS, "ClusterAccess"),
+    (CLAIMS, "xClusterAccess"),
+    ("cluster.open-cluster-management.io/v1", "ManagedCluster"),
+    ("work.open-cluster-management.io/v1", "ManifestWork"),
+];
+
+/// The paths of our two servers.
+pub struct Programs<'a> {
+    pub function: &'a str,
+    pub provider: &'a str,
+}
+
+/// What benchmarks and the fault campaign do otherwise than other tests.
+#[derive(Default)]
+pub struct Setup {
+    /// More flags for the real Crossplane.
+    pub crossplane_args: Vec<String>,
+    pub provider_args: Vec<String>,
+    /// Puts [`Links`] in place, and has the provider log in to Vault by AppRole, so that it can outlive its tokens.
+    pub expects_faults: bool,
+}
+
+pub struct Links {
+    pub crossplane_to_function: Link,
+    pub provider_to_hub: Link,
+    pub provider_to_vault: Link,
+}
+
+/// Fields are dropped in this order: clients before their servers.
+pub struct World {
+    stand_ins: [Controller; 2],
+    pub hub: Hub,
+    pub mirror: Mirror,
+    pub crossplane: Crossplane,
+    pub function: Process,
+    pub provider: Process,
+    pub links: Option<Links>,
+    pub provider_user: String,
+    vault_token: String,
+    pub clusters: Clusters,
+    pub vault: Arc<Vault>,
+    pub kube: Kube,
+    pub server: ApiServer,
+    pub ca: Ca,
+    _files: Scratch,
+}
+
+impl World {
+    pub async fn start(programs: &Programs<'_>) -> Result<Self> {
+        let vault = Arc::new(Vault::start_tls().await?);
+        let (server, clusters) = tokio::try_join!(ApiServer::start(), Clusters::start(vault.clone()))?;
+        Self::start_on(programs, server, vault, clusters).await
+    }
+
+    /// Installs Slipway on a server that may hold something already, beside a Vault and clusters that may too.
+    pub async fn start_on(
+        programs: &Programs<'_>,
+        server: ApiServer,
+        vault: Arc<Vault>,
+        clusters: Clusters,
+    ) -> Result<Self> {
+        Self::start_with(programs, &Setup::default(), server, vault, clusters).await
+    }
+
+    pub async fn start_with(
+        programs: &Programs<'_>,
+        setup: &Setup,
+        server: ApiServer,
+        vault: Arc<Vault>,
+        clusters: Clusters,
+    ) -> Result<Self> {
+        let (kube, files, ca) = (server.admin()?, Scratch::new()?, Ca::new("crossplane")?);
+        let hub = Hub::start(&server, hub::Options::default()).await?;
+
+        let function_port = ports::free()?;
+        let links = match setup.expects_faults {
+            false => None,
+            true => Some(Links {
+                crossplane_to_function: Link::to(&function_port.to_string()).await?,
+                provider_to_hub: Link::to(server.url()).await?,
+                provider_to_vault: Link::to(vault.address()).await?,
+            }),
+        };
+        let composed = [UPSTREAM.as_slice(), &ALSO_COMPOSED].concat();
+        let platform = Platform {
+            xrds: &yaml::read("xrds")?,
+            compositions: &[
+                yaml::read("compositions/access/composition.yaml")?,
+                yaml::read("compositions/aro/composition.yaml")?,
+                yaml::read("compositions/rosa/composition.yaml")?,
+            ]
+            .concat(),
+            composed: &composed,
+            function_name: "function-slipway",
+            function_port: links.as_ref().map_or(function_port, |links| links.crossplane_to_function.port()),
+            ca: &ca,
+            args: &setup.crossplane_args,
+        };
+        let crossplane = programs::start_crossplane(&server, &platform).await?;
+        let function =
+            programs::start_function(programs.function, function_port, &server, &crossplane, &platform, &files).await?;
+        server.start_controllers()?;
+
+        let (to_hub, to_vault) = links.as_ref().map(|links| (&links.provider_to_hub, &links.provider_to_vault)).unzip();
+        let (vault_token, configuration) = programs::configuration(&vault, to_vault, &clusters).await?;
+        kube.apply_all(&configuration).await?;
+        let provider =
+            programs::start_provider(programs.provider, &setup.provider_args, to_hub, &server, &crossplane).await?;
+
+        let usages = crossplane::KINDS.map(|(api_version, kind, _)| (api_version, kind));
+        let mirror = Mirror::start(&kube, &[composed.as_slice(), &usages, &ALSO_WATCHED].concat()).await?;
+        Ok(Self {
+            stand_ins: [cloud::start(&kube, &mirror), workspace::start(&kube, &mirror, clusters.clone())],
+            hub,
+            mirror,
+            crossplane,
+            function,
+            provider,
+            links,
+            provider_user: format!("system:serviceaccount:{NAMESPACE}:{PROVIDER_ACCOUNT}"),
+            vault_token,
+            clusters,
+            vault,
+            kube,
+            server,
+            ca,
+            _files: files,
+        })
+    }
+
+    /// The programs that handle secrets.
+    pub fn processes(&self) -> impl Iterator<Item = &Process> {
+        [&self.function, &self.provider].into_iter().chain(self.crossplane.process())
+    }
+
+    /// Ends a wait that cannot succeed: a program has died, or a Workspace has failed.
+    pub fn ensure_healthy(&self) -> Result<()> {
+        for workspace in self.mirror.objects().iter().filter(|object| object["kind"] == "Workspace") {
+            let synced = condition(workspace, "Synced");
+            ensure!(
+                synced["status"] != "False",
+                wait::Hopeless(format!("{}: {}", Ref::of(workspace), synced["message"]))
+            );
+        }
+        self.processes().try_for_each(Process::ensure_running)
+    }
+
+    pub fn secrets(&self) -> Vec<String> {
+        self.clusters.secrets().into_iter().chain([self.vault_token.clone()]).collect()
+    }
+
+    /// Waits for the mirror to show the object passing the check.
+    pub async fn wait_for(&self, at: &Ref, what: &str, check: impl Fn(&Value) -> bool) -> Result<Value> {
+        wait::within(2 * wait::DEADLINE, &format!("{at}: {what}"), || async {
+            self.ensure_healthy()?;
+            let object = self.mirror.get(at).context("it does not exist")?;
+            ensure!(check(&object), "its status is {:#}", object["status"]);
+            Ok((*object).clone())
+        })
+        .await
+    }
+
+    /// What is stuck and what each part last said, for the report of a failure.
+    pub fn diagnosis(&self) -> String {
+        let objects = self.mirror.objects();
+        let stuck =
+            objects.iter().filter(|object| object["status"]["conditions"].is_array() && !is_true(object, "Ready"));
+        let mut lines: Vec<_> =
+            stuck.map(|object| format!("{}: {}", Ref::of(object), object["status"]["conditions"])).collect();
+        lines.extend(self.stand_ins.iter().flat_map(Controller::failures).chain(self.crossplane.failures()));
+        lines.extend([self.function.tail(), self.provider.tail()]);
+        lines.join("\n")
+    }
+}

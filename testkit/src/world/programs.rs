@@ -1,0 +1,127 @@
+//! Starting Crossplane and our two servers, and configuring them.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use super::{Clusters, PROVIDER, PROVIDER_ACCOUNT, PULL_SECRET, UPSTREAM};
+use crate::crossplane::{self, Crossplane, NAMESPACE, Platform};
+use crate::kube::{ApiServer, Scope, secret};
+use crate::link::Link;
+use crate::process::{Process, Scratch};
+use crate::vault::Vault;
+use crate::{repo, yaml};
+
+pub(super) async fn start_crossplane(server: &ApiServer, platform: &Platform<'_>) -> Result<Crossplane> {
+    if crossplane::installs_packages() {
+        return Crossplane::install(server, platform).await;
+    }
+    let kube = server.admin()?;
+    kube.install_upstream(&UPSTREAM.map(|(api_version, kind)| (api_version, kind, Scope::Cluster))).await?;
+    kube.install_crds(&yaml::read("package/crds")?).await?;
+    Crossplane::start(server, platform).await
+}
+
+/// Both binaries run with `--debug`, so that the search for secrets covers all that they can log.
+pub(super) async fn start_function(
+    program: &str,
+    port: u16,
+    server: &ApiServer,
+    crossplane: &Crossplane,
+    platform: &Platform<'_>,
+    files: &Scratch,
+) -> Result<Process> {
+    let mut command = match crossplane.pod(server, platform.function_name).await? {
+        Some(command) => command,
+        None => {
+            platform.ca.server()?.write_to(files.path())?;
+            let mut command = Command::new(program);
+            command.arg("--tls-certs-dir").arg(files.path());
+            command
+        }
+    };
+    command.args(["--debug", "--metrics-address", "", "--address", &format!("127.0.0.1:{port}")]);
+    let function = Process::revivable("function-slipway", command)?;
+    function.wait_for_port(port).await?;
+    Ok(function)
+}
+
+/// The provider has only the rights that we ship and those that Crossplane grants to every provider.
+pub(super) async fn start_provider(
+    program: &str,
+    args: &[String],
+    link: Option<&Link>,
+    server: &ApiServer,
+    crossplane: &Crossplane,
+) -> Result<Process> {
+    let mut command = match crossplane.pod(server, "provider-slipway").await? {
+        Some(command) => command,
+        None => {
+            let kube = server.admin()?;
+            kube.apply_all(&yaml::read("package/rbac")?).await?;
+            kube.apply_all(&crossplane::provider_rights(PROVIDER_ACCOUNT, &yaml::read("package/crds")?)).await?;
+            let mut command = Command::new(program);
+            command.env("KUBECONFIG", server.service_account_kubeconfig(NAMESPACE, PROVIDER_ACCOUNT).await?);
+            command.env("POD_NAMESPACE", NAMESPACE);
+            command
+        }
+    };
+    if let Some(link) = link {
+        let kubeconfig = command.get_envs().find(|(name, _)| *name == "KUBECONFIG").and_then(|(_, file)| file);
+        let rerouted = server.rerouted(Path::new(kubeconfig.context("no kubeconfig")?), &link.url())?;
+        command.env("KUBECONFIG", rerouted);
+    }
+    command.args(["--debug", "--metrics-address", ""]).args(args);
+    Process::revivable("provider-slipway", command)
+}
+
+/// What a platform team sets up once, and the secret with which the provider logs in to Vault.
+pub(super) async fn configuration(
+    vault: &Vault,
+    link: Option<&Link>,
+    clusters: &Clusters,
+) -> Result<(String, [Value; 3])> {
+    let policy = std::fs::read_to_string(repo::path("package/vault/provider.hcl"))?;
+    let key = |key: &str| json!({"namespace": NAMESPACE, "name": "platform", "key": key});
+    let (address, token, auth) = match link {
+        None => (
+            vault.address().into(),
+            vault.token_with_policy("slipway", &policy).await?,
+            json!({"token": {"secretRef": key("token")}}),
+        ),
+        Some(link) => (
+            link.url(),
+            vault.app_role("slipway", &policy).await?,
+            json!({"appRole": {"roleID": "slipway", "secretRef": key("token")}}),
+        ),
+    };
+    let values = [
+        ("token", token.as_str()),
+        ("vault.crt", vault.ca_pem()),
+        ("clusters.crt", &clusters.ca_bundle()),
+        ("pull", PULL_SECRET),
+    ];
+    let provider_config = json!({
+        "apiVersion": PROVIDER,
+        "kind": "ProviderConfig",
+        "metadata": {"name": "default"},
+        "spec": {
+            "vault": {"address": address, "caBundleSecretRef": key("vault.crt"), "auth": auth},
+            "clusters": {"caBundleSecretRef": key("clusters.crt")},
+        },
+    });
+    let settings = json!({
+        "apiVersion": "apiextensions.crossplane.io/v1beta1",
+        "kind": "EnvironmentConfig",
+        "metadata": {"name": "slipway"},
+        "data": {
+            "installation": "test-hub",
+            "azure": {"resourceProviderObjectId": "33333333-3333-4333-8333-333333333333", "version": "4.19.20", "pullSecretRef": key("pull")},
+            "gitops": {"repository": {"url": "https://git.example.com/fleet.git"}},
+        },
+    });
+    let objects = [secret(NAMESPACE, "platform", &values), provider_config, settings];
+    Ok((token, objects))
+}

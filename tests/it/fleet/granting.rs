@@ -1,0 +1,220 @@
+//! What a delivered kubeconfig can do, and what a grant leaves alone.
+
+use anyhow::Result;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+use testkit::kube::{ApiError, Ref, condition, is_true, secret, secret_data, text};
+use testkit::yaml;
+
+use super::require_servers;
+use super::rig::{Fleet, is_settled};
+use super::site::{Consumer, Site, marked};
+
+#[tokio::test]
+async fn a_kubeconfig_does_what_its_role_allows_and_no_more_until_it_is_revoked() -> Result<()> {
+    require_servers!();
+    let mut fleet = Fleet::start().await?;
+    let site = Site::new(&fleet, "prod").await?;
+    let (ci, [app, late]) =
+        (site.grant(&fleet, "ci"), ["app", "late"].map(|it| format!("{}-{it}", fleet.rig.namespace)));
+    let maps = |namespace: &str| format!("namespaces/{namespace}/configmaps");
+    fleet.remote.create_namespace(&app).await?;
+
+    // Merged together with the cluster's claim, and before GitOps has made one of its namespaces.
+    let mut fields = json!({"role": "edit", "namespaces": [app, late]});
+    ci.apply(&fleet, fields.clone()).await?;
+    fleet.says(&ci.object, "WaitingForCluster").await?;
+    assert_eq!(ci.operation(&fleet, "Bind InProgress").await?["reason"], "WaitingForCluster");
+    fleet.publish(&site.member, site.entry()).await?;
+    assert!(fleet.says(&ci.object, "NamespaceNotFound").await?.contains(&late));
+    fleet.remote.create_namespace(&late).await?;
+    let status = fleet.ready(&ci.object).await?["status"]["atProvider"].clone();
+    ci.operation(&fleet, "Bind Succeeded").await?;
+
+    let (delivered, first) = (ci.delivered(&fleet).await?, ci.consumer(&fleet).await?);
+    assert_eq!(Vec::from_iter(delivered.keys()), slipway::api::provider::GRANT_KEYS);
+    assert_eq!(fleet.rig.vault.kv_get("secret", &ci.vault_path).await?, Some(json!(delivered)));
+    assert_eq!((text(&status["expiresAt"]), &delivered["apiURL"]), (delivered["expiresAt"].as_str(), &site.url));
+    let [expiry, renewal] = ["expiresAt", "renewsAt"].map(|time| text(&status[time]).parse::<Timestamp>());
+    assert_eq!(expiry?.duration_since(renewal?).as_mins(), 30);
+    assert_eq!(yaml::parse_all(&delivered["kubeconfig"])?[0]["contexts"][0]["context"]["namespace"], app);
+    for (status, verb, collection) in [
+        (200, "write", maps(&app)),
+        (200, "write", maps(&late)),
+        (403, "read", maps("default")),
+        (403, "read", "secrets".into()),
+        (403, "write", "namespaces".into()),
+        (403, "write", format!("namespaces/{app}/resourcequotas")),
+        (403, "read", "namespaces/slipway-access/serviceaccounts".into()),
+    ] {
+        first.gets(&[status], verb, &collection).await?;
+    }
+
+    // Settled, a restart included, it writes nothing anywhere.
+    fleet.kube.wait_until_true(&ci.object, "CredentialKept").await?;
+    fleet.rig.passes(&ci.object, 2).await?;
+    let writes = fleet.rig.taps.writes();
+    fleet.rig.restart(&["--poll-interval=10ms"]).await?;
+    fleet.rig.passes(&ci.object, 5).await?;
+    assert_eq!(fleet.rig.taps.writes(), writes);
+    fleet.rig.provider().wait_for_metric(r#"slipway_grant_operations{type="Bind",state="Succeeded"} 1"#).await?;
+    fleet.rig.provider().wait_for_metric("slipway_grant_expiry_timestamp_seconds{name=").await?;
+
+    // Renewal comes when it is due, however rarely the provider polls.
+    fleet.rig.restart(&["--poll-interval=1h"]).await?;
+    fields["renewAfterSeconds"] = 2.into();
+    ci.apply(&fleet, fields).await?;
+    let mut token = delivered["token"].clone();
+    for _ in 0..2 {
+        let renewed = fleet.kube.wait_for(&ci.secret, "a renewal", |it| secret_data(it)["token"] != token).await?;
+        token = secret_data(&renewed)["token"].clone();
+    }
+    ci.operation(&fleet, "Renew Succeeded").await?;
+    let renewed = ci.consumer(&fleet).await?;
+    for consumer in [&first, &renewed] {
+        consumer.gets(&[200], "write", &maps(&app)).await?;
+    }
+
+    // Another role replaces the old one for tokens that are out already.
+    ci.bind(&fleet, json!({"role": "view"})).await?;
+    first.gets(&[403], "write", &maps(&app)).await?;
+    first.works().await?;
+    first.gets(&[403], "read", "secrets").await?;
+    assert_eq!(ci.traces(&fleet).await?, ["ServiceAccount", "ClusterRoleBinding", "Secret", "Vault"]);
+
+    fleet.remove(&ci.object).await?;
+    assert_eq!(ci.traces(&fleet).await?, [""; 0]);
+    renewed.is_refused().await?;
+    // The same name is another account, which brings no old token back to life.
+    ci.bind(&fleet, json!({})).await?.works().await?;
+    first.gets(&[401], "read", &maps("default")).await?;
+    fleet.finish().await
+}
+
+#[tokio::test]
+async fn a_grant_repairs_what_is_its_own_and_overwrites_nothing_else() -> Result<()> {
+    require_servers!();
+    let fleet = Fleet::start().await?;
+    let site = Site::built(&fleet, "prod").await?;
+    let (ci, namespace, vault) = (site.grant(&fleet, "ci"), &fleet.rig.namespace, fleet.rig.vault);
+
+    for bad in [json!({"namespaces": []}), json!({"deliverTo": {}}), json!({"role": "a/b"}), json!({"endsAt": "soon"})]
+    {
+        assert_eq!(ApiError::code_of(&ci.apply(&fleet, bad).await.unwrap_err()), Some(422));
+    }
+    let theirs = fleet.kube.apply(&secret(namespace, "ci", &[("theirs", "kept")])).await?;
+    vault.kv_put("secret", &ci.vault_path, json!({"theirs": "kept"})).await?;
+    let (to_secret, to_vault) = (
+        json!({"secretRef": {"namespace": namespace, "name": "ci"}}),
+        |path: &str| json!({"vault": {"mount": "secret", "path": path}}),
+    );
+    for (fields, reason) in [
+        (json!({"deliverTo": to_secret}), "ForeignSecret"),
+        (json!({"deliverTo": to_vault(&ci.vault_path)}), "ForeignEntry"),
+        (json!({"deliverTo": to_vault(&site.path)}), "InvalidSpec"),
+        (json!({"deliverTo": to_vault(&site.credential_path())}), "InvalidSpec"),
+        (json!({"namespaces": ["slipway-system"]}), "InvalidSpec"),
+        (json!({"cluster": {"owner": "hub/another-team/rosa/prod"}}), "NotOurs"),
+    ] {
+        ci.apply(&fleet, fields).await?;
+        fleet.says(&ci.object, reason).await?;
+        assert_eq!(ci.operation(&fleet, "Bind Failed").await?["reason"], reason);
+    }
+    let mut forbidden = json!({"deliverTo": to_vault("outside/the/policy")});
+    ci.apply(&fleet, forbidden.clone()).await?;
+    fleet.says(&ci.object, "VaultDenied").await?;
+    forbidden["endsAt"] = "2001-01-01T00:00:00Z".into();
+    ci.apply(&fleet, forbidden).await?;
+    fleet.says(&ci.object, "Ended").await?;
+    fleet.remove(&ci.object).await?;
+    assert_eq!(fleet.outside_writes(), [""; 0]);
+    assert_eq!(fleet.get(&ci.secret).await?, theirs);
+
+    fleet.kube.delete(&ci.secret).await?;
+    vault.delete(&format!("secret/metadata/{}", ci.vault_path)).await?;
+    ci.apply(&fleet, json!({"role": "veiw"})).await?;
+    assert!(fleet.says(&ci.object, "RoleNotFound").await?.contains("veiw"));
+    ci.bind(&fleet, json!({})).await?;
+
+    // Its binding gains a subject, its token is spoilt, and then its account is deleted.
+    let owned = marked(&fleet.remote, &format!("AccessGrant/{}", ci.object.name)).await?;
+    let (account, binding) = (Ref::of(&owned[0]), Ref::of(&owned[1]));
+    fleet
+        .remote
+        .patch(&binding, &json!({"subjects": [owned[1]["subjects"][0], {"kind": "User", "name": "extra"}]}))
+        .await?;
+    fleet.remote.wait_for(&binding, "its repair", |found| found["subjects"] == owned[1]["subjects"]).await?;
+    let token = ci.delivered(&fleet).await?["token"].clone();
+    fleet.kube.patch(&ci.secret, &json!({"stringData": {"token": format!("{token}x")}})).await?;
+    fleet.kube.wait_for(&ci.secret, "its repair", |found| secret_data(found)["token"] == token).await?;
+    fleet.remote.delete(&account).await?;
+    fleet.kube.wait_for(&ci.secret, "a new token", |found| secret_data(found)["token"] != token).await?;
+    ci.consumer(&fleet).await?.works().await?;
+
+    // It moves from both places to one on KV version 1.
+    ci.apply(&fleet, json!({"deliverTo": {"vault": {"mount": "kv", "path": ci.vault_path}}})).await?;
+    fleet.ready(&ci.object).await?;
+    assert_eq!(ci.traces(&fleet).await?, ["ServiceAccount", "ClusterRoleBinding"]);
+    let moved = vault.read(&format!("kv/{}", ci.vault_path)).await?.unwrap_or_default();
+    let consumer = Consumer::of(text(&moved["data"]["kubeconfig"]))?;
+    consumer.works().await?;
+
+    // Someone else's Secret is in the way, and still the narrower rights take hold, and so does deletion.
+    let theirs = fleet.kube.apply(&secret(namespace, "ci", &[("theirs", "kept")])).await?;
+    ci.apply(&fleet, json!({"deliverTo": to_secret, "namespaces": ["default"]})).await?;
+    fleet.says(&ci.object, "ForeignSecret").await?;
+    consumer.gets(&[403], "read", "configmaps").await?;
+    fleet.remove(&ci.object).await?;
+    consumer.is_refused().await?;
+    assert_eq!(fleet.get(&ci.secret).await?, theirs);
+    assert_eq!(vault.read(&format!("kv/{}", ci.vault_path)).await?, None);
+    fleet.finish().await
+}
+
+#[tokio::test]
+async fn an_outage_fails_a_renewal_and_leaves_the_grant_ready_while_its_token_lasts() -> Result<()> {
+    require_servers!();
+    let mut fleet = Fleet::start().await?;
+    let site = Site::built(&fleet, "prod").await?;
+    let ci = site.grant(&fleet, "ci");
+    ci.bind(&fleet, json!({"renewAfterSeconds": 2})).await?;
+    site.set_up(false);
+    assert_eq!(ci.operation(&fleet, "Renew Failed").await?["reason"], "ClusterUnreachable");
+    let grant = fleet.get(&ci.object).await?;
+    assert!(is_true(&grant, "Ready") && !is_true(&grant, "Synced"));
+
+    fleet.rig.kill();
+    let lapsed = Timestamp::now() - SignedDuration::from_secs(1);
+    fleet.kube.patch_status(&ci.object, &json!({"atProvider": {"expiresAt": lapsed.to_string()}})).await?;
+    fleet.rig.restart(&[]).await?;
+    fleet
+        .kube
+        .wait_for(&ci.object, "unreadiness", |it| condition(it, "Ready")["reason"] == "ClusterUnreachable")
+        .await?;
+
+    site.set_up(true);
+    ci.operation(&fleet, "Renew Succeeded").await?;
+    fleet.kube.wait_for(&ci.object, "Ready", is_settled).await?;
+    ci.consumer(&fleet).await?.works().await?;
+    fleet.finish().await
+}
+
+#[tokio::test]
+async fn the_example_grant_works_on_its_own() -> Result<()> {
+    require_servers!();
+    let fleet = Fleet::start().await?;
+    let (legacy, example) = (fleet.member("legacy")?, yaml::read("examples/provider/access-grant.yaml")?.remove(0));
+    let spec: &Value = &example["spec"]["forProvider"];
+    let (path, to) = (text(&spec["cluster"]["credentials"]["path"]), &spec["deliverTo"]["secretRef"]);
+    fleet.rig.vault.kv_put("secret", path, legacy.entry()).await?;
+    fleet.kube.create_namespace(text(&to["namespace"])).await?;
+    fleet.remote.create_namespace("shop").await?;
+    let grant = Ref::of(&fleet.kube.apply(&example).await?);
+    fleet.ready(&grant).await?;
+    let delivered = fleet.get(&Ref::secret(text(&to["namespace"]), text(&to["name"]))).await?;
+    Consumer::of(&secret_data(&delivered)["kubeconfig"])?.gets(&[200], "write", "namespaces/shop/configmaps").await?;
+    fleet.remove(&grant).await?;
+    // Other examples use the same path.
+    fleet.rig.vault.delete(&format!("secret/metadata/{path}")).await?;
+    fleet.finish().await
+}

@@ -1,0 +1,264 @@
+//! A claim's edits, through the function, real OpenTofu and the real rhcs plugin, to a stand-in for OCM and back.
+
+use std::io::Read;
+
+use anyhow::{Context, Result};
+use hcl::edit::structure::Body;
+use serde_json::{Value, json};
+use slipway::api::merge;
+use testkit::kube::{items, text};
+use testkit::ocm::{CLUSTER, Ocm};
+use testkit::repo;
+use testkit::tools::Tofu;
+
+use super::providers::{add_rhcs, rhcs_plugin};
+use super::source::ROSA;
+use super::workdir::Workdir;
+use crate::compose::Rig;
+use crate::rosa::{ETCD_KEY, KEY, PEM, PRIVATE, claim};
+
+/// The test as the Workspace's provider.
+struct Runner {
+    rig: Rig,
+    ocm: Ocm,
+    workdir: Workdir,
+    /// Variables from `env`, or from a platform's patch.
+    further: Value,
+}
+
+/// `module`, with a stand-in for all that it has in AWS.
+fn without_aws(module: &str, ocm: &Ocm) -> Result<String> {
+    let is_aws = |block: &hcl::edit::structure::Block| {
+        block.labels.first().is_some_and(|kind| kind.as_str().starts_with("aws_"))
+    };
+    let rest: Body = module.parse::<Body>()?.into_blocks().filter(|block| !is_aws(block)).collect();
+    let mut text =
+        rest.to_string().lines().filter(|line| !line.contains("hashicorp/aws")).collect::<Vec<_>>().join("\n");
+    for attachment in ["account", "operator", "registry"] {
+        text = text.replace(&format!("aws_iam_role_policy_attachment.{attachment}"), "rhcs_rosa_oidc_config.this");
+    }
+    let text = text.replace("data.aws_", "local.aws.").replace("aws_iam_role.account", "local.aws.roles");
+    Ok(format!("{text}\n{}{}", ROSA.file("tests/aws-stand-in.tf")?, ocm.provider_block()))
+}
+
+fn first_revision() -> Result<String> {
+    let mut json = String::new();
+    let file = std::fs::File::open(repo::path("tests/fixtures/v0.1/rosa.desired.json.gz"))?;
+    flate2::read::GzDecoder::new(file).read_to_string(&mut json)?;
+    Ok(text(&serde_json::from_str::<Value>(&json)?["workspace"]["spec"]["forProvider"]["module"]).to_owned())
+}
+
+impl Runner {
+    fn start(spec: Value, module: &str) -> Result<Option<Self>> {
+        let Some(plugin) = rhcs_plugin()? else { return Ok(None) };
+        let (tofu, ocm) = (Tofu::with_providers(&[])?, Ocm::start()?);
+        add_rhcs(&tofu, &plugin)?;
+        let workdir = Workdir::new(tofu, &without_aws(module, &ocm)?)?;
+        Ok(Some(Self { rig: claim(spec).built(), ocm, workdir, further: json!({"pause_seconds": 0}) }))
+    }
+
+    fn send(&mut self, edit: Value) -> Result<()> {
+        self.rig.edit_spec(edit);
+        self.rig.pass();
+        assert_eq!(self.rig.condition("Accepted").0, "True", "{:?}", self.rig.condition("Accepted"));
+        let mut variables = self.rig.varmap().clone();
+        merge(&mut variables, self.further.clone());
+        // rhcs wants the region in a zone's name.
+        self.workdir
+            .files
+            .write("terraform.tfvars.json", variables.to_string().replace("name-of-use2", "us-east-2"))
+            .map(drop)
+    }
+
+    /// What was written to OCM.
+    fn apply(&mut self, edit: Value) -> Result<Vec<String>> {
+        self.send(edit)?;
+        self.workdir.succeed(&["apply", "-auto-approve"])?;
+        let state = self.state()?;
+        let outputs =
+            state["outputs"].as_object().into_iter().flatten().filter(|(_, output)| output["sensitive"] != true);
+        self.rig.get_mut("workspace")["status"]["atProvider"]["outputs"] =
+            outputs.map(|(name, output)| (name, output["value"].clone())).collect();
+        self.rig.pass();
+        Ok(self.ocm.take_writes())
+    }
+
+    fn fail(&mut self, edit: Value) -> Result<String> {
+        self.send(edit)?;
+        let output = self.workdir.fail(&["apply", "-auto-approve"])?;
+        Ok(output.split_once("Error: ").context("no error")?.1.to_owned())
+    }
+
+    fn state(&self) -> Result<Value> {
+        Ok(serde_json::from_slice(&std::fs::read(self.workdir.files.path().join("terraform.tfstate"))?)?)
+    }
+
+    fn password(&self) -> Result<String> {
+        self.state()?["outputs"]["password"]["value"].as_str().map(str::to_owned).context("no password")
+    }
+
+    fn versions(&self) -> Value {
+        json!(["wantedVersion", "version", "workerVersion"].map(|field| &self.rig.hub.composite["status"][field]))
+    }
+
+    fn settle_and_destroy(self) -> Result<()> {
+        self.workdir.succeed(&["plan", "-detailed-exitcode"])?;
+        self.destroy()
+    }
+
+    fn destroy(self) -> Result<()> {
+        let own = items(&self.rig.get("workspace")["spec"]["forProvider"]["destroyArgs"]).iter().map(text);
+        self.workdir.succeed(&["destroy", "-auto-approve"].into_iter().chain(own).collect::<Vec<_>>())?;
+        assert_eq!((self.ocm.get(CLUSTER), &self.state()?["resources"]), (Value::Null, &json!([])));
+        Ok(())
+    }
+}
+
+fn upgrades(writes: &[String]) -> Vec<&str> {
+    writes.iter().filter_map(|write| write.strip_prefix("POST cluster/")?.strip_suffix("/upgrade_policies")).collect()
+}
+
+#[test]
+fn a_cluster_of_the_first_revision_takes_the_second_then_pools_an_upgrade_and_sign_on() -> Result<()> {
+    testkit::require!("tofu");
+    let Some(mut run) = Runner::start(json!({}), &first_revision()?)? else { return Ok(()) };
+    run.further["openshift_version"] = "4.19.20".into();
+    assert_eq!(run.apply(json!({}))?, ["POST clusters", "POST oidc_configs"]);
+    let (built, password) = (run.ocm.get(CLUSTER), run.password()?);
+
+    // Meanwhile the platform has moved its version for new clusters, which must upgrade nothing.
+    run.further["openshift_version"] = "4.19.21".into();
+    run.workdir.files.write("main.tf", without_aws(ROSA.text, &run.ocm)?)?;
+    assert_eq!(run.apply(json!({}))?, ["PATCH cluster"]);
+    assert_eq!(run.ocm.get(CLUSTER), built);
+
+    let scaled = format!("{CLUSTER}/node_pools/workers-1");
+    run.ocm.edit(&scaled, json!({"replicas": 5, "labels": {"by": "hand"}}));
+    let claims = json!({"email": ["email"], "groups": ["groups"], "name": ["name"], "preferred_username": ["login"]});
+    let sign_on = json!({"name": "sso", "issuer": "https://sso.invalid", "client_id": "id", "extra_scopes": ["email"], "claims": claims});
+    merge(&mut run.further, json!({"sign_on": sign_on, "sign_on_client_secret": "first"}));
+    let gpu =
+        json!({"zone": "use2-az2", "labels": {"gpu": "true"}, "taints": [{"key": "gpu", "effect": "NoSchedule"}]});
+    let batch = json!({"zone": "use2-az1", "autoscaling": {"min": 1, "max": 4}});
+    run.apply(json!({"version": "4.19.20", "machinePools": {"gpu": gpu, "batch": batch}}))?;
+    assert_eq!(
+        run.ocm.get(&format!("{CLUSTER}/node_pools/gpu-1"))["subnet"],
+        run.rig.varmap()["private_subnet_ids"][1]
+    );
+
+    // One edit asks for both. The channel goes first, then the upgrade waits for its acknowledgement.
+    assert_eq!(run.apply(json!({"version": "4.20.3", "channel": "stable-4.20"}))?, ["PATCH cluster"]);
+    let refusal = run.fail(json!({}))?;
+    assert_eq!(run.rig.cloud.profile().diagnose(&refusal).map(|known| known.code), Some("UpgradeNotAcknowledged"));
+    assert_eq!(upgrades(&run.apply(json!({"acknowledgeUpgradeTo": "4.20"}))?), ["control_plane"]);
+    assert_eq!(run.versions(), json!(["4.20.3", "4.19.20", "4.19.20"]));
+    run.ocm.finish_upgrades();
+    let pools = ["batch-0", "gpu-1", "workers-0", "workers-1", "workers-2"].map(|pool| format!("node_pools/{pool}"));
+    assert_eq!(upgrades(&run.apply(json!({}))?), pools);
+    assert_eq!(run.versions(), json!(["4.20.3", "4.20.3", "4.19.20"]));
+    run.ocm.finish_upgrades();
+
+    assert_eq!(run.apply(json!({"machinePools": {"batch": null}}))?, ["DELETE cluster/node_pools/batch-0"]);
+    assert_eq!(run.versions(), json!(["4.20.3", "4.20.3", "4.20.3"]));
+    run.further["sign_on_client_secret"] = "second".into();
+    let writes = run.apply(json!({"version": null}))?;
+    assert_eq!(writes, ["DELETE cluster/identity_providers/one", "PATCH cluster", "POST cluster/identity_providers"]);
+    assert_eq!(run.ocm.get(&format!("{CLUSTER}/identity_providers/one"))["open_id"]["client_secret"], "second");
+    let scaled_now = run.ocm.get(&scaled);
+    assert_eq!(
+        (&scaled_now["replicas"], &scaled_now["labels"], run.password()?),
+        (&json!(5), &json!({"by": "hand"}), password)
+    );
+
+    // A default pool that is deleted by hand is reported, and stops neither other changes nor the teardown.
+    run.ocm.edit(&scaled, Value::Null);
+    let refusal = run.fail(json!({"machinePools": {"gpu": {"count": 2}}}))?;
+    assert_eq!(
+        run.rig.cloud.profile().diagnose(&refusal).map(|known| known.code),
+        Some("DefaultPoolMissing"),
+        "{refusal}"
+    );
+    assert_eq!(run.ocm.take_writes(), ["PATCH cluster/node_pools/gpu-1"]);
+    run.destroy()
+}
+
+#[test]
+fn a_hardened_cluster_is_built_as_asked_changes_its_proxy_and_cannot_be_made_classic() -> Result<()> {
+    testkit::require!("tofu");
+    let spec = json!({
+        "version": "4.19.21", "egress": "Zero", "zones": ["use2-az1"], "fips": true, "requireImdsV2": true,
+        "encryption": {"kmsKeyArn": KEY, "etcdKmsKeyArn": ETCD_KEY}, "workers": {"diskSizeGiB": 100},
+        "proxy": {"httpsProxy": "http://proxy.example:3128"}, "machinePools": {"apps": {}},
+    });
+    let Some(mut run) = Runner::start(spec, ROSA.text)? else { return Ok(()) };
+    merge(&mut run.further, json!({"admin_username": "operator", "admin_password": "First-password-1"}));
+    run.apply(json!({}))?;
+    let cluster = run.ocm.get(CLUSTER);
+    for (pointer, value) in [
+        ("/api/listening", json!("internal")),
+        ("/properties/zero_egress", json!("true")),
+        ("/fips", json!(true)),
+        ("/aws/kms_key_arn", json!(KEY)),
+        ("/aws/etcd_encryption/kms_key_arn", json!(ETCD_KEY)),
+        ("/aws/ec2_metadata_http_tokens", json!("required")),
+        ("/nodes/compute_root_volume/aws/size", json!(100)),
+        ("/proxy/https_proxy", json!("http://proxy.example:3128")),
+        ("/version/raw_id", json!("4.19.21")),
+    ] {
+        assert_eq!(cluster.pointer(pointer), Some(&value), "{pointer}");
+    }
+    assert_eq!(run.ocm.get(&format!("{CLUSTER}/ingresses/one"))["listening"], "internal");
+    assert_eq!(
+        run.ocm.get(&format!("{CLUSTER}/node_pools/apps-0"))["aws_node_pool"]["ec2_metadata_http_tokens"],
+        "required"
+    );
+
+    merge(&mut run.further, json!({"admin_password": "Second-password-2", "tags": {"new": "tag"}}));
+    let edit = json!({"proxy": {"httpsProxy": null, "trustBundle": PEM}, "billingAccount": "111122223333"});
+    assert_eq!(run.apply(edit)?, ["PATCH cluster"]);
+    let cluster = run.ocm.get(CLUSTER);
+    assert_eq!([&cluster["proxy"]["https_proxy"], &cluster["aws"]["billing_account_id"]], ["", "111122223333"]);
+    assert_eq!(run.password()?, "First-password-1");
+
+    // Only a patch of the platform's could send this.
+    merge(&mut run.further, json!({"classic": true, "default_pools": []}));
+    let refusal = run.fail(json!({}))?;
+    assert!(refusal.contains("will not be built again") || refusal.contains("classic is fixed"), "{refusal}");
+    assert_eq!(run.ocm.take_writes(), [""; 0]);
+    merge(&mut run.further, json!({"classic": null, "default_pools": null}));
+    run.send(json!({}))?;
+    run.settle_and_destroy()
+}
+
+#[test]
+fn a_private_classic_cluster_in_existing_subnets_is_built_scaled_and_upgraded() -> Result<()> {
+    testkit::require!("tofu");
+    let pools = json!({"batch": {"autoscaling": {"min": 0, "max": 6}}, "gpu": {"subnetId": PRIVATE[2]}});
+    let network = json!({"privateSubnetIds": [PRIVATE[1], PRIVATE[2], PRIVATE[0]]});
+    let spec = json!({"controlPlaneType": "Classic", "version": "4.19.20", "apiServerVisibility": "Private", "machinePools": pools,
+        "existingNetwork": network, "machineCidr": "10.8.0.0/20"});
+    let Some(mut run) = Runner::start(spec, ROSA.text)? else { return Ok(()) };
+    run.apply(json!({}))?;
+    let cluster = run.ocm.get(CLUSTER);
+    assert_eq!(cluster["nodes"]["availability_zones"], json!(["us-east-2b", "us-east-2c", "us-east-2a"]));
+    assert_eq!(run.ocm.get(&format!("{CLUSTER}/machine_pools/gpu"))["subnets"], json!([PRIVATE[2]]));
+    assert_eq!([&cluster["multi_az"], &cluster["aws"]["private_link"]], [true, true]);
+    assert_eq!(
+        (&cluster["hypershift"], &cluster["aws"]["subnet_ids"]),
+        (&Value::Null, &run.rig.varmap()["private_subnet_ids"])
+    );
+
+    let writes = run.apply(
+        json!({"version": "4.19.21", "machinePools": {"gpu": null, "batch": {"autoscaling": null, "count": 3}}}),
+    )?;
+    assert_eq!(
+        writes,
+        [
+            "DELETE cluster/machine_pools/gpu",
+            "PATCH cluster",
+            "PATCH cluster/machine_pools/batch",
+            "POST cluster/upgrade_policies"
+        ]
+    );
+    run.settle_and_destroy()
+}

@@ -1,0 +1,3 @@
+//! The commands that talk to a hub, as the real binary against real servers.
+
+pub mod command;

@@ -1,0 +1,59 @@
+//! What a platform team decides: limits, defaults, tags and labels, and its own Composition.
+
+mod defaults;
+mod guide;
+mod limits;
+mod module;
+mod parameters;
+mod tags;
+mod tightening;
+
+use serde_json::Value;
+use slipway::api::Fault;
+use slipway::compose::Verdict;
+
+use crate::compose::{Cloud, Rig};
+
+fn yaml(text: &str) -> Value {
+    slipway::manifest::parse_one(text).unwrap()
+}
+
+/// A new claim with this patch on its spec, under this profile.
+fn claim(cloud: Cloud, spec: &str, profile: &str) -> Rig {
+    let mut rig = Rig::new(cloud);
+    rig.edit_spec(yaml(spec));
+    rig.edit_profile(yaml(profile));
+    rig
+}
+
+/// The warnings of a pass that must be accepted.
+#[track_caller]
+fn warnings(rig: &mut Rig) -> Vec<Fault> {
+    match rig.pass().answer.verdict {
+        Verdict::Composed { warnings, .. } => warnings,
+        other => panic!("expected the claim to be accepted, got {other:?}"),
+    }
+}
+
+/// Each fault's field and code.
+fn places(faults: &[Fault]) -> Vec<(&str, &str)> {
+    faults.iter().map(|fault| (fault.field.as_str(), fault.code)).collect()
+}
+
+/// The warnings of an accepted pass that must change no composed object.
+#[track_caller]
+fn undisturbed(rig: &mut Rig) -> Vec<Fault> {
+    let before = rig.hub.objects.clone();
+    let warnings = warnings(rig);
+    for (id, object) in &rig.hub.objects {
+        assert_eq!(Some(object), before.get(id), "{id:?} changed");
+    }
+    warnings
+}
+
+/// The YAML blocks of a page of the docs, each with the heading that it stands under.
+fn snippets(page: &str) -> Vec<(&str, &str)> {
+    let sections = page.split("\n## ").filter_map(|section| section.split_once('\n'));
+    let blocks = sections.flat_map(|(heading, text)| text.split("```yaml\n").skip(1).map(move |rest| (heading, rest)));
+    blocks.map(|(heading, rest)| (heading, rest.split_once("```").unwrap().0)).collect()
+}

@@ -1,0 +1,49 @@
+use serde_json::json;
+
+use super::{BOUNDARY, ETCD_KEY, KEY, PEM, claim, edit, further_variables, refused};
+
+#[test]
+fn hardening_reaches_the_module_and_only_account_and_boundary_can_change() {
+    let spec = json!({
+        "fips": true, "requireImdsV2": true, "encryption": {"kmsKeyArn": KEY, "etcdKmsKeyArn": ETCD_KEY}, "domain": "shop",
+        "billingAccount": "012345678901", "permissionsBoundary": BOUNDARY, "workers": {"diskSizeGiB": 75},
+    });
+    let mut rig = claim(spec).built();
+    let mut expected = json!({
+        "fips": true, "require_imds_v2": true, "kms_key_arn": KEY, "etcd_encryption": true, "etcd_kms_key_arn": ETCD_KEY,
+        "billing_account": "012345678901", "permissions_boundary": BOUNDARY, "worker_disk_size": 75,
+    });
+    assert_eq!((&further_variables(&rig), &rig.varmap()["domain_prefix"]), (&expected, &json!("shop")));
+    for field in ["fips", "requireImdsV2", "encryption", "domain"] {
+        assert_eq!(refused(&rig, json!({field: null})), [format!("spec.{field} FixedField")]);
+    }
+
+    edit(&mut rig, json!({"billingAccount": "111122223333", "permissionsBoundary": null}));
+    slipway::api::merge(&mut expected, json!({"billing_account": "111122223333", "permissions_boundary": null}));
+    assert_eq!(further_variables(&rig), expected);
+}
+
+#[test]
+fn fips_encrypts_the_etcd_of_a_classic_cluster_without_a_key() {
+    let rig = claim(json!({"controlPlaneType": "Classic", "version": "4.19.20", "fips": true})).built();
+    assert_eq!((&rig.varmap()["etcd_encryption"], rig.varmap().get("etcd_kms_key_arn")), (&json!(true), None));
+}
+
+#[test]
+fn a_part_of_the_proxy_that_is_taken_out_is_reset() {
+    let proxy =
+        json!({"httpsProxy": "http://proxy.example:3128", "noProxy": [".example", "10.0.0.0/8"], "trustBundle": PEM});
+    let mut rig = claim(json!({"proxy": proxy})).built();
+    let sent = json!({"https_proxy": "http://proxy.example:3128", "no_proxy": ".example,10.0.0.0/8", "additional_trust_bundle": PEM});
+    assert_eq!(rig.varmap()["proxy"], sent);
+    edit(&mut rig, json!({"proxy": null}));
+    assert_eq!(rig.varmap()["proxy"], json!({"https_proxy": "", "no_proxy": "", "additional_trust_bundle": ""}));
+}
+
+#[test]
+fn a_password_or_private_key_in_the_proxy_is_refused_without_being_quoted() {
+    let key = format!("{PEM}-----BEGIN PRIVATE KEY-----\nhunter22\n-----END PRIVATE KEY-----\n");
+    let mut rig = claim(json!({"proxy": {"httpProxy": "http://me:hunter22@proxy.example", "trustBundle": key}}));
+    assert_eq!(rig.refusal_codes(), ["InvalidProxy"; 2]);
+    assert!(!rig.hub.composite["status"].to_string().contains("hunter22"));
+}
