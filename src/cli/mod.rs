@@ -4,6 +4,7 @@ mod colour;
 mod connection;
 mod files;
 mod output;
+mod plan;
 mod release;
 mod render;
 mod validate;
@@ -29,6 +30,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Validate(validate::Arguments),
+    Plan(plan::Arguments),
     Render(render::Arguments),
     Release(release::Arguments),
 }
@@ -36,6 +38,7 @@ enum Command {
 pub fn run() -> ExitCode {
     let outcome: Outcome = match Arguments::parse().command {
         Command::Validate(arguments) => validate::run(&arguments),
+        Command::Plan(arguments) => plan::run(&arguments),
         Command::Render(arguments) => render::run(&arguments).into(),
         Command::Release(arguments) => release::run(&arguments).into(),
     };

@@ -8,6 +8,7 @@ mod envelope;
 mod hub;
 mod origin;
 mod outlook;
+pub mod plan;
 mod render;
 mod sources;
 mod validate;

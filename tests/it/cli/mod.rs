@@ -1,5 +1,8 @@
 //! The commands that need no hub, as the real binary.
 
+mod foresight;
+mod git;
+mod plan;
 pub mod render;
 mod validate;
 

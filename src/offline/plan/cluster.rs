@@ -1,0 +1,227 @@
+//! The plan for one `Aro` or `Rosa`.
+
+use serde_json::Value;
+
+use super::Consequence::{Creates, Destroys, Disruptive, InPlace, NoEffect};
+use super::diff::{self, Difference};
+use super::effect::loses_cluster;
+use super::{Change, Found, Sides, objects, refuse};
+use crate::api::rules::field_of;
+use crate::api::settings::PINNED;
+use crate::api::{Fault, merge, nested, orphans};
+use crate::compose::Foreseen;
+use crate::layout::{KINDS, KindProfile};
+use crate::offline::Claim;
+use crate::offline::outlook::BEYOND_POLICY;
+
+/// A pool, as in `machinePools.gpu`, comes and goes whole.
+const WHOLE_FROM: usize = 2;
+/// Those of Crossplane's fields that a tenant may choose, each with its default.
+const POLICIES: [(&str, &str); 2] = [("compositeDeletePolicy", "Foreground"), ("compositionUpdatePolicy", "Automatic")];
+
+/// `added` are the claims that only the new files have.
+pub fn compare(sides: &Sides<'_>, old: Option<&Claim>, new: Option<&Claim>, added: &[&Claim]) -> Found {
+    match (old, new) {
+        (Some(old), Some(new)) => edit(sides, old, new),
+        (Some(old), None) => (vec![deletion(sides, old, added)], Vec::new()),
+        (None, Some(new)) => creation(sides, new, Vec::new()),
+        (None, None) => Found::default(),
+    }
+}
+
+/// `changes` are those from an old claim that cannot have built anything.
+fn creation(sides: &Sides<'_>, claim: &Claim, mut changes: Vec<Change>) -> Found {
+    match sides.new.of_new(claim, &[]) {
+        Ok(foreseen) => {
+            changes.iter_mut().for_each(|change| change.judge(Creates, ""));
+            changes.push(Change::of_claim(Creates, "Builds a new cluster."));
+            (changes, foreseen.warnings)
+        }
+        Err(faults) => {
+            refuse(&mut changes, faults);
+            (changes, Vec::new())
+        }
+    }
+}
+
+fn deletion(sides: &Sides<'_>, claim: &Claim, added: &[&Claim]) -> Change {
+    let mut why = "The claim is gone, and with it go the cluster, its network and its credentials.".to_owned();
+    // Whether a cluster can do without the rest is not for a plan to say, so this is a destruction all the same.
+    let objects = sides.old.of_new(claim, BEYOND_POLICY).map(|cluster| cluster.desired).unwrap_or_default();
+    let is_orphaned = |object: Value| orphans(&object["spec"]["deletionPolicy"], &object["spec"]["managementPolicies"]);
+    let orphaned = objects.values().filter(|object| is_orphaned(objects::decoded(Some(object)))).count();
+    if orphaned > 0 {
+        why += &format!("\nIts Composition leaves {orphaned} of its {} objects in place, unmanaged.", objects.len());
+    }
+    let spec = claim.source.spec();
+    let same_kind = || added.iter().filter(|new| new.profile.api.kind == claim.profile.api.kind);
+    let successor = (same_kind().find(|new| new.name == claim.name))
+        .or_else(|| same_kind().find(|new| new.namespace == claim.namespace && new.source.spec() == spec));
+    if let Some(Claim { namespace, name, .. }) = successor {
+        why += &format!("\nA claim cannot be renamed or moved: {namespace}/{name} would be a new, empty cluster.");
+    }
+    if spec["deletionProtection"] != false {
+        why += "\nThe hub refuses the deletion until spec.deletionProtection: false has been applied.";
+    }
+    Change::of_claim(Destroys, why)
+}
+
+fn written(claim: &Claim) -> Value {
+    let mut spec = claim.source.spec();
+    for (field, default) in POLICIES {
+        if let Some(policy) = claim.source.document.value["spec"].get(field).filter(|policy| *policy != default) {
+            spec[field] = policy.clone();
+        }
+    }
+    spec
+}
+
+/// The cluster that the old claim stands for, and whether that claim had to be mended to get one.
+fn built(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Option<(Foreseen, bool)> {
+    // If the old settings are faulty, the cluster may be older than their fault.
+    let build = |claim| sides.old.of_new(claim, BEYOND_POLICY).or_else(|_| sides.new.of_new(claim, BEYOND_POLICY));
+    let faults = match build(old) {
+        Ok(cluster) => return Some((cluster, false)),
+        Err(faults) => faults,
+    };
+    // A bad edit of a running cluster is refused, and leaves it as it was.
+    let (mut spec, wanted) = (old.source.spec(), new.source.spec());
+    for path in faults.iter().filter_map(|fault| fault.field.strip_prefix("spec.")?.split('[').next()) {
+        let is_known = [&spec, &wanted].iter().any(|spec| field_of(spec, path).is_some());
+        let path = if is_known { path } else { path.split('.').next()? };
+        merge(&mut spec, nested(path, Value::Null));
+        merge(&mut spec, nested(path, field_of(&wanted, path).cloned().unwrap_or_default()));
+    }
+    let mut source = old.source.clone();
+    source.document.value["spec"] = spec;
+    let mended = Claim { profile: old.profile, namespace: old.namespace.clone(), name: old.name.clone(), source };
+    build(&mended).ok().map(|cluster| (cluster, true))
+}
+
+fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Found {
+    let specs = [old, new].map(written);
+    let settings = [sides.old.sources.settings(old), sides.new.sources.settings(new)];
+    let [was_input, input] = [sides.old.sources.step(old), sides.new.sources.step(new)]
+        .map(|step| step.map(|(composition, index)| &composition.document.value["spec"]["pipeline"][index]["input"]));
+    let [had_layers, layers] = [&sides.old, &sides.new].map(|side| side.sources.layers(&new.namespace).count());
+    let is_platform_same = settings[0] == settings[1] && was_input == input && had_layers == layers;
+    if is_platform_same && specs[0] == specs[1] {
+        return Found::default();
+    }
+
+    let edits = diff::between(&specs[0], &specs[1], WHOLE_FROM);
+    let mut changes: Vec<Change> = edits.iter().map(|edit| edit.to_change(Some("spec"))).collect();
+    for (change, edit) in changes.iter_mut().zip(&edits) {
+        let is_ignored = edit.path.first().is_some_and(|field| new.profile.ignored_fields.contains(field));
+        let is_known = edit.path.iter().try_fold(&new.profile.spec_shape, |shape, step| shape.step(step)).is_ok();
+        // Such a field is where a password ends up by mistake.
+        if is_ignored || !(is_known || POLICIES.iter().any(|(policy, _)| edit.path == [*policy])) {
+            change.hide_values();
+        }
+    }
+    let Some((built, is_mended)) = built(sides, old, new) else { return creation(sides, new, changes) };
+    let mut setting_edits = diff::between(&settings[0], &settings[1], usize::MAX);
+    setting_edits.retain(|edit| concerns(new.profile, &edit.path));
+    changes.extend(setting_edits.iter().map(Difference::to_change_of_setting));
+
+    let edited = match sides.new.of_edit(new, &built) {
+        Ok(edited) => edited,
+        Err(faults) => {
+            refuse(&mut changes, faults);
+            return (changes, Vec::new());
+        }
+    };
+    let (of_claim, of_settings) = changes.split_at_mut(edits.len());
+    let (mut of_objects, is_touched) = objects::compare(new.profile, [&built, &edited], &edits, of_claim);
+    let judge = Judge { profile: new.profile, settings: &settings[1], input, is_touched };
+    of_claim.iter_mut().zip(&edits).for_each(|(change, edit)| judge.field(change, edit));
+    of_settings.iter_mut().zip(&setting_edits).for_each(|(change, edit)| judge.setting(change, edit));
+    // What follows plainly from the claim's own fields would only say the same again.
+    let is_explained = is_platform_same && specs[0]["parameters"] == specs[1]["parameters"];
+    of_objects.retain(|change| !is_explained || change.consequence > InPlace);
+    changes.extend(of_objects);
+
+    let is_known = |warning: &Fault| built.warnings.iter().any(|earlier| earlier.field == warning.field);
+    let warnings: Vec<Fault> = edited.warnings.into_iter().filter(|warning| !is_known(warning)).collect();
+    if is_mended {
+        changes
+            .push(Change::of_claim(Creates, "The old claim is refused. If it never built a cluster, this one does."));
+    } else if was_input.is_some() && input.is_none() {
+        let why = "The Composition is gone. This plan holds only if the built-in one is installed in its place.";
+        changes.push(Change::of_claim(Disruptive, why));
+    } else if changes.is_empty() && (was_input != input || !warnings.is_empty()) {
+        changes.push(Change::of_claim(NoEffect, "The Composition has changed, and gives this cluster what it has."));
+    }
+    (changes, warnings)
+}
+
+/// Whether a setting can matter to a cluster of this kind.
+fn concerns(profile: &KindProfile, path: &[&str]) -> bool {
+    let others = || KINDS.iter().map(|kind| kind.profile()).filter(|other| other.cloud != profile.cloud);
+    match path {
+        ["access", ..] => false,
+        ["defaults" | "ownModuleRevision", kind, ..] => others().all(|other| other.api.slug != *kind),
+        _ => others().all(|other| path.first() != Some(&other.cloud)),
+    }
+}
+
+/// Judges what the objects do not show.
+struct Judge<'a> {
+    profile: &'a KindProfile,
+    /// The new ones.
+    settings: &'a Value,
+    input: Option<&'a Value>,
+    /// Whether any object changes.
+    is_touched: bool,
+}
+
+impl Judge<'_> {
+    fn field(&self, change: &mut Change, edit: &Difference<'_>) {
+        let unknown = "What it does depends on the platform's settings and Composition, which were not given.";
+        match edit.path[..] {
+            ["deletionProtection"] if *edit.new == false => {
+                change.judge(InPlace, "From now on, deleting the claim destroys the cluster.");
+            }
+            ["compositionUpdatePolicy"] if *edit.new == "Manual" => {
+                change
+                    .judge(InPlace, "Edits of the Composition no longer reach this cluster, though a plan shows them.");
+            }
+            ["deletionProtection" | "compositionUpdatePolicy" | "compositeDeletePolicy"] => {}
+            // What it names is not seen here.
+            ["servicePrincipalSecret", ..] => {
+                change.judge(InPlace, "The cluster goes over to the principal in that Secret.")
+            }
+            ["signOn", ..] if self.settings["signOn"].is_null() => change.judge(change.consequence, unknown),
+            ["parameters", ..] if self.input.is_none() => change.judge(InPlace, unknown),
+            _ if !self.is_touched => change.judge(NoEffect, ""),
+            _ => {}
+        }
+    }
+
+    fn setting(&self, change: &mut Change, edit: &Difference<'_>) {
+        let [was, is] = [edit.old, edit.new].map(|revision| revision.as_u64().unwrap_or_default());
+        let own = self.input.map_or(&Value::Null, |input| &input["module"]);
+        let admits_own = own["revision"].as_u64().is_some_and(|revision| was < revision && revision <= is);
+        let admitted = "A Workspace that still has an older module gets this one, and applies it.";
+        match edit.path[..] {
+            _ if PINNED.iter().any(|(pinned, _)| pinned.split('.').eq(edit.path.iter().copied())) => {
+                change.judge(NoEffect, "The cluster keeps the value that it was built with.");
+            }
+            ["defaults", ..] => change.judge(NoEffect, "The cluster keeps the defaults that it was built with."),
+            ["limits" | "requireProfile", ..] => change.judge(NoEffect, ""),
+            // Until the first is admitted, every cluster that is older than it has the built-in one.
+            ["ownModuleRevision", _]
+                if admits_own
+                    && was == 0
+                    && loses_cluster(self.profile.module, own["text"].as_str().unwrap_or_default()) =>
+            {
+                change
+                    .judge(Destroys, "A Workspace that still has the built-in module gets one that lacks its cluster.");
+            }
+            ["ownModuleRevision", _] if admits_own => change.judge(Disruptive, admitted),
+            ["moduleRevision"] if was < is => change.judge(Disruptive, admitted),
+            _ if !self.is_touched => change.judge(NoEffect, ""),
+            _ => {}
+        }
+    }
+}

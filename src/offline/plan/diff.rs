@@ -1,0 +1,98 @@
+//! The differences between two values, field by field.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::{Change, Consequence};
+use crate::compose::SETTINGS;
+
+const HIDDEN: &str = "<hidden>";
+
+pub struct Difference<'a> {
+    pub path: Vec<&'a str>,
+    /// Null where there is no value.
+    pub old: &'a Value,
+    pub new: &'a Value,
+}
+
+/// A list is compared whole. So is a map that only one side has, once its path has `whole_from` steps.
+pub fn between<'a>(old: &'a Value, new: &'a Value, whole_from: usize) -> Vec<Difference<'a>> {
+    let mut found = Vec::new();
+    walk(old, new, whole_from, &mut Vec::new(), &mut found);
+    found
+}
+
+fn walk<'a>(
+    old: &'a Value,
+    new: &'a Value,
+    whole_from: usize,
+    path: &mut Vec<&'a str>,
+    found: &mut Vec<Difference<'a>>,
+) {
+    if old == new {
+        return;
+    }
+    let is_opened = match (old, new) {
+        (Value::Object(_), Value::Object(_)) => true,
+        (Value::Object(only), Value::Null) | (Value::Null, Value::Object(only)) => {
+            path.len() < whole_from && !only.is_empty()
+        }
+        _ => false,
+    };
+    if !is_opened {
+        return found.push(Difference { path: path.clone(), old, new });
+    }
+    let keys: BTreeSet<&String> =
+        [old, new].into_iter().filter_map(Value::as_object).flat_map(|it| it.keys()).collect();
+    for key in keys {
+        path.push(key);
+        walk(&old[key], &new[key], whole_from, path, found);
+        path.pop();
+    }
+}
+
+impl Difference<'_> {
+    /// As a change in place. `root` is what the path starts from, if anything.
+    pub fn to_change(&self, root: Option<&str>) -> Change {
+        Change {
+            field: Vec::from_iter(root.into_iter().chain(self.path.iter().copied())).join("."),
+            objects: Vec::new(),
+            old: shown(self.old),
+            new: shown(self.new),
+            consequence: Consequence::InPlace,
+            why: None,
+        }
+    }
+
+    /// A setting that does not exist is where a secret ends up by mistake.
+    pub fn to_change_of_setting(&self) -> Change {
+        let mut change = self.to_change(Some("settings"));
+        if self.path.iter().try_fold(&*SETTINGS, |shape, step| shape.step(step)).is_err() {
+            change.hide_values();
+        }
+        change
+    }
+}
+
+impl Change {
+    pub(super) fn hide_values(&mut self) {
+        [&mut self.old, &mut self.new].into_iter().filter(|it| !it.is_null()).for_each(|it| *it = HIDDEN.into());
+    }
+}
+
+/// A plan is posted where more people read it than the files. A URL with a login is hidden, and long text summed up.
+fn shown(value: &Value) -> Value {
+    match value {
+        Value::String(text) if text.trim_end().contains('\n') => format!("<{} lines>", text.lines().count()).into(),
+        Value::String(text) if has_login(text) => HIDDEN.into(),
+        Value::Array(items) => items.iter().map(shown).collect(),
+        Value::Object(fields) => fields.iter().map(|(key, field)| (key, shown(field))).collect(),
+        other => other.clone(),
+    }
+}
+
+fn has_login(text: &str) -> bool {
+    let is_login = |before: &str| before.contains(':') && !before.ends_with("://git") && !before.contains(' ');
+    text.rsplit_once('@').is_some_and(|(before, _)| is_login(before))
+}

@@ -1,0 +1,92 @@
+//! The plan for one `ClusterAccess`.
+
+use serde_json::Value;
+
+use super::Consequence::{Creates, Disruptive, InPlace, NoEffect};
+use super::{Change, Found, Sides, diff, refuse};
+use crate::api::Fault;
+use crate::api::access::Timestamp;
+use crate::compose::Verdict;
+use crate::offline::outlook::Outlook;
+use crate::offline::render::unreadable;
+use crate::offline::{Access, Hub, access};
+
+pub fn compare(sides: &Sides<'_>, old: Option<&Access>, new: Option<&Access>) -> Found {
+    let Some(new) = new else {
+        return (vec![Change::of_claim(Disruptive, "The claim is gone, so its access is revoked.")], Vec::new());
+    };
+    let now = Timestamp::now();
+    let mut hub = access::hub_of(sides.new.sources, new, now);
+    let Some(old) = old else { return creation(&sides.new, new, &mut hub) };
+
+    let specs = [old, new].map(|claim| claim.source.spec());
+    let limits = [access::limits(sides.old.sources, old), access::limits(sides.new.sources, new)];
+    let edits = diff::between(&specs[0], &specs[1], 2).into_iter().map(|edit| edit.to_change(Some("spec")));
+    let of_limits = diff::between(&limits[0], &limits[1], usize::MAX);
+    let mut changes: Vec<Change> =
+        edits.chain(of_limits.iter().map(|it| it.to_change(Some("settings.access")))).collect();
+    if changes.is_empty() {
+        return Found::default();
+    }
+    let mut before = access::hub_of(sides.old.sources, old, now);
+    let Some(granted) = reconcile(&sides.old, old, &mut before).ok().and_then(|_| grant_on(&before).cloned()) else {
+        return creation(&sides.new, new, &mut hub);
+    };
+    hub.composite["spec"]["resourceRefs"] = before.composite["spec"]["resourceRefs"].take();
+    hub.put(granted.clone());
+    match reconcile(&sides.new, new, &mut hub) {
+        Err(faults) => {
+            refuse(&mut changes, faults);
+            (changes, Vec::new())
+        }
+        Ok(warnings) => {
+            let [was, is] =
+                [Some(&granted), grant_on(&hub)].map(|it| &it.unwrap_or(&Value::Null)["spec"]["forProvider"]);
+            let is_revoked = was["endsAt"] != is["endsAt"] && specs[0]["endsAt"] == specs[1]["endsAt"];
+            for change in &mut changes {
+                match change.field.split('.').nth(1) {
+                    _ if was == is => change.judge(NoEffect, ""),
+                    Some("access") if is_revoked => change.judge(Disruptive, "It ends the grant, or makes it shorter."),
+                    Some("role" | "namespaces") => {
+                        change.judge(Disruptive, "Whoever holds the kubeconfig gets other rights.")
+                    }
+                    Some("deliverTo") if !change.old.is_null() || specs[0]["deliverTo"].is_null() => {
+                        change.judge(Disruptive, "The kubeconfig may no longer be where its consumers read it.");
+                    }
+                    _ => change.judge(InPlace, ""),
+                }
+            }
+            (changes, warnings)
+        }
+    }
+}
+
+fn creation(side: &Outlook<'_>, claim: &Access, hub: &mut Hub) -> Found {
+    let (mut changes, mut warnings) = (Vec::new(), Vec::new());
+    match reconcile(side, claim, hub) {
+        Ok(found) => {
+            let spec = claim.source.spec();
+            let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+            let (role, cluster) = (text(&spec["role"]), text(&spec["clusterRef"]["name"]));
+            changes.push(Change::of_claim(Creates, format!("Grants the role {role} on {cluster}.")));
+            warnings = found;
+        }
+        Err(faults) => refuse(&mut changes, faults),
+    }
+    (changes, warnings)
+}
+
+/// The warnings, or why the claim is not applied.
+fn reconcile(side: &Outlook<'_>, claim: &Access, hub: &mut Hub) -> Result<Vec<Fault>, Vec<Fault>> {
+    let (mut faults, warnings) = match hub.reconcile(side.composer).map_err(unreadable)?.answer.verdict {
+        Verdict::Refused(faults) => (faults, Vec::new()),
+        Verdict::Composed { warnings, obstacles } => (obstacles, warnings),
+        Verdict::Fetch => Default::default(),
+    };
+    faults.retain(|fault| fault.code != "OutsideLimits" || side.knows_limits_of(claim));
+    if faults.is_empty() { Ok(warnings) } else { Err(faults) }
+}
+
+fn grant_on(hub: &Hub) -> Option<&Value> {
+    hub.observed().into_values().next()
+}

@@ -1,0 +1,141 @@
+//! What a change of the files does to the clusters that the old files stand for.
+//!
+//! Each old claim is taken for a cluster that is ready. The function then judges the new claim, settings and
+//! Composition as an edit of that cluster, and its objects are compared.
+
+mod cluster;
+mod diff;
+mod effect;
+mod grant;
+mod objects;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::outlook::{Outlook, Secrets, for_each};
+use super::{ObjectId, Sources};
+use crate::api::{Fault, access};
+use crate::compose::Composer;
+
+/// From the mildest to the worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Consequence {
+    NoEffect,
+    InPlace,
+    Creates,
+    Disruptive,
+    Refused,
+    Destroys,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
+pub struct Change {
+    /// A path under `spec` or `settings`, or in composed objects. Empty for the claim as a whole.
+    pub field: String,
+    /// The keys of those objects.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub objects: Vec<String>,
+    /// Null where there is no value.
+    pub old: Value,
+    pub new: Value,
+    pub consequence: Consequence,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub why: Option<String>,
+}
+
+/// All that changes for one claim.
+#[derive(Debug, Serialize)]
+pub struct Planned {
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+    /// The worst of its changes.
+    pub consequence: Consequence,
+    pub changes: Vec<Change>,
+    /// What the claim will be warned of, and is not now.
+    pub warnings: Vec<Fault>,
+}
+
+/// The changes and the new warnings.
+type Found = (Vec<Change>, Vec<Fault>);
+
+/// The old files and the new.
+struct Sides<'a> {
+    old: Outlook<'a>,
+    new: Outlook<'a>,
+}
+
+/// The claims for which anything changes, the worst first.
+pub fn plan(composer: &Composer, old: &Sources, new: &Sources) -> Vec<Planned> {
+    // A Secret that only one side holds must not look like a change.
+    let [old_side, new_side] = [old, new].map(|sources| Outlook::new(composer, sources, Secrets::MadeUp));
+    let sides = Sides { old: old_side, new: new_side };
+    let clusters = pairs([&old.claims, &new.claims], |it| id(it.profile.api.kind, &it.namespace, &it.name));
+    let grants = pairs([&old.accesses, &new.accesses], |it| id(access::KIND, &it.namespace, &it.name));
+    let added: Vec<_> = clusters.iter().filter_map(|(_, [old, new])| new.filter(|_| old.is_none())).collect();
+
+    let mut all = for_each(&clusters, |(id, [old, new])| planned(id, cluster::compare(&sides, *old, *new, &added)));
+    all.extend(for_each(&grants, |(id, [old, new])| planned(id, grant::compare(&sides, *old, *new))));
+    let mut all: Vec<Planned> = all.into_iter().flatten().collect();
+    all.sort_by(|a, b| (b.consequence, &a.namespace, &a.name).cmp(&(a.consequence, &b.namespace, &b.name)));
+    all
+}
+
+fn id(kind: &str, namespace: &str, name: &str) -> ObjectId {
+    ObjectId { kind: kind.to_owned(), namespace: namespace.to_owned(), name: name.to_owned() }
+}
+
+fn pairs<T>(sides: [&Vec<T>; 2], id_of: impl Fn(&T) -> ObjectId) -> Vec<(ObjectId, [Option<&T>; 2])> {
+    let mut pairs: BTreeMap<ObjectId, [Option<&T>; 2]> = BTreeMap::new();
+    for (side, claims) in sides.into_iter().enumerate() {
+        claims.iter().for_each(|claim| pairs.entry(id_of(claim)).or_default()[side] = Some(claim));
+    }
+    pairs.into_iter().collect()
+}
+
+fn planned(id: &ObjectId, (changes, warnings): Found) -> Option<Planned> {
+    let consequence = changes.iter().map(|change| change.consequence).max()?;
+    let ObjectId { kind, namespace, name } = id.clone();
+    Some(Planned { kind, namespace, name, consequence, changes, warnings })
+}
+
+impl Change {
+    fn of_claim(consequence: Consequence, why: impl Into<String>) -> Self {
+        let (old, new) = (Value::Null, Value::Null);
+        Self { field: String::new(), objects: Vec::new(), old, new, consequence, why: Some(why.into()) }
+    }
+
+    fn judge(&mut self, consequence: Consequence, why: impl Into<String>) {
+        (self.consequence, self.why) = (consequence, Some(why.into()).filter(|why| !why.is_empty()));
+    }
+}
+
+/// A refusal holds back every change of the claim. Each fault stands at the change that it is about, or by itself.
+fn refuse(changes: &mut Vec<Change>, faults: Vec<Fault>) {
+    changes.iter_mut().for_each(|change| change.judge(Consequence::Refused, ""));
+    let is_within = |inner: &str, outer: &str| {
+        inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+    };
+    for Fault { field, code, message, remedy } in faults {
+        let is_about = |change: &&mut Change| {
+            change.why.is_none()
+                && field.contains('.')
+                && (is_within(&field, &change.field) || is_within(&change.field, &field))
+        };
+        if code == "UnknownField" {
+            let holders = changes.iter_mut().filter(|it| is_within(&field, &it.field) || is_within(&it.field, &field));
+            holders.for_each(Change::hide_values);
+        }
+        let why = format!("{message}.\nRemedy: {remedy}.");
+        match changes.iter_mut().find(is_about) {
+            Some(change) if change.field == field => change.why = Some(why),
+            Some(change) => change.why = Some(format!("{field}: {why}")),
+            None => changes.push(Change::of_claim(Consequence::Refused, format!("{field}: {why}"))),
+        }
+    }
+    let held = changes.iter_mut().filter(|change| change.why.is_none());
+    held.for_each(|change| change.why = Some("Held back until the rest is put right.".to_owned()));
+}

@@ -1,0 +1,96 @@
+//! How a cluster's composed objects change, and which edit of its claim accounts for each change.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::Change;
+use super::Consequence::{Disruptive, InPlace, Refused};
+use super::diff::{self, Difference};
+use super::effect::Edited;
+use crate::compose::Foreseen;
+use crate::layout::KindProfile;
+use crate::wire::{self, proto::Resource};
+
+/// A pool, as in `spec.forProvider.varmap.machine_pools.gpu`, comes and goes whole.
+const WHOLE_FROM: usize = 5;
+
+/// The changes that none of the claim's `edits` accounts for, and whether any object changes at all.
+/// An edit that accounts for one takes on its consequence, in `of_claim`.
+pub fn compare(
+    profile: &KindProfile,
+    sides: [&Foreseen; 2],
+    edits: &[Difference<'_>],
+    of_claim: &mut [Change],
+) -> (Vec<Change>, bool) {
+    let (mut rest, mut is_touched) = (Vec::<Change>::new(), false);
+    for key in BTreeSet::from_iter(sides.iter().flat_map(|side| side.desired.keys())) {
+        let [old, new] = sides.map(|side| side.desired.get(key));
+        if old.map(Resource::bytes) == new.map(Resource::bytes) {
+            continue;
+        }
+        let [old, new] = [old, new].map(decoded);
+        let kind = old["kind"].as_str().or(new["kind"].as_str()).unwrap_or_default();
+        let is_clusters_workspace = kind == "Workspace" && sides[0].blueprint.is_clusters_workspace(key);
+        let object = Edited { profile, is_clusters_workspace, old: &old, new: &new };
+        let found = match (old.is_null(), new.is_null()) {
+            (true, _) => vec![(Vec::new(), Change::of_claim(InPlace, format!("A new {kind}.")))],
+            (_, true) => vec![(Vec::new(), Change::of_claim(Disruptive, format!("This {kind} is deleted.")))],
+            _ => Vec::from_iter(diff::between(&old, &new, WHOLE_FROM).into_iter().map(|difference| {
+                let (mut change, (consequence, why)) = (difference.to_change(None), object.effect_of(&difference));
+                change.judge(consequence, why);
+                if kind == "Secret" || difference.path.last() == Some(&"env") {
+                    change.hide_values();
+                }
+                (difference.path, change)
+            })),
+        };
+        for (path, change) in found {
+            is_touched = true;
+            let mut is_accounted_for = false;
+            for (cause, _) in of_claim.iter_mut().zip(edits).filter(|(_, edit)| is_cause(&edit.path, kind, &path)) {
+                is_accounted_for = change.consequence < Refused;
+                if change.consequence > cause.consequence {
+                    cause.judge(change.consequence, change.why.clone().unwrap_or_default());
+                }
+            }
+            if !is_accounted_for {
+                add(&mut rest, key, change);
+            }
+        }
+    }
+    (rest, is_touched)
+}
+
+/// Whether a change at `field` of the claim's spec is what shows at `path` of an object of this kind.
+fn is_cause(field: &[&str], kind: &str, path: &[&str]) -> bool {
+    match (field, path.strip_prefix(&["spec", "forProvider"]).unwrap_or_default()) {
+        (["signOn", ..], within) => kind == "ClusterLogin" || within.starts_with(&["varmap", "sign_on"]),
+        (["version"], ["varmap", "wanted_version"]) | (["proxy", ..], ["varmap", "proxy", ..]) => true,
+        (["machinePools", name, edited @ ..], ["varmap", "machine_pools", pool, part @ ..]) => {
+            // A hosted pool is one for each zone.
+            let is_its = pool == name || pool.rsplit_once('-').is_some_and(|(start, _)| start == *name);
+            is_its
+                && match (edited, part) {
+                    (["count" | "autoscaling", ..], ["replicas" | "min" | "max"]) | ([], _) => true,
+                    _ => edited.first() == part.first(),
+                }
+        }
+        _ => false,
+    }
+}
+
+/// The same change of several objects is one.
+fn add(changes: &mut Vec<Change>, key: &str, change: Change) {
+    let is_same = |known: &Change| {
+        (&known.field, &known.old, &known.new, &known.why) == (&change.field, &change.old, &change.new, &change.why)
+    };
+    match changes.iter().position(is_same) {
+        Some(index) => changes[index].objects.push(key.to_owned()),
+        None => changes.push(Change { objects: vec![key.to_owned()], ..change }),
+    }
+}
+
+pub fn decoded(resource: Option<&Resource>) -> Value {
+    resource.and_then(|resource| wire::decode(resource.bytes()).ok()).unwrap_or_default()
+}

@@ -1,0 +1,64 @@
+//! `validate` and `plan` write all objects in one sweep. That must come to what pass after pass does.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use slipway::compose::Composer;
+use slipway::offline::{self, Located, Outlook, Secrets, Sources};
+use slipway::{manifest, wire};
+use testkit::repo;
+
+fn sources(files: &[&str]) -> Sources {
+    let mut sources = Sources::default();
+    for file in files {
+        let text = std::fs::read_to_string(repo::path(format!("examples/{file}.yaml"))).unwrap();
+        for document in manifest::parse(&text).unwrap() {
+            assert!(sources.add(Located { file: (*file).to_owned(), document }, None).is_ok());
+        }
+    }
+    sources
+}
+
+/// Without what only `render` adds, hides or makes up otherwise.
+fn comparable(mut object: Value) -> Value {
+    let made_up = serde_json::json!({
+        "metadata": {"annotations": {"crossplane.io/composition-resource-name": null}},
+        "data": null,
+        "stringData": null,
+    });
+    slipway::api::merge(&mut object, made_up);
+    object
+}
+
+#[test]
+fn one_sweep_gives_the_objects_of_a_whole_build_and_a_second_changes_none() {
+    let composer = Composer::default();
+    for files in [
+        &["settings", "aro", "rosa", "claims/rosa-production", "claims/rosa-classic", "claims/rosa-egress-zero"][..],
+        &["settings", "claims/aro-hardened", "claims/aro-existing-network"],
+        &["settings", "sign-on/keycloak", "sign-on/entra-id"],
+        &["claims/rosa-regulated/settings", "claims/rosa-regulated/claim"],
+        &["settings", "compositions/transit-gateway/composition", "compositions/transit-gateway/claim"],
+        &["settings", "compositions/hub-and-spoke/composition", "compositions/hub-and-spoke/claim"],
+    ] {
+        let sources = sources(files);
+        let outlook = Outlook::new(&composer, &sources, Secrets::MadeUp);
+        assert!(!sources.claims.is_empty());
+        for claim in &sources.claims {
+            let built = offline::render(&composer, &sources, claim).unwrap().objects;
+            let built = built.into_iter().filter(|it| it.stage.is_some()).map(|it| (it.key, comparable(it.object)));
+            let foreseen = outlook.of_new(claim, &[]).unwrap();
+            let swept =
+                foreseen.desired.iter().map(|(key, it)| (key.clone(), comparable(wire::decode(it.bytes()).unwrap())));
+            assert_eq!(BTreeMap::from_iter(swept), BTreeMap::from_iter(built), "{}", claim.source.file);
+
+            let again = outlook.of_edit(claim, &foreseen).unwrap();
+            assert!(
+                again.desired == foreseen.desired && again.warnings.is_empty(),
+                "{}: {:?}",
+                claim.source.file,
+                again.warnings
+            );
+        }
+    }
+}
