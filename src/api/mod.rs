@@ -5,6 +5,7 @@ pub mod aro;
 pub mod claim;
 pub mod common;
 pub mod contract;
+pub mod editor;
 mod fault;
 pub mod input;
 mod merge;

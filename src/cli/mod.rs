@@ -1,12 +1,15 @@
 //! The `slipway` command. Each subcommand reads its arguments and prints; other modules do the work.
 
 mod colour;
+mod completions;
 mod connection;
 mod files;
+mod new;
 mod output;
 mod plan;
 mod release;
 mod render;
+mod schema;
 mod validate;
 
 use std::process::ExitCode;
@@ -29,18 +32,24 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    New(new::Arguments),
     Validate(validate::Arguments),
     Plan(plan::Arguments),
     Render(render::Arguments),
     Release(release::Arguments),
+    Schema(schema::Arguments),
+    Completions(completions::Arguments),
 }
 
 pub fn run() -> ExitCode {
     let outcome: Outcome = match Arguments::parse().command {
+        Command::New(arguments) => Some(new::run(&arguments)).into(),
         Command::Validate(arguments) => validate::run(&arguments),
         Command::Plan(arguments) => plan::run(&arguments),
         Command::Render(arguments) => render::run(&arguments).into(),
         Command::Release(arguments) => release::run(&arguments).into(),
+        Command::Schema(arguments) => Some(schema::run(&arguments)).into(),
+        Command::Completions(arguments) => Some(completions::run(&arguments)).into(),
     };
     outcome.finish()
 }

@@ -4,6 +4,7 @@ mod foresight;
 mod git;
 mod plan;
 pub mod render;
+mod starting;
 mod validate;
 
 use std::io::Write;
