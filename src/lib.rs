@@ -13,6 +13,7 @@ pub mod manifest;
 pub mod offline;
 pub mod provider;
 pub mod release;
+pub mod status;
 pub mod telemetry;
 pub mod vault;
 pub mod wire;

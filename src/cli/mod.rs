@@ -4,12 +4,14 @@ mod colour;
 mod completions;
 mod connection;
 mod files;
+mod kubeconfig;
 mod new;
 mod output;
 mod plan;
 mod release;
 mod render;
 mod schema;
+mod status;
 mod validate;
 
 use std::process::ExitCode;
@@ -36,6 +38,8 @@ enum Command {
     Validate(validate::Arguments),
     Plan(plan::Arguments),
     Render(render::Arguments),
+    Status(status::Arguments),
+    Kubeconfig(kubeconfig::Arguments),
     Release(release::Arguments),
     Schema(schema::Arguments),
     Completions(completions::Arguments),
@@ -47,6 +51,8 @@ pub fn run() -> ExitCode {
         Command::Validate(arguments) => validate::run(&arguments),
         Command::Plan(arguments) => plan::run(&arguments),
         Command::Render(arguments) => render::run(&arguments).into(),
+        Command::Status(arguments) => status::run(&arguments),
+        Command::Kubeconfig(arguments) => kubeconfig::run(&arguments).into(),
         Command::Release(arguments) => release::run(&arguments).into(),
         Command::Schema(arguments) => Some(schema::run(&arguments)).into(),
         Command::Completions(arguments) => Some(completions::run(&arguments)).into(),

@@ -8,6 +8,7 @@ pub mod policies;
 mod release;
 mod restore;
 mod retirement;
+mod status;
 mod teardown;
 pub mod tenant;
 
@@ -57,6 +58,7 @@ async fn every_scenario_ends_well_under_the_guards() -> Result<()> {
         restore::objects_first(hub, empty_hub),
         restore::claims_first_but_paused(hub, empty_hub),
         restore::in_a_wrong_order_stops_and_says_what_is_missing(hub, empty_hub),
+        status::follows_two_clusters_from_the_claim_to_the_end(hub),
         migration::harms_nothing_and_the_documented_steps_work(hub, &old_claims),
     ];
     let wanted = std::env::var("SLIPWAY_SCENARIO").unwrap_or_default();

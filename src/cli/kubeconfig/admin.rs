@@ -1,0 +1,80 @@
+//! The admin's kubeconfig. It holds a certificate or a token, and never the password.
+
+use secrecy::ExposeSecret;
+use serde_json::{Value, json};
+
+use super::Arguments;
+use super::vault::certificates;
+use crate::api::claim::API_VERSION;
+use crate::cli::connection::{Failure, ambiguous};
+use crate::cluster::{self, Connector, Credentials, Network};
+use crate::layout::KINDS;
+use crate::lookup::Fields;
+use crate::manifest;
+
+pub async fn kubeconfig(arguments: &Arguments) -> Result<String, Failure> {
+    let extra_cas = arguments.certificate_authority.as_deref().map(certificates).transpose()?;
+    let (mount, path) = match &arguments.vault_path {
+        Some(path) => (arguments.vault_mount.clone(), path.clone()),
+        None => entry_of_claim(arguments).await?,
+    };
+    let entry = arguments.vault.read(&mount, &path).await?;
+    let credentials = Credentials::from_entry(|key| entry.get(key).map(ExposeSecret::expose_secret)).map_err(failed)?;
+    let network = Network { proxy: arguments.proxy_url.clone(), extra_cas, ..Network::default() };
+    let session = Connector::default().connect(&network, &credentials).await.map_err(failed)?;
+    let config = manifest::parse_one(session.kubeconfig().expose_secret()).unwrap_or_default();
+    Ok(manifest::to_yaml(&renamed(&config, &path)))
+}
+
+async fn entry_of_claim(arguments: &Arguments) -> Result<(String, String), Failure> {
+    let (hub, namespace) = arguments.connection.lookup(arguments.namespace.as_deref()).await?;
+    let (name, mut claims) = (&arguments.target.name, Vec::new());
+    let apis = KINDS.into_iter().map(|kind| kind.profile().api);
+    for api in apis.filter(|api| arguments.target.api.is_none_or(|named| named.kind == api.kind)) {
+        claims.extend(hub.get((API_VERSION, api.kind), Some(&namespace), name).await?);
+    }
+    let entry = match claims.as_slice() {
+        [claim] => &claim["status"]["connection"]["vault"],
+        [] => {
+            let remedy = "check -n and --context. For a cluster that has no claim, pass --vault-path";
+            return Err(Failure::new(format!("there is no cluster {name} in the namespace {namespace}"), remedy));
+        }
+        _ => return Err(ambiguous(&namespace, name)),
+    };
+    if entry["path"].text().is_empty() {
+        let message = format!("the credentials of {name} have not reached Vault yet");
+        return Err(Failure::new(message, format!("see `slipway status -n {namespace} {name}`")));
+    }
+    Ok((entry["mount"].text().into(), entry["path"].text().into()))
+}
+
+/// Named after the entry, so that the kubeconfigs of several clusters can be merged.
+fn renamed(config: &Value, name: &str) -> Value {
+    let user = format!("admin@{name}");
+    json!({
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": name, "cluster": config["clusters"][0]["cluster"]}],
+        "users": [{"name": user, "user": config["users"][0]["user"]}],
+        "contexts": [{"name": user, "context": {"cluster": name, "user": user}}],
+        "current-context": user,
+    })
+}
+
+/// The errors' own remedies are for the provider, on the hub.
+fn failed(error: cluster::Error) -> Failure {
+    use cluster::Error::*;
+    let route = "a private cluster needs its DNS zone and a route from here, or --proxy-url";
+    match &error {
+        Dns { host } => Failure::new(format!("cannot resolve {host}"), route),
+        Route { host, cause } => Failure::new(format!("cannot reach {host}: {cause}"), route),
+        Proxy { .. } => Failure::new(error, "check --proxy-url"),
+        Tls { host, cause } => Failure::new(
+            format!("cannot verify {host}: {}", cause.split(';').next().unwrap_or(cause)),
+            "if the cluster has a private CA, pass it as --certificate-authority",
+        ),
+        Settings(cause) => Failure::new(cause, "check --certificate-authority and --proxy-url"),
+        Credentials(_) => Failure::new(error, "check that this is a cluster's own entry"),
+        _ => Failure::new(error, "if the admin user was removed or its password changed, use a ClusterAccess"),
+    }
+}

@@ -1,0 +1,68 @@
+//! The fleet, one row a cluster.
+
+use std::collections::HashMap;
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::{age, colour_of};
+use crate::cli::colour::{Colour, Palette};
+use crate::status::{Cluster, Who};
+
+const HEADINGS: [&str; 9] = ["NAMESPACE", "NAME", "REGION", "VERSION", "AGE", "STATE", "STAGE", "WHO", "CAUSE"];
+const AGE: usize = 4;
+const STATE: usize = 5;
+
+type Row = [String; HEADINGS.len()];
+
+/// Keeps what it has printed, so that a watch adds only rows that say something new, in columns that never narrow.
+pub struct Table {
+    first_column: usize,
+    palette: Palette,
+    widths: [usize; HEADINGS.len()],
+    /// Without their ages, by namespace and name.
+    printed: HashMap<(String, String), Row>,
+}
+
+impl Table {
+    pub fn new(shows_namespaces: bool, palette: Palette) -> Self {
+        let first_column = usize::from(!shows_namespaces);
+        Self { first_column, palette, widths: HEADINGS.map(str::len), printed: HashMap::new() }
+    }
+
+    pub fn rows(&mut self, clusters: &[Cluster], now: Timestamp) -> String {
+        let needs_headings = self.printed.is_empty() && !clusters.is_empty();
+        let mut rows = Vec::from_iter(needs_headings.then(|| (HEADINGS.map(str::to_owned), None)));
+        for cluster in clusters {
+            let mut row = row_of(cluster);
+            if self.printed.insert((cluster.namespace.clone(), cluster.target()), row.clone()).as_ref() != Some(&row) {
+                row[AGE] = age(cluster, now).unwrap_or_else(|| "-".into());
+                rows.push((row, colour_of(cluster.state)));
+            }
+        }
+        for (column, cell) in rows.iter().flat_map(|(row, _)| row.iter().enumerate()) {
+            self.widths[column] = self.widths[column].max(cell.chars().count());
+        }
+        rows.iter().map(|(row, colour)| self.line(row, *colour)).collect()
+    }
+
+    fn line(&self, row: &Row, colour: Option<Colour>) -> String {
+        let cells = row.iter().zip(self.widths).enumerate().skip(self.first_column).map(|(column, (cell, width))| {
+            self.palette.paint(&format!("{cell:width$}"), colour.filter(|_| column == STATE))
+        });
+        format!("{}\n", cells.collect::<Vec<_>>().join("  ").trim_end())
+    }
+}
+
+/// No cell is empty or holds a space, so that `awk` finds the columns.
+fn row_of(cluster: &Cluster) -> Row {
+    let who = match cluster.who {
+        Who::Nobody => None,
+        Who::Owner => Some("owner"),
+        Who::Platform => Some("platform"),
+    };
+    let cause = cluster.first_cause().or(cluster.warnings.first()).map(|cause| cause.reason.as_str());
+    let (target, state) = (cluster.target(), format!("{:?}", cluster.state));
+    let (region, version, stage) = (cluster.region.as_deref(), cluster.version.as_deref(), cluster.stage.as_deref());
+    [Some(cluster.namespace.as_str()), Some(&target), region, version, None, Some(&state), stage, who, cause]
+        .map(|cell| cell.filter(|cell| !cell.is_empty()).unwrap_or("-").replace(' ', "_"))
+}

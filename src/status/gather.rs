@@ -1,0 +1,147 @@
+//! Finds the clusters, and reads as much of each as the caller may.
+
+use k8s_openapi::jiff::Timestamp;
+use serde_json::Value;
+
+use super::objects::{CLAIM_NAME, CLAIM_NAMESPACE, Objects, record_in};
+use super::{Cluster, Sighting, judge};
+use crate::api::claim::{API_VERSION, ClaimApi};
+use crate::api::names::is_label_value;
+use crate::blueprint::CLUSTER_LABEL;
+use crate::layout::{KINDS, KindProfile};
+use crate::lookup::{Error, Fields, Lookup, together};
+
+/// The clusters that could be listed.
+pub struct Fleet {
+    pub clusters: Vec<Cluster>,
+    /// The lists that could not be read, for which clusters may be missing.
+    pub gaps: Vec<Error>,
+}
+
+/// Every cluster of one namespace, or of all, by namespace, kind and name. Fails only if no claims can be listed.
+///
+/// It costs a few requests whatever the size of the fleet, and a few more for each cluster that is being deleted.
+pub async fn fleet(hub: &Lookup, namespace: Option<&str>, now: Timestamp) -> Result<Fleet, Error> {
+    let of_namespace = namespace.map_or(CLAIM_NAMESPACE.to_owned(), |name| format!("{CLAIM_NAMESPACE}={name}"));
+    // Read first: a record that has no claim after this is not a new claim's.
+    let records = if_allowed(hub.list(("v1", "ConfigMap"), None, &format!("{CLUSTER_LABEL},{of_namespace}")).await);
+    let (mut sightings, mut gaps, mut has_listed) = (Vec::new(), Vec::new(), false);
+    for profile in profiles(None).filter(|profile| hub.serves((API_VERSION, profile.api.kind))) {
+        let claims = match hub.list((API_VERSION, profile.api.kind), namespace, "").await {
+            Ok(claims) => claims,
+            Err(error) => {
+                gaps.push(error);
+                continue;
+            }
+        };
+        has_listed = true;
+        let composites = if_allowed(hub.list((API_VERSION, profile.api.composite_kind), None, &of_namespace).await);
+        for claim in claims {
+            let composite = composites.as_ref().map(|all| all.iter().find(|it| are_bound(&claim, it)).cloned());
+            sightings.push(Sighting::of_claim(profile, claim, composite.map_err(Error::clone)));
+        }
+        for identity in records.iter().flatten().filter_map(record_in).map(|record| record.identity) {
+            let is_known = |seen: &Sighting| {
+                (seen.profile.api.slug, &seen.namespace, &seen.name)
+                    == (&identity.kind, &identity.namespace, &identity.claim)
+            };
+            if identity.kind == profile.api.slug && !sightings.iter().any(is_known) {
+                sightings.push(Sighting::unclaimed(profile, &identity.namespace, &identity.claim));
+            }
+        }
+    }
+    if let Some(error) = gaps.first().filter(|_| !has_listed) {
+        return Err(error.clone());
+    }
+    gaps.extend(records.err());
+    let completed = sightings.into_iter().map(|sighting| async move {
+        let are_conditions_stale = sighting.claim.is_null() || sighting.is_terminating();
+        if are_conditions_stale { sighting.with_objects(hub).await } else { Some(sighting) }
+    });
+    let sightings = together(completed).await;
+    let mut clusters: Vec<Cluster> = sightings.iter().flatten().map(|seen| judge::cluster(seen, now)).collect();
+    clusters.sort_by(|a, b| (&a.namespace, a.kind, &a.name).cmp(&(&b.namespace, b.kind, &b.name)));
+    Ok(Fleet { clusters, gaps })
+}
+
+/// The clusters of this name, with their objects. Without `api` there can be one of each kind.
+pub async fn named(
+    hub: &Lookup,
+    api: Option<&ClaimApi>,
+    namespace: &str,
+    name: &str,
+    now: Timestamp,
+) -> Result<Vec<Cluster>, Error> {
+    let mut sightings = Vec::new();
+    for profile in profiles(api) {
+        let Some(claim) = hub.get((API_VERSION, profile.api.kind), Some(namespace), name).await? else { continue };
+        let kind = (API_VERSION, profile.api.composite_kind);
+        let composite = if_allowed(hub.get(kind, None, claim["spec"]["resourceRef"]["name"].text()).await);
+        let composite = composite.map(|found| found.filter(|composite| are_bound(&claim, composite)));
+        sightings.push(Sighting::of_claim(profile, claim, composite));
+    }
+    if sightings.is_empty() {
+        sightings.extend(profiles(api).map(|profile| Sighting::unclaimed(profile, namespace, name)));
+    }
+    let mut clusters = Vec::new();
+    for sighting in sightings {
+        match sighting.with_objects(hub).await {
+            // Nothing shows that there is such a cluster.
+            Some(Sighting { claim: Value::Null, unread: Some(error), .. }) => return Err(error),
+            seen => clusters.extend(seen.map(|seen| judge::cluster(&seen, now))),
+        }
+    }
+    Ok(clusters)
+}
+
+impl Sighting {
+    fn of_claim(profile: &'static KindProfile, claim: Value, composite: Result<Option<Value>, Error>) -> Self {
+        let (namespace, name) = (claim.namespace().unwrap_or_default().to_owned(), claim.name().to_owned());
+        let unread = composite.as_ref().err().cloned();
+        let composite = composite.ok().flatten().unwrap_or_default();
+        Self { profile, namespace, name, claim, composite, objects: None, unread }
+    }
+
+    fn unclaimed(profile: &'static KindProfile, namespace: &str, name: &str) -> Self {
+        let (namespace, name) = (namespace.to_owned(), name.to_owned());
+        Self { profile, namespace, name, claim: Value::Null, composite: Value::Null, objects: None, unread: None }
+    }
+
+    pub(super) fn is_terminating(&self) -> bool {
+        self.claim.is_terminating() || self.composite.is_terminating()
+    }
+
+    /// `None` if there is neither a claim nor anything that one has left.
+    async fn with_objects(mut self, hub: &Lookup) -> Option<Self> {
+        let objects = if !self.composite.is_null() {
+            Objects::of_composite(hub, self.profile, &self.composite).await.map(Some)
+        } else if self.claim.is_null() && is_label_value(&self.namespace) && is_label_value(&self.name) {
+            let labels = format!("{CLUSTER_LABEL},{CLAIM_NAMESPACE}={},{CLAIM_NAME}={}", self.namespace, self.name);
+            Objects::left_behind(hub, self.profile, &labels).await
+        } else {
+            Ok(None)
+        };
+        match if_allowed(objects) {
+            Ok(objects) => self.objects = objects,
+            Err(error) => self.unread = Some(error),
+        }
+        (!self.claim.is_null() || self.objects.is_some() || self.unread.is_some()).then_some(self)
+    }
+}
+
+fn profiles(only: Option<&ClaimApi>) -> impl Iterator<Item = &'static KindProfile> {
+    KINDS.into_iter().map(|kind| kind.profile()).filter(move |it| only.is_none_or(|api| api.kind == it.api.kind))
+}
+
+/// A tenant writes the claim's reference, so the composite must agree.
+fn are_bound(claim: &Value, composite: &Value) -> bool {
+    let bound = &composite["spec"]["claimRef"];
+    claim["spec"]["resourceRef"]["name"] == composite.name()
+        && bound["name"] == claim.name()
+        && bound["namespace"].as_str() == claim.namespace()
+}
+
+/// What only an operator may read is nothing, and no error, to a tenant.
+fn if_allowed<T: Default>(answer: Result<T, Error>) -> Result<T, Error> {
+    answer.or_else(|error| if error.is_forbidden() { Ok(T::default()) } else { Err(error) })
+}

@@ -1,0 +1,204 @@
+//! Where each cluster stands, why, and who must act.
+//!
+//! A claim's conditions say all that the function knows, and a tenant can read them. But no function runs during a
+//! teardown, or when it is down, and the conditions then go stale. So `gather` also reads the composite and the
+//! composed objects, as far as the caller may, and `judge` and `teardown` decide from whatever was seen.
+
+mod gather;
+mod judge;
+mod objects;
+mod teardown;
+
+use std::collections::HashSet;
+
+use k8s_openapi::jiff::Timestamp;
+use serde::Serialize;
+use serde_json::Value;
+
+pub use self::gather::{Fleet, fleet, named};
+use crate::api::{Actor, Fault};
+use crate::layout::KindProfile;
+use crate::lookup::{Error, Fields, printable};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Cluster {
+    pub kind: &'static str,
+    pub namespace: String,
+    pub name: String,
+    pub region: Option<String>,
+    pub version: Option<String>,
+    pub created: Option<Timestamp>,
+    pub state: State,
+    /// The stage that is being built or torn down.
+    pub stage: Option<String>,
+    /// Who must act on the first cause.
+    pub who: Who,
+    /// Those of the cluster as a whole.
+    pub causes: Vec<Cause>,
+    /// What the function accepted, but warns of, and what could not be read.
+    pub warnings: Vec<Cause>,
+    /// In the order of building, or of teardown.
+    pub stages: Vec<Stage>,
+    /// The claim's `status.connection`.
+    pub connection: Value,
+    /// The composite's name, if the caller may read it.
+    pub composite: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum State {
+    Ready,
+    /// Usable, but a change or a repair does not reach it.
+    Degraded,
+    Building,
+    Stuck,
+    Refused,
+    Paused,
+    Deleting,
+    /// It has no claim, and nothing is deleting it.
+    Released,
+    /// The function has not spoken, or no longer does.
+    Unknown,
+    /// Of a stage or an object: another must go first.
+    Waiting,
+    /// Of a stage: it has no objects.
+    Skipped,
+    Gone,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Who {
+    Nobody,
+    Owner,
+    Platform,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Cause {
+    /// One stable word.
+    pub reason: String,
+    pub message: String,
+    pub who: Who,
+    pub remedy: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Stage {
+    pub name: String,
+    pub state: State,
+    pub causes: Vec<Cause>,
+    /// Empty unless the caller may read them.
+    pub objects: Vec<Object>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Object {
+    pub kind: String,
+    pub name: String,
+    pub state: State,
+    pub cause: Option<Cause>,
+}
+
+/// All that could be read of one cluster.
+struct Sighting {
+    profile: &'static KindProfile,
+    namespace: String,
+    name: String,
+    /// Null once it is gone.
+    claim: Value,
+    /// Null if it is gone, or the caller may not read it.
+    composite: Value,
+    /// `None` if they were not, or could not be, read.
+    objects: Option<objects::Objects>,
+    /// Why the composite or the objects could not be read, other than for lack of a right.
+    unread: Option<Error>,
+}
+
+impl Cluster {
+    /// `rosa/checkout`
+    pub fn target(&self) -> String {
+        format!("{}/{}", self.kind.to_lowercase(), self.name)
+    }
+
+    /// The first thing that a person must put right.
+    pub fn first_cause(&self) -> Option<&Cause> {
+        let of_stages = self.stages.iter().flat_map(|stage| &stage.causes);
+        self.causes.iter().chain(of_stages).find(|cause| cause.who != Who::Nobody)
+    }
+
+    /// What is left to say once nothing of it is on the hub.
+    pub fn gone(self) -> Self {
+        let (causes, warnings, stages, connection, composite) = Default::default();
+        Self {
+            state: State::Gone,
+            stage: None,
+            who: Who::Nobody,
+            causes,
+            warnings,
+            stages,
+            connection,
+            composite,
+            ..self
+        }
+    }
+}
+
+impl Cause {
+    fn new(reason: &str, message: &str, who: Who, remedy: &str) -> Self {
+        Self { who, remedy: Some(printable(remedy)), ..Self::note(reason, message) }
+    }
+
+    fn note(reason: &str, message: &str) -> Self {
+        Self { reason: printable(reason), message: printable(message), who: Who::Nobody, remedy: None }
+    }
+
+    /// The inverse of [`Fault`]'s `Display`, for each line of a condition's message.
+    fn all_in(condition: &Value) -> Vec<Self> {
+        let reason = condition["reason"].text();
+        let parse = |line: &str| {
+            // The last mark counts: an earlier one would be within a value that the message quotes.
+            let splits =
+                [Actor::Tenant, Actor::Platform].map(|actor| Some((line.rsplit_once(&format!(". {actor}: "))?, actor)));
+            match splits.into_iter().flatten().max_by_key(|((message, _), _)| message.len()) {
+                Some(((message, remedy), actor)) => {
+                    Self::new(reason, &format!("{message}."), actor.into(), remedy.strip_suffix('.').unwrap_or(remedy))
+                }
+                None => Self::note(reason, line),
+            }
+        };
+        // A Secret that two entries wait for is reported by both.
+        let mut told = HashSet::new();
+        let lines = condition["message"].text().lines();
+        lines.filter(|line| !line.trim().is_empty() && told.insert(*line)).map(parse).collect()
+    }
+}
+
+impl From<Fault> for Cause {
+    fn from(fault: Fault) -> Self {
+        Self::new(fault.code, &format!("{}.", fault.message), fault.actor().into(), &fault.remedy)
+    }
+}
+
+impl From<Actor> for Who {
+    fn from(actor: Actor) -> Self {
+        match actor {
+            Actor::Tenant => Self::Owner,
+            Actor::Platform => Self::Platform,
+        }
+    }
+}
+
+impl Who {
+    pub fn actor(self) -> Option<Actor> {
+        match self {
+            Self::Nobody => None,
+            Self::Owner => Some(Actor::Tenant),
+            Self::Platform => Some(Actor::Platform),
+        }
+    }
+}
+
+fn time_of(value: &Value) -> Option<Timestamp> {
+    value.text().parse().ok()
+}

@@ -1,0 +1,172 @@
+//! A cluster's composed objects, which only an operator may read.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::{Cause, Object, State, Who};
+use crate::blueprint::{CLUSTER_LABEL, STAGE_LABEL};
+use crate::compose::{IN_USE_LABEL, failure_of};
+use crate::layout::{Identity, KindProfile, Record};
+use crate::lookup::{Error, Fields, Lookup, SECRET, together};
+
+pub const CLAIM_NAMESPACE: &str = "crossplane.io/claim-namespace";
+pub const CLAIM_NAME: &str = "crossplane.io/claim-name";
+const OWN_PROVIDER: &str = "slipway.crossplane.io/";
+
+pub struct Objects {
+    profile: &'static KindProfile,
+    /// Without the Usages, and without the values of Secrets.
+    pub all: Vec<Value>,
+    /// The Secrets whose values a provider's error could quote. `None` if the caller may not read them.
+    secrets: Option<Vec<Value>>,
+}
+
+/// Anyone can label a ConfigMap, so a record must at least be that of the cluster whose label it has.
+pub fn record_in(map: &Value) -> Option<Record> {
+    let record = Record::parse(map["data"][Record::DATA_KEY].as_str()?).ok()?;
+    let Identity { installation, namespace, kind, claim, name } = &record.identity;
+    let is_sound = record.identity == Identity::new(installation, namespace, kind, claim)
+        && map.label(CLUSTER_LABEL) == Some(name)
+        && map.label(CLAIM_NAMESPACE) == Some(namespace)
+        && map.label(CLAIM_NAME) == Some(claim);
+    is_sound.then_some(record)
+}
+
+impl Objects {
+    /// Fails as forbidden unless all but the Secrets can be read: a stage that is half seen would look half gone.
+    pub async fn of_composite(hub: &Lookup, profile: &'static KindProfile, composite: &Value) -> Result<Self, Error> {
+        let references = composite["spec"]["resourceRefs"].items().iter();
+        let reads = references.filter(|at| !matches!(at["kind"].text(), "Usage" | "ClusterUsage")).map(|at| async {
+            let (kind, namespace) = ((at["apiVersion"].text(), at["kind"].text()), at["namespace"].as_str());
+            if kind != SECRET {
+                return hub.get(kind, namespace, at["name"].text()).await;
+            }
+            let secret = hub.metadata(kind, namespace, at["name"].text()).await;
+            secret.or_else(|error| if error.is_forbidden() { Ok(None) } else { Err(error) })
+        });
+        let all = together(reads).await.into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?;
+        Self::new(hub, profile, all).await
+    }
+
+    /// What carries a claim's labels although the claim is gone. `None` if nothing does.
+    pub async fn left_behind(hub: &Lookup, profile: &'static KindProfile, labels: &str) -> Result<Option<Self>, Error> {
+        let mut found = hub.list(("v1", "ConfigMap"), None, labels).await?;
+        let mut kinds = BTreeSet::new();
+        let managed = hub.resources().iter().filter(|it| it.is_managed && kinds.insert((&it.group, &it.kind)));
+        for listed in together(managed.map(|it| hub.list((&it.api_version, &it.kind), None, labels))).await {
+            found.extend(listed?);
+        }
+        // An Aro and a Rosa of one name have the same claim labels.
+        let is_of_this_kind = |object: &&Value| {
+            record_in(object).is_some_and(|record| record.identity.kind == profile.api.slug)
+                || has_owner(object, profile)
+        };
+        // A tenant can make objects in a namespace, so those alone show no cluster.
+        let is_real = |cluster: &&str| {
+            found.iter().any(|it| it.namespace().is_none() && it.label(CLUSTER_LABEL) == Some(*cluster))
+        };
+        let mut clusters = found.iter().filter(is_of_this_kind).filter_map(|object| object.label(CLUSTER_LABEL));
+        let Some(cluster) = clusters.find(is_real) else { return Ok(None) };
+        let all = found.iter().filter(|object| object.label(CLUSTER_LABEL) == Some(cluster)).cloned().collect();
+        Self::new(hub, profile, all).await.map(Some)
+    }
+
+    async fn new(hub: &Lookup, profile: &'static KindProfile, all: Vec<Value>) -> Result<Self, Error> {
+        let secrets = if all.iter().any(reports_failure) { secrets_of(hub, &all).await? } else { Some(Vec::new()) };
+        Ok(Self { profile, all, secrets })
+    }
+
+    /// Whether any of them still goes with a composite.
+    pub fn are_owned(&self) -> bool {
+        self.all.iter().any(|object| has_owner(object, self.profile))
+    }
+
+    /// The stages that have objects.
+    pub fn stages(&self) -> BTreeSet<&str> {
+        self.all.iter().filter_map(|object| object.label(STAGE_LABEL)).collect()
+    }
+
+    pub fn of_stage(&self, stage: &str, is_teardown: bool) -> Vec<Object> {
+        let members = self.all.iter().filter(|object| object.label(STAGE_LABEL) == Some(stage));
+        let mut objects: Vec<Object> = members.map(|object| self.describe(object, is_teardown)).collect();
+        objects.sort_by(|a, b| (&a.kind, &a.name).cmp(&(&b.kind, &b.name)));
+        objects
+    }
+
+    fn describe(&self, object: &Value, is_teardown: bool) -> Object {
+        let is_ready = object.holds("Ready") || object["apiVersion"] == "v1";
+        let is_held = is_teardown && !object.is_terminating();
+        let (state, cause) = match self.failure(object, is_teardown) {
+            // Its turn has not come, so its trouble holds nothing up yet.
+            _ if is_held && object.label(IN_USE_LABEL).is_some() => (State::Waiting, None),
+            _ if object.is_paused() => (State::Paused, Some(paused(object))),
+            Some(cause) if is_ready && !is_teardown => (State::Degraded, Some(cause)),
+            Some(cause) => (State::Stuck, Some(cause)),
+            None if object.is_terminating() => (State::Deleting, progress(object)),
+            None if is_held => (State::Waiting, None),
+            None if is_ready => (State::Ready, None),
+            None => (State::Building, progress(object)),
+        };
+        Object { kind: object["kind"].text().to_owned(), name: object.name().to_owned(), state, cause }
+    }
+
+    fn failure(&self, object: &Value, is_teardown: bool) -> Option<Cause> {
+        if !reports_failure(object) {
+            return None;
+        }
+        let mut cause = Cause::from(failure_of(self.profile, object, self.secrets.as_deref().unwrap_or_default())?);
+        let describe = format!("see `kubectl describe {} {}`", object["kind"].text().to_lowercase(), object.name());
+        if self.secrets.is_none() && !is_slipways(object) {
+            cause.message = "Its provider reports an error, which is withheld: taking passwords out of it needs the \
+                             right to read the cluster's Secrets."
+                .to_owned();
+        }
+        // Nothing that the owner changes reaches a cluster whose claim is being deleted.
+        if is_teardown && cause.who == Who::Owner {
+            (cause.who, cause.remedy) = (Who::Platform, Some(describe));
+        }
+        Some(cause)
+    }
+}
+
+fn has_owner(object: &Value, profile: &KindProfile) -> bool {
+    object["metadata"]["ownerReferences"].items().iter().any(|owner| owner["kind"] == profile.api.composite_kind)
+}
+
+fn is_slipways(object: &Value) -> bool {
+    object["apiVersion"].text().starts_with(OWN_PROVIDER)
+}
+
+fn reports_failure(object: &Value) -> bool {
+    ["Synced", "LastAsyncOperation"].iter().any(|kind| object.condition(kind)["status"] == "False")
+}
+
+fn paused(object: &Value) -> Cause {
+    let message = format!("{} {} is paused.", object["kind"].text(), object.name());
+    Cause::new("Paused", &message, Who::Platform, "remove its annotation crossplane.io/paused")
+}
+
+/// Only Slipway's own provider is known to put no secret in what it says of its progress.
+fn progress(object: &Value) -> Option<Cause> {
+    let ready = object.condition("Ready");
+    let message = ready["message"].text().trim_end_matches('.');
+    let is_worth_telling = is_slipways(object) && !message.is_empty();
+    is_worth_telling.then(|| Cause::note(ready["reason"].text(), &format!("{}: {message}.", object["kind"].text())))
+}
+
+/// The composed Secrets, and those that the objects read their variables from or write their outputs to.
+async fn secrets_of(hub: &Lookup, objects: &[Value]) -> Result<Option<Vec<Value>>, Error> {
+    let references = objects.iter().flat_map(|object| {
+        let variables = object["spec"]["forProvider"]["env"].items().iter().map(|variable| &variable["secretKeyRef"]);
+        let itself = (object["kind"] == "Secret").then(|| &object["metadata"]);
+        variables.chain([&object["spec"]["writeConnectionSecretToRef"]]).chain(itself)
+    });
+    let names: BTreeSet<_> = references.filter_map(|at| at["namespace"].as_str().zip(at["name"].as_str())).collect();
+    let read = together(names.into_iter().map(|(namespace, name)| hub.get(SECRET, Some(namespace), name))).await;
+    match read.into_iter().filter_map(Result::transpose).collect() {
+        Ok(secrets) => Ok(Some(secrets)),
+        Err::<_, Error>(error) if error.is_forbidden() => Ok(None),
+        Err(error) => Err(error),
+    }
+}

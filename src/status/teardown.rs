@@ -1,0 +1,83 @@
+//! Where a teardown stands. The claim's conditions are from before it began, so only the objects can tell.
+
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+
+use super::judge::{paused, stage_names, unsynced};
+use super::objects::Objects;
+use super::{Cause, Cluster, Sighting, Stage, State, Who, time_of};
+use crate::lookup::Fields;
+
+/// An install that has to end first, and then the uninstall, each within the Workspace runtime's timeout.
+const OVERDUE: SignedDuration = SignedDuration::from_hours(3);
+/// The stage whose entry stays for as long as the cluster does, although it was made after it.
+const OUTLIVES_THE_CLUSTER: &str = "Vault";
+
+pub fn judge(seen: &Sighting, now: Timestamp, cluster: &mut Cluster) {
+    let mut names = stage_names(seen);
+    names.reverse();
+    names.sort_by_key(|name| name == OUTLIVES_THE_CLUSTER);
+    cluster.state = State::Deleting;
+    cluster.stages = names.into_iter().map(|name| stage(seen, name)).collect();
+    let having = |state| cluster.stages.iter().find(|stage| stage.state == state);
+    let current = having(State::Stuck).or(having(State::Deleting)).or(having(State::Waiting));
+    cluster.stage = current.map(|stage| stage.name.clone());
+
+    cluster.causes.extend(paused(seen).or_else(|| stopped(seen)));
+    if cluster.first_cause().is_none() {
+        cluster.causes.extend(overdue(seen, now));
+    }
+    if seen.claim.is_null() {
+        let message = "The claim is gone already, as after a deletion in the background. This is what is left.";
+        cluster.causes.push(Cause::note("Deleting", message));
+    } else if seen.objects.is_none() && seen.unread.is_none() && cluster.causes.is_empty() {
+        let message = "The stages go in this order, which takes about an hour. How far that has come shows only to \
+                       someone who may read the composed objects.";
+        cluster.causes.push(Cause::note("Deleting", message));
+    }
+}
+
+fn stage(seen: &Sighting, name: String) -> Stage {
+    let was_skipped = seen.claim.condition(&format!("{name}Ready"))["reason"] == "Skipped";
+    let objects = seen.objects.as_ref().map(|objects| objects.of_stage(&name, true)).unwrap_or_default();
+    let has = |state| objects.iter().any(|object| object.state == state);
+    let state = match () {
+        _ if has(State::Stuck) || has(State::Paused) => State::Stuck,
+        _ if has(State::Deleting) => State::Deleting,
+        _ if has(State::Waiting) => State::Waiting,
+        _ if was_skipped => State::Skipped,
+        _ if seen.objects.is_some() => State::Gone,
+        _ => State::Unknown,
+    };
+    let mut causes: Vec<Cause> = Vec::new();
+    for cause in objects.iter().filter_map(|object| object.cause.as_ref()) {
+        // Three zones fail for one reason; it is enough to say so once.
+        if causes.iter().all(|known| known.reason != cause.reason) {
+            causes.push(cause.clone());
+        }
+    }
+    if causes.is_empty() && objects.iter().any(|object| object.kind == "Workspace" && object.state == State::Deleting) {
+        let message = "Destroying the cluster, which takes up to an hour. An install that is under way ends first.";
+        causes.push(Cause::note("Deleting", message));
+    }
+    Stage { name, state, causes, objects }
+}
+
+/// The claim is terminating, and Crossplane cannot pass that on: as a rule, because the composite is protected.
+fn stopped(seen: &Sighting) -> Option<Cause> {
+    let remedy = "nothing is lost so far. To go on, remove the obstacle, such as deletionProtection on the composite. \
+                  To keep the cluster, run `slipway release` and create the claim again";
+    let cause = unsynced(&seen.claim).filter(|_| !seen.composite.is_terminating())?;
+    Some(Cause::new("DeletionStopped", &cause.message, Who::Platform, remedy))
+}
+
+fn overdue(seen: &Sighting, now: Timestamp) -> Option<Cause> {
+    let objects = seen.objects.iter().flat_map(|Objects { all, .. }| all);
+    let all = [&seen.claim, &seen.composite].into_iter().chain(objects);
+    let since = all.filter_map(|object| time_of(&object["metadata"]["deletionTimestamp"])).min()?;
+    let message = format!("The teardown began at {since}, and should have ended within {} hours.", OVERDUE.as_hours());
+    let remedy = match seen.objects {
+        Some(_) => "check that the provider of the first object that is left is running",
+        None => "run this command with an operator's rights, to see what is left and why",
+    };
+    (now.duration_since(since) > OVERDUE).then(|| Cause::new("Overdue", &message, Who::Platform, remedy))
+}
