@@ -5,6 +5,7 @@ pub mod blueprint;
 pub mod cli;
 pub mod cluster;
 pub mod compose;
+pub mod doctor;
 pub mod function;
 pub mod hub;
 pub mod layout;

@@ -3,6 +3,7 @@
 mod colour;
 mod completions;
 mod connection;
+mod doctor;
 mod files;
 mod kubeconfig;
 mod new;
@@ -39,6 +40,7 @@ enum Command {
     Plan(plan::Arguments),
     Render(render::Arguments),
     Status(status::Arguments),
+    Doctor(doctor::Arguments),
     Kubeconfig(kubeconfig::Arguments),
     Release(release::Arguments),
     Schema(schema::Arguments),
@@ -52,6 +54,7 @@ pub fn run() -> ExitCode {
         Command::Plan(arguments) => plan::run(&arguments),
         Command::Render(arguments) => render::run(&arguments).into(),
         Command::Status(arguments) => status::run(&arguments),
+        Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Kubeconfig(arguments) => kubeconfig::run(&arguments).into(),
         Command::Release(arguments) => release::run(&arguments).into(),
         Command::Schema(arguments) => Some(schema::run(&arguments)).into(),

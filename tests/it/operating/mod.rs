@@ -3,8 +3,10 @@
 //! No controller runs here, so that any state can be staged. `lifecycle::status` follows clusters that really move.
 
 pub mod command;
+mod doctor;
 mod hub;
 mod kubeconfig;
+mod plants;
 mod status;
 
 use anyhow::{Result, ensure};
@@ -25,6 +27,10 @@ async fn on_a_hub_that_was_installed_from_the_shipped_manifests() -> Result<()> 
         )*};
     }
     in_turn![
+        doctor::finds_nothing,
+        doctor::finds_each_planted_fault_and_no_other,
+        doctor::fails_on_what_it_may_not_check_and_on_warnings_only_if_strict,
+        doctor::has_changed_nothing,
         status::tells_each_state_and_who_must_act,
         status::shows_a_tenant_only_its_own,
         status::shows_an_operator_what_has_no_claim,

@@ -1,0 +1,148 @@
+//! What can be found.
+
+use std::fmt::Display;
+
+use serde::Serialize;
+
+use crate::lookup::printable;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Check {
+    Crossplane,
+    Packages,
+    Settings,
+    Rbac,
+    Workspaces,
+    Vault,
+    Fleet,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// Clusters can be built, but something is at risk.
+    Warning,
+    Error,
+}
+
+/// Never holds a secret.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Finding {
+    pub check: Check,
+    pub code: Code,
+    pub severity: Severity,
+    pub message: String,
+    pub fix: String,
+}
+
+macro_rules! codes {
+    ($($code:ident: $severity:ident,)*) => {
+        /// Stable, for programs.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+        pub enum Code { $($code),* }
+
+        impl Code {
+            pub const ALL: &[Self] = &[$(Self::$code),*];
+
+            pub fn severity(self) -> Severity {
+                match self { $(Self::$code => Severity::$severity),* }
+            }
+        }
+    };
+}
+
+codes! {
+    NotChecked: Error,
+
+    CrossplaneMissing: Error,
+    CrossplaneTooOld: Error,
+    CrossplaneVersionUnknown: Warning,
+    CrossplaneDown: Error,
+    UsageWebhookMissing: Error,
+
+    PackageMissing: Error,
+    PackageUnhealthy: Error,
+    PackageDuplicated: Error,
+    CompositionMissing: Error,
+    KindMissing: Error,
+    CrdOutdated: Warning,
+    GuardMissing: Error,
+
+    CompositionRefused: Error,
+    SettingsRefused: Error,
+    SettingsIncomplete: Error,
+    NamespaceMissing: Error,
+    ProviderConfigMissing: Error,
+    SecretMissing: Error,
+    ProfileUnused: Warning,
+
+    CrossplaneLacksRights: Error,
+    ProviderLacksRights: Error,
+    ProviderLacksAccessRights: Warning,
+    TenantRoleMissing: Warning,
+    TenantTooPowerful: Warning,
+
+    RuntimeDown: Error,
+    TimeoutTooShort: Error,
+    ConcurrencyTooLow: Warning,
+    RuntimeOverlaps: Warning,
+    BothWorkspaceKinds: Error,
+    ConfigurationInvalid: Error,
+    BackendMissing: Error,
+    BackendOnHub: Warning,
+    StateUnencrypted: Warning,
+    PluginCacheOn: Warning,
+
+    VaultConfigInvalid: Error,
+    VaultUnreachable: Error,
+    VaultSealed: Error,
+    VaultLoginRefused: Error,
+    VaultMountMissing: Error,
+    VaultPolicyTooNarrow: Error,
+    VaultPolicyOutdated: Warning,
+    VaultPolicyTooWide: Warning,
+    VaultTokenExpires: Warning,
+
+    FleetHubMissing: Error,
+    FleetHubNotReady: Error,
+    ClusterSetMissing: Warning,
+}
+
+impl Check {
+    pub const ALL: [Self; 7] =
+        [Self::Crossplane, Self::Packages, Self::Settings, Self::Rbac, Self::Workspaces, Self::Vault, Self::Fleet];
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Crossplane => "Crossplane",
+            Self::Packages => "Packages, CRDs and guards",
+            Self::Settings => "Settings and profiles",
+            Self::Rbac => "RBAC",
+            Self::Workspaces => "Workspace runtime and state",
+            Self::Vault => "Vault login and policy",
+            Self::Fleet => "ACM or MCE",
+        }
+    }
+}
+
+/// One check's findings.
+pub struct Report {
+    check: Check,
+    pub findings: Vec<Finding>,
+}
+
+impl Report {
+    pub fn new(check: Check) -> Self {
+        Self { check, findings: Vec::new() }
+    }
+
+    /// Profiles and clouds share much, so the same thing is often found again. It is kept once.
+    pub fn add(&mut self, code: Code, message: impl Display, fix: impl Display) {
+        let (message, fix) = (printable(&message.to_string()), printable(&fix.to_string()));
+        let finding = Finding { check: self.check, code, severity: code.severity(), message, fix };
+        if !self.findings.contains(&finding) {
+            self.findings.push(finding);
+        }
+    }
+}

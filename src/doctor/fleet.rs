@@ -1,0 +1,47 @@
+//! Advanced Cluster Management, or the multicluster engine alone.
+
+use std::collections::BTreeSet;
+
+use super::finding::{Code, Report};
+use super::survey::Survey;
+use crate::lookup::{Error, Fields, Kind};
+
+const ENGINE: Kind = ("multicluster.openshift.io/v1", "MultiClusterEngine");
+const ACM: Kind = ("operator.open-cluster-management.io/v1", "MultiClusterHub");
+const MANAGED_CLUSTER: Kind = ("cluster.open-cluster-management.io/v1", "ManagedCluster");
+const CLUSTER_SET: Kind = ("cluster.open-cluster-management.io/v1beta2", "ManagedClusterSet");
+
+pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error> {
+    let sets = survey.composing("FleetRegistration").map(|it| it.settings.fleet.cluster_set.as_str());
+    let (hub, sets) = (survey.hub, BTreeSet::from_iter(sets));
+    if sets.is_empty() && !survey.uses.is_empty() {
+        return Ok(());
+    }
+    if !hub.serves(ENGINE) && !hub.serves(ACM) {
+        let message = match hub.serves(MANAGED_CLUSTER) {
+            true => "the hub runs plain Open Cluster Management, which cannot import a cluster from a Secret",
+            false => "the hub has neither ACM nor MCE, so a cluster would be built and never join",
+        };
+        report.add(Code::FleetHubMissing, message, "install one of them; examples/hub/fleet subscribes to ACM");
+        return Ok(());
+    }
+    // ACM makes an engine of its own, and it is the engine that imports.
+    let (engines, acm) = (hub.list(ENGINE, None, "").await?, hub.list(ACM, None, "").await?);
+    if engines.is_empty() && acm.is_empty() {
+        let message = "the operator is installed, but there is no MultiClusterHub or MultiClusterEngine";
+        report.add(Code::FleetHubNotReady, message, "create one, as examples/hub/fleet/acm.yaml does");
+    }
+    let all = engines.iter().map(|it| (it, "Available")).chain(acm.iter().map(|it| (it, "Running")));
+    for (object, wanted) in all.filter(|(object, wanted)| object["status"]["phase"] != *wanted) {
+        let (kind, phase) = (object["kind"].text(), object["status"]["phase"].as_str().unwrap_or("not started"));
+        let fix = format!("if it is not just being installed, see `kubectl describe {} -A`", kind.to_lowercase());
+        report.add(Code::FleetHubNotReady, format!("the {kind} {} is {phase}, not {wanted}", object.name()), fix);
+    }
+    for name in sets.into_iter().filter(|_| hub.serves(CLUSTER_SET)) {
+        if hub.metadata(CLUSTER_SET, None, name).await?.is_none() {
+            let message = format!("there is no ManagedClusterSet {name}, so no placement would select its clusters");
+            report.add(Code::ClusterSetMissing, message, "create it, or correct the setting fleet.clusterSet");
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,208 @@
+//! What is installed, and what claims will use.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::api::settings::{ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL, Settings};
+use crate::api::shape::Shape;
+use crate::api::{input, merge};
+use crate::blueprint::Blueprint;
+use crate::compose::Composer;
+use crate::layout::{KINDS, KindProfile};
+use crate::lookup::{Error, Fields, Kind, Lookup, together};
+
+pub const COMPOSITION: Kind = ("apiextensions.crossplane.io/v1", "Composition");
+pub const PACKAGES: &str = "pkg.crossplane.io/v1";
+pub const OWN_KINDS: &str = "slipway.crossplane.io/v1alpha1";
+pub const OWN_PROVIDER: &str = "provider-slipway";
+pub const ACCESS_COMPOSITION: &str = "slipway-access";
+pub const OWN_FUNCTION: &str = "function-slipway";
+
+pub struct Survey<'a> {
+    pub hub: &'a Lookup,
+    pub composer: Composer,
+    /// The Providers, Functions and Configurations.
+    pub packages: Vec<Value>,
+    /// The installation's settings and the profiles.
+    pub configs: Vec<Value>,
+    /// The claim kinds that have a Composition.
+    pub clouds: Vec<Cloud>,
+    pub uses: Vec<Use>,
+    /// Whether `ClusterAccess` has a Composition.
+    pub offers_access: bool,
+    /// The Input of that Composition's Slipway step, if it has one.
+    pub access_input: Option<Value>,
+    deployments: Vec<Value>,
+}
+
+pub struct Cloud {
+    pub profile: &'static KindProfile,
+    pub composition: Value,
+    /// That of the Composition's Slipway step, if it has one.
+    pub input: Option<Value>,
+    /// `None` if the function refuses the Input.
+    blueprint: Option<Arc<Blueprint>>,
+}
+
+/// What a new claim of one kind gets, under one profile or under none.
+pub struct Use {
+    pub profile: &'static KindProfile,
+    pub input: Value,
+    /// The namespace that the profile is for.
+    pub tenant: Option<String>,
+    /// The three layers of settings, without what does not fit their schema.
+    pub merged: Value,
+    /// Without whatever the function refuses in them.
+    pub settings: Settings,
+    /// The API version and kind of all that the blueprint, or a grant on its cluster, can compose.
+    pub kinds: BTreeSet<(String, String)>,
+}
+
+impl<'a> Survey<'a> {
+    pub async fn take(hub: &'a Lookup) -> Result<Self, Error> {
+        let packages = ["Provider", "Function", "Configuration"].map(|kind| hub.list((PACKAGES, kind), None, ""));
+        let packages = together(packages).await.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
+        let deployments = hub.list(("apps/v1", "Deployment"), None, "").await?;
+        let mut configs = hub.list((ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND), None, "").await?;
+        configs.retain(|config| config.name() == INSTALLATION_CONFIG || config.label(PROFILE_LABEL).is_some());
+
+        let (composer, mut clouds) = (Composer::default(), Vec::new());
+        for profile in KINDS.map(|kind| kind.profile()) {
+            let Some(composition) = hub.get(COMPOSITION, None, &composition_name(profile)).await? else { continue };
+            let input = input_of(&composition);
+            let blueprint = input.clone().and_then(|input| composer.catalog.blueprint_of(profile, input).ok());
+            clouds.push(Cloud { profile, composition, input, blueprint });
+        }
+        let mut uses: Vec<Use> = clouds.iter().flat_map(|cloud| uses_of(cloud, &configs)).collect();
+        let access = hub.get(COMPOSITION, None, ACCESS_COMPOSITION).await?;
+        let (offers_access, access_input) = (access.is_some(), access.as_ref().and_then(input_of));
+        for it in uses.iter_mut().filter(|_| offers_access) {
+            it.kinds.insert((OWN_KINDS.to_owned(), "AccessGrant".to_owned()));
+        }
+        Ok(Self { hub, composer, packages, configs, clouds, uses, offers_access, access_input, deployments })
+    }
+
+    /// Crossplane's own Deployment, whatever its chart has named it.
+    pub fn crossplane(&self) -> Option<(&Value, &Value)> {
+        let is_core = |container: &&Value| container["args"].items().starts_with(&["core".into(), "start".into()]);
+        self.deployments.iter().find_map(|it| Some((it, pod_of(it)["containers"].items().iter().find(is_core)?)))
+    }
+
+    /// The package whose image has this name, in whichever registry.
+    pub fn package(&self, kind: &str, image: &str) -> Option<&Value> {
+        self.packages.iter().find(|package| package["kind"] == kind && image_of(package) == image)
+    }
+
+    /// The Deployment of a provider's current revision.
+    pub fn runtime_of(&self, provider: &Value) -> Option<&Value> {
+        let label = |deployment: &Value, key: &str| deployment["spec"]["template"].label(key).map(str::to_owned);
+        let own = self
+            .deployments
+            .iter()
+            .filter(|it| label(it, "pkg.crossplane.io/provider").as_deref() == Some(provider.name()));
+        let current = provider["status"]["currentRevision"].as_str();
+        own.max_by_key(|it| label(it, "pkg.crossplane.io/revision").as_deref() == current)
+    }
+
+    /// The namespace and name of provider-slipway's service account, once Crossplane has made its Deployment.
+    pub fn provider_account(&self) -> Option<(&str, &str)> {
+        self.runtime_of(self.package("Provider", OWN_PROVIDER)?).map(account_of)
+    }
+
+    /// The uses whose blueprint can compose this kind.
+    pub fn composing(&self, kind: &'static str) -> impl Iterator<Item = &Use> {
+        self.uses.iter().filter(move |it| it.kinds.iter().any(|(_, composed)| composed == kind))
+    }
+}
+
+impl Use {
+    /// The Workspace provider's API version, and the name of its ProviderConfig for this cloud.
+    pub fn workspace_config(&self) -> (&'static str, &str) {
+        let Settings { workspace, aws, azure, .. } = &self.settings;
+        let name =
+            if self.profile.cloud == "aws" { &aws.workspace_provider_config } else { &azure.workspace_provider_config };
+        (workspace.provider.api_version(), name)
+    }
+
+    /// The API version and name of every ProviderConfig that the composed objects name by the settings.
+    pub fn provider_configs(&self) -> Vec<(String, &str)> {
+        let Settings { aws, azure, provider_config, .. } = &self.settings;
+        let of_cloud = if self.profile.cloud == "aws" { &aws.provider_config } else { &azure.provider_config };
+        let (workspaces, of_workspaces) = self.workspace_config();
+        let all = [
+            (format!("{}.upbound.io/v1beta1", self.profile.cloud), of_cloud.as_str()),
+            (workspaces.to_owned(), of_workspaces),
+            (OWN_KINDS.to_owned(), provider_config),
+        ];
+        let is_used =
+            |family: &str| self.kinds.iter().any(|(composed, _)| group_of(composed).ends_with(group_of(family)));
+        all.into_iter().filter(|(api_version, _)| is_used(api_version)).collect()
+    }
+}
+
+/// The name that the XRD enforces.
+pub fn composition_name(profile: &KindProfile) -> String {
+    format!("slipway-{}", profile.api.slug)
+}
+
+pub fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+pub fn pod_of(deployment: &Value) -> &Value {
+    &deployment["spec"]["template"]["spec"]
+}
+
+pub fn account_of(deployment: &Value) -> (&str, &str) {
+    (deployment.namespace().unwrap_or_default(), pod_of(deployment)["serviceAccountName"].as_str().unwrap_or("default"))
+}
+
+/// `provider-opentofu` of `xpkg.upbound.io/upbound/provider-opentofu:v1.0.2`.
+pub fn image_of(package: &Value) -> &str {
+    let last = package["spec"]["package"].text().rsplit('/').next().unwrap_or_default();
+    last.split([':', '@']).next().unwrap_or_default()
+}
+
+fn input_of(composition: &Value) -> Option<Value> {
+    let is_ours = |step: &&Value| {
+        step["input"]["apiVersion"] == input::API_VERSION || step["functionRef"]["name"].text().ends_with(OWN_FUNCTION)
+    };
+    let input = &composition["spec"]["pipeline"].items().iter().find(is_ours)?["input"];
+    Some(if input.is_object() { input.clone() } else { json!({}) })
+}
+
+fn uses_of(cloud: &Cloud, configs: &[Value]) -> Vec<Use> {
+    let Some(input) = &cloud.input else { return Vec::new() };
+    let installation = configs.iter().find(|config| config.name() == INSTALLATION_CONFIG).unwrap_or(&Value::Null);
+    let shape = Shape::of::<Settings>();
+    let under = |profile: &Value| {
+        let mut merged = json!({});
+        for mut layer in [&input["settings"], &installation["data"], &profile["data"]].map(Value::clone) {
+            if layer.is_object() && shape.conform_layer(&mut layer, "settings", &mut Vec::new()) {
+                merge(&mut merged, layer);
+            }
+        }
+        let needs_profile = merged["requireProfile"] == true;
+        let settings = Settings::deserialize(&merged).unwrap_or_default();
+        let workspaces = settings.workspace.provider.api_version();
+        let kinds = cloud.blueprint.iter().flat_map(|blueprint| blueprint.kinds()).filter_map(|(api_version, kind)| {
+            Some((api_version.or((kind == "Workspace").then_some(workspaces))?.to_owned(), kind.to_owned()))
+        });
+        let tenant = profile.label(PROFILE_LABEL).map(str::to_owned);
+        (
+            Use { profile: cloud.profile, input: input.clone(), tenant, kinds: kinds.collect(), merged, settings },
+            needs_profile,
+        )
+    };
+    let profiles = configs.iter().filter(|config| config.label(PROFILE_LABEL).is_some());
+    let mut uses: Vec<Use> = profiles.map(|profile| under(profile).0).collect();
+    // Where every claim needs a profile, the installation's settings need not be whole by themselves.
+    let (bare, needs_profile) = under(&Value::Null);
+    if uses.is_empty() || !needs_profile {
+        uses.insert(0, bare);
+    }
+    uses
+}

@@ -1,0 +1,97 @@
+//! The pod that builds clusters, as it runs: Crossplane's Deployment, whichever runtime config that came from.
+
+use std::collections::BTreeSet;
+
+use k8s_openapi::jiff::SignedDuration;
+use serde_json::Value;
+
+use super::crossplane::is_running;
+use super::finding::{Code, Report};
+use super::state;
+use super::survey::{Survey, Use, pod_of};
+use crate::api::settings::WorkspaceProvider;
+use crate::lookup::{Error, Fields};
+
+/// An install takes up to 90 minutes, and the same limit covers init and plan.
+const SHORTEST_TIMEOUT: SignedDuration = SignedDuration::from_mins(120);
+const DEFAULT_TIMEOUT: &str = "20m";
+const DEFAULT_CONCURRENCY: &str = "1";
+const NAMESPACED_WORKSPACES: (&str, &str) = ("opentofu.m.upbound.io/v1beta1", "Workspace");
+
+pub fn image_for(provider: WorkspaceProvider) -> &'static str {
+    match provider {
+        WorkspaceProvider::OpenTofu => "provider-opentofu",
+        WorkspaceProvider::Terraform => "provider-terraform",
+    }
+}
+
+pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error> {
+    let images = survey.composing("Workspace").map(|it| image_for(it.settings.workspace.provider));
+    // A package or a ProviderConfig that is missing is another check's finding.
+    for image in BTreeSet::from_iter(images) {
+        let Some(provider) = survey.package("Provider", image) else { continue };
+        runtime(provider, survey.runtime_of(provider), report);
+        if image == image_for(WorkspaceProvider::OpenTofu) && survey.hub.serves(NAMESPACED_WORKSPACES) {
+            report.add(
+                Code::BothWorkspaceKinds,
+                "workspaces.opentofu.m.upbound.io is active too, and then provider-opentofu v1.0.2 can delete the work \
+                 folder of a running apply",
+                "activate only workspaces.opentofu.upbound.io, as examples/hub/crossplane-values.yaml does. A kind \
+                 that is active stays so until its ManagedResourceDefinition is deleted",
+            );
+        }
+    }
+    for (api_version, name) in BTreeSet::from_iter(survey.composing("Workspace").map(Use::workspace_config)) {
+        if let Some(config) = survey.hub.get((api_version, "ProviderConfig"), None, name).await? {
+            state::check(&config, api_version == WorkspaceProvider::OpenTofu.api_version(), report);
+        }
+    }
+    Ok(())
+}
+
+fn runtime(provider: &Value, deployment: Option<&Value>, report: &mut Report) {
+    let name = provider.name();
+    if !deployment.is_some_and(is_running) {
+        let fix = format!(
+            "see `kubectl describe pods -A -l pkg.crossplane.io/provider={name}`; it needs a node with 6 GiB to spare"
+        );
+        report.add(Code::RuntimeDown, format!("{name} has no available pod, so no cluster is built or destroyed"), fix);
+    }
+    let Some(deployment) = deployment else { return };
+    let fix = |what: &str| {
+        format!(
+            "give it {what} by a DeploymentRuntimeConfig, as package/install/runtime/workspace.yaml does. That restarts \
+             the pod, so wait until no cluster is being built"
+        )
+    };
+    let containers = pod_of(deployment)["containers"].items();
+    let container = containers.iter().find(|container| container["name"] == "package-runtime").unwrap_or(&Value::Null);
+
+    let timeout = flag(container, "--timeout").unwrap_or(DEFAULT_TIMEOUT);
+    if !timeout.parse().is_ok_and(|timeout: SignedDuration| timeout >= SHORTEST_TIMEOUT) {
+        let message =
+            format!("{name} ends a run after {timeout}, which can cut an install short and leave its state locked");
+        report.add(Code::TimeoutTooShort, message, fix("--timeout=150m"));
+    }
+    let concurrency = flag(container, "--max-reconcile-rate").unwrap_or(DEFAULT_CONCURRENCY);
+    if !concurrency.parse().is_ok_and(|concurrency: u32| concurrency > 1) {
+        let message =
+            format!("{name} runs one Workspace at a time, so one install holds up every other cluster for an hour");
+        report.add(Code::ConcurrencyTooLow, message, fix("--max-reconcile-rate=8"));
+    }
+    let has_leader = container["args"].items().iter().any(|it| matches!(it.text(), "-l" | "--leader-election"));
+    let spec = &deployment["spec"];
+    if !has_leader && (spec["replicas"].as_u64() > Some(1) || spec["strategy"]["type"] != "Recreate") {
+        let message = format!("two pods of {name} can run at once, and each would work on every Workspace");
+        report.add(Code::RuntimeOverlaps, message, fix("one replica and the strategy Recreate"));
+    }
+}
+
+/// The value in `--name=value` or in `--name value`.
+fn flag<'a>(container: &'a Value, name: &str) -> Option<&'a str> {
+    let arguments = container["args"].items();
+    arguments.iter().enumerate().find_map(|(index, argument)| match argument.text().strip_prefix(name)? {
+        "" => arguments.get(index + 1).map(Fields::text),
+        rest => rest.strip_prefix('='),
+    })
+}
