@@ -2,6 +2,7 @@
 
 mod foresight;
 mod git;
+mod habits;
 mod plan;
 pub mod render;
 mod starting;

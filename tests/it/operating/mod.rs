@@ -8,6 +8,7 @@ mod hub;
 mod kubeconfig;
 mod plants;
 mod status;
+mod usage;
 
 use anyhow::{Result, ensure};
 
