@@ -4,6 +4,7 @@ mod foresight;
 mod git;
 mod habits;
 mod plan;
+mod portal;
 pub mod render;
 mod starting;
 mod validate;

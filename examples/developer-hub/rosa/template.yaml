@@ -1,0 +1,112 @@
+# Generated from the claim's schema by `cargo xtask generate`. docs/reviewing.md says what to change.
+apiVersion: scaffolder.backstage.io/v1beta3
+kind: Template
+metadata:
+  description: A Red Hat OpenShift Service on AWS cluster, with its admin credentials in Vault, joined to the fleet and running GitOps.
+  name: slipway-rosa
+  tags:
+  - openshift
+  - rosa
+  title: OpenShift cluster (ROSA)
+spec:
+  output:
+    links:
+    - title: Pull request
+      url: ${{ steps.request.output.remoteUrl }}
+  owner: group:default/platform
+  parameters:
+  - properties:
+      machineSize:
+        default: m5.xlarge
+        description: The EC2 instance type. Defaults to m5.xlarge.
+        maxLength: 63
+        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?\.[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+        title: Size of the workers
+        type: string
+      name:
+        description: The claim's name. It cannot change later.
+        maxLength: 58
+        pattern: ^[a-z0-9]+(-[a-z0-9]+)*$
+        title: Name
+        type: string
+      namespace:
+        description: Your team's namespace on the hub.
+        maxLength: 63
+        pattern: ^[a-z0-9]+(-[a-z0-9]+)*$
+        title: Namespace
+        type: string
+      owner:
+        description: The group that owns the cluster in the catalog.
+        title: Owner
+        type: string
+        "ui:field": OwnerPicker
+        "ui:options":
+          catalogFilter:
+            kind: Group
+      region:
+        description: The AWS region, such as us-east-2.
+        maxLength: 40
+        pattern: ^[a-z]+(-[a-z]+)+-[0-9]+$
+        title: Region
+        type: string
+      visibility:
+        default: Public
+        description: Whether the API server can be reached from the internet. Private needs a network path from the hub. Defaults to Public, or to Private if egress is Zero.
+        enum:
+        - Public
+        - Private
+        title: API server
+        type: string
+    required:
+    - name
+    - namespace
+    - owner
+    - region
+    - visibility
+    - machineSize
+    title: Cluster
+    "ui:order":
+    - name
+    - namespace
+    - owner
+    - region
+    - visibility
+    - machineSize
+  steps:
+  - action: fetch:template
+    id: claims
+    input:
+      targetPath: claims/${{ parameters.namespace }}/${{ parameters.name }}-rosa
+      templateFileExtension: true
+      url: ./claims
+      values:
+        machineSize: ${{ parameters.machineSize }}
+        name: ${{ parameters.name }}
+        namespace: ${{ parameters.namespace }}
+        owner: ${{ parameters.owner }}
+        region: ${{ parameters.region }}
+        visibility: ${{ parameters.visibility }}
+    name: Write the claim
+  - action: fetch:template
+    id: catalog
+    input:
+      targetPath: catalog/${{ parameters.namespace }}/${{ parameters.name }}-rosa
+      templateFileExtension: true
+      url: ./catalog
+      values:
+        machineSize: ${{ parameters.machineSize }}
+        name: ${{ parameters.name }}
+        namespace: ${{ parameters.namespace }}
+        owner: ${{ parameters.owner }}
+        region: ${{ parameters.region }}
+        visibility: ${{ parameters.visibility }}
+    name: Write the catalog entry
+  - action: publish:github:pull-request
+    id: request
+    input:
+      branchName: slipway/${{ parameters.namespace }}/${{ parameters.name }}-rosa
+      description: Merging this builds a cluster, which costs money until its claim is deleted.
+      repoUrl: github.com?owner=example&repo=clusters
+      title: Claim the ROSA cluster ${{ parameters.namespace }}/${{ parameters.name }}
+    name: Open a pull request
+  type: kubernetes-cluster
