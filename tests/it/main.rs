@@ -1,6 +1,7 @@
 //! All integration tests, in one binary.
 
 mod access;
+mod campaign;
 mod cli;
 mod compose;
 mod crossplane;
