@@ -9,6 +9,7 @@ pub mod generated;
 pub mod hub;
 pub mod kube;
 pub mod link;
+pub mod meter;
 pub mod ocm;
 pub mod openshift;
 pub mod pki;
