@@ -11,6 +11,7 @@
 mod admission;
 mod controller;
 mod import;
+pub mod quick;
 mod work_agent;
 
 use std::collections::HashMap;
