@@ -5,6 +5,7 @@ pub mod aro;
 pub mod claim;
 pub mod common;
 pub mod contract;
+mod digest;
 pub mod editor;
 mod fault;
 pub mod input;
@@ -21,6 +22,7 @@ pub mod sign_on;
 mod supply;
 pub mod xrd;
 
+pub(crate) use digest::short_digest;
 pub use fault::{Actor, Fault, Findings, OUT_OF_POLICY, quoted, shortened, suggestion};
 pub use merge::{merge, nested};
 pub use orphaning::orphans;

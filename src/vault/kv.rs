@@ -6,12 +6,12 @@ use std::sync::PoisonError;
 use rustify::enums::{RequestMethod, RequestType, ResponseType};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Map, Value};
-use sha2::{Digest, Sha256};
 use vaultrs::api::kv1::requests as v1;
 use vaultrs::api::kv2::requests as v2;
 
 use super::{Error, Location, Session};
 use crate::api::provider::OWNER_MARK;
+use crate::api::short_digest;
 
 /// The last version that the owner wrote, which tells its versions from those written by hand.
 const VERSION_MARK: &str = "slipway.crossplane.io/version";
@@ -259,7 +259,7 @@ impl Session {
 
 fn digest(data: &Data) -> String {
     let pairs: Value = data.iter().map(|(key, value)| Value::from([key.as_str(), value.expose_secret()])).collect();
-    Sha256::digest(pairs.to_string())[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    short_digest(&pairs.to_string())
 }
 
 fn text_values(object: &mut Value) -> Option<Data> {

@@ -11,8 +11,8 @@ mod operation;
 mod term;
 mod unbind;
 
+use kube::ResourceExt;
 use kube::runtime::reflector::Store;
-use kube::{Resource, ResourceExt};
 use prometheus_client::registry::Registry;
 
 use self::bind::Bind;
@@ -152,8 +152,7 @@ async fn hold_if_delivered(cx: &Cx, error: Error) -> Result<Observation<Work>, E
 }
 
 fn marks(grant: &AccessGrant) -> Marks {
-    let (kind, owner) = (AccessGrant::kind(&()), grant.spec.for_provider.owner.clone());
-    Marks::new(&kind, owner.unwrap_or_else(|| format!("{kind}/{}", grant.name_any())))
+    Marks::of(grant, grant.spec.for_provider.owner.as_deref())
 }
 
 fn account(marks: &Marks) -> Account {

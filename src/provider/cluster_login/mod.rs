@@ -4,7 +4,6 @@
 
 mod oauth;
 
-use kube::{Resource, ResourceExt};
 use serde_json::json;
 
 use self::oauth::Entry;
@@ -127,8 +126,7 @@ async fn remains(cx: &Cx) -> Result<Option<Work>, Error> {
 }
 
 fn marks(login: &ClusterLogin) -> Marks {
-    let (kind, owner) = (ClusterLogin::kind(&()), login.spec.for_provider.owner.clone());
-    Marks::new(&kind, owner.unwrap_or_else(|| format!("{kind}/{}", login.name_any())))
+    Marks::of(login, login.spec.for_provider.owner.as_deref())
 }
 
 fn right(group: &GroupBinding) -> Right<'_> {

@@ -4,9 +4,9 @@ use k8s_openapi::jiff::Timestamp;
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::api::provider::{CREDENTIAL_PREFIX, PROVIDER_NAMESPACE, VaultEntryRef};
+use crate::api::short_digest;
 use crate::cluster::{Account, AccountToken, Session};
 use crate::provider::Error;
-use crate::provider::fleet::digest;
 use crate::vault::{self, Data, Location, Slot};
 
 /// The owner mark of every credential. It belongs to a cluster's entry, and to no one object.
@@ -94,7 +94,7 @@ pub(super) fn renews_at(token: &AccountToken) -> Timestamp {
 
 /// One account for each entry, so that two hubs which share a cluster do not remove each other's.
 pub(super) fn account(entry: &VaultEntryRef) -> Account {
-    Account { namespace: PROVIDER_NAMESPACE, name: format!("slipway-provider-{}", digest(&entry.to_string())) }
+    Account { namespace: PROVIDER_NAMESPACE, name: format!("slipway-provider-{}", short_digest(&entry.to_string())) }
 }
 
 /// The API path of the binding that makes the account cluster-admin.

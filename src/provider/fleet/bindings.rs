@@ -10,8 +10,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::marks::{Marks, digest};
+use super::marks::Marks;
 use crate::api::provider::{GRANT_NAMESPACE, PROVIDER_NAMESPACE};
+use crate::api::short_digest;
 use crate::cluster::{self, Session};
 use crate::provider::Error;
 
@@ -145,7 +146,7 @@ impl Bindings {
 
 fn manifest(marks: &Marks, right: &Right<'_>, namespace: Option<&str>) -> Value {
     let what = json!([right.role, right.subject["kind"], right.subject["name"]]);
-    let mut metadata = marks.metadata(&format!("{}-{}", marks.stem, digest(&what.to_string())));
+    let mut metadata = marks.metadata(&format!("{}-{}", marks.stem, short_digest(&what.to_string())));
     if let Some(namespace) = namespace {
         metadata["namespace"] = namespace.into();
     }

@@ -1,10 +1,11 @@
 //! The names and marks of what one object makes on a cluster. All follow from its kind and owner mark, so they are
 //! found again after a crash or a restore with nothing remembered.
 
+use kube::ResourceExt;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
-use crate::api::provider::OWNER_MARK;
+use crate::api::provider::{Managed, OWNER_MARK};
+use crate::api::short_digest;
 
 /// The owner mark is too long for a label, and only labels can be searched for.
 const LABEL: &str = "slipway.crossplane.io/holder";
@@ -18,8 +19,14 @@ pub struct Marks {
 }
 
 impl Marks {
-    pub fn new(kind: &str, owner: String) -> Self {
-        let id = digest(&format!("{kind}/{owner}"));
+    /// An object without an owner mark is its own owner.
+    pub fn of<R: Managed>(resource: &R, owner: Option<&str>) -> Self {
+        let kind = R::kind(&());
+        Self::new(&kind, owner.map_or_else(|| format!("{kind}/{}", resource.name_any()), str::to_owned))
+    }
+
+    fn new(kind: &str, owner: String) -> Self {
+        let id = short_digest(&format!("{kind}/{owner}"));
         let plain = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' };
         let last = owner.rsplit('/').next().unwrap_or_default();
         let readable: String = last.chars().map(plain).take(READABLE_CHARS).collect();
@@ -39,11 +46,6 @@ impl Marks {
     pub fn are_on(&self, object: &Value) -> bool {
         object["metadata"]["annotations"][OWNER_MARK] == self.owner.as_str()
     }
-}
-
-/// 64 bits of the SHA-256, in hexadecimal.
-pub fn digest(text: &str) -> String {
-    Sha256::digest(text)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 #[cfg(test)]

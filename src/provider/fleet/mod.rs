@@ -10,7 +10,7 @@ use futures::stream::BoxStream;
 use kube::ResourceExt;
 use kube::runtime::reflector::Store;
 
-pub(super) use self::marks::{Marks, digest};
+pub(super) use self::marks::Marks;
 pub(super) use self::pacing::Pacing;
 use super::Error;
 use crate::api::provider::Managed;

@@ -4,11 +4,11 @@ use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use super::manifests;
 use crate::api::names::{GitUrlProblem, git_url_problem, is_plain_git_text as is_plain};
 use crate::api::provider::{GitOpsSeedParameters, SecretRef};
+use crate::api::short_digest;
 use crate::provider::Error;
 
 /// Keys that are a credential. A Secret needs one of them.
@@ -82,7 +82,7 @@ impl Credential {
         };
         let source = source.ok_or_else(|| unusable("does not exist; the platform team must create it".into()))?;
         let version = [source.uid(), source.resource_version()].map(Option::unwrap_or_default).join("/");
-        let stamp = Sha256::digest(format!("{version}/{url}"))[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+        let stamp = short_digest(&format!("{version}/{url}"));
 
         let mut data = source.data.unwrap_or_default();
         data.retain(|key, value| !value.0.is_empty() && PROOFS.iter().chain(&DETAILS).any(|known| known == key));
