@@ -2,6 +2,7 @@
 //!
 //! This crate does not depend on `slipway`: it is handed the paths of the binaries, and so checks them from outside.
 
+pub mod azure;
 pub mod cloud;
 pub mod controller;
 pub mod crossplane;
@@ -10,6 +11,7 @@ pub mod hub;
 pub mod kube;
 pub mod link;
 pub mod meter;
+pub mod moto;
 pub mod ocm;
 pub mod openshift;
 pub mod pki;
@@ -17,6 +19,7 @@ pub mod ports;
 pub mod process;
 pub mod registry;
 pub mod repo;
+mod stand_in;
 pub mod tools;
 pub mod vault;
 pub mod wait;

@@ -18,6 +18,7 @@ mod platform;
 mod provider;
 mod reference;
 mod rosa;
+mod stand_ins;
 mod wire;
 mod xrds;
 

@@ -8,12 +8,14 @@ use crate::{cargo, repository, search};
 
 pub struct Tool {
     name: &'static str,
+    /// The conda packages that provide it, separated by spaces.
     package: &'static str,
 }
 
 const KUBERNETES_SERVER: &str = "kubernetes-server=1.34.3";
+const MOTO: &str = "moto_server";
 
-pub const ALL: [Tool; 10] = [
+pub const ALL: [Tool; 13] = [
     Tool { name: "etcd", package: "etcd=3.4.16" },
     Tool { name: "kube-apiserver", package: KUBERNETES_SERVER },
     Tool { name: "kube-controller-manager", package: KUBERNETES_SERVER },
@@ -24,6 +26,9 @@ pub const ALL: [Tool; 10] = [
     Tool { name: "terraform-provider-aws", package: "terraform-provider-aws=6.46.0" },
     Tool { name: "lua", package: "lua=5.4" },
     Tool { name: "git", package: "git=2" },
+    Tool { name: MOTO, package: "moto=5.1.22 flask flask-cors" },
+    Tool { name: "shellcheck", package: "shellcheck" },
+    Tool { name: "curl", package: "curl" },
 ];
 
 /// Talks to registries.
@@ -41,7 +46,8 @@ pub fn require_servers() -> Result<()> {
 /// Installs those that are missing, if there is an installer, and returns what is still missing.
 pub fn provide(tools: &[Tool]) -> Result<Vec<&Tool>> {
     let missing = || Vec::from_iter(tools.iter().filter(|tool| search::find(repository(), tool.name).is_none()));
-    let mut packages: Vec<_> = missing().iter().map(|tool| tool.package).collect();
+    let wanted = tools.iter().filter(|tool| needs_installing(tool));
+    let mut packages: Vec<_> = wanted.flat_map(|tool| tool.package.split(' ')).collect();
     packages.dedup();
     let installer = ["micromamba", "mamba", "conda"].iter().find_map(|name| search::find(repository(), name));
     if let Some(installer) = installer.filter(|_| !packages.is_empty()) {
@@ -53,6 +59,13 @@ pub fn provide(tools: &[Tool]) -> Result<Vec<&Tool>> {
         cargo::run(&mut install).context("cannot install the tools; put them on PATH, or run plain `cargo test`")?;
     }
     Ok(missing())
+}
+
+/// A moto from another Python on `PATH` may be too old or lack the server's packages, so only conda's counts.
+fn needs_installing(tool: &Tool) -> bool {
+    let Some(found) = search::find(repository(), tool.name) else { return true };
+    let is_from_conda = found.ancestors().nth(2).is_some_and(|prefix| prefix.join("conda-meta").is_dir());
+    tool.name == MOTO && !is_from_conda && !repository().join(search::OWN_PREFIX).join("bin").join(MOTO).is_file()
 }
 
 pub fn advice(missing: &[&Tool]) -> String {

@@ -7,7 +7,7 @@ use hcl::edit::structure::Body;
 use serde_json::{Value, json};
 use slipway::api::merge;
 use testkit::kube::{items, text};
-use testkit::ocm::{CLUSTER, Ocm};
+use testkit::ocm::Ocm;
 use testkit::repo;
 use testkit::tools::Tofu;
 
@@ -24,6 +24,8 @@ struct Runner {
     workdir: Workdir,
     /// Variables from `env`, or from a platform's patch.
     further: Value,
+    /// How many of OCM's writes the test has looked at.
+    writes_seen: usize,
 }
 
 /// `module`, with a stand-in for all that it has in AWS.
@@ -38,7 +40,15 @@ fn without_aws(module: &str, ocm: &Ocm) -> Result<String> {
         text = text.replace(&format!("aws_iam_role_policy_attachment.{attachment}"), "rhcs_rosa_oidc_config.this");
     }
     let text = text.replace("data.aws_", "local.aws.").replace("aws_iam_role.account", "local.aws.roles");
-    Ok(format!("{text}\n{}{}", ROSA.file("tests/aws-stand-in.tf")?, ocm.provider_block()))
+    Ok(format!("{text}\n{}{}", ROSA.file("tests/aws-stand-in.tf")?, provider_block(ocm)?))
+}
+
+fn provider_block(ocm: &Ocm) -> Result<String> {
+    let login: Value = serde_json::from_str(&ocm.login_json())?;
+    let (url, token_url, id, secret) = (ocm.url(), ocm.token_url(), &login["clientId"], &login["clientSecret"]);
+    Ok(format!(
+        "provider \"rhcs\" {{\n url = {url:?}\n token_url = {token_url:?}\n client_id = {id}\n client_secret = {secret}\n}}\n"
+    ))
 }
 
 fn first_revision() -> Result<String> {
@@ -54,7 +64,7 @@ impl Runner {
         let (tofu, ocm) = (Tofu::with_providers(&[])?, Ocm::start()?);
         add_rhcs(&tofu, &plugin)?;
         let workdir = Workdir::new(tofu, &without_aws(module, &ocm)?)?;
-        Ok(Some(Self { rig: claim(spec).built(), ocm, workdir, further: json!({"pause_seconds": 0}) }))
+        Ok(Some(Self { rig: claim(spec).built(), ocm, workdir, further: json!({"pause_seconds": 0}), writes_seen: 0 }))
     }
 
     fn send(&mut self, edit: Value) -> Result<()> {
@@ -80,13 +90,32 @@ impl Runner {
         self.rig.get_mut("workspace")["status"]["atProvider"]["outputs"] =
             outputs.map(|(name, output)| (name, output["value"].clone())).collect();
         self.rig.pass();
-        Ok(self.ocm.take_writes())
+        Ok(self.take_writes())
     }
 
     fn fail(&mut self, edit: Value) -> Result<String> {
         self.send(edit)?;
         let output = self.workdir.fail(&["apply", "-auto-approve"])?;
         Ok(output.split_once("Error: ").context("no error")?.1.to_owned())
+    }
+
+    fn name(&self) -> &str {
+        text(&self.rig.varmap()["cluster_name"])
+    }
+
+    /// An object of the cluster in OCM. The empty path is the cluster itself.
+    fn get(&self, path: &str) -> Value {
+        self.ocm.get(self.name(), path)
+    }
+
+    /// The writes since the last call, sorted, with `cluster` in place of the cluster's name.
+    fn take_writes(&mut self) -> Vec<String> {
+        let all = self.ocm.writes("");
+        let mut writes: Vec<_> =
+            all[self.writes_seen..].iter().map(|write| write.replace(self.name(), "cluster")).collect();
+        self.writes_seen = all.len();
+        writes.sort();
+        writes
     }
 
     fn state(&self) -> Result<Value> {
@@ -109,7 +138,7 @@ impl Runner {
     fn destroy(self) -> Result<()> {
         let own = items(&self.rig.get("workspace")["spec"]["forProvider"]["destroyArgs"]).iter().map(text);
         self.workdir.succeed(&["destroy", "-auto-approve"].into_iter().chain(own).collect::<Vec<_>>())?;
-        assert_eq!((self.ocm.get(CLUSTER), &self.state()?["resources"]), (Value::Null, &json!([])));
+        assert_eq!((self.get(""), &self.state()?["resources"]), (Value::Null, &json!([])));
         Ok(())
     }
 }
@@ -123,17 +152,17 @@ fn a_cluster_of_the_first_revision_takes_the_second_then_pools_an_upgrade_and_si
     testkit::require!("tofu");
     let Some(mut run) = Runner::start(json!({}), &first_revision()?)? else { return Ok(()) };
     run.further["openshift_version"] = "4.19.20".into();
-    assert_eq!(run.apply(json!({}))?, ["POST clusters", "POST oidc_configs"]);
-    let (built, password) = (run.ocm.get(CLUSTER), run.password()?);
+    assert_eq!(run.apply(json!({}))?, ["POST cluster", "POST oidc_configs"]);
+    let (built, password) = (run.get(""), run.password()?);
 
     // Meanwhile the platform has moved its version for new clusters, which must upgrade nothing.
     run.further["openshift_version"] = "4.19.21".into();
     run.workdir.files.write("main.tf", without_aws(ROSA.text, &run.ocm)?)?;
     assert_eq!(run.apply(json!({}))?, ["PATCH cluster"]);
-    assert_eq!(run.ocm.get(CLUSTER), built);
+    assert_eq!(run.get(""), built);
 
-    let scaled = format!("{CLUSTER}/node_pools/workers-1");
-    run.ocm.edit(&scaled, json!({"replicas": 5, "labels": {"by": "hand"}}));
+    let scaled = "node_pools/workers-1";
+    run.ocm.edit(run.name(), scaled, json!({"replicas": 5, "labels": {"by": "hand"}}))?;
     let claims = json!({"email": ["email"], "groups": ["groups"], "name": ["name"], "preferred_username": ["login"]});
     let sign_on = json!({"name": "sso", "issuer": "https://sso.invalid", "client_id": "id", "extra_scopes": ["email"], "claims": claims});
     merge(&mut run.further, json!({"sign_on": sign_on, "sign_on_client_secret": "first"}));
@@ -141,10 +170,7 @@ fn a_cluster_of_the_first_revision_takes_the_second_then_pools_an_upgrade_and_si
         json!({"zone": "use2-az2", "labels": {"gpu": "true"}, "taints": [{"key": "gpu", "effect": "NoSchedule"}]});
     let batch = json!({"zone": "use2-az1", "autoscaling": {"min": 1, "max": 4}});
     run.apply(json!({"version": "4.19.20", "machinePools": {"gpu": gpu, "batch": batch}}))?;
-    assert_eq!(
-        run.ocm.get(&format!("{CLUSTER}/node_pools/gpu-1"))["subnet"],
-        run.rig.varmap()["private_subnet_ids"][1]
-    );
+    assert_eq!(run.get("node_pools/gpu-1")["subnet"], run.rig.varmap()["private_subnet_ids"][1]);
 
     // One edit asks for both. The channel goes first, then the upgrade waits for its acknowledgement.
     assert_eq!(run.apply(json!({"version": "4.20.3", "channel": "stable-4.20"}))?, ["PATCH cluster"]);
@@ -152,33 +178,35 @@ fn a_cluster_of_the_first_revision_takes_the_second_then_pools_an_upgrade_and_si
     assert_eq!(run.rig.cloud.profile().diagnose(&refusal).map(|known| known.code), Some("UpgradeNotAcknowledged"));
     assert_eq!(upgrades(&run.apply(json!({"acknowledgeUpgradeTo": "4.20"}))?), ["control_plane"]);
     assert_eq!(run.versions(), json!(["4.20.3", "4.19.20", "4.19.20"]));
-    run.ocm.finish_upgrades();
+    run.ocm.finish_upgrades("");
     let pools = ["batch-0", "gpu-1", "workers-0", "workers-1", "workers-2"].map(|pool| format!("node_pools/{pool}"));
     assert_eq!(upgrades(&run.apply(json!({}))?), pools);
     assert_eq!(run.versions(), json!(["4.20.3", "4.20.3", "4.19.20"]));
-    run.ocm.finish_upgrades();
+    run.ocm.finish_upgrades("");
 
     assert_eq!(run.apply(json!({"machinePools": {"batch": null}}))?, ["DELETE cluster/node_pools/batch-0"]);
     assert_eq!(run.versions(), json!(["4.20.3", "4.20.3", "4.20.3"]));
     run.further["sign_on_client_secret"] = "second".into();
+    let replaced =
+        format!("DELETE cluster/identity_providers/{}", text(&run.ocm.list(run.name(), "identity_providers")[0]["id"]));
     let writes = run.apply(json!({"version": null}))?;
-    assert_eq!(writes, ["DELETE cluster/identity_providers/one", "PATCH cluster", "POST cluster/identity_providers"]);
-    assert_eq!(run.ocm.get(&format!("{CLUSTER}/identity_providers/one"))["open_id"]["client_secret"], "second");
-    let scaled_now = run.ocm.get(&scaled);
+    assert_eq!(writes, [&replaced, "PATCH cluster", "POST cluster/identity_providers"]);
+    assert_eq!(run.ocm.list(run.name(), "identity_providers")[0]["open_id"]["client_secret"], "second");
+    let scaled_now = run.get(scaled);
     assert_eq!(
         (&scaled_now["replicas"], &scaled_now["labels"], run.password()?),
         (&json!(5), &json!({"by": "hand"}), password)
     );
 
     // A default pool that is deleted by hand is reported, and stops neither other changes nor the teardown.
-    run.ocm.edit(&scaled, Value::Null);
+    run.ocm.remove(run.name(), scaled);
     let refusal = run.fail(json!({"machinePools": {"gpu": {"count": 2}}}))?;
     assert_eq!(
         run.rig.cloud.profile().diagnose(&refusal).map(|known| known.code),
         Some("DefaultPoolMissing"),
         "{refusal}"
     );
-    assert_eq!(run.ocm.take_writes(), ["PATCH cluster/node_pools/gpu-1"]);
+    assert_eq!(run.take_writes(), ["PATCH cluster/node_pools/gpu-1"]);
     run.destroy()
 }
 
@@ -193,7 +221,7 @@ fn a_hardened_cluster_is_built_as_asked_changes_its_proxy_and_cannot_be_made_cla
     let Some(mut run) = Runner::start(spec, ROSA.text)? else { return Ok(()) };
     merge(&mut run.further, json!({"admin_username": "operator", "admin_password": "First-password-1"}));
     run.apply(json!({}))?;
-    let cluster = run.ocm.get(CLUSTER);
+    let cluster = run.get("");
     for (pointer, value) in [
         ("/api/listening", json!("internal")),
         ("/properties/zero_egress", json!("true")),
@@ -207,16 +235,13 @@ fn a_hardened_cluster_is_built_as_asked_changes_its_proxy_and_cannot_be_made_cla
     ] {
         assert_eq!(cluster.pointer(pointer), Some(&value), "{pointer}");
     }
-    assert_eq!(run.ocm.get(&format!("{CLUSTER}/ingresses/one"))["listening"], "internal");
-    assert_eq!(
-        run.ocm.get(&format!("{CLUSTER}/node_pools/apps-0"))["aws_node_pool"]["ec2_metadata_http_tokens"],
-        "required"
-    );
+    assert_eq!(run.ocm.list(run.name(), "ingresses")[0]["listening"], "internal");
+    assert_eq!(run.get("node_pools/apps-0")["aws_node_pool"]["ec2_metadata_http_tokens"], "required");
 
     merge(&mut run.further, json!({"admin_password": "Second-password-2", "tags": {"new": "tag"}}));
     let edit = json!({"proxy": {"httpsProxy": null, "trustBundle": PEM}, "billingAccount": "111122223333"});
     assert_eq!(run.apply(edit)?, ["PATCH cluster"]);
-    let cluster = run.ocm.get(CLUSTER);
+    let cluster = run.get("");
     assert_eq!([&cluster["proxy"]["https_proxy"], &cluster["aws"]["billing_account_id"]], ["", "111122223333"]);
     assert_eq!(run.password()?, "First-password-1");
 
@@ -224,7 +249,7 @@ fn a_hardened_cluster_is_built_as_asked_changes_its_proxy_and_cannot_be_made_cla
     merge(&mut run.further, json!({"classic": true, "default_pools": []}));
     let refusal = run.fail(json!({}))?;
     assert!(refusal.contains("will not be built again") || refusal.contains("classic is fixed"), "{refusal}");
-    assert_eq!(run.ocm.take_writes(), [""; 0]);
+    assert_eq!(run.take_writes(), [""; 0]);
     merge(&mut run.further, json!({"classic": null, "default_pools": null}));
     run.send(json!({}))?;
     run.settle_and_destroy()
@@ -239,9 +264,9 @@ fn a_private_classic_cluster_in_existing_subnets_is_built_scaled_and_upgraded() 
         "existingNetwork": network, "machineCidr": "10.8.0.0/20"});
     let Some(mut run) = Runner::start(spec, ROSA.text)? else { return Ok(()) };
     run.apply(json!({}))?;
-    let cluster = run.ocm.get(CLUSTER);
+    let cluster = run.get("");
     assert_eq!(cluster["nodes"]["availability_zones"], json!(["us-east-2b", "us-east-2c", "us-east-2a"]));
-    assert_eq!(run.ocm.get(&format!("{CLUSTER}/machine_pools/gpu"))["subnets"], json!([PRIVATE[2]]));
+    assert_eq!(run.get("machine_pools/gpu")["subnets"], json!([PRIVATE[2]]));
     assert_eq!([&cluster["multi_az"], &cluster["aws"]["private_link"]], [true, true]);
     assert_eq!(
         (&cluster["hypershift"], &cluster["aws"]["subnet_ids"]),
