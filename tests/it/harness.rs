@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::json;
-use testkit::kube::{ApiError, ApiServer, Ref, Scope};
+use testkit::kube::{ApiError, ApiServer, Ref, Scope, items, upstream_crd};
 use testkit::vault::Vault;
 
 #[tokio::test]
@@ -54,6 +54,22 @@ async fn upstream_kinds_are_served() -> Result<()> {
     let kube = ApiServer::shared().await?.admin()?;
     kube.install_upstream(&[("ec2.aws.upbound.io/v1beta1", "NATGateway", Scope::Cluster)]).await?;
     assert_eq!(kube.get(&Ref::cluster("ec2.aws.upbound.io/v1beta1", "NATGateway", "none")).await?, None);
+    Ok(())
+}
+
+/// It holds for the real CRDs and for those that stand in, so that a test finds the same objects with both.
+#[test]
+fn upstream_kinds_are_in_the_category_managed_if_a_provider_manages_them() -> Result<()> {
+    for (api_version, kind, is_managed) in [
+        ("ec2.aws.upbound.io/v1beta1", "VPC", true),
+        ("azure.upbound.io/v1beta1", "ResourceGroup", true),
+        ("opentofu.upbound.io/v1beta1", "Workspace", true),
+        ("opentofu.upbound.io/v1beta1", "ProviderConfig", false),
+        ("cluster.open-cluster-management.io/v1", "ManagedCluster", false),
+    ] {
+        let crd = upstream_crd(api_version, kind, Scope::Cluster)?;
+        assert_eq!(items(&crd["spec"]["names"]["categories"]).contains(&json!("managed")), is_managed, "{kind}");
+    }
     Ok(())
 }
 

@@ -46,7 +46,9 @@ impl Kube {
     pub async fn install_upstream(&self, kinds: &[(&str, &str, Scope)]) -> Result<()> {
         if repo::path_from_env(UPSTREAM).is_none() {
             let names: Vec<_> = kinds.iter().map(|(_, kind, _)| *kind).collect();
-            tools::note(&format!("{UPSTREAM} is not set, so these kinds have no schema: {}", names.join(", ")));
+            let (thread, names) = (std::thread::current(), names.join(", "));
+            let test = thread.name().unwrap_or("a test");
+            tools::note(&format!("{test}: {UPSTREAM} is not set, so these kinds have no schema: {names}"));
         }
         let crds = kinds.iter().map(|&(api_version, kind, scope)| upstream_crd(api_version, kind, scope));
         self.install_crds(&crds.collect::<Result<Vec<_>>>()?).await
@@ -89,6 +91,12 @@ fn plural(kind: &str) -> String {
     }
 }
 
+/// Crossplane's providers put their managed resources in this category. `slipway status` goes by it to find the
+/// objects of a claim that is gone.
+fn categories(group: &str, kind: &str) -> &'static [&'static str] {
+    if group.ends_with(".upbound.io") && !kind.contains("ProviderConfig") { &["managed"] } else { &[] }
+}
+
 /// A kind that accepts any field.
 pub fn schemaless(api_version: &str, kind: &str, scope: Scope) -> Value {
     let (group, version) = api_version.split_once('/').unwrap_or_default();
@@ -98,7 +106,7 @@ pub fn schemaless(api_version: &str, kind: &str, scope: Scope) -> Value {
         "metadata": {"name": format!("{}.{group}", plural(kind))},
         "spec": {
             "group": group,
-            "names": {"kind": kind, "plural": plural(kind)},
+            "names": {"kind": kind, "plural": plural(kind), "categories": categories(group, kind)},
             "scope": format!("{scope:?}"),
             "versions": [{
                 "name": version,

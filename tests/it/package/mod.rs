@@ -5,6 +5,7 @@ mod contents;
 mod health;
 mod images;
 mod manifests;
+mod scripts;
 mod state;
 mod vault;
 
