@@ -1,13 +1,17 @@
 //! Judges what a cluster uses against the platform's limits.
 //!
 //! A new claim must be within them. A cluster that exists may stay as far outside as it was when its
-//! claim was last accepted, and no further, so that tightening a limit disturbs nothing.
+//! claim was last accepted, and no further, so that tightening a limit disturbs nothing. ROSA's own limits on
+//! `proxy.noProxy` are judged in the same way.
+
+use std::cell::LazyCell;
 
 use ipnet::Ipv4Net;
 use serde_json::Value;
 
 use super::tags::entries;
 use super::{Footprint, Used};
+use crate::api::rosa::check_no_proxy;
 use crate::api::settings::{Settings, allows};
 use crate::api::{Findings, OUT_OF_POLICY, quoted, shortened};
 
@@ -36,12 +40,13 @@ pub fn judge<'a>(
     accepted: impl FnOnce() -> Option<(&'a Value, Footprint)>,
     findings: &mut Findings,
 ) {
+    let accepted = LazyCell::new(accepted);
+    check_no_proxy(spec, || accepted.as_ref().map(|(spec, _)| *spec), findings);
     let now = breaches(settings, spec, footprint, None);
     if now.is_empty() {
         return;
     }
-    let accepted = accepted();
-    let (now, before) = match &accepted {
+    let (now, before) = match &*accepted {
         Some((earlier_spec, earlier)) => {
             (breaches(settings, spec, footprint, Some(earlier)), breaches(settings, earlier_spec, earlier, None))
         }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::hub::{ObjectId, composite_of};
 use super::{Access, Claim, Sources, access, cloud};
+use crate::api::rosa::INVALID_NO_PROXY;
 use crate::api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG};
 use crate::api::{Fault, merge};
 use crate::compose::{Composer, Foreseen, Premises, Surroundings};
@@ -15,7 +16,8 @@ use crate::wire;
 use crate::wire::proto::{Resource, RunFunctionRequest, State};
 
 /// What a running cluster is only warned of.
-pub const BEYOND_POLICY: &[&str] = &["OutsideLimits", "ProfileRequired", "TooManyTags", "PullSecretMissing"];
+pub const BEYOND_POLICY: &[&str] =
+    &["OutsideLimits", "ProfileRequired", "TooManyTags", "PullSecretMissing", INVALID_NO_PROXY];
 /// What may be the fault of nothing but that the settings were not given.
 const UNKNOWN_POLICY: &[&str] = &["OutsideLimits", "MissingSetting"];
 

@@ -1,5 +1,6 @@
 //! The `Rosa` claim.
 
+mod no_proxy;
 mod pools;
 mod rules;
 mod syntax;
@@ -9,6 +10,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use no_proxy::{INVALID_NO_PROXY, check_no_proxy};
 pub use pools::{Autoscaling, MachinePool, RESERVED_POOL_NAMES, Taint, TaintEffect};
 pub use rules::{API, MACHINES, PODS, SERVICES};
 pub use syntax::{ZONE, is_certificate_bundle, is_proxy_url, numbers};
@@ -150,7 +152,8 @@ pub struct Proxy {
     /// The proxy for HTTPS: the same form, with http or https.
     #[schemars(length(max = MAX_PROXY_URL_LENGTH), regex(pattern = r"^https?://[-.a-zA-Z0-9]+(:[0-9]+)?/?$"))]
     pub https_proxy: Option<String>,
-    /// Up to 64 domains (.example.com), addresses and ranges that are reached directly.
+    /// Up to 64 domains (.example.com), IPv4 addresses and ranges that are reached directly, each listed once.
+    /// A domain is in lower case and has at least two parts, so localhost and .svc are refused.
     pub no_proxy: Option<Vec<String>>,
     /// PEM certificates for the nodes to trust, up to 64 KiB. It can be used without a proxy.
     #[schemars(length(max = MAX_TRUST_BUNDLE_LENGTH))]

@@ -148,6 +148,20 @@ fn limits_are_checked_if_they_are_known_and_only_warn_of_running_clusters() {
 }
 
 #[test]
+fn a_no_proxy_entry_that_rosa_does_not_take_only_warns_of_a_running_cluster() {
+    let web = rosa("web", "proxy: {httpProxy: 'http://proxy.example', noProxy: [localhost]}");
+    for (flags, severity) in [("", "error"), ("--running", "warning")] {
+        let expected = format!("r.yaml:6 {severity} spec.proxy.noProxy[0] InvalidNoProxy");
+        assert_eq!(found(&[("r.yaml", &web)], flags), [expected]);
+    }
+
+    let tagged = format!("{web}  tags: {{team: shop}}\n");
+    let folder = Folder::with(&[("old/r.yaml", &web), ("new/r.yaml", &tagged)]);
+    let run = folder.run("plan old new");
+    assert!(run.code == 0 && !run.stdout.contains("refused"), "{}", run.stdout);
+}
+
+#[test]
 fn a_grant_follows_its_clusters_composition_and_cannot_opt_out() {
     let limited = composition("settings: {access: {maxDuration: 1d}}");
     assert_eq!(

@@ -90,7 +90,9 @@ fn cases() -> Vec<(Value, &'static str, bool)> {
         (json!({"proxy": {"httpProxy": "https://proxy.example"}}), "proxy.httpProxy", BOTH),
         (json!({"proxy": {"httpsProxy": "http://a:b@proxy.example"}}), "proxy.httpsProxy", BOTH),
         (json!({"proxy": {"httpProxy": "http://proxy.example", "noProxy": ["a,b"]}}), "proxy.noProxy", BOTH),
-        (json!({"proxy": {"noProxy": [".example"]}}), "proxy.noProxy", FUNCTION),
+        (json!({"proxy": {"noProxy": [".example.com"]}}), "proxy.noProxy", FUNCTION),
+        // A running cluster may have such an entry, so the API server must go on taking it.
+        (json!({"proxy": {"httpProxy": "http://proxy.example", "noProxy": ["localhost"]}}), "proxy.noProxy", FUNCTION),
         (json!({"proxy": {"trustBundle": PEM.replace("MAMC", "!")}}), "proxy.trustBundle", FUNCTION),
         (json!({"billingAccount": 111122223333u64}), "billingAccount", BOTH),
         (json!({"permissionsBoundary": "arn:aws:iam::111122223333:role/admin"}), "permissionsBoundary", BOTH),
