@@ -5,7 +5,7 @@ metadata:
   name: settlement
 spec:
   location: westeurope
-  version: 4.19.20
+  version: 4.20.15
   domain: acme-settlement # becomes acme-settlement.westeurope.aroapp.io
   subnet: 10.24.0.0/22
   podCidr: 10.192.0.0/14

@@ -41,7 +41,7 @@ fn name(text: &str) -> Result<String, &'static str> {
 
 /// Fields with a value that is valid beside all the others. What they mean comes from the schema.
 const OPTIONAL_ON_ARO: &[(&str, &str)] = &[
-    ("version", "4.19.20"),
+    ("version", "4.20.15"),
     ("apiServerVisibility", "Public"),
     ("ingressVisibility", "Public"),
     ("subnet", "10.1.0.0/20"),

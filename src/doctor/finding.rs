@@ -72,6 +72,8 @@ codes! {
     CompositionRefused: Error,
     SettingsRefused: Error,
     SettingsIncomplete: Error,
+    SettingIsPlaceholder: Error,
+    VersionEnded: Warning,
     NamespaceMissing: Error,
     ProviderConfigMissing: Error,
     SecretMissing: Error,

@@ -3,6 +3,7 @@
 //! `survey` reads what several checks need, and works out from the Compositions and the settings what claims will
 //! use. Each check then compares that with the hub. All of it goes through [`Lookup`], which cannot store anything.
 
+mod azure;
 mod crossplane;
 mod finding;
 mod fleet;

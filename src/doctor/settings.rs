@@ -2,8 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
+use super::azure;
 use super::finding::{Code, Report};
 use super::survey::{ACCESS_COMPOSITION, Survey, Use, group_of};
 use crate::api::Fault;
@@ -31,8 +34,13 @@ pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error
     }
     // The installation's fault comes back under every profile, and is told where it first shows.
     let mut told = Vec::new();
+    let today = Timestamp::now().to_zoned(TimeZone::UTC).date();
     for it in &survey.uses {
-        for (code, fault) in faults_of(survey, it).await? {
+        let mut faults = faults_of(survey, it).await?;
+        if it.profile.cloud == "azure" {
+            faults.extend(azure::faults_of(&it.settings, today));
+        }
+        for (code, fault) in faults {
             let place = match (code, &it.tenant) {
                 (Code::CompositionRefused, _) => format!("the Composition for {}", it.profile.api.kind),
                 (_, Some(namespace)) => format!("{} claims in {namespace}", it.profile.api.kind),

@@ -11,7 +11,7 @@ data:
     # az ad sp show --id f1dd0a37-89c6-4e07-bcd1-ffd3d43d8875 --query id
     resourceProviderObjectId: 11111111-2222-3333-4444-555555555555
     # One that `az aro get-versions` lists.
-    version: 4.19.20
+    version: 4.20.15
     pullSecretRef:
       namespace: crossplane-system
       name: pull-secret

@@ -36,7 +36,7 @@ pub const VERSION: Syntax = Syntax {
         let is_number = |part: &str| part.len() <= 4 && part.parse::<u16>().is_ok_and(|read| read.to_string() == part);
         version.split('.').count() == 3 && version.split('.').all(is_number)
     },
-    form: "an exact version such as 4.19.20; `az aro get-versions` lists them",
+    form: "an exact version such as 4.20.15; `az aro get-versions` lists them",
 };
 
 pub const DOMAIN: Syntax = Syntax {

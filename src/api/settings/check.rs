@@ -19,7 +19,7 @@ const PATH: Form = (is_plain_path, "segments of letters, digits, '-', '_' and '.
 const REVISION: Form = (is_revision, "a branch, tag or commit, without spaces or braces");
 const UUID: Form =
     (is_uuid, "the UUID that `az ad sp show --id f1dd0a37-89c6-4e07-bcd1-ffd3d43d8875 --query id` prints");
-const EXACT_VERSION: Form = (is_exact_version, "an exact version such as 4.19.20; `az aro get-versions` lists them");
+const EXACT_VERSION: Form = (is_exact_version, "an exact version such as 4.20.15; `az aro get-versions` lists them");
 const FLEET_LABEL: Form = (
     is_fleet_label,
     "a Kubernetes label key that the hub does not set itself, as it does name, clusterID, local-cluster and the cluster set's",

@@ -66,6 +66,13 @@ impl Hub {
         for config in manifests.iter_mut().filter_map(|object| object.pointer_mut("/spec/vault/address")) {
             *config = vault.address().into();
         }
+        // The installer must replace both. This version has no end of life, so the tests do not depend on the date.
+        let own = json!({"resourceProviderObjectId": "5d1c7a90-3b2e-4f68-9a41-c07e8b6d2f13", "version": "4.99.0"});
+        for azure in manifests.iter_mut().filter_map(|object| object.pointer_mut("/data/azure")) {
+            if azure.get("resourceProviderObjectId").is_some() {
+                slipway::api::merge(azure, own.clone());
+            }
+        }
         kube.apply_all(&manifests).await?;
         for folder in repo::entries(&repo::path("compositions"))? {
             kube.apply_all(&yaml::read(folder.join("composition.yaml"))?).await?;

@@ -165,6 +165,7 @@ fn settings() -> Vec<Plant> {
     let client_secret = json!({"namespace": NAMESPACE, "name": "sign-on", "key": "clientSecret"});
     let sign_on = json!({"name": "sso", "issuer": "https://sso.example.com", "clientId": "payments", "clientSecretRef": client_secret});
     let git = json!({"namespace": NAMESPACE, "name": "git"});
+    let object_id = |id: &str| Set(settings(), "/data/azure/resourceProviderObjectId", id.into());
     vec![
         plant(
             &[CompositionRefused],
@@ -204,6 +205,14 @@ fn settings() -> Vec<Plant> {
         // Limits that the pretended claim is outside of are no fault, and hide none.
         plant(&[], "", [limited(), Set(settings(), "/data/requireProfile", true.into())]),
         plant(&[SettingsIncomplete], "pull-secret", [limited(), Delete(Ref::secret(NAMESPACE, "pull-secret"))]),
+        plant(&[SettingIsPlaceholder], "az ad sp show", [object_id("11111111-2222-3333-4444-555555555555")]),
+        plant(&[], "", [object_id("00000000-0000-0000-0000-000000000000"), Delete(composition("aro"))]),
+        plant(&[VersionEnded], "azure.version: 4.16.30", [Set(settings(), "/data/azure/version", "4.16.30".into())]),
+        plant(
+            &[VersionEnded],
+            "in payments: settings.defaults.aro.version",
+            [Set(profile(), "/data/defaults", json!({"aro": {"version": "4.16.30"}}))],
+        ),
         plant(&[NamespaceMissing], "platform's namespace", [Set(settings(), "/data/namespace", "platform".into())]),
         plant(
             &[ProviderConfigMissing],
