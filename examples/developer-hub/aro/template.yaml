@@ -16,6 +16,14 @@ spec:
   owner: group:default/platform
   parameters:
   - properties:
+      apiServer:
+        default: Public
+        description: Whether the API server can be reached from the internet. Choose Private only if the platform connects the cluster's network to the hub. Otherwise the cluster never becomes ready.
+        enum:
+        - Public
+        - Private
+        title: API server
+        type: string
       name:
         description: The claim's name. It cannot change later.
         maxLength: 58
@@ -48,20 +56,21 @@ spec:
         pattern: ^[a-z][a-z0-9]*$
         title: Region
         type: string
-      visibility:
+      routes:
         default: Private
-        description: Whether the API server can be reached from the internet. Defaults to Private, which needs a network path from the hub.
+        description: Whether the console and all applications can be reached from the internet.
         enum:
         - Public
         - Private
-        title: API server
+        title: Console and routes
         type: string
     required:
     - name
     - namespace
     - owner
     - region
-    - visibility
+    - apiServer
+    - routes
     - principal
     title: Cluster
     "ui:order":
@@ -69,7 +78,8 @@ spec:
     - namespace
     - owner
     - region
-    - visibility
+    - apiServer
+    - routes
     - principal
   steps:
   - action: fetch:template
@@ -79,12 +89,13 @@ spec:
       templateFileExtension: true
       url: ./claims
       values:
+        apiServer: ${{ parameters.apiServer }}
         name: ${{ parameters.name }}
         namespace: ${{ parameters.namespace }}
         owner: ${{ parameters.owner }}
         principal: ${{ parameters.principal }}
         region: ${{ parameters.region }}
-        visibility: ${{ parameters.visibility }}
+        routes: ${{ parameters.routes }}
     name: Write the claim
   - action: fetch:template
     id: catalog
@@ -93,12 +104,13 @@ spec:
       templateFileExtension: true
       url: ./catalog
       values:
+        apiServer: ${{ parameters.apiServer }}
         name: ${{ parameters.name }}
         namespace: ${{ parameters.namespace }}
         owner: ${{ parameters.owner }}
         principal: ${{ parameters.principal }}
         region: ${{ parameters.region }}
-        visibility: ${{ parameters.visibility }}
+        routes: ${{ parameters.routes }}
     name: Write the catalog entry
   - action: publish:github:pull-request
     id: request

@@ -15,7 +15,20 @@ spec:
       url: ${{ steps.request.output.remoteUrl }}
   owner: group:default/platform
   parameters:
-  - properties:
+  - if:
+      properties:
+        apiServer:
+          enum:
+          - Private
+    properties:
+      apiServer:
+        default: Public
+        description: Whether the API server can be reached from the internet. Choose Private only if the platform connects the cluster's network to the hub. Otherwise the cluster never becomes ready.
+        enum:
+        - Public
+        - Private
+        title: API server
+        type: string
       machineSize:
         default: m5.xlarge
         description: The EC2 instance type. Defaults to m5.xlarge.
@@ -49,28 +62,35 @@ spec:
         pattern: ^[a-z]+(-[a-z]+)+-[0-9]+$
         title: Region
         type: string
-      visibility:
-        default: Public
-        description: Whether the API server can be reached from the internet. Private needs a network path from the hub. Defaults to Public, or to Private if egress is Zero.
+      routes:
+        default: Private
+        description: Whether the console and all applications can be reached from the internet. Public needs a public API server.
         enum:
         - Public
         - Private
-        title: API server
+        title: Console and routes
         type: string
     required:
     - name
     - namespace
     - owner
     - region
-    - visibility
+    - apiServer
+    - routes
     - machineSize
+    then:
+      properties:
+        routes:
+          enum:
+          - Private
     title: Cluster
     "ui:order":
     - name
     - namespace
     - owner
     - region
-    - visibility
+    - apiServer
+    - routes
     - machineSize
   steps:
   - action: fetch:template
@@ -80,12 +100,13 @@ spec:
       templateFileExtension: true
       url: ./claims
       values:
+        apiServer: ${{ parameters.apiServer }}
         machineSize: ${{ parameters.machineSize }}
         name: ${{ parameters.name }}
         namespace: ${{ parameters.namespace }}
         owner: ${{ parameters.owner }}
         region: ${{ parameters.region }}
-        visibility: ${{ parameters.visibility }}
+        routes: ${{ parameters.routes }}
     name: Write the claim
   - action: fetch:template
     id: catalog
@@ -94,12 +115,13 @@ spec:
       templateFileExtension: true
       url: ./catalog
       values:
+        apiServer: ${{ parameters.apiServer }}
         machineSize: ${{ parameters.machineSize }}
         name: ${{ parameters.name }}
         namespace: ${{ parameters.namespace }}
         owner: ${{ parameters.owner }}
         region: ${{ parameters.region }}
-        visibility: ${{ parameters.visibility }}
+        routes: ${{ parameters.routes }}
     name: Write the catalog entry
   - action: publish:github:pull-request
     id: request

@@ -22,9 +22,13 @@ const HEADER: &str =
 /// A field of the form that is one of the claim's: its name, its title, its path under `spec`, and its default.
 type Field = (&'static str, &'static str, &'static str, Option<&'static str>);
 
+/// The hub must reach the API server, and it has no path into a network that the built-in Composition makes.
+const API_SERVER: Field = ("apiServer", "API server", "apiServerVisibility", Some("Public"));
+const ROUTES: Field = ("routes", "Console and routes", "ingressVisibility", Some("Private"));
+
 struct Form {
     api: &'static ClaimApi,
-    fields: [Field; 3],
+    fields: [Field; 4],
     /// The lines of the spec.
     spec: &'static str,
 }
@@ -34,24 +38,43 @@ static FORMS: [Form; 2] = [
         api: &aro::API,
         fields: [
             ("region", "Region", "location", None),
-            ("visibility", "API server", "apiServerVisibility", Some("Private")),
+            API_SERVER,
+            ROUTES,
             ("principal", "Name of the service principal's Secret", "servicePrincipalSecret.secretName", None),
         ],
-        spec: "  location: ${{ values.region | dump }}\n  apiServerVisibility: ${{ values.visibility | dump }}\n  \
-               ingressVisibility: ${{ values.visibility | dump }}\n  \
+        spec: "  location: ${{ values.region | dump }}\n  apiServerVisibility: ${{ values.apiServer | dump }}\n  \
+               ingressVisibility: ${{ values.routes | dump }}\n  \
                servicePrincipalSecret:\n    secretName: ${{ values.principal | dump }}\n    key: principal.json\n",
     },
     Form {
         api: &rosa::API,
         fields: [
             ("region", "Region", "region", None),
-            ("visibility", "API server", "apiServerVisibility", Some("Public")),
+            API_SERVER,
+            ROUTES,
             ("machineSize", "Size of the workers", "workers.machineSize", Some("m5.xlarge")),
         ],
-        spec: "  region: ${{ values.region | dump }}\n  apiServerVisibility: ${{ values.visibility | dump }}\n  \
+        spec: "  region: ${{ values.region | dump }}\n  apiServerVisibility: ${{ values.apiServer | dump }}\n  \
+               ingressVisibility: ${{ values.routes | dump }}\n  \
                workers:\n    machineSize: ${{ values.machineSize | dump }}\n",
     },
 ];
+
+/// For the fields of which the schema's description would mislead, as by naming another default than the form's.
+fn own_description(form: &Form, name: &str) -> Option<&'static str> {
+    Some(match (name, form.api.slug) {
+        ("principal", _) => "Only the name. Create the Secret in the namespace, with the key principal.json.",
+        ("apiServer", _) => {
+            "Whether the API server can be reached from the internet. Choose Private only if the platform connects \
+             the cluster's network to the hub. Otherwise the cluster never becomes ready."
+        }
+        ("routes", "rosa") => {
+            "Whether the console and all applications can be reached from the internet. Public needs a public API server."
+        }
+        ("routes", _) => "Whether the console and all applications can be reached from the internet.",
+        _ => return None,
+    })
+}
 
 fn parameters(form: &Form) -> Value {
     let label = |title: &str, description: &str, most: usize| {
@@ -72,14 +95,19 @@ fn parameters(form: &Form) -> Value {
     for (name, title, path, default) in form.fields {
         let mut field = path.split('.').fold(spec, |schema, step| &schema["properties"][step]).clone();
         merge(&mut field, json!({"title": title, "default": default, "x-kubernetes-validations": null}));
-        if name == "principal" {
-            field["description"] =
-                "Only the name. Create the Secret in the namespace, with the key principal.json.".into();
+        if let Some(description) = own_description(form, name) {
+            field["description"] = description.into();
         }
         fields[name] = field;
     }
     let order = Vec::from_iter(["name", "namespace", "owner"].into_iter().chain(form.fields.map(|field| field.0)));
-    json!({"title": "Cluster", "required": order, "ui:order": order, "properties": fields})
+    let mut page = json!({"title": "Cluster", "required": order, "ui:order": order, "properties": fields});
+    if form.api.slug == "rosa" {
+        // ROSA has no public routes behind a private API server.
+        let is_private = |name: &str| json!({"properties": {name: {"enum": ["Private"]}}});
+        merge(&mut page, json!({"if": is_private(API_SERVER.0), "then": is_private(ROUTES.0)}));
+    }
+    page
 }
 
 fn template(form: &Form) -> Value {
@@ -193,19 +221,27 @@ fn a_template_is_valid_asks_for_no_secret_and_makes_a_claim_that_passes_validate
         is_template(&template).unwrap();
         let form = &template["spec"]["parameters"][0];
         let fields = form["properties"].as_object().unwrap();
-        assert_eq!(fields.len(), 6);
+        assert_eq!(fields.len(), 7);
         assert!(fields.values().all(|field| field["ui:field"] != "Secret" && field["ui:widget"].is_null()));
 
         let is_filled_in = validator(form.clone());
-        for (name, visibility) in
-            [("web", "Public"), ("no", "Private"), ("007", "Public"), (&"x".repeat(58), "Private")]
-        {
+        let defaults = [API_SERVER, ROUTES].map(|(name, ..)| &fields[name]["default"]);
+        assert_eq!(defaults, ["Public", "Private"]);
+        for (name, api_server, routes) in [
+            ("web", "Public", "Private"),
+            ("no", "Private", "Private"),
+            ("007", "Private", "Public"),
+            (&"x".repeat(58), "Public", "Public"),
+        ] {
             let mut answers: Value = fields.iter().map(|(name, field)| (name, field["default"].clone())).collect();
             let owner = "group:default/a\"\nb: c";
-            let given =
-                json!({"name": name, "namespace": name, "owner": owner, "region": region, "visibility": visibility});
+            let given = json!({"name": name, "namespace": name, "owner": owner, "region": region, "apiServer": api_server, "routes": routes});
             merge(&mut answers, given);
             merge(&mut answers, json!({"principal": (slug == "aro").then_some("1e3")}));
+            if (slug, api_server, routes) == ("rosa", "Private", "Public") {
+                assert!(is_filled_in(&answers).is_err());
+                continue;
+            }
             is_filled_in(&answers).unwrap();
 
             let (files, folder) = (scaffold(slug, &template, &answers), Folder::with(&[("settings.yaml", SETTINGS)]));
@@ -215,13 +251,15 @@ fn a_template_is_valid_asks_for_no_secret_and_makes_a_claim_that_passes_validate
             files.iter().for_each(|(path, text)| folder.write(path, text));
             let run = folder.run("validate --strict .");
             assert!(run.code == 0 && run.stdout.starts_with("Checked 1 claim"), "{}", run.stdout);
+            let spec = &parse_one(&files[&paths[1]]).unwrap()["spec"];
+            assert_eq!([&spec["apiServerVisibility"], &spec["ingressVisibility"]], [api_server, routes]);
             let entry = parse_one(&files[&paths[0]]).unwrap();
             assert!(
                 is_label_value(text(&entry["metadata"]["name"])) && is_dns_label(text(&entry["metadata"]["namespace"]))
             );
             assert_eq!([&entry["kind"], &entry["spec"]["owner"]], ["Resource", owner]);
 
-            for (field, wrong) in [("name", "../x"), ("region", "West Europe"), ("visibility", "Open")] {
+            for (field, wrong) in [("name", "../x"), ("region", "West Europe"), ("apiServer", "Open")] {
                 let mut answers = answers.clone();
                 answers[field] = wrong.into();
                 assert!(is_filled_in(&answers).is_err(), "{field}");
