@@ -260,11 +260,11 @@ spec:
               tags:
                 additionalProperties:
                   type: string
-                description: Tags for the cloud resources. The platform's own win. On ROSA an edit does not reach the cluster, its machines or its subnets, and the Accepted condition says so.
+                description: Tags for the cloud resources. The platform's own win. On ROSA an edit does not reach the cluster, its machines or its subnets, and the Accepted condition says so. On ARO they never reach the machines or anything else in the managed resource group, and each edit is an update of the whole cluster in Azure.
                 maxProperties: 40
                 type: object
               version:
-                description: The exact OpenShift version to install, such as 4.19.20. Defaults to the platform's. Upgrades are made from inside the cluster, and status.version follows them.
+                description: The exact OpenShift version to install, such as 4.20.15. Defaults to the platform's. Upgrades are made from inside the cluster, and status.version shows the target as soon as one starts.
                 maxLength: 14
                 pattern: ^(0|[1-9][0-9]{0,3})(\.(0|[1-9][0-9]{0,3})){2}$
                 type: string
@@ -284,7 +284,7 @@ spec:
                 - message: "overlaps 169.254.169.0/29, which OpenShift keeps for itself: choose another range"
                   rule: "!isCIDR(self) || !(cidr(self).containsCIDR(cidr('169.254.169.0/29')) || cidr('169.254.169.0/29').containsCIDR(cidr(self)))"
               workers:
-                description: The workers that the cluster starts with. Later they are changed from inside the cluster.
+                description: The workers that the cluster starts with. Later they are changed from inside the cluster, up to the 62 nodes that its one outbound address carries.
                 properties:
                   count:
                     description: How many, from 3 to 50. Defaults to 3.
@@ -439,7 +439,7 @@ spec:
                     type: string
                 type: object
               version:
-                description: The OpenShift version that the cluster last reported.
+                description: The OpenShift version that the cluster last reported. ARO reports the target of an upgrade as soon as the upgrade starts, so there it does not show that the upgrade has finished.
                 type: string
               wantedVersion:
                 description: "ROSA: the version that the claim asks for. While it is above version, an upgrade is due or under way."
@@ -493,7 +493,7 @@ spec:
           reason: FieldValueForbidden
           rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'ingressVisibility' in oldSelf.status.fixed) || (has(self.spec.ingressVisibility) ? self.spec.ingressVisibility : '') == (has(oldSelf.spec.ingressVisibility) ? oldSelf.spec.ingressVisibility : '') || (has(self.spec.ingressVisibility) ? self.spec.ingressVisibility : '') == oldSelf.status.fixed['ingressVisibility']"
         - fieldPath: .spec.controlPlane.machineSize
-          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and resize the control plane from inside the cluster"
+          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and open a support case with Microsoft"
           reason: FieldValueForbidden
           rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'controlPlane.machineSize' in oldSelf.status.fixed) || (has(self.spec.controlPlane) && has(self.spec.controlPlane.machineSize) ? self.spec.controlPlane.machineSize : '') == (has(oldSelf.spec.controlPlane) && has(oldSelf.spec.controlPlane.machineSize) ? oldSelf.spec.controlPlane.machineSize : '') || (has(self.spec.controlPlane) && has(self.spec.controlPlane.machineSize) ? self.spec.controlPlane.machineSize : '') == oldSelf.status.fixed['controlPlane.machineSize']"
         - fieldPath: .spec.workers.count

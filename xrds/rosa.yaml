@@ -319,7 +319,7 @@ spec:
                     pattern: ^https?://[-.a-zA-Z0-9]+(:[0-9]+)?/?$
                     type: string
                   noProxy:
-                    description: Up to 64 domains (.example.com), addresses and ranges that are reached directly.
+                    description: Up to 64 domains (.example.com), IPv4 addresses and ranges that are reached directly, each listed once. A domain is in lower case and has at least two parts, so localhost and .svc are refused.
                     items:
                       maxLength: 253
                       pattern: ^\.?[a-zA-Z0-9][-.a-zA-Z0-9]*(/[0-9]+)?$
@@ -393,7 +393,7 @@ spec:
               tags:
                 additionalProperties:
                   type: string
-                description: Tags for the cloud resources. The platform's own win. On ROSA an edit does not reach the cluster, its machines or its subnets, and the Accepted condition says so.
+                description: Tags for the cloud resources. The platform's own win. On ROSA an edit does not reach the cluster, its machines or its subnets, and the Accepted condition says so. On ARO they never reach the machines or anything else in the managed resource group, and each edit is an update of the whole cluster in Azure.
                 maxProperties: 40
                 type: object
               version:
@@ -555,7 +555,7 @@ spec:
                     type: string
                 type: object
               version:
-                description: The OpenShift version that the cluster last reported.
+                description: The OpenShift version that the cluster last reported. ARO reports the target of an upgrade as soon as the upgrade starts, so there it does not show that the upgrade has finished.
                 type: string
               wantedVersion:
                 description: "ROSA: the version that the claim asks for. While it is above version, an upgrade is due or under way."

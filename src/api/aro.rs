@@ -19,8 +19,8 @@ use super::shape::schema_of;
 pub struct AroSpec {
     /// The Azure region, such as eastus.
     pub location: String,
-    /// The exact OpenShift version to install, such as 4.19.20. Defaults to the platform's.
-    /// Upgrades are made from inside the cluster, and status.version follows them.
+    /// The exact OpenShift version to install, such as 4.20.15. Defaults to the platform's.
+    /// Upgrades are made from inside the cluster, and status.version shows the target as soon as one starts.
     pub version: Option<String>,
     /// A name without dots becomes `<name>.<location>.aroapp.io`, with DNS and certificates from ARO, and must be
     /// unique in the region. Any other is a custom domain, whose DNS and certificates you supply. Defaults to a made-up name.
@@ -51,7 +51,8 @@ pub struct AroSpec {
     pub encryption: Option<Encryption>,
     /// The machines of the control plane.
     pub control_plane: Option<ControlPlane>,
-    /// The workers that the cluster starts with. Later they are changed from inside the cluster.
+    /// The workers that the cluster starts with. Later they are changed from inside the cluster, up to the 62 nodes
+    /// that its one outbound address carries.
     pub workers: Option<Workers>,
     /// The cluster's own service principal, which no other cluster may use: a key that holds JSON with
     /// spClientId, spClientSecret and spObjectId. A rotated secret reaches the cluster.
@@ -223,7 +224,7 @@ pub static API: ClaimApi = ClaimApi {
         Fixed::field("ingressVisibility", "ingressVisibility", Progress::Workspace)
             .instead("add an IngressController with the other scope inside the cluster"),
         Fixed::field("controlPlaneSize", "controlPlane.machineSize", Progress::Workspace)
-            .instead("resize the control plane from inside the cluster"),
+            .instead("open a support case with Microsoft"),
         Fixed::field("workerCount", "workers.count", Progress::Workspace).instead(BY_MACHINE_SETS),
         Fixed::field("workerSize", "workers.machineSize", Progress::Workspace).instead(BY_MACHINE_SETS),
         Fixed::field("workerDiskGiB", "workers.diskSizeGiB", Progress::Workspace).instead(BY_MACHINE_SETS),

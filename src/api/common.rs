@@ -17,7 +17,8 @@ pub struct CommonSpec {
     /// While true, which is the default, the claim cannot be deleted once its cluster has been asked for.
     pub deletion_protection: Option<bool>,
     /// Tags for the cloud resources. The platform's own win. On ROSA an edit does not reach the cluster,
-    /// its machines or its subnets, and the Accepted condition says so.
+    /// its machines or its subnets, and the Accepted condition says so. On ARO they never reach the machines or
+    /// anything else in the managed resource group, and each edit is an update of the whole cluster in Azure.
     #[schemars(extend("maxProperties" = MAX_TAGS))]
     pub tags: Option<BTreeMap<String, String>>,
     /// Labels for the cluster on the fleet hub, from those that the platform allows.

@@ -186,6 +186,7 @@ fn the_function_refuses_the_tables_cases() {
 fn an_unknown_region_or_size_is_a_warning() {
     for (cloud, patch) in [
         (Cloud::Aro, json!({"location": "atlantis", "controlPlane": {"machineSize": "Standard_D4s_v5"}})),
+        (Cloud::Aro, json!({"location": "atlantis", "workers": {"machineSize": "Standard_D16lds_v6"}})),
         (Cloud::Rosa, json!({"region": "xx-nowhere-1", "zones": ["xxn1-az1"], "workers": {"machineSize": "m5.large"}})),
     ] {
         let mut rig = Rig::new(cloud);
@@ -196,6 +197,15 @@ fn an_unknown_region_or_size_is_a_warning() {
             ["UnknownRegion", "UnknownMachineSize"]
         );
     }
+}
+
+/// Microsoft does not support a cluster whose control plane its owner has changed.
+#[test]
+fn another_size_for_aros_control_plane_needs_a_support_case() {
+    let mut rig = Rig::settled(Cloud::Aro);
+    rig.edit_spec(json!({"controlPlane": {"machineSize": "Standard_D16s_v5"}}));
+    let remedy = &rig.refusal()[0].remedy;
+    assert!(remedy.ends_with("open a support case with Microsoft"), "{remedy}");
 }
 
 #[test]

@@ -51,6 +51,9 @@ const FAMILIES: [Family; 30] = [
     ("NC", "rs_v3", &[], &[24]),
 ];
 
+/// ARO's resource provider lists this worker size as `Standard_D1l6ds_v6`, and so refuses the real name.
+const MISSPELT_BY_ARO: &str = "Standard_D16lds_v6";
+
 fn is_offered(size: &str, counts: fn(&Family) -> &[u16]) -> bool {
     FAMILIES.iter().any(|family| {
         let cpus = size
@@ -74,6 +77,11 @@ pub fn warn_of_unknown(
             format!("{} is not known to offer ARO", quoted(location)),
             remedy,
         );
+    }
+    if workers == Some(MISSPELT_BY_ARO) {
+        let message = format!("{} is documented, but ARO's own list of sizes lacks it", quoted(MISSPELT_BY_ARO));
+        let remedy = "choose another size, such as Standard_D16ds_v6";
+        findings.warn("spec.workers.machineSize", "UnknownMachineSize", message, remedy);
     }
     let unknown = [
         ("controlPlane", control_plane.filter(|size| !is_offered(size, |family| family.2))),
