@@ -7,6 +7,9 @@ use serde::Serialize;
 /// The code of a warning that a running cluster has what the platform no longer allows.
 pub const OUT_OF_POLICY: &str = "OutOfPolicy";
 
+/// How a message ends when it reports work under way, or an error that passes by itself.
+pub const NOBODY: &str = "Nobody needs to act.";
+
 /// Something wrong, where it is, and what to do about it. Never holds a secret.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Fault {

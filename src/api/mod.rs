@@ -23,7 +23,7 @@ mod supply;
 pub mod xrd;
 
 pub(crate) use digest::short_digest;
-pub use fault::{Actor, Fault, Findings, OUT_OF_POLICY, quoted, shortened, suggestion};
+pub use fault::{Actor, Fault, Findings, NOBODY, OUT_OF_POLICY, quoted, shortened, suggestion};
 pub use merge::{merge, nested};
 pub use orphaning::orphans;
 pub use supply::Supply;

@@ -1,23 +1,19 @@
-//! Turns what a provider says of an object into a short cause that a tenant may read.
+//! Turns what a provider says of an object into a short cause that a tenant may read, and says who must act on it.
+//!
+//! `output` splits a message into errors, `cause` unwraps one, and the claim's kind has the diagnoses.
 
-use std::io::Read;
+mod cause;
+mod output;
 
-use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
-use flate2::read::GzDecoder;
-
+use self::output::{Output, RunError};
 use super::observed::{Condition, Inventory, Observed, conditions};
 use super::redact::Redactor;
+use crate::api::claim::Progress;
 use crate::api::{Fault, shortened};
-use crate::blueprint::Scope;
-use crate::layout::{ClaimKind, KindProfile, Setback};
+use crate::blueprint::{Blueprint, Scope};
+use crate::layout::{Action, Advice, ClaimKind, ClaimState, FailedObject, Failure, KindProfile, Life, Record, Tool};
 
-/// How much of a provider's error is looked at, before or after it is unpacked.
-const MAX_ERROR_BYTES: usize = 64 * 1024;
-/// How much of the first error is cleaned, well beyond what is shown of it.
-const MAX_CLEANED_BYTES: usize = 8 * 1024;
 const MAX_CAUSE_CHARS: usize = 600;
-/// How the Workspace providers introduce the packed output of a failed run.
-const PACKED: &str = "To see the full error run: echo \"";
 /// The reasons by which Slipway's own provider says that all is well and it only needs time.
 const UNDER_WAY: [&str; 10] = [
     "Creating",
@@ -32,23 +28,53 @@ const UNDER_WAY: [&str; 10] = [
     "Seeding",
 ];
 const OWN_PROVIDER: &str = "slipway.crossplane.io/";
+const TERRAFORM_PROVIDER: &str = "tf.upbound.io/";
 
+/// The reason of a stage whose only errors pass by themselves.
+pub const RETRYING: &str = "Retrying";
+/// The reason of a stage whose cluster is in a failed state, for which no cause is known yet.
+pub const CLUSTER_FAILED: &str = "ClusterFailed";
+
+/// Explains the objects of one pass.
 pub struct Explainer<'a> {
     pub kind: &'a dyn ClaimKind,
     pub scope: &'a Scope<'a>,
-    pub profile: &'a KindProfile,
+    pub blueprint: &'a Blueprint,
     pub redactor: &'a Redactor<'a>,
     pub inventory: &'a Inventory<'a>,
     pub rejected: Vec<&'a str>,
-    pub is_built: bool,
+    pub record: &'a Record,
 }
 
 pub enum Explanation {
+    /// A person must act.
     Stuck(Fault),
+    /// Something is wrong, and nobody needs to act.
+    Passing(Passing),
+    /// Nothing is wrong, and the work needs time.
     UnderWay(String),
+    /// A run with corrected values has begun, and the error is that of the run before it.
+    Corrected(String),
+}
+
+pub struct Passing {
+    pub reason: &'static str,
+    pub cause: String,
+    /// What happens next, in whole sentences.
+    pub outlook: String,
+}
+
+impl std::fmt::Display for Passing {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}. {}", self.cause, self.outlook)
+    }
 }
 
 impl Explainer<'_> {
+    pub fn is_built(&self) -> bool {
+        self.record.progress >= Progress::Built
+    }
+
     /// Crossplane reports an object that the API server refuses only on the composite.
     pub fn rejection(&self, key: &str) -> Option<Fault> {
         let remedy = "the composite's events have the API server's reason; correct the Composition or the settings";
@@ -57,103 +83,205 @@ impl Explainer<'_> {
             .then(|| Fault::new(format!("resources.{key}"), "Rejected", "was refused by the hub's API server", remedy))
     }
 
-    /// Lets the claim's kind say what the failure means for this claim.
-    pub fn rephrased(&self, fault: Fault, object: &Observed<'_>) -> Fault {
-        let ready = conditions(object.status).find(|condition| condition.kind == "Ready");
-        let setback = Setback {
-            spec: &self.scope.claim["spec"],
-            layout: self.scope.layout,
-            reason: ready.map_or("", |ready| ready.reason),
-        };
-        self.kind.rephrase(fault, &setback)
-    }
-
     /// `None` if the object has nothing to say.
     pub fn explain(&self, key: &str, object: &Observed<'_>, is_ready: bool) -> Option<Explanation> {
-        if is_ready && !object.reports_failure {
+        if is_ready && !object.reports_failure && !is_cluster_failed(object) {
             return None;
         }
-        let (field, what) = (format!("resources.{key}"), format!("{} {}", object.kind, object.name));
         if object.is_terminating {
+            let message = format!("{} {} is being deleted", object.kind, object.name);
             let remedy = "let the deletion finish; Slipway then makes it again";
-            return Some(Explanation::Stuck(Fault::new(
-                field,
-                "BeingDeleted",
-                format!("{what} is being deleted"),
-                remedy,
-            )));
+            return Some(Explanation::Stuck(Fault::new(format!("resources.{key}"), "BeingDeleted", message, remedy)));
         }
-        let has_words = |condition: &Condition<'_>| !condition.message.is_empty();
-        let failure = conditions(object.status).filter(Condition::is_failure).max_by_key(has_words);
-        let condition = failure.or_else(|| {
-            conditions(object.status).find(|condition| condition.kind == "Ready" && condition.status != "True")
-        })?;
+        let claim = ClaimState {
+            spec: &self.scope.claim["spec"],
+            layout: self.scope.layout,
+            life: life_of(self.record.progress, object),
+            module_revision: self.record.module_revision,
+            has_own_module: self.record.own_module.is_some(),
+        };
+        let Self { kind, redactor, inventory, .. } = *self;
+        let builds_cluster = self.blueprint.is_clusters_workspace(key);
+        Subject { kind, redactor, inventory, claim, key, object, builds_cluster }.explain()
+    }
+}
+
+/// The code of each known error in a Workspace's message, in the order of the errors.
+pub fn diagnosis_codes(profile: &KindProfile, message: &str) -> Vec<&'static str> {
+    let output = Output::read(message);
+    output.errors.iter().filter_map(|error| Some(profile.diagnose(&output.text_of(error))?.code)).collect()
+}
+
+/// A cluster counts as having run unless its Workspace shows that it has not. A restore loses the outputs.
+pub fn life_of(progress: Progress, object: &Observed<'_>) -> Life {
+    let has = |name| object.outputs().and_then(|outputs| outputs.str(name)).is_some_and(|value| !value.is_empty());
+    match progress {
+        _ if has("apiURL") => Life::HasRun,
+        Progress::Recorded | Progress::Network | Progress::Workspace => Life::Unbuilt,
+        Progress::Built if has("clusterID") => Life::NeverRan,
+        Progress::Built | Progress::Published => Life::HasRun,
+    }
+}
+
+fn is_cluster_failed(object: &Observed<'_>) -> bool {
+    object.kind == "Workspace"
+        && object.outputs().and_then(|outputs| outputs.str("provisioningState")) == Some("Failed")
+}
+
+/// One object, with all that is needed to explain it.
+pub struct Subject<'a> {
+    pub kind: &'a dyn ClaimKind,
+    pub redactor: &'a Redactor<'a>,
+    pub inventory: &'a Inventory<'a>,
+    pub claim: ClaimState<'a>,
+    pub key: &'a str,
+    pub object: &'a Observed<'a>,
+    pub builds_cluster: bool,
+}
+
+/// One error of an object, diagnosed.
+struct Finding {
+    cause: String,
+    advice: Advice,
+    next_step: &'static str,
+}
+
+impl Subject<'_> {
+    pub fn explain(&self) -> Option<Explanation> {
+        // A cloud provider keeps the error of an earlier create beside that of the deletion.
+        let relevance = |it: &Condition<'_>| (!it.message.is_empty(), it.message.contains("delete failed"));
+        let failure = conditions(self.object.status).filter(Condition::is_failure).max_by_key(relevance);
+        if failure.is_none() && is_cluster_failed(self.object) {
+            let outlook = "Slipway sends it an update, which either heals it or gives the cause here.".to_owned();
+            let cause = format!("{}: Azure reports the cluster as Failed", self.name());
+            return Some(Explanation::Passing(Passing { reason: CLUSTER_FAILED, cause, outlook }));
+        }
+        let condition = failure.or_else(|| self.ready().filter(|ready| ready.status != "True"))?;
         if condition.reason == "ReconcilePaused" {
-            let remedy = "remove its annotation crossplane.io/paused";
-            return Some(Explanation::Stuck(Fault::new(field, "Paused", format!("{what} is paused"), remedy)));
+            let (message, remedy) =
+                (format!("{} is paused", self.name()), "remove its annotation crossplane.io/paused");
+            return Some(Explanation::Stuck(Fault::new(self.field(), "Paused", message, remedy)));
         }
-        let is_under_way = failure.is_none() && UNDER_WAY.contains(&condition.reason);
         if condition.message.is_empty() && failure.is_none() {
             return None;
         }
 
-        let (head, output) = unpack(condition.message);
-        let words = output.as_deref().and_then(first_error).unwrap_or_else(|| one_line(head));
-        let words = if words.is_empty() { one_line(condition.reason) } else { words };
-        // Any part of the output can make it unfit to show, but only what is shown is diagnosed.
-        let withheld = self.profile.withheld(&format!("{head} {}", output.as_deref().unwrap_or_default()));
-        // Slipway's provider names the way out itself, in words that the signs of cloud errors would misread.
-        let is_own = object.api_version.starts_with(OWN_PROVIDER);
-        let diagnosis = withheld.or_else(|| self.profile.diagnose(&format!("{head} {words}"))).filter(|_| !is_own);
-        let cause = match diagnosis.and_then(|diagnosis| diagnosis.in_place) {
-            Some(words) => words.to_owned(),
-            // Secrets go before the cut, which could otherwise leave half of one.
-            None => shortened(
-                self.redactor.clean(clipped(&words, MAX_CLEANED_BYTES), self.inventory).trim_end_matches('.'),
-                MAX_CAUSE_CHARS,
-            ),
-        };
-        Some(match diagnosis {
-            _ if is_under_way => Explanation::UnderWay(format!("{}: {cause}.", object.kind)),
-            Some(known) => Explanation::Stuck(Fault::new(
-                known.field.map_or(field, str::to_owned),
-                known.code,
-                format!("{what}: {cause}"),
-                known.remedy,
-            )),
-            None => {
-                let remedy = format!(
-                    "unless this passes within minutes, see `kubectl describe {} {}`",
-                    object.kind.to_lowercase(),
-                    object.name
-                );
-                Explanation::Stuck(Fault::new(
-                    field,
-                    if failure.is_some() { "ProviderError" } else { "Unavailable" },
-                    cause,
-                    remedy,
-                ))
-            }
-        })
+        let finding =
+            self.most_telling(if condition.message.is_empty() { condition.reason } else { condition.message })?;
+        let cause = shortened(finding.cause.trim_end_matches('.'), MAX_CAUSE_CHARS);
+        if failure.is_none() && UNDER_WAY.contains(&condition.reason) {
+            return Some(Explanation::UnderWay(format!("{}: {cause}.", self.object.kind)));
+        }
+        if failure.is_some() && self.builds_cluster && self.claim.life == Life::Unbuilt && self.is_error_outdated() {
+            return Some(Explanation::Corrected(format!(
+                "Trying again with the changed values, which takes up to an hour. The last attempt ended with: {cause}."
+            )));
+        }
+        Some(self.conclude(finding, &cause, if failure.is_some() { "ProviderError" } else { "Unavailable" }))
     }
-}
 
-/// The message without its packed part, and that part unpacked as far as it goes.
-fn unpack(message: &str) -> (&str, Option<String>) {
-    let Some((head, packed)) = message.split_once(PACKED) else { return (clipped(message, MAX_ERROR_BYTES), None) };
-    // Kubernetes cuts long messages, so the text may end anywhere.
-    let length = packed
-        .bytes()
-        .take(MAX_ERROR_BYTES)
-        .take_while(|byte| byte.is_ascii_alphanumeric() || b"+/".contains(byte))
-        .count();
-    let decode = |length: usize| BASE64_STANDARD_NO_PAD.decode(&packed[..length]);
-    let gzip = decode(length).or_else(|_| decode(length / 4 * 4)).unwrap_or_default();
-    let mut output = Vec::new();
-    let read = GzDecoder::new(gzip.as_slice()).take(MAX_ERROR_BYTES as u64).read_to_end(&mut output);
-    let text = String::from_utf8_lossy(&output);
-    let is_whole = read.is_ok_and(|length| length < MAX_ERROR_BYTES);
-    (clipped(head, MAX_ERROR_BYTES), Some(if is_whole { &text } else { without_last_word(&text) }.to_owned()))
+    fn conclude(&self, Finding { advice, next_step, .. }: Finding, cause: &str, unknown: &'static str) -> Explanation {
+        let is_failed = is_cluster_failed(self.object);
+        let cause = advice.message.as_deref().unwrap_or(cause);
+        let message = match () {
+            _ if is_failed => format!("{}: Azure reports the cluster as Failed: {cause}", self.name()),
+            // The remedy for an unknown error names the object, and Slipway's provider names what it works on.
+            _ if self.is_own() || (advice.code.is_none() && !advice.is_passing()) => cause.to_owned(),
+            _ => format!("{}: {cause}", self.name()),
+        };
+        match advice.action {
+            Action::Wait(outlook) => {
+                let reason = if is_failed { CLUSTER_FAILED } else { RETRYING };
+                Explanation::Passing(Passing { reason, cause: message, outlook })
+            }
+            Action::Act { field, remedy, resumes } => Explanation::Stuck(Fault::new(
+                field.unwrap_or_else(|| self.field()),
+                advice.code.unwrap_or(unknown),
+                message,
+                if resumes { format!("{remedy}. {next_step}") } else { remedy },
+            )),
+        }
+    }
+
+    /// Of a run's errors, the first that is known to last; or else the first unknown one; or else the first.
+    fn most_telling(&self, message: &str) -> Option<Finding> {
+        let output = Output::read(message);
+        let mut others = Vec::new();
+        for error in &output.errors {
+            let finding = self.diagnose(&output, error);
+            if finding.advice.code.is_some() && !finding.advice.is_passing() {
+                return Some(finding);
+            }
+            others.push(finding);
+        }
+        others.into_iter().min_by_key(|finding| finding.advice.is_passing())
+    }
+
+    fn diagnose(&self, output: &Output, error: &RunError) -> Finding {
+        let (profile, object) = (self.kind.profile(), self.failed_object());
+        let text = output.text_of(error);
+        // Secrets go before any cut, which could otherwise leave half of one.
+        let clean = |words: &str| self.redactor.clean(words, self.inventory);
+        let (diagnosis, cause) = if self.is_own() {
+            // Slipway's provider names the way out itself, in words that the signs of cloud errors would misread.
+            (None, clean(clipped(&error.words, cause::MAX_CLEANED_BYTES)))
+        } else if let Some(withheld) = profile.withheld(&output.whole) {
+            // Any part of the output can make all of it unfit to show.
+            (Some(withheld), withheld.in_place.unwrap_or_default().to_owned())
+        } else {
+            let cause = cause::without_changing_parts(&clean(&cause::innermost(&error.words)));
+            (profile.diagnose_for(&object, &text), cause)
+        };
+        let failure = Failure { claim: self.claim, object, text: &text, cause: &cause };
+        let advice = diagnosis.map_or_else(|| failure.unknown_advice(), |diagnosis| diagnosis.advice(&failure));
+        let (advice, next_step) = (self.kind.rephrase(advice, &failure), failure.next_step());
+        Finding { cause, advice, next_step }
+    }
+
+    fn failed_object(&self) -> FailedObject<'_> {
+        FailedObject {
+            key: self.key,
+            kind: self.object.kind,
+            name: self.object.name,
+            uid: self.object.object.at(&["metadata", "uid"]).and_then(|uid| uid.as_str()),
+            builds_cluster: self.builds_cluster,
+            tool: if self.object.api_version.starts_with(TERRAFORM_PROVIDER) {
+                Tool::Terraform
+            } else {
+                Tool::OpenTofu
+            },
+            ready_reason: self.ready().map_or("", |ready| ready.reason),
+            is_cluster_failed: is_cluster_failed(self.object),
+        }
+    }
+
+    /// Whether the object's spec has changed since the run that failed.
+    fn is_error_outdated(&self) -> bool {
+        let all = self.object.status.and_then(|status| status.get("conditions"));
+        let synced = all.into_iter().flat_map(|all| all.objects()).find(|it| it.str("type") == Some("Synced"));
+        let [seen, current] = [
+            synced.and_then(|synced| synced.get("observedGeneration")),
+            self.object.object.at(&["metadata", "generation"]),
+        ]
+        .map(|number| number.and_then(|number| number.to_json().as_f64()));
+        seen.zip(current).is_some_and(|(seen, current)| seen < current)
+    }
+
+    fn ready(&self) -> Option<Condition<'_>> {
+        conditions(self.object.status).find(|condition| condition.kind == "Ready")
+    }
+
+    fn is_own(&self) -> bool {
+        self.object.api_version.starts_with(OWN_PROVIDER)
+    }
+
+    fn field(&self) -> String {
+        format!("resources.{}", self.key)
+    }
+
+    fn name(&self) -> String {
+        format!("{} {}", self.object.kind, self.object.name)
+    }
 }
 
 fn clipped(text: &str, limit: usize) -> &str {
@@ -163,24 +291,6 @@ fn clipped(text: &str, limit: usize) -> &str {
 /// A word that was cut short may be the start of a secret, which would no longer be recognised.
 fn without_last_word(text: &str) -> &str {
     &text[..text.rfind(char::is_whitespace).unwrap_or(0)]
-}
-
-/// The first error of a run, without the excerpt of the module and the values that Terraform quotes under it.
-fn first_error(output: &str) -> Option<String> {
-    let mut lines = output.lines().map(str::trim).skip_while(|line| !line.starts_with("Error: "));
-    let summary = lines.next()?.trim_start_matches("Error: ");
-    let is_excerpt = |line: &str| {
-        let is_numbered = line.split_once(':').is_some_and(|(number, _)| number.parse::<u32>().is_ok());
-        let is_place =
-            (line.starts_with("on ") && line.contains(" line ")) || (line.starts_with("with ") && line.ends_with(','));
-        is_numbered || is_place || line.starts_with(['├', '│']) || line.starts_with("---")
-    };
-    let detail: Vec<&str> = lines
-        .take_while(|line| !line.starts_with("Error: ") && !line.starts_with("Warning: "))
-        .filter(|line| !is_excerpt(line))
-        .collect();
-    let detail = one_line(&detail.join(" "));
-    Some(if detail.is_empty() { one_line(summary) } else { format!("{}: {detail}", one_line(summary)) })
 }
 
 /// Terraform wraps its text at any space, so it is compared and shown with single spaces.

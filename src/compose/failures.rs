@@ -1,39 +1,52 @@
 //! A provider's error in the words that a pass would use, for when no pass runs: during a teardown.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::explain::{Explainer, Explanation};
+use super::explain::{Explanation, Subject, life_of};
 use super::observed::{Inventory, Observed};
 use super::redact::Redactor;
-use crate::api::{Fault, Supply};
-use crate::blueprint::Scope;
-use crate::layout::{KINDS, KindProfile};
+use crate::api::claim::Progress;
+use crate::layout::{ClaimState, KINDS, KindProfile, Life, Record};
 use crate::wire::proto::Resource;
 use crate::wire::{self, Reader};
 
+const KEY_ANNOTATION: &str = "crossplane.io/composition-resource-name";
+
 /// What the object's provider reports as a failure, if anything, without the values of `secrets`.
-pub fn failure_of(profile: &KindProfile, object: &Value, secrets: &[Value]) -> Option<Fault> {
+pub fn failure_of(
+    profile: &KindProfile,
+    object: &Value,
+    record: Option<&Record>,
+    is_teardown: bool,
+    secrets: &[Value],
+) -> Option<Explanation> {
     let resources: Vec<Resource> =
         std::iter::once(object).chain(secrets).map(|object| Resource::new(wire::encode(object))).collect();
     let reader = Reader::default();
-    let mut observed = Observed::read(&resources[0], &reader);
-    // That it is being deleted is known, and would hide why that does not end.
-    observed.is_terminating = false;
+    let observed = Observed::read(&resources[0], &reader);
     let all = resources.iter().enumerate();
     let inventory: Inventory =
         all.map(|(index, resource)| (Cow::Owned(index.to_string()), Observed::read(resource, &reader))).collect();
-    let redactor = Redactor::of_secrets([]);
-    let kind = KINDS.into_iter().find(|kind| kind.profile().api.kind == profile.api.kind)?;
-    // Explaining reads nothing of the claim.
-    let (none, inputs, module) = (&Value::Null, &BTreeMap::new(), &Supply::Kept(None));
-    let scope = &Scope { claim: none, settings: none, layout: none, identity: none, inputs, module };
-    let (redactor, inventory) = (&redactor, &inventory);
-    let explainer = Explainer { profile, kind, scope, redactor, inventory, rejected: Vec::new(), is_built: true };
-    match explainer.explain(observed.name, &observed, true)? {
-        Explanation::Stuck(fault) => Some(fault),
-        Explanation::UnderWay(_) => None,
-    }
+    // Without a record, the safe assumption is that the cluster has run.
+    let progress = record.map_or(Progress::Published, |record| record.progress);
+    let claim = ClaimState {
+        spec: record.map_or(&Value::Null, |record| &record.spec),
+        // The record has the layout's decisions under the same names.
+        layout: &record.map_or(Value::Null, |record| record.fixed.clone().into()),
+        life: if is_teardown { Life::Leaving } else { life_of(progress, &observed) },
+        module_revision: record.map_or(profile.module_revision, |record| record.module_revision),
+        has_own_module: record.is_some_and(|record| record.own_module.is_some()),
+    };
+    let subject = Subject {
+        kind: KINDS.into_iter().find(|kind| kind.profile().api.kind == profile.api.kind)?,
+        redactor: &Redactor::of_secrets([]),
+        inventory: &inventory,
+        claim,
+        key: observed.annotation(KEY_ANNOTATION).unwrap_or(observed.name),
+        object: &observed,
+        builds_cluster: observed.kind == "Workspace",
+    };
+    observed.reports_failure.then(|| subject.explain()).flatten()
 }

@@ -20,6 +20,22 @@ const SHORTEST_SECRET: usize = 4;
 /// Of one value. It bounds what a tenant's Secret can cost; the strings in use are also in the copy.
 const MAX_STRINGS: usize = 64;
 const SECRET_KEYS: [&str; 7] = ["password", "passwd", "secret", "token", "key", "key-data", "auth"];
+/// What follows `token: ` in the errors of a login: the codes of OAuth, and the first words of Go's and AWS's errors.
+const PLAIN_WORDS: [&str; 13] = [
+    "invalid_grant",
+    "invalid_client",
+    "invalid_request",
+    "invalid_scope",
+    "invalid_token",
+    "unauthorized_client",
+    "access_denied",
+    "server_error",
+    "temporarily_unavailable",
+    "can't",
+    "The",
+    "Get",
+    "Post",
+];
 const TOKEN_SIGNS: [&str; 5] = ["sha256~", "Q~", "hvs.", "hvb.", "eyJ"];
 
 pub struct Redactor<'a> {
@@ -126,11 +142,7 @@ fn hide_assignments(text: &str, hidden: &mut [bool]) {
         let end = match value.chars().next().filter(|first| "\"'".contains(*first)) {
             Some(quote) => closing(value, quote).map_or(text.len(), |length| start + length),
             // "cannot get token: connection refused" is prose.
-            None if after_key.starts_with(": ")
-                && text[start..word_end(start)].bytes().all(|byte| byte.is_ascii_lowercase()) =>
-            {
-                continue;
-            }
+            None if after_key.starts_with(": ") && is_prose(&text[start..word_end(start)]) => continue,
             None => word_end(start),
         };
         hidden[start..end].fill(true);
@@ -143,6 +155,12 @@ fn hide_assignments(text: &str, hidden: &mut [bool]) {
         let authority = text[start..].split([' ', '/']).next().unwrap_or_default();
         hidden[start..start + authority.rfind('@').unwrap_or(0)].fill(true);
     }
+}
+
+fn is_prose(word: &str) -> bool {
+    let code = word.trim_end_matches(':');
+    let is_entra_code = code.strip_prefix("AADSTS").is_some_and(|number| number.parse::<u32>().is_ok());
+    word.bytes().all(|byte| byte.is_ascii_lowercase()) || PLAIN_WORDS.contains(&code) || is_entra_code
 }
 
 /// The length of a quoted string, up to and with its closing quote.

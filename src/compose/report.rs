@@ -1,16 +1,15 @@
 //! What the claim says of itself: a phase, and a condition for acceptance and for each stage.
 
 use super::assemble::Slot;
-use super::explain::{Explainer, Explanation};
+use super::explain::{Explainer, Explanation, Passing};
 use super::observed::Observed;
 use super::usage::is_usage;
-use crate::api::{Fault, OUT_OF_POLICY, shortened};
+use crate::api::{Fault, NOBODY, OUT_OF_POLICY, shortened};
 use crate::blueprint::{Blueprint, Entry, Stage};
 
 /// True unless the claim is refused. Its message carries the warnings.
 pub const ACCEPTED: &str = "Accepted";
 const READY_PHASE: &str = "Ready";
-const NOBODY: &str = "Nobody needs to act.";
 /// Far below the 32 KiB that Kubernetes allows a condition, and still room for dozens of faults.
 const MAX_MESSAGE_CHARS: usize = 8000;
 
@@ -117,6 +116,8 @@ struct Summary {
     is_ready: bool,
     pace: Pace,
     faults: Vec<Fault>,
+    /// The errors that nobody needs to act on.
+    passing: Vec<Passing>,
     /// What is under way in this stage, without repeats.
     work: Vec<String>,
     /// Another stage that it waits for.
@@ -135,6 +136,7 @@ impl Summary {
             is_ready: true,
             pace: Pace::Settled,
             faults: Vec::new(),
+            passing: Vec::new(),
             work: Vec::new(),
             waits_for: None,
         };
@@ -161,12 +163,14 @@ impl Summary {
                 }
                 State::Creating => summary.work(Pace::Moving, format!("Creating {}.", entry.name)),
                 State::Exists { observed, is_ready } => match explainer.explain(key, observed, *is_ready) {
-                    Some(Explanation::Stuck(fault)) => summary.fault(explainer.rephrased(fault, observed)),
+                    Some(Explanation::Stuck(fault)) => summary.provider_fault(fault),
+                    Some(Explanation::Passing(passing)) => summary.passing(passing),
+                    Some(Explanation::Corrected(words)) => summary.work(Pace::Waiting, words),
                     Some(Explanation::UnderWay(words)) => summary.work(Pace::Moving, words),
                     None if *is_ready => {}
-                    None if explainer.is_built && observed.status.is_none() => summary
+                    None if explainer.is_built() && observed.status.is_none() => summary
                         .work(Pace::Moving, format!("Waiting for the provider of {} to report on it.", entry.name)),
-                    None if !explainer.is_built && blueprint.is_clusters_workspace(key) => {
+                    None if !explainer.is_built() && blueprint.is_clusters_workspace(key) => {
                         summary.work(Pace::Waiting, "Building the cluster, which takes up to an hour.".to_owned())
                     }
                     None => summary.work(Pace::Moving, format!("Waiting for {} to be ready.", entry.name)),
@@ -186,6 +190,21 @@ impl Summary {
         }
     }
 
+    /// Two role assignments fail for one wrong id, which is a field of the claim or of the settings.
+    fn provider_fault(&mut self, fault: Fault) {
+        if !self.faults.iter().any(|known| known.field == fault.field && known.remedy == fault.remedy) {
+            self.fault(fault);
+        }
+    }
+
+    fn passing(&mut self, passing: Passing) {
+        self.pace = self.pace.min(Pace::Waiting);
+        // One outage reaches every object of a stage.
+        if !self.passing.iter().any(|known| known.outlook == passing.outlook) {
+            self.passing.push(passing);
+        }
+    }
+
     fn work(&mut self, pace: Pace, words: String) {
         self.pace = self.pace.min(pace);
         if !self.work.contains(&words) {
@@ -201,6 +220,10 @@ impl Summary {
             // Its resources still work, but a change or a repair is not reaching them.
             (Some(_), _) if self.is_ready => ("NotSynced", sentences(&self.faults)),
             (Some(first), _) => (first.code, sentences(&self.faults)),
+            (None, _) if let Some(first) = self.passing.first() => {
+                let errors: Vec<String> = self.passing.iter().map(Passing::to_string).collect();
+                (first.reason, format!("{} {NOBODY}", errors.join(" ")))
+            }
             (None, _) if self.is_ready => ("Available", String::new()),
             (None, Some(earlier)) if self.work.is_empty() => ("Waiting", format!("Waits for the {earlier} stage.")),
             (None, _) => ("InProgress", format!("{} {NOBODY}", self.work.join(" "))),

@@ -1,279 +1,321 @@
-//! The ways in which a build is known to get stuck, each with its way out.
+//! Recognises a provider's error and says who must do what about it.
+//!
+//! The words of an error select a [`Diagnosis`]. Its advice is a function of the [`Failure`], because the same error
+//! needs another remedy once the cluster runs, when the claim does not set the field, or during a teardown.
+
+pub(super) mod common;
 
 use serde_json::Value;
 
-/// What is known around a composed object that is stuck.
-pub struct Setback<'a> {
+/// The first revision of both modules that recovers by itself from a failed or interrupted run.
+const SELF_HEALING_REVISION: u32 = 3;
+
+/// How far the cluster has come, as far as that changes a remedy.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Life {
+    /// No cluster has been built, so the claim's values can still be corrected.
+    Unbuilt,
+    /// The cluster exists in the cloud, but its install has never finished.
+    NeverRan,
+    /// The cluster has run, or may have. It can hold data.
+    HasRun,
+    /// The claim is being deleted, and edits of it have no effect.
+    Leaving,
+}
+
+/// The program that a Workspace runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tool {
+    OpenTofu,
+    Terraform,
+}
+
+/// What is known of the claim whose object has failed.
+#[derive(Clone, Copy)]
+pub struct ClaimState<'a> {
     pub spec: &'a Value,
     pub layout: &'a Value,
-    /// Of the object's `Ready` condition.
-    pub reason: &'a str,
+    pub life: Life,
+    pub module_revision: u32,
+    pub has_own_module: bool,
+}
+
+/// The composed object that has failed.
+#[derive(Clone, Copy)]
+pub struct FailedObject<'a> {
+    pub key: &'a str,
+    pub kind: &'a str,
+    pub name: &'a str,
+    pub uid: Option<&'a str>,
+    /// Whether it is the Workspace that builds the cluster.
+    pub builds_cluster: bool,
+    pub tool: Tool,
+    /// The reason of its `Ready` condition.
+    pub ready_reason: &'a str,
+    /// Whether the cloud says that the cluster is in a failed state.
+    pub is_cluster_failed: bool,
+}
+
+/// One error of a provider, with all that its remedy can depend on.
+#[derive(Clone, Copy)]
+pub struct Failure<'a> {
+    pub claim: ClaimState<'a>,
+    pub object: FailedObject<'a>,
+    /// The whole error on one line. It may hold secrets, so no advice may quote it.
+    pub text: &'a str,
+    /// The innermost cause, without secrets.
+    pub cause: &'a str,
 }
 
 /// A known cause, recognised by the words of a provider's error.
 pub struct Diagnosis {
-    /// Any one of these, in lower case. None may be a likely part of a claim's name, which errors quote.
-    pub signs: &'static [&'static str],
     pub code: &'static str,
-    /// The field of the claim that is at fault. Without one, it is the platform team that must act.
-    pub field: Option<&'static str>,
-    pub remedy: &'static str,
+    /// The error must hold one of these. A sign with a capital letter must match in case too. Errors quote the
+    /// claim's name, so every sign has a capital, a space or another character that no name can have.
+    pub signs: &'static [&'static str],
+    /// If there are any, the error must hold one of these as well.
+    pub further_signs: &'static [&'static str],
     /// Said in place of an error that may hold a secret which Slipway has never seen.
     pub in_place: Option<&'static str>,
+    topic: Topic,
+    advise: fn(&Failure<'_>) -> Advice,
 }
 
-pub(super) fn first_that_fits(
-    mut known: impl Iterator<Item = &'static Diagnosis>,
-    error: &str,
-) -> Option<&'static Diagnosis> {
-    let error = error.to_lowercase();
-    known.find(|known| known.signs.iter().any(|sign| error.contains(sign)))
+/// Where a diagnosis makes sense.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Topic {
+    /// It can stop any object at any time, so its advice must also fit a teardown.
+    Any,
+    /// It stops an object from being made or changed.
+    Change,
+    /// It stops the cluster's own Workspace from making or changing the cluster.
+    Cluster,
 }
 
-const fn platform(signs: &'static [&'static str], code: &'static str, remedy: &'static str) -> Diagnosis {
-    Diagnosis { signs, code, field: None, remedy, in_place: None }
+/// What to tell the claim about a failure.
+pub struct Advice {
+    /// Replaces the code of the diagnosis.
+    pub code: Option<&'static str>,
+    /// Replaces the provider's words.
+    pub message: Option<String>,
+    pub action: Action,
 }
 
-const fn principal(signs: &'static [&'static str], code: &'static str, remedy: &'static str) -> Diagnosis {
-    Diagnosis { field: Some("spec.servicePrincipalSecret"), ..platform(signs, code, remedy) }
-}
-
-const fn claim(
-    field: &'static str,
-    signs: &'static [&'static str],
-    code: &'static str,
-    remedy: &'static str,
-) -> Diagnosis {
-    Diagnosis { field: Some(field), ..platform(signs, code, remedy) }
-}
-
-/// Tried before the common ones.
-pub(super) const ARO: &[Diagnosis] = &[
-    principal(
-        &["duplicateclientid"],
-        "PrincipalInUse",
-        "give this cluster a service principal that no other cluster uses",
-    ),
-    principal(
-        &["invalidserviceprincipalcredentials", "invalidserviceprincipaltoken"],
-        "PrincipalRefused",
-        "put a valid, unexpired spClientSecret for this spClientId in the Secret",
-    ),
-    principal(
-        &["principalnotfound", "invalidserviceprincipalpermissions", "unmatchedprincipaltype"],
-        "ObjectIdWrong",
-        "set spObjectId to what `az ad sp show --id <spClientId> --query id` prints; if it is that already, have the platform team check azure.resourceProviderObjectId",
-    ),
-    platform(
-        &["invalidresourceproviderpermissions"],
-        "ProviderUnauthorized",
-        "check that azure.resourceProviderObjectId is the object id of ARO's resource provider in this Azure tenant",
-    ),
-    platform(
-        &["invalidlinkedvnet", "invalidlinkedsubnet", "invalidlinkedroutetable", "invalidlinkednatgateway"],
-        "NetworkUnfit",
-        "undo what a policy or the Composition did to the network; if its subnets have security groups, ARO cannot attach its own",
-    ),
-    Diagnosis {
-        field: Some("spec.encryption.diskEncryptionSetId"),
-        ..platform(
-            &["invalidlinkeddiskencryptionset"],
-            "EncryptionSetUnfit",
-            "create the set in the cluster's region; if the claim names the wrong one, delete it, since it has no cluster yet, and make it again",
-        )
+pub enum Action {
+    /// The error passes by itself. The sentences say what happens next.
+    Wait(String),
+    Act {
+        /// The field at fault, which also decides who must act. Without one, the platform team must.
+        field: Option<String>,
+        remedy: String,
+        /// Whether the work goes on by itself after the remedy.
+        resumes: bool,
     },
-    Diagnosis {
-        field: Some("spec.encryption.atHost"),
-        ..platform(
-            &["does not support encryption at host"],
-            "SizeNotOffered",
-            "delete the claim, which has no cluster yet, and make it again with sizes that support encryption at host",
-        )
-    },
-    platform(
-        &["microsoft.compute/encryptionathost"],
-        "FeatureUnregistered",
-        "run `az feature register --namespace Microsoft.Compute --name EncryptionAtHost` in the subscription",
-    ),
-    platform(
-        &["duplicatedomain"],
-        "DomainTaken",
-        "delete the cluster in this region that has the domain, or have the claim made again under another name",
-    ),
-    platform(
-        &["requested openshift version", "properties.clusterprofile.version"],
-        "VersionNotOffered",
-        "set azure.version to one that `az aro get-versions` lists; a cluster that is not built yet follows it",
-    ),
-    platform(
-        &["missingsubscriptionregistration", "resourceprovidernotregistered"],
-        "ProviderUnregistered",
-        "register Microsoft.RedHatOpenShift, .Authorization, .Compute, .Network and .Storage in the subscription",
-    ),
-];
+}
 
-pub(super) const ROSA: &[Diagnosis] = &[
-    // rhcs prints the old and the new password in this error.
-    Diagnosis {
-        in_place: Some("rhcs refused the admin credentials; its words are withheld because they may hold a password"),
-        ..platform(
-            &["admin_credentials"],
-            "AdminRefused",
-            "read the Workspace's Synced condition, and put back the credentials that the cluster was built with",
-        )
-    },
-    claim(
-        "spec.acknowledgeUpgradeTo",
-        &["upgrade_acknowledgements_for"],
-        "UpgradeNotAcknowledged",
-        "check what ROSA lists for this upgrade (`rosa upgrade cluster --dry-run` shows all of it), then set this field to the new minor version",
-    ),
-    claim(
-        "spec.version",
-        &["is not in the list of available upgrades"],
-        "UpgradeNotOffered",
-        "choose a version that `rosa list upgrades` lists; for the next minor version, set spec.channel to its channel too",
-    ),
-    claim(
-        "spec.version",
-        &["already above the requested version"],
-        "Downgrade",
-        "set it to the version in status.version, or to a later one",
-    ),
-    claim(
-        "spec.channel",
-        &["and version simultaneously"],
-        "ChannelAndVersion",
-        "take spec.version out until the cluster has the channel, then put it back",
-    ),
-    claim(
-        "spec.version",
-        &[
-            "is not in the list of supported versions",
-            "is not supported, please use a valid",
-            "no versions found for channel",
-        ],
-        "VersionNotOffered",
-        "set it to one that `rosa list versions` lists for the cluster's channel; a cluster that is not built yet follows it",
-    ),
-    platform(
-        &["failed to find machine pool", "the default machine pool"],
-        "DefaultPoolMissing",
-        "one of the first workers' pools was deleted by hand: patch this Workspace's varmap.default_pools to those that `rosa list machinepools` still shows",
-    ),
-    platform(
-        &["failed getting default ingress"],
-        "IngressUnreadable",
-        "unless this passes, see whether the cluster was deleted elsewhere; if so, run `tofu state rm rhcs_hcp_default_ingress.private`, or the claim's deletion will not finish",
-    ),
-    // The common signs would take these for a cluster that cannot be built, and advise deleting the claim.
-    claim(
-        "spec.machinePools",
-        &[
-            "create machine pool",
-            "build machine pool",
-            "update machine pool",
-            "upgrade machine pool",
-            "attribute aws_node_pool",
-            "attribute machine_type",
-            "attribute disk_size",
-        ],
-        "PoolRefused",
-        "correct the pool; for other machines, remove it and add one of another name. The cluster and its other pools are unharmed",
-    ),
-    claim(
-        "spec.existingNetwork",
-        &["the existing subnets do not fit", "no matching ec2 subnet found", "invalidsubnetid"],
-        "SubnetsUnfit",
-        "check that the subnets are in the account and region of the cluster; to name others, delete the claim, which has no cluster yet, and make it again",
-    ),
-    claim(
-        "spec.billingAccount",
-        &["billing account"],
-        "BillingAccountRefused",
-        "name an account that has ROSA enabled and is linked to the Red Hat organisation, or have the platform team link this one",
-    ),
-    claim(
-        "spec.encryption",
-        &["kms key"],
-        "KeyUnusable",
-        "have the key's owner tag it red-hat=true and let the cluster's roles use it; the build then goes on by itself",
-    ),
-    platform(&["ocm role"], "OcmRoleMissing", "create and link the account's OCM role with `rosa create ocm-role`"),
-];
+impl Diagnosis {
+    pub(super) const fn any(
+        code: &'static str,
+        signs: &'static [&'static str],
+        advise: fn(&Failure<'_>) -> Advice,
+    ) -> Self {
+        Self { code, signs, further_signs: &[], in_place: None, topic: Topic::Any, advise }
+    }
 
-/// The first that fits counts, so those with the most telling signs come first.
-pub(super) const COMMON: &[Diagnosis] = &[
-    platform(
-        &["cannot determine creation result"],
-        "CreationResultUnknown",
-        "look in the cloud for what was made; import it into the state or delete it, then remove the annotation crossplane.io/external-create-pending",
-    ),
-    platform(
-        &["acquiring the state lock", "state lock"],
-        "StateLocked",
-        "make sure that no run is under way, then release the lock with `tofu force-unlock`",
-    ),
-    platform(
-        &["shutdown while running"],
-        "RunTimedOut",
-        "raise the Workspace provider's --timeout to 150m, then check the state for a stale lock and the cloud for a half-made cluster",
-    ),
-    platform(
-        &["cannot resolve variables"],
-        "InputsMissing",
-        "restore the Secret that the Workspace's env names; Slipway makes it again from the tenant's",
-    ),
-    platform(
-        &[
-            "cannot get credentials",
-            "cannot get providerconfig",
-            "cannot get provider config",
-            "cannot get referenced providerconfig",
-            "no valid credential sources",
-        ],
-        "CredentialsMissing",
-        "create the ProviderConfig that the settings name, and the Secret that it reads",
-    ),
-    platform(
-        &["is fixed once the cluster exists"],
-        "FixedValueChanged",
-        "undo the change to the Composition or the settings that altered this value",
-    ),
-    platform(
-        &["will not be built again"],
-        "ClusterMissing",
-        "if the cluster is sound, run `tofu untaint` or import it; if it is gone, have the claim deleted and made again",
-    ),
-    platform(
-        &[
-            "quotaexceeded",
-            "quota exceeded",
-            "exceed quota",
-            "exceeding approved",
-            "insufficient quota",
-            "service quota",
-            "addresslimitexceeded",
-            "gatewaylimitexceeded",
-            "vpclimitexceeded",
-            "vcpulimitexceeded",
-            "routetablelimitexceeded",
-            "vpcendpointlimitexceeded",
-        ],
-        "QuotaExceeded",
-        "raise the account's quota in this region, or free some of it; the build then goes on by itself",
-    ),
-    Diagnosis {
-        field: Some("spec.workers.machineSize"),
-        ..platform(
-            &["vm size", "vmsize", "skunotavailable", "machine type", "instance type"],
-            "SizeNotOffered",
-            "delete the claim, which has no cluster yet, and make it again with sizes that the region offers",
-        )
-    },
-    platform(
-        &["already exists", "alreadyexists"],
-        "AlreadyExists",
-        "an earlier attempt left it in the cloud but not in the state: import it if it is sound, or else delete it there",
-    ),
-];
+    pub(super) const fn change(
+        code: &'static str,
+        signs: &'static [&'static str],
+        advise: fn(&Failure<'_>) -> Advice,
+    ) -> Self {
+        Self { topic: Topic::Change, ..Self::any(code, signs, advise) }
+    }
+
+    pub(super) const fn cluster(
+        code: &'static str,
+        signs: &'static [&'static str],
+        advise: fn(&Failure<'_>) -> Advice,
+    ) -> Self {
+        Self { topic: Topic::Cluster, ..Self::any(code, signs, advise) }
+    }
+
+    pub(super) const fn with(self, further_signs: &'static [&'static str]) -> Self {
+        Self { further_signs, ..self }
+    }
+
+    pub(super) const fn withheld(self, in_place: &'static str) -> Self {
+        Self { in_place: Some(in_place), ..self }
+    }
+
+    pub fn applies_to(&self, object: &FailedObject<'_>) -> bool {
+        self.topic != Topic::Cluster || object.builds_cluster
+    }
+
+    pub fn advice(&self, failure: &Failure<'_>) -> Advice {
+        let advice = if failure.claim.life == Life::Leaving && self.topic != Topic::Any {
+            failure.unknown_advice()
+        } else {
+            (self.advise)(failure)
+        };
+        Advice { code: advice.code.or(Some(self.code)), ..advice }
+    }
+}
+
+/// The first of `known` whose signs are in `error`.
+pub fn first_that_fits(mut known: impl Iterator<Item = &'static Diagnosis>, error: &str) -> Option<&'static Diagnosis> {
+    let lower = error.to_lowercase();
+    let holds = |sign: &&str| {
+        if sign.bytes().any(|byte| byte.is_ascii_uppercase()) { error.contains(sign) } else { lower.contains(sign) }
+    };
+    known.find(|known| {
+        known.signs.iter().any(holds) && (known.further_signs.is_empty() || known.further_signs.iter().any(holds))
+    })
+}
+
+impl Advice {
+    pub(super) fn wait(outlook: impl Into<String>) -> Self {
+        Self { code: None, message: None, action: Action::Wait(outlook.into()) }
+    }
+
+    pub(super) fn platform(remedy: impl Into<String>) -> Self {
+        Self { code: None, message: None, action: Action::Act { field: None, remedy: remedy.into(), resumes: true } }
+    }
+
+    /// A path under `spec` is for the claim's owner, and one under `settings` is for the platform team.
+    pub(super) fn at(field: impl Into<String>, remedy: impl Into<String>) -> Self {
+        let action = Action::Act { field: Some(field.into()), remedy: remedy.into(), resumes: true };
+        Self { code: None, message: None, action }
+    }
+
+    pub(super) fn coded(self, code: &'static str) -> Self {
+        Self { code: Some(code), ..self }
+    }
+
+    pub(super) fn saying(self, message: impl Into<String>) -> Self {
+        Self { message: Some(message.into()), ..self }
+    }
+
+    /// For a remedy after which there is no promise that the work goes on.
+    pub(super) fn without_retry(mut self) -> Self {
+        if let Action::Act { resumes, .. } = &mut self.action {
+            *resumes = false;
+        }
+        self
+    }
+
+    pub(super) fn followed_by(mut self, words: &str) -> Self {
+        let (Action::Wait(text) | Action::Act { remedy: text, .. }) = &mut self.action;
+        text.push_str(words);
+        self
+    }
+
+    pub fn is_passing(&self) -> bool {
+        matches!(self.action, Action::Wait(_))
+    }
+}
+
+impl Failure<'_> {
+    /// The advice for an error that no diagnosis fits.
+    pub fn unknown_advice(&self) -> Advice {
+        // A Workspace that is being deleted ignores a failing plan.
+        let is_from_before = !self.says("delete failed")
+            && ["create failed", "update failed", "cannot diff"].iter().any(|it| self.says(it));
+        match self.claim.life {
+            Life::Leaving if is_from_before => {
+                Advice::wait("That error is from before the teardown, and does not hold it up.")
+            }
+            Life::Leaving => Advice::platform(format!(
+                "unless this passes within minutes, remove the cause in the cloud ({} has the whole error)",
+                self.describe_command()
+            )),
+            _ => Advice::platform(format!("unless this passes within minutes, see {}", self.describe_command()))
+                .without_retry(),
+        }
+    }
+
+    /// What happens once a person has followed the remedy.
+    pub fn next_step(&self) -> &'static str {
+        match self.claim.life {
+            // The provider writes no status while a run is under way.
+            Life::Unbuilt if self.object.builds_cluster => {
+                "The build is tried again by itself, and this message stays until an attempt ends, which can take an hour"
+            }
+            Life::Leaving => "The teardown then goes on by itself",
+            Life::Unbuilt | Life::NeverRan | Life::HasRun => "Slipway then tries again by itself",
+        }
+    }
+
+    pub(super) fn says(&self, words: &str) -> bool {
+        self.text.contains(words)
+    }
+
+    /// Whether the claim, or a default of the platform's, sets a field such as `spec.workers.count`.
+    pub(super) fn sets(&self, field: &str) -> bool {
+        !field.split('.').skip(1).fold(self.claim.spec, |value, key| &value[key]).is_null()
+    }
+
+    pub(super) fn is_unbuilt(&self) -> bool {
+        self.claim.life == Life::Unbuilt
+    }
+
+    pub(super) fn heals_itself(&self) -> bool {
+        self.claim.module_revision >= SELF_HEALING_REVISION
+    }
+
+    /// How the platform team gives this Workspace a module that heals itself.
+    pub(super) fn admit_newer_module(&self) -> String {
+        let revision = SELF_HEALING_REVISION;
+        if self.claim.has_own_module {
+            format!("base the platform's own module on revision {revision} and admit it with ownModuleRevision")
+        } else {
+            format!("raise the setting moduleRevision to {revision} or more")
+        }
+    }
+
+    /// Advice to change a field that is fixed once the cluster is built. `wanted` describes a good value.
+    pub(super) fn correct(&self, field: &str, wanted: &str) -> Advice {
+        match (self.is_unbuilt(), self.sets(field)) {
+            (true, true) => Advice::at(field, format!("change it to {wanted}")),
+            (true, false) => Advice::at(field, format!("the claim uses the default, so set this field to {wanted}")),
+            (false, _) => self.cannot_be_corrected(field),
+        }
+    }
+
+    /// Advice on a field that is fixed as soon as the network is made, before the cloud is asked for a cluster.
+    pub(super) fn needs_new_claim(&self, field: &str, wanted: &str) -> Advice {
+        if !self.is_unbuilt() {
+            return self.cannot_be_corrected(field);
+        }
+        let remedy = format!(
+            "the network fixes this field, so delete the claim, which has no cluster, and make one with {wanted}"
+        );
+        Advice::at(field, remedy).without_retry()
+    }
+
+    fn cannot_be_corrected(&self, field: &str) -> Advice {
+        let remedy =
+            format!("{field} cannot change now that the cluster exists, so open a support case with this error");
+        Advice::platform(remedy).without_retry()
+    }
+
+    /// The word of the cause that follows `lead`, if it is fit to stand in a command.
+    pub(super) fn word_after(&self, lead: &str) -> Option<&str> {
+        let rest = self.cause.split_once(lead)?.1;
+        let word = rest.split([' ', '"', '\'', ',']).next()?.trim_end_matches('.');
+        let is_plain = word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte));
+        (is_plain && (1..=400).contains(&word.len())).then_some(word)
+    }
+
+    pub(super) fn describe_command(&self) -> String {
+        format!("`kubectl describe {} {}`", self.object.kind.to_lowercase(), self.object.name)
+    }
+
+    /// A command of OpenTofu or Terraform, and where it finds this Workspace's state.
+    pub(super) fn state_command(&self, arguments: &str) -> String {
+        let (program, folder) = match self.object.tool {
+            Tool::OpenTofu => ("tofu", "/tofu"),
+            Tool::Terraform => ("terraform", "/tf"),
+        };
+        let uid = self.object.uid.unwrap_or("<Workspace uid>");
+        format!("`{program} {arguments}` in the runner pod's folder {folder}/{uid}")
+    }
+}

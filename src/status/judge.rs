@@ -7,7 +7,7 @@ use super::objects::record_in;
 use super::{Cause, Cluster, Sighting, Stage, State, Who, teardown, time_of};
 use crate::api::input::Input;
 use crate::api::shortened;
-use crate::compose::{ACCEPTED, Catalog};
+use crate::compose::{ACCEPTED, CLUSTER_FAILED, Catalog};
 use crate::layout::KindProfile;
 use crate::lookup::{Fields, printable};
 
@@ -93,6 +93,7 @@ fn live_stage(seen: &Sighting, name: String) -> Stage {
     let is_at_fault = causes.iter().any(|cause| cause.who != Who::Nobody);
     let state = match (condition["status"].text(), condition["reason"].text()) {
         ("True", "Skipped") => State::Skipped,
+        ("True", CLUSTER_FAILED) => State::Degraded,
         ("True", _) if is_at_fault => State::Degraded,
         ("True", _) => State::Ready,
         ("False", _) if is_at_fault => State::Stuck,

@@ -16,7 +16,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub use self::gather::{Fleet, fleet, named};
-use crate::api::{Actor, Fault};
+use crate::api::{Actor, Fault, NOBODY};
+use crate::compose::{CLUSTER_FAILED, RETRYING};
 use crate::layout::KindProfile;
 use crate::lookup::{Error, Fields, printable};
 
@@ -49,7 +50,7 @@ pub struct Cluster {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum State {
     Ready,
-    /// Usable, but a change or a repair does not reach it.
+    /// Usable, but a change or a repair does not reach it, or the cloud reports it as failed.
     Degraded,
     Building,
     Stuck,
@@ -127,6 +128,12 @@ impl Cluster {
         self.causes.iter().chain(of_stages).find(|cause| cause.who != Who::Nobody)
     }
 
+    /// The first error that nobody needs to act on.
+    pub fn passing_cause(&self) -> Option<&Cause> {
+        let mut causes = self.stages.iter().flat_map(|stage| &stage.causes);
+        causes.find(|cause| cause.who == Who::Nobody && matches!(cause.reason.as_str(), RETRYING | CLUSTER_FAILED))
+    }
+
     /// What is left to say once nothing of it is on the hub.
     pub fn gone(self) -> Self {
         let (causes, warnings, stages, connection, composite) = Default::default();
@@ -157,6 +164,9 @@ impl Cause {
     fn all_in(condition: &Value) -> Vec<Self> {
         let reason = condition["reason"].text();
         let parse = |line: &str| {
+            if line.ends_with(NOBODY) {
+                return Self::note(reason, line);
+            }
             // The last mark counts: an earlier one would be within a value that the message quotes.
             let splits =
                 [Actor::Tenant, Actor::Platform].map(|actor| Some((line.rsplit_once(&format!(". {actor}: "))?, actor)));

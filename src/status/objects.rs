@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{Cause, Object, State, Who};
+use crate::api::NOBODY;
 use crate::blueprint::{CLUSTER_LABEL, STAGE_LABEL};
-use crate::compose::{IN_USE_LABEL, failure_of};
+use crate::compose::{Explanation, IN_USE_LABEL, failure_of};
 use crate::layout::{Identity, KindProfile, Record};
 use crate::lookup::{Error, Fields, Lookup, SECRET, together};
 
@@ -101,6 +102,15 @@ impl Objects {
             // Its turn has not come, so its trouble holds nothing up yet.
             _ if is_held && object.label(IN_USE_LABEL).is_some() => (State::Waiting, None),
             _ if object.is_paused() => (State::Paused, Some(paused(object))),
+            Some(cause) if cause.who == Who::Nobody => {
+                let state = match () {
+                    _ if object.is_terminating() => State::Deleting,
+                    _ if is_held => State::Waiting,
+                    _ if is_ready => State::Ready,
+                    _ => State::Building,
+                };
+                (state, Some(cause))
+            }
             Some(cause) if is_ready && !is_teardown => (State::Degraded, Some(cause)),
             Some(cause) => (State::Stuck, Some(cause)),
             None if object.is_terminating() => (State::Deleting, progress(object)),
@@ -115,16 +125,16 @@ impl Objects {
         if !reports_failure(object) {
             return None;
         }
-        let mut cause = Cause::from(failure_of(self.profile, object, self.secrets.as_deref().unwrap_or_default())?);
-        let describe = format!("see `kubectl describe {} {}`", object["kind"].text().to_lowercase(), object.name());
+        let (record, secrets) = (self.all.iter().find_map(record_in), self.secrets.as_deref().unwrap_or_default());
+        let mut cause = match failure_of(self.profile, object, record.as_ref(), is_teardown, secrets)? {
+            Explanation::Stuck(fault) => Cause::from(fault),
+            Explanation::Passing(passing) => Cause::note(passing.reason, &format!("{passing} {NOBODY}")),
+            Explanation::UnderWay(_) | Explanation::Corrected(_) => return None,
+        };
         if self.secrets.is_none() && !is_slipways(object) {
             cause.message = "Its provider reports an error, which is withheld: taking passwords out of it needs the \
                              right to read the cluster's Secrets."
                 .to_owned();
-        }
-        // Nothing that the owner changes reaches a cluster whose claim is being deleted.
-        if is_teardown && cause.who == Who::Owner {
-            (cause.who, cause.remedy) = (Who::Platform, Some(describe));
         }
         Some(cause)
     }

@@ -26,9 +26,12 @@ end
 
 local working
 for _, stage in ipairs(stages) do
-  if stage.reason == "InProgress" then
+  -- An error that passes by itself slows a build, and does not make a working cluster unhealthy.
+  if stage.reason == "InProgress" or (stage.reason == "Retrying" and stage.status == "False") then
     working = working or stage
-  elseif stage.reason == "NotSynced" or (stage.status == "False" and stage.reason ~= "Waiting") then
+  elseif stage.reason == "NotSynced" or stage.reason == "ClusterFailed" then
+    return health("Degraded", stage)
+  elseif stage.status == "False" and stage.reason ~= "Waiting" then
     return health("Degraded", stage)
   end
 end

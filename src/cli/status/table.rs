@@ -60,7 +60,8 @@ fn row_of(cluster: &Cluster) -> Row {
         Who::Owner => Some("owner"),
         Who::Platform => Some("platform"),
     };
-    let cause = cluster.first_cause().or(cluster.warnings.first()).map(|cause| cause.reason.as_str());
+    let cause = cluster.first_cause().or(cluster.passing_cause()).or(cluster.warnings.first());
+    let cause = cause.map(|cause| cause.reason.as_str());
     let (target, state) = (cluster.target(), format!("{:?}", cluster.state));
     let (region, version, stage) = (cluster.region.as_deref(), cluster.version.as_deref(), cluster.stage.as_deref());
     [Some(cluster.namespace.as_str()), Some(&target), region, version, None, Some(&state), stage, who, cause]

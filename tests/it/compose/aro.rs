@@ -327,7 +327,7 @@ fn what_aro_refuses_is_laid_at_the_field_that_chose_it() {
         (
             "InvalidParameter: The selected SKU 'x' does not support encryption at host.",
             "SizeNotOffered",
-            "encryption.atHost",
+            "workers.machineSize",
         ),
         ("DuplicateDomain: The provided domain 'shop' is already in use by a cluster.", "DomainTaken", "domain"),
     ] {

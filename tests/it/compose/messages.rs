@@ -49,10 +49,9 @@ Error: a second one
 fn the_clouds_own_reason_is_unpacked_with_who_must_act() {
     let name = Rig::settled(Cloud::Aro).get("workspace")["metadata"]["name"].as_str().unwrap().to_owned();
     let expected = format!(
-        "resources.workspace: Workspace {name}: creating Open Shift Cluster (Subscription: \"0000\": Resource Group Name: \"prod\"): unexpected \
-         status 400 (400 Bad Request) with error: ResourceQuotaExceeded: Resource quota of standardDSv5Family exceeded. Maximum allowed: 10, \
-         Current in use: 0, Additional requested: 44. The platform team must act: raise the account's quota in this region, or free some of it; \
-         the build then goes on by itself."
+        "resources.workspace: Workspace {name}: ResourceQuotaExceeded: Resource quota of standardDSv5Family exceeded. \
+         Maximum allowed: 10, Current in use: 0, Additional requested: 44. The platform team must act: raise the quota \
+         that the error names, or free some of it. Slipway then tries again by itself."
     );
     assert_eq!(told(Cloud::Aro, &packed(QUOTA)), ("QuotaExceeded".to_owned(), expected));
 }
@@ -61,17 +60,16 @@ fn the_clouds_own_reason_is_unpacked_with_who_must_act() {
 fn known_stuck_states_name_their_recovery_step() {
     let platform = "The platform team must act";
     for (cloud, error, reason, words) in [
-        (Cloud::Aro, "cannot determine creation result - remove the crossplane.io/external-create-pending annotation if it is safe to proceed".to_owned(), "CreationResultUnknown", ["look in the cloud", platform]),
+        (Cloud::Aro, "cannot determine creation result - remove the crossplane.io/external-create-pending annotation if it is safe to proceed".to_owned(), "Retrying", ["provider-slipway clears this", "Nobody needs to act"]),
         (Cloud::Rosa, packed("Error: Error acquiring the state lock\n\nLock Info:\n  ID: 1234\n"), "StateLocked", ["force-unlock", platform]),
-        (Cloud::Rosa, "create failed: cannot apply tofu configuration: shutdown while running tofu command".to_owned(), "RunTimedOut", ["--timeout", platform]),
+        (Cloud::Rosa, "create failed: cannot apply tofu configuration: shutdown while running tofu command: context deadline exceeded".to_owned(), "RunTimedOut", ["--timeout", platform]),
         (Cloud::Aro, "connect failed: cannot get credentials: secrets \"azure\" not found".to_owned(), "CredentialsMissing", ["secrets \"azure\" not found", platform]),
         (Cloud::Aro, "observe failed: cannot resolve variables: secrets \"x\" not found".to_owned(), "InputsMissing", ["restore the Secret", platform]),
         (Cloud::Rosa, packed("Error: Can't create cluster\n\nThe maximum number of addresses has been reached: AddressLimitExceeded"), "QuotaExceeded", ["AddressLimitExceeded", platform]),
-        (Cloud::Aro, packed("Error: InvalidParameter: properties.clusterProfile.version: The requested OpenShift\nversion '4.1.1' is invalid."), "VersionNotOffered", ["az aro get-versions", platform]),
         (Cloud::Rosa, packed("Error: Can't build cluster\n\nversion 4.1.1 is not in the list of\nsupported versions: [4.19.20]"), "VersionNotOffered", ["rosa list versions", "spec.version"]),
-        (Cloud::Aro, packed("Error: A resource with the ID \"/subscriptions/0/resourceGroups/prod1\" already exists - to be managed via Terraform"), "AlreadyExists", ["/subscriptions/0/resourceGroups/prod1", "import it"]),
+        (Cloud::Aro, packed("Error: A resource with the ID \"/subscriptions/0/resourceGroups/prod1\" already exists - to be managed via Terraform"), "AlreadyExists", ["/subscriptions/0/resourceGroups/prod1", "Restore the state"]),
         (Cloud::Aro, packed("Error: DuplicateClientID: The provided client ID is already in use by a cluster."), "PrincipalInUse", ["spec.servicePrincipalSecret", "The claim's owner must act"]),
-        (Cloud::Rosa, packed("Error: Resource postcondition failed\n\n  on main.tf line 1:\n\npod_cidr is fixed once the\ncluster exists: it was 1 and is now 2."), "FixedValueChanged", ["it was 1 and is now 2", platform]),
+        (Cloud::Rosa, packed("Error: Resource postcondition failed\n\n  on main.tf line 1:\n\npod_cidr is fixed once the\ncluster exists: it was 1 and is now 2."), "FixedValueChanged", ["it was 1 and is now 2", "spec.podCidr"]),
         (Cloud::Rosa, packed("Error: something new"), "ProviderError", ["something new", "kubectl describe workspace"]),
     ] {
         let (found, message) = told(cloud, &error);
@@ -119,7 +117,7 @@ fn network_and_provider_trouble_reaches_the_claim_once() {
 fn a_claims_name_or_a_later_error_is_not_taken_for_the_cause() {
     let error = packed("Error: cluster quota-svc-prod already exists\n\nError: QuotaExceeded");
     assert_eq!(told(Cloud::Rosa, &error).0, "AlreadyExists");
-    assert_eq!(told(Cloud::Rosa, &packed("Error: RequestLimitExceeded: slow down")).0, "ProviderError");
+    assert_eq!(told(Cloud::Rosa, &packed("Error: RequestLimitExceeded: slow down")).0, "Retrying");
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod aro;
 mod blueprints;
 mod build;
 mod custody;
+mod diagnoses;
 mod examples;
 pub mod fields;
 mod histories;

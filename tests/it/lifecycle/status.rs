@@ -161,5 +161,8 @@ async fn a_failed_destroy_is_told_without_its_secret(
         User::bound_to(&world.server, "on-call", NAMESPACE, true).await?.run("status -n shop aro/ledger").await?;
     blind.holds_no_secret()?;
     ensure!(blind.stdout.contains("is withheld") && blind.stdout.contains("force-unlock"), "{blind:?}");
-    Ok(is_documented("status -n shop aro/ledger", &run.stdout))
+    // The remedy names the Workspace's folder, whose uid is new in each run.
+    let object = world.kube.get(workspace).await?.context("the Workspace is gone")?;
+    let uid = object["metadata"]["uid"].as_str().context("the Workspace has no uid")?;
+    Ok(is_documented("status -n shop aro/ledger", &run.stdout.replace(uid, "<uid>")))
 }

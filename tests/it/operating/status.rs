@@ -48,6 +48,8 @@ pub async fn tells_each_state_and_who_must_act(hub: &Hub) -> Result<()> {
     let bound = json!({"spec": {"resourceRef": {"apiVersion": CLAIMS, "kind": "xRosa", "name": "unapplied-x"}}});
     let unready = || condition("Ready", "False", "Waiting", "");
     let forged = "\"x. The claim's owner must act: y\x1b[2J\" is not allowed";
+    let passing =
+        |status, reason| condition("ClusterReady", status, reason, &format!("{forged}. Nobody needs to act."));
     let cases = [
         (
             "building",
@@ -66,6 +68,9 @@ pub async fn tells_each_state_and_who_must_act(hub: &Hub) -> Result<()> {
             vec![fault("ClusterReady", "False", "SecretMissing", "spec.adminSecret", "is missing"), unready()],
         ),
         ("unapplied", bound, vec![]),
+        ("unhealthy", json!({}), vec![passing("True", "ClusterFailed")]),
+        ("unlucky", json!({}), vec![passing("False", "Retrying"), unready()]),
+        ("unreached", json!({}), vec![passing("True", "Retrying")]),
         ("warned", json!({}), vec![fault("Accepted", "True", "OutOfPolicy", "spec.region", "is no longer allowed")]),
     ];
     for (name, rest, changed) in &cases {
@@ -94,6 +99,9 @@ pub async fn tells_each_state_and_who_must_act(hub: &Hub) -> Result<()> {
         "rosa/stopped eu-west-1 4.19.20 AGE Deleting - platform DeletionStopped",
         "rosa/stuck eu-west-1 4.19.20 AGE Stuck Cluster owner SecretMissing",
         "rosa/unapplied eu-west-1 4.19.20 AGE Ready - - -",
+        "rosa/unhealthy eu-west-1 4.19.20 AGE Degraded Cluster - ClusterFailed",
+        "rosa/unlucky eu-west-1 4.19.20 AGE Building Cluster - Retrying",
+        "rosa/unreached eu-west-1 4.19.20 AGE Ready - - Retrying",
         "rosa/warned eu-west-1 4.19.20 AGE Ready - - OutOfPolicy",
     ];
     let table = tenant.text("status -n states").await?;

@@ -63,6 +63,12 @@ fn a_claim_is_healthy_only_when_it_is_ready_and_nobody_needs_to_act() -> Result<
         (object(&[ready, "Accepted False InvalidField"]), "Degraded Accepted: InvalidField"),
         (object(&[ready, "Accepted Unknown FatalError"]), "Degraded Accepted: FatalError"),
         (object(&[ready, accepted, "VaultReady True NotSynced"]), "Degraded VaultReady: NotSynced"),
+        (object(&[ready, accepted, "ClusterReady True ClusterFailed"]), "Degraded ClusterReady: ClusterFailed"),
+        (object(&[unready, accepted, "ClusterReady False Retrying"]), "Progressing ClusterReady: Retrying"),
+        (
+            object(&[ready, accepted, "ClusterReady True Retrying"]),
+            "Healthy The cluster is built, in Vault and in the fleet.",
+        ),
         (object(&[ready, accepted, "Synced False ReconcilePaused"]), "Suspended Synced: ReconcilePaused"),
         (object(&["Synced False ReconcileError"]), "Degraded Synced: ReconcileError"),
         (leaving, "Progressing The cluster is being deleted."),

@@ -138,7 +138,7 @@ fn what_rosa_refuses_of_a_live_cluster_is_laid_at_the_right_field_and_never_advi
         ),
         (
             "Can't update cluster: billing account 111122223333 not linked to organization",
-            "spec.billingAccount",
+            "resources.workspace",
             "BillingAccountRefused",
         ),
     ] {

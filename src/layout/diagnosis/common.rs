@@ -1,0 +1,302 @@
+//! The diagnoses that both clouds share. Each cloud puts these groups in order among its own.
+
+use super::{Advice, Diagnosis, Failure, Life};
+
+const SHIPPED_RUNTIME: &str = "the Workspace runtime of package/install/runtime";
+
+/// The Workspace provider's own troubles, and the modules' safeguards. Their words are unmistakable.
+pub const RUNNER: &[Diagnosis] = &[
+    Diagnosis::any("CreationResultUnknown", &["cannot determine creation result"], |failure| {
+        if failure.object.kind != "Workspace" {
+            return Advice::platform(
+                "look in the cloud for what this object made. If it is there, put its id in the annotation \
+                 crossplane.io/external-name. Then remove the annotation crossplane.io/external-create-pending, and \
+                 set any other to wake the provider",
+            );
+        }
+        Advice::wait(
+            "provider-slipway clears this within seconds. If it stays, `slipway doctor` shows whether that provider \
+             is down or lacks the rights of package/rbac.",
+        )
+        .saying("the runner restarted during a run")
+    }),
+    Diagnosis::any("RunTimedOut", &["shutdown while running"], |_| {
+        Advice::platform(format!("raise the Workspace provider's --timeout to 150m, as in {SHIPPED_RUNTIME}"))
+    })
+    .with(&["deadline exceeded"]),
+    Diagnosis::any("Restarted", &["shutdown while running"], |_| {
+        Advice::wait("The run starts again by itself.").saying("the runner was stopped during a run")
+    }),
+    Diagnosis::any("InputsMissing", &["cannot resolve variables", "cannot get tfvars"], |failure| {
+        Advice::platform(match failure.claim.life {
+            Life::Leaving => "restore the Secret that the Workspace's env names, with the same keys",
+            _ => "restore the Secret that the Workspace's env names, unless Slipway makes it again from the tenant's",
+        })
+    }),
+    Diagnosis::any(
+        "CredentialsMissing",
+        &[
+            "cannot get credentials",
+            "cannot get providerconfig",
+            "cannot get provider config",
+            "cannot get referenced providerconfig",
+            "no valid credential sources",
+        ],
+        |_| Advice::platform("create the ProviderConfig that the settings name, and the Secret that it reads"),
+    ),
+    Diagnosis::any("BackendChanged", &["backend configuration changed"], |_| {
+        Advice::platform(format!("apply {SHIPPED_RUNTIME}, whose script takes up a changed backend"))
+    }),
+    Diagnosis::any("StateUndecryptable", &["decryption failed", "no decryption key available"], |_| {
+        Advice::platform(
+            "put the old state passphrase back, and change it only as docs/runner.md#rotate-the-state-passphrase says",
+        )
+    }),
+    Diagnosis::any("RunnerDiskFull", &["no space left on device"], |_| {
+        Advice::platform("give the runner pod's work folder more disk")
+    }),
+    Diagnosis::cluster("ClusterMissing", &["will not be built again"], cluster_missing),
+];
+
+/// The platform's own login and rights. They come before the passing errors, since a refused login is often
+/// reported together with the retries that it used up.
+pub const ACCESS: &[Diagnosis] = &[
+    Diagnosis::any(
+        "CredentialsRefused",
+        &[
+            "invalid_grant",
+            "invalid_client",
+            "unauthorized_client",
+            "status is 401",
+            "AADSTS7000215",
+            "AADSTS7000222",
+            "AADSTS700016",
+            "AADSTS90002:",
+            "InvalidAuthenticationToken",
+            "InvalidClientTokenId",
+            "InvalidAccessKeyId",
+            "SignatureDoesNotMatch",
+            "ExpiredToken",
+            "api error AuthFailure",
+            "InvalidIdentityToken",
+        ],
+        |_| Advice::platform("put valid, unexpired credentials in the Secret that this object's ProviderConfig reads"),
+    ),
+    Diagnosis::any(
+        "PolicyDenied",
+        &["RequestDisallowedByPolicy", "KeyBasedAuthenticationNotPermitted", "service control policy"],
+        |_| Advice::platform("have the cloud policy that denies or alters this request exempt the cluster's resources"),
+    ),
+    Diagnosis::any(
+        "PermissionDenied",
+        &[
+            "AuthorizationFailed",
+            "AuthorizationPermissionMismatch",
+            "AccessDenied",
+            "UnauthorizedOperation",
+            "is not authorized to perform",
+            "status is 403",
+        ],
+        |failure| {
+            let remedy = "give the identity in this object's ProviderConfig the right that the error names";
+            let advice = Advice::platform(remedy);
+            if failure.says("roleAssignments/") {
+                return advice
+                    .followed_by(" (Contributor cannot assign roles; Role Based Access Control Administrator can)");
+            }
+            advice
+        },
+    ),
+    Diagnosis::any("StateUnreachable", &["NoSuchBucket", "s3 bucket does not exist", "ContainerNotFound"], |_| {
+        Advice::platform("create or restore the state bucket or container that the Workspace's ProviderConfig names")
+    }),
+    Diagnosis::any("CloudUnreachable", &["no such host", "x509: "], |_| {
+        Advice::platform("check the address in the error, and the DNS, proxy and trusted CAs of the provider's pod")
+    }),
+];
+
+/// What is nobody's fault. These come before any diagnosis whose sign only names the step that failed.
+pub const PASSING: &[Diagnosis] = &[
+    Diagnosis::any(
+        "Throttled",
+        &[
+            "status is 429",
+            "unexpected status 429",
+            "RESPONSE 429",
+            "too many requests",
+            "TooManyRequests",
+            "Throttling",
+            "RequestsThrottled",
+            "RequestLimitExceeded",
+            "rate exceeded",
+            "SlowDown",
+        ],
+        |_| Advice::wait("The cloud is limiting requests, and this one is tried again by itself."),
+    ),
+    Diagnosis::any(
+        "Outage",
+        &[
+            "status is 50",
+            "unexpected status 50",
+            "RESPONSE 50",
+            "StatusCode: 50",
+            "StatusCode=50",
+            "HTTP status 50",
+            "status code 50",
+            "status code '50",
+            "InternalServerError",
+            "internal server error",
+            "ServiceUnavailable",
+            "service unavailable",
+            "bad gateway",
+            "gateway timeout",
+            "GatewayTimeout",
+            "temporarily_unavailable",
+        ],
+        outage,
+    ),
+    Diagnosis::any(
+        "ConnectionLost",
+        &[
+            "i/o timeout",
+            "tls handshake timeout",
+            "connection timed out",
+            "connection reset",
+            "connection refused",
+            "connection lost",
+            "Client.Timeout exceeded",
+            "context deadline exceeded",
+            "server misbehaving",
+            "temporary failure in name resolution",
+            "unexpected EOF",
+            ": EOF",
+        ],
+        |_| {
+            Advice::wait(
+                "The request got no answer, and is tried again by itself. If that lasts for hours, the hub may have \
+                 no route to the service.",
+            )
+        },
+    ),
+    Diagnosis::any(
+        "Interrupted",
+        &["context canceled", "execution halted", "plugin did not respond", "the object has been modified"],
+        |_| {
+            Advice::wait(
+                "The run was cut short, and starts again by itself. If that keeps happening, the provider's pod may \
+                 be short of memory.",
+            )
+        },
+    ),
+];
+
+/// What any object can meet, once the passing errors are ruled out.
+pub const LASTING: &[Diagnosis] = &[
+    Diagnosis::any("StateLocked", &["state lock"], |failure| {
+        let unlock = format!("force-unlock {}", failure.word_after("lock ID ").unwrap_or("<ID>"));
+        Advice::platform(format!(
+            "let whoever holds the lock finish, or run {}. If an earlier runner pod holds it, apply {SHIPPED_RUNTIME}",
+            failure.state_command(&unlock)
+        ))
+    }),
+    Diagnosis::any(
+        "PluginsUnavailable",
+        &["failed to install provider", "failed to query available provider packages", "failed to resolve provider"],
+        |_| {
+            Advice::platform(
+                "let the runner reach the plugin registry, or put this version of the plugin in its mirror",
+            )
+        },
+    ),
+    Diagnosis::any(
+        "StillInUse",
+        &[
+            "DependencyViolation",
+            "DeleteConflict",
+            "InUseSubnetCannotBeDeleted",
+            "InUseRouteTableCannotBeDeleted",
+            "InUseNetworkSecurityGroupCannotBeDeleted",
+            "CannotDeleteLoadBalancerWithPrivateLinkService",
+            "resource group still contains resources",
+        ],
+        |_| {
+            Advice::platform(
+                "a cluster's own resources can take twenty minutes to go. After that, find what still uses this one \
+                 in the cloud, and have its owner remove it",
+            )
+        },
+    ),
+    Diagnosis::change(
+        "QuotaExceeded",
+        &[
+            "QuotaExceeded",
+            "quota exceeded",
+            "exceed quota",
+            "exceeding approved",
+            "insufficient quota",
+            "service quota",
+            "LimitExceeded",
+            "CountLimitReached",
+        ],
+        |failure| {
+            let advice = Advice::platform("raise the quota that the error names, or free some of it");
+            if failure.is_unbuilt() && failure.object.builds_cluster && !failure.says("IAM") {
+                return advice.followed_by(" (for machines, the claim's owner can also ask for fewer or other ones)");
+            }
+            advice
+        },
+    ),
+];
+
+/// The vaguest signs, which come last.
+pub const FALLBACK: &[Diagnosis] = &[
+    Diagnosis::change("AlreadyExists", &["already exists", "AlreadyExists", "RoleAssignmentExists"], |failure| {
+        Advice::platform(if failure.object.kind == "Workspace" {
+            "something of that name is in the cloud but not in the state. Restore the state if it was lost; otherwise \
+             check that the thing is unused, and remove it in the cloud"
+        } else {
+            "something of that name is in the cloud already. Put its id in this object's annotation \
+             crossplane.io/external-name, or check that it is unused and remove it in the cloud"
+        })
+    }),
+    Diagnosis::change("ProviderError", &["status is 400", "unexpected status 400", "RESPONSE 400"], |failure| {
+        Advice::platform(format!(
+            "the cloud refuses this request, so find what it objects to ({} has the whole error) and have that corrected",
+            failure.describe_command()
+        ))
+    }),
+];
+
+pub fn outage(_: &Failure<'_>) -> Advice {
+    Advice::wait("The service has a fault of its own, and the request is tried again by itself.")
+}
+
+/// The cluster may well be running where these credentials cannot see it, so nothing here says to delete anything.
+pub fn cluster_missing(failure: &Failure<'_>) -> Advice {
+    Advice::platform(format!(
+        "check that the ProviderConfig's credentials are for the account that has the cluster. If the cluster is \
+         sound and the state has it as tainted, run {}. If it is gone, see docs/troubleshooting.md#a-cluster-is-gone",
+        failure.state_command("untaint <address>")
+    ))
+    .saying("the cluster is missing, or marked for replacement, and Slipway does not build a second one")
+    .without_retry()
+}
+
+/// The sign of the modules' guard against a changed value.
+pub const FIXED_VALUE: &str = " is fixed once the cluster exists";
+
+/// `field_of` gives the claim's field for a variable of the module.
+pub fn fixed_value_changed(failure: &Failure<'_>, field_of: impl Fn(&str) -> Option<&'static str>) -> Advice {
+    let variable = failure.cause.split_once(FIXED_VALUE).and_then(|(before, _)| before.rsplit(' ').next());
+    let Some(field) = variable.and_then(field_of) else {
+        return Advice::platform(
+            "undo the change to the Composition, the settings or the credentials that altered this value",
+        );
+    };
+    let verb = if failure.sets(field) { "put back" } else { "set this field to" };
+    let remedy = format!(
+        "{verb} the value that the cluster was built with. If the claim never had another, ask the platform team to \
+         undo its change to the Composition"
+    );
+    Advice::at(field, remedy)
+}

@@ -1,0 +1,346 @@
+//! What ROSA and AWS refuse, and the way out of each refusal.
+//!
+//! OpenShift Cluster Manager gives nearly every refusal the same code, so only its sentence tells them apart. rhcs puts
+//! the step that failed in front of any error, so a sign that names a step counts only after the passing errors.
+
+use crate::layout::diagnosis::{Advice, Diagnosis, Failure, Life, common};
+
+const VERSION: &str = "spec.version";
+const POOLS: &str = "spec.machinePools";
+const EXISTING_NETWORK: &str = "spec.existingNetwork";
+const WORKER_SIZE: &str = "spec.workers.machineSize";
+
+/// The first that fits counts.
+pub const DIAGNOSES: &[&[Diagnosis]] = &[
+    common::RUNNER,
+    STATES,
+    ACCOUNT,
+    common::ACCESS,
+    common::PASSING,
+    BILLING,
+    common::LASTING,
+    VERSIONS,
+    MACHINE_POOLS,
+    REFUSALS,
+    common::FALLBACK,
+];
+
+const STATES: &[Diagnosis] = &[
+    // rhcs prints the old and the new password in this error.
+    Diagnosis::cluster("AdminRefused", &["admin_credentials"], |failure| {
+        if failure.is_unbuilt() && failure.sets("spec.adminSecret") {
+            return Advice::at("spec.adminSecret", "put a user name and a password that ROSA accepts in the Secret");
+        }
+        Advice::platform(
+            "read the Workspace's Synced condition, and put back the credentials that the cluster was built with",
+        )
+    })
+    .withheld("rhcs refused the admin credentials; its words are withheld because they may hold a password"),
+    Diagnosis::cluster("FixedValueChanged", &[common::FIXED_VALUE], |failure| {
+        common::fixed_value_changed(failure, |variable| field_of(variable, failure))
+    }),
+    Diagnosis::cluster("InstallFailed", &["is in state 'error'"], |failure| {
+        let id = failure.word_after("luster '").unwrap_or("<id>");
+        let describe = format!("`rosa describe cluster -c {id}`");
+        if failure.claim.life == Life::HasRun {
+            let remedy = format!("read the cause with {describe}, and open a support case with Red Hat");
+            return Advice::platform(remedy).coded("ClusterFailed").without_retry();
+        }
+        Advice::platform(format!(
+            "read the cause with {describe} and `rosa logs install -c {id}`, and remove it. ROSA cannot resume an \
+             install, so then have the owner delete the claim, whose cluster has never run, and make it again"
+        ))
+        .without_retry()
+    }),
+    Diagnosis::cluster("ClusterMissing", &["is in state 'uninstalling'"], common::cluster_missing),
+    Diagnosis::cluster("ClusterMissing", &["failed getting default ingress"], common::cluster_missing)
+        .with(&["status is 404"]),
+    Diagnosis::cluster("ClusterHibernating", &["is in state 'hibernating'"], |_| {
+        Advice::platform("wake the cluster with `rosa resume cluster`")
+    }),
+    Diagnosis::cluster(
+        "SlowInstall",
+        &["is in state 'installing'", "is in state 'validating'", "is in state 'waiting'", "is in state 'pending'"],
+        |_| {
+            Advice::wait(
+                "The install is slower than usual, and the wait for it goes on. `rosa describe cluster` shows its step.",
+            )
+        },
+    ),
+    Diagnosis::any(
+        "Busy",
+        &["only supported while cluster is ready", "upgrade is already in progress", "is in state 'resuming'"],
+        |_| Advice::wait("The work goes on by itself when ROSA has ended the operation that is under way."),
+    ),
+];
+
+/// Cluster Manager reports these with a status or an AWS code that the common signs would take for the platform's login.
+const ACCOUNT: &[Diagnosis] = &[
+    Diagnosis::cluster(
+        "RoleUnusable",
+        &["cannot be assumed", "to assume role", "not able to validate the provided access credentials"],
+        |failure| {
+            if failure.is_unbuilt() {
+                return Advice::wait(
+                    "A new IAM role takes some minutes to work, and the build is tried again by itself. If this lasts \
+                     for an hour, a permissions boundary or a service control policy is in the way.",
+                );
+            }
+            Advice::platform(
+                "check that no permissions boundary, service control policy or edit keeps Red Hat from using the \
+                 cluster's IAM roles",
+            )
+        },
+    )
+    .with(&["status is 400"]),
+    Diagnosis::cluster("TermsNotAccepted", &["status is 451", "terms and conditions"], |_| {
+        Advice::platform("accept Red Hat's terms for the organisation at console.redhat.com")
+    }),
+    Diagnosis::cluster("OcmRoleMissing", &["ocm role", "sts_ocm_role"], |_| {
+        Advice::platform("create and link the account's OCM role with `rosa create ocm-role`")
+    }),
+];
+
+const BILLING: &[Diagnosis] = &[Diagnosis::cluster("BillingAccountRefused", &["billing account"], |failure| {
+    if failure.sets("spec.billingAccount") {
+        let remedy = "name an account that has ROSA enabled and is linked to the Red Hat organisation, or have \
+                          the platform team link this one";
+        return Advice::at("spec.billingAccount", remedy);
+    }
+    Advice::platform(
+        "enable ROSA in the cluster's AWS account and link it to the Red Hat organisation, or have the claim's \
+             owner name a linked account in spec.billingAccount",
+    )
+})];
+
+const VERSIONS: &[Diagnosis] = &[
+    Diagnosis::cluster(
+        "UpgradeNotAcknowledged",
+        &["upgrade_acknowledgements_for", "missing required acknowledgements"],
+        |_| {
+            let remedy = "check what ROSA lists for this upgrade (`rosa upgrade cluster --dry-run` shows all of it), then \
+                      set this field to the new minor version";
+            Advice::at("spec.acknowledgeUpgradeTo", remedy)
+        },
+    ),
+    Diagnosis::cluster("UpgradeNotOffered", &["is not in the list of available upgrades"], |_| {
+        let remedy = "choose a version that `rosa list upgrades` lists; for the next minor version, set spec.channel \
+                      to its channel too";
+        Advice::at(VERSION, remedy)
+    }),
+    Diagnosis::cluster("Downgrade", &["already above the requested version"], |_| {
+        Advice::at(VERSION, "set it to the version in status.version, or to a later one")
+    }),
+    Diagnosis::cluster("ChannelAndVersion", &["and version simultaneously"], |_| {
+        Advice::at("spec.channel", "take spec.version out until the cluster has the channel, then put it back")
+    }),
+    Diagnosis::cluster("VersionNotOffered", &["no versions found for channel"], |_| {
+        Advice::at(
+            "spec.channel",
+            "set it to a channel that has versions, such as stable- with the cluster's minor version",
+        )
+    }),
+    Diagnosis::cluster(
+        "VersionNotOffered",
+        &["is not in the list of supported versions", "is not supported, please use a valid", "version 'openshift-v"],
+        |_| Advice::at(VERSION, "set it to one that `rosa list versions` lists for the cluster's channel"),
+    ),
+];
+
+/// These come before the refusals of a new cluster, which have the same words for sizes and subnets.
+const MACHINE_POOLS: &[Diagnosis] = &[
+    Diagnosis::cluster("DefaultPoolMissing", &["failed to find machine pool", "the default machine pool"], |_| {
+        Advice::platform(
+            "one of the first workers' pools was deleted by hand: patch this Workspace's varmap.default_pools to \
+             those that `rosa list machinepools` still shows",
+        )
+    }),
+    Diagnosis::cluster("PoolNotDeleted", &["cannot delete machine pool"], |_| {
+        let remedy = "remove what ROSA objects to, or put the pool back in the claim. The pool runs, and is billed, \
+                      until it is deleted";
+        Advice::at(POOLS, remedy)
+    }),
+    Diagnosis::cluster(
+        "PoolRefused",
+        &[
+            "create machine pool",
+            "build machine pool",
+            "update machine pool",
+            "update machinepool",
+            "upgrade machine pool",
+            "attribute aws_node_pool",
+            "attribute machine_type",
+            "attribute disk_size",
+        ],
+        refused_pool,
+    ),
+];
+
+const REFUSALS: &[Diagnosis] = &[
+    Diagnosis::cluster("DomainTaken", &["duplicate cluster domain prefix"], |failure| {
+        failure.correct("spec.domain", "a prefix that no other cluster of the Red Hat organisation has")
+    }),
+    Diagnosis::cluster("AlreadyExists", &["duplicate cluster name"], |failure| {
+        Advice::platform(match failure.claim.life {
+            Life::Unbuilt | Life::NeverRan => {
+                "an interrupted run left a cluster of this name that the state does not know. Check that it is \
+                 unused, and remove it with `rosa delete cluster`"
+            }
+            Life::HasRun | Life::Leaving => {
+                "the state has lost this claim's cluster, or has it as tainted. Leave the cluster alone, and restore \
+                 the state from a backup"
+            }
+        })
+    }),
+    Diagnosis::cluster("AlreadyExists", &["EntityAlreadyExists"], |failure| {
+        Advice::platform(match () {
+            _ if failure.claim.life == Life::HasRun => {
+                "the state has lost something that this cluster uses. Leave it in IAM, and restore the state from a backup"
+                    .to_owned()
+            }
+            _ if failure.says("IAM Role") && !failure.heals_itself() => {
+                format!("an interrupted run left this role. To have it taken up, {}", failure.admit_newer_module())
+            }
+            _ => "an interrupted run left this in IAM. Check that no cluster uses it, and remove it there".to_owned(),
+        })
+    }),
+    Diagnosis::cluster(
+        "SubnetsUnfit",
+        &[
+            "the existing subnets do not fit",
+            "no matching ec2 subnet found",
+            "InvalidSubnetID",
+            "failed to find subnet",
+            "the subnet id '",
+            "the vpc needs to contain",
+            "subnet is required per zone",
+            "does not belong to any of the provided zones",
+            "is outside of the machine cidr range",
+        ],
+        unfit_subnets,
+    ),
+    Diagnosis::cluster("ZoneNotOffered", &["invalid availability zone", "Invalid AZ '"], |failure| {
+        if failure.sets(EXISTING_NETWORK) {
+            return failure.correct(EXISTING_NETWORK, "subnets in zones that ROSA supports");
+        }
+        failure.needs_new_claim("spec.zones", "zones that ROSA supports")
+    }),
+    Diagnosis::cluster("RegionNotOffered", &["invalid aws region"], |failure| {
+        failure.needs_new_claim("spec.region", "a region that `rosa list regions` lists")
+    }),
+    Diagnosis::cluster(
+        "ProxyRefused",
+        &[
+            "no-proxy value",
+            "'proxy.http_proxy'",
+            "'proxy.https_proxy'",
+            "'proxy.no_proxy'",
+            "parse additional_trust_bundle",
+        ],
+        |failure| {
+            if failure.sets("spec.proxy") {
+                Advice::at("spec.proxy", "correct the value that the error names")
+            } else {
+                Advice::platform("correct the proxy that the Composition gives the module")
+            }
+        },
+    ),
+    Diagnosis::cluster("KeyUnusable", &["kms key", "kms-key-arn:", "replace the arn"], |failure| {
+        let allow = "tag it red-hat=true, enable it and let the cluster's roles use it";
+        if !failure.sets("spec.encryption.kmsKeyArn") && !failure.sets("spec.encryption.etcdKmsKeyArn") {
+            return Advice::platform(format!(
+                "the claim names no key, so look at the account's default key for EBS: {allow}"
+            ));
+        }
+        let advice = Advice::at("spec.encryption", format!("have the key's owner {allow}"));
+        if failure.is_unbuilt() {
+            return advice.followed_by(", or name another key in the cluster's region");
+        }
+        advice
+    }),
+    Diagnosis::cluster("SizeNotOffered", &["machine type", "instance type"], |failure| {
+        failure.correct(WORKER_SIZE, "a type that `rosa list instance-types` lists for the region and its zones")
+    }),
+    Diagnosis::cluster(
+        "ValueRefused",
+        &["requires at least 2 replicas", "compute nodes be a multiple", "replicas be a multiple"],
+        |failure| failure.correct("spec.workers.count", "a number that ROSA accepts"),
+    ),
+    Diagnosis::cluster("ValueRefused", &["invalid root disk size"], |failure| {
+        failure.correct("spec.workers.diskSizeGiB", "a size that ROSA accepts")
+    }),
+    Diagnosis::cluster("ValueRefused", &["invalid network host prefix"], |failure| {
+        failure.correct("spec.hostPrefix", "a length that ROSA accepts")
+    }),
+    Diagnosis::cluster("RangesOverlap", &["and pod cidr '", "and service cidr '"], |failure| {
+        let field = if failure.says("pod CIDR") { "spec.podCidr" } else { "spec.serviceCidr" };
+        failure.correct(field, "a range that overlaps none of the cluster's others")
+    }),
+];
+
+fn refused_pool(failure: &Failure<'_>) -> Advice {
+    // The module changes nothing of the first workers' pools but their version.
+    if failure.says("machine_pool.default[") {
+        return Advice::at(VERSION, "the first workers cannot follow this version; set the one that the error allows");
+    }
+    // On a hosted cluster, a pool of the claim becomes one pool for each subnet, with its number at the end.
+    let pools = failure.claim.spec["machinePools"].as_object();
+    let in_module = failure.text.split_once("machine_pool.this[\"").and_then(|(_, rest)| rest.split('"').next());
+    let is_classic = failure.claim.spec["controlPlaneType"] == "Classic";
+    let name =
+        in_module.map(|name| if is_classic { name } else { name.rsplit_once('-').map_or(name, |(name, _)| name) });
+    let field = match name.filter(|name| pools.is_some_and(|pools| pools.contains_key(*name))) {
+        Some(name) => format!("{POOLS}.{name}"),
+        None => POOLS.to_owned(),
+    };
+    let remedy = if failure.says("cannot be changed") {
+        "this pool exists, so put its machines back; for other machines, add a pool of another name"
+    } else {
+        "correct the pool, or take it out. The cluster and its other pools are unharmed"
+    };
+    Advice::at(field, remedy)
+}
+
+fn unfit_subnets(failure: &Failure<'_>) -> Advice {
+    if !failure.sets(EXISTING_NETWORK) {
+        return Advice::platform(
+            "Slipway made these subnets. Check that the AWS provider and the Workspace use the same account, and \
+             undo what a policy or the Composition did to them",
+        );
+    }
+    let repair = if failure.says("kubernetes.io/role/") {
+        "have the subnets' owner add the tag that the error names"
+    } else {
+        "have the subnets' owner check that they are in the cluster's account and region, and as the error asks"
+    };
+    let advice = Advice::at(EXISTING_NETWORK, repair);
+    if failure.is_unbuilt() {
+        return advice.followed_by(", or correct the subnets or spec.machineCidr in the claim");
+    }
+    advice
+}
+
+/// The claim's field behind a variable of the module, if the owner can put it back.
+fn field_of(variable: &str, failure: &Failure<'_>) -> Option<&'static str> {
+    let has_existing_network = failure.sets(EXISTING_NETWORK);
+    Some(match variable {
+        "domain_prefix" => "spec.domain",
+        "service_cidr" => "spec.serviceCidr",
+        "pod_cidr" => "spec.podCidr",
+        "host_prefix" => "spec.hostPrefix",
+        "replicas" => "spec.workers.count",
+        "compute_machine_type" => WORKER_SIZE,
+        "worker_disk_size" => "spec.workers.diskSizeGiB",
+        "classic" => "spec.controlPlaneType",
+        "private" => "spec.apiServerVisibility",
+        "private_ingress" => "spec.ingressVisibility",
+        "fips" => "spec.fips",
+        "etcd_encryption" => "spec.encryption.etcd",
+        "kms_key_arn" => "spec.encryption.kmsKeyArn",
+        "etcd_kms_key_arn" => "spec.encryption.etcdKmsKeyArn",
+        "require_imds_v2" => "spec.requireImdsV2",
+        "machine_cidr" if has_existing_network => "spec.machineCidr",
+        "private_subnet_ids" | "public_subnet_ids" | "availability_zones" if has_existing_network => EXISTING_NETWORK,
+        _ => return None,
+    })
+}
