@@ -547,6 +547,19 @@ spec:
               phase:
                 description: The first stage that is not finished (Network, Cluster, Vault, Fleet, GitOps), or Ready. While the Accepted condition is False this keeps its last value.
                 type: string
+              servicePrincipal:
+                description: "Only for an Aro: whether the cluster has the service principal that its Secret holds."
+                properties:
+                  appliedSecretVersion:
+                    description: The resourceVersion of the Secret whose contents the cluster has. Once this is the present one, any other secret of the principal can be removed.
+                    type: string
+                  rotation:
+                    description: Pending while Azure has not finished giving the cluster a new secret. Keep the old one valid until it is Done.
+                    enum:
+                    - Pending
+                    - Done
+                    type: string
+                type: object
               signOn:
                 description: Present if the claim has signOn.
                 properties:

@@ -21,6 +21,7 @@ status:
       path: "{{resources.publication.status.atProvider.path}}"
       version: "{{resources.publication.status.atProvider.version}}"
   customDomain: "{{layout.dnsRecords}}"
+  servicePrincipal: "{{layout.servicePrincipal}}"
   signOn:
     redirectURL: "{{resources.cluster-login.status.atProvider.redirectURL}}"
 
@@ -108,7 +109,8 @@ resources:
         forProvider:
           scope: "{{resources.network.status.atProvider.id}}"
           principalId: "{{item.objectId}}"
-          principalType: ServicePrincipal
+          # Without it, Azure checks that the principal exists.
+          principalType: "{{item.principalType}}"
           # By name: given only the id, the provider fills in the name too, and then refuses to have both.
           roleDefinitionName: Network Contributor
 
@@ -168,7 +170,7 @@ resources:
         forProvider:
           scope: "{{resources.egress-table.status.atProvider.id}}"
           principalId: "{{item.objectId}}"
-          principalType: ServicePrincipal
+          principalType: "{{item.principalType}}"
           roleDefinitionName: Network Contributor
 
   # The Workspace reads this copy, so that it can still be destroyed when the tenant's Secret is gone.
@@ -232,6 +234,7 @@ resources:
             encryption_at_host: "{{layout.encryptionAtHost}}"
             disk_encryption_set_id: "{{layout.diskEncryptionSetId}}"
             tags: "{{layout.tags}}"
+            dropped_tags: "{{layout.droppedTags}}"
           env:
             - name: TF_VAR_client_id
               secretKeyRef:

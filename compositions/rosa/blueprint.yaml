@@ -391,6 +391,7 @@ resources:
             compute_machine_type: "{{layout.workerSize}}"
             tags: "{{layout.tags}}"
             sign_on: "{{layout.signOn.moduleEntry}}"
+            first_build: "{{if layout.isFirstBuild true}}"
           env:
             - name: AWS_REGION
               value: "{{layout.region}}"

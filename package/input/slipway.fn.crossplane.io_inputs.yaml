@@ -118,6 +118,9 @@ spec:
                 type: object
               azure:
                 properties:
+                  assertPrincipalType:
+                    description: Tells Azure that each new role is for a service principal. Set it only if the platform's right to give roles has a condition on that. Azure then no longer checks that an object id exists.
+                    type: boolean
                   principalsAuthorized:
                     description: Clusters' service principals already have their roles, so a claim's Secret needs no `spObjectId`.
                     type: boolean

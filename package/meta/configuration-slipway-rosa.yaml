@@ -25,7 +25,7 @@ spec:
     - apiVersion: pkg.crossplane.io/v1
       kind: Provider
       package: xpkg.upbound.io/upbound/provider-opentofu
-      version: ">=v1.0.2, <v2.0.0"
+      version: ">=v1.1.10, <v2.0.0"
     - apiVersion: pkg.crossplane.io/v1
       kind: Provider
       package: xpkg.crossplane.io/crossplane-contrib/provider-aws-ec2

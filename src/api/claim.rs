@@ -90,6 +90,8 @@ pub struct Fixed {
     pub presence_only: bool,
     /// Another way to get the effect, besides a new cluster.
     pub instead: Option<&'static str>,
+    /// While the claim has this field, only the Workspace uses the decision, whatever `from` says.
+    pub workspace_only_with: Option<&'static str>,
 }
 
 impl Fixed {
@@ -98,11 +100,22 @@ impl Fixed {
     }
 
     pub const fn derived(key: &'static str, from: Progress) -> Self {
-        Self { key, field: None, from, presence_only: false, instead: None }
+        Self { key, field: None, from, presence_only: false, instead: None, workspace_only_with: None }
     }
 
     pub const fn instead(self, instead: &'static str) -> Self {
         Self { instead: Some(instead), ..self }
+    }
+
+    pub const fn workspace_only_with(self, field: &'static str) -> Self {
+        Self { workspace_only_with: Some(field), ..self }
+    }
+
+    /// Whether a tenant may change it after the cloud has refused to build the cluster, as nothing then uses it.
+    pub fn is_correctable(&self, spec: &Value) -> bool {
+        let is_workspaces = self.from == Progress::Workspace
+            || self.workspace_only_with.is_some_and(|field| field_of(spec, field).is_some());
+        is_workspaces && self.field.is_some() && !self.presence_only
     }
 
     /// What `spec` says of it, as `status.fixed` shows it and the XRD's CEL compares it. Empty if unset.
@@ -154,7 +167,8 @@ pub struct ClaimStatus {
     /// The first stage that is not finished (Network, Cluster, Vault, Fleet, GitOps), or Ready.
     /// While the Accepted condition is False this keeps its last value.
     pub phase: Option<String>,
-    /// The OpenShift version that the cluster last reported.
+    /// The OpenShift version that the cluster last reported. ARO reports the target of an upgrade as soon as the
+    /// upgrade starts, so there it does not show that the upgrade has finished.
     pub version: Option<String>,
     /// ROSA: the version that the claim asks for. While it is above version, an upgrade is due or under way.
     pub wanted_version: Option<String>,
@@ -164,6 +178,8 @@ pub struct ClaimStatus {
     pub connection: Option<Connection>,
     /// Only for an Aro with a custom domain: the DNS A records that its owner must create.
     pub custom_domain: Option<CustomDomain>,
+    /// Only for an Aro: whether the cluster has the service principal that its Secret holds.
+    pub service_principal: Option<ServicePrincipalStatus>,
     /// Present if the claim has signOn.
     pub sign_on: Option<super::sign_on::SignOnStatus>,
     /// The fields of the spec that can no longer change, each with its accepted value.
@@ -202,6 +218,22 @@ pub struct VaultEntry {
     pub path: Option<String>,
     /// The entry's current version. Absent on KV version 1.
     pub version: Option<u32>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
+pub struct ServicePrincipalStatus {
+    /// Pending while Azure has not finished giving the cluster a new secret. Keep the old one valid until it is Done.
+    pub rotation: Option<Rotation>,
+    /// The resourceVersion of the Secret whose contents the cluster has. Once this is the present one, any other
+    /// secret of the principal can be removed.
+    pub applied_secret_version: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
+pub enum Rotation {
+    Pending,
+    Done,
 }
 
 #[derive(JsonSchema)]

@@ -208,6 +208,9 @@ pub struct Azure {
     pub pull_secret_ref: Option<SecretKeyRef>,
     /// Clusters' service principals already have their roles, so a claim's Secret needs no `spObjectId`.
     pub principals_authorized: bool,
+    /// Tells Azure that each new role is for a service principal. Set it only if the platform's right to give roles
+    /// has a condition on that. Azure then no longer checks that an object id exists.
+    pub assert_principal_type: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -311,6 +314,7 @@ impl Default for Azure {
             version: None,
             pull_secret_ref: None,
             principals_authorized: false,
+            assert_principal_type: false,
         }
     }
 }

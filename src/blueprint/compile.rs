@@ -16,8 +16,8 @@ use crate::api::shape::Shape;
 use crate::api::{Fault, orphans, quoted, shortened, suggestion};
 
 /// The status fields that a claim's schema has and the engine does not write itself.
-const STATUS_FIELDS: [&str; 7] =
-    ["connection", "custom", "customDomain", "signOn", "version", "wantedVersion", "workerVersion"];
+const STATUS_FIELDS: [&str; 8] =
+    ["connection", "custom", "customDomain", "servicePrincipal", "signOn", "version", "wantedVersion", "workerVersion"];
 
 /// Compiles `base`, as `input` changes it.
 pub fn compile(base: Value, input: &Input, vocabulary: &Vocabulary) -> Result<Blueprint, Vec<Fault>> {

@@ -15,11 +15,11 @@ use super::redact::Redactor;
 use super::removal::Removal;
 use super::report::{self, Line, Report, State};
 use super::usage::{self, End};
-use super::{deletion, retagging};
+use super::{deletion, polling, retagging};
 use crate::api::Fault;
-use crate::api::claim::Progress;
+use crate::api::claim::{Fixed, Progress};
 use crate::blueprint::{Blueprint, Expansion, Instance, Rendered, Renderer, Scope, Wish};
-use crate::layout::{Footprint, KindProfile, Record, TagKeeper};
+use crate::layout::{Footprint, KindProfile, Polling, Record, Refusal, TagKeeper};
 use crate::wire::proto::{Ready, Resource};
 use crate::wire::{self, Object};
 
@@ -36,6 +36,8 @@ pub struct Assembly<'p> {
     pub confirmation: Confirmation<'p>,
     pub prerequisites: &'p [Fault],
     pub footprint: &'p Footprint,
+    pub refusal: Option<Refusal>,
+    pub polling: Option<Polling>,
     pub warnings: Vec<Fault>,
     pub redactor: Redactor<'p>,
 }
@@ -149,7 +151,11 @@ impl<'p> Assembly<'p> {
                     }
                     (Rendered::Pending(field), _) => State::Pending(field),
                     (Rendered::Object(_), None) if !guards.are_in_place(index, &slots, &record_end) => State::Guarding,
-                    (Rendered::Object(object), _) => {
+                    (Rendered::Object(mut object), _) => {
+                        if let Some(workspace) = observed.filter(|_| entry.kind == "Workspace") {
+                            let asked = self.polling.filter(|_| self.blueprint.is_clusters_workspace(key));
+                            object = polling::annotated(object, &workspace, asked);
+                        }
                         desired.add(key, object, slot.is_ready());
                         observed
                             .as_ref()
@@ -181,11 +187,11 @@ impl<'p> Assembly<'p> {
         let explainer = Explainer {
             kind: pass.composite.claim_kind()?,
             scope: self.scope,
-            profile: self.profile,
+            blueprint: self.blueprint,
             redactor: &self.redactor,
             inventory: &inventory,
             rejected: pass.composite.rejected_keys(),
-            is_built: self.record.progress >= Progress::Built,
+            record: &self.record,
         };
         let is_moving = are_guards_moving || !self.is_recorded;
         let report = report::of_pass(
@@ -199,7 +205,7 @@ impl<'p> Assembly<'p> {
         );
         let mut status = wire::decode(&renderer.status(pass.composite.status)?).unwrap_or_default();
         status["phase"] = report.phase.as_str().into();
-        status["fixed"] = fixed_fields(self.profile, &self.record);
+        status["fixed"] = fixed_fields(self.profile, &self.record, self.refusal);
         let is_asked_for = self.record.progress >= Progress::Workspace
             || states.iter().any(|(slot, state)| {
                 slot.instance.entry.kind == "Workspace" && matches!(state, State::Guarding | State::Creating)
@@ -288,7 +294,8 @@ fn conflict(slot: &Slot<'_>, pass: &Pass<'_>) -> Option<Fault> {
 }
 
 /// What the XRD's CEL rules compare an edit with.
-fn fixed_fields(profile: &KindProfile, record: &Record) -> Value {
-    let in_use = profile.api.fixed.iter().filter(|fixed| record.progress >= fixed.from);
+fn fixed_fields(profile: &KindProfile, record: &Record, refusal: Option<Refusal>) -> Value {
+    let is_open = |fixed: &Fixed| refusal.is_some_and(|refusal| refusal.opens(fixed, &record.spec));
+    let in_use = profile.api.fixed.iter().filter(|fixed| record.progress >= fixed.from && !is_open(fixed));
     in_use.filter_map(|fixed| Some((fixed.field?, fixed.text(&record.spec)))).collect()
 }

@@ -94,7 +94,7 @@ pub fn lay_out(
     findings: &mut Findings,
 ) -> Result<(Layout, Map<String, Value>), Stop> {
     let api = kind.profile().api;
-    let mut pins = Pins::new(api, prior, case.spec, case.progress);
+    let mut pins = Pins::new(api, prior, case);
     let mut layout = kind.lay_out(case, &mut pins, findings);
     sign_on::add_to(layout.as_mut(), kind, case, &prior.spec, bound_groups, findings);
     tags::check(kind, case, accepted(prior, case.progress), findings);
@@ -107,8 +107,8 @@ pub fn lay_out(
         if spec == case.spec {
             return Some((spec, footprint.clone()));
         }
-        let mut pins = Pins::new(api, prior, spec, case.progress);
-        let earlier = kind.lay_out(&Case { spec, ..*case }, &mut pins, &mut Findings::default());
+        let case = Case { spec, ..*case };
+        let earlier = kind.lay_out(&case, &mut Pins::new(api, prior, &case), &mut Findings::default());
         Some((spec, earlier.map(|layout| layout.footprint).unwrap_or_default()))
     };
     limits::judge(case.settings, case.spec, footprint, earlier, findings);

@@ -3,7 +3,7 @@
 use crate::api::settings::Settings;
 use crate::api::{Findings, Supply};
 use crate::blueprint::OwnModule;
-use crate::layout::{KindProfile, ModuleMark, Record};
+use crate::layout::{KindProfile, ModuleMark, Record, Refusal};
 
 pub struct Choice {
     pub text: Supply,
@@ -25,17 +25,21 @@ pub fn choose(
     prior: &Record,
     settings: &Settings,
     has_workspace: bool,
+    refusal: Option<Refusal>,
     findings: &mut Findings,
 ) -> Choice {
     let kept = || Choice { text: Supply::Kept(None), revision: prior.module_revision, own: prior.own_module.clone() };
     let Some(own) = own else {
         let (ours, its) = (profile.module_revision, prior.module_revision);
-        let is_admitted = its == ours || (its < ours && ours <= settings.module_revision);
+        // A build that is failing has no cluster to disturb, and may need the newer module in order to recover.
+        let is_wanted = ours <= settings.module_revision || refusal == Some(Refusal::Build);
+        let is_admitted = its == ours || (its < ours && is_wanted);
         // The built-in module would destroy whatever the platform's own has added.
         if has_workspace && !(is_admitted && prior.own_module.is_none()) {
             return kept();
         }
-        return Choice { text: Supply::Fresh(profile.module.to_owned()), revision: ours, own: None };
+        let text = profile.module_for(settings.workspace.provider).to_owned();
+        return Choice { text: Supply::Fresh(text), revision: ours, own: None };
     };
     let mark = ModuleMark { revision: own.revision, digest: own.digest.clone() };
     let admitted = settings.own_module_revision.of(profile.api.slug);

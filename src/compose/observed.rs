@@ -31,7 +31,7 @@ pub struct Observed<'a> {
     /// Whether Crossplane's webhook already refuses to delete it.
     pub is_in_use: bool,
     pub is_terminating: bool,
-    /// Whether its `Ready` condition is true.
+    /// Whether its `Ready` condition is true, or its output `usable`.
     says_ready: bool,
     /// Whether a condition reports that its provider has failed.
     pub reports_failure: bool,
@@ -87,6 +87,9 @@ impl<'a> Observed<'a> {
             says_ready |= kind == "Ready" && status == "True";
             reports_failure |= Condition { kind, status, reason: "", message: "" }.is_failure();
         }
+        // A module can say that its cluster is usable while a lesser part, such as a machine pool, still fails.
+        let usable = || status?.at(&["atProvider", "outputs", "usable"]);
+        says_ready |= kind == Some("Workspace") && usable().is_some_and(Node::is_true);
         Self {
             resource,
             object,
@@ -134,14 +137,17 @@ impl<'a> Observed<'a> {
         self.status?.at(&["atProvider", "outputs"])?.as_object()
     }
 
+    /// A run that fails still saves the outputs that it knew beforehand, such as the version that it asked for.
+    fn reports_cluster(&self) -> bool {
+        self.outputs().is_some_and(|outputs| outputs.pick(["clusterID", "apiURL"]).iter().any(Option::is_some))
+    }
+
     /// How far a cluster must have come for this object to be as it is.
     pub fn progress(&self, key: &str, blueprint: &Blueprint) -> Progress {
         match self.kind {
             "ConfigMap" | "Secret" | "Usage" | "ClusterUsage" => Progress::Recorded,
             "Workspace" if blueprint.is_side_workspace(key) => Progress::Network,
-            "Workspace" if self.says_ready || self.outputs().is_some_and(|outputs| !outputs.is_empty()) => {
-                Progress::Built
-            }
+            "Workspace" if self.says_ready || self.reports_cluster() => Progress::Built,
             "Workspace" => Progress::Workspace,
             "VaultPublication" if self.says_ready => Progress::Published,
             "FleetRegistration" => Progress::Published,

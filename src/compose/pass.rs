@@ -13,7 +13,7 @@ use super::confirmation::Confirmation;
 use super::observed::{Inventory, Observed};
 use super::redact::Redactor;
 use super::required::Required;
-use super::{access, carriage, custody, decide, defaults, module, settings};
+use super::{access, carriage, custody, decide, defaults, module, refusal, settings};
 use crate::api::claim::Progress;
 use crate::api::input::{Input, Readiness};
 use crate::api::names::{is_dns_label, is_dns_subdomain, is_plain_segment};
@@ -103,7 +103,7 @@ impl<'a> Pass<'a> {
 
         // All that a settled cluster needs is asked for at once, so that Crossplane calls only twice.
         let sources = settings::Sources::ask(&mut self.required, claim.namespace);
-        let tenant_secret = self.tenant_secret(&spec[profile.secret_field], claim);
+        let (tenant_secret, tenant_secret_version) = self.tenant_secret(&spec[profile.secret_field], claim);
         self.fetched()?;
 
         let (blueprint, input_settings) = self.compile_input(profile, &mut findings.faults)?;
@@ -137,8 +137,9 @@ impl<'a> Pass<'a> {
             .collect();
         self.fetched()?;
         let has_workspace = workspaces().next().is_some();
-        let module =
-            module::choose(profile, blueprint.module.as_ref(), &prior, &settings, has_workspace, &mut findings);
+        let refusal = workspaces().find_map(|(_, workspace)| refusal::of(profile, workspace, progress));
+        let own_module = blueprint.module.as_ref();
+        let module = module::choose(profile, own_module, &prior, &settings, has_workspace, refusal, &mut findings);
 
         settings.check(&mut findings);
         decide::check_profile(&settings, has_profile, claim.namespace, progress, &mut findings);
@@ -152,7 +153,9 @@ impl<'a> Pass<'a> {
             settings: &settings,
             identity: &prior.identity,
             progress,
+            refusal,
             tenant_secret: &tenant_secret,
+            tenant_secret_version,
             platform_secret: &platform_secret,
             further_secrets: &further_secrets,
             module_revision: module.revision,
@@ -210,6 +213,8 @@ impl<'a> Pass<'a> {
             confirmation,
             prerequisites: &layout.prerequisites,
             footprint: &layout.footprint,
+            refusal,
+            polling: layout.polling,
             warnings: findings.warnings,
             redactor: Redactor::of_secrets(
                 [&tenant_secret, &platform_secret].into_iter().chain(further_secrets.iter().map(|(_, value)| value)),
@@ -226,13 +231,15 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// Only ever from the claim's own namespace.
-    fn tenant_secret(&mut self, reference: &Value, claim: ClaimRef<'_>) -> SecretValue {
+    /// Its value and its version. Only ever from the claim's own namespace.
+    fn tenant_secret(&mut self, reference: &Value, claim: ClaimRef<'_>) -> (SecretValue, Option<&'a str>) {
         match (reference["secretName"].as_str(), reference["key"].as_str()) {
             (Some(name), Some(key)) if is_dns_subdomain(name) && is_plain_segment(key) => {
-                self.required.secret(claim.namespace, name, key)
+                let secret = self.required.named("v1", "Secret", Some(claim.namespace), name);
+                let version = secret.and_then(|secret| secret.object.at(&["metadata", "resourceVersion"])?.as_str());
+                (self.required.secret(claim.namespace, name, key), version)
             }
-            _ => SecretValue::NotAskedFor,
+            _ => (SecretValue::NotAskedFor, None),
         }
     }
 

@@ -25,7 +25,7 @@ pub const WAITING_SECONDS: i64 = 20;
 /// Every reconcile applies every object, changed or not.
 pub const SETTLED_SECONDS: i64 = 600;
 
-const STATUS_FIELDS: [&str; 6] = ["connection", "custom", "fixed", "phase", "signOn", "version"];
+const STATUS_FIELDS: [&str; 7] = ["connection", "custom", "fixed", "phase", "servicePrincipal", "signOn", "version"];
 
 pub fn start(pass: &Pass<'_>, seconds: i64) -> RunFunctionResponse {
     let tag = pass.request.meta.as_ref().map(|meta| meta.tag.clone()).unwrap_or_default();

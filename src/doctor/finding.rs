@@ -89,6 +89,7 @@ codes! {
     TimeoutTooShort: Error,
     ConcurrencyTooLow: Warning,
     RuntimeOverlaps: Warning,
+    RuntimeScriptMissing: Error,
     BothWorkspaceKinds: Error,
     ConfigurationInvalid: Error,
     BackendMissing: Error,

@@ -15,6 +15,7 @@ const RBAC: &str = "rbac.authorization.k8s.io/v1";
 const TENANT_ROLE: &str = "slipway:tenant";
 const FLEET_RIGHTS: &str = include_str!("../../package/rbac/provider-fleet.yaml");
 const ACCESS_RIGHTS: &str = include_str!("../../package/rbac/provider-access.yaml");
+const WORKSPACE_RIGHTS: &str = include_str!("../../package/rbac/provider-workspaces.yaml");
 const APPLY_RBAC: &str = "run `kubectl apply --server-side -k package/rbac`";
 const COMPOSE: [&str; 6] = ["get", "list", "watch", "create", "patch", "delete"];
 
@@ -77,6 +78,7 @@ fn provider_needs(survey: &Survey) -> Vec<Need> {
         let names = if access.resource == "managedclustersets/join" { Vec::from_iter(sets.clone()) } else { vec![""] };
         needs.extend(names.into_iter().map(|name| (Access { name: name.into(), ..access.clone() }, verbs.clone())));
     }
+    needs.extend(rules_in(WORKSPACE_RIGHTS).into_iter().filter(|(access, _)| has_workspaces_of(survey, &access.group)));
     needs
 }
 
@@ -84,9 +86,13 @@ fn provider_needs(survey: &Survey) -> Vec<Need> {
 fn access_needs(survey: &Survey) -> Vec<Need> {
     let is_used = |group: &str| match group {
         GROUP => survey.offers_access,
-        _ => survey.composing("Workspace").any(|it| group_of(it.workspace_config().0) == group),
+        _ => has_workspaces_of(survey, group),
     };
     rules_in(ACCESS_RIGHTS).into_iter().filter(|(access, _)| is_used(&access.group)).collect()
+}
+
+fn has_workspaces_of(survey: &Survey, group: &str) -> bool {
+    survey.composing("Workspace").any(|it| group_of(it.workspace_config().0) == group)
 }
 
 fn rules_in(manifests: &str) -> Vec<Need> {

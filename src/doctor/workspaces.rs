@@ -16,6 +16,7 @@ use crate::lookup::{Error, Fields};
 const SHORTEST_TIMEOUT: SignedDuration = SignedDuration::from_mins(120);
 const DEFAULT_TIMEOUT: &str = "20m";
 const DEFAULT_CONCURRENCY: &str = "1";
+const SCRIPT_FOLDER: &str = "/slipway:";
 const NAMESPACED_WORKSPACES: (&str, &str) = ("opentofu.m.upbound.io/v1beta1", "Workspace");
 
 pub fn image_for(provider: WorkspaceProvider) -> &'static str {
@@ -34,7 +35,7 @@ pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error
         if image == image_for(WorkspaceProvider::OpenTofu) && survey.hub.serves(NAMESPACED_WORKSPACES) {
             report.add(
                 Code::BothWorkspaceKinds,
-                "workspaces.opentofu.m.upbound.io is active too, and then provider-opentofu v1.0.2 can delete the work \
+                "workspaces.opentofu.m.upbound.io is active too, and then provider-opentofu can delete the work \
                  folder of a running apply",
                 "activate only workspaces.opentofu.upbound.io, as examples/hub/crossplane-values.yaml does. A kind \
                  that is active stays so until its ManagedResourceDefinition is deleted",
@@ -59,18 +60,14 @@ fn runtime(provider: &Value, deployment: Option<&Value>, report: &mut Report) {
     }
     let Some(deployment) = deployment else { return };
     let fix = |what: &str| {
-        format!(
-            "give it {what} by a DeploymentRuntimeConfig, as package/install/runtime/workspace.yaml does. That restarts \
-             the pod, so wait until no cluster is being built"
-        )
+        format!("give it {what} by a DeploymentRuntimeConfig, as package/install/runtime/workspace.yaml does")
     };
     let containers = pod_of(deployment)["containers"].items();
     let container = containers.iter().find(|container| container["name"] == "package-runtime").unwrap_or(&Value::Null);
 
     let timeout = flag(container, "--timeout").unwrap_or(DEFAULT_TIMEOUT);
     if !timeout.parse().is_ok_and(|timeout: SignedDuration| timeout >= SHORTEST_TIMEOUT) {
-        let message =
-            format!("{name} ends a run after {timeout}, which can cut an install short and leave its state locked");
+        let message = format!("{name} ends a run after {timeout}, which cuts every install short");
         report.add(Code::TimeoutTooShort, message, fix("--timeout=150m"));
     }
     let concurrency = flag(container, "--max-reconcile-rate").unwrap_or(DEFAULT_CONCURRENCY);
@@ -83,7 +80,12 @@ fn runtime(provider: &Value, deployment: Option<&Value>, report: &mut Report) {
     let spec = &deployment["spec"];
     if !has_leader && (spec["replicas"].as_u64() > Some(1) || spec["strategy"]["type"] != "Recreate") {
         let message = format!("two pods of {name} can run at once, and each would work on every Workspace");
-        report.add(Code::RuntimeOverlaps, message, fix("one replica and the strategy Recreate"));
+        report.add(Code::RuntimeOverlaps, message, fix("--leader-election"));
+    }
+    let path = container["env"].items().iter().find(|variable| variable["name"] == "PATH");
+    if !path.is_some_and(|path| path["value"].text().starts_with(SCRIPT_FOLDER)) {
+        let message = format!("{name} runs without Slipway's script, so a restart of it leaves states locked");
+        report.add(Code::RuntimeScriptMissing, message, fix("the script, first on its PATH,"));
     }
 }
 

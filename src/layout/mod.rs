@@ -23,16 +23,16 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 pub use carriers::Carrier;
-pub use diagnosis::{Diagnosis, Setback};
+pub use diagnosis::{Action, Advice, ClaimState, Diagnosis, FailedObject, Failure, Life, Tool};
 pub use footprint::{Footprint, Used};
 pub use identity::Identity;
-pub use pins::Pins;
+pub use pins::{Pins, Refusal};
 pub use record::{ModuleMark, ObjectRef, Record};
 pub use secret::{SecretValue, strings_in};
 pub use tags::TagKeeper;
 
 use crate::api::claim::{ClaimApi, Progress};
-use crate::api::settings::{SecretKeyRef, Settings};
+use crate::api::settings::{SecretKeyRef, Settings, WorkspaceProvider};
 use crate::api::shape::Shape;
 use crate::api::{Fault, Findings, Supply};
 
@@ -66,8 +66,8 @@ pub trait ClaimKind: Sync {
     }
 
     /// A composed object's failure, in other words if the claim's own choices explain it.
-    fn rephrase(&self, fault: Fault, _setback: &Setback<'_>) -> Fault {
-        fault
+    fn rephrase(&self, advice: Advice, _failure: &Failure<'_>) -> Advice {
+        advice
     }
 
     /// If the kind's module keeps the sign-on entry, the first revision that does.
@@ -93,15 +93,25 @@ pub struct KindProfile {
     pub inputs: &'static [&'static str],
     pub blueprint: &'static str,
     pub module: &'static str,
+    /// The end of `module`, which Terraform 1.5 cannot read.
+    module_imports: &'static str,
     /// Rises with every change of the module.
     pub module_revision: u32,
     pub carriers: &'static [Carrier],
     pub spec_shape: Shape,
     pub layout_shape: Shape,
-    diagnoses: &'static [Diagnosis],
+    /// In groups, some of which both clouds share. The first that fits counts.
+    pub diagnoses: &'static [&'static [Diagnosis]],
 }
 
 impl KindProfile {
+    pub fn module_for(&self, runner: WorkspaceProvider) -> &'static str {
+        match runner {
+            WorkspaceProvider::OpenTofu => self.module,
+            WorkspaceProvider::Terraform => self.module.strip_suffix(self.module_imports).unwrap_or(self.module),
+        }
+    }
+
     /// A claim's spec with no more than it needs, and a Secret of this name.
     pub fn smallest_spec(&self, secret: &str) -> Value {
         let region = if self.cloud == "aws" { "eu-west-1" } else { "westeurope" };
@@ -110,12 +120,21 @@ impl KindProfile {
 
     /// The known cause that a provider's error points to.
     pub fn diagnose(&self, error: &str) -> Option<&'static Diagnosis> {
-        diagnosis::first_that_fits(self.diagnoses.iter().chain(diagnosis::COMMON), error)
+        diagnosis::first_that_fits(self.diagnoses.iter().copied().flatten(), error)
+    }
+
+    /// The same, among the causes that this object can have.
+    pub fn diagnose_for(&self, object: &FailedObject<'_>, error: &str) -> Option<&'static Diagnosis> {
+        let known = self.diagnoses.iter().copied().flatten();
+        diagnosis::first_that_fits(known.filter(|known| known.applies_to(object)), error)
     }
 
     /// The same, among the errors that must not be shown.
     pub fn withheld(&self, error: &str) -> Option<&'static Diagnosis> {
-        diagnosis::first_that_fits(self.diagnoses.iter().filter(|known| known.in_place.is_some()), error)
+        diagnosis::first_that_fits(
+            self.diagnoses.iter().copied().flatten().filter(|known| known.in_place.is_some()),
+            error,
+        )
     }
 }
 
@@ -126,7 +145,10 @@ pub struct Case<'a> {
     pub settings: &'a Settings,
     pub identity: &'a Identity,
     pub progress: Progress,
+    pub refusal: Option<Refusal>,
     pub tenant_secret: &'a SecretValue,
+    /// The `resourceVersion` of that Secret.
+    pub tenant_secret_version: Option<&'a str>,
     pub platform_secret: &'a SecretValue,
     pub further_secrets: &'a [(SecretKeyRef, SecretValue)],
     /// The revision of the module that the Workspace has, or will get.
@@ -155,6 +177,17 @@ pub struct Layout {
     /// What the cluster still lacks. The Workspace waits for these; the claim is not refused.
     pub prerequisites: Vec<Fault>,
     pub footprint: Footprint,
+    /// Set while the cloud is doing something whose end only a new run of the Workspace can see.
+    pub polling: Option<Polling>,
+}
+
+/// How often a Workspace is woken. Waking one in the middle of a run loses that run's report.
+#[derive(Clone, Copy)]
+pub enum Polling {
+    /// For runs that take seconds.
+    Fast,
+    /// For runs that may wait for the cloud.
+    Slow,
 }
 
 /// The part of `layout` that is the same for every kind.

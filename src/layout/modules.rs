@@ -9,10 +9,14 @@ macro_rules! module {
 }
 
 /// Builds an Azure Red Hat OpenShift cluster and reads its admin credentials.
-pub const ARO: &str = module!("aro": "versions", "variables", "cluster", "credentials", "fixed", "guard", "outputs");
+pub const ARO: &str = module!("aro": "versions", "variables", "cluster", "azapi", "recovery", "updates", "fixed", "guard", "outputs", "import");
 
 /// Builds a ROSA cluster, hosted or Classic, with its IAM roles, machine pools and identity provider.
 pub const ROSA: &str = module!("rosa":
     "versions", "variables", "ocm", "iam", "policies", "network", "hosted", "classic", "cluster", "pools", "sign_on",
-    "fixed", "guard", "outputs"
+    "fixed", "guard", "outputs", "import"
 );
+
+/// The end of each module, which only OpenTofu gets: Terraform 1.5 cannot import on a condition.
+pub const ARO_IMPORTS: &str = module!("aro": "import");
+pub const ROSA_IMPORTS: &str = module!("rosa": "import");

@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::Record;
+use super::{Case, Record};
 use crate::api::claim::{ClaimApi, Fixed, Progress, plain_text};
 use crate::api::rules::{Range, field_of};
 use crate::api::{Findings, quoted};
@@ -13,18 +13,37 @@ use crate::api::{Findings, quoted};
 /// A run may be under way with the old value, so not even a cluster that is unbuilt can take the new one.
 const START_AGAIN: &str = "delete the claim, whose cluster is not built yet, and make it again";
 
+/// A failure of the cluster's Workspace that only another value can mend, so that some decisions are open again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Refusal {
+    /// There is no cluster yet.
+    Build,
+    /// A correction came too late: the cluster was built with the old value, which must be put back.
+    FixedValue,
+    Pool,
+}
+
+impl Refusal {
+    /// Whether a claim with this spec may edit that decision.
+    pub fn opens(self, fixed: &Fixed, spec: &Value) -> bool {
+        self != Self::Pool && fixed.is_correctable(spec)
+    }
+}
+
 pub struct Pins<'a> {
     api: &'static ClaimApi,
     record: &'a Record,
     spec: &'a Value,
     progress: Progress,
+    refusal: Option<Refusal>,
     decided: Map<String, Value>,
     ranges: Vec<(&'static str, Ipv4Net)>,
 }
 
 impl<'a> Pins<'a> {
-    pub fn new(api: &'static ClaimApi, record: &'a Record, spec: &'a Value, progress: Progress) -> Self {
-        Self { api, record, spec, progress, decided: record.fixed.clone(), ranges: Vec::new() }
+    pub fn new(api: &'static ClaimApi, record: &'a Record, case: &Case<'a>) -> Self {
+        let Case { spec, progress, refusal, .. } = *case;
+        Self { api, record, spec, progress, refusal, decided: record.fixed.clone(), ranges: Vec::new() }
     }
 
     /// All decisions, for the next record.
@@ -88,7 +107,8 @@ impl<'a> Pins<'a> {
         decide: impl FnOnce(&mut Findings) -> Option<T>,
     ) -> Option<T> {
         let in_use = self.api.fixed.iter().find(|fixed| fixed.key == key && self.progress >= fixed.from);
-        let edited = in_use.filter(|fixed| fixed.text(self.spec) != fixed.text(&self.record.spec));
+        let in_use = in_use.filter(|fixed| !self.is_decided_anew(fixed));
+        let edited = in_use.filter(|fixed| self.is_edited(fixed));
         let recorded = in_use.and_then(|_| self.recorded(key, findings).or(unrecorded));
         match (recorded, edited) {
             (Some(recorded), None) => Some(recorded),
@@ -101,6 +121,18 @@ impl<'a> Pins<'a> {
                 recorded
             }
         }
+    }
+
+    fn is_edited(&self, fixed: &Fixed) -> bool {
+        fixed.text(self.spec) != fixed.text(&self.record.spec)
+    }
+
+    /// A cluster that exists keeps every decision that is not edited, so that no newer default reaches it.
+    fn is_decided_anew(&self, fixed: &Fixed) -> bool {
+        self.refusal.is_some_and(|refusal| {
+            let is_open = refusal.opens(fixed, &self.record.spec) && refusal.opens(fixed, self.spec);
+            is_open && (refusal == Refusal::Build || self.is_edited(fixed))
+        })
     }
 
     /// `keep`, for a value that needs no check.

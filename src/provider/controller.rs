@@ -25,10 +25,10 @@ use super::pace::Pace;
 use super::pass::{self, Outcome, within};
 use super::shared::Shared;
 use super::watch::{self, Watched};
+use super::workspaces::Workspaces;
 use super::{Context, Error, Kind, Options};
-use crate::api::provider::{Managed, ProviderConfig};
-
-const POLL_INTERVAL: &str = "crossplane.io/poll-interval";
+use crate::api::provider::{Managed, POLL_INTERVAL, ProviderConfig};
+use crate::api::settings::WorkspaceProvider;
 
 /// Turns true when the provider is to stop.
 pub(super) type Stop = signal::Receiver<bool>;
@@ -56,10 +56,12 @@ impl Controllers {
         shared.keeper.schedule.register_metric(&mut registry);
         let configs = ConfigKeeper::new(shared.clone(), store.clone(), &options);
         let (listed, secrets_listed) = oneshot::channel();
+        let workspaces = [WorkspaceProvider::OpenTofu, WorkspaceProvider::Terraform]
+            .map(|runner| Workspaces::new(shared.clone(), runner, options.timeout).run(stop.clone()).boxed());
         Self {
             watches: vec![configs.watch(writer).boxed(), watch::secrets(shared.clone(), listed).boxed()],
             caches_filled: vec![filled(store), secrets_listed.map(drop).boxed()],
-            loops: Vec::new(),
+            loops: workspaces.into(),
             registry,
             options,
             stop,

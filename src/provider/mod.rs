@@ -28,6 +28,7 @@ mod status;
 mod turns;
 mod vault_publication;
 mod watch;
+mod workspaces;
 
 pub use context::Context;
 pub use error::{Error, Severity};

@@ -18,6 +18,9 @@ use crate::kube::{Kube, Mirror, Ref, condition, is_deleting, is_true, text};
 const EXTERNAL_NAME: &str = "crossplane.io/external-name";
 const SUBSCRIPTION: &str = "/subscriptions/00000000-0000-0000-0000-000000000000";
 
+/// An object id that Entra does not know.
+pub const UNKNOWN_PRINCIPAL: &str = "deadbeef-0000-4000-8000-000000000404";
+
 /// Fields of `forProvider` that hold another resource's id.
 const ID_FIELDS: [&str; 10] = [
     "vpcId",
@@ -83,6 +86,16 @@ impl Reconciler for Cloud {
         if let Some(parent) = parents(object).iter().find(|id| id.is_empty() || !exists(&self.mirror, id)) {
             return set_conditions(&self.kube, object, [unsynced(&format!("create failed: {parent:?} was not found"))])
                 .await;
+        }
+        // Azure looks a principal up only if it is not told its type.
+        let wanted = &object["spec"]["forProvider"];
+        if wanted["principalId"] == UNKNOWN_PRINCIPAL && wanted["principalType"].is_null() {
+            let error = format!(
+                "async create failed: unexpected status 400 (400 Bad Request) with error: PrincipalNotFound: Principal {} \
+                 does not exist in the directory",
+                UNKNOWN_PRINCIPAL.replace('-', "")
+            );
+            return set_conditions(&self.kube, object, [unready("Creating"), unsynced(&error)]).await;
         }
         if condition(object, "Ready")["reason"] != "Creating" {
             return set_conditions(&self.kube, object, [unready("Creating"), synced()]).await;

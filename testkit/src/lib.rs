@@ -19,6 +19,7 @@ pub mod ports;
 pub mod process;
 pub mod registry;
 pub mod repo;
+pub mod runner;
 mod stand_in;
 pub mod tools;
 pub mod vault;

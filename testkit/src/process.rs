@@ -15,6 +15,7 @@ use anyhow::{Context, Result, ensure};
 use crate::wait::{self, Hopeless};
 
 const PROXY_VARIABLES: [&str; 6] = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"];
+const KILL: &str = r#"kill -9 "$1""#;
 const TAIL_LINES: usize = 30;
 
 struct Watchdog(Child);
@@ -68,6 +69,8 @@ impl Scratch {
 pub struct Process {
     name: String,
     log: PathBuf,
+    /// Whether it leads a process group, all of which ends with it.
+    is_group: bool,
     state: Mutex<State>,
     _scratch: Scratch,
 }
@@ -81,6 +84,10 @@ struct State {
 impl Process {
     /// Starts the command. Proxy variables are not inherited: all that a test talks to is on loopback.
     pub fn spawn(name: &str, command: &mut Command) -> Result<Self> {
+        Self::start(name, command, false)
+    }
+
+    fn start(name: &str, command: &mut Command, is_group: bool) -> Result<Self> {
         for variable in PROXY_VARIABLES {
             if command.get_envs().all(|(set, _)| set != variable) {
                 command.env_remove(variable);
@@ -94,6 +101,7 @@ impl Process {
         let process = Self {
             name: name.into(),
             log,
+            is_group,
             state: Mutex::new(State { child, watchdog: None, command: None }),
             _scratch: scratch,
         };
@@ -104,6 +112,13 @@ impl Process {
     /// Like [`Self::spawn`], for a process that [`Self::revive`] can start again.
     pub fn revivable(name: &str, mut command: Command) -> Result<Self> {
         let process = Self::spawn(name, &mut command)?;
+        process.state().command = Some(command);
+        Ok(process)
+    }
+
+    /// Like [`Self::revivable`], for a process whose children must end when it is killed, as they do in a container.
+    pub fn group(name: &str, mut command: Command) -> Result<Self> {
+        let process = Self::start(name, command.process_group(0), true)?;
         process.state().command = Some(command);
         Ok(process)
     }
@@ -120,7 +135,7 @@ impl Process {
     }
 
     fn watch(&self) -> Result<()> {
-        let watchdog = Watchdog::arm(r#"kill -9 "$1""#, self.id().to_string())?;
+        let watchdog = Watchdog::arm(KILL, format!("{}{}", if self.is_group { "-" } else { "" }, self.id()))?;
         self.state().watchdog = Some(watchdog);
         Ok(())
     }
@@ -150,6 +165,7 @@ impl Process {
         let mut state = self.state();
         let status = state.child.try_wait().ok().flatten()?;
         // The id is free for reuse from here on.
+        self.end_group(&state);
         state.watchdog = None;
         Some(status)
     }
@@ -195,9 +211,17 @@ impl Process {
     /// Ends the process at once, as a crash would. Its log stays readable.
     pub fn kill(&self) {
         let mut state = self.state();
+        self.end_group(&state);
         let _ = state.child.kill();
         state.watchdog = None;
         let _ = state.child.wait();
+    }
+
+    fn end_group(&self, state: &State) {
+        if self.is_group && state.watchdog.is_some() {
+            let group = format!("-{}", state.child.id());
+            let _ = Command::new("sh").args(["-c", KILL, "kill", &group]).stderr(Stdio::null()).status();
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

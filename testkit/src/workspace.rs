@@ -142,7 +142,7 @@ fn subnet_ids(variables: &Variables) -> impl Iterator<Item = &str> {
     values.flat_map(|value| value.as_str().into_iter().chain(items(value).iter().map(text)))
 }
 
-async fn publish(kube: &Kube, workspace: &Value, outputs: &BTreeMap<String, String>) -> Result<()> {
+pub(crate) async fn publish(kube: &Kube, workspace: &Value, outputs: &BTreeMap<String, String>) -> Result<()> {
     let Some(target) = workspace["spec"].get("writeConnectionSecretToRef") else { return Ok(()) };
     let data: Vec<_> = outputs.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
     let mut connection = secret(text(&target["namespace"]), text(&target["name"]), &data);

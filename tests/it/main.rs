@@ -16,6 +16,7 @@ mod operating;
 mod package;
 mod platform;
 mod provider;
+mod recovery;
 mod reference;
 mod rosa;
 mod stand_ins;

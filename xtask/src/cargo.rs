@@ -11,10 +11,11 @@ pub fn command() -> Command {
     in_repository(Command::new(program()))
 }
 
-/// `cargo test`. Crossplane listens on every interface, so a run that uses the real one gets a network namespace
-/// that has only loopback.
+/// `cargo test`. Crossplane and provider-opentofu listen on every interface, so a run that uses either gets a network
+/// namespace that has only loopback.
 pub fn test() -> Result<Command> {
-    if env::var_os("SLIPWAY_CROSSPLANE").is_none_or(|binary| binary.is_empty()) {
+    let is_unset = |variable| env::var_os(variable).is_none_or(|binary| binary.is_empty());
+    if is_unset("SLIPWAY_CROSSPLANE") && is_unset("SLIPWAY_RUNNER") {
         let mut cargo = command();
         cargo.arg("test");
         return Ok(cargo);

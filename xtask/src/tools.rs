@@ -27,7 +27,7 @@ pub const ALL: [Tool; 13] = [
     Tool { name: "lua", package: "lua=5.4" },
     Tool { name: "git", package: "git=2" },
     Tool { name: MOTO, package: "moto=5.1.22 flask flask-cors" },
-    Tool { name: "shellcheck", package: "shellcheck" },
+    Tool { name: "shellcheck", package: "shellcheck=0.11" },
     Tool { name: "curl", package: "curl" },
 ];
 

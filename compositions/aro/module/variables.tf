@@ -43,6 +43,12 @@ variable "disk_encryption_set_id" {
   default = null
 }
 
+# Keys that have been in `tags` and are no longer.
+variable "dropped_tags" {
+  type    = list(string)
+  default = []
+}
+
 # From the Workspace's env.
 variable "client_id" { type = string }
 
@@ -55,4 +61,10 @@ variable "pull_secret" {
   type      = string
   sensitive = true
   default   = ""
+}
+
+# Not sent. Tests set it to 0.
+variable "pause_seconds" {
+  type    = number
+  default = 25
 }

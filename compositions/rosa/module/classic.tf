@@ -1,4 +1,5 @@
 # hosted.tf gives the reasons for what the two have in common.
+# slipway: untaint rhcs_cluster_rosa_classic.this[0]
 resource "rhcs_cluster_rosa_classic" "this" {
   count = var.classic ? 1 : 0
 
@@ -49,7 +50,7 @@ resource "rhcs_cluster_rosa_classic" "this" {
   wait_for_create_complete = false
   destroy_timeout          = 10080
 
-  depends_on = [terraform_data.roles_ready, terraform_data.subnets_fit]
+  depends_on = [terraform_data.roles_ready, terraform_data.subnets_fit, terraform_data.save_due]
   lifecycle {
     create_before_destroy = true
     ignore_changes = [

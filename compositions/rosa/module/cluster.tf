@@ -11,8 +11,24 @@ locals {
   admin      = var.classic ? rhcs_cluster_rosa_classic.this[0].admin_credentials : rhcs_cluster_rosa_hcp.this[0].admin_credentials
 }
 
-# State holds the only copy of a generated password, and is saved only when a resource finishes
-# 20 seconds or more after the last save. This forces a save before the long wait.
+# State holds the only copy of the cluster's id and of a generated password. It is saved only when a resource finishes
+# 20 seconds or more after the last save. These two let most of that time pass, so that the cluster is saved at once.
+resource "terraform_data" "attempt" {
+  count            = var.first_build ? 1 : 0
+  triggers_replace = plantimestamp()
+  depends_on       = [terraform_data.roles_ready]
+}
+
+resource "terraform_data" "save_due" {
+  count            = var.first_build ? 1 : 0
+  triggers_replace = terraform_data.attempt[0].id
+  provisioner "local-exec" {
+    command    = "sleep ${min(19, var.pause_seconds)}"
+    on_failure = continue
+  }
+}
+
+# If ROSA answered within a second, this forces the save before the long wait.
 resource "terraform_data" "state_saved" {
   depends_on = [terraform_data.first_built, terraform_data.fixed]
   provisioner "local-exec" {

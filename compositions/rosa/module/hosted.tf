@@ -1,4 +1,5 @@
 # A state that has this cluster without an index is moved to [0] by Terraform itself.
+# slipway: untaint rhcs_cluster_rosa_hcp.this[0]
 resource "rhcs_cluster_rosa_hcp" "this" {
   count = var.classic ? 0 : 1
 
@@ -12,7 +13,7 @@ resource "rhcs_cluster_rosa_hcp" "this" {
   version                      = local.version
   channel                      = var.channel
   upgrade_acknowledgements_for = var.acknowledged_upgrade
-  proxy                        = var.proxy
+  proxy                        = local.hosted_proxy
   aws_billing_account_id       = var.billing_account != null || data.aws_partition.current.partition == "aws-us-gov" ? var.billing_account : local.account_id
 
   private              = var.private
@@ -48,7 +49,7 @@ resource "rhcs_cluster_rosa_hcp" "this" {
   # A week, in minutes: on a timeout rhcs reports success, and the roles would go mid-uninstall.
   destroy_timeout = 10080
 
-  depends_on = [terraform_data.roles_ready, terraform_data.subnets_fit]
+  depends_on = [terraform_data.roles_ready, terraform_data.subnets_fit, terraform_data.save_due]
   lifecycle {
     # A tainted cluster survives: its successor must come first, and the name is taken.
     create_before_destroy = true
@@ -64,7 +65,14 @@ resource "rhcs_cluster_rosa_hcp" "this" {
   }
 }
 
+locals {
+  # Without egress ROSA adds AWS's domains to no_proxy. rhcs takes them out and keeps "", which it must have planned.
+  has_proxy_url = try(var.proxy.http_proxy != null || var.proxy.https_proxy != null, false)
+  hosted_proxy  = var.zero_egress && local.has_proxy_url ? merge(var.proxy, { no_proxy = try(coalesce(var.proxy.no_proxy), "") }) : var.proxy
+}
+
 # A private API does not make a hosted cluster's routes private.
+# slipway: forget rhcs_hcp_default_ingress.private
 resource "rhcs_hcp_default_ingress" "private" {
   count            = var.private_ingress && !var.classic ? 1 : 0
   cluster          = rhcs_cluster_wait.ready.cluster

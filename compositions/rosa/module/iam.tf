@@ -55,9 +55,15 @@ locals {
   }
 }
 
+locals {
+  account_role_names = { for kind, role in local.account_roles : kind => "${var.role_prefix}-${var.classic ? "" : "HCP-ROSA-"}${role.name}-Role" }
+  # ROSA finds an operator's role by this name, cut as it cuts it.
+  operator_role_names = { for key in keys(local.operator_roles) : key => substr("${var.role_prefix}-${replace(key, "/", "-")}", 0, 64) }
+}
+
 resource "aws_iam_role" "account" {
   for_each = local.account_roles
-  name     = "${var.role_prefix}-${var.classic ? "" : "HCP-ROSA-"}${each.value.name}-Role"
+  name     = local.account_role_names[each.key]
   tags     = merge(local.role_tags, local.version_tag, { rosa_role_prefix = var.role_prefix, rosa_role_type = each.key })
 
   permissions_boundary = var.permissions_boundary
@@ -89,9 +95,8 @@ resource "aws_iam_openid_connect_provider" "this" {
 
 resource "aws_iam_role" "operator" {
   for_each = local.operator_roles
-  # ROSA finds the role by this name, cut as it cuts it.
-  name = substr("${var.role_prefix}-${replace(each.key, "/", "-")}", 0, 64)
-  tags = merge(local.role_tags, zipmap(["operator_namespace", "operator_name"], split("/", each.key)))
+  name     = local.operator_role_names[each.key]
+  tags     = merge(local.role_tags, zipmap(["operator_namespace", "operator_name"], split("/", each.key)))
 
   permissions_boundary = var.permissions_boundary
   assume_role_policy = jsonencode({

@@ -1,3 +1,5 @@
+# With this the cluster goes on to Vault and the fleet, even if a pool is refused. Its routes must be private first.
+output "usable" { value = rhcs_cluster_wait.ready.ready && !contains(rhcs_hcp_default_ingress.private[*].id, "") }
 output "apiURL" { value = local.running.api_url }
 output "consoleURL" { value = local.running.console_url }
 output "clusterID" { value = local.cluster_id }

@@ -1,5 +1,5 @@
 # A hosted cluster's pools are asked for the version that the control plane runs, so they follow it and never lead.
-# ignore_deletion_error: a pool that ROSA will not delete by itself must not block the cluster's deletion.
+# Pools go with their cluster, so a teardown forgets them: one that ROSA will not delete must not block it.
 locals {
   pool_version = local.is_upgraded_here ? local.running.current_version : null
   # The control plane is there already, so the step has been acknowledged.
@@ -9,6 +9,7 @@ locals {
   ] }
 }
 
+# slipway: forget rhcs_hcp_machine_pool.this
 resource "rhcs_hcp_machine_pool" "this" {
   for_each    = { for name, pool in var.machine_pools : name => pool if !var.classic }
   cluster     = rhcs_cluster_wait.ready.cluster
@@ -27,9 +28,10 @@ resource "rhcs_hcp_machine_pool" "this" {
 
   version                      = local.pool_version
   upgrade_acknowledgements_for = local.pool_minor
-  ignore_deletion_error        = true
+  ignore_deletion_error        = false
 }
 
+# slipway: forget rhcs_machine_pool.this
 resource "rhcs_machine_pool" "this" {
   for_each            = { for name, pool in var.machine_pools : name => pool if var.classic }
   cluster             = rhcs_cluster_wait.ready.cluster
@@ -44,7 +46,7 @@ resource "rhcs_machine_pool" "this" {
   labels              = each.value.labels
   taints              = local.pool_taints[each.key]
 
-  ignore_deletion_error = true
+  ignore_deletion_error = false
 }
 
 # Only ROSA knows which default pool is in which subnet. Each is adopted as it is, for its version alone.
@@ -56,6 +58,7 @@ data "rhcs_hcp_machine_pool" "default" {
 }
 
 # Of a pool that was deleted by hand, the data source gives nulls. The plan must survive that, so that only this pool fails.
+# slipway: forget rhcs_hcp_machine_pool.default
 resource "rhcs_hcp_machine_pool" "default" {
   for_each  = data.rhcs_hcp_machine_pool.default
   cluster   = rhcs_cluster_wait.ready.cluster

@@ -10,6 +10,7 @@ resource "terraform_data" "sign_on" {
   }
 }
 
+# slipway: forget rhcs_identity_provider.sign_on
 resource "rhcs_identity_provider" "sign_on" {
   count   = var.sign_on == null ? 0 : 1
   cluster = rhcs_cluster_wait.ready.cluster

@@ -104,6 +104,12 @@ variable "channel_pending" {
   default = false
 }
 
+# Set until the cluster exists. It lets a run that was killed be taken up again.
+variable "first_build" {
+  type    = bool
+  default = false
+}
+
 # Only an empty string takes a value away again.
 variable "proxy" {
   type = object({

@@ -7,5 +7,11 @@ resources:
   - function.yaml
   - provider.yaml
   - workspace.yaml
+configMapGenerator:
+  - name: slipway-workspaces
+    namespace: crossplane-system
+    files: [tofu=tofu.sh]
+    # kustomize cannot follow a name into a DeploymentRuntimeConfig. The kubelet updates the file in place.
+    options: {disableNameSuffixHash: true}
 components:
   - ../images

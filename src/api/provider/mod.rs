@@ -32,3 +32,6 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         ClusterLogin::crd(),
     ]
 }
+
+/// The annotation that says how often one object is checked, as a duration such as `5m`.
+pub const POLL_INTERVAL: &str = "crossplane.io/poll-interval";

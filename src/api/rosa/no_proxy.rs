@@ -52,6 +52,12 @@ fn problem_of(entry: &str) -> Option<(&'static str, &'static str)> {
     if entry.chars().any(|c| c.is_ascii_uppercase()) {
         return Some(("has upper-case letters", "write it in lower case"));
     }
+    if is_dropped_by_rhcs(entry) {
+        return Some((
+            "is an entry that ROSA's Terraform provider cannot keep",
+            "write .amazonaws.com in its place; with egress Zero take it out, since ROSA adds it by itself",
+        ));
+    }
     match entry.strip_prefix('.').unwrap_or(entry).rsplit_once('.') {
         None => Some((
             "has only one part, which ROSA does not take",
@@ -60,4 +66,15 @@ fn problem_of(entry: &str) -> Option<(&'static str, &'static str)> {
         Some((others, last)) if others.split('.').all(is_dns_label) && is_dns_label(last) && last.len() > 1 => None,
         Some(_) => Some(("is not a domain", "write one such as example.com or .example.com")),
     }
+}
+
+/// ROSA adds these to a cluster without egress. rhcs takes them out of every cluster's list, and then fails the apply.
+fn is_dropped_by_rhcs(entry: &str) -> bool {
+    let service = entry.strip_suffix(".amazonaws.com").and_then(|rest| rest.rsplit_once('.'));
+    service.is_some_and(|(service, region)| {
+        let is_registry = service
+            .strip_suffix(".dkr.ecr")
+            .is_some_and(|account| account.trim_start_matches('.').chars().all(|c| c.is_ascii_digit()));
+        region.contains('-') && (is_registry || ["s3.dualstack", ".s3", "sts", "api.ecr"].contains(&service))
+    })
 }

@@ -108,9 +108,9 @@ pub static API: ClaimApi = ClaimApi {
     fixed: &[
         Fixed::field("region", "region", Progress::Network),
         Fixed::field("zoneIds", "zones", Progress::Network),
-        Fixed::field("machineCidr", MACHINES.field, Progress::Network),
+        Fixed::field("machineCidr", MACHINES.field, Progress::Network).workspace_only_with("existingNetwork"),
         Fixed::field("egress", "egress", Progress::Network),
-        Fixed::field("existingNetwork", "existingNetwork", Progress::Network),
+        Fixed::field("existingNetwork", "existingNetwork", Progress::Network).workspace_only_with("existingNetwork"),
         Fixed::derived("zones", Progress::Network),
         Fixed::field("controlPlaneType", "controlPlaneType", Progress::Workspace),
         Fixed::field("apiVisibility", "apiServerVisibility", Progress::Workspace),

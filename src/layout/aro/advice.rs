@@ -348,7 +348,13 @@ fn correct_size(failure: &Failure<'_>, wanted: &str) -> Advice {
 
 fn cluster_exists(failure: &Failure<'_>) -> Advice {
     let id = failure.word_after("with the ID \"").unwrap_or("<id>");
-    let import = failure.state_command(&format!("import azurerm_redhat_openshift_cluster.this {id}"));
+    // An import reads no secret, but the module needs some value for each.
+    let runner = if failure.object.tool == Tool::Terraform { "terraform" } else { "opentofu" };
+    let import = failure.state_command(&format!(
+        "import -lock-timeout=5m -var-file=crossplane-provider-{runner}-0.tfvars.json \
+         -var=client_id=00000000-0000-0000-0000-000000000000 -var=client_secret=unknown \
+         azurerm_redhat_openshift_cluster.this {id}"
+    ));
     Advice::platform(match failure.object.tool {
         _ if !failure.is_unbuilt() => {
             format!("the state has lost this claim's cluster. Restore the state from a backup, or run {import}")

@@ -1,11 +1,11 @@
 //! An ARO cluster's service principal, and who needs a role on its network.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::pull_secret;
+use super::{pull_secret, rotation};
 use crate::api::aro::AroSpec;
 use crate::api::claim::{Progress, TenantSecretRef};
 use crate::api::names::is_uuid;
@@ -18,11 +18,13 @@ pub const INPUTS: [&str; 3] = ["clientId", "clientSecret", "pullSecret"];
 const FIELD: &str = "spec.servicePrincipalSecret";
 const CONTENTS: &str = "JSON with spClientId, spClientSecret and spObjectId";
 const MAX_PRINCIPALS: usize = 16;
+const CHECKED_KEY: &str = "checkedPrincipals";
 
 pub struct Credentials {
     pub inputs: BTreeMap<&'static str, Supply>,
     pub principals: Vec<Principal>,
     pub route_table_principals: Vec<Principal>,
+    pub rotation: Option<rotation::Status>,
     pub prerequisites: Vec<Fault>,
 }
 
@@ -40,15 +42,18 @@ pub struct Owned {
 pub struct Principal {
     key: String,
     object_id: String,
+    /// Azure gives a role to an id that does not exist if it is told the type, so this is absent where it can be.
+    principal_type: Option<&'static str>,
 }
 
 impl Principal {
     fn new(role: &str, object_id: &str) -> Self {
-        Self { key: format!("{role}-{}", short_hash(object_id, 8)), object_id: object_id.to_owned() }
+        let key = format!("{role}-{}", short_hash(object_id, 8));
+        Self { key, object_id: object_id.to_owned(), principal_type: Some("ServicePrincipal") }
     }
 
     fn on_route_table(&self) -> Self {
-        Self { key: format!("routes-{}", self.key), object_id: self.object_id.clone() }
+        Self { key: format!("routes-{}", self.key), object_id: self.object_id.clone(), ..*self }
     }
 
     fn has_its_roles(&self, owned: Owned, case: &Case<'_>) -> bool {
@@ -66,6 +71,10 @@ struct History {
 }
 
 impl History {
+    fn recorded(role: &str, pins: &Pins<'_>, findings: &mut Findings) -> Self {
+        pins.recorded(&format!("{role}Principals"), findings).unwrap_or_default()
+    }
+
     /// `named` is what the role's source says, if it could be read.
     fn advance(
         role: &str,
@@ -75,8 +84,8 @@ impl History {
         pins: &mut Pins<'_>,
         findings: &mut Findings,
     ) -> Self {
-        let (key, is_live) = (format!("{role}Principals"), case.progress >= Progress::Workspace);
-        let mut history: Self = pins.recorded(&key, findings).unwrap_or_default();
+        let is_live = case.progress >= Progress::Workspace;
+        let mut history = Self::recorded(role, pins, findings);
         if let Some(latest) = history.latest.as_ref().filter(|latest| is_live && !history.proven.contains(latest)) {
             let built_with_it = pins.recorded_progress() < Progress::Workspace;
             if built_with_it || Principal::new(role, latest).has_its_roles(owned, case) {
@@ -86,7 +95,7 @@ impl History {
         if let Some(named) = named {
             history.latest = named.or(history.latest.filter(|_| is_live));
         }
-        pins.remember(&key, &history);
+        pins.remember(&format!("{role}Principals"), &history);
         history
     }
 
@@ -140,6 +149,8 @@ pub fn gather(
     let route_table_principals =
         principals.iter().filter(|_| owned.route_table).map(Principal::on_route_table).collect();
 
+    let rotation =
+        principal.as_ref().and_then(|new| rotation::status(&new.client_id, &new.client_secret, case, findings));
     let has_role = needs_no_role || is_proven;
     let [client_id, client_secret] = match principal {
         Some(new) if !is_live || has_role || (case.is_copied)(&new.client_id) => {
@@ -154,6 +165,7 @@ pub fn gather(
         inputs: INPUTS.into_iter().zip([client_id, client_secret, pull_secret]).collect(),
         principals,
         route_table_principals,
+        rotation,
         prerequisites,
     }
 }
@@ -166,6 +178,8 @@ fn role_holders(
     pins: &mut Pins<'_>,
     findings: &mut Findings,
 ) -> (Vec<Principal>, bool) {
+    let known_before =
+        ["cluster", "provider"].map(|role| (role, History::recorded(role, pins, &mut Findings::default())));
     let cluster = History::advance("cluster", object_id.clone(), owned, case, pins, findings);
     let provider_id = case.settings.azure.resource_provider_object_id.as_ref().map(|id| id.to_lowercase());
     let provider = History::advance("provider", Some(provider_id), owned, case, pins, findings);
@@ -176,6 +190,25 @@ fn role_holders(
         findings.fault(FIELD, "TooManyPrincipals", message, remedy);
     }
     principals.extend(provider.principals("provider"));
+
+    // Azure cannot change the type of a role assignment, so one that may exist keeps what it has.
+    let was_checked: BTreeSet<String> = pins.recorded(CHECKED_KEY, findings).unwrap_or_default();
+    let is_new = |key: &str| known_before.iter().flat_map(|(role, it)| it.principals(role)).all(|it| it.key != key);
+    let mut checked = BTreeSet::new();
+    for principal in &mut principals {
+        let is_proven = [&cluster, &provider].iter().any(|history| history.proven.contains(&principal.object_id));
+        let is_made = is_proven || (case.is_item_ready)(&principal.key);
+        let may_be_checked = was_checked.contains(&principal.key) || is_new(&principal.key);
+        if may_be_checked && (is_made || !case.settings.azure.assert_principal_type) {
+            principal.principal_type = None;
+            checked.insert(principal.key.clone());
+        }
+    }
+    if checked.is_empty() {
+        pins.forget(CHECKED_KEY);
+    } else {
+        pins.remember(CHECKED_KEY, &checked);
+    }
     (principals, object_id.flatten().is_some_and(|id| cluster.proven.contains(&id)))
 }
 

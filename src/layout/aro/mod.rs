@@ -7,6 +7,8 @@ mod domain;
 mod network;
 mod options;
 mod pull_secret;
+mod rotation;
+mod tags;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -21,14 +23,14 @@ use self::domain::Domain;
 use self::network::Network;
 use self::options::Options;
 use super::{
-    Case, ClaimKind, Common, Footprint, KindProfile, Layout, Pins, Setback, Used, capacity, diagnosis, modules,
+    Advice, Case, ClaimKind, Common, Failure, Footprint, KindProfile, Layout, Pins, Polling, Used, capacity, modules,
     read_spec,
 };
+use crate::api::Findings;
 use crate::api::aro::{API, AroSpec, CONTROL_PLANE, Egress, NETWORK, PODS, SERVICES, Visibility, WORKERS};
 use crate::api::claim::Progress;
 use crate::api::settings::{SecretKeyRef, Settings};
 use crate::api::shape::Shape;
-use crate::api::{Fault, Findings};
 
 const CONTROL_PLANE_NODES: u32 = 3;
 /// ARO offers no other.
@@ -73,6 +75,11 @@ struct Values {
     /// Those that need a role on Slipway's own network, and on its route table.
     principals: Vec<Principal>,
     route_table_principals: Vec<Principal>,
+    /// What `status.servicePrincipal` shows.
+    service_principal: Option<rotation::Status>,
+    /// Keys that have been among the tags, for the module to take off the cluster.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    dropped_tags: Vec<String>,
 }
 
 impl ClaimKind for Aro {
@@ -87,11 +94,12 @@ impl ClaimKind for Aro {
             inputs: &credentials::INPUTS,
             blueprint: include_str!("../../../compositions/aro/blueprint.yaml"),
             module: modules::ARO,
-            module_revision: 2,
+            module_imports: modules::ARO_IMPORTS,
+            module_revision: 3,
             carriers: super::carriers::ARO,
             spec_shape: Shape::of::<AroSpec>(),
             layout_shape: Shape::of::<Values>(),
-            diagnoses: diagnosis::ARO,
+            diagnoses: advice::DIAGNOSES,
         });
         &PROFILE
     }
@@ -111,8 +119,8 @@ impl ClaimKind for Aro {
         pull_secret.map(|(name, key)| SecretKeyRef { namespace: namespace.to_owned(), name, key }).into_iter().collect()
     }
 
-    fn rephrase(&self, fault: Fault, setback: &Setback<'_>) -> Fault {
-        advice::rephrase(fault, setback)
+    fn rephrase(&self, advice: Advice, failure: &Failure<'_>) -> Advice {
+        advice::rephrase(advice, failure)
     }
 
     fn displaced_defaults(&self, written: &serde_json::Value, _defaults: &serde_json::Value) -> Vec<String> {
@@ -175,8 +183,10 @@ impl ClaimKind for Aro {
         let credentials = credentials::gather(&spec, owned, case, pins, findings);
 
         let domain = domain?;
+        let common = Common::new(case);
         let values = Values {
-            common: Common::new(case),
+            dropped_tags: tags::dropped(&common.tags, case, pins, findings),
+            common,
             location: location?,
             version: version?,
             owns_network,
@@ -201,6 +211,7 @@ impl ClaimKind for Aro {
             options,
             principals: credentials.principals,
             route_table_principals: credentials.route_table_principals,
+            service_principal: credentials.rotation,
         };
         values.check_module(case.module_revision, findings);
         Some(Layout {
@@ -208,6 +219,8 @@ impl ClaimKind for Aro {
             values: serde_json::to_value(values).ok()?,
             inputs: credentials.inputs,
             prerequisites: credentials.prerequisites,
+            // The output is read before the update that mends the cluster, so only the next run can report that.
+            polling: (case.output)("provisioningState").filter(|state| state == "Failed").map(|_| Polling::Slow),
         })
     }
 }

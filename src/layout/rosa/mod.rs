@@ -1,6 +1,7 @@
 //! The layout of a ROSA cluster.
 
 mod admin;
+mod advice;
 mod catalog;
 mod defaults;
 mod network;
@@ -15,7 +16,9 @@ use serde::Serialize;
 
 use self::network::Network;
 use self::pools::Site;
-use super::{Case, ClaimKind, Common, Footprint, KindProfile, Layout, Pins, Used, diagnosis, modules, read_spec};
+use super::{
+    Case, ClaimKind, Common, Footprint, KindProfile, Layout, Pins, Polling, Refusal, Used, modules, read_spec,
+};
 use crate::api::Findings;
 use crate::api::claim::Progress;
 use crate::api::rosa::{API, ControlPlaneType, RosaSpec, Visibility};
@@ -23,7 +26,7 @@ use crate::api::shape::Shape;
 
 const DOMAIN_PREFIX_LENGTH: usize = 15;
 const ROLE_PREFIX_LENGTH: usize = 32;
-const MODULE_REVISION: u32 = 2;
+const MODULE_REVISION: u32 = 3;
 /// The fields that can be added to a live claim, and that the module's first revision would ignore.
 const SINCE_REVISION_2: [&str; 7] =
     ["version", "channel", "acknowledgeUpgradeTo", "machinePools", "proxy", "billingAccount", "permissionsBoundary"];
@@ -37,6 +40,8 @@ struct Values {
     common: Common,
     region: String,
     is_classic: bool,
+    /// Whether the module is to look for what a run that was killed has left.
+    is_first_build: bool,
     domain_prefix: String,
     role_prefix: String,
     #[serde(flatten)]
@@ -60,11 +65,12 @@ impl ClaimKind for Rosa {
             inputs: &[admin::INPUTS[0], admin::INPUTS[1], super::sign_on::INPUT],
             blueprint: include_str!("../../../compositions/rosa/blueprint.yaml"),
             module: modules::ROSA,
+            module_imports: modules::ROSA_IMPORTS,
             module_revision: MODULE_REVISION,
             carriers: super::carriers::ROSA,
             spec_shape: Shape::of::<RosaSpec>(),
             layout_shape: Shape::of::<Values>(),
-            diagnoses: diagnosis::ROSA,
+            diagnoses: advice::DIAGNOSES,
         });
         &PROFILE
     }
@@ -98,7 +104,7 @@ impl ClaimKind for Rosa {
         });
         let is_classic = kind == Some(ControlPlaneType::Classic);
         let network = Network::decide(&spec, case.settings, pins, findings);
-        if case.progress < Progress::Workspace {
+        if case.progress < Progress::Workspace || case.refusal == Some(Refusal::Build) {
             network.check(is_classic, findings);
         }
         if is_classic && spec.billing_account.is_some() {
@@ -120,10 +126,14 @@ impl ClaimKind for Rosa {
 
         let (region, security) = (region?, security?);
         note_uses(&spec, &region, &network, &security, &mut footprint);
+        // ROSA can report a cluster ready before it knows the console's address.
+        let lacks_url = ["apiURL", "consoleURL"].iter().any(|url| (case.output)(url).is_some_and(|url| url.is_empty()));
+        let polling = (lacks_url || upgrade.is_under_way).then_some(Polling::Fast);
         let values = Values {
             common: Common::new(case),
             region,
             is_classic,
+            is_first_build: case.module_revision >= 3 && case.progress < Progress::Built,
             domain_prefix: domain_prefix?,
             role_prefix: role_prefix?,
             network: network.into_values()?,
@@ -131,7 +141,7 @@ impl ClaimKind for Rosa {
             upgrade,
             security,
         };
-        Some(Layout { values: serde_json::to_value(values).ok()?, inputs, prerequisites, footprint })
+        Some(Layout { values: serde_json::to_value(values).ok()?, inputs, prerequisites, footprint, polling })
     }
 }
 

@@ -10,7 +10,7 @@ use super::network::Network;
 use crate::api::claim::Progress;
 use crate::api::rosa::{MACHINES, MachinePool, RESERVED_POOL_NAMES, RosaSpec, Taint};
 use crate::api::{Findings, quoted, shortened};
-use crate::layout::{Case, Footprint, Pins, Used, capacity};
+use crate::layout::{Case, Footprint, Pins, Refusal, Used, capacity};
 
 const RECORD_KEY: &str = "machinePools";
 /// A pool that leaves these out is compared with them, so a release that moves one must keep the old for such pools.
@@ -101,9 +101,11 @@ impl Site<'_> {
         let mut load = vec![count / zones; zones as usize];
         self.check_room("spec.workers.count", &load, findings);
 
-        let has_workspace = case.progress >= Progress::Workspace;
+        // A pool that ROSA refuses can be corrected. rhcs refuses the same edit of one that exists, and never replaces it.
+        let is_refused = matches!(case.refusal, Some(Refusal::Build | Refusal::Pool));
+        let are_made = case.progress >= Progress::Workspace && !is_refused;
         let made: BTreeMap<String, Machines> =
-            has_workspace.then(|| pins.recorded(RECORD_KEY, findings)).flatten().unwrap_or_default();
+            are_made.then(|| pins.recorded(RECORD_KEY, findings)).flatten().unwrap_or_default();
         let (mut kept, mut machine_pools) = (BTreeMap::new(), BTreeMap::new());
         for (name, pool) in spec.machine_pools.iter().flatten() {
             let field = format!("spec.machinePools.{}", shortened(name, 80).escape_debug());
@@ -216,9 +218,6 @@ impl Site<'_> {
         let field = format!("{field}.autoscaling");
         if range.min > range.max {
             findings.fault(&field, "OutOfBounds", "has a min above its max", "lower min, or raise max");
-        } else if range.min == 0 && !self.is_classic {
-            let message = "is 0, and a hosted pool keeps a node in each of its zones";
-            findings.fault(format!("{field}.min"), "OutOfBounds", message, format!("use at least {zones}"));
         }
         check_spread(&format!("{field}.min"), range.min, zones, findings);
         check_spread(&format!("{field}.max"), range.max, zones, findings);

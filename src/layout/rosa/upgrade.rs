@@ -30,6 +30,9 @@ pub struct Values {
     default_pools: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     destroy_args: Option<[&'static str; 1]>,
+    /// Whether the control plane or a pool has yet to reach its version.
+    #[serde(skip)]
+    pub is_under_way: bool,
 }
 
 /// What the Workspace was last asked for.
@@ -96,7 +99,10 @@ pub fn lay_out(
         1 => vec!["workers".to_owned()],
         _ => (0..zones).map(|zone| format!("workers-{zone}")).collect(),
     };
+    let control_plane = (case.output)("version").as_deref().and_then(reported);
+    let is_behind = |lower: Option<[u32; 3]>, higher| lower.is_some() && lower < higher;
     Values {
+        is_under_way: is_behind(control_plane, wanted) || is_behind(pools, control_plane),
         version: release.version,
         worker_version,
         channel: release.channel,

@@ -20,6 +20,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 pub use self::rbac::provider_rights;
+pub(crate) use self::real::ensure_only_loopback;
 use crate::controller::Controller;
 use crate::kube::{ApiServer, Kube, Mirror, Ref, Scope, items, text};
 use crate::pki::Ca;

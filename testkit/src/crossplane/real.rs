@@ -77,8 +77,8 @@ pub(super) async fn wait_for_offers(kube: &Kube, platform: &Platform<'_>, proces
 }
 
 /// Core has no setting for the address that it listens on.
-pub(super) fn ensure_only_loopback() -> Result<()> {
-    let advice = "the real Crossplane listens on every interface, so it is only started where loopback is the only one; \
+pub(crate) fn ensure_only_loopback() -> Result<()> {
+    let advice = "the real Crossplane and runner listen on every interface, so they are only started where loopback is the only one; \
                   `cargo xtask test` makes such a network namespace";
     let links = Command::new("ip").args(["-oneline", "link", "show", "up"]).output().context(advice)?;
     let only_loopback = String::from_utf8_lossy(&links.stdout).lines().all(|link| link.contains("<LOOPBACK"));

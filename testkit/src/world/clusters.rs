@@ -13,6 +13,9 @@ use serde_json::Value;
 
 /// The secret of every ARO tenant's service principal.
 pub const CLIENT_SECRET: &str = "canary-client-secret-Zq7";
+/// The admin of every ROSA tenant.
+pub const ADMIN_USERNAME: &str = "fleet-admin";
+pub const ADMIN_PASSWORD: &str = "Canary-Admin-Password-41";
 const GENERATED_PASSWORD: &str = "Canary-Generated-Password-73";
 pub const PULL_SECRET: &str = r#"{"auths": {"registry.example.com": {"auth": "canary-pull-secret"}}}"#;
 
@@ -43,6 +46,14 @@ impl NewCluster {
 
     pub fn had_vault_entry_at_destroy(&self) -> Option<bool> {
         self.had_vault_entry_at_destroy.get().copied()
+    }
+
+    /// The first call builds it.
+    fn outputs_for(&self, kind: &str, variables: &Variables) -> Result<Outputs> {
+        if self.built.get().is_none() {
+            let _ = self.built.set(self.build(kind, variables)?);
+        }
+        self.outputs().cloned().context("the cluster was not built")
     }
 
     fn build(&self, kind: &str, variables: &Variables) -> Result<(OAuth, Outputs)> {
@@ -143,6 +154,18 @@ impl Clusters {
         if kind == "Aro" { &self.aro } else { &self.rosa }
     }
 
+    /// Hands over the cluster that claims of this kind get, for a stand-in cloud to give out.
+    pub(super) fn install(&self, kind: &str) -> Result<Outputs> {
+        let variables = [
+            ("cluster_name", "shared"),
+            ("admin_username", ADMIN_USERNAME),
+            ("admin_password", ADMIN_PASSWORD),
+            ("client_secret", CLIENT_SECRET),
+            ("pull_secret", PULL_SECRET),
+        ];
+        self.of(kind).outputs_for(kind, &variables.into_iter().map(|(name, it)| (name.into(), it.into())).collect())
+    }
+
     pub fn ca_bundle(&self) -> String {
         [self.aro.cluster.ca_pem(), self.rosa.cluster.ca_pem()].concat()
     }
@@ -178,10 +201,7 @@ impl Module for Clusters {
 
     async fn apply(&mut self, workspace: &Value, variables: &Variables) -> Result<Outputs> {
         let cluster = self.of(claim_kind(workspace));
-        if cluster.built.get().is_none() {
-            let _ = cluster.built.set(cluster.build(claim_kind(workspace), variables)?);
-        }
-        let mut outputs = cluster.outputs().cloned().context("the cluster was not built")?;
+        let mut outputs = cluster.outputs_for(claim_kind(workspace), variables)?;
         let route = self.routes.lock().unwrap_or_else(PoisonError::into_inner).get(tenant_of(workspace)).cloned();
         if let Some(route) = route {
             route.lead(&mut outputs, &cluster.cluster).await?;

@@ -1,5 +1,6 @@
 //! A hub with Slipway installed from the repository's own files, and everything around it.
 
+mod clouds;
 mod clusters;
 mod programs;
 
@@ -17,7 +18,8 @@ use crate::{cloud, ports, wait, workspace, yaml};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-pub use clusters::{CLIENT_SECRET, Clusters, NewCluster, PULL_SECRET, Route};
+pub use clouds::{CLOUD_TOOLS, Clouds, STATE_PASSPHRASE, provider_config};
+pub use clusters::{ADMIN_PASSWORD, ADMIN_USERNAME, CLIENT_SECRET, Clusters, NewCluster, PULL_SECRET, Route};
 
 const CLAIMS: &str = "crossplane.redhat-cop.com/v1alpha1";
 pub const PROVIDER: &str = "slipway.crossplane.io/v1alpha1";
@@ -69,7 +71,7 @@ pub struct Programs<'a> {
     pub provider: &'a str,
 }
 
-/// What benchmarks and the fault campaign do otherwise than other tests.
+/// What some tests and the benchmarks do otherwise than the rest.
 #[derive(Default)]
 pub struct Setup {
     /// More flags for the real Crossplane.
@@ -77,6 +79,8 @@ pub struct Setup {
     pub provider_args: Vec<String>,
     /// Puts [`Links`] in place, and has the provider log in to Vault by AppRole, so that it can outlive its tokens.
     pub expects_faults: bool,
+    /// Runs the modules with real OpenTofu against [`Clouds`], in place of the quick stand-in that runs none.
+    pub runs_modules: bool,
 }
 
 pub struct Links {
@@ -87,7 +91,8 @@ pub struct Links {
 
 /// Fields are dropped in this order: clients before their servers.
 pub struct World {
-    stand_ins: [Controller; 2],
+    stand_ins: Vec<Controller>,
+    pub clouds: Option<Clouds>,
     pub hub: Hub,
     pub mirror: Mirror,
     pub crossplane: Crossplane,
@@ -168,8 +173,15 @@ impl World {
 
         let usages = crossplane::KINDS.map(|(api_version, kind, _)| (api_version, kind));
         let mirror = Mirror::start(&kube, &[composed.as_slice(), &usages, &ALSO_WATCHED].concat()).await?;
+        let (mut stand_ins, mut clouds) = (vec![cloud::start(&kube, &mirror)], None);
+        if setup.runs_modules {
+            clouds = Some(Clouds::start(&server, &mirror, &clusters).await?);
+        } else {
+            stand_ins.push(workspace::start(&kube, &mirror, clusters.clone()));
+        }
         Ok(Self {
-            stand_ins: [cloud::start(&kube, &mirror), workspace::start(&kube, &mirror, clusters.clone())],
+            stand_ins,
+            clouds,
             hub,
             mirror,
             crossplane,

@@ -10,7 +10,8 @@ pub mod tenant;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use testkit::kube::{Ref, condition, is_true, text};
-use testkit::world::World;
+use testkit::runner::has_plugin;
+use testkit::world::{Clouds, World};
 use testkit::{crossplane, hub, wait};
 
 use self::narrator::Narrator;
@@ -29,6 +30,18 @@ async fn both_claims_reach_vault_then_the_fleet_and_leave_in_order() -> Result<(
         eprintln!("{}", world.diagnosis());
     }
     outcome
+}
+
+/// The same on a hub that runs the modules, after which the clouds must be empty.
+pub async fn with_modules(world: &World) -> Result<()> {
+    journey(world, &Narrator::from_env()).await?;
+    let Clouds { azure, ocm, aws, .. } = world.clouds.as_ref().context("this hub runs no modules")?;
+    // OpenTofu makes this empty state for its default workspace.
+    let states = azure.blob_names().into_iter().filter(|blob| blob != "aro.tfstate").collect();
+    let in_aws = [aws.role_names().await?, aws.oidc_providers().await?, aws.keys().await?].concat();
+    let left = [azure.names(), states, ocm.names(), in_aws].concat();
+    ensure!(left.is_empty() && ocm.oidc_configs() == 0, "left in the clouds: {left:?}");
+    Ok(())
 }
 
 async fn journey(world: &World, narrator: &Narrator) -> Result<()> {
@@ -104,9 +117,17 @@ async fn arrives(world: &World, at: &Ref) -> Result<Arrival> {
 
     let cluster = world.clusters.of(&at.kind);
     let outputs = cluster.outputs().context("no cluster was built")?;
-    for field in ["apiURL", "consoleURL", "clusterID"] {
+    for field in ["apiURL", "consoleURL"] {
         ensure!(connection[field] == outputs[field], "{field} is not the cluster's in {connection:#}");
     }
+    let name = text(&connection["hubName"]);
+    let id = match &world.clouds {
+        None => Some(outputs["clusterID"].as_str().into()),
+        Some(clouds) => clouds.azure.cluster(name).or_else(|| clouds.ocm.cluster(name)).map(|it| it["id"].clone()),
+    };
+    // Without rhcs, no cloud has the ROSA cluster.
+    let is_made_up = at.kind == "Rosa" && id.is_none() && !has_plugin("rhcs");
+    ensure!(is_made_up || id.as_ref() == Some(&connection["clusterID"]), "the id is not {id:?} in {connection:#}");
 
     let path =
         format!("clusters/{}/{}/{}", at.namespace.as_deref().unwrap_or_default(), at.kind.to_lowercase(), at.name);
@@ -163,11 +184,14 @@ async fn leaves(world: &World, arrival: &Arrival) -> Result<()> {
     order::teardown_was_ordered(&world.mirror, &claim, &arrival.managed_cluster)?;
 
     let (mount, path) = arrival.vault_entry();
-    let at_destroy = world.clusters.of(&claim.kind).had_vault_entry_at_destroy();
-    ensure!(
-        at_destroy.context("the cluster was never destroyed")?,
-        "the password left Vault before the cluster was destroyed"
-    );
+    // Only the runner that runs no module can look into Vault at that moment.
+    if world.clouds.is_none() {
+        let at_destroy = world.clusters.of(&claim.kind).had_vault_entry_at_destroy();
+        ensure!(
+            at_destroy.context("the cluster was never destroyed")?,
+            "the password left Vault before the cluster was destroyed"
+        );
+    }
     ensure!(world.vault.kv_get(mount, path).await?.is_none(), "the Vault entry is still there");
     Ok(())
 }

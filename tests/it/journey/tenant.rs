@@ -3,12 +3,10 @@
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use testkit::kube::{Kube, Ref, secret, text};
-pub use testkit::world::CLIENT_SECRET;
+pub use testkit::world::{ADMIN_PASSWORD, ADMIN_USERNAME, CLIENT_SECRET};
 use testkit::{repo, yaml};
 
 const NAMESPACE: &str = "team-a";
-
-pub const ADMIN_PASSWORD: &str = "Canary-Admin-Password-41";
 
 pub fn canaries() -> [String; 2] {
     [CLIENT_SECRET.into(), ADMIN_PASSWORD.into()]
@@ -28,7 +26,7 @@ impl Tenant {
             "spObjectId": "22222222-2222-4222-8222-222222222222",
             "spClientSecret": CLIENT_SECRET,
         });
-        let admin = json!({"admin_username": "fleet-admin", "admin_password": ADMIN_PASSWORD});
+        let admin = json!({"admin_username": ADMIN_USERNAME, "admin_password": ADMIN_PASSWORD});
 
         let mut tenant = Self { claims: Vec::new(), secrets: Vec::new() };
         for (kind, field, contents) in [("Aro", "servicePrincipalSecret", principal), ("Rosa", "adminSecret", admin)] {

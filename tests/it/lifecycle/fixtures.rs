@@ -12,8 +12,9 @@ use flate2::write::GzEncoder;
 use prost::Message;
 use serde_json::{Value, json};
 use slipway::compose::{Composer, Verdict};
+use slipway::layout::KINDS;
 use slipway::wire::proto::function_runner_service_server::{FunctionRunnerService, FunctionRunnerServiceServer};
-use slipway::wire::proto::{Ready, RunFunctionRequest, RunFunctionResponse};
+use slipway::wire::proto::{Ready, Resource, RunFunctionRequest, RunFunctionResponse};
 use testkit::kube::{Ref, text};
 use testkit::{ports, repo, wait};
 use tonic::transport::{Identity, Server, ServerTlsConfig};
@@ -23,13 +24,47 @@ use testkit::world::World;
 
 type Desired = BTreeMap<String, Value>;
 
+pub const LAST_RELEASE: &str = "v0.1-revision-2";
+
+/// One release's request for a settled cluster, and the objects that it answered with.
+pub struct Recorded {
+    request: RunFunctionRequest,
+    pub desired: Desired,
+}
+
+impl Recorded {
+    pub fn read(release: impl AsRef<Path>, cloud: &str) -> Result<Self> {
+        let folder = repo::path("tests/fixtures").join(release);
+        Ok(Self {
+            request: RunFunctionRequest::decode(&*read(&folder.join(format!("{cloud}.request.binpb.gz")))?)?,
+            desired: serde_json::from_slice(&read(&folder.join(format!("{cloud}.desired.json.gz")))?)?,
+        })
+    }
+
+    /// The cluster's Workspace, once the setting `moduleRevision` has been raised.
+    pub fn admitting_the_newest_module(&self) -> Result<Value> {
+        let mut request = self.request.clone();
+        for resource in request.required_resources.values_mut().flat_map(|found| &mut found.items) {
+            let mut object = slipway::wire::decode(resource.bytes())?;
+            if object["kind"] == "EnvironmentConfig" {
+                object["data"]["moduleRevision"] = newest_revision().into();
+                *resource = Resource::new(slipway::wire::encode(&object));
+            }
+        }
+        settled(request)?.remove("workspace").context("no Workspace")
+    }
+}
+
+fn newest_revision() -> u32 {
+    KINDS.iter().map(|kind| kind.profile().module_revision).max().unwrap_or_default()
+}
+
 #[test]
 fn no_release_changes_an_object_of_a_settled_cluster() -> Result<()> {
     let releases = repo::entries(&repo::path("tests/fixtures"))?;
     ensure!(!releases.is_empty());
     for (release, cloud) in releases.iter().flat_map(|release| ["aro", "rosa"].map(|cloud| (release, cloud))) {
-        let request = RunFunctionRequest::decode(&*read(&release.join(format!("{cloud}.request.binpb.gz")))?)?;
-        let then: Desired = serde_json::from_slice(&read(&release.join(format!("{cloud}.desired.json.gz")))?)?;
+        let Recorded { request, desired: then } = Recorded::read(release, cloud)?;
         let what = format!("{cloud} of {}", release.display());
         let now = settled(request).with_context(|| what.clone())?;
         assert_eq!(Vec::from_iter(now.keys()), Vec::from_iter(then.keys()), "the objects for {what}");
@@ -114,7 +149,7 @@ async fn record() -> Result<()> {
     }
 
     let version = format!("v{}.{}", env!("CARGO_PKG_VERSION_MAJOR"), env!("CARGO_PKG_VERSION_MINOR"));
-    let folder = repo::path("tests/fixtures").join(version);
+    let folder = repo::path("tests/fixtures").join(format!("{version}-revision-{}", newest_revision()));
     std::fs::create_dir_all(&folder)?;
     for tenant in &tenants {
         let (request, desired) = wait::within(4 * wait::DEADLINE, "a settled request", || async {

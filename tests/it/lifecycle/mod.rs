@@ -1,7 +1,7 @@
 //! What happens to a cluster after it is built: deletion, release, restore, upgrade, and an older Composition.
 
 mod access;
-mod fixtures;
+pub mod fixtures;
 mod guards;
 mod migration;
 pub mod policies;

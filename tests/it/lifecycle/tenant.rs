@@ -10,7 +10,7 @@ use testkit::{wait, yaml};
 
 use super::CLAIMS;
 use crate::journey::order::belongs_to;
-use crate::journey::tenant::{ADMIN_PASSWORD, CLIENT_SECRET};
+use crate::journey::tenant::{ADMIN_PASSWORD, ADMIN_USERNAME, CLIENT_SECRET};
 use testkit::world::World;
 
 pub const CLUSTER_LABEL: &str = "slipway.crossplane.io/cluster";
@@ -33,7 +33,7 @@ impl Tenant {
             "spObjectId": "22222222-2222-4222-8222-222222222222",
             "spClientSecret": CLIENT_SECRET,
         });
-        let admin = json!({"admin_username": "fleet-admin", "admin_password": ADMIN_PASSWORD});
+        let admin = json!({"admin_username": ADMIN_USERNAME, "admin_password": ADMIN_PASSWORD});
         let (field, contents) =
             if kind == "Aro" { ("servicePrincipalSecret", principal) } else { ("adminSecret", admin) };
         let named = &manifest["spec"][field];

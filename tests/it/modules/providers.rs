@@ -1,26 +1,22 @@
 //! `tofu fmt`, `validate` and `test` on the text that Workspaces receive, with real provider plugins.
 
-use std::path::{Path, PathBuf};
-
 use anyhow::{Context, Result, ensure};
 use hcl::edit::structure::Body;
 use serde_json::json;
+use slipway::layout::modules::ARO_IMPORTS;
 use testkit::kube::{ApiServer, Scope};
 use testkit::repo;
+use testkit::runner::has_plugin;
+use testkit::runner::substitutes::{without_requirement, without_rhcs};
 use testkit::tools::{self, Tofu};
 
-use super::source::{ARO, Module, RHCS_FILES, ROSA};
+use super::source::{ARO, Module, ROSA};
 use super::workdir::Workdir;
 
-/// The module without a provider that is not installed: a stand-in takes the place of the files that use it.
-pub fn without(module: Module, provider: &str, files: &[&str]) -> Result<String> {
-    let mut text = module.text.to_owned();
-    for file in files {
-        text = text.replace(&module.file(file)?, "");
-    }
-    let requirement = format!("/{provider}\", version");
-    let lines: Vec<_> = text.lines().filter(|line| !line.contains(&requirement)).collect();
-    Ok(format!("{}\n{}", lines.join("\n"), module.file(&format!("tests/{provider}-stand-in.tf"))?))
+/// ARO's module for a mock of azurerm: without azapi, and without the import that a mock cannot make.
+pub fn mockable_aro() -> Result<String> {
+    let text = ARO.text.replace(&ARO.file("azapi.tf")?, &ARO.file("tests/azapi-stand-in.tf")?).replace(ARO_IMPORTS, "");
+    Ok(without_requirement(&text, "azapi").replace("azapi_resource_action.", "terraform_data."))
 }
 
 /// Validates the module beside its example ProviderConfig, less the block of a provider that is `absent`.
@@ -65,7 +61,7 @@ fn the_modules_and_their_tests_are_formatted() -> Result<()> {
 #[test]
 fn aro_passes_with_the_real_azurerm() -> Result<()> {
     testkit::require!("tofu", "terraform-provider-azurerm");
-    let workdir = Workdir::new(Tofu::with_providers(&["azurerm"])?, &without(ARO, "azapi", &["credentials.tf"])?)?;
+    let workdir = Workdir::new(Tofu::with_providers(&["azurerm"])?, &mockable_aro()?)?;
     validate(&workdir, ARO, Some("azapi"))?;
     run_tests(&workdir, ARO, "cluster.tftest.hcl")?;
     std::fs::remove_file(workdir.files.path().join("cluster.tftest.hcl"))?;
@@ -75,35 +71,25 @@ fn aro_passes_with_the_real_azurerm() -> Result<()> {
 #[test]
 fn the_roles_of_rosa_pass_with_the_real_aws() -> Result<()> {
     testkit::require!("tofu", "terraform-provider-aws");
-    let text = without(ROSA, "rhcs", &RHCS_FILES)?;
+    let text = without_rhcs(ROSA.text)?;
     let workdir = Workdir::new(Tofu::with_providers(&["aws"])?, &text)?;
     validate(&workdir, ROSA, Some("rhcs"))?;
     run_tests(&workdir, ROSA, "iam.tftest.hcl")
 }
 
-pub fn rhcs_plugin() -> Result<Option<PathBuf>> {
-    let Some(plugin) = repo::path_from_env("SLIPWAY_RHCS") else {
+/// OpenTofu with these plugins and rhcs, if that has been supplied.
+pub fn with_rhcs(others: &[&str]) -> Result<Option<Tofu>> {
+    if !has_plugin("rhcs") {
         tools::note("skipped a run of the ROSA module with a real rhcs: SLIPWAY_RHCS does not name its plugin");
         return Ok(None);
-    };
-    ensure!(plugin.is_file(), "SLIPWAY_RHCS names {}, which is not a file", plugin.display());
-    Ok(Some(plugin))
-}
-
-pub fn add_rhcs(tofu: &Tofu, plugin: &Path) -> Result<()> {
-    let aws = tools::find("terraform-provider-aws").context("no aws plugin")?;
-    let platform = aws.parent().and_then(|folder| folder.file_name()).context("no platform folder")?;
-    let folder = tofu.mirror().join("registry.opentofu.org/terraform-redhat/rhcs/1.7.7").join(platform);
-    std::fs::create_dir_all(&folder)?;
-    Ok(std::os::unix::fs::symlink(plugin, folder.join("terraform-provider-rhcs"))?)
+    }
+    Tofu::with_providers(&[others, &["rhcs"]].concat()).map(Some)
 }
 
 #[test]
 fn all_of_rosa_passes_with_the_real_aws_and_rhcs() -> Result<()> {
-    let Some(plugin) = rhcs_plugin()? else { return Ok(()) };
     testkit::require!("tofu", "terraform-provider-aws");
-    let tofu = Tofu::with_providers(&["aws"])?;
-    add_rhcs(&tofu, &plugin)?;
+    let Some(tofu) = with_rhcs(&["aws"])? else { return Ok(()) };
     let workdir = Workdir::new(tofu, ROSA.text)?;
     validate(&workdir, ROSA, None)?;
     run_tests(&workdir, ROSA, "cluster.tftest.hcl")

@@ -6,12 +6,12 @@ use anyhow::{Context, Result};
 use hcl::edit::structure::Body;
 use serde_json::{Value, json};
 use slipway::api::merge;
+use slipway::layout::modules::ROSA_IMPORTS;
 use testkit::kube::{items, text};
 use testkit::ocm::Ocm;
 use testkit::repo;
-use testkit::tools::Tofu;
 
-use super::providers::{add_rhcs, rhcs_plugin};
+use super::providers::with_rhcs;
 use super::source::ROSA;
 use super::workdir::Workdir;
 use crate::compose::Rig;
@@ -33,7 +33,8 @@ fn without_aws(module: &str, ocm: &Ocm) -> Result<String> {
     let is_aws = |block: &hcl::edit::structure::Block| {
         block.labels.first().is_some_and(|kind| kind.as_str().starts_with("aws_"))
     };
-    let rest: Body = module.parse::<Body>()?.into_blocks().filter(|block| !is_aws(block)).collect();
+    let rest: Body =
+        module.replace(ROSA_IMPORTS, "").parse::<Body>()?.into_blocks().filter(|block| !is_aws(block)).collect();
     let mut text =
         rest.to_string().lines().filter(|line| !line.contains("hashicorp/aws")).collect::<Vec<_>>().join("\n");
     for attachment in ["account", "operator", "registry"] {
@@ -60,9 +61,8 @@ fn first_revision() -> Result<String> {
 
 impl Runner {
     fn start(spec: Value, module: &str) -> Result<Option<Self>> {
-        let Some(plugin) = rhcs_plugin()? else { return Ok(None) };
-        let (tofu, ocm) = (Tofu::with_providers(&[])?, Ocm::start()?);
-        add_rhcs(&tofu, &plugin)?;
+        let Some(tofu) = with_rhcs(&[])? else { return Ok(None) };
+        let ocm = Ocm::start()?;
         let workdir = Workdir::new(tofu, &without_aws(module, &ocm)?)?;
         Ok(Some(Self { rig: claim(spec).built(), ocm, workdir, further: json!({"pause_seconds": 0}), writes_seen: 0 }))
     }

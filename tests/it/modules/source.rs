@@ -19,9 +19,6 @@ pub const ARO: Module = Module { cloud: "aro", text: modules::ARO, cluster_type:
 pub const ROSA: Module = Module { cloud: "rosa", text: modules::ROSA, cluster_type: "rhcs_cluster_rosa_hcp" };
 
 pub const CLASSIC: Module = Module { cluster_type: "rhcs_cluster_rosa_classic", ..ROSA };
-/// The files of ROSA's module that cannot be run without the rhcs plugin.
-pub const RHCS_FILES: [&str; 7] =
-    ["ocm.tf", "hosted.tf", "classic.tf", "cluster.tf", "pools.tf", "sign_on.tf", "outputs.tf"];
 
 impl Module {
     pub fn folder(self) -> std::path::PathBuf {

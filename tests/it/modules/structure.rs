@@ -5,11 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result};
 use hcl::edit::expr::Expression;
 use hcl::edit::structure::{Block, Body};
+use slipway::api::settings::WorkspaceProvider;
+use slipway::layout::KINDS;
 use testkit::repo;
 
 use super::source::{ARO, CLASSIC, Module, ROSA, References, address};
 
-const ROSA_FREE: [&str; 16] = [
+const ROSA_FREE: [&str; 17] = [
+    "first_build",
     "tags",
     "openshift_version",
     "admin_username",
@@ -86,16 +89,42 @@ fn the_inline_text_is_every_file_once() -> Result<()> {
 }
 
 #[test]
-fn a_module_downloads_no_module_bounds_its_providers_and_leaves_their_setup_alone() -> Result<()> {
+fn a_module_downloads_no_module_pins_its_providers_and_leaves_their_setup_alone() -> Result<()> {
     for module in [ARO, ROSA] {
         let body = module.body()?;
         let kinds: BTreeSet<_> = body.blocks().map(|block| block.ident.as_str().to_owned()).collect();
-        assert_eq!(kinds, set(&["terraform", "variable", "locals", "data", "resource", "output"]));
+        assert_eq!(kinds, set(&["terraform", "variable", "locals", "data", "resource", "output", "import"]));
 
         let settings: Vec<_> = body.get_blocks("terraform").flat_map(|block| block.body.blocks()).collect();
         let [providers] = settings[..] else { panic!("{} may set only required_providers", module.cloud) };
         for provider in providers.body.attributes() {
-            assert!(provider.value.to_string().contains(r#"version = "~> "#), "{}", provider.key.as_str());
+            let requirement = provider.value.to_string();
+            let version = requirement.split('"').nth(3).context("no version")?;
+            assert_eq!(version.split('.').filter(|part| part.parse::<u32>().is_ok()).count(), 3, "{requirement}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn terraform_gets_each_module_without_its_imports_and_with_nothing_else_missing() -> Result<()> {
+    for profile in KINDS.map(|kind| kind.profile()) {
+        assert_eq!(profile.module_for(WorkspaceProvider::OpenTofu), profile.module);
+        let body: Body = profile.module_for(WorkspaceProvider::Terraform).parse()?;
+        assert_eq!(body.get_blocks("import").count(), 0);
+        assert_eq!(addresses(&body, "resource"), addresses(&profile.module.parse()?, "resource"));
+    }
+    Ok(())
+}
+
+#[test]
+fn each_mark_for_the_runners_script_names_a_resource() -> Result<()> {
+    for (module, count) in [(ARO, 1), (ROSA, 7)] {
+        let marks = Vec::from_iter(module.text.lines().filter_map(|line| line.strip_prefix("# slipway: ")));
+        assert_eq!(marks.len(), count);
+        for (word, address) in marks.iter().map(|mark| mark.split_once(' ').unwrap_or_default()) {
+            assert!(["untaint", "forget"].contains(&word), "{word}");
+            assert!(addresses(&module.body()?, "resource").contains(address.trim_end_matches("[0]")), "{address}");
         }
     }
     Ok(())
@@ -108,8 +137,12 @@ fn both_clouds_have_the_same_outputs_and_only_credentials_are_sensitive() -> Res
         let outputs = |sensitive| {
             body.get_blocks("output").filter(|block| flag(block, "sensitive") == sensitive).map(address).collect()
         };
-        let own = if module.cloud == "aro" { set(&["apiIP", "ingressIP"]) } else { set(&["channel", "workerVersion"]) };
-        assert_eq!(&set(&["apiURL", "consoleURL", "clusterID", "version"]) | &own, outputs(None));
+        let own = if module.cloud == "aro" {
+            set(&["apiIP", "ingressIP", "principalDigest", "provisioningState"])
+        } else {
+            set(&["channel", "workerVersion"])
+        };
+        assert_eq!(&set(&["apiURL", "consoleURL", "clusterID", "version", "usable"]) | &own, outputs(None));
         assert_eq!(set(&["username", "password", "kubeconfig"]), outputs(Some(true)));
     }
     Ok(())
@@ -118,7 +151,18 @@ fn both_clouds_have_the_same_outputs_and_only_credentials_are_sensitive() -> Res
 #[test]
 fn every_variable_is_fixed_unless_it_is_known_to_be_safe_to_change() -> Result<()> {
     for (module, free) in [
-        (ARO, set(&["tags", "client_id", "client_secret", "openshift_version", "pull_secret"])),
+        (
+            ARO,
+            set(&[
+                "tags",
+                "client_id",
+                "client_secret",
+                "openshift_version",
+                "pull_secret",
+                "dropped_tags",
+                "pause_seconds",
+            ]),
+        ),
         (ROSA, set(&ROSA_FREE)),
     ] {
         let references = References::in_body(&module.file("fixed.tf")?.parse()?);
@@ -142,7 +186,7 @@ fn followed(module: Module) -> Result<BTreeSet<String>> {
 
 #[test]
 fn no_change_reaches_a_cluster_that_would_replace_it_or_fail() -> Result<()> {
-    assert_eq!(followed(ARO)?, set(&["tags", "service_principal", "lifecycle"]));
+    assert_eq!(followed(ARO)?, set(&["tags", "depends_on", "lifecycle"]));
     let mutable =
         set(&["version", "channel", "upgrade_acknowledgements_for", "proxy", "count", "depends_on", "lifecycle"]);
     assert_eq!(followed(ROSA)?, &mutable | &set(&["aws_billing_account_id"]));
@@ -198,7 +242,19 @@ fn rosa_saves_its_state_then_waits_outside_the_cluster_then_reads_the_urls() -> 
 #[test]
 fn no_state_address_has_gone() -> Result<()> {
     let guard = set(&["terraform_data.built", "terraform_data.first_built", "terraform_data.fixed"]);
-    let aro = set(&["azurerm_redhat_openshift_cluster.this"]);
+    let aro = set(&[
+        "azurerm_redhat_openshift_cluster.this",
+        // Since revision 3.
+        "azapi_resource_action.failed_install",
+        "azapi_resource_action.principal",
+        "azapi_resource_action.teardown",
+        "azapi_resource_action.upkeep",
+        "terraform_data.applied_principal",
+        "terraform_data.first_principal",
+        "terraform_data.latest_principal",
+        "terraform_data.recovery_is_safe",
+        "terraform_data.state_saved",
+    ]);
     let rosa = set(&[
         "aws_iam_openid_connect_provider.this",
         "aws_iam_role.account",
@@ -222,6 +278,9 @@ fn no_state_address_has_gone() -> Result<()> {
         "rhcs_machine_pool.this",
         "terraform_data.sign_on",
         "terraform_data.subnets_fit",
+        // Since revision 3.
+        "terraform_data.attempt",
+        "terraform_data.save_due",
     ]);
     assert_eq!(addresses(&ARO.body()?, "resource"), &aro | &guard);
     assert_eq!(addresses(&ROSA.body()?, "resource"), &rosa | &guard);

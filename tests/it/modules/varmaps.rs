@@ -5,10 +5,11 @@ use std::fmt::Write;
 use anyhow::{Result, ensure};
 use hcl::edit::structure::Body;
 use serde_json::{Value, json};
+use testkit::runner::substitutes::without_rhcs;
 use testkit::tools::Tofu;
 
-use super::providers::without;
-use super::source::{ARO, RHCS_FILES, ROSA, address};
+use super::providers::mockable_aro;
+use super::source::{ARO, ROSA, address};
 use super::workdir::Workdir;
 
 const NETWORK: &str = "/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/example/providers/Microsoft.Network/virtualNetworks/example";
@@ -23,9 +24,9 @@ pub fn check(module: &str, varmaps: &[Value]) -> Result<()> {
         Ok(tests.parse::<Body>()?.into_blocks().filter(|block| !block.has_ident("run")).collect::<Body>().to_string())
     };
     let (provider, text, mut tests) = if module == ARO.text {
-        ("azurerm", without(ARO, "azapi", &["credentials.tf"])?, setup(ARO.file("tests/cluster.tftest.hcl")?)?)
+        ("azurerm", mockable_aro()?, setup(ARO.file("tests/cluster.tftest.hcl")?)?)
     } else if module == ROSA.text {
-        let text = without(ROSA, "rhcs", &RHCS_FILES)?;
+        let text = without_rhcs(ROSA.text)?;
         ("aws", text, setup(ROSA.file("tests/iam.tftest.hcl")?)?)
     } else {
         let lines: Vec<&str> = module.lines().filter(|line| !line.contains("/rhcs\", version")).collect();

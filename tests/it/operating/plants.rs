@@ -293,7 +293,20 @@ fn workspaces() -> Vec<Plant> {
             "one Workspace at a time",
             [Set(runtime(), ARGUMENTS, json!(["--timeout", "2h30m"]))],
         ),
-        plant(&[RuntimeOverlaps], "Recreate", [Set(runtime(), "/spec/strategy", json!({"type": "RollingUpdate"}))]),
+        plant(
+            &[RuntimeOverlaps],
+            "--leader-election",
+            [
+                Set(runtime(), ARGUMENTS, json!(["--timeout=150m", "--max-reconcile-rate=8"])),
+                Set(runtime(), "/spec/strategy", json!({"type": "RollingUpdate"})),
+            ],
+        ),
+        plant(&[RuntimeScriptMissing], "PATH", [Set(runtime(), "/spec/template/spec/containers/0/env", json!([]))]),
+        plant(
+            &[ProviderLacksRights],
+            "list, watch, patch workspaces.opentofu",
+            [Delete(Ref::cluster(RBAC, "ClusterRoleBinding", "provider-slipway:workspaces"))],
+        ),
         plant(
             &[BothWorkspaceKinds],
             "opentofu.m.upbound.io",

@@ -10,3 +10,4 @@ mod publication;
 mod publishing;
 pub mod rig;
 pub mod tap;
+mod workspaces;

@@ -45,14 +45,17 @@ fn no_proxy(entries: &[&str]) -> Value {
 
 #[test]
 fn no_proxy_takes_only_what_rosa_takes() {
-    let sound = ["example.com", ".a-b.example.com", "1.example.io", "10.0.0.1", "0.0.0.0/0", "10.0.0.1/32"];
+    let sound =
+        ["example.com", ".a-b.example.com", "1.example.io", "10.0.0.1", "0.0.0.0/0", "10.0.0.1/32", ".amazonaws.com"];
     let rig = claim(no_proxy(&sound)).built();
     assert_eq!(rig.condition("Accepted").1, "Accepted");
 
     let ranges = ["10.0.0.0/33", "310.0.0.0/8", "example.com/8", "10.0.0.0/08", "010.0.0.0/8", "10.0/8"];
     let addresses = ["310.0.0.10", "10.0.0", "10.0.0.01", ".10.0.0.1"];
     let domains = ["localhost", ".svc", "Example.com", "example.COM", "example.com.", "a..com", "a-.com", "example.c"];
-    for entry in [&ranges[..], &addresses, &domains, &["example.com"]].concat() {
+    let lost =
+        ["sts.us-east-2.amazonaws.com", ".s3.us-east-2.amazonaws.com", "123456789012.dkr.ecr.us-east-2.amazonaws.com"];
+    for entry in [&ranges[..], &addresses, &domains, &lost, &["example.com"]].concat() {
         let patch = no_proxy(&["example.com", entry]);
         for rig in [&claim(json!({})), &rig] {
             assert_eq!(refused(rig, patch.clone()), ["spec.proxy.noProxy[1] InvalidNoProxy"], "{entry}");

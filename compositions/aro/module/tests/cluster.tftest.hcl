@@ -5,6 +5,7 @@ mock_provider "azurerm" {
 }
 
 variables {
+  pause_seconds = 0
   client_id     = "00000000-0000-0000-0000-000000000002"
   client_secret = "first"
   pull_secret   = "{\"auths\":{}}"
@@ -86,7 +87,7 @@ run "the_client_secret_and_tags_are_updated" {
     tags          = { team = "a" }
   }
   assert {
-    condition     = azurerm_redhat_openshift_cluster.this.service_principal[0].client_secret == "second"
+    condition     = one(values(terraform_data.principal)).input.properties.servicePrincipalProfile.clientSecret == "second"
     error_message = "The rotated secret must reach ARO."
   }
   assert {

@@ -1,6 +1,7 @@
 mock_provider "azurerm" {}
 
 variables {
+  pause_seconds          = 0
   client_id              = "00000000-0000-0000-0000-000000000002"
   client_secret          = "first"
   domain                 = "prod.example.com"
@@ -41,9 +42,7 @@ run "another_principal_is_applied_in_place" {
     client_secret = "second"
   }
   assert {
-    condition = alltrue([for principal in azurerm_redhat_openshift_cluster.this.service_principal :
-      principal.client_id == var.client_id && principal.client_secret == "second"
-    ])
+    condition     = one(values(terraform_data.principal)).input.properties.servicePrincipalProfile == { clientId = var.client_id, clientSecret = "second" }
     error_message = "The new principal must reach ARO."
   }
 }

@@ -34,6 +34,8 @@ spec:
       encryption {
         key_provider "pbkdf2" "passphrase" {
           passphrase = trimspace(file("state-passphrase"))
+          # The passphrase is random, so the default of 600,000 would add nothing but half the cost of each check.
+          iterations = 210000
         }
         method "aes_gcm" "state" {
           keys = key_provider.pbkdf2.passphrase

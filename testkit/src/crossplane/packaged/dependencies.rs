@@ -10,13 +10,13 @@ use crate::crossplane::Platform;
 use crate::kube::{Kube, Scope, upstream_crd};
 use crate::registry::Registry;
 
-/// The API group of each package, at the version that the upstream CRDs were taken from.
+/// The API group of each package, at a version that our packages accept.
 const PROVIDERS: [(&str, &str); 5] = [
     ("ec2.aws.upbound.io", "crossplane-contrib/provider-aws-ec2:v2.6.0"),
     ("azure.upbound.io", "crossplane-contrib/provider-family-azure:v2.7.0"),
     ("network.azure.upbound.io", "crossplane-contrib/provider-azure-network:v2.7.0"),
     ("authorization.azure.upbound.io", "crossplane-contrib/provider-azure-authorization:v2.7.0"),
-    ("opentofu.upbound.io", "upbound/provider-opentofu:v1.0.2"),
+    ("opentofu.upbound.io", "upbound/provider-opentofu:v1.1.10"),
 ];
 
 pub async fn provide(kube: &Kube, registry: &Registry, platform: &Platform<'_>) -> Result<()> {

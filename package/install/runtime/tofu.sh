@@ -1,0 +1,98 @@
+#!/bin/sh
+# Stands first on the Workspace runner's PATH, as `tofu`, and ends by running the real one. It lets the runner share
+# one copy of the plugins, and go on by itself after it was stopped in the middle of a run. See docs/runner.md.
+set -eu
+
+PATH="${PATH#*:}"
+tofu="$(basename "$0")"
+
+# The runner's own plugin cache lets no Workspace start while another is being built, so it stays off.
+# Without the second variable, a Workspace that has no lock file yet would download every plugin again.
+export TF_PLUGIN_CACHE_DIR="${XP_TF_DIR:-/tofu}/plugin-cache"
+export TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE=1
+[ -d "$TF_PLUGIN_CACHE_DIR" ] || mkdir -p "$TF_PLUGIN_CACHE_DIR"
+
+# Prints the addresses that the module marks with a line `# slipway: WORD ADDRESS`.
+marked() {
+  [ ! -f main.tf ] || sed -n "s/^# slipway: $1 //p" main.tf
+}
+
+# A plugin whose unpacking was cut short looks installed. A whole one, run by hand, says that it is a plugin.
+remove_broken_plugins() {
+  are_whole=true
+  for plugin in .terraform/providers/*/*/*/*/*/terraform-provider-*; do
+    if [ -f "$plugin" ] && ! "$plugin" 2>&1 </dev/null | grep -qi plugin; then
+      rm -f "$plugin"
+      are_whole=false
+    fi
+  done
+  "$are_whole"
+}
+
+initialise() {
+  # A backend's block may hold credentials, and their rotation must not count as a move of the state.
+  set -- "$@" -reconfigure
+  # A lock file that the module brings is left alone.
+  if [ -f .terraform.lock.hcl ] && [ ! -f .lock-file-is-ours ]; then
+    exec "$tofu" "$@"
+  fi
+  : >.lock-file-is-ours
+  if ! { "$tofu" "$@" 2>/dev/null && remove_broken_plugins; }; then
+    # Ours may name the plugins of an earlier revision of the module.
+    rm -f .terraform.lock.hcl
+    "$tofu" "$@"
+  fi
+  # These checksums were taken from the cache itself. With them, every command would read a gigabyte again.
+  [ ! -f .terraform.lock.hcl ] || sed -i '/hashes = \[/,/\]/d' .terraform.lock.hcl
+  exit 0
+}
+
+# Untaints a resource if it is tainted. That takes the state's lock, and so shows who holds it otherwise.
+# The runner never runs two commands for one Workspace, and only one runner leads. So a lock that a runner holds now
+# was left by a run that is dead, and is released. Anybody else's lock stays.
+unlock_and_untaint() {
+  refusal="$("$tofu" untaint -no-color -allow-missing "$1" 2>&1)" && return
+  case "$(echo "$refusal" | sed -n 's/^ *Who: .*@//p')" in
+    "$(uname -n)" | provider-opentofu-* | provider-terraform-*)
+      id="$(echo "$refusal" | sed -n 's/^ *ID: *//p')"
+      { "$tofu" force-unlock -force "$id" && "$tofu" untaint "$1"; } >/dev/null 2>&1 || true
+      ;;
+  esac
+}
+
+release_stale_lock() {
+  unlock_and_untaint terraform_data.none
+}
+
+# A cluster is tainted when a run fails after the cloud has made it. It is sound, and a second one would be refused.
+prepare_apply() {
+  clusters="$(marked untaint)"
+  [ -n "$clusters" ] || release_stale_lock
+  echo "$clusters" | while read -r address; do
+    [ -z "$address" ] || unlock_and_untaint "$address" </dev/null
+  done
+}
+
+# What goes with its cluster need not be deleted first, which the cloud may refuse.
+forget_parts() {
+  parts="$(marked forget)"
+  [ -n "$parts" ] || return 0
+  present="$("$tofu" state list | sed 's/\[.*//' | grep -Fx "$parts" | sort -u)"
+  # shellcheck disable=SC2086 # These are several addresses, without spaces or brackets.
+  [ -z "$present" ] || "$tofu" state rm -no-color $present >/dev/null
+}
+
+last_argument=
+for last_argument; do :; done
+case "${1:-} ${2:-}" in
+  "init "*) initialise "$@" ;;
+  "apply "*) prepare_apply ;;
+  "destroy "*)
+    release_stale_lock
+    forget_parts
+    ;;
+  # The runner selects the workspace before every run, which costs as much as reading its state.
+  "workspace select") [ "$(cat .terraform/environment 2>/dev/null)" != "$last_argument" ] || exit 0 ;;
+  "workspace delete") (export TF_WORKSPACE="$last_argument" && release_stale_lock) ;;
+esac
+exec "$tofu" "$@"

@@ -1,0 +1,116 @@
+//! The runner's pod: its flags, variables and volumes from the shipped manifest, in folders of this machine.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::substitutes::Substitutes;
+use crate::kube::{items, text};
+use crate::process::Scratch;
+use crate::tools::{self, Tofu};
+use crate::{repo, yaml};
+
+const SCRIPT_MOUNT: &str = "/slipway";
+
+pub struct Pod {
+    args: Vec<String>,
+    pub grace_period: Duration,
+    pub(super) substitutes: Substitutes,
+    env: Vec<(String, String)>,
+    plugins: Tofu,
+    files: Scratch,
+}
+
+/// Whether a plugin that is on no registry here has been supplied: `azapi` or `rhcs`.
+pub fn has_plugin(name: &str) -> bool {
+    tools::supplied_plugin(name).is_some()
+}
+
+impl Pod {
+    /// `env` points the plugins at the stand-ins for the clouds.
+    pub fn new(mut env: Vec<(String, String)>, substitutes: Substitutes) -> Result<Self> {
+        let manifests = yaml::read("package/install/runtime/workspace.yaml")?;
+        let config =
+            manifests.iter().find(|it| it["kind"] == "DeploymentRuntimeConfig").context("no runtime config")?;
+        let spec = &config["spec"]["deploymentTemplate"]["spec"]["template"]["spec"];
+        let container = &spec["containers"][0];
+
+        let files = Scratch::new()?;
+        let script = files.write("slipway/tofu", std::fs::read(repo::path("package/install/runtime/tofu.sh"))?)?;
+        std::fs::set_permissions(&script, std::fs::Permissions::from_mode(0o755))?;
+        let (root, programs) = (files.path().display(), files.path().join("bin"));
+        std::fs::create_dir(&programs)?;
+        for program in ["tofu", "curl"] {
+            std::os::unix::fs::symlink(tools::command(program)?.get_program(), programs.join(program))?;
+        }
+        std::fs::create_dir(files.path().join("tmp"))?;
+        for variable in items(&container["env"]) {
+            let value = match (text(&variable["name"]), text(&variable["value"])) {
+                ("PATH", path) => path.replacen(SCRIPT_MOUNT, &format!("{root}{SCRIPT_MOUNT}:{root}/bin"), 1),
+                ("HOME", folder) => format!("{root}{folder}"),
+                (_, value) => value.to_owned(),
+            };
+            env.push((text(&variable["name"]).into(), value));
+        }
+        // The image sets these. The volume hides its plugin cache.
+        let volume = format!("{root}/tofu");
+        env.push(("TF_PLUGIN_CACHE_DIR".into(), format!("{volume}/plugin-cache")));
+        env.extend([("XP_TF_DIR".into(), volume), ("TF_IN_AUTOMATION".into(), "1".into())]);
+
+        let supplied = ["azapi", "rhcs"].into_iter().filter(|name| has_plugin(name));
+        let pod = Self {
+            args: items(&container["args"]).iter().map(|flag| text(flag).into()).collect(),
+            grace_period: Duration::from_secs(spec["terminationGracePeriodSeconds"].as_u64().unwrap_or(30)),
+            plugins: Tofu::with_providers(&Vec::from_iter(["azurerm", "aws"].into_iter().chain(supplied)))?,
+            substitutes,
+            env,
+            files,
+        };
+        pod.empty_volume()?;
+        pod.override_flag(None)?;
+        Ok(pod)
+    }
+
+    /// Gives the real runner this flag, such as `--timeout=1m`, from its next start on. `None` restores the shipped ones.
+    pub fn override_flag(&self, flag: Option<&str>) -> Result<()> {
+        let name = |flag: &str| flag.split('=').next().map(str::to_owned);
+        let shipped = self.args.iter().map(String::as_str).filter(|shipped| name(shipped) != flag.and_then(name));
+        Ok(std::fs::write(self.flags_file(), Vec::from_iter(shipped.chain(flag)).join(" "))?)
+    }
+
+    pub(super) fn flags_file(&self) -> PathBuf {
+        self.files.path().join("flags")
+    }
+
+    /// What stands for `/tofu`.
+    pub fn volume(&self) -> PathBuf {
+        self.files.path().join("tofu")
+    }
+
+    pub(super) fn empty_volume(&self) -> Result<()> {
+        if self.volume().exists() {
+            std::fs::remove_dir_all(self.volume())?;
+        }
+        Ok(std::fs::create_dir(self.volume())?)
+    }
+
+    /// The folder from which plugins are installed.
+    pub fn mirror(&self) -> PathBuf {
+        self.plugins.mirror()
+    }
+
+    /// What the install option `mirror` takes.
+    pub fn tofurc(&self) -> Result<String> {
+        self.plugins.configuration()
+    }
+
+    /// A command with the pod's environment and no other.
+    pub fn command(&self, program: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command.env_clear().envs(self.env.iter().cloned());
+        command
+    }
+}

@@ -1,0 +1,115 @@
+//! Builds that fail or are interrupted, each followed to its recovery, with real OpenTofu against the stand-in clouds.
+//!
+//! All of them take most of an hour, so only those in [`USUAL`] run unless `SLIPWAY_SCENARIO` names others. It takes
+//! parts of names, joined by commas; `::` is a part of every name. The ROSA scenarios need the rhcs plugin.
+
+mod aro_builds;
+mod aro_updates;
+mod claim;
+mod platform;
+mod remedies;
+mod restarts;
+mod revisions;
+mod rosa;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use futures::FutureExt;
+use futures::future::{LocalBoxFuture, join_all};
+use testkit::kube::ApiServer;
+use testkit::runner::{Stop, has_plugin};
+use testkit::tools;
+use testkit::vault::Vault;
+use testkit::world::{CLOUD_TOOLS, Clusters, Setup, World};
+
+use crate::journey;
+
+const USUAL: &str = "journey,a_failed_install_,a_rotation,newest_module,Crash,platform::";
+
+type Scenario<'a> = (&'static str, LocalBoxFuture<'a, Result<()>>);
+
+macro_rules! scenarios {
+    ($($module:ident::$name:ident $arguments:tt),* $(,)?) => {
+        vec![$((concat!(stringify!($module), "::", stringify!($name), stringify!($arguments)), $module::$name $arguments.boxed_local())),*]
+    };
+}
+
+/// Scenarios of one round run side by side. Those that stop the runner or change the platform have a round each.
+fn rounds(hub: &World) -> Vec<Vec<Scenario<'_>>> {
+    vec![
+        scenarios![journey::with_modules(hub)],
+        scenarios![
+            aro_builds::a_failed_install_keeps_its_cause_and_builds_once_corrected(hub),
+            aro_builds::a_failed_install_leaves_nothing_when_its_claim_is_deleted(hub),
+            aro_builds::refused_values_are_corrected_in_the_same_claim(hub),
+            aro_builds::a_cluster_that_is_not_ours_or_has_worked_is_never_deleted(hub),
+            aro_updates::a_rotation_is_done_only_when_azure_has_finished(hub),
+            aro_updates::upkeep_renews_repairs_and_leaves_the_rest_alone(hub),
+            revisions::aro_takes_the_newest_module_without_a_write(hub),
+        ],
+        scenarios![
+            remedies::aro_builds_after_each_refusal_of_azure(hub),
+            remedies::aro_builds_and_leaves_after_each_mistake_of_the_platform(hub),
+            remedies::a_state_bucket_that_is_missing_is_named(hub),
+            revisions::aro_is_imported_by_hand_where_the_module_cannot_do_it(hub),
+        ],
+        scenarios![
+            remedies::rosa_builds_and_upgrades_after_each_refusal_of_the_cluster_manager(hub),
+            rosa::a_refused_pool_holds_nothing_up_and_is_not_forgotten(hub),
+            rosa::refused_values_are_corrected_and_zero_egress_takes_a_proxy(hub),
+            rosa::a_failed_install_is_named_and_leaves_nothing(hub),
+            rosa::a_cluster_that_was_deleted_elsewhere_lets_its_claim_go(hub),
+            revisions::rosa_takes_the_newest_module_without_a_change(hub),
+        ],
+        scenarios![restarts::installs_and_teardowns_go_on(hub, Stop::Crash)],
+        scenarios![restarts::installs_and_teardowns_go_on(hub, Stop::Drain)],
+        scenarios![restarts::rosa_keeps_a_cluster_that_was_just_accepted(hub)],
+        scenarios![remedies::the_real_runner_builds_once_its_timeout_is_raised(hub)],
+        scenarios![platform::credentials_and_the_passphrase_are_rotated_and_a_persons_lock_is_kept(hub)],
+    ]
+}
+
+/// What a scenario needs that was not supplied.
+fn lacks(name: &str, hub: &World) -> Option<&'static str> {
+    let is_runner_real = hub.clouds.as_ref().is_some_and(|clouds| clouds.runner.process().is_some());
+    match name {
+        _ if name.contains("rosa") && !has_plugin("rhcs") => Some("SLIPWAY_RHCS"),
+        // What a runner does on SIGTERM, or at its timeout, cannot be learnt from a stand-in.
+        _ if (name.contains("Drain") || name.contains("real_runner")) && !is_runner_real => Some("SLIPWAY_RUNNER"),
+        _ => None,
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_journey_and_every_failure_end_well_with_real_opentofu() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "kube-controller-manager", "vault");
+    if !tools::present(&CLOUD_TOOLS) {
+        return Ok(());
+    }
+    let vault = Arc::new(Vault::start_tls().await?);
+    let (server, clusters) = tokio::try_join!(ApiServer::start(), Clusters::start(vault.clone()))?;
+    let setup = Setup { runs_modules: true, ..Setup::default() };
+    let hub = &World::start_with(&crate::BUILT, &setup, server, vault, clusters).await?;
+
+    let wanted = std::env::var("SLIPWAY_SCENARIO").unwrap_or_else(|_| USUAL.into());
+    let (mut ran, mut failed) = (0, Vec::new());
+    for mut round in rounds(hub) {
+        round.retain(|(name, _)| wanted.split(',').any(|part| name.contains(part)));
+        round.retain(|(name, _)| {
+            lacks(name, hub).inspect(|it| tools::note(&format!("skipped {name}: needs {it}"))).is_none()
+        });
+        ran += round.len();
+        let outcomes = join_all(round.into_iter().map(|(name, scenario)| async move {
+            let (started, outcome) = (Instant::now(), scenario.await);
+            let verdict = outcome.as_ref().map_or_else(|error| format!("{error:#}"), |()| "ok".into());
+            eprintln!("{name}, after {:.0?}: {verdict}", started.elapsed());
+            outcome.err().map(|_| name)
+        }));
+        failed.extend(outcomes.await.into_iter().flatten());
+    }
+    ensure!(ran > 0, "no scenario that can run has {wanted:?} in its name");
+    ensure!(failed.is_empty(), "failed: {failed:#?}\n{}", hub.diagnosis());
+    Ok(())
+}

@@ -1,0 +1,102 @@
+//! A cluster that was built by the module of the last release, and is then given today's.
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+use slipway::api::merge;
+use slipway::layout::modules;
+use testkit::kube::{Ref, condition, text};
+use testkit::world::World;
+
+use super::claim::{clouds_of, eventually, is_settled, nothing_is_left};
+use crate::lifecycle::fixtures::{LAST_RELEASE, Recorded};
+
+pub async fn aro_takes_the_newest_module_without_a_write(hub: &World) -> Result<()> {
+    let azure = &clouds_of(hub)?.azure;
+    upgrade(hub, "aro", json!({}), |name| json!([azure.cluster(name), azure.writes(name)])).await
+}
+
+/// rhcs sends a PATCH for a change of any argument, also for one that only rhcs itself reads.
+pub async fn rosa_takes_the_newest_module_without_a_change(hub: &World) -> Result<()> {
+    let ocm = &clouds_of(hub)?.ocm;
+    let pools = json!({"machine_pools": {"apps-0": {"size": "m5.xlarge", "disk": 300, "subnet": 0, "replicas": 1}}});
+    upgrade(hub, "rosa", pools, |name| {
+        let mut writes = ocm.writes(name);
+        writes.retain(|write| !write.starts_with("PATCH"));
+        json!([ocm.cluster(name), ocm.list(name, "node_pools"), writes])
+    })
+    .await
+}
+
+/// `variables` are added under both modules. `in_cloud` describes the cluster of a name.
+async fn upgrade(hub: &World, cloud: &str, variables: Value, in_cloud: impl Fn(&str) -> Value) -> Result<()> {
+    let recorded = Recorded::read(LAST_RELEASE, cloud)?;
+    let (mut old, mut new) = (recorded.desired["workspace"].clone(), recorded.admitting_the_newest_module()?);
+    ensure!(old["spec"]["forProvider"]["module"] != new["spec"]["forProvider"]["module"], "nothing was admitted");
+    for workspace in [&mut old, &mut new] {
+        merge(&mut workspace["spec"]["forProvider"]["varmap"], variables.clone());
+    }
+    let name = text(&old["spec"]["forProvider"]["varmap"]["cluster_name"]);
+    hub.kube.apply(&recorded.desired["inputs"]).await?;
+    let (old_outputs, before) = (run(hub, &old).await?, in_cloud(name));
+    let new_outputs = run(hub, &new).await?;
+    ensure!(new_outputs["usable"] == true && new_outputs["clusterID"] == old_outputs["clusterID"], "{new_outputs}");
+    ensure!(in_cloud(name) == before, "it was {before}\nand is {}", in_cloud(name));
+
+    destroy(hub, &new).await?;
+    nothing_is_left(clouds_of(hub)?, name).await
+}
+
+/// With the text that provider-terraform gets, and a state that does not have the cluster.
+pub async fn aro_is_imported_by_hand_where_the_module_cannot_do_it(hub: &World) -> Result<()> {
+    let (clouds, recorded) = (clouds_of(hub)?, Recorded::read(LAST_RELEASE, "aro")?);
+    hub.kube.apply(&recorded.desired["inputs"]).await?;
+    let builder = recorded.admitting_the_newest_module()?;
+    let id = run(hub, &builder).await?["clusterID"].take();
+    let mut stranded = builder.clone();
+    let metadata = json!({"name": "stranded", "annotations": {"crossplane.io/external-name": "stranded"}});
+    let module = json!({"module": modules::ARO.strip_suffix(modules::ARO_IMPORTS)});
+    let spec = json!({"forProvider": module, "writeConnectionSecretToRef": {"name": "stranded"}});
+    merge(&mut stranded, json!({"metadata": metadata, "spec": spec}));
+    let at = Ref::of(&hub.kube.apply(&stranded).await?);
+    let failing = eventually(hub, "the refusal", async || {
+        let seen = hub.mirror.get(&at).context("not there")?;
+        ensure!(text(&condition(&seen, "Synced")["message"]).contains("already exists"), "{}", seen["status"]);
+        Ok(seen)
+    })
+    .await?;
+
+    let variables = "-var-file=crossplane-provider-opentofu-0.tfvars.json";
+    let secrets = ["-var=client_id=00000000-0000-0000-0000-000000000000", "-var=client_secret=unknown"];
+    let command = [
+        "import",
+        "-lock-timeout=5m",
+        variables,
+        secrets[0],
+        secrets[1],
+        "azurerm_redhat_openshift_cluster.this",
+        text(&id),
+    ];
+    clouds.runner.exec(&failing, &command).await?;
+    ensure!(run(hub, &stranded).await?["clusterID"] == id);
+    destroy(hub, &stranded).await?;
+    destroy(hub, &builder).await?;
+    nothing_is_left(clouds, text(&builder["spec"]["forProvider"]["varmap"]["cluster_name"])).await
+}
+
+/// Applies the Workspace, and gives its outputs once it has settled.
+async fn run(hub: &World, workspace: &Value) -> Result<Value> {
+    let (at, generation) = (Ref::of(workspace), hub.kube.apply(workspace).await?["metadata"]["generation"].take());
+    eventually(hub, &format!("{at} to settle"), async || {
+        let seen = hub.mirror.get(&at).context("not there")?;
+        ensure!(seen["metadata"]["generation"] == generation && is_settled(&seen), "{}", seen["status"]);
+        Ok(seen["status"]["atProvider"]["outputs"].clone())
+    })
+    .await
+}
+
+async fn destroy(hub: &World, workspace: &Value) -> Result<()> {
+    let at = Ref::of(workspace);
+    hub.kube.delete(&at).await?;
+    eventually(hub, &format!("{at} to go"), async || hub.mirror.get(&at).is_none().then_some(()).context("it is there"))
+        .await
+}
