@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use futures::{StreamExt, TryStreamExt, stream};
-use serde_json::{Value, json};
-use testkit::kube::{ApiServer, Options, Ref, condition, is_true, items, secret, text};
+use serde_json::Value;
+use testkit::kube::{ApiServer, Options, condition, is_true, items, text};
 use testkit::meter::Meter;
 use testkit::vault::Vault;
-use testkit::world::{CLIENT_SECRET, Clusters, Programs, Setup, World};
+use testkit::world::{Clusters, Programs, Setup, World, example_claim};
 use testkit::{crossplane, wait, yaml};
 
 const PATIENCE: Duration = Duration::from_secs(3600);
@@ -59,18 +59,7 @@ async fn main() -> Result<()> {
 
 async fn build(world: &World, number: usize) -> Result<()> {
     let (cloud, kube) = (if number.is_multiple_of(2) { "aro" } else { "rosa" }, &world.kube);
-    let (mut claim, namespace) = (yaml::read(format!("examples/{cloud}.yaml"))?.remove(0), format!("{cloud}-{number}"));
-    claim["metadata"]["namespace"] = namespace.as_str().into();
-    let id = |start: &str| format!("{start}-1111-4111-8111-{number:012}");
-    let contents = json!({
-        "spClientId": id("11111111"), "spObjectId": id("22222222"), "spClientSecret": CLIENT_SECRET,
-        "admin_username": "fleet-admin", "admin_password": "Benchmark-Password-1",
-    });
-    let named = &claim["spec"][if cloud == "aro" { "servicePrincipalSecret" } else { "adminSecret" }];
-    kube.create_namespace(&namespace).await?;
-    kube.create(&secret(&namespace, text(&named["secretName"]), &[(text(&named["key"]), &contents.to_string())]))
-        .await?;
-    let at = Ref::of(&kube.create(&claim).await?);
+    let at = example_claim(kube, cloud, number).await?;
     wait::within(PATIENCE, &format!("{at} to be Ready"), || async {
         world.processes().try_for_each(|process| process.ensure_running())?;
         let claim = world.mirror.get(&at).context("it does not exist")?;

@@ -59,6 +59,7 @@ impl Composer {
         let composite = Composite::read(request, &reader);
         let mut pass = Pass::new(request, &reader, &composite, &self.catalog);
         pass.required = Required::at_hand(premises.surroundings, premises.any_secret, &reader);
+        pass.looks_ahead = true;
         let foreseen = pass.decide(premises.tolerated, |assembly, pass, seen| finish(assembly, pass, seen, premises));
         if let Err(error) = reader.finish() {
             return Err(vec![Fault::new("input", "TooDeep", error.to_string(), "flatten the Input or the settings")]);

@@ -46,6 +46,8 @@ pub struct Pass<'a> {
     pub blueprint: Option<Arc<Blueprint>>,
     /// For the TTL, and for nothing that is composed.
     pub now: Option<Timestamp>,
+    /// Whether to compose what a finished build leaves, whatever has been observed.
+    pub looks_ahead: bool,
 }
 
 /// The record as it was found, or a new one.
@@ -69,6 +71,7 @@ impl<'a> Pass<'a> {
             required: Required::new(&request.required_resources, reader),
             blueprint: None,
             now: None,
+            looks_ahead: false,
         }
     }
 
@@ -154,6 +157,7 @@ impl<'a> Pass<'a> {
             identity: &prior.identity,
             progress,
             refusal,
+            is_being_built: progress < Progress::Built && !self.looks_ahead,
             tenant_secret: &tenant_secret,
             tenant_secret_version,
             platform_secret: &platform_secret,

@@ -146,6 +146,8 @@ pub struct Case<'a> {
     pub identity: &'a Identity,
     pub progress: Progress,
     pub refusal: Option<Refusal>,
+    /// False once the cluster is built, and when an offline command looks ahead to that.
+    pub is_being_built: bool,
     pub tenant_secret: &'a SecretValue,
     /// The `resourceVersion` of that Secret.
     pub tenant_secret_version: Option<&'a str>,

@@ -63,7 +63,9 @@ pub fn add_to(
             "has not admitted revision {needed} of the Terraform module, which spec.signOn needs; this cluster has {}",
             case.module_revision
         );
-        let remedy = format!("set it to {needed}; a Composition's own module must be based on that revision");
+        let newest = kind.profile().module_revision;
+        let remedy =
+            format!("set it to {newest}; a Composition's own module must be based on revision {needed} or later");
         findings.fault("settings.moduleRevision", "ModuleTooOld", message, remedy);
     }
     let Some(layout) = layout else { return };

@@ -23,17 +23,36 @@ impl Meter {
             let mut files = fs::read_dir(format!("/proc/{id}/fd")).into_iter().flatten().flatten();
             files.any(|file| fs::read_link(file.path()).is_ok_and(|target| target.as_os_str() == socket.as_str()))
         };
-        let mut ids = fs::read_dir("/proc")?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-        ids.find(holds_it)
+        process_ids()?
+            .find(holds_it)
             .map(Self)
             .with_context(|| format!("port {port} is another user's; start the program as this one"))
     }
 
     /// User and system time of all threads, in steps of 10 ms.
     pub fn cpu(self) -> Result<Duration> {
+        self.times(2)
+    }
+
+    /// The same, with that of every descendant that has ended.
+    pub fn cpu_with_children(self) -> Result<Duration> {
+        self.times(4)
+    }
+
+    pub fn has_children(self) -> Result<bool> {
+        let is_child = |id: u32| Self(id).stat().is_ok_and(|fields| fields.get(1) == Some(&self.0.to_string()));
+        Ok(process_ids()?.any(is_child))
+    }
+
+    fn times(self, count: usize) -> Result<Duration> {
+        let ticks = self.stat()?.iter().skip(11).take(count).map(|it| it.parse::<u64>()).sum::<Result<u64, _>>()?;
+        Ok(Duration::from_millis(10 * ticks))
+    }
+
+    /// The fields that follow the program's name.
+    fn stat(self) -> Result<Vec<String>> {
         let stat = fs::read_to_string(format!("/proc/{}/stat", self.0))?;
-        let fields = stat.rsplit_once(')').context("an unreadable stat file")?.1.split_whitespace();
-        Ok(Duration::from_millis(10 * fields.skip(11).take(2).map(str::parse::<u64>).sum::<Result<u64, _>>()?))
+        Ok(stat.rsplit_once(')').context("an unreadable stat file")?.1.split_whitespace().map(Into::into).collect())
     }
 
     /// Resident memory now.
@@ -51,4 +70,8 @@ impl Meter {
         let line = status.lines().find_map(|line| line.strip_prefix(label)).context("the process has ended")?;
         Ok(line.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0)
     }
+}
+
+fn process_ids() -> Result<impl Iterator<Item = u32>> {
+    Ok(fs::read_dir("/proc")?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok()))
 }

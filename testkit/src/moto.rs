@@ -20,7 +20,7 @@ const ANY_REGION: &str = "us-east-1";
 pub struct Moto {
     url: String,
     bucket: String,
-    _process: Process,
+    process: Process,
 }
 
 /// A subnet to be made.
@@ -48,7 +48,7 @@ impl Moto {
         command.env("PYTHONNOUSERSITE", "1").env_remove("PYTHONPATH").env_remove("PYTHONHOME");
         let process = Process::spawn("moto", &mut command)?;
         process.wait_for_port(port).await?;
-        let moto = Self { url: format!("http://127.0.0.1:{port}"), bucket: bucket.into(), _process: process };
+        let moto = Self { url: format!("http://127.0.0.1:{port}"), bucket: bucket.into(), process };
         moto.s3(Method::PUT, "", Vec::new()).await?.context("cannot make the bucket")?;
         // The first call to IAM loads the managed policies, which takes seconds and must not happen twice at once.
         moto.role_names().await?;
@@ -62,6 +62,11 @@ impl Moto {
     /// The environment that points AWS's clients here. With an IP address, they put a bucket's name in the path.
     pub fn env(&self) -> Vec<(String, String)> {
         vec![("AWS_ENDPOINT_URL".into(), self.url.clone()), ("AWS_EC2_METADATA_DISABLED".into(), "true".into())]
+    }
+
+    /// How many requests it has answered, by its log.
+    pub fn requests(&self) -> usize {
+        self.process.logs().matches(" HTTP/1.1").count()
     }
 
     /// An AWS credentials file with a default profile.

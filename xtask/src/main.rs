@@ -19,7 +19,7 @@ Usage: cargo xtask <command>
   campaign [SEED]
                 Create, edit and delete 50 claims on this machine while its servers fail, then check the promises
   bench NAME [ARGS…]
-                Build the release binaries and measure them: function, provider, hub or cli
+                Build the release binaries and measure them: function, provider, hub or cli; or measure the runner
   generate      Rewrite the files that are generated from the Rust types
   package       Build the Crossplane packages, as OCI image layouts in target/packages/
   push REGISTRY VERSION
@@ -91,12 +91,16 @@ fn campaign(seed: &str) -> Result<()> {
 
 /// A benchmark only drives the release binaries, so it can share its own build with the tests.
 fn bench(name: &str, args: &[&str]) -> Result<()> {
-    package::compile(match name {
-        "function" => &["function-slipway", "floor"],
-        "cli" => &["slipway"],
-        "provider" | "hub" => tools::require_servers().map(|()| &["function-slipway", "provider-slipway"])?,
-        _ => bail!("there is no benchmark {name}; choose function, provider, hub or cli"),
-    })?;
+    match name {
+        "function" => package::compile(&["function-slipway", "floor"])?,
+        "cli" => package::compile(&["slipway"])?,
+        "provider" | "hub" => {
+            tools::require_servers()?;
+            package::compile(&["function-slipway", "provider-slipway"])?;
+        }
+        "runner" => tools::require_servers()?,
+        _ => bail!("there is no benchmark {name}; choose function, provider, hub, runner or cli"),
+    }
     cargo::run(cargo::test()?.args(["--bench", name, "--"]).args(args))
 }
 

@@ -133,7 +133,7 @@ impl ClaimKind for Rosa {
             common: Common::new(case),
             region,
             is_classic,
-            is_first_build: case.module_revision >= 3 && case.progress < Progress::Built,
+            is_first_build: case.module_revision >= 3 && case.is_being_built,
             domain_prefix: domain_prefix?,
             role_prefix: role_prefix?,
             network: network.into_values()?,

@@ -6,6 +6,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use k8s_openapi::jiff::SignedDuration;
 
 use super::substitutes::Substitutes;
 use crate::kube::{items, text};
@@ -79,6 +80,12 @@ impl Pod {
         let name = |flag: &str| flag.split('=').next().map(str::to_owned);
         let shipped = self.args.iter().map(String::as_str).filter(|shipped| name(shipped) != flag.and_then(name));
         Ok(std::fs::write(self.flags_file(), Vec::from_iter(shipped.chain(flag)).join(" "))?)
+    }
+
+    /// How often the shipped runner checks a settled Workspace.
+    pub fn poll_interval(&self) -> Result<Duration> {
+        let interval = self.args.iter().find_map(|flag| flag.strip_prefix("--poll=")).context("no --poll")?;
+        Ok(interval.parse::<SignedDuration>()?.try_into()?)
     }
 
     pub(super) fn flags_file(&self) -> PathBuf {

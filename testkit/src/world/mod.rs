@@ -2,6 +2,7 @@
 
 mod clouds;
 mod clusters;
+mod example;
 mod programs;
 
 use std::sync::Arc;
@@ -20,6 +21,7 @@ use serde_json::Value;
 
 pub use clouds::{CLOUD_TOOLS, Clouds, STATE_PASSPHRASE, provider_config};
 pub use clusters::{ADMIN_PASSWORD, ADMIN_USERNAME, CLIENT_SECRET, Clusters, NewCluster, PULL_SECRET, Route};
+pub use example::example_claim;
 
 const CLAIMS: &str = "crossplane.redhat-cop.com/v1alpha1";
 pub const PROVIDER: &str = "slipway.crossplane.io/v1alpha1";

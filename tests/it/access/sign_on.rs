@@ -136,8 +136,8 @@ fn a_workspace_whose_module_cannot_take_the_entry_is_not_given_it() {
     let mut rig = offered(Rig::settled(Cloud::Rosa));
     rig.edit_record(json!({"moduleRevision": 1}));
     set_groups(&mut rig, groups());
-    assert!(rig.refusal().iter().any(|fault| fault.to_string().contains("moduleRevision")));
-    rig.edit_settings(json!({"moduleRevision": 2}));
+    assert!(rig.refusal().iter().any(|fault| fault.to_string().contains("set it to 3")));
+    rig.edit_settings(json!({"moduleRevision": 3}));
     assert_eq!(rig.built().varmap()["sign_on"]["name"], "sso");
 }
 

@@ -85,7 +85,6 @@ fn a_refusal_says_when_the_change_is_made_from_inside_the_cluster() {
         "version",
         "pullSecretRef",
         "ingressVisibility",
-        "controlPlane.machineSize",
         "workers.count",
         "workers.machineSize",
         "workers.diskSizeGiB",
@@ -93,7 +92,12 @@ fn a_refusal_says_when_the_change_is_made_from_inside_the_cluster() {
     for (field, value) in super::other_values(Cloud::Aro) {
         let mut rig = Rig::settled(Cloud::Aro);
         rig.edit_spec(nested(field, value));
-        let ending = if inside.contains(&field) { "inside the cluster" } else { "claim a new cluster" };
+        let ending = match field {
+            // Resizing it oneself voids Microsoft's support.
+            "controlPlane.machineSize" => "open a support case with Microsoft",
+            _ if inside.contains(&field) => "inside the cluster",
+            _ => "claim a new cluster",
+        };
         let remedy = &rig.refusal()[0].remedy;
         assert!(remedy.ends_with(ending), "{field}: {remedy}");
     }

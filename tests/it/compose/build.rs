@@ -341,10 +341,19 @@ fn promise_8_feeding_the_output_back_50_times_changes_nothing() {
 
 #[test]
 fn the_variables_sent_are_those_that_the_module_declares() {
-    let aro_options = ["outbound_type", "preconfigured_nsg", "fips", "encryption_at_host", "disk_encryption_set_id"];
+    let aro_options = [
+        "outbound_type",
+        "preconfigured_nsg",
+        "fips",
+        "encryption_at_host",
+        "disk_encryption_set_id",
+        "dropped_tags",
+        "pause_seconds",
+    ];
     let rosa_options = [
         "openshift_version",
         "pause_seconds",
+        "first_build",
         "classic",
         "private",
         "private_ingress",

@@ -13,6 +13,7 @@ mod hostile;
 mod limits;
 mod messages;
 mod pipeline;
+mod recovery;
 mod removal;
 mod rig;
 mod tenants;

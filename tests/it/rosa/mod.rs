@@ -93,7 +93,7 @@ fn spelling_out_a_default_on_a_live_cluster_changes_nothing() {
 }
 
 #[test]
-fn what_the_first_module_would_ignore_is_refused_until_the_platform_admits_the_second() {
+fn what_the_first_module_would_ignore_is_refused_until_the_platform_admits_a_newer_one() {
     let mut old = claim(json!({})).built();
     old.edit_record(json!({"moduleRevision": 1}));
     old.get_mut("workspace")["spec"]["forProvider"]["module"] = "the first revision".into();
@@ -104,7 +104,7 @@ fn what_the_first_module_would_ignore_is_refused_until_the_platform_admits_the_s
     for (field, value) in fields.as_object().unwrap() {
         assert_eq!(refused(&old, json!({field: value})), [format!("spec.{field} ModuleTooOld")]);
     }
-    old.edit_settings(json!({"moduleRevision": 2}));
+    old.edit_settings(json!({"moduleRevision": 3}));
     edit(&mut old, fields);
     assert_eq!(old.get("workspace")["spec"]["forProvider"]["module"], Cloud::Rosa.profile().module);
     assert_eq!(old.varmap()["billing_account"], "111122223333");

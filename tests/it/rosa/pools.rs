@@ -104,3 +104,10 @@ proptest! {
         prop_assert_eq!(&rig.get("workspace")["spec"], &expected);
     }
 }
+
+#[test]
+fn a_hosted_pool_may_scale_to_nothing() {
+    let rig = claim(json!({"machinePools": {"batch": {"autoscaling": {"min": 0, "max": 3}}}})).built();
+    let pools = rig.varmap()["machine_pools"].as_object().unwrap();
+    assert!(pools.len() == 3 && pools.values().all(|pool| pool["min"] == 0 && pool["max"] == 1), "{pools:?}");
+}

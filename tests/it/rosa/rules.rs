@@ -73,7 +73,6 @@ fn cases() -> Vec<(Value, &'static str, bool)> {
         ),
         (pool(json!({"count": 3, "autoscaling": {"min": 3, "max": 6}})), "machinePools.a", BOTH),
         (pool(json!({"autoscaling": {"min": 6, "max": 3}})), "machinePools.a.autoscaling", BOTH),
-        (pool(json!({"autoscaling": {"min": 0, "max": 3}})), "machinePools.a.autoscaling.min", FUNCTION),
         (pool(json!({"autoscaling": {"min": 3, "max": 4}})), "machinePools.a.autoscaling.max", FUNCTION),
         (pool(json!({"zone": "use2-az4"})), "machinePools.a.zone", FUNCTION),
         (pool(json!({"zone": "use2-az1", "subnetId": PRIVATE[0]})), "machinePools.a", BOTH),

@@ -1,0 +1,193 @@
+//! What the function does when a build fails: which edits it takes, and what it asks of the runner.
+
+use serde_json::{Value, json};
+use slipway::api::{merge, short_digest};
+
+use super::messages::packed;
+use super::{Cloud, Rig};
+
+const POLL_INTERVAL: &str = "crossplane.io/poll-interval";
+
+fn building(cloud: Cloud) -> Rig {
+    let mut rig = Rig::new(cloud);
+    rig.until_exists("workspace");
+    rig.pass();
+    rig
+}
+
+fn fail(rig: &mut Rig, error: &str) {
+    rig.set_condition("workspace", "Synced", "False", "ReconcileError", &packed(&format!("\nError: {error}\n")));
+    rig.pass();
+}
+
+fn set_outputs(rig: &mut Rig, outputs: Value) {
+    merge(rig.get_mut("workspace"), json!({"status": {"atProvider": {"outputs": outputs}}}));
+    rig.pass();
+}
+
+/// Applies an edit that must be accepted. No provider answers.
+#[track_caller]
+fn edit(rig: &mut Rig, patch: Value) {
+    rig.edit_spec(patch);
+    rig.pass();
+    rig.pass();
+    assert_eq!(rig.condition("Accepted").0, "True", "{:?}", rig.condition("Accepted"));
+}
+
+fn is_refused(rig: &Rig, patch: Value) -> bool {
+    let mut rig = rig.clone();
+    rig.edit_spec(patch);
+    !rig.refusal().is_empty()
+}
+
+/// Whether the API server would refuse an edit of this field.
+fn is_fixed(rig: &Rig, field: &str) -> bool {
+    rig.hub.composite["status"]["fixed"].get(field).is_some()
+}
+
+#[test]
+fn a_value_is_open_from_the_clouds_refusal_until_the_cluster_is_built() {
+    for (cloud, region) in [(Cloud::Aro, "location"), (Cloud::Rosa, "region")] {
+        let mut rig = building(cloud);
+        let more_workers = || json!({"workers": {"count": 6}});
+        assert!(is_fixed(&rig, "workers.count") && is_refused(&rig, more_workers()));
+
+        fail(&mut rig, "the quota is used up");
+        assert!(!is_fixed(&rig, "workers.count") && !is_fixed(&rig, "domain"));
+        // The network is there already.
+        assert!(is_fixed(&rig, region) && is_refused(&rig, json!({region: "eu-west-1"})));
+        let keys = rig.keys();
+        edit(&mut rig, more_workers());
+        assert_eq!((&rig.varmap()["worker_count"], rig.keys()), (&json!(6), keys));
+
+        let mut rig = rig.built();
+        assert_eq!(rig.hub.composite["status"]["fixed"]["workers.count"], "6");
+        fail(&mut rig, "the quota is used up");
+        assert!(is_fixed(&rig, "workers.count") && is_refused(&rig, json!({"workers": {"count": 9}})));
+    }
+}
+
+#[test]
+fn a_correction_that_came_too_late_can_be_taken_back() {
+    for cloud in Cloud::BOTH {
+        let mut rig = building(cloud);
+        let first = rig.varmap()["worker_count"].clone();
+        fail(&mut rig, "the quota is used up");
+        edit(&mut rig, json!({"workers": {"count": 6}}));
+        let mut rig = rig.built();
+        fail(&mut rig, &format!("worker_count is fixed once the cluster exists: it was {first} and is now 6."));
+        edit(&mut rig, json!({"workers": {"count": first}}));
+        assert_eq!(rig.varmap()["worker_count"], first);
+    }
+}
+
+#[test]
+fn a_pool_that_rosa_refuses_can_be_corrected_and_nothing_else() {
+    let mut rig = Rig::new(Cloud::Rosa);
+    rig.edit_spec(json!({"machinePools": {"gpu": {"machineSize": "g4dn.xlarge"}}}));
+    let mut rig = rig.built();
+    let other_size = || json!({"machinePools": {"gpu": {"machineSize": "g5.xlarge"}}});
+    assert!(is_refused(&rig, other_size()));
+    fail(&mut rig, "Cannot create machine pool: the instance type is not offered");
+    assert!(is_refused(&rig, json!({"workers": {"count": 6}})));
+    edit(&mut rig, other_size());
+    assert!(rig.varmap()["machine_pools"].to_string().contains("g5.xlarge"));
+}
+
+#[test]
+fn a_cluster_that_is_usable_goes_on_to_vault_while_its_workspace_fails() {
+    let mut rig = building(Cloud::Rosa);
+    rig.providers(|key| key == "workspace");
+    rig.set_condition("workspace", "Ready", "False", "Creating", "");
+    let mut unusable = rig.clone();
+    for (rig, is_usable) in [(&mut rig, true), (&mut unusable, false)] {
+        set_outputs(rig, json!({"usable": is_usable}));
+        fail(rig, "Cannot create machine pool: the instance type is not offered");
+        assert_eq!(rig.has("publication"), is_usable);
+    }
+}
+
+#[test]
+fn a_failing_build_takes_the_newest_module_and_a_running_cluster_does_not() {
+    for cloud in Cloud::BOTH {
+        for (mut rig, is_replaced) in [(building(cloud), true), (Rig::settled(cloud), false)] {
+            let module = |rig: &Rig| rig.get("workspace")["spec"]["forProvider"]["module"].clone();
+            rig.edit_record(json!({"moduleRevision": 2}));
+            rig.get_mut("workspace")["spec"]["forProvider"]["module"] = "# revision 2".into();
+            rig.pass();
+            assert_eq!(module(&rig), "# revision 2");
+            fail(&mut rig, "the install failed");
+            rig.pass();
+            assert_eq!(module(&rig), if is_replaced { cloud.profile().module } else { "# revision 2" });
+        }
+    }
+}
+
+#[test]
+fn a_workspace_is_checked_often_only_while_the_cloud_is_at_work() {
+    let interval = |rig: &Rig| rig.get("workspace")["metadata"]["annotations"][POLL_INTERVAL].clone();
+    let mut rosa = Rig::new(Cloud::Rosa);
+    rosa.edit_spec(json!({"version": "4.19.20"}));
+    let mut rosa = rosa.built();
+    assert!(interval(&rosa).is_null());
+    edit(&mut rosa, json!({"version": "4.19.21"}));
+    assert_eq!(interval(&rosa), "5m");
+    rosa.settle();
+    assert!(interval(&rosa).is_null(), "{}", rosa.get("workspace")["status"]);
+    set_outputs(&mut rosa, json!({"consoleURL": ""}));
+    assert_eq!(interval(&rosa), "5m");
+
+    let mut aro = Rig::settled(Cloud::Aro);
+    assert!(interval(&aro).is_null());
+    set_outputs(&mut aro, json!({"provisioningState": "Failed"}));
+    assert_eq!(interval(&aro), "30m");
+    assert_eq!(aro.condition("ClusterReady").1, "ClusterFailed");
+}
+
+#[test]
+fn a_rotation_is_pending_until_the_module_reports_the_new_secret() {
+    let mut rig = Rig::settled(Cloud::Aro);
+    let report = |rig: &mut Rig| {
+        let digest = short_digest(&format!("{} {}", rig.input("clientId"), rig.input("clientSecret")));
+        set_outputs(rig, json!({"principalDigest": digest}));
+    };
+    let rotation = |rig: &Rig| rig.hub.composite["status"]["servicePrincipal"]["rotation"].clone();
+    report(&mut rig);
+    assert_eq!(rotation(&rig), "Done");
+
+    rig.set_tenant_secret(&Cloud::Aro.tenant_json("the-second-secret").to_string());
+    rig.pass();
+    assert_eq!((rotation(&rig), rig.input("clientSecret")), (json!("Pending"), "the-second-secret".into()));
+    assert!(rig.condition("Accepted").2.contains("keep the old secret"));
+    report(&mut rig);
+    assert_eq!(rotation(&rig), "Done");
+}
+
+#[test]
+fn azure_checks_each_new_object_id_and_a_role_assignment_keeps_its_type() {
+    let types = |rig: &Rig| -> Vec<Value> {
+        let assignments = rig.hub.objects.values().filter(|object| object["kind"] == "RoleAssignment");
+        assignments.map(|object| object["spec"]["forProvider"]["principalType"].clone()).collect()
+    };
+    for (is_asserted, expected) in [(false, Value::Null), (true, json!("ServicePrincipal"))] {
+        let mut rig = Rig::new(Cloud::Aro);
+        rig.edit_settings(json!({"azure": {"assertPrincipalType": is_asserted}}));
+        let mut rig = rig.built();
+        assert_eq!(types(&rig), [expected.clone(), expected.clone()]);
+        rig.edit_settings(json!({"azure": {"assertPrincipalType": !is_asserted}}));
+        rig.settle();
+        assert_eq!(types(&rig), [expected.clone(), expected]);
+    }
+}
+
+#[test]
+fn the_module_is_told_which_tags_were_ours() {
+    let mut rig = Rig::new(Cloud::Aro);
+    rig.edit_spec(json!({"tags": {"team": "a", "cost": "b"}}));
+    let mut rig = rig.built();
+    assert!(rig.varmap()["dropped_tags"].is_null());
+    edit(&mut rig, json!({"tags": {"team": null}}));
+    assert_eq!(rig.varmap()["dropped_tags"], json!(["team"]));
+    edit(&mut rig, json!({"tags": {"team": "c"}}));
+    assert!(rig.varmap()["dropped_tags"].is_null());
+}
