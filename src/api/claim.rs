@@ -224,6 +224,7 @@ pub struct VaultEntry {
 #[schemars(rename_all = "camelCase")]
 pub struct ServicePrincipalStatus {
     /// Pending while Azure has not finished giving the cluster a new secret. Keep the old one valid until it is Done.
+    /// Unknown until the first rotation, on a cluster that an earlier module built.
     pub rotation: Option<Rotation>,
     /// The resourceVersion of the Secret whose contents the cluster has. Once this is the present one, any other
     /// secret of the principal can be removed.
@@ -234,6 +235,7 @@ pub struct ServicePrincipalStatus {
 pub enum Rotation {
     Pending,
     Done,
+    Unknown,
 }
 
 #[derive(JsonSchema)]

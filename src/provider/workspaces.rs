@@ -31,6 +31,8 @@ use crate::blueprint::CLUSTER_LABEL;
 /// The runner sets this before a first apply. If it is stopped during that apply, it waits until someone removes it.
 const CREATE_PENDING: &str = "crossplane.io/external-create-pending";
 const INTERRUPTED: &str = "cannot determine creation result";
+/// By this line a module says that it makes nothing twice when it runs again without the state of an earlier run.
+const RESUMABLE: &str = "\n# slipway: resume\n";
 /// A digest of the versions of the Secrets that the Workspace reads.
 const SECRET_VERSIONS: &str = "slipway.crossplane.io/secret-versions";
 const WOKEN: &str = "slipway.crossplane.io/woken";
@@ -43,7 +45,8 @@ const RETRY: Duration = Duration::from_secs(10);
 /// All of a Workspace that decides whether to wake it.
 #[derive(PartialEq)]
 struct Summary {
-    is_interrupted: bool,
+    /// Whether a first apply was interrupted, and it is safe to go on.
+    must_resume: bool,
     secrets: BTreeSet<(String, String)>,
     secret_versions: Option<String>,
     /// `None` while it fails, since the runner then retries by itself.
@@ -60,9 +63,12 @@ impl Summary {
             .map(|source| &source["secretKeyRef"])
             .filter_map(|secret| Some((secret["namespace"].as_str()?.to_owned(), secret["name"].as_str()?.to_owned())));
         let asked = annotations.get(POLL_INTERVAL).and_then(|text| parse_duration(text).ok());
+        let is_interrupted = annotations.contains_key(CREATE_PENDING)
+            && synced["message"].as_str().is_some_and(|message| message.contains(INTERRUPTED));
+        let module = workspace.data["spec"]["forProvider"]["module"].as_str().unwrap_or_default();
         Self {
-            is_interrupted: annotations.contains_key(CREATE_PENDING)
-                && synced["message"].as_str().is_some_and(|message| message.contains(INTERRUPTED)),
+            must_resume: is_interrupted
+                && (module.contains(RESUMABLE) || workspace.metadata.deletion_timestamp.is_some()),
             secrets: secrets.collect(),
             secret_versions: annotations.get(SECRET_VERSIONS).cloned(),
             poll_interval: asked.filter(|_| synced["status"] == "True"),
@@ -171,13 +177,12 @@ async fn wake_if_needed(
     if versions != summary.secret_versions {
         annotations.insert(SECRET_VERSIONS, versions);
     }
-    if summary.is_interrupted {
-        // The modules find what the interrupted run made, and the clouds refuse a second cluster of one name.
+    if summary.must_resume {
         annotations.insert(CREATE_PENDING, None);
         tracing::info!(kind = "Workspace", object = name, "resuming a first apply that was interrupted");
     }
     // The runner ignores the removal above.
-    if summary.is_interrupted || is_poll_due {
+    if summary.must_resume || is_poll_due {
         annotations.insert(WOKEN, Some(Timestamp::now().to_string()));
     }
     if annotations.is_empty() {

@@ -77,7 +77,8 @@ resource "azapi_resource_action" "upkeep" {
   type        = local.api
   resource_id = local.cluster_id
   method      = "PATCH"
-  body        = local.update
+  # An update that changes nothing, so that a secret which somebody gave the cluster by hand stays.
+  body = { properties = {} }
   timeouts {
     create = "60m"
   }

@@ -1,4 +1,6 @@
 # azurerm records a cluster only when its install succeeds. One that fails or is interrupted stays in Azure alone.
+# This file finds such a cluster, so a first run that was killed may simply run again.
+# slipway: resume
 data "azurerm_client_config" "current" {}
 
 locals {
@@ -15,11 +17,12 @@ locals {
   has_worked        = !contains(["Absent", "Creating", "Deleting"], local.found_state) && !local.is_failed_install
 
   # ARO accepts nothing but a delete for such a cluster, so it goes before the next attempt.
-  failed_installs = toset(local.is_ours && local.is_failed_install ? [local.found.systemData.createdAt] : [])
-  # A teardown deletes a cluster that azurerm has not recorded. Once it has, this is only a read.
-  teardown_method = local.found == null || (local.is_ours && !local.has_worked) ? "DELETE" : "GET"
+  failed_installs = toset(var.first_build && local.is_ours && local.is_failed_install ? [local.found.systemData.createdAt] : [])
+  # A teardown deletes a cluster that azurerm may not have recorded. After the build, this is only a read.
+  teardown_method = local.found == null || (local.is_ours && (var.first_build || !local.has_worked)) ? "DELETE" : "GET"
 
-  is_first_build = terraform_data.first_built.input == plantimestamp()
+  # A stored time equals this plan's only in the run that stores it. So this is true until the state has the cluster.
+  is_new_to_state = terraform_data.first_built.input == plantimestamp()
 }
 
 # State is saved only when a resource finishes 20 seconds or more after the last save.
@@ -63,12 +66,12 @@ locals {
 resource "terraform_data" "recovery_is_safe" {
   lifecycle {
     precondition {
-      condition     = local.is_first_build || !local.is_failed_install
+      condition     = local.is_new_to_state || !local.is_failed_install
       error_message = "Azure has begun to delete this cluster and failed. It is left as it is."
     }
     # An interrupted install may have had other values than this run has.
     precondition {
-      condition     = local.is_first_build && local.has_worked ? length(local.differences) == 0 : true
+      condition     = local.is_new_to_state && local.has_worked ? length(local.differences) == 0 : true
       error_message = join(" ", concat(local.differences, ["Change it back, or create another cluster."]))
     }
   }

@@ -7,6 +7,7 @@ locals {
   principal_digest = nonsensitive(substr(sha256("${var.client_id} ${var.client_secret}"), 0, 16))
 }
 
+# These two keep the time of the run that first saw any principal, and of the one that first saw the present one.
 resource "terraform_data" "first_principal" {
   input      = plantimestamp()
   depends_on = [azurerm_redhat_openshift_cluster.this]
@@ -33,18 +34,21 @@ locals {
   ]))
   principal_updates = toset(local.has_new_principal ? [terraform_data.latest_principal.input] : [])
 
+  # If an earlier revision built the cluster, its state may hold a secret that ARO refused.
+  is_principal_known = local.has_new_principal || terraform_data.first_principal.input == terraform_data.first_built.input
+
   # Any update reissues the one-year kubeconfig once it is 90 days old, so it outlasts the latest by 275 days or more.
   last_update    = try(local.found.systemData.lastModifiedAt, plantimestamp())
   is_renewal_due = local.found_state == "Succeeded" && timecmp(plantimestamp(), timeadd(local.last_update, "${180 * 24}h")) > 0
   # Only an update gives the cause of a failed one, and only an update that succeeds ends the state Failed.
   is_repair_due = local.found_state == "Failed" && local.has_worked
   # The run that brings this module to a running cluster changes nothing in Azure.
-  is_first_run   = terraform_data.first_principal.input == plantimestamp()
-  upkeep_updates = toset((local.is_renewal_due || local.is_repair_due) && !local.is_first_run ? [local.last_update] : [])
+  is_new_module  = terraform_data.first_principal.input == plantimestamp()
+  upkeep_updates = toset((local.is_renewal_due || local.is_repair_due) && !local.is_new_module ? [local.last_update] : [])
 }
 
 # Its output is unknown until the update has ended. An output that a plan knows is saved even if the run then fails.
 resource "terraform_data" "applied_principal" {
-  input      = local.principal_digest
+  input      = "${local.is_principal_known ? "" : "unconfirmed "}${local.principal_digest}"
   depends_on = [azapi_resource_action.principal]
 }

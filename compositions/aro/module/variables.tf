@@ -49,6 +49,12 @@ variable "dropped_tags" {
   default = []
 }
 
+# Set until the cluster has been built. Without it no cluster is deleted for a retry, whatever the state says.
+variable "first_build" {
+  type    = bool
+  default = false
+}
+
 # From the Workspace's env.
 variable "client_id" { type = string }
 

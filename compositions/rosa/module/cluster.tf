@@ -13,6 +13,8 @@ locals {
 
 # State holds the only copy of the cluster's id and of a generated password. It is saved only when a resource finishes
 # 20 seconds or more after the last save. These two let most of that time pass, so that the cluster is saved at once.
+# So a first run that was killed may simply run again.
+# slipway: resume
 resource "terraform_data" "attempt" {
   count            = var.first_build ? 1 : 0
   triggers_replace = plantimestamp()
@@ -25,6 +27,44 @@ resource "terraform_data" "save_due" {
   provisioner "local-exec" {
     command    = "sleep ${min(19, var.pause_seconds)}"
     on_failure = continue
+  }
+}
+
+# A run may have made the cluster and ended before guard.tf recorded its values. They can have been corrected since.
+locals {
+  cluster = [rhcs_cluster_rosa_hcp.this, rhcs_cluster_rosa_classic.this][var.classic ? 1 : 0][0]
+  built_with = {
+    domain_prefix        = local.cluster.domain_prefix
+    machine_cidr         = local.cluster.machine_cidr
+    service_cidr         = local.cluster.service_cidr
+    pod_cidr             = local.cluster.pod_cidr
+    host_prefix          = local.cluster.host_prefix
+    private_subnet_ids   = [for id in local.cluster.aws_subnet_ids : id if !contains(var.public_subnet_ids, id)]
+    replicas             = local.cluster.replicas
+    compute_machine_type = local.cluster.compute_machine_type
+    worker_disk_size     = local.cluster.worker_disk_size
+    private              = local.cluster.private == true
+    fips                 = local.cluster.fips == true
+    etcd_encryption      = local.cluster.etcd_encryption == true
+    require_imds_v2      = var.require_imds_v2 && local.cluster.ec2_metadata_http_tokens == "required"
+    kms_key_arn          = local.cluster.kms_key_arn
+    etcd_kms_key_arn     = try(local.cluster.etcd_kms_key_arn, null)
+  }
+  # ROSA chooses what is not given, and keeps the subnets in no order.
+  differences = [
+    for name, value in local.built_with :
+    "${name} is fixed once the cluster exists: it was ${jsonencode(value)} and is now ${jsonencode(local.fixed[name])}."
+    if local.fixed[name] != null && jsonencode(try(sort(value), value)) != jsonencode(try(sort(local.fixed[name]), local.fixed[name]))
+  ]
+}
+
+resource "terraform_data" "built_as_asked" {
+  count = var.first_build ? 1 : 0
+  lifecycle {
+    precondition {
+      condition     = terraform_data.first_built.input != plantimestamp() || length(local.differences) == 0
+      error_message = join(" ", concat(local.differences, ["Change it back, or create another cluster."]))
+    }
   }
 }
 

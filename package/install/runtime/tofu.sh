@@ -47,6 +47,15 @@ initialise() {
   exit 0
 }
 
+# A person may be running a command here, with `kubectl exec`.
+is_folder_in_use() {
+  for process in /proc/[0-9]*; do
+    [ "$(readlink "$process/cwd")" = "$(pwd -P)" ] || continue
+    [ "$(basename "$(readlink "$process/exe")")" != "$tofu" ] || return 0
+  done
+  return 1
+}
+
 # Untaints a resource if it is tainted. That takes the state's lock, and so shows who holds it otherwise.
 # The runner never runs two commands for one Workspace, and only one runner leads. So a lock that a runner holds now
 # was left by a run that is dead, and is released. Anybody else's lock stays.
@@ -54,6 +63,7 @@ unlock_and_untaint() {
   refusal="$("$tofu" untaint -no-color -allow-missing "$1" 2>&1)" && return
   case "$(echo "$refusal" | sed -n 's/^ *Who: .*@//p')" in
     "$(uname -n)" | provider-opentofu-* | provider-terraform-*)
+      ! is_folder_in_use || return 0
       id="$(echo "$refusal" | sed -n 's/^ *ID: *//p')"
       { "$tofu" force-unlock -force "$id" && "$tofu" untaint "$1"; } >/dev/null 2>&1 || true
       ;;

@@ -75,6 +75,8 @@ struct Values {
     /// Those that need a role on Slipway's own network, and on its route table.
     principals: Vec<Principal>,
     route_table_principals: Vec<Principal>,
+    /// Whether the module may delete a failed install in order to try again.
+    is_first_build: bool,
     /// What `status.servicePrincipal` shows.
     service_principal: Option<rotation::Status>,
     /// Keys that have been among the tags, for the module to take off the cluster.
@@ -211,6 +213,7 @@ impl ClaimKind for Aro {
             options,
             principals: credentials.principals,
             route_table_principals: credentials.route_table_principals,
+            is_first_build: case.module_revision >= 3 && case.is_being_built,
             service_principal: credentials.rotation,
         };
         values.check_module(case.module_revision, findings);

@@ -19,7 +19,11 @@ pub struct Status {
 /// `None` until the cluster is built, and with a module that does not report what Azure has.
 pub fn status(client_id: &str, client_secret: &str, case: &Case<'_>, findings: &mut Findings) -> Option<Status> {
     // The module's updates.tf works out the same.
-    if (case.output)("principalDigest")? == short_digest(&format!("{client_id} {client_secret}")) {
+    let (reported, wanted) = ((case.output)("principalDigest")?, short_digest(&format!("{client_id} {client_secret}")));
+    if reported == format!("unconfirmed {wanted}") {
+        return Some(Status { rotation: Rotation::Unknown, applied_secret_version: None });
+    }
+    if reported == wanted {
         let applied_secret_version = case.tenant_secret_version.map(str::to_owned);
         return Some(Status { rotation: Rotation::Done, applied_secret_version });
     }

@@ -14,6 +14,13 @@ pub const RUNNER: &[Diagnosis] = &[
                  set any other to wake the provider",
             );
         }
+        if !failure.object.builds_cluster || failure.claim.has_own_module {
+            return Advice::platform(
+                "import or delete what the interrupted run made and its state lacks. Then remove the annotation \
+                 crossplane.io/external-create-pending, and set any other to wake the runner. A module with the line \
+                 `# slipway: resume` needs none of this",
+            );
+        }
         Advice::wait(
             "provider-slipway clears this within seconds. If it stays, `slipway doctor` shows whether that provider \
              is down or lacks the rights of package/rbac.",

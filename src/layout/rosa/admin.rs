@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::api::claim::{Progress, TenantSecretRef};
 use crate::api::{Fault, Findings, Supply, quoted};
-use crate::layout::Case;
 use crate::layout::secret::{Source, Unusable};
+use crate::layout::{Case, Refusal};
 
 pub const INPUTS: [&str; 2] = ["username", "password"];
 const FIELD: &str = "spec.adminSecret";
@@ -19,7 +19,10 @@ pub fn inputs(
     let admin = secret.map_or(Ok([String::new(), String::new()]), |secret| read(secret, case));
     let mut prerequisites = Vec::new();
     let supplies = match admin {
-        Ok(admin) if case.progress < Progress::Workspace => admin.map(Supply::Fresh),
+        // Should ROSA have taken the earlier admin after all, the module keeps that one, and Vault gets it.
+        Ok(admin) if case.progress < Progress::Workspace || case.refusal == Some(Refusal::Build) => {
+            admin.map(Supply::Fresh)
+        }
         Ok(admin) => {
             if let Some(secret) = secret.filter(|_| !admin.iter().all(|value| (case.is_copied)(value))) {
                 let message = format!(

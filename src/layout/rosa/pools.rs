@@ -101,16 +101,15 @@ impl Site<'_> {
         let mut load = vec![count / zones; zones as usize];
         self.check_room("spec.workers.count", &load, findings);
 
-        // A pool that ROSA refuses can be corrected. rhcs refuses the same edit of one that exists, and never replaces it.
-        let is_refused = matches!(case.refusal, Some(Refusal::Build | Refusal::Pool));
-        let are_made = case.progress >= Progress::Workspace && !is_refused;
+        let are_made = case.progress >= Progress::Workspace && case.refusal != Some(Refusal::Build);
+        let is_refused = case.refusal == Some(Refusal::Pool);
         let made: BTreeMap<String, Machines> =
             are_made.then(|| pins.recorded(RECORD_KEY, findings)).flatten().unwrap_or_default();
         let (mut kept, mut machine_pools) = (BTreeMap::new(), BTreeMap::new());
         for (name, pool) in spec.machine_pools.iter().flatten() {
             let field = format!("spec.machinePools.{}", shortened(name, 80).escape_debug());
             check_pool(&field, name, pool, findings);
-            let Some(machines) = self.machines(&field, pool, made.get(name), findings) else { continue };
+            let Some(machines) = self.machines(&field, pool, made.get(name), is_refused, findings) else { continue };
             let subnets = machines.subnet.map_or(0..load.len(), |subnet| subnet..subnet + 1);
             let spread = subnets.len() as u32;
             let scale = self.scale(&field, pool, spread, findings);
@@ -150,6 +149,7 @@ impl Site<'_> {
         field: &str,
         pool: &MachinePool,
         made: Option<&Machines>,
+        is_a_pool_refused: bool,
         findings: &mut Findings,
     ) -> Option<Machines> {
         let wanted = Machines {
@@ -169,7 +169,9 @@ impl Site<'_> {
             ("diskSizeGiB", made.disk.to_string(), wanted.disk.to_string()),
             (self.place_field(), place(made), place(&wanted)),
         ];
-        for (part, was, is) in parts.into_iter().filter(|(_, was, is)| was != is) {
+        // rhcs refuses another size or disk for a pool that exists. In another subnet it would be replaced.
+        let is_fixed = |part: &str| !is_a_pool_refused || part == self.place_field();
+        for (part, was, is) in parts.into_iter().filter(|(part, was, is)| was != is && is_fixed(part)) {
             let message = format!("was {was} when the pool was made and is now {is}, which cannot be applied in place");
             let remedy =
                 "put the old value back; to get the change, add a pool of another name, and then remove this one";

@@ -348,6 +348,7 @@ fn the_variables_sent_are_those_that_the_module_declares() {
         "encryption_at_host",
         "disk_encryption_set_id",
         "dropped_tags",
+        "first_build",
         "pause_seconds",
     ];
     let rosa_options = [
@@ -406,7 +407,7 @@ fn a_changed_module_has_a_new_revision() {
             Sha256::digest(cloud.profile().module).iter().take(8).map(|byte| format!("{byte:02x}")).collect();
         format!("{}:{digest}", cloud.profile().module_revision)
     });
-    assert_eq!(digests, ["2:5a38d8d52c7a20e6", "2:ac4fedd24d7e9c15"], "raise module_revision with the module");
+    assert_eq!(digests, ["3:ee459e436d9b8282", "3:2f43a2fa1fbaccfe"], "raise module_revision with the module");
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! What the function does when a build fails: which edits it takes, and what it asks of the runner.
 
 use serde_json::{Value, json};
-use slipway::api::{merge, short_digest};
+use sha2::{Digest, Sha256};
+use slipway::api::merge;
 
 use super::messages::packed;
 use super::{Cloud, Rig};
@@ -90,6 +91,8 @@ fn a_pool_that_rosa_refuses_can_be_corrected_and_nothing_else() {
     assert!(is_refused(&rig, other_size()));
     fail(&mut rig, "Cannot create machine pool: the instance type is not offered");
     assert!(is_refused(&rig, json!({"workers": {"count": 6}})));
+    // The function cannot tell which pools exist, and this would replace one that does.
+    assert!(is_refused(&rig, json!({"machinePools": {"gpu": {"zone": "use2-az2"}}})));
     edit(&mut rig, other_size());
     assert!(rig.varmap()["machine_pools"].to_string().contains("g5.xlarge"));
 }
@@ -147,19 +150,20 @@ fn a_workspace_is_checked_often_only_while_the_cloud_is_at_work() {
 #[test]
 fn a_rotation_is_pending_until_the_module_reports_the_new_secret() {
     let mut rig = Rig::settled(Cloud::Aro);
-    let report = |rig: &mut Rig| {
-        let digest = short_digest(&format!("{} {}", rig.input("clientId"), rig.input("clientSecret")));
-        set_outputs(rig, json!({"principalDigest": digest}));
+    let report = |rig: &mut Rig, doubt: &str| {
+        let digest = Sha256::digest(format!("{} {}", rig.input("clientId"), rig.input("clientSecret")));
+        let digest: String = digest.iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+        set_outputs(rig, json!({"principalDigest": format!("{doubt}{digest}")}));
     };
     let rotation = |rig: &Rig| rig.hub.composite["status"]["servicePrincipal"]["rotation"].clone();
-    report(&mut rig);
-    assert_eq!(rotation(&rig), "Done");
+    report(&mut rig, "unconfirmed ");
+    assert_eq!(rig.hub.composite["status"]["servicePrincipal"], json!({"rotation": "Unknown"}));
 
     rig.set_tenant_secret(&Cloud::Aro.tenant_json("the-second-secret").to_string());
     rig.pass();
     assert_eq!((rotation(&rig), rig.input("clientSecret")), (json!("Pending"), "the-second-secret".into()));
     assert!(rig.condition("Accepted").2.contains("keep the old secret"));
-    report(&mut rig);
+    report(&mut rig, "");
     assert_eq!(rotation(&rig), "Done");
 }
 
@@ -190,4 +194,79 @@ fn the_module_is_told_which_tags_were_ours() {
     assert_eq!(rig.varmap()["dropped_tags"], json!(["team"]));
     edit(&mut rig, json!({"tags": {"team": "c"}}));
     assert!(rig.varmap()["dropped_tags"].is_null());
+}
+
+/// Fails the Workspace, and checks that the claim advises this.
+#[track_caller]
+fn advised(rig: &mut Rig, error: &str, remedy: &str) {
+    fail(rig, error);
+    assert!(rig.condition("ClusterReady").2.contains(remedy), "{:?}", rig.condition("ClusterReady"));
+}
+
+#[test]
+fn an_admin_that_rosa_refuses_is_corrected_in_the_secret() {
+    let mut rig = building(Cloud::Rosa);
+    advised(&mut rig, "Attribute admin_credentials.password is invalid", "a password that ROSA accepts in the Secret");
+    rig.set_tenant_secret(&Cloud::Rosa.tenant_json("Another-Password-2").to_string());
+    rig.pass();
+    let rig = rig.built();
+    assert_eq!((rig.input("password").as_str(), rig.condition("Accepted").2), ("Another-Password-2", ""));
+}
+
+#[test]
+fn a_zone_that_rosa_refuses_is_corrected_with_other_subnets() {
+    let network = |subnet: &str| json!({"existingNetwork": {"privateSubnetIds": [subnet]}});
+    let mut rig = Rig::new(Cloud::Rosa);
+    rig.edit_settings(json!({"limits": {"existingNetworks": ["*"]}}));
+    rig.edit_spec(json!({"apiServerVisibility": "Private", "machineCidr": "10.0.0.0/16"}));
+    rig.edit_spec(network("subnet-0000000a"));
+    rig.until_exists("workspace");
+    rig.pass();
+    advised(&mut rig, "Invalid AZ 'us-east-2z'", "subnets in zones that ROSA supports");
+    edit(&mut rig, network("subnet-0000000b"));
+    assert_eq!(rig.built().varmap()["private_subnet_ids"], json!(["subnet-0000000b"]));
+}
+
+#[test]
+fn a_version_that_rhcs_refuses_is_put_right_as_advised() {
+    let mut rig = Rig::new(Cloud::Rosa);
+    rig.edit_spec(json!({"version": "4.19.20"}));
+    let mut rig = rig.built();
+    edit(&mut rig, json!({"version": "4.19.21"}));
+    advised(&mut rig, "cluster version is already above the requested version", "the version in status.version");
+    set_outputs(&mut rig, json!({"version": "4.19.22"}));
+    edit(&mut rig, json!({"version": "4.19.22"}));
+    let mut rig = rig.built();
+    assert_eq!(rig.varmap()["wanted_version"], "4.19.22");
+
+    edit(&mut rig, json!({"version": "4.20.3", "channel": "stable-4.20"}));
+    advised(&mut rig, "Cannot change channel and version simultaneously", "take spec.version out");
+    edit(&mut rig, json!({"version": null}));
+    assert!(rig.varmap()["wanted_version"].is_null() && rig.varmap()["channel"] == "stable-4.20");
+    rig.settle();
+    edit(&mut rig, json!({"version": "4.20.3"}));
+    assert_eq!(rig.built().varmap()["wanted_version"], "4.20.3");
+}
+
+#[test]
+fn a_platforms_old_module_is_replaced_as_advised_after_a_failed_install() {
+    let text = Cloud::Aro.profile().module;
+    let mut rig = Rig::new(Cloud::Aro);
+    rig.hub.input = json!({"module": {"revision": 1, "basedOn": 2, "text": format!("{text}# The first.\n")}});
+    rig.until_exists("workspace");
+    rig.pass();
+    advised(&mut rig, "Request is not allowed on cluster whose creation failed.", "ownModuleRevision");
+    rig.hub.input = json!({"module": {"revision": 2, "basedOn": 3, "text": text}});
+    rig.edit_settings(json!({"ownModuleRevision": {"aro": 2}}));
+    assert_eq!(rig.built().get("workspace")["spec"]["forProvider"]["module"], text);
+}
+
+#[test]
+fn the_workspaces_inputs_are_made_again_from_the_tenants_secret() {
+    for cloud in Cloud::BOTH {
+        let mut rig = Rig::settled(cloud);
+        let lost = rig.take("inputs");
+        fail(&mut rig, "cannot resolve variables: Secret not found");
+        assert_eq!(rig.built().get("inputs")["data"], lost["data"]);
+    }
 }

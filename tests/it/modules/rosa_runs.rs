@@ -148,7 +148,7 @@ fn upgrades(writes: &[String]) -> Vec<&str> {
 }
 
 #[test]
-fn a_cluster_of_the_first_revision_takes_the_second_then_pools_an_upgrade_and_sign_on() -> Result<()> {
+fn a_cluster_of_the_first_revision_takes_the_newest_then_pools_an_upgrade_and_sign_on() -> Result<()> {
     testkit::require!("tofu");
     let Some(mut run) = Runner::start(json!({}), &first_revision()?)? else { return Ok(()) };
     run.further["openshift_version"] = "4.19.20".into();
@@ -198,7 +198,7 @@ fn a_cluster_of_the_first_revision_takes_the_second_then_pools_an_upgrade_and_si
         (&json!(5), &json!({"by": "hand"}), password)
     );
 
-    // A default pool that is deleted by hand is reported, and stops neither other changes nor the teardown.
+    // A default pool that is deleted by hand is reported, stops no other change, and is then left out.
     run.ocm.remove(run.name(), scaled);
     let refusal = run.fail(json!({"machinePools": {"gpu": {"count": 2}}}))?;
     assert_eq!(
@@ -207,6 +207,8 @@ fn a_cluster_of_the_first_revision_takes_the_second_then_pools_an_upgrade_and_si
         "{refusal}"
     );
     assert_eq!(run.take_writes(), ["PATCH cluster/node_pools/gpu-1"]);
+    run.further["default_pools"] = json!(["workers-0", "workers-2"]);
+    assert_eq!(run.apply(json!({}))?, [""; 0]);
     run.destroy()
 }
 
@@ -286,4 +288,25 @@ fn a_private_classic_cluster_in_existing_subnets_is_built_scaled_and_upgraded() 
         ]
     );
     run.settle_and_destroy()
+}
+
+#[test]
+fn a_value_that_is_corrected_after_an_unrecorded_create_is_refused_until_it_is_put_back() -> Result<()> {
+    testkit::require!("tofu");
+    for spec in
+        [json!({"apiServerVisibility": "Private"}), json!({"controlPlaneType": "Classic", "version": "4.19.20"})]
+    {
+        let Some(mut run) = Runner::start(spec, ROSA.text)? else { return Ok(()) };
+        run.further["first_build"] = true.into();
+        run.apply(json!({}))?;
+        let unsaved = ["terraform_data.built", "terraform_data.first_built", "terraform_data.fixed"];
+        run.workdir.succeed(&[&["state", "rm"], &unsaved[..]].concat())?;
+
+        run.further["replicas"] = 6.into();
+        let refusal = run.fail(json!({}))?;
+        assert!(refusal.contains("replicas is fixed once the cluster exists: it was 3 and is now 6"), "{refusal}");
+        run.further["replicas"] = 3.into();
+        assert_eq!(run.apply(json!({}))?, [""; 0]);
+    }
+    Ok(())
 }

@@ -160,6 +160,7 @@ fn every_variable_is_fixed_unless_it_is_known_to_be_safe_to_change() -> Result<(
                 "openshift_version",
                 "pull_secret",
                 "dropped_tags",
+                "first_build",
                 "pause_seconds",
             ]),
         ),
@@ -280,6 +281,7 @@ fn no_state_address_has_gone() -> Result<()> {
         "terraform_data.subnets_fit",
         // Since revision 3.
         "terraform_data.attempt",
+        "terraform_data.built_as_asked",
         "terraform_data.save_due",
     ]);
     assert_eq!(addresses(&ARO.body()?, "resource"), &aro | &guard);

@@ -46,7 +46,14 @@ async fn a_workspace_is_woken_for_a_secret_an_interruption_or_its_interval_and_o
     // The first apply is under way, so its mark must stay.
     assert!(annotation(&seen, PENDING).is_string() && annotation(&seen, WOKEN).is_null());
 
+    // Its module may make things twice, until it says otherwise. The Secret shows that the provider has looked.
     report(&ours, "False", "cannot determine creation result - remove the annotation").await?;
+    for password in ["third", "fourth"] {
+        kube.apply(&secret(&rig.namespace, "inputs", &[("password", password)])).await?;
+        seen = kube.wait_for(&ours, password, |it| annotation(it, VERSIONS) != annotation(&seen, VERSIONS)).await?;
+    }
+    assert!(annotation(&seen, PENDING).is_string());
+    kube.patch(&ours, &json!({"spec": {"forProvider": {"module": slipway::layout::modules::ARO}}})).await?;
     seen = kube.wait_for(&ours, "the resumption", |it| annotation(it, PENDING).is_null()).await?;
     assert!(annotation(&seen, WOKEN).is_string());
 

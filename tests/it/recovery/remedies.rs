@@ -291,6 +291,7 @@ pub async fn rosa_builds_and_upgrades_after_each_refusal_of_the_cluster_manager(
             "billing account 123456789012 not linked to organization",
             Edit(json!({"billingAccount": "111122223333"})),
         ),
+        ("Retrying", "The installer role cannot be assumed", InCloud),
         ("KeyUnusable", "The KMS key is not tagged", Edit(json!({"encryption": {"kmsKeyArn": format!("{key}2")}}))),
         (
             "ProxyRefused",

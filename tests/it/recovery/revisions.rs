@@ -40,6 +40,8 @@ async fn upgrade(hub: &World, cloud: &str, variables: Value, in_cloud: impl Fn(&
     let (old_outputs, before) = (run(hub, &old).await?, in_cloud(name));
     let new_outputs = run(hub, &new).await?;
     ensure!(new_outputs["usable"] == true && new_outputs["clusterID"] == old_outputs["clusterID"], "{new_outputs}");
+    // The old module may have lost a rotation.
+    ensure!(cloud != "aro" || text(&new_outputs["principalDigest"]).starts_with("unconfirmed "), "{new_outputs}");
     ensure!(in_cloud(name) == before, "it was {before}\nand is {}", in_cloud(name));
 
     destroy(hub, &new).await?;
