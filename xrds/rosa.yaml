@@ -554,10 +554,11 @@ spec:
                     description: The resourceVersion of the Secret whose contents the cluster has. Once this is the present one, any other secret of the principal can be removed.
                     type: string
                   rotation:
-                    description: Pending while Azure has not finished giving the cluster a new secret. Keep the old one valid until it is Done.
+                    description: Pending while Azure has not finished giving the cluster a new secret. Keep the old one valid until it is Done. Unknown until the first rotation, on a cluster that an earlier module built.
                     enum:
                     - Pending
                     - Done
+                    - Unknown
                     type: string
                 type: object
               signOn:

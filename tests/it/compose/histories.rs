@@ -82,6 +82,12 @@ struct History {
     seen: BTreeSet<String>,
     /// Whether a pass that was not refused has seen the credentials in Vault.
     is_published: bool,
+    /// Whether the Workspace fails and has never had a cluster, so that its values can be corrected.
+    is_build_refused: bool,
+}
+
+fn is_first_build(workspace: &Value) -> bool {
+    workspace["spec"]["forProvider"]["varmap"]["first_build"] == true
 }
 
 fn choose<T: Clone>(choices: &[T], number: usize) -> Option<T> {
@@ -102,6 +108,7 @@ impl History {
             lost: BTreeMap::new(),
             seen: BTreeSet::new(),
             is_published: false,
+            is_build_refused: false,
         }
     }
 
@@ -231,6 +238,11 @@ impl History {
         let before: BTreeMap<String, Value> =
             self.rig.hub.observed().into_iter().map(|(key, object)| (key.to_owned(), object.clone())).collect();
         let stored: BTreeSet<ObjectId> = self.rig.hub.objects.keys().cloned().collect();
+        self.is_build_refused = before.get("workspace").is_some_and(|workspace| {
+            testkit::kube::condition(workspace, "Synced")["status"] == "False"
+                && workspace["status"]["atProvider"]["outputs"]["clusterID"].is_null()
+                && self.written.get("workspace").is_some_and(is_first_build)
+        });
         let reconciled = self.rig.pass();
         self.secrets_stay_secret(&reconciled);
         same_request_same_response(&reconciled);
@@ -272,6 +284,7 @@ impl History {
             if exists && !is_turned_off {
                 let object = now.get(key).unwrap_or_else(|| panic!("{key} would be deleted"));
                 assert_eq!(ObjectId::of(object), ObjectId::of(earlier));
+                assert!(is_first_build(earlier) || !is_first_build(object), "a built cluster counts as unbuilt");
                 if key != "record" {
                     self.only_live_values_change(key, earlier, object);
                 }
@@ -291,7 +304,10 @@ impl History {
     }
 
     fn only_live_values_change(&self, path: &str, earlier: &Value, now: &Value) {
-        if self.movable.iter().any(|movable| path.contains(movable)) {
+        let is_corrected = self.is_build_refused && path.contains(".varmap.");
+        // These two follow the build's progress and the live tags.
+        let is_derived = path.ends_with(".first_build") || path.ends_with(".dropped_tags");
+        if is_corrected || is_derived || self.movable.iter().any(|movable| path.contains(movable)) {
             return;
         }
         if let Some(fields) = earlier.as_object() {
@@ -305,7 +321,8 @@ impl History {
         let has_workspace = self.written.contains_key("workspace");
         // These can be corrected until the credentials have reached Vault.
         let is_unpublished = path.starts_with("publication.") && !self.is_published;
-        let follows_rotation = path.starts_with("inputs.data.") && (self.rig.cloud == Cloud::Aro || !has_workspace);
+        let follows_rotation = path.starts_with("inputs.data.")
+            && (self.rig.cloud == Cloud::Aro || !has_workspace || self.is_build_refused);
         // A restore that loses the copy together with its source leaves nothing to hold.
         let may_empty = path == "inputs.data.pullSecret" && !has_workspace;
         if is_unpublished || follows_rotation || path.ends_with(".clusterSet") {

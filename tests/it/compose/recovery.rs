@@ -41,6 +41,10 @@ fn is_refused(rig: &Rig, patch: Value) -> bool {
     !rig.refusal().is_empty()
 }
 
+fn workers(rig: &Rig) -> Value {
+    rig.varmap()[if rig.cloud == Cloud::Aro { "worker_count" } else { "replicas" }].clone()
+}
+
 /// Whether the API server would refuse an edit of this field.
 fn is_fixed(rig: &Rig, field: &str) -> bool {
     rig.hub.composite["status"]["fixed"].get(field).is_some()
@@ -59,7 +63,7 @@ fn a_value_is_open_from_the_clouds_refusal_until_the_cluster_is_built() {
         assert!(is_fixed(&rig, region) && is_refused(&rig, json!({region: "eu-west-1"})));
         let keys = rig.keys();
         edit(&mut rig, more_workers());
-        assert_eq!((&rig.varmap()["worker_count"], rig.keys()), (&json!(6), keys));
+        assert_eq!((workers(&rig), rig.keys()), (json!(6), keys));
 
         let mut rig = rig.built();
         assert_eq!(rig.hub.composite["status"]["fixed"]["workers.count"], "6");
@@ -72,13 +76,13 @@ fn a_value_is_open_from_the_clouds_refusal_until_the_cluster_is_built() {
 fn a_correction_that_came_too_late_can_be_taken_back() {
     for cloud in Cloud::BOTH {
         let mut rig = building(cloud);
-        let first = rig.varmap()["worker_count"].clone();
+        let first = workers(&rig);
         fail(&mut rig, "the quota is used up");
         edit(&mut rig, json!({"workers": {"count": 6}}));
         let mut rig = rig.built();
         fail(&mut rig, &format!("worker_count is fixed once the cluster exists: it was {first} and is now 6."));
         edit(&mut rig, json!({"workers": {"count": first}}));
-        assert_eq!(rig.varmap()["worker_count"], first);
+        assert_eq!(workers(&rig), first);
     }
 }
 
@@ -135,7 +139,9 @@ fn a_workspace_is_checked_often_only_while_the_cloud_is_at_work() {
     assert!(interval(&rosa).is_null());
     edit(&mut rosa, json!({"version": "4.19.21"}));
     assert_eq!(interval(&rosa), "5m");
-    rosa.settle();
+    set_outputs(&mut rosa, json!({"version": "4.19.21", "workerVersion": "4.19.20"}));
+    assert_eq!(interval(&rosa), "5m");
+    set_outputs(&mut rosa, json!({"workerVersion": "4.19.21"}));
     assert!(interval(&rosa).is_null(), "{}", rosa.get("workspace")["status"]);
     set_outputs(&mut rosa, json!({"consoleURL": ""}));
     assert_eq!(interval(&rosa), "5m");
@@ -263,10 +269,10 @@ fn a_platforms_old_module_is_replaced_as_advised_after_a_failed_install() {
 
 #[test]
 fn the_workspaces_inputs_are_made_again_from_the_tenants_secret() {
-    for cloud in Cloud::BOTH {
+    for (cloud, key) in [(Cloud::Aro, "clientSecret"), (Cloud::Rosa, "password")] {
         let mut rig = Rig::settled(cloud);
         let lost = rig.take("inputs");
         fail(&mut rig, "cannot resolve variables: Secret not found");
-        assert_eq!(rig.built().get("inputs")["data"], lost["data"]);
+        assert_eq!(rig.built().get("inputs")["data"][key], lost["data"][key]);
     }
 }

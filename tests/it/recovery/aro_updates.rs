@@ -26,7 +26,7 @@ pub async fn a_rotation_is_done_only_when_azure_has_finished(hub: &World) -> Res
     ensure!(claim.says("AdminUpdating").await?.contains("Nobody needs to act"));
     // Entra does not know the new secret yet, so the update is accepted and fails.
     azure.set_busy(prefix, false);
-    ensure!(claim.says("AADSTS7000215").await?.contains("owner must act"));
+    ensure!(claim.says("InvalidServicePrincipalCredentials").await?.contains("owner must act"));
     let failing = claim.until("Pending", is_pending).await?;
     ensure!(is_true(&failing, "Ready") && text(&condition(&failing, "Accepted")["message"]).contains("keep the old"));
     ensure!(azure.client_secret(&name).as_deref() == Some(CLIENT_SECRET));

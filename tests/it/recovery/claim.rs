@@ -237,9 +237,14 @@ pub fn is_settled(workspace: &Value) -> bool {
 
 /// No cluster, role, state or lock has this in its name.
 pub async fn nothing_is_left(Clouds { azure, ocm, aws, .. }: &Clouds, part: &str) -> Result<()> {
-    let mut left =
-        [azure.names(), azure.blob_names(), ocm.names(), aws.role_names().await?, aws.keys().await?].concat();
-    left.retain(|name| name.contains(part));
-    ensure!(left.is_empty(), "left in the clouds: {left:?}");
-    Ok(())
+    let left = |names: &[Vec<String>]| Vec::from_iter(names.concat().into_iter().filter(|name| name.contains(part)));
+    let costly = left(&[azure.names(), ocm.names(), aws.role_names().await?]);
+    ensure!(costly.is_empty(), "left in the clouds: {costly:?}");
+    // The runner may look at a deleted Workspace once more, which makes an empty state and deletes it again.
+    wait::within(PATIENCE, "the state to go", || async {
+        let states = left(&[azure.blob_names(), aws.keys().await?]);
+        ensure!(states.is_empty(), "{states:?}");
+        Ok(())
+    })
+    .await
 }
