@@ -39,7 +39,8 @@ const STATES: &[Diagnosis] = &[
     Diagnosis::cluster("FixedValueChanged", &[common::FIXED_VALUE], |failure| {
         common::fixed_value_changed(failure, |variable| field_of(variable, failure))
     }),
-    Diagnosis::cluster("InstallFailed", &["is in state 'error'"], |failure| {
+    // rhcs names a state in one way while it waits, and in another when it refuses an update.
+    Diagnosis::cluster("InstallFailed", &["is in state 'error'", "cluster state is error"], |failure| {
         let id = failure.word_after("luster '").unwrap_or("<id>");
         let describe = format!("`rosa describe cluster -c {id}`");
         if failure.claim.life == Life::HasRun {
@@ -52,10 +53,14 @@ const STATES: &[Diagnosis] = &[
         ))
         .without_retry()
     }),
-    Diagnosis::cluster("ClusterMissing", &["is in state 'uninstalling'"], common::cluster_missing),
+    Diagnosis::cluster(
+        "ClusterMissing",
+        &["is in state 'uninstalling'", "cluster state is uninstalling"],
+        common::cluster_missing,
+    ),
     Diagnosis::cluster("ClusterMissing", &["failed getting default ingress"], common::cluster_missing)
         .with(&["status is 404"]),
-    Diagnosis::cluster("ClusterHibernating", &["is in state 'hibernating'"], |_| {
+    Diagnosis::cluster("ClusterHibernating", &["is in state 'hibernating'", "cluster state is hibernating"], |_| {
         Advice::platform("wake the cluster with `rosa resume cluster`")
     }),
     Diagnosis::cluster(

@@ -57,6 +57,7 @@ struct State {
 struct Faults {
     refused_machine_type: Option<String>,
     create_refusal: Option<String>,
+    update_refusal: Option<String>,
     install_failure: Option<String>,
     pool_delete_refusal: Option<String>,
     outage: Option<Outage>,
@@ -134,6 +135,11 @@ impl Ocm {
     /// Refuses new clusters with 400 and this reason.
     pub fn refuse_creates(&self, prefix: &str, reason: Option<&str>) {
         self.state().faults.at(prefix).create_refusal = reason.map(Into::into);
+    }
+
+    /// Refuses changes of a cluster and of its parts, with 400 and this reason.
+    pub fn refuse_updates(&self, prefix: &str, reason: Option<&str>) {
+        self.state().faults.at(prefix).update_refusal = reason.map(Into::into);
     }
 
     /// Ends installs in the state `error`, with this `provision_error_message`. It can be set while they are held.

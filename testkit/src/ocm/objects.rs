@@ -60,6 +60,9 @@ impl State {
                 (201, self.create(path, body))
             }
             ("PATCH", _) => {
+                if let Some(reason) = self.faults.find(&name, |faults| faults.update_refusal.clone()) {
+                    return Err(Error::refused(reason));
+                }
                 let object = self.objects.get_mut(path).ok_or_else(|| not_found(path))?;
                 update(object, body);
                 (200, object.clone())

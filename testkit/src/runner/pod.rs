@@ -15,6 +15,7 @@ use crate::tools::{self, Tofu};
 use crate::{repo, yaml};
 
 const SCRIPT_MOUNT: &str = "/slipway";
+const SCRIPT: &str = "slipway/tofu";
 
 pub struct Pod {
     args: Vec<String>,
@@ -40,8 +41,7 @@ impl Pod {
         let container = &spec["containers"][0];
 
         let files = Scratch::new()?;
-        let script = files.write("slipway/tofu", std::fs::read(repo::path("package/install/runtime/tofu.sh"))?)?;
-        std::fs::set_permissions(&script, std::fs::Permissions::from_mode(0o755))?;
+        files.write(SCRIPT, std::fs::read(repo::path("package/install/runtime/tofu.sh"))?)?;
         let (root, programs) = (files.path().display(), files.path().join("bin"));
         std::fs::create_dir(&programs)?;
         for program in ["tofu", "curl"] {
@@ -71,6 +71,7 @@ impl Pod {
             files,
         };
         pod.empty_volume()?;
+        pod.use_script(true)?;
         pod.override_flag(None)?;
         Ok(pod)
     }
@@ -90,6 +91,12 @@ impl Pod {
 
     pub(super) fn flags_file(&self) -> PathBuf {
         self.files.path().join("flags")
+    }
+
+    /// Takes the shipped script off the runner's `PATH`, as in a runtime of the platform's own, or puts it back.
+    pub fn use_script(&self, is_used: bool) -> Result<()> {
+        let mode = if is_used { 0o755 } else { 0o644 };
+        Ok(std::fs::set_permissions(self.files.path().join(SCRIPT), std::fs::Permissions::from_mode(mode))?)
     }
 
     /// What stands for `/tofu`.

@@ -276,3 +276,19 @@ fn the_workspaces_inputs_are_made_again_from_the_tenants_secret() {
         assert_eq!(rig.built().get("inputs")["data"][key], lost["data"][key]);
     }
 }
+
+#[test]
+fn the_id_that_a_person_gives_a_network_object_is_kept() {
+    const ID: &str = "crossplane.io/external-name";
+    for error in ["cannot determine creation result", "create failed: the resource already exists"] {
+        let mut rig = Rig::new(Cloud::Rosa);
+        rig.until_exists("vpc");
+        rig.set_condition("vpc", "Synced", "False", "ReconcileError", error);
+        rig.pass();
+        assert!(rig.condition("NetworkReady").2.contains(ID), "{:?}", rig.condition("NetworkReady"));
+        rig.get_mut("vpc")["metadata"]["annotations"][ID] = "vpc-found".into();
+        rig.pass();
+        assert_eq!(rig.get("vpc")["metadata"]["annotations"][ID], "vpc-found");
+        assert_eq!(rig.built().phase(), "Ready");
+    }
+}

@@ -15,7 +15,7 @@ use crate::journey::order::belongs_to;
 use crate::lifecycle::tenant::{CLUSTER_LABEL, Tenant};
 
 /// Several runs of OpenTofu share two cores.
-const PATIENCE: Duration = Duration::from_secs(15 * 60);
+const PATIENCE: Duration = Duration::from_secs(25 * 60);
 
 pub struct Claim<'a> {
     pub hub: &'a World,

@@ -11,6 +11,7 @@ mod remedies;
 mod restarts;
 mod revisions;
 mod rosa;
+mod workspace;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -57,6 +58,7 @@ fn rounds(hub: &World) -> Vec<Vec<Scenario<'_>>> {
         ],
         scenarios![
             remedies::rosa_builds_and_upgrades_after_each_refusal_of_the_cluster_manager(hub),
+            remedies::rosa_takes_an_edit_after_each_refusal_of_a_running_cluster(hub),
             rosa::a_refused_pool_holds_nothing_up_and_is_not_forgotten(hub),
             rosa::refused_values_are_corrected_and_zero_egress_takes_a_proxy(hub),
             rosa::a_failed_install_is_named_and_leaves_nothing(hub),
@@ -66,6 +68,8 @@ fn rounds(hub: &World) -> Vec<Vec<Scenario<'_>>> {
         scenarios![restarts::installs_and_teardowns_go_on(hub, Stop::Crash)],
         scenarios![restarts::installs_and_teardowns_go_on(hub, Stop::Drain)],
         scenarios![restarts::rosa_keeps_a_cluster_that_was_just_accepted(hub)],
+        scenarios![restarts::a_platforms_own_module_goes_on_once_a_person_has_looked(hub)],
+        scenarios![remedies::a_changed_backend_is_taken_up_by_the_shipped_runtime(hub)],
         scenarios![remedies::the_real_runner_builds_once_its_timeout_is_raised(hub)],
         scenarios![platform::credentials_and_the_passphrase_are_rotated_and_a_persons_lock_is_kept(hub)],
     ]

@@ -252,6 +252,21 @@ pub async fn aro_builds_and_leaves_after_each_mistake_of_the_platform(hub: &Worl
     claim.left_nothing().await
 }
 
+pub async fn a_changed_backend_is_taken_up_by_the_shipped_runtime(hub: &World) -> Result<()> {
+    let claim = Claim::new(hub, "Aro", "backend", json!({}))?;
+    claim.create().await?;
+    claim.settled().await?;
+    // The backend's block holds the platform's secret.
+    claim.clouds.runner.pod.use_script(false)?;
+    claim.clouds.azure.rotate_platform_secret();
+    claim.clouds.store_credentials(&hub.kube).await?;
+    let named = claim.says("whose script takes up a changed backend").await;
+    claim.clouds.runner.pod.use_script(true)?;
+    named?;
+    claim.settled().await?;
+    claim.tear_down().await
+}
+
 /// Only the state's backend and IAM are needed for this.
 pub async fn a_state_bucket_that_is_missing_is_named(hub: &World) -> Result<()> {
     let claim = Claim::new(hub, "Rosa", "bucket", json!({}))?;
@@ -322,6 +337,32 @@ pub async fn rosa_builds_and_upgrades_after_each_refusal_of_the_cluster_manager(
     claim.edit(json!({"acknowledgeUpgradeTo": "4.20"})).await?;
     claim.cloud("the upgrade", || !ocm.list(&name, "control_plane/upgrade_policies").is_empty()).await?;
     claim.settled().await?;
+    claim.tear_down().await
+}
+
+pub async fn rosa_takes_an_edit_after_each_refusal_of_a_running_cluster(hub: &World) -> Result<()> {
+    let proxy = |host: &str| json!({"proxy": {"httpsProxy": format!("http://{host}.example.com:3128")}});
+    let claim = Claim::new(hub, "Rosa", "edits", proxy("old"))?;
+    let (ocm, prefix) = (&claim.clouds.ocm, &claim.prefix);
+    claim.create().await?;
+    claim.settled().await?;
+    let name = claim.name().await?;
+
+    ocm.edit(&name, "", json!({"state": "hibernating"}))?;
+    claim.edit(proxy("new")).await?;
+    claim.says("rosa resume cluster").await?;
+    for (refusal, remedy) in [
+        ("The installer role cannot be assumed", "no permissions boundary"),
+        ("The organisation has a rule against this", "find what it objects to"),
+    ] {
+        ocm.refuse_updates(prefix, Some(refusal));
+        ocm.edit(&name, "", json!({"state": "ready"}))?;
+        claim.retry_now().await;
+        ensure!(!claim.says(remedy).await?.contains("delete"));
+    }
+    ocm.refuse_updates(prefix, None);
+    claim.settled().await?;
+    ensure!(ocm.cluster(&name).is_some_and(|it| it["proxy"]["https_proxy"] == proxy("new")["proxy"]["httpsProxy"]));
     claim.tear_down().await
 }
 

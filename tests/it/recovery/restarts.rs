@@ -4,11 +4,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use testkit::kube::{is_true, text};
+use slipway::layout::modules;
+use testkit::kube::{Ref, is_true, text};
 use testkit::runner::{Stop, has_plugin};
 use testkit::world::World;
 
-use super::claim::{Claim, clouds_of, eventually};
+use super::claim::{Claim, clouds_of, eventually, nothing_is_left, touch};
+use super::workspace::{destroy, fails_with, run};
+use crate::lifecycle::fixtures::{LAST_RELEASE, Recorded};
 
 pub async fn installs_and_teardowns_go_on(hub: &World, how: Stop) -> Result<()> {
     let clouds = clouds_of(hub)?;
@@ -85,6 +88,31 @@ pub async fn rosa_keeps_a_cluster_that_was_just_accepted(hub: &World) -> Result<
     ensure!(login["username"] == "cluster-admin" && text(&login["password"]).len() >= 14);
     built_once(&claim)?;
     claim.tear_down().await
+}
+
+/// Slipway cannot know whether such a module may run twice, so it leaves the runner's annotation to a person.
+pub async fn a_platforms_own_module_goes_on_once_a_person_has_looked(hub: &World) -> Result<()> {
+    let (clouds, recorded) = (clouds_of(hub)?, Recorded::read(LAST_RELEASE, "aro")?);
+    let mut own = recorded.admitting_the_newest_module()?;
+    own["spec"]["forProvider"]["module"] = modules::ARO.replace("# slipway: resume", "#").into();
+    let name = text(&own["spec"]["forProvider"]["varmap"]["cluster_name"]);
+    clouds.azure.hold(name, true);
+    hub.kube.apply(&recorded.desired["inputs"]).await?;
+    let writes_before = clouds.azure.writes(name).len();
+    let at = Ref::of(&hub.kube.apply(&own).await?);
+    eventually(hub, "the install", async || clouds.azure.cluster(name).context("no cluster")).await?;
+    clouds.runner.stop(Stop::Crash).await?;
+    clouds.azure.hold(name, false);
+    clouds.runner.resume()?;
+    fails_with(hub, &at, "cannot determine creation result").await?;
+
+    hub.kube.patch(&at, &json!({"metadata": {"annotations": {"crossplane.io/external-create-pending": null}}})).await?;
+    touch(hub, &at).await?;
+    ensure!(run(hub, &own).await?["usable"] == true);
+    let writes = clouds.azure.writes(name).split_off(writes_before);
+    ensure!(writes.iter().filter(|write| write.starts_with("PUT")).count() == 1, "{writes:?}");
+    destroy(hub, &own).await?;
+    nothing_is_left(clouds, name).await
 }
 
 fn built_once(claim: &Claim<'_>) -> Result<()> {

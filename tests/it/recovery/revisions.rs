@@ -1,13 +1,14 @@
 //! A cluster that was built by the module of the last release, and is then given today's.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use slipway::api::merge;
 use slipway::layout::modules;
-use testkit::kube::{Ref, condition, text};
+use testkit::kube::{Ref, text};
 use testkit::world::World;
 
-use super::claim::{clouds_of, eventually, is_settled, nothing_is_left};
+use super::claim::{clouds_of, nothing_is_left};
+use super::workspace::{destroy, fails_with, run};
 use crate::lifecycle::fixtures::{LAST_RELEASE, Recorded};
 
 pub async fn aro_takes_the_newest_module_without_a_write(hub: &World) -> Result<()> {
@@ -60,12 +61,7 @@ pub async fn aro_is_imported_by_hand_where_the_module_cannot_do_it(hub: &World) 
     let spec = json!({"forProvider": module, "writeConnectionSecretToRef": {"name": "stranded"}});
     merge(&mut stranded, json!({"metadata": metadata, "spec": spec}));
     let at = Ref::of(&hub.kube.apply(&stranded).await?);
-    let failing = eventually(hub, "the refusal", async || {
-        let seen = hub.mirror.get(&at).context("not there")?;
-        ensure!(text(&condition(&seen, "Synced")["message"]).contains("already exists"), "{}", seen["status"]);
-        Ok(seen)
-    })
-    .await?;
+    let failing = fails_with(hub, &at, "already exists").await?;
 
     let variables = "-var-file=crossplane-provider-opentofu-0.tfvars.json";
     let secrets = ["-var=client_id=00000000-0000-0000-0000-000000000000", "-var=client_secret=unknown"];
@@ -83,22 +79,4 @@ pub async fn aro_is_imported_by_hand_where_the_module_cannot_do_it(hub: &World) 
     destroy(hub, &stranded).await?;
     destroy(hub, &builder).await?;
     nothing_is_left(clouds, text(&builder["spec"]["forProvider"]["varmap"]["cluster_name"])).await
-}
-
-/// Applies the Workspace, and gives its outputs once it has settled.
-async fn run(hub: &World, workspace: &Value) -> Result<Value> {
-    let (at, generation) = (Ref::of(workspace), hub.kube.apply(workspace).await?["metadata"]["generation"].take());
-    eventually(hub, &format!("{at} to settle"), async || {
-        let seen = hub.mirror.get(&at).context("not there")?;
-        ensure!(seen["metadata"]["generation"] == generation && is_settled(&seen), "{}", seen["status"]);
-        Ok(seen["status"]["atProvider"]["outputs"].clone())
-    })
-    .await
-}
-
-async fn destroy(hub: &World, workspace: &Value) -> Result<()> {
-    let at = Ref::of(workspace);
-    hub.kube.delete(&at).await?;
-    eventually(hub, &format!("{at} to go"), async || hub.mirror.get(&at).is_none().then_some(()).context("it is there"))
-        .await
 }

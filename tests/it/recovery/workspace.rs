@@ -1,0 +1,36 @@
+//! A Workspace that a scenario applies itself, with no claim.
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+use testkit::kube::{Ref, condition, text};
+use testkit::world::World;
+
+use super::claim::{eventually, is_settled};
+
+/// Applies the Workspace, and gives its outputs once it has settled.
+pub async fn run(hub: &World, workspace: &Value) -> Result<Value> {
+    let (at, generation) = (Ref::of(workspace), hub.kube.apply(workspace).await?["metadata"]["generation"].take());
+    eventually(hub, &format!("{at} to settle"), async || {
+        let seen = hub.mirror.get(&at).context("not there")?;
+        ensure!(seen["metadata"]["generation"] == generation && is_settled(&seen), "{}", seen["status"]);
+        Ok(seen["status"]["atProvider"]["outputs"].clone())
+    })
+    .await
+}
+
+pub async fn destroy(hub: &World, workspace: &Value) -> Result<()> {
+    let at = Ref::of(workspace);
+    hub.kube.delete(&at).await?;
+    eventually(hub, &format!("{at} to go"), async || hub.mirror.get(&at).is_none().then_some(()).context("it is there"))
+        .await
+}
+
+/// Waits until the runner reports an error with these words, and gives the Workspace.
+pub async fn fails_with(hub: &World, at: &Ref, words: &str) -> Result<Value> {
+    eventually(hub, &format!("{at} to say {words:?}"), async || {
+        let seen = hub.mirror.get(at).context("not there")?;
+        ensure!(text(&condition(&seen, "Synced")["message"]).contains(words), "{}", seen["status"]);
+        Ok((*seen).clone())
+    })
+    .await
+}
