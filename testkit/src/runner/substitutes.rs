@@ -28,7 +28,9 @@ impl Substitutes {
         if text.contains("terraform-redhat/rhcs") && !has_plugin("rhcs") {
             let outputs = rosa_file("tests/outputs-stand-in.tf")?;
             let urls = format!("locals {{\n  urls = [{:?}, {:?}]\n}}\n", self.rosa_api_url, self.rosa_console_url);
-            return Ok([without_rhcs(text)?, outputs, urls].concat());
+            // Each OIDC configuration has an issuer of its own, and IAM takes only one provider for each.
+            let text = without_rhcs(text)?.replace("example.com/abc", "example.com/${terraform_data.oidc_config.id}");
+            return Ok([text, outputs, urls].concat());
         }
         Ok(text.to_owned())
     }

@@ -256,6 +256,11 @@ fn rbac() -> Vec<Plant> {
         plant(&[ProviderLacksRights], "managedclusters/accept", [Delete(binding("provider-slipway:fleet"))]),
         plant(&[ProviderLacksRights], "join.cluster.open-cluster-management.io payments", [sets(json!(["default"]))]),
         plant(&[], "", [sets(json!(["default", "payments"]))]),
+        plant(
+            &[ProviderLacksRights],
+            "list, watch, patch workspaces.opentofu",
+            [Delete(binding("provider-slipway:workspaces"))],
+        ),
         plant(&[ProviderLacksAccessRights], "get workspaces.opentofu", [Delete(binding("provider-slipway:access"))]),
         plant(
             &[ProviderLacksAccessRights],
@@ -302,11 +307,6 @@ fn workspaces() -> Vec<Plant> {
             ],
         ),
         plant(&[RuntimeScriptMissing], "PATH", [Set(runtime(), "/spec/template/spec/containers/0/env", json!([]))]),
-        plant(
-            &[ProviderLacksRights],
-            "list, watch, patch workspaces.opentofu",
-            [Delete(Ref::cluster(RBAC, "ClusterRoleBinding", "provider-slipway:workspaces"))],
-        ),
         plant(
             &[BothWorkspaceKinds],
             "opentofu.m.upbound.io",

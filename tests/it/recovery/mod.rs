@@ -53,7 +53,7 @@ fn rounds(hub: &World) -> Vec<Vec<Scenario<'_>>> {
         scenarios![
             remedies::aro_builds_after_each_refusal_of_azure(hub),
             remedies::aro_builds_and_leaves_after_each_mistake_of_the_platform(hub),
-            remedies::a_state_bucket_that_is_missing_is_named(hub),
+            remedies::a_missing_bucket_and_a_role_in_the_way_are_named(hub),
             revisions::aro_is_imported_by_hand_where_the_module_cannot_do_it(hub),
         ],
         scenarios![

@@ -268,7 +268,7 @@ pub async fn a_changed_backend_is_taken_up_by_the_shipped_runtime(hub: &World) -
 }
 
 /// Only the state's backend and IAM are needed for this.
-pub async fn a_state_bucket_that_is_missing_is_named(hub: &World) -> Result<()> {
+pub async fn a_missing_bucket_and_a_role_in_the_way_are_named(hub: &World) -> Result<()> {
     let claim = Claim::new(hub, "Rosa", "bucket", json!({}))?;
     let mut config = provider_config("rosa")?;
     config["metadata"]["name"] = "mistyped".into();
@@ -279,7 +279,14 @@ pub async fn a_state_bucket_that_is_missing_is_named(hub: &World) -> Result<()> 
     claim.set_profile(json!({"aws": {"workspaceProviderConfig": "mistyped"}})).await?;
     claim.create().await?;
     claim.follow("StateUnreachable", "", InCloud).await?;
+
+    // Without the claim's owner tag, the module does not take this role up.
+    let (aws, workspace) = (&claim.clouds.aws, claim.workspace()?);
+    let role = format!("{}-HCP-ROSA-Worker-Role", text(&workspace["spec"]["forProvider"]["varmap"]["role_prefix"]));
+    aws.iam("CreateRole", &[("RoleName", &role), ("AssumeRolePolicyDocument", "{}")]).await?;
     hub.kube.apply(&config).await?;
+    claim.follow("AlreadyExists", "remove it there", InCloud).await?;
+    aws.delete_role(&role).await?;
     claim.settled().await?;
     claim.tear_down().await
 }

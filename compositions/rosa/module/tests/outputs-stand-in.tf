@@ -1,4 +1,6 @@
 # Stands in for the cluster and its outputs, in a Workspace that is run without the rhcs plugin.
+resource "terraform_data" "oidc_config" {}
+
 resource "terraform_data" "cluster" {
   input      = local.urls
   depends_on = [terraform_data.roles_ready, terraform_data.subnets_fit]
