@@ -83,7 +83,9 @@ impl<'a> Redactor<'a> {
         }
         for object in inventory.values() {
             object.secret_data().for_each(|(_, value)| add(&value, &mut known));
-            let is_public = |key: &str| object.outputs().is_some_and(|outputs| outputs.get(key).is_some());
+            // The runner publishes the id a whole run before its status shows it, and a remedy needs it.
+            let is_public =
+                |key: &str| key == "clusterID" || object.outputs().is_some_and(|outputs| outputs.get(key).is_some());
             object
                 .resource
                 .connection_details

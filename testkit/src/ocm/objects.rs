@@ -185,6 +185,10 @@ pub fn update(object: &mut Value, changes: Value) {
         }
     }
     merge(object, changes);
+    // rhcs sends an empty list with every change of a pool, which means none.
+    if object["kubelet_configs"] == json!([]) {
+        remove(object, "kubelet_configs");
+    }
     clusters::apply_proxy_rules(object);
 }
 

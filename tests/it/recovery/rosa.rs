@@ -104,7 +104,7 @@ pub async fn a_cluster_that_was_deleted_elsewhere_lets_its_claim_go(hub: &World)
     claim.settled().await?;
     claim.clouds.ocm.remove(&claim.name().await?, "");
     claim.poll().await?;
-    claim.says("delete").await?;
+    claim.says("#a-cluster-is-gone").await?;
     ensure!(!claim.clouds.ocm.names().iter().any(|name| name.starts_with(&claim.prefix)), "it was built again");
     claim.tear_down().await
 }

@@ -1,6 +1,9 @@
 //! The errors of ROSA and its cluster manager.
 
+use testkit::kube::{secret, text};
+
 use super::*;
+use crate::compose::rig::id;
 
 #[test]
 fn what_rosa_refuses_of_a_new_cluster_goes_to_whoever_can_correct_it() {
@@ -70,6 +73,16 @@ fn only_an_install_that_has_failed_asks_for_a_new_claim() {
         told(&rig, &waited("cluster '9xyz' is in state 'installing'")).passes();
     }
     told(&Rig::settled(Cloud::Rosa), &error).blames("ClusterFailed", WORKSPACE).says("support case");
+}
+
+#[test]
+fn the_clusters_id_is_shown_before_the_workspaces_status_has_it() {
+    let mut rig = unbuilt(Cloud::Rosa, json!({}));
+    let at = rig.get("workspace")["spec"]["writeConnectionSecretToRef"].clone();
+    let (namespace, name) = (text(&at["namespace"]), text(&at["name"]));
+    let published = secret(namespace, name, &[("clusterID", "9xyz"), ("password", "Made-Up-1")]);
+    rig.hub.objects.insert(id("Secret", namespace, name), published);
+    told(&rig, &waited("Cluster '9xyz' is in state 'error', Made-Up-1")).says("-c 9xyz`").omits("Made-Up-1");
 }
 
 #[test]
