@@ -17,7 +17,8 @@ locals {
   has_worked        = !contains(["Absent", "Creating", "Deleting"], local.found_state) && !local.is_failed_install
 
   # ARO accepts nothing but a delete for such a cluster, so it goes before the next attempt.
-  failed_installs = toset(var.first_build && local.is_ours && local.is_failed_install ? [local.found.systemData.createdAt] : [])
+  is_retry        = var.first_build && local.is_ours && local.is_failed_install
+  failed_installs = toset(var.importing ? [] : local.is_retry ? [local.found.systemData.createdAt] : [])
   # A teardown deletes a cluster that azurerm may not have recorded. After the build, this is only a read.
   teardown_method = local.found == null || (local.is_ours && (var.first_build || !local.has_worked)) ? "DELETE" : "GET"
 

@@ -69,6 +69,12 @@ variable "pull_secret" {
   default   = ""
 }
 
+# Not sent. A person sets it for the `import` command, which cannot work out which updates are due.
+variable "importing" {
+  type    = bool
+  default = false
+}
+
 # Not sent. Tests set it to 0.
 variable "pause_seconds" {
   type    = number

@@ -350,9 +350,10 @@ fn cluster_exists(failure: &Failure<'_>) -> Advice {
     let id = failure.word_after("with the ID \"").unwrap_or("<id>");
     // An import reads no secret, but the module needs some value for each.
     let runner = if failure.object.tool == Tool::Terraform { "terraform" } else { "opentofu" };
+    let importing = if failure.heals_itself() { "-var=importing=true " } else { "" };
     let import = failure.state_command(&format!(
         "import -lock-timeout=5m -var-file=crossplane-provider-{runner}-0.tfvars.json \
-         -var=client_id=00000000-0000-0000-0000-000000000000 -var=client_secret=unknown \
+         {importing}-var=client_id=00000000-0000-0000-0000-000000000000 -var=client_secret=unknown \
          azurerm_redhat_openshift_cluster.this {id}"
     ));
     Advice::platform(match failure.object.tool {

@@ -349,6 +349,7 @@ fn the_variables_sent_are_those_that_the_module_declares() {
         "disk_encryption_set_id",
         "dropped_tags",
         "first_build",
+        "importing",
         "pause_seconds",
     ];
     let rosa_options = [
@@ -407,7 +408,7 @@ fn a_changed_module_has_a_new_revision() {
             Sha256::digest(cloud.profile().module).iter().take(8).map(|byte| format!("{byte:02x}")).collect();
         format!("{}:{digest}", cloud.profile().module_revision)
     });
-    assert_eq!(digests, ["3:ee459e436d9b8282", "3:2f43a2fa1fbaccfe"], "raise module_revision with the module");
+    assert_eq!(digests, ["3:2033c5d25f2b821d", "3:2f43a2fa1fbaccfe"], "raise module_revision with the module");
 }
 
 #[test]

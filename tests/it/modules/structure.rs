@@ -161,6 +161,7 @@ fn every_variable_is_fixed_unless_it_is_known_to_be_safe_to_change() -> Result<(
                 "pull_secret",
                 "dropped_tags",
                 "first_build",
+                "importing",
                 "pause_seconds",
             ]),
         ),

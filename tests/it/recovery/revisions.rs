@@ -69,6 +69,7 @@ pub async fn aro_is_imported_by_hand_where_the_module_cannot_do_it(hub: &World) 
         "import",
         "-lock-timeout=5m",
         variables,
+        "-var=importing=true",
         secrets[0],
         secrets[1],
         "azurerm_redhat_openshift_cluster.this",

@@ -164,8 +164,9 @@ fn a_cluster_that_is_left_in_azure_has_a_way_out_under_each_module_and_runner() 
     let mut terraform = Rig::new(Cloud::Aro);
     terraform.edit_settings(json!({"workspace": {"provider": "Terraform"}}));
     terraform.until_exists("workspace");
-    told(&terraform, &exists)
-        .says("`terraform import -lock-timeout=5m -var-file=crossplane-provider-terraform-0.tfvars.json");
+    told(&terraform, &exists).says(
+        "`terraform import -lock-timeout=5m -var-file=crossplane-provider-terraform-0.tfvars.json -var=importing=true",
+    );
     told(&terraform, &exists)
         .says(&format!("-var=client_secret=unknown azurerm_redhat_openshift_cluster.this {CLUSTER_ID}`"));
 
