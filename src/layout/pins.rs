@@ -65,6 +65,16 @@ impl<'a> Pins<'a> {
         read
     }
 
+    /// The recorded value, if it is in use and the claim's field is as it was, even where a refusal has opened it.
+    pub(super) fn unedited<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        self.in_use(key).filter(|fixed| !self.is_edited(fixed))?;
+        T::deserialize(self.record.fixed.get(key)?).ok()
+    }
+
+    fn in_use(&self, key: &str) -> Option<&'static Fixed> {
+        self.api.fixed.iter().find(|fixed| fixed.key == key && self.progress >= fixed.from)
+    }
+
     pub(super) fn remember(&mut self, key: &str, value: &impl Serialize) {
         self.decided.insert(key.to_owned(), serde_json::to_value(value).unwrap_or_default());
     }
@@ -106,8 +116,7 @@ impl<'a> Pins<'a> {
         findings: &mut Findings,
         decide: impl FnOnce(&mut Findings) -> Option<T>,
     ) -> Option<T> {
-        let in_use = self.api.fixed.iter().find(|fixed| fixed.key == key && self.progress >= fixed.from);
-        let in_use = in_use.filter(|fixed| !self.is_decided_anew(fixed));
+        let in_use = self.in_use(key).filter(|fixed| !self.is_decided_anew(fixed));
         let edited = in_use.filter(|fixed| self.is_edited(fixed));
         let recorded = in_use.and_then(|_| self.recorded(key, findings).or(unrecorded));
         match (recorded, edited) {

@@ -52,11 +52,14 @@ impl Domain {
         pins: &mut Pins<'_>,
         findings: &mut Findings,
     ) -> Option<Self> {
+        let unedited = pins.unedited("domain");
         let name: String = pins.keep("domain", findings, |findings| match &spec.domain {
             Some(written) => {
                 check_under_aros_zone(written, location?, findings);
                 Some(written.clone())
             }
+            // An install with it may be under way, and a correction of the object id may be just what lets that succeed.
+            None if unedited.is_some() => unedited,
             // It must be unique among all of Azure's customers, who may well name their hubs and teams
             // alike. The resource provider's object id differs between their Azure tenants.
             None => {

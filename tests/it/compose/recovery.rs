@@ -73,6 +73,21 @@ fn a_value_is_open_from_the_clouds_refusal_until_the_cluster_is_built() {
 }
 
 #[test]
+fn a_made_up_domain_stays_when_the_object_id_that_salted_it_is_corrected() {
+    let mut rig = building(Cloud::Aro);
+    let made_up = rig.varmap()["domain"].clone();
+    fail(&mut rig, "InvalidResourceProviderPermissions");
+    rig.edit_settings(json!({"azure": {"resourceProviderObjectId": "0b1ec71d-0000-4000-8000-000000000002"}}));
+    edit(&mut rig, json!({}));
+    assert_eq!(rig.varmap()["domain"], made_up);
+
+    edit(&mut rig, json!({"domain": "chosen"}));
+    assert_eq!(rig.varmap()["domain"], "chosen");
+    edit(&mut rig, json!({"domain": null}));
+    assert_ne!(rig.varmap()["domain"], "chosen");
+}
+
+#[test]
 fn a_correction_that_came_too_late_can_be_taken_back() {
     for cloud in Cloud::BOTH {
         let mut rig = building(cloud);
