@@ -49,6 +49,12 @@ const STATES: &[Diagnosis] = &[
             Advice::platform(format!("{}, so that the failed cluster is removed", failure.admit_newer_module()))
         }
     }),
+    // azurerm only waits for the cluster to vanish, so it never learns that a deletion has failed, or why.
+    Diagnosis::any("DeletionFailed", &["polling after Delete: context deadline exceeded"], |_| {
+        Advice::platform("find the failed deletion in the cluster's activity log in Azure, and remove its cause")
+            .saying("Azure has not deleted the cluster in 90 minutes")
+    })
+    .with(&["Open Shift Cluster"]),
     Diagnosis::any(
         "Busy",
         &[

@@ -4,6 +4,7 @@
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
+use slipway::compose::{Explanation, failure_of};
 use testkit::azure::{Error, SUBSCRIPTION_ID};
 use testkit::crossplane::NAMESPACE;
 use testkit::kube::{condition, secret, text};
@@ -12,6 +13,7 @@ use testkit::world::{PULL_SECRET, World, provider_config};
 
 use self::Remedy::{Edit, InCloud, Principal, Settings};
 use super::claim::Claim;
+use crate::compose::Cloud;
 
 enum Remedy {
     InCloud,
@@ -192,6 +194,12 @@ pub async fn aro_builds_and_leaves_after_each_mistake_of_the_platform(hub: &Worl
     claim.follow("CredentialsMissing", "", InCloud).await?;
     let mut config = provider_config("aro")?;
     config["metadata"]["name"] = "own".into();
+    // azurerm would wait 90 minutes for a deletion that has failed.
+    let impatient = "resource \"azurerm_redhat_openshift_cluster\" \"this\" {\n  timeouts { delete = \"40s\" }\n}\n";
+    hub.kube.apply(&secret(NAMESPACE, "impatient", &[("tf", impatient)])).await?;
+    let source = json!({"namespace": NAMESPACE, "name": "impatient", "key": "tf"});
+    let file = json!({"filename": "override.tf", "source": "Secret", "secretRef": source});
+    config["spec"]["credentials"].as_array_mut().context("no credentials")?.push(file);
     let mut without_plugins = config.clone();
     let tofurc = format!(
         "provider_installation {{\n  filesystem_mirror {{\n    path = {:?}\n  }}\n}}\n",
@@ -247,7 +255,9 @@ pub async fn aro_builds_and_leaves_after_each_mistake_of_the_platform(hub: &Worl
     ensure!(claim.azure_writes() == writes, "a cluster that had worked was touched: {:?}", claim.azure_writes());
     azure.fail_deletes(prefix, Some(Error::new("InUseSubnetCannotBeDeleted", "The subnet is in use.")));
     claim.delete().await?;
-    claim.cloud("a second deletion", || claim.azure_writes().len() >= writes.len() + 2).await?;
+    // No pass runs during a teardown, so this is what `slipway status` says.
+    let told = || failure_of(Cloud::Aro.profile(), &claim.workspace().ok()?, None, true, &[]);
+    claim.cloud("the advice", || matches!(told(), Some(Explanation::Stuck(it)) if it.code == "DeletionFailed")).await?;
     azure.lift_faults(prefix);
     claim.left_nothing().await
 }
