@@ -61,6 +61,8 @@ locals {
   operator_role_names = { for key in keys(local.operator_roles) : key => substr("${var.role_prefix}-${replace(key, "/", "-")}", 0, 64) }
 }
 
+# A run that is stopped taints what it was making. A successor would have to come first, and the name is taken.
+# slipway: untaint-all aws_iam_
 resource "aws_iam_role" "account" {
   for_each = local.account_roles
   name     = local.account_role_names[each.key]

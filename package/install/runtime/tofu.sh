@@ -81,6 +81,11 @@ prepare_apply() {
   echo "$clusters" | while read -r address; do
     [ -z "$address" ] || unlock_and_untaint "$address" </dev/null
   done
+  marked untaint-all | while read -r start; do
+    "$tofu" show -no-color </dev/null | sed -n "s/^# \\($start.*\\): (tainted)\$/\\1/p" | while read -r address; do
+      unlock_and_untaint "$address" </dev/null
+    done
+  done
 }
 
 # What goes with its cluster need not be deleted first, which the cloud may refuse.

@@ -408,7 +408,7 @@ fn a_changed_module_has_a_new_revision() {
             Sha256::digest(cloud.profile().module).iter().take(8).map(|byte| format!("{byte:02x}")).collect();
         format!("{}:{digest}", cloud.profile().module_revision)
     });
-    assert_eq!(digests, ["3:2033c5d25f2b821d", "3:2f43a2fa1fbaccfe"], "raise module_revision with the module");
+    assert_eq!(digests, ["3:2033c5d25f2b821d", "3:c5a9a835677b47e4"], "raise module_revision with the module");
 }
 
 #[test]

@@ -119,12 +119,16 @@ fn terraform_gets_each_module_without_its_imports_and_with_nothing_else_missing(
 
 #[test]
 fn each_mark_for_the_runners_script_names_a_resource() -> Result<()> {
-    for (module, count) in [(ARO, 1), (ROSA, 7)] {
+    for (module, count) in [(ARO, 1), (ROSA, 8)] {
         let marks = Vec::from_iter(module.text.lines().filter_map(|line| line.strip_prefix("# slipway: ")));
         assert!(marks.len() == count + 1 && marks.contains(&"resume"), "{marks:?}");
         for (word, address) in marks.iter().filter_map(|mark| mark.split_once(' ')) {
-            assert!(["untaint", "forget"].contains(&word), "{word}");
-            assert!(addresses(&module.body()?, "resource").contains(address.trim_end_matches("[0]")), "{address}");
+            let resources = addresses(&module.body()?, "resource");
+            match word {
+                "untaint" | "forget" => assert!(resources.contains(address.trim_end_matches("[0]")), "{address}"),
+                "untaint-all" => assert!(resources.iter().any(|it| it.starts_with(address)), "{address}"),
+                _ => panic!("the script does not know {word}"),
+            }
         }
     }
     Ok(())
