@@ -354,9 +354,10 @@ fn correct_size(failure: &Failure<'_>, wanted: &str) -> Advice {
 
 fn cluster_exists(failure: &Failure<'_>) -> Advice {
     let id = failure.word_after("with the ID \"").unwrap_or("<id>");
-    // An import reads no secret, but the module needs some value for each.
     let runner = if failure.object.tool == Tool::Terraform { "terraform" } else { "opentofu" };
+    // Older modules do not declare this variable.
     let importing = if failure.heals_itself() { "-var=importing=true " } else { "" };
+    // An import reads no secret, but the module needs some value for each.
     let import = failure.state_command(&format!(
         "import -lock-timeout=5m -var-file=crossplane-provider-{runner}-0.tfvars.json \
          {importing}-var=client_id=00000000-0000-0000-0000-000000000000 -var=client_secret=unknown \

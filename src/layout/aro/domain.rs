@@ -58,7 +58,7 @@ impl Domain {
                 check_under_aros_zone(written, location?, findings);
                 Some(written.clone())
             }
-            // An install with it may be under way, and a correction of the object id may be just what lets that succeed.
+            // A made-up domain is kept when the object id is corrected, since a running install may succeed with it.
             None if unedited.is_some() => unedited,
             // It must be unique among all of Azure's customers, who may well name their hubs and teams
             // alike. The resource provider's object id differs between their Azure tenants.
