@@ -234,8 +234,6 @@ resources:
             encryption_at_host: "{{layout.encryptionAtHost}}"
             disk_encryption_set_id: "{{layout.diskEncryptionSetId}}"
             tags: "{{layout.tags}}"
-            dropped_tags: "{{layout.droppedTags}}"
-            first_build: "{{if layout.isFirstBuild true}}"
           env:
             - name: TF_VAR_client_id
               secretKeyRef:

@@ -391,7 +391,6 @@ resources:
             compute_machine_type: "{{layout.workerSize}}"
             tags: "{{layout.tags}}"
             sign_on: "{{layout.signOn.moduleEntry}}"
-            first_build: "{{if layout.isFirstBuild true}}"
           env:
             - name: AWS_REGION
               value: "{{layout.region}}"

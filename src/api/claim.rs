@@ -92,6 +92,8 @@ pub struct Fixed {
     pub instead: Option<&'static str>,
     /// While the claim has this field, only the Workspace uses the decision, whatever `from` says.
     pub workspace_only_with: Option<&'static str>,
+    /// Whether it stays fixed even after the cloud has refused to build the cluster.
+    pub is_final: bool,
 }
 
 impl Fixed {
@@ -100,7 +102,7 @@ impl Fixed {
     }
 
     pub const fn derived(key: &'static str, from: Progress) -> Self {
-        Self { key, field: None, from, presence_only: false, instead: None, workspace_only_with: None }
+        Self { key, field: None, from, presence_only: false, instead: None, workspace_only_with: None, is_final: false }
     }
 
     pub const fn instead(self, instead: &'static str) -> Self {
@@ -115,7 +117,7 @@ impl Fixed {
     pub fn is_correctable(&self, spec: &Value) -> bool {
         let is_workspaces = self.from == Progress::Workspace
             || self.workspace_only_with.is_some_and(|field| field_of(spec, field).is_some());
-        is_workspaces && self.field.is_some() && !self.presence_only
+        is_workspaces && self.field.is_some() && !self.presence_only && !self.is_final
     }
 
     /// What `spec` says of it, as `status.fixed` shows it and the XRD's CEL compares it. Empty if unset.

@@ -25,7 +25,7 @@ pub use compile::compile;
 pub use evaluate::Scope;
 pub use expand::{Expansion, Instance, Wish};
 pub use held::{COMPOSED_MANAGER, hold_whole};
-pub use module::OwnModule;
+pub use module::{OwnModule, declares};
 pub use order::Order;
 pub use parameters::Schema;
 pub use template::{Rendered, Renderer};

@@ -25,13 +25,17 @@ impl OwnModule {
         Self { text: source.text.clone(), revision: source.revision, based_on: source.based_on, digest }
     }
 
-    /// Whether it has an `output` or a `variable` of this name. Without parsing HCL: Terraform has the last word.
     pub fn declares(&self, block: &str, name: &str) -> bool {
-        self.text.lines().filter_map(|line| line.trim_start().strip_prefix(block)).any(|rest| {
-            rest.split([' ', '\t', '"', '{']).find(|word| !word.is_empty()) == Some(name)
-                && rest.starts_with([' ', '\t', '"'])
-        })
+        declares(&self.text, block, name)
     }
+}
+
+/// Whether a module has an `output` or a `variable` of this name. Without parsing HCL: Terraform has the last word.
+pub fn declares(module: &str, block: &str, name: &str) -> bool {
+    module.lines().filter_map(|line| line.trim_start().strip_prefix(block)).any(|rest| {
+        rest.split([' ', '\t', '"', '{']).find(|word| !word.is_empty()) == Some(name)
+            && rest.starts_with([' ', '\t', '"'])
+    })
 }
 
 impl Blueprint {

@@ -15,11 +15,11 @@ use super::redact::Redactor;
 use super::removal::Removal;
 use super::report::{self, Line, Report, State};
 use super::usage::{self, End};
-use super::{deletion, polling, retagging};
+use super::{copied, deletion, polling, recovery, retagging};
 use crate::api::Fault;
 use crate::api::claim::{Fixed, Progress};
 use crate::blueprint::{Blueprint, Expansion, Instance, Rendered, Renderer, Scope, Wish};
-use crate::layout::{Footprint, KindProfile, Polling, Record, Refusal, TagKeeper};
+use crate::layout::{Footprint, KindProfile, Polling, Record, Recovery, Refusal, TagKeeper};
 use crate::wire::proto::{Ready, Resource};
 use crate::wire::{self, Object};
 
@@ -38,6 +38,7 @@ pub struct Assembly<'p> {
     pub footprint: &'p Footprint,
     pub refusal: Option<Refusal>,
     pub polling: Option<Polling>,
+    pub recovery: &'p Recovery,
     pub warnings: Vec<Fault>,
     pub redactor: Redactor<'p>,
 }
@@ -151,12 +152,8 @@ impl<'p> Assembly<'p> {
                     }
                     (Rendered::Pending(field), _) => State::Pending(field),
                     (Rendered::Object(_), None) if !guards.are_in_place(index, &slots, &record_end) => State::Guarding,
-                    (Rendered::Object(mut object), _) => {
-                        if let Some(workspace) = observed.filter(|_| entry.kind == "Workspace") {
-                            let asked = self.polling.filter(|_| self.blueprint.is_clusters_workspace(key));
-                            object = polling::annotated(object, &workspace, asked);
-                        }
-                        desired.add(key, object, slot.is_ready());
+                    (Rendered::Object(object), _) => {
+                        desired.add(key, self.completed(object, slot), slot.is_ready());
                         observed
                             .as_ref()
                             .map_or(State::Creating, |observed| State::Exists { observed, is_ready: slot.is_ready() })
@@ -212,6 +209,20 @@ impl<'p> Assembly<'p> {
             });
         let deletable = deletion::when_composed(pass, is_asked_for, &desired, &inventory);
         Ok(Composed { resources: desired, status, report, deletable })
+    }
+
+    /// A rendered object, with what it gets under any blueprint.
+    fn completed(&self, mut object: Vec<u8>, slot: &Slot<'_>) -> Vec<u8> {
+        let is_workspace = slot.instance.entry.kind == "Workspace";
+        let builds_cluster = is_workspace && self.blueprint.is_clusters_workspace(&slot.instance.key);
+        if builds_cluster {
+            object = recovery::with_variables(object, self.recovery);
+        }
+        match &slot.observed {
+            Some(seen) if is_workspace => polling::annotated(object, seen, self.polling.filter(|_| builds_cluster)),
+            Some(seen) => copied::emptied(object, seen, self.profile.copied_fields),
+            None => object,
+        }
     }
 
     /// The ways in which writing these slots would lose an object.
@@ -295,7 +306,7 @@ fn conflict(slot: &Slot<'_>, pass: &Pass<'_>) -> Option<Fault> {
 
 /// What the XRD's CEL rules compare an edit with.
 fn fixed_fields(profile: &KindProfile, record: &Record, refusal: Option<Refusal>) -> Value {
-    let is_open = |fixed: &Fixed| refusal.is_some_and(|refusal| refusal.opens(fixed, &record.spec));
+    let is_open = |fixed: &Fixed| refusal.is_some() && fixed.is_correctable(&record.spec);
     let in_use = profile.api.fixed.iter().filter(|fixed| record.progress >= fixed.from && !is_open(fixed));
     in_use.filter_map(|fixed| Some((fixed.field?, fixed.text(&record.spec)))).collect()
 }

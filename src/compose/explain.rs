@@ -9,6 +9,7 @@ use self::output::{Output, RunError};
 use super::observed::{Condition, Inventory, Observed, conditions};
 use super::redact::Redactor;
 use crate::api::claim::Progress;
+use crate::api::provider::RESUMABLE;
 use crate::api::{Fault, shortened};
 use crate::blueprint::{Blueprint, Scope};
 use crate::layout::{Action, Advice, ClaimKind, ClaimState, FailedObject, Failure, KindProfile, Life, Record, Tool};
@@ -106,10 +107,20 @@ impl Explainer<'_> {
     }
 }
 
-/// The code of each known error in a Workspace's message, in the order of the errors.
-pub fn diagnosis_codes(profile: &KindProfile, message: &str) -> Vec<&'static str> {
+/// An error of a Workspace's run that a diagnosis fits.
+pub struct KnownError {
+    pub code: &'static str,
+    /// The address of the resource that failed, or nothing.
+    pub address: String,
+}
+
+/// The known errors in a Workspace's message, in their order.
+pub fn known_errors(profile: &KindProfile, message: &str) -> Vec<KnownError> {
     let output = Output::read(message);
-    output.errors.iter().filter_map(|error| Some(profile.diagnose(&output.text_of(error))?.code)).collect()
+    let known = |error: &RunError| {
+        Some(KnownError { code: profile.diagnose(&output.text_of(error))?.code, address: error.address.clone() })
+    };
+    output.errors.iter().filter_map(known).collect()
 }
 
 /// A cluster counts as having run unless its Workspace shows that it has not. A restore loses the outputs.
@@ -250,6 +261,7 @@ impl Subject<'_> {
             } else {
                 Tool::OpenTofu
             },
+            is_resumable: self.object.module().is_some_and(|module| module.contains(RESUMABLE)),
             ready_reason: self.ready().map_or("", |ready| ready.reason),
             is_cluster_failed: is_cluster_failed(self.object),
         }

@@ -8,6 +8,7 @@ use super::explain::{Explanation, Subject, life_of};
 use super::observed::{Inventory, Observed};
 use super::redact::Redactor;
 use crate::api::claim::Progress;
+use crate::blueprint::declares;
 use crate::layout::{ClaimState, KINDS, KindProfile, Life, Record};
 use crate::wire::proto::Resource;
 use crate::wire::{self, Reader};
@@ -46,7 +47,9 @@ pub fn failure_of(
         claim,
         key: observed.annotation(KEY_ANNOTATION).unwrap_or(observed.name),
         object: &observed,
-        builds_cluster: observed.kind == "Workspace",
+        // The blueprint is not at hand, so a side Workspace is told by its module.
+        builds_cluster: observed.kind == "Workspace"
+            && observed.module().is_none_or(|module| declares(module, "output", "clusterID")),
     };
     observed.reports_failure.then(|| subject.explain()).flatten()
 }

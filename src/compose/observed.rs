@@ -132,6 +132,11 @@ impl<'a> Observed<'a> {
         }
     }
 
+    /// A Workspace's module.
+    pub fn module(&self) -> Option<&'a str> {
+        self.object.at(&["spec", "forProvider", "module"])?.as_str()
+    }
+
     /// What a Workspace shows of its module's outputs.
     pub fn outputs(&self) -> Option<Object<'a>> {
         self.status?.at(&["atProvider", "outputs"])?.as_object()

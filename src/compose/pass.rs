@@ -164,6 +164,7 @@ impl<'a> Pass<'a> {
             further_secrets: &further_secrets,
             module_revision: module.revision,
             output: &|name| workspaces().find_map(|(_, it)| it.outputs()?.str(name).map(str::to_owned)),
+            failed: &|code| workspaces().flat_map(|(_, it)| refusal::addresses(profile, it, code)).collect(),
             is_copied: &|value| ours().flat_map(|(_, it)| it.secret_data()).any(|(_, copy)| copy == value.as_bytes()),
             is_item_ready: &|item| {
                 inventory.iter().any(|(key, object)| {
@@ -219,6 +220,7 @@ impl<'a> Pass<'a> {
             footprint: &layout.footprint,
             refusal,
             polling: layout.polling,
+            recovery: &layout.recovery,
             warnings: findings.warnings,
             redactor: Redactor::of_secrets(
                 [&tenant_secret, &platform_secret].into_iter().chain(further_secrets.iter().map(|(_, value)| value)),

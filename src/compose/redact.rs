@@ -36,6 +36,8 @@ const PLAIN_WORDS: [&str; 13] = [
     "Get",
     "Post",
 ];
+/// These are on the claim too. The runner publishes them a whole run before its status shows them.
+const PUBLIC_OUTPUTS: [&str; 4] = ["apiURL", "consoleURL", "clusterID", "version"];
 const TOKEN_SIGNS: [&str; 5] = ["sha256~", "Q~", "hvs.", "hvb.", "eyJ"];
 
 pub struct Redactor<'a> {
@@ -83,9 +85,9 @@ impl<'a> Redactor<'a> {
         }
         for object in inventory.values() {
             object.secret_data().for_each(|(_, value)| add(&value, &mut known));
-            // The runner publishes the id a whole run before its status shows it, and a remedy needs it.
-            let is_public =
-                |key: &str| key == "clusterID" || object.outputs().is_some_and(|outputs| outputs.get(key).is_some());
+            let is_public = |key: &str| {
+                PUBLIC_OUTPUTS.contains(&key) || object.outputs().is_some_and(|outputs| outputs.get(key).is_some())
+            };
             object
                 .resource
                 .connection_details

@@ -88,7 +88,7 @@ codes! {
     RuntimeDown: Error,
     TimeoutTooShort: Error,
     ConcurrencyTooLow: Warning,
-    RuntimeOverlaps: Warning,
+    RuntimeOverlaps: Error,
     RuntimeScriptMissing: Error,
     BothWorkspaceKinds: Error,
     ConfigurationInvalid: Error,

@@ -77,8 +77,8 @@ fn runtime(provider: &Value, deployment: Option<&Value>, report: &mut Report) {
         report.add(Code::ConcurrencyTooLow, message, fix("--max-reconcile-rate=8"));
     }
     let has_leader = container["args"].items().iter().any(|it| matches!(it.text(), "-l" | "--leader-election"));
-    let spec = &deployment["spec"];
-    if !has_leader && (spec["replicas"].as_u64() > Some(1) || spec["strategy"]["type"] != "Recreate") {
+    // One replica is no protection, since a pod on a node that is cut off runs on beside its successor.
+    if !has_leader {
         let message = format!("two pods of {name} can run at once, and each would work on every Workspace");
         report.add(Code::RuntimeOverlaps, message, fix("--leader-election"));
     }

@@ -7,8 +7,7 @@ pub(super) mod common;
 
 use serde_json::Value;
 
-/// The first revision of both modules that recovers by itself from a failed or interrupted run.
-const SELF_HEALING_REVISION: u32 = 3;
+use super::modules::SELF_HEALING_REVISION;
 
 /// How far the cluster has come, as far as that changes a remedy.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -50,6 +49,8 @@ pub struct FailedObject<'a> {
     /// Whether it is the Workspace that builds the cluster.
     pub builds_cluster: bool,
     pub tool: Tool,
+    /// Whether its module says that it may run again after an interruption.
+    pub is_resumable: bool,
     /// The reason of its `Ready` condition.
     pub ready_reason: &'a str,
     /// Whether the cloud says that the cluster is in a failed state.
@@ -236,7 +237,7 @@ impl Failure<'_> {
     pub fn next_step(&self) -> &'static str {
         match self.claim.life {
             // The provider writes no status while a run is under way.
-            Life::Unbuilt if self.object.builds_cluster => {
+            Life::Unbuilt if self.object.builds_cluster && !self.says(common::FIXED_VALUE) => {
                 "The build is tried again by itself, and this message stays until an attempt ends, which can take an hour"
             }
             Life::Leaving => "The teardown then goes on by itself",

@@ -16,7 +16,7 @@ mod secret;
 pub mod sign_on;
 pub mod tags;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -98,10 +98,18 @@ pub struct KindProfile {
     /// Rises with every change of the module.
     pub module_revision: u32,
     pub carriers: &'static [Carrier],
+    pub copied_fields: &'static [CopiedField],
     pub spec_shape: Shape,
     pub layout_shape: Shape,
     /// In groups, some of which both clouds share. The first that fits counts.
     pub diagnoses: &'static [&'static [Diagnosis]],
+}
+
+/// A field of `forProvider` that the cloud's provider fills in, and with which the resource cannot be made again.
+pub struct CopiedField {
+    pub api_version: &'static str,
+    pub kind: &'static str,
+    pub field: &'static str,
 }
 
 impl KindProfile {
@@ -157,6 +165,8 @@ pub struct Case<'a> {
     pub module_revision: u32,
     /// One of the Workspace's outputs that are not secret, as last observed.
     pub output: &'a dyn Fn(&str) -> Option<String>,
+    /// The addresses in the module at which the Workspace's last run met the diagnosis with this code.
+    pub failed: &'a dyn Fn(&str) -> BTreeSet<String>,
     /// Whether a composed Secret holds this value.
     pub is_copied: &'a dyn Fn(&str) -> bool,
     /// Whether a resource that was made for the `forEach` item with this key is ready.
@@ -164,6 +174,14 @@ pub struct Case<'a> {
 }
 
 impl Case<'_> {
+    fn heals_itself(&self) -> bool {
+        self.module_revision >= modules::SELF_HEALING_REVISION
+    }
+
+    fn is_first_build(&self) -> bool {
+        self.heals_itself() && self.is_being_built
+    }
+
     /// One of the kind's `further_secrets`.
     pub fn secret(&self, namespace: &str, name: &str, key: &str) -> &SecretValue {
         let is_it = |at: &SecretKeyRef| at.namespace == namespace && at.name == name && at.key == key;
@@ -181,6 +199,18 @@ pub struct Layout {
     pub footprint: Footprint,
     /// Set while the cloud is doing something whose end only a new run of the Workspace can see.
     pub polling: Option<Polling>,
+    pub recovery: Recovery,
+}
+
+/// What a module needs to know in order to recover by itself. It reaches the Workspace under any blueprint.
+#[derive(Default)]
+pub struct Recovery {
+    /// Whether the cluster has never been built, so that what an earlier attempt left may be taken up or removed.
+    pub is_first_build: bool,
+    /// The addresses whose names the last run of a first build found taken.
+    pub taken: BTreeSet<String>,
+    /// The keys of the tags that the cluster has been given, and is to have no longer.
+    pub dropped_tags: Vec<String>,
 }
 
 /// How often a Workspace is woken. Waking one in the middle of a run loses that run's report.

@@ -10,7 +10,7 @@ use crate::api::claim::{ClaimApi, Fixed, Progress, plain_text};
 use crate::api::rules::{Range, field_of};
 use crate::api::{Findings, quoted};
 
-/// A run may be under way with the old value, so not even a cluster that is unbuilt can take the new one.
+/// A run may be under way with the old value, so even an unbuilt cluster takes a new one only after a [`Refusal`].
 const START_AGAIN: &str = "delete the claim, whose cluster is not built yet, and make it again";
 
 /// A failure of the cluster's Workspace that only another value can mend, so that some decisions are open again.
@@ -20,14 +20,6 @@ pub enum Refusal {
     Build,
     /// A correction came too late: the cluster was built with the old value, which must be put back.
     FixedValue,
-    Pool,
-}
-
-impl Refusal {
-    /// Whether a claim with this spec may edit that decision.
-    pub fn opens(self, fixed: &Fixed, spec: &Value) -> bool {
-        self != Self::Pool && fixed.is_correctable(spec)
-    }
 }
 
 pub struct Pins<'a> {
@@ -139,7 +131,7 @@ impl<'a> Pins<'a> {
     /// A cluster that exists keeps every decision that is not edited, so that no newer default reaches it.
     fn is_decided_anew(&self, fixed: &Fixed) -> bool {
         self.refusal.is_some_and(|refusal| {
-            let is_open = refusal.opens(fixed, &self.record.spec) && refusal.opens(fixed, self.spec);
+            let is_open = fixed.is_correctable(&self.record.spec) && fixed.is_correctable(self.spec);
             is_open && (refusal == Refusal::Build || self.is_edited(fixed))
         })
     }
@@ -193,7 +185,9 @@ impl<'a> Pins<'a> {
             _ => quoted(text),
         };
         let (user, instead) = match fixed.from {
-            _ if self.progress >= Progress::Built => ("cluster", fixed.instead.unwrap_or("claim a new cluster")),
+            _ if self.progress >= Progress::Built || self.refusal == Some(Refusal::FixedValue) => {
+                ("cluster", fixed.instead.unwrap_or("claim a new cluster"))
+            }
             Progress::Network => ("network", START_AGAIN),
             _ => ("Workspace", START_AGAIN),
         };

@@ -23,7 +23,7 @@ use super::dependencies::{Dependency, Waker};
 use super::options::parse_duration;
 use super::pass::within;
 use super::shared::Shared;
-use crate::api::provider::{POLL_INTERVAL, SecretRef};
+use crate::api::provider::{POLL_INTERVAL, RESUMABLE, SecretRef};
 use crate::api::settings::WorkspaceProvider;
 use crate::api::short_digest;
 use crate::blueprint::CLUSTER_LABEL;
@@ -31,8 +31,6 @@ use crate::blueprint::CLUSTER_LABEL;
 /// The runner sets this before a first apply. If it is stopped during that apply, it waits until someone removes it.
 const CREATE_PENDING: &str = "crossplane.io/external-create-pending";
 const INTERRUPTED: &str = "cannot determine creation result";
-/// By this line a module says that it makes nothing twice when it runs again without the state of an earlier run.
-const RESUMABLE: &str = "\n# slipway: resume\n";
 /// A digest of the versions of the Secrets that the Workspace reads.
 const SECRET_VERSIONS: &str = "slipway.crossplane.io/secret-versions";
 const WOKEN: &str = "slipway.crossplane.io/woken";

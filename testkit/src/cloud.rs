@@ -1,7 +1,8 @@
 //! A stand-in for the upjet providers of AWS and Azure, and for the clouds behind them.
 //!
 //! Like the real ones it gives an id only after a while, writes late-initialised fields and tags into the spec,
-//! refuses to create what names a missing parent, and refuses to delete what another resource still names.
+//! refuses to create what names a missing parent, and refuses to delete what another resource still names. An object
+//! without an external name stands for nothing yet, and one whose status and external name are taken away is made again.
 
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ use crate::controller::{
 use crate::kube::{Kube, Mirror, Ref, condition, is_deleting, is_true, text};
 
 const EXTERNAL_NAME: &str = "crossplane.io/external-name";
+const CREATE_PENDING: &str = "crossplane.io/external-create-pending";
 const SUBSCRIPTION: &str = "/subscriptions/00000000-0000-0000-0000-000000000000";
 
 /// An object id that Entra does not know.
@@ -87,14 +89,7 @@ impl Reconciler for Cloud {
             return set_conditions(&self.kube, object, [unsynced(&format!("create failed: {parent:?} was not found"))])
                 .await;
         }
-        // Azure looks a principal up only if it is not told its type.
-        let wanted = &object["spec"]["forProvider"];
-        if wanted["principalId"] == UNKNOWN_PRINCIPAL && wanted["principalType"].is_null() {
-            let error = format!(
-                "async create failed: unexpected status 400 (400 Bad Request) with error: PrincipalNotFound: Principal {} \
-                 does not exist in the directory",
-                UNKNOWN_PRINCIPAL.replace('-', "")
-            );
+        if let Some(error) = self.refusal(object) {
             return set_conditions(&self.kube, object, [unready("Creating"), unsynced(&error)]).await;
         }
         if condition(object, "Ready")["reason"] != "Creating" {
@@ -110,6 +105,39 @@ impl Reconciler for Cloud {
 }
 
 impl Cloud {
+    fn refusal(&self, object: &Value) -> Option<String> {
+        let (annotations, wanted) = (&object["metadata"]["annotations"], &object["spec"]["forProvider"]);
+        if annotations[CREATE_PENDING].is_string() {
+            return Some(format!("cannot determine creation result - remove the {CREATE_PENDING} annotation"));
+        }
+        let is_new = annotations[EXTERNAL_NAME].is_null();
+        let is_same_role = |other: &Arc<Value>| {
+            let its = &other["status"]["atProvider"];
+            other["kind"] == "RoleAssignment"
+                && ["scope", "principalId"].iter().all(|field| its[field] == wanted[field])
+        };
+        let error = match text(&object["kind"]) {
+            // Azure looks a principal up only if it is not told its type.
+            "RoleAssignment" if wanted["principalId"] == UNKNOWN_PRINCIPAL && wanted["principalType"].is_null() => format!(
+                "unexpected status 400 (400 Bad Request) with error: PrincipalNotFound: Principal {} does not exist in \
+                 the directory",
+                UNKNOWN_PRINCIPAL.replace('-', "")
+            ),
+            "RoleAssignment" if is_new && resources(&self.mirror).iter().any(is_same_role) => {
+                "unexpected status 409 (409 Conflict) with error: RoleAssignmentExists: The role assignment already exists."
+                    .into()
+            }
+            "Subnet" if is_new && wanted["availabilityZoneId"].is_string() && !text(&wanted["availabilityZone"]).is_empty() => {
+                "api error InvalidParameterCombination: a zone's name and its id cannot both be given".into()
+            }
+            "EIP" if is_new && !text(&wanted["networkInterface"]).is_empty() => {
+                "api error InvalidNetworkInterfaceID.NotFound: the network interface does not exist".into()
+            }
+            _ => return None,
+        };
+        Some(format!("async create failed: {error}"))
+    }
+
     async fn delete(&self, object: &Value) -> Result<()> {
         if !has_finalizer(object, MANAGED_FINALIZER) {
             return Ok(());
@@ -163,7 +191,9 @@ fn new_id(object: &Value) -> String {
             "VPCEndpoint" => "vpce",
             other => &other.to_lowercase(),
         };
-        return format!("{prefix}-{}", digits(object, 17));
+        // A resource that is made again has another id.
+        let version: u64 = text(&object["metadata"]["resourceVersion"]).parse().unwrap_or_default();
+        return format!("{prefix}-{}{:05x}", digits(object, 12), version % (1 << 20));
     }
     let (name, parent) = (azure_name(object), azure_parent(object).unwrap_or_default());
     match kind {
@@ -194,6 +224,8 @@ fn late_initialisation(object: &Value) -> Value {
     let defaults = match (is_aws(object), kind) {
         (true, "VPC") => vec![("instanceTenancy", json!("default"))],
         (true, "Subnet") => vec![("availabilityZone", zone_name(wanted).into())],
+        // The real one copies this only once a NAT gateway has the address.
+        (true, "EIP") => vec![("networkInterface", format!("eni-{}", digits(object, 17)).into())],
         (false, "Subnet") => vec![("privateLinkServiceNetworkPoliciesEnabled", json!(true))],
         _ => Vec::new(),
     };
@@ -213,6 +245,9 @@ fn zone_name(subnet: &Value) -> String {
 fn observation(object: &Value) -> Value {
     let mut observed = object["spec"]["forProvider"].clone();
     observed["id"] = new_id(object).into();
+    if is_aws(object) && object["kind"] == "Subnet" && text(&observed["availabilityZone"]).is_empty() {
+        observed["availabilityZone"] = zone_name(&observed).into();
+    }
     if object["kind"] == "EIP" {
         observed["allocationId"] = new_id(object).into();
         observed["publicIp"] = "192.0.2.1".into();

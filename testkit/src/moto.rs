@@ -80,6 +80,11 @@ impl Moto {
         Ok(names)
     }
 
+    /// The names of the account's own policies.
+    pub async fn policy_names(&self) -> Result<Vec<String>> {
+        Ok(elements(&self.iam("ListPolicies", &[("Scope", "Local"), ("MaxItems", "1000")]).await?, "PolicyName"))
+    }
+
     /// The ARNs of the OIDC providers.
     pub async fn oidc_providers(&self) -> Result<Vec<String>> {
         Ok(elements(&self.iam("ListOpenIDConnectProviders", &[]).await?, "Arn"))
@@ -108,7 +113,13 @@ impl Moto {
         Ok(Vpc { id, subnet_ids })
     }
 
-    /// Sets a tag on a subnet or a VPC.
+    /// Makes a security group in the region's default VPC, and gives its id.
+    pub async fn create_security_group(&self, region: &str, name: &str) -> Result<String> {
+        let wanted = [("GroupName", name), ("GroupDescription", name)];
+        first(&self.ec2(region, "CreateSecurityGroup", &wanted).await?, "groupId")
+    }
+
+    /// Sets a tag on a resource of EC2.
     pub async fn tag(&self, region: &str, id: &str, key: &str, value: &str) -> Result<()> {
         self.ec2(region, "CreateTags", &[("ResourceId.1", id), ("Tag.1.Key", key), ("Tag.1.Value", value)])
             .await

@@ -47,7 +47,7 @@ resource "azapi_resource_action" "teardown" {
 }
 
 resource "azapi_resource_action" "failed_install" {
-  for_each         = local.failed_installs
+  for_each         = var.importing ? toset([]) : local.failed_installs
   type             = local.api
   resource_id      = local.wanted_id
   method           = "DELETE"
@@ -59,7 +59,7 @@ resource "azapi_resource_action" "failed_install" {
 }
 
 resource "azapi_resource_action" "principal" {
-  for_each    = local.principal_updates
+  for_each    = var.importing ? toset([]) : local.principal_updates
   type        = local.api
   resource_id = local.cluster_id
   method      = "PATCH"
@@ -73,7 +73,7 @@ resource "azapi_resource_action" "principal" {
 }
 
 resource "azapi_resource_action" "upkeep" {
-  for_each    = local.upkeep_updates
+  for_each    = var.importing ? toset([]) : local.upkeep_updates
   type        = local.api
   resource_id = local.cluster_id
   method      = "PATCH"

@@ -18,7 +18,7 @@ locals {
 
   # ARO accepts nothing but a delete for such a cluster, so it goes before the next attempt.
   is_retry        = var.first_build && local.is_ours && local.is_failed_install
-  failed_installs = toset(var.importing ? [] : local.is_retry ? [local.found.systemData.createdAt] : [])
+  failed_installs = toset(local.is_retry ? [local.found.systemData.createdAt] : [])
   # A teardown deletes a cluster that azurerm may not have recorded. After the build, this is only a read.
   teardown_method = local.found == null || (local.is_ours && (var.first_build || !local.has_worked)) ? "DELETE" : "GET"
 
@@ -69,6 +69,11 @@ resource "terraform_data" "recovery_is_safe" {
     precondition {
       condition     = local.is_new_to_state || !local.is_failed_install
       error_message = "Azure has begun to delete this cluster and failed. It is left as it is."
+    }
+    # The teardown keeps the first id that it is given, so that must not be one in a wrong subscription.
+    precondition {
+      condition     = !var.first_build || startswith(lower(var.worker_subnet_id), lower("/subscriptions/${data.azurerm_client_config.current.subscription_id}/"))
+      error_message = "The subnets are in another subscription than the one that the ProviderConfig names."
     }
     # An interrupted install may have had other values than this run has.
     precondition {

@@ -32,7 +32,7 @@ locals {
     local.cluster.service_principal[0].client_secret != var.client_secret,
     lower(local.cluster.service_principal[0].client_id) != lower(var.client_id),
   ]))
-  principal_updates = toset(var.importing ? [] : local.has_new_principal ? [terraform_data.latest_principal.input] : [])
+  principal_updates = toset(local.has_new_principal ? [terraform_data.latest_principal.input] : [])
 
   # If an earlier revision built the cluster, its state may hold a secret that ARO refused.
   is_principal_known = local.has_new_principal || terraform_data.first_principal.input == terraform_data.first_built.input
@@ -45,7 +45,7 @@ locals {
   # The run that brings this module to a running cluster changes nothing in Azure.
   is_new_module  = terraform_data.first_principal.input == plantimestamp()
   is_upkeep_due  = (local.is_renewal_due || local.is_repair_due) && !local.is_new_module
-  upkeep_updates = toset(var.importing ? [] : local.is_upkeep_due ? [local.last_update] : [])
+  upkeep_updates = toset(local.is_upkeep_due ? [local.last_update] : [])
 }
 
 # Its output is unknown until the update has ended. An output that a plan knows is saved even if the run then fails.

@@ -1,5 +1,5 @@
 # hosted.tf gives the reasons for what the two have in common.
-# slipway: untaint rhcs_cluster_rosa_classic.this[0]
+# slipway: untaint rhcs_cluster_rosa_classic.this
 resource "rhcs_cluster_rosa_classic" "this" {
   count = var.classic ? 1 : 0
 
@@ -34,7 +34,7 @@ resource "rhcs_cluster_rosa_classic" "this" {
   ec2_metadata_http_tokens = local.metadata_tokens
 
   create_admin_user = true
-  admin_credentials = var.admin_password == "" ? null : { username = var.admin_username, password = var.admin_password }
+  admin_credentials = local.wanted_admin
 
   sts = {
     role_arn         = aws_iam_role.account["installer"].arn
@@ -57,7 +57,7 @@ resource "rhcs_cluster_rosa_classic" "this" {
       name, domain_prefix, cloud_region, aws_account_id, properties, tags, private, aws_private_link, multi_az, aws_subnet_ids,
       availability_zones, machine_cidr, service_cidr, pod_cidr, host_prefix, replicas, compute_machine_type, worker_disk_size,
       fips, kms_key_arn, etcd_encryption, ec2_metadata_http_tokens, create_admin_user, admin_credentials, sts,
-      wait_for_create_complete, destroy_timeout, disable_workload_monitoring,
+      wait_for_create_complete, disable_workload_monitoring,
     ]
   }
 }

@@ -1,5 +1,10 @@
 locals {
-  properties      = { rosa_creator_arn = data.aws_caller_identity.current.arn }
+  # rhcs does not read these back. For a cluster that was imported, only its properties tell them.
+  first_workers = { replicas = var.replicas, compute_machine_type = var.compute_machine_type, worker_disk_size = var.worker_disk_size }
+  properties = merge(
+    { rosa_creator_arn = data.aws_caller_identity.current.arn, slipway_build = local.build_mark },
+    { for name, value in local.first_workers : "slipway_${name}" => tostring(value) if value != null },
+  )
   metadata_tokens = var.require_imds_v2 ? "required" : null
 
   # Stays true when the version is taken out again: rhcs cannot unset a pool's acknowledgement.
@@ -8,12 +13,10 @@ locals {
 
   channel    = var.classic ? rhcs_cluster_rosa_classic.this[0].channel : rhcs_cluster_rosa_hcp.this[0].channel
   cluster_id = var.classic ? rhcs_cluster_rosa_classic.this[0].id : rhcs_cluster_rosa_hcp.this[0].id
-  admin      = var.classic ? rhcs_cluster_rosa_classic.this[0].admin_credentials : rhcs_cluster_rosa_hcp.this[0].admin_credentials
 }
 
-# State holds the only copy of the cluster's id and of a generated password. It is saved only when a resource finishes
-# 20 seconds or more after the last save. These two let most of that time pass, so that the cluster is saved at once.
-# So a first run that was killed may simply run again.
+# State is saved only when a resource finishes 20 seconds or more after the last save. These two let most of that time
+# pass, so that the cluster is saved at once. import.tf takes up the rest, so a first run that was killed may run again.
 # slipway: resume
 resource "terraform_data" "attempt" {
   count            = var.first_build ? 1 : 0
@@ -40,9 +43,10 @@ locals {
     pod_cidr             = local.cluster.pod_cidr
     host_prefix          = local.cluster.host_prefix
     private_subnet_ids   = [for id in local.cluster.aws_subnet_ids : id if !contains(var.public_subnet_ids, id)]
-    replicas             = local.cluster.replicas
-    compute_machine_type = local.cluster.compute_machine_type
-    worker_disk_size     = local.cluster.worker_disk_size
+    public_subnet_ids    = var.private ? var.public_subnet_ids : [for id in local.cluster.aws_subnet_ids : id if !contains(var.private_subnet_ids, id)]
+    replicas             = try(tonumber(local.cluster.properties.slipway_replicas), local.cluster.replicas)
+    compute_machine_type = try(local.cluster.properties.slipway_compute_machine_type, local.cluster.compute_machine_type)
+    worker_disk_size     = try(tonumber(local.cluster.properties.slipway_worker_disk_size), local.cluster.worker_disk_size)
     private              = local.cluster.private == true
     fips                 = local.cluster.fips == true
     etcd_encryption      = local.cluster.etcd_encryption == true

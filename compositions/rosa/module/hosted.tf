@@ -1,5 +1,5 @@
 # A state that has this cluster without an index is moved to [0] by Terraform itself.
-# slipway: untaint rhcs_cluster_rosa_hcp.this[0]
+# slipway: untaint rhcs_cluster_rosa_hcp.this
 resource "rhcs_cluster_rosa_hcp" "this" {
   count = var.classic ? 0 : 1
 
@@ -34,7 +34,7 @@ resource "rhcs_cluster_rosa_hcp" "this" {
   ec2_metadata_http_tokens = local.metadata_tokens
 
   create_admin_user = true
-  admin_credentials = var.admin_password == "" ? null : { username = var.admin_username, password = var.admin_password }
+  admin_credentials = local.wanted_admin
 
   sts = {
     role_arn             = aws_iam_role.account["installer"].arn
@@ -58,7 +58,7 @@ resource "rhcs_cluster_rosa_hcp" "this" {
       name, domain_prefix, cloud_region, aws_account_id, properties, tags, private, aws_subnet_ids, availability_zones,
       machine_cidr, service_cidr, pod_cidr, host_prefix, replicas, compute_machine_type, worker_disk_size, fips, kms_key_arn,
       etcd_encryption, etcd_kms_key_arn, ec2_metadata_http_tokens, create_admin_user, admin_credentials, sts,
-      wait_for_create_complete, destroy_timeout,
+      wait_for_create_complete,
       # Never set here. What someone set with the rosa CLI is not undone.
       audit_log_arn, auto_node, aws_additional_allowed_principals, registry_config,
     ]

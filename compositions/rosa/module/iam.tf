@@ -62,7 +62,7 @@ locals {
 }
 
 # A run that is stopped taints what it was making. A successor would have to come first, and the name is taken.
-# slipway: untaint-all aws_iam_
+# slipway: untaint aws_iam_
 resource "aws_iam_role" "account" {
   for_each = local.account_roles
   name     = local.account_role_names[each.key]
@@ -121,8 +121,12 @@ resource "aws_iam_role_policy_attachment" "operator" {
 # New roles take a while to spread through AWS. The cluster depends on this, so they also outlive it.
 resource "terraform_data" "roles_ready" {
   # Keeps the version of the install.
-  input      = var.openshift_version
-  depends_on = [aws_iam_role_policy_attachment.account, aws_iam_role_policy_attachment.operator, aws_iam_role_policy_attachment.registry]
+  input = var.openshift_version
+  depends_on = [
+    aws_iam_role_policy_attachment.account, aws_iam_role_policy_attachment.operator, aws_iam_role_policy_attachment.registry,
+    # The pause has state saved, and this must be in it before there is a cluster.
+    terraform_data.seed,
+  ]
   lifecycle {
     ignore_changes = [input]
   }

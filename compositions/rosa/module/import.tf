@@ -1,4 +1,4 @@
-# Takes up the roles of a run that was killed before it had saved them. Terraform 1.5 does not get this file.
+# Takes up what a run had made, and not saved, when it was killed. Terraform 1.5 does not get this file.
 data "aws_iam_roles" "found" {
   count      = var.first_build ? 1 : 0
   name_regex = "^${var.role_prefix}-"
@@ -9,8 +9,19 @@ data "aws_iam_role" "found" {
   name     = each.key
 }
 
+# Early in an install, ROSA tags the cluster's security groups with its name and its id.
+data "aws_security_groups" "found" {
+  count = length(data.aws_iam_role.found) > 0 ? 1 : 0
+  tags  = { "api.openshift.com/name" = var.cluster_name }
+}
+
 locals {
-  our_roles = [for name, role in data.aws_iam_role.found : name if try(role.tags["slipway-owner"] == var.tags["slipway-owner"], false)]
+  cluster_groups = flatten(data.aws_security_groups.found[*].ids)
+  role_uses      = compact(flatten([for role in data.aws_iam_role.found : role.role_last_used[*].last_used_date]))
+  # With a lost state and a lost record, a running cluster looks like a first build. An import would cut it off from AWS.
+  is_iam_unused = length(local.cluster_groups) == 0 && length(local.role_uses) == 0
+  owner         = local.is_iam_unused ? lookup(var.tags, "slipway-owner", null) : null
+  our_roles     = [for name, role in data.aws_iam_role.found : name if try(role.tags["slipway-owner"], "") == local.owner]
 }
 
 import {
@@ -23,4 +34,34 @@ import {
   for_each = { for key, name in local.operator_role_names : key => name if contains(local.our_roles, name) }
   to       = aws_iam_role.operator[each.key]
   id       = each.value
+}
+
+# The plugins cannot list the rest, and fail to read one that is absent. So each is read only once its name was taken.
+data "aws_iam_policy" "account" {
+  for_each = { for kind, name in local.account_policy_names : kind => name if contains(var.taken, "aws_iam_policy.account[\"${kind}\"]") }
+  name     = each.value
+}
+
+data "aws_iam_policy" "operator" {
+  for_each = { for key, name in local.operator_policy_names : key => name if contains(var.taken, "aws_iam_policy.operator[\"${key}\"]") }
+  name     = each.value
+}
+
+import {
+  for_each = { for kind, policy in data.aws_iam_policy.account : kind => policy.arn if try(policy.tags["slipway-owner"], "") == local.owner }
+  to       = aws_iam_policy.account[each.key]
+  id       = each.value
+}
+
+import {
+  for_each = { for key, policy in data.aws_iam_policy.operator : key => policy.arn if try(policy.tags["slipway-owner"], "") == local.owner }
+  to       = aws_iam_policy.operator[each.key]
+  id       = each.value
+}
+
+# Its issuer belongs to the OIDC configuration in this state, so it is nobody else's.
+import {
+  for_each = setintersection(var.taken, ["aws_iam_openid_connect_provider.this"])
+  to       = aws_iam_openid_connect_provider.this
+  id       = "${local.iam}:${local.account_id}:oidc-provider/${local.oidc_issuer}"
 }

@@ -15,6 +15,10 @@ output "username" {
 output "password" {
   value     = local.admin.password
   sensitive = true
+  precondition {
+    condition     = local.is_admin_right
+    error_message = "The cluster was imported, and these admin_credentials are not the ones that it was built with."
+  }
 }
 
 output "kubeconfig" {

@@ -159,7 +159,13 @@ variable "sign_on" {
   default = null
 }
 
-# From the Workspace's env. If they are empty, rhcs generates the credentials.
+# The addresses that the last run of a first build could not create, because their names were taken.
+variable "taken" {
+  type    = set(string)
+  default = []
+}
+
+# From the Workspace's env. If they are empty, the module generates the credentials.
 variable "admin_username" {
   type      = string
   sensitive = true

@@ -32,6 +32,11 @@ remove_broken_plugins() {
 initialise() {
   # A backend's block may hold credentials, and their rotation must not count as a move of the state.
   set -- "$@" -reconfigure
+  # Unlike OpenTofu, Terraform does not lock its plugin cache.
+  if [ "$tofu" = terraform ]; then
+    exec 9>"$TF_PLUGIN_CACHE_DIR.lock"
+    flock 9
+  fi
   # A lock file that the module brings is left alone.
   if [ -f .terraform.lock.hcl ] && [ ! -f .lock-file-is-ours ]; then
     exec "$tofu" "$@"
@@ -56,35 +61,25 @@ is_folder_in_use() {
   return 1
 }
 
-# Untaints a resource if it is tainted. That takes the state's lock, and so shows who holds it otherwise.
 # The runner never runs two commands for one Workspace, and only one runner leads. So a lock that a runner holds now
-# was left by a run that is dead, and is released. Anybody else's lock stays.
-unlock_and_untaint() {
-  refusal="$("$tofu" untaint -no-color -allow-missing "$1" 2>&1)" && return
+# was left by a run that is dead. Anybody else's lock stays.
+release_stale_lock() {
+  # This changes nothing. It is the cheapest command that takes the lock, and so shows who holds it.
+  refusal="$("$tofu" untaint -no-color -allow-missing terraform_data.none 2>&1)" && return
   case "$(echo "$refusal" | sed -n 's/^ *Who: .*@//p')" in
     "$(uname -n)" | provider-opentofu-* | provider-terraform-*)
       ! is_folder_in_use || return 0
-      id="$(echo "$refusal" | sed -n 's/^ *ID: *//p')"
-      { "$tofu" force-unlock -force "$id" && "$tofu" untaint "$1"; } >/dev/null 2>&1 || true
+      "$tofu" force-unlock -force "$(echo "$refusal" | sed -n 's/^ *ID: *//p')" >/dev/null 2>&1 || true
       ;;
   esac
 }
 
-release_stale_lock() {
-  unlock_and_untaint terraform_data.none
-}
-
-# A cluster is tainted when a run fails after the cloud has made it. It is sound, and a second one would be refused.
-prepare_apply() {
-  clusters="$(marked untaint)"
-  [ -n "$clusters" ] || release_stale_lock
-  echo "$clusters" | while read -r address; do
-    [ -z "$address" ] || unlock_and_untaint "$address" </dev/null
-  done
-  marked untaint-all | while read -r start; do
-    "$tofu" show -no-color </dev/null | sed -n "s/^# \\($start.*\\): (tainted)\$/\\1/p" | while read -r address; do
-      unlock_and_untaint "$address" </dev/null
-    done
+# A resource is tainted when a run fails after the cloud has made it. It is sound, and a second one would be refused.
+untaint_marked() {
+  names="$(marked untaint)"
+  [ -n "$names" ] || return 0
+  "$tofu" show -no-color | sed -n 's/^# \(.*\): (tainted)$/\1/p' | grep -F "$names" | while read -r address; do
+    "$tofu" untaint "$address" </dev/null >/dev/null 2>&1 || true
   done
 }
 
@@ -101,7 +96,10 @@ last_argument=
 for last_argument; do :; done
 case "${1:-} ${2:-}" in
   "init "*) initialise "$@" ;;
-  "apply "*) prepare_apply ;;
+  "apply "*)
+    release_stale_lock
+    untaint_marked
+    ;;
   "destroy "*)
     release_stale_lock
     forget_parts

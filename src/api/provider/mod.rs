@@ -35,3 +35,6 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
 
 /// The annotation that says how often one object is checked, as a duration such as `5m`.
 pub const POLL_INTERVAL: &str = "crossplane.io/poll-interval";
+
+/// By this line a module says that it makes nothing twice when it runs again without the state of an earlier run.
+pub const RESUMABLE: &str = "\n# slipway: resume\n";

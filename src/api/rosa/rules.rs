@@ -112,7 +112,8 @@ pub static API: ClaimApi = ClaimApi {
         Fixed::field("egress", "egress", Progress::Network),
         Fixed::field("existingNetwork", "existingNetwork", Progress::Network).workspace_only_with("existingNetwork"),
         Fixed::derived("zones", Progress::Network),
-        Fixed::field("controlPlaneType", "controlPlaneType", Progress::Workspace),
+        // The other type is another resource of the module, which would destroy a cluster that was just accepted.
+        Fixed { is_final: true, ..Fixed::field("controlPlaneType", "controlPlaneType", Progress::Workspace) },
         Fixed::field("apiVisibility", "apiServerVisibility", Progress::Workspace),
         Fixed::field("ingressVisibility", "ingressVisibility", Progress::Workspace),
         Fixed::field("podCidr", PODS.field, Progress::Workspace),

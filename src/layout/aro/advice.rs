@@ -36,8 +36,8 @@ const STATES: &[Diagnosis] = &[
         &["azure has begun to delete this cluster and failed", "cluster whose deletion failed"],
         |_| {
             Advice::platform(
-                "somebody deleted the cluster outside Slipway, and Azure cannot undo that. Have the owner delete the \
-                 claim, which finishes the deletion",
+                "somebody began to delete the cluster outside Slipway, and Azure cannot undo that. It may still run, so \
+                 have its data rescued and open a support case. Then see docs/troubleshooting.md#a-cluster-is-gone",
             )
             .without_retry()
         },
@@ -125,6 +125,13 @@ const REFUSALS: &[Diagnosis] = &[
         &["InvalidSubscriptionState", "ReadOnlyDisabledSubscription", "SubscriptionNotFound"],
         |_| Advice::platform("check that the ProviderConfig names the right subscription, and that it is enabled"),
     ),
+    Diagnosis::cluster("SubscriptionUnusable", &["subnets are in another subscription"], |failure| {
+        let advice = Advice::platform("have the Workspace's ProviderConfig name the subscription of the subnets");
+        if failure.sets(EXISTING_NETWORK) {
+            return advice.followed_by(", or have the claim's owner name a network in the ProviderConfig's");
+        }
+        advice
+    }),
     Diagnosis::cluster("EncryptionSetUnfit", &["InvalidLinkedDiskEncryptionSet", "disk encryption set '"], |failure| {
         let remedy = if failure.is_unbuilt() {
             "create the set in the cluster's region and subscription, or name another one here"
@@ -365,7 +372,7 @@ fn cluster_exists(failure: &Failure<'_>) -> Advice {
     ));
     Advice::platform(match failure.object.tool {
         _ if !failure.is_unbuilt() => {
-            format!("the state has lost this claim's cluster. Restore the state from a backup, or run {import}")
+            format!("the state has lost this claim's cluster. Run {import}, or {}", common::RESTORE_STATE)
         }
         _ if !failure.heals_itself() => format!(
             "an earlier attempt left the cluster in Azure. To have it taken up, or removed if it failed, {}",

@@ -23,8 +23,8 @@ use self::domain::Domain;
 use self::network::Network;
 use self::options::Options;
 use super::{
-    Advice, Case, ClaimKind, Common, Failure, Footprint, KindProfile, Layout, Pins, Polling, Used, capacity, modules,
-    read_spec,
+    Advice, Case, ClaimKind, Common, Failure, Footprint, KindProfile, Layout, Pins, Polling, Recovery, Used, capacity,
+    modules, read_spec,
 };
 use crate::api::Findings;
 use crate::api::aro::{API, AroSpec, CONTROL_PLANE, Egress, NETWORK, PODS, SERVICES, Visibility, WORKERS};
@@ -75,13 +75,8 @@ struct Values {
     /// Those that need a role on Slipway's own network, and on its route table.
     principals: Vec<Principal>,
     route_table_principals: Vec<Principal>,
-    /// Whether the module may delete a failed install in order to try again.
-    is_first_build: bool,
     /// What `status.servicePrincipal` shows.
     service_principal: Option<rotation::Status>,
-    /// Keys that have been among the tags, for the module to take off the cluster.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    dropped_tags: Vec<String>,
 }
 
 impl ClaimKind for Aro {
@@ -99,6 +94,7 @@ impl ClaimKind for Aro {
             module_imports: modules::ARO_IMPORTS,
             module_revision: 3,
             carriers: super::carriers::ARO,
+            copied_fields: &[],
             spec_shape: Shape::of::<AroSpec>(),
             layout_shape: Shape::of::<Values>(),
             diagnoses: advice::DIAGNOSES,
@@ -186,8 +182,9 @@ impl ClaimKind for Aro {
 
         let domain = domain?;
         let common = Common::new(case);
+        let dropped_tags = tags::dropped(&common.tags, case, pins, findings);
+        let recovery = Recovery { is_first_build: case.is_first_build(), dropped_tags, ..Recovery::default() };
         let values = Values {
-            dropped_tags: tags::dropped(&common.tags, case, pins, findings),
             common,
             location: location?,
             version: version?,
@@ -213,11 +210,11 @@ impl ClaimKind for Aro {
             options,
             principals: credentials.principals,
             route_table_principals: credentials.route_table_principals,
-            is_first_build: case.module_revision >= 3 && case.is_being_built,
             service_principal: credentials.rotation,
         };
         values.check_module(case.module_revision, findings);
         Some(Layout {
+            recovery,
             footprint: values.footprint(ranges.network, spec.domain.is_some()),
             values: serde_json::to_value(values).ok()?,
             inputs: credentials.inputs,

@@ -18,7 +18,7 @@ pub fn dropped(
     findings: &mut Findings,
 ) -> Vec<String> {
     // Earlier revisions replace all tags.
-    if case.module_revision < 3 {
+    if !case.heals_itself() {
         return Vec::new();
     }
     let has_workspace = case.progress >= Progress::Workspace;

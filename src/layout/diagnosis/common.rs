@@ -3,6 +3,9 @@
 use super::{Advice, Diagnosis, Failure, Life};
 
 const SHIPPED_RUNTIME: &str = "the Workspace runtime of package/install/runtime";
+/// A run that is under way would write over the backup.
+pub const RESTORE_STATE: &str =
+    "restore the state from a backup while the Workspace is paused (docs/troubleshooting.md#the-state-is-lost)";
 
 /// The Workspace provider's own troubles, and the modules' safeguards. Their words are unmistakable.
 pub const RUNNER: &[Diagnosis] = &[
@@ -14,7 +17,9 @@ pub const RUNNER: &[Diagnosis] = &[
                  set any other to wake the provider",
             );
         }
-        if !failure.object.builds_cluster || failure.claim.has_own_module {
+        // An older built-in module is replaced by one that resumes.
+        let is_built_in = failure.object.builds_cluster && !failure.claim.has_own_module;
+        if !(is_built_in || failure.object.is_resumable || failure.claim.life == Life::Leaving) {
             return Advice::platform(
                 "import or delete what the interrupted run made and its state lacks. Then remove the annotation \
                  crossplane.io/external-create-pending, and set any other to wake the runner. A module with the line \
@@ -22,13 +27,17 @@ pub const RUNNER: &[Diagnosis] = &[
             );
         }
         Advice::wait(
-            "provider-slipway clears this within seconds. If it stays, `slipway doctor` shows whether that provider \
-             is down or lacks the rights of package/rbac.",
+            "provider-slipway has the run start again. The runner reports only when a run ends, which can take an hour. \
+             If this stays longer, `slipway doctor` shows whether that provider is down or lacks its rights.",
         )
         .saying("the runner restarted during a run")
     }),
-    Diagnosis::any("RunTimedOut", &["shutdown while running"], |_| {
-        Advice::platform(format!("raise the Workspace provider's --timeout to 150m, as in {SHIPPED_RUNTIME}"))
+    Diagnosis::any("RunTimedOut", &["shutdown while running"], |failure| {
+        let work = if failure.claim.life == Life::Leaving { "deletion" } else { "operation" };
+        Advice::platform(format!(
+            "if the Workspace provider's --timeout is below 150m, raise it, as in {SHIPPED_RUNTIME}. Otherwise find out \
+             in the cloud why the cluster's {work} does not end, and remove the cause or open a support case"
+        ))
     })
     .with(&["deadline exceeded"]),
     Diagnosis::any("Restarted", &["shutdown while running"], |_| {
@@ -259,8 +268,8 @@ pub const LASTING: &[Diagnosis] = &[
 pub const FALLBACK: &[Diagnosis] = &[
     Diagnosis::change("AlreadyExists", &["already exists", "AlreadyExists", "RoleAssignmentExists"], |failure| {
         Advice::platform(if failure.object.kind == "Workspace" {
-            "something of that name is in the cloud but not in the state. Restore the state if it was lost; otherwise \
-             check that the thing is unused, and remove it in the cloud"
+            "something of that name is in the cloud but not in the state. Restore the state if it was lost \
+             (docs/troubleshooting.md#the-state-is-lost); otherwise check that the thing is unused, and remove it in the cloud"
         } else {
             "something of that name is in the cloud already. Put its id in this object's annotation \
              crossplane.io/external-name, or check that it is unused and remove it in the cloud"

@@ -3,7 +3,9 @@
 //! OpenShift Cluster Manager gives nearly every refusal the same code, so only its sentence tells them apart. rhcs puts
 //! the step that failed in front of any error, so a sign that names a step counts only after the passing errors.
 
-use crate::layout::diagnosis::{Advice, Diagnosis, Failure, Life, common};
+use super::pools;
+use crate::layout::diagnosis::common::RESTORE_STATE;
+use crate::layout::diagnosis::{Advice, Diagnosis, Failure, Life, Tool, common};
 
 const VERSION: &str = "spec.version";
 const POOLS: &str = "spec.machinePools";
@@ -29,7 +31,9 @@ const STATES: &[Diagnosis] = &[
     // rhcs prints the old and the new password in this error.
     Diagnosis::cluster("AdminRefused", &["admin_credentials"], |failure| {
         if failure.is_unbuilt() && failure.sets("spec.adminSecret") {
-            return Advice::at("spec.adminSecret", "put a user name and a password that ROSA accepts in the Secret");
+            let remedy = "put a user name and a password that ROSA accepts in the Secret, or put back the earlier ones \
+                          if you have changed them during the build";
+            return Advice::at("spec.adminSecret", remedy);
         }
         Advice::platform(
             "read the Workspace's Synced condition, and put back the credentials that the cluster was built with",
@@ -109,12 +113,12 @@ const ACCOUNT: &[Diagnosis] = &[
 const BILLING: &[Diagnosis] = &[Diagnosis::cluster("BillingAccountRefused", &["billing account"], |failure| {
     if failure.sets("spec.billingAccount") {
         let remedy = "name an account that has ROSA enabled and is linked to the Red Hat organisation, or have \
-                          the platform team link this one";
+                      the platform team link this one";
         return Advice::at("spec.billingAccount", remedy);
     }
     Advice::platform(
         "enable ROSA in the cluster's AWS account and link it to the Red Hat organisation, or have the claim's \
-             owner name a linked account in spec.billingAccount",
+         owner name a linked account in spec.billingAccount",
     )
 })];
 
@@ -124,7 +128,7 @@ const VERSIONS: &[Diagnosis] = &[
         &["upgrade_acknowledgements_for", "missing required acknowledgements"],
         |_| {
             let remedy = "check what ROSA lists for this upgrade (`rosa upgrade cluster --dry-run` shows all of it), then \
-                      set this field to the new minor version";
+                          set this field to the new minor version";
             Advice::at("spec.acknowledgeUpgradeTo", remedy)
         },
     ),
@@ -156,8 +160,8 @@ const VERSIONS: &[Diagnosis] = &[
 const MACHINE_POOLS: &[Diagnosis] = &[
     Diagnosis::cluster("DefaultPoolMissing", &["failed to find machine pool", "the default machine pool"], |_| {
         Advice::platform(
-            "one of the first workers' pools was deleted by hand: patch this Workspace's varmap.default_pools to \
-             those that `rosa list machinepools` still shows",
+            "one of the first workers' pools was deleted by hand: have this claim's Composition patch the Workspace's \
+             varmap.default_pools to those that `rosa list machinepools` still shows",
         )
     }),
     Diagnosis::cluster("PoolNotDeleted", &["cannot delete machine pool"], |_| {
@@ -186,28 +190,31 @@ const REFUSALS: &[Diagnosis] = &[
         failure.correct("spec.domain", "a prefix that no other cluster of the Red Hat organisation has")
     }),
     Diagnosis::cluster("AlreadyExists", &["duplicate cluster name"], |failure| {
-        Advice::platform(match failure.claim.life {
-            Life::Unbuilt | Life::NeverRan => {
-                "an interrupted run left a cluster of this name that the state does not know. Check that it is \
-                 unused, and remove it with `rosa delete cluster`"
-            }
-            Life::HasRun | Life::Leaving => {
-                "the state has lost this claim's cluster, or has it as tainted. Leave the cluster alone, and restore \
-                 the state from a backup"
-            }
-        })
+        if failure.claim.life == Life::HasRun {
+            return Advice::platform(format!(
+                "the state has lost this claim's cluster, or has it as tainted. Leave the cluster alone, and {RESTORE_STATE}"
+            ));
+        }
+        unknown_to_state(failure, "check that the cluster is unused, and remove it with `rosa delete cluster`")
     }),
-    Diagnosis::cluster("AlreadyExists", &["EntityAlreadyExists"], |failure| {
-        Advice::platform(match () {
-            _ if failure.claim.life == Life::HasRun => {
-                "the state has lost something that this cluster uses. Leave it in IAM, and restore the state from a backup"
-                    .to_owned()
-            }
-            _ if failure.says("IAM Role") && !failure.heals_itself() => {
-                format!("an interrupted run left this role. To have it taken up, {}", failure.admit_newer_module())
-            }
-            _ => "an interrupted run left this in IAM. Check that no cluster uses it, and remove it there".to_owned(),
-        })
+    Diagnosis::cluster("AlreadyExists", &["EntityAlreadyExists"], |failure| match () {
+        _ if failure.claim.life == Life::HasRun => Advice::platform(format!(
+            "the state has lost something that this cluster uses. Leave it in IAM, and {RESTORE_STATE}"
+        )),
+        _ if !failure.heals_itself() => {
+            unknown_to_state(failure, &format!("{}, which takes this up", failure.admit_newer_module()))
+        }
+        _ => unknown_to_state(failure, "check that no cluster uses this in IAM, and remove it there"),
+    }),
+    Diagnosis::any("ClusterLeft", &["there are clusters using oidc config"], |failure| {
+        if failure.claim.life != Life::Leaving {
+            return failure.unknown_advice();
+        }
+        Advice::platform(
+            "if `rosa list clusters` still shows this claim's cluster, an interrupted run made it. Its roles are gone, \
+             so remove it with `rosa delete cluster --best-effort`, and then all in AWS that has its name in the tag \
+             api.openshift.com/name",
+        )
     }),
     Diagnosis::cluster(
         "SubnetsUnfit",
@@ -283,17 +290,26 @@ const REFUSALS: &[Diagnosis] = &[
     }),
 ];
 
+/// The module takes up what its own interrupted run made, but only the next runs show whether this is that.
+/// After the loss of both state and record, a running cluster looks the same.
+fn unknown_to_state(failure: &Failure<'_>, removal: &str) -> Advice {
+    let if_lost = format!("if this claim has had a cluster on any hub, leave that alone, and {RESTORE_STATE}");
+    if failure.is_unbuilt() && failure.heals_itself() && failure.object.tool == Tool::OpenTofu {
+        return Advice::platform(format!(
+            "{if_lost}. If an interrupted run made this, Slipway takes it up by itself. Otherwise, after half an hour, \
+             {removal}"
+        ));
+    }
+    Advice::platform(format!("{if_lost}. Otherwise {removal}"))
+}
+
 fn refused_pool(failure: &Failure<'_>) -> Advice {
     // The module changes nothing of the first workers' pools but their version.
     if failure.says("machine_pool.default[") {
         return Advice::at(VERSION, "the first workers cannot follow this version; set the one that the error allows");
     }
-    // On a hosted cluster, a pool of the claim becomes one pool for each subnet, with its number at the end.
     let pools = failure.claim.spec["machinePools"].as_object();
-    let in_module = failure.text.split_once("machine_pool.this[\"").and_then(|(_, rest)| rest.split('"').next());
-    let is_classic = failure.claim.spec["controlPlaneType"] == "Classic";
-    let name =
-        in_module.map(|name| if is_classic { name } else { name.rsplit_once('-').map_or(name, |(name, _)| name) });
+    let name = pools::named_in(failure.text, failure.claim.spec["controlPlaneType"] == "Classic");
     let field = match name.filter(|name| pools.is_some_and(|pools| pools.contains_key(*name))) {
         Some(name) => format!("{POOLS}.{name}"),
         None => POOLS.to_owned(),

@@ -17,7 +17,8 @@ use serde::Serialize;
 use self::network::Network;
 use self::pools::Site;
 use super::{
-    Case, ClaimKind, Common, Footprint, KindProfile, Layout, Pins, Polling, Refusal, Used, modules, read_spec,
+    Case, ClaimKind, Common, CopiedField, Footprint, KindProfile, Layout, Pins, Polling, Recovery, Refusal, Used,
+    modules, read_spec,
 };
 use crate::api::Findings;
 use crate::api::claim::Progress;
@@ -30,6 +31,12 @@ const MODULE_REVISION: u32 = 3;
 /// The fields that can be added to a live claim, and that the module's first revision would ignore.
 const SINCE_REVISION_2: [&str; 7] =
     ["version", "channel", "acknowledgeUpgradeTo", "machinePools", "proxy", "billingAccount", "permissionsBoundary"];
+const COPIED_FIELDS: &[CopiedField] = &[
+    // AWS refuses a zone's name beside its id.
+    CopiedField { api_version: "ec2.aws.upbound.io/v1beta1", kind: "Subnet", field: "availabilityZone" },
+    // This is its NAT gateway's, which a new gateway does not have.
+    CopiedField { api_version: "ec2.aws.upbound.io/v1beta1", kind: "EIP", field: "networkInterface" },
+];
 
 pub struct Rosa;
 
@@ -40,8 +47,6 @@ struct Values {
     common: Common,
     region: String,
     is_classic: bool,
-    /// Whether the module is to look for what a run that was killed has left.
-    is_first_build: bool,
     domain_prefix: String,
     role_prefix: String,
     #[serde(flatten)]
@@ -68,6 +73,7 @@ impl ClaimKind for Rosa {
             module_imports: modules::ROSA_IMPORTS,
             module_revision: MODULE_REVISION,
             carriers: super::carriers::ROSA,
+            copied_fields: COPIED_FIELDS,
             spec_shape: Shape::of::<RosaSpec>(),
             layout_shape: Shape::of::<Values>(),
             diagnoses: advice::DIAGNOSES,
@@ -129,11 +135,13 @@ impl ClaimKind for Rosa {
         // ROSA can report a cluster ready before it knows the console's address.
         let lacks_url = ["apiURL", "consoleURL"].iter().any(|url| (case.output)(url).is_some_and(|url| url.is_empty()));
         let polling = (lacks_url || upgrade.is_under_way).then_some(Polling::Fast);
+        let is_first_build = case.is_first_build();
+        let taken = is_first_build.then(|| (case.failed)("AlreadyExists")).unwrap_or_default();
+        let recovery = Recovery { is_first_build, taken, ..Recovery::default() };
         let values = Values {
             common: Common::new(case),
             region,
             is_classic,
-            is_first_build: case.module_revision >= 3 && case.is_being_built,
             domain_prefix: domain_prefix?,
             role_prefix: role_prefix?,
             network: network.into_values()?,
@@ -141,7 +149,7 @@ impl ClaimKind for Rosa {
             upgrade,
             security,
         };
-        Some(Layout { values: serde_json::to_value(values).ok()?, inputs, prerequisites, footprint, polling })
+        Some(Layout { values: serde_json::to_value(values).ok()?, inputs, prerequisites, footprint, polling, recovery })
     }
 }
 

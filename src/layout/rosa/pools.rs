@@ -102,13 +102,14 @@ impl Site<'_> {
         self.check_room("spec.workers.count", &load, findings);
 
         let are_made = case.progress >= Progress::Workspace && case.refusal != Some(Refusal::Build);
-        let is_refused = case.refusal == Some(Refusal::Pool);
+        let refused = (case.failed)("PoolRefused");
         let made: BTreeMap<String, Machines> =
             are_made.then(|| pins.recorded(RECORD_KEY, findings)).flatten().unwrap_or_default();
         let (mut kept, mut machine_pools) = (BTreeMap::new(), BTreeMap::new());
         for (name, pool) in spec.machine_pools.iter().flatten() {
             let field = format!("spec.machinePools.{}", shortened(name, 80).escape_debug());
             check_pool(&field, name, pool, findings);
+            let is_refused = refused.iter().any(|address| named_in(address, self.is_classic) == Some(name));
             let Some(machines) = self.machines(&field, pool, made.get(name), is_refused, findings) else { continue };
             let subnets = machines.subnet.map_or(0..load.len(), |subnet| subnet..subnet + 1);
             let spread = subnets.len() as u32;
@@ -149,7 +150,7 @@ impl Site<'_> {
         field: &str,
         pool: &MachinePool,
         made: Option<&Machines>,
-        is_a_pool_refused: bool,
+        is_refused: bool,
         findings: &mut Findings,
     ) -> Option<Machines> {
         let wanted = Machines {
@@ -170,7 +171,7 @@ impl Site<'_> {
             (self.place_field(), place(made), place(&wanted)),
         ];
         // rhcs refuses another size or disk for a pool that exists. In another subnet it would be replaced.
-        let is_fixed = |part: &str| !is_a_pool_refused || part == self.place_field();
+        let is_fixed = |part: &str| !is_refused || part == self.place_field();
         for (part, was, is) in parts.into_iter().filter(|(part, was, is)| was != is && is_fixed(part)) {
             let message = format!("was {was} when the pool was made and is now {is}, which cannot be applied in place");
             let remedy =
@@ -293,4 +294,11 @@ fn check_spread(field: &str, workers: u32, zones: u32, findings: &mut Findings) 
         let remedy = format!("use a multiple of {zones}, such as {}", workers.saturating_add(zones - workers % zones));
         findings.fault(field, "WorkersUneven", message, remedy);
     }
+}
+
+/// The claim's name of the pool whose address in the module stands in `text`.
+pub fn named_in(text: &str, is_classic: bool) -> Option<&str> {
+    let key = text.split_once("machine_pool.this[\"")?.1.split('"').next()?;
+    // On a hosted cluster, a pool of the claim becomes one pool for each subnet, with its number at the end.
+    Some(if is_classic { key } else { key.rsplit_once('-').map_or(key, |(name, _)| name) })
 }

@@ -60,6 +60,7 @@ struct Faults {
     update_refusal: Option<String>,
     install_failure: Option<String>,
     pool_delete_refusal: Option<String>,
+    loses_create_replies: bool,
     outage: Option<Outage>,
     is_held: bool,
 }
@@ -135,6 +136,11 @@ impl Ocm {
     /// Refuses new clusters with 400 and this reason.
     pub fn refuse_creates(&self, prefix: &str, reason: Option<&str>) {
         self.state().faults.at(prefix).create_refusal = reason.map(Into::into);
+    }
+
+    /// Accepts new clusters, and answers 504 as a gateway in between would.
+    pub fn lose_create_replies(&self, prefix: &str, are_lost: bool) {
+        self.state().faults.at(prefix).loses_create_replies = are_lost;
     }
 
     /// Refuses changes of a cluster and of its parts, with 400 and this reason.

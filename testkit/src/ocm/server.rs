@@ -44,8 +44,13 @@ async fn answer_api(state: Shared, request: Request) -> Result<Reply, Error> {
     let (status, body) = lock(&state).answer(&request, path)?;
     match (request.method.as_str(), path.split('/').collect::<Vec<_>>().as_slice(), status) {
         ("POST", ["clusters"], 201) => {
-            tokio::spawn(install(state, format!("clusters/{}", text(&body["id"])), text(&body["name"]).into()));
+            let name = text(&body["name"]);
+            let is_reply_lost = lock(&state).faults.any(name, |faults| faults.loses_create_replies);
+            tokio::spawn(install(state, format!("clusters/{}", text(&body["id"])), name.into()));
             tokio::time::sleep(CREATE_TIME).await;
+            if is_reply_lost {
+                return Err(Error::new(504, "Gateway timeout"));
+            }
         }
         ("DELETE", ["clusters", _], _) => drop(tokio::spawn(uninstall(state, path.into()))),
         _ => {}

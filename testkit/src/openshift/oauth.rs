@@ -20,6 +20,7 @@ use tokio_rustls::TlsAcceptor;
 use super::Background;
 use crate::kube::{ApiServer, Kube};
 use crate::pki;
+use crate::stand_in::lock;
 
 /// The namespace of the ServiceAccounts that stand for users.
 pub(super) const USERS: &str = "openshift-authentication";
@@ -56,6 +57,8 @@ struct Shared {
     account: String,
     http: reqwest::Client,
     admin: Kube,
+    /// What the API URL serves.
+    api_tls: Mutex<TlsAcceptor>,
     state: Mutex<State>,
 }
 
@@ -73,6 +76,7 @@ impl OAuth {
     pub(super) fn start(server: &ApiServer, username: &str, password: &str) -> Result<Self> {
         let listen = || TcpListener::bind((Ipv4Addr::LOCALHOST, crate::ports::free()?)).map_err(anyhow::Error::from);
         let (api, oauth) = (listen()?, listen()?);
+        let tls = server.ca().server()?.acceptor()?;
         let shared = Arc::new(Shared {
             api_url: format!("https://{}", api.local_addr()?),
             oauth_url: format!("https://{}", oauth.local_addr()?),
@@ -81,12 +85,13 @@ impl OAuth {
             account: format!("user-{}", api.local_addr()?.port()),
             http: pki::http_client(server.ca().pem())?,
             admin: server.admin()?,
+            api_tls: tls.clone().into(),
             state: Mutex::default(),
         });
-        let (tls, theirs) = (server.ca().server()?.acceptor()?, Arc::clone(&shared));
+        let (theirs, fronts) = (Arc::clone(&shared), Arc::clone(&shared));
         let servers = Background::spawn("OAuth", move || async move {
-            let front = serve(api, tls.clone(), Arc::clone(&theirs), front);
-            tokio::try_join!(front, serve(oauth, tls, theirs, authorize)).map(drop)
+            let front = serve(api, move || lock(&fronts.api_tls).clone(), Arc::clone(&theirs), front);
+            tokio::try_join!(front, serve(oauth, move || tls.clone(), theirs, authorize)).map(drop)
         })?;
         Ok(Self { shared, _servers: servers })
     }
@@ -99,6 +104,12 @@ impl OAuth {
     /// The OAuth server, which is on another port, as it is on another host in OpenShift.
     pub fn oauth_url(&self) -> &str {
         &self.shared.oauth_url
+    }
+
+    /// Has the API URL serve this certificate, as a named certificate does on OpenShift.
+    pub fn set_api_certificate(&self, certificate: &pki::Identity) -> Result<()> {
+        *lock(&self.shared.api_tls) = certificate.acceptor()?;
+        Ok(())
     }
 
     /// Answers the next logins with 401, whatever their password.
@@ -135,7 +146,7 @@ impl Shared {
 
 async fn serve<F>(
     listener: TcpListener,
-    tls: TlsAcceptor,
+    tls: impl Fn() -> TlsAcceptor,
     shared: Arc<Shared>,
     handle: fn(Arc<Shared>, Request<Incoming>) -> F,
 ) -> Result<()>
@@ -147,7 +158,7 @@ where
     loop {
         let (stream, _) = listener.accept().await?;
         stream.set_nodelay(true)?;
-        let (tls, shared) = (tls.clone(), Arc::clone(&shared));
+        let (tls, shared) = (tls(), Arc::clone(&shared));
         tokio::spawn(async move {
             let service = hyper::service::service_fn(move |request| handle(Arc::clone(&shared), request));
             let stream = TokioIo::new(tls.accept(stream).await.ok()?);

@@ -15,8 +15,8 @@ use tokio::task::JoinSet;
 use super::commands::{Running, Tofu};
 use super::{API_VERSION, Pod};
 use crate::controller::{
-    MANAGED_FINALIZER, add_finalizer, available, deletes_outside, now, remove_finalizer, synced, unready, unsynced,
-    update, with_conditions,
+    MANAGED_FINALIZER, add_finalizer, available, deletes_outside, honour_pause, now, remove_finalizer, synced, unready,
+    unsynced, update, with_conditions,
 };
 use crate::kube::{Kube, Mirror, Ref, Scope, is_deleting, items, secret_data, text};
 use crate::process::Process;
@@ -128,6 +128,9 @@ struct Run<'a> {
 impl<'a> Run<'a> {
     async fn reconcile(&mut self) -> Result<Next> {
         let kube = &self.shared.kube;
+        if honour_pause(kube, &self.workspace).await? {
+            return Ok(Next::Wait);
+        }
         if is_deleting(&self.workspace) && !deletes_outside(&self.workspace) {
             return remove_finalizer(kube, &self.workspace, MANAGED_FINALIZER).await.map(|()| Next::Wait);
         }

@@ -10,8 +10,17 @@ use super::has_plugin;
 use crate::repo;
 
 /// The files of ROSA's module that cannot be run without the rhcs plugin.
-pub const RHCS_FILES: [&str; 7] =
-    ["ocm.tf", "hosted.tf", "classic.tf", "cluster.tf", "pools.tf", "sign_on.tf", "outputs.tf"];
+pub const RHCS_FILES: [&str; 9] = [
+    "ocm.tf",
+    "admin.tf",
+    "hosted.tf",
+    "classic.tf",
+    "cluster.tf",
+    "pools.tf",
+    "sign_on.tf",
+    "outputs.tf",
+    "import_cluster.tf",
+];
 
 pub struct Substitutes {
     pub relay_url: String,

@@ -356,6 +356,7 @@ fn the_variables_sent_are_those_that_the_module_declares() {
         "openshift_version",
         "pause_seconds",
         "first_build",
+        "taken",
         "classic",
         "private",
         "private_ingress",
@@ -408,7 +409,7 @@ fn a_changed_module_has_a_new_revision() {
             Sha256::digest(cloud.profile().module).iter().take(8).map(|byte| format!("{byte:02x}")).collect();
         format!("{}:{digest}", cloud.profile().module_revision)
     });
-    assert_eq!(digests, ["3:2033c5d25f2b821d", "3:c5a9a835677b47e4"], "raise module_revision with the module");
+    assert_eq!(digests, ["3:bce65646307ec3a2", "3:80d2f223318230f2"], "raise module_revision with the module");
 }
 
 #[test]

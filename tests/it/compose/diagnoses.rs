@@ -6,7 +6,7 @@ mod wrappings;
 
 use serde_json::{Value, json};
 use slipway::api::{Actor, merge};
-use slipway::compose::{Explanation, diagnosis_codes, failure_of};
+use slipway::compose::{Explanation, failure_of, known_errors};
 use slipway::layout::Diagnosis;
 
 use self::wrappings::*;
@@ -139,7 +139,8 @@ fn every_sign_selects_its_own_diagnosis_and_none_fits_in_a_claims_name() {
     for cloud in Cloud::BOTH {
         for diagnosis in diagnoses(cloud) {
             for error in errors_of(diagnosis) {
-                assert_eq!(diagnosis_codes(cloud.profile(), &packed(&error)), [diagnosis.code], "{error}");
+                let codes = Vec::from_iter(known_errors(cloud.profile(), &packed(&error)).iter().map(|it| it.code));
+                assert_eq!(codes, [diagnosis.code], "{error}");
             }
             for sign in diagnosis.signs {
                 assert!(sign.contains(|c: char| !matches!(c, 'a'..='z' | '0'..='9' | '-')), "{sign}");
@@ -159,8 +160,7 @@ fn promise_9_no_diagnosis_advises_deleting_a_cluster_that_has_run() {
         running(Cloud::Rosa, rosa_network()),
         restored,
     ] {
-        // Azure has deleted part of such a cluster already, and nothing can bring it back.
-        for diagnosis in diagnoses(rig.cloud).filter(|diagnosis| diagnosis.code != "ClusterHalfDeleted") {
+        for diagnosis in diagnoses(rig.cloud) {
             let told = told(&rig, &errors_of(diagnosis).next().unwrap());
             let advice = told.message.split_once("it says").map_or(&*told.message, |(_, rest)| rest).to_lowercase();
             for words in
@@ -179,10 +179,7 @@ fn a_claim_without_a_cluster_is_corrected_and_not_made_again() {
         let rig = unbuilt(cloud, json!({}));
         for diagnosis in diagnoses(cloud) {
             let told = told(&rig, &errors_of(diagnosis).next().unwrap());
-            let has_no_other_way = matches!(
-                diagnosis.code,
-                "InstallFailed" | "ClusterHalfDeleted" | "RegionNotOffered" | "ZoneNotOffered"
-            );
+            let has_no_other_way = matches!(diagnosis.code, "InstallFailed" | "RegionNotOffered" | "ZoneNotOffered");
             assert_eq!(told.message.contains("delete the claim"), has_no_other_way, "{told:?}");
         }
     }

@@ -60,7 +60,7 @@ fn the_clouds_own_reason_is_unpacked_with_who_must_act() {
 fn known_stuck_states_name_their_recovery_step() {
     let platform = "The platform team must act";
     for (cloud, error, reason, words) in [
-        (Cloud::Aro, "cannot determine creation result - remove the crossplane.io/external-create-pending annotation if it is safe to proceed".to_owned(), "Retrying", ["provider-slipway clears this", "Nobody needs to act"]),
+        (Cloud::Aro, "cannot determine creation result - remove the crossplane.io/external-create-pending annotation if it is safe to proceed".to_owned(), "Retrying", ["provider-slipway has the run start again", "Nobody needs to act"]),
         (Cloud::Rosa, packed("Error: Error acquiring the state lock\n\nLock Info:\n  ID: 1234\n"), "StateLocked", ["force-unlock", platform]),
         (Cloud::Rosa, "create failed: cannot apply tofu configuration: shutdown while running tofu command: context deadline exceeded".to_owned(), "RunTimedOut", ["--timeout", platform]),
         (Cloud::Aro, "connect failed: cannot get credentials: secrets \"azure\" not found".to_owned(), "CredentialsMissing", ["secrets \"azure\" not found", platform]),

@@ -5,6 +5,7 @@ use sha2::{Digest, Sha256};
 use slipway::api::merge;
 
 use super::messages::packed;
+use super::rig::desired;
 use super::{Cloud, Rig};
 
 const POLL_INTERVAL: &str = "crossplane.io/poll-interval";
@@ -104,13 +105,14 @@ fn a_correction_that_came_too_late_can_be_taken_back() {
 #[test]
 fn a_pool_that_rosa_refuses_can_be_corrected_and_nothing_else() {
     let mut rig = Rig::new(Cloud::Rosa);
-    rig.edit_spec(json!({"machinePools": {"gpu": {"machineSize": "g4dn.xlarge"}}}));
+    rig.edit_spec(json!({"machinePools": {"gpu": {"machineSize": "g4dn.xlarge"}, "apps": {}}}));
     let mut rig = rig.built();
     let other_size = || json!({"machinePools": {"gpu": {"machineSize": "g5.xlarge"}}});
     assert!(is_refused(&rig, other_size()));
-    fail(&mut rig, "Cannot create machine pool: the instance type is not offered");
+    fail(&mut rig, "Cannot create machine pool\n\n  with rhcs_hcp_machine_pool.this[\"gpu-1\"],\n\nIt is not offered");
     assert!(is_refused(&rig, json!({"workers": {"count": 6}})));
-    // The function cannot tell which pools exist, and this would replace one that does.
+    assert!(is_refused(&rig, json!({"machinePools": {"apps": {"machineSize": "g5.xlarge"}}})));
+    // The pool may exist in its other zones, and this would replace it there.
     assert!(is_refused(&rig, json!({"machinePools": {"gpu": {"zone": "use2-az2"}}})));
     edit(&mut rig, other_size());
     assert!(rig.varmap()["machine_pools"].to_string().contains("g5.xlarge"));
@@ -305,5 +307,92 @@ fn the_id_that_a_person_gives_a_network_object_is_kept() {
         rig.pass();
         assert_eq!(rig.get("vpc")["metadata"]["annotations"][ID], "vpc-found");
         assert_eq!(rig.built().phase(), "Ready");
+    }
+}
+
+#[test]
+fn a_first_build_of_rosa_is_told_which_names_its_last_run_found_taken() {
+    let error = |address: &str, words: &str| format!("{words}\n\n  with {address},\n  on main.tf line 1:\n");
+    let errors = [
+        error(r#"aws_iam_policy.account["support"]"#, "creating IAM Policy: EntityAlreadyExists"),
+        error("aws_iam_role.account[\"installer\"]", "creating IAM Role: AccessDenied"),
+        error("aws_iam_openid_connect_provider.this", "creating IAM OIDC Provider: EntityAlreadyExists"),
+    ];
+    let (mut unbuilt, mut running) = (building(Cloud::Rosa), Rig::settled(Cloud::Rosa));
+    let text = Cloud::Rosa.profile().module.replace(r#"variable "taken""#, r#"variable "other""#);
+    let mut own = Rig::new(Cloud::Rosa);
+    own.hub.input = json!({"module": {"revision": 1, "basedOn": 3, "text": text}});
+    own.until_exists("workspace");
+    for rig in [&mut unbuilt, &mut running, &mut own] {
+        fail(rig, &errors.join("\nError: "));
+    }
+    let taken = json!(["aws_iam_openid_connect_provider.this", r#"aws_iam_policy.account["support"]"#]);
+    assert_eq!([&unbuilt, &running, &own].map(|rig| &rig.varmap()["taken"]), [&taken, &Value::Null, &Value::Null]);
+    let destroy_args = |rig: &Rig| rig.get("workspace")["spec"]["forProvider"]["destroyArgs"].clone();
+    assert_eq!(destroy_args(&unbuilt), json!(["-var=taken=[]"]));
+
+    // The module fails to read a policy that has been removed since, and must then stop looking for it.
+    fail(&mut unbuilt, "no matching IAM Policy found");
+    assert_eq!((&unbuilt.varmap()["taken"], destroy_args(&unbuilt)), (&Value::Null, Value::Null));
+}
+
+#[test]
+fn what_the_aws_provider_has_copied_is_emptied_only_while_its_object_fails() {
+    for (key, field) in [("private-subnet.use2-az1", "availabilityZone"), ("nat-address.use2-az1", "networkInterface")]
+    {
+        let mut rig = Rig::settled(Cloud::Rosa);
+        let asked = |rig: &mut Rig| desired(&rig.pass().answer.response)[key]["spec"]["forProvider"][field].clone();
+        rig.get_mut(key)["spec"]["forProvider"][field] = "copied".into();
+        assert_eq!(asked(&mut rig), Value::Null);
+        rig.get_mut(key)["spec"]["forProvider"][field] = "copied".into();
+        rig.set_condition(key, "Synced", "False", "ReconcileError", "create failed");
+        assert_eq!([asked(&mut rig), asked(&mut rig)], ["", ""]);
+        rig.set_condition(key, "Synced", "True", "ReconcileSuccess", "");
+        assert_eq!(asked(&mut rig), Value::Null);
+    }
+}
+
+#[test]
+fn a_platforms_own_blueprint_need_not_know_of_recovery() {
+    for cloud in Cloud::BOTH {
+        let blueprint: Value = testkit::yaml::parse_all(cloud.profile().blueprint).unwrap().remove(0);
+        assert!(!blueprint.to_string().contains("first_build"));
+        let mut rig = Rig::new(cloud);
+        rig.hub.input = json!({"blueprint": blueprint});
+        rig.until_exists("workspace");
+        assert_eq!(rig.varmap()["first_build"], true);
+        assert_eq!(rig.built().varmap()["first_build"], Value::Null);
+    }
+}
+
+#[test]
+fn a_cluster_that_its_run_never_reported_is_not_called_unbuilt() {
+    let mut rig = building(Cloud::Aro);
+    fail(&mut rig, "worker_count is fixed once the cluster exists: it was 3 and is now 6.");
+    assert!(!rig.condition("ClusterReady").2.contains("build is tried again"), "{:?}", rig.condition("ClusterReady"));
+    rig.edit_spec(json!({"location": "eastus2"}));
+    let faults = rig.refusal();
+    assert!(faults[0].to_string().contains("claim a new cluster"), "{faults:?}");
+}
+
+#[test]
+fn a_refusal_does_not_open_the_type_of_rosas_control_plane() {
+    let mut rig = building(Cloud::Rosa);
+    fail(&mut rig, "the quota is used up");
+    assert!(is_fixed(&rig, "controlPlaneType"));
+    assert!(is_refused(&rig, json!({"controlPlaneType": "Classic", "version": "4.19.20"})));
+}
+
+#[test]
+fn only_a_module_that_does_not_resume_needs_a_person_after_a_restart() {
+    for (line, reason) in [("# slipway: resume", "Retrying"), ("#", "CreationResultUnknown")] {
+        let text = Cloud::Rosa.profile().module.replace("# slipway: resume", line);
+        let mut rig = Rig::new(Cloud::Rosa);
+        rig.hub.input = json!({"module": {"revision": 1, "basedOn": 3, "text": text}});
+        rig.until_exists("workspace");
+        rig.set_condition("workspace", "Synced", "False", "ReconcileError", "cannot determine creation result");
+        rig.pass();
+        let (_, its_reason, message) = rig.condition("ClusterReady");
+        assert!(its_reason == reason && message.contains("can take an hour"), "{its_reason}: {message}");
     }
 }

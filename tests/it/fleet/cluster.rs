@@ -17,21 +17,22 @@ use testkit::{ports, yaml};
 use super::proxy::Proxy;
 use super::require_servers;
 use super::rig::{new_cluster, password};
+use crate::compose::{Cloud, Rig};
 use crate::provider::rig::CANARY;
 
 /// Knows one name, which leads to this machine.
-struct Resolver;
+struct Resolver(&'static str);
 
 impl Resolve for Resolver {
     fn resolve(&self, name: Name) -> Resolving {
-        let known = name.as_str() == "alias.test";
+        let known = name.as_str() == self.0;
         let loopback: Addrs = Box::new(std::iter::once(SocketAddr::from(([127, 0, 0, 1], 0))));
         Box::pin(std::future::ready(if known { Ok(loopback) } else { Err("no such host".into()) }))
     }
 }
 
 fn trusting(ca: &str) -> Network {
-    Network { extra_cas: Some(ca.into()), resolver: Some(Arc::new(Resolver)), ..Network::default() }
+    Network { extra_cas: Some(ca.into()), resolver: Some(Arc::new(Resolver("alias.test"))), ..Network::default() }
 }
 
 fn by_password(url: &str, password: &str) -> Value {
@@ -81,6 +82,35 @@ async fn dns_route_tls_and_login_failures_are_told_apart_and_name_the_host() -> 
 
     let (reason, message) = failure(&network, &by_password(oauth.api_url(), CANARY)).await?;
     assert!(reason == "ClusterLoginFailed" && message.contains(host(oauth.oauth_url())), "{reason}: {message}");
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_custom_domain_is_reached_once_its_owner_has_done_what_the_claim_says() -> Result<()> {
+    require_servers!();
+    let (cluster, oauth, mut network) = set_up().await?;
+    let api = "api.shop.test";
+    let entry = by_password(&oauth.api_url().replace("127.0.0.1", api), &password());
+    let mut rig = Rig::new(Cloud::Aro);
+    rig.edit_spec(json!({"domain": "shop.test"}));
+    rig.until_exists("registration");
+    let mut told = async |network: &Network| {
+        let (reason, message) = failure(network, &entry).await?;
+        rig.set_condition("registration", "Ready", "False", reason, &message);
+        rig.set_condition("registration", "Synced", "False", "ReconcileError", &message);
+        rig.pass();
+        anyhow::Ok(rig.condition("FleetReady").2.to_owned())
+    };
+
+    assert!(told(&network).await?.contains("point api.shop.test at"));
+    network.resolver = Some(Arc::new(Resolver(api)));
+    assert!(told(&network).await?.contains("give the API server a certificate for api.shop.test"));
+    let owners = Ca::new("the owner's CA")?;
+    oauth.set_api_certificate(&owners.server_for(&[api])?)?;
+    assert!(told(&network).await?.contains("one that the platform team has made the hub trust"));
+    network.extra_cas = Some([cluster.ca_pem(), owners.pem()].concat());
+    let kubeconfig = log_in(&Connector::default(), &network, &entry).await?;
+    assert!(text(&kubeconfig["clusters"][0]["cluster"]["server"]).contains(api));
     Ok(())
 }
 
@@ -146,7 +176,7 @@ async fn a_login_must_be_cluster_admin_and_a_dead_kubeconfig_gives_way_to_the_pa
     require_servers!();
     let (cluster, oauth, _) = set_up().await?;
     // The kubeconfigs bring their own CA.
-    let network = Network { resolver: Some(Arc::new(Resolver)), ..Network::default() };
+    let network = Network { resolver: Some(Arc::new(Resolver("alias.test"))), ..Network::default() };
     let kubeconfig = |token: &str| cluster.server().kubeconfig(json!({"token": token})).to_string();
     let weak = cluster.admin()?.service_account_token("default", "nobody").await?;
     for (token, words) in [(weak.as_str(), "not cluster-admin"), (CANARY, "may have expired")] {

@@ -107,7 +107,7 @@ fn the_check_notices_each_kind_of_mistake() -> Result<()> {
         ("cloud_region", "region", "rhcs_cluster_rosa_hcp.this.cloud_region: required"),
         ("destroy_timeout", "api_url", "rhcs_cluster_rosa_hcp.this.api_url: not an argument"),
         ("worker_role_arn", "arn", "rhcs_cluster_rosa_hcp.this.sts.instance_iam_roles.worker_role_arn: required"),
-        ("{ username =", "{ user =", "rhcs_cluster_rosa_hcp.this.admin_credentials.user: not an argument"),
+        ("support_role_arn", "support", "rhcs_cluster_rosa_hcp.this.sts.support: not an argument"),
         ("sts = {", "sts {", "rhcs_cluster_rosa_hcp.this.sts: rhcs takes no blocks"),
         ("hcp.this[0].channel", "hcp.this[0].track", "rhcs_cluster_rosa_hcp.this.track: refers to nothing"),
         (

@@ -11,8 +11,9 @@ use testkit::repo;
 
 use super::source::{ARO, CLASSIC, Module, ROSA, References, address};
 
-const ROSA_FREE: [&str; 17] = [
+const ROSA_FREE: [&str; 18] = [
     "first_build",
+    "taken",
     "tags",
     "openshift_version",
     "admin_username",
@@ -125,8 +126,8 @@ fn each_mark_for_the_runners_script_names_a_resource() -> Result<()> {
         for (word, address) in marks.iter().filter_map(|mark| mark.split_once(' ')) {
             let resources = addresses(&module.body()?, "resource");
             match word {
-                "untaint" | "forget" => assert!(resources.contains(address.trim_end_matches("[0]")), "{address}"),
-                "untaint-all" => assert!(resources.iter().any(|it| it.starts_with(address)), "{address}"),
+                "forget" => assert!(resources.contains(address), "{address}"),
+                "untaint" => assert!(resources.iter().any(|it| it.starts_with(address)), "{address}"),
                 _ => panic!("the script does not know {word}"),
             }
         }
@@ -193,8 +194,9 @@ fn followed(module: Module) -> Result<BTreeSet<String>> {
 #[test]
 fn no_change_reaches_a_cluster_that_would_replace_it_or_fail() -> Result<()> {
     assert_eq!(followed(ARO)?, set(&["tags", "depends_on", "lifecycle"]));
-    let mutable =
-        set(&["version", "channel", "upgrade_acknowledgements_for", "proxy", "count", "depends_on", "lifecycle"]);
+    // Every revision has had the same timeout, which only a cluster that was imported lacks.
+    let arguments = set(&["version", "channel", "upgrade_acknowledgements_for", "proxy", "destroy_timeout"]);
+    let mutable = &arguments | &set(&["count", "depends_on", "lifecycle"]);
     assert_eq!(followed(ROSA)?, &mutable | &set(&["aws_billing_account_id"]));
     assert_eq!(followed(CLASSIC)?, mutable);
     Ok(())
@@ -236,6 +238,8 @@ fn rosa_saves_its_state_then_waits_outside_the_cluster_then_reads_the_urls() -> 
             assert!(dependencies(&body, pair[1]).contains(pair[0]), "{} must follow {}", pair[1], pair[0]);
         }
     }
+    // The pause for the roles has state saved, with the seed of a generated password.
+    assert!(dependencies(&body, "terraform_data.roles_ready").contains("terraform_data.seed"));
     // Each of these waits for the cluster too, and must not do so before the state is saved.
     let is_part = |name: &&String| name.starts_with("rhcs_") && !name.contains("cluster_") && !name.contains("oidc");
     for part in addresses(&body, "resource").iter().filter(is_part) {
@@ -288,6 +292,7 @@ fn no_state_address_has_gone() -> Result<()> {
         "terraform_data.attempt",
         "terraform_data.built_as_asked",
         "terraform_data.save_due",
+        "terraform_data.seed",
     ]);
     assert_eq!(addresses(&ARO.body()?, "resource"), &aro | &guard);
     assert_eq!(addresses(&ROSA.body()?, "resource"), &rosa | &guard);

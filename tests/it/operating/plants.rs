@@ -292,19 +292,16 @@ fn workspaces() -> Vec<Plant> {
     let terraform = |blocks: &str| Set(config(), HCL, format!("terraform {{\n{blocks}\n}}").into());
     vec![
         plant(&[RuntimeDown], "provider-opentofu has no available pod", [Delete(runtime())]),
-        plant(&[TimeoutTooShort, ConcurrencyTooLow], "after 20m", [Set(runtime(), ARGUMENTS, json!([]))]),
+        plant(&[TimeoutTooShort, ConcurrencyTooLow], "after 20m", [Set(runtime(), ARGUMENTS, json!(["-l"]))]),
         plant(
             &[ConcurrencyTooLow],
             "one Workspace at a time",
-            [Set(runtime(), ARGUMENTS, json!(["--timeout", "2h30m"]))],
+            [Set(runtime(), ARGUMENTS, json!(["--timeout", "2h30m", "-l"]))],
         ),
         plant(
             &[RuntimeOverlaps],
             "--leader-election",
-            [
-                Set(runtime(), ARGUMENTS, json!(["--timeout=150m", "--max-reconcile-rate=8"])),
-                Set(runtime(), "/spec/strategy", json!({"type": "RollingUpdate"})),
-            ],
+            [Set(runtime(), ARGUMENTS, json!(["--timeout=150m", "--max-reconcile-rate=8"]))],
         ),
         plant(&[RuntimeScriptMissing], "PATH", [Set(runtime(), "/spec/template/spec/containers/0/env", json!([]))]),
         plant(

@@ -194,6 +194,24 @@ impl<'a> Claim<'a> {
         writes.iter().filter_map(|write| write.split(' ').next()).map(str::to_owned).collect()
     }
 
+    /// Does what ROSA does some minutes into an install, and gives the group's id.
+    pub async fn tag_a_security_group(&self, cluster: &Value, region: &str) -> Result<String> {
+        let aws = &self.clouds.aws;
+        let group = aws.create_security_group(region, &format!("{}-default-sg", text(&cluster["id"]))).await?;
+        for key in ["id", "name"] {
+            aws.tag(region, &group, &format!("api.openshift.com/{key}"), text(&cluster[key])).await?;
+        }
+        Ok(group)
+    }
+
+    /// ROSA has made one cluster for it, and has deleted nothing.
+    pub fn built_once(&self) -> Result<()> {
+        let writes = self.clouds.ocm.writes(&self.prefix);
+        let creates = writes.iter().filter(|write| write.starts_with("POST") && !write.contains('/')).count();
+        ensure!(creates == 1 && !writes.iter().any(|write| write.starts_with("DELETE")), "{writes:?}");
+        Ok(())
+    }
+
     /// Every reason that the claim has given for its cluster.
     pub fn reasons(&self) -> Vec<String> {
         let history = self.hub.mirror.history();
@@ -230,15 +248,19 @@ impl<'a> Claim<'a> {
     }
 }
 
-pub fn is_settled(workspace: &Value) -> bool {
-    let is_current = condition(workspace, "Synced")["observedGeneration"] == workspace["metadata"]["generation"];
-    is_current && is_true(workspace, "Ready") && is_true(workspace, "Synced")
+/// Whether its last report is of a run with its present spec.
+pub fn is_current(workspace: &Value) -> bool {
+    condition(workspace, "Synced")["observedGeneration"] == workspace["metadata"]["generation"]
 }
 
-/// No cluster, role, state or lock has this in its name.
+pub fn is_settled(workspace: &Value) -> bool {
+    is_current(workspace) && is_true(workspace, "Ready") && is_true(workspace, "Synced")
+}
+
+/// No cluster, role, policy, state or lock has this in its name.
 pub async fn nothing_is_left(Clouds { azure, ocm, aws, .. }: &Clouds, part: &str) -> Result<()> {
     let left = |names: &[Vec<String>]| Vec::from_iter(names.concat().into_iter().filter(|name| name.contains(part)));
-    let costly = left(&[azure.names(), ocm.names(), aws.role_names().await?]);
+    let costly = left(&[azure.names(), ocm.names(), aws.role_names().await?, aws.policy_names().await?]);
     ensure!(costly.is_empty(), "left in the clouds: {costly:?}");
     // The runner may look at a deleted Workspace once more, which makes an empty state and deletes it again.
     wait::within(PATIENCE, "the state to go", || async {

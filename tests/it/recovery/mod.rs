@@ -1,6 +1,6 @@
 //! Builds that fail or are interrupted, each followed to its recovery, with real OpenTofu against the stand-in clouds.
 //!
-//! All of them take most of an hour, so only those in [`USUAL`] run unless `SLIPWAY_SCENARIO` names others. It takes
+//! All of them take over an hour, so only those in [`USUAL`] run unless `SLIPWAY_SCENARIO` names others. It takes
 //! parts of names, joined by commas; `::` is a part of every name. The ROSA scenarios need the rhcs plugin.
 
 mod aro_builds;
@@ -11,6 +11,7 @@ mod remedies;
 mod restarts;
 mod revisions;
 mod rosa;
+mod unsaved;
 mod workspace;
 
 use std::sync::Arc;
@@ -25,9 +26,10 @@ use testkit::tools;
 use testkit::vault::Vault;
 use testkit::world::{CLOUD_TOOLS, Clusters, Setup, World};
 
+use self::remedies::{azure, cluster_manager, network, runner, state};
 use crate::journey;
 
-const USUAL: &str = "journey,a_failed_install_,a_rotation,newest_module,Crash,platform::";
+const USUAL: &str = "journey,a_failed_install_,a_rotation,newest_module,network::,in_iam,lost_state_in_aws,leaves_the_roles,Crash,platform::";
 
 type Scenario<'a> = (&'static str, LocalBoxFuture<'a, Result<()>>);
 
@@ -51,14 +53,31 @@ fn rounds(hub: &World) -> Vec<Vec<Scenario<'_>>> {
             revisions::aro_takes_the_newest_module_without_a_write(hub),
         ],
         scenarios![
-            remedies::aro_builds_after_each_refusal_of_azure(hub),
-            remedies::aro_builds_and_leaves_after_each_mistake_of_the_platform(hub),
-            remedies::a_missing_bucket_and_a_role_in_the_way_are_named(hub),
+            network::aws_resources_are_found_made_again_and_freed(hub),
+            network::a_role_that_azure_has_already_is_taken_up(hub),
+            unsaved::what_is_in_iam_is_taken_up(hub),
+            state::a_lost_state_in_aws_and_lost_inputs_are_restored(hub),
+            state::a_first_build_leaves_the_roles_of_a_running_cluster_alone(hub),
+            state::a_lost_state_in_azure_is_made_again_from_the_cluster(hub),
+            azure::a_running_cluster_is_healed_after_each_failed_update(hub),
+            revisions::aro_builds_once_a_failed_install_gets_a_newer_module(hub),
+        ],
+        scenarios![
+            azure::aro_builds_after_each_refusal_of_azure(hub),
+            runner::aro_builds_and_leaves_after_each_mistake_of_the_platform(hub),
+            runner::a_missing_bucket_and_a_role_in_the_way_are_named(hub),
             revisions::aro_is_imported_by_hand_where_the_module_cannot_do_it(hub),
         ],
         scenarios![
-            remedies::rosa_builds_and_upgrades_after_each_refusal_of_the_cluster_manager(hub),
-            remedies::rosa_takes_an_edit_after_each_refusal_of_a_running_cluster(hub),
+            unsaved::a_hosted_rosa_cluster_is_taken_up_with_its_password(hub),
+            unsaved::a_classic_rosa_cluster_is_taken_up_with_its_password(hub),
+            unsaved::a_rosa_cluster_whose_claim_goes_first_is_named(hub),
+            cluster_manager::rosa_takes_a_version_after_changes_that_were_made_elsewhere(hub),
+            cluster_manager::rosa_builds_for_a_new_claim_in_another_region_or_zone(hub),
+        ],
+        scenarios![
+            cluster_manager::rosa_builds_and_upgrades_after_each_refusal_of_the_cluster_manager(hub),
+            cluster_manager::rosa_takes_an_edit_after_each_refusal_of_a_running_cluster(hub),
             rosa::a_refused_pool_holds_nothing_up_and_is_not_forgotten(hub),
             rosa::refused_values_are_corrected_and_zero_egress_takes_a_proxy(hub),
             rosa::a_failed_install_is_named_and_leaves_nothing(hub),
@@ -69,8 +88,8 @@ fn rounds(hub: &World) -> Vec<Vec<Scenario<'_>>> {
         scenarios![restarts::installs_and_teardowns_go_on(hub, Stop::Drain)],
         scenarios![restarts::rosa_keeps_a_cluster_that_was_just_accepted(hub)],
         scenarios![restarts::a_platforms_own_module_goes_on_once_a_person_has_looked(hub)],
-        scenarios![remedies::a_changed_backend_is_taken_up_by_the_shipped_runtime(hub)],
-        scenarios![remedies::the_real_runner_builds_once_its_timeout_is_raised(hub)],
+        scenarios![runner::a_changed_backend_is_taken_up_by_the_shipped_runtime(hub)],
+        scenarios![runner::the_real_runner_builds_once_its_timeout_is_raised(hub)],
         scenarios![platform::credentials_and_the_passphrase_are_rotated_and_a_persons_lock_is_kept(hub)],
     ]
 }

@@ -64,13 +64,13 @@ pub async fn installs_and_teardowns_go_on(hub: &World, how: Stop) -> Result<()> 
     ensure!(count(&installed, "DELETE") == 0, "the install was thrown away");
     if has_plugin("rhcs") {
         tokio::try_join!(rosa_installed.settled(), rosa_destroyed.left_nothing())?;
-        built_once(&rosa_installed)?;
+        rosa_installed.built_once()?;
         rosa_installed.tear_down().await?;
     }
     tokio::try_join!(installed.tear_down(), roles.tear_down()).map(drop)
 }
 
-/// State holds the only copy of the cluster's id and of the password that rhcs has made up.
+/// State holds the only copy of the cluster's id and of a generated password.
 pub async fn rosa_keeps_a_cluster_that_was_just_accepted(hub: &World) -> Result<()> {
     let claim = Claim::new(hub, "Rosa", "accepted", json!({"adminSecret": null}))?;
     claim.clouds.ocm.hold(&claim.prefix, true);
@@ -86,7 +86,7 @@ pub async fn rosa_keeps_a_cluster_that_was_just_accepted(hub: &World) -> Result<
     let entry = &published["status"]["connection"]["vault"];
     let login = hub.vault.kv_get(text(&entry["mount"]), text(&entry["path"])).await?.context("no entry")?;
     ensure!(login["username"] == "cluster-admin" && text(&login["password"]).len() >= 14);
-    built_once(&claim)?;
+    claim.built_once()?;
     claim.tear_down().await
 }
 
@@ -113,11 +113,4 @@ pub async fn a_platforms_own_module_goes_on_once_a_person_has_looked(hub: &World
     ensure!(writes.iter().filter(|write| write.starts_with("PUT")).count() == 1, "{writes:?}");
     destroy(hub, &own).await?;
     nothing_is_left(clouds, name).await
-}
-
-fn built_once(claim: &Claim<'_>) -> Result<()> {
-    let writes = claim.clouds.ocm.writes(&claim.prefix);
-    ensure!(writes.iter().filter(|write| write.starts_with("POST") && !write.contains('/')).count() == 1, "{writes:?}");
-    ensure!(!writes.iter().any(|write| write.starts_with("DELETE")), "{writes:?}");
-    Ok(())
 }

@@ -1,14 +1,15 @@
 //! A cluster that was built by the module of the last release, and is then given today's.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use slipway::api::merge;
 use slipway::layout::modules;
+use testkit::azure::Error;
 use testkit::kube::{Ref, text};
 use testkit::world::World;
 
-use super::claim::{clouds_of, nothing_is_left};
-use super::workspace::{destroy, fails_with, run};
+use super::claim::{clouds_of, nothing_is_left, touch};
+use super::workspace::{destroy, fails_with, run, while_paused};
 use crate::lifecycle::fixtures::{LAST_RELEASE, Recorded};
 
 pub async fn aro_takes_the_newest_module_without_a_write(hub: &World) -> Result<()> {
@@ -77,7 +78,41 @@ pub async fn aro_is_imported_by_hand_where_the_module_cannot_do_it(hub: &World) 
     ];
     clouds.runner.exec(&failing, &command).await?;
     ensure!(run(hub, &stranded).await?["clusterID"] == id);
+
+    // The other way out of a lost state.
+    let blob = "aro.tfstateenv:stranded";
+    let backup = clouds.azure.blob(blob).context("no state")?.contents;
+    clouds.azure.remove_blob(blob);
+    touch(hub, &at).await?;
+    fails_with(hub, &at, "already exists").await?;
+    while_paused(hub, &at, async { clouds.azure.edit_blob(blob, |lost| lost.contents = backup) }).await?;
+    ensure!(run(hub, &stranded).await?["clusterID"] == id);
     destroy(hub, &stranded).await?;
     destroy(hub, &builder).await?;
     nothing_is_left(clouds, text(&builder["spec"]["forProvider"]["varmap"]["cluster_name"])).await
+}
+
+/// A platform's own module gets the newer revision only when a person admits it.
+pub async fn aro_builds_once_a_failed_install_gets_a_newer_module(hub: &World) -> Result<()> {
+    let (clouds, recorded) = (clouds_of(hub)?, Recorded::read(LAST_RELEASE, "aro")?);
+    let (mut old, mut new) = (recorded.desired["workspace"].clone(), recorded.admitting_the_newest_module()?);
+    let name = "old-module";
+    for workspace in [&mut old, &mut new] {
+        let metadata = json!({"name": name, "annotations": {"crossplane.io/external-name": name}});
+        let variables = json!({"cluster_name": name, "domain": name, "managed_resource_group_name": name});
+        let spec = json!({"forProvider": {"varmap": variables}, "writeConnectionSecretToRef": {"name": name}});
+        merge(workspace, json!({"metadata": metadata, "spec": spec}));
+    }
+    new["spec"]["forProvider"]["varmap"]["first_build"] = true.into();
+    hub.kube.apply(&recorded.desired["inputs"]).await?;
+    clouds.azure.fail_creates(name, Some(Error::internal()));
+    let at = Ref::of(&hub.kube.apply(&old).await?);
+    fails_with(hub, &at, "already exists").await?;
+
+    clouds.azure.lift_faults(name);
+    ensure!(run(hub, &new).await?["usable"] == true);
+    let writes = clouds.azure.writes(name);
+    ensure!(writes.iter().map(|write| write.split(' ').next()).eq(["PUT", "DELETE", "PUT"].map(Some)), "{writes:?}");
+    destroy(hub, &new).await?;
+    nothing_is_left(clouds, name).await
 }

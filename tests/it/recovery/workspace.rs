@@ -1,11 +1,13 @@
-//! A Workspace that a scenario applies itself, with no claim.
+//! What a scenario does to a Workspace itself, which need not have a claim.
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
+use serde_json::{Value, json};
 use testkit::kube::{Ref, condition, text};
 use testkit::world::World;
 
 use super::claim::{eventually, is_settled};
+
+const PAUSED: &str = "crossplane.io/paused";
 
 /// Applies the Workspace, and gives its outputs once it has settled.
 pub async fn run(hub: &World, workspace: &Value) -> Result<Value> {
@@ -33,4 +35,18 @@ pub async fn fails_with(hub: &World, at: &Ref, words: &str) -> Result<Value> {
         Ok((*seen).clone())
     })
     .await
+}
+
+/// Pauses the Workspace, waits until no run is under way, does `work`, and lets the Workspace go on.
+pub async fn while_paused(hub: &World, at: &Ref, work: impl Future<Output = Result<()>>) -> Result<()> {
+    let set = async |value: Value| hub.kube.patch(at, &json!({"metadata": {"annotations": {PAUSED: value}}})).await;
+    set("true".into()).await?;
+    eventually(hub, &format!("{at} to pause"), async || {
+        let seen = hub.mirror.get(at).context("not there")?;
+        ensure!(condition(&seen, "Synced")["reason"] == "ReconcilePaused", "{}", seen["status"]);
+        Ok(())
+    })
+    .await?;
+    work.await?;
+    set(Value::Null).await.map(drop)
 }

@@ -34,11 +34,11 @@ variables {
   pause_seconds = 0
 }
 
-run "without_a_password_rhcs_is_asked_to_generate_one" {
+run "without_a_password_or_a_version_there_is_still_an_admin" {
   command = plan
   assert {
     condition     = rhcs_cluster_rosa_hcp.this[0].create_admin_user && rhcs_cluster_rosa_hcp.this[0].version == null
-    error_message = "The admin and the version must be left to rhcs."
+    error_message = "The cluster must get an admin, and the version must be left to rhcs."
   }
 }
 

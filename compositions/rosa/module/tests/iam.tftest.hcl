@@ -21,6 +21,26 @@ variables {
 }
 
 # Plans come first, while nothing is fixed.
+run "roles_that_have_been_used_are_never_imported" {
+  command = plan
+  variables {
+    first_build = true
+    tags        = { slipway-owner = "ours" }
+  }
+  override_data {
+    target = data.aws_iam_roles.found
+    values = { names = ["some-role"] }
+  }
+  override_data {
+    target = data.aws_iam_role.found
+    values = { tags = { slipway-owner = "ours" }, role_last_used = [{ last_used_date = "2026-01-01T00:00:00Z", region = "us-east-2" }] }
+  }
+  assert {
+    condition     = length(data.aws_iam_role.found) == 1 && length(local.cluster_groups) == 0 && length(local.our_roles) == 0
+    error_message = "A running cluster's roles would be given another OIDC provider."
+  }
+}
+
 run "a_classic_cluster_has_roles_and_policies_of_its_own" {
   command = plan
   variables {

@@ -159,7 +159,7 @@ fn a_cluster_that_is_left_in_azure_has_a_way_out_under_each_module_and_runner() 
     ));
     let rig = unbuilt(Cloud::Aro, json!({}));
     told(&rig, &exists).blames("AlreadyExists", WORKSPACE).says("does not have this claim's owner tag");
-    told(&Rig::settled(Cloud::Aro), &exists).says("Restore the state");
+    told(&Rig::settled(Cloud::Aro), &exists).says("restore the state from a backup");
 
     let mut terraform = Rig::new(Cloud::Aro);
     terraform.edit_settings(json!({"workspace": {"provider": "Terraform"}}));
