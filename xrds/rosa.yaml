@@ -188,7 +188,7 @@ spec:
                           minimum: 1
                           type: integer
                         min:
-                          description: "The fewest nodes in all: a multiple of the number of the pool's zones. Only on Classic can it be 0."
+                          description: "The fewest nodes in all: a multiple of the number of the pool's zones, or 0."
                           maximum: 500
                           minimum: 0
                           type: integer

@@ -10,11 +10,22 @@ locals {
   generated_admin = { username = "cluster-admin", password = "Aa0-${terraform_data.seed.triggers_replace}" }
   wanted_admin    = var.admin_password == "" ? local.generated_admin : { username = var.admin_username, password = var.admin_password }
 
-  # A cluster with this property was made from this state, with this admin. The seed keeps it from giving the password away.
+  # A cluster with this property was made from this state, with this admin. The seed salts the hash, which so reveals nothing.
   build_mark = nonsensitive(sha256(jsonencode([terraform_data.seed.triggers_replace, local.wanted_admin])))
+}
 
-  # rhcs does not know the admin of a cluster that was imported.
-  is_admin_in_state = try(local.cluster.admin_credentials.password, null) != null
-  admin             = local.is_admin_in_state ? local.cluster.admin_credentials : local.wanted_admin
-  is_admin_right    = local.is_admin_in_state || try(local.cluster.properties.slipway_build, "") == local.build_mark
+# rhcs does not know the admin of a cluster that was imported, and the variables can change or be lost.
+resource "terraform_data" "kept_admin" {
+  triggers_replace = local.wanted_admin
+  depends_on       = [rhcs_cluster_rosa_hcp.this, rhcs_cluster_rosa_classic.this]
+  lifecycle {
+    ignore_changes = [triggers_replace]
+  }
+}
+
+locals {
+  is_admin_known = try(local.cluster.admin_credentials.password, null) != null
+  admin          = local.is_admin_known ? local.cluster.admin_credentials : terraform_data.kept_admin.triggers_replace
+  kept_mark      = sha256(jsonencode([terraform_data.seed.triggers_replace, terraform_data.kept_admin.triggers_replace]))
+  is_admin_right = local.is_admin_known || try(local.cluster.properties.slipway_build, "") == local.kept_mark
 }

@@ -57,7 +57,7 @@ resource "rhcs_cluster_rosa_classic" "this" {
       name, domain_prefix, cloud_region, aws_account_id, properties, tags, private, aws_private_link, multi_az, aws_subnet_ids,
       availability_zones, machine_cidr, service_cidr, pod_cidr, host_prefix, replicas, compute_machine_type, worker_disk_size,
       fips, kms_key_arn, etcd_encryption, ec2_metadata_http_tokens, create_admin_user, admin_credentials, sts,
-      wait_for_create_complete, disable_workload_monitoring,
+      wait_for_create_complete, destroy_timeout, disable_workload_monitoring,
     ]
   }
 }

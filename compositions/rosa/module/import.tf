@@ -9,7 +9,7 @@ data "aws_iam_role" "found" {
   name     = each.key
 }
 
-# Early in an install, ROSA tags the cluster's security groups with its name and its id.
+# Early in an install, ROSA tags a hosted cluster's security groups with its name and its id.
 data "aws_security_groups" "found" {
   count = length(data.aws_iam_role.found) > 0 ? 1 : 0
   tags  = { "api.openshift.com/name" = var.cluster_name }
@@ -17,11 +17,13 @@ data "aws_security_groups" "found" {
 
 locals {
   cluster_groups = flatten(data.aws_security_groups.found[*].ids)
-  role_uses      = compact(flatten([for role in data.aws_iam_role.found : role.role_last_used[*].last_used_date]))
+  owner          = lookup(var.tags, "slipway-owner", null)
+  owned_roles    = { for name, role in data.aws_iam_role.found : name => role if try(role.tags["slipway-owner"], "") == local.owner }
+  role_uses      = compact(flatten([for role in local.owned_roles : role.role_last_used[*].last_used_date]))
+
   # With a lost state and a lost record, a running cluster looks like a first build. An import would cut it off from AWS.
   is_iam_unused = length(local.cluster_groups) == 0 && length(local.role_uses) == 0
-  owner         = local.is_iam_unused ? lookup(var.tags, "slipway-owner", null) : null
-  our_roles     = [for name, role in data.aws_iam_role.found : name if try(role.tags["slipway-owner"], "") == local.owner]
+  our_roles     = [for name in keys(local.owned_roles) : name if local.is_iam_unused]
 }
 
 import {
@@ -48,13 +50,13 @@ data "aws_iam_policy" "operator" {
 }
 
 import {
-  for_each = { for kind, policy in data.aws_iam_policy.account : kind => policy.arn if try(policy.tags["slipway-owner"], "") == local.owner }
+  for_each = { for kind, policy in data.aws_iam_policy.account : kind => policy.arn if local.is_iam_unused && try(policy.tags["slipway-owner"], "") == local.owner }
   to       = aws_iam_policy.account[each.key]
   id       = each.value
 }
 
 import {
-  for_each = { for key, policy in data.aws_iam_policy.operator : key => policy.arn if try(policy.tags["slipway-owner"], "") == local.owner }
+  for_each = { for key, policy in data.aws_iam_policy.operator : key => policy.arn if local.is_iam_unused && try(policy.tags["slipway-owner"], "") == local.owner }
   to       = aws_iam_policy.operator[each.key]
   id       = each.value
 }

@@ -78,7 +78,7 @@ release_stale_lock() {
 untaint_marked() {
   names="$(marked untaint)"
   [ -n "$names" ] || return 0
-  "$tofu" show -no-color | sed -n 's/^# \(.*\): (tainted)$/\1/p' | grep -F "$names" | while read -r address; do
+  "$tofu" show -no-color 2>/dev/null | sed -n 's/^# \(.*\): (tainted)$/\1/p' | grep -F "$names" | while read -r address; do
     "$tofu" untaint "$address" </dev/null >/dev/null 2>&1 || true
   done
 }

@@ -37,7 +37,7 @@ pub struct MachinePool {
 #[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[schemars(extend("x-kubernetes-validations" = [{"rule": "self.min <= self.max", "message": "has a min above its max"}]))]
 pub struct Autoscaling {
-    /// The fewest nodes in all: a multiple of the number of the pool's zones. Only on Classic can it be 0.
+    /// The fewest nodes in all: a multiple of the number of the pool's zones, or 0.
     pub min: u32,
     /// The most nodes in all, likewise a multiple.
     pub max: u32,

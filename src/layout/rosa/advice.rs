@@ -201,7 +201,7 @@ const REFUSALS: &[Diagnosis] = &[
         _ if failure.claim.life == Life::HasRun => Advice::platform(format!(
             "the state has lost something that this cluster uses. Leave it in IAM, and {RESTORE_STATE}"
         )),
-        _ if !failure.heals_itself() => {
+        _ if !failure.heals_itself() && failure.object.tool == Tool::OpenTofu => {
             unknown_to_state(failure, &format!("{}, which takes this up", failure.admit_newer_module()))
         }
         _ => unknown_to_state(failure, "check that no cluster uses this in IAM, and remove it there"),
@@ -213,7 +213,7 @@ const REFUSALS: &[Diagnosis] = &[
         Advice::platform(
             "if `rosa list clusters` still shows this claim's cluster, an interrupted run made it. Its roles are gone, \
              so remove it with `rosa delete cluster --best-effort`, and then all in AWS that has its name in the tag \
-             api.openshift.com/name",
+             api.openshift.com/name, or its infra id in a tag kubernetes.io/cluster/",
         )
     }),
     Diagnosis::cluster(
@@ -294,9 +294,10 @@ const REFUSALS: &[Diagnosis] = &[
 /// After the loss of both state and record, a running cluster looks the same.
 fn unknown_to_state(failure: &Failure<'_>, removal: &str) -> Advice {
     let if_lost = format!("if this claim has had a cluster on any hub, leave that alone, and {RESTORE_STATE}");
-    if failure.is_unbuilt() && failure.heals_itself() && failure.object.tool == Tool::OpenTofu {
+    let can_import = failure.object.tool == Tool::OpenTofu && !failure.says("rhcs_cluster_rosa_classic");
+    if failure.is_unbuilt() && failure.heals_itself() && can_import {
         return Advice::platform(format!(
-            "{if_lost}. If an interrupted run made this, Slipway takes it up by itself. Otherwise, after half an hour, \
+            "{if_lost}. If an interrupted run made this, Slipway tries to take it up. If this stays for half an hour, \
              {removal}"
         ));
     }

@@ -9,6 +9,7 @@ mod pools;
 mod security;
 mod upgrade;
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use schemars::JsonSchema;
@@ -136,7 +137,7 @@ impl ClaimKind for Rosa {
         let lacks_url = ["apiURL", "consoleURL"].iter().any(|url| (case.output)(url).is_some_and(|url| url.is_empty()));
         let polling = (lacks_url || upgrade.is_under_way).then_some(Polling::Fast);
         let is_first_build = case.is_first_build();
-        let taken = is_first_build.then(|| (case.failed)("AlreadyExists")).unwrap_or_default();
+        let taken = if is_first_build { taken(case) } else { BTreeSet::new() };
         let recovery = Recovery { is_first_build, taken, ..Recovery::default() };
         let values = Values {
             common: Common::new(case),
@@ -151,6 +152,16 @@ impl ClaimKind for Rosa {
         };
         Some(Layout { values: serde_json::to_value(values).ok()?, inputs, prerequisites, footprint, polling, recovery })
     }
+}
+
+/// The addresses in the module that it is to look for in the cloud.
+fn taken(case: &Case<'_>) -> BTreeSet<String> {
+    let mut taken = (case.failed)("AlreadyExists");
+    // The plan that imports a cluster fails this way if the claim was edited meanwhile. The next must import it too.
+    if case.refusal == Some(Refusal::FixedValue) {
+        taken.insert("rhcs_cluster_rosa_hcp.this[0]".to_owned());
+    }
+    taken
 }
 
 fn check_revision(case: &Case<'_>, findings: &mut Findings) {

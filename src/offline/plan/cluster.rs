@@ -219,6 +219,7 @@ impl Judge<'_> {
                     .judge(Destroys, "A Workspace that still has the built-in module gets one that lacks its cluster.");
             }
             ["ownModuleRevision", _] if admits_own => change.judge(Disruptive, admitted),
+            ["moduleRevision"] if own.is_object() => change.judge(NoEffect, "The platform has a module of its own."),
             ["moduleRevision"] if was < is => change.judge(Disruptive, admitted),
             _ if !self.is_touched => change.judge(NoEffect, ""),
             _ => {}

@@ -229,6 +229,9 @@ fn admitting_a_module_that_lacks_the_cluster_is_a_destruction() {
     let found = changes(&[&web, &own(1, &first), &admit(1)], &[&web, &own(2, &second), &admit(2)]);
     assert_eq!(found[1], "web destroys workspace spec.forProvider.module");
     assert_eq!(changes(&[&web], &[&web, &profile("{ownModuleRevision: {aro: 1}}")]), [""; 0]);
+    let module = own(1, built_in);
+    let found = changes(&[&web, &module], &[&web, &module, &profile("{moduleRevision: 3}")]);
+    assert_eq!(found, ["web noEffect settings.moduleRevision"]);
 }
 
 #[test]

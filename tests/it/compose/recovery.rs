@@ -331,6 +331,9 @@ fn a_first_build_of_rosa_is_told_which_names_its_last_run_found_taken() {
     let destroy_args = |rig: &Rig| rig.get("workspace")["spec"]["forProvider"]["destroyArgs"].clone();
     assert_eq!(destroy_args(&unbuilt), json!(["-var=taken=[]"]));
 
+    fail(&mut unbuilt, "replicas is fixed once the cluster exists: it was 3 and is now 6.");
+    assert_eq!(unbuilt.varmap()["taken"], json!(["rhcs_cluster_rosa_hcp.this[0]"]));
+
     // The module fails to read a policy that has been removed since, and must then stop looking for it.
     fail(&mut unbuilt, "no matching IAM Policy found");
     assert_eq!((&unbuilt.varmap()["taken"], destroy_args(&unbuilt)), (&Value::Null, Value::Null));

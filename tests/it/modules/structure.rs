@@ -194,10 +194,10 @@ fn followed(module: Module) -> Result<BTreeSet<String>> {
 #[test]
 fn no_change_reaches_a_cluster_that_would_replace_it_or_fail() -> Result<()> {
     assert_eq!(followed(ARO)?, set(&["tags", "depends_on", "lifecycle"]));
+    let mutable =
+        set(&["version", "channel", "upgrade_acknowledgements_for", "proxy", "count", "depends_on", "lifecycle"]);
     // Every revision has had the same timeout, which only a cluster that was imported lacks.
-    let arguments = set(&["version", "channel", "upgrade_acknowledgements_for", "proxy", "destroy_timeout"]);
-    let mutable = &arguments | &set(&["count", "depends_on", "lifecycle"]);
-    assert_eq!(followed(ROSA)?, &mutable | &set(&["aws_billing_account_id"]));
+    assert_eq!(followed(ROSA)?, &mutable | &set(&["aws_billing_account_id", "destroy_timeout"]));
     assert_eq!(followed(CLASSIC)?, mutable);
     Ok(())
 }
@@ -291,6 +291,7 @@ fn no_state_address_has_gone() -> Result<()> {
         // Since revision 3.
         "terraform_data.attempt",
         "terraform_data.built_as_asked",
+        "terraform_data.kept_admin",
         "terraform_data.save_due",
         "terraform_data.seed",
     ]);

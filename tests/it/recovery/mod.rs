@@ -69,8 +69,8 @@ fn rounds(hub: &World) -> Vec<Vec<Scenario<'_>>> {
             revisions::aro_is_imported_by_hand_where_the_module_cannot_do_it(hub),
         ],
         scenarios![
-            unsaved::a_hosted_rosa_cluster_is_taken_up_with_its_password(hub),
-            unsaved::a_classic_rosa_cluster_is_taken_up_with_its_password(hub),
+            unsaved::a_rosa_cluster_is_taken_up_with_a_generated_password(hub),
+            unsaved::a_rosa_cluster_is_taken_up_and_keeps_its_tenants_password(hub),
             unsaved::a_rosa_cluster_whose_claim_goes_first_is_named(hub),
             cluster_manager::rosa_takes_a_version_after_changes_that_were_made_elsewhere(hub),
             cluster_manager::rosa_builds_for_a_new_claim_in_another_region_or_zone(hub),

@@ -9,7 +9,7 @@ use testkit::kube::{Ref, text};
 use testkit::world::World;
 
 use super::claim::{clouds_of, nothing_is_left, touch};
-use super::workspace::{destroy, fails_with, run, while_paused};
+use super::workspace::{admin_of, destroy, fails_with, run, while_paused};
 use crate::lifecycle::fixtures::{LAST_RELEASE, Recorded};
 
 pub async fn aro_takes_the_newest_module_without_a_write(hub: &World) -> Result<()> {
@@ -38,10 +38,14 @@ async fn upgrade(hub: &World, cloud: &str, variables: Value, in_cloud: impl Fn(&
         merge(&mut workspace["spec"]["forProvider"]["varmap"], variables.clone());
     }
     let name = text(&old["spec"]["forProvider"]["varmap"]["cluster_name"]);
-    hub.kube.apply(&recorded.desired["inputs"]).await?;
-    let (old_outputs, before) = (run(hub, &old).await?, in_cloud(name));
+    // On ROSA each module then generates a password in its own way.
+    let mut inputs = recorded.desired["inputs"].clone();
+    merge(&mut inputs, json!({"data": {"username": "", "password": ""}}));
+    hub.kube.apply(&inputs).await?;
+    let (old_outputs, before, admin) = (run(hub, &old).await?, in_cloud(name), admin_of(hub, &old).await?);
     let new_outputs = run(hub, &new).await?;
     ensure!(new_outputs["usable"] == true && new_outputs["clusterID"] == old_outputs["clusterID"], "{new_outputs}");
+    ensure!(!admin[1].is_empty() && admin_of(hub, &new).await? == admin, "the admin has changed");
     // The old module may have lost a rotation.
     ensure!(cloud != "aro" || text(&new_outputs["principalDigest"]).starts_with("unconfirmed "), "{new_outputs}");
     ensure!(in_cloud(name) == before, "it was {before}\nand is {}", in_cloud(name));

@@ -5,21 +5,32 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use testkit::kube::{Ref, is_true, text};
-use testkit::world::{World, provider_config};
+use testkit::world::{ADMIN_PASSWORD, ADMIN_USERNAME, World, provider_config};
 
 use super::claim::Claim;
-use super::workspace::while_paused;
+use super::workspace::{admin_of, while_paused};
 
-pub async fn a_hosted_rosa_cluster_is_taken_up_with_its_password(hub: &World) -> Result<()> {
-    let claim = Claim::new(hub, "Rosa", "unsaved-h", json!({"adminSecret": null, "machinePools": {"apps": {}}}))?;
+pub async fn a_rosa_cluster_is_taken_up_with_a_generated_password(hub: &World) -> Result<()> {
+    let claim = Claim::new(hub, "Rosa", "unsaved-g", json!({"adminSecret": null, "machinePools": {"apps": {}}}))?;
     taken_up(&claim).await?;
     claim.tear_down().await
 }
 
-pub async fn a_classic_rosa_cluster_is_taken_up_with_its_password(hub: &World) -> Result<()> {
-    let claim = Claim::new(hub, "Rosa", "unsaved-c", json!({"controlPlaneType": "Classic", "version": "4.19.20"}))?;
+pub async fn a_rosa_cluster_is_taken_up_and_keeps_its_tenants_password(hub: &World) -> Result<()> {
+    let claim = Claim::new(hub, "Rosa", "unsaved-t", json!({"version": "4.19.20"}))?;
     taken_up(&claim).await?;
     claim.settled().await?;
+
+    // With the tenant's Secret and its copy both gone, the module gets an empty admin. State must have the real one.
+    let copy = claim.tenant.composed(hub).into_iter().find(|it| it["kind"] == "Secret").context("no copy")?;
+    hub.kube.delete(&Ref::of(&claim.tenant.secret)).await?;
+    hub.kube.patch(&Ref::of(&copy), &json!({"data": {"username": "", "password": ""}})).await?;
+    claim.edit(json!({"machinePools": {"apps": {}}})).await?;
+    let name = claim.name().await?;
+    claim.cloud("the new pool", || !claim.clouds.ocm.get(&name, "node_pools/apps-0").is_null()).await?;
+    claim.settled().await?;
+    ensure!(hub.mirror.get(&Ref::of(&copy)).is_some_and(|it| it["data"]["password"] == ""), "the copy is back");
+    ensure!(admin_of(hub, &claim.workspace()?).await? == [ADMIN_USERNAME, ADMIN_PASSWORD]);
     claim.tear_down().await
 }
 
@@ -47,7 +58,7 @@ async fn lose_the_cluster(claim: &Claim<'_>) -> Result<Value> {
     ocm.lose_create_replies(prefix, true);
     ocm.hold(prefix, true);
     claim.create().await?;
-    claim.says("Slipway takes it up by itself").await?;
+    claim.says("Slipway tries to take it up").await?;
     ocm.cluster(&claim.name().await?).context("no cluster")
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use testkit::kube::{Ref, condition, text};
+use testkit::kube::{Ref, condition, secret_data, text};
 use testkit::world::World;
 
 use super::claim::{eventually, is_settled};
@@ -49,4 +49,12 @@ pub async fn while_paused(hub: &World, at: &Ref, work: impl Future<Output = Resu
     .await?;
     work.await?;
     set(Value::Null).await.map(drop)
+}
+
+/// The user name and the password that the Workspace has published.
+pub async fn admin_of(hub: &World, workspace: &Value) -> Result<[String; 2]> {
+    let at = &workspace["spec"]["writeConnectionSecretToRef"];
+    let secret = hub.kube.get(&Ref::secret(text(&at["namespace"]), text(&at["name"]))).await?;
+    let mut published = secret_data(&secret.context("nothing is published")?);
+    Ok(["username", "password"].map(|key| published.remove(key).unwrap_or_default()))
 }
