@@ -43,8 +43,8 @@ initialise() {
   fi
   : >.lock-file-is-ours
   if ! { "$tofu" "$@" 2>/dev/null && remove_broken_plugins; }; then
-    # Ours may name the plugins of an earlier revision of the module.
-    rm -f .terraform.lock.hcl
+    # Ours may name the plugins of an earlier revision of the module, and the selected workspace may have lost its state.
+    rm -f .terraform.lock.hcl .terraform/environment
     "$tofu" "$@"
   fi
   # These checksums were taken from the cache itself. With them, every command would read a gigabyte again.

@@ -6,7 +6,8 @@ use slipway::api::merge;
 use testkit::world::World;
 
 use super::Remedy::{Edit, InCloud, Secret};
-use crate::recovery::claim::{Claim, is_current, is_settled};
+use crate::recovery::claim::{Claim, is_current};
+use crate::recovery::workspace::while_paused;
 
 pub async fn rosa_builds_and_upgrades_after_each_refusal_of_the_cluster_manager(hub: &World) -> Result<()> {
     let key = "arn:aws:kms:eu-west-1:123456789012:key/0a1b2c3d-0000-4000-8000-00000000000";
@@ -119,19 +120,29 @@ pub async fn rosa_takes_a_version_after_changes_that_were_made_elsewhere(hub: &W
     let ocm = &claim.clouds.ocm;
     claim.create().await?;
     claim.settled().await?;
-    let name = claim.name().await?;
+    let (name, at) = (claim.name().await?, claim.tenant.workspace(hub)?);
+    let wants = |version: &str| {
+        claim.workspace().is_ok_and(|it| it["spec"]["forProvider"]["varmap"]["wanted_version"] == version)
+    };
+    // No run may see the change before it has the edit too.
+    let edit_after = async |change: Value| {
+        while_paused(hub, &at, async {
+            ocm.edit(&name, "", change)?;
+            claim.edit(json!({"version": "4.19.21"})).await?;
+            claim.cloud("the edit", || wants("4.19.21")).await
+        })
+        .await
+    };
 
-    ocm.edit(&name, "", json!({"channel": "stable-4.20"}))?;
-    claim.edit(json!({"version": "4.19.21"})).await?;
+    edit_after(json!({"channel": "stable-4.20"})).await?;
     claim.says("take spec.version out").await?;
     claim.edit(json!({"version": null})).await?;
     claim.cloud("the channel", || ocm.get(&name, "")["channel"] == "stable-4.19").await?;
     claim.edit(json!({"version": "4.19.20"})).await?;
-    let is_back = |it: Value| it["spec"]["forProvider"]["varmap"]["wanted_version"] == "4.19.20" && is_settled(&it);
-    claim.cloud("the version", || claim.workspace().is_ok_and(is_back)).await?;
+    claim.cloud("the version", || wants("4.19.20")).await?;
+    claim.settled().await?;
 
-    ocm.edit(&name, "", json!({"version": {"id": "openshift-v4.20.3", "raw_id": "4.20.3"}}))?;
-    claim.edit(json!({"version": "4.19.21"})).await?;
+    edit_after(json!({"version": {"id": "openshift-v4.20.3", "raw_id": "4.20.3"}})).await?;
     claim.says("the version in status.version").await?;
     let shown = hub.mirror.get(&claim.tenant.claim).context("no claim")?["status"]["version"].clone();
     claim.edit(json!({"version": shown})).await?;

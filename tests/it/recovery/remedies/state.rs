@@ -17,8 +17,12 @@ pub async fn a_lost_state_in_aws_and_lost_inputs_are_restored(hub: &World) -> Re
     let key = format!("slipway/{}/rosa.tfstate", claim.name().await?);
     let backup = aws.get_object(&key).await?.context("no state")?;
 
-    aws.delete_object(&key).await?;
-    claim.poll().await?;
+    while_paused(hub, &at, async {
+        aws.delete_object(&key).await?;
+        // The runner does this whenever a file in the folder has changed, and the selected workspace is gone now.
+        claim.clouds.runner.exec(&claim.workspace()?, &["init", "-input=false"]).await.map(drop)
+    })
+    .await?;
     ensure!(!claim.says("restore the state from a backup").await?.contains("delete"));
     while_paused(hub, &at, async {
         claim.says("remove its annotation crossplane.io/paused").await?;
