@@ -2,12 +2,14 @@
 //!
 //! A kill at the wrong moment and a reply that is lost leave the same state, and only the second can be timed.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use testkit::kube::{Ref, is_true, text};
 use testkit::world::{ADMIN_PASSWORD, ADMIN_USERNAME, World, provider_config};
 
-use super::claim::Claim;
+use super::claim::{Claim, eventually};
 use super::workspace::{admin_of, while_paused};
 
 pub async fn a_rosa_cluster_is_taken_up_with_a_generated_password(hub: &World) -> Result<()> {
@@ -24,12 +26,19 @@ pub async fn a_rosa_cluster_is_taken_up_and_keeps_its_tenants_password(hub: &Wor
     // With the tenant's Secret and its copy both gone, the module gets an empty admin. State must have the real one.
     let copy = claim.tenant.composed(hub).into_iter().find(|it| it["kind"] == "Secret").context("no copy")?;
     hub.kube.delete(&Ref::of(&claim.tenant.secret)).await?;
-    hub.kube.patch(&Ref::of(&copy), &json!({"data": {"username": "", "password": ""}})).await?;
+    let is_empty = || hub.mirror.get(&Ref::of(&copy)).is_some_and(|it| it["data"]["password"] == "");
+    // A pass that has seen the tenant's Secret may still be under way.
+    eventually(hub, "the copy to stay empty", async || {
+        hub.kube.patch(&Ref::of(&copy), &json!({"data": {"username": "", "password": ""}})).await?;
+        tokio::time::sleep(Duration::from_secs(10)).await;
+        is_empty().then_some(()).context("it is back")
+    })
+    .await?;
     claim.edit(json!({"machinePools": {"apps": {}}})).await?;
     let name = claim.name().await?;
     claim.cloud("the new pool", || !claim.clouds.ocm.get(&name, "node_pools/apps-0").is_null()).await?;
     claim.settled().await?;
-    ensure!(hub.mirror.get(&Ref::of(&copy)).is_some_and(|it| it["data"]["password"] == ""), "the copy is back");
+    ensure!(is_empty(), "the copy is back");
     ensure!(admin_of(hub, &claim.workspace()?).await? == [ADMIN_USERNAME, ADMIN_PASSWORD]);
     claim.tear_down().await
 }
