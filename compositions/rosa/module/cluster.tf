@@ -16,7 +16,7 @@ locals {
 }
 
 # State is saved only when a resource finishes 20 seconds or more after the last save. These two let most of that time
-# pass, so that the cluster is saved at once. import.tf takes up the rest, so a first run that was killed may run again.
+# pass, so that the cluster is saved at once. The imports take up the rest, so a first run that was killed may run again.
 # slipway: resume
 resource "terraform_data" "attempt" {
   count            = var.first_build ? 1 : 0

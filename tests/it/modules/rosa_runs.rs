@@ -310,3 +310,18 @@ fn a_value_that_is_corrected_after_an_unrecorded_create_is_refused_until_it_is_p
     }
     Ok(())
 }
+
+/// A failed run saves every output that its plan knew. After a loss of state, Vault would get a password that opens nothing.
+#[test]
+fn no_admin_is_given_out_before_the_state_has_a_cluster() -> Result<()> {
+    testkit::require!("tofu");
+    let Some(mut run) = Runner::start(json!({}), ROSA.text)? else { return Ok(()) };
+    run.ocm.refuse_creates("", Some("Duplicate cluster name"));
+    for password in ["", "", "Another-password-1"] {
+        run.further["admin_password"] = password.into();
+        run.fail(json!({}))?;
+        let outputs = run.state()?["outputs"].take();
+        assert_eq!([&outputs["username"], &outputs["password"]], [&Value::Null; 2]);
+    }
+    Ok(())
+}

@@ -240,6 +240,7 @@ fn rosa_saves_its_state_then_waits_outside_the_cluster_then_reads_the_urls() -> 
     }
     // The pause for the roles has state saved, with the seed of a generated password.
     assert!(dependencies(&body, "terraform_data.roles_ready").contains("terraform_data.seed"));
+    assert!(dependencies(&body, "local.admin").contains("local.cluster_id"), "an admin may be given out too early");
     // Each of these waits for the cluster too, and must not do so before the state is saved.
     let is_part = |name: &&String| name.starts_with("rhcs_") && !name.contains("cluster_") && !name.contains("oidc");
     for part in addresses(&body, "resource").iter().filter(is_part) {
