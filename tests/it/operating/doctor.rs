@@ -85,7 +85,7 @@ pub async fn fails_on_what_it_may_not_check_and_on_warnings_only_if_strict(hub: 
 
     let runtime = Ref::namespaced("apps/v1", "Deployment", NAMESPACE, "provider-opentofu");
     let arguments = |given: Value| [Step::Set(runtime.clone(), "/spec/template/spec/containers/0/args", given)];
-    with(hub, &arguments(json!(["--timeout=150m"])), async {
+    with(hub, &arguments(json!(["--timeout=150m", "-l"])), async {
         ensure!(hub.doctor.run("doctor --strict").await?.code == Some(1));
         let skipping = hub.doctor.text("doctor --strict --skip workspaces,vault").await?;
         ensure!(skipping.matches("skipped  ").count() == 2, "{skipping}");
