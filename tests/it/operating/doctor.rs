@@ -95,7 +95,7 @@ pub async fn fails_on_what_it_may_not_check_and_on_warnings_only_if_strict(hub: 
         Ok(())
     })
     .await?;
-    with(hub, &arguments(json!(["--max-reconcile-rate=8"])), async {
+    with(hub, &arguments(json!(["--max-reconcile-rate=8", "-l"])), async {
         is_documented("doctor", &hub.doctor.run("doctor").await?.stdout)
     })
     .await
