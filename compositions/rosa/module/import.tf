@@ -11,7 +11,7 @@ data "aws_iam_role" "found" {
 
 # Early in an install, ROSA tags a hosted cluster's security groups with its name and its id.
 data "aws_security_groups" "found" {
-  count = length(data.aws_iam_role.found) > 0 ? 1 : 0
+  count = length(data.aws_iam_role.found) > 0 || var.leaving ? 1 : 0
   tags  = { "api.openshift.com/name" = var.cluster_name }
 }
 

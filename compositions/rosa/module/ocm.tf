@@ -10,6 +10,8 @@ data "rhcs_rosa_operator_roles" "classic" {
   operator_role_prefix = var.role_prefix
 }
 
+# rhcs does not delete this while a cluster uses it, which is its only way to ask for a cluster without the id.
+# slipway: probe rhcs_rosa_oidc_config.this
 resource "rhcs_rosa_oidc_config" "this" {
   managed = true
 }

@@ -165,6 +165,12 @@ variable "taken" {
   default = []
 }
 
+# Set by the runner's script, when it asks before a destroy whether there is a cluster to import.
+variable "leaving" {
+  type    = bool
+  default = false
+}
+
 # From the Workspace's env. If they are empty, the module generates the credentials.
 variable "admin_username" {
   type      = string

@@ -92,6 +92,38 @@ forget_parts() {
   [ -z "$present" ] || "$tofu" state rm -no-color $present >/dev/null
 }
 
+# A destroy imports nothing. So this makes a plan with the destroy's variables, and imports the cluster if that plan would.
+import_cluster() {
+  cluster="$(marked import)"
+  [ -n "$cluster" ] || return 1
+  for argument; do
+    shift
+    case "$argument" in -var=* | -var-file=*) set -- "$@" "$argument" ;; esac
+  done
+  id="$(TF_VAR_leaving=true "$tofu" plan -json -input=false "-target=$cluster" "$@" |
+    grep -F "\"addr\":\"$cluster\"" | sed -n 's/.*"importing":{"id":"\([^"]*\)".*/\1/p')"
+  [ -n "$id" ] && "$tofu" import -no-color -input=false "$@" "$cluster" "$id" >/dev/null
+}
+
+# A run can end before state has its cluster. A plain destroy would leave that running, and take the roles that its
+# uninstall needs. The probe is something that the cloud does not delete while such a cluster exists, so it goes first.
+account_for_cluster() {
+  probe="$(marked probe)"
+  [ -n "$probe" ] || return 0
+  state="$("$tofu" state list)"
+  if echo "$state" | grep -qFx "${probe}_alone"; then
+    "$tofu" state mv -no-color "${probe}_alone" "$probe" >/dev/null
+  elif ! echo "$state" | grep -qFx "$probe"; then
+    return 0
+  fi
+  if echo "$state" | grep -qFx "$(marked cluster)" || import_cluster "$@"; then
+    return 0
+  fi
+  # Under its own name, it would go only after all that depends on it.
+  "$tofu" state mv -no-color "$probe" "${probe}_alone" >/dev/null
+  "$tofu" "$@" "-target=${probe}_alone"
+}
+
 last_argument=
 for last_argument; do :; done
 case "${1:-} ${2:-}" in
@@ -103,6 +135,7 @@ case "${1:-} ${2:-}" in
   "destroy "*)
     release_stale_lock
     forget_parts
+    account_for_cluster "$@"
     ;;
   # The runner selects the workspace before every run, which costs as much as reading its state.
   "workspace select") [ "$(cat .terraform/environment 2>/dev/null)" != "$last_argument" ] || exit 0 ;;

@@ -206,16 +206,7 @@ const REFUSALS: &[Diagnosis] = &[
         }
         _ => unknown_to_state(failure, "check that no cluster uses this in IAM, and remove it there"),
     }),
-    Diagnosis::any("ClusterLeft", &["there are clusters using oidc config"], |failure| {
-        if failure.claim.life != Life::Leaving {
-            return failure.unknown_advice();
-        }
-        Advice::platform(
-            "if `rosa list clusters` still shows this claim's cluster, an interrupted run made it. Its roles are gone, \
-             so remove it with `rosa delete cluster --best-effort`, and then all in AWS that has its name in the tag \
-             api.openshift.com/name, or its infra id in a tag kubernetes.io/cluster/",
-        )
-    }),
+    Diagnosis::any("ClusterLeft", &["there are clusters using oidc config"], cluster_left),
     Diagnosis::cluster(
         "SubnetsUnfit",
         &[
@@ -302,6 +293,25 @@ fn unknown_to_state(failure: &Failure<'_>, removal: &str) -> Advice {
         ));
     }
     Advice::platform(format!("{if_lost}. Otherwise {removal}"))
+}
+
+fn cluster_left(failure: &Failure<'_>) -> Advice {
+    if failure.claim.life != Life::Leaving {
+        return failure.unknown_advice();
+    }
+    let can_import = failure.object.tool == Tool::OpenTofu && failure.claim.spec["controlPlaneType"] != "Classic";
+    let remedy = match (failure.heals_itself(), can_import) {
+        (true, true) => {
+            "Slipway tries to find and delete it. If `rosa list clusters` does not show it as uninstalling after half \
+             an hour, run `rosa delete cluster`"
+        }
+        (true, false) => "Remove it with `rosa delete cluster`",
+        (false, _) => {
+            "Its roles are gone, so remove it with `rosa delete cluster --best-effort`, and then all in AWS that has \
+             its name in the tag api.openshift.com/name, or its infra id in a tag kubernetes.io/cluster/"
+        }
+    };
+    Advice::platform(format!("an interrupted run made this claim's cluster, and did not save it in state. {remedy}"))
 }
 
 fn refused_pool(failure: &Failure<'_>) -> Advice {

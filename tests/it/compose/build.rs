@@ -357,6 +357,7 @@ fn the_variables_sent_are_those_that_the_module_declares() {
         "pause_seconds",
         "first_build",
         "taken",
+        "leaving",
         "classic",
         "private",
         "private_ingress",
@@ -409,7 +410,7 @@ fn a_changed_module_has_a_new_revision() {
             Sha256::digest(cloud.profile().module).iter().take(8).map(|byte| format!("{byte:02x}")).collect();
         format!("{}:{digest}", cloud.profile().module_revision)
     });
-    assert_eq!(digests, ["3:bce65646307ec3a2", "3:247bca8d23e051be"], "raise module_revision with the module");
+    assert_eq!(digests, ["3:bce65646307ec3a2", "3:11841491f81d6d3e"], "raise module_revision with the module");
 }
 
 #[test]

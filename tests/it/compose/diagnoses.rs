@@ -406,3 +406,21 @@ fn advice_during_a_teardown_fits_a_teardown() {
     // The error of the last build stays on the Workspace while the destroy runs.
     assert_eq!(during_teardown(Cloud::Aro, &packed(&invalid("The selected SKU 'x' is unavailable"))), None);
 }
+
+#[test]
+fn the_remedy_for_a_cluster_that_is_left_fits_what_the_teardown_can_do() {
+    let remedy = |mut rig: Rig| {
+        let error = packed("Error: there are clusters using OIDC config").replace("create failed", "delete failed");
+        rig.set_condition("workspace", "Synced", "False", "ReconcileError", &error);
+        let record = serde_json::from_value(rig.record()).unwrap();
+        match failure_of(Cloud::Rosa.profile(), rig.get("workspace"), Some(&record), true, &[]) {
+            Some(Explanation::Stuck(fault)) if fault.code == "ClusterLeft" => fault.remedy,
+            _ => panic!("{error} is not recognised"),
+        }
+    };
+    let hosted = || unbuilt(Cloud::Rosa, json!({}));
+    let classic = unbuilt(Cloud::Rosa, json!({"controlPlaneType": "Classic", "version": "4.19.20"}));
+    assert!(remedy(hosted()).contains("Slipway tries to find and delete it"));
+    assert!(remedy(classic).contains("state. Remove it with `rosa delete cluster`."));
+    assert!(remedy(with_revision_2(hosted())).contains("`rosa delete cluster --best-effort`"));
+}

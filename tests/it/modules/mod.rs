@@ -6,5 +6,6 @@ mod rhcs_schema;
 mod rosa_runs;
 mod source;
 mod structure;
+mod teardown;
 pub mod varmaps;
 mod workdir;

@@ -11,9 +11,10 @@ use testkit::repo;
 
 use super::source::{ARO, CLASSIC, Module, ROSA, References, address};
 
-const ROSA_FREE: [&str; 18] = [
+const ROSA_FREE: [&str; 19] = [
     "first_build",
     "taken",
+    "leaving",
     "tags",
     "openshift_version",
     "admin_username",
@@ -120,13 +121,14 @@ fn terraform_gets_each_module_without_its_imports_and_with_nothing_else_missing(
 
 #[test]
 fn each_mark_for_the_runners_script_names_a_resource() -> Result<()> {
-    for (module, count) in [(ARO, 1), (ROSA, 8)] {
+    for (module, count) in [(ARO, 1), (ROSA, 12)] {
         let marks = Vec::from_iter(module.text.lines().filter_map(|line| line.strip_prefix("# slipway: ")));
         assert!(marks.len() == count + 1 && marks.contains(&"resume"), "{marks:?}");
         for (word, address) in marks.iter().filter_map(|mark| mark.split_once(' ')) {
             let resources = addresses(&module.body()?, "resource");
             match word {
-                "forget" => assert!(resources.contains(address), "{address}"),
+                "forget" | "probe" => assert!(resources.contains(address), "{address}"),
+                "cluster" | "import" => assert!(resources.contains(address.trim_end_matches("[0]")), "{address}"),
                 "untaint" => assert!(resources.iter().any(|it| it.starts_with(address)), "{address}"),
                 _ => panic!("the script does not know {word}"),
             }

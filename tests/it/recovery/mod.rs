@@ -71,7 +71,8 @@ fn rounds(hub: &World) -> Vec<Vec<Scenario<'_>>> {
         scenarios![
             unsaved::a_rosa_cluster_is_taken_up_with_a_generated_password(hub),
             unsaved::a_rosa_cluster_is_taken_up_and_keeps_its_tenants_password(hub),
-            unsaved::a_rosa_cluster_whose_claim_goes_first_is_named(hub),
+            unsaved::a_rosa_cluster_whose_claim_goes_first_is_found_and_deleted(hub),
+            unsaved::a_classic_rosa_cluster_whose_claim_goes_first_keeps_its_roles(hub),
             cluster_manager::rosa_takes_a_version_after_changes_that_were_made_elsewhere(hub),
             cluster_manager::rosa_builds_for_a_new_claim_in_another_region_or_zone(hub),
         ],

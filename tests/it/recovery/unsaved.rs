@@ -46,6 +46,7 @@ pub async fn a_rosa_cluster_is_taken_up_and_keeps_its_tenants_password(hub: &Wor
 async fn taken_up(claim: &Claim<'_>) -> Result<()> {
     let (ocm, prefix) = (&claim.clouds.ocm, &claim.prefix);
     let cluster = lose_the_cluster(claim).await?;
+    claim.says("Slipway tries to take it up").await?;
     claim.tag_a_security_group(&cluster, text(&cluster["region"]["id"])).await?;
     claim.says("only supported while cluster is ready").await?;
     ocm.hold(prefix, false);
@@ -67,18 +68,45 @@ async fn lose_the_cluster(claim: &Claim<'_>) -> Result<Value> {
     ocm.lose_create_replies(prefix, true);
     ocm.hold(prefix, true);
     claim.create().await?;
-    claim.says("Slipway tries to take it up").await?;
+    claim.stuck("AlreadyExists").await?;
     ocm.cluster(&claim.name().await?).context("no cluster")
 }
 
-/// A teardown cannot import, so this one needs a person.
-pub async fn a_rosa_cluster_whose_claim_goes_first_is_named(hub: &World) -> Result<()> {
+pub async fn a_rosa_cluster_whose_claim_goes_first_is_found_and_deleted(hub: &World) -> Result<()> {
     let claim = Claim::new(hub, "Rosa", "unsaved-d", json!({}))?;
-    let (cluster, workspace) = (lose_the_cluster(&claim).await?, claim.tenant.workspace(hub)?);
-    claim.delete().await?;
-    ensure!(claim.stuck_leaving(&workspace, "ClusterLeft").await?.contains("rosa delete cluster"));
+    let cluster = lose_the_cluster(&claim).await?;
+    let roles = delete_too_early(&claim).await?;
+
+    claim.tag_a_security_group(&cluster, text(&cluster["region"]["id"])).await?;
+    claim.in_ocm("uninstalling").await?;
+    // A destroy that took no account of the imported cluster would have removed the roles by now.
+    tokio::time::sleep(Duration::from_secs(30)).await;
+    ensure!(roles_of(&claim).await? == roles, "the uninstall has lost its roles");
+    claim.clouds.ocm.hold(&claim.prefix, false);
+    claim.left_nothing().await
+}
+
+/// Nothing in AWS tells its id, so this one needs a person.
+pub async fn a_classic_rosa_cluster_whose_claim_goes_first_keeps_its_roles(hub: &World) -> Result<()> {
+    let claim = Claim::new(hub, "Rosa", "unsaved-c", json!({"controlPlaneType": "Classic", "version": "4.19.20"}))?;
+    let cluster = lose_the_cluster(&claim).await?;
+    delete_too_early(&claim).await?;
     claim.clouds.ocm.remove(text(&cluster["name"]), "");
     claim.left_nothing().await
+}
+
+/// Deletes the claim, sees the teardown wait for the cluster, and gives the roles that it has kept.
+async fn delete_too_early(claim: &Claim<'_>) -> Result<Vec<String>> {
+    let (roles, workspace) = (roles_of(claim).await?, claim.tenant.workspace(claim.hub)?);
+    claim.delete().await?;
+    ensure!(claim.stuck_leaving(&workspace, "ClusterLeft").await?.contains("`rosa delete cluster`"));
+    ensure!(!roles.is_empty() && roles_of(claim).await? == roles, "the cluster has lost its roles");
+    Ok(roles)
+}
+
+async fn roles_of(claim: &Claim<'_>) -> Result<Vec<String>> {
+    let names = claim.clouds.aws.role_names().await?;
+    Ok(names.into_iter().filter(|name| name.starts_with(&claim.prefix)).collect())
 }
 
 /// The state is edited to what a kill and a drain leave, while a stranger's role keeps the build from ending.

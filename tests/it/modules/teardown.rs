@@ -1,0 +1,112 @@
+//! The runner's script before a destroy, around a stand-in cluster that state may lack.
+
+use std::process::Output;
+
+use anyhow::{Context, Result};
+use testkit::repo;
+use testkit::tools::{self, Tofu};
+
+use super::workdir::Workdir;
+
+/// The cloud has a cluster while the file `cluster` exists, and shows its id once there is a file `id`.
+const STAND_IN: &str = r#"
+variable "name" {}
+variable "leaving" { default = false }
+
+# slipway: probe terraform_data.issuer
+resource "terraform_data" "issuer" {}
+
+# Only a resource that is declared can have a provisioner, so the cloud's refusal stands under the probe's other name.
+resource "terraform_data" "issuer_alone" {
+  provisioner "local-exec" {
+    when    = destroy
+    command = "test ! -f cluster"
+  }
+}
+
+resource "terraform_data" "role" {
+  depends_on = [terraform_data.issuer]
+  provisioner "local-exec" {
+    when    = destroy
+    command = "echo role >>deleted"
+  }
+}
+
+# slipway: cluster terraform_data.cluster
+resource "terraform_data" "cluster" {
+  depends_on = [terraform_data.role]
+  provisioner "local-exec" {
+    when    = destroy
+    command = "sleep 1 && rm cluster && echo cluster >>deleted"
+  }
+}
+
+# slipway: import terraform_data.cluster
+import {
+  for_each = toset(var.leaving ? [for name in fileset(".", "id") : file(name)] : [])
+  to       = terraform_data.cluster
+  id       = each.value
+}
+"#;
+
+/// The cloud has the cluster, and state has all up to `last_saved`.
+fn built_up_to(last_saved: &str) -> Result<Workdir> {
+    let workdir = Workdir::new(Tofu::with_providers(&[])?, STAND_IN)?;
+    workdir.succeed(&["apply", "-auto-approve", "-var=name=a b", &format!("-target=terraform_data.{last_saved}")])?;
+    workdir.files.write("cluster", "")?;
+    Ok(workdir)
+}
+
+fn destroy(workdir: &Workdir) -> Result<Output> {
+    let folder = workdir.files.path();
+    let tofu = tools::command("tofu")?.get_program().to_owned();
+    let programs = std::path::Path::new(&tofu).parent().context("no folder")?;
+    let script = workdir.files.write("tofu", std::fs::read(repo::path("package/install/runtime/tofu.sh"))?)?;
+    let mut command = std::process::Command::new("/bin/sh");
+    command.arg(script).args(["destroy", "-no-color", "-auto-approve", "-input=false", "-var=name=a b"]);
+    command.env("PATH", format!("{}:{}:/usr/bin:/bin", folder.display(), programs.display()));
+    Ok(command.current_dir(folder).env("XP_TF_DIR", folder).env("CHECKPOINT_DISABLE", "1").output()?)
+}
+
+/// Destroys, and gives what has been deleted, in order.
+fn finish(workdir: &Workdir) -> Result<String> {
+    let output = destroy(workdir)?;
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert_eq!(workdir.succeed(&["state", "list"])?, "");
+    Ok(std::fs::read_to_string(workdir.files.path().join("deleted"))?)
+}
+
+fn waits(workdir: &Workdir) -> Result<()> {
+    let output = destroy(workdir)?;
+    assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains("test ! -f cluster"));
+    assert!(!workdir.files.path().join("deleted").exists());
+    Ok(())
+}
+
+#[test]
+fn a_cluster_that_state_has_goes_before_its_role() -> Result<()> {
+    testkit::require!("tofu");
+    assert_eq!(finish(&built_up_to("cluster")?)?, "cluster\nrole\n");
+    Ok(())
+}
+
+#[test]
+fn a_cluster_that_state_lacks_keeps_its_role_until_it_is_found_and_deleted() -> Result<()> {
+    testkit::require!("tofu");
+    let workdir = built_up_to("role")?;
+    waits(&workdir)?;
+    waits(&workdir)?;
+    workdir.files.write("id", "abc123")?;
+    assert_eq!(finish(&workdir)?, "cluster\nrole\n");
+    Ok(())
+}
+
+#[test]
+fn a_teardown_goes_on_once_a_person_has_deleted_the_cluster() -> Result<()> {
+    testkit::require!("tofu");
+    let workdir = built_up_to("role")?;
+    waits(&workdir)?;
+    std::fs::remove_file(workdir.files.path().join("cluster"))?;
+    assert_eq!(finish(&workdir)?, "role\n");
+    Ok(())
+}
