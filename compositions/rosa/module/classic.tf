@@ -1,6 +1,6 @@
 # hosted.tf gives the reasons for what the two have in common.
 # slipway: untaint rhcs_cluster_rosa_classic.this
-# slipway: cluster rhcs_cluster_rosa_classic.this[0]
+# slipway: cluster rhcs_cluster_rosa_classic.this
 resource "rhcs_cluster_rosa_classic" "this" {
   count = var.classic ? 1 : 0
 

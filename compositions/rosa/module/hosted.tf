@@ -1,6 +1,6 @@
 # A state that has this cluster without an index is moved to [0] by Terraform itself.
 # slipway: untaint rhcs_cluster_rosa_hcp.this
-# slipway: cluster rhcs_cluster_rosa_hcp.this[0]
+# slipway: cluster rhcs_cluster_rosa_hcp.this
 resource "rhcs_cluster_rosa_hcp" "this" {
   count = var.classic ? 0 : 1
 

@@ -10,7 +10,7 @@ data "rhcs_rosa_operator_roles" "classic" {
   operator_role_prefix = var.role_prefix
 }
 
-# rhcs does not delete this while a cluster uses it, which is its only way to ask for a cluster without the id.
+# rhcs does not delete this while a cluster uses it. That refusal is the only way to learn, without an id, that a cluster exists.
 # slipway: probe rhcs_rosa_oidc_config.this
 resource "rhcs_rosa_oidc_config" "this" {
   managed = true

@@ -105,23 +105,37 @@ import_cluster() {
   [ -n "$id" ] && "$tofu" import -no-color -input=false "$@" "$cluster" "$id" >/dev/null
 }
 
+# Under its own name, the probe would go only after all that depends on it.
+destroy_probe() {
+  "$tofu" state mv -no-color "$probe" "${probe}_alone" >/dev/null
+  { refusal="$("$tofu" "$@" "-target=${probe}_alone" 2>&1 >&3)" && return; } 3>&1
+  "$tofu" state mv -no-color "${probe}_alone" "$probe" >/dev/null
+  case "$refusal" in
+    # No target is allowed while a `moved` block has not been applied, and no retry would change that.
+    *"excluded by targeting"*) return 0 ;;
+  esac
+  printf '%s\n' "$refusal" >&2
+  return 1
+}
+
 # A run can end before state has its cluster. A plain destroy would leave that running, and take the roles that its
 # uninstall needs. The probe is something that the cloud does not delete while such a cluster exists, so it goes first.
 account_for_cluster() {
-  probe="$(marked probe)"
-  [ -n "$probe" ] || return 0
+  probe="$(marked probe)" clusters="$(marked cluster)"
+  { [ -n "$probe" ] && [ -n "$clusters" ]; } || return 0
   state="$("$tofu" state list)"
+  state="$(echo "$state" | sed 's/\[.*//')"
   if echo "$state" | grep -qFx "${probe}_alone"; then
     "$tofu" state mv -no-color "${probe}_alone" "$probe" >/dev/null
   elif ! echo "$state" | grep -qFx "$probe"; then
     return 0
   fi
-  if echo "$state" | grep -qFx "$(marked cluster)" || import_cluster "$@"; then
-    return 0
+  ! echo "$state" | grep -qFx "$clusters" || return 0
+  # An import brings no timeouts, so the plugin may report an uninstall as done too early. The probe catches that too.
+  if import_cluster "$@"; then
+    "$tofu" "$@" "-target=$cluster"
   fi
-  # Under its own name, it would go only after all that depends on it.
-  "$tofu" state mv -no-color "$probe" "${probe}_alone" >/dev/null
-  "$tofu" "$@" "-target=${probe}_alone"
+  destroy_probe "$@"
 }
 
 last_argument=

@@ -299,19 +299,18 @@ fn cluster_left(failure: &Failure<'_>) -> Advice {
     if failure.claim.life != Life::Leaving {
         return failure.unknown_advice();
     }
-    let can_import = failure.object.tool == Tool::OpenTofu && failure.claim.spec["controlPlaneType"] != "Classic";
-    let remedy = match (failure.heals_itself(), can_import) {
-        (true, true) => {
-            "Slipway tries to find and delete it. If `rosa list clusters` does not show it as uninstalling after half \
-             an hour, run `rosa delete cluster`"
-        }
-        (true, false) => "Remove it with `rosa delete cluster`",
-        (false, _) => {
-            "Its roles are gone, so remove it with `rosa delete cluster --best-effort`, and then all in AWS that has \
-             its name in the tag api.openshift.com/name, or its infra id in a tag kubernetes.io/cluster/"
-        }
+    let is_built_in = failure.heals_itself() && !failure.claim.has_own_module;
+    let is_hosted = failure.claim.spec["controlPlaneType"] != "Classic";
+    let removal = if is_built_in && is_hosted && failure.object.tool == Tool::OpenTofu {
+        "Slipway tries to find and delete it. If it is not uninstalling after half an hour, remove it"
+    } else {
+        "Remove it, and no other,"
     };
-    Advice::platform(format!("an interrupted run made this claim's cluster, and did not save it in state. {remedy}"))
+    Advice::platform(format!(
+        "if `rosa list clusters` still shows this claim's cluster, an interrupted run made it. {removal} with `rosa \
+         delete cluster`. If its roles are gone, add `--best-effort`, and then remove all in AWS that has its name in \
+         the tag api.openshift.com/name, or its infra id in a tag kubernetes.io/cluster/"
+    ))
 }
 
 fn refused_pool(failure: &Failure<'_>) -> Advice {

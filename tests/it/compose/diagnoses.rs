@@ -421,6 +421,7 @@ fn the_remedy_for_a_cluster_that_is_left_fits_what_the_teardown_can_do() {
     let hosted = || unbuilt(Cloud::Rosa, json!({}));
     let classic = unbuilt(Cloud::Rosa, json!({"controlPlaneType": "Classic", "version": "4.19.20"}));
     assert!(remedy(hosted()).contains("Slipway tries to find and delete it"));
-    assert!(remedy(classic).contains("state. Remove it with `rosa delete cluster`."));
-    assert!(remedy(with_revision_2(hosted())).contains("`rosa delete cluster --best-effort`"));
+    for rig in [classic, with_revision_2(hosted())] {
+        assert!(remedy(rig).contains("made it. Remove it, and no other, with `rosa delete cluster`."));
+    }
 }

@@ -127,8 +127,8 @@ fn each_mark_for_the_runners_script_names_a_resource() -> Result<()> {
         for (word, address) in marks.iter().filter_map(|mark| mark.split_once(' ')) {
             let resources = addresses(&module.body()?, "resource");
             match word {
-                "forget" | "probe" => assert!(resources.contains(address), "{address}"),
-                "cluster" | "import" => assert!(resources.contains(address.trim_end_matches("[0]")), "{address}"),
+                "forget" | "probe" | "cluster" => assert!(resources.contains(address), "{address}"),
+                "import" => assert!(resources.contains(address.trim_end_matches("[0]")), "{address}"),
                 "untaint" => assert!(resources.iter().any(|it| it.starts_with(address)), "{address}"),
                 _ => panic!("the script does not know {word}"),
             }

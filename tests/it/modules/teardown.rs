@@ -80,6 +80,7 @@ fn waits(workdir: &Workdir) -> Result<()> {
     let output = destroy(workdir)?;
     assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains("test ! -f cluster"));
     assert!(!workdir.files.path().join("deleted").exists());
+    assert_eq!(workdir.succeed(&["state", "list"])?, "terraform_data.issuer terraform_data.role");
     Ok(())
 }
 
@@ -95,6 +96,8 @@ fn a_cluster_that_state_lacks_keeps_its_role_until_it_is_found_and_deleted() -> 
     testkit::require!("tofu");
     let workdir = built_up_to("role")?;
     waits(&workdir)?;
+    // A run that is killed leaves the probe under its other name.
+    workdir.succeed(&["state", "mv", "terraform_data.issuer", "terraform_data.issuer_alone"])?;
     waits(&workdir)?;
     workdir.files.write("id", "abc123")?;
     assert_eq!(finish(&workdir)?, "cluster\nrole\n");
@@ -108,5 +111,20 @@ fn a_teardown_goes_on_once_a_person_has_deleted_the_cluster() -> Result<()> {
     waits(&workdir)?;
     std::fs::remove_file(workdir.files.path().join("cluster"))?;
     assert_eq!(finish(&workdir)?, "role\n");
+    Ok(())
+}
+
+#[test]
+fn a_newer_module_that_was_never_applied_holds_no_teardown_up() -> Result<()> {
+    testkit::require!("tofu");
+    let with_index = STAND_IN.replace(r#""cluster" {"#, "\"cluster\" {\n  count = 1");
+    let renamed =
+        STAND_IN.replace("terraform_data.role", "terraform_data.worker").replace(r#""role" {"#, r#""worker" {"#);
+    let renamed = renamed + "moved {\n  from = terraform_data.role\n  to = terraform_data.worker\n}\n";
+    for (last_saved, module, deleted) in [("cluster", with_index, "cluster\nrole\n"), ("role", renamed, "role\n")] {
+        let workdir = built_up_to(last_saved)?;
+        workdir.files.write("main.tf", module)?;
+        assert_eq!(finish(&workdir)?, deleted);
+    }
     Ok(())
 }

@@ -24,7 +24,7 @@ impl Workdir {
     }
 
     pub fn run(&self, arguments: &[&str]) -> Result<Outcome> {
-        let output = self.tofu.command(self.files.path())?.args(arguments).arg("-no-color").output()?;
+        let output = self.tofu.command(self.files.path())?.args(arguments).env("TF_CLI_ARGS", "-no-color").output()?;
         let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
         Ok(Outcome { code: output.status.code(), text: text.split_whitespace().collect::<Vec<_>>().join(" ") })
     }
