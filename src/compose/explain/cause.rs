@@ -41,6 +41,9 @@ static WRAPPINGS: LazyLock<Rewrites> = LazyLock::new(|| {
         (r"^.*?unexpected status \d+ \(([^)]*)\) (?:with response|received with no body).*$", "Azure answered $1"),
         (r#"^.*? Code="(\w+)" Message="(.*?)"(?: \w+=.*)?$"#, "$1: $2"),
         (r#" \(Subscription: "[^)]*\)"#, ""),
+        // Blob storage, as the state's backend quotes it in OpenTofu 1.10 and in 1.11.
+        (r"\\nRequestId:.*$", ""),
+        (r"^.*<Code>(\w+)</Code> ?<Message>(.*?) RequestId:.*$", "$1: $2"),
         // azapi, on an answer with no error in it.
         (r"^.*? RESPONSE \d+: (\d+ [A-Za-z ]+?) ERROR CODE.*$", "Azure answered $1"),
         // OpenShift Cluster Manager.

@@ -208,6 +208,14 @@ pub const PASSING: &[Diagnosis] = &[
 
 /// What any object can meet, once the passing errors are ruled out.
 pub const LASTING: &[Diagnosis] = &[
+    // Azure's backend takes a lease and names its holder in two steps, and `force-unlock` needs that name.
+    Diagnosis::any("StateLocked", &["\"terraformlockid\" was empty"], |_| {
+        Advice::platform(
+            "if this lasts, run `az storage blob lease break` on the state's blob, whose name ends with the Workspace's \
+             external name",
+        )
+        .saying("the state is locked, and the lock names no holder")
+    }),
     Diagnosis::any("StateLocked", &["state lock"], |failure| {
         let unlock = format!("force-unlock {}", failure.word_after("lock ID ").unwrap_or("<ID>"));
         Advice::platform(format!(

@@ -336,6 +336,29 @@ fn a_state_lock_names_its_holder_and_where_to_release_it() {
 }
 
 #[test]
+fn a_lease_without_a_holder_is_broken_in_azure() {
+    let lease = "Error: Error acquiring the state lock\n\nError message: 2 errors occurred:\n\t* state blob is already \
+                 locked\n\t* blob metadata \"terraformlockid\" was empty\n\nOpenTofu acquires a state lock.\n";
+    told(&Rig::settled(Cloud::Aro), lease)
+        .blames("StateLocked", WORKSPACE)
+        .says("`az storage blob lease break`")
+        .omits("force-unlock");
+}
+
+#[test]
+fn a_refusal_of_the_states_container_is_shown_alone() {
+    let rig = unbuilt(Cloud::Aro, json!({}));
+    for (status, code, sentence, reason) in [
+        (403, "AuthorizationPermissionMismatch", "This request is not authorized", "PermissionDenied"),
+        (404, "ContainerNotFound", "The specified container does not exist", "StateUnreachable"),
+    ] {
+        for error in blob_storage(status, code, sentence) {
+            told(&rig, &error).blames(reason, WORKSPACE).has_cause(&format!("{code}: {sentence}")).omits("5eed");
+        }
+    }
+}
+
+#[test]
 fn a_changed_fixed_value_goes_to_its_field_if_it_has_one() {
     let changed = |variable| {
         guard(&format!("{variable} is fixed once the cluster exists: it was 1 and is now 2. Change it back."))

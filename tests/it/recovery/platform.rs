@@ -22,7 +22,7 @@ pub async fn credentials_and_the_passphrase_are_rotated_and_a_persons_lock_is_ke
         claim.settled().await?;
     }
     rotate_credentials(hub, &claims).await?;
-    respect_a_persons_lock(&claims[1]).await?;
+    tokio::try_join!(break_a_lease_without_a_holder(&claims[0]), respect_a_persons_lock(&claims[1]))?;
     rotate_passphrase(hub, &claims).await?;
     tokio::try_join!(claims[0].tear_down(), claims[1].tear_down()).map(drop)
 }
@@ -45,6 +45,19 @@ async fn rotate_credentials(hub: &World, claims: &[Claim<'_>; 2]) -> Result<()> 
         claim.settled().await?;
     }
     Ok(())
+}
+
+/// A run was killed between taking the lease and naming itself in the blob's metadata.
+async fn break_a_lease_without_a_holder(claim: &Claim<'_>) -> Result<()> {
+    let (azure, workspace) = (&claim.clouds.azure, claim.workspace()?);
+    let name = text(&workspace["metadata"]["annotations"]["crossplane.io/external-name"]);
+    let blob = azure.blob_names().into_iter().find(|blob| blob.ends_with(name)).context("no state")?;
+    azure.edit_blob(&blob, |blob| blob.lease = Some("5a1e10c4-0000-4000-8000-000000000002".into()))?;
+    claim.edit(json!({"tags": {"edited": "yes"}})).await?;
+    claim.says("az storage blob lease break").await?;
+
+    azure.edit_blob(&blob, |blob| blob.lease = None)?;
+    claim.settled().await.map(drop)
 }
 
 async fn respect_a_persons_lock(claim: &Claim<'_>) -> Result<()> {

@@ -139,6 +139,24 @@ pub fn entra(code: &str, attempt: u8) -> String {
     diagnostic("provider[\"azurerm\"]", &words, "")
 }
 
+/// As the backends of OpenTofu 1.10 and 1.11 print it.
+pub fn blob_storage(status: u16, code: &str, sentence: &str) -> [String; 2] {
+    let message =
+        format!("{sentence}.\nRequestId:5eed0001-1111-4222-8333-444444444444\nTime:2027-03-01T10:11:12.1234567Z");
+    let (start, rule) = ("Error: Failed to get existing workspaces", "-".repeat(80));
+    [
+        format!(
+            "{start}: containers.Client#ListBlobs: Failure responding to request: StatusCode={status} -- Original Error: \
+             autorest/azure: Service returned an error. Status={status} Code={code:?} Message={message:?}\n"
+        ),
+        format!(
+            "{start}: GET https://state.blob.core.windows.net/slipway\n{rule}\nRESPONSE {status}: {status} {sentence}.\n\
+             ERROR CODE: {code}\n{rule}\n<?xml version=\"1.0\" encoding=\"utf-8\"?><Error><Code>{code}</Code>\
+             <Message>{message}</Message></Error>\n{rule}\n"
+        ),
+    ]
+}
+
 /// As the providers of the network report an error.
 pub fn upjet(verb: &str, error: &str) -> String {
     format!("{verb} failed: async {verb} failed: failed to {verb} the resource: [{{0 {error}  []}}]")
