@@ -12,6 +12,9 @@ export TF_PLUGIN_CACHE_DIR="${XP_TF_DIR:-/tofu}/plugin-cache"
 export TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE=1
 [ -d "$TF_PLUGIN_CACHE_DIR" ] || mkdir -p "$TF_PLUGIN_CACHE_DIR"
 
+# OpenTofu 1.10 retries Azure's refusal of a login for 450 seconds. Its default limit of 300 would hide an expired secret.
+export ARM_TIMEOUT_SECONDS="${ARM_TIMEOUT_SECONDS:-600}"
+
 # Prints the addresses that the module marks with a line `# slipway: WORD ADDRESS`.
 marked() {
   [ ! -f main.tf ] || sed -n "s/^# slipway: $1 //p" main.tf

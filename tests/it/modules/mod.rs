@@ -4,6 +4,7 @@ mod guard;
 mod providers;
 mod rhcs_schema;
 mod rosa_runs;
+mod script;
 mod source;
 mod structure;
 mod teardown;

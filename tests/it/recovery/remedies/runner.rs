@@ -107,6 +107,7 @@ pub async fn a_changed_backend_is_taken_up_by_the_shipped_runtime(hub: &World) -
     claim.clouds.runner.pod.use_script(false)?;
     claim.clouds.azure.rotate_platform_secret();
     claim.clouds.store_credentials(&hub.kube).await?;
+    claim.poll().await?;
     let named = claim.says("whose script takes up a changed backend").await;
     claim.clouds.runner.pod.use_script(true)?;
     named?;
