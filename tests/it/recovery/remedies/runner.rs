@@ -147,10 +147,17 @@ pub async fn the_real_runner_builds_once_its_timeout_is_raised(hub: &World) -> R
         runner.pod.override_flag(flag)?;
         runner.resume()
     };
-    restart_with(Some("--timeout=70s")).await?;
+    // This is less than the module's pause before an install, so every run times out.
+    restart_with(Some("--timeout=20s")).await?;
     claim.clouds.azure.hold(&claim.prefix, true);
     claim.create().await?;
-    let timed_out = claim.follow("RunTimedOut", "--timeout", InCloud).await;
+    let timed_out = async {
+        claim.follow("RunTimedOut", "--timeout", InCloud).await?;
+        // Now one run times out during the install, and those after it wait for Azure.
+        restart_with(Some("--timeout=70s")).await?;
+        claim.says("Azure is still installing the cluster").await
+    }
+    .await;
     restart_with(None).await?;
     timed_out?;
     claim.clouds.azure.hold(&claim.prefix, false);
