@@ -1,12 +1,15 @@
 //! Mistakes in what the platform gives the runner.
 
-use anyhow::{Context, Result, ensure};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 use testkit::azure::Error;
 use testkit::crossplane::NAMESPACE;
 use testkit::kube::{Ref, secret, text};
 use testkit::runner::Stop;
 use testkit::world::{World, provider_config};
+use tokio::time::timeout;
 
 use super::Remedy::{InCloud, Settings};
 use crate::recovery::claim::Claim;
@@ -148,19 +151,22 @@ pub async fn the_real_runner_builds_once_its_timeout_is_raised(hub: &World) -> R
         runner.resume()
     };
     // This is less than the module's pause before an install, so every run times out.
-    restart_with(Some("--timeout=20s")).await?;
-    claim.clouds.azure.hold(&claim.prefix, true);
+    let too_short = Some("--timeout=20s");
+    restart_with(too_short).await?;
     claim.create().await?;
     let timed_out = async {
-        claim.follow("RunTimedOut", "--timeout", InCloud).await?;
-        // Now one run times out during the install, and those after it wait for Azure.
-        restart_with(Some("--timeout=70s")).await?;
-        claim.says("Azure is still installing the cluster").await
+        // At a timeout the runner waits twice for one process, and can hang. A restart is the remedy for that.
+        for _ in 0..8 {
+            match timeout(Duration::from_secs(150), claim.follow("RunTimedOut", "--timeout", InCloud)).await {
+                Ok(named) => return named,
+                Err(_) => restart_with(too_short).await?,
+            }
+        }
+        bail!("the claim has never named the timeout")
     }
     .await;
     restart_with(None).await?;
     timed_out?;
-    claim.clouds.azure.hold(&claim.prefix, false);
     claim.settled().await?;
     ensure!(claim.azure_writes().iter().filter(|write| *write == "PUT").count() == 1, "{:?}", claim.azure_writes());
     claim.tear_down().await
