@@ -1,6 +1,6 @@
 #!/bin/sh
-# Stands first on the Workspace runner's PATH, as `tofu`, and ends by running the real one. It lets the runner share
-# one copy of the plugins, and go on by itself after it was stopped in the middle of a run. See docs/runner.md.
+# Stands first on the Workspace runner's PATH, as `tofu`, and runs the real one. It lets the runner share one copy of
+# the plugins, and go on by itself after a run was stopped or took too long. See docs/runner.md.
 set -eu
 
 PATH="${PATH#*:}"
@@ -15,9 +15,83 @@ export TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE=1
 # OpenTofu 1.10 retries Azure's refusal of a login for 450 seconds. Its default limit of 300 would hide an expired secret.
 export ARM_TIMEOUT_SECONDS="${ARM_TIMEOUT_SECONDS:-600}"
 
+seconds_between_signals=30
+
+# Prints the calling runner's `--timeout` in seconds, or 0 if a person is calling.
+runner_timeout() {
+  tr '\0=' '\n' 2>/dev/null <"/proc/$PPID/cmdline" | sed -n '/^--timeout$/{n;p;}' | grep -o '[0-9.]*[dhms]' |
+    awk '/d/ { s += $0 * 86400 } /h/ { s += $0 * 3600 } /m/ { s += $0 * 60 } /s/ { s += $0 } END { print int(s) }'
+}
+
+# At its own timeout the runner can hang for good, without a report. So a run must be over by then, and this prints
+# the second at which to begin ending it. The timeout covers all commands since the runner last wrote this file.
+find_deadline() {
+  timeout="$(runner_timeout)" now="$(date +%s)"
+  [ "$timeout" -gt 0 ] || return 0
+  started="$(stat -c %Y crossplane-provider-config.tf 2>/dev/null || echo 0)"
+  # The file is missing or old if the ProviderConfig has no configuration.
+  [ $((started + timeout)) -gt "$now" ] || started="$now"
+  echo $((started + timeout - 3 * seconds_between_signals))
+}
+
+# Slipway knows this failure by its words.
+report_timeout() {
+  printf "\nError: the run has used up the runner's --timeout\n\n" >&2
+}
+
+# Ends process $2 after $1 seconds, unless USR1 calls it off. OpenTofu saves its state at the first signal, and gives
+# up on its plugins at the second.
+end_after() {
+  set +e
+  trap '{ kill -s KILL $!; wait; exit; } 2>/dev/null' USR1
+  sleep "$1" &
+  wait
+  report_timeout
+  for signal in TERM TERM KILL; do
+    kill -s "$signal" "$2" 2>/dev/null
+    sleep "$seconds_between_signals" &
+    wait
+  done
+}
+
+# The runner reads a command's output until nothing holds it open, and it reaps no orphans.
+call_off_watchdog() {
+  kill -s USR1 "$watchdog" 2>/dev/null || true
+  wait 2>/dev/null
+}
+
+# Runs the real one, up to the deadline. The image's `timeout` will not do, since it leaves an orphan each time.
+run() {
+  if [ -z "$deadline" ]; then
+    "$tofu" "$@"
+    return
+  fi
+  seconds_left=$((deadline - $(date +%s)))
+  if [ "$seconds_left" -le 0 ]; then
+    report_timeout
+    return 1
+  fi
+  "$tofu" "$@" &
+  child=$!
+  end_after "$seconds_left" "$child" &
+  watchdog=$!
+  # A runner that is being stopped signals only this script.
+  trap 'kill "$child" && wait "$child" || true; call_off_watchdog; exit 1' TERM
+  status=0
+  wait "$child" 2>/dev/null || status=$?
+  trap - TERM
+  call_off_watchdog
+  return "$status"
+}
+
 # Prints the addresses that the module marks with a line `# slipway: WORD ADDRESS`.
 marked() {
   [ ! -f main.tf ] || sed -n "s/^# slipway: $1 //p" main.tf
+}
+
+# Prints the addresses without their indexes. Unlike a pipeline, it fails if the state cannot be read.
+addresses_in_state() {
+  addresses="$(run state list)" && echo "$addresses" | sed 's/\[.*//'
 }
 
 # A plugin whose unpacking was cut short looks installed. A whole one, run by hand, says that it is a plugin.
@@ -42,17 +116,17 @@ initialise() {
   fi
   # A lock file that the module brings is left alone.
   if [ -f .terraform.lock.hcl ] && [ ! -f .lock-file-is-ours ]; then
-    exec "$tofu" "$@"
+    run "$@"
+    return
   fi
   : >.lock-file-is-ours
-  if ! { "$tofu" "$@" 2>/dev/null && remove_broken_plugins; }; then
+  if ! { run "$@" 2>/dev/null && remove_broken_plugins; }; then
     # Ours may name the plugins of an earlier revision of the module, and the selected workspace may have lost its state.
     rm -f .terraform.lock.hcl .terraform/environment
-    "$tofu" "$@"
+    run "$@"
   fi
   # These checksums were taken from the cache itself. With them, every command would read a gigabyte again.
   [ ! -f .terraform.lock.hcl ] || sed -i '/hashes = \[/,/\]/d' .terraform.lock.hcl
-  exit 0
 }
 
 # A person may be running a command here, with `kubectl exec`.
@@ -68,11 +142,11 @@ is_folder_in_use() {
 # was left by a run that is dead. Anybody else's lock stays.
 release_stale_lock() {
   # This changes nothing. It is the cheapest command that takes the lock, and so shows who holds it.
-  refusal="$("$tofu" untaint -no-color -allow-missing terraform_data.none 2>&1)" && return
+  refusal="$(run untaint -no-color -allow-missing terraform_data.none 2>&1)" && return
   case "$(echo "$refusal" | sed -n 's/^ *Who: .*@//p')" in
     "$(uname -n)" | provider-opentofu-* | provider-terraform-*)
       ! is_folder_in_use || return 0
-      "$tofu" force-unlock -force "$(echo "$refusal" | sed -n 's/^ *ID: *//p')" >/dev/null 2>&1 || true
+      run force-unlock -force "$(echo "$refusal" | sed -n 's/^ *ID: *//p')" >/dev/null 2>&1 || true
       ;;
   esac
 }
@@ -81,8 +155,8 @@ release_stale_lock() {
 untaint_marked() {
   names="$(marked untaint)"
   [ -n "$names" ] || return 0
-  "$tofu" show -no-color 2>/dev/null | sed -n 's/^# \(.*\): (tainted)$/\1/p' | grep -F "$names" | while read -r address; do
-    "$tofu" untaint "$address" </dev/null >/dev/null 2>&1 || true
+  run show -no-color 2>/dev/null | sed -n 's/^# \(.*\): (tainted)$/\1/p' | grep -F "$names" | while read -r address; do
+    run untaint "$address" </dev/null >/dev/null 2>&1 || true
   done
 }
 
@@ -90,9 +164,10 @@ untaint_marked() {
 forget_parts() {
   parts="$(marked forget)"
   [ -n "$parts" ] || return 0
-  present="$("$tofu" state list | sed 's/\[.*//' | grep -Fx "$parts" | sort -u)"
+  state="$(addresses_in_state)"
+  present="$(echo "$state" | grep -Fx "$parts" | sort -u)"
   # shellcheck disable=SC2086 # These are several addresses, without spaces or brackets.
-  [ -z "$present" ] || "$tofu" state rm -no-color $present >/dev/null
+  [ -z "$present" ] || run state rm -no-color $present >/dev/null
 }
 
 # A destroy imports nothing. So this makes a plan with the destroy's variables, and imports the cluster if that plan would.
@@ -103,16 +178,16 @@ import_cluster() {
     shift
     case "$argument" in -var=* | -var-file=*) set -- "$@" "$argument" ;; esac
   done
-  id="$(TF_VAR_leaving=true "$tofu" plan -json -input=false "-target=$cluster" "$@" |
+  id="$(export TF_VAR_leaving=true && run plan -json -input=false "-target=$cluster" "$@" |
     grep -F "\"addr\":\"$cluster\"" | sed -n 's/.*"importing":{"id":"\([^"]*\)".*/\1/p')"
-  [ -n "$id" ] && "$tofu" import -no-color -input=false "$@" "$cluster" "$id" >/dev/null
+  [ -n "$id" ] && run import -no-color -input=false "$@" "$cluster" "$id" >/dev/null
 }
 
 # Under its own name, the probe would go only after all that depends on it.
 destroy_probe() {
-  "$tofu" state mv -no-color "$probe" "${probe}_alone" >/dev/null
-  { refusal="$("$tofu" "$@" "-target=${probe}_alone" 2>&1 >&3)" && return; } 3>&1
-  "$tofu" state mv -no-color "${probe}_alone" "$probe" >/dev/null
+  run state mv -no-color "$probe" "${probe}_alone" >/dev/null
+  { refusal="$(run "$@" "-target=${probe}_alone" 2>&1 >&3)" && return; } 3>&1
+  run state mv -no-color "${probe}_alone" "$probe" >/dev/null
   case "$refusal" in
     # No target is allowed while a `moved` block has not been applied, and no retry would change that.
     *"excluded by targeting"*) return 0 ;;
@@ -126,25 +201,28 @@ destroy_probe() {
 account_for_cluster() {
   probe="$(marked probe)" clusters="$(marked cluster)"
   { [ -n "$probe" ] && [ -n "$clusters" ]; } || return 0
-  state="$("$tofu" state list)"
-  state="$(echo "$state" | sed 's/\[.*//')"
+  state="$(addresses_in_state)"
   if echo "$state" | grep -qFx "${probe}_alone"; then
-    "$tofu" state mv -no-color "${probe}_alone" "$probe" >/dev/null
+    run state mv -no-color "${probe}_alone" "$probe" >/dev/null
   elif ! echo "$state" | grep -qFx "$probe"; then
     return 0
   fi
   ! echo "$state" | grep -qFx "$clusters" || return 0
   # An import brings no timeouts, so the plugin may report an uninstall as done too early. The probe catches that too.
   if import_cluster "$@"; then
-    "$tofu" "$@" "-target=$cluster"
+    run "$@" "-target=$cluster"
   fi
   destroy_probe "$@"
 }
 
+deadline="$(find_deadline)"
 last_argument=
 for last_argument; do :; done
 case "${1:-} ${2:-}" in
-  "init "*) initialise "$@" ;;
+  "init "*)
+    initialise "$@"
+    exit
+    ;;
   "apply "*)
     release_stale_lock
     untaint_marked
@@ -158,4 +236,5 @@ case "${1:-} ${2:-}" in
   "workspace select") [ "$(cat .terraform/environment 2>/dev/null)" != "$last_argument" ] || exit 0 ;;
   "workspace delete") (export TF_WORKSPACE="$last_argument" && release_stale_lock) ;;
 esac
-exec "$tofu" "$@"
+[ -n "$deadline" ] || exec "$tofu" "$@"
+run "$@"

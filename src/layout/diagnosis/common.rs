@@ -32,14 +32,9 @@ pub const RUNNER: &[Diagnosis] = &[
         )
         .saying("the runner restarted during a run")
     }),
-    Diagnosis::any("RunTimedOut", &["shutdown while running"], |failure| {
-        let work = if failure.claim.life == Life::Leaving { "deletion" } else { "operation" };
-        Advice::platform(format!(
-            "if the Workspace provider's --timeout is below 150m, raise it, as in {SHIPPED_RUNTIME}. Otherwise find out \
-             in the cloud why the cluster's {work} does not end, and remove the cause or open a support case"
-        ))
-    })
-    .with(&["deadline exceeded"]),
+    // The runner's script ends a run shortly before the runner would, and says so in these words.
+    Diagnosis::any("RunTimedOut", &["has used up the runner's --timeout"], run_timed_out),
+    Diagnosis::any("RunTimedOut", &["shutdown while running"], run_timed_out).with(&["deadline exceeded"]),
     Diagnosis::any("Restarted", &["shutdown while running"], |_| {
         Advice::wait("The run starts again by itself.").saying("the runner was stopped during a run")
     }),
@@ -290,6 +285,14 @@ pub const FALLBACK: &[Diagnosis] = &[
         ))
     }),
 ];
+
+fn run_timed_out(failure: &Failure<'_>) -> Advice {
+    let work = if failure.claim.life == Life::Leaving { "deletion" } else { "operation" };
+    Advice::platform(format!(
+        "if the Workspace provider's --timeout is below 150m, raise it, as in {SHIPPED_RUNTIME}. Otherwise find out in \
+         the cloud why the cluster's {work} does not end, and remove the cause or open a support case"
+    ))
+}
 
 pub fn outage(_: &Failure<'_>) -> Advice {
     Advice::wait("The service has a fault of its own, and the request is tried again by itself.")

@@ -93,7 +93,8 @@ impl Runner {
     /// Runs `tofu` in a Workspace's folder, as a person does with `kubectl exec`.
     pub async fn exec(&self, workspace: &Value, arguments: &[&str]) -> Result<String> {
         let folder = self.pod.volume().join(text(&workspace["metadata"]["uid"]));
-        let tofu = commands::Tofu { pod: &self.pod, folder, env: Vec::new(), running: &Default::default() };
+        let tofu =
+            commands::Tofu { pod: &self.pod, caller: "sh", folder, env: Vec::new(), running: &Default::default() };
         tofu.succeed(arguments).await.with_context(|| format!("tofu {}", arguments.join(" ")))
     }
 }

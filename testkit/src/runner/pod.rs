@@ -89,6 +89,10 @@ impl Pod {
         Ok(interval.parse::<SignedDuration>()?.try_into()?)
     }
 
+    pub(super) fn timeout_flag(&self) -> Result<&str> {
+        self.args.iter().map(String::as_str).find(|flag| flag.starts_with("--timeout=")).context("no --timeout")
+    }
+
     pub(super) fn flags_file(&self) -> PathBuf {
         self.files.path().join("flags")
     }

@@ -223,7 +223,8 @@ impl<'a> Run<'a> {
             env.push((text(&variable["name"]).to_owned(), value.context("cannot resolve variables")?));
         }
 
-        let tofu = Tofu { pod, folder: pod.volume().join(text(&metadata["uid"])), env, running };
+        let folder = pod.volume().join(text(&metadata["uid"]));
+        let tofu = Tofu { pod, caller: pod.timeout_flag()?, folder, env, running };
         std::fs::create_dir_all(&tofu.folder)?;
         files.iter().try_for_each(|(name, contents)| std::fs::write(tofu.folder.join(name), contents))?;
         std::fs::write(tofu.folder.join(VARIABLES), spec["forProvider"]["varmap"].to_string())?;

@@ -11,7 +11,7 @@ mod histories;
 mod holding;
 mod hostile;
 mod limits;
-mod messages;
+pub mod messages;
 mod pipeline;
 mod recovery;
 mod removal;

@@ -1,5 +1,6 @@
 //! The Terraform modules. No provider is ever configured: they are validated, or tested behind mocks.
 
+mod deadline;
 mod guard;
 mod providers;
 mod rhcs_schema;

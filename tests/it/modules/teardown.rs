@@ -2,10 +2,10 @@
 
 use std::process::Output;
 
-use anyhow::{Context, Result};
-use testkit::repo;
-use testkit::tools::{self, Tofu};
+use anyhow::Result;
+use testkit::tools::Tofu;
 
+use super::script::{SHIPPED_FLAGS, call_script, install_real_tofu};
 use super::workdir::Workdir;
 
 /// The cloud has a cluster while the file `cluster` exists, and shows its id once there is a file `id`.
@@ -58,14 +58,8 @@ fn built_up_to(last_saved: &str) -> Result<Workdir> {
 }
 
 fn destroy(workdir: &Workdir) -> Result<Output> {
-    let folder = workdir.files.path();
-    let tofu = tools::command("tofu")?.get_program().to_owned();
-    let programs = std::path::Path::new(&tofu).parent().context("no folder")?;
-    let script = workdir.files.write("tofu", std::fs::read(repo::path("package/install/runtime/tofu.sh"))?)?;
-    let mut command = std::process::Command::new("/bin/sh");
-    command.arg(script).args(["destroy", "-no-color", "-auto-approve", "-input=false", "-var=name=a b"]);
-    command.env("PATH", format!("{}:{}:/usr/bin:/bin", folder.display(), programs.display()));
-    Ok(command.current_dir(folder).env("XP_TF_DIR", folder).env("CHECKPOINT_DISABLE", "1").output()?)
+    install_real_tofu(&workdir.files)?;
+    call_script(&workdir.files, SHIPPED_FLAGS, "destroy -no-color -auto-approve -input=false '-var=name=a b'")
 }
 
 /// Destroys, and gives what has been deleted, in order.

@@ -1,15 +1,12 @@
 //! Mistakes in what the platform gives the runner.
 
-use std::time::Duration;
-
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use testkit::azure::Error;
 use testkit::crossplane::NAMESPACE;
 use testkit::kube::{Ref, secret, text};
 use testkit::runner::Stop;
 use testkit::world::{World, provider_config};
-use tokio::time::timeout;
 
 use super::Remedy::{InCloud, Settings};
 use crate::recovery::claim::Claim;
@@ -150,23 +147,20 @@ pub async fn the_real_runner_builds_once_its_timeout_is_raised(hub: &World) -> R
         runner.pod.override_flag(flag)?;
         runner.resume()
     };
-    // This is less than the module's pause before an install, so every run times out.
-    let too_short = Some("--timeout=20s");
-    restart_with(too_short).await?;
+    // The script keeps 90 seconds in hand. The rest is less than the module's pause before an install.
+    restart_with(Some("--timeout=110s")).await?;
+    claim.clouds.azure.hold(&claim.prefix, true);
     claim.create().await?;
     let timed_out = async {
-        // At a timeout the runner waits twice for one process, and can hang. A restart is the remedy for that.
-        for _ in 0..8 {
-            match timeout(Duration::from_secs(150), claim.follow("RunTimedOut", "--timeout", InCloud)).await {
-                Ok(named) => return named,
-                Err(_) => restart_with(too_short).await?,
-            }
-        }
-        bail!("the claim has never named the timeout")
+        claim.follow("RunTimedOut", "has used up the runner's --timeout", InCloud).await?;
+        // Now one run times out during the install, and those after it wait for Azure.
+        restart_with(Some("--timeout=180s")).await?;
+        claim.says("Azure is still installing the cluster").await
     }
     .await;
     restart_with(None).await?;
     timed_out?;
+    claim.clouds.azure.hold(&claim.prefix, false);
     claim.settled().await?;
     ensure!(claim.azure_writes().iter().filter(|write| *write == "PUT").count() == 1, "{:?}", claim.azure_writes());
     claim.tear_down().await
