@@ -17,17 +17,17 @@ export ARM_TIMEOUT_SECONDS="${ARM_TIMEOUT_SECONDS:-600}"
 
 seconds_between_signals=30
 
-# Prints the calling runner's `--timeout` in seconds, or 0 if a person is calling.
+# Prints the caller's `--timeout` in seconds. It is 0 for a caller without that flag, such as a person.
 runner_timeout() {
   tr '\0=' '\n' 2>/dev/null <"/proc/$PPID/cmdline" | sed -n '/^--timeout$/{n;p;}' | grep -o '[0-9.]*[dhms]' |
     awk '/d/ { s += $0 * 86400 } /h/ { s += $0 * 3600 } /m/ { s += $0 * 60 } /s/ { s += $0 } END { print int(s) }'
 }
 
-# At its own timeout the runner can hang for good, without a report. So a run must be over by then, and this prints
-# the second at which to begin ending it. The timeout covers all commands since the runner last wrote this file.
+# Prints the second at which to begin ending the run. At its own timeout the runner can hang for good, without a report.
 find_deadline() {
   timeout="$(runner_timeout)" now="$(date +%s)"
   [ "$timeout" -gt 0 ] || return 0
+  # The timeout covers all commands of a run, and the runner writes the configuration before the first.
   started="$(stat -c %Y crossplane-provider-config.tf 2>/dev/null || echo 0)"
   # The file is missing or old if the ProviderConfig has no configuration.
   [ $((started + timeout)) -gt "$now" ] || started="$now"
@@ -43,6 +43,7 @@ report_timeout() {
 # up on its plugins at the second.
 end_after() {
   set +e
+  # Each sleep is in the background, as $!, since a trap would wait for one in the foreground.
   trap '{ kill -s KILL $!; wait; exit; } 2>/dev/null' USR1
   sleep "$1" &
   wait
@@ -60,7 +61,7 @@ call_off_watchdog() {
   wait 2>/dev/null
 }
 
-# Runs the real one, up to the deadline. The image's `timeout` will not do, since it leaves an orphan each time.
+# Runs OpenTofu, up to the deadline. The image's `timeout` will not do, since it leaves an orphan each time.
 run() {
   if [ -z "$deadline" ]; then
     "$tofu" "$@"
@@ -75,7 +76,8 @@ run() {
   child=$!
   end_after "$seconds_left" "$child" &
   watchdog=$!
-  # A runner that is being stopped signals only this script.
+  # A runner that is being stopped signals only this script. A command in a subshell is short or only reads, so it
+  # is left to finish.
   trap 'kill "$child" && wait "$child" || true; call_off_watchdog; exit 1' TERM
   status=0
   wait "$child" 2>/dev/null || status=$?
@@ -155,8 +157,16 @@ release_stale_lock() {
 untaint_marked() {
   names="$(marked untaint)"
   [ -n "$names" ] || return 0
-  run show -no-color 2>/dev/null | sed -n 's/^# \(.*\): (tainted)$/\1/p' | grep -F "$names" | while read -r address; do
-    run untaint "$address" </dev/null >/dev/null 2>&1 || true
+  if ! shown="$(run show -no-color 2>&1)"; then
+    case "$shown" in
+      # A state that another version of a plugin wrote cannot be shown until an apply has converted it.
+      *"Failed to marshal state"*) return 0 ;;
+    esac
+    printf '%s\n' "$shown" >&2
+    return 1
+  fi
+  printf '%s\n' "$shown" | sed -n 's/^# \(.*\): (tainted)$/\1/p' | grep -F "$names" | while read -r address; do
+    run untaint -no-color "$address" </dev/null >/dev/null
   done
 }
 
@@ -187,13 +197,16 @@ import_cluster() {
 destroy_probe() {
   run state mv -no-color "$probe" "${probe}_alone" >/dev/null
   { refusal="$(run "$@" "-target=${probe}_alone" 2>&1 >&3)" && return; } 3>&1
-  run state mv -no-color "${probe}_alone" "$probe" >/dev/null
   case "$refusal" in
     # No target is allowed while a `moved` block has not been applied, and no retry would change that.
-    *"excluded by targeting"*) return 0 ;;
+    *"excluded by targeting"*) may_go_on=true ;;
+    *)
+      may_go_on=false
+      printf '%s\n' "$refusal" >&2
+      ;;
   esac
-  printf '%s\n' "$refusal" >&2
-  return 1
+  run state mv -no-color "${probe}_alone" "$probe" >/dev/null
+  "$may_go_on"
 }
 
 # A run can end before state has its cluster. A plain destroy would leave that running, and take the roles that its

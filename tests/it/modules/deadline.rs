@@ -93,6 +93,31 @@ fn the_deadline_follows_the_runners_flag_and_counts_its_earlier_commands() -> Re
 }
 
 #[test]
+fn without_a_configuration_a_command_is_timed_alone() -> Result<()> {
+    let files = begun(0, UNTIL_WATCHED)?;
+    std::fs::remove_file(files.path().join("crossplane-provider-config.tf"))?;
+    assert!(call_script(&files, SHIPPED_FLAGS, "plan")?.status.success());
+    assert!((147 * MINUTE..149 * MINUTE).contains(&slept(&files)[0]), "{:?}", slept(&files));
+    Ok(())
+}
+
+#[test]
+fn a_teardown_whose_probe_takes_too_long_destroys_nothing_else() -> Result<()> {
+    let tofu = r#"
+case "$*" in
+  "state list") echo a.issuer ;;
+  destroy*) echo "$*" >>destroyed; trap 'echo "Error: no answer" >&2; exit 1' TERM; : >alarm; while :; do /bin/sleep 0.02; done ;;
+esac"#;
+    let files = begun(0, tofu)?;
+    files.write("main.tf", "# slipway: probe a.issuer\n# slipway: cluster a.cluster\n")?;
+    let output = call_script(&files, SHIPPED_FLAGS, "destroy")?;
+    assert_timed_out(&output);
+    assert!(String::from_utf8(output.stderr)?.contains("no answer"));
+    assert_eq!(read(&files, "destroyed"), "destroy -target=a.issuer_alone\n");
+    Ok(())
+}
+
+#[test]
 fn a_command_that_ignores_signals_is_killed_in_time() -> Result<()> {
     let stubborn = "trap 'echo TERM >>signals; : >alarm' TERM; : >alarm; while :; do /bin/sleep 0.02; done";
     let files = begun(0, stubborn)?;

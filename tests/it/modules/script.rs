@@ -41,3 +41,41 @@ fn azures_backend_has_the_time_to_report_a_refused_login() -> Result<()> {
     assert!(limit > 450, "{limit}");
     Ok(())
 }
+
+/// Gives the commands that a stand-in for OpenTofu got, which fails one of them, and what the runner gets as errors.
+fn with_a_failure(command: &str, failing: &str, error: &str) -> Result<(String, String)> {
+    let files = Scratch::new()?;
+    files.write("main.tf", "# slipway: untaint a.role\n# slipway: probe a.issuer\n# slipway: cluster a.cluster\n")?;
+    let tofu = format!(
+        r##"echo "$1" >>commands
+case "$*" in
+  {failing}) echo '{error}' >&2; exit 1 ;;
+  show*) echo '# a.role: (tainted)' ;;
+esac"##
+    );
+    install(&files, "tofu", &tofu)?;
+    let output = call_script(&files, SHIPPED_FLAGS, command)?;
+    assert_eq!(output.status.success(), output.stderr.is_empty(), "{output:?}");
+    let commands = std::fs::read_to_string(files.path().join("commands"))?;
+    Ok((commands.trim().replace('\n', " "), String::from_utf8(output.stderr)?))
+}
+
+/// A destroy would take the roles of a cluster that state lacks, and an apply would replace what is only tainted.
+#[test]
+fn nothing_is_changed_after_a_precaution_has_failed() -> Result<()> {
+    for (command, failing, commands) in [
+        ("destroy", "'state list'", "untaint state"),
+        ("apply", "show*", "untaint show"),
+        ("apply", "untaint*a.role", "untaint show untaint"),
+    ] {
+        assert_eq!(with_a_failure(command, failing, "Error: down")?, (commands.into(), "Error: down\n".into()));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_state_from_another_version_of_a_plugin_is_applied() -> Result<()> {
+    let error = "Failed to marshal state to json: schema version 0 for a.role in state does not match version 1";
+    assert_eq!(with_a_failure("apply", "show*", error)?, ("untaint show apply".into(), String::new()));
+    Ok(())
+}
