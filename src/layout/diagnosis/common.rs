@@ -210,14 +210,17 @@ pub const LASTING: &[Diagnosis] = &[
              external name",
         )
         .saying("the state is locked, and the lock names no holder")
-    }),
+    })
+    .with(&["already locked"]),
+    // Any refusal of the backend is an error "acquiring the state lock". Only one that shows a holder is a lock.
     Diagnosis::any("StateLocked", &["state lock"], |failure| {
         let unlock = format!("force-unlock {}", failure.word_after("lock ID ").unwrap_or("<ID>"));
         Advice::platform(format!(
             "let whoever holds the lock finish, or run {}. If an earlier runner pod holds it, apply {SHIPPED_RUNTIME}",
             failure.state_command(&unlock)
         ))
-    }),
+    })
+    .with(&["Lock Info:"]),
     Diagnosis::any(
         "PluginsUnavailable",
         &["failed to install provider", "failed to query available provider packages", "failed to resolve provider"],

@@ -346,6 +346,18 @@ fn a_lease_without_a_holder_is_broken_in_azure() {
 }
 
 #[test]
+fn a_lease_that_azure_refuses_is_not_called_a_lock() {
+    let refusal = "Error: Error acquiring the state lock\n\nError message: 2 errors occurred:\n\t* blobs.Client#AcquireLease: \
+                   Status=409 Code=\"BlobArchived\" Message=\"This operation is not permitted on an archived blob.\"\n\t* blob \
+                   metadata \"terraformlockid\" was empty\n";
+    told(&Rig::settled(Cloud::Aro), refusal)
+        .blames("ProviderError", WORKSPACE)
+        .says("archived blob")
+        .omits("lease break")
+        .omits("force-unlock");
+}
+
+#[test]
 fn a_refusal_of_the_states_container_is_shown_alone() {
     let rig = unbuilt(Cloud::Aro, json!({}));
     for (status, code, sentence, reason) in [

@@ -139,7 +139,8 @@ async fn a_failed_destroy_is_told_without_its_secret(
     operator: &User,
     workspace: &Ref,
 ) -> Result<Result<()>> {
-    let message = format!("delete failed: cannot destroy: Error acquiring the state lock as {CLIENT_SECRET}");
+    let message =
+        format!("delete failed: cannot destroy: Error acquiring the state lock as {CLIENT_SECRET} Lock Info: ID: 1");
     let failure = json!({"type": "Synced", "status": "False", "reason": "ReconcileError", "message": message, "lastTransitionTime": "2026-01-01T00:00:00Z"});
     world.kube.patch_status(workspace, &json!({"conditions": [failure]})).await?;
     let table = operator.text("status -n shop").await?;
