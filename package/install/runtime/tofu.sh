@@ -19,8 +19,10 @@ seconds_between_signals=30
 
 # Prints the caller's `--timeout` in seconds. It is 0 for a caller without that flag, such as a person.
 runner_timeout() {
-  tr '\0=' '\n' 2>/dev/null <"/proc/$PPID/cmdline" | sed -n '/^--timeout$/{n;p;}' | grep -o '[0-9.]*[dhms]' |
-    awk '/d/ { s += $0 * 86400 } /h/ { s += $0 * 3600 } /m/ { s += $0 * 60 } /s/ { s += $0 } END { print int(s) }'
+  tr '\0=' '\n' 2>/dev/null <"/proc/$PPID/cmdline" | sed -n '/^--timeout$/{n;p;}' | grep -Eo '[0-9.]+[a-z]+' | awk '
+    BEGIN { per["w"] = 604800; per["d"] = 86400; per["h"] = 3600; per["m"] = 60; per["s"] = 1; per["ms"] = 0.001 }
+    { unit = $0; sub(/[0-9.]+/, "", unit); seconds += $0 * per[unit] }
+    END { print int(seconds) }'
 }
 
 # Prints the second at which to begin ending the run. At its own timeout the runner can hang for good, without a report.
@@ -37,6 +39,13 @@ find_deadline() {
 # Slipway knows this failure by its words.
 report_timeout() {
   printf "\nError: the run has used up the runner's --timeout\n\n" >&2
+}
+
+ensure_time_is_left() {
+  if [ -n "$deadline" ] && [ "$(date +%s)" -ge "$deadline" ]; then
+    report_timeout
+    return 1
+  fi
 }
 
 # Ends process $2 after $1 seconds, unless USR1 calls it off. OpenTofu saves its state at the first signal, and gives
@@ -61,27 +70,29 @@ call_off_watchdog() {
   wait 2>/dev/null
 }
 
+# No signal reaches a command in a subshell. Each is short or only reads, so it may finish and release its lock.
+stop_between_commands() {
+  trap 'exit 1' TERM
+}
+
 # Runs OpenTofu, up to the deadline. The image's `timeout` will not do, since it leaves an orphan each time.
 run() {
   if [ -z "$deadline" ]; then
     "$tofu" "$@"
     return
   fi
+  ensure_time_is_left || return
+  # A watchdog that ran `date` itself could be called off meanwhile, and orphan it.
   seconds_left=$((deadline - $(date +%s)))
-  if [ "$seconds_left" -le 0 ]; then
-    report_timeout
-    return 1
-  fi
   "$tofu" "$@" &
   child=$!
   end_after "$seconds_left" "$child" &
   watchdog=$!
-  # A runner that is being stopped signals only this script. A command in a subshell is short or only reads, so it
-  # is left to finish.
+  # A runner that is being stopped signals only this script.
   trap 'kill "$child" && wait "$child" || true; call_off_watchdog; exit 1' TERM
   status=0
   wait "$child" 2>/dev/null || status=$?
-  trap - TERM
+  stop_between_commands
   call_off_watchdog
   return "$status"
 }
@@ -114,7 +125,10 @@ initialise() {
   # Unlike OpenTofu, Terraform does not lock its plugin cache.
   if [ "$tofu" = terraform ]; then
     exec 9>"$TF_PLUGIN_CACHE_DIR.lock"
-    flock 9
+    until flock -n 9; do
+      ensure_time_is_left
+      sleep 1
+    done
   fi
   # A lock file that the module brings is left alone.
   if [ -f .terraform.lock.hcl ] && [ ! -f .lock-file-is-ours ]; then
@@ -228,6 +242,7 @@ account_for_cluster() {
   destroy_probe "$@"
 }
 
+stop_between_commands
 deadline="$(find_deadline)"
 last_argument=
 for last_argument; do :; done

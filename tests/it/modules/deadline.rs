@@ -73,12 +73,14 @@ resource "terraform_data" "cluster" {
 
 #[test]
 fn the_deadline_follows_the_runners_flag_and_counts_its_earlier_commands() -> Result<()> {
-    let cases: [(&[&str], u64, u64); 6] = [
+    let cases: [(&[&str], u64, u64); 8] = [
         (SHIPPED_FLAGS, 10, 140),
         (&["--poll=12h", "--timeout", "2h30m", "--poll-jitter=2h"], 10, 140),
         (&["--timeout=2.5h"], 0, 150),
         (&["--timeout=9000s"], 100, 50),
         (&["--timeout=1d2h"], 0, 26 * 60),
+        (&["--timeout=1w1h"], 0, 169 * 60),
+        (&["--timeout=149m60000ms"], 0, 150),
         // The runner starts no command after its timeout, so an older file is not from this run.
         (SHIPPED_FLAGS, 600, 150),
     ];
@@ -144,6 +146,16 @@ fn a_runner_that_is_stopped_lets_the_command_save_its_state() -> Result<()> {
     let files = begun(0, &format!("{saves}; {UNTIL_WATCHED}; kill $PPID; while :; do /bin/sleep 0.02; done"))?;
     let output = call_script(&files, SHIPPED_FLAGS, "plan")?;
     assert_eq!((output.status.code(), &*output.stdout, &*output.stderr), (Some(1), &b"saved\n"[..], &b""[..]));
+    Ok(())
+}
+
+#[test]
+fn a_runner_that_is_stopped_lets_a_precaution_finish_and_starts_nothing_more() -> Result<()> {
+    // The script captures this command's output, so it is the parent's parent.
+    let script = "$(cut -d ' ' -f 4 /proc/$PPID/stat)";
+    let files = begun(0, &format!(r#"kill {script}; /bin/sleep 0.2; echo unlocking; echo "$1" >>finished"#))?;
+    assert_eq!(call_script(&files, SHIPPED_FLAGS, "apply")?.status.code(), Some(1));
+    assert_eq!(read(&files, "finished"), "untaint\n");
     Ok(())
 }
 
