@@ -9,6 +9,7 @@ pub mod doctor;
 pub mod function;
 pub mod hub;
 pub mod layout;
+mod lenient;
 pub mod lookup;
 pub mod manifest;
 pub mod offline;

@@ -127,11 +127,15 @@ spec:
                 type: boolean
               firewallSubnet:
                 description: Has no effect. It is accepted so that older claims stay valid.
+                maxLength: 256
                 type: string
               fleetLabels:
                 additionalProperties:
+                  maxLength: 256
                   type: string
                 description: Labels for the cluster on the fleet hub, from those that the platform allows.
+                maxProperties: 100
+                minProperties: 0
                 type: object
               ingressVisibility:
                 description: Whether routes, the console among them, can be reached from the internet. Defaults to Private.
@@ -145,7 +149,8 @@ spec:
                 pattern: ^[a-z][a-z0-9]*$
                 type: string
               parameters:
-                description: Values for the platform's own additions to the cluster. Its Composition says which there are. Not for secrets.
+                description: Values for the platform's own additions to the cluster. Its Composition says which there are. Not for secrets. At most 64 KiB, and 32 levels deep.
+                maxProperties: 1000
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               podCidr:
@@ -165,6 +170,7 @@ spec:
                   rule: "!isCIDR(self) || !(cidr(self).containsCIDR(cidr('169.254.169.0/29')) || cidr('169.254.169.0/29').containsCIDR(cidr(self)))"
               pullSecret:
                 description: "Has no effect and is never copied: the pull secret comes from pullSecretRef or the platform's settings. It is accepted so that older claims stay valid."
+                maxLength: 65536
                 type: string
               pullSecretRef:
                 description: A key that holds a Red Hat pull secret, to use in place of the platform's. It is read until the cluster is built.
@@ -259,6 +265,7 @@ spec:
                   rule: "!isCIDR(self) || (cidr(self).prefixLength() >= 2 && cidr(self).prefixLength() <= 26)"
               tags:
                 additionalProperties:
+                  maxLength: 256
                   type: string
                 description: Tags for the cloud resources. The platform's own win. On ROSA an edit does not reach the cluster, its machines or its subnets, and the Accepted condition says so. On ARO they never reach the machines or anything else in the managed resource group, and each edit is an update of the whole cluster in Azure.
                 maxProperties: 40
@@ -358,6 +365,16 @@ spec:
               message: UserDefinedRouting needs spec.apiServerVisibility and spec.ingressVisibility to be Private
               optionalOldSelf: true
               rule: "(oldSelf.hasValue() && (has(self.egress) ? self.egress : '') == (has(oldSelf.value().egress) ? oldSelf.value().egress : '') && (has(self.apiServerVisibility) ? self.apiServerVisibility : '') == (has(oldSelf.value().apiServerVisibility) ? oldSelf.value().apiServerVisibility : '') && (has(self.ingressVisibility) ? self.ingressVisibility : '') == (has(oldSelf.value().ingressVisibility) ? oldSelf.value().ingressVisibility : '')) || !has(self.egress) || self.egress != 'UserDefinedRouting' || !((has(self.apiServerVisibility) && self.apiServerVisibility == 'Public') || (has(self.ingressVisibility) && self.ingressVisibility == 'Public'))"
+            - fieldPath: .compositionUpdatePolicy
+              message: "would keep the platform's changes, such as a revoked role, from reaching the cluster: remove it"
+              optionalOldSelf: true
+              reason: FieldValueForbidden
+              rule: "!(has(self.compositionUpdatePolicy) && self.compositionUpdatePolicy == 'Manual') || (oldSelf.hasValue() && has(oldSelf.value().compositionUpdatePolicy) && oldSelf.value().compositionUpdatePolicy == 'Manual' && (!has(self.compositionRevisionRef) || has(oldSelf.value().compositionRevisionRef) && self.compositionRevisionRef.name == oldSelf.value().compositionRevisionRef.name))"
+            - fieldPath: .compositionRevisionSelector
+              message: "would keep the platform's changes, such as a revoked role, from reaching the cluster: remove it"
+              optionalOldSelf: true
+              reason: FieldValueForbidden
+              rule: "!has(self.compositionRevisionSelector) || (oldSelf.hasValue() && (!has(self.compositionRevisionSelector) || has(oldSelf.value().compositionRevisionSelector) && self.compositionRevisionSelector.matchLabels == oldSelf.value().compositionRevisionSelector.matchLabels))"
           status:
             description: Where the cluster stands.
             properties:

@@ -145,8 +145,11 @@ spec:
                 type: boolean
               fleetLabels:
                 additionalProperties:
+                  maxLength: 256
                   type: string
                 description: Labels for the cluster on the fleet hub, from those that the platform allows.
+                maxProperties: 100
+                minProperties: 0
                 type: object
               hostPrefix:
                 description: The prefix length of each node's share of podCidr, from 23 to 26. Defaults to 23.
@@ -280,7 +283,8 @@ spec:
                 - message: "has a key that is not allowed: write a name of up to 13 lower-case letters, digits and inner hyphens, starting with a letter"
                   rule: self.all(key, size(key) <= 13 && key.matches(r'^[a-z]([-a-z0-9]*[a-z0-9])?$'))
               parameters:
-                description: Values for the platform's own additions to the cluster. Its Composition says which there are. Not for secrets.
+                description: Values for the platform's own additions to the cluster. Its Composition says which there are. Not for secrets. At most 64 KiB, and 32 levels deep.
+                maxProperties: 1000
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               permissionsBoundary:
@@ -338,7 +342,7 @@ spec:
                 pattern: ^[a-z]+(-[a-z]+)+-[0-9]+$
                 type: string
               requireImdsV2:
-                description: Makes every node's instance metadata service refuse requests without a session token (IMDSv2).
+                description: Makes every node's instance metadata service refuse requests without a session token (IMDSv2). The default for a new cluster is true.
                 type: boolean
               serviceCidr:
                 description: The address range of the services, a /24 or larger. Defaults to 172.30.0.0/16.
@@ -392,6 +396,7 @@ spec:
                 type: object
               tags:
                 additionalProperties:
+                  maxLength: 256
                   type: string
                 description: Tags for the cloud resources. The platform's own win. On ROSA an edit does not reach the cluster, its machines or its subnets, and the Accepted condition says so. On ARO they never reach the machines or anything else in the managed resource group, and each edit is an update of the whole cluster in Azure.
                 maxProperties: 40
@@ -474,6 +479,16 @@ spec:
               message: cannot be Public while the API is private
               optionalOldSelf: true
               rule: "(oldSelf.hasValue() && (has(self.ingressVisibility) ? self.ingressVisibility : '') == (has(oldSelf.value().ingressVisibility) ? oldSelf.value().ingressVisibility : '') && (has(self.apiServerVisibility) ? self.apiServerVisibility : '') == (has(oldSelf.value().apiServerVisibility) ? oldSelf.value().apiServerVisibility : '')) || self.?ingressVisibility.orValue('') != 'Public' || self.?apiServerVisibility.orValue('') != 'Private'"
+            - fieldPath: .compositionUpdatePolicy
+              message: "would keep the platform's changes, such as a revoked role, from reaching the cluster: remove it"
+              optionalOldSelf: true
+              reason: FieldValueForbidden
+              rule: "!(has(self.compositionUpdatePolicy) && self.compositionUpdatePolicy == 'Manual') || (oldSelf.hasValue() && has(oldSelf.value().compositionUpdatePolicy) && oldSelf.value().compositionUpdatePolicy == 'Manual' && (!has(self.compositionRevisionRef) || has(oldSelf.value().compositionRevisionRef) && self.compositionRevisionRef.name == oldSelf.value().compositionRevisionRef.name))"
+            - fieldPath: .compositionRevisionSelector
+              message: "would keep the platform's changes, such as a revoked role, from reaching the cluster: remove it"
+              optionalOldSelf: true
+              reason: FieldValueForbidden
+              rule: "!has(self.compositionRevisionSelector) || (oldSelf.hasValue() && (!has(self.compositionRevisionSelector) || has(oldSelf.value().compositionRevisionSelector) && self.compositionRevisionSelector.matchLabels == oldSelf.value().compositionRevisionSelector.matchLabels))"
           status:
             description: Where the cluster stands.
             properties:

@@ -3,6 +3,7 @@
 mod client;
 mod peers;
 mod requests;
+mod worst;
 
 use std::net::SocketAddr;
 use std::process::Command;
@@ -106,7 +107,20 @@ async fn main() -> Result<()> {
     let request = requests::settled()?;
     let objects = compare(&request, &arguments).await?;
     vary_size(&request, objects).await?;
+    try_the_worst(&request).await?;
     endure(&request, arguments.calls).await
+}
+
+/// A fresh server for each claim, so that the peak is that claim's.
+async fn try_the_worst(request: &RunFunctionRequest) -> Result<()> {
+    println!("\n{:<34} {:>10} {:>10} {:>11}", "The worst claims", "request", "CPU a call", "peak memory");
+    for (name, request) in worst::claims(request)? {
+        let (ours, bytes) = (Server::ours().await?, framed(&request));
+        let (cost, peak) = (ours.round(&bytes).await?, ours.meter.peak_mebibytes()?);
+        println!("{name:<34} {:>7} KB {cost:>7.2} ms {peak:>7.1} MiB", bytes.len() / 1000);
+    }
+    println!();
+    Ok(())
 }
 
 /// Prints a row for each server, and gives the number of objects in the answer.

@@ -288,6 +288,7 @@ resources:
           clusterSet: "{{settings.fleet.clusterSet}}"
           labels: '{{merge claim.spec.fleetLabels settings.fleet.labels {"cloud": "Azure", "vendor": "OpenShift"} }}'
           addons: "{{settings.fleet.addons}}"
+          klusterletConfig: "{{settings.fleet.klusterletConfig}}"
 
   # It holds nothing, because with a cluster that does not answer it would block the teardown.
   - name: cluster-login
@@ -342,4 +343,6 @@ resources:
             revision: "{{settings.gitops.repository.revision}}"
             path: "{{layout.gitopsPath}}"
             credentialsSecretRef: "{{settings.gitops.repository.credentialsSecretRef}}"
+            caBundle: "{{settings.gitops.repository.caBundle}}"
+            knownHosts: "{{settings.gitops.repository.knownHosts}}"
           operator: "{{settings.gitops.operator}}"

@@ -5,6 +5,7 @@ metadata:
   name: settlement
 spec:
   location: westeurope
+  apiServerVisibility: Private # the hub needs a route to the network
   version: 4.20.15
   domain: acme-settlement # becomes acme-settlement.westeurope.aroapp.io
   subnet: 10.24.0.0/22

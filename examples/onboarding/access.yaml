@@ -32,7 +32,7 @@ spec:
     # The team has no Azure account, and must not fall back on the installation's.
     count/aros.crossplane.redhat-cop.com: "0"
 ---
-# With Vault's role slipway-team, this account reads secret/clusters/payments/ and nothing else.
+# With Vault's role slipway-team, this account reads secret/clusters/payments/access/ and nothing else.
 apiVersion: v1
 kind: ServiceAccount
 metadata:

@@ -24,6 +24,8 @@ metadata:
 spec:
   location: westeurope
   servicePrincipalSecret: {secretName: books-principal, key: principal.json}
+  apiServerVisibility: Public
+  ingressVisibility: Public
   signOn:
     groups:
       # Entra ID names a group by its object id.

@@ -71,12 +71,10 @@ spec:
                         type: boolean
                     type: object
                   adopt:
-                    description: |-
-                      Take over an existing ManagedCluster that has no owner mark. This needs deletionPolicy Orphan, because on
-                      detach the hub deletes the cluster's namespace with all that is in it.
+                    description: Take over an existing ManagedCluster that has no owner mark. Deleting this object then leaves it in the fleet.
                     type: boolean
                   adoptFrom:
-                    description: Take over an existing ManagedCluster that has exactly this owner mark.
+                    description: Take over an existing ManagedCluster that has exactly this owner mark. Deleting this object then leaves it in the fleet.
                     maxLength: 512
                     minLength: 1
                     nullable: true
@@ -109,6 +107,12 @@ spec:
                     - mount
                     - path
                     type: object
+                  klusterletConfig:
+                    description: The hub's KlusterletConfig that gives the cluster's agent a proxy, image mirrors or another way to the hub.
+                    maxLength: 253
+                    nullable: true
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
                   labels:
                     additionalProperties:
                       type: string

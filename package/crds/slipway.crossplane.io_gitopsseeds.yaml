@@ -50,7 +50,7 @@ spec:
                 description: The cluster to seed, and the repository to seed it from.
                 properties:
                   adoptFrom:
-                    description: Take over the ManifestWorks of a seed that has exactly this owner mark.
+                    description: Take over the ManifestWorks of a seed that has exactly this owner mark. Deleting this object then leaves them.
                     maxLength: 512
                     minLength: 1
                     nullable: true
@@ -115,6 +115,12 @@ spec:
                   repository:
                     description: What the cluster is to run.
                     properties:
+                      caBundle:
+                        description: "For an https address: the PEM certificates of the CA that signed the Git server's."
+                        maxLength: 65536
+                        minLength: 1
+                        nullable: true
+                        type: string
                       credentialsSecretRef:
                         description: |-
                           A Secret on the hub with the keys of an Argo CD repository Secret, such as `username` and `password`, or
@@ -137,6 +143,12 @@ spec:
                         - name
                         - namespace
                         type: object
+                      knownHosts:
+                        description: "For an SSH address: host keys, as `ssh-keyscan` prints them. They replace Argo CD's own list."
+                        maxLength: 65536
+                        minLength: 1
+                        nullable: true
+                        type: string
                       path:
                         description: Each folder directly in this one becomes an Application. Use `.` for the repository's root.
                         maxLength: 1024

@@ -53,10 +53,12 @@ spec:
                 description: The Secret to publish, and where.
                 properties:
                   adopt:
-                    description: Take over, and overwrite, an existing entry that has no owner mark.
+                    description: Take over, and overwrite, an existing entry that has no owner mark. Deleting this object then leaves it in Vault.
                     type: boolean
                   adoptFrom:
-                    description: Take over, and overwrite, an existing entry that has exactly this owner mark.
+                    description: |-
+                      Take over, and overwrite, an existing entry that has exactly this owner mark. Deleting this object then leaves
+                      it in Vault.
                     maxLength: 512
                     minLength: 1
                     nullable: true

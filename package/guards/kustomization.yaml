@@ -1,5 +1,5 @@
 # Admission policies against the ordinary ways to lose a cluster. docs/deletion.md describes them.
-# They need Kubernetes 1.30, and can be installed before anything else.
+# They need Kubernetes 1.30 and Crossplane's own CRDs, and can be installed before anything of Slipway's.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

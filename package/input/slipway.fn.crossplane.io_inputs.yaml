@@ -147,6 +147,9 @@ spec:
                   resourceProviderObjectId:
                     description: Required for ARO. The object id of ARO's resource provider, which differs between Azure tenants.
                     type: string
+                  routesToPrivateClusters:
+                    description: The platform gives the hub a route to each new virtual network, so a claim may be private by default.
+                    type: boolean
                   version:
                     description: Required for ARO. The exact OpenShift version of new clusters.
                     type: string
@@ -192,6 +195,9 @@ spec:
                   clusterSet:
                     description: The ManagedClusterSet that clusters join.
                     type: string
+                  klusterletConfig:
+                    description: The hub's KlusterletConfig that gives each cluster's agent a proxy or image mirrors.
+                    type: string
                   labels:
                     additionalProperties:
                       type: string
@@ -214,6 +220,9 @@ spec:
                     type: object
                   repository:
                     properties:
+                      caBundle:
+                        description: "For an https server with a private CA: that CA's certificates, in PEM."
+                        type: string
                       credentialsSecretRef:
                         description: "For a private repository: a Secret with the keys of an Argo CD repository Secret."
                         properties:
@@ -227,6 +236,9 @@ spec:
                         - namespace
                         - name
                         type: object
+                      knownHosts:
+                        description: "For an SSH server: host keys, as `ssh-keyscan` prints them. They replace Argo CD's own list."
+                        type: string
                       path:
                         description: The folder that holds `<namespace>/<aro or rosa>/<name>`.
                         type: string
@@ -326,7 +338,7 @@ spec:
                 description: The ProviderConfig of provider-slipway.
                 type: string
               requireProfile:
-                description: Refuses new claims from a namespace that has no profile.
+                description: "Refuses new claims from a namespace that has no profile. Unset: true for clusters once any namespace has one."
                 type: boolean
               signOn:
                 description: The OpenID Connect provider for claims that have signOn.

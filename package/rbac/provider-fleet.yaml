@@ -18,6 +18,10 @@ rules:
   - apiGroups: [cluster.open-cluster-management.io]
     resources: [managedclustersets/join]
     verbs: [create]
+  # The hub accepts a cluster into a set that does not exist, so a misspelt one would go unnoticed.
+  - apiGroups: [cluster.open-cluster-management.io]
+    resources: [managedclustersets]
+    verbs: [get]
   # Refuse a cluster name that is already a namespace's, and wait for the one that the hub makes.
   - apiGroups: [""]
     resources: [namespaces]

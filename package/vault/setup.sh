@@ -1,5 +1,6 @@
 #!/bin/sh
-# Prepares Vault for a hub: the KV engine secret/, the Kubernetes login, and a role each for the provider and for teams.
+# Prepares Vault for a hub: the KV engine secret/, the Kubernetes login, a role each for the provider and for teams, and
+# a break-glass policy that it gives to nobody.
 # Safe to repeat. The vault CLI must be logged in as an administrator.
 set -eu
 
@@ -30,7 +31,13 @@ elif host=$(vault read -field=kubernetes_host auth/kubernetes/config 2>/dev/null
     echo "auth/kubernetes already serves $host. Give this hub a login method of its own, by hand." >&2
     exit 1
   fi
-  configured=true
+  # A hub that was rebuilt at the same address has a new CA.
+  if [ "$(vault read -field=kubernetes_ca_cert auth/kubernetes/config)" = "$(cat "$2")" ]; then
+    configured=true
+  elif [ "$(vault read -field=token_reviewer_jwt_set auth/kubernetes/config)" = true ]; then
+    echo "auth/kubernetes has another CA, and a reviewer token that this would remove. Give it $2 by hand." >&2
+    exit 1
+  fi
 fi
 # With no reviewer token, Vault has the hub check each login with the token that was shown, and keeps no credential.
 "$configured" ||
@@ -39,6 +46,8 @@ fi
 vault policy write provider-slipway "$policies/provider.hcl"
 vault write auth/kubernetes/role/provider-slipway token_policies=provider-slipway token_ttl=1h \
   bound_service_account_namespaces=crossplane-system bound_service_account_names=provider-slipway
+
+vault policy write slipway-break-glass "$policies/break-glass.hcl"
 
 accessor=$(vault read -field=accessor sys/auth/kubernetes)
 sed "s/KUBERNETES_ACCESSOR/$accessor/g" "$policies/team.hcl" | vault policy write slipway-team -

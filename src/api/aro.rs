@@ -62,11 +62,11 @@ pub struct AroSpec {
     #[serde(flatten)]
     pub common: CommonSpec,
     /// Has no effect. It is accepted so that older claims stay valid.
-    #[schemars(with = "Option<String>")]
+    #[schemars(with = "Option<String>", length(max = 256))]
     pub firewall_subnet: Option<IgnoredAny>,
     /// Has no effect and is never copied: the pull secret comes from pullSecretRef or the platform's settings.
     /// It is accepted so that older claims stay valid.
-    #[schemars(with = "Option<String>")]
+    #[schemars(with = "Option<String>", length(max = 65536))]
     pub pull_secret: Option<IgnoredAny>,
 }
 
@@ -171,6 +171,7 @@ pub static API: ClaimApi = ClaimApi {
         Syntax::secret_key("servicePrincipalSecret.key"),
     ],
     bounds: &[
+        super::common::FLEET_LABELS,
         Bounds { field: "workers.count", least: 3, most: 50 },
         Bounds { field: "workers.diskSizeGiB", least: 128, most: 4095 },
     ],

@@ -28,6 +28,10 @@ pub const MACHINERY: [&str; 11] = [
     "writeConnectionSecretToRef",
 ];
 
+/// Why a claim may not choose a revision of its Composition.
+pub const FOLLOWS_THE_COMPOSITION: &str =
+    "would keep the platform's changes, such as a revoked role, from reaching the cluster";
+
 /// A claim kind's names and rules. The XRD is generated from this.
 pub struct ClaimApi {
     pub kind: &'static str,

@@ -4,12 +4,21 @@ use std::collections::BTreeMap;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::rules::Bounds;
 use super::sign_on::SignOnSpec;
 
 /// With the platform's. Both clouds allow 50, and Slipway, Crossplane and OpenShift add their own.
 pub const MAX_TAGS: usize = 40;
+
+pub const FLEET_LABELS: Bounds = Bounds { field: "fleetLabels", least: 0, most: 100 };
+pub const PARAMETERS: &str = "parameters";
+/// As the record writes them. It must stay far below the 1 MiB of a ConfigMap.
+pub const MAX_PARAMETER_BYTES: usize = 64 << 10;
+/// The longest value of a tag that either cloud takes, which is also more than a label's.
+const MAX_VALUE_LENGTH: usize = 256;
+const MAX_PARAMETERS: usize = 1000;
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -19,18 +28,24 @@ pub struct CommonSpec {
     /// Tags for the cloud resources. The platform's own win. On ROSA an edit does not reach the cluster,
     /// its machines or its subnets, and the Accepted condition says so. On ARO they never reach the machines or
     /// anything else in the managed resource group, and each edit is an update of the whole cluster in Azure.
-    #[schemars(extend("maxProperties" = MAX_TAGS))]
+    #[schemars(extend("maxProperties" = MAX_TAGS, "additionalProperties" = short_text()))]
     pub tags: Option<BTreeMap<String, String>>,
     /// Labels for the cluster on the fleet hub, from those that the platform allows.
+    #[schemars(extend("additionalProperties" = short_text()))]
     pub fleet_labels: Option<BTreeMap<String, String>>,
     /// Lets people log in through the identity provider that the platform names. Taking it out turns that off.
     pub sign_on: Option<SignOnSpec>,
     /// Values for the platform's own additions to the cluster. Its Composition says which there are. Not for secrets.
+    /// At most 64 KiB, and 32 levels deep.
     #[serde(default)]
     #[schemars(schema_with = "free_form")]
     pub parameters: Option<BTreeMap<String, Value>>,
 }
 
+fn short_text() -> Value {
+    json!({"type": "string", "maxLength": MAX_VALUE_LENGTH})
+}
+
 fn free_form(_: &mut SchemaGenerator) -> Schema {
-    json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
+    json_schema!({"type": "object", "maxProperties": MAX_PARAMETERS, "x-kubernetes-preserve-unknown-fields": true})
 }

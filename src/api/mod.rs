@@ -12,6 +12,7 @@ pub mod input;
 mod merge;
 pub mod names;
 mod orphaning;
+pub mod pem;
 pub mod provider;
 pub mod roles;
 pub mod rosa;

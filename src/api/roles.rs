@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::names::is_dns_label;
-use super::provider::{GRANT_NAMESPACE, PROVIDER_NAMESPACE};
+use super::provider::RESERVED_NAMESPACES;
 use super::{Fault, Findings, quoted, suggestion};
 
 pub const MAX_NAMESPACES: usize = 32;
@@ -77,7 +77,7 @@ pub fn check_rights(field: &str, role: &str, namespaces: Option<&[String]>, find
         if !is_dns_label(namespace) {
             let message = format!("{} is not allowed here", quoted(namespace));
             findings.fault(field(), "InvalidName", message, "write the name of a namespace on the cluster");
-        } else if [PROVIDER_NAMESPACE, GRANT_NAMESPACE].contains(&namespace.as_str()) {
+        } else if RESERVED_NAMESPACES.contains(&namespace.as_str()) {
             findings.fault(field(), "InvalidName", format!("{namespace} is Slipway's own"), "take it out");
         } else if namespaces[..index].contains(namespace) {
             findings.fault(field(), "Repeated", format!("{namespace} is listed twice"), "list each namespace once");

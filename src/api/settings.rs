@@ -50,8 +50,9 @@ pub struct Settings {
     /// The newest Terraform module revision that may replace the module of a live Workspace.
     pub module_revision: u32,
     pub own_module_revision: OwnModuleRevision,
-    /// Refuses new claims from a namespace that has no profile.
-    pub require_profile: bool,
+    /// Refuses new claims from a namespace that has no profile. Unset: true for clusters once any namespace has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub require_profile: Option<bool>,
     #[serde(skip_serializing_if = "Limits::is_unset")]
     pub limits: Limits,
     #[serde(skip_serializing_if = "Defaults::is_unset")]
@@ -136,6 +137,8 @@ pub struct Fleet {
     /// Labels for the ManagedCluster, besides `cloud` and `vendor`. They win over a claim's.
     pub labels: BTreeMap<String, String>,
     pub addons: Addons,
+    /// The hub's KlusterletConfig that gives each cluster's agent a proxy or image mirrors.
+    pub klusterlet_config: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -169,6 +172,10 @@ pub struct Repository {
     pub path: String,
     /// For a private repository: a Secret with the keys of an Argo CD repository Secret.
     pub credentials_secret_ref: Option<SecretRef>,
+    /// For an https server with a private CA: that CA's certificates, in PEM.
+    pub ca_bundle: Option<String>,
+    /// For an SSH server: host keys, as `ssh-keyscan` prints them. They replace Argo CD's own list.
+    pub known_hosts: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -211,6 +218,8 @@ pub struct Azure {
     /// Tells Azure that each new role is for a service principal. Set it only if the platform's right to give roles
     /// has a condition on that. Azure then no longer checks that an object id exists.
     pub assert_principal_type: bool,
+    /// The platform gives the hub a route to each new virtual network, so a claim may be private by default.
+    pub routes_to_private_clusters: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -239,7 +248,7 @@ impl Default for Settings {
             provider_config: "default".into(),
             module_revision: 0,
             own_module_revision: OwnModuleRevision::default(),
-            require_profile: false,
+            require_profile: None,
             limits: Limits::default(),
             defaults: Defaults::default(),
             tags: BTreeMap::new(),
@@ -264,7 +273,12 @@ impl Default for Vault {
 
 impl Default for Fleet {
     fn default() -> Self {
-        Self { cluster_set: "default".into(), labels: BTreeMap::new(), addons: Addons::default() }
+        Self {
+            cluster_set: "default".into(),
+            labels: BTreeMap::new(),
+            addons: Addons::default(),
+            klusterlet_config: None,
+        }
     }
 }
 
@@ -281,7 +295,14 @@ impl Default for Addons {
 
 impl Default for Repository {
     fn default() -> Self {
-        Self { url: None, revision: "HEAD".into(), path: "clusters".into(), credentials_secret_ref: None }
+        Self {
+            url: None,
+            revision: "HEAD".into(),
+            path: "clusters".into(),
+            credentials_secret_ref: None,
+            ca_bundle: None,
+            known_hosts: None,
+        }
     }
 }
 
@@ -315,6 +336,7 @@ impl Default for Azure {
             pull_secret_ref: None,
             principals_authorized: false,
             assert_principal_type: false,
+            routes_to_private_clusters: false,
         }
     }
 }

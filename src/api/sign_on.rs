@@ -134,8 +134,14 @@ fn is_issuer(url: &str) -> bool {
 }
 
 fn is_certificates(pem: &str) -> bool {
-    let blocks = pem.matches("-----BEGIN ").count();
-    pem.len() <= MAX_CA_BYTES && blocks > 0 && blocks == pem.matches("-----BEGIN CERTIFICATE-----").count()
+    pem.len() <= MAX_CA_BYTES && super::pem::is_certificates(pem)
+}
+
+/// The client's secret in a Secret's value, if that is one line of text. `kubectl create secret --from-file` keeps
+/// the line end and the byte order mark that an editor wrote, and no provider's secret has either.
+pub fn client_secret_in(value: &[u8]) -> Option<&str> {
+    let text = str::from_utf8(value).ok()?.trim_start_matches('\u{feff}').trim();
+    (!text.is_empty() && !text.contains(char::is_control)).then_some(text)
 }
 
 impl SignOnSettings {

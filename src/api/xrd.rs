@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::claim::{ClaimApi, ClaimStatus, Fixed, GROUP, VERSION};
+use super::claim::{ClaimApi, ClaimStatus, FOLLOWS_THE_COMPOSITION, Fixed, GROUP, VERSION};
 use super::rules::{EACH, KEYS, Range, Relation, Syntax};
 use super::shape::schema_of;
 
@@ -114,9 +114,34 @@ fn spec_schema(api: &ClaimApi) -> Value {
         rule["message"] = other.message.into();
         rule
     });
-    let rules: Vec<Value> = relations.chain(others).collect();
+    let rules: Vec<Value> = relations.chain(others).chain(revision_rules()).collect();
     add_rules(&mut spec, rules);
     spec
+}
+
+/// No function runs for a claim that is tied to a Composition revision which does not exist, so its groups would keep
+/// the roles that the platform has revoked. Crossplane adds these fields. A claim that has them already keeps them.
+fn revision_rules() -> [Value; 2] {
+    let rule = |field: &str, is_absent: &str, was_there: &str| {
+        json!({
+            "rule": format!("{is_absent} || (oldSelf.hasValue() && {was_there})"),
+            "optionalOldSelf": true,
+            "fieldPath": format!(".{field}"),
+            "reason": "FieldValueForbidden",
+            "message": format!("{FOLLOWS_THE_COMPOSITION}: remove it"),
+        })
+    };
+    let (policy, selector) = ("compositionUpdatePolicy", "compositionRevisionSelector");
+    let is_manual = |spec: &str| format!("has({spec}.{policy}) && {spec}.{policy} == 'Manual'");
+    let keeps = |field: &str, part: &str| {
+        let (new, old) = (format!("self.{field}"), format!("oldSelf.value().{field}"));
+        format!("(!has({new}) || has({old}) && {new}.{part} == {old}.{part})")
+    };
+    let was_manual = format!("{} && {}", is_manual("oldSelf.value()"), keeps("compositionRevisionRef", "name"));
+    [
+        rule(policy, &format!("!({})", is_manual("self")), &was_manual),
+        rule(selector, &format!("!has(self.{selector})"), &keeps(selector, "matchLabels")),
+    ]
 }
 
 fn property<'a>(schema: &'a mut Value, path: &str) -> &'a mut Value {

@@ -16,7 +16,7 @@ use crate::api::shape::Shape;
 use crate::api::{Fault, orphans, quoted, shortened, suggestion};
 
 /// The status fields that a claim's schema has and the engine does not write itself.
-const STATUS_FIELDS: [&str; 8] =
+pub const STATUS_FIELDS: [&str; 8] =
     ["connection", "custom", "customDomain", "servicePrincipal", "signOn", "version", "wantedVersion", "workerVersion"];
 
 /// Compiles `base`, as `input` changes it.

@@ -21,7 +21,7 @@ mod vocabulary;
 
 use std::collections::BTreeSet;
 
-pub use compile::compile;
+pub use compile::{STATUS_FIELDS, compile};
 pub use evaluate::Scope;
 pub use expand::{Expansion, Instance, Wish};
 pub use held::{COMPOSED_MANAGER, hold_whole};

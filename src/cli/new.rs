@@ -42,7 +42,6 @@ fn name(text: &str) -> Result<String, &'static str> {
 /// Fields with a value that is valid beside all the others. What they mean comes from the schema.
 const OPTIONAL_ON_ARO: &[(&str, &str)] = &[
     ("version", "4.20.15"),
-    ("apiServerVisibility", "Public"),
     ("ingressVisibility", "Public"),
     ("subnet", "10.1.0.0/20"),
     ("workers", "{count: 3, machineSize: Standard_D4s_v5}"),
@@ -78,6 +77,7 @@ pub fn run(Arguments { kind, name, namespace, region }: &Arguments) -> String {
     field(api.region_field, "", &quoted(region.as_deref().unwrap_or(usual_region)));
     if let Kind::Aro = kind {
         field("servicePrincipalSecret", "", &format!("{{secretName: {name}-principal, key: principal.json}}"));
+        field("apiServerVisibility", "", "Public");
     }
     optional.iter().chain(OPTIONAL_ON_BOTH).for_each(|(name, value)| field(name, "#", value));
     text.trim_end().to_owned() + "\n"

@@ -30,6 +30,11 @@ impl Account {
         format!("system:serviceaccount:{}:{}", self.namespace, self.name)
     }
 
+    /// Whether a token says that it is this account's.
+    pub fn is_named_by(&self, token: &SecretString) -> bool {
+        claims(token.expose_secret()).is_some_and(|claims| claims["sub"] == self.username())
+    }
+
     /// The account as the subject of a binding.
     pub fn subject(&self) -> Value {
         json!({"kind": "ServiceAccount", "namespace": self.namespace, "name": self.name})
@@ -53,7 +58,7 @@ pub struct AccountToken {
 impl AccountToken {
     /// `None` unless the text is a JSON web token that expires.
     pub fn parse(text: &str) -> Option<Self> {
-        let claims: Value = serde_json::from_slice(&URL_SAFE_NO_PAD.decode(text.split('.').nth(1)?).ok()?).ok()?;
+        let claims = claims(text)?;
         let time = |claim: &str| Timestamp::from_second(claims[claim].as_i64()?).ok();
         let (issued_at, expires_at) = (time("iat")?, time("exp")?);
         (issued_at < expires_at).then(|| Self { value: text.into(), issued_at, expires_at })
@@ -69,6 +74,10 @@ impl AccountToken {
         let age = SignedDuration::from_secs(age.min(self.lifetime()).as_secs());
         self.issued_at.checked_add(age).unwrap_or(self.expires_at)
     }
+}
+
+fn claims(token: &str) -> Option<Value> {
+    serde_json::from_slice(&URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?).ok()
 }
 
 impl Session {

@@ -41,7 +41,41 @@ pub(super) enum Proof {
     Certificate { certificate: String, key: SecretString },
 }
 
+/// One of the two logins that an entry can hold.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum LoginKind {
+    Kubeconfig,
+    Password,
+}
+
+impl LoginKind {
+    pub const ALL: [Self; 2] = [Self::Kubeconfig, Self::Password];
+
+    /// The entry's keys that make up this login.
+    pub fn keys(self) -> &'static [&'static str] {
+        match self {
+            Self::Kubeconfig => &["kubeconfig"],
+            Self::Password => &["apiURL", "username", "password"],
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Kubeconfig => "kubeconfig",
+            Self::Password => "password",
+        }
+    }
+}
+
 impl Credentials {
+    /// The login of this kind alone, if there is one.
+    pub fn only(self, kind: LoginKind) -> Option<Self> {
+        let is_wanted =
+            |login: &Login| matches!(login.method, Method::Password { .. }) == (kind == LoginKind::Password);
+        let first = std::iter::once(self.first).chain(self.fallback).find(is_wanted)?;
+        Some(Self { first, fallback: None })
+    }
+
     /// Reads the keys `kubeconfig`, and `apiURL`, `username` and `password`. Either set is enough.
     pub fn from_entry<'a>(entry: impl Fn(&str) -> Option<&'a str>) -> Result<Self, Error> {
         let value = |key: &str| entry(key).filter(|value| !value.trim().is_empty());

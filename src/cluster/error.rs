@@ -1,6 +1,6 @@
 //! Why a cluster could not be used, in words that may be shown to its tenant.
 //!
-//! No variant keeps its cause: URLs, headers and reply bodies can hold a token, and TLS errors hold the time of day,
+//! No variant keeps its source: URLs, headers and reply bodies can hold a token, and TLS errors hold the time of day,
 //! which would rewrite the status on every attempt.
 
 use std::error::Error as StdError;
@@ -29,8 +29,8 @@ pub enum Error {
     /// A password login that failed as it does while a new cluster's identity provider is starting.
     #[error("cannot log in to {host}: {cause}; unless the cluster is still starting, correct its credentials")]
     NotAdmitted { host: String, cause: &'static str },
-    #[error("{host} answered HTTP {status} when asked to {action}")]
-    Refused { host: String, action: &'static str, status: u16 },
+    #[error("{host} answered HTTP {status} when asked to {action}{}", cause.as_ref().map_or_else(String::new, |cause| format!(": {cause}")))]
+    Refused { host: String, action: String, status: u16, cause: Option<String> },
     #[error("{host} gave an answer that is malformed or too long when asked to {action}")]
     Unreadable { host: String, action: &'static str },
 }

@@ -14,7 +14,7 @@ mod objects;
 mod session;
 
 pub use account::{Account, AccountToken};
-pub use credentials::Credentials;
+pub use credentials::{Credentials, LoginKind};
 pub use error::Error;
 pub use kubeconfig::rebuild_delivered;
 pub use network::Network;

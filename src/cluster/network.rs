@@ -9,6 +9,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::error::{Error, UNKNOWN_ISSUER};
+use crate::api::shortened;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 /// A cluster is its tenant's, so its replies must not be able to exhaust the provider's memory.
@@ -100,6 +101,7 @@ impl Network {
     }
 }
 
+const MAX_CAUSE_CHARS: usize = 400;
 const BAD_PROXY: Error = Error::Settings("the proxy is not an http or https URL");
 
 impl Link {
@@ -119,8 +121,25 @@ impl Link {
         Ok(serde_json::from_slice(&body).unwrap_or_default())
     }
 
-    pub fn refused(&self, action: &'static str, response: &Response) -> Error {
-        Error::Refused { host: self.host.clone(), action, status: response.status().as_u16() }
+    /// For a request or a reply that may hold a secret.
+    pub fn refused(&self, action: &str, response: &Response) -> Error {
+        Error::Refused {
+            host: self.host.clone(),
+            action: action.into(),
+            status: response.status().as_u16(),
+            cause: None,
+        }
+    }
+
+    /// The same, with the message of the API server's Status.
+    pub async fn refused_because(&self, action: &str, response: Response) -> Error {
+        let status = response.status().as_u16();
+        let reply = self.json(response).await.unwrap_or_default();
+        let message = reply["message"].as_str().filter(|_| reply["kind"] == "Status");
+        let words =
+            message.map(|text| text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|it| !it.is_empty()));
+        let cause = words.map(|words| shortened(&Vec::from_iter(words).join(" "), MAX_CAUSE_CHARS));
+        Error::Refused { host: self.host.clone(), action: action.into(), status, cause }
     }
 
     pub fn unreadable(&self, action: &'static str) -> Error {

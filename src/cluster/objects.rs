@@ -20,6 +20,7 @@ impl Session {
         if response.status() == StatusCode::NOT_FOUND {
             return Ok(None);
         }
+        let response = self.accepted("read", path, response).await?;
         self.object("read an object", response).await.map(Some)
     }
 
@@ -32,7 +33,7 @@ impl Session {
                 .extend_pairs([("labelSelector", selector), ("limit", &PAGE_SIZE.to_string()), ("continue", &next)])
                 .finish();
             let response = self.send(Method::GET, &format!("{path}?{query}"), None).await?;
-            let mut page = self.object(ACTION, response).await?;
+            let mut page = self.object(ACTION, self.accepted("list", path, response).await?).await?;
             objects.append(page["items"].as_array_mut().ok_or_else(|| self.link.unreadable(ACTION))?);
             next = page["metadata"]["continue"].as_str().unwrap_or_default().to_owned();
             if next.is_empty() {
@@ -49,14 +50,15 @@ impl Session {
         if response.status() == StatusCode::CONFLICT {
             return Ok(None);
         }
-        self.object("create an object", response).await.map(Some)
+        let path = format!("{collection}/{}", object["metadata"]["name"].as_str().unwrap_or_default());
+        self.object("create an object", self.accepted("create", &path, response).await?).await.map(Some)
     }
 
     /// Applies an object on the server side, at an API path such as `/api/v1/namespaces/a/secrets/b`.
     pub async fn apply(&self, path: &str, object: &Value) -> Result<(), Error> {
         let body = Some(("application/apply-patch+yaml", object));
         let response = self.send(Method::PATCH, &format!("{path}{WRITE}&force=true"), body).await?;
-        if response.status().is_success() { Ok(()) } else { Err(self.link.refused("store an object", &response)) }
+        self.accepted("store", path, response).await.map(drop)
     }
 
     /// A merge patch that applies only if the object is still as it was `read`.
@@ -64,14 +66,16 @@ impl Session {
         patch["metadata"] = json!({"resourceVersion": read["metadata"]["resourceVersion"]});
         let body = Some(("application/merge-patch+json", &patch));
         let response = self.send(Method::PATCH, &format!("{path}{WRITE}"), body).await?;
-        if response.status().is_success() { Ok(()) } else { Err(self.link.refused("update an object", &response)) }
+        self.accepted("update", path, response).await.map(drop)
     }
 
     /// Deletes the object at an API path, if there is one.
     pub async fn delete(&self, path: &str) -> Result<(), Error> {
         let response = self.send(Method::DELETE, path, None).await?;
-        let gone = response.status().is_success() || response.status() == StatusCode::NOT_FOUND;
-        if gone { Ok(()) } else { Err(self.link.refused("delete an object", &response)) }
+        if response.status() == StatusCode::NOT_FOUND {
+            return Ok(());
+        }
+        self.accepted("delete", path, response).await.map(drop)
     }
 
     /// Creates a namespace unless it is there.
@@ -116,11 +120,50 @@ impl Session {
         self.link.send(request).await
     }
 
+    /// The response, unless it is a refusal. The cluster's words are left out for a Secret, whose values they may quote.
+    async fn accepted(&self, verb: &str, path: &str, response: Response) -> Result<Response, Error> {
+        if response.status().is_success() {
+            return Ok(response);
+        }
+        let object = describe(path);
+        let action = format!("{verb} {object}");
+        if object.starts_with("secrets") {
+            return Err(self.link.refused(&action, &response));
+        }
+        Err(self.link.refused_because(&action, response).await)
+    }
+
     /// A reply that cannot be read is an error, lest it pass for proof that something is gone.
     async fn object(&self, action: &'static str, response: Response) -> Result<Value, Error> {
         if !response.status().is_success() {
             return Err(self.link.refused(action, &response));
         }
         Some(self.link.json(response).await?).filter(Value::is_object).ok_or_else(|| self.link.unreadable(action))
+    }
+}
+
+/// What an API path names, as kubectl would take it.
+fn describe(path: &str) -> String {
+    let segments: Vec<&str> = path.split('/').skip(1).collect();
+    match segments.as_slice() {
+        ["api", _, rest @ ..] | ["apis", _, _, rest @ ..] => match rest {
+            ["namespaces", namespace, inside @ ..] if !inside.is_empty() => {
+                format!("{} in the namespace {namespace}", inside.join("/"))
+            }
+            _ => rest.join("/"),
+        },
+        _ => path.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_is_described_by_its_resource_name_and_namespace() {
+        assert_eq!(describe("/api/v1/namespaces/a"), "namespaces/a");
+        assert_eq!(describe("/api/v1/namespaces/a/secrets/b"), "secrets/b in the namespace a");
+        assert_eq!(describe("/apis/rbac.authorization.k8s.io/v1/rolebindings"), "rolebindings");
     }
 }

@@ -15,13 +15,15 @@ use super::redact::Redactor;
 use super::removal::Removal;
 use super::report::{self, Line, Report, State};
 use super::usage::{self, End};
-use super::{copied, deletion, polling, recovery, retagging};
+use super::{copied, deletion, polling, recovery, retagging, routes};
 use crate::api::Fault;
 use crate::api::claim::{Fixed, Progress};
 use crate::blueprint::{Blueprint, Expansion, Instance, Rendered, Renderer, Scope, Wish};
 use crate::layout::{Footprint, KindProfile, Polling, Record, Recovery, Refusal, TagKeeper};
 use crate::wire::proto::{Ready, Resource};
 use crate::wire::{self, Object};
+
+const WORKER_VERSION: &str = "workerVersion";
 
 pub struct Assembly<'p> {
     pub profile: &'static KindProfile,
@@ -35,6 +37,8 @@ pub struct Assembly<'p> {
     pub is_recorded: bool,
     pub confirmation: Confirmation<'p>,
     pub prerequisites: &'p [Fault],
+    pub unrouted: Option<&'p Fault>,
+    pub upgrade: Option<&'p str>,
     pub footprint: &'p Footprint,
     pub refusal: Option<Refusal>,
     pub polling: Option<Polling>,
@@ -188,6 +192,7 @@ impl<'p> Assembly<'p> {
             redactor: &self.redactor,
             inventory: &inventory,
             rejected: pass.composite.rejected_keys(),
+            upgrade: self.upgrade,
             record: &self.record,
         };
         let is_moving = are_guards_moving || !self.is_recorded;
@@ -202,6 +207,15 @@ impl<'p> Assembly<'p> {
         );
         let mut status = wire::decode(&renderer.status(pass.composite.status)?).unwrap_or_default();
         status["phase"] = report.phase.as_str().into();
+        // The layout takes this from the Workspace's outputs, which are away while the Workspace has no status.
+        let is_unreported =
+            |slot: &Slot<'_>| slot.observed.is_some_and(|it| it.kind == "Workspace" && it.outputs().is_none());
+        if status.get(WORKER_VERSION).is_none()
+            && slots.iter().any(is_unreported)
+            && let Some(last) = pass.composite.status.and_then(|status| status.str(WORKER_VERSION))
+        {
+            status[WORKER_VERSION] = last.into();
+        }
         status["fixed"] = fixed_fields(self.profile, &self.record, self.refusal);
         let is_asked_for = self.record.progress >= Progress::Workspace
             || states.iter().any(|(slot, state)| {
@@ -225,12 +239,13 @@ impl<'p> Assembly<'p> {
         }
     }
 
-    /// The ways in which writing these slots would lose an object.
+    /// The ways in which writing these slots would lose an object, or build a cluster that can never be ready.
     pub fn objections(&self, slots: &[Slot<'_>], removal: &Removal<'_>, pass: &Pass<'_>) -> Vec<Fault> {
         let conflicts = slots.iter().filter_map(|slot| conflict(slot, pass));
         conflicts
             .chain(removal.forbidden(&self.record, &self.confirmation))
             .chain(key_taken(Record::KEY, pass))
+            .chain(routes::objection(self.unrouted, slots))
             .collect()
     }
 

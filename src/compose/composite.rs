@@ -4,6 +4,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::observed::{Condition, conditions};
+use super::size::Budget;
 use crate::api::claim::{API_VERSION, MACHINERY};
 use crate::api::names::{is_dns_label, is_dns_subdomain};
 use crate::api::{Fault, quoted};
@@ -111,13 +112,22 @@ impl<'a> Composite<'a> {
     }
 
     /// What the tenant wrote, without Crossplane's own fields.
-    pub fn claim_spec(&self) -> Value {
+    pub fn claim_spec(&self) -> Result<Value, Fault> {
         let fields = self.spec.into_iter().flat_map(Object::entries).filter(|(key, _)| !MACHINERY.contains(key));
-        fields.map(|(key, value)| (key, value.to_json())).collect()
+        let mut budget = Budget::default();
+        fields.map(|(key, value)| budget.admit(key, value).map(|()| (key, value.to_json()))).collect()
+    }
+
+    /// The fields by which the claim is tied to a revision of its Composition.
+    pub fn revision_choices(&self) -> impl Iterator<Item = &'static str> + use<> {
+        let is_manual = self.machinery("compositionUpdatePolicy").and_then(Node::as_str) == Some("Manual");
+        let selects = self.machinery("compositionRevisionSelector").and_then(Node::as_object).is_some();
+        let fields = [("spec.compositionUpdatePolicy", is_manual), ("spec.compositionRevisionSelector", selects)];
+        fields.into_iter().filter_map(|(field, is_set)| is_set.then_some(field))
     }
 
     /// One of Crossplane's own fields of the spec.
-    pub fn machinery(&self, field: &str) -> Option<Node<'a>> {
+    fn machinery(&self, field: &str) -> Option<Node<'a>> {
         self.spec?.get(field)
     }
 

@@ -2,41 +2,57 @@
 
 use serde_json::{Map, Value};
 
+use super::composite::Composite;
 use super::defaults::Defaults;
 use super::pass::Stop;
-use crate::api::claim::Progress;
+use super::size;
+use crate::api::claim::{FOLLOWS_THE_COMPOSITION, Progress};
+use crate::api::common::{MAX_PARAMETER_BYTES, PARAMETERS};
 use crate::api::settings::{PROFILE_LABEL, Settings};
 use crate::api::sign_on::GroupRole;
 use crate::api::{Fault, Findings, OUT_OF_POLICY};
 use crate::blueprint::Blueprint;
 use crate::layout::{Case, ClaimKind, Footprint, Layout, Pins, Record, limits, sign_on, tags};
 
-/// As the record writes them. It must stay far below the 1 MiB of a ConfigMap.
-const MAX_PARAMETER_BYTES: usize = 64 << 10;
-
 /// The spec that a cluster was last accepted with, once there is anything that a new rule could disturb.
 pub fn accepted(prior: &Record, progress: Progress) -> Option<&Value> {
     (progress >= Progress::Network).then_some(&prior.spec)
 }
 
-pub fn check_profile(
+/// For a namespace without a profile. Its cluster would be built in the platform's own account, under no team's limits.
+pub fn check_lack_of_profile(
     settings: &Settings,
-    has_profile: bool,
+    others_have_profiles: bool,
     namespace: &str,
     progress: Progress,
     findings: &mut Findings,
 ) {
-    if has_profile || !settings.require_profile {
-        return;
-    }
-    let (field, message) =
-        ("settings.requireProfile", format!("is true, and the namespace {namespace} has no profile"));
+    let field = "settings.requireProfile";
     let remedy =
         format!("create an EnvironmentConfig with the label {PROFILE_LABEL}: {namespace} and the team's settings");
+    let (message, remedy) = match settings.require_profile {
+        Some(true) => (format!("is true, and the namespace {namespace} has no profile"), remedy),
+        None if others_have_profiles => (
+            format!("is not set, and the namespace {namespace} has no profile although others have"),
+            format!("{remedy}, or set requireProfile to false to let it build with the installation's"),
+        ),
+        Some(false) | None => return,
+    };
     if progress >= Progress::Network {
         findings.warn(field, OUT_OF_POLICY, format!("{message}; the cluster keeps what it has"), remedy);
     } else {
         findings.fault(field, "ProfileRequired", message, remedy);
+    }
+}
+
+/// The XRD refuses these fields too, except on a claim that had them before it did.
+pub fn check_revision(composite: &Composite<'_>, progress: Progress, findings: &mut Findings) {
+    for field in composite.revision_choices() {
+        if progress >= Progress::Network {
+            findings.warn(field, OUT_OF_POLICY, FOLLOWS_THE_COMPOSITION, "remove it");
+        } else {
+            findings.fault(field, "InvalidValue", FOLLOWS_THE_COMPOSITION, "remove it");
+        }
     }
 }
 
@@ -48,16 +64,10 @@ pub fn parameters(
     progress: Progress,
     findings: &mut Findings,
 ) {
-    const FIELD: &str = "parameters";
+    const FIELD: &str = PARAMETERS;
     let Some(spec) = spec.as_object_mut() else { return };
     if spec.get(FIELD).is_some_and(|parameters| format!("{parameters:#}").len() > MAX_PARAMETER_BYTES) {
-        let message = format!("is larger than {} KiB", MAX_PARAMETER_BYTES >> 10);
-        findings.fault(
-            "spec.parameters",
-            "ParametersTooLarge",
-            message,
-            "keep large values in Git, and name them here",
-        );
+        findings.faults.push(size::parameters_too_large());
     }
     match &blueprint.parameters {
         Some(schema) if !findings.refuses("spec.parameters") => {

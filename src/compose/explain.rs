@@ -45,6 +45,8 @@ pub struct Explainer<'a> {
     pub inventory: &'a Inventory<'a>,
     pub rejected: Vec<&'a str>,
     pub record: &'a Record,
+    /// Which versions the cluster is between, if it is.
+    pub upgrade: Option<&'a str>,
 }
 
 pub enum Explanation {

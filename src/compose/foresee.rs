@@ -84,6 +84,7 @@ fn finish<'a>(
     usage::plan(blueprint, &expansion, &slots, &active, &inventory)?;
     let removal = Removal::survey(pass, blueprint, &assembly.record, &slots, &inventory);
     let mut faults = assembly.objections(&slots, &removal, pass);
+    faults.retain(|fault| !premises.tolerated.contains(&fault.code));
     for lack in assembly.prerequisites {
         let is_fatal = inventory.is_empty() && !premises.tolerated.contains(&lack.code);
         if is_fatal { &mut faults } else { &mut assembly.warnings }.push(lack.clone());

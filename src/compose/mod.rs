@@ -31,7 +31,9 @@ mod report;
 mod required;
 mod response;
 mod retagging;
+mod routes;
 mod settings;
+mod size;
 mod usage;
 
 use k8s_openapi::jiff::Timestamp;
@@ -43,7 +45,7 @@ pub use explain::{CLUSTER_FAILED, Explanation, RETRYING, known_errors};
 pub use failures::failure_of;
 pub use foresee::{Foreseen, NewObject, Premises};
 pub use observed::IN_USE_LABEL;
-pub use report::ACCEPTED;
+pub use report::{ACCEPTED, NOT_SYNCED, UPGRADING, WITH_WARNINGS};
 pub use required::Surroundings;
 pub use response::MAX_RESPONSE_BYTES;
 pub use settings::{SETTINGS, check_settings};

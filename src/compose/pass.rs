@@ -101,11 +101,18 @@ impl<'a> Pass<'a> {
         let (kind, claim) = (self.composite.claim_kind()?, self.composite.claim()?);
         let profile = kind.profile();
         let mut findings = Findings::default();
-        let mut spec = self.composite.claim_spec();
-        profile.spec_shape.conform(&mut spec, "spec", &mut findings.faults);
-
         // All that a settled cluster needs is asked for at once, so that Crossplane calls only twice.
         let sources = settings::Sources::ask(&mut self.required, claim.namespace);
+        // Even a claim that is too large to read waits for the settings, by which a role may have been revoked.
+        let mut spec = match self.composite.claim_spec() {
+            Ok(spec) => spec,
+            Err(fault) => {
+                self.fetched()?;
+                self.compile_input(profile, &mut Vec::new())?;
+                return Err(fault.into());
+            }
+        };
+        profile.spec_shape.conform(&mut spec, "spec", &mut findings.faults);
         let (tenant_secret, tenant_secret_version) = self.tenant_secret(&spec[profile.secret_field], claim);
         self.fetched()?;
 
@@ -133,6 +140,10 @@ impl<'a> Pass<'a> {
         let defaults = defaults::apply(kind, &mut merged.value, &prior, progress, &mut spec, &mut findings.faults);
         let has_profile = merged.has_profile();
         let settings = settings::in_force(merged.value, Some(&prior), progress)?;
+        // Every EnvironmentConfig is fetched only for the one decision that needs them.
+        let is_in_doubt =
+            !sources.is_named_by_profile() && settings.require_profile.is_none() && progress < Progress::Network;
+        let others_have_profiles = is_in_doubt && self.required.has_any_profile();
         let platform_secret = kind.platform_secret(&settings, progress).map(|at| self.secret(at)).unwrap_or_default();
         let further_secrets: Vec<_> = (kind.further_secrets(&spec, claim.namespace, &settings).into_iter())
             .chain(sign_on::secret_to_copy(kind, &spec, &settings))
@@ -145,7 +156,10 @@ impl<'a> Pass<'a> {
         let module = module::choose(profile, own_module, &prior, &settings, has_workspace, refusal, &mut findings);
 
         settings.check(&mut findings);
-        decide::check_profile(&settings, has_profile, claim.namespace, progress, &mut findings);
+        if !has_profile {
+            decide::check_lack_of_profile(&settings, others_have_profiles, claim.namespace, progress, &mut findings);
+        }
+        decide::check_revision(self.composite, progress, &mut findings);
         decide::parameters(&blueprint, &mut spec, &prior, progress, &mut findings);
         decide::check_sign_on(&blueprint, &spec, &mut findings);
         profile.api.check_fields(&spec, &mut findings);
@@ -217,6 +231,8 @@ impl<'a> Pass<'a> {
             record,
             confirmation,
             prerequisites: &layout.prerequisites,
+            unrouted: layout.unrouted.as_ref(),
+            upgrade: layout.upgrade.as_deref(),
             footprint: &layout.footprint,
             refusal,
             polling: layout.polling,

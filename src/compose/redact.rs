@@ -3,12 +3,15 @@
 //! The secrets that the request holds are removed by value, in the encodings in which programs print
 //! them. Others, such as the platform's cloud credentials, can only be recognised by their looks.
 
+mod escapes;
+
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::Value;
 
+use self::escapes::Unescaped;
 use super::explain::one_line;
 use super::observed::Inventory;
 use crate::layout::{SecretValue, strings_in};
@@ -17,6 +20,8 @@ const REMOVED: &str = "[removed]";
 const TIME: &str = "[time]";
 /// Removing anything shorter would garble the text, and give the value away by the holes.
 const SHORTEST_SECRET: usize = 4;
+/// Longer values are keys and whole files, whose parts are known by themselves or by their looks.
+const LONGEST_ESCAPED_SECRET: usize = 1024;
 /// Of one value. It bounds what a tenant's Secret can cost; the strings in use are also in the copy.
 const MAX_STRINGS: usize = 64;
 const SECRET_KEYS: [&str; 7] = ["password", "passwd", "secret", "token", "key", "key-data", "auth"];
@@ -44,11 +49,13 @@ pub struct Redactor<'a> {
     secrets: Vec<&'a SecretValue>,
     /// Every form of every known secret. Worked out once, and only in a pass that has an error to show.
     forms: OnceCell<BTreeSet<String>>,
+    /// The known secrets that are short enough for a message to hold, with anything like an escape in them undone.
+    unescaped: OnceCell<BTreeSet<Vec<u8>>>,
 }
 
 impl<'a> Redactor<'a> {
     pub fn of_secrets(secrets: impl IntoIterator<Item = &'a SecretValue>) -> Self {
-        Self { secrets: secrets.into_iter().collect(), forms: OnceCell::new() }
+        Self { secrets: secrets.into_iter().collect(), forms: OnceCell::new(), unescaped: OnceCell::new() }
     }
 
     /// `text` must be on one line, with single spaces.
@@ -63,6 +70,19 @@ impl<'a> Redactor<'a> {
         };
         for form in self.forms.get_or_init(all) {
             text.match_indices(form).for_each(|(start, _)| hidden[start..start + form.len()].fill(true));
+        }
+        let unescaped = Unescaped::of(text);
+        if unescaped.bytes != text.as_bytes() {
+            let all = || {
+                let short = self.known(inventory).into_iter().filter(|secret| secret.len() <= LONGEST_ESCAPED_SECRET);
+                short
+                    .map(|secret| Unescaped::of(&one_line(&secret)).bytes)
+                    .filter(|it| it.len() >= SHORTEST_SECRET)
+                    .collect()
+            };
+            for secret in self.unescaped.get_or_init(all) {
+                unescaped.find(secret).for_each(|place| hidden[place].fill(true));
+            }
         }
         hide_assignments(text, &mut hidden);
         let mut clean = String::with_capacity(text.len());

@@ -2,13 +2,21 @@
 
 use super::assemble::Slot;
 use super::explain::{Explainer, Explanation, Passing};
-use super::observed::Observed;
+use super::observed::{Observed, conditions};
 use super::usage::is_usage;
+use crate::api::provider::LOGIN_WORKS;
 use crate::api::{Fault, NOBODY, OUT_OF_POLICY, shortened};
 use crate::blueprint::{Blueprint, Entry, Stage};
 
 /// True unless the claim is refused. Its message carries the warnings.
 pub const ACCEPTED: &str = "Accepted";
+/// The reason of `Accepted` when its message lists warnings.
+pub const WITH_WARNINGS: &str = "AcceptedWithWarnings";
+/// The reason of a stage whose objects work, but which a change or a repair is not reaching.
+pub const NOT_SYNCED: &str = "NotSynced";
+/// The reason of a stage whose cluster works, and has yet to reach the version that the claim asks for.
+pub const UPGRADING: &str = "Upgrading";
+const AVAILABLE: &str = "Available";
 const READY_PHASE: &str = "Ready";
 /// Far below the 32 KiB that Kubernetes allows a condition, and still room for dozens of faults.
 const MAX_MESSAGE_CHARS: usize = 8000;
@@ -90,11 +98,22 @@ pub fn of_pass(
             .filter(|(slot, state)| slot.instance.entry.stage == index && !matches!(state, State::Unwanted));
         let summary = Summary::of(members, blueprint, index, explainer);
         pace = pace.min(summary.pace);
-        stages.push(summary.line(stage));
+        let builds_cluster = |(slot, _): &(&Slot<'_>, _)| {
+            slot.instance.entry.stage == index && blueprint.is_clusters_workspace(&slot.instance.key)
+        };
+        let line = summary.line(stage);
+        stages.push(match explainer.upgrade {
+            Some(upgrade) if line.reason == AVAILABLE && states.iter().any(builds_cluster) => {
+                Line::new(line.kind, true, UPGRADING, &format!("{upgrade} {NOBODY}"))
+            }
+            _ => line,
+        });
         obstacles.extend(summary.faults);
     }
     // What a new cluster would have to wait for is still worth knowing of one that exists.
     warnings.extend(prerequisites.iter().filter(|fault| !obstacles.contains(fault)).cloned());
+
+    warnings.extend(states.iter().filter_map(|(slot, _)| refused_login(slot)));
 
     let removing: Vec<&str> = leaving.iter().map(String::as_str).filter(|key| !is_usage(key)).collect();
     let removing = (!removing.is_empty()).then(|| format!("Removing {}, as the blueprint asks.", removing.join(", ")));
@@ -102,12 +121,25 @@ pub fn of_pass(
     let reason = match warnings.as_slice() {
         [] => "Accepted",
         some if some.iter().any(|warning| warning.code == OUT_OF_POLICY) => OUT_OF_POLICY,
-        _ => "AcceptedWithWarnings",
+        _ => WITH_WARNINGS,
     };
     let accepted = Line::new(ACCEPTED, true, reason, &message.join("\n"));
     let unfinished = stages.iter().position(|line| !line.is_true);
     let phase = unfinished.map_or(READY_PHASE, |index| &blueprint.stages[index].name).to_owned();
     Report { phase, is_ready: unfinished.is_none(), pace, accepted, stages, warnings, obstacles }
+}
+
+/// The cluster works without its admin login, so this is a warning. But that login is the way in when all else fails.
+fn refused_login(slot: &Slot<'_>) -> Option<Fault> {
+    let publication = slot.observed.filter(|object| object.kind == "VaultPublication")?;
+    let refused = conditions(publication.status).find(|it| it.kind == LOGIN_WORKS && it.status == "False")?;
+    let remedy = "store a login that works in that entry, which Slipway then keeps";
+    Some(Fault::new(
+        format!("resources.{}", slot.instance.key),
+        "LoginRefused",
+        shortened(refused.message, 1000),
+        remedy,
+    ))
 }
 
 /// One stage's members, summed up.
@@ -217,14 +249,13 @@ impl Summary {
             _ if self.members == 0 => {
                 ("Skipped", stage.when_empty.clone().unwrap_or_else(|| "Skipped: it has no resources.".to_owned()))
             }
-            // Its resources still work, but a change or a repair is not reaching them.
-            (Some(_), _) if self.is_ready => ("NotSynced", sentences(&self.faults)),
+            (Some(_), _) if self.is_ready => (NOT_SYNCED, sentences(&self.faults)),
             (Some(first), _) => (first.code, sentences(&self.faults)),
             (None, _) if let Some(first) = self.passing.first() => {
                 let errors: Vec<String> = self.passing.iter().map(Passing::to_string).collect();
                 (first.reason, format!("{} {NOBODY}", errors.join(" ")))
             }
-            (None, _) if self.is_ready => ("Available", String::new()),
+            (None, _) if self.is_ready => (AVAILABLE, String::new()),
             (None, Some(earlier)) if self.work.is_empty() => ("Waiting", format!("Waits for the {earlier} stage.")),
             (None, _) => ("InProgress", format!("{} {NOBODY}", self.work.join(" "))),
         };

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::observed::Observed;
-use crate::api::settings::PROFILE_LABEL;
+use crate::api::settings::{ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND, PROFILE_LABEL};
 use crate::layout::{ObjectRef, SecretValue};
 use crate::wire::Reader;
 use crate::wire::proto::resource_selector::Match;
@@ -16,6 +16,7 @@ use crate::wire::proto::{MatchLabels, Requirements, Resource, ResourceSelector, 
 pub trait Surroundings {
     fn named(&self, kind: &str, namespace: Option<&str>, name: &str) -> Option<&Resource>;
     fn profiles(&self, namespace: &str) -> Vec<&Resource>;
+    fn has_any_profile(&self) -> bool;
 }
 
 pub struct Required<'a> {
@@ -83,6 +84,21 @@ impl<'a> Required<'a> {
             r#match: Some(Match::MatchLabels(MatchLabels { labels })),
         };
         self.ask(format!("slipway/{api_version}/{kind}/{label}={value}"), selector)
+    }
+
+    /// Whether any namespace has a profile. A selector cannot ask for a label of any value, so it asks for all.
+    pub fn has_any_profile(&mut self) -> bool {
+        if let Some((surroundings, _)) = self.at_hand {
+            return surroundings.has_any_profile();
+        }
+        let selector = ResourceSelector {
+            api_version: ENVIRONMENT_API_VERSION.to_owned(),
+            kind: ENVIRONMENT_KIND.to_owned(),
+            namespace: None,
+            r#match: Some(Match::MatchLabels(MatchLabels::default())),
+        };
+        let configs = self.ask(format!("slipway/{ENVIRONMENT_API_VERSION}/{ENVIRONMENT_KIND}"), selector);
+        configs.iter().any(|config| config.object.at(&["metadata", "labels", PROFILE_LABEL]).is_some())
     }
 
     pub fn secret(&mut self, namespace: &str, name: &str, key: &str) -> SecretValue {

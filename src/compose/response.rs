@@ -11,7 +11,7 @@ use super::report::{ACCEPTED, Line, Pace, condition_of, sentences};
 use super::{Answer, Verdict};
 use crate::api::input::{Input, Readiness};
 use crate::api::{Fault, merge};
-use crate::blueprint::{Blueprint, hold_whole};
+use crate::blueprint::{Blueprint, STATUS_FIELDS, hold_whole};
 use crate::wire::proto::{self, Capability, Ready, Resource, RunFunctionResponse, Severity, State, Status, Target};
 use crate::wire::{self, Node};
 
@@ -25,7 +25,8 @@ pub const WAITING_SECONDS: i64 = 20;
 /// Every reconcile applies every object, changed or not.
 pub const SETTLED_SECONDS: i64 = 600;
 
-const STATUS_FIELDS: [&str; 7] = ["connection", "custom", "fixed", "phase", "servicePrincipal", "signOn", "version"];
+/// The fields of a claim's status that the engine writes. A blueprint writes the others.
+const ENGINES_STATUS_FIELDS: [&str; 2] = ["fixed", "phase"];
 
 pub fn start(pass: &Pass<'_>, seconds: i64) -> RunFunctionResponse {
     let tag = pass.request.meta.as_ref().map(|meta| meta.tag.clone()).unwrap_or_default();
@@ -79,8 +80,8 @@ pub fn fetch(pass: &Pass<'_>) -> Answer {
 
 /// Repeats every object, and the status, as they are.
 pub fn hold(response: &mut RunFunctionResponse, pass: &Pass<'_>) {
-    let status =
-        STATUS_FIELDS.iter().filter_map(|field| Some((*field, pass.composite.status?.get(field)?.to_json()))).collect();
+    let fields = STATUS_FIELDS.iter().chain(&ENGINES_STATUS_FIELDS);
+    let status = fields.filter_map(|field| Some((*field, pass.composite.status?.get(field)?.to_json()))).collect();
     hold_with(response, pass, status);
 }
 

@@ -49,6 +49,11 @@ impl<'a> Sources<'a> {
         }
     }
 
+    /// Whether a profile names the namespace, even an empty one.
+    pub fn is_named_by_profile(&self) -> bool {
+        !self.profiles.is_empty()
+    }
+
     pub fn merge(&self, from_input: Option<Value>, faults: &mut Vec<Fault>) -> Merged {
         if self.profiles.len() > 1 {
             let names: Vec<&str> = self.profiles.iter().take(8).map(|profile| profile.name).collect();

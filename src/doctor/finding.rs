@@ -108,6 +108,7 @@ codes! {
     VaultTokenExpires: Warning,
 
     FleetHubMissing: Error,
+    FleetHubTooOld: Error,
     FleetHubNotReady: Error,
     ClusterSetMissing: Warning,
 }

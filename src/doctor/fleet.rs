@@ -11,6 +11,9 @@ const ACM: Kind = ("operator.open-cluster-management.io/v1", "MultiClusterHub");
 const MANAGED_CLUSTER: Kind = ("cluster.open-cluster-management.io/v1", "ManagedCluster");
 const CLUSTER_SET: Kind = ("cluster.open-cluster-management.io/v1beta2", "ManagedClusterSet");
 
+/// MCE 2.6 is the engine of ACM 2.11. An older ACM refuses our KlusterletAddonConfig, and has no read-only works.
+const OLDEST_ENGINE: [u32; 2] = [2, 6];
+
 pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error> {
     let sets = survey.composing("FleetRegistration").map(|it| it.settings.fleet.cluster_set.as_str());
     let (hub, sets) = (survey.hub, BTreeSet::from_iter(sets));
@@ -37,6 +40,11 @@ pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error
         let fix = format!("if it is not just being installed, see `kubectl describe {} -A`", kind.to_lowercase());
         report.add(Code::FleetHubNotReady, format!("the {kind} {} is {phase}, not {wanted}", object.name()), fix);
     }
+    for version in engines.iter().map(|engine| engine["status"]["currentVersion"].text()).filter(|it| is_too_old(it)) {
+        let message =
+            format!("the multicluster engine is at {version}, and Slipway needs 2.6, which is part of ACM 2.11");
+        report.add(Code::FleetHubTooOld, message, "upgrade ACM or the engine");
+    }
     for name in sets.into_iter().filter(|_| hub.serves(CLUSTER_SET)) {
         if hub.metadata(CLUSTER_SET, None, name).await?.is_none() {
             let message = format!("there is no ManagedClusterSet {name}, so no placement would select its clusters");
@@ -44,4 +52,9 @@ pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error
         }
     }
     Ok(())
+}
+
+fn is_too_old(version: &str) -> bool {
+    let numbers: Vec<u32> = version.split('.').take(2).map_while(|part| part.parse().ok()).collect();
+    numbers.len() == 2 && numbers[..] < OLDEST_ENGINE[..]
 }

@@ -16,7 +16,19 @@ use crate::lookup::{Error, Fields, Kind};
 
 const CRD: Kind = ("apiextensions.k8s.io/v1", "CustomResourceDefinition");
 const ADMISSION: &str = "admissionregistration.k8s.io/v1";
-const COMMON_GUARDS: [&str; 3] = ["keep-binding", "no-stale-owners", "protect-composite"];
+const COMMON_GUARDS: [&str; 11] = [
+    "keep-backend",
+    "keep-binding",
+    "keep-passphrase",
+    "no-stale-owners",
+    "protect-access",
+    "protect-at-startup",
+    "protect-composite",
+    "protect-kinds",
+    "protect-records",
+    "protect-released",
+    "protect-secrets-at-startup",
+];
 const GUARDS_PER_CLOUD: [&str; 5] = [
     "nothing-new-in-teardown",
     "protect-claim",

@@ -61,7 +61,7 @@ async fn faults_of(survey: &Survey<'_>, it: &Use) -> Result<Vec<(Code, Fault)>, 
     let mut verdict = compose(survey, it, &[]).await?;
     // A refusal hides what a build would wait for, and this team may just not be allowed such a claim.
     if matches!(&verdict, Verdict::Refused(faults) if faults.iter().all(|fault| code_of(fault, true).is_none())) {
-        verdict = compose(survey, it, &["limits", "defaults", "requireProfile"]).await?;
+        verdict = compose(survey, it, &["limits", "defaults"]).await?;
     }
     let (is_refused, faults) = match verdict {
         Verdict::Refused(faults) => (true, faults),
@@ -98,6 +98,10 @@ async fn compose(survey: &Survey<'_>, it: &Use, left_out: &[&str]) -> Result<Ver
     let without = |mut holder: Value, field: &str| {
         if let Some(layer) = holder.get_mut(field).and_then(Value::as_object_mut) {
             layer.retain(|setting, _| !left_out.contains(&setting.as_str()));
+            // Clusters that are older than the profiles still use the installation's settings alone.
+            if !layer.is_empty() {
+                layer.insert("requireProfile".into(), false.into());
+            }
         }
         holder
     };
@@ -147,7 +151,7 @@ async fn namespaces(survey: &Survey<'_>, report: &mut Report) -> Result<(), Erro
             report.add(
                 Code::ProfileUnused,
                 format!("the profile {profile} is for the namespace {name:?}, which does not exist"),
-                format!("correct its label {PROFILE_LABEL} before that team's first claim, which would go without it"),
+                format!("correct its label {PROFILE_LABEL}, or create the namespace"),
             );
         }
     }

@@ -2,21 +2,25 @@
 
 mod metrics;
 mod service;
+mod tls;
 
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::pin::pin;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use futures::{FutureExt, Stream};
 use prometheus_client::registry::Registry;
-use tokio::net::TcpListener;
-use tonic::transport::server::TcpIncoming;
-use tonic::transport::{Certificate, Identity, Server, ServerTlsConfig};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::oneshot;
+use tonic::transport::Server;
+use tower::limit::GlobalConcurrencyLimitLayer;
 
 use self::metrics::Metrics;
 use self::service::Service;
+use self::tls::Certificates;
 use crate::telemetry;
 use crate::wire::proto::function_runner_service_server::FunctionRunnerServiceServer;
 
@@ -24,8 +28,14 @@ use crate::wire::proto::function_runner_service_server::FunctionRunnerServiceSer
 pub const MAX_REQUEST_BYTES: usize = 32 << 20;
 /// A call takes a millisecond. This only bounds the wait for a client that never closes its connection.
 const DRAIN: Duration = Duration::from_secs(10);
-/// Lets a whole request arrive without waiting for acknowledgements, and bounds what a connection can queue.
+/// Lets a whole request arrive without waiting for acknowledgements, and bounds what a call can queue.
 const WINDOW_BYTES: u32 = 1 << 20;
+/// How many requests are read at once, which bounds the memory in flight. The others wait with their clients.
+const CALLS_AT_ONCE: u32 = 4;
+/// A client that stops sending half way must not keep its place.
+const CALL_TIMEOUT: Duration = Duration::from_secs(60);
+/// Accepting fails for lack of descriptors, which trying again at once would not cure.
+const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
 /// Slipway's Crossplane composition function.
 #[derive(Debug, clap::Parser)]
@@ -79,12 +89,8 @@ pub async fn run(options: Options) -> ExitCode {
 }
 
 async fn serve(options: Options) -> Result<(), StartError> {
-    let mut server =
-        Server::builder().initial_stream_window_size(WINDOW_BYTES).initial_connection_window_size(WINDOW_BYTES);
-    if !options.insecure {
-        let folder = &options.tls_certs_dir;
-        server = server.tls_config(mutual_tls(folder)?).map_err(|error| StartError::Tls(folder.clone(), error))?;
-    }
+    let mut certificates = (!options.insecure).then(|| Certificates::read(&options.tls_certs_dir)).transpose()?;
+    let mut server = server_with(certificates.as_ref())?;
     let listen = async |address, flag| {
         TcpListener::bind(address).await.map_err(|error| StartError::Listen(address, error, flag))
     };
@@ -92,30 +98,57 @@ async fn serve(options: Options) -> Result<(), StartError> {
     let mut registry = Registry::default();
     let service = Service::new(Metrics::register(&mut registry));
     if let Some(address) = options.metrics_address {
-        tokio::spawn(telemetry::serve(
-            listen(address, "--metrics-address").await?,
-            Arc::new(registry),
-            Arc::new(AtomicBool::new(true)),
-        ));
+        tokio::spawn(telemetry::serve(listen(address, "--metrics-address").await?, Arc::new(registry), || true));
     }
     tracing::info!(address = %listener.local_addr().unwrap_or(options.address), tls = !options.insecure, "serving");
 
     let service = FunctionRunnerServiceServer::new(service).max_decoding_message_size(MAX_REQUEST_BYTES);
-    let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
-    let drained = async {
-        telemetry::shutdown_signal().await;
-        tokio::time::sleep(DRAIN).await;
-    };
-    tokio::select! {
-        served = server.add_service(service).serve_with_incoming_shutdown(incoming, telemetry::shutdown_signal()) => served.map_err(StartError::Serve),
-        () = drained => Ok(()),
+    let (listener, calls) = (Arc::new(listener), GlobalConcurrencyLimitLayer::new(CALLS_AT_ONCE as usize));
+    let mut signal = pin!(telemetry::shutdown_signal());
+    loop {
+        let (stop, stopped) = oneshot::channel::<()>();
+        let router = server.layer(calls.clone()).add_service(service.clone());
+        let mut served = pin!(router.serve_with_incoming_shutdown(connections(listener.clone()), stopped.map(drop)));
+        let replacement = tokio::select! {
+            served = &mut served => return served.map_err(StartError::Serve),
+            () = &mut signal => None,
+            new = replacement_of(certificates.as_ref()) => Some(new),
+        };
+        drop(stop);
+        tokio::time::timeout(DRAIN, served).await.unwrap_or(Ok(())).map_err(StartError::Serve)?;
+        let Some(new) = replacement else { return Ok(()) };
+        tracing::info!("serving with new certificates");
+        server = server_with(Some(certificates.insert(new)))?;
     }
 }
 
-fn mutual_tls(folder: &Path) -> Result<ServerTlsConfig, StartError> {
-    let read = |name: &str| {
-        std::fs::read(folder.join(name)).map_err(|error| StartError::Certificate(folder.join(name), error))
-    };
-    let identity = Identity::from_pem(read("tls.crt")?, read("tls.key")?);
-    Ok(ServerTlsConfig::new().identity(identity).client_ca_root(Certificate::from_pem(read("ca.crt")?)))
+fn server_with(certificates: Option<&Certificates>) -> Result<Server, StartError> {
+    let server = Server::builder()
+        .timeout(CALL_TIMEOUT)
+        .max_concurrent_streams(CALLS_AT_ONCE)
+        .initial_stream_window_size(WINDOW_BYTES)
+        // With less, calls that wait for a place could use up the window of one that is being read.
+        .initial_connection_window_size(WINDOW_BYTES * CALLS_AT_ONCE);
+    match certificates {
+        Some(certificates) => certificates.secure(server),
+        None => Ok(server),
+    }
+}
+
+async fn replacement_of(certificates: Option<&Certificates>) -> Certificates {
+    match certificates {
+        Some(certificates) => certificates.replacement().await,
+        None => std::future::pending().await,
+    }
+}
+
+fn connections(listener: Arc<TcpListener>) -> impl Stream<Item = std::io::Result<TcpStream>> {
+    futures::stream::unfold(listener, |listener| async {
+        loop {
+            match listener.accept().await.and_then(|(stream, _)| stream.set_nodelay(true).map(|()| stream)) {
+                Ok(stream) => return Some((Ok(stream), listener)),
+                Err(_) => tokio::time::sleep(ACCEPT_RETRY).await,
+            }
+        }
+    })
 }

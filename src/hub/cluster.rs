@@ -19,6 +19,8 @@ pub enum Import<'a> {
     Pending,
     /// It gives this reason. MCE 2.9 and newer keep the Secret and retry; older ones delete it and give up.
     Failed(&'a str),
+    /// It met this error, which it expects to pass, and tries again by itself.
+    Retrying(&'a str),
     /// The klusterlet was installed and the Secret deleted, but the cluster has not called back yet.
     Applied,
     /// The cluster called back once. This says nothing of its health now.
@@ -34,6 +36,8 @@ impl ManagedCluster {
     pub const IMMEDIATE_IMPORT: &str = "import.open-cluster-management.io/immediate-import";
     /// With this annotation the hub ignores the import Secret.
     pub const DISABLE_IMPORT: &str = "import.open-cluster-management.io/disable-auto-import";
+    /// Names the KlusterletConfig that gives the cluster's agent its proxy and its image mirrors.
+    pub const KLUSTERLET_CONFIG: &str = "agent.open-cluster-management.io/klusterlet-config";
     /// The one name under which the hub looks for import credentials.
     pub const IMPORT_SECRET: &str = "auto-import-secret";
 
@@ -59,13 +63,20 @@ impl ManagedCluster {
         self.has_joined() && self.availability().is_true()
     }
 
+    pub fn import_condition(&self) -> Condition<'_> {
+        self.0.condition("ManagedClusterImportSucceeded")
+    }
+
     pub fn import(&self) -> Import<'_> {
-        let condition = self.0.condition("ManagedClusterImportSucceeded");
+        let condition = self.import_condition();
         match condition.reason() {
             _ if condition.is_true() => Import::Done,
             "ManagedClusterImportFailed" => Import::Failed(condition.message()),
             // The reason is the same before and after the Secret is used; only the message differs.
             _ if condition.message().starts_with("Importing resources are applied") => Import::Applied,
+            _ if ["error: ", "failed: "].iter().any(|sign| condition.message().contains(sign)) => {
+                Import::Retrying(condition.message())
+            }
             _ => Import::Pending,
         }
     }

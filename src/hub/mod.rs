@@ -11,13 +11,14 @@ use futures::StreamExt;
 use futures::stream::BoxStream;
 use http::Method;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
-use kube::core::PartialObjectMeta;
 use kube::runtime::{WatchStreamExt, watcher};
 use serde_json::{Value, json};
 
 pub use cluster::{Import, ManagedCluster, addon_config, import_secret};
 pub use object::{Condition, Object, contains};
 pub use work::{Manifest, Work};
+
+use crate::lenient::Named;
 
 /// A kind on the hub.
 #[derive(Clone, Copy, Debug)]
@@ -124,6 +125,15 @@ impl Hub {
         Ok(found.map(|value| Object::new(kind, value)))
     }
 
+    /// Whether the hub has cluster sets, and none of this name.
+    pub async fn lacks_cluster_set(&self, name: &str) -> bool {
+        let path = format!("/apis/{}/v1beta2/managedclustersets/{name}", MANAGED_CLUSTER.group);
+        let Err(error) = self.send(Method::GET, path, None, String::new()).await else { return false };
+        // For a kind that it does not serve, an API server names no object.
+        matches!(&*error.source, kube::Error::Api(status)
+            if status.is_not_found() && status.details.as_ref().is_some_and(|details| details.name == name))
+    }
+
     /// The names of the objects in a namespace. Their contents are not fetched.
     pub async fn names(&self, kind: Kind, namespace: &str) -> Result<Vec<String>, Error> {
         let api = kube::Api::<Metadata>::namespaced_with(self.0.clone(), namespace, &resource(kind));
@@ -194,7 +204,7 @@ impl Hub {
     }
 }
 
-type Metadata = PartialObjectMeta<DynamicObject>;
+type Metadata = Named<DynamicObject>;
 
 fn resource(kind: Kind) -> ApiResource {
     ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(kind.group, "v1", kind.name), kind.plural)

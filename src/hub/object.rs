@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
 use super::Kind;
@@ -55,6 +56,10 @@ impl Object {
         self.json["metadata"]["deletionTimestamp"].is_string()
     }
 
+    pub fn created_at(&self) -> Option<Timestamp> {
+        text(&self.json["metadata"]["creationTimestamp"]).parse().ok()
+    }
+
     pub fn finalizers(&self) -> Vec<&str> {
         items(&self.json["metadata"]["finalizers"]).iter().map(text).collect()
     }
@@ -100,6 +105,11 @@ impl<'a> Condition<'a> {
 
     pub fn message(self) -> &'a str {
         shortened(text(&self.0["message"]))
+    }
+
+    /// When its status last changed.
+    pub fn since(self) -> Option<Timestamp> {
+        text(&self.0["lastTransitionTime"]).parse().ok()
     }
 
     pub(super) fn observed_generation(self) -> &'a Value {

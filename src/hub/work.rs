@@ -35,6 +35,13 @@ impl Manifest {
         self
     }
 
+    /// Has the agent report the status and the message of a condition, for [`Work::reported_condition`].
+    pub fn reporting_condition(self, type_: &str) -> Self {
+        let path = format!(r#".status.conditions[?(@.type=="{type_}")]"#);
+        self.reporting(type_, &format!("{path}.status"))
+            .reporting(&format!("{type_}Message"), &format!("{path}.message"))
+    }
+
     /// The agent ignores, without a word, a config whose identifier is a little off. So it is derived.
     fn config(&self) -> Value {
         let metadata = &self.object["metadata"];
@@ -118,6 +125,12 @@ impl Work {
     pub fn feedback(&self, kind: &str, name: &str) -> Option<&str> {
         let value = items(&self.report(kind)["statusFeedback"]["values"]).iter().find(|value| value["name"] == name)?;
         value["fieldValue"]["string"].as_str().filter(|value| !value.is_empty()).map(shortened)
+    }
+
+    /// Whether a condition of the object of this kind is true, and its message, if the agent has reported it.
+    pub fn reported_condition(&self, kind: &str, type_: &str) -> Option<(bool, &str)> {
+        let message = self.feedback(kind, &format!("{type_}Message")).unwrap_or_default();
+        Some((self.feedback(kind, type_)? == "True", message))
     }
 
     fn report(&self, kind: &str) -> &Value {

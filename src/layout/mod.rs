@@ -122,8 +122,12 @@ impl KindProfile {
 
     /// A claim's spec with no more than it needs, and a Secret of this name.
     pub fn smallest_spec(&self, secret: &str) -> Value {
-        let region = if self.cloud == "aws" { "eu-west-1" } else { "westeurope" };
-        json!({self.api.region_field: region, self.secret_field: {"secretName": secret, "key": secret}})
+        let mut spec = match self.cloud {
+            "aws" => json!({self.api.region_field: "eu-west-1"}),
+            _ => json!({self.api.region_field: "westeurope", "apiServerVisibility": "Private"}),
+        };
+        spec[self.secret_field] = json!({"secretName": secret, "key": secret});
+        spec
     }
 
     /// The known cause that a provider's error points to.
@@ -196,6 +200,10 @@ pub struct Layout {
     pub inputs: BTreeMap<&'static str, Supply>,
     /// What the cluster still lacks. The Workspace waits for these; the claim is not refused.
     pub prerequisites: Vec<Fault>,
+    /// Why a new cluster is refused, unless the blueprint connects its network to the hub's.
+    pub unrouted: Option<Fault>,
+    /// While an upgrade is due or under way, a sentence that says from what to what.
+    pub upgrade: Option<String>,
     pub footprint: Footprint,
     /// Set while the cloud is doing something whose end only a new run of the Workspace can see.
     pub polling: Option<Polling>,

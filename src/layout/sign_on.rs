@@ -186,15 +186,10 @@ impl SignOn {
     fn client_secret(&self, case: &Case<'_>) -> (Supply, Option<Fault>) {
         let SecretKeyRef { namespace, name, key } = &self.client_secret_ref;
         let (code, what) = match case.secret(namespace, name, key) {
-            // `kubectl create secret --from-file` keeps the line end, which no provider's secret has.
-            SecretValue::Found(bytes) => {
-                match str::from_utf8(bytes).map(|text| text.trim_start_matches('\u{feff}').trim()) {
-                    Ok(text) if !text.is_empty() && !text.contains(char::is_control) => {
-                        return (Supply::Fresh(text.to_owned()), None);
-                    }
-                    _ => ("InvalidSecret", format!("does not have one line of text under the key {}", quoted(key))),
-                }
-            }
+            SecretValue::Found(bytes) => match crate::api::sign_on::client_secret_in(bytes) {
+                Some(text) => return (Supply::Fresh(text.to_owned()), None),
+                None => ("InvalidSecret", format!("does not have one line of text under the key {}", quoted(key))),
+            },
             SecretValue::TooLarge => ("InvalidSecret", format!("has more than 128 KiB under the key {}", quoted(key))),
             SecretValue::NoKey => ("InvalidSecret", format!("has no key {}", quoted(key))),
             SecretValue::NoSecret | SecretValue::NotAskedFor => ("SecretMissing", "does not exist".to_owned()),

@@ -9,10 +9,12 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use futures::{StreamExt, stream};
 use http::header::{ACCEPT, CONTENT_TYPE};
 use secrecy::SecretString;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 pub use self::error::{Error, cause_of};
 pub use self::fields::{Fields, printable};
+use crate::lenient;
 
 /// An API version and a kind.
 pub type Kind<'a> = (&'a str, &'a str);
@@ -185,8 +187,9 @@ impl Lookup {
         let body = body.map(|body| body.to_string().into_bytes()).unwrap_or_default();
         let request = request.header(CONTENT_TYPE, JSON).body(body).map_err(|error| Error::new(action, error))?;
         // The client retries some failures by itself, for minutes.
-        match tokio::time::timeout(REQUEST_TIMEOUT, self.client.request(request)).await {
-            Ok(answer) => answer.map_err(|error| Error::from_kube(action, &error)),
+        match tokio::time::timeout(REQUEST_TIMEOUT, self.client.request::<Box<RawValue>>(request)).await {
+            Ok(Ok(answer)) => Ok(lenient::to_value(&answer)),
+            Ok(Err(error)) => Err(Error::from_kube(action, &error)),
             Err(_) => Err(Error::new(action, format_args!("no answer in {} s", REQUEST_TIMEOUT.as_secs()))),
         }
     }

@@ -126,6 +126,18 @@ pub(super) enum Tree {
     Map(Vec<(Spanned<String>, Spanned<Tree>)>),
 }
 
+impl From<Tree> for Value {
+    fn from(tree: Tree) -> Self {
+        match tree {
+            Tree::Scalar(value) => value,
+            Tree::List(items) => items.into_iter().map(|item| Self::from(item.value)).collect(),
+            Tree::Map(entries) => {
+                entries.into_iter().map(|(key, value)| (key.value, Self::from(value.value))).collect()
+            }
+        }
+    }
+}
+
 impl<'de> Deserialize<'de> for Tree {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(TreeVisitor)

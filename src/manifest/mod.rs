@@ -20,20 +20,26 @@ pub struct SyntaxError {
 
 /// Every document in `text`. Empty ones are skipped, and a `List` gives its items.
 pub fn parse(text: &str) -> Result<Vec<Document>, SyntaxError> {
+    Ok(trees(text)?.into_iter().flat_map(|tree| Document::from_tree(tree, text)).collect())
+}
+
+fn trees(text: &str) -> Result<Vec<Spanned<located::Tree>>, SyntaxError> {
     // Room for a whole fleet in one stream. Aliases keep the parser's own limits.
     let budget = serde_saphyr::budget! { max_documents: 100_000, max_nodes: 2_000_000, max_events: 4_000_000 };
     let options = serde_saphyr::options! { legacy_octal_numbers: true, with_snippet: false, budget: budget };
-    let trees: Vec<Spanned<located::Tree>> = serde_saphyr::from_str_multiple_with_options(text, options)?;
-    Ok(trees.into_iter().flat_map(|tree| Document::from_tree(tree, text)).collect())
+    Ok(serde_saphyr::from_str_multiple_with_options(text, options)?)
 }
 
 /// The only document in `text`.
 pub fn parse_one(text: &str) -> Result<Value, SyntaxError> {
-    match <[Document; 1]>::try_from(parse(text)?) {
-        Ok([document]) => Ok(document.value),
-        Err(documents) => Err(SyntaxError {
-            position: documents.get(1).map_or(Position::START, |second| second.position("")),
-            message: format!("expected one document, found {}", documents.len()),
+    // Positions cost memory by the length of each field's path, and nothing here needs them.
+    let mut trees = trees(text)?;
+    trees.retain(|tree| !matches!(tree.value, located::Tree::Scalar(Value::Null)));
+    match <[_; 1]>::try_from(trees) {
+        Ok([tree]) => Ok(tree.value.into()),
+        Err(trees) => Err(SyntaxError {
+            position: trees.get(1).map_or(Position::START, |second| second.referenced.into()),
+            message: format!("expected one document, found {}", trees.len()),
         }),
     }
 }

@@ -15,9 +15,9 @@ use crate::layout::KINDS;
 use crate::wire;
 use crate::wire::proto::{Resource, RunFunctionRequest, State};
 
-/// What a running cluster is only warned of.
+/// What stops only a new cluster.
 pub const BEYOND_POLICY: &[&str] =
-    &["OutsideLimits", "ProfileRequired", "TooManyTags", "PullSecretMissing", INVALID_NO_PROXY];
+    &["OutsideLimits", "ProfileRequired", "TooManyTags", "PullSecretMissing", "NoRouteFromHub", INVALID_NO_PROXY];
 /// What may be the fault of nothing but that the settings were not given.
 const UNKNOWN_POLICY: &[&str] = &["OutsideLimits", "MissingSetting"];
 
@@ -119,6 +119,10 @@ impl Surroundings for Outlook<'_> {
     fn profiles(&self, namespace: &str) -> Vec<&Resource> {
         self.sources.profiles.get(namespace).into_iter().flatten().map(|index| &self.encoded[*index]).collect()
     }
+
+    fn has_any_profile(&self) -> bool {
+        !self.sources.profiles.is_empty()
+    }
 }
 
 /// The lowest layer, for when the installation's own is not given.
@@ -127,6 +131,7 @@ fn made_up_settings() -> Value {
         "installation": "placeholder",
         "azure": {
             "version": "0.0.0",
+            "routesToPrivateClusters": true,
             "resourceProviderObjectId": "00000000-0000-0000-0000-000000000000",
             "pullSecretRef": {"namespace": "placeholder", "name": "placeholder", "key": "placeholder"},
         },

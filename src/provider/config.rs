@@ -23,6 +23,7 @@ use super::shared::Shared;
 use super::status::{Draft, Verdict};
 use super::{Error, Options, watch};
 use crate::api::provider::{Managed, ProviderConfig, ProviderConfigStatus, VaultAuth};
+use crate::lenient::Lenient;
 
 const FINALIZER: &str = "in-use.crossplane.io";
 const RETRY: Duration = Duration::from_secs(5);
@@ -77,7 +78,7 @@ impl ConfigKeeper {
 
     pub fn watch(&self, writer: Writer<ProviderConfig>) -> impl Future<Output = ()> + use<> {
         let (shared, waker) = (self.keeper.shared.clone(), self.waker());
-        watch::mirror(shared.kube.clone(), writer, move |old, new| {
+        watch::mirror(shared.clone(), writer, move |old, new| {
             let Some(name) = new.or(old).map(ResourceExt::name_any) else { return };
             if new.is_none() {
                 shared.config_deleted(&name);
@@ -156,11 +157,12 @@ impl Keeper {
     async fn count_uncached(&self, name: &str) -> kube::Result<usize> {
         let mut count = 0;
         for users in &self.users {
-            let api = Api::<DynamicObject>::all_with(self.shared.kube.clone(), &users.kind);
+            let api = Api::<Lenient<DynamicObject>>::all_with(self.shared.kube.clone(), &users.kind);
             let mut page = ListParams::default().limit(watch::PAGE_SIZE);
             loop {
                 let list = api.list(&page).await?;
-                count += list.iter().filter(|user| user.data["spec"]["providerConfigRef"]["name"] == name).count();
+                let names_it = |user: &DynamicObject| user.data["spec"]["providerConfigRef"]["name"] == name;
+                count += list.iter().filter(|user| user.object.as_ref().is_none_or(names_it)).count();
                 match list.metadata.continue_.filter(|token| !token.is_empty()) {
                     Some(token) => page = page.continue_token(&token),
                     None => break,

@@ -12,7 +12,7 @@ use super::events::Event;
 use super::shared::Shared;
 use super::status::{Draft, Verdict};
 use super::{Error, policy};
-use crate::api::provider::{Managed, ManagedStatus, ProviderConfig, SecretKeyRef, SecretRef};
+use crate::api::provider::{ADOPTED, Managed, ManagedStatus, ProviderConfig, SecretKeyRef, SecretRef};
 use crate::vault;
 
 /// One pass over one object.
@@ -29,6 +29,8 @@ pub struct Context<R: Managed> {
     pub(super) draft: Draft,
     pub(super) events: Vec<Event>,
     pub(super) wake_at: Option<Timestamp>,
+    /// Why the pass before this one stopped short, if it did.
+    pub(super) last_reason: Option<&'static str>,
     pub(super) shared: Arc<Shared>,
     dependent: Dependent,
 }
@@ -42,6 +44,7 @@ impl<R: Managed> Context<R> {
             draft: Draft::new(&stored.conditions, resource.meta().generation),
             events: Vec::new(),
             wake_at: None,
+            last_reason: None,
             timeout,
             stored,
             resource,
@@ -119,6 +122,11 @@ impl<R: Managed> Context<R> {
     /// Stores an annotation now, for what must outlast the status, which a restore drops.
     pub async fn annotate(&mut self, key: &str, value: &str) -> Result<(), Error> {
         super::pass::patch_metadata(self, serde_json::json!({"annotations": {key: value}})).await
+    }
+
+    /// Call this before taking over what the object did not make. Its deletion will then leave that in place.
+    pub async fn note_adoption(&mut self) -> Result<(), Error> {
+        if self.resource.annotations().contains_key(ADOPTED) { Ok(()) } else { self.annotate(ADOPTED, "true").await }
     }
 
     /// Stores the status now, for what must be on record before an outside write.

@@ -19,6 +19,7 @@ use tracing::Instrument;
 
 use super::config::{ConfigKeeper, Users};
 use super::dependencies::Waker;
+use super::health::Health;
 use super::metrics::Metrics;
 use super::options::parse_duration;
 use super::pace::Pace;
@@ -99,9 +100,13 @@ impl Controllers {
                 old.into_iter().chain(new).for_each(|config| configs.wake(config));
             }
         };
-        self.watches.push(watch::mirror(self.shared.kube.clone(), writer, changed).boxed());
+        self.watches.push(watch::mirror(self.shared.clone(), writer, changed).boxed());
         self.caches_filled.push(filled(store.clone()));
         self.loops.push(runner.run(store, woken, self.stop.clone()).boxed());
+    }
+
+    pub fn health(&self) -> Arc<Health> {
+        self.shared.health.clone()
     }
 
     /// The kinds that the API server must serve before [`Self::run`].
@@ -212,6 +217,7 @@ impl<K: Kind> Runner<K> {
             Ok(Some(resource)) => {
                 let mut cx =
                     Context::new(resource, self.shared.clone(), self.waker.dependent(name), self.options.timeout);
+                cx.last_reason = self.pace.last_reason(name);
                 let result = pass::run(&self.kind, &mut cx).await;
                 *wake_at = cx.wake_at;
                 result

@@ -26,6 +26,11 @@ pub trait Kind: Send + Sync + 'static {
     /// first write, and refuses a spec that later names another.
     fn external_name(resource: &Self::Resource) -> String;
 
+    /// Whether the spec asks to take over what someone else has made. A deletion then leaves it in place.
+    fn adopts(_resource: &Self::Resource) -> bool {
+        false
+    }
+
     /// Looks outside and writes nothing there.
     fn observe(
         &self,

@@ -2,7 +2,8 @@
 //!
 //! Every write names the version that it read, so two candidates cannot both win. No clocks are compared: a Lease has
 //! expired when a candidate has seen it unchanged for its whole duration. A leader that cannot renew gives up after
-//! two thirds of that, before anyone else may begin.
+//! two thirds of that, before anyone else may begin. A Lease that is missing may have been deleted under a leader, so a
+//! candidate waits those two thirds before it makes one.
 
 use std::time::Duration;
 
@@ -23,7 +24,8 @@ pub(super) struct Candidate {
     identity: String,
     duration: Duration,
     /// The Lease as it was last seen, and since when it has been so.
-    seen: Option<(LeaseSpec, Instant)>,
+    seen: Option<(Option<LeaseSpec>, Instant)>,
+    is_leading: bool,
     /// When the last successful claim was begun.
     claimed_at: Instant,
 }
@@ -32,7 +34,8 @@ impl Candidate {
     pub fn new(kube: kube::Client, namespace: &str, duration: Duration) -> Self {
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| NAME.into());
         let identity = format!("{host}_{:016x}", fastrand::u64(..));
-        Self { api: Api::namespaced(kube, namespace), identity, duration, seen: None, claimed_at: Instant::now() }
+        let api = Api::namespaced(kube, namespace);
+        Self { api, identity, duration, seen: None, is_leading: false, claimed_at: Instant::now() }
     }
 
     /// Completes when this process leads.
@@ -41,6 +44,7 @@ impl Candidate {
         while self.attempt().await != Some(true) {
             sleep(jitter(self.duration / 15)).await;
         }
+        self.is_leading = true;
         tracing::info!(identity = self.identity, "leading");
     }
 
@@ -94,7 +98,7 @@ impl Candidate {
         let mut spec = existing.as_ref().and_then(|lease| lease.spec.clone()).unwrap_or_default();
         let now = MicroTime(Timestamp::now());
         if spec.holder_identity.as_ref() != Some(&self.identity) {
-            if self.is_held(&spec) {
+            if self.is_held(existing.as_ref().map(|_| &spec)) {
                 return Ok(false);
             }
             spec.holder_identity = Some(self.identity.clone());
@@ -114,9 +118,11 @@ impl Candidate {
         Ok(true)
     }
 
-    fn is_held(&mut self, spec: &LeaseSpec) -> bool {
-        self.seen.take_if(|(seen, _)| seen != spec);
-        let (_, since) = self.seen.get_or_insert_with(|| (spec.clone(), Instant::now()));
+    /// Whether another process may be leading. `None` is a Lease that does not exist.
+    fn is_held(&mut self, spec: Option<&LeaseSpec>) -> bool {
+        self.seen.take_if(|(seen, _)| seen.as_ref() != spec);
+        let (_, since) = self.seen.get_or_insert_with(|| (spec.cloned(), Instant::now()));
+        let Some(spec) = spec else { return !self.is_leading && since.elapsed() < self.duration * 2 / 3 };
         let duration = Duration::from_secs(spec.lease_duration_seconds.unwrap_or(0).unsigned_abs().into());
         spec.holder_identity.as_ref().is_some_and(|holder| !holder.is_empty()) && since.elapsed() < duration
     }

@@ -107,9 +107,12 @@ impl fmt::Debug for Gauges {
 
 impl Collector for Gauges {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
-        let mut family = encoder.encode_descriptor(self.name, self.help, None, MetricType::Gauge)?;
-        (self.read)()
-            .into_iter()
-            .try_for_each(|(labels, value)| ConstGauge::new(value).encode(family.encode_family(&labels)?))
+        let (mut family, series) =
+            (encoder.encode_descriptor(self.name, self.help, None, MetricType::Gauge)?, (self.read)());
+        // As a family, a gauge without labels would be written with empty braces.
+        if let Some(value) = series.get(&Labels::new()) {
+            return ConstGauge::new(*value).encode(family);
+        }
+        series.into_iter().try_for_each(|(labels, value)| ConstGauge::new(value).encode(family.encode_family(&labels)?))
     }
 }

@@ -15,6 +15,7 @@ mod events;
 mod fleet;
 mod fleet_registration;
 mod gitops_seed;
+mod health;
 mod kind;
 mod leader;
 mod metrics;

@@ -13,10 +13,13 @@ const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LAST_RETRY: Duration = Duration::from_secs(30);
 /// A pass that takes longer is waiting on something far away, and gives its place to the next.
 const SLOW: Duration = Duration::from_secs(1);
+/// How many passes that are known to be slow may run at once, for each place of the others.
+const SLOW_PLACES_FACTOR: usize = 8;
 
 /// The pace of one kind.
 pub(super) struct Pace {
     places: Semaphore,
+    slow_places: Semaphore,
     histories: Mutex<HashMap<String, History>>,
 }
 
@@ -29,17 +32,26 @@ struct History {
 
 impl Pace {
     pub fn new(concurrency: u16) -> Self {
-        Self { places: Semaphore::new(concurrency.into()), histories: Mutex::default() }
+        let places = usize::from(concurrency);
+        Self {
+            places: Semaphore::new(places),
+            slow_places: Semaphore::new(places * SLOW_PLACES_FACTOR),
+            histories: Mutex::default(),
+        }
     }
 
     /// Runs a pass in its turn, or not at all once [`Self::stop`] was called.
     ///
     /// A plain limit would let a few dead clusters take every place, and no limit would open a connection per object
-    /// at start-up. So a pass holds its place only until it proves slow, and not at all if the last one did.
+    /// at start-up. So a pass holds its place only until it proves slow. If the last one did, it queues with the other
+    /// slow ones instead, so that a struggling Vault is not sent the whole fleet at once.
     pub async fn in_turn<T>(&self, name: &str, pass: impl Future<Output = T>) -> Option<T> {
-        let place = self.places.acquire().await.ok()?;
         let was_slow = locked(&self.histories).get(name).is_some_and(|history| history.was_slow);
-        let place = (!was_slow).then_some(place);
+        let (place, _slow_place) = if was_slow {
+            (None, Some(self.slow_places.acquire().await.ok()?))
+        } else {
+            (Some(self.places.acquire().await.ok()?), None)
+        };
         let mut pass = pin!(pass);
         let quick = tokio::time::timeout(SLOW, &mut pass).await;
         drop(place);
@@ -65,6 +77,11 @@ impl Pace {
         jitter(FIRST_RETRY.saturating_mul(2u32.saturating_pow(repeats)).min(LAST_RETRY).min(poll))
     }
 
+    /// Why the last pass was not settled, if it was not.
+    pub fn last_reason(&self, name: &str) -> Option<&'static str> {
+        locked(&self.histories).get(name).filter(|history| history.repeats > 0).map(|history| history.reason)
+    }
+
     pub fn forget(&self, name: &str) {
         locked(&self.histories).remove(name);
     }
@@ -72,6 +89,7 @@ impl Pace {
     /// Turns away the passes that have not begun.
     pub fn stop(&self) {
         self.places.close();
+        self.slow_places.close();
     }
 }
 
@@ -101,6 +119,24 @@ mod tests {
     fn equal_waits_are_spread_out() {
         fastrand::seed(1);
         assert_ne!(jitter(LAST_RETRY), jitter(LAST_RETRY));
+    }
+
+    #[tokio::test]
+    async fn slow_passes_have_a_limit_of_their_own_that_holds_up_no_other() {
+        let (pace, running) = (&Pace::new(1), &std::cell::Cell::new(0));
+        let slow = (0..3 * SLOW_PLACES_FACTOR).map(|n| async move {
+            locked(&pace.histories).entry(n.to_string()).or_default().was_slow = true;
+            let endless = async {
+                running.set(running.get() + 1);
+                std::future::pending::<()>().await;
+            };
+            pace.in_turn(&n.to_string(), endless).await
+        });
+        tokio::select! {
+            biased;
+            _ = futures::future::join_all(slow) => unreachable!(),
+            beside = pace.in_turn("quick", async { running.get() }) => assert_eq!(beside, Some(SLOW_PLACES_FACTOR)),
+        }
     }
 
     #[tokio::test]

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::policy::Policy;
 use super::status::{self, Verdict};
 use super::{Context, Error, Kind, Readiness, Severity, State, events};
-use crate::api::provider::Managed;
+use crate::api::provider::{ADOPTED, Managed};
 
 const FINALIZER: &str = "finalizer.managedresource.crossplane.io";
 pub(super) const EXTERNAL_NAME: &str = "crossplane.io/external-name";
@@ -78,6 +78,10 @@ async fn act<K: Kind>(kind: &K, cx: &mut Context<K::Resource>) -> Result<Outcome
         return release(cx).await;
     }
     let external_name = K::external_name(&cx.resource);
+    if cx.is_deleting() && (K::adopts(&cx.resource) || cx.resource.annotations().contains_key(ADOPTED)) {
+        cx.event("LeftInPlace", format!("left {external_name} in place, because it was adopted"));
+        return release(cx).await;
+    }
     if let Some(recorded) = cx.resource.annotations().get(EXTERNAL_NAME).filter(|name| **name != external_name) {
         let message = format!(
             "this object stands for {recorded}, but its spec now names {external_name}; undo the edit, or remove the \
@@ -193,7 +197,7 @@ fn set_ready<R: Managed>(cx: &mut Context<R>, readiness: &Readiness) {
     cx.draft.set("Ready", verdict);
 }
 
-/// Turns the end of a pass into conditions. A lasting error is one event, not one per attempt.
+/// Turns the end of a pass into conditions. A lasting error is one event, even if its words change at each attempt.
 fn conclude<R: Managed>(cx: &mut Context<R>, result: &Result<Outcome, Error>) {
     let success = Verdict { holds: true, reason: "ReconcileSuccess", message: "" };
     match result {
@@ -211,7 +215,9 @@ fn conclude<R: Managed>(cx: &mut Context<R>, result: &Result<Outcome, Error>) {
             }
             if *severity == Severity::Waiting {
                 cx.draft.set("Synced", success);
-            } else if cx.draft.set("Synced", Verdict { holds: false, reason: "ReconcileError", message }) {
+            } else if cx.draft.set("Synced", Verdict { holds: false, reason: "ReconcileError", message })
+                && cx.last_reason != Some(*reason)
+            {
                 cx.warn(reason, message);
             }
         }

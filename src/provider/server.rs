@@ -4,18 +4,19 @@ use std::pin::pin;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use kube::Api;
 use kube::api::{DynamicObject, ListParams};
 use kube::core::ApiResource;
-use prometheus_client::metrics::gauge::Gauge;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 
 use super::controller::{Controllers, Stop, stopped};
 use super::leader::Candidate;
+use super::metrics::register_gauges;
 use super::{Error, Options};
+use crate::lenient::Named;
 use crate::telemetry;
 
 /// Leaves time to release the Lease within a pod's default 30 seconds.
@@ -62,13 +63,20 @@ async fn serve(options: Options) -> Result<(), Fatal> {
 
     let mut controllers = Controllers::new(kube.clone(), options.clone(), stop.clone());
     super::add_kinds(&mut controllers);
-    let (ready, leading) = (Arc::new(AtomicBool::new(false)), Gauge::<i64>::default());
+    let [ready, leading] = [(); 2].map(|()| Arc::new(AtomicBool::new(false)));
+    let while_working = |flag: &Arc<AtomicBool>| {
+        let (flag, health) = (flag.clone(), controllers.health());
+        move || flag.load(Ordering::Relaxed) && health.is_working(Instant::now())
+    };
+    let (is_ready, is_leading) = (while_working(&ready), while_working(&leading));
     let mut registry = std::mem::take(&mut controllers.registry);
-    registry.register("leader", "1 while this replica does the work", leading.clone());
+    register_gauges(&mut registry, "leader", "1 while this replica does the work.", move || {
+        [(Vec::new(), is_leading().into())].into()
+    });
     if let Some(address) = options.metrics_address {
         let listener = TcpListener::bind(address).await.map_err(|error| Fatal::Listen(address, error))?;
         tracing::info!(address = %listener.local_addr().unwrap_or(address), "serving metrics and health");
-        tokio::spawn(telemetry::serve(listener, Arc::new(registry), ready.clone()));
+        tokio::spawn(telemetry::serve(listener, Arc::new(registry), is_ready));
     }
 
     let namespace = options.leader_election_namespace.as_deref().unwrap_or(kube.default_namespace());
@@ -84,7 +92,7 @@ async fn serve(options: Options) -> Result<(), Fatal> {
         }
     };
     tokio::select! {
-        () = prepare => leading.set(1),
+        () = prepare => leading.store(true, Ordering::Relaxed),
         () = stopped(stop.clone()) => return Ok(()),
     };
 
@@ -115,7 +123,7 @@ async fn work(controllers: Controllers, stop: Stop) -> Result<(), Fatal> {
 /// Crossplane may start the pod before it has made the CRDs, or granted the rights to them.
 async fn wait_until_served(kube: &kube::Client, kinds: &[ApiResource]) {
     for kind in kinds {
-        let api = Api::<DynamicObject>::all_with(kube.clone(), kind);
+        let api = Api::<Named<DynamicObject>>::all_with(kube.clone(), kind);
         let mut reported = None;
         while let Err(error) = api.list(&ListParams::default().limit(1)).await {
             let error = Error::kube(format_args!("list {}", kind.plural), &error);

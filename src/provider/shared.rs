@@ -14,6 +14,7 @@ use tokio::sync::OnceCell;
 use super::Error;
 use super::credential::Keeper;
 use super::dependencies::{Dependencies, Dependency, Dependent};
+use super::health::Health;
 use super::turns::Turns;
 use crate::api::provider::{ProviderConfig, SecretKeyRef, SecretRef, VaultAuth, VaultConfig};
 use crate::vault::{self, Login};
@@ -22,8 +23,9 @@ pub(super) struct Shared {
     pub kube: kube::Client,
     pub dependencies: Dependencies,
     pub keeper: Keeper,
-    /// By the Vault entries that grants deliver to.
-    pub deliveries: Turns,
+    /// By the Vault entries that publications and grants write.
+    pub vault_paths: Turns,
+    pub health: Arc<Health>,
     configs: Store<ProviderConfig>,
     service_account_token: PathBuf,
     /// Only the Secrets that ProviderConfigs name. A change removes the cell, so a read that was under way at that
@@ -42,8 +44,27 @@ struct SessionKey {
 
 impl Shared {
     pub fn new(kube: kube::Client, configs: Store<ProviderConfig>, service_account_token: PathBuf) -> Self {
-        let (dependencies, keeper, deliveries, config_secrets, sessions) = Default::default();
-        Self { kube, dependencies, keeper, deliveries, configs, service_account_token, config_secrets, sessions }
+        let (dependencies, keeper, vault_paths, health, config_secrets, sessions) = Default::default();
+        Self {
+            kube,
+            dependencies,
+            keeper,
+            vault_paths,
+            health,
+            configs,
+            service_account_token,
+            config_secrets,
+            sessions,
+        }
+    }
+
+    /// False only if these two ProviderConfigs are known to name different Vaults.
+    pub fn may_share_a_vault(&self, one: &str, other: &str) -> bool {
+        let vault = |name| {
+            let config = self.configs.get(&ObjectRef::new(name))?;
+            Some((config.spec.vault.address.trim_end_matches('/').to_owned(), config.spec.vault.namespace.clone()))
+        };
+        vault(one).zip(vault(other)).is_none_or(|(one, other)| one == other)
     }
 
     pub async fn config(&self, name: &str) -> Result<Arc<ProviderConfig>, Error> {

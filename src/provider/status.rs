@@ -33,6 +33,14 @@ impl Draft {
         find(&self.conditions, type_).is_some_and(|condition| condition.status == "True")
     }
 
+    pub fn reason(&self, type_: &str) -> Option<&str> {
+        find(&self.conditions, type_).map(|condition| condition.reason.as_str())
+    }
+
+    pub fn message(&self, type_: &str) -> &str {
+        find(&self.conditions, type_).map_or("", |condition| &condition.message)
+    }
+
     /// Returns whether this is news: neither stored already nor set earlier in the pass.
     pub fn set(&mut self, type_: &str, verdict: Verdict<'_>) -> bool {
         let status = if verdict.holds { "True" } else { "False" };

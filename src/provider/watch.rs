@@ -2,10 +2,11 @@
 
 use std::fmt::Debug;
 use std::sync::Arc;
+use std::time::Instant;
 
 use futures::{Stream, StreamExt};
 use k8s_openapi::api::core::v1::Secret;
-use kube::core::{ObjectMeta, PartialObjectMeta};
+use kube::core::ObjectMeta;
 use kube::runtime::WatchStreamExt;
 use kube::runtime::reflector::ObjectRef;
 use kube::runtime::reflector::store::Writer;
@@ -17,6 +18,7 @@ use tokio::sync::oneshot;
 use super::pass::EXTERNAL_NAME;
 use super::shared::Shared;
 use crate::api::provider::SecretRef;
+use crate::lenient::{Lenient, Named};
 
 /// Bounds the memory that a list takes, as each page is dropped before the next is fetched.
 pub(super) const PAGE_SIZE: u32 = 250;
@@ -29,23 +31,60 @@ pub(super) trait Watched:
 
 impl<T: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + Sync + 'static> Watched for T {}
 
-fn events<R: Watched>(kube: kube::Client) -> impl Stream<Item = Event<R>> + Send + Unpin {
-    let events = watcher::watcher(Api::all(kube), watcher::Config::default().page_size(PAGE_SIZE)).default_backoff();
-    let reported = events.filter_map(|event| async {
-        event.inspect_err(|error| tracing::warn!(kind = %R::kind(&()), %error, "a watch failed and will resume")).ok()
+fn events<R: Watched>(shared: Arc<Shared>) -> impl Stream<Item = Event<R>> + Send + Unpin {
+    let config = watcher::Config::default().page_size(PAGE_SIZE);
+    let events = watcher::watcher(Api::all(shared.kube.clone()), config).default_backoff();
+    let reported = events.filter_map(move |event| {
+        let kind = R::kind(&());
+        match &event {
+            Ok(Event::Apply(_) | Event::Delete(_) | Event::InitDone) => shared.health.watch_worked(&kind),
+            // A list that fails on a later page has begun as well as any other.
+            Ok(Event::Init | Event::InitApply(_)) => {}
+            Err(error) => {
+                tracing::warn!(%kind, %error, "a watch failed and will resume");
+                shared.health.watch_failed(&kind, Instant::now());
+            }
+        }
+        std::future::ready(event.ok())
     });
     reported.boxed()
 }
 
+/// `None`, and a line in the log, for an object that cannot be read.
+pub(super) fn readable<R: Resource>(event: Event<Lenient<R>>, kind: &str) -> Option<Event<R>> {
+    let read = |Lenient { metadata, object }: Lenient<R>| {
+        if object.is_none() {
+            tracing::warn!(kind, object = metadata.name, "cannot read this object, and leaves it out; correct it");
+        }
+        object
+    };
+    match event {
+        Event::Apply(item) => read(item).map(Event::Apply),
+        Event::InitApply(item) => read(item).map(Event::InitApply),
+        Event::Delete(item) => item.object.map(Event::Delete),
+        Event::Init => Some(Event::Init),
+        Event::InitDone => Some(Event::InitDone),
+    }
+}
+
 /// Keeps a store filled, and calls `changed` with an object's old and new state when it needs a pass or has gone.
 pub(super) async fn mirror<R: Watched>(
-    kube: kube::Client,
+    shared: Arc<Shared>,
     mut writer: Writer<R>,
     changed: impl Fn(Option<&R>, Option<&R>),
 ) {
     let store = writer.as_reader();
-    let mut events = events::<R>(kube);
+    let mut events = events::<Lenient<R>>(shared);
     while let Some(event) = events.next().await {
+        let event = match event {
+            // The store may hold it from when it could be read.
+            Event::Delete(Lenient { metadata, object: None }) => {
+                let known = store.get(&ObjectRef::new(&metadata.name.unwrap_or_default()));
+                known.map(|known| Event::Delete(R::clone(&known)))
+            }
+            event => readable(event, &R::kind(&())),
+        };
+        let Some(event) = event else { continue };
         let event = event.modify(|object| object.meta_mut().managed_fields = None);
         let before = match &event {
             Event::Apply(object) => store.get(&ObjectRef::from_obj(object)).into_iter().collect(),
@@ -81,10 +120,10 @@ fn asks_for_a_pass(old: &ObjectMeta, new: &ObjectMeta) -> bool {
         || before.ne(after)
 }
 
-/// Follows the metadata of all Secrets and keeps none of it. Their data is read only when a pass asks for it.
+/// Follows the names of all Secrets and keeps none of them. Their data is read only when a pass asks for it.
 pub(super) async fn secrets(shared: Arc<Shared>, listed: oneshot::Sender<()>) {
     let mut listed = Some(listed);
-    let mut events = events::<PartialObjectMeta<Secret>>(shared.kube.clone());
+    let mut events = events::<Named<Secret>>(shared.clone());
     while let Some(event) = events.next().await {
         match event {
             Event::Apply(secret) | Event::Delete(secret) => {

@@ -11,7 +11,7 @@ use futures::StreamExt;
 use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::jiff::Timestamp;
 use kube::api::{DynamicObject, Patch, PatchParams};
-use kube::core::{ApiResource, GroupVersionKind, PartialObjectMeta};
+use kube::core::{ApiResource, GroupVersionKind};
 use kube::runtime::WatchStreamExt;
 use kube::runtime::watcher::{self, Event};
 use kube::{Api, ResourceExt};
@@ -23,10 +23,12 @@ use super::dependencies::{Dependency, Waker};
 use super::options::parse_duration;
 use super::pass::within;
 use super::shared::Shared;
+use super::watch;
 use crate::api::provider::{POLL_INTERVAL, RESUMABLE, SecretRef};
 use crate::api::settings::WorkspaceProvider;
 use crate::api::short_digest;
 use crate::blueprint::CLUSTER_LABEL;
+use crate::lenient::{Lenient, Named};
 
 /// The runner sets this before a first apply. If it is stopped during that apply, it waits until someone removes it.
 const CREATE_PENDING: &str = "crossplane.io/external-create-pending";
@@ -83,7 +85,7 @@ struct Tracked {
 
 pub(super) struct Workspaces {
     shared: Arc<Shared>,
-    api: Api<DynamicObject>,
+    api: Api<Lenient<DynamicObject>>,
     timeout: Duration,
     tracked: BTreeMap<String, Tracked>,
 }
@@ -110,7 +112,8 @@ impl Workspaces {
         }
     }
 
-    fn note(&mut self, event: watcher::Result<Event<DynamicObject>>, waker: &Waker) {
+    fn note(&mut self, event: watcher::Result<Event<Lenient<DynamicObject>>>, waker: &Waker) {
+        let Some(event) = event.map(|event| watch::readable(event, "Workspace")).transpose() else { return };
         match event {
             Ok(Event::Apply(workspace) | Event::InitApply(workspace)) => {
                 let (summary, now) = (Summary::of(&workspace), Instant::now());
@@ -164,7 +167,7 @@ impl Workspaces {
 }
 
 async fn wake_if_needed(
-    api: &Api<DynamicObject>,
+    api: &Api<Lenient<DynamicObject>>,
     kube: &kube::Client,
     name: &str,
     summary: &Summary,
@@ -195,7 +198,7 @@ async fn wake_if_needed(
 async fn secret_versions(kube: &kube::Client, secrets: &BTreeSet<(String, String)>) -> Result<Option<String>, Error> {
     let mut versions = Vec::new();
     for (namespace, name) in secrets {
-        let found = Api::<PartialObjectMeta<Secret>>::namespaced(kube.clone(), namespace).get_opt(name).await;
+        let found = Api::<Named<Secret>>::namespaced(kube.clone(), namespace).get_opt(name).await;
         let found = found.map_err(|error| Error::kube(format_args!("read Secret {namespace}/{name}"), &error))?;
         versions.push(found.and_then(|secret| secret.resource_version()).unwrap_or_default());
     }

@@ -197,7 +197,7 @@ impl Release {
     /// `None` once Crossplane has said that it leaves the object alone.
     async fn pause(&mut self, at: &Address, object: &DynamicObject) -> Result<Option<Step>, Error> {
         if !is_paused(object) {
-            self.objects.edit(at, object, json!({"annotations": {PAUSED: "true"}})).await?;
+            self.objects.edit(at, object, json!({"metadata": {"annotations": {PAUSED: "true"}}})).await?;
             return Ok(Some(Step::Did(format!("paused {at}"))));
         }
         let mut conditions = object.data["status"]["conditions"].as_array().into_iter().flatten();
@@ -208,7 +208,7 @@ impl Release {
     /// Crossplane keeps its finalizer on a paused object.
     async fn let_go(&mut self, at: &Address, object: &DynamicObject) -> Result<Step, Error> {
         if is_paused(object) {
-            self.objects.edit(at, object, json!({"annotations": {PAUSED: null}})).await?;
+            self.objects.edit(at, object, json!({"metadata": {"annotations": {PAUSED: null}}})).await?;
             return Ok(Step::Did(format!("unpaused {at}, so that it can go")));
         }
         Ok(Step::WaitingFor(format!("{at} to go")))
@@ -223,7 +223,12 @@ fn without_owner(object: &DynamicObject, composite: &DynamicObject) -> Value {
     let managers: Vec<_> = managers.collect();
     // An empty list would mean "unchanged".
     let managers = if managers.is_empty() { json!([{}]) } else { json!(managers) };
-    json!({"ownerReferences": Vec::from_iter(owners), "managedFields": managers})
+    let mut patch = json!({"metadata": {"ownerReferences": Vec::from_iter(owners), "managedFields": managers}});
+    // A Usage that goes would repeat a delete that it once refused, and no function will be there to stop that.
+    if object.data["spec"]["replayDeletion"] == true {
+        patch["spec"] = json!({"replayDeletion": false});
+    }
+    patch
 }
 
 fn is_paused(object: &DynamicObject) -> bool {

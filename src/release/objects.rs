@@ -10,6 +10,7 @@ use kube::{Api, Client};
 use serde_json::Value;
 
 use super::Error;
+use crate::lenient::Lenient;
 
 /// Names one object.
 #[derive(Clone, Debug)]
@@ -53,10 +54,10 @@ impl Objects {
         Self { client, kinds: HashMap::new() }
     }
 
-    async fn api(&mut self, at: &Address) -> Result<Api<DynamicObject>, Error> {
+    async fn resource(&mut self, at: &Address) -> Result<(ApiResource, bool), Error> {
         let (group, version) = at.api_version.split_once('/').unwrap_or(("", &at.api_version));
         let kind = GroupVersionKind::gvk(group, version, &at.kind);
-        let (resource, is_namespaced) = match self.kinds.get(&kind) {
+        Ok(match self.kinds.get(&kind) {
             Some(known) => known.clone(),
             None => {
                 let found = kube::discovery::pinned_kind(&self.client, &kind).await;
@@ -65,7 +66,11 @@ impl Objects {
                 self.kinds.insert(kind, known.clone());
                 known
             }
-        };
+        })
+    }
+
+    async fn api(&mut self, at: &Address) -> Result<Api<DynamicObject>, Error> {
+        let (resource, is_namespaced) = self.resource(at).await?;
         Ok(match at.namespace.as_deref().filter(|_| is_namespaced) {
             Some(namespace) => Api::namespaced_with(self.client.clone(), namespace, &resource),
             None => Api::all_with(self.client.clone(), &resource),
@@ -78,14 +83,16 @@ impl Objects {
 
     /// The objects of the kind of `like`, in all namespaces, that match a label selector.
     pub async fn select(&mut self, like: &Address, labels: &str) -> Result<Vec<DynamicObject>, Error> {
-        let found = self.api(like).await?.list(&ListParams::default().labels(labels)).await;
-        Ok(found.map_err(|error| failed("look for", like, error))?.items)
+        let (resource, _) = self.resource(like).await?;
+        let api = Api::<Lenient<DynamicObject>>::all_with(self.client.clone(), &resource);
+        let found = api.list(&ListParams::default().labels(labels)).await;
+        Ok(found.map_err(|error| failed("look for", like, error))?.into_iter().filter_map(|item| item.object).collect())
     }
 
-    /// Merges `metadata` into the object's, unless the object has changed since it was `seen`.
-    pub async fn edit(&mut self, at: &Address, seen: &DynamicObject, mut metadata: Value) -> Result<(), Error> {
-        metadata["resourceVersion"] = seen.metadata.resource_version.clone().into();
-        let patch = Patch::Merge(Value::from_iter([("metadata", metadata)]));
+    /// Merges `patch` into the object, unless that has changed since it was `seen`.
+    pub async fn edit(&mut self, at: &Address, seen: &DynamicObject, mut patch: Value) -> Result<(), Error> {
+        patch["metadata"]["resourceVersion"] = seen.metadata.resource_version.clone().into();
+        let patch = Patch::Merge(patch);
         let options = PatchParams { field_manager: Some("slipway".into()), ..PatchParams::default() };
         let answer = self.api(at).await?.patch(&at.name, &options, &patch).await;
         answer.map(drop).map_err(|error| failed("edit", at, error))

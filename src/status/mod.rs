@@ -17,7 +17,7 @@ use serde_json::Value;
 
 pub use self::gather::{Fleet, fleet, named};
 use crate::api::{Actor, Fault, NOBODY};
-use crate::compose::{CLUSTER_FAILED, RETRYING};
+use crate::compose::{CLUSTER_FAILED, RETRYING, UPGRADING};
 use crate::layout::KindProfile;
 use crate::lookup::{Error, Fields, printable};
 
@@ -128,10 +128,12 @@ impl Cluster {
         self.causes.iter().chain(of_stages).find(|cause| cause.who != Who::Nobody)
     }
 
-    /// The first error that nobody needs to act on.
+    /// The first error, or the upgrade, that nobody needs to act on.
     pub fn passing_cause(&self) -> Option<&Cause> {
         let mut causes = self.stages.iter().flat_map(|stage| &stage.causes);
-        causes.find(|cause| cause.who == Who::Nobody && matches!(cause.reason.as_str(), RETRYING | CLUSTER_FAILED))
+        causes.find(|cause| {
+            cause.who == Who::Nobody && matches!(cause.reason.as_str(), RETRYING | CLUSTER_FAILED | UPGRADING)
+        })
     }
 
     /// What is left to say once nothing of it is on the hub.

@@ -5,7 +5,6 @@ mod process;
 use std::convert::Infallible;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -68,7 +67,11 @@ pub fn parse_listen_address(text: &str) -> Result<Option<SocketAddr>, BadListenA
 }
 
 /// Serves `/metrics`, `/healthz` and `/readyz` until the future is dropped.
-pub async fn serve(listener: TcpListener, registry: Arc<Registry>, ready: Arc<AtomicBool>) {
+pub async fn serve(
+    listener: TcpListener,
+    registry: Arc<Registry>,
+    is_ready: impl Fn() -> bool + Clone + Send + Sync + 'static,
+) {
     loop {
         let stream = match listener.accept().await {
             Ok((stream, _)) => stream,
@@ -79,9 +82,9 @@ pub async fn serve(listener: TcpListener, registry: Arc<Registry>, ready: Arc<At
                 continue;
             }
         };
-        let (registry, ready) = (registry.clone(), ready.clone());
+        let (registry, is_ready) = (registry.clone(), is_ready.clone());
         let service = service_fn(move |request: http::Request<_>| {
-            let response = answer(request.uri().path(), &registry, ready.load(Ordering::Relaxed));
+            let response = answer(request.uri().path(), &registry, is_ready());
             std::future::ready(Ok::<_, Infallible>(response))
         });
         // The timer enables hyper's limit on how long a client may take to send its headers.

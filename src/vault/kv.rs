@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::PoisonError;
 
-use rustify::enums::{RequestMethod, RequestType, ResponseType};
 use secrecy::{ExposeSecret, SecretString};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use vaultrs::api::kv1::requests as v1;
 use vaultrs::api::kv2::requests as v2;
 
+use super::requests::{Get, MOUNTS, Post};
 use super::{Error, Location, Session};
 use crate::api::provider::OWNER_MARK;
 use crate::api::short_digest;
@@ -46,7 +46,7 @@ pub struct Entry {
 /// It has no `Debug`, because a digest would let a password be guessed.
 #[derive(Clone)]
 pub struct Slot {
-    location: Location,
+    pub location: Location,
     /// The version of the engine.
     pub kv: KvVersion,
     /// The live values.
@@ -120,35 +120,50 @@ impl Session {
 
     /// Replaces what `slot` saw with `data`, as `owner`. On KV version 2 it fails if the entry has changed since.
     pub async fn write(&self, slot: &Slot, owner: &str, data: &Data) -> Result<(), Error> {
-        let Location { mount, path } = &slot.location;
-        let mut values: Map<_, _> =
-            data.iter().map(|(key, value)| (key.clone(), value.expose_secret().into())).collect();
         if slot.kv == KvVersion::V1 {
             let newest = digest(data);
             let earlier = slot.history.iter().filter(|written| **written != newest);
-            let history = Vec::from_iter([&newest].into_iter().chain(earlier).take(HISTORY).map(String::as_str));
-            values.insert(HISTORY_MARK.into(), history.join(",").into());
-            values.insert(OWNER_MARK.into(), owner.into());
-            let body = Value::Object(values).to_string().into_bytes();
-            let request = || v1::SetSecretRequest { mount: mount.clone(), path: path.clone(), data: body.clone() };
-            return self.call(request).await?.success().map(drop);
+            let history = Vec::from_iter([&newest].into_iter().chain(earlier).take(HISTORY).cloned());
+            return self.put_v1(&slot.location, data, owner, &history).await;
         }
-        // The mark goes first, or a crash would leave values that look like someone else's.
-        let mut recorded = slot.owners_version();
-        if slot.owner() != Some(owner) {
-            recorded = (slot.version == 0).then_some(1);
-            self.set_marks(slot, owner, recorded).await?;
+        // On an unused path the mark goes first, or a crash would leave values that look like someone else's. Over
+        // another's values it goes last, or a failure would leave those looking like the owner's.
+        let is_marked_first = slot.owner() != Some(owner) && !slot.is_used();
+        if is_marked_first {
+            self.set_marks(slot, owner, Some(1)).await?;
         }
+        self.put_v2(slot, data).await?;
+        let written = Some(slot.version + 1);
+        let is_recorded = is_marked_first || (slot.owner() == Some(owner) && slot.owners_version() == written);
+        if is_recorded { Ok(()) } else { self.set_marks(slot, owner, written).await }
+    }
+
+    /// Replaces the values and leaves the marks, so that the entry goes on counting as changed by hand.
+    pub async fn amend(&self, slot: &Slot, data: &Data) -> Result<(), Error> {
+        match slot.kv {
+            KvVersion::V1 => self.put_v1(&slot.location, data, slot.owner().unwrap_or_default(), &slot.history).await,
+            KvVersion::V2 => self.put_v2(slot, data).await,
+        }
+    }
+
+    async fn put_v1(&self, location: &Location, data: &Data, owner: &str, history: &[String]) -> Result<(), Error> {
+        let (Location { mount, path }, mut values) = (location, exposed(data));
+        values.insert(HISTORY_MARK.into(), history.join(",").into());
+        values.insert(OWNER_MARK.into(), owner.into());
+        let body = Value::Object(values).to_string().into_bytes();
+        let request = || v1::SetSecretRequest { mount: mount.clone(), path: path.clone(), data: body.clone() };
+        self.call(request).await?.success().map(drop)
+    }
+
+    async fn put_v2(&self, slot: &Slot, data: &Data) -> Result<(), Error> {
         let cas = u32::try_from(slot.version).map_err(|_| Error::Conflict)?;
         let request = || v2::SetSecretRequest {
-            mount: mount.clone(),
-            path: path.clone(),
-            data: Value::Object(values.clone()),
+            mount: slot.location.mount.clone(),
+            path: slot.location.path.clone(),
+            data: Value::Object(exposed(data)),
             options: Some(v2::SetSecretRequestOptions { cas }),
         };
-        self.call(request).await?.success()?;
-        let written = Some(slot.version + 1);
-        if recorded == written { Ok(()) } else { self.set_marks(slot, owner, written).await }
+        self.call(request).await?.success().map(drop)
     }
 
     /// Marks the live values that `slot` saw as `owner`'s, without making a version.
@@ -178,17 +193,22 @@ impl Session {
         metadata.insert(OWNER_MARK.into(), owner.into());
         metadata.remove(VERSION_MARK);
         metadata.extend(version.map(|version| (VERSION_MARK.into(), version.to_string())));
-        let request = || v2::SetSecretMetadataRequest {
-            mount: slot.location.mount.clone(),
-            path: slot.location.path.clone(),
-            custom_metadata: Some(metadata.clone()),
-            ..Default::default()
-        };
-        self.call(request).await?.success().map(drop)
+        let Location { mount, path } = &slot.location;
+        let post = |body: &Value| Post { path: format!("{mount}/metadata/{path}"), body: body.clone() };
+        let mut body = json!({"custom_metadata": metadata});
+        let reply = self.call(|| post(&body)).await?;
+        // OpenBao can be set to demand the version of the metadata that a write replaces.
+        if !reply.says("metadata check-and-set parameter required") {
+            return reply.success().map(drop);
+        }
+        let now = self.call(|| v2::ReadSecretMetadataRequest { mount: mount.clone(), path: path.clone() }).await?;
+        let now = if now.is_absent() { Value::Null } else { now.success()?.body["data"].take() };
+        body["metadata_cas"] = now["current_metadata_version"].as_u64().unwrap_or_default().into();
+        self.call(|| post(&body)).await?.success().map(drop)
     }
 
     pub(super) async fn detect(&self, mount: &str) -> Result<KvVersion, Error> {
-        let reply = match self.call(|| DescribeMount(mount.to_owned())).await?.success() {
+        let reply = match self.call(|| Get(format!("{MOUNTS}/{mount}"))).await?.success() {
             // Vault does not tell a narrow token whether the mount is absent or forbidden.
             Err(Error::Denied(_)) => return Err(Error::NoMount(mount.to_owned())),
             reply => reply?,
@@ -257,6 +277,10 @@ impl Session {
     }
 }
 
+fn exposed(data: &Data) -> Map<String, Value> {
+    data.iter().map(|(key, value)| (key.clone(), value.expose_secret().into())).collect()
+}
+
 fn digest(data: &Data) -> String {
     let pairs: Value = data.iter().map(|(key, value)| Value::from([key.as_str(), value.expose_secret()])).collect();
     short_digest(&pairs.to_string())
@@ -273,21 +297,4 @@ fn text_values(object: &mut Value) -> Option<Data> {
 
 fn custom_metadata(metadata: &Value) -> HashMap<String, String> {
     serde_json::from_value(metadata["custom_metadata"].clone()).unwrap_or_default()
-}
-
-/// Any token with some right in a mount may ask this, whereas `sys/mounts` needs a grant of its own.
-struct DescribeMount(String);
-
-impl rustify::Endpoint for DescribeMount {
-    type Response = Value;
-    const REQUEST_BODY_TYPE: RequestType = RequestType::JSON;
-    const RESPONSE_BODY_TYPE: ResponseType = ResponseType::JSON;
-
-    fn path(&self) -> String {
-        format!("sys/internal/ui/mounts/{}", self.0)
-    }
-
-    fn method(&self) -> RequestMethod {
-        RequestMethod::GET
-    }
 }

@@ -73,7 +73,7 @@ impl Pause {
 
 impl State {
     fn pause_after(&mut self, refusal: &Reply) -> &mut Pause {
-        if refusal.says("invalid token") { &mut self.after_invalid_token } else { &mut self.after_denial }
+        if refusal.is_token_dead { &mut self.after_invalid_token } else { &mut self.after_denial }
     }
 }
 
@@ -129,7 +129,7 @@ impl Tokens {
         if state.token.is_some() && !state.pause_after(why).is_over() {
             return Ok(None);
         }
-        if why.says("invalid token") {
+        if why.is_token_dead {
             state.token = None;
         }
         let token = self.refresh(vault, &mut state).await?;

@@ -8,6 +8,8 @@ mod error;
 mod kv;
 mod login;
 mod path;
+mod quoting;
+mod requests;
 mod transport;
 mod visit;
 

@@ -2,17 +2,21 @@
 
 use std::time::Duration;
 
+use http_body_util::{BodyExt, LengthLimitError, Limited};
 use rustify::Endpoint;
-use rustify::errors::ClientError;
 use serde_json::Value;
 use url::{Host, Url};
 use vaultrs::api::EndpointMiddleware;
 
+use super::quoting::Sent;
+use super::requests::{Get, MOUNTS};
 use super::{Error, path};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_CAUSE_CHARS: usize = 300;
+/// An entry holds at most a Secret, which is 1 MiB before JSON escapes it.
+const MAX_REPLY_BYTES: usize = 4 << 20;
 
 /// Where Vault is, and how to trust it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -28,7 +32,8 @@ pub struct Server {
 }
 
 pub(super) struct Transport {
-    http: rustify::clients::reqwest::Client,
+    http: reqwest::Client,
+    address: String,
     namespace: Option<String>,
 }
 
@@ -37,6 +42,9 @@ pub(super) struct Reply {
     request: String,
     pub status: u16,
     pub body: Value,
+    /// Whether the token has expired or was revoked, as opposed to lacking a right.
+    pub is_token_dead: bool,
+    quotes_request: bool,
 }
 
 impl Transport {
@@ -56,24 +64,46 @@ impl Transport {
         }
         let http = http.build().map_err(|error| settings(format!("cannot set up TLS: {}", root_cause(&error))))?;
         Ok(Self {
-            http: rustify::clients::reqwest::Client::new(&url.origin().ascii_serialization(), http),
+            http,
+            address: url.origin().ascii_serialization(),
             namespace: server.namespace.as_deref().map(path::checked).transpose()?.map(str::to_owned),
         })
     }
 
     /// `token` is empty for a login, and must otherwise have passed [`checked_token`].
     pub async fn send(&self, token: &str, endpoint: impl Endpoint) -> Result<Reply, Error> {
+        let mut reply = self.exchange(token, endpoint).await?;
+        if reply.status == 403 && !token.is_empty() {
+            // OpenBao says only "permission denied", so it is asked something that every live token may ask.
+            reply.is_token_dead = reply.says("invalid token")
+                || self.exchange(token, Get(MOUNTS.into())).await.is_ok_and(|probe| probe.status == 403);
+        }
+        Ok(reply)
+    }
+
+    async fn exchange(&self, token: &str, endpoint: impl Endpoint) -> Result<Reply, Error> {
         let request = format!("{:?} {}", endpoint.method(), endpoint.path().trim_start_matches('/'));
+        let unreachable = |error: &(dyn std::error::Error + 'static)| Error::Unreachable {
+            address: self.address.clone(),
+            cause: root_cause(error),
+        };
         let namespace = self.namespace.clone();
         let headers = EndpointMiddleware { token: token.to_owned(), version: "v1".into(), wrap: None, namespace };
-        let (status, body) = match endpoint.with_middleware(&headers).exec(&self.http).await {
-            Ok(result) => (result.response.status().as_u16(), result.response.into_body()),
-            Err(ClientError::ServerResponseError { code, content }) => (code, content.unwrap_or_default().into_bytes()),
-            Err(error) => {
-                return Err(Error::Unreachable { address: self.http.base.clone(), cause: root_cause(&error) });
+        let message = endpoint.with_middleware(&headers).request(&self.address).map_err(|error| unreachable(&error))?;
+        let sent = Sent::new(token, message.body());
+        let message = reqwest::Request::try_from(message).map_err(|error| unreachable(&error))?;
+        let response = self.http.execute(message).await.map_err(|error| unreachable(&error))?;
+        let status = response.status().as_u16();
+        let body = match Limited::new(reqwest::Body::from(response), MAX_REPLY_BYTES).collect().await {
+            Ok(body) => serde_json::from_slice(&body.to_bytes()).unwrap_or_default(),
+            Err(error) if error.is::<LengthLimitError>() => {
+                let cause = format!("the reply is longer than {} MiB", MAX_REPLY_BYTES >> 20);
+                return Err(Error::Unexpected { request, status, cause });
             }
+            Err(error) => return Err(unreachable(&*error)),
         };
-        let reply = Reply { request, status, body: serde_json::from_slice(&body).unwrap_or_default() };
+        let mut reply = Reply { request, status, body, is_token_dead: false, quotes_request: false };
+        reply.quotes_request = reply.errors().next().is_some() && sent.is_quoted_in(&reply.cause());
         match status {
             300..400 => Err(Error::Redirected),
             503 if reply.says("Vault is sealed") => Err(Error::Sealed),
@@ -95,6 +125,9 @@ impl Reply {
 
     /// Vault's errors on one line.
     pub fn cause(&self) -> String {
+        if self.quotes_request {
+            return "its message quotes the request, and is withheld; Vault's audit log has it".into();
+        }
         let words: Vec<_> = self.errors().flat_map(str::split_whitespace).collect();
         if words.is_empty() {
             return "the reply is not one that Vault's API gives".into();
@@ -121,9 +154,11 @@ impl Reply {
     /// The reply as a failure.
     pub fn error(&self) -> Error {
         match self.status {
-            403 if self.says("invalid token") => Error::InvalidToken,
+            403 if self.is_token_dead => Error::InvalidToken,
             403 => Error::Denied(self.request.clone()),
-            400 if self.says("check-and-set parameter did not match") => Error::Conflict,
+            400 if ["did", "does"].iter().any(|it| self.says(&format!("check-and-set parameter {it} not match"))) => {
+                Error::Conflict
+            }
             status => Error::Unexpected { request: self.request.clone(), status, cause: self.cause() },
         }
     }

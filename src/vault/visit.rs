@@ -4,12 +4,11 @@
 
 use std::time::Duration;
 
-use rustify::enums::{RequestMethod, RequestType, ResponseType};
-use rustify::errors::ClientError;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use vaultrs::api::token::requests::{LookupTokenSelfRequest, RevokeTokenSelfRequest};
 
+use super::requests::Post;
 use super::transport::{Reply, Transport, checked_token};
 use super::{Error, KvVersion, Login, Server, Session, path};
 
@@ -79,29 +78,5 @@ impl Visit {
         if self.has_logged_in {
             let _: Result<Reply, Error> = self.session.call(|| RevokeTokenSelfRequest {}).await;
         }
-    }
-}
-
-/// It has no `Debug`, because a login's body is a credential.
-struct Post {
-    path: String,
-    body: Value,
-}
-
-impl rustify::Endpoint for Post {
-    type Response = Value;
-    const REQUEST_BODY_TYPE: RequestType = RequestType::JSON;
-    const RESPONSE_BODY_TYPE: ResponseType = ResponseType::JSON;
-
-    fn path(&self) -> String {
-        self.path.clone()
-    }
-
-    fn method(&self) -> RequestMethod {
-        RequestMethod::POST
-    }
-
-    fn body(&self) -> Result<Option<Vec<u8>>, ClientError> {
-        Ok(Some(self.body.to_string().into_bytes()))
     }
 }

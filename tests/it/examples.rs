@@ -12,8 +12,9 @@ use testkit::{repo, tools, yaml};
 use crate::cli::render::render;
 use crate::modules::varmaps;
 
-/// Only the example Compositions use these, so `SLIPWAY_UPSTREAM` need not have their CRDs.
-const OPTIONAL_KINDS: [&str; 5] = [
+/// Only the examples use these, so `SLIPWAY_UPSTREAM` need not have their CRDs.
+const OPTIONAL_KINDS: [&str; 6] = [
+    "KlusterletConfig",
     "PrivateDNSARecord",
     "PrivateDNSZone",
     "PrivateDNSZoneVirtualNetworkLink",
@@ -92,6 +93,7 @@ async fn install_kinds(kube: &Kube, objects: &[&Value]) -> Result<BTreeSet<Strin
 
     let is_upstream = |api_version: &str| {
         api_version.contains(".upbound.io/")
+            || api_version.contains(".open-cluster-management.io/")
             || (api_version.contains(".crossplane.io/") && !api_version.starts_with("slipway."))
     };
     let kinds: BTreeMap<(&str, &str), Scope> = (objects.iter())

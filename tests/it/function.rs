@@ -21,7 +21,7 @@ struct Function {
     port: u16,
     metrics_port: u16,
     ca: Ca,
-    _certificates: Scratch,
+    certificates: Scratch,
 }
 
 impl Function {
@@ -35,7 +35,7 @@ impl Function {
         command.args([format!("--address=127.0.0.1:{port}"), format!("--metrics-address=127.0.0.1:{metrics_port}")]);
         let process = Process::spawn("function", &mut command)?;
         process.wait_for_port(metrics_port).await?;
-        Ok(Self { process, port, metrics_port, ca, _certificates: certificates })
+        Ok(Self { process, port, metrics_port, ca, certificates })
     }
 
     async fn over_tls(&self, identity: Option<&Identity>) -> Result<Channel> {
@@ -100,6 +100,37 @@ async fn the_sdks_client_is_answered_over_mutual_tls_and_no_other() -> Result<()
     assert!(function.process.terminate().await?.success());
     let logs = function.process.logs();
     assert!(logs.contains("composed") && logs.contains("run_function") && !logs.contains("Canary"), "{logs}");
+    Ok(())
+}
+
+#[tokio::test]
+async fn it_takes_up_new_certificates_and_drops_a_connection_that_shows_none() -> Result<()> {
+    let mut function = Function::start(&[]).await?;
+    let mut idle = tokio::net::TcpStream::connect(("127.0.0.1", function.port)).await?;
+    let mut nothing = Vec::new();
+    tokio::time::timeout(testkit::wait::DEADLINE, tokio::io::AsyncReadExt::read_to_end(&mut idle, &mut nothing))
+        .await??;
+
+    function.ca = Ca::new("the next")?;
+    function.ca.server()?.write_to(function.certificates.path())?;
+    let crossplane = function.ca.client("crossplane", None)?;
+    let answered = || async { call(function.over_tls(Some(&crossplane)).await, RunFunctionRequest::default()).await };
+    testkit::wait::until("a call under the new CA", answered).await?;
+    assert!(function.process.terminate().await?.success());
+    Ok(())
+}
+
+#[tokio::test]
+async fn many_large_calls_at_once_wait_their_turn_and_are_all_answered() -> Result<()> {
+    let function = Function::start(&["--insecure"]).await?;
+    let padded = wire::proto::Resource::new(wire::encode(&json!({"padding": "x".repeat(8 << 20)})));
+    let state = wire::proto::State { composite: Some(padded), ..Default::default() }.encode_to_vec();
+    let channels = futures::future::try_join_all((0..6).map(|_| function.in_plain())).await?;
+    let meter = testkit::meter::Meter(function.process.id());
+    let before = meter.peak_mebibytes()?;
+    futures::future::try_join_all(channels.iter().cycle().take(36).map(|channel| send(channel, &state))).await?;
+    let growth = meter.peak_mebibytes()? - before;
+    assert!(growth < 36.0 * 8.0 / 2.0, "it held {growth} MiB");
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! The claim APIs.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use slipway::api::{merge, nested};
 use slipway::compose::Verdict;
@@ -354,6 +354,46 @@ async fn a_stored_claim_that_breaks_a_rule_can_still_be_written() -> Result<()> 
     let written = testkit::wait::until("the new schema", async || kube.patch(&Ref::of(&old), &unprotect).await).await?;
     assert_eq!(written["spec"]["deletionProtection"], false);
     assert!(kube.patch(&Ref::of(&old), &json!({"spec": {"controlPlaneSubnet": "10.2.0.0/24"}})).await.is_err());
+    Ok(())
+}
+
+#[tokio::test]
+async fn no_claim_can_be_tied_to_a_revision_and_one_that_was_can_still_be_written() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver");
+    let kube = ApiServer::shared().await?.admin()?;
+    let in_own_group = |value: &Value| {
+        serde_json::from_str::<Value>(&value.to_string().replace(api::claim::GROUP, "revisions.example.com"))
+    };
+    let strict = in_own_group(&api::xrd::definition(Cloud::Rosa.profile().api))?;
+    let mut lax = strict.clone();
+    lax["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["x-kubernetes-validations"] =
+        json!([]);
+    kube.install_xrd(&lax).await?;
+    let manual = |revision| json!({"compositionUpdatePolicy": "Manual", "compositionRevisionRef": {"name": revision}});
+    let selecting = |channel| json!({"compositionRevisionSelector": {"matchLabels": {"channel": channel}}});
+    let ties = [
+        (json!({"compositionUpdatePolicy": "Manual"}), manual("none")),
+        (manual("first"), manual("none")),
+        (selecting("stable"), selecting("none")),
+    ];
+    let tied = |name: &str, tie: &Value| in_own_group(&claim(Cloud::Rosa, name, tie.clone()));
+    let mut stored = Vec::new();
+    for (index, (tie, _)) in ties.iter().enumerate() {
+        stored.push(Ref::of(&kube.create(&tied(&format!("old-{index}"), tie)?).await?));
+    }
+
+    kube.install_xrd(&strict).await?;
+    for (at, (tie, other)) in stored.iter().zip(&ties) {
+        let refusal = testkit::wait::until("the new schema", async || {
+            kube.dry_run(&tied("new", tie)?).await.err().context("it is accepted")
+        });
+        assert!(format!("{:#}", refusal.await?).contains(api::claim::FOLLOWS_THE_COMPOSITION));
+        kube.patch(at, &json!({"spec": {"deletionProtection": false}})).await?;
+        assert!(kube.patch(at, &json!({"spec": other})).await.is_err(), "{other}");
+        let untied = json!({"compositionUpdatePolicy": "Automatic", "compositionRevisionSelector": null});
+        kube.patch(at, &json!({"spec": untied})).await?;
+        assert!(kube.patch(at, &json!({"spec": tie})).await.is_err(), "{tie}");
+    }
     Ok(())
 }
 

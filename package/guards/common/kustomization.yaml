@@ -1,7 +1,13 @@
-# These read only the request itself, so they can fail closed.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+  - access.yaml
+  - backend.yaml
   - binding.yaml
   - composite.yaml
+  - kinds.yaml
   - owners.yaml
+  - passphrase.yaml
+  - records.yaml
+  - released.yaml
+  - startup.yaml

@@ -44,7 +44,7 @@ spec:
         (has(params.spec.claimRef) ?
         'the ' + params.spec.claimRef.kind + ' ' + params.spec.claimRef.namespace + '/' + params.spec.claimRef.name :
         'the ' + params.kind + ' ' + params.metadata.name) + ', and every other claim of its kind. ' +
-        'Releasing them is enough only for an XRD or its own CRDs: anything else would still destroy their clusters'
+        'Releasing them is enough only for an XRD or its own CRDs'
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

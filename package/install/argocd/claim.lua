@@ -27,7 +27,7 @@ end
 local working
 for _, stage in ipairs(stages) do
   -- An error that passes by itself slows a build, and does not make a working cluster unhealthy.
-  if stage.reason == "InProgress" or (stage.reason == "Retrying" and stage.status == "False") then
+  if stage.reason == "InProgress" or stage.reason == "Upgrading" or (stage.reason == "Retrying" and stage.status == "False") then
     working = working or stage
   elseif stage.reason == "NotSynced" or stage.reason == "ClusterFailed" then
     return health("Degraded", stage)

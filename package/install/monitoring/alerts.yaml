@@ -23,6 +23,22 @@ spec:
           annotations:
             summary: "{{ $labels.kind }} {{ $labels.claim_namespace }}/{{ $labels.claim }} is not accepted, so nothing of it is updated."
             description: The claim's Accepted condition names the field and the remedy.
+        - alert: SlipwayClusterDegraded
+          # Such a claim stays Ready.
+          expr: max by (kind, claim_namespace, claim) (slipway_claim_condition{reason=~"NotSynced|ClusterFailed"})
+          for: 1h
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $labels.kind }} {{ $labels.claim_namespace }}/{{ $labels.claim }} has failed, or a change does not reach it."
+            description: The claim's conditions name the stage, the cause and who must act.
+        - alert: SlipwayUpgradeStalled
+          # A hosted control plane and then its pools take a few hours.
+          expr: max by (kind, claim_namespace, claim) (slipway_claim_condition{reason="Upgrading"})
+          for: 12h
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $labels.kind }} {{ $labels.claim_namespace }}/{{ $labels.claim }} has been upgrading for twelve hours."
+            description: The claim's ClusterReady condition has both versions, and `rosa describe upgrade` what ROSA waits for.
         - alert: SlipwayClusterUnpublished
           expr: |
             max by (kind, claim_namespace, claim) (slipway_claim_condition{type="VaultReady"}) == 0
@@ -49,8 +65,12 @@ spec:
             summary: "The kubeconfig of VaultPublication {{ $labels.name }} expires within 30 days, or has expired."
             description: Once it has, the cluster's entry in Vault holds a kubeconfig that no longer works.
         - alert: SlipwayProviderCredentialUnrenewed
-          # It is due for renewal 25 days before it lapses.
-          expr: min by (entry) (slipway_credential_expiry_timestamp_seconds) - time() < 23 * 86400
+          # Two days into the 25 between its renewal and its end, or as far into what a cluster's cap leaves of those.
+          expr: |
+            max by (entry) (
+              (time() - slipway_credential_renewal_timestamp_seconds)
+              / (slipway_credential_expiry_timestamp_seconds - slipway_credential_renewal_timestamp_seconds)
+            ) > 2 / 25
           for: 10m
           labels: {severity: warning}
           annotations:

@@ -17,7 +17,7 @@ spec:
             type: Gauge
             gauge:
               path: [status, conditions]
-              labelsFromPath: {type: [type]}
+              labelsFromPath: {type: [type], reason: [reason]}
               valueFrom: [status]
     - groupVersionKind: {group: crossplane.redhat-cop.com, version: v1alpha1, kind: Rosa}
       resourcePlural: rosas
@@ -34,5 +34,5 @@ spec:
             type: Gauge
             gauge:
               path: [status, conditions]
-              labelsFromPath: {type: [type]}
+              labelsFromPath: {type: [type], reason: [reason]}
               valueFrom: [status]

@@ -7,7 +7,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::managed::{Managed, ManagedSpec, ManagedStatus, VAULT_PATH};
+use super::managed::{Managed, ManagedSpec, ManagedStatus, OBJECT_NAME, VAULT_PATH};
 
 /// The pattern of a namespace's name, which a ManagedCluster's name must be. The hub does not always check.
 pub(super) const DNS_LABEL: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
@@ -60,15 +60,18 @@ pub struct FleetRegistrationParameters {
     /// ACM's add-ons, all of which are on by default. A hub with MCE alone has none, and ignores this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub addons: Option<Addons>,
+    /// The hub's KlusterletConfig that gives the cluster's agent a proxy, image mirrors or another way to the hub.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 253), regex(pattern = OBJECT_NAME))]
+    pub klusterlet_config: Option<String>,
     /// Set this to any new value, such as today's date, to import the cluster again with what Vault holds now.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 128))]
     pub reimport: Option<String>,
-    /// Take over an existing ManagedCluster that has no owner mark. This needs deletionPolicy Orphan, because on
-    /// detach the hub deletes the cluster's namespace with all that is in it.
+    /// Take over an existing ManagedCluster that has no owner mark. Deleting this object then leaves it in the fleet.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub adopt: bool,
-    /// Take over an existing ManagedCluster that has exactly this owner mark.
+    /// Take over an existing ManagedCluster that has exactly this owner mark. Deleting this object then leaves it in the fleet.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 512))]
     pub adopt_from: Option<String>,

@@ -52,11 +52,14 @@ pub struct GitOpsSeedParameters {
     /// Where the OpenShift GitOps operator comes from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub operator: Option<GitOpsOperator>,
-    /// Take over the ManifestWorks of a seed that has exactly this owner mark.
+    /// Take over the ManifestWorks of a seed that has exactly this owner mark. Deleting this object then leaves them.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 512))]
     pub adopt_from: Option<String>,
 }
+
+/// The most that a repository's CA bundle or host keys may hold. A whole ManifestWork is limited to 500 KiB.
+pub const MAX_TRUST_BYTES: usize = 64 << 10;
 
 /// A folder in a Git repository.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -76,6 +79,14 @@ pub struct GitRepository {
     /// `sshPrivateKey`. It is sent straight to the cluster, and never in a ManifestWork.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub credentials_secret_ref: Option<SecretRef>,
+    /// For an https address: the PEM certificates of the CA that signed the Git server's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = MAX_TRUST_BYTES))]
+    pub ca_bundle: Option<String>,
+    /// For an SSH address: host keys, as `ssh-keyscan` prints them. They replace Argo CD's own list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = MAX_TRUST_BYTES))]
+    pub known_hosts: Option<String>,
 }
 
 /// The operator's Subscription.

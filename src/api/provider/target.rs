@@ -9,10 +9,18 @@ use super::managed::OBJECT_NAME;
 /// The pattern of a ClusterRole's name, as far as Slipway binds one.
 pub const ROLE_NAME: &str = r"^[A-Za-z0-9]([-A-Za-z0-9.:_]*[A-Za-z0-9])?$";
 
-/// On a cluster: the namespace of the provider's own service account.
-pub const PROVIDER_NAMESPACE: &str = "slipway-system";
+/// On a cluster: the namespace of the provider's own service account. ROSA makes the group `dedicated-admins` an
+/// admin of every namespace but a few, such as those that start with `openshift-`, and an admin can issue tokens.
+pub const PROVIDER_NAMESPACE: &str = "openshift-slipway-system";
 /// On a cluster: the namespace of the grants' service accounts.
-pub const GRANT_NAMESPACE: &str = "slipway-access";
+pub const GRANT_NAMESPACE: &str = "openshift-slipway-access";
+/// Where earlier releases kept the provider's account. It is moved out of there.
+pub const FORMER_PROVIDER_NAMESPACE: &str = "slipway-system";
+/// Where earlier releases kept the grants' accounts. They are moved out of there.
+pub const FORMER_GRANT_NAMESPACE: &str = "slipway-access";
+/// Whoever may edit one of these can take the token of the provider or of a grant.
+pub const RESERVED_NAMESPACES: [&str; 4] =
+    [PROVIDER_NAMESPACE, GRANT_NAMESPACE, FORMER_PROVIDER_NAMESPACE, FORMER_GRANT_NAMESPACE];
 
 /// In Vault: the provider's own credential for the cluster whose entry is `<mount>/<path>` is at
 /// `<mount>/<this>/<path>`, where no policy that covers the entry reaches.

@@ -52,10 +52,11 @@ pub struct VaultPublicationParameters {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 256), inner(length(max = 253), regex(pattern = r"^[-._a-zA-Z0-9]+$")))]
     pub keys: Option<Vec<String>>,
-    /// Take over, and overwrite, an existing entry that has no owner mark.
+    /// Take over, and overwrite, an existing entry that has no owner mark. Deleting this object then leaves it in Vault.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub adopt: bool,
-    /// Take over, and overwrite, an existing entry that has exactly this owner mark.
+    /// Take over, and overwrite, an existing entry that has exactly this owner mark. Deleting this object then leaves
+    /// it in Vault.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 512))]
     pub adopt_from: Option<String>,

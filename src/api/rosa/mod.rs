@@ -77,7 +77,8 @@ pub struct RosaSpec {
     pub fips: Option<bool>,
     /// Encryption with keys of your own.
     pub encryption: Option<Encryption>,
-    /// Makes every node's instance metadata service refuse requests without a session token (IMDSv2).
+    /// Makes every node's instance metadata service refuse requests without a session token (IMDSv2). The default
+    /// for a new cluster is true.
     pub require_imds_v2: Option<bool>,
     /// A proxy for the whole cluster, and further certificate authorities for it to trust.
     pub proxy: Option<Proxy>,

@@ -51,6 +51,7 @@ pub static API: ClaimApi = ClaimApi {
         Syntax::secret_key("adminSecret.key"),
     ],
     bounds: &[
+        crate::api::common::FLEET_LABELS,
         Bounds { field: "hostPrefix", least: 23, most: 26 },
         Bounds { field: "existingNetwork.privateSubnetIds", least: 1, most: MAX_ZONES as u32 },
         Bounds { field: "existingNetwork.publicSubnetIds", least: 1, most: MAX_ZONES as u32 },

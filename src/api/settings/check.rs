@@ -7,7 +7,8 @@ use crate::api::names::{
     GitUrlProblem, git_url_problem, is_dns_label, is_dns_subdomain, is_hubs_label, is_label_key, is_label_value,
     is_plain_git_text, is_plain_path, is_plain_segment, is_uuid,
 };
-use crate::api::{Findings, quoted};
+use crate::api::provider::MAX_TRUST_BYTES;
+use crate::api::{Findings, pem, quoted};
 
 /// A test of a string, and what completes "write …" when it fails.
 type Form = (fn(&str) -> bool, &'static str);
@@ -25,6 +26,8 @@ const FLEET_LABEL: Form = (
     "a Kubernetes label key that the hub does not set itself, as it does name, clusterID, local-cluster and the cluster set's",
 );
 const LABEL_VALUE: Form = (is_label_value, "a Kubernetes label value");
+const CERTIFICATES: Form = (pem::is_certificates, "up to 64 KiB of PEM certificates, and no key");
+const HOST_KEYS: Form = (pem::is_known_hosts, "up to 64 KiB of lines as ssh-keyscan prints them");
 const RANGE: Form = (is_range, "the first address of an IPv4 range and its prefix length, such as 10.64.0.0/12");
 
 fn is_range(text: &str) -> bool {
@@ -36,7 +39,9 @@ fn is_revision(text: &str) -> bool {
 }
 
 fn is_exact_version(text: &str) -> bool {
-    text.split('.').count() == 3 && text.split('.').all(|part| !part.starts_with('+') && part.parse::<u16>().is_ok())
+    // As in a claim's version, a number has no sign and no leading zero.
+    let is_plain = |part: &str| part.parse::<u16>().is_ok_and(|number| number.to_string() == part);
+    text.split('.').count() == 3 && text.split('.').all(is_plain)
 }
 
 fn is_fleet_label(key: &str) -> bool {
@@ -56,6 +61,9 @@ impl Settings {
             check(findings, "fleet.labels", key, FLEET_LABEL);
             check(findings, "fleet.labels", value, LABEL_VALUE);
         }
+        if let Some(name) = &self.fleet.klusterlet_config {
+            check(findings, "fleet.klusterletConfig", name, OBJECT);
+        }
         let GitOps { repository, operator } = &self.gitops;
         check(findings, "gitops.repository.revision", &repository.revision, REVISION);
         check(findings, "gitops.repository.path", &repository.path, PATH);
@@ -69,6 +77,8 @@ impl Settings {
         if let Some(url) = &repository.url {
             check_repository_url(url, findings);
         }
+        check_trust(findings, "caBundle", repository.ca_bundle.as_deref(), CERTIFICATES);
+        check_trust(findings, "knownHosts", repository.known_hosts.as_deref(), HOST_KEYS);
         self.limits.check(findings);
     }
 }
@@ -95,6 +105,14 @@ fn check_repository_url(url: &str, findings: &mut Findings) {
         ),
     };
     findings.fault("settings.gitops.repository.url", "InvalidSetting", message, remedy);
+}
+
+/// Never quotes the value: what is wrong with it may be a private key.
+fn check_trust(findings: &mut Findings, field: &str, value: Option<&str>, (accepts, form): Form) {
+    if value.is_some_and(|value| value.len() > MAX_TRUST_BYTES || !accepts(value)) {
+        let field = format!("settings.gitops.repository.{field}");
+        findings.fault(field, "InvalidSetting", "is not allowed here", format!("write {form}"));
+    }
 }
 
 impl Aws {

@@ -5,12 +5,16 @@ use std::collections::HashMap;
 use k8s_openapi::jiff::Timestamp;
 
 use super::{age, colour_of};
+use crate::api::{NOBODY, shortened};
 use crate::cli::colour::{Colour, Palette};
+use crate::compose::{NOT_SYNCED, UPGRADING, WITH_WARNINGS};
 use crate::status::{Cluster, Who};
 
 const HEADINGS: [&str; 9] = ["NAMESPACE", "NAME", "REGION", "VERSION", "AGE", "STATE", "STAGE", "WHO", "CAUSE"];
 const AGE: usize = 4;
 const STATE: usize = 5;
+const CAUSE: usize = 8;
+const MAX_CAUSE_CHARS: usize = 160;
 
 type Row = [String; HEADINGS.len()];
 
@@ -53,7 +57,7 @@ impl Table {
     }
 }
 
-/// No cell is empty or holds a space, so that `awk` finds the columns.
+/// No cell is empty, and none but the last holds a space, so that `awk` finds the columns.
 fn row_of(cluster: &Cluster) -> Row {
     let who = match cluster.who {
         Who::Nobody => None,
@@ -61,9 +65,15 @@ fn row_of(cluster: &Cluster) -> Row {
         Who::Platform => Some("platform"),
     };
     let cause = cluster.first_cause().or(cluster.passing_cause()).or(cluster.warnings.first());
-    let cause = cause.map(|cause| cause.reason.as_str());
     let (target, state) = (cluster.target(), format!("{:?}", cluster.state));
     let (region, version, stage) = (cluster.region.as_deref(), cluster.version.as_deref(), cluster.stage.as_deref());
-    [Some(cluster.namespace.as_str()), Some(&target), region, version, None, Some(&state), stage, who, cause]
-        .map(|cell| cell.filter(|cell| !cell.is_empty()).unwrap_or("-").replace(' ', "_"))
+    let reason = cause.map(|cause| cause.reason.as_str());
+    let mut row =
+        [Some(cluster.namespace.as_str()), Some(&target), region, version, None, Some(&state), stage, who, reason]
+            .map(|cell| cell.filter(|cell| !cell.is_empty()).unwrap_or("-").replace(' ', "_"));
+    // These reasons say only that there is a cause.
+    if let Some(cause) = cause.filter(|cause| matches!(cause.reason.as_str(), NOT_SYNCED | WITH_WARNINGS | UPGRADING)) {
+        row[CAUSE] = shortened(cause.message.trim_end_matches(NOBODY).trim_end(), MAX_CAUSE_CHARS);
+    }
+    row
 }

@@ -29,7 +29,6 @@ use crate::api::input::Input;
 use crate::api::shape::Shape;
 use crate::api::{Fault, Findings, merge};
 use crate::layout::access::Policy;
-use crate::wire::Node;
 
 static SPEC: LazyLock<Shape> = LazyLock::new(Shape::of::<ClusterAccessSpec>);
 
@@ -123,15 +122,12 @@ fn decide<'a>(pass: &mut Pass<'a>) -> Result<Outcome<'a>, Stop> {
 
 /// `None` if anything is wrong with it.
 fn read_spec(pass: &Pass<'_>, findings: &mut Findings) -> Option<ClusterAccessSpec> {
-    let spec: ClusterAccessSpec = SPEC.read(pass.composite.claim_spec(), "spec", &mut findings.faults)?;
+    let written = pass.composite.claim_spec().map_err(|fault| findings.faults.push(fault)).ok()?;
+    let spec: ClusterAccessSpec = SPEC.read(written, "spec", &mut findings.faults)?;
     spec.check(findings);
     // The XRD refuses these too. This is for where there is no API server to ask.
-    let is_manual = pass.composite.machinery("compositionUpdatePolicy").and_then(Node::as_str) == Some("Manual");
-    let selects = pass.composite.machinery("compositionRevisionSelector").and_then(Node::as_object).is_some();
-    for (field, is_set) in [("compositionUpdatePolicy", is_manual), ("compositionRevisionSelector", selects)] {
-        if is_set {
-            findings.fault(format!("spec.{field}"), "InvalidValue", FOLLOWS_THE_PLATFORM, "remove it");
-        }
+    for field in pass.composite.revision_choices() {
+        findings.fault(field, "InvalidValue", FOLLOWS_THE_PLATFORM, "remove it");
     }
     findings.faults.is_empty().then_some(spec)
 }

@@ -26,11 +26,11 @@ use super::{
     Advice, Case, ClaimKind, Common, Failure, Footprint, KindProfile, Layout, Pins, Polling, Recovery, Used, capacity,
     modules, read_spec,
 };
-use crate::api::Findings;
 use crate::api::aro::{API, AroSpec, CONTROL_PLANE, Egress, NETWORK, PODS, SERVICES, Visibility, WORKERS};
 use crate::api::claim::Progress;
 use crate::api::settings::{SecretKeyRef, Settings};
 use crate::api::shape::Shape;
+use crate::api::{Fault, Findings};
 
 const CONTROL_PLANE_NODES: u32 = 3;
 /// ARO offers no other.
@@ -215,6 +215,8 @@ impl ClaimKind for Aro {
         values.check_module(case.module_revision, findings);
         Some(Layout {
             recovery,
+            unrouted: unrouted(&spec, case),
+            upgrade: None,
             footprint: values.footprint(ranges.network, spec.domain.is_some()),
             values: serde_json::to_value(values).ok()?,
             inputs: credentials.inputs,
@@ -269,6 +271,19 @@ impl Values {
             ..Footprint::default()
         }
     }
+}
+
+/// ARO's default is a private API server, and a network that Slipway makes is connected to no other.
+fn unrouted(spec: &AroSpec, case: &Case<'_>) -> Option<Fault> {
+    let is_private_by_default = spec.api_server_visibility.is_none() && spec.existing_network.is_none();
+    let is_new = case.progress < Progress::Network;
+    (is_new && is_private_by_default && !case.settings.azure.routes_to_private_clusters).then(|| {
+        let message = "is not set, so the cluster would be private, on a network that the hub has no route to, and \
+                       would never be ready";
+        let remedy = "set it to Public, or to Private if you will connect the network yourself; a platform that connects \
+                      every new network says so in the setting azure.routesToPrivateClusters";
+        Fault::new("spec.apiServerVisibility", "NoRouteFromHub", message, remedy)
+    })
 }
 
 fn warn_of_unused(spec: &AroSpec, findings: &mut Findings) {

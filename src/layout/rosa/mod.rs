@@ -135,10 +135,11 @@ impl ClaimKind for Rosa {
         note_uses(&spec, &region, &network, &security, &mut footprint);
         // ROSA can report a cluster ready before it knows the console's address.
         let lacks_url = ["apiURL", "consoleURL"].iter().any(|url| (case.output)(url).is_some_and(|url| url.is_empty()));
-        let polling = (lacks_url || upgrade.is_under_way).then_some(Polling::Fast);
+        let polling = (lacks_url || upgrade.under_way.is_some()).then_some(Polling::Fast);
         let is_first_build = case.is_first_build();
         let taken = if is_first_build { taken(case) } else { BTreeSet::new() };
         let recovery = Recovery { is_first_build, taken, ..Recovery::default() };
+        let under_way = upgrade.under_way.clone();
         let values = Values {
             common: Common::new(case),
             region,
@@ -150,7 +151,16 @@ impl ClaimKind for Rosa {
             upgrade,
             security,
         };
-        Some(Layout { values: serde_json::to_value(values).ok()?, inputs, prerequisites, footprint, polling, recovery })
+        Some(Layout {
+            values: serde_json::to_value(values).ok()?,
+            inputs,
+            prerequisites,
+            unrouted: None,
+            upgrade: under_way,
+            footprint,
+            polling,
+            recovery,
+        })
     }
 }
 

@@ -35,7 +35,7 @@ pub fn lay_out(
 ) -> Option<Values> {
     let fips = pins.keep_unless("fips", false, findings, |_| Some(spec.fips == Some(true)));
     let require_imds_v2 =
-        pins.keep_unless("requireImdsV2", false, findings, |_| Some(spec.require_imds_v2 == Some(true)));
+        pins.keep_unless("requireImdsV2", false, findings, |_| Some(spec.require_imds_v2 != Some(false)));
     let encryption = pins.keep_unless("encryption", Encryption::default(), findings, |findings| {
         let written = spec.encryption.clone().unwrap_or_default();
         let needs_etcd = fips? || written.etcd_kms_key_arn.is_some();

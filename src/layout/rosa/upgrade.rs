@@ -30,9 +30,9 @@ pub struct Values {
     default_pools: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     destroy_args: Option<[&'static str; 1]>,
-    /// Whether the control plane or a pool has yet to reach its version.
+    /// Set while the control plane or a pool has yet to reach its version.
     #[serde(skip)]
-    pub is_under_way: bool,
+    pub under_way: Option<String>,
 }
 
 /// What the Workspace was last asked for.
@@ -100,9 +100,13 @@ pub fn lay_out(
         _ => (0..zones).map(|zone| format!("workers-{zone}")).collect(),
     };
     let control_plane = (case.output)("version").as_deref().and_then(reported);
-    let is_behind = |lower: Option<[u32; 3]>, higher| lower.is_some() && lower < higher;
+    let step = |what: &str, from: Option<[u32; 3]>, to: Option<[u32; 3]>| {
+        let (from, to) = from.zip(to).filter(|(from, to)| from < to)?;
+        Some(format!("Upgrading {what} from {} to {}.", show(from), show(to)))
+    };
     Values {
-        is_under_way: is_behind(control_plane, wanted) || is_behind(pools, control_plane),
+        under_way: step("the cluster", control_plane, wanted)
+            .or_else(|| step("the machine pools", pools, control_plane)),
         version: release.version,
         worker_version,
         channel: release.channel,
@@ -118,8 +122,11 @@ fn reported(version: &str) -> Option<[u32; 3]> {
     numbers(version.split('-').next()?)
 }
 
+fn show([major, minor, patch]: [u32; 3]) -> String {
+    format!("{major}.{minor}.{patch}")
+}
+
 fn check_step(running: [u32; 3], pools: Option<[u32; 3]>, wanted: [u32; 3], findings: &mut Findings) {
-    let show = |[major, minor, patch]: [u32; 3]| format!("{major}.{minor}.{patch}");
     let ([major, minor, _], now, then) = (running, show(running), show(wanted));
     let is_next = wanted[..2] == [major, minor + 1] || wanted[..2] == [major + 1, 0];
     if wanted < running {

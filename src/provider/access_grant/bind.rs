@@ -5,9 +5,9 @@ use serde_json::Value;
 
 use super::delivery::{self, Place};
 use super::term::{Term, has_come};
-use super::{Cx, Work, account, marks, operation};
+use super::{Cx, Work, account, former, marks, operation};
 use crate::api::provider::{AccessGrantParameters, CLUSTER_UID, CREDENTIAL_PREFIX, OperationType};
-use crate::cluster::{AccountToken, Session};
+use crate::cluster::{Account, AccountToken, Session};
 use crate::provider::fleet::bindings::{Bindings, Right, check_namespaces, held, is_going};
 use crate::provider::{Error, Observation, Readiness, State};
 use crate::vault::Data;
@@ -19,6 +19,8 @@ pub(in crate::provider) struct Bind {
     /// The cluster's UID, if the grant has yet to remember it.
     pin: Option<String>,
     has_account: bool,
+    /// An account in the former namespace that is no longer in use.
+    obsolete_account: Option<Account>,
     bindings: Bindings,
     places: Vec<Place>,
     /// Ours, and no longer in the spec.
@@ -43,8 +45,12 @@ pub(super) async fn observe(
         let message = format!("{} is on the cluster without this grant's mark; delete it", account.username());
         return Err(Error::refused("NotOurs", message));
     }
-    let right = Right { subject: account.subject(), role: &spec.role, namespaces: spec.namespaces.as_deref() };
-    let bindings = Bindings::compare(&session, &marks, &[right]).await?;
+    let mut former_account = former::find(&session, &marks).await?;
+    let obsolete_account = former_account.take_if(|_| !former::may_be_in_use(&term, existing.as_ref()));
+    let right =
+        |it: &Account| Right { subject: it.subject(), role: &spec.role, namespaces: spec.namespaces.as_deref() };
+    let rights: Vec<_> = former_account.iter().chain([&account]).map(right).collect();
+    let bindings = Bindings::compare(&session, &marks, &rights).await?;
 
     // The cluster refuses the tokens of an account that is going. Rights that are no longer wanted go regardless.
     if existing.as_ref().is_some_and(is_going) && bindings.are_current() {
@@ -60,7 +66,9 @@ pub(super) async fn observe(
         }
     }
     // Nothing is made for a grant that cannot be delivered. One that is in use still follows its spec.
-    if let (Some(fault), None) = (&fault, &existing) {
+    if let (Some(fault), None) = (&fault, &existing)
+        && former_account.is_none()
+    {
         return Err(fault.clone());
     }
     let (mut former, unread) = delivery::read_all(cx, delivery::former(cx)).await;
@@ -74,7 +82,11 @@ pub(super) async fn observe(
     let is_due = renewal.is_some_and(|renewal| renewal <= Timestamp::now());
     let data = token.as_ref().map(|token| contents(cx, &session, &term, token));
     let is_delivered = places.iter().all(|place| data.as_ref().is_some_and(|data| place.holds(data)));
-    let is_bound = pin.is_none() && existing.is_some() && bindings.are_current() && former.is_empty();
+    let is_bound = pin.is_none()
+        && existing.is_some()
+        && bindings.are_current()
+        && former.is_empty()
+        && obsolete_account.is_none();
 
     (cx.at_provider.username, cx.at_provider.api_url) = (Some(account.username()), Some(session.server()));
     if let Some(token) = &token {
@@ -105,8 +117,20 @@ pub(super) async fn observe(
         None => Readiness::waiting("Binding", ""),
     };
     let (has_account, knows_former, token) = (existing.is_some(), unread.is_none(), token.filter(|_| !is_due));
-    let state = if has_account { State::Outdated } else { State::Absent };
-    let bind = Bind { type_, session, term, pin, has_account, bindings, places, former, knows_former, token };
+    let state = if has_account || former_account.is_some() { State::Outdated } else { State::Absent };
+    let bind = Bind {
+        type_,
+        session,
+        term,
+        pin,
+        has_account,
+        obsolete_account,
+        bindings,
+        places,
+        former,
+        knows_former,
+        token,
+    };
     Ok(Observation { state, readiness, found: Work::Bind(Box::new(bind)) })
 }
 
@@ -121,6 +145,9 @@ impl Bind {
             cx.checkpoint().await?;
         }
         self.bindings.remove_stale(session).await?;
+        if let Some(obsolete) = &self.obsolete_account {
+            session.delete(&obsolete.path()).await?;
+        }
         if !self.has_account {
             session.ensure_namespace(account.namespace).await?;
             session.create(&account.collection(), &account.manifest(marks.metadata(&account.name))).await?;

@@ -102,7 +102,7 @@ impl Place {
     /// Fails if someone else has taken the place since it was read.
     pub async fn write(&self, cx: &Cx, data: &Data) -> Result<(), Error> {
         let (name, existing) = match &self.content {
-            Content::Vault(_) => return self.write_to_vault(cx, data).await,
+            Content::Vault(slot) => return self.write_to_vault(cx, &slot.location, data).await,
             Content::Secret(name, existing) => (name, existing),
         };
         // It gets no owner reference: a restore changes UIDs, and the garbage collector would then delete it.
@@ -120,9 +120,9 @@ impl Place {
         written.map(drop).map_err(|error| Error::kube(format_args!("write {}", self.address), &error))
     }
 
-    /// Reads again in its turn, since two grants that both saw the path unused would overwrite each other's mark.
-    async fn write_to_vault(&self, cx: &Cx, data: &Data) -> Result<(), Error> {
-        let _turn = cx.shared.deliveries.take(self.address.to_string()).await;
+    /// Reads again in its turn, since two objects that both saw the path unused would overwrite each other's mark.
+    async fn write_to_vault(&self, cx: &Cx, location: &Location, data: &Data) -> Result<(), Error> {
+        let _turn = cx.shared.vault_paths.take(location.to_string()).await;
         if let Content::Vault(slot) = Self::read(cx, self.address.clone()).await?.writable()?.content {
             cx.vault().await?.write(&slot, &self.owner, data).await?;
         }

@@ -7,6 +7,7 @@
 mod bind;
 mod claim;
 mod delivery;
+mod former;
 mod operation;
 mod term;
 mod unbind;
@@ -112,6 +113,8 @@ impl Kind for AccessGrants {
 
     async fn linger(&self, cx: &mut Cx) {
         claim::report_failure(cx).await;
+        // On ROSA the admin user may not delete the account's binding. The provider's own account may.
+        credential::maintain(cx, &cx.resource.spec.for_provider.cluster.credentials.clone()).await;
     }
 
     async fn depart(&self, cx: &mut Cx) {

@@ -9,7 +9,7 @@ use crate::provider::Error;
 #[derive(Clone, Copy)]
 pub(super) struct Term {
     pub ends_at: Option<Timestamp>,
-    lifetime: SignedDuration,
+    pub lifetime: SignedDuration,
     renew_after: Option<SignedDuration>,
 }
 

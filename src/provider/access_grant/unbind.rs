@@ -7,9 +7,9 @@
 use kube::ResourceExt;
 
 use super::delivery::{self, Place};
-use super::{Cx, Work, account, marks, operation};
+use super::{Cx, Work, account, former, marks, operation};
 use crate::api::provider::{AccessGrantObservation, CLUSTER_UID, OperationType};
-use crate::cluster::Session;
+use crate::cluster::{Account, Session};
 use crate::provider::fleet::bindings::{Bindings, is_going};
 use crate::provider::fleet::target;
 use crate::provider::pass::has_finalizer;
@@ -55,7 +55,7 @@ enum Sight {
 /// What is left on the cluster.
 struct Remains {
     session: Session,
-    has_account: bool,
+    accounts: Vec<Account>,
     bindings: Bindings,
 }
 
@@ -106,9 +106,11 @@ async fn look(cx: &Cx) -> Result<Sight, Error> {
     // An account that another's finalizer holds has no rights left, and the cluster soon refuses its tokens too.
     let found = session.get(&account(&marks).path()).await?;
     let has_account = found.is_some_and(|found| marks.are_on(&found) && !is_going(&found));
+    let mut accounts = Vec::from_iter(has_account.then(|| account(&marks)));
+    accounts.extend(former::find(&session, &marks).await?);
     let bindings = Bindings::compare(&session, &marks, &[]).await?;
-    let is_left = has_account || bindings.present > 0;
-    Ok(if is_left { Sight::Left(Box::new(Remains { session, has_account, bindings })) } else { Sight::Clean })
+    let is_left = !accounts.is_empty() || bindings.present > 0;
+    Ok(if is_left { Sight::Left(Box::new(Remains { session, accounts, bindings })) } else { Sight::Clean })
 }
 
 /// A cluster that is being destroyed can take an hour to go. If it still answers, access is revoked as ever.
@@ -126,7 +128,7 @@ impl Unbind {
         let done =
             if matches!(self.sight, Ok(Sight::Nothing)) { "withdrew the kubeconfig" } else { "revoked the access" };
         let revoked = match self.sight {
-            Ok(Sight::Left(remains)) => remains.remove(cx).await,
+            Ok(Sight::Left(remains)) => remains.remove().await,
             Ok(Sight::Clean | Sight::Nothing) => Ok(()),
             Err(error) => Err(error),
         };
@@ -140,11 +142,11 @@ impl Unbind {
 
 impl Remains {
     /// Either step alone ends the access, so a failure of one does not keep the other from being tried.
-    async fn remove(&self, cx: &Cx) -> Result<(), Error> {
+    async fn remove(&self) -> Result<(), Error> {
         // The bindings go first, because the API server goes on accepting a token for ten seconds.
         let unbound = self.bindings.remove_stale(&self.session).await;
-        if self.has_account {
-            self.session.delete(&account(&marks(&cx.resource)).path()).await?;
+        for account in &self.accounts {
+            self.session.delete(&account.path()).await?;
         }
         unbound
     }

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::Cx;
 use crate::api::provider::{IdentityProvider, OpenIdClient, SecretKeyRef};
+use crate::api::sign_on::client_secret_in;
 use crate::cluster::Session;
 use crate::hub::contains;
 use crate::provider::Error;
@@ -97,12 +98,13 @@ impl Entry {
     }
 }
 
-/// In base64. The line break that `echo` or an editor adds is never part of a secret.
+/// In base64.
 async fn client_secret(cx: &Cx, SecretKeyRef { secret, key }: &SecretKeyRef) -> Result<String, Error> {
     let found = cx.secret(secret).await?;
-    let value = found.as_ref().and_then(|found| found.data.as_ref()?.get(key)).map(|value| value.0.trim_ascii_end());
-    value.filter(|value| !value.is_empty()).map(|value| BASE64.encode(value)).ok_or_else(|| {
-        let fault = if found.is_some() { format!("has no value for key {key}") } else { "does not exist".into() };
+    let value = found.as_ref().and_then(|found| found.data.as_ref()?.get(key));
+    value.and_then(|value| client_secret_in(&value.0)).map(|value| BASE64.encode(value)).ok_or_else(|| {
+        let fault =
+            if found.is_some() { format!("has no line of text under the key {key}") } else { "does not exist".into() };
         let message = format!("Secret {secret}, the OpenID client's secret, {fault}; the platform team must supply it");
         Error::failed("ClientSecretMissing", message)
     })

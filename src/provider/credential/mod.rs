@@ -6,10 +6,13 @@
 //!
 //! No connection outlives a pass, and no token is held in memory but the OAuth tokens of the admin logins.
 
+mod account;
 mod retire;
 mod stored;
 mod upkeep;
 mod users;
+
+use std::time::Duration;
 
 use k8s_openapi::jiff::SignedDuration;
 use secrecy::{ExposeSecret, SecretString};
@@ -21,7 +24,7 @@ pub(super) use self::users::Users;
 use super::turns::Turns;
 use super::{Context, Error};
 use crate::api::provider::{Managed, VaultEntryRef};
-use crate::cluster::{self, Connector, Credentials, Network, Session};
+use crate::cluster::{self, Account, AccountToken, Connector, Credentials, Network, Session};
 
 /// An import takes minutes, and one that takes longer is given a new token every ten.
 const LOAN: SignedDuration = SignedDuration::from_hours(1);
@@ -31,7 +34,7 @@ const LOAN: SignedDuration = SignedDuration::from_hours(1);
 pub(super) struct Keeper {
     pub users: Users,
     pub schedule: Schedule,
-    connector: Connector,
+    pub connector: Connector,
     /// By admin entry, so that a credential is not made while it is being removed.
     turns: Turns,
 }
@@ -81,13 +84,36 @@ impl Logins {
         }
     }
 
-    /// A cluster-admin's kubeconfig for the hub's importer. The provider's own token never leaves it.
+    /// A cluster-admin's kubeconfig for the hub's importer, with a token that soon lapses. Neither the admin's login
+    /// nor the provider's own token ever leaves the provider.
     pub async fn lend<R: Managed>(&self, cx: &Context<R>) -> Result<SecretString, cluster::Error> {
-        let Some(session) = self.as_provider(&cx.shared.keeper).await? else {
-            return Ok(self.fall_back(cx).await?.kubeconfig());
-        };
-        let token = session.issue_token(&stored::account(&self.entry), LOAN).await?;
-        Ok(session.kubeconfig_with(&token.value))
+        let keeper = &cx.shared.keeper;
+        if let Some(session) = self.as_provider(keeper).await? {
+            let account = self.former_account().unwrap_or_else(|| account::of(&self.entry));
+            return Ok(session.kubeconfig_with(&session.issue_token(&account, LOAN).await?.value));
+        }
+        let session = self.fall_back(cx).await?;
+        account::enrol(&session, &self.entry, None).await?;
+        let token = session.issue_token(&account::of(&self.entry), LOAN).await?;
+        Ok(self.prove(keeper, &session, &token).await?.kubeconfig())
+    }
+
+    /// Logs in with a token that `issuer` has just issued. A new binding takes a moment to count.
+    async fn prove(&self, keeper: &Keeper, issuer: &Session, token: &AccountToken) -> Result<Session, cluster::Error> {
+        let credentials = Credentials::like(issuer, &token.value);
+        let mut pauses = [50, 250, 1000].map(Duration::from_millis).into_iter();
+        loop {
+            match (keeper.connector.connect(&self.network, &credentials).await, pauses.next()) {
+                (Err(error), Some(pause)) if error.is_refused_login() => tokio::time::sleep(pause).await,
+                (outcome, _) => return outcome,
+            }
+        }
+    }
+
+    /// The account that an earlier release made, if the stored token is still its.
+    fn former_account(&self) -> Option<Account> {
+        let (former, credential) = (account::former(&self.entry), self.stored.credential()?);
+        former.is_named_by(credential.token).then_some(former)
     }
 
     /// False if only the provider's own credential is left.
@@ -144,7 +170,7 @@ pub(super) fn not_found(entry: &VaultEntryRef) -> Error {
 }
 
 /// The ProviderConfig's way to reach clusters.
-async fn network<R: Managed>(cx: &Context<R>) -> Result<Network, Error> {
+pub(super) async fn network<R: Managed>(cx: &Context<R>) -> Result<Network, Error> {
     let settings = cx.config().await?.spec.clusters.clone().unwrap_or_default();
     let extra_cas = match &settings.ca_bundle_secret_ref {
         Some(key) => Some(String::from_utf8_lossy(&cx.config_value(key).await?).into_owned()),

@@ -5,9 +5,10 @@
 
 use std::time::Duration;
 
-use super::stored::{self, Stored};
-use super::{Keeper, Logins};
+use super::stored::Stored;
+use super::{Keeper, LOAN, Logins, account};
 use crate::api::provider::{Managed, VaultEntryRef};
+use crate::cluster::Session;
 use crate::provider::pass::within;
 use crate::provider::{Context, Error};
 use crate::vault::{self, Slot};
@@ -32,7 +33,7 @@ pub(in crate::provider) async fn remove_with_entry<R: Managed>(
         let resign = async {
             let session = Logins::require(cx, entry).await?.as_provider(keeper).await?;
             let Some(session) = session else { return Ok(()) };
-            Ok(session.delete(&stored::binding_path(&stored::account(entry))).await?)
+            Ok(session.delete(&account::binding_path(entry)).await?)
         };
         if let Err(error) = within(PATIENCE, resign).await {
             tracing::debug!("left the provider's account on the cluster, if there is one still: {error}");
@@ -46,7 +47,7 @@ pub(in crate::provider) async fn remove_with_entry<R: Managed>(
 /// For an object that is about to go. A failure is reported, and does not keep the object.
 pub(in crate::provider) async fn depart<R: Managed>(cx: &mut Context<R>, entry: &VaultEntryRef) {
     let shared = cx.shared.clone();
-    if !shared.keeper.users.leave(&cx.resource, entry) {
+    if !shared.keeper.users.leave(cx, entry) {
         return;
     }
     if let Err(error) = within(cx.timeout / 2, Box::pin(retire(cx, &shared.keeper, entry))).await {
@@ -59,12 +60,8 @@ async fn retire<R: Managed>(cx: &Context<R>, keeper: &Keeper, entry: &VaultEntry
     let _turn = keeper.turns.take(entry.to_string()).await;
     let Some(logins) = Logins::read(cx, entry).await? else { return Ok(()) };
     let Some(credential) = logins.stored.ours() else { return Ok(()) };
-    let account = stored::account(entry);
     match logins.as_admin(keeper).await {
-        Ok(admin) => {
-            admin.delete(&stored::binding_path(&account)).await?;
-            admin.delete(&account.path()).await?;
-        }
+        Ok(admin) => dismiss(keeper, &logins, &admin).await?,
         Err(error) if error.is_refused_login() => match logins.as_provider(keeper).await? {
             // Deleting an object and applying it again must not lock the provider out for good.
             Some(_) if logins.admin.is_some() => {
@@ -72,7 +69,7 @@ async fn retire<R: Managed>(cx: &Context<R>, keeper: &Keeper, entry: &VaultEntry
                     format!("the admin login no longer works, so {} is the only way in", logins.stored.location);
                 return Err(Error::failed("CredentialLeft", message));
             }
-            Some(own) => own.delete(&stored::binding_path(&account)).await?,
+            Some(own) => own.delete(&account::binding_path(entry)).await?,
             None => {}
         },
         // Only a login that has just worked shows that the credential can be made again.
@@ -82,4 +79,21 @@ async fn retire<R: Managed>(cx: &Context<R>, keeper: &Keeper, entry: &VaultEntry
         }
     }
     Ok(cx.vault().await?.remove(credential).await?)
+}
+
+/// Removes the account and its binding. On ROSA only a service account may delete a binding for an account in an
+/// `openshift-` namespace, so the account does that itself.
+async fn dismiss(keeper: &Keeper, logins: &Logins, admin: &Session) -> Result<(), Error> {
+    let (account, binding) = (account::of(&logins.entry), account::binding_path(&logins.entry));
+    if admin.get(&binding).await?.is_some() {
+        match admin.get(&account.path()).await? {
+            Some(_) => {
+                let token = admin.issue_token(&account, LOAN).await?;
+                logins.prove(keeper, admin, &token).await?.delete(&binding).await?;
+            }
+            None => admin.delete(&binding).await?,
+        }
+    }
+    admin.delete(&account.path()).await?;
+    Ok(account::remove_former(admin, &logins.entry).await?)
 }

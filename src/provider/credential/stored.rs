@@ -1,11 +1,10 @@
-//! The provider's credential as it lies in Vault, and its account on the cluster.
+//! The provider's credential as it lies in Vault.
 
 use k8s_openapi::jiff::Timestamp;
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::api::provider::{CREDENTIAL_PREFIX, PROVIDER_NAMESPACE, VaultEntryRef};
-use crate::api::short_digest;
-use crate::cluster::{Account, AccountToken, Session};
+use crate::api::provider::{CREDENTIAL_PREFIX, VaultEntryRef};
+use crate::cluster::{AccountToken, Session};
 use crate::provider::Error;
 use crate::vault::{self, Data, Location, Slot};
 
@@ -90,14 +89,4 @@ impl Stored {
 /// Early, because a credential that lapses during an outage cannot be renewed without the admin user.
 pub(super) fn renews_at(token: &AccountToken) -> Timestamp {
     token.at_age(token.lifetime() / 6)
-}
-
-/// One account for each entry, so that two hubs which share a cluster do not remove each other's.
-pub(super) fn account(entry: &VaultEntryRef) -> Account {
-    Account { namespace: PROVIDER_NAMESPACE, name: format!("slipway-provider-{}", short_digest(&entry.to_string())) }
-}
-
-/// The API path of the binding that makes the account cluster-admin.
-pub(super) fn binding_path(account: &Account) -> String {
-    format!("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/{}", account.name)
 }

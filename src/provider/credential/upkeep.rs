@@ -9,12 +9,10 @@ use std::time::{Duration, Instant};
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use prometheus_client::registry::Registry;
-use serde_json::json;
 use tokio::sync::Semaphore;
 
-use super::{Keeper, Logins, stored};
+use super::{Keeper, Logins, account, stored};
 use crate::api::provider::{Managed, VaultEntryRef};
-use crate::cluster::{Account, AccountToken, Credentials, Session};
 use crate::provider::metrics::register_gauges;
 use crate::provider::pace::jitter;
 use crate::provider::pass::within;
@@ -24,6 +22,8 @@ use crate::provider::{Context, Error};
 /// The condition that says whether the admin user can be done without.
 pub(in crate::provider) const KEPT: &str = "CredentialKept";
 const LIFETIME: SignedDuration = SignedDuration::from_hours(30 * 24);
+/// A token of that lifetime outlasts an outage of 25 days. With less than this, the cluster has capped it.
+const SAFE_MARGIN: SignedDuration = SignedDuration::from_hours(24 * 24);
 const CHECK_INTERVAL: Duration = Duration::from_secs(60 * 60);
 const FIRST_RETRY: Duration = Duration::from_secs(2);
 const LAST_RETRY: Duration = Duration::from_secs(10 * 60);
@@ -45,7 +45,13 @@ struct Check {
     failures: u32,
     failure: Option<Error>,
     /// Of the credential in Vault, whether or not it still works.
-    expires_at: Option<Timestamp>,
+    times: Option<Times>,
+}
+
+#[derive(Clone, Copy)]
+struct Times {
+    renews_at: Timestamp,
+    expires_at: Timestamp,
 }
 
 impl Default for Schedule {
@@ -56,16 +62,21 @@ impl Default for Schedule {
 
 impl Schedule {
     pub fn register_metric(&self, registry: &mut Registry) {
-        let checks = self.checks.clone();
+        let mut register = |name, help, time: fn(Times) -> Timestamp| {
+            let checks = self.checks.clone();
+            register_gauges(registry, name, help, move || {
+                let mut checks = locked(&checks);
+                forget_unused(&mut checks);
+                let series = |((_, entry), check): (&Key, &Check)| {
+                    Some((vec![("entry", entry.clone())], time(check.times?).as_second()))
+                };
+                checks.iter().filter_map(series).collect::<BTreeMap<_, _>>()
+            });
+        };
         let help = "When the provider's own credential for a cluster lapses unless it is renewed.";
-        register_gauges(registry, "credential_expiry_timestamp_seconds", help, move || {
-            let mut checks = locked(&checks);
-            forget_unused(&mut checks);
-            let series = |((_, entry), check): (&Key, &Check)| {
-                Some((vec![("entry", entry.clone())], check.expires_at?.as_second()))
-            };
-            checks.iter().filter_map(series).collect::<BTreeMap<_, _>>()
-        });
+        register("credential_expiry_timestamp_seconds", help, |times| times.expires_at);
+        let help = "When the provider's own credential for a cluster is due to be renewed.";
+        register("credential_renewal_timestamp_seconds", help, |times| times.renews_at);
     }
 
     /// The credential was thought to work and did not, so look at it now, while the admin login does.
@@ -89,7 +100,7 @@ impl Schedule {
     }
 
     /// `outcome` is the time of the next renewal.
-    fn record(&self, key: &Key, outcome: Result<Timestamp, Error>, expires_at: Option<Timestamp>) {
+    fn record(&self, key: &Key, outcome: Result<Timestamp, Error>, times: Option<Times>) {
         let failures = self.last(key).map_or(0, |check| check.failures);
         let (wait, failures) = match &outcome {
             Ok(renewal) => {
@@ -100,7 +111,7 @@ impl Schedule {
         };
         let mut checks = locked(&self.checks);
         forget_unused(&mut checks);
-        checks.insert(key.clone(), Check { due: Instant::now() + wait, failures, failure: outcome.err(), expires_at });
+        checks.insert(key.clone(), Check { due: Instant::now() + wait, failures, failure: outcome.err(), times });
     }
 }
 
@@ -123,16 +134,23 @@ pub(in crate::provider) async fn maintain<R: Managed>(cx: &mut Context<R>, entry
         && let Some(_turn) = turns.try_take(entry.to_string())
         && schedule.is_due(&key)
     {
-        let mut expires_at = schedule.last(&key).and_then(|check| check.expires_at);
-        let outcome = within(cx.timeout, Box::pin(keep(cx, &shared.keeper, entry, &mut expires_at))).await;
-        schedule.record(&key, outcome, expires_at);
+        let mut times = schedule.last(&key).and_then(|check| check.times);
+        let outcome = within(cx.timeout, Box::pin(keep(cx, &shared.keeper, entry, &mut times))).await;
+        schedule.record(&key, outcome, times);
     }
-    match schedule.last(&key).map(|check| check.failure) {
-        Some(None) => cx.set_condition(KEPT, true, "Available", ""),
-        Some(Some(Error { reason, message, .. })) => {
+    let Some(Check { failure, times, .. }) = schedule.last(&key) else { return };
+    match (failure, times.map(|times| times.expires_at.duration_since(times.renews_at))) {
+        (None, Some(margin)) if margin < SAFE_MARGIN => {
+            let message = format!(
+                "the cluster caps the lifetime of tokens, so an outage of {margin:#} would end the provider's own \
+                 credential; keep the admin user, or lift the cap"
+            );
+            cx.set_condition(KEPT, false, "TokenLifetimeCapped", message);
+        }
+        (None, _) => cx.set_condition(KEPT, true, "Available", ""),
+        (Some(Error { reason, message, .. }), _) => {
             cx.set_condition(KEPT, false, reason, format!("cannot keep the provider's own credential: {message}"));
         }
-        None => {}
     }
 }
 
@@ -141,60 +159,35 @@ async fn keep<R: Managed>(
     cx: &mut Context<R>,
     keeper: &Keeper,
     entry: &VaultEntryRef,
-    expires_at: &mut Option<Timestamp>,
+    times: &mut Option<Times>,
 ) -> Result<Timestamp, Error> {
     let logins = Logins::require(cx, entry).await?;
-    // No account is made whose token could not be stored.
     logins.stored.usable()?;
-    let (account, credential) = (stored::account(entry), logins.stored.credential());
-    *expires_at = credential.as_ref().and_then(|credential| credential.expires_at);
-    let (session, reason, verb) = match logins.as_provider(keeper).await? {
-        Some(session) => match credential.and_then(|credential| credential.renews_at) {
-            Some(renewal) if Timestamp::now() < renewal => return Ok(renewal),
-            _ => (session, "CredentialRenewed", "renewed"),
-        },
-        None => {
+    *times =
+        logins.stored.credential().and_then(|it| Some(Times { renews_at: it.renews_at?, expires_at: it.expires_at? }));
+    let (session, reason, verb) = match (logins.as_provider(keeper).await?, logins.former_account(), *times) {
+        (Some(session), Some(former), _) => {
+            account::enrol(&session, entry, Some(former)).await?;
+            (session, "CredentialMoved", "made a new account for")
+        }
+        (Some(session), None, Some(Times { renews_at, .. })) if Timestamp::now() < renews_at => {
+            account::remove_former(&session, entry).await?;
+            return Ok(renews_at);
+        }
+        (Some(session), None, _) => (session, "CredentialRenewed", "renewed"),
+        (None, ..) => {
             let session = logins.as_admin(keeper).await?;
-            enrol(&session, &account).await?;
+            account::enrol(&session, entry, None).await?;
             (session, "CredentialCreated", "used the admin login to make")
         }
     };
-    let token = session.issue_token(&account, LIFETIME).await?;
-    prove(keeper, &logins, &session, &token).await?;
+    let token = session.issue_token(&account::of(entry), LIFETIME).await?;
+    // Only a token that has worked replaces the one in Vault.
+    let proved = logins.prove(keeper, &session, &token).await?;
     logins.stored.write(&cx.vault().await?, &session, &token, logins.owner.as_deref()).await?;
     cx.event(reason, format!("{verb} the provider's own credential, {}", logins.stored.location));
-    *expires_at = Some(token.expires_at);
-    Ok(stored::renews_at(&token))
-}
-
-/// Makes the account. It must be cluster-admin, as the hub's importer demands that, and a grant may name any role.
-async fn enrol(session: &Session, account: &Account) -> Result<(), Error> {
-    const RBAC: &str = "rbac.authorization.k8s.io";
-    let labels = json!({"app.kubernetes.io/managed-by": "slipway"});
-    let binding = json!({
-        "apiVersion": format!("{RBAC}/v1"),
-        "kind": "ClusterRoleBinding",
-        "metadata": {"name": account.name, "labels": labels},
-        "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": "cluster-admin"},
-        "subjects": [account.subject()],
-    });
-    let path = stored::binding_path(account);
-    session.ensure_namespace(account.namespace).await?;
-    session.apply(&path, &binding).await?;
-    // The account can delete only one of itself and its binding, so the binding takes the account with it.
-    let uid = &session.get(&path).await?.unwrap_or_default()["metadata"]["uid"];
-    let owner = json!({"apiVersion": binding["apiVersion"], "kind": binding["kind"], "name": account.name, "uid": uid});
-    Ok(session.apply(&account.path(), &account.manifest(json!({"labels": labels, "ownerReferences": [owner]}))).await?)
-}
-
-/// Only a token that has worked replaces the one in Vault. A new binding takes a moment to count.
-async fn prove(keeper: &Keeper, logins: &Logins, session: &Session, token: &AccountToken) -> Result<(), Error> {
-    let credentials = Credentials::like(session, &token.value);
-    let mut pauses = [50, 250, 1000].map(Duration::from_millis).into_iter();
-    loop {
-        match (keeper.connector.connect(&logins.network, &credentials).await, pauses.next()) {
-            (Err(error), Some(pause)) if error.is_refused_login() => tokio::time::sleep(pause).await,
-            (outcome, _) => return Ok(outcome.map(drop)?),
-        }
-    }
+    let renews_at = stored::renews_at(&token);
+    *times = Some(Times { renews_at, expires_at: token.expires_at });
+    account::remove_former(&proved, entry).await?;
+    Ok(renews_at)
 }

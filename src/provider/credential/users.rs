@@ -7,12 +7,13 @@ use kube::runtime::reflector::Store;
 use kube::{Resource, ResourceExt};
 
 use crate::api::provider::{Managed, VaultEntryRef, VaultPublication};
-use crate::provider::Kind;
 use crate::provider::pass::has_finalizer;
 use crate::provider::shared::locked;
+use crate::provider::{Context, Kind};
 
 struct User {
     uid: String,
+    provider_config: String,
     publishes: bool,
     deleting: bool,
     /// Without the finalizer, an object goes without a last pass.
@@ -35,6 +36,7 @@ impl Users {
             let concerned = store.state().into_iter().filter(|object| K::uses_entry(object, entry));
             let user = |object: std::sync::Arc<K::Resource>| User {
                 uid: object.uid().unwrap_or_default(),
+                provider_config: object.managed().provider_config_ref.name.clone(),
                 publishes,
                 deleting: object.meta().deletion_timestamp.is_some(),
                 held: has_finalizer(&*object),
@@ -44,19 +46,19 @@ impl Users {
     }
 
     /// Whether a VaultPublication means the entry to exist, so that its absence is a fault and no teardown.
-    pub fn is_published(&self, entry: &VaultEntryRef) -> bool {
-        self.of(entry).iter().any(|user| user.publishes && !user.deleting)
+    pub fn is_published<R: Managed>(&self, cx: &Context<R>, entry: &VaultEntryRef) -> bool {
+        self.of(cx, entry).iter().any(|user| user.publishes && !user.deleting)
     }
 
-    /// Returns whether `resource` was the last. Of several that go at once, exactly one is.
-    pub(super) fn leave(&self, resource: &impl Managed, entry: &VaultEntryRef) -> bool {
-        let users = self.of(entry);
+    /// Returns whether the pass's object was the last. Of several that go at once, exactly one is.
+    pub(super) fn leave<R: Managed>(&self, cx: &Context<R>, entry: &VaultEntryRef) -> bool {
+        let users = self.of(cx, entry);
         if users.iter().any(|user| user.held && (user.publishes || !user.deleting)) {
             return false;
         }
         let mut all_left = locked(&self.left);
         let left = all_left.entry(entry.to_string()).or_default();
-        left.extend(resource.uid());
+        left.extend(cx.resource.uid());
         let last = users.iter().all(|user| !user.held || left.contains(&user.uid));
         if last {
             all_left.remove(&entry.to_string());
@@ -64,7 +66,11 @@ impl Users {
         last
     }
 
-    fn of(&self, entry: &VaultEntryRef) -> Vec<User> {
-        locked(&self.kinds).iter().flat_map(|find| find(entry)).collect()
+    /// The same path in another Vault is another entry.
+    fn of<R: Managed>(&self, cx: &Context<R>, entry: &VaultEntryRef) -> Vec<User> {
+        let own = &cx.resource.managed().provider_config_ref.name;
+        let mut users: Vec<User> = locked(&self.kinds).iter().flat_map(|find| find(entry)).collect();
+        users.retain(|user| cx.shared.may_share_a_vault(own, &user.provider_config));
+        users
     }
 }

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::marks::Marks;
-use crate::api::provider::{GRANT_NAMESPACE, PROVIDER_NAMESPACE};
+use crate::api::provider::{GRANT_NAMESPACE, RESERVED_NAMESPACES};
 use crate::api::short_digest;
 use crate::cluster::{self, Session};
 use crate::provider::Error;
@@ -36,9 +36,8 @@ pub struct Bindings {
     missing: Vec<Value>,
 }
 
-/// Whoever may edit those namespaces can take the tokens of the provider and of every grant.
 pub fn check_namespaces(field: &str, namespaces: Option<&[String]>) -> Result<(), Error> {
-    let is_reserved = |name: &&String| [PROVIDER_NAMESPACE, GRANT_NAMESPACE].contains(&name.as_str());
+    let is_reserved = |name: &&String| RESERVED_NAMESPACES.contains(&name.as_str());
     namespaces.unwrap_or_default().iter().find(is_reserved).map_or(Ok(()), |name| {
         let message = format!("spec.forProvider.{field} names {name}, which holds Slipway's own accounts; remove it");
         Err(Error::refused("InvalidSpec", message))
@@ -145,7 +144,12 @@ impl Bindings {
 }
 
 fn manifest(marks: &Marks, right: &Right<'_>, namespace: Option<&str>) -> Value {
-    let what = json!([right.role, right.subject["kind"], right.subject["name"]]);
+    let mut what = vec![right.role.into(), right.subject["kind"].clone(), right.subject["name"].clone()];
+    // A grant's account in the former namespace has the same name, and keeps its bindings for a while.
+    if right.subject["namespace"] == GRANT_NAMESPACE {
+        what.push(GRANT_NAMESPACE.into());
+    }
+    let what = Value::Array(what);
     let mut metadata = marks.metadata(&format!("{}-{}", marks.stem, short_digest(&what.to_string())));
     if let Some(namespace) = namespace {
         metadata["namespace"] = namespace.into();

@@ -18,7 +18,13 @@ pub struct Pacing(Mutex<HashMap<String, (Instant, Duration)>>);
 
 impl Pacing {
     pub fn is_due(&self, cluster: &str, now: Instant) -> bool {
-        locked(&self.0).get(cluster).is_none_or(|&(last, pause)| now >= last + pause)
+        self.pause_left(cluster, now).is_none()
+    }
+
+    /// How long until the next attempt is due, unless it is.
+    pub fn pause_left(&self, cluster: &str, now: Instant) -> Option<Duration> {
+        let &(last, pause) = locked(&self.0).get(cluster)?;
+        (last + pause).checked_duration_since(now).filter(|left| !left.is_zero())
     }
 
     pub fn attempted(&self, cluster: &str, now: Instant) {

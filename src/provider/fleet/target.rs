@@ -43,7 +43,7 @@ pub async fn reach_to_remove<R: Managed>(cx: &Context<R>, target: &TargetCluster
 /// For a cluster that was in Vault and is not now. While a publication would put it back, that proves nothing.
 pub fn ensure_torn_down<R: Managed>(cx: &Context<R>, target: &TargetCluster) -> Result<(), Error> {
     let entry = &target.credentials;
-    if cx.shared.keeper.users.is_published(entry) { Err(credential::not_found(entry)) } else { Ok(()) }
+    if cx.shared.keeper.users.is_published(cx, entry) { Err(credential::not_found(entry)) } else { Ok(()) }
 }
 
 pub fn not_there_yet(target: &TargetCluster) -> Error {

@@ -2,9 +2,9 @@
 //!
 //! The hub deletes the import Secret before the cluster joins, so a missing Secret is not drift. Once a cluster is
 //! imported, the hub neither uses nor deletes a Secret unless an annotation forces it to, so one left then is ours
-//! to remove. A re-import is two writes, the Secret and then the annotations, and is over when the Secret is gone.
+//! to remove. A re-import is two writes, the Secret and then the annotations.
 
-use k8s_openapi::jiff::SignedDuration;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::metadata::REIMPORT;
 use crate::cluster;
@@ -13,11 +13,14 @@ use crate::provider::{Error, Readiness};
 
 /// ROSA refuses its admin's password for up to ten minutes after the install, which a registration follows at once.
 const LOGIN_GRACE: SignedDuration = SignedDuration::from_mins(15);
+/// An agent that can start calls back within this time. One that has not may have been installed with other settings,
+/// or onto a klusterlet that was being removed, and only another import cures those.
+const JOIN_PATIENCE: SignedDuration = SignedDuration::from_mins(3);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Need {
     Nothing,
-    /// The cluster has not been imported, so the hub must hold credentials that work.
+    /// The cluster has not joined, so the hub must hold credentials that work.
     Credentials,
     /// `reimport` has a value that was never acted on.
     StartReimport,
@@ -28,23 +31,53 @@ pub(super) enum Need {
     RemoveSecret,
 }
 
+/// The spec's `reimport`, and what the registration's status remembers of it.
+#[derive(Clone, Copy)]
+pub(super) struct Reimport<'a> {
+    pub request: &'a str,
+    pub is_recorded_as_done: bool,
+    /// Whether the hub has reported a failure since it was last given credentials.
+    pub has_failed: bool,
+}
+
+impl Reimport<'_> {
+    /// Whether it has succeeded, given that its Secret is gone.
+    ///
+    /// From MCE 2.9 on, the hub deletes the Secret only after a success, and only those hubs write `Completed`. Older
+    /// ones delete it after a failure too, and soon put back the condition of the last import that worked.
+    pub fn has_succeeded(self, cluster: &ManagedCluster) -> bool {
+        self.is_recorded_as_done
+            || cluster.0.annotation(ManagedCluster::IMMEDIATE_IMPORT) == Some("Completed")
+            || (cluster.is_available() && !self.has_failed)
+    }
+}
+
 /// `secret` is the import Secret, if it is ours.
-pub(super) fn need(cluster: &ManagedCluster, secret: Option<&Object>, reimport: Option<&str>) -> Need {
+pub(super) fn need(
+    cluster: &ManagedCluster,
+    secret: Option<&Object>,
+    reimport: Option<Reimport>,
+    now: Timestamp,
+) -> Need {
     let possible = obstacle(cluster).is_none();
     let import = cluster.import();
-    if possible && reimport.is_some() {
-        if cluster.0.annotation(REIMPORT) != reimport {
+    if let Some(reimport) = reimport.filter(|_| possible) {
+        let request = Some(reimport.request);
+        if cluster.0.annotation(REIMPORT) != request {
             return Need::StartReimport;
         }
-        if secret.is_some_and(|secret| secret.annotation(REIMPORT) == reimport) {
+        let is_unused = secret.is_some_and(|secret| secret.annotation(REIMPORT) == request);
+        if is_unused || (cluster.has_joined() && import != Import::Applied && !reimport.has_succeeded(cluster)) {
             return Need::ContinueReimport;
         }
     }
+    let is_overdue = cluster.import_condition().since().is_some_and(|since| now.duration_since(since) >= JOIN_PATIENCE);
     match import {
         _ if !possible || cluster.is_available() || import == Import::Done => {
             secret.map_or(Need::Nothing, |_| Need::RemoveSecret)
         }
-        Import::Pending | Import::Failed(_) => Need::Credentials,
+        Import::Pending | Import::Retrying(_) | Import::Failed(_) => Need::Credentials,
+        Import::Applied if is_overdue => Need::Credentials,
         Import::Applied | Import::Done => Need::Nothing,
     }
 }
@@ -67,6 +100,7 @@ pub(super) fn readiness(cluster: &ManagedCluster) -> Readiness {
     }
     obstacle(cluster).unwrap_or_else(|| match cluster.import() {
         Import::Failed(why) => Readiness::waiting("ImportFailed", failure(why)),
+        Import::Retrying(why) => Readiness::waiting("ImportRetrying", retrying(why)),
         Import::Pending => Readiness::waiting("Importing", "waiting for the hub to install its agent on the cluster"),
         Import::Done if cluster.has_joined() && !cluster.availability().reason().is_empty() => {
             let message = format!(
@@ -78,7 +112,8 @@ pub(super) fn readiness(cluster: &ManagedCluster) -> Readiness {
         }
         Import::Applied | Import::Done => Readiness::waiting(
             "Joining",
-            "the hub's agent is installed and has not called back yet; the cluster must be able to reach the hub's API",
+            "the hub's agent is installed and has not called back yet; the cluster must be able to pull its images and \
+             to reach the hub's API. A klusterletConfig gives it a mirror or a proxy, and the import is repeated",
         ),
     })
 }
@@ -93,6 +128,10 @@ pub(super) fn first_login_failed(error: cluster::Error, age: SignedDuration) -> 
         _ => return error.into(),
     };
     Error::waiting("WaitingForLogin", format!("{cause}, which is normal for some minutes after an install"))
+}
+
+pub(super) fn retrying(why: &str) -> String {
+    format!("the hub cannot install its agent on the cluster, and keeps trying: {why}")
 }
 
 pub(super) fn failure(why: &str) -> String {
@@ -112,9 +151,24 @@ mod tests {
     const APPLIED: [&str; 3] = ["False", "ManagedClusterImporting", "Importing resources are applied, wait"];
     const DONE: [&str; 3] = ["True", "ManagedClusterImported", ""];
 
+    const RETRYING: [&str; 3] =
+        ["False", "ManagedClusterImporting", "Try to import managed cluster, apply resources error: 500. Will Retry"];
+    /// When the clusters of these tests got their condition.
+    const START: Timestamp = Timestamp::UNIX_EPOCH;
+
+    fn asked(request: &str) -> Reimport<'_> {
+        Reimport { request, is_recorded_as_done: false, has_failed: false }
+    }
+
+    fn need(cluster: &ManagedCluster, secret: Option<&Object>, request: Option<&str>) -> Need {
+        super::need(cluster, secret, request.map(asked), START)
+    }
+
     fn cluster([status, reason, message]: [&str; 3], annotations: Value) -> ManagedCluster {
-        let import =
-            json!({"type": "ManagedClusterImportSucceeded", "status": status, "reason": reason, "message": message});
+        let import = json!({
+            "type": "ManagedClusterImportSucceeded",
+            "status": status, "reason": reason, "message": message, "lastTransitionTime": START,
+        });
         let cluster = json!({
             "metadata": {"annotations": annotations},
             "spec": {"hubAcceptsClient": true},
@@ -133,6 +187,7 @@ mod tests {
             (PENDING, Need::Credentials, Need::Credentials),
             // MCE 2.8 deletes the Secret after a failure, and 2.9 keeps it.
             (FAILED, Need::Credentials, Need::Credentials),
+            (RETRYING, Need::Credentials, Need::Credentials),
             (APPLIED, Need::Nothing, Need::Nothing),
             (DONE, Need::Nothing, Need::RemoveSecret),
         ];
@@ -144,7 +199,36 @@ mod tests {
     }
 
     #[test]
-    fn a_reimport_is_over_when_its_secret_is_gone_whatever_the_hub_says() {
+    fn an_agent_that_does_not_call_back_is_installed_again() {
+        let after = |wait| super::need(&cluster(APPLIED, json!({})), None, None, START + wait);
+        assert_eq!([after(JOIN_PATIENCE / 2), after(JOIN_PATIENCE)], [Need::Nothing, Need::Credentials]);
+    }
+
+    #[test]
+    fn an_error_that_the_hub_retries_is_passed_on() {
+        let Readiness::Waiting { reason, message } = readiness(&cluster(RETRYING, json!({}))) else { panic!() };
+        assert!(reason == "ImportRetrying" && message.ends_with(RETRYING[2]), "{reason}: {message}");
+    }
+
+    #[test]
+    fn on_an_older_hub_a_missing_secret_does_not_show_that_a_reimport_worked() {
+        let after = |available: &str, reimport| {
+            let forced = cluster(DONE, json!({REIMPORT: "new", ManagedCluster::IMMEDIATE_IMPORT: ""}));
+            let mut cluster = forced.0.json().clone();
+            cluster["status"]["conditions"].as_array_mut().unwrap().extend([
+                json!({"type": "ManagedClusterJoined", "status": "True"}),
+                json!({"type": "ManagedClusterConditionAvailable", "status": available}),
+            ]);
+            super::need(&ManagedCluster(Object::new(MANAGED_CLUSTER, cluster)), None, Some(reimport), START)
+        };
+        assert_eq!(after("Unknown", asked("new")), Need::ContinueReimport);
+        assert_eq!(after("True", Reimport { has_failed: true, ..asked("new") }), Need::ContinueReimport);
+        assert_eq!(after("True", asked("new")), Need::Nothing);
+        assert_eq!(after("Unknown", Reimport { is_recorded_as_done: true, ..asked("new") }), Need::Nothing);
+    }
+
+    #[test]
+    fn a_reimport_is_not_over_until_its_secret_is_gone_whatever_the_hub_says() {
         let (before, after) =
             (json!({REIMPORT: "old"}), json!({REIMPORT: "new", ManagedCluster::IMMEDIATE_IMPORT: "Completed"}));
         let (before, after, secret) = (cluster(DONE, before), cluster(DONE, after), secret(Some("new")));
@@ -164,7 +248,12 @@ mod tests {
         let refused = cluster::Error::NotAdmitted { host: "oauth".into(), cause: "refused" };
         assert_eq!(verdict(&refused, 14), (Severity::Waiting, "WaitingForLogin"));
         assert_eq!(verdict(&refused, 15), (Severity::Failed, "ClusterLoginFailed"));
-        let answered = |status| cluster::Error::Refused { host: "oauth".into(), action: "issue a token", status };
+        let answered = |status| cluster::Error::Refused {
+            host: "oauth".into(),
+            action: "issue a token".into(),
+            status,
+            cause: None,
+        };
         assert_eq!(verdict(&answered(503), 0), (Severity::Waiting, "WaitingForLogin"));
         assert_eq!(verdict(&answered(404), 0), (Severity::Failed, "ClusterRefused"));
         let expired = cluster::Error::Login { host: "api".into(), cause: "expired".into() };

@@ -10,6 +10,8 @@ use crate::provider::Error;
 const OUR_LABELS: &str = "slipway.crossplane.io/labels";
 /// On the ManagedCluster, the last `reimport` that was started. On the Secret, the one that it is for.
 pub(super) const REIMPORT: &str = "slipway.crossplane.io/reimport";
+/// Says that we named the KlusterletConfig, so that one which a hub administrator named is left alone.
+const OUR_KLUSTERLET_CONFIG: &str = "slipway.crossplane.io/klusterlet-config";
 /// The name, and the label, by which the hub knows itself.
 pub(super) const LOCAL_CLUSTER: &str = "local-cluster";
 
@@ -58,7 +60,14 @@ fn wanted(spec: &FleetRegistrationParameters, owner: &str, found: Option<&Object
         labels.insert(key.into(), detected.unwrap_or(value).into());
     }
     let keys = Vec::from_iter(ours.iter().map(|&(key, _)| key)).join(",");
-    json!({"labels": labels, "annotations": {OWNER_MARK: owner, OUR_LABELS: keys}})
+    let mut annotations = json!({OWNER_MARK: owner, OUR_LABELS: keys});
+    if spec.klusterlet_config.is_some() || found.is_some_and(|found| found.annotation(OUR_KLUSTERLET_CONFIG).is_some())
+    {
+        for key in [ManagedCluster::KLUSTERLET_CONFIG, OUR_KLUSTERLET_CONFIG] {
+            annotations[key] = spec.klusterlet_config.clone().into();
+        }
+    }
+    json!({"labels": labels, "annotations": annotations})
 }
 
 #[cfg(test)]
@@ -84,6 +93,19 @@ mod tests {
         for spec in [spec(&[]), spec(&[("cloud", "Azure"), ("vendor", "auto-detect")])] {
             assert_eq!(patch(&spec, "us", &ManagedCluster(new_cluster(&spec, "us"))), None);
         }
+    }
+
+    #[test]
+    fn only_a_klusterlet_config_that_we_named_is_taken_off() {
+        let proxied = FleetRegistrationParameters { klusterlet_config: Some("proxy".into()), ..spec(&[]) };
+        let ours = new_cluster(&proxied, "us");
+        assert_eq!(ours.annotation(ManagedCluster::KLUSTERLET_CONFIG), Some("proxy"));
+        let removal = patch(&spec(&[]), "us", &ManagedCluster(ours)).unwrap();
+        assert_eq!(removal["metadata"]["annotations"].get(ManagedCluster::KLUSTERLET_CONFIG), Some(&Value::Null));
+
+        let mut theirs = new_cluster(&spec(&[]), "us").json().clone();
+        theirs["metadata"]["annotations"][ManagedCluster::KLUSTERLET_CONFIG] = "theirs".into();
+        assert_eq!(patch(&spec(&[]), "us", &ManagedCluster(Object::new(MANAGED_CLUSTER, theirs))), None);
     }
 
     #[test]

@@ -9,16 +9,14 @@ mod metadata;
 use std::time::Instant;
 
 use futures::stream::BoxStream;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::runtime::reflector::Store;
 use serde_json::{Value, json};
 
-use self::import::Need;
+use self::import::{Need, Reimport};
 use self::metadata::{LOCAL_CLUSTER, REIMPORT};
 use super::credential::{self, Logins};
 use super::fleet::{self, Pacing, unless_raced};
-use super::policy::Policy;
 use super::{Context, Error, Kind, Observation, Readiness};
 use crate::api::provider::{
     FleetRegistration, FleetRegistrationObservation, FleetRegistrationParameters, OWNER_MARK, SecretRef, VaultEntryRef,
@@ -51,6 +49,10 @@ impl Kind for FleetRegistrations {
         resource.spec.for_provider.cluster_name.clone()
     }
 
+    fn adopts(registration: &FleetRegistration) -> bool {
+        registration.spec.for_provider.adopt || registration.spec.for_provider.adopt_from.is_some()
+    }
+
     async fn observe(&self, cx: &mut Cx) -> Result<Observation<Self::Found>, Error> {
         let (hub, spec, owner) = inputs(cx);
         let name = spec.cluster_name.as_str();
@@ -70,7 +72,7 @@ impl Kind for FleetRegistrations {
             return Ok(Observation::absent(None));
         };
         if !is_ours(&cluster) && !cx.is_observe_only() {
-            may_adopt(&spec, &cluster, Policy::of(&cx.resource.spec.managed)?)?;
+            may_adopt(&spec, &cluster)?;
         }
         cx.at_provider.cluster_name = Some(name.into());
         cx.at_provider.cluster_set = cluster.0.label(ManagedCluster::SET_LABEL).map(Into::into);
@@ -84,6 +86,7 @@ impl Kind for FleetRegistrations {
             let message = format!("{} was deleted on the hub, and is registered anew once it is gone", found.cluster.0);
             return Ok(Observation::current(Readiness::waiting("Detaching", message), Some(found)));
         }
+        check_cluster_set(cx, &hub, spec.cluster_set.as_deref()).await;
         self.plan(cx, &mut found).await?;
         let settled = found.patch.is_none() && found.addons.is_none() && found.need == Need::Nothing;
         let observation = if settled { Observation::current } else { Observation::outdated };
@@ -106,6 +109,9 @@ impl Kind for FleetRegistrations {
         let Some(mut found) = found else { return Ok(()) };
         let (hub, spec, owner) = inputs(cx);
         if let Some(patch) = found.patch.take() {
+            if found.cluster.0.owner() != Some(&owner) {
+                cx.note_adoption().await?;
+            }
             let Some(patched) = unless_raced(hub.patch(&found.cluster.0, patch).await)? else { return Ok(()) };
             if found.cluster.0.owner() != Some(&owner) {
                 cx.event("Adopted", format!("took over {patched}"));
@@ -151,10 +157,8 @@ impl Kind for FleetRegistrations {
     }
 
     async fn maintain(&self, cx: &mut Cx) {
-        // Not while the first import is under way. After it, also when the hub has lost the cluster: a re-import needs it.
-        let has_joined =
-            |condition: &Condition| condition.type_ == credential::KEPT || condition.reason == "Unavailable";
-        if cx.draft.holds("Ready") || cx.draft.conditions.iter().any(has_joined) {
+        // Until there is a ManagedCluster, the admin login has never worked.
+        if cx.at_provider.cluster_name.is_some() {
             credential::maintain(cx, &cx.resource.spec.for_provider.credentials.clone()).await;
         }
     }
@@ -183,8 +187,18 @@ impl FleetRegistrations {
         found.addons = (product == Some(Product::Acm) && !current).then_some((wanted, addons));
 
         let secret = found.secret.as_ref().filter(|secret| holds_ours(&spec, &owner, secret));
-        let need = import::need(cluster, secret, spec.reimport.as_deref());
+        let reimport = spec.reimport.as_deref().map(|request| Reimport {
+            request,
+            is_recorded_as_done: cx.at_provider.reimported.as_deref() == Some(request),
+            has_failed: cx.draft.reason(REIMPORTED) == Some(IMPORT_FAILED),
+        });
+        let need = import::need(cluster, secret, reimport, Timestamp::now());
         match need {
+            Need::Nothing | Need::RemoveSecret if reimport.is_some_and(|it| !it.has_succeeded(cluster)) => {
+                if cluster.import() == Import::Applied {
+                    cx.remove_condition(REIMPORTED);
+                }
+            }
             Need::Nothing | Need::RemoveSecret => {
                 cx.at_provider.reimported = cluster.0.annotation(REIMPORT).map(Into::into);
                 cx.remove_condition(REIMPORTED);
@@ -194,7 +208,8 @@ impl FleetRegistrations {
                 can_import(product)?;
                 // Ready cannot say this: a cluster that is available stays Ready throughout.
                 match cluster.import() {
-                    Import::Failed(why) => cx.set_condition(REIMPORTED, false, "ImportFailed", import::failure(why)),
+                    Import::Failed(why) => cx.set_condition(REIMPORTED, false, IMPORT_FAILED, import::failure(why)),
+                    Import::Retrying(why) => cx.set_condition(REIMPORTED, false, IMPORT_FAILED, import::retrying(why)),
                     _ if need == Need::StartReimport => cx.remove_condition(REIMPORTED),
                     // The hub overwrites a failure with the old success, which must not hide it.
                     _ => {}
@@ -205,7 +220,11 @@ impl FleetRegistrations {
         if !paced && cluster.is_available() {
             self.pacing.reset(name);
         }
-        found.need = if paced && !self.pacing.is_due(name, Instant::now()) { Need::Nothing } else { need };
+        let pause = self.pacing.pause_left(name, Instant::now()).filter(|_| paced);
+        if let Some(next) = pause.and_then(|pause| Timestamp::now().checked_add(pause).ok()) {
+            cx.wake_at(next);
+        }
+        found.need = if pause.is_some() { Need::Nothing } else { need };
 
         // The hub makes the namespace a moment after the ManagedCluster, and changes its status when it has.
         let writes_there = found.addons.is_some() || found.need != Need::Nothing;
@@ -243,8 +262,16 @@ impl FleetRegistrations {
             let message = format!("gave the hub a login from Vault to import the cluster of {} with", spec.credentials);
             cx.event("CredentialsHandedOver", message);
         }
+        if found.secret.is_none() && cx.draft.reason(REIMPORTED) == Some(IMPORT_FAILED) {
+            let failure = cx.draft.message(REIMPORTED).to_owned();
+            cx.set_condition(REIMPORTED, false, "ImportRetrying", failure);
+        }
         if let Some(request) = reimport {
-            let force = json!({"metadata": {"annotations": {REIMPORT: request, ManagedCluster::IMMEDIATE_IMPORT: ""}}});
+            let mut force = json!({"metadata": {"annotations": {REIMPORT: request}}});
+            // Until an import is done the Secret is enough, and the annotation would start a second import beside it.
+            if found.cluster.import() == Import::Done {
+                force["metadata"]["annotations"][ManagedCluster::IMMEDIATE_IMPORT] = "".into();
+            }
             // An older hub is importing already, and has changed the object since it was read.
             let cluster = ManagedCluster::get(&hub, &spec.cluster_name).await?;
             let unforced = cluster.filter(|now| now.0.owner() == Some(&owner) && !hub::contains(now.0.json(), &force));
@@ -259,6 +286,20 @@ impl FleetRegistrations {
 
 /// The condition that appears while a re-import is failing.
 const REIMPORTED: &str = "Reimported";
+const IMPORT_FAILED: &str = "ImportFailed";
+
+/// The hub accepts a cluster into a set that does not exist.
+async fn check_cluster_set(cx: &mut Cx, hub: &Hub, set: Option<&str>) {
+    const FOUND: &str = "ClusterSetFound";
+    match set {
+        Some(set) if hub.lacks_cluster_set(set).await => {
+            let message =
+                format!("the hub has no ManagedClusterSet {set}, so no placement selects the cluster; create it");
+            cx.set_condition(FOUND, false, "ClusterSetNotFound", message);
+        }
+        _ => cx.remove_condition(FOUND),
+    }
+}
 
 fn inputs(cx: &Cx) -> (Hub, FleetRegistrationParameters, String) {
     let spec = &cx.resource.spec.for_provider;
@@ -274,18 +315,11 @@ fn holds_ours(spec: &FleetRegistrationParameters, owner: &str, secret: &Object) 
     secret.owner().is_some_and(|mark| mark == owner || Some(mark) == spec.adopt_from.as_deref())
 }
 
-fn may_adopt(
-    spec: &FleetRegistrationParameters,
-    ManagedCluster(cluster): &ManagedCluster,
-    policy: Policy,
-) -> Result<(), Error> {
+fn may_adopt(spec: &FleetRegistrationParameters, ManagedCluster(cluster): &ManagedCluster) -> Result<(), Error> {
     let problem = match cluster.owner() {
         _ if cluster.label(LOCAL_CLUSTER) == Some("true") => "is the hub itself; choose another name".into(),
         None if !spec.adopt => "exists and was not made by Slipway; choose another name, or set adopt".into(),
-        // Such a namespace may hold the very claim that built the cluster.
-        None if policy.delete => "can be adopted only with deletionPolicy Orphan: a detach deletes its namespace, \
-                                  and with it whatever others keep there"
-            .into(),
+
         Some(mark) if Some(mark) != spec.adopt_from.as_deref() => {
             format!("belongs to {mark}; choose another name, or set adoptFrom to that mark")
         }

@@ -24,8 +24,14 @@ const OPERATOR: &str = "openshift-gitops-operator";
 const RBAC: &str = "rbac.authorization.k8s.io";
 
 pub(super) const INSTALLED_CSV: &str = "installedCSV";
-pub(super) const RESOLUTION_FAILED: &str = "resolutionFailed";
-pub(super) const RESOLUTION_MESSAGE: &str = "resolutionMessage";
+pub(super) const PHASE: &str = "phase";
+pub(super) const MESSAGE: &str = "message";
+/// The conditions by which a Subscription says that OLM has failed.
+pub(super) const RESOLUTION_FAILED: &str = "ResolutionFailed";
+pub(super) const UNPACK_FAILED: &str = "BundleUnpackFailed";
+pub(super) const INSTALL_PLAN_FAILED: &str = "InstallPlanFailed";
+/// The condition by which an ApplicationSet says whether Argo CD could make its Applications.
+pub(super) const ERROR_OCCURRED: &str = "ErrorOccurred";
 
 pub(super) fn operator(settings: &GitOpsOperator) -> Vec<Manifest> {
     // The agent is not cluster-admin, and may only read OperatorGroups until this role is aggregated into its own.
@@ -46,7 +52,9 @@ pub(super) fn operator(settings: &GitOpsOperator) -> Vec<Manifest> {
     let metadata = json!({"namespace": OPERATOR, "name": OPERATOR});
     let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": OPERATOR}});
     // No target namespaces means all of them, which is the only mode that the operator has.
-    let group = json!({"apiVersion": "operators.coreos.com/v1", "kind": "OperatorGroup", "metadata": metadata});
+    let mut group = json!({"apiVersion": "operators.coreos.com/v1", "kind": "OperatorGroup", "metadata": metadata});
+    // Without this, OLM of before May 2026 never tries again to fetch a bundle that it once could not.
+    group["metadata"]["annotations"] = json!({"operatorframework.io/bundle-unpack-min-retry-interval": "5m"});
     let subscription = json!({
         "apiVersion": "operators.coreos.com/v1alpha1",
         "kind": "Subscription",
@@ -58,16 +66,25 @@ pub(super) fn operator(settings: &GitOpsOperator) -> Vec<Manifest> {
             "sourceNamespace": settings.catalog_source_namespace.as_deref().unwrap_or("openshift-marketplace"),
         },
     });
-    let resolution = r#".status.conditions[?(@.type=="ResolutionFailed")]"#;
     let subscription = Manifest::applied("subscriptions", subscription)
         .reporting(INSTALLED_CSV, ".status.installedCSV")
-        .reporting(RESOLUTION_FAILED, &format!("{resolution}.status"))
-        .reporting(RESOLUTION_MESSAGE, &format!("{resolution}.message"));
+        .reporting_condition(RESOLUTION_FAILED)
+        .reporting_condition(UNPACK_FAILED)
+        .reporting_condition(INSTALL_PLAN_FAILED);
     vec![rights, Manifest::applied("namespaces", namespace), Manifest::applied("operatorgroups", group), subscription]
 }
 
-pub(super) fn instance() -> Vec<Manifest> {
-    vec![Manifest::observed("argocds", argo_cd())]
+/// OLM names the `installed` ClusterServiceVersion as soon as it exists. Only its phase shows whether the operator runs.
+pub(super) fn instance(installed: Option<&str>) -> Vec<Manifest> {
+    let version = installed.map(|name| {
+        let metadata = json!({"namespace": OPERATOR, "name": name});
+        let version =
+            json!({"apiVersion": "operators.coreos.com/v1alpha1", "kind": "ClusterServiceVersion", "metadata": metadata});
+        Manifest::observed("clusterserviceversions", version)
+            .reporting(PHASE, ".status.phase")
+            .reporting(MESSAGE, ".status.message")
+    });
+    [Manifest::observed("argocds", argo_cd())].into_iter().chain(version).collect()
 }
 
 pub(super) fn bootstrap(repository: &GitRepository) -> Vec<Manifest> {
@@ -84,8 +101,16 @@ pub(super) fn bootstrap(repository: &GitRepository) -> Vec<Manifest> {
     let mut manifests = vec![
         Manifest::applied("argocds", no_default_role),
         Manifest::applied("clusterrolebindings", controller_is_admin),
-        Manifest::applied("applicationsets", application_set(repository)),
+        Manifest::applied("applicationsets", application_set(repository)).reporting_condition(ERROR_OCCURRED),
     ];
+    // The ArgoCD object has fields for these, but the operator reads them only when it first makes the ConfigMaps.
+    let host = url::Url::parse(&repository.url).ok().and_then(|url| url.host_str().map(str::to_owned));
+    if let Some((host, bundle)) = host.zip(repository.ca_bundle.as_ref()) {
+        manifests.push(config_map("argocd-tls-certs-cm", json!({host: bundle})));
+    }
+    if let Some(keys) = &repository.known_hosts {
+        manifests.push(config_map("argocd-ssh-known-hosts-cm", json!({"ssh_known_hosts": keys})));
+    }
     if repository.credentials_secret_ref.is_some() {
         // Only its name, so that we learn of its loss without logging in to the cluster on every pass.
         manifests.push(Manifest::observed("secrets", repository_secret()));
@@ -96,6 +121,14 @@ pub(super) fn bootstrap(repository: &GitRepository) -> Vec<Manifest> {
 /// The Secret's identity, without its data.
 pub(super) fn repository_secret() -> Value {
     json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": ARGO, "name": REPOSITORY_SECRET}})
+}
+
+fn config_map(name: &str, data: Value) -> Manifest {
+    let metadata = json!({"namespace": ARGO, "name": name, "labels": {"app.kubernetes.io/part-of": "argocd"}});
+    Manifest::applied(
+        "configmaps",
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}),
+    )
 }
 
 fn argo_cd() -> Value {

@@ -14,7 +14,9 @@ use futures::{StreamExt, try_join};
 use kube::runtime::reflector::Store;
 use serde_json::json;
 
-use self::manifests::{ARGO, BOOTSTRAP_WORK, INSTALLED_CSV, INSTANCE_WORK, OPERATOR_WORK, REPOSITORY_SECRET};
+use self::manifests::{
+    ARGO, BOOTSTRAP_WORK, ERROR_OCCURRED, INSTALLED_CSV, INSTANCE_WORK, OPERATOR_WORK, REPOSITORY_SECRET,
+};
 use self::repository::Credential;
 use super::credential::Logins;
 use super::fleet::{self, Pacing, unless_raced};
@@ -52,6 +54,10 @@ impl Kind for GitOpsSeeds {
 
     fn external_name(resource: &GitOpsSeed) -> String {
         resource.spec.for_provider.cluster_name.clone()
+    }
+
+    fn adopts(seed: &GitOpsSeed) -> bool {
+        seed.spec.for_provider.adopt_from.is_some()
     }
 
     async fn observe(&self, cx: &mut Cx) -> Result<Observation<Plan>, Error> {
@@ -101,7 +107,10 @@ impl Kind for GitOpsSeeds {
         if let Some(delivery) = plan.delivery {
             self.deliver(cx, delivery).await?;
         }
-        let hub = Hub::new(&cx.kube);
+        let (hub, _, owner) = inputs(cx);
+        if plan.writes.iter().flat_map(|(_, found)| found).any(|found| found.0.owner() != Some(&owner)) {
+            cx.note_adoption().await?;
+        }
         for (Work(wanted), found) in plan.writes {
             match found {
                 Some(Work(found)) => drop(unless_raced(hub.patch(&found, wanted.json().clone()).await)?),
@@ -155,9 +164,21 @@ impl GitOpsSeeds {
         let (mut plan, marks) = (Plan::default(), json!({OWNER_MARK: owner}));
         plan.keep(Work::new(name, OPERATOR_WORK, marks.clone(), &manifests::operator(&settings)), operator);
         if done >= 1 || instance.is_some() {
-            plan.keep(Work::new(name, INSTANCE_WORK, marks, &manifests::instance()), instance);
+            plan.keep(
+                Work::new(name, INSTANCE_WORK, marks, &manifests::instance(cx.at_provider.installed_csv.as_deref())),
+                instance,
+            );
         }
         let seeded = bootstrap.is_some();
+        // A work can change without the seed, as after an upgrade of the provider. The last report then still stands.
+        let was_ready = cx.draft.holds("Ready") && cx.stored.observed_generation == cx.resource.metadata.generation;
+        let is_unreported = bootstrap.as_ref().is_some_and(|work| {
+            let has_no_verdict = work.reported_condition("ApplicationSet", ERROR_OCCURRED).is_none();
+            has_no_verdict
+                && !work.0.is_deleting()
+                && work.failure().is_none()
+                && !work.presence("ApplicationSet").is_false()
+        });
         if done >= 2 || seeded {
             let credential = match &spec.repository.credentials_secret_ref {
                 Some(source) => Some(Credential::new(&spec.repository.url, source, cx.secret(source).await?)?),
@@ -169,7 +190,7 @@ impl GitOpsSeeds {
         }
         // Once the ApplicationSet has been sent, it alone decides: an upgrade of the operator unseeds nothing.
         let deciding = if seeded { 2 } else { done.min(2) };
-        Ok((stages[deciding].clone(), plan))
+        Ok((if was_ready && is_unreported { Readiness::Available } else { stages[deciding].clone() }, plan))
     }
 
     fn delivery(&self, cluster: &str, credential: Option<Credential>, bootstrap: Option<&Work>) -> Option<Delivery> {

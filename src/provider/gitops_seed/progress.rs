@@ -1,23 +1,49 @@
 //! How far a seed has come, as its works report it.
 
-use super::manifests::{INSTALLED_CSV, RESOLUTION_FAILED, RESOLUTION_MESSAGE};
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+
+use super::manifests::{
+    ERROR_OCCURRED, INSTALL_PLAN_FAILED, INSTALLED_CSV, MESSAGE, PHASE, RESOLUTION_FAILED, UNPACK_FAILED,
+};
 use crate::hub::{ManagedCluster, Work};
 use crate::provider::Readiness;
+
+/// A new work fails until the cluster has aggregated our ClusterRole, or has begun to serve the operator's kinds.
+const SETTLING_TIME: SignedDuration = SignedDuration::from_mins(5);
+const SETTLING_SIGNS: [&str; 2] = ["cannot patch resource", "the server doesn't have a resource type"];
+
+/// A Subscription's condition, the seed's reason for it, what went wrong, and the remedy.
+const OLM_FAILURES: [(&str, &str, &str, &str); 3] = [
+    (
+        RESOLUTION_FAILED,
+        "OperatorNotFound",
+        "OLM cannot find OpenShift GitOps",
+        "check the channel and the catalog source; ARO has no catalog without a pull secret",
+    ),
+    (
+        UNPACK_FAILED,
+        "OperatorNotPulled",
+        "OLM cannot fetch the bundle of OpenShift GitOps",
+        "give the cluster a way to the registry, or a mirror of it; OLM tries again by itself",
+    ),
+    (
+        INSTALL_PLAN_FAILED,
+        "OperatorInstallFailed",
+        "OLM could not install OpenShift GitOps",
+        "remove the cause, then delete the failed InstallPlan in the namespace openshift-gitops-operator",
+    ),
+];
 
 /// `Available` once OLM has installed the operator. That the work is applied means only that OLM was asked.
 pub(super) fn operator(work: Option<&Work>, cluster: &ManagedCluster, preinstalled: bool) -> Readiness {
     applied(work, cluster, "InstallingOperator", |work| {
-        let reported = |name| work.feedback("Subscription", name);
-        if preinstalled || reported(INSTALLED_CSV).is_some() {
+        if preinstalled || work.feedback("Subscription", INSTALLED_CSV).is_some() {
             return Readiness::Available;
         }
-        if reported(RESOLUTION_FAILED) == Some("True") {
-            let why = reported(RESOLUTION_MESSAGE).unwrap_or_default();
-            let remedy = "check the channel and the catalog source; ARO has no catalog without a pull secret";
-            return Readiness::waiting(
-                "OperatorNotFound",
-                format!("OLM cannot find OpenShift GitOps ({why}); {remedy}"),
-            );
+        for (condition, reason, what, remedy) in OLM_FAILURES {
+            if let Some((true, why)) = work.reported_condition("Subscription", condition) {
+                return Readiness::waiting(reason, format!("{what} ({why}); {remedy}"));
+            }
         }
         let message =
             "waiting for OLM to install OpenShift GitOps; it will not if its namespace has a second OperatorGroup";
@@ -31,15 +57,39 @@ pub(super) fn instance(work: Option<&Work>, cluster: &ManagedCluster) -> Readine
         if work.presence("ArgoCD").is_true() {
             return Readiness::Available;
         }
+        let reported = |name| work.feedback("ClusterServiceVersion", name);
+        if reported(PHASE) == Some("Failed") {
+            let why = reported(MESSAGE).unwrap_or_default();
+            let remedy = "look at its pods in the namespace openshift-gitops-operator";
+            return Readiness::waiting("OperatorFailed", format!("OpenShift GitOps does not start ({why}); {remedy}"));
+        }
         let message =
             "waiting for the operator to create its default Argo CD, openshift-gitops, which must not be disabled";
         Readiness::waiting("WaitingForArgoCD", message)
     })
 }
 
-/// `Available` once the ApplicationSet is applied. The health of what it deploys is not the seed's concern.
+/// `Available` once Argo CD has read the repository. The health of what it deploys is not the seed's concern.
 pub(super) fn bootstrap(work: Option<&Work>, cluster: &ManagedCluster) -> Readiness {
-    applied(work, cluster, "Seeding", |_| Readiness::Available)
+    applied(work, cluster, "Seeding", |work| {
+        if work.presence("ApplicationSet").is_false() {
+            let message =
+                "the ApplicationSet slipway was deleted on the cluster; its agent puts it back within minutes";
+            return Readiness::waiting("ApplicationSetMissing", message);
+        }
+        match work.reported_condition("ApplicationSet", ERROR_OCCURRED) {
+            Some((false, _)) => Readiness::Available,
+            Some((true, why)) => {
+                let remedy =
+                    "check its address, revision and credential, and give a private server's caBundle or knownHosts";
+                Readiness::waiting(
+                    "RepositoryUnreadable",
+                    format!("Argo CD cannot use the repository ({why}); {remedy}"),
+                )
+            }
+            None => Readiness::waiting("Seeding", "waiting for Argo CD to read the repository"),
+        }
+    })
 }
 
 fn applied(
@@ -55,7 +105,8 @@ fn applied(
     if work.is_applied() {
         return then(work);
     }
-    match work.failure() {
+    let is_new = work.0.created_at().is_some_and(|created| Timestamp::now().duration_since(created) < SETTLING_TIME);
+    match work.failure().filter(|failure| !(is_new && SETTLING_SIGNS.iter().any(|sign| failure.contains(sign)))) {
         Some(failure) => Readiness::waiting("ApplyFailed", format!("the cluster did not accept {failure}")),
         None if cluster.is_available() => {
             Readiness::waiting(reason, format!("waiting for the cluster to apply {}", work.0))

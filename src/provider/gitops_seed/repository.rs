@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::manifests;
 use crate::api::names::{GitUrlProblem, git_url_problem, is_plain_git_text as is_plain};
 use crate::api::provider::{GitOpsSeedParameters, SecretRef};
-use crate::api::short_digest;
+use crate::api::{pem, short_digest};
 use crate::provider::Error;
 
 /// Keys that are a credential. A Secret needs one of them.
@@ -53,6 +53,12 @@ pub(super) fn check(spec: &GitOpsSeedParameters) -> Result<(), Error> {
             "repository.path",
             "must be a folder from the repository's root, without patterns, spaces or ..",
         );
+    }
+    if !repository.ca_bundle.as_deref().is_none_or(pem::is_certificates) {
+        return refuse("repository.caBundle", "must be PEM certificates, and no key");
+    }
+    if !repository.known_hosts.as_deref().is_none_or(pem::is_known_hosts) {
+        return refuse("repository.knownHosts", "must be lines as ssh-keyscan prints them");
     }
     if repository.credentials_secret_ref.is_some() && spec.credentials.is_none() {
         return refuse(

@@ -2,24 +2,31 @@
 //!
 //! The entry may be the only copy of a cluster's password. So a write needs two things: the path is ours (or unused,
 //! or given to us by the spec), and the source is whole and no older than the entry. Otherwise nothing is written.
+//! Even then, a login that works is not replaced with one that does not.
 
 mod expiry;
+mod logins;
 mod source;
 
 use kube::runtime::reflector::Store;
 use prometheus_client::registry::Registry;
 
+use self::logins::{Logins, Standing};
 use self::source::{Source, differing_keys};
-use super::turns::{Turn, Turns};
+use super::turns::Turn;
 use super::{Context, Error, Kind, Observation, Readiness, credential};
 use crate::api::provider::{VaultEntryRef, VaultPublication, VaultPublicationObservation, VaultPublicationParameters};
+use crate::cluster::LoginKind;
 use crate::vault::{Data, HISTORY, KvVersion, Location, Session, Slot};
 
 type Cx = Context<VaultPublication>;
 
+/// The condition that is false while the entry keeps a login that its Secret does not have.
+const FOLLOWS_SOURCE: &str = "FollowsSource";
+
 #[derive(Default)]
 pub(super) struct Publisher {
-    turns: Turns,
+    logins: Logins,
 }
 
 pub(super) struct Found {
@@ -35,6 +42,8 @@ enum Step {
     /// The values are right and the marks are not.
     Mark,
     Write(Source),
+    /// The source's values, with a login of the entry's in place of the source's.
+    Amend(Data),
     /// The entry is usable and the source is not.
     Keep(Error),
 }
@@ -58,11 +67,15 @@ impl Kind for Publisher {
         format!("{mount}/{path}")
     }
 
+    fn adopts(publication: &VaultPublication) -> bool {
+        publication.spec.for_provider.adopt || publication.spec.for_provider.adopt_from.is_some()
+    }
+
     async fn observe(&self, cx: &mut Cx) -> Result<Observation<Found>, Error> {
         let spec = cx.resource.spec.for_provider.clone();
         let location = Location::new(&spec.mount, &spec.path)?;
         let vault = cx.vault().await?;
-        let turn = self.turns.take(location.to_string()).await;
+        let turn = cx.shared.vault_paths.take(location.to_string()).await;
         let slot = vault.inspect(&location).await?;
         let found = Found { vault, slot, owner: cx.owner(spec.owner.as_deref()), step: Step::None, _turn: turn };
         if (cx.at_provider.mount.as_ref(), cx.at_provider.path.as_ref()) != (Some(&spec.mount), Some(&spec.path)) {
@@ -91,7 +104,8 @@ impl Kind for Publisher {
             cx.at_provider.keys = data.keys().cloned().collect();
             Ok(Observation::current(Readiness::Available, found))
         } else {
-            compare(cx, &spec, claim, found).await
+            cx.remove_condition(FOLLOWS_SOURCE);
+            compare(cx, &self.logins, &spec, claim, found).await
         }
     }
 
@@ -102,8 +116,17 @@ impl Kind for Publisher {
     async fn update(&self, cx: &mut Cx, found: Found) -> Result<(), Error> {
         let Found { vault, slot, owner, step, _turn } = found;
         let name = Self::external_name(&cx.resource);
+        let is_adoption = slot.is_used() && slot.owner() != Some(&owner) && Self::adopts(&cx.resource);
+        if is_adoption {
+            cx.note_adoption().await?;
+        }
         match step {
             Step::None => return Ok(()),
+            Step::Amend(data) => {
+                vault.amend(&slot, &data).await?;
+                let keys = differing_keys(&data, slot.data.as_ref().unwrap_or(&Data::new())).join(", ");
+                cx.event("Updated", format!("updated {name}; these keys differed: {keys}"));
+            }
             Step::Keep(error) => return Err(error),
             Step::Mark => vault.mark(&slot, &owner).await?,
             Step::Write(source) => {
@@ -111,7 +134,7 @@ impl Kind for Publisher {
                 announce(cx, &name, &slot, &owner, &source);
             }
         }
-        if slot.is_used() && slot.owner() != Some(&owner) {
+        if is_adoption {
             cx.event("Adopted", format!("marked {name} as belonging to {owner}"));
         }
         Ok(())
@@ -119,6 +142,10 @@ impl Kind for Publisher {
 
     async fn delete(&self, cx: &mut Cx, found: Found) -> Result<(), Error> {
         credential::remove_with_entry(cx, &entry(&cx.resource.spec.for_provider), &found.slot).await
+    }
+
+    async fn maintain(&self, cx: &mut Cx) {
+        self.logins.check(cx).await;
     }
 
     fn uses_entry(publication: &VaultPublication, entry: &VaultEntryRef) -> bool {
@@ -147,6 +174,7 @@ fn claim(spec: &VaultPublicationParameters, found: &Found) -> Claim {
 
 async fn compare(
     cx: &mut Cx,
+    logins: &Logins,
     spec: &VaultPublicationParameters,
     claim: Claim,
     found: Found,
@@ -155,15 +183,26 @@ async fn compare(
     let live = found.slot.data.as_ref();
     let equal = source.as_ref().ok().zip(live).filter(|(source, live)| differing_keys(&source.data, live).is_empty());
     // Whoever sets the entry's custom metadata replaces all of it, our mark included.
-    let lost_mark = equal.is_some() && found.slot.owner().is_none() && cx.at_provider.source_uid.is_some();
-    if claim == Claim::Foreign && !lost_mark {
+    let may_have_lost_mark =
+        claim == Claim::Foreign && found.slot.owner().is_none() && cx.at_provider.source_uid.is_some();
+    if may_have_lost_mark && let Err(fault) = &source {
+        // Only the source can tell, so the status must go on remembering it.
+        return Err(fault.clone());
+    }
+    if claim == Claim::Foreign && !(may_have_lost_mark && equal.is_some()) {
         cx.at_provider = VaultPublicationObservation::default();
         expiry::report(cx, None);
         return Err(foreign(&Publisher::external_name(&cx.resource), found.slot.owner()));
     }
     let Some(live) = live else {
-        let step = Step::Write(source?.no_less_than(spec, None, &cx.at_provider.keys)?);
-        return Ok(Observation::absent(Found { step, ..found }));
+        let source = source?.no_less_than(spec, None, &cx.at_provider.keys)?;
+        // Deleting the newest version makes no older one current.
+        if cx.at_provider.source_uid != source.uid
+            && let Some(version) = superseded_version(&cx.at_provider, &found, &source).await?
+        {
+            return Err(source::stale(spec, Some(version)));
+        }
+        return Ok(Observation::absent(Found { step: Step::Write(source), ..found }));
     };
 
     if let Some((source, _)) = equal {
@@ -192,7 +231,20 @@ async fn compare(
         Readiness::waiting("Unavailable", "the entry differs from the Secret")
     };
     let step = match source {
-        Ok(source) => Step::Write(source),
+        Ok(source) => {
+            let kept = logins_to_keep(cx, logins, claim, &found, &source).await?;
+            if kept.is_empty() {
+                Step::Write(source)
+            } else {
+                describe(cx, &found.slot, live);
+                cx.at_provider.keys = source.data.keys().cloned().collect();
+                let amended = keep_logins(cx, &kept, live, source.data);
+                if differing_keys(&amended, live).is_empty() {
+                    return Ok(Observation::current(readiness, found));
+                }
+                Step::Amend(amended)
+            }
+        }
         Err(fault) if usable => {
             describe(cx, &found.slot, live);
             Step::Keep(Error::failed(fault.reason, format!("{fault}; the entry in Vault is kept as it is")))
@@ -200,6 +252,48 @@ async fn compare(
         Err(fault) => return Err(fault),
     };
     Ok(Observation::outdated(readiness, Found { step, ..found }))
+}
+
+async fn logins_to_keep(
+    cx: &Cx,
+    logins: &Logins,
+    claim: Claim,
+    found: &Found,
+    source: &Source,
+) -> Result<Vec<LoginKind>, Error> {
+    let live = found.slot.data.as_ref();
+    let Some(live) = live.filter(|live| !logins::at_stake(live, &source.data).is_empty()) else {
+        return Ok(Vec::new());
+    };
+    let entry = entry(&cx.resource.spec.for_provider);
+    let standing = Standing {
+        is_by_hand: claim == Claim::Ours && !found.slot.is_marked(&found.owner),
+        is_cluster_known: credential::is_kept(&found.vault, &entry).await?,
+    };
+    let kept = logins.to_keep(cx, live, &source.data, standing).await?;
+    match kept.first() {
+        Some(kind) if claim != Claim::Ours => {
+            let message = format!(
+                "taking over {entry} would replace its {} with one that is not known to work; correct the Secret",
+                kind.name()
+            );
+            Err(Error::refused("LoginWouldBeLost", message))
+        }
+        _ => Ok(kept),
+    }
+}
+
+/// The source's values with the entry's own logins of these kinds.
+fn keep_logins(cx: &mut Cx, kept: &[LoginKind], live: &Data, mut source: Data) -> Data {
+    let keys = kept.iter().flat_map(|kind| kind.keys());
+    source.extend(keys.filter_map(|key| Some(((*key).to_owned(), live.get(*key)?.clone()))));
+    let names: Vec<_> = kept.iter().map(|kind| kind.name()).collect();
+    let message = format!(
+        "the entry keeps its own {}, until the cluster refuses that and accepts the Secret's",
+        names.join(" and ")
+    );
+    cx.set_condition(FOLLOWS_SOURCE, false, "LoginKept", message);
+    source
 }
 
 /// The older version that `source` equals, if it looks like a copy from before the entry's last change.

@@ -134,13 +134,14 @@ impl Step<'_> {
         if condition(&self.cluster, IMPORTED).is_null() {
             self.set(IMPORTED, "False", "ManagedClusterWaitForImporting", "Wait for importing").await?;
         }
-        let forced = self.cluster["metadata"]["annotations"][IMMEDIATE_IMPORT] == "";
+        let is_old = self.knobs.with(self.name, |knobs| knobs.is_old_importer);
+        let forced = !is_old && self.cluster["metadata"]["annotations"][IMMEDIATE_IMPORT] == "";
         let outrun = || self.knobs.with(self.name, |knobs| std::mem::take(&mut knobs.loses_next_immediate_import));
         if forced && is_true(&self.cluster, IMPORTED) && (self.secret.is_none() || outrun()) {
             return self.patch_metadata("annotations", json!({IMMEDIATE_IMPORT: "Completed"})).await;
         }
         // Under the default strategy, ImportOnly, a Secret that comes after the import is neither used nor deleted.
-        let wanted = forced || !is_true(&self.cluster, IMPORTED);
+        let wanted = is_old || forced || !is_true(&self.cluster, IMPORTED);
         let paused = self.knobs.with(self.name, |knobs| knobs.import_paused);
         let Some(secret) = self.secret.filter(|_| wanted && !paused) else { return Ok(()) };
         if self.memory.failed.as_ref().is_some_and(|(data, at)| *data == secret["data"] && at.elapsed() < IMPORT_RETRY)
@@ -148,9 +149,23 @@ impl Step<'_> {
             return Ok(());
         }
         match import::install_klusterlet(secret, self.options.public_root.as_deref()).await {
+            Err(message) if is_old => {
+                let was_imported = is_true(&self.cluster, IMPORTED);
+                self.cluster = self.kube.get(&Ref::of(&self.cluster)).await?.unwrap_or_default();
+                self.set(IMPORTED, "False", "ManagedClusterImportFailed", &message).await?;
+                self.kube.delete(&super::import_secret(self.name)).await?;
+                if was_imported {
+                    self.set(IMPORTED, "True", "ManagedClusterImported", "Import succeeded").await?;
+                }
+                self.knobs.with(self.name, |knobs| knobs.failed_imports += 1);
+                Ok(())
+            }
             Err(message) => {
                 self.memory.failed = Some((secret["data"].clone(), Instant::now()));
-                self.set(IMPORTED, "False", "ManagedClusterImportFailed", &message).await
+                self.knobs.with(self.name, |knobs| knobs.failed_imports += 1);
+                let will_pass = message.ends_with("Will Retry");
+                let reason = if will_pass { "ManagedClusterImporting" } else { "ManagedClusterImportFailed" };
+                self.set(IMPORTED, "False", reason, &message).await
             }
             Ok(client) => {
                 self.cluster = self.kube.get(&Ref::of(&self.cluster)).await?.unwrap_or_default();
@@ -180,7 +195,7 @@ impl Step<'_> {
         self.set("ManagedClusterJoined", "True", "ManagedClusterJoined", "Managed cluster joined").await?;
         self.set(AVAILABLE, "True", "ManagedClusterAvailable", "Managed cluster is available").await?;
         if self.memory.joins_at.is_some() {
-            if self.cluster["metadata"]["annotations"][IMMEDIATE_IMPORT] == "" {
+            if !knobs.is_old_importer && self.cluster["metadata"]["annotations"][IMMEDIATE_IMPORT] == "" {
                 self.patch_metadata("annotations", json!({IMMEDIATE_IMPORT: "Completed"})).await?;
             }
             self.set(IMPORTED, "True", "ManagedClusterImported", "Import succeeded").await?;

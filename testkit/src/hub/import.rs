@@ -24,6 +24,9 @@ pub(super) async fn install_klusterlet(secret: &Value, public_root: Option<&str>
         Some(::kube::Error::Api(status)) if matches!(status.code, 401 | 403) => {
             format!("{invalid}; please check its permission, apply resources error: {}", status.message)
         }
+        Some(::kube::Error::Api(status)) if matches!(status.code, 409 | 429 | 500) => {
+            format!("Try to import managed cluster, apply resources error: {}. Will Retry", status.message)
+        }
         _ => format!("Try to import managed cluster, error: {error:#}"),
     })
 }

@@ -6,7 +6,7 @@
 //! ```
 //!
 //! A cluster joins only if its auto-import Secret really works against a [`crate::openshift::Cluster`], and its
-//! ManifestWorks are really applied there. The import controller behaves as MCE 2.9 and newer do.
+//! ManifestWorks are really applied there. The import controller behaves as MCE 2.9 and newer do, unless a knob says otherwise.
 
 mod admission;
 mod controller;
@@ -75,8 +75,12 @@ pub struct Knobs {
     /// The next `immediate-import` is marked `Completed` before the import controller has seen it. Upstream's two
     /// controllers race for it when the klusterlet's work still looks Available.
     pub loses_next_immediate_import: bool,
+    /// The import controller is that of MCE 2.8 or older. It knows no `immediate-import`, uses every Secret, and deletes
+    /// it after a failure too. A cluster that was once imported then gets its old condition back.
+    pub is_old_importer: bool,
     /// The kubeconfig of each import that succeeded.
     pub imports: Vec<String>,
+    pub failed_imports: usize,
 }
 
 #[derive(Clone, Default)]

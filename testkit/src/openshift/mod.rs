@@ -10,6 +10,7 @@
 pub(crate) mod background;
 mod oauth;
 mod olm;
+mod rosa;
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -26,7 +27,8 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    /// Starts a cluster that has the catalog `redhat-operators` in `openshift-marketplace`.
+    /// Starts a cluster that has the catalog `redhat-operators` in `openshift-marketplace`. The catalog `unpullable`
+    /// beside it offers a bundle that cannot be fetched.
     pub async fn start() -> Result<Self> {
         let server = ApiServer::start().await?;
         // The `admin` role, and so most of the klusterlet's rights, is empty until this controller fills it.
@@ -34,6 +36,7 @@ impl Cluster {
         let kube = server.admin()?;
         kube.create_namespace(oauth::USERS).await?;
         olm::install(&kube).await?;
+        rosa::install(&kube).await?;
         let kube = server.admin()?;
         Ok(Self { _olm: Background::spawn("OLM", move || olm::run(kube))?, server })
     }

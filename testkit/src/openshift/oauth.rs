@@ -53,7 +53,7 @@ struct Shared {
     oauth_url: String,
     real_url: String,
     /// The `Authorization` header of the right user name and password.
-    basic: String,
+    basic: Mutex<String>,
     account: String,
     http: reqwest::Client,
     admin: Kube,
@@ -81,7 +81,7 @@ impl OAuth {
             api_url: format!("https://{}", api.local_addr()?),
             oauth_url: format!("https://{}", oauth.local_addr()?),
             real_url: server.url().into(),
-            basic: format!("Basic {}", BASE64_STANDARD.encode(format!("{username}:{password}"))),
+            basic: basic(username, password).into(),
             account: format!("user-{}", api.local_addr()?.port()),
             http: pki::http_client(server.ca().pem())?,
             admin: server.admin()?,
@@ -110,6 +110,11 @@ impl OAuth {
     pub fn set_api_certificate(&self, certificate: &pki::Identity) -> Result<()> {
         *lock(&self.shared.api_tls) = certificate.acceptor()?;
         Ok(())
+    }
+
+    /// As in OpenShift, the tokens that the old password earned go on working.
+    pub fn change_login(&self, username: &str, password: &str) {
+        *lock(&self.shared.basic) = basic(username, password);
     }
 
     /// Answers the next logins with 401, whatever their password.
@@ -167,6 +172,10 @@ where
     }
 }
 
+fn basic(username: &str, password: &str) -> String {
+    format!("Basic {}", BASE64_STANDARD.encode(format!("{username}:{password}")))
+}
+
 fn reply(status: u16, body: impl Into<Bytes>) -> Result<Reply> {
     Ok(Response::builder().status(status).header(CONTENT_TYPE, "application/json").body(Full::new(body.into()))?)
 }
@@ -221,7 +230,7 @@ async fn authorize(shared: Arc<Shared>, request: Request<Incoming>) -> Result<Re
     if request.uri().path() != "/oauth/authorize" || !implicit {
         return reply(400, r#"{"error":"unauthorized_client"}"#);
     }
-    let is_known = quirk == Some(Quirk::AnyPassword) || header(&request, "authorization") == shared.basic;
+    let is_known = quirk == Some(Quirk::AnyPassword) || header(&request, "authorization") == *lock(&shared.basic);
     if refuse || header(&request, "x-csrf-token").is_empty() || !is_known {
         return reply(401, "");
     }

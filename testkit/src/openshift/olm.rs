@@ -2,7 +2,8 @@
 //!
 //! As upstream: `admin` may write Subscriptions and only read OperatorGroups; a Subscription needs its catalog and
 //! exactly one OperatorGroup, for all namespaces; Argo CD's kinds do not exist before the install; and the operator
-//! creates its default instance a while after OLM has reported it installed. No Argo CD runs.
+//! creates its default instance a while after OLM has reported it installed. Of Argo CD there is only the
+//! verdict on an ApplicationSet's repository: one on a host named `private.…` needs its CA or its host key.
 
 use std::time::Duration;
 
@@ -10,19 +11,21 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::hub::now;
-use crate::kube::{Kube, Ref, Scope, items, text};
+use crate::kube::{Kube, Ref, Scope, condition, items, schemaless, text};
 
 const SUBSCRIPTIONS: &str = "operators.coreos.com/v1alpha1";
 const GROUPS: &str = "operators.coreos.com/v1";
 const PACKAGE: &str = "openshift-gitops-operator";
+const VERSION: &str = "openshift-gitops-operator.v1.20.0";
 const TICK: Duration = Duration::from_millis(400);
 
 pub(super) async fn install(kube: &Kube) -> Result<()> {
     let kinds = [(SUBSCRIPTIONS, "Subscription", Scope::Namespaced), (GROUPS, "OperatorGroup", Scope::Namespaced)];
     kube.install_upstream(&kinds).await?;
+    kube.install_crds(&[schemaless(SUBSCRIPTIONS, "ClusterServiceVersion", Scope::Namespaced)]).await?;
     let rules = json!([
         {"apiGroups": ["operators.coreos.com"], "resources": ["subscriptions"], "verbs": ["*"]},
-        {"apiGroups": ["operators.coreos.com"], "resources": ["operatorgroups"], "verbs": ["get", "list", "watch"]},
+        {"apiGroups": ["operators.coreos.com"], "resources": ["operatorgroups", "clusterserviceversions"], "verbs": ["get", "list", "watch"]},
     ]);
     let metadata = json!({"name": "aggregate-olm", "labels": {"rbac.authorization.k8s.io/aggregate-to-admin": "true"}});
     let role = json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": metadata, "rules": rules});
@@ -36,6 +39,11 @@ pub(super) async fn run(kube: Kube) -> Result<()> {
         // Like a real controller, it meets a failure by trying again.
         for subscription in kube.list(SUBSCRIPTIONS, "Subscription").await.unwrap_or_default() {
             let _ = reconcile(&kube, &subscription, &mut argo_is_served).await;
+        }
+        if argo_is_served {
+            for set in kube.list("argoproj.io/v1alpha1", "ApplicationSet").await.unwrap_or_default() {
+                let _ = read_repository(&kube, &set).await;
+            }
         }
     }
 }
@@ -51,7 +59,10 @@ async fn reconcile(kube: &Kube, subscription: &Value, argo_is_served: &mut bool)
     let resolves = catalog == ("openshift-marketplace", "redhat-operators")
         && spec["name"] == PACKAGE
         && (channel == "latest" || channel.starts_with("gitops-"));
-    let mut status = if !resolves {
+    let mut status = if catalog.1 == "unpullable" {
+        let message = "bundle unpacking failed. Reason: DeadlineExceeded, and Message: Job was active longer than specified deadline";
+        json!({"conditions": [{"type": "BundleUnpackFailed", "status": "True", "reason": "BundleUnpackFailed", "message": message}]})
+    } else if !resolves {
         let message = format!(
             "constraints not satisfiable: no operators found from catalog {} in namespace {} referenced by subscription {}",
             catalog.1, catalog.0, at.name
@@ -71,11 +82,45 @@ async fn reconcile(kube: &Kube, subscription: &Value, argo_is_served: &mut bool)
             kube.install_upstream(&kinds).await?;
             *argo_is_served = true;
         }
-        json!({"state": "AtLatestKnown", "installedCSV": format!("{PACKAGE}.v1.20.0"), "conditions": []})
+        let metadata = json!({"namespace": at.namespace, "name": VERSION});
+        let version = json!({"apiVersion": SUBSCRIPTIONS, "kind": "ClusterServiceVersion", "metadata": metadata});
+        kube.patch_status(&Ref::of(&kube.apply(&version).await?), &json!({"phase": "Succeeded", "message": null}))
+            .await?;
+        json!({"state": "AtLatestKnown", "installedCSV": VERSION, "conditions": []})
     };
     if status.as_object().into_iter().flatten().any(|(key, value)| subscription["status"][key] != *value) {
         status["lastUpdated"] = now().into();
         kube.patch_status(&at, &status).await?;
+    }
+    Ok(())
+}
+
+async fn read_repository(kube: &Kube, set: &Value) -> Result<()> {
+    let (at, url) = (Ref::of(set), text(&set["spec"]["generators"][0]["git"]["repoURL"]));
+    let host = url.split(['/', '@', ':']).find(|part| part.starts_with("private."));
+    let data = async |name| {
+        let found = kube.get(&Ref::namespaced("v1", "ConfigMap", "openshift-gitops", name)).await?;
+        anyhow::Ok(found.unwrap_or_default()["data"].take())
+    };
+    let error = match host {
+        Some(host) if url.starts_with("https://") => data("argocd-tls-certs-cm").await?[host]
+            .is_null()
+            .then_some("x509: certificate signed by unknown authority"),
+        Some(host) => {
+            let is_known = text(&data("argocd-ssh-known-hosts-cm").await?["ssh_known_hosts"]).contains(host);
+            (!is_known).then_some("ssh: handshake failed: knownhosts: key is unknown")
+        }
+        None => None,
+    };
+    let (status, reason, message) = match error {
+        Some(error) => {
+            ("True", "ApplicationGenerationFromParamsError", format!("error generating params from git: {error}"))
+        }
+        None => ("False", "ApplicationSetUpToDate", "Successfully generated parameters for all Applications".into()),
+    };
+    if condition(set, "ErrorOccurred")["message"] != message {
+        let verdict = json!({"type": "ErrorOccurred", "status": status, "reason": reason, "message": message});
+        kube.patch_status(&at, &json!({"conditions": [verdict]})).await?;
     }
     Ok(())
 }

@@ -268,6 +268,22 @@ fn a_refused_claim_keeps_no_binding_that_the_platform_has_revoked() {
 }
 
 #[test]
+fn a_claim_that_cannot_even_be_read_loses_a_revoked_role_and_no_field_of_its_status() {
+    let deep = |levels| json!({"parameters": (0..levels).fold(json!(1), |inner, _| json!({"a": inner}))});
+    for spoiler in [deep(33), deep(65), json!({"tags": {"k".repeat(1 << 20): "v"}})] {
+        let mut rig = signed_on(Cloud::Rosa);
+        rig.edit_spec(json!({"version": "4.19.20"}));
+        rig.settle();
+        rig.edit_spec(spoiler);
+        rig.edit_profile(json!({"signOn": {"roles": {"inNamespaces": []}, "outOfPolicy": "Revoke"}}));
+        let response = rig.pass().answer.response;
+        assert_eq!(login(&rig)["groups"], json!([groups()[1]]));
+        let composite = slipway::wire::decode(response.desired.unwrap().composite.unwrap().bytes()).unwrap();
+        assert_eq!(composite["status"]["wantedVersion"], "4.19.20");
+    }
+}
+
+#[test]
 fn a_refusal_takes_away_no_group_of_the_compositions_own() {
     let own = json!([{"name": "platform", "role": "admin"}]);
     let mut rig = signed_on(Cloud::Aro);

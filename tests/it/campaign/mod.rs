@@ -1,9 +1,10 @@
-//! Claims are created, edited and deleted while the servers around them fail, and then the promises are checked.
+//! Claims are created, edited, released and deleted while the servers around them fail, and then the promises are checked.
 //!
 //! The seed decides what each tenant does and which faults strike, in what order and for how long. Where they find
 //! each program depends on timing. `cargo xtask campaign` runs this with 50 claims.
 
 mod faults;
+mod neighbour;
 mod tenants;
 mod verdict;
 
@@ -18,6 +19,8 @@ use testkit::vault::Vault;
 use testkit::world::{Clusters, Setup, World};
 
 use self::faults::Faults;
+use self::neighbour::Neighbour;
+pub use self::neighbour::odd_secret;
 use self::tenants::Story;
 use crate::lifecycle::guarded;
 
@@ -46,6 +49,7 @@ fn number(variable: &str, default: u64) -> Result<u64> {
 async fn campaign(world: &World, rng: &mut Rng, claims: u64) -> Result<()> {
     let started = Instant::now();
     let stories: Vec<_> = (0..claims).map(|number| Story::new(number, claims, rng)).collect::<Result<_>>()?;
+    let neighbour = Neighbour::move_in(world).await?;
     let faults = Faults::new(world, rng.fork());
     let acted = async {
         try_join_all(stories.iter().map(|story| story.act(world))).await?;
@@ -57,6 +61,7 @@ async fn campaign(world: &World, rng: &mut Rng, claims: u64) -> Result<()> {
         eprintln!("{claims} claims, {:.0?}: {struck}", started.elapsed());
         try_join_all(stories.iter().map(|story| story.ends(world))).await?;
         eprintln!("All had settled after {:.0?}", started.elapsed());
+        neighbour.is_refused(world).await?;
         verdict::check(world, &stories).await
     };
     tokio::select! {

@@ -6,6 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use fastrand::Rng;
 use serde_json::{Value, json};
+use slipway::api::merge;
+use slipway::layout::KINDS;
+use slipway::release::{Release, Step};
 use testkit::kube::{Ref, is_true, items, text};
 use testkit::wait;
 use testkit::world::World;
@@ -25,12 +28,14 @@ pub struct Story {
     /// The step at which the claim is edited, and the one at which it is deleted, if it is.
     edited_at: usize,
     deleted_at: Option<usize>,
+    /// Whether the cluster is released once it has joined, and then claimed again.
+    pub is_released: bool,
     /// The hub's revision just before the tenant lifted protection.
     pub unprotected_after: Cell<Option<u64>>,
 }
 
 impl Story {
-    /// Every third claim is deleted, most of those with a cluster behind them.
+    /// Every third claim is deleted, most of those with a cluster behind them. Another third are released.
     pub fn new(number: u64, claims: u64, rng: &mut Rng) -> Result<Self> {
         let mut tenant =
             Tenant::new(if number.is_multiple_of(2) { "Aro" } else { "Rosa" }, &format!("tenant-{number}"))?;
@@ -45,6 +50,7 @@ impl Story {
             arrives_after: Duration::from_millis(rng.u64(..claims * 4000)),
             edited_at: rng.usize(..=deleted_at.unwrap_or(STEPS.len() - 1)),
             deleted_at,
+            is_released: number % 3 == 1,
             unprotected_after: Cell::new(None),
         })
     }
@@ -80,6 +86,9 @@ impl Story {
         self.until("its edit", || kube.patch(&tenant.claim, &edit)).await?;
         let Some(step) = self.deleted_at else {
             self.reaches(world, STEPS.len() - 1).await?;
+            if self.is_released {
+                self.release_and_claim_again(world, &edit).await?;
+            }
             return self.until("a refusal to delete it", || self.is_guarded(world)).await;
         };
 
@@ -102,6 +111,28 @@ impl Story {
             ensure!(!is_stuck, "{} was let go while its composite is protected", tenant.claim);
         }
         self.ends(world).await
+    }
+
+    async fn release_and_claim_again(&self, world: &World, edit: &Value) -> Result<()> {
+        let (kube, tenant) = (&world.kube, &self.tenant);
+        let api =
+            KINDS.iter().map(|kind| kind.profile().api).find(|api| api.kind == tenant.claim.kind).context("no API")?;
+        let client = world.server.client().await?;
+        self.until("its release", || async {
+            let step = Release::new(client.clone(), api, &tenant.namespace, &tenant.claim.name).step().await?;
+            ensure!(step == Step::Done && world.mirror.get(&tenant.claim).is_none(), "{step:?}");
+            Ok(())
+        })
+        .await?;
+        for object in tenant.composed(world) {
+            let at = Ref::of(&object);
+            let answer = self.until("an answer to a delete", || async { refusal(kube.delete(&at).await) }).await?;
+            answer.with_context(|| format!("the released {at} could be deleted"))?;
+        }
+        let mut manifest = tenant.manifest.clone();
+        merge(&mut manifest, edit.clone());
+        self.until("its second claim", || kube.apply(&manifest)).await?;
+        self.reaches(world, STEPS.len() - 1).await
     }
 
     /// Waits until the claim is gone with all its objects, or else Ready with its edit applied.

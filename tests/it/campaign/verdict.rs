@@ -41,8 +41,9 @@ pub async fn check(world: &World, stories: &[Story]) -> Result<()> {
 
 fn nothing_was_deleted_unasked(story: &Story, history: &[Change], vault_log: &[vault::Request]) -> Result<()> {
     let claim = &story.tenant.claim;
-    let mut own =
-        history.iter().filter(|change| belongs_to(&change.object, claim) || story.has_joined_as(&change.object));
+    let is_released = |change: &&Change| story.is_released && change.object["apiVersion"] == claim.api_version;
+    let own = history.iter().filter(|change| belongs_to(&change.object, claim) || story.has_joined_as(&change.object));
+    let mut own = own.filter(|change| !is_released(change));
     if let Some(first) = own.find(|change| change.deleted || is_deleting(&change.object)) {
         let was_asked = story.unprotected_after.get().is_some_and(|asked| asked < first.revision);
         ensure!(was_asked, "{} of {claim} was deleted unasked", Ref::of(&first.object));

@@ -34,8 +34,8 @@ fn comparable(mut object: Value) -> Value {
 fn one_sweep_gives_the_objects_of_a_whole_build_and_a_second_changes_none() {
     let composer = Composer::default();
     for files in [
-        &["settings", "aro", "rosa", "claims/rosa-production", "claims/rosa-classic", "claims/rosa-egress-zero"][..],
-        &["settings", "claims/aro-hardened", "claims/aro-existing-network"],
+        &["settings", "aro", "rosa", "claims/rosa-production", "claims/rosa-classic", "claims/aro-hardened"][..],
+        &["settings", "claims/rosa-egress-zero", "claims/aro-existing-network"],
         &["settings", "sign-on/keycloak", "sign-on/entra-id"],
         &["claims/rosa-regulated/settings", "claims/rosa-regulated/claim"],
         &["settings", "compositions/transit-gateway/composition", "compositions/transit-gateway/claim"],

@@ -223,7 +223,8 @@ fn admitting_a_module_that_lacks_the_cluster_is_a_destruction() {
     for (text, expected) in [(&*renamed, "destroys"), (&moved, "disruptive"), (built_in, "disruptive")] {
         let module = own(1, text);
         let expected = format!("web {expected} settings.ownModuleRevision.rosa");
-        assert_eq!(changes(&[&web, &module], &[&web, &module, &admit(1), &aro("db", "")])[0], expected);
+        let other = aro("db", "apiServerVisibility: Public");
+        assert_eq!(changes(&[&web, &module], &[&web, &module, &admit(1), &other])[0], expected);
     }
     let [first, second] = ["a", "b"].map(|name| format!("{built_in}module \"{name}\" {{}}\n"));
     let found = changes(&[&web, &own(1, &first), &admit(1)], &[&web, &own(2, &second), &admit(2)]);

@@ -22,8 +22,11 @@ fn found(files: &[(&str, &str)], flags: &str) -> Vec<String> {
 fn every_fault_comes_at_once_as_the_manual_shows() {
     let folder = Folder::with(&[
         ("claims/web.yaml", &rosa("web", "version: 4.20\nmachinePool: {gpu: {count: 3}}")),
-        ("claims/ledger.yaml", &aro("ledger", "")),
-        ("claims/reports.yaml", &aro("reports", "").replace("secretName: reports", "secretName: ledger")),
+        ("claims/ledger.yaml", &aro("ledger", "apiServerVisibility: Private")),
+        (
+            "claims/reports.yaml",
+            &aro("reports", "apiServerVisibility: Private").replace("secretName: reports", "secretName: ledger"),
+        ),
         ("claims/README.md", "["),
         ("claims/namespace.yaml", "kind: Namespace\nmetadata: {name: shop}"),
         ("settings.yaml", SETTINGS),

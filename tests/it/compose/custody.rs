@@ -48,7 +48,7 @@ pub fn other_values(cloud: Cloud) -> Vec<(&'static str, Value)> {
             ("existingNetwork", json!({"privateSubnetIds": ["subnet-0000000a", "subnet-0000000b"]})),
             ("workers.diskSizeGiB", json!(200)),
             ("fips", json!(true)),
-            ("requireImdsV2", json!(true)),
+            ("requireImdsV2", json!(false)),
             ("encryption", json!({"etcd": true})),
         ],
     };

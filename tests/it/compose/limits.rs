@@ -61,6 +61,22 @@ fn deep_nesting_is_refused() {
 }
 
 #[test]
+fn a_claim_that_is_too_large_is_its_owners_fault_and_is_refused_in_one_sentence() {
+    let many = |count: usize| Value::from_iter((0..count).map(|n| (format!("k{n}"), "v")));
+    for (spec, field, code) in [
+        (json!({"parameters": (0..33).fold(json!(1), |inner, _| json!({"a": inner}))}), "spec.parameters", "TooDeep"),
+        (json!({"parameters": {"list": vec![0; 700_000]}}), "spec.parameters", "ParametersTooLarge"),
+        (json!({"fleetLabels": many(55_000)}), "spec.fleetLabels", "TooLarge"),
+        (json!({"tags": {"k".repeat(1 << 20): "v"}}), "spec.tags", "TooLarge"),
+    ] {
+        let mut rig = Rig::settled(Cloud::Rosa);
+        rig.edit_spec(spec);
+        let faults = rig.refusal();
+        assert_eq!(Vec::from_iter(faults.iter().map(|fault| (fault.field.as_str(), fault.code))), [(field, code)]);
+    }
+}
+
+#[test]
 fn an_object_that_is_not_protobuf_fails_the_call_instead_of_looking_absent() {
     let mut rig = Rig::settled(Cloud::Aro);
     let request = rig.pass().request;

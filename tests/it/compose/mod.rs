@@ -16,6 +16,7 @@ mod pipeline;
 mod recovery;
 mod removal;
 mod rig;
+mod safe_defaults;
 mod tenants;
 
 pub use custody::other_values;

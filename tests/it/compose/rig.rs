@@ -57,6 +57,7 @@ pub fn settings() -> Value {
         "azure": {
             "resourceProviderObjectId": "cccccccc-0000-0000-0000-000000000001",
             "version": "4.19.20",
+            "routesToPrivateClusters": true,
             "pullSecretRef": {"namespace": PLATFORM, "name": "pull", "key": "json"},
         },
     })

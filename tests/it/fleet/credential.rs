@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use http::Method;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
+use slipway::api::provider::PROVIDER_NAMESPACE;
 use testkit::kube::{is_true, text};
 use testkit::wait;
 
@@ -28,9 +29,9 @@ async fn replaced(fleet: &Fleet, site: &Site, old: &Value) -> Result<Value> {
 
 /// How many accounts and bindings the provider has on the cluster, for any entry.
 async fn footprint(fleet: &Fleet) -> Result<[usize; 2]> {
-    let accounts = fleet.remote.select("v1", "ServiceAccount", Some("slipway-system"), "").await?;
+    let accounts = fleet.remote.select("v1", "ServiceAccount", Some(PROVIDER_NAMESPACE), "").await?;
     let bindings = fleet.remote.list(RBAC, "ClusterRoleBinding").await?;
-    Ok([accounts.len(), bindings.iter().filter(|it| it["subjects"][0]["namespace"] == "slipway-system").count()])
+    Ok([accounts.len(), bindings.iter().filter(|it| it["subjects"][0]["namespace"] == PROVIDER_NAMESPACE).count()])
 }
 
 #[tokio::test]
@@ -45,17 +46,16 @@ async fn grants_reimport_and_renewal_survive_the_removal_of_the_admin_user() -> 
     fleet.rig.use_token(&vault.token_with_policy("released", &released).await?).await?;
     let registration = fleet.register(prod, json!({})).await?;
     fleet.says_that(&prod.registration, KEPT, "VaultDenied", &site.credential_path()).await?;
-    assert!(is_settled(&fleet.get(&prod.registration).await?));
-    assert_eq!(footprint(&fleet).await?, before);
+    fleet.kube.wait_for(&prod.registration, "Ready", is_settled).await?;
+    assert_eq!(footprint(&fleet).await?, before.map(|count| count + 1), "the hub is lent a token of that account");
     vault.write("sys/policies/acl/released", json!({"policy": vault_policy("provider")?})).await?;
     assert_eq!(fleet.kube.wait_until_true(&prod.registration, KEPT).await?["spec"], registration["spec"]);
     assert_eq!(prod.oauth.attempts(), 1, "the admin logs in once");
     assert_eq!(vault.kv_get("secret", &site.path).await?, Some(site.entry()));
 
-    let template = "{{identity.entity.aliases.KUBERNETES_ACCESSOR.metadata.service_account_namespace}}";
-    let team = vault.token_with_policy("team", &vault_policy("team")?.replace(template, &fleet.rig.namespace)).await?;
+    let on_call = vault.token_with_policy("on-call", &vault_policy("break-glass")?).await?;
     for (path, status) in [(site.path.clone(), 200), (site.credential_path(), 403)] {
-        assert_eq!(vault.request_as(&team, Method::GET, &format!("secret/data/{path}"), None).await?.0, status);
+        assert_eq!(vault.request_as(&on_call, Method::GET, &format!("secret/data/{path}"), None).await?.0, status);
     }
 
     // Some days later, with no grant in existence and the hub's agent lost.
@@ -72,6 +72,8 @@ async fn grants_reimport_and_renewal_survive_the_removal_of_the_admin_user() -> 
     let series = format!(r#"slipway_credential_expiry_timestamp_seconds{{entry="secret/{}"}}"#, site.path);
     fleet.rig.provider().wait_for_metric(&series).await?;
 
+    fleet.says_that(&publication, "LoginWorks", "LoginRefused", "").await?;
+    let attempts = prod.oauth.attempts();
     fleet.register(prod, json!({"reimport": "without the admin"})).await?;
     let lent = fleet.imports(prod, 2).await?.remove(1);
     let lent = slipway::cluster::AccountToken::parse(text(&lent["users"][0]["user"]["token"])).context("no token")?;
@@ -84,7 +86,7 @@ async fn grants_reimport_and_renewal_survive_the_removal_of_the_admin_user() -> 
     consumer.works().await?;
     fleet.remove(&ci.object).await?;
     consumer.is_refused().await?;
-    assert_eq!(prod.oauth.attempts(), 1);
+    assert_eq!(prod.oauth.attempts(), attempts);
 
     fleet.remove(&publication).await?;
     assert_eq!(vault.kv_metadata("secret", &site.credential_path()).await?, None);

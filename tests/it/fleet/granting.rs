@@ -45,7 +45,7 @@ async fn a_kubeconfig_does_what_its_role_allows_and_no_more_until_it_is_revoked(
         (403, "read", "secrets".into()),
         (403, "write", "namespaces".into()),
         (403, "write", format!("namespaces/{app}/resourcequotas")),
-        (403, "read", "namespaces/slipway-access/serviceaccounts".into()),
+        (403, "read", "namespaces/openshift-slipway-access/serviceaccounts".into()),
     ] {
         first.gets(&[status], verb, &collection).await?;
     }

@@ -19,6 +19,13 @@ fn token(kubeconfig: &Value) -> &str {
     text(&kubeconfig["users"][0]["user"]["token"])
 }
 
+/// Whether the hub was given nothing but a token of the provider's account that lasts an hour.
+fn is_a_loan(kubeconfig: &Value) -> bool {
+    let is_token_alone = kubeconfig["users"][0]["user"].as_object().is_some_and(|user| user.len() == 1);
+    let lent = slipway::cluster::AccountToken::parse(token(kubeconfig));
+    is_token_alone && lent.is_some_and(|lent| lent.lifetime().as_secs() <= 3601)
+}
+
 /// Lets a paused import fail once, on a login that no longer works, and pauses it again.
 async fn fail_import(fleet: &mut Fleet, member: &Member) -> Result<()> {
     // Meanwhile the provider is stopped, so that it cannot renew the token first.
@@ -64,7 +71,10 @@ async fn nothing_is_on_the_hub_until_vault_gives_back_a_login_that_works() -> Re
     fleet.ready(&prod.registration).await?;
     fleet.rig.passes(&prod.registration, 3).await?;
     assert!(!fleet.exists(&prod.import_secret).await?);
-    assert_eq!(prod.oauth.tokens(), Vec::from_iter(fleet.imports(&prod, 1).await?.iter().map(token)));
+    let imports = fleet.imports(&prod, 1).await?;
+    assert!(imports.len() == 1 && is_a_loan(&imports[0]));
+    assert_eq!(prod.oauth.tokens().len(), 1, "the admin logs in once");
+    assert_ne!(prod.oauth.tokens()[0], token(&imports[0]));
     fleet.finish().await
 }
 
@@ -103,13 +113,13 @@ async fn a_failed_import_shows_the_hubs_reason_and_is_retried_with_a_new_token()
     fleet.hub.knobs(&prod.name, |knobs| knobs.import_paused = true);
     fleet.register(&prod, json!({})).await?;
     fleet.kube.wait_for(&prod.import_secret, "its creation", |_| true).await?;
+    fleet.kube.wait_until_true(&prod.registration, "CredentialKept").await?;
     fail_import(&mut fleet, &prod).await?;
     fleet.says_that(&prod.registration, "Ready", "ImportFailed", "AutoImportSecretInvalid").await?;
     fleet.hub.knobs(&prod.name, |knobs| knobs.import_paused = false);
 
     fleet.ready(&prod.registration).await?;
-    let used = token(&fleet.imports(&prod, 1).await?[0]).to_owned();
-    assert!(prod.oauth.tokens()[1..].contains(&used));
+    assert!(is_a_loan(&fleet.imports(&prod, 1).await?[0]) && prod.oauth.tokens().len() > 1);
     fleet.kube.wait_until_gone(&prod.import_secret).await?;
     fleet.finish().await
 }
@@ -134,7 +144,8 @@ async fn a_cluster_is_imported_again_on_request_with_what_vault_holds_by_then() 
     fleet.says(&prod.registration, "ClusterLoginFailed").await?;
     rotated.set_quirk(None);
     reimported(&fleet, &prod, "day 300").await?;
-    assert_eq!(rotated.tokens(), [token(&fleet.imports(&prod, 2).await?[1])]);
+    let import = fleet.imports(&prod, 2).await?.remove(1);
+    assert!(is_a_loan(&import) && import["clusters"][0]["cluster"]["server"] == rotated.api_url());
 
     let completed = |found: &Value| found["metadata"]["annotations"][FORCED] == "Completed";
     fleet.kube.wait_for(&prod.managed_cluster, "Completed", completed).await?;
@@ -204,6 +215,10 @@ async fn extra_cas_do_not_shut_out_the_public_roots_that_aro_and_rosa_rely_on() 
         fleet.register(member, json!({})).await?;
         fleet.ready(&member.registration).await?;
         assert_eq!(fleet.imports(member, 1).await?[0]["clusters"][0]["cluster"], json!({"server": server}));
+        assert!(
+            is_a_loan(&fleet.imports(member, 1).await?[0]),
+            "ARO's certificate lasts a year, and cannot be revoked"
+        );
     }
     assert_eq!(aro.oauth.attempts(), 0, "ARO's certificate needs no OAuth server");
     fleet.finish().await

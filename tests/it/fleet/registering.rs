@@ -162,7 +162,6 @@ async fn a_cluster_or_namespace_that_is_not_ours_is_neither_taken_nor_deleted() 
     fleet.kube.create_namespace(&namespace.name).await?;
     let cases = [
         (&unmarked, false, "was not made by Slipway"),
-        (&unmarked, true, "only with deletionPolicy Orphan"),
         (&marked, true, "belongs to another/claim"),
         (&the_hub, true, "is the hub itself"),
         (&namespace, true, "the hub would delete it"),
@@ -176,7 +175,6 @@ async fn a_cluster_or_namespace_that_is_not_ours_is_neither_taken_nor_deleted() 
 
     for (member, fields) in [(&unmarked, json!({"adopt": true})), (&marked, json!({"adoptFrom": "another/claim"}))] {
         fleet.register(member, fields).await?;
-        fleet.kube.patch(&member.registration, &json!({"spec": {"deletionPolicy": "Orphan"}})).await?;
         fleet.ready(&member.registration).await?;
         let mark = &fleet.get(&member.managed_cluster).await?["metadata"]["annotations"][OWNER];
         assert_eq!(*mark, format!("FleetRegistration/{}", member.name));
@@ -184,10 +182,14 @@ async fn a_cluster_or_namespace_that_is_not_ours_is_neither_taken_nor_deleted() 
 
     // A cluster that was handed on is no longer ours to detach.
     fleet.kube.patch(&unmarked.managed_cluster, &json!({"metadata": {"annotations": {OWNER: "successor"}}})).await?;
-    fleet.kube.patch(&unmarked.registration, &json!({"spec": {"deletionPolicy": "Delete"}})).await?;
+    let unadopted = json!({"metadata": {"annotations": {"slipway.crossplane.io/adopted": null}}, "spec": {"forProvider": {"adopt": false}}});
+    fleet.kube.patch(&unmarked.registration, &unadopted).await?;
     fleet.says(&unmarked.registration, "NotOurs").await?;
-    fleet.remove(&unmarked.registration).await?;
-    assert!(fleet.get(&unmarked.managed_cluster).await?["metadata"]["deletionTimestamp"].is_null());
+    // Nor is one that was adopted, whatever the deletion policy.
+    for member in [&unmarked, &marked] {
+        fleet.remove(&member.registration).await?;
+        assert!(fleet.get(&member.managed_cluster).await?["metadata"]["deletionTimestamp"].is_null());
+    }
     fleet.finish().await
 }
 

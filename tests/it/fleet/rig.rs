@@ -82,7 +82,9 @@ impl Fleet {
         for cluster in &clusters {
             self.kube.wait_until_gone(cluster).await?;
         }
-        for object in seeded_objects().iter().chain([&repository_secret()]) {
+        let trust = ["argocd-tls-certs-cm", "argocd-ssh-known-hosts-cm"]
+            .map(|name| Ref::namespaced("v1", "ConfigMap", ARGO, name));
+        for object in seeded_objects().iter().chain([&repository_secret()]).chain(&trust) {
             // Argo CD's kinds do not exist until some test has installed the operator.
             if self.remote.path(object).await.is_ok() {
                 self.remote.delete(object).await?;
@@ -171,7 +173,7 @@ impl Fleet {
     /// Takes away the rights of the provider's own accounts on the new cluster.
     pub async fn demote_provider(&self) -> Result<()> {
         for binding in self.remote.list("rbac.authorization.k8s.io/v1", "ClusterRoleBinding").await? {
-            if binding["subjects"][0]["namespace"] == "slipway-system" {
+            if binding["subjects"][0]["namespace"] == slipway::api::provider::PROVIDER_NAMESPACE {
                 self.remote.delete(&Ref::of(&binding)).await?;
             }
         }

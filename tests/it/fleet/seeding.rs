@@ -27,6 +27,9 @@ async fn each_stage_waits_for_the_one_before_and_says_why() -> Result<()> {
     assert!(message.contains("from catalog absent") && message.contains("pull secret"), "{message}");
     assert_eq!(stages(&fleet, &prod).await?, ["operator"]);
 
+    fleet.seed(&prod, json!({"operator": {"catalogSource": "unpullable"}})).await?;
+    fleet.says_that(&prod.seed, "Ready", "OperatorNotPulled", "bundle unpacking failed").await?;
+
     // Fields that the cluster's own administrators set must survive our next apply.
     let config = json!({"env": [{"name": "DISABLE_DEFAULT_ARGOCD_INSTANCE", "value": "true"}]});
     fleet.remote.patch(&subscription, &json!({"spec": {"config": config}})).await?;
@@ -37,6 +40,14 @@ async fn each_stage_waits_for_the_one_before_and_says_why() -> Result<()> {
     fleet.says_that(&prod.seed, "Ready", "WaitingForArgoCD", "default Argo CD").await?;
     assert_eq!(stages(&fleet, &prod).await?, ["instance", "operator"]);
     assert_eq!(fleet.remote.get(&argo).await?, None);
+    let version = Ref {
+        kind: "ClusterServiceVersion".into(),
+        name: "openshift-gitops-operator.v1.20.0".into(),
+        ..subscription.clone()
+    };
+    fleet.remote.patch_status(&version, &json!({"phase": "Failed", "message": "install timeout"})).await?;
+    fleet.says_that(&prod.seed, "Ready", "OperatorFailed", "install timeout").await?;
+    fleet.remote.patch_status(&version, &json!({"phase": "Succeeded"})).await?;
 
     let subscribed = fleet.remote.patch(&subscription, &json!({"spec": {"config": null}})).await?;
     assert_eq!(subscribed["spec"]["channel"], "gitops-1.20");
@@ -54,7 +65,7 @@ async fn argo_cd_syncs_each_folder_as_cluster_admin_and_gives_users_no_role() ->
     let [subscription, _, _, _, set, argo] = seeded_objects();
     let prod = fleet.joined("prod").await?;
     fleet.seed(&prod, json!({})).await?;
-    // No Argo CD runs here, so nothing is healthy.
+    // No Application is made here, so none is healthy.
     fleet.ready(&prod.seed).await?;
 
     let spec = fleet.remote.wait_for(&set, "its creation", |_| true).await?["spec"].take();
@@ -88,6 +99,32 @@ async fn argo_cd_syncs_each_folder_as_cluster_admin_and_gives_users_no_role() ->
     fleet.ready(&prod.seed).await?;
     let manifests = &fleet.get(&prod.work("operator")).await?["spec"]["workload"]["manifests"];
     assert_eq!((&manifests[0]["kind"], &manifests[1]), (&json!("ClusterRole"), &Value::Null));
+    fleet.finish().await
+}
+
+#[tokio::test]
+async fn a_repository_that_argo_cd_cannot_read_is_reported_until_it_trusts_the_server() -> Result<()> {
+    require_servers!();
+    let fleet = Fleet::start().await?;
+    let (prod, [_, _, _, _, set, _]) = (fleet.joined("prod").await?, seeded_objects());
+    for (url, error, field, trust) in [
+        ("https://private.example.com:8443/fleet.git", "unknown authority", "caBundle", fleet.cluster.ca_pem()),
+        (
+            "git@private.example.com:fleet.git",
+            "key is unknown",
+            "knownHosts",
+            "private.example.com ssh-ed25519 AAAAC3Nz\n",
+        ),
+    ] {
+        fleet.seed(&prod, json!({"repository": {"url": url}})).await?;
+        fleet.says_that(&prod.seed, "Ready", "RepositoryUnreadable", error).await?;
+        fleet.seed(&prod, json!({"repository": {"url": url, field: "-----BEGIN CERTIFICATE-----"}})).await?;
+        fleet.says_that(&prod.seed, "Ready", "InvalidSpec", field).await?;
+        fleet.seed(&prod, json!({"repository": {"url": url, field: trust}})).await?;
+        fleet.ready(&prod.seed).await?;
+    }
+    fleet.remote.delete(&set).await?;
+    fleet.says(&prod.seed, "ApplicationSetMissing").await?;
     fleet.finish().await
 }
 

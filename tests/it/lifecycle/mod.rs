@@ -54,6 +54,7 @@ async fn every_scenario_ends_well_under_the_guards() -> Result<()> {
         teardown::of_a_claim_that_never_got_a_cluster(hub),
         access::is_merged_with_its_cluster_and_does_not_delay_the_teardown(hub),
         release::keeps_everything_and_the_same_claim_takes_it_up(hub),
+        release::leaves_a_cluster_that_no_delete_reaches(hub),
         release::can_be_interrupted_at_every_step(hub),
         restore::objects_first(hub, empty_hub),
         restore::claims_first_but_paused(hub, empty_hub),

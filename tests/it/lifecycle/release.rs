@@ -4,11 +4,12 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 use slipway::layout::KINDS;
 use slipway::release::{Error, Release, Step};
-use testkit::kube::{Ref, condition, items, text};
+use testkit::kube::{Ref, condition, is_deleting, items, text};
 use testkit::process::Scratch;
 use testkit::{hub, ports, wait};
 
 use super::CLAIMS;
+use super::policies::{is_refused, try_delete};
 use super::tenant::{Tenant, composite_of, until, vault_version};
 use testkit::world::World;
 
@@ -74,6 +75,50 @@ pub async fn keeps_everything_and_the_same_claim_takes_it_up(world: &World) -> R
     ensure!(still["metadata"]["uid"] == hub_entry["metadata"]["uid"], "the cluster left the hub");
     ensure!(world.hub.knobs(name, |knobs| knobs.imports.len()) == 1, "the cluster was imported again");
     tenant.nothing_was_ever_deleted(world)
+}
+
+/// A refused delete was once replayed when the Usage that had refused it went.
+pub async fn leaves_a_cluster_that_no_delete_reaches(world: &World) -> Result<()> {
+    let mut tenant = Tenant::new("Rosa", "unreachable-by-delete")?;
+    tenant.manifest["spec"]["region"] = "us-east-2".into();
+    tenant.manifest["spec"]["zones"] = json!(["use2-az1"]);
+    let claim = tenant.build(world).await?;
+    let (objects, workspace) = (tenant.each(world, "/metadata/uid"), tenant.workspace(world)?);
+    let run = slipway_release(world, &tenant.claim).await?;
+    ensure!(run.code == Some(0), "{run:?}");
+    for at in objects.keys() {
+        is_refused(try_delete(&world.kube, at, "Background").await, "which was released")?;
+        is_refused(world.kube.delete(at).await, "which was released")?;
+        let object = world.kube.get(at).await?.with_context(|| format!("{at} is gone"))?;
+        ensure!(object["spec"]["replayDeletion"] != true, "{at} would replay a delete");
+    }
+
+    // As an earlier release left it: the Usages replay, and a delete is on record.
+    let attempt =
+        json!({"metadata": {"annotations": {"usage.crossplane.io/deletion-attempt-with-policy": "Background"}}});
+    world.kube.patch(&workspace, &attempt).await?;
+    let usages = Vec::from_iter(objects.keys().filter(|at| at.name.ends_with("registration-uses-workspace")));
+    ensure!(usages.len() == 1, "{:#?}", objects.keys());
+    world.kube.patch(usages[0], &json!({"spec": {"replayDeletion": true}})).await?;
+
+    let start = world.server.log_position()?;
+    let given_up = json!({"metadata": {"annotations": {"slipway.crossplane.io/delete-unchecked": "true"}}});
+    for at in
+        ["GitOpsSeed", "FleetRegistration"].iter().flat_map(|kind| objects.keys().filter(move |at| at.kind == *kind))
+    {
+        world.kube.patch(at, &given_up).await?;
+        wait::until(&format!("the delete of {at}"), || world.kube.delete(at)).await?;
+        world.kube.wait_until_gone(at).await?;
+    }
+    wait::until("the replay", || async {
+        let requests = world.server.requests_since(start)?;
+        requests.iter().any(|it| it.verb == "delete" && it.name == workspace.name).then_some(()).context("none yet")
+    })
+    .await?;
+    let still = world.kube.get(&workspace).await?.context("the Workspace is gone")?;
+    ensure!(!is_deleting(&still) && !world.clusters.was_destroyed(&tenant.namespace), "the cluster was destroyed");
+    ensure!(vault_version(world, &claim).await? == Some(1), "the Vault entry is gone");
+    Ok(())
 }
 
 /// Every step is taken by a new run, which knows only what is on the hub.

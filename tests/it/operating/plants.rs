@@ -383,6 +383,12 @@ fn fleet() -> Vec<Plant> {
     vec![
         plant(&[FleetHubNotReady], "is Error, not Available", [Status(engine(), json!({"phase": "Error"}))]),
         plant(&[FleetHubNotReady], "there is no MultiClusterHub", [Delete(engine()), Delete(acm())]),
+        plant(
+            &[FleetHubTooOld],
+            "is at 2.5.9",
+            [Status(engine(), json!({"phase": "Available", "currentVersion": "2.5.9"}))],
+        ),
+        plant(&[], "", [Status(engine(), json!({"phase": "Available", "currentVersion": "2.10.0"}))]),
         plant(&[ClusterSetMissing], "ManagedClusterSet payments", [Delete(set)]),
         plant(&[], "", [without_acm()]),
         plant(

@@ -195,6 +195,13 @@ pub async fn shows_an_operator_what_has_no_claim(hub: &Hub) -> Result<()> {
 pub async fn shows_the_rest_when_something_cannot_be_read_or_believed(hub: &Hub) -> Result<()> {
     hub.kube.create_namespace("partial").await?;
     claim(hub, "partial", "sound", json!({}), Some(&[])).await?;
+    // Deeper than a JSON reader goes by default. The API server takes it.
+    hub.kube.create_namespace("nested").await?;
+    let parameters = (0..200).fold(json!(1), |inner, _| json!({"a": inner}));
+    let spec = json!({"region": "eu-west-1", "parameters": parameters});
+    hub.kube
+        .create(&object(CLAIMS, "Rosa", "deep", json!({"metadata": {"namespace": "nested"}, "spec": spec})))
+        .await?;
     // A tenant's ConfigMaps that look like records: of a cluster that never was, and of no possible namespace.
     for (name, namespace) in [("phantom", "partial"), ("garbled", "not a (name")] {
         let record = Record::new(Identity::new("prod-hub", namespace, "rosa", name));
@@ -227,6 +234,7 @@ pub async fn shows_the_rest_when_something_cannot_be_read_or_believed(hub: &Hub)
         Vec::from_iter(ageless(&table).into_iter().filter(|row| row.starts_with("partial") || row.contains("garbled")));
     let sound = "partial rosa/sound eu-west-1 4.19.20 AGE Ready - - -";
     ensure!(rows == [sound, "partial rosa/unread eu-west-1 4.19.20 AGE Deleting - - NotRead"], "{table}");
+    ensure!(ageless(&table).iter().any(|row| row.starts_with("nested rosa/deep eu-west-1")), "{table}");
     let tree = hub.operator.text("status -n partial unread").await?;
     ensure!(tree.contains("cannot read ConfigMap crossplane-system/100%"), "{tree}");
 

@@ -63,11 +63,33 @@ fn each_alert_fires_for_its_own_fault_and_not_during_a_normal_build() -> Result<
     ];
     let stuck = [r#",claim="building""#, r#",claim="unpublished""#, r#",claim="unjoined""#];
     let late = [early.as_slice(), &stuck.map(|label| ("SlipwayClusterStuck", label))].concat();
+    let stage = |name: &str, reason: &str| {
+        series(&format!(r#"slipway_claim_condition{{claim="{name}",type="ClusterReady",reason="{reason}"}}"#), 1)
+    };
+    let credential =
+        |time: &str, value| series(&format!(r#"slipway_credential_{time}_timestamp_seconds{{entry="e"}}"#), value);
+    // The credential is that of a cluster which caps tokens at an hour.
+    let stalled = [
+        stage("drifting", "NotSynced"),
+        stage("slow", "Upgrading"),
+        credential("renewal", 1800),
+        credential("expiry", 4800),
+    ];
+    let stalls = [
+        ("SlipwayClusterDegraded", r#",claim="drifting""#),
+        ("SlipwayUpgradeStalled", r#",claim="slow""#),
+        ("SlipwayProviderCredentialUnrenewed", ""),
+    ];
     let tests = json!([
         {
             "interval": "1m",
             "input_series": ([claims.as_flattened(), &others].concat()),
             "promql_expr_test": [firing("5m", &[]), firing("90m", &early), firing("3h", &late)],
+        },
+        {
+            "interval": "5m",
+            "input_series": ([&others[..2], &stalled].concat()),
+            "promql_expr_test": [firing("30m", &[]), firing("13h", &stalls)],
         },
         {
             "interval": "1m",

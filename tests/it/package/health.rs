@@ -64,6 +64,7 @@ fn a_claim_is_healthy_only_when_it_is_ready_and_nobody_needs_to_act() -> Result<
         (object(&[ready, "Accepted Unknown FatalError"]), "Degraded Accepted: FatalError"),
         (object(&[ready, accepted, "VaultReady True NotSynced"]), "Degraded VaultReady: NotSynced"),
         (object(&[ready, accepted, "ClusterReady True ClusterFailed"]), "Degraded ClusterReady: ClusterFailed"),
+        (object(&[ready, accepted, "ClusterReady True Upgrading"]), "Progressing ClusterReady: Upgrading"),
         (object(&[unready, accepted, "ClusterReady False Retrying"]), "Progressing ClusterReady: Retrying"),
         (
             object(&[ready, accepted, "ClusterReady True Retrying"]),

@@ -13,7 +13,7 @@ use testkit::{repo, tools, wait, yaml};
 use super::run;
 
 #[tokio::test]
-async fn after_the_setup_the_provider_can_publish_and_a_team_can_read_only_its_own() -> Result<()> {
+async fn after_the_setup_the_provider_can_publish_and_a_team_can_read_only_its_own_grants() -> Result<()> {
     testkit::require!("etcd", "kube-apiserver", "vault");
     let (server, vault, files) = (ApiServer::shared().await?, Vault::start().await?, Scratch::new()?);
     let kube = server.admin()?;
@@ -22,13 +22,16 @@ async fn after_the_setup_the_provider_can_publish_and_a_team_can_read_only_its_o
     kube.apply_all(&[yaml::read("package/rbac")?, team].concat()).await?;
 
     let (cli, ca) = (tools::find("vault").context("no vault")?, files.write("ca.crt", server.ca().pem())?);
-    let setup = |hub: &str| {
+    let setup_with = |hub: &str, ca: &std::path::Path| {
         let mut script = Command::new(repo::path("package/vault/setup.sh"));
         script.env_clear().env("PATH", format!("{}:/usr/bin:/bin", cli.with_file_name("").display()));
         script.env("HOME", files.path()).env("VAULT_ADDR", vault.address()).env("VAULT_TOKEN", vault.root_token());
-        run(script.arg(hub).arg(&ca))
+        run(script.arg(hub).arg(ca))
     };
+    let setup = |hub: &str| setup_with(hub, &ca);
     vault.delete("sys/mounts/secret").await?;
+    // The hub that stood at this address before it was rebuilt.
+    setup_with(server.url(), &files.write("lost.crt", testkit::pki::Ca::new("lost hub")?.pem())?)?;
     setup(server.url())?;
     setup(server.url())?;
     assert!(setup("https://127.0.0.1:1").is_err_and(|error| error.to_string().contains("already serves")));
@@ -42,10 +45,19 @@ async fn after_the_setup_the_provider_can_publish_and_a_team_can_read_only_its_o
     let role = text(&config["spec"]["vault"]["auth"]["kubernetes"]["role"]);
     let provider = login(role, "crossplane-system", "provider-slipway").await?;
     let team = login("slipway-team", "payments", "cluster-reader").await?;
-    for (namespace, expected) in [("payments", 200), ("other", 403)] {
-        let path = format!("secret/data/clusters/{namespace}/rosa/prod");
+    let on_call = vault.write("auth/token/create", json!({"policies": ["slipway-break-glass"]})).await?;
+    let on_call = text(&on_call["auth"]["client_token"]);
+    for (entry, expected) in [
+        ("payments/access/ci", [200, 403]),
+        ("other/access/ci", [403, 403]),
+        ("payments/rosa/prod", [403, 200]),
+        ("other/aro/prod", [403, 200]),
+    ] {
+        let path = format!("secret/data/clusters/{entry}");
         assert_eq!(vault.request_as(&provider, Method::POST, &path, Some(json!({"data": {"a": "b"}}))).await?.0, 200);
-        assert_eq!(vault.request_as(&team, Method::GET, &path, None).await?.0, expected);
+        for (token, expected) in [team.as_str(), on_call].into_iter().zip(expected) {
+            assert_eq!(vault.request_as(token, Method::GET, &path, None).await?.0, expected, "{entry}");
+        }
     }
 
     vault.delete("sys/mounts/secret").await?;

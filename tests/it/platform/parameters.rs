@@ -99,6 +99,15 @@ fn a_templates_path_is_checked_against_the_schema() {
 }
 
 #[test]
+fn an_immutable_number_is_read_back_from_the_record_to_its_last_digit() {
+    for elevenths in 1..11 {
+        let mut rig = rig(yaml("properties: {ratio: {type: number, immutable: true}}"), "{}");
+        rig.edit_spec(json!({"parameters": {"ratio": f64::from(elevenths) / 11.0}}));
+        assert_eq!(rig.built().condition("Accepted").0, "True");
+    }
+}
+
+#[test]
 fn a_cluster_keeps_what_is_immutable_and_what_a_stricter_schema_would_refuse() {
     let mut rig = rig(yaml(SCHEMA), "{name: abcde, peer: {id: first}}").built();
     merge(&mut rig.hub.input["parameters"]["properties"], yaml("{name: {maxLength: 3}, tier: {default: gold}}"));

@@ -3,11 +3,13 @@
 mod api;
 mod conventions;
 mod logins;
+mod neighbours;
 mod outages;
 mod ownership;
 mod process;
 mod publication;
 mod publishing;
+mod replies;
 pub mod rig;
 pub mod tap;
 mod workspaces;

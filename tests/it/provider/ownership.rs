@@ -71,6 +71,48 @@ async fn an_entry_is_taken_over_only_as_the_spec_says_and_the_old_owner_lets_go(
     );
     first.delete(&rig).await?;
     assert_eq!(second.entry(&rig).await?, Some(values(1)));
+
+    // What was adopted stays, even once the spec no longer says so.
+    second.publish(&rig, json!({})).await?;
+    second.delete(&rig).await?;
+    rig.wait_for_event(&second.object, "Normal LeftInPlace").await?;
+    assert_eq!(second.entry(&rig).await?, Some(values(1)));
+    rig.finish().await
+}
+
+#[tokio::test]
+async fn a_failed_adoption_is_not_ready_and_leaves_the_entry_as_it_was() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "vault");
+    let rig = Rig::start().await?;
+    let it = Publication::new(&rig, "prod");
+    rig.vault.kv_put("secret", &it.path, values(7)).await?;
+    let policy = r#"path "secret/data/*" { capabilities = ["read"] }
+        path "secret/metadata/*" { capabilities = ["create", "read", "update", "delete"] }"#;
+    rig.use_token(&rig.vault.token_with_policy("marks-only", policy).await?).await?;
+    it.set_source(&rig, &values(1)).await?;
+    it.apply(&rig, json!({"forProvider": {"adopt": true}})).await?;
+    it.wait_for_error(&rig, "Vault denied POST").await?;
+    rig.passes(&it.object, 2).await?;
+    assert!(!is_true(&it.wait_for_error(&rig, "Vault denied POST").await?, "Ready"));
+
+    it.apply(&rig, json!({})).await?;
+    it.wait_for_error(&rig, "no owner mark").await?;
+    it.delete(&rig).await?;
+    assert_eq!((it.entry(&rig).await?, &it.metadata(&rig).await?["custom_metadata"]), (Some(values(7)), &Value::Null));
+    rig.finish().await
+}
+
+#[tokio::test]
+async fn a_mark_that_is_lost_while_the_secret_is_away_returns_with_the_secret() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "vault");
+    let rig = Rig::start().await?;
+    let it = Publication::published(&rig, "prod").await?;
+    rig.kube.delete(&it.source).await?;
+    it.wait_for_error(&rig, "does not exist").await?;
+    rig.vault.write(&format!("secret/metadata/{}", it.path), json!({"custom_metadata": {"only": "this"}})).await?;
+    rig.passes(&it.object, 2).await?;
+    it.publish(&rig, json!({})).await?;
+    assert_eq!(it.metadata(&rig).await?["custom_metadata"][OWNER], "VaultPublication/prod");
     rig.finish().await
 }
 
@@ -166,13 +208,17 @@ async fn an_edited_path_neither_abandons_nor_destroys_the_entry() -> Result<()> 
 }
 
 #[tokio::test]
-async fn the_team_policy_lets_a_team_read_its_own_clusters_and_nothing_else() -> Result<()> {
+async fn the_team_policy_lets_a_team_read_its_own_grants_and_nothing_else() -> Result<()> {
     testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::start().await?;
-    let own = Publication::published(&rig, "prod").await?;
-    let neighbour =
-        Publication { path: format!("clusters/{}0/rosa/prod", rig.namespace), ..Publication::new(&rig, "other") };
-    neighbour.publish(&rig, json!({})).await?;
+    let admin = Publication::published(&rig, "prod").await?;
+    let [own, neighbour] = [("", "own"), ("0", "other")].map(|(suffix, name)| Publication {
+        path: format!("clusters/{}{suffix}/access/ci", rig.namespace),
+        ..Publication::new(&rig, name)
+    });
+    for grant in [&own, &neighbour] {
+        grant.publish(&rig, json!({})).await?;
+    }
 
     enable_kubernetes_login(&rig, "teams", &std::fs::read_to_string(&rig.account_token)?).await?;
     let method = rig.vault.read("sys/auth/teams").await?.context("no such method")?;
@@ -189,6 +235,7 @@ async fn the_team_policy_lets_a_team_read_its_own_clusters_and_nothing_else() ->
         anyhow::Ok(rig.vault.request_as(text(&login["auth"]["client_token"]), method, &path, body).await?.0)
     };
     assert_eq!(status(Method::GET, "data", &own, None).await?, 200);
+    assert_eq!(status(Method::GET, "data", &admin, None).await?, 403);
     assert_eq!(status(Method::GET, "data", &neighbour, None).await?, 403);
     assert_eq!(status(Method::GET, "metadata", &neighbour, None).await?, 403);
     assert_eq!(status(Method::POST, "data", &own, Some(json!({"data": values(2)}))).await?, 403);

@@ -90,6 +90,27 @@ async fn a_standby_waits_and_a_leader_that_is_cut_off_stops_before_it_takes_over
 }
 
 #[tokio::test]
+async fn deleting_the_lease_makes_no_second_leader() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "vault");
+    let rig = Rig::new().await?;
+    let flags = ["--leader-election", "--lease-duration=9s"];
+    let leader = rig.spawn(&flags)?;
+    leader.wait_for_metric("slipway_leader 1").await?;
+    let standby = rig.spawn(&flags)?;
+    standby.wait_for_log("waiting to lead").await?;
+    let lease = Ref::namespaced("coordination.k8s.io/v1", "Lease", &rig.namespace, "provider-slipway");
+    let holder =
+        async || anyhow::Ok(rig.kube.wait_for(&lease, "its return", |_| true).await?["spec"]["holderIdentity"].take());
+    let first = holder().await?;
+    for _ in 0..4 {
+        rig.kube.delete(&lease).await?;
+        assert_eq!(holder().await?, first);
+    }
+    standby.wait_for_metric("slipway_leader 0").await?;
+    rig.finish().await
+}
+
+#[tokio::test]
 async fn a_broken_kubeconfig_is_a_clear_error_that_does_not_quote_it() -> Result<()> {
     let scratch = Scratch::new()?;
     let mut command = Command::new(env!("CARGO_BIN_EXE_provider-slipway"));

@@ -209,6 +209,13 @@ async fn a_restored_hub_does_not_put_an_old_password_back() -> Result<()> {
         assert_eq!(it.entry(&rig).await?, Some(values(2)));
     }
 
+    // Deleting the newest version does not make the old password current.
+    rig.vault.delete(&format!("secret/data/{}", it.path)).await?;
+    rig.kube.wait_for_reason(&it.object, "Ready", "SourceStale").await?;
+    assert_eq!(it.entry(&rig).await?, None);
+    rig.vault.write(&format!("secret/undelete/{}", it.path), json!({"versions": [2]})).await?;
+    rig.kube.wait_until_true(&it.object, "Ready").await?;
+
     it.set_source(&rig, &values(2)).await?;
     assert_eq!(it.wait_until_settled(&rig).await?["status"]["atProvider"]["version"], 2);
     rig.finish().await

@@ -65,17 +65,18 @@ fn report(rig: &mut Rig, outputs: Value) {
 }
 
 #[test]
-fn a_plain_claim_has_just_the_variables_and_decisions_of_the_first_release() {
+fn a_plain_claim_has_just_the_variables_and_decisions_of_the_first_release_and_imds_v2() {
     let rig = Rig::settled(Cloud::Rosa);
     let names = |value: &Value| value.as_object().unwrap().keys().cloned().collect::<Vec<_>>().join(" ");
     assert_eq!(
         names(rig.varmap()),
         "availability_zones cluster_name compute_machine_type domain_prefix host_prefix machine_cidr pod_cidr \
-         private_subnet_ids public_subnet_ids region replicas role_prefix service_cidr tags"
+         private_subnet_ids public_subnet_ids region replicas require_imds_v2 role_prefix service_cidr tags"
     );
     assert_eq!(
         names(&rig.record()["fixed"]),
-        "adminSupplied domainPrefix hostPrefix machineCidr podCidr region rolePrefix serviceCidr workerCount workerSize zoneIds zones"
+        "adminSupplied domainPrefix hostPrefix machineCidr podCidr region requireImdsV2 rolePrefix serviceCidr workerCount \
+         workerSize zoneIds zones"
     );
 }
 
@@ -85,7 +86,7 @@ fn spelling_out_a_default_on_a_live_cluster_changes_nothing() {
     let (workspace, fixed) = (rig.get("workspace").clone(), rig.record()["fixed"].clone());
     let defaults = json!({
         "controlPlaneType": "Hosted", "egress": "NatPerZone", "apiServerVisibility": "Public", "ingressVisibility": "Public",
-        "fips": false, "requireImdsV2": false, "encryption": {"etcd": false}, "workers": {"diskSizeGiB": 300},
+        "fips": false, "requireImdsV2": true, "encryption": {"etcd": false}, "workers": {"diskSizeGiB": 300},
         "domain": rig.varmap()["domain_prefix"], "machinePools": {}, "proxy": {},
     });
     edit(&mut rig, defaults);

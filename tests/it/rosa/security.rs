@@ -10,11 +10,13 @@ fn hardening_reaches_the_module_and_only_account_and_boundary_can_change() {
     });
     let mut rig = claim(spec).built();
     let mut expected = json!({
-        "fips": true, "require_imds_v2": true, "kms_key_arn": KEY, "etcd_encryption": true, "etcd_kms_key_arn": ETCD_KEY,
+        "fips": true, "kms_key_arn": KEY, "etcd_encryption": true, "etcd_kms_key_arn": ETCD_KEY,
         "billing_account": "012345678901", "permissions_boundary": BOUNDARY, "worker_disk_size": 75,
     });
     assert_eq!((&further_variables(&rig), &rig.varmap()["domain_prefix"]), (&expected, &json!("shop")));
-    for field in ["fips", "requireImdsV2", "encryption", "domain"] {
+    assert_eq!(rig.varmap()["require_imds_v2"], true);
+    assert_eq!(refused(&rig, json!({"requireImdsV2": false})), ["spec.requireImdsV2 FixedField"]);
+    for field in ["fips", "encryption", "domain"] {
         assert_eq!(refused(&rig, json!({field: null})), [format!("spec.{field} FixedField")]);
     }
 

@@ -20,14 +20,22 @@ fn status_shows_an_upgrade_reach_the_control_plane_and_then_the_pools() {
         json!({"wanted_version": "4.20.3", "acknowledged_upgrade": "4.20", "default_pools": ["workers-0", "workers-1", "workers-2"]})
     );
     assert_eq!(versions(&rig), json!(["4.20.3", "4.19.20", "4.19.20"]));
+    let upgrading = |what: &str| format!("Upgrading {what} from 4.19.20 to 4.20.3. Nobody needs to act.");
+    assert_eq!(rig.condition("ClusterReady"), ("True", "Upgrading", upgrading("the cluster").as_str()));
     let next = json!({"version": "4.21.0"});
     assert_eq!(refused(&rig, next.clone()), ["spec.version MinorSkipped"]);
 
     report(&mut rig, json!({"version": "4.20.3"}));
     assert_eq!(versions(&rig), json!(["4.20.3", "4.20.3", "4.19.20"]));
+    assert_eq!(rig.condition("ClusterReady").2, upgrading("the machine pools"));
+    let mut unreported = rig.clone();
+    unreported.get_mut("workspace")["status"].take();
+    unreported.pass();
+    assert_eq!(versions(&unreported), versions(&rig));
     assert_eq!(refused(&rig, next.clone()), ["spec.version MinorSkipped"]);
 
     report(&mut rig, json!({"workerVersion": "4.20.3"}));
+    assert_eq!(rig.condition("ClusterReady").1, "Available");
     edit(&mut rig, next);
 }
 

@@ -2,6 +2,8 @@
 
 mod claims;
 mod objects;
+mod released;
+mod state;
 mod uninstall;
 
 use anyhow::{Context, Result};
@@ -13,6 +15,10 @@ use tokio::sync::OnceCell;
 use super::{CLAIMS, policies};
 
 const WORKSPACES: &str = "opentofu.upbound.io/v1beta1";
+const USAGES: &str = "protection.crossplane.io/v1beta1";
+/// Every hub has these, as part of Crossplane.
+const USAGE_KINDS: [(&str, &str, Scope); 2] =
+    [(USAGES, "ClusterUsage", Scope::Cluster), (USAGES, "Usage", Scope::Namespaced)];
 
 /// A client of the server that these tests share. It has both clouds' kinds and the guards, and no controllers.
 async fn hub() -> Result<Kube> {
@@ -20,7 +26,8 @@ async fn hub() -> Result<Kube> {
     let start = || async {
         let server = ApiServer::start().await?;
         let kube = server.admin()?;
-        kube.install_upstream(&[(WORKSPACES, "Workspace", Scope::Cluster)]).await?;
+        let runners = [(WORKSPACES, "Workspace", Scope::Cluster), (WORKSPACES, "ProviderConfig", Scope::Cluster)];
+        kube.install_upstream(&[runners, USAGE_KINDS].concat()).await?;
         for xrd in yaml::read("xrds")? {
             kube.install_xrd(&xrd).await?;
         }

@@ -3,10 +3,10 @@
 use anyhow::{Context, Result, ensure};
 use reqwest::Method;
 use serde_json::{Value, json};
-use testkit::kube::{ApiServer, Kube, Ref, Scope, xrd};
+use testkit::kube::{ApiServer, Kube, Ref, Scope, secret, xrd};
 use testkit::{wait, yaml};
 
-use super::{Built, WORKSPACES};
+use super::{Built, USAGE_KINDS, WORKSPACES};
 use crate::lifecycle::CLAIMS;
 use crate::lifecycle::policies::{self, catch_up, delete_when_allowed, is_refused, namespace, try_delete};
 
@@ -28,6 +28,8 @@ async fn what_a_cluster_depends_on_stays_until_the_last_one_has_gone() -> Result
         [(XRDS, "CompositeResourceDefinition"), (WORKSPACES, "Workspace"), ("tf.upbound.io/v1beta1", "Workspace")];
     kube.install_upstream(&kinds.map(|(api_version, kind)| (api_version, kind, Scope::Cluster))).await?;
     let xrd = yaml::read("xrds/aro.yaml")?.remove(0);
+    nothing_goes_while_no_custom_resource_can_be_read(&kube, &xrd).await?;
+    kube.install_upstream(&USAGE_KINDS).await?;
     no_claim_goes_while_the_composites_cannot_be_read(&kube, &xrd).await?;
     kube.apply(&xrd).await?;
     kube.install_xrd(&xrd).await?;
@@ -72,6 +74,26 @@ async fn what_a_cluster_depends_on_stays_until_the_last_one_has_gone() -> Result
 }
 
 /// Holds the state that an API server passes through as it starts.
+async fn nothing_goes_while_no_custom_resource_can_be_read(kube: &Kube, definition: &Value) -> Result<()> {
+    let spec = json!({"forProvider": {"source": "Inline", "module": ""}});
+    let workspace = json!({"apiVersion": WORKSPACES, "kind": "Workspace", "metadata": {"name": "early"}, "spec": spec});
+    kube.create_namespace("crossplane-system").await?;
+    let mut guarded = vec![namespace("crossplane-system"), crd("workspaces.opentofu.upbound.io")];
+    for object in [definition, &workspace, &secret("crossplane-system", "state-encryption", &[("passphrase", "p")])] {
+        guarded.push(Ref::of(&kube.apply(object).await?));
+    }
+    for at in &guarded {
+        wait::until(&format!("the delete of {at} to be refused"), || async {
+            let refusal = try_delete(kube, at, "Foreground").await.err().context("it was let through")?;
+            ensure!(format!("{refusal:#}").contains("ValidatingAdmissionPolicy 'slipway-protect-"), "{refusal:#}");
+            Ok(())
+        })
+        .await?;
+    }
+    Ok(())
+}
+
+/// Holds the state of a hub whose composites, and no other kind, cannot be read.
 async fn no_claim_goes_while_the_composites_cannot_be_read(kube: &Kube, definition: &Value) -> Result<()> {
     let [_, of_claims] = xrd::crds(definition)?;
     kube.install_crds(&[of_claims]).await?;
@@ -85,5 +107,6 @@ async fn no_claim_goes_while_the_composites_cannot_be_read(kube: &Kube, definiti
         Ok(())
     })
     .await?;
-    try_delete(kube, &namespace("early"), "Foreground").await.map(drop)
+    let early = namespace("early");
+    wait::until("the namespace to be free", || try_delete(kube, &early, "Foreground")).await.map(drop)
 }

@@ -1,0 +1,14 @@
+//! Refuses a cluster that the hub could never reach, before anything of it is built.
+
+use super::assemble::Slot;
+use crate::api::Fault;
+
+/// The kinds by which a Composition connects a cluster's virtual network to another.
+const CONNECTIONS: [&str; 4] =
+    ["VirtualNetworkPeering", "VirtualHubConnection", "VirtualNetworkGatewayConnection", "PrivateLinkService"];
+
+/// `unrouted` is what the layout has against a cluster that only its own network reaches.
+pub fn objection(unrouted: Option<&Fault>, slots: &[Slot<'_>]) -> Option<Fault> {
+    let composes = |kind: &str| slots.iter().any(|slot| slot.is_wanted() && slot.instance.entry.kind == kind);
+    unrouted.filter(|_| composes("FleetRegistration") && !CONNECTIONS.into_iter().any(composes)).cloned()
+}

@@ -1,0 +1,226 @@
+//! The logins in an entry: which of them a write must keep, and whether they still work.
+//!
+//! Someone who changes the admin password stores the new one in Vault, while the Secret goes on holding the old one.
+//! Only the cluster can say which of the two is right.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use kube::ResourceExt;
+use secrecy::ExposeSecret;
+use sha2::{Digest, Sha256};
+use tokio::sync::Semaphore;
+
+use super::{Cx, entry};
+use crate::api::provider::LOGIN_WORKS;
+use crate::cluster::{Credentials, LoginKind};
+use crate::provider::pace::jitter;
+use crate::provider::pass::within;
+use crate::provider::shared::locked;
+use crate::provider::{Error, credential};
+use crate::vault::Data;
+
+/// Each try of a password leaves a token and a line in the cluster's audit log, so an answer is kept for this long.
+const TRUSTED_FOR: Duration = Duration::from_secs(60 * 60);
+/// An OAuth server also refuses passwords while it restarts, so anything but a success is soon asked again.
+const DOUBTED_FOR: Duration = Duration::from_secs(5 * 60);
+/// Bounds the connections when a whole fleet is due at once. The rest wait for their next pass.
+const AT_ONCE: usize = 4;
+
+/// What the cluster says to a login.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Answer {
+    Works,
+    Refused,
+    /// It could not be asked.
+    Unknown,
+}
+
+/// What is known of the stored login without asking the cluster.
+#[derive(Clone, Copy)]
+pub(super) struct Standing {
+    /// Someone else wrote it, so the entry may be its only copy.
+    pub is_by_hand: bool,
+    /// The provider has been on this cluster, so its silence is an outage.
+    pub is_cluster_known: bool,
+}
+
+/// By publication: what was last found out, of which values, and until when that holds.
+struct Memo<T>(Mutex<HashMap<String, (Fingerprint, Instant, T)>>);
+
+type Fingerprint = [u8; 32];
+
+pub(super) struct Logins {
+    kept: Memo<Vec<LoginKind>>,
+    checked: Memo<()>,
+    places: Semaphore,
+}
+
+impl Default for Logins {
+    fn default() -> Self {
+        Self { kept: Memo(Mutex::default()), checked: Memo(Mutex::default()), places: Semaphore::new(AT_ONCE) }
+    }
+}
+
+/// The logins of `stored` that `source` would replace or remove.
+pub(super) fn at_stake(stored: &Data, source: &Data) -> Vec<LoginKind> {
+    let differs = |key: &&str| value(stored, key) != value(source, key);
+    let is_at_stake = |kind: &LoginKind| kind.keys().iter().any(differs) && login(stored, *kind).is_some();
+    LoginKind::ALL.into_iter().filter(is_at_stake).collect()
+}
+
+impl Logins {
+    /// Those of the stored logins that must not give way to the source's.
+    pub async fn to_keep(
+        &self,
+        cx: &Cx,
+        stored: &Data,
+        source: &Data,
+        standing: Standing,
+    ) -> Result<Vec<LoginKind>, Error> {
+        let mut kinds = at_stake(stored, source);
+        // A login of our own that the spec no longer lists is dropped on purpose.
+        kinds.retain(|kind| standing.is_by_hand || kind.keys().iter().all(|key| source.contains_key(*key)));
+        let (name, fingerprint) = (cx.resource.name_any(), fingerprint(&[stored, source]));
+        // Only keeping is remembered. A login is replaced on nothing but answers of this very pass.
+        if self.kept.get(&name, fingerprint).is_some_and(|kept| kept == kinds) {
+            return Ok(kinds);
+        }
+        let judge = |kind| async move {
+            let (old, new) = futures::try_join!(ask(cx, stored, kind), ask(cx, source, kind))?;
+            Ok::<_, Error>(must_keep(kind, old, new, standing).then_some((kind, old)))
+        };
+        let verdicts = futures::future::try_join_all(kinds.into_iter().map(judge)).await?;
+        let (kept, answers): (Vec<_>, Vec<_>) = verdicts.into_iter().flatten().unzip();
+        self.kept.put(name, fingerprint, lifetime(&answers), kept.clone());
+        Ok(kept)
+    }
+
+    /// Tries the stored logins if that is due, and reports those that the cluster refuses.
+    pub async fn check(&self, cx: &mut Cx) {
+        let name = cx.resource.name_any();
+        let fingerprint = Sha256::digest(format!("{:?}", (cx.resource.uid(), cx.at_provider.version))).into();
+        if self.checked.get(&name, fingerprint).is_some() {
+            return;
+        }
+        let Ok(_place) = self.places.try_acquire() else { return };
+        let Ok(answers) = within(cx.timeout, Box::pin(ask_stored(cx))).await else { return };
+        let (kinds, answers): (Vec<_>, Vec<_>) = answers.into_iter().unzip();
+        let refused = kinds.into_iter().zip(&answers).filter(|(_, answer)| **answer == Answer::Refused);
+        let refused: Vec<_> = refused.map(|(kind, _)| kind).collect();
+        if !refused.is_empty() {
+            let names: Vec<_> = refused.iter().map(|kind| kind.name()).collect();
+            let entry = entry(&cx.resource.spec.for_provider);
+            let message = format!("the cluster refuses the {} in the Vault entry {entry}", names.join(" and the "));
+            cx.set_condition(LOGIN_WORKS, false, "LoginRefused", message);
+        } else if !answers.contains(&Answer::Unknown) {
+            cx.remove_condition(LOGIN_WORKS);
+        }
+        self.checked.put(name, fingerprint, lifetime(&answers), ());
+    }
+}
+
+fn must_keep(kind: LoginKind, stored: Answer, source: Answer, standing: Standing) -> bool {
+    match (stored, source) {
+        // The next step of a change by hand is to remove the old user. A kubeconfig can be issued again.
+        (Answer::Works, Answer::Works) => standing.is_by_hand && kind == LoginKind::Password,
+        (Answer::Works, _) => true,
+        (Answer::Refused, Answer::Works) => false,
+        (Answer::Refused, _) | (Answer::Unknown, Answer::Works) => standing.is_by_hand,
+        (Answer::Unknown, _) => standing.is_by_hand || standing.is_cluster_known,
+    }
+}
+
+/// Nothing is tried for an entry whose cluster the provider has no business with.
+async fn ask_stored(cx: &Cx) -> Result<Vec<(LoginKind, Answer)>, Error> {
+    let (vault, entry) = (cx.vault().await?, entry(&cx.resource.spec.for_provider));
+    if !credential::is_kept(&vault, &entry).await? {
+        return Ok(Vec::new());
+    }
+    let stored = &vault.read(&entry.mount, &entry.path).await?.map(|found| found.data).unwrap_or_default();
+    let kinds = LoginKind::ALL.into_iter().filter(|kind| login(stored, *kind).is_some());
+    futures::future::try_join_all(kinds.map(|kind| async move { Ok((kind, ask(cx, stored, kind).await?)) })).await
+}
+
+async fn ask(cx: &Cx, values: &Data, kind: LoginKind) -> Result<Answer, Error> {
+    let Some(login) = login(values, kind) else { return Ok(Answer::Refused) };
+    let (network, connector) = (credential::network(cx).await?, &cx.shared.keeper.connector);
+    // A token outlives the password that it was issued for.
+    connector.forget(&login);
+    Ok(match tokio::time::timeout(cx.timeout / 2, connector.connect(&network, &login)).await {
+        Ok(Ok(_)) => Answer::Works,
+        Ok(Err(error)) if error.is_refused_login() => Answer::Refused,
+        Ok(Err(_)) | Err(_) => Answer::Unknown,
+    })
+}
+
+fn login(values: &Data, kind: LoginKind) -> Option<Credentials> {
+    Credentials::from_entry(|key| value(values, key)).ok()?.only(kind)
+}
+
+fn value<'a>(values: &'a Data, key: &str) -> Option<&'a str> {
+    values.get(key).map(ExposeSecret::expose_secret)
+}
+
+fn lifetime(answers: &[Answer]) -> Duration {
+    jitter(if answers.iter().all(|answer| *answer == Answer::Works) { TRUSTED_FOR } else { DOUBTED_FOR })
+}
+
+fn fingerprint(all: &[&Data]) -> Fingerprint {
+    let mut hash = Sha256::new();
+    for values in all {
+        hash.update(values.len().to_le_bytes());
+        for text in values.iter().flat_map(|(key, value)| [key.as_str(), value.expose_secret()]) {
+            hash.update(text.len().to_le_bytes());
+            hash.update(text);
+        }
+    }
+    hash.finalize().into()
+}
+
+impl<T: Clone> Memo<T> {
+    fn get(&self, name: &str, of: Fingerprint) -> Option<T> {
+        let memos = locked(&self.0);
+        let (_, _, found) = memos.get(name).filter(|(known, until, _)| *known == of && Instant::now() < *until)?;
+        Some(found.clone())
+    }
+
+    fn put(&self, name: String, of: Fingerprint, lifetime: Duration, found: T) {
+        let (mut memos, now) = (locked(&self.0), Instant::now());
+        memos.retain(|_, (_, until, _)| now < *until);
+        memos.insert(name, (of, now + lifetime, found));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Answer::*;
+    use super::*;
+
+    fn standings() -> impl Iterator<Item = Standing> {
+        [(false, false), (false, true), (true, false), (true, true)]
+            .into_iter()
+            .map(|(is_by_hand, is_cluster_known)| Standing { is_by_hand, is_cluster_known })
+    }
+
+    #[test]
+    fn a_login_that_works_never_gives_way_to_one_that_is_not_known_to() {
+        for (kind, standing) in LoginKind::ALL.into_iter().flat_map(|kind| standings().map(move |it| (kind, it))) {
+            assert!(must_keep(kind, Works, Refused, standing) && must_keep(kind, Works, Unknown, standing));
+            assert!(!must_keep(kind, Refused, Works, standing));
+        }
+    }
+
+    #[test]
+    fn in_doubt_only_an_entry_that_is_a_plain_copy_follows_its_secret() {
+        let kept = standings().map(|standing| must_keep(LoginKind::Password, Unknown, Unknown, standing));
+        assert_eq!(Vec::from_iter(kept), [false, true, true, true]);
+    }
+
+    #[test]
+    fn a_renewed_kubeconfig_reaches_an_entry_whose_password_was_changed_by_hand() {
+        let by_hand = Standing { is_by_hand: true, is_cluster_known: true };
+        assert_eq!(LoginKind::ALL.map(|kind| must_keep(kind, Works, Works, by_hand)), [false, true]);
+    }
+}

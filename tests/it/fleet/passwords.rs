@@ -1,0 +1,109 @@
+//! An admin password that a person changes on the cluster and stores in Vault.
+
+use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+use testkit::kube::{Ref, condition};
+use testkit::wait;
+
+use super::require_servers;
+use super::rig::{Fleet, is_settled};
+use super::site::Site;
+use crate::provider::rig::CANARY;
+
+const USER: &str = "cluster-admin";
+
+/// A cluster in the fleet, whose entry a publication keeps.
+async fn published(fleet: &Fleet) -> Result<(Site, Ref)> {
+    let site = Site::new(fleet, "prod").await?;
+    let publication = site.publish(fleet).await?;
+    fleet.register(&site.member, json!({})).await?;
+    fleet.ready(&site.member.registration).await?;
+    Ok((site, publication))
+}
+
+fn with_password(site: &Site, password: &str) -> Value {
+    let mut entry = site.entry();
+    entry["password"] = password.into();
+    entry
+}
+
+async fn set_in_secret(fleet: &Fleet, site: &Site, key: &str, value: &str) -> Result<()> {
+    let secret = Ref::secret(&fleet.rig.namespace, &site.member.name);
+    fleet.kube.patch(&secret, &json!({"data": {key: BASE64_STANDARD.encode(value)}})).await.map(drop)
+}
+
+async fn holds(fleet: &Fleet, site: &Site, expected: &Value) -> Result<()> {
+    wait::until("the entry", || async {
+        let entry = fleet.rig.vault.kv_get("secret", &site.path).await?.context("there is none")?;
+        ensure!(entry == *expected, "it is {entry}");
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_changed_password_stays_in_vault_through_an_outage_a_restart_and_an_edit_of_the_secret() -> Result<()> {
+    require_servers!();
+    let mut fleet = Fleet::start().await?;
+    let ((site, publication), changed) = (published(&fleet).await?, format!("{CANARY}-changed"));
+    let mut entry = with_password(&site, &changed);
+    site.member.oauth.change_login(USER, &changed);
+    fleet.publish(&site.member, entry.clone()).await?;
+    fleet.says_that(&publication, "FollowsSource", "LoginKept", "keeps its own password").await?;
+    fleet.rig.passes(&publication, 2).await?;
+    let (attempts, writes) = (site.member.oauth.attempts(), fleet.outside_writes());
+    fleet.rig.passes(&publication, 3).await?;
+    assert_eq!((site.member.oauth.attempts(), fleet.outside_writes()), (attempts, writes), "it does not settle");
+    assert!(is_settled(&fleet.get(&publication).await?));
+
+    site.set_up(false);
+    fleet.rig.restart(&[]).await?;
+    set_in_secret(&fleet, &site, "consoleURL", "https://console.example.com").await?;
+    entry["consoleURL"] = "https://console.example.com".into();
+    holds(&fleet, &site, &entry).await?;
+    fleet.rig.passes(&publication, 3).await?;
+    holds(&fleet, &site, &entry).await?;
+
+    // The Secret takes over again once it has the password that works.
+    site.set_up(true);
+    let newest = format!("{CANARY}-newest");
+    site.member.oauth.change_login(USER, &newest);
+    set_in_secret(&fleet, &site, "password", &newest).await?;
+    entry["password"] = newest.into();
+    holds(&fleet, &site, &entry).await?;
+    fleet.kube.wait_for(&publication, "its end", |it| condition(it, "FollowsSource").is_null()).await?;
+    fleet.finish().await
+}
+
+#[tokio::test]
+async fn a_wrong_password_replaces_the_right_one_from_neither_side() -> Result<()> {
+    require_servers!();
+    let fleet = Fleet::start().await?;
+    let ((site, publication), wrong) = (published(&fleet).await?, format!("{CANARY}-wrong"));
+    fleet.publish(&site.member, with_password(&site, &wrong)).await?;
+    fleet.rig.wait_for_event(&publication, "Warning Repaired").await?;
+    holds(&fleet, &site, &site.entry()).await?;
+
+    set_in_secret(&fleet, &site, "password", &wrong).await?;
+    fleet.says_that(&publication, "FollowsSource", "LoginKept", "").await?;
+    holds(&fleet, &site, &site.entry()).await?;
+    fleet.finish().await
+}
+
+#[tokio::test]
+async fn a_stored_login_that_has_stopped_working_is_reported_until_the_new_one_is_stored() -> Result<()> {
+    require_servers!();
+    let mut fleet = Fleet::start().await?;
+    let ((site, publication), changed) = (published(&fleet).await?, format!("{CANARY}-changed"));
+    site.member.oauth.change_login(USER, &changed);
+    // A new provider checks at once, and not within the hour.
+    fleet.rig.restart(&[]).await?;
+    fleet.says_that(&publication, "LoginWorks", "LoginRefused", "refuses the password").await?;
+    assert!(is_settled(&fleet.get(&publication).await?));
+
+    fleet.publish(&site.member, with_password(&site, &changed)).await?;
+    fleet.kube.wait_for(&publication, "its end", |it| condition(it, "LoginWorks").is_null()).await?;
+    holds(&fleet, &site, &with_password(&site, &changed)).await?;
+    fleet.finish().await
+}
