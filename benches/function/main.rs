@@ -118,6 +118,7 @@ async fn try_the_worst(request: &RunFunctionRequest) -> Result<()> {
         let (ours, bytes) = (Server::ours().await?, framed(&request));
         let (cost, peak) = (ours.round(&bytes).await?, ours.meter.peak_mebibytes()?);
         println!("{name:<34} {:>7} KB {cost:>7.2} ms {peak:>7.1} MiB", bytes.len() / 1000);
+        ensure!(cost <= 50.0 && peak <= 32.0, "one claim may cost at most 50 ms and 32 MiB");
     }
     println!();
     Ok(())

@@ -38,7 +38,7 @@ pub(super) type Stop = signal::Receiver<bool>;
 pub(super) struct Controllers {
     /// The metrics of the loop and of the kinds added so far.
     pub registry: Registry,
-    options: Options,
+    pub(super) options: Options,
     stop: Stop,
     shared: Arc<Shared>,
     metrics: Metrics,

@@ -38,7 +38,7 @@ pub use options::Options;
 pub use server::run;
 
 fn add_kinds(controllers: &mut controller::Controllers) {
-    controllers.add(vault_publication::Publisher::default());
+    controllers.add(vault_publication::Publisher::new(controllers.options.login_grace));
     controllers.add(fleet_registration::FleetRegistrations::default());
     controllers.add(gitops_seed::GitOpsSeeds::default());
     controllers.add(access_grant::AccessGrants);

@@ -27,6 +27,9 @@ pub struct Options {
     /// The longest that one pass over one object may take
     #[arg(long, default_value = "1m", value_name = "DURATION", value_parser = parse_duration)]
     pub timeout: Duration,
+    /// How long a login that someone has stored in Vault is kept while the cluster still takes the old one
+    #[arg(long, default_value = "1h", value_name = "DURATION", value_parser = parse_duration)]
+    pub login_grace: Duration,
     /// Passes of one kind that run at once, not counting those that have turned out slow
     #[arg(long, default_value_t = 16, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     pub concurrency: u16,

@@ -30,6 +30,15 @@ spec:
         ).map(found, found.replace(' ', '')))
     - name: passphrases
       expression: oldObject.spec.?configuration.orValue('').findAll(r'\bpassphrase\s*=.*')
+    # The credentials that hold a passphrase, and the passphrases that the new configuration still has.
+    - name: sources
+      expression: >-
+        oldObject.spec.?credentials.orValue([]).filter(it,
+        variables.passphrases.exists(line, line.contains('"' + it.filename + '"')))
+    - name: remaining
+      expression: object.spec.?configuration.orValue('').findAll(r'\bpassphrase\s*=.*')
+    - name: in_use
+      expression: variables.sources.filter(it, variables.remaining.exists(line, line.contains('"' + it.filename + '"')))
   validations:
     - expression: sets.equivalent(variables.places[0], variables.places[1])
       reason: Forbidden
@@ -37,10 +46,10 @@ spec:
         this changes where Terraform state is kept, and the Workspaces that use this ProviderConfig would lose theirs.
         For new clusters, make another ProviderConfig. If you have copied the state, give the annotation
         slipway.crossplane.io/change-unchecked a new value in the same edit
+    # Each step of a rotation keeps one of the passphrases.
     - expression: >-
-        oldObject.spec.?credentials.orValue([]).all(was,
-        !variables.passphrases.exists(line, line.contains('"' + was.filename + '"')) ||
-        object.spec.?credentials.orValue([]).all(now, now.filename != was.filename || now == was))
+        size(variables.sources) == 0 || size(variables.in_use) > 0 &&
+        variables.in_use.all(was, was in object.spec.?credentials.orValue([]))
       reason: Forbidden
       message: >-
         this takes the state passphrase from another place, and existing state could no longer be read. Rotate it as

@@ -32,7 +32,8 @@ impl Caller {
             Error::InvalidToken => Failure::new("Vault does not accept your token", LOG_IN),
             Error::Denied(_) | Error::NoMount(_) => Failure::new(
                 format!("your Vault token may not read {entry}"),
-                "log in with a role that may, such as your team's",
+                "log in with a role that may: your team's for a grant, and for an admin login one with the policy \
+                 slipway-break-glass",
             ),
             Error::Settings(_) => Failure::new(
                 error.to_string().replace(", or set allowPlainHTTP", ""),

@@ -8,6 +8,7 @@ use super::term::{Term, has_come};
 use super::{Cx, Work, account, former, marks, operation};
 use crate::api::provider::{AccessGrantParameters, CLUSTER_UID, CREDENTIAL_PREFIX, OperationType};
 use crate::cluster::{Account, AccountToken, Session};
+use crate::provider::fleet::Marks;
 use crate::provider::fleet::bindings::{Bindings, Right, check_namespaces, held, is_going};
 use crate::provider::{Error, Observation, Readiness, State};
 use crate::vault::Data;
@@ -19,7 +20,9 @@ pub(in crate::provider) struct Bind {
     /// The cluster's UID, if the grant has yet to remember it.
     pin: Option<String>,
     has_account: bool,
-    /// An account in the former namespace that is no longer in use.
+    /// An account in the former namespace that is still in use.
+    former_account: Option<Account>,
+    /// One that no longer is.
     obsolete_account: Option<Account>,
     bindings: Bindings,
     places: Vec<Place>,
@@ -45,7 +48,7 @@ pub(super) async fn observe(
         let message = format!("{} is on the cluster without this grant's mark; delete it", account.username());
         return Err(Error::refused("NotOurs", message));
     }
-    let mut former_account = former::find(&session, &marks).await?;
+    let (mut former_account, former_uid) = former::find(&session, &marks).await?.unzip();
     let obsolete_account = former_account.take_if(|_| !former::may_be_in_use(&term, existing.as_ref()));
     let right =
         |it: &Account| Right { subject: it.subject(), role: &spec.role, namespaces: spec.namespaces.as_deref() };
@@ -74,8 +77,8 @@ pub(super) async fn observe(
     let (mut former, unread) = delivery::read_all(cx, delivery::former(cx)).await;
     former.retain(Place::is_removable);
 
-    let token = match &existing {
-        Some(existing) => delivered_token(&session, &term, &places, &existing["metadata"]["uid"]).await?,
+    let token = match existing.as_ref().map(|existing| &existing["metadata"]["uid"]).or(former_uid.as_ref()) {
+        Some(uid) => delivered_token(&session, &term, &places, uid).await?,
         None => None,
     };
     let renewal = token.as_ref().and_then(|token| term.renewal(token));
@@ -124,6 +127,7 @@ pub(super) async fn observe(
         term,
         pin,
         has_account,
+        former_account,
         obsolete_account,
         bindings,
         places,
@@ -148,10 +152,13 @@ impl Bind {
         if let Some(obsolete) = &self.obsolete_account {
             session.delete(&obsolete.path()).await?;
         }
-        if !self.has_account {
-            session.ensure_namespace(account.namespace).await?;
-            session.create(&account.collection(), &account.manifest(marks.metadata(&account.name))).await?;
-        }
+        let made = if self.has_account { Ok(()) } else { make(session, &account, &marks).await };
+        // A cluster's own policy may refuse the move. Until it allows it, the consumer goes on with the former account.
+        let holder = match (&made, &self.former_account) {
+            (Ok(()), _) => &account,
+            (Err(_), Some(former)) => former,
+            (Err(_), None) => return made,
+        };
         self.bindings.add_missing(session).await?;
 
         delivery::remove_all(cx, &self.former).await?;
@@ -161,7 +168,8 @@ impl Bind {
             cx.at_provider.delivered_to = deliver_to;
             cx.checkpoint().await?;
         }
-        self.deliver(cx).await?;
+        self.deliver(cx, holder).await?;
+        made?;
         match self.type_ {
             OperationType::Renew => cx.event("Renewed", format!("renewed the token of {}", account.username())),
             _ => cx
@@ -171,13 +179,13 @@ impl Bind {
     }
 
     /// Tries every place, and returns the first failure.
-    async fn deliver(&self, cx: &Cx) -> Result<(), Error> {
+    async fn deliver(&self, cx: &Cx, account: &Account) -> Result<(), Error> {
         let token = match &self.token {
             Some(token) => token.clone(),
             None if self.places.is_empty() => return Ok(()),
             None => {
                 let lifetime = self.term.next_lifetime(Timestamp::now());
-                self.session.issue_token(&account(&marks(&cx.resource)), lifetime).await?
+                self.session.issue_token(account, lifetime).await?
             }
         };
         let (data, mut outcome) = (contents(cx, &self.session, &self.term, &token), Ok(()));
@@ -186,6 +194,12 @@ impl Bind {
         }
         outcome
     }
+}
+
+async fn make(session: &Session, account: &Account, marks: &Marks) -> Result<(), Error> {
+    session.ensure_namespace(account.namespace).await?;
+    session.create(&account.collection(), &account.manifest(marks.metadata(&account.name))).await?;
+    Ok(())
 }
 
 fn check(spec: &AccessGrantParameters) -> Result<(), Error> {

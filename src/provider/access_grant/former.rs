@@ -12,11 +12,12 @@ use crate::provider::Error;
 use crate::provider::fleet::Marks;
 use crate::provider::fleet::bindings::is_going;
 
-/// The grant's account in the former namespace, if the cluster still has it.
-pub(super) async fn find(session: &Session, marks: &Marks) -> Result<Option<Account>, Error> {
+/// The grant's account in the former namespace, with its UID, if the cluster still has it.
+pub(super) async fn find(session: &Session, marks: &Marks) -> Result<Option<(Account, Value)>, Error> {
     let account = Account { namespace: FORMER_GRANT_NAMESPACE, name: marks.stem.clone() };
     let found = session.get(&account.path()).await?;
-    Ok(found.is_some_and(|found| marks.are_on(&found) && !is_going(&found)).then_some(account))
+    let ours = found.filter(|found| marks.are_on(found) && !is_going(found));
+    Ok(ours.map(|found| (account, found["metadata"]["uid"].clone())))
 }
 
 /// Whether a token of the former account may still be in use. None was issued after its `successor` was made.

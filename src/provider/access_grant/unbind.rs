@@ -107,7 +107,7 @@ async fn look(cx: &Cx) -> Result<Sight, Error> {
     let found = session.get(&account(&marks).path()).await?;
     let has_account = found.is_some_and(|found| marks.are_on(&found) && !is_going(&found));
     let mut accounts = Vec::from_iter(has_account.then(|| account(&marks)));
-    accounts.extend(former::find(&session, &marks).await?);
+    accounts.extend(former::find(&session, &marks).await?.map(|(account, _)| account));
     let bindings = Bindings::compare(&session, &marks, &[]).await?;
     let is_left = !accounts.is_empty() || bindings.present > 0;
     Ok(if is_left { Sight::Left(Box::new(Remains { session, accounts, bindings })) } else { Sight::Clean })

@@ -13,6 +13,7 @@ use tokio::sync::Semaphore;
 
 use super::{Keeper, Logins, account, stored};
 use crate::api::provider::{Managed, VaultEntryRef};
+use crate::cluster::{Account, Session};
 use crate::provider::metrics::register_gauges;
 use crate::provider::pace::jitter;
 use crate::provider::pass::within;
@@ -165,29 +166,48 @@ async fn keep<R: Managed>(
     logins.stored.usable()?;
     *times =
         logins.stored.credential().and_then(|it| Some(Times { renews_at: it.renews_at?, expires_at: it.expires_at? }));
-    let (session, reason, verb) = match (logins.as_provider(keeper).await?, logins.former_account(), *times) {
-        (Some(session), Some(former), _) => {
-            account::enrol(&session, entry, Some(former)).await?;
-            (session, "CredentialMoved", "made a new account for")
+    let not_due_until = times.map(|times| times.renews_at).filter(|renews_at| Timestamp::now() < *renews_at);
+    let own = account::of(entry);
+    let ((proved, new_times), reason, verb) = match (logins.as_provider(keeper).await?, logins.former_account()) {
+        (Some(session), Some(former)) => {
+            let moved = match account::enrol(&session, entry, Some(account::former(entry))).await {
+                Ok(()) => store_token(cx, &logins, &session, &own).await,
+                Err(error) => Err(error.into()),
+            };
+            // A cluster's own policy may refuse the move for months, and the former account may be the only way in.
+            if moved.is_err() && not_due_until.is_none() {
+                *times = Some(store_token(cx, &logins, &session, &former).await?.1);
+            }
+            (moved?, "CredentialMoved", "made a new account for")
         }
-        (Some(session), None, Some(Times { renews_at, .. })) if Timestamp::now() < renews_at => {
-            account::remove_former(&session, entry).await?;
-            return Ok(renews_at);
+        (Some(session), None) => {
+            if let Some(renews_at) = not_due_until {
+                account::remove_former(&session, entry).await?;
+                return Ok(renews_at);
+            }
+            (store_token(cx, &logins, &session, &own).await?, "CredentialRenewed", "renewed")
         }
-        (Some(session), None, _) => (session, "CredentialRenewed", "renewed"),
-        (None, ..) => {
+        (None, _) => {
             let session = logins.as_admin(keeper).await?;
             account::enrol(&session, entry, None).await?;
-            (session, "CredentialCreated", "used the admin login to make")
+            (store_token(cx, &logins, &session, &own).await?, "CredentialCreated", "used the admin login to make")
         }
     };
-    let token = session.issue_token(&account::of(entry), LIFETIME).await?;
-    // Only a token that has worked replaces the one in Vault.
-    let proved = logins.prove(keeper, &session, &token).await?;
-    logins.stored.write(&cx.vault().await?, &session, &token, logins.owner.as_deref()).await?;
     cx.event(reason, format!("{verb} the provider's own credential, {}", logins.stored.location));
-    let renews_at = stored::renews_at(&token);
-    *times = Some(Times { renews_at, expires_at: token.expires_at });
+    *times = Some(new_times);
     account::remove_former(&proved, entry).await?;
-    Ok(renews_at)
+    Ok(new_times.renews_at)
+}
+
+/// Only a token that has worked replaces the one in Vault. Returns a session of the new token.
+async fn store_token<R: Managed>(
+    cx: &Context<R>,
+    logins: &Logins,
+    issuer: &Session,
+    account: &Account,
+) -> Result<(Session, Times), Error> {
+    let token = issuer.issue_token(account, LIFETIME).await?;
+    let proved = logins.prove(&cx.shared.keeper, issuer, &token).await?;
+    logins.stored.write(&cx.vault().await?, issuer, &token, logins.owner.as_deref()).await?;
+    Ok((proved, Times { renews_at: stored::renews_at(&token), expires_at: token.expires_at }))
 }

@@ -24,6 +24,7 @@ use crate::vault::Data;
 /// Each try of a password leaves a token and a line in the cluster's audit log, so an answer is kept for this long.
 const TRUSTED_FOR: Duration = Duration::from_secs(60 * 60);
 /// An OAuth server also refuses passwords while it restarts, so anything but a success is soon asked again.
+/// A refusal that has been reported already is not, as the admin user may have been removed for good.
 const DOUBTED_FOR: Duration = Duration::from_secs(5 * 60);
 /// Bounds the connections when a whole fleet is due at once. The rest wait for their next pass.
 const AT_ONCE: usize = 4;
@@ -37,11 +38,20 @@ enum Answer {
     Unknown,
 }
 
+/// Who wrote the stored login. Unless the provider did, the entry may be its only copy.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Author {
+    Provider,
+    /// Someone changed our entry by hand.
+    Person,
+    /// The entry is about to be adopted.
+    FormerOwner,
+}
+
 /// What is known of the stored login without asking the cluster.
 #[derive(Clone, Copy)]
 pub(super) struct Standing {
-    /// Someone else wrote it, so the entry may be its only copy.
-    pub is_by_hand: bool,
+    pub author: Author,
     /// The provider has been on this cluster, so its silence is an outage.
     pub is_cluster_known: bool,
 }
@@ -54,13 +64,10 @@ type Fingerprint = [u8; 32];
 pub(super) struct Logins {
     kept: Memo<Vec<LoginKind>>,
     checked: Memo<()>,
+    first_seen: Memo<Instant>,
+    /// A changed password takes minutes to reach a cluster's OAuth server, and the old one works until then.
+    grace: Duration,
     places: Semaphore,
-}
-
-impl Default for Logins {
-    fn default() -> Self {
-        Self { kept: Memo(Mutex::default()), checked: Memo(Mutex::default()), places: Semaphore::new(AT_ONCE) }
-    }
 }
 
 /// The logins of `stored` that `source` would replace or remove.
@@ -71,6 +78,24 @@ pub(super) fn at_stake(stored: &Data, source: &Data) -> Vec<LoginKind> {
 }
 
 impl Logins {
+    pub fn new(grace: Duration) -> Self {
+        Self {
+            kept: Memo::new(),
+            checked: Memo::new(),
+            first_seen: Memo::new(),
+            grace,
+            places: Semaphore::new(AT_ONCE),
+        }
+    }
+
+    /// What is left of the grace of these values. A restart begins it anew.
+    fn grace_left(&self, name: &str, stored: &Data) -> Duration {
+        let values = fingerprint(&[stored]);
+        let since = self.first_seen.get(name, values).unwrap_or_else(Instant::now);
+        self.first_seen.put(name.to_owned(), values, self.grace + 2 * TRUSTED_FOR, since);
+        self.grace.saturating_sub(since.elapsed())
+    }
+
     /// Those of the stored logins that must not give way to the source's.
     pub async fn to_keep(
         &self,
@@ -81,19 +106,21 @@ impl Logins {
     ) -> Result<Vec<LoginKind>, Error> {
         let mut kinds = at_stake(stored, source);
         // A login of our own that the spec no longer lists is dropped on purpose.
-        kinds.retain(|kind| standing.is_by_hand || kind.keys().iter().all(|key| source.contains_key(*key)));
+        let is_listed = |kind: &LoginKind| kind.keys().iter().all(|key| source.contains_key(*key));
+        kinds.retain(|kind| standing.author != Author::Provider || is_listed(kind));
         let (name, fingerprint) = (cx.resource.name_any(), fingerprint(&[stored, source]));
         // Only keeping is remembered. A login is replaced on nothing but answers of this very pass.
         if self.kept.get(&name, fingerprint).is_some_and(|kept| kept == kinds) {
             return Ok(kinds);
         }
+        let grace_left = Some(self.grace_left(&name, stored)).filter(|left| !left.is_zero());
         let judge = |kind| async move {
             let (old, new) = futures::try_join!(ask(cx, stored, kind), ask(cx, source, kind))?;
-            Ok::<_, Error>(must_keep(kind, old, new, standing).then_some((kind, old)))
+            Ok::<_, Error>(must_keep(kind, old, new, standing, grace_left.is_some()).then_some((kind, old)))
         };
         let verdicts = futures::future::try_join_all(kinds.into_iter().map(judge)).await?;
         let (kept, answers): (Vec<_>, Vec<_>) = verdicts.into_iter().flatten().unzip();
-        self.kept.put(name, fingerprint, lifetime(&answers), kept.clone());
+        self.kept.put(name, fingerprint, lifetime(&answers).min(grace_left.unwrap_or(Duration::MAX)), kept.clone());
         Ok(kept)
     }
 
@@ -109,6 +136,7 @@ impl Logins {
         let (kinds, answers): (Vec<_>, Vec<_>) = answers.into_iter().unzip();
         let refused = kinds.into_iter().zip(&answers).filter(|(_, answer)| **answer == Answer::Refused);
         let refused: Vec<_> = refused.map(|(kind, _)| kind).collect();
+        let is_lasting = !refused.is_empty() && cx.draft.reason(LOGIN_WORKS).is_some();
         if !refused.is_empty() {
             let names: Vec<_> = refused.iter().map(|kind| kind.name()).collect();
             let entry = entry(&cx.resource.spec.for_provider);
@@ -117,18 +145,19 @@ impl Logins {
         } else if !answers.contains(&Answer::Unknown) {
             cx.remove_condition(LOGIN_WORKS);
         }
-        self.checked.put(name, fingerprint, lifetime(&answers), ());
+        self.checked.put(name, fingerprint, if is_lasting { jitter(TRUSTED_FOR) } else { lifetime(&answers) }, ());
     }
 }
 
-fn must_keep(kind: LoginKind, stored: Answer, source: Answer, standing: Standing) -> bool {
+fn must_keep(kind: LoginKind, stored: Answer, source: Answer, standing: Standing, is_in_grace: bool) -> bool {
+    let is_by_hand = standing.author == Author::Person;
     match (stored, source) {
         // The next step of a change by hand is to remove the old user. A kubeconfig can be issued again.
-        (Answer::Works, Answer::Works) => standing.is_by_hand && kind == LoginKind::Password,
+        (Answer::Works, Answer::Works) => is_by_hand && kind == LoginKind::Password,
         (Answer::Works, _) => true,
-        (Answer::Refused, Answer::Works) => false,
-        (Answer::Refused, _) | (Answer::Unknown, Answer::Works) => standing.is_by_hand,
-        (Answer::Unknown, _) => standing.is_by_hand || standing.is_cluster_known,
+        (Answer::Refused, Answer::Works) => is_by_hand && is_in_grace,
+        (Answer::Refused, _) | (Answer::Unknown, Answer::Works) => is_by_hand,
+        (Answer::Unknown, _) => standing.author != Author::Provider || standing.is_cluster_known,
     }
 }
 
@@ -180,6 +209,10 @@ fn fingerprint(all: &[&Data]) -> Fingerprint {
 }
 
 impl<T: Clone> Memo<T> {
+    fn new() -> Self {
+        Self(Mutex::default())
+    }
+
     fn get(&self, name: &str, of: Fingerprint) -> Option<T> {
         let memos = locked(&self.0);
         let (_, _, found) = memos.get(name).filter(|(known, until, _)| *known == of && Instant::now() < *until)?;
@@ -199,28 +232,28 @@ mod tests {
     use super::*;
 
     fn standings() -> impl Iterator<Item = Standing> {
-        [(false, false), (false, true), (true, false), (true, true)]
-            .into_iter()
-            .map(|(is_by_hand, is_cluster_known)| Standing { is_by_hand, is_cluster_known })
+        let authors = [Author::Provider, Author::Person, Author::FormerOwner].into_iter();
+        authors.flat_map(|author| [false, true].map(|is_cluster_known| Standing { author, is_cluster_known }))
     }
 
     #[test]
     fn a_login_that_works_never_gives_way_to_one_that_is_not_known_to() {
         for (kind, standing) in LoginKind::ALL.into_iter().flat_map(|kind| standings().map(move |it| (kind, it))) {
-            assert!(must_keep(kind, Works, Refused, standing) && must_keep(kind, Works, Unknown, standing));
-            assert!(!must_keep(kind, Refused, Works, standing));
+            assert!([Refused, Unknown].into_iter().all(|source| must_keep(kind, Works, source, standing, false)));
+            assert!(!must_keep(kind, Refused, Works, standing, false));
+            assert_eq!(must_keep(kind, Refused, Works, standing, true), standing.author == Author::Person);
         }
     }
 
     #[test]
     fn in_doubt_only_an_entry_that_is_a_plain_copy_follows_its_secret() {
-        let kept = standings().map(|standing| must_keep(LoginKind::Password, Unknown, Unknown, standing));
-        assert_eq!(Vec::from_iter(kept), [false, true, true, true]);
+        let kept = standings().map(|standing| must_keep(LoginKind::Password, Unknown, Unknown, standing, false));
+        assert_eq!(Vec::from_iter(kept), [false, true, true, true, true, true]);
     }
 
     #[test]
     fn a_renewed_kubeconfig_reaches_an_entry_whose_password_was_changed_by_hand() {
-        let by_hand = Standing { is_by_hand: true, is_cluster_known: true };
-        assert_eq!(LoginKind::ALL.map(|kind| must_keep(kind, Works, Works, by_hand)), [false, true]);
+        let by_hand = Standing { author: Author::Person, is_cluster_known: true };
+        assert_eq!(LoginKind::ALL.map(|kind| must_keep(kind, Works, Works, by_hand, false)), [false, true]);
     }
 }

@@ -8,10 +8,12 @@ mod expiry;
 mod logins;
 mod source;
 
+use std::time::Duration;
+
 use kube::runtime::reflector::Store;
 use prometheus_client::registry::Registry;
 
-use self::logins::{Logins, Standing};
+use self::logins::{Author, Logins, Standing};
 use self::source::{Source, differing_keys};
 use super::turns::Turn;
 use super::{Context, Error, Kind, Observation, Readiness, credential};
@@ -24,9 +26,14 @@ type Cx = Context<VaultPublication>;
 /// The condition that is false while the entry keeps a login that its Secret does not have.
 const FOLLOWS_SOURCE: &str = "FollowsSource";
 
-#[derive(Default)]
 pub(super) struct Publisher {
     logins: Logins,
+}
+
+impl Publisher {
+    pub fn new(login_grace: Duration) -> Self {
+        Self { logins: Logins::new(login_grace) }
+    }
 }
 
 pub(super) struct Found {
@@ -261,20 +268,29 @@ async fn logins_to_keep(
     found: &Found,
     source: &Source,
 ) -> Result<Vec<LoginKind>, Error> {
-    let live = found.slot.data.as_ref();
-    let Some(live) = live.filter(|live| !logins::at_stake(live, &source.data).is_empty()) else {
+    let author = match claim {
+        Claim::Ours if found.slot.is_marked(&found.owner) => Author::Provider,
+        Claim::Ours => Author::Person,
+        _ => Author::FormerOwner,
+    };
+    let mut stored = found.slot.data.clone().unwrap_or_default();
+    // `vault kv put` drops the keys that it is not given.
+    if author == Author::Person && stored.contains_key("password") {
+        for (key, value) in LoginKind::Password.keys().iter().filter_map(|key| source.data.get_key_value(*key)) {
+            stored.entry(key.clone()).or_insert_with(|| value.clone());
+        }
+    }
+    if logins::at_stake(&stored, &source.data).is_empty() {
         return Ok(Vec::new());
-    };
+    }
     let entry = entry(&cx.resource.spec.for_provider);
-    let standing = Standing {
-        is_by_hand: claim == Claim::Ours && !found.slot.is_marked(&found.owner),
-        is_cluster_known: credential::is_kept(&found.vault, &entry).await?,
-    };
-    let kept = logins.to_keep(cx, live, &source.data, standing).await?;
+    let standing = Standing { author, is_cluster_known: credential::is_kept(&found.vault, &entry).await? };
+    let kept = logins.to_keep(cx, &stored, &source.data, standing).await?;
     match kept.first() {
         Some(kind) if claim != Claim::Ours => {
             let message = format!(
-                "taking over {entry} would replace its {} with one that is not known to work; correct the Secret",
+                "taking over {entry} would replace its {} with one that is not known to work; correct the Secret, or let \
+                 the provider reach the cluster",
                 kind.name()
             );
             Err(Error::refused("LoginWouldBeLost", message))

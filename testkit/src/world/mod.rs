@@ -17,7 +17,7 @@ use crate::process::{Process, Scratch};
 use crate::vault::Vault;
 use crate::{cloud, ports, wait, workspace, yaml};
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub use clouds::{CLOUD_TOOLS, Clouds, STATE_PASSPHRASE, provider_config};
 pub use clusters::{ADMIN_PASSWORD, ADMIN_USERNAME, CLIENT_SECRET, Clusters, NewCluster, PULL_SECRET, Route};
@@ -231,6 +231,12 @@ impl World {
             Ok((*object).clone())
         })
         .await
+    }
+
+    /// For scenarios that share a hub, of which only some give their namespace a profile.
+    pub async fn allow_namespaces_without_profile(&self) -> Result<()> {
+        let settings = Ref::cluster("apiextensions.crossplane.io/v1beta1", "EnvironmentConfig", "slipway");
+        self.kube.patch(&settings, &json!({"data": {"requireProfile": false}})).await.map(drop)
     }
 
     /// What is stuck and what each part last said, for the report of a failure.

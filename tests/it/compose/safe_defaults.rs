@@ -84,3 +84,28 @@ fn a_stored_login_that_the_cluster_refuses_is_a_warning_on_a_ready_claim() {
     assert_eq!((status, reason, rig.phase()), ("True", "AcceptedWithWarnings", "Ready"));
     assert!(message.contains("refuses the password. The platform team must act: store a login"), "{message}");
 }
+
+#[test]
+fn the_settings_for_an_agent_and_a_private_git_server_reach_their_objects() {
+    let host = "git.example.com ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl";
+    let repository = json!({"url": "ssh://git@git.example.com/fleet.git", "knownHosts": host});
+    for cloud in Cloud::BOTH {
+        let mut rig = Rig::new(cloud);
+        rig.edit_settings(json!({"fleet": {"klusterletConfig": "proxy"}, "gitops": {"repository": repository}}));
+        let rig = rig.built();
+        assert_eq!(rig.get("registration")["spec"]["forProvider"]["klusterletConfig"], "proxy");
+        assert_eq!(rig.get("seed")["spec"]["forProvider"]["repository"]["knownHosts"], host);
+    }
+}
+
+#[test]
+fn a_version_with_a_leading_zero_is_no_setting() {
+    let mut rig = Rig::new(Cloud::Aro);
+    rig.edit_settings(json!({"azure": {"version": "4.018.01"}}));
+    assert_eq!(rig.refusal_codes(), ["InvalidSetting"]);
+}
+
+#[test]
+fn a_client_secret_that_an_editor_saved_reads_as_a_clean_one() {
+    assert_eq!(slipway::api::sign_on::client_secret_in("\u{feff}secret\r\n".as_bytes()), Some("secret"));
+}

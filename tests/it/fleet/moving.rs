@@ -41,6 +41,18 @@ async fn move_back(fleet: &Fleet, site: &Site) -> Result<Ref> {
     Ok(Ref { namespace: Some(FORMER_PROVIDER_NAMESPACE.into()), ..account })
 }
 
+/// Makes a grant's account where the earlier release had it.
+async fn make_former(fleet: &Fleet, account: &Ref) -> Result<Ref> {
+    let marks = fleet.remote.get(account).await?.context("no account")?["metadata"].take();
+    let metadata = json!({
+        "namespace": FORMER_GRANT_NAMESPACE, "name": account.name,
+        "labels": marks["labels"], "annotations": marks["annotations"],
+    });
+    fleet.remote.create_namespace(FORMER_GRANT_NAMESPACE).await?;
+    let former = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata});
+    Ok(Ref::of(&fleet.remote.create(&former).await?))
+}
+
 #[test]
 fn the_namespaces_are_among_those_that_rosa_keeps_from_dedicated_admins() {
     assert!([PROVIDER_NAMESPACE, GRANT_NAMESPACE].iter().all(|namespace| namespace.starts_with("openshift-")));
@@ -92,14 +104,7 @@ async fn a_grants_former_account_keeps_its_role_while_a_token_may_be_in_use_and_
     let account = account_of(&grant.delivered(&fleet).await?["token"])?;
     assert_eq!(account.namespace.as_deref(), Some(GRANT_NAMESPACE));
 
-    let marks = remote.get(&account).await?.context("no account")?["metadata"].take();
-    let metadata = json!({
-        "namespace": FORMER_GRANT_NAMESPACE, "name": account.name,
-        "labels": marks["labels"], "annotations": marks["annotations"],
-    });
-    remote.create_namespace(FORMER_GRANT_NAMESPACE).await?;
-    let former =
-        Ref::of(&remote.create(&json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata})).await?);
+    let former = make_former(&fleet, &account).await?;
     let owner = format!("AccessGrant/{}", grant.object.name);
     for role in ["view", "edit"] {
         grant.bind(&fleet, json!({"role": role})).await?;
@@ -117,5 +122,50 @@ async fn a_grants_former_account_keeps_its_role_while_a_token_may_be_in_use_and_
 
     fleet.remove(&grant.object).await?;
     assert_eq!((remote.get(&former).await?, grant.traces(&fleet).await?), (None, Vec::new()));
+    fleet.finish().await
+}
+
+#[tokio::test]
+async fn while_a_cluster_refuses_the_move_the_former_accounts_tokens_are_renewed() -> Result<()> {
+    require_servers!();
+    let mut fleet = Fleet::start().await?;
+    let site = Site::built(&fleet, "prod").await?;
+    let grant = site.grant(&fleet, "ci");
+    fleet.register(&site.member, json!({})).await?;
+    fleet.ready(&site.member.registration).await?;
+    grant.bind(&fleet, json!({})).await?;
+    site.remove_admin_user();
+
+    fleet.rig.kill();
+    let former = move_back(&fleet, &site).await?;
+    let mut due = stored(&fleet, &site).await?;
+    due["renewsAt"] = "2000-01-01T00:00:00Z".into();
+    fleet.rig.vault.kv_put("secret", &site.credential_path(), due.clone()).await?;
+    let account = account_of(&grant.delivered(&fleet).await?["token"])?;
+    let grants_former = make_former(&fleet, &account).await?;
+    fleet.remote.delete(&account).await?;
+    let refusal = r#"{"kind": "Status", "status": "Failure", "code": 403, "reason": "Forbidden", "message": "policy"}"#;
+    fleet.rig.taps.inject(move |call| {
+        (call.is_write() && call.path.contains("/openshift-slipway-")).then_some(Fault::Answer(403, refusal))
+    });
+    let refused = fleet.rig.spawn(&[])?;
+    wait::until("new tokens of the former accounts", || async {
+        let credential = stored(&fleet, &site).await?;
+        ensure!(credential["token"] != due["token"] && account_of(text(&credential["token"]))? == former);
+        ensure!(account_of(&grant.delivered(&fleet).await?["token"])? == grants_former);
+        Ok(())
+    })
+    .await?;
+    grant.consumer(&fleet).await?.works().await?;
+    fleet.says_that(&site.member.registration, "CredentialKept", "ClusterRefused", "policy").await?;
+
+    refused.process.kill();
+    fleet.rig.restart(&[]).await?;
+    fleet.remote.wait_until_gone(&former).await?;
+    wait::until("a token of the new account", || async {
+        ensure!(account_of(&grant.delivered(&fleet).await?["token"])? == account);
+        Ok(())
+    })
+    .await?;
     fleet.finish().await
 }

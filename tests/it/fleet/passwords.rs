@@ -9,9 +9,10 @@ use testkit::wait;
 use super::require_servers;
 use super::rig::{Fleet, is_settled};
 use super::site::Site;
-use crate::provider::rig::CANARY;
+use crate::provider::rig::{API, CANARY};
 
 const USER: &str = "cluster-admin";
+const NO_GRACE: &str = "--login-grace=1ms";
 
 /// A cluster in the fleet, whose entry a publication keeps.
 async fn published(fleet: &Fleet) -> Result<(Site, Ref)> {
@@ -58,7 +59,7 @@ async fn a_changed_password_stays_in_vault_through_an_outage_a_restart_and_an_ed
     assert!(is_settled(&fleet.get(&publication).await?));
 
     site.set_up(false);
-    fleet.rig.restart(&[]).await?;
+    fleet.rig.restart(&[NO_GRACE]).await?;
     set_in_secret(&fleet, &site, "consoleURL", "https://console.example.com").await?;
     entry["consoleURL"] = "https://console.example.com".into();
     holds(&fleet, &site, &entry).await?;
@@ -79,8 +80,9 @@ async fn a_changed_password_stays_in_vault_through_an_outage_a_restart_and_an_ed
 #[tokio::test]
 async fn a_wrong_password_replaces_the_right_one_from_neither_side() -> Result<()> {
     require_servers!();
-    let fleet = Fleet::start().await?;
+    let mut fleet = Fleet::start().await?;
     let ((site, publication), wrong) = (published(&fleet).await?, format!("{CANARY}-wrong"));
+    fleet.rig.restart(&[NO_GRACE]).await?;
     fleet.publish(&site.member, with_password(&site, &wrong)).await?;
     fleet.rig.wait_for_event(&publication, "Warning Repaired").await?;
     holds(&fleet, &site, &site.entry()).await?;
@@ -105,5 +107,42 @@ async fn a_stored_login_that_has_stopped_working_is_reported_until_the_new_one_i
     fleet.publish(&site.member, with_password(&site, &changed)).await?;
     fleet.kube.wait_for(&publication, "its end", |it| condition(it, "LoginWorks").is_null()).await?;
     holds(&fleet, &site, &with_password(&site, &changed)).await?;
+    fleet.finish().await
+}
+
+#[tokio::test]
+async fn a_password_that_is_stored_alone_and_before_the_cluster_takes_it_stays() -> Result<()> {
+    require_servers!();
+    let fleet = Fleet::start().await?;
+    let ((site, publication), changed) = (published(&fleet).await?, format!("{CANARY}-changed"));
+    fleet.publish(&site.member, json!({"password": changed})).await?;
+    fleet.says_that(&publication, "FollowsSource", "LoginKept", "").await?;
+    fleet.rig.passes(&publication, 3).await?;
+    holds(&fleet, &site, &with_password(&site, &changed)).await?;
+    fleet.finish().await
+}
+
+#[tokio::test]
+async fn an_adoption_does_not_drop_a_login_that_works_or_cannot_be_tried() -> Result<()> {
+    require_servers!();
+    let mut fleet = Fleet::start().await?;
+    let site = Site::built(&fleet, "prod").await?;
+    let (namespace, name) = (fleet.rig.namespace.clone(), &site.member.name);
+    fleet
+        .kube
+        .apply(&testkit::kube::secret(&namespace, name, &[("consoleURL", "https://console.example.com")]))
+        .await?;
+    let source = json!({"namespace": namespace, "name": name});
+    let fields =
+        json!({"sourceSecretRef": source, "mount": "secret", "path": site.path, "keys": ["consoleURL"], "adopt": true});
+    let object = json!({"apiVersion": API, "kind": "VaultPublication", "metadata": {"name": name}, "spec": {"forProvider": fields}});
+    for is_up in [true, false] {
+        site.set_up(is_up);
+        fleet.rig.restart(&[]).await?;
+        let publication = Ref::of(&fleet.kube.apply(&object).await?);
+        fleet.says(&publication, "LoginWouldBeLost").await?;
+        fleet.remove(&publication).await?;
+        holds(&fleet, &site, &site.entry()).await?;
+    }
     fleet.finish().await
 }

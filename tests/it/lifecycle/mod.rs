@@ -40,6 +40,7 @@ async fn every_scenario_ends_well_under_the_guards() -> Result<()> {
         guarded(World::start_on(&crate::BUILT, spare, vault, clusters)),
     )?;
     let (hub, empty_hub) = (&hub, &empty_hub);
+    tokio::try_join!(hub.allow_namespaces_without_profile(), empty_hub.allow_namespaces_without_profile())?;
 
     macro_rules! scenarios {
         ($($module:ident::$name:ident $arguments:tt),* $(,)?) => {

@@ -18,7 +18,7 @@ pub const RBAC: &str = "rbac.authorization.k8s.io/v1";
 pub const DOCTOR: &str = "system:serviceaccount:operations:operations-doctor";
 
 const STAGES: [&str; 5] = ["hub/1-runtime", "hub/2-apis", "hub/3-clusters", "hub/4-settings", "onboarding"];
-const UPSTREAM: [(&str, &str, Scope); 9] = [
+const UPSTREAM: [(&str, &str, Scope); 11] = [
     ("apiextensions.crossplane.io/v1", "Composition", Scope::Cluster),
     ("apiextensions.crossplane.io/v1beta1", "EnvironmentConfig", Scope::Cluster),
     ("cluster.open-cluster-management.io/v1", "ManagedCluster", Scope::Cluster),
@@ -28,6 +28,8 @@ const UPSTREAM: [(&str, &str, Scope); 9] = [
     (PACKAGES, "Function", Scope::Cluster),
     (PACKAGES, "Provider", Scope::Cluster),
     ("pkg.crossplane.io/v1beta1", "DeploymentRuntimeConfig", Scope::Cluster),
+    ("protection.crossplane.io/v1beta1", "ClusterUsage", Scope::Cluster),
+    ("protection.crossplane.io/v1beta1", "Usage", Scope::Namespaced),
 ];
 /// As docs/install.md lists them.
 const SECRETS: [(&str, &str); 7] = [
@@ -82,6 +84,9 @@ impl Hub {
         run_packages(&kube, &manifests).await?;
         run_crossplane(&kube, &composed).await?;
         run_acm(&kube).await?;
+        // For up to 30 seconds a new API server cannot read the kinds that the guards need, and they refuse deletes.
+        let probe = kube.path(&Ref::secret(NAMESPACE, "pull-secret")).await? + "?dryRun=All";
+        testkit::wait::until("the guards", || kube.request(reqwest::Method::DELETE, &probe, None)).await?;
 
         let rules = json!([
             {"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]},

@@ -90,7 +90,7 @@ pub async fn tells_each_state_and_who_must_act(hub: &Hub) -> Result<()> {
     let mut expected = [
         "NAME REGION VERSION AGE STATE STAGE WHO CAUSE",
         "rosa/building eu-west-1 4.19.20 AGE Building GitOps - -",
-        "rosa/degraded eu-west-1 4.19.20 AGE Degraded Cluster platform NotSynced",
+        "rosa/degraded eu-west-1 4.19.20 AGE Degraded Cluster platform resources.workspace: it drifts.",
         "rosa/deleting eu-west-1 4.19.20 AGE Deleting - - -",
         "rosa/new eu-west-1 - AGE Building - - -",
         "rosa/paused eu-west-1 4.19.20 AGE Paused - owner Paused",

@@ -116,6 +116,7 @@ async fn the_journey_and_every_failure_end_well_with_real_opentofu() -> Result<(
     let (server, clusters) = tokio::try_join!(ApiServer::start(), Clusters::start(vault.clone()))?;
     let setup = Setup { runs_modules: true, ..Setup::default() };
     let hub = &World::start_with(&crate::BUILT, &setup, server, vault, clusters).await?;
+    hub.allow_namespaces_without_profile().await?;
 
     let wanted = std::env::var("SLIPWAY_SCENARIO").unwrap_or_else(|_| USUAL.into());
     let (mut ran, mut failed) = (0, Vec::new());

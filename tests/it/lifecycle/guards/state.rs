@@ -43,6 +43,8 @@ async fn a_backend_stays_where_it_is_while_it_has_users() -> Result<()> {
         let mut moved = items(&config["spec"]["credentials"]).to_vec();
         moved.iter_mut().for_each(|credential| credential["secretRef"]["name"] = "other".into());
         is_refused(kube.patch(&at, &json!({"spec": {"credentials": moved}})).await, "from another place")?;
+        is_refused(kube.patch(&at, &json!({"spec": {"credentials": []}})).await, "from another place")?;
+        is_refused(kube.patch(&at, &with("state-passphrase", "another")).await, "from another place")?;
         kube.patch(&at, &with(login, "other")).await?;
         kube.patch(&at, &with(" = ", "=")).await?;
 
@@ -76,7 +78,15 @@ async fn a_passphrase_that_is_in_use_can_be_rotated_and_neither_changed_nor_dele
     kube.patch(&passphrase, &set("passphrase-2", Some("second"))).await?;
     let rotated = config["spec"].to_string().replace("state-passphrase", "state-passphrase-2");
     let rotated: Value = serde_json::from_str(&rotated.replace(r#""key":"passphrase""#, r#""key":"passphrase-2""#))?;
-    kube.patch(&Ref::of(&config), &json!({"spec": rotated})).await?;
+    let specs = [&config["spec"], &rotated];
+    let mut credentials = specs.map(|spec| items(&spec["credentials"])).concat();
+    credentials.sort_by_key(Value::to_string);
+    credentials.dedup();
+    let both =
+        json!({"configuration": specs.map(|spec| text(&spec["configuration"])).concat(), "credentials": credentials});
+    for spec in [&both, &rotated] {
+        kube.patch(&Ref::of(&config), &json!({"spec": spec})).await?;
+    }
     let without_first = set("passphrase", None);
     testkit::wait::until("the first to be free", || kube.patch(&passphrase, &without_first)).await?;
     refuses_to_delete(&kube, &passphrase, "holds the passphrase").await?;
