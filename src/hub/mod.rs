@@ -10,7 +10,7 @@ mod work;
 use futures::StreamExt;
 use futures::stream::BoxStream;
 use http::Method;
-use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
+use kube::api::{ApiResource, DynamicObject, GroupVersionKind, WatchEvent, WatchParams};
 use kube::runtime::{WatchStreamExt, watcher};
 use serde_json::{Value, json};
 
@@ -161,6 +161,25 @@ impl Hub {
             Err(error) if !error.is_race() => Err(error),
             _ => Ok(()),
         }
+    }
+
+    /// Every state that a ManagedCluster has had since `version`. None if the API server no longer knows them.
+    pub async fn cluster_since(&self, name: &str, version: &str) -> Result<Vec<ManagedCluster>, Error> {
+        let api = kube::Api::<DynamicObject>::all_with(self.0.clone(), &resource(MANAGED_CLUSTER));
+        let params = WatchParams::default().fields(&format!("metadata.name={name}")).timeout(1);
+        let action = format!("watch ManagedCluster {name}");
+        let events = api.watch(&params, version).await.map_err(|error| Error { action, source: error.into() })?;
+        let mut states = Vec::new();
+        for event in events.collect::<Vec<_>>().await {
+            match event {
+                Ok(WatchEvent::Modified(state)) => {
+                    states.push(ManagedCluster(Object::new(MANAGED_CLUSTER, json!(state))))
+                }
+                Ok(WatchEvent::Bookmark(_)) => {}
+                _ => return Ok(Vec::new()),
+            }
+        }
+        Ok(states)
     }
 
     /// The name of a cluster whenever its ManagedCluster changes.

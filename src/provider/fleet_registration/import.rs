@@ -36,7 +36,7 @@ pub(super) enum Need {
 pub(super) struct Reimport<'a> {
     pub request: &'a str,
     pub is_recorded_as_done: bool,
-    /// Whether the hub has reported a failure since it was last given credentials.
+    /// Whether the hub has reported a failure since it was last given credentials, or may have.
     pub has_failed: bool,
 }
 
@@ -46,10 +46,19 @@ impl Reimport<'_> {
     /// From MCE 2.9 on, the hub deletes the Secret only after a success, and only those hubs write `Completed`. Older
     /// ones delete it after a failure too, and soon put back the condition of the last import that worked.
     pub fn has_succeeded(self, cluster: &ManagedCluster) -> bool {
-        self.is_recorded_as_done
-            || cluster.0.annotation(ManagedCluster::IMMEDIATE_IMPORT) == Some("Completed")
-            || (cluster.is_available() && !self.has_failed)
+        self.is_confirmed(cluster) || (cluster.is_available() && !self.has_failed)
     }
+
+    /// Whether its success is on record, ours or the hub's.
+    pub fn is_confirmed(self, cluster: &ManagedCluster) -> bool {
+        self.is_recorded_as_done || cluster.0.annotation(ManagedCluster::IMMEDIATE_IMPORT) == Some("Completed")
+    }
+}
+
+/// How the last import among these states of a cluster went, whatever the hub put back afterwards.
+pub(super) fn outcome(states: &[ManagedCluster]) -> Option<Import<'_>> {
+    let imports = states.iter().map(ManagedCluster::import);
+    imports.reduce(|earlier, later| if later == Import::Done { earlier } else { later })
 }
 
 /// `secret` is the import Secret, if it is ours.

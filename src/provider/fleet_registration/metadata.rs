@@ -10,6 +10,8 @@ use crate::provider::Error;
 const OUR_LABELS: &str = "slipway.crossplane.io/labels";
 /// On the ManagedCluster, the last `reimport` that was started. On the Secret, the one that it is for.
 pub(super) const REIMPORT: &str = "slipway.crossplane.io/reimport";
+/// The ManagedCluster's resource version at the time that the hub was last given credentials for a re-import.
+pub(super) const HANDED_OVER_AT: &str = "slipway.crossplane.io/handed-over-at";
 /// Says that we named the KlusterletConfig, so that one which a hub administrator named is left alone.
 const OUR_KLUSTERLET_CONFIG: &str = "slipway.crossplane.io/klusterlet-config";
 /// The name, and the label, by which the hub knows itself.

@@ -14,7 +14,7 @@ use kube::runtime::reflector::Store;
 use serde_json::{Value, json};
 
 use self::import::{Need, Reimport};
-use self::metadata::{LOCAL_CLUSTER, REIMPORT};
+use self::metadata::{HANDED_OVER_AT, LOCAL_CLUSTER, REIMPORT};
 use super::credential::{self, Logins};
 use super::fleet::{self, Pacing, unless_raced};
 use super::{Context, Error, Kind, Observation, Readiness};
@@ -187,11 +187,14 @@ impl FleetRegistrations {
         found.addons = (product == Some(Product::Acm) && !current).then_some((wanted, addons));
 
         let secret = found.secret.as_ref().filter(|secret| holds_ours(&spec, &owner, secret));
-        let reimport = spec.reimport.as_deref().map(|request| Reimport {
+        let mut reimport = spec.reimport.as_deref().map(|request| Reimport {
             request,
             is_recorded_as_done: cx.at_provider.reimported.as_deref() == Some(request),
             has_failed: cx.draft.reason(REIMPORTED) == Some(IMPORT_FAILED),
         });
+        if let Some(reimport) = reimport.as_mut().filter(|_| secret.is_none()) {
+            look_for_hidden_failure(cx, &hub, cluster, reimport).await?;
+        }
         let need = import::need(cluster, secret, reimport, Timestamp::now());
         match need {
             Need::Nothing | Need::RemoveSecret if reimport.is_some_and(|it| !it.has_succeeded(cluster)) => {
@@ -272,6 +275,10 @@ impl FleetRegistrations {
             if found.cluster.import() == Import::Done {
                 force["metadata"]["annotations"][ManagedCluster::IMMEDIATE_IMPORT] = "".into();
             }
+            if found.cluster.has_joined() {
+                force["metadata"]["annotations"][HANDED_OVER_AT] =
+                    found.cluster.0.json()["metadata"]["resourceVersion"].clone();
+            }
             // An older hub is importing already, and has changed the object since it was read.
             let cluster = ManagedCluster::get(&hub, &spec.cluster_name).await?;
             let unforced = cluster.filter(|now| now.0.owner() == Some(&owner) && !hub::contains(now.0.json(), &force));
@@ -287,6 +294,26 @@ impl FleetRegistrations {
 /// The condition that appears while a re-import is failing.
 const REIMPORTED: &str = "Reimported";
 const IMPORT_FAILED: &str = "ImportFailed";
+
+/// An older hub shows a failure for less time than a pass takes, so the cluster's past states are read too.
+async fn look_for_hidden_failure(
+    cx: &mut Cx,
+    hub: &Hub,
+    cluster: &ManagedCluster,
+    reimport: &mut Reimport<'_>,
+) -> Result<(), Error> {
+    let is_in_doubt = cluster.0.annotation(REIMPORT) == Some(reimport.request)
+        && !reimport.has_failed
+        && !reimport.is_confirmed(cluster);
+    let Some(version) = cluster.0.annotation(HANDED_OVER_AT).filter(|_| is_in_doubt) else { return Ok(()) };
+    let states = hub.cluster_since(&cx.resource.spec.for_provider.cluster_name, version).await?;
+    let outcome = import::outcome(&states);
+    if let Some(Import::Failed(why)) = outcome {
+        cx.set_condition(REIMPORTED, false, IMPORT_FAILED, import::failure(why));
+    }
+    reimport.has_failed = matches!(outcome, None | Some(Import::Failed(_)));
+    Ok(())
+}
 
 /// The hub accepts a cluster into a set that does not exist.
 async fn check_cluster_set(cx: &mut Cx, hub: &Hub, set: Option<&str>) {

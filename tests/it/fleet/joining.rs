@@ -76,6 +76,38 @@ async fn on_an_older_hub_a_failed_reimport_is_not_recorded_as_done_and_is_tried_
 }
 
 #[tokio::test]
+async fn on_an_older_hub_a_failure_that_no_pass_saw_does_not_count_as_done_either() -> Result<()> {
+    require_servers!();
+    let mut fleet = Fleet::start().await?;
+    let prod = fleet.joined("prod").await?;
+    fleet.hub.knobs(&prod.name, |knobs| (knobs.is_old_importer, knobs.import_paused) = (true, true));
+    let obstacle = Obstacle::policy(&fleet.remote, AGENTS).await?;
+    let failures = async |fleet: &Fleet, count| {
+        let has_failed = || fleet.hub.knobs(&prod.name, |knobs| knobs.failed_imports >= count);
+        wait::until("a failed import", || async { has_failed().then_some(()).context("none") }).await
+    };
+    let retried = async {
+        fleet.register(&prod, json!({"reimport": "now"})).await?;
+        let is_started = |it: &Value| it["metadata"]["annotations"]["slipway.crossplane.io/reimport"] == "now";
+        fleet.kube.wait_for(&prod.managed_cluster, "the hand-over", is_started).await?;
+        fleet.rig.kill();
+        fleet.hub.knobs(&prod.name, |knobs| knobs.import_paused = false);
+        failures(&fleet, 1).await?;
+        fleet.rig.restart(&[]).await?;
+        fleet.rig.wait_for_event(&prod.registration, "Warning ImportFailed").await?;
+        failures(&fleet, 2).await?;
+        fleet.get(&prod.registration).await
+    };
+    let retried = retried.await;
+    obstacle.lift(&fleet.remote).await?;
+    assert_eq!(retried?["status"]["atProvider"]["reimported"], Value::Null);
+
+    let is_done = |found: &Value| found["status"]["atProvider"]["reimported"] == "now";
+    fleet.kube.wait_for(&prod.registration, "the re-import", is_done).await?;
+    fleet.finish().await
+}
+
+#[tokio::test]
 async fn a_clusters_refusal_names_the_object_and_the_cause() -> Result<()> {
     require_servers!();
     let fleet = Fleet::start().await?;
