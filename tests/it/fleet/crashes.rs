@@ -90,7 +90,11 @@ async fn registration_life(run: &mut Run<'_>, name: &str) -> Result<String> {
     run.fleet.register(&member, fields).await?;
     let done = |found: &Value| is_settled(found) && found["status"]["atProvider"]["reimported"] == "again";
     let registration = run.until(&member.registration, done).await?;
-    let cluster = run.until(&member.managed_cluster, |found| found["metadata"]["annotations"][FORCED] != "").await?;
+    let mut cluster =
+        run.until(&member.managed_cluster, |found| found["metadata"]["annotations"][FORCED] != "").await?;
+    // A resource version is another in each run.
+    let version = &mut cluster["metadata"]["annotations"]["slipway.crossplane.io/handed-over-at"];
+    *version = version.is_string().into();
     let state = json!({
         "status": registration["status"]["atProvider"],
         "cluster": [cluster["metadata"]["labels"], cluster["metadata"]["annotations"], cluster["spec"]],
