@@ -207,7 +207,7 @@ impl<'p> Assembly<'p> {
         );
         let mut status = wire::decode(&renderer.status(pass.composite.status)?).unwrap_or_default();
         status["phase"] = report.phase.as_str().into();
-        // The layout takes this from the Workspace's outputs, which are away while the Workspace has no status.
+        // The layout takes this from the Workspace's outputs, so the last value is kept while those are missing.
         let is_unreported =
             |slot: &Slot<'_>| slot.observed.is_some_and(|it| it.kind == "Workspace" && it.outputs().is_none());
         if status.get(WORKER_VERSION).is_none()

@@ -64,20 +64,19 @@ pub fn parameters(
     progress: Progress,
     findings: &mut Findings,
 ) {
-    const FIELD: &str = PARAMETERS;
     let Some(spec) = spec.as_object_mut() else { return };
-    if spec.get(FIELD).is_some_and(|parameters| format!("{parameters:#}").len() > MAX_PARAMETER_BYTES) {
+    if spec.get(PARAMETERS).is_some_and(|parameters| format!("{parameters:#}").len() > MAX_PARAMETER_BYTES) {
         findings.faults.push(size::parameters_too_large());
     }
     match &blueprint.parameters {
         Some(schema) if !findings.refuses("spec.parameters") => {
-            let mut parameters = spec.remove(FIELD).unwrap_or_default();
-            schema.apply(&mut parameters, accepted(prior, progress).map(|spec| &spec[FIELD]), findings);
+            let mut parameters = spec.remove(PARAMETERS).unwrap_or_default();
+            schema.apply(&mut parameters, accepted(prior, progress).map(|spec| &spec[PARAMETERS]), findings);
             if parameters.as_object().is_some_and(|parameters| !parameters.is_empty()) {
-                spec.insert(FIELD.to_owned(), parameters);
+                spec.insert(PARAMETERS.to_owned(), parameters);
             }
         }
-        None if spec.contains_key(FIELD) && !blueprint.reads_claim("spec.parameters") => {
+        None if spec.contains_key(PARAMETERS) && !blueprint.reads_claim("spec.parameters") => {
             let message = "has no effect, because the platform's Composition takes no parameters";
             findings.warn("spec.parameters", "UnusedField", message, "remove it");
         }

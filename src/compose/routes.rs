@@ -7,7 +7,7 @@ use crate::api::Fault;
 const CONNECTIONS: [&str; 4] =
     ["VirtualNetworkPeering", "VirtualHubConnection", "VirtualNetworkGatewayConnection", "PrivateLinkService"];
 
-/// `unrouted` is what the layout has against a cluster that only its own network reaches.
+/// Returns the layout's refusal, `unrouted`, if the cluster is to join the hub and nothing connects its network.
 pub fn objection(unrouted: Option<&Fault>, slots: &[Slot<'_>]) -> Option<Fault> {
     let composes = |kind: &str| slots.iter().any(|slot| slot.is_wanted() && slot.instance.entry.kind == kind);
     unrouted.filter(|_| composes("FleetRegistration") && !CONNECTIONS.into_iter().any(composes)).cloned()

@@ -163,7 +163,7 @@ impl Hub {
         }
     }
 
-    /// Every state that a ManagedCluster has had since `version`. None if the API server no longer knows them.
+    /// Every state that a ManagedCluster has had since `version`. It is empty if the API server no longer has them.
     pub async fn cluster_since(&self, name: &str, version: &str) -> Result<Vec<ManagedCluster>, Error> {
         let api = kube::Api::<DynamicObject>::all_with(self.0.clone(), &resource(MANAGED_CLUSTER));
         let params = WatchParams::default().fields(&format!("metadata.name={name}")).timeout(1);

@@ -23,10 +23,10 @@ pub(super) fn binding_path(entry: &VaultEntryRef) -> String {
 
 /// Makes the account. It must be cluster-admin, as the hub's importer demands that, and a grant may name any role.
 ///
-/// A session of the former account must name that as `beside`, or it would cut itself off half way.
-pub(super) async fn enrol(session: &Session, entry: &VaultEntryRef, beside: Option<Account>) -> Result<(), Error> {
+/// The binding also keeps the account in `beside`. A session of the former account needs that, or it would lose its rights.
+pub(super) async fn enrol(session: &Session, entry: &VaultEntryRef, beside: Option<&Account>) -> Result<(), Error> {
     let (account, path) = (of(entry), binding_path(entry));
-    let binding = binding(&account, beside.as_ref());
+    let binding = binding(&account, beside);
     session.ensure_namespace(account.namespace).await?;
     session.apply(&path, &binding).await?;
     // The account can delete only one of itself and its binding, so the binding takes the account with it.

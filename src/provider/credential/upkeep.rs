@@ -170,7 +170,7 @@ async fn keep<R: Managed>(
     let own = account::of(entry);
     let ((proved, new_times), reason, verb) = match (logins.as_provider(keeper).await?, logins.former_account()) {
         (Some(session), Some(former)) => {
-            let moved = match account::enrol(&session, entry, Some(account::former(entry))).await {
+            let moved = match account::enrol(&session, entry, Some(&former)).await {
                 Ok(()) => store_token(cx, &logins, &session, &own).await,
                 Err(error) => Err(error.into()),
             };

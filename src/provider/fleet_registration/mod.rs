@@ -346,7 +346,6 @@ fn may_adopt(spec: &FleetRegistrationParameters, ManagedCluster(cluster): &Manag
     let problem = match cluster.owner() {
         _ if cluster.label(LOCAL_CLUSTER) == Some("true") => "is the hub itself; choose another name".into(),
         None if !spec.adopt => "exists and was not made by Slipway; choose another name, or set adopt".into(),
-
         Some(mark) if Some(mark) != spec.adopt_from.as_deref() => {
             format!("belongs to {mark}; choose another name, or set adoptFrom to that mark")
         }

@@ -193,7 +193,7 @@ async fn compare(
     let may_have_lost_mark =
         claim == Claim::Foreign && found.slot.owner().is_none() && cx.at_provider.source_uid.is_some();
     if may_have_lost_mark && let Err(fault) = &source {
-        // Only the source can tell, so the status must go on remembering it.
+        // Without the Secret's values we cannot tell whether the entry is ours, so the status is not cleared.
         return Err(fault.clone());
     }
     if claim == Claim::Foreign && !(may_have_lost_mark && equal.is_some()) {
