@@ -28,10 +28,12 @@ use crate::wire::proto::function_runner_service_server::FunctionRunnerServiceSer
 pub const MAX_REQUEST_BYTES: usize = 32 << 20;
 /// A call takes a millisecond. This only bounds the wait for a client that never closes its connection.
 const DRAIN: Duration = Duration::from_secs(10);
-/// Lets a whole request arrive without waiting for acknowledgements, and bounds what a call can queue.
-const WINDOW_BYTES: u32 = 1 << 20;
-/// How many requests are read at once, which bounds the memory in flight. The others wait with their clients.
-const CALLS_AT_ONCE: u32 = 4;
+/// Lets a usual request arrive without waiting for acknowledgements, and bounds what a waiting call can queue.
+const WINDOW_BYTES: u32 = 512 << 10;
+/// How many requests are read at once, which bounds the memory in flight. The others wait.
+const CALLS_AT_ONCE: usize = 4;
+/// A client may open this many before it has heard the limit, so a lower one would refuse calls on a new connection.
+const STREAMS_PER_CONNECTION: u32 = 100;
 /// A client that stops sending half way must not keep its place.
 const CALL_TIMEOUT: Duration = Duration::from_secs(60);
 /// Accepting fails for lack of descriptors, which trying again at once would not cure.
@@ -103,7 +105,7 @@ async fn serve(options: Options) -> Result<(), StartError> {
     tracing::info!(address = %listener.local_addr().unwrap_or(options.address), tls = !options.insecure, "serving");
 
     let service = FunctionRunnerServiceServer::new(service).max_decoding_message_size(MAX_REQUEST_BYTES);
-    let (listener, calls) = (Arc::new(listener), GlobalConcurrencyLimitLayer::new(CALLS_AT_ONCE as usize));
+    let (listener, calls) = (Arc::new(listener), GlobalConcurrencyLimitLayer::new(CALLS_AT_ONCE));
     let mut signal = pin!(telemetry::shutdown_signal());
     loop {
         let (stop, stopped) = oneshot::channel::<()>();
@@ -125,10 +127,10 @@ async fn serve(options: Options) -> Result<(), StartError> {
 fn server_with(certificates: Option<&Certificates>) -> Result<Server, StartError> {
     let server = Server::builder()
         .timeout(CALL_TIMEOUT)
-        .max_concurrent_streams(CALLS_AT_ONCE)
+        .max_concurrent_streams(STREAMS_PER_CONNECTION)
         .initial_stream_window_size(WINDOW_BYTES)
         // With less, calls that wait for a place could use up the window of one that is being read.
-        .initial_connection_window_size(WINDOW_BYTES * CALLS_AT_ONCE);
+        .initial_connection_window_size(WINDOW_BYTES * STREAMS_PER_CONNECTION);
     match certificates {
         Some(certificates) => certificates.secure(server),
         None => Ok(server),

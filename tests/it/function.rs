@@ -134,6 +134,23 @@ async fn many_large_calls_at_once_wait_their_turn_and_are_all_answered() -> Resu
     Ok(())
 }
 
+/// The server is stopped while the client sends, so every call is opened before the client has heard of any limit.
+#[tokio::test]
+async fn a_burst_of_calls_on_a_new_connection_is_answered_whole() -> Result<()> {
+    let function = Function::start(&["--insecure"]).await?;
+    function.process.signal("STOP")?;
+    let channel = function.in_plain().await?;
+    let calls = futures::future::try_join_all((0..250).map(|_| send(&channel, &[])));
+    let resumed = async {
+        tokio::time::sleep(std::time::Duration::from_millis(300)).await;
+        function.process.signal("CONT")
+    };
+    let (answers, resumed) = tokio::join!(calls, resumed);
+    resumed?;
+    assert_eq!(answers?.len(), 250);
+    Ok(())
+}
+
 /// The encoding of each map differs from call to call, since the SDK's maps, like Go's, have no order.
 #[tokio::test]
 async fn promise_8_the_order_of_the_requests_fields_has_no_say() -> Result<()> {
