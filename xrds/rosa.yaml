@@ -28,6 +28,9 @@ spec:
     - jsonPath: .status.version
       name: VERSION
       type: string
+    - jsonPath: .status.wantedVersion
+      name: WANTED
+      type: string
     - jsonPath: .status.connection.apiURL
       name: API-URL
       type: string

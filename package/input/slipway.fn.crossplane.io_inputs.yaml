@@ -426,7 +426,7 @@ spec:
                     description: Required. The provider's issuer URL, exactly as its tokens give it.
                     type: string
                   name:
-                    description: "The name on the login page, and the end of the redirect URL. Default: sso. OpenShift keeps it in each user's identity, so changing it locks out those who have logged in."
+                    description: "The name on the login page, and the end of the redirect URL. Default: sso. OpenShift keeps it in each user's identity, so a cluster keeps its name for as long as it has sign-on."
                     type: string
                   outOfPolicy:
                     description: "What becomes of a group's binding that `roles` no longer allows. Default: Report, which keeps it."

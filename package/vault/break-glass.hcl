@@ -3,12 +3,13 @@
 #
 # For one team's clusters, write that team's namespace in place of each +.
 
+# Whoever changes the admin password stores the new one.
 path "secret/data/clusters/+/aro/*" {
-  capabilities = ["read"]
+  capabilities = ["read", "update", "patch"]
 }
 
 path "secret/data/clusters/+/rosa/*" {
-  capabilities = ["read"]
+  capabilities = ["read", "update", "patch"]
 }
 
 path "secret/metadata/clusters/+/aro/*" {
@@ -17,4 +18,13 @@ path "secret/metadata/clusters/+/aro/*" {
 
 path "secret/metadata/clusters/+/rosa/*" {
   capabilities = ["read", "list"]
+}
+
+# Brings back the login of a cluster whose claim was deleted.
+path "secret/undelete/clusters/+/aro/*" {
+  capabilities = ["update"]
+}
+
+path "secret/undelete/clusters/+/rosa/*" {
+  capabilities = ["update"]
 }

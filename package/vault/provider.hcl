@@ -6,7 +6,12 @@ path "secret/data/clusters/*" {
   capabilities = ["create", "read", "update"]
 }
 
-# The owner mark lives in the metadata, and deleting the metadata is what removes every version.
+# An admin login is deleted here, so that `vault kv undelete` can bring it back.
+path "secret/delete/clusters/*" {
+  capabilities = ["update"]
+}
+
+# The owner mark lives in the metadata, and deleting the metadata is what removes a grant for good.
 path "secret/metadata/clusters/*" {
   capabilities = ["create", "read", "update", "delete"]
 }

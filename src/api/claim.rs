@@ -28,6 +28,10 @@ pub const MACHINERY: [&str; 11] = [
     "writeConnectionSecretToRef",
 ];
 
+/// Crossplane puts these two on a composite and on all that it composes.
+pub const CLAIM_NAMESPACE_LABEL: &str = "crossplane.io/claim-namespace";
+pub const CLAIM_NAME_LABEL: &str = "crossplane.io/claim-name";
+
 /// Why a claim may not choose a revision of its Composition.
 pub const FOLLOWS_THE_COMPOSITION: &str =
     "would keep the platform's changes, such as a revoked role, from reaching the cluster";

@@ -44,7 +44,7 @@ pub struct GroupRole {
 #[serde(rename_all = "camelCase", default)]
 pub struct SignOnSettings {
     /// The name on the login page, and the end of the redirect URL. Default: sso. OpenShift keeps it in each user's
-    /// identity, so changing it locks out those who have logged in.
+    /// identity, so a cluster keeps its name for as long as it has sign-on.
     pub name: Option<String>,
     /// Required. The provider's issuer URL, exactly as its tokens give it.
     pub issuer: Option<String>,

@@ -23,6 +23,7 @@ pub fn definition(api: &ClaimApi) -> Value {
         ACCEPTED_COLUMN,
         ("REGION", &region),
         ("VERSION", ".status.version"),
+        ("WANTED", ".status.wantedVersion"),
         ("API-URL", ".status.connection.apiURL"),
     ];
     of_claim(&names, api.description, &columns, [spec, status_schema()], rules)

@@ -110,7 +110,7 @@ fn summary(release: &Release, cluster: Option<&str>) -> String {
             "Its objects have the label {CLUSTER_LABEL}={cluster}. Create the same claim to take them up again."
         )),
         None if release.kept().is_empty() => {}
-        None => lines.push("Slipway has no record of them, so the same claim would build a second cluster.".into()),
+        None => lines.push("Slipway has no record of them, so no claim can take them up again.".into()),
     }
     lines.join("\n") + "\n"
 }

@@ -136,7 +136,7 @@ pub(super) fn current_context(config: &Value) -> Result<&Value, String> {
 }
 
 pub(super) fn from_kubeconfig(text: &str) -> Result<Login, String> {
-    let config = manifest::parse_one(text).map_err(|_| "kubeconfig is not a YAML document")?;
+    let config = manifest::parse_kubeconfig(text).map_err(|_| "kubeconfig is not a YAML document")?;
     let context = current_context(&config)?;
     let cluster = named(&config, "cluster", &context["cluster"])?;
     let user = named(&config, "user", &context["user"])?;

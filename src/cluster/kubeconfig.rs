@@ -61,7 +61,7 @@ pub fn rebuild_delivered(text: &str) -> Result<SecretString, String> {
     if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err("the kubeconfig's user has no token".into());
     }
-    let config = manifest::parse_one(text).unwrap_or_default();
+    let config = manifest::parse_kubeconfig(text).unwrap_or_default();
     let name = config["current-context"].as_str().filter(|name| name.starts_with(GRANT_PREFIX) && is_dns_label(name));
     let namespace = current_context(&config)?["namespace"].as_str().filter(|name| is_dns_label(name));
     let (names, user) = ([name.unwrap_or("slipway-grant"); 2], json!({"token": token}));

@@ -15,7 +15,7 @@ pub struct Confirmation<'a> {
     /// The record's namespace and name.
     place: (&'a str, &'a str),
     number: u32,
-    /// Composed keys, entry names, and `settings.<layer>`.
+    /// Composed keys, entry names, `settings.<layer>`, and what a layout asks about.
     covered: Vec<&'a str>,
 }
 

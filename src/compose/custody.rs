@@ -9,6 +9,7 @@ use super::observed::{Inventory, Observed};
 use super::required::Required;
 use super::settings::missing_layer;
 use crate::api::Fault;
+use crate::api::claim::{CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL};
 use crate::blueprint::{Blueprint, CLAIM_LABEL, CLUSTER_LABEL, Instance, Wish};
 use crate::layout::{Identity, Record};
 use crate::wire::Writer;
@@ -129,11 +130,15 @@ pub fn check_is_new(
         instances.iter().filter(|it| it.entry.irreplaceable && it.namespace.is_none() && it.wish == Wish::Wanted);
     let kinds: BTreeSet<(&str, &str)> = telling.map(|it| (it.api_version.as_str(), it.entry.kind.as_str())).collect();
     let mark = identity.claim_mark();
-    let labelled: Vec<_> = kinds
-        .into_iter()
-        .flat_map(|(api_version, kind)| required.labelled(api_version, kind, CLAIM_LABEL, &mark))
-        .collect();
-    let found = labelled.iter().chain(inventory.values()).find(|found| found.cluster.is_some())?;
+    let mut with = |labels: &[(&str, &str)]| {
+        Vec::from_iter(kinds.iter().flat_map(|(api_version, kind)| required.labelled(api_version, kind, labels)))
+    };
+    let marked = with(&[(CLAIM_LABEL, &mark)]);
+    let namesakes = with(&[(CLAIM_NAMESPACE_LABEL, &identity.namespace), (CLAIM_NAME_LABEL, &identity.claim)]);
+    let Some(found) = marked.iter().chain(inventory.values()).find(|found| found.cluster.is_some()) else {
+        // One that has a composite belongs to a claim of another kind.
+        return namesakes.iter().find(|it| it.cluster.is_none() && it.controller().is_none()).map(built_elsewhere);
+    };
     let earlier = Identity { name: found.cluster?.to_owned(), ..identity.clone() };
     Some(match ownership(Record::KEY, found, &earlier, composite) {
         Ownership::Other(fault) => fault,
@@ -147,6 +152,21 @@ pub fn check_is_new(
             ),
         ),
     })
+}
+
+fn built_elsewhere(found: &Observed<'_>) -> Fault {
+    Fault::new(
+        "metadata.name",
+        "BuiltElsewhere",
+        format!(
+            "is that of a released claim whose {} {} another Composition made, and this would build a second cluster",
+            found.kind, found.name
+        ),
+        format!(
+            "delete this claim or, for a second cluster, give it another name; if that object is no cluster's, have the \
+             platform team remove its label {CLAIM_NAME_LABEL}"
+        ),
+    )
 }
 
 /// Reads the record, which must be this very claim's.

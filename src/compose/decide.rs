@@ -9,7 +9,6 @@ use super::size;
 use crate::api::claim::{FOLLOWS_THE_COMPOSITION, Progress};
 use crate::api::common::{MAX_PARAMETER_BYTES, PARAMETERS};
 use crate::api::settings::{PROFILE_LABEL, Settings};
-use crate::api::sign_on::GroupRole;
 use crate::api::{Fault, Findings, OUT_OF_POLICY};
 use crate::blueprint::Blueprint;
 use crate::layout::{Case, ClaimKind, Footprint, Layout, Pins, Record, limits, sign_on, tags};
@@ -97,7 +96,7 @@ pub fn lay_out(
     kind: &dyn ClaimKind,
     case: &Case<'_>,
     prior: &Record,
-    bound_groups: &[GroupRole],
+    sign_on: &sign_on::InForce,
     defaults: Option<&Defaults>,
     tolerated: &[&str],
     findings: &mut Findings,
@@ -105,7 +104,7 @@ pub fn lay_out(
     let api = kind.profile().api;
     let mut pins = Pins::new(api, prior, case);
     let mut layout = kind.lay_out(case, &mut pins, findings);
-    sign_on::add_to(layout.as_mut(), kind, case, &prior.spec, bound_groups, findings);
+    sign_on::add_to(layout.as_mut(), kind, case, &prior.spec, sign_on, findings);
     tags::check(kind, case, accepted(prior, case.progress), findings);
 
     let unknown = Footprint::default();

@@ -179,6 +179,7 @@ impl<'a> Pass<'a> {
             module_revision: module.revision,
             output: &|name| workspaces().find_map(|(_, it)| it.outputs()?.str(name).map(str::to_owned)),
             failed: &|code| workspaces().flat_map(|(_, it)| refusal::addresses(profile, it, code)).collect(),
+            unconfirmed: &|loss| (!confirmation.covers(loss)).then(|| confirmation.command(loss)),
             is_copied: &|value| ours().flat_map(|(_, it)| it.secret_data()).any(|(_, copy)| copy == value.as_bytes()),
             is_item_ready: &|item| {
                 inventory.iter().any(|(key, object)| {
@@ -188,9 +189,9 @@ impl<'a> Pass<'a> {
                 })
             },
         };
-        let bound = access::sign_on::bound_groups(&inventory);
+        let in_force = access::sign_on::in_force(&inventory);
         let (layout, fixed) =
-            decide::lay_out(kind, &case, &prior, &bound, defaults.as_ref(), tolerated, &mut findings)?;
+            decide::lay_out(kind, &case, &prior, &in_force, defaults.as_ref(), tolerated, &mut findings)?;
 
         if let Some(spec) = spec.as_object_mut() {
             spec.retain(|field, _| !profile.ignored_fields.contains(&field.as_str()));

@@ -71,19 +71,22 @@ impl<'a> Required<'a> {
         self.named(&object.api_version, &object.kind, object.namespace.as_deref(), &object.name)
     }
 
-    pub fn labelled(&mut self, api_version: &str, kind: &str, label: &str, value: &str) -> Vec<Observed<'a>> {
+    /// Those that have all of `labels`, each a name and a value.
+    pub fn labelled(&mut self, api_version: &str, kind: &str, labels: &[(&str, &str)]) -> Vec<Observed<'a>> {
         if let Some((surroundings, _)) = self.at_hand {
-            let found = if label == PROFILE_LABEL { surroundings.profiles(value) } else { Vec::new() };
+            let found =
+                if let [(PROFILE_LABEL, namespace)] = labels { surroundings.profiles(namespace) } else { Vec::new() };
             return found.into_iter().map(|found| Observed::read(found, self.reader)).collect();
         }
-        let labels = BTreeMap::from([(label.to_owned(), value.to_owned())]);
+        let spelt = Vec::from_iter(labels.iter().map(|(label, value)| format!("{label}={value}"))).join(",");
+        let labels = labels.iter().map(|&(label, value)| (label.to_owned(), value.to_owned())).collect();
         let selector = ResourceSelector {
             api_version: api_version.to_owned(),
             kind: kind.to_owned(),
             namespace: None,
             r#match: Some(Match::MatchLabels(MatchLabels { labels })),
         };
-        self.ask(format!("slipway/{api_version}/{kind}/{label}={value}"), selector)
+        self.ask(format!("slipway/{api_version}/{kind}/{spelt}"), selector)
     }
 
     /// Whether any namespace has a profile. A selector cannot ask for a label of any value, so it asks for all.

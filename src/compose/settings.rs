@@ -45,7 +45,7 @@ impl<'a> Sources<'a> {
     pub fn ask(required: &mut Required<'a>, namespace: &str) -> Self {
         Self {
             installation: required.named(ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND, None, INSTALLATION_CONFIG),
-            profiles: required.labelled(ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND, PROFILE_LABEL, namespace),
+            profiles: required.labelled(ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND, &[(PROFILE_LABEL, namespace)]),
         }
     }
 

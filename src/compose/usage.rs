@@ -2,7 +2,7 @@
 //!
 //! No function runs once a composite is being deleted, so the whole order must be in place before.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::assemble::{Desired, Slot};
 use super::custody::{Ownership, ownership};
@@ -43,6 +43,12 @@ impl<'a> End<'a> {
             namespace: slot.instance.namespace.as_deref(),
             observed: slot.observed.as_ref(),
         }
+    }
+
+    /// Its kind, as kubectl takes it.
+    fn resource(&self) -> String {
+        let kind = self.kind.to_lowercase();
+        self.api_version.split_once('/').map_or(kind.clone(), |(group, _)| format!("{kind}.{group}"))
     }
 
     fn write(&self, field: &str, namespace: Option<&str>, writer: &mut Writer) {
@@ -166,7 +172,7 @@ impl Guards {
         warnings: &mut Vec<Fault>,
     ) -> bool {
         let is_there = |index: usize| matches!(states[index].1, State::Exists { .. } | State::Creating);
-        let mut any_is_new = false;
+        let (mut any_is_new, mut attempted) = (false, BTreeMap::new());
         for (key, guard) in &self.0 {
             let is_due =
                 (is_there(guard.by) || matches!(states[guard.by].1, State::Guarding)) && guard.of.is_none_or(is_there);
@@ -178,18 +184,26 @@ impl Guards {
             // The composite is live, so that delete was not a teardown's. Should this Usage ever go,
             // replaying it would destroy what the Usage was there to protect.
             let was_refused = of.observed.is_some_and(|of| of.annotation(DELETION_ATTEMPT).is_some());
-            if was_refused && !warnings.iter().any(|warning| warning.field.strip_prefix("resources.") == Some(of.key)) {
-                let message = format!(
-                    "someone tried to delete {} {}; that was refused, and a teardown will now be slower",
-                    of.kind, of.name
-                );
-                let remedy = format!("remove its annotation {DELETION_ATTEMPT}");
-                warnings.push(Fault::new(format!("resources.{}", of.key), "DeletionAttempted", message, remedy));
-            }
+            attempted.extend(was_refused.then_some((of.key, of)));
             desired.add(key, usage(key, &by, &of, !was_refused, cluster), guard.exists);
         }
+        warnings.extend(deletion_attempted(&attempted, cluster));
         any_is_new
     }
+}
+
+/// One warning with one command, since a single `kubectl delete managed` marks a dozen objects.
+fn deletion_attempted(objects: &BTreeMap<&str, End<'_>>, cluster: &str) -> Option<Fault> {
+    let first = objects.values().next()?;
+    let others = if objects.len() > 1 { format!(" and {} more", objects.len() - 1) } else { String::new() };
+    let message = format!(
+        "someone tried to delete {} {}{others}; that was refused, and a teardown will now be slower",
+        first.kind, first.name
+    );
+    let resources: BTreeSet<String> = objects.values().map(End::resource).collect();
+    let resources = Vec::from_iter(resources).join(",");
+    let remedy = format!("run `kubectl annotate {resources} -A -l {CLUSTER_LABEL}={cluster} {DELETION_ATTEMPT}-`");
+    Some(Fault::new(format!("resources.{}", first.key), "DeletionAttempted", message, remedy))
 }
 
 /// The kind and namespace of a Usage between these two.

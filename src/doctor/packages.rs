@@ -16,7 +16,7 @@ use crate::lookup::{Error, Fields, Kind};
 
 const CRD: Kind = ("apiextensions.k8s.io/v1", "CustomResourceDefinition");
 const ADMISSION: &str = "admissionregistration.k8s.io/v1";
-const COMMON_GUARDS: [&str; 11] = [
+const COMMON_GUARDS: [&str; 12] = [
     "keep-backend",
     "keep-binding",
     "keep-passphrase",
@@ -27,6 +27,7 @@ const COMMON_GUARDS: [&str; 11] = [
     "protect-kinds",
     "protect-records",
     "protect-released",
+    "protect-released-2023",
     "protect-secrets-at-startup",
 ];
 const GUARDS_PER_CLOUD: [&str; 5] = [

@@ -87,6 +87,7 @@ async fn way_in(survey: &Survey<'_>, config: VaultConfig) -> Result<Option<(Serv
 }
 
 async fn examine(visit: &Visit, name: &str, places: &Places<'_>, report: &mut Report) -> Result<(), vault::Error> {
+    visit.check_namespace().await?;
     for (mount, paths) in places {
         match visit.kv_version(mount).await {
             Ok(kv) => policy(visit, name, kv, mount, paths, report).await?,

@@ -171,6 +171,8 @@ pub struct Case<'a> {
     pub output: &'a dyn Fn(&str) -> Option<String>,
     /// The addresses in the module at which the Workspace's last run met the diagnosis with this code.
     pub failed: &'a dyn Fn(&str) -> BTreeSet<String>,
+    /// `None` if an operator has confirmed this loss. Otherwise the command that confirms it.
+    pub unconfirmed: &'a dyn Fn(&str) -> Option<String>,
     /// Whether a composed Secret holds this value.
     pub is_copied: &'a dyn Fn(&str) -> bool,
     /// Whether a resource that was made for the `forEach` item with this key is ready.

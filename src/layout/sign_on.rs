@@ -46,17 +46,23 @@ struct Claims {
     groups: Vec<String>,
 }
 
-/// Adds sign-on to a kind's layout, if the claim asks for it. `accepted` is the last spec that was accepted, and
-/// `bound` the groups that have their roles now.
+/// The sign-on that a cluster has now.
+pub struct InForce {
+    /// OpenShift keeps it in each user's identity, so another name would lock out all who have logged in.
+    pub name: Option<String>,
+    pub groups: Vec<GroupRole>,
+}
+
+/// Adds sign-on to a kind's layout, if the claim asks for it. `accepted` is the last spec that was accepted.
 pub fn add_to(
     layout: Option<&mut Layout>,
     kind: &dyn ClaimKind,
     case: &Case<'_>,
     accepted: &Value,
-    bound: &[GroupRole],
+    in_force: &InForce,
     findings: &mut Findings,
 ) {
-    let Some(mut sign_on) = lay_out(case, accepted, bound, findings) else { return };
+    let Some(mut sign_on) = lay_out(case, accepted, in_force, findings) else { return };
     let needed = kind.sign_on_revision();
     if let Some(needed) = needed.filter(|needed| case.module_revision < *needed) {
         let message = format!(
@@ -82,7 +88,7 @@ pub fn add_to(
 }
 
 /// `None` if the claim has no sign-on, or if there are faults.
-fn lay_out(case: &Case<'_>, accepted: &Value, bound: &[GroupRole], findings: &mut Findings) -> Option<SignOn> {
+fn lay_out(case: &Case<'_>, accepted: &Value, in_force: &InForce, findings: &mut Findings) -> Option<SignOn> {
     let wanted = SignOnSpec::deserialize(case.spec.get("signOn")?).ok()?.groups;
     let known = findings.faults.len();
     check_groups("spec.signOn.groups", &wanted, findings);
@@ -100,13 +106,13 @@ fn lay_out(case: &Case<'_>, accepted: &Value, bound: &[GroupRole], findings: &mu
     }
     let accepted = SignOnSpec::deserialize(&accepted["signOn"]).unwrap_or_default().groups;
     let mut groups = settings.groups.clone();
-    within_limits(wanted, &accepted, bound, settings, findings).for_each(|group| add(&mut groups, group));
+    within_limits(wanted, &accepted, &in_force.groups, settings, findings).for_each(|group| add(&mut groups, group));
 
     let or = |written: &Option<Vec<String>>, default: &[&str]| {
         written.clone().unwrap_or_else(|| default.iter().map(|word| (*word).to_owned()).collect())
     };
     Some(SignOn {
-        name: settings.name.clone().unwrap_or_else(|| DEFAULT_NAME.to_owned()),
+        name: in_force.name.as_deref().or(settings.name.as_deref()).unwrap_or(DEFAULT_NAME).to_owned(),
         issuer: settings.issuer.clone()?,
         client_id: settings.client_id.clone()?,
         client_secret_ref: settings.client_secret_ref.clone()?,

@@ -10,6 +10,10 @@ use serde_saphyr::{MessageFormatter, Spanned, UserMessageFormatter};
 pub use encoding::decode_text;
 pub use located::{Document, Position};
 
+const MAX_DEPTH: usize = 64;
+/// A kubeconfig has seven levels, besides those of its extensions.
+const MAX_KUBECONFIG_DEPTH: usize = 16;
+
 /// Text that is not YAML. The message never quotes a value, since the text may hold a Secret.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("line {}: {message}", position.line)]
@@ -20,20 +24,29 @@ pub struct SyntaxError {
 
 /// Every document in `text`. Empty ones are skipped, and a `List` gives its items.
 pub fn parse(text: &str) -> Result<Vec<Document>, SyntaxError> {
-    Ok(trees(text)?.into_iter().flat_map(|tree| Document::from_tree(tree, text)).collect())
+    Ok(trees(text, MAX_DEPTH)?.into_iter().flat_map(|tree| Document::from_tree(tree, text)).collect())
 }
 
-fn trees(text: &str) -> Result<Vec<Spanned<located::Tree>>, SyntaxError> {
+fn trees(text: &str, max_depth: usize) -> Result<Vec<Spanned<located::Tree>>, SyntaxError> {
     // Room for a whole fleet in one stream. Aliases keep the parser's own limits.
-    let budget = serde_saphyr::budget! { max_documents: 100_000, max_nodes: 2_000_000, max_events: 4_000_000 };
+    let budget = serde_saphyr::budget! { max_documents: 100_000, max_nodes: 2_000_000, max_events: 4_000_000, max_depth: max_depth };
     let options = serde_saphyr::options! { legacy_octal_numbers: true, with_snippet: false, budget: budget };
     Ok(serde_saphyr::from_str_multiple_with_options(text, options)?)
 }
 
 /// The only document in `text`.
 pub fn parse_one(text: &str) -> Result<Value, SyntaxError> {
+    only_document(text, MAX_DEPTH)
+}
+
+/// `parse_one`, for the provider. The parser recurses, and a worker thread has less stack than a main one.
+pub fn parse_kubeconfig(text: &str) -> Result<Value, SyntaxError> {
+    only_document(text, MAX_KUBECONFIG_DEPTH)
+}
+
+fn only_document(text: &str, max_depth: usize) -> Result<Value, SyntaxError> {
     // Positions cost memory by the length of each field's path, and nothing here needs them.
-    let mut trees = trees(text)?;
+    let mut trees = trees(text, max_depth)?;
     trees.retain(|tree| !matches!(tree.value, located::Tree::Scalar(Value::Null)));
     match <[_; 1]>::try_from(trees) {
         Ok([tree]) => Ok(tree.value.into()),

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use kube::runtime::watcher::{self, Event};
+
 use super::shared::locked;
 
 /// A watch fails once or twice whenever an API server restarts.
@@ -16,14 +18,26 @@ const SILENCE_MEANS_RESUMED: Duration = Duration::from_secs(90);
 pub(super) struct Health(Mutex<HashMap<String, (u32, Instant)>>);
 
 impl Health {
-    pub fn watch_failed(&self, kind: &str, now: Instant) {
+    pub fn note<R>(&self, kind: &str, event: &watcher::Result<Event<R>>) {
+        match event {
+            Ok(Event::Apply(_) | Event::Delete(_) | Event::InitDone) => self.watch_worked(kind),
+            // A list that fails on a later page has begun as well as any other.
+            Ok(Event::Init | Event::InitApply(_)) => {}
+            Err(error) => {
+                tracing::warn!(%kind, %error, "a watch failed and will resume");
+                self.watch_failed(kind, Instant::now());
+            }
+        }
+    }
+
+    fn watch_failed(&self, kind: &str, now: Instant) {
         let mut failures = locked(&self.0);
         let recent = failures.get(kind).filter(|(_, last)| now < *last + SILENCE_MEANS_RESUMED);
         let count = recent.map_or(1, |(count, _)| count.saturating_add(1));
         failures.insert(kind.into(), (count, now));
     }
 
-    pub fn watch_worked(&self, kind: &str) {
+    fn watch_worked(&self, kind: &str) {
         locked(&self.0).remove(kind);
     }
 

@@ -2,7 +2,6 @@
 
 use std::fmt::Debug;
 use std::sync::Arc;
-use std::time::Instant;
 
 use futures::{Stream, StreamExt};
 use k8s_openapi::api::core::v1::Secret;
@@ -35,19 +34,17 @@ fn events<R: Watched>(shared: Arc<Shared>) -> impl Stream<Item = Event<R>> + Sen
     let config = watcher::Config::default().page_size(PAGE_SIZE);
     let events = watcher::watcher(Api::all(shared.kube.clone()), config).default_backoff();
     let reported = events.filter_map(move |event| {
-        let kind = R::kind(&());
-        match &event {
-            Ok(Event::Apply(_) | Event::Delete(_) | Event::InitDone) => shared.health.watch_worked(&kind),
-            // A list that fails on a later page has begun as well as any other.
-            Ok(Event::Init | Event::InitApply(_)) => {}
-            Err(error) => {
-                tracing::warn!(%kind, %error, "a watch failed and will resume");
-                shared.health.watch_failed(&kind, Instant::now());
-            }
-        }
+        shared.health.note(&R::kind(&()), &event);
         std::future::ready(event.ok())
     });
     reported.boxed()
+}
+
+/// Whether a watch failed only because the hub does not have its kind.
+pub(super) fn is_not_served(error: &watcher::Error) -> bool {
+    use watcher::Error::{InitialListFailed, WatchStartFailed};
+    matches!(error, InitialListFailed(kube::Error::Api(status)) | WatchStartFailed(kube::Error::Api(status))
+        if status.code == 404)
 }
 
 /// `None`, and a line in the log, for an object that cannot be read.

@@ -113,9 +113,14 @@ impl Workspaces {
     }
 
     fn note(&mut self, event: watcher::Result<Event<Lenient<DynamicObject>>>, waker: &Waker) {
-        let Some(event) = event.map(|event| watch::readable(event, "Workspace")).transpose() else { return };
+        // A hub has one of the two runners, or neither.
+        if event.as_ref().is_err_and(watch::is_not_served) {
+            return;
+        }
+        self.shared.health.note(self.api.resource_url(), &event);
+        let Some(Ok(event)) = event.map(|event| watch::readable(event, "Workspace")).transpose() else { return };
         match event {
-            Ok(Event::Apply(workspace) | Event::InitApply(workspace)) => {
+            Event::Apply(workspace) | Event::InitApply(workspace) => {
                 let (summary, now) = (Summary::of(&workspace), Instant::now());
                 let known = self.tracked.get(&workspace.name_any());
                 if known.is_none_or(|known| known.summary != summary) {
@@ -123,15 +128,12 @@ impl Workspaces {
                     self.tracked.insert(workspace.name_any(), Tracked { summary, next_poll, next_look: Some(now) });
                 }
             }
-            Ok(Event::Delete(workspace)) => {
+            Event::Delete(workspace) => {
                 self.tracked.remove(&workspace.name_any());
                 self.shared.dependencies.forget(&waker.dependent(&workspace.name_any()));
             }
-            Ok(Event::Init) => self.tracked.clear(),
-            Ok(Event::InitDone) => {}
-            // A hub has one of the two runners, or neither.
-            Err(watcher::Error::InitialListFailed(kube::Error::Api(status))) if status.code == 404 => {}
-            Err(error) => tracing::warn!(kind = "Workspace", %error, "a watch failed and will resume"),
+            Event::Init => self.tracked.clear(),
+            Event::InitDone => {}
         }
     }
 

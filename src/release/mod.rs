@@ -14,7 +14,7 @@ use kube::api::{DynamicObject, PropagationPolicy};
 use serde_json::{Value, json};
 
 use self::objects::{Address, Objects};
-use crate::api::claim::{API_VERSION, ClaimApi};
+use crate::api::claim::{API_VERSION, CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL, ClaimApi};
 use crate::blueprint::{CLUSTER_LABEL, COMPOSED_MANAGER};
 use crate::layout::Record;
 
@@ -87,8 +87,7 @@ impl Release {
     async fn record(&mut self) -> Result<Option<(Record, DynamicObject)>, Error> {
         let Address { namespace, name, .. } = &self.claim;
         let namespace = namespace.as_deref().unwrap_or_default();
-        let labels =
-            format!("{CLUSTER_LABEL},crossplane.io/claim-namespace={namespace},crossplane.io/claim-name={name}");
+        let labels = format!("{CLUSTER_LABEL},{CLAIM_NAMESPACE_LABEL}={namespace},{CLAIM_NAME_LABEL}={name}");
         let like =
             Address { api_version: "v1".into(), kind: "ConfigMap".into(), namespace: None, name: Record::KEY.into() };
         let found = self.objects.select(&like, &labels).await?;

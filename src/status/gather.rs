@@ -3,9 +3,10 @@
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
-use super::objects::{CLAIM_NAME, CLAIM_NAMESPACE, Objects, record_in};
+use super::objects::{Objects, record_in};
 use super::{Cluster, Sighting, judge};
 use crate::api::claim::{API_VERSION, ClaimApi};
+use crate::api::claim::{CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL};
 use crate::api::names::is_label_value;
 use crate::blueprint::CLUSTER_LABEL;
 use crate::layout::{KINDS, KindProfile};
@@ -22,7 +23,8 @@ pub struct Fleet {
 ///
 /// It costs a few requests whatever the size of the fleet, and a few more for each cluster that is being deleted.
 pub async fn fleet(hub: &Lookup, namespace: Option<&str>, now: Timestamp) -> Result<Fleet, Error> {
-    let of_namespace = namespace.map_or(CLAIM_NAMESPACE.to_owned(), |name| format!("{CLAIM_NAMESPACE}={name}"));
+    let of_namespace =
+        namespace.map_or(CLAIM_NAMESPACE_LABEL.to_owned(), |name| format!("{CLAIM_NAMESPACE_LABEL}={name}"));
     // Read first: a record that has no claim after this is not a new claim's.
     let records = if_allowed(hub.list(("v1", "ConfigMap"), None, &format!("{CLUSTER_LABEL},{of_namespace}")).await);
     let (mut sightings, mut gaps, mut has_listed) = (Vec::new(), Vec::new(), false);
@@ -116,7 +118,8 @@ impl Sighting {
         let objects = if !self.composite.is_null() {
             Objects::of_composite(hub, self.profile, &self.composite).await.map(Some)
         } else if self.claim.is_null() && is_label_value(&self.namespace) && is_label_value(&self.name) {
-            let labels = format!("{CLUSTER_LABEL},{CLAIM_NAMESPACE}={},{CLAIM_NAME}={}", self.namespace, self.name);
+            let labels =
+                format!("{CLUSTER_LABEL},{CLAIM_NAMESPACE_LABEL}={},{CLAIM_NAME_LABEL}={}", self.namespace, self.name);
             Objects::left_behind(hub, self.profile, &labels).await
         } else {
             Ok(None)

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::objects::record_in;
 use super::{Cause, Cluster, Sighting, Stage, State, Who, teardown, time_of};
 use crate::api::input::Input;
+use crate::api::rosa::numbers;
 use crate::api::shortened;
 use crate::compose::{ACCEPTED, CLUSTER_FAILED, Catalog};
 use crate::layout::KindProfile;
@@ -30,6 +31,7 @@ pub fn cluster(seen: &Sighting, now: Timestamp) -> Cluster {
         name: printable(&seen.name),
         region: text(&spec[profile.api.region_field]),
         version: text(&claim["status"]["version"]),
+        wanted_version: text(&claim["status"]["wantedVersion"]).filter(|_| is_upgrade_due(&claim["status"])),
         created: time_of(&origin["metadata"]["creationTimestamp"]),
         state: State::Unknown,
         stage: None,
@@ -192,4 +194,9 @@ fn built_in_stages(profile: &'static KindProfile) -> Vec<String> {
     static CATALOG: std::sync::LazyLock<Catalog> = std::sync::LazyLock::new(Catalog::default);
     let blueprint = CATALOG.blueprint(profile, Input::default());
     blueprint.iter().flat_map(|blueprint| &blueprint.stages).map(|stage| stage.name.clone()).collect()
+}
+
+fn is_upgrade_due(status: &Value) -> bool {
+    let [running, wanted] = ["version", "wantedVersion"].map(|field| numbers::<3>(status[field].text()));
+    running.is_some() && wanted > running
 }

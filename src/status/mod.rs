@@ -29,6 +29,8 @@ pub struct Cluster {
     pub name: String,
     pub region: Option<String>,
     pub version: Option<String>,
+    /// The version that the claim asks for, while the cluster's is older.
+    pub wanted_version: Option<String>,
     pub created: Option<Timestamp>,
     pub state: State,
     /// The stage that is being built or torn down.
@@ -120,6 +122,12 @@ impl Cluster {
     /// `rosa/checkout`
     pub fn target(&self) -> String {
         format!("{}/{}", self.kind.to_lowercase(), self.name)
+    }
+
+    /// `4.19.20`, or `4.19.20->4.20.3` while an upgrade is due.
+    pub fn versions(&self) -> Option<String> {
+        let version = self.version.as_ref()?;
+        Some(self.wanted_version.as_ref().map_or_else(|| version.clone(), |wanted| format!("{version}->{wanted}")))
     }
 
     /// The first thing that a person must put right.

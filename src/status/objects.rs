@@ -6,13 +6,12 @@ use serde_json::Value;
 
 use super::{Cause, Object, State, Who};
 use crate::api::NOBODY;
+use crate::api::claim::{CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL};
 use crate::blueprint::{CLUSTER_LABEL, STAGE_LABEL};
 use crate::compose::{Explanation, IN_USE_LABEL, failure_of};
 use crate::layout::{Identity, KindProfile, Record};
 use crate::lookup::{Error, Fields, Lookup, SECRET, together};
 
-pub const CLAIM_NAMESPACE: &str = "crossplane.io/claim-namespace";
-pub const CLAIM_NAME: &str = "crossplane.io/claim-name";
 const OWN_PROVIDER: &str = "slipway.crossplane.io/";
 
 pub struct Objects {
@@ -29,8 +28,8 @@ pub fn record_in(map: &Value) -> Option<Record> {
     let Identity { installation, namespace, kind, claim, name } = &record.identity;
     let is_sound = record.identity == Identity::new(installation, namespace, kind, claim)
         && map.label(CLUSTER_LABEL) == Some(name)
-        && map.label(CLAIM_NAMESPACE) == Some(namespace)
-        && map.label(CLAIM_NAME) == Some(claim);
+        && map.label(CLAIM_NAMESPACE_LABEL) == Some(namespace)
+        && map.label(CLAIM_NAME_LABEL) == Some(claim);
     is_sound.then_some(record)
 }
 

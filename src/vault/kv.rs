@@ -15,6 +15,8 @@ use crate::api::short_digest;
 
 /// The last version that the owner wrote, which tells its versions from those written by hand.
 const VERSION_MARK: &str = "slipway.crossplane.io/version";
+/// The newest version when the owner withdrew the entry. While that is deleted, the path is free for anyone.
+const WITHDRAWN_MARK: &str = "slipway.crossplane.io/withdrawn";
 /// KV version 1 keeps no history, so this key among the data has digests of the owner's last writes, newest first.
 /// Only those who can read the present values see them, and on version 2 they could read the old values themselves.
 const HISTORY_MARK: &str = "slipway.crossplane.io/history";
@@ -60,7 +62,11 @@ pub struct Slot {
 impl Slot {
     /// The owner mark.
     pub fn owner(&self) -> Option<&str> {
-        self.metadata.get(OWNER_MARK).map(String::as_str)
+        self.metadata.get(OWNER_MARK).map(String::as_str).filter(|_| !self.is_withdrawn())
+    }
+
+    fn is_withdrawn(&self) -> bool {
+        self.data.is_none() && self.metadata.get(WITHDRAWN_MARK) == Some(&self.version.to_string())
     }
 
     /// The last version that the owner recorded as its own.
@@ -68,9 +74,9 @@ impl Slot {
         self.metadata.get(VERSION_MARK)?.parse().ok()
     }
 
-    /// Whether anything was ever stored here. Deleted versions count, as they can be brought back.
+    /// Whether anything is stored here. Deleted versions count, as they can be brought back, unless their owner left.
     pub fn is_used(&self) -> bool {
-        self.data.is_some() || self.version > 0
+        (self.data.is_some() || self.version > 0) && !self.is_withdrawn()
     }
 
     /// Whether the marks name `owner` as the writer of the newest version.
@@ -80,6 +86,11 @@ impl Slot {
             KvVersion::V2 => self.owners_version() == Some(self.version),
         };
         self.owner() == Some(owner) && is_newest
+    }
+
+    /// Whether someone has brought back the values of a withdrawn entry, which has yet to lose that mark.
+    pub fn is_revived(&self) -> bool {
+        self.data.is_some() && self.metadata.contains_key(WITHDRAWN_MARK)
     }
 
     /// Whether the history that was kept on KV version 1 shows that the owner wrote these values, and others since.
@@ -120,6 +131,9 @@ impl Session {
 
     /// Replaces what `slot` saw with `data`, as `owner`. On KV version 2 it fails if the entry has changed since.
     pub async fn write(&self, slot: &Slot, owner: &str, data: &Data) -> Result<(), Error> {
+        if !slot.is_used() {
+            self.0.transport.check_namespace().await?;
+        }
         if slot.kv == KvVersion::V1 {
             let newest = digest(data);
             let earlier = slot.history.iter().filter(|written| **written != newest);
@@ -129,12 +143,12 @@ impl Session {
         // On an unused path the mark goes first, or a crash would leave values that look like someone else's. Over
         // another's values it goes last, or a failure would leave those looking like the owner's.
         let is_marked_first = slot.owner() != Some(owner) && !slot.is_used();
+        let written = slot.version + 1;
         if is_marked_first {
-            self.set_marks(slot, owner, Some(1)).await?;
+            self.set_marks(slot, owner, written).await?;
         }
         self.put_v2(slot, data).await?;
-        let written = Some(slot.version + 1);
-        let is_recorded = is_marked_first || (slot.owner() == Some(owner) && slot.owners_version() == written);
+        let is_recorded = is_marked_first || (slot.owner() == Some(owner) && slot.owners_version() == Some(written));
         if is_recorded { Ok(()) } else { self.set_marks(slot, owner, written).await }
     }
 
@@ -169,13 +183,34 @@ impl Session {
     /// Marks the live values that `slot` saw as `owner`'s, without making a version.
     pub async fn mark(&self, slot: &Slot, owner: &str) -> Result<(), Error> {
         match (slot.kv, &slot.data) {
-            (KvVersion::V2, _) => self.set_marks(slot, owner, Some(slot.version)).await,
+            (KvVersion::V2, _) => self.set_marks(slot, owner, slot.version).await,
             (KvVersion::V1, Some(data)) => self.write(slot, owner, data).await,
             (KvVersion::V1, None) => Ok(()),
         }
     }
 
-    /// Removes the entry with all its versions, so that the path can be used afresh.
+    /// Deletes every version so that `vault kv undelete` can bring it back, and frees the path. KV version 1 has no
+    /// way back.
+    pub async fn withdraw(&self, slot: &Slot) -> Result<(), Error> {
+        if slot.is_withdrawn() {
+            return Ok(());
+        }
+        if slot.version == 0 {
+            return self.remove(slot).await;
+        }
+        let Location { mount, path } = &slot.location;
+        let about = self.metadata(&slot.location).await?;
+        let versions = about["versions"].as_object().into_iter().flatten().filter_map(|(name, _)| name.parse().ok());
+        let versions: Vec<u64> = versions.collect();
+        let request =
+            || v2::DeleteSecretVersionsRequest { mount: mount.clone(), path: path.clone(), versions: versions.clone() };
+        self.call(request).await?.success()?;
+        let mut metadata = slot.metadata.clone();
+        metadata.insert(WITHDRAWN_MARK.into(), slot.version.to_string());
+        self.set_metadata(&slot.location, metadata).await
+    }
+
+    /// Removes the entry with all its versions, for good.
     pub async fn remove(&self, slot: &Slot) -> Result<(), Error> {
         let Location { mount, path } = &slot.location;
         let reply = match slot.kv {
@@ -187,13 +222,17 @@ impl Session {
         reply?.success().map(drop)
     }
 
-    async fn set_marks(&self, slot: &Slot, owner: &str, version: Option<u64>) -> Result<(), Error> {
-        // Vault replaces the whole map, so what others put in it is sent back.
+    async fn set_marks(&self, slot: &Slot, owner: &str, version: u64) -> Result<(), Error> {
         let mut metadata = slot.metadata.clone();
         metadata.insert(OWNER_MARK.into(), owner.into());
-        metadata.remove(VERSION_MARK);
-        metadata.extend(version.map(|version| (VERSION_MARK.into(), version.to_string())));
-        let Location { mount, path } = &slot.location;
+        metadata.insert(VERSION_MARK.into(), version.to_string());
+        metadata.remove(WITHDRAWN_MARK);
+        self.set_metadata(&slot.location, metadata).await
+    }
+
+    /// Vault replaces the whole map, so it must hold what others put in it.
+    async fn set_metadata(&self, location: &Location, metadata: HashMap<String, String>) -> Result<(), Error> {
+        let Location { mount, path } = location;
         let post = |body: &Value| Post { path: format!("{mount}/metadata/{path}"), body: body.clone() };
         let mut body = json!({"custom_metadata": metadata});
         let reply = self.call(|| post(&body)).await?;
@@ -201,10 +240,18 @@ impl Session {
         if !reply.says("metadata check-and-set parameter required") {
             return reply.success().map(drop);
         }
-        let now = self.call(|| v2::ReadSecretMetadataRequest { mount: mount.clone(), path: path.clone() }).await?;
-        let now = if now.is_absent() { Value::Null } else { now.success()?.body["data"].take() };
+        let now = self.metadata(location).await?;
         body["metadata_cas"] = now["current_metadata_version"].as_u64().unwrap_or_default().into();
         self.call(|| post(&body)).await?.success().map(drop)
+    }
+
+    /// What KV version 2 knows about a path, or null.
+    async fn metadata(&self, Location { mount, path }: &Location) -> Result<Value, Error> {
+        let reply = self.call(|| v2::ReadSecretMetadataRequest { mount: mount.clone(), path: path.clone() }).await?;
+        if reply.is_absent() {
+            return Ok(Value::Null);
+        }
+        Ok(reply.success()?.body.get_mut("data").map(Value::take).unwrap_or_default())
     }
 
     pub(super) async fn detect(&self, mount: &str) -> Result<KvVersion, Error> {
@@ -245,12 +292,8 @@ impl Session {
             slot.version = found["metadata"]["version"].as_u64().unwrap_or_default();
             slot.metadata = custom_metadata(&found["metadata"]);
         } else {
-            let request = || v2::ReadSecretMetadataRequest { mount: mount.clone(), path: path.clone() };
-            let reply = self.call(request).await?;
-            if !reply.is_absent() {
-                // The version stays 0: if one has appeared since the first read, a write must fail.
-                slot.metadata = custom_metadata(&reply.success()?.body["data"]);
-            }
+            // The version stays 0: if one has appeared since the first read, a write must fail.
+            slot.metadata = custom_metadata(&self.metadata(location).await?);
         }
         // The marks are among the data on version 1, and still are after the engine's upgrade to version 2.
         if let Some(history) = slot.data.as_mut().and_then(|data| data.remove(HISTORY_MARK)) {

@@ -4,7 +4,7 @@ use rustify::enums::{RequestMethod, RequestType, ResponseType};
 use rustify::errors::ClientError;
 use serde_json::Value;
 
-/// Any valid token may list this, and may read the mounts below it in which it has some right. By contrast,
+/// Any valid token, or none, may list this. A token may read the mounts below it in which it has some right. By contrast,
 /// `sys/mounts` needs a grant of its own.
 pub(super) const MOUNTS: &str = "sys/internal/ui/mounts";
 

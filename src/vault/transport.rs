@@ -15,6 +15,7 @@ use super::{Error, path};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_CAUSE_CHARS: usize = 300;
+const ABSENT_NAMESPACE: &str = "slipway-absent";
 /// An entry holds at most a Secret, which is 1 MiB before JSON escapes it.
 const MAX_REPLY_BYTES: usize = 4 << 20;
 
@@ -72,22 +73,35 @@ impl Transport {
 
     /// `token` is empty for a login, and must otherwise have passed [`checked_token`].
     pub async fn send(&self, token: &str, endpoint: impl Endpoint) -> Result<Reply, Error> {
-        let mut reply = self.exchange(token, endpoint).await?;
+        let probe = || self.exchange(token, self.namespace.clone(), Get(MOUNTS.into()));
+        let mut reply = self.exchange(token, self.namespace.clone(), endpoint).await?;
         if reply.status == 403 && !token.is_empty() {
             // OpenBao says only "permission denied", so it is asked something that every live token may ask.
-            reply.is_token_dead = reply.says("invalid token")
-                || self.exchange(token, Get(MOUNTS.into())).await.is_ok_and(|probe| probe.status == 403);
+            reply.is_token_dead = reply.says("invalid token") || probe().await.is_ok_and(|answer| answer.status == 403);
         }
         Ok(reply)
     }
 
-    async fn exchange(&self, token: &str, endpoint: impl Endpoint) -> Result<Reply, Error> {
+    /// Vault's community edition takes any namespace for the root. Only such a server answers for one that is absent.
+    pub async fn check_namespace(&self) -> Result<(), Error> {
+        let Some(namespace) = &self.namespace else { return Ok(()) };
+        let probe = self.exchange("", Some(format!("{namespace}/{ABSENT_NAMESPACE}")), Get(MOUNTS.into())).await?;
+        match probe.status {
+            200 => Err(settings(format!(
+                "this Vault has no namespaces, so entries for {namespace:?} would go to its root; remove vault.namespace, \
+                 or name a Vault that has that namespace"
+            ))),
+            _ if probe.is_verdict() => Ok(()),
+            _ => Err(probe.error()),
+        }
+    }
+
+    async fn exchange(&self, token: &str, namespace: Option<String>, endpoint: impl Endpoint) -> Result<Reply, Error> {
         let request = format!("{:?} {}", endpoint.method(), endpoint.path().trim_start_matches('/'));
         let unreachable = |error: &(dyn std::error::Error + 'static)| Error::Unreachable {
             address: self.address.clone(),
             cause: root_cause(error),
         };
-        let namespace = self.namespace.clone();
         let headers = EndpointMiddleware { token: token.to_owned(), version: "v1".into(), wrap: None, namespace };
         let message = endpoint.with_middleware(&headers).request(&self.address).map_err(|error| unreachable(&error))?;
         let sent = Sent::new(token, message.body());

@@ -51,6 +51,11 @@ impl Visit {
         self.session.detect(path::checked(mount)?).await
     }
 
+    /// Fails if a namespace is set that the server would ignore.
+    pub async fn check_namespace(&self) -> Result<(), Error> {
+        self.session.0.transport.check_namespace().await
+    }
+
     /// What the token may do at a path, such as `read`, or `root` for everything.
     pub async fn capabilities(&self, path: &str) -> Result<Vec<String>, Error> {
         let request = || Post { path: "sys/capabilities-self".into(), body: json!({"paths": [path]}) };

@@ -182,12 +182,17 @@ impl Vault {
         Ok(items(&listing["data"]["keys"]).iter().map(|name| text(name).to_owned()).collect())
     }
 
-    /// The path of every entry of a KV version 2 engine.
+    /// The path of every entry of a KV version 2 engine that has a version which is not deleted.
     pub async fn kv_paths(&self, mount: &str) -> Result<Vec<String>> {
         let (mut paths, mut folders) = (Vec::new(), vec![String::new()]);
         while let Some(folder) = folders.pop() {
             for name in self.list(&format!("{mount}/metadata/{folder}")).await? {
-                if name.ends_with('/') { &mut folders } else { &mut paths }.push(format!("{folder}{name}"));
+                let path = format!("{folder}{name}");
+                if name.ends_with('/') {
+                    folders.push(path);
+                } else if self.kv_metadata(mount, &path).await?.is_some_and(|it| !is_deleted_whole(&it)) {
+                    paths.push(path);
+                }
             }
         }
         Ok(paths)
@@ -222,4 +227,10 @@ impl Vault {
         self.write("sys/unseal", json!({"key": self.unseal_key})).await?;
         wait::until("Vault to unseal", || self.expect_success(Method::GET, "sys/health", None)).await.map(drop)
     }
+}
+
+/// Whether the metadata of a KV version 2 entry has versions, and shows each as deleted.
+pub fn is_deleted_whole(metadata: &Value) -> bool {
+    let versions = metadata["versions"].as_object().filter(|versions| !versions.is_empty());
+    versions.is_some_and(|versions| versions.values().all(|version| version["deletion_time"] != ""))
 }

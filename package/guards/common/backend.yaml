@@ -22,11 +22,15 @@ spec:
         ['', oldObject.metadata.?annotations[?'slipway.crossplane.io/change-unchecked'].orValue('')]
   variables:
     # Before and after: the backend's type, and the arguments that say where its state lies. Its login may change.
+    # The second list has words that other blocks use too, so those count only inside the backend.
     - name: places
       expression: >-
-        [oldObject.spec, object.spec].map(spec,
+        [oldObject.spec, object.spec].map(spec, (
         (spec.?configuration.orValue('') + '\n' + spec.?backendFile.orValue('')).findAll(
-        r'\bbackend\s+"[^"]*"|\b(bucket|key|prefix|workspace_key_prefix|storage_account_name|container_name|secret_suffix|schema_name)\s*=\s*"[^"]*"'
+        r'\bbackend\s+"[^"]*"|\b(bucket|key|prefix|workspace_key_prefix|storage_account_name|container_name|secret_suffix|schema_name)\s*=\s*("[^"]*"|[\w.]+)') +
+        (spec.?configuration.orValue('').find(r'\bbackend\s+"[^"]*"\s*\{([^{}]|\{([^{}]|\{[^{}]*\})*\})*\}') + '\n' +
+        spec.?backendFile.orValue('')).findAll(
+        r'\b(namespace|path|workspace_dir|address|conn_str|table_name|endpoint|s3|host|hostname|organization|name)\s*=\s*("[^"]*"|[\w.]+)')
         ).map(found, found.replace(' ', '')))
     - name: passphrases
       expression: oldObject.spec.?configuration.orValue('').findAll(r'\bpassphrase\s*=.*')

@@ -9,5 +9,6 @@ resources:
   - owners.yaml
   - passphrase.yaml
   - records.yaml
+  - released-2023.yaml
   - released.yaml
   - startup.yaml

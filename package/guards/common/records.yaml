@@ -13,11 +13,20 @@ spec:
         apiVersions: [v1]
         resources: [namespaces]
         operations: [DELETE]
+  variables:
+    - name: isReleased
+      expression: >-
+        !params.metadata.?ownerReferences.orValue([]).exists(owner,
+        owner.apiVersion.startsWith('crossplane.redhat-cop.com/'))
+    # The claim's own namespace has a guard of its own.
+    - name: guardsTheRecord
+      expression: >-
+        params.spec.of.kind == 'ConfigMap' && params.spec.of.?resourceRef.?name.orValue('').endsWith('-record') &&
+        params.metadata.labels[?'crossplane.io/claim-namespace'].orValue('') != oldObject.metadata.name
   validations:
-    # A blueprint may compose objects in its claim's own namespace, which has a guard of its own.
-    - expression: >-
-        params.spec.of.kind != 'ConfigMap' || !params.spec.of.?resourceRef.?name.orValue('').endsWith('-record') ||
-        params.metadata.labels[?'crossplane.io/claim-namespace'].orValue('') == oldObject.metadata.name
+    # A blueprint may compose objects in other namespaces too. Once they are released, released.yaml keeps them, and
+    # their namespace would be terminating for good.
+    - expression: "!variables.isReleased && !variables.guardsTheRecord"
       reason: Forbidden
       messageExpression: >-
         'a cluster depends on this, and could be destroyed with it: ' +

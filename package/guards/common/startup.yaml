@@ -40,6 +40,7 @@ spec:
   paramRef: {name: none, parameterNotFoundAction: Allow}
 ---
 # For passphrase.yaml. Refusing this everywhere would disturb the whole hub, so it covers the namespace of the install.
+# Crossplane edits Secrets there as it starts, so an edit is refused only by the name that the install gives.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -55,6 +56,11 @@ spec:
         apiVersions: [v1]
         resources: [secrets]
         operations: [DELETE]
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [secrets]
+        resourceNames: [state-encryption]
+        operations: [UPDATE]
   validations:
     - expression: "true"
 ---

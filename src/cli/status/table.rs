@@ -66,7 +66,8 @@ fn row_of(cluster: &Cluster) -> Row {
     };
     let cause = cluster.first_cause().or(cluster.passing_cause()).or(cluster.warnings.first());
     let (target, state) = (cluster.target(), format!("{:?}", cluster.state));
-    let (region, version, stage) = (cluster.region.as_deref(), cluster.version.as_deref(), cluster.stage.as_deref());
+    let versions = cluster.versions();
+    let (region, version, stage) = (cluster.region.as_deref(), versions.as_deref(), cluster.stage.as_deref());
     let reason = cause.map(|cause| cause.reason.as_str());
     let mut row =
         [Some(cluster.namespace.as_str()), Some(&target), region, version, None, Some(&state), stage, who, reason]

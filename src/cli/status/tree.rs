@@ -13,8 +13,7 @@ const MOST_LISTED: usize = 3;
 pub fn draw(cluster: &Cluster, now: Timestamp, palette: Palette) -> String {
     let state = |state: State| palette.paint(&format!("{state:?}"), colour_of(state));
     let age = age(cluster, now).map(|age| format!("{age} old"));
-    let facts: Vec<&str> =
-        [&cluster.region, &cluster.version, &age].into_iter().flatten().map(String::as_str).collect();
+    let facts: Vec<String> = [cluster.region.clone(), cluster.versions(), age].into_iter().flatten().collect();
     let facts = if facts.is_empty() { String::new() } else { format!(" ({})", facts.join(", ")) };
     let Cluster { kind, namespace, name, stages, .. } = cluster;
     let mut lines = vec![format!("{kind} {namespace}/{name}{facts}: {}", state(cluster.state))];

@@ -6,15 +6,12 @@
 use serde_json::{Value, json};
 
 use crate::api::access::{ClusterKind, ClusterRef};
-use crate::api::claim::API_VERSION;
+use crate::api::claim::{API_VERSION, CLAIM_NAMESPACE_LABEL};
 use crate::api::input::{self, Readiness};
 use crate::compose::observed::Observed;
 use crate::compose::pass::Stop;
 use crate::compose::required::Required;
 use crate::wire::{Node, Object};
-
-/// Crossplane puts it on each composite. It only narrows the search.
-const NAMESPACE_LABEL: &str = "crossplane.io/claim-namespace";
 
 /// Where a grant points.
 pub struct Cluster {
@@ -34,7 +31,8 @@ pub fn find(
     wanted: &ClusterRef,
 ) -> Result<Result<Cluster, String>, Stop> {
     let (api, name) = (wanted.kind.api(), wanted.name.as_str());
-    let mut composites = required.labelled(API_VERSION, api.composite_kind, NAMESPACE_LABEL, namespace);
+    // The label only narrows the search.
+    let mut composites = required.labelled(API_VERSION, api.composite_kind, &[(CLAIM_NAMESPACE_LABEL, namespace)]);
     composites.retain(|composite| {
         let claim = |field| text(composite.object, &["spec", "claimRef", field]);
         claim("namespace") == Some(namespace) && claim("name") == Some(name)

@@ -31,9 +31,14 @@ struct Ruling {
     has_own_groups: bool,
 }
 
-/// The groups of the cluster's ClusterLogins, as they were last written.
-pub fn bound_groups(inventory: &Inventory<'_>) -> Vec<GroupRole> {
-    inventory.values().filter_map(groups_of).flatten().collect()
+/// What the cluster's ClusterLogins say, as they were last written.
+pub fn in_force(inventory: &Inventory<'_>) -> sign_on::InForce {
+    let login = inventory.get(BUILT_IN).filter(|login| login.cluster.is_some());
+    let name = login.and_then(|login| login.object.at(&["spec", "forProvider", "identityProvider", "name"])?.as_str());
+    sign_on::InForce {
+        name: name.map(str::to_owned),
+        groups: inventory.values().filter_map(groups_of).flatten().collect(),
+    }
 }
 
 fn groups_of(object: &Observed<'_>) -> Option<Vec<GroupRole>> {

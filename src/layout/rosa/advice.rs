@@ -158,12 +158,16 @@ const VERSIONS: &[Diagnosis] = &[
 
 /// These come before the refusals of a new cluster, which have the same words for sizes and subnets.
 const MACHINE_POOLS: &[Diagnosis] = &[
-    Diagnosis::cluster("DefaultPoolMissing", &["failed to find machine pool", "the default machine pool"], |_| {
-        Advice::platform(
-            "one of the first workers' pools was deleted by hand: have this claim's Composition patch the Workspace's \
-             varmap.default_pools to those that `rosa list machinepools` still shows",
-        )
-    }),
+    Diagnosis::cluster(
+        super::upgrade::DEFAULT_POOL_MISSING,
+        &["failed to find machine pool", "the default machine pool"],
+        |_| {
+            Advice::platform(
+                "one of the first workers' pools was deleted by hand: confirm that with the command in the claim's \
+             condition Accepted",
+            )
+        },
+    ),
     Diagnosis::cluster("PoolNotDeleted", &["cannot delete machine pool"], |_| {
         let remedy = "remove what ROSA objects to, or put the pool back in the claim. The pool runs, and is billed, \
                       until it is deleted";

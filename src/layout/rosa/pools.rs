@@ -105,12 +105,17 @@ impl Site<'_> {
         let refused = (case.failed)("PoolRefused");
         let made: BTreeMap<String, Machines> =
             are_made.then(|| pins.recorded(RECORD_KEY, findings)).flatten().unwrap_or_default();
+        let is_refused = |name: &str| refused.iter().any(|address| named_in(address, self.is_classic) == Some(name));
+        if case.spec["deletionProtection"] != false {
+            check_none_is_replaced(spec, &made, findings);
+        }
         let (mut kept, mut machine_pools) = (BTreeMap::new(), BTreeMap::new());
         for (name, pool) in spec.machine_pools.iter().flatten() {
             let field = format!("spec.machinePools.{}", shortened(name, 80).escape_debug());
             check_pool(&field, name, pool, findings);
-            let is_refused = refused.iter().any(|address| named_in(address, self.is_classic) == Some(name));
-            let Some(machines) = self.machines(&field, pool, made.get(name), is_refused, findings) else { continue };
+            let Some(machines) = self.machines(&field, pool, made.get(name), is_refused(name), findings) else {
+                continue;
+            };
             let subnets = machines.subnet.map_or(0..load.len(), |subnet| subnet..subnet + 1);
             let spread = subnets.len() as u32;
             let scale = self.scale(&field, pool, spread, findings);
@@ -267,6 +272,21 @@ impl Scale {
     fn share(self, zones: u32) -> Self {
         let [replicas, min, max] = [self.replicas, self.min, self.max].map(|nodes| nodes.map(|nodes| nodes / zones));
         Self { replicas, min, max }
+    }
+}
+
+/// A changed key looks like a harmless edit, and would delete a pool's nodes while the new ones are still to come.
+fn check_none_is_replaced(spec: &RosaSpec, made: &BTreeMap<String, Machines>, findings: &mut Findings) {
+    let Some(wanted) = &spec.machine_pools else { return };
+    let removed = made.keys().find(|name| !wanted.contains_key(*name));
+    let added = wanted.keys().find(|name| !made.contains_key(*name));
+    if let Some((removed, added)) = removed.zip(added) {
+        let (field, added) = (format!("spec.machinePools.{removed}"), quoted(added));
+        let message =
+            format!("is removed in the edit that adds {added}, which would delete its nodes before there are others");
+        let remedy =
+            "put it back; if it is meant to go, remove it in an edit of its own, once the new pool has its nodes";
+        findings.fault(field, "PoolReplaced", message, remedy);
     }
 }
 

@@ -1,5 +1,7 @@
 //! A ROSA cluster's version and channel, and which steps it may take from the version that it runs.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +12,7 @@ use crate::layout::{Case, Pins};
 
 const RECORD_KEY: &str = "release";
 const FIELD: &str = "spec.version";
+pub const DEFAULT_POOL_MISSING: &str = "DefaultPoolMissing";
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -44,6 +47,9 @@ struct Release {
     is_channel_pending: bool,
     /// Never goes back once a Workspace has had it: Terraform would delete the pools that it lets go of.
     has_default_pools: bool,
+    /// Those that someone has deleted by hand, as an operator has confirmed.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    deleted_default_pools: BTreeSet<String>,
 }
 
 pub fn lay_out(
@@ -83,22 +89,23 @@ pub fn lay_out(
     let is_channel_new = spec.channel.is_some() && (last.is_channel_pending || spec.channel != last.channel);
     // A version that the cluster has passed must not be held back: rhcs would take its return for a downgrade.
     let can_wait = is_built && wanted.is_some() && wanted >= running;
+    let mut default_pools = match zones {
+        1 => vec!["workers".to_owned()],
+        _ => (0..zones).map(|zone| format!("workers-{zone}")).collect(),
+    };
     let release = Release {
         version: spec.version.clone(),
         channel: spec.channel.clone(),
         is_channel_pending: can_wait && is_channel_new && (case.output)("channel") != spec.channel,
         has_default_pools: last.has_default_pools || pools.is_some() || (spec.version.is_some() && !is_classic),
+        deleted_default_pools: deleted_by_hand(&default_pools, last.deleted_default_pools, case, findings),
     };
     if release == Release::default() {
         pins.forget(RECORD_KEY);
     } else {
         pins.remember(RECORD_KEY, &release);
     }
-    let default_pools = match zones {
-        _ if !release.has_default_pools => Vec::new(),
-        1 => vec!["workers".to_owned()],
-        _ => (0..zones).map(|zone| format!("workers-{zone}")).collect(),
-    };
+    default_pools.retain(|pool| release.has_default_pools && !release.deleted_default_pools.contains(pool));
     let control_plane = (case.output)("version").as_deref().and_then(reported);
     let step = |what: &str, from: Option<[u32; 3]>, to: Option<[u32; 3]>| {
         let (from, to) = from.zip(to).filter(|(from, to)| from < to)?;
@@ -115,6 +122,33 @@ pub fn lay_out(
         default_pools,
         destroy_args: release.has_default_pools.then_some(["-var=default_pools=[]"]),
     }
+}
+
+/// Adds the default pools that are reported missing. An error is not enough by itself: were the pool there after all,
+/// leaving it out would delete it.
+fn deleted_by_hand(
+    default_pools: &[String],
+    mut known: BTreeSet<String>,
+    case: &Case<'_>,
+    findings: &mut Findings,
+) -> BTreeSet<String> {
+    let failed = (case.failed)(DEFAULT_POOL_MISSING);
+    for pool in default_pools {
+        let address = format!("machine_pool.default[\"{pool}\"]");
+        if known.contains(pool) || !failed.iter().any(|failed| failed.ends_with(&address)) {
+            continue;
+        }
+        match (case.unconfirmed)(&format!("default-pool.{pool}")) {
+            None => drop(known.insert(pool.clone())),
+            Some(command) => findings.warn(
+                "resources.workspace",
+                DEFAULT_POOL_MISSING,
+                format!("cannot find the first workers' pool {pool}"),
+                format!("if `rosa list machinepools` does not show it either, run {command}"),
+            ),
+        }
+    }
+    known
 }
 
 /// A version as ROSA reports it, which may be a release candidate's.

@@ -10,14 +10,14 @@ use serde_json::json;
 
 use super::Cx;
 use crate::api::access::{GRANTED, KIND, PLURAL, REVOKING};
-use crate::api::claim::{GROUP, VERSION};
+use crate::api::claim::{CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL, GROUP, VERSION};
 use crate::api::provider::{Operation, OperationState};
 use crate::hub::contains;
 use crate::provider::Error;
 use crate::provider::pass::within;
 
 /// Crossplane puts these on what a claim composes.
-const LABELS: [&str; 2] = ["crossplane.io/claim-namespace", "crossplane.io/claim-name"];
+const LABELS: [&str; 2] = [CLAIM_NAMESPACE_LABEL, CLAIM_NAME_LABEL];
 
 /// A failure to report is only logged: the revocation does not depend on it.
 pub(super) async fn report_failure(cx: &Cx) {

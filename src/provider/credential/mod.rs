@@ -17,7 +17,7 @@ use std::time::Duration;
 use k8s_openapi::jiff::SignedDuration;
 use secrecy::{ExposeSecret, SecretString};
 
-pub(super) use self::retire::{depart, is_kept, remove_with_entry};
+pub(super) use self::retire::{depart, is_kept, must_go, remove_with_entry};
 use self::stored::Stored;
 pub(super) use self::upkeep::{KEPT, Schedule, maintain};
 pub(super) use self::users::Users;

@@ -21,7 +21,23 @@ pub(in crate::provider) async fn is_kept(vault: &vault::Session, entry: &VaultEn
     Ok(Stored::read(vault, entry).await?.ours().is_some())
 }
 
-/// Removes the credential and then the entry, in one turn, so that neither is left without the other.
+/// Whether Vault holds a credential that is to go with this entry.
+pub(in crate::provider) async fn must_go<R: Managed>(cx: &Context<R>, entry: &VaultEntryRef) -> Result<bool, Error> {
+    Ok(is_kept(&cx.vault().await?, entry).await? && !is_indispensable(cx, entry).await)
+}
+
+/// Whether other objects work on a running cluster, and only by the credential. The last of them then removes it.
+async fn is_indispensable<R: Managed>(cx: &Context<R>, entry: &VaultEntryRef) -> bool {
+    let keeper = &cx.shared.keeper;
+    let is_only_way_in = async {
+        let logins = Logins::require(cx, entry).await?;
+        let works = logins.as_provider(keeper).await?.is_some();
+        Ok(works && logins.as_admin(keeper).await.is_err_and(|error| error.is_refused_login()))
+    };
+    keeper.users.is_worked_on(cx, entry) && within(PATIENCE, Box::pin(is_only_way_in)).await.unwrap_or(false)
+}
+
+/// Removes the credential and then withdraws the entry, in one turn, so that neither is left without the other.
 pub(in crate::provider) async fn remove_with_entry<R: Managed>(
     cx: &Context<R>,
     entry: &VaultEntryRef,
@@ -29,6 +45,9 @@ pub(in crate::provider) async fn remove_with_entry<R: Managed>(
 ) -> Result<(), Error> {
     let (keeper, vault) = (&cx.shared.keeper, cx.vault().await?);
     let _turn = keeper.turns.take(entry.to_string()).await;
+    if is_indispensable(cx, entry).await {
+        return Ok(vault.withdraw(slot).await?);
+    }
     if let Some(credential) = Stored::read(&vault, entry).await?.ours() {
         let resign = async {
             let session = Logins::require(cx, entry).await?.as_provider(keeper).await?;
@@ -41,7 +60,7 @@ pub(in crate::provider) async fn remove_with_entry<R: Managed>(
         vault.remove(credential).await?;
     }
     keeper.schedule.forget(entry);
-    Ok(vault.remove(slot).await?)
+    Ok(vault.withdraw(slot).await?)
 }
 
 /// For an object that is about to go. A failure is reported, and does not keep the object.

@@ -50,6 +50,11 @@ impl Users {
         self.of(cx, entry).iter().any(|user| user.publishes && !user.deleting)
     }
 
+    /// Whether an object that works on the cluster, such as a grant, means to stay.
+    pub(super) fn is_worked_on<R: Managed>(&self, cx: &Context<R>, entry: &VaultEntryRef) -> bool {
+        self.of(cx, entry).iter().any(|user| user.held && !user.publishes && !user.deleting)
+    }
+
     /// Returns whether the pass's object was the last. Of several that go at once, exactly one is.
     pub(super) fn leave<R: Managed>(&self, cx: &Context<R>, entry: &VaultEntryRef) -> bool {
         let users = self.of(cx, entry);

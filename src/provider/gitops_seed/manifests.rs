@@ -87,7 +87,8 @@ pub(super) fn instance(installed: Option<&str>) -> Vec<Manifest> {
     [Manifest::observed("argocds", argo_cd())].into_iter().chain(version).collect()
 }
 
-pub(super) fn bootstrap(repository: &GitRepository) -> Vec<Manifest> {
+/// An Argo CD that has gone is only looked for, or the agent would make a bare one from our one field.
+pub(super) fn bootstrap(repository: &GitRepository, is_argo_cd_absent: bool) -> Vec<Manifest> {
     // With a controller that is cluster-admin, a default role would hand the cluster to everyone who can log in.
     let mut no_default_role = argo_cd();
     no_default_role["spec"] = json!({"rbac": {"defaultPolicy": ""}});
@@ -99,7 +100,11 @@ pub(super) fn bootstrap(repository: &GitRepository) -> Vec<Manifest> {
         "subjects": [{"kind": "ServiceAccount", "namespace": ARGO, "name": format!("{ARGO}-argocd-application-controller")}],
     });
     let mut manifests = vec![
-        Manifest::applied("argocds", no_default_role),
+        if is_argo_cd_absent {
+            Manifest::observed("argocds", argo_cd())
+        } else {
+            Manifest::applied("argocds", no_default_role)
+        },
         Manifest::applied("clusterrolebindings", controller_is_admin),
         Manifest::applied("applicationsets", application_set(repository)).reporting_condition(ERROR_OCCURRED),
     ];

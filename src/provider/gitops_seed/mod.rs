@@ -159,6 +159,7 @@ impl GitOpsSeeds {
             progress::instance(instance.as_ref(), cluster),
             progress::bootstrap(bootstrap.as_ref(), cluster),
         ];
+        let is_argo_cd_absent = instance.as_ref().is_some_and(|work| work.presence("ArgoCD").is_false());
         let done = stages.iter().take_while(|stage| **stage == Readiness::Available).count();
 
         let (mut plan, marks) = (Plan::default(), json!({OWNER_MARK: owner}));
@@ -186,9 +187,16 @@ impl GitOpsSeeds {
             };
             let marks = json!({OWNER_MARK: owner, DELIVERED: credential.as_ref().map_or("", |found| &found.stamp)});
             plan.delivery = self.delivery(name, credential, bootstrap.as_ref());
-            plan.keep(Work::new(name, BOOTSTRAP_WORK, marks, &manifests::bootstrap(&spec.repository)), bootstrap);
+            plan.keep(
+                Work::new(name, BOOTSTRAP_WORK, marks, &manifests::bootstrap(&spec.repository, is_argo_cd_absent)),
+                bootstrap,
+            );
         }
-        // Once the ApplicationSet has been sent, it alone decides: an upgrade of the operator unseeds nothing.
+        // An ApplicationSet keeps its last verdict when its controller has gone.
+        if seeded && is_argo_cd_absent {
+            return Ok((stages[1].clone(), plan));
+        }
+        // Once the ApplicationSet has been sent, an upgrade of the operator unseeds nothing.
         let deciding = if seeded { 2 } else { done.min(2) };
         Ok((if was_ready && is_unreported { Readiness::Available } else { stages[deciding].clone() }, plan))
     }

@@ -48,7 +48,7 @@ pub(super) fn register_metric(registry: &mut Registry, publications: Store<Vault
 }
 
 fn earliest_expiry(kubeconfig: &str) -> Result<Option<Timestamp>, Unreadable> {
-    let kubeconfig = manifest::parse_one(kubeconfig).map_err(|_| Unreadable)?;
+    let kubeconfig = manifest::parse_kubeconfig(kubeconfig).map_err(|_| Unreadable)?;
     let users = kubeconfig.as_object().ok_or(Unreadable)?.get("users").and_then(|users| users.as_array());
     let certificates = users.into_iter().flatten().filter_map(|user| user["user"]["client-certificate-data"].as_str());
     let expiries: Option<Vec<_>> = certificates.map(leaf_expiry).collect();

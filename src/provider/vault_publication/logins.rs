@@ -12,7 +12,8 @@ use secrecy::ExposeSecret;
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 
-use super::{Cx, entry};
+use super::source::Source;
+use super::{Claim, Cx, Found, entry};
 use crate::api::provider::LOGIN_WORKS;
 use crate::cluster::{Credentials, LoginKind};
 use crate::provider::pace::jitter;
@@ -21,6 +22,8 @@ use crate::provider::shared::locked;
 use crate::provider::{Error, credential};
 use crate::vault::Data;
 
+/// The condition that is false while the entry keeps a login that its Secret does not have.
+pub(super) const FOLLOWS_SOURCE: &str = "FollowsSource";
 /// Each try of a password leaves a token and a line in the cluster's audit log, so an answer is kept for this long.
 const TRUSTED_FOR: Duration = Duration::from_secs(60 * 60);
 /// An OAuth server also refuses passwords while it restarts, so anything but a success is soon asked again.
@@ -40,7 +43,7 @@ enum Answer {
 
 /// Who wrote the stored login. Unless the provider did, the entry may be its only copy.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Author {
+enum Author {
     Provider,
     /// Someone changed our entry by hand.
     Person,
@@ -50,10 +53,10 @@ pub(super) enum Author {
 
 /// What is known of the stored login without asking the cluster.
 #[derive(Clone, Copy)]
-pub(super) struct Standing {
-    pub author: Author,
+struct Standing {
+    author: Author,
     /// The provider has been on this cluster, so its silence is an outage.
-    pub is_cluster_known: bool,
+    is_cluster_known: bool,
 }
 
 /// By publication: what was last found out, of which values, and until when that holds.
@@ -71,7 +74,7 @@ pub(super) struct Logins {
 }
 
 /// The logins of `stored` that `source` would replace or remove.
-pub(super) fn at_stake(stored: &Data, source: &Data) -> Vec<LoginKind> {
+fn at_stake(stored: &Data, source: &Data) -> Vec<LoginKind> {
     let differs = |key: &&str| value(stored, key) != value(source, key);
     let is_at_stake = |kind: &LoginKind| kind.keys().iter().any(differs) && login(stored, *kind).is_some();
     LoginKind::ALL.into_iter().filter(is_at_stake).collect()
@@ -96,14 +99,47 @@ impl Logins {
         self.grace.saturating_sub(since.elapsed())
     }
 
-    /// Those of the stored logins that must not give way to the source's.
+    /// Those of the stored logins that must not give way to the source's. Fails if that rules an adoption out.
     pub async fn to_keep(
         &self,
         cx: &Cx,
-        stored: &Data,
-        source: &Data,
-        standing: Standing,
+        claim: Claim,
+        found: &Found,
+        source: &Source,
     ) -> Result<Vec<LoginKind>, Error> {
+        let author = match claim {
+            Claim::Ours if found.slot.is_marked(&found.owner) => Author::Provider,
+            Claim::Ours => Author::Person,
+            _ => Author::FormerOwner,
+        };
+        let mut stored = found.slot.data.clone().unwrap_or_default();
+        // `vault kv put` drops the keys that it is not given.
+        if author == Author::Person && stored.contains_key("password") {
+            for (key, value) in LoginKind::Password.keys().iter().filter_map(|key| source.data.get_key_value(*key)) {
+                stored.entry(key.clone()).or_insert_with(|| value.clone());
+            }
+        }
+        if at_stake(&stored, &source.data).is_empty() {
+            return Ok(Vec::new());
+        }
+        let entry = entry(&cx.resource.spec.for_provider);
+        let standing = Standing { author, is_cluster_known: credential::is_kept(&found.vault, &entry).await? };
+        let kept = self.weigh(cx, &stored, &source.data, standing).await?;
+        match kept.first() {
+            Some(kind) if claim != Claim::Ours => {
+                let message = format!(
+                    "taking over {entry} would replace its {} with one that is not known to work; correct the Secret, or let \
+                 the provider reach the cluster",
+                    kind.name()
+                );
+                Err(Error::refused("LoginWouldBeLost", message))
+            }
+            _ => Ok(kept),
+        }
+    }
+
+    /// Asks the cluster about both sides of each login that is at stake.
+    async fn weigh(&self, cx: &Cx, stored: &Data, source: &Data, standing: Standing) -> Result<Vec<LoginKind>, Error> {
         let mut kinds = at_stake(stored, source);
         // A login of our own that the spec no longer lists is dropped on purpose.
         let is_listed = |kind: &LoginKind| kind.keys().iter().all(|key| source.contains_key(*key));
@@ -147,6 +183,19 @@ impl Logins {
         }
         self.checked.put(name, fingerprint, if is_lasting { jitter(TRUSTED_FOR) } else { lifetime(&answers) }, ());
     }
+}
+
+/// The source's values with the entry's own logins of these kinds.
+pub(super) fn keep(cx: &mut Cx, kept: &[LoginKind], live: &Data, mut source: Data) -> Data {
+    let keys = kept.iter().flat_map(|kind| kind.keys());
+    source.extend(keys.filter_map(|key| Some(((*key).to_owned(), live.get(*key)?.clone()))));
+    let names: Vec<_> = kept.iter().map(|kind| kind.name()).collect();
+    let message = format!(
+        "the entry keeps its own {}, until the cluster refuses that and accepts the Secret's",
+        names.join(" and ")
+    );
+    cx.set_condition(FOLLOWS_SOURCE, false, "LoginKept", message);
+    source
 }
 
 fn must_keep(kind: LoginKind, stored: Answer, source: Answer, standing: Standing, is_in_grace: bool) -> bool {

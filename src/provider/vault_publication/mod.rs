@@ -13,18 +13,14 @@ use std::time::Duration;
 use kube::runtime::reflector::Store;
 use prometheus_client::registry::Registry;
 
-use self::logins::{Author, Logins, Standing};
+use self::logins::{FOLLOWS_SOURCE, Logins};
 use self::source::{Source, differing_keys};
 use super::turns::Turn;
 use super::{Context, Error, Kind, Observation, Readiness, credential};
 use crate::api::provider::{VaultEntryRef, VaultPublication, VaultPublicationObservation, VaultPublicationParameters};
-use crate::cluster::LoginKind;
 use crate::vault::{Data, HISTORY, KvVersion, Location, Session, Slot};
 
 type Cx = Context<VaultPublication>;
-
-/// The condition that is false while the entry keeps a login that its Secret does not have.
-const FOLLOWS_SOURCE: &str = "FollowsSource";
 
 pub(super) struct Publisher {
     logins: Logins,
@@ -96,9 +92,7 @@ impl Kind for Publisher {
         let claim = claim(&spec, &found);
         if cx.is_deleting() {
             // The provider's credential for the cluster goes with the entry, even one that was deleted by hand.
-            if claim == Claim::Ours
-                || (claim == Claim::Unused && credential::is_kept(&found.vault, &entry(&spec)).await?)
-            {
+            if claim == Claim::Ours || (claim == Claim::Unused && credential::must_go(cx, &entry(&spec)).await?) {
                 return Ok(Observation::current(Readiness::Available, found));
             }
             if claim != Claim::Unused {
@@ -216,7 +210,7 @@ async fn compare(
         describe(cx, &found.slot, live);
         cx.at_provider.keys = live.keys().cloned().collect();
         cx.at_provider.source_uid = source.uid.clone();
-        if found.slot.is_marked(&found.owner) {
+        if found.slot.is_marked(&found.owner) && !found.slot.is_revived() {
             return Ok(Observation::current(Readiness::Available, found));
         }
         return Ok(Observation::outdated(Readiness::Available, Found { step: Step::Mark, ..found }));
@@ -239,13 +233,13 @@ async fn compare(
     };
     let step = match source {
         Ok(source) => {
-            let kept = logins_to_keep(cx, logins, claim, &found, &source).await?;
+            let kept = logins.to_keep(cx, claim, &found, &source).await?;
             if kept.is_empty() {
                 Step::Write(source)
             } else {
                 describe(cx, &found.slot, live);
                 cx.at_provider.keys = source.data.keys().cloned().collect();
-                let amended = keep_logins(cx, &kept, live, source.data);
+                let amended = logins::keep(cx, &kept, live, source.data);
                 if differing_keys(&amended, live).is_empty() {
                     return Ok(Observation::current(readiness, found));
                 }
@@ -259,57 +253,6 @@ async fn compare(
         Err(fault) => return Err(fault),
     };
     Ok(Observation::outdated(readiness, Found { step, ..found }))
-}
-
-async fn logins_to_keep(
-    cx: &Cx,
-    logins: &Logins,
-    claim: Claim,
-    found: &Found,
-    source: &Source,
-) -> Result<Vec<LoginKind>, Error> {
-    let author = match claim {
-        Claim::Ours if found.slot.is_marked(&found.owner) => Author::Provider,
-        Claim::Ours => Author::Person,
-        _ => Author::FormerOwner,
-    };
-    let mut stored = found.slot.data.clone().unwrap_or_default();
-    // `vault kv put` drops the keys that it is not given.
-    if author == Author::Person && stored.contains_key("password") {
-        for (key, value) in LoginKind::Password.keys().iter().filter_map(|key| source.data.get_key_value(*key)) {
-            stored.entry(key.clone()).or_insert_with(|| value.clone());
-        }
-    }
-    if logins::at_stake(&stored, &source.data).is_empty() {
-        return Ok(Vec::new());
-    }
-    let entry = entry(&cx.resource.spec.for_provider);
-    let standing = Standing { author, is_cluster_known: credential::is_kept(&found.vault, &entry).await? };
-    let kept = logins.to_keep(cx, &stored, &source.data, standing).await?;
-    match kept.first() {
-        Some(kind) if claim != Claim::Ours => {
-            let message = format!(
-                "taking over {entry} would replace its {} with one that is not known to work; correct the Secret, or let \
-                 the provider reach the cluster",
-                kind.name()
-            );
-            Err(Error::refused("LoginWouldBeLost", message))
-        }
-        _ => Ok(kept),
-    }
-}
-
-/// The source's values with the entry's own logins of these kinds.
-fn keep_logins(cx: &mut Cx, kept: &[LoginKind], live: &Data, mut source: Data) -> Data {
-    let keys = kept.iter().flat_map(|kind| kind.keys());
-    source.extend(keys.filter_map(|key| Some(((*key).to_owned(), live.get(*key)?.clone()))));
-    let names: Vec<_> = kept.iter().map(|kind| kind.name()).collect();
-    let message = format!(
-        "the entry keeps its own {}, until the cluster refuses that and accepts the Secret's",
-        names.join(" and ")
-    );
-    cx.set_condition(FOLLOWS_SOURCE, false, "LoginKept", message);
-    source
 }
 
 /// The older version that `source` equals, if it looks like a copy from before the entry's last change.

@@ -28,7 +28,7 @@ pub struct Cluster {
 
 impl Cluster {
     /// Starts a cluster that has the catalog `redhat-operators` in `openshift-marketplace`. The catalog `unpullable`
-    /// beside it offers a bundle that cannot be fetched.
+    /// beside it offers a bundle that cannot be fetched, and `uninstallable` one whose InstallPlan fails.
     pub async fn start() -> Result<Self> {
         let server = ApiServer::start().await?;
         // The `admin` role, and so most of the klusterlet's rights, is empty until this controller fills it.

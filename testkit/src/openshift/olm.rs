@@ -62,6 +62,9 @@ async fn reconcile(kube: &Kube, subscription: &Value, argo_is_served: &mut bool)
     let mut status = if catalog.1 == "unpullable" {
         let message = "bundle unpacking failed. Reason: DeadlineExceeded, and Message: Job was active longer than specified deadline";
         json!({"conditions": [{"type": "BundleUnpackFailed", "status": "True", "reason": "BundleUnpackFailed", "message": message}]})
+    } else if catalog.1 == "uninstallable" {
+        let message = "error creating csv openshift-gitops-operator.v1.20.0: admission webhook denied the request";
+        json!({"conditions": [{"type": "InstallPlanFailed", "status": "True", "reason": "InstallComponentFailed", "message": message}]})
     } else if !resolves {
         let message = format!(
             "constraints not satisfiable: no operators found from catalog {} in namespace {} referenced by subscription {}",

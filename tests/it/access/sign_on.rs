@@ -83,6 +83,22 @@ fn on_aro_the_login_keeps_the_entry_and_the_function_never_sees_the_secret() {
 }
 
 #[test]
+fn a_cluster_keeps_its_providers_name_until_sign_on_is_turned_off() {
+    for cloud in Cloud::BOTH {
+        let mut rig = signed_on(cloud);
+        let before = composed(&rig);
+        rig.edit_settings(json!({"signOn": {"name": "staff"}}));
+        rig.settle();
+        assert_eq!(composed(&rig), before);
+
+        rig.edit_spec(json!({"signOn": null}));
+        rig.settle();
+        set_groups(&mut rig, groups());
+        assert_eq!(login(&rig.built())["identityProvider"]["name"], "staff");
+    }
+}
+
+#[test]
 fn on_rosa_the_entry_goes_to_the_workspace_with_a_copy_of_the_secret() {
     let mut rig = signed_on(Cloud::Rosa);
     let claims = json!({"preferred_username": ["preferred_username"], "name": ["name"], "email": ["email"], "groups": ["groups"]});

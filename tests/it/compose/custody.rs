@@ -391,6 +391,28 @@ fn a_secret_that_has_the_copys_name_is_not_overwritten() {
 }
 
 #[test]
+fn the_claim_of_a_released_cluster_that_something_else_composed_builds_no_second_one() {
+    for (cloud, kind) in [(Cloud::Aro, "ResourceGroup"), (Cloud::Rosa, "VPC")] {
+        let beside = |metadata: Value| {
+            let labels = json!({"crossplane.io/claim-namespace": "team-a", "crossplane.io/claim-name": "prod"});
+            let mut object = json!({"kind": kind, "metadata": {"name": "prod-x1", "labels": labels}});
+            slipway::api::merge(&mut object["metadata"], metadata);
+            let mut rig = Rig::new(cloud);
+            rig.hub.put(object);
+            rig
+        };
+        assert_eq!(beside(json!({})).refusal_codes(), ["BuiltElsewhere"]);
+        for unrelated in [
+            json!({"labels": {"crossplane.io/claim-name": null}}),
+            json!({"labels": {"crossplane.io/claim-namespace": "team-b"}}),
+            json!({"ownerReferences": [{"controller": true, "name": "a-network", "uid": "1"}]}),
+        ] {
+            assert_eq!(beside(unrelated).built().phase(), "Ready");
+        }
+    }
+}
+
+#[test]
 fn a_composite_that_something_else_composed_is_refused_and_stays_protected() {
     let mut rig = Rig::new(Cloud::Rosa);
     rig.hub.put(json!({"kind": "Workspace", "metadata": {"name": "prod-x1", "annotations": {"crossplane.io/composition-resource-name": "workspace"}}}));

@@ -178,4 +178,11 @@ fn a_refused_delete_is_never_replayed() {
     assert_eq!(rig.get("registration-uses-workspace")["spec"]["replayDeletion"], false);
     assert_eq!(rig.get("workspace-uses-network")["spec"]["replayDeletion"], true);
     assert!(rig.condition("Accepted").2.contains("someone tried to delete Workspace"));
+
+    rig.get_mut("inputs")["metadata"]["annotations"]["usage.crossplane.io/deletion-attempt-with-policy"] =
+        "Background".into();
+    rig.pass();
+    let warning = rig.condition("Accepted").2;
+    assert_eq!(warning.matches("someone tried").count(), 1, "{warning}");
+    assert!(warning.contains("`kubectl annotate secret,workspace.opentofu.upbound.io -A -l "), "{warning}");
 }

@@ -114,8 +114,31 @@ fn a_pool_that_rosa_refuses_can_be_corrected_and_nothing_else() {
     assert!(is_refused(&rig, json!({"machinePools": {"apps": {"machineSize": "g5.xlarge"}}})));
     // The pool may exist in its other zones, and this would replace it there.
     assert!(is_refused(&rig, json!({"machinePools": {"gpu": {"zone": "use2-az2"}}})));
+    assert!(is_refused(&rig, json!({"machinePools": {"gpu": null, "cuda": {"zone": "use2-az2"}}})));
+    let mut moved = rig.clone();
+    edit(&mut moved, json!({"machinePools": {"gpu": null}}));
+    edit(&mut moved, json!({"machinePools": {"gpu": {"zone": "use2-az2"}}}));
     edit(&mut rig, other_size());
     assert!(rig.varmap()["machine_pools"].to_string().contains("g5.xlarge"));
+}
+
+#[test]
+fn a_default_pool_that_was_deleted_by_hand_is_left_out_once_an_operator_confirms_it() {
+    let mut rig = Rig::new(Cloud::Rosa);
+    rig.edit_spec(json!({"version": "4.19.20"}));
+    let mut rig = rig.built();
+    let pools = |rig: &Rig| rig.varmap()["default_pools"].clone();
+    // Terraform would delete a pool that exists, so a confirmation counts only for one that is reported missing.
+    rig.confirm("1:default-pool.workers-1");
+    rig.settle();
+    fail(&mut rig, "Failed to find machine pool\n\n  with rhcs_hcp_machine_pool.default[\"workers-1\"],\n\nIt is gone");
+    assert_eq!(pools(&rig), json!(["workers-0", "workers-1", "workers-2"]));
+    let warning = rig.condition("Accepted").2;
+    assert!(warning.contains("slipway.crossplane.io/confirm=2:default-pool.workers-1`"), "{warning}");
+
+    rig.confirm("2:default-pool.workers-1");
+    rig.pass();
+    assert_eq!(pools(&rig.built()), json!(["workers-0", "workers-2"]));
 }
 
 #[test]

@@ -95,6 +95,10 @@ fn the_settings_for_an_agent_and_a_private_git_server_reach_their_objects() {
         let rig = rig.built();
         assert_eq!(rig.get("registration")["spec"]["forProvider"]["klusterletConfig"], "proxy");
         assert_eq!(rig.get("seed")["spec"]["forProvider"]["repository"]["knownHosts"], host);
+
+        let mut rig = Rig::new(cloud);
+        rig.edit_settings(json!({"gitops": {"repository": {"caBundle": crate::rosa::PEM}}}));
+        assert_eq!(rig.built().get("seed")["spec"]["forProvider"]["repository"]["caBundle"], crate::rosa::PEM);
     }
 }
 

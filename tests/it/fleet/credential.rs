@@ -5,7 +5,7 @@ use http::Method;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 use slipway::api::provider::PROVIDER_NAMESPACE;
-use testkit::kube::{is_true, text};
+use testkit::kube::{ApiServer, Options, is_true, text};
 use testkit::wait;
 
 use super::require_servers;
@@ -91,6 +91,40 @@ async fn grants_reimport_and_renewal_survive_the_removal_of_the_admin_user() -> 
     fleet.remove(&publication).await?;
     assert_eq!(vault.kv_metadata("secret", &site.credential_path()).await?, None);
     assert_eq!(footprint(&fleet).await?[1], before[1]);
+    fleet.finish().await
+}
+
+#[tokio::test]
+async fn the_only_way_to_revoke_a_grant_outlasts_the_publication() -> Result<()> {
+    require_servers!();
+    let fleet = Fleet::start().await?;
+    let site = Site::new(&fleet, "prod").await?;
+    let (publication, grant) = (site.publish(&fleet).await?, site.grant(&fleet, "ci"));
+    let consumer = grant.bind(&fleet, json!({})).await?;
+    fleet.kube.wait_until_true(&grant.object, KEPT).await?;
+    site.remove_admin_user();
+    fleet.remove(&publication).await?;
+    stored(&fleet, &site).await?;
+
+    fleet.remove(&grant.object).await?;
+    consumer.is_refused().await?;
+    assert_eq!(fleet.rig.vault.kv_metadata("secret", &site.credential_path()).await?, None);
+    fleet.finish().await
+}
+
+#[tokio::test]
+async fn a_cluster_that_caps_the_lifetime_of_tokens_is_not_said_to_do_without_its_admin() -> Result<()> {
+    require_servers!();
+    let args = vec!["--service-account-max-token-expiration=1h".into()];
+    let (fleet, capped) =
+        tokio::try_join!(Fleet::start(), ApiServer::start_with(Options { args, ..Options::default() }))?;
+    let site = Site::new(&fleet, "prod").await?;
+    let kubeconfig = capped.kubeconfig(json!({"token": capped.admin_token()}));
+    fleet.publish(&site.member, json!({"kubeconfig": kubeconfig.to_string()})).await?;
+    let grant = site.grant(&fleet, "ci");
+    grant.bind(&fleet, json!({})).await?;
+    fleet.says_that(&grant.object, KEPT, "TokenLifetimeCapped", "keep the admin user").await?;
+    fleet.remove(&grant.object).await?;
     fleet.finish().await
 }
 

@@ -1,14 +1,16 @@
 //! What a delivered kubeconfig can do, and what a grant leaves alone.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use testkit::kube::{ApiError, Ref, condition, is_true, secret, secret_data, text};
-use testkit::yaml;
+use testkit::{wait, yaml};
 
 use super::require_servers;
 use super::rig::{Fleet, is_settled};
 use super::site::{Consumer, Site, marked};
+use crate::provider::publication::{Publication, values};
+use crate::provider::tap::{Call, Fault};
 
 #[tokio::test]
 async fn a_kubeconfig_does_what_its_role_allows_and_no_more_until_it_is_revoked() -> Result<()> {
@@ -216,5 +218,32 @@ async fn the_example_grant_works_on_its_own() -> Result<()> {
     fleet.remove(&grant).await?;
     // Other examples use the same path.
     fleet.rig.vault.delete(&format!("secret/metadata/{path}")).await?;
+    fleet.finish().await
+}
+
+#[tokio::test]
+async fn a_grant_does_not_take_a_path_that_a_publication_is_writing() -> Result<()> {
+    require_servers!();
+    let fleet = Fleet::start().await?;
+    let (site, rig) = (Site::built(&fleet, "prod").await?, &fleet.rig);
+    let grant = site.grant(&fleet, "ci");
+    let publication = Publication { path: grant.vault_path.clone(), ..Publication::new(rig, "rival") };
+    let (gate, path) = (std::sync::Arc::new(tokio::sync::Semaphore::new(0)), grant.vault_path.clone());
+    let is_contested = move |call: &Call| call.is_write() && call.path.ends_with(&path);
+    let (is_held, held) = (is_contested.clone(), Fault::Gate(gate.clone()));
+    rig.taps.inject(move |call| is_held(call).then(|| held.clone()));
+    publication.set_source(rig, &values(1)).await?;
+    publication.apply(rig, json!({})).await?;
+    let is_writing = || async { (rig.taps.count(&is_contested) > 0).then_some(()).context("not yet") };
+    wait::until("the publication's mark", is_writing).await?;
+
+    // This is long enough for a grant that did not wait its turn to send its own mark.
+    grant.apply(&fleet, json!({})).await?;
+    tokio::time::sleep(std::time::Duration::from_secs(3)).await;
+    gate.add_permits(1);
+    publication.wait_until_settled(rig).await?;
+    fleet.says_that(&grant.object, "Synced", "ReconcileError", "is not this grant's").await?;
+    assert_eq!((rig.taps.count(&is_contested), publication.entry(rig).await?), (2, Some(values(1))));
+    fleet.remove(&grant.object).await?;
     fleet.finish().await
 }

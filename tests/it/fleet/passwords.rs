@@ -123,6 +123,22 @@ async fn a_password_that_is_stored_alone_and_before_the_cluster_takes_it_stays()
 }
 
 #[tokio::test]
+async fn a_dead_clusters_login_that_was_brought_back_gives_way_to_its_successors() -> Result<()> {
+    require_servers!();
+    let fleet = Fleet::start().await?;
+    let dead = Site::new(&fleet, "prod").await?;
+    fleet.remove(&dead.publish(&fleet).await?).await?;
+    dead.set_up(false);
+    fleet.rig.vault.write(&format!("secret/undelete/{}", dead.path), json!({"versions": [1]})).await?;
+    holds(&fleet, &dead, &dead.entry()).await?;
+
+    let successor = Site::new(&fleet, "prod").await?;
+    successor.publish(&fleet).await?;
+    holds(&fleet, &successor, &successor.entry()).await?;
+    fleet.finish().await
+}
+
+#[tokio::test]
 async fn an_adoption_does_not_drop_a_login_that_works_or_cannot_be_tried() -> Result<()> {
     require_servers!();
     let mut fleet = Fleet::start().await?;

@@ -9,6 +9,7 @@ use testkit::{wait, yaml};
 use super::require_servers;
 use super::rig::Fleet;
 use super::site::{Grant, Site, marked};
+use crate::provider::publication::Publication;
 use crate::provider::rig::{API, force_delete};
 
 const WORKSPACES: &str = "opentofu.upbound.io/v1beta1";
@@ -197,6 +198,25 @@ async fn a_deletion_ends_once_a_dead_clusters_entry_has_been_deleted_by_hand() -
     site.set_up(true);
     fleet.says_that(&ended.object, "Ready", "Ended", "has been revoked").await?;
     consumer.is_refused().await?;
+    fleet.finish().await
+}
+
+#[tokio::test]
+async fn a_publication_of_the_same_path_in_another_vault_holds_up_no_deletion() -> Result<()> {
+    require_servers!();
+    let (fleet, other) = tokio::try_join!(Fleet::start(), testkit::vault::Vault::start())?;
+    let (site, rig) = (Site::built(&fleet, "prod").await?, &fleet.rig);
+    let auth = json!({"token": {"secretRef": rig.secret_key("other-vault", other.root_token()).await?}});
+    rig.configure("other", json!({"vault": {"address": other.address(), "auth": auth}})).await?;
+    let namesake = Publication { path: site.path.clone(), ..Publication::new(rig, "namesake") };
+    namesake.publish(rig, json!({"providerConfigRef": {"name": "other"}})).await?;
+    let grant = site.grant(&fleet, "ci");
+    grant.bind(&fleet, json!({})).await?;
+
+    site.set_up(false);
+    rig.vault.delete(&format!("secret/metadata/{}", site.path)).await?;
+    fleet.remove(&grant.object).await?;
+    namesake.delete(rig).await?;
     fleet.finish().await
 }
 

@@ -1,8 +1,9 @@
 //! What a GitOpsSeed puts on its cluster, and in which order.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use testkit::kube::{Ref, is_true, secret_data, text};
+use testkit::kube::{Ref, condition, is_true, secret_data, text};
+use testkit::wait;
 
 use super::require_servers;
 use super::rig::{ARGO, Fleet, Member, REPOSITORY, repository_secret, seeded_objects};
@@ -17,7 +18,7 @@ async fn stages(fleet: &Fleet, member: &Member) -> Result<Vec<String>> {
 async fn each_stage_waits_for_the_one_before_and_says_why() -> Result<()> {
     require_servers!();
     let fleet = Fleet::start().await?;
-    let [subscription, _, _, _, _, argo] = seeded_objects();
+    let [subscription, _, _, _, set, argo] = seeded_objects();
     let prod = fleet.rosa("prod").await?;
     fleet.seed(&prod, json!({"operator": {"catalogSource": "absent"}})).await?;
     fleet.says(&prod.seed, "ClusterNotJoined").await?;
@@ -29,6 +30,12 @@ async fn each_stage_waits_for_the_one_before_and_says_why() -> Result<()> {
 
     fleet.seed(&prod, json!({"operator": {"catalogSource": "unpullable"}})).await?;
     fleet.says_that(&prod.seed, "Ready", "OperatorNotPulled", "bundle unpacking failed").await?;
+    let group =
+        Ref { api_version: "operators.coreos.com/v1".into(), kind: "OperatorGroup".into(), ..subscription.clone() };
+    let annotations = &fleet.remote.get(&group).await?.unwrap_or_default()["metadata"]["annotations"];
+    assert_eq!(annotations["operatorframework.io/bundle-unpack-min-retry-interval"], "5m");
+    fleet.seed(&prod, json!({"operator": {"catalogSource": "uninstallable"}})).await?;
+    fleet.says_that(&prod.seed, "Ready", "OperatorInstallFailed", "webhook denied").await?;
 
     // Fields that the cluster's own administrators set must survive our next apply.
     let config = json!({"env": [{"name": "DISABLE_DEFAULT_ARGOCD_INSTANCE", "value": "true"}]});
@@ -55,6 +62,21 @@ async fn each_stage_waits_for_the_one_before_and_says_why() -> Result<()> {
     assert_eq!(seed["status"]["atProvider"]["installedCSV"], "openshift-gitops-operator.v1.20.0");
     let instance = fleet.remote.wait_for(&argo, "its creation", |_| true).await?;
     assert_eq!(instance["spec"]["sso"]["provider"], "dex", "the operator's defaults were lost");
+
+    // An instance that is disabled later is not made again, not even by the next change to the seed.
+    fleet.remote.patch(&subscription, &json!({"spec": {"config": config}})).await?;
+    wait::until("the instance to stay away", || async {
+        fleet.remote.delete(&argo).await?;
+        ensure!(condition(&fleet.get(&prod.seed).await?, "Ready")["reason"] == "WaitingForArgoCD", "it is not missed");
+        Ok(())
+    })
+    .await?;
+    fleet.seed(&prod, json!({"operator": {"channel": "gitops-1.20"}, "repository": {"revision": "v2"}})).await?;
+    fleet.remote.wait_for(&set, "its update", |it| it["spec"]["generators"][0]["git"]["revision"] == "v2").await?;
+    assert_eq!(fleet.remote.get(&argo).await?, None);
+    fleet.remote.patch(&subscription, &json!({"spec": {"config": null}})).await?;
+    fleet.ready(&prod.seed).await?;
+    assert_eq!(fleet.remote.wait_for(&argo, "its return", |_| true).await?["spec"]["sso"]["provider"], "dex");
     fleet.finish().await
 }
 
@@ -214,7 +236,11 @@ async fn a_seed_refuses_a_bad_address_and_another_owners_cluster_or_works() -> R
     fleet.kube.patch(&rival, &json!({"spec": {"forProvider": {"adoptFrom": mark}}})).await?;
     fleet.ready(&rival).await?;
     fleet.says(&prod.seed, "NotOurs").await?;
-    fleet.remove(&prod.seed).await?;
-    assert!(fleet.works(&prod).await?.iter().all(|work| work["metadata"]["deletionTimestamp"].is_null()));
+    // The first has lost its works, and the second leaves what it adopted.
+    for seed in [&prod.seed, &rival] {
+        fleet.remove(seed).await?;
+        let works = fleet.works(&prod).await?;
+        assert_eq!(works.iter().filter(|work| work["metadata"]["deletionTimestamp"].is_null()).count(), 3);
+    }
     fleet.finish().await
 }

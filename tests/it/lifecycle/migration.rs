@@ -90,8 +90,9 @@ pub async fn hub_of_2023(kube: &Kube) -> Result<Vec<OldClaim>> {
         spec["compositionRevisionRef"] = json!({"name": format!("{slug}-1a2b3c4")});
         spec["compositionUpdatePolicy"] = "Automatic".into();
 
+        let network_key = if kind == "Aro" { "resource-group" } else { "vpc" };
         let module = json!({"source": "Remote", "module": "git::https://git.example.com/modules.git"});
-        let parts = [((WORKSPACES, "Workspace"), slug.as_str(), module), (network, "network", policies::spec(kind))];
+        let parts = [((WORKSPACES, "Workspace"), slug.as_str(), module), (network, network_key, policies::spec(kind))];
         let part_name = |key: &str| format!("{composite_name}-{key}");
         let mut composite = json!({
             "apiVersion": CLAIMS,
@@ -234,10 +235,20 @@ async fn can_be_deleted_on_purpose_or_released(world: &World, old: &OldClaim) ->
     refuses_to_delete(kube, &old.claim, "protected cluster").await?;
 
     let run = super::release::slipway_release(world, &old.claim).await?;
-    ensure!(run.code == Some(0) && run.stdout.contains("would build a second cluster"), "{run:?}");
+    ensure!(run.code == Some(0) && run.stdout.contains("no claim can take them up"), "{run:?}");
     for before in &old.composed {
         let now = kube.get(&Ref::of(before)).await?.context("a release deleted something")?;
         ensure!(!is_deleting(&now) && now["metadata"]["ownerReferences"].is_null(), "{:#}", now["metadata"]);
+        is_refused(kube.delete(&Ref::of(before)).await, "which was released")?;
     }
-    Ok(())
+    let spec = policies::spec(&old.claim.kind);
+    let metadata = json!({"namespace": old.claim.namespace, "name": old.claim.name});
+    let mut again = json!({"apiVersion": CLAIMS, "kind": old.claim.kind, "metadata": metadata, "spec": spec});
+    if old.claim.kind == "Aro" {
+        again["spec"]["servicePrincipalSecret"] = json!({"secretName": "credentials", "key": "json"});
+    }
+    kube.create(&again).await?;
+    until(world, &old.claim, "a refusal", |claim| condition(claim, "Accepted")["reason"] == "BuiltElsewhere").await?;
+    policies::delete_when_allowed(kube, &old.claim).await?;
+    kube.wait_until_gone(&old.claim).await
 }

@@ -127,7 +127,7 @@ pub fn is_owned_by(object: &Value, owner: &Value) -> bool {
 pub async fn vault_version(world: &World, claim: &Value) -> Result<Option<u64>> {
     let entry = &claim["status"]["connection"]["vault"];
     let metadata = world.vault.kv_metadata(text(&entry["mount"]), text(&entry["path"])).await?;
-    Ok(metadata.and_then(|metadata| metadata["current_version"].as_u64()))
+    Ok(metadata.filter(|it| !testkit::vault::is_deleted_whole(it)).and_then(|it| it["current_version"].as_u64()))
 }
 
 /// Unlike `World::wait_for`, this goes on when some Workspace fails for a while: it may be another scenario's.

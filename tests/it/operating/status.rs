@@ -71,13 +71,22 @@ pub async fn tells_each_state_and_who_must_act(hub: &Hub) -> Result<()> {
         ("unhealthy", json!({}), vec![passing("True", "ClusterFailed")]),
         ("unlucky", json!({}), vec![passing("False", "Retrying"), unready()]),
         ("unreached", json!({}), vec![passing("True", "Retrying")]),
+        (
+            "upgrading",
+            json!({}),
+            vec![condition("ClusterReady", "True", "Upgrading", "To 4.20.3. Nobody needs to act.")],
+        ),
         ("warned", json!({}), vec![fault("Accepted", "True", "OutOfPolicy", "spec.region", "is no longer allowed")]),
+        ("worried", json!({}), vec![fault("Accepted", "True", "AcceptedWithWarnings", "spec.workers", "is odd")]),
     ];
     for (name, rest, changed) in &cases {
         let at = claim(hub, "states", name, rest.clone(), Some(changed)).await?;
         if rest["metadata"]["finalizers"].is_array() {
             hub.kube.delete(&at).await?;
         }
+        // The others have been upgraded past what their claims say.
+        let wanted = if *name == "upgrading" { "4.20.3" } else { "4.19.9" };
+        hub.kube.patch_status(&at, &json!({"wantedVersion": wanted})).await?;
     }
     claim(hub, "states", "new", json!({}), None).await?;
     let reference = json!({"apiVersion": CLAIMS, "kind": "Rosa", "namespace": "states", "name": "unapplied"});
@@ -102,7 +111,9 @@ pub async fn tells_each_state_and_who_must_act(hub: &Hub) -> Result<()> {
         "rosa/unhealthy eu-west-1 4.19.20 AGE Degraded Cluster - ClusterFailed",
         "rosa/unlucky eu-west-1 4.19.20 AGE Building Cluster - Retrying",
         "rosa/unreached eu-west-1 4.19.20 AGE Ready - - Retrying",
+        "rosa/upgrading eu-west-1 4.19.20->4.20.3 AGE Ready - - To 4.20.3.",
         "rosa/warned eu-west-1 4.19.20 AGE Ready - - OutOfPolicy",
+        "rosa/worried eu-west-1 4.19.20 AGE Ready - - spec.workers: is odd.",
     ];
     let table = tenant.text("status -n states").await?;
     ensure!(ageless(&table) == expected, "{table}");
@@ -117,6 +128,7 @@ pub async fn tells_each_state_and_who_must_act(hub: &Hub) -> Result<()> {
         "{tree}"
     );
     ensure!(!tree.contains('\x1b'), "{tree:?}");
+    ensure!(tenant.json("status -n states rosa/upgrading").await?["wantedVersion"] == "4.20.3");
     let stuck = tenant.json("status -n states rosa/stuck").await?;
     let cause = json!({"reason": "SecretMissing", "message": "spec.adminSecret: is missing.", "who": "Owner", "remedy": "put it right"});
     ensure!(

@@ -57,6 +57,8 @@ async fn after_the_setup_the_provider_can_publish_and_a_team_can_read_only_its_o
         assert_eq!(vault.request_as(&provider, Method::POST, &path, Some(json!({"data": {"a": "b"}}))).await?.0, 200);
         for (token, expected) in [team.as_str(), on_call].into_iter().zip(expected) {
             assert_eq!(vault.request_as(token, Method::GET, &path, None).await?.0, expected, "{entry}");
+            let stored = vault.request_as(token, Method::POST, &path, Some(json!({"data": {"a": "c"}}))).await?.0;
+            assert_eq!(stored, if token == on_call { expected } else { 403 }, "{entry}");
         }
     }
 

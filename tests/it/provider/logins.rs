@@ -202,7 +202,7 @@ async fn a_bad_token_is_explained_and_a_new_one_is_used_at_once() -> Result<()> 
 }
 
 #[tokio::test]
-async fn the_namespace_goes_with_every_request_and_a_redirect_is_not_followed() -> Result<()> {
+async fn a_namespace_goes_with_every_request_and_must_be_honoured_and_a_redirect_is_not_followed() -> Result<()> {
     testkit::require!("etcd", "kube-apiserver", "vault");
     let mut rig = Rig::new().await?;
     let auth = app_role(&rig, json!({"token_policies": "provider"})).await?;
@@ -212,9 +212,22 @@ async fn the_namespace_goes_with_every_request_and_a_redirect_is_not_followed() 
     )
     .await?;
     rig.restart(&[]).await?;
-    // Vault's community edition ignores the header, so only that it is sent can be shown.
-    let it = Publication::published(&rig, "prod").await?;
-    let calls = rig.taps.calls(|call| call.server == "vault");
+    let it = Publication::new(&rig, "prod");
+    it.set_source(&rig, &values(1)).await?;
+    it.apply(&rig, json!({})).await?;
+    it.wait_for_error(&rig, "this Vault has no namespaces").await?;
+    assert_eq!(it.metadata(&rig).await?, Value::Null);
+
+    // A stand-in for a server that has namespaces, and not the one that is probed for.
+    let is_probe =
+        |call: &Call| call.headers.get("X-Vault-Namespace").is_some_and(|it| it == "org/platform/slipway-absent");
+    rig.taps.inject(move |call| is_probe(call).then_some(Fault::Answer(404, r#"{"errors": ["namespace not found"]}"#)));
+    it.wait_until_settled(&rig).await?;
+    // An entry that is in the root already goes on following its Secret.
+    rig.taps.heal();
+    it.set_source(&rig, &values(2)).await?;
+    it.wait_for_entry(&rig, &values(2)).await?;
+    let calls = rig.taps.calls(|call| call.server == "vault" && !is_probe(call));
     assert!(calls.iter().any(Call::is_login));
     assert!(calls.iter().all(|call| call.headers["X-Vault-Namespace"] == "org/platform"));
 

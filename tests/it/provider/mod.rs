@@ -7,7 +7,7 @@ mod neighbours;
 mod outages;
 mod ownership;
 mod process;
-mod publication;
+pub mod publication;
 mod publishing;
 mod replies;
 pub mod rig;

@@ -30,8 +30,15 @@ async fn a_secret_that_cannot_be_read_holds_up_no_other() -> Result<()> {
 #[tokio::test]
 async fn a_provider_whose_watch_keeps_failing_is_not_ready_and_does_not_count_as_working() -> Result<()> {
     testkit::require!("etcd", "kube-apiserver", "vault");
+    for collection in ["/api/v1/secrets", "/apis/opentofu.upbound.io/v1beta1/workspaces"] {
+        is_unready_while_it_cannot_list(collection).await?;
+    }
+    Ok(())
+}
+
+async fn is_unready_while_it_cannot_list(collection: &'static str) -> Result<()> {
     let rig = Rig::new().await?;
-    rig.taps.inject(|call| (call.path == "/api/v1/secrets").then_some(Fault::Answer(200, "not a list")));
+    rig.taps.inject(move |call| (call.path == collection).then_some(Fault::Answer(200, "not a list")));
     let provider = rig.spawn(&[])?;
     let answers = async |expected: u16| {
         wait::until("the readiness probe", || async {

@@ -98,7 +98,7 @@ async fn a_pass_has_a_deadline() -> Result<()> {
 async fn a_crash_at_any_write_ends_as_an_unbroken_run_does() -> Result<()> {
     testkit::require!("etcd", "kube-apiserver", "vault");
     let mut rig = Rig::new().await?;
-    for (mount, writes_to_vault) in [("secret", 5), ("kv", 3)] {
+    for (mount, writes_to_vault) in [("secret", 6), ("kv", 3)] {
         let counted = |rig: &Rig| [rig.taps.count(Call::is_cuttable), vault_writes(rig)];
         let before = counted(&rig);
         let unbroken = life(&mut rig, mount, None).await?;

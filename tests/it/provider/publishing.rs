@@ -54,7 +54,7 @@ async fn a_secret_is_followed_by_watch_with_one_version_per_change() -> Result<(
     assert!(updated.ends_with("these keys differed: password"), "{updated}");
 
     it.delete(&rig).await?;
-    assert_eq!(it.metadata(&rig).await?, Value::Null, "old versions would stay readable");
+    assert!(testkit::vault::is_deleted_whole(&it.metadata(&rig).await?), "old versions would stay readable");
     rig.finish().await
 }
 
@@ -298,15 +298,68 @@ async fn a_name_can_be_used_again_on_a_mount_that_requires_check_and_set() -> Re
     let policy = vault_policy("provider")?.replace("secret/", "strict/");
     rig.use_token(&rig.vault.token_with_policy("strict", &policy).await?).await?;
     let it = Publication { mount: "strict", ..Publication::new(&rig, "prod") };
-    for owner in ["first", "second"] {
+    for (owner, first) in [("first", 1), ("second", 3)] {
         assert_eq!(
             it.publish(&rig, json!({"forProvider": {"owner": owner}})).await?["status"]["atProvider"]["version"],
-            1
+            first
         );
         it.set_source(&rig, &values(2)).await?;
-        it.wait_for_version(&rig, 2).await?;
+        it.wait_for_version(&rig, first + 1).await?;
         it.delete(&rig).await?;
     }
+    rig.finish().await
+}
+
+#[tokio::test]
+async fn a_deleted_publications_versions_are_unreadable_until_someone_brings_them_back() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "vault");
+    let rig = Rig::start().await?;
+    let it = Publication { path: format!("clusters/{}/rosa/prod", rig.namespace), ..Publication::new(&rig, "prod") };
+    it.publish(&rig, json!({})).await?;
+    it.set_source(&rig, &values(2)).await?;
+    it.wait_for_version(&rig, 2).await?;
+
+    // A policy from before this right destroys nothing in its place.
+    let shipped = vault_policy("provider")?;
+    rig.use_token(&rig.vault.token_with_policy("earlier", &shipped.replace("/delete/", "/other/")).await?).await?;
+    rig.kube.delete(&it.object).await?;
+    it.wait_for_error(&rig, "Vault denied POST secret/delete/").await?;
+    assert_eq!(it.entry(&rig).await?, Some(values(2)));
+    rig.use_token(&rig.vault.token_with_policy("earlier", &shipped).await?).await?;
+    rig.kube.wait_until_gone(&it.object).await?;
+    assert!(testkit::vault::is_deleted_whole(&it.metadata(&rig).await?));
+
+    let on_call = rig.vault.token_with_policy("on-call", &vault_policy("break-glass")?).await?;
+    let (undelete, newest) = (format!("secret/undelete/{}", it.path), json!({"versions": [2]}));
+    assert_eq!(rig.vault.request_as(&on_call, http::Method::POST, &undelete, Some(newest)).await?.0, 204);
+    assert_eq!(it.entry(&rig).await?, Some(values(2)));
+
+    // It is its owner's again, and no other's.
+    it.apply(&rig, json!({"forProvider": {"owner": "another"}})).await?;
+    it.wait_for_error(&rig, "belongs to VaultPublication/prod").await?;
+    it.apply(&rig, json!({})).await?;
+    assert_eq!(it.wait_until_settled(&rig).await?["status"]["atProvider"]["version"], 2);
+    assert_eq!(it.metadata(&rig).await?["custom_metadata"].get("slipway.crossplane.io/withdrawn"), None);
+    rig.finish().await
+}
+
+#[tokio::test]
+async fn a_kubeconfig_with_long_nested_keys_exhausts_neither_memory_nor_the_stack() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "vault");
+    let rig = Rig::start().await?;
+    let it = Publication::published(&rig, "prod").await?;
+    let meter = testkit::meter::Meter(rig.provider().process.id());
+    let before = meter.peak_mebibytes()?;
+    for (depth, version) in [(15, 2), (60, 3)] {
+        let nested = (0..depth).fold(json!(vec![0; 20_000]), |inner, _| json!({"k".repeat(1000): inner}));
+        let mut source = values(1);
+        source["kubeconfig"] = nested.to_string().into();
+        it.set_source(&rig, &source).await?;
+        it.wait_for_version(&rig, version).await?;
+    }
+    rig.kube.wait_for_reason(&it.object, "CertificateFresh", "CertificateUnreadable").await?;
+    let growth = meter.peak_mebibytes()? - before;
+    assert!(growth < 64.0, "it took {growth} MiB");
     rig.finish().await
 }
 

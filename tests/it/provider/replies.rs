@@ -68,5 +68,7 @@ async fn a_mark_is_written_again_with_its_version_where_openbao_demands_that() -
     });
     let it = Publication::published(&rig, "prod").await?;
     assert!(rig.events(&it.object).await?.iter().all(|event| event.starts_with("Normal")));
+    let marks = rig.taps.calls(|call| call.is_write() && call.path.starts_with("/v1/secret/metadata/"));
+    assert_eq!(serde_json::from_slice::<serde_json::Value>(&marks[1].body)?["metadata_cas"], 0);
     rig.finish().await
 }

@@ -22,6 +22,8 @@ pub struct Call {
     pub method: Method,
     pub path: String,
     pub headers: HeaderMap,
+    /// Empty until it is forwarded.
+    pub body: Vec<u8>,
     /// 0 until it is answered.
     pub status: u16,
 }
@@ -165,7 +167,7 @@ impl Tap {
         let (method, path, headers) =
             (request.method().clone(), request.uri().path().into(), request.headers().clone());
         let (index, fault, last) =
-            self.taps.state().admit(Call { server: self.server, method, path, headers, status: 0 });
+            self.taps.state().admit(Call { server: self.server, method, path, headers, body: Vec::new(), status: 0 });
         let canned = |status, body| Response::builder().status(status).body(Body::from(body)).unwrap();
         let response = match fault {
             Some(Fault::Hang) => std::future::pending().await,
@@ -177,7 +179,7 @@ impl Tap {
                 if let Some(Fault::Gate(gate)) = fault {
                     drop(gate.acquire().await);
                 }
-                self.forward(request).await.unwrap_or_else(|_| canned(502, ""))
+                self.forward(index, request).await.unwrap_or_else(|_| canned(502, ""))
             }
         };
         if last {
@@ -188,10 +190,12 @@ impl Tap {
         Ok(response)
     }
 
-    async fn forward(&self, request: Request<Incoming>) -> Result<Response<Body>> {
+    async fn forward(&self, index: usize, request: Request<Incoming>) -> Result<Response<Body>> {
         let (mut head, body) = request.into_parts();
         head.headers.remove(http::header::HOST);
         let request = self.http.request(head.method, format!("{}{}", self.upstream, head.uri)).headers(head.headers);
-        Ok(request.body(body.collect().await?.to_bytes()).send().await?.into())
+        let body = body.collect().await?.to_bytes();
+        self.taps.state().calls[index].body = body.to_vec();
+        Ok(request.body(body).send().await?.into())
     }
 }

@@ -78,6 +78,24 @@ fn a_pool_changes_in_size_labels_and_taints_but_keeps_its_machines_until_it_is_r
     edit(&mut rig, json!({"machinePools": {"gpu": {"machineSize": "g5.4xlarge"}}}));
 }
 
+#[test]
+fn a_protected_clusters_pool_is_not_replaced_by_a_changed_key() {
+    let rig = claim(json!({"machinePools": {"apps": {}}})).built();
+    let renamed = || json!({"machinePools": {"apps": null, "app": {}}});
+    assert_eq!(refused(&rig, renamed()), ["spec.machinePools.apps PoolReplaced"]);
+
+    let [mut in_two_edits, mut unprotected] = [rig.clone(), rig];
+    edit(&mut in_two_edits, json!({"machinePools": {"app": {}}}));
+    edit(&mut unprotected, json!({"deletionProtection": false}));
+    for rig in [&mut in_two_edits, &mut unprotected] {
+        edit(rig, renamed());
+        assert_eq!(
+            Vec::from_iter(rig.varmap()["machine_pools"].as_object().unwrap().keys()),
+            ["app-0", "app-1", "app-2"]
+        );
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(12))]
 

@@ -61,6 +61,53 @@ async fn a_released_clusters_objects_kinds_and_namespace_stay_until_each_object_
 }
 
 #[tokio::test]
+async fn the_namespace_of_any_released_object_stays() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "kubectl");
+    let kube = hub().await?;
+    kube.create_namespace("extras").await?;
+    let extra = released("v1", "Secret", Some("extras"), "extra");
+    let mut of_a_claim = usage(&extra, &extra);
+    let owner = json!({"apiVersion": CLAIMS, "kind": "xRosa", "name": "old", "uid": "1"});
+    of_a_claim["metadata"]["ownerReferences"] = json!([owner]);
+    let at = Ref::of(&kube.create(&of_a_claim).await?);
+    try_delete(&kube, &namespace("extras"), "Background").await?;
+    kube.patch(&at, &json!({"metadata": {"ownerReferences": null}})).await?;
+    refuses_to_delete(&kube, &namespace("extras"), CLUSTER).await
+}
+
+#[tokio::test]
+async fn a_released_cluster_of_2023_keeps_its_objects_and_their_kinds() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "kubectl");
+    let kube = hub().await?;
+    let (terraform, ec2) = ("tf.upbound.io/v1beta1", "ec2.aws.upbound.io/v1beta1");
+    let kinds = [(terraform, "Workspace", "rosa"), (ec2, "Subnet", "private-subnet-c"), (ec2, "VPC", "unrelated")];
+    kube.install_crds(&kinds.map(|(api_version, kind, _)| schemaless(api_version, kind, Scope::Cluster))).await?;
+    kube.apply_all(&testkit::yaml::read("package/guards/kinds-2023.yaml")?).await?;
+    let objects = kinds.map(|(api_version, kind, key)| {
+        let annotations = json!({"crossplane.io/composition-resource-name": key});
+        let metadata = json!({"name": key, "labels": {"crossplane.io/claim-name": "old"}, "annotations": annotations});
+        json!({"apiVersion": api_version, "kind": kind, "metadata": metadata})
+    });
+    kube.apply_all(&objects).await?;
+    let [workspace, subnet, unrelated] = objects.each_ref().map(Ref::of);
+    kube.delete(&unrelated).await?;
+    let definitions = [crd("workspaces.tf.upbound.io"), crd("subnets.ec2.aws.upbound.io")];
+    for at in &definitions {
+        testkit::wait::within(2 * testkit::wait::DEADLINE, "the API server to know the Workspaces", || async {
+            is_refused(try_delete(&kube, at, "Background").await, "First delete its Workspace rosa")
+        })
+        .await?;
+    }
+    for at in [&workspace, &subnet] {
+        is_refused(kube.delete(at).await, "which was released")?;
+        kube.patch(at, &json!({"metadata": {"annotations": {"slipway.crossplane.io/delete-unchecked": "true"}}}))
+            .await?;
+        kube.delete(at).await?;
+    }
+    testkit::wait::until("the kind to be free", || try_delete(&kube, &definitions[1], "Background")).await.map(drop)
+}
+
+#[tokio::test]
 async fn the_kind_of_the_grants_stays_while_there_is_one() -> Result<()> {
     testkit::require!("etcd", "kube-apiserver", "kubectl");
     let kube = hub().await?;

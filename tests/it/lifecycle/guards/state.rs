@@ -57,6 +57,33 @@ async fn a_backend_stays_where_it_is_while_it_has_users() -> Result<()> {
 }
 
 #[tokio::test]
+async fn the_place_of_state_is_known_for_other_backends_too() -> Result<()> {
+    testkit::require!("etcd", "kube-apiserver", "kubectl");
+    let kube = hub().await?;
+    for (backend, arguments) in [
+        ("kubernetes", "secret_suffix = \"a\"\nnamespace = \"here\""),
+        ("consul", "path = \"here\""),
+        ("http", "address = \"https://state.example/here\""),
+        ("pg", "conn_str = \"postgres://db.example/here\""),
+        ("s3", "assume_role = { tags = { a = \"b\" } }\nendpoints = { s3 = \"https://here.example\" }"),
+        ("gcs", "bucket = local.here"),
+    ] {
+        let spec = |arguments: &str, outside: &str| {
+            let blocks = format!("terraform {{\nbackend \"{backend}\" {{\n{arguments}\n}}\n}}");
+            json!({"configuration": format!("{blocks}\nprovider \"vault\" {{\naddress = \"{outside}\"\n}}")})
+        };
+        let metadata = json!({"name": format!("backend-{backend}")});
+        let config = json!({"apiVersion": super::WORKSPACES, "kind": "ProviderConfig", "metadata": metadata, "spec": spec(arguments, "a")});
+        let at = Ref::of(&kube.create(&config).await?);
+        kube.patch_status(&at, &json!({"users": 1})).await?;
+        let moved = json!({"spec": spec(&arguments.replace("here", "there"), "a")});
+        is_refused(kube.patch(&at, &moved).await, "would lose theirs")?;
+        kube.patch(&at, &json!({"spec": spec(arguments, "b")})).await?;
+    }
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_passphrase_that_is_in_use_can_be_rotated_and_neither_changed_nor_deleted() -> Result<()> {
     testkit::require!("etcd", "kube-apiserver", "kubectl");
     let kube = hub().await?;

@@ -90,7 +90,11 @@ async fn nothing_goes_while_no_custom_resource_can_be_read(kube: &Kube, definiti
         })
         .await?;
     }
-    Ok(())
+    let edit = json!({"stringData": {"passphrase": "another"}});
+    let refusal = kube.patch(&Ref::secret("crossplane-system", "state-encryption"), &edit).await.err();
+    ensure!(format!("{refusal:?}").contains("slipway-protect-secrets-at-startup"), "{refusal:?}");
+    let other = kube.create(&secret("crossplane-system", "crossplane-tls-server", &[])).await?;
+    kube.patch(&Ref::of(&other), &edit).await.map(drop)
 }
 
 /// Holds the state of a hub whose composites, and no other kind, cannot be read.
