@@ -136,7 +136,7 @@ pub fn check_is_new(
     let marked = with(&[(CLAIM_LABEL, &mark)]);
     let namesakes = with(&[(CLAIM_NAMESPACE_LABEL, &identity.namespace), (CLAIM_NAME_LABEL, &identity.claim)]);
     let Some(found) = marked.iter().chain(inventory.values()).find(|found| found.cluster.is_some()) else {
-        // One that has a composite belongs to a claim of another kind.
+        // A namesake that still has a composite belongs to a claim of another kind.
         return namesakes.iter().find(|it| it.cluster.is_none() && it.controller().is_none()).map(built_elsewhere);
     };
     let earlier = Identity { name: found.cluster?.to_owned(), ..identity.clone() };

@@ -37,7 +37,7 @@ impl Health {
         failures.insert(kind.into(), (count, now));
     }
 
-    fn watch_worked(&self, kind: &str) {
+    pub fn watch_worked(&self, kind: &str) {
         locked(&self.0).remove(kind);
     }
 

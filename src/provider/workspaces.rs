@@ -115,7 +115,7 @@ impl Workspaces {
     fn note(&mut self, event: watcher::Result<Event<Lenient<DynamicObject>>>, waker: &Waker) {
         // A hub has one of the two runners, or neither.
         if event.as_ref().is_err_and(watch::is_not_served) {
-            return;
+            return self.shared.health.watch_worked(self.api.resource_url());
         }
         self.shared.health.note(self.api.resource_url(), &event);
         let Some(Ok(event)) = event.map(|event| watch::readable(event, "Workspace")).transpose() else { return };

@@ -65,7 +65,8 @@ impl Slot {
         self.metadata.get(OWNER_MARK).map(String::as_str).filter(|_| !self.is_withdrawn())
     }
 
-    fn is_withdrawn(&self) -> bool {
+    /// Whether its owner has deleted it and left.
+    pub fn is_withdrawn(&self) -> bool {
         self.data.is_none() && self.metadata.get(WITHDRAWN_MARK) == Some(&self.version.to_string())
     }
 
@@ -207,6 +208,13 @@ impl Session {
         self.call(request).await?.success()?;
         let mut metadata = slot.metadata.clone();
         metadata.insert(WITHDRAWN_MARK.into(), slot.version.to_string());
+        self.set_metadata(&slot.location, metadata).await
+    }
+
+    /// Takes the mark of its withdrawal off an entry that is in use again.
+    pub async fn reinstate(&self, slot: &Slot) -> Result<(), Error> {
+        let mut metadata = slot.metadata.clone();
+        metadata.remove(WITHDRAWN_MARK);
         self.set_metadata(&slot.location, metadata).await
     }
 

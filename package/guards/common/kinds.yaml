@@ -19,10 +19,13 @@ spec:
     - name: ends
       expression: "has(params.spec.by) ? [params.spec.of, params.spec.by] : [params.spec.of]"
   validations:
+    # A family of providers keeps its ProviderConfig in the parent group, such as aws.upbound.io.
     - expression: >-
         !(variables.defined.group in ['slipway.crossplane.io', 'protection.crossplane.io']) &&
         !variables.ends.exists(end, end.apiVersion.startsWith(variables.defined.group + '/') &&
-        variables.defined.names.kind in [string(end.kind), 'ProviderConfig'])
+        variables.defined.names.kind in [string(end.kind), 'ProviderConfig']) &&
+        !(variables.defined.names.kind == 'ProviderConfig' &&
+        variables.ends.exists(end, end.apiVersion.contains('.' + variables.defined.group + '/')))
       reason: Forbidden
       messageExpression: >-
         'a cluster depends on this, and could be destroyed with it: ' +

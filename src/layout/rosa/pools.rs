@@ -284,8 +284,7 @@ fn check_none_is_replaced(spec: &RosaSpec, made: &BTreeMap<String, Machines>, fi
         let (field, added) = (format!("spec.machinePools.{removed}"), quoted(added));
         let message =
             format!("is removed in the edit that adds {added}, which would delete its nodes before there are others");
-        let remedy =
-            "put it back; if it is meant to go, remove it in an edit of its own, once the new pool has its nodes";
+        let remedy = "keep both pools for now, and remove this one in a later edit, once the new one has its nodes";
         findings.fault(field, "PoolReplaced", message, remedy);
     }
 }

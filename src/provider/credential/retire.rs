@@ -21,20 +21,30 @@ pub(in crate::provider) async fn is_kept(vault: &vault::Session, entry: &VaultEn
     Ok(Stored::read(vault, entry).await?.ours().is_some())
 }
 
-/// Whether Vault holds a credential that is to go with this entry.
-pub(in crate::provider) async fn must_go<R: Managed>(cx: &Context<R>, entry: &VaultEntryRef) -> Result<bool, Error> {
-    Ok(is_kept(&cx.vault().await?, entry).await? && !is_indispensable(cx, entry).await)
+/// Whether Vault holds a credential that is to go, now that the entry in `slot` has gone.
+pub(in crate::provider) async fn must_go<R: Managed>(
+    cx: &Context<R>,
+    entry: &VaultEntryRef,
+    slot: &Slot,
+) -> Result<bool, Error> {
+    // An entry is withdrawn after its credential's fate has been decided, and a second look could only undo that.
+    let was_spared = slot.is_withdrawn() && cx.shared.keeper.users.is_worked_on(cx, entry);
+    Ok(!was_spared && is_kept(&cx.vault().await?, entry).await? && !is_indispensable(cx, entry).await?)
 }
 
-/// Whether other objects work on a running cluster, and only by the credential. The last of them then removes it.
-async fn is_indispensable<R: Managed>(cx: &Context<R>, entry: &VaultEntryRef) -> bool {
+/// Whether other objects still need the credential as their only login. The last of them then removes it.
+async fn is_indispensable<R: Managed>(cx: &Context<R>, entry: &VaultEntryRef) -> Result<bool, Error> {
     let keeper = &cx.shared.keeper;
-    let is_only_way_in = async {
-        let logins = Logins::require(cx, entry).await?;
-        let works = logins.as_provider(keeper).await?.is_some();
-        Ok(works && logins.as_admin(keeper).await.is_err_and(|error| error.is_refused_login()))
-    };
-    keeper.users.is_worked_on(cx, entry) && within(PATIENCE, Box::pin(is_only_way_in)).await.unwrap_or(false)
+    if !keeper.users.is_worked_on(cx, entry) {
+        return Ok(false);
+    }
+    let Some(logins) = Logins::read(cx, entry).await? else { return Ok(false) };
+    // A cluster that does not answer is taken for destroyed, or its grants could never end.
+    if !matches!(logins.as_provider(keeper).await, Ok(Some(_))) {
+        return Ok(false);
+    }
+    logins.forget(cx);
+    Ok(logins.as_admin(keeper).await.is_err())
 }
 
 /// Removes the credential and then withdraws the entry, in one turn, so that neither is left without the other.
@@ -45,7 +55,7 @@ pub(in crate::provider) async fn remove_with_entry<R: Managed>(
 ) -> Result<(), Error> {
     let (keeper, vault) = (&cx.shared.keeper, cx.vault().await?);
     let _turn = keeper.turns.take(entry.to_string()).await;
-    if is_indispensable(cx, entry).await {
+    if is_indispensable(cx, entry).await? {
         return Ok(vault.withdraw(slot).await?);
     }
     if let Some(credential) = Stored::read(&vault, entry).await?.ours() {

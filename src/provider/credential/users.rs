@@ -50,9 +50,9 @@ impl Users {
         self.of(cx, entry).iter().any(|user| user.publishes && !user.deleting)
     }
 
-    /// Whether an object that works on the cluster, such as a grant, means to stay.
+    /// Whether an object that works on the cluster, such as a grant, has yet to go.
     pub(super) fn is_worked_on<R: Managed>(&self, cx: &Context<R>, entry: &VaultEntryRef) -> bool {
-        self.of(cx, entry).iter().any(|user| user.held && !user.publishes && !user.deleting)
+        self.of(cx, entry).iter().any(|user| user.held && !user.publishes)
     }
 
     /// Returns whether the pass's object was the last. Of several that go at once, exactly one is.

@@ -6,7 +6,7 @@
 use serde_json::{Value, json};
 
 use crate::api::provider::{GitOpsOperator, GitRepository};
-use crate::hub::Manifest;
+use crate::hub::{Manifest, Work};
 
 /// Installs the operator.
 pub(super) const OPERATOR_WORK: &str = "slipway-gitops-operator";
@@ -87,7 +87,7 @@ pub(super) fn instance(installed: Option<&str>) -> Vec<Manifest> {
     [Manifest::observed("argocds", argo_cd())].into_iter().chain(version).collect()
 }
 
-/// An Argo CD that has gone is only looked for, or the agent would make a bare one from our one field.
+/// A missing Argo CD is only observed, since applying our partial manifest would make one without the operator's defaults.
 pub(super) fn bootstrap(repository: &GitRepository, is_argo_cd_absent: bool) -> Vec<Manifest> {
     // With a controller that is cluster-admin, a default role would hand the cluster to everyone who can log in.
     let mut no_default_role = argo_cd();
@@ -121,6 +121,11 @@ pub(super) fn bootstrap(repository: &GitRepository, is_argo_cd_absent: bool) -> 
         manifests.push(Manifest::observed("secrets", repository_secret()));
     }
     manifests
+}
+
+/// Whether a bootstrap work was written for a cluster whose Argo CD was missing.
+pub(super) fn leaves_argo_cd_alone(bootstrap: &Work) -> bool {
+    bootstrap.0.json()["spec"]["workload"]["manifests"][0] == argo_cd()
 }
 
 /// The Secret's identity, without its data.

@@ -159,7 +159,11 @@ impl GitOpsSeeds {
             progress::instance(instance.as_ref(), cluster),
             progress::bootstrap(bootstrap.as_ref(), cluster),
         ];
-        let is_argo_cd_absent = instance.as_ref().is_some_and(|work| work.presence("ArgoCD").is_false());
+        // A work that has just changed has no report, and then the last one stands.
+        let is_argo_cd_absent = match instance.as_ref().map(|work| work.presence("ArgoCD")) {
+            Some(presence) if presence.is_true() || presence.is_false() => presence.is_false(),
+            _ => bootstrap.as_ref().is_some_and(manifests::leaves_argo_cd_alone),
+        };
         let done = stages.iter().take_while(|stage| **stage == Readiness::Available).count();
 
         let (mut plan, marks) = (Plan::default(), json!({OWNER_MARK: owner}));

@@ -27,7 +27,7 @@ pub(super) const FOLLOWS_SOURCE: &str = "FollowsSource";
 /// Each try of a password leaves a token and a line in the cluster's audit log, so an answer is kept for this long.
 const TRUSTED_FOR: Duration = Duration::from_secs(60 * 60);
 /// An OAuth server also refuses passwords while it restarts, so anything but a success is soon asked again.
-/// A refusal that has been reported already is not, as the admin user may have been removed for good.
+/// A repeated refusal is asked again only hourly, since the admin user may be gone for good.
 const DOUBTED_FOR: Duration = Duration::from_secs(5 * 60);
 /// Bounds the connections when a whole fleet is due at once. The rest wait for their next pass.
 const AT_ONCE: usize = 4;
@@ -107,12 +107,15 @@ impl Logins {
         found: &Found,
         source: &Source,
     ) -> Result<Vec<LoginKind>, Error> {
+        let mut stored = found.slot.data.clone().unwrap_or_default();
+        // A destroyed cluster never refuses its login, so that must not be kept from the cluster that follows it.
+        let is_predecessors = found.slot.is_revived()
+            && value(&stored, "apiURL").is_some_and(|url| Some(url) != value(&source.data, "apiURL"));
         let author = match claim {
-            Claim::Ours if found.slot.is_marked(&found.owner) => Author::Provider,
+            Claim::Ours if found.slot.is_marked(&found.owner) || is_predecessors => Author::Provider,
             Claim::Ours => Author::Person,
             _ => Author::FormerOwner,
         };
-        let mut stored = found.slot.data.clone().unwrap_or_default();
         // `vault kv put` drops the keys that it is not given.
         if author == Author::Person && stored.contains_key("password") {
             for (key, value) in LoginKind::Password.keys().iter().filter_map(|key| source.data.get_key_value(*key)) {
@@ -128,8 +131,8 @@ impl Logins {
         match kept.first() {
             Some(kind) if claim != Claim::Ours => {
                 let message = format!(
-                    "taking over {entry} would replace its {} with one that is not known to work; correct the Secret, or let \
-                 the provider reach the cluster",
+                    "taking over {entry} would lose its {}, which works or cannot be tried; correct the Secret, let \
+                     the provider reach the cluster or, if that is gone, delete the entry",
                     kind.name()
                 );
                 Err(Error::refused("LoginWouldBeLost", message))
@@ -205,7 +208,8 @@ fn must_keep(kind: LoginKind, stored: Answer, source: Answer, standing: Standing
         (Answer::Works, Answer::Works) => is_by_hand && kind == LoginKind::Password,
         (Answer::Works, _) => true,
         (Answer::Refused, Answer::Works) => is_by_hand && is_in_grace,
-        (Answer::Refused, _) | (Answer::Unknown, Answer::Works) => is_by_hand,
+        (Answer::Refused, _) => is_by_hand,
+        (Answer::Unknown, Answer::Works) => standing.author != Author::Provider,
         (Answer::Unknown, _) => standing.author != Author::Provider || standing.is_cluster_known,
     }
 }

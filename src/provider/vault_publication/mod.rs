@@ -44,6 +44,8 @@ enum Step {
     None,
     /// The values are right and the marks are not.
     Mark,
+    /// The entry was brought back, and keeps a login of its own.
+    Reinstate,
     Write(Source),
     /// The source's values, with a login of the entry's in place of the source's.
     Amend(Data),
@@ -92,7 +94,9 @@ impl Kind for Publisher {
         let claim = claim(&spec, &found);
         if cx.is_deleting() {
             // The provider's credential for the cluster goes with the entry, even one that was deleted by hand.
-            if claim == Claim::Ours || (claim == Claim::Unused && credential::must_go(cx, &entry(&spec)).await?) {
+            if claim == Claim::Ours
+                || (claim == Claim::Unused && credential::must_go(cx, &entry(&spec), &found.slot).await?)
+            {
                 return Ok(Observation::current(Readiness::Available, found));
             }
             if claim != Claim::Unused {
@@ -129,6 +133,7 @@ impl Kind for Publisher {
                 cx.event("Updated", format!("updated {name}; these keys differed: {keys}"));
             }
             Step::Keep(error) => return Err(error),
+            Step::Reinstate => vault.reinstate(&slot).await?,
             Step::Mark => vault.mark(&slot, &owner).await?,
             Step::Write(source) => {
                 vault.write(&slot, &owner, &source.data).await?;
@@ -240,10 +245,13 @@ async fn compare(
                 describe(cx, &found.slot, live);
                 cx.at_provider.keys = source.data.keys().cloned().collect();
                 let amended = logins::keep(cx, &kept, live, source.data);
-                if differing_keys(&amended, live).is_empty() {
+                if !differing_keys(&amended, live).is_empty() {
+                    Step::Amend(amended)
+                } else if found.slot.is_revived() {
+                    Step::Reinstate
+                } else {
                     return Ok(Observation::current(readiness, found));
                 }
-                Step::Amend(amended)
             }
         }
         Err(fault) if usable => {

@@ -102,7 +102,8 @@ async fn the_only_way_to_revoke_a_grant_outlasts_the_publication() -> Result<()>
     let (publication, grant) = (site.publish(&fleet).await?, site.grant(&fleet, "ci"));
     let consumer = grant.bind(&fleet, json!({})).await?;
     fleet.kube.wait_until_true(&grant.object, KEPT).await?;
-    site.remove_admin_user();
+    // The token that the old password gave is still good.
+    site.member.oauth.change_login("cluster-admin", "another");
     fleet.remove(&publication).await?;
     stored(&fleet, &site).await?;
 

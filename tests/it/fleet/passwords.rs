@@ -9,6 +9,7 @@ use testkit::wait;
 use super::require_servers;
 use super::rig::{Fleet, is_settled};
 use super::site::Site;
+use crate::provider::publication::Publication;
 use crate::provider::rig::{API, CANARY};
 
 const USER: &str = "cluster-admin";
@@ -123,18 +124,50 @@ async fn a_password_that_is_stored_alone_and_before_the_cluster_takes_it_stays()
 }
 
 #[tokio::test]
-async fn a_dead_clusters_login_that_was_brought_back_gives_way_to_its_successors() -> Result<()> {
+async fn a_login_that_was_brought_back_stays_for_its_own_cluster_and_gives_way_to_a_successors() -> Result<()> {
     require_servers!();
     let fleet = Fleet::start().await?;
     let dead = Site::new(&fleet, "prod").await?;
-    fleet.remove(&dead.publish(&fleet).await?).await?;
+    let (publication, changed) = (dead.publish(&fleet).await?, format!("{CANARY}-changed"));
+    dead.member.oauth.change_login(USER, &changed);
+    fleet.publish(&dead.member, with_password(&dead, &changed)).await?;
+    let bring_back = async || {
+        fleet.remove(&publication).await?;
+        fleet.rig.vault.write(&format!("secret/undelete/{}", dead.path), json!({"versions": [2]})).await?;
+        holds(&fleet, &dead, &with_password(&dead, &changed)).await
+    };
+
+    // While the cluster runs, its password stays, and the entry is no longer free for the taking.
+    bring_back().await?;
+    dead.publish(&fleet).await?;
+    fleet.says_that(&publication, "FollowsSource", "LoginKept", "").await?;
+    fleet.rig.passes(&publication, 2).await?;
+    let metadata = fleet.rig.vault.kv_metadata("secret", &dead.path).await?.unwrap_or_default();
+    assert_eq!(metadata["custom_metadata"].get("slipway.crossplane.io/withdrawn"), None);
+
+    bring_back().await?;
     dead.set_up(false);
-    fleet.rig.vault.write(&format!("secret/undelete/{}", dead.path), json!({"versions": [1]})).await?;
-    holds(&fleet, &dead, &dead.entry()).await?;
 
     let successor = Site::new(&fleet, "prod").await?;
     successor.publish(&fleet).await?;
     holds(&fleet, &successor, &successor.entry()).await?;
+    fleet.finish().await
+}
+
+#[tokio::test]
+async fn an_adoption_does_not_replace_the_login_of_another_cluster_that_is_down() -> Result<()> {
+    require_servers!();
+    let fleet = Fleet::start().await?;
+    let (theirs, ours) = (Site::built(&fleet, "prod").await?, Site::new(&fleet, "prod").await?);
+    theirs.set_up(false);
+    let publication = Publication { path: ours.path.clone(), ..Publication::new(&fleet.rig, "prod") };
+    publication.set_source(&fleet.rig, &ours.entry()).await?;
+    publication.apply(&fleet.rig, json!({"forProvider": {"adopt": true}})).await?;
+    assert!(fleet.says(&publication.object, "LoginWouldBeLost").await?.contains("delete the entry"));
+    holds(&fleet, &theirs, &theirs.entry()).await?;
+
+    fleet.rig.vault.delete(&format!("secret/data/{}", theirs.path)).await?;
+    holds(&fleet, &ours, &ours.entry()).await?;
     fleet.finish().await
 }
 

@@ -63,7 +63,7 @@ async fn each_stage_waits_for_the_one_before_and_says_why() -> Result<()> {
     let instance = fleet.remote.wait_for(&argo, "its creation", |_| true).await?;
     assert_eq!(instance["spec"]["sso"]["provider"], "dex", "the operator's defaults were lost");
 
-    // An instance that is disabled later is not made again, not even by the next change to the seed.
+    // An instance that is disabled later is not made again, not even by an upgrade or a change to the seed.
     fleet.remote.patch(&subscription, &json!({"spec": {"config": config}})).await?;
     wait::until("the instance to stay away", || async {
         fleet.remote.delete(&argo).await?;
@@ -71,7 +71,10 @@ async fn each_stage_waits_for_the_one_before_and_says_why() -> Result<()> {
         Ok(())
     })
     .await?;
-    fleet.seed(&prod, json!({"operator": {"channel": "gitops-1.20"}, "repository": {"revision": "v2"}})).await?;
+    fleet.remote.patch_status(&subscription, &json!({"installedCSV": "openshift-gitops-operator.v1.21.0"})).await?;
+    let is_upgraded = |work: &Value| work["status"].to_string().contains("v1.21.0");
+    fleet.kube.wait_for(&prod.work("instance"), "a report on the new operator", is_upgraded).await?;
+    fleet.seed(&prod, json!({"operator": {"channel": "gitops-1.21"}, "repository": {"revision": "v2"}})).await?;
     fleet.remote.wait_for(&set, "its update", |it| it["spec"]["generators"][0]["git"]["revision"] == "v2").await?;
     assert_eq!(fleet.remote.get(&argo).await?, None);
     fleet.remote.patch(&subscription, &json!({"spec": {"config": null}})).await?;

@@ -35,13 +35,16 @@ async fn a_released_clusters_objects_kinds_and_namespace_stay_until_each_object_
     testkit::require!("etcd", "kube-apiserver", "kubectl");
     let kube = hub().await?;
     kube.install_crds(&["Network", "Subnet", "Bucket"].map(|kind| schemaless(CLOUD, kind, Scope::Cluster))).await?;
+    kube.install_crds(&[schemaless("example.com/v1", "ProviderConfig", Scope::Cluster)]).await?;
     kube.create_namespace("records").await?;
     let [network, subnet] = ["Network", "Subnet"].map(|kind| released(CLOUD, kind, None, "it"));
     let record = released("v1", "ConfigMap", Some("records"), "record");
     let objects = [usage(&subnet, &network), usage(&network, &record), subnet, network, record];
     kube.apply_all(&objects).await?;
 
-    let foundations = [crd("networks.released.example.com"), crd("subnets.released.example.com"), namespace("records")];
+    let [networks, subnets, configs] =
+        ["networks.released.example.com", "subnets.released.example.com", "providerconfigs.example.com"].map(crd);
+    let foundations = [networks, subnets, configs, namespace("records")];
     for at in objects.iter().map(Ref::of).chain(foundations.clone()) {
         refuses_to_delete(&kube, &at, CLUSTER).await?;
     }
@@ -82,17 +85,19 @@ async fn a_released_cluster_of_2023_keeps_its_objects_and_their_kinds() -> Resul
     let (terraform, ec2) = ("tf.upbound.io/v1beta1", "ec2.aws.upbound.io/v1beta1");
     let kinds = [(terraform, "Workspace", "rosa"), (ec2, "Subnet", "private-subnet-c"), (ec2, "VPC", "unrelated")];
     kube.install_crds(&kinds.map(|(api_version, kind, _)| schemaless(api_version, kind, Scope::Cluster))).await?;
-    kube.apply_all(&testkit::yaml::read("package/guards/kinds-2023.yaml")?).await?;
+    kube.apply_all(&testkit::yaml::read("package/guards/foundations-2023.yaml")?).await?;
     let objects = kinds.map(|(api_version, kind, key)| {
         let annotations = json!({"crossplane.io/composition-resource-name": key});
-        let metadata = json!({"name": key, "labels": {"crossplane.io/claim-name": "old"}, "annotations": annotations});
+        let labels = json!({"crossplane.io/claim-name": "old", "crossplane.io/claim-namespace": "of-2023"});
+        let metadata = json!({"name": key, "labels": labels, "annotations": annotations});
         json!({"apiVersion": api_version, "kind": kind, "metadata": metadata})
     });
     kube.apply_all(&objects).await?;
     let [workspace, subnet, unrelated] = objects.each_ref().map(Ref::of);
     kube.delete(&unrelated).await?;
-    let definitions = [crd("workspaces.tf.upbound.io"), crd("subnets.ec2.aws.upbound.io")];
-    for at in &definitions {
+    kube.create_namespace("of-2023").await?;
+    let foundations = [crd("workspaces.tf.upbound.io"), crd("subnets.ec2.aws.upbound.io"), namespace("of-2023")];
+    for at in &foundations {
         testkit::wait::within(2 * testkit::wait::DEADLINE, "the API server to know the Workspaces", || async {
             is_refused(try_delete(&kube, at, "Background").await, "First delete its Workspace rosa")
         })
@@ -104,7 +109,7 @@ async fn a_released_cluster_of_2023_keeps_its_objects_and_their_kinds() -> Resul
             .await?;
         kube.delete(at).await?;
     }
-    testkit::wait::until("the kind to be free", || try_delete(&kube, &definitions[1], "Background")).await.map(drop)
+    testkit::wait::until("the kind to be free", || try_delete(&kube, &foundations[1], "Background")).await.map(drop)
 }
 
 #[tokio::test]

@@ -45,6 +45,17 @@ async fn a_backend_stays_where_it_is_while_it_has_users() -> Result<()> {
         is_refused(kube.patch(&at, &json!({"spec": {"credentials": moved}})).await, "from another place")?;
         is_refused(kube.patch(&at, &json!({"spec": {"credentials": []}})).await, "from another place")?;
         is_refused(kube.patch(&at, &with("state-passphrase", "another")).await, "from another place")?;
+        for (old, new) in [
+            ("\"pbkdf2\" \"passphrase\"", "\"pbkdf2\" \"main\""),
+            ("trimspace(", "("),
+            ("passphrase =", "# passphrase ="),
+        ] {
+            is_refused(kube.patch(&at, &with(old, new)).await, "could no longer be read")?;
+        }
+        for commented in ["# backend \"", "// backend \"", "/* backend \"s3\" */ x \""] {
+            is_refused(kube.patch(&at, &with("backend \"", commented)).await, "would lose theirs")?;
+        }
+        kube.patch(&at, &with("backend \"", "# was: bucket = \"old\"\nbackend \"")).await?;
         kube.patch(&at, &with(login, "other")).await?;
         kube.patch(&at, &with(" = ", "=")).await?;
 
@@ -64,7 +75,7 @@ async fn the_place_of_state_is_known_for_other_backends_too() -> Result<()> {
         ("kubernetes", "secret_suffix = \"a\"\nnamespace = \"here\""),
         ("consul", "path = \"here\""),
         ("http", "address = \"https://state.example/here\""),
-        ("pg", "conn_str = \"postgres://db.example/here\""),
+        ("pg", "conn_str = \"postgres://state:first@db.example/here\""),
         ("s3", "assume_role = { tags = { a = \"b\" } }\nendpoints = { s3 = \"https://here.example\" }"),
         ("gcs", "bucket = local.here"),
     ] {
@@ -78,7 +89,7 @@ async fn the_place_of_state_is_known_for_other_backends_too() -> Result<()> {
         kube.patch_status(&at, &json!({"users": 1})).await?;
         let moved = json!({"spec": spec(&arguments.replace("here", "there"), "a")});
         is_refused(kube.patch(&at, &moved).await, "would lose theirs")?;
-        kube.patch(&at, &json!({"spec": spec(arguments, "b")})).await?;
+        kube.patch(&at, &json!({"spec": spec(&arguments.replace(":first@", ":second@"), "b")})).await?;
     }
     Ok(())
 }

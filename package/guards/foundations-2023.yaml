@@ -1,10 +1,10 @@
-# What common/kinds.yaml does, for a released cluster that the 2023 Compositions built, which has no Usages.
+# Keeps the CRDs and the namespace that a released cluster of the 2023 Compositions needs. It has no Usages to name them.
 # It reads provider-terraform's Workspaces, and an API server that lacks them would keep logging an error. So it is in
 # no kustomization: docs/migration.md applies it.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: slipway-protect-kinds-2023
+  name: slipway-protect-foundations-2023
 spec:
   failurePolicy: Ignore
   paramKind: {apiVersion: tf.upbound.io/v1beta1, kind: Workspace}
@@ -14,6 +14,10 @@ spec:
         apiVersions: ["*"]
         resources: [customresourcedefinitions]
         operations: [DELETE]
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [namespaces]
+        operations: [DELETE]
   variables:
     - name: groups
       expression: >-
@@ -21,7 +25,12 @@ spec:
         'rosa': ['tf.upbound.io', 'aws.upbound.io', 'ec2.aws.upbound.io']}
         [?params.metadata.?annotations[?'crossplane.io/composition-resource-name'].orValue('')].orValue([])
   validations:
-    - expression: "!(oldObject.spec.group in variables.groups)"
+    # The claim's namespace has the Secret without which the Workspace cannot be destroyed.
+    - expression: >-
+        request.kind.kind == 'Namespace' ?
+        size(variables.groups) == 0 || has(params.metadata.ownerReferences) ||
+        params.metadata.labels[?'crossplane.io/claim-namespace'].orValue('') != oldObject.metadata.name :
+        !(dyn(oldObject).spec.group in variables.groups)
       reason: Forbidden
       messageExpression: >-
         'a cluster depends on this, and could be destroyed with it. First delete its Workspace ' + params.metadata.name
@@ -29,9 +38,9 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: slipway-protect-kinds-2023
+  name: slipway-protect-foundations-2023
 spec:
-  policyName: slipway-protect-kinds-2023
+  policyName: slipway-protect-foundations-2023
   validationActions: [Deny]
   paramRef:
     selector:
