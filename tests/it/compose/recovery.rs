@@ -131,7 +131,11 @@ fn a_default_pool_that_was_deleted_by_hand_is_left_out_once_an_operator_confirms
     // Terraform would delete a pool that exists, so a confirmation counts only for one that is reported missing.
     rig.confirm("1:default-pool.workers-1");
     rig.settle();
-    fail(&mut rig, "Failed to find machine pool\n\n  with rhcs_hcp_machine_pool.default[\"workers-1\"],\n\nIt is gone");
+    fail(
+        &mut rig,
+        "Can't create machine pool\n\n  with rhcs_hcp_machine_pool.default[\"workers-1\"],\n\n\
+         Can't create machine pool for cluster 'c': the default machine pool 'workers-1' was deleted",
+    );
     assert_eq!(pools(&rig), json!(["workers-0", "workers-1", "workers-2"]));
     let warning = rig.condition("Accepted").2;
     assert!(warning.contains("slipway.crossplane.io/confirm=2:default-pool.workers-1`"), "{warning}");

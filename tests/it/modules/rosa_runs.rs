@@ -207,8 +207,7 @@ fn a_cluster_of_the_first_revision_takes_the_newest_then_pools_an_upgrade_and_si
         "{refusal}"
     );
     assert_eq!(run.take_writes(), ["PATCH cluster/node_pools/gpu-1"]);
-    let errors = slipway::compose::known_errors(run.rig.cloud.profile(), &refusal);
-    assert!(errors.iter().any(|it| it.address.ends_with("machine_pool.default[\"workers-1\"]")), "{refusal}");
+    assert!(refusal.contains("with rhcs_hcp_machine_pool.default[\"workers-1\"],"), "{refusal}");
     run.further["default_pools"] = json!(["workers-0", "workers-2"]);
     assert_eq!(run.apply(json!({}))?, [""; 0]);
     run.destroy()
