@@ -101,16 +101,18 @@ pub async fn leaves_a_cluster_that_no_delete_reaches(world: &World) -> Result<()
     ensure!(usages.len() == 1, "{:#?}", objects.keys());
     world.kube.patch(usages[0], &json!({"spec": {"replayDeletion": true}})).await?;
 
+    // The stand-in releases Usages one by one, and the other scenarios' teardowns may be ahead of these.
+    let patience = 3 * wait::DEADLINE;
     let start = world.server.log_position()?;
     let given_up = json!({"metadata": {"annotations": {"slipway.crossplane.io/delete-unchecked": "true"}}});
     for at in
         ["GitOpsSeed", "FleetRegistration"].iter().flat_map(|kind| objects.keys().filter(move |at| at.kind == *kind))
     {
         world.kube.patch(at, &given_up).await?;
-        wait::until(&format!("the delete of {at}"), || world.kube.delete(at)).await?;
+        wait::within(patience, &format!("the delete of {at}"), || world.kube.delete(at)).await?;
         world.kube.wait_until_gone(at).await?;
     }
-    wait::until("the replay", || async {
+    wait::within(patience, "the replay", || async {
         let requests = world.server.requests_since(start)?;
         requests.iter().any(|it| it.verb == "delete" && it.name == workspace.name).then_some(()).context("none yet")
     })
