@@ -159,7 +159,7 @@ impl GitOpsSeeds {
             progress::instance(instance.as_ref(), cluster),
             progress::bootstrap(bootstrap.as_ref(), cluster),
         ];
-        // A work that has just changed has no report, and then the last one stands.
+        // A work that has just changed has no report yet, so the bootstrap work tells what was last seen.
         let is_argo_cd_absent = match instance.as_ref().map(|work| work.presence("ArgoCD")) {
             Some(presence) if presence.is_true() || presence.is_false() => presence.is_false(),
             _ => bootstrap.as_ref().is_some_and(manifests::leaves_argo_cd_alone),

@@ -108,7 +108,7 @@ impl Logins {
         source: &Source,
     ) -> Result<Vec<LoginKind>, Error> {
         let mut stored = found.slot.data.clone().unwrap_or_default();
-        // A destroyed cluster never refuses its login, so that must not be kept from the cluster that follows it.
+        // A destroyed cluster never refuses its login, so keeping that login would shut its successor's out.
         let is_predecessors = found.slot.is_revived()
             && value(&stored, "apiURL").is_some_and(|url| Some(url) != value(&source.data, "apiURL"));
         let author = match claim {
