@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use clap::Parser;
 use serde_json::json;
-use slipway::manifest::to_yaml;
+use slipway_manifest::to_yaml;
 use testkit::process::Scratch;
 
 const ROUNDS: usize = 5;

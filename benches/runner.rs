@@ -16,8 +16,10 @@ use testkit::wait;
 use testkit::world::{Clouds, Clusters, Programs, Setup, World, example_claim};
 
 /// Neither is measured here, so their debug builds will do.
-const PROGRAMS: Programs<'_> =
-    Programs { function: env!("CARGO_BIN_EXE_function-slipway"), provider: env!("CARGO_BIN_EXE_provider-slipway") };
+static PROGRAMS: std::sync::LazyLock<Programs<'_>> = std::sync::LazyLock::new(|| Programs {
+    function: testkit::repo::program("function-slipway"),
+    provider: testkit::repo::program("provider-slipway"),
+});
 const PATIENCE: Duration = Duration::from_secs(30 * 60);
 /// Within a check, one command follows the other at once.
 const QUIET: Duration = Duration::from_secs(3);

@@ -12,7 +12,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use bytes::Bytes;
 use clap::Parser;
-use slipway::wire::proto::RunFunctionRequest;
+use slipway_wire::proto::RunFunctionRequest;
 use testkit::meter::Meter;
 use testkit::ports;
 use testkit::process::{Process, Scratch};

@@ -8,10 +8,10 @@ use bytes::Bytes;
 use flate2::read::GzDecoder;
 use prost::Message;
 use serde_json::{Value, json};
-use slipway::api::merge;
-use slipway::compose::{Composer, Verdict};
-use slipway::wire::proto::{Resource, RunFunctionRequest, RunFunctionResponse};
-use slipway::wire::{decode, encode};
+use slipway_api::merge;
+use slipway_engine::{Composer, Verdict};
+use slipway_wire::proto::{Resource, RunFunctionRequest, RunFunctionResponse};
+use slipway_wire::{decode, encode};
 
 use crate::client::{PREFIX, framed};
 

@@ -2,9 +2,9 @@
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use slipway::api::merge;
-use slipway::wire::proto::{Resource, RunFunctionRequest};
-use slipway::wire::{decode, encode};
+use slipway_api::merge;
+use slipway_wire::proto::{Resource, RunFunctionRequest};
+use slipway_wire::{decode, encode};
 
 use crate::requests;
 

@@ -3,10 +3,10 @@
 #![no_main]
 
 use serde_json::{Value, json};
-use slipway::compose::Composer;
-use slipway::layout::KINDS;
-use slipway::manifest;
 use slipway::offline::{Hub, cloud};
+use slipway_engine::Composer;
+use slipway_engine::layout::KINDS;
+use slipway_manifest as manifest;
 
 fn compose(blueprint: Value) {
     let (composer, kind) = (Composer::default(), KINDS[1].profile());
@@ -17,7 +17,7 @@ fn compose(blueprint: Value) {
     for _ in 0..5 {
         // Only output that nests too deeply to be read back may fail.
         if let Err(error) = hub.reconcile(&composer) {
-            return assert_eq!(error, slipway::wire::WireError::TooDeep);
+            return assert_eq!(error, slipway_wire::WireError::TooDeep);
         }
         cloud::answer_all(&mut hub, &compiled);
     }

@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 
 use prost::Message;
 use serde_json::json;
-use slipway::compose::Composer;
-use slipway::layout::KINDS;
 use slipway::offline::{Hub, cloud};
-use slipway::wire;
-use slipway::wire::proto::RunFunctionRequest;
+use slipway_engine::Composer;
+use slipway_engine::layout::KINDS;
+use slipway_wire as wire;
+use slipway_wire::proto::RunFunctionRequest;
 
 static COMPOSER: LazyLock<Composer> = LazyLock::new(Composer::default);
 

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use slipway_api::claim::{ClaimApi, GROUP};
+use slipway_api::names::{is_dns_label, is_dns_subdomain};
+use slipway_clients::hub::{self, Lookup};
+use slipway_engine::layout::KINDS;
 
 use super::output::tell;
-use crate::api::claim::{ClaimApi, GROUP};
-use crate::api::names::{is_dns_label, is_dns_subdomain};
-use crate::layout::KINDS;
-use crate::lookup::{self, Lookup};
 
 #[derive(clap::Args)]
 pub struct Connection {
@@ -63,8 +63,8 @@ impl Failure {
     }
 }
 
-impl From<lookup::Error> for Failure {
-    fn from(error: lookup::Error) -> Self {
+impl From<hub::Error> for Failure {
+    fn from(error: hub::Error) -> Self {
         Self::new(&error, error.remedy())
     }
 }

@@ -18,7 +18,6 @@ mod validate;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-
 use output::{Outcome, tell};
 
 /// Works with Slipway's claims, and with the hub that builds them.

@@ -3,11 +3,10 @@
 use std::fmt::Write;
 
 use serde_json::Value;
-
-use crate::api::claim::{API_VERSION, ClaimApi, Progress};
-use crate::api::names::is_dns_label;
-use crate::api::{aro, rosa};
-use crate::manifest;
+use slipway_api::claim::{API_VERSION, ClaimApi, Progress};
+use slipway_api::names::is_dns_label;
+use slipway_api::{aro, rosa};
+use slipway_manifest as manifest;
 
 const WIDTH: usize = 110;
 

@@ -10,11 +10,11 @@ use std::path::{Path, PathBuf};
 use clap::CommandFactory;
 use clap::error::ErrorKind;
 use serde_json::json;
+use slipway_engine::Composer;
 
 use super::colour::Palette;
 use super::files::Reading;
 use super::output::{Outcome, tell};
-use crate::compose::Composer;
 use crate::offline::plan::{self, Planned};
 use crate::offline::{Diagnostic, Severity, Sources};
 use crate::repository::{self, Contents};

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use slipway_api::claim::ClaimApi;
+use slipway_blueprint::CLUSTER_LABEL;
+
 use super::connection::{Connection, Failure, block_on, parse_duration, parse_kind, parse_name, parse_namespace};
 use super::output::tell;
-use crate::api::claim::ClaimApi;
-use crate::blueprint::CLUSTER_LABEL;
 use crate::release::{Error, Release, Step};
 
 const POLL: Duration = Duration::from_millis(500);

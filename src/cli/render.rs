@@ -4,14 +4,15 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use serde_json::Value;
+use slipway_api::{Fault, access};
+use slipway_engine::Composer;
+use slipway_engine::layout::Record;
+use slipway_manifest as manifest;
 
 use super::files::Reading;
 use super::tell;
-use crate::api::{Fault, access};
-use crate::compose::Composer;
-use crate::layout::Record;
 use crate::offline::{self, Diagnostic, Rendering, Severity, Sources};
-use crate::{manifest, repository};
+use crate::repository;
 
 /// Prints all that a claim will become. Needs no cluster and no credentials.
 ///

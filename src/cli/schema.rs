@@ -1,6 +1,6 @@
 //! `slipway schema`
 
-use crate::api::editor;
+use slipway_api::editor;
 
 /// Prints JSON Schema for editors, which then complete, explain and check each field.
 ///

@@ -7,15 +7,15 @@ use std::time::Duration;
 
 use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
+use slipway_api::claim::API_VERSION;
+use slipway_clients::hub::Lookup;
+use slipway_engine::layout::KINDS;
 
 use super::colour::{Colour, Palette};
 use super::connection::{
     Connection, Failure, Target, ambiguous, block_on, parse_duration, parse_kind, parse_namespace, parse_target,
 };
 use super::output::{Outcome, print, tell};
-use crate::api::claim::API_VERSION;
-use crate::layout::KINDS;
-use crate::lookup::Lookup;
 use crate::status::{self, Cluster, Fleet, State};
 
 /// Shows the clusters as a table, or one cluster as a tree of stages with the cause and who must act.

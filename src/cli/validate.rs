@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
+use slipway_engine::Composer;
 
 use super::colour::{Colour, Palette};
 use super::files::Reading;
 use super::output::{Outcome, counted, printable};
-use crate::compose::Composer;
 use crate::offline::{self, Age, Diagnostic, Severity, Sources};
 use crate::repository;
 
@@ -77,7 +77,7 @@ fn text(found: &Diagnostic, palette: Palette) -> String {
 fn object(Diagnostic { severity, file, position, fault }: &Diagnostic) -> Value {
     let mut object = json!(fault);
     let (line, column) = position.map(|at| (at.line, at.column)).unzip();
-    crate::api::merge(&mut object, json!({"severity": severity.word(), "file": file, "line": line, "column": column}));
+    slipway_api::merge(&mut object, json!({"severity": severity.word(), "file": file, "line": line, "column": column}));
     object
 }
 

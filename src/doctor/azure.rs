@@ -1,10 +1,10 @@
 //! Settings for ARO that have the right form, and that Azure will not take all the same.
 
 use k8s_openapi::jiff::civil::{Date, date};
+use slipway_api::Fault;
+use slipway_api::settings::Settings;
 
 use super::finding::Code;
-use crate::api::Fault;
-use crate::api::settings::Settings;
 
 const EXAMPLE_OBJECT_ID: &str = "11111111-2222-3333-4444-555555555555";
 
@@ -52,8 +52,9 @@ fn has_ended(version: &str, today: Date) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use slipway_manifest::parse_one;
+
     use super::*;
-    use crate::manifest::parse_one;
 
     #[test]
     fn a_version_has_ended_from_its_day_on() {

@@ -1,10 +1,10 @@
 //! Crossplane itself: there, new enough, running, and enforcing Usages.
 
 use serde_json::Value;
+use slipway_clients::hub::{Error, Fields, Kind};
 
 use super::finding::{Code, Report};
 use super::survey::Survey;
-use crate::lookup::{Error, Fields, Kind};
 
 /// As the packages demand.
 const OLDEST: (u32, u32) = (2, 3);

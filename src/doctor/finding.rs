@@ -3,8 +3,7 @@
 use std::fmt::Display;
 
 use serde::Serialize;
-
-use crate::lookup::printable;
+use slipway_clients::hub::printable;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]

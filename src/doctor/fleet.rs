@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use slipway_clients::hub::{Error, Fields, Kind};
+
 use super::finding::{Code, Report};
 use super::survey::Survey;
-use crate::lookup::{Error, Fields, Kind};
 
 const ENGINE: Kind = ("multicluster.openshift.io/v1", "MultiClusterEngine");
 const ACM: Kind = ("operator.open-cluster-management.io/v1", "MultiClusterHub");

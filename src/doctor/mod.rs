@@ -15,11 +15,11 @@ mod survey;
 mod vault;
 mod workspaces;
 
-pub use self::finding::{Check, Code, Finding, Severity};
+use slipway_clients::hub::{Error, Lookup, together};
 
 use self::finding::Report;
+pub use self::finding::{Check, Code, Finding, Severity};
 use self::survey::Survey;
-use crate::lookup::{Error, Lookup, together};
 
 /// The findings of every check but those skipped, in the order of the checks.
 pub async fn examine(hub: &Lookup, skipped: &[Check]) -> Vec<Finding> {

@@ -3,16 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
+use slipway_api::claim::API_VERSION;
+use slipway_api::{access, shortened};
+use slipway_clients::hub::{Error, Fields, Kind};
+use slipway_engine::layout::KINDS;
 
 use super::finding::{Code, Report};
 use super::survey::{
     ACCESS_COMPOSITION, OWN_FUNCTION, OWN_KINDS, OWN_PROVIDER, Survey, composition_name, group_of, image_of,
 };
 use super::workspaces::image_for;
-use crate::api::claim::API_VERSION;
-use crate::api::{access, shortened};
-use crate::layout::KINDS;
-use crate::lookup::{Error, Fields, Kind};
 
 const CRD: Kind = ("apiextensions.k8s.io/v1", "CustomResourceDefinition");
 const ADMISSION: &str = "admissionregistration.k8s.io/v1";
@@ -167,7 +167,7 @@ fn kinds(survey: &Survey, report: &mut Report) {
 
 /// The API server refuses a composed object that has a field which its CRD lacks.
 async fn crds(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error> {
-    for ours in crate::api::provider::crds().iter().map(|crd| json!(crd)) {
+    for ours in slipway_api::provider::crds().iter().map(|crd| json!(crd)) {
         let Some(theirs) = survey.hub.get(CRD, None, ours.name()).await? else { continue };
         let version = &ours["spec"]["versions"][0];
         let served = theirs["spec"]["versions"].items().iter().find(|served| served["name"] == version["name"]);

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
+use slipway_api::claim::GROUP;
+use slipway_api::settings::{ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND};
+use slipway_clients::hub::{Access, Error, Fields, Lookup, Subject, together};
+use slipway_manifest as manifest;
 
 use super::finding::{Code, Report};
 use super::survey::{Survey, account_of, group_of};
-use crate::api::claim::GROUP;
-use crate::api::settings::{ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND};
-use crate::lookup::{Access, Error, Fields, Lookup, Subject, together};
-use crate::manifest;
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 const TENANT_ROLE: &str = "slipway:tenant";
@@ -64,7 +64,7 @@ fn crossplane_needs(survey: &Survey) -> Vec<Need> {
 /// What the RBAC manager gives every provider, and the rules that Slipway ships.
 fn provider_needs(survey: &Survey) -> Vec<Need> {
     let mut needs = vec![need("", "secrets", COMPOSE)];
-    let own = crate::api::provider::crds().into_iter().map(|crd| crd.spec);
+    let own = slipway_api::provider::crds().into_iter().map(|crd| crd.spec);
     for spec in
         own.filter(|spec| survey.hub.resources().iter().any(|it| it.group == spec.group && it.kind == spec.names.kind))
     {

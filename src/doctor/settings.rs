@@ -5,18 +5,18 @@ use std::collections::BTreeSet;
 use k8s_openapi::jiff::Timestamp;
 use k8s_openapi::jiff::tz::TimeZone;
 use serde_json::{Value, json};
+use slipway_api::Fault;
+use slipway_api::names::is_dns_label;
+use slipway_api::settings::PROFILE_LABEL;
+use slipway_clients::hub::{Error, Fields, Kind, Lookup, SECRET};
+use slipway_engine::{Verdict, check_settings};
+use slipway_wire::proto::resource_selector::Match;
 
 use super::azure;
 use super::finding::{Code, Report};
 use super::survey::{ACCESS_COMPOSITION, Survey, Use, group_of};
-use crate::api::Fault;
-use crate::api::names::is_dns_label;
-use crate::api::settings::PROFILE_LABEL;
-use crate::compose::{Verdict, check_settings};
-use crate::lookup::{Error, Fields, Kind, Lookup, SECRET};
 use crate::offline::access::{self, AccessCase};
 use crate::offline::{Hub, Reconciled};
-use crate::wire::proto::resource_selector::Match;
 
 const NAMESPACE: Kind = ("v1", "Namespace");
 /// The name of the pretended claim, and its namespace where it is to have no profile.

@@ -2,9 +2,9 @@
 
 use hcl::{Block, Body};
 use serde_json::Value;
+use slipway_clients::hub::Fields;
 
 use super::finding::{Code, Report};
-use crate::lookup::Fields;
 
 const MODEL: &str = "as examples/hub/4-settings/*/workspace.yaml do";
 

@@ -5,14 +5,13 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-
-use crate::api::settings::{ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL, Settings};
-use crate::api::shape::Shape;
-use crate::api::{input, merge};
-use crate::blueprint::Blueprint;
-use crate::compose::Composer;
-use crate::layout::{KINDS, KindProfile};
-use crate::lookup::{Error, Fields, Kind, Lookup, together};
+use slipway_api::settings::{ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL, Settings};
+use slipway_api::shape::Shape;
+use slipway_api::{input, merge};
+use slipway_blueprint::Blueprint;
+use slipway_clients::hub::{Error, Fields, Kind, Lookup, together};
+use slipway_engine::Composer;
+use slipway_engine::layout::{KINDS, KindProfile};
 
 pub const COMPOSITION: Kind = ("apiextensions.crossplane.io/v1", "Composition");
 pub const PACKAGES: &str = "pkg.crossplane.io/v1";

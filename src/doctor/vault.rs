@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use serde_json::Value;
+use slipway_api::names::is_plain_path;
+use slipway_api::provider::{CREDENTIAL_PREFIX, SecretKeyRef, VaultAuth, VaultConfig};
+use slipway_clients::hub::{Error, Fields};
+use slipway_clients::vault::{self, Credential, KvVersion, Server, Visit};
 
 use super::finding::{Code, Report};
 use super::survey::{OWN_KINDS, Survey};
-use crate::api::names::is_plain_path;
-use crate::api::provider::{CREDENTIAL_PREFIX, SecretKeyRef, VaultAuth, VaultConfig};
-use crate::lookup::{Error, Fields};
-use crate::vault::{self, Credential, KvVersion, Server, Visit};
 
 /// Stands for a namespace that has no profile, and for a claim's name.
 const PROBE: &str = "slipway-doctor";
@@ -62,7 +62,7 @@ pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error
 /// `None` if something that the login needs is missing.
 async fn way_in(survey: &Survey<'_>, config: VaultConfig) -> Result<Option<(Server, Credential)>, Error> {
     let value = async |at: &SecretKeyRef| survey.hub.secret_value(&at.secret.namespace, &at.secret.name, &at.key).await;
-    let text = |bytes: Vec<u8>| crate::api::text::decode_lossy(&bytes).as_ref().into();
+    let text = |bytes: Vec<u8>| slipway_api::text::decode_lossy(&bytes).as_ref().into();
     let ca_bundle = match &config.ca_bundle_secret_ref {
         Some(at) => value(at).await?,
         None => None,

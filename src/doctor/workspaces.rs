@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::jiff::SignedDuration;
 use serde_json::Value;
+use slipway_api::settings::WorkspaceProvider;
+use slipway_clients::hub::{Error, Fields};
 
 use super::crossplane::is_running;
 use super::finding::{Code, Report};
 use super::state;
 use super::survey::{Survey, Use, pod_of};
-use crate::api::settings::WorkspaceProvider;
-use crate::lookup::{Error, Fields};
 
 /// An install takes up to 90 minutes, and the same limit covers init and plan.
 const SHORTEST_TIMEOUT: SignedDuration = SignedDuration::from_mins(120);

@@ -2,18 +2,18 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use slipway_api::access::{COMPOSITE_KIND, ClusterKind, KIND, Timestamp, read_timestamp};
+use slipway_api::claim::API_VERSION;
+use slipway_api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL, Settings};
+use slipway_api::{Fault, input, merge};
+use slipway_blueprint::CLUSTER_LABEL;
+use slipway_engine::layout::Identity;
+use slipway_engine::{Composer, Verdict};
+use slipway_wire as wire;
 
 use super::hub::{Hub, KEY_ANNOTATION};
 use super::render::{Composed, Rendering, unreadable};
 use super::{Access, Sources};
-use crate::api::access::{COMPOSITE_KIND, ClusterKind, KIND, Timestamp, read_timestamp};
-use crate::api::claim::API_VERSION;
-use crate::api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL, Settings};
-use crate::api::{Fault, input, merge};
-use crate::blueprint::CLUSTER_LABEL;
-use crate::compose::{Composer, Verdict};
-use crate::layout::Identity;
-use crate::wire;
 
 const COMPOSITION: &str = "Composition";
 

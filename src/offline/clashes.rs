@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use ipnet::Ipv4Net;
 use serde::Deserialize;
 use serde_json::Value;
+use slipway_api::access::ClusterAccessSpec;
+use slipway_api::{Fault, aro, quoted, suggestion};
+use slipway_engine::layout::{Footprint, Used};
 
 use super::{Claim, Diagnostic, Sources};
-use crate::api::access::ClusterAccessSpec;
-use crate::api::{Fault, aro, quoted, suggestion};
-use crate::layout::{Footprint, Used};
 
 /// `footprints` has one beside each claim that is sound.
 pub fn find(sources: &Sources, footprints: &[Option<Footprint>]) -> Vec<Diagnostic> {

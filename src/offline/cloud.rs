@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
+use slipway_api::merge;
+use slipway_blueprint::{Blueprint, entry_of};
+use slipway_engine::{IN_USE_LABEL, NewObject};
+use slipway_wire::{self as wire, Node, Reader};
 
 use super::fakes::Owner;
 use super::hub::{Hub, KEY_ANNOTATION, ObjectId};
-use crate::api::merge;
-use crate::blueprint::{Blueprint, entry_of};
-use crate::compose::{IN_USE_LABEL, NewObject};
-use crate::wire::{self, Node, Reader};
 
 /// Lets every controller have its turn.
 pub fn answer_all(hub: &mut Hub, blueprint: &Blueprint) {

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
+use slipway_api::Fault;
+use slipway_manifest::{Document, Position};
+
 use super::provenance;
-use crate::api::Fault;
-use crate::manifest::{Document, Position};
 
 /// The code for a value that kubectl would read as something other than it looks.
 pub(super) const MISREAD: &str = "Misread";

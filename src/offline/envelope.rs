@@ -3,12 +3,12 @@
 use std::sync::LazyLock;
 
 use serde_json::Value;
+use slipway_api::claim::{FOLLOWS_THE_COMPOSITION, MACHINERY};
+use slipway_api::names::{is_label_key, is_label_value};
+use slipway_api::shape::Shape;
+use slipway_api::{Fault, quoted};
 
 use super::{Diagnostic, Located};
-use crate::api::claim::{FOLLOWS_THE_COMPOSITION, MACHINERY};
-use crate::api::names::{is_label_key, is_label_value};
-use crate::api::shape::Shape;
-use crate::api::{Fault, quoted};
 
 /// The fields of metadata whose values are read elsewhere, or are the API server's to write.
 const OTHER_METADATA: [&str; 13] = [

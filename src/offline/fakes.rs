@@ -1,8 +1,7 @@
 //! Made-up values in the shape of real ones, so that a template which cuts or joins them shows what it would give.
 
 use serde_json::Value;
-
-use crate::api::short_digest;
+use slipway_api::short_digest;
 
 const AWS_ACCOUNT: &str = "000000000000";
 const AZURE_GROUP: &str = "/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/fake";

@@ -7,15 +7,14 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
-
-use crate::api::claim::{API_VERSION, ClaimApi};
-use crate::api::merge;
-use crate::compose::{Answer, Composer, Verdict};
-use crate::wire::proto::resource_selector::Match;
-use crate::wire::proto::{
+use slipway_api::claim::{API_VERSION, ClaimApi};
+use slipway_api::merge;
+use slipway_engine::{Answer, Composer, Verdict};
+use slipway_wire::proto::resource_selector::Match;
+use slipway_wire::proto::{
     Capability, Ready, RequestMeta, Resource, ResourceSelector, Resources, RunFunctionRequest, State, Status,
 };
-use crate::wire::{self, WireError};
+use slipway_wire::{self as wire, WireError};
 
 pub const KEY_ANNOTATION: &str = "crossplane.io/composition-resource-name";
 const MANAGER: &str = "apiextensions.crossplane.io/composed/pretended";

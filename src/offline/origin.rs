@@ -1,10 +1,10 @@
 //! Finds the Composition and the settings that apply to a claim, and the line of a fault among them.
 
 use serde_json::{Value, json};
+use slipway_api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL};
+use slipway_api::{Fault, input, merge};
 
 use super::{Diagnostic, Located, Severity, Sources};
-use crate::api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL};
-use crate::api::{Fault, input, merge};
 
 /// A claim of any kind.
 pub trait Subject {

@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 use std::thread;
 
 use serde_json::{Value, json};
+use slipway_api::rosa::INVALID_NO_PROXY;
+use slipway_api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG};
+use slipway_api::{Fault, merge};
+use slipway_engine::layout::KINDS;
+use slipway_engine::{Composer, Foreseen, Leniency, Premises, Surroundings};
+use slipway_wire as wire;
+use slipway_wire::proto::{Resource, RunFunctionRequest, State};
 
 use super::hub::{ObjectId, composite_of};
 use super::{Access, Claim, Sources, access, cloud};
-use crate::api::rosa::INVALID_NO_PROXY;
-use crate::api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG};
-use crate::api::{Fault, merge};
-use crate::compose::{Composer, Foreseen, Leniency, Premises, Surroundings};
-use crate::layout::KINDS;
-use crate::wire;
-use crate::wire::proto::{Resource, RunFunctionRequest, State};
 
 /// What stops only a new cluster.
 const BEYOND_POLICY: &[&str] =

@@ -1,9 +1,9 @@
 //! Finds where a field of an object was written, when kustomize or helm has built that object.
 
 use serde_json::Value;
+use slipway_api::claim::plain_text;
 
 use super::Located;
-use crate::api::claim::plain_text;
 
 /// The document among `written` that gave `built` its `field`, and the path there. Those that have the last word are first.
 pub fn find<'a>(built: &Located, written: &'a [Located], field: &str) -> Option<(&'a Located, String)> {

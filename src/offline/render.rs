@@ -1,15 +1,15 @@
 //! All that a claim will become.
 
 use serde_json::{Value, json};
+use slipway_api::rules::field_of;
+use slipway_api::{Fault, merge, nested};
+use slipway_blueprint::{Blueprint, MAX_ENTRIES};
+use slipway_engine::layout::{Record, strings_in};
+use slipway_engine::{Composer, Verdict};
+use slipway_wire::{self as wire, WireError};
 
 use super::hub::{Hub, KEY_ANNOTATION, ObjectId, Reconciled};
 use super::{Claim, Sources, cloud};
-use crate::api::rules::field_of;
-use crate::api::{Fault, merge, nested};
-use crate::blueprint::{Blueprint, MAX_ENTRIES};
-use crate::compose::{Composer, Verdict};
-use crate::layout::{Record, strings_in};
-use crate::wire::{self, WireError};
 
 const HIDDEN: &str = "<hidden>";
 /// Shorter values, such as a user name, reach no object but a Secret, and may well equal some harmless word.
@@ -173,7 +173,7 @@ fn composed(reconciled: &Reconciled, blueprint: &Blueprint, secrets: &[String]) 
         hide(&mut object, secrets);
         // A Usage's key starts with its user's, but it belongs to no entry.
         let entry = blueprint.entries.iter().position(|entry| {
-            entry.name == crate::blueprint::entry_of(key) && entry.kind == ObjectId::of(&object).kind
+            entry.name == slipway_blueprint::entry_of(key) && entry.kind == ObjectId::of(&object).kind
         });
         let stage = entry.map(|entry| blueprint.entries[entry].stage);
         objects.push((

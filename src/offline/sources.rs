@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
+use slipway_api::claim::{API_VERSION, GROUP, MACHINERY};
+use slipway_api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL};
+use slipway_api::shape::Shape;
+use slipway_api::{Fault, access, merge, quoted, suggestion};
+use slipway_engine::layout::{KINDS, KindProfile};
 
 use super::diagnostic::MISREAD;
 use super::hub::ObjectId;
 use super::origin::step_of;
 use super::{Diagnostic, Located, Subject};
-use crate::api::claim::{API_VERSION, GROUP, MACHINERY};
-use crate::api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL};
-use crate::api::shape::Shape;
-use crate::api::{Fault, access, merge, quoted, suggestion};
-use crate::layout::{KINDS, KindProfile};
 
 /// The groups whose ProviderConfigs say in which account a cluster's resources are, and where its state is.
 const CLOUD_GROUPS: [&str; 4] = ["aws.upbound.io", "azure.upbound.io", "opentofu.upbound.io", "tf.upbound.io"];

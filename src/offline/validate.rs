@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
+use slipway_api::names::is_dns_label;
+use slipway_api::settings::PROFILE_LABEL;
+use slipway_api::{Actor, Fault, Findings, quoted};
+use slipway_engine::layout::{ClaimKind, KINDS};
+use slipway_engine::{Composer, Foreseen, check_settings};
 
 use super::outlook::{Age, Outlook, Secrets, for_each};
 use super::sources::enforced_name;
 use super::{Access, Claim, Diagnostic, Located, Severity, Sources, Subject, access, clashes, envelope};
-use crate::api::names::is_dns_label;
-use crate::api::settings::PROFILE_LABEL;
-use crate::api::{Actor, Fault, Findings, quoted};
-use crate::compose::{Composer, Foreseen, check_settings};
-use crate::layout::{ClaimKind, KINDS};
 
 /// The name of a pretended claim, and its namespace where it is to have no profile.
 const PROBE: &str = "slipway-validate";

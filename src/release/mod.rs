@@ -12,11 +12,11 @@ use std::collections::BTreeMap;
 use kube::ResourceExt;
 use kube::api::{DynamicObject, PropagationPolicy};
 use serde_json::{Value, json};
+use slipway_api::claim::{API_VERSION, CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL, ClaimApi};
+use slipway_blueprint::{CLUSTER_LABEL, COMPOSED_MANAGER};
+use slipway_engine::layout::Record;
 
 use self::objects::{Address, Objects};
-use crate::api::claim::{API_VERSION, CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL, ClaimApi};
-use crate::blueprint::{CLUSTER_LABEL, COMPOSED_MANAGER};
-use crate::layout::Record;
 
 const PAUSED: &str = "crossplane.io/paused";
 
@@ -139,7 +139,7 @@ impl Release {
             namespace: None,
             name: named.name,
         };
-        if !crate::api::names::is_dns_subdomain(&at.name) {
+        if !slipway_api::names::is_dns_subdomain(&at.name) {
             return Ok(None);
         }
         let Some(composite) = self.objects.get(&at).await? else { return Ok(None) };

@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use kube::api::{ApiResource, DeleteParams, DynamicObject, ListParams, Patch, PatchParams};
-use kube::api::{Preconditions, PropagationPolicy};
+use kube::api::{
+    ApiResource, DeleteParams, DynamicObject, ListParams, Patch, PatchParams, Preconditions, PropagationPolicy,
+};
 use kube::core::GroupVersionKind;
 use kube::{Api, Client};
 use serde_json::Value;
+use slipway_clients::lenient::Lenient;
 
 use super::Error;
-use crate::lenient::Lenient;
 
 /// Names one object.
 #[derive(Clone, Debug)]
@@ -118,6 +119,6 @@ fn failed(action: &'static str, at: &Address, error: kube::Error) -> Error {
         kube::Error::Api(status) if status.is_conflict() || status.message.contains("slipway-protect-claim") => {
             Error::Stale { action, object, cause: status.message }
         }
-        other => Error::Request { action, object, cause: crate::lookup::cause_of(&other) },
+        other => Error::Request { action, object, cause: slipway_clients::hub::cause_of(&other) },
     }
 }

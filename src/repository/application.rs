@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
+use slipway_api::Fault;
 
 use super::generated::Generated;
 use super::helm::Release;
 use super::source::LocalSource;
 use super::tree::{Tree, real};
 use super::{UNCLEAR, file, git, survey};
-use crate::api::Fault;
 use crate::offline::{Diagnostic, Link, Located, recreates};
 
 /// With the value "false", it says of an Application or an ApplicationSet that it deploys no claim.

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use slipway_api::Fault;
+
 use super::UNCLEAR;
 use super::application::Deployer;
-use crate::api::Fault;
 use crate::offline::Diagnostic;
 
 #[derive(Default)]

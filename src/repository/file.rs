@@ -7,10 +7,10 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 use serde_json::Value;
+use slipway_api::text;
+use slipway_manifest::{self as manifest, Position};
 
 use super::Contents;
-use crate::api::text;
-use crate::manifest::{self, Position};
 use crate::offline::{Diagnostic, Located};
 
 const MAX_BYTES: usize = 16 << 20;

@@ -7,12 +7,12 @@ use std::process::Command;
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
+use slipway_api::claim::API_VERSION;
 
 use super::survey::all_below;
 use super::tool::{self, Failure};
 use super::tree::{Tree, real};
 use super::{Contents, UNCLEAR, file, git};
-use crate::api::claim::API_VERSION;
 use crate::offline::{Diagnostic, Located};
 
 const CHART: &str = "Chart.yaml";

@@ -21,10 +21,10 @@ mod tree;
 use std::path::{Path, PathBuf};
 
 use globset::GlobSet;
+use slipway_api::claim::GROUP;
 
 use self::selection::Other;
 use self::tree::Tree;
-use crate::api::claim::GROUP;
 use crate::offline::{Diagnostic, Located, Sources};
 
 /// The code of an error that says: it cannot be told what is applied.

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
+use slipway_api::merge;
 
 use super::application::{Deployer, Job};
 use super::doubts::Doubts;
@@ -14,7 +15,6 @@ use super::helm::Release;
 use super::survey::{self, Kind, Survey, Unit};
 use super::tree::Tree;
 use super::{Contents, file, helm, kustomize};
-use crate::api::merge;
 use crate::offline::{Diagnostic, Link, for_each};
 
 /// Applications can deploy Applications. Real repositories go two or three deep.

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use globset::Glob;
 use serde_json::Value;
+use slipway_api::merge;
 
 use super::application::{Job, is_set, items, text};
 use super::file;
 use super::helm::Release;
 use super::survey::{self, Kind};
 use super::tree::{Tree, real};
-use crate::api::merge;
 
 /// One source of an Application, whose folder is here.
 pub struct LocalSource<'a> {

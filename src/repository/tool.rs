@@ -3,8 +3,9 @@
 use std::io::ErrorKind;
 use std::process::{Command, Stdio};
 
+use slipway_api::{shortened, text};
+
 use super::tree::Tree;
-use crate::api::{shortened, text};
 use crate::offline::Diagnostic;
 
 pub enum Failure {

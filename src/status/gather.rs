@@ -2,14 +2,14 @@
 
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
+use slipway_api::claim::{API_VERSION, CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL, ClaimApi};
+use slipway_api::names::is_label_value;
+use slipway_blueprint::CLUSTER_LABEL;
+use slipway_clients::hub::{Error, Fields, Lookup, together};
+use slipway_engine::layout::{KINDS, KindProfile};
 
 use super::objects::{Objects, record_in};
 use super::{Cluster, Sighting, judge};
-use crate::api::claim::{API_VERSION, CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL, ClaimApi};
-use crate::api::names::is_label_value;
-use crate::blueprint::CLUSTER_LABEL;
-use crate::layout::{KINDS, KindProfile};
-use crate::lookup::{Error, Fields, Lookup, together};
 
 /// The clusters that could be listed.
 pub struct Fleet {

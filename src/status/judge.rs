@@ -2,15 +2,15 @@
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
+use slipway_api::input::Input;
+use slipway_api::rosa::numbers;
+use slipway_api::shortened;
+use slipway_clients::hub::{Fields, printable};
+use slipway_engine::layout::KindProfile;
+use slipway_engine::{ACCEPTED, CLUSTER_FAILED, Catalog};
 
 use super::objects::record_in;
 use super::{Cause, Cluster, Sighting, Stage, State, Who, teardown, time_of};
-use crate::api::input::Input;
-use crate::api::rosa::numbers;
-use crate::api::shortened;
-use crate::compose::{ACCEPTED, CLUSTER_FAILED, Catalog};
-use crate::layout::KindProfile;
-use crate::lookup::{Fields, printable};
 
 /// A reconcile that waits for a dead function takes two minutes to fail.
 const FIRST_ANSWER: SignedDuration = SignedDuration::from_mins(2);

@@ -14,12 +14,12 @@ use std::collections::HashSet;
 use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
+use slipway_api::{Actor, Fault, NOBODY};
+use slipway_clients::hub::{Error, Fields, printable};
+use slipway_engine::layout::KindProfile;
+use slipway_engine::{CLUSTER_FAILED, RETRYING, UPGRADING};
 
 pub use self::gather::{Fleet, fleet, named};
-use crate::api::{Actor, Fault, NOBODY};
-use crate::compose::{CLUSTER_FAILED, RETRYING, UPGRADING};
-use crate::layout::KindProfile;
-use crate::lookup::{Error, Fields, printable};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
+use slipway_api::NOBODY;
+use slipway_api::claim::{CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL};
+use slipway_blueprint::{CLUSTER_LABEL, STAGE_LABEL};
+use slipway_clients::hub::{Error, Fields, Lookup, SECRET, together};
+use slipway_engine::layout::{Identity, KindProfile, Record};
+use slipway_engine::{Explanation, IN_USE_LABEL, failure_of};
 
 use super::{Cause, Object, State, Who};
-use crate::api::NOBODY;
-use crate::api::claim::{CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL};
-use crate::blueprint::{CLUSTER_LABEL, STAGE_LABEL};
-use crate::compose::{Explanation, IN_USE_LABEL, failure_of};
-use crate::layout::{Identity, KindProfile, Record};
-use crate::lookup::{Error, Fields, Lookup, SECRET, together};
 
 const OWN_PROVIDER: &str = "slipway.crossplane.io/";
 

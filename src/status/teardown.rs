@@ -1,11 +1,11 @@
 //! Where a teardown stands. The claim's conditions are from before it began, so only the objects can tell.
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use slipway_clients::hub::Fields;
 
 use super::judge::{paused, stage_names, unsynced};
 use super::objects::Objects;
 use super::{Cause, Cluster, Sighting, Stage, State, Who, time_of};
-use crate::lookup::Fields;
 
 /// An install that has to end first, and then the uninstall, each within the Workspace runtime's timeout.
 const OVERDUE: SignedDuration = SignedDuration::from_hours(3);

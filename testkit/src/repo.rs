@@ -22,3 +22,10 @@ pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     paths.sort();
     Ok(paths)
 }
+
+/// One of the workspace's servers, which `cargo xtask test` builds into the folder above the test binaries.
+pub fn program(name: &str) -> &'static str {
+    let test = std::env::current_exe().expect("a test has a path");
+    let program = test.ancestors().nth(2).expect("a test is in target/debug/deps").join(name);
+    program.display().to_string().leak()
+}

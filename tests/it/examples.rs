@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use slipway::layout::KINDS;
+use slipway_engine::layout::KINDS;
 use testkit::kube::{ApiServer, Kube, Scope, items, text, upstream_crd};
 use testkit::{repo, tools, yaml};
 

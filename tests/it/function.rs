@@ -7,8 +7,8 @@ use function_sdk_rust::proto::v1::function_runner_service_client::FunctionRunner
 use function_sdk_rust::proto::v1::{RunFunctionRequest, RunFunctionResponse};
 use prost::Message;
 use serde_json::json;
-use slipway::function::MAX_REQUEST_BYTES;
-use slipway::wire;
+use slipway_function::MAX_REQUEST_BYTES;
+use slipway_wire as wire;
 use testkit::pki::{Ca, Identity};
 use testkit::process::{Process, Scratch};
 use tonic::Code;
@@ -30,7 +30,7 @@ impl Function {
         let (ca, certificates) = (Ca::new("function")?, Scratch::new()?);
         ca.server()?.write_to(certificates.path())?;
         let (port, metrics_port) = (testkit::ports::free()?, testkit::ports::free()?);
-        let mut command = Command::new(env!("CARGO_BIN_EXE_function-slipway"));
+        let mut command = Command::new(testkit::repo::program("function-slipway"));
         command.env("TLS_SERVER_CERTS_DIR", certificates.path()).args(flags);
         command.args([format!("--address=127.0.0.1:{port}"), format!("--metrics-address=127.0.0.1:{metrics_port}")]);
         let process = Process::spawn("function", &mut command)?;
@@ -157,7 +157,7 @@ async fn promise_8_the_order_of_the_requests_fields_has_no_say() -> Result<()> {
     let mut rig = Rig::settled(Cloud::Rosa);
     rig.get_mut("private-subnet.use2-az1")["status"].take();
     let request = rig.pass().request.encode_to_vec();
-    let composer = slipway::compose::Composer::default();
+    let composer = slipway_engine::Composer::default();
     let expected = composer.run(&Message::decode(request.as_slice())?)?.response;
     for _ in 0..5 {
         let shuffled = RunFunctionRequest::decode(request.as_slice())?.encode_to_vec();
@@ -215,7 +215,7 @@ async fn a_large_or_malformed_request_concerns_that_call_only() -> Result<()> {
 #[test]
 fn without_certificates_it_says_what_to_do_and_does_not_serve() -> Result<()> {
     let empty = Scratch::new()?;
-    let mut command = Command::new(env!("CARGO_BIN_EXE_function-slipway"));
+    let mut command = Command::new(testkit::repo::program("function-slipway"));
     let output = command
         .args(["--address=127.0.0.1:0", "--metrics-address="])
         .arg("--tls-certs-dir")
@@ -228,7 +228,7 @@ fn without_certificates_it_says_what_to_do_and_does_not_serve() -> Result<()> {
 
 #[test]
 fn it_needs_no_arguments() {
-    let options = <slipway::function::Options as clap::Parser>::parse_from(["function-slipway"]);
+    let options = <slipway_function::Options as clap::Parser>::parse_from(["function-slipway"]);
     assert_eq!(
         (options.address.port(), options.metrics_address.map(|address| address.port()), options.insecure),
         (9443, Some(8080), false)

@@ -23,10 +23,11 @@ mod stand_ins;
 mod wire;
 mod xrds;
 
-const BUILT: testkit::world::Programs<'_> = testkit::world::Programs {
-    function: env!("CARGO_BIN_EXE_function-slipway"),
-    provider: env!("CARGO_BIN_EXE_provider-slipway"),
-};
+static BUILT: std::sync::LazyLock<testkit::world::Programs<'_>> =
+    std::sync::LazyLock::new(|| testkit::world::Programs {
+        function: testkit::repo::program("function-slipway"),
+        provider: testkit::repo::program("provider-slipway"),
+    });
 
 /// Property tests run the same cases every time. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` ask for others.
 fn seeded(cases: u32) -> proptest::test_runner::Config {

@@ -4,13 +4,13 @@ use std::fmt::Write;
 use std::path::Path;
 
 use serde_json::Value;
-use slipway::api::access::{ClusterAccessSpec, ClusterAccessStatus};
-use slipway::api::claim::{ClaimStatus, Progress};
-use slipway::api::input::{EntrySource, Input, ParameterSource};
-use slipway::api::rules::field_of;
-use slipway::api::settings::{PINNED, Settings};
-use slipway::api::shape::schema_of;
-use slipway::layout::KINDS;
+use slipway_api::access::{ClusterAccessSpec, ClusterAccessStatus};
+use slipway_api::claim::{ClaimStatus, Progress};
+use slipway_api::input::{EntrySource, Input, ParameterSource};
+use slipway_api::rules::field_of;
+use slipway_api::settings::{PINNED, Settings};
+use slipway_api::shape::schema_of;
+use slipway_engine::layout::KINDS;
 
 /// Each field of `schema` that has something to say, with its path.
 fn fields(schema: &Value, parent: &str) -> Vec<(String, Value)> {
@@ -98,7 +98,7 @@ fn the_reference_is_generated_from_the_types() {
         let default = field_of(&defaults, path).filter(|value| !value.is_object());
         let pinned = PINNED.iter().find(|(pinned, _)| *pinned == path);
         vec![
-            default.map(|value| format!("`{}`", slipway::api::claim::plain_text(value))).unwrap_or_default(),
+            default.map(|value| format!("`{}`", slipway_api::claim::plain_text(value))).unwrap_or_default(),
             fixed_from(pinned.map(|(_, from)| *from)),
         ]
     });

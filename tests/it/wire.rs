@@ -5,7 +5,7 @@ use prost::Message;
 use prost_types::value::Kind;
 use prost_types::{ListValue, Struct};
 use serde_json::{Value, json};
-use slipway::wire::{self, Node, Reader, WireError};
+use slipway_wire::{self as wire, Node, Reader, WireError};
 
 use crate::seeded;
 

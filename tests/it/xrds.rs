@@ -2,10 +2,11 @@
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use slipway::api::{merge, nested};
-use slipway::compose::Verdict;
-use slipway::layout::KINDS;
-use slipway::{api, manifest};
+use slipway_api as api;
+use slipway_api::{merge, nested};
+use slipway_engine::Verdict;
+use slipway_engine::layout::KINDS;
+use slipway_manifest as manifest;
 use testkit::kube::{ApiServer, Kube, Ref, Scope};
 use tokio::sync::OnceCell;
 
@@ -408,7 +409,7 @@ async fn provider_terraforms_crd_accepts_both_workspaces() -> Result<()> {
         rig.edit_settings(json!({"workspace": {"provider": "Terraform"}}));
         rig.until_exists("workspace");
         let response = rig.pass().answer.response.desired.unwrap_or_default();
-        let workspace = slipway::wire::decode(response.resources["workspace"].bytes())?;
+        let workspace = slipway_wire::decode(response.resources["workspace"].bytes())?;
         assert_eq!(kube.dry_run(&workspace).await?["apiVersion"], "tf.upbound.io/v1beta1");
     }
     Ok(())

@@ -36,7 +36,9 @@ pub fn compile_these(binaries: &[&str]) -> Result<PathBuf> {
             cargo.env_remove(name);
         }
     }
-    cargo.args(["build", "--locked", "--release", "--target", TARGET, "--package", "slipway", "--package", "floor"]);
+    cargo.args(["build", "--locked", "--release", "--target", TARGET]);
+    // Only their own packages are named, so that no other's features reach them.
+    cargo.args(binaries.iter().flat_map(|name| ["--package", package_of(name)]));
     cargo.args(binaries.iter().flat_map(|name| ["--bin", name]));
     // Generated code is compiled from the build folder, so that too must lie under a path that is mapped.
     cargo.env("CARGO_TARGET_DIR", &folder).env("CARGO_BUILD_BUILD_DIR", &folder);
@@ -48,6 +50,14 @@ pub fn compile_these(binaries: &[&str]) -> Result<PathBuf> {
         "cargo ended with {status}. A static build needs glibc's libc.a (libc6-dev, glibc-static)"
     );
     Ok(folder.join(TARGET).join("release"))
+}
+
+fn package_of(binary: &str) -> &str {
+    match binary {
+        "function-slipway" => "slipway-function",
+        "provider-slipway" => "slipway-provider",
+        other => other,
+    }
 }
 
 /// Reads a binary, unless it needs a loader.

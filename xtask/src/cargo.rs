@@ -28,6 +28,11 @@ pub fn test() -> Result<Command> {
     Ok(unshare)
 }
 
+/// Builds the two servers, which `cargo test` alone does not. Naming a test too gives both builds the same features.
+pub fn build_programs() -> Result<()> {
+    run(command().args(["build", "--bins", "--test", "it"]))
+}
+
 pub fn run(command: &mut Command) -> Result<()> {
     let program = command.get_program().to_string_lossy().into_owned();
     let status = command.status().with_context(|| format!("cannot start {program}"))?;

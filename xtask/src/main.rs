@@ -64,6 +64,7 @@ fn test(args: &[&str]) -> Result<()> {
     let in_ci = std::env::var("CI").is_ok_and(|value| value == "true");
     ensure!(missing.is_empty() || !in_ci, "with CI=true no test is skipped. {}", tools::advice(&missing));
     package::prepare_for_tests()?;
+    cargo::build_programs()?;
     let outcome = cargo::run(cargo::test()?.arg("--no-fail-fast").args(args));
     if !missing.is_empty() {
         eprintln!("\nThe tests marked \"skipped\" above did not run. {}", tools::advice(&missing));
@@ -74,7 +75,7 @@ fn test(args: &[&str]) -> Result<()> {
 /// The demo is the journey test with its narration on, so it needs no build of its own and cannot go stale.
 fn demo() -> Result<()> {
     tools::require_servers()?;
-    cargo::run(cargo::command().args(["test", "--test", "it", "--no-run"]))?;
+    cargo::build_programs()?;
     let mut journey = cargo::test()?;
     journey.args(["--quiet", "--test", "it", "journey::both_claims", "--", "--nocapture"]).env("SLIPWAY_NARRATE", "1");
     // The narration goes to stderr, and the test runner's own lines to stdout.
@@ -84,6 +85,7 @@ fn demo() -> Result<()> {
 /// The test that CI runs, at full size.
 fn campaign(seed: &str) -> Result<()> {
     tools::require_servers()?;
+    cargo::build_programs()?;
     let mut campaign = cargo::test()?;
     campaign.args(["--test", "it", "campaign::", "--", "--nocapture"]);
     cargo::run(campaign.env("SLIPWAY_CAMPAIGN_SEED", seed).env("SLIPWAY_CAMPAIGN_CLAIMS", "50"))

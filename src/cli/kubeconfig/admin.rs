@@ -2,15 +2,15 @@
 
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
+use slipway_api::claim::API_VERSION;
+use slipway_clients::cluster::{self, Connector, Credentials, Network};
+use slipway_clients::hub::Fields;
+use slipway_engine::layout::KINDS;
+use slipway_manifest as manifest;
 
 use super::Arguments;
 use super::vault::certificates;
-use crate::api::claim::API_VERSION;
 use crate::cli::connection::{Failure, ambiguous};
-use crate::cluster::{self, Connector, Credentials, Network};
-use crate::layout::KINDS;
-use crate::lookup::Fields;
-use crate::manifest;
 
 pub async fn kubeconfig(arguments: &Arguments) -> Result<String, Failure> {
     let extra_cas = arguments.certificate_authority.as_deref().map(certificates).transpose()?;

@@ -3,15 +3,15 @@
 use k8s_openapi::jiff::Timestamp;
 use secrecy::ExposeSecret;
 use serde_json::Value;
+use slipway_api::access::{GRANTED, KIND};
+use slipway_api::claim::API_VERSION;
+use slipway_clients::cluster::rebuild_delivered;
+use slipway_clients::hub::{Fields, Lookup, printable};
+use slipway_engine::ACCEPTED;
 
 use super::Arguments;
-use crate::api::access::{GRANTED, KIND};
-use crate::api::claim::API_VERSION;
 use crate::cli::connection::Failure;
 use crate::cli::output::tell;
-use crate::cluster::rebuild_delivered;
-use crate::compose::ACCEPTED;
-use crate::lookup::{Fields, Lookup, printable};
 
 const KEY: &str = "kubeconfig";
 const EXPIRY_KEY: &str = "expiresAt";
@@ -70,7 +70,7 @@ async fn delivery(
     status: &Value,
 ) -> Result<Option<Delivery>, Failure> {
     let entry = status["vault"]["mount"].as_str().zip(status["vault"]["path"].as_str());
-    let secret = match hub.get(crate::lookup::SECRET, Some(namespace), status["secretName"].text()).await {
+    let secret = match hub.get(slipway_clients::hub::SECRET, Some(namespace), status["secretName"].text()).await {
         Err(error) if error.is_forbidden() && entry.is_some() => None,
         answer => answer?,
     };

@@ -4,9 +4,9 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use secrecy::SecretString;
+use slipway_clients::vault::{Data, Error, Login, Server, Session};
 
 use crate::cli::connection::Failure;
-use crate::vault::{Data, Error, Login, Server, Session};
 
 const LOG_IN: &str = "run `vault login`, or set VAULT_TOKEN";
 
@@ -25,7 +25,7 @@ pub struct Caller {
 
 impl Caller {
     pub async fn read(&self, mount: &str, path: &str) -> Result<Data, Failure> {
-        let entry = crate::lookup::printable(&format!("{mount}/{path}"));
+        let entry = slipway_clients::hub::printable(&format!("{mount}/{path}"));
         let session = Session::new(&self.server()?, Login::Token(token()?));
         let found = async { session?.read(mount, path).await }.await.map_err(|error| match error {
             // Their own words are about the provider's token.

@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 use std::fmt::Write;
 
+use slipway_api::shortened;
+
 use super::words::{
     MAX_NAMES, capacity, flag, groups, label, subject, summary, title, total_capacity, value, warnings,
 };
-use crate::api::shortened;
 use crate::cli::output::counted;
 use crate::offline::Diagnostic;
 use crate::offline::plan::{Change, Consequence, Planned};

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use serde_json::Value;
+use slipway_api::shortened;
 
-use crate::api::shortened;
 use crate::cli::colour::Colour;
 use crate::cli::output::{counted, printable};
 use crate::offline::plan::{Capacity, Change, Consequence, PROVIDER_CONFIG, Planned, Size};

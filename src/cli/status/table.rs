@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use k8s_openapi::jiff::Timestamp;
+use slipway_api::{NOBODY, shortened};
+use slipway_engine::{NOT_SYNCED, UPGRADING, WITH_WARNINGS};
 
 use super::{age, colour_of};
-use crate::api::{NOBODY, shortened};
 use crate::cli::colour::{Colour, Palette};
-use crate::compose::{NOT_SYNCED, UPGRADING, WITH_WARNINGS};
 use crate::status::{Cluster, Who};
 
 const HEADINGS: [&str; 9] = ["NAMESPACE", "NAME", "REGION", "VERSION", "AGE", "STATE", "STAGE", "WHO", "CAUSE"];

@@ -1,10 +1,10 @@
 //! One cluster, as a tree of its stages.
 
 use k8s_openapi::jiff::Timestamp;
+use slipway_clients::hub::{Fields, printable};
 
 use super::{age, colour_of};
 use crate::cli::colour::{Colour, Palette};
-use crate::lookup::{Fields, printable};
 use crate::status::{Cause, Cluster, Object, Stage, State};
 
 /// More objects than this that are in one state, and have nothing to say, are only counted.

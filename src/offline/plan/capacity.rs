@@ -3,8 +3,7 @@
 use std::ops::Add;
 
 use serde::Serialize;
-
-use crate::layout::Footprint;
+use slipway_engine::layout::Footprint;
 
 /// Each pair is the fewest and the most, which differ where pools autoscale.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize)]

@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
+use slipway_api::rules::field_of;
+use slipway_api::settings::PINNED;
+use slipway_api::{Fault, merge, nested, orphans};
+use slipway_engine::Foreseen;
+use slipway_engine::layout::{KINDS, KindProfile};
 
 use super::Consequence::{Creates, Destroys, Disruptive, InPlace, NoEffect, Releases, RemovesPool};
 use super::diff::{self, Difference};
 use super::effect::loss_between;
 use super::{Capacity, Change, Found, Sides, Size, hazards, name_of, objects};
-use crate::api::rules::field_of;
-use crate::api::settings::PINNED;
-use crate::api::{Fault, merge, nested, orphans};
-use crate::compose::Foreseen;
-use crate::layout::{KINDS, KindProfile};
 use crate::offline::{Age, Claim, envelope};
 
 /// A pool, as in `machinePools.gpu`, comes and goes whole.

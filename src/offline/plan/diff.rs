@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
+use slipway_engine::SETTINGS;
 
 use super::secrecy::shown;
 use super::{Change, Consequence};
-use crate::compose::SETTINGS;
 
 pub struct Difference<'a> {
     pub path: Vec<&'a str>,

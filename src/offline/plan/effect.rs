@@ -1,13 +1,13 @@
 //! What it does to a running cluster when a composed object changes.
 
 use serde_json::Value;
+use slipway_api::shortened;
+use slipway_engine::layout::KindProfile;
+use slipway_workspace::Module;
 
 use super::Change;
 use super::Consequence::{self, Destroys, Disruptive, InPlace, Refused, RemovesPool};
 use super::diff::Difference;
-use crate::api::shortened;
-use crate::layout::KindProfile;
-use crate::terraform::Module;
 
 const EXTERNAL_NAME: &str = "crossplane.io/external-name";
 /// What ROSA calls the pools that a cluster starts with.

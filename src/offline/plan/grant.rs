@@ -1,12 +1,12 @@
 //! The plan for one `ClusterAccess`.
 
 use serde_json::Value;
+use slipway_api::Fault;
+use slipway_api::access::Timestamp;
+use slipway_engine::Verdict;
 
 use super::Consequence::{Creates, Disruptive, InPlace, NoEffect};
 use super::{Change, Found, Sides, diff};
-use crate::api::Fault;
-use crate::api::access::Timestamp;
-use crate::compose::Verdict;
 use crate::offline::outlook::Outlook;
 use crate::offline::render::unreadable;
 use crate::offline::{Access, Hub, access};

@@ -17,13 +17,13 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::Value;
+use slipway_api::{Fault, access};
+use slipway_engine::Composer;
 
 pub use self::capacity::{Capacity, Size};
 use self::cluster::Context;
 use super::outlook::{Outlook, Secrets, for_each};
 use super::{ObjectId, Sources};
-use crate::api::{Fault, access};
-use crate::compose::Composer;
 
 pub const PROVIDER_CONFIG: &str = "ProviderConfig";
 

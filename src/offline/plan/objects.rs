@@ -3,14 +3,15 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
+use slipway_engine::Foreseen;
+use slipway_engine::layout::KindProfile;
+use slipway_wire::proto::Resource;
+use slipway_wire::{self as wire};
 
 use super::Change;
 use super::Consequence::{Disruptive, InPlace, Refused};
 use super::diff::{self, Difference};
 use super::effect::Edited;
-use crate::compose::Foreseen;
-use crate::layout::KindProfile;
-use crate::wire::{self, proto::Resource};
 
 /// A pool, as in `spec.forProvider.varmap.machine_pools.gpu`, comes and goes whole.
 const WHOLE_FROM: usize = 5;

@@ -6,11 +6,11 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
+use slipway_workspace::{Concern, Configuration};
 
 use super::Consequence::{Destroys, Refused};
 use super::{Change, Found, diff, hazards};
 use crate::offline::Located;
-use crate::terraform::{Concern, Configuration};
 
 const OTHER_ACCOUNT: &str = "It may lead to another account. Each cluster that uses it would be built there again, and the real one left behind.";
 const OTHER_STATE: &str =

@@ -4,10 +4,10 @@
 //! the name of the field, and by the form of the text.
 
 use serde_json::Value;
+use slipway_api::names::is_plain_segment;
+use slipway_api::quoted;
 
 use super::{Change, Found};
-use crate::api::names::is_plain_segment;
-use crate::api::quoted;
 
 const HIDDEN: &str = "<hidden>";
 /// In a field's name, without its case, hyphens and underscores.

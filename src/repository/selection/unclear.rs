@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use slipway_api::Fault;
+
 use super::{Other, Selection, Standing};
-use crate::api::Fault;
 use crate::offline::{Diagnostic, Severity};
 use crate::repository::application::{Deployer, Job};
 use crate::repository::doubts::Doubts;

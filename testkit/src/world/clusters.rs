@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
 use crate::kube::{Kube, text};
 use crate::link::{Link, Replies};
 use crate::openshift::{Cluster, OAuth};
 use crate::vault::Vault;
 use crate::workspace::{Module, Variables};
-use anyhow::{Context, Result, ensure};
-use serde_json::Value;
 
 /// The secret of every ARO tenant's service principal.
 pub const CLIENT_SECRET: &str = "canary-client-secret-Zq7";

@@ -7,6 +7,12 @@ mod programs;
 
 use std::sync::Arc;
 
+use anyhow::{Context, Result, ensure};
+pub use clouds::{CLOUD_TOOLS, Clouds, STATE_PASSPHRASE, provider_config};
+pub use clusters::{ADMIN_PASSWORD, ADMIN_USERNAME, CLIENT_SECRET, Clusters, NewCluster, PULL_SECRET, Route};
+pub use example::example_claim;
+use serde_json::{Value, json};
+
 use crate::controller::Controller;
 use crate::crossplane::{self, Crossplane, NAMESPACE, Platform};
 use crate::hub::{self, Hub};
@@ -16,12 +22,6 @@ use crate::pki::Ca;
 use crate::process::{Process, Scratch};
 use crate::vault::Vault;
 use crate::{cloud, ports, wait, workspace, yaml};
-use anyhow::{Context, Result, ensure};
-use serde_json::{Value, json};
-
-pub use clouds::{CLOUD_TOOLS, Clouds, STATE_PASSPHRASE, provider_config};
-pub use clusters::{ADMIN_PASSWORD, ADMIN_USERNAME, CLIENT_SECRET, Clusters, NewCluster, PULL_SECRET, Route};
-pub use example::example_claim;
 
 const CLAIMS: &str = "crossplane.redhat-cop.com/v1alpha1";
 pub const PROVIDER: &str = "slipway.crossplane.io/v1alpha1";

@@ -4,9 +4,9 @@ use std::process::Command;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use slipway::api::{access, merge};
-use slipway::compose::Verdict;
-use slipway::manifest;
+use slipway_api::{access, merge};
+use slipway_engine::Verdict;
+use slipway_manifest as manifest;
 use testkit::kube::{ApiServer, Ref, items};
 use testkit::{repo, yaml};
 

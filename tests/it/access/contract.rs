@@ -5,8 +5,8 @@
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use slipway::api::contract::{VERSION, schemas};
-use slipway::api::provider::GRANT_KEYS;
+use slipway_api::contract::{VERSION, schemas};
+use slipway_api::provider::GRANT_KEYS;
 use testkit::kube::{items, text};
 use testkit::repo;
 
@@ -73,7 +73,7 @@ fn the_schemas_still_promise_what_version_1_did() -> Result<()> {
         for key in sparest.as_object().unwrap().keys() {
             for wrong in [Value::Null, json!(7)] {
                 let mut broken = sparest.clone();
-                slipway::api::merge(&mut broken, json!({key: wrong}));
+                slipway_api::merge(&mut broken, json!({key: wrong}));
                 ensure!(fits(name, &broken).is_err(), "{name} no longer promises {key}");
             }
         }

@@ -1,10 +1,10 @@
 //! The life of a ClusterAccess.
 
 use serde_json::{Value, json};
-use slipway::api::merge;
-use slipway::api::provider::AccessGrant;
-use slipway::compose::Composer;
-use slipway::wire;
+use slipway_api::merge;
+use slipway_api::provider::AccessGrant;
+use slipway_engine::Composer;
+use slipway_wire as wire;
 use testkit::kube::text;
 
 use super::rig::Access;

@@ -2,8 +2,8 @@
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
-use slipway::compose::check_settings;
-use slipway::layout::KINDS;
+use slipway_engine::check_settings;
+use slipway_engine::layout::KINDS;
 
 use super::rig::Access;
 

@@ -1,10 +1,10 @@
 //! One ClusterAccess on a pretended hub, beside clusters that the function has built there.
 
 use serde_json::{Value, json};
-use slipway::api::{Fault, merge};
-use slipway::compose::{Composer, Verdict};
 use slipway::offline::access::{AccessCase, hub};
 use slipway::offline::{Hub, ObjectId, Reconciled};
+use slipway_api::{Fault, merge};
+use slipway_engine::{Composer, Verdict};
 use testkit::kube::{condition, text};
 
 use crate::compose::{Cloud, Rig};

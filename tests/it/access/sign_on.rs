@@ -1,9 +1,9 @@
 //! Single sign-on, from the claim and the settings to the ClusterLogin and ROSA's Workspace.
 
 use serde_json::{Value, json};
-use slipway::api::provider::ClusterLogin;
 use slipway::offline::{ObjectId, cloud};
-use slipway::wire::proto::Severity;
+use slipway_api::provider::ClusterLogin;
+use slipway_wire::proto::Severity;
 use testkit::kube::items;
 
 use crate::compose::{Cloud, Rig};
@@ -293,7 +293,7 @@ fn a_claim_that_cannot_even_be_read_loses_a_revoked_role_and_no_field_of_its_sta
         rig.edit_profile(json!({"signOn": {"roles": {"inNamespaces": []}, "outOfPolicy": "Revoke"}}));
         let response = rig.pass().answer.response;
         assert_eq!(login(&rig)["groups"], json!([groups()[1]]));
-        let composite = slipway::wire::decode(response.desired.unwrap().composite.unwrap().bytes()).unwrap();
+        let composite = slipway_wire::decode(response.desired.unwrap().composite.unwrap().bytes()).unwrap();
         assert_eq!(composite["status"]["wantedVersion"], "4.19.20");
     }
 }

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use slipway::compose::Composer;
 use slipway::offline::{self, Age, Located, Outlook, Secrets, Sources};
-use slipway::{manifest, wire};
+use slipway_engine::Composer;
+use slipway_manifest as manifest;
+use slipway_wire as wire;
 use testkit::repo;
 
 fn sources(files: &[&str]) -> Sources {
@@ -26,7 +27,7 @@ fn comparable(mut object: Value) -> Value {
         "data": null,
         "stringData": null,
     });
-    slipway::api::merge(&mut object, made_up);
+    slipway_api::merge(&mut object, made_up);
     object
 }
 

@@ -74,7 +74,7 @@ fn files_as_people_save_them_plan_no_change() {
         format!("\u{feff}{}", clean.replace('\n', "\r\n")).into_bytes(),
         format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
         format!("---\n---\n# none\n---\n{}...\n", clean.replace("{a: b, c: b}", "{<<: {a: &b b}, c: *b}")).into_bytes(),
-        format!("{:#}", slipway::manifest::parse_one(&clean).unwrap()).replace("  ", "\t").into_bytes(),
+        format!("{:#}", slipway_manifest::parse_one(&clean).unwrap()).replace("  ", "\t").into_bytes(),
     ] {
         folder.write("saved.yaml", saved);
         assert_eq!(folder.run("plan clean.yaml saved.yaml").stdout, "No claim changes.\n");

@@ -301,9 +301,9 @@ fn grants_are_planned_too() {
 
 #[test]
 fn a_hubs_own_listing_can_be_the_old_side() {
-    let mut live = slipway::manifest::parse_one(&rosa("web", "")).unwrap();
+    let mut live = slipway_manifest::parse_one(&rosa("web", "")).unwrap();
     let crossplanes = json!({"compositionRef": {"name": "slipway-rosa"}, "resourceRef": {"name": "web-x"}});
-    slipway::api::merge(&mut live, json!({"spec": crossplanes, "status": {"phase": "Ready"}}));
+    slipway_api::merge(&mut live, json!({"spec": crossplanes, "status": {"phase": "Ready"}}));
     let folder = Folder::with(&[("web.yaml", &rosa("web", ""))]);
     for kind in ["List", "RosaList"] {
         let listing = json!({"kind": kind, "items": [live]}).to_string();

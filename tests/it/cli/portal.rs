@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior};
 use serde_json::{Value, json};
-use slipway::api::claim::{API_VERSION, ClaimApi};
-use slipway::api::names::{is_dns_label, is_label_value};
-use slipway::api::{aro, merge, rosa, xrd};
-use slipway::manifest::{parse_one, to_yaml};
+use slipway_api::claim::{API_VERSION, ClaimApi};
+use slipway_api::names::{is_dns_label, is_label_value};
+use slipway_api::{aro, merge, rosa, xrd};
+use slipway_manifest::{parse_one, to_yaml};
 use testkit::kube::{items, text};
 use testkit::{generated, repo};
 

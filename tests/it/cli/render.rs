@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde_json::Value;
-use slipway::manifest;
+use slipway_manifest as manifest;
 use testkit::process::Scratch;
 
 use super::{Run, command};
@@ -211,7 +211,7 @@ fn files_as_people_save_them_give_the_same_result() {
     let expected = render(&["-", "-o", "json"], ARO).objects();
     let claim = manifest::parse_one(ARO).unwrap();
     let mut read_back = claim.clone();
-    slipway::api::merge(
+    slipway_api::merge(
         &mut read_back,
         serde_json::json!({"status": {"phase": "Ready"}, "spec": {"resourceRef": {"name": "x"}, "compositeDeletePolicy": "Foreground"}}),
     );

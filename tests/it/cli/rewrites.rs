@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use slipway::api::merge;
-use slipway::manifest::to_yaml;
+use slipway_api::merge;
+use slipway_manifest::to_yaml;
 
 use super::repositories::{CHART, TEMPLATE};
 use super::{Folder, SETTINGS};

@@ -1,8 +1,8 @@
 //! `slipway new` and `slipway schema`
 
 use serde_json::{Value, json};
-use slipway::api::merge;
-use slipway::manifest::parse_one;
+use slipway_api::merge;
+use slipway_manifest::parse_one;
 use testkit::yaml;
 
 use super::{profile, rosa, slipway};

@@ -14,7 +14,7 @@ fn valid_yaml_is_read_with_any_number_of_comments_and_aliases() {
     let folder = Folder::with(&[("old/a.yaml", &comments), ("old/b.yaml", &format!("kind: List\nitems:\n{items}"))]);
     assert_eq!(folder.run("plan old old").stdout, "No claim changes.\n");
     assert!(folder.run("validate old/a.yaml").stdout.starts_with("Checked 1 claim: 0 errors"));
-    assert_eq!(slipway::manifest::parse(&format!("kind: List\nitems:\n{items}")).unwrap().len(), 1000);
+    assert_eq!(slipway_manifest::parse(&format!("kind: List\nitems:\n{items}")).unwrap().len(), 1000);
 }
 
 /// Before, each value cost the length of its path, and this file took more than 3 GiB.

@@ -1,9 +1,9 @@
 //! What an `Aro` can ask for beyond the defaults.
 
 use serde_json::{Value, json};
-use slipway::api::{merge, nested};
-use slipway::compose::Verdict;
 use slipway::offline::cloud::secret;
+use slipway_api::{merge, nested};
+use slipway_engine::Verdict;
 
 use super::fields::{self, ENCRYPTION_SET_ID, NETWORK_ID, existing_network, own_pull_secret};
 use super::messages::{leaks, packed};

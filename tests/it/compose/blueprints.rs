@@ -11,7 +11,7 @@ fn with_entry(fields: Value) -> Rig {
     many["forEach"] = "settings.custom.items".into();
     many["template"]["data"] = json!({"n": "{{item.n}}"});
     off["when"] = false.into();
-    slipway::api::merge(&mut it, fields);
+    slipway_api::merge(&mut it, fields);
     let mut secret = config_map("secret");
     secret["template"]["kind"] = "Secret".into();
     let custom = json!({"items": [{"key": "b", "n": 2}, {"key": "a", "n": 1}], "text": "x", "map": {"a": {"b": 1}}, "no": false, "a.b": "dotted"});

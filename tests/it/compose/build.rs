@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use slipway::compose::Verdict;
-use slipway::wire::proto::{Ready, Severity};
+use slipway_engine::Verdict;
+use slipway_wire::proto::{Ready, Severity};
 
 use super::rig::{CANARY, CLIENT_ID, OBJECT_ID, PLATFORM, PULL_SECRET, desired, id};
 use super::{Cloud, Rig};
@@ -313,7 +313,7 @@ fn the_ttl_follows_what_the_claim_waits_for() {
     assert_eq!(ttl(&mut rig), 20);
 
     // Crossplane goes on reporting the breaker as open until an event comes, and a settled cluster has none.
-    let (composer, pass) = (slipway::compose::Composer::default(), rig.pass());
+    let (composer, pass) = (slipway_engine::Composer::default(), rig.pass());
     for (time, expected) in [("11:00:00", 20), ("12:05:59", 20), ("12:06:00", 600)] {
         let now = format!("2030-01-01T{time}Z").parse().unwrap();
         let response = composer.run_at(&pass.request, now).unwrap().response;

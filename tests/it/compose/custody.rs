@@ -1,10 +1,10 @@
 //! The record: what it fixes, whose it is, and what happens when it or its cluster goes missing.
 
 use serde_json::{Value, json};
-use slipway::api::{merge, nested};
-use slipway::compose::CONFIRM_ANNOTATION;
 use slipway::offline::{ObjectId, cloud};
-use slipway::wire::proto::{Severity, Target};
+use slipway_api::{merge, nested};
+use slipway_engine::CONFIRM_ANNOTATION;
+use slipway_wire::proto::{Severity, Target};
 
 use super::rig::{PLATFORM, desired, id};
 use super::{Cloud, Rig};
@@ -396,7 +396,7 @@ fn the_claim_of_a_released_cluster_that_something_else_composed_builds_no_second
         let beside = |metadata: Value| {
             let labels = json!({"crossplane.io/claim-namespace": "team-a", "crossplane.io/claim-name": "prod"});
             let mut object = json!({"kind": kind, "metadata": {"name": "prod-x1", "labels": labels}});
-            slipway::api::merge(&mut object["metadata"], metadata);
+            slipway_api::merge(&mut object["metadata"], metadata);
             let mut rig = Rig::new(cloud);
             rig.hub.put(object);
             rig

@@ -5,9 +5,9 @@ mod rosa;
 mod wrappings;
 
 use serde_json::{Value, json};
-use slipway::api::{Actor, merge};
-use slipway::compose::{Explanation, failure_of, known_errors};
-use slipway::layout::Diagnosis;
+use slipway_api::{Actor, merge};
+use slipway_engine::layout::Diagnosis;
+use slipway_engine::{Explanation, failure_of, known_errors};
 
 use self::wrappings::*;
 use super::messages::packed;

@@ -1,10 +1,10 @@
 //! What the example Compositions promise: which claims they reach, and what waits for what.
 
 use serde_json::{Value, json};
-use slipway::api::merge;
-use slipway::api::rules::field_of;
-use slipway::wire::proto::{Ready, Resource, RunFunctionRequest, State};
-use slipway::wire::{decode, encode};
+use slipway_api::merge;
+use slipway_api::rules::field_of;
+use slipway_wire::proto::{Ready, Resource, RunFunctionRequest, State};
+use slipway_wire::{decode, encode};
 use testkit::kube::is_true;
 
 use super::rig::{COMPOSER, desired};

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use slipway::api::merge;
 use slipway::offline::cloud::secret;
+use slipway_api::merge;
 
 use super::rig::CANARY;
 use super::{Cloud, Rig, other_values};

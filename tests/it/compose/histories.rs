@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use proptest::prelude::*;
 use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
-use slipway::api::{merge, nested};
-use slipway::compose::{Composer, Verdict};
 use slipway::offline::{ObjectId, Reconciled};
-use slipway::wire::proto::Ready;
+use slipway_api::{merge, nested};
+use slipway_engine::{Composer, Verdict};
+use slipway_wire::proto::Ready;
 
 use super::custody::other_values;
 use super::fields::{self, changeable, moved_by, starts};

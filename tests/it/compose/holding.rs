@@ -1,8 +1,8 @@
 //! What exists is written whole, whatever its sources do.
 
 use serde_json::json;
-use slipway::compose::Verdict;
-use slipway::wire;
+use slipway_engine::Verdict;
+use slipway_wire as wire;
 
 use super::rig::{CANARY, COMPOSER, PLATFORM, PULL_SECRET, desired, id};
 use super::{Cloud, Rig};

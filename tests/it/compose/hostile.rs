@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use slipway::compose::Verdict;
-use slipway::manifest;
+use slipway_engine::Verdict;
+use slipway_manifest as manifest;
 
 use super::fields::{self, FREE_TEXT, step};
 use super::rig::desired;
@@ -135,7 +135,7 @@ fn promise_7_holds_for_every_string_of_both_claims() {
             // The first start is the rig's own claim, whose strings need trying only once.
             if index == 1 {
                 let patch = std::mem::replace(&mut start, cloud.spec());
-                slipway::api::merge(&mut start, patch);
+                slipway_api::merge(&mut start, patch);
             }
             check(cloud, &start);
         }

@@ -1,9 +1,9 @@
 //! Input that is too large, too deep or not protobuf.
 
 use serde_json::{Value, json};
-use slipway::compose::{MAX_RESPONSE_BYTES, Verdict};
-use slipway::wire::proto::{Resource, State};
-use slipway::wire::{self, WireError};
+use slipway_engine::{MAX_RESPONSE_BYTES, Verdict};
+use slipway_wire::proto::{Resource, State};
+use slipway_wire::{self as wire, WireError};
 
 use super::rig::COMPOSER;
 use super::{Cloud, Rig};

@@ -1,9 +1,9 @@
 //! Other steps of the pipeline.
 
 use serde_json::{Value, json};
-use slipway::compose::Verdict;
-use slipway::wire::proto::{Ready, Resource, RunFunctionRequest, State};
-use slipway::wire::{decode, encode};
+use slipway_engine::Verdict;
+use slipway_wire::proto::{Ready, Resource, RunFunctionRequest, State};
+use slipway_wire::{decode, encode};
 
 use super::rig::COMPOSER;
 use super::{Cloud, Rig};

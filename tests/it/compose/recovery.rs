@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use slipway::api::merge;
+use slipway_api::merge;
 
 use super::messages::packed;
 use super::rig::desired;

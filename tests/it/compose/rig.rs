@@ -5,12 +5,12 @@ use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use slipway::api::{Fault, merge};
-use slipway::compose::{Composer, Verdict};
-use slipway::layout::{KINDS, KindProfile};
 use slipway::offline::{Hub, ObjectId, Reconciled, cloud};
-use slipway::wire;
-use slipway::wire::proto::RunFunctionResponse;
+use slipway_api::{Fault, merge};
+use slipway_engine::layout::{KINDS, KindProfile};
+use slipway_engine::{Composer, Verdict};
+use slipway_wire as wire;
+use slipway_wire::proto::RunFunctionResponse;
 
 pub static COMPOSER: LazyLock<Composer> = LazyLock::new(Composer::default);
 
@@ -116,7 +116,7 @@ impl Rig {
     }
 
     pub fn with_input(mut self, yaml: &str) -> Self {
-        self.hub.input = slipway::manifest::parse_one(yaml).unwrap();
+        self.hub.input = slipway_manifest::parse_one(yaml).unwrap();
         self
     }
 
@@ -245,7 +245,7 @@ impl Rig {
     }
 
     pub fn confirm(&mut self, value: &str) {
-        self.get_mut("record")["metadata"]["annotations"][slipway::compose::CONFIRM_ANNOTATION] = value.into();
+        self.get_mut("record")["metadata"]["annotations"][slipway_engine::CONFIRM_ANNOTATION] = value.into();
     }
 
     /// A value of the copy of the tenant's Secret.

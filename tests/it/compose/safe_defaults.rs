@@ -111,5 +111,5 @@ fn a_version_with_a_leading_zero_is_no_setting() {
 
 #[test]
 fn a_client_secret_that_an_editor_saved_reads_as_a_clean_one() {
-    assert_eq!(slipway::api::sign_on::client_secret_in("\u{feff}secret\r\n".as_bytes()).as_deref(), Some("secret"));
+    assert_eq!(slipway_api::sign_on::client_secret_in("\u{feff}secret\r\n".as_bytes()).as_deref(), Some("secret"));
 }

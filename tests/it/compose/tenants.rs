@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
-use slipway::api::names::{is_dns_label, is_dns_subdomain};
-use slipway::layout::Identity;
-use slipway::manifest;
+use slipway_api::names::{is_dns_label, is_dns_subdomain};
+use slipway_engine::layout::Identity;
+use slipway_manifest as manifest;
 
 use super::rig::{PLATFORM, desired};
 use super::{Cloud, Rig};

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use http::Method;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
-use slipway::api::provider::PROVIDER_NAMESPACE;
+use slipway_api::provider::PROVIDER_NAMESPACE;
 use testkit::kube::{ApiServer, Options, is_true, text};
 use testkit::wait;
 
@@ -76,7 +76,8 @@ async fn grants_reimport_and_renewal_survive_the_removal_of_the_admin_user() -> 
     let attempts = prod.oauth.attempts();
     fleet.register(prod, json!({"reimport": "without the admin"})).await?;
     let lent = fleet.imports(prod, 2).await?.remove(1);
-    let lent = slipway::cluster::AccountToken::parse(text(&lent["users"][0]["user"]["token"])).context("no token")?;
+    let lent =
+        slipway_clients::cluster::AccountToken::parse(text(&lent["users"][0]["user"]["token"])).context("no token")?;
     assert!(lent.lifetime().as_secs() <= 3601, "the hub was given the provider's own token");
     fleet.ready(&prod.registration).await?;
     // Detaching is no teardown: the credential stays for as long as the entry.

@@ -34,7 +34,7 @@ async fn a_kubeconfig_does_what_its_role_allows_and_no_more_until_it_is_revoked(
     ci.operation(&fleet, "Bind Succeeded").await?;
 
     let (delivered, first) = (ci.delivered(&fleet).await?, ci.consumer(&fleet).await?);
-    assert_eq!(Vec::from_iter(delivered.keys()), slipway::api::provider::GRANT_KEYS);
+    assert_eq!(Vec::from_iter(delivered.keys()), slipway_api::provider::GRANT_KEYS);
     assert_eq!(fleet.rig.vault.kv_get("secret", &ci.vault_path).await?, Some(json!(delivered)));
     assert_eq!((text(&status["expiresAt"]), &delivered["apiURL"]), (delivered["expiresAt"].as_str(), &site.url));
     let [expiry, renewal] = ["expiresAt", "renewsAt"].map(|time| text(&status[time]).parse::<Timestamp>());

@@ -111,7 +111,7 @@ async fn on_an_older_hub_a_failure_that_no_pass_saw_does_not_count_as_done_eithe
 async fn a_clusters_refusal_names_the_object_and_the_cause() -> Result<()> {
     require_servers!();
     let fleet = Fleet::start().await?;
-    let (prod, namespace) = (fleet.rosa("prod").await?, slipway::api::provider::PROVIDER_NAMESPACE);
+    let (prod, namespace) = (fleet.rosa("prod").await?, slipway_api::provider::PROVIDER_NAMESPACE);
     let obstacle = Obstacle::policy(&fleet.remote, namespace).await?;
     fleet.register(&prod, json!({})).await?;
     let message = fleet.says(&prod.registration, "ClusterRefused").await;

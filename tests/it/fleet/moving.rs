@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use slipway::api::provider::{FORMER_GRANT_NAMESPACE, FORMER_PROVIDER_NAMESPACE, GRANT_NAMESPACE, PROVIDER_NAMESPACE};
+use slipway_api::provider::{FORMER_GRANT_NAMESPACE, FORMER_PROVIDER_NAMESPACE, GRANT_NAMESPACE, PROVIDER_NAMESPACE};
 use testkit::kube::{Ref, items, text};
 use testkit::wait;
 

@@ -173,7 +173,7 @@ impl Fleet {
     /// Takes away the rights of the provider's own accounts on the new cluster.
     pub async fn demote_provider(&self) -> Result<()> {
         for binding in self.remote.list("rbac.authorization.k8s.io/v1", "ClusterRoleBinding").await? {
-            if binding["subjects"][0]["namespace"] == slipway::api::provider::PROVIDER_NAMESPACE {
+            if binding["subjects"][0]["namespace"] == slipway_api::provider::PROVIDER_NAMESPACE {
                 self.remote.delete(&Ref::of(&binding)).await?;
             }
         }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use slipway::api::claim::API_VERSION;
+use slipway_api::claim::API_VERSION;
 use testkit::kube::{Kube, Ref, Scope, condition, is_true, schemaless, secret, secret_data, text};
 use testkit::{wait, yaml};
 

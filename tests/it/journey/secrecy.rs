@@ -3,7 +3,6 @@
 use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use testkit::kube::Ref;
-
 use testkit::world::World;
 
 /// Searches every version of every object but the data of Secrets, all events, and the logs.

@@ -11,16 +11,16 @@ use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use prost::Message;
 use serde_json::{Value, json};
-use slipway::compose::{Composer, Verdict};
-use slipway::layout::KINDS;
-use slipway::wire::proto::function_runner_service_server::{FunctionRunnerService, FunctionRunnerServiceServer};
-use slipway::wire::proto::{Ready, Resource, RunFunctionRequest, RunFunctionResponse};
+use slipway_engine::layout::KINDS;
+use slipway_engine::{Composer, Verdict};
+use slipway_function::grpc::function_runner_service_server::{FunctionRunnerService, FunctionRunnerServiceServer};
+use slipway_wire::proto::{Ready, Resource, RunFunctionRequest, RunFunctionResponse};
 use testkit::kube::{Ref, text};
+use testkit::world::World;
 use testkit::{ports, repo, wait};
 use tonic::transport::{Identity, Server, ServerTlsConfig};
 
 use super::tenant::Tenant;
-use testkit::world::World;
 
 type Desired = BTreeMap<String, Value>;
 
@@ -45,10 +45,10 @@ impl Recorded {
     pub fn admitting_the_newest_module(&self) -> Result<Value> {
         let mut request = self.request.clone();
         for resource in request.required_resources.values_mut().flat_map(|found| &mut found.items) {
-            let mut object = slipway::wire::decode(resource.bytes())?;
+            let mut object = slipway_wire::decode(resource.bytes())?;
             if object["kind"] == "EnvironmentConfig" {
                 object["data"]["moduleRevision"] = newest_revision().into();
-                *resource = Resource::new(slipway::wire::encode(&object));
+                *resource = Resource::new(slipway_wire::encode(&object));
             }
         }
         settled(request)?.remove("workspace").context("no Workspace")
@@ -90,11 +90,7 @@ fn settled(mut request: RunFunctionRequest) -> Result<Desired> {
     let (desired, observed) = answer.response.desired.zip(request.observed).context("no state")?;
     ensure!(desired.composite.is_some_and(|composite| composite.ready() == Ready::True), "it is not Ready");
     ensure!(desired.resources.keys().eq(observed.resources.keys()), "objects would be made or deleted");
-    desired
-        .resources
-        .iter()
-        .map(|(key, resource)| Ok((key.clone(), slipway::wire::decode(resource.bytes())?)))
-        .collect()
+    desired.resources.iter().map(|(key, resource)| Ok((key.clone(), slipway_wire::decode(resource.bytes())?))).collect()
 }
 
 fn read(file: &Path) -> Result<Vec<u8>> {
@@ -124,7 +120,7 @@ impl FunctionRunnerService for Recorder {
         let answer = Composer::default().run(&request).map_err(|error| tonic::Status::internal(error.to_string()))?;
         let composite = request.observed.as_ref().and_then(|state| state.composite.as_ref());
         let composite =
-            composite.and_then(|composite| slipway::wire::decode(composite.bytes()).ok()).unwrap_or_default();
+            composite.and_then(|composite| slipway_wire::decode(composite.bytes()).ok()).unwrap_or_default();
         if matches!(answer.verdict, Verdict::Composed { .. }) {
             self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(text(&composite["kind"]).into(), request);
         }

@@ -4,14 +4,13 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use testkit::kube::{Kube, Ref, Scope, condition, is_deleting, secret, text};
 use testkit::workspace::Module;
+use testkit::world::{PULL_SECRET, World};
 use testkit::{crossplane, hub, repo, tools};
 
 use super::CLAIMS;
 use super::policies::{self, is_refused, namespace, refusal, refuses_to_delete, try_delete};
 use super::tenant::until;
 use crate::journey::tenant::CLIENT_SECRET;
-use testkit::world::PULL_SECRET;
-use testkit::world::World;
 
 const WORKSPACES: &str = "tf.upbound.io/v1beta1";
 

@@ -19,9 +19,7 @@ use futures::FutureExt;
 use futures::future::{LocalBoxFuture, join_all};
 use testkit::kube::ApiServer;
 use testkit::vault::Vault;
-
-use testkit::world::Clusters;
-use testkit::world::World;
+use testkit::world::{Clusters, World};
 
 const CLAIMS: &str = "crossplane.redhat-cop.com/v1alpha1";
 const PAUSED: &str = "crossplane.io/paused";

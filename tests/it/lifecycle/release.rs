@@ -2,16 +2,16 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
-use slipway::layout::KINDS;
 use slipway::release::{Error, Release, Step};
+use slipway_engine::layout::KINDS;
 use testkit::kube::{Ref, condition, is_deleting, items, text};
 use testkit::process::Scratch;
+use testkit::world::World;
 use testkit::{hub, ports, wait};
 
 use super::CLAIMS;
 use super::policies::{is_refused, try_delete};
 use super::tenant::{Tenant, composite_of, until, vault_version};
-use testkit::world::World;
 
 #[derive(Debug)]
 pub struct Run {

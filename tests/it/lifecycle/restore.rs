@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use testkit::kube::{ApiError, Kube, Ref, condition, is_true, text};
+use testkit::world::World;
 use testkit::{crossplane, hub, wait};
 
 use super::PAUSED;
 use super::policies::is_refused;
 use super::tenant::{Tenant, composite_of, until, vault_version};
-use testkit::world::World;
 
 /// Says which resource of the cloud, or which Terraform state, an object stands for.
 const EXTERNAL_NAME: &str = "/metadata/annotations/crossplane.io~1external-name";

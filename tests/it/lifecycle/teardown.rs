@@ -4,12 +4,12 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use testkit::cloud::is_cloud_resource;
 use testkit::kube::{Change, Ref, condition, is_deleting, is_true, text};
+use testkit::world::World;
 use testkit::{hub, wait};
 
 use super::policies::{delete_when_allowed, is_refused, namespace, try_delete};
 use super::tenant::{Tenant, composite_of, until, vault_version};
 use crate::journey::order;
-use testkit::world::World;
 
 const THE_EDIT: &str = r#"--type=merge -p '{"spec":{"deletionProtection":false}}'"#;
 

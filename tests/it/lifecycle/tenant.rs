@@ -6,12 +6,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use testkit::kube::{Kube, Ref, is_deleting, is_true, secret, text};
+use testkit::world::World;
 use testkit::{wait, yaml};
 
 use super::CLAIMS;
 use crate::journey::order::belongs_to;
 use crate::journey::tenant::{ADMIN_PASSWORD, ADMIN_USERNAME, CLIENT_SECRET};
-use testkit::world::World;
 
 pub const CLUSTER_LABEL: &str = "slipway.crossplane.io/cluster";
 

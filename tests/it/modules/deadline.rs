@@ -5,7 +5,7 @@ use std::process::Output;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
-use slipway::compose::known_errors;
+use slipway_engine::known_errors;
 use testkit::process::Scratch;
 use testkit::tools::Tofu;
 

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use hcl::edit::structure::Body;
 use serde_json::json;
-use slipway::layout::modules::ARO_IMPORTS;
+use slipway_engine::layout::modules::ARO_IMPORTS;
 use testkit::kube::{ApiServer, Scope};
 use testkit::repo;
 use testkit::runner::has_plugin;

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use hcl::edit::expr::{Traversal, TraversalOperator};
 use hcl::edit::structure::{Attribute, Block, Body};
 use hcl::edit::visit::{self, Visit};
-use slipway::layout::modules;
+use slipway_engine::layout::modules;
 use testkit::repo;
 
 #[derive(Clone, Copy)]

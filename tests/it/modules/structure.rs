@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result};
 use hcl::edit::expr::Expression;
 use hcl::edit::structure::{Block, Body};
-use slipway::api::settings::WorkspaceProvider;
-use slipway::layout::KINDS;
+use slipway_api::settings::WorkspaceProvider;
+use slipway_engine::layout::KINDS;
 use testkit::repo;
 
 use super::source::{ARO, CLASSIC, Module, ROSA, References, address};

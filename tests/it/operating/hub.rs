@@ -72,7 +72,7 @@ impl Hub {
         let own = json!({"resourceProviderObjectId": "5d1c7a90-3b2e-4f68-9a41-c07e8b6d2f13", "version": "4.99.0"});
         for azure in manifests.iter_mut().filter_map(|object| object.pointer_mut("/data/azure")) {
             if azure.get("resourceProviderObjectId").is_some() {
-                slipway::api::merge(azure, own.clone());
+                slipway_api::merge(azure, own.clone());
             }
         }
         kube.apply_all(&manifests).await?;
@@ -101,7 +101,7 @@ impl Hub {
 
 pub fn object(api_version: &str, kind: &str, name: &str, rest: Value) -> Value {
     let mut object = json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}});
-    slipway::api::merge(&mut object, rest);
+    slipway_api::merge(&mut object, rest);
     object
 }
 
@@ -202,7 +202,7 @@ async fn run_crossplane(kube: &Kube, composed: &[Value]) -> Result<()> {
 async fn deploy(kube: &Kube, name: &str, account: &str, labels: Value, mut spec: Value) -> Result<()> {
     kube.service_account_token(NAMESPACE, account).await?;
     let template = json!({"metadata": {"labels": labels}, "spec": {"serviceAccountName": account}});
-    slipway::api::merge(&mut spec, json!({"selector": {"matchLabels": labels}, "template": template}));
+    slipway_api::merge(&mut spec, json!({"selector": {"matchLabels": labels}, "template": template}));
     let deployment = object("apps/v1", "Deployment", name, json!({"metadata": {"namespace": NAMESPACE}, "spec": spec}));
     kube.apply(&deployment).await?;
     let running = json!({"replicas": 1, "readyReplicas": 1, "availableReplicas": 1});

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use slipway::api::merge;
+use slipway_api::merge;
 use testkit::kube::{Ref, secret};
 use testkit::{ports, yaml};
 

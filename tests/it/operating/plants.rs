@@ -327,7 +327,7 @@ fn vault() -> Vec<Plant> {
     let token_in = |name, its| Set(own_config(), "/spec/vault/auth", json!({"token": {"secretRef": key(name, its)}}));
     let as_provider = |more: Value| {
         let mut parameters = json!({"policies": ["provider-slipway"]});
-        slipway::api::merge(&mut parameters, more);
+        slipway_api::merge(&mut parameters, more);
         VaultToken(parameters)
     };
     let kv1 = include_str!("../../../package/vault/provider-kv1.hcl");

@@ -3,8 +3,8 @@
 use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
 use serde_json::{Value, json};
-use slipway::api::{Fault, merge};
-use slipway::layout::{Identity, Record};
+use slipway_api::{Fault, merge};
+use slipway_engine::layout::{Identity, Record};
 use testkit::crossplane::NAMESPACE;
 use testkit::kube::{Ref, items, text};
 
@@ -137,7 +137,7 @@ pub async fn tells_each_state_and_who_must_act(hub: &Hub) -> Result<()> {
     );
 
     // What only time can tell is judged as if it had passed.
-    let lookup = slipway::lookup::Lookup::open(hub.server.client().await?).await?;
+    let lookup = slipway_clients::hub::Lookup::open(hub.server.client().await?).await?;
     let tomorrow = k8s_openapi::jiff::Timestamp::now() + k8s_openapi::jiff::SignedDuration::from_hours(24);
     for (name, reason) in [("new", "FunctionSilent"), ("deleting", "Overdue")] {
         let cluster = slipway::status::named(&lookup, None, "states", name, tomorrow).await?.remove(0);

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use slipway::api::input::{self, Input};
-use slipway::api::settings::{Settings, WorkspaceProvider};
-use slipway::api::shape::schema_of;
+use slipway_api::input::{self, Input};
+use slipway_api::settings::{Settings, WorkspaceProvider};
+use slipway_api::shape::schema_of;
 use testkit::kube::{ApiServer, Scope, items, text, upstream_crd};
 use testkit::{repo, yaml};
 use xpkg::{FUNCTION, PACKAGES, Package, Release};
@@ -53,7 +53,7 @@ fn the_generated_input_crd_matches_the_type() -> Result<()> {
             "versions": [{"name": version, "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}}],
         },
     });
-    let yaml = slipway::manifest::to_yaml(&crd);
+    let yaml = slipway_manifest::to_yaml(&crd);
     testkit::generated::check(
         format!("package/input/{group}_inputs.yaml"),
         format!("# Generated from src/api/input.rs by `cargo xtask generate`.\n{yaml}"),
@@ -90,7 +90,7 @@ fn each_package_holds_only_its_own_kinds() -> Result<()> {
     let cloud = vec!["Configuration", activation, "Composition"];
     let expected = [
         vec!["Function", crd],
-        [vec!["Provider"], vec![crd; slipway::api::provider::crds().len()]].concat(),
+        [vec!["Provider"], vec![crd; slipway_api::provider::crds().len()]].concat(),
         [vec!["Configuration"], vec!["CompositeResourceDefinition"; yaml::read("xrds")?.len()]].concat(),
         vec!["Configuration", "Composition"],
         cloud.clone(),
@@ -168,7 +168,7 @@ fn a_function_image_over_six_megabytes_is_refused() {
 fn a_binary_that_needs_libraries_is_refused() {
     let refusal =
         |path: &Path| xpkg::binary::read_static(path).err().map(|error| error.to_string()).unwrap_or_default();
-    assert!(refusal(Path::new(env!("CARGO_BIN_EXE_function-slipway"))).contains("is linked dynamically"));
+    assert!(refusal(Path::new(testkit::repo::program("function-slipway"))).contains("is linked dynamically"));
     assert!(refusal(&repo::path("LICENSE")).contains("is no 64-bit ELF file"));
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use slipway::api::merge;
+use slipway_api::merge;
 use testkit::kube::{ApiServer, Scope};
 use testkit::process::Scratch;
 
@@ -176,7 +176,7 @@ async fn the_real_crds_accept_what_the_snippets_compose() -> Result<()> {
     for rig in [with_parameters(), running_under(snippet(PATCH)), under(snippet(WHOLE))] {
         let response = rig.built().pass().answer.response;
         for resource in response.desired.iter().flat_map(|desired| desired.resources.values()) {
-            let object = slipway::wire::decode(resource.bytes())?;
+            let object = slipway_wire::decode(resource.bytes())?;
             if kinds.iter().any(|kind| object["kind"] == *kind) {
                 kube.dry_run(&object).await?;
                 accepted += 1;

@@ -1,7 +1,7 @@
 //! Limits on new claims, and the rest of what a profile chooses.
 
 use serde_json::json;
-use slipway::api::settings::allows;
+use slipway_api::settings::allows;
 
 use super::{claim, places, snippets, undisturbed, warnings, yaml};
 use crate::compose::Cloud::{Aro, Rosa};

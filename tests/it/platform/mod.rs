@@ -10,13 +10,13 @@ mod tags;
 mod tightening;
 
 use serde_json::Value;
-use slipway::api::Fault;
-use slipway::compose::Verdict;
+use slipway_api::Fault;
+use slipway_engine::Verdict;
 
 use crate::compose::{Cloud, Rig};
 
 fn yaml(text: &str) -> Value {
-    slipway::manifest::parse_one(text).unwrap()
+    slipway_manifest::parse_one(text).unwrap()
 }
 
 /// A new claim with this patch on its spec, under this profile.

@@ -1,9 +1,9 @@
 //! A Terraform module that the Input brings.
 
 use serde_json::{Value, json};
-use slipway::api::merge;
-use slipway::layout::Route;
-use slipway::terraform::Module;
+use slipway_api::merge;
+use slipway_engine::layout::Route;
+use slipway_workspace::Module;
 
 use super::{places, undisturbed, warnings, yaml};
 use crate::compose::{COMPOSER, Cloud, Rig};

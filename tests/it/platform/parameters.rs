@@ -1,7 +1,7 @@
 //! The schema of a claim's `spec.parameters`.
 
 use serde_json::{Value, json};
-use slipway::api::merge;
+use slipway_api::merge;
 
 use super::{places, undisturbed, warnings, yaml};
 use crate::compose::{Cloud, Rig};

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Value, json};
-use slipway::api::merge;
+use slipway_api::merge;
 
 use super::{claim, undisturbed, warnings, yaml};
 use crate::compose::{Cloud, Rig};

@@ -10,10 +10,10 @@ use super::rig::{API, Rig};
 
 #[test]
 fn the_generated_crds_match_the_types() -> Result<()> {
-    let crds = slipway::api::provider::crds();
+    let crds = slipway_api::provider::crds();
     for crd in &crds {
         let file = format!("package/crds/{}_{}.yaml", crd.spec.group, crd.spec.names.plural);
-        let yaml = slipway::manifest::to_yaml(&serde_json::to_value(crd)?);
+        let yaml = slipway_manifest::to_yaml(&serde_json::to_value(crd)?);
         testkit::generated::check(
             file,
             format!("# Generated from src/api/provider by `cargo xtask generate`.\n{yaml}"),
@@ -71,7 +71,7 @@ async fn the_example_configs_and_the_runtime_config_are_valid() -> Result<()> {
         yaml::read("examples/provider")?.into_iter().filter(|it| it["kind"] == "ProviderConfig").collect();
     assert!(configs.len() >= 3);
     for config in configs {
-        serde_json::from_value::<slipway::api::provider::ProviderConfig>(rig.kube.dry_run(&config).await?)?;
+        serde_json::from_value::<slipway_api::provider::ProviderConfig>(rig.kube.dry_run(&config).await?)?;
     }
 
     rig.kube.install_upstream(&[("pkg.crossplane.io/v1beta1", "DeploymentRuntimeConfig", Scope::Cluster)]).await?;

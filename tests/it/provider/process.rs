@@ -113,7 +113,7 @@ async fn deleting_the_lease_makes_no_second_leader() -> Result<()> {
 #[tokio::test]
 async fn a_broken_kubeconfig_is_a_clear_error_that_does_not_quote_it() -> Result<()> {
     let scratch = Scratch::new()?;
-    let mut command = Command::new(env!("CARGO_BIN_EXE_provider-slipway"));
+    let mut command = Command::new(testkit::repo::program("provider-slipway"));
     command.env_clear().env("KUBECONFIG", scratch.write("kubeconfig", format!("users: [{{token: {CANARY}"))?);
     let provider = Process::spawn("provider-slipway", command.arg("--metrics-address="))?;
     assert_eq!(provider.wait_for_exit().await?.code(), Some(1));

@@ -156,7 +156,7 @@ impl Rig {
     /// a second and elects no leader.
     pub fn spawn(&self, flags: &[&str]) -> Result<Provider> {
         let port = ports::free()?;
-        let mut command = Command::new(env!("CARGO_BIN_EXE_provider-slipway"));
+        let mut command = Command::new(testkit::repo::program("provider-slipway"));
         command.env("KUBECONFIG", &self.kubeconfig).env("POD_NAMESPACE", &self.namespace).envs(self.env.clone());
         command.args(["--debug", &format!("--metrics-address=127.0.0.1:{port}")]).args(flags);
         command.arg("--service-account-token").arg(&self.account_token);
@@ -264,7 +264,7 @@ pub fn vault_policy(name: &str) -> Result<String> {
 }
 
 fn kinds() -> Vec<String> {
-    slipway::api::provider::crds().into_iter().map(|crd| crd.spec.names.kind).collect()
+    slipway_api::provider::crds().into_iter().map(|crd| crd.spec.names.kind).collect()
 }
 
 async fn clear(kube: &Kube) -> Result<()> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
-use slipway::api::merge;
+use slipway_api::merge;
 use testkit::kube::{Ref, condition, is_true, secret, secret_data, text};
 use testkit::wait::{self, Hopeless};
 use testkit::world::{CLIENT_SECRET, Clouds, World};

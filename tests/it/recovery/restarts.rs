@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use slipway::layout::modules;
+use slipway_engine::layout::modules;
 use testkit::kube::{Ref, is_true, text};
 use testkit::runner::{Stop, has_plugin};
 use testkit::world::World;

@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use slipway::api::merge;
-use slipway::layout::modules;
+use slipway_api::merge;
+use slipway_engine::layout::modules;
 use testkit::azure::Error;
 use testkit::kube::{Ref, text};
 use testkit::world::World;

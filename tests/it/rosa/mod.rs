@@ -7,7 +7,7 @@ mod security;
 mod upgrades;
 
 use serde_json::{Value, json};
-use slipway::api::merge;
+use slipway_api::merge;
 
 use crate::compose::{Cloud, Rig};
 

@@ -7,7 +7,7 @@ use crate::compose::Rig;
 fn in_aws(rig: &Rig) -> String {
     let mut counts = std::collections::BTreeMap::<String, usize>::new();
     for key in rig.keys().iter().filter(|key| rig.get(key)["apiVersion"].as_str().unwrap().starts_with("ec2.")) {
-        *counts.entry(slipway::blueprint::entry_of(key).to_owned()).or_default() += 1;
+        *counts.entry(slipway_blueprint::entry_of(key).to_owned()).or_default() += 1;
     }
     counts.iter().map(|(entry, count)| format!("{entry}:{count}")).collect::<Vec<_>>().join(" ")
 }

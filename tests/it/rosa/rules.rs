@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use slipway::api::merge;
+use slipway_api::merge;
 use testkit::kube::Ref;
 
 use super::{ETCD_KEY, KEY, PEM, PRIVATE, PUBLIC, claim};

@@ -21,7 +21,7 @@ fn hardening_reaches_the_module_and_only_account_and_boundary_can_change() {
     }
 
     edit(&mut rig, json!({"billingAccount": "111122223333", "permissionsBoundary": null}));
-    slipway::api::merge(&mut expected, json!({"billing_account": "111122223333", "permissions_boundary": null}));
+    slipway_api::merge(&mut expected, json!({"billing_account": "111122223333", "permissions_boundary": null}));
     assert_eq!(further_variables(&rig), expected);
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use slipway::api::merge;
+use slipway_api::merge;
 use testkit::world::World;
 
 use super::Remedy::{Edit, InCloud, Secret};

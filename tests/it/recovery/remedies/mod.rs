@@ -10,7 +10,7 @@ pub mod state;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
-use slipway::compose::{Explanation, failure_of};
+use slipway_engine::{Explanation, failure_of};
 use testkit::kube::{Ref, condition, text};
 
 use self::Remedy::{Edit, InCloud, Secret, Settings};

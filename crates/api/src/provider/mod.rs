@@ -1,0 +1,45 @@
+//! The provider's kinds, in `slipway.crossplane.io/v1alpha1`. All are cluster-scoped.
+
+mod access_grant;
+mod cluster_login;
+mod fleet_registration;
+mod gitops_seed;
+mod managed;
+mod provider_config;
+mod target;
+mod vault_publication;
+
+pub use access_grant::*;
+pub use cluster_login::*;
+pub use fleet_registration::*;
+pub use gitops_seed::*;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::CustomResourceExt;
+pub use managed::*;
+pub use provider_config::*;
+pub use target::*;
+pub use vault_publication::*;
+
+/// The definitions that the provider's package installs.
+pub fn crds() -> Vec<CustomResourceDefinition> {
+    vec![
+        ProviderConfig::crd(),
+        VaultPublication::crd(),
+        FleetRegistration::crd(),
+        GitOpsSeed::crd(),
+        AccessGrant::crd(),
+        ClusterLogin::crd(),
+    ]
+}
+
+/// The annotation that says how often one object is checked, as a duration such as `5m`.
+pub const POLL_INTERVAL: &str = "crossplane.io/poll-interval";
+
+/// The annotation on an object that has taken over what it stands for. Deleting the object leaves that in place.
+pub const ADOPTED: &str = "slipway.crossplane.io/adopted";
+
+/// The condition of a VaultPublication that is false while the cluster refuses a login in its entry.
+pub const LOGIN_WORKS: &str = "LoginWorks";
+
+/// By this line a module says that it makes nothing twice when it runs again without the state of an earlier run.
+pub const RESUMABLE: &str = "\n# slipway: resume\n";

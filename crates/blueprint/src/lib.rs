@@ -1,0 +1,136 @@
+//! Compiles and evaluates resource templates. Knows nothing of clouds.
+//!
+//! A template is data, not text: expressions stand inside string values, and what they give is
+//! written to the wire as a value and never parsed again. So no input can change an object's structure.
+//! A blueprint is compiled once, with every path checked. Each pass then expands it into
+//! [`Instance`]s and writes those that are due.
+
+mod arguments;
+mod compile;
+mod evaluate;
+mod expand;
+mod expression;
+mod held;
+mod helpers;
+mod module;
+mod order;
+mod parameters;
+mod reads;
+mod source;
+mod syntax;
+mod template;
+mod vocabulary;
+
+use std::collections::BTreeSet;
+
+pub use compile::{STATUS_FIELDS, compile};
+pub use evaluate::Scope;
+pub use expand::{Expansion, Instance, Wish};
+pub use held::{COMPOSED_MANAGER, hold_whole};
+pub use module::OwnModule;
+pub use order::Order;
+pub use parameters::Schema;
+pub use reads::overlap;
+use slipway_api::input::Readiness;
+pub use template::{Rendered, Renderer};
+pub use vocabulary::Vocabulary;
+
+use self::expression::Expr;
+use self::template::Template;
+
+/// On every composed object, with the cluster's name as its value. It tells ours from other steps'.
+pub const CLUSTER_LABEL: &str = "slipway.crossplane.io/cluster";
+/// On irreplaceable objects. It finds a claim's cluster when its name cannot be worked out.
+pub const CLAIM_LABEL: &str = "slipway.crossplane.io/claim";
+pub const STAGE_LABEL: &str = "slipway.crossplane.io/stage";
+/// Joins two keys into the key of a Usage, so no other key may contain it.
+pub const USES: &str = "-uses-";
+
+pub const MAX_ENTRIES: usize = 256;
+/// Usages included.
+pub const MAX_OBJECTS: usize = 2000;
+
+pub struct Blueprint {
+    pub stages: Vec<Stage>,
+    /// In the order in which they were written.
+    pub entries: Vec<Entry>,
+    pub order: Order,
+    /// The schema of the claim's `spec.parameters`, if the Input declares one.
+    pub parameters: Option<Schema>,
+    pub module: Option<OwnModule>,
+    /// Whether the Input brings or changes any template.
+    pub is_customised: bool,
+    status: Template,
+    /// Where the status template was written, for faults.
+    status_origin: &'static str,
+    omit: BTreeSet<String>,
+    remove: BTreeSet<String>,
+}
+
+pub struct Stage {
+    pub name: String,
+    pub when_empty: Option<String>,
+}
+
+pub struct Entry {
+    pub name: String,
+    /// An index into the stages.
+    pub stage: usize,
+    pub kind: String,
+    pub irreplaceable: bool,
+    pub removable: bool,
+    /// Whether it is meant to stay for as long as another entry does.
+    pub outlives: bool,
+    pub needs_prerequisites: bool,
+    /// Whether its template can tell the provider to leave the real thing in place on deletion.
+    pub may_orphan: bool,
+    pub ready_when: Readiness,
+    /// Where it was written, for faults.
+    pub origin: String,
+    for_each: Option<Expr>,
+    when: Option<Expr>,
+    api_version: Expr,
+    namespace: Option<Expr>,
+    body: Template,
+}
+
+/// The entry's name in a composed key.
+pub fn entry_of(key: &str) -> &str {
+    key.split('.').next().unwrap_or(key)
+}
+
+impl Blueprint {
+    /// Whether the Input asks for this key to be deleted.
+    pub fn removes(&self, key: &str) -> bool {
+        names(&self.remove, key)
+    }
+
+    pub fn entry(&self, key: &str) -> Option<&Entry> {
+        self.entries.iter().find(|entry| entry.name == entry_of(key))
+    }
+
+    /// Whether this is a Workspace beside the one that builds the cluster, which is named `workspace` or has the
+    /// module. In a blueprint with neither, any may be that one.
+    pub fn is_side_workspace(&self, key: &str) -> bool {
+        const NAME: &str = "workspace";
+        let builds = |entry: &&Entry| entry.name == NAME || entry.has_module();
+        let builders = || self.entries.iter().filter(|entry| entry.kind == "Workspace").filter(builds);
+        entry_of(key) != NAME && builders().next().is_some() && builders().all(|entry| entry.name != entry_of(key))
+    }
+
+    pub fn is_clusters_workspace(&self, key: &str) -> bool {
+        self.entry(key).is_some_and(|entry| entry.kind == "Workspace") && !self.is_side_workspace(key)
+    }
+
+    /// The kind of each entry that may be composed, and its API version unless an expression gives that.
+    pub fn kinds(&self) -> impl Iterator<Item = (Option<&str>, &str)> {
+        let wanted = self.entries.iter().filter(|entry| !self.omit.contains(&entry.name) && !self.removes(&entry.name));
+        wanted.map(|entry| {
+            (if let Expr::Literal(version) = &entry.api_version { version.as_str() } else { None }, entry.kind.as_str())
+        })
+    }
+}
+
+fn names(set: &BTreeSet<String>, key: &str) -> bool {
+    set.contains(key) || set.contains(entry_of(key))
+}

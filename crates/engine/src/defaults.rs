@@ -1,0 +1,88 @@
+//! The platform's defaults for a claim's fields. A cluster keeps the ones that it began with.
+
+use serde_json::{Map, Value};
+use slipway_api::claim::Progress;
+use slipway_api::rules::field_of;
+use slipway_api::{Fault, Findings, merge, nested};
+
+use crate::layout::{ClaimKind, KindProfile, Record};
+
+/// Their key among a record's pinned settings. A record in use that lacks it has none.
+pub const PINNED_AS: &str = "defaults";
+
+pub struct Defaults {
+    values: Value,
+    /// The spec as the tenant wrote it.
+    written: Value,
+    place: String,
+}
+
+/// Puts the defaults in force under `spec`. `None` if there are none.
+pub fn apply(
+    kind: &dyn ClaimKind,
+    settings: &mut Value,
+    prior: &Record,
+    progress: Progress,
+    spec: &mut Value,
+    faults: &mut Vec<Fault>,
+) -> Option<Defaults> {
+    let (profile, slug) = (kind.profile(), kind.profile().api.slug);
+    let current = settings.as_object_mut()?.remove(PINNED_AS).and_then(|mut all| Some(all.get_mut(slug)?.take()));
+    let is_pinned = progress >= Progress::Network;
+    let mut values = if is_pinned { prior.settings.get(PINNED_AS).cloned() } else { current }?;
+    let place = format!("settings.defaults.{slug}");
+    if !is_pinned {
+        check(profile, &mut values, &place, faults);
+    }
+    if values.as_object().is_none_or(Map::is_empty) {
+        return None;
+    }
+    // Blueprints read the settings that are in force.
+    settings[PINNED_AS][slug] = values.clone();
+    let written = std::mem::replace(spec, values.clone());
+    for path in kind.displaced_defaults(&written, &values).iter().filter(|path| field_of(&values, path).is_some()) {
+        merge(spec, nested(path, Value::Null));
+    }
+    merge(spec, written.clone());
+    Some(Defaults { values, written, place })
+}
+
+/// Reports and removes what cannot be a default.
+pub fn check(profile: &KindProfile, values: &mut Value, place: &str, faults: &mut Vec<Fault>) {
+    // These are read from the claim itself: by the API server, by the admission policies, or before the settings arrive.
+    let own = [profile.api.region_field, profile.secret_field, "deletionProtection"];
+    for field in own.iter().chain(profile.ignored_fields) {
+        if values.as_object_mut().and_then(|values| values.remove(*field)).is_some() {
+            let message = "cannot have a default: only the claim can say it";
+            faults.push(Fault::new(format!("{place}.{field}"), "InvalidSetting", message, "remove it"));
+        }
+    }
+    profile.spec_shape.conform_layer(values, place, faults);
+    let mut findings = Findings::default();
+    profile.api.check_fields(values, &mut findings);
+    faults.extend(
+        findings.faults.into_iter().map(|fault| Fault { field: fault.field.replacen("spec", place, 1), ..fault }),
+    );
+}
+
+impl Defaults {
+    pub fn to_pin(&self) -> (String, Value) {
+        (PINNED_AS.to_owned(), self.values.clone())
+    }
+
+    /// Says so where a fault is about a value that the tenant never wrote, unless the default itself is refused.
+    pub fn explain(&self, faults: &mut Vec<Fault>) {
+        let refused: Vec<String> =
+            faults.iter().filter_map(|fault| Some(format!("spec{}", fault.field.strip_prefix(&self.place)?))).collect();
+        faults.retain_mut(|fault| {
+            let Some(path) = fault.field.strip_prefix("spec.").and_then(|path| path.split('[').next()) else {
+                return true;
+            };
+            if field_of(&self.written, path).is_some() || field_of(&self.values, path).is_none() {
+                return true;
+            }
+            fault.message = format!("{} (the claim leaves it out, so it comes from {})", fault.message, self.place);
+            !refused.contains(&fault.field)
+        });
+    }
+}

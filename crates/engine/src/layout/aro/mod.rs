@@ -1,0 +1,308 @@
+//! The layout of an Azure Red Hat OpenShift cluster.
+
+mod advice;
+mod catalog;
+mod cloud_rules;
+mod credentials;
+mod domain;
+mod network;
+mod options;
+mod pull_secret;
+mod rotation;
+mod tags;
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use ipnet::Ipv4Net;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+use slipway_api::aro::{API, AroSpec, CONTROL_PLANE, Egress, NETWORK, PODS, SERVICES, Visibility, WORKERS};
+use slipway_api::claim::Progress;
+use slipway_api::settings::{SecretKeyRef, Settings};
+use slipway_api::shape::{Shape, schema_of};
+use slipway_api::{Fault, Findings};
+
+use self::credentials::{Owned, Principal};
+use self::domain::Domain;
+use self::network::Network;
+use self::options::Options;
+use super::{
+    Advice, Case, ClaimKind, Common, Failure, Footprint, KindProfile, Layout, NodeGroup, Pins, Polling, Recovery, Used,
+    capacity, modules, read_spec,
+};
+
+const CONTROL_PLANE_NODES: u32 = 3;
+/// ARO offers no other.
+const HOST_PREFIX: u32 = 23;
+
+pub struct Aro;
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Values {
+    #[serde(flatten)]
+    common: Common,
+    /// The Azure region.
+    location: String,
+    /// The version that the cluster is installed with.
+    version: String,
+    /// Whether Slipway makes the virtual network.
+    owns_network: bool,
+    /// Whether Slipway makes a route table, as it does for user-defined routing on its own network.
+    owns_route_table: bool,
+    /// The network that the claim names, if it names one.
+    existing_network: Option<network::Existing>,
+    /// The range of the virtual network. Absent on an existing network.
+    network_cidr: Option<String>,
+    /// The range of the control plane's subnet. Absent on an existing network.
+    control_plane_cidr: Option<String>,
+    /// The range of the workers' subnet. Absent on an existing network.
+    worker_cidr: Option<String>,
+    /// The range of the pods.
+    pod_cidr: String,
+    /// The range of the services.
+    service_cidr: String,
+    /// Who can reach the API server.
+    api_visibility: Visibility,
+    /// Who can reach the routes.
+    ingress_visibility: Visibility,
+    /// The size of the control plane's machines.
+    control_plane_size: String,
+    /// How many workers the cluster starts with.
+    worker_count: u32,
+    /// Their size.
+    worker_size: String,
+    /// Their disk.
+    #[serde(rename = "workerDiskGiB")]
+    worker_disk_gib: u32,
+    /// The domain as ARO is given it: one name, or a whole domain.
+    domain: String,
+    /// The whole domain, which follows `api.` and `*.apps.`.
+    cluster_domain: String,
+    /// The same, if it is not one of ARO's.
+    custom_domain: Option<String>,
+    /// The A records that a custom domain needs. Absent for one of ARO's.
+    dns_records: Option<domain::DnsRecords>,
+    /// The claim's egress. Absent for ARO's default.
+    outbound_type: Option<Egress>,
+    #[serde(flatten)]
+    options: Options,
+    /// The principals that need a role on Slipway's own network.
+    principals: Vec<Principal>,
+    /// Those that need one on its route table.
+    route_table_principals: Vec<Principal>,
+    /// What `status.servicePrincipal` shows. Absent until the cluster is built.
+    service_principal: Option<rotation::Status>,
+}
+
+impl ClaimKind for Aro {
+    fn profile(&self) -> &'static KindProfile {
+        static PROFILE: LazyLock<KindProfile> = LazyLock::new(|| KindProfile {
+            api: &API,
+            cloud: "azure",
+            secret_field: "servicePrincipalSecret",
+            placeholder_secret: r#"{"spClientId": "00000000-0000-0000-0000-000000000001", "spClientSecret": "placeholder",
+                "spObjectId": "00000000-0000-0000-0000-000000000002", "auths": {}}"#,
+            ignored_fields: &["firewallSubnet", "pullSecret"],
+            inputs: &credentials::INPUTS,
+            blueprint: include_str!("../../../../../compositions/aro/blueprint.yaml"),
+            module: modules::ARO,
+            module_imports: modules::ARO_IMPORTS,
+            module_revision: 3,
+            routes: super::routes::ARO,
+            copied_fields: &[],
+            spec_shape: Shape::of::<AroSpec>(),
+            layout_schema: schema_of::<Values>,
+            diagnoses: advice::DIAGNOSES,
+        });
+        &PROFILE
+    }
+
+    /// ARO reads the pull secret once, at creation.
+    fn platform_secret<'a>(&self, settings: &'a Settings, progress: Progress) -> Option<&'a SecretKeyRef> {
+        settings.azure.pull_secret_ref.as_ref().filter(|_| progress < Progress::Built)
+    }
+
+    fn check_tags(&self, tags: &BTreeMap<String, String>, findings: &mut Findings) {
+        catalog::check_tags(tags, findings);
+    }
+
+    fn cloud_refusals(&self, case: &Case<'_>) -> Vec<Fault> {
+        cloud_rules::refusals(case)
+    }
+
+    fn further_secrets(&self, spec: &Value, namespace: &str, _settings: &Settings) -> Vec<SecretKeyRef> {
+        let text = |key: &str| spec["pullSecretRef"][key].as_str().map(str::to_owned);
+        let pull_secret = text("secretName").zip(text("key"));
+        pull_secret.map(|(name, key)| SecretKeyRef { namespace: namespace.to_owned(), name, key }).into_iter().collect()
+    }
+
+    fn rephrase(&self, advice: Advice, failure: &Failure<'_>) -> Advice {
+        advice::rephrase(advice, failure)
+    }
+
+    fn displaced_defaults(&self, written: &serde_json::Value, _defaults: &serde_json::Value) -> Vec<String> {
+        let ranges = [NETWORK.field, CONTROL_PLANE.field, WORKERS.field];
+        if written.get("existingNetwork").is_some() {
+            return ranges.map(str::to_owned).into();
+        }
+        Vec::from_iter(ranges.iter().any(|range| written.get(range).is_some()).then(|| "existingNetwork".to_owned()))
+    }
+
+    fn lay_out(&self, case: &Case<'_>, pins: &mut Pins<'_>, findings: &mut Findings) -> Option<Layout> {
+        let spec: AroSpec = read_spec(case, &API);
+        let azure = &case.settings.azure;
+        azure.check(findings);
+        catalog::check_tags(&case.settings.tags, findings);
+        warn_of_unused(&spec, findings);
+
+        let location = pins.keep_value("location", findings, || spec.location.clone());
+        let platforms_version = azure.version.clone().unwrap_or_default();
+        let version = pins.keep_unless("version", platforms_version.clone(), findings, |_| {
+            Some(spec.version.clone().unwrap_or(platforms_version))
+        });
+        let network = Network::decide(&spec, pins, findings);
+        let (ranges, existing_network) = (network.ranges(), network.into_existing());
+        let pods = pins.keep_written_range("podCidr", &PODS, findings);
+        let services = pins.keep_written_range("serviceCidr", &SERVICES, findings);
+        pins.check_relations(findings);
+
+        let api_visibility =
+            pins.keep_value("apiVisibility", findings, || spec.api_server_visibility.unwrap_or_default());
+        let ingress_visibility =
+            pins.keep_value("ingressVisibility", findings, || spec.ingress_visibility.unwrap_or_default());
+        let egress = pins.keep_unless("egress", Egress::default(), findings, |_| Some(spec.egress.unwrap_or_default()));
+        let outbound_type = egress.filter(|egress| *egress != Egress::default());
+        if outbound_type.is_some() && [api_visibility, ingress_visibility].contains(&Some(Visibility::Public)) {
+            let message =
+                "UserDefinedRouting leaves the cluster without a public address, so nothing of it can be Public";
+            let remedy = "make spec.apiServerVisibility and spec.ingressVisibility Private, or use LoadBalancer";
+            findings.fault("spec.egress", "Conflict", message, remedy);
+        }
+        let control_plane_size = pins.keep_value("controlPlaneSize", findings, || {
+            spec.control_plane.clone().unwrap_or_default().machine_size.unwrap_or_else(|| "Standard_D8s_v5".into())
+        });
+        let workers = spec.workers.clone().unwrap_or_default();
+        let worker_count = pins.keep_value("workerCount", findings, || workers.count.unwrap_or(3));
+        let worker_disk_gib = pins.keep_value("workerDiskGiB", findings, || workers.disk_size_gib.unwrap_or(128));
+        let worker_size = pins
+            .keep_value("workerSize", findings, || workers.machine_size.unwrap_or_else(|| "Standard_D4s_v5".into()));
+        if let Some((workers, subnet)) = worker_count.zip(ranges.workers) {
+            capacity::check_subnet(workers, subnet, WORKERS.field, findings);
+        }
+        if let Some((workers, pods)) = worker_count.zip(pods) {
+            capacity::check_pods(workers.saturating_add(CONTROL_PLANE_NODES), pods, HOST_PREFIX, findings);
+        }
+        let domain = Domain::decide(&spec, location.as_deref(), case, pins, findings);
+        let options = Options::decide(&spec, existing_network.as_ref(), pins, findings);
+        catalog::warn_of_unknown(location.as_deref(), control_plane_size.as_deref(), worker_size.as_deref(), findings);
+        let owns_network = existing_network.is_none();
+        let owned = Owned { network: owns_network, route_table: owns_network && outbound_type.is_some() };
+        let credentials = credentials::gather(&spec, owned, case, pins, findings);
+
+        let domain = domain?;
+        let common = Common::new(case);
+        let dropped_tags = tags::dropped(&common.tags, case, pins, findings);
+        let recovery = Recovery { is_first_build: case.is_first_build(), dropped_tags, ..Recovery::default() };
+        let values = Values {
+            common,
+            location: location?,
+            version: version?,
+            owns_network,
+            owns_route_table: owned.route_table,
+            existing_network,
+            network_cidr: ranges.network.map(|range| range.to_string()),
+            control_plane_cidr: ranges.control_plane.map(|range| range.to_string()),
+            worker_cidr: ranges.workers.map(|range| range.to_string()),
+            pod_cidr: pods?.to_string(),
+            service_cidr: services?.to_string(),
+            api_visibility: api_visibility?,
+            ingress_visibility: ingress_visibility?,
+            control_plane_size: control_plane_size?,
+            worker_count: worker_count?,
+            worker_size: worker_size?,
+            worker_disk_gib: worker_disk_gib?,
+            dns_records: domain.dns_records(case),
+            domain: domain.name,
+            custom_domain: domain.is_custom.then(|| domain.whole.clone()),
+            cluster_domain: domain.whole,
+            outbound_type,
+            options,
+            principals: credentials.principals,
+            route_table_principals: credentials.route_table_principals,
+            service_principal: credentials.rotation,
+        };
+        Some(Layout {
+            recovery,
+            unrouted: unrouted(&spec, case),
+            upgrade: None,
+            footprint: values.footprint(ranges.network, spec.domain.is_some()),
+            values: serde_json::to_value(values).ok()?,
+            inputs: credentials.inputs,
+            prerequisites: credentials.prerequisites,
+            // The output is read before the update that mends the cluster, so only the next run can report that.
+            polling: (case.output)("provisioningState").filter(|state| state == "Failed").map(|_| Polling::Slow),
+        })
+    }
+}
+
+impl Values {
+    fn footprint(&self, own_network: Option<Ipv4Net>, names_domain: bool) -> Footprint {
+        let endpoints =
+            [("spec.apiServerVisibility", self.api_visibility), ("spec.ingressVisibility", self.ingress_visibility)];
+        let used = |field, value: Option<&String>| Vec::from_iter(value.map(|value| Used::new(field, value.clone())));
+        let existing = self.existing_network.as_ref();
+        Footprint {
+            region: Some(Used::new("spec.location", self.location.clone())),
+            machine_sizes: vec![
+                Used::new("spec.controlPlane.machineSize", self.control_plane_size.clone()),
+                Used::new("spec.workers.machineSize", self.worker_size.clone()),
+            ],
+            nodes: vec![Used::new("spec.workers.count", self.worker_count)],
+            node_groups: [(CONTROL_PLANE_NODES, &self.control_plane_size), (self.worker_count, &self.worker_size)]
+                .map(|(count, size)| NodeGroup { count: [count; 2], vcpus: catalog::vcpus(size) })
+                .into(),
+            public: endpoints.iter().filter(|(_, is)| *is == Visibility::Public).map(|(at, _)| (*at).into()).collect(),
+            ranges: own_network.iter().map(|range| Used::new("spec.subnet", *range)).collect(),
+            // By subnet, since teams may share a network. A limit that lists the network covers them.
+            existing_networks: [
+                used("spec.existingNetwork.controlPlaneSubnet", existing.map(|it| &it.control_plane_subnet_id)),
+                used("spec.existingNetwork.workerSubnet", existing.map(|it| &it.worker_subnet_id)),
+            ]
+            .concat(),
+            encryption_keys: used(options::SET_FIELD, self.options.disk_encryption_set_id.as_ref()),
+            domains: used(domain::FIELD, names_domain.then_some(&self.domain)),
+            ..Footprint::default()
+        }
+    }
+}
+
+/// ARO's default is a private API server, and a network that Slipway makes is connected to no other.
+fn unrouted(spec: &AroSpec, case: &Case<'_>) -> Option<Fault> {
+    let is_private_by_default = spec.api_server_visibility.is_none() && spec.existing_network.is_none();
+    let is_new = case.progress < Progress::Network;
+    (is_new && is_private_by_default && !case.settings.azure.routes_to_private_clusters).then(|| {
+        let message = "is not set, so the cluster would be private, on a network that the hub has no route to, and \
+                       would never be ready";
+        let remedy = "set it to Public, or to Private if you will connect the network yourself; a platform that connects \
+                      every new network says so in the setting azure.routesToPrivateClusters";
+        Fault::new("spec.apiServerVisibility", "NoRouteFromHub", message, remedy)
+    })
+}
+
+fn warn_of_unused(spec: &AroSpec, findings: &mut Findings) {
+    if spec.firewall_subnet.is_some() {
+        findings.warn("spec.firewallSubnet", "UnusedField", "has no effect", "remove it");
+    }
+    if spec.pull_secret.is_some() {
+        let message = "has no effect, and anyone who can read the claim can read it";
+        findings.warn(
+            "spec.pullSecret",
+            "UnusedField",
+            message,
+            "remove it; the pull secret comes from spec.pullSecretRef, or else from the platform's settings",
+        );
+    }
+}

@@ -1,0 +1,149 @@
+//! Where an ARO cluster's machines stand: in a virtual network made for it, or in one that exists.
+
+use ipnet::Ipv4Net;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use slipway_api::Findings;
+use slipway_api::aro::{AroSpec, CONTROL_PLANE, ExistingNetwork, NETWORK, WORKERS};
+use slipway_api::rules::{Range, overlap};
+
+use crate::layout::Pins;
+
+pub enum Network {
+    Own(Ranges),
+    Existing(Existing),
+}
+
+/// Each is `None` if it is faulty.
+#[derive(Clone, Copy, Default)]
+pub struct Ranges {
+    pub network: Option<Ipv4Net>,
+    pub control_plane: Option<Ipv4Net>,
+    pub workers: Option<Ipv4Net>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Existing {
+    /// The virtual network's id.
+    pub id: String,
+    /// The id of the control plane's subnet.
+    pub control_plane_subnet_id: String,
+    /// The id of the workers' subnet.
+    pub worker_subnet_id: String,
+    /// True if the subnets have security groups of their own, and otherwise absent.
+    #[serde(rename = "preconfiguredNSG", skip_serializing_if = "Option::is_none")]
+    pub preconfigured_nsg: Option<bool>,
+}
+
+impl Network {
+    pub fn decide(spec: &AroSpec, pins: &mut Pins<'_>, findings: &mut Findings) -> Self {
+        let existing = pins.keep_unless("existingNetwork", None, findings, |findings| {
+            Some(spec.existing_network.as_ref().map(|written| Existing::read(written, findings)))
+        });
+        let is_named = spec.existing_network.is_some();
+        let was_named = pins.keep_unless("hasExistingNetwork", false, findings, |_| Some(is_named));
+        if was_named != Some(is_named) && !findings.refuses("spec.existingNetwork") {
+            let edit = if is_named { "added" } else { "taken out" };
+            let message = format!("was {edit} after the cluster's first resources were made");
+            let remedy =
+                "undo that; to get the change, delete the claim, whose cluster is not built yet, and make it again";
+            findings.fault("spec.existingNetwork", "FixedField", message, remedy);
+        }
+        match existing.flatten() {
+            Some(existing) => {
+                refuse_ranges(spec, findings);
+                Self::Existing(existing)
+            }
+            None => Self::Own(Ranges::carve(spec, pins, findings)),
+        }
+    }
+
+    /// Slipway never looks at a network that it does not own, so it knows none of its ranges.
+    pub fn ranges(&self) -> Ranges {
+        match self {
+            Self::Own(ranges) => *ranges,
+            Self::Existing(_) => Ranges::default(),
+        }
+    }
+
+    pub fn into_existing(self) -> Option<Existing> {
+        match self {
+            Self::Own(_) => None,
+            Self::Existing(existing) => Some(existing),
+        }
+    }
+}
+
+impl Existing {
+    fn read(written: &ExistingNetwork, findings: &mut Findings) -> Self {
+        let ExistingNetwork { id, control_plane_subnet, worker_subnet, preconfigured_nsg } = written;
+        let field = "spec.existingNetwork.workerSubnet";
+        if control_plane_subnet.eq_ignore_ascii_case(worker_subnet) && !findings.refuses(field) {
+            findings.fault(field, "SubnetRepeated", "is the control plane's subnet too", "name two different subnets");
+        }
+        Self {
+            id: id.clone(),
+            control_plane_subnet_id: format!("{id}/subnets/{control_plane_subnet}"),
+            worker_subnet_id: format!("{id}/subnets/{worker_subnet}"),
+            preconfigured_nsg: preconfigured_nsg.filter(|is_on| *is_on),
+        }
+    }
+}
+
+fn refuse_ranges(spec: &AroSpec, findings: &mut Findings) {
+    let ranges =
+        [(NETWORK, &spec.subnet), (CONTROL_PLANE, &spec.control_plane_subnet), (WORKERS, &spec.worker_node_subnet)];
+    for (range, _) in ranges.iter().filter(|(_, written)| written.is_some()) {
+        findings.fault(
+            format!("spec.{}", range.field),
+            "Conflict",
+            "is for a network that Slipway makes, and spec.existingNetwork names one that has its ranges already",
+            "take it out",
+        );
+    }
+}
+
+impl Ranges {
+    fn carve(spec: &AroSpec, pins: &mut Pins<'_>, findings: &mut Findings) -> Self {
+        let network = pins.keep_written_range("networkCidr", &NETWORK, findings);
+        let written_workers = WORKERS.read(spec.worker_node_subnet.as_deref(), &mut Findings::default());
+        let control_plane = pins.keep_range("controlPlaneCidr", &CONTROL_PLANE, findings, |findings| {
+            subnet(&CONTROL_PLANE, spec.control_plane_subnet.as_deref(), network, 0, written_workers, findings)
+        });
+        let workers = pins.keep_range("workerCidr", &WORKERS, findings, |findings| {
+            subnet(&WORKERS, spec.worker_node_subnet.as_deref(), network, 1, control_plane, findings)
+        });
+        Self { network, control_plane, workers }
+    }
+}
+
+/// The subnet as written, or else carved from the network: its /24 at `place`, or its half if it is
+/// too small for that. If the other subnet is in the way, the first such block that is free.
+fn subnet(
+    range: &Range,
+    written: Option<&str>,
+    network: Option<Ipv4Net>,
+    place: usize,
+    other: Option<Ipv4Net>,
+    findings: &mut Findings,
+) -> Option<Ipv4Net> {
+    if written.is_some() {
+        return range.read(written, findings);
+    }
+    let network = network?;
+    let blocks = network.subnets((network.prefix_len() + 1).max(24)).ok()?;
+    let is_free = |block: &Ipv4Net| other.is_none_or(|other| !overlap(*block, other));
+    let Some(block) = blocks.clone().nth(place).filter(is_free).or_else(|| blocks.clone().find(is_free)) else {
+        let message =
+            format!("is not set, and the other subnet ({}) leaves no room for it in spec.subnet ({network})", other?);
+        findings.fault(
+            format!("spec.{}", range.field),
+            "NoRoom",
+            message,
+            "widen spec.subnet, or narrow the other subnet",
+        );
+        return None;
+    };
+    range.clear_of_reserved(block, NETWORK.field, findings)
+}

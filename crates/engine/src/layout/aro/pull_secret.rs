@@ -1,0 +1,103 @@
+//! An ARO cluster's pull secret: the tenant's if the claim names one, else the platform's. ARO reads it once, at creation.
+
+use serde_json::Value;
+use slipway_api::aro::NEW_PULL_SECRET;
+use slipway_api::claim::{Progress, TenantSecretRef};
+use slipway_api::{Fault, Findings, Supply, quoted};
+
+use crate::layout::secret::{Source, Unusable};
+use crate::layout::{Case, Pins, SecretValue};
+
+/// In the record: whether the accepted claim names one.
+const KEY: &str = "ownPullSecret";
+const TENANTS_FIELD: &str = "spec.pullSecretRef";
+const PLATFORMS_FIELD: &str = "settings.azure.pullSecretRef";
+const CONTENTS: &str = "a Red Hat pull secret";
+
+/// Empty stands for none.
+pub fn supply(
+    tenants: Option<&TenantSecretRef>,
+    case: &Case<'_>,
+    pins: &mut Pins<'_>,
+    prerequisites: &mut Vec<Fault>,
+    findings: &mut Findings,
+) -> Supply {
+    // A Workspace that exists waits for nothing, and would go on with the platform's.
+    let is_late = case.progress == Progress::Workspace && pins.recorded(KEY, findings) != Some(true);
+    pins.keep_unless(KEY, false, findings, |_| Some(tenants.is_some()));
+    let fresh = match tenants {
+        // Never the platform's in its place: the cluster would be registered to another Red Hat account for good.
+        Some(secret) => of_tenant(secret, is_late, case, prerequisites, findings),
+        None => of_platform(case, prerequisites),
+    };
+    fresh.map_or(Supply::Kept(Some(String::new())), Supply::Fresh)
+}
+
+/// The pull secret as compact JSON, if ARO and then its installer would take it.
+fn read(source: &Source<'_>, value: &SecretValue) -> Result<String, Unusable> {
+    let object = source.read(value)?;
+    // ARO drops the entry for telemetry before the installer sees it.
+    let is_login = |(registry, entry): (&String, &Value)| match entry.get("auth") {
+        Some(auth) => auth.is_string(),
+        None => entry.get("credsStore").is_some() || (registry == "cloud.openshift.com" && entry.is_object()),
+    };
+    let problem = match object.get("auths").and_then(Value::as_object) {
+        None => "has no map named auths",
+        Some(auths) if !auths.iter().all(is_login) => "has an entry in auths without the string auth",
+        Some(_) => return Ok(Value::Object(object).to_string()),
+    };
+    let remedy = "make it hold the file from https://console.redhat.com/openshift/install/pull-secret";
+    Err(Unusable::Invalid(vec![source.invalid(problem, remedy)]))
+}
+
+fn of_tenant(
+    secret: &TenantSecretRef,
+    is_late: bool,
+    case: &Case<'_>,
+    prerequisites: &mut Vec<Fault>,
+    findings: &mut Findings,
+) -> Option<String> {
+    let source = Source::of_tenant(TENANTS_FIELD, secret, CONTENTS);
+    let value = case.secret(&case.identity.namespace, &secret.secret_name, &secret.key);
+    match read(&source, value) {
+        Ok(text) if case.progress < Progress::Built => return Some(text),
+        Ok(text) if !(case.is_copied)(&text) => {
+            let name = quoted(&secret.secret_name);
+            let message = format!("Secret {name} has changed, but ARO keeps the pull secret that it was built with");
+            let remedy = format!("{NEW_PULL_SECRET}, then delete this Secret, which is no longer needed");
+            findings.warn(TENANTS_FIELD, "PullSecretKept", message, remedy);
+        }
+        Ok(_) => {}
+        Err(_) if case.progress >= Progress::Built => {}
+        Err(Unusable::Absent(fault)) if is_late => findings.faults.push(fault),
+        Err(Unusable::Absent(fault)) => prerequisites.push(fault),
+        // The copy keeps the build going.
+        Err(Unusable::Invalid(faults)) if case.progress >= Progress::Workspace && !is_late => {
+            prerequisites.extend(faults)
+        }
+        Err(Unusable::Invalid(faults)) => findings.faults.extend(faults),
+    }
+    None
+}
+
+/// Once the cluster is built, the platform's Secret is no longer fetched.
+fn of_platform(case: &Case<'_>, prerequisites: &mut Vec<Fault>) -> Option<String> {
+    let is_live = case.progress >= Progress::Workspace;
+    let Some(secret) = &case.settings.azure.pull_secret_ref else {
+        if case.settings.gitops.repository.url.is_some() && !is_live {
+            let message =
+                "is not set, and without a pull secret an ARO cluster has no operator catalog to install GitOps from";
+            let remedy = "name a Secret that holds a Red Hat pull secret";
+            prerequisites.push(Fault::new(PLATFORMS_FIELD, "PullSecretMissing", message, remedy));
+        }
+        return (!is_live).then(String::new);
+    };
+    let source = Source { field: PLATFORMS_FIELD, name: &secret.name, key: &secret.key, contents: CONTENTS };
+    match read(&source, case.platform_secret) {
+        Ok(text) => return Some(text),
+        Err(_) if is_live => {}
+        Err(Unusable::Absent(fault)) => prerequisites.push(fault),
+        Err(Unusable::Invalid(faults)) => prerequisites.extend(faults),
+    }
+    None
+}

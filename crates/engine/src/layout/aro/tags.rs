@@ -1,0 +1,32 @@
+//! Which tags to take off an ARO cluster. The module leaves every other tag that it does not set.
+
+use std::collections::BTreeMap;
+
+use slipway_api::Findings;
+use slipway_api::claim::Progress;
+
+use crate::layout::{Case, Pins};
+
+const RECORD_KEY: &str = "tagKeys";
+/// Keeps the record small, however many keys come and go. Azure allows 50 tags at a time.
+const MAX_DROPPED: usize = 100;
+
+/// The keys that the Workspace has been given and that `tags` no longer has, the latest last.
+pub fn dropped(
+    tags: &BTreeMap<String, String>,
+    case: &Case<'_>,
+    pins: &mut Pins<'_>,
+    findings: &mut Findings,
+) -> Vec<String> {
+    // Earlier revisions replace all tags.
+    if !case.heals_itself() {
+        return Vec::new();
+    }
+    let has_workspace = case.progress >= Progress::Workspace;
+    let mut dropped: Vec<String> =
+        has_workspace.then(|| pins.recorded(RECORD_KEY, findings)).flatten().unwrap_or_default();
+    dropped.retain(|key| !tags.contains_key(key));
+    dropped.drain(..dropped.len().saturating_sub(MAX_DROPPED));
+    pins.remember(RECORD_KEY, &Vec::from_iter(dropped.iter().chain(tags.keys())));
+    dropped
+}

@@ -1,0 +1,84 @@
+//! The admin of a ROSA cluster. rhcs cannot change it, so the copy freezes once the Workspace exists.
+
+use std::collections::BTreeMap;
+
+use slipway_api::claim::{Progress, TenantSecretRef};
+use slipway_api::{Fault, Findings, Supply, quoted};
+
+use crate::layout::secret::{Source, Unusable};
+use crate::layout::{Case, Refusal};
+
+pub const INPUTS: [&str; 2] = ["username", "password"];
+const FIELD: &str = "spec.adminSecret";
+
+/// The inputs, and what the Workspace must still wait for. Empty inputs ask the module for a password.
+pub fn inputs(
+    secret: Option<&TenantSecretRef>,
+    case: &Case<'_>,
+    findings: &mut Findings,
+) -> (BTreeMap<&'static str, Supply>, Vec<Fault>) {
+    let admin = secret.map_or(Ok([String::new(), String::new()]), |secret| read(secret, case));
+    let mut prerequisites = Vec::new();
+    let supplies = match admin {
+        // Should ROSA have taken the earlier admin after all, the module keeps that one, and Vault gets it.
+        Ok(admin) if case.progress < Progress::Workspace || case.refusal == Some(Refusal::Build) => {
+            admin.map(Supply::Fresh)
+        }
+        Ok(admin) => {
+            if let Some(secret) = secret.filter(|_| !admin.iter().all(|value| (case.is_copied)(value))) {
+                let message = format!(
+                    "Secret {} has changed, but ROSA keeps the admin that it was built with",
+                    quoted(&secret.secret_name)
+                );
+                findings.warn(
+                    FIELD,
+                    "AdminUnchanged",
+                    message,
+                    "use the credentials in Vault; the Secret may be deleted",
+                );
+            }
+            admin.map(|value| Supply::Kept(Some(value)))
+        }
+        // Should the copy itself be lost, an empty one still lets the Workspace run, and be destroyed.
+        Err(_) if case.progress >= Progress::Workspace => INPUTS.map(|_| Supply::Kept(Some(String::new()))),
+        Err(unusable) => {
+            match unusable {
+                Unusable::Absent(fault) => prerequisites.push(fault),
+                Unusable::Invalid(faults) => findings.faults.extend(faults),
+            }
+            INPUTS.map(|_| Supply::Kept(None))
+        }
+    };
+    (INPUTS.into_iter().zip(supplies).collect(), prerequisites)
+}
+
+fn read(secret: &TenantSecretRef, case: &Case<'_>) -> Result<[String; 2], Unusable> {
+    let source = Source::of_tenant(FIELD, secret, "JSON with admin_username and admin_password");
+    let object = source.read(case.tenant_secret)?;
+    match (
+        source.member(&object, "admin_username", username_problem),
+        source.member(&object, "admin_password", password_problem),
+    ) {
+        (Ok(username), Ok(password)) => Ok([username, password]),
+        (username, password) => Err(Unusable::Invalid(username.err().into_iter().chain(password.err()).collect())),
+    }
+}
+
+fn username_problem(name: &str) -> Option<&'static str> {
+    let is_bad = name.trim().is_empty()
+        || name.len() > 255
+        || matches!(name, "~" | "." | "..")
+        || name.contains(|c: char| c.is_control() || "/:%".contains(c));
+    is_bad.then_some("use a name that is not blank, '~', '.' or '..', without '/', ':' and '%'")
+}
+
+/// One remedy for every miss, so that the message says nothing about the password. bcrypt reads 72 bytes.
+fn password_problem(password: &str) -> Option<&'static str> {
+    let has = |class: fn(&u8) -> bool| password.as_bytes().iter().any(class);
+    let is_good = (14..=72).contains(&password.len())
+        && !has(|byte| !byte.is_ascii_graphic())
+        && has(u8::is_ascii_uppercase)
+        && has(u8::is_ascii_lowercase)
+        && has(|byte| !byte.is_ascii_alphabetic());
+    (!is_good).then_some("use 14 to 72 printable ASCII characters without spaces, with an upper-case letter, a lower-case letter, and a digit or symbol")
+}

@@ -1,0 +1,166 @@
+//! A claim's tags and fleet labels. Where the platform sets the same key, the platform wins.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use slipway_api::common::MAX_TAGS;
+use slipway_api::names::is_label_value;
+use slipway_api::{Fault, Findings, OUT_OF_POLICY, quoted, shortened};
+
+use super::{Case, ClaimKind};
+
+const OWNER_TAG: &str = "slipway-owner";
+/// Slipway, Crossplane's providers and Kubernetes find their resources by tags that start like these.
+const RESERVED: [&str; 3] = ["slipway-", "crossplane-", "kubernetes.io"];
+/// On both clouds. It also bounds a tag that is overridden, which the record still keeps.
+const MAX_VALUE_LENGTH: usize = 256;
+/// The built-in blueprints set these.
+const OWN_LABELS: [&str; 2] = ["cloud", "vendor"];
+
+/// Objects of one entry whose real counterparts keep the tags that they were created with.
+pub struct TagKeeper {
+    pub entry: &'static str,
+    /// Where the object has its tags.
+    pub path: &'static [&'static str],
+    /// Whether only Slipway writes there, so that a tag which is there and not wanted must have been taken out.
+    pub is_exclusive: bool,
+    /// What keeps the tags, for a message.
+    pub what: &'static str,
+}
+
+pub(super) const ROSA_KEEPERS: &[TagKeeper] = &[
+    TagKeeper {
+        entry: "workspace",
+        path: &["spec", "forProvider", "varmap", "tags"],
+        is_exclusive: true,
+        what: "the cluster's machines",
+    },
+    TagKeeper {
+        entry: "private-subnet",
+        path: &["spec", "forProvider", "tags"],
+        is_exclusive: false,
+        what: "the subnets",
+    },
+];
+
+/// A map of strings in a spec that has been conformed.
+pub(super) fn entries(map: &Value) -> impl Iterator<Item = (&str, &str)> {
+    map.as_object().into_iter().flatten().filter_map(|(key, value)| Some((key.as_str(), value.as_str()?)))
+}
+
+/// Azure and AWS's IAM take keys that differ only in case for the same.
+fn is_same_key(a: &str, b: &str) -> bool {
+    a.chars().flat_map(char::to_lowercase).eq(b.chars().flat_map(char::to_lowercase))
+}
+
+fn platforms<'a>(case: &Case<'a>, key: &str) -> Option<&'a str> {
+    case.settings.tags.iter().find(|(its, _)| is_same_key(its, key)).map(|(_, value)| value.as_str())
+}
+
+pub(super) fn in_force(case: &Case<'_>) -> BTreeMap<String, String> {
+    let mut tags = case.settings.tags.clone();
+    let claims = entries(&case.spec["tags"]).filter(|(key, _)| platforms(case, key).is_none());
+    tags.extend(claims.map(|(key, value)| (key.to_owned(), value.to_owned())));
+    tags.insert(OWNER_TAG.to_owned(), case.identity.owner());
+    tags
+}
+
+/// Each tag in force but the owner mark, after the field that sets it.
+pub(super) fn by_field<'a>(case: &'a Case<'_>) -> impl Iterator<Item = (String, &'a str, &'a str)> {
+    let of_platform = case.settings.tags.iter().map(|(key, value)| ("settings", key.as_str(), value.as_str()));
+    let of_claim = entries(&case.spec["tags"]).filter(|(key, _)| platforms(case, key).is_none());
+    let all = of_platform.chain(of_claim.map(|(key, value)| ("spec", key, value)));
+    all.map(|(root, key, value)| (format!("{root}.tags.{}", shortened(key, 80).escape_debug()), key, value))
+}
+
+/// Refuses more than `most` tags in force besides the owner mark, and those of the platform that no cloud takes.
+pub(super) fn cloud_refusals(case: &Case<'_>, most: usize, findings: &mut Findings) {
+    let (total, platforms) = (by_field(case).count(), case.settings.tags.len());
+    if total > most {
+        let field = if platforms > most { "settings.tags" } else { "spec.tags" };
+        let message = format!("makes {total} tags for this cluster, and the cloud leaves room for {most}");
+        findings.fault(field, "TooManyTags", message, format!("remove {}", total - most));
+    }
+    for (index, (field, key, _)) in by_field(case).take(platforms.min(most)).enumerate() {
+        if let Some(twin) = case.settings.tags.keys().take(index).find(|earlier| is_same_key(earlier, key)) {
+            findings.fault(
+                field,
+                "InvalidTag",
+                format!("differs from {} only in case", quoted(twin)),
+                "keep one of the two",
+            );
+        } else if is_same_key(key, OWNER_TAG) && key != OWNER_TAG {
+            findings.fault(field, "InvalidTag", "differs from Slipway's own tag only in case", "use another key");
+        } else if key.contains(char::is_control) {
+            findings.fault(field, "InvalidTag", "holds a control character", "write it on one line, in plain text");
+        }
+    }
+}
+
+pub fn check(kind: &dyn ClaimKind, case: &Case<'_>, findings: &mut Findings) {
+    check_tags(kind, case, findings);
+    for (key, value) in entries(&case.spec["fleetLabels"]) {
+        let field = place("fleetLabels", key);
+        let is_overridden =
+            OWN_LABELS.contains(&key) || case.settings.fleet.labels.get(key).is_some_and(|its| its != value);
+        if !is_label_value(value) {
+            let remedy = "use at most 63 letters, digits, and inner '-', '_' and '.'";
+            findings.fault(field, "InvalidName", format!("{} cannot be a label's value", quoted(value)), remedy);
+        } else if is_overridden {
+            findings.warn(field, "Overridden", "has no effect, because the platform sets this label", "remove it");
+        }
+    }
+}
+
+fn check_tags(kind: &dyn ClaimKind, case: &Case<'_>, findings: &mut Findings) {
+    let written = &case.spec["tags"];
+    let own = entries(written).filter(|(key, _)| platforms(case, key).is_none()).count();
+    let total = own + case.settings.tags.len();
+    if own > 0 && total > MAX_TAGS {
+        let message = format!("makes {total} tags with the platform's, and the clouds leave room for {MAX_TAGS}");
+        let remedy = format!("remove {}", total - MAX_TAGS);
+        // If the claim has no more than before, it is the platform that has added some.
+        if case.accepted.is_none_or(|spec| entries(written).count() > entries(&spec["tags"]).count()) {
+            return findings.fault("spec.tags", "TooManyTags", message, remedy);
+        }
+        findings.warn("spec.tags", OUT_OF_POLICY, message, remedy);
+    }
+    for (index, (key, value)) in entries(written).enumerate() {
+        let field = place("tags", key);
+        let lower = key.to_lowercase();
+        if value.chars().count() > MAX_VALUE_LENGTH {
+            findings.fault(field, "InvalidTag", format!("is longer than {MAX_VALUE_LENGTH} characters"), "shorten it");
+        } else if let Some(its) = platforms(case, key) {
+            if its != value {
+                let message = format!("has no effect, because the platform sets this tag to {}", quoted(its));
+                findings.warn(field, "Overridden", message, "remove it");
+            }
+        } else if let Some(prefix) =
+            RESERVED.iter().chain(kind.reserved_tag_prefixes()).find(|prefix| lower.starts_with(**prefix))
+        {
+            findings.fault(
+                field,
+                "InvalidTag",
+                format!("keys that start with {prefix} are reserved"),
+                "use another key",
+            );
+        } else if let Some((twin, _)) = entries(written).take(index).find(|(earlier, _)| is_same_key(earlier, key)) {
+            findings.fault(
+                field,
+                "InvalidTag",
+                format!("differs from {} only in case", quoted(twin)),
+                "keep one of the two",
+            );
+        } else if key.chars().chain(value.chars()).any(char::is_control) {
+            findings.fault(field, "InvalidTag", "holds a control character", "write it on one line, in plain text");
+        } else {
+            let mut clouds = Findings::default();
+            kind.check_tags(&BTreeMap::from([(key.to_owned(), value.to_owned())]), &mut clouds);
+            findings.faults.extend(clouds.faults.into_iter().map(|fault| Fault { field: field.clone(), ..fault }));
+        }
+    }
+}
+
+fn place(map: &str, key: &str) -> String {
+    format!("spec.{map}.{}", shortened(key, 80).escape_debug())
+}

@@ -1,0 +1,77 @@
+//! Says which tag edits cannot reach all of a cluster.
+//!
+//! An edit shows once, as a difference between an object and what is wanted of it. The record then
+//! keeps what each edited tag first was, so a cluster whose tags never change has no such entry.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+use slipway_api::{Fault, shortened};
+use slipway_wire::{Node, Object, Reader};
+
+use super::assemble::{Desired, Slot};
+use crate::layout::{Record, TagKeeper};
+
+/// Among the record's decisions: by entry and key, a tag's first value, or null if there was none.
+const FIRST_TAGS: &str = "firstTags";
+/// Keeps the record small, however many keys come and go.
+const MAX_KEYS: usize = 200;
+
+type Tags<'a> = BTreeMap<&'a str, &'a str>;
+
+fn tags_at<'a>(object: Object<'a>, path: &[&str]) -> Tags<'a> {
+    let tags = object.at(path).and_then(Node::as_object).into_iter().flat_map(Object::entries);
+    tags.filter_map(|(key, value)| Some((key, value.as_str()?))).collect()
+}
+
+/// `claims` are the claim's own tags.
+pub fn follow(
+    keepers: &[TagKeeper],
+    slots: &[Slot<'_>],
+    desired: &Desired,
+    reader: &Reader,
+    claims: &Value,
+    record: &mut Record,
+) -> Option<Fault> {
+    let compared: Vec<(&TagKeeper, Tags<'_>, Tags<'_>)> = (keepers.iter())
+        .filter_map(|keeper| {
+            let slot = slots.iter().find(|slot| slot.instance.entry.name == keeper.entry)?;
+            let wanted = reader.object(desired.0.get(&slot.instance.key)?.bytes());
+            Some((keeper, tags_at(slot.observed?.object, keeper.path), tags_at(wanted, keeper.path)))
+        })
+        .collect();
+    let mut edited = BTreeSet::new();
+    for (keeper, seen, wanted) in &compared {
+        let keys = wanted.keys().chain(seen.keys().filter(|_| keeper.is_exclusive));
+        edited.extend(keys.filter(|key| seen.get(*key) != wanted.get(*key)).copied());
+    }
+    if edited.is_empty() && !record.fixed.contains_key(FIRST_TAGS) {
+        return None;
+    }
+
+    let mut first: BTreeMap<String, BTreeMap<String, Option<String>>> =
+        record.fixed.get(FIRST_TAGS).and_then(|first| serde_json::from_value(first.clone()).ok()).unwrap_or_default();
+    let (mut stale, mut holders) = (BTreeSet::new(), Vec::new());
+    for (keeper, seen, wanted) in &compared {
+        let first = first.entry(keeper.entry.to_owned()).or_default();
+        for key in edited.iter().take(MAX_KEYS.saturating_sub(first.len())) {
+            first.entry((*key).to_owned()).or_insert_with(|| seen.get(key).map(|value| (*value).to_owned()));
+        }
+        let differing = first.iter().filter(|(key, value)| value.as_deref() != wanted.get(key.as_str()).copied());
+        let differing: Vec<String> = differing.map(|(key, _)| key.clone()).collect();
+        holders.extend((!differing.is_empty()).then_some(keeper.what));
+        stale.extend(differing);
+    }
+    record.fixed.insert(FIRST_TAGS.to_owned(), serde_json::to_value(first).unwrap_or_default());
+
+    let field = if stale.iter().any(|key| claims.get(key).is_some()) { "spec.tags" } else { "settings.tags" };
+    let keys = shortened(&Vec::from_iter(stale).join(", "), 400);
+    (!holders.is_empty()).then(|| {
+        let message = format!(
+            "{} keep the tags that they were created with, so the change of {} has reached all but them",
+            holders.join(" and "),
+            keys.escape_debug()
+        );
+        Fault::new(field, "NotRetagged", message, "tag them in the cloud if it matters, or put the old tags back")
+    })
+}

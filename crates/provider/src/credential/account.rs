@@ -1,0 +1,60 @@
+//! The provider's own account on a cluster, and the binding that makes it cluster-admin.
+
+use serde_json::{Value, json};
+use slipway_api::provider::{FORMER_PROVIDER_NAMESPACE, PROVIDER_NAMESPACE, VaultEntryRef};
+use slipway_api::short_digest;
+use slipway_clients::cluster::{Account, Error, Session};
+
+use crate::fleet::bindings::{RBAC, is_going};
+
+/// One account for each entry, so that two hubs which share a cluster do not remove each other's.
+pub(super) fn of(entry: &VaultEntryRef) -> Account {
+    Account { namespace: PROVIDER_NAMESPACE, name: format!("slipway-provider-{}", short_digest(&entry.to_string())) }
+}
+
+/// The account that earlier releases made. It has the same binding.
+pub(super) fn former(entry: &VaultEntryRef) -> Account {
+    Account { namespace: FORMER_PROVIDER_NAMESPACE, ..of(entry) }
+}
+
+pub(super) fn binding_path(entry: &VaultEntryRef) -> String {
+    format!("/apis/{RBAC}/v1/clusterrolebindings/{}", of(entry).name)
+}
+
+/// Makes the account. It must be cluster-admin, as the hub's importer demands that, and a grant may name any role.
+///
+/// The binding also keeps the account in `beside`. A session of the former account needs that, or it would lose its rights.
+pub(super) async fn enrol(session: &Session, entry: &VaultEntryRef, beside: Option<&Account>) -> Result<(), Error> {
+    let (account, path) = (of(entry), binding_path(entry));
+    let binding = binding(&account, beside);
+    session.ensure_namespace(account.namespace).await?;
+    session.apply(&path, &binding).await?;
+    // The account can delete only one of itself and its binding, so the binding takes the account with it.
+    let uid = &session.get(&path).await?.unwrap_or_default()["metadata"]["uid"];
+    let owner = json!({"apiVersion": binding["apiVersion"], "kind": binding["kind"], "name": account.name, "uid": uid});
+    let metadata = json!({"labels": binding["metadata"]["labels"], "ownerReferences": [owner]});
+    session.apply(&account.path(), &account.manifest(metadata)).await
+}
+
+/// Removes what is left of the former account. The session must be another's, and one that will still work.
+pub(super) async fn remove_former(session: &Session, entry: &VaultEntryRef) -> Result<(), Error> {
+    let (former, path) = (former(entry), binding_path(entry));
+    let found = session.get(&path).await?.unwrap_or_default();
+    if found["subjects"].as_array().is_some_and(|subjects| subjects.contains(&former.subject())) {
+        session.apply(&path, &binding(&of(entry), None)).await?;
+    }
+    if session.get(&former.path()).await?.is_some_and(|found| !is_going(&found)) {
+        session.delete(&former.path()).await?;
+    }
+    Ok(())
+}
+
+fn binding(account: &Account, beside: Option<&Account>) -> Value {
+    json!({
+        "apiVersion": format!("{RBAC}/v1"),
+        "kind": "ClusterRoleBinding",
+        "metadata": {"name": account.name, "labels": {"app.kubernetes.io/managed-by": "slipway"}},
+        "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": "cluster-admin"},
+        "subjects": Vec::from_iter([account].into_iter().chain(beside).map(Account::subject)),
+    })
+}

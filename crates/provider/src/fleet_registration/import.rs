@@ -1,0 +1,282 @@
+//! Decides, from what is on the hub alone, whether the hub needs credentials.
+//!
+//! The hub deletes the import Secret before the cluster joins, so a missing Secret is not drift. Once a cluster is
+//! imported, the hub neither uses nor deletes a Secret unless an annotation forces it to, so one left then is ours
+//! to remove. A re-import is two writes, the Secret and then the annotations.
+
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use slipway_clients::acm::{Import, ManagedCluster, Object};
+use slipway_clients::cluster;
+
+use super::metadata::REIMPORT;
+use crate::{Error, Readiness};
+
+/// ROSA refuses its admin's password for up to ten minutes after the install, which a registration follows at once.
+const LOGIN_GRACE: SignedDuration = SignedDuration::from_mins(15);
+/// An agent that can start calls back within this time. One that has not may have been installed with other settings,
+/// or onto a klusterlet that was being removed, and only another import cures those.
+const JOIN_PATIENCE: SignedDuration = SignedDuration::from_mins(3);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Need {
+    Nothing,
+    /// The cluster has not joined, so the hub must hold credentials that work.
+    Credentials,
+    /// `reimport` has a value that was never acted on.
+    StartReimport,
+    /// The hub has not used a re-import's credentials yet. It can mark the annotation `Completed` without having done
+    /// so, when the klusterlet's last status was good, so this too sets the annotation.
+    ContinueReimport,
+    /// Our Secret is there and will never be used.
+    RemoveSecret,
+}
+
+/// The spec's `reimport`, and what the registration's status remembers of it.
+#[derive(Clone, Copy)]
+pub(super) struct Reimport<'a> {
+    pub request: &'a str,
+    pub is_recorded_as_done: bool,
+    /// Whether the hub has reported a failure since it was last given credentials, or may have.
+    pub has_failed: bool,
+}
+
+impl Reimport<'_> {
+    /// Whether it has succeeded, given that its Secret is gone.
+    ///
+    /// From MCE 2.9 on, the hub deletes the Secret only after a success, and only those hubs write `Completed`. Older
+    /// ones delete it after a failure too, and soon put back the condition of the last import that worked.
+    pub fn has_succeeded(self, cluster: &ManagedCluster) -> bool {
+        self.is_confirmed(cluster) || (cluster.is_available() && !self.has_failed)
+    }
+
+    /// Whether its success is on record, ours or the hub's.
+    pub fn is_confirmed(self, cluster: &ManagedCluster) -> bool {
+        self.is_recorded_as_done || cluster.0.annotation(ManagedCluster::IMMEDIATE_IMPORT) == Some("Completed")
+    }
+}
+
+/// How the last import among these states of a cluster went, whatever the hub put back afterwards.
+pub(super) fn outcome(states: &[ManagedCluster]) -> Option<Import<'_>> {
+    let imports = states.iter().map(ManagedCluster::import);
+    imports.reduce(|earlier, later| if later == Import::Done { earlier } else { later })
+}
+
+/// `secret` is the import Secret, if it is ours.
+pub(super) fn need(
+    cluster: &ManagedCluster,
+    secret: Option<&Object>,
+    reimport: Option<Reimport>,
+    now: Timestamp,
+) -> Need {
+    let possible = obstacle(cluster).is_none();
+    let import = cluster.import();
+    if let Some(reimport) = reimport.filter(|_| possible) {
+        let request = Some(reimport.request);
+        if cluster.0.annotation(REIMPORT) != request {
+            return Need::StartReimport;
+        }
+        let is_unused = secret.is_some_and(|secret| secret.annotation(REIMPORT) == request);
+        if is_unused || (cluster.has_joined() && import != Import::Applied && !reimport.has_succeeded(cluster)) {
+            return Need::ContinueReimport;
+        }
+    }
+    let is_overdue = cluster.import_condition().since().is_some_and(|since| now.duration_since(since) >= JOIN_PATIENCE);
+    match import {
+        _ if !possible || cluster.is_available() || import == Import::Done => {
+            secret.map_or(Need::Nothing, |_| Need::RemoveSecret)
+        }
+        Import::Pending | Import::Retrying(_) | Import::Failed(_) => Need::Credentials,
+        Import::Applied if is_overdue => Need::Credentials,
+        Import::Applied | Import::Done => Need::Nothing,
+    }
+}
+
+/// A decision of the hub's administrators that keeps the cluster out. It is reported and never undone.
+fn obstacle(cluster: &ManagedCluster) -> Option<Readiness> {
+    if !cluster.is_accepted() {
+        let message = format!("{} has hubAcceptsClient false; a hub administrator must set it to true", cluster.0);
+        return Some(Readiness::waiting("NotAccepted", message));
+    }
+    cluster.0.annotation(ManagedCluster::DISABLE_IMPORT).map(|_| {
+        let message = format!("a hub administrator must remove {} from {}", ManagedCluster::DISABLE_IMPORT, cluster.0);
+        Readiness::waiting("ImportDisabled", message)
+    })
+}
+
+pub(super) fn readiness(cluster: &ManagedCluster) -> Readiness {
+    if cluster.is_available() && cluster.is_accepted() {
+        return Readiness::Available;
+    }
+    obstacle(cluster).unwrap_or_else(|| match cluster.import() {
+        Import::Failed(why) => Readiness::waiting("ImportFailed", failure(why)),
+        Import::Retrying(why) => Readiness::waiting("ImportRetrying", retrying(why)),
+        Import::Pending => Readiness::waiting("Importing", "waiting for the hub to install its agent on the cluster"),
+        Import::Done if cluster.has_joined() && !cluster.availability().reason().is_empty() => {
+            let message = format!(
+                "the hub reports the cluster as unavailable ({}); if the cluster is up and has lost its agent, \
+                 give spec.forProvider.reimport a new value",
+                cluster.availability().message().trim_end_matches('.')
+            );
+            Readiness::waiting("Unavailable", message)
+        }
+        Import::Applied | Import::Done => Readiness::waiting(
+            "Joining",
+            "the hub's agent is installed and has not called back yet; the cluster must be able to pull its images and \
+             to reach the hub's API. A klusterletConfig gives it a mirror or a proxy, and the import is repeated",
+        ),
+    })
+}
+
+/// What a failed login for the first import means, for a registration of this age.
+pub(super) fn first_login_failed(error: cluster::Error, age: SignedDuration) -> Error {
+    let cause = match &error {
+        _ if age >= LOGIN_GRACE => return error.into(),
+        cluster::Error::NotAdmitted { host, cause } => format!("cannot log in to {host} yet: {cause}"),
+        // The OAuth server restarts to take up the admin's identity provider.
+        cluster::Error::Refused { status: 500.., .. } => error.to_string(),
+        _ => return error.into(),
+    };
+    Error::waiting("WaitingForLogin", format!("{cause}, which is normal for some minutes after an install"))
+}
+
+pub(super) fn retrying(why: &str) -> String {
+    format!("the hub cannot install its agent on the cluster, and keeps trying: {why}")
+}
+
+pub(super) fn failure(why: &str) -> String {
+    format!("the hub could not import the cluster, and will be given new credentials: {why}")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+    use slipway_clients::acm::{MANAGED_CLUSTER, SECRET};
+
+    use super::*;
+    use crate::Severity;
+
+    const PENDING: [&str; 3] = ["False", "ManagedClusterImporting", "Start to import managed cluster"];
+    const FAILED: [&str; 3] = ["False", "ManagedClusterImportFailed", "AutoImportSecretInvalid"];
+    const APPLIED: [&str; 3] = ["False", "ManagedClusterImporting", "Importing resources are applied, wait"];
+    const DONE: [&str; 3] = ["True", "ManagedClusterImported", ""];
+
+    const RETRYING: [&str; 3] =
+        ["False", "ManagedClusterImporting", "Try to import managed cluster, apply resources error: 500. Will Retry"];
+    /// When the clusters of these tests got their condition.
+    const START: Timestamp = Timestamp::UNIX_EPOCH;
+
+    fn asked(request: &str) -> Reimport<'_> {
+        Reimport { request, is_recorded_as_done: false, has_failed: false }
+    }
+
+    fn need(cluster: &ManagedCluster, secret: Option<&Object>, request: Option<&str>) -> Need {
+        super::need(cluster, secret, request.map(asked), START)
+    }
+
+    fn cluster([status, reason, message]: [&str; 3], annotations: Value) -> ManagedCluster {
+        let import = json!({
+            "type": "ManagedClusterImportSucceeded",
+            "status": status, "reason": reason, "message": message, "lastTransitionTime": START,
+        });
+        let cluster = json!({
+            "metadata": {"annotations": annotations},
+            "spec": {"hubAcceptsClient": true},
+            "status": {"conditions": [import]},
+        });
+        ManagedCluster(Object::new(MANAGED_CLUSTER, cluster))
+    }
+
+    fn secret(reimport: Option<&str>) -> Object {
+        Object::new(SECRET, json!({"metadata": {"annotations": {REIMPORT: reimport}}}))
+    }
+
+    #[test]
+    fn credentials_are_on_the_hub_only_until_they_are_used() {
+        let cases = [
+            (PENDING, Need::Credentials, Need::Credentials),
+            // MCE 2.8 deletes the Secret after a failure, and 2.9 keeps it.
+            (FAILED, Need::Credentials, Need::Credentials),
+            (RETRYING, Need::Credentials, Need::Credentials),
+            (APPLIED, Need::Nothing, Need::Nothing),
+            (DONE, Need::Nothing, Need::RemoveSecret),
+        ];
+        for (import, without_secret, with_secret) in cases {
+            let cluster = cluster(import, json!({}));
+            assert_eq!(need(&cluster, None, None), without_secret, "{import:?}");
+            assert_eq!(need(&cluster, Some(&secret(None)), None), with_secret, "{import:?}");
+        }
+    }
+
+    #[test]
+    fn an_agent_that_does_not_call_back_is_installed_again() {
+        let after = |wait| super::need(&cluster(APPLIED, json!({})), None, None, START + wait);
+        assert_eq!([after(JOIN_PATIENCE / 2), after(JOIN_PATIENCE)], [Need::Nothing, Need::Credentials]);
+    }
+
+    #[test]
+    fn an_error_that_the_hub_retries_is_passed_on() {
+        let Readiness::Waiting { reason, message } = readiness(&cluster(RETRYING, json!({}))) else { panic!() };
+        assert!(reason == "ImportRetrying" && message.ends_with(RETRYING[2]), "{reason}: {message}");
+    }
+
+    #[test]
+    fn on_an_older_hub_a_missing_secret_does_not_show_that_a_reimport_worked() {
+        let after = |available: &str, reimport| {
+            let forced = cluster(DONE, json!({REIMPORT: "new", ManagedCluster::IMMEDIATE_IMPORT: ""}));
+            let mut cluster = forced.0.json().clone();
+            cluster["status"]["conditions"].as_array_mut().unwrap().extend([
+                json!({"type": "ManagedClusterJoined", "status": "True"}),
+                json!({"type": "ManagedClusterConditionAvailable", "status": available}),
+            ]);
+            super::need(&ManagedCluster(Object::new(MANAGED_CLUSTER, cluster)), None, Some(reimport), START)
+        };
+        assert_eq!(after("Unknown", asked("new")), Need::ContinueReimport);
+        assert_eq!(after("True", Reimport { has_failed: true, ..asked("new") }), Need::ContinueReimport);
+        assert_eq!(after("True", asked("new")), Need::Nothing);
+        assert_eq!(after("Unknown", Reimport { is_recorded_as_done: true, ..asked("new") }), Need::Nothing);
+    }
+
+    #[test]
+    fn a_reimport_is_not_over_until_its_secret_is_gone_whatever_the_hub_says() {
+        let (before, after) =
+            (json!({REIMPORT: "old"}), json!({REIMPORT: "new", ManagedCluster::IMMEDIATE_IMPORT: "Completed"}));
+        let (before, after, secret) = (cluster(DONE, before), cluster(DONE, after), secret(Some("new")));
+        assert_eq!(need(&before, None, Some("new")), Need::StartReimport);
+        assert_eq!(need(&before, Some(&secret), Some("new")), Need::StartReimport);
+        assert_eq!(need(&after, Some(&secret), Some("new")), Need::ContinueReimport);
+        assert_eq!(need(&after, None, Some("new")), Need::Nothing);
+        assert_eq!(need(&after, Some(&secret), None), Need::RemoveSecret);
+    }
+
+    #[test]
+    fn a_starting_oauth_server_is_excused_for_a_quarter_of_an_hour() {
+        let verdict = |error: &cluster::Error, minutes| {
+            let error = first_login_failed(error.clone(), SignedDuration::from_mins(minutes));
+            (error.severity, error.reason)
+        };
+        let refused = cluster::Error::NotAdmitted { host: "oauth".into(), cause: "refused" };
+        assert_eq!(verdict(&refused, 14), (Severity::Waiting, "WaitingForLogin"));
+        assert_eq!(verdict(&refused, 15), (Severity::Failed, "ClusterLoginFailed"));
+        let answered = |status| cluster::Error::Refused {
+            host: "oauth".into(),
+            action: "issue a token".into(),
+            status,
+            cause: None,
+        };
+        assert_eq!(verdict(&answered(503), 0), (Severity::Waiting, "WaitingForLogin"));
+        assert_eq!(verdict(&answered(404), 0), (Severity::Failed, "ClusterRefused"));
+        let expired = cluster::Error::Login { host: "api".into(), cause: "expired".into() };
+        assert_eq!(verdict(&expired, 0), (Severity::Failed, "ClusterLoginFailed"));
+    }
+
+    #[test]
+    fn a_hub_that_will_not_import_is_given_no_credentials() {
+        let disabled = cluster(PENDING, json!({ManagedCluster::DISABLE_IMPORT: ""}));
+        let denied = ManagedCluster(Object::new(MANAGED_CLUSTER, json!({"spec": {"hubAcceptsClient": false}})));
+        for (cluster, expected) in [(disabled, "ImportDisabled"), (denied, "NotAccepted")] {
+            assert_eq!(need(&cluster, None, Some("new")), Need::Nothing);
+            assert_eq!(need(&cluster, Some(&secret(None)), None), Need::RemoveSecret);
+            assert!(matches!(readiness(&cluster), Readiness::Waiting { reason, .. } if reason == expected));
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The labels and marks that a registration keeps on its ManagedCluster.
+
+use serde_json::{Map, Value, json};
+use slipway_api::provider::{FleetRegistrationParameters, OWNER_MARK};
+use slipway_clients::acm::{MANAGED_CLUSTER, ManagedCluster, Object, contains};
+
+use crate::Error;
+
+/// The keys of the labels that we set, so that one dropped from the spec can be told from one of the hub's.
+const OUR_LABELS: &str = "slipway.crossplane.io/labels";
+/// On the ManagedCluster, the last `reimport` that was started. On the Secret, the one that it is for.
+pub(super) const REIMPORT: &str = "slipway.crossplane.io/reimport";
+/// The ManagedCluster's resource version at the time that the hub was last given credentials for a re-import.
+pub(super) const HANDED_OVER_AT: &str = "slipway.crossplane.io/handed-over-at";
+/// Says that we named the KlusterletConfig, so that one which a hub administrator named is left alone.
+const OUR_KLUSTERLET_CONFIG: &str = "slipway.crossplane.io/klusterlet-config";
+/// The name, and the label, by which the hub knows itself.
+pub(super) const LOCAL_CLUSTER: &str = "local-cluster";
+
+/// Refuses what would pass a cluster off as the hub, or start a fight with the hub's controllers.
+pub(super) fn check(spec: &FleetRegistrationParameters) -> Result<(), Error> {
+    let refuse = |message: String| Err(Error::refused("InvalidSpec", message));
+    if spec.cluster_name == LOCAL_CLUSTER {
+        return refuse(format!("spec.forProvider.clusterName: {LOCAL_CLUSTER} is the hub itself; choose another name"));
+    }
+    for key in spec.labels.keys() {
+        if key == ManagedCluster::SET_LABEL {
+            return refuse(format!("spec.forProvider.labels: use the field clusterSet in place of {key}"));
+        }
+        if slipway_api::names::is_hubs_label(key) {
+            return refuse(format!("spec.forProvider.labels: the hub sets {key} itself; remove it"));
+        }
+    }
+    Ok(())
+}
+
+/// A new ManagedCluster. Its first import also answers a `reimport` that the spec already has.
+pub(super) fn new_cluster(spec: &FleetRegistrationParameters, owner: &str) -> Object {
+    let mut metadata = wanted(spec, owner, None);
+    metadata["name"] = spec.cluster_name.as_str().into();
+    if let Some(request) = &spec.reimport {
+        metadata["annotations"][REIMPORT] = request.as_str().into();
+    }
+    Object::new(MANAGED_CLUSTER, json!({"metadata": metadata, "spec": {"hubAcceptsClient": true}}))
+}
+
+/// The merge patch that an existing ManagedCluster needs, if any. Its spec is the hub's and the klusterlet's to write.
+pub(super) fn patch(spec: &FleetRegistrationParameters, owner: &str, cluster: &ManagedCluster) -> Option<Value> {
+    let patch = json!({"metadata": wanted(spec, owner, Some(&cluster.0))});
+    (!contains(cluster.0.json(), &patch)).then_some(patch)
+}
+
+fn wanted(spec: &FleetRegistrationParameters, owner: &str, found: Option<&Object>) -> Value {
+    let set = spec.cluster_set.iter().map(|set| (ManagedCluster::SET_LABEL, set));
+    let ours: Vec<_> = spec.labels.iter().map(|(key, value)| (key.as_str(), value)).chain(set).collect();
+
+    let earlier = found.and_then(|found| found.annotation(OUR_LABELS)).unwrap_or_default();
+    let mut labels: Map<_, _> = earlier.split_terminator(',').map(|key| (key.to_owned(), Value::Null)).collect();
+    for &(key, value) in &ours {
+        // The hub replaces `auto-detect` with what it finds, and that must stand.
+        let detected = found.and_then(|found| found.label(key)).filter(|_| value == "auto-detect");
+        labels.insert(key.into(), detected.unwrap_or(value).into());
+    }
+    let keys = Vec::from_iter(ours.iter().map(|&(key, _)| key)).join(",");
+    let mut annotations = json!({OWNER_MARK: owner, OUR_LABELS: keys});
+    if spec.klusterlet_config.is_some() || found.is_some_and(|found| found.annotation(OUR_KLUSTERLET_CONFIG).is_some())
+    {
+        for key in [ManagedCluster::KLUSTERLET_CONFIG, OUR_KLUSTERLET_CONFIG] {
+            annotations[key] = spec.klusterlet_config.clone().into();
+        }
+    }
+    json!({"labels": labels, "annotations": annotations})
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn spec(labels: &[(&str, &str)]) -> FleetRegistrationParameters {
+        let labels = labels.iter().map(|&(key, value)| (key.into(), value.into())).collect();
+        FleetRegistrationParameters { cluster_name: "prod".into(), labels, ..Default::default() }
+    }
+
+    #[test]
+    fn the_hubs_own_name_and_labels_are_refused() {
+        for key in ["local-cluster", "name", "clusterID", "openshiftVersion-major", ManagedCluster::SET_LABEL] {
+            assert!(check(&spec(&[(key, "x")])).unwrap_err().message.contains(key));
+        }
+        assert!(check(&FleetRegistrationParameters { cluster_name: "local-cluster".into(), ..spec(&[]) }).is_err());
+        assert_eq!(check(&spec(&[("cloud", "Amazon")])), Ok(()));
+    }
+
+    #[test]
+    fn a_new_cluster_needs_no_patch() {
+        for spec in [spec(&[]), spec(&[("cloud", "Azure"), ("vendor", "auto-detect")])] {
+            assert_eq!(patch(&spec, "us", &ManagedCluster(new_cluster(&spec, "us"))), None);
+        }
+    }
+
+    #[test]
+    fn only_a_klusterlet_config_that_we_named_is_taken_off() {
+        let proxied = FleetRegistrationParameters { klusterlet_config: Some("proxy".into()), ..spec(&[]) };
+        let ours = new_cluster(&proxied, "us");
+        assert_eq!(ours.annotation(ManagedCluster::KLUSTERLET_CONFIG), Some("proxy"));
+        let removal = patch(&spec(&[]), "us", &ManagedCluster(ours)).unwrap();
+        assert_eq!(removal["metadata"]["annotations"].get(ManagedCluster::KLUSTERLET_CONFIG), Some(&Value::Null));
+
+        let mut theirs = new_cluster(&spec(&[]), "us").json().clone();
+        theirs["metadata"]["annotations"][ManagedCluster::KLUSTERLET_CONFIG] = "theirs".into();
+        assert_eq!(patch(&spec(&[]), "us", &ManagedCluster(Object::new(MANAGED_CLUSTER, theirs))), None);
+    }
+
+    #[test]
+    fn only_labels_that_we_set_are_removed_and_what_the_hub_detected_stands() {
+        let mut found = new_cluster(&spec(&[("cloud", "auto-detect"), ("tier", "gold")]), "us").json().clone();
+        found["metadata"]["labels"] = json!({"cloud": "Amazon", "tier": "gold", "theirs": "x"});
+        let found = ManagedCluster(Object::new(MANAGED_CLUSTER, found));
+        let patch = patch(&spec(&[("cloud", "auto-detect")]), "us", &found).unwrap();
+        assert_eq!(patch["metadata"]["labels"], json!({"cloud": "Amazon", "tier": null}));
+    }
+}

@@ -1,0 +1,94 @@
+//! The provider's flags. Crossplane passes none, so every one has a default that suits a pod.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{ArgAction, Parser};
+use slipway_telemetry::{BadListenAddress, parse_listen_address};
+
+const LONGEST: Duration = Duration::from_secs(24 * 3600);
+
+/// Publishes clusters' credentials to Vault, registers the clusters with the fleet hub, and seeds GitOps.
+///
+/// Connects through KUBECONFIG if there is one, and otherwise as the pod's service account.
+#[derive(Clone, Debug, Parser)]
+#[command(name = "provider-slipway", version)]
+pub struct Options {
+    /// Log every pass
+    #[arg(long, short)]
+    pub debug: bool,
+    /// Where to serve /metrics, /healthz and /readyz; empty turns them off
+    #[arg(long, default_value = ":8080", value_name = "ADDRESS", value_parser = listen_address)]
+    pub metrics_address: ListenAddress,
+    /// How often a settled object is checked for drift
+    #[arg(long, default_value = "1m", value_name = "DURATION", value_parser = parse_duration)]
+    pub poll_interval: Duration,
+    /// The longest that one pass over one object may take
+    #[arg(long, default_value = "1m", value_name = "DURATION", value_parser = parse_duration)]
+    pub timeout: Duration,
+    /// How long a login that someone has stored in Vault is kept while the cluster still takes the old one
+    #[arg(long, default_value = "1h", value_name = "DURATION", value_parser = parse_duration)]
+    pub login_grace: Duration,
+    /// Passes of one kind that run at once, not counting those that have turned out slow
+    #[arg(long, default_value_t = 16, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    pub concurrency: u16,
+    /// Work only while holding a Lease, so that replicas can overlap
+    #[arg(long, default_value_t = true, value_name = "BOOL", action = ArgAction::Set)]
+    #[arg(num_args = 0..=1, default_missing_value = "true")]
+    pub leader_election: bool,
+    /// The Lease's namespace [default: that of the pod or the kubeconfig]
+    #[arg(long, env = "POD_NAMESPACE", value_name = "NAMESPACE")]
+    pub leader_election_namespace: Option<String>,
+    /// How long a silent leader keeps the Lease
+    #[arg(long, default_value = "30s", value_name = "DURATION", value_parser = parse_duration)]
+    pub lease_duration: Duration,
+    /// The token that Vault's Kubernetes login presents
+    #[arg(long, default_value = "/var/run/secrets/kubernetes.io/serviceaccount/token", value_name = "FILE")]
+    pub service_account_token: PathBuf,
+}
+
+/// An alias, because clap would take a spelled-out `Option` to mean that the flag has no default.
+type ListenAddress = Option<std::net::SocketAddr>;
+
+fn listen_address(text: &str) -> Result<ListenAddress, BadListenAddress> {
+    parse_listen_address(text)
+}
+
+/// Reads a duration as Go writes it, such as `90s` or `1m30s`.
+pub(super) fn parse_duration(text: &str) -> Result<Duration, &'static str> {
+    const REMEDY: &str = "use a duration from 1ms to 24h, such as 500ms, 30s or 1m30s";
+    let (mut rest, mut total) = (text, Duration::ZERO);
+    while !rest.is_empty() {
+        let (number, tail) = rest.split_at(rest.find(char::is_alphabetic).ok_or(REMEDY)?);
+        let units = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0)];
+        let (tail, unit) =
+            units.iter().find_map(|(name, unit)| Some((tail.strip_prefix(name)?, unit))).ok_or(REMEDY)?;
+        let seconds = number.parse::<f64>().map_err(|_| REMEDY)? * unit;
+        total = total.saturating_add(Duration::try_from_secs_f64(seconds).map_err(|_| REMEDY)?);
+        rest = tail;
+    }
+    if (Duration::from_millis(1)..=LONGEST).contains(&total) { Ok(total) } else { Err(REMEDY) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_are_read_as_go_writes_them() {
+        for (text, millis) in [("500ms", 500), ("1m30s", 90_000), ("1.5h", 5_400_000), ("24h", 86_400_000)] {
+            assert_eq!(parse_duration(text), Ok(Duration::from_millis(millis)));
+        }
+        for bad in ["", "0s", "10", "s", "-1s", "1d", "25h", "1é", "99999999999999999999999h"] {
+            assert!(parse_duration(bad).is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn no_flag_is_needed_and_an_empty_address_turns_metrics_off() {
+        let defaults = Options::parse_from(["provider-slipway"]);
+        assert_eq!((defaults.metrics_address, defaults.leader_election), ("0.0.0.0:8080".parse().ok(), true));
+        let quiet = Options::parse_from(["provider-slipway", "--metrics-address=", "--leader-election=false"]);
+        assert_eq!((quiet.metrics_address, quiet.leader_election), (None, false));
+    }
+}
