@@ -10,13 +10,14 @@ use std::path::{Path, PathBuf};
 use clap::CommandFactory;
 use clap::error::ErrorKind;
 use serde_json::json;
+use slipway_api::Reason;
 use slipway_engine::Composer;
 
 use super::colour::Palette;
 use super::files::Reading;
 use super::output::{Outcome, tell};
 use crate::offline::plan::{self, Planned};
-use crate::offline::{Diagnostic, Severity, Sources};
+use crate::offline::{FileDiagnostic, Severity, Sources};
 use crate::repository::{self, Contents};
 
 /// Shows what a change of claims, settings or Compositions does to each cluster. Needs no cluster and no credentials.
@@ -88,7 +89,7 @@ fn name_of_loss(text: &str) -> Result<String, &'static str> {
 
 pub fn run(arguments: &Arguments) -> Outcome {
     let (sides, mut diagnostics) = load(arguments);
-    Diagnostic::tidy(&mut diagnostics);
+    FileDiagnostic::tidy(&mut diagnostics);
     diagnostics.iter().for_each(tell);
     diagnostics.retain(|it| it.severity == Severity::Error);
     if !diagnostics.is_empty() {
@@ -115,7 +116,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
 }
 
 /// The two sides, and what is wrong with them.
-fn load(arguments: &Arguments) -> ([Sources; 2], Vec<Diagnostic>) {
+fn load(arguments: &Arguments) -> ([Sources; 2], Vec<FileDiagnostic>) {
     let options = arguments.reading.options();
     let against = |revision: &str, paths: &[PathBuf]| {
         repository::read_against(revision, paths, &options).unwrap_or_else(|error| [error.into(), Contents::default()])
@@ -142,7 +143,7 @@ fn load(arguments: &Arguments) -> ([Sources; 2], Vec<Diagnostic>) {
     let is_mended = |name: &String| {
         new.claims.iter().map(|it| &it.name).chain(new.accesses.iter().map(|it| &it.name)).any(|its| its == name)
     };
-    let strays: Vec<&Diagnostic> =
+    let strays: Vec<&FileDiagnostic> =
         old.strays.iter().filter(|(_, name)| !name.as_ref().is_some_and(is_mended)).map(|(it, _)| it).collect();
     diagnostics.extend(of_old.into_iter().filter_map(|it| as_of_the_past(strays.contains(&&it), it)));
     // A whole repository may well have no claim yet.
@@ -151,23 +152,23 @@ fn load(arguments: &Arguments) -> ([Sources; 2], Vec<Diagnostic>) {
         let paths = Vec::from_iter(arguments.paths.iter().map(|path| path.display().to_string())).join(", ");
         let message = "neither side holds a claim, settings, a Composition or a ProviderConfig";
         let remedy = "name the overlays, the charts or the Applications that these files are for";
-        diagnostics.push(Diagnostic::of_file(paths, "NothingRead", message, remedy));
+        diagnostics.push(FileDiagnostic::of_file(paths, Reason::NothingRead, message, remedy));
     }
     ([old, new], diagnostics)
 }
 
 /// A fault on the old side fails the plan only if it may hide a cluster, since the change may be what mends it.
-fn as_of_the_past(is_stray: bool, mut error: Diagnostic) -> Option<Diagnostic> {
-    match error.fault.code {
+fn as_of_the_past(is_stray: bool, mut error: FileDiagnostic) -> Option<FileDiagnostic> {
+    match error.fault.reason {
         // These may be two clusters, and the removal of either would go unseen.
-        "NamespaceNeeded" | "NamespaceMismatch" | "Unclear" | "ToolMissing" => Some(error),
-        "Unreadable" if error.position.is_none() => Some(error),
-        code if is_stray || matches!(code, "Unreadable" | "ToolFailed") => {
+        Reason::NamespaceNeeded | Reason::NamespaceMismatch | Reason::Unclear | Reason::ToolMissing => Some(error),
+        Reason::Unreadable if error.position.is_none() => Some(error),
+        code if is_stray || matches!(code, Reason::Unreadable | Reason::ToolFailed) => {
             let remedy = "this is the old side, so compare with an earlier one that is sound, or check this by hand and leave it out with --exclude";
             error.fault.remedy = remedy.to_owned();
             Some(error)
         }
-        "Repeated" => Some(error.into_warning()),
+        Reason::Repeated => Some(error.into_warning()),
         _ => None,
     }
 }

@@ -4,14 +4,14 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use serde_json::Value;
-use slipway_api::{Fault, access};
+use slipway_api::{Diagnostic, Reason, access};
 use slipway_engine::Composer;
 use slipway_engine::layout::Record;
 use slipway_manifest as manifest;
 
 use super::files::Reading;
 use super::tell;
-use crate::offline::{self, Diagnostic, Rendering, Severity, Sources};
+use crate::offline::{self, FileDiagnostic, Rendering, Severity, Sources};
 use crate::repository;
 
 /// Prints all that a claim will become. Needs no cluster and no credentials.
@@ -49,7 +49,7 @@ enum Format {
 pub fn run(arguments: &Arguments) -> Option<String> {
     let (sources, mut diagnostics) = load(arguments);
     let (composer, mut renderings, mut notes) = (Composer::default(), Vec::new(), Vec::new());
-    let mut take = |title: String, rendered: Result<Rendering, Vec<Fault>>| match rendered {
+    let mut take = |title: String, rendered: Result<Rendering, Vec<Diagnostic>>| match rendered {
         Ok(mut rendering) => {
             notes.append(&mut rendering.notes);
             notes
@@ -70,7 +70,7 @@ pub fn run(arguments: &Arguments) -> Option<String> {
         let (severity, faults) = take(title, offline::access::render_claim(&composer, &sources, claim));
         diagnostics.extend(faults.into_iter().map(|fault| sources.locate(claim, severity, fault)));
     }
-    Diagnostic::tidy(&mut diagnostics);
+    FileDiagnostic::tidy(&mut diagnostics);
     diagnostics.iter().for_each(tell);
     if diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error) {
         return None;
@@ -95,7 +95,7 @@ pub fn run(arguments: &Arguments) -> Option<String> {
     })
 }
 
-fn load(arguments: &Arguments) -> (Sources, Vec<Diagnostic>) {
+fn load(arguments: &Arguments) -> (Sources, Vec<FileDiagnostic>) {
     let options = arguments.reading.options();
     let mut contents = repository::read(&arguments.paths, &options);
     // Read last and on its own, so that it wins over a Composition among the paths.
@@ -110,8 +110,9 @@ fn load(arguments: &Arguments) -> (Sources, Vec<Diagnostic>) {
         if !sources.claims.iter().any(|claim| sources.step(claim).is_some_and(|(used, _)| used.file.starts_with(&file)))
         {
             let remedy = "check its spec.compositeTypeRef.kind, and that a step of its pipeline runs function-slipway";
-            let fault = Fault::new("", "NoComposition", "holds no Slipway Composition for these claims", remedy);
-            errors.push(Diagnostic { severity: Severity::Error, file, position: None, fault });
+            let fault =
+                Diagnostic::new("", Reason::NoComposition, "holds no Slipway Composition for these claims", remedy);
+            errors.push(FileDiagnostic { severity: Severity::Error, file, position: None, fault });
         }
     }
     (sources, errors)

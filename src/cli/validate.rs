@@ -8,7 +8,7 @@ use slipway_engine::Composer;
 use super::colour::{Colour, Palette};
 use super::files::Reading;
 use super::output::{Outcome, counted, printable};
-use crate::offline::{self, Age, Diagnostic, Severity, Sources};
+use crate::offline::{self, Age, FileDiagnostic, Severity, Sources};
 use crate::repository;
 
 /// Checks claims, settings, profiles and Compositions. Needs no cluster and no credentials.
@@ -54,7 +54,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
         &sources,
         if arguments.running { Age::Running } else { Age::New },
     ));
-    Diagnostic::tidy(&mut found);
+    FileDiagnostic::tidy(&mut found);
     let palette = Palette::of_stdout();
     let with_summary = |lines: String| lines + &summary(&sources, &found);
     Outcome {
@@ -67,29 +67,29 @@ pub fn run(arguments: &Arguments) -> Outcome {
     }
 }
 
-fn text(found: &Diagnostic, palette: Palette) -> String {
+fn text(found: &FileDiagnostic, palette: Palette) -> String {
     let colour = if found.severity == Severity::Error { Colour::Red } else { Colour::Yellow };
     let (place, severity) = (printable(&found.place()), palette.paint(found.severity.word(), Some(colour)));
     let (words, remedy) = (printable(&found.words()), printable(&found.fault.remedy));
     format!("{}: {severity}: {words}\n  remedy: {remedy}\n", palette.paint(&place, Some(Colour::Bold)))
 }
 
-fn object(Diagnostic { severity, file, position, fault }: &Diagnostic) -> Value {
+fn object(FileDiagnostic { severity, file, position, fault }: &FileDiagnostic) -> Value {
     let mut object = json!(fault);
     let (line, column) = position.map(|at| (at.line, at.column)).unzip();
     slipway_api::merge(&mut object, json!({"severity": severity.word(), "file": file, "line": line, "column": column}));
     object
 }
 
-fn annotation(found: &Diagnostic) -> String {
+fn annotation(found: &FileDiagnostic) -> String {
     let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
     let file = data(found.file.trim_start_matches("./")).replace(':', "%3A").replace(',', "%2C");
     let position = found.position.map(|at| format!(",line={},col={}", at.line, at.column)).unwrap_or_default();
     let words = data(&format!("{}\nremedy: {}", found.words(), found.fault.remedy));
-    format!("::{} file={file}{position},title={}::{words}\n", found.severity.word(), found.fault.code)
+    format!("::{} file={file}{position},title={}::{words}\n", found.severity.word(), found.fault.reason)
 }
 
-fn summary(sources: &Sources, found: &[Diagnostic]) -> String {
+fn summary(sources: &Sources, found: &[FileDiagnostic]) -> String {
     let count =
         |severity: Severity| counted(found.iter().filter(|it| it.severity == severity).count(), severity.word());
     let (claims, configs) = (sources.claims.len() + sources.accesses.len(), sources.configs().count());

@@ -1,8 +1,8 @@
 //! Settings for ARO that have the right form, and that Azure will not take all the same.
 
 use k8s_openapi::jiff::civil::{Date, date};
-use slipway_api::Fault;
 use slipway_api::settings::Settings;
+use slipway_api::{Diagnostic, Reason};
 
 use super::finding::Code;
 
@@ -12,12 +12,12 @@ const EXAMPLE_OBJECT_ID: &str = "11111111-2222-3333-4444-555555555555";
 const END_OF_LIFE: [((u32, u32), Date); 3] =
     [((4, 18), date(2026, 8, 25)), ((4, 19), date(2026, 12, 17)), ((4, 20), date(2027, 4, 21))];
 
-pub fn faults_of(settings: &Settings, today: Date) -> Vec<(Code, Fault)> {
+pub fn faults_of(settings: &Settings, today: Date) -> Vec<(Code, Diagnostic)> {
     let mut faults = Vec::new();
     if let Some(id) = settings.azure.resource_provider_object_id.as_deref().filter(|id| is_placeholder(id)) {
-        let fault = Fault::new(
+        let fault = Diagnostic::new(
             "settings.azure.resourceProviderObjectId",
-            "SettingIsPlaceholder",
+            Reason::SettingIsPlaceholder,
             format!("{id} is a placeholder"),
             "set it to what `az ad sp show --id f1dd0a37-89c6-4e07-bcd1-ffd3d43d8875 --query id` prints",
         );
@@ -31,7 +31,7 @@ pub fn faults_of(settings: &Settings, today: Date) -> Vec<(Code, Fault)> {
         if let Some(version) = version.filter(|version| has_ended(version, today)) {
             let message = format!("{version} is past its end of life, so ARO may refuse to install it");
             let remedy = "set it to a newer one that `az aro get-versions --location <region>` lists";
-            faults.push((Code::VersionEnded, Fault::new(field, "VersionEnded", message, remedy)));
+            faults.push((Code::VersionEnded, Diagnostic::new(field, Reason::VersionEnded, message, remedy)));
         }
     }
     faults

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use k8s_openapi::jiff::Timestamp;
 use k8s_openapi::jiff::tz::TimeZone;
 use serde_json::{Value, json};
-use slipway_api::Fault;
 use slipway_api::names::is_dns_label;
 use slipway_api::settings::PROFILE_LABEL;
+use slipway_api::{Diagnostic, Reason};
 use slipway_clients::hub::{Error, Fields, Kind, Lookup, SECRET};
 use slipway_engine::{Verdict, check_settings};
 use slipway_wire::proto::resource_selector::Match;
@@ -57,7 +57,7 @@ pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error
 }
 
 /// What the function holds against the platform when it is asked for the smallest claim.
-async fn faults_of(survey: &Survey<'_>, it: &Use) -> Result<Vec<(Code, Fault)>, Error> {
+async fn faults_of(survey: &Survey<'_>, it: &Use) -> Result<Vec<(Code, Diagnostic)>, Error> {
     let mut verdict = compose(survey, it, &[]).await?;
     // A refusal hides what a build would wait for, and this team may just not be allowed such a claim.
     if matches!(&verdict, Verdict::Refused(faults) if faults.iter().all(|fault| code_of(fault, true).is_none())) {
@@ -69,13 +69,13 @@ async fn faults_of(survey: &Survey<'_>, it: &Use) -> Result<Vec<(Code, Fault)>, 
         Verdict::Fetch => (false, Vec::new()),
     };
     // The smallest claim asks for neither a grant nor sign-on.
-    let is_unasked = |fault: &Fault| matches!(fault.field.split('.').nth(1), Some("access" | "signOn"));
+    let is_unasked = |fault: &Diagnostic| matches!(fault.field.split('.').nth(1), Some("access" | "signOn"));
     let unasked = check_settings(&it.merged, &[]).into_iter().filter(is_unasked).map(|it| (Code::SettingsRefused, it));
     Ok(faults.into_iter().filter_map(|fault| Some((code_of(&fault, is_refused)?, fault))).chain(unasked).collect())
 }
 
 /// What the function holds against this Input by itself.
-fn faults_of_access(survey: &Survey<'_>, input: &Value) -> Vec<Fault> {
+fn faults_of_access(survey: &Survey<'_>, input: &Value) -> Vec<Diagnostic> {
     let spec = json!({"clusterRef": {"kind": "Rosa", "name": PROBE}, "role": "view"});
     let case = AccessCase { namespace: PROBE, name: PROBE, spec: &spec, input, objects: &[] };
     let faults = access::render(&survey.composer, &case).err().unwrap_or_default();
@@ -83,9 +83,9 @@ fn faults_of_access(survey: &Survey<'_>, input: &Value) -> Vec<Fault> {
 }
 
 /// `None` for a fault of the pretended claim's, such as that its Secret does not exist.
-fn code_of(fault: &Fault, is_refused: bool) -> Option<Code> {
+fn code_of(fault: &Diagnostic, is_refused: bool) -> Option<Code> {
     match fault.field.split(['.', '[']).next()? {
-        _ if fault.code == "ProfileRequired" => None,
+        _ if fault.reason == Reason::ProfileRequired => None,
         "settings" if is_refused => Some(Code::SettingsRefused),
         "settings" => Some(Code::SettingsIncomplete),
         "input" | "blueprint" => Some(Code::CompositionRefused),
@@ -117,7 +117,8 @@ async fn compose(survey: &Survey<'_>, it: &Use, left_out: &[&str]) -> Result<Ver
     let mut fetched = BTreeSet::new();
     loop {
         let Ok(Reconciled { answer, .. }) = pretended.call(&survey.composer, pretended.request()) else {
-            let fault = Fault::new("input", "TooDeep", "cannot be sent to the function", "flatten the Input");
+            let fault =
+                Diagnostic::new("input", Reason::TooDeep, "cannot be sent to the function", "flatten the Input");
             return Ok(Verdict::Refused(vec![fault]));
         };
         let asked = answer.response.requirements.into_iter().flat_map(|asked| asked.resources.into_values());

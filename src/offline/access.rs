@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use slipway_api::access::{COMPOSITE_KIND, ClusterKind, KIND, Timestamp, read_timestamp};
 use slipway_api::claim::API_VERSION;
 use slipway_api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL, Settings};
-use slipway_api::{Fault, input, merge};
+use slipway_api::{Diagnostic, Reason, input, merge};
 use slipway_blueprint::CLUSTER_LABEL;
 use slipway_engine::layout::Identity;
 use slipway_engine::{Composer, Verdict};
@@ -29,7 +29,7 @@ pub struct AccessCase<'a> {
 }
 
 /// `render`, for a claim among the sources.
-pub fn render_claim(composer: &Composer, sources: &Sources, claim: &Access) -> Result<Rendering, Vec<Fault>> {
+pub fn render_claim(composer: &Composer, sources: &Sources, claim: &Access) -> Result<Rendering, Vec<Diagnostic>> {
     with_case(sources, claim, |case| render(composer, case))
 }
 
@@ -71,7 +71,7 @@ pub(super) fn limits(sources: &Sources, claim: &Access) -> Value {
 }
 
 /// Runs the function's pass as if the claim were made now.
-pub fn render(composer: &Composer, case: &AccessCase<'_>) -> Result<Rendering, Vec<Fault>> {
+pub fn render(composer: &Composer, case: &AccessCase<'_>) -> Result<Rendering, Vec<Diagnostic>> {
     let now = Timestamp::now();
     let mut hub = hub(case, now);
     let answer = hub.reconcile(composer).map_err(unreadable)?.answer;
@@ -82,7 +82,7 @@ pub fn render(composer: &Composer, case: &AccessCase<'_>) -> Result<Rendering, V
     };
     if let Some(end) = case.spec["endsAt"].as_str().and_then(read_timestamp).filter(|end| *end <= now) {
         let message = format!("{end} has passed, so the claim gives no access");
-        warnings.push(Fault::new("spec.endsAt", "GrantEnded", message, "delete the claim"));
+        warnings.push(Diagnostic::new("spec.endsAt", Reason::GrantEnded, message, "delete the claim"));
     }
     let mut objects = Vec::new();
     for (key, resource) in answer.response.desired.into_iter().flat_map(|desired| desired.resources) {

@@ -6,13 +6,13 @@ use ipnet::Ipv4Net;
 use serde::Deserialize;
 use serde_json::Value;
 use slipway_api::access::ClusterAccessSpec;
-use slipway_api::{Fault, aro, quoted, suggestion};
+use slipway_api::{Diagnostic, Reason, aro, quoted, suggestion};
 use slipway_engine::layout::{Footprint, Used};
 
-use super::{Claim, Diagnostic, Sources};
+use super::{Claim, FileDiagnostic, Sources};
 
 /// `footprints` has one beside each claim that is sound.
-pub fn find(sources: &Sources, footprints: &[Option<Footprint>]) -> Vec<Diagnostic> {
+pub fn find(sources: &Sources, footprints: &[Option<Footprint>]) -> Vec<FileDiagnostic> {
     let sound = || sources.claims.iter().zip(footprints).filter_map(|(claim, it)| Some((claim, it.as_ref()?)));
     let mut found = principals(&sources.claims);
     found.extend(domains(sound()));
@@ -34,7 +34,7 @@ fn describe(claim: &Claim, field: &str) -> String {
     format!("{kind} {}/{} ({place})", claim.namespace.escape_debug(), claim.name.escape_debug())
 }
 
-fn principals(claims: &[Claim]) -> Vec<Diagnostic> {
+fn principals(claims: &[Claim]) -> Vec<FileDiagnostic> {
     const FIELD: &str = "spec.servicePrincipalSecret";
     let keyed = claims.iter().filter(|claim| claim.profile.api.kind == aro::API.kind).filter_map(|claim| {
         let secret = claim.source.document.get(FIELD)?;
@@ -43,13 +43,18 @@ fn principals(claims: &[Claim]) -> Vec<Diagnostic> {
     let fault = |earlier| {
         let message =
             format!("is also that of {}, and ARO refuses a principal that is in use", describe(earlier, FIELD));
-        Fault::new(FIELD, "PrincipalShared", message, "give each cluster a service principal and a Secret of its own")
+        Diagnostic::new(
+            FIELD,
+            Reason::PrincipalShared,
+            message,
+            "give each cluster a service principal and a Secret of its own",
+        )
     };
     repeats(keyed).into_iter().map(|(claim, earlier)| claim.source.error(fault(earlier))).collect()
 }
 
 /// A domain is unique in an Azure region, and in a Red Hat organisation. Two teams may be in different ones.
-fn domains<'a>(sound: impl Iterator<Item = (&'a Claim, &'a Footprint)>) -> Vec<Diagnostic> {
+fn domains<'a>(sound: impl Iterator<Item = (&'a Claim, &'a Footprint)>) -> Vec<FileDiagnostic> {
     const FIELD: &str = "spec.domain";
     let keyed = sound.filter_map(|(claim, footprint)| {
         let region = footprint.region.as_ref().filter(|_| claim.profile.api.kind == aro::API.kind);
@@ -57,13 +62,13 @@ fn domains<'a>(sound: impl Iterator<Item = (&'a Claim, &'a Footprint)>) -> Vec<D
     });
     let fault = |earlier| {
         let message = format!("is also that of {}, and the cloud may refuse the second", describe(earlier, FIELD));
-        Fault::new(FIELD, "DomainShared", message, "choose another, or leave it out to have one made up")
+        Diagnostic::new(FIELD, Reason::DomainShared, message, "choose another, or leave it out to have one made up")
     };
     repeats(keyed).into_iter().map(|(claim, earlier)| claim.source.warning(fault(earlier))).collect()
 }
 
 /// The hub reaches a private API by its address, so it cannot have routes to two of these.
-fn networks<'a>(sound: impl Iterator<Item = (&'a Claim, &'a Footprint)>) -> Vec<Diagnostic> {
+fn networks<'a>(sound: impl Iterator<Item = (&'a Claim, &'a Footprint)>) -> Vec<FileDiagnostic> {
     let private = sound.filter(|(_, footprint)| !footprint.public.iter().any(|at| at == "spec.apiServerVisibility"));
     // Clusters in subnets that exist already may well share one network.
     let mut ranges: Vec<(&Claim, &Used<Ipv4Net>, bool)> = private
@@ -82,7 +87,7 @@ fn networks<'a>(sound: impl Iterator<Item = (&'a Claim, &'a Footprint)>) -> Vec<
                 describe(other, &its.field)
             );
             let remedy = "give each cluster a range of its own, before it is built";
-            found.push(claim.source.warning(Fault::new(&range.field, "NetworksOverlap", message, remedy)));
+            found.push(claim.source.warning(Diagnostic::new(&range.field, Reason::NetworksOverlap, message, remedy)));
         }
         if holders.iter().all(|(.., is_its_own)| *is_its_own != is_own) {
             holders.push((claim, range, is_own));
@@ -91,14 +96,19 @@ fn networks<'a>(sound: impl Iterator<Item = (&'a Claim, &'a Footprint)>) -> Vec<
     found
 }
 
-fn accesses(sources: &Sources) -> Vec<Diagnostic> {
+fn accesses(sources: &Sources) -> Vec<FileDiagnostic> {
     let read = |spec: Value| ClusterAccessSpec::deserialize(spec).ok();
     let specs: Vec<_> = sources.accesses.iter().filter_map(|it| Some((it, read(it.source.spec())?))).collect();
     let keyed = specs.iter().filter_map(|(it, spec)| Some(((&it.namespace, spec.secret_name(&it.name)?), *it)));
     let mut found = Vec::new();
     for (claim, earlier) in repeats(keyed) {
         let message = format!("is also where the claim at {} delivers", earlier.source.line_of("metadata.name"));
-        let fault = Fault::new("spec.deliverTo.secretName", "SecretShared", message, "give each a Secret of its own");
+        let fault = Diagnostic::new(
+            "spec.deliverTo.secretName",
+            Reason::SecretShared,
+            message,
+            "give each a Secret of its own",
+        );
         found.push(claim.source.error(fault));
     }
     for (claim, ClusterAccessSpec { cluster_ref, .. }) in &specs {
@@ -109,7 +119,12 @@ fn accesses(sources: &Sources) -> Vec<Diagnostic> {
         if !names.is_empty() && !names.contains(&cluster_ref.name.as_str()) {
             let message = format!("there is no {kind} {} among these files", quoted(&cluster_ref.name));
             let remedy = format!("unless it is kept elsewhere, {}", suggestion(&cluster_ref.name, names));
-            found.push(claim.source.warning(Fault::new("spec.clusterRef.name", "ClusterUnknown", message, remedy)));
+            found.push(claim.source.warning(Diagnostic::new(
+                "spec.clusterRef.name",
+                Reason::ClusterUnknown,
+                message,
+                remedy,
+            )));
         }
     }
     found

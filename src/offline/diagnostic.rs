@@ -4,13 +4,10 @@ use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
-use slipway_api::Fault;
+use slipway_api::{Diagnostic, Reason};
 use slipway_manifest::{Document, Position};
 
 use super::provenance;
-
-/// The code for a value that kubectl would read as something other than it looks.
-pub(super) const MISREAD: &str = "Misread";
 
 /// A document and the file that it came from.
 #[derive(Clone)]
@@ -48,12 +45,12 @@ pub enum Severity {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Diagnostic {
+pub struct FileDiagnostic {
     pub severity: Severity,
     pub file: String,
     /// `None` if the file as a whole is at fault.
     pub position: Option<Position>,
-    pub fault: Fault,
+    pub fault: Diagnostic,
 }
 
 impl Severity {
@@ -62,11 +59,11 @@ impl Severity {
     }
 }
 
-impl Diagnostic {
+impl FileDiagnostic {
     /// An error of a file as a whole.
     pub fn of_file(
         file: impl fmt::Display,
-        code: &'static str,
+        code: Reason,
         message: impl Into<String>,
         remedy: impl Into<String>,
     ) -> Self {
@@ -74,7 +71,7 @@ impl Diagnostic {
             severity: Severity::Error,
             file: file.to_string(),
             position: None,
-            fault: Fault::new("", code, message, remedy),
+            fault: Diagnostic::new("", code, message, remedy),
         }
     }
 
@@ -93,7 +90,7 @@ impl Diagnostic {
 
     /// The field, and what is wrong with it.
     pub fn words(&self) -> String {
-        let Fault { field, message, .. } = &self.fault;
+        let Diagnostic { field, message, .. } = &self.fault;
         if field.is_empty() { message.clone() } else { format!("{field}: {message}") }
     }
 
@@ -101,13 +98,15 @@ impl Diagnostic {
     pub fn tidy(all: &mut Vec<Self>) {
         all.sort_by(|a, b| (&a.file, a.position).cmp(&(&b.file, b.position)));
         let explained: HashSet<String> =
-            all.iter().filter(|it| it.fault.code == "WrongType").map(Self::place).collect();
+            all.iter().filter(|it| it.fault.reason == Reason::WrongType).map(Self::place).collect();
         let mut told = HashSet::new();
-        all.retain(|it| (it.fault.code != MISREAD || !explained.contains(&it.place())) && told.insert(it.to_string()));
+        all.retain(|it| {
+            (it.fault.reason != Reason::Misread || !explained.contains(&it.place())) && told.insert(it.to_string())
+        });
     }
 }
 
-impl fmt::Display for Diagnostic {
+impl fmt::Display for FileDiagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}: {}\n  remedy: {}", self.place(), self.severity.word(), self.words(), self.fault.remedy)
     }
@@ -125,17 +124,17 @@ impl Located {
         found.map_or((&self.file, None), |(source, path)| (&source.file, Some(source.document.position(&path))))
     }
 
-    pub fn error(&self, fault: Fault) -> Diagnostic {
+    pub fn error(&self, fault: Diagnostic) -> FileDiagnostic {
         self.diagnostic(Severity::Error, &fault.field.clone(), fault)
     }
 
-    pub(super) fn warning(&self, fault: Fault) -> Diagnostic {
+    pub(super) fn warning(&self, fault: Diagnostic) -> FileDiagnostic {
         self.diagnostic(Severity::Warning, &fault.field.clone(), fault)
     }
 
-    pub fn diagnostic(&self, severity: Severity, at: &str, fault: Fault) -> Diagnostic {
+    pub fn diagnostic(&self, severity: Severity, at: &str, fault: Diagnostic) -> FileDiagnostic {
         let (file, position) = self.place_of(at);
-        Diagnostic { severity, file: file.to_owned(), position, fault }
+        FileDiagnostic { severity, file: file.to_owned(), position, fault }
     }
 
     /// `file:line` of a field. For a built object it is the file that was built, since two may share a source.

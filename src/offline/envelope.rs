@@ -6,9 +6,9 @@ use serde_json::Value;
 use slipway_api::claim::{FOLLOWS_THE_COMPOSITION, MACHINERY};
 use slipway_api::names::{is_label_key, is_label_value};
 use slipway_api::shape::Shape;
-use slipway_api::{Fault, quoted};
+use slipway_api::{Diagnostic, Reason, quoted};
 
-use super::{Diagnostic, Located};
+use super::{FileDiagnostic, Located};
 
 /// The fields of metadata whose values are read elsewhere, or are the API server's to write.
 const OTHER_METADATA: [&str; 13] = [
@@ -33,26 +33,26 @@ static METADATA: LazyLock<Shape> = LazyLock::new(|| {
 });
 
 /// The XRDs refuse these fields, except on a claim that has them already.
-pub fn revision_ties(claim: &Located) -> Vec<Fault> {
+pub fn revision_ties(claim: &Located) -> Vec<Diagnostic> {
     let spec = &claim.document.value["spec"];
     let ties = [
         ("spec.compositionUpdatePolicy", spec["compositionUpdatePolicy"] == "Manual"),
         ("spec.compositionRevisionSelector", spec["compositionRevisionSelector"].is_object()),
     ];
     let set = ties.into_iter().filter(|(_, is_set)| *is_set);
-    set.map(|(field, _)| Fault::new(field, "InvalidValue", FOLLOWS_THE_COMPOSITION, "remove it")).collect()
+    set.map(|(field, _)| Diagnostic::new(field, Reason::InvalidValue, FOLLOWS_THE_COMPOSITION, "remove it")).collect()
 }
 
-pub fn check(claim: &Located) -> Vec<Diagnostic> {
+pub fn check(claim: &Located) -> Vec<FileDiagnostic> {
     let (object, mut faults) = (&claim.document.value, Vec::new());
     let mut metadata = object["metadata"].clone();
     METADATA.conform(&mut metadata, "metadata", &mut faults);
     for (key, value) in metadata["labels"].as_object().into_iter().flatten() {
         if !is_label_key(key) || !value.as_str().is_some_and(is_label_value) {
             let remedy = "use at most 63 letters, digits, and inner '-', '_' and '.', in its name and in its value";
-            faults.push(Fault::new(
+            faults.push(Diagnostic::new(
                 "metadata.labels",
-                "InvalidName",
+                Reason::InvalidName,
                 format!("{} is no valid label", quoted(key)),
                 remedy,
             ));

@@ -15,7 +15,7 @@ mod render;
 mod sources;
 mod validate;
 
-pub use diagnostic::{Diagnostic, Link, Located, Severity};
+pub use diagnostic::{FileDiagnostic, Link, Located, Severity};
 pub use hub::{Hub, ObjectId, Reconciled};
 pub use origin::Subject;
 pub use outlook::{Age, Outlook, Secrets, for_each};

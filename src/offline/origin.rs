@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 use slipway_api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL};
-use slipway_api::{Fault, input, merge};
+use slipway_api::{Diagnostic, Reason, input, merge};
 
-use super::{Diagnostic, Located, Severity, Sources};
+use super::{FileDiagnostic, Located, Severity, Sources};
 
 /// A claim of any kind.
 pub trait Subject {
@@ -81,14 +81,14 @@ impl Sources {
     }
 
     /// Points a fault at the document that it comes from; failing that, at the claim.
-    pub fn locate(&self, claim: &impl Subject, severity: Severity, fault: Fault) -> Diagnostic {
+    pub fn locate(&self, claim: &impl Subject, severity: Severity, fault: Diagnostic) -> FileDiagnostic {
         let field = &fault.field;
         let place = if field.starts_with("input") { self.in_input(claim, field) } else { self.blame(claim, &fault) };
         let (source, path) = place.unwrap_or_else(|| (claim.source(), field.clone()));
         source.diagnostic(severity, &path, fault)
     }
 
-    fn blame(&self, claim: &impl Subject, fault: &Fault) -> Option<(&Located, String)> {
+    fn blame(&self, claim: &impl Subject, fault: &Diagnostic) -> Option<(&Located, String)> {
         let places = self.places(claim, &fault.field);
         // A fault in the form of a layer names it, and a later one may have the same field.
         let is_named = |source: &Located| {
@@ -99,9 +99,9 @@ impl Sources {
             }
         };
         let is_installations = |source: &Located| source.document.value["metadata"]["name"] == INSTALLATION_CONFIG;
-        match fault.code {
-            "SecondProfile" => Some((places.last()?.0, format!("metadata.labels.{PROFILE_LABEL}"))),
-            "MissingSetting" | "PullSecretMissing" => {
+        match fault.reason {
+            Reason::SecondProfile => Some((places.last()?.0, format!("metadata.labels.{PROFILE_LABEL}"))),
+            Reason::MissingSetting | Reason::PullSecretMissing => {
                 let parent = fault.field.rsplit_once('.').map(|(parent, _)| parent).filter(|it| it.contains('.'));
                 let section = parent.and_then(|parent| self.setting(claim, parent));
                 section.or_else(|| places.into_iter().find(|(source, _)| is_installations(source)))

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::thread;
 
 use serde_json::{Value, json};
-use slipway_api::rosa::INVALID_NO_PROXY;
 use slipway_api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG};
-use slipway_api::{Fault, merge};
+use slipway_api::{Diagnostic, Reason, merge};
 use slipway_engine::layout::KINDS;
 use slipway_engine::{Composer, Foreseen, Leniency, Premises, Surroundings};
 use slipway_wire as wire;
@@ -16,10 +15,16 @@ use super::hub::{ObjectId, composite_of};
 use super::{Access, Claim, Sources, access, cloud};
 
 /// What stops only a new cluster.
-const BEYOND_POLICY: &[&str] =
-    &["OutsideLimits", "ProfileRequired", "TooManyTags", "PullSecretMissing", "NoRouteFromHub", INVALID_NO_PROXY];
+const BEYOND_POLICY: &[Reason] = &[
+    Reason::OutsideLimits,
+    Reason::ProfileRequired,
+    Reason::TooManyTags,
+    Reason::PullSecretMissing,
+    Reason::NoRouteFromHub,
+    Reason::InvalidNoProxy,
+];
 /// What may be the fault of nothing but that the settings were not given.
-const UNKNOWN_POLICY: &[&str] = &["OutsideLimits", "MissingSetting"];
+const UNKNOWN_POLICY: &[Reason] = &[Reason::OutsideLimits, Reason::MissingSetting];
 
 /// What a claim is taken for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,7 +36,7 @@ pub enum Age {
 }
 
 impl Age {
-    pub(super) fn tolerated(self) -> &'static [&'static str] {
+    pub(super) fn tolerated(self) -> &'static [Reason] {
         if self == Self::Running { BEYOND_POLICY } else { &[] }
     }
 }
@@ -81,16 +86,21 @@ impl<'a> Outlook<'a> {
     }
 
     /// The cluster that the claim builds.
-    pub fn of_new(&self, claim: &Claim, age: Age) -> Result<Foreseen, Vec<Fault>> {
+    pub fn of_new(&self, claim: &Claim, age: Age) -> Result<Foreseen, Vec<Diagnostic>> {
         self.foresee(claim, BTreeMap::new(), age)
     }
 
     /// The claim as an edit of a cluster that is ready.
-    pub fn of_edit(&self, claim: &Claim, cluster: &Foreseen) -> Result<Foreseen, Vec<Fault>> {
+    pub fn of_edit(&self, claim: &Claim, cluster: &Foreseen) -> Result<Foreseen, Vec<Diagnostic>> {
         self.foresee(claim, cluster.observed.clone(), Age::New)
     }
 
-    fn foresee(&self, claim: &Claim, resources: BTreeMap<String, Resource>, age: Age) -> Result<Foreseen, Vec<Fault>> {
+    fn foresee(
+        &self,
+        claim: &Claim,
+        resources: BTreeMap<String, Resource>,
+        age: Age,
+    ) -> Result<Foreseen, Vec<Diagnostic>> {
         let api = claim.profile.api;
         let composite = composite_of(api, &claim.namespace, &claim.name, claim.source.spec());
         let request = RunFunctionRequest {
@@ -103,14 +113,14 @@ impl<'a> Outlook<'a> {
         let premises = Premises {
             surroundings: self,
             any_secret: claim.profile.placeholder_secret,
-            leniency: Leniency { codes: &[age.tolerated(), unknown].concat(), is_running: age == Age::Running },
+            leniency: Leniency { reasons: &[age.tolerated(), unknown].concat(), is_running: age == Age::Running },
             provide: &|object| cloud::provided(object, &claim.source.document.value["status"]),
         };
         let mut foreseen = self.composer.foresee(&request, &premises)?;
-        let is_sure = |fault: &Fault| {
+        let is_sure = |fault: &Diagnostic| {
             let needs_composition = fault.field == "spec.parameters" && self.sources.step(claim).is_none();
-            !unknown.contains(&fault.code)
-                && (unknown.is_empty() || (fault.code != "OutOfPolicy" && !needs_composition))
+            !unknown.contains(&fault.reason)
+                && (unknown.is_empty() || (fault.reason != Reason::OutOfPolicy && !needs_composition))
         };
         foreseen.warnings.retain(is_sure);
         Ok(foreseen)

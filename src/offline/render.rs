@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use slipway_api::rules::field_of;
-use slipway_api::{Fault, merge, nested};
+use slipway_api::{Diagnostic, Reason, merge, nested};
 use slipway_blueprint::{Blueprint, MAX_ENTRIES};
 use slipway_engine::layout::{Record, strings_in};
 use slipway_engine::{Composer, Verdict};
@@ -22,7 +22,7 @@ pub struct Rendering {
     pub objects: Vec<Composed>,
     /// Each stage's name and, if it is skipped, why.
     pub stages: Vec<(String, Option<String>)>,
-    pub warnings: Vec<Fault>,
+    pub warnings: Vec<Diagnostic>,
     /// What was made up.
     pub notes: Vec<String>,
 }
@@ -35,7 +35,7 @@ pub struct Composed {
 }
 
 /// Runs pass after pass until the claim is ready, making up what only a hub could supply.
-pub fn render(composer: &Composer, sources: &Sources, claim: &Claim) -> Result<Rendering, Vec<Fault>> {
+pub fn render(composer: &Composer, sources: &Sources, claim: &Claim) -> Result<Rendering, Vec<Diagnostic>> {
     let spec = claim.source.spec();
     let mut start = Hub::new(claim.profile.api, &claim.namespace, &claim.name, spec, sources.input(claim));
     sources.objects.iter().for_each(|object| start.put(object.document.value.clone()));
@@ -69,7 +69,7 @@ fn finish(
     sources: &Sources,
     claim: &Claim,
     mut notes: Vec<String>,
-) -> Result<Rendering, Vec<Fault>> {
+) -> Result<Rendering, Vec<Diagnostic>> {
     let blueprint = composer.catalog.blueprint_of(claim.profile, hub.input.clone())?;
     notes.extend(missing_custom_settings(&blueprint, &sources.settings(claim)));
     for _ in 0..MAX_PASSES {
@@ -96,9 +96,9 @@ fn finish(
         }
     }
     let message = format!("the claim does not get past the stage {}", hub.composite["status"]["phase"]);
-    Err(vec![Fault::new(
+    Err(vec![Diagnostic::new(
         "input",
-        "Stalled",
+        Reason::Stalled,
         message,
         "check the paths under `resources` that this stage's templates read",
     )])
@@ -120,28 +120,28 @@ fn missing_custom_settings(blueprint: &Blueprint, settings: &Value) -> Vec<Strin
         .collect()
 }
 
-pub(super) fn unreadable(error: WireError) -> Vec<Fault> {
-    vec![Fault::new("input", "TooDeep", error.to_string(), "flatten the Input or the settings")]
+pub(super) fn unreadable(error: WireError) -> Vec<Diagnostic> {
+    vec![Diagnostic::new("input", Reason::TooDeep, error.to_string(), "flatten the Input or the settings")]
 }
 
 /// Supplies a placeholder for what `fault` says is missing, and gives the note that says so.
-fn make_up(hub: &mut Hub, sources: &Sources, claim: &Claim, fault: &Fault) -> Option<String> {
+fn make_up(hub: &mut Hub, sources: &Sources, claim: &Claim, fault: &Diagnostic) -> Option<String> {
     let field = fault.field.as_str();
     let setting = |hub: &mut Hub, value: Value| {
         let note = format!("{field} is not set; using the placeholder {value}");
         merge(&mut hub.input, nested(field, value));
         note
     };
-    match (fault.code, field) {
-        ("MissingSetting", "settings.installation") => Some(setting(hub, "placeholder".into())),
-        ("MissingSetting", "settings.azure.version") => Some(setting(hub, "0.0.0".into())),
-        ("MissingSetting", "settings.azure.resourceProviderObjectId") => {
+    match (fault.reason, field) {
+        (Reason::MissingSetting, "settings.installation") => Some(setting(hub, "placeholder".into())),
+        (Reason::MissingSetting, "settings.azure.version") => Some(setting(hub, "0.0.0".into())),
+        (Reason::MissingSetting, "settings.azure.resourceProviderObjectId") => {
             Some(setting(hub, "00000000-0000-0000-0000-000000000000".into()))
         }
-        ("PullSecretMissing", _) => {
+        (Reason::PullSecretMissing, _) => {
             Some(setting(hub, json!({"namespace": "placeholder", "name": "placeholder", "key": "placeholder"})))
         }
-        ("SecretMissing", "settings.azure.pullSecretRef" | "settings.signOn.clientSecretRef") => {
+        (Reason::SecretMissing, "settings.azure.pullSecretRef" | "settings.signOn.clientSecretRef") => {
             let part = |name: &str| {
                 sources
                     .setting(claim, &format!("{field}.{name}"))
@@ -152,12 +152,14 @@ fn make_up(hub: &mut Hub, sources: &Sources, claim: &Claim, fault: &Fault) -> Op
             let what = if field.ends_with("pullSecretRef") { "pull secret" } else { "sign-on client's Secret" };
             Some(format!("the {what} {namespace}/{name} was not given; using a placeholder"))
         }
-        ("SecretMissing" | "ObjectIdMissing", _) => {
+        (Reason::SecretMissing | Reason::ObjectIdMissing, _) => {
             let reference = field_of(&hub.composite, field)?;
             let (name, key) = (reference["secretName"].as_str()?.to_owned(), reference["key"].as_str()?.to_owned());
             hub.put(cloud::secret(&claim.namespace, &name, &key, claim.profile.placeholder_secret));
-            Some(match fault.code {
-                "SecretMissing" => format!("Secret {}/{name} was not given; using a placeholder", claim.namespace),
+            Some(match fault.reason {
+                Reason::SecretMissing => {
+                    format!("Secret {}/{name} was not given; using a placeholder", claim.namespace)
+                }
                 _ => format!("{}; on a hub the claim would wait for it. Using a placeholder", fault.message),
             })
         }

@@ -7,13 +7,12 @@ use serde_json::{Value, json};
 use slipway_api::claim::{API_VERSION, GROUP, MACHINERY};
 use slipway_api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL};
 use slipway_api::shape::Shape;
-use slipway_api::{Fault, access, merge, quoted, suggestion};
+use slipway_api::{Diagnostic, Reason, access, merge, quoted, suggestion};
 use slipway_engine::layout::{KINDS, KindProfile};
 
-use super::diagnostic::MISREAD;
 use super::hub::ObjectId;
 use super::origin::step_of;
-use super::{Diagnostic, Located, Subject};
+use super::{FileDiagnostic, Located, Subject};
 
 /// The groups whose ProviderConfigs say in which account a cluster's resources are, and where its state is.
 const CLOUD_GROUPS: [&str; 4] = ["aws.upbound.io", "azure.upbound.io", "opentofu.upbound.io", "tf.upbound.io"];
@@ -51,7 +50,7 @@ pub struct Sources {
     /// The Namespace objects, by name.
     pub(super) namespaces: BTreeMap<String, Located>,
     /// Documents that may be claims and are not among those above, each with its error and its name.
-    pub strays: Vec<(Diagnostic, Option<String>)>,
+    pub strays: Vec<(FileDiagnostic, Option<String>)>,
     /// The file and the line at which each claim was first defined.
     names: BTreeMap<ObjectId, (String, String)>,
 }
@@ -97,7 +96,7 @@ impl Sources {
     /// `namespace` is the one asked for on the command line.
     ///
     /// A document with faults is kept if it can be told what it is, so that its other faults are found too.
-    pub fn add(&mut self, source: Located, namespace: Option<&str>) -> Result<(), Vec<Diagnostic>> {
+    pub fn add(&mut self, source: Located, namespace: Option<&str>) -> Result<(), Vec<FileDiagnostic>> {
         let object = &source.document.value;
         let (api_version, kind) =
             (object["apiVersion"].as_str().unwrap_or_default(), object["kind"].as_str().unwrap_or_default());
@@ -111,12 +110,17 @@ impl Sources {
         let errors = match (kinds().find(|known| is_meant && known.eq_ignore_ascii_case(kind)), kind) {
             (Some(known), _) if api_version != API_VERSION => {
                 let message = format!("is {}, which has no {known}", quoted(api_version));
-                vec![source.error(Fault::new("apiVersion", "UnknownKind", message, format!("write {API_VERSION}")))]
+                vec![source.error(Diagnostic::new(
+                    "apiVersion",
+                    Reason::UnknownKind,
+                    message,
+                    format!("write {API_VERSION}"),
+                ))]
             }
             (Some(known), _) if known == kind => self.add_claim(known, source, namespace),
             _ if api_version.starts_with(GROUP) => {
                 let message = format!("{} is not a kind of claim", quoted(kind));
-                vec![source.error(Fault::new("kind", "UnknownKind", message, suggestion(kind, kinds())))]
+                vec![source.error(Diagnostic::new("kind", Reason::UnknownKind, message, suggestion(kind, kinds())))]
             }
             (_, "Composition") if let Some(step) = step_of(object) => {
                 let errors = misread(&source, &[&format!("spec.pipeline[{step}].input.settings")]);
@@ -125,7 +129,7 @@ impl Sources {
             }
             (_, "Composition") if is_enforced(object) => {
                 let message = "has no step that runs function-slipway, so Crossplane would delete all that it composed";
-                vec![source.error(Fault::new("spec.pipeline", "StepMissing", message, "put the step back"))]
+                vec![source.error(Diagnostic::new("spec.pipeline", Reason::StepMissing, message, "put the step back"))]
             }
             // SOPS leaves the keys in place, and the values are no use without its key.
             (_, "Secret") if group.is_empty() && object["sops"].is_null() => self.add_object(source, namespace),
@@ -143,11 +147,17 @@ impl Sources {
             }
             _ if kind.starts_with("ENC[") && !object["spec"].is_null() => {
                 let remedy = "encrypt only Secrets, or leave the file out with --exclude";
-                vec![source.error(Fault::new("kind", "UnknownKind", "is encrypted, so this may be a claim", remedy))]
+                vec![source.error(Diagnostic::new(
+                    "kind",
+                    Reason::UnknownKind,
+                    "is encrypted, so this may be a claim",
+                    remedy,
+                ))]
             }
             _ => Vec::new(),
         };
-        let stray = errors.iter().find(|it| it.fault.code == "UnknownKind" || it.fault.code == "Required");
+        let stray =
+            errors.iter().find(|it| it.fault.reason == Reason::UnknownKind || it.fault.reason == Reason::Required);
         self.strays.extend(stray.filter(|_| self.names.len() == placed).map(|error| (error.clone(), name)));
         if errors.is_empty() { Ok(()) } else { Err(errors) }
     }
@@ -183,7 +193,7 @@ impl Sources {
         self.places.get(&id).map(|index| &self.objects[*index])
     }
 
-    fn add_object(&mut self, mut source: Located, namespace: Option<&str>) -> Vec<Diagnostic> {
+    fn add_object(&mut self, mut source: Located, namespace: Option<&str>) -> Vec<FileDiagnostic> {
         let object = &mut source.document.value;
         if object["kind"] == "Secret" {
             store_secret(object, namespace.unwrap_or("default"));
@@ -212,7 +222,7 @@ impl Sources {
         errors
     }
 
-    fn add_claim(&mut self, kind: &str, source: Located, asked_for: Option<&str>) -> Vec<Diagnostic> {
+    fn add_claim(&mut self, kind: &str, source: Located, asked_for: Option<&str>) -> Vec<FileDiagnostic> {
         let object = &source.document.value;
         let mut faults = Vec::new();
         let (name, namespace) = read_names(object, asked_for, &mut faults);
@@ -220,7 +230,7 @@ impl Sources {
         if let Some((file, earlier)) = self.names.get(&id).filter(|_| faults.is_empty()) {
             let mut fault = repeated(&name, earlier);
             if object["metadata"]["namespace"].is_null() {
-                fault.code = "NamespaceNeeded";
+                fault.reason = Reason::NamespaceNeeded;
                 fault.remedy.push_str(", or give each its metadata.namespace");
             }
             // In two files they may be for two hubs, and so be two clusters.
@@ -235,25 +245,30 @@ impl Sources {
         let keys = object.as_object().into_iter().flatten().map(|(key, _)| key);
         for key in keys.filter(|key| !known.contains(&key.as_str())) {
             let field = key.escape_debug().to_string();
-            faults.push(Fault::new(field, "UnknownField", "is not a known field", suggestion(key, known)));
+            faults.push(Diagnostic::new(field, Reason::UnknownField, "is not a known field", suggestion(key, known)));
         }
         if !object["spec"].is_null() && !object["spec"].is_object() {
             Shape::Map(Box::new(Shape::Any)).conform(&mut object["spec"].clone(), "spec", &mut faults);
         }
         for hook in HOOKS.into_iter().filter(|hook| !object["metadata"]["annotations"][hook].is_null()) {
             let message = "makes the claim a hook, which Argo CD skips, or deletes and makes again at each sync";
-            faults.push(Fault::new(format!("metadata.annotations.{hook}"), "ClaimIsHook", message, "remove it"));
+            faults.push(Diagnostic::new(
+                format!("metadata.annotations.{hook}"),
+                Reason::ClaimIsHook,
+                message,
+                "remove it",
+            ));
         }
         if recreates(&sync_options(object)) {
             let message = "has Argo CD delete the claim and make it again at each sync";
-            faults.push(Fault::new(
+            faults.push(Diagnostic::new(
                 format!("metadata.annotations.{SYNC_OPTIONS}"),
-                "ClaimRecreated",
+                Reason::ClaimRecreated,
                 message,
                 "take Force and Replace out",
             ));
         }
-        let mut errors: Vec<Diagnostic> = faults.into_iter().map(|fault| source.error(fault)).collect();
+        let mut errors: Vec<FileDiagnostic> = faults.into_iter().map(|fault| source.error(fault)).collect();
         errors.extend(misread(&source, &["spec", "metadata"]));
         if is_known {
             self.names.insert(id, (source.file.clone(), source.line_of("metadata.name")));
@@ -276,7 +291,7 @@ pub fn recreates(options: &[&str]) -> bool {
 }
 
 /// A claim's name and namespace.
-fn read_names(claim: &Value, asked_for: Option<&str>, faults: &mut Vec<Fault>) -> (String, String) {
+fn read_names(claim: &Value, asked_for: Option<&str>, faults: &mut Vec<Diagnostic>) -> (String, String) {
     let mut text = |key: &str| {
         let value = claim["metadata"].get(key).filter(|value| !value.is_null())?;
         let read = Shape::Text(Vec::new()).read::<String>(value.clone(), &format!("metadata.{key}"), faults);
@@ -284,12 +299,12 @@ fn read_names(claim: &Value, asked_for: Option<&str>, faults: &mut Vec<Fault>) -
     };
     let (name, written) = (text("name"), text("namespace"));
     if name.is_none() {
-        faults.push(Fault::new("metadata.name", "Required", "is missing", "give the claim a name"));
+        faults.push(Diagnostic::new("metadata.name", Reason::Required, "is missing", "give the claim a name"));
     }
     if let Some((written, asked_for)) = written.as_deref().zip(asked_for).filter(|(written, asked)| written != asked) {
         let message = format!("is {}, but -n asks for {}", quoted(written), quoted(asked_for));
         let remedy = "leave out -n, which is for claims that name no namespace";
-        faults.push(Fault::new("metadata.namespace", "NamespaceMismatch", message, remedy));
+        faults.push(Diagnostic::new("metadata.namespace", Reason::NamespaceMismatch, message, remedy));
     }
     (name.unwrap_or_default(), written.unwrap_or_else(|| asked_for.unwrap_or("default").to_owned()))
 }
@@ -313,23 +328,23 @@ fn is_enforced(composition: &Value) -> bool {
     enforced.is_some_and(|name| composition["metadata"]["name"] == name)
 }
 
-fn misread(source: &Located, parents: &[&str]) -> Vec<Diagnostic> {
+fn misread(source: &Located, parents: &[&str]) -> Vec<FileDiagnostic> {
     let is_within = |field: &str| parents.iter().any(|it| field.strip_prefix(it).is_some_and(|it| it.starts_with('.')));
     let found = source.document.misread().filter(|(field, _)| is_within(field));
     let remedy = "put it in quotes or, if it is meant as a number or a boolean, write that plainly";
     found
         .map(|(field, message)| {
-            let fault = Fault::new(field.escape_debug().to_string(), MISREAD, message, remedy);
+            let fault = Diagnostic::new(field.escape_debug().to_string(), Reason::Misread, message, remedy);
             source.diagnostic(super::Severity::Error, field, fault)
         })
         .collect()
 }
 
-fn repeated(name: &str, earlier: &str) -> Fault {
+fn repeated(name: &str, earlier: &str) -> Diagnostic {
     let message = format!("{} is also defined at {earlier}", quoted(name));
-    Fault::new(
+    Diagnostic::new(
         "metadata.name",
-        "Repeated",
+        Reason::Repeated,
         message,
         "keep one of the two or, if they are for two hubs, give the paths of one hub at a time",
     )

@@ -5,18 +5,18 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use slipway_api::names::is_dns_label;
 use slipway_api::settings::PROFILE_LABEL;
-use slipway_api::{Actor, Fault, Findings, quoted};
+use slipway_api::{Actor, Diagnostic, Diagnostics, Reason, quoted};
 use slipway_engine::layout::{ClaimKind, KINDS};
 use slipway_engine::{Composer, Foreseen, check_settings};
 
 use super::outlook::{Age, Outlook, Secrets, for_each};
 use super::sources::enforced_name;
-use super::{Access, Claim, Diagnostic, Located, Severity, Sources, Subject, access, clashes, envelope};
+use super::{Access, Claim, FileDiagnostic, Located, Severity, Sources, Subject, access, clashes, envelope};
 
 /// The name of a pretended claim, and its namespace where it is to have no profile.
 const PROBE: &str = "slipway-validate";
 
-pub fn validate(composer: &Composer, sources: &Sources, age: Age) -> Vec<Diagnostic> {
+pub fn validate(composer: &Composer, sources: &Sources, age: Age) -> Vec<FileDiagnostic> {
     let outlook = Outlook::new(composer, sources, Secrets::AsGiven);
     let judged = for_each(&sources.claims, |claim| match outlook.of_new(claim, age) {
         Ok(Foreseen { warnings, footprint, .. }) => (located(sources, claim, Ok(warnings)), Some(footprint)),
@@ -40,21 +40,25 @@ pub fn validate(composer: &Composer, sources: &Sources, age: Age) -> Vec<Diagnos
 }
 
 /// Warnings or faults, each at its line.
-fn located(sources: &Sources, claim: &impl Subject, found: Result<Vec<Fault>, Vec<Fault>>) -> Vec<Diagnostic> {
+fn located(
+    sources: &Sources,
+    claim: &impl Subject,
+    found: Result<Vec<Diagnostic>, Vec<Diagnostic>>,
+) -> Vec<FileDiagnostic> {
     let (severity, faults) = found.map_or_else(|faults| (Severity::Error, faults), |all| (Severity::Warning, all));
     faults.into_iter().map(|fault| sources.locate(claim, severity, fault)).collect()
 }
 
-fn of_access(outlook: &Outlook<'_>, claim: &Access, tolerated: &[&str]) -> Vec<Diagnostic> {
+fn of_access(outlook: &Outlook<'_>, claim: &Access, tolerated: &[Reason]) -> Vec<FileDiagnostic> {
     let rendered = access::render_claim(outlook.composer, outlook.sources, claim);
     let mut found = located(outlook.sources, claim, rendered.map(|rendering| rendering.warnings));
-    found.retain(|it| it.fault.code != "OutsideLimits" || outlook.knows_limits_of(claim));
-    found.iter_mut().filter(|it| tolerated.contains(&it.fault.code)).for_each(|it| it.severity = Severity::Warning);
+    found.retain(|it| it.fault.reason != Reason::OutsideLimits || outlook.knows_limits_of(claim));
+    found.iter_mut().filter(|it| tolerated.contains(&it.fault.reason)).for_each(|it| it.severity = Severity::Warning);
     found
 }
 
 /// Settings and Compositions that no claim uses yet are judged by what they do to the smallest claim of each kind.
-fn of_platform(outlook: &Outlook<'_>) -> Vec<Diagnostic> {
+fn of_platform(outlook: &Outlook<'_>) -> Vec<FileDiagnostic> {
     let sources = outlook.sources;
     let mut found = Vec::new();
     let mut teams: Vec<(&str, &Located)> = Vec::new();
@@ -64,7 +68,7 @@ fn of_platform(outlook: &Outlook<'_>) -> Vec<Diagnostic> {
             Value::String(team) if is_dns_label(team) => teams.push((team, config)),
             _ => {
                 let (field, remedy) = (format!("metadata.labels.{PROFILE_LABEL}"), "write a namespace's name, as text");
-                found.push(config.error(Fault::new(field, "InvalidName", "names no namespace", remedy)));
+                found.push(config.error(Diagnostic::new(field, Reason::InvalidName, "names no namespace", remedy)));
             }
         }
     }
@@ -73,7 +77,7 @@ fn of_platform(outlook: &Outlook<'_>) -> Vec<Diagnostic> {
     found
 }
 
-fn probe(outlook: &Outlook<'_>, team: &str, source: &Located) -> Vec<Diagnostic> {
+fn probe(outlook: &Outlook<'_>, team: &str, source: &Located) -> Vec<FileDiagnostic> {
     let sources = outlook.sources;
     let with_spec = |spec: Value| {
         let mut source = source.clone();
@@ -81,12 +85,13 @@ fn probe(outlook: &Outlook<'_>, team: &str, source: &Located) -> Vec<Diagnostic>
         source
     };
     // A hub need not offer every cloud, so what only one of them requires may be missing.
-    let is_platforms = |fault: &Fault| {
-        let is_optional = matches!(fault.code, "MissingSetting" | "PullSecretMissing" | "ProfileRequired")
-            && (fault.field.starts_with("settings.azure.") || fault.field == "settings.requireProfile");
+    let is_platforms = |fault: &Diagnostic| {
+        let is_optional =
+            matches!(fault.reason, Reason::MissingSetting | Reason::PullSecretMissing | Reason::ProfileRequired)
+                && (fault.field.starts_with("settings.azure.") || fault.field == "settings.requireProfile");
         fault.actor() == Actor::Platform && !is_optional
     };
-    let own = |mut faults: Vec<Fault>| {
+    let own = |mut faults: Vec<Diagnostic>| {
         faults.retain(is_platforms);
         faults
     };
@@ -98,14 +103,14 @@ fn probe(outlook: &Outlook<'_>, team: &str, source: &Located) -> Vec<Diagnostic>
         // A hub need not offer every cloud, and a claim for this one reports its tags by itself.
         let tags = serde_json::from_value(sources.settings(&claim)["tags"].take()).unwrap_or_default();
         if KINDS.iter().any(|kind| accepts_tags(*kind, &tags)) {
-            faults.retain(|fault| fault.code != "InvalidTag" || fault.field != "settings.tags");
+            faults.retain(|fault| fault.reason != Reason::InvalidTag || fault.field != "settings.tags");
         }
         // The smallest claim does not ask for sign-on.
         let unasked = check_settings(&sources.settings(&claim), &[]).into_iter();
-        let is_new = |fault: &Fault| {
+        let is_new = |fault: &Diagnostic| {
             fault.field.starts_with("settings.signOn.") && faults.iter().all(|it| it.field != fault.field)
         };
-        let unasked: Vec<Fault> = unasked.filter(is_new).collect();
+        let unasked: Vec<Diagnostic> = unasked.filter(is_new).collect();
         faults.extend(unasked);
         found.extend(located(sources, &claim, Err(own(faults))));
     }
@@ -118,13 +123,13 @@ fn probe(outlook: &Outlook<'_>, team: &str, source: &Located) -> Vec<Diagnostic>
 }
 
 fn accepts_tags(kind: &dyn ClaimKind, tags: &BTreeMap<String, String>) -> bool {
-    let mut findings = Findings::default();
+    let mut findings = Diagnostics::default();
     kind.check_tags(tags, &mut findings);
-    findings.faults.is_empty()
+    findings.errors.is_empty()
 }
 
 /// Only one Composition of each kind takes effect.
-fn of_compositions(sources: &Sources) -> Vec<Diagnostic> {
+fn of_compositions(sources: &Sources) -> Vec<FileDiagnostic> {
     let mut found = Vec::new();
     for (index, composition) in sources.compositions.iter().enumerate() {
         let kind_of = |it: &Located| it.document.value["spec"]["compositeTypeRef"]["kind"].clone();
@@ -132,17 +137,22 @@ fn of_compositions(sources: &Sources) -> Vec<Diagnostic> {
         let Some(enforced) = enforced_name(&kind) else {
             let message = format!("{} is not a kind that Slipway composes", quoted(kind.as_str().unwrap_or_default()));
             let remedy = "write xAro, xRosa or xClusterAccess";
-            found.push(composition.error(Fault::new("spec.compositeTypeRef.kind", "UnknownKind", message, remedy)));
+            found.push(composition.error(Diagnostic::new(
+                "spec.compositeTypeRef.kind",
+                Reason::UnknownKind,
+                message,
+                remedy,
+            )));
             continue;
         };
         let fault = match sources.compositions[index + 1..].iter().rfind(|later| kind_of(later) == kind) {
             Some(winner) => {
                 let message = format!("was not checked, because {} is for the same kind", winner.line_of("kind"));
-                Fault::new("", "CompositionUnused", message, "keep one of the two, or check each by itself")
+                Diagnostic::new("", Reason::CompositionUnused, message, "keep one of the two, or check each by itself")
             }
             None if *name != enforced => {
                 let message = format!("is not {enforced}, which the XRD enforces, so no claim will use it");
-                Fault::new("metadata.name", "CompositionUnused", message, format!("write {enforced}"))
+                Diagnostic::new("metadata.name", Reason::CompositionUnused, message, format!("write {enforced}"))
             }
             None => continue,
         };

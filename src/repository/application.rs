@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use slipway_api::Fault;
+use slipway_api::{Diagnostic, Reason};
 
 use super::generated::Generated;
 use super::helm::Release;
 use super::source::LocalSource;
 use super::tree::{Tree, real};
-use super::{UNCLEAR, file, git, survey};
-use crate::offline::{Diagnostic, Link, Located, recreates};
+use super::{file, git, survey};
+use crate::offline::{FileDiagnostic, Link, Located, recreates};
 
 /// With the value "false", it says of an Application or an ApplicationSet that it deploys no claim.
 const HOLDS_CLAIMS: &str = "slipway.crossplane.io/holds-claims";
@@ -48,14 +48,14 @@ pub struct Deployer {
     /// The job whose documents it is among.
     pub found_in: Job,
     /// Points at it, and says nothing yet.
-    pub place: Diagnostic,
+    pub place: FileDiagnostic,
     pub holds_no_claims: bool,
     pub recreates_objects: bool,
     pub namespace: Option<String>,
     /// Those of its sources that are folders of this tree.
     pub jobs: Vec<Job>,
     /// What keeps others of those from being read.
-    pub errors: Vec<Diagnostic>,
+    pub errors: Vec<FileDiagnostic>,
     /// What decides the sources that cannot be read here. If one of these changes or goes, anything may go with it.
     pub unread: Vec<Value>,
     /// An Application's sources that are folders of this tree.
@@ -108,7 +108,7 @@ impl Deployer {
         let mut deployer = Self {
             link: link(format!("{kind} {}", name.escape_debug()), &object["metadata"], spec),
             found_in: found_in.clone(),
-            place: located.error(Fault::new("spec", UNCLEAR, "", "")),
+            place: located.error(Diagnostic::new("spec", Reason::Unclear, "", "")),
             holds_no_claims: object["metadata"]["annotations"][HOLDS_CLAIMS] == "false",
             recreates_objects: recreates(&Vec::from_iter(items(&spec["syncPolicy"]["syncOptions"]).filter_map(text))),
             namespace: text(&spec["destination"]["namespace"]).map(str::to_owned),
@@ -166,15 +166,15 @@ impl Deployer {
     }
 
     /// An error that completes "the Application …".
-    pub fn error(&self, message: &str, remedy: &str) -> Diagnostic {
-        Diagnostic {
-            fault: Fault::new("", UNCLEAR, format!("the {} {message}", self.link.title), remedy),
+    pub fn error(&self, message: &str, remedy: &str) -> FileDiagnostic {
+        FileDiagnostic {
+            fault: Diagnostic::new("", Reason::Unclear, format!("the {} {message}", self.link.title), remedy),
             ..self.place.clone()
         }
     }
 
     /// The same, where it is not known whether it deploys a claim at all.
-    pub fn doubt(&self, message: &str, remedy: &str) -> Diagnostic {
+    pub fn doubt(&self, message: &str, remedy: &str) -> FileDiagnostic {
         self.error(
             message,
             &format!("{remedy}; if it deploys no claim, give it the annotation {HOLDS_CLAIMS}: \"false\""),

@@ -3,25 +3,24 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use slipway_api::Fault;
+use slipway_api::{Diagnostic, Reason};
 
-use super::UNCLEAR;
 use super::application::Deployer;
-use crate::offline::Diagnostic;
+use crate::offline::FileDiagnostic;
 
 #[derive(Default)]
 pub struct Doubts {
     pub deployers: Vec<Deployer>,
     /// The charts that can make claims, and make none with their own values.
-    pub idle_charts: BTreeMap<PathBuf, Diagnostic>,
+    pub idle_charts: BTreeMap<PathBuf, FileDiagnostic>,
     /// By kind and name, the folder of each claim that has no namespace. The Application that deploys it gives it one.
-    pub homes: BTreeMap<String, (PathBuf, Diagnostic)>,
+    pub homes: BTreeMap<String, (PathBuf, FileDiagnostic)>,
 }
 
 impl Doubts {
     /// The errors, if these are the doubts of the old side.
-    pub fn compared_with(&self, new: &Self) -> Vec<Diagnostic> {
-        let mut errors: Vec<Diagnostic> = self.deployers.iter().filter_map(|old| new.change_of(old)).collect();
+    pub fn compared_with(&self, new: &Self) -> Vec<FileDiagnostic> {
+        let mut errors: Vec<FileDiagnostic> = self.deployers.iter().filter_map(|old| new.change_of(old)).collect();
         let idle = new.idle_charts.iter().filter(|(chart, _)| self.idle_charts.contains_key(*chart));
         errors.extend(idle.map(|(_, error)| error.clone()));
         for (claim, (folder, place)) in &new.homes {
@@ -31,13 +30,16 @@ impl Doubts {
                 let message =
                     "has moved to another folder and names no namespace, so it may have moved to another namespace too";
                 let remedy = "give the namespace with -n, or add the Argo CD Applications that deploy the two folders to the paths";
-                errors.push(Diagnostic { fault: Fault::new("", UNCLEAR, message, remedy), ..place.clone() });
+                errors.push(FileDiagnostic {
+                    fault: Diagnostic::new("", Reason::Unclear, message, remedy),
+                    ..place.clone()
+                });
             }
         }
         errors
     }
 
-    fn change_of(&self, old: &Deployer) -> Option<Diagnostic> {
+    fn change_of(&self, old: &Deployer) -> Option<FileDiagnostic> {
         let mut namesakes = self.deployers.iter().filter(|it| it.link.title == old.link.title);
         // Git keeps no empty folder, so a source cannot be read until it has its first file.
         let is_kept = |new: &Deployer, unread| new.unread.contains(unread) || new.local_sources.contains(&unread[0]);

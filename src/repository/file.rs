@@ -7,11 +7,11 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 use serde_json::Value;
-use slipway_api::text;
+use slipway_api::{Reason, text};
 use slipway_manifest::{self as manifest, Position};
 
 use super::Contents;
-use crate::offline::{Diagnostic, Located};
+use crate::offline::{FileDiagnostic, Located};
 
 const MAX_BYTES: usize = 16 << 20;
 /// A larger file is searched up to here, to tell whether it matters.
@@ -71,7 +71,7 @@ pub fn read_stream(path: &Path) -> Contents {
     match bytes {
         Ok(bytes) if text::decode_lossy(&bytes).trim().is_empty() && path != Path::new("/dev/null") => {
             let remedy = "check the command that was to write it; for no files at all, give an empty folder";
-            Diagnostic::of_file(name, "Unreadable", "is empty", remedy).into()
+            FileDiagnostic::of_file(name, Reason::Unreadable, "is empty", remedy).into()
         }
         Ok(bytes) => parse(&name, &bytes).unwrap_or_else(Contents::from),
         Err(error) => unreadable(&name, &error).into(),
@@ -102,8 +102,8 @@ pub fn read(path: &Path, name: &str, is_named: bool) -> Contents {
     }
 }
 
-fn parse(name: &str, bytes: &[u8]) -> Result<Contents, Box<Diagnostic>> {
-    let error = |message: &str, remedy: &str| Diagnostic::of_file(name, "Unreadable", message, remedy);
+fn parse(name: &str, bytes: &[u8]) -> Result<Contents, Box<FileDiagnostic>> {
+    let error = |message: &str, remedy: &str| FileDiagnostic::of_file(name, Reason::Unreadable, message, remedy);
     if bytes.len() > MAX_BYTES {
         return Err(error("is larger than 16 MiB", "split it").into());
     }
@@ -120,7 +120,7 @@ fn parse(name: &str, bytes: &[u8]) -> Result<Contents, Box<Diagnostic>> {
     parse_text(name, &text)
 }
 
-fn parse_text(name: &str, text: &str) -> Result<Contents, Box<Diagnostic>> {
+fn parse_text(name: &str, text: &str) -> Result<Contents, Box<FileDiagnostic>> {
     match manifest::parse(text) {
         Ok(documents) => {
             let documents = documents.into_iter().map(|document| Located::new(name, document)).collect();
@@ -128,20 +128,26 @@ fn parse_text(name: &str, text: &str) -> Result<Contents, Box<Diagnostic>> {
         }
         Err(_) if ["{{-", ".Values.", ".Release."].iter().any(|sign| text.contains(sign)) => {
             let remedy = "name the folder that holds its Chart.yaml, or pipe in what `helm template` prints";
-            Err(Diagnostic::of_file(name, "Unreadable", "is a Helm template, but is not in a chart", remedy).into())
+            Err(FileDiagnostic::of_file(name, Reason::Unreadable, "is a Helm template, but is not in a chart", remedy)
+                .into())
         }
         Err(error) => {
             let remedy = "correct the YAML at this place, and save it as UTF-8";
-            Err(Diagnostic::of_file(name, "Unreadable", error.message, remedy).at(error.position).into())
+            Err(FileDiagnostic::of_file(name, Reason::Unreadable, error.message, remedy).at(error.position).into())
         }
     }
 }
 
-pub fn unreadable(name: &str, error: &io::Error) -> Diagnostic {
-    Diagnostic::of_file(name, "Unreadable", format!("cannot be read: {error}"), "check the path and its permissions")
+pub fn unreadable(name: &str, error: &io::Error) -> FileDiagnostic {
+    FileDiagnostic::of_file(
+        name,
+        Reason::Unreadable,
+        format!("cannot be read: {error}"),
+        "check the path and its permissions",
+    )
 }
 
 /// What kustomize or helm has printed for the file of this name. A position in that text would mislead.
 pub fn parse_output(name: &str, text: &str) -> Contents {
-    parse_text(name, text).unwrap_or_else(|error| Diagnostic { position: None, ..*error }.into())
+    parse_text(name, text).unwrap_or_else(|error| FileDiagnostic { position: None, ..*error }.into())
 }

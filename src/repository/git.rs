@@ -5,9 +5,10 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use slipway_api::Reason;
 use tempfile::TempDir;
 
-use crate::offline::Diagnostic;
+use crate::offline::FileDiagnostic;
 
 const SUBMODULE: &str = "160000 ";
 
@@ -37,10 +38,10 @@ fn output(command: &mut Command) -> io::Result<String> {
 }
 
 impl Export {
-    pub fn of(revision: &str) -> Result<Self, Box<Diagnostic>> {
+    pub fn of(revision: &str) -> Result<Self, Box<FileDiagnostic>> {
         let export = Self::write(revision).map_err(|error| {
             let remedy = "run this inside the repository, with git installed and that commit fetched; a CI checkout often has only one";
-            Diagnostic::of_file("--against", "Unreadable", format!("cannot read {revision:?} from Git: {error}"), remedy)
+            FileDiagnostic::of_file("--against", Reason::Unreadable, format!("cannot read {revision:?} from Git: {error}"), remedy)
         });
         Ok(export?)
     }

@@ -7,13 +7,14 @@ use std::process::Command;
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
+use slipway_api::Reason;
 use slipway_api::claim::API_VERSION;
 
 use super::survey::all_below;
 use super::tool::{self, Failure};
 use super::tree::{Tree, real};
-use super::{Contents, UNCLEAR, file, git};
-use crate::offline::{Diagnostic, Located};
+use super::{Contents, file, git};
+use crate::offline::{FileDiagnostic, Located};
 
 const CHART: &str = "Chart.yaml";
 const OWN_VALUES: &str = "values.yaml";
@@ -114,7 +115,13 @@ pub fn render(tree: &Tree<'_>, folder: &Path, release: &Release) -> Contents {
     let name = tree.show(&folder.join(CHART));
     if let Some(archive) = stale_archive(folder).filter(|_| tree.export.is_none()) {
         let message = "is older than a chart that this one depends on";
-        return Diagnostic::of_file(tree.show(&archive), UNCLEAR, message, "run `helm dependency build` again").into();
+        return FileDiagnostic::of_file(
+            tree.show(&archive),
+            Reason::Unclear,
+            message,
+            "run `helm dependency build` again",
+        )
+        .into();
     }
     let rendered = match run(folder, release) {
         // Argo CD does the same. The working tree is the user's, and helm's message tells them what to run.

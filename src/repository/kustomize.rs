@@ -5,11 +5,12 @@ use std::process::Command;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
+use slipway_api::Reason;
 
 use super::tool::{self, Failure};
 use super::tree::{Tree, real};
-use super::{Contents, UNCLEAR, file};
-use crate::offline::{Diagnostic, Located};
+use super::{Contents, file};
+use crate::offline::{FileDiagnostic, Located};
 
 const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 const RESOURCES: [&str; 3] = ["resources", "bases", "components"];
@@ -132,7 +133,7 @@ pub fn build(tree: &Tree<'_>, folder: &Path, overrides: &Value) -> Contents {
         Ok(Some(overlay)) => run_overlay(tree, &overlay),
         Err(field) => {
             let message = format!("has a {field}, and so has the Application that deploys it");
-            return Diagnostic::of_file(name, UNCLEAR, message, "keep one of the two").into();
+            return FileDiagnostic::of_file(name, Reason::Unclear, message, "keep one of the two").into();
         }
     };
     let mut contents = match built {

@@ -25,10 +25,7 @@ use slipway_api::claim::GROUP;
 
 use self::selection::Other;
 use self::tree::Tree;
-use crate::offline::{Diagnostic, Located, Sources};
-
-/// The code of an error that says: it cannot be told what is applied.
-const UNCLEAR: &str = "Unclear";
+use crate::offline::{FileDiagnostic, Located, Sources};
 
 #[derive(Default)]
 pub struct Options {
@@ -45,17 +42,17 @@ pub struct Options {
 #[derive(Clone, Default)]
 pub struct Contents {
     pub documents: Vec<Located>,
-    pub diagnostics: Vec<Diagnostic>,
+    pub diagnostics: Vec<FileDiagnostic>,
 }
 
-impl From<Diagnostic> for Contents {
-    fn from(diagnostic: Diagnostic) -> Self {
+impl From<FileDiagnostic> for Contents {
+    fn from(diagnostic: FileDiagnostic) -> Self {
         Self { documents: Vec::new(), diagnostics: vec![diagnostic] }
     }
 }
 
-impl From<Box<Diagnostic>> for Contents {
-    fn from(diagnostic: Box<Diagnostic>) -> Self {
+impl From<Box<FileDiagnostic>> for Contents {
+    fn from(diagnostic: Box<FileDiagnostic>) -> Self {
         (*diagnostic).into()
     }
 }
@@ -67,7 +64,7 @@ impl Contents {
     }
 
     /// The documents sorted by what they are, and all that is wrong so far.
-    pub fn into_sources(self, namespace: Option<&str>) -> (Sources, Vec<Diagnostic>) {
+    pub fn into_sources(self, namespace: Option<&str>) -> (Sources, Vec<FileDiagnostic>) {
         let (mut sources, mut diagnostics) = (Sources::default(), self.diagnostics);
         for source in self.documents {
             diagnostics.extend(sources.add(source, namespace).err().into_iter().flatten());
@@ -92,7 +89,11 @@ pub fn read_pair(old: &Path, new: &Path, options: &Options) -> [Contents; 2] {
 }
 
 /// The paths as they were at a commit, and as they are now. It changes nothing in the repository.
-pub fn read_against(revision: &str, paths: &[PathBuf], options: &Options) -> Result<[Contents; 2], Box<Diagnostic>> {
+pub fn read_against(
+    revision: &str,
+    paths: &[PathBuf],
+    options: &Options,
+) -> Result<[Contents; 2], Box<FileDiagnostic>> {
     let export = git::Export::of(revision)?;
     Ok(compare(Tree::against(&export, paths, options)?))
 }

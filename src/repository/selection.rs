@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use slipway_api::merge;
+use slipway_api::{Reason, merge};
 
 use super::application::{Deployer, Job};
 use super::doubts::Doubts;
@@ -15,7 +15,7 @@ use super::helm::Release;
 use super::survey::{self, Kind, Survey, Unit};
 use super::tree::Tree;
 use super::{Contents, file, helm, kustomize};
-use crate::offline::{Diagnostic, Link, for_each};
+use crate::offline::{FileDiagnostic, Link, for_each};
 
 /// Applications can deploy Applications. Real repositories go two or three deep.
 const MAX_ROUNDS: usize = 16;
@@ -48,7 +48,7 @@ pub struct Reading {
 impl Reading {
     /// For a command that has only one side.
     pub fn into_contents(mut self) -> Contents {
-        self.contents.diagnostics.extend(self.doubts.idle_charts.into_values().map(Diagnostic::into_warning));
+        self.contents.diagnostics.extend(self.doubts.idle_charts.into_values().map(FileDiagnostic::into_warning));
         self.contents
     }
 }
@@ -257,14 +257,14 @@ impl Selection<'_> {
         Reading { contents, reach: self.reach, doubts }
     }
 
-    fn warning_of_unapplied(&self, job: &Job, why: &str) -> Option<Diagnostic> {
+    fn warning_of_unapplied(&self, job: &Job, why: &str) -> Option<FileDiagnostic> {
         let is_worth_telling =
             !matches!(self.other, Other::New(_)) && (self.has_claims(job) || !matches!(job, Job::File { .. }));
         let remedy = "delete it or, if it is meant to be applied, list it";
         let warning = || {
-            Diagnostic::of_file(
+            FileDiagnostic::of_file(
                 self.tree.show(job.path()),
-                "NotApplied",
+                Reason::NotApplied,
                 format!("is not applied, because {why}"),
                 remedy,
             )

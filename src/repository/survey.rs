@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use slipway_api::Reason;
+
 use super::tree::{Tree, real};
 use super::{file, helm, kustomize};
-use crate::offline::Diagnostic;
+use crate::offline::FileDiagnostic;
 
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
@@ -31,7 +33,7 @@ pub struct Survey {
     pub units: Vec<Unit>,
     /// The files and folders that kustomizations and charts are built from.
     pub parts: BTreeSet<PathBuf>,
-    pub errors: Vec<Diagnostic>,
+    pub errors: Vec<FileDiagnostic>,
     /// So that a file named twice is read once, and a loop of links ends.
     seen: BTreeSet<PathBuf>,
 }
@@ -82,9 +84,9 @@ impl Survey {
             // In the files of a commit, a link to a folder outside the repository leads nowhere.
             None if !entry.exists() && (is_manifest || (tree.export.is_some() && entry.extension().is_none())) => {
                 let remedy = "remove the link, or leave it out with --exclude";
-                self.errors.push(Diagnostic::of_file(
+                self.errors.push(FileDiagnostic::of_file(
                     tree.show(entry),
-                    "Unreadable",
+                    Reason::Unreadable,
                     "is a link to nothing here",
                     remedy,
                 ));
@@ -95,7 +97,7 @@ impl Survey {
 }
 
 /// The error for a path of a commit whose files are not in that commit.
-pub fn beyond_export(tree: &Tree<'_>, path: &Path) -> Option<Diagnostic> {
+pub fn beyond_export(tree: &Tree<'_>, path: &Path) -> Option<FileDiagnostic> {
     let export = tree.export?;
     let message = match path {
         _ if export.submodules.contains(path) => "is a submodule, whose old files cannot be read",
@@ -105,7 +107,7 @@ pub fn beyond_export(tree: &Tree<'_>, path: &Path) -> Option<Diagnostic> {
         _ => return None,
     };
     let remedy = "leave it out with --exclude and, if it holds claims, run a plan of its own there";
-    Some(Diagnostic::of_file(tree.show(path), "Unreadable", message, remedy))
+    Some(FileDiagnostic::of_file(tree.show(path), Reason::Unreadable, message, remedy))
 }
 
 pub fn entries(folder: &Path) -> io::Result<BTreeSet<PathBuf>> {

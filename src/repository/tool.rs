@@ -3,10 +3,10 @@
 use std::io::ErrorKind;
 use std::process::{Command, Stdio};
 
-use slipway_api::{shortened, text};
+use slipway_api::{Reason, shortened, text};
 
 use super::tree::Tree;
-use crate::offline::Diagnostic;
+use crate::offline::FileDiagnostic;
 
 pub enum Failure {
     NotInstalled,
@@ -27,11 +27,16 @@ pub fn run(command: &mut Command) -> Result<String, Failure> {
 
 impl Failure {
     /// `tools` are those that could have built `file`.
-    pub fn into_diagnostic(self, tree: &Tree<'_>, file: &str, tools: &str) -> Diagnostic {
+    pub fn into_diagnostic(self, tree: &Tree<'_>, file: &str, tools: &str) -> FileDiagnostic {
         let otherwise = "if the folder holds no claim, leave it out with --exclude";
         let Self::Failed(mut said) = self else {
             let message = format!("needs {tools}, which is not installed");
-            return Diagnostic::of_file(file, "ToolMissing", message, format!("put it on PATH or, {otherwise}"));
+            return FileDiagnostic::of_file(
+                file,
+                Reason::ToolMissing,
+                message,
+                format!("put it on PATH or, {otherwise}"),
+            );
         };
         if let Some(export) = tree.export {
             said = said.replace(&format!("{}/", export.root().display()), "");
@@ -44,6 +49,6 @@ impl Failure {
             .split(' ')
             .map(|word| word.split_once('=').map_or(word.to_owned(), |(key, _)| format!("{key}=<hidden>")));
         let message = format!("cannot be built: {}", shortened(&Vec::from_iter(words).join(" "), 800));
-        Diagnostic::of_file(file, "ToolFailed", message, format!("put that right or, {otherwise}"))
+        FileDiagnostic::of_file(file, Reason::ToolFailed, message, format!("put that right or, {otherwise}"))
     }
 }

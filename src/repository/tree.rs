@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use slipway_api::Reason;
+
 use super::git::{self, Export};
 use super::{Options, helm, kustomize};
-use crate::offline::Diagnostic;
+use crate::offline::FileDiagnostic;
 
 pub struct Tree<'a> {
     pub options: &'a Options,
@@ -83,7 +85,11 @@ impl<'a> Tree<'a> {
     }
 
     /// The paths in a commit, and in the working tree.
-    pub fn against(export: &'a Export, paths: &[PathBuf], options: &'a Options) -> Result<[Self; 2], Box<Diagnostic>> {
+    pub fn against(
+        export: &'a Export,
+        paths: &[PathBuf],
+        options: &'a Options,
+    ) -> Result<[Self; 2], Box<FileDiagnostic>> {
         let roots = [export.root(), &export.top];
         let remotes = git::remote_names(&export.top);
         let [mut old, mut new] = roots.map(|root| Self {
@@ -98,7 +104,12 @@ impl<'a> Tree<'a> {
         old.values = options.values.iter().map(in_export).filter(|it| it.exists()).collect();
         for path in paths {
             let outside = || {
-                Diagnostic::of_file(path.display(), "Unreadable", "is outside the repository", "give it with --with")
+                FileDiagnostic::of_file(
+                    path.display(),
+                    Reason::Unreadable,
+                    "is outside the repository",
+                    "give it with --with",
+                )
             };
             let within = export.within(path).ok_or_else(outside)?;
             // Both sides must read the same, though only one of them may tell that the path is a part of something.

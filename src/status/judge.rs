@@ -4,10 +4,10 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 use slipway_api::input::Input;
 use slipway_api::rosa::numbers;
-use slipway_api::shortened;
+use slipway_api::{Reason, shortened};
 use slipway_clients::hub::{Fields, printable};
 use slipway_engine::layout::KindProfile;
-use slipway_engine::{ACCEPTED, CLUSTER_FAILED, Catalog};
+use slipway_engine::{ACCEPTED, Catalog};
 
 use super::objects::record_in;
 use super::{Cause, Cluster, Sighting, Stage, State, Who, teardown, time_of};
@@ -95,7 +95,7 @@ fn live_stage(seen: &Sighting, name: String) -> Stage {
     let is_at_fault = causes.iter().any(|cause| cause.who != Who::Nobody);
     let state = match (condition["status"].text(), condition["reason"].text()) {
         ("True", "Skipped") => State::Skipped,
-        ("True", CLUSTER_FAILED) => State::Degraded,
+        ("True", reason) if reason == Reason::ClusterFailed.as_str() => State::Degraded,
         ("True", _) if is_at_fault => State::Degraded,
         ("True", _) => State::Ready,
         ("False", _) if is_at_fault => State::Stuck,

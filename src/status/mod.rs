@@ -14,10 +14,9 @@ use std::collections::HashSet;
 use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
-use slipway_api::{Actor, Fault, NOBODY};
+use slipway_api::{Actor, Diagnostic, NOBODY, Reason};
 use slipway_clients::hub::{Error, Fields, printable};
 use slipway_engine::layout::KindProfile;
-use slipway_engine::{CLUSTER_FAILED, RETRYING, UPGRADING};
 
 pub use self::gather::{Fleet, fleet, named};
 
@@ -140,7 +139,11 @@ impl Cluster {
     pub fn passing_cause(&self) -> Option<&Cause> {
         let mut causes = self.stages.iter().flat_map(|stage| &stage.causes);
         causes.find(|cause| {
-            cause.who == Who::Nobody && matches!(cause.reason.as_str(), RETRYING | CLUSTER_FAILED | UPGRADING)
+            cause.who == Who::Nobody
+                && matches!(
+                    Reason::parse(&cause.reason),
+                    Some(Reason::Retrying | Reason::ClusterFailed | Reason::Upgrading)
+                )
         })
     }
 
@@ -170,7 +173,7 @@ impl Cause {
         Self { reason: printable(reason), message: printable(message), who: Who::Nobody, remedy: None }
     }
 
-    /// The inverse of [`Fault`]'s `Display`, for each line of a condition's message.
+    /// The inverse of [`Diagnostic`]'s `Display`, for each line of a condition's message.
     fn all_in(condition: &Value) -> Vec<Self> {
         let reason = condition["reason"].text();
         let parse = |line: &str| {
@@ -194,9 +197,9 @@ impl Cause {
     }
 }
 
-impl From<Fault> for Cause {
-    fn from(fault: Fault) -> Self {
-        Self::new(fault.code, &format!("{}.", fault.message), fault.actor().into(), &fault.remedy)
+impl From<Diagnostic> for Cause {
+    fn from(fault: Diagnostic) -> Self {
+        Self::new(fault.reason.as_str(), &format!("{}.", fault.message), fault.actor().into(), &fault.remedy)
     }
 }
 

@@ -127,7 +127,7 @@ impl Objects {
         let (record, secrets) = (self.all.iter().find_map(record_in), self.secrets.as_deref().unwrap_or_default());
         let mut cause = match failure_of(self.profile, object, record.as_ref(), is_teardown, secrets)? {
             Explanation::Stuck(fault) => Cause::from(fault),
-            Explanation::Passing(passing) => Cause::note(passing.reason, &format!("{passing} {NOBODY}")),
+            Explanation::Passing(passing) => Cause::note(passing.reason.as_str(), &format!("{passing} {NOBODY}")),
             Explanation::UnderWay(_) | Explanation::Corrected(_) => return None,
         };
         if self.secrets.is_none() && !is_slipways(object) {

@@ -194,7 +194,7 @@ fn an_unknown_region_or_size_is_a_warning() {
         rig.edit_spec(patch);
         let Verdict::Composed { warnings, .. } = rig.pass().answer.verdict else { panic!("refused") };
         assert_eq!(
-            warnings.iter().map(|warning| warning.code).collect::<Vec<_>>(),
+            warnings.iter().map(|warning| warning.reason.as_str()).collect::<Vec<_>>(),
             ["UnknownRegion", "UnknownMachineSize"]
         );
     }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Findings;
+use super::Diagnostics;
 use super::rules::{Bounds, Range, Relation, Syntax, field_of};
 
 pub const GROUP: &str = "crossplane.redhat-cop.com";
@@ -56,9 +56,9 @@ pub struct ClaimApi {
 
 impl ClaimApi {
     /// Runs the rules on single fields. Ranges are read by the layout, which also carves them.
-    pub fn check_fields(&self, spec: &Value, findings: &mut Findings) {
-        self.syntax.iter().for_each(|syntax| syntax.check(spec, findings));
-        self.bounds.iter().for_each(|bounds| bounds.check(spec, findings));
+    pub fn check_fields(&self, spec: &Value, diagnostics: &mut Diagnostics) {
+        self.syntax.iter().for_each(|syntax| syntax.check(spec, diagnostics));
+        self.bounds.iter().for_each(|bounds| bounds.check(spec, diagnostics));
     }
 }
 

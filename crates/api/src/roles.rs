@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::names::is_dns_label;
 use super::provider::RESERVED_NAMESPACES;
-use super::{Fault, Findings, quoted, suggestion};
+use super::{Diagnostic, Diagnostics, quoted, suggestion};
+use crate::Reason;
 
 pub const MAX_NAMESPACES: usize = 32;
 pub const MAX_ROLE_LENGTH: usize = 128;
@@ -60,27 +61,37 @@ fn is_privileged(namespace: &str) -> bool {
 }
 
 /// Checks the fields `role` and `namespaces` of the object at `field`.
-pub fn check_rights(field: &str, role: &str, namespaces: Option<&[String]>, findings: &mut Findings) {
+pub fn check_rights(field: &str, role: &str, namespaces: Option<&[String]>, diagnostics: &mut Diagnostics) {
     if !is_role(role) {
         let message = format!("{} is not allowed here", quoted(role));
-        findings.fault(format!("{field}.role"), "InvalidName", message, "write a ClusterRole's name, such as view");
+        diagnostics.error(
+            format!("{field}.role"),
+            Reason::InvalidName,
+            message,
+            "write a ClusterRole's name, such as view",
+        );
     }
     let Some(namespaces) = namespaces else { return };
     // An empty list is most likely a template that found nothing, and must not turn into the whole cluster.
     if !(1..=MAX_NAMESPACES).contains(&namespaces.len()) {
         let remedy = format!("list one to {MAX_NAMESPACES}, or leave the field out to ask for the whole cluster");
         let message = format!("lists {} namespaces", namespaces.len());
-        return findings.fault(format!("{field}.namespaces"), "OutOfBounds", message, remedy);
+        return diagnostics.error(format!("{field}.namespaces"), Reason::OutOfBounds, message, remedy);
     }
     for (index, namespace) in namespaces.iter().enumerate() {
         let field = || format!("{field}.namespaces[{index}]");
         if !is_dns_label(namespace) {
             let message = format!("{} is not allowed here", quoted(namespace));
-            findings.fault(field(), "InvalidName", message, "write the name of a namespace on the cluster");
+            diagnostics.error(field(), Reason::InvalidName, message, "write the name of a namespace on the cluster");
         } else if RESERVED_NAMESPACES.contains(&namespace.as_str()) {
-            findings.fault(field(), "InvalidName", format!("{namespace} is Slipway's own"), "take it out");
+            diagnostics.error(field(), Reason::InvalidName, format!("{namespace} is Slipway's own"), "take it out");
         } else if namespaces[..index].contains(namespace) {
-            findings.fault(field(), "Repeated", format!("{namespace} is listed twice"), "list each namespace once");
+            diagnostics.error(
+                field(),
+                Reason::Repeated,
+                format!("{namespace} is listed twice"),
+                "list each namespace once",
+            );
         }
     }
 }
@@ -95,44 +106,44 @@ impl Rights<'_> {
 
 impl RoleLimits {
     /// `setting` is where the limits stand, such as `access.roles`.
-    pub fn check(&self, setting: &str, findings: &mut Findings) {
+    pub fn check(&self, setting: &str, diagnostics: &mut Diagnostics) {
         for (name, roles) in [("clusterWide", &self.cluster_wide), ("inNamespaces", &self.in_namespaces)] {
             for role in roles.iter().flatten().filter(|role| !is_role(role)) {
                 let message = format!("{} is not allowed here", quoted(role));
                 let remedy = "write each ClusterRole's name in full";
-                findings.fault(format!("settings.{setting}.{name}"), "InvalidSetting", message, remedy);
+                diagnostics.error(format!("settings.{setting}.{name}"), Reason::InvalidSetting, message, remedy);
             }
         }
     }
 
     /// Why the rights asked for at `field` are more than these limits allow.
-    pub fn excess(&self, setting: &str, field: &str, rights: Rights<'_>) -> Option<Fault> {
+    pub fn excess(&self, setting: &str, field: &str, rights: Rights<'_>) -> Option<Diagnostic> {
         let (everywhere, in_some) =
             (or_default(&self.cluster_wide, &CLUSTER_WIDE), or_default(&self.in_namespaces, &IN_NAMESPACES));
         let Rights { role, namespaces } = rights;
         if everywhere.contains(&role) {
             return None;
         }
-        let fault = |part: &str, message: String, remedy: String, list: &str| {
+        let diagnostic = |part: &str, message: String, remedy: String, list: &str| {
             let remedy = format!("{remedy}, or ask the platform team to add {role} to {setting}.{list}");
-            Fault::new(format!("{field}.{part}"), "OutsideLimits", message, remedy)
+            Diagnostic::new(format!("{field}.{part}"), Reason::OutsideLimits, message, remedy)
         };
         if in_some.contains(&role) && !namespaces.is_empty() {
             let index = namespaces.iter().position(|namespace| is_privileged(namespace))?;
             let message = format!("{role} in {} amounts to {role} on the whole cluster", namespaces[index]);
             let remedy = "name only your own namespaces".to_owned();
-            return Some(fault(&format!("namespaces[{index}]"), message, remedy, "clusterWide"));
+            return Some(diagnostic(&format!("namespaces[{index}]"), message, remedy, "clusterWide"));
         }
         Some(if namespaces.is_empty() {
             let remedy = match in_some.contains(&role) {
                 true => "list the namespaces in which it is needed".to_owned(),
                 false => suggestion(role, everywhere),
             };
-            fault("role", format!("{role} is not allowed on a whole cluster"), remedy, "clusterWide")
+            diagnostic("role", format!("{role} is not allowed on a whole cluster"), remedy, "clusterWide")
         } else {
             let others = everywhere.iter().filter(|role| !in_some.contains(role));
             let remedy = suggestion(role, in_some.iter().chain(others).copied());
-            fault("role", format!("{role} is not allowed"), remedy, "inNamespaces")
+            diagnostic("role", format!("{role} is not allowed"), remedy, "inNamespaces")
         })
     }
 }

@@ -6,7 +6,8 @@
 use ipnet::Ipv4Net;
 use serde_json::Value;
 
-use super::{Findings, quoted, shortened};
+use super::{Diagnostics, quoted, shortened};
+use crate::Reason;
 
 pub(super) const EACH: &str = "*";
 pub(super) const KEYS: &str = ".@key";
@@ -84,48 +85,58 @@ fn each(value: &Value, path: &str, place: &dyn Fn() -> String, visit: &mut dyn F
 
 impl Range {
     /// The claim's range, or the default. Gives `None` for a faulty one, which no other rule then compares.
-    pub fn read(&self, written: Option<&str>, findings: &mut Findings) -> Option<Ipv4Net> {
+    pub fn read(&self, written: Option<&str>, diagnostics: &mut Diagnostics) -> Option<Ipv4Net> {
         let text = written.or(self.default)?;
         let field = format!("spec.{}", self.field);
         // ipnet reads 010 as ten, the clouds as eight or not at all.
         let Some(range) = text.parse::<Ipv4Net>().ok().filter(|range| range.to_string() == text) else {
             let message = format!("{} is not an IPv4 range", quoted(text));
-            findings.fault(field, "InvalidRange", message, "write an address and a prefix length, such as 10.1.0.0/16");
+            diagnostics.error(
+                field,
+                Reason::InvalidRange,
+                message,
+                "write an address and a prefix length, such as 10.1.0.0/16",
+            );
             return None;
         };
         let (shortest, longest) = self.prefixes;
         if range != range.trunc() {
             let remedy = format!("write {}", range.trunc());
-            findings.fault(field, "InvalidRange", format!("{range} is not the first address of its range"), remedy);
-        } else if range.prefix_len() > longest {
-            findings.fault(
+            diagnostics.error(
                 field,
-                "RangeSize",
+                Reason::InvalidRange,
+                format!("{range} is not the first address of its range"),
+                remedy,
+            );
+        } else if range.prefix_len() > longest {
+            diagnostics.error(
+                field,
+                Reason::RangeSize,
                 format!("{range} is too small"),
                 format!("use a /{longest} or a larger range"),
             );
         } else if range.prefix_len() < shortest {
-            findings.fault(
+            diagnostics.error(
                 field,
-                "RangeSize",
+                Reason::RangeSize,
                 format!("{range} is too large"),
                 format!("use a /{shortest} or a smaller range"),
             );
         } else {
-            return self.clear_of_reserved(range, self.field, findings);
+            return self.clear_of_reserved(range, self.field, diagnostics);
         }
         None
     }
 
     /// `blamed` is the field that the tenant would have to change.
-    pub fn clear_of_reserved(&self, range: Ipv4Net, blamed: &str, findings: &mut Findings) -> Option<Ipv4Net> {
+    pub fn clear_of_reserved(&self, range: Ipv4Net, blamed: &str, diagnostics: &mut Diagnostics) -> Option<Ipv4Net> {
         let clash =
             self.reserved.iter().find(|reserved| reserved.parse().is_ok_and(|reserved| overlap(range, reserved)));
         let Some(clash) = clash else { return Some(range) };
         let message = format!("{range} overlaps {clash}, which OpenShift keeps for itself");
-        findings.fault(
+        diagnostics.error(
             format!("spec.{blamed}"),
-            "ReservedRange",
+            Reason::ReservedRange,
             message,
             format!("choose a range clear of {}", self.reserved.join(", ")),
         );
@@ -143,7 +154,7 @@ impl Relation {
         &self,
         resolved: impl Fn(&str) -> Option<Ipv4Net>,
         is_written: impl Fn(&str) -> bool,
-        findings: &mut Findings,
+        diagnostics: &mut Diagnostics,
     ) {
         let (Self::Apart(first, second) | Self::Within { inner: first, outer: second }) = self;
         let (Some(a), Some(b)) = (resolved(first.field), resolved(second.field)) else { return };
@@ -155,16 +166,16 @@ impl Relation {
         let field = format!("spec.{}", blamed.field);
         match self {
             Self::Apart(..) if overlap(a, b) => {
-                findings.fault(
+                diagnostics.error(
                     field,
-                    "RangesOverlap",
+                    Reason::RangesOverlap,
                     format!("{a_text} overlaps {b_text}"),
                     "move one of the two ranges",
                 );
             }
             Self::Within { .. } if !b.contains(&a) => {
                 let remedy = format!("move spec.{} into {b}, or set spec.{} to hold it", first.field, second.field);
-                findings.fault(field, "RangeOutside", format!("{a_text} is not within {b_text}"), remedy);
+                diagnostics.error(field, Reason::RangeOutside, format!("{a_text} is not within {b_text}"), remedy);
             }
             _ => {}
         }
@@ -172,7 +183,7 @@ impl Relation {
 }
 
 impl Bounds {
-    pub fn check(&self, spec: &Value, findings: &mut Findings) {
+    pub fn check(&self, spec: &Value, diagnostics: &mut Diagnostics) {
         let Self { field, least, most } = *self;
         each(spec, field, &|| "spec".to_owned(), &mut |place, value| {
             let entries = value.as_array().map(Vec::len).or_else(|| value.as_object().map(|entries| entries.len()));
@@ -182,7 +193,7 @@ impl Bounds {
                     Some(_) => (format!("has {number} entries"), format!("give it from {least} to {most}")),
                     None => (format!("{number} is out of bounds"), format!("use a number from {least} to {most}")),
                 };
-                findings.fault(place(), "OutOfBounds", message, remedy);
+                diagnostics.error(place(), Reason::OutOfBounds, message, remedy);
             }
         });
     }
@@ -213,11 +224,11 @@ impl Syntax {
         text.len() <= self.max_length && (self.accepts)(text)
     }
 
-    pub fn check(&self, spec: &Value, findings: &mut Findings) {
+    pub fn check(&self, spec: &Value, diagnostics: &mut Diagnostics) {
         let mut check = |place: &dyn Fn() -> String, text: Option<&str>| {
             if let Some(text) = text.filter(|text| !self.allows(text)) {
                 let message = format!("{} is not allowed here", quoted(text));
-                findings.fault(place(), "InvalidName", message, format!("write {}", self.form));
+                diagnostics.error(place(), Reason::InvalidName, message, format!("write {}", self.form));
             }
         };
         let map = self.field.strip_suffix(KEYS);

@@ -10,7 +10,8 @@ use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Fault, quoted, shortened, suggestion};
+use super::{Diagnostic, quoted, shortened, suggestion};
+use crate::Reason;
 
 #[derive(Debug, Clone)]
 pub enum Shape {
@@ -97,29 +98,29 @@ impl Shape {
     }
 
     /// Reads `value` as a `T`, leaving out the parts that do not fit, so that the rest can still be checked.
-    pub fn read<T: DeserializeOwned>(&self, mut value: Value, field: &str, faults: &mut Vec<Fault>) -> Option<T> {
-        if !self.conform(&mut value, field, faults) {
+    pub fn read<T: DeserializeOwned>(&self, mut value: Value, field: &str, errors: &mut Vec<Diagnostic>) -> Option<T> {
+        if !self.conform(&mut value, field, errors) {
             return None;
         }
         let read = serde_json::from_value(value).ok();
         if read.is_none() {
-            faults.push(Fault::new(field, "WrongType", "cannot be read", "compare it with the reference"));
+            errors.push(Diagnostic::new(field, Reason::WrongType, "cannot be read", "compare it with the reference"));
         }
         read
     }
 
     /// Reports and removes what does not fit. A null field counts as absent, as it does in Kubernetes.
     /// Returns false if `value` itself must go.
-    pub fn conform(&self, value: &mut Value, field: &str, faults: &mut Vec<Fault>) -> bool {
-        self.walk(value, &mut field.to_owned(), faults, true)
+    pub fn conform(&self, value: &mut Value, field: &str, errors: &mut Vec<Diagnostic>) -> bool {
+        self.walk(value, &mut field.to_owned(), errors, true)
     }
 
     /// The same for one of several layers, which need not hold the required fields by itself.
-    pub fn conform_layer(&self, value: &mut Value, field: &str, faults: &mut Vec<Fault>) -> bool {
-        self.walk(value, &mut field.to_owned(), faults, false)
+    pub fn conform_layer(&self, value: &mut Value, field: &str, errors: &mut Vec<Diagnostic>) -> bool {
+        self.walk(value, &mut field.to_owned(), errors, false)
     }
 
-    fn walk(&self, value: &mut Value, path: &mut String, faults: &mut Vec<Fault>, whole: bool) -> bool {
+    fn walk(&self, value: &mut Value, path: &mut String, errors: &mut Vec<Diagnostic>, whole: bool) -> bool {
         let parent = path.len();
         match (self, &mut *value) {
             (Self::Any, _) | (Self::Bool, Value::Bool(_)) => true,
@@ -128,7 +129,12 @@ impl Shape {
                 let allowed = choices.is_empty() || choices.contains(text);
                 if !allowed {
                     let remedy = suggestion(text, choices.iter().map(String::as_str));
-                    faults.push(Fault::new(&*path, "UnknownValue", format!("{} is not allowed", quoted(text)), remedy));
+                    errors.push(Diagnostic::new(
+                        &*path,
+                        Reason::UnknownValue,
+                        format!("{} is not allowed", quoted(text)),
+                        remedy,
+                    ));
                 }
                 allowed
             }
@@ -136,7 +142,7 @@ impl Shape {
                 let mut all_fit = true;
                 for (index, item) in items.iter_mut().enumerate() {
                     path.push_str(&format!("[{index}]"));
-                    all_fit &= shape.walk(item, path, faults, whole);
+                    all_fit &= shape.walk(item, path, errors, whole);
                     path.truncate(parent);
                 }
                 all_fit
@@ -147,17 +153,17 @@ impl Shape {
                     _ => &[],
                 };
                 for name in required.iter().filter(|name| entries.get(*name).is_none_or(Value::is_null)) {
-                    faults.push(Fault::new(format!("{path}.{name}"), "Required", "is missing", "set it"));
+                    errors.push(Diagnostic::new(format!("{path}.{name}"), Reason::Required, "is missing", "set it"));
                 }
                 entries.retain(|key, entry| {
                     path.push('.');
                     path.push_str(&shortened(key, 80));
                     let keep = match self.step(key) {
-                        Ok(shape) => !entry.is_null() && shape.walk(entry, path, faults, whole),
+                        Ok(shape) => !entry.is_null() && shape.walk(entry, path, errors, whole),
                         Err(remedy) => {
-                            faults.push(Fault::new(
+                            errors.push(Diagnostic::new(
                                 path.escape_debug().to_string(),
-                                "UnknownField",
+                                Reason::UnknownField,
                                 "is not a known field",
                                 remedy,
                             ));
@@ -170,13 +176,13 @@ impl Shape {
                 required.iter().all(|name| entries.contains_key(name))
             }
             _ => {
-                faults.push(self.mismatch(value, path));
+                errors.push(self.mismatch(value, path));
                 false
             }
         }
     }
 
-    fn mismatch(&self, found: &Value, field: &str) -> Fault {
+    fn mismatch(&self, found: &Value, field: &str) -> Diagnostic {
         let wanted = match self {
             Self::Bool => "true or false",
             Self::Count => "a whole number from 0 to 4294967295",
@@ -189,7 +195,7 @@ impl Shape {
             (Self::Bool | Self::Count, Value::String(_)) => format!("write {wanted}, without quotes"),
             _ => format!("write {wanted}"),
         };
-        Fault::new(field, "WrongType", format!("is {}, but must be {wanted}", type_name(found)), remedy)
+        Diagnostic::new(field, Reason::WrongType, format!("is {}, but must be {wanted}", type_name(found)), remedy)
     }
 }
 

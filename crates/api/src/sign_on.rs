@@ -7,7 +7,8 @@ use super::names::{is_dns_label, is_dns_subdomain, is_plain_segment};
 use super::provider::ROLE_NAME;
 use super::roles::{MAX_NAMESPACES, MAX_ROLE_LENGTH, NAMESPACE_PATTERN, OutOfPolicy, Rights, RoleLimits, check_rights};
 use super::settings::SecretKeyRef;
-use super::{Findings, quoted};
+use super::{Diagnostics, quoted};
+use crate::Reason;
 
 pub const DEFAULT_NAME: &str = "sso";
 pub const MAX_GROUPS: usize = 32;
@@ -92,21 +93,21 @@ impl GroupRole {
 }
 
 /// Checks the list at `field`.
-pub fn check_groups(field: &str, groups: &[GroupRole], findings: &mut Findings) {
+pub fn check_groups(field: &str, groups: &[GroupRole], diagnostics: &mut Diagnostics) {
     if groups.len() > MAX_GROUPS {
         let (message, remedy) = (format!("has {} entries", groups.len()), format!("list at most {MAX_GROUPS}"));
-        return findings.fault(field, "OutOfBounds", message, remedy);
+        return diagnostics.error(field, Reason::OutOfBounds, message, remedy);
     }
     for (index, group) in groups.iter().enumerate() {
         let field = format!("{field}[{index}]");
         if let Some(remedy) = group_problem(&group.name) {
             let message = format!("{} is not allowed here", quoted(&group.name));
-            findings.fault(format!("{field}.name"), "InvalidName", message, remedy);
+            diagnostics.error(format!("{field}.name"), Reason::InvalidName, message, remedy);
         }
-        check_rights(&field, &group.role, group.namespaces.as_deref(), findings);
+        check_rights(&field, &group.role, group.namespaces.as_deref(), diagnostics);
         if groups[..index].iter().any(|earlier| earlier.name == group.name && earlier.role == group.role) {
             let message = format!("gives {} the same role a second time", quoted(&group.name));
-            findings.fault(field, "Repeated", message, "list all its namespaces in one entry");
+            diagnostics.error(field, Reason::Repeated, message, "list all its namespaces in one entry");
         }
     }
 }
@@ -147,13 +148,15 @@ pub fn client_secret_in(value: &[u8]) -> Option<String> {
 
 impl SignOnSettings {
     /// Quotes none of the provider's values: what is wrong with one may be that it is the secret.
-    pub fn check(&self, findings: &mut Findings) {
+    pub fn check(&self, diagnostics: &mut Diagnostics) {
         let mut check = |path: &str, is_sound: Option<bool>, form: &str| {
             let field = format!("settings.signOn.{path}");
             match is_sound {
-                Some(false) => findings.fault(field, "InvalidSetting", "is not allowed", format!("write {form}")),
-                None if !findings.refuses(&field) => {
-                    findings.fault(field, "MissingSetting", "is not set", format!("set it to {form}"));
+                Some(false) => {
+                    diagnostics.error(field, Reason::InvalidSetting, "is not allowed", format!("write {form}"))
+                }
+                None if !diagnostics.refuses(&field) => {
+                    diagnostics.error(field, Reason::MissingSetting, "is not set", format!("set it to {form}"));
                 }
                 _ => {}
             }
@@ -179,7 +182,7 @@ impl SignOnSettings {
             let are_words = |words: &Vec<String>| words.len() <= MAX_WORDS && words.iter().all(|word| is_word(word));
             check(path, Some(words.as_ref().is_none_or(are_words)), "at most 8 names, one to an item");
         }
-        check_groups("settings.signOn.groups", &self.groups, findings);
-        self.roles.check("signOn.roles", findings);
+        check_groups("settings.signOn.groups", &self.groups, diagnostics);
+        self.roles.check("signOn.roles", diagnostics);
     }
 }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use slipway_api::input::{ParameterFormat, ParameterType};
 use slipway_api::names::{is_dns_subdomain, is_uuid};
 use slipway_api::shape::type_name;
-use slipway_api::{Fault, Findings, OUT_OF_POLICY, quoted, shortened, suggestion};
+use slipway_api::{Diagnostic, Diagnostics, Reason, quoted, shortened, suggestion};
 
 use super::Schema;
 
@@ -50,55 +50,61 @@ impl<'a> Before<'a> {
 
 impl Schema {
     /// `accepted` is what an existing cluster last had. Null stands for parameters that were left out.
-    pub fn apply(&self, parameters: &mut Value, accepted: Option<&Value>, findings: &mut Findings) {
+    pub fn apply(&self, parameters: &mut Value, accepted: Option<&Value>, diagnostics: &mut Diagnostics) {
         if parameters.is_null() {
             *parameters = self.rules.default.clone().unwrap_or_else(|| Map::new().into());
         }
-        self.walk(parameters, accepted.map_or(Before::Nothing, Before::Cluster), "spec.parameters", findings);
+        self.walk(parameters, accepted.map_or(Before::Nothing, Before::Cluster), "spec.parameters", diagnostics);
     }
 
-    pub(super) fn faults_of(&self, value: &Value, field: &str) -> Vec<Fault> {
-        let mut findings = Findings::default();
-        self.walk(&mut value.clone(), Before::Nothing, field, &mut findings);
-        findings.faults
+    pub(super) fn faults_of(&self, value: &Value, field: &str) -> Vec<Diagnostic> {
+        let mut diagnostics = Diagnostics::default();
+        self.walk(&mut value.clone(), Before::Nothing, field, &mut diagnostics);
+        diagnostics.errors
     }
 
-    fn walk(&self, value: &mut Value, before: Before<'_>, field: &str, findings: &mut Findings) {
+    fn walk(&self, value: &mut Value, before: Before<'_>, field: &str, diagnostics: &mut Diagnostics) {
         if !self.kind.holds(value) {
             let remedy = match (self.kind, &value) {
                 (ParameterType::String, Value::Number(_) | Value::Bool(_)) => "put the value in quotes".to_owned(),
                 _ => format!("write {}", self.kind.words()),
             };
             let message = format!("is {}, but must be {}", type_name(value), self.kind.words());
-            return findings.fault(field, "WrongType", message, remedy);
+            return diagnostics.error(field, Reason::WrongType, message, remedy);
         }
         let before = before.value().filter(|_| self.rules.immutable).map_or(before, Before::Fixed);
         match value {
-            Value::Object(entries) => self.entries(entries, before, field, findings),
+            Value::Object(entries) => self.entries(entries, before, field, diagnostics),
             Value::Array(items) => {
                 for (index, item) in items.iter_mut().enumerate() {
                     let Some(members) = &self.members else { break };
                     let before = before.item(index, item);
-                    members.walk(item, before, &format!("{field}[{index}]"), findings);
+                    members.walk(item, before, &format!("{field}[{index}]"), diagnostics);
                 }
             }
             _ => {}
         }
         if self.rules.immutable && before.value().is_some_and(|before| before != value) {
             let remedy = "put the old value back, or leave the field out to keep it";
-            return findings.fault(field, "FixedField", "cannot change once the cluster exists", remedy);
+            return diagnostics.error(field, Reason::FixedField, "cannot change once the cluster exists", remedy);
         }
         match self.objection(value) {
             // A schema that is made stricter must not stop a cluster that it once accepted.
             Some((message, remedy)) if before.value() == Some(value) => {
-                findings.warn(field, OUT_OF_POLICY, format!("{message}; the cluster keeps it"), remedy);
+                diagnostics.warn(field, Reason::OutOfPolicy, format!("{message}; the cluster keeps it"), remedy);
             }
-            Some((message, remedy)) => findings.fault(field, "InvalidParameter", message, remedy),
+            Some((message, remedy)) => diagnostics.error(field, Reason::InvalidParameter, message, remedy),
             None => {}
         }
     }
 
-    fn entries(&self, entries: &mut Map<String, Value>, before: Before<'_>, field: &str, findings: &mut Findings) {
+    fn entries(
+        &self,
+        entries: &mut Map<String, Value>,
+        before: Before<'_>,
+        field: &str,
+        diagnostics: &mut Diagnostics,
+    ) {
         entries.retain(|_, value| !value.is_null());
         for (name, schema) in &self.properties {
             if !entries.contains_key(name) {
@@ -109,15 +115,20 @@ impl Schema {
         for name in self.rules.required.iter().filter(|name| !entries.contains_key(*name)) {
             let purpose = self.properties.get(name).and_then(|schema| schema.rules.description.as_deref());
             let remedy = purpose.map_or("set it".to_owned(), |it| format!("set it ({})", it.trim_end_matches('.')));
-            findings.fault(place(name), "Required", "is missing, and the platform's Composition needs it", remedy);
+            diagnostics.error(
+                place(name),
+                Reason::Required,
+                "is missing, and the platform's Composition needs it",
+                remedy,
+            );
         }
         for (name, value) in entries {
             match self.properties.get(name).or(self.members.as_deref()) {
-                Some(schema) => schema.walk(value, before.step(name), &place(name), findings),
+                Some(schema) => schema.walk(value, before.step(name), &place(name), diagnostics),
                 None if self.rules.properties.is_none() => {}
                 None => {
                     let remedy = suggestion(name, self.properties.keys().map(String::as_str));
-                    findings.fault(place(name), "UnknownField", "is not a parameter of this platform", remedy);
+                    diagnostics.error(place(name), Reason::UnknownField, "is not a parameter of this platform", remedy);
                 }
             }
         }

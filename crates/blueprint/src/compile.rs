@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 use slipway_api::input::{EntrySource, Input, Readiness};
 use slipway_api::shape::Shape;
-use slipway_api::{Fault, orphans, quoted, shortened, suggestion};
+use slipway_api::{Diagnostic, Reason, orphans, quoted, shortened, suggestion};
 
 use super::expand::{MAX_NAME_LENGTH, is_key_part};
 use super::expression::{Context, Expr, Helper, Root, Signature};
@@ -20,12 +20,12 @@ pub const STATUS_FIELDS: [&str; 8] =
     ["connection", "custom", "customDomain", "servicePrincipal", "signOn", "version", "wantedVersion", "workerVersion"];
 
 /// Compiles `base`, as `input` changes it.
-pub fn compile(base: Value, input: &Input, vocabulary: &Vocabulary) -> Result<Blueprint, Vec<Fault>> {
-    let mut faults = Vec::new();
-    let parameters = input.parameters.as_ref().and_then(|schema| Schema::compile(schema, &mut faults));
+pub fn compile(base: Value, input: &Input, vocabulary: &Vocabulary) -> Result<Blueprint, Vec<Diagnostic>> {
+    let mut errors = Vec::new();
+    let parameters = input.parameters.as_ref().and_then(|schema| Schema::compile(schema, &mut errors));
     let vocabulary = &vocabulary.with_parameters(parameters.as_ref());
     // An entry or parameter that could not be read would make every reference to it a second fault.
-    let Some(source) = assemble(base, input, &mut faults).filter(|_| faults.is_empty()) else { return Err(faults) };
+    let Some(source) = assemble(base, input, &mut errors).filter(|_| errors.is_empty()) else { return Err(errors) };
     let signatures: Vec<Signature> = (source.entries.iter())
         .map(|(_, entry)| Signature {
             name: entry.name.clone(),
@@ -34,13 +34,13 @@ pub fn compile(base: Value, input: &Input, vocabulary: &Vocabulary) -> Result<Bl
         })
         .collect();
     let context = Context { vocabulary, entries: &signatures, item: None, may_be_pending: true, in_secret: false };
-    let mut compiler = Compiler { source: &source, faults };
+    let mut compiler = Compiler { source: &source, errors };
     compiler.check_names(vocabulary, input);
     let entries: Vec<Entry> =
         source.entries.iter().map(|(origin, entry)| compiler.entry(origin, entry, context)).collect();
     let status = compiler.status(context);
     match compiler.order(&entries) {
-        Some(order) if compiler.faults.is_empty() => Ok(Blueprint {
+        Some(order) if compiler.errors.is_empty() => Ok(Blueprint {
             stages: source
                 .stages
                 .into_iter()
@@ -58,23 +58,23 @@ pub fn compile(base: Value, input: &Input, vocabulary: &Vocabulary) -> Result<Bl
             omit: input.omit.iter().cloned().collect(),
             remove: input.remove.iter().cloned().collect(),
         }),
-        _ => Err(compiler.faults),
+        _ => Err(compiler.errors),
     }
 }
 
 struct Compiler<'a> {
     source: &'a Source,
-    faults: Vec<Fault>,
+    errors: Vec<Diagnostic>,
 }
 
 impl Compiler<'_> {
-    fn fault(&mut self, field: impl Into<String>, message: impl Into<String>, remedy: impl Into<String>) {
-        self.faults.push(Fault::new(field, "InvalidBlueprint", message, remedy));
+    fn diagnostic(&mut self, field: impl Into<String>, message: impl Into<String>, remedy: impl Into<String>) {
+        self.errors.push(Diagnostic::new(field, Reason::InvalidBlueprint, message, remedy));
     }
 
     fn or_null(&mut self, field: &str, compiled: Result<Expr, Mistake>) -> Expr {
         compiled.unwrap_or_else(|(message, remedy)| {
-            self.fault(field, message, remedy);
+            self.diagnostic(field, message, remedy);
             Expr::Literal(Value::Null)
         })
     }
@@ -89,7 +89,7 @@ impl Compiler<'_> {
             if !is_word || name == "Ready" || stages[..index].iter().any(|earlier| earlier.name == *name) {
                 let remedy =
                     "give each stage a name of its own, other than Ready: a capital, then up to 39 letters and digits";
-                self.fault(
+                self.diagnostic(
                     format!("input.blueprint.stages[{index}]"),
                     format!("{} cannot name a stage", quoted(name)),
                     remedy,
@@ -102,11 +102,11 @@ impl Compiler<'_> {
                 let remedy = format!(
                     "use up to {MAX_NAME_LENGTH} lower-case letters, digits and inner hyphens, without the word `uses`"
                 );
-                self.fault(field, format!("{} cannot name an entry", quoted(name)), remedy);
+                self.diagnostic(field, format!("{} cannot name an entry", quoted(name)), remedy);
             } else if vocabulary.reserved.contains(&name)
                 || entries[..index].iter().any(|(_, earlier)| earlier.name == name)
             {
-                self.fault(
+                self.diagnostic(
                     field,
                     format!("the name {name} is taken"),
                     "choose another, or change the entry of that name through `patches`",
@@ -117,7 +117,7 @@ impl Compiler<'_> {
         for (index, key) in input.omit.iter().enumerate() {
             if !entries.iter().any(|(_, entry)| entry.name == entry_of(key)) {
                 let remedy = suggestion(key, entries.iter().map(|(_, entry)| entry.name.as_str()));
-                self.fault(format!("input.omit[{index}]"), format!("there is no entry {}", quoted(key)), remedy);
+                self.diagnostic(format!("input.omit[{index}]"), format!("there is no entry {}", quoted(key)), remedy);
             }
         }
     }
@@ -130,7 +130,7 @@ impl Compiler<'_> {
             Shape::List(item) => item,
             Shape::Any => &Shape::Any,
             _ => {
-                self.fault(
+                self.diagnostic(
                     format!("{origin}.forEach"),
                     "does not give a list",
                     "name a list of strings, or of items that have a `key`",
@@ -150,7 +150,7 @@ impl Compiler<'_> {
         let stages = &self.source.stages;
         let stage = stages.iter().position(|stage| stage.name == source.stage).unwrap_or_else(|| {
             let remedy = suggestion(&source.stage, stages.iter().map(|stage| stage.name.as_str()));
-            self.fault(format!("{origin}.stage"), format!("there is no stage {}", quoted(&source.stage)), remedy);
+            self.diagnostic(format!("{origin}.stage"), format!("there is no stage {}", quoted(&source.stage)), remedy);
             0
         });
 
@@ -158,14 +158,14 @@ impl Compiler<'_> {
         let mut template: Map<String, Value> = source.template.clone().into_iter().collect();
         let kind = template.get("kind").and_then(Value::as_str).unwrap_or_default().to_owned();
         if kind.is_empty() || !kind.chars().all(|c| c.is_ascii_alphanumeric()) {
-            self.fault(
+            self.diagnostic(
                 format!("{field}.kind"),
                 "is missing or not a plain name",
                 "write the kind out, without expressions",
             );
         }
         if template.remove("status").is_some() {
-            self.fault(format!("{field}.status"), "is ignored by Crossplane", "remove it");
+            self.diagnostic(format!("{field}.status"), "is ignored by Crossplane", "remove it");
         }
         let metadata = template.remove("metadata").unwrap_or_else(|| Map::new().into());
         let mut header = |value: Option<&Value>, name: &str| {
@@ -212,7 +212,11 @@ impl Compiler<'_> {
         let may_orphan = is_computed || orphans(deletion, management);
         if deletion == "Orphan" && !may_orphan {
             let message = "is Orphan, but Delete in managementPolicies overrides that";
-            self.fault(format!("{template}.spec.deletionPolicy"), message, "take Delete out of managementPolicies");
+            self.diagnostic(
+                format!("{template}.spec.deletionPolicy"),
+                message,
+                "take Delete out of managementPolicies",
+            );
         }
         may_orphan
     }
@@ -231,7 +235,7 @@ impl Compiler<'_> {
             written.keys().all(|key| matches!(key.as_str(), "annotations" | "labels" | "namespace"))
         };
         if !written.as_object().is_some_and(has_only_known) {
-            self.fault(
+            self.diagnostic(
                 &field,
                 "may hold only annotations, labels and namespace",
                 "leave the name and the rest to the engine",
@@ -273,7 +277,11 @@ impl Compiler<'_> {
             .as_object()
             .filter(|status| status.keys().all(|key| STATUS_FIELDS.contains(&key.as_str())));
         let Some(status) = known else {
-            self.fault(field, format!("may hold only {}", STATUS_FIELDS.join(", ")), "put anything else under custom");
+            self.diagnostic(
+                field,
+                format!("may hold only {}", STATUS_FIELDS.join(", ")),
+                "put anything else under custom",
+            );
             return object(Vec::new());
         };
         object(self.fields(status, field, context))
@@ -297,7 +305,7 @@ impl Compiler<'_> {
         let compile = |(key, value): (&String, &Value)| {
             let field = format!("{field}.{}", shortened(key, 80));
             if key.contains("{{") {
-                self.fault(
+                self.diagnostic(
                     &field,
                     "a key cannot hold an expression",
                     r#"build the whole map with one expression, such as {{merge layout.tags (map identity.name "owned")}}"#,
@@ -320,7 +328,7 @@ impl Compiler<'_> {
                     .chain(stages.iter().map(|stage| stage.name.as_str()))
             };
             if !known().any(|known| known == name) {
-                self.fault(
+                self.diagnostic(
                     format!("{field}[{place}]"),
                     format!("there is no entry or stage {}", quoted(name)),
                     suggestion(name, known()),
@@ -371,7 +379,7 @@ impl Compiler<'_> {
         let names: Vec<&str> = cycle.iter().chain(cycle.first()).map(|entry| entries[*entry].name.as_str()).collect();
         // The latest entry is the likeliest to be the author's own.
         let origin = cycle.iter().max().map_or("input.blueprint", |entry| &entries[*entry].origin);
-        self.fault(origin, format!("{what}: {}", names.join(", ")), remedy);
+        self.diagnostic(origin, format!("{what}: {}", names.join(", ")), remedy);
         None
     }
 
@@ -385,7 +393,7 @@ impl Compiler<'_> {
                     "{} is namespaced, so it cannot keep the cluster-scoped {} from being deleted",
                     user.name, entries[used].name
                 );
-                self.fault(&user.origin, message, "drop its `holds`, or the `outlives` that names it");
+                self.diagnostic(&user.origin, message, "drop its `holds`, or the `outlives` that names it");
             }
         }
     }

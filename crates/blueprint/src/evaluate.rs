@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value};
 use slipway_api::shape::type_name;
-use slipway_api::{Supply, quoted};
+use slipway_api::{InputValue, quoted};
 use slipway_wire::{Node, Object};
 
 use super::expand::key_for;
@@ -25,8 +25,8 @@ pub struct Scope<'a> {
     pub settings: &'a Value,
     pub layout: &'a Value,
     pub identity: &'a Value,
-    pub inputs: &'a BTreeMap<&'static str, Supply>,
-    pub module: &'a Supply,
+    pub inputs: &'a BTreeMap<&'static str, InputValue>,
+    pub module: &'a InputValue,
 }
 
 pub enum Outcome<'a> {
@@ -133,11 +133,11 @@ impl<'a> Evaluator<'a, '_> {
         })
     }
 
-    fn supplied(&self, supply: &Supply) -> Outcome<'a> {
+    fn supplied(&self, supply: &InputValue) -> Outcome<'a> {
         match supply {
-            Supply::Fresh(text) => Outcome::owned(text.as_str()),
-            Supply::Kept(Some(text)) if !self.exists => Outcome::owned(text.as_str()),
-            Supply::Kept(_) => Outcome::Pending,
+            InputValue::New(text) => Outcome::owned(text.as_str()),
+            InputValue::Keep(Some(text)) if !self.exists => Outcome::owned(text.as_str()),
+            InputValue::Keep(_) => Outcome::Pending,
         }
     }
 

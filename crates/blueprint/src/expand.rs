@@ -7,7 +7,7 @@ use std::ops::Range;
 use serde_json::Value;
 use slipway_api::names::is_dns_label;
 use slipway_api::shape::type_name;
-use slipway_api::{Fault, quoted, short_digest};
+use slipway_api::{Diagnostic, Reason, quoted, short_digest};
 
 use super::evaluate::{Budget, Evaluator, Failure, Outcome};
 use super::expression::Expr;
@@ -55,10 +55,10 @@ impl Expansion<'_> {
 }
 
 impl Entry {
-    pub(super) fn fault(&self, place: &str, failure: Failure) -> Fault {
-        Fault::new(
+    pub(super) fn diagnostic(&self, place: &str, failure: Failure) -> Diagnostic {
+        Diagnostic::new(
             format!("{}.{place}", self.origin),
-            "TemplateError",
+            Reason::TemplateError,
             failure,
             "correct the blueprint, or the value that it reads",
         )
@@ -86,23 +86,23 @@ pub(super) fn key_for(item: &str) -> String {
 }
 
 impl Blueprint {
-    pub fn expand<'a>(&'a self, scope: &'a Scope<'a>) -> Result<Expansion<'a>, Fault> {
+    pub fn expand<'a>(&'a self, scope: &'a Scope<'a>) -> Result<Expansion<'a>, Diagnostic> {
         let (mut instances, mut ranges, budget) = (Vec::new(), Vec::new(), Budget::default());
         for (entry_index, entry) in self.entries.iter().enumerate() {
             let start = instances.len();
             let mut keys = BTreeSet::new();
-            for item in items(entry, scope, &budget).map_err(|failure| entry.fault("forEach", failure))? {
+            for item in items(entry, scope, &budget).map_err(|failure| entry.diagnostic("forEach", failure))? {
                 let evaluator = Evaluator::before_observing(scope, &budget, item.as_deref());
                 let is_wanted = entry.when.as_ref().map(|when| evaluator.evaluate(when)).transpose();
                 if is_wanted
-                    .map_err(|failure| entry.fault("when", failure))?
+                    .map_err(|failure| entry.diagnostic("when", failure))?
                     .is_some_and(|when| when.truth() != Some(true))
                 {
                     continue;
                 }
                 let key = composed_key(entry, item.as_deref(), &mut keys);
-                let Some(key) = key.map_err(|failure| entry.fault("forEach", failure))? else { continue };
-                let text = |expr, place| evaluator.text(expr).map_err(|failure| entry.fault(place, failure));
+                let Some(key) = key.map_err(|failure| entry.diagnostic("forEach", failure))? else { continue };
+                let text = |expr, place| evaluator.text(expr).map_err(|failure| entry.diagnostic(place, failure));
                 let api_version = text(&entry.api_version, "template.apiVersion")?;
                 let namespace =
                     entry.namespace.as_ref().map(|expr| text(expr, "template.metadata.namespace")).transpose()?;
@@ -113,7 +113,9 @@ impl Blueprint {
                 };
                 instances.push(Instance { entry, entry_index, key, api_version, namespace, wish, item });
                 if instances.len() > MAX_OBJECTS {
-                    return Err(entry.fault("forEach", format!("the blueprint expands past {MAX_OBJECTS} objects")));
+                    return Err(
+                        entry.diagnostic("forEach", format!("the blueprint expands past {MAX_OBJECTS} objects"))
+                    );
                 }
             }
             ranges.push(start..instances.len());

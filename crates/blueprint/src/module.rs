@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use sha2::{Digest, Sha256};
 use slipway_api::input::ModuleSource;
-use slipway_api::{Fault, quoted, suggestion};
+use slipway_api::{Diagnostic, Reason, quoted, suggestion};
 use slipway_workspace::{self as terraform, Module};
 
 use super::expression::Expr;
@@ -34,8 +34,8 @@ pub struct OutputRead<'a> {
     pub origin: &'a str,
 }
 
-fn fault(field: &str, message: String, remedy: &str) -> Fault {
-    Fault::new(format!("input.module{field}"), "InvalidModule", message, remedy)
+fn diagnostic(field: &str, message: String, remedy: &str) -> Diagnostic {
+    Diagnostic::new(format!("input.module{field}"), Reason::InvalidModule, message, remedy)
 }
 
 impl Entry {
@@ -58,11 +58,11 @@ impl Entry {
 impl Blueprint {
     /// What would otherwise show only after a cluster has been built for an hour. `published` are the
     /// outputs that go to Vault, and `newest` is the revision of this release's `built_in` module.
-    pub fn check_module(&self, published: &[&str], built_in: &str, newest: u32) -> Vec<Fault> {
-        let mut faults = self.module.as_ref().map_or_else(Vec::new, |own| self.check_own(own, published, newest));
+    pub fn check_module(&self, published: &[&str], built_in: &str, newest: u32) -> Vec<Diagnostic> {
+        let mut errors = self.module.as_ref().map_or_else(Vec::new, |own| self.check_own(own, published, newest));
         let has_authors_templates = self.is_customised || self.status.at(&["custom"]).is_some();
-        if !has_authors_templates || !faults.is_empty() {
-            return faults;
+        if !has_authors_templates || !errors.is_empty() {
+            return errors;
         }
         let text = self.module.as_ref().map_or(built_in, |own| &own.text);
         for OutputRead { name, workspace, origin } in self.outputs_read() {
@@ -77,31 +77,36 @@ impl Blueprint {
                     "the module lacks"
                 };
                 let message = format!("reads the output {} of {}, which {lack}", quoted(name), workspace.name);
-                faults.push(Fault::new(origin, "InvalidBlueprint", message, suggestion(name, module.public_outputs())));
+                errors.push(Diagnostic::new(
+                    origin,
+                    Reason::InvalidBlueprint,
+                    message,
+                    suggestion(name, module.public_outputs()),
+                ));
             }
         }
-        faults.dedup();
-        faults
+        errors.dedup();
+        errors
     }
 
-    fn check_own(&self, own: &OwnModule, published: &[&str], newest: u32) -> Vec<Fault> {
-        let mut faults = Vec::new();
+    fn check_own(&self, own: &OwnModule, published: &[&str], newest: u32) -> Vec<Diagnostic> {
+        let mut errors = Vec::new();
         if own.revision == 0 {
-            faults.push(fault(".revision", "is 0".to_owned(), "count from 1"));
+            errors.push(diagnostic(".revision", "is 0".to_owned(), "count from 1"));
         }
         if !(1..=newest).contains(&own.based_on) {
             let message = format!("is {}, and the built-in module has revisions 1 to {newest}", own.based_on);
-            faults.push(fault(".basedOn", message, "name the revision whose variables your module declares"));
+            errors.push(diagnostic(".basedOn", message, "name the revision whose variables your module declares"));
         }
         match Module::read(&own.text) {
             // It travels in every request twice: in the Input and in the Workspace.
             Err(error @ terraform::Error::TooLarge) => {
-                faults.push(fault(".text", error.to_string(), "move a part into a module that it calls"));
+                errors.push(diagnostic(".text", error.to_string(), "move a part into a module that it calls"));
             }
             // This is refused only for a cluster that would newly get it.
             Err(_) => {}
             Ok(_) if !self.entries.iter().any(Entry::has_module) => {
-                faults.push(fault(
+                errors.push(diagnostic(
                     "",
                     "is read by no template".to_owned(),
                     "write {{module}} as the Workspace's module",
@@ -113,11 +118,11 @@ impl Blueprint {
                 if !missing.is_empty() {
                     let message =
                         format!("lacks outputs that the blueprint needs: {}", Vec::from_iter(missing).join(", "));
-                    faults.push(fault(".text", message, "declare each as the built-in module does"));
+                    errors.push(diagnostic(".text", message, "declare each as the built-in module does"));
                 }
             }
         }
-        faults
+        errors
     }
 
     /// Those outputs of the cluster's own module that the blueprint cannot do without.

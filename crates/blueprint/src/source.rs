@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 use slipway_api::input::{BlueprintSource, EntrySource, Input, StageSource};
 use slipway_api::shape::Shape;
-use slipway_api::{Fault, merge, quoted, shortened, suggestion};
+use slipway_api::{Diagnostic, Reason, merge, quoted, shortened, suggestion};
 
 use super::MAX_ENTRIES;
 
@@ -23,13 +23,13 @@ pub struct Source {
     pub entries: Vec<(String, EntrySource)>,
 }
 
-pub fn assemble(base: Value, input: &Input, faults: &mut Vec<Fault>) -> Option<Source> {
-    let base: BlueprintSource = BLUEPRINT.read(base, "input.blueprint", faults)?;
+pub fn assemble(base: Value, input: &Input, errors: &mut Vec<Diagnostic>) -> Option<Source> {
+    let base: BlueprintSource = BLUEPRINT.read(base, "input.blueprint", errors)?;
     if base.resources.len() + input.resources.len() > MAX_ENTRIES || base.stages.len() > MAX_STAGES {
         let message = format!("has more than {MAX_ENTRIES} entries or {MAX_STAGES} stages");
-        faults.push(Fault::new(
+        errors.push(Diagnostic::new(
             "input.blueprint",
-            "BlueprintTooLarge",
+            Reason::BlueprintTooLarge,
             message,
             "use forEach for entries that are alike",
         ));
@@ -44,9 +44,9 @@ pub fn assemble(base: Value, input: &Input, faults: &mut Vec<Fault>) -> Option<S
         let place = format!("input.patches.{}", shortened(name, 80));
         match entries.iter_mut().find(|(_, entry)| entry["name"] == **name) {
             Some(_) if patch.get("name").is_some() => {
-                faults.push(Fault::new(
+                errors.push(Diagnostic::new(
                     place,
-                    "InvalidBlueprint",
+                    Reason::InvalidBlueprint,
                     "a patch cannot rename an entry",
                     "leave out `name`",
                 ));
@@ -57,9 +57,9 @@ pub fn assemble(base: Value, input: &Input, faults: &mut Vec<Fault>) -> Option<S
             }
             None => {
                 let remedy = suggestion(name, entries.iter().filter_map(|(_, entry)| entry["name"].as_str()));
-                faults.push(Fault::new(
+                errors.push(Diagnostic::new(
                     place,
-                    "InvalidBlueprint",
+                    Reason::InvalidBlueprint,
                     format!("there is no entry {}", quoted(name)),
                     remedy,
                 ));
@@ -69,12 +69,12 @@ pub fn assemble(base: Value, input: &Input, faults: &mut Vec<Fault>) -> Option<S
 
     let stages = base.stages.into_iter().enumerate().filter_map(|(index, stage)| {
         let stage = if stage.is_string() { json!({"name": stage}) } else { stage };
-        STAGE.read(stage, &format!("input.blueprint.stages[{index}]"), faults)
+        STAGE.read(stage, &format!("input.blueprint.stages[{index}]"), errors)
     });
     let stages = stages.collect();
     let entries = entries
         .into_iter()
-        .filter_map(|(origin, entry)| ENTRY.read(entry, &origin, faults).map(|entry| (origin, entry)));
+        .filter_map(|(origin, entry)| ENTRY.read(entry, &origin, errors).map(|entry| (origin, entry)));
     let (mut status, mut status_origin) = (base.status.unwrap_or_else(|| json!({})), "input.blueprint.status");
     if let Some(patch) = &input.status {
         merge(&mut status, patch.clone());

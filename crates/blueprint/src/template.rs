@@ -1,7 +1,7 @@
 //! Writes a template to the wire, holding each pending value from the object that exists.
 
 use serde_json::Value;
-use slipway_api::Fault;
+use slipway_api::{Diagnostic, Reason};
 use slipway_wire::{Object, Writer};
 
 use super::evaluate::{Evaluator, Failure, Outcome, size};
@@ -51,7 +51,7 @@ pub struct Renderer<'a> {
 
 impl<'a> Renderer<'a> {
     /// An instance that exists is never pending.
-    pub fn resource(&self, index: usize, name: &'a str) -> Result<Rendered, Fault> {
+    pub fn resource(&self, index: usize, name: &'a str) -> Result<Rendered, Diagnostic> {
         let instance = &self.expansion.instances[index];
         let prior = self.objects.get(index).copied().flatten().map(Prior::Composed);
         let mut pen = self.pen(instance.item.as_deref(), name, prior);
@@ -59,27 +59,27 @@ impl<'a> Renderer<'a> {
         match pen.fields(&instance.entry.body, &mut writer) {
             Ok(Written::Pending) => Ok(Rendered::Pending(pen.path.join("."))),
             Ok(_) => Ok(Rendered::Object(writer.into_bytes())),
-            Err(failure) => Err(instance.entry.fault(&format!("template.{}", pen.path.join(".")), failure)),
+            Err(failure) => Err(instance.entry.diagnostic(&format!("template.{}", pen.path.join(".")), failure)),
         }
     }
 
     /// Evaluates all of an instance that can be known yet, so that a mistake shows before its turn has come.
-    pub fn rehearse(&self, index: usize, name: &'a str) -> Result<(), Fault> {
+    pub fn rehearse(&self, index: usize, name: &'a str) -> Result<(), Diagnostic> {
         let instance = &self.expansion.instances[index];
         let mut pen = self.pen(instance.item.as_deref(), name, None);
         pen.rehearse(&instance.entry.body)
-            .map_err(|failure| instance.entry.fault(&format!("template.{}", pen.path.join(".")), failure))
+            .map_err(|failure| instance.entry.diagnostic(&format!("template.{}", pen.path.join(".")), failure))
     }
 
     /// The status as an encoded `Struct`. What is pending keeps its value from `observed`.
-    pub fn status(&self, observed: Option<Object<'a>>) -> Result<Vec<u8>, Fault> {
+    pub fn status(&self, observed: Option<Object<'a>>) -> Result<Vec<u8>, Diagnostic> {
         let mut pen = self.pen(None, "", Some(Prior::Status(observed)));
         let mut writer = Writer::default();
         match pen.fields(&self.blueprint.status, &mut writer) {
             Ok(_) => Ok(writer.into_bytes()),
             Err(failure) => {
                 let field = format!("{}.{}", self.blueprint.status_origin, pen.path.join("."));
-                Err(Fault::new(field, "TemplateError", failure, "correct the blueprint"))
+                Err(Diagnostic::new(field, Reason::TemplateError, failure, "correct the blueprint"))
             }
         }
     }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
-use slipway_api::Fault;
 use slipway_api::claim::{Fixed, Progress};
+use slipway_api::{Diagnostic, Reason};
 use slipway_blueprint::{Blueprint, Expansion, Instance, Rendered, Renderer, Scope, Wish};
 use slipway_wire::proto::{Ready, Resource};
 use slipway_wire::{self as wire, Object};
@@ -36,14 +36,14 @@ pub struct Assembly<'p> {
     pub record: Record,
     pub is_recorded: bool,
     pub confirmation: Confirmation<'p>,
-    pub prerequisites: &'p [Fault],
-    pub unrouted: Option<&'p Fault>,
+    pub prerequisites: &'p [Diagnostic],
+    pub unrouted: Option<&'p Diagnostic>,
     pub upgrade: Option<&'p str>,
     pub footprint: &'p Footprint,
     pub refusal: Option<Refusal>,
     pub polling: Option<Polling>,
     pub recovery: &'p Recovery,
-    pub warnings: Vec<Fault>,
+    pub warnings: Vec<Diagnostic>,
     pub redactor: Redactor<'p>,
 }
 
@@ -70,7 +70,7 @@ pub struct Slot<'p> {
     pub name: Cow<'p, str>,
     pub observed: Option<Observed<'p>>,
     /// Why its name cannot be used.
-    pub taken: Option<Fault>,
+    pub taken: Option<Diagnostic>,
 }
 
 impl Slot<'_> {
@@ -113,9 +113,10 @@ impl<'p> Assembly<'p> {
         if !pass.required.is_complete() {
             return Err(Stop::Fetch);
         }
-        let faults: Vec<Fault> = earlier_cluster.into_iter().chain(self.objections(&slots, &removal, pass)).collect();
-        if !faults.is_empty() {
-            return Err(Stop::Refuse(faults));
+        let errors: Vec<Diagnostic> =
+            earlier_cluster.into_iter().chain(self.objections(&slots, &removal, pass)).collect();
+        if !errors.is_empty() {
+            return Err(Stop::Refuse(errors));
         }
 
         let objects: Vec<Option<Object<'_>>> =
@@ -124,11 +125,11 @@ impl<'p> Assembly<'p> {
             Renderer { blueprint: self.blueprint, scope: self.scope, expansion: &expansion, objects: &objects };
         if self.blueprint.is_customised {
             let unmade = slots.iter().enumerate().filter(|(_, slot)| slot.is_wanted() && slot.observed.is_none());
-            let mut faults: Vec<Fault> =
+            let mut errors: Vec<Diagnostic> =
                 unmade.filter_map(|(index, slot)| renderer.rehearse(index, &slot.name).err()).collect();
-            faults.dedup_by(|later, first| later.field == first.field);
-            if !faults.is_empty() {
-                return Err(Stop::Refuse(faults));
+            errors.dedup_by(|later, first| later.field == first.field);
+            if !errors.is_empty() {
+                return Err(Stop::Refuse(errors));
             }
         }
         let unready =
@@ -143,7 +144,7 @@ impl<'p> Assembly<'p> {
             };
             let state = match (&slot.observed, &slot.taken) {
                 _ if !slot.is_wanted() => State::Unwanted,
-                (None, Some(fault)) => State::Blocked(std::slice::from_ref(fault)),
+                (None, Some(diagnostic)) => State::Blocked(std::slice::from_ref(diagnostic)),
                 (None, None) if entry.needs_prerequisites && !self.prerequisites.is_empty() => {
                     State::Blocked(self.prerequisites)
                 }
@@ -240,7 +241,7 @@ impl<'p> Assembly<'p> {
     }
 
     /// The ways in which writing these slots would lose an object, or build a cluster that can never be ready.
-    pub fn objections(&self, slots: &[Slot<'_>], removal: &Removal<'_>, pass: &Pass<'_>) -> Vec<Fault> {
+    pub fn objections(&self, slots: &[Slot<'_>], removal: &Removal<'_>, pass: &Pass<'_>) -> Vec<Diagnostic> {
         let conflicts = slots.iter().filter_map(|slot| conflict(slot, pass));
         conflicts
             .chain(removal.forbidden(&self.record, &self.confirmation))
@@ -275,7 +276,7 @@ impl<'p> Assembly<'p> {
                     inventory.insert(Cow::Owned(instance.key.clone()), found);
                     slot.observed = Some(found);
                 }
-                Ownership::Other(fault) => slot.taken = Some(fault),
+                Ownership::Other(diagnostic) => slot.taken = Some(diagnostic),
             }
         }
         slot
@@ -287,20 +288,20 @@ pub fn by_entry(blueprint: &Blueprint, expansion: &Expansion<'_>, test: impl Fn(
     (0..blueprint.entries.len()).map(|entry| expansion.of_entry(entry).any(&test)).collect()
 }
 
-fn key_taken(key: &str, pass: &Pass<'_>) -> Option<Fault> {
+fn key_taken(key: &str, pass: &Pass<'_>) -> Option<Diagnostic> {
     let message = "is also composed by an earlier step of the pipeline";
     pass.is_an_earlier_steps(key)
-        .then(|| Fault::new(format!("resources.{key}"), "KeyTaken", message, "rename it in that step"))
+        .then(|| Diagnostic::new(format!("resources.{key}"), Reason::KeyTaken, message, "rename it in that step"))
 }
 
 /// Crossplane would apply another kind under the same key and forget the old object, which is then lost.
-fn conflict(slot: &Slot<'_>, pass: &Pass<'_>) -> Option<Fault> {
+fn conflict(slot: &Slot<'_>, pass: &Pass<'_>) -> Option<Diagnostic> {
     let Instance { key, entry, api_version, namespace, .. } = slot.instance;
     if !slot.is_wanted() {
         return None;
     }
-    if let Some(fault) = key_taken(key, pass) {
-        return Some(fault);
+    if let Some(diagnostic) = key_taken(key, pass) {
+        return Some(diagnostic);
     }
     let observed = slot.observed?;
     let group = |api_version: &'_ str| api_version.split_once('/').map_or(0, |(group, _)| group.len());
@@ -315,7 +316,12 @@ fn conflict(slot: &Slot<'_>, pass: &Pass<'_>) -> Option<Fault> {
     };
     (was != is).then(|| {
         let message = format!("is {}, and the blueprint now makes it {}", describe(was), describe(is));
-        Fault::new(format!("resources.{key}"), "KeyChanged", message, "give the new object an entry name of its own")
+        Diagnostic::new(
+            format!("resources.{key}"),
+            Reason::KeyChanged,
+            message,
+            "give the new object an entry name of its own",
+        )
     })
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use serde_json::Value;
 use slipway_api::input::{API_VERSION, Input, KIND};
 use slipway_api::shape::Shape;
-use slipway_api::{Fault, quoted};
+use slipway_api::{Diagnostic, Reason, quoted};
 use slipway_blueprint::{Blueprint, Vocabulary, compile};
 use slipway_manifest as manifest;
 
@@ -18,7 +18,7 @@ pub const MAX_INPUT_BYTES: usize = 1 << 20;
 
 static INPUT: LazyLock<Shape> = LazyLock::new(Shape::of::<Input>);
 
-type Compiled = Result<Arc<Blueprint>, Vec<Fault>>;
+type Compiled = Result<Arc<Blueprint>, Vec<Diagnostic>>;
 
 /// Keyed by the Input's meaning: Crossplane encodes the same Input in another order each time.
 #[derive(Default)]
@@ -27,13 +27,13 @@ pub struct Catalog {
     compiled: Mutex<Vec<(&'static str, Input, Compiled)>>,
 }
 
-pub fn read_input(input: Value, faults: &mut Vec<Fault>) -> Input {
-    let input: Input = INPUT.read(input, "input", faults).unwrap_or_default();
+pub fn read_input(input: Value, errors: &mut Vec<Diagnostic>) -> Input {
+    let input: Input = INPUT.read(input, "input", errors).unwrap_or_default();
     for (field, found, wanted) in [("apiVersion", &input.api_version, API_VERSION), ("kind", &input.kind, KIND)] {
         if let Some(found) = found.as_ref().filter(|found| *found != wanted) {
-            faults.push(Fault::new(
+            errors.push(Diagnostic::new(
                 format!("input.{field}"),
-                "UnknownValue",
+                Reason::UnknownValue,
                 format!("is {}", quoted(found)),
                 format!("write {wanted}"),
             ));
@@ -70,13 +70,13 @@ impl Catalog {
     }
 }
 
-fn build(kind: &KindProfile, input: &Input) -> Result<Blueprint, Vec<Fault>> {
+fn build(kind: &KindProfile, input: &Input) -> Result<Blueprint, Vec<Diagnostic>> {
     let base = base(kind, input)?;
     let published = published_keys(&base, input);
     let blueprint = compile(base, input, &vocabulary(kind))?;
     let published: Vec<&str> = published.iter().filter_map(Value::as_str).filter(|key| !key.contains("{{")).collect();
-    let faults = blueprint.check_module(&published, kind.module, kind.module_revision);
-    if faults.is_empty() { Ok(blueprint) } else { Err(faults) }
+    let errors = blueprint.check_module(&published, kind.module, kind.module_revision);
+    if errors.is_empty() { Ok(blueprint) } else { Err(errors) }
 }
 
 /// The keys of the Workspace's Secret that the entry `publication` waits for.
@@ -88,20 +88,22 @@ fn published_keys(base: &Value, input: &Input) -> Vec<Value> {
     keys.and_then(Value::as_array).cloned().unwrap_or_default()
 }
 
-fn base(kind: &KindProfile, input: &Input) -> Result<Value, Vec<Fault>> {
-    let fault = |message: String| {
-        vec![Fault::new(
+fn base(kind: &KindProfile, input: &Input) -> Result<Value, Vec<Diagnostic>> {
+    let diagnostic = |message: String| {
+        vec![Diagnostic::new(
             "input.blueprint",
-            "InvalidBlueprint",
+            Reason::InvalidBlueprint,
             message,
             format!("write {}, or a whole blueprint", kind.api.slug),
         )]
     };
     match &input.blueprint {
         Some(Value::String(name)) if name != kind.api.slug => {
-            Err(fault(format!("{} is not the built-in blueprint for {} claims", quoted(name), kind.api.kind)))
+            Err(diagnostic(format!("{} is not the built-in blueprint for {} claims", quoted(name), kind.api.kind)))
         }
-        None | Some(Value::String(_)) => manifest::parse_one(kind.blueprint).map_err(|error| fault(error.to_string())),
+        None | Some(Value::String(_)) => {
+            manifest::parse_one(kind.blueprint).map_err(|error| diagnostic(error.to_string()))
+        }
         Some(own) => Ok(own.clone()),
     }
 }

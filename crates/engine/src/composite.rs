@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 use slipway_api::claim::{API_VERSION, MACHINERY};
 use slipway_api::names::{is_dns_label, is_dns_subdomain};
-use slipway_api::{Fault, quoted};
+use slipway_api::{Diagnostic, Reason, quoted};
 use slipway_wire::proto::RunFunctionRequest;
 use slipway_wire::{Node, Object, Reader};
 
@@ -61,7 +61,7 @@ impl<'a> Composite<'a> {
         self.metadata?.get("creationTimestamp")?.as_str()
     }
 
-    pub fn claim_kind(&self) -> Result<&'static dyn ClaimKind, Fault> {
+    pub fn claim_kind(&self) -> Result<&'static dyn ClaimKind, Diagnostic> {
         let known = KINDS.into_iter().find(|kind| kind.profile().api.composite_kind == self.kind);
         known.filter(|_| self.api_version == API_VERSION).ok_or_else(|| {
             let message = format!(
@@ -69,41 +69,41 @@ impl<'a> Composite<'a> {
                 quoted(self.kind),
                 quoted(self.api_version)
             );
-            Fault::new(
+            Diagnostic::new(
                 "composite",
-                "UnknownKind",
+                Reason::UnknownKind,
                 message,
                 "use this function only in Compositions for xAro, xRosa and xClusterAccess",
             )
         })
     }
 
-    pub fn claim(&self) -> Result<ClaimRef<'a>, Fault> {
+    pub fn claim(&self) -> Result<ClaimRef<'a>, Diagnostic> {
         let reference = self.spec.and_then(|spec| spec.get("claimRef")?.as_object());
         let Some((namespace, name)) =
             reference.and_then(|reference| reference.str("namespace").zip(reference.str("name")))
         else {
-            return Err(Fault::new(
+            return Err(Diagnostic::new(
                 "composite",
-                "NoClaim",
+                Reason::NoClaim,
                 "is bound to no claim",
                 "create a claim, not the composite itself",
             ));
         };
         if !is_dns_label(namespace) {
             let remedy = "use at most 63 lower-case letters, digits and inner hyphens";
-            return Err(Fault::new(
+            return Err(Diagnostic::new(
                 "metadata.namespace",
-                "InvalidName",
+                Reason::InvalidName,
                 format!("{} cannot name a namespace", quoted(namespace)),
                 remedy,
             ));
         }
         if name.len() > 63 || !is_dns_subdomain(name) {
             let remedy = "use at most 63 lower-case letters, digits, and inner hyphens and dots";
-            return Err(Fault::new(
+            return Err(Diagnostic::new(
                 "metadata.name",
-                "InvalidName",
+                Reason::InvalidName,
                 format!("{} cannot name a claim", quoted(name)),
                 remedy,
             ));
@@ -112,7 +112,7 @@ impl<'a> Composite<'a> {
     }
 
     /// What the tenant wrote, without Crossplane's own fields.
-    pub fn claim_spec(&self) -> Result<Value, Fault> {
+    pub fn claim_spec(&self) -> Result<Value, Diagnostic> {
         let fields = self.spec.into_iter().flat_map(Object::entries).filter(|(key, _)| !MACHINERY.contains(key));
         let mut budget = Budget::default();
         fields.map(|(key, value)| budget.admit(key, value).map(|()| (key, value.to_json()))).collect()

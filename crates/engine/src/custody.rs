@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use slipway_api::Fault;
 use slipway_api::claim::{CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL};
+use slipway_api::{Diagnostic, Reason};
 use slipway_blueprint::{Blueprint, CLAIM_LABEL, CLUSTER_LABEL, Instance, Wish};
 use slipway_wire::Writer;
 
@@ -23,27 +23,27 @@ pub fn record_name(identity: &Identity) -> String {
 pub enum Ownership {
     /// Made for this cluster, and free or ours already.
     Ours,
-    Other(Fault),
+    Other(Diagnostic),
 }
 
 pub fn ownership(key: &str, found: &Observed<'_>, identity: &Identity, composite: &Composite<'_>) -> Ownership {
     let (field, what) = (format!("resources.{key}"), format!("{} {}", found.kind, found.name));
     match found.controller() {
-        Some((owner, uid)) if uid != composite.uid => Ownership::Other(Fault::new(
+        Some((owner, uid)) if uid != composite.uid => Ownership::Other(Diagnostic::new(
             field,
-            "OwnedElsewhere",
+            Reason::OwnedElsewhere,
             format!("{what} belongs to another composite, {owner}, and this one waits for it"),
             "if that one is being deleted, wait until it is gone; if it is this claim's cluster, point the claim's spec.resourceRef back at it",
         )),
-        _ if found.cluster != Some(&identity.name) => Ownership::Other(Fault::new(
+        _ if found.cluster != Some(&identity.name) => Ownership::Other(Diagnostic::new(
             field,
-            "NameTaken",
+            Reason::NameTaken,
             format!("{what} exists and was not made for this cluster, so it is left alone"),
             "delete or rename it",
         )),
-        _ if found.is_terminating => Ownership::Other(Fault::new(
+        _ if found.is_terminating => Ownership::Other(Diagnostic::new(
             field,
-            "StillDeleting",
+            Reason::StillDeleting,
             format!("an earlier {what} is still being deleted"),
             "wait until it is gone, or see what its finalizers wait for",
         )),
@@ -59,15 +59,15 @@ pub fn find_record<'a>(
     composite: &Composite<'a>,
     inventory: &mut Inventory<'a>,
     required: &mut Required<'a>,
-) -> Result<(), Fault> {
+) -> Result<(), Diagnostic> {
     let found = required.named("v1", "ConfigMap", Some(namespace), &record_name(identity));
     if !required.is_complete() {
         return Ok(());
     }
     check_holds_nothing(identity, composite, inventory, found.is_some())?;
     if let Some(found) = found {
-        if let Ownership::Other(fault) = ownership(Record::KEY, &found, identity, composite) {
-            return Err(fault);
+        if let Ownership::Other(diagnostic) = ownership(Record::KEY, &found, identity, composite) {
+            return Err(diagnostic);
         }
         inventory.insert(Cow::Borrowed(Record::KEY), found);
     }
@@ -79,7 +79,7 @@ fn check_holds_nothing(
     composite: &Composite<'_>,
     inventory: &Inventory<'_>,
     has_record: bool,
-) -> Result<(), Fault> {
+) -> Result<(), Diagnostic> {
     // Crossplane writes its references before it creates anything, so they may name a record that
     // was never made, under an earlier installation name too. Other steps' objects may then exist.
     let suffix = format!("-{}", Record::KEY);
@@ -96,17 +96,17 @@ fn check_holds_nothing(
     let holds_any = !inventory.is_empty() || composite.references().next().is_some();
     if holds_ours && !has_record {
         let remedy = format!("restore the ConfigMap {prefix}{} in the platform's namespace from a backup", Record::KEY);
-        return Err(Fault::new(
+        return Err(Diagnostic::new(
             "record",
-            "RecordMissing",
+            Reason::RecordMissing,
             "is gone, though the cluster's other resources are still referenced",
             remedy,
         ));
     }
     if inventory.contains_key(Record::KEY) || (holds_any && !holds_ours && attempted.is_none()) {
-        return Err(Fault::new(
+        return Err(Diagnostic::new(
             "composite",
-            "ComposedElsewhere",
+            Reason::ComposedElsewhere,
             format!(
                 "{} holds resources that Slipway did not compose, and composing it would delete them",
                 composite.name
@@ -126,7 +126,7 @@ pub fn check_is_new(
     composite: &Composite<'_>,
     inventory: &Inventory<'_>,
     required: &mut Required<'_>,
-) -> Option<Fault> {
+) -> Option<Diagnostic> {
     let telling =
         instances.iter().filter(|it| it.entry.irreplaceable && it.namespace.is_none() && it.wish == Wish::Wanted);
     let kinds: BTreeSet<(&str, &str)> = telling.map(|it| (it.api_version.as_str(), it.entry.kind.as_str())).collect();
@@ -142,10 +142,10 @@ pub fn check_is_new(
     };
     let earlier = Identity { name: found.cluster?.to_owned(), ..identity.clone() };
     Some(match ownership(Record::KEY, found, &earlier, composite) {
-        Ownership::Other(fault) => fault,
-        Ownership::Ours => Fault::new(
+        Ownership::Other(diagnostic) => diagnostic,
+        Ownership::Ours => Diagnostic::new(
             "record",
-            "RecordMissing",
+            Reason::RecordMissing,
             format!("was not found, though {} {} shows that this claim has a cluster already", found.kind, found.name),
             format!(
                 "restore the ConfigMap {}; if `installation` or `namespace` has changed since, put the old value in the team's profile until the claim has taken the cluster up",
@@ -155,10 +155,10 @@ pub fn check_is_new(
     })
 }
 
-fn built_elsewhere(found: &Observed<'_>) -> Fault {
-    Fault::new(
+fn built_elsewhere(found: &Observed<'_>) -> Diagnostic {
+    Diagnostic::new(
         "metadata.name",
-        "BuiltElsewhere",
+        Reason::BuiltElsewhere,
         format!(
             "is that of a released claim whose {} {} another Composition made, and this would build a second cluster",
             found.kind, found.name
@@ -171,7 +171,7 @@ fn built_elsewhere(found: &Observed<'_>) -> Fault {
 }
 
 /// Reads the record, which must be this very claim's.
-pub fn read_record(found: &Observed<'_>, slug: &str, namespace: &str, name: &str) -> Result<Record, Fault> {
+pub fn read_record(found: &Observed<'_>, slug: &str, namespace: &str, name: &str) -> Result<Record, Diagnostic> {
     let text = found.object.at(&["data", Record::DATA_KEY]).and_then(|text| text.as_str());
     let record = Record::parse(text.ok_or_else(|| Record::unreadable(&format!("it has no {}", Record::DATA_KEY)))?)?;
     let Identity { kind, namespace: its_namespace, claim, .. } = &record.identity;
@@ -179,9 +179,9 @@ pub fn read_record(found: &Observed<'_>, slug: &str, namespace: &str, name: &str
         // The other claim is not named: it may be another tenant's.
         // Deleting it, even with orphan propagation, would delete the composite and so the cluster.
         let remedy = "remove this claim with `slipway release`, and restore the claim that the cluster was built for";
-        return Err(Fault::new(
+        return Err(Diagnostic::new(
             "record",
-            "AnotherClaim",
+            Reason::AnotherClaim,
             "belongs to a cluster that was built for another claim",
             remedy,
         ));
@@ -194,13 +194,13 @@ pub fn check_layers(
     record: &Record,
     layers: &BTreeSet<String>,
     confirmation: &Confirmation<'_>,
-    faults: &mut Vec<Fault>,
+    errors: &mut Vec<Diagnostic>,
 ) {
     for layer in record.layers.difference(layers) {
         let what = format!("settings.{layer}");
         if !confirmation.covers(&what) {
             let remedy = format!("restore it or, if that is meant, run {}", confirmation.command(&what));
-            faults.push(Fault::new("settings", "SettingsMissing", missing_layer(layer), remedy));
+            errors.push(Diagnostic::new("settings", Reason::SettingsMissing, missing_layer(layer), remedy));
         }
     }
 }
@@ -214,26 +214,35 @@ pub fn check_whole<'a>(
     composite: &Composite<'a>,
     inventory: &mut Inventory<'a>,
     required: &mut Required<'a>,
-    faults: &mut Vec<Fault>,
+    errors: &mut Vec<Diagnostic>,
 ) {
     record.irreplaceable.retain(|key, object| {
-        let fault = |code, what: &str, remedy: String| {
-            Fault::new(format!("resources.{key}"), code, format!("{} {} {what}", object.kind, object.name), remedy)
+        let diagnostic = |reason, what: &str, remedy: String| {
+            Diagnostic::new(
+                format!("resources.{key}"),
+                reason,
+                format!("{} {} {what}", object.kind, object.name),
+                remedy,
+            )
         };
         if let Some(seen) = inventory.get(key.as_str()) {
             // Applying it in the moment after it goes would create it again.
             if seen.is_terminating {
                 let remedy = "if that is a mistake, pause it at once with the annotation crossplane.io/paused=true";
-                faults.push(fault("BeingDeleted", "is being deleted, though the claim is not", remedy.to_owned()));
+                errors.push(diagnostic(
+                    Reason::BeingDeleted,
+                    "is being deleted, though the claim is not",
+                    remedy.to_owned(),
+                ));
             }
             return true;
         }
         match required.object(object).map(|found| (found, ownership(key, &found, &record.identity, composite))) {
             Some((found, Ownership::Ours)) => drop(inventory.insert(Cow::Owned(key.clone()), found)),
-            Some((_, Ownership::Other(fault))) => faults.push(fault),
+            Some((_, Ownership::Other(diagnostic))) => errors.push(diagnostic),
             None if confirmation.covers(key) || blueprint.removes(key) => return false,
-            None => faults.push(fault(
-                "ResourceVanished",
+            None => errors.push(diagnostic(
+                Reason::ResourceVanished,
                 "has vanished, and making it again could build a second one or replace the cluster",
                 format!("restore it from a backup or, to have it made anew, run {}", confirmation.command(key)),
             )),

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use slipway_api::claim::{FOLLOWS_THE_COMPOSITION, Progress};
 use slipway_api::common::{MAX_PARAMETER_BYTES, PARAMETERS};
 use slipway_api::settings::{PROFILE_LABEL, Settings};
-use slipway_api::{Fault, Findings, OUT_OF_POLICY};
+use slipway_api::{Diagnostic, Diagnostics, Reason};
 use slipway_blueprint::Blueprint;
 
 use super::composite::Composite;
@@ -24,7 +24,7 @@ pub fn accepted(prior: &Record, progress: Progress) -> Option<&Value> {
 #[derive(Clone, Copy, Default)]
 pub struct Leniency<'a> {
     /// The codes of faults that are only to be warnings.
-    pub codes: &'a [&'a str],
+    pub reasons: &'a [Reason],
     /// Whether to take the claim for that of a cluster which is older than any rule.
     pub is_running: bool,
 }
@@ -36,12 +36,13 @@ impl Leniency<'_> {
 }
 
 /// What the cloud would refuse is refused at once, unless the cluster was accepted with it before the rule was known.
-fn check_cloud_rules(kind: &dyn ClaimKind, case: &Case<'_>, accepted: Option<&Value>, findings: &mut Findings) {
+fn check_cloud_rules(kind: &dyn ClaimKind, case: &Case<'_>, accepted: Option<&Value>, diagnostics: &mut Diagnostics) {
     let earlier =
         LazyCell::new(|| accepted.map(|spec| kind.cloud_refusals(&Case { spec, ..*case })).unwrap_or_default());
-    for fault in kind.cloud_refusals(case) {
-        if !findings.refuses(&fault.field) {
-            if earlier.contains(&fault) { &mut findings.warnings } else { &mut findings.faults }.push(fault);
+    for diagnostic in kind.cloud_refusals(case) {
+        if !diagnostics.refuses(&diagnostic.field) {
+            if earlier.contains(&diagnostic) { &mut diagnostics.warnings } else { &mut diagnostics.errors }
+                .push(diagnostic);
         }
     }
 }
@@ -52,7 +53,7 @@ pub fn check_lack_of_profile(
     others_have_profiles: bool,
     namespace: &str,
     progress: Progress,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) {
     let field = "settings.requireProfile";
     let remedy =
@@ -66,19 +67,19 @@ pub fn check_lack_of_profile(
         Some(false) | None => return,
     };
     if progress >= Progress::Network {
-        findings.warn(field, OUT_OF_POLICY, format!("{message}; the cluster keeps what it has"), remedy);
+        diagnostics.warn(field, Reason::OutOfPolicy, format!("{message}; the cluster keeps what it has"), remedy);
     } else {
-        findings.fault(field, "ProfileRequired", message, remedy);
+        diagnostics.error(field, Reason::ProfileRequired, message, remedy);
     }
 }
 
 /// The XRD refuses these fields too, except on a claim that had them before it did.
-pub fn check_revision(composite: &Composite<'_>, progress: Progress, findings: &mut Findings) {
+pub fn check_revision(composite: &Composite<'_>, progress: Progress, diagnostics: &mut Diagnostics) {
     for field in composite.revision_choices() {
         if progress >= Progress::Network {
-            findings.warn(field, OUT_OF_POLICY, FOLLOWS_THE_COMPOSITION, "remove it");
+            diagnostics.warn(field, Reason::OutOfPolicy, FOLLOWS_THE_COMPOSITION, "remove it");
         } else {
-            findings.fault(field, "InvalidValue", FOLLOWS_THE_COMPOSITION, "remove it");
+            diagnostics.error(field, Reason::InvalidValue, FOLLOWS_THE_COMPOSITION, "remove it");
         }
     }
 }
@@ -89,33 +90,33 @@ pub fn parameters(
     spec: &mut Value,
     prior: &Record,
     progress: Progress,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) {
     let Some(spec) = spec.as_object_mut() else { return };
     if spec.get(PARAMETERS).is_some_and(|parameters| format!("{parameters:#}").len() > MAX_PARAMETER_BYTES) {
-        findings.faults.push(size::parameters_too_large());
+        diagnostics.errors.push(size::parameters_too_large());
     }
     match &blueprint.parameters {
-        Some(schema) if !findings.refuses("spec.parameters") => {
+        Some(schema) if !diagnostics.refuses("spec.parameters") => {
             let mut parameters = spec.remove(PARAMETERS).unwrap_or_default();
-            schema.apply(&mut parameters, accepted(prior, progress).map(|spec| &spec[PARAMETERS]), findings);
+            schema.apply(&mut parameters, accepted(prior, progress).map(|spec| &spec[PARAMETERS]), diagnostics);
             if parameters.as_object().is_some_and(|parameters| !parameters.is_empty()) {
                 spec.insert(PARAMETERS.to_owned(), parameters);
             }
         }
         None if spec.contains_key(PARAMETERS) && !blueprint.reads("claim.spec.parameters") => {
             let message = "has no effect, because the platform's Composition takes no parameters";
-            findings.warn("spec.parameters", "UnusedField", message, "remove it");
+            diagnostics.warn("spec.parameters", Reason::UnusedField, message, "remove it");
         }
         _ => {}
     }
 }
 
 /// A platform's own blueprint may not know of sign-on.
-pub fn check_sign_on(blueprint: &Blueprint, spec: &Value, findings: &mut Findings) {
+pub fn check_sign_on(blueprint: &Blueprint, spec: &Value, diagnostics: &mut Diagnostics) {
     if spec.get("signOn").is_some() && blueprint.entries.iter().all(|entry| entry.kind != "ClusterLogin") {
         let message = "gives no group a role, because the platform's Composition has no ClusterLogin";
-        findings.warn("spec.signOn", "UnusedField", message, "remove it, or ask the platform team to add one");
+        diagnostics.warn("spec.signOn", Reason::UnusedField, message, "remove it, or ask the platform team to add one");
     }
 }
 
@@ -127,14 +128,14 @@ pub fn lay_out(
     sign_on: &sign_on::InForce,
     defaults: Option<&Defaults>,
     leniency: Leniency<'_>,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) -> Result<(Layout, Map<String, Value>), Stop> {
     let api = kind.profile().api;
     let mut pins = Pins::new(api, prior, case);
-    let mut layout = kind.lay_out(case, &mut pins, findings);
-    sign_on::add_to(layout.as_mut(), kind, case, &prior.spec, sign_on, findings);
-    tags::check(kind, case, findings);
-    check_cloud_rules(kind, case, leniency.accepted(prior, case.progress, case.spec), findings);
+    let mut layout = kind.lay_out(case, &mut pins, diagnostics);
+    sign_on::add_to(layout.as_mut(), kind, case, &prior.spec, sign_on, diagnostics);
+    tags::check(kind, case, diagnostics);
+    check_cloud_rules(kind, case, leniency.accepted(prior, case.progress, case.spec), diagnostics);
 
     let unknown = Footprint::default();
     let footprint = layout.as_ref().map_or(&unknown, |layout| &layout.footprint);
@@ -145,35 +146,37 @@ pub fn lay_out(
             return Some((spec, footprint.clone()));
         }
         let case = Case { spec, ..*case };
-        let earlier = kind.lay_out(&case, &mut Pins::new(api, prior, &case), &mut Findings::default());
+        let earlier = kind.lay_out(&case, &mut Pins::new(api, prior, &case), &mut Diagnostics::default());
         Some((spec, earlier.map(|layout| layout.footprint).unwrap_or_default()))
     };
-    limits::judge(case.settings, case.spec, footprint, earlier, findings);
+    limits::judge(case.settings, case.spec, footprint, earlier, diagnostics);
 
-    findings.warnings.extend(findings.faults.extract_if(.., |fault| leniency.codes.contains(&fault.code)));
-    let mut faults = without_echoes(std::mem::take(&mut findings.faults));
+    diagnostics
+        .warnings
+        .extend(diagnostics.errors.extract_if(.., |diagnostic| leniency.reasons.contains(&diagnostic.reason)));
+    let mut errors = without_echoes(std::mem::take(&mut diagnostics.errors));
     if let Some(defaults) = defaults {
-        defaults.explain(&mut faults);
+        defaults.explain(&mut errors);
     }
     match layout {
-        Some(layout) if faults.is_empty() => Ok((layout, pins.into_decided())),
-        _ if faults.is_empty() => Err(Record::unreadable("its decisions do not fit together").into()),
-        _ => Err(Stop::Refuse(faults)),
+        Some(layout) if errors.is_empty() => Ok((layout, pins.into_decided())),
+        _ if errors.is_empty() => Err(Record::unreadable("its decisions do not fit together").into()),
+        _ => Err(Stop::Refuse(errors)),
     }
 }
 
 /// What does not fit the shape is dropped before the rules run, and must not come back as "missing".
-fn without_echoes(mut faults: Vec<Fault>) -> Vec<Fault> {
+fn without_echoes(mut errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
     let mut dropped: Vec<String> = Vec::new();
-    faults.retain(|fault| {
+    errors.retain(|diagnostic| {
         let is_within = |inner: &String| {
-            inner.strip_prefix(&fault.field).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+            inner.strip_prefix(&diagnostic.field).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
         };
-        let is_echo = fault.field.contains('.') && dropped.iter().any(is_within);
-        if matches!(fault.code, "WrongType" | "Required" | "UnknownValue") {
-            dropped.push(fault.field.clone());
+        let is_echo = diagnostic.field.contains('.') && dropped.iter().any(is_within);
+        if matches!(diagnostic.reason, Reason::WrongType | Reason::Required | Reason::UnknownValue) {
+            dropped.push(diagnostic.field.clone());
         }
         !is_echo
     });
-    faults
+    errors
 }

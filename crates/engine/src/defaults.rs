@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 use slipway_api::claim::Progress;
 use slipway_api::rules::field_of;
-use slipway_api::{Fault, Findings, merge, nested};
+use slipway_api::{Diagnostic, Diagnostics, Reason, merge, nested};
 
 use crate::layout::{ClaimKind, KindProfile, Record};
 
@@ -24,7 +24,7 @@ pub fn apply(
     prior: &Record,
     progress: Progress,
     spec: &mut Value,
-    faults: &mut Vec<Fault>,
+    errors: &mut Vec<Diagnostic>,
 ) -> Option<Defaults> {
     let (profile, slug) = (kind.profile(), kind.profile().api.slug);
     let current = settings.as_object_mut()?.remove(PINNED_AS).and_then(|mut all| Some(all.get_mut(slug)?.take()));
@@ -32,7 +32,7 @@ pub fn apply(
     let mut values = if is_pinned { prior.settings.get(PINNED_AS).cloned() } else { current }?;
     let place = format!("settings.defaults.{slug}");
     if !is_pinned {
-        check(profile, &mut values, &place, faults);
+        check(profile, &mut values, &place, errors);
     }
     if values.as_object().is_none_or(Map::is_empty) {
         return None;
@@ -48,20 +48,23 @@ pub fn apply(
 }
 
 /// Reports and removes what cannot be a default.
-pub fn check(profile: &KindProfile, values: &mut Value, place: &str, faults: &mut Vec<Fault>) {
+pub fn check(profile: &KindProfile, values: &mut Value, place: &str, errors: &mut Vec<Diagnostic>) {
     // These are read from the claim itself: by the API server, by the admission policies, or before the settings arrive.
     let own = [profile.api.region_field, profile.secret_field, "deletionProtection"];
     for field in own.iter().chain(profile.ignored_fields) {
         if values.as_object_mut().and_then(|values| values.remove(*field)).is_some() {
             let message = "cannot have a default: only the claim can say it";
-            faults.push(Fault::new(format!("{place}.{field}"), "InvalidSetting", message, "remove it"));
+            errors.push(Diagnostic::new(format!("{place}.{field}"), Reason::InvalidSetting, message, "remove it"));
         }
     }
-    profile.spec_shape.conform_layer(values, place, faults);
-    let mut findings = Findings::default();
-    profile.api.check_fields(values, &mut findings);
-    faults.extend(
-        findings.faults.into_iter().map(|fault| Fault { field: fault.field.replacen("spec", place, 1), ..fault }),
+    profile.spec_shape.conform_layer(values, place, errors);
+    let mut diagnostics = Diagnostics::default();
+    profile.api.check_fields(values, &mut diagnostics);
+    errors.extend(
+        diagnostics
+            .errors
+            .into_iter()
+            .map(|diagnostic| Diagnostic { field: diagnostic.field.replacen("spec", place, 1), ..diagnostic }),
     );
 }
 
@@ -71,18 +74,21 @@ impl Defaults {
     }
 
     /// Says so where a fault is about a value that the tenant never wrote, unless the default itself is refused.
-    pub fn explain(&self, faults: &mut Vec<Fault>) {
-        let refused: Vec<String> =
-            faults.iter().filter_map(|fault| Some(format!("spec{}", fault.field.strip_prefix(&self.place)?))).collect();
-        faults.retain_mut(|fault| {
-            let Some(path) = fault.field.strip_prefix("spec.").and_then(|path| path.split('[').next()) else {
+    pub fn explain(&self, errors: &mut Vec<Diagnostic>) {
+        let refused: Vec<String> = errors
+            .iter()
+            .filter_map(|diagnostic| Some(format!("spec{}", diagnostic.field.strip_prefix(&self.place)?)))
+            .collect();
+        errors.retain_mut(|diagnostic| {
+            let Some(path) = diagnostic.field.strip_prefix("spec.").and_then(|path| path.split('[').next()) else {
                 return true;
             };
             if field_of(&self.written, path).is_some() || field_of(&self.values, path).is_none() {
                 return true;
             }
-            fault.message = format!("{} (the claim leaves it out, so it comes from {})", fault.message, self.place);
-            !refused.contains(&fault.field)
+            diagnostic.message =
+                format!("{} (the claim leaves it out, so it comes from {})", diagnostic.message, self.place);
+            !refused.contains(&diagnostic.field)
         });
     }
 }

@@ -3,6 +3,7 @@
 //! The switch in the spec is not enough by itself. A claim that is being deleted is never synced
 //! again, and no function runs for it, so all that the deletion depends on must have arrived first.
 
+use slipway_api::Reason;
 use slipway_wire::{Node, Object};
 
 use super::assemble::Desired;
@@ -47,18 +48,23 @@ pub fn when_refused(pass: &Pass<'_>, inventory: &Inventory<'_>) -> Line {
 
 fn line(pass: &Pass<'_>, is_asked_for: bool, pending_orphan: impl FnOnce() -> Option<String>) -> Line {
     if !is_asked_for {
-        return Line::new(DELETABLE, true, "NoCluster", "No cluster has been asked for yet, so there is none to lose.");
+        return Line::new(
+            DELETABLE,
+            true,
+            Reason::NoCluster,
+            "No cluster has been asked for yet, so there is none to lose.",
+        );
     }
     if pass.composite.is_protected() {
         return Line::new(
             DELETABLE,
             false,
-            "Protected",
+            Reason::Protected,
             "Deleting the claim would destroy the cluster. To allow that, set spec.deletionProtection to false.",
         );
     }
     match pending_orphan() {
-        Some(why) => Line::new(DELETABLE, false, "OrphanPending", &why),
-        None => Line::new(DELETABLE, true, "Unprotected", "Deleting the claim destroys the cluster."),
+        Some(why) => Line::new(DELETABLE, false, Reason::OrphanPending, &why),
+        None => Line::new(DELETABLE, true, Reason::Unprotected, "Deleting the claim destroys the cluster."),
     }
 }

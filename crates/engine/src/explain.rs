@@ -7,7 +7,7 @@ mod output;
 
 use slipway_api::claim::Progress;
 use slipway_api::provider::RESUMABLE;
-use slipway_api::{Fault, shortened};
+use slipway_api::{Diagnostic, Reason, shortened};
 use slipway_blueprint::{Blueprint, Scope};
 
 use self::output::{Output, RunError};
@@ -17,25 +17,20 @@ use crate::layout::{Action, Advice, ClaimKind, ClaimState, FailedObject, Failure
 
 const MAX_CAUSE_CHARS: usize = 600;
 /// The reasons by which Slipway's own provider says that all is well and it only needs time.
-const UNDER_WAY: [&str; 10] = [
-    "Creating",
-    "SourceMissing",
-    "SourceIncomplete",
-    "WaitingForLogin",
-    "Importing",
-    "Joining",
-    "ClusterNotJoined",
-    "InstallingOperator",
-    "WaitingForArgoCD",
-    "Seeding",
+const UNDER_WAY: [Reason; 10] = [
+    Reason::Creating,
+    Reason::SourceMissing,
+    Reason::SourceIncomplete,
+    Reason::WaitingForLogin,
+    Reason::Importing,
+    Reason::Joining,
+    Reason::ClusterNotJoined,
+    Reason::InstallingOperator,
+    Reason::WaitingForArgoCD,
+    Reason::Seeding,
 ];
 const OWN_PROVIDER: &str = "slipway.crossplane.io/";
 const TERRAFORM_PROVIDER: &str = "tf.upbound.io/";
-
-/// The reason of a stage whose only errors pass by themselves.
-pub const RETRYING: &str = "Retrying";
-/// The reason of a stage whose cluster is in a failed state, for which no cause is known yet.
-pub const CLUSTER_FAILED: &str = "ClusterFailed";
 
 /// Explains the objects of one pass.
 pub struct Explainer<'a> {
@@ -52,7 +47,7 @@ pub struct Explainer<'a> {
 
 pub enum Explanation {
     /// A person must act.
-    Stuck(Fault),
+    Stuck(Diagnostic),
     /// Something is wrong, and nobody needs to act.
     Passing(Passing),
     /// Nothing is wrong, and the work needs time.
@@ -62,7 +57,7 @@ pub enum Explanation {
 }
 
 pub struct Passing {
-    pub reason: &'static str,
+    pub reason: Reason,
     pub cause: String,
     /// What happens next, in whole sentences.
     pub outlook: String,
@@ -80,11 +75,11 @@ impl Explainer<'_> {
     }
 
     /// Crossplane reports an object that the API server refuses only on the composite.
-    pub fn rejection(&self, key: &str) -> Option<Fault> {
+    pub fn rejection(&self, key: &str) -> Option<Diagnostic> {
         let remedy = "the composite's events have the API server's reason; correct the Composition or the settings";
-        self.rejected
-            .contains(&key)
-            .then(|| Fault::new(format!("resources.{key}"), "Rejected", "was refused by the hub's API server", remedy))
+        self.rejected.contains(&key).then(|| {
+            Diagnostic::new(format!("resources.{key}"), Reason::Rejected, "was refused by the hub's API server", remedy)
+        })
     }
 
     /// `None` if the object has nothing to say.
@@ -95,7 +90,12 @@ impl Explainer<'_> {
         if object.is_terminating {
             let message = format!("{} {} is being deleted", object.kind, object.name);
             let remedy = "let the deletion finish; Slipway then makes it again";
-            return Some(Explanation::Stuck(Fault::new(format!("resources.{key}"), "BeingDeleted", message, remedy)));
+            return Some(Explanation::Stuck(Diagnostic::new(
+                format!("resources.{key}"),
+                Reason::BeingDeleted,
+                message,
+                remedy,
+            )));
         }
         let claim = ClaimState {
             spec: &self.scope.claim["spec"],
@@ -112,7 +112,7 @@ impl Explainer<'_> {
 
 /// An error of a Workspace's run that a diagnosis fits.
 pub struct KnownError {
-    pub code: &'static str,
+    pub reason: Reason,
     /// The address of the resource that failed, or nothing.
     pub address: String,
 }
@@ -121,7 +121,7 @@ pub struct KnownError {
 pub fn known_errors(profile: &KindProfile, message: &str) -> Vec<KnownError> {
     let output = Output::read(message);
     let known = |error: &RunError| {
-        Some(KnownError { code: profile.diagnose(&output.text_of(error))?.code, address: error.address.clone() })
+        Some(KnownError { reason: profile.diagnose(&output.text_of(error))?.reason, address: error.address.clone() })
     };
     output.errors.iter().filter_map(known).collect()
 }
@@ -168,13 +168,13 @@ impl Subject<'_> {
         if failure.is_none() && is_cluster_failed(self.object) {
             let outlook = "Slipway sends it an update, which either heals it or gives the cause here.".to_owned();
             let cause = format!("{}: Azure reports the cluster as Failed", self.name());
-            return Some(Explanation::Passing(Passing { reason: CLUSTER_FAILED, cause, outlook }));
+            return Some(Explanation::Passing(Passing { reason: Reason::ClusterFailed, cause, outlook }));
         }
         let condition = failure.or_else(|| self.ready().filter(|ready| ready.status != "True"))?;
         if condition.reason == "ReconcilePaused" {
             let (message, remedy) =
                 (format!("{} is paused", self.name()), "remove its annotation crossplane.io/paused");
-            return Some(Explanation::Stuck(Fault::new(self.field(), "Paused", message, remedy)));
+            return Some(Explanation::Stuck(Diagnostic::new(self.field(), Reason::Paused, message, remedy)));
         }
         if condition.message.is_empty() && failure.is_none() {
             return None;
@@ -183,7 +183,7 @@ impl Subject<'_> {
         let finding =
             self.most_telling(if condition.message.is_empty() { condition.reason } else { condition.message })?;
         let cause = shortened(finding.cause.trim_end_matches('.'), MAX_CAUSE_CHARS);
-        if failure.is_none() && UNDER_WAY.contains(&condition.reason) {
+        if failure.is_none() && Reason::parse(condition.reason).is_some_and(|it| UNDER_WAY.contains(&it)) {
             return Some(Explanation::UnderWay(format!("{}: {cause}.", self.object.kind)));
         }
         if failure.is_some() && self.builds_cluster && self.claim.life == Life::Unbuilt && self.is_error_outdated() {
@@ -191,26 +191,30 @@ impl Subject<'_> {
                 "Trying again with the changed values, which takes up to an hour. The last attempt ended with: {cause}."
             )));
         }
-        Some(self.conclude(finding, &cause, if failure.is_some() { "ProviderError" } else { "Unavailable" }))
+        Some(self.conclude(
+            finding,
+            &cause,
+            if failure.is_some() { Reason::ProviderError } else { Reason::Unavailable },
+        ))
     }
 
-    fn conclude(&self, Finding { advice, next_step, .. }: Finding, cause: &str, unknown: &'static str) -> Explanation {
+    fn conclude(&self, Finding { advice, next_step, .. }: Finding, cause: &str, unknown: Reason) -> Explanation {
         let is_failed = is_cluster_failed(self.object);
         let cause = advice.message.as_deref().unwrap_or(cause);
         let message = match () {
             _ if is_failed => format!("{}: Azure reports the cluster as Failed: {cause}", self.name()),
             // The remedy for an unknown error names the object, and Slipway's provider names what it works on.
-            _ if self.is_own() || (advice.code.is_none() && !advice.is_passing()) => cause.to_owned(),
+            _ if self.is_own() || (advice.reason.is_none() && !advice.is_passing()) => cause.to_owned(),
             _ => format!("{}: {cause}", self.name()),
         };
         match advice.action {
             Action::Wait(outlook) => {
-                let reason = if is_failed { CLUSTER_FAILED } else { RETRYING };
+                let reason = if is_failed { Reason::ClusterFailed } else { Reason::Retrying };
                 Explanation::Passing(Passing { reason, cause: message, outlook })
             }
-            Action::Act { field, remedy, resumes } => Explanation::Stuck(Fault::new(
+            Action::Act { field, remedy, resumes } => Explanation::Stuck(Diagnostic::new(
                 field.unwrap_or_else(|| self.field()),
-                advice.code.unwrap_or(unknown),
+                advice.reason.unwrap_or(unknown),
                 message,
                 if resumes { format!("{remedy}. {next_step}") } else { remedy },
             )),
@@ -223,7 +227,7 @@ impl Subject<'_> {
         let mut others = Vec::new();
         for error in &output.errors {
             let finding = self.diagnose(&output, error);
-            if finding.advice.code.is_some() && !finding.advice.is_passing() {
+            if finding.advice.reason.is_some() && !finding.advice.is_passing() {
                 return Some(finding);
             }
             others.push(finding);

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use slipway_api::rules::field_of;
-use slipway_api::{Findings, quoted};
+use slipway_api::{Diagnostics, Reason, quoted};
 use slipway_blueprint::{Blueprint, Entry, Scope, overlap};
 use slipway_workspace::Module;
 
@@ -33,7 +33,13 @@ enum Gap {
 
 impl Builder<'_> {
     /// `accepted` is the spec that an existing cluster was last accepted with.
-    pub fn check(&self, profile: &KindProfile, scope: &Scope<'_>, accepted: Option<&Value>, findings: &mut Findings) {
+    pub fn check(
+        &self,
+        profile: &KindProfile,
+        scope: &Scope<'_>,
+        accepted: Option<&Value>,
+        diagnostics: &mut Diagnostics,
+    ) {
         // A blueprint without a Workspace builds no cluster for a field to be missing from.
         let Some(workspace) = self.blueprint.clusters_workspace() else { return };
         if !self.blueprint.is_customised && self.module.is_none() {
@@ -46,19 +52,24 @@ impl Builder<'_> {
             let gap = own.find_map(|route| self.gap(workspace, field, value, route, scope));
             answered.extend(*routes);
             let Some(gap) = gap else { continue };
-            let (code, lack, remedy) = self.describe(gap);
+            let (reason, lack, remedy) = self.describe(gap);
             // The platform's own edit must not stop every cluster that has the field.
             if accepted.and_then(|spec| field_of(spec, field)) == Some(value) {
-                findings.warn(format!("spec.{field}"), code, format!("has no effect, because {lack}"), remedy);
+                diagnostics.warn(format!("spec.{field}"), reason, format!("has no effect, because {lack}"), remedy);
             } else {
-                findings.fault(format!("spec.{field}"), code, format!("would have no effect, because {lack}"), remedy);
+                diagnostics.error(
+                    format!("spec.{field}"),
+                    reason,
+                    format!("would have no effect, because {lack}"),
+                    remedy,
+                );
             }
         }
-        self.check_outputs(findings);
+        self.check_outputs(diagnostics);
     }
 
     /// An object that reads an output which only a newer module has would wait for ever.
-    fn check_outputs(&self, findings: &mut Findings) {
+    fn check_outputs(&self, diagnostics: &mut Diagnostics) {
         let Some(module) = self.module.as_ref().filter(|_| self.is_module_kept && self.blueprint.is_customised) else {
             return;
         };
@@ -66,21 +77,21 @@ impl Builder<'_> {
             let message =
                 format!("waits for the output {}, which this cluster's module is too old to give", quoted(read.name));
             let remedy = "admit a newer one with the setting moduleRevision or ownModuleRevision";
-            findings.warn(read.origin, "ModuleTooOld", message, remedy);
+            diagnostics.warn(read.origin, Reason::ModuleTooOld, message, remedy);
         }
     }
 
-    fn describe(&self, gap: Gap) -> (&'static str, String, &'static str) {
+    fn describe(&self, gap: Gap) -> (Reason, String, &'static str) {
         let remedy = "take it out, or ask the platform team to pass it on as the built-in blueprint and module do";
         match gap {
-            Gap::InBlueprint(what) => ("NotOffered", format!("the platform's blueprint {what}"), remedy),
+            Gap::InBlueprint(what) => (Reason::NotOffered, format!("the platform's blueprint {what}"), remedy),
             Gap::InModule(name) if self.is_module_kept => (
-                "ModuleTooOld",
+                Reason::ModuleTooOld,
                 format!("the module that this cluster's Workspace has does not take the variable {name}"),
                 "take it out, or ask the platform team to admit a newer module with the setting moduleRevision or ownModuleRevision",
             ),
             Gap::InModule(name) => {
-                ("NotOffered", format!("the platform's module does not take the variable {name}"), remedy)
+                (Reason::NotOffered, format!("the platform's module does not take the variable {name}"), remedy)
             }
         }
     }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::Value;
-use slipway_api::Fault;
+use slipway_api::{Diagnostic, Reason};
 use slipway_blueprint::{Blueprint, Rendered, Renderer};
 use slipway_wire::proto::{Resource, RunFunctionRequest};
 use slipway_wire::{Object, Reader};
@@ -48,13 +48,13 @@ pub struct Foreseen {
     pub desired: BTreeMap<String, Resource>,
     /// The record and the new objects, as a pass will observe them once all is ready.
     pub observed: BTreeMap<String, Resource>,
-    pub warnings: Vec<Fault>,
+    pub warnings: Vec<Diagnostic>,
     pub footprint: Footprint,
 }
 
 impl Composer {
     /// What a cluster's request comes to in the end, or all that stands in its way.
-    pub fn foresee(&self, request: &RunFunctionRequest, premises: &Premises<'_>) -> Result<Foreseen, Vec<Fault>> {
+    pub fn foresee(&self, request: &RunFunctionRequest, premises: &Premises<'_>) -> Result<Foreseen, Vec<Diagnostic>> {
         let reader = Reader::default();
         let composite = Composite::read(request, &reader);
         let mut pass = Pass::new(request, &reader, &composite, &self.catalog);
@@ -62,10 +62,15 @@ impl Composer {
         pass.looks_ahead = true;
         let foreseen = pass.decide(premises.leniency, |assembly, pass, seen| finish(assembly, pass, seen, premises));
         if let Err(error) = reader.finish() {
-            return Err(vec![Fault::new("input", "TooDeep", error.to_string(), "flatten the Input or the settings")]);
+            return Err(vec![Diagnostic::new(
+                "input",
+                Reason::TooDeep,
+                error.to_string(),
+                "flatten the Input or the settings",
+            )]);
         }
         foreseen.map_err(|stop| match stop {
-            Stop::Refuse(faults) => faults,
+            Stop::Refuse(errors) => errors,
             Stop::Fetch => vec![stalled("input", "something that the pass asks for")],
         })
     }
@@ -83,14 +88,14 @@ fn finish<'a>(
     let active = by_entry(blueprint, &expansion, |index| slots[index].is_wanted());
     usage::plan(blueprint, &expansion, &slots, &active, &inventory)?;
     let removal = Removal::survey(pass, blueprint, &assembly.record, &slots, &inventory);
-    let mut faults = assembly.objections(&slots, &removal, pass);
-    faults.retain(|fault| !premises.leniency.codes.contains(&fault.code));
+    let mut errors = assembly.objections(&slots, &removal, pass);
+    errors.retain(|diagnostic| !premises.leniency.reasons.contains(&diagnostic.reason));
     for lack in assembly.prerequisites {
-        let is_fatal = inventory.is_empty() && !premises.leniency.codes.contains(&lack.code);
-        if is_fatal { &mut faults } else { &mut assembly.warnings }.push(lack.clone());
+        let is_fatal = inventory.is_empty() && !premises.leniency.reasons.contains(&lack.reason);
+        if is_fatal { &mut errors } else { &mut assembly.warnings }.push(lack.clone());
     }
-    if !faults.is_empty() {
-        return Err(Stop::Refuse(faults));
+    if !errors.is_empty() {
+        return Err(Stop::Refuse(errors));
     }
 
     let provided: Vec<OnceCell<Resource>> = vec![OnceCell::new(); slots.len()];
@@ -123,8 +128,8 @@ fn finish<'a>(
                 }
             }
         }
-        if let Some(fault) = waits.filter(|_| later.len() == unwritten.len()) {
-            return Err(fault.into());
+        if let Some(diagnostic) = waits.filter(|_| later.len() == unwritten.len()) {
+            return Err(diagnostic.into());
         }
         unwritten = later;
     }
@@ -151,7 +156,7 @@ fn finish<'a>(
     })
 }
 
-fn stalled(field: &str, what: &str) -> Fault {
+fn stalled(field: &str, what: &str) -> Diagnostic {
     let remedy = "check the paths under `resources` that the templates read";
-    Fault::new(field, "Stalled", format!("would wait for ever for {what}"), remedy)
+    Diagnostic::new(field, Reason::Stalled, format!("would wait for ever for {what}"), remedy)
 }

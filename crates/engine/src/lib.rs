@@ -41,16 +41,16 @@ pub use catalog::Catalog;
 pub use confirmation::CONFIRM_ANNOTATION;
 pub use decide::Leniency;
 pub use deletion::DELETABLE;
-pub use explain::{CLUSTER_FAILED, Explanation, RETRYING, known_errors};
+pub use explain::{Explanation, known_errors};
 pub use failures::failure_of;
 pub use foresee::{Foreseen, NewObject, Premises};
 use jiff::Timestamp;
 pub use observed::IN_USE_LABEL;
-pub use report::{ACCEPTED, NOT_SYNCED, UPGRADING, WITH_WARNINGS};
+pub use report::ACCEPTED;
 pub use required::Surroundings;
 pub use response::MAX_RESPONSE_BYTES;
 pub use settings::{SETTINGS, check_settings};
-use slipway_api::Fault;
+use slipway_api::{Diagnostic, Reason};
 use slipway_wire::proto::{RunFunctionRequest, RunFunctionResponse};
 use slipway_wire::{Reader, WireError};
 
@@ -73,10 +73,10 @@ pub struct Answer {
 pub enum Verdict {
     /// The requirements must be fetched first.
     Fetch,
-    Refused(Vec<Fault>),
+    Refused(Vec<Diagnostic>),
     Composed {
-        warnings: Vec<Fault>,
-        obstacles: Vec<Fault>,
+        warnings: Vec<Diagnostic>,
+        obstacles: Vec<Diagnostic>,
     },
 }
 
@@ -101,9 +101,14 @@ impl Composer {
             Ok(()) => Ok(answer),
             Err(error @ WireError::Malformed) => Err(error),
             Err(error @ WireError::TooDeep) => {
-                let fault = Fault::new("composite", "TooDeep", error.to_string(), "flatten the Input or the settings");
+                let diagnostic = Diagnostic::new(
+                    "composite",
+                    Reason::TooDeep,
+                    error.to_string(),
+                    "flatten the Input or the settings",
+                );
                 let refused = if access::is_for(&pass) { access::refused } else { response::refused };
-                Ok(refused(&pass, vec![fault]))
+                Ok(refused(&pass, vec![diagnostic]))
             }
         }
     }
@@ -111,8 +116,10 @@ impl Composer {
 
 fn answer_for_cluster(pass: &mut Pass<'_>) -> Answer {
     match pass.run() {
-        Ok(composed) => response::composed(pass, composed).unwrap_or_else(|fault| response::refused(pass, vec![fault])),
+        Ok(composed) => {
+            response::composed(pass, composed).unwrap_or_else(|diagnostic| response::refused(pass, vec![diagnostic]))
+        }
         Err(Stop::Fetch) => response::fetch(pass),
-        Err(Stop::Refuse(faults)) => access::sign_on::refused(pass, faults),
+        Err(Stop::Refuse(errors)) => access::sign_on::refused(pass, errors),
     }
 }

@@ -9,7 +9,7 @@ use slipway_api::claim::Progress;
 use slipway_api::input::{Input, Readiness};
 use slipway_api::names::{is_dns_label, is_dns_subdomain, is_plain_segment};
 use slipway_api::settings::SecretKeyRef;
-use slipway_api::{Fault, Findings};
+use slipway_api::{Diagnostic, Diagnostics, Reason};
 use slipway_blueprint::{Blueprint, Scope};
 use slipway_wire::proto::RunFunctionRequest;
 use slipway_wire::{Node, Reader};
@@ -29,12 +29,12 @@ use crate::layout::{Case, Identity, KindProfile, Record, SecretValue, sign_on};
 /// Why a pass ends without composing.
 pub enum Stop {
     Fetch,
-    Refuse(Vec<Fault>),
+    Refuse(Vec<Diagnostic>),
 }
 
-impl From<Fault> for Stop {
-    fn from(fault: Fault) -> Self {
-        Self::Refuse(vec![fault])
+impl From<Diagnostic> for Stop {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::Refuse(vec![diagnostic])
     }
 }
 
@@ -102,30 +102,30 @@ impl<'a> Pass<'a> {
     ) -> Result<T, Stop> {
         let (kind, claim) = (self.composite.claim_kind()?, self.composite.claim()?);
         let profile = kind.profile();
-        let mut findings = Findings::default();
+        let mut diagnostics = Diagnostics::default();
         // All that a settled cluster needs is asked for at once, so that Crossplane calls only twice.
         let sources = settings::Sources::ask(&mut self.required, claim.namespace);
         // Even a claim that is too large to read waits for the settings, by which a role may have been revoked.
         let mut spec = match self.composite.claim_spec() {
             Ok(spec) => spec,
-            Err(fault) => {
+            Err(diagnostic) => {
                 self.fetched()?;
                 self.compile_input(profile, &mut Vec::new())?;
-                return Err(fault.into());
+                return Err(diagnostic.into());
             }
         };
-        profile.spec_shape.conform(&mut spec, "spec", &mut findings.faults);
+        profile.spec_shape.conform(&mut spec, "spec", &mut diagnostics.errors);
         let (tenant_secret, tenant_secret_version) = self.tenant_secret(&spec[profile.secret_field], claim);
         self.fetched()?;
 
-        let (blueprint, input_settings) = self.compile_input(profile, &mut findings.faults)?;
-        let mut merged = sources.merge(input_settings, &mut findings.faults);
+        let (blueprint, input_settings) = self.compile_input(profile, &mut diagnostics.errors)?;
+        let mut merged = sources.merge(input_settings, &mut diagnostics.errors);
         let mut inventory = self.observed();
         let Custody { record: mut prior, exists } = self.custody(profile, claim, &merged.value, &mut inventory)?;
         let holder = inventory.get(Record::KEY).filter(|_| exists);
         let confirmation = holder.map(|holder| Confirmation::read(holder, &prior)).unwrap_or_default();
-        let (composite, faults) = (self.composite, &mut findings.faults);
-        custody::check_layers(&prior, &merged.layers, &confirmation, faults);
+        let (composite, errors) = (self.composite, &mut diagnostics.errors);
+        custody::check_layers(&prior, &merged.layers, &confirmation, errors);
         custody::check_whole(
             &mut prior,
             &confirmation,
@@ -133,13 +133,13 @@ impl<'a> Pass<'a> {
             composite,
             &mut inventory,
             &mut self.required,
-            faults,
+            errors,
         );
         let ours = || inventory.iter().filter(|(_, object)| object.cluster.is_some());
         let progress = ours().map(|(key, object)| object.progress(key, &blueprint)).fold(prior.progress, Progress::max);
         let workspaces = || ours().filter(|(key, it)| it.kind == "Workspace" && !blueprint.is_side_workspace(key));
 
-        let defaults = defaults::apply(kind, &mut merged.value, &prior, progress, &mut spec, &mut findings.faults);
+        let defaults = defaults::apply(kind, &mut merged.value, &prior, progress, &mut spec, &mut diagnostics.errors);
         let has_profile = merged.has_profile();
         let settings = settings::in_force(merged.value, Some(&prior), progress)?;
         // Every EnvironmentConfig is fetched only for the one decision that needs them.
@@ -155,16 +155,16 @@ impl<'a> Pass<'a> {
         let has_workspace = workspaces().next().is_some();
         let refusal = workspaces().find_map(|(_, workspace)| refusal::of(profile, workspace, progress));
         let own_module = blueprint.module.as_ref();
-        let module = module::choose(profile, own_module, &prior, &settings, has_workspace, refusal, &mut findings);
+        let module = module::choose(profile, own_module, &prior, &settings, has_workspace, refusal, &mut diagnostics);
 
-        settings.check(&mut findings);
+        settings.check(&mut diagnostics);
         if !has_profile {
-            decide::check_lack_of_profile(&settings, others_have_profiles, claim.namespace, progress, &mut findings);
+            decide::check_lack_of_profile(&settings, others_have_profiles, claim.namespace, progress, &mut diagnostics);
         }
-        decide::check_revision(self.composite, progress, &mut findings);
-        decide::parameters(&blueprint, &mut spec, &prior, progress, &mut findings);
-        decide::check_sign_on(&blueprint, &spec, &mut findings);
-        profile.api.check_fields(&spec, &mut findings);
+        decide::check_revision(self.composite, progress, &mut diagnostics);
+        decide::parameters(&blueprint, &mut spec, &prior, progress, &mut diagnostics);
+        decide::check_sign_on(&blueprint, &spec, &mut diagnostics);
+        profile.api.check_fields(&spec, &mut diagnostics);
         let case = Case {
             spec: &spec,
             settings: &settings,
@@ -179,7 +179,7 @@ impl<'a> Pass<'a> {
             module_revision: module.revision,
             accepted: decide::accepted(&prior, progress),
             output: &|name| workspaces().find_map(|(_, it)| it.outputs()?.str(name).map(str::to_owned)),
-            failed: &|code| workspaces().flat_map(|(_, it)| refusal::addresses(profile, it, code)).collect(),
+            failed: &|reason| workspaces().flat_map(|(_, it)| refusal::addresses(profile, it, reason)).collect(),
             unconfirmed: &|loss| (!confirmation.covers(loss)).then(|| confirmation.command(loss)),
             is_copied: &|value| ours().flat_map(|(_, it)| it.secret_data()).any(|(_, copy)| copy == value.as_bytes()),
             is_item_ready: &|item| {
@@ -192,7 +192,7 @@ impl<'a> Pass<'a> {
         };
         let in_force = access::sign_on::in_force(&inventory);
         let (layout, fixed) =
-            decide::lay_out(kind, &case, &prior, &in_force, defaults.as_ref(), leniency, &mut findings)?;
+            decide::lay_out(kind, &case, &prior, &in_force, defaults.as_ref(), leniency, &mut diagnostics)?;
 
         if let Some(spec) = spec.as_object_mut() {
             spec.retain(|field, _| !profile.ignored_fields.contains(&field.as_str()));
@@ -216,10 +216,10 @@ impl<'a> Pass<'a> {
             module: module.outline(workspaces().find_map(|(_, workspace)| workspace.module())),
             is_module_kept: module.is_kept(),
         };
-        builder.check(profile, &scope, leniency.accepted(&prior, progress, &spec), &mut findings);
-        if !findings.faults.is_empty() {
-            defaults.iter().for_each(|defaults| defaults.explain(&mut findings.faults));
-            return Err(Stop::Refuse(findings.faults));
+        builder.check(profile, &scope, leniency.accepted(&prior, progress, &spec), &mut diagnostics);
+        if !diagnostics.errors.is_empty() {
+            defaults.iter().for_each(|defaults| defaults.explain(&mut diagnostics.errors));
+            return Err(Stop::Refuse(diagnostics.errors));
         }
         let mut pinned = settings::to_pin(&settings_value, profile);
         pinned.extend(defaults.map(|defaults| defaults.to_pin()));
@@ -254,7 +254,7 @@ impl<'a> Pass<'a> {
             refusal,
             polling: layout.polling,
             recovery: &layout.recovery,
-            warnings: findings.warnings,
+            warnings: diagnostics.warnings,
             redactor: Redactor::of_secrets(
                 [&tenant_secret, &platform_secret].into_iter().chain(further_secrets.iter().map(|(_, value)| value)),
             ),
@@ -283,25 +283,25 @@ impl<'a> Pass<'a> {
     }
 
     /// One that is too large is not read at all.
-    pub fn input(&self, faults: &mut Vec<Fault>) -> Result<Input, Fault> {
+    pub fn input(&self, errors: &mut Vec<Diagnostic>) -> Result<Input, Diagnostic> {
         let bytes = self.request.input.as_deref().unwrap_or_default();
         if bytes.len() > MAX_INPUT_BYTES {
             let remedy = "use forEach for entries that are alike";
-            return Err(Fault::new("input", "InputTooLarge", "is larger than 1 MiB", remedy));
+            return Err(Diagnostic::new("input", Reason::InputTooLarge, "is larger than 1 MiB", remedy));
         }
-        Ok(read_input(Node::Object(self.reader.object(bytes)).to_json(), faults))
+        Ok(read_input(Node::Object(self.reader.object(bytes)).to_json(), errors))
     }
 
     fn compile_input(
         &mut self,
         profile: &'static KindProfile,
-        faults: &mut Vec<Fault>,
+        errors: &mut Vec<Diagnostic>,
     ) -> Result<(Arc<Blueprint>, Option<Value>), Stop> {
-        let mut input = self.input(faults)?;
+        let mut input = self.input(errors)?;
         let settings = input.settings.take();
         match self.catalog.blueprint(profile, input) {
             Ok(blueprint) => Ok((Arc::clone(self.blueprint.insert(blueprint)), settings)),
-            Err(more) => Err(Stop::Refuse(std::mem::take(faults).into_iter().chain(more).collect())),
+            Err(more) => Err(Stop::Refuse(std::mem::take(errors).into_iter().chain(more).collect())),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use slipway_api::Reason;
 use slipway_api::claim::Progress;
 
 use super::explain::{KnownError, known_errors};
@@ -11,7 +12,7 @@ use crate::layout::{KindProfile, Refusal};
 /// A value that was refused may be corrected by the tenant.
 pub fn of(profile: &KindProfile, workspace: &Observed<'_>, progress: Progress) -> Option<Refusal> {
     // This shows that there is a cluster, even if its run never came to report it.
-    if errors_of(profile, workspace).iter().any(|error| error.code == "FixedValueChanged") {
+    if errors_of(profile, workspace).iter().any(|error| error.reason == Reason::FixedValueChanged) {
         return Some(Refusal::FixedValue);
     }
     // Any failure will do. Should the attempt that is under way succeed, the module refuses the edit.
@@ -19,9 +20,9 @@ pub fn of(profile: &KindProfile, workspace: &Observed<'_>, progress: Progress) -
 }
 
 /// The addresses in the module at which the last run met the diagnosis with this code.
-pub fn addresses(profile: &KindProfile, workspace: &Observed<'_>, code: &str) -> BTreeSet<String> {
+pub fn addresses(profile: &KindProfile, workspace: &Observed<'_>, reason: Reason) -> BTreeSet<String> {
     let errors = errors_of(profile, workspace).into_iter();
-    errors.filter(|error| error.code == code && !error.address.is_empty()).map(|error| error.address).collect()
+    errors.filter(|error| error.reason == reason && !error.address.is_empty()).map(|error| error.address).collect()
 }
 
 fn errors_of(profile: &KindProfile, workspace: &Observed<'_>) -> Vec<KnownError> {

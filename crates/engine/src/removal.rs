@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use slipway_api::Fault;
+use slipway_api::{Diagnostic, Reason};
 use slipway_blueprint::{Blueprint, hold_whole};
 use slipway_wire::{self as wire, Node};
 
@@ -51,7 +51,7 @@ impl<'p> Removal<'p> {
 
     /// The objects that would be deleted although nobody has asked for that. An Input serves every
     /// claim of its kind, so it cannot by itself ask for what a cluster cannot do without.
-    pub fn forbidden(&self, record: &Record, confirmation: &Confirmation<'_>) -> Vec<Fault> {
+    pub fn forbidden(&self, record: &Record, confirmation: &Confirmation<'_>) -> Vec<Diagnostic> {
         let forbid = |(key, object): (&&str, &&Observed<'_>)| {
             let entry = self.blueprint.entry(key);
             let is_precious = record.irreplaceable.contains_key(*key)
@@ -64,9 +64,9 @@ impl<'p> Removal<'p> {
                 return None;
             };
             let message = format!("{} {} exists, and the blueprint no longer asks for it", object.kind, object.name);
-            Some(Fault::new(
+            Some(Diagnostic::new(
                 format!("resources.{key}"),
-                "WouldBeDeleted",
+                Reason::WouldBeDeleted,
                 message,
                 format!("undo the change to the settings or the Composition or, {remedy}"),
             ))

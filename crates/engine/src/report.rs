@@ -1,7 +1,7 @@
 //! What the claim says of itself: a phase, and a condition for acceptance and for each stage.
 
 use slipway_api::provider::LOGIN_WORKS;
-use slipway_api::{Fault, NOBODY, OUT_OF_POLICY, shortened};
+use slipway_api::{Diagnostic, NOBODY, Reason, shortened};
 use slipway_blueprint::{Blueprint, Entry, Stage};
 
 use super::assemble::Slot;
@@ -11,13 +11,6 @@ use super::usage::is_usage;
 
 /// True unless the claim is refused. Its message carries the warnings.
 pub const ACCEPTED: &str = "Accepted";
-/// The reason of `Accepted` when its message lists warnings.
-pub const WITH_WARNINGS: &str = "AcceptedWithWarnings";
-/// The reason of a stage whose objects work, but which a change or a repair is not reaching.
-pub const NOT_SYNCED: &str = "NotSynced";
-/// The reason of a stage whose cluster works, and has yet to reach the version that the claim asks for.
-pub const UPGRADING: &str = "Upgrading";
-const AVAILABLE: &str = "Available";
 const READY_PHASE: &str = "Ready";
 /// Far below the 32 KiB that Kubernetes allows a condition, and still room for dozens of faults.
 const MAX_MESSAGE_CHARS: usize = 8000;
@@ -25,7 +18,7 @@ const MAX_MESSAGE_CHARS: usize = 8000;
 /// Where an instance stands in this pass.
 pub enum State<'a> {
     Unwanted,
-    Blocked(&'a [Fault]),
+    Blocked(&'a [Diagnostic]),
     /// It waits for this entry to be ready.
     Gated(&'a Entry),
     Recording,
@@ -62,14 +55,18 @@ pub struct Report {
     pub pace: Pace,
     pub accepted: Line,
     pub stages: Vec<Line>,
-    pub warnings: Vec<Fault>,
+    pub warnings: Vec<Diagnostic>,
     /// What keeps a stage from finishing.
-    pub obstacles: Vec<Fault>,
+    pub obstacles: Vec<Diagnostic>,
 }
 
 impl Line {
-    pub fn new(kind: impl Into<String>, is_true: bool, reason: &str, message: &str) -> Self {
-        Self { kind: kind.into(), is_true, reason: reason.to_owned(), message: shortened(message, MAX_MESSAGE_CHARS) }
+    pub fn new(kind: impl Into<String>, is_true: bool, reason: Reason, message: &str) -> Self {
+        Self { kind: kind.into(), is_true, reason: reason.to_string(), message: shortened(message, MAX_MESSAGE_CHARS) }
+    }
+
+    pub fn with_foreign_reason(self, reason: &str) -> Self {
+        Self { reason: reason.to_owned(), ..self }
     }
 }
 
@@ -77,16 +74,16 @@ pub fn condition_of(stage: &str) -> String {
     format!("{stage}Ready")
 }
 
-pub fn sentences<'a>(faults: impl IntoIterator<Item = &'a Fault>) -> String {
-    faults.into_iter().map(Fault::to_string).collect::<Vec<_>>().join("\n")
+pub fn sentences<'a>(errors: impl IntoIterator<Item = &'a Diagnostic>) -> String {
+    errors.into_iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n")
 }
 
 pub fn of_pass(
     blueprint: &Blueprint,
     states: &[(&Slot<'_>, State<'_>)],
     explainer: &Explainer<'_>,
-    prerequisites: &[Fault],
-    mut warnings: Vec<Fault>,
+    prerequisites: &[Diagnostic],
+    mut warnings: Vec<Diagnostic>,
     leaving: &[String],
     is_moving: bool,
 ) -> Report {
@@ -104,25 +101,25 @@ pub fn of_pass(
         };
         let line = summary.line(stage);
         stages.push(match explainer.upgrade {
-            Some(upgrade) if line.reason == AVAILABLE && states.iter().any(builds_cluster) => {
-                Line::new(line.kind, true, UPGRADING, &format!("{upgrade} {NOBODY}"))
+            Some(upgrade) if line.reason == Reason::Available.as_str() && states.iter().any(builds_cluster) => {
+                Line::new(line.kind, true, Reason::Upgrading, &format!("{upgrade} {NOBODY}"))
             }
             _ => line,
         });
-        obstacles.extend(summary.faults);
+        obstacles.extend(summary.errors);
     }
     // What a new cluster would have to wait for is still worth knowing of one that exists.
-    warnings.extend(prerequisites.iter().filter(|fault| !obstacles.contains(fault)).cloned());
+    warnings.extend(prerequisites.iter().filter(|diagnostic| !obstacles.contains(diagnostic)).cloned());
 
     warnings.extend(states.iter().filter_map(|(slot, _)| refused_login(slot)));
 
     let removing: Vec<&str> = leaving.iter().map(String::as_str).filter(|key| !is_usage(key)).collect();
     let removing = (!removing.is_empty()).then(|| format!("Removing {}, as the blueprint asks.", removing.join(", ")));
-    let message: Vec<String> = warnings.iter().map(Fault::to_string).chain(removing).collect();
+    let message: Vec<String> = warnings.iter().map(Diagnostic::to_string).chain(removing).collect();
     let reason = match warnings.as_slice() {
-        [] => "Accepted",
-        some if some.iter().any(|warning| warning.code == OUT_OF_POLICY) => OUT_OF_POLICY,
-        _ => WITH_WARNINGS,
+        [] => Reason::Accepted,
+        some if some.iter().any(|warning| warning.reason == Reason::OutOfPolicy) => Reason::OutOfPolicy,
+        _ => Reason::AcceptedWithWarnings,
     };
     let accepted = Line::new(ACCEPTED, true, reason, &message.join("\n"));
     let unfinished = stages.iter().position(|line| !line.is_true);
@@ -131,13 +128,13 @@ pub fn of_pass(
 }
 
 /// The cluster works without its admin login, so this is a warning. But that login is the way in when all else fails.
-fn refused_login(slot: &Slot<'_>) -> Option<Fault> {
+fn refused_login(slot: &Slot<'_>) -> Option<Diagnostic> {
     let publication = slot.observed.filter(|object| object.kind == "VaultPublication")?;
     let refused = conditions(publication.status).find(|it| it.kind == LOGIN_WORKS && it.status == "False")?;
     let remedy = "store a login that works in that entry, which Slipway then keeps";
-    Some(Fault::new(
+    Some(Diagnostic::new(
         format!("resources.{}", slot.instance.key),
-        "LoginRefused",
+        Reason::LoginRefused,
         shortened(refused.message, 1000),
         remedy,
     ))
@@ -148,7 +145,7 @@ struct Summary {
     members: usize,
     is_ready: bool,
     pace: Pace,
-    faults: Vec<Fault>,
+    errors: Vec<Diagnostic>,
     /// The errors that nobody needs to act on.
     passing: Vec<Passing>,
     /// What is under way in this stage, without repeats.
@@ -168,7 +165,7 @@ impl Summary {
             members: 0,
             is_ready: true,
             pace: Pace::Settled,
-            faults: Vec::new(),
+            errors: Vec::new(),
             passing: Vec::new(),
             work: Vec::new(),
             waits_for: None,
@@ -177,12 +174,12 @@ impl Summary {
             let (entry, key) = (slot.instance.entry, &slot.instance.key);
             summary.members += 1;
             summary.is_ready &= matches!(state, State::Exists { is_ready: true, .. });
-            if let Some(fault) = explainer.rejection(key) {
-                summary.fault(fault);
+            if let Some(diagnostic) = explainer.rejection(key) {
+                summary.diagnostic(diagnostic);
             }
             match state {
                 State::Unwanted => {}
-                State::Blocked(faults) => faults.iter().for_each(|fault| summary.fault(fault.clone())),
+                State::Blocked(errors) => errors.iter().for_each(|diagnostic| summary.diagnostic(diagnostic.clone())),
                 State::Gated(gate) if gate.stage != stage => {
                     summary.waits_for = Some(blueprint.stages[gate.stage].name.clone())
                 }
@@ -196,7 +193,7 @@ impl Summary {
                 }
                 State::Creating => summary.work(Pace::Moving, format!("Creating {}.", entry.name)),
                 State::Exists { observed, is_ready } => match explainer.explain(key, observed, *is_ready) {
-                    Some(Explanation::Stuck(fault)) => summary.provider_fault(fault),
+                    Some(Explanation::Stuck(diagnostic)) => summary.provider_fault(diagnostic),
                     Some(Explanation::Passing(passing)) => summary.passing(passing),
                     Some(Explanation::Corrected(words)) => summary.work(Pace::Waiting, words),
                     Some(Explanation::UnderWay(words)) => summary.work(Pace::Moving, words),
@@ -213,20 +210,22 @@ impl Summary {
         summary
     }
 
-    fn fault(&mut self, fault: Fault) {
+    fn diagnostic(&mut self, diagnostic: Diagnostic) {
         self.pace = self.pace.min(Pace::Waiting);
         // Three zones fail for one reason; it is enough to say so once.
-        if !self.faults.iter().any(|known| {
-            known.code == fault.code && known.remedy == fault.remedy && fault.field.starts_with("resources.")
+        if !self.errors.iter().any(|known| {
+            known.reason == diagnostic.reason
+                && known.remedy == diagnostic.remedy
+                && diagnostic.field.starts_with("resources.")
         }) {
-            self.faults.push(fault);
+            self.errors.push(diagnostic);
         }
     }
 
     /// Two role assignments fail for one wrong id, which is a field of the claim or of the settings.
-    fn provider_fault(&mut self, fault: Fault) {
-        if !self.faults.iter().any(|known| known.field == fault.field && known.remedy == fault.remedy) {
-            self.fault(fault);
+    fn provider_fault(&mut self, diagnostic: Diagnostic) {
+        if !self.errors.iter().any(|known| known.field == diagnostic.field && known.remedy == diagnostic.remedy) {
+            self.diagnostic(diagnostic);
         }
     }
 
@@ -246,19 +245,22 @@ impl Summary {
     }
 
     fn line(&self, stage: &Stage) -> Line {
-        let (reason, message) = match (self.faults.first(), &self.waits_for) {
-            _ if self.members == 0 => {
-                ("Skipped", stage.when_empty.clone().unwrap_or_else(|| "Skipped: it has no resources.".to_owned()))
-            }
-            (Some(_), _) if self.is_ready => (NOT_SYNCED, sentences(&self.faults)),
-            (Some(first), _) => (first.code, sentences(&self.faults)),
+        let (reason, message) = match (self.errors.first(), &self.waits_for) {
+            _ if self.members == 0 => (
+                Reason::Skipped,
+                stage.when_empty.clone().unwrap_or_else(|| "Skipped: it has no resources.".to_owned()),
+            ),
+            (Some(_), _) if self.is_ready => (Reason::NotSynced, sentences(&self.errors)),
+            (Some(first), _) => (first.reason, sentences(&self.errors)),
             (None, _) if let Some(first) = self.passing.first() => {
                 let errors: Vec<String> = self.passing.iter().map(Passing::to_string).collect();
                 (first.reason, format!("{} {NOBODY}", errors.join(" ")))
             }
-            (None, _) if self.is_ready => (AVAILABLE, String::new()),
-            (None, Some(earlier)) if self.work.is_empty() => ("Waiting", format!("Waits for the {earlier} stage.")),
-            (None, _) => ("InProgress", format!("{} {NOBODY}", self.work.join(" "))),
+            (None, _) if self.is_ready => (Reason::Available, String::new()),
+            (None, Some(earlier)) if self.work.is_empty() => {
+                (Reason::Waiting, format!("Waits for the {earlier} stage."))
+            }
+            (None, _) => (Reason::InProgress, format!("{} {NOBODY}", self.work.join(" "))),
         };
         Line::new(condition_of(&stage.name), self.is_ready, reason, &message)
     }

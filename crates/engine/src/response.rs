@@ -3,7 +3,7 @@
 use prost::Message;
 use serde_json::{Value, json};
 use slipway_api::input::{Input, Readiness};
-use slipway_api::{Fault, merge};
+use slipway_api::{Diagnostic, Reason, merge};
 use slipway_blueprint::{Blueprint, STATUS_FIELDS, hold_whole};
 use slipway_wire::proto::{self, Capability, Ready, Resource, RunFunctionResponse, Severity, State, Status, Target};
 use slipway_wire::{self as wire, Node};
@@ -39,7 +39,10 @@ pub fn start(pass: &Pass<'_>, seconds: i64) -> RunFunctionResponse {
     }
 }
 
-pub fn composed(pass: &Pass<'_>, Composed { resources, status, report, deletable }: Composed) -> Result<Answer, Fault> {
+pub fn composed(
+    pass: &Pass<'_>,
+    Composed { resources, status, report, deletable }: Composed,
+) -> Result<Answer, Diagnostic> {
     let seconds = match report.pace {
         Pace::Moving => MOVING_SECONDS,
         Pace::Settled if !pass.composite.is_throttled(pass.now) => SETTLED_SECONDS,
@@ -49,9 +52,9 @@ pub fn composed(pass: &Pass<'_>, Composed { resources, status, report, deletable
     add_desired(&mut response, pass, resources, status, report.is_ready);
     // A result is an event each time, so warnings are only sent when they change.
     if pass.composite.condition(ACCEPTED).is_none_or(|seen| seen.message != report.accepted.message) {
-        response
-            .results
-            .extend(report.warnings.iter().map(|warning| result(Severity::Warning, warning.code, warning.to_string())));
+        response.results.extend(
+            report.warnings.iter().map(|warning| result(Severity::Warning, warning.reason, warning.to_string())),
+        );
     }
     response.conditions =
         [report.accepted].into_iter().chain(report.stages).chain([deletable]).map(condition).collect();
@@ -74,7 +77,7 @@ pub fn fetch(pass: &Pass<'_>) -> Answer {
     }
     match check_size(&response) {
         Ok(()) => Answer { response, verdict: Verdict::Fetch },
-        Err(fault) => refused(pass, vec![fault]),
+        Err(diagnostic) => refused(pass, vec![diagnostic]),
     }
 }
 
@@ -99,37 +102,37 @@ pub fn will_call_again(pass: &Pass<'_>) -> bool {
     pass.request.meta.as_ref().is_some_and(|meta| meta.capabilities().any(|can| can == Capability::RequiredResources))
 }
 
-pub fn refused(pass: &Pass<'_>, faults: Vec<Fault>) -> Answer {
+pub fn refused(pass: &Pass<'_>, errors: Vec<Diagnostic>) -> Answer {
     let inventory = pass.observed();
-    let stages = stages(pass).into_iter().map(|stage| stage_while_refused(&stage, pass, &inventory, &faults));
+    let stages = stages(pass).into_iter().map(|stage| stage_while_refused(&stage, pass, &inventory, &errors));
     let others = stages.chain([deletion::when_refused(pass, &inventory)]).collect();
-    refused_with(pass, faults, others)
+    refused_with(pass, errors, others)
 }
 
 /// A claim never shows a Fatal result, so the reason also goes out as a condition and as a Warning.
 ///
 /// Crossplane turns every condition that is not among `others` to Unknown.
-pub fn refused_with(pass: &Pass<'_>, faults: Vec<Fault>, others: Vec<Line>) -> Answer {
-    let code = faults.first().map_or("Refused", |fault| fault.code);
+pub fn refused_with(pass: &Pass<'_>, errors: Vec<Diagnostic>, others: Vec<Line>) -> Answer {
+    let reason = errors.first().map_or(Reason::Refused, |diagnostic| diagnostic.reason);
     let accepted = Line::new(
         ACCEPTED,
         false,
-        code,
-        &format!("{}\nNothing is changed until this is put right.", sentences(&faults)),
+        reason,
+        &format!("{}\nNothing is changed until this is put right.", sentences(&errors)),
     );
     let mut response = start(pass, WAITING_SECONDS);
     response.results =
-        [Severity::Warning, Severity::Fatal].map(|severity| result(severity, code, accepted.message.clone())).into();
+        [Severity::Warning, Severity::Fatal].map(|severity| result(severity, reason, accepted.message.clone())).into();
     response.conditions = [accepted].into_iter().chain(others).map(condition).collect();
     if check_size(&response).is_err() {
         // Crossplane reads neither after a Fatal result.
         (response.desired, response.context, response.requirements) = (None, None, None);
     }
-    Answer { response, verdict: Verdict::Refused(faults) }
+    Answer { response, verdict: Verdict::Refused(errors) }
 }
 
 /// A stage that was finished still is, unless one of its objects says otherwise or is at fault.
-fn stage_while_refused(stage: &str, pass: &Pass<'_>, inventory: &Inventory<'_>, faults: &[Fault]) -> Line {
+fn stage_while_refused(stage: &str, pass: &Pass<'_>, inventory: &Inventory<'_>, errors: &[Diagnostic]) -> Line {
     let kind = condition_of(stage);
     let entry_of = |key: &str| pass.blueprint.as_ref()?.entry(key);
     let is_unready = inventory.iter().any(|(key, object)| {
@@ -139,10 +142,13 @@ fn stage_while_refused(stage: &str, pass: &Pass<'_>, inventory: &Inventory<'_>, 
             });
         object.stage == Some(stage) && !object.is_ready(when)
     });
-    let is_at_fault = faults.iter().filter(|fault| fault.code != "WouldBeDeleted").any(|fault| {
-        let entry = fault.field.strip_prefix("resources.").and_then(entry_of);
-        entry.zip(pass.blueprint.as_ref()).is_some_and(|(entry, blueprint)| blueprint.stages[entry.stage].name == stage)
-    });
+    let is_at_fault =
+        errors.iter().filter(|diagnostic| diagnostic.reason != Reason::WouldBeDeleted).any(|diagnostic| {
+            let entry = diagnostic.field.strip_prefix("resources.").and_then(entry_of);
+            entry
+                .zip(pass.blueprint.as_ref())
+                .is_some_and(|(entry, blueprint)| blueprint.stages[entry.stage].name == stage)
+        });
     match pass.composite.condition(&kind) {
         Some(seen) if seen.status == "True" && !is_unready && !is_at_fault => repeated(seen),
         _ => on_hold(&kind),
@@ -150,7 +156,7 @@ fn stage_while_refused(stage: &str, pass: &Pass<'_>, inventory: &Inventory<'_>, 
 }
 
 pub fn on_hold(kind: &str) -> Line {
-    Line::new(kind, false, "Refused", &format!("On hold: the {ACCEPTED} condition says why."))
+    Line::new(kind, false, Reason::Refused, &format!("On hold: the {ACCEPTED} condition says why."))
 }
 
 /// The stages of the blueprint or, if there is none to be had, of the built-in one.
@@ -186,23 +192,23 @@ pub fn add_desired(response: &mut RunFunctionResponse, pass: &Pass<'_>, ours: De
     }
 }
 
-pub fn check_size(response: &RunFunctionResponse) -> Result<(), Fault> {
+pub fn check_size(response: &RunFunctionResponse) -> Result<(), Diagnostic> {
     let size = response.encoded_len();
     if size <= MAX_RESPONSE_BYTES {
         return Ok(());
     }
     let message =
         format!("the response would be {size} bytes, and Crossplane takes at most {MAX_RESPONSE_BYTES} (4 MiB)");
-    Err(Fault::new(
+    Err(Diagnostic::new(
         "input",
-        "ResponseTooLarge",
+        Reason::ResponseTooLarge,
         message,
         "compose fewer or smaller objects, in this step or an earlier one",
     ))
 }
 
 pub fn repeated(seen: Seen<'_>) -> Line {
-    Line::new(seen.kind, seen.status == "True", seen.reason, seen.message)
+    Line::new(seen.kind, seen.status == "True", Reason::Accepted, seen.message).with_foreign_reason(seen.reason)
 }
 
 pub fn condition(line: Line) -> proto::Condition {
@@ -215,11 +221,11 @@ pub fn condition(line: Line) -> proto::Condition {
     }
 }
 
-pub fn result(severity: Severity, reason: &str, message: String) -> proto::Result {
+pub fn result(severity: Severity, reason: Reason, message: String) -> proto::Result {
     proto::Result {
         severity: severity.into(),
         message,
-        reason: Some(reason.to_owned()),
+        reason: Some(reason.to_string()),
         target: Some(Target::CompositeAndClaim.into()),
     }
 }

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
-use slipway_api::{Fault, shortened};
+use slipway_api::{Diagnostic, Reason, shortened};
 use slipway_wire::{Node, Object, Reader};
 
 use super::assemble::{Desired, Slot};
@@ -32,7 +32,7 @@ pub fn follow(
     reader: &Reader,
     claims: &Value,
     record: &mut Record,
-) -> Option<Fault> {
+) -> Option<Diagnostic> {
     let compared: Vec<(&TagKeeper, Tags<'_>, Tags<'_>)> = (keepers.iter())
         .filter_map(|keeper| {
             let slot = slots.iter().find(|slot| slot.instance.entry.name == keeper.entry)?;
@@ -72,6 +72,11 @@ pub fn follow(
             holders.join(" and "),
             keys.escape_debug()
         );
-        Fault::new(field, "NotRetagged", message, "tag them in the cloud if it matters, or put the old tags back")
+        Diagnostic::new(
+            field,
+            Reason::NotRetagged,
+            message,
+            "tag them in the cloud if it matters, or put the old tags back",
+        )
     })
 }

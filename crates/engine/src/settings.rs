@@ -11,7 +11,7 @@ use slipway_api::settings::{
     ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND, INSTALLATION_CONFIG, PINNED, PROFILE_LABEL, Settings,
 };
 use slipway_api::shape::Shape;
-use slipway_api::{Fault, Findings, merge, nested};
+use slipway_api::{Diagnostic, Diagnostics, Reason, merge, nested};
 
 use super::defaults;
 use super::observed::Observed;
@@ -54,24 +54,26 @@ impl<'a> Sources<'a> {
         !self.profiles.is_empty()
     }
 
-    pub fn merge(&self, from_input: Option<Value>, faults: &mut Vec<Fault>) -> Merged {
+    pub fn merge(&self, from_input: Option<Value>, errors: &mut Vec<Diagnostic>) -> Merged {
         if self.profiles.len() > 1 {
             let names: Vec<&str> = self.profiles.iter().take(8).map(|profile| profile.name).collect();
             let message = format!("the claim's namespace has more than one profile: {}", names.join(", "));
-            faults.push(Fault::new(
+            errors.push(Diagnostic::new(
                 "settings",
-                "SecondProfile",
+                Reason::SecondProfile,
                 message,
                 format!("leave the label {PROFILE_LABEL} on one of them"),
             ));
         }
         let mut merged = Merged { value: Value::Object(Map::new()), layers: BTreeSet::new() };
         let mut add = |mut layer: Value, place: &dyn Fn() -> String| {
-            let known = faults.len();
-            if SETTINGS.conform_layer(&mut layer, "settings", faults) {
+            let known = errors.len();
+            if SETTINGS.conform_layer(&mut layer, "settings", errors) {
                 merge(&mut merged.value, layer);
             }
-            faults[known..].iter_mut().for_each(|fault| fault.message = format!("{} (in {})", fault.message, place()));
+            errors[known..]
+                .iter_mut()
+                .for_each(|diagnostic| diagnostic.message = format!("{} (in {})", diagnostic.message, place()));
         };
         if let Some(layer) = from_input {
             add(layer, &|| "the Composition's Input".to_owned());
@@ -95,36 +97,38 @@ impl<'a> Sources<'a> {
 /// The faults of a merged settings document that need no claim to show, those of `access` and `signOn` included.
 ///
 /// Each of `kinds` adds the rules of its cloud's section, of its tags and of its defaults.
-pub fn check_settings(merged: &Value, kinds: &[&dyn ClaimKind]) -> Vec<Fault> {
-    let mut findings = Findings::default();
-    let Some(settings) = SETTINGS.read::<Settings>(merged.clone(), "settings", &mut findings.faults) else {
-        return findings.faults;
+pub fn check_settings(merged: &Value, kinds: &[&dyn ClaimKind]) -> Vec<Diagnostic> {
+    let mut diagnostics = Diagnostics::default();
+    let Some(settings) = SETTINGS.read::<Settings>(merged.clone(), "settings", &mut diagnostics.errors) else {
+        return diagnostics.errors;
     };
-    settings.check(&mut findings);
+    settings.check(&mut diagnostics);
     if let Some(access) = &settings.access {
-        access.check(&mut findings);
+        access.check(&mut diagnostics);
     }
     if let Some(sign_on) = &settings.sign_on {
-        sign_on.check(&mut findings);
+        sign_on.check(&mut diagnostics);
         // Without a client, sign-on is not on offer: these are the limits, or the issuer, for profiles that have one.
         if sign_on.client_id.is_none() && sign_on.client_secret_ref.is_none() {
-            findings.faults.retain(|it| it.code != "MissingSetting" || !it.field.starts_with("settings.signOn."));
+            diagnostics
+                .errors
+                .retain(|it| it.reason != Reason::MissingSetting || !it.field.starts_with("settings.signOn."));
         }
     }
     for kind in kinds {
-        kind.check_tags(&settings.tags, &mut findings);
+        kind.check_tags(&settings.tags, &mut diagnostics);
         let kind = kind.profile();
         if kind.cloud == "aws" {
-            settings.aws.check(&mut findings)
+            settings.aws.check(&mut diagnostics)
         } else {
-            settings.azure.check(&mut findings)
+            settings.azure.check(&mut diagnostics)
         }
         let (slug, mut values) = (kind.api.slug, merged["defaults"][kind.api.slug].clone());
         if values.is_object() {
-            defaults::check(kind, &mut values, &format!("settings.defaults.{slug}"), &mut findings.faults);
+            defaults::check(kind, &mut values, &format!("settings.defaults.{slug}"), &mut diagnostics.errors);
         }
     }
-    findings.faults
+    diagnostics.errors
 }
 
 /// What it means that a layer which the record knows has come back empty.
@@ -136,7 +140,7 @@ pub fn missing_layer(layer: &str) -> &'static str {
 }
 
 /// The settings in force for one cluster, whose record wins wherever something uses a pinned value.
-pub fn in_force(mut merged: Value, record: Option<&Record>, progress: Progress) -> Result<Settings, Fault> {
+pub fn in_force(mut merged: Value, record: Option<&Record>, progress: Progress) -> Result<Settings, Diagnostic> {
     for (path, _) in PINNED.iter().filter(|(_, from)| progress >= *from) {
         if let Some(pinned) = record.and_then(|record| record.settings.get(*path)) {
             merge(&mut merged, nested(path, pinned.clone()));
@@ -144,9 +148,9 @@ pub fn in_force(mut merged: Value, record: Option<&Record>, progress: Progress) 
     }
     // The layers were conformed, so only a recorded value can be of the wrong type. But together they may lack a field.
     Settings::deserialize(&merged).map_err(|_| {
-        let mut faults = Vec::new();
-        SETTINGS.conform(&mut merged, "settings", &mut faults);
-        let lacking = faults.into_iter().find(|fault| fault.code == "Required");
+        let mut errors = Vec::new();
+        SETTINGS.conform(&mut merged, "settings", &mut errors);
+        let lacking = errors.into_iter().find(|diagnostic| diagnostic.reason == Reason::Required);
         lacking.unwrap_or_else(|| Record::unreadable("a pinned setting has the wrong form"))
     })
 }

@@ -4,7 +4,7 @@
 //! neither `parameters` nor the keys of a map.
 
 use slipway_api::common::{MAX_PARAMETER_BYTES, PARAMETERS};
-use slipway_api::{Fault, shortened};
+use slipway_api::{Diagnostic, Reason, shortened};
 use slipway_wire::Node;
 
 /// Half of what the function reads, as a blueprint may copy a value deep into an object or the status.
@@ -33,7 +33,7 @@ impl Default for Budget {
 
 impl Budget {
     /// Takes one field of the spec out of the budget. It stops reading as soon as a limit is passed.
-    pub fn admit(&mut self, field: &str, value: Node<'_>) -> Result<(), Fault> {
+    pub fn admit(&mut self, field: &str, value: Node<'_>) -> Result<(), Diagnostic> {
         let is_free_form = field == PARAMETERS;
         let (mut left, entries) =
             if is_free_form { (MAX_PARAMETER_BYTES, usize::MAX) } else { (self.bytes, MAX_ENTRIES) };
@@ -43,21 +43,28 @@ impl Budget {
             }
             return Ok(());
         };
-        let (code, message, remedy) = match excess {
+        let (reason, message, remedy) = match excess {
             Excess::Bytes if is_free_form => return Err(parameters_too_large()),
-            Excess::Bytes => ("TooLarge", format!("takes the spec past {} KiB", MAX_SPEC_BYTES >> 10), "shorten it"),
-            Excess::Depth => ("TooDeep", format!("is nested more than {MAX_DEPTH} levels deep"), "flatten it"),
+            Excess::Bytes => {
+                (Reason::TooLarge, format!("takes the spec past {} KiB", MAX_SPEC_BYTES >> 10), "shorten it")
+            }
+            Excess::Depth => (Reason::TooDeep, format!("is nested more than {MAX_DEPTH} levels deep"), "flatten it"),
             Excess::Entries => {
-                ("TooLarge", format!("has a map or a list of more than {MAX_ENTRIES} entries"), "shorten it")
+                (Reason::TooLarge, format!("has a map or a list of more than {MAX_ENTRIES} entries"), "shorten it")
             }
         };
-        Err(Fault::new(format!("spec.{}", shortened(field, 80).escape_debug()), code, message, remedy))
+        Err(Diagnostic::new(format!("spec.{}", shortened(field, 80).escape_debug()), reason, message, remedy))
     }
 }
 
-pub fn parameters_too_large() -> Fault {
+pub fn parameters_too_large() -> Diagnostic {
     let message = format!("is larger than {} KiB", MAX_PARAMETER_BYTES >> 10);
-    Fault::new("spec.parameters", "ParametersTooLarge", message, "keep large values in Git, and name them here")
+    Diagnostic::new(
+        "spec.parameters",
+        Reason::ParametersTooLarge,
+        message,
+        "keep large values in Git, and name them here",
+    )
 }
 
 /// A value costs no more than it takes in the record, which is indented JSON.

@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use slipway_api::Fault;
+use slipway_api::{Diagnostic, Reason};
 use slipway_blueprint::{Blueprint, CLUSTER_LABEL, Expansion, MAX_OBJECTS, USES};
 use slipway_wire::Writer;
 
@@ -94,7 +94,7 @@ pub fn plan(
     slots: &[Slot<'_>],
     active: &[bool],
     inventory: &Inventory<'_>,
-) -> Result<Guards, Fault> {
+) -> Result<Guards, Diagnostic> {
     let order = &blueprint.order;
     let wanted = |entry: usize| expansion.of_entry(entry).filter(|index| slots[*index].is_wanted());
     let mut guards = BTreeMap::new();
@@ -109,9 +109,9 @@ pub fn plan(
             guards.insert(key, Guard { by, of, comes_first, exists });
             if guards.len() + slots.len() > MAX_OBJECTS {
                 let message = format!("with its Usages, the blueprint expands past {MAX_OBJECTS} objects");
-                return Err(Fault::new(
+                return Err(Diagnostic::new(
                     &blueprint.entries[entry].origin,
-                    "BlueprintTooLarge",
+                    Reason::BlueprintTooLarge,
                     message,
                     "make fewer objects, or let fewer hold others",
                 ));
@@ -170,7 +170,7 @@ impl Guards {
         record: &End<'_>,
         cluster: &str,
         desired: &mut Desired,
-        warnings: &mut Vec<Fault>,
+        warnings: &mut Vec<Diagnostic>,
     ) -> bool {
         let is_there = |index: usize| matches!(states[index].1, State::Exists { .. } | State::Creating);
         let (mut any_is_new, mut attempted) = (false, BTreeMap::new());
@@ -194,7 +194,7 @@ impl Guards {
 }
 
 /// One warning with one command, since a single `kubectl delete managed` marks a dozen objects.
-fn deletion_attempted(objects: &BTreeMap<&str, End<'_>>, cluster: &str) -> Option<Fault> {
+fn deletion_attempted(objects: &BTreeMap<&str, End<'_>>, cluster: &str) -> Option<Diagnostic> {
     let first = objects.values().next()?;
     let others = if objects.len() > 1 { format!(" and {} more", objects.len() - 1) } else { String::new() };
     let message = format!(
@@ -204,7 +204,7 @@ fn deletion_attempted(objects: &BTreeMap<&str, End<'_>>, cluster: &str) -> Optio
     let resources: BTreeSet<String> = objects.values().map(End::resource).collect();
     let resources = Vec::from_iter(resources).join(",");
     let remedy = format!("run `kubectl annotate {resources} -A -l {CLUSTER_LABEL}={cluster} {DELETION_ATTEMPT}-`");
-    Some(Fault::new(format!("resources.{}", first.key), "DeletionAttempted", message, remedy))
+    Some(Diagnostic::new(format!("resources.{}", first.key), Reason::DeletionAttempted, message, remedy))
 }
 
 /// The kind and namespace of a Usage between these two.

@@ -28,8 +28,8 @@ impl Service {
             .map_err(|error| Status::invalid_argument(error.to_string()))?;
         match &answer.verdict {
             Verdict::Fetch => tracing::debug!("asked for required resources"),
-            Verdict::Refused(faults) => {
-                tracing::debug!(codes = ?faults.iter().map(|fault| fault.code).collect::<Vec<_>>(), "refused")
+            Verdict::Refused(errors) => {
+                tracing::debug!(codes = ?errors.iter().map(|diagnostic| diagnostic.reason).collect::<Vec<_>>(), "refused")
             }
             Verdict::Composed { .. } => tracing::debug!("composed"),
         }

@@ -14,6 +14,7 @@ use kube::runtime::reflector::Store;
 use kube::runtime::reflector::store::Writer;
 use kube::{Api, ResourceExt};
 use serde_json::json;
+use slipway_api::Reason;
 use slipway_api::provider::{Managed, ProviderConfig, ProviderConfigStatus, VaultAuth};
 use slipway_clients::lenient::Lenient;
 
@@ -100,7 +101,7 @@ impl ConfigKeeper {
 impl Keeper {
     async fn visit(self: Arc<Self>, name: String) -> Action {
         within(self.options.timeout, self.pass(&name)).await.unwrap_or_else(|error| {
-            tracing::warn!(reason = error.reason, "{error}");
+            tracing::warn!(reason = error.reason.as_str(), "{error}");
             Action::requeue(jitter(RETRY.min(self.options.poll_interval)))
         })
     }
@@ -143,7 +144,7 @@ impl Keeper {
             Draft::new(config.status.as_ref().map_or(&[], |old| &old.conditions), config.metadata.generation);
         if deleting {
             let message = "deletion waits until no object names this ProviderConfig";
-            draft.set("Terminating", Verdict { holds: true, reason: "InUse", message });
+            draft.set("Terminating", Verdict { holds: true, reason: Reason::InUse, message });
         }
         let status = ProviderConfigStatus { users: users.try_into().unwrap_or(i64::MAX), conditions: draft.conditions };
         if config.status.as_ref() != Some(&status) {

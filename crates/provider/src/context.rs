@@ -6,6 +6,7 @@ use std::time::Duration;
 use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
+use slipway_api::Reason;
 use slipway_api::provider::{ADOPTED, Managed, ManagedStatus, ProviderConfig, SecretKeyRef, SecretRef};
 use slipway_clients::vault;
 
@@ -30,7 +31,7 @@ pub struct Context<R: Managed> {
     pub(super) events: Vec<Event>,
     pub(super) wake_at: Option<Timestamp>,
     /// Why the pass before this one stopped short, if it did.
-    pub(super) last_reason: Option<&'static str>,
+    pub(super) last_reason: Option<Reason>,
     pub(super) shared: Arc<Shared>,
     dependent: Dependent,
 }
@@ -92,17 +93,17 @@ impl<R: Managed> Context<R> {
     }
 
     /// Records a Normal event when the pass ends. Call it for something done, never on every pass.
-    pub fn event(&mut self, reason: &'static str, message: impl Into<String>) {
+    pub fn event(&mut self, reason: Reason, message: impl Into<String>) {
         self.events.push(Event { warning: false, reason, message: message.into() });
     }
 
     /// Records a Warning event when the pass ends. The loop does this itself for errors.
-    pub fn warn(&mut self, reason: &'static str, message: impl Into<String>) {
+    pub fn warn(&mut self, reason: Reason, message: impl Into<String>) {
         self.events.push(Event { warning: true, reason, message: message.into() });
     }
 
     /// Sets a condition of the kind's own. A false one is also a Warning event, once.
-    pub fn set_condition(&mut self, type_: &str, holds: bool, reason: &'static str, message: impl Into<String>) {
+    pub fn set_condition(&mut self, type_: &str, holds: bool, reason: Reason, message: impl Into<String>) {
         let message = message.into();
         if self.draft.set(type_, Verdict { holds, reason, message: &message }) && !holds {
             self.warn(reason, message);

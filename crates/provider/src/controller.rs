@@ -13,6 +13,7 @@ use kube::runtime::controller::{Action, Controller};
 use kube::runtime::reflector::{self, ObjectRef, Store};
 use kube::{Api, Resource, ResourceExt};
 use prometheus_client::registry::Registry;
+use slipway_api::Reason;
 use slipway_api::provider::{Managed, POLL_INTERVAL, ProviderConfig};
 use slipway_api::settings::WorkspaceProvider;
 use tokio::sync::{oneshot, watch as signal};
@@ -196,7 +197,7 @@ impl<K: Kind> Runner<K> {
         let pass = async { Box::pin(self.pass(&name, &mut wake_at)).await };
         let wait = match self.pace.in_turn(&name, pass).await {
             Some(Ok(Outcome::Settled)) => self.pace.settled(&name, poll),
-            Some(Ok(Outcome::Unfinished)) => self.pace.unsettled(&name, "Unfinished", poll),
+            Some(Ok(Outcome::Unfinished)) => self.pace.unsettled(&name, Reason::Unfinished, poll),
             Some(Err(error)) => self.pace.unsettled(&name, error.reason, poll),
             Some(Ok(Outcome::Released)) => {
                 self.forget(&name);
@@ -224,7 +225,7 @@ impl<K: Kind> Runner<K> {
             }
             Ok(None) => Ok(Outcome::Released),
             Err(error) => {
-                tracing::warn!(reason = error.reason, "{error}");
+                tracing::warn!(reason = error.reason.as_str(), "{error}");
                 Err(error)
             }
         };

@@ -1,5 +1,6 @@
 //! The three ways in which a pass stops short.
 
+use slipway_api::Reason;
 use slipway_clients::vault;
 
 /// Why a pass stopped. Tenants read the message: no secrets, no clock times, the same words each time.
@@ -9,7 +10,7 @@ pub struct Error {
     /// What it does to the conditions.
     pub severity: Severity,
     /// One stable word: the reason of `Ready` and of the event, and a metric's label.
-    pub reason: &'static str,
+    pub reason: Reason,
     /// The cause and, if known, the remedy.
     pub message: String,
 }
@@ -27,17 +28,17 @@ pub enum Severity {
 
 impl Error {
     /// Not yet; look again soon.
-    pub fn waiting(reason: &'static str, message: impl Into<String>) -> Self {
+    pub fn waiting(reason: Reason, message: impl Into<String>) -> Self {
         Self { severity: Severity::Waiting, reason, message: message.into() }
     }
 
     /// A failure that says nothing about whether the outside thing is usable.
-    pub fn failed(reason: &'static str, message: impl Into<String>) -> Self {
+    pub fn failed(reason: Reason, message: impl Into<String>) -> Self {
         Self { severity: Severity::Failed, reason, message: message.into() }
     }
 
     /// A spec that must not be carried out as things stand.
-    pub fn refused(reason: &'static str, message: impl Into<String>) -> Self {
+    pub fn refused(reason: Reason, message: impl Into<String>) -> Self {
         Self { severity: Severity::Refused, reason, message: message.into() }
     }
 
@@ -49,7 +50,7 @@ impl Error {
             kube::Error::SerdeError(_) => "the API server's reply has an unexpected form".into(),
             other => other.to_string(),
         };
-        Self::failed("KubernetesError", format!("cannot {action}: {cause}"))
+        Self::failed(Reason::KubernetesError, format!("cannot {action}: {cause}"))
     }
 }
 

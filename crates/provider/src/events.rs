@@ -6,6 +6,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
 use k8s_openapi::jiff::Timestamp;
 use kube::Api;
 use kube::api::PostParams;
+use slipway_api::Reason;
 
 use super::Error;
 
@@ -14,7 +15,7 @@ const NAMESPACE: &str = "default";
 
 pub(super) struct Event {
     pub warning: bool,
-    pub reason: &'static str,
+    pub reason: Reason,
     pub message: String,
 }
 
@@ -22,9 +23,9 @@ pub(super) struct Event {
 pub(super) async fn record(kube: &kube::Client, about: core::ObjectReference, event: Event) {
     let Event { warning, reason, message } = event;
     if warning {
-        tracing::warn!(reason, "{message}");
+        tracing::warn!(reason = reason.as_str(), "{message}");
     } else {
-        tracing::info!(reason, "{message}");
+        tracing::info!(reason = reason.as_str(), "{message}");
     }
     let now = Time(Timestamp::now());
     // A prefix must be a valid name but for a trailing dash. The API server shortens it as needed.
@@ -33,7 +34,7 @@ pub(super) async fn record(kube: &kube::Client, about: core::ObjectReference, ev
         metadata: ObjectMeta { generate_name: Some(format!("{prefix:.57}-")), ..ObjectMeta::default() },
         involved_object: about,
         type_: Some(if warning { "Warning" } else { "Normal" }.into()),
-        reason: Some(reason.into()),
+        reason: Some(reason.to_string()),
         message: Some(message),
         source: Some(core::EventSource { component: Some("provider-slipway".into()), host: None }),
         count: Some(1),

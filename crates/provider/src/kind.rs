@@ -4,6 +4,7 @@ use futures::StreamExt;
 use futures::stream::BoxStream;
 use kube::runtime::reflector::Store;
 use prometheus_client::registry::Registry;
+use slipway_api::Reason;
 use slipway_api::provider::{Managed, VaultEntryRef};
 
 use super::{Context, Error};
@@ -121,12 +122,12 @@ pub enum Readiness {
     /// It is.
     Available,
     /// Not yet, or no longer. The loop looks again soon.
-    Waiting { reason: &'static str, message: String },
+    Waiting { reason: Reason, message: String },
 }
 
 impl Readiness {
     /// Not usable. Tenants read the message: no secrets, no clock times.
-    pub fn waiting(reason: &'static str, message: impl Into<String>) -> Self {
+    pub fn waiting(reason: Reason, message: impl Into<String>) -> Self {
         Self::Waiting { reason, message: message.into() }
     }
 }
@@ -134,7 +135,7 @@ impl Readiness {
 impl<T> Observation<T> {
     /// Nothing of ours is there.
     pub fn absent(found: T) -> Self {
-        Self { state: State::Absent, readiness: Readiness::waiting("Creating", ""), found }
+        Self { state: State::Absent, readiness: Readiness::waiting(Reason::Creating, ""), found }
     }
 
     /// Something is there, and needs a write.

@@ -14,6 +14,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
+use slipway_api::Reason;
 use slipway_api::provider::Managed;
 
 use super::pass::Outcome;
@@ -49,13 +50,13 @@ impl Metrics {
 
     pub fn record_pass(&self, kind: &str, result: &Result<Outcome, Error>, took: Duration) {
         let (result, reason) = match result {
-            Ok(Outcome::Settled | Outcome::Unfinished) => ("success", "Available"),
-            Ok(Outcome::Paused) => ("success", "ReconcilePaused"),
-            Ok(Outcome::Released) => ("success", "Deleted"),
+            Ok(Outcome::Settled | Outcome::Unfinished) => ("success", Reason::Available),
+            Ok(Outcome::Paused) => ("success", Reason::ReconcilePaused),
+            Ok(Outcome::Released) => ("success", Reason::Deleted),
             Err(error) if error.severity == Severity::Waiting => ("waiting", error.reason),
             Err(error) => ("error", error.reason),
         };
-        let labels = vec![("kind", kind.to_owned()), ("result", result.into()), ("reason", reason.into())];
+        let labels = vec![("kind", kind.to_owned()), ("result", result.into()), ("reason", reason.to_string())];
         self.passes.get_or_create(&labels).inc();
         self.durations.get_or_create(&vec![("kind", kind.to_owned())]).observe(took.as_secs_f64());
     }

@@ -5,6 +5,7 @@ use std::pin::pin;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use slipway_api::Reason;
 use tokio::sync::Semaphore;
 
 use super::shared::locked;
@@ -26,7 +27,7 @@ pub(super) struct Pace {
 #[derive(Default)]
 struct History {
     was_slow: bool,
-    reason: &'static str,
+    reason: Option<Reason>,
     repeats: u32,
 }
 
@@ -69,17 +70,17 @@ impl Pace {
     }
 
     /// The wait after any other pass. It doubles for as long as the reason stays the same.
-    pub fn unsettled(&self, name: &str, reason: &'static str, poll: Duration) -> Duration {
+    pub fn unsettled(&self, name: &str, reason: Reason, poll: Duration) -> Duration {
         let mut histories = locked(&self.histories);
         let history = histories.entry(name.into()).or_default();
-        let repeats = if history.reason == reason { history.repeats } else { 0 };
-        (history.reason, history.repeats) = (reason, repeats.saturating_add(1));
+        let repeats = if history.reason == Some(reason) { history.repeats } else { 0 };
+        (history.reason, history.repeats) = (Some(reason), repeats.saturating_add(1));
         jitter(FIRST_RETRY.saturating_mul(2u32.saturating_pow(repeats)).min(LAST_RETRY).min(poll))
     }
 
     /// Why the last pass was not settled, if it was not.
-    pub fn last_reason(&self, name: &str) -> Option<&'static str> {
-        locked(&self.histories).get(name).filter(|history| history.repeats > 0).map(|history| history.reason)
+    pub fn last_reason(&self, name: &str) -> Option<Reason> {
+        locked(&self.histories).get(name).filter(|history| history.repeats > 0).and_then(|history| history.reason)
     }
 
     pub fn forget(&self, name: &str) {
@@ -107,12 +108,12 @@ mod tests {
         let (pace, poll) = (Pace::new(1), Duration::from_secs(60));
         let near = |wait: Duration, seconds: f64| (0.79..1.21).contains(&(wait.as_secs_f64() / seconds));
         for seconds in [1.0, 2.0, 4.0, 8.0, 16.0].into_iter().chain([30.0; 40]) {
-            assert!(near(pace.unsettled("a", "Sealed", poll), seconds));
+            assert!(near(pace.unsettled("a", Reason::Sealed, poll), seconds));
         }
-        assert!(near(pace.unsettled("b", "Sealed", poll), 1.0));
-        assert!(near(pace.unsettled("a", "Joining", poll), 1.0));
+        assert!(near(pace.unsettled("b", Reason::Sealed, poll), 1.0));
+        assert!(near(pace.unsettled("a", Reason::Joining, poll), 1.0));
         assert!(near(pace.settled("a", poll), 60.0));
-        assert!(near(pace.unsettled("a", "Joining", poll), 1.0));
+        assert!(near(pace.unsettled("a", Reason::Joining, poll), 1.0));
     }
 
     #[test]

@@ -5,6 +5,7 @@ use std::time::Duration;
 use kube::api::{Patch, PatchParams};
 use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
+use slipway_api::Reason;
 use slipway_api::provider::{ADOPTED, Managed};
 
 use super::policy::Policy;
@@ -56,12 +57,12 @@ async fn report<R: Managed>(cx: &mut Context<R>, result: &Result<Outcome, Error>
         stored.map_err(|error| Error::kube("store the status", &error))
     })
     .await
-    .inspect_err(|error| tracing::warn!(reason = error.reason, "{error}"))
+    .inspect_err(|error| tracing::warn!(reason = error.reason.as_str(), "{error}"))
 }
 
 /// The kube client retries for minutes, and a cluster may accept a connection and then say nothing.
 pub(super) async fn within<T>(limit: Duration, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-    let late = |_| Err(Error::failed("DeadlineExceeded", format!("no answer within {limit:?}; trying again")));
+    let late = |_| Err(Error::failed(Reason::DeadlineExceeded, format!("no answer within {limit:?}; trying again")));
     tokio::time::timeout(limit, work).await.unwrap_or_else(late)
 }
 
@@ -79,7 +80,7 @@ async fn act<K: Kind>(kind: &K, cx: &mut Context<K::Resource>) -> Result<Outcome
     }
     let external_name = K::external_name(&cx.resource);
     if cx.is_deleting() && (K::adopts(&cx.resource) || cx.resource.annotations().contains_key(ADOPTED)) {
-        cx.event("LeftInPlace", format!("left {external_name} in place, because it was adopted"));
+        cx.event(Reason::LeftInPlace, format!("left {external_name} in place, because it was adopted"));
         return release(cx).await;
     }
     if let Some(recorded) = cx.resource.annotations().get(EXTERNAL_NAME).filter(|name| **name != external_name) {
@@ -87,7 +88,7 @@ async fn act<K: Kind>(kind: &K, cx: &mut Context<K::Resource>) -> Result<Outcome
             "this object stands for {recorded}, but its spec now names {external_name}; undo the edit, or remove the \
              annotation {EXTERNAL_NAME} to leave {recorded} behind"
         );
-        return Err(Error::refused("ExternalNameChanged", message));
+        return Err(Error::refused(Reason::ExternalNameChanged, message));
     }
     if cx.is_deleting() { delete(kind, cx).await } else { converge(kind, cx, policy, &external_name).await }
 }
@@ -101,16 +102,16 @@ async fn converge<K: Kind>(
     let seen = kind.observe(cx).await?;
     if seen.state == State::Absent && !policy.create {
         let message = format!("{external_name} does not exist, and spec.managementPolicies does not allow Create");
-        return Err(Error::refused("NotFound", message));
+        return Err(Error::refused(Reason::NotFound, message));
     }
     set_ready(cx, &seen.readiness);
     // Not sooner: an object that never got this far can be corrected, or deleted, whatever is wrong with it.
     hold(cx, external_name).await?;
     let events_before = cx.events.len();
     let (reason, verb) = match seen.state {
-        State::Absent => kind.create(cx, seen.found).await.map(|()| ("CreatedExternalResource", "created"))?,
+        State::Absent => kind.create(cx, seen.found).await.map(|()| (Reason::CreatedExternalResource, "created"))?,
         State::Outdated if policy.update => {
-            kind.update(cx, seen.found).await.map(|()| ("UpdatedExternalResource", "updated"))?
+            kind.update(cx, seen.found).await.map(|()| (Reason::UpdatedExternalResource, "updated"))?
         }
         State::Outdated | State::Current => return settle(cx, seen.readiness),
     };
@@ -132,20 +133,23 @@ fn settle<R: Managed>(cx: &mut Context<R>, readiness: Readiness) -> Result<Outco
 }
 
 async fn delete<K: Kind>(kind: &K, cx: &mut Context<K::Resource>) -> Result<Outcome, Error> {
-    set_ready(cx, &Readiness::waiting("Deleting", ""));
+    set_ready(cx, &Readiness::waiting(Reason::Deleting, ""));
     // Whoever else holds the object may still need what it stands for.
     if let Some(other) = cx.resource.finalizers().iter().find(|finalizer| !K::REVOKES && *finalizer != FINALIZER) {
-        return Err(Error::waiting("Deleting", format!("waiting for the finalizer {other} to be removed")));
+        return Err(Error::waiting(Reason::Deleting, format!("waiting for the finalizer {other} to be removed")));
     }
     let seen = kind.observe(cx).await?;
     if seen.state != State::Absent {
         kind.delete(cx, seen.found).await?;
         if kind.observe(cx).await?.state != State::Absent {
-            return Err(Error::waiting("Deleting", format!("waiting for {} to go", K::external_name(&cx.resource))));
+            return Err(Error::waiting(
+                Reason::Deleting,
+                format!("waiting for {} to go", K::external_name(&cx.resource)),
+            ));
         }
     }
     if cx.events.is_empty() {
-        cx.event("DeletedExternalResource", format!("{} is gone", K::external_name(&cx.resource)));
+        cx.event(Reason::DeletedExternalResource, format!("{} is gone", K::external_name(&cx.resource)));
     }
     kind.depart(cx).await;
     release(cx).await
@@ -183,7 +187,7 @@ pub(super) async fn patch_metadata<R: Managed>(cx: &mut Context<R>, mut metadata
         }
         // Routine while Crossplane is labelling a new object, and no cause for a warning.
         Err(kube::Error::Api(status)) if status.is_conflict() && !cx.draft.holds("Ready") => {
-            Err(Error::waiting(if cx.is_deleting() { "Deleting" } else { "Creating" }, ""))
+            Err(Error::waiting(if cx.is_deleting() { Reason::Deleting } else { Reason::Creating }, ""))
         }
         Err(error) => Err(Error::kube("update the object's metadata", &error)),
     }
@@ -191,34 +195,34 @@ pub(super) async fn patch_metadata<R: Managed>(cx: &mut Context<R>, mut metadata
 
 fn set_ready<R: Managed>(cx: &mut Context<R>, readiness: &Readiness) {
     let verdict = match readiness {
-        Readiness::Available => Verdict { holds: true, reason: "Available", message: "" },
-        Readiness::Waiting { reason, message } => Verdict { holds: false, reason, message },
+        Readiness::Available => Verdict { holds: true, reason: Reason::Available, message: "" },
+        Readiness::Waiting { reason, message } => Verdict { holds: false, reason: *reason, message },
     };
     cx.draft.set("Ready", verdict);
 }
 
 /// Turns the end of a pass into conditions. A lasting error is one event, even if its words change at each attempt.
 fn conclude<R: Managed>(cx: &mut Context<R>, result: &Result<Outcome, Error>) {
-    let success = Verdict { holds: true, reason: "ReconcileSuccess", message: "" };
+    let success = Verdict { holds: true, reason: Reason::ReconcileSuccess, message: "" };
     match result {
         Ok(Outcome::Released) => {}
         Ok(Outcome::Settled | Outcome::Unfinished) => drop(cx.draft.set("Synced", success)),
         Ok(Outcome::Paused) => {
             let message = "paused by the annotation crossplane.io/paused or by empty spec.managementPolicies";
-            if cx.draft.set("Synced", Verdict { holds: false, reason: "ReconcilePaused", message }) {
-                cx.event("ReconciliationPaused", message);
+            if cx.draft.set("Synced", Verdict { holds: false, reason: Reason::ReconcilePaused, message }) {
+                cx.event(Reason::ReconciliationPaused, message);
             }
         }
         Err(Error { severity, reason, message }) => {
             if *severity != Severity::Failed || !cx.draft.holds("Ready") {
-                cx.draft.set("Ready", Verdict { holds: false, reason, message });
+                cx.draft.set("Ready", Verdict { holds: false, reason: *reason, message });
             }
             if *severity == Severity::Waiting {
                 cx.draft.set("Synced", success);
-            } else if cx.draft.set("Synced", Verdict { holds: false, reason: "ReconcileError", message })
+            } else if cx.draft.set("Synced", Verdict { holds: false, reason: Reason::ReconcileError, message })
                 && cx.last_reason != Some(*reason)
             {
-                cx.warn(reason, message);
+                cx.warn(*reason, message);
             }
         }
     }

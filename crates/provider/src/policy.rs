@@ -1,5 +1,6 @@
 //! What an object's management and deletion policies allow.
 
+use slipway_api::Reason;
 use slipway_api::provider::{DeletionPolicy, ManagedSpec, ManagementAction};
 
 use super::Error;
@@ -20,7 +21,7 @@ impl Policy {
         }
         if names(ManagementAction::All) || !names(ManagementAction::Observe) {
             let message = r#"spec.managementPolicies must be ["*"], empty, or a list of actions that includes Observe"#;
-            return Err(Error::failed("InvalidManagementPolicies", message));
+            return Err(Error::failed(Reason::InvalidManagementPolicies, message));
         }
         // As in Crossplane, an explicit list overrides the deletion policy.
         Ok(Self {

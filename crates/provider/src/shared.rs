@@ -9,6 +9,7 @@ use kube::runtime::reflector::{ObjectRef, Store};
 use kube::{Api, ResourceExt};
 use secrecy::SecretString;
 use sha2::{Digest, Sha256};
+use slipway_api::Reason;
 use slipway_api::provider::{ProviderConfig, SecretKeyRef, SecretRef, VaultAuth, VaultConfig};
 use slipway_clients::vault::{self, Login};
 use tokio::sync::OnceCell;
@@ -77,7 +78,10 @@ impl Shared {
             .map_err(|error| Error::kube(format_args!("read ProviderConfig {name}"), &error))?
             .map(Arc::new)
             .ok_or_else(|| {
-                Error::failed("ProviderConfigNotFound", format!("ProviderConfig {name} does not exist; create it"))
+                Error::failed(
+                    Reason::ProviderConfigNotFound,
+                    format!("ProviderConfig {name} does not exist; create it"),
+                )
             })
     }
 
@@ -94,7 +98,10 @@ impl Shared {
         let value = found.as_ref().and_then(|found| found.data.as_ref()?.get(key)).filter(|value| !value.0.is_empty());
         value.map(|value| value.0.clone()).ok_or_else(|| {
             let fault = if found.is_some() { format!("has no value for key {key}") } else { "does not exist".into() };
-            Error::failed("InvalidProviderConfig", format!("Secret {secret}, which the ProviderConfig names, {fault}"))
+            Error::failed(
+                Reason::InvalidProviderConfig,
+                format!("Secret {secret}, which the ProviderConfig names, {fault}"),
+            )
         })
     }
 
@@ -124,7 +131,7 @@ impl Shared {
         };
         let login = self.login(vault.auth.clone(), slipway_api::text::decode_lossy(&credential).as_ref().into());
         let session = vault::Session::new(&server, login)
-            .map_err(|error| Error::failed("InvalidProviderConfig", format!("ProviderConfig {name}: {error}")))?;
+            .map_err(|error| Error::failed(Reason::InvalidProviderConfig, format!("ProviderConfig {name}: {error}")))?;
         sessions.insert(name, (key, session.clone()));
         Ok(session)
     }

@@ -4,6 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use k8s_openapi::jiff::Timestamp;
 use kube::api::{Patch, PatchParams};
 use kube::{Api, ResourceExt};
+use slipway_api::Reason;
 use slipway_api::provider::{Managed, ManagedStatus};
 
 use super::Context;
@@ -13,7 +14,7 @@ const RECONCILE_REQUESTED: &str = "crossplane.io/reconcile-requested-at";
 /// What a condition says.
 pub(super) struct Verdict<'a> {
     pub holds: bool,
-    pub reason: &'a str,
+    pub reason: Reason,
     pub message: &'a str,
 }
 
@@ -33,8 +34,8 @@ impl Draft {
         find(&self.conditions, type_).is_some_and(|condition| condition.status == "True")
     }
 
-    pub fn reason(&self, type_: &str) -> Option<&str> {
-        find(&self.conditions, type_).map(|condition| condition.reason.as_str())
+    pub fn reason(&self, type_: &str) -> Option<Reason> {
+        Reason::parse(&find(&self.conditions, type_)?.reason)
     }
 
     pub fn message(&self, type_: &str) -> &str {
@@ -44,14 +45,15 @@ impl Draft {
     /// Returns whether this is news: neither stored already nor set earlier in the pass.
     pub fn set(&mut self, type_: &str, verdict: Verdict<'_>) -> bool {
         let status = if verdict.holds { "True" } else { "False" };
-        let same =
-            |old: &Condition| old.status == status && old.reason == verdict.reason && old.message == verdict.message;
+        let same = |old: &Condition| {
+            old.status == status && old.reason == verdict.reason.as_str() && old.message == verdict.message
+        };
         let news = ![&self.stored, &self.conditions].iter().any(|list| find(list, type_).is_some_and(same));
         let unchanged = find(&self.stored, type_).filter(|old| old.status == status);
         let condition = Condition {
             type_: type_.into(),
             status: status.into(),
-            reason: verdict.reason.into(),
+            reason: verdict.reason.to_string(),
             message: verdict.message.into(),
             observed_generation: self.generation,
             last_transition_time: unchanged.map_or_else(now, |old| old.last_transition_time.clone()),

@@ -157,7 +157,7 @@ impl Workspaces {
             let look = wake_if_needed(&self.api, &self.shared.kube, name, &tracked.summary, is_poll_due);
             let outcome = within(self.timeout, look).await;
             if let Err(error) = &outcome {
-                tracing::warn!(kind = "Workspace", object = name, reason = error.reason, "{error}");
+                tracing::warn!(kind = "Workspace", object = name, reason = error.reason.as_str(), "{error}");
             }
             tracked.next_look = outcome.is_err().then_some(now + RETRY);
             if is_poll_due {

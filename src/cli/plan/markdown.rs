@@ -9,7 +9,7 @@ use super::words::{
     MAX_NAMES, capacity, flag, groups, label, subject, summary, title, total_capacity, value, warnings,
 };
 use crate::cli::output::counted;
-use crate::offline::Diagnostic;
+use crate::offline::FileDiagnostic;
 use crate::offline::plan::{Change, Consequence, Planned};
 
 const HEADING: &str = "## Slipway plan";
@@ -35,12 +35,12 @@ fn code(text: &str) -> String {
 }
 
 /// In place of a plan. It names only the places, since what kustomize or helm say of a failure may quote a secret.
-pub fn failure(errors: &[Diagnostic]) -> String {
+pub fn failure(errors: &[FileDiagnostic]) -> String {
     let mut text = format!(
         "{HEADING}\n\n**No plan could be made, so this change may destroy a cluster.** The job's log has the causes.\n\n"
     );
     for error in errors.iter().take(MAX_NAMES) {
-        let _ = writeln!(text, "- {}: {}", code(&shortened(&error.place(), 200)), error.fault.code);
+        let _ = writeln!(text, "- {}: {}", code(&shortened(&error.place(), 200)), error.fault.reason);
     }
     if errors.len() > MAX_NAMES {
         let _ = writeln!(text, "- and {} more", errors.len() - MAX_NAMES);

@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 
 use k8s_openapi::jiff::Timestamp;
-use slipway_api::{NOBODY, shortened};
-use slipway_engine::{NOT_SYNCED, UPGRADING, WITH_WARNINGS};
+use slipway_api::{NOBODY, Reason, shortened};
 
 use super::{age, colour_of};
 use crate::cli::colour::{Colour, Palette};
@@ -73,7 +72,12 @@ fn row_of(cluster: &Cluster) -> Row {
         [Some(cluster.namespace.as_str()), Some(&target), region, version, None, Some(&state), stage, who, reason]
             .map(|cell| cell.filter(|cell| !cell.is_empty()).unwrap_or("-").replace(' ', "_"));
     // These reasons say only that there is a cause.
-    if let Some(cause) = cause.filter(|cause| matches!(cause.reason.as_str(), NOT_SYNCED | WITH_WARNINGS | UPGRADING)) {
+    if let Some(cause) = cause.filter(|cause| {
+        matches!(
+            Reason::parse(&cause.reason),
+            Some(Reason::NotSynced | Reason::AcceptedWithWarnings | Reason::Upgrading)
+        )
+    }) {
         row[CAUSE] = shortened(cause.message.trim_end_matches(NOBODY).trim_end(), MAX_CAUSE_CHARS);
     }
     row

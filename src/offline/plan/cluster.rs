@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use slipway_api::rules::field_of;
 use slipway_api::settings::PINNED;
-use slipway_api::{Fault, merge, nested, orphans};
+use slipway_api::{Diagnostic, merge, nested, orphans};
 use slipway_engine::Foreseen;
 use slipway_engine::layout::{KINDS, KindProfile};
 
@@ -208,8 +208,8 @@ fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Found {
         changes.push(Change::of_claim(Destroys, format!("{loss}\nThat happens once the new revision is admitted.")));
     }
 
-    let is_known = |warning: &Fault| built.warnings.iter().any(|earlier| earlier.field == warning.field);
-    let warnings: Vec<Fault> = edited.warnings.into_iter().filter(|warning| !is_known(warning)).collect();
+    let is_known = |warning: &Diagnostic| built.warnings.iter().any(|earlier| earlier.field == warning.field);
+    let warnings: Vec<Diagnostic> = edited.warnings.into_iter().filter(|warning| !is_known(warning)).collect();
     if is_mended {
         mark_removed_pools(&mut changes, &edits);
         changes

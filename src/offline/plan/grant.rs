@@ -1,8 +1,8 @@
 //! The plan for one `ClusterAccess`.
 
 use serde_json::Value;
-use slipway_api::Fault;
 use slipway_api::access::Timestamp;
+use slipway_api::{Diagnostic, Reason};
 use slipway_engine::Verdict;
 
 use super::Consequence::{Creates, Disruptive, InPlace, NoEffect};
@@ -72,13 +72,13 @@ fn creation(side: &Outlook<'_>, claim: &Access, hub: &mut Hub) -> Found {
 }
 
 /// The warnings, or why the claim is not applied.
-fn reconcile(side: &Outlook<'_>, claim: &Access, hub: &mut Hub) -> Result<Vec<Fault>, Vec<Fault>> {
+fn reconcile(side: &Outlook<'_>, claim: &Access, hub: &mut Hub) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
     let (mut faults, warnings) = match hub.reconcile(side.composer).map_err(unreadable)?.answer.verdict {
         Verdict::Refused(faults) => (faults, Vec::new()),
         Verdict::Composed { warnings, obstacles } => (obstacles, warnings),
         Verdict::Fetch => Default::default(),
     };
-    faults.retain(|fault| fault.code != "OutsideLimits" || side.knows_limits_of(claim));
+    faults.retain(|fault| fault.reason != Reason::OutsideLimits || side.knows_limits_of(claim));
     if faults.is_empty() { Ok(warnings) } else { Err(faults) }
 }
 

@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::Value;
-use slipway_api::{Fault, access};
+use slipway_api::{Diagnostic, Reason, access};
 use slipway_engine::Composer;
 
 pub use self::capacity::{Capacity, Size};
@@ -73,7 +73,7 @@ pub struct Planned {
     pub consequence: Consequence,
     pub changes: Vec<Change>,
     /// What the claim will be warned of, and is not now.
-    pub warnings: Vec<Fault>,
+    pub warnings: Vec<Diagnostic>,
     #[serde(skip_serializing_if = "Capacity::is_unchanged")]
     pub capacity: Capacity,
 }
@@ -104,7 +104,7 @@ fn name_of(namespace: &str, kind: &str, name: &str) -> String {
 struct Found {
     changes: Vec<Change>,
     /// Only the new ones.
-    warnings: Vec<Fault>,
+    warnings: Vec<Diagnostic>,
     capacity: Capacity,
 }
 
@@ -113,7 +113,7 @@ impl Found {
         Self { changes, ..Self::default() }
     }
 
-    fn refused(mut changes: Vec<Change>, faults: Vec<Fault>) -> Self {
+    fn refused(mut changes: Vec<Change>, faults: Vec<Diagnostic>) -> Self {
         refuse(&mut changes, faults);
         Self::of(changes)
     }
@@ -186,18 +186,18 @@ impl Change {
 }
 
 /// A refusal holds back every change of the claim. Each fault stands at the change that it is about, or by itself.
-fn refuse(changes: &mut Vec<Change>, faults: Vec<Fault>) {
+fn refuse(changes: &mut Vec<Change>, faults: Vec<Diagnostic>) {
     changes.iter_mut().for_each(|change| change.judge(Consequence::Refused, ""));
     let is_within = |inner: &str, outer: &str| {
         inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
     };
-    for Fault { field, code, message, remedy } in faults {
+    for Diagnostic { field, reason, message, remedy } in faults {
         let is_about = |change: &&mut Change| {
             change.why.is_none()
                 && field.contains('.')
                 && (is_within(&field, &change.field) || is_within(&change.field, &field))
         };
-        if code == "UnknownField" {
+        if reason == Reason::UnknownField {
             let holders = changes.iter_mut().filter(|it| is_within(&field, &it.field) || is_within(&it.field, &field));
             holders.for_each(Change::hide_values);
         }

@@ -3,18 +3,18 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use slipway_api::Fault;
+use slipway_api::{Diagnostic, Reason};
 
 use super::{Other, Selection, Standing};
-use crate::offline::{Diagnostic, Severity};
+use crate::offline::{FileDiagnostic, Severity};
 use crate::repository::application::{Deployer, Job};
 use crate::repository::doubts::Doubts;
 use crate::repository::survey::{Kind, Unit};
-use crate::repository::{UNCLEAR, helm, kustomize};
+use crate::repository::{helm, kustomize};
 
 impl Selection<'_> {
-    fn error(&self, unit: &Unit, message: String, remedy: &str) -> Diagnostic {
-        Diagnostic::of_file(self.tree.show(&unit.path), UNCLEAR, message, remedy)
+    fn error(&self, unit: &Unit, message: String, remedy: &str) -> FileDiagnostic {
+        FileDiagnostic::of_file(self.tree.show(&unit.path), Reason::Unclear, message, remedy)
     }
 
     /// A chart that is rendered with nothing but its own values.
@@ -29,7 +29,7 @@ impl Selection<'_> {
     }
 
     /// The error for a unit that nothing refers to.
-    pub(super) fn unclear(&self, unit: &Unit, job: &Job, governed: &BTreeSet<&Path>) -> Option<Diagnostic> {
+    pub(super) fn unclear(&self, unit: &Unit, job: &Job, governed: &BTreeSet<&Path>) -> Option<FileDiagnostic> {
         let may_have_claims = self.has_claims(job) || (self.is_bare_chart(unit) && helm::mentions_claims(&unit.path));
         if !may_have_claims {
             return None;
@@ -42,7 +42,7 @@ impl Selection<'_> {
         self.with_other_values(unit).or_else(in_doubt)
     }
 
-    fn with_other_values(&self, unit: &Unit) -> Option<Diagnostic> {
+    fn with_other_values(&self, unit: &Unit) -> Option<FileDiagnostic> {
         if !self.is_bare_chart(unit) {
             return None;
         }
@@ -60,7 +60,7 @@ impl Selection<'_> {
         Some(self.error(unit, message, "name the values with --values, or add its Argo CD Application to the paths"))
     }
 
-    fn changed_by_a_set(&self, unit: &Unit) -> Option<Diagnostic> {
+    fn changed_by_a_set(&self, unit: &Unit) -> Option<FileDiagnostic> {
         let has_values = unit.kind == Kind::Chart && !self.is_bare_chart(unit);
         let (set, _) =
             self.sets_for(&unit.path).find(|(_, source)| source.changes == Some(unit.kind) && !has_values)?;
@@ -71,7 +71,7 @@ impl Selection<'_> {
         ))
     }
 
-    fn applied_by_nothing(&self, unit: &Unit, governed: &BTreeSet<&Path>) -> Option<Diagnostic> {
+    fn applied_by_nothing(&self, unit: &Unit, governed: &BTreeSet<&Path>) -> Option<FileDiagnostic> {
         if unit.is_named || self.sets_for(&unit.path).next().is_some() {
             return None;
         }
@@ -88,7 +88,7 @@ impl Selection<'_> {
     }
 
     /// A component that is given without any overlay that uses it would be read as nothing at all.
-    pub(super) fn named_components(&self) -> Vec<Diagnostic> {
+    pub(super) fn named_components(&self) -> Vec<FileDiagnostic> {
         let is_unused = |unit: &&Unit| {
             unit.is_named
                 && !self.reach.parts.contains(&self.tree.key(&unit.path))
@@ -104,7 +104,7 @@ impl Selection<'_> {
         self.survey.units.iter().filter(is_unused).map(error).collect()
     }
 
-    pub(super) fn errors_of(&self, deployer: &Deployer) -> Vec<Diagnostic> {
+    pub(super) fn errors_of(&self, deployer: &Deployer) -> Vec<FileDiagnostic> {
         let mut errors = if deployer.holds_no_claims { Vec::new() } else { deployer.errors.clone() };
         let may_generate =
             |job: &&Job| deployer.generated.iter().any(|source| source.may_deploy(self.tree, job.path()));
@@ -142,15 +142,16 @@ impl Selection<'_> {
                 "is a chart of claims that makes none with its own values, so its real ones must be elsewhere";
             let remedy =
                 "name them with --values, add its Argo CD Application to the paths, or leave it out with --exclude";
-            doubts
-                .idle_charts
-                .insert(key.clone(), Diagnostic::of_file(self.tree.show(&unit.path), UNCLEAR, message, remedy));
+            doubts.idle_charts.insert(
+                key.clone(),
+                FileDiagnostic::of_file(self.tree.show(&unit.path), Reason::Unclear, message, remedy),
+            );
         }
         let home = if unit.kind == Kind::File { key.parent().unwrap_or(&key) } else { &key };
         for claim in read.claims().filter(|_| self.tree.options.namespace.is_none()) {
             let object = &claim.document.value;
             if object["metadata"]["namespace"].is_null() {
-                let place = claim.diagnostic(Severity::Error, "metadata", Fault::new("", UNCLEAR, "", ""));
+                let place = claim.diagnostic(Severity::Error, "metadata", Diagnostic::new("", Reason::Unclear, "", ""));
                 doubts
                     .homes
                     .insert(format!("{} {}", object["kind"], object["metadata"]["name"]), (home.to_owned(), place));

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use slipway::offline::access::{AccessCase, hub};
 use slipway::offline::{Hub, ObjectId, Reconciled};
-use slipway_api::{Fault, merge};
+use slipway_api::{Diagnostic, merge};
 use slipway_engine::{Composer, Verdict};
 use testkit::kube::{condition, text};
 
@@ -77,7 +77,7 @@ impl Access {
     #[track_caller]
     pub fn refusal(&mut self) -> Vec<(String, &'static str)> {
         let Verdict::Refused(faults) = self.pass().answer.verdict else { panic!("not refused: {:#}", self.status()) };
-        faults.into_iter().map(|Fault { field, code, .. }| (field, code)).collect()
+        faults.into_iter().map(|Diagnostic { field, reason, .. }| (field, reason.as_str())).collect()
     }
 
     /// Sets the grant's status, with `reason` for its Ready condition, and runs a pass.

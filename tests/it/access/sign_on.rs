@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use slipway::offline::{ObjectId, cloud};
+use slipway_api::Reason;
 use slipway_api::provider::ClusterLogin;
 use slipway_wire::proto::Severity;
 use testkit::kube::items;
@@ -151,7 +152,11 @@ fn rosas_workspace_never_names_a_key_that_the_copy_lacks() {
 fn a_workspace_whose_module_cannot_take_the_entry_is_not_given_it() {
     let mut rig = offered(Rig::settled(Cloud::Rosa)).with_module_of_revision(1);
     set_groups(&mut rig, groups());
-    assert!(rig.refusal().iter().any(|fault| fault.code == "ModuleTooOld" && fault.remedy.contains("moduleRevision")));
+    assert!(
+        rig.refusal()
+            .iter()
+            .any(|fault| fault.reason == Reason::ModuleTooOld && fault.remedy.contains("moduleRevision"))
+    );
     rig.edit_settings(json!({"moduleRevision": 3}));
     assert_eq!(rig.built().varmap()["sign_on"]["name"], "sso");
 }

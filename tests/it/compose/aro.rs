@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use slipway::offline::cloud::secret;
-use slipway_api::{merge, nested};
+use slipway_api::{Reason, merge, nested};
 use slipway_engine::Verdict;
 
 use super::fields::{self, ENCRYPTION_SET_ID, NETWORK_ID, existing_network, own_pull_secret};
@@ -72,7 +72,8 @@ fn a_module_based_on_revision_1_serves_plain_claims_and_drops_no_option() {
     with_old_module(own_pull()).built();
     let faults =
         fields::starts(Cloud::Aro).into_iter().skip(1).take(2).flat_map(|start| with_old_module(start).refusal());
-    let refused: Vec<String> = faults.filter(|fault| fault.code == "NotOffered").map(|fault| fault.field).collect();
+    let refused: Vec<String> =
+        faults.filter(|fault| fault.reason == Reason::NotOffered).map(|fault| fault.field).collect();
     let options =
         ["egress", "fips", "encryption.atHost", "existingNetwork.preconfiguredNSG", "encryption.diskEncryptionSetId"];
     assert_eq!(refused, options.map(|field| format!("spec.{field}")));
@@ -252,7 +253,7 @@ fn a_built_cluster_keeps_its_pull_secret_and_says_so_only_while_the_tenants_diff
 fn a_custom_domain_tells_its_owner_what_to_do_until_the_import_works() {
     let mut rig = claim(json!({"domain": "prod.example.com"}));
     let Verdict::Composed { warnings, .. } = rig.pass().answer.verdict else { panic!("refused") };
-    assert_eq!(warnings.iter().map(|warning| warning.code).collect::<Vec<_>>(), ["CustomDomain"]);
+    assert_eq!(warnings.iter().map(|warning| warning.reason.as_str()).collect::<Vec<_>>(), ["CustomDomain"]);
 
     rig.until_exists("registration");
     let records = json!({

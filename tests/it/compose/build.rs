@@ -278,7 +278,7 @@ fn faulty_settings_are_refused_with_their_layer() {
     rig.edit_profile(json!({"gitops": {"repository": {"url": "https://bot:url-canary@git.example/x"}}}));
     rig.edit_config("second", json!({"slipway.crossplane.io/namespace": "team-a"}), json!({}));
     let faults = rig.refusal();
-    let found: Vec<_> = faults.iter().map(|fault| (fault.field.as_str(), fault.code)).collect();
+    let found: Vec<_> = faults.iter().map(|fault| (fault.field.as_str(), fault.reason.as_str())).collect();
     assert_eq!(
         found,
         [

@@ -66,7 +66,7 @@ fn every_fixed_field_is_refused_on_a_live_cluster_and_can_be_put_back() {
             rig.edit_spec(nested(field, value));
             let faults = rig.refusal();
             assert_eq!(
-                faults.iter().map(|fault| (fault.field.clone(), fault.code)).collect::<Vec<_>>(),
+                faults.iter().map(|fault| (fault.field.clone(), fault.reason.as_str())).collect::<Vec<_>>(),
                 [(format!("spec.{field}"), "FixedField")]
             );
             rig.hub.composite["spec"] = spec;
@@ -207,7 +207,7 @@ fn a_vanished_irreplaceable_resource_stops_the_pass_until_it_returns_or_its_loss
         let mut rig = Rig::settled(cloud);
         let object = rig.take(key);
         let faults = rig.refusal();
-        assert_eq!((faults.len(), faults[0].code, rig.condition(stage).0), (1, "ResourceVanished", "False"));
+        assert_eq!((faults.len(), faults[0].reason.as_str(), rig.condition(stage).0), (1, "ResourceVanished", "False"));
         assert!(faults[0].remedy.ends_with(&format!("-record {CONFIRM_ANNOTATION}=1:{key}`")), "{}", faults[0].remedy);
 
         let mut returned = rig.clone();
@@ -366,7 +366,7 @@ fn a_twin_waits_and_names_the_owner() {
         json!({"metadata": {"name": "prod-twin", "uid": "twin"}, "spec": {"resourceRefs": null}, "status": null}),
     );
     let faults = twin.refusal();
-    assert_eq!((faults[0].code, twin.condition("Deletable").1), ("OwnedElsewhere", "NoCluster"));
+    assert_eq!((faults[0].reason.as_str(), twin.condition("Deletable").1), ("OwnedElsewhere", "NoCluster"));
     assert!(faults[0].message.contains("prod-xxxxx"), "{}", faults[0]);
 
     // Its predecessor is torn down, the record before the last of the network.

@@ -5,7 +5,7 @@ mod rosa;
 mod wrappings;
 
 use serde_json::{Value, json};
-use slipway_api::{Actor, merge};
+use slipway_api::{Actor, Reason, merge};
 use slipway_engine::layout::Diagnosis;
 use slipway_engine::{Explanation, failure_of, known_errors};
 
@@ -139,8 +139,8 @@ fn every_sign_selects_its_own_diagnosis_and_none_fits_in_a_claims_name() {
     for cloud in Cloud::BOTH {
         for diagnosis in diagnoses(cloud) {
             for error in errors_of(diagnosis) {
-                let codes = Vec::from_iter(known_errors(cloud.profile(), &packed(&error)).iter().map(|it| it.code));
-                assert_eq!(codes, [diagnosis.code], "{error}");
+                let codes = Vec::from_iter(known_errors(cloud.profile(), &packed(&error)).iter().map(|it| it.reason));
+                assert_eq!(codes, [diagnosis.reason], "{error}");
             }
             for sign in diagnosis.signs {
                 assert!(sign.contains(|c: char| !matches!(c, 'a'..='z' | '0'..='9' | '-')), "{sign}");
@@ -166,7 +166,7 @@ fn promise_9_no_diagnosis_advises_deleting_a_cluster_that_has_run() {
             for words in
                 ["delete the claim", "delete it", "delete cluster", "aro delete", "make it again", "no cluster yet"]
             {
-                assert!(!advice.contains(words), "{}: {told:?}", diagnosis.code);
+                assert!(!advice.contains(words), "{}: {told:?}", diagnosis.reason);
             }
             told.omits("uses the default").omits("this message stays");
         }
@@ -179,7 +179,8 @@ fn a_claim_without_a_cluster_is_corrected_and_not_made_again() {
         let rig = unbuilt(cloud, json!({}));
         for diagnosis in diagnoses(cloud) {
             let told = told(&rig, &errors_of(diagnosis).next().unwrap());
-            let has_no_other_way = matches!(diagnosis.code, "InstallFailed" | "RegionNotOffered" | "ZoneNotOffered");
+            let has_no_other_way =
+                matches!(diagnosis.reason, Reason::InstallFailed | Reason::RegionNotOffered | Reason::ZoneNotOffered);
             assert_eq!(told.message.contains("delete the claim"), has_no_other_way, "{told:?}");
         }
     }
@@ -437,7 +438,7 @@ fn advice_during_a_teardown_fits_a_teardown() {
         }
     }
     let in_use = upjet("delete", &aws("deleting EC2 Subnet", 400, "DependencyViolation: It has dependencies", 1));
-    assert_eq!(during_teardown(Cloud::Rosa, &in_use).unwrap().code, "StillInUse");
+    assert_eq!(during_teardown(Cloud::Rosa, &in_use).unwrap().reason, Reason::StillInUse);
     // The error of the last build stays on the Workspace while the destroy runs.
     assert_eq!(during_teardown(Cloud::Aro, &packed(&invalid("The selected SKU 'x' is unavailable"))), None);
 }
@@ -449,7 +450,7 @@ fn the_remedy_for_a_cluster_that_is_left_fits_what_the_teardown_can_do() {
         rig.set_condition("workspace", "Synced", "False", "ReconcileError", &error);
         let record = serde_json::from_value(rig.record()).unwrap();
         match failure_of(Cloud::Rosa.profile(), rig.get("workspace"), Some(&record), true, &[]) {
-            Some(Explanation::Stuck(fault)) if fault.code == "ClusterLeft" => fault.remedy,
+            Some(Explanation::Stuck(fault)) if fault.reason == Reason::ClusterLeft => fault.remedy,
             _ => panic!("{error} is not recognised"),
         }
     };

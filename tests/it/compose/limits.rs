@@ -1,6 +1,7 @@
 //! Input that is too large, too deep or not protobuf.
 
 use serde_json::{Value, json};
+use slipway_api::Reason;
 use slipway_engine::{MAX_RESPONSE_BYTES, Verdict};
 use slipway_wire::proto::{Resource, State};
 use slipway_wire::{self as wire, WireError};
@@ -49,7 +50,7 @@ fn a_response_that_would_pass_4_mib_is_refused() {
     let theirs = Resource::new(wire::encode(&json!({"data": "x".repeat(MAX_RESPONSE_BYTES)})));
     request.desired = Some(State { composite: None, resources: [("theirs".to_owned(), theirs)].into() });
     let answer = rig.hub.call(&COMPOSER, request).unwrap().answer;
-    assert!(matches!(answer.verdict, Verdict::Refused(faults) if faults[0].code == "ResponseTooLarge"));
+    assert!(matches!(answer.verdict, Verdict::Refused(faults) if faults[0].reason == Reason::ResponseTooLarge));
     assert!(prost::Message::encoded_len(&answer.response) < 10_000);
 }
 
@@ -72,7 +73,10 @@ fn a_claim_that_is_too_large_is_its_owners_fault_and_is_refused_in_one_sentence(
         let mut rig = Rig::settled(Cloud::Rosa);
         rig.edit_spec(spec);
         let faults = rig.refusal();
-        assert_eq!(Vec::from_iter(faults.iter().map(|fault| (fault.field.as_str(), fault.code))), [(field, code)]);
+        assert_eq!(
+            Vec::from_iter(faults.iter().map(|fault| (fault.field.as_str(), fault.reason.as_str()))),
+            [(field, code)]
+        );
     }
 }
 
@@ -90,5 +94,5 @@ fn an_object_that_is_not_protobuf_fails_the_call_instead_of_looking_absent() {
 #[test]
 fn an_empty_request_is_refused() {
     let verdict = COMPOSER.run(&Default::default()).unwrap().verdict;
-    assert!(matches!(verdict, Verdict::Refused(faults) if faults[0].code == "UnknownKind"));
+    assert!(matches!(verdict, Verdict::Refused(faults) if faults[0].reason == Reason::UnknownKind));
 }

@@ -1,6 +1,7 @@
 //! Other steps of the pipeline.
 
 use serde_json::{Value, json};
+use slipway_api::Reason;
 use slipway_engine::Verdict;
 use slipway_wire::proto::{Ready, Resource, RunFunctionRequest, State};
 use slipway_wire::{decode, encode};
@@ -67,6 +68,9 @@ fn a_key_that_an_earlier_step_uses_is_refused() {
     let rig = Rig::new(Cloud::Aro);
     for key in ["workspace", "record"] {
         let verdict = rig.hub.call(&COMPOSER, after_another_step(&rig, key)).unwrap().answer.verdict;
-        assert!(matches!(&verdict, Verdict::Refused(faults) if faults[0].code == "KeyTaken"), "{key}: {verdict:?}");
+        assert!(
+            matches!(&verdict, Verdict::Refused(faults) if faults[0].reason == Reason::KeyTaken),
+            "{key}: {verdict:?}"
+        );
     }
 }

@@ -34,7 +34,10 @@ fn a_resource_that_is_no_longer_asked_for_stops_the_pass() {
     let mut rig = Rig::settled(Cloud::Aro);
     rig.edit_settings(json!({"gitops": null}));
     let faults = rig.refusal();
-    assert_eq!((faults.len(), faults[0].field.as_str(), faults[0].code), (1, "resources.seed", "WouldBeDeleted"));
+    assert_eq!(
+        (faults.len(), faults[0].field.as_str(), faults[0].reason.as_str()),
+        (1, "resources.seed", "WouldBeDeleted")
+    );
     assert_eq!(drops(&mut rig.with_input("remove: [seed]")), [["seed"], ["seed-uses-registration"]]);
 }
 

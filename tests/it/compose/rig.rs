@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use slipway::offline::{Hub, ObjectId, Reconciled, cloud};
-use slipway_api::{Fault, merge};
+use slipway_api::{Diagnostic, merge};
 use slipway_engine::layout::{KINDS, KindProfile};
 use slipway_engine::{Composer, Verdict};
 use slipway_wire as wire;
@@ -181,7 +181,7 @@ impl Rig {
 
     /// The faults of a pass that must be refused, and must change no object.
     #[track_caller]
-    pub fn refusal(&mut self) -> Vec<Fault> {
+    pub fn refusal(&mut self) -> Vec<Diagnostic> {
         let before = self.hub.objects.clone();
         match self.pass().answer.verdict {
             Verdict::Refused(faults) if self.hub.objects == before => faults,
@@ -191,7 +191,7 @@ impl Rig {
 
     #[track_caller]
     pub fn refusal_codes(&mut self) -> Vec<&'static str> {
-        self.refusal().iter().map(|fault| fault.code).collect()
+        self.refusal().iter().map(|fault| fault.reason.as_str()).collect()
     }
 
     /// One turn of the controllers, for the composed keys that `chosen` accepts.

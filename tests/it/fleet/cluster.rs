@@ -58,7 +58,7 @@ async fn log_in(connector: &Connector, network: &Network, entry: &Value) -> Resu
 async fn failure(network: &Network, entry: &Value) -> Result<(&'static str, String)> {
     let error: Error = log_in(&Connector::default(), network, entry).await.err().context("it worked")?.downcast()?;
     assert!(!format!("{error} {error:?}").contains(CANARY), "{error:?}");
-    Ok((error.reason(), error.to_string()))
+    Ok((error.reason().as_str(), error.to_string()))
 }
 
 #[tokio::test]

@@ -11,7 +11,7 @@ use testkit::{hub, wait};
 
 use super::require_servers;
 use super::rig::{FORCED, Fleet, IMPORT, Member, is_outside_write, is_settled, repository_secret, seeded_objects};
-use crate::provider::tap::Fault;
+use crate::provider::tap::Diagnostic;
 
 /// Where the provider dies, counting its outside writes from 1.
 #[derive(Clone, Copy, Debug)]
@@ -44,7 +44,7 @@ impl<'a> Run<'a> {
             };
             (dead && call.is_write()).then(|| {
                 flag.store(true, Ordering::Relaxed);
-                Fault::Hang
+                Diagnostic::Hang
             })
         });
         Self { fleet, stuck, crashed: false }

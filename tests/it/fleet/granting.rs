@@ -10,7 +10,7 @@ use super::require_servers;
 use super::rig::{Fleet, is_settled};
 use super::site::{Consumer, Site, marked};
 use crate::provider::publication::{Publication, values};
-use crate::provider::tap::{Call, Fault};
+use crate::provider::tap::{Call, Diagnostic};
 
 #[tokio::test]
 async fn a_kubeconfig_does_what_its_role_allows_and_no_more_until_it_is_revoked() -> Result<()> {
@@ -230,7 +230,7 @@ async fn a_grant_does_not_take_a_path_that_a_publication_is_writing() -> Result<
     let publication = Publication { path: grant.vault_path.clone(), ..Publication::new(rig, "rival") };
     let (gate, path) = (std::sync::Arc::new(tokio::sync::Semaphore::new(0)), grant.vault_path.clone());
     let is_contested = move |call: &Call| call.is_write() && call.path.ends_with(&path);
-    let (is_held, held) = (is_contested.clone(), Fault::Gate(gate.clone()));
+    let (is_held, held) = (is_contested.clone(), Diagnostic::Gate(gate.clone()));
     rig.taps.inject(move |call| is_held(call).then(|| held.clone()));
     publication.set_source(rig, &values(1)).await?;
     publication.apply(rig, json!({})).await?;

@@ -43,7 +43,7 @@ fn assert_timed_out(output: &Output) {
     assert!(!output.status.success(), "{errors}");
     for cloud in [Cloud::Aro, Cloud::Rosa] {
         let known = known_errors(cloud.profile(), &packed(&errors));
-        assert_eq!(known.first().map(|error| error.code), Some("RunTimedOut"), "{errors}");
+        assert_eq!(known.first().map(|error| error.reason.as_str()), Some("RunTimedOut"), "{errors}");
     }
 }
 

@@ -176,7 +176,10 @@ fn a_cluster_of_the_first_revision_takes_the_newest_then_pools_an_upgrade_and_si
     // One edit asks for both. The channel goes first, then the upgrade waits for its acknowledgement.
     assert_eq!(run.apply(json!({"version": "4.20.3", "channel": "stable-4.20"}))?, ["PATCH cluster"]);
     let refusal = run.fail(json!({}))?;
-    assert_eq!(run.rig.cloud.profile().diagnose(&refusal).map(|known| known.code), Some("UpgradeNotAcknowledged"));
+    assert_eq!(
+        run.rig.cloud.profile().diagnose(&refusal).map(|known| known.reason.as_str()),
+        Some("UpgradeNotAcknowledged")
+    );
     assert_eq!(upgrades(&run.apply(json!({"acknowledgeUpgradeTo": "4.20"}))?), ["control_plane"]);
     assert_eq!(run.versions(), json!(["4.20.3", "4.19.20", "4.19.20"]));
     run.ocm.finish_upgrades("");
@@ -203,7 +206,7 @@ fn a_cluster_of_the_first_revision_takes_the_newest_then_pools_an_upgrade_and_si
     run.ocm.remove(run.name(), scaled);
     let refusal = run.fail(json!({"machinePools": {"gpu": {"count": 2}}}))?;
     assert_eq!(
-        run.rig.cloud.profile().diagnose(&refusal).map(|known| known.code),
+        run.rig.cloud.profile().diagnose(&refusal).map(|known| known.reason.as_str()),
         Some("DefaultPoolMissing"),
         "{refusal}"
     );

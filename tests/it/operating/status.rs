@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
 use serde_json::{Value, json};
-use slipway_api::{Fault, merge};
+use slipway_api::{Diagnostic, merge};
 use slipway_engine::layout::{Identity, Record};
 use testkit::crossplane::NAMESPACE;
 use testkit::kube::{Ref, items, text};
@@ -38,7 +38,12 @@ async fn set_conditions(hub: &Hub, at: &Ref, changed: &[Value]) -> Result<()> {
 
 /// As the function words a fault.
 fn fault(kind: &str, status: &str, reason: &'static str, field: &str, message: &str) -> Value {
-    condition(kind, status, reason, &Fault::new(field, reason, message, "put it right").to_string())
+    condition(
+        kind,
+        status,
+        reason,
+        &Diagnostic::new(field, reason.parse().unwrap(), message, "put it right").to_string(),
+    )
 }
 
 pub async fn tells_each_state_and_who_must_act(hub: &Hub) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Limits on new claims, and the rest of what a profile chooses.
 
 use serde_json::json;
+use slipway_api::Reason;
 use slipway_api::settings::allows;
 
 use super::{claim, places, snippets, undisturbed, warnings, yaml};
@@ -197,7 +198,7 @@ fn what_may_be_another_teams_is_refused_until_the_platform_lists_it() {
         let mut allowed = under(json!({"limits": {limit: ids}})).built();
         allowed.edit_profile(json!({"limits": {limit: []}}));
         let told = undisturbed(&mut allowed);
-        assert_eq!(told.iter().filter(|warning| warning.code == "OutOfPolicy").count(), ids.len(), "{told:?}");
+        assert_eq!(told.iter().filter(|warning| warning.reason == Reason::OutOfPolicy).count(), ids.len(), "{told:?}");
     }
 }
 

@@ -10,7 +10,7 @@ mod tags;
 mod tightening;
 
 use serde_json::Value;
-use slipway_api::Fault;
+use slipway_api::Diagnostic;
 use slipway_engine::Verdict;
 
 use crate::compose::{Cloud, Rig};
@@ -29,7 +29,7 @@ fn claim(cloud: Cloud, spec: &str, profile: &str) -> Rig {
 
 /// The warnings of a pass that must be accepted.
 #[track_caller]
-fn warnings(rig: &mut Rig) -> Vec<Fault> {
+fn warnings(rig: &mut Rig) -> Vec<Diagnostic> {
     match rig.pass().answer.verdict {
         Verdict::Composed { warnings, .. } => warnings,
         other => panic!("expected the claim to be accepted, got {other:?}"),
@@ -37,13 +37,13 @@ fn warnings(rig: &mut Rig) -> Vec<Fault> {
 }
 
 /// Each fault's field and code.
-fn places(faults: &[Fault]) -> Vec<(&str, &str)> {
-    faults.iter().map(|fault| (fault.field.as_str(), fault.code)).collect()
+fn places(faults: &[Diagnostic]) -> Vec<(&str, &str)> {
+    faults.iter().map(|fault| (fault.field.as_str(), fault.reason.as_str())).collect()
 }
 
 /// The warnings of an accepted pass that must change no composed object.
 #[track_caller]
-fn undisturbed(rig: &mut Rig) -> Vec<Fault> {
+fn undisturbed(rig: &mut Rig) -> Vec<Diagnostic> {
     let before = rig.hub.objects.clone();
     let warnings = warnings(rig);
     for (id, object) in &rig.hub.objects {

@@ -7,7 +7,7 @@ use testkit::wait;
 
 use super::publication::{Publication, values};
 use super::rig::Rig;
-use super::tap::Fault;
+use super::tap::Diagnostic;
 
 #[tokio::test]
 async fn a_secret_that_cannot_be_read_holds_up_no_other() -> Result<()> {
@@ -38,7 +38,7 @@ async fn a_provider_whose_watch_keeps_failing_is_not_ready_and_does_not_count_as
 
 async fn is_unready_while_it_cannot_list(collection: &'static str) -> Result<()> {
     let rig = Rig::new().await?;
-    rig.taps.inject(move |call| (call.path == collection).then_some(Fault::Answer(200, "not a list")));
+    rig.taps.inject(move |call| (call.path == collection).then_some(Diagnostic::Answer(200, "not a list")));
     let provider = rig.spawn(&[])?;
     let answers = async |expected: u16| {
         wait::until("the readiness probe", || async {

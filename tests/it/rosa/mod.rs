@@ -56,7 +56,7 @@ fn edit(rig: &mut Rig, patch: Value) {
 fn refused(rig: &Rig, patch: Value) -> Vec<String> {
     let mut rig = rig.clone();
     rig.edit_spec(patch);
-    rig.refusal().iter().map(|fault| format!("{} {}", fault.field, fault.code)).collect()
+    rig.refusal().iter().map(|fault| format!("{} {}", fault.field, fault.reason)).collect()
 }
 
 fn report(rig: &mut Rig, outputs: Value) {

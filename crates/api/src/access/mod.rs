@@ -11,7 +11,8 @@ pub use xrd::definition;
 use super::names::is_dns_subdomain;
 use super::provider::{LONGEST_TOKEN_SECONDS, ROLE_NAME, SHORTEST_TOKEN_SECONDS};
 use super::roles::{MAX_NAMESPACES, MAX_ROLE_LENGTH, NAMESPACE_PATTERN, OutOfPolicy, RoleLimits, check_rights};
-use super::{Findings, quoted};
+use super::{Diagnostics, quoted};
+use crate::Reason;
 
 pub const KIND: &str = "ClusterAccess";
 pub const COMPOSITE_KIND: &str = "xClusterAccess";
@@ -165,11 +166,11 @@ impl ClusterAccessSpec {
         }
     }
 
-    pub fn check(&self, findings: &mut Findings) {
+    pub fn check(&self, diagnostics: &mut Diagnostics) {
         let mut check = |field: &str, text: Option<&str>, accepts: fn(&str) -> bool, remedy: &str| {
             if let Some(text) = text.filter(|text| !accepts(text)) {
                 let message = format!("{} is not allowed here", quoted(text));
-                findings.fault(format!("spec.{field}"), "InvalidValue", message, remedy);
+                diagnostics.error(format!("spec.{field}"), Reason::InvalidValue, message, remedy);
             }
         };
         let is_claim = |name: &str| name.len() <= 63 && is_dns_subdomain(name);
@@ -180,9 +181,14 @@ impl ClusterAccessSpec {
         let secret = self.deliver_to.as_ref().and_then(|places| places.secret_name.as_deref());
         check("deliverTo.secretName", secret, is_dns_subdomain, "write the name of a Secret in this namespace");
         if self.deliver_to.as_ref().is_some_and(|places| places.secret_name.is_none() && !places.vault) {
-            findings.fault("spec.deliverTo", "Required", "names no place", "set secretName, vault: true, or both");
+            diagnostics.error(
+                "spec.deliverTo",
+                Reason::Required,
+                "names no place",
+                "set secretName, vault: true, or both",
+            );
         }
-        check_rights("spec", &self.role, self.namespaces.as_deref(), findings);
+        check_rights("spec", &self.role, self.namespaces.as_deref(), diagnostics);
     }
 }
 
@@ -202,16 +208,16 @@ impl AccessSettings {
         self.max_duration.as_deref().and_then(Lifetime::read)
     }
 
-    pub fn check(&self, findings: &mut Findings) {
+    pub fn check(&self, diagnostics: &mut Diagnostics) {
         let mut check = |path: &str, text: &Option<String>, accepts: fn(&str) -> bool, remedy: &str| {
             if let Some(text) = text.as_deref().filter(|text| !accepts(text)) {
                 let message = format!("{} is not allowed here", quoted(text));
-                findings.fault(format!("settings.access.{path}"), "InvalidSetting", message, remedy);
+                diagnostics.error(format!("settings.access.{path}"), Reason::InvalidSetting, message, remedy);
             }
         };
         check("maxTokenLifetime", &self.max_token_lifetime, is_token_lifetime, TOKEN_LIFETIME_FORM);
         let remedy = "write a length of time, such as 12h or 90d";
         check("maxDuration", &self.max_duration, |text| Lifetime::read(text).is_some(), remedy);
-        self.roles.check("access.roles", findings);
+        self.roles.check("access.roles", diagnostics);
     }
 }

@@ -7,7 +7,7 @@ mod syntax;
 
 use std::collections::BTreeMap;
 
-pub use no_proxy::{INVALID_NO_PROXY, check_no_proxy};
+pub use no_proxy::check_no_proxy;
 pub use pools::{Autoscaling, MachinePool, RESERVED_POOL_NAMES, Taint, TaintEffect};
 pub use rules::{API, MACHINES, PODS, SERVICES};
 use schemars::JsonSchema;

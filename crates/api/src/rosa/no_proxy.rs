@@ -10,14 +10,12 @@ use ipnet::Ipv4Net;
 use serde_json::Value;
 
 use crate::names::is_dns_label;
-use crate::{Findings, quoted};
-
-pub const INVALID_NO_PROXY: &str = "InvalidNoProxy";
+use crate::{Diagnostics, Reason, quoted};
 
 /// Refuses each entry that ROSA does not take, unless the cluster has it already.
 ///
 /// `accepted` gives the spec that an existing cluster was last accepted with. It is only called for a faulty entry.
-pub fn check_no_proxy<'a>(spec: &Value, accepted: impl FnOnce() -> Option<&'a Value>, findings: &mut Findings) {
+pub fn check_no_proxy<'a>(spec: &Value, accepted: impl FnOnce() -> Option<&'a Value>, diagnostics: &mut Diagnostics) {
     let (written, earlier) = (entries(spec), LazyCell::new(|| accepted().map(entries).unwrap_or_default()));
     let is_hosted = spec["controlPlaneType"] != "Classic";
     for (index, entry) in written.iter().enumerate() {
@@ -28,9 +26,14 @@ pub fn check_no_proxy<'a>(spec: &Value, accepted: impl FnOnce() -> Option<&'a Va
         let Some((problem, remedy)) = problem else { continue };
         let (field, message) = (format!("spec.proxy.noProxy[{index}]"), format!("{} {problem}", quoted(text)));
         if earlier.iter().filter(|other| *other == entry).count() > repeats {
-            findings.warn(field, INVALID_NO_PROXY, format!("{message}; the cluster keeps what it has"), remedy);
-        } else if !findings.refuses(&field) {
-            findings.fault(field, INVALID_NO_PROXY, message, remedy);
+            diagnostics.warn(
+                field,
+                Reason::InvalidNoProxy,
+                format!("{message}; the cluster keeps what it has"),
+                remedy,
+            );
+        } else if !diagnostics.refuses(&field) {
+            diagnostics.error(field, Reason::InvalidNoProxy, message, remedy);
         }
     }
 }

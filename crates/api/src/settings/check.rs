@@ -8,7 +8,7 @@ use crate::names::{
     is_plain_git_text, is_plain_path, is_plain_segment, is_uuid,
 };
 use crate::provider::MAX_TRUST_BYTES;
-use crate::{Findings, pem, quoted};
+use crate::{Diagnostics, Reason, pem, quoted};
 
 /// A test of a string, and what completes "write …" when it fails.
 type Form = (fn(&str) -> bool, &'static str);
@@ -50,52 +50,52 @@ fn is_fleet_label(key: &str) -> bool {
 
 impl Settings {
     /// The rules that every claim needs. Each kind checks its own cloud's section.
-    pub fn check(&self, findings: &mut Findings) {
-        require(findings, "installation", self.installation.as_deref(), LABEL);
-        check(findings, "namespace", &self.namespace, LABEL);
-        check(findings, "providerConfig", &self.provider_config, OBJECT);
-        check(findings, "vault.mount", &self.vault.mount, PATH);
-        check(findings, "vault.prefix", &self.vault.prefix, PATH);
-        check(findings, "fleet.clusterSet", &self.fleet.cluster_set, LABEL);
+    pub fn check(&self, diagnostics: &mut Diagnostics) {
+        require(diagnostics, "installation", self.installation.as_deref(), LABEL);
+        check(diagnostics, "namespace", &self.namespace, LABEL);
+        check(diagnostics, "providerConfig", &self.provider_config, OBJECT);
+        check(diagnostics, "vault.mount", &self.vault.mount, PATH);
+        check(diagnostics, "vault.prefix", &self.vault.prefix, PATH);
+        check(diagnostics, "fleet.clusterSet", &self.fleet.cluster_set, LABEL);
         for (key, value) in &self.fleet.labels {
-            check(findings, "fleet.labels", key, FLEET_LABEL);
-            check(findings, "fleet.labels", value, LABEL_VALUE);
+            check(diagnostics, "fleet.labels", key, FLEET_LABEL);
+            check(diagnostics, "fleet.labels", value, LABEL_VALUE);
         }
         if let Some(name) = &self.fleet.klusterlet_config {
-            check(findings, "fleet.klusterletConfig", name, OBJECT);
+            check(diagnostics, "fleet.klusterletConfig", name, OBJECT);
         }
         let GitOps { repository, operator } = &self.gitops;
-        check(findings, "gitops.repository.revision", &repository.revision, REVISION);
-        check(findings, "gitops.repository.path", &repository.path, PATH);
-        check(findings, "gitops.operator.channel", &operator.channel, SEGMENT);
-        check(findings, "gitops.operator.catalogSource", &operator.catalog_source, OBJECT);
-        check(findings, "gitops.operator.catalogSourceNamespace", &operator.catalog_source_namespace, LABEL);
+        check(diagnostics, "gitops.repository.revision", &repository.revision, REVISION);
+        check(diagnostics, "gitops.repository.path", &repository.path, PATH);
+        check(diagnostics, "gitops.operator.channel", &operator.channel, SEGMENT);
+        check(diagnostics, "gitops.operator.catalogSource", &operator.catalog_source, OBJECT);
+        check(diagnostics, "gitops.operator.catalogSourceNamespace", &operator.catalog_source_namespace, LABEL);
         if let Some(secret) = &repository.credentials_secret_ref {
-            check(findings, "gitops.repository.credentialsSecretRef.namespace", &secret.namespace, LABEL);
-            check(findings, "gitops.repository.credentialsSecretRef.name", &secret.name, OBJECT);
+            check(diagnostics, "gitops.repository.credentialsSecretRef.namespace", &secret.namespace, LABEL);
+            check(diagnostics, "gitops.repository.credentialsSecretRef.name", &secret.name, OBJECT);
         }
         if let Some(url) = &repository.url {
-            check_repository_url(url, findings);
+            check_repository_url(url, diagnostics);
         }
-        check_trust(findings, "caBundle", repository.ca_bundle.as_deref(), CERTIFICATES);
-        check_trust(findings, "knownHosts", repository.known_hosts.as_deref(), HOST_KEYS);
-        self.limits.check(findings);
+        check_trust(diagnostics, "caBundle", repository.ca_bundle.as_deref(), CERTIFICATES);
+        check_trust(diagnostics, "knownHosts", repository.known_hosts.as_deref(), HOST_KEYS);
+        self.limits.check(diagnostics);
     }
 }
 
 impl Limits {
-    fn check(&self, findings: &mut Findings) {
+    fn check(&self, diagnostics: &mut Diagnostics) {
         for (index, range) in self.address_ranges.iter().flatten().enumerate() {
-            check(findings, &format!("limits.addressRanges[{index}]"), range, RANGE);
+            check(diagnostics, &format!("limits.addressRanges[{index}]"), range, RANGE);
         }
         for key in self.fleet_labels.keys() {
-            check(findings, "limits.fleetLabels", key, FLEET_LABEL);
+            check(diagnostics, "limits.fleetLabels", key, FLEET_LABEL);
         }
     }
 }
 
 /// Never quotes the URL: what is wrong with it may be a token.
-fn check_repository_url(url: &str, findings: &mut Findings) {
+fn check_repository_url(url: &str, diagnostics: &mut Diagnostics) {
     let (message, remedy) = match git_url_problem(url) {
         None => return,
         Some(GitUrlProblem::NotAnAddress) => ("is not a Git address", "write the URL that `git clone` takes"),
@@ -104,53 +104,53 @@ fn check_repository_url(url: &str, findings: &mut Findings) {
             "take it out, and name a Secret in gitops.repository.credentialsSecretRef",
         ),
     };
-    findings.fault("settings.gitops.repository.url", "InvalidSetting", message, remedy);
+    diagnostics.error("settings.gitops.repository.url", Reason::InvalidSetting, message, remedy);
 }
 
 /// Never quotes the value: what is wrong with it may be a private key.
-fn check_trust(findings: &mut Findings, field: &str, value: Option<&str>, (accepts, form): Form) {
+fn check_trust(diagnostics: &mut Diagnostics, field: &str, value: Option<&str>, (accepts, form): Form) {
     if value.is_some_and(|value| value.len() > MAX_TRUST_BYTES || !accepts(value)) {
         let field = format!("settings.gitops.repository.{field}");
-        findings.fault(field, "InvalidSetting", "is not allowed here", format!("write {form}"));
+        diagnostics.error(field, Reason::InvalidSetting, "is not allowed here", format!("write {form}"));
     }
 }
 
 impl Aws {
-    pub fn check(&self, findings: &mut Findings) {
-        check(findings, "aws.providerConfig", &self.provider_config, OBJECT);
-        check(findings, "aws.workspaceProviderConfig", &self.workspace_provider_config, OBJECT);
+    pub fn check(&self, diagnostics: &mut Diagnostics) {
+        check(diagnostics, "aws.providerConfig", &self.provider_config, OBJECT);
+        check(diagnostics, "aws.workspaceProviderConfig", &self.workspace_provider_config, OBJECT);
     }
 }
 
 impl Azure {
-    pub fn check(&self, findings: &mut Findings) {
-        check(findings, "azure.providerConfig", &self.provider_config, OBJECT);
-        check(findings, "azure.workspaceProviderConfig", &self.workspace_provider_config, OBJECT);
-        require(findings, "azure.resourceProviderObjectId", self.resource_provider_object_id.as_deref(), UUID);
-        require(findings, "azure.version", self.version.as_deref(), EXACT_VERSION);
+    pub fn check(&self, diagnostics: &mut Diagnostics) {
+        check(diagnostics, "azure.providerConfig", &self.provider_config, OBJECT);
+        check(diagnostics, "azure.workspaceProviderConfig", &self.workspace_provider_config, OBJECT);
+        require(diagnostics, "azure.resourceProviderObjectId", self.resource_provider_object_id.as_deref(), UUID);
+        require(diagnostics, "azure.version", self.version.as_deref(), EXACT_VERSION);
         if let Some(secret) = &self.pull_secret_ref {
-            check(findings, "azure.pullSecretRef.namespace", &secret.namespace, LABEL);
-            check(findings, "azure.pullSecretRef.name", &secret.name, OBJECT);
-            check(findings, "azure.pullSecretRef.key", &secret.key, SEGMENT);
+            check(diagnostics, "azure.pullSecretRef.namespace", &secret.namespace, LABEL);
+            check(diagnostics, "azure.pullSecretRef.name", &secret.name, OBJECT);
+            check(diagnostics, "azure.pullSecretRef.key", &secret.key, SEGMENT);
         }
     }
 }
 
-fn check(findings: &mut Findings, path: &str, value: &str, (accepts, form): Form) {
+fn check(diagnostics: &mut Diagnostics, path: &str, value: &str, (accepts, form): Form) {
     if !accepts(value) {
         let message = format!("{} is not allowed here", quoted(value));
-        findings.fault(format!("settings.{path}"), "InvalidSetting", message, format!("write {form}"));
+        diagnostics.error(format!("settings.{path}"), Reason::InvalidSetting, message, format!("write {form}"));
     }
 }
 
-fn require(findings: &mut Findings, path: &str, value: Option<&str>, form: Form) {
+fn require(diagnostics: &mut Diagnostics, path: &str, value: Option<&str>, form: Form) {
     let Some(value) = value else {
         let field = format!("settings.{path}");
-        if !findings.refuses(&field) {
+        if !diagnostics.refuses(&field) {
             let remedy = format!("set it in the EnvironmentConfig named {INSTALLATION_CONFIG}, to {}", form.1);
-            findings.fault(field, "MissingSetting", "is not set", remedy);
+            diagnostics.error(field, Reason::MissingSetting, "is not set", remedy);
         }
         return;
     };
-    check(findings, path, value, form);
+    check(diagnostics, path, value, form);
 }

@@ -7,6 +7,7 @@ use std::error::Error as StdError;
 use std::io;
 
 use rustls::CertificateError;
+use slipway_api::Reason;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -37,15 +38,15 @@ pub enum Error {
 
 impl Error {
     /// The reason of a condition or an event.
-    pub fn reason(&self) -> &'static str {
+    pub fn reason(&self) -> Reason {
         match self {
-            Self::Credentials(_) => "CredentialsUnusable",
-            Self::Settings(_) => "InvalidProviderConfig",
-            Self::Dns { .. } => "ClusterDNSFailed",
-            Self::Route { .. } | Self::Proxy { .. } => "ClusterUnreachable",
-            Self::Tls { .. } => "ClusterTLSFailed",
-            Self::Login { .. } | Self::NotAdmitted { .. } => "ClusterLoginFailed",
-            Self::Refused { .. } | Self::Unreadable { .. } => "ClusterRefused",
+            Self::Credentials(_) => Reason::CredentialsUnusable,
+            Self::Settings(_) => Reason::InvalidProviderConfig,
+            Self::Dns { .. } => Reason::ClusterDNSFailed,
+            Self::Route { .. } | Self::Proxy { .. } => Reason::ClusterUnreachable,
+            Self::Tls { .. } => Reason::ClusterTLSFailed,
+            Self::Login { .. } | Self::NotAdmitted { .. } => Reason::ClusterLoginFailed,
+            Self::Refused { .. } | Self::Unreadable { .. } => Reason::ClusterRefused,
         }
     }
 

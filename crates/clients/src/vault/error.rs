@@ -1,4 +1,5 @@
 //! Failures, in words that are safe to show and do not change from one attempt to the next.
+use slipway_api::Reason;
 
 /// Why Vault did not do what was asked. No variant holds a token or a stored value.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -31,18 +32,18 @@ pub enum Error {
 
 impl Error {
     /// One stable word, for a condition's reason or a metric's label.
-    pub fn reason(&self) -> &'static str {
+    pub fn reason(&self) -> Reason {
         match self {
-            Self::Settings(_) => "InvalidProviderConfig",
-            Self::Path(_) => "InvalidVaultPath",
-            Self::Unreachable { .. } | Self::Redirected => "VaultUnreachable",
-            Self::Sealed => "VaultSealed",
-            Self::Busy(_) => "VaultBusy",
-            Self::Login { .. } | Self::InvalidToken => "VaultLoginFailed",
-            Self::Denied(_) => "VaultDenied",
-            Self::NoMount(_) => "VaultMountNotFound",
-            Self::Conflict => "VaultConflict",
-            Self::Unexpected { .. } => "VaultError",
+            Self::Settings(_) => Reason::InvalidProviderConfig,
+            Self::Path(_) => Reason::InvalidVaultPath,
+            Self::Unreachable { .. } | Self::Redirected => Reason::VaultUnreachable,
+            Self::Sealed => Reason::VaultSealed,
+            Self::Busy(_) => Reason::VaultBusy,
+            Self::Login { .. } | Self::InvalidToken => Reason::VaultLoginFailed,
+            Self::Denied(_) => Reason::VaultDenied,
+            Self::NoMount(_) => Reason::VaultMountNotFound,
+            Self::Conflict => Reason::VaultConflict,
+            Self::Unexpected { .. } => Reason::VaultError,
         }
     }
 }

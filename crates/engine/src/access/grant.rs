@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 use slipway_api::access::{ClusterKind, Lifetime, SLUG, read_timestamp};
 use slipway_api::settings::Vault;
-use slipway_api::{Fault, merge};
+use slipway_api::{Diagnostic, Reason, merge};
 use slipway_wire::Node;
 
 use super::cluster::{Cluster, text};
@@ -114,7 +114,7 @@ impl Grant {
 
 impl<'a> Live<'a> {
     /// Fails if the object is not this very claim's.
-    pub fn read(object: Observed<'a>, claim: ClaimRef<'_>) -> Result<Self, Fault> {
+    pub fn read(object: Observed<'a>, claim: ClaimRef<'_>) -> Result<Self, Diagnostic> {
         let read = || {
             let wanted = object.object.at(&["spec", "forProvider"]).map(Node::to_json)?;
             let owned = |text: Option<&str>| text.map(str::to_owned);
@@ -139,7 +139,12 @@ impl<'a> Live<'a> {
         };
         let grant = read().ok_or_else(|| {
             let message = format!("{} {} was not made for this claim, so it is left alone", object.kind, object.name);
-            Fault::new(format!("resources.{KEY}"), "NameTaken", message, "delete it, or restore it as it was made")
+            Diagnostic::new(
+                format!("resources.{KEY}"),
+                Reason::NameTaken,
+                message,
+                "delete it, or restore it as it was made",
+            )
         })?;
         Ok(Self { object, grant })
     }

@@ -18,7 +18,7 @@ use slipway_api::access::{AccessSettings, COMPOSITE_KIND, ClusterAccessSpec, FOL
 use slipway_api::claim::API_VERSION;
 use slipway_api::input::Input;
 use slipway_api::shape::Shape;
-use slipway_api::{Fault, Findings, merge};
+use slipway_api::{Diagnostic, Diagnostics, Reason, merge};
 
 use self::grant::{Grant, Live};
 use self::report::Standing;
@@ -40,15 +40,15 @@ struct Outcome<'a> {
     grant: Option<Grant>,
     standing: Standing<'a>,
     /// Why the claim, as it is now, has not been applied to its grant.
-    refused: Vec<Fault>,
-    warnings: Vec<Fault>,
+    refused: Vec<Diagnostic>,
+    warnings: Vec<Diagnostic>,
 }
 
 /// The platform's part in a decision.
 struct Platform {
     limits: AccessSettings,
     layers: BTreeSet<String>,
-    faults: Vec<Fault>,
+    errors: Vec<Diagnostic>,
     lacks_required_profile: bool,
 }
 
@@ -60,14 +60,14 @@ pub fn answer(pass: &mut Pass<'_>) -> Answer {
     match decide(pass) {
         Ok(outcome) => report::composed(pass, outcome),
         Err(Stop::Fetch) => report::fetch(pass),
-        Err(Stop::Refuse(faults)) => refused(pass, faults),
+        Err(Stop::Refuse(errors)) => refused(pass, errors),
     }
 }
 
 fn decide<'a>(pass: &mut Pass<'a>) -> Result<Outcome<'a>, Stop> {
     let claim = pass.composite.claim()?;
-    let mut findings = Findings::default();
-    let spec = read_spec(pass, &mut findings);
+    let mut diagnostics = Diagnostics::default();
+    let spec = read_spec(pass, &mut diagnostics);
     let sources = Sources::ask(&mut pass.required, claim.namespace);
     // By name too, so that one from before a restore or a release is taken up and not overwritten.
     let found = pass.observed().remove(grant::KEY).or_else(|| grant::find(&mut pass.required, claim));
@@ -78,7 +78,9 @@ fn decide<'a>(pass: &mut Pass<'a>) -> Result<Outcome<'a>, Stop> {
     }
     if pass.is_an_earlier_steps(grant::KEY) {
         let message = "is also composed by an earlier step of the pipeline";
-        return Err(Fault::new(format!("resources.{}", grant::KEY), "KeyTaken", message, "rename it there").into());
+        return Err(
+            Diagnostic::new(format!("resources.{}", grant::KEY), Reason::KeyTaken, message, "rename it there").into()
+        );
     }
 
     let platform = Platform::read(pass, &sources, of_cluster);
@@ -95,19 +97,19 @@ fn decide<'a>(pass: &mut Pass<'a>) -> Result<Outcome<'a>, Stop> {
         }
         // Applying it in the moment after it goes would create it again.
         Some(found) if found.is_terminating => Ok(without_grant(Standing::Leaving(found))),
-        Some(found) => Ok(revise(Live::read(found, claim)?, spec, claim, &platform, &policy, findings.faults)),
+        Some(found) => Ok(revise(Live::read(found, claim)?, spec, claim, &platform, &policy, diagnostics.errors)),
         // A new grant would have no tie to the cluster that the first was made for.
         None if had_grant => Ok(without_grant(Standing::Removed)),
         None => {
-            let mut faults = findings.faults;
-            faults.extend(platform.faults.iter().cloned().chain(platform.missing_profile()));
-            let Some(spec) = spec else { return Err(Stop::Refuse(faults)) };
+            let mut errors = diagnostics.errors;
+            errors.extend(platform.errors.iter().cloned().chain(platform.missing_profile()));
+            let Some(spec) = spec else { return Err(Stop::Refuse(errors)) };
             let terms = policy.wanted(&spec, claim.name);
-            if platform.faults.is_empty() {
-                faults.extend(policy.objections(&terms));
+            if platform.errors.is_empty() {
+                errors.extend(policy.objections(&terms));
             }
-            if !faults.is_empty() {
-                return Err(Stop::Refuse(faults));
+            if !errors.is_empty() {
+                return Err(Stop::Refuse(errors));
             }
             Ok(match cluster::find(&mut pass.required, claim.namespace, &spec.cluster_ref)? {
                 Ok(cluster) => Outcome {
@@ -121,15 +123,15 @@ fn decide<'a>(pass: &mut Pass<'a>) -> Result<Outcome<'a>, Stop> {
 }
 
 /// `None` if anything is wrong with it.
-fn read_spec(pass: &Pass<'_>, findings: &mut Findings) -> Option<ClusterAccessSpec> {
-    let written = pass.composite.claim_spec().map_err(|fault| findings.faults.push(fault)).ok()?;
-    let spec: ClusterAccessSpec = SPEC.read(written, "spec", &mut findings.faults)?;
-    spec.check(findings);
+fn read_spec(pass: &Pass<'_>, diagnostics: &mut Diagnostics) -> Option<ClusterAccessSpec> {
+    let written = pass.composite.claim_spec().map_err(|diagnostic| diagnostics.errors.push(diagnostic)).ok()?;
+    let spec: ClusterAccessSpec = SPEC.read(written, "spec", &mut diagnostics.errors)?;
+    spec.check(diagnostics);
     // The XRD refuses these too. This is for where there is no API server to ask.
     for field in pass.composite.revision_choices() {
-        findings.fault(field, "InvalidValue", FOLLOWS_THE_PLATFORM, "remove it");
+        diagnostics.error(field, Reason::InvalidValue, FOLLOWS_THE_PLATFORM, "remove it");
     }
-    findings.faults.is_empty().then_some(spec)
+    diagnostics.errors.is_empty().then_some(spec)
 }
 
 fn revise<'a>(
@@ -138,7 +140,7 @@ fn revise<'a>(
     claim: ClaimRef<'_>,
     platform: &Platform,
     policy: &Policy<'_>,
-    mut refused: Vec<Fault>,
+    mut refused: Vec<Diagnostic>,
 ) -> Outcome<'a> {
     let (has_ended, Live { object, mut grant }) = (live.has_ended(), live);
     let mut warnings = Vec::new();
@@ -147,16 +149,16 @@ fn revise<'a>(
         let message =
             format!("was {} when the grant was made, and a grant belongs to one cluster", grant.cluster.claim);
         let remedy = "put the old value back, and make another ClusterAccess for the other cluster";
-        refused.push(Fault::new("spec.clusterRef", "FixedField", message, remedy));
+        refused.push(Diagnostic::new("spec.clusterRef", Reason::FixedField, message, remedy));
     }
     let wanted = spec.filter(|_| refused.is_empty()).map(|spec| policy.wanted(&spec, claim.name));
 
     if has_ended {
         if !grant.terms.is_revoked() && wanted.is_some_and(|wanted| !wanted.is_within(&grant.terms)) {
             let remedy = "delete this claim, and make a new one";
-            refused.push(Fault::new(
+            refused.push(Diagnostic::new(
                 "spec.endsAt",
-                "GrantEnded",
+                Reason::GrantEnded,
                 "has passed, so the grant has ended for good",
                 remedy,
             ));
@@ -173,9 +175,9 @@ fn revise<'a>(
 
 impl Platform {
     fn read(pass: &Pass<'_>, sources: &Sources<'_>, of_cluster: Option<Value>) -> Self {
-        let mut findings = Findings::default();
-        let mut input = pass.input(&mut findings.faults).unwrap_or_else(|fault| {
-            findings.faults.push(fault);
+        let mut diagnostics = Diagnostics::default();
+        let mut input = pass.input(&mut diagnostics.errors).unwrap_or_else(|diagnostic| {
+            diagnostics.errors.push(diagnostic);
             Input::default()
         });
         let has_cluster_layer = of_cluster.is_some();
@@ -183,37 +185,37 @@ impl Platform {
             merge(&mut below, above);
             below
         });
-        let mut merged = sources.merge(inputs, &mut findings.faults);
+        let mut merged = sources.merge(inputs, &mut diagnostics.errors);
         merged.layers.extend(has_cluster_layer.then(|| CLUSTER_LAYER.to_owned()));
         if (Input { api_version: None, kind: None, metadata: None, ..input }) != Input::default() {
-            findings.fault(
+            diagnostics.error(
                 "input",
-                "UnusedField",
+                Reason::UnusedField,
                 "has more than settings",
                 "remove the rest: a grant has no blueprint",
             );
         }
         let limits = AccessSettings::deserialize(&merged.value["access"]).unwrap_or_default();
-        limits.check(&mut findings);
+        limits.check(&mut diagnostics);
         let lacks_required_profile = merged.value["requireProfile"] == true && !merged.has_profile();
-        Self { limits, layers: merged.layers, faults: findings.faults, lacks_required_profile }
+        Self { limits, layers: merged.layers, errors: diagnostics.errors, lacks_required_profile }
     }
 
-    fn missing_profile(&self) -> Option<Fault> {
+    fn missing_profile(&self) -> Option<Diagnostic> {
         self.lacks_required_profile.then(|| {
             let message = "is true, and the claim's namespace has no profile";
-            Fault::new("settings.requireProfile", "ProfileRequired", message, "give the namespace a profile")
+            Diagnostic::new("settings.requireProfile", Reason::ProfileRequired, message, "give the namespace a profile")
         })
     }
 
     /// Why the limits in hand may not be those that the platform means. They then neither allow nor revoke anything.
-    fn doubts(&self, used: &BTreeSet<String>) -> Option<Vec<Fault>> {
+    fn doubts(&self, used: &BTreeSet<String>) -> Option<Vec<Diagnostic>> {
         let missing = used.difference(&self.layers).map(|layer| {
             let message = format!("the {layer} layer, which this grant was judged by, is gone or empty");
             let remedy = if layer == CLUSTER_LAYER { "restore it" } else { "restore it, with at least one setting" };
-            Fault::new("settings", "SettingsMissing", message, remedy)
+            Diagnostic::new("settings", Reason::SettingsMissing, message, remedy)
         });
-        let doubts: Vec<Fault> = self.faults.iter().cloned().chain(missing).collect();
+        let doubts: Vec<Diagnostic> = self.errors.iter().cloned().chain(missing).collect();
         (!doubts.is_empty()).then_some(doubts)
     }
 }

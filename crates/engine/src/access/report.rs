@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use slipway_api::access::{ClusterAccessStatus, GRANTED, LastOperation, REVOKING, VaultPlace};
 use slipway_api::input::Readiness;
-use slipway_api::{Fault, shortened};
+use slipway_api::{Diagnostic, Reason, shortened};
 use slipway_wire::proto::Severity;
 use slipway_wire::{self as wire, Node};
 
@@ -56,14 +56,16 @@ pub fn composed(pass: &Pass<'_>, outcome: Outcome<'_>) -> Answer {
     let said = sentences(refused.iter().chain(&warnings));
     let accepted = match (refused.first(), warnings.first()) {
         (Some(first), _) => {
-            Line::new(ACCEPTED, false, first.code, &format!("{said}\nThe grant keeps its earlier terms."))
+            Line::new(ACCEPTED, false, first.reason, &format!("{said}\nThe grant keeps its earlier terms."))
         }
-        (None, first) => Line::new(ACCEPTED, true, first.map_or(ACCEPTED, |first| first.code), &said),
+        (None, first) => Line::new(ACCEPTED, true, first.map_or(Reason::Accepted, |first| first.reason), &said),
     };
     // A result is an event each time, so they are only sent when they change.
     if pass.composite.condition(ACCEPTED).is_none_or(|seen| seen.message != accepted.message) {
         let all = refused.iter().chain(&warnings);
-        response.results.extend(all.map(|fault| result(Severity::Warning, fault.code, fault.to_string())));
+        response
+            .results
+            .extend(all.map(|diagnostic| result(Severity::Warning, diagnostic.reason, diagnostic.to_string())));
     }
     response.conditions = [accepted, granted].map(condition).into();
     Answer { response, verdict: Verdict::Composed { warnings, obstacles: refused } }
@@ -80,8 +82,8 @@ pub fn fetch(pass: &Pass<'_>) -> Answer {
     Answer { response, verdict: Verdict::Fetch }
 }
 
-pub fn refused(pass: &Pass<'_>, faults: Vec<Fault>) -> Answer {
-    refused_with(pass, faults, vec![on_hold(GRANTED)])
+pub fn refused(pass: &Pass<'_>, errors: Vec<Diagnostic>) -> Answer {
+    refused_with(pass, errors, vec![on_hold(GRANTED)])
 }
 
 fn last_status(pass: &Pass<'_>) -> ClusterAccessStatus {
@@ -119,8 +121,9 @@ fn status(pass: &Pass<'_>, outcome: &Outcome<'_>) -> ClusterAccessStatus {
 }
 
 fn summarise(pass: &Pass<'_>, standing: &Standing<'_>, status: &ClusterAccessStatus, is_revoked: bool) -> Summary {
-    let not =
-        |phase, reason: &str, message: &str, seconds| (phase, Line::new(GRANTED, false, reason, message), seconds);
+    let not = |phase, reason: &str, message: &str, seconds| {
+        (phase, Line::new(GRANTED, false, Reason::Accepted, message).with_foreign_reason(reason), seconds)
+    };
     let object = match standing {
         // What is waited for is not watched.
         Standing::Waiting(why) => return not("Waiting", "WaitingForCluster", why, WAITING_SECONDS),
@@ -166,9 +169,9 @@ fn summarise(pass: &Pass<'_>, standing: &Standing<'_>, status: &ClusterAccessSta
             not("Ended", reason, &message, SETTLED_SECONDS)
         }
         _ if object.is_ready(Readiness::Ready) => match failure {
-            None => ("Active", Line::new(GRANTED, true, "Available", ""), SETTLED_SECONDS),
+            None => ("Active", Line::new(GRANTED, true, Reason::Available, ""), SETTLED_SECONDS),
             Some(failure) => {
-                ("Active", Line::new(GRANTED, true, "NotSynced", &cause_or(failure.reason)), WAITING_SECONDS)
+                ("Active", Line::new(GRANTED, true, Reason::NotSynced, &cause_or(failure.reason)), WAITING_SECONDS)
             }
         },
         "WaitingForCluster" => not("Waiting", reason, &cause_or("Waiting for the cluster."), WAITING_SECONDS),

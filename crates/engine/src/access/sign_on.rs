@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use slipway_api::roles::OutOfPolicy;
 use slipway_api::sign_on::{GroupRole, SignOnSettings, SignOnSpec};
-use slipway_api::{Fault, Findings, merge};
+use slipway_api::{Diagnostic, Diagnostics, merge};
 use slipway_blueprint::hold_whole;
 use slipway_wire as wire;
 use slipway_wire::proto::Severity;
@@ -47,12 +47,12 @@ fn groups_of(object: &Observed<'_>) -> Option<Vec<GroupRole>> {
 }
 
 /// Refuses a cluster's claim, but lets a revocation through.
-pub fn refused(pass: &Pass<'_>, faults: Vec<Fault>) -> Answer {
+pub fn refused(pass: &Pass<'_>, errors: Vec<Diagnostic>) -> Answer {
     let narrowed = narrowed_logins(pass);
     if narrowed.is_empty() {
-        return response::refused(pass, faults);
+        return response::refused(pass, errors);
     }
-    let mut answer = response::refused(pass, faults.clone());
+    let mut answer = response::refused(pass, errors.clone());
     let mut revoking = answer.response.clone();
     revoking.results.retain(|result| result.severity() != Severity::Fatal);
     response::hold(&mut revoking, pass);
@@ -62,7 +62,7 @@ pub fn refused(pass: &Pass<'_>, faults: Vec<Fault>) -> Answer {
         }
     }
     if revoking.requirements.is_some() && response::check_size(&revoking).is_ok() {
-        answer = Answer { response: revoking, verdict: Verdict::Composed { warnings: Vec::new(), obstacles: faults } };
+        answer = Answer { response: revoking, verdict: Verdict::Composed { warnings: Vec::new(), obstacles: errors } };
     }
     answer
 }
@@ -95,15 +95,15 @@ impl Ruling {
         let is_whole = record.irreplaceable.values().all(|it| is_seen(&it.kind, &it.name))
             && pass.composite.references().all(|(kind, name)| kind != "Workspace" || is_seen(kind, name));
 
-        let mut findings = Findings::default();
-        let input = pass.input(&mut findings.faults).ok()?;
+        let mut diagnostics = Diagnostics::default();
+        let input = pass.input(&mut diagnostics.errors).ok()?;
         let mut required = Required::new(&pass.request.required_resources, pass.reader);
-        let merged = Sources::ask(&mut required, claim.namespace).merge(input.settings, &mut findings.faults);
+        let merged = Sources::ask(&mut required, claim.namespace).merge(input.settings, &mut diagnostics.errors);
         let settings = SignOnSettings::deserialize(&merged.value["signOn"]).ok()?;
-        settings.check(&mut findings);
+        settings.check(&mut diagnostics);
         if !(is_whole
             && required.is_complete()
-            && findings.faults.is_empty()
+            && diagnostics.errors.is_empty()
             && record.layers.is_subset(&merged.layers))
         {
             return None;

@@ -5,7 +5,7 @@
 use slipway_api::access::{AccessSettings, ClusterAccessSpec, Lifetime, Timestamp, read_timestamp};
 use slipway_api::provider::DEFAULT_TOKEN_SECONDS;
 use slipway_api::roles::{OutOfPolicy, Rights};
-use slipway_api::{Fault, OUT_OF_POLICY};
+use slipway_api::{Diagnostic, Reason};
 
 /// The end date of a grant that the platform has revoked. Unlike deleting the grant, it keeps the tie to its cluster
 /// and lets the claim go on reporting how the revocation fares.
@@ -33,8 +33,8 @@ pub struct Policy<'a> {
 pub struct Revision {
     pub terms: Terms,
     /// Why the claim's edit is not applied.
-    pub refused: Vec<Fault>,
-    pub warnings: Vec<Fault>,
+    pub refused: Vec<Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl Terms {
@@ -68,49 +68,55 @@ impl Policy<'_> {
     }
 
     /// Why a new grant cannot have these terms.
-    pub fn objections(&self, terms: &Terms) -> Vec<Fault> {
+    pub fn objections(&self, terms: &Terms) -> Vec<Diagnostic> {
         [self.role_excess(terms), self.token_excess(terms), self.duration_excess(terms)].into_iter().flatten().collect()
     }
 
     /// `wanted` is `None` while the claim is faulty. The limits apply all the same, or a typo would be a way round them.
     pub fn revise(&self, in_force: Terms, wanted: Option<Terms>) -> Revision {
         let excesses = |terms: &Terms| self.role_excess(terms).into_iter().chain(self.duration_excess(terms));
-        let refused: Vec<Fault> =
+        let refused: Vec<Diagnostic> =
             wanted.iter().filter(|wanted| !wanted.is_within(&in_force)).flat_map(excesses).collect();
         let mut terms = wanted.filter(|_| refused.is_empty()).unwrap_or(in_force);
         let mut warnings = Vec::new();
-        let mut warn = |fault: Fault, outcome: &str| {
-            warnings.push(Fault { code: OUT_OF_POLICY, message: format!("{}; {outcome}", fault.message), ..fault });
+        let mut warn = |diagnostic: Diagnostic, outcome: &str| {
+            warnings.push(Diagnostic {
+                reason: Reason::OutOfPolicy,
+                message: format!("{}; {outcome}", diagnostic.message),
+                ..diagnostic
+            });
         };
         // Consumers must cope with renewal anyway, so shorter tokens take nothing from them.
-        if let Some(fault) = self.token_excess(&terms) {
+        if let Some(diagnostic) = self.token_excess(&terms) {
             terms.token_lifetime = self.limits.longest_token();
-            warn(fault, "new tokens last only that long");
+            warn(diagnostic, "new tokens last only that long");
         }
         match self.limits.out_of_policy.unwrap_or_default() {
-            OutOfPolicy::Report => excesses(&terms).for_each(|fault| warn(fault, "the grant is older, and is kept")),
+            OutOfPolicy::Report => {
+                excesses(&terms).for_each(|diagnostic| warn(diagnostic, "the grant is older, and is kept"))
+            }
             OutOfPolicy::Revoke => {
-                if let Some(fault) = self.role_excess(&terms) {
+                if let Some(diagnostic) = self.role_excess(&terms) {
                     terms.ends_at = Some(REVOKED);
-                    warn(fault, "the grant is revoked");
-                } else if let Some((fault, latest)) = self.duration_excess(&terms).zip(self.latest_end()) {
+                    warn(diagnostic, "the grant is revoked");
+                } else if let Some((diagnostic, latest)) = self.duration_excess(&terms).zip(self.latest_end()) {
                     terms.ends_at = Some(latest);
-                    warn(fault, "the grant ends then");
+                    warn(diagnostic, "the grant ends then");
                 }
             }
         }
         Revision { terms, refused, warnings }
     }
 
-    fn role_excess(&self, terms: &Terms) -> Option<Fault> {
+    fn role_excess(&self, terms: &Terms) -> Option<Diagnostic> {
         self.limits.roles.excess("access.roles", "spec", terms.rights())
     }
 
-    fn token_excess(&self, terms: &Terms) -> Option<Fault> {
+    fn token_excess(&self, terms: &Terms) -> Option<Diagnostic> {
         let (asked, longest) = (terms.token_lifetime, self.limits.longest_token());
         (asked > longest).then(|| {
             let message = format!("is {asked}, and access.maxTokenLifetime is {longest}");
-            Fault::new("spec.tokenLifetime", "OutsideLimits", message, format!("write {longest} or less"))
+            Diagnostic::new("spec.tokenLifetime", Reason::OutsideLimits, message, format!("write {longest} or less"))
         })
     }
 
@@ -118,7 +124,7 @@ impl Policy<'_> {
         Some(self.limits.longest_grant()?.after(self.claimed_at?))
     }
 
-    fn duration_excess(&self, terms: &Terms) -> Option<Fault> {
+    fn duration_excess(&self, terms: &Terms) -> Option<Diagnostic> {
         let (longest, latest) = (self.limits.longest_grant()?, self.latest_end());
         let is = match terms.ends_at {
             None => "is not set".to_owned(),
@@ -132,6 +138,6 @@ impl Policy<'_> {
             }
             None => format!("write a time within {longest} from now"),
         };
-        Some(Fault::new("spec.endsAt", "OutsideLimits", message, remedy))
+        Some(Diagnostic::new("spec.endsAt", Reason::OutsideLimits, message, remedy))
     }
 }

@@ -6,6 +6,7 @@
 pub(super) mod common;
 
 use serde_json::Value;
+use slipway_api::Reason;
 
 use super::modules::SELF_HEALING_REVISION;
 
@@ -70,7 +71,7 @@ pub struct Failure<'a> {
 
 /// A known cause, recognised by the words of a provider's error.
 pub struct Diagnosis {
-    pub code: &'static str,
+    pub reason: Reason,
     /// The error must hold one of these. A sign with a capital letter must match in case too. Errors quote the
     /// claim's name, so every sign has a capital, a space or another character that no name can have.
     pub signs: &'static [&'static str],
@@ -96,7 +97,7 @@ enum Topic {
 /// What to tell the claim about a failure.
 pub struct Advice {
     /// Replaces the code of the diagnosis.
-    pub code: Option<&'static str>,
+    pub reason: Option<Reason>,
     /// Replaces the provider's words.
     pub message: Option<String>,
     pub action: Action,
@@ -116,27 +117,27 @@ pub enum Action {
 
 impl Diagnosis {
     pub(super) const fn any(
-        code: &'static str,
+        reason: Reason,
         signs: &'static [&'static str],
         advise: fn(&Failure<'_>) -> Advice,
     ) -> Self {
-        Self { code, signs, further_signs: &[], in_place: None, topic: Topic::Any, advise }
+        Self { reason, signs, further_signs: &[], in_place: None, topic: Topic::Any, advise }
     }
 
     pub(super) const fn change(
-        code: &'static str,
+        reason: Reason,
         signs: &'static [&'static str],
         advise: fn(&Failure<'_>) -> Advice,
     ) -> Self {
-        Self { topic: Topic::Change, ..Self::any(code, signs, advise) }
+        Self { topic: Topic::Change, ..Self::any(reason, signs, advise) }
     }
 
     pub(super) const fn cluster(
-        code: &'static str,
+        reason: Reason,
         signs: &'static [&'static str],
         advise: fn(&Failure<'_>) -> Advice,
     ) -> Self {
-        Self { topic: Topic::Cluster, ..Self::any(code, signs, advise) }
+        Self { topic: Topic::Cluster, ..Self::any(reason, signs, advise) }
     }
 
     pub(super) const fn with(self, further_signs: &'static [&'static str]) -> Self {
@@ -157,7 +158,7 @@ impl Diagnosis {
         } else {
             (self.advise)(failure)
         };
-        Advice { code: advice.code.or(Some(self.code)), ..advice }
+        Advice { reason: advice.reason.or(Some(self.reason)), ..advice }
     }
 }
 
@@ -174,21 +175,21 @@ pub fn first_that_fits(mut known: impl Iterator<Item = &'static Diagnosis>, erro
 
 impl Advice {
     pub(super) fn wait(outlook: impl Into<String>) -> Self {
-        Self { code: None, message: None, action: Action::Wait(outlook.into()) }
+        Self { reason: None, message: None, action: Action::Wait(outlook.into()) }
     }
 
     pub(super) fn platform(remedy: impl Into<String>) -> Self {
-        Self { code: None, message: None, action: Action::Act { field: None, remedy: remedy.into(), resumes: true } }
+        Self { reason: None, message: None, action: Action::Act { field: None, remedy: remedy.into(), resumes: true } }
     }
 
     /// A path under `spec` is for the claim's owner, and one under `settings` is for the platform team.
     pub(super) fn at(field: impl Into<String>, remedy: impl Into<String>) -> Self {
         let action = Action::Act { field: Some(field.into()), remedy: remedy.into(), resumes: true };
-        Self { code: None, message: None, action }
+        Self { reason: None, message: None, action }
     }
 
-    pub(super) fn coded(self, code: &'static str) -> Self {
-        Self { code: Some(code), ..self }
+    pub(super) fn with_reason(self, reason: Reason) -> Self {
+        Self { reason: Some(reason), ..self }
     }
 
     pub(super) fn saying(self, message: impl Into<String>) -> Self {

@@ -10,7 +10,7 @@ use ipnet::Ipv4Net;
 use serde_json::Value;
 use slipway_api::rosa::check_no_proxy;
 use slipway_api::settings::{Settings, allows};
-use slipway_api::{Findings, OUT_OF_POLICY, quoted, shortened};
+use slipway_api::{Diagnostics, Reason, quoted, shortened};
 
 use super::tags::entries;
 use super::{Footprint, Used};
@@ -38,10 +38,10 @@ pub fn judge<'a>(
     spec: &Value,
     footprint: &Footprint,
     accepted: impl FnOnce() -> Option<(&'a Value, Footprint)>,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) {
     let accepted = LazyCell::new(accepted);
-    check_no_proxy(spec, || accepted.as_ref().map(|(spec, _)| *spec), findings);
+    check_no_proxy(spec, || accepted.as_ref().map(|(spec, _)| *spec), diagnostics);
     let now = breaches(settings, spec, footprint, None);
     if now.is_empty() {
         return;
@@ -57,17 +57,27 @@ pub fn judge<'a>(
         match before.iter().find(|earlier| earlier.limit == limit && earlier.subject == subject) {
             Some(earlier) if extent <= earlier.extent => {
                 let remedy = format!("where the field can change, {remedy}; or ask the platform team for an exception");
-                findings.warn(field, OUT_OF_POLICY, format!("{message}; the cluster keeps what it has"), remedy);
+                diagnostics.warn(
+                    field,
+                    Reason::OutOfPolicy,
+                    format!("{message}; the cluster keeps what it has"),
+                    remedy,
+                );
             }
             Some(earlier) => {
                 let message = format!("{message}, and this edit goes further: {} workers to {extent}", earlier.extent);
-                findings.fault(field, "OutsideLimits", message, format!("stay at or below {}", earlier.extent));
+                diagnostics.error(
+                    field,
+                    Reason::OutsideLimits,
+                    message,
+                    format!("stay at or below {}", earlier.extent),
+                );
             }
             // A value that is refused for its form is outside every list too.
-            None if findings.faults.iter().any(|it| it.field == field && it.code != "OutsideLimits") => {}
+            None if diagnostics.errors.iter().any(|it| it.field == field && it.reason != Reason::OutsideLimits) => {}
             None => {
                 let remedy = format!("{remedy}, or ask the platform team to allow it");
-                findings.fault(field, "OutsideLimits", message, remedy);
+                diagnostics.error(field, Reason::OutsideLimits, message, remedy);
             }
         }
     }

@@ -31,7 +31,7 @@ use serde_json::{Value, json};
 use slipway_api::claim::{ClaimApi, Progress};
 use slipway_api::settings::{SecretKeyRef, Settings, WorkspaceProvider};
 use slipway_api::shape::Shape;
-use slipway_api::{Fault, Findings, Supply};
+use slipway_api::{Diagnostic, Diagnostics, InputValue, Reason};
 pub use tags::TagKeeper;
 
 pub static KINDS: [&dyn ClaimKind; 2] = [&aro::Aro, &rosa::Rosa];
@@ -51,7 +51,7 @@ pub trait ClaimKind: Sync {
     }
 
     /// Refuses tags that the cloud does not take.
-    fn check_tags(&self, _tags: &BTreeMap<String, String>, _findings: &mut Findings) {}
+    fn check_tags(&self, _tags: &BTreeMap<String, String>, _findings: &mut Diagnostics) {}
 
     /// The starts of the tag keys that the cloud's own service uses.
     fn reserved_tag_prefixes(&self) -> &'static [&'static str] {
@@ -60,7 +60,7 @@ pub trait ClaimKind: Sync {
 
     /// What the cloud would refuse, of all that the XRD and the layout let through. A running cluster may be older than
     /// one of these rules, so they hold only for values that are new.
-    fn cloud_refusals(&self, case: &Case<'_>) -> Vec<Fault>;
+    fn cloud_refusals(&self, case: &Case<'_>) -> Vec<Diagnostic>;
 
     /// The paths of the platform's `defaults` that cannot go with what a claim has `written`, and so give way.
     fn displaced_defaults(&self, _written: &Value, _defaults: &Value) -> Vec<String> {
@@ -83,7 +83,7 @@ pub trait ClaimKind: Sync {
     }
 
     /// Checks the claim and decides. It reports every fault that it can find before it gives up.
-    fn lay_out(&self, case: &Case<'_>, pins: &mut Pins<'_>, findings: &mut Findings) -> Option<Layout>;
+    fn lay_out(&self, case: &Case<'_>, pins: &mut Pins<'_>, diagnostics: &mut Diagnostics) -> Option<Layout>;
 }
 
 pub struct KindProfile {
@@ -180,7 +180,7 @@ pub struct Case<'a> {
     /// One of the Workspace's outputs that are not secret, as last observed.
     pub output: &'a dyn Fn(&str) -> Option<String>,
     /// The addresses in the module at which the Workspace's last run met the diagnosis with this code.
-    pub failed: &'a dyn Fn(&str) -> BTreeSet<String>,
+    pub failed: &'a dyn Fn(Reason) -> BTreeSet<String>,
     /// `None` if an operator has confirmed this loss. Otherwise the command that confirms it.
     pub unconfirmed: &'a dyn Fn(&str) -> Option<String>,
     /// Whether a composed Secret holds this value.
@@ -209,11 +209,11 @@ pub struct Layout {
     /// What blueprints read as `layout`.
     pub values: Value,
     /// What blueprints read as `inputs`: the secrets that the Workspace needs.
-    pub inputs: BTreeMap<&'static str, Supply>,
+    pub inputs: BTreeMap<&'static str, InputValue>,
     /// What the cluster still lacks. The Workspace waits for these; the claim is not refused.
-    pub prerequisites: Vec<Fault>,
+    pub prerequisites: Vec<Diagnostic>,
     /// Why a new cluster is refused, unless the blueprint connects its network to the hub's.
-    pub unrouted: Option<Fault>,
+    pub unrouted: Option<Diagnostic>,
     /// While an upgrade is due or under way, a sentence that says from what to what.
     pub upgrade: Option<String>,
     pub footprint: Footprint,

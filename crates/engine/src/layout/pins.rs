@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use slipway_api::claim::{ClaimApi, Fixed, Progress, plain_text};
 use slipway_api::rules::{Range, field_of};
-use slipway_api::{Findings, quoted};
+use slipway_api::{Diagnostics, Reason, quoted};
 
 use super::{Case, Record};
 
@@ -49,10 +49,10 @@ impl<'a> Pins<'a> {
     }
 
     /// A decision that the layout carries forward by rules of its own.
-    pub(super) fn recorded<T: DeserializeOwned>(&self, key: &str, findings: &mut Findings) -> Option<T> {
+    pub(super) fn recorded<T: DeserializeOwned>(&self, key: &str, diagnostics: &mut Diagnostics) -> Option<T> {
         let read = T::deserialize(self.record.fixed.get(key)?).ok();
         if read.is_none() {
-            findings.faults.push(Record::unreadable(&format!("fixed.{key} has the wrong form")));
+            diagnostics.errors.push(Record::unreadable(&format!("fixed.{key} has the wrong form")));
         }
         read
     }
@@ -80,10 +80,10 @@ impl<'a> Pins<'a> {
     pub(super) fn keep<T: Serialize + DeserializeOwned + PartialEq>(
         &mut self,
         key: &str,
-        findings: &mut Findings,
-        decide: impl FnOnce(&mut Findings) -> Option<T>,
+        diagnostics: &mut Diagnostics,
+        decide: impl FnOnce(&mut Diagnostics) -> Option<T>,
     ) -> Option<T> {
-        self.keep_or(key, None, findings, decide)
+        self.keep_or(key, None, diagnostics, decide)
     }
 
     /// `keep`, for a decision that older records lack. They stand for `original`, which is therefore never written.
@@ -91,10 +91,10 @@ impl<'a> Pins<'a> {
         &mut self,
         key: &str,
         original: T,
-        findings: &mut Findings,
-        decide: impl FnOnce(&mut Findings) -> Option<T>,
+        diagnostics: &mut Diagnostics,
+        decide: impl FnOnce(&mut Diagnostics) -> Option<T>,
     ) -> Option<T> {
-        let kept = self.keep_or(key, Some(original.clone()), findings, decide)?;
+        let kept = self.keep_or(key, Some(original.clone()), diagnostics, decide)?;
         if kept == original {
             self.decided.remove(key);
         }
@@ -105,19 +105,19 @@ impl<'a> Pins<'a> {
         &mut self,
         key: &str,
         unrecorded: Option<T>,
-        findings: &mut Findings,
-        decide: impl FnOnce(&mut Findings) -> Option<T>,
+        diagnostics: &mut Diagnostics,
+        decide: impl FnOnce(&mut Diagnostics) -> Option<T>,
     ) -> Option<T> {
         let in_use = self.in_use(key).filter(|fixed| !self.is_decided_anew(fixed));
         let edited = in_use.filter(|fixed| self.is_edited(fixed));
-        let recorded = in_use.and_then(|_| self.recorded(key, findings).or(unrecorded));
+        let recorded = in_use.and_then(|_| self.recorded(key, diagnostics).or(unrecorded));
         match (recorded, edited) {
             (Some(recorded), None) => Some(recorded),
-            (None, None) => decide(findings).inspect(|decided| self.remember(key, decided)),
+            (None, None) => decide(diagnostics).inspect(|decided| self.remember(key, decided)),
             (recorded, Some(fixed)) => {
                 // Spelling out the value that is in force changes nothing, so it is no edit.
-                if recorded.is_none() || decide(&mut Findings::default()) != recorded {
-                    self.refuse_edit(fixed, findings);
+                if recorded.is_none() || decide(&mut Diagnostics::default()) != recorded {
+                    self.refuse_edit(fixed, diagnostics);
                 }
                 recorded
             }
@@ -137,11 +137,16 @@ impl<'a> Pins<'a> {
     }
 
     /// `keep`, for a value that needs no check.
-    pub(super) fn keep_value<T>(&mut self, key: &str, findings: &mut Findings, value: impl FnOnce() -> T) -> Option<T>
+    pub(super) fn keep_value<T>(
+        &mut self,
+        key: &str,
+        diagnostics: &mut Diagnostics,
+        value: impl FnOnce() -> T,
+    ) -> Option<T>
     where
         T: Serialize + DeserializeOwned + PartialEq,
     {
-        self.keep(key, findings, |_| Some(value()))
+        self.keep(key, diagnostics, |_| Some(value()))
     }
 
     /// `keep`, for an address range. It is noted for `check_relations`.
@@ -149,12 +154,12 @@ impl<'a> Pins<'a> {
         &mut self,
         key: &str,
         range: &Range,
-        findings: &mut Findings,
-        decide: impl FnOnce(&mut Findings) -> Option<Ipv4Net>,
+        diagnostics: &mut Diagnostics,
+        decide: impl FnOnce(&mut Diagnostics) -> Option<Ipv4Net>,
     ) -> Option<Ipv4Net> {
-        let text = self.keep(key, findings, |findings| decide(findings).map(|range| range.to_string()))?;
+        let text = self.keep(key, diagnostics, |diagnostics| decide(diagnostics).map(|range| range.to_string()))?;
         let Ok(kept) = text.parse() else {
-            findings.faults.push(Record::unreadable(&format!("fixed.{key} is not a range")));
+            diagnostics.errors.push(Record::unreadable(&format!("fixed.{key} is not a range")));
             return None;
         };
         self.ranges.push((range.field, kept));
@@ -162,19 +167,24 @@ impl<'a> Pins<'a> {
     }
 
     /// `keep_range`, for one that is either written or defaulted.
-    pub(super) fn keep_written_range(&mut self, key: &str, range: &Range, findings: &mut Findings) -> Option<Ipv4Net> {
+    pub(super) fn keep_written_range(
+        &mut self,
+        key: &str,
+        range: &Range,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Ipv4Net> {
         let written = self.spec[range.field].as_str();
-        self.keep_range(key, range, findings, |findings| range.read(written, findings))
+        self.keep_range(key, range, diagnostics, |diagnostics| range.read(written, diagnostics))
     }
 
-    pub(super) fn check_relations(&self, findings: &mut Findings) {
+    pub(super) fn check_relations(&self, diagnostics: &mut Diagnostics) {
         let resolved = |field: &str| self.ranges.iter().find(|(name, _)| *name == field).map(|(_, range)| *range);
         for relation in self.api.relations {
-            relation.check(resolved, |field| field_of(self.spec, field).is_some(), findings);
+            relation.check(resolved, |field| field_of(self.spec, field).is_some(), diagnostics);
         }
     }
 
-    fn refuse_edit(&self, fixed: &Fixed, findings: &mut Findings) {
+    fn refuse_edit(&self, fixed: &Fixed, diagnostics: &mut Diagnostics) {
         let path = fixed.field.unwrap_or(fixed.key);
         let (old, new) = (fixed.text(&self.record.spec), fixed.text(self.spec));
         let in_force = self.record.fixed.get(fixed.key).filter(|_| !fixed.presence_only);
@@ -198,6 +208,6 @@ impl<'a> Pins<'a> {
         );
         let undo = if old.is_empty() { "take the field out again" } else { "put the old value back" };
         let remedy = format!("{undo}; to get the change, {instead}");
-        findings.fault(format!("spec.{path}"), "FixedField", message, remedy);
+        diagnostics.error(format!("spec.{path}"), Reason::FixedField, message, remedy);
     }
 }

@@ -7,9 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use slipway_api::Fault;
 use slipway_api::claim::Progress;
 use slipway_api::names::is_dns_label;
+use slipway_api::{Diagnostic, Reason};
 
 use super::Identity;
 
@@ -96,7 +96,7 @@ impl Record {
         }
     }
 
-    pub fn parse(text: &str) -> Result<Self, Fault> {
+    pub fn parse(text: &str) -> Result<Self, Diagnostic> {
         let read = serde_json::from_str::<Self>(text);
         let format = match &read {
             Ok(record) => Some(record.format),
@@ -104,7 +104,12 @@ impl Record {
         };
         if let Some(format) = format.filter(|format| *format > Self::FORMAT) {
             let message = format!("has format {format}, and this release of Slipway reads up to {}", Self::FORMAT);
-            return Err(Fault::new("record", "RecordNewer", message, "go back to the newer release of the function"));
+            return Err(Diagnostic::new(
+                "record",
+                Reason::RecordNewer,
+                message,
+                "go back to the newer release of the function",
+            ));
         }
         match read {
             Ok(record) if is_dns_label(&record.identity.name) => Ok(record),
@@ -115,10 +120,10 @@ impl Record {
         }
     }
 
-    pub fn unreadable(why: &str) -> Fault {
-        Fault::new(
+    pub fn unreadable(why: &str) -> Diagnostic {
+        Diagnostic::new(
             "record",
-            "RecordUnreadable",
+            Reason::RecordUnreadable,
             format!("cannot be read: {why}"),
             "restore the record's ConfigMap from a backup",
         )

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use serde_json::{Map, Value};
 use slipway_api::claim::TenantSecretRef;
-use slipway_api::{Fault, quoted, text};
+use slipway_api::{Diagnostic, Reason, quoted, text};
 
 /// More than any credential needs, and far below what would stop the copy from being stored.
 const MAX_SECRET_BYTES: usize = 128 * 1024;
@@ -50,8 +50,8 @@ pub fn strings_in(bytes: &[u8]) -> impl Iterator<Item = String> + use<> {
 /// Why a Secret cannot be used.
 pub(super) enum Unusable {
     /// It may yet arrive, so this is a reason to wait.
-    Absent(Fault),
-    Invalid(Vec<Fault>),
+    Absent(Diagnostic),
+    Invalid(Vec<Diagnostic>),
 }
 
 /// Where a Secret's key is, for messages.
@@ -68,10 +68,10 @@ impl<'a> Source<'a> {
         Self { field, name: &secret.secret_name, key: &secret.key, contents }
     }
 
-    pub fn invalid(&self, what: &str, remedy: impl Into<String>) -> Fault {
-        Fault::new(
+    pub fn invalid(&self, what: &str, remedy: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(
             self.field,
-            "InvalidSecret",
+            Reason::InvalidSecret,
             format!("key {} of Secret {} {what}", quoted(self.key), quoted(self.name)),
             remedy,
         )
@@ -85,9 +85,9 @@ impl<'a> Source<'a> {
             SecretValue::NotAskedFor => Err(Unusable::Invalid(Vec::new())),
             SecretValue::NoSecret => {
                 let remedy = format!("create it, with a key {} that holds {contents}", quoted(self.key));
-                Err(Unusable::Absent(Fault::new(
+                Err(Unusable::Absent(Diagnostic::new(
                     self.field,
-                    "SecretMissing",
+                    Reason::SecretMissing,
                     format!("Secret {} does not exist", quoted(self.name)),
                     remedy,
                 )))
@@ -107,7 +107,7 @@ impl<'a> Source<'a> {
         object: &Map<String, Value>,
         name: &str,
         problem: fn(&str) -> Option<&'static str>,
-    ) -> Result<String, Fault> {
+    ) -> Result<String, Diagnostic> {
         match object.get(name) {
             None | Some(Value::Null) => {
                 Err(self.invalid(&format!("has no {name}"), format!("make it hold {}", self.contents)))

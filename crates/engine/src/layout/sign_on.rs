@@ -12,7 +12,7 @@ use slipway_api::claim::Progress;
 use slipway_api::roles::OutOfPolicy;
 use slipway_api::settings::{INSTALLATION_CONFIG, SecretKeyRef, Settings};
 use slipway_api::sign_on::{DEFAULT_NAME, GroupRole, SignOnSettings, SignOnSpec, TokenClaims, check_groups};
-use slipway_api::{Fault, Findings, OUT_OF_POLICY, Supply, pem, quoted};
+use slipway_api::{Diagnostic, Diagnostics, InputValue, Reason, pem, quoted};
 
 use super::{Case, ClaimKind, Layout, SecretValue};
 
@@ -71,16 +71,16 @@ pub fn add_to(
     case: &Case<'_>,
     accepted: &Value,
     in_force: &InForce,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) {
-    let Some(mut sign_on) = lay_out(case, accepted, in_force, findings) else { return };
+    let Some(mut sign_on) = lay_out(case, accepted, in_force, diagnostics) else { return };
     let Some(layout) = layout else { return };
     if kind.module_keeps_sign_on() {
         let (secret, lack) = sign_on.client_secret(case);
         layout.inputs.insert(INPUT, secret);
         // A Workspace that names a key which the copy lacks can neither run nor be destroyed.
         let is_late = case.progress >= Progress::Workspace && accepted.get("signOn").is_none();
-        let reported = if is_late { &mut findings.faults } else { &mut layout.prerequisites };
+        let reported = if is_late { &mut diagnostics.errors } else { &mut layout.prerequisites };
         reported.extend(lack);
         sign_on.module_entry = Some(sign_on.for_module());
     }
@@ -88,25 +88,30 @@ pub fn add_to(
 }
 
 /// `None` if the claim has no sign-on, or if there are faults.
-fn lay_out(case: &Case<'_>, accepted: &Value, in_force: &InForce, findings: &mut Findings) -> Option<SignOn> {
+fn lay_out(case: &Case<'_>, accepted: &Value, in_force: &InForce, diagnostics: &mut Diagnostics) -> Option<SignOn> {
     let wanted = SignOnSpec::deserialize(case.spec.get("signOn")?).ok()?.groups;
-    let known = findings.faults.len();
-    check_groups("spec.signOn.groups", &wanted, findings);
+    let known = diagnostics.errors.len();
+    check_groups("spec.signOn.groups", &wanted, diagnostics);
     let Some(settings) = &case.settings.sign_on else {
         let remedy = format!(
             "name an OpenID Connect provider under signOn, in the EnvironmentConfig named {INSTALLATION_CONFIG} or in the \
              team's profile"
         );
-        findings.fault("settings.signOn", "MissingSetting", "is not set, and the claim asks for sign-on", remedy);
+        diagnostics.error(
+            "settings.signOn",
+            Reason::MissingSetting,
+            "is not set, and the claim asks for sign-on",
+            remedy,
+        );
         return None;
     };
-    settings.check(findings);
-    if findings.faults.len() > known {
+    settings.check(diagnostics);
+    if diagnostics.errors.len() > known {
         return None;
     }
     let accepted = SignOnSpec::deserialize(&accepted["signOn"]).unwrap_or_default().groups;
     let mut groups = settings.groups.clone();
-    within_limits(wanted, &accepted, &in_force.groups, settings, findings).for_each(|group| add(&mut groups, group));
+    within_limits(wanted, &accepted, &in_force.groups, settings, diagnostics).for_each(|group| add(&mut groups, group));
 
     let or = |written: &Option<Vec<String>>, default: &[&str]| {
         written.clone().unwrap_or_else(|| default.iter().map(|word| (*word).to_owned()).collect())
@@ -135,21 +140,28 @@ fn within_limits(
     accepted: &[GroupRole],
     bound: &[GroupRole],
     settings: &SignOnSettings,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) -> impl Iterator<Item = GroupRole> {
     let only_reports = settings.out_of_policy.unwrap_or_default() == OutOfPolicy::Report;
     wanted.into_iter().enumerate().filter_map(move |(index, group)| {
         let field = format!("spec.signOn.groups[{index}]");
-        let Some(fault) = settings.roles.excess("signOn.roles", &field, group.rights()) else { return Some(group) };
+        let Some(diagnostic) = settings.roles.excess("signOn.roles", &field, group.rights()) else {
+            return Some(group);
+        };
         let covers = |earlier: &GroupRole| earlier.name == group.name && group.rights().is_within(earlier.rights());
         if !accepted.iter().any(covers) {
-            findings.faults.push(fault);
+            diagnostics.errors.push(diagnostic);
             return None;
         }
         // The claim still lists a binding that was revoked, and going back to Report must not make it again.
         let is_kept = only_reports && bound.iter().any(covers);
         let outcome = if is_kept { "the binding is older, and is kept" } else { "the group does not have it" };
-        findings.warn(fault.field, OUT_OF_POLICY, format!("{}; {outcome}", fault.message), fault.remedy);
+        diagnostics.warn(
+            diagnostic.field,
+            Reason::OutOfPolicy,
+            format!("{}; {outcome}", diagnostic.message),
+            diagnostic.remedy,
+        );
         is_kept.then_some(group)
     })
 }
@@ -173,10 +185,10 @@ pub fn secret_to_copy(kind: &dyn ClaimKind, spec: &Value, settings: &Settings) -
 }
 
 /// What OpenShift would refuse of the provider.
-pub(super) fn cloud_refusals(case: &Case<'_>, findings: &mut Findings) {
+pub(super) fn cloud_refusals(case: &Case<'_>, diagnostics: &mut Diagnostics) {
     let Some(settings) = case.settings.sign_on.as_ref().filter(|_| case.spec.get("signOn").is_some()) else { return };
     let mut refuse = |field: &str, message: &str, remedy: &str| {
-        findings.fault(format!("settings.signOn.{field}"), "InvalidSetting", message, remedy);
+        diagnostics.error(format!("settings.signOn.{field}"), Reason::InvalidSetting, message, remedy);
     };
     let TokenClaims { preferred_username, name, email, groups } = &settings.claims;
     if [preferred_username, name, email, groups].iter().all(|claims| claims.as_ref().is_some_and(Vec::is_empty)) {
@@ -208,18 +220,25 @@ impl SignOn {
 
     /// The copy follows the source, and keeps its value while there is none: a Workspace cannot even be destroyed
     /// without it. The fault is what a new cluster must wait for.
-    fn client_secret(&self, case: &Case<'_>) -> (Supply, Option<Fault>) {
+    fn client_secret(&self, case: &Case<'_>) -> (InputValue, Option<Diagnostic>) {
         let SecretKeyRef { namespace, name, key } = &self.client_secret_ref;
-        let (code, what) = match case.secret(namespace, name, key) {
+        let (reason, what) = match case.secret(namespace, name, key) {
             SecretValue::Found(bytes) => match slipway_api::sign_on::client_secret_in(bytes) {
-                Some(text) => return (Supply::Fresh(text), None),
-                None => ("InvalidSecret", format!("does not have one line of text under the key {}", quoted(key))),
+                Some(text) => return (InputValue::New(text), None),
+                None => {
+                    (Reason::InvalidSecret, format!("does not have one line of text under the key {}", quoted(key)))
+                }
             },
-            SecretValue::TooLarge => ("InvalidSecret", format!("has more than 128 KiB under the key {}", quoted(key))),
-            SecretValue::NoKey => ("InvalidSecret", format!("has no key {}", quoted(key))),
-            SecretValue::NoSecret | SecretValue::NotAskedFor => ("SecretMissing", "does not exist".to_owned()),
+            SecretValue::TooLarge => {
+                (Reason::InvalidSecret, format!("has more than 128 KiB under the key {}", quoted(key)))
+            }
+            SecretValue::NoKey => (Reason::InvalidSecret, format!("has no key {}", quoted(key))),
+            SecretValue::NoSecret | SecretValue::NotAskedFor => (Reason::SecretMissing, "does not exist".to_owned()),
         };
         let remedy = format!("put the secret of the sign-on client under its key {}", quoted(key));
-        (Supply::Kept(None), Some(Fault::new(SECRET_FIELD, code, format!("Secret {namespace}/{name} {what}"), remedy)))
+        (
+            InputValue::Keep(None),
+            Some(Diagnostic::new(SECRET_FIELD, reason, format!("Secret {namespace}/{name} {what}"), remedy)),
+        )
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use slipway_api::common::MAX_TAGS;
 use slipway_api::names::is_label_value;
-use slipway_api::{Fault, Findings, OUT_OF_POLICY, quoted, shortened};
+use slipway_api::{Diagnostic, Diagnostics, Reason, quoted, shortened};
 
 use super::{Case, ClaimKind};
 
@@ -74,45 +74,65 @@ pub(super) fn by_field<'a>(case: &'a Case<'_>) -> impl Iterator<Item = (String, 
 }
 
 /// Refuses more than `most` tags in force besides the owner mark, and those of the platform that no cloud takes.
-pub(super) fn cloud_refusals(case: &Case<'_>, most: usize, findings: &mut Findings) {
+pub(super) fn cloud_refusals(case: &Case<'_>, most: usize, diagnostics: &mut Diagnostics) {
     let (total, platforms) = (by_field(case).count(), case.settings.tags.len());
     if total > most {
         let field = if platforms > most { "settings.tags" } else { "spec.tags" };
         let message = format!("makes {total} tags for this cluster, and the cloud leaves room for {most}");
-        findings.fault(field, "TooManyTags", message, format!("remove {}", total - most));
+        diagnostics.error(field, Reason::TooManyTags, message, format!("remove {}", total - most));
     }
     for (index, (field, key, _)) in by_field(case).take(platforms.min(most)).enumerate() {
         if let Some(twin) = case.settings.tags.keys().take(index).find(|earlier| is_same_key(earlier, key)) {
-            findings.fault(
+            diagnostics.error(
                 field,
-                "InvalidTag",
+                Reason::InvalidTag,
                 format!("differs from {} only in case", quoted(twin)),
                 "keep one of the two",
             );
         } else if is_same_key(key, OWNER_TAG) && key != OWNER_TAG {
-            findings.fault(field, "InvalidTag", "differs from Slipway's own tag only in case", "use another key");
+            diagnostics.error(
+                field,
+                Reason::InvalidTag,
+                "differs from Slipway's own tag only in case",
+                "use another key",
+            );
         } else if key.contains(char::is_control) {
-            findings.fault(field, "InvalidTag", "holds a control character", "write it on one line, in plain text");
+            diagnostics.error(
+                field,
+                Reason::InvalidTag,
+                "holds a control character",
+                "write it on one line, in plain text",
+            );
         }
     }
 }
 
-pub fn check(kind: &dyn ClaimKind, case: &Case<'_>, findings: &mut Findings) {
-    check_tags(kind, case, findings);
+pub fn check(kind: &dyn ClaimKind, case: &Case<'_>, diagnostics: &mut Diagnostics) {
+    check_tags(kind, case, diagnostics);
     for (key, value) in entries(&case.spec["fleetLabels"]) {
         let field = place("fleetLabels", key);
         let is_overridden =
             OWN_LABELS.contains(&key) || case.settings.fleet.labels.get(key).is_some_and(|its| its != value);
         if !is_label_value(value) {
             let remedy = "use at most 63 letters, digits, and inner '-', '_' and '.'";
-            findings.fault(field, "InvalidName", format!("{} cannot be a label's value", quoted(value)), remedy);
+            diagnostics.error(
+                field,
+                Reason::InvalidName,
+                format!("{} cannot be a label's value", quoted(value)),
+                remedy,
+            );
         } else if is_overridden {
-            findings.warn(field, "Overridden", "has no effect, because the platform sets this label", "remove it");
+            diagnostics.warn(
+                field,
+                Reason::Overridden,
+                "has no effect, because the platform sets this label",
+                "remove it",
+            );
         }
     }
 }
 
-fn check_tags(kind: &dyn ClaimKind, case: &Case<'_>, findings: &mut Findings) {
+fn check_tags(kind: &dyn ClaimKind, case: &Case<'_>, diagnostics: &mut Diagnostics) {
     let written = &case.spec["tags"];
     let own = entries(written).filter(|(key, _)| platforms(case, key).is_none()).count();
     let total = own + case.settings.tags.len();
@@ -121,42 +141,54 @@ fn check_tags(kind: &dyn ClaimKind, case: &Case<'_>, findings: &mut Findings) {
         let remedy = format!("remove {}", total - MAX_TAGS);
         // If the claim has no more than before, it is the platform that has added some.
         if case.accepted.is_none_or(|spec| entries(written).count() > entries(&spec["tags"]).count()) {
-            return findings.fault("spec.tags", "TooManyTags", message, remedy);
+            return diagnostics.error("spec.tags", Reason::TooManyTags, message, remedy);
         }
-        findings.warn("spec.tags", OUT_OF_POLICY, message, remedy);
+        diagnostics.warn("spec.tags", Reason::OutOfPolicy, message, remedy);
     }
     for (index, (key, value)) in entries(written).enumerate() {
         let field = place("tags", key);
         let lower = key.to_lowercase();
         if value.chars().count() > MAX_VALUE_LENGTH {
-            findings.fault(field, "InvalidTag", format!("is longer than {MAX_VALUE_LENGTH} characters"), "shorten it");
+            diagnostics.error(
+                field,
+                Reason::InvalidTag,
+                format!("is longer than {MAX_VALUE_LENGTH} characters"),
+                "shorten it",
+            );
         } else if let Some(its) = platforms(case, key) {
             if its != value {
                 let message = format!("has no effect, because the platform sets this tag to {}", quoted(its));
-                findings.warn(field, "Overridden", message, "remove it");
+                diagnostics.warn(field, Reason::Overridden, message, "remove it");
             }
         } else if let Some(prefix) =
             RESERVED.iter().chain(kind.reserved_tag_prefixes()).find(|prefix| lower.starts_with(**prefix))
         {
-            findings.fault(
+            diagnostics.error(
                 field,
-                "InvalidTag",
+                Reason::InvalidTag,
                 format!("keys that start with {prefix} are reserved"),
                 "use another key",
             );
         } else if let Some((twin, _)) = entries(written).take(index).find(|(earlier, _)| is_same_key(earlier, key)) {
-            findings.fault(
+            diagnostics.error(
                 field,
-                "InvalidTag",
+                Reason::InvalidTag,
                 format!("differs from {} only in case", quoted(twin)),
                 "keep one of the two",
             );
         } else if key.chars().chain(value.chars()).any(char::is_control) {
-            findings.fault(field, "InvalidTag", "holds a control character", "write it on one line, in plain text");
+            diagnostics.error(
+                field,
+                Reason::InvalidTag,
+                "holds a control character",
+                "write it on one line, in plain text",
+            );
         } else {
-            let mut clouds = Findings::default();
+            let mut clouds = Diagnostics::default();
             kind.check_tags(&BTreeMap::from([(key.to_owned(), value.to_owned())]), &mut clouds);
-            findings.faults.extend(clouds.faults.into_iter().map(|fault| Fault { field: field.clone(), ..fault }));
+            diagnostics
+                .errors
+                .extend(clouds.errors.into_iter().map(|diagnostic| Diagnostic { field: field.clone(), ..diagnostic }));
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
+use slipway_api::Reason;
 use slipway_api::provider::{AccessGrantParameters, CLUSTER_UID, CREDENTIAL_PREFIX, OperationType};
 use slipway_clients::cluster::{Account, AccountToken, Session};
 use slipway_clients::vault::Data;
@@ -46,7 +47,7 @@ pub(super) async fn observe(
     let existing = session.get(&account.path()).await?;
     if existing.as_ref().is_some_and(|existing| !marks.are_on(existing)) {
         let message = format!("{} is on the cluster without this grant's mark; delete it", account.username());
-        return Err(Error::refused("NotOurs", message));
+        return Err(Error::refused(Reason::NotOurs, message));
     }
     let (mut former_account, former_uid) = former::find(&session, &marks).await?.unzip();
     let obsolete_account = former_account.take_if(|_| !former::may_be_in_use(&term, existing.as_ref()));
@@ -117,7 +118,7 @@ pub(super) async fn observe(
     let readiness = match &bindings.obstacle {
         Some(obstacle) => Readiness::waiting(obstacle.reason, &obstacle.message),
         None if token.is_some() && (is_delivered || type_ == OperationType::Renew) => Readiness::Available,
-        None => Readiness::waiting("Binding", ""),
+        None => Readiness::waiting(Reason::Binding, ""),
     };
     let (has_account, knows_former, token) = (existing.is_some(), unread.is_none(), token.filter(|_| !is_due));
     let state = if has_account || former_account.is_some() { State::Outdated } else { State::Absent };
@@ -182,9 +183,11 @@ impl Bind {
         self.deliver(cx, holder).await?;
         moved?;
         match self.type_ {
-            OperationType::Renew => cx.event("Renewed", format!("renewed the token of {}", account.username())),
-            _ => cx
-                .event("Bound", format!("gave {} the role {}", account.username(), cx.resource.spec.for_provider.role)),
+            OperationType::Renew => cx.event(Reason::Renewed, format!("renewed the token of {}", account.username())),
+            _ => cx.event(
+                Reason::Bound,
+                format!("gave {} the role {}", account.username(), cx.resource.spec.for_provider.role),
+            ),
         }
         Ok(())
     }
@@ -219,7 +222,7 @@ fn check(spec: &AccessGrantParameters) -> Result<(), Error> {
     if *entry == spec.cluster.credentials || entry.path.split('/').next() == Some(CREDENTIAL_PREFIX) {
         let message =
             "spec.forProvider.deliverTo.vault names the place of a cluster's credentials; choose another path";
-        return Err(Error::refused("InvalidSpec", message));
+        return Err(Error::refused(Reason::InvalidSpec, message));
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::api::{DeleteParams, PostParams, Preconditions};
 use kube::{Api, ResourceExt};
 use secrecy::ExposeSecret;
+use slipway_api::Reason;
 use slipway_api::provider::{Delivery, OWNER_MARK, SecretRef, VaultEntryRef};
 use slipway_clients::vault::{Data, Location, Slot};
 
@@ -78,8 +79,8 @@ impl Place {
     /// The place, if it is ours or free.
     pub fn writable(self) -> Result<Self, Error> {
         let (is_free, reason) = match &self.content {
-            Content::Secret(_, secret) => (secret.is_none(), "ForeignSecret"),
-            Content::Vault(slot) => (slot.owner().is_none() && !slot.is_used(), "ForeignEntry"),
+            Content::Secret(_, secret) => (secret.is_none(), Reason::ForeignSecret),
+            Content::Vault(slot) => (slot.owner().is_none() && !slot.is_used(), Reason::ForeignEntry),
         };
         if is_free || self.is_ours() {
             return Ok(self);

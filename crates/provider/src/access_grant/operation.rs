@@ -18,7 +18,7 @@ fn set(cx: &mut Cx, type_: OperationType, state: OperationState, cause: Option<&
     cx.at_provider.last_operation = Some(Operation {
         type_,
         state,
-        reason: cause.map(|cause| cause.reason.into()),
+        reason: cause.map(|cause| cause.reason.to_string()),
         message: cause.map(|cause| cause.message.clone()).filter(|message| !message.is_empty()),
         since: unchanged.map_or_else(|| format!("{:.0}", Timestamp::now()), |last| last.since),
     });

@@ -1,6 +1,7 @@
 //! A grant's times: how long a token lasts, when it is replaced, and when it all ends.
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use slipway_api::Reason;
 use slipway_api::provider::{AccessGrantParameters, DEFAULT_TOKEN_SECONDS, SHORTEST_TOKEN_SECONDS};
 use slipway_clients::cluster::AccountToken;
 
@@ -27,7 +28,7 @@ impl Term {
         let ends_at = parse(spec.ends_at.as_deref());
         if ends_at.is_none() && spec.ends_at.is_some() {
             let message = "spec.forProvider.endsAt must be a time with a zone, such as 2030-01-31T18:00:00Z";
-            return Err(Error::refused("InvalidSpec", message));
+            return Err(Error::refused(Reason::InvalidSpec, message));
         }
         Ok(Self {
             ends_at,

@@ -5,6 +5,7 @@
 //! the grant is being deleted, of one that is being destroyed.
 
 use kube::ResourceExt;
+use slipway_api::Reason;
 use slipway_api::provider::{AccessGrantObservation, CLUSTER_UID, OperationType};
 use slipway_clients::cluster::{Account, Session};
 
@@ -26,11 +27,13 @@ pub(super) enum Cause {
 impl Cause {
     fn explained(self) -> Error {
         match self {
-            Self::Deleted => Error::waiting("Deleting", ""),
-            Self::Ended => Error::waiting("Ended", "the end date has passed, and the access has been revoked"),
-            Self::ClusterGone => Error::waiting("ClusterGone", "the cluster has been torn down; delete this grant"),
+            Self::Deleted => Error::waiting(Reason::Deleting, ""),
+            Self::Ended => Error::waiting(Reason::Ended, "the end date has passed, and the access has been revoked"),
+            Self::ClusterGone => {
+                Error::waiting(Reason::ClusterGone, "the cluster has been torn down; delete this grant")
+            }
             Self::ClusterReplaced => Error::waiting(
-                "ClusterReplaced",
+                Reason::ClusterReplaced,
                 "this grant was for an earlier cluster of the same name; delete it, and make a new one for this cluster",
             ),
         }
@@ -65,7 +68,7 @@ pub(super) async fn observe(cx: &mut Cx, cause: Cause) -> Result<Observation<Wor
         let (mut places, unread) = delivery::read_all(cx, [delivery::wanted(cx), delivery::former(cx)].concat()).await;
         places.retain(Place::is_removable);
         // A path that the policy forbids kept the grant from ever binding, and must not keep it from ending.
-        let unread = unread.filter(|error| error.reason != "VaultDenied" || has_finalizer(&cx.resource));
+        let unread = unread.filter(|error| error.reason != Reason::VaultDenied || has_finalizer(&cx.resource));
         let cluster = &cx.resource.spec.for_provider.cluster;
         let sight = match cause {
             Cause::ClusterGone | Cause::ClusterReplaced => Ok(Sight::Nothing),
@@ -75,7 +78,7 @@ pub(super) async fn observe(cx: &mut Cx, cause: Cause) -> Result<Observation<Wor
         };
         if !places.is_empty() || unread.is_some() || !matches!(sight, Ok(Sight::Clean | Sight::Nothing)) {
             let work = Work::Unbind(Box::new(Unbind { places, unread, sight }));
-            return Ok(Observation::outdated(Readiness::waiting("Revoking", ""), work));
+            return Ok(Observation::outdated(Readiness::waiting(Reason::Revoking, ""), work));
         }
         let last_operation = cx.at_provider.last_operation.take();
         cx.at_provider = AccessGrantObservation { last_operation, ..AccessGrantObservation::default() };
@@ -97,7 +100,9 @@ async fn look(cx: &Cx) -> Result<Sight, Error> {
     let (cluster, marks) = (&cx.resource.spec.for_provider.cluster, marks(&cx.resource));
     let session = match target::reach_to_remove(cx, cluster).await {
         // It ended while it was waiting for a cluster that is still being built.
-        Err(error) if error.reason == "VaultEntryNotFound" && !cx.resource.annotations().contains_key(CLUSTER_UID) => {
+        Err(error)
+            if error.reason == Reason::VaultEntryNotFound && !cx.resource.annotations().contains_key(CLUSTER_UID) =>
+        {
             return Ok(Sight::Clean);
         }
         session => session?,
@@ -135,7 +140,7 @@ impl Unbind {
         let withdrawn = delivery::remove_all(cx, &self.places).await;
         revoked.map_err(|error| Error { message: format!("the access is not revoked yet: {error}"), ..error })?;
         withdrawn.and(self.unread.map_or(Ok(()), Err))?;
-        cx.event("Unbound", format!("{done} of {}", account(&marks(&cx.resource)).username()));
+        cx.event(Reason::Unbound, format!("{done} of {}", account(&marks(&cx.resource)).username()));
         Ok(())
     }
 }

@@ -6,6 +6,7 @@ mod oauth;
 mod revision;
 
 use serde_json::json;
+use slipway_api::Reason;
 use slipway_api::provider::{ClusterLogin, ClusterLoginParameters, GroupBinding, VaultEntryRef};
 use slipway_clients::cluster::Session;
 
@@ -46,7 +47,7 @@ impl Kind for ClusterLogins {
                 false => remains(cx).await?,
             };
             let state = if work.is_some() { State::Outdated } else { State::Absent };
-            return Ok(Observation { state, readiness: Readiness::waiting("Deleting", ""), found: work });
+            return Ok(Observation { state, readiness: Readiness::waiting(Reason::Deleting, ""), found: work });
         }
         check(&spec)?;
         let session = match target::reach(cx, &spec.cluster).await? {
@@ -79,8 +80,11 @@ impl Kind for ClusterLogins {
                 let is_new = bindings.present == 0 && !entry.as_ref().is_ok_and(Entry::exists);
                 let state = if is_new { State::Absent } else { State::Outdated };
                 // A change to a login that works does not interrupt it.
-                let readiness =
-                    if cx.draft.holds("Ready") { Readiness::Available } else { Readiness::waiting("Creating", "") };
+                let readiness = if cx.draft.holds("Ready") {
+                    Readiness::Available
+                } else {
+                    Readiness::waiting(Reason::Creating, "")
+                };
                 Ok(Observation { state, readiness, found: Some(Work { session, bindings, entry }) })
             }
         }
@@ -144,7 +148,7 @@ fn check(spec: &ClusterLoginParameters) -> Result<(), Error> {
                 "spec.forProvider.groups[{index}].name is one of Kubernetes' own groups, some of which hold everyone; \
                  name a group of the identity provider"
             );
-            return Err(Error::refused("InvalidSpec", message));
+            return Err(Error::refused(Reason::InvalidSpec, message));
         }
     }
     Ok(())

@@ -6,6 +6,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use serde_json::{Value, json};
+use slipway_api::Reason;
 use slipway_api::provider::{IdentityProvider, OpenIdClient, SecretKeyRef};
 use slipway_api::sign_on::client_secret_in;
 use slipway_clients::acm::contains;
@@ -41,7 +42,7 @@ impl Entry {
         let settings = session.get(SETTINGS).await?;
         if settings.is_none() && wanted.is_some() {
             let message = "the cluster has no OAuth settings named cluster; leave out identityProvider.openID";
-            return Err(Error::refused("OAuthNotFound", message));
+            return Err(Error::refused(Reason::OAuthNotFound, message));
         }
         let settings = settings.unwrap_or_default();
         let listed = settings["spec"]["identityProviders"].as_array().cloned().unwrap_or_default();
@@ -61,7 +62,7 @@ impl Entry {
             match (data, found) {
                 (Some(_), Some(_)) if !is_ours => {
                     let message = format!("{path} is on the cluster without this object's mark; delete it");
-                    return Err(Error::refused("NotOurs", message));
+                    return Err(Error::refused(Reason::NotOurs, message));
                 }
                 (Some(data), found) if !found.as_ref().is_some_and(|found| contains(&found["data"], &data)) => {
                     let metadata = marks.metadata(&marks.stem);
@@ -106,7 +107,7 @@ async fn client_secret(cx: &Cx, SecretKeyRef { secret, key }: &SecretKeyRef) -> 
         let fault =
             if found.is_some() { format!("has no line of text under the key {key}") } else { "does not exist".into() };
         let message = format!("Secret {secret}, the OpenID client's secret, {fault}; the platform team must supply it");
-        Error::failed("ClientSecretMissing", message)
+        Error::failed(Reason::ClientSecretMissing, message)
     })
 }
 
@@ -143,7 +144,7 @@ fn merged(listed: &[Value], secret: &str, mut wanted: Option<Value>) -> Result<V
     {
         let message =
             format!("the cluster has another identity provider named {name}; remove it, or choose another name");
-        return Err(Error::refused("NotOurs", message));
+        return Err(Error::refused(Reason::NotOurs, message));
     }
     let mut providers = Vec::new();
     for entry in listed {

@@ -6,6 +6,7 @@
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams};
 use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
+use slipway_api::Reason;
 use slipway_api::claim::{API_VERSION, GROUP, VERSION};
 
 use super::Cx;
@@ -27,7 +28,7 @@ pub(super) async fn untie_claim(cx: &mut Cx) {
     let untie = async { untie(cx).await.map_err(|error| Error::kube("untie the claim from its revision", &error)) };
     match within(cx.timeout / 3, untie).await {
         Ok(Some(claim)) => cx.warn(
-            "ClaimUntied",
+            Reason::ClaimUntied,
             format!("{claim} named a Composition revision that is gone, and now follows the newest"),
         ),
         Ok(None) => {}

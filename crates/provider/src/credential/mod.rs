@@ -16,6 +16,7 @@ use std::time::Duration;
 
 use k8s_openapi::jiff::SignedDuration;
 use secrecy::{ExposeSecret, SecretString};
+use slipway_api::Reason;
 use slipway_api::provider::{Managed, VaultEntryRef};
 use slipway_clients::cluster::{self, Account, AccountToken, Connector, Credentials, Network, Session};
 
@@ -166,7 +167,7 @@ impl Logins {
 }
 
 pub(super) fn not_found(entry: &VaultEntryRef) -> Error {
-    Error::failed("VaultEntryNotFound", format!("Vault has no entry at {entry} to log in to the cluster with"))
+    Error::failed(Reason::VaultEntryNotFound, format!("Vault has no entry at {entry} to log in to the cluster with"))
 }
 
 /// The ProviderConfig's way to reach clusters.

@@ -5,6 +5,7 @@
 
 use std::time::Duration;
 
+use slipway_api::Reason;
 use slipway_api::provider::{Managed, VaultEntryRef};
 use slipway_clients::cluster::Session;
 use slipway_clients::vault::{self, Slot};
@@ -77,7 +78,10 @@ pub(crate) async fn depart<R: Managed>(cx: &mut Context<R>, entry: &VaultEntryRe
         return;
     }
     if let Err(error) = within(cx.timeout / 2, Box::pin(retire(cx, &shared.keeper, entry))).await {
-        cx.warn("CredentialLeft", format!("the provider's own credential for {entry} may be left in Vault: {error}"));
+        cx.warn(
+            Reason::CredentialLeft,
+            format!("the provider's own credential for {entry} may be left in Vault: {error}"),
+        );
     }
     shared.keeper.schedule.forget(entry);
 }
@@ -93,7 +97,7 @@ async fn retire<R: Managed>(cx: &Context<R>, keeper: &Keeper, entry: &VaultEntry
             Some(_) if logins.admin.is_some() => {
                 let message =
                     format!("the admin login no longer works, so {} is the only way in", logins.stored.location);
-                return Err(Error::failed("CredentialLeft", message));
+                return Err(Error::failed(Reason::CredentialLeft, message));
             }
             Some(own) => own.delete(&account::binding_path(entry)).await?,
             None => {}
@@ -101,7 +105,7 @@ async fn retire<R: Managed>(cx: &Context<R>, keeper: &Keeper, entry: &VaultEntry
         // Only a login that has just worked shows that the credential can be made again.
         Err(error) => {
             let message = format!("{} may be the only way in: {error}", logins.stored.location);
-            return Err(Error::failed("CredentialLeft", message));
+            return Err(Error::failed(Reason::CredentialLeft, message));
         }
     }
     Ok(cx.vault().await?.remove(credential).await?)

@@ -2,6 +2,7 @@
 
 use k8s_openapi::jiff::Timestamp;
 use secrecy::{ExposeSecret, SecretString};
+use slipway_api::Reason;
 use slipway_api::provider::{CREDENTIAL_PREFIX, VaultEntryRef};
 use slipway_clients::cluster::{AccountToken, Session};
 use slipway_clients::vault::{self, Data, Location, Slot};
@@ -33,7 +34,7 @@ impl Stored {
         let location = Location::new(&entry.mount, &format!("{CREDENTIAL_PREFIX}/{}", entry.path))?;
         let slot = match vault.inspect(&location).await {
             Ok(slot) if slot.owner() == Some(OWNER) || (slot.owner().is_none() && !slot.is_used()) => Ok(slot),
-            Ok(_) => Err(Error::failed("ForeignEntry", format!("{location} is not the provider's; delete it"))),
+            Ok(_) => Err(Error::failed(Reason::ForeignEntry, format!("{location} is not the provider's; delete it"))),
             // As under a policy from before there were such credentials.
             Err(denied @ vault::Error::Denied(_)) => {
                 Err(Error::failed(denied.reason(), format!("{denied}, which must cover {location}")))

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use prometheus_client::registry::Registry;
+use slipway_api::Reason;
 use slipway_api::provider::{Managed, VaultEntryRef};
 use slipway_clients::cluster::{Account, Session};
 use tokio::sync::Semaphore;
@@ -146,9 +147,9 @@ pub(crate) async fn maintain<R: Managed>(cx: &mut Context<R>, entry: &VaultEntry
                 "the cluster caps the lifetime of tokens, so an outage of {margin:#} would end the provider's own \
                  credential; keep the admin user, or lift the cap"
             );
-            cx.set_condition(KEPT, false, "TokenLifetimeCapped", message);
+            cx.set_condition(KEPT, false, Reason::TokenLifetimeCapped, message);
         }
-        (None, _) => cx.set_condition(KEPT, true, "Available", ""),
+        (None, _) => cx.set_condition(KEPT, true, Reason::Available, ""),
         (Some(Error { reason, message, .. }), _) => {
             cx.set_condition(KEPT, false, reason, format!("cannot keep the provider's own credential: {message}"));
         }
@@ -178,19 +179,19 @@ async fn keep<R: Managed>(
             if moved.is_err() && not_due_until.is_none() {
                 *times = Some(store_token(cx, &logins, &session, &former).await?.1);
             }
-            (moved?, "CredentialMoved", "made a new account for")
+            (moved?, Reason::CredentialMoved, "made a new account for")
         }
         (Some(session), None) => {
             if let Some(renews_at) = not_due_until {
                 account::remove_former(&session, entry).await?;
                 return Ok(renews_at);
             }
-            (store_token(cx, &logins, &session, &own).await?, "CredentialRenewed", "renewed")
+            (store_token(cx, &logins, &session, &own).await?, Reason::CredentialRenewed, "renewed")
         }
         (None, _) => {
             let session = logins.as_admin(keeper).await?;
             account::enrol(&session, entry, None).await?;
-            (store_token(cx, &logins, &session, &own).await?, "CredentialCreated", "used the admin login to make")
+            (store_token(cx, &logins, &session, &own).await?, Reason::CredentialCreated, "used the admin login to make")
         }
     };
     cx.event(reason, format!("{verb} the provider's own credential, {}", logins.stored.location));

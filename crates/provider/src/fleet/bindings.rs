@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 use slipway_api::provider::{GRANT_NAMESPACE, RESERVED_NAMESPACES};
-use slipway_api::short_digest;
+use slipway_api::{Reason, short_digest};
 use slipway_clients::cluster::{self, Session};
 
 use super::marks::Marks;
@@ -40,7 +40,7 @@ pub fn check_namespaces(field: &str, namespaces: Option<&[String]>) -> Result<()
     let is_reserved = |name: &&String| RESERVED_NAMESPACES.contains(&name.as_str());
     namespaces.unwrap_or_default().iter().find(is_reserved).map_or(Ok(()), |name| {
         let message = format!("spec.forProvider.{field} names {name}, which holds Slipway's own accounts; remove it");
-        Err(Error::refused("InvalidSpec", message))
+        Err(Error::refused(Reason::InvalidSpec, message))
     })
 }
 
@@ -52,7 +52,7 @@ pub fn is_going(object: &Value) -> bool {
 /// For an object that cannot be made until its predecessor has gone.
 pub fn held(what: &str) -> Error {
     let message = format!("{what} is being deleted on the cluster, and is made anew once its finalizers are removed");
-    Error::waiting("FinalizerPending", message)
+    Error::waiting(Reason::FinalizerPending, message)
 }
 
 impl Bindings {
@@ -109,7 +109,7 @@ impl Bindings {
         for binding in &self.missing {
             if session.create(&collection(binding), binding).await?.is_none() {
                 let message = format!("{} is on the cluster without this object's marks; delete it", path(binding));
-                return Err(Error::refused("NotOurs", message));
+                return Err(Error::refused(Reason::NotOurs, message));
             }
         }
         Ok(())
@@ -119,8 +119,8 @@ impl Bindings {
     async fn admit(&mut self, session: &Session, mut wanted: Vec<Value>) -> Result<(), Error> {
         let roles = format!("/apis/{RBAC}/v1/clusterroles");
         for (field, collection, noun, reason) in [
-            ("/roleRef/name", roles.as_str(), "ClusterRole", "RoleNotFound"),
-            ("/metadata/namespace", "/api/v1/namespaces", "namespace", "NamespaceNotFound"),
+            ("/roleRef/name", roles.as_str(), "ClusterRole", Reason::RoleNotFound),
+            ("/metadata/namespace", "/api/v1/namespaces", "namespace", Reason::NamespaceNotFound),
         ] {
             let needs = |binding: &Value| binding.pointer(field).and_then(Value::as_str).map(str::to_owned);
             let mut absent = Vec::new();

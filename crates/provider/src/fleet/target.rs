@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use kube::Api;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
-use slipway_api::orphans;
 use slipway_api::provider::{Managed, TargetCluster};
+use slipway_api::{Reason, orphans};
 use slipway_clients::cluster::{self, Session};
 
 use crate::credential::{self, Logins};
@@ -18,11 +18,11 @@ pub async fn reach<R: Managed>(cx: &Context<R>, target: &TargetCluster) -> Resul
     let Some(logins) = Logins::read(cx, entry).await? else { return Ok(None) };
     if target.owner.is_some() && logins.owner != target.owner {
         let message = format!("the Vault entry {entry} does not have the owner mark in spec.forProvider.cluster.owner");
-        return Err(Error::refused("NotOurs", message));
+        return Err(Error::refused(Reason::NotOurs, message));
     }
     match logins.connect(cx).await {
         Err(error @ cluster::Error::NotAdmitted { .. }) if !has_finalizer(&cx.resource) => {
-            Err(Error::waiting("WaitingForLogin", error.to_string()))
+            Err(Error::waiting(Reason::WaitingForLogin, error.to_string()))
         }
         session => Ok(Some(session?)),
     }
@@ -48,7 +48,7 @@ pub fn ensure_torn_down<R: Managed>(cx: &Context<R>, target: &TargetCluster) -> 
 
 pub fn not_there_yet(target: &TargetCluster) -> Error {
     let message = format!("waiting for the cluster's credentials to appear in Vault at {}", target.credentials);
-    Error::waiting("WaitingForCluster", message)
+    Error::waiting(Reason::WaitingForCluster, message)
 }
 
 /// Whether the cluster's Workspace is destroying it. One that is absent may have been released, or not restored yet.

@@ -5,6 +5,7 @@
 //! to remove. A re-import is two writes, the Secret and then the annotations.
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use slipway_api::Reason;
 use slipway_clients::acm::{Import, ManagedCluster, Object};
 use slipway_clients::cluster;
 
@@ -95,11 +96,11 @@ pub(super) fn need(
 fn obstacle(cluster: &ManagedCluster) -> Option<Readiness> {
     if !cluster.is_accepted() {
         let message = format!("{} has hubAcceptsClient false; a hub administrator must set it to true", cluster.0);
-        return Some(Readiness::waiting("NotAccepted", message));
+        return Some(Readiness::waiting(Reason::NotAccepted, message));
     }
     cluster.0.annotation(ManagedCluster::DISABLE_IMPORT).map(|_| {
         let message = format!("a hub administrator must remove {} from {}", ManagedCluster::DISABLE_IMPORT, cluster.0);
-        Readiness::waiting("ImportDisabled", message)
+        Readiness::waiting(Reason::ImportDisabled, message)
     })
 }
 
@@ -108,19 +109,21 @@ pub(super) fn readiness(cluster: &ManagedCluster) -> Readiness {
         return Readiness::Available;
     }
     obstacle(cluster).unwrap_or_else(|| match cluster.import() {
-        Import::Failed(why) => Readiness::waiting("ImportFailed", failure(why)),
-        Import::Retrying(why) => Readiness::waiting("ImportRetrying", retrying(why)),
-        Import::Pending => Readiness::waiting("Importing", "waiting for the hub to install its agent on the cluster"),
+        Import::Failed(why) => Readiness::waiting(Reason::ImportFailed, failure(why)),
+        Import::Retrying(why) => Readiness::waiting(Reason::ImportRetrying, retrying(why)),
+        Import::Pending => {
+            Readiness::waiting(Reason::Importing, "waiting for the hub to install its agent on the cluster")
+        }
         Import::Done if cluster.has_joined() && !cluster.availability().reason().is_empty() => {
             let message = format!(
                 "the hub reports the cluster as unavailable ({}); if the cluster is up and has lost its agent, \
                  give spec.forProvider.reimport a new value",
                 cluster.availability().message().trim_end_matches('.')
             );
-            Readiness::waiting("Unavailable", message)
+            Readiness::waiting(Reason::Unavailable, message)
         }
         Import::Applied | Import::Done => Readiness::waiting(
-            "Joining",
+            Reason::Joining,
             "the hub's agent is installed and has not called back yet; the cluster must be able to pull its images and \
              to reach the hub's API. A klusterletConfig gives it a mirror or a proxy, and the import is repeated",
         ),
@@ -136,7 +139,7 @@ pub(super) fn first_login_failed(error: cluster::Error, age: SignedDuration) -> 
         cluster::Error::Refused { status: 500.., .. } => error.to_string(),
         _ => return error.into(),
     };
-    Error::waiting("WaitingForLogin", format!("{cause}, which is normal for some minutes after an install"))
+    Error::waiting(Reason::WaitingForLogin, format!("{cause}, which is normal for some minutes after an install"))
 }
 
 pub(super) fn retrying(why: &str) -> String {
@@ -216,7 +219,7 @@ mod tests {
     #[test]
     fn an_error_that_the_hub_retries_is_passed_on() {
         let Readiness::Waiting { reason, message } = readiness(&cluster(RETRYING, json!({}))) else { panic!() };
-        assert!(reason == "ImportRetrying" && message.ends_with(RETRYING[2]), "{reason}: {message}");
+        assert!(reason == Reason::ImportRetrying && message.ends_with(RETRYING[2]), "{reason}: {message}");
     }
 
     #[test]
@@ -255,18 +258,18 @@ mod tests {
             (error.severity, error.reason)
         };
         let refused = cluster::Error::NotAdmitted { host: "oauth".into(), cause: "refused" };
-        assert_eq!(verdict(&refused, 14), (Severity::Waiting, "WaitingForLogin"));
-        assert_eq!(verdict(&refused, 15), (Severity::Failed, "ClusterLoginFailed"));
+        assert_eq!(verdict(&refused, 14), (Severity::Waiting, Reason::WaitingForLogin));
+        assert_eq!(verdict(&refused, 15), (Severity::Failed, Reason::ClusterLoginFailed));
         let answered = |status| cluster::Error::Refused {
             host: "oauth".into(),
             action: "issue a token".into(),
             status,
             cause: None,
         };
-        assert_eq!(verdict(&answered(503), 0), (Severity::Waiting, "WaitingForLogin"));
-        assert_eq!(verdict(&answered(404), 0), (Severity::Failed, "ClusterRefused"));
+        assert_eq!(verdict(&answered(503), 0), (Severity::Waiting, Reason::WaitingForLogin));
+        assert_eq!(verdict(&answered(404), 0), (Severity::Failed, Reason::ClusterRefused));
         let expired = cluster::Error::Login { host: "api".into(), cause: "expired".into() };
-        assert_eq!(verdict(&expired, 0), (Severity::Failed, "ClusterLoginFailed"));
+        assert_eq!(verdict(&expired, 0), (Severity::Failed, Reason::ClusterLoginFailed));
     }
 
     #[test]
@@ -276,7 +279,7 @@ mod tests {
         for (cluster, expected) in [(disabled, "ImportDisabled"), (denied, "NotAccepted")] {
             assert_eq!(need(&cluster, None, Some("new")), Need::Nothing);
             assert_eq!(need(&cluster, Some(&secret(None)), None), Need::RemoveSecret);
-            assert!(matches!(readiness(&cluster), Readiness::Waiting { reason, .. } if reason == expected));
+            assert!(matches!(readiness(&cluster), Readiness::Waiting { reason, .. } if reason.as_str() == expected));
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The labels and marks that a registration keeps on its ManagedCluster.
 
 use serde_json::{Map, Value, json};
+use slipway_api::Reason;
 use slipway_api::provider::{FleetRegistrationParameters, OWNER_MARK};
 use slipway_clients::acm::{MANAGED_CLUSTER, ManagedCluster, Object, contains};
 
@@ -19,7 +20,7 @@ pub(super) const LOCAL_CLUSTER: &str = "local-cluster";
 
 /// Refuses what would pass a cluster off as the hub, or start a fight with the hub's controllers.
 pub(super) fn check(spec: &FleetRegistrationParameters) -> Result<(), Error> {
-    let refuse = |message: String| Err(Error::refused("InvalidSpec", message));
+    let refuse = |message: String| Err(Error::refused(Reason::InvalidSpec, message));
     if spec.cluster_name == LOCAL_CLUSTER {
         return refuse(format!("spec.forProvider.clusterName: {LOCAL_CLUSTER} is the hub itself; choose another name"));
     }

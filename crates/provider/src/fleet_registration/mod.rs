@@ -12,6 +12,7 @@ use futures::stream::BoxStream;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::runtime::reflector::Store;
 use serde_json::{Value, json};
+use slipway_api::Reason;
 use slipway_api::provider::{
     FleetRegistration, FleetRegistrationObservation, FleetRegistrationParameters, OWNER_MARK, SecretRef, VaultEntryRef,
 };
@@ -84,7 +85,7 @@ impl Kind for FleetRegistrations {
         }
         if found.cluster.0.is_deleting() {
             let message = format!("{} was deleted on the hub, and is registered anew once it is gone", found.cluster.0);
-            return Ok(Observation::current(Readiness::waiting("Detaching", message), Some(found)));
+            return Ok(Observation::current(Readiness::waiting(Reason::Detaching, message), Some(found)));
         }
         check_cluster_set(cx, &hub, spec.cluster_set.as_deref()).await;
         self.plan(cx, &mut found).await?;
@@ -114,7 +115,7 @@ impl Kind for FleetRegistrations {
             }
             let Some(patched) = unless_raced(hub.patch(&found.cluster.0, patch).await)? else { return Ok(()) };
             if found.cluster.0.owner() != Some(&owner) {
-                cx.event("Adopted", format!("took over {patched}"));
+                cx.event(Reason::Adopted, format!("took over {patched}"));
             }
             found.cluster = ManagedCluster(patched);
         }
@@ -126,12 +127,12 @@ impl Kind for FleetRegistrations {
         match (found.need, &found.secret) {
             (Need::RemoveSecret, Some(secret)) => {
                 hub.delete(secret).await?;
-                cx.event("CredentialsRemoved", format!("removed {secret}, which the hub will not use"));
+                cx.event(Reason::CredentialsRemoved, format!("removed {secret}, which the hub will not use"));
             }
             (Need::Nothing | Need::RemoveSecret, _) => {}
             (_, Some(secret)) if !holds_ours(&spec, &owner, secret) => {
                 let message = format!("{secret} was put there by someone else; delete it to let the import go on");
-                return Err(Error::failed("ImportSecretNotOurs", message));
+                return Err(Error::failed(Reason::ImportSecretNotOurs, message));
             }
             _ => self.hand_over(cx, &found).await?,
         }
@@ -149,7 +150,7 @@ impl Kind for FleetRegistrations {
             return Ok(hub.delete(&cluster.0).await?);
         }
         let works = hub.names(acm::MANIFEST_WORK, &spec.cluster_name).await?;
-        Err(Error::waiting("Detaching", detaching(&cluster, &works)))
+        Err(Error::waiting(Reason::Detaching, detaching(&cluster, &works)))
     }
 
     fn uses_entry(registration: &FleetRegistration, entry: &VaultEntryRef) -> bool {
@@ -190,7 +191,7 @@ impl FleetRegistrations {
         let mut reimport = spec.reimport.as_deref().map(|request| Reimport {
             request,
             is_recorded_as_done: cx.at_provider.reimported.as_deref() == Some(request),
-            has_failed: cx.draft.reason(REIMPORTED) == Some(IMPORT_FAILED),
+            has_failed: cx.draft.reason(REIMPORTED) == Some(Reason::ImportFailed),
         });
         if let Some(reimport) = reimport.as_mut().filter(|_| secret.is_none()) {
             look_for_hidden_failure(cx, &hub, cluster, reimport).await?;
@@ -211,8 +212,12 @@ impl FleetRegistrations {
                 can_import(product)?;
                 // Ready cannot say this: a cluster that is available stays Ready throughout.
                 match cluster.import() {
-                    Import::Failed(why) => cx.set_condition(REIMPORTED, false, IMPORT_FAILED, import::failure(why)),
-                    Import::Retrying(why) => cx.set_condition(REIMPORTED, false, IMPORT_FAILED, import::retrying(why)),
+                    Import::Failed(why) => {
+                        cx.set_condition(REIMPORTED, false, Reason::ImportFailed, import::failure(why))
+                    }
+                    Import::Retrying(why) => {
+                        cx.set_condition(REIMPORTED, false, Reason::ImportFailed, import::retrying(why))
+                    }
                     _ if need == Need::StartReimport => cx.remove_condition(REIMPORTED),
                     // The hub overwrites a failure with the old success, which must not hide it.
                     _ => {}
@@ -263,11 +268,11 @@ impl FleetRegistrations {
             };
             let Some(()) = unless_raced(written)? else { return Ok(()) };
             let message = format!("gave the hub a login from Vault to import the cluster of {} with", spec.credentials);
-            cx.event("CredentialsHandedOver", message);
+            cx.event(Reason::CredentialsHandedOver, message);
         }
-        if found.secret.is_none() && cx.draft.reason(REIMPORTED) == Some(IMPORT_FAILED) {
+        if found.secret.is_none() && cx.draft.reason(REIMPORTED) == Some(Reason::ImportFailed) {
             let failure = cx.draft.message(REIMPORTED).to_owned();
-            cx.set_condition(REIMPORTED, false, "ImportRetrying", failure);
+            cx.set_condition(REIMPORTED, false, Reason::ImportRetrying, failure);
         }
         if let Some(request) = reimport {
             let mut force = json!({"metadata": {"annotations": {REIMPORT: request}}});
@@ -293,7 +298,6 @@ impl FleetRegistrations {
 
 /// The condition that appears while a re-import is failing.
 const REIMPORTED: &str = "Reimported";
-const IMPORT_FAILED: &str = "ImportFailed";
 
 /// An older hub shows a failure for less time than a pass takes, so the cluster's past states are read too.
 async fn look_for_hidden_failure(
@@ -309,7 +313,7 @@ async fn look_for_hidden_failure(
     let states = hub.cluster_since(&cx.resource.spec.for_provider.cluster_name, version).await?;
     let outcome = import::outcome(&states);
     if let Some(Import::Failed(why)) = outcome {
-        cx.set_condition(REIMPORTED, false, IMPORT_FAILED, import::failure(why));
+        cx.set_condition(REIMPORTED, false, Reason::ImportFailed, import::failure(why));
     }
     reimport.has_failed = matches!(outcome, None | Some(Import::Failed(_)));
     Ok(())
@@ -322,7 +326,7 @@ async fn check_cluster_set(cx: &mut Cx, hub: &Hub, set: Option<&str>) {
         Some(set) if hub.lacks_cluster_set(set).await => {
             let message =
                 format!("the hub has no ManagedClusterSet {set}, so no placement selects the cluster; create it");
-            cx.set_condition(FOUND, false, "ClusterSetNotFound", message);
+            cx.set_condition(FOUND, false, Reason::ClusterSetNotFound, message);
         }
         _ => cx.remove_condition(FOUND),
     }
@@ -351,7 +355,7 @@ fn may_adopt(spec: &FleetRegistrationParameters, ManagedCluster(cluster): &Manag
         }
         _ => return Ok(()),
     };
-    Err(Error::refused("NotOurs", format!("{cluster} {problem}")))
+    Err(Error::refused(Reason::NotOurs, format!("{cluster} {problem}")))
 }
 
 fn can_import(product: Option<Product>) -> Result<(), Error> {
@@ -362,7 +366,7 @@ fn can_import(product: Option<Product>) -> Result<(), Error> {
         }
         None => "this cluster is not a fleet hub: it has no ManagedCluster API",
     };
-    Err(Error::failed("HubUnsupported", format!("{problem}; the platform team must install ACM or MCE")))
+    Err(Error::failed(Reason::HubUnsupported, format!("{problem}; the platform team must install ACM or MCE")))
 }
 
 /// The hub adopts any namespace that has the cluster's name, and deletes it, with all that is in it, on detach.
@@ -372,11 +376,11 @@ async fn namespace_is_free(hub: &Hub, name: &str) -> Result<(), Error> {
         let message = format!(
             "{namespace} is left from an earlier cluster; waiting for the hub or its administrator to remove it"
         );
-        return Err(Error::waiting("NamespaceInUse", message));
+        return Err(Error::waiting(Reason::NamespaceInUse, message));
     }
     let message =
         format!("{namespace} exists, and the hub would delete it when the cluster is detached; choose another name");
-    Err(Error::refused("NotOurs", message))
+    Err(Error::refused(Reason::NotOurs, message))
 }
 
 fn detaching(cluster: &ManagedCluster, works: &[String]) -> String {

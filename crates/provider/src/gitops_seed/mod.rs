@@ -13,6 +13,7 @@ use futures::stream::BoxStream;
 use futures::{StreamExt, try_join};
 use kube::runtime::reflector::Store;
 use serde_json::json;
+use slipway_api::Reason;
 use slipway_api::provider::{GitOpsSeed, GitOpsSeedObservation, GitOpsSeedParameters, OWNER_MARK};
 use slipway_clients::acm::{Condition, Hub, ManagedCluster, Work};
 
@@ -70,7 +71,7 @@ impl Kind for GitOpsSeeds {
             let ours = |work: &Work| work.0.owner() == Some(&owner) && !work.0.is_deleting();
             let removals: Vec<_> = works.into_iter().flatten().filter(ours).collect();
             let state = if removals.is_empty() { State::Absent } else { State::Current };
-            let readiness = Readiness::waiting("Deleting", "");
+            let readiness = Readiness::waiting(Reason::Deleting, "");
             return Ok(Observation { state, readiness, found: Plan { removals, ..Plan::default() } });
         }
         repository::check(&spec)?;
@@ -87,7 +88,7 @@ impl Kind for GitOpsSeeds {
         let Some(cluster) = cluster.filter(|cluster| !cluster.0.is_deleting() && (exists || cluster.has_joined()))
         else {
             let message = format!("waiting for ManagedCluster {} to join the hub", spec.cluster_name);
-            return Err(Error::waiting("ClusterNotJoined", message));
+            return Err(Error::waiting(Reason::ClusterNotJoined, message));
         };
         let (readiness, plan) = self.plan(cx, &cluster, works).await?;
         let settled = plan.delivery.is_none() && plan.writes.is_empty();
@@ -130,7 +131,7 @@ impl Kind for GitOpsSeeds {
             }
             if available && work.may_be_outdated_there() {
                 let message = format!("waiting for the cluster to see {}, so that it keeps what is in it", work.0);
-                return Err(Error::waiting("Deleting", message));
+                return Err(Error::waiting(Reason::Deleting, message));
             }
             hub.delete(&work.0).await?;
         }
@@ -222,7 +223,10 @@ impl GitOpsSeeds {
         let spec = cx.resource.spec.for_provider.clone();
         let place = format!("Secret {ARGO}/{REPOSITORY_SECRET} on the cluster");
         let Some(entry) = &spec.credentials else {
-            cx.warn("CredentialLeft", format!("{place} is no longer used; without credentials it cannot be removed"));
+            cx.warn(
+                Reason::CredentialLeft,
+                format!("{place} is no longer used; without credentials it cannot be removed"),
+            );
             return Ok(());
         };
         let session = Logins::require(cx, entry).await?.connect(cx).await?;
@@ -231,11 +235,11 @@ impl GitOpsSeeds {
             Delivery::Send(credential) => {
                 session.apply(&path, &credential.secret).await?;
                 self.pacing.attempted(&spec.cluster_name, Instant::now());
-                cx.event("CredentialDelivered", format!("stored the repository's credential in {place}"));
+                cx.event(Reason::CredentialDelivered, format!("stored the repository's credential in {place}"));
             }
             Delivery::Withdraw => {
                 session.delete(&path).await?;
-                cx.event("CredentialWithdrawn", format!("removed {place}"));
+                cx.event(Reason::CredentialWithdrawn, format!("removed {place}"));
             }
         }
         Ok(())
@@ -270,7 +274,7 @@ fn may_seed(
             Some(mark) if is_foreign(mark) => format!("belongs to {mark}; to take it over, set adoptFrom to that mark"),
             Some(_) => continue,
         };
-        return Err(Error::refused("NotOurs", format!("{object} {problem}")));
+        return Err(Error::refused(Reason::NotOurs, format!("{object} {problem}")));
     }
     Ok(())
 }

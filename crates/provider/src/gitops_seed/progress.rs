@@ -1,6 +1,7 @@
 //! How far a seed has come, as its works report it.
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use slipway_api::Reason;
 use slipway_clients::acm::{ManagedCluster, Work};
 
 use super::manifests::{
@@ -13,22 +14,22 @@ const SETTLING_TIME: SignedDuration = SignedDuration::from_mins(5);
 const SETTLING_SIGNS: [&str; 2] = ["cannot patch resource", "the server doesn't have a resource type"];
 
 /// A Subscription's condition, the seed's reason for it, what went wrong, and the remedy.
-const OLM_FAILURES: [(&str, &str, &str, &str); 3] = [
+const OLM_FAILURES: [(&str, Reason, &str, &str); 3] = [
     (
         RESOLUTION_FAILED,
-        "OperatorNotFound",
+        Reason::OperatorNotFound,
         "OLM cannot find OpenShift GitOps",
         "check the channel and the catalog source; ARO has no catalog without a pull secret",
     ),
     (
         UNPACK_FAILED,
-        "OperatorNotPulled",
+        Reason::OperatorNotPulled,
         "OLM cannot fetch the bundle of OpenShift GitOps",
         "give the cluster a way to the registry, or a mirror of it; OLM tries again by itself",
     ),
     (
         INSTALL_PLAN_FAILED,
-        "OperatorInstallFailed",
+        Reason::OperatorInstallFailed,
         "OLM could not install OpenShift GitOps",
         "remove the cause, then delete the failed InstallPlan in the namespace openshift-gitops-operator",
     ),
@@ -36,7 +37,7 @@ const OLM_FAILURES: [(&str, &str, &str, &str); 3] = [
 
 /// `Available` once OLM has installed the operator. That the work is applied means only that OLM was asked.
 pub(super) fn operator(work: Option<&Work>, cluster: &ManagedCluster, preinstalled: bool) -> Readiness {
-    applied(work, cluster, "InstallingOperator", |work| {
+    applied(work, cluster, Reason::InstallingOperator, |work| {
         if preinstalled || work.feedback("Subscription", INSTALLED_CSV).is_some() {
             return Readiness::Available;
         }
@@ -47,13 +48,13 @@ pub(super) fn operator(work: Option<&Work>, cluster: &ManagedCluster, preinstall
         }
         let message =
             "waiting for OLM to install OpenShift GitOps; it will not if its namespace has a second OperatorGroup";
-        Readiness::waiting("InstallingOperator", message)
+        Readiness::waiting(Reason::InstallingOperator, message)
     })
 }
 
 /// `Available` once the operator has created its default Argo CD.
 pub(super) fn instance(work: Option<&Work>, cluster: &ManagedCluster) -> Readiness {
-    applied(work, cluster, "WaitingForArgoCD", |work| {
+    applied(work, cluster, Reason::WaitingForArgoCD, |work| {
         if work.presence("ArgoCD").is_true() {
             return Readiness::Available;
         }
@@ -61,21 +62,24 @@ pub(super) fn instance(work: Option<&Work>, cluster: &ManagedCluster) -> Readine
         if reported(PHASE) == Some("Failed") {
             let why = reported(MESSAGE).unwrap_or_default();
             let remedy = "look at its pods in the namespace openshift-gitops-operator";
-            return Readiness::waiting("OperatorFailed", format!("OpenShift GitOps does not start ({why}); {remedy}"));
+            return Readiness::waiting(
+                Reason::OperatorFailed,
+                format!("OpenShift GitOps does not start ({why}); {remedy}"),
+            );
         }
         let message =
             "waiting for the operator to create its default Argo CD, openshift-gitops, which must not be disabled";
-        Readiness::waiting("WaitingForArgoCD", message)
+        Readiness::waiting(Reason::WaitingForArgoCD, message)
     })
 }
 
 /// `Available` once Argo CD has read the repository. The health of what it deploys is not the seed's concern.
 pub(super) fn bootstrap(work: Option<&Work>, cluster: &ManagedCluster) -> Readiness {
-    applied(work, cluster, "Seeding", |work| {
+    applied(work, cluster, Reason::Seeding, |work| {
         if work.presence("ApplicationSet").is_false() {
             let message =
                 "the ApplicationSet slipway was deleted on the cluster; its agent puts it back within minutes";
-            return Readiness::waiting("ApplicationSetMissing", message);
+            return Readiness::waiting(Reason::ApplicationSetMissing, message);
         }
         match work.reported_condition("ApplicationSet", ERROR_OCCURRED) {
             Some((false, _)) => Readiness::Available,
@@ -83,11 +87,11 @@ pub(super) fn bootstrap(work: Option<&Work>, cluster: &ManagedCluster) -> Readin
                 let remedy =
                     "check its address, revision and credential, and give a private server's caBundle or knownHosts";
                 Readiness::waiting(
-                    "RepositoryUnreadable",
+                    Reason::RepositoryUnreadable,
                     format!("Argo CD cannot use the repository ({why}); {remedy}"),
                 )
             }
-            None => Readiness::waiting("Seeding", "waiting for Argo CD to read the repository"),
+            None => Readiness::waiting(Reason::Seeding, "waiting for Argo CD to read the repository"),
         }
     })
 }
@@ -95,7 +99,7 @@ pub(super) fn bootstrap(work: Option<&Work>, cluster: &ManagedCluster) -> Readin
 fn applied(
     work: Option<&Work>,
     cluster: &ManagedCluster,
-    reason: &'static str,
+    reason: Reason,
     then: impl FnOnce(&Work) -> Readiness,
 ) -> Readiness {
     let Some(work) = work else { return Readiness::waiting(reason, "the next ManifestWork has yet to be created") };
@@ -107,13 +111,14 @@ fn applied(
     }
     let is_new = work.0.created_at().is_some_and(|created| Timestamp::now().duration_since(created) < SETTLING_TIME);
     match work.failure().filter(|failure| !(is_new && SETTLING_SIGNS.iter().any(|sign| failure.contains(sign)))) {
-        Some(failure) => Readiness::waiting("ApplyFailed", format!("the cluster did not accept {failure}")),
+        Some(failure) => Readiness::waiting(Reason::ApplyFailed, format!("the cluster did not accept {failure}")),
         None if cluster.is_available() => {
             Readiness::waiting(reason, format!("waiting for the cluster to apply {}", work.0))
         }
-        None => {
-            Readiness::waiting("ClusterUnavailable", format!("the hub cannot reach the cluster to apply {}", work.0))
-        }
+        None => Readiness::waiting(
+            Reason::ClusterUnavailable,
+            format!("the hub cannot reach the cluster to apply {}", work.0),
+        ),
     }
 }
 
@@ -134,7 +139,7 @@ mod tests {
             .map(|it| json!({"type": it, "status": "True"}));
         let cluster = ManagedCluster(Object::new(MANAGED_CLUSTER, json!({"status": {"conditions": up}})));
         match operator(Some(&Work(Object::new(MANIFEST_WORK, work))), &cluster, false) {
-            Readiness::Waiting { reason, .. } => reason,
+            Readiness::Waiting { reason, .. } => reason.as_str(),
             Readiness::Available => "Available",
         }
     }

@@ -6,7 +6,7 @@ use kube::ResourceExt;
 use serde_json::{Value, json};
 use slipway_api::names::{GitUrlProblem, git_url_problem, is_plain_git_text as is_plain};
 use slipway_api::provider::{GitOpsSeedParameters, SecretRef};
-use slipway_api::{pem, short_digest};
+use slipway_api::{Reason, pem, short_digest};
 
 use super::manifests;
 use crate::Error;
@@ -30,7 +30,7 @@ const DETAILS: [&str; 9] = [
 /// Refuses text that Argo CD would read as a template or a pattern, and a secret in the address. No message quotes it.
 pub(super) fn check(spec: &GitOpsSeedParameters) -> Result<(), Error> {
     let refuse =
-        |field: &str, rule: &str| Err(Error::refused("InvalidSpec", format!("spec.forProvider.{field} {rule}")));
+        |field: &str, rule: &str| Err(Error::refused(Reason::InvalidSpec, format!("spec.forProvider.{field} {rule}")));
     let repository = &spec.repository;
     if let Some(problem) = git_url_problem(&repository.url) {
         let rule = match problem {
@@ -82,7 +82,7 @@ impl Credential {
     pub fn new(url: &str, name: &SecretRef, source: Option<Secret>) -> Result<Self, Error> {
         let unusable = |problem: String| {
             Error::failed(
-                "RepositoryCredentialUnusable",
+                Reason::RepositoryCredentialUnusable,
                 format!("Secret {name}, the repository's credential, {problem}"),
             )
         };

@@ -6,6 +6,7 @@ use kube::ResourceExt;
 use kube::runtime::reflector::Store;
 use prometheus_client::registry::Registry;
 use secrecy::{ExposeSecret, SecretString};
+use slipway_api::Reason;
 use slipway_api::provider::VaultPublication;
 use slipway_manifest as manifest;
 use x509_cert::Certificate;
@@ -25,12 +26,14 @@ pub(super) fn report(cx: &mut Context<VaultPublication>, kubeconfig: Option<&Sec
     cx.at_provider.certificate_expires_at = expiry.as_ref().and_then(|at| Some(at.as_ref().ok()?.to_string()));
     let Some(expiry) = expiry else { return cx.remove_condition(CONDITION) };
     let (fresh, reason, message) = match expiry.map(|at| at.as_second() - Timestamp::now().as_second()) {
-        Err(Unreadable) => (false, "CertificateUnreadable", "cannot read the kubeconfig's client certificate"),
-        Ok(..=0) => (false, "CertificateExpired", "the kubeconfig's client certificate has expired; replace it"),
-        Ok(..=NOTICE_SECONDS) => {
-            (false, "CertificateExpiring", "the kubeconfig's client certificate expires within 30 days; replace it")
-        }
-        Ok(_) => (true, "CertificateValid", ""),
+        Err(Unreadable) => (false, Reason::CertificateUnreadable, "cannot read the kubeconfig's client certificate"),
+        Ok(..=0) => (false, Reason::CertificateExpired, "the kubeconfig's client certificate has expired; replace it"),
+        Ok(..=NOTICE_SECONDS) => (
+            false,
+            Reason::CertificateExpiring,
+            "the kubeconfig's client certificate expires within 30 days; replace it",
+        ),
+        Ok(_) => (true, Reason::CertificateValid, ""),
     };
     cx.set_condition(CONDITION, fresh, reason, message);
 }

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use kube::ResourceExt;
 use secrecy::ExposeSecret;
 use sha2::{Digest, Sha256};
+use slipway_api::Reason;
 use slipway_api::provider::LOGIN_WORKS;
 use slipway_clients::cluster::{Credentials, LoginKind};
 use slipway_clients::vault::Data;
@@ -136,7 +137,7 @@ impl Logins {
                      the provider reach the cluster or, if that is gone, delete the entry",
                     kind.name()
                 );
-                Err(Error::refused("LoginWouldBeLost", message))
+                Err(Error::refused(Reason::LoginWouldBeLost, message))
             }
             _ => Ok(kept),
         }
@@ -186,7 +187,7 @@ impl Logins {
             let names: Vec<_> = refused.iter().map(|kind| kind.name()).collect();
             let entry = entry(&cx.resource.spec.for_provider);
             let message = format!("the cluster refuses the {} in the Vault entry {entry}", names.join(" and the "));
-            cx.set_condition(LOGIN_WORKS, false, "LoginRefused", message);
+            cx.set_condition(LOGIN_WORKS, false, Reason::LoginRefused, message);
         } else if !answers.contains(&Answer::Unknown) {
             cx.remove_condition(LOGIN_WORKS);
         }
@@ -203,7 +204,7 @@ pub(super) fn keep(cx: &mut Cx, kept: &[LoginKind], live: &Data, mut source: Dat
         "the entry keeps its own {}, until the cluster refuses that and accepts the Secret's",
         names.join(" and ")
     );
-    cx.set_condition(FOLLOWS_SOURCE, false, "LoginKept", message);
+    cx.set_condition(FOLLOWS_SOURCE, false, Reason::LoginKept, message);
     source
 }
 

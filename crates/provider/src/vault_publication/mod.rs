@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use kube::runtime::reflector::Store;
 use prometheus_client::registry::Registry;
+use slipway_api::Reason;
 use slipway_api::provider::{VaultEntryRef, VaultPublication, VaultPublicationObservation, VaultPublicationParameters};
 use slipway_clients::vault::{Data, HISTORY, KvVersion, Location, Session, Slot};
 
@@ -100,7 +101,7 @@ impl Kind for Publisher {
                 return Ok(Observation::current(Readiness::Available, found));
             }
             if claim != Claim::Unused {
-                cx.warn("ForeignEntry", format!("left {location} in Vault, as it is not this object's"));
+                cx.warn(Reason::ForeignEntry, format!("left {location} in Vault, as it is not this object's"));
             }
             Ok(Observation::absent(found))
         } else if cx.is_observe_only() {
@@ -130,7 +131,7 @@ impl Kind for Publisher {
             Step::Amend(data) => {
                 vault.amend(&slot, &data).await?;
                 let keys = differing_keys(&data, slot.data.as_ref().unwrap_or(&Data::new())).join(", ");
-                cx.event("Updated", format!("updated {name}; these keys differed: {keys}"));
+                cx.event(Reason::Updated, format!("updated {name}; these keys differed: {keys}"));
             }
             Step::Keep(error) => return Err(error),
             Step::Reinstate => vault.reinstate(&slot).await?,
@@ -141,7 +142,7 @@ impl Kind for Publisher {
             }
         }
         if is_adoption {
-            cx.event("Adopted", format!("marked {name} as belonging to {owner}"));
+            cx.event(Reason::Adopted, format!("marked {name} as belonging to {owner}"));
         }
         Ok(())
     }
@@ -234,7 +235,7 @@ async fn compare(
     let readiness = if usable {
         Readiness::Available
     } else {
-        Readiness::waiting("Unavailable", "the entry differs from the Secret")
+        Readiness::waiting(Reason::Unavailable, "the entry differs from the Secret")
     };
     let step = match source {
         Ok(source) => {
@@ -301,13 +302,13 @@ fn announce(cx: &mut Cx, name: &str, before: &Slot, owner: &str, source: &Source
     let keys = differing_keys(&source.data, before.data.as_ref().unwrap_or(&Data::new())).join(", ");
     let was_ours = before.owner() == Some(owner);
     if before.data.is_none() && (cx.at_provider.path.is_some() || (was_ours && before.is_used())) {
-        cx.warn("Repaired", format!("{name} had been deleted from Vault; restored the keys {keys}"));
+        cx.warn(Reason::Repaired, format!("{name} had been deleted from Vault; restored the keys {keys}"));
     } else if before.data.is_none() {
-        cx.event("Published", format!("published the keys {keys} to {name}"));
+        cx.event(Reason::Published, format!("published the keys {keys} to {name}"));
     } else if was_ours && !before.is_marked(owner) {
-        cx.warn("Repaired", format!("{name} had been altered in Vault; these keys differed: {keys}"));
+        cx.warn(Reason::Repaired, format!("{name} had been altered in Vault; these keys differed: {keys}"));
     } else {
-        cx.event("Updated", format!("updated {name}; these keys differed: {keys}"));
+        cx.event(Reason::Updated, format!("updated {name}; these keys differed: {keys}"));
     }
 }
 
@@ -318,5 +319,5 @@ fn foreign(name: &str, owner: Option<&str>) -> Error {
     };
     let message =
         format!("the Vault entry {name} {whose}; use another path, or set spec.forProvider.{field} to take it");
-    Error::refused("ForeignEntry", message)
+    Error::refused(Reason::ForeignEntry, message)
 }

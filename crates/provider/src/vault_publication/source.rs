@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::api::core::v1::Secret;
 use secrecy::ExposeSecret;
+use slipway_api::Reason;
 use slipway_api::provider::VaultPublicationParameters as Spec;
 use slipway_clients::vault::Data;
 
@@ -20,7 +21,10 @@ impl Source {
     pub fn select(spec: &Spec, secret: Option<Secret>) -> Result<Self, Error> {
         let name = &spec.source_secret_ref;
         let Some(secret) = secret.filter(|secret| secret.metadata.deletion_timestamp.is_none()) else {
-            return Err(Error::waiting("SourceMissing", format!("Secret {name} does not exist or is being deleted")));
+            return Err(Error::waiting(
+                Reason::SourceMissing,
+                format!("Secret {name} does not exist or is being deleted"),
+            ));
         };
         let mut data = Data::new();
         for (key, value) in secret.data.unwrap_or_default() {
@@ -32,16 +36,16 @@ impl Source {
                     "key {key} of Secret {name} is not UTF-8 text, which Vault needs; encode it, or leave it out with \
                      spec.forProvider.keys"
                 );
-                return Err(Error::refused("SourceNotText", message));
+                return Err(Error::refused(Reason::SourceNotText, message));
             };
             data.insert(key, text.into());
         }
         let missing = missing_keys(spec.keys.iter().flatten(), &data);
         if !missing.is_empty() {
-            return Err(Error::waiting("SourceIncomplete", format!("Secret {name} has no value for {missing}")));
+            return Err(Error::waiting(Reason::SourceIncomplete, format!("Secret {name} has no value for {missing}")));
         }
         if data.is_empty() {
-            return Err(Error::waiting("SourceIncomplete", format!("Secret {name} has no values")));
+            return Err(Error::waiting(Reason::SourceIncomplete, format!("Secret {name} has no values")));
         }
         Ok(Self { data, uid: secret.metadata.uid })
     }
@@ -61,7 +65,7 @@ impl Source {
              spec.forProvider.keys)",
             spec.source_secret_ref
         );
-        Err(Error::waiting("SourceIncomplete", message))
+        Err(Error::waiting(Reason::SourceIncomplete, message))
     }
 }
 
@@ -74,7 +78,7 @@ pub(super) fn stale(spec: &Spec, version: Option<u64>) -> Error {
         "Secret {} holds {values}, as a restored copy would (refresh the Secret or, to go back, {way_back})",
         spec.source_secret_ref
     );
-    Error::refused("SourceStale", message)
+    Error::refused(Reason::SourceStale, message)
 }
 
 /// Whether an entry has all that the spec promises its readers.
@@ -125,7 +129,7 @@ mod tests {
     #[test]
     fn an_unusable_secret_is_explained_by_key_names() {
         let fault = |keys, secret| Source::select(&spec(keys), secret).unwrap_err();
-        assert_eq!(fault(None, None).reason, "SourceMissing");
+        assert_eq!(fault(None, None).reason, Reason::SourceMissing);
         assert_eq!(fault(None, secret(&[("a", b"")])).message, "Secret ns/s has no values");
         let partial = fault(Some(&["a", "b", "c"]), secret(&[("a", b"1"), ("b", b"")]));
         assert_eq!(partial.message, "Secret ns/s has no value for b, c");

@@ -56,7 +56,7 @@ impl Claim<'_> {
             let Some(Explanation::Stuck(fault)) = failure_of(cloud.profile(), &object, None, true, &[]) else {
                 anyhow::bail!("it has {}", object["status"]);
             };
-            ensure!(fault.code == reason, "{fault}");
+            ensure!(fault.reason.as_str() == reason, "{fault}");
             Ok(fault.to_string())
         })
         .await

@@ -3,6 +3,8 @@
 //! ARO checks sizes, quota and the version before it accepts a create. It checks the principal, its roles, the network
 //! and the domain afterwards, and again at every update, so those errors also reach a cluster that is running.
 
+use slipway_api::Reason;
+
 use super::domain;
 use crate::layout::diagnosis::{Advice, Diagnosis, Failure, Life, Tool, common};
 
@@ -28,11 +30,11 @@ pub const DIAGNOSES: &[&[Diagnosis]] = &[
 ];
 
 const STATES: &[Diagnosis] = &[
-    Diagnosis::cluster("FixedValueChanged", &[common::FIXED_VALUE], |failure| {
+    Diagnosis::cluster(Reason::FixedValueChanged, &[common::FIXED_VALUE], |failure| {
         common::fixed_value_changed(failure, |variable| field_of(variable, failure))
     }),
     Diagnosis::cluster(
-        "ClusterHalfDeleted",
+        Reason::ClusterHalfDeleted,
         &["azure has begun to delete this cluster and failed", "cluster whose deletion failed"],
         |_| {
             Advice::platform(
@@ -42,7 +44,7 @@ const STATES: &[Diagnosis] = &[
             .without_retry()
         },
     ),
-    Diagnosis::cluster("CreateFailed", &["cluster whose creation failed"], |failure| {
+    Diagnosis::cluster(Reason::CreateFailed, &["cluster whose creation failed"], |failure| {
         if failure.heals_itself() {
             Advice::wait("The failed cluster is removed and built again by itself.")
         } else {
@@ -50,13 +52,13 @@ const STATES: &[Diagnosis] = &[
         }
     }),
     // azurerm only waits for the cluster to vanish, so it never learns that a deletion has failed, or why.
-    Diagnosis::any("DeletionFailed", &["polling after Delete: context deadline exceeded"], |_| {
+    Diagnosis::any(Reason::DeletionFailed, &["polling after Delete: context deadline exceeded"], |_| {
         Advice::platform("find the failed deletion in the cluster's activity log in Azure, and remove its cause")
             .saying("Azure has not deleted the cluster in 90 minutes")
     })
     .with(&["Open Shift Cluster"]),
     Diagnosis::any(
-        "Busy",
+        Reason::Busy,
         &[
             "azure is still installing the cluster",
             "azure is still deleting the cluster",
@@ -68,18 +70,18 @@ const STATES: &[Diagnosis] = &[
         |_| Advice::wait("The work goes on by itself when Azure has ended the operation that is under way."),
     ),
     // ARO says this when it lacks a right in the resource group that it manages itself.
-    Diagnosis::any("Outage", &["InternalServerError"], common::outage).with(&["AuthorizationFailed"]),
-    Diagnosis::any("ResourceLocked", &["ScopeLocked"], |_| {
+    Diagnosis::any(Reason::Outage, &["InternalServerError"], common::outage).with(&["AuthorizationFailed"]),
+    Diagnosis::any(Reason::ResourceLocked, &["ScopeLocked"], |_| {
         Advice::platform("remove the Azure resource lock on the scope that the error names")
     }),
 ];
 
 const PRINCIPALS: &[Diagnosis] = &[
-    Diagnosis::cluster("PrincipalInUse", &["DuplicateClientID"], |failure| {
+    Diagnosis::cluster(Reason::PrincipalInUse, &["DuplicateClientID"], |failure| {
         new_principal(failure, "give this cluster a service principal that no other cluster uses")
     }),
     Diagnosis::cluster(
-        "PrincipalRefused",
+        Reason::PrincipalRefused,
         &[
             "InvalidServicePrincipalCredentials",
             "InvalidServicePrincipalToken",
@@ -88,7 +90,7 @@ const PRINCIPALS: &[Diagnosis] = &[
         |failure| new_principal(failure, "put a valid, unexpired spClientSecret for this spClientId in the Secret"),
     ),
     Diagnosis::change(
-        "ObjectIdWrong",
+        Reason::ObjectIdWrong,
         &["PrincipalNotFound", "UnmatchedPrincipalType", "PrincipalTypeNotSupported", "InvalidPrincipalId"],
         // The key of a role assignment names the role of its principal.
         |failure| match failure.object.key {
@@ -97,17 +99,17 @@ const PRINCIPALS: &[Diagnosis] = &[
             _ => Advice::platform("give this object the object id of a service principal in this Azure tenant"),
         },
     ),
-    Diagnosis::any("ObjectIdWrong", &["InvalidServicePrincipalPermissions"], |failure| {
+    Diagnosis::any(Reason::ObjectIdWrong, &["InvalidServicePrincipalPermissions"], |failure| {
         missing_role(failure).unwrap_or_else(wrong_object_id)
     }),
-    Diagnosis::any("ProviderUnauthorized", &["InvalidResourceProviderPermissions"], |failure| {
+    Diagnosis::any(Reason::ProviderUnauthorized, &["InvalidResourceProviderPermissions"], |failure| {
         missing_role(failure).unwrap_or_else(wrong_provider_id)
     }),
 ];
 
 const REFUSALS: &[Diagnosis] = &[
     Diagnosis::any(
-        "ProviderUnregistered",
+        Reason::ProviderUnregistered,
         &[
             "MissingSubscriptionRegistration",
             "ResourceProviderNotRegistered",
@@ -121,32 +123,36 @@ const REFUSALS: &[Diagnosis] = &[
         },
     ),
     Diagnosis::any(
-        "SubscriptionUnusable",
+        Reason::SubscriptionUnusable,
         &["InvalidSubscriptionState", "ReadOnlyDisabledSubscription", "SubscriptionNotFound"],
         |_| Advice::platform("check that the ProviderConfig names the right subscription, and that it is enabled"),
     ),
-    Diagnosis::cluster("SubscriptionUnusable", &["subnets are in another subscription"], |failure| {
+    Diagnosis::cluster(Reason::SubscriptionUnusable, &["subnets are in another subscription"], |failure| {
         let advice = Advice::platform("have the Workspace's ProviderConfig name the subscription of the subnets");
         if failure.sets(EXISTING_NETWORK) {
             return advice.followed_by(", or have the claim's owner name a network in the ProviderConfig's");
         }
         advice
     }),
-    Diagnosis::cluster("EncryptionSetUnfit", &["InvalidLinkedDiskEncryptionSet", "disk encryption set '"], |failure| {
-        let remedy = if failure.is_unbuilt() {
-            "create the set in the cluster's region and subscription, or name another one here"
-        } else {
-            "have the set's owner restore it and its key, which the cluster's disks need"
-        };
-        Advice::at(ENCRYPTION_SET, remedy)
-    }),
-    Diagnosis::cluster("RangesOverlap", &["cidrs must not overlap"], |failure| {
+    Diagnosis::cluster(
+        Reason::EncryptionSetUnfit,
+        &["InvalidLinkedDiskEncryptionSet", "disk encryption set '"],
+        |failure| {
+            let remedy = if failure.is_unbuilt() {
+                "create the set in the cluster's region and subscription, or name another one here"
+            } else {
+                "have the set's owner restore it and its key, which the cluster's disks need"
+            };
+            Advice::at(ENCRYPTION_SET, remedy)
+        },
+    ),
+    Diagnosis::cluster(Reason::RangesOverlap, &["cidrs must not overlap"], |failure| {
         let names_services = failure.claim.layout["serviceCidr"].as_str().is_some_and(|range| failure.says(range));
         let field = if names_services { "spec.serviceCidr" } else { "spec.podCidr" };
         failure.correct(field, "a range that overlaps neither the subnets nor the cluster's other range")
     }),
     Diagnosis::cluster(
-        "NetworkUnfit",
+        Reason::NetworkUnfit,
         &[
             "InvalidLinkedVNet",
             "InvalidLinkedSubnet",
@@ -156,16 +162,16 @@ const REFUSALS: &[Diagnosis] = &[
         ],
         unfit_network,
     ),
-    Diagnosis::cluster("SizeNotOffered", &["does not support encryption at host"], |failure| {
+    Diagnosis::cluster(Reason::SizeNotOffered, &["does not support encryption at host"], |failure| {
         correct_size(failure, "a size that supports encryption at host, or take spec.encryption.atHost out")
     }),
-    Diagnosis::cluster("FeatureUnregistered", &["microsoft.compute/encryptionathost"], |_| {
+    Diagnosis::cluster(Reason::FeatureUnregistered, &["microsoft.compute/encryptionathost"], |_| {
         Advice::platform(
             "run `az feature register --namespace Microsoft.Compute --name EncryptionAtHost` in the subscription",
         )
     }),
     Diagnosis::cluster(
-        "NoCapacity",
+        Reason::NoCapacity,
         &["AllocationFailed", "OverconstrainedZonalAllocationRequest", "OverconstrainedAllocationRequest"],
         |failure| {
             let advice = Advice::wait("Azure has no capacity for these machines just now, and is asked again.");
@@ -176,20 +182,20 @@ const REFUSALS: &[Diagnosis] = &[
             advice
         },
     ),
-    Diagnosis::cluster("SizeNotOffered", &["is restricted in region"], |failure| {
+    Diagnosis::cluster(Reason::SizeNotOffered, &["is restricted in region"], |failure| {
         let wanted = "a size that `az vm list-skus` shows without restrictions in this region, or have the platform \
                       team ask Azure to lift this one";
         correct_size(failure, wanted)
     }),
     Diagnosis::cluster(
-        "SizeNotOffered",
+        Reason::SizeNotOffered,
         &["selected SKU '", "VM size '", "provided VM SKU", "SkuNotAvailable"],
         |failure| correct_size(failure, "a size that ARO supports for this role, region and version"),
     ),
-    Diagnosis::cluster("DomainTaken", &["DuplicateDomain"], |failure| {
+    Diagnosis::cluster(Reason::DomainTaken, &["DuplicateDomain"], |failure| {
         failure.correct(domain::FIELD, "a domain that no other cluster in this region has")
     }),
-    Diagnosis::cluster("VersionNotOffered", &["requested openshift version"], |failure| {
+    Diagnosis::cluster(Reason::VersionNotOffered, &["requested openshift version"], |failure| {
         let wanted = "a version that `az aro get-versions` lists";
         if failure.is_unbuilt() && !failure.sets("spec.version") {
             let remedy = format!("change it to {wanted}, or have the claim's owner set spec.version to one");
@@ -197,40 +203,44 @@ const REFUSALS: &[Diagnosis] = &[
         }
         failure.correct("spec.version", wanted)
     }),
-    Diagnosis::cluster("PullSecretRefused", &["pull secret is invalid"], |failure| {
+    Diagnosis::cluster(Reason::PullSecretRefused, &["pull secret is invalid"], |failure| {
         let field =
             if failure.sets("spec.pullSecretRef") { "spec.pullSecretRef" } else { "settings.azure.pullSecretRef" };
         Advice::at(field, "put the pull secret in that Secret just as console.redhat.com gives it")
     }),
-    Diagnosis::change("RegionNotOffered", &["LocationNotAvailableForResource", "InvalidLocation"], |failure| {
+    Diagnosis::change(Reason::RegionNotOffered, &["LocationNotAvailableForResource", "InvalidLocation"], |failure| {
         failure.needs_new_claim("spec.location", "a region that offers ARO")
     }),
-    Diagnosis::cluster("ValueRefused", &["the provided worker count", "insufficient frontend ports"], |failure| {
-        failure.correct("spec.workers.count", "a number that ARO accepts")
-    }),
-    Diagnosis::cluster("ValueRefused", &["the provided worker disk size"], |failure| {
+    Diagnosis::cluster(
+        Reason::ValueRefused,
+        &["the provided worker count", "insufficient frontend ports"],
+        |failure| failure.correct("spec.workers.count", "a number that ARO accepts"),
+    ),
+    Diagnosis::cluster(Reason::ValueRefused, &["the provided worker disk size"], |failure| {
         failure.correct("spec.workers.diskSizeGiB", "a size that ARO accepts")
     }),
-    Diagnosis::cluster("ValueRefused", &["the provided domain"], |failure| {
+    Diagnosis::cluster(Reason::ValueRefused, &["the provided domain"], |failure| {
         failure.correct(domain::FIELD, "a domain that ARO accepts")
     }),
-    Diagnosis::cluster("ValueRefused", &["the provided pod cidr"], |failure| {
+    Diagnosis::cluster(Reason::ValueRefused, &["the provided pod cidr"], |failure| {
         failure.correct("spec.podCidr", "a range that ARO accepts")
     }),
-    Diagnosis::cluster("ValueRefused", &["the provided service cidr"], |failure| {
+    Diagnosis::cluster(Reason::ValueRefused, &["the provided service cidr"], |failure| {
         failure.correct("spec.serviceCidr", "a range that ARO accepts")
     }),
-    Diagnosis::cluster("AlreadyExists", &["ClusterResourceGroupAlreadyExists", "DuplicateResourceGroup"], |_| {
+    Diagnosis::cluster(Reason::AlreadyExists, &["ClusterResourceGroupAlreadyExists", "DuplicateResourceGroup"], |_| {
         Advice::platform(
             "ARO makes this resource group itself. Check that no cluster uses the one that is there, and remove it",
         )
     }),
-    Diagnosis::cluster("AlreadyExists", &["already exists"], cluster_exists).with(&["/openshiftclusters/"]),
+    Diagnosis::cluster(Reason::AlreadyExists, &["already exists"], cluster_exists).with(&["/openshiftclusters/"]),
 ];
 
 /// ARO says little more of these than that a step of the install ran out of time.
-const INSTALL: &[Diagnosis] =
-    &[Diagnosis::cluster("NodesNotReady", &["OSProvisioningTimedOut", "raise an azure support ticket"], |failure| {
+const INSTALL: &[Diagnosis] = &[Diagnosis::cluster(
+    Reason::NodesNotReady,
+    &["OSProvisioningTimedOut", "raise an azure support ticket"],
+    |failure| {
         let check = "check that the nodes can reach each other, DNS and Azure through the network's routes, firewall \
                      and security groups. If they can, open a support case";
         match () {
@@ -241,7 +251,8 @@ const INSTALL: &[Diagnosis] =
             ),
             _ => Advice::platform("check that the cluster's nodes and operators are healthy, or open a support case"),
         }
-    })];
+    },
+)];
 
 /// Adds what depends on the claim or on the module's revision, whatever the diagnosis was.
 pub fn rephrase(advice: Advice, failure: &Failure<'_>) -> Advice {
@@ -256,7 +267,7 @@ pub fn rephrase(advice: Advice, failure: &Failure<'_>) -> Advice {
     // An operation that ends this way has left no cause that anybody but Microsoft can read.
     if failure.object.is_cluster_failed && advice.is_passing() && failure.says("RESPONSE 200") {
         let remedy = "Slipway's updates do not heal the cluster, so open a support case with Microsoft or Red Hat";
-        return Advice::platform(remedy).coded("ClusterFailed").without_retry();
+        return Advice::platform(remedy).with_reason(Reason::ClusterFailed).without_retry();
     }
     if failure.heals_itself() || !failure.object.builds_cluster {
         return advice;
@@ -265,7 +276,8 @@ pub fn rephrase(advice: Advice, failure: &Failure<'_>) -> Advice {
     if failure.is_unbuilt() && failure.says("polling after Create") {
         let kept = "Azure keeps the cluster of this attempt";
         if advice.is_passing() {
-            return Advice::platform(format!("{kept}, so {admit}, which deals with it")).coded("CreateFailed");
+            return Advice::platform(format!("{kept}, so {admit}, which deals with it"))
+                .with_reason(Reason::CreateFailed);
         }
         return advice.followed_by(&format!(". {kept}, so the platform team must also {admit}, which removes it"));
     }
@@ -319,7 +331,7 @@ fn missing_role(failure: &Failure<'_>) -> Option<Advice> {
     } else {
         return None;
     };
-    Some(advice.coded("RoleMissing"))
+    Some(advice.with_reason(Reason::RoleMissing))
 }
 
 fn unfit_network(failure: &Failure<'_>) -> Advice {
@@ -417,7 +429,7 @@ fn custom_domain(domain: &str, failure: &Failure<'_>) -> Advice {
     );
     if failure.object.ready_reason == "ClusterTLSFailed" {
         return Advice::at(domain::FIELD, format!("log in with the credentials in Vault, and {certificate}"))
-            .coded("CustomDomainUntrusted")
+            .with_reason(Reason::CustomDomainUntrusted)
             .saying(format!("the hub does not trust the certificate of api.{domain}, since ARO supplies none for it"));
     }
     let address = |record: &str| failure.claim.layout["dnsRecords"][record]["address"].as_str();
@@ -427,6 +439,6 @@ fn custom_domain(domain: &str, failure: &Failure<'_>) -> Advice {
         "in DNS that the hub uses, point api.{domain} at {api} and *.apps.{domain} at {ingress}; then {certificate}"
     );
     Advice::at(domain::FIELD, remedy)
-        .coded("CustomDomainUnresolved")
+        .with_reason(Reason::CustomDomainUnresolved)
         .saying(format!("the hub cannot resolve api.{domain}, since ARO makes no DNS records for a custom domain"))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use slipway_api::{Findings, quoted};
+use slipway_api::{Diagnostics, Reason, quoted};
 
 const LOCATIONS: &str = "australiacentral australiaeast australiasoutheast brazilsouth canadacentral canadaeast centralindia \
     centralus eastasia eastus eastus2 francecentral germanywestcentral italynorth japaneast japanwest koreacentral mexicocentral \
@@ -78,13 +78,13 @@ pub fn warn_of_unknown(
     location: Option<&str>,
     control_plane: Option<&str>,
     workers: Option<&str>,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) {
     if let Some(location) = location.filter(|location| !LOCATIONS.split(' ').any(|known| known == *location)) {
         let remedy = "check it with `az aro get-versions --location <region>`";
-        findings.warn(
+        diagnostics.warn(
             "spec.location",
-            "UnknownRegion",
+            Reason::UnknownRegion,
             format!("{} is not known to offer ARO", quoted(location)),
             remedy,
         );
@@ -92,7 +92,7 @@ pub fn warn_of_unknown(
     if workers == Some(MISSPELT_BY_ARO) {
         let message = format!("{} is documented, but ARO's own list of sizes lacks it", quoted(MISSPELT_BY_ARO));
         let remedy = "choose another size, such as Standard_D16ds_v6";
-        findings.warn("spec.workers.machineSize", "UnknownMachineSize", message, remedy);
+        diagnostics.warn("spec.workers.machineSize", Reason::UnknownMachineSize, message, remedy);
     }
     let unknown = [
         ("controlPlane", control_plane.filter(|size| !is_offered(size, |family| family.2))),
@@ -101,24 +101,24 @@ pub fn warn_of_unknown(
     for (role, size) in unknown {
         let Some(size) = size else { continue };
         let message = format!("{} is not known to be offered by ARO for this role", quoted(size));
-        findings.warn(
+        diagnostics.warn(
             format!("spec.{role}.machineSize"),
-            "UnknownMachineSize",
+            Reason::UnknownMachineSize,
             message,
             "check it against ARO's support policy",
         );
     }
 }
 
-pub fn check_tags(tags: &BTreeMap<String, String>, findings: &mut Findings) {
+pub fn check_tags(tags: &BTreeMap<String, String>, diagnostics: &mut Diagnostics) {
     for (key, value) in tags {
         let is_bad_key =
             !(1..=512).contains(&key.chars().count()) || key.contains(['<', '>', '%', '&', '\\', '?', '/']);
         if is_bad_key || value.chars().count() > 256 {
             let remedy = r"use 1 to 512 characters without <>%&\?/ for a key, and at most 256 for a value";
-            findings.fault(
+            diagnostics.error(
                 "settings.tags",
-                "InvalidTag",
+                Reason::InvalidTag,
                 format!("Azure does not take the tag {}", quoted(key)),
                 remedy,
             );

@@ -7,7 +7,7 @@ use slipway_api::aro::{NETWORK, PODS, SERVICES, WORKERS, subscription_of};
 use slipway_api::claim::Progress;
 use slipway_api::rosa::numbers;
 use slipway_api::rules::{field_of, overlap};
-use slipway_api::{Fault, Findings, quoted};
+use slipway_api::{Diagnostic, Diagnostics, Reason, quoted};
 
 use super::catalog;
 use crate::layout::{Case, capacity, sign_on, tags};
@@ -24,46 +24,61 @@ const AROS_APPLICATION_ID: &str = "f1dd0a37-89c6-4e07-bcd1-ffd3d43d8875";
 /// Azure allows 50. Slipway adds one, and Crossplane's provider three.
 const MAX_TAGS: usize = 46;
 
-pub fn refusals(case: &Case<'_>) -> Vec<Fault> {
-    let (spec, mut findings) = (case.spec, Findings::default());
-    tags::cloud_refusals(case, MAX_TAGS, &mut findings);
+pub fn refusals(case: &Case<'_>) -> Vec<Diagnostic> {
+    let (spec, mut diagnostics) = (case.spec, Diagnostics::default());
+    tags::cloud_refusals(case, MAX_TAGS, &mut diagnostics);
     // Azure counts characters, and azurerm bytes.
     for (field, ..) in tags::by_field(case).filter(|(_, key, value)| key.len() > 512 || value.len() > 256) {
-        findings.fault(field, "InvalidTag", "is too long", "use at most 512 bytes for a key, and 256 for a value");
+        diagnostics.error(
+            field,
+            Reason::InvalidTag,
+            "is too long",
+            "use at most 512 bytes for a key, and 256 for a value",
+        );
     }
-    sign_on::cloud_refusals(case, &mut findings);
+    sign_on::cloud_refusals(case, &mut diagnostics);
     // Only the request that creates the cluster is held to these.
     if case.progress < Progress::Built {
-        check_names(spec, &mut findings);
-        check_ranges(spec, &mut findings);
-        check_version(case, &mut findings);
+        check_names(spec, &mut diagnostics);
+        check_ranges(spec, &mut diagnostics);
+        check_version(case, &mut diagnostics);
         let object_id = case.settings.azure.resource_provider_object_id.as_deref();
         if object_id.is_some_and(|id| id.eq_ignore_ascii_case(AROS_APPLICATION_ID)) && spec["existingNetwork"].is_null()
         {
             let remedy = format!("write what `az ad sp show --id {AROS_APPLICATION_ID} --query id` prints");
             let message = "is the resource provider's application id, not its object id";
-            findings.fault("settings.azure.resourceProviderObjectId", "InvalidSetting", message, remedy);
+            diagnostics.error("settings.azure.resourceProviderObjectId", Reason::InvalidSetting, message, remedy);
         }
     }
-    findings.faults
+    diagnostics.errors
 }
 
-fn check_names(spec: &Value, findings: &mut Findings) {
+fn check_names(spec: &Value, diagnostics: &mut Diagnostics) {
     if spec["domain"].as_str().and_then(|domain| domain.split('.').next()).is_some_and(|it| it.len() > MAX_CLUSTER_NAME)
     {
         let remedy = format!("use at most {MAX_CLUSTER_NAME} characters for it");
-        findings.fault("spec.domain", "InvalidName", "has a first part that is too long for ARO's installer", remedy);
+        diagnostics.error(
+            "spec.domain",
+            Reason::InvalidName,
+            "has a first part that is too long for ARO's installer",
+            remedy,
+        );
     }
     for field in ["existingNetwork.id", "encryption.diskEncryptionSetId"] {
         let subscription = field_of(spec, field).and_then(Value::as_str).and_then(subscription_of);
         if subscription.is_some_and(|id| id.contains(|c: char| c.is_ascii_uppercase())) {
             let message = "has capitals in its subscription, which ARO takes for another subscription";
-            findings.fault(format!("spec.{field}"), "InvalidName", message, "write the subscription in lower case");
+            diagnostics.error(
+                format!("spec.{field}"),
+                Reason::InvalidName,
+                message,
+                "write the subscription in lower case",
+            );
         }
     }
 }
 
-fn check_ranges(spec: &Value, findings: &mut Findings) {
+fn check_ranges(spec: &Value, diagnostics: &mut Diagnostics) {
     let written = |field: &str| spec[field].as_str()?.parse::<Ipv4Net>().ok();
     for (field, kept, keeper) in [
         (NETWORK.field, &KEPT_BY_AZURE[..], "Azure"),
@@ -73,9 +88,9 @@ fn check_ranges(spec: &Value, findings: &mut Findings) {
         let Some(range) = written(field) else { continue };
         if let Some(clash) = kept.iter().find(|kept| kept.parse().is_ok_and(|kept| overlap(range, kept))) {
             let message = format!("{range} overlaps {clash}, which {keeper} keeps for itself");
-            findings.fault(
+            diagnostics.error(
                 format!("spec.{field}"),
-                "ReservedRange",
+                Reason::ReservedRange,
                 message,
                 format!("choose a range clear of {}", kept.join(", ")),
             );
@@ -83,16 +98,16 @@ fn check_ranges(spec: &Value, findings: &mut Findings) {
     }
     if let Some(range) = written(SERVICES.field).filter(|range| range.prefix_len() < SHORTEST_SERVICE_PREFIX) {
         let remedy = format!("use a /{SHORTEST_SERVICE_PREFIX} or a smaller range");
-        findings.fault("spec.serviceCidr", "RangeSize", format!("{range} is too large"), remedy);
+        diagnostics.error("spec.serviceCidr", Reason::RangeSize, format!("{range} is too large"), remedy);
     }
     // Private routes take one address of the workers' subnet, for their load balancer.
     let count = spec["workers"]["count"].as_u64().and_then(|count| u32::try_from(count).ok());
     if let Some((count, subnet)) = count.zip(written(WORKERS.field)).filter(|_| spec["ingressVisibility"] != "Public") {
-        capacity::check_subnet(count.saturating_add(1), subnet, WORKERS.field, findings);
+        capacity::check_subnet(count.saturating_add(1), subnet, WORKERS.field, diagnostics);
     }
 }
 
-fn check_version(case: &Case<'_>, findings: &mut Findings) {
+fn check_version(case: &Case<'_>, diagnostics: &mut Diagnostics) {
     let (field, version) = match case.spec["version"].as_str() {
         Some(own) => ("spec.version", Some(own)),
         None => ("settings.azure.version", case.settings.azure.version.as_deref()),
@@ -102,9 +117,9 @@ fn check_version(case: &Case<'_>, findings: &mut Findings) {
         return;
     };
     if version[0] < 4 {
-        findings.fault(
+        diagnostics.error(
             field,
-            "VersionNotOffered",
+            Reason::VersionNotOffered,
             "is older than OpenShift 4",
             "choose one that `az aro get-versions` lists",
         );
@@ -113,9 +128,9 @@ fn check_version(case: &Case<'_>, findings: &mut Findings) {
         let size = case.spec[role]["machineSize"].as_str().filter(|size| catalog::needs_4_19(size));
         if let Some(size) = size.filter(|_| version < [4, 19, 0]) {
             let message = format!("{} needs OpenShift 4.19 or later", quoted(size));
-            findings.fault(
+            diagnostics.error(
                 format!("spec.{role}.machineSize"),
-                "SizeNotOffered",
+                Reason::SizeNotOffered,
                 message,
                 format!("choose another size, or raise {field}"),
             );

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use slipway_api::aro::AroSpec;
 use slipway_api::claim::{Progress, TenantSecretRef};
 use slipway_api::names::is_uuid;
-use slipway_api::{Fault, Findings, Supply, quoted};
+use slipway_api::{Diagnostic, Diagnostics, InputValue, Reason, quoted};
 
 use super::{pull_secret, rotation};
 use crate::layout::identity::short_hash;
@@ -21,11 +21,11 @@ const MAX_PRINCIPALS: usize = 16;
 const CHECKED_KEY: &str = "checkedPrincipals";
 
 pub struct Credentials {
-    pub inputs: BTreeMap<&'static str, Supply>,
+    pub inputs: BTreeMap<&'static str, InputValue>,
     pub principals: Vec<Principal>,
     pub route_table_principals: Vec<Principal>,
     pub rotation: Option<rotation::Status>,
-    pub prerequisites: Vec<Fault>,
+    pub prerequisites: Vec<Diagnostic>,
 }
 
 /// What Slipway made for the cluster, and so gives roles on. It gives none on anything else: a claim could
@@ -73,8 +73,8 @@ struct History {
 }
 
 impl History {
-    fn recorded(role: &str, pins: &Pins<'_>, findings: &mut Findings) -> Self {
-        pins.recorded(&format!("{role}Principals"), findings).unwrap_or_default()
+    fn recorded(role: &str, pins: &Pins<'_>, diagnostics: &mut Diagnostics) -> Self {
+        pins.recorded(&format!("{role}Principals"), diagnostics).unwrap_or_default()
     }
 
     /// `named` is what the role's source says, if it could be read.
@@ -84,10 +84,10 @@ impl History {
         owned: Owned,
         case: &Case<'_>,
         pins: &mut Pins<'_>,
-        findings: &mut Findings,
+        diagnostics: &mut Diagnostics,
     ) -> Self {
         let is_live = case.progress >= Progress::Workspace;
-        let mut history = Self::recorded(role, pins, findings);
+        let mut history = Self::recorded(role, pins, diagnostics);
         if let Some(latest) = history.latest.as_ref().filter(|latest| is_live && !history.proven.contains(latest)) {
             let built_with_it = pins.recorded_progress() < Progress::Workspace;
             if built_with_it || Principal::new(role, latest).has_its_roles(owned, case) {
@@ -118,7 +118,7 @@ pub fn gather(
     owned: Owned,
     case: &Case<'_>,
     pins: &mut Pins<'_>,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) -> Credentials {
     let secret = spec.service_principal_secret.as_ref();
     let mut prerequisites = Vec::new();
@@ -127,10 +127,10 @@ pub fn gather(
         Ok(principal) => Some(principal),
         Err(unusable) => {
             match unusable {
-                Unusable::Absent(fault) => prerequisites.push(fault),
+                Unusable::Absent(diagnostic) => prerequisites.push(diagnostic),
                 // The copy keeps a live cluster working, so a bad rotation need not stop everything else.
-                Unusable::Invalid(faults) if is_live => prerequisites.extend(faults),
-                Unusable::Invalid(faults) => findings.faults.extend(faults),
+                Unusable::Invalid(errors) if is_live => prerequisites.extend(errors),
+                Unusable::Invalid(errors) => diagnostics.errors.extend(errors),
             }
             None
         }
@@ -144,25 +144,25 @@ pub fn gather(
             "Secret {name} has no spObjectId, so the cluster's principal cannot be given its role on the network"
         );
         let remedy = "add the id that `az ad sp show --id <spClientId> --query id` prints";
-        prerequisites.push(Fault::new(FIELD, "ObjectIdMissing", message, remedy));
+        prerequisites.push(Diagnostic::new(FIELD, Reason::ObjectIdMissing, message, remedy));
     }
     let (principals, is_proven) =
-        if owned.network { role_holders(object_id, owned, case, pins, findings) } else { (Vec::new(), false) };
+        if owned.network { role_holders(object_id, owned, case, pins, diagnostics) } else { (Vec::new(), false) };
     let route_table_principals =
         principals.iter().filter(|_| owned.route_table).map(Principal::on_route_table).collect();
 
     let rotation =
-        principal.as_ref().and_then(|new| rotation::status(&new.client_id, &new.client_secret, case, findings));
+        principal.as_ref().and_then(|new| rotation::status(&new.client_id, &new.client_secret, case, diagnostics));
     let has_role = needs_no_role || is_proven;
     let [client_id, client_secret] = match principal {
         Some(new) if !is_live || has_role || (case.is_copied)(&new.client_id) => {
-            [new.client_id, new.client_secret].map(Supply::Fresh)
+            [new.client_id, new.client_secret].map(InputValue::New)
         }
         // A cluster that went over to a principal without a role could no longer manage its machines.
-        Some(new) => [new.client_id, new.client_secret].map(|value| Supply::Kept(Some(value))),
-        None => [Supply::Kept(None), Supply::Kept(None)],
+        Some(new) => [new.client_id, new.client_secret].map(|value| InputValue::Keep(Some(value))),
+        None => [InputValue::Keep(None), InputValue::Keep(None)],
     };
-    let pull_secret = pull_secret::supply(spec.pull_secret_ref.as_ref(), case, pins, &mut prerequisites, findings);
+    let pull_secret = pull_secret::supply(spec.pull_secret_ref.as_ref(), case, pins, &mut prerequisites, diagnostics);
     Credentials {
         inputs: INPUTS.into_iter().zip([client_id, client_secret, pull_secret]).collect(),
         principals,
@@ -178,23 +178,23 @@ fn role_holders(
     owned: Owned,
     case: &Case<'_>,
     pins: &mut Pins<'_>,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) -> (Vec<Principal>, bool) {
     let known_before =
-        ["cluster", "provider"].map(|role| (role, History::recorded(role, pins, &mut Findings::default())));
-    let cluster = History::advance("cluster", object_id.clone(), owned, case, pins, findings);
+        ["cluster", "provider"].map(|role| (role, History::recorded(role, pins, &mut Diagnostics::default())));
+    let cluster = History::advance("cluster", object_id.clone(), owned, case, pins, diagnostics);
     let provider_id = case.settings.azure.resource_provider_object_id.as_ref().map(|id| id.to_lowercase());
-    let provider = History::advance("provider", Some(provider_id), owned, case, pins, findings);
+    let provider = History::advance("provider", Some(provider_id), owned, case, pins, diagnostics);
     let mut principals: Vec<Principal> = cluster.principals("cluster").collect();
     if principals.len() > MAX_PRINCIPALS {
         let message = format!("names a new principal, and {MAX_PRINCIPALS} earlier ones still have a role");
         let remedy = "go back to an earlier principal and rotate its secret instead";
-        findings.fault(FIELD, "TooManyPrincipals", message, remedy);
+        diagnostics.error(FIELD, Reason::TooManyPrincipals, message, remedy);
     }
     principals.extend(provider.principals("provider"));
 
     // Azure cannot change the type of a role assignment, so one that may exist keeps what it has.
-    let was_checked: BTreeSet<String> = pins.recorded(CHECKED_KEY, findings).unwrap_or_default();
+    let was_checked: BTreeSet<String> = pins.recorded(CHECKED_KEY, diagnostics).unwrap_or_default();
     let is_new = |key: &str| known_before.iter().flat_map(|(role, it)| it.principals(role)).all(|it| it.key != key);
     let mut checked = BTreeSet::new();
     for principal in &mut principals {
@@ -217,7 +217,7 @@ fn role_holders(
 fn read(secret: Option<&TenantSecretRef>, case: &Case<'_>) -> Result<ServicePrincipal, Unusable> {
     let Some(secret) = secret else {
         let remedy = format!("name a Secret and a key that holds {CONTENTS}");
-        return Err(Unusable::Invalid(vec![Fault::new(FIELD, "Required", "is missing", remedy)]));
+        return Err(Unusable::Invalid(vec![Diagnostic::new(FIELD, Reason::Required, "is missing", remedy)]));
     };
     let source = Source::of_tenant(FIELD, secret, CONTENTS);
     let object = source.read(case.tenant_secret)?;

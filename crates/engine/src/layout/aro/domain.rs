@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use slipway_api::aro::AroSpec;
 use slipway_api::claim::Progress;
-use slipway_api::{Findings, quoted};
+use slipway_api::{Diagnostics, Reason, quoted};
 
 use crate::layout::{Case, Pins};
 
@@ -53,12 +53,12 @@ impl Domain {
         location: Option<&str>,
         case: &Case<'_>,
         pins: &mut Pins<'_>,
-        findings: &mut Findings,
+        diagnostics: &mut Diagnostics,
     ) -> Option<Self> {
         let unedited = pins.unedited("domain");
-        let name: String = pins.keep("domain", findings, |findings| match &spec.domain {
+        let name: String = pins.keep("domain", diagnostics, |diagnostics| match &spec.domain {
             Some(written) => {
-                check_under_aros_zone(written, location?, findings);
+                check_under_aros_zone(written, location?, diagnostics);
                 Some(written.clone())
             }
             // A made-up domain is kept when the object id is corrected, since a running install may succeed with it.
@@ -77,7 +77,7 @@ impl Domain {
             let message = "is a custom domain, for which ARO makes no DNS records and no trusted certificate";
             let remedy = "once the cluster is built, create the records that status.customDomain lists and install \
                 a certificate for the API server; the cluster cannot join the fleet before that";
-            findings.warn(FIELD, "CustomDomain", message, remedy);
+            diagnostics.warn(FIELD, Reason::CustomDomain, message, remedy);
         }
         Some(Self { name, whole, is_custom })
     }
@@ -87,10 +87,15 @@ fn is_under_aros_zone(domain: &str) -> bool {
     domain.strip_suffix(AROS_ZONE).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
 }
 
-fn check_under_aros_zone(domain: &str, location: &str, findings: &mut Findings) {
+fn check_under_aros_zone(domain: &str, location: &str, diagnostics: &mut Diagnostics) {
     let is_sound = domain.split_once('.').is_some_and(|(_, zone)| zone == format!("{location}.{AROS_ZONE}"));
-    if is_under_aros_zone(domain) && !is_sound && !findings.refuses(FIELD) && !findings.refuses("spec.location") {
+    if is_under_aros_zone(domain) && !is_sound && !diagnostics.refuses(FIELD) && !diagnostics.refuses("spec.location") {
         let message = format!("{} is not a single name under {location}.{AROS_ZONE}", quoted(domain));
-        findings.fault(FIELD, "DomainElsewhere", message, "write one name without dots, or a domain of your own");
+        diagnostics.error(
+            FIELD,
+            Reason::DomainElsewhere,
+            message,
+            "write one name without dots, or a domain of your own",
+        );
     }
 }

@@ -22,7 +22,7 @@ use slipway_api::aro::{API, AroSpec, CONTROL_PLANE, Egress, NETWORK, PODS, SERVI
 use slipway_api::claim::Progress;
 use slipway_api::settings::{SecretKeyRef, Settings};
 use slipway_api::shape::{Shape, schema_of};
-use slipway_api::{Fault, Findings};
+use slipway_api::{Diagnostic, Diagnostics, Reason};
 
 use self::credentials::{Owned, Principal};
 use self::domain::Domain;
@@ -125,11 +125,11 @@ impl ClaimKind for Aro {
         settings.azure.pull_secret_ref.as_ref().filter(|_| progress < Progress::Built)
     }
 
-    fn check_tags(&self, tags: &BTreeMap<String, String>, findings: &mut Findings) {
-        catalog::check_tags(tags, findings);
+    fn check_tags(&self, tags: &BTreeMap<String, String>, diagnostics: &mut Diagnostics) {
+        catalog::check_tags(tags, diagnostics);
     }
 
-    fn cloud_refusals(&self, case: &Case<'_>) -> Vec<Fault> {
+    fn cloud_refusals(&self, case: &Case<'_>) -> Vec<Diagnostic> {
         cloud_rules::refusals(case)
     }
 
@@ -151,60 +151,66 @@ impl ClaimKind for Aro {
         Vec::from_iter(ranges.iter().any(|range| written.get(range).is_some()).then(|| "existingNetwork".to_owned()))
     }
 
-    fn lay_out(&self, case: &Case<'_>, pins: &mut Pins<'_>, findings: &mut Findings) -> Option<Layout> {
+    fn lay_out(&self, case: &Case<'_>, pins: &mut Pins<'_>, diagnostics: &mut Diagnostics) -> Option<Layout> {
         let spec: AroSpec = read_spec(case, &API);
         let azure = &case.settings.azure;
-        azure.check(findings);
-        catalog::check_tags(&case.settings.tags, findings);
-        warn_of_unused(&spec, findings);
+        azure.check(diagnostics);
+        catalog::check_tags(&case.settings.tags, diagnostics);
+        warn_of_unused(&spec, diagnostics);
 
-        let location = pins.keep_value("location", findings, || spec.location.clone());
+        let location = pins.keep_value("location", diagnostics, || spec.location.clone());
         let platforms_version = azure.version.clone().unwrap_or_default();
-        let version = pins.keep_unless("version", platforms_version.clone(), findings, |_| {
+        let version = pins.keep_unless("version", platforms_version.clone(), diagnostics, |_| {
             Some(spec.version.clone().unwrap_or(platforms_version))
         });
-        let network = Network::decide(&spec, pins, findings);
+        let network = Network::decide(&spec, pins, diagnostics);
         let (ranges, existing_network) = (network.ranges(), network.into_existing());
-        let pods = pins.keep_written_range("podCidr", &PODS, findings);
-        let services = pins.keep_written_range("serviceCidr", &SERVICES, findings);
-        pins.check_relations(findings);
+        let pods = pins.keep_written_range("podCidr", &PODS, diagnostics);
+        let services = pins.keep_written_range("serviceCidr", &SERVICES, diagnostics);
+        pins.check_relations(diagnostics);
 
         let api_visibility =
-            pins.keep_value("apiVisibility", findings, || spec.api_server_visibility.unwrap_or_default());
+            pins.keep_value("apiVisibility", diagnostics, || spec.api_server_visibility.unwrap_or_default());
         let ingress_visibility =
-            pins.keep_value("ingressVisibility", findings, || spec.ingress_visibility.unwrap_or_default());
-        let egress = pins.keep_unless("egress", Egress::default(), findings, |_| Some(spec.egress.unwrap_or_default()));
+            pins.keep_value("ingressVisibility", diagnostics, || spec.ingress_visibility.unwrap_or_default());
+        let egress =
+            pins.keep_unless("egress", Egress::default(), diagnostics, |_| Some(spec.egress.unwrap_or_default()));
         let outbound_type = egress.filter(|egress| *egress != Egress::default());
         if outbound_type.is_some() && [api_visibility, ingress_visibility].contains(&Some(Visibility::Public)) {
             let message =
                 "UserDefinedRouting leaves the cluster without a public address, so nothing of it can be Public";
             let remedy = "make spec.apiServerVisibility and spec.ingressVisibility Private, or use LoadBalancer";
-            findings.fault("spec.egress", "Conflict", message, remedy);
+            diagnostics.error("spec.egress", Reason::Conflict, message, remedy);
         }
-        let control_plane_size = pins.keep_value("controlPlaneSize", findings, || {
+        let control_plane_size = pins.keep_value("controlPlaneSize", diagnostics, || {
             spec.control_plane.clone().unwrap_or_default().machine_size.unwrap_or_else(|| "Standard_D8s_v5".into())
         });
         let workers = spec.workers.clone().unwrap_or_default();
-        let worker_count = pins.keep_value("workerCount", findings, || workers.count.unwrap_or(3));
-        let worker_disk_gib = pins.keep_value("workerDiskGiB", findings, || workers.disk_size_gib.unwrap_or(128));
+        let worker_count = pins.keep_value("workerCount", diagnostics, || workers.count.unwrap_or(3));
+        let worker_disk_gib = pins.keep_value("workerDiskGiB", diagnostics, || workers.disk_size_gib.unwrap_or(128));
         let worker_size = pins
-            .keep_value("workerSize", findings, || workers.machine_size.unwrap_or_else(|| "Standard_D4s_v5".into()));
+            .keep_value("workerSize", diagnostics, || workers.machine_size.unwrap_or_else(|| "Standard_D4s_v5".into()));
         if let Some((workers, subnet)) = worker_count.zip(ranges.workers) {
-            capacity::check_subnet(workers, subnet, WORKERS.field, findings);
+            capacity::check_subnet(workers, subnet, WORKERS.field, diagnostics);
         }
         if let Some((workers, pods)) = worker_count.zip(pods) {
-            capacity::check_pods(workers.saturating_add(CONTROL_PLANE_NODES), pods, HOST_PREFIX, findings);
+            capacity::check_pods(workers.saturating_add(CONTROL_PLANE_NODES), pods, HOST_PREFIX, diagnostics);
         }
-        let domain = Domain::decide(&spec, location.as_deref(), case, pins, findings);
-        let options = Options::decide(&spec, existing_network.as_ref(), pins, findings);
-        catalog::warn_of_unknown(location.as_deref(), control_plane_size.as_deref(), worker_size.as_deref(), findings);
+        let domain = Domain::decide(&spec, location.as_deref(), case, pins, diagnostics);
+        let options = Options::decide(&spec, existing_network.as_ref(), pins, diagnostics);
+        catalog::warn_of_unknown(
+            location.as_deref(),
+            control_plane_size.as_deref(),
+            worker_size.as_deref(),
+            diagnostics,
+        );
         let owns_network = existing_network.is_none();
         let owned = Owned { network: owns_network, route_table: owns_network && outbound_type.is_some() };
-        let credentials = credentials::gather(&spec, owned, case, pins, findings);
+        let credentials = credentials::gather(&spec, owned, case, pins, diagnostics);
 
         let domain = domain?;
         let common = Common::new(case);
-        let dropped_tags = tags::dropped(&common.tags, case, pins, findings);
+        let dropped_tags = tags::dropped(&common.tags, case, pins, diagnostics);
         let recovery = Recovery { is_first_build: case.is_first_build(), dropped_tags, ..Recovery::default() };
         let values = Values {
             common,
@@ -280,7 +286,7 @@ impl Values {
 }
 
 /// ARO's default is a private API server, and a network that Slipway makes is connected to no other.
-fn unrouted(spec: &AroSpec, case: &Case<'_>) -> Option<Fault> {
+fn unrouted(spec: &AroSpec, case: &Case<'_>) -> Option<Diagnostic> {
     let is_private_by_default = spec.api_server_visibility.is_none() && spec.existing_network.is_none();
     let is_new = case.progress < Progress::Network;
     (is_new && is_private_by_default && !case.settings.azure.routes_to_private_clusters).then(|| {
@@ -288,19 +294,19 @@ fn unrouted(spec: &AroSpec, case: &Case<'_>) -> Option<Fault> {
                        would never be ready";
         let remedy = "set it to Public, or to Private if you will connect the network yourself; a platform that connects \
                       every new network says so in the setting azure.routesToPrivateClusters";
-        Fault::new("spec.apiServerVisibility", "NoRouteFromHub", message, remedy)
+        Diagnostic::new("spec.apiServerVisibility", Reason::NoRouteFromHub, message, remedy)
     })
 }
 
-fn warn_of_unused(spec: &AroSpec, findings: &mut Findings) {
+fn warn_of_unused(spec: &AroSpec, diagnostics: &mut Diagnostics) {
     if spec.firewall_subnet.is_some() {
-        findings.warn("spec.firewallSubnet", "UnusedField", "has no effect", "remove it");
+        diagnostics.warn("spec.firewallSubnet", Reason::UnusedField, "has no effect", "remove it");
     }
     if spec.pull_secret.is_some() {
         let message = "has no effect, and anyone who can read the claim can read it";
-        findings.warn(
+        diagnostics.warn(
             "spec.pullSecret",
-            "UnusedField",
+            Reason::UnusedField,
             message,
             "remove it; the pull secret comes from spec.pullSecretRef, or else from the platform's settings",
         );

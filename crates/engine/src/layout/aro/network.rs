@@ -3,9 +3,9 @@
 use ipnet::Ipv4Net;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use slipway_api::Findings;
 use slipway_api::aro::{AroSpec, CONTROL_PLANE, ExistingNetwork, NETWORK, WORKERS};
 use slipway_api::rules::{Range, overlap};
+use slipway_api::{Diagnostics, Reason};
 
 use crate::layout::Pins;
 
@@ -37,25 +37,25 @@ pub struct Existing {
 }
 
 impl Network {
-    pub fn decide(spec: &AroSpec, pins: &mut Pins<'_>, findings: &mut Findings) -> Self {
-        let existing = pins.keep_unless("existingNetwork", None, findings, |findings| {
-            Some(spec.existing_network.as_ref().map(|written| Existing::read(written, findings)))
+    pub fn decide(spec: &AroSpec, pins: &mut Pins<'_>, diagnostics: &mut Diagnostics) -> Self {
+        let existing = pins.keep_unless("existingNetwork", None, diagnostics, |diagnostics| {
+            Some(spec.existing_network.as_ref().map(|written| Existing::read(written, diagnostics)))
         });
         let is_named = spec.existing_network.is_some();
-        let was_named = pins.keep_unless("hasExistingNetwork", false, findings, |_| Some(is_named));
-        if was_named != Some(is_named) && !findings.refuses("spec.existingNetwork") {
+        let was_named = pins.keep_unless("hasExistingNetwork", false, diagnostics, |_| Some(is_named));
+        if was_named != Some(is_named) && !diagnostics.refuses("spec.existingNetwork") {
             let edit = if is_named { "added" } else { "taken out" };
             let message = format!("was {edit} after the cluster's first resources were made");
             let remedy =
                 "undo that; to get the change, delete the claim, whose cluster is not built yet, and make it again";
-            findings.fault("spec.existingNetwork", "FixedField", message, remedy);
+            diagnostics.error("spec.existingNetwork", Reason::FixedField, message, remedy);
         }
         match existing.flatten() {
             Some(existing) => {
-                refuse_ranges(spec, findings);
+                refuse_ranges(spec, diagnostics);
                 Self::Existing(existing)
             }
-            None => Self::Own(Ranges::carve(spec, pins, findings)),
+            None => Self::Own(Ranges::carve(spec, pins, diagnostics)),
         }
     }
 
@@ -76,11 +76,16 @@ impl Network {
 }
 
 impl Existing {
-    fn read(written: &ExistingNetwork, findings: &mut Findings) -> Self {
+    fn read(written: &ExistingNetwork, diagnostics: &mut Diagnostics) -> Self {
         let ExistingNetwork { id, control_plane_subnet, worker_subnet, preconfigured_nsg } = written;
         let field = "spec.existingNetwork.workerSubnet";
-        if control_plane_subnet.eq_ignore_ascii_case(worker_subnet) && !findings.refuses(field) {
-            findings.fault(field, "SubnetRepeated", "is the control plane's subnet too", "name two different subnets");
+        if control_plane_subnet.eq_ignore_ascii_case(worker_subnet) && !diagnostics.refuses(field) {
+            diagnostics.error(
+                field,
+                Reason::SubnetRepeated,
+                "is the control plane's subnet too",
+                "name two different subnets",
+            );
         }
         Self {
             id: id.clone(),
@@ -91,13 +96,13 @@ impl Existing {
     }
 }
 
-fn refuse_ranges(spec: &AroSpec, findings: &mut Findings) {
+fn refuse_ranges(spec: &AroSpec, diagnostics: &mut Diagnostics) {
     let ranges =
         [(NETWORK, &spec.subnet), (CONTROL_PLANE, &spec.control_plane_subnet), (WORKERS, &spec.worker_node_subnet)];
     for (range, _) in ranges.iter().filter(|(_, written)| written.is_some()) {
-        findings.fault(
+        diagnostics.error(
             format!("spec.{}", range.field),
-            "Conflict",
+            Reason::Conflict,
             "is for a network that Slipway makes, and spec.existingNetwork names one that has its ranges already",
             "take it out",
         );
@@ -105,14 +110,14 @@ fn refuse_ranges(spec: &AroSpec, findings: &mut Findings) {
 }
 
 impl Ranges {
-    fn carve(spec: &AroSpec, pins: &mut Pins<'_>, findings: &mut Findings) -> Self {
-        let network = pins.keep_written_range("networkCidr", &NETWORK, findings);
-        let written_workers = WORKERS.read(spec.worker_node_subnet.as_deref(), &mut Findings::default());
-        let control_plane = pins.keep_range("controlPlaneCidr", &CONTROL_PLANE, findings, |findings| {
-            subnet(&CONTROL_PLANE, spec.control_plane_subnet.as_deref(), network, 0, written_workers, findings)
+    fn carve(spec: &AroSpec, pins: &mut Pins<'_>, diagnostics: &mut Diagnostics) -> Self {
+        let network = pins.keep_written_range("networkCidr", &NETWORK, diagnostics);
+        let written_workers = WORKERS.read(spec.worker_node_subnet.as_deref(), &mut Diagnostics::default());
+        let control_plane = pins.keep_range("controlPlaneCidr", &CONTROL_PLANE, diagnostics, |diagnostics| {
+            subnet(&CONTROL_PLANE, spec.control_plane_subnet.as_deref(), network, 0, written_workers, diagnostics)
         });
-        let workers = pins.keep_range("workerCidr", &WORKERS, findings, |findings| {
-            subnet(&WORKERS, spec.worker_node_subnet.as_deref(), network, 1, control_plane, findings)
+        let workers = pins.keep_range("workerCidr", &WORKERS, diagnostics, |diagnostics| {
+            subnet(&WORKERS, spec.worker_node_subnet.as_deref(), network, 1, control_plane, diagnostics)
         });
         Self { network, control_plane, workers }
     }
@@ -126,10 +131,10 @@ fn subnet(
     network: Option<Ipv4Net>,
     place: usize,
     other: Option<Ipv4Net>,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) -> Option<Ipv4Net> {
     if written.is_some() {
-        return range.read(written, findings);
+        return range.read(written, diagnostics);
     }
     let network = network?;
     let blocks = network.subnets((network.prefix_len() + 1).max(24)).ok()?;
@@ -137,13 +142,13 @@ fn subnet(
     let Some(block) = blocks.clone().nth(place).filter(is_free).or_else(|| blocks.clone().find(is_free)) else {
         let message =
             format!("is not set, and the other subnet ({}) leaves no room for it in spec.subnet ({network})", other?);
-        findings.fault(
+        diagnostics.error(
             format!("spec.{}", range.field),
-            "NoRoom",
+            Reason::NoRoom,
             message,
             "widen spec.subnet, or narrow the other subnet",
         );
         return None;
     };
-    range.clear_of_reserved(block, NETWORK.field, findings)
+    range.clear_of_reserved(block, NETWORK.field, diagnostics)
 }

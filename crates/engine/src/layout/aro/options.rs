@@ -2,8 +2,8 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use slipway_api::Findings;
 use slipway_api::aro::{AroSpec, subscription_of};
+use slipway_api::{Diagnostics, Reason};
 
 use super::network::Existing;
 use crate::layout::Pins;
@@ -23,15 +23,20 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn decide(spec: &AroSpec, network: Option<&Existing>, pins: &mut Pins<'_>, findings: &mut Findings) -> Self {
+    pub fn decide(
+        spec: &AroSpec,
+        network: Option<&Existing>,
+        pins: &mut Pins<'_>,
+        diagnostics: &mut Diagnostics,
+    ) -> Self {
         let encryption = spec.encryption.clone().unwrap_or_default();
         let mut switch = |key: &str, written: Option<bool>| {
-            pins.keep_unless(key, false, findings, |_| Some(written.unwrap_or_default())).filter(|is_on| *is_on)
+            pins.keep_unless(key, false, diagnostics, |_| Some(written.unwrap_or_default())).filter(|is_on| *is_on)
         };
         let (fips, encryption_at_host) = (switch("fips", spec.fips), switch("encryptionAtHost", encryption.at_host));
-        let set = pins.keep_unless("diskEncryptionSetId", None, findings, |findings| {
+        let set = pins.keep_unless("diskEncryptionSetId", None, diagnostics, |diagnostics| {
             if let Some((set, network)) = encryption.disk_encryption_set_id.as_deref().zip(network) {
-                check_one_subscription(set, &network.id, findings);
+                check_one_subscription(set, &network.id, diagnostics);
             }
             Some(encryption.disk_encryption_set_id)
         });
@@ -40,11 +45,16 @@ impl Options {
 }
 
 /// Only the ProviderConfig knows the cluster's subscription, but the two cannot both be in it if they differ.
-fn check_one_subscription(set: &str, network: &str, findings: &mut Findings) {
+fn check_one_subscription(set: &str, network: &str, diagnostics: &mut Diagnostics) {
     if let Some((its, networks)) = subscription_of(set).zip(subscription_of(network))
         && !its.eq_ignore_ascii_case(networks)
     {
         let message = "is in another subscription than spec.existingNetwork";
-        findings.fault(SET_FIELD, "Conflict", message, "use a set and a network in the cluster's own subscription");
+        diagnostics.error(
+            SET_FIELD,
+            Reason::Conflict,
+            message,
+            "use a set and a network in the cluster's own subscription",
+        );
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use slipway_api::aro::NEW_PULL_SECRET;
 use slipway_api::claim::{Progress, TenantSecretRef};
-use slipway_api::{Fault, Findings, Supply, quoted};
+use slipway_api::{Diagnostic, Diagnostics, InputValue, Reason, quoted};
 
 use crate::layout::secret::{Source, Unusable};
 use crate::layout::{Case, Pins, SecretValue};
@@ -19,18 +19,18 @@ pub fn supply(
     tenants: Option<&TenantSecretRef>,
     case: &Case<'_>,
     pins: &mut Pins<'_>,
-    prerequisites: &mut Vec<Fault>,
-    findings: &mut Findings,
-) -> Supply {
+    prerequisites: &mut Vec<Diagnostic>,
+    diagnostics: &mut Diagnostics,
+) -> InputValue {
     // A Workspace that exists waits for nothing, and would go on with the platform's.
-    let is_late = case.progress == Progress::Workspace && pins.recorded(KEY, findings) != Some(true);
-    pins.keep_unless(KEY, false, findings, |_| Some(tenants.is_some()));
+    let is_late = case.progress == Progress::Workspace && pins.recorded(KEY, diagnostics) != Some(true);
+    pins.keep_unless(KEY, false, diagnostics, |_| Some(tenants.is_some()));
     let fresh = match tenants {
         // Never the platform's in its place: the cluster would be registered to another Red Hat account for good.
-        Some(secret) => of_tenant(secret, is_late, case, prerequisites, findings),
+        Some(secret) => of_tenant(secret, is_late, case, prerequisites, diagnostics),
         None => of_platform(case, prerequisites),
     };
-    fresh.map_or(Supply::Kept(Some(String::new())), Supply::Fresh)
+    fresh.map_or(InputValue::Keep(Some(String::new())), InputValue::New)
 }
 
 /// The pull secret as compact JSON, if ARO and then its installer would take it.
@@ -54,8 +54,8 @@ fn of_tenant(
     secret: &TenantSecretRef,
     is_late: bool,
     case: &Case<'_>,
-    prerequisites: &mut Vec<Fault>,
-    findings: &mut Findings,
+    prerequisites: &mut Vec<Diagnostic>,
+    diagnostics: &mut Diagnostics,
 ) -> Option<String> {
     let source = Source::of_tenant(TENANTS_FIELD, secret, CONTENTS);
     let value = case.secret(&case.identity.namespace, &secret.secret_name, &secret.key);
@@ -65,30 +65,30 @@ fn of_tenant(
             let name = quoted(&secret.secret_name);
             let message = format!("Secret {name} has changed, but ARO keeps the pull secret that it was built with");
             let remedy = format!("{NEW_PULL_SECRET}, then delete this Secret, which is no longer needed");
-            findings.warn(TENANTS_FIELD, "PullSecretKept", message, remedy);
+            diagnostics.warn(TENANTS_FIELD, Reason::PullSecretKept, message, remedy);
         }
         Ok(_) => {}
         Err(_) if case.progress >= Progress::Built => {}
-        Err(Unusable::Absent(fault)) if is_late => findings.faults.push(fault),
-        Err(Unusable::Absent(fault)) => prerequisites.push(fault),
+        Err(Unusable::Absent(diagnostic)) if is_late => diagnostics.errors.push(diagnostic),
+        Err(Unusable::Absent(diagnostic)) => prerequisites.push(diagnostic),
         // The copy keeps the build going.
-        Err(Unusable::Invalid(faults)) if case.progress >= Progress::Workspace && !is_late => {
-            prerequisites.extend(faults)
+        Err(Unusable::Invalid(errors)) if case.progress >= Progress::Workspace && !is_late => {
+            prerequisites.extend(errors)
         }
-        Err(Unusable::Invalid(faults)) => findings.faults.extend(faults),
+        Err(Unusable::Invalid(errors)) => diagnostics.errors.extend(errors),
     }
     None
 }
 
 /// Once the cluster is built, the platform's Secret is no longer fetched.
-fn of_platform(case: &Case<'_>, prerequisites: &mut Vec<Fault>) -> Option<String> {
+fn of_platform(case: &Case<'_>, prerequisites: &mut Vec<Diagnostic>) -> Option<String> {
     let is_live = case.progress >= Progress::Workspace;
     let Some(secret) = &case.settings.azure.pull_secret_ref else {
         if case.settings.gitops.repository.url.is_some() && !is_live {
             let message =
                 "is not set, and without a pull secret an ARO cluster has no operator catalog to install GitOps from";
             let remedy = "name a Secret that holds a Red Hat pull secret";
-            prerequisites.push(Fault::new(PLATFORMS_FIELD, "PullSecretMissing", message, remedy));
+            prerequisites.push(Diagnostic::new(PLATFORMS_FIELD, Reason::PullSecretMissing, message, remedy));
         }
         return (!is_live).then(String::new);
     };
@@ -96,8 +96,8 @@ fn of_platform(case: &Case<'_>, prerequisites: &mut Vec<Fault>) -> Option<String
     match read(&source, case.platform_secret) {
         Ok(text) => return Some(text),
         Err(_) if is_live => {}
-        Err(Unusable::Absent(fault)) => prerequisites.push(fault),
-        Err(Unusable::Invalid(faults)) => prerequisites.extend(faults),
+        Err(Unusable::Absent(diagnostic)) => prerequisites.push(diagnostic),
+        Err(Unusable::Invalid(errors)) => prerequisites.extend(errors),
     }
     None
 }

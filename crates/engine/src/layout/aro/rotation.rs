@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 use slipway_api::claim::Rotation;
-use slipway_api::{Findings, short_digest};
+use slipway_api::{Diagnostics, Reason, short_digest};
 
 use crate::layout::Case;
 
@@ -19,7 +19,7 @@ pub struct Status {
 }
 
 /// `None` until the cluster is built, and with a module that does not report what Azure has.
-pub fn status(client_id: &str, client_secret: &str, case: &Case<'_>, findings: &mut Findings) -> Option<Status> {
+pub fn status(client_id: &str, client_secret: &str, case: &Case<'_>, diagnostics: &mut Diagnostics) -> Option<Status> {
     // The module's updates.tf works out the same.
     let (reported, wanted) = ((case.output)("principalDigest")?, short_digest(&format!("{client_id} {client_secret}")));
     if reported == format!("unconfirmed {wanted}") {
@@ -29,9 +29,9 @@ pub fn status(client_id: &str, client_secret: &str, case: &Case<'_>, findings: &
         let applied_secret_version = case.tenant_secret_version.map(str::to_owned);
         return Some(Status { rotation: Rotation::Done, applied_secret_version });
     }
-    findings.warn(
+    diagnostics.warn(
         "spec.servicePrincipalSecret",
-        "RotationPending",
+        Reason::RotationPending,
         "has changed, and Azure has not finished giving the new secret to the cluster",
         "keep the old secret valid until status.servicePrincipal.rotation is Done",
     );

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use slipway_api::Findings;
+use slipway_api::Diagnostics;
 use slipway_api::claim::Progress;
 
 use crate::layout::{Case, Pins};
@@ -16,7 +16,7 @@ pub fn dropped(
     tags: &BTreeMap<String, String>,
     case: &Case<'_>,
     pins: &mut Pins<'_>,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) -> Vec<String> {
     // Earlier revisions replace all tags.
     if !case.heals_itself() {
@@ -24,7 +24,7 @@ pub fn dropped(
     }
     let has_workspace = case.progress >= Progress::Workspace;
     let mut dropped: Vec<String> =
-        has_workspace.then(|| pins.recorded(RECORD_KEY, findings)).flatten().unwrap_or_default();
+        has_workspace.then(|| pins.recorded(RECORD_KEY, diagnostics)).flatten().unwrap_or_default();
     dropped.retain(|key| !tags.contains_key(key));
     dropped.drain(..dropped.len().saturating_sub(MAX_DROPPED));
     pins.remember(RECORD_KEY, &Vec::from_iter(dropped.iter().chain(tags.keys())));

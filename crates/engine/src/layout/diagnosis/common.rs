@@ -1,5 +1,7 @@
 //! The diagnoses that both clouds share. Each cloud puts these groups in order among its own.
 
+use slipway_api::Reason;
+
 use super::{Advice, Diagnosis, Failure, Life};
 
 const SHIPPED_RUNTIME: &str = "the Workspace runtime of package/install/runtime";
@@ -9,7 +11,7 @@ pub const RESTORE_STATE: &str =
 
 /// The Workspace provider's own troubles, and the modules' safeguards. Their words are unmistakable.
 pub const RUNNER: &[Diagnosis] = &[
-    Diagnosis::any("CreationResultUnknown", &["cannot determine creation result"], |failure| {
+    Diagnosis::any(Reason::CreationResultUnknown, &["cannot determine creation result"], |failure| {
         if failure.object.kind != "Workspace" {
             return Advice::platform(
                 "look in the cloud for what this object made. If it is there, put its id in the annotation \
@@ -33,19 +35,19 @@ pub const RUNNER: &[Diagnosis] = &[
         .saying("the runner restarted during a run")
     }),
     // The runner's script ends a run shortly before the runner would, and says so in these words.
-    Diagnosis::any("RunTimedOut", &["has used up the runner's --timeout"], run_timed_out),
-    Diagnosis::any("RunTimedOut", &["shutdown while running"], run_timed_out).with(&["deadline exceeded"]),
-    Diagnosis::any("Restarted", &["shutdown while running"], |_| {
+    Diagnosis::any(Reason::RunTimedOut, &["has used up the runner's --timeout"], run_timed_out),
+    Diagnosis::any(Reason::RunTimedOut, &["shutdown while running"], run_timed_out).with(&["deadline exceeded"]),
+    Diagnosis::any(Reason::Restarted, &["shutdown while running"], |_| {
         Advice::wait("The run starts again by itself.").saying("the runner was stopped during a run")
     }),
-    Diagnosis::any("InputsMissing", &["cannot resolve variables", "cannot get tfvars"], |failure| {
+    Diagnosis::any(Reason::InputsMissing, &["cannot resolve variables", "cannot get tfvars"], |failure| {
         Advice::platform(match failure.claim.life {
             Life::Leaving => "restore the Secret that the Workspace's env names, with the same keys",
             _ => "restore the Secret that the Workspace's env names, unless Slipway makes it again from the tenant's",
         })
     }),
     Diagnosis::any(
-        "CredentialsMissing",
+        Reason::CredentialsMissing,
         &[
             "cannot get credentials",
             "cannot get providerconfig",
@@ -55,25 +57,25 @@ pub const RUNNER: &[Diagnosis] = &[
         ],
         |_| Advice::platform("create the ProviderConfig that the settings name, and the Secret that it reads"),
     ),
-    Diagnosis::any("BackendChanged", &["backend configuration changed"], |_| {
+    Diagnosis::any(Reason::BackendChanged, &["backend configuration changed"], |_| {
         Advice::platform(format!("apply {SHIPPED_RUNTIME}, whose script takes up a changed backend"))
     }),
-    Diagnosis::any("StateUndecryptable", &["decryption failed", "no decryption key available"], |_| {
+    Diagnosis::any(Reason::StateUndecryptable, &["decryption failed", "no decryption key available"], |_| {
         Advice::platform(
             "put the old state passphrase back, and change it only as docs/runner.md#rotate-the-state-passphrase says",
         )
     }),
-    Diagnosis::any("RunnerDiskFull", &["no space left on device"], |_| {
+    Diagnosis::any(Reason::RunnerDiskFull, &["no space left on device"], |_| {
         Advice::platform("give the runner pod's work folder more disk")
     }),
-    Diagnosis::cluster("ClusterMissing", &["will not be built again"], cluster_missing),
+    Diagnosis::cluster(Reason::ClusterMissing, &["will not be built again"], cluster_missing),
 ];
 
 /// The platform's own login and rights. They come before the passing errors, since a refused login is often
 /// reported together with the retries that it used up.
 pub const ACCESS: &[Diagnosis] = &[
     Diagnosis::any(
-        "CredentialsRefused",
+        Reason::CredentialsRefused,
         &[
             "invalid_grant",
             "invalid_client",
@@ -94,12 +96,12 @@ pub const ACCESS: &[Diagnosis] = &[
         |_| Advice::platform("put valid, unexpired credentials in the Secret that this object's ProviderConfig reads"),
     ),
     Diagnosis::any(
-        "PolicyDenied",
+        Reason::PolicyDenied,
         &["RequestDisallowedByPolicy", "KeyBasedAuthenticationNotPermitted", "service control policy"],
         |_| Advice::platform("have the cloud policy that denies or alters this request exempt the cluster's resources"),
     ),
     Diagnosis::any(
-        "PermissionDenied",
+        Reason::PermissionDenied,
         &[
             "AuthorizationFailed",
             "AuthorizationPermissionMismatch",
@@ -118,10 +120,16 @@ pub const ACCESS: &[Diagnosis] = &[
             advice
         },
     ),
-    Diagnosis::any("StateUnreachable", &["NoSuchBucket", "s3 bucket does not exist", "ContainerNotFound"], |_| {
-        Advice::platform("create or restore the state bucket or container that the Workspace's ProviderConfig names")
-    }),
-    Diagnosis::any("CloudUnreachable", &["no such host", "x509: "], |_| {
+    Diagnosis::any(
+        Reason::StateUnreachable,
+        &["NoSuchBucket", "s3 bucket does not exist", "ContainerNotFound"],
+        |_| {
+            Advice::platform(
+                "create or restore the state bucket or container that the Workspace's ProviderConfig names",
+            )
+        },
+    ),
+    Diagnosis::any(Reason::CloudUnreachable, &["no such host", "x509: "], |_| {
         Advice::platform("check the address in the error, and the DNS, proxy and trusted CAs of the provider's pod")
     }),
 ];
@@ -129,7 +137,7 @@ pub const ACCESS: &[Diagnosis] = &[
 /// What is nobody's fault. These come before any diagnosis whose sign only names the step that failed.
 pub const PASSING: &[Diagnosis] = &[
     Diagnosis::any(
-        "Throttled",
+        Reason::Throttled,
         &[
             "status is 429",
             "unexpected status 429",
@@ -145,7 +153,7 @@ pub const PASSING: &[Diagnosis] = &[
         |_| Advice::wait("The cloud is limiting requests, and this one is tried again by itself."),
     ),
     Diagnosis::any(
-        "Outage",
+        Reason::Outage,
         &[
             "status is 50",
             "unexpected status 50",
@@ -167,7 +175,7 @@ pub const PASSING: &[Diagnosis] = &[
         outage,
     ),
     Diagnosis::any(
-        "ConnectionLost",
+        Reason::ConnectionLost,
         &[
             "i/o timeout",
             "tls handshake timeout",
@@ -190,7 +198,7 @@ pub const PASSING: &[Diagnosis] = &[
         },
     ),
     Diagnosis::any(
-        "Interrupted",
+        Reason::Interrupted,
         &["context canceled", "execution halted", "plugin did not respond", "the object has been modified"],
         |_| {
             Advice::wait(
@@ -204,7 +212,7 @@ pub const PASSING: &[Diagnosis] = &[
 /// What any object can meet, once the passing errors are ruled out.
 pub const LASTING: &[Diagnosis] = &[
     // Azure's backend takes a lease and names its holder in two steps, and `force-unlock` needs that name.
-    Diagnosis::any("StateLocked", &["\"terraformlockid\" was empty"], |_| {
+    Diagnosis::any(Reason::StateLocked, &["\"terraformlockid\" was empty"], |_| {
         Advice::platform(
             "if this lasts, run `az storage blob lease break` on the state's blob, whose name ends with the Workspace's \
              external name",
@@ -213,7 +221,7 @@ pub const LASTING: &[Diagnosis] = &[
     })
     .with(&["already locked"]),
     // Any refusal of the backend is an error "acquiring the state lock". Only one that shows a holder is a lock.
-    Diagnosis::any("StateLocked", &["state lock"], |failure| {
+    Diagnosis::any(Reason::StateLocked, &["state lock"], |failure| {
         let unlock = format!("force-unlock {}", failure.word_after("lock ID ").unwrap_or("<ID>"));
         Advice::platform(format!(
             "let whoever holds the lock finish, or run {}. If an earlier runner pod holds it, apply {SHIPPED_RUNTIME}",
@@ -222,7 +230,7 @@ pub const LASTING: &[Diagnosis] = &[
     })
     .with(&["Lock Info:"]),
     Diagnosis::any(
-        "PluginsUnavailable",
+        Reason::PluginsUnavailable,
         &["failed to install provider", "failed to query available provider packages", "failed to resolve provider"],
         |_| {
             Advice::platform(
@@ -231,7 +239,7 @@ pub const LASTING: &[Diagnosis] = &[
         },
     ),
     Diagnosis::any(
-        "StillInUse",
+        Reason::StillInUse,
         &[
             "DependencyViolation",
             "DeleteConflict",
@@ -249,7 +257,7 @@ pub const LASTING: &[Diagnosis] = &[
         },
     ),
     Diagnosis::change(
-        "QuotaExceeded",
+        Reason::QuotaExceeded,
         &[
             "QuotaExceeded",
             "quota exceeded",
@@ -272,7 +280,7 @@ pub const LASTING: &[Diagnosis] = &[
 
 /// The vaguest signs, which come last.
 pub const FALLBACK: &[Diagnosis] = &[
-    Diagnosis::change("AlreadyExists", &["already exists", "AlreadyExists", "RoleAssignmentExists"], |failure| {
+    Diagnosis::change(Reason::AlreadyExists, &["already exists", "AlreadyExists", "RoleAssignmentExists"], |failure| {
         Advice::platform(if failure.object.kind == "Workspace" {
             "something of that name is in the cloud but not in the state. Restore the state if it was lost \
              (docs/troubleshooting.md#the-state-is-lost); otherwise check that the thing is unused, and remove it in the cloud"
@@ -281,7 +289,7 @@ pub const FALLBACK: &[Diagnosis] = &[
              crossplane.io/external-name, or check that it is unused and remove it in the cloud"
         })
     }),
-    Diagnosis::change("ProviderError", &["status is 400", "unexpected status 400", "RESPONSE 400"], |failure| {
+    Diagnosis::change(Reason::ProviderError, &["status is 400", "unexpected status 400", "RESPONSE 400"], |failure| {
         Advice::platform(format!(
             "the cloud refuses this request, so find what it objects to ({} has the whole error) and have that corrected",
             failure.describe_command()

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use slipway_api::claim::{Progress, TenantSecretRef};
-use slipway_api::{Fault, Findings, Supply, quoted};
+use slipway_api::{Diagnostic, Diagnostics, InputValue, Reason, quoted};
 
 use crate::layout::secret::{Source, Unusable};
 use crate::layout::{Case, Refusal};
@@ -15,14 +15,14 @@ const FIELD: &str = "spec.adminSecret";
 pub fn inputs(
     secret: Option<&TenantSecretRef>,
     case: &Case<'_>,
-    findings: &mut Findings,
-) -> (BTreeMap<&'static str, Supply>, Vec<Fault>) {
+    diagnostics: &mut Diagnostics,
+) -> (BTreeMap<&'static str, InputValue>, Vec<Diagnostic>) {
     let admin = secret.map_or(Ok([String::new(), String::new()]), |secret| read(secret, case));
     let mut prerequisites = Vec::new();
     let supplies = match admin {
         // Should ROSA have taken the earlier admin after all, the module keeps that one, and Vault gets it.
         Ok(admin) if case.progress < Progress::Workspace || case.refusal == Some(Refusal::Build) => {
-            admin.map(Supply::Fresh)
+            admin.map(InputValue::New)
         }
         Ok(admin) => {
             if let Some(secret) = secret.filter(|_| !admin.iter().all(|value| (case.is_copied)(value))) {
@@ -30,23 +30,23 @@ pub fn inputs(
                     "Secret {} has changed, but ROSA keeps the admin that it was built with",
                     quoted(&secret.secret_name)
                 );
-                findings.warn(
+                diagnostics.warn(
                     FIELD,
-                    "AdminUnchanged",
+                    Reason::AdminUnchanged,
                     message,
                     "use the credentials in Vault; the Secret may be deleted",
                 );
             }
-            admin.map(|value| Supply::Kept(Some(value)))
+            admin.map(|value| InputValue::Keep(Some(value)))
         }
         // Should the copy itself be lost, an empty one still lets the Workspace run, and be destroyed.
-        Err(_) if case.progress >= Progress::Workspace => INPUTS.map(|_| Supply::Kept(Some(String::new()))),
+        Err(_) if case.progress >= Progress::Workspace => INPUTS.map(|_| InputValue::Keep(Some(String::new()))),
         Err(unusable) => {
             match unusable {
-                Unusable::Absent(fault) => prerequisites.push(fault),
-                Unusable::Invalid(faults) => findings.faults.extend(faults),
+                Unusable::Absent(diagnostic) => prerequisites.push(diagnostic),
+                Unusable::Invalid(errors) => diagnostics.errors.extend(errors),
             }
-            INPUTS.map(|_| Supply::Kept(None))
+            INPUTS.map(|_| InputValue::Keep(None))
         }
     };
     (INPUTS.into_iter().zip(supplies).collect(), prerequisites)

@@ -3,6 +3,8 @@
 //! OpenShift Cluster Manager gives nearly every refusal the same code, so only its sentence tells them apart. rhcs puts
 //! the step that failed in front of any error, so a sign that names a step counts only after the passing errors.
 
+use slipway_api::Reason;
+
 use super::pools;
 use crate::layout::diagnosis::common::RESTORE_STATE;
 use crate::layout::diagnosis::{Advice, Diagnosis, Failure, Life, Tool, common};
@@ -29,7 +31,7 @@ pub const DIAGNOSES: &[&[Diagnosis]] = &[
 
 const STATES: &[Diagnosis] = &[
     // rhcs prints the old and the new password in this error.
-    Diagnosis::cluster("AdminRefused", &["admin_credentials"], |failure| {
+    Diagnosis::cluster(Reason::AdminRefused, &["admin_credentials"], |failure| {
         if failure.is_unbuilt() && failure.sets("spec.adminSecret") {
             let remedy = "put a user name and a password that ROSA accepts in the Secret, or put back the earlier ones \
                           if you have changed them during the build";
@@ -40,16 +42,16 @@ const STATES: &[Diagnosis] = &[
         )
     })
     .withheld("rhcs refused the admin credentials; its words are withheld because they may hold a password"),
-    Diagnosis::cluster("FixedValueChanged", &[common::FIXED_VALUE], |failure| {
+    Diagnosis::cluster(Reason::FixedValueChanged, &[common::FIXED_VALUE], |failure| {
         common::fixed_value_changed(failure, |variable| field_of(variable, failure))
     }),
     // rhcs names a state in one way while it waits, and in another when it refuses an update.
-    Diagnosis::cluster("InstallFailed", &["is in state 'error'", "cluster state is error"], |failure| {
+    Diagnosis::cluster(Reason::InstallFailed, &["is in state 'error'", "cluster state is error"], |failure| {
         let id = failure.word_after("luster '").unwrap_or("<id>");
         let describe = format!("`rosa describe cluster -c {id}`");
         if failure.claim.life == Life::HasRun {
             let remedy = format!("read the cause with {describe}, and open a support case with Red Hat");
-            return Advice::platform(remedy).coded("ClusterFailed").without_retry();
+            return Advice::platform(remedy).with_reason(Reason::ClusterFailed).without_retry();
         }
         Advice::platform(format!(
             "read the cause with {describe} and `rosa logs install -c {id}`, and remove it. ROSA cannot resume an \
@@ -58,17 +60,19 @@ const STATES: &[Diagnosis] = &[
         .without_retry()
     }),
     Diagnosis::cluster(
-        "ClusterMissing",
+        Reason::ClusterMissing,
         &["is in state 'uninstalling'", "cluster state is uninstalling"],
         common::cluster_missing,
     ),
-    Diagnosis::cluster("ClusterMissing", &["failed getting default ingress"], common::cluster_missing)
+    Diagnosis::cluster(Reason::ClusterMissing, &["failed getting default ingress"], common::cluster_missing)
         .with(&["status is 404"]),
-    Diagnosis::cluster("ClusterHibernating", &["is in state 'hibernating'", "cluster state is hibernating"], |_| {
-        Advice::platform("wake the cluster with `rosa resume cluster`")
-    }),
     Diagnosis::cluster(
-        "SlowInstall",
+        Reason::ClusterHibernating,
+        &["is in state 'hibernating'", "cluster state is hibernating"],
+        |_| Advice::platform("wake the cluster with `rosa resume cluster`"),
+    ),
+    Diagnosis::cluster(
+        Reason::SlowInstall,
         &["is in state 'installing'", "is in state 'validating'", "is in state 'waiting'", "is in state 'pending'"],
         |_| {
             Advice::wait(
@@ -77,7 +81,7 @@ const STATES: &[Diagnosis] = &[
         },
     ),
     Diagnosis::any(
-        "Busy",
+        Reason::Busy,
         &["only supported while cluster is ready", "upgrade is already in progress", "is in state 'resuming'"],
         |_| Advice::wait("The work goes on by itself when ROSA has ended the operation that is under way."),
     ),
@@ -86,7 +90,7 @@ const STATES: &[Diagnosis] = &[
 /// Cluster Manager reports these with a status or an AWS code that the common signs would take for the platform's login.
 const ACCOUNT: &[Diagnosis] = &[
     Diagnosis::cluster(
-        "RoleUnusable",
+        Reason::RoleUnusable,
         &["cannot be assumed", "to assume role", "not able to validate the provided access credentials"],
         |failure| {
             if failure.is_unbuilt() {
@@ -102,15 +106,15 @@ const ACCOUNT: &[Diagnosis] = &[
         },
     )
     .with(&["status is 400"]),
-    Diagnosis::cluster("TermsNotAccepted", &["status is 451", "terms and conditions"], |_| {
+    Diagnosis::cluster(Reason::TermsNotAccepted, &["status is 451", "terms and conditions"], |_| {
         Advice::platform("accept Red Hat's terms for the organisation at console.redhat.com")
     }),
-    Diagnosis::cluster("OcmRoleMissing", &["ocm role", "sts_ocm_role"], |_| {
+    Diagnosis::cluster(Reason::OcmRoleMissing, &["ocm role", "sts_ocm_role"], |_| {
         Advice::platform("create and link the account's OCM role with `rosa create ocm-role`")
     }),
 ];
 
-const BILLING: &[Diagnosis] = &[Diagnosis::cluster("BillingAccountRefused", &["billing account"], |failure| {
+const BILLING: &[Diagnosis] = &[Diagnosis::cluster(Reason::BillingAccountRefused, &["billing account"], |failure| {
     if failure.sets("spec.billingAccount") {
         let remedy = "name an account that has ROSA enabled and is linked to the Red Hat organisation, or have \
                       the platform team link this one";
@@ -124,7 +128,7 @@ const BILLING: &[Diagnosis] = &[Diagnosis::cluster("BillingAccountRefused", &["b
 
 const VERSIONS: &[Diagnosis] = &[
     Diagnosis::cluster(
-        "UpgradeNotAcknowledged",
+        Reason::UpgradeNotAcknowledged,
         &["upgrade_acknowledgements_for", "missing required acknowledgements"],
         |_| {
             let remedy = "check what ROSA lists for this upgrade (`rosa upgrade cluster --dry-run` shows all of it), then \
@@ -132,25 +136,25 @@ const VERSIONS: &[Diagnosis] = &[
             Advice::at("spec.acknowledgeUpgradeTo", remedy)
         },
     ),
-    Diagnosis::cluster("UpgradeNotOffered", &["is not in the list of available upgrades"], |_| {
+    Diagnosis::cluster(Reason::UpgradeNotOffered, &["is not in the list of available upgrades"], |_| {
         let remedy = "choose a version that `rosa list upgrades` lists; for the next minor version, set spec.channel \
                       to its channel too";
         Advice::at(VERSION, remedy)
     }),
-    Diagnosis::cluster("Downgrade", &["already above the requested version"], |_| {
+    Diagnosis::cluster(Reason::Downgrade, &["already above the requested version"], |_| {
         Advice::at(VERSION, "set it to the version in status.version, or to a later one")
     }),
-    Diagnosis::cluster("ChannelAndVersion", &["and version simultaneously"], |_| {
+    Diagnosis::cluster(Reason::ChannelAndVersion, &["and version simultaneously"], |_| {
         Advice::at("spec.channel", "take spec.version out until the cluster has the channel, then put it back")
     }),
-    Diagnosis::cluster("VersionNotOffered", &["no versions found for channel"], |_| {
+    Diagnosis::cluster(Reason::VersionNotOffered, &["no versions found for channel"], |_| {
         Advice::at(
             "spec.channel",
             "set it to a channel that has versions, such as stable- with the cluster's minor version",
         )
     }),
     Diagnosis::cluster(
-        "VersionNotOffered",
+        Reason::VersionNotOffered,
         &["is not in the list of supported versions", "is not supported, please use a valid", "version 'openshift-v"],
         |_| Advice::at(VERSION, "set it to one that `rosa list versions` lists for the cluster's channel"),
     ),
@@ -159,7 +163,7 @@ const VERSIONS: &[Diagnosis] = &[
 /// These come before the refusals of a new cluster, which have the same words for sizes and subnets.
 const MACHINE_POOLS: &[Diagnosis] = &[
     Diagnosis::cluster(
-        super::upgrade::DEFAULT_POOL_MISSING,
+        Reason::DefaultPoolMissing,
         &["failed to find machine pool", "the default machine pool"],
         |_| {
             Advice::platform(
@@ -168,13 +172,13 @@ const MACHINE_POOLS: &[Diagnosis] = &[
             )
         },
     ),
-    Diagnosis::cluster("PoolNotDeleted", &["cannot delete machine pool"], |_| {
+    Diagnosis::cluster(Reason::PoolNotDeleted, &["cannot delete machine pool"], |_| {
         let remedy = "remove what ROSA objects to, or put the pool back in the claim. The pool runs, and is billed, \
                       until it is deleted";
         Advice::at(POOLS, remedy)
     }),
     Diagnosis::cluster(
-        "PoolRefused",
+        Reason::PoolRefused,
         &[
             "create machine pool",
             "build machine pool",
@@ -190,10 +194,10 @@ const MACHINE_POOLS: &[Diagnosis] = &[
 ];
 
 const REFUSALS: &[Diagnosis] = &[
-    Diagnosis::cluster("DomainTaken", &["duplicate cluster domain prefix"], |failure| {
+    Diagnosis::cluster(Reason::DomainTaken, &["duplicate cluster domain prefix"], |failure| {
         failure.correct("spec.domain", "a prefix that no other cluster of the Red Hat organisation has")
     }),
-    Diagnosis::cluster("AlreadyExists", &["duplicate cluster name"], |failure| {
+    Diagnosis::cluster(Reason::AlreadyExists, &["duplicate cluster name"], |failure| {
         if failure.claim.life == Life::HasRun {
             return Advice::platform(format!(
                 "the state has lost this claim's cluster, or has it as tainted. Leave the cluster alone, and {RESTORE_STATE}"
@@ -201,7 +205,7 @@ const REFUSALS: &[Diagnosis] = &[
         }
         unknown_to_state(failure, "check that the cluster is unused, and remove it with `rosa delete cluster`")
     }),
-    Diagnosis::cluster("AlreadyExists", &["EntityAlreadyExists"], |failure| match () {
+    Diagnosis::cluster(Reason::AlreadyExists, &["EntityAlreadyExists"], |failure| match () {
         _ if failure.claim.life == Life::HasRun => Advice::platform(format!(
             "the state has lost something that this cluster uses. Leave it in IAM, and {RESTORE_STATE}"
         )),
@@ -210,9 +214,9 @@ const REFUSALS: &[Diagnosis] = &[
         }
         _ => unknown_to_state(failure, "check that no cluster uses this in IAM, and remove it there"),
     }),
-    Diagnosis::any("ClusterLeft", &["there are clusters using oidc config"], cluster_left),
+    Diagnosis::any(Reason::ClusterLeft, &["there are clusters using oidc config"], cluster_left),
     Diagnosis::cluster(
-        "SubnetsUnfit",
+        Reason::SubnetsUnfit,
         &[
             "the existing subnets do not fit",
             "no matching ec2 subnet found",
@@ -226,17 +230,17 @@ const REFUSALS: &[Diagnosis] = &[
         ],
         unfit_subnets,
     ),
-    Diagnosis::cluster("ZoneNotOffered", &["invalid availability zone", "Invalid AZ '"], |failure| {
+    Diagnosis::cluster(Reason::ZoneNotOffered, &["invalid availability zone", "Invalid AZ '"], |failure| {
         if failure.sets(EXISTING_NETWORK) {
             return failure.correct(EXISTING_NETWORK, "subnets in zones that ROSA supports");
         }
         failure.needs_new_claim("spec.zones", "zones that ROSA supports")
     }),
-    Diagnosis::cluster("RegionNotOffered", &["invalid aws region"], |failure| {
+    Diagnosis::cluster(Reason::RegionNotOffered, &["invalid aws region"], |failure| {
         failure.needs_new_claim("spec.region", "a region that `rosa list regions` lists")
     }),
     Diagnosis::cluster(
-        "ProxyRefused",
+        Reason::ProxyRefused,
         &[
             "no-proxy value",
             "'proxy.http_proxy'",
@@ -252,7 +256,7 @@ const REFUSALS: &[Diagnosis] = &[
             }
         },
     ),
-    Diagnosis::cluster("KeyUnusable", &["kms key", "kms-key-arn:", "replace the arn"], |failure| {
+    Diagnosis::cluster(Reason::KeyUnusable, &["kms key", "kms-key-arn:", "replace the arn"], |failure| {
         let allow = "tag it red-hat=true, enable it and let the cluster's roles use it";
         if !failure.sets("spec.encryption.kmsKeyArn") && !failure.sets("spec.encryption.etcdKmsKeyArn") {
             return Advice::platform(format!(
@@ -265,21 +269,21 @@ const REFUSALS: &[Diagnosis] = &[
         }
         advice
     }),
-    Diagnosis::cluster("SizeNotOffered", &["machine type", "instance type"], |failure| {
+    Diagnosis::cluster(Reason::SizeNotOffered, &["machine type", "instance type"], |failure| {
         failure.correct(WORKER_SIZE, "a type that `rosa list instance-types` lists for the region and its zones")
     }),
     Diagnosis::cluster(
-        "ValueRefused",
+        Reason::ValueRefused,
         &["requires at least 2 replicas", "compute nodes be a multiple", "replicas be a multiple"],
         |failure| failure.correct("spec.workers.count", "a number that ROSA accepts"),
     ),
-    Diagnosis::cluster("ValueRefused", &["invalid root disk size"], |failure| {
+    Diagnosis::cluster(Reason::ValueRefused, &["invalid root disk size"], |failure| {
         failure.correct("spec.workers.diskSizeGiB", "a size that ROSA accepts")
     }),
-    Diagnosis::cluster("ValueRefused", &["invalid network host prefix"], |failure| {
+    Diagnosis::cluster(Reason::ValueRefused, &["invalid network host prefix"], |failure| {
         failure.correct("spec.hostPrefix", "a length that ROSA accepts")
     }),
-    Diagnosis::cluster("RangesOverlap", &["and pod cidr '", "and service cidr '"], |failure| {
+    Diagnosis::cluster(Reason::RangesOverlap, &["and pod cidr '", "and service cidr '"], |failure| {
         let field = if failure.says("pod CIDR") { "spec.podCidr" } else { "spec.serviceCidr" };
         failure.correct(field, "a range that overlaps none of the cluster's others")
     }),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use slipway_api::{Findings, quoted};
+use slipway_api::{Diagnostics, Reason, quoted};
 
 /// Each region's zone id prefix, and the zones to use by default. Ids have gaps, and some are best avoided.
 const REGIONS: [(&str, &str, &[u8]); 29] = [
@@ -67,10 +67,15 @@ pub fn default_zones(name: &str) -> Option<Vec<String>> {
     Some(numbers.iter().map(|number| format!("{prefix}-az{number}")).collect())
 }
 
-pub fn warn_of_unknown_region(region: &str, findings: &mut Findings) {
+pub fn warn_of_unknown_region(region: &str, diagnostics: &mut Diagnostics) {
     if !REGIONS.iter().any(|(known, ..)| *known == region) {
         let message = format!("{} is not known to offer ROSA with hosted control planes", quoted(region));
-        findings.warn("spec.region", "UnknownRegion", message, "check it with `rosa list regions --hosted-cp`");
+        diagnostics.warn(
+            "spec.region",
+            Reason::UnknownRegion,
+            message,
+            "check it with `rosa list regions --hosted-cp`",
+        );
     }
 }
 
@@ -85,7 +90,7 @@ pub fn vcpus(instance_type: &str) -> Option<u32> {
     }
 }
 
-pub fn warn_of_unknown_size(field: &str, size: &str, is_classic: bool, findings: &mut Findings) {
+pub fn warn_of_unknown_size(field: &str, size: &str, is_classic: bool, diagnostics: &mut Diagnostics) {
     // Red Hat offers Arm machines, such as m6g, only with a hosted control plane.
     let is_offered = |family: &str| FAMILIES.contains(&family) && !(is_classic && family.ends_with('g'));
     // A worker needs four virtual CPUs, which start at xlarge.
@@ -94,11 +99,11 @@ pub fn warn_of_unknown_size(field: &str, size: &str, is_classic: bool, findings:
         .is_some_and(|(family, size)| is_offered(family) && (size.ends_with("xlarge") || size == "metal"));
     if !is_known {
         let message = format!("{} is not known to be offered for ROSA workers", quoted(size));
-        findings.warn(field, "UnknownMachineSize", message, "check it with `rosa list instance-types`");
+        diagnostics.warn(field, Reason::UnknownMachineSize, message, "check it with `rosa list instance-types`");
     }
 }
 
-pub fn check_tags(tags: &BTreeMap<String, String>, findings: &mut Findings) {
+pub fn check_tags(tags: &BTreeMap<String, String>, diagnostics: &mut Diagnostics) {
     let fits = |text: &str, limit: usize| {
         (1..=limit).contains(&text.chars().count())
             && text.chars().all(|c| c.is_alphanumeric() || " _.:/=+-@".contains(c))
@@ -108,17 +113,17 @@ pub fn check_tags(tags: &BTreeMap<String, String>, findings: &mut Findings) {
             || key.starts_with("kubernetes.io/cluster/")
             || matches!(key.as_str(), "Name" | "red-hat-managed" | "red-hat-clustertype");
         if is_reserved {
-            findings.fault(
+            diagnostics.error(
                 "settings.tags",
-                "InvalidTag",
+                Reason::InvalidTag,
                 format!("the key {} is reserved on ROSA", quoted(key)),
                 "use another key",
             );
         } else if !fits(key, 128) || !fits(value, 256) {
             let remedy = "use 1 to 128 letters, digits, spaces and _.:/=+-@ for a key, and 1 to 256 for a value";
-            findings.fault(
+            diagnostics.error(
                 "settings.tags",
-                "InvalidTag",
+                Reason::InvalidTag,
                 format!("ROSA does not take the tag {}: {}", quoted(key), quoted(value)),
                 remedy,
             );

@@ -19,7 +19,7 @@ use serde::Serialize;
 use slipway_api::claim::Progress;
 use slipway_api::rosa::{API, ControlPlaneType, RosaSpec, Visibility};
 use slipway_api::shape::{Shape, schema_of};
-use slipway_api::{Fault, Findings};
+use slipway_api::{Diagnostic, Diagnostics, Reason};
 
 use self::network::Network;
 use self::pools::Site;
@@ -85,8 +85,8 @@ impl ClaimKind for Rosa {
         &PROFILE
     }
 
-    fn check_tags(&self, tags: &std::collections::BTreeMap<String, String>, findings: &mut Findings) {
-        catalog::check_tags(tags, findings);
+    fn check_tags(&self, tags: &std::collections::BTreeMap<String, String>, diagnostics: &mut Diagnostics) {
+        catalog::check_tags(tags, diagnostics);
     }
 
     fn tag_keepers(&self) -> &'static [super::TagKeeper] {
@@ -97,7 +97,7 @@ impl ClaimKind for Rosa {
         &["red-hat-", "rosa_", "operator_name"]
     }
 
-    fn cloud_refusals(&self, case: &Case<'_>) -> Vec<Fault> {
+    fn cloud_refusals(&self, case: &Case<'_>) -> Vec<Diagnostic> {
         cloud_rules::refusals(case)
     }
 
@@ -109,40 +109,41 @@ impl ClaimKind for Rosa {
         defaults::displaced(written, defaults)
     }
 
-    fn lay_out(&self, case: &Case<'_>, pins: &mut Pins<'_>, findings: &mut Findings) -> Option<Layout> {
+    fn lay_out(&self, case: &Case<'_>, pins: &mut Pins<'_>, diagnostics: &mut Diagnostics) -> Option<Layout> {
         let spec: RosaSpec = read_spec(case, &API);
-        case.settings.aws.check(findings);
-        catalog::check_tags(&case.settings.tags, findings);
+        case.settings.aws.check(diagnostics);
+        catalog::check_tags(&case.settings.tags, diagnostics);
 
-        let region = pins.keep_value("region", findings, || spec.region.clone());
-        region.iter().for_each(|region| catalog::warn_of_unknown_region(region, findings));
-        let kind = pins.keep_unless("controlPlaneType", ControlPlaneType::Hosted, findings, |_| {
+        let region = pins.keep_value("region", diagnostics, || spec.region.clone());
+        region.iter().for_each(|region| catalog::warn_of_unknown_region(region, diagnostics));
+        let kind = pins.keep_unless("controlPlaneType", ControlPlaneType::Hosted, diagnostics, |_| {
             Some(spec.control_plane_type.unwrap_or_default())
         });
         let is_classic = kind == Some(ControlPlaneType::Classic);
-        let network = Network::decide(&spec, case.settings, pins, findings);
+        let network = Network::decide(&spec, case.settings, pins, diagnostics);
         if case.progress < Progress::Workspace || case.refusal == Some(Refusal::Build) {
-            network.check(is_classic, findings);
+            network.check(is_classic, diagnostics);
         }
         if is_classic && spec.billing_account.is_some() {
             let message = "is set, and a Classic cluster is always billed to its own account";
-            findings.fault("spec.billingAccount", "NotOffered", message, "leave it out");
+            diagnostics.error("spec.billingAccount", Reason::NotOffered, message, "leave it out");
         }
 
         let mut footprint = Footprint::default();
-        let workers = Site { network: &network, is_classic }.lay_out(&spec, case, pins, &mut footprint, findings);
+        let workers = Site { network: &network, is_classic }.lay_out(&spec, case, pins, &mut footprint, diagnostics);
         if !is_classic {
-            relabelling::follow(case, pins, findings);
+            relabelling::follow(case, pins, diagnostics);
         }
         let zones = network.places.as_ref().map_or(0, Vec::len);
-        let upgrade = upgrade::lay_out(&spec, is_classic, zones, case, pins, findings);
-        let security = security::lay_out(&spec, is_classic, region.as_deref(), case, pins, findings);
-        let domain_prefix = pins.keep_value("domainPrefix", findings, || {
+        let upgrade = upgrade::lay_out(&spec, is_classic, zones, case, pins, diagnostics);
+        let security = security::lay_out(&spec, is_classic, region.as_deref(), case, pins, diagnostics);
+        let domain_prefix = pins.keep_value("domainPrefix", diagnostics, || {
             spec.domain.clone().unwrap_or_else(|| case.identity.short_name(DOMAIN_PREFIX_LENGTH, ""))
         });
-        let role_prefix = pins.keep_value("rolePrefix", findings, || case.identity.short_name(ROLE_PREFIX_LENGTH, ""));
-        pins.keep_value("adminSupplied", findings, || spec.admin_secret.is_some());
-        let (inputs, prerequisites) = admin::inputs(spec.admin_secret.as_ref(), case, findings);
+        let role_prefix =
+            pins.keep_value("rolePrefix", diagnostics, || case.identity.short_name(ROLE_PREFIX_LENGTH, ""));
+        pins.keep_value("adminSupplied", diagnostics, || spec.admin_secret.is_some());
+        let (inputs, prerequisites) = admin::inputs(spec.admin_secret.as_ref(), case, diagnostics);
 
         let (region, security) = (region?, security?);
         note_uses(&spec, &region, &network, &security, &mut footprint);
@@ -179,7 +180,7 @@ impl ClaimKind for Rosa {
 
 /// The addresses in the module that it is to look for in the cloud.
 fn taken(case: &Case<'_>) -> BTreeSet<String> {
-    let mut taken = (case.failed)("AlreadyExists");
+    let mut taken = (case.failed)(Reason::AlreadyExists);
     // The plan that imports a cluster fails this way if the claim was edited meanwhile. The next must import it too.
     if case.refusal == Some(Refusal::FixedValue) {
         taken.insert("rhcs_cluster_rosa_hcp.this[0]".to_owned());

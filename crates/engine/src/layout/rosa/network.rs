@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use slipway_api::rosa::{Egress, ExistingNetwork, MACHINES, MAX_ZONES, PODS, RosaSpec, SERVICES, Visibility, ZONE};
 use slipway_api::settings::Settings;
-use slipway_api::{Findings, quoted};
+use slipway_api::{Diagnostics, Reason, quoted};
 
 use super::catalog;
 use crate::layout::Pins;
@@ -102,9 +102,9 @@ struct EndpointSubnet {
 }
 
 impl Network {
-    pub fn decide(spec: &RosaSpec, settings: &Settings, pins: &mut Pins<'_>, findings: &mut Findings) -> Self {
-        let existing = pins.keep_unless("existingNetwork", None, findings, |findings| {
-            spec.existing_network.iter().for_each(|existing| check_existing(existing, spec, findings));
+    pub fn decide(spec: &RosaSpec, settings: &Settings, pins: &mut Pins<'_>, diagnostics: &mut Diagnostics) -> Self {
+        let existing = pins.keep_unless("existingNetwork", None, diagnostics, |diagnostics| {
+            spec.existing_network.iter().for_each(|existing| check_existing(existing, spec, diagnostics));
             // An empty list of public subnets says the same as none.
             Some(spec.existing_network.clone().map(|existing| ExistingNetwork {
                 public_subnet_ids: existing.public_subnet_ids.filter(|ids| !ids.is_empty()),
@@ -113,37 +113,37 @@ impl Network {
         });
         let existing = existing.flatten();
         let egress =
-            pins.keep_unless("egress", Egress::NatPerZone, findings, |_| Some(spec.egress.unwrap_or_default()));
-        let zone_ids = pins.keep("zoneIds", findings, |findings| match existing {
+            pins.keep_unless("egress", Egress::NatPerZone, diagnostics, |_| Some(spec.egress.unwrap_or_default()));
+        let zone_ids = pins.keep("zoneIds", diagnostics, |diagnostics| match existing {
             Some(_) if spec.zones.is_some() => None,
             Some(_) => Some(Vec::new()),
-            None => choose_zones(spec, settings, findings),
+            None => choose_zones(spec, settings, diagnostics),
         });
-        let machines = pins.keep_written_range("machineCidr", &MACHINES, findings);
-        let pods = pins.keep_written_range("podCidr", &PODS, findings);
-        let services = pins.keep_written_range("serviceCidr", &SERVICES, findings);
-        pins.check_relations(findings);
-        let subnets = pins.keep("zones", findings, |_| carve(machines?, zone_ids.as_ref()?));
-        let host_prefix = pins.keep_value("hostPrefix", findings, || spec.host_prefix.unwrap_or(23));
+        let machines = pins.keep_written_range("machineCidr", &MACHINES, diagnostics);
+        let pods = pins.keep_written_range("podCidr", &PODS, diagnostics);
+        let services = pins.keep_written_range("serviceCidr", &SERVICES, diagnostics);
+        pins.check_relations(diagnostics);
+        let subnets = pins.keep("zones", diagnostics, |_| carve(machines?, zone_ids.as_ref()?));
+        let host_prefix = pins.keep_value("hostPrefix", diagnostics, || spec.host_prefix.unwrap_or(23));
         if let Some((pods, host_prefix)) = pods.zip(host_prefix) {
-            check_room_for_nodes(pods, host_prefix, findings);
+            check_room_for_nodes(pods, host_prefix, diagnostics);
         }
 
-        let api = pins.keep_unless("apiVisibility", Visibility::Public, findings, |_| {
+        let api = pins.keep_unless("apiVisibility", Visibility::Public, diagnostics, |_| {
             let usual = if egress == Some(Egress::Zero) { Visibility::Private } else { Visibility::Public };
             Some(spec.api_server_visibility.unwrap_or(usual))
         });
         let ingress =
-            pins.keep_unless("ingressVisibility", Visibility::Public, findings, |_| spec.ingress_visibility.or(api));
+            pins.keep_unless("ingressVisibility", Visibility::Public, diagnostics, |_| spec.ingress_visibility.or(api));
         let places = existing.as_ref().map(|existing| existing.private_subnet_ids.clone()).or(zone_ids);
         let places = places.filter(|places| (1..=MAX_ZONES).contains(&places.len()));
         Self { existing, machines, pods, host_prefix, places, api, ingress, services, subnets, egress }
     }
 
     /// Refuses what ROSA does not offer together.
-    pub fn check(&self, is_classic: bool, findings: &mut Findings) {
+    pub fn check(&self, is_classic: bool, diagnostics: &mut Diagnostics) {
         let mut refuse =
-            |field: &str, message: &str, remedy: &str| findings.fault(field, "NotOffered", message, remedy);
+            |field: &str, message: &str, remedy: &str| diagnostics.error(field, Reason::NotOffered, message, remedy);
         let is_private = self.api == Some(Visibility::Private);
         if self.egress == Some(Egress::Zero) && (is_classic || !is_private) {
             let remedy = "make the cluster so, or choose another egress";
@@ -223,66 +223,76 @@ impl Network {
     }
 }
 
-fn check_existing(existing: &ExistingNetwork, spec: &RosaSpec, findings: &mut Findings) {
+fn check_existing(existing: &ExistingNetwork, spec: &RosaSpec, diagnostics: &mut Diagnostics) {
     if spec.zones.is_some() {
         let message = "cannot be chosen with spec.existingNetwork, whose subnets decide the zones";
-        findings.fault("spec.zones", "FieldsConflict", message, "leave it out");
+        diagnostics.error("spec.zones", Reason::FieldsConflict, message, "leave it out");
     }
     if spec.egress.is_some_and(|egress| egress != Egress::Zero) {
         let message = "asks for NAT gateways, and Slipway makes none in spec.existingNetwork";
-        findings.fault("spec.egress", "FieldsConflict", message, "leave it out");
+        diagnostics.error("spec.egress", Reason::FieldsConflict, message, "leave it out");
     }
     // A wrong default would show only in the Workspace, when it can no longer be corrected.
     if spec.machine_cidr.is_none() {
         let remedy = "set it to the range of the VPC, or to a part of it that holds every subnet";
-        findings.fault("spec.machineCidr", "FieldNeeded", "is not set, and spec.existingNetwork needs it", remedy);
+        diagnostics.error(
+            "spec.machineCidr",
+            Reason::FieldNeeded,
+            "is not set, and spec.existingNetwork needs it",
+            remedy,
+        );
     }
     let all: Vec<&String> =
         existing.private_subnet_ids.iter().chain(existing.public_subnet_ids.iter().flatten()).collect();
     if let Some((_, id)) = all.iter().enumerate().find(|(index, id)| all[..*index].contains(id)) {
         let message = format!("lists {} twice", quoted(id));
-        findings.fault("spec.existingNetwork", "SubnetRepeated", message, "list each subnet once");
+        diagnostics.error("spec.existingNetwork", Reason::SubnetRepeated, message, "list each subnet once");
     }
 }
 
 /// The claim's zones, else the platform's for the region, else the table's. Never a guess.
-fn choose_zones(spec: &RosaSpec, settings: &Settings, findings: &mut Findings) -> Option<Vec<String>> {
+fn choose_zones(spec: &RosaSpec, settings: &Settings, diagnostics: &mut Diagnostics) -> Option<Vec<String>> {
     let region = &spec.region;
     let (field, zones) = match (&spec.zones, settings.aws.zones.get(region)) {
         (Some(zones), _) => ("spec.zones".to_owned(), zones),
         (None, Some(zones)) => (format!("settings.aws.zones.{region}"), zones),
         (None, None) => {
             let zones = catalog::default_zones(region);
-            if zones.is_none() && !findings.refuses("spec.region") {
+            if zones.is_none() && !diagnostics.refuses("spec.region") {
                 let message = format!("is not set, and Slipway knows no safe zones in {}", quoted(region));
                 let remedy =
                     "check spec.region, or list the zone ids that `aws ec2 describe-availability-zones` gives for it";
-                findings.fault("spec.zones", "ZonesUnknown", message, remedy);
+                diagnostics.error("spec.zones", Reason::ZonesUnknown, message, remedy);
             }
             return zones;
         }
     };
     if !(1..=MAX_ZONES).contains(&zones.len()) {
-        findings.fault(field, "ZoneCount", format!("lists {} zones", zones.len()), format!("list one to {MAX_ZONES}"));
+        diagnostics.error(
+            field,
+            Reason::ZoneCount,
+            format!("lists {} zones", zones.len()),
+            format!("list one to {MAX_ZONES}"),
+        );
         return None;
     }
     let prefix = catalog::zone_prefix(region);
     for (index, zone) in zones.iter().enumerate() {
         let field = format!("{field}[{index}]");
         if !ZONE.allows(zone) {
-            if !findings.refuses(&field) {
-                findings.fault(
+            if !diagnostics.refuses(&field) {
+                diagnostics.error(
                     field,
-                    "InvalidName",
+                    Reason::InvalidName,
                     format!("{} is not allowed here", quoted(zone)),
                     format!("write {}", ZONE.form),
                 );
             }
         } else if zones[..index].contains(zone) {
-            findings.fault(field, "ZoneRepeated", format!("{zone} is listed twice"), "list each zone once");
+            diagnostics.error(field, Reason::ZoneRepeated, format!("{zone} is listed twice"), "list each zone once");
         } else if let Some(prefix) = prefix.filter(|prefix| zone.split('-').next() != Some(prefix)) {
             let remedy = format!("use ids that start with {prefix}-az");
-            findings.fault(field, "ZoneElsewhere", format!("{zone} is not in region {region}"), remedy);
+            diagnostics.error(field, Reason::ZoneElsewhere, format!("{zone} is not in region {region}"), remedy);
         }
     }
     Some(zones.clone())
@@ -305,13 +315,13 @@ fn carve(machines: Ipv4Net, zone_ids: &[String]) -> Option<Vec<Subnets>> {
     )
 }
 
-fn check_room_for_nodes(pods: Ipv4Net, host_prefix: u32, findings: &mut Findings) {
+fn check_room_for_nodes(pods: Ipv4Net, host_prefix: u32, diagnostics: &mut Diagnostics) {
     let longest = host_prefix.saturating_sub(NODE_BITS);
-    if u32::from(pods.prefix_len()) > longest && !findings.refuses("spec.hostPrefix") {
+    if u32::from(pods.prefix_len()) > longest && !diagnostics.refuses("spec.hostPrefix") {
         let message = format!("{pods} has room for fewer than 32 nodes when spec.hostPrefix is {host_prefix}");
-        findings.fault(
+        diagnostics.error(
             "spec.podCidr",
-            "RangeSize",
+            Reason::RangeSize,
             message,
             format!("use a /{longest} or a larger range, or raise spec.hostPrefix"),
         );

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use slipway_api::claim::Progress;
 use slipway_api::rosa::{MACHINES, MachinePool, RESERVED_POOL_NAMES, RosaSpec, Taint};
-use slipway_api::{Findings, quoted, shortened};
+use slipway_api::{Diagnostics, Reason, quoted, shortened};
 
 use super::catalog;
 use super::network::Network;
@@ -90,47 +90,47 @@ impl Site<'_> {
         case: &Case<'_>,
         pins: &mut Pins<'_>,
         footprint: &mut Footprint,
-        findings: &mut Findings,
+        diagnostics: &mut Diagnostics,
     ) -> Option<Values> {
         let workers = spec.workers.clone().unwrap_or_default();
         let zones = self.network.places.as_ref().map(|places| places.len() as u32);
-        let count = pins.keep("workerCount", findings, |_| workers.count.or(zones.map(|zones| zones.max(2))));
+        let count = pins.keep("workerCount", diagnostics, |_| workers.count.or(zones.map(|zones| zones.max(2))));
         let size =
-            pins.keep_value("workerSize", findings, || workers.machine_size.unwrap_or_else(|| DEFAULT_SIZE.into()));
-        let disk = pins.keep_unless("workerDiskGiB", None, findings, |_| {
+            pins.keep_value("workerSize", diagnostics, || workers.machine_size.unwrap_or_else(|| DEFAULT_SIZE.into()));
+        let disk = pins.keep_unless("workerDiskGiB", None, diagnostics, |_| {
             Some(workers.disk_size_gib.filter(|disk| *disk != DEFAULT_DISK_GIB))
         });
-        self.check_disk("spec.workers", disk.flatten(), findings);
+        self.check_disk("spec.workers", disk.flatten(), diagnostics);
         if let Some(size) = &size {
-            catalog::warn_of_unknown_size("spec.workers.machineSize", size, self.is_classic, findings);
+            catalog::warn_of_unknown_size("spec.workers.machineSize", size, self.is_classic, diagnostics);
             footprint.machine_sizes.push(Used::new("spec.workers.machineSize", size.clone()));
         }
         let (count, zones) = count.zip(zones)?;
         footprint.nodes.push(Used::new("spec.workers.count", count));
         footprint.node_groups.push(NodeGroup { count: [count; 2], vcpus: size.as_deref().and_then(catalog::vcpus) });
-        check_spread("spec.workers.count", count, zones, findings);
+        check_spread("spec.workers.count", count, zones, diagnostics);
         // The most nodes that each zone can have.
         let mut load = vec![count / zones; zones as usize];
-        self.check_room("spec.workers.count", &load, findings);
+        self.check_room("spec.workers.count", &load, diagnostics);
 
         let are_made = case.progress >= Progress::Workspace && case.refusal != Some(Refusal::Build);
-        let refused = (case.failed)("PoolRefused");
+        let refused = (case.failed)(Reason::PoolRefused);
         let made: BTreeMap<String, Machines> =
-            are_made.then(|| pins.recorded(RECORD_KEY, findings)).flatten().unwrap_or_default();
+            are_made.then(|| pins.recorded(RECORD_KEY, diagnostics)).flatten().unwrap_or_default();
         let is_refused = |name: &str| refused.iter().any(|address| named_in(address, self.is_classic) == Some(name));
         if case.spec["deletionProtection"] != false {
-            check_none_is_replaced(spec, &made, findings);
+            check_none_is_replaced(spec, &made, diagnostics);
         }
         let (mut kept, mut machine_pools) = (BTreeMap::new(), BTreeMap::new());
         for (name, pool) in spec.machine_pools.iter().flatten() {
             let field = format!("spec.machinePools.{}", shortened(name, 80).escape_debug());
-            check_pool(&field, name, pool, findings);
-            let Some(machines) = self.machines(&field, pool, made.get(name), is_refused(name), findings) else {
+            check_pool(&field, name, pool, diagnostics);
+            let Some(machines) = self.machines(&field, pool, made.get(name), is_refused(name), diagnostics) else {
                 continue;
             };
             let subnets = machines.subnet.map_or(0..load.len(), |subnet| subnet..subnet + 1);
             let spread = subnets.len() as u32;
-            let scale = self.scale(&field, pool, spread, findings);
+            let scale = self.scale(&field, pool, spread, diagnostics);
             let most = scale.max.or(scale.replicas).unwrap_or_default();
             load[subnets.clone()].iter_mut().for_each(|nodes| *nodes = nodes.saturating_add(most / spread));
 
@@ -158,7 +158,7 @@ impl Site<'_> {
             pins.forget(RECORD_KEY);
         } else {
             pins.remember(RECORD_KEY, &kept);
-            self.check_room("spec.machinePools", &load, findings);
+            self.check_room("spec.machinePools", &load, diagnostics);
         }
         Some(Values { worker_count: count, worker_size: size?, worker_disk_gib: disk?, machine_pools })
     }
@@ -170,15 +170,15 @@ impl Site<'_> {
         pool: &MachinePool,
         made: Option<&Machines>,
         is_refused: bool,
-        findings: &mut Findings,
+        diagnostics: &mut Diagnostics,
     ) -> Option<Machines> {
         let wanted = Machines {
             size: pool.machine_size.clone().unwrap_or_else(|| DEFAULT_SIZE.into()),
             disk: pool.disk_size_gib.unwrap_or(DEFAULT_DISK_GIB),
-            subnet: self.subnet(field, pool, findings)?,
+            subnet: self.subnet(field, pool, diagnostics)?,
         };
-        self.check_disk(field, Some(wanted.disk), findings);
-        catalog::warn_of_unknown_size(&format!("{field}.machineSize"), &wanted.size, self.is_classic, findings);
+        self.check_disk(field, Some(wanted.disk), diagnostics);
+        catalog::warn_of_unknown_size(&format!("{field}.machineSize"), &wanted.size, self.is_classic, diagnostics);
         let Some(made) = made else { return Some(wanted) };
         let places = self.network.places.as_ref()?;
         let place = |machines: &Machines| {
@@ -195,7 +195,7 @@ impl Site<'_> {
             let message = format!("was {was} when the pool was made and is now {is}, which cannot be applied in place");
             let remedy =
                 "put the old value back; to get the change, add a pool of another name, and then remove this one";
-            findings.fault(format!("{field}.{part}"), "FixedField", message, remedy);
+            diagnostics.error(format!("{field}.{part}"), Reason::FixedField, message, remedy);
         }
         Some(wanted)
     }
@@ -205,7 +205,7 @@ impl Site<'_> {
     }
 
     /// `Some(None)` for a pool that spans all zones, as any does in a cluster of one.
-    fn subnet(&self, field: &str, pool: &MachinePool, findings: &mut Findings) -> Option<Option<usize>> {
+    fn subnet(&self, field: &str, pool: &MachinePool, diagnostics: &mut Diagnostics) -> Option<Option<usize>> {
         let (places, right) = (self.network.places.as_ref()?, self.place_field());
         let mut chosen = None;
         for (part, place) in [("zone", &pool.zone), ("subnetId", &pool.subnet_id)] {
@@ -213,11 +213,11 @@ impl Site<'_> {
             chosen = places.iter().position(|its| its == place).filter(|_| part == right);
             if chosen.is_none() {
                 let field = format!("{field}.{part}");
-                if !findings.refuses(&field) {
+                if !diagnostics.refuses(&field) {
                     let message = format!("{} is not known to be a part of this cluster", quoted(place));
-                    findings.fault(
+                    diagnostics.error(
                         field,
-                        "PoolElsewhere",
+                        Reason::PoolElsewhere,
                         message,
                         format!("set {right} to one of {}", places.join(", ")),
                     );
@@ -228,56 +228,57 @@ impl Site<'_> {
         Some(chosen.filter(|_| places.len() > 1))
     }
 
-    fn scale(&self, field: &str, pool: &MachinePool, zones: u32, findings: &mut Findings) -> Scale {
+    fn scale(&self, field: &str, pool: &MachinePool, zones: u32, diagnostics: &mut Diagnostics) -> Scale {
         let Some(range) = pool.autoscaling else {
             let count = pool.count.unwrap_or(zones);
-            check_spread(&format!("{field}.count"), count, zones, findings);
+            check_spread(&format!("{field}.count"), count, zones, diagnostics);
             return Scale { replicas: Some(count), min: None, max: None };
         };
         if pool.count.is_some() {
-            findings.fault(field, "FieldsConflict", "has both count and autoscaling", "remove one");
+            diagnostics.error(field, Reason::FieldsConflict, "has both count and autoscaling", "remove one");
         }
         let field = format!("{field}.autoscaling");
         if range.min > range.max {
-            findings.fault(&field, "OutOfBounds", "has a min above its max", "lower min, or raise max");
+            diagnostics.error(&field, Reason::OutOfBounds, "has a min above its max", "lower min, or raise max");
         }
-        check_spread(&format!("{field}.min"), range.min, zones, findings);
-        check_spread(&format!("{field}.max"), range.max, zones, findings);
+        check_spread(&format!("{field}.min"), range.min, zones, diagnostics);
+        check_spread(&format!("{field}.max"), range.max, zones, diagnostics);
         Scale { replicas: None, min: Some(range.min), max: Some(range.max) }
     }
 
-    fn check_disk(&self, parent: &str, disk: Option<u32>, findings: &mut Findings) {
+    fn check_disk(&self, parent: &str, disk: Option<u32>, diagnostics: &mut Diagnostics) {
         let Some(disk) = disk.filter(|disk| self.is_classic && *disk < LEAST_CLASSIC_DISK_GIB) else { return };
         let field = format!("{parent}.diskSizeGiB");
-        if !findings.refuses(&field) {
+        if !diagnostics.refuses(&field) {
             let message = format!("{disk} is too small for a Classic cluster");
-            findings.fault(field, "OutOfBounds", message, format!("use at least {LEAST_CLASSIC_DISK_GIB}"));
+            diagnostics.error(field, Reason::OutOfBounds, message, format!("use at least {LEAST_CLASSIC_DISK_GIB}"));
         }
     }
 
     /// Whether the cluster can grow to `load` workers in each zone. If not, `field` is at fault.
-    fn check_room(&self, field: &str, load: &[u32], findings: &mut Findings) {
+    fn check_room(&self, field: &str, load: &[u32], diagnostics: &mut Diagnostics) {
         let (most, own_nodes) =
             if self.is_classic { (MOST_CLASSIC_WORKERS, CLASSIC_OWN_NODES) } else { (MOST_HOSTED_WORKERS, 0) };
-        let is_refused = |findings: &Findings| {
-            findings.refuses("spec.workers.count") || findings.faults.iter().any(|fault| fault.field.starts_with(field))
+        let is_refused = |diagnostics: &Diagnostics| {
+            diagnostics.refuses("spec.workers.count")
+                || diagnostics.errors.iter().any(|diagnostic| diagnostic.field.starts_with(field))
         };
         let workers = load.iter().fold(0, |sum: u32, nodes| sum.saturating_add(*nodes));
-        if workers > most && !is_refused(findings) {
+        if workers > most && !is_refused(diagnostics) {
             let message = format!("lets the cluster grow to {workers} workers, and ROSA allows it {most}");
-            findings.fault(field, "NoRoom", message, "use fewer workers");
+            diagnostics.error(field, Reason::NoRoom, message, "use fewer workers");
         }
-        if is_refused(findings) {
+        if is_refused(diagnostics) {
             return;
         }
-        let first = findings.faults.len();
+        let first = diagnostics.errors.len();
         if let Some((pods, host_prefix)) = self.network.pods.zip(self.network.host_prefix) {
-            capacity::check_pods(workers + own_nodes, pods, host_prefix, findings);
+            capacity::check_pods(workers + own_nodes, pods, host_prefix, diagnostics);
         }
         if let Some((subnet, fullest)) = self.network.own_subnet().zip(load.iter().max()) {
-            capacity::check_subnet(fullest + own_nodes / load.len() as u32, subnet, MACHINES.field, findings);
+            capacity::check_subnet(fullest + own_nodes / load.len() as u32, subnet, MACHINES.field, diagnostics);
         }
-        findings.faults[first..].iter_mut().for_each(|fault| fault.field = field.to_owned());
+        diagnostics.errors[first..].iter_mut().for_each(|diagnostic| diagnostic.field = field.to_owned());
     }
 }
 
@@ -290,7 +291,7 @@ impl Scale {
 }
 
 /// A changed key looks like a harmless edit, and would delete a pool's nodes while the new ones are still to come.
-fn check_none_is_replaced(spec: &RosaSpec, made: &BTreeMap<String, Machines>, findings: &mut Findings) {
+fn check_none_is_replaced(spec: &RosaSpec, made: &BTreeMap<String, Machines>, diagnostics: &mut Diagnostics) {
     let Some(wanted) = &spec.machine_pools else { return };
     let removed = made.keys().find(|name| !wanted.contains_key(*name));
     let added = wanted.keys().find(|name| !made.contains_key(*name));
@@ -299,33 +300,33 @@ fn check_none_is_replaced(spec: &RosaSpec, made: &BTreeMap<String, Machines>, fi
         let message =
             format!("is removed in the edit that adds {added}, which would delete its nodes before there are others");
         let remedy = "keep both pools for now, and remove this one in a later edit, once the new one has its nodes";
-        findings.fault(field, "PoolReplaced", message, remedy);
+        diagnostics.error(field, Reason::PoolReplaced, message, remedy);
     }
 }
 
-fn check_pool(field: &str, name: &str, pool: &MachinePool, findings: &mut Findings) {
+fn check_pool(field: &str, name: &str, pool: &MachinePool, diagnostics: &mut Diagnostics) {
     if RESERVED_POOL_NAMES.contains(&name) {
         let message = format!("has a pool named {name}, as ROSA names the first workers");
-        findings.fault("spec.machinePools", "InvalidName", message, "give the pool another name");
+        diagnostics.error("spec.machinePools", Reason::InvalidName, message, "give the pool another name");
     }
     let taints = pool.taints.as_deref().unwrap_or_default();
     let is_repeat = |index: &usize| {
         let Taint { key, effect, .. } = &taints[*index];
         taints[..*index].iter().any(|earlier| earlier.key == *key && earlier.effect == *effect)
     };
-    if !findings.refuses(&format!("{field}.taints"))
+    if !diagnostics.refuses(&format!("{field}.taints"))
         && let Some(index) = (0..taints.len()).find(is_repeat)
     {
         let message = "has the key and effect of an earlier taint";
-        findings.fault(format!("{field}.taints[{index}]"), "TaintRepeated", message, "remove one of the two");
+        diagnostics.error(format!("{field}.taints[{index}]"), Reason::TaintRepeated, message, "remove one of the two");
     }
 }
 
-fn check_spread(field: &str, workers: u32, zones: u32, findings: &mut Findings) {
-    if !workers.is_multiple_of(zones) && !findings.refuses(field) {
+fn check_spread(field: &str, workers: u32, zones: u32, diagnostics: &mut Diagnostics) {
+    if !workers.is_multiple_of(zones) && !diagnostics.refuses(field) {
         let message = format!("{workers} workers cannot be spread evenly over {zones} zones");
         let remedy = format!("use a multiple of {zones}, such as {}", workers.saturating_add(zones - workers % zones));
-        findings.fault(field, "WorkersUneven", message, remedy);
+        diagnostics.error(field, Reason::WorkersUneven, message, remedy);
     }
 }
 

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use slipway_api::claim::Progress;
-use slipway_api::{Findings, short_digest};
+use slipway_api::{Diagnostics, Reason, short_digest};
 
 use crate::layout::{Case, Pins};
 
@@ -31,9 +31,9 @@ fn digest(pool: &Value) -> String {
     short_digest(&json!([labels, taints]).to_string())
 }
 
-pub fn follow(case: &Case<'_>, pins: &mut Pins<'_>, findings: &mut Findings) {
+pub fn follow(case: &Case<'_>, pins: &mut Pins<'_>, diagnostics: &mut Diagnostics) {
     let Some(accepted) = case.accepted.filter(|_| case.progress >= Progress::Built) else { return };
-    let mut recorded: BTreeMap<String, MadeWith> = pins.recorded(RECORD_KEY, findings).unwrap_or_default();
+    let mut recorded: BTreeMap<String, MadeWith> = pins.recorded(RECORD_KEY, diagnostics).unwrap_or_default();
     let (worker_version, mut stale) = ((case.output)("workerVersion"), BTreeMap::new());
     for (name, pool) in case.spec["machinePools"].as_object().into_iter().flatten() {
         let is_upgraded = |made: &MadeWith| {
@@ -46,7 +46,7 @@ pub fn follow(case: &Case<'_>, pins: &mut Pins<'_>, findings: &mut Findings) {
         if let Some(mut made_with) = made_with.filter(|made| pool["count"] != 0 && made.digest != digest(pool)) {
             let message = "has other labels or taints than its nodes were made with, and on a Hosted cluster only new nodes get them";
             let remedy = "to give them to every node, add a pool of another name, and then remove this one";
-            findings.warn(format!("spec.machinePools.{name}"), "NotRelabelled", message, remedy);
+            diagnostics.warn(format!("spec.machinePools.{name}"), Reason::NotRelabelled, message, remedy);
             made_with.worker_version = made_with.worker_version.or_else(|| worker_version.clone());
             stale.insert(name, made_with);
         }

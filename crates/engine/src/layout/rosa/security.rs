@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use slipway_api::Findings;
 use slipway_api::claim::Progress;
 use slipway_api::rosa::{
     Encryption, MAX_PROXY_URL_LENGTH, MAX_TRUST_BUNDLE_LENGTH, Proxy, RosaSpec, is_certificate_bundle, is_proxy_url,
 };
+use slipway_api::{Diagnostics, Reason};
 
 use crate::layout::{Case, Pins};
 
@@ -35,23 +35,23 @@ pub fn lay_out(
     region: Option<&str>,
     case: &Case<'_>,
     pins: &mut Pins<'_>,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) -> Option<Values> {
-    let fips = pins.keep_unless("fips", false, findings, |_| Some(spec.fips == Some(true)));
+    let fips = pins.keep_unless("fips", false, diagnostics, |_| Some(spec.fips == Some(true)));
     let require_imds_v2 =
-        pins.keep_unless("requireImdsV2", false, findings, |_| Some(spec.require_imds_v2 != Some(false)));
-    let encryption = pins.keep_unless("encryption", Encryption::default(), findings, |findings| {
+        pins.keep_unless("requireImdsV2", false, diagnostics, |_| Some(spec.require_imds_v2 != Some(false)));
+    let encryption = pins.keep_unless("encryption", Encryption::default(), diagnostics, |diagnostics| {
         let written = spec.encryption.clone().unwrap_or_default();
         let needs_etcd = fips? || written.etcd_kms_key_arn.is_some();
         if needs_etcd && written.etcd == Some(false) {
             let message = "is false, though fips or etcdKmsKeyArn turns it on";
-            findings.fault("spec.encryption.etcd", "FieldsConflict", message, "leave it out");
+            diagnostics.error("spec.encryption.etcd", Reason::FieldsConflict, message, "leave it out");
         }
         let encryption = Encryption { etcd: (needs_etcd || written.etcd == Some(true)).then_some(true), ..written };
-        check_keys(&encryption, is_classic, region?, findings);
+        check_keys(&encryption, is_classic, region?, diagnostics);
         Some(encryption)
     });
-    let proxy = proxy(spec.proxy.as_ref(), case, pins, findings);
+    let proxy = proxy(spec.proxy.as_ref(), case, pins, diagnostics);
     Some(Values { fips: fips?, require_imds_v2: require_imds_v2?, encryption: encryption?, proxy })
 }
 
@@ -62,22 +62,27 @@ pub fn keys(encryption: &Encryption) -> impl Iterator<Item = (&'static str, &Str
     named.into_iter().filter_map(|(field, key)| Some((field, key.as_ref()?)))
 }
 
-fn check_keys(encryption: &Encryption, is_classic: bool, region: &str, findings: &mut Findings) {
+fn check_keys(encryption: &Encryption, is_classic: bool, region: &str, diagnostics: &mut Diagnostics) {
     let field = "spec.encryption.etcdKmsKeyArn";
     match (&encryption.etcd_kms_key_arn, encryption.etcd) {
         (Some(_), _) if is_classic => {
             let message = "is set, and a Classic cluster encrypts etcd with keys of its own";
-            findings.fault(field, "NotOffered", message, "set spec.encryption.etcd to true in its place");
+            diagnostics.error(field, Reason::NotOffered, message, "set spec.encryption.etcd to true in its place");
         }
         (None, Some(true)) if !is_classic => {
             let message = "is not set, and a Hosted cluster needs it to encrypt etcd, as fips does too";
-            findings.fault(field, "FieldNeeded", message, "name a KMS key in the cluster's region");
+            diagnostics.error(field, Reason::FieldNeeded, message, "name a KMS key in the cluster's region");
         }
         _ => {}
     }
     for (field, key) in keys(encryption) {
-        if key.split(':').nth(3) != Some(region) && !findings.refuses(field) && !findings.refuses("spec.region") {
-            findings.fault(field, "KeyElsewhere", format!("is not in region {region}"), "name a key of that region");
+        if key.split(':').nth(3) != Some(region) && !diagnostics.refuses(field) && !diagnostics.refuses("spec.region") {
+            diagnostics.error(
+                field,
+                Reason::KeyElsewhere,
+                format!("is not in region {region}"),
+                "name a key of that region",
+            );
         }
     }
 }
@@ -87,14 +92,14 @@ fn proxy(
     proxy: Option<&Proxy>,
     case: &Case<'_>,
     pins: &mut Pins<'_>,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) -> BTreeMap<String, String> {
     let has_workspace = case.progress >= Progress::Workspace;
     let earlier: BTreeSet<String> =
-        has_workspace.then(|| pins.recorded(PROXY_KEY, findings)).flatten().unwrap_or_default();
+        has_workspace.then(|| pins.recorded(PROXY_KEY, diagnostics)).flatten().unwrap_or_default();
     let mut parts: BTreeMap<String, String> = earlier.into_iter().map(|part| (part, String::new())).collect();
     if let Some(proxy) = proxy {
-        check_proxy(proxy, findings);
+        check_proxy(proxy, diagnostics);
         let written = [
             ("http_proxy", proxy.http_proxy.clone()),
             ("https_proxy", proxy.https_proxy.clone()),
@@ -112,24 +117,24 @@ fn proxy(
 }
 
 /// Quotes nothing: what is wrong may be a password in a URL, or a private key among the certificates.
-fn check_proxy(proxy: &Proxy, findings: &mut Findings) {
+fn check_proxy(proxy: &Proxy, diagnostics: &mut Diagnostics) {
     let urls =
         [("httpProxy", &proxy.http_proxy, &["http"][..]), ("httpsProxy", &proxy.https_proxy, &["http", "https"])];
     for (field, url, schemes) in urls {
         if url.as_ref().is_some_and(|url| url.len() > MAX_PROXY_URL_LENGTH || !is_proxy_url(url, schemes)) {
             let remedy =
                 format!("write {}://host:port, without a user name, a password or a path", schemes.join(" or "));
-            findings.fault(format!("spec.proxy.{field}"), "InvalidProxy", "is not the URL of a proxy", remedy);
+            diagnostics.error(format!("spec.proxy.{field}"), Reason::InvalidProxy, "is not the URL of a proxy", remedy);
         }
     }
     let has_exceptions = proxy.no_proxy.as_ref().is_some_and(|places| !places.is_empty());
     if has_exceptions && proxy.http_proxy.is_none() && proxy.https_proxy.is_none() {
         let remedy = "set httpProxy or httpsProxy, or leave it out";
-        findings.fault("spec.proxy.noProxy", "InvalidProxy", "is set, though there is no proxy", remedy);
+        diagnostics.error("spec.proxy.noProxy", Reason::InvalidProxy, "is set, though there is no proxy", remedy);
     }
     if proxy.trust_bundle.as_ref().is_some_and(|pem| pem.len() > MAX_TRUST_BUNDLE_LENGTH || !is_certificate_bundle(pem))
     {
         let remedy = "give up to 64 KiB of PEM certificates, and no private key";
-        findings.fault("spec.proxy.trustBundle", "InvalidProxy", "is not a bundle of certificates", remedy);
+        diagnostics.error("spec.proxy.trustBundle", Reason::InvalidProxy, "is not a bundle of certificates", remedy);
     }
 }

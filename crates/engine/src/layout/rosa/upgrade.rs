@@ -4,15 +4,14 @@ use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use slipway_api::Findings;
 use slipway_api::claim::Progress;
 use slipway_api::rosa::{RosaSpec, numbers};
+use slipway_api::{Diagnostics, Reason};
 
 use crate::layout::{Case, Pins};
 
 const RECORD_KEY: &str = "release";
 const FIELD: &str = "spec.version";
-pub const DEFAULT_POOL_MISSING: &str = "DefaultPoolMissing";
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -62,19 +61,19 @@ pub fn lay_out(
     zones: usize,
     case: &Case<'_>,
     pins: &mut Pins<'_>,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) -> Values {
     let has_workspace = case.progress >= Progress::Workspace;
-    let last: Release = has_workspace.then(|| pins.recorded(RECORD_KEY, findings)).flatten().unwrap_or_default();
+    let last: Release = has_workspace.then(|| pins.recorded(RECORD_KEY, diagnostics)).flatten().unwrap_or_default();
     let is_built = case.progress >= Progress::Built;
     // Reported only once the module has taken up the default pools, which a restored record may not know.
     let worker_version = (case.output)("workerVersion");
     let pools = worker_version.as_deref().and_then(reported);
     if is_classic && spec.version.is_none() {
         let remedy = "set it to one that `rosa list versions` lists";
-        findings.fault(
+        diagnostics.error(
             FIELD,
-            "FieldNeeded",
+            Reason::FieldNeeded,
             "is not set, and the roles of a Classic cluster are made for a version",
             remedy,
         );
@@ -85,9 +84,9 @@ pub fn lay_out(
         // Only an edit is judged: a cluster that was upgraded from elsewhere does not make its claim wrong.
         if is_built && spec.version != last.version {
             let running = running.or(last.version.as_deref().and_then(numbers));
-            running.into_iter().for_each(|running| check_step(running, pools, wanted, findings));
+            running.into_iter().for_each(|running| check_step(running, pools, wanted, diagnostics));
         }
-        check_channel(wanted, spec.channel.as_deref(), findings);
+        check_channel(wanted, spec.channel.as_deref(), diagnostics);
     }
 
     let is_channel_new = spec.channel.is_some() && (last.is_channel_pending || spec.channel != last.channel);
@@ -102,7 +101,7 @@ pub fn lay_out(
         channel: spec.channel.clone(),
         is_channel_pending: can_wait && is_channel_new && (case.output)("channel") != spec.channel,
         has_default_pools: last.has_default_pools || pools.is_some() || (spec.version.is_some() && !is_classic),
-        deleted_default_pools: deleted_by_hand(&default_pools, last.deleted_default_pools, case, findings),
+        deleted_default_pools: deleted_by_hand(&default_pools, last.deleted_default_pools, case, diagnostics),
     };
     if release == Release::default() {
         pins.forget(RECORD_KEY);
@@ -134,9 +133,9 @@ fn deleted_by_hand(
     default_pools: &[String],
     mut known: BTreeSet<String>,
     case: &Case<'_>,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) -> BTreeSet<String> {
-    let failed = (case.failed)(DEFAULT_POOL_MISSING);
+    let failed = (case.failed)(Reason::DefaultPoolMissing);
     for pool in default_pools {
         let address = format!("machine_pool.default[\"{pool}\"]");
         if known.contains(pool) || !failed.iter().any(|failed| failed.ends_with(&address)) {
@@ -144,9 +143,9 @@ fn deleted_by_hand(
         }
         match (case.unconfirmed)(&format!("default-pool.{pool}")) {
             None => drop(known.insert(pool.clone())),
-            Some(command) => findings.warn(
+            Some(command) => diagnostics.warn(
                 "resources.workspace",
-                DEFAULT_POOL_MISSING,
+                Reason::DefaultPoolMissing,
                 format!("cannot find the first workers' pool {pool}"),
                 format!("if `rosa list machinepools` does not show it either, run {command}"),
             ),
@@ -164,30 +163,35 @@ fn show([major, minor, patch]: [u32; 3]) -> String {
     format!("{major}.{minor}.{patch}")
 }
 
-fn check_step(running: [u32; 3], pools: Option<[u32; 3]>, wanted: [u32; 3], findings: &mut Findings) {
+fn check_step(running: [u32; 3], pools: Option<[u32; 3]>, wanted: [u32; 3], diagnostics: &mut Diagnostics) {
     let ([major, minor, _], now, then) = (running, show(running), show(wanted));
     let is_next = wanted[..2] == [major, minor + 1] || wanted[..2] == [major + 1, 0];
     if wanted < running {
         let message = format!("{then} is below {now}, which the cluster runs, and OpenShift cannot be downgraded");
-        findings.fault(FIELD, "Downgrade", message, format!("use {now} or a later version"));
+        diagnostics.error(FIELD, Reason::Downgrade, message, format!("use {now} or a later version"));
     } else if wanted[..2] != running[..2] && !is_next {
         let message = format!("{then} skips a minor version, as the cluster runs {now}");
         let remedy = format!("upgrade to {major}.{} first, and wait until status.version shows it", minor + 1);
-        findings.fault(FIELD, "MinorSkipped", message, remedy);
+        diagnostics.error(FIELD, Reason::MinorSkipped, message, remedy);
     } else if let Some(pools) = pools.filter(|pools| is_next && pools[..2] < running[..2]) {
         let message = format!("{then} would make machine pools that still run {} skip a minor version", show(pools));
-        findings.fault(FIELD, "MinorSkipped", message, format!("keep {now} until status.workerVersion shows it too"));
+        diagnostics.error(
+            FIELD,
+            Reason::MinorSkipped,
+            message,
+            format!("keep {now} until status.workerVersion shows it too"),
+        );
     }
 }
 
 /// A channel leads up to its own minor version, and no further.
-fn check_channel([major, minor, _]: [u32; 3], channel: Option<&str>, findings: &mut Findings) {
+fn check_channel([major, minor, _]: [u32; 3], channel: Option<&str>, diagnostics: &mut Diagnostics) {
     let Some((group, its)) = channel.and_then(|channel| channel.split_once('-')) else { return };
     if numbers(its).is_some_and(|its| its < [major, minor])
-        && !findings.refuses(FIELD)
-        && !findings.refuses("spec.channel")
+        && !diagnostics.refuses(FIELD)
+        && !diagnostics.refuses("spec.channel")
     {
         let message = format!("{group}-{its} does not offer {major}.{minor}, which {FIELD} asks for");
-        findings.fault("spec.channel", "VersionNotInChannel", message, format!("use {group}-{major}.{minor}"));
+        diagnostics.error("spec.channel", Reason::VersionNotInChannel, message, format!("use {group}-{major}.{minor}"));
     }
 }

@@ -2,9 +2,9 @@
 
 /// Has no `Debug`, because most of these are secrets.
 #[derive(Clone)]
-pub enum Supply {
+pub enum InputValue {
     /// Written whether or not the resource exists.
-    Fresh(String),
+    New(String),
     /// A resource that exists keeps what it has. A new one gets this value, or waits if there is none.
-    Kept(Option<String>),
+    Keep(Option<String>),
 }

@@ -4,20 +4,19 @@ use std::fmt;
 
 use serde::Serialize;
 
-/// The code of a warning that a running cluster has what the platform no longer allows.
-pub const OUT_OF_POLICY: &str = "OutOfPolicy";
+use crate::Reason;
 
 /// How a message ends when it reports work under way, or an error that passes by itself.
 pub const NOBODY: &str = "Nobody needs to act.";
 
 /// Something wrong, where it is, and what to do about it. Never holds a secret.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Fault {
+pub struct Diagnostic {
     /// A path in the claim (`spec.region`), in the settings (`settings.vault.mount`) or in the
     /// Composition's Input (`input.resources[0]`); or `record`, `composite` or `resources.<key>`.
     pub field: String,
     /// Stable, for programs. It becomes a condition's reason.
-    pub code: &'static str,
+    pub reason: Reason,
     pub message: String,
     pub remedy: String,
 }
@@ -29,14 +28,14 @@ pub enum Actor {
     Platform,
 }
 
-impl Fault {
+impl Diagnostic {
     pub fn new(
         field: impl Into<String>,
-        code: &'static str,
+        reason: Reason,
         message: impl Into<String>,
         remedy: impl Into<String>,
     ) -> Self {
-        Self { field: field.into(), code, message: message.into(), remedy: remedy.into() }
+        Self { field: field.into(), reason, message: message.into(), remedy: remedy.into() }
     }
 
     pub fn actor(&self) -> Actor {
@@ -47,7 +46,7 @@ impl Fault {
     }
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}. {}: {}.", self.field, self.message, self.actor(), self.remedy)
     }
@@ -64,35 +63,35 @@ impl fmt::Display for Actor {
 
 /// What a check found. Faults refuse the input; warnings do not.
 #[derive(Debug, Default)]
-pub struct Findings {
-    pub faults: Vec<Fault>,
-    pub warnings: Vec<Fault>,
+pub struct Diagnostics {
+    pub errors: Vec<Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
 }
 
-impl Findings {
-    pub fn fault(
+impl Diagnostics {
+    pub fn error(
         &mut self,
         field: impl Into<String>,
-        code: &'static str,
+        reason: Reason,
         message: impl Into<String>,
         remedy: impl Into<String>,
     ) {
-        self.faults.push(Fault::new(field, code, message, remedy));
+        self.errors.push(Diagnostic::new(field, reason, message, remedy));
     }
 
     pub fn warn(
         &mut self,
         field: impl Into<String>,
-        code: &'static str,
+        reason: Reason,
         message: impl Into<String>,
         remedy: impl Into<String>,
     ) {
-        self.warnings.push(Fault::new(field, code, message, remedy));
+        self.warnings.push(Diagnostic::new(field, reason, message, remedy));
     }
 
     /// Whether `field` has been refused already, so that one mistake is not reported twice.
     pub fn refuses(&self, field: &str) -> bool {
-        self.faults.iter().any(|fault| fault.field == field)
+        self.errors.iter().any(|diagnostic| diagnostic.field == field)
     }
 }
 
