@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use crate::PACKAGES;
 
 const FOLDER: &str = "target/static";
-const TARGET: &str = "x86_64-unknown-linux-gnu";
+pub(crate) const TARGET: &str = "x86_64-unknown-linux-gnu";
 
 /// From this version on, a static glibc looks hosts up without loading shared libraries, which the images lack.
 const OLDEST_GLIBC: (u32, u32) = (2, 34);
@@ -64,7 +64,7 @@ fn package_of(binary: &str) -> &str {
 pub fn read_static(path: &Path) -> Result<Vec<u8>> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
     let needs_loader = needs_loader(&bytes).with_context(|| format!("{} is no 64-bit ELF file", path.display()))?;
-    ensure!(!needs_loader, "{} is linked dynamically, and an image has no libraries", path.display());
+    ensure!(!needs_loader, "{} is linked dynamically, but must run without any library", path.display());
     Ok(bytes)
 }
 
@@ -101,7 +101,7 @@ fn check_machine() -> Result<()> {
     let (major, minor) = OLDEST_GLIBC;
     ensure!(
         cfg!(target_arch = "x86_64") && glibc.is_some_and(|glibc| glibc >= OLDEST_GLIBC),
-        "packages are built on x86-64 Linux with glibc {major}.{minor} or newer, such as Debian 12 or RHEL 9"
+        "static binaries are built on x86-64 Linux with glibc {major}.{minor} or newer, such as Debian 12 or RHEL 9"
     );
     Ok(())
 }

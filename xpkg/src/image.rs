@@ -2,16 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
-use tar::{EntryType, Header};
+
+use crate::archive::{Archive, gzip, sha256};
 
 /// Where an image with a binary keeps the public CA roots.
 pub const CA_BUNDLE: &str = "etc/ssl/certs/ca-certificates.crt";
@@ -90,21 +87,13 @@ impl Image {
 
 /// One file and its folders, owned by root and readable by all.
 fn archive(path: &str, mode: u32, contents: &[u8]) -> Result<Vec<u8>> {
-    let mut archive = tar::Builder::new(Vec::new());
-    let mut append = |path: &Path, kind, mode, contents: &[u8]| {
-        let mut header = Header::new_ustar();
-        header.set_entry_type(kind);
-        header.set_mode(mode);
-        header.set_uid(0);
-        header.set_gid(0);
-        header.set_mtime(0);
-        header.set_size(contents.len() as u64);
-        archive.append_data(&mut header, path, contents)
-    };
+    let mut archive = Archive::new();
     let folders: BTreeSet<_> = Path::new(path).ancestors().skip(1).filter(|folder| *folder != Path::new("")).collect();
-    folders.into_iter().try_for_each(|folder| append(folder, EntryType::Directory, 0o755, &[]))?;
-    append(Path::new(path), EntryType::Regular, mode, contents)?;
-    Ok(archive.into_inner()?)
+    for folder in folders {
+        archive.add_folder(folder)?;
+    }
+    archive.add_file(Path::new(path), mode, contents)?;
+    archive.finish()
 }
 
 /// Mozilla's roots, as Cargo.lock pins them. The build machine's own could hold a company's private CA.
@@ -117,20 +106,10 @@ fn public_roots() -> String {
     pem
 }
 
-fn gzip(bytes: &[u8]) -> Result<Vec<u8>> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::best());
-    encoder.write_all(bytes)?;
-    Ok(encoder.finish()?)
-}
-
 fn descriptor(media_type: &str, blob: &[u8]) -> Value {
     json!({"mediaType": media_type, "digest": digest(blob), "size": blob.len()})
 }
 
 fn digest(bytes: &[u8]) -> String {
     format!("sha256:{}", sha256(bytes))
-}
-
-fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }

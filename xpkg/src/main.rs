@@ -1,19 +1,20 @@
-//! What `cargo xtask package` and `cargo xtask push` run, in the repository's root.
+//! What `cargo xtask package`, `cargo xtask push` and `cargo xtask dist` run, in the repository's root.
 
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use xpkg::{OUTPUT, PACKAGES, Release, binary};
+use xpkg::{OUTPUT, PACKAGES, Release, binary, dist};
 
 fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).collect();
     let outcome = match args.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
         ["package"] => package(&Release::example()),
         ["compile", binaries @ ..] => binary::compile_these(binaries).map(drop),
+        ["dist"] => dist::build().map(|archive| println!("{}", archive.display())),
         ["push", crane, registry, version] => push(Path::new(crane), registry, version),
         _ => {
-            eprintln!("Run `cargo xtask package` or `cargo xtask push REGISTRY VERSION`.");
+            eprintln!("Run `cargo xtask package`, `cargo xtask push REGISTRY VERSION` or `cargo xtask dist`.");
             return ExitCode::from(2);
         }
     };

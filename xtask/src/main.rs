@@ -23,7 +23,8 @@ Usage: cargo xtask <command>
   generate      Rewrite the files that are generated from the Rust types
   package       Build the Crossplane packages, as OCI image layouts in target/packages/
   push REGISTRY VERSION
-                Build them for that registry and push them, as in: push registry.example.com/slipway v0.1.0";
+                Build them for that registry and push them, as in: push registry.example.com/slipway v0.1.0
+  dist          Build the `slipway` command as a static binary, and write its release archive to target/dist/";
 
 fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).collect();
@@ -36,6 +37,7 @@ fn main() -> ExitCode {
         ["generate"] => generate(),
         ["package"] => package::build(),
         ["push", registry, version] => package::push(registry, version),
+        ["dist"] => package::dist(),
         ["help" | "--help" | "-h"] => {
             println!("{USAGE}");
             Ok(())

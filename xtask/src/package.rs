@@ -1,15 +1,18 @@
-//! Building and pushing the Crossplane packages, which the crate `xpkg` does.
+//! Building the Crossplane packages and the command's archive, and pushing the packages. The crate `xpkg` does the work.
 
 use std::env;
-use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use crate::{cargo, repository, search, tools};
+use crate::{cargo, tools};
 
 pub fn build() -> Result<()> {
     cargo::run(xpkg().arg("package"))
+}
+
+pub fn dist() -> Result<()> {
+    cargo::run(xpkg().arg("dist"))
 }
 
 /// Builds these binaries as those in the images are built.
@@ -18,7 +21,8 @@ pub fn compile(binaries: &[&str]) -> Result<()> {
 }
 
 pub fn push(registry: &str, version: &str) -> Result<()> {
-    cargo::run(xpkg().arg("push").arg(crane()?).args([registry, version]))
+    let crane = tools::require(tools::CRANE)?;
+    cargo::run(xpkg().arg("push").arg(crane).args([registry, version]))
 }
 
 /// With `SLIPWAY_REGISTRY`, the tests install the packages, which must then be those of this checkout.
@@ -26,14 +30,8 @@ pub fn prepare_for_tests() -> Result<()> {
     if env::var_os("SLIPWAY_REGISTRY").is_none_or(|binary| binary.is_empty()) {
         return Ok(());
     }
-    crane()?;
+    tools::require(tools::CRANE)?;
     build()
-}
-
-fn crane() -> Result<PathBuf> {
-    let wanted = [tools::CRANE];
-    let missing = tools::provide(&wanted)?;
-    search::find(repository(), "crane").with_context(|| tools::advice(&missing))
 }
 
 fn xpkg() -> Command {

@@ -1,5 +1,6 @@
 //! The real programs that the tests run, and installing them from conda-forge.
 
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -43,6 +44,12 @@ pub fn require_servers() -> Result<()> {
     let missing = provide(SERVERS)?;
     ensure!(missing.is_empty(), "this runs real servers. {}", advice(&missing));
     Ok(())
+}
+
+/// The path of a tool, which is installed first if it is missing.
+pub fn require(tool: Tool) -> Result<PathBuf> {
+    provide(std::slice::from_ref(&tool))?;
+    search::find(repository(), tool.name).with_context(|| advice(&[&tool]))
 }
 
 /// Installs those that are missing, if there is an installer, and returns what is still missing.
