@@ -2,36 +2,12 @@
 
 use std::fmt;
 
-use k8s_openapi::ClusterResourceScope;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 /// The key that says whose an outside thing is: an annotation on the hub, custom metadata on KV version 2, and a key
 /// among the data on version 1, which no Kubernetes Secret can have. Its value holds no UID, so it survives a restore.
 pub const OWNER_MARK: &str = "slipway.crossplane.io/owner";
-
-/// A kind whose objects each stand for something outside, kept by the provider's loop.
-pub trait Managed:
-    kube::Resource<DynamicType = (), Scope = ClusterResourceScope>
-    + Clone
-    + fmt::Debug
-    + Serialize
-    + DeserializeOwned
-    + Send
-    + Sync
-    + 'static
-{
-    /// The type of `status.atProvider`.
-    type AtProvider: Clone + Default + PartialEq + Serialize + Send + Sync;
-
-    /// The common fields of the spec.
-    fn managed(&self) -> &ManagedSpec;
-
-    /// The status, once there is one.
-    fn managed_status(&self) -> Option<&ManagedStatus<Self::AtProvider>>;
-}
 
 // Flattened into each kind's spec, beside `forProvider`. A doc comment here would become that spec's description.
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -94,53 +70,6 @@ pub enum ManagementAction {
     Update,
     Delete,
     LateInitialize,
-}
-
-/// What the provider last saw.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase", bound(deserialize = "T: Default + Deserialize<'de>"))]
-#[schemars(bound = "T: Default + JsonSchema")]
-pub struct ManagedStatus<T> {
-    /// The state of the thing that this object stands for.
-    #[serde(default)]
-    pub at_provider: T,
-    /// Ready says whether the thing is usable; Synced, whether the provider's last pass succeeded.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(schema_with = "conditions_schema")]
-    pub conditions: Vec<Condition>,
-    /// The generation of the spec that this status describes.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub observed_generation: Option<i64>,
-    /// The last value of the annotation crossplane.io/reconcile-requested-at that was acted on.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub last_handled_reconcile_at: Option<String>,
-}
-
-impl<T> ManagedStatus<T> {
-    /// The condition of the given type.
-    pub fn condition(&self, type_: &str) -> Option<&Condition> {
-        self.conditions.iter().find(|condition| condition.type_ == type_)
-    }
-}
-
-pub(super) fn conditions_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-    schemars::json_schema!({
-        "type": "array",
-        "x-kubernetes-list-type": "map",
-        "x-kubernetes-list-map-keys": ["type"],
-        "items": {
-            "type": "object",
-            "required": ["type", "status", "reason", "lastTransitionTime"],
-            "properties": {
-                "type": {"type": "string", "description": "What the condition is about."},
-                "status": {"type": "string", "description": "True, False or Unknown."},
-                "reason": {"type": "string", "description": "The cause, as one stable word."},
-                "message": {"type": "string", "description": "The cause and the remedy, for people."},
-                "lastTransitionTime": {"type": "string", "format": "date-time", "description": "When status changed."},
-                "observedGeneration": {"type": "integer", "format": "int64", "description": "The generation judged."},
-            },
-        },
-    })
 }
 
 /// The pattern of a Kubernetes object's name.

@@ -1,11 +1,17 @@
 //! The provider's kinds, in `slipway.crossplane.io/v1alpha1`. All are cluster-scoped.
+//!
+//! The specs and observations are plain types. The Kubernetes resources that wrap them, their conditions and
+//! `ProviderConfig` need the feature `crds`, which brings in a Kubernetes client that the function must not have.
 
 mod access_grant;
 mod cluster_login;
 mod fleet_registration;
 mod gitops_seed;
 mod managed;
+#[cfg(feature = "crds")]
 mod provider_config;
+#[cfg(feature = "crds")]
+mod status;
 mod target;
 mod vault_publication;
 
@@ -13,15 +19,21 @@ pub use access_grant::*;
 pub use cluster_login::*;
 pub use fleet_registration::*;
 pub use gitops_seed::*;
+#[cfg(feature = "crds")]
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use kube::CustomResourceExt;
 pub use managed::*;
+#[cfg(feature = "crds")]
 pub use provider_config::*;
+#[cfg(feature = "crds")]
+pub use status::*;
 pub use target::*;
 pub use vault_publication::*;
 
 /// The definitions that the provider's package installs.
+#[cfg(feature = "crds")]
 pub fn crds() -> Vec<CustomResourceDefinition> {
+    use kube::CustomResourceExt;
+
     vec![
         ProviderConfig::crd(),
         VaultPublication::crd(),

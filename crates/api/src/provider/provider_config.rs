@@ -4,10 +4,13 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
-use super::managed::{SecretKeyRef, VAULT_PATH, conditions_schema};
+use super::managed::{SecretKeyRef, VAULT_PATH};
+use super::status::conditions_schema;
 
 /// How the provider reaches Vault and the clusters.
+#[skip_serializing_none]
 #[derive(Clone, CustomResource, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[kube(
     group = "slipway.crossplane.io",
@@ -27,11 +30,11 @@ pub struct ProviderConfigSpec {
     /// The Vault that holds the clusters' credentials.
     pub vault: VaultConfig,
     /// How to reach the clusters' own API and OAuth servers.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub clusters: Option<ClustersConfig>,
 }
 
 /// A Vault server and a way to log in to it.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct VaultConfig {
@@ -42,11 +45,9 @@ pub struct VaultConfig {
     #[serde(default, rename = "allowPlainHTTP", skip_serializing_if = "std::ops::Not::not")]
     pub allow_plain_http: bool,
     /// The Vault namespace (Vault Enterprise, OpenBao). Vault's community edition ignores it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 512), regex(pattern = VAULT_PATH))]
     pub namespace: Option<String>,
     /// PEM certificates to trust for Vault, in place of the system's.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ca_bundle_secret_ref: Option<SecretKeyRef>,
     /// How to log in: exactly one of token, kubernetes and appRole.
     pub auth: VaultAuth,
@@ -110,15 +111,15 @@ fn app_role_mount() -> String {
 }
 
 /// The way from the provider to the clusters.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ClustersConfig {
     /// An HTTP proxy for connections to clusters, such as `http://proxy.example.com:3128`.
-    #[serde(rename = "proxyURL", skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "proxyURL")]
     #[schemars(length(max = 2048), regex(pattern = r"^https?://[^/?#@\s]+/?$"))]
     pub proxy_url: Option<String>,
     /// PEM certificates to trust for clusters, besides the system's.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ca_bundle_secret_ref: Option<SecretKeyRef>,
 }
 

@@ -2,6 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
 use super::fleet_registration::VaultEntryRef;
 use super::managed::OBJECT_NAME;
@@ -27,18 +28,17 @@ pub const RESERVED_NAMESPACES: [&str; 4] =
 pub const CREDENTIAL_PREFIX: &str = "slipway-provider";
 
 /// A cluster, known by its entry in Vault.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct TargetCluster {
     /// The Vault entry with the cluster's admin login. The provider waits for it. It cannot be changed.
     pub credentials: VaultEntryRef,
     /// The owner mark that the entry must have. An entry with any other, or none, is refused.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 512), regex(pattern = r"^[!-~]+$"))]
     pub owner: Option<String>,
     /// The Workspace that builds the cluster. While it is destroying the cluster, a deletion does not wait for the
     /// cluster to answer. Without this, such a deletion ends when the cluster's entry has left Vault.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub workspace_ref: Option<WorkspaceRef>,
 }
 
