@@ -3,6 +3,6 @@
 pub mod cli;
 pub mod doctor;
 pub mod offline;
-pub mod release;
+pub mod orphan;
 pub mod repository;
 pub mod status;

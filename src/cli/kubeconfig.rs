@@ -40,12 +40,12 @@ pub struct Arguments {
     #[arg(long, value_name = "URL", requires = "admin")]
     proxy_url: Option<String>,
     #[command(flatten)]
-    vault: vault::Caller,
+    vault: vault::VaultFlags,
     #[command(flatten)]
     connection: Connection,
 }
 
-/// The kubeconfig, or `None` once the error has been told.
+/// Returns the kubeconfig, or `None` after printing the error.
 pub fn run(arguments: &Arguments) -> Option<String> {
     if arguments.target.api.is_some() && !arguments.admin {
         let usage = "that names a cluster: name a ClusterAccess, or add --admin for the cluster's admin\n";

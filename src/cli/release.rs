@@ -7,7 +7,7 @@ use slipway_blueprint::CLUSTER_LABEL;
 
 use super::connection::{Connection, Failure, block_on, parse_duration, parse_kind, parse_name, parse_namespace};
 use super::output::tell;
-use crate::release::{Error, Release, Step};
+use crate::orphan::{Error, Orphaning, Step};
 
 const POLL: Duration = Duration::from_millis(500);
 
@@ -59,7 +59,7 @@ pub fn run(arguments: &Arguments) -> Option<String> {
 async fn release(arguments: &Arguments, name: &str) -> Result<String, Failure> {
     let client = arguments.connection.client().await?;
     let namespace = arguments.namespace.as_deref().unwrap_or(client.default_namespace()).to_owned();
-    let mut release = Release::new(client, arguments.target.api, &namespace, name);
+    let mut release = Orphaning::new(client, arguments.target.api, &namespace, name);
 
     let mut awaited = "the hub to answer".to_owned();
     let finished = tokio::time::timeout(arguments.timeout, finish(&mut release, &mut awaited)).await;
@@ -80,7 +80,7 @@ async fn release(arguments: &Arguments, name: &str) -> Result<String, Failure> {
 }
 
 /// Gives the name of the cluster that stays, if Slipway built one.
-async fn finish(release: &mut Release, awaited: &mut String) -> Result<Option<String>, Error> {
+async fn finish(release: &mut Orphaning, awaited: &mut String) -> Result<Option<String>, Error> {
     loop {
         match release.step().await {
             Ok(Step::Done) => return release.cluster().await,
@@ -100,7 +100,7 @@ async fn finish(release: &mut Release, awaited: &mut String) -> Result<Option<St
     }
 }
 
-fn summary(release: &Release, cluster: Option<&str>) -> String {
+fn summary(release: &Orphaning, cluster: Option<&str>) -> String {
     let mut lines = vec![format!("{} is released. Nothing else was deleted.", release.claim())];
     if !release.kept().is_empty() {
         let kinds: Vec<_> = release.kept().iter().map(|(kind, count)| format!("{count} {kind}")).collect();

@@ -1,14 +1,14 @@
 //! Crossplane itself: there, new enough, running, and enforcing Usages.
 
 use serde_json::Value;
-use slipway_clients::hub::{Error, Fields, Kind};
+use slipway_clients::hub::{ApiKind, Error, Fields};
 
 use super::finding::{Code, Report};
 use super::survey::Survey;
 
 /// As the packages demand.
 const OLDEST: (u32, u32) = (2, 3);
-const WEBHOOKS: Kind = ("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration");
+const WEBHOOKS: ApiKind = ("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration");
 const USAGE_WEBHOOK: &str = "crossplane-no-usages";
 
 pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error> {

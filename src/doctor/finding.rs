@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use serde::Serialize;
-use slipway_clients::hub::printable;
+use slipway_clients::hub::one_line;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -142,7 +142,7 @@ impl Report {
 
     /// Profiles and clouds share much, so the same thing is often found again. It is kept once.
     pub fn add(&mut self, code: Code, message: impl Display, fix: impl Display) {
-        let (message, fix) = (printable(&message.to_string()), printable(&fix.to_string()));
+        let (message, fix) = (one_line(&message.to_string()), one_line(&fix.to_string()));
         let finding = Finding { check: self.check, code, severity: code.severity(), message, fix };
         if !self.findings.contains(&finding) {
             self.findings.push(finding);

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use slipway_clients::hub::{Error, Fields, Kind};
+use slipway_clients::hub::{ApiKind, Error, Fields};
 
 use super::finding::{Code, Report};
 use super::survey::Survey;
 
-const ENGINE: Kind = ("multicluster.openshift.io/v1", "MultiClusterEngine");
-const ACM: Kind = ("operator.open-cluster-management.io/v1", "MultiClusterHub");
-const MANAGED_CLUSTER: Kind = ("cluster.open-cluster-management.io/v1", "ManagedCluster");
-const CLUSTER_SET: Kind = ("cluster.open-cluster-management.io/v1beta2", "ManagedClusterSet");
+const ENGINE: ApiKind = ("multicluster.openshift.io/v1", "MultiClusterEngine");
+const ACM: ApiKind = ("operator.open-cluster-management.io/v1", "MultiClusterHub");
+const MANAGED_CLUSTER: ApiKind = ("cluster.open-cluster-management.io/v1", "ManagedCluster");
+const CLUSTER_SET: ApiKind = ("cluster.open-cluster-management.io/v1beta2", "ManagedClusterSet");
 
 /// MCE 2.6 is the engine of ACM 2.11. An older ACM refuses our KlusterletAddonConfig, and has no read-only works.
 const OLDEST_ENGINE: [u32; 2] = [2, 6];

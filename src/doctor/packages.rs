@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 use slipway_api::claim::API_VERSION;
 use slipway_api::{access, shortened};
-use slipway_clients::hub::{Error, Fields, Kind};
+use slipway_clients::hub::{ApiKind, Error, Fields};
 use slipway_engine::layout::KINDS;
 
 use super::finding::{Code, Report};
@@ -14,7 +14,7 @@ use super::survey::{
 };
 use super::workspaces::image_for;
 
-const CRD: Kind = ("apiextensions.k8s.io/v1", "CustomResourceDefinition");
+const CRD: ApiKind = ("apiextensions.k8s.io/v1", "CustomResourceDefinition");
 const ADMISSION: &str = "admissionregistration.k8s.io/v1";
 const COMMON_GUARDS: [&str; 12] = [
     "keep-backend",

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use slipway_api::names::is_dns_label;
 use slipway_api::settings::PROFILE_LABEL;
 use slipway_api::{Diagnostic, Reason};
-use slipway_clients::hub::{Error, Fields, Kind, Lookup, SECRET};
+use slipway_clients::hub::{ApiKind, Error, Fields, Lookup, SECRET};
 use slipway_engine::{Verdict, check_settings};
 use slipway_wire::proto::resource_selector::Match;
 
@@ -18,7 +18,7 @@ use super::survey::{ACCESS_COMPOSITION, Survey, Use, group_of};
 use crate::offline::access::{self, AccessCase};
 use crate::offline::{Hub, Reconciled};
 
-const NAMESPACE: Kind = ("v1", "Namespace");
+const NAMESPACE: ApiKind = ("v1", "Namespace");
 /// The name of the pretended claim, and its namespace where it is to have no profile.
 const PROBE: &str = "slipway-doctor";
 

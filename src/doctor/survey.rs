@@ -9,11 +9,11 @@ use slipway_api::settings::{ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND, INSTALLAT
 use slipway_api::shape::Shape;
 use slipway_api::{input, merge};
 use slipway_blueprint::Blueprint;
-use slipway_clients::hub::{Error, Fields, Kind, Lookup, together};
+use slipway_clients::hub::{ApiKind, Error, Fields, Lookup, together};
 use slipway_engine::Composer;
 use slipway_engine::layout::{KINDS, KindProfile};
 
-pub const COMPOSITION: Kind = ("apiextensions.crossplane.io/v1", "Composition");
+pub const COMPOSITION: ApiKind = ("apiextensions.crossplane.io/v1", "Composition");
 pub const PACKAGES: &str = "pkg.crossplane.io/v1";
 pub const OWN_KINDS: &str = "slipway.crossplane.io/v1alpha1";
 pub const OWN_PROVIDER: &str = "provider-slipway";

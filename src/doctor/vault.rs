@@ -7,7 +7,7 @@ use serde_json::Value;
 use slipway_api::names::is_plain_path;
 use slipway_api::provider::{CREDENTIAL_PREFIX, SecretKeyRef, VaultAuth, VaultConfig};
 use slipway_clients::hub::{Error, Fields};
-use slipway_clients::vault::{self, Credential, KvVersion, Server, Visit};
+use slipway_clients::vault::{self, Jwt, KvVersion, Login, Probe, Server};
 
 use super::finding::{Code, Report};
 use super::survey::{OWN_KINDS, Survey};
@@ -44,10 +44,10 @@ pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error
             report.add(Code::NotChecked, message, "put that right, and run this again");
             continue;
         };
-        let outcome = match Visit::begin(&server, credential).await {
-            Ok(visit) => {
-                let outcome = examine(&visit, name, &places, report).await;
-                visit.end().await;
+        let outcome = match Probe::log_in(&server, credential).await {
+            Ok(probe) => {
+                let outcome = examine(&probe, name, &places, report).await;
+                probe.log_out().await;
                 outcome
             }
             Err(error) => Err(error),
@@ -60,7 +60,7 @@ pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error
 }
 
 /// `None` if something that the login needs is missing.
-async fn way_in(survey: &Survey<'_>, config: VaultConfig) -> Result<Option<(Server, Credential)>, Error> {
+async fn way_in(survey: &Survey<'_>, config: VaultConfig) -> Result<Option<(Server, Login)>, Error> {
     let value = async |at: &SecretKeyRef| survey.hub.secret_value(&at.secret.namespace, &at.secret.name, &at.key).await;
     let text = |bytes: Vec<u8>| slipway_api::text::decode_lossy(&bytes).as_ref().into();
     let ca_bundle = match &config.ca_bundle_secret_ref {
@@ -71,14 +71,15 @@ async fn way_in(survey: &Survey<'_>, config: VaultConfig) -> Result<Option<(Serv
         return Ok(None);
     }
     let credential = match (config.auth, survey.provider_account()) {
-        (VaultAuth::Token(auth), _) => value(&auth.secret_ref).await?.map(text).map(Credential::Token),
-        (VaultAuth::AppRole(auth), _) => value(&auth.secret_ref)
-            .await?
-            .map(text)
-            .map(|secret_id| Credential::AppRole { mount: auth.mount, role_id: auth.role_id, secret_id }),
+        (VaultAuth::Token(auth), _) => value(&auth.secret_ref).await?.map(text).map(Login::Token),
+        (VaultAuth::AppRole(auth), _) => value(&auth.secret_ref).await?.map(text).map(|secret_id| Login::AppRole {
+            mount: auth.mount,
+            role_id: auth.role_id,
+            secret_id,
+        }),
         (VaultAuth::Kubernetes(auth), Some((namespace, account))) => {
-            let jwt = survey.hub.token_for(namespace, account).await?;
-            Some(Credential::Kubernetes { mount: auth.mount, role: auth.role, jwt })
+            let jwt = Jwt::Value(survey.hub.token_for(namespace, account).await?);
+            Some(Login::Kubernetes { mount: auth.mount, role: auth.role, jwt })
         }
         (VaultAuth::Kubernetes(_), None) => None,
     };
@@ -86,16 +87,16 @@ async fn way_in(survey: &Survey<'_>, config: VaultConfig) -> Result<Option<(Serv
     Ok(credential.map(|credential| (Server { address, allow_plain_http, namespace, ca_bundle }, credential)))
 }
 
-async fn examine(visit: &Visit, name: &str, places: &Places<'_>, report: &mut Report) -> Result<(), vault::Error> {
-    visit.check_namespace().await?;
+async fn examine(probe: &Probe, name: &str, places: &Places<'_>, report: &mut Report) -> Result<(), vault::Error> {
+    probe.check_namespace().await?;
     for (mount, paths) in places {
-        match visit.kv_version(mount).await {
-            Ok(kv) => policy(visit, name, kv, mount, paths, report).await?,
+        match probe.kv_version(mount).await {
+            Ok(kv) => policy(probe, name, kv, mount, paths, report).await?,
             Err(error @ vault::Error::NoMount(_)) => failed(name, &error, report),
             Err(error) => return Err(error),
         }
     }
-    if let Some(left) = visit.time_left().await? {
+    if let Some(left) = probe.time_left().await? {
         report.add(
             Code::VaultTokenExpires,
             format!(
@@ -109,7 +110,7 @@ async fn examine(visit: &Visit, name: &str, places: &Places<'_>, report: &mut Re
 }
 
 async fn policy(
-    visit: &Visit,
+    probe: &Probe,
     name: &str,
     kv: KvVersion,
     mount: &str,
@@ -124,7 +125,7 @@ async fn policy(
     let (rules, mut lacks, mut lacks_own) = (rules_of(shipped), Vec::new(), Vec::new());
     for (path, (area, wanted)) in paths.iter().flat_map(|path| rules.iter().map(move |rule| (path, rule))) {
         let path = format!("{mount}/{area}{path}");
-        let held = visit.capabilities(&path).await?;
+        let held = probe.capabilities(&path).await?;
         let lacking = wanted.iter().filter(|wanted| !held.iter().any(|held| held == *wanted || held == "root"));
         let lacking = lacking.map(String::as_str).collect::<Vec<_>>().join(", ");
         let list = if area.contains(CREDENTIAL_PREFIX) { &mut lacks_own } else { &mut lacks };
@@ -142,7 +143,7 @@ async fn policy(
         );
         report.add(Code::VaultPolicyOutdated, message, &fix);
     }
-    let elsewhere = visit.capabilities(&format!("{mount}/{values}{PROBE}")).await?;
+    let elsewhere = probe.capabilities(&format!("{mount}/{values}{PROBE}")).await?;
     if elsewhere.iter().any(|held| held != "deny") {
         let message =
             format!("the login of the ProviderConfig {name} reaches entries in {mount}/ that are no cluster's");
@@ -164,7 +165,9 @@ fn rules_of(policy: &str) -> Vec<(String, Vec<String>)> {
 fn failed(name: &str, error: &vault::Error, report: &mut Report) {
     use vault::Error::*;
     let (code, fix) = match error {
-        Settings(_) | Path(_) => (Code::VaultConfigInvalid, "correct its spec.vault, or the Secret that it names"),
+        Settings(_) | PlainHttp | Path(_) => {
+            (Code::VaultConfigInvalid, "correct its spec.vault, or the Secret that it names")
+        }
         Sealed => (Code::VaultSealed, "run `vault operator unseal`"),
         Unreachable { .. } | Redirected | Busy(_) | Conflict | Unexpected { .. } => (
             Code::VaultUnreachable,

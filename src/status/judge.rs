@@ -5,7 +5,7 @@ use serde_json::Value;
 use slipway_api::input::Input;
 use slipway_api::rosa::numbers;
 use slipway_api::{Reason, shortened};
-use slipway_clients::hub::{Fields, printable};
+use slipway_clients::hub::{Fields, one_line};
 use slipway_engine::layout::KindProfile;
 use slipway_engine::{ACCEPTED, Catalog};
 
@@ -24,11 +24,11 @@ pub fn cluster(seen: &Sighting, now: Timestamp) -> Cluster {
         Some((map, record)) if claim.is_null() => (*map, &record.spec),
         _ => (claim, &claim["spec"]),
     };
-    let text = |value: &Value| value.as_str().map(printable);
+    let text = |value: &Value| value.as_str().map(one_line);
     let mut cluster = Cluster {
         kind: profile.api.kind,
-        namespace: printable(&seen.namespace),
-        name: printable(&seen.name),
+        namespace: one_line(&seen.namespace),
+        name: one_line(&seen.name),
         region: text(&spec[profile.api.region_field]),
         version: text(&claim["status"]["version"]),
         wanted_version: text(&claim["status"]["wantedVersion"]).filter(|_| is_upgrade_due(&claim["status"])),
@@ -173,7 +173,7 @@ pub fn unsynced(object: &Value) -> Option<Cause> {
 pub fn stage_names(seen: &Sighting) -> Vec<String> {
     let conditions = seen.claim["status"]["conditions"].items().iter();
     let reported = conditions.filter_map(|condition| condition["type"].text().strip_suffix("Ready"));
-    let mut names: Vec<String> = reported.filter(|name| !name.is_empty()).map(printable).collect();
+    let mut names: Vec<String> = reported.filter(|name| !name.is_empty()).map(one_line).collect();
     let built_in = built_in_stages(seen.profile);
     // Nothing promises the order of conditions. A Composition's own stages keep the places that they came in.
     let mut ordered = built_in.iter().filter(|name| names.contains(name)).cloned().collect::<Vec<_>>().into_iter();

@@ -15,7 +15,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 use slipway_api::{Actor, Diagnostic, NOBODY, Reason};
-use slipway_clients::hub::{Error, Fields, printable};
+use slipway_clients::hub::{Error, Fields, one_line};
 use slipway_engine::layout::KindProfile;
 
 pub use self::gather::{Fleet, fleet, named};
@@ -166,11 +166,11 @@ impl Cluster {
 
 impl Cause {
     fn new(reason: &str, message: &str, who: Who, remedy: &str) -> Self {
-        Self { who, remedy: Some(printable(remedy)), ..Self::note(reason, message) }
+        Self { who, remedy: Some(one_line(remedy)), ..Self::note(reason, message) }
     }
 
     fn note(reason: &str, message: &str) -> Self {
-        Self { reason: printable(reason), message: printable(message), who: Who::Nobody, remedy: None }
+        Self { reason: one_line(reason), message: one_line(message), who: Who::Nobody, remedy: None }
     }
 
     /// The inverse of [`Diagnostic`]'s `Display`, for each line of a condition's message.

@@ -1,7 +1,8 @@
-//! Reads Kubernetes objects so that one which cannot be read affects only itself.
+//! Reads lists and watches so that an unreadable object affects only itself.
 //!
-//! An API server stores things that our parsers refuse, such as a time in the year 9999 or a value that is nested
-//! hundreds of levels deep. Any tenant can write those, and one of them would otherwise fail a whole list or watch.
+//! An API server stores values that our parsers refuse, such as a time in the year 9999 or a field
+//! that is nested hundreds of levels deep. Any tenant can write such an object, and it would
+//! otherwise fail a whole list or watch.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -14,7 +15,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-/// From a list down to a field of an item's spec: the list, its items, an item, and its spec.
+/// The levels above a field of a listed object's spec: the list, its items, an item and its spec.
 const LEVELS_TO_A_FIELD: usize = 4;
 
 /// The name, namespace, UID and version of a `K`. The rest is not fetched, or is skipped unread.
@@ -27,8 +28,9 @@ pub struct Named<K> {
 /// An item of a list or a watch, which may be unreadable.
 #[derive(Clone, Debug)]
 pub struct Lenient<K> {
-    /// What [`Named`] has.
+    /// The name, namespace, UID and version, which can always be read.
     pub metadata: ObjectMeta,
+    /// `None` if the object is unreadable.
     pub object: Option<K>,
 }
 
@@ -68,7 +70,7 @@ impl<'de, K: DeserializeOwned> Deserialize<'de> for Lenient<K> {
 }
 
 /// Lets an `Api` of the wrapper address the objects of the kind that it wraps.
-macro_rules! addresses_its_kind {
+macro_rules! delegate_resource {
     ($wrapper:ident, metadata_only: $metadata_only:literal) => {
         impl<K: Resource> Resource for $wrapper<K> {
             type DynamicType = K::DynamicType;
@@ -105,11 +107,11 @@ macro_rules! addresses_its_kind {
     };
 }
 
-addresses_its_kind!(Named, metadata_only: true);
-addresses_its_kind!(Lenient, metadata_only: false);
+delegate_resource!(Named, metadata_only: true);
+delegate_resource!(Lenient, metadata_only: false);
 
-/// An object or a list of objects as a tree. A field that is nested too deeply to be read is null.
-pub fn to_value(raw: &RawValue) -> Value {
+/// Parses an object or a list of objects. A field that is nested too deeply becomes null.
+pub(crate) fn to_value(raw: &RawValue) -> Value {
     pruned(raw, LEVELS_TO_A_FIELD)
 }
 

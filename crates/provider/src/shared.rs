@@ -142,9 +142,11 @@ impl Shared {
             VaultAuth::AppRole(auth) => {
                 Login::AppRole { mount: auth.mount, role_id: auth.role_id, secret_id: credential }
             }
-            VaultAuth::Kubernetes(auth) => {
-                Login::Kubernetes { mount: auth.mount, role: auth.role, token_file: self.service_account_token.clone() }
-            }
+            VaultAuth::Kubernetes(auth) => Login::Kubernetes {
+                mount: auth.mount,
+                role: auth.role,
+                jwt: vault::Jwt::File(self.service_account_token.clone()),
+            },
         }
     }
 

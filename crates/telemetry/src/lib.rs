@@ -1,4 +1,8 @@
-//! What both servers show an operator: JSON logs, Prometheus metrics, health endpoints and a clean stop.
+//! Logs, metrics, health endpoints and shutdown for the function and the provider.
+//!
+//! Both servers log one JSON object per line to stderr. Each builds its own Prometheus registry and
+//! passes it to [`serve`], which answers `/metrics`, `/healthz` and `/readyz` on one port. This
+//! crate defines no metric of Slipway's own, only the standard [`ProcessMetrics`].
 
 mod process;
 
@@ -21,12 +25,13 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-/// Sends logs to stderr, one JSON object a line. `debug` opens up Slipway's own logs only.
+/// Sends logs to stderr, one JSON object per line. `debug` applies only to Slipway's own crates.
 pub fn init_logs(debug: bool) {
     let own = if debug { LevelFilter::DEBUG } else { LevelFilter::INFO };
     // The client libraries log expected 404s as errors, and quote bodies that they cannot parse, which may hold
     // secrets. Their failures reach our own logs as errors with safe text.
     let silent = ["vaultrs", "rustify", "kube_client", "kube_runtime"].map(|target| (target, LevelFilter::OFF));
+    // A target matches by prefix, so "slipway" covers all of the workspace's libraries.
     let filter = Targets::new().with_default(LevelFilter::WARN).with_target("slipway", own).with_targets(silent);
     let json = tracing_subscriber::fmt::layer().json().flatten_event(true).with_span_list(false);
     // A second call in one process keeps the first subscriber.
@@ -38,7 +43,7 @@ pub async fn shutdown_signal() {
     async fn received(kind: SignalKind) {
         match signal(kind) {
             Ok(mut signals) => drop(signals.recv().await),
-            // With no handler the signal still ends the process, only abruptly.
+            // Without a handler the signal still ends the process, but abruptly.
             Err(_) => std::future::pending().await,
         }
     }
@@ -75,7 +80,8 @@ pub async fn serve(
         let stream = match listener.accept().await {
             Ok((stream, _)) => stream,
             Err(error) => {
-                // Usually a lack of file descriptors, which an immediate retry would not cure.
+                // The usual cause is a lack of file descriptors, so an immediate retry would fail
+                // too.
                 tracing::warn!(%error, "cannot accept a metrics connection");
                 tokio::time::sleep(Duration::from_secs(1)).await;
                 continue;
@@ -83,7 +89,7 @@ pub async fn serve(
         };
         let (registry, is_ready) = (registry.clone(), is_ready.clone());
         let service = service_fn(move |request: http::Request<_>| {
-            let response = answer(request.uri().path(), &registry, is_ready());
+            let response = respond(request.uri().path(), &registry, is_ready());
             std::future::ready(Ok::<_, Infallible>(response))
         });
         // The timer enables hyper's limit on how long a client may take to send its headers.
@@ -91,7 +97,7 @@ pub async fn serve(
     }
 }
 
-fn answer(path: &str, registry: &Registry, ready: bool) -> Response<Full<Bytes>> {
+fn respond(path: &str, registry: &Registry, ready: bool) -> Response<Full<Bytes>> {
     const PLAIN: &str = "text/plain; charset=utf-8";
     const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
     let (status, content_type, body) = match path {
@@ -128,7 +134,7 @@ mod tests {
 
     #[test]
     fn a_server_that_is_not_ready_is_still_healthy() {
-        let status = |path, ready| answer(path, &Registry::default(), ready).status().as_u16();
+        let status = |path, ready| respond(path, &Registry::default(), ready).status().as_u16();
         assert_eq!([status("/healthz", false), status("/readyz", false), status("/readyz", true)], [200, 503, 200]);
     }
 }

@@ -8,8 +8,8 @@ use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric};
 use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::ConstGauge;
 
-/// Linux reports times in these, whatever the kernel's own tick.
-const TICKS_A_SECOND: f64 = 100.0;
+/// Linux reports CPU times in this unit, whatever the kernel's own tick rate is.
+const TICKS_PER_SECOND: f64 = 100.0;
 
 #[derive(Debug)]
 pub struct ProcessMetrics {
@@ -17,7 +17,7 @@ pub struct ProcessMetrics {
 }
 
 impl ProcessMetrics {
-    /// To be made as the process starts.
+    /// Call this when the process starts, because it records the start time.
     pub fn at_start() -> Self {
         Self { started: SystemTime::now().duration_since(UNIX_EPOCH).ok().map(|since| since.as_secs_f64()) }
     }
@@ -40,7 +40,9 @@ impl Collector for ProcessMetrics {
             ("process_max_fds", "The limit on open files", number_after("/proc/self/limits", "Max open files")),
             ("process_start_time_seconds", "When the process started, in Unix time", self.started),
         ] {
-            value.map_or(Ok(()), |value| write(name, help, &ConstGauge::new(value)))?;
+            if let Some(value) = value {
+                write(name, help, &ConstGauge::new(value))?;
+            }
         }
         Ok(())
     }
@@ -48,18 +50,17 @@ impl Collector for ProcessMetrics {
 
 fn cpu_seconds() -> Option<f64> {
     let stat = fs::read_to_string("/proc/self/stat").ok()?;
-    // The program's name, in brackets, may hold spaces.
-    let ticks = stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(2);
-    Some(ticks.map(|ticks| ticks.parse::<f64>().ok()).sum::<Option<f64>>()? / TICKS_A_SECOND)
+    // The program's name is in parentheses and may hold spaces, so fields are counted from its end.
+    let (_, after_name) = stat.rsplit_once(')')?;
+    let mut fields = after_name.split_whitespace().skip(11);
+    let user_ticks: f64 = fields.next()?.parse().ok()?;
+    let system_ticks: f64 = fields.next()?.parse().ok()?;
+    Some((user_ticks + system_ticks) / TICKS_PER_SECOND)
 }
 
+/// The first number on the line of `file` that starts with `label`.
 fn number_after(file: &str, label: &str) -> Option<f64> {
-    fs::read_to_string(file)
-        .ok()?
-        .lines()
-        .find_map(|line| line.strip_prefix(label))?
-        .split_whitespace()
-        .next()?
-        .parse()
-        .ok()
+    let text = fs::read_to_string(file).ok()?;
+    let rest = text.lines().find_map(|line| line.strip_prefix(label))?;
+    rest.split_whitespace().next()?.parse().ok()
 }

@@ -3,8 +3,8 @@
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 use slipway_api::claim::API_VERSION;
-use slipway_clients::cluster::{self, Connector, Credentials, Network};
 use slipway_clients::hub::Fields;
+use slipway_clients::spoke::{self, Connector, Credentials, Network};
 use slipway_engine::layout::KINDS;
 use slipway_manifest as manifest;
 
@@ -26,9 +26,11 @@ pub async fn kubeconfig(arguments: &Arguments) -> Result<String, Failure> {
     Ok(manifest::to_yaml(&renamed(&config, &path)))
 }
 
+/// The mount and the path of the cluster's Vault entry, from the claim's status.
 async fn entry_of_claim(arguments: &Arguments) -> Result<(String, String), Failure> {
     let (hub, namespace) = arguments.connection.lookup(arguments.namespace.as_deref()).await?;
-    let (name, mut claims) = (&arguments.target.name, Vec::new());
+    let name = &arguments.target.name;
+    let mut claims = Vec::new();
     let apis = KINDS.into_iter().map(|kind| kind.profile().api);
     for api in apis.filter(|api| arguments.target.api.is_none_or(|named| named.kind == api.kind)) {
         claims.extend(hub.get((API_VERSION, api.kind), Some(&namespace), name).await?);
@@ -48,7 +50,8 @@ async fn entry_of_claim(arguments: &Arguments) -> Result<(String, String), Failu
     Ok((entry["mount"].text().into(), entry["path"].text().into()))
 }
 
-/// Named after the entry, so that the kubeconfigs of several clusters can be merged.
+/// Names the cluster, user and context after the Vault entry, so that the kubeconfigs of several
+/// clusters can be merged.
 fn renamed(config: &Value, name: &str) -> Value {
     let user = format!("admin@{name}");
     json!({
@@ -61,18 +64,20 @@ fn renamed(config: &Value, name: &str) -> Value {
     })
 }
 
-/// The errors' own remedies are for the provider, on the hub.
-fn failed(error: cluster::Error) -> Failure {
-    use cluster::Error::*;
+/// Describes the error for the person who runs the command. The error's own remedy is meant for
+/// whoever runs the provider.
+fn failed(error: spoke::Error) -> Failure {
+    use spoke::Error::*;
     let route = "a private cluster needs its DNS zone and a route from here, or --proxy-url";
+    let private_ca = "if the cluster has a private CA, pass it as --certificate-authority";
     match &error {
         Dns { host } => Failure::new(format!("cannot resolve {host}"), route),
         Route { host, cause } => Failure::new(format!("cannot reach {host}: {cause}"), route),
         Proxy { .. } => Failure::new(error, "check --proxy-url"),
-        Tls { host, cause } => Failure::new(
-            format!("cannot verify {host}: {}", cause.split(';').next().unwrap_or(cause)),
-            "if the cluster has a private CA, pass it as --certificate-authority",
-        ),
+        Tls { host, cause } => Failure::new(format!("cannot verify {host}: {cause}"), private_ca),
+        UntrustedCa { host } => {
+            Failure::new(format!("cannot verify {host}: its certificate is not from a trusted CA"), private_ca)
+        }
         Settings(cause) => Failure::new(cause, "check --certificate-authority and --proxy-url"),
         Credentials(_) => Failure::new(error, "check that this is a cluster's own entry"),
         _ => Failure::new(error, "if the admin user was removed or its password changed, use a ClusterAccess"),

@@ -1,12 +1,14 @@
 //! A grant's kubeconfig, from where the provider has delivered it.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use k8s_openapi::jiff::Timestamp;
 use secrecy::ExposeSecret;
 use serde_json::Value;
+use slipway_api::Reason;
 use slipway_api::access::{GRANTED, KIND};
 use slipway_api::claim::API_VERSION;
-use slipway_clients::cluster::rebuild_delivered;
-use slipway_clients::hub::{Fields, Lookup, printable};
+use slipway_clients::hub::{Fields, Lookup, SECRET, one_line};
+use slipway_clients::spoke::rebuild_delivered;
 use slipway_engine::ACCEPTED;
 
 use super::Arguments;
@@ -16,9 +18,9 @@ use crate::cli::output::tell;
 const KEY: &str = "kubeconfig";
 const EXPIRY_KEY: &str = "expiresAt";
 
-struct Delivery {
+struct DeliveredKubeconfig {
     kubeconfig: String,
-    /// Delivered with it, and so newer than the claim's status can be.
+    /// The expiry is delivered with the kubeconfig, so it can be newer than the claim's status.
     expires_at: Option<Timestamp>,
 }
 
@@ -30,21 +32,12 @@ pub async fn kubeconfig(arguments: &Arguments) -> Result<String, Failure> {
             format!("`kubectl -n {namespace} get clusteraccesses` lists them. For a cluster's admin, add --admin");
         return Err(Failure::new(format!("there is no {KIND} {name} in the namespace {namespace}"), remedy));
     };
-    let (status, what) = (&claim["status"], format!("the {KIND} {namespace}/{name}"));
+    let what = format!("the {KIND} {namespace}/{name}");
     let describe = format!("see `kubectl -n {namespace} describe clusteraccess {name}`");
-    let (phase, granted) = (status["phase"].text(), claim.condition(GRANTED));
-    if phase == "Ending" && granted["reason"] == "RevocationFailed" {
-        let message = format!("the revocation of {what} is failing: {}", printable(granted["message"].text()));
-        return Err(Failure::new(message, "it is tried again by itself; if the cause lasts, tell the platform team"));
-    }
-    if phase == "Ending" || claim.is_terminating() {
-        return Err(Failure::new(format!("{what} is being revoked"), format!("create another, or {describe}")));
-    }
-    if phase == "Ended" {
-        return Err(Failure::new(format!("{what} has ended"), "create another"));
-    }
-    let Some(Delivery { kubeconfig, expires_at }) = delivery(arguments, &hub, &namespace, status).await? else {
-        return Err(Failure::new(format!("{what} has delivered no kubeconfig{}", why(&claim)), describe));
+    check_not_revoked(&claim, &what, &describe)?;
+    let delivered = read_delivered(arguments, &hub, &namespace, &claim["status"]).await?;
+    let Some(DeliveredKubeconfig { kubeconfig, expires_at }) = delivered else {
+        return Err(Failure::new(format!("{what} has delivered no kubeconfig{}", cause_suffix(&claim)), describe));
     };
     let kubeconfig = rebuild_delivered(&kubeconfig).map_err(|problem| {
         let remedy = "the provider puts it right at its next poll; find out who else writes there";
@@ -52,7 +45,7 @@ pub async fn kubeconfig(arguments: &Arguments) -> Result<String, Failure> {
     })?;
     match expires_at {
         Some(end) if end <= Timestamp::now() => {
-            return Err(Failure::new(format!("the token of {what} lapsed at {end}{}", why(&claim)), describe));
+            return Err(Failure::new(format!("the token of {what} lapsed at {end}{}", cause_suffix(&claim)), describe));
         }
         Some(end) => {
             tell(format_args!("note: this kubeconfig works until {end}; run the command again for a newer one"))
@@ -62,38 +55,60 @@ pub async fn kubeconfig(arguments: &Arguments) -> Result<String, Failure> {
     Ok(kubeconfig.expose_secret().to_owned())
 }
 
-/// Someone who may not read the Secret may still have a way to the copy in Vault.
-async fn delivery(
+/// Fails if the access has ended or is being revoked. `what` names the claim, and `describe` says
+/// how to see its details.
+fn check_not_revoked(claim: &Value, what: &str, describe: &str) -> Result<(), Failure> {
+    let phase = claim["status"]["phase"].text();
+    let granted = claim.condition(GRANTED);
+    if phase == "Ending" && Reason::parse(granted["reason"].text()) == Some(Reason::RevocationFailed) {
+        let message = format!("the revocation of {what} is failing: {}", one_line(granted["message"].text()));
+        return Err(Failure::new(message, "it is tried again by itself; if the cause lasts, tell the platform team"));
+    }
+    if phase == "Ending" || claim.is_terminating() {
+        return Err(Failure::new(format!("{what} is being revoked"), format!("create another, or {describe}")));
+    }
+    if phase == "Ended" {
+        return Err(Failure::new(format!("{what} has ended"), "create another"));
+    }
+    Ok(())
+}
+
+/// Reads the Secret, or else the Vault entry. A user who may not read the Secret may still be
+/// allowed to read the entry.
+async fn read_delivered(
     arguments: &Arguments,
     hub: &Lookup,
     namespace: &str,
     status: &Value,
-) -> Result<Option<Delivery>, Failure> {
+) -> Result<Option<DeliveredKubeconfig>, Failure> {
     let entry = status["vault"]["mount"].as_str().zip(status["vault"]["path"].as_str());
-    let secret = match hub.get(slipway_clients::hub::SECRET, Some(namespace), status["secretName"].text()).await {
+    let secret = match hub.get(SECRET, Some(namespace), status["secretName"].text()).await {
         Err(error) if error.is_forbidden() && entry.is_some() => None,
         answer => answer?,
     };
-    let decoded = |key: &str| String::from_utf8(crate::offline::cloud::decoded(&secret.as_ref()?["data"][key])?).ok();
-    match (Delivery::read(decoded), entry) {
+    let decoded = |key: &str| {
+        let encoded = secret.as_ref()?["data"][key].as_str()?;
+        String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()
+    };
+    match (DeliveredKubeconfig::read(decoded), entry) {
         (None, Some((mount, path))) => {
             let data = arguments.vault.read(mount, path).await?;
-            Ok(Delivery::read(|key| data.get(key).map(|value| value.expose_secret().to_owned())))
+            Ok(DeliveredKubeconfig::read(|key| data.get(key).map(|value| value.expose_secret().to_owned())))
         }
         (delivery, _) => Ok(delivery),
     }
 }
 
-impl Delivery {
+impl DeliveredKubeconfig {
     fn read(value: impl Fn(&str) -> Option<String>) -> Option<Self> {
         let kubeconfig = value(KEY).filter(|kubeconfig| !kubeconfig.is_empty())?;
         Some(Self { kubeconfig, expires_at: value(EXPIRY_KEY).and_then(|time| time.parse().ok()) })
     }
 }
 
-/// The words of the first condition that is not true, after a colon.
-fn why(claim: &Value) -> String {
-    let conditions = [ACCEPTED, GRANTED].map(|kind| claim.condition(kind));
-    let words = conditions.iter().filter(|it| it["status"] != "True").find_map(|it| it["message"].as_str());
-    words.map(|words| format!(": {}", printable(words))).unwrap_or_default()
+/// A colon and the message of the first condition that is not true. Empty if there is none.
+fn cause_suffix(claim: &Value) -> String {
+    let not_true = [ACCEPTED, GRANTED].into_iter().filter(|type_| !claim.holds(type_));
+    let mut messages = not_true.filter_map(|type_| claim.condition(type_)["message"].as_str());
+    messages.next().map(|message| format!(": {}", one_line(message))).unwrap_or_default()
 }

@@ -1,9 +1,11 @@
-//! Vault as its own CLI finds it, under the caller's token and no other.
+//! Reads Vault with the user's own token. The address and the token are found as Vault's CLI finds
+//! them.
 
 use std::ffi::OsString;
 use std::path::Path;
 
 use secrecy::SecretString;
+use slipway_clients::hub::one_line;
 use slipway_clients::vault::{Data, Error, Login, Server, Session};
 
 use crate::cli::connection::Failure;
@@ -11,7 +13,7 @@ use crate::cli::connection::Failure;
 const LOG_IN: &str = "run `vault login`, or set VAULT_TOKEN";
 
 #[derive(clap::Args)]
-pub struct Caller {
+pub struct VaultFlags {
     /// Vault's address. It is never taken from the hub, since your token is sent there.
     #[arg(long, value_name = "URL", env = "VAULT_ADDR", hide_env_values = true)]
     vault_address: Option<String>,
@@ -23,31 +25,18 @@ pub struct Caller {
     vault_namespace: Option<String>,
 }
 
-impl Caller {
+impl VaultFlags {
     pub async fn read(&self, mount: &str, path: &str) -> Result<Data, Failure> {
-        let entry = slipway_clients::hub::printable(&format!("{mount}/{path}"));
-        let session = Session::new(&self.server()?, Login::Token(token()?));
-        let found = async { session?.read(mount, path).await }.await.map_err(|error| match error {
-            // Their own words are about the provider's token.
-            Error::InvalidToken => Failure::new("Vault does not accept your token", LOG_IN),
-            Error::Denied(_) | Error::NoMount(_) => Failure::new(
-                format!("your Vault token may not read {entry}"),
-                "log in with a role that may: your team's for a grant, and for an admin login one with the policy \
-                 slipway-break-glass",
-            ),
-            Error::Settings(_) => Failure::new(
-                error.to_string().replace(", or set allowPlainHTTP", ""),
-                "check VAULT_ADDR, VAULT_CACERT and VAULT_TOKEN",
-            ),
-            Error::Path(_) => Failure::new(error, "correct the mount or the path"),
-            _ => Failure::new(error, "check VAULT_ADDR and VAULT_CACERT, and what `vault status` says"),
-        })?;
-        found.map(|found| found.data).ok_or_else(|| {
-            Failure::new(
+        let entry = one_line(&format!("{mount}/{path}"));
+        let explained = |error| explain(error, &entry);
+        let session = Session::new(&self.server()?, Login::Token(token()?)).map_err(explained)?;
+        match session.read(mount, path).await.map_err(explained)? {
+            Some(found) => Ok(found.data),
+            None => Err(Failure::new(
                 format!("Vault has nothing at {entry}"),
                 "check that VAULT_ADDR names the Vault that the hub uses",
-            )
-        })
+            )),
+        }
     }
 
     /// A variable that is set and empty counts as unset, as it does for Vault's CLI.
@@ -63,13 +52,31 @@ impl Caller {
     }
 }
 
+/// Describes the error for the person who runs the command. Some errors' own messages are about
+/// the provider's token and the ProviderConfig.
+fn explain(error: Error, entry: &str) -> Failure {
+    const CHECK_VARIABLES: &str = "check VAULT_ADDR, VAULT_CACERT and VAULT_TOKEN";
+    match error {
+        Error::InvalidToken => Failure::new("Vault does not accept your token", LOG_IN),
+        Error::Denied(_) | Error::NoMount(_) => Failure::new(
+            format!("your Vault token may not read {entry}"),
+            "log in with a role that may: your team's for a grant, and for an admin login one with the policy \
+             slipway-break-glass",
+        ),
+        Error::PlainHttp => Failure::new("Vault's address is plain http: use https", CHECK_VARIABLES),
+        Error::Settings(_) => Failure::new(error, CHECK_VARIABLES),
+        Error::Path(_) => Failure::new(error, "correct the mount or the path"),
+        _ => Failure::new(error, "check VAULT_ADDR and VAULT_CACERT, and what `vault status` says"),
+    }
+}
+
 pub fn certificates(file: &Path) -> Result<String, Failure> {
     std::fs::read_to_string(file).map_err(|error| {
         Failure::new(format!("cannot read {}: {error}", file.display()), "name a file of PEM certificates")
     })
 }
 
-/// There is no flag for it, which every user of the machine could read.
+/// The token has no flag, because every user of the machine can read a command line.
 fn token() -> Result<SecretString, Failure> {
     let stored = || std::fs::read_to_string(std::env::home_dir()?.join(".vault-token")).ok();
     let token = std::env::var("VAULT_TOKEN").ok().filter(|token| !token.is_empty()).or_else(stored);

@@ -1,7 +1,7 @@
 //! One cluster, as a tree of its stages.
 
 use k8s_openapi::jiff::Timestamp;
-use slipway_clients::hub::{Fields, printable};
+use slipway_clients::hub::{Fields, one_line};
 
 use super::{age, colour_of};
 use crate::cli::colour::{Colour, Palette};
@@ -76,5 +76,5 @@ fn connection(cluster: &Cluster) -> Vec<String> {
         ("Vault:", entry.as_deref().unwrap_or_default()),
     ];
     let known = places.into_iter().filter(|(_, place)| !place.is_empty() && cluster.state != State::Deleting);
-    known.map(|(name, place)| format!("{name:8} {}", printable(place))).collect()
+    known.map(|(name, place)| format!("{name:8} {}", one_line(place))).collect()
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use fastrand::Rng;
 use serde_json::{Value, json};
-use slipway::release::{Release, Step};
+use slipway::orphan::{Orphaning, Step};
 use slipway_api::merge;
 use slipway_engine::layout::KINDS;
 use testkit::kube::{Ref, is_true, items, text};
@@ -119,7 +119,7 @@ impl Story {
             KINDS.iter().map(|kind| kind.profile().api).find(|api| api.kind == tenant.claim.kind).context("no API")?;
         let client = world.server.client().await?;
         self.until("its release", || async {
-            let step = Release::new(client.clone(), api, &tenant.namespace, &tenant.claim.name).step().await?;
+            let step = Orphaning::new(client.clone(), api, &tenant.namespace, &tenant.claim.name).step().await?;
             ensure!(step == Step::Done && world.mirror.get(&tenant.claim).is_none(), "{step:?}");
             Ok(())
         })

@@ -8,7 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
-use slipway_clients::cluster::{Connector, Credentials, Error, Network};
+use slipway_clients::spoke::{Connector, Credentials, Error, Network};
 use testkit::kube::text;
 use testkit::openshift::{Cluster, OAuth, Quirk};
 use testkit::pki::Ca;

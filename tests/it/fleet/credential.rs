@@ -77,7 +77,7 @@ async fn grants_reimport_and_renewal_survive_the_removal_of_the_admin_user() -> 
     fleet.register(prod, json!({"reimport": "without the admin"})).await?;
     let lent = fleet.imports(prod, 2).await?.remove(1);
     let lent =
-        slipway_clients::cluster::AccountToken::parse(text(&lent["users"][0]["user"]["token"])).context("no token")?;
+        slipway_clients::spoke::AccountToken::parse(text(&lent["users"][0]["user"]["token"])).context("no token")?;
     assert!(lent.lifetime().as_secs() <= 3601, "the hub was given the provider's own token");
     fleet.ready(&prod.registration).await?;
     // Detaching is no teardown: the credential stays for as long as the entry.

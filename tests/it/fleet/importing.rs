@@ -22,7 +22,7 @@ fn token(kubeconfig: &Value) -> &str {
 /// Whether the hub was given nothing but a token of the provider's account that lasts an hour.
 fn is_a_loan(kubeconfig: &Value) -> bool {
     let is_token_alone = kubeconfig["users"][0]["user"].as_object().is_some_and(|user| user.len() == 1);
-    let lent = slipway_clients::cluster::AccountToken::parse(token(kubeconfig));
+    let lent = slipway_clients::spoke::AccountToken::parse(token(kubeconfig));
     is_token_alone && lent.is_some_and(|lent| lent.lifetime().as_secs() <= 3601)
 }
 

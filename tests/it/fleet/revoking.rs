@@ -42,7 +42,7 @@ async fn a_grant_ends_on_its_date_and_stays_ended() -> Result<()> {
     assert_eq!((text(&status["expiresAt"]), &status["renewsAt"]), (end.as_str(), &Value::Null));
     // Were the provider down at the end, the token would lapse by itself.
     let token =
-        slipway_clients::cluster::AccountToken::parse(&audit.delivered(&fleet).await?["token"]).context("no token")?;
+        slipway_clients::spoke::AccountToken::parse(&audit.delivered(&fleet).await?["token"]).context("no token")?;
     assert!(token.lifetime().as_secs() <= 902);
 
     let fields = json!({"endsAt": in_seconds(2)});

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
-use slipway::release::{Error, Release, Step};
+use slipway::orphan::{Error, Orphaning, Step};
 use slipway_engine::layout::KINDS;
 use testkit::kube::{Ref, condition, is_deleting, items, text};
 use testkit::process::Scratch;
@@ -141,7 +141,7 @@ pub async fn can_be_interrupted_at_every_step(world: &World) -> Result<()> {
     let api = KINDS.iter().map(|kind| kind.profile().api).find(|api| api.kind == "Aro").context("no Aro")?;
     let (client, steps) = (world.server.client().await?, std::cell::RefCell::new(Vec::new()));
     wait::until("the release", || async {
-        match Release::new(client.clone(), api, &tenant.namespace, &tenant.claim.name).step().await {
+        match Orphaning::new(client.clone(), api, &tenant.namespace, &tenant.claim.name).step().await {
             Ok(Step::Done) => return Ok(()),
             Ok(Step::Did(what)) => steps.borrow_mut().push(what),
             Ok(Step::WaitingFor(_)) | Err(Error::Stale { .. }) => {}

@@ -6,39 +6,46 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use slipway_api::provider::Addons;
 
+use super::object::wraps_object;
 use super::{ADDON_CONFIG, Condition, Error, Hub, MANAGED_CLUSTER, Object, SECRET};
 
 /// The hub's record of a cluster.
 #[derive(Clone)]
 pub struct ManagedCluster(pub Object);
 
+wraps_object!(ManagedCluster);
+
 /// How far the hub's import controller has come.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Import<'a> {
-    /// It has not used any credentials yet.
+    /// The controller has not used any credentials yet.
     Pending,
-    /// It gives this reason. MCE 2.9 and newer keep the Secret and retry; older ones delete it and give up.
+    /// The import failed with this message. MCE 2.9 and newer keep the Secret and retry. Older
+    /// releases delete the Secret and give up.
     Failed(&'a str),
-    /// It met this error, which it expects to pass, and tries again by itself.
+    /// The controller met this error, which it takes for temporary, and retries by itself.
     Retrying(&'a str),
-    /// The klusterlet was installed and the Secret deleted, but the cluster has not called back yet.
+    /// The klusterlet was installed and the Secret deleted, but the cluster has not contacted the
+    /// hub yet.
     Applied,
-    /// The cluster called back once. This says nothing of its health now.
+    /// The cluster has contacted the hub at least once. This says nothing about its health now.
     Done,
 }
 
 impl ManagedCluster {
     /// The label that makes a cluster a member of a ManagedClusterSet.
     pub const SET_LABEL: &str = "cluster.open-cluster-management.io/clusterset";
-    /// The label by which the hub marks a namespace as a cluster's, to be deleted with it.
+    /// The label that marks a namespace as belonging to a cluster. The hub deletes the namespace
+    /// with the cluster.
     pub const NAMESPACE_LABEL: &str = "cluster.open-cluster-management.io/managedCluster";
-    /// An empty value forces an import. The hub then writes `Completed`, so this is never part of a desired state.
+    /// An empty value in this annotation forces an import. The hub then writes `Completed`, so the
+    /// annotation must never be part of a desired state.
     pub const IMMEDIATE_IMPORT: &str = "import.open-cluster-management.io/immediate-import";
     /// With this annotation the hub ignores the import Secret.
     pub const DISABLE_IMPORT: &str = "import.open-cluster-management.io/disable-auto-import";
     /// Names the KlusterletConfig that gives the cluster's agent its proxy and its image mirrors.
     pub const KLUSTERLET_CONFIG: &str = "agent.open-cluster-management.io/klusterlet-config";
-    /// The one name under which the hub looks for import credentials.
+    /// The name of the Secret in which the hub looks for import credentials.
     pub const IMPORT_SECRET: &str = "auto-import-secret";
 
     pub async fn get(hub: &Hub, name: &str) -> Result<Option<Self>, Error> {
@@ -47,16 +54,17 @@ impl ManagedCluster {
 
     /// Whether the hub's administrators admit the cluster.
     pub fn is_accepted(&self) -> bool {
-        self.0.json()["spec"]["hubAcceptsClient"] == true
+        self["spec"]["hubAcceptsClient"] == true
     }
 
     pub fn has_joined(&self) -> bool {
-        self.0.condition("ManagedClusterJoined").is_true()
+        self.status_condition("ManagedClusterJoined").is_true()
     }
 
-    /// False when the cluster's API server is unhealthy, and Unknown after five minutes without a lease.
+    /// The condition is False when the cluster's API server is unhealthy, and Unknown after five
+    /// minutes without a lease.
     pub fn availability(&self) -> Condition<'_> {
-        self.0.condition("ManagedClusterConditionAvailable")
+        self.status_condition("ManagedClusterConditionAvailable")
     }
 
     pub fn is_available(&self) -> bool {
@@ -64,7 +72,7 @@ impl ManagedCluster {
     }
 
     pub fn import_condition(&self) -> Condition<'_> {
-        self.0.condition("ManagedClusterImportSucceeded")
+        self.status_condition("ManagedClusterImportSucceeded")
     }
 
     pub fn import(&self) -> Import<'_> {
@@ -82,7 +90,8 @@ impl ManagedCluster {
     }
 }
 
-/// The import Secret, as a kubeconfig: of the forms that the hub accepts, no other verifies the cluster's certificate.
+/// Builds the import Secret. It holds a kubeconfig, because with any other form the hub does not
+/// verify the cluster's certificate.
 pub fn import_secret(cluster: &str, annotations: Value, kubeconfig: &SecretString) -> Object {
     let metadata = json!({"namespace": cluster, "name": ManagedCluster::IMPORT_SECRET, "annotations": annotations});
     // MCE 2.8 and older give up after one attempt unless told otherwise. Newer ones ignore the count.

@@ -1,15 +1,16 @@
-//! ManifestWorks: objects that the hub has a cluster's own agent apply.
+//! A ManifestWork holds objects that a cluster's own agent applies.
 //!
-//! Anyone who can read works can read their manifests, so none may hold a secret.
+//! Anyone who can read ManifestWorks can read their manifests, so no manifest may hold a secret.
 
 use serde_json::{Value, json};
 
-use super::object::{items, shortened, text};
-use super::{Condition, Error, Hub, MANIFEST_WORK, Object, contains};
+use super::object::{truncated, wraps_object};
+use super::{Condition, Error, Hub, MANIFEST_WORK, Object};
+use crate::hub::{Fields, contains};
 
 pub(super) const MANAGED_BY: (&str, &str) = ("app.kubernetes.io/managed-by", "provider-slipway");
 
-/// One object of a work.
+/// One object in a ManifestWork.
 pub struct Manifest {
     plural: &'static str,
     object: Value,
@@ -18,37 +19,40 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    /// Applies just the fields given. The agent's default would replace an object's whole spec.
+    /// The agent applies only the given fields. By default it would replace the object's whole
+    /// spec.
     pub fn applied(plural: &'static str, object: Value) -> Self {
         let strategy = json!({"type": "ServerSideApply", "serverSideApply": {"force": true}});
         Self { plural, object, strategy, feedback: Vec::new() }
     }
 
-    /// Writes nothing, and reports whether the object exists.
+    /// The agent writes nothing, and reports whether the object exists.
     pub fn observed(plural: &'static str, object: Value) -> Self {
         Self { plural, object, strategy: json!({"type": "ReadOnly"}), feedback: Vec::new() }
     }
 
-    /// Has the agent report the scalar at a JSON path, under `name`.
+    /// Asks the agent to report the scalar at a JSON path, under `name`.
     pub fn reporting(mut self, name: &str, path: &str) -> Self {
         self.feedback.push(json!({"name": name, "path": path}));
         self
     }
 
-    /// Has the agent report the status and the message of a condition, for [`Work::reported_condition`].
+    /// Asks the agent to report the status and message of a condition. Read them with
+    /// [`ManifestWork::reported_condition`].
     pub fn reporting_condition(self, type_: &str) -> Self {
         let path = format!(r#".status.conditions[?(@.type=="{type_}")]"#);
         self.reporting(type_, &format!("{path}.status"))
             .reporting(&format!("{type_}Message"), &format!("{path}.message"))
     }
 
-    /// The agent ignores, without a word, a config whose identifier is a little off. So it is derived.
+    /// The entry for `manifestConfigs`. Its identifier is derived from the object, because the
+    /// agent silently ignores an entry whose identifier does not match.
     fn config(&self) -> Value {
         let metadata = &self.object["metadata"];
-        let (group, _) = text(&self.object["apiVersion"]).split_once('/').unwrap_or_default();
+        let (group, _) = self.object["apiVersion"].text().split_once('/').unwrap_or_default();
         let mut identifier = json!({"resource": self.plural, "name": metadata["name"]});
         // The hub drops empty strings when it rewrites a work, which would then look changed.
-        for (field, value) in [("group", group), ("namespace", text(&metadata["namespace"]))] {
+        for (field, value) in [("group", group), ("namespace", metadata["namespace"].text())] {
             if !value.is_empty() {
                 identifier[field] = value.into();
             }
@@ -63,10 +67,13 @@ impl Manifest {
 
 /// A ManifestWork.
 #[derive(Clone)]
-pub struct Work(pub Object);
+pub struct ManifestWork(pub Object);
 
-impl Work {
-    /// A work that orphans its objects. By default, detaching the cluster would delete them all.
+wraps_object!(ManifestWork);
+
+impl ManifestWork {
+    /// Builds a work that orphans its objects. By default, detaching the cluster would delete them
+    /// all.
     pub fn new(cluster: &str, name: &str, annotations: Value, manifests: &[Manifest]) -> Self {
         let labels = json!({MANAGED_BY.0: MANAGED_BY.1});
         let metadata = json!({"namespace": cluster, "name": name, "labels": labels, "annotations": annotations});
@@ -86,45 +93,49 @@ impl Work {
     }
 
     pub fn orphans(&self) -> bool {
-        contains(&self.0.json()["spec"], &Self::orphaning())
+        contains(&self["spec"], &Self::orphaning())
     }
 
-    /// Whether the cluster may still go by an earlier spec. A work that was never edited has had no other.
-    pub fn may_be_outdated_there(&self) -> bool {
-        self.0.json()["metadata"]["generation"] != 1 && !self.is_seen()
+    /// Whether the agent may still follow an earlier spec. A work that was never edited has no
+    /// earlier spec.
+    pub fn agent_may_have_older_spec(&self) -> bool {
+        self["metadata"]["generation"] != 1 && !self.is_status_current()
     }
 
-    /// Whether this work is as `wanted` asks. The hub adds defaults around the manifests, never in them.
+    /// Whether this work equals `wanted`. The hub adds defaults to the spec, but never to the
+    /// manifests.
     pub fn matches(&self, wanted: &Self) -> bool {
-        let (found, wanted) = (self.0.json(), wanted.0.json());
-        contains(found, wanted) && found["spec"]["workload"] == wanted["spec"]["workload"]
+        contains(self, wanted) && self["spec"]["workload"] == wanted["spec"]["workload"]
     }
 
-    /// Whether the status speaks of the present spec.
-    fn is_seen(&self) -> bool {
-        *self.0.condition("Applied").observed_generation() == self.0.json()["metadata"]["generation"]
+    /// Whether the status describes the current spec.
+    fn is_status_current(&self) -> bool {
+        *self.status_condition("Applied").observed_generation() == self["metadata"]["generation"]
     }
 
     pub fn is_applied(&self) -> bool {
-        self.is_seen() && self.0.condition("Applied").is_true()
+        self.is_status_current() && self.status_condition("Applied").is_true()
     }
 
-    /// The first manifest that could not be applied, and why. The work's own condition does not say.
+    /// The first manifest that could not be applied, and why. The work's own condition names
+    /// neither.
     pub fn failure(&self) -> Option<String> {
         let failed = self.reports().iter().find(|report| Condition::find(report, "Applied").is_false())?;
-        let (meta, why) = (&failed["resourceMeta"], Condition::find(failed, "Applied").message());
-        Some(format!("{} {}: {why}", text(&meta["kind"]), text(&meta["name"])))
+        let meta = &failed["resourceMeta"];
+        let why = Condition::find(failed, "Applied").message();
+        Some(format!("{} {}: {why}", meta["kind"].text(), meta["name"].text()))
     }
 
-    /// Whether the object of this kind exists on the cluster, as far as the agent has said.
+    /// Whether the object of this kind exists on the cluster, as the agent last reported it.
     pub fn presence(&self, kind: &str) -> Condition<'_> {
         Condition::find(self.report(kind), "Available")
     }
 
     /// A string that the agent reported about the object of this kind.
     pub fn feedback(&self, kind: &str, name: &str) -> Option<&str> {
-        let value = items(&self.report(kind)["statusFeedback"]["values"]).iter().find(|value| value["name"] == name)?;
-        value["fieldValue"]["string"].as_str().filter(|value| !value.is_empty()).map(shortened)
+        let values = self.report(kind)["statusFeedback"]["values"].items();
+        let value = values.iter().find(|value| value["name"] == name)?;
+        value["fieldValue"]["string"].as_str().filter(|value| !value.is_empty()).map(truncated)
     }
 
     /// Whether a condition of the object of this kind is true, and its message, if the agent has reported it.
@@ -138,6 +149,6 @@ impl Work {
     }
 
     fn reports(&self) -> &[Value] {
-        if self.is_seen() { items(&self.0.json()["status"]["resourceStatus"]["manifests"]) } else { &[] }
+        if self.is_status_current() { self["status"]["resourceStatus"]["manifests"].items() } else { &[] }
     }
 }

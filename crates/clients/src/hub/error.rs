@@ -1,14 +1,15 @@
-//! A request that failed, in words that hold no credential.
+//! A failed request, described without any credential.
 
 use std::fmt::Display;
 
 use slipway_api::shortened;
 
-use super::printable;
+use super::{one_line, status_code};
 
 /// A proxy's error page can be long.
 const MAX_CAUSE_CHARS: usize = 600;
 
+/// A request of a [`Lookup`](super::Lookup) that failed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("cannot {action}: {cause}")]
 pub struct Error {
@@ -20,21 +21,16 @@ pub struct Error {
 
 impl Error {
     pub(super) fn new(action: &str, cause: impl Display) -> Self {
-        let cause = shortened(&printable(&cause.to_string()), MAX_CAUSE_CHARS);
-        Self { action: printable(action), cause, status: None }
+        let cause = shortened(&one_line(&cause.to_string()), MAX_CAUSE_CHARS);
+        Self { action: one_line(action), cause, status: None }
     }
 
     pub(super) fn from_kube(action: &str, error: &kube::Error) -> Self {
-        let status = if let kube::Error::Api(status) = error { Some(status.code) } else { None };
-        Self { status, ..Self::new(action, cause_of(error)) }
+        Self { status: status_code(error), ..Self::new(action, cause_of(error)) }
     }
 
     pub fn is_forbidden(&self) -> bool {
         self.status == Some(403)
-    }
-
-    pub(super) fn is_not_found(&self) -> bool {
-        self.status == Some(404)
     }
 
     pub fn remedy(&self) -> &'static str {
@@ -46,7 +42,8 @@ impl Error {
     }
 }
 
-/// Why a request failed, without what the error's own text may quote: a response, or a credential plugin's output.
+/// Why a request failed. The error's own text is avoided, because it can quote a response or the
+/// output of a credential plugin.
 pub fn cause_of(error: &kube::Error) -> String {
     let causes = || std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
     match error {

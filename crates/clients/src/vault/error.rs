@@ -1,4 +1,5 @@
-//! Failures, in words that are safe to show and do not change from one attempt to the next.
+//! Vault's failures. The messages are safe to show, and stay the same from one attempt to the next.
+
 use slipway_api::Reason;
 
 /// Why Vault did not do what was asked. No variant holds a token or a stored value.
@@ -6,6 +7,8 @@ use slipway_api::Reason;
 pub enum Error {
     #[error("{0}")]
     Settings(String),
+    #[error("Vault's address is plain http: use https, or set allowPlainHTTP")]
+    PlainHttp,
     #[error("{0:?} is not a usable Vault path: use segments of letters, digits, '.', '_' and '-', none only dots")]
     Path(String),
     #[error("cannot reach Vault at {address}: {cause}")]
@@ -31,10 +34,10 @@ pub enum Error {
 }
 
 impl Error {
-    /// One stable word, for a condition's reason or a metric's label.
+    /// The reason for a condition, an event or a metric's label.
     pub fn reason(&self) -> Reason {
         match self {
-            Self::Settings(_) => Reason::InvalidProviderConfig,
+            Self::Settings(_) | Self::PlainHttp => Reason::InvalidProviderConfig,
             Self::Path(_) => Reason::InvalidVaultPath,
             Self::Unreachable { .. } | Self::Redirected => Reason::VaultUnreachable,
             Self::Sealed => Reason::VaultSealed,

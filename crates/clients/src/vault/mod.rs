@@ -8,20 +8,22 @@ mod error;
 mod kv;
 mod login;
 mod path;
+mod probe;
 mod quoting;
 mod requests;
+mod slot;
+mod token_cache;
 mod transport;
-mod visit;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 pub use error::Error;
-pub use kv::{Data, Entry, HISTORY, KvVersion, Slot};
-pub use login::Login;
+pub use login::{Jwt, Login};
 pub use path::Location;
+pub use probe::Probe;
+pub use slot::{Data, Entry, HISTORY, KvVersion, Slot};
 pub use transport::Server;
-pub use visit::{Credential, Visit};
 
 /// A connection to one Vault. Clones share the token.
 #[derive(Clone)]
@@ -29,18 +31,20 @@ pub struct Session(Arc<Shared>);
 
 struct Shared {
     transport: transport::Transport,
-    tokens: login::Tokens,
+    tokens: token_cache::TokenCache,
+    /// The KV version of each mount, as it was last detected.
     mounts: Mutex<HashMap<String, KvVersion>>,
 }
 
 impl Session {
     /// Checks the settings. Vault is first contacted when the session is used.
     pub fn new(server: &Server, login: Login) -> Result<Self, Error> {
-        let (transport, tokens) = (transport::Transport::new(server)?, login::Tokens::new(login)?);
+        let transport = transport::Transport::new(server)?;
+        let tokens = token_cache::TokenCache::new(login)?;
         Ok(Self(Arc::new(Shared { transport, tokens, mounts: Mutex::default() })))
     }
 
-    /// Renews the token if that is due, and says how soon it next will be.
+    /// Renews the token if that is due. Returns the time until the next renewal.
     pub async fn keep_alive(&self) -> Result<Option<std::time::Duration>, Error> {
         self.0.tokens.keep_alive(&self.0.transport).await
     }

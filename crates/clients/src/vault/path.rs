@@ -1,4 +1,4 @@
-//! Paths that mean to Vault exactly what they say.
+//! Checks that text is a plain Vault path.
 
 use std::fmt;
 
@@ -24,7 +24,8 @@ impl fmt::Display for Location {
     }
 }
 
-/// The URL library drops dot segments, and climbs on a `..` that hides a tab or a newline.
+/// The check is strict because the URL library drops `.` segments, and resolves `..` even if it
+/// hides a tab or a newline.
 pub(super) fn checked(path: &str) -> Result<&str, Error> {
     let plain = |segment: &str| {
         segment.bytes().any(|byte| byte != b'.')

@@ -1,16 +1,17 @@
-//! Notices an error that quotes the request. Vault's own do not, but a plugin's or a gateway's may.
+//! Detects an error message that quotes a secret from the request. Vault's own messages do not, but
+//! those of a plugin or a gateway may.
 
 use serde_json::Value;
 
-/// A quote can be cut short or escaped, so any stretch of this many characters of a secret counts.
-const STRETCH: usize = 8;
-/// The fields of a request whose values Vault's errors rightly name.
+/// A quote can be cut short or escaped, so any run of this many characters of a secret counts.
+const MIN_QUOTE_CHARS: usize = 8;
+/// The fields of a request that hold no secret, and that Vault's errors may name.
 const PUBLIC_FIELDS: [&str; 2] = ["role", "custom_metadata"];
 
 /// The secrets that one request holds.
-pub(super) struct Sent(Vec<String>);
+pub(super) struct SentSecrets(Vec<String>);
 
-impl Sent {
+impl SentSecrets {
     pub fn new(token: &str, body: &[u8]) -> Self {
         let mut body: Value = serde_json::from_slice(body).unwrap_or_default();
         if let Some(fields) = body.as_object_mut() {
@@ -31,14 +32,14 @@ impl Sent {
         let text = letters_and_digits(text);
         let is_quoted = |secret: String| match secret.len() {
             0 => false,
-            1..STRETCH => text.contains(&secret),
-            _ => (STRETCH..=text.len()).any(|end| secret.contains(&text[end - STRETCH..end])),
+            1..MIN_QUOTE_CHARS => text.contains(&secret),
+            _ => (MIN_QUOTE_CHARS..=text.len()).any(|end| secret.contains(&text[end - MIN_QUOTE_CHARS..end])),
         };
         self.0.iter().map(|secret| letters_and_digits(secret)).any(is_quoted)
     }
 }
 
-/// Escaping changes only the other characters.
+/// Drops all characters that escaping could change.
 fn letters_and_digits(text: &str) -> String {
     text.chars().filter(char::is_ascii_alphanumeric).collect()
 }
@@ -50,7 +51,7 @@ mod tests {
     #[test]
     fn a_token_or_a_value_is_noticed_whole_cut_or_escaped() {
         let body = br#"{"role": "provider-slipway", "data": {"password": "Tr0ub\"4dor&3-horse", "pin": "9731"}}"#;
-        let sent = Sent::new("hvs.CAESIJ0123456789", body);
+        let sent = SentSecrets::new("hvs.CAESIJ0123456789", body);
         for quote in ["bad token hvs.CAESIJ01", r#"bad body {"password":"Tr0ub\\\"4dor"#, "pin=9731"] {
             assert!(sent.is_quoted_in(quote), "{quote}");
         }

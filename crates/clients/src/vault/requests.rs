@@ -4,8 +4,8 @@ use rustify::enums::{RequestMethod, RequestType, ResponseType};
 use rustify::errors::ClientError;
 use serde_json::Value;
 
-/// Any valid token, or none, may list this. A token may read the mounts below it in which it has some right. By contrast,
-/// `sys/mounts` needs a grant of its own.
+/// Any valid token may list this path, and so may a request without a token. Below it, a token may
+/// read each mount in which it has some right. By contrast, `sys/mounts` needs a policy of its own.
 pub(super) const MOUNTS: &str = "sys/internal/ui/mounts";
 
 /// Reads a path.
@@ -25,7 +25,7 @@ impl rustify::Endpoint for Get {
     }
 }
 
-/// It has no `Debug`, because a login's body is a credential.
+/// Writes to a path. It has no `Debug`, because the body may be secret.
 pub(super) struct Post {
     pub path: String,
     pub body: Value,

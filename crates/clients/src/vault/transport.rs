@@ -8,7 +8,7 @@ use serde_json::Value;
 use url::{Host, Url};
 use vaultrs::api::EndpointMiddleware;
 
-use super::quoting::Sent;
+use super::quoting::SentSecrets;
 use super::requests::{Get, MOUNTS};
 use super::{Error, path};
 
@@ -44,7 +44,7 @@ pub(super) struct Reply {
     pub status: u16,
     pub body: Value,
     /// Whether the token has expired or was revoked, as opposed to lacking a right.
-    pub is_token_dead: bool,
+    pub is_token_invalid: bool,
     quotes_request: bool,
 }
 
@@ -57,7 +57,8 @@ impl Transport {
             // A redirect would carry the token, and the body, to whichever host it names.
             .redirect(reqwest::redirect::Policy::none());
         if url.scheme() == "http" {
-            // A proxy would see the token. And no roots are needed, so none need be installed.
+            // A proxy would see the token. Plain HTTP needs no root certificates, so none have to
+            // be installed.
             http = http.no_proxy().tls_certs_only([]);
         } else if let Some(pem) = &server.ca_bundle {
             let roots = reqwest::Certificate::from_pem_bundle(pem).ok().filter(|roots| !roots.is_empty());
@@ -76,13 +77,16 @@ impl Transport {
         let probe = || self.exchange(token, self.namespace.clone(), Get(MOUNTS.into()));
         let mut reply = self.exchange(token, self.namespace.clone(), endpoint).await?;
         if reply.status == 403 && !token.is_empty() {
-            // OpenBao says only "permission denied", so it is asked something that every live token may ask.
-            reply.is_token_dead = reply.says("invalid token") || probe().await.is_ok_and(|answer| answer.status == 403);
+            // OpenBao says only "permission denied". To tell the cases apart, send a request that
+            // every valid token may make.
+            reply.is_token_invalid =
+                reply.says("invalid token") || probe().await.is_ok_and(|answer| answer.status == 403);
         }
         Ok(reply)
     }
 
-    /// Vault's community edition takes any namespace for the root. Only such a server answers for one that is absent.
+    /// Fails if the server ignores namespaces, as Vault's community edition does. Only such a
+    /// server answers a request for a namespace that does not exist.
     pub async fn check_namespace(&self) -> Result<(), Error> {
         let Some(namespace) = &self.namespace else { return Ok(()) };
         let probe = self.exchange("", Some(format!("{namespace}/{ABSENT_NAMESPACE}")), Get(MOUNTS.into())).await?;
@@ -91,7 +95,7 @@ impl Transport {
                 "this Vault has no namespaces, so entries for {namespace:?} would go to its root; remove vault.namespace, \
                  or name a Vault that has that namespace"
             ))),
-            _ if probe.is_verdict() => Ok(()),
+            _ if probe.is_conclusive() => Ok(()),
             _ => Err(probe.error()),
         }
     }
@@ -104,7 +108,7 @@ impl Transport {
         };
         let headers = EndpointMiddleware { token: token.to_owned(), version: "v1".into(), wrap: None, namespace };
         let message = endpoint.with_middleware(&headers).request(&self.address).map_err(|error| unreachable(&error))?;
-        let sent = Sent::new(token, message.body());
+        let sent = SentSecrets::new(token, message.body());
         let message = reqwest::Request::try_from(message).map_err(|error| unreachable(&error))?;
         let response = self.http.execute(message).await.map_err(|error| unreachable(&error))?;
         let status = response.status().as_u16();
@@ -116,7 +120,7 @@ impl Transport {
             }
             Err(error) => return Err(unreachable(&*error)),
         };
-        let mut reply = Reply { request, status, body, is_token_dead: false, quotes_request: false };
+        let mut reply = Reply { request, status, body, is_token_invalid: false, quotes_request: false };
         reply.quotes_request = reply.errors().next().is_some() && sent.is_quoted_in(&reply.cause());
         match status {
             300..400 => Err(Error::Redirected),
@@ -132,7 +136,7 @@ impl Reply {
         self.body["errors"].as_array().into_iter().flatten().filter_map(Value::as_str)
     }
 
-    /// Whether one of Vault's errors holds `text`. For several failures nothing else tells them apart.
+    /// Whether one of Vault's errors contains `text`. Several failures differ only in their text.
     pub fn says(&self, text: &str) -> bool {
         self.errors().any(|error| error.contains(text))
     }
@@ -149,14 +153,15 @@ impl Reply {
         words.join(" ").chars().take(MAX_CAUSE_CHARS).collect()
     }
 
-    /// Whether this is Vault's "nothing here". A missing mount, or some other web server, words its 404 otherwise.
+    /// Whether Vault says that the path is empty. The 404 of a missing mount, or of another web
+    /// server, has another body.
     pub fn is_absent(&self) -> bool {
         self.status == 404 && self.body["errors"].as_array().is_some_and(Vec::is_empty)
     }
 
-    /// Whether Vault has judged the request. It answers 500 while it elects an active node, and a router in front of
-    /// it has pages of its own.
-    pub fn is_verdict(&self) -> bool {
+    /// Whether Vault itself has accepted or refused the request. It answers 500 while it elects an
+    /// active node, and a router in front of it has its own error pages.
+    pub fn is_conclusive(&self) -> bool {
         self.status < 500 && self.body.is_object()
     }
 
@@ -165,20 +170,23 @@ impl Reply {
         if (200..300).contains(&self.status) { Ok(self) } else { Err(self.error()) }
     }
 
+    fn is_version_conflict(&self) -> bool {
+        self.says("check-and-set parameter did not match") || self.says("check-and-set parameter does not match")
+    }
+
     /// The reply as a failure.
     pub fn error(&self) -> Error {
         match self.status {
-            403 if self.is_token_dead => Error::InvalidToken,
+            403 if self.is_token_invalid => Error::InvalidToken,
             403 => Error::Denied(self.request.clone()),
-            400 if ["did", "does"].iter().any(|it| self.says(&format!("check-and-set parameter {it} not match"))) => {
-                Error::Conflict
-            }
+            400 if self.is_version_conflict() => Error::Conflict,
             status => Error::Unexpected { request: self.request.clone(), status, cause: self.cause() },
         }
     }
 }
 
-/// The token without the newline that `echo` leaves. vaultrs panics on one that is no valid header value.
+/// Trims the newline that `echo` leaves, and checks the rest. vaultrs panics on a token that is not
+/// a valid header value.
 pub(super) fn checked_token(token: &str) -> Result<&str, Error> {
     let token = token.trim();
     if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
@@ -201,7 +209,7 @@ fn checked_address(server: &Server) -> Result<Url, Error> {
     match url.scheme() {
         "https" if bare => Ok(url),
         "http" if bare && (loopback || server.allow_plain_http) => Ok(url),
-        "http" if bare => Err(settings("Vault's address is plain http: use https, or set allowPlainHTTP")),
+        "http" if bare => Err(Error::PlainHttp),
         _ => Err(malformed()),
     }
 }
@@ -212,7 +220,8 @@ fn settings(message: impl Into<String>) -> Error {
 
 fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string();
-    // For a certificate outside its validity, rustls goes on to quote the clock, which would change every status.
+    // For an expired or future certificate, rustls adds the current time, which would change the
+    // status on every attempt.
     root.split(": verification time").next().unwrap_or_default().to_owned()
 }
 

@@ -4,7 +4,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 use slipway_api::Reason;
 use slipway_api::provider::{AccessGrantParameters, CLUSTER_UID, CREDENTIAL_PREFIX, OperationType};
-use slipway_clients::cluster::{Account, AccountToken, Session};
+use slipway_clients::spoke::{Account, AccountToken, Session};
 use slipway_clients::vault::Data;
 
 use super::delivery::{self, Place};

@@ -10,7 +10,7 @@ use serde_json::json;
 use slipway_api::access::{GRANTED, KIND, PLURAL, REVOKING};
 use slipway_api::claim::{CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL, GROUP, VERSION};
 use slipway_api::provider::{Operation, OperationState};
-use slipway_clients::acm::contains;
+use slipway_clients::hub::contains;
 
 use super::Cx;
 use crate::Error;

@@ -5,7 +5,7 @@
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 use slipway_api::provider::FORMER_GRANT_NAMESPACE;
-use slipway_clients::cluster::{Account, Session};
+use slipway_clients::spoke::{Account, Session};
 
 use super::term::{self, Term};
 use crate::Error;

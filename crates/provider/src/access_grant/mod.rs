@@ -16,7 +16,7 @@ use kube::ResourceExt;
 use kube::runtime::reflector::Store;
 use prometheus_client::registry::Registry;
 use slipway_api::provider::{AccessGrant, CLUSTER_UID, GRANT_NAMESPACE, VaultEntryRef};
-use slipway_clients::cluster::Account;
+use slipway_clients::spoke::Account;
 
 use self::bind::Bind;
 use self::delivery::Place;

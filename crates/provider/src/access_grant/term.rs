@@ -3,7 +3,7 @@
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use slipway_api::Reason;
 use slipway_api::provider::{AccessGrantParameters, DEFAULT_TOKEN_SECONDS, SHORTEST_TOKEN_SECONDS};
-use slipway_clients::cluster::AccountToken;
+use slipway_clients::spoke::AccountToken;
 
 use crate::Error;
 

@@ -7,7 +7,7 @@
 use kube::ResourceExt;
 use slipway_api::Reason;
 use slipway_api::provider::{AccessGrantObservation, CLUSTER_UID, OperationType};
-use slipway_clients::cluster::{Account, Session};
+use slipway_clients::spoke::{Account, Session};
 
 use super::delivery::{self, Place};
 use super::{Cx, Work, account, former, marks, operation};

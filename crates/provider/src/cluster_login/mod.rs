@@ -8,7 +8,7 @@ mod revision;
 use serde_json::json;
 use slipway_api::Reason;
 use slipway_api::provider::{ClusterLogin, ClusterLoginParameters, GroupBinding, VaultEntryRef};
-use slipway_clients::cluster::Session;
+use slipway_clients::spoke::Session;
 
 use self::oauth::Entry;
 use super::fleet::bindings::{Bindings, RBAC, Right, check_namespaces};

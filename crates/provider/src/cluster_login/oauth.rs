@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use slipway_api::Reason;
 use slipway_api::provider::{IdentityProvider, OpenIdClient, SecretKeyRef};
 use slipway_api::sign_on::client_secret_in;
-use slipway_clients::acm::contains;
-use slipway_clients::cluster::Session;
+use slipway_clients::hub::contains;
+use slipway_clients::spoke::Session;
 
 use super::Cx;
 use crate::Error;

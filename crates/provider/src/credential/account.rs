@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use slipway_api::provider::{FORMER_PROVIDER_NAMESPACE, PROVIDER_NAMESPACE, VaultEntryRef};
 use slipway_api::short_digest;
-use slipway_clients::cluster::{Account, Error, Session};
+use slipway_clients::spoke::{Account, Error, Session};
 
 use crate::fleet::bindings::{RBAC, is_going};
 

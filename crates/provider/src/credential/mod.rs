@@ -18,7 +18,7 @@ use k8s_openapi::jiff::SignedDuration;
 use secrecy::{ExposeSecret, SecretString};
 use slipway_api::Reason;
 use slipway_api::provider::{Managed, VaultEntryRef};
-use slipway_clients::cluster::{self, Account, AccountToken, Connector, Credentials, Network, Session};
+use slipway_clients::spoke::{self, Account, AccountToken, Connector, Credentials, Network, Session};
 
 pub(super) use self::retire::{depart, is_kept, must_go, remove_with_entry};
 use self::stored::Stored;
@@ -45,7 +45,7 @@ pub(super) struct Logins {
     entry: VaultEntryRef,
     network: Network,
     /// `None` if the entry is not there.
-    admin: Option<Result<Credentials, cluster::Error>>,
+    admin: Option<Result<Credentials, spoke::Error>>,
     stored: Stored,
     /// The owner mark of the cluster's entry.
     pub owner: Option<String>,
@@ -78,7 +78,7 @@ impl Logins {
     }
 
     /// Logs in with the provider's own credential or, failing that, as the admin.
-    pub async fn connect<R: Managed>(&self, cx: &Context<R>) -> Result<Session, cluster::Error> {
+    pub async fn connect<R: Managed>(&self, cx: &Context<R>) -> Result<Session, spoke::Error> {
         match self.as_provider(&cx.shared.keeper).await? {
             Some(session) => Ok(session),
             None => self.fall_back(cx).await,
@@ -87,7 +87,7 @@ impl Logins {
 
     /// A cluster-admin's kubeconfig for the hub's importer, with a token that soon lapses. Neither the admin's login
     /// nor the provider's own token ever leaves the provider.
-    pub async fn lend<R: Managed>(&self, cx: &Context<R>) -> Result<SecretString, cluster::Error> {
+    pub async fn lend<R: Managed>(&self, cx: &Context<R>) -> Result<SecretString, spoke::Error> {
         let keeper = &cx.shared.keeper;
         if let Some(session) = self.as_provider(keeper).await? {
             let account = self.former_account().unwrap_or_else(|| account::of(&self.entry));
@@ -100,8 +100,8 @@ impl Logins {
     }
 
     /// Logs in with a token that `issuer` has just issued. A new binding takes a moment to count.
-    async fn prove(&self, keeper: &Keeper, issuer: &Session, token: &AccountToken) -> Result<Session, cluster::Error> {
-        let credentials = Credentials::like(issuer, &token.value);
+    async fn prove(&self, keeper: &Keeper, issuer: &Session, token: &AccountToken) -> Result<Session, spoke::Error> {
+        let credentials = Credentials::for_same_server(issuer, &token.value);
         let mut pauses = [50, 250, 1000].map(Duration::from_millis).into_iter();
         loop {
             match (keeper.connector.connect(&self.network, &credentials).await, pauses.next()) {
@@ -122,7 +122,7 @@ impl Logins {
         self.admin.is_some()
     }
 
-    async fn fall_back<R: Managed>(&self, cx: &Context<R>) -> Result<Session, cluster::Error> {
+    async fn fall_back<R: Managed>(&self, cx: &Context<R>) -> Result<Session, spoke::Error> {
         let keeper = &cx.shared.keeper;
         let session = self.as_admin(keeper).await?;
         keeper.schedule.doubt(cx, &self.entry);
@@ -146,7 +146,7 @@ impl Logins {
     }
 
     /// `None` if there is no credential, or the cluster refuses it.
-    async fn as_provider(&self, keeper: &Keeper) -> Result<Option<Session>, cluster::Error> {
+    async fn as_provider(&self, keeper: &Keeper) -> Result<Option<Session>, spoke::Error> {
         let Some(own) = self.own() else { return Ok(None) };
         match keeper.connector.connect(&self.network, &own).await {
             Err(error) if error.is_refused_login() => Ok(None),
@@ -154,11 +154,11 @@ impl Logins {
         }
     }
 
-    async fn as_admin(&self, keeper: &Keeper) -> Result<Session, cluster::Error> {
+    async fn as_admin(&self, keeper: &Keeper) -> Result<Session, spoke::Error> {
         match &self.admin {
             Some(Ok(admin)) => keeper.connector.connect(&self.network, admin).await,
             Some(Err(error)) => Err(error.clone()),
-            None => Err(cluster::Error::Credentials(format!(
+            None => Err(spoke::Error::Credentials(format!(
                 "{} is gone, and the cluster refuses the provider's own credential",
                 self.entry
             ))),

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use slipway_api::Reason;
 use slipway_api::provider::{Managed, VaultEntryRef};
-use slipway_clients::cluster::Session;
+use slipway_clients::spoke::Session;
 use slipway_clients::vault::{self, Slot};
 
 use super::stored::Stored;

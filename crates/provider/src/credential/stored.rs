@@ -4,7 +4,7 @@ use k8s_openapi::jiff::Timestamp;
 use secrecy::{ExposeSecret, SecretString};
 use slipway_api::Reason;
 use slipway_api::provider::{CREDENTIAL_PREFIX, VaultEntryRef};
-use slipway_clients::cluster::{AccountToken, Session};
+use slipway_clients::spoke::{AccountToken, Session};
 use slipway_clients::vault::{self, Data, Location, Slot};
 
 use crate::Error;

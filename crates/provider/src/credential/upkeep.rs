@@ -11,7 +11,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use prometheus_client::registry::Registry;
 use slipway_api::Reason;
 use slipway_api::provider::{Managed, VaultEntryRef};
-use slipway_clients::cluster::{Account, Session};
+use slipway_clients::spoke::{Account, Session};
 use tokio::sync::Semaphore;
 
 use super::{Keeper, Logins, account, stored};

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 use slipway_api::provider::{GRANT_NAMESPACE, RESERVED_NAMESPACES};
 use slipway_api::{Reason, short_digest};
-use slipway_clients::cluster::{self, Session};
+use slipway_clients::spoke::{self, Session};
 
 use super::marks::Marks;
 use crate::Error;
@@ -98,7 +98,7 @@ impl Bindings {
             }
             match session.delete(&path(binding)).await {
                 // Each further request would take as long to fail.
-                Err(error) if !matches!(error, cluster::Error::Refused { .. }) => return Err(error.into()),
+                Err(error) if !matches!(error, spoke::Error::Refused { .. }) => return Err(error.into()),
                 deleted => outcome = outcome.and(deleted),
             }
         }

@@ -10,7 +10,7 @@ use futures::stream::BoxStream;
 use kube::ResourceExt;
 use kube::runtime::reflector::Store;
 use slipway_api::provider::Managed;
-use slipway_clients::{acm, cluster};
+use slipway_clients::{acm, spoke};
 
 pub(super) use self::marks::Marks;
 pub(super) use self::pacing::Pacing;
@@ -44,8 +44,8 @@ impl From<acm::Error> for Error {
     }
 }
 
-impl From<cluster::Error> for Error {
-    fn from(error: cluster::Error) -> Self {
+impl From<spoke::Error> for Error {
+    fn from(error: spoke::Error) -> Self {
         Self::failed(error.reason(), error.to_string())
     }
 }

@@ -6,7 +6,7 @@ use kube::Api;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
 use slipway_api::provider::{Managed, TargetCluster};
 use slipway_api::{Reason, orphans};
-use slipway_clients::cluster::{self, Session};
+use slipway_clients::spoke::{self, Session};
 
 use crate::credential::{self, Logins};
 use crate::pass::{PAUSED, has_finalizer};
@@ -21,7 +21,7 @@ pub async fn reach<R: Managed>(cx: &Context<R>, target: &TargetCluster) -> Resul
         return Err(Error::refused(Reason::NotOurs, message));
     }
     match logins.connect(cx).await {
-        Err(error @ cluster::Error::NotAdmitted { .. }) if !has_finalizer(&cx.resource) => {
+        Err(error @ spoke::Error::NotAdmitted { .. }) if !has_finalizer(&cx.resource) => {
             Err(Error::waiting(Reason::WaitingForLogin, error.to_string()))
         }
         session => Ok(Some(session?)),

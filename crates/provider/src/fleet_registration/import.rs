@@ -7,7 +7,8 @@
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use slipway_api::Reason;
 use slipway_clients::acm::{Import, ManagedCluster, Object};
-use slipway_clients::cluster;
+use slipway_clients::hub::Fields;
+use slipway_clients::spoke;
 
 use super::metadata::REIMPORT;
 use crate::{Error, Readiness};
@@ -52,7 +53,7 @@ impl Reimport<'_> {
 
     /// Whether its success is on record, ours or the hub's.
     pub fn is_confirmed(self, cluster: &ManagedCluster) -> bool {
-        self.is_recorded_as_done || cluster.0.annotation(ManagedCluster::IMMEDIATE_IMPORT) == Some("Completed")
+        self.is_recorded_as_done || cluster.annotation(ManagedCluster::IMMEDIATE_IMPORT) == Some("Completed")
     }
 }
 
@@ -73,7 +74,7 @@ pub(super) fn need(
     let import = cluster.import();
     if let Some(reimport) = reimport.filter(|_| possible) {
         let request = Some(reimport.request);
-        if cluster.0.annotation(REIMPORT) != request {
+        if cluster.annotation(REIMPORT) != request {
             return Need::StartReimport;
         }
         let is_unused = secret.is_some_and(|secret| secret.annotation(REIMPORT) == request);
@@ -95,11 +96,11 @@ pub(super) fn need(
 /// A decision of the hub's administrators that keeps the cluster out. It is reported and never undone.
 fn obstacle(cluster: &ManagedCluster) -> Option<Readiness> {
     if !cluster.is_accepted() {
-        let message = format!("{} has hubAcceptsClient false; a hub administrator must set it to true", cluster.0);
+        let message = format!("{} has hubAcceptsClient false; a hub administrator must set it to true", cluster);
         return Some(Readiness::waiting(Reason::NotAccepted, message));
     }
-    cluster.0.annotation(ManagedCluster::DISABLE_IMPORT).map(|_| {
-        let message = format!("a hub administrator must remove {} from {}", ManagedCluster::DISABLE_IMPORT, cluster.0);
+    cluster.annotation(ManagedCluster::DISABLE_IMPORT).map(|_| {
+        let message = format!("a hub administrator must remove {} from {}", ManagedCluster::DISABLE_IMPORT, cluster);
         Readiness::waiting(Reason::ImportDisabled, message)
     })
 }
@@ -131,12 +132,12 @@ pub(super) fn readiness(cluster: &ManagedCluster) -> Readiness {
 }
 
 /// What a failed login for the first import means, for a registration of this age.
-pub(super) fn first_login_failed(error: cluster::Error, age: SignedDuration) -> Error {
+pub(super) fn first_login_failed(error: spoke::Error, age: SignedDuration) -> Error {
     let cause = match &error {
         _ if age >= LOGIN_GRACE => return error.into(),
-        cluster::Error::NotAdmitted { host, cause } => format!("cannot log in to {host} yet: {cause}"),
+        spoke::Error::NotAdmitted { host, cause } => format!("cannot log in to {host} yet: {cause}"),
         // The OAuth server restarts to take up the admin's identity provider.
-        cluster::Error::Refused { status: 500.., .. } => error.to_string(),
+        spoke::Error::Refused { status: 500.., .. } => error.to_string(),
         _ => return error.into(),
     };
     Error::waiting(Reason::WaitingForLogin, format!("{cause}, which is normal for some minutes after an install"))
@@ -253,14 +254,14 @@ mod tests {
 
     #[test]
     fn a_starting_oauth_server_is_excused_for_a_quarter_of_an_hour() {
-        let verdict = |error: &cluster::Error, minutes| {
+        let verdict = |error: &spoke::Error, minutes| {
             let error = first_login_failed(error.clone(), SignedDuration::from_mins(minutes));
             (error.severity, error.reason)
         };
-        let refused = cluster::Error::NotAdmitted { host: "oauth".into(), cause: "refused" };
+        let refused = spoke::Error::NotAdmitted { host: "oauth".into(), cause: "refused" };
         assert_eq!(verdict(&refused, 14), (Severity::Waiting, Reason::WaitingForLogin));
         assert_eq!(verdict(&refused, 15), (Severity::Failed, Reason::ClusterLoginFailed));
-        let answered = |status| cluster::Error::Refused {
+        let answered = |status| spoke::Error::Refused {
             host: "oauth".into(),
             action: "issue a token".into(),
             status,
@@ -268,7 +269,7 @@ mod tests {
         };
         assert_eq!(verdict(&answered(503), 0), (Severity::Waiting, Reason::WaitingForLogin));
         assert_eq!(verdict(&answered(404), 0), (Severity::Failed, Reason::ClusterRefused));
-        let expired = cluster::Error::Login { host: "api".into(), cause: "expired".into() };
+        let expired = spoke::Error::Login { host: "api".into(), cause: "expired".into() };
         assert_eq!(verdict(&expired, 0), (Severity::Failed, Reason::ClusterLoginFailed));
     }
 

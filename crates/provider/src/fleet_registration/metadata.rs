@@ -3,7 +3,8 @@
 use serde_json::{Map, Value, json};
 use slipway_api::Reason;
 use slipway_api::provider::{FleetRegistrationParameters, OWNER_MARK};
-use slipway_clients::acm::{MANAGED_CLUSTER, ManagedCluster, Object, contains};
+use slipway_clients::acm::{MANAGED_CLUSTER, ManagedCluster, Object};
+use slipway_clients::hub::{Fields, contains};
 
 use crate::Error;
 
@@ -48,7 +49,7 @@ pub(super) fn new_cluster(spec: &FleetRegistrationParameters, owner: &str) -> Ob
 /// The merge patch that an existing ManagedCluster needs, if any. Its spec is the hub's and the klusterlet's to write.
 pub(super) fn patch(spec: &FleetRegistrationParameters, owner: &str, cluster: &ManagedCluster) -> Option<Value> {
     let patch = json!({"metadata": wanted(spec, owner, Some(&cluster.0))});
-    (!contains(cluster.0.json(), &patch)).then_some(patch)
+    (!contains(cluster.json(), &patch)).then_some(patch)
 }
 
 fn wanted(spec: &FleetRegistrationParameters, owner: &str, found: Option<&Object>) -> Value {

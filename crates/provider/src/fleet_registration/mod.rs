@@ -17,6 +17,7 @@ use slipway_api::provider::{
     FleetRegistration, FleetRegistrationObservation, FleetRegistrationParameters, OWNER_MARK, SecretRef, VaultEntryRef,
 };
 use slipway_clients::acm::{self, Hub, Import, ManagedCluster, Object, Product};
+use slipway_clients::hub::{Fields, contains};
 
 use self::import::{Need, Reimport};
 use self::metadata::{HANDED_OVER_AT, LOCAL_CLUSTER, REIMPORT};
@@ -66,7 +67,7 @@ impl Kind for FleetRegistrations {
             cx.secret(&SecretRef { namespace: name.into(), name: ManagedCluster::IMPORT_SECRET.into() }).await?;
         let secret = secret.map(|secret| Object::new(acm::SECRET, json!(secret)));
         let cluster = ManagedCluster::get(&hub, name).await?;
-        let is_ours = |cluster: &ManagedCluster| cluster.0.owner() == Some(&owner);
+        let is_ours = |cluster: &ManagedCluster| cluster.owner() == Some(&owner);
         let Some(cluster) = cluster.filter(|cluster| is_ours(cluster) || !cx.is_deleting()) else {
             self.pacing.reset(name);
             cx.at_provider = FleetRegistrationObservation::default();
@@ -76,15 +77,15 @@ impl Kind for FleetRegistrations {
             may_adopt(&spec, &cluster)?;
         }
         cx.at_provider.cluster_name = Some(name.into());
-        cx.at_provider.cluster_set = cluster.0.label(ManagedCluster::SET_LABEL).map(Into::into);
+        cx.at_provider.cluster_set = cluster.label(ManagedCluster::SET_LABEL).map(Into::into);
 
         let readiness = import::readiness(&cluster);
         let mut found = Registration { cluster, secret, patch: None, addons: None, need: Need::Nothing };
         if cx.is_deleting() {
             return Ok(Observation::current(readiness, Some(found)));
         }
-        if found.cluster.0.is_deleting() {
-            let message = format!("{} was deleted on the hub, and is registered anew once it is gone", found.cluster.0);
+        if found.cluster.is_terminating() {
+            let message = format!("{} was deleted on the hub, and is registered anew once it is gone", found.cluster);
             return Ok(Observation::current(Readiness::waiting(Reason::Detaching, message), Some(found)));
         }
         check_cluster_set(cx, &hub, spec.cluster_set.as_deref()).await;
@@ -110,11 +111,11 @@ impl Kind for FleetRegistrations {
         let Some(mut found) = found else { return Ok(()) };
         let (hub, spec, owner) = inputs(cx);
         if let Some(patch) = found.patch.take() {
-            if found.cluster.0.owner() != Some(&owner) {
+            if found.cluster.owner() != Some(&owner) {
                 cx.note_adoption().await?;
             }
             let Some(patched) = unless_raced(hub.patch(&found.cluster.0, patch).await)? else { return Ok(()) };
-            if found.cluster.0.owner() != Some(&owner) {
+            if found.cluster.owner() != Some(&owner) {
                 cx.event(Reason::Adopted, format!("took over {patched}"));
             }
             found.cluster = ManagedCluster(patched);
@@ -146,7 +147,7 @@ impl Kind for FleetRegistrations {
         if let Some(secret) = secret.filter(|secret| holds_ours(&spec, &owner, secret)) {
             hub.delete(&secret).await?;
         }
-        if !cluster.0.is_deleting() {
+        if !cluster.is_terminating() {
             return Ok(hub.delete(&cluster.0).await?);
         }
         let works = hub.names(acm::MANIFEST_WORK, &spec.cluster_name).await?;
@@ -184,7 +185,7 @@ impl FleetRegistrations {
         let product = if addons.is_some() { Some(Product::Acm) } else { hub.product().await? };
         cx.at_provider.hub = product.map(|product| product.name().into());
         let wanted = acm::addon_config(name, spec.addons.unwrap_or_default());
-        let current = addons.as_ref().is_some_and(|addons| acm::contains(addons.json(), wanted.json()));
+        let current = addons.as_ref().is_some_and(|addons| contains(addons.json(), wanted.json()));
         found.addons = (product == Some(Product::Acm) && !current).then_some((wanted, addons));
 
         let secret = found.secret.as_ref().filter(|secret| holds_ours(&spec, &owner, secret));
@@ -204,7 +205,7 @@ impl FleetRegistrations {
                 }
             }
             Need::Nothing | Need::RemoveSecret => {
-                cx.at_provider.reimported = cluster.0.annotation(REIMPORT).map(Into::into);
+                cx.at_provider.reimported = cluster.annotation(REIMPORT).map(Into::into);
                 cx.remove_condition(REIMPORTED);
             }
             Need::Credentials => can_import(product)?,
@@ -236,7 +237,8 @@ impl FleetRegistrations {
 
         // The hub makes the namespace a moment after the ManagedCluster, and changes its status when it has.
         let writes_there = found.addons.is_some() || found.need != Need::Nothing;
-        if writes_there && hub.get(acm::NAMESPACE, None, name).await?.is_none_or(|namespace| namespace.is_deleting()) {
+        if writes_there && hub.get(acm::NAMESPACE, None, name).await?.is_none_or(|namespace| namespace.is_terminating())
+        {
             (found.addons, found.need) = (None, Need::Nothing);
         }
         Ok(())
@@ -260,7 +262,7 @@ impl FleetRegistrations {
             annotations[REIMPORT] = request.into();
         }
         let wanted = acm::import_secret(&spec.cluster_name, annotations, &kubeconfig);
-        let unchanged = found.secret.as_ref().is_some_and(|secret| acm::contains(secret.json(), wanted.json()));
+        let unchanged = found.secret.as_ref().is_some_and(|secret| contains(secret.json(), wanted.json()));
         if !unchanged {
             let written = match &found.secret {
                 Some(secret) => hub.patch(secret, wanted.json().clone()).await.map(drop),
@@ -282,11 +284,11 @@ impl FleetRegistrations {
             }
             if found.cluster.has_joined() {
                 force["metadata"]["annotations"][HANDED_OVER_AT] =
-                    found.cluster.0.json()["metadata"]["resourceVersion"].clone();
+                    found.cluster.json()["metadata"]["resourceVersion"].clone();
             }
             // An older hub is importing already, and has changed the object since it was read.
             let cluster = ManagedCluster::get(&hub, &spec.cluster_name).await?;
-            let unforced = cluster.filter(|now| now.0.owner() == Some(&owner) && !acm::contains(now.0.json(), &force));
+            let unforced = cluster.filter(|now| now.owner() == Some(&owner) && !contains(now.json(), &force));
             if let Some(cluster) = unforced {
                 unless_raced(hub.patch(&cluster.0, force).await)?;
             }
@@ -306,11 +308,11 @@ async fn look_for_hidden_failure(
     cluster: &ManagedCluster,
     reimport: &mut Reimport<'_>,
 ) -> Result<(), Error> {
-    let is_in_doubt = cluster.0.annotation(REIMPORT) == Some(reimport.request)
+    let is_in_doubt = cluster.annotation(REIMPORT) == Some(reimport.request)
         && !reimport.has_failed
         && !reimport.is_confirmed(cluster);
-    let Some(version) = cluster.0.annotation(HANDED_OVER_AT).filter(|_| is_in_doubt) else { return Ok(()) };
-    let states = hub.cluster_since(&cx.resource.spec.for_provider.cluster_name, version).await?;
+    let Some(version) = cluster.annotation(HANDED_OVER_AT).filter(|_| is_in_doubt) else { return Ok(()) };
+    let states = hub.cluster_history(&cx.resource.spec.for_provider.cluster_name, version).await?;
     let outcome = import::outcome(&states);
     if let Some(Import::Failed(why)) = outcome {
         cx.set_condition(REIMPORTED, false, Reason::ImportFailed, import::failure(why));
@@ -372,7 +374,7 @@ fn can_import(product: Option<Product>) -> Result<(), Error> {
 /// The hub adopts any namespace that has the cluster's name, and deletes it, with all that is in it, on detach.
 async fn namespace_is_free(hub: &Hub, name: &str) -> Result<(), Error> {
     let Some(namespace) = hub.get(acm::NAMESPACE, None, name).await? else { return Ok(()) };
-    if namespace.is_deleting() || namespace.label(ManagedCluster::NAMESPACE_LABEL).is_some() {
+    if namespace.is_terminating() || namespace.label(ManagedCluster::NAMESPACE_LABEL).is_some() {
         let message = format!(
             "{namespace} is left from an earlier cluster; waiting for the hub or its administrator to remove it"
         );
@@ -384,11 +386,11 @@ async fn namespace_is_free(hub: &Hub, name: &str) -> Result<(), Error> {
 }
 
 fn detaching(cluster: &ManagedCluster, works: &[String]) -> String {
-    let mut message = format!("waiting for the hub to detach {}", cluster.0);
+    let mut message = format!("waiting for the hub to detach {}", cluster);
     if !works.is_empty() {
         message += &format!("; ManifestWorks left: {}", works.join(", "));
     }
-    message += &format!("; finalizers left: {}", cluster.0.finalizers().join(", "));
+    message += &format!("; finalizers left: {}", cluster.finalizers().join(", "));
     if cluster.availability().is_true() {
         message +=
             ". If the cluster is unreachable, the hub notices in about five minutes and then detaches it by force";

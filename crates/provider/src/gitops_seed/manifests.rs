@@ -5,7 +5,7 @@
 
 use serde_json::{Value, json};
 use slipway_api::provider::{GitOpsOperator, GitRepository};
-use slipway_clients::acm::{Manifest, Work};
+use slipway_clients::acm::{Manifest, ManifestWork};
 
 /// Installs the operator.
 pub(super) const OPERATOR_WORK: &str = "slipway-gitops-operator";
@@ -123,8 +123,8 @@ pub(super) fn bootstrap(repository: &GitRepository, is_argo_cd_absent: bool) -> 
 }
 
 /// Whether a bootstrap work was written for a cluster whose Argo CD was missing.
-pub(super) fn leaves_argo_cd_alone(bootstrap: &Work) -> bool {
-    bootstrap.0.json()["spec"]["workload"]["manifests"][0] == argo_cd()
+pub(super) fn leaves_argo_cd_alone(bootstrap: &ManifestWork) -> bool {
+    bootstrap.json()["spec"]["workload"]["manifests"][0] == argo_cd()
 }
 
 /// The Secret's identity, without its data.

@@ -15,7 +15,8 @@ use kube::runtime::reflector::Store;
 use serde_json::json;
 use slipway_api::Reason;
 use slipway_api::provider::{GitOpsSeed, GitOpsSeedObservation, GitOpsSeedParameters, OWNER_MARK};
-use slipway_clients::acm::{Condition, Hub, ManagedCluster, Work};
+use slipway_clients::acm::{Condition, Hub, ManagedCluster, ManifestWork};
+use slipway_clients::hub::Fields;
 
 use self::manifests::{
     ARGO, BOOTSTRAP_WORK, ERROR_OCCURRED, INSTALLED_CSV, INSTANCE_WORK, OPERATOR_WORK, REPOSITORY_SECRET,
@@ -40,8 +41,8 @@ pub struct GitOpsSeeds {
 pub struct Plan {
     delivery: Option<Delivery>,
     /// Works as they should be and as they are, where those differ.
-    writes: Vec<(Work, Option<Work>)>,
-    removals: Vec<Work>,
+    writes: Vec<(ManifestWork, Option<ManifestWork>)>,
+    removals: Vec<ManifestWork>,
 }
 
 enum Delivery {
@@ -63,12 +64,12 @@ impl Kind for GitOpsSeeds {
 
     async fn observe(&self, cx: &mut Cx) -> Result<Observation<Plan>, Error> {
         let (hub, spec, owner) = inputs(cx);
-        let work = |name| Work::get(&hub, &spec.cluster_name, name);
+        let work = |name| ManifestWork::get(&hub, &spec.cluster_name, name);
         let works: [_; 3] = try_join!(work(OPERATOR_WORK), work(INSTANCE_WORK), work(BOOTSTRAP_WORK))?.into();
         if cx.is_deleting() {
             // A deleted work counts as gone. It leaves its objects anyway, and on an unreachable cluster its finalizer
             // stays until the cluster is detached, which in turn waits for this seed.
-            let ours = |work: &Work| work.0.owner() == Some(&owner) && !work.0.is_deleting();
+            let ours = |work: &ManifestWork| work.owner() == Some(&owner) && !work.is_terminating();
             let removals: Vec<_> = works.into_iter().flatten().filter(ours).collect();
             let state = if removals.is_empty() { State::Absent } else { State::Current };
             let readiness = Readiness::waiting(Reason::Deleting, "");
@@ -85,7 +86,7 @@ impl Kind for GitOpsSeeds {
             cluster_name: exists.then(|| spec.cluster_name.clone()),
             installed_csv: installed.map(Into::into),
         };
-        let Some(cluster) = cluster.filter(|cluster| !cluster.0.is_deleting() && (exists || cluster.has_joined()))
+        let Some(cluster) = cluster.filter(|cluster| !cluster.is_terminating() && (exists || cluster.has_joined()))
         else {
             let message = format!("waiting for ManagedCluster {} to join the hub", spec.cluster_name);
             return Err(Error::waiting(Reason::ClusterNotJoined, message));
@@ -109,12 +110,12 @@ impl Kind for GitOpsSeeds {
             self.deliver(cx, delivery).await?;
         }
         let (hub, _, owner) = inputs(cx);
-        if plan.writes.iter().flat_map(|(_, found)| found).any(|found| found.0.owner() != Some(&owner)) {
+        if plan.writes.iter().flat_map(|(_, found)| found).any(|found| found.owner() != Some(&owner)) {
             cx.note_adoption().await?;
         }
-        for (Work(wanted), found) in plan.writes {
+        for (ManifestWork(wanted), found) in plan.writes {
             match found {
-                Some(Work(found)) => drop(unless_raced(hub.patch(&found, wanted.json().clone()).await)?),
+                Some(ManifestWork(found)) => drop(unless_raced(hub.patch(&found, wanted.json().clone()).await)?),
                 None => hub.create(&wanted).await?,
             }
         }
@@ -127,10 +128,10 @@ impl Kind for GitOpsSeeds {
         for work in plan.removals.iter().rev() {
             // If someone has changed the work to delete its objects, the cluster must see that undone first.
             if !work.orphans() {
-                return unless_raced(hub.patch(&work.0, json!({"spec": Work::orphaning()})).await).map(drop);
+                return unless_raced(hub.patch(&work.0, json!({"spec": ManifestWork::orphaning()})).await).map(drop);
             }
-            if available && work.may_be_outdated_there() {
-                let message = format!("waiting for the cluster to see {}, so that it keeps what is in it", work.0);
+            if available && work.agent_may_have_older_spec() {
+                let message = format!("waiting for the cluster to see {}, so that it keeps what is in it", work);
                 return Err(Error::waiting(Reason::Deleting, message));
             }
             hub.delete(&work.0).await?;
@@ -151,7 +152,7 @@ impl GitOpsSeeds {
         &self,
         cx: &Cx,
         cluster: &ManagedCluster,
-        [operator, instance, bootstrap]: [Option<Work>; 3],
+        [operator, instance, bootstrap]: [Option<ManifestWork>; 3],
     ) -> Result<(Readiness, Plan), Error> {
         let (_, spec, owner) = inputs(cx);
         let (name, settings) = (&spec.cluster_name, spec.operator.clone().unwrap_or_default());
@@ -168,10 +169,15 @@ impl GitOpsSeeds {
         let done = stages.iter().take_while(|stage| **stage == Readiness::Available).count();
 
         let (mut plan, marks) = (Plan::default(), json!({OWNER_MARK: owner}));
-        plan.keep(Work::new(name, OPERATOR_WORK, marks.clone(), &manifests::operator(&settings)), operator);
+        plan.keep(ManifestWork::new(name, OPERATOR_WORK, marks.clone(), &manifests::operator(&settings)), operator);
         if done >= 1 || instance.is_some() {
             plan.keep(
-                Work::new(name, INSTANCE_WORK, marks, &manifests::instance(cx.at_provider.installed_csv.as_deref())),
+                ManifestWork::new(
+                    name,
+                    INSTANCE_WORK,
+                    marks,
+                    &manifests::instance(cx.at_provider.installed_csv.as_deref()),
+                ),
                 instance,
             );
         }
@@ -181,7 +187,7 @@ impl GitOpsSeeds {
         let is_unreported = bootstrap.as_ref().is_some_and(|work| {
             let has_no_verdict = work.reported_condition("ApplicationSet", ERROR_OCCURRED).is_none();
             has_no_verdict
-                && !work.0.is_deleting()
+                && !work.is_terminating()
                 && work.failure().is_none()
                 && !work.presence("ApplicationSet").is_false()
         });
@@ -193,7 +199,12 @@ impl GitOpsSeeds {
             let marks = json!({OWNER_MARK: owner, DELIVERED: credential.as_ref().map_or("", |found| &found.stamp)});
             plan.delivery = self.delivery(name, credential, bootstrap.as_ref());
             plan.keep(
-                Work::new(name, BOOTSTRAP_WORK, marks, &manifests::bootstrap(&spec.repository, is_argo_cd_absent)),
+                ManifestWork::new(
+                    name,
+                    BOOTSTRAP_WORK,
+                    marks,
+                    &manifests::bootstrap(&spec.repository, is_argo_cd_absent),
+                ),
                 bootstrap,
             );
         }
@@ -206,8 +217,13 @@ impl GitOpsSeeds {
         Ok((if was_ready && is_unreported { Readiness::Available } else { stages[deciding].clone() }, plan))
     }
 
-    fn delivery(&self, cluster: &str, credential: Option<Credential>, bootstrap: Option<&Work>) -> Option<Delivery> {
-        let delivered = bootstrap.and_then(|work| work.0.annotation(DELIVERED)).unwrap_or_default();
+    fn delivery(
+        &self,
+        cluster: &str,
+        credential: Option<Credential>,
+        bootstrap: Option<&ManifestWork>,
+    ) -> Option<Delivery> {
+        let delivered = bootstrap.and_then(|work| work.annotation(DELIVERED)).unwrap_or_default();
         let Some(credential) = credential else { return (!delivered.is_empty()).then_some(Delivery::Withdraw) };
         // The agent's report lags behind a delivery, and stands still while the agent is away.
         let presence = bootstrap.map(|work| work.presence("Secret"));
@@ -247,7 +263,7 @@ impl GitOpsSeeds {
 }
 
 impl Plan {
-    fn keep(&mut self, wanted: Work, found: Option<Work>) {
+    fn keep(&mut self, wanted: ManifestWork, found: Option<ManifestWork>) {
         if !found.as_ref().is_some_and(|found| found.matches(&wanted)) {
             self.writes.push((wanted, found));
         }
@@ -264,7 +280,7 @@ fn may_seed(
     spec: &GitOpsSeedParameters,
     owner: &str,
     cluster: Option<&ManagedCluster>,
-    works: &[Option<Work>],
+    works: &[Option<ManifestWork>],
 ) -> Result<(), Error> {
     let is_foreign = |mark: &str| mark != owner && Some(mark) != spec.adopt_from.as_deref();
     let marked = cluster.filter(|_| spec.owner.is_some()).map(|cluster| &cluster.0).filter(|it| it.owner().is_some());

@@ -2,7 +2,8 @@
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use slipway_api::Reason;
-use slipway_clients::acm::{ManagedCluster, Work};
+use slipway_clients::acm::{ManagedCluster, ManifestWork};
+use slipway_clients::hub::Fields;
 
 use super::manifests::{
     ERROR_OCCURRED, INSTALL_PLAN_FAILED, INSTALLED_CSV, MESSAGE, PHASE, RESOLUTION_FAILED, UNPACK_FAILED,
@@ -36,7 +37,7 @@ const OLM_FAILURES: [(&str, Reason, &str, &str); 3] = [
 ];
 
 /// `Available` once OLM has installed the operator. That the work is applied means only that OLM was asked.
-pub(super) fn operator(work: Option<&Work>, cluster: &ManagedCluster, preinstalled: bool) -> Readiness {
+pub(super) fn operator(work: Option<&ManifestWork>, cluster: &ManagedCluster, preinstalled: bool) -> Readiness {
     applied(work, cluster, Reason::InstallingOperator, |work| {
         if preinstalled || work.feedback("Subscription", INSTALLED_CSV).is_some() {
             return Readiness::Available;
@@ -53,7 +54,7 @@ pub(super) fn operator(work: Option<&Work>, cluster: &ManagedCluster, preinstall
 }
 
 /// `Available` once the operator has created its default Argo CD.
-pub(super) fn instance(work: Option<&Work>, cluster: &ManagedCluster) -> Readiness {
+pub(super) fn instance(work: Option<&ManifestWork>, cluster: &ManagedCluster) -> Readiness {
     applied(work, cluster, Reason::WaitingForArgoCD, |work| {
         if work.presence("ArgoCD").is_true() {
             return Readiness::Available;
@@ -74,7 +75,7 @@ pub(super) fn instance(work: Option<&Work>, cluster: &ManagedCluster) -> Readine
 }
 
 /// `Available` once Argo CD has read the repository. The health of what it deploys is not the seed's concern.
-pub(super) fn bootstrap(work: Option<&Work>, cluster: &ManagedCluster) -> Readiness {
+pub(super) fn bootstrap(work: Option<&ManifestWork>, cluster: &ManagedCluster) -> Readiness {
     applied(work, cluster, Reason::Seeding, |work| {
         if work.presence("ApplicationSet").is_false() {
             let message =
@@ -97,27 +98,27 @@ pub(super) fn bootstrap(work: Option<&Work>, cluster: &ManagedCluster) -> Readin
 }
 
 fn applied(
-    work: Option<&Work>,
+    work: Option<&ManifestWork>,
     cluster: &ManagedCluster,
     reason: Reason,
-    then: impl FnOnce(&Work) -> Readiness,
+    then: impl FnOnce(&ManifestWork) -> Readiness,
 ) -> Readiness {
     let Some(work) = work else { return Readiness::waiting(reason, "the next ManifestWork has yet to be created") };
-    if work.0.is_deleting() {
-        return Readiness::waiting(reason, format!("{} was deleted, and is created anew once it is gone", work.0));
+    if work.is_terminating() {
+        return Readiness::waiting(reason, format!("{} was deleted, and is created anew once it is gone", work));
     }
     if work.is_applied() {
         return then(work);
     }
-    let is_new = work.0.created_at().is_some_and(|created| Timestamp::now().duration_since(created) < SETTLING_TIME);
+    let is_new = work.created_at().is_some_and(|created| Timestamp::now().duration_since(created) < SETTLING_TIME);
     match work.failure().filter(|failure| !(is_new && SETTLING_SIGNS.iter().any(|sign| failure.contains(sign)))) {
         Some(failure) => Readiness::waiting(Reason::ApplyFailed, format!("the cluster did not accept {failure}")),
         None if cluster.is_available() => {
-            Readiness::waiting(reason, format!("waiting for the cluster to apply {}", work.0))
+            Readiness::waiting(reason, format!("waiting for the cluster to apply {}", work))
         }
         None => Readiness::waiting(
             Reason::ClusterUnavailable,
-            format!("the hub cannot reach the cluster to apply {}", work.0),
+            format!("the hub cannot reach the cluster to apply {}", work),
         ),
     }
 }
@@ -138,7 +139,7 @@ mod tests {
         let up = ["ManagedClusterJoined", "ManagedClusterConditionAvailable"]
             .map(|it| json!({"type": it, "status": "True"}));
         let cluster = ManagedCluster(Object::new(MANAGED_CLUSTER, json!({"status": {"conditions": up}})));
-        match operator(Some(&Work(Object::new(MANIFEST_WORK, work))), &cluster, false) {
+        match operator(Some(&ManifestWork(Object::new(MANIFEST_WORK, work))), &cluster, false) {
             Readiness::Waiting { reason, .. } => reason.as_str(),
             Readiness::Available => "Available",
         }

@@ -12,7 +12,7 @@ use secrecy::ExposeSecret;
 use sha2::{Digest, Sha256};
 use slipway_api::Reason;
 use slipway_api::provider::LOGIN_WORKS;
-use slipway_clients::cluster::{Credentials, LoginKind};
+use slipway_clients::spoke::{Credentials, LoginKind};
 use slipway_clients::vault::Data;
 use tokio::sync::Semaphore;
 

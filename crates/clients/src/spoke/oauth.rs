@@ -10,7 +10,7 @@ use url::Url;
 use super::Error;
 use super::network::{Network, endpoint, https_url};
 
-/// OpenShift's default, and the longest that we rely on a token whatever the server says.
+/// OpenShift's default lifetime. No token is relied on for longer, whatever the server says.
 const LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
 
 #[derive(Debug)]
@@ -56,7 +56,8 @@ pub(super) async fn log_in(
     }
 }
 
-/// Success and failure are both redirects: a token comes in the fragment, an error in the query.
+/// Reads the token from a redirect. On success the fragment holds a token, and on failure the query
+/// holds an error.
 fn token_in(location: Option<&Url>) -> Result<Token, String> {
     let parameter = |part: Option<&str>, name: &str| {
         let mut pairs = url::form_urlencoded::parse(part.unwrap_or_default().as_bytes());

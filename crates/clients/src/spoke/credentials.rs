@@ -1,7 +1,8 @@
 //! What a Vault entry says about a cluster: where it is, and the ways to log in.
 //!
-//! A kubeconfig can name a program to run and files to read, and the hub loads one unfiltered. So it is never passed
-//! on: the server, the CA and an embedded token or certificate are picked out, and the rest is forgotten.
+//! A kubeconfig can name a program to run and files to read, and the hub's import controller would
+//! obey it. So a kubeconfig is never passed on. Only its server, its CA and an embedded token or
+//! certificate are used.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
@@ -13,11 +14,12 @@ use url::Url;
 use super::network::{certificates, endpoint, https_url};
 use super::{Error, Session};
 
-/// The logins of one Vault entry, best first. There is at least one.
+/// The logins of one Vault entry, in order of preference.
 #[derive(Debug)]
 pub struct Credentials {
     pub(super) first: Login,
-    /// ARO's entry also has a password, which still works when its one-year certificate has lapsed.
+    /// ARO's entry also has a password, which still works after the one-year certificate has
+    /// expired.
     pub(super) fallback: Option<Login>,
 }
 
@@ -30,13 +32,13 @@ pub(super) struct Login {
 
 #[derive(Debug)]
 pub(super) enum Method {
-    Direct(Proof),
+    Direct(ApiCredential),
     Password { username: String, password: SecretString },
 }
 
-/// What an API server accepts.
+/// What is presented to an API server.
 #[derive(Debug, Clone)]
-pub(super) enum Proof {
+pub(super) enum ApiCredential {
     Token(SecretString),
     Certificate { certificate: String, key: SecretString },
 }
@@ -68,7 +70,7 @@ impl LoginKind {
 }
 
 impl Credentials {
-    /// The login of this kind alone, if there is one.
+    /// Keeps only the login of this kind. Returns `None` if there is no such login.
     pub fn only(self, kind: LoginKind) -> Option<Self> {
         let is_wanted =
             |login: &Login| matches!(login.method, Method::Password { .. }) == (kind == LoginKind::Password);
@@ -80,12 +82,15 @@ impl Credentials {
     pub fn from_entry<'a>(entry: impl Fn(&str) -> Option<&'a str>) -> Result<Self, Error> {
         let value = |key: &str| entry(key).filter(|value| !value.trim().is_empty());
         let kubeconfig = value("kubeconfig").map(from_kubeconfig);
+        let ca = match &kubeconfig {
+            Some(Ok(login)) => login.ca.clone(),
+            _ => None,
+        };
         let password = match (value("apiURL"), value("username"), value("password")) {
-            (Some(server), Some(username), Some(password)) => Some(server_url(server, "apiURL").map(|server| Login {
-                server,
-                ca: kubeconfig.as_ref().and_then(|login| login.as_ref().ok()?.ca.clone()),
-                method: Method::Password { username: username.to_owned(), password: password.into() },
-            })),
+            (Some(server), Some(username), Some(password)) => {
+                let method = Method::Password { username: username.to_owned(), password: password.into() };
+                Some(server_url(server, "apiURL").map(|server| Login { server, ca, method }))
+            }
             _ => None,
         };
         match (kubeconfig, password) {
@@ -98,12 +103,13 @@ impl Credentials {
         }
     }
 
-    /// A token for a server. `None` if that is no https URL.
+    /// Credentials for a token. Returns `None` unless `server` is an https URL.
     pub fn bearer(server: &str, ca: Option<&str>, token: &SecretString) -> Option<Self> {
         Some(Self::of_token(server_url(server, "").ok()?, ca.map(str::to_owned), token))
     }
 
-    /// A token for `server`, under the trust of these credentials. `None` if they are for another server.
+    /// Credentials for a token that trust the same CA as these. Returns `None` if these credentials
+    /// are for another server.
     pub fn with_token(&self, server: &str, token: &SecretString) -> Option<Self> {
         let server = server_url(server, "").ok()?;
         let is_same = |login: &&Login| endpoint(&login.server, "") == endpoint(&server, "");
@@ -111,13 +117,16 @@ impl Credentials {
         Some(Self::of_token(server, login.ca.clone(), token))
     }
 
-    /// Another token for the server of a session.
-    pub fn like(session: &Session, token: &SecretString) -> Self {
+    /// Credentials for another token, with the server and the CA of a session.
+    pub fn for_same_server(session: &Session, token: &SecretString) -> Self {
         Self::of_token(session.server.clone(), session.ca.clone(), token)
     }
 
     fn of_token(server: Url, ca: Option<String>, token: &SecretString) -> Self {
-        Self { first: Login { server, ca, method: Method::Direct(Proof::Token(token.clone())) }, fallback: None }
+        Self {
+            first: Login { server, ca, method: Method::Direct(ApiCredential::Token(token.clone())) },
+            fallback: None,
+        }
     }
 }
 
@@ -147,16 +156,16 @@ pub(super) fn from_kubeconfig(text: &str) -> Result<Login, String> {
         return Err("the kubeconfig's certificate-authority-data holds no PEM certificate".into());
     }
     let token = user["token"].as_str().filter(|token| !token.is_empty());
-    let proof = match (embedded(user, "client-certificate-data")?, embedded(user, "client-key-data")?, token) {
-        (Some(certificate), Some(key), _) => Proof::Certificate { certificate, key: key.into() },
-        (_, _, Some(token)) => Proof::Token(token.into()),
+    let credential = match (embedded(user, "client-certificate-data")?, embedded(user, "client-key-data")?, token) {
+        (Some(certificate), Some(key), _) => ApiCredential::Certificate { certificate, key: key.into() },
+        (_, _, Some(token)) => ApiCredential::Token(token.into()),
         _ => {
             return Err("the kubeconfig's user needs an embedded token, or an embedded client certificate and key; \
                         exec, auth-provider and file paths are never used"
                 .into());
         }
     };
-    Ok(Login { server, ca, method: Method::Direct(proof) })
+    Ok(Login { server, ca, method: Method::Direct(credential) })
 }
 
 /// The body of the entry called `name` in the kubeconfig's list of clusters, users or contexts.

@@ -1,12 +1,15 @@
 //! Why a cluster could not be used, in words that may be shown to its tenant.
 //!
-//! No variant keeps its source: URLs, headers and reply bodies can hold a token, and TLS errors hold the time of day,
-//! which would rewrite the status on every attempt.
+//! No variant keeps its source. URLs, headers and reply bodies can hold a token. TLS errors hold
+//! the current time, which would change the status on every attempt.
 
 use std::error::Error as StdError;
 use std::io;
 
-use rustls::CertificateError;
+use rustls::CertificateError::{
+    BadSignature, Expired, ExpiredContext, NotValidForName, NotValidForNameContext, NotValidYet, NotValidYetContext,
+    UnknownIssuer,
+};
 use slipway_api::Reason;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -25,9 +28,14 @@ pub enum Error {
     Proxy { host: String, proxy: String, cause: &'static str },
     #[error("cannot verify {host}: {cause}")]
     Tls { host: String, cause: &'static str },
+    #[error(
+        "cannot verify {host}: its certificate is not from a trusted CA; add that CA to the ProviderConfig, or \
+         install a trusted certificate"
+    )]
+    UntrustedCa { host: String },
     #[error("cannot log in to {host}: {cause}")]
     Login { host: String, cause: String },
-    /// A password login that failed as it does while a new cluster's identity provider is starting.
+    /// A password was refused. This is normal while a new cluster's identity provider is starting.
     #[error("cannot log in to {host}: {cause}; unless the cluster is still starting, correct its credentials")]
     NotAdmitted { host: String, cause: &'static str },
     #[error("{host} answered HTTP {status} when asked to {action}{}", cause.as_ref().map_or_else(String::new, |cause| format!(": {cause}")))]
@@ -44,13 +52,13 @@ impl Error {
             Self::Settings(_) => Reason::InvalidProviderConfig,
             Self::Dns { .. } => Reason::ClusterDNSFailed,
             Self::Route { .. } | Self::Proxy { .. } => Reason::ClusterUnreachable,
-            Self::Tls { .. } => Reason::ClusterTLSFailed,
+            Self::Tls { .. } | Self::UntrustedCa { .. } => Reason::ClusterTLSFailed,
             Self::Login { .. } | Self::NotAdmitted { .. } => Reason::ClusterLoginFailed,
             Self::Refused { .. } | Self::Unreadable { .. } => Reason::ClusterRefused,
         }
     }
 
-    /// Whether the fault lies with the login, so that another might work.
+    /// Whether the login itself is the problem, so that another login might work.
     pub fn is_refused_login(&self) -> bool {
         matches!(self, Self::Credentials(_) | Self::Login { .. } | Self::NotAdmitted { .. })
     }
@@ -58,7 +66,10 @@ impl Error {
     /// Classifies a request that got no answer. `proxy` is the proxy's host, if the request went through one.
     pub(super) fn unanswered(error: &reqwest::Error, host: String, proxy: Option<String>) -> Self {
         if let Some(tls) = causes(error).find_map(|cause| cause.downcast_ref::<rustls::Error>()) {
-            return Self::Tls { host, cause: describe_tls(tls) };
+            return match tls {
+                rustls::Error::InvalidCertificate(UnknownIssuer | BadSignature) => Self::UntrustedCa { host },
+                _ => Self::Tls { host, cause: describe_tls(tls) },
+            };
         }
         if error.is_dns() {
             // Behind a proxy, the proxy's name is the only one that we resolve.
@@ -79,7 +90,7 @@ impl Error {
     }
 }
 
-/// The chain of causes, including what each `io::Error` wraps, which its own `source` skips.
+/// The chain of causes. It includes the error inside each `io::Error`, which `source` would skip.
 fn causes<'a>(error: &'a (dyn StdError + 'static)) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
     std::iter::successors(Some(error), |&error| match error.downcast_ref::<io::Error>() {
         Some(io) => io.get_ref().map(|inner| inner as &(dyn StdError + 'static)),
@@ -87,21 +98,12 @@ fn causes<'a>(error: &'a (dyn StdError + 'static)) -> impl Iterator<Item = &'a (
     })
 }
 
-pub(super) const UNKNOWN_ISSUER: &str =
-    "its certificate is not from a trusted CA; add that CA to the ProviderConfig, or install a trusted certificate";
-
 fn describe_tls(error: &rustls::Error) -> &'static str {
-    use CertificateError::*;
+    let rustls::Error::InvalidCertificate(error) = error else { return "the TLS handshake failed" };
     match error {
-        rustls::Error::InvalidCertificate(UnknownIssuer | BadSignature) => UNKNOWN_ISSUER,
-        rustls::Error::InvalidCertificate(Expired | ExpiredContext { .. }) => "its certificate has expired",
-        rustls::Error::InvalidCertificate(NotValidYet | NotValidYetContext { .. }) => {
-            "its certificate is not valid yet"
-        }
-        rustls::Error::InvalidCertificate(NotValidForName | NotValidForNameContext { .. }) => {
-            "its certificate is for another name"
-        }
-        rustls::Error::InvalidCertificate(_) => "its certificate is not acceptable",
-        _ => "the TLS handshake failed",
+        Expired | ExpiredContext { .. } => "its certificate has expired",
+        NotValidYet | NotValidYetContext { .. } => "its certificate is not valid yet",
+        NotValidForName | NotValidForNameContext { .. } => "its certificate is for another name",
+        _ => "its certificate is not acceptable",
     }
 }

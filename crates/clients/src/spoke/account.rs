@@ -16,7 +16,7 @@ pub struct Account {
 }
 
 impl Account {
-    /// The API path of the accounts in its namespace.
+    /// The API path of the service accounts in this account's namespace.
     pub fn collection(&self) -> String {
         format!("/api/v1/namespaces/{}/serviceaccounts", self.namespace)
     }
@@ -25,12 +25,12 @@ impl Account {
         format!("{}/{}", self.collection(), self.name)
     }
 
-    /// The name under which it appears in the audit log.
+    /// The account's name in the audit log.
     pub fn username(&self) -> String {
         format!("system:serviceaccount:{}:{}", self.namespace, self.name)
     }
 
-    /// Whether a token says that it is this account's.
+    /// Whether the token names this account as its subject. The signature is not checked.
     pub fn is_named_by(&self, token: &SecretString) -> bool {
         claims(token.expose_secret()).is_some_and(|claims| claims["sub"] == self.username())
     }
@@ -40,9 +40,11 @@ impl Account {
         json!({"kind": "ServiceAccount", "namespace": self.namespace, "name": self.name})
     }
 
-    /// The object to create. It is for use from outside, so no pod is given its token unasked.
+    /// The object to create. The account is used from outside the cluster, so its token is not
+    /// mounted in pods.
     pub fn manifest(&self, mut metadata: Value) -> Value {
-        (metadata["namespace"], metadata["name"]) = (self.namespace.into(), self.name.as_str().into());
+        metadata["namespace"] = self.namespace.into();
+        metadata["name"] = self.name.as_str().into();
         json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata, "automountServiceAccountToken": false})
     }
 }
@@ -56,7 +58,7 @@ pub struct AccountToken {
 }
 
 impl AccountToken {
-    /// `None` unless the text is a JSON web token that expires.
+    /// Returns `None` unless the text is a JSON web token with an expiry.
     pub fn parse(text: &str) -> Option<Self> {
         let claims = claims(text)?;
         let time = |claim: &str| Timestamp::from_second(claims[claim].as_i64()?).ok();
@@ -64,12 +66,12 @@ impl AccountToken {
         (issued_at < expires_at).then(|| Self { value: text.into(), issued_at, expires_at })
     }
 
-    /// This can be less than was asked for, as a cluster may have a limit.
+    /// The lifetime can be shorter than was requested, because a cluster may have a limit.
     pub fn lifetime(&self) -> SignedDuration {
         self.expires_at.duration_since(self.issued_at)
     }
 
-    /// When the token reaches an age, in whole seconds, or lapses if that is sooner.
+    /// When the token reaches `age`, in whole seconds, or when it expires if that is sooner.
     pub fn at_age(&self, age: SignedDuration) -> Timestamp {
         let age = SignedDuration::from_secs(age.min(self.lifetime()).as_secs());
         self.issued_at.checked_add(age).unwrap_or(self.expires_at)
@@ -81,21 +83,23 @@ fn claims(token: &str) -> Option<Value> {
 }
 
 impl Session {
-    /// A new token. The cluster stores none of them, and refuses them all once the account is deleted.
+    /// Requests a new token. The cluster does not store tokens, and refuses them all once the
+    /// account is deleted.
     pub async fn issue_token(&self, account: &Account, lifetime: SignedDuration) -> Result<AccountToken, Error> {
         const ACTION: &str = "issue a service account's token";
         let spec = json!({"expirationSeconds": lifetime.as_secs()});
         let request = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": spec});
         let status = self.ask(ACTION, &format!("{}/token", account.path()), &request).await?;
-        status["token"].as_str().and_then(AccountToken::parse).ok_or_else(|| self.link.unreadable(ACTION))
+        status["token"].as_str().and_then(AccountToken::parse).ok_or_else(|| self.client.unreadable(ACTION))
     }
 
-    /// Whether the cluster takes the token for that of the account with this UID.
+    /// Whether the cluster authenticates the token as the account with this UID.
     pub async fn accepts(&self, token: &AccountToken, account_uid: &Value) -> Result<bool, Error> {
         let spec = json!({"token": token.value.expose_secret()});
         let review = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenReview", "spec": spec});
         let status = self.ask("review a token", "/apis/authentication.k8s.io/v1/tokenreviews", &review).await?;
-        // The API server remembers a success for ten seconds, in which the account may have been made anew.
+        // The API server caches a success for ten seconds, during which the account may have been
+        // recreated.
         Ok(status["authenticated"] == true && status["user"]["uid"] == *account_uid)
     }
 }

@@ -1,30 +1,32 @@
-//! Removes a claim and its composite from the hub, and keeps all that they composed.
+//! Removes a claim and its composite from the hub, and orphans everything that they composed. This
+//! is the work behind `slipway release`.
 //!
-//! `deletionPolicy: Orphan` cannot do this: it keeps the cloud's resources but deletes the objects
-//! that know their ids. Here the objects stay, unowned, and the same claim finds them again by name.
+//! `deletionPolicy: Orphan` cannot do this. It keeps the cloud's resources, but deletes the objects
+//! that know their ids. Here the objects stay without an owner, and the same claim finds them again
+//! by name.
 //!
-//! Each step is chosen from the hub's state alone, so a run can end anywhere and another take over.
+//! Each step is chosen from the hub's state alone, so a run can stop anywhere and another run can
+//! continue.
 
 mod objects;
 
 use std::collections::BTreeMap;
 
-use kube::ResourceExt;
-use kube::api::{DynamicObject, PropagationPolicy};
+use kube::api::PropagationPolicy;
 use serde_json::{Value, json};
+use slipway_api::Reason;
 use slipway_api::claim::{API_VERSION, CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL, ClaimApi};
 use slipway_blueprint::{CLUSTER_LABEL, COMPOSED_MANAGER};
+use slipway_clients::hub::{Fields, PAUSED};
 use slipway_engine::layout::Record;
 
 use self::objects::{Address, Objects};
-
-const PAUSED: &str = "crossplane.io/paused";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot {action} {object}: {cause}")]
     Request { action: &'static str, object: String, cause: String },
-    /// Worth another step.
+    /// The request was based on an outdated read, so the next step may succeed.
     #[error("cannot {action} {object}: {cause}")]
     Stale { action: &'static str, object: String, cause: String },
     #[error("there is no {0}, and no cluster that was released from it")]
@@ -41,6 +43,7 @@ pub enum Error {
     NotItsComposite { claim: String, composite: String },
 }
 
+/// What one call of [`Orphaning::step`] achieved.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Step {
     Did(String),
@@ -49,7 +52,8 @@ pub enum Step {
     Done,
 }
 
-pub struct Release {
+/// The orphaning of one claim's objects.
+pub struct Orphaning {
     objects: Objects,
     api: &'static ClaimApi,
     claim: Address,
@@ -57,7 +61,7 @@ pub struct Release {
     kept: BTreeMap<String, usize>,
 }
 
-impl Release {
+impl Orphaning {
     pub fn new(client: kube::Client, api: &'static ClaimApi, namespace: &str, name: &str) -> Self {
         let claim = Address {
             api_version: API_VERSION.into(),
@@ -84,17 +88,24 @@ impl Release {
     }
 
     /// The claim's record, and its ConfigMap.
-    async fn record(&mut self) -> Result<Option<(Record, DynamicObject)>, Error> {
+    async fn record(&mut self) -> Result<Option<(Record, Value)>, Error> {
         let Address { namespace, name, .. } = &self.claim;
         let namespace = namespace.as_deref().unwrap_or_default();
         let labels = format!("{CLUSTER_LABEL},{CLAIM_NAMESPACE_LABEL}={namespace},{CLAIM_NAME_LABEL}={name}");
-        let like =
+        let sought =
             Address { api_version: "v1".into(), kind: "ConfigMap".into(), namespace: None, name: Record::KEY.into() };
-        let found = self.objects.select(&like, &labels).await?;
-        let read = |map: DynamicObject| Some((Record::parse(map.data["data"][Record::DATA_KEY].as_str()?).ok()?, map));
-        Ok(found.into_iter().filter_map(read).find(|(record, _)| record.identity.kind == self.api.slug))
+        for config_map in self.objects.list(&sought, &labels).await? {
+            if let Some(text) = config_map["data"][Record::DATA_KEY].as_str()
+                && let Ok(record) = Record::parse(text)
+                && record.identity.kind == self.api.slug
+            {
+                return Ok(Some((record, config_map)));
+            }
+        }
+        Ok(None)
     }
 
+    /// Takes the next step. Call it until it returns [`Step::Done`].
     pub async fn step(&mut self) -> Result<Step, Error> {
         let at = self.claim.clone();
         let Some(claim) = self.objects.get(&at).await? else {
@@ -103,10 +114,10 @@ impl Release {
         self.has_seen_claim = true;
         let composite = self.composite_of(&claim).await?;
 
-        if composite.is_none() && is_terminating(&claim) {
-            return self.let_go(&at, &claim).await;
+        if composite.is_none() && claim.is_terminating() {
+            return self.unpause(&at, &claim).await;
         }
-        // Left running, the claim would make a new composite as soon as this one went.
+        // Unless it is paused, the claim creates a new composite as soon as this one is deleted.
         if let Some(step) = self.pause(&at, &claim).await? {
             return Ok(step);
         }
@@ -119,20 +130,21 @@ impl Release {
         }
     }
 
-    /// A claim is also gone once it was deleted in the background, while its cluster is still being destroyed.
+    /// Checks that the cluster was orphaned. A claim is also gone after a background deletion,
+    /// while its cluster is still being destroyed.
     async fn confirm_released(&mut self) -> Result<(), Error> {
         let Some((_, record)) = self.record().await? else {
             return if self.has_seen_claim { Ok(()) } else { Err(Error::NoSuchClaim(self.claim())) };
         };
-        match record.owner_references().iter().find(|owner| owner.kind == self.api.composite_kind) {
-            Some(owner) => Err(Error::StillOwned { claim: self.claim(), composite: owner.name.clone() }),
+        match owners(&record).iter().find(|owner| owner["kind"] == self.api.composite_kind) {
+            Some(owner) => Err(Error::StillOwned { claim: self.claim(), composite: owner["name"].text().into() }),
             None => Ok(()),
         }
     }
 
-    async fn composite_of(&mut self, claim: &DynamicObject) -> Result<Option<(Address, DynamicObject)>, Error> {
+    async fn composite_of(&mut self, claim: &Value) -> Result<Option<(Address, Value)>, Error> {
         // A tenant can write this reference, so only the name is taken from it, as Crossplane does.
-        let Some(named) = Address::from_reference(&claim.data["spec"]["resourceRef"]) else { return Ok(None) };
+        let Some(named) = Address::from_reference(&claim["spec"]["resourceRef"]) else { return Ok(None) };
         let at = Address {
             api_version: API_VERSION.into(),
             kind: self.api.composite_kind.into(),
@@ -143,32 +155,39 @@ impl Release {
             return Ok(None);
         }
         let Some(composite) = self.objects.get(&at).await? else { return Ok(None) };
-        let bound = Address::from_reference(&composite.data["spec"]["claimRef"]);
+        let bound = Address::from_reference(&composite["spec"]["claimRef"]);
         if bound.is_none_or(|bound| bound.to_string() != self.claim()) {
             return Err(Error::NotItsComposite { claim: self.claim(), composite: at.to_string() });
         }
-        let is_orphaning = has_finalizer(&composite, "orphan");
-        if is_terminating(&composite)
-            && !is_orphaning
-            && (has_finalizer(&composite, "foregroundDeletion") || !self.owned_by(&composite).await?.is_empty())
-        {
+        if self.is_deleting_dependents(&composite).await? {
             return Err(Error::TooLate(self.claim()));
         }
         Ok(Some((at, composite)))
     }
 
-    async fn remove_composite(&mut self, at: &Address, composite: &DynamicObject) -> Result<Step, Error> {
-        if is_terminating(composite) {
-            return self.let_go(at, composite).await;
+    /// Whether the composite is being deleted together with the objects that it composed.
+    async fn is_deleting_dependents(&mut self, composite: &Value) -> Result<bool, Error> {
+        let finalizers = composite.finalizers();
+        if !composite.is_terminating() || finalizers.contains(&"orphan") {
+            return Ok(false);
         }
-        // A pass that is under way would put owner references back, on objects that would then be garbage.
+        Ok(finalizers.contains(&"foregroundDeletion") || !self.owned_by(composite).await?.is_empty())
+    }
+
+    async fn remove_composite(&mut self, at: &Address, composite: &Value) -> Result<Step, Error> {
+        if composite.is_terminating() {
+            return self.unpause(at, composite).await;
+        }
+        // A running reconcile would restore the owner references, and the garbage collector would
+        // then delete the objects.
         if let Some(step) = self.pause(at, composite).await? {
             return Ok(step);
         }
-        // Orphan propagation does this too, but only for kinds that the garbage collector has discovered.
+        // Orphan propagation also removes owner references, but only from kinds that the garbage
+        // collector has discovered.
         let owned = self.owned_by(composite).await?;
         for (at, object) in &owned {
-            self.objects.edit(at, object, without_owner(object, composite)).await?;
+            self.objects.patch(at, object, without_owner(object, composite)).await?;
         }
         if !owned.is_empty() {
             return Ok(Step::Did(format!("detached {} objects from {at}", owned.len())));
@@ -177,15 +196,16 @@ impl Release {
         Ok(Step::Did(format!("deleted {at}, and nothing with it")))
     }
 
-    /// The objects that would still go with the composite. The Workspace is first: its Usages then hold the rest.
-    async fn owned_by(&mut self, composite: &DynamicObject) -> Result<Vec<(Address, DynamicObject)>, Error> {
-        let references = composite.data["spec"]["resourceRefs"].as_array().into_iter().flatten();
+    /// The objects that would be deleted with the composite. The Workspace comes first, because
+    /// once it is orphaned, its Usages protect the other objects.
+    async fn owned_by(&mut self, composite: &Value) -> Result<Vec<(Address, Value)>, Error> {
+        let references = composite["spec"]["resourceRefs"].items().iter();
         let mut owned = Vec::new();
         self.kept.clear();
         for at in references.filter_map(Address::from_reference) {
             let Some(object) = self.objects.get(&at).await? else { continue };
             *self.kept.entry(at.kind.clone()).or_default() += 1;
-            if object.owner_references().iter().any(|owner| Some(&owner.uid) == composite.metadata.uid.as_ref()) {
+            if owners(&object).iter().any(|owner| refers_to(owner, composite)) {
                 owned.push((at, object));
             }
         }
@@ -193,51 +213,50 @@ impl Release {
         Ok(owned)
     }
 
-    /// `None` once Crossplane has said that it leaves the object alone.
-    async fn pause(&mut self, at: &Address, object: &DynamicObject) -> Result<Option<Step>, Error> {
-        if !is_paused(object) {
-            self.objects.edit(at, object, json!({"metadata": {"annotations": {PAUSED: "true"}}})).await?;
+    /// Pauses the object. Returns `None` once Crossplane has confirmed the pause.
+    async fn pause(&mut self, at: &Address, object: &Value) -> Result<Option<Step>, Error> {
+        if !object.is_paused() {
+            self.objects.patch(at, object, json!({"metadata": {"annotations": {PAUSED: "true"}}})).await?;
             return Ok(Some(Step::Did(format!("paused {at}"))));
         }
-        let mut conditions = object.data["status"]["conditions"].as_array().into_iter().flatten();
-        let is_heard = conditions.any(|seen| seen["type"] == "Synced" && seen["reason"] == "ReconcilePaused");
-        Ok((!is_heard).then(|| Step::WaitingFor(format!("Crossplane to confirm that {at} is paused"))))
+        if Reason::parse(object.condition("Synced")["reason"].text()) == Some(Reason::ReconcilePaused) {
+            return Ok(None);
+        }
+        Ok(Some(Step::WaitingFor(format!("Crossplane to confirm that {at} is paused"))))
     }
 
-    /// Crossplane keeps its finalizer on a paused object.
-    async fn let_go(&mut self, at: &Address, object: &DynamicObject) -> Result<Step, Error> {
-        if is_paused(object) {
-            self.objects.edit(at, object, json!({"metadata": {"annotations": {PAUSED: null}}})).await?;
+    /// Unpauses a terminating object, because Crossplane does not remove its finalizer from a
+    /// paused object.
+    async fn unpause(&mut self, at: &Address, object: &Value) -> Result<Step, Error> {
+        if object.is_paused() {
+            self.objects.patch(at, object, json!({"metadata": {"annotations": {PAUSED: null}}})).await?;
             return Ok(Step::Did(format!("unpaused {at}, so that it can go")));
         }
         Ok(Step::WaitingFor(format!("{at} to go")))
     }
 }
 
-/// The composite also gives up its fields. Otherwise the next one could set them, but never remove them.
-fn without_owner(object: &DynamicObject, composite: &DynamicObject) -> Value {
-    let owners = object.owner_references().iter().filter(|owner| Some(&owner.uid) != composite.metadata.uid.as_ref());
-    let managers = object.managed_fields().iter();
-    let managers = managers.filter(|entry| !entry.manager.as_deref().unwrap_or_default().starts_with(COMPOSED_MANAGER));
-    let managers: Vec<_> = managers.collect();
-    // An empty list would mean "unchanged".
+/// The patch that removes the composite from an object's owners and field managers. Without the
+/// second part, the next composite could set the same fields but never remove them.
+fn without_owner(object: &Value, composite: &Value) -> Value {
+    let owners: Vec<_> = owners(object).iter().filter(|owner| !refers_to(owner, composite)).collect();
+    let managers = object["metadata"]["managedFields"].items().iter();
+    let managers: Vec<_> = managers.filter(|entry| !entry["manager"].text().starts_with(COMPOSED_MANAGER)).collect();
+    // The API server reads an empty list as "unchanged", and a list of one empty entry as "none".
     let managers = if managers.is_empty() { json!([{}]) } else { json!(managers) };
-    let mut patch = json!({"metadata": {"ownerReferences": Vec::from_iter(owners), "managedFields": managers}});
-    // A Usage that goes would repeat a delete that it once refused, and no function will be there to stop that.
-    if object.data["spec"]["replayDeletion"] == true {
+    let mut patch = json!({"metadata": {"ownerReferences": owners, "managedFields": managers}});
+    // When a Usage is deleted, it repeats a deletion that it once refused. No function will be
+    // there to prevent that.
+    if object["spec"]["replayDeletion"] == true {
         patch["spec"] = json!({"replayDeletion": false});
     }
     patch
 }
 
-fn is_paused(object: &DynamicObject) -> bool {
-    object.annotations().get(PAUSED).is_some_and(|value| value == "true")
+fn owners(object: &Value) -> &[Value] {
+    object["metadata"]["ownerReferences"].items()
 }
 
-fn is_terminating(object: &DynamicObject) -> bool {
-    object.metadata.deletion_timestamp.is_some()
-}
-
-fn has_finalizer(object: &DynamicObject, finalizer: &str) -> bool {
-    object.finalizers().iter().any(|held| held == finalizer)
+fn refers_to(owner_reference: &Value, object: &Value) -> bool {
+    owner_reference["uid"] == object["metadata"]["uid"]
 }

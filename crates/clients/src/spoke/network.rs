@@ -1,4 +1,4 @@
-//! How clusters are reached from here: proxy, trusted CAs and name resolution.
+//! How clusters are reached: the proxy, the trusted CAs and name resolution.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,11 +9,14 @@ use serde_json::Value;
 use slipway_api::shortened;
 use url::Url;
 
-use super::error::{Error, UNKNOWN_ISSUER};
+use super::Error;
+use crate::hub::one_line;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
-/// A cluster is its tenant's, so its replies must not be able to exhaust the provider's memory.
+/// A tenant controls the cluster, so a reply must not be able to exhaust the provider's memory.
 const MAX_REPLY_BYTES: usize = 1 << 20;
+const MAX_CAUSE_CHARS: usize = 400;
+const BAD_PROXY: Error = Error::Settings("the proxy is not an http or https URL");
 
 /// The platform's settings for reaching clusters. The default is a direct connection under the public roots.
 #[derive(Clone, Default)]
@@ -22,14 +25,14 @@ pub struct Network {
     pub proxy: Option<String>,
     /// PEM certificates of CAs that are trusted besides the public roots.
     pub extra_cas: Option<String>,
-    /// The longest that one request may take, if not 20 seconds. Connecting may take half of it.
+    /// The limit for one request, of which connecting may take half. The default is 20 seconds.
     pub timeout: Option<Duration>,
     /// Replaces the system's resolver.
     pub resolver: Option<Arc<dyn Resolve>>,
 }
 
-/// An HTTPS client for one host, with the trust that the host's certificate turned out to need.
-pub(super) struct Link {
+/// An HTTPS client for one host. It trusts the CAs that verified the host's certificate.
+pub(super) struct HostClient {
     http: reqwest::Client,
     host: String,
     pub proxy: Option<Url>,
@@ -38,34 +41,35 @@ pub(super) struct Link {
 }
 
 impl Network {
-    /// Sends the first request to a host, trusting the private CAs and, failing that, the public roots.
+    /// Sends the first request to a host. It tries the private CAs first, and then the public
+    /// roots.
     ///
-    /// The two are tried apart because a kubeconfig that names any CA shuts out the public roots: the hub has to be
-    /// given the extra CAs for a cluster that needs them, and must not be given them for one that does not.
+    /// They are tried separately because a kubeconfig that names any CA excludes the public roots.
+    /// The hub must be given the extra CAs only for a cluster that needs them.
     pub(super) async fn open(
         &self,
         url: &Url,
         cluster_ca: Option<&str>,
         identity: Option<&Identity>,
         request: impl Fn(&reqwest::Client) -> RequestBuilder,
-    ) -> Result<(Link, Response), Error> {
+    ) -> Result<(HostClient, Response), Error> {
         if self.extra_cas.as_deref().is_some_and(|pem| certificates(pem).is_none()) {
             return Err(Error::Settings("the extra CAs are not PEM certificates"));
         }
         let private: Vec<&str> = cluster_ca.into_iter().chain(self.extra_cas.as_deref()).map(str::trim).collect();
         if !private.is_empty() {
-            let link = self.link(url, Some(private.join("\n") + "\n"), identity)?;
-            match link.send(&request).await {
-                Err(Error::Tls { cause: UNKNOWN_ISSUER, .. }) => {}
-                outcome => return outcome.map(|response| (link, response)),
+            let client = self.client(url, Some(private.join("\n") + "\n"), identity)?;
+            match client.send(&request).await {
+                Err(Error::UntrustedCa { .. }) => {}
+                outcome => return outcome.map(|response| (client, response)),
             }
         }
-        let link = self.link(url, None, identity)?;
-        let response = link.send(&request).await?;
-        Ok((link, response))
+        let client = self.client(url, None, identity)?;
+        let response = client.send(&request).await?;
+        Ok((client, response))
     }
 
-    fn link(&self, url: &Url, cas: Option<String>, identity: Option<&Identity>) -> Result<Link, Error> {
+    fn client(&self, url: &Url, cas: Option<String>, identity: Option<&Identity>) -> Result<HostClient, Error> {
         let host = host_of(url);
         let proxy = self.proxy()?;
         let timeout = self.timeout.unwrap_or(REQUEST_TIMEOUT);
@@ -92,7 +96,7 @@ impl Network {
             host: host.clone(),
             cause: "a CA or the client certificate is malformed, or the image has no public roots",
         })?;
-        Ok(Link { http, host, proxy, cas })
+        Ok(HostClient { http, host, proxy, cas })
     }
 
     fn proxy(&self) -> Result<Option<Url>, Error> {
@@ -101,15 +105,12 @@ impl Network {
     }
 }
 
-const MAX_CAUSE_CHARS: usize = 400;
-const BAD_PROXY: Error = Error::Settings("the proxy is not an http or https URL");
-
-impl Link {
+impl HostClient {
     pub async fn send(&self, request: impl Fn(&reqwest::Client) -> RequestBuilder) -> Result<Response, Error> {
         request(&self.http).send().await.map_err(|error| self.unanswered(&error))
     }
 
-    /// The body of a reply. One that is not JSON, or is too long, reads as null.
+    /// The body of a reply. A body that is not JSON, or is too long, reads as null.
     pub async fn json(&self, mut response: Response) -> Result<Value, Error> {
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(|error| self.unanswered(&error))? {
@@ -121,7 +122,8 @@ impl Link {
         Ok(serde_json::from_slice(&body).unwrap_or_default())
     }
 
-    /// For a request or a reply that may hold a secret.
+    /// Describes a refusal without the server's message, for a request or a reply that may hold a
+    /// secret.
     pub fn refused(&self, action: &str, response: &Response) -> Error {
         Error::Refused {
             host: self.host.clone(),
@@ -131,14 +133,12 @@ impl Link {
         }
     }
 
-    /// The same, with the message of the API server's Status.
+    /// Describes a refusal, with the message of the API server's Status.
     pub async fn refused_because(&self, action: &str, response: Response) -> Error {
         let status = response.status().as_u16();
         let reply = self.json(response).await.unwrap_or_default();
         let message = reply["message"].as_str().filter(|_| reply["kind"] == "Status");
-        let words =
-            message.map(|text| text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|it| !it.is_empty()));
-        let cause = words.map(|words| shortened(&Vec::from_iter(words).join(" "), MAX_CAUSE_CHARS));
+        let cause = message.map(|text| shortened(&one_line(text), MAX_CAUSE_CHARS));
         Error::Refused { host: self.host.clone(), action: action.into(), status, cause }
     }
 
@@ -164,14 +164,14 @@ pub(super) fn certificates(pem: &str) -> Option<Vec<Certificate>> {
     Certificate::from_pem_bundle(pem.as_bytes()).ok().filter(|certificates| !certificates.is_empty())
 }
 
-/// An https URL with no user name, password or fragment.
+/// Parses an https URL that has no user name, password or fragment.
 pub(super) fn https_url(text: &str) -> Option<Url> {
     let url = Url::parse(text.trim()).ok()?;
     let plain = url.username().is_empty() && url.password().is_none() && url.fragment().is_none();
     (url.scheme() == "https" && plain).then_some(url)
 }
 
-/// `path` under a server's URL, which may have a path of its own.
+/// Appends `path` to a server's URL, which may have a path of its own.
 pub(super) fn endpoint(server: &Url, path: &str) -> String {
     format!("{}{path}", server.as_str().trim_end_matches('/'))
 }

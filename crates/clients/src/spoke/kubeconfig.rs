@@ -1,4 +1,4 @@
-//! Writes kubeconfigs, from these parts and no others.
+//! Writes kubeconfigs that hold only a server, its CAs, a proxy, a user and a namespace.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
@@ -8,15 +8,17 @@ use slipway_api::names::is_dns_label;
 use slipway_manifest as manifest;
 use url::Url;
 
-use super::credentials::{Login, Method, Proof, current_context, from_kubeconfig};
+use super::credentials::{ApiCredential, Login, Method, current_context, from_kubeconfig};
 use super::network::endpoint;
 
-/// The names in a grant's kubeconfig start with this, so that it displaces no other context when it is merged.
+/// The names in a grant's kubeconfig start with this, so that merging the file replaces no other
+/// context.
 const GRANT_PREFIX: &str = "slipway-";
 
 pub(super) struct Kubeconfig<'a> {
-    /// Of the cluster, and of the user and the context.
-    pub names: [&'a str; 2],
+    pub cluster_name: &'a str,
+    /// Also the name of the context.
+    pub user_name: &'a str,
     pub server: &'a Url,
     pub cas: Option<&'a str>,
     pub proxy: Option<&'a Url>,
@@ -26,7 +28,7 @@ pub(super) struct Kubeconfig<'a> {
 
 impl Kubeconfig<'_> {
     pub fn write(self) -> SecretString {
-        let [cluster_name, user_name] = self.names;
+        let Self { cluster_name, user_name, .. } = self;
         let mut cluster = json!({"server": endpoint(self.server, "")});
         if let Some(cas) = self.cas {
             cluster["certificate-authority-data"] = BASE64.encode(cas).into();
@@ -50,12 +52,13 @@ impl Kubeconfig<'_> {
     }
 }
 
-/// A grant's kubeconfig with only what the provider puts in one. Others can write where it is delivered, and a
-/// kubeconfig can name programs to run and files to send. The error quotes nothing of it.
+/// Rebuilds a grant's kubeconfig from only the parts that the provider writes. Others can write to
+/// the place of delivery, and a kubeconfig can name programs to run and files to send. The error
+/// quotes nothing from the kubeconfig.
 pub fn rebuild_delivered(text: &str) -> Result<SecretString, String> {
     let Login { server, ca, method } = from_kubeconfig(text)?;
     let token = match &method {
-        Method::Direct(Proof::Token(token)) => token.expose_secret(),
+        Method::Direct(ApiCredential::Token(token)) => token.expose_secret(),
         _ => "",
     };
     if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
@@ -64,6 +67,15 @@ pub fn rebuild_delivered(text: &str) -> Result<SecretString, String> {
     let config = manifest::parse_kubeconfig(text).unwrap_or_default();
     let name = config["current-context"].as_str().filter(|name| name.starts_with(GRANT_PREFIX) && is_dns_label(name));
     let namespace = current_context(&config)?["namespace"].as_str().filter(|name| is_dns_label(name));
-    let (names, user) = ([name.unwrap_or("slipway-grant"); 2], json!({"token": token}));
-    Ok(Kubeconfig { names, server: &server, cas: ca.as_deref(), proxy: None, user, namespace }.write())
+    let name = name.unwrap_or("slipway-grant");
+    let kubeconfig = Kubeconfig {
+        cluster_name: name,
+        user_name: name,
+        server: &server,
+        cas: ca.as_deref(),
+        proxy: None,
+        user: json!({"token": token}),
+        namespace,
+    };
+    Ok(kubeconfig.write())
 }

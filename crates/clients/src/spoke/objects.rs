@@ -6,22 +6,24 @@ use serde_json::{Value, json};
 
 use super::network::{endpoint, https_url};
 use super::{Error, Session};
+use crate::hub::Fields;
 
-/// Small enough that a page stays under the limit on replies.
+/// A page of this size stays under the limit on replies.
 const PAGE_SIZE: usize = 200;
-/// A cluster is its tenant's, so it must not be able to keep a pass listing for ever.
+/// A tenant controls the cluster, so a list must not be able to go on for ever.
 const MAX_PAGES: usize = 25;
 const WRITE: &str = "?fieldManager=slipway&fieldValidation=Strict";
 
 impl Session {
-    /// The object at an API path such as `/api/v1/namespaces/a`. `None` also when the cluster lacks the kind.
+    /// Reads the object at an API path such as `/api/v1/namespaces/a`. Returns `None` if the object
+    /// or its kind does not exist.
     pub async fn get(&self, path: &str) -> Result<Option<Value>, Error> {
         let response = self.send(Method::GET, path, None).await?;
         if response.status() == StatusCode::NOT_FOUND {
             return Ok(None);
         }
-        let response = self.accepted("read", path, response).await?;
-        self.object("read an object", response).await.map(Some)
+        let response = self.check_status("read", path, response).await?;
+        self.read_object("read an object", response).await.map(Some)
     }
 
     /// All objects of a collection that match a label selector.
@@ -33,14 +35,14 @@ impl Session {
                 .extend_pairs([("labelSelector", selector), ("limit", &PAGE_SIZE.to_string()), ("continue", &next)])
                 .finish();
             let response = self.send(Method::GET, &format!("{path}?{query}"), None).await?;
-            let mut page = self.object(ACTION, self.accepted("list", path, response).await?).await?;
-            objects.append(page["items"].as_array_mut().ok_or_else(|| self.link.unreadable(ACTION))?);
-            next = page["metadata"]["continue"].as_str().unwrap_or_default().to_owned();
+            let mut page = self.read_object(ACTION, self.check_status("list", path, response).await?).await?;
+            objects.append(page["items"].as_array_mut().ok_or_else(|| self.client.unreadable(ACTION))?);
+            next = page["metadata"]["continue"].text().to_owned();
             if next.is_empty() {
                 return Ok(objects);
             }
         }
-        Err(self.link.unreadable(ACTION))
+        Err(self.client.unreadable(ACTION))
     }
 
     /// Adds an object to a collection. `None` means that the name is taken.
@@ -50,23 +52,23 @@ impl Session {
         if response.status() == StatusCode::CONFLICT {
             return Ok(None);
         }
-        let path = format!("{collection}/{}", object["metadata"]["name"].as_str().unwrap_or_default());
-        self.object("create an object", self.accepted("create", &path, response).await?).await.map(Some)
+        let path = format!("{collection}/{}", object.name());
+        self.read_object("create an object", self.check_status("create", &path, response).await?).await.map(Some)
     }
 
     /// Applies an object on the server side, at an API path such as `/api/v1/namespaces/a/secrets/b`.
     pub async fn apply(&self, path: &str, object: &Value) -> Result<(), Error> {
         let body = Some(("application/apply-patch+yaml", object));
         let response = self.send(Method::PATCH, &format!("{path}{WRITE}&force=true"), body).await?;
-        self.accepted("store", path, response).await.map(drop)
+        self.check_status("store", path, response).await.map(drop)
     }
 
-    /// A merge patch that applies only if the object is still as it was `read`.
+    /// Applies a merge patch, unless the object has changed since it was `read`.
     pub async fn patch(&self, path: &str, read: &Value, mut patch: Value) -> Result<(), Error> {
         patch["metadata"] = json!({"resourceVersion": read["metadata"]["resourceVersion"]});
         let body = Some(("application/merge-patch+json", &patch));
         let response = self.send(Method::PATCH, &format!("{path}{WRITE}"), body).await?;
-        self.accepted("update", path, response).await.map(drop)
+        self.check_status("update", path, response).await.map(drop)
     }
 
     /// Deletes the object at an API path, if there is one.
@@ -75,7 +77,7 @@ impl Session {
         if response.status() == StatusCode::NOT_FOUND {
             return Ok(());
         }
-        self.accepted("delete", path, response).await.map(drop)
+        self.check_status("delete", path, response).await.map(drop)
     }
 
     /// Creates a namespace unless it is there.
@@ -88,14 +90,16 @@ impl Session {
         Ok(())
     }
 
-    /// What tells this cluster from a later one of the same name and address: the UID of `kube-system`.
+    /// The UID of `kube-system`. It tells this cluster from a later one with the same name and
+    /// address.
     pub async fn cluster_uid(&self) -> Result<String, Error> {
         let namespace = self.get("/api/v1/namespaces/kube-system").await?.unwrap_or_default();
         let uid = namespace["metadata"]["uid"].as_str().filter(|uid| (1..=64).contains(&uid.len()));
-        uid.map(str::to_owned).ok_or_else(|| self.link.unreadable("identify itself"))
+        uid.map(str::to_owned).ok_or_else(|| self.client.unreadable("identify itself"))
     }
 
-    /// The address of OpenShift's OAuth server, as the cluster spells it: a callback must match even a `:443`.
+    /// The address of OpenShift's OAuth server, exactly as the cluster writes it. A redirect URL
+    /// must match it, even in a `:443`.
     pub async fn oauth_issuer(&self) -> Result<Option<String>, Error> {
         let metadata = self.get("/.well-known/oauth-authorization-server").await?.unwrap_or_default();
         let issuer = metadata["issuer"].as_str().filter(|issuer| issuer.len() < 512 && https_url(issuer).is_some());
@@ -105,44 +109,47 @@ impl Session {
     /// Posts a request that stores nothing, such as a review, and returns the `status` of the answer.
     pub(super) async fn ask(&self, action: &'static str, path: &str, request: &Value) -> Result<Value, Error> {
         let response = self.send(Method::POST, path, Some(("application/json", request))).await?;
-        Ok(self.object(action, response).await?["status"].take())
+        Ok(self.read_object(action, response).await?["status"].take())
     }
 
     async fn send(&self, method: Method, path: &str, body: Option<(&str, &Value)>) -> Result<Response, Error> {
         let url = endpoint(&self.server, path);
         let request = |http: &reqwest::Client| {
-            let request = self.proof.sign(http.request(method.clone(), &url));
+            let request = self.credential.sign(http.request(method.clone(), &url));
             match body {
                 Some((content_type, body)) => request.header(CONTENT_TYPE, content_type).json(body),
                 None => request,
             }
         };
-        self.link.send(request).await
+        self.client.send(request).await
     }
 
-    /// The response, unless it is a refusal. The cluster's words are left out for a Secret, whose values they may quote.
-    async fn accepted(&self, verb: &str, path: &str, response: Response) -> Result<Response, Error> {
+    /// Turns a refusal into an error. For a Secret the cluster's message is left out, because it
+    /// may quote the values.
+    async fn check_status(&self, verb: &str, path: &str, response: Response) -> Result<Response, Error> {
         if response.status().is_success() {
             return Ok(response);
         }
         let object = describe(path);
         let action = format!("{verb} {object}");
         if object.starts_with("secrets") {
-            return Err(self.link.refused(&action, &response));
+            return Err(self.client.refused(&action, &response));
         }
-        Err(self.link.refused_because(&action, response).await)
+        Err(self.client.refused_because(&action, response).await)
     }
 
-    /// A reply that cannot be read is an error, lest it pass for proof that something is gone.
-    async fn object(&self, action: &'static str, response: Response) -> Result<Value, Error> {
+    /// Reads the object in a reply. An unreadable reply is an error, so that it is never taken as
+    /// proof that an object is gone.
+    async fn read_object(&self, action: &'static str, response: Response) -> Result<Value, Error> {
         if !response.status().is_success() {
-            return Err(self.link.refused(action, &response));
+            return Err(self.client.refused(action, &response));
         }
-        Some(self.link.json(response).await?).filter(Value::is_object).ok_or_else(|| self.link.unreadable(action))
+        let body = self.client.json(response).await?;
+        if body.is_object() { Ok(body) } else { Err(self.client.unreadable(action)) }
     }
 }
 
-/// What an API path names, as kubectl would take it.
+/// Describes an API path in kubectl's terms.
 fn describe(path: &str) -> String {
     let segments: Vec<&str> = path.split('/').skip(1).collect();
     match segments.as_slice() {

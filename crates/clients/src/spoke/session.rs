@@ -1,4 +1,4 @@
-//! Logging in, and the kubeconfigs that a login can vouch for.
+//! Logs in to a cluster, and writes kubeconfigs for a login that has worked.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -12,12 +12,13 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use url::Url;
 
-use super::credentials::{Login, Method, Proof};
+use super::credentials::{ApiCredential, Login, Method};
 use super::kubeconfig::Kubeconfig;
-use super::network::{Link, endpoint};
+use super::network::{HostClient, endpoint};
 use super::{Credentials, Error, Network, oauth};
 
-/// Logs in to clusters. It keeps OAuth tokens, because every login mints one that then lives for a day.
+/// Logs in to clusters. It caches OAuth tokens, because each password login creates a token that
+/// lives for a day.
 #[derive(Default)]
 pub struct Connector {
     tokens: Mutex<HashMap<[u8; 32], CachedToken>>,
@@ -25,7 +26,7 @@ pub struct Connector {
 
 struct CachedToken {
     value: SecretString,
-    /// Half way to expiry, so that whoever is handed the token has time to use it.
+    /// Half way to the expiry, so that whoever receives the token has time to use it.
     stale_at: Instant,
 }
 
@@ -33,8 +34,8 @@ struct CachedToken {
 pub struct Session {
     pub(super) server: Url,
     pub(super) ca: Option<String>,
-    pub(super) proof: Proof,
-    pub(super) link: Link,
+    pub(super) credential: ApiCredential,
+    pub(super) client: HostClient,
 }
 
 impl Connector {
@@ -47,7 +48,7 @@ impl Connector {
         }
     }
 
-    /// Makes the next [`connect`](Self::connect) with these credentials mint a new token.
+    /// Makes the next [`connect`](Self::connect) with these credentials request a new token.
     pub fn forget(&self, credentials: &Credentials) {
         for login in std::iter::once(&credentials.first).chain(&credentials.fallback) {
             if let Method::Password { username, password } = &login.method {
@@ -58,13 +59,15 @@ impl Connector {
 
     async fn log_in(&self, network: &Network, login: &Login) -> Result<Session, Error> {
         let (username, password) = match &login.method {
-            Method::Direct(proof) => return Session::open(network, login, proof.clone()).await.map_err(Into::into),
+            Method::Direct(credential) => {
+                return Session::open(network, login, credential.clone()).await.map_err(Into::into);
+            }
             Method::Password { username, password } => (username, password),
         };
         let key = cache_key(&login.server, username, password);
         let cached = self.tokens().get(&key).map(|token| token.value.clone());
         if let Some(token) = cached {
-            match Session::open(network, login, Proof::Token(token)).await {
+            match Session::open(network, login, ApiCredential::Token(token)).await {
                 Err(Rejection::Unauthenticated(_)) => drop(self.tokens().remove(&key)),
                 outcome => return outcome.map_err(Into::into),
             }
@@ -72,7 +75,7 @@ impl Connector {
         let token = oauth::log_in(network, &login.server, login.ca.as_deref(), username, password).await?;
         let stale_at = Instant::now() + token.lifetime / 2;
         self.tokens().insert(key, CachedToken { value: token.value.clone(), stale_at });
-        Session::open(network, login, Proof::Token(token.value)).await.map_err(Into::into)
+        Session::open(network, login, ApiCredential::Token(token.value)).await.map_err(Into::into)
     }
 
     fn tokens(&self) -> MutexGuard<'_, HashMap<[u8; 32], CachedToken>> {
@@ -83,7 +86,8 @@ impl Connector {
     }
 }
 
-/// The password is part of the key, so that knowing a cluster's address and user name earns nobody its token.
+/// The password is part of the key, so that a cluster's address and user name are not enough to get
+/// its cached token.
 fn cache_key(server: &Url, username: &str, password: &SecretString) -> [u8; 32] {
     let mut hash = Sha256::new();
     for part in [server.as_str(), username, password.expose_secret()] {
@@ -93,7 +97,7 @@ fn cache_key(server: &Url, username: &str, password: &SecretString) -> [u8; 32] 
     hash.finalize().into()
 }
 
-/// Tells a dead token, which a new login cures, from failures that it would not.
+/// Separates an invalid token, which a new login replaces, from all other failures.
 enum Rejection {
     Unauthenticated(Error),
     Other(Error),
@@ -111,7 +115,7 @@ impl From<Rejection> for Error {
     }
 }
 
-impl Proof {
+impl ApiCredential {
     fn identity(&self) -> Result<Option<Identity>, Error> {
         match self {
             Self::Token(token) if token.expose_secret().bytes().all(|byte| byte.is_ascii_graphic()) => Ok(None),
@@ -133,32 +137,32 @@ impl Proof {
 }
 
 impl Session {
-    async fn open(network: &Network, login: &Login, proof: Proof) -> Result<Self, Rejection> {
+    async fn open(network: &Network, login: &Login, credential: ApiCredential) -> Result<Self, Rejection> {
         let url = endpoint(&login.server, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews");
         let may_do_anything = json!({
             "apiVersion": "authorization.k8s.io/v1",
             "kind": "SelfSubjectAccessReview",
             "spec": {"resourceAttributes": {"group": "*", "resource": "*", "verb": "*"}},
         });
-        let ask = |http: &reqwest::Client| proof.sign(http.post(&url).json(&may_do_anything));
-        let (link, response) =
-            network.open(&login.server, login.ca.as_deref(), proof.identity()?.as_ref(), ask).await?;
+        let ask = |http: &reqwest::Client| credential.sign(http.post(&url).json(&may_do_anything));
+        let (client, response) =
+            network.open(&login.server, login.ca.as_deref(), credential.identity()?.as_ref(), ask).await?;
         let allowed = match response.status() {
             StatusCode::UNAUTHORIZED => {
                 let cause = "the token or client certificate was refused; it may have expired";
-                return Err(Rejection::Unauthenticated(link.login_failed(cause)));
+                return Err(Rejection::Unauthenticated(client.login_failed(cause)));
             }
             StatusCode::FORBIDDEN => false,
-            status if status.is_success() => link.json(response).await?["status"]["allowed"] == true,
-            _ => return Err(link.refused("review the login's rights", &response).into()),
+            status if status.is_success() => client.json(response).await?["status"]["allowed"] == true,
+            _ => return Err(client.refused("review the login's rights", &response).into()),
         };
         if !allowed {
             let cause = "the user is not cluster-admin";
-            // A password's user is put in its group a moment after it can log in.
+            // The user of a password joins the admin group a moment after the login starts to work.
             let by_password = matches!(login.method, Method::Password { .. });
-            return Err(if by_password { link.not_admitted(cause) } else { link.login_failed(cause) }.into());
+            return Err(if by_password { client.not_admitted(cause) } else { client.login_failed(cause) }.into());
         }
-        Ok(Self { server: login.server.clone(), ca: login.ca.clone(), proof, link })
+        Ok(Self { server: login.server.clone(), ca: login.ca.clone(), credential, client })
     }
 
     /// The API's URL.
@@ -171,37 +175,41 @@ impl Session {
         self.ca.as_deref()
     }
 
-    /// A kubeconfig that repeats this session: the same server, trust, proxy and proof, and nothing else.
+    /// A kubeconfig with this session's server, CAs, proxy and credential, and nothing else.
     pub fn kubeconfig(&self) -> SecretString {
-        let user = match &self.proof {
-            Proof::Token(token) => json!({"token": token.expose_secret()}),
-            Proof::Certificate { certificate, key } => json!({
+        let user = match &self.credential {
+            ApiCredential::Token(token) => json!({"token": token.expose_secret()}),
+            ApiCredential::Certificate { certificate, key } => json!({
                 "client-certificate-data": BASE64.encode(certificate),
                 "client-key-data": BASE64.encode(key.expose_secret()),
             }),
         };
-        self.kubeconfig_of(["cluster", "admin"], user, self.link.proxy.as_ref(), None)
+        self.admin_kubeconfig(user).write()
     }
 
-    /// The same, with another token in place of this session's proof.
+    /// Like [`Self::kubeconfig`], with another token as the credential.
     pub fn kubeconfig_with(&self, token: &SecretString) -> SecretString {
         let user = json!({"token": token.expose_secret()});
-        self.kubeconfig_of(["cluster", "admin"], user, self.link.proxy.as_ref(), None)
+        self.admin_kubeconfig(user).write()
     }
 
-    /// A kubeconfig for someone else's token. It names no proxy, as that is the hub's way out and not theirs. All its
-    /// parts are called `name`, so that it can be merged with others.
+    /// A kubeconfig for someone else's token. It names no proxy, because the proxy is only for the
+    /// hub. Its cluster, user and context are all called `name`, so that it can be merged with
+    /// other kubeconfigs.
     pub fn kubeconfig_for(&self, name: &str, token: &SecretString, namespace: Option<&str>) -> SecretString {
-        self.kubeconfig_of([name, name], json!({"token": token.expose_secret()}), None, namespace)
+        let admin = self.admin_kubeconfig(json!({"token": token.expose_secret()}));
+        Kubeconfig { cluster_name: name, user_name: name, proxy: None, namespace, ..admin }.write()
     }
 
-    fn kubeconfig_of(
-        &self,
-        names: [&str; 2],
-        user: Value,
-        proxy: Option<&Url>,
-        namespace: Option<&str>,
-    ) -> SecretString {
-        Kubeconfig { names, server: &self.server, cas: self.link.cas.as_deref(), proxy, user, namespace }.write()
+    fn admin_kubeconfig(&self, user: Value) -> Kubeconfig<'_> {
+        Kubeconfig {
+            cluster_name: "cluster",
+            user_name: "admin",
+            server: &self.server,
+            cas: self.client.cas.as_deref(),
+            proxy: self.client.proxy.as_ref(),
+            user,
+            namespace: None,
+        }
     }
 }
