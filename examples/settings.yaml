@@ -1,4 +1,4 @@
-# The installation's settings. docs/settings.md lists them all.
+# The installation's settings. docs/operating/settings.md explains them, and docs/reference/fields.md lists them all.
 apiVersion: apiextensions.crossplane.io/v1beta1
 kind: EnvironmentConfig
 metadata:

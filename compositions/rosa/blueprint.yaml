@@ -1,4 +1,4 @@
-# The built-in ROSA blueprint. docs/blueprints.md describes the language.
+# The built-in ROSA blueprint. docs/reference/blueprints.md describes the language.
 # Entry names are stored in every cluster's resources: renaming one would ask for its removal.
 stages:
   - Network

@@ -1,5 +1,5 @@
 # An ARO cluster in a network that another team runs, with a custom domain and a customer-managed key.
-# docs/aro.md lists the roles that the network's and the key's owners must give first.
+# docs/guides/aro.md lists the roles that the network's and the key's owners must give first.
 apiVersion: crossplane.redhat-cop.com/v1alpha1
 kind: Aro
 metadata:

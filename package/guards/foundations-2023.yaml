@@ -1,6 +1,6 @@
 # Keeps the CRDs and the namespace that a released cluster of the 2023 Compositions needs. It has no Usages to name them.
 # It reads provider-terraform's Workspaces, and an API server that lacks them would keep logging an error. So it is in
-# no kustomization: docs/migration.md applies it.
+# no kustomization: docs/operating/migration.md applies it.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:

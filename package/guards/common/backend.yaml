@@ -62,8 +62,8 @@ spec:
       reason: Forbidden
       message: >-
         this renames the key provider or takes the state passphrase from another place, and existing state could no longer
-        be read. Rotate it as docs/runner.md says. If state stays readable, give the annotation slipway.crossplane.io/change-unchecked a new
-        value in the same edit
+        be read. Rotate it as docs/operating/runner.md says. If state stays readable, give the annotation
+        slipway.crossplane.io/change-unchecked a new value in the same edit
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

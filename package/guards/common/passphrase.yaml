@@ -45,7 +45,7 @@ spec:
       reason: Forbidden
       messageExpression: >-
         'this changes the passphrase of the ProviderConfig ' + params.metadata.name + ', whose state could then no ' +
-        'longer be read. Rotate it as docs/runner.md says. To put the right one back, give the annotation ' +
+        'longer be read. Rotate it as docs/operating/runner.md says. To put the right one back, give the annotation ' +
         'slipway.crossplane.io/change-unchecked a new value in the same edit'
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Stands first on the Workspace runner's PATH, as `tofu`, and runs the real one. It lets the runner share one copy of
-# the plugins, and go on by itself after a run was stopped or took too long. See docs/runner.md.
+# the plugins, and go on by itself after a run was stopped or took too long. See docs/operating/runner.md.
 set -eu
 
 PATH="${PATH#*:}"

@@ -1,4 +1,4 @@
-# The pod that builds clusters. docs/runner.md gives the reasons for its flags and sizes.
+# The pod that builds clusters. docs/operating/runner.md gives the reasons for its flags and sizes.
 apiVersion: pkg.crossplane.io/v1
 kind: Provider
 metadata:
@@ -7,7 +7,7 @@ metadata:
     # Deleting this deletes its CRDs, and with them the objects of every cluster.
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
-  # Upbound serves a release for twelve months. Copy this one into your own registry: see docs/install.md.
+  # Upbound serves a release for twelve months. Copy this one into your own registry: see docs/operating/runner.md.
   package: xpkg.upbound.io/upbound/provider-opentofu:v1.1.10
   runtimeConfigRef: {name: provider-opentofu}
 ---
