@@ -1,6 +1,7 @@
 //! The project's commands: `cargo xtask help` lists them.
 
 mod cargo;
+mod lint;
 mod package;
 #[path = "../../testkit/src/tools/search.rs"]
 mod search;
@@ -15,6 +16,8 @@ const USAGE: &str = "\
 Usage: cargo xtask <command>
 
   test [ARGS…]  Install the servers and tools that are missing, then run `cargo test ARGS…`
+  lint          Run rustfmt, clippy, rustdoc, cargo-deny and actionlint, and check the function's dependencies
+  audit         Check the dependencies for security advisories, which needs access to GitHub
   demo          Take an Aro and a Rosa claim all the way on this machine, and show each stage
   campaign [SEED]
                 Create, edit and delete 50 claims on this machine while its servers fail, then check the promises
@@ -30,6 +33,8 @@ fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).collect();
     let outcome = match args.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
         ["test", args @ ..] => test(args),
+        ["lint"] => lint::all(),
+        ["audit"] => lint::audit(),
         ["demo"] => demo(),
         ["campaign"] => campaign("1"),
         ["campaign", seed] => campaign(seed),

@@ -1,4 +1,4 @@
-//! Building the Crossplane packages and the command's archive, and pushing the packages. The crate `xpkg` does the work.
+//! Building the Crossplane packages and the command's archive, and pushing the packages. The crate `xpkg` does this.
 
 use std::env;
 use std::process::Command;

@@ -1,4 +1,4 @@
-//! The real programs that the tests run, and installing them from conda-forge.
+//! The real programs that the tests and the lints run, and installing them from conda-forge.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -30,9 +30,14 @@ pub const ALL: [Tool; 15] = [
     Tool { name: "kustomize", package: "kustomize=5.8.1" },
     Tool { name: "git", package: "git=2" },
     Tool { name: MOTO, package: "moto=5.1.22 flask flask-cors" },
-    Tool { name: "shellcheck", package: "shellcheck=0.11" },
+    SHELLCHECK,
     Tool { name: "curl", package: "curl" },
 ];
+
+pub const ACTIONLINT: Tool = Tool { name: "actionlint", package: "actionlint=1.7.12" };
+pub const CARGO_DENY: Tool = Tool { name: "cargo-deny", package: "cargo-deny=0.19.0" };
+pub const SHELLCHECK: Tool = Tool { name: "shellcheck", package: "shellcheck=0.11" };
+pub const LINTERS: [Tool; 3] = [ACTIONLINT, CARGO_DENY, SHELLCHECK];
 
 /// Talks to registries.
 pub const CRANE: Tool = Tool { name: "crane", package: "crane=0.21.6" };
@@ -65,7 +70,8 @@ pub fn provide(tools: &[Tool]) -> Result<Vec<&Tool>> {
         let mut install = Command::new(installer);
         install.arg(if prefix.join("conda-meta").is_dir() { "install" } else { "create" }).arg("--prefix").arg(&prefix);
         install.args(["--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]).args(packages);
-        cargo::run(&mut install).context("cannot install the tools; put them on PATH, or run plain `cargo test`")?;
+        cargo::run(&mut install)
+            .context("cannot install the tools; put them on PATH, or test with plain `cargo test`")?;
     }
     Ok(missing())
 }
