@@ -29,6 +29,15 @@ pub fn path(name: &str) -> Result<String> {
 pub fn compile_these(binaries: &[&str]) -> Result<PathBuf> {
     check_machine()?;
     let folder = env::current_dir()?.join(FOLDER);
+    // Cargo merges the features of the packages that it builds together. Built with the provider, the function would
+    // get the Kubernetes client too.
+    for binary in binaries {
+        compile_one(binary, &folder)?;
+    }
+    Ok(folder.join(TARGET).join("release"))
+}
+
+fn compile_one(binary: &str, folder: &Path) -> Result<()> {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     // These describe this program, and some build scripts would rerun because of them.
     for (name, _) in env::vars_os() {
@@ -37,11 +46,9 @@ pub fn compile_these(binaries: &[&str]) -> Result<PathBuf> {
         }
     }
     cargo.args(["build", "--locked", "--release", "--target", TARGET]);
-    // Only their own packages are named, so that no other's features reach them.
-    cargo.args(binaries.iter().flat_map(|name| ["--package", package_of(name)]));
-    cargo.args(binaries.iter().flat_map(|name| ["--bin", name]));
+    cargo.args(["--package", package_of(binary), "--bin", binary]);
     // Generated code is compiled from the build folder, so that too must lie under a path that is mapped.
-    cargo.env("CARGO_TARGET_DIR", &folder).env("CARGO_BUILD_BUILD_DIR", &folder);
+    cargo.env("CARGO_TARGET_DIR", folder).env("CARGO_BUILD_BUILD_DIR", folder);
     // The allocator's C source names the time of its build.
     cargo.env("SOURCE_DATE_EPOCH", "0");
     let status = cargo.env("CARGO_ENCODED_RUSTFLAGS", flags()?.join("\x1f")).status().context("cannot start cargo")?;
@@ -49,7 +56,7 @@ pub fn compile_these(binaries: &[&str]) -> Result<PathBuf> {
         status.success(),
         "cargo ended with {status}. A static build needs glibc's libc.a (libc6-dev, glibc-static)"
     );
-    Ok(folder.join(TARGET).join("release"))
+    Ok(())
 }
 
 fn package_of(binary: &str) -> &str {
