@@ -105,7 +105,8 @@ impl Objects {
 fn failed(action: &'static str, at: &Address, error: kube::Error) -> Error {
     let object = at.to_string();
     match error {
-        // The policies read composites from a cache, so they can refuse for a moment after a change.
+        // The policies read composites from a cache, so they can refuse for a moment after a
+        // change.
         kube::Error::Api(status) if status.is_conflict() || status.message.contains(CLAIM_POLICY) => {
             Error::Stale { action, object, cause: status.message }
         }

@@ -1,9 +1,10 @@
 //! Leader election on a Lease.
 //!
-//! Every write names the version that it read, so two candidates cannot both win. No clocks are compared: a Lease has
-//! expired when a candidate has seen it unchanged for its whole duration. A leader that cannot renew gives up after
-//! two thirds of that, before anyone else may begin. A Lease that is missing may have been deleted under a leader, so a
-//! candidate waits those two thirds before it makes one.
+//! Every write names the version that it read, so two candidates cannot both win. No clocks are
+//! compared: a Lease has expired when a candidate has seen it unchanged for its whole duration. A
+//! leader that cannot renew the Lease stops after two thirds of that duration, before any other
+//! candidate may start. A missing Lease may have been deleted while a leader is running, so a
+//! candidate also waits two thirds of the duration before it creates one.
 
 use std::time::Duration;
 
@@ -14,8 +15,8 @@ use kube::Api;
 use kube::api::PostParams;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::Error;
-use super::pace::jitter;
+use crate::Error;
+use crate::runtime::jitter;
 
 const NAME: &str = "provider-slipway";
 
@@ -23,10 +24,10 @@ pub(super) struct Candidate {
     api: Api<Lease>,
     identity: String,
     duration: Duration,
-    /// The Lease as it was last seen, and since when it has been so.
+    /// The Lease as it was last seen, and the time since which it has been unchanged.
     seen: Option<(Option<LeaseSpec>, Instant)>,
     is_leading: bool,
-    /// When the last successful claim was begun.
+    /// When the last successful claim started.
     claimed_at: Instant,
 }
 
@@ -49,7 +50,7 @@ impl Candidate {
     }
 
     /// Renews the Lease, and completes when it is lost.
-    pub async fn keep(&mut self) {
+    pub async fn renew_until_lost(&mut self) {
         loop {
             let deadline = self.claimed_at + self.duration * 2 / 3;
             let renewal = async {
@@ -62,7 +63,8 @@ impl Candidate {
         }
     }
 
-    /// Lets a successor begin at once. If this fails, it begins when the Lease expires.
+    /// Lets another candidate take over at once. If this fails, the other candidate waits until the
+    /// Lease expires.
     pub async fn release(&self) {
         let release = async {
             let mut lease = self.api.get(NAME).await?;
@@ -76,7 +78,8 @@ impl Candidate {
         }
     }
 
-    /// Whether this process holds the Lease, if the API server said.
+    /// Tries to take or renew the Lease. Returns whether this process holds it, or `None` after a
+    /// conflict or a failed request.
     async fn attempt(&mut self) -> Option<bool> {
         let begun = Instant::now();
         match timeout(self.duration / 3, self.claim()).await {
@@ -98,7 +101,7 @@ impl Candidate {
         let mut spec = existing.as_ref().and_then(|lease| lease.spec.clone()).unwrap_or_default();
         let now = MicroTime(Timestamp::now());
         if spec.holder_identity.as_ref() != Some(&self.identity) {
-            if self.is_held(existing.as_ref().map(|_| &spec)) {
+            if self.may_have_other_leader(existing.as_ref().map(|_| &spec)) {
                 return Ok(false);
             }
             spec.holder_identity = Some(self.identity.clone());
@@ -107,7 +110,8 @@ impl Candidate {
         }
         spec.renew_time = Some(now);
         spec.lease_duration_seconds = Some(self.duration.as_secs_f64().ceil() as i32);
-        let (spec, params) = (Some(spec), PostParams::default());
+        let spec = Some(spec);
+        let params = PostParams::default();
         match existing {
             Some(lease) => self.api.replace(NAME, &params, &Lease { spec, ..lease }).await?,
             None => {
@@ -118,8 +122,8 @@ impl Candidate {
         Ok(true)
     }
 
-    /// Whether another process may be leading. `None` is a Lease that does not exist.
-    fn is_held(&mut self, spec: Option<&LeaseSpec>) -> bool {
+    /// Whether another process may be the leader. `spec` is `None` if the Lease does not exist.
+    fn may_have_other_leader(&mut self, spec: Option<&LeaseSpec>) -> bool {
         self.seen.take_if(|(seen, _)| seen.as_ref() != spec);
         let (_, since) = self.seen.get_or_insert_with(|| (spec.cloned(), Instant::now()));
         let Some(spec) = spec else { return !self.is_leading && since.elapsed() < self.duration * 2 / 3 };

@@ -1,46 +1,28 @@
-//! `provider-slipway`: one managed-resource loop, and the kinds that it runs.
+//! `provider-slipway`, a Crossplane provider for the stages that follow a cluster's build.
 //!
-//! `server` starts and stops the process. For each [`Kind`], `controller` turns watches and timers into passes, and
-//! `pass` takes one object through Crossplane's conventions, calling the kind for all that lies outside.
+//! Each of its kinds is a *managed resource*: a Kubernetes object that stands for an *external
+//! resource*, such as a Vault entry or a cluster's registration with the hub. One generic loop
+//! reconciles all kinds by Crossplane's conventions. A kind supplies only the calls that observe,
+//! update and delete its external resource. The provider can stop between any two writes, so each
+//! reconcile works out what is due from what it observes.
+//!
+//! - `server` starts and stops the process, and `leader` makes sure that only one replica works.
+//! - `runtime` is the generic loop. It owns finalizers, policies, conditions, events and retries.
+//! - `kinds` has a folder for each kind.
+//! - `spoke` has what the kinds share for working on a managed cluster, such as logging in to it.
+//! - `workspaces` tells the Terraform runner when a Workspace needs to run.
 
-mod access_grant;
-mod cluster_login;
-mod config;
-mod context;
-mod controller;
-mod credential;
-mod dependencies;
 mod error;
-mod events;
-mod fleet;
-mod fleet_registration;
-mod gitops_seed;
-mod health;
-mod kind;
+mod keyed_lock;
+mod kinds;
 mod leader;
-mod metrics;
 mod options;
-mod pace;
-mod pass;
-mod policy;
+mod runtime;
 mod server;
 mod shared;
-mod status;
-mod turns;
-mod vault_publication;
-mod watch;
+mod spoke;
 mod workspaces;
 
-pub use context::Context;
-pub use error::{Error, Severity};
-pub use kind::{Kind, Observation, Readiness, State};
+use error::{Error, Severity};
 pub use options::Options;
 pub use server::run;
-
-fn add_kinds(controllers: &mut controller::Controllers) {
-    controllers.add(vault_publication::Publisher::new(controllers.options.login_grace));
-    controllers.add(fleet_registration::FleetRegistrations::default());
-    controllers.add(gitops_seed::GitOpsSeeds::default());
-    controllers.add(access_grant::AccessGrants);
-    controllers.add(cluster_login::ClusterLogins);
-}

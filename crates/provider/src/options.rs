@@ -1,4 +1,4 @@
-//! The provider's flags. Crossplane passes none, so every one has a default that suits a pod.
+//! The provider's flags. Crossplane sets none, so each has a default that suits a pod.
 
 use std::path::PathBuf;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! The life of the process: connect, wait for the CRDs, lead, work, stop.
+//! The life of the process: connect, wait for the CRDs, become the leader, reconcile, and stop.
 
 use std::pin::pin;
 use std::process::ExitCode;
@@ -14,18 +14,17 @@ use slipway_telemetry as telemetry;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 
-use super::controller::{Controllers, Stop, stopped};
-use super::leader::Candidate;
-use super::metrics::register_gauges;
-use super::{Error, Options};
+use crate::leader::Candidate;
+use crate::runtime::{Controllers, Stop, register_gauges, stopped};
+use crate::{Error, Options, kinds};
 
-/// Leaves time to release the Lease within a pod's default 30 seconds.
+/// Leaves time to release the Lease within a pod's default grace period of 30 seconds.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(20);
 const CRD_RETRY: Duration = Duration::from_secs(1);
 
 #[derive(Debug, thiserror::Error)]
 enum Fatal {
-    // The cause is left out, as a kubeconfig's syntax error quotes the file.
+    // The cause is left out, because a syntax error would quote the kubeconfig.
     #[error("cannot find an API server: run in a pod, or set KUBECONFIG to a valid kubeconfig")]
     NoCluster,
     #[error("cannot set up the Kubernetes client: {0}")]
@@ -53,31 +52,15 @@ pub async fn run(options: Options) -> ExitCode {
 }
 
 async fn serve(options: Options) -> Result<(), Fatal> {
-    let (stopping, stop) = watch::channel(false);
-    tokio::spawn(async move {
-        telemetry::shutdown_signal().await;
-        stopping.send_replace(true);
-    });
+    let stop = stop_on_signal();
     let config = kube::Config::infer().await.map_err(|_| Fatal::NoCluster)?;
     let kube = kube::Client::try_from(config).map_err(Fatal::Client)?;
 
     let mut controllers = Controllers::new(kube.clone(), options.clone(), stop.clone());
-    super::add_kinds(&mut controllers);
-    let [ready, leading] = [(); 2].map(|()| Arc::new(AtomicBool::new(false)));
-    let while_working = |flag: &Arc<AtomicBool>| {
-        let (flag, health) = (flag.clone(), controllers.health());
-        move || flag.load(Ordering::Relaxed) && health.is_working(Instant::now())
-    };
-    let (is_ready, is_leading) = (while_working(&ready), while_working(&leading));
-    let mut registry = std::mem::take(&mut controllers.registry);
-    register_gauges(&mut registry, "leader", "1 while this replica does the work.", move || {
-        [(Vec::new(), is_leading().into())].into()
-    });
-    if let Some(address) = options.metrics_address {
-        let listener = TcpListener::bind(address).await.map_err(|error| Fatal::Listen(address, error))?;
-        tracing::info!(address = %listener.local_addr().unwrap_or(address), "serving metrics and health");
-        tokio::spawn(telemetry::serve(listener, Arc::new(registry), is_ready));
-    }
+    kinds::add_all(&mut controllers, &options);
+    let ready = Arc::new(AtomicBool::new(false));
+    let leading = Arc::new(AtomicBool::new(false));
+    serve_telemetry(&mut controllers, &options, &ready, &leading).await?;
 
     let namespace = options.leader_election_namespace.as_deref().unwrap_or(kube.default_namespace());
     let mut candidate =
@@ -85,7 +68,8 @@ async fn serve(options: Options) -> Result<(), Fatal> {
     let kinds = controllers.resources();
     let prepare = async {
         wait_until_served(&kube, &kinds).await;
-        // Before leading: a rolling update stops the old leader only when its successor is ready.
+        // Readiness must not wait for the Lease, because a rolling update stops the old leader only
+        // after the new pod is ready.
         ready.store(true, Ordering::Relaxed);
         if let Some(candidate) = &mut candidate {
             candidate.acquire().await;
@@ -103,24 +87,59 @@ async fn serve(options: Options) -> Result<(), Fatal> {
             candidate.release().await;
             result
         }
-        () = candidate.keep() => Err(Fatal::LeaseLost),
+        () = candidate.renew_until_lost() => Err(Fatal::LeaseLost),
     }
 }
 
-/// The first signal lets the passes under way finish. A second one, or the timeout, cuts them short.
+fn stop_on_signal() -> Stop {
+    let (stopping, stop) = watch::channel(false);
+    tokio::spawn(async move {
+        telemetry::shutdown_signal().await;
+        stopping.send_replace(true);
+    });
+    stop
+}
+
+/// Starts the server for metrics and health. It reports `ready` and `leading` as true only while
+/// the watches work.
+async fn serve_telemetry(
+    controllers: &mut Controllers,
+    options: &Options,
+    ready: &Arc<AtomicBool>,
+    leading: &Arc<AtomicBool>,
+) -> Result<(), Fatal> {
+    let Some(address) = options.metrics_address else { return Ok(()) };
+    let while_watches_work = |flag: &Arc<AtomicBool>| {
+        let (flag, shared) = (flag.clone(), controllers.shared());
+        move || flag.load(Ordering::Relaxed) && shared.health.is_working(Instant::now())
+    };
+    let is_ready = while_watches_work(ready);
+    let is_leading = while_watches_work(leading);
+    let mut registry = std::mem::take(&mut controllers.registry);
+    register_gauges(&mut registry, "leader", "1 while this replica does the work.", move || {
+        [(Vec::new(), is_leading().into())].into()
+    });
+    let listener = TcpListener::bind(address).await.map_err(|error| Fatal::Listen(address, error))?;
+    tracing::info!(address = %listener.local_addr().unwrap_or(address), "serving metrics and health");
+    tokio::spawn(telemetry::serve(listener, Arc::new(registry), is_ready));
+    Ok(())
+}
+
+/// Runs the controllers. After the first signal, the running reconciles may finish. A second
+/// signal, or the timeout, cancels them.
 async fn work(controllers: Controllers, stop: Stop) -> Result<(), Fatal> {
-    let impatience = pin!(async {
+    let drain_ended = pin!(async {
         stopped(stop).await;
         tracing::info!("finishing the passes under way");
         drop(tokio::time::timeout(DRAIN_TIMEOUT, telemetry::shutdown_signal()).await);
     });
     tokio::select! {
         clean = controllers.run() => if clean { Ok(()) } else { Err(Fatal::TaskDied) },
-        () = impatience => Ok(()),
+        () = drain_ended => Ok(()),
     }
 }
 
-/// Crossplane may start the pod before it has made the CRDs, or granted the rights to them.
+/// Crossplane may start the pod before it has created the CRDs, or granted the rights to them.
 async fn wait_until_served(kube: &kube::Client, kinds: &[ApiResource]) {
     for kind in kinds {
         let api = Api::<Named<DynamicObject>>::all_with(kube.clone(), kind);

@@ -1,4 +1,4 @@
-//! What all passes share: the client, the clusters' logins, the ProviderConfigs, and a Vault session for each of those.
+//! The state that all reconciles share: clients, caches and locks.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -11,31 +11,36 @@ use secrecy::SecretString;
 use sha2::{Digest, Sha256};
 use slipway_api::Reason;
 use slipway_api::provider::{ProviderConfig, SecretKeyRef, SecretRef, VaultAuth, VaultConfig};
-use slipway_clients::vault::{self, Login};
+use slipway_clients::vault::{
+    Login, {self},
+};
 use tokio::sync::OnceCell;
 
-use super::Error;
-use super::credential::Keeper;
-use super::dependencies::{Dependencies, Dependency, Dependent};
-use super::health::Health;
-use super::turns::Turns;
+use crate::Error;
+use crate::keyed_lock::KeyedLock;
+use crate::runtime::dependencies::{Dependencies, Dependency, Dependent};
+use crate::runtime::health::Health;
+use crate::spoke::credential::CredentialState;
 
-pub(super) struct Shared {
+pub(crate) struct Shared {
     pub kube: kube::Client,
     pub dependencies: Dependencies,
-    pub keeper: Keeper,
-    /// By the Vault entries that publications and grants write.
-    pub vault_paths: Turns,
-    pub health: Arc<Health>,
+    pub credentials: CredentialState,
+    /// Allows one writer at a time at each Vault path. Vault has no check-and-set for metadata, and
+    /// none at all on KV version 1. Two writers that both saw a path unused would overwrite each
+    /// other's owner mark.
+    pub vault_paths: KeyedLock,
+    pub health: Health,
     configs: Store<ProviderConfig>,
     service_account_token: PathBuf,
-    /// Only the Secrets that ProviderConfigs name. A change removes the cell, so a read that was under way at that
-    /// moment fills a cell that nobody will find.
+    /// The Secrets that ProviderConfigs name. A change to a Secret removes its cell, so a read that
+    /// is still running cannot put the old value back in the cache.
     config_secrets: Mutex<HashMap<SecretRef, Arc<OnceCell<Option<Secret>>>>>,
+    /// A Vault session for each ProviderConfig, by name.
     sessions: Mutex<HashMap<String, (SessionKey, vault::Session)>>,
 }
 
-/// All that a session was built from. While it is equal, the session and its token are kept.
+/// Everything that a session was built from. The session and its token are kept until this changes.
 #[derive(PartialEq)]
 struct SessionKey {
     config: VaultConfig,
@@ -45,17 +50,16 @@ struct SessionKey {
 
 impl Shared {
     pub fn new(kube: kube::Client, configs: Store<ProviderConfig>, service_account_token: PathBuf) -> Self {
-        let (dependencies, keeper, vault_paths, health, config_secrets, sessions) = Default::default();
         Self {
             kube,
-            dependencies,
-            keeper,
-            vault_paths,
-            health,
+            dependencies: Dependencies::default(),
+            credentials: CredentialState::default(),
+            vault_paths: KeyedLock::default(),
+            health: Health::default(),
             configs,
             service_account_token,
-            config_secrets,
-            sessions,
+            config_secrets: Mutex::default(),
+            sessions: Mutex::default(),
         }
     }
 
@@ -72,17 +76,16 @@ impl Shared {
         if let Some(config) = self.configs.get(&ObjectRef::new(name)) {
             return Ok(config);
         }
-        // It may have been applied together with its first user, a moment ago.
+        // The ProviderConfig may have been applied together with its first user, and not be cached
+        // yet.
         let found = Api::all(self.kube.clone()).get_opt(name).await;
-        found
-            .map_err(|error| Error::kube(format_args!("read ProviderConfig {name}"), &error))?
-            .map(Arc::new)
-            .ok_or_else(|| {
-                Error::failed(
-                    Reason::ProviderConfigNotFound,
-                    format!("ProviderConfig {name} does not exist; create it"),
-                )
-            })
+        match found.map_err(|error| Error::kube(format_args!("read ProviderConfig {name}"), &error))? {
+            Some(config) => Ok(Arc::new(config)),
+            None => {
+                let message = format!("ProviderConfig {name} does not exist; create it");
+                Err(Error::failed(Reason::ProviderConfigNotFound, message))
+            }
+        }
     }
 
     pub async fn secret(&self, secret: &SecretRef) -> Result<Option<Secret>, Error> {
@@ -90,21 +93,24 @@ impl Shared {
         found.map_err(|error| Error::kube(format_args!("read Secret {secret}"), &error))
     }
 
+    /// Reads a value that a ProviderConfig refers to. A change to its Secret wakes `reader`.
     pub async fn config_value(&self, wanted: &SecretKeyRef, reader: &Dependent) -> Result<Vec<u8>, Error> {
         let SecretKeyRef { secret, key } = wanted;
-        self.dependencies.note(Dependency::Secret(secret.clone()), reader);
+        self.dependencies.record(Dependency::Secret(secret.clone()), reader);
         let cell = locked(&self.config_secrets).entry(secret.clone()).or_default().clone();
         let found = cell.get_or_try_init(|| self.secret(secret)).await?;
-        let value = found.as_ref().and_then(|found| found.data.as_ref()?.get(key)).filter(|value| !value.0.is_empty());
-        value.map(|value| value.0.clone()).ok_or_else(|| {
-            let fault = if found.is_some() { format!("has no value for key {key}") } else { "does not exist".into() };
-            Error::failed(
-                Reason::InvalidProviderConfig,
-                format!("Secret {secret}, which the ProviderConfig names, {fault}"),
-            )
-        })
+        if let Some(value) = found.as_ref().and_then(|found| found.data.as_ref()?.get(key))
+            && !value.0.is_empty()
+        {
+            return Ok(value.0.clone());
+        }
+        let problem = if found.is_some() { format!("has no value for key {key}") } else { "does not exist".into() };
+        let message = format!("Secret {secret}, which the ProviderConfig names, {problem}");
+        Err(Error::failed(Reason::InvalidProviderConfig, message))
     }
 
+    /// The ProviderConfig's Vault session. It is created anew when the settings or the credential
+    /// change.
     pub async fn vault(&self, config: &ProviderConfig, reader: &Dependent) -> Result<vault::Session, Error> {
         let vault = &config.spec.vault;
         let ca_bundle = match &vault.ca_bundle_secret_ref {
@@ -120,7 +126,9 @@ impl Shared {
             SessionKey { config: vault.clone(), ca_bundle, credential_digest: Sha256::digest(&credential).to_vec() };
         let name = config.name_any();
         let mut sessions = locked(&self.sessions);
-        if let Some((_, session)) = sessions.get(&name).filter(|(built_from, _)| *built_from == key) {
+        if let Some((built_from, session)) = sessions.get(&name)
+            && *built_from == key
+        {
             return Ok(session.clone());
         }
         let server = vault::Server {
@@ -166,7 +174,8 @@ impl Shared {
     }
 }
 
-/// The maps behind these locks are valid between any two statements, so a panic elsewhere does not spoil them.
+/// Locks a mutex, and ignores poisoning. The provider's maps are valid between any two statements,
+/// so a panic cannot corrupt them.
 pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -28,8 +28,8 @@ use tracing_subscriber::prelude::*;
 /// Sends logs to stderr, one JSON object per line. `debug` applies only to Slipway's own crates.
 pub fn init_logs(debug: bool) {
     let own = if debug { LevelFilter::DEBUG } else { LevelFilter::INFO };
-    // The client libraries log expected 404s as errors, and quote bodies that they cannot parse, which may hold
-    // secrets. Their failures reach our own logs as errors with safe text.
+    // The client libraries log expected 404s as errors, and quote bodies that they cannot parse,
+    // which may hold secrets. Their failures reach our own logs as errors with safe text.
     let silent = ["vaultrs", "rustify", "kube_client", "kube_runtime"].map(|target| (target, LevelFilter::OFF));
     // A target matches by prefix, so "slipway" covers all of the workspace's libraries.
     let filter = Targets::new().with_default(LevelFilter::WARN).with_target("slipway", own).with_targets(silent);

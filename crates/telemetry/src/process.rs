@@ -1,4 +1,5 @@
-//! The standard `process_*` metrics, read from Linux's /proc at each scrape. Elsewhere they are left out.
+//! The standard `process_*` metrics, read from Linux's /proc at each scrape. Elsewhere they are
+//! left out.
 
 use std::fs;
 use std::time::{SystemTime, UNIX_EPOCH};

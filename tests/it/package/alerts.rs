@@ -105,7 +105,7 @@ fn each_alert_fires_for_its_own_fault_and_not_during_a_normal_build() -> Result<
 
 #[test]
 fn the_alerts_use_only_metrics_that_something_reports() -> Result<()> {
-    let provider = run(std::process::Command::new("grep").args(["-rh", ""]).arg(repo::path("src/provider")))?;
+    let provider = run(std::process::Command::new("grep").args(["-rh", ""]).arg(repo::path("crates/provider/src")))?;
     let exporter = yaml::read("package/install/monitoring/claim-metrics-config.yaml")?.remove(0);
     let exported = |metric: &str| {
         items(&exporter["spec"]["resources"])

@@ -8,13 +8,14 @@ use super::fleet_registration::{DNS_LABEL, VaultEntryRef};
 use super::managed::{ManagedSpec, SecretRef};
 use super::target::{ROLE_NAME, TargetCluster};
 
-/// The keys of a delivery, in a Secret and in Vault alike.
+/// The keys that a grant delivers, both to a Secret and to Vault.
 pub const GRANT_KEYS: [&str; 4] = ["apiURL", "expiresAt", "kubeconfig", "token"];
 
-/// The annotation in which an AccessGrant remembers its cluster, by the UID of the namespace `kube-system`.
+/// The annotation in which an AccessGrant records its cluster, as the UID of the namespace
+/// `kube-system`.
 pub const CLUSTER_UID: &str = "slipway.crossplane.io/cluster-uid";
 
-/// Kubernetes issues no token for less.
+/// The shortest lifetime for which Kubernetes issues a token.
 pub const SHORTEST_TOKEN_SECONDS: u32 = 600;
 /// The lifetime of a grant's tokens unless its spec gives one.
 pub const DEFAULT_TOKEN_SECONDS: u32 = 3600;

@@ -9,7 +9,8 @@ use serde_with::skip_serializing_none;
 
 use super::managed::{ManagedSpec, OBJECT_NAME, VAULT_PATH};
 
-/// The pattern of a namespace's name, which a ManagedCluster's name must be. The hub does not always check.
+/// The pattern of a namespace's name. A ManagedCluster's name must match it, though the hub does
+/// not always check.
 pub(super) const DNS_LABEL: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
 
 /// The cluster to register, and where its credentials are.

@@ -5,8 +5,9 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// The key that says whose an outside thing is: an annotation on the hub, custom metadata on KV version 2, and a key
-/// among the data on version 1, which no Kubernetes Secret can have. Its value holds no UID, so it survives a restore.
+/// The key that names the owner of an external resource. It is an annotation on a Kubernetes
+/// object, and custom metadata on KV version 2. On KV version 1 it is a key in the data, with a
+/// name that no Kubernetes Secret can have. Its value holds no UID, so it survives a restore.
 pub const OWNER_MARK: &str = "slipway.crossplane.io/owner";
 
 // Flattened into each kind's spec, beside `forProvider`. A doc comment here would become that spec's description.

@@ -47,11 +47,13 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
 /// The annotation that says how often one object is checked, as a duration such as `5m`.
 pub const POLL_INTERVAL: &str = "crossplane.io/poll-interval";
 
-/// The annotation on an object that has taken over what it stands for. Deleting the object leaves that in place.
+/// The annotation on an object that has adopted its external resource. Deleting the object leaves
+/// the resource in place.
 pub const ADOPTED: &str = "slipway.crossplane.io/adopted";
 
 /// The condition of a VaultPublication that is false while the cluster refuses a login in its entry.
 pub const LOGIN_WORKS: &str = "LoginWorks";
 
-/// By this line a module says that it makes nothing twice when it runs again without the state of an earlier run.
+/// A Terraform module contains this line if it is safe to run again without the state of an
+/// interrupted run.
 pub const RESUMABLE: &str = "\n# slipway: resume\n";

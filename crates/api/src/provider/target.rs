@@ -7,24 +7,28 @@ use serde_with::skip_serializing_none;
 use super::fleet_registration::VaultEntryRef;
 use super::managed::OBJECT_NAME;
 
-/// The pattern of a ClusterRole's name, as far as Slipway binds one.
+/// The pattern of the name of a ClusterRole that Slipway can bind.
 pub const ROLE_NAME: &str = r"^[A-Za-z0-9]([-A-Za-z0-9.:_]*[A-Za-z0-9])?$";
 
-/// On a cluster: the namespace of the provider's own service account. ROSA makes the group `dedicated-admins` an
-/// admin of every namespace but a few, such as those that start with `openshift-`, and an admin can issue tokens.
+/// The namespace of the provider's own service account on a managed cluster. The prefix matters on
+/// ROSA. There the group `dedicated-admins` can issue tokens in every namespace except a few, such
+/// as those that start with `openshift-`.
 pub const PROVIDER_NAMESPACE: &str = "openshift-slipway-system";
-/// On a cluster: the namespace of the grants' service accounts.
+/// The namespace of the grants' service accounts on a managed cluster.
 pub const GRANT_NAMESPACE: &str = "openshift-slipway-access";
-/// Where earlier releases kept the provider's account. It is moved out of there.
+/// The namespace in which earlier releases kept the provider's account. The provider moves the
+/// account out of it.
 pub const FORMER_PROVIDER_NAMESPACE: &str = "slipway-system";
-/// Where earlier releases kept the grants' accounts. They are moved out of there.
+/// The namespace in which earlier releases kept the grants' accounts. The provider moves the
+/// accounts out of it.
 pub const FORMER_GRANT_NAMESPACE: &str = "slipway-access";
-/// Whoever may edit one of these can take the token of the provider or of a grant.
+/// No role may be bound in these namespaces, because an editor could take the token of the provider
+/// or of a grant.
 pub const RESERVED_NAMESPACES: [&str; 4] =
     [PROVIDER_NAMESPACE, GRANT_NAMESPACE, FORMER_PROVIDER_NAMESPACE, FORMER_GRANT_NAMESPACE];
 
-/// In Vault: the provider's own credential for the cluster whose entry is `<mount>/<path>` is at
-/// `<mount>/<this>/<path>`, where no policy that covers the entry reaches.
+/// For the cluster whose Vault entry is `<mount>/<path>`, the provider keeps its own credential at
+/// `<mount>/<prefix>/<path>`. No policy that covers the entry reaches that path.
 pub const CREDENTIAL_PREFIX: &str = "slipway-provider";
 
 /// A cluster, known by its entry in Vault.

@@ -94,12 +94,14 @@ impl ManagedCluster {
 /// verify the cluster's certificate.
 pub fn import_secret(cluster: &str, annotations: Value, kubeconfig: &SecretString) -> Object {
     let metadata = json!({"namespace": cluster, "name": ManagedCluster::IMPORT_SECRET, "annotations": annotations});
-    // MCE 2.8 and older give up after one attempt unless told otherwise. Newer ones ignore the count.
+    // MCE 2.8 and older give up after one attempt unless told otherwise. Newer ones ignore the
+    // count.
     let data = json!({"kubeconfig": BASE64.encode(kubeconfig.expose_secret()), "autoImportRetry": BASE64.encode("5")});
     Object::new(SECRET, json!({"metadata": metadata, "type": "auto-import/kubeconfig", "data": data}))
 }
 
-/// ACM's KlusterletAddonConfig, with the four add-ons that it requires and none of its deprecated fields.
+/// ACM's KlusterletAddonConfig, with the four add-ons that it requires and none of its deprecated
+/// fields.
 pub fn addon_config(cluster: &str, addons: Addons) -> Object {
     let switch = |enabled: Option<bool>| json!({"enabled": enabled.unwrap_or(true)});
     let spec = json!({

@@ -138,7 +138,8 @@ impl ManifestWork {
         value["fieldValue"]["string"].as_str().filter(|value| !value.is_empty()).map(truncated)
     }
 
-    /// Whether a condition of the object of this kind is true, and its message, if the agent has reported it.
+    /// Whether a condition of the object of this kind is true, and its message, if the agent has
+    /// reported it.
     pub fn reported_condition(&self, kind: &str, type_: &str) -> Option<(bool, &str)> {
         let message = self.feedback(kind, &format!("{type_}Message")).unwrap_or_default();
         Some((self.feedback(kind, type_)? == "True", message))

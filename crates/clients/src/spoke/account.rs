@@ -49,7 +49,8 @@ impl Account {
     }
 }
 
-/// A service account's token, with the times that it states. Only the cluster can tell whether it is genuine.
+/// A service account's token, with the times that it states. Only the cluster can tell whether it
+/// is genuine.
 #[derive(Clone, Debug)]
 pub struct AccountToken {
     pub value: SecretString,

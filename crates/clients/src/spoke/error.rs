@@ -63,7 +63,8 @@ impl Error {
         matches!(self, Self::Credentials(_) | Self::Login { .. } | Self::NotAdmitted { .. })
     }
 
-    /// Classifies a request that got no answer. `proxy` is the proxy's host, if the request went through one.
+    /// Classifies a request that got no answer. `proxy` is the proxy's host, if the request went
+    /// through one.
     pub(super) fn unanswered(error: &reqwest::Error, host: String, proxy: Option<String>) -> Self {
         if let Some(tls) = causes(error).find_map(|cause| cause.downcast_ref::<rustls::Error>()) {
             return match tls {

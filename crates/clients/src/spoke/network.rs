@@ -18,7 +18,8 @@ const MAX_REPLY_BYTES: usize = 1 << 20;
 const MAX_CAUSE_CHARS: usize = 400;
 const BAD_PROXY: Error = Error::Settings("the proxy is not an http or https URL");
 
-/// The platform's settings for reaching clusters. The default is a direct connection under the public roots.
+/// The platform's settings for reaching clusters. The default is a direct connection under the
+/// public roots.
 #[derive(Clone, Default)]
 pub struct Network {
     /// An HTTP proxy's URL. The environment's proxy variables are not read.
@@ -61,7 +62,7 @@ impl Network {
             let client = self.client(url, Some(private.join("\n") + "\n"), identity)?;
             match client.send(&request).await {
                 Err(Error::UntrustedCa { .. }) => {}
-                outcome => return outcome.map(|response| (client, response)),
+                result => return result.map(|response| (client, response)),
             }
         }
         let client = self.client(url, None, identity)?;

@@ -26,7 +26,8 @@ pub(super) async fn log_in(
     username: &str,
     password: &SecretString,
 ) -> Result<Token, Error> {
-    // The OAuth host cannot be derived from the API's: hosted and classic clusters name it differently.
+    // The OAuth host cannot be derived from the API's: hosted and classic clusters name it
+    // differently.
     let discovery = endpoint(server, "/.well-known/oauth-authorization-server");
     let (api, response) = network.open(server, ca, None, |http| http.get(&discovery)).await?;
     if !response.status().is_success() {
@@ -69,7 +70,8 @@ fn token_in(location: Option<&Url>) -> Result<Token, String> {
         let lifetime = seconds.filter(|&seconds| seconds > 0).map_or(LIFETIME, Duration::from_secs);
         return Ok(Token { value: token.into(), lifetime: lifetime.min(LIFETIME) });
     }
-    // Only the protocol's own codes are repeated; free text from the server could echo the password.
+    // Only the protocol's own codes are repeated; free text from the server could echo the
+    // password.
     const CODES: [&str; 7] = [
         "access_denied",
         "invalid_request",

@@ -56,7 +56,8 @@ impl Session {
         self.read_object("create an object", self.check_status("create", &path, response).await?).await.map(Some)
     }
 
-    /// Applies an object on the server side, at an API path such as `/api/v1/namespaces/a/secrets/b`.
+    /// Applies an object on the server side, at an API path such as
+    /// `/api/v1/namespaces/a/secrets/b`.
     pub async fn apply(&self, path: &str, object: &Value) -> Result<(), Error> {
         let body = Some(("application/apply-patch+yaml", object));
         let response = self.send(Method::PATCH, &format!("{path}{WRITE}&force=true"), body).await?;
@@ -106,7 +107,8 @@ impl Session {
         Ok(issuer.map(|issuer| issuer.trim().trim_end_matches('/').to_owned()))
     }
 
-    /// Posts a request that stores nothing, such as a review, and returns the `status` of the answer.
+    /// Posts a request that stores nothing, such as a review, and returns the `status` of the
+    /// answer.
     pub(super) async fn ask(&self, action: &'static str, path: &str, request: &Value) -> Result<Value, Error> {
         let response = self.send(Method::POST, path, Some(("application/json", request))).await?;
         Ok(self.read_object(action, response).await?["status"].take())

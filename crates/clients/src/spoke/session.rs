@@ -44,7 +44,7 @@ impl Connector {
             (Err(refusal @ (Error::Login { .. } | Error::Credentials(_))), Some(fallback)) => {
                 self.log_in(network, fallback).await.map_err(|_| refusal)
             }
-            (outcome, _) => outcome,
+            (result, _) => result,
         }
     }
 
@@ -69,7 +69,7 @@ impl Connector {
         if let Some(token) = cached {
             match Session::open(network, login, ApiCredential::Token(token)).await {
                 Err(Rejection::Unauthenticated(_)) => drop(self.tokens().remove(&key)),
-                outcome => return outcome.map_err(Into::into),
+                result => return result.map_err(Into::into),
             }
         }
         let token = oauth::log_in(network, &login.server, login.ca.as_deref(), username, password).await?;

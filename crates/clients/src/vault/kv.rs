@@ -14,7 +14,8 @@ use super::slot::{HISTORY_MARK, VERSION_MARK, WITHDRAWN_MARK, digest};
 use super::{Data, Entry, Error, HISTORY, KvVersion, Location, Session, Slot};
 
 impl Session {
-    /// The live values at a path. `None` means that Vault said there are none; a refusal is an error.
+    /// The live values at a path. `None` means that Vault said there are none; a refusal is an
+    /// error.
     pub async fn read(&self, mount: &str, path: &str) -> Result<Option<Entry>, Error> {
         let slot = self.inspect(&Location::new(mount, path)?).await?;
         let (owner, version) = (slot.owner().map(str::to_owned), (slot.kv == KvVersion::V2).then_some(slot.version));

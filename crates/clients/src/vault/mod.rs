@@ -1,8 +1,8 @@
 //! A client for Vault's key-value store, versions 1 and 2.
 //!
-//! A [`Session`] is one server, one way to log in and one cached token. vaultrs describes the requests. The HTTP
-//! client and the reading of replies are ours, because vaultrs takes settings from the environment, follows
-//! redirects with the token, and puts reply bodies in its errors.
+//! A [`Session`] is one server, one way to log in and one cached token. vaultrs describes the
+//! requests. The HTTP client and the reading of replies are ours, because vaultrs takes settings
+//! from the environment, follows redirects with the token, and puts reply bodies in its errors.
 
 mod error;
 mod kv;

@@ -166,7 +166,8 @@ impl TokenCache {
             Err(error) => {
                 match error {
                     Error::Login { .. } => state.after_failure.start(self.backoff_after_refusal()),
-                    // An outage says nothing about the credentials, so it does not lengthen the wait.
+                    // An outage says nothing about the credentials, so it does not lengthen the
+                    // wait.
                     _ => state.after_failure.until = Some(Instant::now() + SECOND),
                 }
                 Err(state.failure.insert(error).clone())

@@ -1,0 +1,29 @@
+//! The managed resource kinds. Each implements [`ExternalClient`](crate::runtime::ExternalClient).
+
+mod access_grant;
+mod cluster_login;
+mod fleet_registration;
+mod gitops_seed;
+mod vault_publication;
+
+use crate::Options;
+use crate::runtime::Controllers;
+
+/// Adds a controller for each kind.
+pub(crate) fn add_all(controllers: &mut Controllers, options: &Options) {
+    let shared = controllers.shared();
+    let credentials = &shared.credentials;
+    credentials.schedule.register_metrics(&mut controllers.registry);
+
+    let publications = controllers.add(vault_publication::VaultPublications::new(options.login_grace));
+    let registrations = controllers.add(fleet_registration::FleetRegistrations::default());
+    controllers.add(gitops_seed::GitOpsSeeds::default());
+    let grants = controllers.add(access_grant::AccessGrants);
+    let logins = controllers.add(cluster_login::ClusterLogins);
+
+    // The provider keeps its own credential for a cluster while an object of these kinds needs it.
+    credentials.users.track(publications);
+    credentials.users.track(registrations);
+    credentials.users.track(grants);
+    credentials.users.track(logins);
+}

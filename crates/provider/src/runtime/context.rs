@@ -1,0 +1,153 @@
+//! What a kind can use during one reconcile.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::jiff::Timestamp;
+use kube::ResourceExt;
+use slipway_api::Reason;
+use slipway_api::provider::{ADOPTED, Managed, ManagedStatus, ProviderConfig, SecretKeyRef, SecretRef};
+use slipway_clients::vault;
+
+use super::dependencies::{Dependency, Dependent};
+use super::events::Event;
+use super::metadata;
+use super::policy::Policy;
+use super::status::{
+    Conditions, Progress, {self},
+};
+use crate::Error;
+use crate::shared::Shared;
+
+/// One reconcile of one object.
+pub(crate) struct Context<R: Managed> {
+    /// The object, as it was read from the API server at the start of the reconcile.
+    pub resource: R,
+    /// The hub's API server.
+    pub kube: kube::Client,
+    /// `status.atProvider`. It starts with the stored value, and is stored even after an error.
+    pub at_provider: R::AtProvider,
+    /// The conditions so far. Change them through [`Self::set_condition`].
+    pub conditions: Conditions,
+    /// The longest that the reconcile may take.
+    pub timeout: Duration,
+    pub shared: Arc<Shared>,
+    pub(super) stored_status: ManagedStatus<R::AtProvider>,
+    pub(super) events: Vec<Event>,
+    pub(super) wake_at: Option<Timestamp>,
+    /// The reason of the error that ended the previous reconcile, if there was one.
+    pub(super) last_reason: Option<Reason>,
+    dependent: Dependent,
+}
+
+impl<R: Managed> Context<R> {
+    pub(super) fn new(resource: R, shared: Arc<Shared>, dependent: Dependent, timeout: Duration) -> Self {
+        let stored_status = resource.managed_status().cloned().unwrap_or_default();
+        Self {
+            kube: shared.kube.clone(),
+            at_provider: stored_status.at_provider.clone(),
+            conditions: Conditions::new(&stored_status.conditions, resource.meta().generation),
+            events: Vec::new(),
+            wake_at: None,
+            last_reason: None,
+            timeout,
+            stored_status,
+            resource,
+            shared,
+            dependent,
+        }
+    }
+
+    /// Whether the object is being deleted.
+    pub fn is_terminating(&self) -> bool {
+        self.resource.meta().deletion_timestamp.is_some()
+    }
+
+    /// Whether the spec has changed since the last reconcile that finished.
+    pub fn has_new_spec(&self) -> bool {
+        self.stored_status.observed_generation != self.resource.meta().generation
+    }
+
+    /// Whether the management policies allow only observing.
+    pub fn is_observe_only(&self) -> bool {
+        Policy::of(self.resource.managed()).is_ok_and(|policy| policy.is_observe_only())
+    }
+
+    /// The owner mark from the spec, or else `<kind>/<name>`. The UID is not used, because a
+    /// restore changes it.
+    pub fn owner(&self, from_spec: Option<&str>) -> String {
+        from_spec.map_or_else(|| format!("{}/{}", R::kind(&()), self.resource.name_any()), str::to_owned)
+    }
+
+    /// The object's ProviderConfig. A change to it wakes the object.
+    pub async fn config(&self) -> Result<Arc<ProviderConfig>, Error> {
+        let name = &self.resource.managed().provider_config_ref.name;
+        self.shared.dependencies.record(Dependency::Config(name.clone()), &self.dependent);
+        self.shared.config(name).await
+    }
+
+    /// The ProviderConfig's Vault session, which all its users share.
+    pub async fn vault(&self) -> Result<vault::Session, Error> {
+        self.shared.vault(&*self.config().await?, &self.dependent).await
+    }
+
+    /// Reads a Secret from the API server. Creating, changing or deleting the Secret wakes the
+    /// object.
+    pub async fn secret(&self, secret: &SecretRef) -> Result<Option<Secret>, Error> {
+        self.shared.dependencies.record(Dependency::Secret(secret.clone()), &self.dependent);
+        self.shared.secret(secret).await
+    }
+
+    /// A value that the ProviderConfig refers to. It is cached until its Secret changes, which also
+    /// wakes the object.
+    pub async fn config_value(&self, key: &SecretKeyRef) -> Result<Vec<u8>, Error> {
+        self.shared.config_value(key, &self.dependent).await
+    }
+
+    /// Records a Normal event when the reconcile ends. Call it only when something was done.
+    pub fn event(&mut self, reason: Reason, message: impl Into<String>) {
+        self.events.push(Event { warning: false, reason, message: message.into() });
+    }
+
+    /// Records a Warning event when the reconcile ends. The loop does this itself for errors.
+    pub fn warn(&mut self, reason: Reason, message: impl Into<String>) {
+        self.events.push(Event { warning: true, reason, message: message.into() });
+    }
+
+    /// Sets one of the kind's own conditions. A new false condition also causes a Warning event.
+    pub fn set_condition(&mut self, type_: &str, is_true: bool, reason: Reason, message: impl Into<String>) {
+        let message = message.into();
+        let has_changed = self.conditions.set(type_, is_true, reason, &message);
+        if has_changed && !is_true {
+            self.warn(reason, message);
+        }
+    }
+
+    /// Removes one of the kind's own conditions.
+    pub fn remove_condition(&mut self, type_: &str) {
+        self.conditions.remove(type_);
+    }
+
+    /// Asks for a reconcile at this time at the latest.
+    pub fn wake_at(&mut self, time: Timestamp) {
+        self.wake_at = Some(self.wake_at.map_or(time, |asked| asked.min(time)));
+    }
+
+    /// Stores an annotation now. Use it for facts that must survive a restore, which drops the
+    /// status.
+    pub async fn annotate(&mut self, key: &str, value: &str) -> Result<(), Error> {
+        metadata::patch(self, serde_json::json!({"annotations": {key: value}})).await
+    }
+
+    /// Records that the object takes over an existing resource, so that deleting the object leaves
+    /// the resource in place. Call it before the first write.
+    pub async fn record_adoption(&mut self) -> Result<(), Error> {
+        if self.resource.annotations().contains_key(ADOPTED) { Ok(()) } else { self.annotate(ADOPTED, "true").await }
+    }
+
+    /// Stores the status now. Use it for facts that must be recorded before an external write.
+    pub async fn checkpoint(&mut self) -> Result<(), Error> {
+        status::store(self, Progress::Running).await
+    }
+}

@@ -1,0 +1,99 @@
+//! Limits how many reconciles of one kind run at once.
+//!
+//! With a plain limit, a few unreachable clusters could hold every permit. With no limit, the
+//! provider would open a connection for each object when it starts. So a reconcile holds its permit
+//! only until it turns out to be slow. The object's next reconcile then waits for a permit from a
+//! second, larger pool, so that a struggling Vault does not get requests for all objects at once.
+
+use std::collections::HashSet;
+use std::pin::pin;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use tokio::sync::Semaphore;
+
+use crate::shared::locked;
+
+/// A reconcile that takes longer than this is slow.
+const SLOW: Duration = Duration::from_secs(1);
+/// How many times larger the pool for slow reconciles is.
+const SLOW_PERMITS_FACTOR: usize = 8;
+
+pub(super) struct Limiter {
+    permits: Semaphore,
+    slow_permits: Semaphore,
+    /// The names of the objects whose last reconcile was slow.
+    slow_objects: Mutex<HashSet<String>>,
+}
+
+impl Limiter {
+    pub fn new(concurrency: u16) -> Self {
+        let permits = usize::from(concurrency);
+        Self {
+            permits: Semaphore::new(permits),
+            slow_permits: Semaphore::new(permits * SLOW_PERMITS_FACTOR),
+            slow_objects: Mutex::default(),
+        }
+    }
+
+    /// Waits for a permit and runs the reconcile. Returns `None` if the limiter is closed first.
+    pub async fn run<T>(&self, name: &str, reconcile: impl Future<Output = T>) -> Option<T> {
+        let was_slow = locked(&self.slow_objects).contains(name);
+        let (permit, _slow_permit) = if was_slow {
+            (None, Some(self.slow_permits.acquire().await.ok()?))
+        } else {
+            (Some(self.permits.acquire().await.ok()?), None)
+        };
+        let mut reconcile = pin!(reconcile);
+        if let Ok(output) = tokio::time::timeout(SLOW, &mut reconcile).await {
+            self.forget(name);
+            return Some(output);
+        }
+        drop(permit);
+        locked(&self.slow_objects).insert(name.into());
+        Some(reconcile.await)
+    }
+
+    pub fn forget(&self, name: &str) {
+        locked(&self.slow_objects).remove(name);
+    }
+
+    /// Cancels the reconciles that have not started.
+    pub fn close(&self) {
+        self.permits.close();
+        self.slow_permits.close();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn slow_reconciles_have_their_own_limit_and_delay_no_others() {
+        let (limiter, running) = (&Limiter::new(1), &std::cell::Cell::new(0));
+        let slow = (0..3 * SLOW_PERMITS_FACTOR).map(|n| async move {
+            locked(&limiter.slow_objects).insert(n.to_string());
+            let endless = async {
+                running.set(running.get() + 1);
+                std::future::pending::<()>().await;
+            };
+            limiter.run(&n.to_string(), endless).await
+        });
+        tokio::select! {
+            biased;
+            _ = futures::future::join_all(slow) => unreachable!(),
+            beside = limiter.run("quick", async { running.get() }) => assert_eq!(beside, Some(SLOW_PERMITS_FACTOR)),
+        }
+    }
+
+    #[tokio::test]
+    async fn a_reconcile_that_never_ends_gives_up_its_permit() {
+        let limiter = Limiter::new(1);
+        tokio::select! {
+            biased;
+            _ = limiter.run("dead", std::future::pending::<()>()) => unreachable!(),
+            done = limiter.run("alive", async { "done" }) => assert_eq!(done, Some("done")),
+        }
+    }
+}
