@@ -6,10 +6,11 @@ use std::io::Read;
 use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
 use flate2::read::GzDecoder;
+use jiff::Timestamp;
 use prost::Message;
 use serde_json::{Value, json};
 use slipway_api::merge;
-use slipway_engine::{Composer, Verdict};
+use slipway_engine::Verdict;
 use slipway_wire::proto::{Resource, RunFunctionRequest, RunFunctionResponse};
 use slipway_wire::{decode, encode};
 
@@ -75,9 +76,9 @@ fn with_more_input(request: &RunFunctionRequest, more: Value) -> Result<RunFunct
 
 /// Plays Crossplane until the function asks for nothing new. A new object is observed as a real one of its kind was.
 fn settle(mut request: RunFunctionRequest) -> Result<RunFunctionRequest> {
-    let composer = Composer::default();
+    let engine = slipway_clouds::engine();
     for _ in 0..20 {
-        let answer = composer.run(&request)?;
+        let answer = engine.run(&request, Timestamp::UNIX_EPOCH)?;
         let asked = answer.response.requirements.unwrap_or_default().resources;
         if let Verdict::Refused(faults) = answer.verdict {
             bail!("the claim was refused: {faults:?}");

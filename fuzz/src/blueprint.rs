@@ -4,19 +4,18 @@
 
 use serde_json::{Value, json};
 use slipway::offline::{Hub, cloud};
-use slipway_engine::Composer;
-use slipway_engine::layout::KINDS;
+use slipway_clouds::KINDS;
 use slipway_manifest as manifest;
 
 fn compose(blueprint: Value) {
-    let (composer, kind) = (Composer::default(), KINDS[1].profile());
+    let (engine, kind) = (slipway_clouds::engine(), KINDS[1]);
     let custom = json!({"items": [{"key": "a"}, {"key": "b"}], "map": {"a": 1}});
     let input = json!({"settings": {"installation": "hub", "custom": custom}, "blueprint": blueprint});
-    let Ok(compiled) = composer.catalog.blueprint_of(kind, input.clone()) else { return };
-    let mut hub = Hub::new(kind.api, "team", "prod", json!({"region": "us-east-2"}), input);
+    let Ok(compiled) = engine.blueprint_of(kind, input.clone()) else { return };
+    let mut hub = Hub::new(kind.api(), "team", "prod", json!({"region": "us-east-2"}), input);
     for _ in 0..5 {
         // Only output that nests too deeply to be read back may fail.
-        if let Err(error) = hub.reconcile(&composer) {
+        if let Err(error) = hub.reconcile(&engine) {
             return assert_eq!(error, slipway_wire::WireError::TooDeep);
         }
         cloud::answer_all(&mut hub, &compiled);

@@ -4,24 +4,25 @@
 
 use std::sync::LazyLock;
 
+use jiff::Timestamp;
 use prost::Message;
 use serde_json::json;
 use slipway::offline::{Hub, cloud};
-use slipway_engine::Composer;
-use slipway_engine::layout::KINDS;
+use slipway_clouds::KINDS;
+use slipway_engine::Engine;
 use slipway_wire as wire;
 use slipway_wire::proto::RunFunctionRequest;
 
-static COMPOSER: LazyLock<Composer> = LazyLock::new(Composer::default);
+static ENGINE: LazyLock<Engine> = LazyLock::new(slipway_clouds::engine);
 
 /// A settled cluster of one zone, since the size of the request sets the fuzzer's pace.
 static SETTLED: LazyLock<RunFunctionRequest> = LazyLock::new(|| {
-    let (kind, input) = (KINDS[1].profile(), json!({"settings": {"installation": "hub"}}));
-    let blueprint = COMPOSER.catalog.blueprint_of(kind, input.clone()).expect("the built-in blueprint compiles");
-    let mut hub = Hub::new(kind.api, "team", "prod", json!({"region": "us-east-2", "zones": ["use2-az1"]}), input);
+    let (kind, input) = (KINDS[1], json!({"settings": {"installation": "hub"}}));
+    let blueprint = ENGINE.blueprint_of(kind, input.clone()).expect("the built-in blueprint compiles");
+    let mut hub = Hub::new(kind.api(), "team", "prod", json!({"region": "us-east-2", "zones": ["use2-az1"]}), input);
     let passes = (0..20).map(|_| {
         cloud::answer_all(&mut hub, &blueprint);
-        hub.reconcile(&COMPOSER).expect("the request is sound").request
+        hub.reconcile(&ENGINE).expect("the request is sound").request
     });
     passes.last().expect("there were passes")
 });
@@ -36,7 +37,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         }
     }
     if let Ok(request) = RunFunctionRequest::decode(object) {
-        let _ = COMPOSER.run(&request);
+        let _ = ENGINE.run(&request, Timestamp::UNIX_EPOCH);
     }
 
     // Appended fields win over the earlier ones, so the rest of the object stays as it was.
@@ -49,6 +50,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     };
     if let Some(target) = target {
         target.resource = Some([target.bytes(), object].concat().into());
-        let _ = COMPOSER.run(&request);
+        let _ = ENGINE.run(&request, Timestamp::UNIX_EPOCH);
     }
 });

@@ -8,7 +8,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use slipway_api::claim::{ClaimApi, GROUP};
 use slipway_api::names::{is_dns_label, is_dns_subdomain};
 use slipway_clients::hub::{self, Lookup};
-use slipway_engine::layout::KINDS;
+use slipway_clouds::KINDS;
 
 use super::output::tell;
 
@@ -105,7 +105,7 @@ pub fn parse_target(text: &str) -> Result<Target, String> {
 pub fn parse_kind(text: &str) -> Result<&'static ClaimApi, String> {
     let kind = text.to_lowercase();
     let kind = kind.strip_suffix(&format!(".{GROUP}")).unwrap_or(&kind);
-    let mut apis = KINDS.into_iter().map(|known| known.profile().api);
+    let mut apis = KINDS.into_iter().map(|known| known.api());
     apis.find(|api| api.slug == kind.strip_suffix('s').unwrap_or(kind)).ok_or("write aro/NAME or rosa/NAME".into())
 }
 

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use serde_json::Value;
 use slipway_api::claim::{API_VERSION, ClaimApi, Progress};
 use slipway_api::names::is_dns_label;
-use slipway_api::{aro, rosa};
+use slipway_clouds::{aro, rosa};
 use slipway_manifest as manifest;
 
 const WIDTH: usize = 110;
@@ -84,7 +84,7 @@ pub fn run(Arguments { kind, name, namespace, region }: &Arguments) -> String {
 
 fn explanation(api: &ClaimApi, schema: &Value, field: &str) -> String {
     let is_its = |path: &str| path.split('.').next() == Some(field);
-    let from = api.fixed.iter().filter(|fixed| fixed.field.is_some_and(is_its)).map(|fixed| fixed.from).min();
+    let from = api.fixed().filter(|fixed| fixed.field.is_some_and(is_its)).map(|fixed| fixed.from).min();
     let fixed = match from {
         None => "",
         Some(Progress::Built | Progress::Published) => " Fixed once the cluster is built.",

@@ -11,7 +11,6 @@ use clap::CommandFactory;
 use clap::error::ErrorKind;
 use serde_json::json;
 use slipway_api::Reason;
-use slipway_engine::Composer;
 
 use super::colour::Palette;
 use super::files::Reading;
@@ -100,7 +99,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
             output: if is_posted { markdown::failure(&diagnostics) } else { String::new() },
         };
     }
-    let planned = plan::plan(&Composer::default(), &sides[0], &sides[1], &arguments.release);
+    let planned = plan::plan(&slipway_clouds::engine(), &sides[0], &sides[1], &arguments.release);
     let losses = planned.iter().flat_map(Planned::losses);
     let mut seen = HashSet::new();
     let forbidden: Vec<String> =

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use slipway_api::claim::ClaimApi;
-use slipway_blueprint::CLUSTER_LABEL;
+use slipway_api::labels::CLUSTER_LABEL;
 
 use super::connection::{Connection, Failure, block_on, parse_duration, parse_kind, parse_name, parse_namespace};
 use super::output::tell;

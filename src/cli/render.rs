@@ -5,8 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 use slipway_api::{Diagnostic, Reason, access};
-use slipway_engine::Composer;
-use slipway_engine::layout::Record;
+use slipway_engine::Record;
 use slipway_manifest as manifest;
 
 use super::files::Reading;
@@ -48,7 +47,7 @@ enum Format {
 /// The output, or `None` once the errors have been told. Either every claim is printed, or none.
 pub fn run(arguments: &Arguments) -> Option<String> {
     let (sources, mut diagnostics) = load(arguments);
-    let (composer, mut renderings, mut notes) = (Composer::default(), Vec::new(), Vec::new());
+    let (engine, mut renderings, mut notes) = (slipway_clouds::engine(), Vec::new(), Vec::new());
     let mut take = |title: String, rendered: Result<Rendering, Vec<Diagnostic>>| match rendered {
         Ok(mut rendering) => {
             notes.append(&mut rendering.notes);
@@ -61,13 +60,13 @@ pub fn run(arguments: &Arguments) -> Option<String> {
         Err(faults) => (Severity::Error, faults),
     };
     for claim in &sources.claims {
-        let title = format!("{} {}/{}", claim.profile.api.kind, claim.namespace, claim.name);
-        let (severity, faults) = take(title, offline::render(&composer, &sources, claim));
+        let title = format!("{} {}/{}", claim.profile.api().kind, claim.namespace, claim.name);
+        let (severity, faults) = take(title, offline::render(&engine, &sources, claim));
         diagnostics.extend(faults.into_iter().map(|fault| sources.locate(claim, severity, fault)));
     }
     for claim in &sources.accesses {
         let title = format!("{} {}/{}", access::KIND, claim.namespace, claim.name);
-        let (severity, faults) = take(title, offline::access::render_claim(&composer, &sources, claim));
+        let (severity, faults) = take(title, offline::access::render_claim(&engine, &sources, claim));
         diagnostics.extend(faults.into_iter().map(|fault| sources.locate(claim, severity, fault)));
     }
     FileDiagnostic::tidy(&mut diagnostics);

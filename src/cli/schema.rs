@@ -11,10 +11,14 @@ use slipway_api::editor;
                         Then begin a file with:\n  # yaml-language-server: $schema=slipway.schema.json")]
 pub struct Arguments {
     /// Only this kind of document.
-    #[arg(value_parser = editor::DOCUMENTS, ignore_case = true)]
+    #[arg(value_parser = editor::documents(&apis()), ignore_case = true)]
     document: Option<String>,
 }
 
 pub fn run(arguments: &Arguments) -> String {
-    format!("{:#}\n", editor::schema(arguments.document.as_deref().map(str::to_lowercase).as_deref()))
+    format!("{:#}\n", editor::schema(&apis(), arguments.document.as_deref().map(str::to_lowercase).as_deref()))
+}
+
+fn apis() -> [&'static slipway_api::claim::ClaimApi; slipway_clouds::KINDS.len()] {
+    slipway_clouds::KINDS.map(|kind| kind.api())
 }

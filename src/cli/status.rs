@@ -9,7 +9,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
 use slipway_api::claim::API_VERSION;
 use slipway_clients::hub::Lookup;
-use slipway_engine::layout::KINDS;
+use slipway_clouds::KINDS;
 
 use super::colour::{Colour, Palette};
 use super::connection::{
@@ -66,7 +66,7 @@ struct View<'a> {
 pub fn run(arguments: &Arguments) -> Outcome {
     let outcome = block_on(async {
         let (hub, namespace) = arguments.connection.lookup(arguments.namespace.as_deref()).await?;
-        if !KINDS.iter().any(|kind| hub.serves((API_VERSION, kind.profile().api.kind))) {
+        if !KINDS.iter().any(|kind| hub.serves((API_VERSION, kind.api().kind))) {
             let remedy = "check that --context names the hub; if it does, run `slipway doctor`";
             return Err(Failure::new("this cluster has no Aro or Rosa API", remedy));
         }

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use slipway_engine::Composer;
 
 use super::colour::{Colour, Palette};
 use super::files::Reading;
@@ -50,7 +49,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let (mut sources, mut found) = contents.into_sources(arguments.reading.namespace.as_deref());
     sources.prefer_enforced_compositions();
     found.extend(offline::validate(
-        &Composer::default(),
+        &slipway_clouds::engine(),
         &sources,
         if arguments.running { Age::Running } else { Age::New },
     ));

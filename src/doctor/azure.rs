@@ -14,7 +14,8 @@ const END_OF_LIFE: [((u32, u32), Date); 3] =
 
 pub fn faults_of(settings: &Settings, today: Date) -> Vec<(Code, Diagnostic)> {
     let mut faults = Vec::new();
-    if let Some(id) = settings.azure.resource_provider_object_id.as_deref().filter(|id| is_placeholder(id)) {
+    let azure = slipway_clouds::aro::Azure::of(settings);
+    if let Some(id) = azure.resource_provider_object_id.as_deref().filter(|id| is_placeholder(id)) {
         let fault = Diagnostic::new(
             "settings.azure.resourceProviderObjectId",
             Reason::SettingIsPlaceholder,
@@ -24,8 +25,11 @@ pub fn faults_of(settings: &Settings, today: Date) -> Vec<(Code, Diagnostic)> {
         faults.push((Code::SettingIsPlaceholder, fault));
     }
     let versions = [
-        ("settings.azure.version", settings.azure.version.as_deref()),
-        ("settings.defaults.aro.version", settings.defaults.aro.get("version").and_then(|version| version.as_str())),
+        ("settings.azure.version", azure.version.as_deref()),
+        (
+            "settings.defaults.aro.version",
+            settings.defaults.get("aro").and_then(|defaults| defaults.get("version")?.as_str()),
+        ),
     ];
     for (field, version) in versions {
         if let Some(version) = version.filter(|version| has_ended(version, today)) {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use slipway_api::claim::API_VERSION;
 use slipway_api::{access, shortened};
 use slipway_clients::hub::{ApiKind, Error, Fields};
-use slipway_engine::layout::KINDS;
+use slipway_clouds::KINDS;
 
 use super::finding::{Code, Report};
 use super::survey::{
@@ -78,7 +78,7 @@ fn healthy(survey: &Survey, report: &mut Report) {
     let mut providers = BTreeSet::new();
     for it in &survey.uses {
         providers.insert(image_for(it.settings.workspace.provider).to_owned());
-        providers.insert(format!("provider-family-{}", it.profile.cloud));
+        providers.insert(format!("provider-family-{}", it.profile.api().settings.name));
         providers.extend(it.kinds.iter().filter_map(|(api_version, _)| upbound_provider(api_version)));
     }
     let mut by_image: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
@@ -122,14 +122,14 @@ fn upbound_provider(api_version: &str) -> Option<String> {
 async fn compositions(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error> {
     let fix = "apply your copy of examples/hub/3-clusters, or a Composition of your own under that name";
     if survey.clouds.is_empty() {
-        let names = KINDS.map(|kind| composition_name(kind.profile())).join(" or ");
+        let names = KINDS.map(|kind| composition_name(kind)).join(" or ");
         report.add(Code::CompositionMissing, format!("there is no Composition named {names}"), fix);
         return Ok(());
     }
-    let is_composed = |kind: &str| survey.clouds.iter().any(|cloud| cloud.profile.api.kind == kind);
-    let clouds = KINDS.map(|kind| kind.profile()).into_iter().filter(|profile| !is_composed(profile.api.kind));
+    let is_composed = |kind: &str| survey.clouds.iter().any(|cloud| cloud.profile.api().kind == kind);
+    let clouds = KINDS.into_iter().filter(|profile| !is_composed(profile.api().kind));
     let access = (!survey.offers_access).then(|| (access::KIND, ACCESS_COMPOSITION.to_owned()));
-    for (kind, name) in clouds.map(|profile| (profile.api.kind, composition_name(profile))).chain(access) {
+    for (kind, name) in clouds.map(|profile| (profile.api().kind, composition_name(profile))).chain(access) {
         if !survey.hub.list((API_VERSION, kind), None, "").await?.is_empty() {
             report.add(
                 Code::CompositionMissing,
@@ -142,7 +142,7 @@ async fn compositions(survey: &Survey<'_>, report: &mut Report) -> Result<(), Er
 }
 
 fn kinds(survey: &Survey, report: &mut Report) {
-    let claims = survey.clouds.iter().flat_map(|cloud| [cloud.profile.api.kind, cloud.profile.api.composite_kind]);
+    let claims = survey.clouds.iter().flat_map(|cloud| [cloud.profile.api().kind, cloud.profile.api().composite_kind]);
     let claims = claims.chain([access::KIND, access::COMPOSITE_KIND].into_iter().filter(|_| survey.offers_access));
     let composed =
         survey.uses.iter().flat_map(|it| &it.kinds).map(|(api_version, kind)| (api_version.as_str(), kind.as_str()));
@@ -199,7 +199,7 @@ async fn guards(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error> {
         policies.iter().any(|policy| policy.name() == name) && bindings.iter().any(|binding| denies(&binding["spec"]))
     };
     let per_cloud =
-        survey.clouds.iter().flat_map(|it| GUARDS_PER_CLOUD.map(|guard| format!("{guard}-{}", it.profile.api.slug)));
+        survey.clouds.iter().flat_map(|it| GUARDS_PER_CLOUD.map(|guard| format!("{guard}-{}", it.profile.api().slug)));
     let names = COMMON_GUARDS.map(str::to_owned).into_iter().chain(per_cloud).map(|guard| format!("slipway-{guard}"));
     let missing: Vec<String> = names.filter(|name| !is_in_force(name)).collect();
     if !missing.is_empty() {

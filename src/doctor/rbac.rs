@@ -162,7 +162,7 @@ async fn tenants(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error> 
             )
         });
         let statuses = survey.clouds.iter().map(|cloud| {
-            let resource = format!("{}s/status", cloud.profile.api.slug);
+            let resource = format!("{}s/status", cloud.profile.api().slug);
             (access("patch", GROUP, &resource, own), "write a claim's status, and so edit a fixed field".to_owned())
         });
         for (access, harm) in secrets.chain(statuses) {

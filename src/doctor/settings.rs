@@ -9,7 +9,7 @@ use slipway_api::names::is_dns_label;
 use slipway_api::settings::PROFILE_LABEL;
 use slipway_api::{Diagnostic, Reason};
 use slipway_clients::hub::{ApiKind, Error, Fields, Lookup, SECRET};
-use slipway_engine::{Verdict, check_settings};
+use slipway_engine::Verdict;
 use slipway_wire::proto::resource_selector::Match;
 
 use super::azure;
@@ -37,14 +37,14 @@ pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error
     let today = Timestamp::now().to_zoned(TimeZone::UTC).date();
     for it in &survey.uses {
         let mut faults = faults_of(survey, it).await?;
-        if it.profile.cloud == "azure" {
+        if it.profile.api().settings.name == "azure" {
             faults.extend(azure::faults_of(&it.settings, today));
         }
         for (code, fault) in faults {
             let place = match (code, &it.tenant) {
-                (Code::CompositionRefused, _) => format!("the Composition for {}", it.profile.api.kind),
-                (_, Some(namespace)) => format!("{} claims in {namespace}", it.profile.api.kind),
-                (_, None) => format!("{} claims", it.profile.api.kind),
+                (Code::CompositionRefused, _) => format!("the Composition for {}", it.profile.api().kind),
+                (_, Some(namespace)) => format!("{} claims in {namespace}", it.profile.api().kind),
+                (_, None) => format!("{} claims", it.profile.api().kind),
             };
             if !told.contains(&fault) {
                 report.add(code, format!("{place}: {}: {}", fault.field, fault.message), &fault.remedy);
@@ -70,7 +70,11 @@ async fn faults_of(survey: &Survey<'_>, it: &Use) -> Result<Vec<(Code, Diagnosti
     };
     // The smallest claim asks for neither a grant nor sign-on.
     let is_unasked = |fault: &Diagnostic| matches!(fault.field.split('.').nth(1), Some("access" | "signOn"));
-    let unasked = check_settings(&it.merged, &[]).into_iter().filter(is_unasked).map(|it| (Code::SettingsRefused, it));
+    let unasked = crate::engine()
+        .check_settings(&it.merged, &[])
+        .into_iter()
+        .filter(is_unasked)
+        .map(|it| (Code::SettingsRefused, it));
     Ok(faults.into_iter().filter_map(|fault| Some((code_of(&fault, is_refused)?, fault))).chain(unasked).collect())
 }
 
@@ -78,7 +82,7 @@ async fn faults_of(survey: &Survey<'_>, it: &Use) -> Result<Vec<(Code, Diagnosti
 fn faults_of_access(survey: &Survey<'_>, input: &Value) -> Vec<Diagnostic> {
     let spec = json!({"clusterRef": {"kind": "Rosa", "name": PROBE}, "role": "view"});
     let case = AccessCase { namespace: PROBE, name: PROBE, spec: &spec, input, objects: &[] };
-    let faults = access::render(&survey.composer, &case).err().unwrap_or_default();
+    let faults = access::render(&survey.engine, &case).err().unwrap_or_default();
     faults.into_iter().filter(|fault| code_of(fault, true).is_some()).collect()
 }
 
@@ -107,7 +111,7 @@ async fn compose(survey: &Survey<'_>, it: &Use, left_out: &[&str]) -> Result<Ver
     };
     let namespace = it.tenant.as_deref().filter(|namespace| is_dns_label(namespace)).unwrap_or(PROBE);
     let mut pretended = Hub::new(
-        it.profile.api,
+        it.profile.api(),
         namespace,
         PROBE,
         it.profile.smallest_spec(PROBE),
@@ -116,7 +120,7 @@ async fn compose(survey: &Survey<'_>, it: &Use, left_out: &[&str]) -> Result<Ver
     survey.configs.iter().for_each(|config| pretended.put(without(config.clone(), "data")));
     let mut fetched = BTreeSet::new();
     loop {
-        let Ok(Reconciled { answer, .. }) = pretended.call(&survey.composer, pretended.request()) else {
+        let Ok(Reconciled { answer, .. }) = pretended.call(&survey.engine, pretended.request()) else {
             let fault =
                 Diagnostic::new("input", Reason::TooDeep, "cannot be sent to the function", "flatten the Input");
             return Ok(Verdict::Refused(vec![fault]));

@@ -3,15 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 use slipway_api::settings::{ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL, Settings};
-use slipway_api::shape::Shape;
-use slipway_api::{input, merge};
+use slipway_api::{SettingsLayer, input};
 use slipway_blueprint::Blueprint;
 use slipway_clients::hub::{ApiKind, Error, Fields, Lookup, together};
-use slipway_engine::Composer;
-use slipway_engine::layout::{KINDS, KindProfile};
+use slipway_clouds::KINDS;
+use slipway_engine::{ClusterKind, Engine};
 
 pub const COMPOSITION: ApiKind = ("apiextensions.crossplane.io/v1", "Composition");
 pub const PACKAGES: &str = "pkg.crossplane.io/v1";
@@ -22,7 +20,7 @@ pub const OWN_FUNCTION: &str = "function-slipway";
 
 pub struct Survey<'a> {
     pub hub: &'a Lookup,
-    pub composer: Composer,
+    pub engine: Engine,
     /// The Providers, Functions and Configurations.
     pub packages: Vec<Value>,
     /// The installation's settings and the profiles.
@@ -38,7 +36,7 @@ pub struct Survey<'a> {
 }
 
 pub struct Cloud {
-    pub profile: &'static KindProfile,
+    pub profile: &'static dyn ClusterKind,
     pub composition: Value,
     /// That of the Composition's Slipway step, if it has one.
     pub input: Option<Value>,
@@ -48,7 +46,7 @@ pub struct Cloud {
 
 /// What a new claim of one kind gets, under one profile or under none.
 pub struct Use {
-    pub profile: &'static KindProfile,
+    pub profile: &'static dyn ClusterKind,
     pub input: Value,
     /// The namespace that the profile is for.
     pub tenant: Option<String>,
@@ -56,6 +54,7 @@ pub struct Use {
     pub merged: Value,
     /// Without whatever the function refuses in them.
     pub settings: Settings,
+    account: slipway_api::settings::Account,
     /// The API version and kind of all that the blueprint, or a grant on its cluster, can compose.
     pub kinds: BTreeSet<(String, String)>,
 }
@@ -68,11 +67,11 @@ impl<'a> Survey<'a> {
         let mut configs = hub.list((ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND), None, "").await?;
         configs.retain(|config| config.name() == INSTALLATION_CONFIG || config.label(PROFILE_LABEL).is_some());
 
-        let (composer, mut clouds) = (Composer::default(), Vec::new());
-        for profile in KINDS.map(|kind| kind.profile()) {
+        let (engine, mut clouds) = (slipway_clouds::engine(), Vec::new());
+        for profile in KINDS {
             let Some(composition) = hub.get(COMPOSITION, None, &composition_name(profile)).await? else { continue };
             let input = input_of(&composition);
-            let blueprint = input.clone().and_then(|input| composer.catalog.blueprint_of(profile, input).ok());
+            let blueprint = input.clone().and_then(|input| engine.blueprint_of(profile, input).ok());
             clouds.push(Cloud { profile, composition, input, blueprint });
         }
         let mut uses: Vec<Use> = clouds.iter().flat_map(|cloud| uses_of(cloud, &configs)).collect();
@@ -81,7 +80,7 @@ impl<'a> Survey<'a> {
         for it in uses.iter_mut().filter(|_| offers_access) {
             it.kinds.insert((OWN_KINDS.to_owned(), "AccessGrant".to_owned()));
         }
-        Ok(Self { hub, composer, packages, configs, clouds, uses, offers_access, access_input, deployments })
+        Ok(Self { hub, engine, packages, configs, clouds, uses, offers_access, access_input, deployments })
     }
 
     /// Crossplane's own Deployment, whatever its chart has named it.
@@ -120,19 +119,15 @@ impl<'a> Survey<'a> {
 impl Use {
     /// The Workspace provider's API version, and the name of its ProviderConfig for this cloud.
     pub fn workspace_config(&self) -> (&'static str, &str) {
-        let Settings { workspace, aws, azure, .. } = &self.settings;
-        let name =
-            if self.profile.cloud == "aws" { &aws.workspace_provider_config } else { &azure.workspace_provider_config };
-        (workspace.provider.api_version(), name)
+        (self.settings.workspace.provider.api_version(), &self.account.workspace_provider_config)
     }
 
     /// The API version and name of every ProviderConfig that the composed objects name by the settings.
     pub fn provider_configs(&self) -> Vec<(String, &str)> {
-        let Settings { aws, azure, provider_config, .. } = &self.settings;
-        let of_cloud = if self.profile.cloud == "aws" { &aws.provider_config } else { &azure.provider_config };
+        let (of_cloud, provider_config) = (&self.account.provider_config, &self.settings.provider_config);
         let (workspaces, of_workspaces) = self.workspace_config();
         let all = [
-            (format!("{}.upbound.io/v1beta1", self.profile.cloud), of_cloud.as_str()),
+            (format!("{}.upbound.io/v1beta1", self.profile.api().settings.name), of_cloud.as_str()),
             (workspaces.to_owned(), of_workspaces),
             (OWN_KINDS.to_owned(), provider_config),
         ];
@@ -143,8 +138,8 @@ impl Use {
 }
 
 /// The name that the XRD enforces.
-pub fn composition_name(profile: &KindProfile) -> String {
-    format!("slipway-{}", profile.api.slug)
+pub fn composition_name(profile: &'static dyn ClusterKind) -> String {
+    format!("slipway-{}", profile.api().slug)
 }
 
 pub fn group_of(api_version: &str) -> &str {
@@ -166,33 +161,37 @@ pub fn image_of(package: &Value) -> &str {
 }
 
 fn input_of(composition: &Value) -> Option<Value> {
-    let is_ours = |step: &&Value| {
-        step["input"]["apiVersion"] == input::API_VERSION || step["functionRef"]["name"].text().ends_with(OWN_FUNCTION)
-    };
-    let input = &composition["spec"]["pipeline"].items().iter().find(is_ours)?["input"];
+    let input = &composition["spec"]["pipeline"][input::own_step_in(composition)?]["input"];
     Some(if input.is_object() { input.clone() } else { json!({}) })
 }
 
 fn uses_of(cloud: &Cloud, configs: &[Value]) -> Vec<Use> {
     let Some(input) = &cloud.input else { return Vec::new() };
     let installation = configs.iter().find(|config| config.name() == INSTALLATION_CONFIG).unwrap_or(&Value::Null);
-    let shape = Shape::of::<Settings>();
+    let engine = crate::engine();
     let under = |profile: &Value| {
-        let mut merged = json!({});
-        for mut layer in [&input["settings"], &installation["data"], &profile["data"]].map(Value::clone) {
-            if layer.is_object() && shape.conform_layer(&mut layer, "settings", &mut Vec::new()) {
-                merge(&mut merged, layer);
-            }
-        }
+        let configs = [installation, profile]
+            .map(|it| (SettingsLayer::EnvironmentConfig(it.name().to_owned()), it["data"].clone()));
+        let layers = [(SettingsLayer::Input, input["settings"].clone())].into_iter().chain(configs);
+        let merged = engine.merge_settings(layers, &mut Vec::new());
         let needs_profile = merged["requireProfile"] == true;
-        let settings = Settings::deserialize(&merged).unwrap_or_default();
+        let settings = engine.read_settings(&merged).or_else(|_| engine.read_settings(&json!({}))).unwrap_or_default();
+        let account = settings.section(&cloud.profile.api().settings);
         let workspaces = settings.workspace.provider.api_version();
         let kinds = cloud.blueprint.iter().flat_map(|blueprint| blueprint.kinds()).filter_map(|(api_version, kind)| {
             Some((api_version.or((kind == "Workspace").then_some(workspaces))?.to_owned(), kind.to_owned()))
         });
         let tenant = profile.label(PROFILE_LABEL).map(str::to_owned);
         (
-            Use { profile: cloud.profile, input: input.clone(), tenant, kinds: kinds.collect(), merged, settings },
+            Use {
+                profile: cloud.profile,
+                input: input.clone(),
+                tenant,
+                kinds: kinds.collect(),
+                merged,
+                settings,
+                account,
+            },
             needs_profile,
         )
     };

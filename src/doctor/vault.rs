@@ -26,7 +26,7 @@ pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error
     let mut configs: BTreeMap<&str, Places> = BTreeMap::new();
     for it in survey.composing("VaultPublication") {
         let (vault, namespace) = (&it.settings.vault, it.tenant.as_deref().unwrap_or(PROBE));
-        let path = format!("{}/{namespace}/{}/{PROBE}", vault.prefix, it.profile.api.slug);
+        let path = format!("{}/{namespace}/{}/{PROBE}", vault.prefix, it.profile.api().slug);
         if is_plain_path(&vault.mount) && is_plain_path(&path) {
             configs.entry(&it.settings.provider_config).or_default().entry(&vault.mount).or_default().insert(path);
         }

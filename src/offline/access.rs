@@ -1,14 +1,12 @@
 //! All that a `ClusterAccess` will become, against a pretended cluster that is finished.
 
-use serde::Deserialize;
 use serde_json::{Value, json};
-use slipway_api::access::{COMPOSITE_KIND, ClusterKind, KIND, Timestamp, read_timestamp};
+use slipway_api::access::{COMPOSITE_KIND, KIND, Timestamp, read_timestamp};
 use slipway_api::claim::API_VERSION;
+use slipway_api::labels::CLUSTER_LABEL;
 use slipway_api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL, Settings};
 use slipway_api::{Diagnostic, Reason, input, merge};
-use slipway_blueprint::CLUSTER_LABEL;
-use slipway_engine::layout::Identity;
-use slipway_engine::{Composer, Verdict};
+use slipway_engine::{ClusterKind, Engine, Identity, Verdict};
 use slipway_wire as wire;
 
 use super::hub::{Hub, KEY_ANNOTATION};
@@ -29,8 +27,8 @@ pub struct AccessCase<'a> {
 }
 
 /// `render`, for a claim among the sources.
-pub fn render_claim(composer: &Composer, sources: &Sources, claim: &Access) -> Result<Rendering, Vec<Diagnostic>> {
-    with_case(sources, claim, |case| render(composer, case))
+pub fn render_claim(engine: &Engine, sources: &Sources, claim: &Access) -> Result<Rendering, Vec<Diagnostic>> {
+    with_case(sources, claim, |case| render(engine, case))
 }
 
 /// `hub`, for a claim among the sources.
@@ -55,7 +53,7 @@ fn with_case<T>(sources: &Sources, claim: &Access, then: impl FnOnce(&AccessCase
 
 /// The Composition of the claim's kind of cluster, cut down to its settings. A hub always has one.
 fn clusters_composition(sources: &Sources, claim: &Access) -> Option<Value> {
-    let api = ClusterKind::deserialize(claim.source.document.get("spec.clusterRef.kind")?).ok()?.api();
+    let api = crate::engine().kind_named(claim.source.document.get("spec.clusterRef.kind")?.as_str()?)?.api();
     let input =
         json!({"apiVersion": input::API_VERSION, "settings": sources.input_for(api.composite_kind)["settings"]});
     let metadata = json!({"name": format!("slipway-{}", api.slug)});
@@ -71,10 +69,10 @@ pub(super) fn limits(sources: &Sources, claim: &Access) -> Value {
 }
 
 /// Runs the function's pass as if the claim were made now.
-pub fn render(composer: &Composer, case: &AccessCase<'_>) -> Result<Rendering, Vec<Diagnostic>> {
+pub fn render(engine: &Engine, case: &AccessCase<'_>) -> Result<Rendering, Vec<Diagnostic>> {
     let now = Timestamp::now();
     let mut hub = hub(case, now);
-    let answer = hub.reconcile(composer).map_err(unreadable)?.answer;
+    let answer = hub.reconcile(engine).map_err(unreadable)?.answer;
     let mut warnings = match answer.verdict {
         Verdict::Refused(faults) => return Err(faults),
         Verdict::Composed { warnings, .. } => warnings,
@@ -118,14 +116,21 @@ pub fn hub(case: &AccessCase<'_>, created: Timestamp) -> Hub {
     // If either of these cannot be read, the pass says why.
     let settings: Settings = serde_json::from_value(settings).unwrap_or_default();
     let cluster = &case.spec["clusterRef"];
-    if let (Ok(kind), Some(claim)) = (serde_json::from_value(cluster["kind"].clone()), cluster["name"].as_str()) {
+    if let (Some(kind), Some(claim)) =
+        (cluster["kind"].as_str().and_then(|kind| crate::engine().kind_named(kind)), cluster["name"].as_str())
+    {
         finished_cluster(kind, namespace, claim, &settings).into_iter().for_each(|object| hub.put(object));
     }
     hub
 }
 
 /// The two objects by which the pass knows a cluster.
-fn finished_cluster(kind: ClusterKind, namespace: &str, claim: &str, settings: &Settings) -> [Value; 2] {
+fn finished_cluster(
+    kind: &dyn slipway_engine::ClusterKind,
+    namespace: &str,
+    claim: &str,
+    settings: &Settings,
+) -> [Value; 2] {
     let api = kind.api();
     let identity = Identity::new(settings.installation.as_deref().unwrap_or("placeholder"), namespace, api.slug, claim);
     let (mount, path) = (&settings.vault.mount, identity.path_under(&settings.vault.prefix));

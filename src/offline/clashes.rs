@@ -6,7 +6,8 @@ use ipnet::Ipv4Net;
 use serde::Deserialize;
 use serde_json::Value;
 use slipway_api::access::ClusterAccessSpec;
-use slipway_api::{Diagnostic, Reason, aro, quoted, suggestion};
+use slipway_api::{Diagnostic, Reason, quoted, suggestion};
+use slipway_clouds::aro;
 use slipway_engine::layout::{Footprint, Used};
 
 use super::{Claim, FileDiagnostic, Sources};
@@ -30,13 +31,13 @@ fn repeats<K: Ord, T: Copy>(keyed: impl Iterator<Item = (K, T)>) -> Vec<(T, T)> 
 }
 
 fn describe(claim: &Claim, field: &str) -> String {
-    let (kind, place) = (claim.profile.api.kind, claim.source.line_of(field));
+    let (kind, place) = (claim.profile.api().kind, claim.source.line_of(field));
     format!("{kind} {}/{} ({place})", claim.namespace.escape_debug(), claim.name.escape_debug())
 }
 
 fn principals(claims: &[Claim]) -> Vec<FileDiagnostic> {
     const FIELD: &str = "spec.servicePrincipalSecret";
-    let keyed = claims.iter().filter(|claim| claim.profile.api.kind == aro::API.kind).filter_map(|claim| {
+    let keyed = claims.iter().filter(|claim| claim.profile.api().kind == aro::API.kind).filter_map(|claim| {
         let secret = claim.source.document.get(FIELD)?;
         Some(((&claim.namespace, secret["secretName"].as_str()?, secret["key"].as_str()?), claim))
     });
@@ -57,7 +58,7 @@ fn principals(claims: &[Claim]) -> Vec<FileDiagnostic> {
 fn domains<'a>(sound: impl Iterator<Item = (&'a Claim, &'a Footprint)>) -> Vec<FileDiagnostic> {
     const FIELD: &str = "spec.domain";
     let keyed = sound.filter_map(|(claim, footprint)| {
-        let region = footprint.region.as_ref().filter(|_| claim.profile.api.kind == aro::API.kind);
+        let region = footprint.region.as_ref().filter(|_| claim.profile.api().kind == aro::API.kind);
         Some(((region.map(|region| &region.value), &footprint.domains.first()?.value), claim))
     });
     let fault = |earlier| {
@@ -112,8 +113,9 @@ fn accesses(sources: &Sources) -> Vec<FileDiagnostic> {
         found.push(claim.source.error(fault));
     }
     for (claim, ClusterAccessSpec { cluster_ref, .. }) in &specs {
-        let kind = cluster_ref.kind.api().kind;
-        let beside = sources.claims.iter().filter(|it| it.namespace == claim.namespace && it.profile.api.kind == kind);
+        let kind = &cluster_ref.kind;
+        let beside =
+            sources.claims.iter().filter(|it| it.namespace == claim.namespace && it.profile.api().kind == kind);
         let names: Vec<&str> = beside.map(|it| it.name.as_str()).collect();
         // With none at all, the clusters' claims are kept elsewhere.
         if !names.is_empty() && !names.contains(&cluster_ref.name.as_str()) {

@@ -3,7 +3,8 @@
 use std::sync::LazyLock;
 
 use serde_json::Value;
-use slipway_api::claim::{FOLLOWS_THE_COMPOSITION, MACHINERY};
+use slipway_api::claim::FOLLOWS_THE_COMPOSITION;
+use slipway_api::composite::CROSSPLANE_FIELDS;
 use slipway_api::names::{is_label_key, is_label_value};
 use slipway_api::shape::Shape;
 use slipway_api::{Diagnostic, Reason, quoted};
@@ -58,7 +59,7 @@ pub fn check(claim: &Located) -> Vec<FileDiagnostic> {
             ));
         }
     }
-    for field in MACHINERY {
+    for field in CROSSPLANE_FIELDS {
         let one_of = |choices: [&str; 2]| Shape::Text(choices.map(str::to_owned).into());
         let shape = match field {
             "compositeDeletePolicy" => one_of(["Foreground", "Background"]),

@@ -6,10 +6,11 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 use slipway_api::claim::{API_VERSION, ClaimApi};
 use slipway_api::merge;
-use slipway_engine::{Answer, Composer, Verdict};
+use slipway_engine::{Answer, Engine, Verdict};
 use slipway_wire::proto::resource_selector::Match;
 use slipway_wire::proto::{
     Capability, Ready, RequestMeta, Resource, ResourceSelector, Resources, RunFunctionRequest, State, Status,
@@ -95,10 +96,10 @@ impl Hub {
     }
 
     /// Calls the function until its requirements repeat. Changes nothing.
-    pub fn call(&self, composer: &Composer, mut request: RunFunctionRequest) -> Result<Reconciled, WireError> {
+    pub fn call(&self, engine: &Engine, mut request: RunFunctionRequest) -> Result<Reconciled, WireError> {
         let (mut asked, mut calls) = (None, 0);
         loop {
-            let mut answer = composer.run(&request)?;
+            let mut answer = engine.run(&request, Timestamp::UNIX_EPOCH)?;
             calls += 1;
             let is_final = matches!(answer.verdict, Verdict::Refused(_)) || answer.response.requirements == asked;
             if !is_final {
@@ -115,8 +116,8 @@ impl Hub {
         }
     }
 
-    pub fn reconcile(&mut self, composer: &Composer) -> Result<Reconciled, WireError> {
-        let reconciled = self.call(composer, self.request())?;
+    pub fn reconcile(&mut self, engine: &Engine) -> Result<Reconciled, WireError> {
+        let reconciled = self.call(engine, self.request())?;
         let response = &reconciled.answer.response;
         let mut conditions = Map::new();
         for condition in self.composite["status"]["conditions"].as_array().into_iter().flatten() {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use slipway_api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL};
-use slipway_api::{Diagnostic, Reason, input, merge};
+use slipway_api::{Diagnostic, Reason, SettingsLayer, merge};
 
 use super::{FileDiagnostic, Located, Severity, Sources};
 
@@ -13,13 +13,7 @@ pub trait Subject {
     fn source(&self) -> &Located;
 }
 
-/// The index of a Composition's Slipway step.
-pub(super) fn step_of(composition: &Value) -> Option<usize> {
-    composition["spec"]["pipeline"].as_array()?.iter().position(|step| {
-        step["input"]["apiVersion"] == input::API_VERSION
-            || step["functionRef"]["name"].as_str().is_some_and(|name| name.ends_with("function-slipway"))
-    })
-}
+pub(super) use slipway_api::input::own_step_in as step_of;
 
 impl Sources {
     /// The last Composition for a claim's kind, and the index of its Slipway step.
@@ -90,12 +84,15 @@ impl Sources {
 
     fn blame(&self, claim: &impl Subject, fault: &Diagnostic) -> Option<(&Located, String)> {
         let places = self.places(claim, &fault.field);
-        // A fault in the form of a layer names it, and a later one may have the same field.
+        // A later layer may have the same field as the one whose form is wrong.
         let is_named = |source: &Located| {
             let object = &source.document.value;
-            match object["metadata"]["name"].as_str().filter(|_| object["kind"] == ENVIRONMENT_KIND) {
-                Some(name) => fault.message.ends_with(&format!("(in the {ENVIRONMENT_KIND} {name})")),
-                None => fault.message.ends_with("Input)"),
+            match &fault.layer {
+                Some(SettingsLayer::EnvironmentConfig(name)) => {
+                    object["kind"] == ENVIRONMENT_KIND && object["metadata"]["name"] == *name
+                }
+                Some(SettingsLayer::Input) => object["kind"] != ENVIRONMENT_KIND,
+                None => false,
             }
         };
         let is_installations = |source: &Located| source.document.value["metadata"]["name"] == INSTALLATION_CONFIG;

@@ -6,8 +6,8 @@ use std::thread;
 use serde_json::{Value, json};
 use slipway_api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG};
 use slipway_api::{Diagnostic, Reason, merge};
-use slipway_engine::layout::KINDS;
-use slipway_engine::{Composer, Foreseen, Leniency, Premises, Surroundings};
+use slipway_clouds::KINDS;
+use slipway_engine::{Engine, KnownObjects, Leniency, Preview, PreviewOptions};
 use slipway_wire as wire;
 use slipway_wire::proto::{Resource, RunFunctionRequest, State};
 
@@ -49,7 +49,7 @@ pub enum Secrets {
 }
 
 pub struct Outlook<'a> {
-    pub composer: &'a Composer,
+    pub engine: &'a Engine,
     pub sources: &'a Sources,
     secrets: Secrets,
     /// Beside each of the sources' objects.
@@ -59,10 +59,10 @@ pub struct Outlook<'a> {
 }
 
 impl<'a> Outlook<'a> {
-    pub fn new(composer: &'a Composer, sources: &'a Sources, secrets: Secrets) -> Self {
+    pub fn new(engine: &'a Engine, sources: &'a Sources, secrets: Secrets) -> Self {
         let resource = |value: &Value| Resource::new(wire::encode(value));
         let has_installation = sources.object(ENVIRONMENT_KIND, "", INSTALLATION_CONFIG).is_some();
-        let inputs = KINDS.iter().map(|kind| kind.profile().api.composite_kind).map(|kind| {
+        let inputs = KINDS.iter().map(|kind| kind.api().composite_kind).map(|kind| {
             let mut input = sources.input_for(kind);
             if !has_installation {
                 let written = std::mem::replace(&mut input["settings"], made_up_settings());
@@ -73,7 +73,7 @@ impl<'a> Outlook<'a> {
             (kind, resource(&input))
         });
         let encoded = sources.objects.iter().map(|object| resource(&object.document.value)).collect();
-        Self { composer, sources, secrets, encoded, inputs: inputs.collect() }
+        Self { engine, sources, secrets, encoded, inputs: inputs.collect() }
     }
 
     /// Whether any settings were given for this namespace.
@@ -86,22 +86,22 @@ impl<'a> Outlook<'a> {
     }
 
     /// The cluster that the claim builds.
-    pub fn of_new(&self, claim: &Claim, age: Age) -> Result<Foreseen, Vec<Diagnostic>> {
-        self.foresee(claim, BTreeMap::new(), age)
+    pub fn of_new(&self, claim: &Claim, age: Age) -> Result<Preview, Vec<Diagnostic>> {
+        self.preview(claim, BTreeMap::new(), age)
     }
 
     /// The claim as an edit of a cluster that is ready.
-    pub fn of_edit(&self, claim: &Claim, cluster: &Foreseen) -> Result<Foreseen, Vec<Diagnostic>> {
-        self.foresee(claim, cluster.observed.clone(), Age::New)
+    pub fn of_edit(&self, claim: &Claim, cluster: &Preview) -> Result<Preview, Vec<Diagnostic>> {
+        self.preview(claim, cluster.observed.clone(), Age::New)
     }
 
-    fn foresee(
+    fn preview(
         &self,
         claim: &Claim,
         resources: BTreeMap<String, Resource>,
         age: Age,
-    ) -> Result<Foreseen, Vec<Diagnostic>> {
-        let api = claim.profile.api;
+    ) -> Result<Preview, Vec<Diagnostic>> {
+        let api = claim.profile.api();
         let composite = composite_of(api, &claim.namespace, &claim.name, claim.source.spec());
         let request = RunFunctionRequest {
             observed: Some(State { composite: Some(Resource::new(wire::encode(&composite))), resources }),
@@ -110,24 +110,24 @@ impl<'a> Outlook<'a> {
         };
         let has_limits = self.sources.step(claim).is_some() && !self.sources.settings(claim)["limits"].is_null();
         let unknown = if has_limits || self.knows_policy(&claim.namespace) { &[] } else { UNKNOWN_POLICY };
-        let premises = Premises {
-            surroundings: self,
-            any_secret: claim.profile.placeholder_secret,
+        let premises = PreviewOptions {
+            objects: self,
+            any_secret: claim.profile.samples().secret,
             leniency: Leniency { reasons: &[age.tolerated(), unknown].concat(), is_running: age == Age::Running },
             provide: &|object| cloud::provided(object, &claim.source.document.value["status"]),
         };
-        let mut foreseen = self.composer.foresee(&request, &premises)?;
+        let mut preview = self.engine.preview(&request, &premises)?;
         let is_sure = |fault: &Diagnostic| {
             let needs_composition = fault.field == "spec.parameters" && self.sources.step(claim).is_none();
             !unknown.contains(&fault.reason)
                 && (unknown.is_empty() || (fault.reason != Reason::OutOfPolicy && !needs_composition))
         };
-        foreseen.warnings.retain(is_sure);
-        Ok(foreseen)
+        preview.warnings.retain(is_sure);
+        Ok(preview)
     }
 }
 
-impl Surroundings for Outlook<'_> {
+impl KnownObjects for Outlook<'_> {
     fn named(&self, kind: &str, namespace: Option<&str>, name: &str) -> Option<&Resource> {
         if kind != ENVIRONMENT_KIND && (kind != "Secret" || self.secrets == Secrets::MadeUp) {
             return None;

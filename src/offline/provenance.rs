@@ -1,7 +1,7 @@
 //! Finds where a field of an object was written, when kustomize or helm has built that object.
 
 use serde_json::Value;
-use slipway_api::claim::plain_text;
+use slipway_api::fixed::plain_text;
 
 use super::Located;
 

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 use slipway_api::rules::field_of;
 use slipway_api::{Diagnostic, Reason, merge, nested};
 use slipway_blueprint::{Blueprint, MAX_ENTRIES};
-use slipway_engine::layout::{Record, strings_in};
-use slipway_engine::{Composer, Verdict};
+use slipway_engine::secret::strings_in;
+use slipway_engine::{Engine, Record, Verdict};
 use slipway_wire::{self as wire, WireError};
 
 use super::hub::{Hub, KEY_ANNOTATION, ObjectId, Reconciled};
@@ -35,15 +35,15 @@ pub struct Composed {
 }
 
 /// Runs pass after pass until the claim is ready, making up what only a hub could supply.
-pub fn render(composer: &Composer, sources: &Sources, claim: &Claim) -> Result<Rendering, Vec<Diagnostic>> {
+pub fn render(engine: &Engine, sources: &Sources, claim: &Claim) -> Result<Rendering, Vec<Diagnostic>> {
     let spec = claim.source.spec();
-    let mut start = Hub::new(claim.profile.api, &claim.namespace, &claim.name, spec, sources.input(claim));
+    let mut start = Hub::new(claim.profile.api(), &claim.namespace, &claim.name, spec, sources.input(claim));
     sources.objects.iter().for_each(|object| start.put(object.document.value.clone()));
 
     let mut notes = Vec::new();
     loop {
         let mut hub = start.clone();
-        let (faults, is_refused) = match hub.reconcile(composer).map_err(unreadable)?.answer.verdict {
+        let (faults, is_refused) = match hub.reconcile(engine).map_err(unreadable)?.answer.verdict {
             Verdict::Refused(faults) => (faults, true),
             Verdict::Composed { obstacles, .. } => (obstacles, false),
             Verdict::Fetch => (Vec::new(), false),
@@ -58,24 +58,24 @@ pub fn render(composer: &Composer, sources: &Sources, claim: &Claim) -> Result<R
         match (notes.len() > before, is_refused) {
             (true, _) => {}
             (false, true) => return Err(real),
-            (false, false) => return finish(composer, hub, sources, claim, notes),
+            (false, false) => return finish(engine, hub, sources, claim, notes),
         }
     }
 }
 
 fn finish(
-    composer: &Composer,
+    engine: &Engine,
     mut hub: Hub,
     sources: &Sources,
     claim: &Claim,
     mut notes: Vec<String>,
 ) -> Result<Rendering, Vec<Diagnostic>> {
-    let blueprint = composer.catalog.blueprint_of(claim.profile, hub.input.clone())?;
+    let blueprint = engine.blueprint_of(claim.profile, hub.input.clone())?;
     notes.extend(missing_custom_settings(&blueprint, &sources.settings(claim)));
     for _ in 0..MAX_PASSES {
         cloud::answer_all(&mut hub, &blueprint);
         let before = hub.objects.clone();
-        let reconciled = hub.reconcile(composer).map_err(unreadable)?;
+        let reconciled = hub.reconcile(engine).map_err(unreadable)?;
         match &reconciled.answer.verdict {
             Verdict::Refused(faults) => return Err(faults.clone()),
             Verdict::Composed { obstacles, .. } if !obstacles.is_empty() => return Err(obstacles.clone()),
@@ -155,7 +155,7 @@ fn make_up(hub: &mut Hub, sources: &Sources, claim: &Claim, fault: &Diagnostic) 
         (Reason::SecretMissing | Reason::ObjectIdMissing, _) => {
             let reference = field_of(&hub.composite, field)?;
             let (name, key) = (reference["secretName"].as_str()?.to_owned(), reference["key"].as_str()?.to_owned());
-            hub.put(cloud::secret(&claim.namespace, &name, &key, claim.profile.placeholder_secret));
+            hub.put(cloud::secret(&claim.namespace, &name, &key, claim.profile.samples().secret));
             Some(match fault.reason {
                 Reason::SecretMissing => {
                     format!("Secret {}/{name} was not given; using a placeholder", claim.namespace)

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use slipway_api::claim::{API_VERSION, GROUP, MACHINERY};
+use slipway_api::claim::{API_VERSION, GROUP};
+use slipway_api::composite::CROSSPLANE_FIELDS;
 use slipway_api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL};
 use slipway_api::shape::Shape;
 use slipway_api::{Diagnostic, Reason, access, merge, quoted, suggestion};
-use slipway_engine::layout::{KINDS, KindProfile};
+use slipway_clouds::KINDS;
+use slipway_engine::ClusterKind;
 
 use super::hub::ObjectId;
 use super::origin::step_of;
@@ -21,7 +23,7 @@ const HOOKS: [&str; 2] = ["argocd.argoproj.io/hook", "helm.sh/hook"];
 const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 
 pub struct Claim {
-    pub profile: &'static KindProfile,
+    pub profile: &'static dyn ClusterKind,
     pub namespace: String,
     pub name: String,
     pub source: Located,
@@ -57,7 +59,7 @@ pub struct Sources {
 
 impl Subject for Claim {
     fn composite_kind(&self) -> &'static str {
-        self.profile.api.composite_kind
+        self.profile.api().composite_kind
     }
 
     fn namespace(&self) -> &str {
@@ -87,7 +89,10 @@ impl Located {
     /// What a tenant wrote. A claim that was read back from a hub also has Crossplane's fields.
     pub(super) fn spec(&self) -> Value {
         let fields = self.document.value["spec"].as_object().into_iter().flatten();
-        fields.filter(|(key, _)| !MACHINERY.contains(&key.as_str())).map(|(key, value)| (key, value.clone())).collect()
+        fields
+            .filter(|(key, _)| !CROSSPLANE_FIELDS.contains(&key.as_str()))
+            .map(|(key, value)| (key, value.clone()))
+            .collect()
     }
 }
 
@@ -100,7 +105,7 @@ impl Sources {
         let object = &source.document.value;
         let (api_version, kind) =
             (object["apiVersion"].as_str().unwrap_or_default(), object["kind"].as_str().unwrap_or_default());
-        let kinds = || KINDS.iter().map(|kind| kind.profile().api.kind).chain([access::KIND]);
+        let kinds = || KINDS.iter().map(|kind| kind.api().kind).chain([access::KIND]);
         // Another project may have a kind that is spelt much the same.
         let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
         let is_meant =
@@ -272,7 +277,7 @@ impl Sources {
         errors.extend(misread(&source, &["spec", "metadata"]));
         if is_known {
             self.names.insert(id, (source.file.clone(), source.line_of("metadata.name")));
-            match KINDS.iter().map(|kind| kind.profile()).find(|profile| profile.api.kind == kind) {
+            match KINDS.into_iter().find(|profile| profile.api().kind == kind) {
                 Some(profile) => self.claims.push(Claim { profile, namespace, name, source }),
                 None => self.accesses.push(Access { namespace, name, source }),
             }
@@ -317,7 +322,7 @@ fn is_settings(object: &Value) -> bool {
 
 /// The name that the XRD of a composite kind enforces.
 pub(super) fn enforced_name(composite_kind: &Value) -> Option<String> {
-    let clusters = KINDS.iter().map(|kind| kind.profile().api).map(|api| (api.composite_kind, api.slug));
+    let clusters = KINDS.iter().map(|kind| kind.api()).map(|api| (api.composite_kind, api.slug));
     let (_, slug) =
         clusters.chain([(access::COMPOSITE_KIND, access::SLUG)]).find(|(kind, _)| composite_kind == kind)?;
     Some(format!("slipway-{slug}"))

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use slipway_api::names::is_dns_label;
 use slipway_api::settings::PROFILE_LABEL;
 use slipway_api::{Actor, Diagnostic, Diagnostics, Reason, quoted};
-use slipway_engine::layout::{ClaimKind, KINDS};
-use slipway_engine::{Composer, Foreseen, check_settings};
+use slipway_clouds::KINDS;
+use slipway_engine::{ClusterKind, Engine, Preview};
 
 use super::outlook::{Age, Outlook, Secrets, for_each};
 use super::sources::enforced_name;
@@ -16,10 +16,10 @@ use super::{Access, Claim, FileDiagnostic, Located, Severity, Sources, Subject, 
 /// The name of a pretended claim, and its namespace where it is to have no profile.
 const PROBE: &str = "slipway-validate";
 
-pub fn validate(composer: &Composer, sources: &Sources, age: Age) -> Vec<FileDiagnostic> {
-    let outlook = Outlook::new(composer, sources, Secrets::AsGiven);
+pub fn validate(engine: &Engine, sources: &Sources, age: Age) -> Vec<FileDiagnostic> {
+    let outlook = Outlook::new(engine, sources, Secrets::AsGiven);
     let judged = for_each(&sources.claims, |claim| match outlook.of_new(claim, age) {
-        Ok(Foreseen { warnings, footprint, .. }) => (located(sources, claim, Ok(warnings)), Some(footprint)),
+        Ok(Preview { warnings, footprint, .. }) => (located(sources, claim, Ok(warnings)), Some(footprint)),
         Err(faults) => (located(sources, claim, Err(faults)), None),
     });
     let (found, footprints): (Vec<_>, Vec<_>) = judged.into_iter().unzip();
@@ -50,7 +50,7 @@ fn located(
 }
 
 fn of_access(outlook: &Outlook<'_>, claim: &Access, tolerated: &[Reason]) -> Vec<FileDiagnostic> {
-    let rendered = access::render_claim(outlook.composer, outlook.sources, claim);
+    let rendered = access::render_claim(outlook.engine, outlook.sources, claim);
     let mut found = located(outlook.sources, claim, rendered.map(|rendering| rendering.warnings));
     found.retain(|it| it.fault.reason != Reason::OutsideLimits || outlook.knows_limits_of(claim));
     found.iter_mut().filter(|it| tolerated.contains(&it.fault.reason)).for_each(|it| it.severity = Severity::Warning);
@@ -96,7 +96,7 @@ fn probe(outlook: &Outlook<'_>, team: &str, source: &Located) -> Vec<FileDiagnos
         faults
     };
     let mut found = Vec::new();
-    for profile in KINDS.map(|kind| kind.profile()) {
+    for profile in KINDS {
         let (namespace, name) = (team.to_owned(), PROBE.to_owned());
         let claim = Claim { profile, namespace, name, source: with_spec(profile.smallest_spec(PROBE)) };
         let mut faults = outlook.of_new(&claim, Age::Running).err().unwrap_or_default();
@@ -106,7 +106,7 @@ fn probe(outlook: &Outlook<'_>, team: &str, source: &Located) -> Vec<FileDiagnos
             faults.retain(|fault| fault.reason != Reason::InvalidTag || fault.field != "settings.tags");
         }
         // The smallest claim does not ask for sign-on.
-        let unasked = check_settings(&sources.settings(&claim), &[]).into_iter();
+        let unasked = crate::engine().check_settings(&sources.settings(&claim), &[]).into_iter();
         let is_new = |fault: &Diagnostic| {
             fault.field.starts_with("settings.signOn.") && faults.iter().all(|it| it.field != fault.field)
         };
@@ -116,15 +116,15 @@ fn probe(outlook: &Outlook<'_>, team: &str, source: &Located) -> Vec<FileDiagnos
     }
     let spec = json!({"clusterRef": {"kind": "Rosa", "name": PROBE}, "role": "view"});
     let claim = Access { namespace: team.to_owned(), name: PROBE.to_owned(), source: with_spec(spec) };
-    if let Err(faults) = access::render_claim(outlook.composer, sources, &claim) {
+    if let Err(faults) = access::render_claim(outlook.engine, sources, &claim) {
         found.extend(located(sources, &claim, Err(own(faults))));
     }
     found
 }
 
-fn accepts_tags(kind: &dyn ClaimKind, tags: &BTreeMap<String, String>) -> bool {
+fn accepts_tags(kind: &dyn ClusterKind, tags: &BTreeMap<String, String>) -> bool {
     let mut findings = Diagnostics::default();
-    kind.check_tags(tags, &mut findings);
+    (kind.tag_rules().check)(tags, &mut findings);
     findings.errors.is_empty()
 }
 

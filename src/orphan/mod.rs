@@ -15,10 +15,12 @@ use std::collections::BTreeMap;
 use kube::api::PropagationPolicy;
 use serde_json::{Value, json};
 use slipway_api::Reason;
-use slipway_api::claim::{API_VERSION, CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL, ClaimApi};
-use slipway_blueprint::{CLUSTER_LABEL, COMPOSED_MANAGER};
+use slipway_api::claim::{API_VERSION, ClaimApi};
+use slipway_api::composite::{CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL};
+use slipway_api::labels::CLUSTER_LABEL;
+use slipway_blueprint::COMPOSED_MANAGER;
 use slipway_clients::hub::{Fields, PAUSED};
-use slipway_engine::layout::Record;
+use slipway_engine::Record;
 
 use self::objects::{Address, Objects};
 

@@ -1,6 +1,6 @@
 //! Reads from files what Argo CD would apply of them.
 //!
-//! A [`Tree`] is the paths of one side of a comparison. Its survey finds units: plain files, kustomizations and charts.
+//! A `Tree` is the paths of one side of a comparison. Its survey finds units: plain files, kustomizations and charts.
 //! `selection` decides which of those are applied, and how, by who refers to them: another kustomization, or an Argo CD
 //! Application. The user's own kustomize and helm then build them. Where it cannot be told whether a claim is applied,
 //! the answer is an error and never a guess.

@@ -2,11 +2,13 @@
 
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
-use slipway_api::claim::{API_VERSION, CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL, ClaimApi};
+use slipway_api::claim::{API_VERSION, ClaimApi};
+use slipway_api::composite::{CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL};
+use slipway_api::labels::CLUSTER_LABEL;
 use slipway_api::names::is_label_value;
-use slipway_blueprint::CLUSTER_LABEL;
 use slipway_clients::hub::{Error, Fields, Lookup, together};
-use slipway_engine::layout::{KINDS, KindProfile};
+use slipway_clouds::KINDS;
+use slipway_engine::ClusterKind;
 
 use super::objects::{Objects, record_in};
 use super::{Cluster, Sighting, judge};
@@ -27,8 +29,8 @@ pub async fn fleet(hub: &Lookup, namespace: Option<&str>, now: Timestamp) -> Res
     // Read first: a record that has no claim after this is not a new claim's.
     let records = if_allowed(hub.list(("v1", "ConfigMap"), None, &format!("{CLUSTER_LABEL},{of_namespace}")).await);
     let (mut sightings, mut gaps, mut has_listed) = (Vec::new(), Vec::new(), false);
-    for profile in profiles(None).filter(|profile| hub.serves((API_VERSION, profile.api.kind))) {
-        let claims = match hub.list((API_VERSION, profile.api.kind), namespace, "").await {
+    for profile in profiles(None).filter(|profile| hub.serves((API_VERSION, profile.api().kind))) {
+        let claims = match hub.list((API_VERSION, profile.api().kind), namespace, "").await {
             Ok(claims) => claims,
             Err(error) => {
                 gaps.push(error);
@@ -36,17 +38,17 @@ pub async fn fleet(hub: &Lookup, namespace: Option<&str>, now: Timestamp) -> Res
             }
         };
         has_listed = true;
-        let composites = if_allowed(hub.list((API_VERSION, profile.api.composite_kind), None, &of_namespace).await);
+        let composites = if_allowed(hub.list((API_VERSION, profile.api().composite_kind), None, &of_namespace).await);
         for claim in claims {
             let composite = composites.as_ref().map(|all| all.iter().find(|it| are_bound(&claim, it)).cloned());
             sightings.push(Sighting::of_claim(profile, claim, composite.map_err(Error::clone)));
         }
         for identity in records.iter().flatten().filter_map(record_in).map(|record| record.identity) {
             let is_known = |seen: &Sighting| {
-                (seen.profile.api.slug, &seen.namespace, &seen.name)
+                (seen.profile.api().slug, &seen.namespace, &seen.name)
                     == (&identity.kind, &identity.namespace, &identity.claim)
             };
-            if identity.kind == profile.api.slug && !sightings.iter().any(is_known) {
+            if identity.kind == profile.api().slug && !sightings.iter().any(is_known) {
                 sightings.push(Sighting::unclaimed(profile, &identity.namespace, &identity.claim));
             }
         }
@@ -75,8 +77,8 @@ pub async fn named(
 ) -> Result<Vec<Cluster>, Error> {
     let mut sightings = Vec::new();
     for profile in profiles(api) {
-        let Some(claim) = hub.get((API_VERSION, profile.api.kind), Some(namespace), name).await? else { continue };
-        let kind = (API_VERSION, profile.api.composite_kind);
+        let Some(claim) = hub.get((API_VERSION, profile.api().kind), Some(namespace), name).await? else { continue };
+        let kind = (API_VERSION, profile.api().composite_kind);
         let composite = if_allowed(hub.get(kind, None, claim["spec"]["resourceRef"]["name"].text()).await);
         let composite = composite.map(|found| found.filter(|composite| are_bound(&claim, composite)));
         sightings.push(Sighting::of_claim(profile, claim, composite));
@@ -96,14 +98,14 @@ pub async fn named(
 }
 
 impl Sighting {
-    fn of_claim(profile: &'static KindProfile, claim: Value, composite: Result<Option<Value>, Error>) -> Self {
+    fn of_claim(profile: &'static dyn ClusterKind, claim: Value, composite: Result<Option<Value>, Error>) -> Self {
         let (namespace, name) = (claim.namespace().unwrap_or_default().to_owned(), claim.name().to_owned());
         let unread = composite.as_ref().err().cloned();
         let composite = composite.ok().flatten().unwrap_or_default();
         Self { profile, namespace, name, claim, composite, objects: None, unread }
     }
 
-    fn unclaimed(profile: &'static KindProfile, namespace: &str, name: &str) -> Self {
+    fn unclaimed(profile: &'static dyn ClusterKind, namespace: &str, name: &str) -> Self {
         let (namespace, name) = (namespace.to_owned(), name.to_owned());
         Self { profile, namespace, name, claim: Value::Null, composite: Value::Null, objects: None, unread: None }
     }
@@ -131,8 +133,8 @@ impl Sighting {
     }
 }
 
-fn profiles(only: Option<&ClaimApi>) -> impl Iterator<Item = &'static KindProfile> {
-    KINDS.into_iter().map(|kind| kind.profile()).filter(move |it| only.is_none_or(|api| api.kind == it.api.kind))
+fn profiles(only: Option<&ClaimApi>) -> impl Iterator<Item = &'static dyn ClusterKind> {
+    KINDS.into_iter().filter(move |it| only.is_none_or(|api| api.kind == it.api().kind))
 }
 
 /// A tenant writes the claim's reference, so the composite must agree.

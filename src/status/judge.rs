@@ -3,11 +3,10 @@
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 use slipway_api::input::Input;
-use slipway_api::rosa::numbers;
+use slipway_api::version::numbers;
 use slipway_api::{Reason, shortened};
 use slipway_clients::hub::{Fields, one_line};
-use slipway_engine::layout::KindProfile;
-use slipway_engine::{ACCEPTED, Catalog};
+use slipway_engine::{ACCEPTED, ClusterKind};
 
 use super::objects::record_in;
 use super::{Cause, Cluster, Sighting, Stage, State, Who, teardown, time_of};
@@ -26,10 +25,10 @@ pub fn cluster(seen: &Sighting, now: Timestamp) -> Cluster {
     };
     let text = |value: &Value| value.as_str().map(one_line);
     let mut cluster = Cluster {
-        kind: profile.api.kind,
+        kind: profile.api().kind,
         namespace: one_line(&seen.namespace),
         name: one_line(&seen.name),
-        region: text(&spec[profile.api.region_field]),
+        region: text(&spec[profile.api().region_field]),
         version: text(&claim["status"]["version"]),
         wanted_version: text(&claim["status"]["wantedVersion"]).filter(|_| is_upgrade_due(&claim["status"])),
         created: time_of(&origin["metadata"]["creationTimestamp"]),
@@ -190,9 +189,8 @@ pub fn stage_names(seen: &Sighting) -> Vec<String> {
     names
 }
 
-fn built_in_stages(profile: &'static KindProfile) -> Vec<String> {
-    static CATALOG: std::sync::LazyLock<Catalog> = std::sync::LazyLock::new(Catalog::default);
-    let blueprint = CATALOG.blueprint(profile, Input::default());
+fn built_in_stages(profile: &'static dyn ClusterKind) -> Vec<String> {
+    let blueprint = crate::engine().blueprint(profile, Input::default());
     blueprint.iter().flat_map(|blueprint| &blueprint.stages).map(|stage| stage.name.clone()).collect()
 }
 

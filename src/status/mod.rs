@@ -16,7 +16,7 @@ use serde::Serialize;
 use serde_json::Value;
 use slipway_api::{Actor, Diagnostic, NOBODY, Reason};
 use slipway_clients::hub::{Error, Fields, one_line};
-use slipway_engine::layout::KindProfile;
+use slipway_engine::ClusterKind;
 
 pub use self::gather::{Fleet, fleet, named};
 
@@ -104,7 +104,7 @@ pub struct Object {
 
 /// All that could be read of one cluster.
 struct Sighting {
-    profile: &'static KindProfile,
+    profile: &'static dyn ClusterKind,
     namespace: String,
     name: String,
     /// Null once it is gone.

@@ -4,18 +4,17 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 use slipway_api::NOBODY;
-use slipway_api::claim::{CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL};
-use slipway_blueprint::{CLUSTER_LABEL, STAGE_LABEL};
+use slipway_api::composite::{CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL};
+use slipway_api::labels::{CLUSTER_LABEL, STAGE_LABEL};
 use slipway_clients::hub::{Error, Fields, Lookup, SECRET, together};
-use slipway_engine::layout::{Identity, KindProfile, Record};
-use slipway_engine::{Explanation, IN_USE_LABEL, failure_of};
+use slipway_engine::{ClusterKind, Explanation, IN_USE_LABEL, Identity, Record, failure_of};
 
 use super::{Cause, Object, State, Who};
 
 const OWN_PROVIDER: &str = "slipway.crossplane.io/";
 
 pub struct Objects {
-    profile: &'static KindProfile,
+    profile: &'static dyn ClusterKind,
     /// Without the Usages, and without the values of Secrets.
     pub all: Vec<Value>,
     /// The Secrets whose values a provider's error could quote. `None` if the caller may not read them.
@@ -35,7 +34,11 @@ pub fn record_in(map: &Value) -> Option<Record> {
 
 impl Objects {
     /// Fails as forbidden unless all but the Secrets can be read: a stage that is half seen would look half gone.
-    pub async fn of_composite(hub: &Lookup, profile: &'static KindProfile, composite: &Value) -> Result<Self, Error> {
+    pub async fn of_composite(
+        hub: &Lookup,
+        profile: &'static dyn ClusterKind,
+        composite: &Value,
+    ) -> Result<Self, Error> {
         let references = composite["spec"]["resourceRefs"].items().iter();
         let reads = references.filter(|at| !matches!(at["kind"].text(), "Usage" | "ClusterUsage")).map(|at| async {
             let (kind, namespace) = ((at["apiVersion"].text(), at["kind"].text()), at["namespace"].as_str());
@@ -50,7 +53,11 @@ impl Objects {
     }
 
     /// What carries a claim's labels although the claim is gone. `None` if nothing does.
-    pub async fn left_behind(hub: &Lookup, profile: &'static KindProfile, labels: &str) -> Result<Option<Self>, Error> {
+    pub async fn left_behind(
+        hub: &Lookup,
+        profile: &'static dyn ClusterKind,
+        labels: &str,
+    ) -> Result<Option<Self>, Error> {
         let mut found = hub.list(("v1", "ConfigMap"), None, labels).await?;
         let mut kinds = BTreeSet::new();
         let managed = hub.resources().iter().filter(|it| it.is_managed && kinds.insert((&it.group, &it.kind)));
@@ -59,7 +66,7 @@ impl Objects {
         }
         // An Aro and a Rosa of one name have the same claim labels.
         let is_of_this_kind = |object: &&Value| {
-            record_in(object).is_some_and(|record| record.identity.kind == profile.api.slug)
+            record_in(object).is_some_and(|record| record.identity.kind == profile.api().slug)
                 || has_owner(object, profile)
         };
         // A tenant can make objects in a namespace, so those alone show no cluster.
@@ -72,7 +79,7 @@ impl Objects {
         Self::new(hub, profile, all).await.map(Some)
     }
 
-    async fn new(hub: &Lookup, profile: &'static KindProfile, all: Vec<Value>) -> Result<Self, Error> {
+    async fn new(hub: &Lookup, profile: &'static dyn ClusterKind, all: Vec<Value>) -> Result<Self, Error> {
         let secrets = if all.iter().any(reports_failure) { secrets_of(hub, &all).await? } else { Some(Vec::new()) };
         Ok(Self { profile, all, secrets })
     }
@@ -139,8 +146,8 @@ impl Objects {
     }
 }
 
-fn has_owner(object: &Value, profile: &KindProfile) -> bool {
-    object["metadata"]["ownerReferences"].items().iter().any(|owner| owner["kind"] == profile.api.composite_kind)
+fn has_owner(object: &Value, profile: &'static dyn ClusterKind) -> bool {
+    object["metadata"]["ownerReferences"].items().iter().any(|owner| owner["kind"] == profile.api().composite_kind)
 }
 
 fn is_slipways(object: &Value) -> bool {

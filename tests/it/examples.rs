@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use slipway_engine::layout::KINDS;
+use slipway_clouds::KINDS;
 use testkit::kube::{ApiServer, Kube, Scope, items, text, upstream_crd};
 use testkit::{repo, tools, yaml};
 
@@ -34,7 +34,7 @@ struct Example {
 }
 
 fn is_claim(object: &Value) -> bool {
-    KINDS.iter().any(|kind| object["kind"] == kind.profile().api.kind)
+    KINDS.iter().any(|kind| object["kind"] == kind.api().kind)
 }
 
 fn find(folder: &Path, found: &mut Vec<Example>) -> Result<()> {
@@ -90,7 +90,7 @@ fn check_activated(example: &Example) -> Result<()> {
 /// Installs the kind of each object, and gives those for which there is no CRD to be had.
 async fn install_kinds(kube: &Kube, objects: &[&Value]) -> Result<BTreeSet<String>> {
     for kind in KINDS {
-        kube.install_xrd(&yaml::read(format!("xrds/{}.yaml", kind.profile().api.slug))?[0]).await?;
+        kube.install_xrd(&yaml::read(format!("xrds/{}.yaml", kind.api().slug))?[0]).await?;
     }
     kube.install_crds(&[yaml::read("package/crds")?, yaml::read("package/input")?].concat()).await?;
 

@@ -5,6 +5,7 @@ use std::process::Command;
 use anyhow::Result;
 use function_sdk_rust::proto::v1::function_runner_service_client::FunctionRunnerServiceClient;
 use function_sdk_rust::proto::v1::{RunFunctionRequest, RunFunctionResponse};
+use jiff::Timestamp;
 use prost::Message;
 use serde_json::json;
 use slipway_function::MAX_REQUEST_BYTES;
@@ -157,13 +158,13 @@ async fn promise_8_the_order_of_the_requests_fields_has_no_say() -> Result<()> {
     let mut rig = Rig::settled(Cloud::Rosa);
     rig.get_mut("private-subnet.use2-az1")["status"].take();
     let request = rig.pass().request.encode_to_vec();
-    let composer = slipway_engine::Composer::default();
-    let expected = composer.run(&Message::decode(request.as_slice())?)?.response;
+    let engine = slipway_clouds::engine();
+    let expected = engine.run(&Message::decode(request.as_slice())?, Timestamp::UNIX_EPOCH)?.response;
     for _ in 0..5 {
         let shuffled = RunFunctionRequest::decode(request.as_slice())?.encode_to_vec();
         assert_ne!(shuffled, request);
         assert_eq!(
-            composer.run(&Message::decode(shuffled.as_slice())?)?.response.encode_to_vec(),
+            engine.run(&Message::decode(shuffled.as_slice())?, Timestamp::UNIX_EPOCH)?.response.encode_to_vec(),
             expected.encode_to_vec()
         );
     }

@@ -4,13 +4,13 @@ use std::fmt::Write;
 use std::path::Path;
 
 use serde_json::Value;
-use slipway_api::access::{ClusterAccessSpec, ClusterAccessStatus};
+use slipway_api::access::{self, ClusterAccessStatus};
 use slipway_api::claim::{ClaimStatus, Progress};
 use slipway_api::input::{EntrySource, Input, ParameterSource};
 use slipway_api::rules::field_of;
-use slipway_api::settings::{PINNED, Settings};
+use slipway_api::settings::Settings;
 use slipway_api::shape::schema_of;
-use slipway_engine::layout::KINDS;
+use slipway_clouds::KINDS;
 
 /// Each field of `schema` that has something to say, with its path.
 fn fields(schema: &Value, parent: &str) -> Vec<(String, Value)> {
@@ -76,10 +76,10 @@ fn the_reference_is_generated_from_the_types() {
         From then on an edit of a claim's field is refused, and a cluster keeps its value of a\n\
         setting. The provider's kinds have [pages of their own](provider.md).\n"
         .to_owned();
-    for api in KINDS.map(|kind| kind.profile().api) {
+    for api in KINDS.map(|kind| kind.api()) {
         let lead = format!("Under `spec`. Only `{}` is required by the schema.", api.region_field);
         section(&mut page, api.kind, &lead, &(api.spec_schema)(), &["Fixed from"], |path| {
-            let fixed = api.fixed.iter().find(|fixed| fixed.field == Some(path));
+            let fixed = api.fixed().find(|fixed| fixed.field == Some(path));
             let note = if fixed.is_some_and(|fixed| fixed.presence_only) { " (set or not)" } else { "" };
             vec![fixed_from(fixed.map(|fixed| fixed.from)) + note]
         });
@@ -88,20 +88,27 @@ fn the_reference_is_generated_from_the_types() {
     section(&mut page, "Status", lead, &schema_of::<ClaimStatus>(), &[], |_| Vec::new());
 
     let lead = "Under `spec`. Only `clusterRef` and `role` are required. See [access](access.md).";
-    section(&mut page, "ClusterAccess", lead, &schema_of::<ClusterAccessSpec>(), &[], |_| Vec::new());
+    section(&mut page, "ClusterAccess", lead, &access::spec_schema(KINDS.map(|kind| kind.api())), &[], |_| Vec::new());
     let lead = "Under `status`, beside the [conditions](access.md#following-a-grant).";
     section(&mut page, "ClusterAccess status", lead, &schema_of::<ClusterAccessStatus>(), &[], |_| Vec::new());
 
-    let defaults = serde_json::to_value(Settings::default()).unwrap();
+    let defaults = serde_json::to_value(crate::compose::ENGINE.read_settings(&serde_json::json!({})).unwrap()).unwrap();
     let lead = "Under an EnvironmentConfig's `data`, or the Input's `settings`. See [settings](settings.md).";
-    section(&mut page, "Settings", lead, &schema_of::<Settings>(), &["Default", "Fixed from"], |path| {
-        let default = field_of(&defaults, path).filter(|value| !value.is_object());
-        let pinned = PINNED.iter().find(|(pinned, _)| *pinned == path);
-        vec![
-            default.map(|value| format!("`{}`", slipway_api::claim::plain_text(value))).unwrap_or_default(),
-            fixed_from(pinned.map(|(_, from)| *from)),
-        ]
-    });
+    section(
+        &mut page,
+        "Settings",
+        lead,
+        &Settings::schema(KINDS.map(|kind| kind.api())),
+        &["Default", "Fixed from"],
+        |path| {
+            let default = field_of(&defaults, path).filter(|value| !value.is_object());
+            let pinned = KINDS.iter().flat_map(|kind| kind.api().pinned_settings()).find(|(pinned, _)| *pinned == path);
+            vec![
+                default.map(|value| format!("`{}`", slipway_api::fixed::plain_text(value))).unwrap_or_default(),
+                fixed_from(pinned.map(|(_, from)| from)),
+            ]
+        },
+    );
     let lead = "A Composition step's `input`, of kind `Input` in `slipway.fn.crossplane.io/v1alpha1`. See [blueprints](blueprints.md).";
     section(&mut page, "Input", lead, &schema_of::<Input>(), &[], |_| Vec::new());
     section(&mut page, "Blueprint entry", "An item of `resources`.", &schema_of::<EntrySource>(), &[], |_| Vec::new());
@@ -128,9 +135,9 @@ fn the_layout_reference_is_generated_from_the_types() {
         settings, with defaults and fixed values applied. `[]` stands for an item of a list, and `*` for a key of a map.\n\
         What only the cloud knows is among the Workspace's [outputs](modules.md#outputs).\n"
         .to_owned();
-    for profile in KINDS.map(|kind| kind.profile()) {
-        writeln!(page, "\n## {}\n\n| Value | Type | Meaning |\n|---|---|---|", profile.api.kind).unwrap();
-        for (path, field) in values(&(profile.layout_schema)(), "") {
+    for profile in KINDS {
+        writeln!(page, "\n## {}\n\n| Value | Type | Meaning |\n|---|---|---|", profile.api().kind).unwrap();
+        for (path, field) in values(&profile.layout_schema(), "") {
             let meaning = field["description"].as_str().unwrap_or_else(|| panic!("layout.{path} has no doc comment"));
             writeln!(page, "| `{path}` | {} | {meaning} |", type_of(&field)).unwrap();
         }

@@ -4,8 +4,8 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use slipway_api as api;
 use slipway_api::{merge, nested};
+use slipway_clouds::KINDS;
 use slipway_engine::Verdict;
-use slipway_engine::layout::KINDS;
 use slipway_manifest as manifest;
 use testkit::kube::{ApiServer, Kube, Ref, Scope};
 use tokio::sync::OnceCell;
@@ -15,7 +15,7 @@ use crate::compose::{Cloud, Rig, other_values};
 
 #[test]
 fn xrds_are_generated_from_the_types() {
-    for api in KINDS.map(|kind| kind.profile().api) {
+    for api in KINDS.map(|kind| kind.api()) {
         let yaml = manifest::to_yaml(&api::xrd::definition(api));
         testkit::generated::check(
             format!("xrds/{}.yaml", api.slug),
@@ -261,7 +261,7 @@ pub async fn with_claim_apis() -> Result<Kube> {
     let kube = ApiServer::shared().await?.admin()?;
     let install = || async {
         for cloud in Cloud::BOTH {
-            kube.install_xrd(&api::xrd::definition(cloud.profile().api)).await?;
+            kube.install_xrd(&api::xrd::definition(cloud.kind().api())).await?;
         }
         anyhow::Ok(())
     };
@@ -271,7 +271,7 @@ pub async fn with_claim_apis() -> Result<Kube> {
 
 pub fn claim(cloud: Cloud, name: &str, patch: Value) -> Value {
     let metadata = json!({"name": name, "namespace": "default"});
-    let mut claim = json!({"apiVersion": api::claim::API_VERSION, "kind": cloud.profile().api.kind, "metadata": metadata, "spec": cloud.spec()});
+    let mut claim = json!({"apiVersion": api::claim::API_VERSION, "kind": cloud.kind().api().kind, "metadata": metadata, "spec": cloud.spec()});
     merge(&mut claim["spec"], patch);
     claim
 }
@@ -339,7 +339,7 @@ async fn a_stored_claim_that_breaks_a_rule_can_still_be_written() -> Result<()> 
     let in_own_group = |value: &Value| {
         serde_json::from_str::<Value>(&value.to_string().replace(api::claim::GROUP, "ratchet.example.com"))
     };
-    let strict = in_own_group(&api::xrd::definition(Cloud::Aro.profile().api))?;
+    let strict = in_own_group(&api::xrd::definition(Cloud::Aro.kind().api()))?;
     let mut lax = strict.clone();
     let text = json!({"type": "string"});
     let fields = json!({"location": text, "subnet": text, "controlPlaneSubnet": text});
@@ -365,7 +365,7 @@ async fn no_claim_can_be_tied_to_a_revision_and_one_that_was_can_still_be_writte
     let in_own_group = |value: &Value| {
         serde_json::from_str::<Value>(&value.to_string().replace(api::claim::GROUP, "revisions.example.com"))
     };
-    let strict = in_own_group(&api::xrd::definition(Cloud::Rosa.profile().api))?;
+    let strict = in_own_group(&api::xrd::definition(Cloud::Rosa.kind().api()))?;
     let mut lax = strict.clone();
     lax["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["x-kubernetes-validations"] =
         json!([]);

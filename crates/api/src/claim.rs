@@ -1,36 +1,26 @@
 //! What all claim kinds share: how a kind is described, and the status that a tenant reads.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Diagnostics;
-use super::rules::{Bounds, Range, Relation, Syntax, field_of};
+use crate::Diagnostics;
+use crate::field::Field;
+use crate::fixed::Fixed;
+use crate::rules::Relation;
+use crate::settings::Section;
+use crate::shape::Shape;
 
 pub const GROUP: &str = "crossplane.redhat-cop.com";
 pub const VERSION: &str = "v1alpha1";
 pub const API_VERSION: &str = "crossplane.redhat-cop.com/v1alpha1";
 
-/// Fields that Crossplane adds to the spec of a claim or of its composite.
-pub const MACHINERY: [&str; 11] = [
-    "claimRef",
-    "compositeDeletePolicy",
-    "compositionRef",
-    "compositionRevisionRef",
-    "compositionRevisionSelector",
-    "compositionSelector",
-    "compositionUpdatePolicy",
-    "publishConnectionDetailsTo",
-    "resourceRef",
-    "resourceRefs",
-    "writeConnectionSecretToRef",
-];
-
-/// Crossplane puts these two on a composite and on all that it composes.
-pub const CLAIM_NAMESPACE_LABEL: &str = "crossplane.io/claim-namespace";
-pub const CLAIM_NAME_LABEL: &str = "crossplane.io/claim-name";
+/// The fields of [`ClaimStatus`] that a blueprint writes. The engine writes `fixed` and `phase`.
+pub const BLUEPRINT_STATUS_FIELDS: [&str; 8] =
+    ["connection", "custom", "customDomain", "servicePrincipal", "signOn", "version", "wantedVersion", "workerVersion"];
 
 /// Why a claim may not choose a revision of its Composition.
 pub const FOLLOWS_THE_COMPOSITION: &str =
@@ -44,21 +34,43 @@ pub struct ClaimApi {
     pub slug: &'static str,
     pub description: &'static str,
     pub region_field: &'static str,
+    /// The field that names the tenant's Secret.
+    pub secret_field: &'static str,
+    /// Fields that are accepted and never kept, since they may hold a secret.
+    pub ignored_fields: &'static [&'static str],
     pub spec_schema: fn() -> Value,
-    pub syntax: &'static [Syntax],
-    pub bounds: &'static [Bounds],
-    pub ranges: &'static [Range],
+    pub spec_shape: LazyLock<Shape>,
+    /// The order of the fixed fields is that of their rules in the XRD.
+    pub fields: &'static [Field],
+    /// The fixed decisions that no single field chooses.
+    pub derived: &'static [Fixed],
     pub relations: &'static [Relation],
-    /// Rules that no table covers. Each has a twin in the kind's layout.
-    pub other_cel: &'static [CelRule],
-    pub fixed: &'static [Fixed],
+    /// Rules across fields, for the API server. The kind checks each of them again, with a fuller message.
+    pub cross_field_rules: &'static [CelRule],
+    pub settings: Section,
 }
 
 impl ClaimApi {
-    /// Runs the rules on single fields. Ranges are read by the layout, which also carves them.
+    /// Runs the rules on single fields.
     pub fn check_fields(&self, spec: &Value, diagnostics: &mut Diagnostics) {
-        self.syntax.iter().for_each(|syntax| syntax.check(spec, diagnostics));
-        self.bounds.iter().for_each(|bounds| bounds.check(spec, diagnostics));
+        for field in self.fields {
+            field.check(spec, diagnostics);
+        }
+    }
+
+    /// What an edit of the builder's variables does to a running cluster, if one of the fields says.
+    pub fn effect_of(&self, variables: crate::effect::Edit<'_>) -> Option<crate::effect::Effect> {
+        self.fields.iter().find_map(|field| field.effect?(variables))
+    }
+
+    /// The paths of the settings that a cluster of this kind keeps, each from the point at which something uses it.
+    pub fn pinned_settings(&self) -> impl Iterator<Item = (&'static str, Progress)> + use<> {
+        crate::settings::PINNED.iter().chain(self.settings.pinned).copied()
+    }
+
+    /// Every decision that cannot change once something uses it.
+    pub fn fixed(&self) -> impl Iterator<Item = &'static Fixed> + use<> {
+        self.fields.iter().filter_map(|field| field.fixed.as_ref()).chain(self.derived)
     }
 }
 
@@ -83,81 +95,6 @@ pub enum Progress {
     Built,
     /// Its credentials have reached Vault.
     Published,
-}
-
-/// A decision that cannot change once something uses it.
-#[derive(Debug, Clone, Copy)]
-pub struct Fixed {
-    /// Its name in the record.
-    pub key: &'static str,
-    /// The path under `spec` by which a tenant chooses it, if there is one. It may name an object of
-    /// strings, booleans and lists of strings; a number inside an object needs an entry of its own.
-    pub field: Option<&'static str>,
-    pub from: Progress,
-    /// Only whether the field is set counts, not its value.
-    pub presence_only: bool,
-    /// Another way to get the effect, besides a new cluster.
-    pub instead: Option<&'static str>,
-    /// While the claim has this field, only the Workspace uses the decision, whatever `from` says.
-    pub workspace_only_with: Option<&'static str>,
-    /// Whether it stays fixed even after the cloud has refused to build the cluster.
-    pub is_final: bool,
-}
-
-impl Fixed {
-    pub const fn field(key: &'static str, field: &'static str, from: Progress) -> Self {
-        Self { field: Some(field), ..Self::derived(key, from) }
-    }
-
-    pub const fn derived(key: &'static str, from: Progress) -> Self {
-        Self { key, field: None, from, presence_only: false, instead: None, workspace_only_with: None, is_final: false }
-    }
-
-    pub const fn instead(self, instead: &'static str) -> Self {
-        Self { instead: Some(instead), ..self }
-    }
-
-    pub const fn workspace_only_with(self, field: &'static str) -> Self {
-        Self { workspace_only_with: Some(field), ..self }
-    }
-
-    /// Whether a tenant may change it after the cloud has refused to build the cluster, as nothing then uses it.
-    pub fn is_correctable(&self, spec: &Value) -> bool {
-        let is_workspaces = self.from == Progress::Workspace
-            || self.workspace_only_with.is_some_and(|field| field_of(spec, field).is_some());
-        is_workspaces && self.field.is_some() && !self.presence_only && !self.is_final
-    }
-
-    /// What `spec` says of it, as `status.fixed` shows it and the XRD's CEL compares it. Empty if unset.
-    pub fn text(&self, spec: &Value) -> String {
-        match self.field.and_then(|field| field_of(spec, field)) {
-            None => String::new(),
-            Some(_) if self.presence_only => "set".to_owned(),
-            Some(object @ Value::Object(_)) => assignments("", object).join(" "),
-            Some(value) => plain_text(value),
-        }
-    }
-}
-
-/// Each value in an object as `path=value`, in order of name: a form that CEL can write too.
-fn assignments(path: &str, value: &Value) -> Vec<String> {
-    match value {
-        Value::Null => Vec::new(),
-        Value::Object(fields) => {
-            let dot = if path.is_empty() { "" } else { "." };
-            fields.iter().flat_map(|(name, inner)| assignments(&format!("{path}{dot}{name}"), inner)).collect()
-        }
-        _ => vec![format!("{path}={}", plain_text(value))],
-    }
-}
-
-/// A string as it is, a list joined by commas, anything else as JSON.
-pub fn plain_text(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.clone(),
-        Value::Array(items) => items.iter().map(plain_text).collect::<Vec<_>>().join(","),
-        other => other.to_string(),
-    }
 }
 
 /// One key of a Secret in the claim's namespace.

@@ -6,13 +6,15 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::rules::Bounds;
+use super::field::{Field, Route};
 use super::sign_on::SignOnSpec;
 
 /// With the platform's. Both clouds allow 50, and Slipway, Crossplane and OpenShift add their own.
 pub const MAX_TAGS: usize = 40;
 
-pub const FLEET_LABELS: Bounds = Bounds { field: "fleetLabels", least: 0, most: 100 };
+pub const TAGS: Field = Field::at("tags").goes_to(&[Route::Variable("tags")]);
+pub const FLEET_LABELS: Field =
+    Field::at("fleetLabels").between(0, 100).goes_to(&[Route::Read("claim.spec.fleetLabels")]);
 pub const PARAMETERS: &str = "parameters";
 /// As the record writes them. It must stay far below the 1 MiB of a ConfigMap.
 pub const MAX_PARAMETER_BYTES: usize = 64 << 10;
@@ -40,6 +42,13 @@ pub struct CommonSpec {
     #[serde(default)]
     #[schemars(schema_with = "free_form")]
     pub parameters: Option<BTreeMap<String, Value>>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, Deserialize, JsonSchema)]
+pub enum Visibility {
+    Public,
+    #[default]
+    Private,
 }
 
 fn short_text() -> Value {

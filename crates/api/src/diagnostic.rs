@@ -19,6 +19,26 @@ pub struct Diagnostic {
     pub reason: Reason,
     pub message: String,
     pub remedy: String,
+    /// The layer that holds the value, if the diagnostic is about the form of one layer of the settings.
+    #[serde(skip)]
+    pub layer: Option<SettingsLayer>,
+}
+
+/// A place where settings are written.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum SettingsLayer {
+    Input,
+    /// The installation's or a team's, by its name.
+    EnvironmentConfig(String),
+}
+
+impl fmt::Display for SettingsLayer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Input => f.write_str("the Composition's Input"),
+            Self::EnvironmentConfig(name) => write!(f, "the EnvironmentConfig {name}"),
+        }
+    }
 }
 
 /// Who can put a fault right.
@@ -35,7 +55,7 @@ impl Diagnostic {
         message: impl Into<String>,
         remedy: impl Into<String>,
     ) -> Self {
-        Self { field: field.into(), reason, message: message.into(), remedy: remedy.into() }
+        Self { field: field.into(), reason, message: message.into(), remedy: remedy.into(), layer: None }
     }
 
     pub fn actor(&self) -> Actor {

@@ -2,25 +2,27 @@
 
 use serde_json::{Value, json};
 
-use super::claim::{API_VERSION, MACHINERY};
+use super::claim::{API_VERSION, ClaimApi};
+use super::composite::CROSSPLANE_FIELDS;
 use super::settings::{ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL, Settings};
-use super::shape::schema_of;
-use super::{access, aro, merge, rosa, xrd};
+use super::{access, merge, xrd};
 
-pub const DOCUMENTS: [&str; 4] = ["aro", "rosa", "access", "settings"];
+const SETTINGS: &str = "settings";
 
-/// Of one of the `DOCUMENTS`, or else of any manifest.
-pub fn schema(document: Option<&str>) -> Value {
-    let all = [
-        claim(xrd::definition(&aro::API)),
-        claim(xrd::definition(&rosa::API)),
-        claim(access::definition()),
-        settings(),
-    ];
-    let mut schema = match DOCUMENTS.iter().position(|known| Some(*known) == document) {
-        Some(index) => all[index].1.clone(),
+/// The names of the documents that have a schema.
+pub fn documents(kinds: &[&ClaimApi]) -> Vec<&'static str> {
+    kinds.iter().map(|api| api.slug).chain([access::SLUG, SETTINGS]).collect()
+}
+
+/// The schema of one of the [`documents`], or else of any manifest.
+pub fn schema(kinds: &[&ClaimApi], document: Option<&str>) -> Value {
+    let mut all: Vec<Case> = kinds.iter().map(|api| claim(xrd::definition(api))).collect();
+    all.push(claim(access::definition(kinds.iter().copied())));
+    all.push(settings(kinds));
+    let mut schema = match documents(kinds).iter().position(|known| Some(*known) == document) {
+        Some(index) => all.swap_remove(index).1,
         None => {
-            let cases = all.map(|(test, schema)| json!({"if": test, "then": schema}));
+            let cases: Value = all.into_iter().map(|(test, schema)| json!({"if": test, "then": schema})).collect();
             json!({"title": "Slipway's claims, settings and profiles", "allOf": cases})
         }
     };
@@ -35,7 +37,7 @@ fn claim(mut definition: Value) -> Case {
     let kind = definition["spec"]["claimNames"]["kind"].take();
     let mut schema = definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"].take();
     let spec = &mut schema["properties"]["spec"];
-    for field in MACHINERY {
+    for field in CROSSPLANE_FIELDS {
         spec["properties"][field] = json!({"description": "Crossplane's own.", "doNotSuggest": true});
     }
     schema["properties"]["status"] = json!({"doNotSuggest": true});
@@ -43,8 +45,8 @@ fn claim(mut definition: Value) -> Case {
     (is_of_kind(&kind), document(schema, API_VERSION, &kind))
 }
 
-fn settings() -> Case {
-    let mut data = schema_of::<Settings>();
+fn settings(kinds: &[&ClaimApi]) -> Case {
+    let mut data = Settings::schema(kinds.iter().copied());
     // Another layer may have the rest.
     each_schema(&mut data, &|schema| drop(schema.remove("required")));
     let schema =

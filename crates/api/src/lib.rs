@@ -1,15 +1,24 @@
-//! Types and their rules. No clients.
+//! Slipway's public types and their rules: claims, settings, the Composition's Input, and the provider's kinds.
+//!
+//! Nothing here talks to a server, and nothing here is a cloud. A cloud describes its claim with a [`claim::ClaimApi`],
+//! which lists each [`field::Field`] once. The XRD is generated from that list, and the function checks claims against
+//! it. Whatever is wrong is reported as a [`Diagnostic`], which has a place, a [`Reason`] and a remedy.
 
 pub mod access;
-pub mod aro;
 pub mod claim;
 pub mod common;
+pub mod composite;
 pub mod contract;
 mod diagnostic;
 mod digest;
+pub mod duration;
 pub mod editor;
+pub mod effect;
+pub mod field;
+pub mod fixed;
 pub mod input;
 mod input_value;
+pub mod labels;
 mod merge;
 pub mod names;
 mod orphaning;
@@ -17,16 +26,16 @@ pub mod pem;
 pub mod provider;
 mod reason;
 pub mod roles;
-pub mod rosa;
 pub mod rules;
 pub mod settings;
 pub mod shape;
 pub mod sign_on;
 pub mod text;
+pub mod version;
 pub mod xrd;
 
-pub use diagnostic::{Actor, Diagnostic, Diagnostics, NOBODY, quoted, shortened, suggestion};
-pub use digest::short_digest;
+pub use diagnostic::{Actor, Diagnostic, Diagnostics, NOBODY, SettingsLayer, quoted, shortened, suggestion};
+pub use digest::{short_digest, short_hash};
 pub use input_value::InputValue;
 pub use merge::{merge, nested};
 pub use orphaning::orphans;

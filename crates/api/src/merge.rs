@@ -4,21 +4,7 @@ use serde_json::{Map, Value};
 
 /// A JSON merge patch (RFC 7386): maps merge, anything else replaces, and null deletes.
 pub fn merge(base: &mut Value, patch: Value) {
-    let Value::Object(patch) = patch else {
-        *base = patch;
-        return;
-    };
-    if !base.is_object() {
-        *base = Value::Object(Map::new());
-    }
-    let Value::Object(base) = base else { return };
-    for (key, value) in patch {
-        if value.is_null() {
-            base.remove(&key);
-        } else {
-            merge(base.entry(key).or_insert(Value::Null), value);
-        }
-    }
+    json_patch::merge(base, &patch);
 }
 
 /// `value`, wrapped in a map for each segment of a dotted path.

@@ -1,8 +1,8 @@
 //! What Slipway asks of the CA bundles and SSH host keys that it passes on.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
+use rustls_pki_types::CertificateDer;
+use rustls_pki_types::pem::PemObject;
 use x509_cert::der::{AnyRef, Decode};
 
 /// Whether the text has PEM certificates, each whole, and no other block, such as a private key.

@@ -1,9 +1,9 @@
 //! Rules on a claim's spec that are stated once and run twice: here, and as CEL in the XRD.
-//!
-//! In the path of a `Syntax` or `Bounds`, the step `*` stands for each value of a map or item of a
-//! list. A `Syntax` whose path ends in `@key` is for the keys of a map.
+
+use std::sync::OnceLock;
 
 use ipnet::Ipv4Net;
+use regex_lite::Regex;
 use serde_json::Value;
 
 use super::{Diagnostics, quoted, shortened};
@@ -35,23 +35,50 @@ pub enum Relation {
 /// A whole number of a claim, or how many entries a list or map has.
 #[derive(Debug, Clone, Copy)]
 pub struct Bounds {
-    /// The field's path under `spec`.
-    pub field: &'static str,
     pub least: u32,
     pub most: u32,
 }
 
 /// A string of a claim, each string of a list, or each key of a map.
-#[derive(Debug, Clone, Copy)]
 pub struct Syntax {
-    pub field: &'static str,
     pub max_length: usize,
-    /// For the API server. `accepts` is the same rule, without a regular expression engine in the function.
+    /// The API server and the function both match this.
     pub pattern: &'static str,
-    pub accepts: fn(&str) -> bool,
     /// Completes "write …".
     pub form: &'static str,
+    matcher: Matcher,
 }
+
+enum Matcher {
+    Pattern(OnceLock<Regex>),
+    /// Kubernetes' own rule for a name, which is quicker than the pattern and may be stricter.
+    Name(fn(&str) -> bool),
+}
+
+pub static SECRET_NAME: Syntax = Syntax::of_name(
+    super::names::is_dns_subdomain,
+    253,
+    r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$",
+    "the name of a Secret in the claim's own namespace",
+);
+pub static SECRET_KEY: Syntax = Syntax::of_name(
+    super::names::is_plain_segment,
+    253,
+    r"^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$",
+    "a key of that Secret: letters, digits, '-', '_' and '.'",
+);
+pub static LABEL_KEY: Syntax = Syntax::of_name(
+    super::names::is_label_key,
+    317,
+    "^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[a-zA-Z0-9]([-_.a-zA-Z0-9]{0,61}[a-zA-Z0-9])?$",
+    "a Kubernetes label key, such as example.com/gpu",
+);
+pub static LABEL_VALUE: Syntax = Syntax::of_name(
+    super::names::is_label_value,
+    63,
+    "^([a-zA-Z0-9]([-_.a-zA-Z0-9]*[a-zA-Z0-9])?)?$",
+    "up to 63 letters, digits and inner '-', '_' and '.'",
+);
 
 /// The value at a dotted path.
 pub fn field_of<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
@@ -183,8 +210,8 @@ impl Relation {
 }
 
 impl Bounds {
-    pub fn check(&self, spec: &Value, diagnostics: &mut Diagnostics) {
-        let Self { field, least, most } = *self;
+    pub(crate) fn check(self, field: &str, spec: &Value, diagnostics: &mut Diagnostics) {
+        let Self { least, most } = self;
         each(spec, field, &|| "spec".to_owned(), &mut |place, value| {
             let entries = value.as_array().map(Vec::len).or_else(|| value.as_object().map(|entries| entries.len()));
             let Some(number) = entries.map(|entries| entries as u64).or_else(|| value.as_u64()) else { return };
@@ -200,39 +227,35 @@ impl Bounds {
 }
 
 impl Syntax {
-    pub const fn secret_name(field: &'static str) -> Self {
-        Self {
-            field,
-            max_length: 253,
-            pattern: r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$",
-            accepts: super::names::is_dns_subdomain,
-            form: "the name of a Secret in the claim's own namespace",
-        }
+    pub const fn new(max_length: usize, pattern: &'static str, form: &'static str) -> Self {
+        Self { max_length, pattern, form, matcher: Matcher::Pattern(OnceLock::new()) }
     }
 
-    pub const fn secret_key(field: &'static str) -> Self {
-        Self {
-            field,
-            max_length: 253,
-            pattern: r"^\.?[-_a-zA-Z0-9][-._a-zA-Z0-9]*$",
-            accepts: super::names::is_plain_segment,
-            form: "a key of that Secret: letters, digits, '-', '_' and '.'",
-        }
+    const fn of_name(accepts: fn(&str) -> bool, max_length: usize, pattern: &'static str, form: &'static str) -> Self {
+        Self { max_length, pattern, form, matcher: Matcher::Name(accepts) }
     }
 
     pub fn allows(&self, text: &str) -> bool {
-        text.len() <= self.max_length && (self.accepts)(text)
+        if text.len() > self.max_length {
+            return false;
+        }
+        match &self.matcher {
+            Matcher::Pattern(compiled) => {
+                compiled.get_or_init(|| Regex::new(self.pattern).expect("a constant pattern")).is_match(text)
+            }
+            Matcher::Name(accepts) => accepts(text),
+        }
     }
 
-    pub fn check(&self, spec: &Value, diagnostics: &mut Diagnostics) {
+    pub(crate) fn check(&self, field: &str, spec: &Value, diagnostics: &mut Diagnostics) {
         let mut check = |place: &dyn Fn() -> String, text: Option<&str>| {
             if let Some(text) = text.filter(|text| !self.allows(text)) {
                 let message = format!("{} is not allowed here", quoted(text));
                 diagnostics.error(place(), Reason::InvalidName, message, format!("write {}", self.form));
             }
         };
-        let map = self.field.strip_suffix(KEYS);
-        each(spec, map.unwrap_or(self.field), &|| "spec".to_owned(), &mut |place, value| match value {
+        let map = field.strip_suffix(KEYS);
+        each(spec, map.unwrap_or(field), &|| "spec".to_owned(), &mut |place, value| match value {
             Value::Object(entries) if map.is_some() => entries.keys().for_each(|key| check(place, Some(key))),
             Value::Array(_) => each(value, EACH, place, &mut |place, item| check(place, item.as_str())),
             _ => check(place, value.as_str()),

@@ -2,6 +2,7 @@
 
 mod check;
 mod limits;
+mod section;
 
 use std::collections::BTreeMap;
 
@@ -9,7 +10,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::check::{Form, OBJECT};
 pub use self::limits::{Limits, allows};
+pub use self::section::{Account, Section};
 use super::access::AccessSettings;
 use super::claim::Progress;
 use super::sign_on::SignOnSettings;
@@ -21,18 +24,12 @@ pub const INSTALLATION_CONFIG: &str = "slipway";
 /// Makes an EnvironmentConfig the profile of the namespace that it names.
 pub const PROFILE_LABEL: &str = "slipway.crossplane.io/namespace";
 
-/// The settings that a cluster keeps, each from the point at which something uses it. All others are live.
-pub const PINNED: [(&str, Progress); 12] = [
+/// The settings that a cluster keeps, each from the point at which something uses it. A cloud's [`Section`] lists more.
+pub(crate) const PINNED: [(&str, Progress); 6] = [
     ("installation", Progress::Recorded),
     ("namespace", Progress::Recorded),
-    ("aws.providerConfig", Progress::Network),
-    ("azure.providerConfig", Progress::Network),
     ("workspace.provider", Progress::Workspace),
-    ("aws.workspaceProviderConfig", Progress::Workspace),
-    ("azure.workspaceProviderConfig", Progress::Workspace),
     // A mistake in these shows only when they are used, and must still be correctable then.
-    ("azure.resourceProviderObjectId", Progress::Built),
-    ("azure.version", Progress::Built),
     ("providerConfig", Progress::Published),
     ("vault.mount", Progress::Published),
     ("vault.prefix", Progress::Published),
@@ -49,14 +46,15 @@ pub struct Settings {
     pub provider_config: String,
     /// The newest Terraform module revision that may replace the module of a live Workspace.
     pub module_revision: u32,
-    pub own_module_revision: OwnModuleRevision,
+    /// One for each kind, since each Composition counts its own.
+    pub own_module_revision: BTreeMap<String, u32>,
     /// Refuses new claims from a namespace that has no profile. Unset: true for clusters once any namespace has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub require_profile: Option<bool>,
     #[serde(skip_serializing_if = "Limits::is_unset")]
     pub limits: Limits,
-    #[serde(skip_serializing_if = "Defaults::is_unset")]
-    pub defaults: Defaults,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub defaults: BTreeMap<String, BTreeMap<String, Value>>,
     /// Tags for cloud resources. They win over a claim's. ROSA's cluster and subnets keep those that they were created with.
     pub tags: BTreeMap<String, String>,
     pub workspace: Workspace,
@@ -69,41 +67,12 @@ pub struct Settings {
     /// The OpenID Connect provider for claims that have signOn.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sign_on: Option<SignOnSettings>,
-    pub aws: Aws,
-    pub azure: Azure,
+    /// Each cloud's [`Section`], by its name.
+    #[serde(flatten)]
+    #[schemars(skip)]
+    clouds: serde_json::Map<String, Value>,
     /// Free-form values for blueprints.
     pub custom: BTreeMap<String, Value>,
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Defaults {
-    /// Part of an Aro claim's spec, for the fields that a claim leaves out. A cluster keeps the defaults that it began with.
-    pub aro: BTreeMap<String, Value>,
-    /// The same for a Rosa claim.
-    pub rosa: BTreeMap<String, Value>,
-}
-
-/// One for each kind, since each Composition counts its own.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct OwnModuleRevision {
-    /// The newest revision of the ARO Composition's own module that may replace the module of a live Workspace.
-    pub aro: u32,
-    /// The same for the ROSA Composition.
-    pub rosa: u32,
-}
-
-impl OwnModuleRevision {
-    pub fn of(&self, slug: &str) -> u32 {
-        if slug == super::aro::API.slug { self.aro } else { self.rosa }
-    }
-}
-
-impl Defaults {
-    fn is_unset(&self) -> bool {
-        self.aro.is_empty() && self.rosa.is_empty()
-    }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -113,7 +82,7 @@ pub struct Workspace {
     pub provider: WorkspaceProvider,
 }
 
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum WorkspaceProvider {
     #[default]
     OpenTofu,
@@ -190,39 +159,6 @@ pub struct Operator {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Aws {
-    /// The ProviderConfig of the AWS provider, and so the account of the network.
-    pub provider_config: String,
-    /// The Workspace provider's ProviderConfig for ROSA: state backend, AWS and OCM credentials.
-    pub workspace_provider_config: String,
-    /// Zone ids by region, for new claims that name none.
-    pub zones: BTreeMap<String, Vec<String>>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Azure {
-    /// The ProviderConfig of the Azure provider, and so the subscription of the network.
-    pub provider_config: String,
-    /// The Workspace provider's ProviderConfig for ARO: state backend and Azure credentials.
-    pub workspace_provider_config: String,
-    /// Required for ARO. The object id of ARO's resource provider, which differs between Azure tenants.
-    pub resource_provider_object_id: Option<String>,
-    /// Required for ARO. The exact OpenShift version of new clusters.
-    pub version: Option<String>,
-    /// A Red Hat pull secret, read until the cluster is built. GitOps on ARO needs one.
-    pub pull_secret_ref: Option<SecretKeyRef>,
-    /// Clusters' service principals already have their roles, so a claim's Secret needs no `spObjectId`.
-    pub principals_authorized: bool,
-    /// Tells Azure that each new role is for a service principal. Set it only if the platform's right to give roles
-    /// has a condition on that. Azure then no longer checks that an object id exists.
-    pub assert_principal_type: bool,
-    /// The platform gives the hub a route to each new virtual network, so a claim may be private by default.
-    pub routes_to_private_clusters: bool,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct SecretRef {
     /// The Secret's namespace.
     pub namespace: String,
@@ -247,10 +183,10 @@ impl Default for Settings {
             namespace: "crossplane-system".into(),
             provider_config: "default".into(),
             module_revision: 0,
-            own_module_revision: OwnModuleRevision::default(),
+            own_module_revision: BTreeMap::new(),
             require_profile: None,
             limits: Limits::default(),
-            defaults: Defaults::default(),
+            defaults: BTreeMap::new(),
             tags: BTreeMap::new(),
             workspace: Workspace::default(),
             vault: Vault::default(),
@@ -258,8 +194,7 @@ impl Default for Settings {
             gitops: GitOps::default(),
             access: None,
             sign_on: None,
-            aws: Aws::default(),
-            azure: Azure::default(),
+            clouds: serde_json::Map::new(),
             custom: BTreeMap::new(),
         }
     }
@@ -316,28 +251,12 @@ impl Default for Operator {
     }
 }
 
-impl Default for Aws {
-    fn default() -> Self {
-        Self {
-            provider_config: "default".into(),
-            workspace_provider_config: "slipway-rosa".into(),
-            zones: BTreeMap::new(),
-        }
-    }
-}
-
-impl Default for Azure {
-    fn default() -> Self {
-        Self {
-            provider_config: "default".into(),
-            workspace_provider_config: "slipway-aro".into(),
-            resource_provider_object_id: None,
-            version: None,
-            pull_secret_ref: None,
-            principals_authorized: false,
-            assert_principal_type: false,
-            routes_to_private_clusters: false,
-        }
+impl SecretKeyRef {
+    /// `setting` is where the reference stands, such as `azure.pullSecretRef`.
+    pub fn check(&self, setting: &str, diagnostics: &mut crate::Diagnostics) {
+        check::LABEL.check(&format!("{setting}.namespace"), &self.namespace, diagnostics);
+        check::OBJECT.check(&format!("{setting}.name"), &self.name, diagnostics);
+        check::SEGMENT.check(&format!("{setting}.key"), &self.key, diagnostics);
     }
 }
 

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::claim::{ClaimApi, ClaimStatus, FOLLOWS_THE_COMPOSITION, Fixed, GROUP, VERSION};
+use super::claim::{ClaimApi, ClaimStatus, FOLLOWS_THE_COMPOSITION, GROUP, VERSION};
+use super::field::Field;
+use super::fixed::Fixed;
 use super::rules::{EACH, KEYS, Range, Relation, Syntax};
 use super::shape::schema_of;
 
@@ -15,7 +17,7 @@ pub(super) const ACCEPTED_COLUMN: (&str, &str) = ("ACCEPTED", ".status.condition
 
 pub fn definition(api: &ClaimApi) -> Value {
     let spec = spec_schema(api);
-    let rules = api.fixed.iter().filter_map(|fixed| fixed_rule(fixed, &spec)).collect();
+    let rules = api.fixed().filter_map(|fixed| fixed_rule(fixed, &spec)).collect();
     let (plural, region) = (format!("{}s", api.slug), format!(".spec.{}", api.region_field));
     let names = Names { kind: api.kind, composite_kind: api.composite_kind, plural: &plural, slug: api.slug };
     let columns = [
@@ -84,33 +86,11 @@ fn status_schema() -> Value {
 
 fn spec_schema(api: &ClaimApi) -> Value {
     let mut spec = (api.spec_schema)();
-    for syntax in api.syntax {
-        if let Some(map) = syntax.field.strip_suffix(KEYS) {
-            add_rules(property(&mut spec, map), [key_rule(syntax)]);
-            continue;
-        }
-        let field = property(&mut spec, syntax.field);
-        let text = if field["type"] == "array" { &mut field["items"] } else { field };
-        text["maxLength"] = syntax.max_length.into();
-        text["pattern"] = syntax.pattern.into();
-    }
-    for bounds in api.bounds {
-        let field = property(&mut spec, bounds.field);
-        let [least, most] = match field["type"].as_str() {
-            Some("array") => ["minItems", "maxItems"],
-            Some("object") => ["minProperties", "maxProperties"],
-            _ => ["minimum", "maximum"],
-        };
-        field[least] = bounds.least.into();
-        field[most] = bounds.most.into();
-    }
-    for range in api.ranges {
-        let field = property(&mut spec, range.field);
-        field["maxLength"] = RANGE_LENGTH.into();
-        add_rules(field, range_rules(range));
+    for field in api.fields {
+        add_field_rules(&mut spec, field);
     }
     let relations = api.relations.iter().map(|relation| relation_rule(relation, &spec));
-    let others = api.other_cel.iter().map(|other| {
+    let others = api.cross_field_rules.iter().map(|other| {
         let mut rule = across_fields(other.fields, other.rule, &spec);
         rule["message"] = other.message.into();
         rule
@@ -118,6 +98,34 @@ fn spec_schema(api: &ClaimApi) -> Value {
     let rules: Vec<Value> = relations.chain(others).chain(revision_rules()).collect();
     add_rules(&mut spec, rules);
     spec
+}
+
+fn add_field_rules(spec: &mut Value, field: &Field) {
+    if let Some(syntax) = field.syntax {
+        if let Some(map) = field.path.strip_suffix(KEYS) {
+            add_rules(property(spec, map), [key_rule(syntax)]);
+        } else {
+            let schema = property(spec, field.path);
+            let text = if schema["type"] == "array" { &mut schema["items"] } else { schema };
+            text["maxLength"] = syntax.max_length.into();
+            text["pattern"] = syntax.pattern.into();
+        }
+    }
+    if let Some(bounds) = field.bounds {
+        let schema = property(spec, field.path);
+        let [least, most] = match schema["type"].as_str() {
+            Some("array") => ["minItems", "maxItems"],
+            Some("object") => ["minProperties", "maxProperties"],
+            _ => ["minimum", "maximum"],
+        };
+        schema[least] = bounds.least.into();
+        schema[most] = bounds.most.into();
+    }
+    if let Some(range) = &field.range {
+        let schema = property(spec, field.path);
+        schema["maxLength"] = RANGE_LENGTH.into();
+        add_rules(schema, range_rules(range));
+    }
 }
 
 /// No function runs for a claim that is tied to a Composition revision which does not exist, so its groups would keep

@@ -156,7 +156,7 @@ impl Schema {
         let shown = || value.as_str().map_or_else(|| shortened(&value.to_string(), 80), quoted);
         let not_allowed = |remedy: String| Some((format!("{} is not allowed", shown()), remedy));
         if let Some(choices) = rules.r#enum.as_ref().filter(|choices| !choices.contains(value)) {
-            let choices: Vec<String> = choices.iter().map(slipway_api::claim::plain_text).collect();
+            let choices: Vec<String> = choices.iter().map(slipway_api::fixed::plain_text).collect();
             return not_allowed(format!("use one of {}", shortened(&choices.join(", "), 400)));
         }
         let count = |bound: Option<u32>| bound.map(f64::from);

@@ -1,7 +1,9 @@
 //! Checks a blueprint's source and turns it into templates and an order. Every fault is reported at once.
 
 use serde_json::{Map, Value};
+use slipway_api::claim::BLUEPRINT_STATUS_FIELDS;
 use slipway_api::input::{EntrySource, Input, Readiness};
+use slipway_api::labels::{CLAIM_LABEL, CLUSTER_LABEL, STAGE_LABEL};
 use slipway_api::shape::Shape;
 use slipway_api::{Diagnostic, Reason, orphans, quoted, shortened, suggestion};
 
@@ -11,13 +13,7 @@ use super::order::{Cycle, Order};
 use super::source::{Source, assemble};
 use super::syntax::Mistake;
 use super::template::Template;
-use super::{
-    Blueprint, CLAIM_LABEL, CLUSTER_LABEL, Entry, OwnModule, STAGE_LABEL, Schema, Stage, Vocabulary, entry_of,
-};
-
-/// The status fields that a claim's schema has and the engine does not write itself.
-pub const STATUS_FIELDS: [&str; 8] =
-    ["connection", "custom", "customDomain", "servicePrincipal", "signOn", "version", "wantedVersion", "workerVersion"];
+use super::{Blueprint, Entry, OwnModule, Schema, Stage, Vocabulary, entry_of};
 
 /// Compiles `base`, as `input` changes it.
 pub fn compile(base: Value, input: &Input, vocabulary: &Vocabulary) -> Result<Blueprint, Vec<Diagnostic>> {
@@ -275,11 +271,11 @@ impl Compiler<'_> {
             .source
             .status
             .as_object()
-            .filter(|status| status.keys().all(|key| STATUS_FIELDS.contains(&key.as_str())));
+            .filter(|status| status.keys().all(|key| BLUEPRINT_STATUS_FIELDS.contains(&key.as_str())));
         let Some(status) = known else {
             self.diagnostic(
                 field,
-                format!("may hold only {}", STATUS_FIELDS.join(", ")),
+                format!("may hold only {}", BLUEPRINT_STATUS_FIELDS.join(", ")),
                 "put anything else under custom",
             );
             return object(Vec::new());

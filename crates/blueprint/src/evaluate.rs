@@ -13,7 +13,7 @@ use slipway_wire::{Node, Object};
 use super::expand::key_for;
 use super::expression::{Expr, Helper, Root, Select};
 use super::helpers::{self, Arguments, Given};
-use super::{Expansion, Wish};
+use super::{Expansion, Intent};
 
 /// What one pass may spend on evaluation, in bytes handled. It bounds both time and memory.
 const BUDGET: usize = 16 << 20;
@@ -144,8 +144,8 @@ impl<'a> Evaluator<'a, '_> {
     fn resource(&self, entry: usize, select: &'a Select, steps: &[String]) -> Result<Outcome<'a>, Failure> {
         let Some((expansion, objects)) = self.resources else { return Ok(Outcome::Pending) };
         let read = |index: usize| -> Result<Outcome<'a>, Failure> {
-            let (wish, object) = (expansion.instances[index].wish, objects.get(index).copied().flatten());
-            if wish == Wish::Removed || (wish == Wish::Omitted && object.is_none()) {
+            let (intent, object) = (expansion.instances[index].intent, objects.get(index).copied().flatten());
+            if intent == Intent::Removed || (intent == Intent::Omitted && object.is_none()) {
                 // Taking one resource away must not blank a field of another.
                 return Ok(if self.exists { Outcome::Pending } else { Outcome::Absent });
             }

@@ -30,12 +30,12 @@ pub struct Instance<'a> {
     pub key: String,
     pub api_version: String,
     pub namespace: Option<String>,
-    pub wish: Wish,
+    pub intent: Intent,
     pub(super) item: Option<Cow<'a, Value>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Wish {
+pub enum Intent {
     Wanted,
     /// Kept if it exists, and not created.
     Omitted,
@@ -106,12 +106,12 @@ impl Blueprint {
                 let api_version = text(&entry.api_version, "template.apiVersion")?;
                 let namespace =
                     entry.namespace.as_ref().map(|expr| text(expr, "template.metadata.namespace")).transpose()?;
-                let wish = match (names(&self.remove, &key), names(&self.omit, &key)) {
-                    (true, _) => Wish::Removed,
-                    (false, true) => Wish::Omitted,
-                    (false, false) => Wish::Wanted,
+                let intent = match (names(&self.remove, &key), names(&self.omit, &key)) {
+                    (true, _) => Intent::Removed,
+                    (false, true) => Intent::Omitted,
+                    (false, false) => Intent::Wanted,
                 };
-                instances.push(Instance { entry, entry_index, key, api_version, namespace, wish, item });
+                instances.push(Instance { entry, entry_index, key, api_version, namespace, intent, item });
                 if instances.len() > MAX_OBJECTS {
                     return Err(
                         entry.diagnostic("forEach", format!("the blueprint expands past {MAX_OBJECTS} objects"))

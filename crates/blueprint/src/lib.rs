@@ -1,8 +1,8 @@
-//! Compiles and evaluates resource templates. Knows nothing of clouds.
+//! Compiles and evaluates resource templates. It knows no cloud and no builder.
 //!
 //! A template is data, not text: expressions stand inside string values, and what they give is
 //! written to the wire as a value and never parsed again. So no input can change an object's structure.
-//! A blueprint is compiled once, with every path checked. Each pass then expands it into
+//! A blueprint is compiled once, with every path checked. Each reconcile then expands it into
 //! [`Instance`]s and writes those that are due.
 
 mod arguments;
@@ -23,14 +23,14 @@ mod vocabulary;
 
 use std::collections::BTreeSet;
 
-pub use compile::{STATUS_FIELDS, compile};
+pub use compile::compile;
 pub use evaluate::Scope;
-pub use expand::{Expansion, Instance, Wish};
+pub use expand::{Expansion, Instance, Intent};
 pub use held::{COMPOSED_MANAGER, hold_whole};
 pub use module::OwnModule;
 pub use order::Order;
 pub use parameters::Schema;
-pub use reads::overlap;
+pub use reads::{Path, ResourceRead, TemplateField, overlap};
 use slipway_api::input::Readiness;
 pub use template::{Rendered, Renderer};
 pub use vocabulary::Vocabulary;
@@ -38,11 +38,6 @@ pub use vocabulary::Vocabulary;
 use self::expression::Expr;
 use self::template::Template;
 
-/// On every composed object, with the cluster's name as its value. It tells ours from other steps'.
-pub const CLUSTER_LABEL: &str = "slipway.crossplane.io/cluster";
-/// On irreplaceable objects. It finds a claim's cluster when its name cannot be worked out.
-pub const CLAIM_LABEL: &str = "slipway.crossplane.io/claim";
-pub const STAGE_LABEL: &str = "slipway.crossplane.io/stage";
 /// Joins two keys into the key of a Usage, so no other key may contain it.
 pub const USES: &str = "-uses-";
 
@@ -107,19 +102,6 @@ impl Blueprint {
 
     pub fn entry(&self, key: &str) -> Option<&Entry> {
         self.entries.iter().find(|entry| entry.name == entry_of(key))
-    }
-
-    /// Whether this is a Workspace beside the one that builds the cluster, which is named `workspace` or has the
-    /// module. In a blueprint with neither, any may be that one.
-    pub fn is_side_workspace(&self, key: &str) -> bool {
-        const NAME: &str = "workspace";
-        let builds = |entry: &&Entry| entry.name == NAME || entry.has_module();
-        let builders = || self.entries.iter().filter(|entry| entry.kind == "Workspace").filter(builds);
-        entry_of(key) != NAME && builders().next().is_some() && builders().all(|entry| entry.name != entry_of(key))
-    }
-
-    pub fn is_clusters_workspace(&self, key: &str) -> bool {
-        self.entry(key).is_some_and(|entry| entry.kind == "Workspace") && !self.is_side_workspace(key)
     }
 
     /// The kind of each entry that may be composed, and its API version unless an expression gives that.

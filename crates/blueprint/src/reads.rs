@@ -1,4 +1,4 @@
-//! Which values a blueprint reads, and which of them it passes to the cluster's Workspace.
+//! What a blueprint's templates read, for checks that run before anything is rendered.
 
 use std::collections::BTreeSet;
 
@@ -9,18 +9,26 @@ use super::expression::{Expr, Root};
 use super::template::Template;
 use super::{Blueprint, Entry, Scope};
 
-const VARMAP: [&str; 3] = ["spec", "forProvider", "varmap"];
-
 /// A path such as `layout.encryption.etcd`, by its steps.
 pub type Path<'a> = Vec<&'a str>;
 
-/// An entry of the Workspace's `varmap`.
-pub struct Variable<'a> {
+/// A path under `resources` that a template reads.
+pub struct ResourceRead<'a> {
+    /// The entry whose object is read.
+    pub entry: &'a Entry,
+    /// The path in that object.
+    pub steps: &'a [String],
+    /// Where the reading template was written.
+    pub origin: &'a str,
+}
+
+/// One field of a map in a template.
+pub struct TemplateField<'a> {
     pub name: &'a str,
     template: &'a Template,
 }
 
-impl<'a> Variable<'a> {
+impl<'a> TemplateField<'a> {
     pub fn paths(&self) -> Vec<Path<'a>> {
         paths_in(self.template)
     }
@@ -67,18 +75,25 @@ impl Entry {
         paths
     }
 
-    /// The `varmap` entries that a Workspace's template names one by one.
-    pub fn variables(&self) -> Vec<Variable<'_>> {
-        let Some(Template::Object(fields)) = self.body.at(&VARMAP) else { return Vec::new() };
-        fields.iter().map(|(name, template)| Variable { name, template }).collect()
+    /// The fields of the map at `path`. `None` if there is no map there, or an expression gives the whole map.
+    pub fn fields_at(&self, path: &[&str]) -> Option<Vec<TemplateField<'_>>> {
+        let Template::Object(fields) = self.body.at(path)? else { return None };
+        Some(fields.iter().map(|(name, template)| TemplateField { name, template }).collect())
     }
 
-    /// What a Workspace's template passes on in any other way: through `vars` or `env`, or in a `varmap` that is one
-    /// expression.
-    pub fn paths_beside_variables(&self) -> Vec<Path<'_>> {
-        let Some(Template::Object(arguments)) = self.body.at(&VARMAP[..2]) else { return self.paths() };
-        let others = arguments.iter().filter(|(name, it)| name != VARMAP[2] || !matches!(it, Template::Object(_)));
-        others.flat_map(|(_, template)| paths_in(template)).collect()
+    /// The string at `path`, unless an expression gives it.
+    pub fn literal_at(&self, path: &[&str]) -> Option<&str> {
+        match self.body.at(path)? {
+            Template::Expr(Expr::Literal(value)) => value.as_str(),
+            _ => None,
+        }
+    }
+
+    /// Whether the template has `{{module}}`.
+    pub fn reads_module(&self) -> bool {
+        let mut reads_module = false;
+        self.body.visit(&mut |expr| reads_module |= matches!(expr, Expr::Module));
+        reads_module
     }
 }
 
@@ -119,7 +134,23 @@ impl Blueprint {
         paths
     }
 
-    pub fn clusters_workspace(&self) -> Option<&Entry> {
-        self.entries.iter().find(|entry| entry.kind == "Workspace" && !self.is_side_workspace(&entry.name))
+    pub fn writes_status(&self, field: &str) -> bool {
+        self.status.at(&[field]).is_some()
+    }
+
+    /// What is read under `resources` by the entries that the Input does not remove, and by these fields of the status.
+    pub fn resource_reads(&self, status_fields: &[&str]) -> Vec<ResourceRead<'_>> {
+        let entries = self.entries.iter().filter(|entry| !self.removes(&entry.name));
+        let of_entries = entries.map(|entry| (&entry.body, entry.origin.as_str()));
+        let of_status = status_fields.iter().filter_map(|field| Some((self.status.at(&[field])?, self.status_origin)));
+        let mut reads = Vec::new();
+        for (template, origin) in of_entries.chain(of_status) {
+            template.visit(&mut |expr| {
+                if let Expr::Resource { entry, steps, .. } = expr {
+                    reads.push(ResourceRead { entry: &self.entries[*entry], steps, origin });
+                }
+            });
+        }
+        reads
     }
 }

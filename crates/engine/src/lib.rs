@@ -1,125 +1,60 @@
-//! One pass of the function: a request in, a response out. Knows no kind of cluster.
+//! One reconcile of one claim: a request from Crossplane goes in, and a response comes out. Nothing here does I/O.
 //!
-//! Crossplane deletes whatever a response leaves out, and changes nothing after a Fatal result. So a
-//! pass has three ends and no other: it composes everything, it asks for more to be fetched, or it
-//! refuses. `pass` gathers and checks, `assemble` gates and writes, and `response` says which it was.
-//! A `ClusterAccess` has a short pass of its own, in `access`.
+//! Crossplane deletes whatever a response leaves out, and changes nothing after a Fatal result. So a reconcile ends in
+//! one of three ways: it composes everything, it asks Crossplane to fetch more, or it refuses the claim. The module
+//! `reconcile` has the steps for a cluster's claim, and `access` has those for a `ClusterAccess`.
+//!
+//! The engine knows no cloud and no way of building a cluster. An [`Engine`] is given a list of [`ClusterKind`]s, and
+//! each kind names its [`Builder`].
 
 mod access;
-mod assemble;
-mod catalog;
-mod composite;
-mod confirmation;
-mod copied;
-mod custody;
-mod decide;
-mod defaults;
-mod deletion;
+pub mod builder;
+mod condition;
+pub mod diagnosis;
+mod engine;
 mod explain;
-mod failures;
-mod field_support;
-mod foresee;
+pub mod kind;
 pub mod layout;
-mod module;
 mod observed;
-mod pass;
-mod polling;
-mod recovery;
-mod redact;
-mod refusal;
-mod removal;
-mod report;
-mod required;
+mod reconcile;
+mod record;
+mod request;
 mod response;
-mod retagging;
-mod routes;
+pub mod secret;
 mod settings;
-mod size;
-mod usage;
 
-pub use catalog::Catalog;
-pub use confirmation::CONFIRM_ANNOTATION;
-pub use decide::Leniency;
-pub use deletion::DELETABLE;
-pub use explain::{Explanation, known_errors};
-pub use failures::failure_of;
-pub use foresee::{Foreseen, NewObject, Premises};
 use jiff::Timestamp;
-pub use observed::IN_USE_LABEL;
-pub use report::ACCEPTED;
-pub use required::Surroundings;
-pub use response::MAX_RESPONSE_BYTES;
-pub use settings::{SETTINGS, check_settings};
-use slipway_api::{Diagnostic, Reason};
-use slipway_wire::proto::{RunFunctionRequest, RunFunctionResponse};
+use slipway_wire::proto::RunFunctionRequest;
 use slipway_wire::{Reader, WireError};
 
-use self::composite::Composite;
-use self::pass::{Pass, Stop};
+pub use self::builder::Builder;
+pub use self::condition::{ACCEPTED, DELETABLE};
+pub use self::engine::Engine;
+pub use self::explain::{Explanation, KnownError, failure_of, known_errors};
+pub use self::kind::ClusterKind;
+pub use self::observed::{IN_USE_LABEL, Observed};
+pub use self::reconcile::{CONFIRM_ANNOTATION, Leniency, NewObject, Preview, PreviewOptions};
+pub use self::record::{Identity, ModuleMark, Record};
+pub use self::request::KnownObjects;
+use self::request::{Composite, Request, too_deep};
+pub use self::response::{Answer, MAX_RESPONSE_BYTES, Verdict};
 
-/// Holds the compiled blueprints, and nothing else between calls.
-#[derive(Default)]
-pub struct Composer {
-    pub catalog: Catalog,
-}
-
-/// A response, and what it says in words as data, for the command line.
-pub struct Answer {
-    pub response: RunFunctionResponse,
-    pub verdict: Verdict,
-}
-
-#[derive(Debug)]
-pub enum Verdict {
-    /// The requirements must be fetched first.
-    Fetch,
-    Refused(Vec<Diagnostic>),
-    Composed {
-        warnings: Vec<Diagnostic>,
-        obstacles: Vec<Diagnostic>,
-    },
-}
-
-impl Composer {
-    /// Fails only if the request holds bytes that are not protobuf.
-    pub fn run(&self, request: &RunFunctionRequest) -> Result<Answer, WireError> {
-        self.answer(request, None)
-    }
-
-    /// The same answer, but the TTL is long once Crossplane's circuit breaker has cooled down.
-    pub fn run_at(&self, request: &RunFunctionRequest, now: Timestamp) -> Result<Answer, WireError> {
-        self.answer(request, Some(now))
-    }
-
-    fn answer(&self, request: &RunFunctionRequest, now: Option<Timestamp>) -> Result<Answer, WireError> {
+impl Engine {
+    /// Answers one request. It fails only if the request holds bytes that are not protobuf.
+    ///
+    /// `now` decides the response's TTL, and nothing that is composed.
+    pub fn run(&self, message: &RunFunctionRequest, now: Timestamp) -> Result<Answer, WireError> {
         let reader = Reader::default();
-        let composite = Composite::read(request, &reader);
-        let mut pass = Pass { now, ..Pass::new(request, &reader, &composite, &self.catalog) };
-        let answer = if access::is_for(&pass) { access::answer(&mut pass) } else { answer_for_cluster(&mut pass) };
+        let composite = Composite::read(message, &reader);
+        let mut request = Request::new(self, message, &reader, &composite, now);
+        let is_access = access::is_for(&request);
+        let answer = if is_access { access::answer(&mut request) } else { reconcile::answer(&mut request) };
         // What could not be read has looked absent, so nothing that was decided can be trusted.
         match reader.finish() {
             Ok(()) => Ok(answer),
-            Err(error @ WireError::Malformed) => Err(error),
-            Err(error @ WireError::TooDeep) => {
-                let diagnostic = Diagnostic::new(
-                    "composite",
-                    Reason::TooDeep,
-                    error.to_string(),
-                    "flatten the Input or the settings",
-                );
-                let refused = if access::is_for(&pass) { access::refused } else { response::refused };
-                Ok(refused(&pass, vec![diagnostic]))
-            }
+            Err(WireError::Malformed) => Err(WireError::Malformed),
+            Err(WireError::TooDeep) if is_access => Ok(access::refused(&request, vec![too_deep("composite")])),
+            Err(WireError::TooDeep) => Ok(reconcile::refused(&request, vec![too_deep("composite")])),
         }
-    }
-}
-
-fn answer_for_cluster(pass: &mut Pass<'_>) -> Answer {
-    match pass.run() {
-        Ok(composed) => {
-            response::composed(pass, composed).unwrap_or_else(|diagnostic| response::refused(pass, vec![diagnostic]))
-        }
-        Err(Stop::Fetch) => response::fetch(pass),
-        Err(Stop::Refuse(errors)) => access::sign_on::refused(pass, errors),
     }
 }

@@ -1,16 +1,15 @@
-//! What a pass needs to know of each object that exists.
+//! What a reconcile needs to know of each object that exists.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use slipway_api::claim::Progress;
 use slipway_api::input::Readiness;
-use slipway_blueprint::{Blueprint, CLUSTER_LABEL, STAGE_LABEL};
+use slipway_api::labels::{CLUSTER_LABEL, STAGE_LABEL};
 use slipway_wire::proto::Resource;
 use slipway_wire::{Node, Object, Reader};
 
-use crate::layout::ObjectRef;
+use crate::record::ObjectRef;
 
 pub const IN_USE_LABEL: &str = "crossplane.io/in-use";
 
@@ -31,8 +30,7 @@ pub struct Observed<'a> {
     /// Whether Crossplane's webhook already refuses to delete it.
     pub is_in_use: bool,
     pub is_terminating: bool,
-    /// Whether its `Ready` condition is true, or its output `usable`.
-    says_ready: bool,
+    has_ready_condition: bool,
     /// Whether a condition reports that its provider has failed.
     pub reports_failure: bool,
     annotations: Option<Node<'a>>,
@@ -41,18 +39,18 @@ pub struct Observed<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Condition<'a> {
+pub struct ObservedCondition<'a> {
     pub kind: &'a str,
     pub status: &'a str,
     pub reason: &'a str,
     pub message: &'a str,
 }
 
-pub fn conditions<'a>(status: Option<Object<'a>>) -> impl Iterator<Item = Condition<'a>> {
+pub fn conditions<'a>(status: Option<Object<'a>>) -> impl Iterator<Item = ObservedCondition<'a>> {
     status.and_then(|status| status.get("conditions")).into_iter().flat_map(Node::objects).map(|condition| {
         let [kind, status, reason, message] =
             texts(condition.pick(["type", "status", "reason", "message"])).map(Option::unwrap_or_default);
-        Condition { kind, status, reason, message }
+        ObservedCondition { kind, status, reason, message }
     })
 }
 
@@ -64,7 +62,7 @@ fn pick<'a, const N: usize>(node: Option<Node<'a>>, keys: [&str; N]) -> [Option<
     node.and_then(Node::as_object).map_or([None; N], |object| object.pick(keys))
 }
 
-impl Condition<'_> {
+impl ObservedCondition<'_> {
     /// The cloud providers work in the background, and report a failure there as `LastAsyncOperation`.
     pub fn is_failure(&self) -> bool {
         self.status == "False" && matches!(self.kind, "Synced" | "LastAsyncOperation")
@@ -80,16 +78,13 @@ impl<'a> Observed<'a> {
         let [cluster, stage, in_use] = texts(pick(labels, [CLUSTER_LABEL, STAGE_LABEL, IN_USE_LABEL]));
         let [api_version, kind, name, namespace, deleted] = texts([api_version, kind, name, namespace, deleted]);
         let status = status.and_then(Node::as_object);
-        let (mut says_ready, mut reports_failure) = (false, false);
+        let (mut has_ready_condition, mut reports_failure) = (false, false);
         for condition in status.and_then(|status| status.get("conditions")).into_iter().flat_map(Node::objects) {
-            // Every pass reads these of every object, and needs their words only after a failure.
+            // The reason and the message are needed only after a failure, so they are not read here.
             let [kind, status] = texts(condition.pick(["type", "status"])).map(Option::unwrap_or_default);
-            says_ready |= kind == "Ready" && status == "True";
-            reports_failure |= Condition { kind, status, reason: "", message: "" }.is_failure();
+            has_ready_condition |= kind == "Ready" && status == "True";
+            reports_failure |= ObservedCondition { kind, status, reason: "", message: "" }.is_failure();
         }
-        // A module can say that its cluster is usable while a lesser part, such as a machine pool, still fails.
-        let usable = || status?.at(&["atProvider", "outputs", "usable"]);
-        says_ready |= kind == Some("Workspace") && usable().is_some_and(Node::is_true);
         Self {
             resource,
             object,
@@ -101,7 +96,7 @@ impl<'a> Observed<'a> {
             stage,
             is_in_use: in_use == Some("true"),
             is_terminating: deleted.is_some(),
-            says_ready,
+            has_ready_condition,
             reports_failure,
             annotations,
             owners,
@@ -110,7 +105,20 @@ impl<'a> Observed<'a> {
     }
 
     pub fn is_ready(&self, when: Readiness) -> bool {
-        !self.is_terminating && (when == Readiness::Exists || self.says_ready)
+        !self.is_terminating && (when == Readiness::Exists || self.says_ready())
+    }
+
+    /// By the output `usable`, a builder says that its cluster works while a lesser part, such as a machine pool, fails.
+    pub(crate) fn says_ready(&self) -> bool {
+        self.has_ready_condition || self.outputs().and_then(|outputs| outputs.get("usable")).is_some_and(Node::is_true)
+    }
+
+    pub fn condition(&self, kind: &str) -> Option<ObservedCondition<'a>> {
+        conditions(self.status).find(|condition| condition.kind == kind)
+    }
+
+    pub fn text_at(&self, path: &[&str]) -> Option<&'a str> {
+        self.object.at(path)?.as_str()
     }
 
     pub fn annotation(&self, key: &str) -> Option<&'a str> {
@@ -132,32 +140,14 @@ impl<'a> Observed<'a> {
         }
     }
 
-    /// A Workspace's module.
-    pub fn module(&self) -> Option<&'a str> {
-        self.object.at(&["spec", "forProvider", "module"])?.as_str()
-    }
-
-    /// What a Workspace shows of its module's outputs.
+    /// A builder's outputs that are not secret.
     pub fn outputs(&self) -> Option<Object<'a>> {
         self.status?.at(&["atProvider", "outputs"])?.as_object()
     }
 
     /// A run that fails still saves the outputs that it knew beforehand, such as the version that it asked for.
-    fn reports_cluster(&self) -> bool {
+    pub(crate) fn reports_cluster(&self) -> bool {
         self.outputs().is_some_and(|outputs| outputs.pick(["clusterID", "apiURL"]).iter().any(Option::is_some))
-    }
-
-    /// How far a cluster must have come for this object to be as it is.
-    pub fn progress(&self, key: &str, blueprint: &Blueprint) -> Progress {
-        match self.kind {
-            "ConfigMap" | "Secret" | "Usage" | "ClusterUsage" => Progress::Recorded,
-            "Workspace" if blueprint.is_side_workspace(key) => Progress::Network,
-            "Workspace" if self.says_ready || self.reports_cluster() => Progress::Built,
-            "Workspace" => Progress::Workspace,
-            "VaultPublication" if self.says_ready => Progress::Published,
-            "FleetRegistration" => Progress::Published,
-            _ => Progress::Network,
-        }
     }
 
     /// A Secret's keys and decoded values.

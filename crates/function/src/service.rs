@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use jiff::Timestamp;
-use slipway_engine::{Composer, Verdict};
+use slipway_engine::{Engine, Verdict};
 use slipway_wire::proto::{RunFunctionRequest, RunFunctionResponse};
 use tonic::{Request, Response, Status};
 
@@ -12,18 +12,18 @@ use super::metrics::Metrics;
 use crate::grpc::function_runner_service_server::FunctionRunnerService;
 
 pub struct Service {
-    composer: Composer,
+    engine: Engine,
     metrics: Metrics,
 }
 
 impl Service {
     pub fn new(metrics: Metrics) -> Self {
-        Self { composer: Composer::default(), metrics }
+        Self { engine: slipway_clouds::engine(), metrics }
     }
 
     fn answer(&self, request: &RunFunctionRequest) -> Result<RunFunctionResponse, Status> {
         // After a gRPC error Crossplane changes nothing, which is also the right end for a bug of ours.
-        let answer = catch_unwind(AssertUnwindSafe(|| self.composer.run_at(request, Timestamp::now())))
+        let answer = catch_unwind(AssertUnwindSafe(|| self.engine.run(request, Timestamp::now())))
             .map_err(|_| Status::internal("the function failed on this request; its log has the place"))?
             .map_err(|error| Status::invalid_argument(error.to_string()))?;
         match &answer.verdict {

@@ -15,15 +15,13 @@ use k8s_openapi::jiff::Timestamp;
 use kube::api::{DynamicObject, Patch, PatchParams};
 use kube::core::{ApiResource, GroupVersionKind};
 use kube::runtime::WatchStreamExt;
-use kube::runtime::watcher::{
-    Event, {self},
-};
+use kube::runtime::watcher::{self, Event};
 use kube::{Api, ResourceExt};
 use serde_json::json;
 use slipway_api::provider::{POLL_INTERVAL, RESUMABLE, SecretRef};
 use slipway_api::settings::WorkspaceProvider;
 use slipway_api::short_digest;
-use slipway_blueprint::CLUSTER_LABEL;
+use slipway_api::labels::CLUSTER_LABEL;
 use slipway_clients::hub::Fields;
 use slipway_clients::lenient::{Lenient, Named};
 

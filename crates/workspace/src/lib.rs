@@ -1,37 +1,129 @@
-//! What Slipway needs to know of Terraform's language. All of it is read with a parser, and none of it is evaluated.
+//! The default builder: a Workspace of provider-opentofu or provider-terraform, which runs a Terraform module.
+//!
+//! Each cloud has a [`Workspace`] value with its module, and the engine sees only the trait [`Builder`]. This crate
+//! knows what is true of any module: when a live Workspace may get a new revision, which claim fields a module would
+//! ignore, how the runner reports errors, and what an edit of a Workspace does.
 
-mod configuration;
-mod module;
+mod blueprint_check;
+pub mod diagnoses;
+mod effect;
+mod errors;
+mod failure;
+mod field_support;
+mod polling;
+pub mod recovery;
+mod revision;
+pub mod terraform;
 
-pub use configuration::{Argument, Concern, Configuration};
-use hcl::edit::structure::Body;
-pub use module::Module;
+use slipway_api::claim::ClaimApi;
+use slipway_api::effect::{Edit, Effect};
+use slipway_api::settings::WorkspaceProvider;
+use slipway_api::{Diagnostic, Diagnostics};
+use slipway_blueprint::{Blueprint, entry_of};
+use slipway_engine::builder::{FieldSupport, ModuleChoice, ModuleOffer};
+use slipway_engine::diagnosis::ErrorReport;
+use slipway_engine::layout::Layout;
+use slipway_engine::{Builder, Observed};
 
-/// The parser recurses up to a limit of its own, which is more than a worker thread's stack holds.
-const STACK_BYTES: usize = 64 << 20;
-const MAX_BYTES: usize = 256 << 10;
+pub use self::effect::loss_between;
+pub use self::failure::WorkspaceFailure;
+use self::terraform::Module;
 
-/// Text that cannot be read as HCL. The message never quotes it.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Error {
-    #[error("is not HCL at its line {0}")]
-    Syntax(usize),
-    #[error("is larger than {} KiB", MAX_BYTES >> 10)]
-    TooLarge,
-    #[error("could not be read, for lack of memory")]
-    NoThread,
+pub const KIND: &str = "Workspace";
+const ENTRY: &str = "workspace";
+
+/// The Workspace of one cloud.
+pub struct Workspace {
+    /// The built-in module as one file, which is all that an inline Workspace can hold.
+    pub module: &'static str,
+    /// The end of `module`, which only OpenTofu gets, because Terraform 1.5 cannot import on a condition.
+    pub imports: &'static str,
+    /// It rises with every change of the module.
+    pub revision: u32,
 }
 
-/// Parses `text`, and has `read` take from it what is needed.
-fn with_body<T: Send>(text: &str, read: impl FnOnce(Body) -> T + Send) -> Result<T, Error> {
-    if text.len() > MAX_BYTES {
-        return Err(Error::TooLarge);
+impl Workspace {
+    pub fn module_for(&self, runner: WorkspaceProvider) -> &'static str {
+        match runner {
+            WorkspaceProvider::OpenTofu => self.module,
+            WorkspaceProvider::Terraform => self.module.strip_suffix(self.imports).unwrap_or(self.module),
+        }
     }
-    let text = text.trim_start_matches('\u{feff}');
-    let parse =
-        || hcl::edit::parser::parse_body(text).map(read).map_err(|error| Error::Syntax(error.location().line()));
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, parse);
-        thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(Err(Error::NoThread))
-    })
+}
+
+impl Builder for Workspace {
+    fn object_kind(&self) -> &'static str {
+        KIND
+    }
+
+    fn entry_name(&self) -> &'static str {
+        ENTRY
+    }
+
+    fn is_auxiliary(&self, blueprint: &Blueprint, key: &str) -> bool {
+        is_auxiliary(blueprint, key)
+    }
+
+    fn looks_auxiliary(&self, object: &Observed<'_>) -> bool {
+        module_of(object).is_some_and(|text| !Module::read(text).is_ok_and(|module| module.has_output("clusterID")))
+    }
+
+    fn check_blueprint(&self, blueprint: &Blueprint, published: &[&str]) -> Vec<Diagnostic> {
+        blueprint_check::check(self, blueprint, published)
+    }
+
+    fn newest_module_revision(&self) -> u32 {
+        self.revision
+    }
+
+    fn choose_module(&self, offer: &ModuleOffer<'_>, diagnostics: &mut Diagnostics) -> ModuleChoice {
+        revision::choose(self, offer, diagnostics)
+    }
+
+    fn check_field_support(&self, support: &FieldSupport<'_>, diagnostics: &mut Diagnostics) {
+        field_support::check(support, diagnostics);
+    }
+
+    fn complete(&self, mut rendered: Vec<u8>, observed: Option<&Observed<'_>>, layout: Option<&Layout>) -> Vec<u8> {
+        if let Some(layout) = layout {
+            rendered = recovery::with_variables(rendered, &layout.extra_variables);
+        }
+        match observed {
+            Some(observed) => polling::annotated(rendered, observed, layout.and_then(|layout| layout.polling)),
+            None => rendered,
+        }
+    }
+
+    fn read_errors(&self, message: &str) -> ErrorReport {
+        errors::output::read(message)
+    }
+
+    fn cause_of(&self, error: &str, redact: &dyn Fn(&str) -> String) -> String {
+        errors::cause::without_changing_parts(&redact(&errors::cause::innermost(error)))
+    }
+
+    fn effect_of(&self, api: &ClaimApi, edit: Edit<'_>, builds_cluster: bool) -> Option<Effect> {
+        effect::of_edit(self, api, edit, builds_cluster)
+    }
+
+    fn loss_from_own_module(&self, module: &str) -> Option<String> {
+        loss_between(self.module, module)
+    }
+
+    fn variables_in<'a>(&self, edit: Edit<'a>) -> Option<Edit<'a>> {
+        edit.within(&["varmap"])
+    }
+}
+
+/// Whether this is a Workspace beside the one that builds the cluster, which is named `workspace` or reads the module.
+/// In a blueprint with neither, any Workspace may be the cluster's.
+fn is_auxiliary(blueprint: &Blueprint, key: &str) -> bool {
+    let name = entry_of(key);
+    let workspaces = || blueprint.entries.iter().filter(|entry| entry.kind == KIND);
+    let builders = || workspaces().filter(|entry| entry.name == ENTRY || entry.reads_module());
+    name != ENTRY && builders().next().is_some() && builders().all(|entry| entry.name != name)
+}
+
+fn module_of<'a>(workspace: &Observed<'a>) -> Option<&'a str> {
+    workspace.text_at(&["spec", "forProvider", "module"])
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use slipway_api::claim::API_VERSION;
 use slipway_clients::hub::Fields;
 use slipway_clients::spoke::{self, Connector, Credentials, Network};
-use slipway_engine::layout::KINDS;
+use slipway_clouds::KINDS;
 use slipway_manifest as manifest;
 
 use super::Arguments;
@@ -31,7 +31,7 @@ async fn entry_of_claim(arguments: &Arguments) -> Result<(String, String), Failu
     let (hub, namespace) = arguments.connection.lookup(arguments.namespace.as_deref()).await?;
     let name = &arguments.target.name;
     let mut claims = Vec::new();
-    let apis = KINDS.into_iter().map(|kind| kind.profile().api);
+    let apis = KINDS.into_iter().map(|kind| kind.api());
     for api in apis.filter(|api| arguments.target.api.is_none_or(|named| named.kind == api.kind)) {
         claims.extend(hub.get((API_VERSION, api.kind), Some(&namespace), name).await?);
     }

@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 use slipway_api::rules::field_of;
-use slipway_api::settings::PINNED;
 use slipway_api::{Diagnostic, merge, nested, orphans};
-use slipway_engine::Foreseen;
-use slipway_engine::layout::{KINDS, KindProfile};
+use slipway_clouds::KINDS;
+use slipway_engine::{ClusterKind, Preview};
+use slipway_workspace::loss_between;
 
 use super::Consequence::{Creates, Destroys, Disruptive, InPlace, NoEffect, Releases, RemovesPool};
 use super::diff::{self, Difference};
-use super::effect::loss_between;
 use super::{Capacity, Change, Found, Sides, Size, hazards, name_of, objects};
 use crate::offline::{Age, Claim, envelope};
 
@@ -34,7 +33,7 @@ pub struct Context<'a> {
 /// Two keys by which to know a claim again: its name, which survives a move to another namespace, and its namespace
 /// and spec, which survive a rename.
 fn marks(claim: &Claim) -> [String; 2] {
-    let kind = claim.profile.api.kind;
+    let kind = claim.profile.api().kind;
     [format!("{kind} {}", claim.name), format!("{kind} {} {}", claim.namespace, claim.source.spec())]
 }
 
@@ -67,11 +66,13 @@ impl<'a> Context<'a> {
 
     fn deletion(&self, claim: &Claim) -> Found {
         let is_protected = claim.source.spec()["deletionProtection"] != false;
-        let is_released = self.released.contains(&name_of(&claim.namespace, claim.profile.api.kind, &claim.name));
+        let is_released = self.released.contains(&name_of(&claim.namespace, claim.profile.api().kind, &claim.name));
         if is_released && is_protected {
             let why = format!(
                 "The claim is gone, and the cluster runs on. The hub refuses to prune the claim until you run:\nslipway release -n {} {}/{}",
-                claim.namespace, claim.profile.api.slug, claim.name
+                claim.namespace,
+                claim.profile.api().slug,
+                claim.name
             );
             return Found::of(vec![Change::of_claim(Releases, why)]);
         }
@@ -104,11 +105,11 @@ impl<'a> Context<'a> {
 fn creation(sides: &Sides<'_>, claim: &Claim, mut changes: Vec<Change>) -> Found {
     let ties = envelope::revision_ties(&claim.source);
     match sides.new.of_new(claim, Age::New) {
-        Ok(foreseen) if ties.is_empty() => {
+        Ok(preview) if ties.is_empty() => {
             changes.iter_mut().for_each(|change| change.judge(Creates, ""));
             changes.push(Change::of_claim(Creates, "Builds a new cluster."));
-            let capacity = Capacity { old: Size::default(), new: Size::of(&foreseen.footprint) };
-            Found { changes, warnings: foreseen.warnings, capacity }
+            let capacity = Capacity { old: Size::default(), new: Size::of(&preview.footprint) };
+            Found { changes, warnings: preview.warnings, capacity }
         }
         judged => Found::refused(changes, [ties, judged.err().unwrap_or_default()].concat()),
     }
@@ -131,7 +132,7 @@ fn with_spec(claim: &Claim, spec: Value) -> Claim {
 }
 
 /// The cluster that the old claim stands for, and whether that claim had to be mended to get one.
-fn built(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Option<(Foreseen, bool)> {
+fn built(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Option<(Preview, bool)> {
     // If the old settings are faulty, the cluster may be older than their fault.
     let build =
         |claim: &Claim| sides.old.of_new(claim, Age::Running).or_else(|_| sides.new.of_new(claim, Age::Running));
@@ -169,8 +170,9 @@ fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Found {
     let edits = diff::between(&specs[0], &specs[1], WHOLE_FROM);
     let mut changes: Vec<Change> = edits.iter().map(|edit| edit.to_change(Some("spec"))).collect();
     for (change, edit) in changes.iter_mut().zip(&edits) {
-        let is_ignored = edit.path.first().is_some_and(|field| new.profile.ignored_fields.contains(field));
-        let is_known = edit.path.iter().try_fold(&new.profile.spec_shape, |shape, step| shape.step(step)).is_ok();
+        let is_ignored = edit.path.first().is_some_and(|field| new.profile.api().ignored_fields.contains(field));
+        let is_known =
+            edit.path.iter().try_fold(&*new.profile.api().spec_shape, |shape, step| shape.step(step)).is_ok();
         // Such a field is where a password ends up by mistake.
         if is_ignored || !(is_known || POLICIES.iter().any(|(policy, _)| edit.path == [*policy])) {
             change.hide_values();
@@ -234,18 +236,18 @@ fn mark_removed_pools(changes: &mut [Change], edits: &[Difference<'_>]) {
 }
 
 /// Whether a setting can matter to a cluster of this kind.
-fn concerns(profile: &KindProfile, path: &[&str]) -> bool {
-    let others = || KINDS.iter().map(|kind| kind.profile()).filter(|other| other.cloud != profile.cloud);
+fn concerns(profile: &'static dyn ClusterKind, path: &[&str]) -> bool {
+    let others = || KINDS.iter().filter(|other| other.api().settings.name != profile.api().settings.name);
     match path {
         ["access", ..] => false,
-        ["defaults" | "ownModuleRevision", kind, ..] => others().all(|other| other.api.slug != *kind),
-        _ => others().all(|other| path.first() != Some(&other.cloud)),
+        ["defaults" | "ownModuleRevision", kind, ..] => others().all(|other| other.api().slug != *kind),
+        _ => others().all(|other| path.first() != Some(&other.api().settings.name)),
     }
 }
 
 /// Judges what the objects do not show.
 struct Judge<'a> {
-    profile: &'a KindProfile,
+    profile: &'static dyn ClusterKind,
     /// The new ones.
     settings: &'a Value,
     input: Option<&'a Value>,
@@ -281,7 +283,12 @@ impl Judge<'_> {
         let admits_own = own["revision"].as_u64().is_some_and(|revision| was < revision && revision <= is);
         let admitted = "A Workspace that still has an older module gets this one, and applies it.";
         match edit.path[..] {
-            _ if PINNED.iter().any(|(pinned, _)| pinned.split('.').eq(edit.path.iter().copied())) => {
+            _ if self
+                .profile
+                .api()
+                .pinned_settings()
+                .any(|(pinned, _)| pinned.split('.').eq(edit.path.iter().copied())) =>
+            {
                 change.judge(NoEffect, "The cluster keeps the value that it was built with.");
             }
             ["defaults", ..] => change.judge(NoEffect, "The cluster keeps the defaults that it was built with."),
@@ -290,7 +297,8 @@ impl Judge<'_> {
             ["ownModuleRevision", _]
                 if admits_own
                     && was == 0
-                    && let Some(loss) = loss_between(self.profile.module, own["text"].as_str().unwrap_or_default()) =>
+                    && let Some(loss) =
+                        self.profile.builder().loss_from_own_module(own["text"].as_str().unwrap_or_default()) =>
             {
                 change.judge(Destroys, format!("A Workspace that still has the built-in module gets this one. {loss}"));
             }

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use slipway_engine::SETTINGS;
 
 use super::secrecy::shown;
 use super::{Change, Consequence};
@@ -69,7 +68,7 @@ impl Difference<'_> {
     /// A setting that does not exist is where a secret ends up by mistake.
     pub fn to_change_of_setting(&self) -> Change {
         let mut change = self.to_change(Some("settings"));
-        if self.path.iter().try_fold(&*SETTINGS, |shape, step| shape.step(step)).is_err() {
+        if self.path.iter().try_fold(crate::engine().settings_shape(), |shape, step| shape.step(step)).is_err() {
             change.hide_values();
         }
         change

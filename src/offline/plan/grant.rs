@@ -73,7 +73,7 @@ fn creation(side: &Outlook<'_>, claim: &Access, hub: &mut Hub) -> Found {
 
 /// The warnings, or why the claim is not applied.
 fn reconcile(side: &Outlook<'_>, claim: &Access, hub: &mut Hub) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
-    let (mut faults, warnings) = match hub.reconcile(side.composer).map_err(unreadable)?.answer.verdict {
+    let (mut faults, warnings) = match hub.reconcile(side.engine).map_err(unreadable)?.answer.verdict {
         Verdict::Refused(faults) => (faults, Vec::new()),
         Verdict::Composed { warnings, obstacles } => (obstacles, warnings),
         Verdict::Fetch => Default::default(),

@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 use slipway_api::{Diagnostic, Reason, access};
-use slipway_engine::Composer;
+use slipway_engine::Engine;
 
 pub use self::capacity::{Capacity, Size};
 use self::cluster::Context;
@@ -27,19 +27,7 @@ use super::{ObjectId, Sources};
 
 pub const PROVIDER_CONFIG: &str = "ProviderConfig";
 
-/// From the mildest to the worst.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Consequence {
-    NoEffect,
-    InPlace,
-    Creates,
-    Releases,
-    Disruptive,
-    RemovesPool,
-    Refused,
-    Destroys,
-}
+pub use slipway_api::effect::Consequence;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
 pub struct Change {
@@ -127,11 +115,11 @@ struct Sides<'a> {
 
 /// The claims and ProviderConfigs for which anything changes, the worst first. `released` are the clusters that are
 /// to run on without their claims, each as `namespace/kind/name`.
-pub fn plan(composer: &Composer, old: &Sources, new: &Sources, released: &[String]) -> Vec<Planned> {
+pub fn plan(engine: &Engine, old: &Sources, new: &Sources, released: &[String]) -> Vec<Planned> {
     // A Secret that only one side holds must not look like a change.
-    let [old_side, new_side] = [old, new].map(|sources| Outlook::new(composer, sources, Secrets::MadeUp));
+    let [old_side, new_side] = [old, new].map(|sources| Outlook::new(engine, sources, Secrets::MadeUp));
     let sides = Sides { old: old_side, new: new_side };
-    let clusters = pairs([&old.claims, &new.claims], |it| id(it.profile.api.kind, &it.namespace, &it.name));
+    let clusters = pairs([&old.claims, &new.claims], |it| id(it.profile.api().kind, &it.namespace, &it.name));
     let grants = pairs([&old.accesses, &new.accesses], |it| id(access::KIND, &it.namespace, &it.name));
     let added = clusters.iter().filter_map(|(_, [old, new])| new.filter(|_| old.is_none()));
     let context = Context::new(&sides, added, released);
@@ -191,7 +179,7 @@ fn refuse(changes: &mut Vec<Change>, faults: Vec<Diagnostic>) {
     let is_within = |inner: &str, outer: &str| {
         inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
     };
-    for Diagnostic { field, reason, message, remedy } in faults {
+    for Diagnostic { field, reason, message, remedy, .. } in faults {
         let is_about = |change: &&mut Change| {
             change.why.is_none()
                 && field.contains('.')

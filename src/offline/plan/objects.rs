@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use slipway_engine::Foreseen;
-use slipway_engine::layout::KindProfile;
+use slipway_api::effect::Edit;
+use slipway_engine::{ClusterKind, Preview};
 use slipway_wire::proto::Resource;
 use slipway_wire::{self as wire};
 
 use super::Change;
 use super::Consequence::{Disruptive, InPlace, Refused};
 use super::diff::{self, Difference};
-use super::effect::Edited;
+use super::effect::{self, FOR_PROVIDER};
 
 /// A pool, as in `spec.forProvider.varmap.machine_pools.gpu`, comes and goes whole.
 const WHOLE_FROM: usize = 5;
@@ -19,8 +19,8 @@ const WHOLE_FROM: usize = 5;
 /// The changes that none of the claim's `edits` accounts for, and whether any object changes at all.
 /// An edit that accounts for one takes on its consequence, in `of_claim`.
 pub fn compare(
-    profile: &KindProfile,
-    sides: [&Foreseen; 2],
+    profile: &'static dyn ClusterKind,
+    sides: [&Preview; 2],
     edits: &[Difference<'_>],
     of_claim: &mut [Change],
 ) -> (Vec<Change>, bool) {
@@ -32,13 +32,16 @@ pub fn compare(
         }
         let [old, new] = [old, new].map(decoded);
         let kind = old["kind"].as_str().or(new["kind"].as_str()).unwrap_or_default();
-        let is_clusters_workspace = kind == "Workspace" && sides[0].blueprint.is_clusters_workspace(key);
-        let object = Edited { profile, is_clusters_workspace, old: &old, new: &new };
+        let builds_cluster =
+            kind == profile.builder().object_kind() && profile.builder().builds_cluster(&sides[0].blueprint, key);
         let found = match (old.is_null(), new.is_null()) {
             (true, _) => vec![(Vec::new(), Change::of_claim(InPlace, format!("A new {kind}.")))],
             (_, true) => vec![(Vec::new(), Change::of_claim(Disruptive, format!("This {kind} is deleted.")))],
             _ => Vec::from_iter(diff::between(&old, &new, WHOLE_FROM).into_iter().map(|difference| {
-                let mut change = object.change_of(&difference);
+                let edit = Edit { path: &difference.path, before: &old, after: &new };
+                let effect = effect::of_edit(profile, edit, builds_cluster);
+                let mut change = Change { pool: effect.pool, ..difference.to_change(None) };
+                change.judge(effect.consequence, effect.why);
                 if kind == "Secret" || difference.path.last() == Some(&"env") {
                     change.hide_values();
                 }
@@ -48,11 +51,9 @@ pub fn compare(
         for (path, change) in found {
             is_touched = true;
             let mut is_accounted_for = false;
-            for (cause, _) in of_claim
-                .iter_mut()
-                .zip(edits)
-                .filter(|(_, edit)| is_cause(&edit.path, kind, &path, object.is_classic()))
-            {
+            for (cause, _) in of_claim.iter_mut().zip(edits).filter(|(_, edit)| {
+                is_cause(profile, &edit.path, kind, Edit { path: &path, before: &old, after: &new })
+            }) {
                 is_accounted_for = change.consequence < Refused;
                 if (change.consequence, change.why.is_some()) > (cause.consequence, cause.why.is_some()) {
                     cause.pool.clone_from(&change.pool);
@@ -67,23 +68,13 @@ pub fn compare(
     (rest, is_touched)
 }
 
-/// Whether a change at `field` of the claim's spec is what shows at `path` of an object of this kind.
-fn is_cause(field: &[&str], kind: &str, path: &[&str], is_classic: bool) -> bool {
-    match (field, path.strip_prefix(&["spec", "forProvider"]).unwrap_or_default()) {
-        (["signOn", ..], within) => kind == "ClusterLogin" || within.starts_with(&["varmap", "sign_on"]),
-        (["version"], ["varmap", "wanted_version"]) | (["proxy", ..], ["varmap", "proxy", ..]) => true,
-        (["machinePools", name, edited @ ..], ["varmap", "machine_pools", pool, part @ ..]) => {
-            // A hosted pool is one for each zone.
-            let is_its =
-                if is_classic { pool == name } else { pool.rsplit_once('-').is_some_and(|(start, _)| start == *name) };
-            is_its
-                && match (edited, part) {
-                    (["count" | "autoscaling", ..], ["replicas" | "min" | "max"]) | ([], _) => true,
-                    _ => edited.first() == part.first(),
-                }
-        }
-        _ => false,
+/// Whether an edit at `field` of the claim's spec is the cause of this edit of an object.
+fn is_cause(kind: &dyn ClusterKind, field: &[&str], object_kind: &str, edit: Edit<'_>) -> bool {
+    if object_kind == "ClusterLogin" {
+        return field.starts_with(&["signOn"]);
     }
+    let variables = edit.within(&FOR_PROVIDER).and_then(|arguments| kind.builder().variables_in(arguments));
+    variables.is_some_and(|variables| kind.api().fields.iter().any(|declared| declared.explains(field, variables)))
 }
 
 /// The same change of several objects is one.

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use slipway_workspace::{Concern, Configuration};
+use slipway_workspace::terraform::{Concern, Configuration};
 
 use super::Consequence::{Destroys, Refused};
 use super::{Change, Found, diff, hazards};

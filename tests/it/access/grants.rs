@@ -1,9 +1,9 @@
 //! The life of a ClusterAccess.
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use slipway_api::merge;
 use slipway_api::provider::AccessGrant;
-use slipway_engine::Composer;
 use slipway_wire as wire;
 use testkit::kube::text;
 
@@ -13,7 +13,7 @@ use crate::compose::{Cloud, Rig};
 #[test]
 fn it_waits_for_its_cluster_and_then_composes_one_grant() {
     for cloud in Cloud::BOTH {
-        let (kind, slug) = (cloud.profile().api.kind, cloud.profile().api.slug);
+        let (kind, slug) = (cloud.kind().api().kind, cloud.kind().api().slug);
         let mut access = Access::alone(json!({
             "clusterRef": {"kind": kind},
             "tokenLifetime": "1h30m",
@@ -159,7 +159,7 @@ fn a_settled_claim_costs_two_calls_and_changes_nothing() {
     // A caller that fetches nothing must not lose the grant either.
     let mut request = access.hub.request();
     request.meta = None;
-    let desired = Composer::default().run(&request).unwrap().response.desired.unwrap();
+    let desired = slipway_clouds::engine().run(&request, Timestamp::UNIX_EPOCH).unwrap().response.desired.unwrap();
     assert_eq!(wire::decode(desired.resources["grant"].bytes()).unwrap()["spec"], access.grant()["spec"]);
     assert_eq!(
         wire::decode(desired.composite.unwrap().bytes()).unwrap()["status"]["grantName"],

@@ -2,8 +2,7 @@
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
-use slipway_engine::check_settings;
-use slipway_engine::layout::KINDS;
+use slipway_clouds::KINDS;
 
 use super::rig::Access;
 
@@ -64,8 +63,9 @@ fn faulty_settings_give_no_grant() {
 
 #[test]
 fn one_check_gives_every_fault_of_the_settings() {
-    let fields =
-        |settings: Value, kinds| Vec::from_iter(check_settings(&settings, kinds).into_iter().map(|it| it.field));
+    let fields = |settings: Value, kinds| {
+        Vec::from_iter(crate::compose::ENGINE.check_settings(&settings, kinds).into_iter().map(|it| it.field))
+    };
     let limits_only =
         json!({"installation": "hub", "signOn": {"issuer": "https://id.example", "outOfPolicy": "Revoke"}});
     assert_eq!(fields(limits_only, &[]), [""; 0]);

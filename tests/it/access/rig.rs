@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use slipway::offline::access::{AccessCase, hub};
 use slipway::offline::{Hub, ObjectId, Reconciled};
 use slipway_api::{Diagnostic, merge};
-use slipway_engine::{Composer, Verdict};
+use slipway_engine::Verdict;
 use testkit::kube::{condition, text};
 
 use crate::compose::{Cloud, Rig};
@@ -68,7 +68,7 @@ impl Access {
     }
 
     pub fn pass(&mut self) -> Reconciled {
-        let reconciled = self.hub.reconcile(&Composer::default()).unwrap();
+        let reconciled = self.hub.reconcile(&slipway_clouds::engine()).unwrap();
         assert!(!matches!(reconciled.answer.verdict, Verdict::Fetch), "the requirements never settled");
         reconciled
     }

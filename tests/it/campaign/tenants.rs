@@ -8,7 +8,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 use slipway::orphan::{Orphaning, Step};
 use slipway_api::merge;
-use slipway_engine::layout::KINDS;
+use slipway_clouds::KINDS;
 use testkit::kube::{Ref, is_true, items, text};
 use testkit::wait;
 use testkit::world::World;
@@ -115,8 +115,7 @@ impl Story {
 
     async fn release_and_claim_again(&self, world: &World, edit: &Value) -> Result<()> {
         let (kube, tenant) = (&world.kube, &self.tenant);
-        let api =
-            KINDS.iter().map(|kind| kind.profile().api).find(|api| api.kind == tenant.claim.kind).context("no API")?;
+        let api = KINDS.iter().map(|kind| kind.api()).find(|api| api.kind == tenant.claim.kind).context("no API")?;
         let client = world.server.client().await?;
         self.until("its release", || async {
             let step = Orphaning::new(client.clone(), api, &tenant.namespace, &tenant.claim.name).step().await?;

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 use slipway::offline::{self, Age, Located, Outlook, Secrets, Sources};
-use slipway_engine::Composer;
 use slipway_manifest as manifest;
 use slipway_wire as wire;
 use testkit::repo;
@@ -33,7 +32,7 @@ fn comparable(mut object: Value) -> Value {
 
 #[test]
 fn one_sweep_gives_the_objects_of_a_whole_build_and_a_second_changes_none() {
-    let composer = Composer::default();
+    let engine = slipway_clouds::engine();
     for files in [
         &["settings", "aro", "rosa", "claims/rosa-production", "claims/rosa-classic", "claims/aro-hardened"][..],
         &["settings", "claims/rosa-egress-zero", "claims/aro-existing-network"],
@@ -43,19 +42,19 @@ fn one_sweep_gives_the_objects_of_a_whole_build_and_a_second_changes_none() {
         &["settings", "compositions/hub-and-spoke/composition", "compositions/hub-and-spoke/claim"],
     ] {
         let sources = sources(files);
-        let outlook = Outlook::new(&composer, &sources, Secrets::MadeUp);
+        let outlook = Outlook::new(&engine, &sources, Secrets::MadeUp);
         assert!(!sources.claims.is_empty());
         for claim in &sources.claims {
-            let built = offline::render(&composer, &sources, claim).unwrap().objects;
+            let built = offline::render(&engine, &sources, claim).unwrap().objects;
             let built = built.into_iter().filter(|it| it.stage.is_some()).map(|it| (it.key, comparable(it.object)));
-            let foreseen = outlook.of_new(claim, Age::New).unwrap();
+            let preview = outlook.of_new(claim, Age::New).unwrap();
             let swept =
-                foreseen.desired.iter().map(|(key, it)| (key.clone(), comparable(wire::decode(it.bytes()).unwrap())));
+                preview.desired.iter().map(|(key, it)| (key.clone(), comparable(wire::decode(it.bytes()).unwrap())));
             assert_eq!(BTreeMap::from_iter(swept), BTreeMap::from_iter(built), "{}", claim.source.file);
 
-            let again = outlook.of_edit(claim, &foreseen).unwrap();
+            let again = outlook.of_edit(claim, &preview).unwrap();
             assert!(
-                again.desired == foreseen.desired && again.warnings.is_empty(),
+                again.desired == preview.desired && again.warnings.is_empty(),
                 "{}: {:?}",
                 claim.source.file,
                 again.warnings

@@ -313,10 +313,10 @@ fn the_ttl_follows_what_the_claim_waits_for() {
     assert_eq!(ttl(&mut rig), 20);
 
     // Crossplane goes on reporting the breaker as open until an event comes, and a settled cluster has none.
-    let (composer, pass) = (slipway_engine::Composer::default(), rig.pass());
+    let (engine, pass) = (slipway_clouds::engine(), rig.pass());
     for (time, expected) in [("11:00:00", 20), ("12:05:59", 20), ("12:06:00", 600)] {
         let now = format!("2030-01-01T{time}Z").parse().unwrap();
-        let response = composer.run_at(&pass.request, now).unwrap().response;
+        let response = engine.run(&pass.request, now).unwrap().response;
         assert_eq!(response.meta.unwrap().ttl.unwrap().seconds, expected, "at {time}");
         assert_eq!(response.desired, pass.answer.response.desired);
     }
@@ -407,8 +407,8 @@ fn the_variables_sent_are_those_that_the_module_declares() {
 fn a_changed_module_has_a_new_revision() {
     let digests = Cloud::BOTH.map(|cloud| {
         let digest: String =
-            Sha256::digest(cloud.profile().module).iter().take(8).map(|byte| format!("{byte:02x}")).collect();
-        format!("{}:{digest}", cloud.profile().module_revision)
+            Sha256::digest(cloud.workspace().module).iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+        format!("{}:{digest}", cloud.workspace().revision)
     });
     assert_eq!(digests, ["3:5728ce9cd3b5fe9d", "3:4fc91c4603478b09"], "raise module_revision with the module");
 }
@@ -416,7 +416,7 @@ fn a_changed_module_has_a_new_revision() {
 #[test]
 fn a_live_workspace_keeps_its_module_until_the_settings_admit_a_newer_one() {
     let module = |rig: &Rig| rig.get("workspace")["spec"]["forProvider"]["module"].as_str().unwrap().to_owned();
-    let current = Cloud::Aro.profile().module_revision;
+    let current = Cloud::Aro.workspace().revision;
     for (revision, is_replaced) in [(current - 1, true), (current + 1, false)] {
         let mut rig = Rig::settled(Cloud::Aro);
         rig.edit_record(json!({"moduleRevision": revision}));
@@ -426,7 +426,7 @@ fn a_live_workspace_keeps_its_module_until_the_settings_admit_a_newer_one() {
 
         rig.edit_profile(json!({"moduleRevision": current}));
         rig.settle();
-        assert_eq!(module(&rig) == Cloud::Aro.profile().module, is_replaced);
+        assert_eq!(module(&rig) == Cloud::Aro.workspace().module, is_replaced);
         assert_eq!(rig.record()["moduleRevision"], if is_replaced { current } else { revision });
     }
 }

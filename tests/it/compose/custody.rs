@@ -59,7 +59,7 @@ pub fn other_values(cloud: Cloud) -> Vec<(&'static str, Value)> {
 fn every_fixed_field_is_refused_on_a_live_cluster_and_can_be_put_back() {
     for cloud in Cloud::BOTH {
         let edits = other_values(cloud);
-        assert_eq!(edits.len(), cloud.profile().api.fixed.iter().filter(|fixed| fixed.field.is_some()).count());
+        assert_eq!(edits.len(), cloud.kind().api().fixed().filter(|fixed| fixed.field.is_some()).count());
         for (field, value) in edits {
             let mut rig = Rig::settled(cloud);
             let spec = rig.hub.composite["spec"].clone();

@@ -6,7 +6,7 @@ mod wrappings;
 
 use serde_json::{Value, json};
 use slipway_api::{Actor, Reason, merge};
-use slipway_engine::layout::Diagnosis;
+use slipway_engine::diagnosis::Diagnosis;
 use slipway_engine::{Explanation, failure_of, known_errors};
 
 use self::wrappings::*;
@@ -125,7 +125,7 @@ fn told(rig: &Rig, stderr: &str) -> Told {
 }
 
 fn diagnoses(cloud: Cloud) -> impl Iterator<Item = &'static Diagnosis> {
-    cloud.profile().diagnoses.iter().copied().flatten()
+    cloud.kind().diagnoses().all()
 }
 
 /// An error for each sign of a diagnosis.
@@ -139,7 +139,7 @@ fn every_sign_selects_its_own_diagnosis_and_none_fits_in_a_claims_name() {
     for cloud in Cloud::BOTH {
         for diagnosis in diagnoses(cloud) {
             for error in errors_of(diagnosis) {
-                let codes = Vec::from_iter(known_errors(cloud.profile(), &packed(&error)).iter().map(|it| it.reason));
+                let codes = Vec::from_iter(known_errors(cloud.kind(), &packed(&error)).iter().map(|it| it.reason));
                 assert_eq!(codes, [diagnosis.reason], "{error}");
             }
             for sign in diagnosis.signs {
@@ -423,7 +423,7 @@ fn advice_during_a_teardown_fits_a_teardown() {
     let during_teardown = |cloud: Cloud, message: &str| {
         let mut rig = Rig::settled(cloud);
         rig.set_condition("workspace", "Synced", "False", "ReconcileError", message);
-        match failure_of(cloud.profile(), rig.get("workspace"), None, true, &[]).unwrap() {
+        match failure_of(cloud.kind(), rig.get("workspace"), None, true, &[]).unwrap() {
             Explanation::Stuck(fault) => Some(fault),
             _ => None,
         }
@@ -449,7 +449,7 @@ fn the_remedy_for_a_cluster_that_is_left_fits_what_the_teardown_can_do() {
         let error = packed("Error: there are clusters using OIDC config").replace("create failed", "delete failed");
         rig.set_condition("workspace", "Synced", "False", "ReconcileError", &error);
         let record = serde_json::from_value(rig.record()).unwrap();
-        match failure_of(Cloud::Rosa.profile(), rig.get("workspace"), Some(&record), true, &[]) {
+        match failure_of(Cloud::Rosa.kind(), rig.get("workspace"), Some(&record), true, &[]) {
             Some(Explanation::Stuck(fault)) if fault.reason == Reason::ClusterLeft => fault.remedy,
             _ => panic!("{error} is not recognised"),
         }

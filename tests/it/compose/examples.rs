@@ -7,7 +7,7 @@ use slipway_wire::proto::{Ready, Resource, RunFunctionRequest, State};
 use slipway_wire::{decode, encode};
 use testkit::kube::is_true;
 
-use super::rig::{COMPOSER, desired};
+use super::rig::{ENGINE, desired};
 use super::{Cloud, Rig, fields};
 
 fn read(example: &str, file: &str) -> Value {
@@ -143,7 +143,7 @@ fn in_the_pipeline_the_first_steps_work_passes_through_and_only_that_is_left_for
     for (rig, readiness) in [(rig.clone(), Ready::False), (rig.built(), Ready::Unspecified)] {
         let first = go_templating(&steps[0], &rig.hub.composite);
         let request = RunFunctionRequest { desired: Some(first), ..rig.hub.request() };
-        let state = rig.hub.call(&COMPOSER, request).unwrap().answer.response.desired.unwrap();
+        let state = rig.hub.call(&ENGINE, request).unwrap().answer.response.desired.unwrap();
 
         let group = decode(state.resources["services-group"].bytes()).unwrap();
         assert_eq!(group["spec"]["forProvider"], json!({"location": "westeurope"}));

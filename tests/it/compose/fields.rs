@@ -182,9 +182,9 @@ fn unset_in_all<'a>(schema: &Value, values: impl IntoIterator<Item = &'a Value>,
 #[test]
 fn the_property_tests_range_over_every_field_of_both_claims() {
     for cloud in Cloud::BOTH {
-        let mut schema = (cloud.profile().api.spec_schema)();
+        let mut schema = (cloud.kind().api().spec_schema)();
         let fields = schema["properties"].as_object_mut().unwrap();
-        fields.retain(|name, _| !cloud.profile().ignored_fields.contains(&name.as_str()));
+        fields.retain(|name, _| !cloud.kind().api().ignored_fields.contains(&name.as_str()));
 
         let edits = [other_values(cloud), changeable(cloud)].concat();
         let is_edited = |name: &String| edits.iter().any(|(field, _)| field.split('.').next() == Some(name));

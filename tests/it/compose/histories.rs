@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::Timestamp;
 use proptest::prelude::*;
 use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 use slipway::offline::{ObjectId, Reconciled};
 use slipway_api::{merge, nested};
-use slipway_engine::{Composer, Verdict};
+use slipway_engine::{Engine, Verdict};
 use slipway_wire::proto::Ready;
 
 use super::custody::other_values;
@@ -387,9 +388,9 @@ fn vault_comes_first(now: &BTreeMap<String, Value>, stored: &BTreeSet<ObjectId>,
 
 /// Promise 8, across a restart of the function.
 fn same_request_same_response(reconciled: &Reconciled) {
-    thread_local!(static RESTARTED: Composer = Composer::default());
+    thread_local!(static RESTARTED: Engine = slipway_clouds::engine());
     assert_eq!(
-        RESTARTED.with(|composer| composer.run(&reconciled.request).unwrap().response),
+        RESTARTED.with(|engine| engine.run(&reconciled.request, Timestamp::UNIX_EPOCH).unwrap().response),
         reconciled.answer.response
     );
 }

@@ -1,10 +1,11 @@
 //! What exists is written whole, whatever its sources do.
 
+use jiff::Timestamp;
 use serde_json::json;
 use slipway_engine::Verdict;
 use slipway_wire as wire;
 
-use super::rig::{CANARY, COMPOSER, PLATFORM, PULL_SECRET, desired, id};
+use super::rig::{CANARY, ENGINE, PLATFORM, PULL_SECRET, desired, id};
 use super::{Cloud, Rig};
 
 #[test]
@@ -69,12 +70,12 @@ fn a_caller_that_may_not_fetch_requirements_gets_everything_as_it_was() {
     let mut rig = Rig::settled(Cloud::Rosa);
     let settled = rig.pass().answer.response;
     let mut request = rig.hub.request();
-    let quick = COMPOSER.run(&request).unwrap();
+    let quick = ENGINE.run(&request, Timestamp::UNIX_EPOCH).unwrap();
     assert!(matches!(quick.verdict, Verdict::Fetch) && quick.response.desired.is_none());
     assert_eq!(quick.response.requirements, settled.requirements);
 
     request.meta.as_mut().unwrap().capabilities.clear();
-    let careful = COMPOSER.run(&request).unwrap().response;
+    let careful = ENGINE.run(&request, Timestamp::UNIX_EPOCH).unwrap().response;
     let mut held = desired(&careful);
     for object in held.values_mut() {
         // Crossplane adds this one under the same manager.

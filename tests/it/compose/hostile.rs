@@ -94,7 +94,7 @@ fn skeleton(value: &Value) -> String {
 fn check(cloud: Cloud, start: &Value) {
     let sound = fields::rig(cloud, start);
     let mut found = Vec::new();
-    places(&(cloud.profile().api.spec_schema)(), start, "", "", &mut found);
+    places(&(cloud.kind().api().spec_schema)(), start, "", "", &mut found);
     let expected = json!(objects(sound.clone()));
 
     let mut takers = Vec::new();
@@ -119,7 +119,7 @@ fn check(cloud: Cloud, start: &Value) {
         }
         let built = json!(objects(hostile));
         assert_eq!(skeleton(&built), skeleton(&expected), "{built:#}");
-        assert_eq!(built["workspace"]["spec"]["forProvider"]["module"], cloud.profile().module);
+        assert_eq!(built["workspace"]["spec"]["forProvider"]["module"], cloud.workspace().module);
         assert_eq!(manifest::parse_one(&manifest::to_yaml(&built)).unwrap(), built);
         let holds = |objects: &Value, text: &str| objects.to_string().contains(&json!(text).to_string());
         for (place, text) in written {

@@ -1,12 +1,13 @@
 //! Input that is too large, too deep or not protobuf.
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use slipway_api::Reason;
 use slipway_engine::{MAX_RESPONSE_BYTES, Verdict};
 use slipway_wire::proto::{Resource, State};
 use slipway_wire::{self as wire, WireError};
 
-use super::rig::COMPOSER;
+use super::rig::ENGINE;
 use super::{Cloud, Rig};
 
 fn with_copies(count: usize, value: &str, text: &str) -> Rig {
@@ -49,7 +50,7 @@ fn a_response_that_would_pass_4_mib_is_refused() {
     let mut request = rig.hub.request();
     let theirs = Resource::new(wire::encode(&json!({"data": "x".repeat(MAX_RESPONSE_BYTES)})));
     request.desired = Some(State { composite: None, resources: [("theirs".to_owned(), theirs)].into() });
-    let answer = rig.hub.call(&COMPOSER, request).unwrap().answer;
+    let answer = rig.hub.call(&ENGINE, request).unwrap().answer;
     assert!(matches!(answer.verdict, Verdict::Refused(faults) if faults[0].reason == Reason::ResponseTooLarge));
     assert!(prost::Message::encoded_len(&answer.response) < 10_000);
 }
@@ -87,12 +88,12 @@ fn an_object_that_is_not_protobuf_fails_the_call_instead_of_looking_absent() {
     let mut cut = request.clone();
     let workspace = cut.observed.as_mut().unwrap().resources.get_mut("workspace").unwrap();
     workspace.resource = Some(workspace.bytes()[..workspace.bytes().len() - 9].to_vec().into());
-    assert_eq!(COMPOSER.run(&cut).err(), Some(WireError::Malformed));
-    assert!(COMPOSER.run(&request).is_ok());
+    assert_eq!(ENGINE.run(&cut, Timestamp::UNIX_EPOCH).err(), Some(WireError::Malformed));
+    assert!(ENGINE.run(&request, Timestamp::UNIX_EPOCH).is_ok());
 }
 
 #[test]
 fn an_empty_request_is_refused() {
-    let verdict = COMPOSER.run(&Default::default()).unwrap().verdict;
+    let verdict = ENGINE.run(&Default::default(), Timestamp::UNIX_EPOCH).unwrap().verdict;
     assert!(matches!(verdict, Verdict::Refused(faults) if faults[0].reason == Reason::UnknownKind));
 }

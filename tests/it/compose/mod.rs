@@ -20,4 +20,4 @@ mod safe_defaults;
 mod tenants;
 
 pub use custody::other_values;
-pub use rig::{COMPOSER, Cloud, Rig};
+pub use rig::{Cloud, ENGINE, Rig};

@@ -1,12 +1,13 @@
 //! Other steps of the pipeline.
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use slipway_api::Reason;
 use slipway_engine::Verdict;
 use slipway_wire::proto::{Ready, Resource, RunFunctionRequest, State};
 use slipway_wire::{decode, encode};
 
-use super::rig::COMPOSER;
+use super::rig::ENGINE;
 use super::{Cloud, Rig};
 
 fn after_another_step(rig: &Rig, key: &str) -> RunFunctionRequest {
@@ -32,8 +33,8 @@ fn their_resources_status_and_context_pass_through_untouched() {
     for rig in [Rig::new(Cloud::Aro), Rig::settled(Cloud::Aro), refused] {
         let request = after_another_step(&rig, "theirs");
         for response in [
-            COMPOSER.run(&request).unwrap().response,
-            rig.hub.call(&COMPOSER, request.clone()).unwrap().answer.response,
+            ENGINE.run(&request, Timestamp::UNIX_EPOCH).unwrap().response,
+            rig.hub.call(&ENGINE, request.clone()).unwrap().answer.response,
         ] {
             let (sent, got) = (request.desired.clone().unwrap(), response.desired.unwrap());
             assert_eq!((&got.resources["theirs"], &response.context), (&sent.resources["theirs"], &request.context));
@@ -51,7 +52,7 @@ fn their_resources_status_and_context_pass_through_untouched() {
 #[test]
 fn readiness_is_not_declared_on_their_behalf() {
     let ready = |rig: &Rig, request| {
-        rig.hub.call(&COMPOSER, request).unwrap().answer.response.desired.unwrap().composite.unwrap().ready()
+        rig.hub.call(&ENGINE, request).unwrap().answer.response.desired.unwrap().composite.unwrap().ready()
     };
     let (new, mut settled) = (Rig::new(Cloud::Aro), Rig::settled(Cloud::Aro));
     assert_eq!(ready(&new, after_another_step(&new, "theirs")), Ready::False);
@@ -67,7 +68,7 @@ fn readiness_is_not_declared_on_their_behalf() {
 fn a_key_that_an_earlier_step_uses_is_refused() {
     let rig = Rig::new(Cloud::Aro);
     for key in ["workspace", "record"] {
-        let verdict = rig.hub.call(&COMPOSER, after_another_step(&rig, key)).unwrap().answer.verdict;
+        let verdict = rig.hub.call(&ENGINE, after_another_step(&rig, key)).unwrap().answer.verdict;
         assert!(
             matches!(&verdict, Verdict::Refused(faults) if faults[0].reason == Reason::KeyTaken),
             "{key}: {verdict:?}"

@@ -169,7 +169,7 @@ fn a_failing_build_takes_the_newest_module_and_a_running_cluster_does_not() {
             assert_eq!(module(&rig), "# revision 2");
             fail(&mut rig, "the install failed");
             rig.pass();
-            assert_eq!(module(&rig), if is_replaced { cloud.profile().module } else { "# revision 2" });
+            assert_eq!(module(&rig), if is_replaced { cloud.workspace().module } else { "# revision 2" });
         }
     }
 }
@@ -300,7 +300,7 @@ fn a_version_that_rhcs_refuses_is_put_right_as_advised() {
 
 #[test]
 fn a_platforms_old_module_is_replaced_as_advised_after_a_failed_install() {
-    let text = Cloud::Aro.profile().module;
+    let text = Cloud::Aro.workspace().module;
     let mut rig = Rig::new(Cloud::Aro);
     rig.hub.input = json!({"module": {"revision": 1, "basedOn": 2, "text": format!("{text}# The first.\n")}});
     rig.until_exists("workspace");
@@ -346,7 +346,7 @@ fn a_first_build_of_rosa_is_told_which_names_its_last_run_found_taken() {
         error("aws_iam_openid_connect_provider.this", "creating IAM OIDC Provider: EntityAlreadyExists"),
     ];
     let (mut unbuilt, mut running) = (building(Cloud::Rosa), Rig::settled(Cloud::Rosa));
-    let text = Cloud::Rosa.profile().module.replace(r#"variable "taken""#, r#"variable "other""#);
+    let text = Cloud::Rosa.workspace().module.replace(r#"variable "taken""#, r#"variable "other""#);
     let mut own = Rig::new(Cloud::Rosa);
     own.hub.input = json!({"module": {"revision": 1, "basedOn": 3, "text": text}});
     own.until_exists("workspace");
@@ -385,7 +385,7 @@ fn what_the_aws_provider_has_copied_is_emptied_only_while_its_object_fails() {
 #[test]
 fn a_platforms_own_blueprint_need_not_know_of_recovery() {
     for cloud in Cloud::BOTH {
-        let blueprint: Value = testkit::yaml::parse_all(cloud.profile().blueprint).unwrap().remove(0);
+        let blueprint: Value = testkit::yaml::parse_all(cloud.kind().blueprint()).unwrap().remove(0);
         assert!(!blueprint.to_string().contains("first_build"));
         let mut rig = Rig::new(cloud);
         rig.hub.input = json!({"blueprint": blueprint});
@@ -416,7 +416,7 @@ fn a_refusal_does_not_open_the_type_of_rosas_control_plane() {
 #[test]
 fn only_a_module_that_does_not_resume_needs_a_person_after_a_restart() {
     for (line, reason) in [("# slipway: resume", "Retrying"), ("#", "CreationResultUnknown")] {
-        let text = Cloud::Rosa.profile().module.replace("# slipway: resume", line);
+        let text = Cloud::Rosa.workspace().module.replace("# slipway: resume", line);
         let mut rig = Rig::new(Cloud::Rosa);
         rig.hub.input = json!({"module": {"revision": 1, "basedOn": 3, "text": text}});
         rig.until_exists("workspace");

@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 use slipway::offline::{Hub, ObjectId, Reconciled, cloud};
 use slipway_api::{Diagnostic, merge};
-use slipway_engine::layout::{KINDS, KindProfile};
-use slipway_engine::{Composer, Verdict};
+use slipway_clouds::KINDS;
+use slipway_engine::{ClusterKind, Engine, Verdict};
 use slipway_wire as wire;
 use slipway_wire::proto::RunFunctionResponse;
 
-pub static COMPOSER: LazyLock<Composer> = LazyLock::new(Composer::default);
+pub static ENGINE: LazyLock<Engine> = LazyLock::new(slipway_clouds::engine);
 
 /// Short and plain, so that only knowing its value can remove it from a message.
 pub const CANARY: &str = "Canary-p&ss/w0rd";
@@ -30,13 +31,20 @@ pub enum Cloud {
 impl Cloud {
     pub const BOTH: [Self; 2] = [Self::Aro, Self::Rosa];
 
-    pub fn profile(self) -> &'static KindProfile {
-        KINDS[self as usize].profile()
+    pub fn kind(self) -> &'static dyn ClusterKind {
+        KINDS[self as usize]
+    }
+
+    pub fn workspace(self) -> &'static slipway_workspace::Workspace {
+        match self {
+            Self::Aro => &slipway_clouds::aro::WORKSPACE,
+            Self::Rosa => &slipway_clouds::rosa::WORKSPACE,
+        }
     }
 
     pub fn module_of_revision(self, revision: u32) -> String {
         let release = if revision == 1 { "v0.1" } else { "v0.1-revision-2" };
-        let path = testkit::repo::path(format!("tests/fixtures/{release}/{}.desired.json.gz", self.profile().api.slug));
+        let path = testkit::repo::path(format!("tests/fixtures/{release}/{}.desired.json.gz", self.kind().api().slug));
         let desired: Value =
             serde_json::from_reader(flate2::read::GzDecoder::new(std::fs::File::open(path).unwrap())).unwrap();
         desired["workspace"]["spec"]["forProvider"]["module"].as_str().unwrap().to_owned()
@@ -88,7 +96,7 @@ impl Rig {
     }
 
     pub fn named(cloud: Cloud, namespace: &str, name: &str) -> Self {
-        let hub = Hub::new(cloud.profile().api, namespace, name, cloud.spec(), json!({}));
+        let hub = Hub::new(cloud.kind().api(), namespace, name, cloud.spec(), json!({}));
         let mut rig = Self { hub, cloud, namespace: namespace.into() };
         rig.edit_settings(settings());
         rig.set_tenant_secret(&cloud.tenant_json(CANARY).to_string());
@@ -149,7 +157,7 @@ impl Rig {
     }
 
     pub fn pass(&mut self) -> Reconciled {
-        let reconciled = self.hub.reconcile(&COMPOSER).unwrap();
+        let reconciled = self.hub.reconcile(&ENGINE).unwrap();
         assert!(!matches!(reconciled.answer.verdict, Verdict::Fetch), "the requirements never settled");
         reconciled
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 use slipway_api::names::{is_dns_label, is_dns_subdomain};
-use slipway_engine::layout::Identity;
+use slipway_engine::Identity;
 use slipway_manifest as manifest;
 
 use super::rig::{PLATFORM, desired};
@@ -152,7 +152,7 @@ fn promise_7_awkward_strings_arrive_as_the_same_strings() {
                 (value, value)
             );
         }
-        assert_eq!(objects["workspace"]["spec"]["forProvider"]["module"], Cloud::Aro.profile().module);
+        assert_eq!(objects["workspace"]["spec"]["forProvider"]["module"], Cloud::Aro.workspace().module);
         assert_eq!(manifest::parse_one(&manifest::to_yaml(&objects["workspace"])).unwrap(), objects["workspace"]);
     }
 }

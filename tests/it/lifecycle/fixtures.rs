@@ -9,10 +9,11 @@ use anyhow::{Context, Result, ensure};
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
+use jiff::Timestamp;
 use prost::Message;
 use serde_json::{Value, json};
-use slipway_engine::layout::KINDS;
-use slipway_engine::{Composer, Verdict};
+use slipway_clouds::KINDS;
+use slipway_engine::Verdict;
 use slipway_function::grpc::function_runner_service_server::{FunctionRunnerService, FunctionRunnerServiceServer};
 use slipway_wire::proto::{Ready, Resource, RunFunctionRequest, RunFunctionResponse};
 use testkit::kube::{Ref, text};
@@ -56,7 +57,7 @@ impl Recorded {
 }
 
 fn newest_revision() -> u32 {
-    KINDS.iter().map(|kind| kind.profile().module_revision).max().unwrap_or_default()
+    KINDS.iter().map(|kind| kind.builder().newest_module_revision()).max().unwrap_or_default()
 }
 
 #[test]
@@ -77,14 +78,14 @@ fn no_release_changes_an_object_of_a_settled_cluster() -> Result<()> {
 
 /// The desired objects, if the function finds the cluster Ready and keeps just the objects that it has.
 fn settled(mut request: RunFunctionRequest) -> Result<Desired> {
-    let composer = Composer::default();
-    let mut answer = composer.run(&request)?;
+    let engine = slipway_clouds::engine();
+    let mut answer = engine.run(&request, Timestamp::UNIX_EPOCH)?;
     // What a later release asks for besides was not on that hub.
     for _ in 0..4 {
         for key in answer.response.requirements.iter().flat_map(|requirements| requirements.resources.keys()) {
             request.required_resources.entry(key.clone()).or_default();
         }
-        answer = composer.run(&request)?;
+        answer = engine.run(&request, Timestamp::UNIX_EPOCH)?;
     }
     ensure!(matches!(answer.verdict, Verdict::Composed { .. }), "{:?}", answer.verdict);
     let (desired, observed) = answer.response.desired.zip(request.observed).context("no state")?;
@@ -117,7 +118,9 @@ impl FunctionRunnerService for Recorder {
         request: tonic::Request<RunFunctionRequest>,
     ) -> Result<tonic::Response<RunFunctionResponse>, tonic::Status> {
         let request = request.into_inner();
-        let answer = Composer::default().run(&request).map_err(|error| tonic::Status::internal(error.to_string()))?;
+        let answer = slipway_clouds::engine()
+            .run(&request, Timestamp::UNIX_EPOCH)
+            .map_err(|error| tonic::Status::internal(error.to_string()))?;
         let composite = request.observed.as_ref().and_then(|state| state.composite.as_ref());
         let composite =
             composite.and_then(|composite| slipway_wire::decode(composite.bytes()).ok()).unwrap_or_default();

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 use slipway::orphan::{Error, Orphaning, Step};
-use slipway_engine::layout::KINDS;
+use slipway_clouds::KINDS;
 use testkit::kube::{Ref, condition, is_deleting, items, text};
 use testkit::process::Scratch;
 use testkit::world::World;
@@ -138,7 +138,7 @@ pub async fn can_be_interrupted_at_every_step(world: &World) -> Result<()> {
     tenant.build(world).await?;
     let uids = tenant.each(world, "/metadata/uid");
 
-    let api = KINDS.iter().map(|kind| kind.profile().api).find(|api| api.kind == "Aro").context("no Aro")?;
+    let api = KINDS.iter().map(|kind| kind.api()).find(|api| api.kind == "Aro").context("no Aro")?;
     let (client, steps) = (world.server.client().await?, std::cell::RefCell::new(Vec::new()));
     wait::until("the release", || async {
         match Orphaning::new(client.clone(), api, &tenant.namespace, &tenant.claim.name).step().await {

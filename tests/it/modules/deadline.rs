@@ -42,7 +42,7 @@ fn assert_timed_out(output: &Output) {
     let errors = String::from_utf8_lossy(&output.stderr);
     assert!(!output.status.success(), "{errors}");
     for cloud in [Cloud::Aro, Cloud::Rosa] {
-        let known = known_errors(cloud.profile(), &packed(&errors));
+        let known = known_errors(cloud.kind(), &packed(&errors));
         assert_eq!(known.first().map(|error| error.reason.as_str()), Some("RunTimedOut"), "{errors}");
     }
 }

@@ -3,7 +3,6 @@
 use anyhow::{Context, Result, ensure};
 use hcl::edit::structure::Body;
 use serde_json::json;
-use slipway_engine::layout::modules::ARO_IMPORTS;
 use testkit::kube::{ApiServer, Scope};
 use testkit::repo;
 use testkit::runner::has_plugin;
@@ -15,7 +14,10 @@ use super::workdir::Workdir;
 
 /// ARO's module for a mock of azurerm: without azapi, and without the import that a mock cannot make.
 pub fn mockable_aro() -> Result<String> {
-    let text = ARO.text.replace(&ARO.file("azapi.tf")?, &ARO.file("tests/azapi-stand-in.tf")?).replace(ARO_IMPORTS, "");
+    let text = ARO
+        .text
+        .replace(&ARO.file("azapi.tf")?, &ARO.file("tests/azapi-stand-in.tf")?)
+        .replace(slipway_clouds::aro::WORKSPACE.imports, "");
     Ok(without_requirement(&text, "azapi").replace("azapi_resource_action.", "terraform_data."))
 }
 

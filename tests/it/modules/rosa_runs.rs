@@ -6,7 +6,6 @@ use anyhow::{Context, Result};
 use hcl::edit::structure::Body;
 use serde_json::{Value, json};
 use slipway_api::merge;
-use slipway_engine::layout::modules::ROSA_IMPORTS;
 use testkit::kube::{items, text};
 use testkit::ocm::Ocm;
 use testkit::repo;
@@ -33,8 +32,12 @@ fn without_aws(module: &str, ocm: &Ocm) -> Result<String> {
     let is_aws = |block: &hcl::edit::structure::Block| {
         block.labels.first().is_some_and(|kind| kind.as_str().starts_with("aws_"))
     };
-    let rest: Body =
-        module.replace(ROSA_IMPORTS, "").parse::<Body>()?.into_blocks().filter(|block| !is_aws(block)).collect();
+    let rest: Body = module
+        .replace(slipway_clouds::rosa::WORKSPACE.imports, "")
+        .parse::<Body>()?
+        .into_blocks()
+        .filter(|block| !is_aws(block))
+        .collect();
     let mut text =
         rest.to_string().lines().filter(|line| !line.contains("hashicorp/aws")).collect::<Vec<_>>().join("\n");
     for attachment in ["account", "operator", "registry"] {
@@ -177,7 +180,7 @@ fn a_cluster_of_the_first_revision_takes_the_newest_then_pools_an_upgrade_and_si
     assert_eq!(run.apply(json!({"version": "4.20.3", "channel": "stable-4.20"}))?, ["PATCH cluster"]);
     let refusal = run.fail(json!({}))?;
     assert_eq!(
-        run.rig.cloud.profile().diagnose(&refusal).map(|known| known.reason.as_str()),
+        run.rig.cloud.kind().diagnoses().find(&refusal).map(|known| known.reason.as_str()),
         Some("UpgradeNotAcknowledged")
     );
     assert_eq!(upgrades(&run.apply(json!({"acknowledgeUpgradeTo": "4.20"}))?), ["control_plane"]);
@@ -206,7 +209,7 @@ fn a_cluster_of_the_first_revision_takes_the_newest_then_pools_an_upgrade_and_si
     run.ocm.remove(run.name(), scaled);
     let refusal = run.fail(json!({"machinePools": {"gpu": {"count": 2}}}))?;
     assert_eq!(
-        run.rig.cloud.profile().diagnose(&refusal).map(|known| known.reason.as_str()),
+        run.rig.cloud.kind().diagnoses().find(&refusal).map(|known| known.reason.as_str()),
         Some("DefaultPoolMissing"),
         "{refusal}"
     );

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use hcl::edit::expr::{Traversal, TraversalOperator};
 use hcl::edit::structure::{Attribute, Block, Body};
 use hcl::edit::visit::{self, Visit};
-use slipway_engine::layout::modules;
+use slipway_clouds::{aro, rosa};
 use testkit::repo;
 
 #[derive(Clone, Copy)]
@@ -15,8 +15,9 @@ pub struct Module {
     pub cluster_type: &'static str,
 }
 
-pub const ARO: Module = Module { cloud: "aro", text: modules::ARO, cluster_type: "azurerm_redhat_openshift_cluster" };
-pub const ROSA: Module = Module { cloud: "rosa", text: modules::ROSA, cluster_type: "rhcs_cluster_rosa_hcp" };
+pub const ARO: Module =
+    Module { cloud: "aro", text: aro::WORKSPACE.module, cluster_type: "azurerm_redhat_openshift_cluster" };
+pub const ROSA: Module = Module { cloud: "rosa", text: rosa::WORKSPACE.module, cluster_type: "rhcs_cluster_rosa_hcp" };
 
 pub const CLASSIC: Module = Module { cluster_type: "rhcs_cluster_rosa_classic", ..ROSA };
 

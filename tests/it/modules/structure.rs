@@ -6,7 +6,6 @@ use anyhow::{Context, Result};
 use hcl::edit::expr::Expression;
 use hcl::edit::structure::{Block, Body};
 use slipway_api::settings::WorkspaceProvider;
-use slipway_engine::layout::KINDS;
 use testkit::repo;
 
 use super::source::{ARO, CLASSIC, Module, ROSA, References, address};
@@ -110,7 +109,7 @@ fn a_module_downloads_no_module_pins_its_providers_and_leaves_their_setup_alone(
 
 #[test]
 fn terraform_gets_each_module_without_its_imports_and_with_nothing_else_missing() -> Result<()> {
-    for profile in KINDS.map(|kind| kind.profile()) {
+    for profile in [&slipway_clouds::aro::WORKSPACE, &slipway_clouds::rosa::WORKSPACE] {
         assert_eq!(profile.module_for(WorkspaceProvider::OpenTofu), profile.module);
         let body: Body = profile.module_for(WorkspaceProvider::Terraform).parse()?;
         assert_eq!(body.get_blocks("import").count(), 0);

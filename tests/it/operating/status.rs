@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
 use serde_json::{Value, json};
 use slipway_api::{Diagnostic, merge};
-use slipway_engine::layout::{Identity, Record};
+use slipway_engine::{Identity, Record};
 use testkit::crossplane::NAMESPACE;
 use testkit::kube::{Ref, items, text};
 

@@ -1,18 +1,18 @@
 //! A Terraform module that the Input brings.
 
 use serde_json::{Value, json};
+use slipway_api::field::Route;
 use slipway_api::merge;
-use slipway_engine::layout::Route;
-use slipway_workspace::Module;
+use slipway_workspace::terraform::Module;
 
 use super::{places, undisturbed, warnings, yaml};
-use crate::compose::{COMPOSER, Cloud, Rig};
+use crate::compose::{Cloud, ENGINE, Rig};
 
 /// The built-in module with a mark, and with what a template would take for an expression.
 fn own(revision: u32, mark: &str) -> Value {
-    let built_in = Cloud::Aro.profile();
+    let built_in = Cloud::Aro.workspace();
     let text = format!("{}# {mark} {{{{not a template\n", built_in.module);
-    json!({"revision": revision, "basedOn": built_in.module_revision, "text": text})
+    json!({"revision": revision, "basedOn": built_in.revision, "text": text})
 }
 
 fn module(rig: &Rig) -> &Value {
@@ -49,7 +49,7 @@ fn a_live_workspace_gets_another_module_only_when_its_revision_is_admitted() {
 #[test]
 fn a_module_based_on_an_older_revision_does_not_replace_a_newer_one() {
     let mut rig = Rig::settled(Cloud::Aro);
-    rig.edit_record(json!({"moduleRevision": Cloud::Aro.profile().module_revision + 1}));
+    rig.edit_record(json!({"moduleRevision": Cloud::Aro.workspace().revision + 1}));
     rig.pass();
     rig.hub.input = json!({"module": own(1, "first"), "settings": {"ownModuleRevision": {"aro": 1}}});
     assert_eq!(places(&undisturbed(&mut rig)), [("input.module.basedOn", "ModuleKept")]);
@@ -57,7 +57,7 @@ fn a_module_based_on_an_older_revision_does_not_replace_a_newer_one() {
 
 #[test]
 fn a_module_that_cannot_work_is_refused_before_anything_is_composed() {
-    let without = |output: &str| Cloud::Aro.profile().module.replace(&format!("output \"{output}\""), "output \"x\"");
+    let without = |output: &str| Cloud::Aro.workspace().module.replace(&format!("output \"{output}\""), "output \"x\"");
     for (patch, field, words) in [
         (json!({"module": {"text": without("kubeconfig")}}), "input.module.text", "needs: kubeconfig"),
         (json!({"module": {"text": without("clusterID")}}), "input.module.text", "needs: clusterID"),
@@ -79,7 +79,7 @@ fn a_module_that_cannot_work_is_refused_before_anything_is_composed() {
 
 #[test]
 fn a_field_that_an_own_module_or_blueprint_would_drop_is_refused() {
-    let without_variable = Cloud::Aro.profile().module.replace("variable \"fips\"", "variable \"x\"");
+    let without_variable = Cloud::Aro.workspace().module.replace("variable \"fips\"", "variable \"x\"");
     for (input, words) in [
         (json!({"module": {"revision": 1, "basedOn": 2, "text": without_variable}}), "does not take the variable fips"),
         (
@@ -103,7 +103,7 @@ fn ignoring(cloud: Cloud, variables: &[&str]) -> Value {
         let reference = regex_lite::Regex::new(&format!(r"\bvar\.{name}\b")).unwrap();
         reference.replace_all(&text, "local.nothing").into_owned()
     };
-    json!({"module": {"revision": 1, "basedOn": 3, "text": variables.iter().fold(cloud.profile().module.to_owned(), unread)}})
+    json!({"module": {"revision": 1, "basedOn": 3, "text": variables.iter().fold(cloud.workspace().module.to_owned(), unread)}})
 }
 
 #[test]
@@ -148,11 +148,11 @@ fn a_field_may_reach_the_cluster_by_a_way_of_the_platforms_own() {
 #[test]
 fn every_field_has_its_routes_and_the_built_in_blueprints_and_modules_follow_them() {
     for cloud in Cloud::BOTH {
-        let profile = cloud.profile();
+        let profile = cloud.kind();
         let (blueprint, module) =
-            (COMPOSER.catalog.blueprint_of(profile, json!({})).unwrap(), Module::read(profile.module).unwrap());
-        let variables = blueprint.clusters_workspace().unwrap().variables();
-        for route in profile.routes.iter().flat_map(|field| field.routes) {
+            (ENGINE.blueprint_of(profile, json!({})).unwrap(), Module::read(cloud.workspace().module).unwrap());
+        let variables = blueprint.entry("workspace").unwrap().fields_at(&["spec", "forProvider", "varmap"]).unwrap();
+        for route in profile.api().fields.iter().flat_map(|field| field.routes) {
             assert!(match *route {
                 Route::Variable(name) => module.takes(name) && variables.iter().any(|it| it.name == name),
                 Route::Secret { path, variable } => module.takes(variable) && blueprint.reads(path),
@@ -160,15 +160,15 @@ fn every_field_has_its_routes_and_the_built_in_blueprints_and_modules_follow_the
             });
         }
         // These are required, are read by the function itself, or have a check of their own.
-        let others = [profile.api.region_field, "servicePrincipalSecret", "deletionProtection", "parameters"];
-        let schema = (profile.api.spec_schema)();
-        let is_routed = |field: &str| profile.routes.iter().any(|it| it.field == field);
+        let others = [profile.api().region_field, "servicePrincipalSecret", "deletionProtection", "parameters"];
+        let schema = (profile.api().spec_schema)();
+        let is_routed = |field: &str| profile.api().fields.iter().any(|it| it.path == field && !it.routes.is_empty());
         for (name, field) in schema["properties"].as_object().unwrap() {
             let parts = field["properties"]
                 .as_object()
                 .map(|parts| parts.keys().all(|part| is_routed(&format!("{name}.{part}"))));
-            let is_exempt = others.iter().chain(profile.ignored_fields).any(|it| it == name);
-            assert!(is_routed(name) || parts == Some(true) || is_exempt, "{} {name}", profile.api.kind);
+            let is_exempt = others.iter().chain(profile.api().ignored_fields).any(|it| it == name);
+            assert!(is_routed(name) || parts == Some(true) || is_exempt, "{} {name}", profile.api().kind);
         }
         for start in crate::compose::fields::starts(cloud) {
             let mut rig = crate::compose::fields::rig(cloud, &start);
@@ -194,10 +194,10 @@ fn an_output_that_no_workspace_will_show_is_refused_when_the_blueprint_is_compil
         (Cloud::Rosa, reading("side.status.atProvider.outputs.name"), "the module lacks"),
         (Cloud::Rosa, in_status, "the module lacks"),
     ] {
-        let faults = COMPOSER.catalog.blueprint_of(cloud.profile(), input).err().unwrap();
+        let faults = ENGINE.blueprint_of(cloud.kind(), input).err().unwrap();
         assert!(faults.len() == 1 && faults[0].to_string().contains(words), "{faults:?}");
     }
-    assert!(COMPOSER.catalog.blueprint_of(Cloud::Rosa.profile(), reading("side.status.atProvider.outputs.id")).is_ok());
+    assert!(ENGINE.blueprint_of(Cloud::Rosa.kind(), reading("side.status.atProvider.outputs.id")).is_ok());
 }
 
 #[test]
@@ -217,7 +217,7 @@ fn an_added_workspace_is_not_taken_for_the_clusters() {
     assert_eq!(rig.record()["progress"], "Network");
     rig.edit_spec(json!({"podCidr": "10.64.0.0/14"}));
     let rig = rig.built();
-    assert_eq!([module(&rig), &rig.varmap()["pod_cidr"]], [Cloud::Rosa.profile().module, "10.64.0.0/14"]);
+    assert_eq!([module(&rig), &rig.varmap()["pod_cidr"]], [Cloud::Rosa.workspace().module, "10.64.0.0/14"]);
 }
 
 #[test]

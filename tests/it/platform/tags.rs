@@ -17,7 +17,7 @@ fn the_platforms_tags_and_labels_win_and_the_claim_is_told() {
         limits: {fleetLabels: {tier: [gold], zone: ['*'], cloud: ['*']}, requiredTags: [app, team]}";
     for (cloud, network, name) in [(Aro, "network", "Azure"), (Rosa, "vpc", "Amazon")] {
         let mut rig = claim(cloud, spec, profile).built();
-        let owner = format!("hub/team-a/{}/prod", cloud.profile().api.slug);
+        let owner = format!("hub/team-a/{}/prod", cloud.kind().api().slug);
         assert_eq!(
             rig.varmap()["tags"],
             json!({"app": "ledger", "cost-centre": "4711", "team": "a", "slipway-owner": owner})

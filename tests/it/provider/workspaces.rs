@@ -53,7 +53,7 @@ async fn a_workspace_is_woken_for_a_secret_an_interruption_or_its_interval_and_o
         seen = kube.wait_for(&ours, password, |it| annotation(it, VERSIONS) != annotation(&seen, VERSIONS)).await?;
     }
     assert!(annotation(&seen, PENDING).is_string());
-    kube.patch(&ours, &json!({"spec": {"forProvider": {"module": slipway_engine::layout::modules::ARO}}})).await?;
+    kube.patch(&ours, &json!({"spec": {"forProvider": {"module": slipway_clouds::aro::WORKSPACE.module}}})).await?;
     seen = kube.wait_for(&ours, "the resumption", |it| annotation(it, PENDING).is_null()).await?;
     assert!(annotation(&seen, WOKEN).is_string());
 

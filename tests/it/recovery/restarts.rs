@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use slipway_engine::layout::modules;
+use slipway_clouds::aro;
 use testkit::kube::{Ref, is_true, text};
 use testkit::runner::{Stop, has_plugin};
 use testkit::world::World;
@@ -94,7 +94,7 @@ pub async fn rosa_keeps_a_cluster_that_was_just_accepted(hub: &World) -> Result<
 pub async fn a_platforms_own_module_goes_on_once_a_person_has_looked(hub: &World) -> Result<()> {
     let (clouds, recorded) = (clouds_of(hub)?, Recorded::read(LAST_RELEASE, "aro")?);
     let mut own = recorded.admitting_the_newest_module()?;
-    own["spec"]["forProvider"]["module"] = modules::ARO.replace("# slipway: resume", "#").into();
+    own["spec"]["forProvider"]["module"] = aro::WORKSPACE.module.replace("# slipway: resume", "#").into();
     let name = text(&own["spec"]["forProvider"]["varmap"]["cluster_name"]);
     clouds.azure.hold(name, true);
     hub.kube.apply(&recorded.desired["inputs"]).await?;

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use slipway_api::merge;
-use slipway_engine::layout::modules;
+use slipway_clouds::aro;
 use testkit::azure::Error;
 use testkit::kube::{Ref, text};
 use testkit::world::World;
@@ -62,7 +62,7 @@ pub async fn aro_is_imported_by_hand_where_the_module_cannot_do_it(hub: &World) 
     let id = run(hub, &builder).await?["clusterID"].take();
     let mut stranded = builder.clone();
     let metadata = json!({"name": "stranded", "annotations": {"crossplane.io/external-name": "stranded"}});
-    let module = json!({"module": modules::ARO.strip_suffix(modules::ARO_IMPORTS)});
+    let module = json!({"module": aro::WORKSPACE.module.strip_suffix(aro::WORKSPACE.imports)});
     let spec = json!({"forProvider": module, "writeConnectionSecretToRef": {"name": "stranded"}});
     merge(&mut stranded, json!({"metadata": metadata, "spec": spec}));
     let at = Ref::of(&hub.kube.apply(&stranded).await?);

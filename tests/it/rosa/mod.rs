@@ -105,7 +105,7 @@ fn what_the_first_module_would_ignore_is_refused_until_the_platform_admits_a_new
     }
     old.edit_settings(json!({"moduleRevision": 3}));
     edit(&mut old, fields);
-    assert_eq!(old.get("workspace")["spec"]["forProvider"]["module"], Cloud::Rosa.profile().module);
+    assert_eq!(old.get("workspace")["spec"]["forProvider"]["module"], Cloud::Rosa.workspace().module);
     assert_eq!(old.varmap()["billing_account"], "111122223333");
 }
 

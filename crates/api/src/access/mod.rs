@@ -6,7 +6,7 @@ mod xrd;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use time::{Lifetime, Timestamp, read_timestamp};
-pub use xrd::definition;
+pub use xrd::{definition, spec_schema};
 
 use super::names::is_dns_subdomain;
 use super::provider::{LONGEST_TOKEN_SECONDS, ROLE_NAME, SHORTEST_TOKEN_SECONDS};
@@ -53,16 +53,10 @@ pub struct ClusterAccessSpec {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 pub struct ClusterRef {
     /// The kind of the cluster's claim.
-    pub kind: ClusterKind,
+    pub kind: String,
     /// The name of the cluster's claim.
     #[schemars(length(max = 63), regex(pattern = OBJECT_PATTERN))]
     pub name: String,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
-pub enum ClusterKind {
-    Aro,
-    Rosa,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -73,6 +67,16 @@ pub struct DeliverTo {
     pub secret_name: Option<String>,
     /// Write a Vault entry, at the path that status.vault gives.
     pub vault: bool,
+}
+
+/// The values of `status.phase`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
+pub enum Phase {
+    Waiting,
+    Binding,
+    Active,
+    Ending,
+    Ended,
 }
 
 /// Where the grant stands.
@@ -146,15 +150,6 @@ pub struct AccessSettings {
     pub max_duration: Option<String>,
     /// What becomes of a live grant that `roles` or `maxDuration` no longer allows. Default: Report, which keeps it.
     pub out_of_policy: Option<OutOfPolicy>,
-}
-
-impl ClusterKind {
-    pub fn api(self) -> &'static super::claim::ClaimApi {
-        match self {
-            Self::Aro => &super::aro::API,
-            Self::Rosa => &super::rosa::API,
-        }
-    }
 }
 
 impl ClusterAccessSpec {

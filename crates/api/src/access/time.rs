@@ -4,26 +4,29 @@ use std::fmt;
 
 pub use jiff::Timestamp;
 
+use crate::rules::Syntax;
+
 pub(super) const LIFETIME_PATTERN: &str = r"^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$";
 pub(super) const TIMESTAMP_PATTERN: &str =
     r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?(Z|[-+][0-9]{2}:[0-9]{2})$";
 
 const UNITS: [(char, u32); 4] = [('d', 86_400), ('h', 3_600), ('m', 60), ('s', 1)];
 
-/// In seconds, and never none.
+/// The parsers take more forms than the API server does, so these come first.
+static LIFETIME: Syntax = Syntax::new(usize::MAX, LIFETIME_PATTERN, "a length of time");
+static TIMESTAMP: Syntax = Syntax::new(usize::MAX, TIMESTAMP_PATTERN, "a date, a time and a zone");
+
+/// A length of time in seconds, greater than zero.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Lifetime(pub u32);
 
 impl Lifetime {
     /// Reads `90d`, `1h30m` and the like.
-    pub fn read(mut text: &str) -> Option<Self> {
-        let mut seconds = 0_u32;
-        for (unit, length) in UNITS {
-            let Some((count, rest)) = text.split_once(unit) else { continue };
-            let count: u32 = Some(count).filter(|count| !count.starts_with('+'))?.parse().ok()?;
-            (seconds, text) = (seconds.checked_add(count.checked_mul(length)?)?, rest);
+    pub fn read(text: &str) -> Option<Self> {
+        if !LIFETIME.allows(text) {
+            return None;
         }
-        (text.is_empty() && seconds > 0).then_some(Self(seconds))
+        crate::duration::parse(text)?.as_secs().try_into().ok().map(Self)
     }
 
     pub fn after(self, start: Timestamp) -> Timestamp {
@@ -44,18 +47,14 @@ impl fmt::Display for Lifetime {
     }
 }
 
-/// Reads RFC 3339, to the second. The parser alone would also take forms that the API server refuses.
+/// Reads RFC 3339, to the second. A time before 1970 is refused.
 pub fn read_timestamp(text: &str) -> Option<Timestamp> {
-    let fits = |text: &str, form: &str| {
-        text.len() == form.len()
-            && text
-                .bytes()
-                .zip(form.bytes())
-                .all(|(is, form)| if form == b'0' { is.is_ascii_digit() } else { is == form })
-    };
-    let (clock, rest) = text.split_at_checked(19)?;
-    let zone = rest.strip_prefix('.').map_or(rest, |rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()));
-    let is_plain = fits(clock, "0000-00-00T00:00:00") && ["Z", "+00:00", "-00:00"].iter().any(|form| fits(zone, form));
-    let second = text.parse::<Timestamp>().ok().filter(|_| is_plain)?.as_second();
-    Timestamp::from_second(second).ok().filter(|_| second >= 0)
+    if !TIMESTAMP.allows(text) {
+        return None;
+    }
+    let second = text.parse::<Timestamp>().ok()?.as_second();
+    if second < 0 {
+        return None;
+    }
+    Timestamp::from_second(second).ok()
 }

@@ -8,8 +8,15 @@ use crate::xrd::{ACCEPTED_COLUMN, Names, of_claim};
 
 const NAMED_CLUSTER: &str = "self.spec.clusterRef.kind + '/' + self.spec.clusterRef.name";
 
-pub fn definition() -> Value {
+/// The JSON Schema of a spec, which may name a cluster of any of these kinds.
+pub fn spec_schema<'a>(kinds: impl IntoIterator<Item = &'a crate::claim::ClaimApi>) -> Value {
     let mut spec = schema_of::<ClusterAccessSpec>();
+    spec["properties"]["clusterRef"]["properties"]["kind"]["enum"] = kinds.into_iter().map(|api| api.kind).collect();
+    spec
+}
+
+pub fn definition<'a>(kinds: impl IntoIterator<Item = &'a crate::claim::ClaimApi>) -> Value {
+    let mut spec = spec_schema(kinds);
     spec["properties"]["endsAt"]["format"] = "date-time".into();
     spec["properties"]["namespaces"]["x-kubernetes-list-type"] = "set".into();
     spec["properties"]["deliverTo"]["x-kubernetes-validations"] = json!([{

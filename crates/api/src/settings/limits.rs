@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use wildmatch::WildMatchPattern;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
@@ -60,10 +61,6 @@ pub fn allows(patterns: &[String], value: &str) -> bool {
 }
 
 fn matches(pattern: &str, value: &str) -> bool {
-    let Some((first, rest)) = pattern.split_once('*') else { return pattern == value };
-    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = value.strip_prefix(first).and_then(|value| value.strip_suffix(last));
-    between.is_some_and(|between| {
-        middle.split('*').try_fold(between, |left, part| left.split_once(part).map(|(_, after)| after)).is_some()
-    })
+    // No name has a NUL, so only `*` is a wildcard.
+    WildMatchPattern::<'*', '\0'>::new(pattern).matches(value)
 }

@@ -2,23 +2,25 @@
 
 use std::collections::BTreeSet;
 
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use slipway_api::access::{ClusterKind, Lifetime, SLUG, read_timestamp};
+use slipway_api::access::{Lifetime, SLUG, read_timestamp};
+use slipway_api::composite::ClaimRef;
+use slipway_api::provider::{AccessGrantParameters, Delivery, OperationState, OperationType, SecretRef, VaultEntryRef};
 use slipway_api::settings::Vault;
-use slipway_api::{Diagnostic, Reason, merge};
-use slipway_wire::Node;
+use slipway_api::{Diagnostic, Reason};
 
-use super::cluster::{Cluster, text};
-use crate::composite::ClaimRef;
-use crate::layout::Identity;
-use crate::layout::access::Terms;
-use crate::observed::{Observed, conditions};
-use crate::required::Required;
+use super::cluster::Cluster;
+use super::terms::Terms;
+use crate::observed::Observed;
+use crate::record::Identity;
+use crate::request::Required;
 
 pub const KEY: &str = "grant";
 const API_VERSION: &str = "slipway.crossplane.io/v1alpha1";
 const KIND: &str = "AccessGrant";
-/// Not the label of the cluster's own objects, by which a release would take it for one of them.
+/// This is not the label of the cluster's own objects, because `slipway release` would take the grant for one of them.
 const CLUSTER_LABEL: &str = "slipway.crossplane.io/grant-on";
 const CLUSTER_ANNOTATION: &str = "slipway.crossplane.io/cluster-claim";
 /// The layers of settings that the terms were last judged by.
@@ -26,22 +28,23 @@ const LAYERS_ANNOTATION: &str = "slipway.crossplane.io/settings-layers";
 
 pub struct Grant {
     pub name: String,
-    /// The claim's.
+    /// The claim's namespace.
     namespace: String,
     owner: String,
-    /// Where it goes if it is delivered to Vault.
+    /// Where the kubeconfig goes if it is delivered to Vault.
     vault_path: String,
     pub cluster: Cluster,
     pub terms: Terms,
     pub layers: BTreeSet<String>,
 }
 
+/// A grant that exists.
 pub struct Live<'a> {
     pub object: Observed<'a>,
     pub grant: Grant,
 }
 
-/// Without the installation, so that a grant can be found before its cluster is.
+/// The name leaves the installation out, so that a grant can be found before its cluster is.
 fn name(claim: ClaimRef<'_>) -> String {
     format!("{}-{KEY}", Identity::new("", claim.namespace, SLUG, claim.name).name)
 }
@@ -51,24 +54,37 @@ pub fn find<'a>(required: &mut Required<'a>, claim: ClaimRef<'_>) -> Option<Obse
 }
 
 /// The kind of cluster that a grant was made for.
-pub fn cluster_kind(grant: &Observed<'_>) -> Option<ClusterKind> {
-    let (kind, _) = grant.annotation(CLUSTER_ANNOTATION)?.split_once('/')?;
-    serde_json::from_value(kind.into()).ok()
+pub fn cluster_kind<'a>(grant: &Observed<'a>) -> Option<&'a str> {
+    Some(grant.annotation(CLUSTER_ANNOTATION)?.split_once('/')?.0)
+}
+
+/// The reason of a grant's `Ready` condition.
+pub fn ready_reason(grant: &Observed<'_>) -> Option<Reason> {
+    Reason::parse(grant.condition("Ready")?.reason)
+}
+
+/// Whether the provider has begun to take the access away, and has not finished.
+pub fn is_unbinding(grant: &Observed<'_>) -> bool {
+    last_operation(grant, "type") == Some(OperationType::Unbind)
+        && last_operation(grant, "state") != Some(OperationState::Succeeded)
+}
+
+fn last_operation<T: DeserializeOwned>(grant: &Observed<'_>, field: &str) -> Option<T> {
+    T::deserialize(grant.status?.at(&["atProvider", "lastOperation", field])?.to_json()).ok()
 }
 
 impl Grant {
     pub fn new(claim: ClaimRef<'_>, cluster: Cluster, terms: Terms, layers: BTreeSet<String>) -> Self {
         // The installation and the prefix are those that the cluster has pinned.
         let ending = format!("/{}/{}", claim.namespace, cluster.claim.to_lowercase());
-        let start = |value: &Value| Some(value.as_str()?.strip_suffix(&ending)?.to_owned());
-        let installation = start(&cluster.target["owner"]).unwrap_or_default();
-        let prefix = start(&cluster.target["credentials"]["path"]).unwrap_or_else(|| Vault::default().prefix);
-        let identity = Identity::new(&installation, claim.namespace, SLUG, claim.name);
+        let installation = cluster.target.owner.as_deref().and_then(|owner| owner.strip_suffix(&ending));
+        let prefix = cluster.target.credentials.path.strip_suffix(&ending);
+        let identity = Identity::new(installation.unwrap_or_default(), claim.namespace, SLUG, claim.name);
         Self {
             name: name(claim),
             namespace: claim.namespace.to_owned(),
             owner: identity.owner(),
-            vault_path: identity.path_under(&prefix),
+            vault_path: identity.path_under(prefix.unwrap_or(&Vault::default().prefix)),
             cluster,
             terms,
             layers,
@@ -76,87 +92,80 @@ impl Grant {
     }
 
     pub fn to_object(&self) -> Value {
-        let Terms { role, namespaces, token_lifetime, ends_at, secret_name, to_vault } = &self.terms;
-        let mount = &self.cluster.target["credentials"]["mount"];
         let layers: Vec<&str> = self.layers.iter().map(String::as_str).collect();
-        let mut object = Value::Null;
-        // Merging leaves out what is null.
-        merge(
-            &mut object,
-            json!({
-                "apiVersion": API_VERSION,
-                "kind": KIND,
-                "metadata": {
-                    "name": self.name,
-                    "labels": {CLUSTER_LABEL: self.cluster.name},
-                    "annotations": {CLUSTER_ANNOTATION: self.cluster.claim, LAYERS_ANNOTATION: layers.join(",")},
-                },
-                "spec": {
-                    "providerConfigRef": {"name": self.cluster.provider_config},
-                    "forProvider": {
-                        "owner": self.owner,
-                        "cluster": self.cluster.target,
-                        "role": role,
-                        "namespaces": (!namespaces.is_empty()).then_some(namespaces),
-                        "tokenLifetimeSeconds": token_lifetime.0,
-                        "endsAt": ends_at.map(|end| end.to_string()),
-                        "deliverTo": {
-                            "secretRef": secret_name.as_ref().map(|name| json!({"namespace": self.namespace, "name": name})),
-                            "vault": to_vault.then(|| json!({"mount": mount, "path": self.vault_path})),
-                        },
-                    },
-                },
-            }),
-        );
-        object
+        json!({
+            "apiVersion": API_VERSION,
+            "kind": KIND,
+            "metadata": {
+                "name": self.name,
+                "labels": {CLUSTER_LABEL: self.cluster.name},
+                "annotations": {CLUSTER_ANNOTATION: self.cluster.claim, LAYERS_ANNOTATION: layers.join(",")},
+            },
+            "spec": {"providerConfigRef": {"name": self.cluster.provider_config}, "forProvider": self.parameters()},
+        })
+    }
+
+    fn parameters(&self) -> AccessGrantParameters {
+        let Terms { role, namespaces, token_lifetime, ends_at, secret_name, to_vault } = self.terms.clone();
+        let mount = self.cluster.target.credentials.mount.clone();
+        AccessGrantParameters {
+            cluster: self.cluster.target.clone(),
+            owner: Some(self.owner.clone()),
+            role,
+            namespaces: (!namespaces.is_empty()).then_some(namespaces),
+            token_lifetime_seconds: Some(token_lifetime.0.into()),
+            renew_after_seconds: None,
+            ends_at: ends_at.map(|end| end.to_string()),
+            deliver_to: Delivery {
+                secret_ref: secret_name.map(|name| SecretRef { namespace: self.namespace.clone(), name }),
+                vault: to_vault.then(|| VaultEntryRef { mount, path: self.vault_path.clone() }),
+            },
+        }
+    }
+
+    /// `None` unless the object is as this very claim would have made it.
+    fn read(object: &Observed<'_>, claim: ClaimRef<'_>) -> Option<Self> {
+        let wanted = AccessGrantParameters::deserialize(object.object.at(&["spec", "forProvider"])?.to_json()).ok()?;
+        let cluster = Cluster {
+            claim: object.annotation(CLUSTER_ANNOTATION)?.to_owned(),
+            name: object.text_at(&["metadata", "labels", CLUSTER_LABEL])?.to_owned(),
+            provider_config: object.text_at(&["spec", "providerConfigRef", "name"])?.to_owned(),
+            target: wanted.cluster,
+        };
+        let terms = Terms {
+            role: wanted.role,
+            namespaces: wanted.namespaces.unwrap_or_default(),
+            token_lifetime: Lifetime(wanted.token_lifetime_seconds?.try_into().ok()?),
+            ends_at: match &wanted.ends_at {
+                Some(end) => Some(read_timestamp(end)?),
+                None => None,
+            },
+            secret_name: wanted.deliver_to.secret_ref.map(|secret| secret.name),
+            to_vault: wanted.deliver_to.vault.is_some(),
+        };
+        let layers = object.annotation(LAYERS_ANNOTATION).unwrap_or_default().split_terminator(',');
+        let grant = Self::new(claim, cluster, terms, layers.map(str::to_owned).collect());
+        (object.kind == KIND && object.name == grant.name && wanted.owner? == grant.owner).then_some(grant)
     }
 }
 
 impl<'a> Live<'a> {
     /// Fails if the object is not this very claim's.
     pub fn read(object: Observed<'a>, claim: ClaimRef<'_>) -> Result<Self, Diagnostic> {
-        let read = || {
-            let wanted = object.object.at(&["spec", "forProvider"]).map(Node::to_json)?;
-            let owned = |text: Option<&str>| text.map(str::to_owned);
-            let cluster = Cluster {
-                claim: owned(object.annotation(CLUSTER_ANNOTATION))?,
-                name: owned(text(object.object, &["metadata", "labels", CLUSTER_LABEL]))?,
-                provider_config: owned(text(object.object, &["spec", "providerConfigRef", "name"]))?,
-                target: wanted.get("cluster")?.clone(),
-            };
-            let namespaces = wanted["namespaces"].as_array().into_iter().flatten();
-            let terms = Terms {
-                role: owned(wanted["role"].as_str())?,
-                namespaces: namespaces.map(|namespace| owned(namespace.as_str())).collect::<Option<_>>()?,
-                token_lifetime: Lifetime(wanted["tokenLifetimeSeconds"].as_u64()?.try_into().ok()?),
-                ends_at: wanted["endsAt"].as_str().map_or(Some(None), |end| read_timestamp(end).map(Some))?,
-                secret_name: owned(wanted["deliverTo"]["secretRef"]["name"].as_str()),
-                to_vault: wanted["deliverTo"]["vault"].is_object(),
-            };
-            let layers = object.annotation(LAYERS_ANNOTATION).unwrap_or_default().split_terminator(',');
-            let grant = Grant::new(claim, cluster, terms, layers.map(str::to_owned).collect());
-            (object.kind == KIND && object.name == grant.name && wanted["owner"] == grant.owner).then_some(grant)
-        };
-        let grant = read().ok_or_else(|| {
+        let grant = Grant::read(&object, claim).ok_or_else(|| {
             let message = format!("{} {} was not made for this claim, so it is left alone", object.kind, object.name);
-            Diagnostic::new(
-                format!("resources.{KEY}"),
-                Reason::NameTaken,
-                message,
-                "delete it, or restore it as it was made",
-            )
+            let remedy = "delete it, or restore it as it was made";
+            Diagnostic::new(format!("resources.{KEY}"), Reason::NameTaken, message, remedy)
         })?;
         Ok(Self { object, grant })
     }
 
     /// Whether its end has come, even if the cluster has not heard of that yet.
     pub fn has_ended(&self) -> bool {
-        let reason =
-            conditions(self.object.status).find(|condition| condition.kind == "Ready").map(|ready| ready.reason);
-        let last = text(self.object.object, &["status", "atProvider", "lastOperation", "type"]);
+        let reason = ready_reason(&self.object);
         let is_ending = self.grant.terms.ends_at.is_some()
-            && last == Some("Unbind")
-            && !matches!(reason, Some("ClusterGone" | "ClusterReplaced"));
-        self.grant.terms.is_revoked() || reason == Some("Ended") || is_ending
+            && last_operation(&self.object, "type") == Some(OperationType::Unbind)
+            && !matches!(reason, Some(Reason::ClusterGone | Reason::ClusterReplaced));
+        self.grant.terms.is_revoked() || reason == Some(Reason::Ended) || is_ending
     }
 }

@@ -2,99 +2,109 @@
 
 use serde::Deserialize;
 use serde_json::Value;
-use slipway_api::access::{ClusterAccessStatus, GRANTED, LastOperation, REVOKING, VaultPlace};
+use slipway_api::access::{ClusterAccessStatus, GRANTED, LastOperation, Phase, REVOKING, VaultPlace};
 use slipway_api::input::Readiness;
 use slipway_api::{Diagnostic, Reason, shortened};
-use slipway_wire::proto::Severity;
 use slipway_wire::{self as wire, Node};
 
-use super::Outcome;
-use super::grant::KEY;
-use crate::assemble::Desired;
-use crate::explain::one_line;
+use super::grant::{self, Grant, KEY};
+use crate::condition::{ACCEPTED, Condition, message_of};
+use crate::diagnosis::one_line;
+use crate::explain::Redactor;
 use crate::observed::{Inventory, Observed, conditions};
-use crate::pass::Pass;
-use crate::redact::Redactor;
-use crate::report::{ACCEPTED, Line, sentences};
-use crate::response::{
-    MOVING_SECONDS, SETTLED_SECONDS, WAITING_SECONDS, add_desired, condition, hold_with, on_hold, refused_with,
-    repeated, result, start, will_call_again,
-};
-use crate::{Answer, Verdict};
+use crate::request::Request;
+use crate::response::{self, Activity, Answer, Desired, Verdict};
 
 const MAX_CAUSE_CHARS: usize = 600;
 const NEW_CLAIM: &str = "To get access again, delete this claim and make a new one.";
 
-pub enum Standing<'a> {
+/// What a reconcile has come to.
+pub struct Outcome<'a> {
+    pub grant: Option<Grant>,
+    pub state: GrantState<'a>,
+    /// Why the claim, as it is now, has not been applied to its grant.
+    pub refused: Vec<Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+pub enum GrantState<'a> {
     /// There is no grant yet, for this reason.
     Waiting(String),
     Creating,
     Live(Observed<'a>),
     /// Someone has deleted the grant, and the provider is revoking it.
-    Leaving(Observed<'a>),
+    Terminating(Observed<'a>),
     Removed,
 }
 
-/// The phase, the `Granted` condition, and the seconds until the next pass.
-type Summary = (&'static str, Line, i64);
+struct Summary {
+    phase: Phase,
+    granted: Condition,
+    activity: Activity,
+}
 
-pub fn composed(pass: &Pass<'_>, outcome: Outcome<'_>) -> Answer {
-    let mut status = status(pass, &outcome);
-    let Outcome { grant, standing, refused, warnings } = outcome;
-    let is_revoked = grant.as_ref().is_some_and(|grant| grant.terms.is_revoked());
-    let (phase, granted, seconds) = summarise(pass, &standing, &status, is_revoked);
-    status.phase = Some(phase.to_owned());
+impl<'a> Outcome<'a> {
+    pub fn without_grant(state: GrantState<'a>) -> Self {
+        Self { grant: None, state, refused: Vec::new(), warnings: Vec::new() }
+    }
+}
 
-    let is_unwatched = pass.composite.is_throttled(pass.now) || !refused.is_empty();
-    let mut response = start(pass, if is_unwatched { seconds.min(WAITING_SECONDS) } else { seconds });
+pub fn composed(request: &Request<'_>, outcome: Outcome<'_>) -> Answer {
+    let Summary { phase, granted, activity } = summarise(request, &outcome);
+    let status = ClusterAccessStatus { phase: Some(phase.to_string()), ..status(request, &outcome) };
+    let Outcome { grant, refused, warnings, .. } = outcome;
+
+    // The cause of a refusal may be in the settings, which are not watched.
+    let mut response =
+        response::start(request, if refused.is_empty() { activity } else { activity.min(Activity::Waiting) });
     let mut desired = Desired::default();
     if let Some(grant) = grant {
         desired.add(KEY, wire::encode(&grant.to_object()), granted.is_true);
     }
-    add_desired(&mut response, pass, desired, serde_json::to_value(status).unwrap_or_default(), granted.is_true);
+    response::add_desired(
+        &mut response,
+        request,
+        desired,
+        serde_json::to_value(status).unwrap_or_default(),
+        granted.is_true,
+    );
 
-    let said = sentences(refused.iter().chain(&warnings));
-    let accepted = match (refused.first(), warnings.first()) {
-        (Some(first), _) => {
-            Line::new(ACCEPTED, false, first.reason, &format!("{said}\nThe grant keeps its earlier terms."))
+    let message = message_of(refused.iter().chain(&warnings));
+    let accepted = match refused.first() {
+        Some(first) => {
+            Condition::new(ACCEPTED, false, first.reason, &format!("{message}\nThe grant keeps its earlier terms."))
         }
-        (None, first) => Line::new(ACCEPTED, true, first.map_or(Reason::Accepted, |first| first.reason), &said),
+        None => {
+            Condition::new(ACCEPTED, true, warnings.first().map_or(Reason::Accepted, |first| first.reason), &message)
+        }
     };
-    // A result is an event each time, so they are only sent when they change.
-    if pass.composite.condition(ACCEPTED).is_none_or(|seen| seen.message != accepted.message) {
-        let all = refused.iter().chain(&warnings);
-        response
-            .results
-            .extend(all.map(|diagnostic| result(Severity::Warning, diagnostic.reason, diagnostic.to_string())));
-    }
-    response.conditions = [accepted, granted].map(condition).into();
+    response::set_conditions(&mut response, request, accepted, [granted], refused.iter().chain(&warnings));
     Answer { response, verdict: Verdict::Composed { warnings, obstacles: refused } }
 }
 
-/// A caller that does not say it will call again may take this as final, and must find in it everything as it was.
-pub fn fetch(pass: &Pass<'_>) -> Answer {
-    let mut response = start(pass, MOVING_SECONDS);
-    if !will_call_again(pass) {
-        hold_with(&mut response, pass, serde_json::to_value(last_status(pass)).unwrap_or_default());
-        let seen = [ACCEPTED, GRANTED].into_iter().filter_map(|kind| pass.composite.condition(kind));
-        response.conditions = seen.map(|seen| condition(repeated(seen))).collect();
+/// A caller that does not say it will call again may take this as final, and must find everything in it as it was.
+pub fn postponed(request: &Request<'_>) -> Answer {
+    let mut response = response::start(request, Activity::Moving);
+    if !response::will_call_again(request) {
+        response::hold(&mut response, request, serde_json::to_value(last_status(request)).unwrap_or_default());
+        response::hold_conditions(&mut response, request, [ACCEPTED, GRANTED]);
     }
     Answer { response, verdict: Verdict::Fetch }
 }
 
-pub fn refused(pass: &Pass<'_>, errors: Vec<Diagnostic>) -> Answer {
-    refused_with(pass, errors, vec![on_hold(GRANTED)])
+pub fn refused(request: &Request<'_>, errors: Vec<Diagnostic>) -> Answer {
+    response::refused(request, errors, vec![Condition::on_hold(GRANTED)])
 }
 
-fn last_status(pass: &Pass<'_>) -> ClusterAccessStatus {
-    let status = pass.composite.status.map(|status| Node::Object(status).to_json());
+fn last_status(request: &Request<'_>) -> ClusterAccessStatus {
+    let status = request.composite.status.map(|status| Node::Object(status).to_json());
     status.and_then(|status| ClusterAccessStatus::deserialize(status).ok()).unwrap_or_default()
 }
 
-/// All but the phase.
-fn status(pass: &Pass<'_>, outcome: &Outcome<'_>) -> ClusterAccessStatus {
+/// All of the status but the phase.
+fn status(request: &Request<'_>, outcome: &Outcome<'_>) -> ClusterAccessStatus {
     let mut status = ClusterAccessStatus::default();
-    if let Standing::Live(object) | Standing::Leaving(object) = &outcome.standing {
+    if let GrantState::Live(object) | GrantState::Terminating(object) = &outcome.state {
         let seen = object.status.and_then(|status| status.get("atProvider")).map(Node::to_json).unwrap_or_default();
         let text = |value: &Value| value.as_str().map(str::to_owned);
         status.last_operation = LastOperation::deserialize(&seen["lastOperation"])
@@ -108,83 +118,98 @@ fn status(pass: &Pass<'_>, outcome: &Outcome<'_>) -> ClusterAccessStatus {
             status.vault = VaultPlace::deserialize(&seen["deliveredTo"]["vault"]).ok();
         }
     }
-    match (&outcome.grant, &outcome.standing) {
-        // Only once it has been seen: the name is what keeps a second one from being made.
-        (Some(grant), Standing::Live(_)) => {
-            status.grant_name = Some(grant.name.clone());
-            status.cluster = Some(grant.cluster.claim.clone());
-            status.ends_at = grant.terms.ends_at.filter(|_| !grant.terms.is_revoked()).map(|end| end.to_string());
-        }
-        _ => ClusterAccessStatus { grant_name: status.grant_name, cluster: status.cluster, .. } = last_status(pass),
+    // The name keeps a second grant from being made, so it is set only once the first has been seen.
+    if let (Some(grant), GrantState::Live(_)) = (&outcome.grant, &outcome.state) {
+        status.grant_name = Some(grant.name.clone());
+        status.cluster = Some(grant.cluster.claim.clone());
+        status.ends_at = grant.terms.ends_at.filter(|_| !grant.terms.is_revoked()).map(|end| end.to_string());
+    } else {
+        let last = last_status(request);
+        status.grant_name = last.grant_name;
+        status.cluster = last.cluster;
     }
     status
 }
 
-fn summarise(pass: &Pass<'_>, standing: &Standing<'_>, status: &ClusterAccessStatus, is_revoked: bool) -> Summary {
-    let not = |phase, reason: &str, message: &str, seconds| {
-        (phase, Line::new(GRANTED, false, Reason::Accepted, message).with_foreign_reason(reason), seconds)
-    };
-    let object = match standing {
-        // What is waited for is not watched.
-        Standing::Waiting(why) => return not("Waiting", "WaitingForCluster", why, WAITING_SECONDS),
-        Standing::Creating if pass.composite.rejected_keys().contains(&KEY) => {
+fn summarise(request: &Request<'_>, outcome: &Outcome<'_>) -> Summary {
+    match &outcome.state {
+        GrantState::Waiting(why) => Summary::waiting(Phase::Waiting, Reason::WaitingForCluster, why),
+        GrantState::Creating if request.composite.rejected_keys().contains(&KEY) => {
             let message = "The hub's API server refused the AccessGrant. The composite's events say why.";
-            return not("Binding", "Rejected", message, WAITING_SECONDS);
+            Summary::waiting(Phase::Binding, Reason::Rejected, message)
         }
-        Standing::Creating => return not("Binding", "InProgress", "Creating the grant.", MOVING_SECONDS),
-        Standing::Removed => {
-            return not("Ended", "GrantRemoved", &format!("The AccessGrant is gone. {NEW_CLAIM}"), SETTLED_SECONDS);
+        GrantState::Creating => Summary::binding("Creating the grant."),
+        GrantState::Removed => Summary::ended(Reason::GrantRemoved, "The AccessGrant is gone."),
+        GrantState::Live(object) | GrantState::Terminating(object) => {
+            summarise_grant(object, outcome.grant.as_ref().is_some_and(|grant| grant.terms.is_revoked()))
         }
-        Standing::Live(object) | Standing::Leaving(object) => object,
-    };
-    let ready = conditions(object.status).find(|condition| condition.kind == "Ready");
-    let failure = conditions(object.status).find(|condition| condition.is_failure());
-    let reason = ready.map_or("", |ready| ready.reason);
-    let cause = failure.into_iter().chain(ready).map(|condition| condition.message).find(|words| !words.is_empty());
-    let cause = cause.map(|words| format!("{}.", cleaned(words).trim_end_matches('.')));
-    let is_unbinding =
-        status.last_operation.as_ref().is_some_and(|last| last.kind == "Unbind" && last.state != "Succeeded");
-    let cause_or = |otherwise: &str| cause.clone().unwrap_or_else(|| otherwise.to_owned());
-    match reason {
-        _ if object.is_terminating
-            || is_unbinding
-            || reason == "Revoking"
-            || (is_revoked && !ENDINGS.contains(&reason)) =>
-        {
-            let message = format!("{REVOKING} {}", cause_or(""));
-            not(
-                "Ending",
-                if failure.is_some() { "RevocationFailed" } else { "InProgress" },
-                message.trim_end(),
-                WAITING_SECONDS,
-            )
-        }
-        "Ended" if is_revoked => {
-            let message = format!("The team's profile no longer allowed this role, so it was revoked. {NEW_CLAIM}");
-            not("Ended", "Revoked", &message, SETTLED_SECONDS)
-        }
-        "Ended" => not("Ended", reason, &format!("The end date has passed. {NEW_CLAIM}"), SETTLED_SECONDS),
-        "ClusterGone" | "ClusterReplaced" => {
-            let message = format!("The cluster that this grant was made for is gone. {NEW_CLAIM}");
-            not("Ended", reason, &message, SETTLED_SECONDS)
-        }
-        _ if object.is_ready(Readiness::Ready) => match failure {
-            None => ("Active", Line::new(GRANTED, true, Reason::Available, ""), SETTLED_SECONDS),
-            Some(failure) => {
-                ("Active", Line::new(GRANTED, true, Reason::NotSynced, &cause_or(failure.reason)), WAITING_SECONDS)
-            }
-        },
-        "WaitingForCluster" => not("Waiting", reason, &cause_or("Waiting for the cluster."), WAITING_SECONDS),
-        "" | "Creating" | "WaitingForLogin" if failure.is_none() => {
-            not("Binding", "InProgress", &cause_or("Waiting for the provider."), MOVING_SECONDS)
-        }
-        "" | "Creating" => not("Binding", "ProviderError", &cause_or("The provider has failed."), WAITING_SECONDS),
-        _ => not("Binding", reason, &cause_or(reason), WAITING_SECONDS),
     }
 }
 
-/// The provider's reasons for a grant that gives no access and never will.
-const ENDINGS: [&str; 3] = ["Ended", "ClusterGone", "ClusterReplaced"];
+fn summarise_grant(object: &Observed<'_>, is_revoked: bool) -> Summary {
+    let (ready, reason) = (object.condition("Ready"), grant::ready_reason(object));
+    let failure = conditions(object.status).find(|condition| condition.is_failure());
+    let cause = failure.into_iter().chain(ready).map(|condition| condition.message).find(|words| !words.is_empty());
+    let cause = cause.map(|words| format!("{}.", cleaned(words).trim_end_matches('.')));
+    let cause_or = |otherwise: &str| cause.clone().unwrap_or_else(|| otherwise.to_owned());
+
+    let has_ended = matches!(reason, Some(Reason::Ended | Reason::ClusterGone | Reason::ClusterReplaced));
+    if object.is_terminating
+        || grant::is_unbinding(object)
+        || reason == Some(Reason::Revoking)
+        || (is_revoked && !has_ended)
+    {
+        let reason = if failure.is_some() { Reason::RevocationFailed } else { Reason::InProgress };
+        return Summary::waiting(Phase::Ending, reason, format!("{REVOKING} {}", cause_or("")).trim_end());
+    }
+    let written_reason = ready.map_or("", |ready| ready.reason);
+    // A grant that the provider has not looked at yet has no reason.
+    match if written_reason.is_empty() { Some(Reason::Creating) } else { reason } {
+        Some(Reason::Ended) if is_revoked => {
+            Summary::ended(Reason::Revoked, "The team's profile no longer allowed this role, so it was revoked.")
+        }
+        Some(Reason::Ended) => Summary::ended(Reason::Ended, "The end date has passed."),
+        Some(reason @ (Reason::ClusterGone | Reason::ClusterReplaced)) => {
+            Summary::ended(reason, "The cluster that this grant was made for is gone.")
+        }
+        _ if object.is_ready(Readiness::Ready) => match failure {
+            None => Summary::active(Reason::Available, "", Activity::Settled),
+            Some(failure) => Summary::active(Reason::NotSynced, &cause_or(failure.reason), Activity::Waiting),
+        },
+        Some(Reason::WaitingForCluster) => {
+            Summary::waiting(Phase::Waiting, Reason::WaitingForCluster, &cause_or("Waiting for the cluster."))
+        }
+        Some(Reason::Creating | Reason::WaitingForLogin) if failure.is_none() => {
+            Summary::binding(&cause_or("Waiting for the provider."))
+        }
+        Some(Reason::Creating) => {
+            Summary::waiting(Phase::Binding, Reason::ProviderError, &cause_or("The provider has failed."))
+        }
+        _ => Summary {
+            phase: Phase::Binding,
+            granted: Condition::relayed(GRANTED, false, written_reason, &cause_or(written_reason)),
+            activity: Activity::Waiting,
+        },
+    }
+}
+
+impl Summary {
+    fn waiting(phase: Phase, reason: Reason, message: &str) -> Self {
+        Self { phase, granted: Condition::new(GRANTED, false, reason, message), activity: Activity::Waiting }
+    }
+
+    fn binding(message: &str) -> Self {
+        Self { activity: Activity::Moving, ..Self::waiting(Phase::Binding, Reason::InProgress, message) }
+    }
+
+    fn active(reason: Reason, message: &str, activity: Activity) -> Self {
+        Self { phase: Phase::Active, granted: Condition::new(GRANTED, true, reason, message), activity }
+    }
+
+    fn ended(reason: Reason, why: &str) -> Self {
+        Self { activity: Activity::Settled, ..Self::waiting(Phase::Ended, reason, &format!("{why} {NEW_CLAIM}")) }
+    }
+}
 
 /// The provider quotes no secret of its own, but it relays a cluster's words.
 fn cleaned(words: &str) -> String {

@@ -1,14 +1,10 @@
 //! Judges what a cluster uses against the platform's limits.
 //!
 //! A new claim must be within them. A cluster that exists may stay as far outside as it was when its
-//! claim was last accepted, and no further, so that tightening a limit disturbs nothing. ROSA's own limits on
-//! `proxy.noProxy` are judged in the same way.
-
-use std::cell::LazyCell;
+//! claim was last accepted, and no further, so that tightening a limit disturbs nothing.
 
 use ipnet::Ipv4Net;
 use serde_json::Value;
-use slipway_api::rosa::check_no_proxy;
 use slipway_api::settings::{Settings, allows};
 use slipway_api::{Diagnostics, Reason, quoted, shortened};
 
@@ -40,13 +36,11 @@ pub fn judge<'a>(
     accepted: impl FnOnce() -> Option<(&'a Value, Footprint)>,
     diagnostics: &mut Diagnostics,
 ) {
-    let accepted = LazyCell::new(accepted);
-    check_no_proxy(spec, || accepted.as_ref().map(|(spec, _)| *spec), diagnostics);
     let now = breaches(settings, spec, footprint, None);
     if now.is_empty() {
         return;
     }
-    let (now, before) = match &*accepted {
+    let (now, before) = match &accepted() {
         Some((earlier_spec, earlier)) => {
             (breaches(settings, spec, footprint, Some(earlier)), breaches(settings, earlier_spec, earlier, None))
         }

@@ -1,43 +1,47 @@
 //! Single sign-on for one cluster: the provider's entry, and the groups that get roles.
 //!
-//! On ARO the ClusterLogin keeps the entry, and reads the client secret where it is. On ROSA only OpenShift Cluster
-//! Manager may change the entry, so it goes through the Workspace, with a copy of the secret.
+//! As a rule the ClusterLogin keeps the entry, and reads the client secret where it is. In a cloud that lets only its
+//! own API change the entry, the entry goes through the builder, with a copy of the secret.
 
 use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 use slipway_api::claim::Progress;
 use slipway_api::roles::OutOfPolicy;
 use slipway_api::settings::{INSTALLATION_CONFIG, SecretKeyRef, Settings};
 use slipway_api::sign_on::{DEFAULT_NAME, GroupRole, SignOnSettings, SignOnSpec, TokenClaims, check_groups};
 use slipway_api::{Diagnostic, Diagnostics, InputValue, Reason, pem, quoted};
 
-use super::{Case, ClaimKind, Layout, SecretValue};
+use super::{Context, Layout};
+use crate::secret::SecretValue;
 
 /// The client secret's name under `inputs`.
-pub(super) const INPUT: &str = "signOnClientSecret";
+pub const INPUT: &str = "signOnClientSecret";
 const SECRET_FIELD: &str = "settings.signOn.clientSecretRef";
+
+/// Writes the identity provider in the form that a builder takes.
+pub type SignOnEntry = fn(&SignOn) -> Value;
 
 /// What blueprints read as `layout.signOn`, with every default filled in.
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct SignOn {
+pub struct SignOn {
     /// The provider's name on the login page.
-    name: String,
+    pub name: String,
     /// The provider's issuer URL.
-    issuer: String,
+    pub issuer: String,
     /// The client's id.
-    client_id: String,
+    pub client_id: String,
     /// Where the client's secret is.
     client_secret_ref: SecretKeyRef,
     /// PEM certificates to trust for the provider, if the settings have any.
-    ca_bundle: Option<String>,
+    pub ca_bundle: Option<String>,
     /// The scopes to ask for besides openid.
-    extra_scopes: Vec<String>,
+    pub extra_scopes: Vec<String>,
     /// The token's claims that describe a user.
-    claims: Claims,
+    pub claims: Claims,
     /// The groups that get a role: the platform's, then the claim's.
     groups: Vec<GroupRole>,
     /// The provider as ROSA's module takes it in the variable sign_on. Absent on ARO.
@@ -46,53 +50,58 @@ pub(super) struct SignOn {
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Claims {
+pub struct Claims {
     /// Those that may hold the user name.
-    preferred_username: Vec<String>,
+    pub preferred_username: Vec<String>,
     /// Those that may hold the display name.
-    name: Vec<String>,
+    pub name: Vec<String>,
     /// Those that may hold the mail address.
-    email: Vec<String>,
+    pub email: Vec<String>,
     /// Those that list the user's groups.
-    groups: Vec<String>,
+    pub groups: Vec<String>,
 }
 
 /// The sign-on that a cluster has now.
-pub struct InForce {
+pub(crate) struct InForce {
     /// OpenShift keeps it in each user's identity, so another name would lock out all who have logged in.
     pub name: Option<String>,
     pub groups: Vec<GroupRole>,
 }
 
 /// Adds sign-on to a kind's layout, if the claim asks for it. `accepted` is the last spec that was accepted.
-pub fn add_to(
+pub(crate) fn add_to(
     layout: Option<&mut Layout>,
-    kind: &dyn ClaimKind,
-    case: &Case<'_>,
+    entry: Option<SignOnEntry>,
+    context: &Context<'_>,
     accepted: &Value,
     in_force: &InForce,
     diagnostics: &mut Diagnostics,
 ) {
-    let Some(mut sign_on) = lay_out(case, accepted, in_force, diagnostics) else { return };
+    let Some(mut sign_on) = resolve(context, accepted, in_force, diagnostics) else { return };
     let Some(layout) = layout else { return };
-    if kind.module_keeps_sign_on() {
-        let (secret, lack) = sign_on.client_secret(case);
+    if let Some(entry) = entry {
+        let (secret, lack) = sign_on.client_secret(context);
         layout.inputs.insert(INPUT, secret);
         // A Workspace that names a key which the copy lacks can neither run nor be destroyed.
-        let is_late = case.progress >= Progress::Workspace && accepted.get("signOn").is_none();
+        let is_late = context.progress >= Progress::Workspace && accepted.get("signOn").is_none();
         let reported = if is_late { &mut diagnostics.errors } else { &mut layout.prerequisites };
         reported.extend(lack);
-        sign_on.module_entry = Some(sign_on.for_module());
+        sign_on.module_entry = Some(entry(&sign_on));
     }
     layout.values["signOn"] = serde_json::to_value(sign_on).unwrap_or_default();
 }
 
 /// `None` if the claim has no sign-on, or if there are faults.
-fn lay_out(case: &Case<'_>, accepted: &Value, in_force: &InForce, diagnostics: &mut Diagnostics) -> Option<SignOn> {
-    let wanted = SignOnSpec::deserialize(case.spec.get("signOn")?).ok()?.groups;
+fn resolve(
+    context: &Context<'_>,
+    accepted: &Value,
+    in_force: &InForce,
+    diagnostics: &mut Diagnostics,
+) -> Option<SignOn> {
+    let wanted = SignOnSpec::deserialize(context.spec.get("signOn")?).ok()?.groups;
     let known = diagnostics.errors.len();
     check_groups("spec.signOn.groups", &wanted, diagnostics);
-    let Some(settings) = &case.settings.sign_on else {
+    let Some(settings) = &context.settings.sign_on else {
         let remedy = format!(
             "name an OpenID Connect provider under signOn, in the EnvironmentConfig named {INSTALLATION_CONFIG} or in the \
              team's profile"
@@ -167,7 +176,7 @@ fn within_limits(
 }
 
 /// Joins a role that the platform and the claim both give to one group.
-pub fn add(groups: &mut Vec<GroupRole>, group: GroupRole) {
+pub(crate) fn add(groups: &mut Vec<GroupRole>, group: GroupRole) {
     let Some(known) = groups.iter_mut().find(|known| known.name == group.name && known.role == group.role) else {
         return groups.push(group);
     };
@@ -178,15 +187,17 @@ pub fn add(groups: &mut Vec<GroupRole>, group: GroupRole) {
         .map(|(known, more)| known.into_iter().chain(more).collect::<BTreeSet<_>>().into_iter().collect());
 }
 
-/// The Secret to fetch, for a kind that passes the entry to its module.
-pub fn secret_to_copy(kind: &dyn ClaimKind, spec: &Value, settings: &Settings) -> Option<SecretKeyRef> {
-    let is_copied = kind.module_keeps_sign_on() && spec.get("signOn").is_some();
-    settings.sign_on.as_ref().filter(|_| is_copied)?.client_secret_ref.clone()
+/// Where the client's secret is, if the claim asks for sign-on.
+pub(crate) fn client_secret_ref(spec: &Value, settings: &Settings) -> Option<SecretKeyRef> {
+    spec.get("signOn")?;
+    settings.sign_on.as_ref()?.client_secret_ref.clone()
 }
 
 /// What OpenShift would refuse of the provider.
-pub(super) fn cloud_refusals(case: &Case<'_>, diagnostics: &mut Diagnostics) {
-    let Some(settings) = case.settings.sign_on.as_ref().filter(|_| case.spec.get("signOn").is_some()) else { return };
+pub fn cloud_refusals(context: &Context<'_>, diagnostics: &mut Diagnostics) {
+    let Some(settings) = context.settings.sign_on.as_ref().filter(|_| context.spec.get("signOn").is_some()) else {
+        return;
+    };
     let mut refuse = |field: &str, message: &str, remedy: &str| {
         diagnostics.error(format!("settings.signOn.{field}"), Reason::InvalidSetting, message, remedy);
     };
@@ -203,26 +214,11 @@ pub(super) fn cloud_refusals(case: &Case<'_>, diagnostics: &mut Diagnostics) {
 }
 
 impl SignOn {
-    fn for_module(&self) -> Value {
-        let Claims { preferred_username, name, email, groups } = &self.claims;
-        let mut entry = json!({
-            "name": self.name,
-            "issuer": self.issuer,
-            "client_id": self.client_id,
-            "extra_scopes": self.extra_scopes,
-            "claims": {"preferred_username": preferred_username, "name": name, "email": email, "groups": groups},
-        });
-        if let Some(ca) = &self.ca_bundle {
-            entry["ca"] = ca.as_str().into();
-        }
-        entry
-    }
-
     /// The copy follows the source, and keeps its value while there is none: a Workspace cannot even be destroyed
     /// without it. The fault is what a new cluster must wait for.
-    fn client_secret(&self, case: &Case<'_>) -> (InputValue, Option<Diagnostic>) {
+    fn client_secret(&self, context: &Context<'_>) -> (InputValue, Option<Diagnostic>) {
         let SecretKeyRef { namespace, name, key } = &self.client_secret_ref;
-        let (reason, what) = match case.secret(namespace, name, key) {
+        let (reason, what) = match context.secret(namespace, name, key) {
             SecretValue::Found(bytes) => match slipway_api::sign_on::client_secret_in(bytes) {
                 Some(text) => return (InputValue::New(text), None),
                 None => {

@@ -7,7 +7,7 @@ use slipway_api::common::MAX_TAGS;
 use slipway_api::names::is_label_value;
 use slipway_api::{Diagnostic, Diagnostics, Reason, quoted, shortened};
 
-use super::{Case, ClaimKind};
+use super::Context;
 
 const OWNER_TAG: &str = "slipway-owner";
 /// Slipway, Crossplane's providers and Kubernetes find their resources by tags that start like these.
@@ -17,8 +17,21 @@ const MAX_VALUE_LENGTH: usize = 256;
 /// The built-in blueprints set these.
 const OWN_LABELS: [&str; 2] = ["cloud", "vendor"];
 
+/// What one cloud adds to the rules on tags.
+pub struct TagRules {
+    /// Refuses the tags that the cloud does not take.
+    pub check: fn(&BTreeMap<String, String>, &mut Diagnostics),
+    /// The starts of the keys that the cloud's own service uses.
+    pub reserved_prefixes: &'static [&'static str],
+    pub immutable: &'static [ImmutableTags],
+}
+
+impl TagRules {
+    pub const NONE: Self = Self { check: |_, _| {}, reserved_prefixes: &[], immutable: &[] };
+}
+
 /// Objects of one entry whose real counterparts keep the tags that they were created with.
-pub struct TagKeeper {
+pub struct ImmutableTags {
     pub entry: &'static str,
     /// Where the object has its tags.
     pub path: &'static [&'static str],
@@ -28,23 +41,8 @@ pub struct TagKeeper {
     pub what: &'static str,
 }
 
-pub(super) const ROSA_KEEPERS: &[TagKeeper] = &[
-    TagKeeper {
-        entry: "workspace",
-        path: &["spec", "forProvider", "varmap", "tags"],
-        is_exclusive: true,
-        what: "the cluster's machines",
-    },
-    TagKeeper {
-        entry: "private-subnet",
-        path: &["spec", "forProvider", "tags"],
-        is_exclusive: false,
-        what: "the subnets",
-    },
-];
-
 /// A map of strings in a spec that has been conformed.
-pub(super) fn entries(map: &Value) -> impl Iterator<Item = (&str, &str)> {
+pub fn entries(map: &Value) -> impl Iterator<Item = (&str, &str)> {
     map.as_object().into_iter().flatten().filter_map(|(key, value)| Some((key.as_str(), value.as_str()?)))
 }
 
@@ -53,36 +51,36 @@ fn is_same_key(a: &str, b: &str) -> bool {
     a.chars().flat_map(char::to_lowercase).eq(b.chars().flat_map(char::to_lowercase))
 }
 
-fn platforms<'a>(case: &Case<'a>, key: &str) -> Option<&'a str> {
-    case.settings.tags.iter().find(|(its, _)| is_same_key(its, key)).map(|(_, value)| value.as_str())
+fn platforms<'a>(context: &Context<'a>, key: &str) -> Option<&'a str> {
+    context.settings.tags.iter().find(|(its, _)| is_same_key(its, key)).map(|(_, value)| value.as_str())
 }
 
-pub(super) fn in_force(case: &Case<'_>) -> BTreeMap<String, String> {
-    let mut tags = case.settings.tags.clone();
-    let claims = entries(&case.spec["tags"]).filter(|(key, _)| platforms(case, key).is_none());
+pub(super) fn in_force(context: &Context<'_>) -> BTreeMap<String, String> {
+    let mut tags = context.settings.tags.clone();
+    let claims = entries(&context.spec["tags"]).filter(|(key, _)| platforms(context, key).is_none());
     tags.extend(claims.map(|(key, value)| (key.to_owned(), value.to_owned())));
-    tags.insert(OWNER_TAG.to_owned(), case.identity.owner());
+    tags.insert(OWNER_TAG.to_owned(), context.identity.owner());
     tags
 }
 
 /// Each tag in force but the owner mark, after the field that sets it.
-pub(super) fn by_field<'a>(case: &'a Case<'_>) -> impl Iterator<Item = (String, &'a str, &'a str)> {
-    let of_platform = case.settings.tags.iter().map(|(key, value)| ("settings", key.as_str(), value.as_str()));
-    let of_claim = entries(&case.spec["tags"]).filter(|(key, _)| platforms(case, key).is_none());
+pub fn by_field<'a>(context: &'a Context<'_>) -> impl Iterator<Item = (String, &'a str, &'a str)> {
+    let of_platform = context.settings.tags.iter().map(|(key, value)| ("settings", key.as_str(), value.as_str()));
+    let of_claim = entries(&context.spec["tags"]).filter(|(key, _)| platforms(context, key).is_none());
     let all = of_platform.chain(of_claim.map(|(key, value)| ("spec", key, value)));
     all.map(|(root, key, value)| (format!("{root}.tags.{}", shortened(key, 80).escape_debug()), key, value))
 }
 
 /// Refuses more than `most` tags in force besides the owner mark, and those of the platform that no cloud takes.
-pub(super) fn cloud_refusals(case: &Case<'_>, most: usize, diagnostics: &mut Diagnostics) {
-    let (total, platforms) = (by_field(case).count(), case.settings.tags.len());
+pub fn cloud_refusals(context: &Context<'_>, most: usize, diagnostics: &mut Diagnostics) {
+    let (total, platforms) = (by_field(context).count(), context.settings.tags.len());
     if total > most {
         let field = if platforms > most { "settings.tags" } else { "spec.tags" };
         let message = format!("makes {total} tags for this cluster, and the cloud leaves room for {most}");
         diagnostics.error(field, Reason::TooManyTags, message, format!("remove {}", total - most));
     }
-    for (index, (field, key, _)) in by_field(case).take(platforms.min(most)).enumerate() {
-        if let Some(twin) = case.settings.tags.keys().take(index).find(|earlier| is_same_key(earlier, key)) {
+    for (index, (field, key, _)) in by_field(context).take(platforms.min(most)).enumerate() {
+        if let Some(twin) = context.settings.tags.keys().take(index).find(|earlier| is_same_key(earlier, key)) {
             diagnostics.error(
                 field,
                 Reason::InvalidTag,
@@ -107,12 +105,12 @@ pub(super) fn cloud_refusals(case: &Case<'_>, most: usize, diagnostics: &mut Dia
     }
 }
 
-pub fn check(kind: &dyn ClaimKind, case: &Case<'_>, diagnostics: &mut Diagnostics) {
-    check_tags(kind, case, diagnostics);
-    for (key, value) in entries(&case.spec["fleetLabels"]) {
+pub(crate) fn check(rules: &TagRules, context: &Context<'_>, diagnostics: &mut Diagnostics) {
+    check_tags(rules, context, diagnostics);
+    for (key, value) in entries(&context.spec["fleetLabels"]) {
         let field = place("fleetLabels", key);
         let is_overridden =
-            OWN_LABELS.contains(&key) || case.settings.fleet.labels.get(key).is_some_and(|its| its != value);
+            OWN_LABELS.contains(&key) || context.settings.fleet.labels.get(key).is_some_and(|its| its != value);
         if !is_label_value(value) {
             let remedy = "use at most 63 letters, digits, and inner '-', '_' and '.'";
             diagnostics.error(
@@ -132,15 +130,15 @@ pub fn check(kind: &dyn ClaimKind, case: &Case<'_>, diagnostics: &mut Diagnostic
     }
 }
 
-fn check_tags(kind: &dyn ClaimKind, case: &Case<'_>, diagnostics: &mut Diagnostics) {
-    let written = &case.spec["tags"];
-    let own = entries(written).filter(|(key, _)| platforms(case, key).is_none()).count();
-    let total = own + case.settings.tags.len();
+fn check_tags(rules: &TagRules, context: &Context<'_>, diagnostics: &mut Diagnostics) {
+    let written = &context.spec["tags"];
+    let own = entries(written).filter(|(key, _)| platforms(context, key).is_none()).count();
+    let total = own + context.settings.tags.len();
     if own > 0 && total > MAX_TAGS {
         let message = format!("makes {total} tags with the platform's, and the clouds leave room for {MAX_TAGS}");
         let remedy = format!("remove {}", total - MAX_TAGS);
         // If the claim has no more than before, it is the platform that has added some.
-        if case.accepted.is_none_or(|spec| entries(written).count() > entries(&spec["tags"]).count()) {
+        if context.accepted.is_none_or(|spec| entries(written).count() > entries(&spec["tags"]).count()) {
             return diagnostics.error("spec.tags", Reason::TooManyTags, message, remedy);
         }
         diagnostics.warn("spec.tags", Reason::OutOfPolicy, message, remedy);
@@ -155,13 +153,13 @@ fn check_tags(kind: &dyn ClaimKind, case: &Case<'_>, diagnostics: &mut Diagnosti
                 format!("is longer than {MAX_VALUE_LENGTH} characters"),
                 "shorten it",
             );
-        } else if let Some(its) = platforms(case, key) {
+        } else if let Some(its) = platforms(context, key) {
             if its != value {
                 let message = format!("has no effect, because the platform sets this tag to {}", quoted(its));
                 diagnostics.warn(field, Reason::Overridden, message, "remove it");
             }
         } else if let Some(prefix) =
-            RESERVED.iter().chain(kind.reserved_tag_prefixes()).find(|prefix| lower.starts_with(**prefix))
+            RESERVED.iter().chain(rules.reserved_prefixes).find(|prefix| lower.starts_with(**prefix))
         {
             diagnostics.error(
                 field,
@@ -185,7 +183,7 @@ fn check_tags(kind: &dyn ClaimKind, case: &Case<'_>, diagnostics: &mut Diagnosti
             );
         } else {
             let mut clouds = Diagnostics::default();
-            kind.check_tags(&BTreeMap::from([(key.to_owned(), value.to_owned())]), &mut clouds);
+            (rules.check)(&BTreeMap::from([(key.to_owned(), value.to_owned())]), &mut clouds);
             diagnostics
                 .errors
                 .extend(clouds.errors.into_iter().map(|diagnostic| Diagnostic { field: field.clone(), ..diagnostic }));

@@ -53,7 +53,7 @@ impl Claim<'_> {
         let cloud = if self.tenant.claim.kind == "Aro" { Cloud::Aro } else { Cloud::Rosa };
         eventually(self.hub, &format!("{at}: {reason}"), async || {
             let object = self.hub.mirror.get(at).context("it is gone")?;
-            let Some(Explanation::Stuck(fault)) = failure_of(cloud.profile(), &object, None, true, &[]) else {
+            let Some(Explanation::Stuck(fault)) = failure_of(cloud.kind(), &object, None, true, &[]) else {
                 anyhow::bail!("it has {}", object["status"]);
             };
             ensure!(fault.reason.as_str() == reason, "{fault}");

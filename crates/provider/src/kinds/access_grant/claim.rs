@@ -9,7 +9,8 @@ use kube::{Api, ResourceExt};
 use serde_json::json;
 use slipway_api::Reason;
 use slipway_api::access::{GRANTED, KIND, PLURAL, REVOKING};
-use slipway_api::claim::{CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL, GROUP, VERSION};
+use slipway_api::claim::{GROUP, VERSION};
+use slipway_api::composite::{CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL};
 use slipway_api::provider::{Operation, OperationState};
 use slipway_clients::hub::{Fields, contains};
 

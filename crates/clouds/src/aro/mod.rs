@@ -1,0 +1,134 @@
+//! Azure Red Hat OpenShift.
+
+mod catalog;
+mod claim;
+mod cloud_rules;
+mod credentials;
+mod diagnoses;
+mod domain;
+mod fields;
+mod layout;
+mod network;
+mod options;
+mod pull_secret;
+mod rotation;
+mod settings;
+mod syntax;
+mod tags;
+
+use serde_json::Value;
+use slipway_api::claim::{ClaimApi, Progress};
+use slipway_api::settings::{SecretKeyRef, Settings};
+use slipway_api::shape::schema_of;
+use slipway_api::{Diagnostic, Diagnostics};
+use slipway_engine::diagnosis::{Advice, Diagnoses, Failure};
+use slipway_engine::kind::Samples;
+use slipway_engine::layout::tags::TagRules;
+use slipway_engine::layout::{Context, FixedValues, Layout};
+use slipway_engine::{Builder, ClusterKind, Observed};
+use slipway_workspace::Workspace;
+
+pub use self::fields::API;
+use self::fields::{CONTROL_PLANE, NETWORK, WORKERS};
+pub use self::settings::Azure;
+use crate::module_files;
+
+/// Builds the cluster and reads its admin credentials.
+pub static WORKSPACE: Workspace = Workspace {
+    module: module_files!("aro":
+        "versions", "variables", "cluster", "azapi", "recovery", "updates", "fixed", "guard",
+        "outputs", "import"
+    ),
+    imports: module_files!("aro": "import"),
+    revision: 3,
+};
+
+pub struct Aro;
+
+impl ClusterKind for Aro {
+    fn api(&self) -> &'static ClaimApi {
+        &API
+    }
+
+    fn builder(&self) -> &'static dyn Builder {
+        &WORKSPACE
+    }
+
+    fn blueprint(&self) -> &'static str {
+        include_str!("../../../../compositions/aro/blueprint.yaml")
+    }
+
+    fn layout_schema(&self) -> Value {
+        schema_of::<layout::Values>()
+    }
+
+    fn resolve(
+        &self,
+        context: &Context<'_>,
+        fixed: &mut FixedValues<'_>,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Layout> {
+        layout::resolve(context, fixed, diagnostics)
+    }
+
+    fn samples(&self) -> &'static Samples {
+        &Samples {
+            region: "westeurope",
+            needed_fields: &[("apiServerVisibility", "Private")],
+            secret: r#"{"spClientId": "00000000-0000-0000-0000-000000000001", "spClientSecret": "placeholder",
+                "spObjectId": "00000000-0000-0000-0000-000000000002", "auths": {}}"#,
+        }
+    }
+
+    fn inputs(&self) -> &'static [&'static str] {
+        &credentials::INPUTS
+    }
+
+    fn check_settings(&self, settings: &Settings, diagnostics: &mut Diagnostics) {
+        Azure::of(settings).check(diagnostics);
+    }
+
+    /// ARO reads the pull secret once, at creation.
+    fn platform_secret(&self, settings: &Settings, progress: Progress) -> Option<SecretKeyRef> {
+        if progress < Progress::Built { Azure::of(settings).pull_secret_ref } else { None }
+    }
+
+    fn further_secrets(&self, spec: &Value, namespace: &str) -> Vec<SecretKeyRef> {
+        let text = |key: &str| spec["pullSecretRef"][key].as_str().map(str::to_owned);
+        let pull_secret = text("secretName").zip(text("key"));
+        Vec::from_iter(pull_secret.map(|(name, key)| SecretKeyRef { namespace: namespace.to_owned(), name, key }))
+    }
+
+    fn cloud_refusals(&self, context: &Context<'_>) -> Vec<Diagnostic> {
+        cloud_rules::refusals(context)
+    }
+
+    /// A claim has either an existing network or ranges for a new one.
+    fn displaced_defaults(&self, written: &Value, _defaults: &Value) -> Vec<String> {
+        let ranges = [NETWORK.field, CONTROL_PLANE.field, WORKERS.field];
+        if written.get("existingNetwork").is_some() {
+            ranges.map(str::to_owned).into()
+        } else if ranges.iter().any(|range| written.get(range).is_some()) {
+            vec!["existingNetwork".to_owned()]
+        } else {
+            Vec::new()
+        }
+    }
+
+    fn tag_rules(&self) -> &'static TagRules {
+        &TagRules { check: catalog::check_tags, ..TagRules::NONE }
+    }
+
+    fn diagnoses(&self) -> Diagnoses {
+        Diagnoses(diagnoses::DIAGNOSES)
+    }
+
+    fn rephrase(&self, advice: Advice, failure: &Failure<'_>) -> Advice {
+        diagnoses::rephrase(advice, failure)
+    }
+
+    fn failed_state(&self, builder: &Observed<'_>) -> Option<&'static str> {
+        let state = builder.outputs()?.str("provisioningState")?;
+        (state == "Failed").then_some("Azure reports the cluster as Failed")
+    }
+}

@@ -1,0 +1,26 @@
+//! The kinds of cluster that Slipway ships: ARO on Azure, and ROSA on AWS.
+//!
+//! All that belongs to one cloud is in its folder, behind the trait [`ClusterKind`]. In each folder, `claim` has the
+//! claim's types, `fields` their rules, `layout` what is worked out from them, and `diagnoses` the cloud's errors. The
+//! blueprint and the Terraform module are in `compositions/`, and are compiled in.
+
+pub mod aro;
+mod capacity;
+pub mod rosa;
+
+use slipway_engine::{ClusterKind, Engine};
+
+pub static KINDS: [&dyn ClusterKind; 2] = [&aro::Aro, &rosa::Rosa];
+
+/// An engine that serves every kind.
+pub fn engine() -> Engine {
+    Engine::new(&KINDS)
+}
+
+/// Joins files of a cloud's Terraform module into one text.
+macro_rules! module_files {
+    ($cloud:literal: $($file:literal),+) => {
+        concat!($(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/../../compositions/", $cloud, "/module/", $file, ".tf"))),+)
+    };
+}
+use module_files;

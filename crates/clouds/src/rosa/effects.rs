@@ -1,0 +1,86 @@
+//! What it does to a running ROSA cluster when a variable of its module changes.
+
+use serde_json::Value;
+use slipway_api::effect::Consequence::{Destroys, Disruptive, InPlace, RemovesPool};
+use slipway_api::effect::{Edit, Effect};
+
+/// What ROSA calls the pools that a cluster starts with.
+const FIRST_WORKERS: &str = "workers";
+
+pub fn of_version(edit: Edit<'_>) -> Option<Effect> {
+    match edit.path {
+        ["wanted_version"] if !edit.new_value().is_null() => Some(Effect::new(
+            Disruptive,
+            "Upgrades the control plane, then replaces or restarts every node. It cannot be undone.",
+        )),
+        // The module manages the first workers' pools in order to upgrade them.
+        ["default_pools"] if edit.removes_an_item() => {
+            Some(removal_of(FIRST_WORKERS, "Deletes the first workers' pools, and the pods on them."))
+        }
+        _ => None,
+    }
+}
+
+pub fn of_proxy(edit: Edit<'_>) -> Option<Effect> {
+    let why = "The nodes take up a proxy or a trust bundle by being replaced.";
+    edit.path.starts_with(&["proxy"]).then(|| Effect::new(Disruptive, why))
+}
+
+pub fn of_sign_on(edit: Edit<'_>) -> Option<Effect> {
+    let is_replaced = matches!(edit.path, ["sign_on", "name" | "issuer"]) && !edit.old_value().is_null();
+    is_replaced.then(Effect::of_other_identity_provider)
+}
+
+pub fn of_pools(edit: Edit<'_>) -> Option<Effect> {
+    let ["machine_pools", pool, part @ ..] = edit.path else { return None };
+    let [old, new] = [edit.before, edit.after].map(|variables| &variables["machine_pools"][pool]);
+    let deletes = "Deletes the pool's nodes, and the pods on them.";
+    Some(match part {
+        [] if new.is_null() => removal_of(name_in_claim(pool, edit), deletes),
+        _ if new.is_null() => Effect::new(Destroys, deletes),
+        ["labels" | "taints", ..] if !is_classic(edit) => {
+            Effect::new(InPlace, "Reaches only the nodes that are made from now on.")
+        }
+        ["replicas" | "max"] if most_nodes(new) < most_nodes(old) => {
+            Effect::new(Disruptive, "Removes nodes, and evicts the pods on them.")
+        }
+        ["taints"] if evicting_taints(new).any(|taint| evicting_taints(old).all(|known| known != taint)) => {
+            Effect::new(Disruptive, "Evicts the pods that do not tolerate the new taint.")
+        }
+        _ => Effect::IN_PLACE,
+    })
+}
+
+/// Whether an edit at `edited` in `spec.machinePools` is the cause of this edit of the variable `machine_pools`.
+pub fn is_from_pool(edited: &[&str], edit: Edit<'_>) -> bool {
+    let ([name, field @ ..], [_, pool, part @ ..]) = (edited, edit.path) else { return false };
+    let is_same_part = match (field, part) {
+        ([], _) | (["count" | "autoscaling", ..], ["replicas" | "min" | "max"]) => true,
+        _ => field.first() == part.first(),
+    };
+    name_in_claim(pool, edit) == *name && is_same_part
+}
+
+/// A hosted cluster has one pool for each zone, with the zone's number at the end of its name.
+fn name_in_claim<'a>(pool: &'a str, edit: Edit<'_>) -> &'a str {
+    match pool.rsplit_once('-') {
+        Some((name, _)) if !is_classic(edit) => name,
+        _ => pool,
+    }
+}
+
+fn is_classic(edit: Edit<'_>) -> bool {
+    edit.before["classic"] == true
+}
+
+fn removal_of(pool: &str, why: &str) -> Effect {
+    Effect { pool: Some(pool.to_owned()), ..Effect::new(RemovesPool, why) }
+}
+
+fn most_nodes(pool: &Value) -> Option<u64> {
+    pool["max"].as_u64().or(pool["replicas"].as_u64())
+}
+
+fn evicting_taints(pool: &Value) -> impl Iterator<Item = &Value> {
+    pool["taints"].as_array().into_iter().flatten().filter(|taint| taint["effect"] == "NoExecute")
+}

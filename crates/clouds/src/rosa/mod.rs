@@ -1,0 +1,159 @@
+//! Red Hat OpenShift Service on AWS.
+
+mod admin;
+mod catalog;
+mod claim;
+mod cloud_rules;
+mod defaults;
+mod diagnoses;
+mod effects;
+mod fields;
+mod layout;
+mod network;
+mod no_proxy;
+mod pools;
+mod relabelling;
+mod security;
+mod settings;
+mod syntax;
+mod upgrade;
+
+use serde_json::{Value, json};
+use slipway_api::claim::ClaimApi;
+use slipway_api::settings::Settings;
+use slipway_api::shape::schema_of;
+use slipway_api::{Diagnostic, Diagnostics};
+use slipway_engine::diagnosis::Diagnoses;
+use slipway_engine::kind::{CopiedField, Samples};
+use slipway_engine::layout::sign_on::{self, Claims, SignOn, SignOnEntry};
+use slipway_engine::layout::tags::{ImmutableTags, TagRules};
+use slipway_engine::layout::{Context, FixedValues, Layout};
+use slipway_engine::{Builder, ClusterKind};
+use slipway_workspace::Workspace;
+
+pub use self::fields::API;
+use self::settings::Aws;
+use crate::module_files;
+
+/// Builds the cluster, hosted or Classic, with its IAM roles, machine pools and identity provider.
+pub static WORKSPACE: Workspace = Workspace {
+    module: module_files!("rosa":
+        "versions", "variables", "ocm", "iam", "policies", "network", "admin", "hosted", "classic",
+        "cluster", "pools", "sign_on", "fixed", "guard", "outputs", "import", "import_cluster"
+    ),
+    imports: module_files!("rosa": "import", "import_cluster"),
+    revision: 3,
+};
+
+const TAG_RULES: TagRules = TagRules {
+    check: catalog::check_tags,
+    reserved_prefixes: &["red-hat-", "rosa_", "operator_name"],
+    immutable: &[
+        ImmutableTags {
+            entry: "workspace",
+            path: &["spec", "forProvider", "varmap", "tags"],
+            is_exclusive: true,
+            what: "the cluster's machines",
+        },
+        ImmutableTags {
+            entry: "private-subnet",
+            path: &["spec", "forProvider", "tags"],
+            is_exclusive: false,
+            what: "the subnets",
+        },
+    ],
+};
+
+const EC2: &str = "ec2.aws.upbound.io/v1beta1";
+const COPIED_FIELDS: &[CopiedField] = &[
+    // AWS refuses a zone's name beside its id.
+    CopiedField { api_version: EC2, kind: "Subnet", field: "availabilityZone" },
+    // The interface belongs to the old NAT gateway, and a new gateway does not have it.
+    CopiedField { api_version: EC2, kind: "EIP", field: "networkInterface" },
+];
+
+pub struct Rosa;
+
+impl ClusterKind for Rosa {
+    fn api(&self) -> &'static ClaimApi {
+        &API
+    }
+
+    fn builder(&self) -> &'static dyn Builder {
+        &WORKSPACE
+    }
+
+    fn blueprint(&self) -> &'static str {
+        include_str!("../../../../compositions/rosa/blueprint.yaml")
+    }
+
+    fn layout_schema(&self) -> Value {
+        schema_of::<layout::Values>()
+    }
+
+    fn resolve(
+        &self,
+        context: &Context<'_>,
+        fixed: &mut FixedValues<'_>,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Layout> {
+        layout::resolve(context, fixed, diagnostics)
+    }
+
+    fn samples(&self) -> &'static Samples {
+        &Samples {
+            region: "eu-west-1",
+            needed_fields: &[],
+            secret: r#"{"admin_username": "placeholder", "admin_password": "Placeholder-0000"}"#,
+        }
+    }
+
+    fn inputs(&self) -> &'static [&'static str] {
+        const { &[admin::INPUTS[0], admin::INPUTS[1], sign_on::INPUT] }
+    }
+
+    fn check_settings(&self, settings: &Settings, diagnostics: &mut Diagnostics) {
+        Aws::of(settings).check(diagnostics);
+    }
+
+    fn cloud_refusals(&self, context: &Context<'_>) -> Vec<Diagnostic> {
+        cloud_rules::refusals(context)
+    }
+
+    fn displaced_defaults(&self, written: &Value, defaults: &Value) -> Vec<String> {
+        defaults::displaced(written, defaults)
+    }
+
+    fn tag_rules(&self) -> &'static TagRules {
+        &TAG_RULES
+    }
+
+    /// On ROSA only OpenShift Cluster Manager may change a cluster's identity providers.
+    fn sign_on_entry(&self) -> Option<SignOnEntry> {
+        Some(sign_on_variable)
+    }
+
+    fn copied_fields(&self) -> &'static [CopiedField] {
+        COPIED_FIELDS
+    }
+
+    fn diagnoses(&self) -> Diagnoses {
+        Diagnoses(diagnoses::DIAGNOSES)
+    }
+}
+
+/// The value of the module's variable `sign_on`.
+fn sign_on_variable(sign_on: &SignOn) -> Value {
+    let Claims { preferred_username, name, email, groups } = &sign_on.claims;
+    let mut entry = json!({
+        "name": sign_on.name,
+        "issuer": sign_on.issuer,
+        "client_id": sign_on.client_id,
+        "extra_scopes": sign_on.extra_scopes,
+        "claims": {"preferred_username": preferred_username, "name": name, "email": email, "groups": groups},
+    });
+    if let Some(ca) = &sign_on.ca_bundle {
+        entry["ca"] = ca.as_str().into();
+    }
+    entry
+}

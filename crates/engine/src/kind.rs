@@ -1,0 +1,122 @@
+//! What a cloud gives the engine.
+
+use serde_json::{Value, json};
+use slipway_api::claim::{ClaimApi, Progress};
+use slipway_api::settings::{SecretKeyRef, Settings};
+use slipway_api::{Diagnostic, Diagnostics};
+
+use crate::builder::Builder;
+use crate::diagnosis::{Advice, Diagnoses, Failure};
+use crate::layout::sign_on::SignOnEntry;
+use crate::layout::tags::TagRules;
+use crate::layout::{Context, FixedValues, Layout};
+use crate::observed::Observed;
+
+/// A kind of cluster that a tenant can claim. All that differs between clouds is behind this trait.
+pub trait ClusterKind: Sync {
+    /// The claim's names, its fields and its section of the settings.
+    fn api(&self) -> &'static ClaimApi;
+
+    fn builder(&self) -> &'static dyn Builder;
+
+    /// The built-in blueprint, as YAML.
+    fn blueprint(&self) -> &'static str;
+
+    /// The JSON Schema of [`Layout::values`].
+    fn layout_schema(&self) -> Value;
+
+    /// Checks the claim and works out its layout. It reports every error that it can find before it gives up.
+    fn resolve(
+        &self,
+        context: &Context<'_>,
+        fixed: &mut FixedValues<'_>,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Layout>;
+
+    fn samples(&self) -> &'static Samples;
+
+    /// The names in [`Layout::inputs`].
+    fn inputs(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Checks the cloud's section of the settings.
+    fn check_settings(&self, _settings: &Settings, _diagnostics: &mut Diagnostics) {}
+
+    /// A Secret of the platform's that the layout needs.
+    fn platform_secret(&self, _settings: &Settings, _progress: Progress) -> Option<SecretKeyRef> {
+        None
+    }
+
+    /// More Secrets that the layout needs. A tenant's must be in `namespace`, which is the claim's.
+    fn further_secrets(&self, _spec: &Value, _namespace: &str) -> Vec<SecretKeyRef> {
+        Vec::new()
+    }
+
+    /// What the cloud would refuse, although the XRD and the layout accept it. A running cluster may be older than one
+    /// of these rules, so they hold only for values that are new.
+    fn cloud_refusals(&self, _context: &Context<'_>) -> Vec<Diagnostic> {
+        Vec::new()
+    }
+
+    /// The paths of the platform's `defaults` that conflict with what a claim has `written`, and so do not apply.
+    fn displaced_defaults(&self, _written: &Value, _defaults: &Value) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn tag_rules(&self) -> &'static TagRules {
+        &TagRules::NONE
+    }
+
+    /// `Some` if the identity provider reaches the cluster through the builder, and not through the ClusterLogin.
+    fn sign_on_entry(&self) -> Option<SignOnEntry> {
+        None
+    }
+
+    fn copied_fields(&self) -> &'static [CopiedField] {
+        &[]
+    }
+
+    fn diagnoses(&self) -> Diagnoses {
+        Diagnoses(&[])
+    }
+
+    /// Adds to the advice on a failure whatever depends on the claim's own choices.
+    fn rephrase(&self, advice: Advice, _failure: &Failure<'_>) -> Advice {
+        advice
+    }
+
+    /// If the builder's outputs show that the cloud has the cluster in a failed state, the words that say so.
+    fn failed_state(&self, _builder: &Observed<'_>) -> Option<&'static str> {
+        None
+    }
+}
+
+/// Values for the commands that need a claim or a Secret and have been given none.
+pub struct Samples {
+    pub region: &'static str,
+    /// Fields that a claim needs besides its region and its Secret, each with a value.
+    pub needed_fields: &'static [(&'static str, &'static str)],
+    /// What the tenant's Secret may hold.
+    pub secret: &'static str,
+}
+
+/// A field of `forProvider` that the cloud's provider fills in, and with which the resource cannot be made again.
+pub struct CopiedField {
+    pub api_version: &'static str,
+    pub kind: &'static str,
+    pub field: &'static str,
+}
+
+impl dyn ClusterKind {
+    /// A claim's spec with no more than it needs, and a Secret of this name.
+    pub fn smallest_spec(&self, secret: &str) -> Value {
+        let (api, samples) = (self.api(), self.samples());
+        let mut spec =
+            json!({api.region_field: samples.region, api.secret_field: {"secretName": secret, "key": secret}});
+        for (field, value) in samples.needed_fields {
+            spec[field] = json!(value);
+        }
+        spec
+    }
+}

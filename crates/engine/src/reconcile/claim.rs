@@ -1,0 +1,111 @@
+//! Step 3: completes the claim with the defaults and the settings that are in force, and fetches the Secrets they name.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde_json::Value;
+use slipway_api::Diagnostic;
+use slipway_api::claim::Progress;
+use slipway_api::composite::ClaimRef;
+use slipway_api::names::{is_dns_label, is_dns_subdomain};
+use slipway_api::settings::{SecretKeyRef, Settings};
+use slipway_blueprint::Blueprint;
+
+use super::existing::Existing;
+use super::inputs::{Inputs, TenantSecret};
+use crate::kind::ClusterKind;
+use crate::layout::sign_on;
+use crate::request::{Request, Stop};
+use crate::secret::SecretValue;
+use crate::settings::defaults::{self, Defaults};
+use crate::settings::restore_pinned;
+
+/// A claim, with all that the platform adds to it.
+pub struct Claim<'a> {
+    pub kind: &'static dyn ClusterKind,
+    pub reference: ClaimRef<'a>,
+    pub spec: Value,
+    pub blueprint: Arc<Blueprint>,
+    pub settings: Settings,
+    /// The layers of settings that had anything in them.
+    pub layers: BTreeSet<String>,
+    pub profile: Profile,
+    pub defaults: Option<Defaults>,
+    pub tenant_secret: TenantSecret<'a>,
+    pub platform_secret: SecretValue,
+    pub further_secrets: Vec<(SecretKeyRef, SecretValue)>,
+}
+
+/// Whether the claim's namespace has a team profile.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Profile {
+    Present,
+    Absent,
+    /// The namespace has none, other namespaces have, and the settings do not say whether one is required.
+    OnlyElsewhere,
+}
+
+pub fn complete<'a>(
+    request: &mut Request<'a>,
+    inputs: Inputs<'a>,
+    Existing { record, progress, .. }: &Existing<'a>,
+    errors: &mut Vec<Diagnostic>,
+) -> Result<Claim<'a>, Stop> {
+    let Inputs { kind, claim: reference, mut spec, blueprint, settings: mut merged, tenant_secret, .. } = inputs;
+    let defaults = defaults::apply(kind, &mut merged.value, record, *progress, &mut spec, errors);
+    restore_pinned(&mut merged.value, kind.api(), record, *progress);
+    let settings = request.engine.read_settings(&merged.value)?;
+
+    // Asking whether others have profiles fetches every EnvironmentConfig, so it is done only when it decides something.
+    let others_matter =
+        !inputs.is_named_by_profile && settings.require_profile.is_none() && *progress < Progress::Network;
+    let profile = if merged.has_profile() {
+        Profile::Present
+    } else if others_matter && request.required.has_any_profile() {
+        Profile::OnlyElsewhere
+    } else {
+        Profile::Absent
+    };
+
+    let platform_secret = kind.platform_secret(&settings, *progress).map(|at| secret(request, &at)).unwrap_or_default();
+    let mut further = kind.further_secrets(&spec, reference.namespace);
+    further.extend(kind.sign_on_entry().and_then(|_| sign_on::client_secret_ref(&spec, &settings)));
+    let further_secrets = further.into_iter().map(|at| (at.clone(), secret(request, &at))).collect();
+    request.ensure_fetched()?;
+    Ok(Claim {
+        kind,
+        reference,
+        spec,
+        blueprint,
+        settings,
+        layers: merged.layers,
+        profile,
+        defaults,
+        tenant_secret,
+        platform_secret,
+        further_secrets,
+    })
+}
+
+impl Claim<'_> {
+    pub fn secrets(&self) -> impl Iterator<Item = &SecretValue> {
+        let further = self.further_secrets.iter().map(|(_, value)| value);
+        [&self.tenant_secret.value, &self.platform_secret].into_iter().chain(further)
+    }
+
+    /// Refuses the claim. An error about a value that the tenant never wrote says where the value comes from.
+    pub fn refusal(&self, mut errors: Vec<Diagnostic>) -> Stop {
+        if let Some(defaults) = &self.defaults {
+            defaults.explain(&mut errors);
+        }
+        Stop::Refuse(errors)
+    }
+}
+
+fn secret(request: &mut Request<'_>, at: &SecretKeyRef) -> SecretValue {
+    if is_dns_label(&at.namespace) && is_dns_subdomain(&at.name) {
+        request.required.secret(&at.namespace, &at.name, &at.key)
+    } else {
+        SecretValue::NotAskedFor
+    }
+}

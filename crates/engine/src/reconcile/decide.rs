@@ -1,0 +1,161 @@
+//! Runs the first five steps, which decide what the cluster is to be. A preview runs the same ones.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use slipway_api::input::Input;
+use slipway_api::{Diagnostic, Diagnostics};
+use slipway_blueprint::Scope;
+
+use super::claim::{self, Claim};
+use super::confirmation::Confirmation;
+use super::existing::{self, Existing};
+use super::resolve::{self, Mode, Resolved};
+use super::{checks, inputs};
+use crate::builder::{FieldSupport, ModuleChoice, ModuleOffer};
+use crate::explain::refusal;
+use crate::layout::{CloudRefusal, Layout};
+use crate::observed::Inventory;
+use crate::record::{Identity, Record};
+use crate::request::{Request, Stop};
+use crate::settings;
+
+/// What the cluster is to be. No later step changes it.
+pub struct Decision<'a> {
+    pub claim: Claim<'a>,
+    pub layout: Layout,
+    pub refusal: Option<CloudRefusal>,
+    pub confirmation: Confirmation<'a>,
+    /// Whether the stored record holds this decision already. Nothing is made from a decision before then.
+    pub is_recorded: bool,
+    module: ModuleChoice,
+    values: TemplateValues,
+}
+
+/// What the later steps add to.
+pub struct Draft {
+    /// The next record.
+    pub record: Record,
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// What templates read as `claim`, `settings` and `identity`.
+struct TemplateValues {
+    claim: Value,
+    settings: Value,
+    identity: Value,
+}
+
+pub fn decide<'a>(request: &mut Request<'a>, mode: Mode<'_>) -> Result<(Decision<'a>, Inventory<'a>, Draft), Stop> {
+    let mut diagnostics = Diagnostics::default();
+    let inputs = inputs::read(request, &mut diagnostics.errors)?;
+    let existing = existing::find(request, &inputs, &mut diagnostics.errors)?;
+    let mut claim = claim::complete(request, inputs, &existing, &mut diagnostics.errors)?;
+    let refusal = existing.clusters.iter().find_map(|cluster| refusal::of(claim.kind, cluster, existing.progress));
+    let module = choose_module(&claim, &existing, refusal, &mut diagnostics);
+    checks::check(&mut claim, request.composite, &existing, &mut diagnostics);
+    let Resolved { layout, fixed } =
+        resolve::resolve(&claim, &existing, module.revision, refusal, mode, &mut diagnostics)?;
+
+    drop_ignored_fields(&mut claim);
+    let values = TemplateValues::of(&claim, &existing.record.identity);
+    let scope = values.scope(&layout, &module);
+    check_field_support(request, &claim, &existing, &module, &scope, mode, &mut diagnostics)?;
+
+    let record = Record { fixed, ..next_record(&claim, &existing, &module, &values.settings) };
+    let is_recorded = existing.is_recorded && !record.decides_otherwise(&existing.record);
+    let decision =
+        Decision { claim, layout, refusal, confirmation: existing.confirmation, is_recorded, module, values };
+    Ok((decision, existing.inventory, Draft { record, warnings: diagnostics.warnings }))
+}
+
+impl Decision<'_> {
+    pub fn scope(&self) -> Scope<'_> {
+        self.values.scope(&self.layout, &self.module)
+    }
+}
+
+impl TemplateValues {
+    fn of(Claim { kind, reference, spec, settings, .. }: &Claim<'_>, identity: &Identity) -> Self {
+        Self {
+            claim: json!({"kind": kind.api().kind, "name": reference.name, "namespace": reference.namespace, "spec": spec}),
+            settings: serde_json::to_value(settings).unwrap_or_default(),
+            identity: json!({"name": identity.name, "owner": identity.owner(), "claimMark": identity.claim_mark()}),
+        }
+    }
+
+    fn scope<'a>(&'a self, layout: &'a Layout, module: &'a ModuleChoice) -> Scope<'a> {
+        let Self { claim, settings, identity } = self;
+        Scope { claim, settings, identity, layout: &layout.values, inputs: &layout.inputs, module: &module.text }
+    }
+}
+
+fn choose_module(
+    claim: &Claim<'_>,
+    existing: &Existing<'_>,
+    refusal: Option<CloudRefusal>,
+    diagnostics: &mut Diagnostics,
+) -> ModuleChoice {
+    let offer = ModuleOffer {
+        api: claim.kind.api(),
+        own: claim.blueprint.module.as_ref(),
+        prior: &existing.record,
+        settings: &claim.settings,
+        exists: !existing.clusters.is_empty(),
+        refusal,
+    };
+    claim.kind.builder().choose_module(&offer, diagnostics)
+}
+
+/// These may hold a secret, so neither a template nor the record may have them.
+fn drop_ignored_fields(claim: &mut Claim<'_>) {
+    if let Some(spec) = claim.spec.as_object_mut() {
+        spec.retain(|field, _| !claim.kind.api().ignored_fields.contains(&field.as_str()));
+    }
+}
+
+fn check_field_support(
+    request: &Request<'_>,
+    claim: &Claim<'_>,
+    existing: &Existing<'_>,
+    module: &ModuleChoice,
+    scope: &Scope<'_>,
+    mode: Mode<'_>,
+    diagnostics: &mut Diagnostics,
+) -> Result<(), Stop> {
+    let built_in = if claim.blueprint.is_customised {
+        request.engine.blueprint(claim.kind, Input::default()).map_err(Stop::Refuse)?
+    } else {
+        Arc::clone(&claim.blueprint)
+    };
+    let support = FieldSupport {
+        api: claim.kind.api(),
+        scope,
+        accepted: mode.accepted_spec(claim, existing),
+        blueprint: &claim.blueprint,
+        built_in: &built_in,
+        module,
+        observed: existing.clusters.first(),
+    };
+    claim.kind.builder().check_field_support(&support, diagnostics);
+    if diagnostics.errors.is_empty() { Ok(()) } else { Err(claim.refusal(std::mem::take(&mut diagnostics.errors))) }
+}
+
+/// All of the next record but the layout's decisions.
+fn next_record(claim: &Claim<'_>, existing: &Existing<'_>, module: &ModuleChoice, settings: &Value) -> Record {
+    let prior = &existing.record;
+    let mut pinned = settings::to_pin(settings, claim.kind.api());
+    pinned.extend(claim.defaults.as_ref().map(|defaults| defaults.to_pin()));
+    Record {
+        progress: existing.progress,
+        layers: claim.layers.clone(),
+        settings: pinned,
+        spec: claim.spec.clone(),
+        module_revision: module.revision,
+        own_module: module.own.clone(),
+        irreplaceable: prior.irreplaceable.clone(),
+        removals: prior.removals.clone(),
+        confirmations: prior.confirmations.saturating_add(existing.confirmation.is_given().into()),
+        ..Record::new(prior.identity.clone())
+    }
+}

@@ -1,0 +1,57 @@
+//! The reconcile of a cluster's claim, as a pipeline. [`compose`] lists the steps, and each has a file of its name.
+
+mod checks;
+mod claim;
+mod confirmation;
+mod copied;
+mod decide;
+mod deletion;
+mod existing;
+mod inputs;
+mod ownership;
+mod place;
+mod preview;
+mod refuse;
+mod removal;
+mod report;
+mod resolve;
+mod retagging;
+mod revocation;
+mod slot;
+mod stage;
+mod usage;
+mod write;
+
+pub use self::confirmation::CONFIRM_ANNOTATION;
+pub use self::preview::{NewObject, Preview, PreviewOptions};
+pub use self::refuse::refused;
+pub use self::resolve::Leniency;
+use self::resolve::Mode;
+use crate::request::{Request, Stop};
+use crate::response::{self, Answer};
+
+pub fn answer(request: &mut Request<'_>) -> Answer {
+    match compose(request) {
+        Ok(answer) => within_size(request, answer),
+        Err(Stop::Fetch) => within_size(request, refuse::postponed(request)),
+        Err(Stop::Refuse(errors)) => revocation::refused_but_revoking(request, errors),
+    }
+}
+
+fn compose(request: &mut Request<'_>) -> Result<Answer, Stop> {
+    let (decision, mut inventory, mut draft) = decide::decide(request, Mode::Live)?;
+    let scope = decision.scope();
+    let expansion = decision.claim.blueprint.expand(&scope)?;
+    let placement = place::place(request, &decision, &expansion, &mut inventory, &draft.record)?;
+    Stop::on(placement.objections.clone())?;
+    let renderer = placement.renderer(&scope, &placement.objects);
+    let written = write::write(request, &decision, &placement, &renderer, &mut draft)?;
+    Ok(report::report(request, &decision, &placement, &renderer, written, draft)?)
+}
+
+fn within_size(request: &Request<'_>, answer: Answer) -> Answer {
+    match response::check_size(&answer.response) {
+        Ok(()) => answer,
+        Err(error) => refused(request, vec![error]),
+    }
+}
