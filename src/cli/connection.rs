@@ -10,7 +10,7 @@ use slipway_api::names::{is_dns_label, is_dns_subdomain};
 use slipway_clients::hub::{self, Lookup};
 use slipway_clouds::KINDS;
 
-use super::output::tell;
+use super::output::print_stderr;
 
 #[derive(clap::Args)]
 pub struct Connection {
@@ -83,7 +83,7 @@ pub fn block_on<T>(command: impl Future<Output = Result<T, Failure>>) -> Option<
         Ok(runtime) => runtime.block_on(command),
         Err(error) => Err(Failure::new(format!("cannot start: {error}"), "check the limits on open files and threads")),
     };
-    outcome.inspect_err(|failure| tell(format_args!("error: {failure}"))).ok()
+    outcome.inspect_err(|failure| print_stderr(format_args!("error: {failure}"))).ok()
 }
 
 /// A claim as the user named it. The kind may be left to be found.
@@ -118,8 +118,7 @@ pub fn parse_namespace(text: &str) -> Result<String, String> {
 }
 
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    let parsed = text.parse::<k8s_openapi::jiff::SignedDuration>().ok().and_then(|parsed| parsed.try_into().ok());
-    parsed.filter(|parsed: &Duration| !parsed.is_zero()).ok_or("write a number and a unit, such as 90s or 10m".into())
+    slipway_api::duration::parse(text).ok_or("write a number and a unit, such as 90s or 10m".into())
 }
 
 pub fn ambiguous(namespace: &str, name: &str) -> Failure {

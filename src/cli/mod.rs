@@ -18,7 +18,7 @@ mod validate;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use output::{Outcome, tell};
+use output::{Outcome, print_stderr};
 
 /// Works with Slipway's claims, and with the hub that builds them.
 #[derive(Parser)]

@@ -21,7 +21,7 @@ impl Outcome {
         match print(&self.output) {
             // A closed pipe, as in `slipway render … | head`, is no failure.
             Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-                tell(format_args!("error: cannot write the output: {error}"));
+                print_stderr(format_args!("error: cannot write the output: {error}"));
                 ExitCode::FAILURE
             }
             _ if self.is_fine => ExitCode::SUCCESS,
@@ -36,7 +36,7 @@ pub fn print(text: &str) -> std::io::Result<()> {
 }
 
 /// A line on stderr. Unlike `eprintln!`, it does not panic when stderr is closed.
-pub fn tell(line: impl std::fmt::Display) {
+pub fn print_stderr(line: impl std::fmt::Display) {
     let _ = writeln!(std::io::stderr(), "{line}");
 }
 

@@ -14,7 +14,7 @@ use slipway_api::Reason;
 
 use super::colour::Palette;
 use super::files::Reading;
-use super::output::{Outcome, tell};
+use super::output::{Outcome, print_stderr};
 use crate::offline::plan::{self, Planned};
 use crate::offline::{FileDiagnostic, Severity, Sources};
 use crate::repository::{self, Contents};
@@ -89,7 +89,7 @@ fn name_of_loss(text: &str) -> Result<String, &'static str> {
 pub fn run(arguments: &Arguments) -> Outcome {
     let (sides, mut diagnostics) = load(arguments);
     FileDiagnostic::tidy(&mut diagnostics);
-    diagnostics.iter().for_each(tell);
+    diagnostics.iter().for_each(print_stderr);
     diagnostics.retain(|it| it.severity == Severity::Error);
     if !diagnostics.is_empty() {
         // A job that posts the plan must not fall silent, or leave an earlier comment to stand.

@@ -6,7 +6,7 @@ use slipway_api::claim::ClaimApi;
 use slipway_api::labels::CLUSTER_LABEL;
 
 use super::connection::{Connection, Failure, block_on, parse_duration, parse_kind, parse_name, parse_namespace};
-use super::output::tell;
+use super::output::print_stderr;
 use crate::orphan::{Error, Orphaning, Step};
 
 const POLL: Duration = Duration::from_millis(500);
@@ -85,11 +85,11 @@ async fn finish(release: &mut Orphaning, awaited: &mut String) -> Result<Option<
         match release.step().await {
             Ok(Step::Done) => return release.cluster().await,
             Ok(Step::Did(what)) => {
-                tell(what);
+                print_stderr(what);
                 continue;
             }
             Ok(Step::WaitingFor(what)) if what != *awaited => {
-                tell(format_args!("waiting for {what}"));
+                print_stderr(format_args!("waiting for {what}"));
                 *awaited = what;
             }
             Ok(Step::WaitingFor(_)) => {}

@@ -9,7 +9,7 @@ use slipway_engine::Record;
 use slipway_manifest as manifest;
 
 use super::files::Reading;
-use super::tell;
+use super::print_stderr;
 use crate::offline::{self, FileDiagnostic, Rendering, Severity, Sources};
 use crate::repository;
 
@@ -70,13 +70,13 @@ pub fn run(arguments: &Arguments) -> Option<String> {
         diagnostics.extend(faults.into_iter().map(|fault| sources.locate(claim, severity, fault)));
     }
     FileDiagnostic::tidy(&mut diagnostics);
-    diagnostics.iter().for_each(tell);
+    diagnostics.iter().for_each(print_stderr);
     if diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error) {
         return None;
     }
     if renderings.is_empty() {
         let paths: Vec<String> = arguments.paths.iter().map(|path| path.display().to_string()).collect();
-        tell(format_args!(
+        print_stderr(format_args!(
             "{}: error: holds no claim\n  remedy: name a file with `kind: Aro` or `kind: Rosa`",
             paths.join(", ")
         ));
@@ -120,7 +120,7 @@ fn load(arguments: &Arguments) -> (Sources, Vec<FileDiagnostic>) {
 /// Claims share their settings, and so the notes on them.
 fn tell_once(lines: impl Iterator<Item = String>) {
     let mut told = std::collections::HashSet::new();
-    lines.filter(|line| told.insert(line.clone())).for_each(tell);
+    lines.filter(|line| told.insert(line.clone())).for_each(print_stderr);
 }
 
 fn tree(title: &str, rendering: &Rendering) -> String {

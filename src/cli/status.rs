@@ -15,7 +15,7 @@ use super::colour::{Colour, Palette};
 use super::connection::{
     Connection, Failure, Target, ambiguous, block_on, parse_duration, parse_kind, parse_namespace, parse_target,
 };
-use super::output::{Outcome, print, tell};
+use super::output::{Outcome, print, print_stderr};
 use crate::status::{self, Cluster, Fleet, State};
 
 /// Shows the clusters as a table, or one cluster as a tree of stages with the cause and who must act.
@@ -73,7 +73,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
         let view = View { arguments, hub, namespace, palette: Palette::of_stdout() };
         let Fleet { clusters, gaps } = view.read(arguments.target.as_ref()).await?;
         for gap in &gaps {
-            tell(format_args!("warning: clusters may be missing: {}", Failure::from(gap.clone())));
+            print_stderr(format_args!("warning: clusters may be missing: {}", Failure::from(gap.clone())));
         }
         if gaps.is_empty() {
             view.check(&clusters)?;
@@ -112,7 +112,10 @@ impl View<'_> {
             (Some(Target { name, .. }), [_, _, ..]) => Err(ambiguous(namespace, name)),
             (None, []) if arguments.output == Format::Text => {
                 let place = format!(" in the namespace {namespace}");
-                tell(format_args!("There are no clusters{}.", if arguments.all_namespaces { "" } else { &place }));
+                print_stderr(format_args!(
+                    "There are no clusters{}.",
+                    if arguments.all_namespaces { "" } else { &place }
+                ));
                 Ok(())
             }
             _ => Ok(()),
@@ -170,7 +173,7 @@ impl View<'_> {
                 Err(failure) => Some(failure),
             };
             if let Some(failure) = failure.as_ref().filter(|_| failure != last_failure) {
-                tell(format_args!("warning: still watching, but {failure}"));
+                print_stderr(format_args!("warning: still watching, but {failure}"));
             }
             last_failure = failure;
         }

@@ -6,7 +6,7 @@ use slipway_api::claim::API_VERSION;
 use slipway_api::labels::CLUSTER_LABEL;
 use slipway_api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL, Settings};
 use slipway_api::{Diagnostic, Reason, input, merge};
-use slipway_engine::{ClusterKind, Engine, Identity, Verdict};
+use slipway_engine::{Engine, Identity, Verdict};
 use slipway_wire as wire;
 
 use super::hub::{Hub, KEY_ANNOTATION};

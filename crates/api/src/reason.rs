@@ -484,8 +484,6 @@ pub enum Reason {
     RunTimedOut,
     /// The runner's pod has no disk space left.
     RunnerDiskFull,
-    /// Slipway does not report this reason, and reports a sealed Vault as `VaultSealed`.
-    Sealed,
     /// The claim's namespace has more than one profile.
     SecondProfile,
     /// A Secret that the claim or the settings name does not exist.
@@ -560,8 +558,6 @@ pub enum Reason {
     Unbound,
     /// The command cannot tell from the given files which claims are deployed, or where.
     Unclear,
-    /// Slipway does not report this reason, and uses it only to schedule the next reconcile.
-    Unfinished,
     /// A field's name is not known.
     UnknownField,
     /// An object's `kind` or `apiVersion` is not one that Slipway handles, or is encrypted.

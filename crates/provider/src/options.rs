@@ -57,17 +57,8 @@ fn listen_address(text: &str) -> Result<ListenAddress, BadListenAddress> {
 /// Reads a duration as Go writes it, such as `90s` or `1m30s`.
 pub(super) fn parse_duration(text: &str) -> Result<Duration, &'static str> {
     const REMEDY: &str = "use a duration from 1ms to 24h, such as 500ms, 30s or 1m30s";
-    let (mut rest, mut total) = (text, Duration::ZERO);
-    while !rest.is_empty() {
-        let (number, tail) = rest.split_at(rest.find(char::is_alphabetic).ok_or(REMEDY)?);
-        let units = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0)];
-        let (tail, unit) =
-            units.iter().find_map(|(name, unit)| Some((tail.strip_prefix(name)?, unit))).ok_or(REMEDY)?;
-        let seconds = number.parse::<f64>().map_err(|_| REMEDY)? * unit;
-        total = total.saturating_add(Duration::try_from_secs_f64(seconds).map_err(|_| REMEDY)?);
-        rest = tail;
-    }
-    if (Duration::from_millis(1)..=LONGEST).contains(&total) { Ok(total) } else { Err(REMEDY) }
+    let is_in_range = |duration: &Duration| (Duration::from_millis(1)..=LONGEST).contains(duration);
+    slipway_api::duration::parse(text).filter(is_in_range).ok_or(REMEDY)
 }
 
 #[cfg(test)]
@@ -75,11 +66,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn durations_are_read_as_go_writes_them() {
-        for (text, millis) in [("500ms", 500), ("1m30s", 90_000), ("1.5h", 5_400_000), ("24h", 86_400_000)] {
+    fn durations_are_from_a_millisecond_to_a_day() {
+        for (text, millis) in [("1ms", 1), ("24h", 86_400_000)] {
             assert_eq!(parse_duration(text), Ok(Duration::from_millis(millis)));
         }
-        for bad in ["", "0s", "10", "s", "-1s", "1d", "25h", "1é", "99999999999999999999999h"] {
+        for bad in ["10", "0s", "999us", "25h", "2d"] {
             assert!(parse_duration(bad).is_err(), "{bad}");
         }
     }

@@ -11,9 +11,7 @@ use secrecy::SecretString;
 use sha2::{Digest, Sha256};
 use slipway_api::Reason;
 use slipway_api::provider::{ProviderConfig, SecretKeyRef, SecretRef, VaultAuth, VaultConfig};
-use slipway_clients::vault::{
-    Login, {self},
-};
+use slipway_clients::vault::{self, Login};
 use tokio::sync::OnceCell;
 
 use crate::Error;

@@ -18,10 +18,10 @@ use kube::runtime::WatchStreamExt;
 use kube::runtime::watcher::{self, Event};
 use kube::{Api, ResourceExt};
 use serde_json::json;
+use slipway_api::labels::CLUSTER_LABEL;
 use slipway_api::provider::{POLL_INTERVAL, RESUMABLE, SecretRef};
 use slipway_api::settings::WorkspaceProvider;
 use slipway_api::short_digest;
-use slipway_api::labels::CLUSTER_LABEL;
 use slipway_clients::hub::Fields;
 use slipway_clients::lenient::{Lenient, Named};
 

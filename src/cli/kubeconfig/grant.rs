@@ -13,7 +13,7 @@ use slipway_engine::ACCEPTED;
 
 use super::Arguments;
 use crate::cli::connection::Failure;
-use crate::cli::output::tell;
+use crate::cli::output::print_stderr;
 
 const KEY: &str = "kubeconfig";
 const EXPIRY_KEY: &str = "expiresAt";
@@ -48,7 +48,7 @@ pub async fn kubeconfig(arguments: &Arguments) -> Result<String, Failure> {
             return Err(Failure::new(format!("the token of {what} lapsed at {end}{}", cause_suffix(&claim)), describe));
         }
         Some(end) => {
-            tell(format_args!("note: this kubeconfig works until {end}; run the command again for a newer one"))
+            print_stderr(format_args!("note: this kubeconfig works until {end}; run the command again for a newer one"))
         }
         None => {}
     }

@@ -14,9 +14,7 @@ use super::dependencies::{Dependency, Dependent};
 use super::events::Event;
 use super::metadata;
 use super::policy::Policy;
-use super::status::{
-    Conditions, Progress, {self},
-};
+use super::status::{self, Conditions, Progress};
 use crate::Error;
 use crate::shared::Shared;
 

@@ -4,9 +4,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures::stream::{
-    BoxStream, {self},
-};
+use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt};
 use k8s_openapi::jiff::Timestamp;
 use kube::runtime::controller::{Action, Controller};
@@ -18,9 +16,7 @@ use tracing::Instrument;
 use super::dependencies::Waker;
 use super::limiter::Limiter;
 use super::metrics::Metrics;
-use super::reconcile::{
-    ReconcileResult, Reconciled, {self},
-};
+use super::reconcile::{self, ReconcileResult, Reconciled};
 use super::requeue::Requeue;
 use super::watch::Watched;
 use super::{Context, ExternalClient, Stop, stopped, time_until, with_timeout};

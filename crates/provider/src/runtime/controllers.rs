@@ -6,9 +6,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use kube::Resource;
 use kube::core::ApiResource;
-use kube::runtime::reflector::{
-    Store, {self},
-};
+use kube::runtime::reflector::{self, Store};
 use prometheus_client::registry::Registry;
 use slipway_api::provider::ProviderConfig;
 use slipway_api::settings::WorkspaceProvider;
@@ -20,9 +18,7 @@ use super::controller::ManagedController;
 use super::dependencies::Waker;
 use super::metrics::Metrics;
 use super::provider_config::ConfigController;
-use super::watch::{
-    Watched, {self},
-};
+use super::watch::{self, Watched};
 use crate::Options;
 use crate::shared::Shared;
 use crate::workspaces::Workspaces;

@@ -5,9 +5,7 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use kube::runtime::watcher::{
-    Event, {self},
-};
+use kube::runtime::watcher::{self, Event};
 
 use crate::shared::locked;
 

@@ -7,9 +7,7 @@ use slipway_api::Reason;
 use slipway_api::provider::{ADOPTED, Managed};
 use slipway_clients::hub::PAUSED;
 
-use super::metadata::{
-    EXTERNAL_NAME, FINALIZER, has_finalizer, {self},
-};
+use super::metadata::{self, EXTERNAL_NAME, FINALIZER, has_finalizer};
 use super::policy::Policy;
 use super::{Context, ExternalClient, ExternalState, Readiness, events, status, with_timeout};
 use crate::{Error, Severity};

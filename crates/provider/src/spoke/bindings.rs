@@ -13,9 +13,7 @@ use serde_json::{Value, json};
 use slipway_api::provider::{GRANT_NAMESPACE, RESERVED_NAMESPACES};
 use slipway_api::{Reason, short_digest};
 use slipway_clients::hub::Fields;
-use slipway_clients::spoke::{
-    Session, {self},
-};
+use slipway_clients::spoke::{self, Session};
 
 use super::marks::Marks;
 use crate::Error;

@@ -4,15 +4,11 @@
 use slipway_api::provider::{Managed, TargetCluster};
 use slipway_api::{Reason, orphans};
 use slipway_clients::hub::{Client, ClientOptions, Collection, Fields};
-use slipway_clients::spoke::{
-    Session, {self},
-};
+use slipway_clients::spoke::{self, Session};
 
 use crate::Error;
 use crate::runtime::{Context, has_finalizer};
-use crate::spoke::credential::{
-    SpokeLogins, {self},
-};
+use crate::spoke::credential::{self, SpokeLogins};
 
 /// Logs in to the cluster. Returns `None` if Vault has no credentials for it, either not yet or no
 /// longer.

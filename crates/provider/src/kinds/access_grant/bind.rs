@@ -8,9 +8,7 @@ use slipway_clients::spoke::{Account, AccountToken, Session};
 use slipway_clients::vault::Data;
 
 use super::accounts::Accounts;
-use super::delivery::{
-    Destination, Destinations, {self},
-};
+use super::delivery::{self, Destination, Destinations};
 use super::term::{Term, has_passed};
 use super::{Cx, GrantPlan, marks, operation};
 use crate::Error;

@@ -9,9 +9,7 @@ use slipway_api::provider::FORMER_GRANT_NAMESPACE;
 use slipway_clients::hub::Fields;
 use slipway_clients::spoke::{Account, Session};
 
-use super::term::{
-    Term, {self},
-};
+use super::term::{self, Term};
 use crate::Error;
 use crate::spoke::Marks;
 

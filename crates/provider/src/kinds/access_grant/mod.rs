@@ -28,9 +28,7 @@ use self::term::Term;
 use self::unbind::{Cause, Unbind};
 use crate::Error;
 use crate::runtime::{Context, ExternalClient, Observation, Readiness, has_finalizer};
-use crate::spoke::credential::{
-    UsesEntry, {self},
-};
+use crate::spoke::credential::{self, UsesEntry};
 use crate::spoke::{Marks, target};
 
 type Cx = Context<AccessGrant>;

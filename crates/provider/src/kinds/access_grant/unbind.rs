@@ -13,9 +13,7 @@ use slipway_api::provider::{AccessGrantObservation, CLUSTER_UID, OperationType};
 use slipway_clients::hub::Fields;
 use slipway_clients::spoke::{Account, Session};
 
-use super::delivery::{
-    Destination, {self},
-};
+use super::delivery::{self, Destination};
 use super::{Cx, GrantPlan, account, former, marks, operation};
 use crate::Error;
 use crate::runtime::{ExternalState, Observation, Readiness, has_finalizer};

@@ -16,9 +16,7 @@ use self::oauth::OAuthPlan;
 use crate::Error;
 use crate::runtime::{Context, ExternalClient, ExternalState, Observation, Readiness, has_finalizer};
 use crate::spoke::bindings::{Bindings, RBAC, Right, check_namespaces};
-use crate::spoke::credential::{
-    UsesEntry, {self},
-};
+use crate::spoke::credential::{self, UsesEntry};
 use crate::spoke::{Marks, target};
 
 type Cx = Context<ClusterLogin>;

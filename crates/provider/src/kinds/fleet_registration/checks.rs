@@ -2,9 +2,7 @@
 
 use slipway_api::Reason;
 use slipway_api::provider::FleetRegistrationParameters;
-use slipway_clients::acm::{
-    Hub, ManagedCluster, Product, {self},
-};
+use slipway_clients::acm::{self, Hub, ManagedCluster, Product};
 use slipway_clients::hub::Fields;
 
 use super::Cx;

@@ -6,14 +6,10 @@ use secrecy::SecretString;
 use serde_json::json;
 use slipway_api::Reason;
 use slipway_api::provider::OWNER_MARK;
-use slipway_clients::acm::{
-    Import, ManagedCluster, {self},
-};
+use slipway_clients::acm::{self, Import, ManagedCluster};
 use slipway_clients::hub::contains;
 
-use super::import::{
-    Need, {self},
-};
+use super::import::{self, Need};
 use super::metadata::{HANDED_OVER_AT, REIMPORT};
 use super::plan::{REIMPORTED, RegistrationPlan};
 use super::{Cx, Inputs, age};

@@ -18,18 +18,14 @@ use slipway_api::Reason;
 use slipway_api::provider::{
     FleetRegistration, FleetRegistrationObservation, FleetRegistrationParameters, SecretRef, VaultEntryRef,
 };
-use slipway_clients::acm::{
-    Hub, ManagedCluster, Object, {self},
-};
+use slipway_clients::acm::{self, Hub, ManagedCluster, Object};
 use slipway_clients::hub::Fields;
 
 use self::import::Need;
 use self::plan::{AddonsWrite, RegistrationPlan};
 use crate::Error;
 use crate::runtime::{Context, ExternalClient, Observation, Readiness};
-use crate::spoke::credential::{
-    SpokeLogins, UsesEntry, {self},
-};
+use crate::spoke::credential::{self, SpokeLogins, UsesEntry};
 use crate::spoke::{RetrySchedule, objects_of_clusters, unless_raced};
 
 type Cx = Context<FleetRegistration>;

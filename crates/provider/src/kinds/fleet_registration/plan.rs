@@ -5,17 +5,11 @@ use std::time::Instant;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 use slipway_api::Reason;
-use slipway_clients::acm::{
-    Hub, Import, ManagedCluster, Object, Product, {self},
-};
+use slipway_clients::acm::{self, Hub, Import, ManagedCluster, Object, Product};
 use slipway_clients::hub::{Fields, contains};
 
-use super::import::{
-    Need, Reimport, {self},
-};
-use super::metadata::{
-    HANDED_OVER_AT, REIMPORT, {self},
-};
+use super::import::{self, Need, Reimport};
+use super::metadata::{self, HANDED_OVER_AT, REIMPORT};
 use super::{Cx, Inputs, checks};
 use crate::Error;
 use crate::spoke::RetrySchedule;

@@ -8,9 +8,7 @@ use slipway_api::provider::OWNER_MARK;
 use slipway_clients::acm::{Condition, Hub, ManagedCluster, ManifestWork};
 use slipway_clients::hub::Fields;
 
-use super::manifests::{
-    BOOTSTRAP_WORK, ERROR_OCCURRED, INSTANCE_WORK, OPERATOR_WORK, {self},
-};
+use super::manifests::{self, BOOTSTRAP_WORK, ERROR_OCCURRED, INSTANCE_WORK, OPERATOR_WORK};
 use super::repository::Credential;
 use super::{Cx, owner, progress};
 use crate::Error;

@@ -4,12 +4,8 @@ use slipway_api::Reason;
 use slipway_api::provider::{VaultPublicationObservation, VaultPublicationParameters as Spec};
 use slipway_clients::vault::{Data, HISTORY};
 
-use super::logins::{
-    LoginChecker, {self},
-};
-use super::source::{
-    Source, differing_keys, {self},
-};
+use super::logins::{self, LoginChecker};
+use super::source::{self, Source, differing_keys};
 use super::{Cx, LockedEntry, Ownership, Step, describe, expiry};
 use crate::Error;
 use crate::runtime::{Observation, Readiness};

@@ -23,9 +23,7 @@ use self::source::{Source, differing_keys};
 use crate::Error;
 use crate::keyed_lock::KeyGuard;
 use crate::runtime::{Context, ExternalClient, Observation, Readiness};
-use crate::spoke::credential::{
-    UsesEntry, {self},
-};
+use crate::spoke::credential::{self, UsesEntry};
 
 type Cx = Context<VaultPublication>;
 

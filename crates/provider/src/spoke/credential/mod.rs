@@ -22,9 +22,7 @@ use k8s_openapi::jiff::SignedDuration;
 use secrecy::{ExposeSecret, SecretString};
 use slipway_api::Reason;
 use slipway_api::provider::{Managed, VaultEntryRef};
-use slipway_clients::spoke::{
-    Account, AccountToken, Connector, Credentials, Network, Session, {self},
-};
+use slipway_clients::spoke::{self, Account, AccountToken, Connector, Credentials, Network, Session};
 
 pub(crate) use self::removal::{is_stored, needs_removal, remove_if_last_user, remove_with_entry};
 pub(crate) use self::renewal::{CREDENTIAL_KEPT, maintain};

@@ -8,9 +8,7 @@ use std::time::Duration;
 use slipway_api::Reason;
 use slipway_api::provider::{Managed, VaultEntryRef};
 use slipway_clients::spoke::Session;
-use slipway_clients::vault::{
-    Slot, {self},
-};
+use slipway_clients::vault::{self, Slot};
 
 use super::stored::Stored;
 use super::{CredentialState, SHORT_LIFETIME, SpokeLogins, account};

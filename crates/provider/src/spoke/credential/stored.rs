@@ -5,9 +5,7 @@ use secrecy::{ExposeSecret, SecretString};
 use slipway_api::Reason;
 use slipway_api::provider::{CREDENTIAL_PREFIX, VaultEntryRef};
 use slipway_clients::spoke::{AccountToken, Session};
-use slipway_clients::vault::{
-    Data, Location, Slot, {self},
-};
+use slipway_clients::vault::{self, Data, Location, Slot};
 
 use crate::Error;
 
