@@ -16,6 +16,7 @@ pub struct Diagnostic {
     /// Composition's Input (`input.resources[0]`); or `record`, `composite` or `resources.<key>`.
     pub field: String,
     /// Stable, for programs. It becomes a condition's reason.
+    #[serde(rename = "code")]
     pub reason: Reason,
     pub message: String,
     pub remedy: String,

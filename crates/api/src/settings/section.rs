@@ -74,7 +74,10 @@ impl Settings {
             let about_revision = format!(
                 "The newest revision of the {kind} Composition's own module that may replace the module of a live Workspace."
             );
-            defaults.insert((*slug).to_owned(), json!({"type": "object", "description": about_defaults}));
+            defaults.insert(
+                (*slug).to_owned(),
+                json!({"type": "object", "additionalProperties": true, "description": about_defaults}),
+            );
             revisions
                 .insert((*slug).to_owned(), json!({"type": "integer", "minimum": 0, "description": about_revision}));
         }
