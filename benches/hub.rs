@@ -46,7 +46,7 @@ async fn main() -> Result<()> {
     let world =
         World::start_with(&Programs { function: &function, provider: &provider }, &setup, server, vault, clusters)
             .await?;
-    ensure!(world.crossplane.is_real(), "set SLIPWAY_CROSSPLANE, as docs/testing.md describes");
+    ensure!(world.crossplane.is_real(), "set SLIPWAY_CROSSPLANE, as docs/development/testing.md describes");
 
     let started = Instant::now();
     let claims = stream::iter(0..arguments.claims).map(|number| build(&world, number)).buffer_unordered(BUILT_AT_ONCE);

@@ -69,7 +69,7 @@ async fn main() -> Result<()> {
 }
 
 fn meter(clouds: &Clouds) -> Result<Meter> {
-    Ok(Meter(clouds.runner.process().context("set SLIPWAY_RUNNER, as docs/testing.md describes")?.id()))
+    Ok(Meter(clouds.runner.process().context("set SLIPWAY_RUNNER, as docs/development/testing.md describes")?.id()))
 }
 
 fn calls(clouds: &Clouds) -> usize {

@@ -1,4 +1,4 @@
-# Generated from src/api/provider by `cargo xtask generate`.
+# Generated from crates/api/src/provider by `cargo xtask generate`.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:

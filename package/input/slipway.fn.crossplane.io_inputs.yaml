@@ -1,4 +1,4 @@
-# Generated from src/api/input.rs by `cargo xtask generate`.
+# Generated from crates/api/src/input.rs by `cargo xtask generate`.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -167,12 +167,12 @@ spec:
                   aro:
                     additionalProperties:
                       x-kubernetes-preserve-unknown-fields: true
-                    description: Part of an Aro claim's spec, for the fields that a claim leaves out. A cluster keeps the defaults that it began with.
+                    description: Values for the fields that a claim of kind Aro leaves out. A cluster keeps the defaults that it began with.
                     type: object
                   rosa:
                     additionalProperties:
                       x-kubernetes-preserve-unknown-fields: true
-                    description: The same for a Rosa claim.
+                    description: Values for the fields that a claim of kind Rosa leaves out. A cluster keeps the defaults that it began with.
                     type: object
                 type: object
               fleet:
@@ -326,11 +326,11 @@ spec:
                 description: One for each kind, since each Composition counts its own.
                 properties:
                   aro:
-                    description: The newest revision of the ARO Composition's own module that may replace the module of a live Workspace.
+                    description: The newest revision of the Aro Composition's own module that may replace the module of a live Workspace.
                     minimum: 0
                     type: integer
                   rosa:
-                    description: The same for the ROSA Composition.
+                    description: The newest revision of the Rosa Composition's own module that may replace the module of a live Workspace.
                     minimum: 0
                     type: integer
                 type: object

@@ -46,6 +46,11 @@ enum Command {
     Completions(completions::Arguments),
 }
 
+/// The subcommands and flags, from which the manual's reference is generated.
+pub fn command() -> clap::Command {
+    <Arguments as clap::CommandFactory>::command()
+}
+
 pub fn run() -> ExitCode {
     let outcome: Outcome = match Arguments::parse().command {
         Command::New(arguments) => Some(new::run(&arguments)).into(),

@@ -53,8 +53,11 @@ fn installed(survey: &Survey, report: &mut Report) {
     let runners = survey.composing("Workspace").map(|it| image_for(it.settings.workspace.provider));
     for image in std::iter::once(OWN_PROVIDER).chain(runners) {
         if survey.package("Provider", image).is_none() {
-            let fix =
-                if image == "provider-terraform" { "install it as docs/install.md says" } else { INSTALL_RUNTIME };
+            let fix = if image == "provider-terraform" {
+                "install it as docs/operating/install.md says"
+            } else {
+                INSTALL_RUNTIME
+            };
             report.add(Code::PackageMissing, format!("no Provider installs {image}"), fix);
         }
     }

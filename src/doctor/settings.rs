@@ -26,7 +26,7 @@ pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error
     let foreign = survey.clouds.iter().filter(|cloud| cloud.input.is_none()).map(|cloud| cloud.composition.name());
     for name in foreign.chain((survey.offers_access && survey.access_input.is_none()).then_some(ACCESS_COMPOSITION)) {
         let message = format!("no step of the Composition {name} runs function-slipway");
-        report.add(Code::CompositionRefused, message, "install Slipway's, or follow docs/migration.md");
+        report.add(Code::CompositionRefused, message, "install Slipway's, or follow docs/operating/migration.md");
     }
     for fault in survey.access_input.iter().flat_map(|input| faults_of_access(survey, input)) {
         let message = format!("the Composition for ClusterAccess: {}: {}", fault.field, fault.message);

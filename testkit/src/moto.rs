@@ -12,8 +12,7 @@ use crate::process::Process;
 use crate::{pki, ports, repo, tools};
 
 pub const ACCOUNT_ID: &str = "123456789012";
-/// The name to give to `require!`.
-pub const PROGRAM: &str = "moto_server";
+const PROGRAM: &str = "moto_server";
 /// IAM and S3 look the same from every region.
 const ANY_REGION: &str = "us-east-1";
 

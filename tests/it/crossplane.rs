@@ -100,8 +100,8 @@ fn serve_toy(ca: &Ca) -> Result<u16> {
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+#[ignore = "needs etcd and kube-apiserver"]
 async fn an_answer_is_applied_a_refusal_changes_nothing_and_an_omission_deletes() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver");
     let (server, ca, definitions) = (ApiServer::start().await?, Ca::new("crossplane")?, yaml::parse_all(DEFINITIONS)?);
     let platform = Platform {
         args: &[],

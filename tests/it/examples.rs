@@ -154,8 +154,8 @@ async fn accept(examples: &[Example]) -> Result<()> {
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+#[ignore = "needs etcd, kube-apiserver, tofu, terraform-provider-azurerm and terraform-provider-aws"]
 async fn every_example_renders_is_accepted_by_the_real_crds_and_passes_its_modules_checks() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "tofu", "terraform-provider-azurerm", "terraform-provider-aws");
     let mut examples = Vec::new();
     find(&repo::path("examples"), &mut examples)?;
     for expected in ["aro.yaml", "rosa.yaml", "claims/aro-hardened.yaml", "compositions/hub-and-spoke/claim.yaml"] {

@@ -66,6 +66,7 @@ fn exchange(cloud: Cloud) -> Result<(RunFunctionRequest, RunFunctionResponse)> {
 }
 
 #[tokio::test]
+#[ignore = "needs function-slipway, which `cargo xtask test` builds"]
 async fn the_sdks_client_is_answered_over_mutual_tls_and_no_other() -> Result<()> {
     let function = Function::start(&["--debug"]).await?;
     let crossplane = function.ca.client("crossplane", None)?;
@@ -105,6 +106,7 @@ async fn the_sdks_client_is_answered_over_mutual_tls_and_no_other() -> Result<()
 }
 
 #[tokio::test]
+#[ignore = "needs function-slipway, which `cargo xtask test` builds"]
 async fn it_takes_up_new_certificates_and_drops_a_connection_that_shows_none() -> Result<()> {
     let mut function = Function::start(&[]).await?;
     let mut idle = tokio::net::TcpStream::connect(("127.0.0.1", function.port)).await?;
@@ -122,6 +124,7 @@ async fn it_takes_up_new_certificates_and_drops_a_connection_that_shows_none() -
 }
 
 #[tokio::test]
+#[ignore = "needs function-slipway, which `cargo xtask test` builds"]
 async fn many_large_calls_at_once_wait_their_turn_and_are_all_answered() -> Result<()> {
     let function = Function::start(&["--insecure"]).await?;
     let padded = wire::proto::Resource::new(wire::encode(&json!({"padding": "x".repeat(8 << 20)})));
@@ -137,6 +140,7 @@ async fn many_large_calls_at_once_wait_their_turn_and_are_all_answered() -> Resu
 
 /// The server is stopped while the client sends, so every call is opened before the client has heard of any limit.
 #[tokio::test]
+#[ignore = "needs function-slipway, which `cargo xtask test` builds"]
 async fn a_burst_of_calls_on_a_new_connection_is_answered_whole() -> Result<()> {
     let function = Function::start(&["--insecure"]).await?;
     function.process.signal("STOP")?;
@@ -154,6 +158,7 @@ async fn a_burst_of_calls_on_a_new_connection_is_answered_whole() -> Result<()> 
 
 /// The encoding of each map differs from call to call, since the SDK's maps, like Go's, have no order.
 #[tokio::test]
+#[ignore = "needs function-slipway, which `cargo xtask test` builds"]
 async fn promise_8_the_order_of_the_requests_fields_has_no_say() -> Result<()> {
     let mut rig = Rig::settled(Cloud::Rosa);
     rig.get_mut("private-subnet.use2-az1")["status"].take();
@@ -186,6 +191,7 @@ async fn send(channel: &Channel, request: &[u8]) -> Result<wire::proto::RunFunct
 }
 
 #[tokio::test]
+#[ignore = "needs function-slipway, which `cargo xtask test` builds"]
 async fn a_large_or_malformed_request_concerns_that_call_only() -> Result<()> {
     let function = Function::start(&["--insecure"]).await?;
     let channel = function.in_plain().await?;
@@ -214,6 +220,7 @@ async fn a_large_or_malformed_request_concerns_that_call_only() -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs function-slipway, which `cargo xtask test` builds"]
 fn without_certificates_it_says_what_to_do_and_does_not_serve() -> Result<()> {
     let empty = Scratch::new()?;
     let mut command = Command::new(testkit::repo::program("function-slipway"));
@@ -228,6 +235,7 @@ fn without_certificates_it_says_what_to_do_and_does_not_serve() -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs function-slipway, which `cargo xtask test` builds"]
 fn it_needs_no_arguments() {
     let options = <slipway_function::Options as clap::Parser>::parse_from(["function-slipway"]);
     assert_eq!(

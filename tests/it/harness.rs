@@ -6,8 +6,8 @@ use testkit::kube::{ApiError, ApiServer, Ref, Scope, items, upstream_crd};
 use testkit::vault::Vault;
 
 #[tokio::test]
+#[ignore = "needs etcd and kube-apiserver"]
 async fn the_api_server_enforces_rbac_refuses_unknown_fields_and_logs_writes() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver");
     let server = ApiServer::shared().await?;
     let admin = server.admin()?;
     admin.create_namespace("harness").await?;
@@ -26,8 +26,8 @@ async fn the_api_server_enforces_rbac_refuses_unknown_fields_and_logs_writes() -
 }
 
 #[tokio::test]
+#[ignore = "needs etcd and kube-apiserver"]
 async fn an_xrd_becomes_a_claim_kind_with_its_defaults_and_rules() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver");
     let kube = ApiServer::shared().await?.admin()?;
     let size = json!({"type": "integer", "default": 3, "x-kubernetes-validations": [{"rule": "self > 0", "message": "too small"}]});
     let schema = json!({"properties": {"spec": {"type": "object", "properties": {"size": size}}}});
@@ -49,8 +49,8 @@ async fn an_xrd_becomes_a_claim_kind_with_its_defaults_and_rules() -> Result<()>
 }
 
 #[tokio::test]
+#[ignore = "needs etcd and kube-apiserver"]
 async fn upstream_kinds_are_served() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver");
     let kube = ApiServer::shared().await?.admin()?;
     kube.install_upstream(&[("ec2.aws.upbound.io/v1beta1", "NATGateway", Scope::Cluster)]).await?;
     assert_eq!(kube.get(&Ref::cluster("ec2.aws.upbound.io/v1beta1", "NATGateway", "none")).await?, None);
@@ -74,8 +74,8 @@ fn upstream_kinds_are_in_the_category_managed_if_a_provider_manages_them() -> Re
 }
 
 #[tokio::test]
+#[ignore = "needs vault"]
 async fn vault_keeps_its_entries_through_a_seal() -> Result<()> {
-    testkit::require!("vault");
     let vault = Vault::start_tls().await?;
     vault.kv_put("secret", "a", json!({"key": "value"})).await?;
     vault.seal().await?;

@@ -1,4 +1,7 @@
 //! All integration tests, in one binary.
+//!
+//! A test that needs a server or another program is marked `#[ignore]`. `cargo xtask test` installs what they need,
+//! and runs them too.
 
 mod access;
 mod campaign;
@@ -11,14 +14,15 @@ mod function;
 mod harness;
 mod journey;
 mod lifecycle;
+mod manual;
 mod modules;
 mod operating;
 mod package;
 mod platform;
 mod provider;
 mod recovery;
-mod reference;
 mod rosa;
+mod scenario;
 mod stand_ins;
 mod wire;
 mod xrds;

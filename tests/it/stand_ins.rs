@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use testkit::azure::{self, Azure, Error, Outage};
 use testkit::kube::text;
-use testkit::moto::{self, Moto, Subnet};
+use testkit::moto::{Moto, Subnet};
 use testkit::ocm::{self, Ocm, Urls};
 use testkit::{pki, wait};
 
@@ -260,8 +260,8 @@ async fn ocm_refuses_pools_and_adds_to_no_proxy() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs moto"]
 async fn moto_keeps_roles_subnets_and_objects() -> Result<()> {
-    testkit::require!(moto::PROGRAM);
     let moto = Moto::start("state").await?;
     let (role, policy) = (("RoleName", "installer"), "arn:aws:iam::aws:policy/service-role/ROSAInstallerPolicy");
     moto.iam("CreateRole", &[role, ("AssumeRolePolicyDocument", "{}")]).await?;

@@ -27,7 +27,7 @@ const FORBIDDEN_IN_FUNCTION: [&str; 4] = ["k8s-openapi", "kube", "reqwest", "vau
 
 /// Runs every check, even after one has failed, so that one run shows everything that needs correcting.
 pub fn all() -> Result<()> {
-    tools::provide(&tools::LINTERS)?;
+    tools::require_all(&tools::LINTERS)?;
     let mut failed = Vec::new();
     for (name, check) in CHECKS {
         eprintln!("Lint: {name}");

@@ -5,17 +5,18 @@ mod lint;
 mod package;
 #[path = "../../testkit/src/tools/search.rs"]
 mod search;
+mod supplied;
 mod tools;
 
 use std::path::Path;
 use std::process::{ExitCode, Stdio};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 
 const USAGE: &str = "\
 Usage: cargo xtask <command>
 
-  test [ARGS…]  Install the servers and tools that are missing, then run `cargo test ARGS…`
+  test [ARGS…]  Install the servers and tools that are missing, then run `cargo test ARGS…` with the ignored tests
   lint          Run rustfmt, clippy, rustdoc, cargo-deny and actionlint, and check the function's dependencies
   audit         Check the dependencies for security advisories, which needs access to GitHub
   demo          Take an Aro and a Rosa claim all the way on this machine, and show each stage
@@ -67,14 +68,22 @@ fn repository() -> &'static Path {
 }
 
 fn test(args: &[&str]) -> Result<()> {
-    let missing = tools::provide(&tools::ALL)?;
-    let in_ci = std::env::var("CI").is_ok_and(|value| value == "true");
-    ensure!(missing.is_empty() || !in_ci, "with CI=true no test is skipped. {}", tools::advice(&missing));
+    tools::require_all(&tools::ALL)?;
     package::prepare_for_tests()?;
     cargo::build_programs()?;
-    let outcome = cargo::run(cargo::test()?.arg("--no-fail-fast").args(args));
-    if !missing.is_empty() {
-        eprintln!("\nThe tests marked \"skipped\" above did not run. {}", tools::advice(&missing));
+    let mut cargo = cargo::test()?;
+    cargo.arg("--no-fail-fast").args(args);
+    if !args.contains(&"--") {
+        cargo.arg("--");
+    }
+    cargo.arg("--include-ignored");
+    let left_out = supplied::missing();
+    for test in left_out.iter().flat_map(|need| need.tests) {
+        cargo.args(["--skip", test]);
+    }
+    let outcome = cargo::run(&mut cargo);
+    for need in left_out {
+        eprintln!("Not run without {}: {}", need.name, need.tests.join(", "));
     }
     outcome
 }
@@ -84,7 +93,9 @@ fn demo() -> Result<()> {
     tools::require_servers()?;
     cargo::build_programs()?;
     let mut journey = cargo::test()?;
-    journey.args(["--quiet", "--test", "it", "journey::both_claims", "--", "--nocapture"]).env("SLIPWAY_NARRATE", "1");
+    journey
+        .args(["--quiet", "--test", "it", "journey::both_claims", "--", "--ignored", "--nocapture"])
+        .env("SLIPWAY_NARRATE", "1");
     // The narration goes to stderr, and the test runner's own lines to stdout.
     cargo::run(journey.stdout(Stdio::null()).stderr(std::io::stdout()))
 }
@@ -94,7 +105,7 @@ fn campaign(seed: &str) -> Result<()> {
     tools::require_servers()?;
     cargo::build_programs()?;
     let mut campaign = cargo::test()?;
-    campaign.args(["--test", "it", "campaign::", "--", "--nocapture"]);
+    campaign.args(["--test", "it", "campaign::", "--", "--ignored", "--nocapture"]);
     cargo::run(campaign.env("SLIPWAY_CAMPAIGN_SEED", seed).env("SLIPWAY_CAMPAIGN_CLAIMS", "50"))
 }
 

@@ -46,8 +46,13 @@ pub const CRANE: Tool = Tool { name: "crane", package: "crane=0.21.6" };
 const SERVERS: &[Tool] = ALL.split_at(5).0;
 
 pub fn require_servers() -> Result<()> {
-    let missing = provide(SERVERS)?;
-    ensure!(missing.is_empty(), "this runs real servers. {}", advice(&missing));
+    require_all(SERVERS)
+}
+
+/// Installs those that are missing.
+pub fn require_all(tools: &[Tool]) -> Result<()> {
+    let missing = provide(tools)?;
+    ensure!(missing.is_empty(), "{}", advice(&missing));
     Ok(())
 }
 
@@ -58,7 +63,7 @@ pub fn require(tool: Tool) -> Result<PathBuf> {
 }
 
 /// Installs those that are missing, if there is an installer, and returns what is still missing.
-pub fn provide(tools: &[Tool]) -> Result<Vec<&Tool>> {
+fn provide(tools: &[Tool]) -> Result<Vec<&Tool>> {
     let missing = || Vec::from_iter(tools.iter().filter(|tool| search::find(repository(), tool.name).is_none()));
     let wanted = tools.iter().filter(|tool| needs_installing(tool));
     let mut packages: Vec<_> = wanted.flat_map(|tool| tool.package.split(' ')).collect();
@@ -83,7 +88,7 @@ fn needs_installing(tool: &Tool) -> bool {
     tool.name == MOTO && !is_from_conda && !repository().join(search::OWN_PREFIX).join("bin").join(MOTO).is_file()
 }
 
-pub fn advice(missing: &[&Tool]) -> String {
+fn advice(missing: &[&Tool]) -> String {
     let names: Vec<_> = missing.iter().map(|tool| tool.name).collect();
     format!("Not installed: {}. Put micromamba, mamba or conda on PATH and run this again.", names.join(", "))
 }

@@ -1,4 +1,4 @@
-# Generated from the claim's schema by `cargo xtask generate`. docs/reviewing.md says what to change.
+# Generated from the claim's schema by `cargo xtask generate`. docs/guides/reviewing.md says what to change.
 apiVersion: scaffolder.backstage.io/v1beta3
 kind: Template
 metadata:

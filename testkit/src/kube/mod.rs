@@ -1,7 +1,6 @@
 //! A real Kubernetes API server on loopback, and a small client for it that speaks `serde_json::Value`.
 //!
 //! ```text
-//! testkit::require!("etcd", "kube-apiserver");
 //! let kube = ApiServer::shared().await?.admin()?;
 //! kube.install_upstream(&[("cluster.open-cluster-management.io/v1", "ManagedCluster", Scope::Cluster)]).await?;
 //! kube.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "mine"}})).await?;

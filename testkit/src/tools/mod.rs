@@ -12,48 +12,6 @@ use self::search::PLUGIN;
 use crate::process::Scratch;
 use crate::repo;
 
-/// Returns from the test, with a visible line, unless every named tool is installed. With `CI=true` it fails instead.
-///
-/// `require!("etcd", "kube-apiserver", "vault")`, or `require!("tofu", "terraform-provider-azurerm")`.
-/// The test may return `()` or a `Result`.
-#[macro_export]
-macro_rules! require {
-    ($($tool:expr),+ $(,)?) => {
-        if !$crate::tools::present(&[$($tool),+]) {
-            return $crate::tools::Skipped::skipped();
-        }
-    };
-}
-
-/// What a skipped test returns.
-pub trait Skipped {
-    fn skipped() -> Self;
-}
-
-impl Skipped for () {
-    fn skipped() {}
-}
-
-impl<E> Skipped for Result<(), E> {
-    fn skipped() -> Self {
-        Ok(())
-    }
-}
-
-/// The check behind [`require!`].
-#[track_caller]
-pub fn present(tools: &[&str]) -> bool {
-    let missing: Vec<_> = tools.iter().copied().filter(|tool| find(tool).is_none()).collect();
-    if missing.is_empty() {
-        return true;
-    }
-    let missing = missing.join(", ");
-    let in_ci = std::env::var("CI").is_ok_and(|value| value == "true");
-    assert!(!in_ci, "not installed: {missing}. With CI=true no test is skipped; `cargo xtask test` installs the tools");
-    note(&format!("skipped {}: needs {missing}", std::thread::current().name().unwrap_or("a test")));
-    false
-}
-
 /// Prints a line that the test harness does not capture.
 pub fn note(line: &str) {
     let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());

@@ -7,15 +7,12 @@ use super::Clusters;
 use crate::azure::{Azure, Login};
 use crate::crossplane::NAMESPACE;
 use crate::kube::{ApiServer, Kube, Mirror, secret};
-use crate::moto::{self, Moto};
+use crate::moto::Moto;
 use crate::ocm::{Ocm, Urls};
 use crate::runner::substitutes::Substitutes;
 use crate::runner::{Pod, Relay, Runner};
 use crate::yaml;
 
-/// What a hub with [`Clouds`] needs installed.
-pub const CLOUD_TOOLS: [&str; 5] =
-    ["tofu", "terraform-provider-azurerm", "terraform-provider-aws", moto::PROGRAM, "curl"];
 pub const STATE_PASSPHRASE: &str = "canary-state-passphrase-1";
 
 pub struct Clouds {

@@ -8,7 +8,7 @@ mod programs;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-pub use clouds::{CLOUD_TOOLS, Clouds, STATE_PASSPHRASE, provider_config};
+pub use clouds::{Clouds, STATE_PASSPHRASE, provider_config};
 pub use clusters::{ADMIN_PASSWORD, ADMIN_USERNAME, CLIENT_SECRET, Clusters, NewCluster, PULL_SECRET, Route};
 pub use example::example_claim;
 use serde_json::{Value, json};

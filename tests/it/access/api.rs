@@ -66,8 +66,8 @@ fn the_function_names_the_field_at_fault() {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd and kube-apiserver"]
 async fn an_api_server_refuses_the_same_and_keeps_a_grants_cluster() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver");
     let kube = ApiServer::shared().await?.admin()?;
     kube.install_xrd(&yaml::read("xrds/access.yaml")?[0]).await?;
     let mut sound = yaml::read("examples/access/audit.yaml")?.remove(0);

@@ -25,8 +25,8 @@ use self::tenants::Story;
 use crate::lifecycle::guarded;
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager, kubectl and vault"]
 async fn the_promises_hold_under_faults() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "kube-controller-manager", "kubectl", "vault");
     let (seed, claims) = (number("SLIPWAY_CAMPAIGN_SEED", 1)?, number("SLIPWAY_CAMPAIGN_CLAIMS", 3)?);
     let vault = Arc::new(Vault::start_tls().await?);
     vault.log_requests().await?;

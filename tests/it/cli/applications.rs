@@ -45,8 +45,8 @@ fn repository() -> Folder {
 }
 
 #[test]
+#[ignore = "needs git, kustomize and helm"]
 fn an_application_gives_the_namespace_the_values_and_the_overrides() {
-    testkit::require!("git", "kustomize", "helm");
     let folder = repository();
     assert_eq!(folder.run("validate apps").stdout.split(':').next(), Some("Checked 4 claims"));
     assert_eq!(folder.verdicts(""), [""; 0]);
@@ -78,8 +78,8 @@ fn an_application_gives_the_namespace_the_values_and_the_overrides() {
 }
 
 #[test]
+#[ignore = "needs git and helm"]
 fn applications_that_a_chart_makes_count_too() {
-    testkit::require!("git", "helm");
     let each = application("'{{ . }}'", "'{{ . }}'", &format!("source: {{{HERE}, path: 'teams/{{{{ . }}}}'}}"));
     let folder = Folder::with(&[
         (
@@ -101,8 +101,8 @@ fn applications_that_a_chart_makes_count_too() {
 }
 
 #[test]
+#[ignore = "needs git, kustomize and helm"]
 fn where_it_cannot_be_told_what_an_application_applies_the_plan_stops() {
-    testkit::require!("git", "kustomize", "helm");
     let folder = repository();
     let remote =
         application("remote", "a", "source: {repoURL: 'https://charts.example.com', chart: a, targetRevision: 1.0.0}");
@@ -148,8 +148,8 @@ fn where_it_cannot_be_told_what_an_application_applies_the_plan_stops() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn a_claim_that_is_no_longer_deployed_as_before_may_be_pruned() {
-    testkit::require!("git");
     let folder = Folder::with(&[
         ("root.yaml", &application("root", "argocd", &format!("source: {{{HERE}, path: apps}}"))),
         ("apps/shop.yaml", &application("shop", "shop", &format!("source: {{{HERE}, path: claims}}"))),
@@ -201,8 +201,8 @@ fn a_claim_that_is_no_longer_deployed_as_before_may_be_pruned() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn what_an_application_sets_generators_match_must_not_go_unseen() {
-    testkit::require!("git");
     let set = |name: &str, generator: &str, path: &str| {
         format!(
             "apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {{name: {name}}}\n\
@@ -248,8 +248,8 @@ fn what_an_application_sets_generators_match_must_not_go_unseen() {
 }
 
 #[test]
+#[ignore = "needs git and kustomize"]
 fn a_repository_grows_from_nothing_under_an_application_that_deploys_itself() {
-    testkit::require!("git", "kustomize");
     for listing in [None, Some("resources: [root.yaml, shop.yaml]\n")] {
         let folder = Folder::with(&[("README.md", "")]);
         folder.commit();

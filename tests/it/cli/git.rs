@@ -7,8 +7,8 @@ use anyhow::Result;
 use super::{Folder, Run, command, rosa};
 
 #[test]
+#[ignore = "needs git"]
 fn the_old_files_come_from_a_commit_by_the_rules_of_a_folder() -> Result<()> {
-    testkit::require!("git");
     let folder = Folder::with(&[
         ("claims/shop/wéb claim.yaml", &rosa("web", "")),
         ("claims/shop-old/trial.yml", &rosa("trial", "")),
@@ -55,8 +55,8 @@ fn the_old_files_come_from_a_commit_by_the_rules_of_a_folder() -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn what_a_commit_only_points_to_is_not_taken_for_unchanged() -> Result<()> {
-    testkit::require!("git");
     let (elsewhere, folder) = (Folder::with(&[("web.yaml", &rosa("web", ""))]), Folder::with(&[]));
     symlink(elsewhere.0.path(), folder.0.path().join("linked"))?;
     folder.write("own.yaml", rosa("own", ""));

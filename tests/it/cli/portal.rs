@@ -18,7 +18,7 @@ use super::{Folder, SETTINGS};
 
 const ROOT: &str = "examples/developer-hub";
 const HEADER: &str =
-    "# Generated from the claim's schema by `cargo xtask generate`. docs/reviewing.md says what to change.\n";
+    "# Generated from the claim's schema by `cargo xtask generate`. docs/guides/reviewing.md says what to change.\n";
 
 /// A field of the form that is one of the claim's: its name, its title, its path under `spec`, and its default.
 type Field = (&'static str, &'static str, &'static str, Option<&'static str>);

@@ -37,14 +37,17 @@ fn a_bare_claim_renders_with_placeholders_and_says_which() {
 fn the_tree_shows_each_stage_as_in_the_manual() {
     let run = render(&["examples/aro.yaml", "examples/settings.yaml", "-n", "payments", "-o", "tree"], "");
     let tree = run.stdout;
-    let shown =
-        include_str!("../../../docs/reviewing.md").split("-o tree\n").nth(1).and_then(|rest| rest.split("```").next());
+    let shown = include_str!("../../../docs/guides/reviewing.md")
+        .split("-o tree\n")
+        .nth(1)
+        .and_then(|rest| rest.split("```").next());
     assert_eq!(Some(tree.as_str()), shown);
 }
 
 #[test]
 fn the_input_in_the_docs_renders() {
-    let input = include_str!("../../../docs/blueprints.md").split("```").nth(1).unwrap().trim_start_matches("yaml");
+    let input =
+        include_str!("../../../docs/reference/blueprints.md").split("```").nth(1).unwrap().trim_start_matches("yaml");
     let mut composition = manifest::parse_one(include_str!("../../../compositions/rosa/composition.yaml")).unwrap();
     composition["spec"]["pipeline"][0]["input"] = manifest::parse_one(input).unwrap();
     let objects =

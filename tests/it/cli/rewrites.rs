@@ -108,8 +108,8 @@ impl Repository {
 }
 
 #[test]
+#[ignore = "needs git, kubectl and helm"]
 fn promise_10_a_plan_of_a_repository_is_that_of_its_rendered_outputs() {
-    testkit::require!("git", "kubectl", "helm");
     let folder = Folder::with(&[
         ("chart/Chart.yaml", CHART),
         ("chart/templates/rosa.yaml", TEMPLATE),

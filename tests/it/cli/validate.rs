@@ -32,7 +32,7 @@ fn every_fault_comes_at_once_as_the_manual_shows() {
         ("settings.yaml", SETTINGS),
     ]);
     let run = folder.run("validate claims settings.yaml");
-    assert_eq!(vec![run.stdout], shown_in("docs/reviewing.md", "validate claims settings.yaml").unwrap());
+    assert_eq!(vec![run.stdout], shown_in("docs/guides/reviewing.md", "validate claims settings.yaml").unwrap());
     assert_eq!((run.code, run.stderr.as_str()), (1, ""));
 }
 

@@ -188,7 +188,9 @@ fn a_claim_without_a_cluster_is_corrected_and_not_made_again() {
 
 #[test]
 fn every_reason_that_asks_a_person_to_act_is_documented() {
-    let pages = [include_str!("../../../docs/troubleshooting.md"), include_str!("../../../docs/rosa.md")].concat();
+    let pages =
+        [include_str!("../../../docs/operating/troubleshooting.md"), include_str!("../../../docs/guides/rosa.md")]
+            .concat();
     for cloud in Cloud::BOTH {
         for rig in [unbuilt(cloud, json!({})), Rig::settled(cloud)] {
             for diagnosis in diagnoses(cloud) {

@@ -15,7 +15,6 @@ use testkit::pki::Ca;
 use testkit::{ports, yaml};
 
 use super::proxy::Proxy;
-use super::require_servers;
 use super::rig::{new_cluster, password};
 use crate::compose::{Cloud, Rig};
 use crate::provider::rig::CANARY;
@@ -62,8 +61,8 @@ async fn failure(network: &Network, entry: &Value) -> Result<(&'static str, Stri
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn dns_route_tls_and_login_failures_are_told_apart_and_name_the_host() -> Result<()> {
-    require_servers!();
     let (_, oauth, network) = set_up().await?;
     let stranger = trusting(Ca::new("another CA")?.pem());
     let closed = format!("https://127.0.0.1:{}", ports::free()?);
@@ -86,8 +85,8 @@ async fn dns_route_tls_and_login_failures_are_told_apart_and_name_the_host() -> 
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_custom_domain_is_reached_once_its_owner_has_done_what_the_claim_says() -> Result<()> {
-    require_servers!();
     let (cluster, oauth, mut network) = set_up().await?;
     let api = "api.shop.test";
     let entry = by_password(&oauth.api_url().replace("127.0.0.1", api), &password());
@@ -115,8 +114,8 @@ async fn a_custom_domain_is_reached_once_its_owner_has_done_what_the_claim_says(
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn the_password_goes_over_https_only_and_follows_no_redirect() -> Result<()> {
-    require_servers!();
     let (_, oauth, network) = set_up().await?;
     let cases = [
         (Quirk::PlainHttp, "the password was not sent", 0),
@@ -133,8 +132,8 @@ async fn the_password_goes_over_https_only_and_follows_no_redirect() -> Result<(
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_token_is_reused_until_it_is_refused_and_only_for_the_same_password() -> Result<()> {
-    require_servers!();
     let (_, oauth, network) = set_up().await?;
     let (connector, entry) = (Connector::default(), by_password(oauth.api_url(), &password()));
     let first = log_in(&connector, &network, &entry).await?;
@@ -149,8 +148,8 @@ async fn a_token_is_reused_until_it_is_refused_and_only_for_the_same_password() 
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_kubeconfig_is_rebuilt_without_programs_files_or_skipped_verification() -> Result<()> {
-    require_servers!();
     let (cluster, _, network) = set_up().await?;
     let mut given = yaml::parse_all(&cluster.admin_kubeconfig()?)?.remove(0);
     let certificate = given["users"][0]["user"].clone();
@@ -172,8 +171,8 @@ async fn a_kubeconfig_is_rebuilt_without_programs_files_or_skipped_verification(
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_login_must_be_cluster_admin_and_a_dead_kubeconfig_gives_way_to_the_password() -> Result<()> {
-    require_servers!();
     let (cluster, oauth, _) = set_up().await?;
     // The kubeconfigs bring their own CA.
     let network = Network { resolver: Some(Arc::new(Resolver("alias.test"))), ..Network::default() };
@@ -191,8 +190,8 @@ async fn a_login_must_be_cluster_admin_and_a_dead_kubeconfig_gives_way_to_the_pa
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_failure_behind_a_proxy_names_the_proxy() -> Result<()> {
-    require_servers!();
     let (_, oauth, network) = set_up().await?;
     let (refusing, closed) = (Proxy::to(&[]).await?.url, format!("http://127.0.0.1:{}", ports::free()?));
     let cases = [

@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 use testkit::kube::{Ref, is_true, secret_data};
 use testkit::{hub, wait};
 
-use super::require_servers;
 use super::rig::{FORCED, Fleet, IMPORT, Member, is_outside_write, is_settled, repository_secret, seeded_objects};
 use crate::provider::tap::Diagnostic;
 
@@ -131,8 +130,8 @@ async fn seed_life(run: &mut Run<'_>, member: &Member) -> Result<String> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_registration_survives_a_crash_at_each_outside_write() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     let unbroken = registration_life(&mut Run::new(&mut fleet, Crash::Never), "unbroken").await?;
     // The ManagedCluster, the add-ons, the Secret; the mark and the values of the provider's credential; the Secret
@@ -148,8 +147,8 @@ async fn a_registration_survives_a_crash_at_each_outside_write() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_seed_survives_a_crash_at_each_outside_write() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     let prod = fleet.joined("prod").await?;
     let before = fleet.outside_writes().len();

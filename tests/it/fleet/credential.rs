@@ -8,7 +8,6 @@ use slipway_api::provider::PROVIDER_NAMESPACE;
 use testkit::kube::{ApiServer, Options, is_true, text};
 use testkit::wait;
 
-use super::require_servers;
 use super::rig::{Fleet, is_settled};
 use super::site::{RBAC, Site};
 use crate::provider::rig::vault_policy;
@@ -35,8 +34,8 @@ async fn footprint(fleet: &Fleet) -> Result<[usize; 2]> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn grants_reimport_and_renewal_survive_the_removal_of_the_admin_user() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     let (site, before) = (Site::new(&fleet, "prod").await?, footprint(&fleet).await?);
     let (prod, vault, publication) = (&site.member, fleet.rig.vault, site.publish(&fleet).await?);
@@ -96,8 +95,8 @@ async fn grants_reimport_and_renewal_survive_the_removal_of_the_admin_user() -> 
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn the_only_way_to_revoke_a_grant_outlasts_the_publication() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let site = Site::new(&fleet, "prod").await?;
     let (publication, grant) = (site.publish(&fleet).await?, site.grant(&fleet, "ci"));
@@ -115,8 +114,8 @@ async fn the_only_way_to_revoke_a_grant_outlasts_the_publication() -> Result<()>
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_cluster_that_caps_the_lifetime_of_tokens_is_not_said_to_do_without_its_admin() -> Result<()> {
-    require_servers!();
     let args = vec!["--service-account-max-token-expiration=1h".into()];
     let (fleet, capped) =
         tokio::try_join!(Fleet::start(), ApiServer::start_with(Options { args, ..Options::default() }))?;
@@ -131,8 +130,8 @@ async fn a_cluster_that_caps_the_lifetime_of_tokens_is_not_said_to_do_without_it
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn without_a_publication_the_credential_goes_with_its_last_user_unless_it_is_the_only_way_in() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     let (site, before) = (Site::built(&fleet, "prod").await?, footprint(&fleet).await?);
     let (vault, [one, two]) = (fleet.rig.vault, ["one", "two"].map(|name| site.grant(&fleet, name)));
@@ -185,8 +184,8 @@ async fn without_a_publication_the_credential_goes_with_its_last_user_unless_it_
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn an_outage_does_not_cost_the_provider_its_only_way_in() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let site = Site::built(&fleet, "prod").await?;
     let registration = &site.member.registration;

@@ -4,13 +4,12 @@ use anyhow::Result;
 use serde_json::json;
 use testkit::kube::Ref;
 
-use super::require_servers;
 use super::rig::{Fleet, repository_secret, seeded_objects};
 use crate::provider::rig::API;
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn detaching_leaves_argo_cd_running_even_if_a_work_was_told_to_delete_it() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     let prod = fleet.joined("prod").await?;
     fleet.seed(&prod, fleet.private_repository("1").await?).await?;
@@ -34,8 +33,8 @@ async fn detaching_leaves_argo_cd_running_even_if_a_work_was_told_to_delete_it()
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn teardown_ends_without_vault_a_secret_or_the_cluster_and_names_what_it_waits_for() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let prod = fleet.joined("prod").await?;
     fleet.seed(&prod, fleet.private_repository("1").await?).await?;
@@ -60,8 +59,8 @@ async fn teardown_ends_without_vault_a_secret_or_the_cluster_and_names_what_it_w
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_seed_that_no_agent_ever_took_up_can_be_deleted() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let prod = fleet.joined("prod").await?;
     // The lease is renewed by one agent and works are applied by another, which can be down alone for good.
@@ -74,8 +73,8 @@ async fn a_seed_that_no_agent_ever_took_up_can_be_deleted() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn unused_credentials_go_with_the_cluster_and_its_name_is_free_once_its_namespace_is_gone() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let prod = fleet.rosa("prod").await?;
     fleet.hub.knobs(&prod.name, |knobs| knobs.import_paused = true);
@@ -97,8 +96,8 @@ async fn unused_credentials_go_with_the_cluster_and_its_name_is_free_once_its_na
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn an_observer_reports_on_another_owners_cluster_and_never_detaches_it() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let prod = fleet.joined("prod").await?;
     let writes = fleet.outside_writes();

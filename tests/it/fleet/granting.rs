@@ -6,15 +6,14 @@ use serde_json::{Value, json};
 use testkit::kube::{ApiError, Ref, condition, is_true, secret, secret_data, text};
 use testkit::{wait, yaml};
 
-use super::require_servers;
 use super::rig::{Fleet, is_settled};
 use super::site::{Consumer, Site, marked};
 use crate::provider::publication::{Publication, values};
 use crate::provider::tap::{Call, Diagnostic};
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_kubeconfig_does_what_its_role_allows_and_no_more_until_it_is_revoked() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     let site = Site::new(&fleet, "prod").await?;
     let (ci, [app, late]) =
@@ -94,8 +93,8 @@ async fn a_kubeconfig_does_what_its_role_allows_and_no_more_until_it_is_revoked(
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_grant_repairs_what_is_its_own_and_overwrites_nothing_else() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let site = Site::built(&fleet, "prod").await?;
     let (ci, namespace, vault) = (site.grant(&fleet, "ci"), &fleet.rig.namespace, fleet.rig.vault);
@@ -174,8 +173,8 @@ async fn a_grant_repairs_what_is_its_own_and_overwrites_nothing_else() -> Result
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn an_outage_fails_a_renewal_and_leaves_the_grant_ready_while_its_token_lasts() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     let site = Site::built(&fleet, "prod").await?;
     let ci = site.grant(&fleet, "ci");
@@ -202,8 +201,8 @@ async fn an_outage_fails_a_renewal_and_leaves_the_grant_ready_while_its_token_la
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn the_example_grant_works_on_its_own() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let (legacy, example) = (fleet.member("legacy")?, yaml::read("examples/provider/access-grant.yaml")?.remove(0));
     let spec: &Value = &example["spec"]["forProvider"];
@@ -222,8 +221,8 @@ async fn the_example_grant_works_on_its_own() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_grant_does_not_take_a_path_that_a_publication_is_writing() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let (site, rig) = (Site::built(&fleet, "prod").await?, &fleet.rig);
     let grant = site.grant(&fleet, "ci");

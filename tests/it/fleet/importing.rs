@@ -12,7 +12,6 @@ use testkit::wait;
 use tokio::net::TcpListener;
 
 use super::proxy::Proxy;
-use super::require_servers;
 use super::rig::{FORCED, Fleet, IMPORT, Member, OWNER};
 
 fn token(kubeconfig: &Value) -> &str {
@@ -45,8 +44,8 @@ async fn reimported(fleet: &Fleet, member: &Member, request: &str) -> Result<()>
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn nothing_is_on_the_hub_until_vault_gives_back_a_login_that_works() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let prod = fleet.member("prod")?;
     fleet.register(&prod, json!({})).await?;
@@ -79,8 +78,8 @@ async fn nothing_is_on_the_hub_until_vault_gives_back_a_login_that_works() -> Re
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_used_secret_is_not_replaced_while_the_cluster_has_yet_to_call_back() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     let prod = fleet.rosa("prod").await?;
     fleet.hub.knobs(&prod.name, |knobs| knobs.offline = true);
@@ -106,8 +105,8 @@ async fn a_used_secret_is_not_replaced_while_the_cluster_has_yet_to_call_back() 
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_failed_import_shows_the_hubs_reason_and_is_retried_with_a_new_token() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     let prod = fleet.rosa("prod").await?;
     fleet.hub.knobs(&prod.name, |knobs| knobs.import_paused = true);
@@ -125,8 +124,8 @@ async fn a_failed_import_shows_the_hubs_reason_and_is_retried_with_a_new_token()
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_cluster_is_imported_again_on_request_with_what_vault_holds_by_then() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let prod = fleet.joined("prod").await?;
 
@@ -160,8 +159,8 @@ async fn a_cluster_is_imported_again_on_request_with_what_vault_holds_by_then() 
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_failing_reimport_is_reported_while_the_cluster_stays_ready() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     let prod = fleet.joined("prod").await?;
     fleet.kube.wait_until_true(&prod.managed_cluster, IMPORT).await?;
@@ -180,8 +179,8 @@ async fn a_failing_reimport_is_reported_while_the_cluster_stays_ready() -> Resul
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn the_hub_is_given_the_proxy_and_the_extra_cas_that_the_provider_needed() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let prod = fleet.rosa("prod").await?;
     let proxy = Proxy::to(&[prod.oauth.api_url(), prod.oauth.oauth_url()]).await?;
@@ -200,8 +199,8 @@ async fn the_hub_is_given_the_proxy_and_the_extra_cas_that_the_provider_needed()
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn extra_cas_do_not_shut_out_the_public_roots_that_aro_and_rosa_rely_on() -> Result<()> {
-    require_servers!();
     let (mut fleet, scratch) = (Fleet::start().await?, Scratch::new()?);
     fleet.rig.secret_key("cas", Ca::new("another CA")?.pem()).await?;
     fleet.rig.env.push(("SSL_CERT_FILE", scratch.write("public-roots.pem", fleet.cluster.ca_pem())?.into()));
@@ -225,8 +224,8 @@ async fn extra_cas_do_not_shut_out_the_public_roots_that_aro_and_rosa_rely_on() 
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn dead_clusters_delay_no_other_and_time_out_by_name() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     // With this deadline a connection may hang for an hour, which is longer than any wait of the test.
     fleet.rig.restart(&["--timeout=6h"]).await?;

@@ -6,15 +6,14 @@ use testkit::kube::{condition, items};
 use testkit::wait;
 
 use super::obstacles::{BY_POLICY, Obstacle};
-use super::require_servers;
 use super::rig::{Fleet, IMPORT};
 
 const AGENTS: &str = "open-cluster-management-agent";
 const KLUSTERLET_CONFIG: &str = "agent.open-cluster-management.io/klusterlet-config";
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn an_agent_that_does_not_call_back_is_installed_again_with_the_config_that_it_has_been_given() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let prod = fleet.rosa("prod").await?;
     fleet.hub.knobs(&prod.name, |knobs| knobs.offline = true);
@@ -36,8 +35,8 @@ async fn an_agent_that_does_not_call_back_is_installed_again_with_the_config_tha
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn an_error_that_the_hub_retries_by_itself_is_shown() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let (prod, obstacle) = (fleet.rosa("prod").await?, Obstacle::dead_webhook(&fleet.remote, AGENTS).await?);
     fleet.register(&prod, json!({})).await?;
@@ -49,8 +48,8 @@ async fn an_error_that_the_hub_retries_by_itself_is_shown() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn on_an_older_hub_a_failed_reimport_is_not_recorded_as_done_and_is_tried_again() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     // Only the provider's own timer can then bring the retry.
     fleet.rig.restart(&["--poll-interval=1h"]).await?;
@@ -76,8 +75,8 @@ async fn on_an_older_hub_a_failed_reimport_is_not_recorded_as_done_and_is_tried_
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn on_an_older_hub_a_failure_that_no_pass_saw_does_not_count_as_done_either() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     let prod = fleet.joined("prod").await?;
     fleet.hub.knobs(&prod.name, |knobs| (knobs.is_old_importer, knobs.import_paused) = (true, true));
@@ -108,8 +107,8 @@ async fn on_an_older_hub_a_failure_that_no_pass_saw_does_not_count_as_done_eithe
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_clusters_refusal_names_the_object_and_the_cause() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let (prod, namespace) = (fleet.rosa("prod").await?, slipway_api::provider::PROVIDER_NAMESPACE);
     let obstacle = Obstacle::policy(&fleet.remote, namespace).await?;
@@ -126,8 +125,8 @@ async fn a_clusters_refusal_names_the_object_and_the_cause() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_cluster_set_that_does_not_exist_is_reported() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let sets = "cluster.open-cluster-management.io/v1beta2";
     fleet.kube.install_upstream(&[(sets, "ManagedClusterSet", testkit::kube::Scope::Cluster)]).await?;

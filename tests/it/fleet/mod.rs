@@ -18,11 +18,3 @@ mod rig;
 mod seeding;
 pub mod signing_on;
 mod site;
-
-/// Skips the test, and says so, when the servers are not installed.
-macro_rules! require_servers {
-    () => {
-        testkit::require!("etcd", "kube-apiserver", "kube-controller-manager", "vault")
-    };
-}
-use require_servers;

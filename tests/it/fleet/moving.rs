@@ -6,7 +6,6 @@ use slipway_api::provider::{FORMER_GRANT_NAMESPACE, FORMER_PROVIDER_NAMESPACE, G
 use testkit::kube::{Ref, items, text};
 use testkit::wait;
 
-use super::require_servers;
 use super::rig::Fleet;
 use super::site::{RBAC, Site, marked};
 use crate::provider::tap::{Call, Diagnostic};
@@ -59,8 +58,8 @@ fn the_namespaces_are_among_those_that_rosa_keeps_from_dedicated_admins() {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn the_providers_account_moves_without_the_admin_user_and_survives_a_crash_at_each_write() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     let site = Site::built(&fleet, "prod").await?;
     fleet.register(&site.member, json!({})).await?;
@@ -95,8 +94,8 @@ async fn the_providers_account_moves_without_the_admin_user_and_survives_a_crash
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_grants_former_account_keeps_its_role_while_a_token_may_be_in_use_and_goes_with_the_grant() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let site = Site::built(&fleet, "prod").await?;
     let (grant, remote) = (site.grant(&fleet, "ci"), &fleet.remote);
@@ -126,8 +125,8 @@ async fn a_grants_former_account_keeps_its_role_while_a_token_may_be_in_use_and_
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn while_a_cluster_refuses_the_move_the_former_accounts_tokens_are_renewed() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     let site = Site::built(&fleet, "prod").await?;
     let grant = site.grant(&fleet, "ci");
@@ -171,8 +170,8 @@ async fn while_a_cluster_refuses_the_move_the_former_accounts_tokens_are_renewed
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn while_a_cluster_refuses_the_new_binding_the_former_account_is_not_succeeded() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     let site = Site::built(&fleet, "prod").await?;
     let grant = site.grant(&fleet, "ci");

@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 use testkit::kube::{Ref, condition};
 use testkit::wait;
 
-use super::require_servers;
 use super::rig::{Fleet, is_settled};
 use super::site::Site;
 use crate::provider::publication::Publication;
@@ -45,8 +44,8 @@ async fn holds(fleet: &Fleet, site: &Site, expected: &Value) -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_changed_password_stays_in_vault_through_an_outage_a_restart_and_an_edit_of_the_secret() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     let ((site, publication), changed) = (published(&fleet).await?, format!("{CANARY}-changed"));
     let mut entry = with_password(&site, &changed);
@@ -79,8 +78,8 @@ async fn a_changed_password_stays_in_vault_through_an_outage_a_restart_and_an_ed
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_wrong_password_replaces_the_right_one_from_neither_side() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     let ((site, publication), wrong) = (published(&fleet).await?, format!("{CANARY}-wrong"));
     fleet.rig.restart(&[NO_GRACE]).await?;
@@ -95,8 +94,8 @@ async fn a_wrong_password_replaces_the_right_one_from_neither_side() -> Result<(
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_stored_login_that_has_stopped_working_is_reported_until_the_new_one_is_stored() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     let ((site, publication), changed) = (published(&fleet).await?, format!("{CANARY}-changed"));
     site.member.oauth.change_login(USER, &changed);
@@ -112,8 +111,8 @@ async fn a_stored_login_that_has_stopped_working_is_reported_until_the_new_one_i
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_password_that_is_stored_alone_and_before_the_cluster_takes_it_stays() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let ((site, publication), changed) = (published(&fleet).await?, format!("{CANARY}-changed"));
     fleet.publish(&site.member, json!({"password": changed})).await?;
@@ -124,8 +123,8 @@ async fn a_password_that_is_stored_alone_and_before_the_cluster_takes_it_stays()
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_login_that_was_brought_back_stays_for_its_own_cluster_and_gives_way_to_a_successors() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let dead = Site::new(&fleet, "prod").await?;
     let (publication, changed) = (dead.publish(&fleet).await?, format!("{CANARY}-changed"));
@@ -155,8 +154,8 @@ async fn a_login_that_was_brought_back_stays_for_its_own_cluster_and_gives_way_t
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn an_adoption_does_not_replace_the_login_of_another_cluster_that_is_down() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let (theirs, ours) = (Site::built(&fleet, "prod").await?, Site::new(&fleet, "prod").await?);
     theirs.set_up(false);
@@ -172,8 +171,8 @@ async fn an_adoption_does_not_replace_the_login_of_another_cluster_that_is_down(
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn an_adoption_does_not_drop_a_login_that_works_or_cannot_be_tried() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     let site = Site::built(&fleet, "prod").await?;
     let (namespace, name) = (fleet.rig.namespace.clone(), &site.member.name);

@@ -6,7 +6,6 @@ use testkit::hub::{self, Hub, Product};
 use testkit::kube::{ApiError, Ref, is_true, items};
 use testkit::{wait, yaml};
 
-use super::require_servers;
 use super::rig::{CLUSTERS, Fleet, Member, OWNER, is_settled, seeded_objects};
 use crate::provider::rig::force_delete;
 
@@ -19,8 +18,8 @@ fn foreign_cluster(member: &Member, metadata: Value) -> Value {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn the_examples_work_on_their_own() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let (legacy, path) = (fleet.member("legacy")?, "clusters/team-a/rosa/legacy");
     fleet.rig.vault.kv_put("secret", path, legacy.entry()).await?;
@@ -50,8 +49,8 @@ async fn the_examples_work_on_their_own() -> Result<()> {
 
 /// Without this, the other tests could pass under RBAC that a real hub's webhook would refuse.
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn the_hub_demands_the_rights_to_accept_a_cluster_and_to_join_a_set() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let (namespace, cluster) = (&fleet.rig.namespace, foreign_cluster(&fleet.member("prod")?, json!({})));
     let user = fleet.rig.server.with_token(&fleet.kube.service_account_token(namespace, "weaker").await?)?;
@@ -74,8 +73,8 @@ async fn the_hub_demands_the_rights_to_accept_a_cluster_and_to_join_a_set() -> R
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn labels_set_and_addons_follow_the_spec_and_the_hubs_own_fields_stay() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let prod = fleet.rosa("prod").await?;
     fleet.register(&prod, json!({"clusterSet": "a", "labels": {"vendor": "auto-detect", "tier": "gold"}})).await?;
@@ -102,8 +101,8 @@ async fn labels_set_and_addons_follow_the_spec_and_the_hubs_own_fields_stay() ->
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_bad_name_or_label_never_reaches_the_hub() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let prod = fleet.rosa("prod").await?;
     for name in ["Prod", "a.b", "a/b", "", &"a".repeat(64)] {
@@ -119,8 +118,8 @@ async fn a_bad_name_or_label_never_reaches_the_hub() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn the_hubs_product_is_found_by_discovery() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let crd = |name| Ref::cluster("apiextensions.k8s.io/v1", "CustomResourceDefinition", name);
     fleet.remove(&crd("klusterletaddonconfigs.agent.open-cluster-management.io")).await?;
@@ -151,8 +150,8 @@ async fn the_hubs_product_is_found_by_discovery() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_cluster_or_namespace_that_is_not_ours_is_neither_taken_nor_deleted() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let [unmarked, marked, the_hub, namespace] =
         [fleet.rosa("unmarked").await?, fleet.rosa("marked").await?, fleet.rosa("hub").await?, fleet.rosa("ns").await?];
@@ -194,8 +193,8 @@ async fn a_cluster_or_namespace_that_is_not_ours_is_neither_taken_nor_deleted() 
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_hundred_passes_a_restart_and_a_restore_write_nothing() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     let prod = fleet.rosa("prod").await?;
     let fields = json!({"labels": {"cloud": "auto-detect"}, "reimport": "from the start"});
@@ -234,8 +233,8 @@ async fn a_hundred_passes_a_restart_and_a_restore_write_nothing() -> Result<()> 
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn with_vault_sealed_running_clusters_are_untouched_and_new_ones_wait() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     let (running, new) = (fleet.joined("running").await?, fleet.rosa("new").await?);
     fleet.seed(&running, fleet.private_repository("1").await?).await?;

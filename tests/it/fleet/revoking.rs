@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 use testkit::kube::{Ref, Scope, condition, is_true, text};
 use testkit::{wait, yaml};
 
-use super::require_servers;
 use super::rig::Fleet;
 use super::site::{Grant, Site, marked};
 use crate::provider::publication::Publication;
@@ -28,8 +27,8 @@ async fn restore(fleet: &mut Fleet, grant: &Grant) -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_grant_ends_on_its_date_and_stays_ended() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     fleet.rig.restart(&["--poll-interval=1h"]).await?;
     let site = Site::built(&fleet, "prod").await?;
@@ -72,8 +71,8 @@ async fn a_grant_ends_on_its_date_and_stays_ended() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn revocation_is_never_assumed_unless_the_cluster_is_being_destroyed() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     let site = Site::built(&fleet, "prod").await?;
     fleet.kube.install_upstream(&[(WORKSPACES, "Workspace", Scope::Cluster)]).await?;
@@ -136,8 +135,8 @@ async fn revocation_is_never_assumed_unless_the_cluster_is_being_destroyed() -> 
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_grant_blocks_no_teardown_and_does_not_carry_over_to_the_next_cluster() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     let site = Site::new(&fleet, "prod").await?;
     let publication = site.publish(&fleet).await?;
@@ -168,8 +167,8 @@ async fn a_grant_blocks_no_teardown_and_does_not_carry_over_to_the_next_cluster(
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_deletion_ends_once_a_dead_clusters_entry_has_been_deleted_by_hand() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let site = Site::built(&fleet, "prod").await?;
     let [deleted, ended] = ["deleted", "ended"].map(|name| site.grant(&fleet, name));
@@ -203,8 +202,8 @@ async fn a_deletion_ends_once_a_dead_clusters_entry_has_been_deleted_by_hand() -
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_publication_of_the_same_path_in_another_vault_holds_up_no_deletion() -> Result<()> {
-    require_servers!();
     let (fleet, other) = tokio::try_join!(Fleet::start(), testkit::vault::Vault::start())?;
     let (site, rig) = (Site::built(&fleet, "prod").await?, &fleet.rig);
     let auth = json!({"token": {"secretRef": rig.secret_key("other-vault", other.root_token()).await?}});
@@ -222,8 +221,8 @@ async fn a_publication_of_the_same_path_in_another_vault_holds_up_no_deletion() 
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn no_finalizer_of_another_controller_keeps_access_alive() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let site = Site::built(&fleet, "prod").await?;
     let grant = site.grant(&fleet, "held");
@@ -260,8 +259,8 @@ async fn no_finalizer_of_another_controller_keeps_access_alive() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_deleted_claim_is_told_that_its_revocation_is_failing() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let (site, namespace) = (Site::built(&fleet, "prod").await?, &fleet.rig.namespace);
     let grant = site.grant(&fleet, "ci");
@@ -309,8 +308,8 @@ async fn is_cut_before(fleet: &Fleet, grant: &Grant, finished: impl Fn(Option<&V
 
 /// Every write counts: to the object, the cluster, the hub and Vault.
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_crash_at_any_write_of_a_bind_or_an_unbind_leaves_nothing_behind() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     let site = Site::new(&fleet, "prod").await?;
     site.publish(&fleet).await?;

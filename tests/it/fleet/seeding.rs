@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 use testkit::kube::{Ref, condition, is_true, secret_data, text};
 use testkit::wait;
 
-use super::require_servers;
 use super::rig::{ARGO, Fleet, Member, REPOSITORY, repository_secret, seeded_objects};
 use crate::provider::rig::{API, CANARY};
 
@@ -15,8 +14,8 @@ async fn stages(fleet: &Fleet, member: &Member) -> Result<Vec<String>> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn each_stage_waits_for_the_one_before_and_says_why() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let [subscription, _, _, _, set, argo] = seeded_objects();
     let prod = fleet.rosa("prod").await?;
@@ -84,8 +83,8 @@ async fn each_stage_waits_for_the_one_before_and_says_why() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn argo_cd_syncs_each_folder_as_cluster_admin_and_gives_users_no_role() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let [subscription, _, _, _, set, argo] = seeded_objects();
     let prod = fleet.joined("prod").await?;
@@ -128,8 +127,8 @@ async fn argo_cd_syncs_each_folder_as_cluster_admin_and_gives_users_no_role() ->
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_repository_that_argo_cd_cannot_read_is_reported_until_it_trusts_the_server() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let (prod, [_, _, _, _, set, _]) = (fleet.joined("prod").await?, seeded_objects());
     for (url, error, field, trust) in [
@@ -154,8 +153,8 @@ async fn a_repository_that_argo_cd_cannot_read_is_reported_until_it_trusts_the_s
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_repository_credential_goes_straight_to_the_cluster_and_is_kept_there() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let (prod, delivered) = (fleet.joined("prod").await?, repository_secret());
     let fields = fleet.private_repository("1").await?;
@@ -188,8 +187,8 @@ async fn a_repository_credential_goes_straight_to_the_cluster_and_is_kept_there(
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_manifest_that_the_cluster_refuses_is_named_with_the_clusters_reason() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let [_, _, _, binding, _, _] = seeded_objects();
     // A binding's role cannot be changed.
@@ -215,8 +214,8 @@ async fn a_manifest_that_the_cluster_refuses_is_named_with_the_clusters_reason()
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_seed_refuses_a_bad_address_and_another_owners_cluster_or_works() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let prod = fleet.joined("prod").await?;
     let writes = fleet.outside_writes();

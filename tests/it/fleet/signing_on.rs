@@ -6,7 +6,6 @@ use slipway_api::claim::API_VERSION;
 use testkit::kube::{Kube, Ref, Scope, condition, is_true, schemaless, secret, secret_data, text};
 use testkit::{wait, yaml};
 
-use super::require_servers;
 use super::rig::Fleet;
 use super::site::{Site, marked};
 use crate::provider::rig::CANARY;
@@ -35,8 +34,8 @@ pub async fn install_oauth(cluster: &Kube, providers: Value) -> Result<Ref> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_login_keeps_its_groups_and_its_entry_and_leaves_other_providers_in_place() -> Result<()> {
-    require_servers!();
     let mut fleet = Fleet::start().await?;
     let (site, namespace) = (Site::new(&fleet, "prod").await?, fleet.rig.namespace.clone());
     let theirs = json!({"name": "break-glass", "type": "HTPasswd", "htpasswd": {"fileData": {"name": "users"}}});
@@ -138,8 +137,8 @@ async fn a_login_keeps_its_groups_and_its_entry_and_leaves_other_providers_in_pl
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn a_claim_that_is_tied_to_a_missing_revision_is_untied_so_that_its_roles_can_be_revoked() -> Result<()> {
-    require_servers!();
     let fleet = Fleet::start().await?;
     let (site, namespace) = (Site::built(&fleet, "prod").await?, &fleet.rig.namespace);
     // The XRD as it was while a claim could still be tied.

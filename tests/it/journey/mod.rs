@@ -19,8 +19,8 @@ use self::narrator::Narrator;
 const STAGES: [&str; 6] = ["Accepted", "NetworkReady", "ClusterReady", "VaultReady", "FleetReady", "GitOpsReady"];
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
 async fn both_claims_reach_vault_then_the_fleet_and_leave_in_order() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "kube-controller-manager", "vault");
     let narrator = Narrator::from_env();
     narrator.heading("Starting a hub, a Vault and two API servers that will play the new clusters");
     let world = World::start(&crate::BUILT).await?;

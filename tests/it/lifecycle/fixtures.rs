@@ -132,8 +132,9 @@ impl FunctionRunnerService for Recorder {
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-#[ignore = "writes this release's fixtures, and needs the real Crossplane"]
+#[ignore = "needs SLIPWAY_RECORD, because it overwrites this release's fixtures"]
 async fn record() -> Result<()> {
+    ensure!(std::env::var_os("SLIPWAY_RECORD").is_some(), "set SLIPWAY_RECORD=1 to overwrite the fixtures");
     let world = World::start(&crate::BUILT).await?;
     ensure!(world.crossplane.is_real(), "set SLIPWAY_CROSSPLANE");
     let tenants = [Tenant::new("Aro", "team-a")?, Tenant::new("Rosa", "team-a")?];

@@ -187,7 +187,7 @@ async fn follows_the_documented_steps(world: &World, old: &OldClaim) -> Result<(
     let data: Vec<_> = old_names.iter().map(|(old, new)| (*old, outputs[*new].as_str())).collect();
     kube.create(&secret(crossplane::NAMESPACE, &format!("{name}-outputs"), &data)).await?;
 
-    let page = std::fs::read_to_string(repo::path("docs/migration.md"))?;
+    let page = std::fs::read_to_string(repo::path("docs/operating/migration.md"))?;
     let steps =
         page.split("\n## ").find(|section| section.starts_with("Into Vault and the fleet")).context("no steps")?;
     let blocks = steps.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());

@@ -15,11 +15,11 @@ pub mod tenant;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use futures::FutureExt;
-use futures::future::{LocalBoxFuture, join_all};
 use testkit::kube::ApiServer;
 use testkit::vault::Vault;
 use testkit::world::{Clusters, World};
+
+use crate::scenario::{self, Scenario, scenarios};
 
 const CLAIMS: &str = "crossplane.redhat-cop.com/v1alpha1";
 const PAUSED: &str = "crossplane.io/paused";
@@ -27,8 +27,8 @@ const PAUSED: &str = "crossplane.io/paused";
 /// A hub costs most of a minute to start, so the scenarios share one and run side by side, each in a namespace of
 /// its own. `SLIPWAY_SCENARIO` picks those whose name contains it.
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager, kubectl and vault"]
 async fn every_scenario_ends_well_under_the_guards() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "kube-controller-manager", "kubectl", "vault");
     let vault = Arc::new(Vault::start_tls().await?);
     let (server, spare, clusters) =
         tokio::try_join!(ApiServer::start(), ApiServer::start(), Clusters::start(vault.clone()))?;
@@ -40,12 +40,7 @@ async fn every_scenario_ends_well_under_the_guards() -> Result<()> {
     let (hub, empty_hub) = (&hub, &empty_hub);
     tokio::try_join!(hub.allow_namespaces_without_profile(), empty_hub.allow_namespaces_without_profile())?;
 
-    macro_rules! scenarios {
-        ($($module:ident::$name:ident $arguments:tt),* $(,)?) => {
-            vec![$((concat!(stringify!($module), "::", stringify!($name)), $module::$name $arguments.boxed_local())),*]
-        };
-    }
-    let mut scenarios: Vec<(&str, LocalBoxFuture<'_, Result<()>>)> = scenarios![
+    let mut scenarios: Vec<Scenario<'_>> = scenarios![
         teardown::in_the_foreground_after_every_accident_was_refused(hub),
         teardown::in_the_background_with_the_secret_gone_and_the_cluster_unreachable(hub),
         teardown::with_the_namespace(hub),
@@ -65,12 +60,7 @@ async fn every_scenario_ends_well_under_the_guards() -> Result<()> {
     scenarios.retain(|(name, _)| name.contains(&wanted));
     ensure!(!scenarios.is_empty(), "no scenario's name contains {wanted:?}");
 
-    let outcomes = join_all(scenarios.into_iter().map(|(name, scenario)| async move {
-        let outcome = scenario.await;
-        eprintln!("{name}: {}", outcome.as_ref().map_or_else(|error| format!("{error:#}"), |()| "ok".into()));
-        outcome.err().map(|_| name)
-    }));
-    let failed: Vec<_> = outcomes.await.into_iter().flatten().collect();
+    let failed = scenario::run_all(scenarios).await;
     if !failed.is_empty() {
         eprintln!("{}\n\nThe second hub:\n{}", hub.diagnosis(), empty_hub.diagnosis());
     }

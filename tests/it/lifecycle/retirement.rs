@@ -14,8 +14,8 @@ use super::tenant::{Tenant, until};
 use crate::journey::order::belongs_to;
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager, kubectl and vault"]
 async fn orphaning_arrives_before_any_delete_and_an_uninstall_finishes() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "kube-controller-manager", "kubectl", "vault");
     let world = guarded(World::start(&crate::BUILT)).await?;
     let outcome = retire(&world).await;
     if outcome.is_err() {

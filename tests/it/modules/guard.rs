@@ -68,8 +68,8 @@ fn both_clouds_have_the_same_guard() -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs tofu"]
 fn every_edit_is_refused_with_both_values_until_it_is_undone() -> Result<()> {
-    testkit::require!("tofu");
     let original = json!({"size": "${x}", "zones": ["a", "b"], "count": 3});
     let workdir = built(original.clone())?;
 
@@ -89,8 +89,8 @@ fn every_edit_is_refused_with_both_values_until_it_is_undone() -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs tofu"]
 fn a_refused_edit_does_not_block_destroy() -> Result<()> {
-    testkit::require!("tofu");
     let workdir = built(json!({"size": "small"}))?;
     edit(&workdir, json!({"size": "large"}))?;
     workdir.fail(PLAN)?;
@@ -98,8 +98,8 @@ fn a_refused_edit_does_not_block_destroy() -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs tofu"]
 fn a_value_that_the_cloud_refused_can_be_corrected_and_is_then_fixed() -> Result<()> {
-    testkit::require!("tofu");
     let workdir = workspace(json!({"size": "huge"}))?;
     assert!(workdir.fail(APPLY)?.contains("local-exec provisioner error"));
 
@@ -112,8 +112,8 @@ fn a_value_that_the_cloud_refused_can_be_corrected_and_is_then_fixed() -> Result
 }
 
 #[test]
+#[ignore = "needs tofu"]
 fn a_newer_module_may_fix_more_values_or_fewer() -> Result<()> {
-    testkit::require!("tofu");
     let workdir = built(json!({"size": "small", "count": 3}))?;
     edit(&workdir, json!({"size": "small", "fips": false}))?;
     workdir.succeed(APPLY)?;
@@ -124,8 +124,8 @@ fn a_newer_module_may_fix_more_values_or_fewer() -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs tofu"]
 fn a_tainted_or_vanished_cluster_is_not_built_again_but_can_be_destroyed() -> Result<()> {
-    testkit::require!("tofu");
     for mishap in [&["taint", "terraform_data.cluster"][..], &["state", "rm", "terraform_data.cluster"]] {
         let workdir = built(json!({"size": "small"}))?;
         workdir.succeed(mishap)?;

@@ -5,9 +5,8 @@ use hcl::edit::structure::Body;
 use serde_json::json;
 use testkit::kube::{ApiServer, Scope};
 use testkit::repo;
-use testkit::runner::has_plugin;
 use testkit::runner::substitutes::{without_requirement, without_rhcs};
-use testkit::tools::{self, Tofu};
+use testkit::tools::Tofu;
 
 use super::source::{ARO, Module, ROSA};
 use super::workdir::Workdir;
@@ -51,8 +50,8 @@ fn run_tests(workdir: &Workdir, module: Module, file: &str) -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs tofu"]
 fn the_modules_and_their_tests_are_formatted() -> Result<()> {
-    testkit::require!("tofu");
     let tofu = Tofu::with_providers(&[])?;
     let output = tofu.command(&repo::path("compositions"))?.args(["fmt", "-check", "-recursive"]).output()?;
     let complaints = [output.stdout, output.stderr].concat();
@@ -61,8 +60,8 @@ fn the_modules_and_their_tests_are_formatted() -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs tofu and terraform-provider-azurerm"]
 fn aro_passes_with_the_real_azurerm() -> Result<()> {
-    testkit::require!("tofu", "terraform-provider-azurerm");
     let workdir = Workdir::new(Tofu::with_providers(&["azurerm"])?, &mockable_aro()?)?;
     validate(&workdir, ARO, Some("azapi"))?;
     run_tests(&workdir, ARO, "cluster.tftest.hcl")?;
@@ -71,35 +70,26 @@ fn aro_passes_with_the_real_azurerm() -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs tofu and terraform-provider-aws"]
 fn the_roles_of_rosa_pass_with_the_real_aws() -> Result<()> {
-    testkit::require!("tofu", "terraform-provider-aws");
     let text = without_rhcs(ROSA.text)?;
     let workdir = Workdir::new(Tofu::with_providers(&["aws"])?, &text)?;
     validate(&workdir, ROSA, Some("rhcs"))?;
     run_tests(&workdir, ROSA, "iam.tftest.hcl")
 }
 
-/// OpenTofu with these plugins and rhcs, if that has been supplied.
-pub fn with_rhcs(others: &[&str]) -> Result<Option<Tofu>> {
-    if !has_plugin("rhcs") {
-        tools::note("skipped a run of the ROSA module with a real rhcs: SLIPWAY_RHCS does not name its plugin");
-        return Ok(None);
-    }
-    Tofu::with_providers(&[others, &["rhcs"]].concat()).map(Some)
-}
-
 #[test]
+#[ignore = "needs tofu, terraform-provider-aws and SLIPWAY_RHCS"]
 fn all_of_rosa_passes_with_the_real_aws_and_rhcs() -> Result<()> {
-    testkit::require!("tofu", "terraform-provider-aws");
-    let Some(tofu) = with_rhcs(&["aws"])? else { return Ok(()) };
+    let tofu = Tofu::with_providers(&["aws", "rhcs"])?;
     let workdir = Workdir::new(tofu, ROSA.text)?;
     validate(&workdir, ROSA, None)?;
     run_tests(&workdir, ROSA, "cluster.tftest.hcl")
 }
 
 #[tokio::test]
+#[ignore = "needs etcd and kube-apiserver"]
 async fn an_api_server_accepts_the_example_provider_configs() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver");
     let kube = ApiServer::shared().await?.admin()?;
     kube.install_upstream(&[("opentofu.upbound.io/v1beta1", "ProviderConfig", Scope::Cluster)]).await?;
     for module in [ARO, ROSA] {

@@ -4,20 +4,17 @@ use anyhow::{Context, Result};
 use hcl::edit::expr::Expression;
 use hcl::edit::structure::Body;
 use serde_json::Value;
-use testkit::{repo, tools};
+use testkit::repo;
 
 use super::source::{ROSA, References, address};
 
 const META_ARGUMENTS: [&str; 4] = ["count", "for_each", "depends_on", "lifecycle"];
 
-fn schema() -> Result<Option<Value>> {
-    let Some(upstream) = repo::path_from_env("SLIPWAY_UPSTREAM") else {
-        tools::note("skipped a check against rhcs's schema: SLIPWAY_UPSTREAM is not set");
-        return Ok(None);
-    };
+fn schema() -> Result<Value> {
+    let upstream = repo::path_from_env("SLIPWAY_UPSTREAM").context("SLIPWAY_UPSTREAM is not set")?;
     let text = std::fs::read(upstream.join("rhcs/schema.json")).context("cannot read rhcs/schema.json")?;
     let mut all: Value = serde_json::from_slice(&text)?;
-    Ok(Some(all["provider_schemas"]["registry.opentofu.org/terraform-redhat/rhcs"].take()))
+    Ok(all["provider_schemas"]["registry.opentofu.org/terraform-redhat/rhcs"].take())
 }
 
 fn attributes_of<'a>(schema: &'a Value, is_data: bool, kind: &str) -> &'a Value {
@@ -92,15 +89,17 @@ fn resolves(schema: &Value, body: &Body, reference: &[String]) -> bool {
 }
 
 #[test]
+#[ignore = "needs SLIPWAY_UPSTREAM"]
 fn rosa_uses_only_what_rhcs_offers() -> Result<()> {
-    let Some(schema) = schema()? else { return Ok(()) };
+    let schema = schema()?;
     assert_eq!(faults(&schema, ROSA.text)?, [""; 0]);
     Ok(())
 }
 
 #[test]
+#[ignore = "needs SLIPWAY_UPSTREAM"]
 fn the_check_notices_each_kind_of_mistake() -> Result<()> {
-    let Some(schema) = schema()? else { return Ok(()) };
+    let schema = schema()?;
     for (right, wrong, fault) in [
         (r#"data "rhcs_info""#, r#"data "rhcs_infos""#, "data.rhcs_infos.current: no such type"),
         ("cloud_region", "region", "rhcs_cluster_rosa_hcp.this.region: not an argument"),

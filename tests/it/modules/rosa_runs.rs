@@ -9,8 +9,8 @@ use slipway_api::merge;
 use testkit::kube::{items, text};
 use testkit::ocm::Ocm;
 use testkit::repo;
+use testkit::tools::Tofu;
 
-use super::providers::with_rhcs;
 use super::source::ROSA;
 use super::workdir::Workdir;
 use crate::compose::Rig;
@@ -64,11 +64,11 @@ fn first_revision() -> Result<String> {
 }
 
 impl Runner {
-    fn start(spec: Value, module: &str) -> Result<Option<Self>> {
-        let Some(tofu) = with_rhcs(&[])? else { return Ok(None) };
+    fn start(spec: Value, module: &str) -> Result<Self> {
+        let tofu = Tofu::with_providers(&["rhcs"])?;
         let ocm = Ocm::start()?;
         let workdir = Workdir::new(tofu, &without_aws(module, &ocm)?)?;
-        Ok(Some(Self { rig: claim(spec).built(), ocm, workdir, further: json!({"pause_seconds": 0}), writes_seen: 0 }))
+        Ok(Self { rig: claim(spec).built(), ocm, workdir, further: json!({"pause_seconds": 0}), writes_seen: 0 })
     }
 
     fn send(&mut self, edit: Value) -> Result<()> {
@@ -152,9 +152,9 @@ fn upgrades(writes: &[String]) -> Vec<&str> {
 }
 
 #[test]
+#[ignore = "needs tofu and SLIPWAY_RHCS"]
 fn a_cluster_of_the_first_revision_takes_the_newest_then_pools_an_upgrade_and_sign_on() -> Result<()> {
-    testkit::require!("tofu");
-    let Some(mut run) = Runner::start(json!({}), &first_revision()?)? else { return Ok(()) };
+    let mut run = Runner::start(json!({}), &first_revision()?)?;
     run.further["openshift_version"] = "4.19.20".into();
     assert_eq!(run.apply(json!({}))?, ["POST cluster", "POST oidc_configs"]);
     let (built, password) = (run.get(""), run.password()?);
@@ -221,14 +221,14 @@ fn a_cluster_of_the_first_revision_takes_the_newest_then_pools_an_upgrade_and_si
 }
 
 #[test]
+#[ignore = "needs tofu and SLIPWAY_RHCS"]
 fn a_hardened_cluster_is_built_as_asked_changes_its_proxy_and_cannot_be_made_classic() -> Result<()> {
-    testkit::require!("tofu");
     let spec = json!({
         "version": "4.19.21", "egress": "Zero", "zones": ["use2-az1"], "fips": true, "requireImdsV2": true,
         "encryption": {"kmsKeyArn": KEY, "etcdKmsKeyArn": ETCD_KEY}, "workers": {"diskSizeGiB": 100},
         "proxy": {"httpsProxy": "http://proxy.example:3128"}, "machinePools": {"apps": {}},
     });
-    let Some(mut run) = Runner::start(spec, ROSA.text)? else { return Ok(()) };
+    let mut run = Runner::start(spec, ROSA.text)?;
     merge(&mut run.further, json!({"admin_username": "operator", "admin_password": "First-password-1"}));
     run.apply(json!({}))?;
     let cluster = run.get("");
@@ -266,13 +266,13 @@ fn a_hardened_cluster_is_built_as_asked_changes_its_proxy_and_cannot_be_made_cla
 }
 
 #[test]
+#[ignore = "needs tofu and SLIPWAY_RHCS"]
 fn a_private_classic_cluster_in_existing_subnets_is_built_scaled_and_upgraded() -> Result<()> {
-    testkit::require!("tofu");
     let pools = json!({"batch": {"autoscaling": {"min": 0, "max": 6}}, "gpu": {"subnetId": PRIVATE[2]}});
     let network = json!({"privateSubnetIds": [PRIVATE[1], PRIVATE[2], PRIVATE[0]]});
     let spec = json!({"controlPlaneType": "Classic", "version": "4.19.20", "apiServerVisibility": "Private", "machinePools": pools,
         "existingNetwork": network, "machineCidr": "10.8.0.0/20"});
-    let Some(mut run) = Runner::start(spec, ROSA.text)? else { return Ok(()) };
+    let mut run = Runner::start(spec, ROSA.text)?;
     run.apply(json!({}))?;
     let cluster = run.get("");
     assert_eq!(cluster["nodes"]["availability_zones"], json!(["us-east-2b", "us-east-2c", "us-east-2a"]));
@@ -303,12 +303,12 @@ fn a_private_classic_cluster_in_existing_subnets_is_built_scaled_and_upgraded() 
 }
 
 #[test]
+#[ignore = "needs tofu and SLIPWAY_RHCS"]
 fn a_value_that_is_corrected_after_an_unrecorded_create_is_refused_until_it_is_put_back() -> Result<()> {
-    testkit::require!("tofu");
     for spec in
         [json!({"apiServerVisibility": "Private"}), json!({"controlPlaneType": "Classic", "version": "4.19.20"})]
     {
-        let Some(mut run) = Runner::start(spec, ROSA.text)? else { return Ok(()) };
+        let mut run = Runner::start(spec, ROSA.text)?;
         run.further["first_build"] = true.into();
         run.apply(json!({}))?;
         let unsaved = ["terraform_data.built", "terraform_data.first_built", "terraform_data.fixed"];
@@ -325,9 +325,9 @@ fn a_value_that_is_corrected_after_an_unrecorded_create_is_refused_until_it_is_p
 
 /// A failed run saves every output that its plan knew. After a loss of state, Vault would get a password that opens nothing.
 #[test]
+#[ignore = "needs tofu and SLIPWAY_RHCS"]
 fn no_admin_is_given_out_before_the_state_has_a_cluster() -> Result<()> {
-    testkit::require!("tofu");
-    let Some(mut run) = Runner::start(json!({}), ROSA.text)? else { return Ok(()) };
+    let mut run = Runner::start(json!({}), ROSA.text)?;
     run.ocm.refuse_creates("", Some("Duplicate cluster name"));
     for password in ["", "", "Another-password-1"] {
         run.further["admin_password"] = password.into();

@@ -81,7 +81,7 @@ fn the_inline_text_is_every_file_once() -> Result<()> {
         let mut rest = module.text.to_owned();
         for file in repo::entries(&module.folder())?.iter().filter(|path| path.is_file()) {
             let text = std::fs::read_to_string(file)?;
-            assert!(rest.contains(&text), "add {} to src/layout/modules.rs", file.display());
+            assert!(rest.contains(&text), "add {} to its cloud's list of module files", file.display());
             rest = rest.replacen(&text, "", 1);
         }
         assert_eq!(rest, "");

@@ -79,15 +79,15 @@ fn waits(workdir: &Workdir) -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs tofu"]
 fn a_cluster_that_state_has_goes_before_its_role() -> Result<()> {
-    testkit::require!("tofu");
     assert_eq!(finish(&built_up_to("cluster")?)?, "cluster\nrole\n");
     Ok(())
 }
 
 #[test]
+#[ignore = "needs tofu"]
 fn a_cluster_that_state_lacks_keeps_its_role_until_it_is_found_and_deleted() -> Result<()> {
-    testkit::require!("tofu");
     let workdir = built_up_to("role")?;
     waits(&workdir)?;
     // A run that is killed leaves the probe under its other name.
@@ -99,8 +99,8 @@ fn a_cluster_that_state_lacks_keeps_its_role_until_it_is_found_and_deleted() -> 
 }
 
 #[test]
+#[ignore = "needs tofu"]
 fn a_teardown_goes_on_once_a_person_has_deleted_the_cluster() -> Result<()> {
-    testkit::require!("tofu");
     let workdir = built_up_to("role")?;
     waits(&workdir)?;
     std::fs::remove_file(workdir.files.path().join("cluster"))?;
@@ -109,8 +109,8 @@ fn a_teardown_goes_on_once_a_person_has_deleted_the_cluster() -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs tofu"]
 fn a_newer_module_that_was_never_applied_holds_no_teardown_up() -> Result<()> {
-    testkit::require!("tofu");
     let with_index = STAND_IN.replace(r#""cluster" {"#, "\"cluster\" {\n  count = 1");
     let renamed =
         STAND_IN.replace("terraform_data.role", "terraform_data.worker").replace(r#""role" {"#, r#""worker" {"#);

@@ -151,8 +151,8 @@ pub fn shown_in(page: &str, line: &str) -> Result<Vec<String>> {
 
 /// The manual must show this output for the command, and so must the README if it shows the command at all.
 pub fn is_documented(line: &str, printed: &str) -> Result<()> {
-    let shown = shown_in("docs/operating.md", line)?;
-    ensure!(!shown.is_empty(), "docs/operating.md does not show `slipway {line}`, which prints:\n{printed}");
+    let shown = shown_in("docs/operating/inspecting.md", line)?;
+    ensure!(!shown.is_empty(), "docs/operating/inspecting.md does not show `slipway {line}`, which prints:\n{printed}");
     for shown in shown.iter().chain(&shown_in("README.md", line)?) {
         ensure!(ageless(shown) == ageless(printed), "`slipway {line}` is shown as:\n{shown}but prints:\n{printed}");
     }

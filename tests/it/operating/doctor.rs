@@ -23,11 +23,11 @@ const POLICY: &str = "sys/policies/acl/provider-slipway";
 fn every_finding_has_a_planted_fault_and_is_in_the_manual() -> Result<()> {
     let planted: Vec<Code> =
         Check::ALL.into_iter().flat_map(plants::of).filter_map(|plant| plant.codes.first().copied()).collect();
-    let manual = std::fs::read_to_string(repo::path("docs/operating.md"))?;
+    let manual = std::fs::read_to_string(repo::path("docs/operating/inspecting.md"))?;
     for code in Code::ALL {
         ensure!(planted.contains(code), "plants.rs has no fault for {code:?}");
         let entry = format!("`{code:?}`{}", if code.severity() == Severity::Warning { " (warning)" } else { " |" });
-        ensure!(manual.contains(&entry), "docs/operating.md lacks {entry}");
+        ensure!(manual.contains(&entry), "docs/operating/inspecting.md lacks {entry}");
     }
     Ok(())
 }

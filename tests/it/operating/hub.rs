@@ -1,4 +1,4 @@
-//! A hub as docs/install.md leaves it: the shipped manifests on a real API server, and a real Vault set up by the
+//! A hub as docs/operating/install.md leaves it: the shipped manifests on a real API server, and a real Vault set up by the
 //! shipped script. What Helm, Crossplane's package and RBAC managers and the kubelet would add is stood in for.
 
 use std::process::Command;
@@ -31,7 +31,7 @@ const UPSTREAM: [(&str, &str, Scope); 11] = [
     ("protection.crossplane.io/v1beta1", "ClusterUsage", Scope::Cluster),
     ("protection.crossplane.io/v1beta1", "Usage", Scope::Namespaced),
 ];
-/// As docs/install.md lists them.
+/// As docs/operating/install.md lists them.
 const SECRETS: [(&str, &str); 7] = [
     ("state-encryption", "passphrase"),
     ("azure-credentials", "credentials"),
@@ -43,7 +43,7 @@ const SECRETS: [(&str, &str); 7] = [
 ];
 
 pub struct Hub {
-    /// Has the rights that docs/operating.md asks for, and no more.
+    /// Has the rights that docs/operating/inspecting.md asks for, and no more.
     pub doctor: User,
     pub operator: User,
     pub kube: Kube,

@@ -13,34 +13,32 @@ mod usage;
 use anyhow::{Result, ensure};
 
 use self::hub::Hub;
+use crate::scenario::{self, Scenario, scenarios};
 
 /// `doctor` needs a hub to itself, which the others then use too.
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+#[ignore = "needs etcd, kube-apiserver, kubectl and vault"]
 async fn on_a_hub_that_was_installed_from_the_shipped_manifests() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "kubectl", "vault");
     let hub = &Hub::install().await?;
-    let mut failed = Vec::new();
-    macro_rules! in_turn {
-        ($($scenario:path),* $(,)?) => {$(
-            let (name, outcome) = (stringify!($scenario), $scenario(hub).await);
-            eprintln!("{name}: {}", outcome.as_ref().map_or_else(|error| format!("{error:#}"), |()| "ok".into()));
-            failed.extend(outcome.err().map(|_| name));
-        )*};
-    }
-    in_turn![
-        doctor::finds_nothing,
-        doctor::finds_each_planted_fault_and_no_other,
-        doctor::fails_on_what_it_may_not_check_and_on_warnings_only_if_strict,
-        doctor::has_changed_nothing,
-        status::tells_each_state_and_who_must_act,
-        status::shows_a_tenant_only_its_own,
-        status::shows_an_operator_what_has_no_claim,
-        status::shows_the_rest_when_something_cannot_be_read_or_believed,
-        status::watches_for_changes_until_the_pipe_closes,
-        status::reads_a_fleet_of_more_than_one_page,
-        kubeconfig::builds_the_admins_under_the_callers_own_token,
-        kubeconfig::prints_a_grants_only_while_it_holds,
+    let scenarios: Vec<Scenario<'_>> = scenarios![
+        doctor::finds_nothing(hub),
+        doctor::finds_each_planted_fault_and_no_other(hub),
+        doctor::fails_on_what_it_may_not_check_and_on_warnings_only_if_strict(hub),
+        doctor::has_changed_nothing(hub),
+        status::tells_each_state_and_who_must_act(hub),
+        status::shows_a_tenant_only_its_own(hub),
+        status::shows_an_operator_what_has_no_claim(hub),
+        status::shows_the_rest_when_something_cannot_be_read_or_believed(hub),
+        status::watches_for_changes_until_the_pipe_closes(hub),
+        status::reads_a_fleet_of_more_than_one_page(hub),
+        kubeconfig::builds_the_admins_under_the_callers_own_token(hub),
+        kubeconfig::prints_a_grants_only_while_it_holds(hub),
     ];
+    let mut failed = Vec::new();
+    // Each scenario changes the hub, so they take turns.
+    for next in scenarios {
+        failed.extend(scenario::run_all(vec![next]).await);
+    }
     ensure!(failed.is_empty(), "failed: {failed:#?}");
     Ok(())
 }

@@ -34,12 +34,8 @@ fn firing(at: &str, alerts: &[(&str, &str)]) -> Value {
 }
 
 #[test]
+#[ignore = "needs promtool"]
 fn each_alert_fires_for_its_own_fault_and_not_during_a_normal_build() -> Result<()> {
-    // Not `require!`, which CI would fail: conda-forge has no promtool.
-    if tools::find("promtool").is_none() {
-        tools::note("skipped the evaluation of the alert rules: needs promtool");
-        return Ok(());
-    }
     let claims = [
         claim("fine", &[]),
         claim("building", &["ClusterReady", "VaultReady", "FleetReady", "Ready"]),

@@ -39,7 +39,7 @@ fn the_generated_input_crd_matches_the_type() -> Result<()> {
     schema["description"] = "What a Composition gives function-slipway.".into();
     schema["properties"]["metadata"] = json!({"type": "object"});
     let description = schema["properties"]["settings"]["description"].take();
-    schema["properties"]["settings"] = schema_of::<Settings>();
+    schema["properties"]["settings"] = Settings::schema(slipway_clouds::KINDS.map(|kind| kind.api()));
     schema["properties"]["settings"]["description"] = description;
     mark_free_form(&mut schema);
     let crd = json!({
@@ -56,14 +56,14 @@ fn the_generated_input_crd_matches_the_type() -> Result<()> {
     let yaml = slipway_manifest::to_yaml(&crd);
     testkit::generated::check(
         format!("package/input/{group}_inputs.yaml"),
-        format!("# Generated from src/api/input.rs by `cargo xtask generate`.\n{yaml}"),
+        format!("# Generated from crates/api/src/input.rs by `cargo xtask generate`.\n{yaml}"),
     );
     Ok(())
 }
 
 #[tokio::test]
+#[ignore = "needs etcd and kube-apiserver"]
 async fn an_api_server_accepts_the_metadata_and_checks_inputs_by_their_crd() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver");
     let kube = ApiServer::shared().await?.admin()?;
     let kinds = ["Function", "Provider", "Configuration"];
     kube.install_upstream(&kinds.map(|kind| ("meta.pkg.crossplane.io/v1", kind, Scope::Cluster))).await?;
@@ -168,7 +168,7 @@ fn a_function_image_over_six_megabytes_is_refused() {
 fn a_binary_that_needs_libraries_is_refused() {
     let refusal =
         |path: &Path| xpkg::binary::read_static(path).err().map(|error| error.to_string()).unwrap_or_default();
-    assert!(refusal(Path::new(testkit::repo::program("function-slipway"))).contains("is linked dynamically"));
+    assert!(refusal(Path::new(env!("CARGO_BIN_EXE_slipway"))).contains("is linked dynamically"));
     assert!(refusal(&repo::path("LICENSE")).contains("is no 64-bit ELF file"));
 }
 

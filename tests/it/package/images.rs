@@ -10,18 +10,10 @@ use testkit::kube::{ApiServer, text};
 use testkit::pki::Ca;
 use testkit::process::{Process, Scratch};
 use testkit::registry::{self, Registry};
-use testkit::{ports, tools, wait, yaml};
+use testkit::{ports, wait, yaml};
 use tokio::net::UdpSocket;
 
 use super::run;
-
-async fn registry() -> Result<Option<Registry>> {
-    if registry::binary().is_none() {
-        tools::note("skipped a test of the built images: needs SLIPWAY_REGISTRY");
-        return Ok(None);
-    }
-    Registry::start().await.map(Some)
-}
 
 /// The entrypoint, under a random id, with the image as its read-only root.
 ///
@@ -49,8 +41,9 @@ async fn becomes_ready(process: &Process, port: u16) -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs SLIPWAY_REGISTRY"]
 async fn the_images_are_valid_and_hold_nothing_but_a_binary_and_ca_roots() -> Result<()> {
-    let Some(registry) = registry().await? else { return Ok(()) };
+    let registry = Registry::start().await?;
     let files = Scratch::new()?;
     for package in xpkg::PACKAGES {
         let (reference, root) = (registry.reference(package.name), files.path().join(package.name));
@@ -77,8 +70,9 @@ async fn the_images_are_valid_and_hold_nothing_but_a_binary_and_ca_roots() -> Re
 }
 
 #[tokio::test]
+#[ignore = "needs SLIPWAY_REGISTRY"]
 async fn the_function_starts_from_its_image_under_any_id() -> Result<()> {
-    let Some(registry) = registry().await? else { return Ok(()) };
+    let registry = Registry::start().await?;
     let (files, port) = (Scratch::new()?, ports::free()?);
     let root = files.path().join("root");
     let config = registry.unpack(&registry.reference(xpkg::FUNCTION.name), &root)?;
@@ -106,8 +100,9 @@ async fn serve_dns(socket: UdpSocket) -> Result<()> {
 
 /// A static glibc is known for needing shared libraries to look a host up, and the image has none.
 #[tokio::test]
+#[ignore = "needs SLIPWAY_REGISTRY"]
 async fn the_provider_starts_from_its_image_under_any_id_and_finds_its_hub_by_dns() -> Result<()> {
-    let Some(registry) = registry().await? else { return Ok(()) };
+    let registry = Registry::start().await?;
     let (server, files, port) = (ApiServer::start().await?, Scratch::new()?, ports::free()?);
     server.admin()?.install_crds(&yaml::read("package/crds")?).await?;
     let root = files.path().join("root");

@@ -28,7 +28,7 @@ const UPSTREAM: [(&str, &str, Scope); 11] = [
     ("pkg.crossplane.io/v1beta1", "DeploymentRuntimeConfig", Scope::Cluster),
 ];
 
-/// `SLIPWAY_UPSTREAM` has no CRDs for these, as docs/install.md says.
+/// `SLIPWAY_UPSTREAM` has no CRDs for these, as docs/operating/install.md says.
 const NO_SCHEMA: [&str; 4] = [
     "aws.upbound.io/v1beta1",
     "azure.upbound.io/v1beta1",
@@ -72,8 +72,8 @@ fn no_file_is_left_out_of_its_kustomization() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and kubectl"]
 async fn an_api_server_accepts_every_manifest_and_a_tenant_gets_only_its_claims() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "kubectl");
     let server = ApiServer::start().await?;
     let kube = server.admin()?;
     kube.install_upstream(&UPSTREAM).await?;
@@ -119,8 +119,8 @@ async fn an_api_server_accepts_every_manifest_and_a_tenant_gets_only_its_claims(
 }
 
 #[test]
+#[ignore = "needs kubectl"]
 fn the_options_reach_every_provider_and_every_workspace() -> Result<()> {
-    testkit::require!("kubectl");
     let objects = with_options()?;
     let having = |word: &str| {
         let found = objects.iter().filter(|object| object["spec"].to_string().contains(word));
@@ -133,8 +133,8 @@ fn the_options_reach_every_provider_and_every_workspace() -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs kubectl"]
 fn the_applications_install_this_release_in_order() -> Result<()> {
-    testkit::require!("kubectl");
     let root = yaml::read("examples/hub/root-application.yaml")?.remove(0);
     let mut packages = Vec::new();
     for application in yaml::kustomize(text(&root["spec"]["source"]["path"]))? {

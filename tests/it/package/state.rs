@@ -10,8 +10,8 @@ use testkit::yaml;
 use super::run;
 
 #[test]
+#[ignore = "needs tofu"]
 fn state_is_off_the_hub_and_unreadable_without_the_passphrase() -> Result<()> {
-    testkit::require!("tofu");
     let tofu = Tofu::with_providers(&[])?;
     for (folder, backend) in [("hub/4-settings/aro", "azurerm"), ("hub/4-settings/rosa", "s3"), ("onboarding", "s3")] {
         let spec = yaml::read(format!("examples/{folder}/workspace.yaml"))?[0]["spec"].take();

@@ -13,8 +13,8 @@ use testkit::{repo, tools, wait, yaml};
 use super::run;
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn after_the_setup_the_provider_can_publish_and_a_team_can_read_only_its_own_grants() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let (server, vault, files) = (ApiServer::shared().await?, Vault::start().await?, Scratch::new()?);
     let kube = server.admin()?;
     kube.create_namespace("crossplane-system").await?;

@@ -1,4 +1,4 @@
-//! Every snippet of docs/authoring.md does what the page says.
+//! Every snippet of docs/operating/customising.md does what the page says.
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use super::{places, snippets, undisturbed, yaml};
 use crate::cli::render::render;
 use crate::compose::{Cloud, Rig};
 
-const GUIDE: &str = include_str!("../../../docs/authoring.md");
+const GUIDE: &str = include_str!("../../../docs/operating/customising.md");
 const MISTAKE: usize = 0;
 const PATCH: usize = 1;
 const OMIT: usize = 2;
@@ -167,8 +167,8 @@ fn a_whole_blueprint_is_still_limited_and_deletes_nothing() {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd and kube-apiserver"]
 async fn the_real_crds_accept_what_the_snippets_compose() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver");
     let kube = ApiServer::shared().await?.admin()?;
     let kinds = ["VPC", "SecurityGroup", "SecurityGroupIngressRule"];
     kube.install_upstream(&kinds.map(|kind| ("ec2.aws.upbound.io/v1beta1", kind, Scope::Cluster))).await?;

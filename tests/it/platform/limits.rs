@@ -154,7 +154,7 @@ fn a_profile_chooses_account_vault_path_cluster_set_and_repository() {
 
 #[test]
 fn the_profile_in_the_docs_turns_a_bare_claim_into_one_within_its_limits() {
-    let [(_, profile)] = snippets(include_str!("../../../docs/settings.md"))[..] else {
+    let [(_, profile)] = snippets(include_str!("../../../docs/operating/settings.md"))[..] else {
         panic!("a snippet is untested")
     };
     assert_eq!(places(&claim(Rosa, "{}", profile).refusal()), [("spec.tags", "OutsideLimits")]);

@@ -16,7 +16,7 @@ fn the_generated_crds_match_the_types() -> Result<()> {
         let yaml = slipway_manifest::to_yaml(&serde_json::to_value(crd)?);
         testkit::generated::check(
             file,
-            format!("# Generated from src/api/provider by `cargo xtask generate`.\n{yaml}"),
+            format!("# Generated from crates/api/src/provider by `cargo xtask generate`.\n{yaml}"),
         );
     }
     assert_eq!(repo::entries(&repo::path("package/crds"))?.len(), crds.len(), "package/crds holds a stray file");
@@ -24,8 +24,8 @@ fn the_generated_crds_match_the_types() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn the_api_server_fills_in_crossplanes_defaults_and_refuses_bad_specs() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::new().await?;
     let mut publication = Publication::new(&rig, "prod");
     let spec = &publication.apply(&rig, json!({})).await?["spec"];
@@ -64,8 +64,8 @@ async fn the_api_server_fills_in_crossplanes_defaults_and_refuses_bad_specs() ->
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn the_example_configs_and_the_runtime_config_are_valid() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::new().await?;
     let configs: Vec<_> =
         yaml::read("examples/provider")?.into_iter().filter(|it| it["kind"] == "ProviderConfig").collect();
@@ -81,8 +81,8 @@ async fn the_example_configs_and_the_runtime_config_are_valid() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn the_example_publication_works_on_its_own() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::start().await?;
     let example = yaml::read("examples/provider/vault-publication.yaml")?;
     rig.kube.apply_all(&example).await?;

@@ -8,8 +8,8 @@ use super::publication::{Publication, conditions, values, vault_writes};
 use super::rig::{API, CANARY, Rig};
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn a_paused_object_is_left_alone_even_when_deleted() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::start().await?;
     let (annotated, emptied) = (Publication::published(&rig, "a").await?, Publication::published(&rig, "b").await?);
     let clock = Publication::published(&rig, "clock").await?;
@@ -34,8 +34,8 @@ async fn a_paused_object_is_left_alone_even_when_deleted() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn policies_decide_what_is_created_updated_and_deleted() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::start().await?;
     let it = Publication::new(&rig, "prod");
     it.set_source(&rig, &values(1)).await?;
@@ -65,8 +65,8 @@ async fn policies_decide_what_is_created_updated_and_deleted() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn observe_only_describes_anyones_entry_and_needs_no_source() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::start().await?;
     let it = Publication::new(&rig, "prod");
     it.apply(&rig, json!({"managementPolicies": ["Observe"]})).await?;
@@ -80,8 +80,8 @@ async fn observe_only_describes_anyones_entry_and_needs_no_source() -> Result<()
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn deletion_waits_for_other_finalizers_and_keeps_them() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::start().await?;
     let it = Publication::new(&rig, "prod");
     it.apply(&rig, json!({})).await?;
@@ -100,8 +100,8 @@ async fn deletion_waits_for_other_finalizers_and_keeps_them() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn annotations_ask_for_a_pass_now_or_for_more_frequent_ones() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let mut rig = Rig::new().await?;
     rig.restart(&["--poll-interval=1h"]).await?;
     let it = Publication::published(&rig, "prod").await?;
@@ -116,8 +116,8 @@ async fn annotations_ask_for_a_pass_now_or_for_more_frequent_ones() -> Result<()
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn a_provider_config_outlives_its_users() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::start().await?;
     let config = Ref::cluster(API, "ProviderConfig", "default");
     let (first, last) = (Publication::published(&rig, "a").await?, Publication::published(&rig, "b").await?);
@@ -140,8 +140,8 @@ async fn a_provider_config_outlives_its_users() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn a_hundred_passes_and_a_restart_write_nothing() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let mut rig = Rig::start().await?;
     let it = Publication::published(&rig, "prod").await?;
     rig.kube
@@ -157,8 +157,8 @@ async fn a_hundred_passes_and_a_restart_write_nothing() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn only_the_secrets_that_are_named_are_ever_read() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::start().await?;
     rig.kube.create(&secret(&rig.namespace, "unrelated", &[("key", CANARY)])).await?;
     let it = Publication::published(&rig, "prod").await?;

@@ -10,8 +10,8 @@ use super::rig::Rig;
 use super::tap::Diagnostic;
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn a_secret_that_cannot_be_read_holds_up_no_other() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let mut rig = Rig::new().await?;
     let odd = rig.kube.create(&crate::campaign::odd_secret(&rig.namespace)).await?;
     assert!(odd["metadata"]["managedFields"].to_string().contains("9999-12-31"), "{}", odd["metadata"]);
@@ -28,8 +28,8 @@ async fn a_secret_that_cannot_be_read_holds_up_no_other() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn a_provider_whose_watch_keeps_failing_is_not_ready_and_does_not_count_as_working() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     for collection in ["/api/v1/secrets", "/apis/opentofu.upbound.io/v1beta1/workspaces"] {
         is_unready_while_it_cannot_list(collection).await?;
     }

@@ -15,8 +15,8 @@ use super::rig::{CANARY, Rig};
 use super::tap::Diagnostic;
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn it_is_healthy_but_not_ready_until_its_kinds_are_served_and_then_reports_metrics() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::new().await?;
     rig.taps.inject(|call| {
         call.path.ends_with("/vaultpublications").then_some(Diagnostic::Answer(404, "404 page not found"))
@@ -43,8 +43,8 @@ async fn it_is_healthy_but_not_ready_until_its_kinds_are_served_and_then_reports
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn a_signal_lets_the_pass_under_way_finish_and_hands_the_lease_over() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::new().await?;
     let leader = rig.spawn(&["--leader-election"])?;
     leader.wait_for_log("leading").await?;
@@ -67,8 +67,8 @@ async fn a_signal_lets_the_pass_under_way_finish_and_hands_the_lease_over() -> R
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn a_standby_waits_and_a_leader_that_is_cut_off_stops_before_it_takes_over() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::new().await?;
     let flags = ["--leader-election", "--lease-duration=9s"];
     let leader = rig.spawn(&flags)?;
@@ -91,8 +91,8 @@ async fn a_standby_waits_and_a_leader_that_is_cut_off_stops_before_it_takes_over
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn deleting_the_lease_makes_no_second_leader() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::new().await?;
     let flags = ["--leader-election", "--lease-duration=9s"];
     let leader = rig.spawn(&flags)?;
@@ -112,6 +112,7 @@ async fn deleting_the_lease_makes_no_second_leader() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs provider-slipway, which `cargo xtask test` builds"]
 async fn a_broken_kubeconfig_is_a_clear_error_that_does_not_quote_it() -> Result<()> {
     let scratch = Scratch::new()?;
     let mut command = Command::new(testkit::repo::program("provider-slipway"));

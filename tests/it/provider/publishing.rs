@@ -28,8 +28,8 @@ async fn wait_for_version_1_entry(rig: &Rig, it: &Publication, n: u32) -> Result
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn a_secret_is_followed_by_watch_with_one_version_per_change() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let mut rig = Rig::new().await?;
     rig.restart(&["--poll-interval=1h"]).await?;
     let it = Publication::new(&rig, "prod");
@@ -59,8 +59,8 @@ async fn a_secret_is_followed_by_watch_with_one_version_per_change() -> Result<(
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn kv_version_1_is_detected_and_a_change_of_engine_is_followed() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::start().await?;
     let it = Publication { mount: "kv", ..Publication::new(&rig, "prod") };
     let object = it.publish(&rig, json!({})).await?;
@@ -97,8 +97,8 @@ async fn kv_version_1_is_detected_and_a_change_of_engine_is_followed() -> Result
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn nothing_is_published_until_the_source_is_whole() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::start().await?;
     let it = Publication::new(&rig, "prod");
     it.apply(&rig, json!({"forProvider": {"keys": ["username", "password"]}})).await?;
@@ -119,8 +119,8 @@ async fn nothing_is_published_until_the_source_is_whole() -> Result<()> {
 
 /// ROSA names its console only once the first workers run, and a refresh of the Workspace then brings it.
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn a_late_console_only_delays_the_entry_and_its_loss_changes_nothing() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let mut rig = Rig::new().await?;
     rig.restart(&["--poll-interval=1h"]).await?;
     let it = Publication::new(&rig, "prod");
@@ -140,8 +140,8 @@ async fn a_late_console_only_delays_the_entry_and_its_loss_changes_nothing() -> 
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn an_empty_partial_or_missing_source_leaves_good_data_ready() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::start().await?;
     let it = Publication::published(&rig, "prod").await?;
     let writes = vault_writes(&rig);
@@ -162,8 +162,8 @@ async fn an_empty_partial_or_missing_source_leaves_good_data_ready() -> Result<(
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn a_deleted_entry_is_not_repaired_from_a_partial_source() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::start().await?;
     let it = Publication::published(&rig, "prod").await?;
     it.set_source(&rig, &json!({"username": "admin"})).await?;
@@ -180,8 +180,8 @@ async fn a_deleted_entry_is_not_repaired_from_a_partial_source() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn a_restored_hub_does_not_put_an_old_password_back() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let mut rig = Rig::start().await?;
     let it = Publication::new(&rig, "prod");
     let backup = it.publish(&rig, json!({})).await?;
@@ -222,8 +222,8 @@ async fn a_restored_hub_does_not_put_an_old_password_back() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn an_old_password_does_not_replace_the_only_copy_of_the_new_one_on_kv_version_1() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::start().await?;
     let it = Publication { mount: "kv", ..Publication::new(&rig, "prod") };
     it.publish(&rig, json!({})).await?;
@@ -253,8 +253,8 @@ async fn an_old_password_does_not_replace_the_only_copy_of_the_new_one_on_kv_ver
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn an_altered_deleted_or_destroyed_entry_is_repaired() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::start().await?;
     let it = Publication::published(&rig, "prod").await?;
     let at = |part: &str| format!("secret/{part}/{}", it.path);
@@ -290,8 +290,8 @@ async fn an_altered_deleted_or_destroyed_entry_is_repaired() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn a_name_can_be_used_again_on_a_mount_that_requires_check_and_set() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::start().await?;
     rig.vault.mount_kv("strict", 2).await?;
     rig.vault.write("strict/config", json!({"cas_required": true})).await?;
@@ -311,8 +311,8 @@ async fn a_name_can_be_used_again_on_a_mount_that_requires_check_and_set() -> Re
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn a_deleted_publications_versions_are_unreadable_until_someone_brings_them_back() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::start().await?;
     let it = Publication { path: format!("clusters/{}/rosa/prod", rig.namespace), ..Publication::new(&rig, "prod") };
     it.publish(&rig, json!({})).await?;
@@ -344,8 +344,8 @@ async fn a_deleted_publications_versions_are_unreadable_until_someone_brings_the
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn a_kubeconfig_with_long_nested_keys_exhausts_neither_memory_nor_the_stack() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::start().await?;
     let it = Publication::published(&rig, "prod").await?;
     let meter = testkit::meter::Meter(rig.provider().process.id());
@@ -364,8 +364,8 @@ async fn a_kubeconfig_with_long_nested_keys_exhausts_neither_memory_nor_the_stac
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn a_kubeconfigs_certificate_is_reported_and_warned_of_thirty_days_ahead() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let rig = Rig::start().await?;
     let (it, ca) = (Publication::new(&rig, "prod"), Ca::new("cluster")?);
     it.apply(&rig, json!({})).await?;

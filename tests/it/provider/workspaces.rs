@@ -16,8 +16,8 @@ fn annotation<'a>(workspace: &'a Value, key: &str) -> &'a Value {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
 async fn a_workspace_is_woken_for_a_secret_an_interruption_or_its_interval_and_otherwise_left_alone() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "vault");
     let mut rig = Rig::start().await?;
     let kube = rig.kube.clone();
     // The runner may be installed after the provider.

@@ -15,29 +15,19 @@ mod unsaved;
 mod workspace;
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use futures::FutureExt;
-use futures::future::{LocalBoxFuture, join_all};
 use testkit::kube::ApiServer;
 use testkit::runner::{Stop, has_plugin};
 use testkit::tools;
 use testkit::vault::Vault;
-use testkit::world::{CLOUD_TOOLS, Clusters, Setup, World};
+use testkit::world::{Clusters, Setup, World};
 
 use self::remedies::{azure, cluster_manager, network, runner, state};
 use crate::journey;
+use crate::scenario::{self, Scenario, scenarios};
 
 const USUAL: &str = "journey,a_failed_install_,a_rotation,newest_module,network::,in_iam,lost_state_in_aws,leaves_the_roles,Crash,platform::";
-
-type Scenario<'a> = (&'static str, LocalBoxFuture<'a, Result<()>>);
-
-macro_rules! scenarios {
-    ($($module:ident::$name:ident $arguments:tt),* $(,)?) => {
-        vec![$((concat!(stringify!($module), "::", stringify!($name), stringify!($arguments)), $module::$name $arguments.boxed_local())),*]
-    };
-}
 
 /// Scenarios of one round run side by side. Those that stop the runner or change the platform have a round each.
 fn rounds(hub: &World) -> Vec<Vec<Scenario<'_>>> {
@@ -107,11 +97,8 @@ fn lacks(name: &str, hub: &World) -> Option<&'static str> {
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager, vault, tofu, its plugins and moto"]
 async fn the_journey_and_every_failure_end_well_with_real_opentofu() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "kube-controller-manager", "vault");
-    if !tools::present(&CLOUD_TOOLS) {
-        return Ok(());
-    }
     let vault = Arc::new(Vault::start_tls().await?);
     let (server, clusters) = tokio::try_join!(ApiServer::start(), Clusters::start(vault.clone()))?;
     let setup = Setup { runs_modules: true, ..Setup::default() };
@@ -119,22 +106,21 @@ async fn the_journey_and_every_failure_end_well_with_real_opentofu() -> Result<(
     hub.allow_namespaces_without_profile().await?;
 
     let wanted = std::env::var("SLIPWAY_SCENARIO").unwrap_or_else(|_| USUAL.into());
-    let (mut ran, mut failed) = (0, Vec::new());
+    let mut ran = 0;
     for mut round in rounds(hub) {
         round.retain(|(name, _)| wanted.split(',').any(|part| name.contains(part)));
         round.retain(|(name, _)| {
-            lacks(name, hub).inspect(|it| tools::note(&format!("skipped {name}: needs {it}"))).is_none()
+            lacks(name, hub).inspect(|it| tools::note(&format!("ignored {name}: needs {it}"))).is_none()
         });
         ran += round.len();
-        let outcomes = join_all(round.into_iter().map(|(name, scenario)| async move {
-            let (started, outcome) = (Instant::now(), scenario.await);
-            let verdict = outcome.as_ref().map_or_else(|error| format!("{error:#}"), |()| "ok".into());
-            eprintln!("{name}, after {:.0?}: {verdict}", started.elapsed());
-            outcome.err().map(|_| name)
-        }));
-        failed.extend(outcomes.await.into_iter().flatten());
+        let failed = scenario::run_all(round).await;
+        ensure!(
+            failed.is_empty(),
+            "failed: {failed:#?}
+{}",
+            hub.diagnosis()
+        );
     }
     ensure!(ran > 0, "no scenario that can run has {wanted:?} in its name");
-    ensure!(failed.is_empty(), "failed: {failed:#?}\n{}", hub.diagnosis());
     Ok(())
 }

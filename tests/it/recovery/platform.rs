@@ -1,4 +1,4 @@
-//! What the platform team does to all Workspaces at once, by the steps of docs/runner.md.
+//! What the platform team does to all Workspaces at once, by the steps of docs/operating/runner.md.
 
 use anyhow::{Context, Result, ensure};
 use hcl::edit::structure::Body;
@@ -83,7 +83,7 @@ async fn rotate_passphrase(hub: &World, claims: &[Claim<'_>; 2]) -> Result<()> {
     claims[1].says("passphrase").await?;
     store(&[("passphrase", STATE_PASSPHRASE), ("passphrase-2", NEW_PASSPHRASE)]).await?;
 
-    let guide = std::fs::read_to_string(repo::path("docs/runner.md"))?;
+    let guide = std::fs::read_to_string(repo::path("docs/operating/runner.md"))?;
     let mut steps =
         guide.split("```hcl\n").filter_map(|block| block.split("```").next()).filter(|it| it.contains("encryption {"));
     let (both, only_new) = steps.next().zip(steps.next()).context("the guide lacks its two configurations")?;

@@ -109,9 +109,9 @@ fn the_function_refuses_each_case_once_and_at_its_field() {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd and kube-apiserver"]
 async fn a_real_api_server_refuses_what_it_can_tell_and_compares_fixed_objects_as_the_function_writes_them()
 -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver");
     let kube = with_claim_apis().await?;
     for (spec, field, is_refused) in cases() {
         match kube.dry_run(&xrds::claim(Cloud::Rosa, "case", spec.clone())).await {

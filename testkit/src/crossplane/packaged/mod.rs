@@ -22,7 +22,7 @@ use crate::process::{Process, Scratch};
 use crate::registry::Registry;
 use crate::{wait, yaml};
 
-/// Folders of `package/install/`, in the order of docs/install.md.
+/// Folders of `package/install/`, in the order of docs/operating/install.md.
 const STAGES: [&[&str]; 3] = [&["runtime"], &["apis"], &["access", "aro", "rosa"]];
 
 pub(super) struct Installation {

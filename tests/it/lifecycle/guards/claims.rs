@@ -59,8 +59,8 @@ fn cases() -> Vec<Case> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and kubectl"]
 async fn a_claim_can_go_only_when_its_composite_can() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "kubectl");
     let kube = hub().await?;
     for kind in ["Aro", "Rosa"] {
         let mut expectations = Vec::new();
@@ -82,8 +82,8 @@ async fn a_claim_can_go_only_when_its_composite_can() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and kubectl"]
 async fn every_kind_of_delete_is_refused_with_the_edit_that_allows_it() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "kubectl");
     let kube = hub().await?;
     let built = Built::new(&kube, "Rosa", "every-delete").await?;
     catch_up(&kube, "Rosa").await?;
@@ -105,8 +105,8 @@ async fn every_kind_of_delete_is_refused_with_the_edit_that_allows_it() -> Resul
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and kubectl"]
 async fn a_namespace_goes_once_its_last_claim_is_unprotected() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "kubectl");
     let kube = hub().await?;
     let (aro, rosa) = (Built::new(&kube, "Aro", "two-claims").await?, Built::new(&kube, "Rosa", "two-claims").await?);
     let metadata = json!({"namespace": "two-claims", "name": "never-bound"});
@@ -124,8 +124,8 @@ async fn a_namespace_goes_once_its_last_claim_is_unprotected() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and kubectl"]
 async fn a_deletion_under_way_is_never_stopped() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "kubectl");
     let kube = hub().await?;
     let built = Built::new(&kube, "Aro", "under-way").await?;
     built.unprotect(&kube).await?;
@@ -141,8 +141,8 @@ async fn a_deletion_under_way_is_never_stopped() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and kubectl"]
 async fn a_protected_composite_can_be_orphaned_while_paused_and_that_cannot_become_a_destroy() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "kubectl");
     let kube = hub().await?;
     let built = Built::new(&kube, "Aro", "orphaned").await?;
     kube.patch(&built.composite, &json!({"metadata": {"annotations": {PAUSED: "true"}}})).await?;
@@ -154,8 +154,8 @@ async fn a_protected_composite_can_be_orphaned_while_paused_and_that_cannot_beco
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and kubectl"]
 async fn a_claim_cannot_drop_its_composite_but_can_be_pointed_at_another() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "kubectl");
     let kube = hub().await?;
     for kind in ["Aro", "Rosa"] {
         let built = Built::new(&kube, kind, "replaced").await?;

@@ -27,8 +27,8 @@ async fn with_workspace(kube: &Kube, name: &str) -> Result<(Built, Ref)> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and kubectl"]
 async fn a_workspace_goes_only_with_its_composite() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "kubectl");
     let kube = hub().await?;
     for propagation in ["Foreground", "Background"] {
         let name = format!("workspace-{}", propagation.to_lowercase());
@@ -45,8 +45,8 @@ async fn a_workspace_goes_only_with_its_composite() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and kubectl"]
 async fn a_composition_can_drop_the_workspace_of_an_unprotected_claim_only() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "kubectl");
     let kube = hub().await?;
     let (built, workspace) = with_workspace(&kube, "workspace-dropped").await?;
     kube.patch(&workspace, &json!({"metadata": {"labels": {COMPOSITE_LABEL: null}}})).await?;
@@ -56,8 +56,8 @@ async fn a_composition_can_drop_the_workspace_of_an_unprotected_claim_only() -> 
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and kubectl"]
 async fn nothing_is_composed_once_a_teardown_has_begun() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "kubectl");
     let kube = hub().await?;
     let (leaving, staying) = (Built::new(&kube, "Aro", "leaving").await?, Built::new(&kube, "Aro", "staying").await?);
     let compose = async |name: &str, owner: &Ref| {
@@ -79,8 +79,8 @@ async fn nothing_is_composed_once_a_teardown_has_begun() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and kubectl"]
 async fn only_crossplane_creates_an_object_that_a_composite_owns() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "kubectl");
     let kube = hub().await?;
     let owned = |name: &str, api_version: &str| {
         let mut object = workspace(name);

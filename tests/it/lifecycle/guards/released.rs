@@ -31,8 +31,8 @@ fn usage(by: &Value, of: &Value) -> Value {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and kubectl"]
 async fn a_released_clusters_objects_kinds_and_namespace_stay_until_each_object_is_given_up() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "kubectl");
     let kube = hub().await?;
     kube.install_crds(&["Network", "Subnet", "Bucket"].map(|kind| schemaless(CLOUD, kind, Scope::Cluster))).await?;
     kube.install_crds(&[schemaless("example.com/v1", "ProviderConfig", Scope::Cluster)]).await?;
@@ -64,8 +64,8 @@ async fn a_released_clusters_objects_kinds_and_namespace_stay_until_each_object_
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and kubectl"]
 async fn the_namespace_of_any_released_object_stays() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "kubectl");
     let kube = hub().await?;
     kube.create_namespace("extras").await?;
     let extra = released("v1", "Secret", Some("extras"), "extra");
@@ -79,8 +79,8 @@ async fn the_namespace_of_any_released_object_stays() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and kubectl"]
 async fn a_released_cluster_of_2023_keeps_its_objects_and_their_kinds() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "kubectl");
     let kube = hub().await?;
     let (terraform, ec2) = ("tf.upbound.io/v1beta1", "ec2.aws.upbound.io/v1beta1");
     let kinds = [(terraform, "Workspace", "rosa"), (ec2, "Subnet", "private-subnet-c"), (ec2, "VPC", "unrelated")];
@@ -113,8 +113,8 @@ async fn a_released_cluster_of_2023_keeps_its_objects_and_their_kinds() -> Resul
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and kubectl"]
 async fn the_kind_of_the_grants_stays_while_there_is_one() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "kubectl");
     let kube = hub().await?;
     let spec = json!({"clusterRef": {"kind": "Rosa", "name": "prod"}, "role": "view"});
     let grant = json!({"apiVersion": CLAIMS, "kind": "xClusterAccess", "metadata": {"name": "held"}, "spec": spec});

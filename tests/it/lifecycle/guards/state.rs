@@ -23,8 +23,8 @@ async fn config(kube: &Kube, cloud: &str, name: &str) -> Result<Value> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and kubectl"]
 async fn a_backend_stays_where_it_is_while_it_has_users() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "kubectl");
     let kube = hub().await?;
     for (cloud, places, login) in [
         ("rosa", ["example-slipway-state", "rosa.tfstate", "\"s3\""], "[\"aws.ini\"]"),
@@ -68,8 +68,8 @@ async fn a_backend_stays_where_it_is_while_it_has_users() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and kubectl"]
 async fn the_place_of_state_is_known_for_other_backends_too() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "kubectl");
     let kube = hub().await?;
     for (backend, arguments) in [
         ("kubernetes", "secret_suffix = \"a\"\nnamespace = \"here\""),
@@ -95,8 +95,8 @@ async fn the_place_of_state_is_known_for_other_backends_too() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and kubectl"]
 async fn a_passphrase_that_is_in_use_can_be_rotated_and_neither_changed_nor_deleted() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "kubectl");
     let kube = hub().await?;
     let config = config(&kube, "rosa", "passphrase").await?;
     let passphrase =
@@ -112,7 +112,7 @@ async fn a_passphrase_that_is_in_use_can_be_rotated_and_neither_changed_nor_dele
     kube.patch(&login, &set("credentials", Some("second"))).await?;
     try_delete(&kube, &login, "Background").await?;
 
-    // The steps of docs/runner.md.
+    // The steps of docs/operating/runner.md.
     kube.patch(&passphrase, &set("passphrase-2", Some("second"))).await?;
     let rotated = config["spec"].to_string().replace("state-passphrase", "state-passphrase-2");
     let rotated: Value = serde_json::from_str(&rotated.replace(r#""key":"passphrase""#, r#""key":"passphrase-2""#))?;

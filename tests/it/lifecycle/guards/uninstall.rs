@@ -17,8 +17,8 @@ fn crd(name: &str) -> Ref {
 }
 
 #[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and kubectl"]
 async fn what_a_cluster_depends_on_stays_until_the_last_one_has_gone() -> Result<()> {
-    testkit::require!("etcd", "kube-apiserver", "kubectl");
     let server = ApiServer::start().await?;
     let kube = server.admin()?;
 
