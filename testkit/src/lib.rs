@@ -17,6 +17,7 @@ pub mod openshift;
 pub mod pki;
 pub mod ports;
 pub mod process;
+pub mod properties;
 pub mod registry;
 pub mod repo;
 pub mod runner;

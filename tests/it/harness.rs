@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::json;
-use testkit::kube::{ApiError, ApiServer, Ref, Scope, items, upstream_crd};
+use testkit::kube::{ApiError, ApiServer, Scope, items, upstream_crd};
 use testkit::vault::Vault;
 
 #[tokio::test]
@@ -53,7 +53,9 @@ async fn an_xrd_becomes_a_claim_kind_with_its_defaults_and_rules() -> Result<()>
 async fn upstream_kinds_are_served() -> Result<()> {
     let kube = ApiServer::shared().await?.admin()?;
     kube.install_upstream(&[("ec2.aws.upbound.io/v1beta1", "NATGateway", Scope::Cluster)]).await?;
-    assert_eq!(kube.get(&Ref::cluster("ec2.aws.upbound.io/v1beta1", "NATGateway", "none")).await?, None);
+    let spec = json!({"forProvider": {"region": "us-east-2"}});
+    let gateway = json!({"apiVersion": "ec2.aws.upbound.io/v1beta1", "kind": "NATGateway", "metadata": {"name": "a"}, "spec": spec});
+    assert_eq!(kube.dry_run(&gateway).await?["spec"]["forProvider"]["region"], "us-east-2");
     Ok(())
 }
 

@@ -192,7 +192,7 @@ fn a_profile_that_is_lost_or_mistyped_neither_revokes_nor_allows() {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(48))]
+    #![proptest_config(testkit::properties::seeded(48))]
 
     /// Whatever is edited, the grant stays, points where it did, and gains nothing that the limits of the moment forbid.
     #[test]

@@ -10,13 +10,13 @@ use slipway::offline::{ObjectId, Reconciled};
 use slipway_api::{merge, nested};
 use slipway_engine::{Engine, Verdict};
 use slipway_wire::proto::Ready;
+use testkit::properties::seeded;
 
 use super::custody::other_values;
 use super::fields::{self, changeable, moved_by, starts};
 use super::messages::{encodings, leaks, packed};
 use super::rig::{CANARY, PLATFORM, desired, id, settings};
 use super::{Cloud, Rig};
-use crate::seeded;
 
 /// Numbers choose among what there is when the event happens.
 #[derive(Debug, Clone)]

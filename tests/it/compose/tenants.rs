@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use slipway_api::names::{is_dns_label, is_dns_subdomain};
 use slipway_engine::Identity;
 use slipway_manifest as manifest;
+use testkit::properties::seeded;
 
 use super::rig::{PLATFORM, desired};
 use super::{Cloud, Rig};
-use crate::seeded;
 
 /// Every name that a cluster takes, in the hub, the cloud, the state store and Vault.
 fn names_taken(rig: &Rig) -> BTreeSet<String> {

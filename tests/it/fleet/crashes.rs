@@ -10,7 +10,7 @@ use testkit::kube::{Ref, is_true, secret_data};
 use testkit::{hub, wait};
 
 use super::rig::{FORCED, Fleet, IMPORT, Member, is_outside_write, is_settled, repository_secret, seeded_objects};
-use crate::provider::tap::Diagnostic;
+use crate::provider::tap::Fault;
 
 /// Where the provider dies, counting its outside writes from 1.
 #[derive(Clone, Copy, Debug)]
@@ -43,7 +43,7 @@ impl<'a> Run<'a> {
             };
             (dead && call.is_write()).then(|| {
                 flag.store(true, Ordering::Relaxed);
-                Diagnostic::Hang
+                Fault::Hang
             })
         });
         Self { fleet, stuck, crashed: false }

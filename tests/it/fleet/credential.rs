@@ -11,7 +11,7 @@ use testkit::wait;
 use super::rig::{Fleet, is_settled};
 use super::site::{RBAC, Site};
 use crate::provider::rig::vault_policy;
-use crate::provider::tap::{Call, Diagnostic};
+use crate::provider::tap::{Call, Fault};
 
 const KEPT: &str = "CredentialKept";
 
@@ -142,7 +142,7 @@ async fn without_a_publication_the_credential_goes_with_its_last_user_unless_it_
         let (mut passed, earlier) = (0, fleet.rig.taps.count(is_step));
         fleet.rig.taps.inject(move |call| {
             passed += usize::from(is_step(call));
-            (passed > n && is_step(call)).then_some(Diagnostic::Hang)
+            (passed > n && is_step(call)).then_some(Fault::Hang)
         });
         one.apply(&fleet, json!({})).await?;
         let reached = || async { (fleet.rig.taps.count(is_step) > earlier + n).then_some(()).context("not yet") };

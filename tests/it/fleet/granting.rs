@@ -9,7 +9,7 @@ use testkit::{wait, yaml};
 use super::rig::{Fleet, is_settled};
 use super::site::{Consumer, Site, marked};
 use crate::provider::publication::{Publication, values};
-use crate::provider::tap::{Call, Diagnostic};
+use crate::provider::tap::{Call, Fault};
 
 #[tokio::test]
 #[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
@@ -229,7 +229,7 @@ async fn a_grant_does_not_take_a_path_that_a_publication_is_writing() -> Result<
     let publication = Publication { path: grant.vault_path.clone(), ..Publication::new(rig, "rival") };
     let (gate, path) = (std::sync::Arc::new(tokio::sync::Semaphore::new(0)), grant.vault_path.clone());
     let is_contested = move |call: &Call| call.is_write() && call.path.ends_with(&path);
-    let (is_held, held) = (is_contested.clone(), Diagnostic::Gate(gate.clone()));
+    let (is_held, held) = (is_contested.clone(), Fault::Gate(gate.clone()));
     rig.taps.inject(move |call| is_held(call).then(|| held.clone()));
     publication.set_source(rig, &values(1)).await?;
     publication.apply(rig, json!({})).await?;

@@ -8,7 +8,7 @@ use testkit::wait;
 
 use super::rig::Fleet;
 use super::site::{RBAC, Site, marked};
-use crate::provider::tap::{Call, Diagnostic};
+use crate::provider::tap::{Call, Fault};
 
 fn account_of(token: &str) -> Result<Ref> {
     use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
@@ -74,7 +74,7 @@ async fn the_providers_account_moves_without_the_admin_user_and_survives_a_crash
         let (mut passed, earlier) = (0, fleet.rig.taps.count(is_step));
         fleet.rig.taps.inject(move |call| {
             passed += usize::from(is_step(call));
-            (passed > n && is_step(call)).then_some(Diagnostic::Hang)
+            (passed > n && is_step(call)).then_some(Fault::Hang)
         });
         let doomed = fleet.rig.spawn(&[])?;
         let reached = || async { (fleet.rig.taps.count(is_step) > earlier + n).then_some(()).context("not yet") };
@@ -145,7 +145,7 @@ async fn while_a_cluster_refuses_the_move_the_former_accounts_tokens_are_renewed
     fleet.remote.delete(&account).await?;
     let refusal = r#"{"kind": "Status", "status": "Failure", "code": 403, "reason": "Forbidden", "message": "policy"}"#;
     fleet.rig.taps.inject(move |call| {
-        (call.is_write() && call.path.contains("/openshift-slipway-")).then_some(Diagnostic::Answer(403, refusal))
+        (call.is_write() && call.path.contains("/openshift-slipway-")).then_some(Fault::Answer(403, refusal))
     });
     let refused = fleet.rig.spawn(&[])?;
     wait::until("new tokens of the former accounts", || async {
@@ -188,7 +188,7 @@ async fn while_a_cluster_refuses_the_new_binding_the_former_account_is_not_succe
     fleet.remote.delete(&account).await?;
     let refusal = r#"{"kind": "Status", "status": "Failure", "code": 403, "reason": "Forbidden", "message": "policy"}"#;
     fleet.rig.taps.inject(move |call| {
-        (call.is_write() && call.path.contains("/clusterrolebindings")).then_some(Diagnostic::Answer(403, refusal))
+        (call.is_write() && call.path.contains("/clusterrolebindings")).then_some(Fault::Answer(403, refusal))
     });
     let refused = fleet.rig.spawn(&[])?;
     let is_delivered = async |holder: &Ref| {

@@ -7,10 +7,10 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Value, json};
 use slipway_api::merge;
+use testkit::properties::seeded;
 
 use super::{claim, undisturbed, warnings, yaml};
 use crate::compose::{Cloud, Rig};
-use crate::seeded;
 
 const SIZES: [&str; 2] = ["m5.xlarge", "r5.xlarge"];
 const OPEN: &str = "limits: {fleetLabels: {tier: ['*']}}";

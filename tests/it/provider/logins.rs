@@ -9,7 +9,7 @@ use testkit::wait;
 
 use super::publication::{Publication, conditions, values};
 use super::rig::{ACCOUNT, CANARY, Rig, vault_policy};
-use super::tap::{Call, Diagnostic};
+use super::tap::{Call, Fault};
 
 /// With an empty `reviewer`, Vault reviews each token using that token itself.
 pub async fn enable_kubernetes_login(rig: &Rig, mount: &str, reviewer: &str) -> Result<()> {
@@ -137,7 +137,7 @@ async fn an_outage_during_a_login_is_not_taken_for_a_refusal() -> Result<()> {
     log_in_with(&rig, &app_role(&rig, json!({"token_policies": "provider"})).await?).await?;
     rig.restart(&[]).await?;
     let electing = r#"{"errors": ["local node not active but active cluster node not found"]}"#;
-    rig.taps.inject(move |call| call.is_login().then_some(Diagnostic::Answer(500, electing)));
+    rig.taps.inject(move |call| call.is_login().then_some(Fault::Answer(500, electing)));
     let [it, ..] = three_publications(&rig).await?;
     assert_eq!(conditions(&it.wait_for_error(&rig, "local node not active").await?)[0], "False VaultError");
     rig.taps.heal();
@@ -164,7 +164,7 @@ async fn tokens_are_replaced_or_renewed_before_they_expire() -> Result<()> {
     log_in_with(&rig, &app_role(&rig, json!({"token_policies": "provider", "token_ttl": "12s"})).await?).await?;
     rig.restart(&[]).await?;
     // A router's page is not Vault's word that a token cannot be renewed.
-    let mut page = Some(Diagnostic::Answer(404, "default backend - 404"));
+    let mut page = Some(Fault::Answer(404, "default backend - 404"));
     rig.taps.inject(move |call| page.take_if(|_| call.path.ends_with("/lookup-self")));
     // Nothing uses this one.
     let periodic = rig.vault.write("auth/token/create", json!({"policies": ["provider"], "period": "12s"})).await?;
@@ -221,9 +221,7 @@ async fn a_namespace_goes_with_every_request_and_must_be_honoured_and_a_redirect
     // A stand-in for a server that has namespaces, and not the one that is probed for.
     let is_probe =
         |call: &Call| call.headers.get("X-Vault-Namespace").is_some_and(|it| it == "org/platform/slipway-absent");
-    rig.taps.inject(move |call| {
-        is_probe(call).then_some(Diagnostic::Answer(404, r#"{"errors": ["namespace not found"]}"#))
-    });
+    rig.taps.inject(move |call| is_probe(call).then_some(Fault::Answer(404, r#"{"errors": ["namespace not found"]}"#)));
     it.wait_until_settled(&rig).await?;
     // An entry that is in the root already goes on following its Secret.
     rig.taps.heal();
@@ -234,9 +232,7 @@ async fn a_namespace_goes_with_every_request_and_must_be_honoured_and_a_redirect
     assert!(calls.iter().all(|call| call.headers["X-Vault-Namespace"] == "org/platform"));
 
     let elsewhere = rig.taps.open("elsewhere", rig.vault.address(), rig.vault.ca_pem()).await?;
-    rig.taps.inject(move |call| {
-        (call.server == "vault").then(|| Diagnostic::Redirect(format!("{elsewhere}{}", call.path)))
-    });
+    rig.taps.inject(move |call| (call.server == "vault").then(|| Fault::Redirect(format!("{elsewhere}{}", call.path))));
     it.wait_for_error(&rig, "redirect").await?;
     assert_eq!(rig.taps.count(|call| call.server == "elsewhere"), 0);
     rig.finish().await

@@ -7,7 +7,7 @@ use testkit::wait;
 
 use super::publication::{Publication, values};
 use super::rig::Rig;
-use super::tap::Diagnostic;
+use super::tap::Fault;
 
 #[tokio::test]
 #[ignore = "needs etcd, kube-apiserver and vault"]
@@ -38,7 +38,7 @@ async fn a_provider_whose_watch_keeps_failing_is_not_ready_and_does_not_count_as
 
 async fn is_unready_while_it_cannot_list(collection: &'static str) -> Result<()> {
     let rig = Rig::new().await?;
-    rig.taps.inject(move |call| (call.path == collection).then_some(Diagnostic::Answer(200, "not a list")));
+    rig.taps.inject(move |call| (call.path == collection).then_some(Fault::Answer(200, "not a list")));
     let provider = rig.spawn(&[])?;
     let answers = async |expected: u16| {
         wait::until("the readiness probe", || async {

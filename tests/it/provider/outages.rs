@@ -7,7 +7,7 @@ use testkit::wait;
 
 use super::publication::{Publication, conditions, values, vault_writes};
 use super::rig::Rig;
-use super::tap::{Call, Diagnostic};
+use super::tap::{Call, Fault};
 
 #[tokio::test]
 #[ignore = "needs etcd, kube-apiserver and vault"]
@@ -53,7 +53,7 @@ async fn no_failure_is_taken_for_an_absent_entry() -> Result<()> {
         (200, r#"{"password": "c4n4ry"#, "HTTP 200: the reply is not one that Vault's API gives"),
         (200, "[]", "HTTP 200"),
     ] {
-        rig.taps.inject(move |call| (call.server == "vault").then_some(Diagnostic::Answer(status, body)));
+        rig.taps.inject(move |call| (call.server == "vault").then_some(Fault::Answer(status, body)));
         rig.kube.delete(&it.object).await?;
         it.wait_for_error(&rig, words).await?;
         rig.passes(&it.object, 1).await?;
@@ -71,7 +71,7 @@ async fn objects_that_get_no_answer_delay_no_other() -> Result<()> {
     rig.restart(&["--concurrency=1", "--timeout=1h"]).await?;
     // The API server's silence has no limit but the pass's deadline, so these passes do not end during the test.
     let is_dead = |call: &Call| call.path.contains("/secrets/dead");
-    rig.taps.inject(move |call| is_dead(call).then_some(Diagnostic::Hang));
+    rig.taps.inject(move |call| is_dead(call).then_some(Fault::Hang));
     for name in ["dead-1", "dead-2"] {
         Publication::new(&rig, name).apply(&rig, json!({})).await?;
     }
@@ -87,7 +87,7 @@ async fn a_pass_has_a_deadline() -> Result<()> {
     let mut rig = Rig::new().await?;
     rig.restart(&["--timeout=2s"]).await?;
     let it = Publication::published(&rig, "prod").await?;
-    rig.taps.inject(|call| (call.server == "vault").then_some(Diagnostic::Hang));
+    rig.taps.inject(|call| (call.server == "vault").then_some(Fault::Hang));
     assert_eq!(conditions(&it.wait_for_error(&rig, "no answer within 2s").await?)[0], "True Available");
     rig.taps.heal();
     it.wait_until_settled(&rig).await?;
@@ -179,12 +179,12 @@ async fn a_change_that_the_watch_missed_is_found_when_it_starts_over() -> Result
     let it = Publication::new(&rig, "prod");
     it.set_source(&rig, &values(1)).await?;
     it.apply(&rig, json!({})).await?;
-    rig.taps.inject(move |call| is_watch(call).then_some(Diagnostic::Answer(500, "")));
+    rig.taps.inject(move |call| is_watch(call).then_some(Fault::Answer(500, "")));
     let _provider = rig.spawn(&["--poll-interval=1h"])?;
     it.wait_until_settled(&rig).await?;
 
     it.set_source(&rig, &values(2)).await?;
-    rig.taps.inject(move |call| is_watch(call).then_some(Diagnostic::Answer(200, TOO_OLD)));
+    rig.taps.inject(move |call| is_watch(call).then_some(Fault::Answer(200, TOO_OLD)));
     it.wait_for_entry(&rig, &values(2)).await?;
     rig.finish().await
 }

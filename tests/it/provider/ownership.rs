@@ -12,7 +12,7 @@ use tokio::sync::Semaphore;
 use super::logins::enable_kubernetes_login;
 use super::publication::{OWNER, Publication, conditions, values, vault_writes};
 use super::rig::{API, Rig, force_delete, vault_policy};
-use super::tap::Diagnostic;
+use super::tap::Fault;
 
 #[tokio::test]
 #[ignore = "needs etcd, kube-apiserver and vault"]
@@ -142,7 +142,7 @@ async fn a_version_written_between_reading_and_writing_is_not_overwritten_unseen
     let rig = Rig::start().await?;
     let it = Publication::published(&rig, "prod").await?;
     let (gate, before) = (Arc::new(Semaphore::new(0)), vault_writes(&rig));
-    let fault = Diagnostic::Gate(gate.clone());
+    let fault = Fault::Gate(gate.clone());
     rig.taps.inject(move |call| (call.server == "vault" && call.is_write()).then(|| fault.clone()));
     it.set_source(&rig, &values(2)).await?;
     wait::until("the write", || async { (vault_writes(&rig) > before).then_some(()).context("not sent") }).await?;

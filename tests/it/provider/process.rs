@@ -12,15 +12,14 @@ use tokio::sync::Semaphore;
 
 use super::publication::{Publication, values, vault_writes};
 use super::rig::{CANARY, Rig};
-use super::tap::Diagnostic;
+use super::tap::Fault;
 
 #[tokio::test]
 #[ignore = "needs etcd, kube-apiserver and vault"]
 async fn it_is_healthy_but_not_ready_until_its_kinds_are_served_and_then_reports_metrics() -> Result<()> {
     let rig = Rig::new().await?;
-    rig.taps.inject(|call| {
-        call.path.ends_with("/vaultpublications").then_some(Diagnostic::Answer(404, "404 page not found"))
-    });
+    rig.taps
+        .inject(|call| call.path.ends_with("/vaultpublications").then_some(Fault::Answer(404, "404 page not found")));
     let provider = rig.spawn(&[])?;
     provider.wait_for_log("waiting for the API server to serve a kind").await?;
     assert_eq!([provider.get("/healthz").await?.0, provider.get("/readyz").await?.0], [200, 503]);
@@ -49,7 +48,7 @@ async fn a_signal_lets_the_pass_under_way_finish_and_hands_the_lease_over() -> R
     let leader = rig.spawn(&["--leader-election"])?;
     leader.wait_for_log("leading").await?;
     let gate = Arc::new(Semaphore::new(0));
-    let fault = Diagnostic::Gate(gate.clone());
+    let fault = Fault::Gate(gate.clone());
     rig.taps.inject(move |call| (call.server == "vault" && call.is_write()).then(|| fault.clone()));
     let it = Publication::new(&rig, "prod");
     it.set_source(&rig, &values(1)).await?;
@@ -79,7 +78,7 @@ async fn a_standby_waits_and_a_leader_that_is_cut_off_stops_before_it_takes_over
     assert_eq!(standby.get("/readyz").await?.0, 200);
     standby.wait_for_metric("slipway_leader 0").await?;
 
-    rig.taps.inject(|call| (call.path.contains("/leases") && call.method != "GET").then_some(Diagnostic::Hang));
+    rig.taps.inject(|call| (call.path.contains("/leases") && call.method != "GET").then_some(Fault::Hang));
     assert_eq!(leader.process.wait_for_exit().await?.code(), Some(1));
     assert!(leader.process.logs().contains("lost the Lease"));
     assert!(!standby.process.logs().contains("pass ended"));

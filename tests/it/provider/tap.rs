@@ -48,7 +48,7 @@ impl Call {
 
 /// What a tap does in place of forwarding.
 #[derive(Clone)]
-pub enum Diagnostic {
+pub enum Fault {
     /// Never answers.
     Hang,
     /// Answers with this status and body.
@@ -59,7 +59,7 @@ pub enum Diagnostic {
     Gate(Arc<tokio::sync::Semaphore>),
 }
 
-type Rule = Box<dyn FnMut(&Call) -> Option<Diagnostic> + Send>;
+type Rule = Box<dyn FnMut(&Call) -> Option<Fault> + Send>;
 
 /// A set of proxies with one log, so that writes to different servers are counted in one sequence.
 #[derive(Clone, Default)]
@@ -108,7 +108,7 @@ impl Taps {
     }
 
     /// Puts each further request to `rule`, until [`Self::heal`].
-    pub fn inject(&self, rule: impl FnMut(&Call) -> Option<Diagnostic> + Send + 'static) {
+    pub fn inject(&self, rule: impl FnMut(&Call) -> Option<Fault> + Send + 'static) {
         self.state().rule = Some(Box::new(rule));
     }
 
@@ -139,11 +139,11 @@ impl Taps {
 
 impl State {
     /// Logs the call. Returns its place in the log, its fault, and whether it is the write to cut at.
-    fn admit(&mut self, call: Call) -> (usize, Option<Diagnostic>, bool) {
+    fn admit(&mut self, call: Call) -> (usize, Option<Fault>, bool) {
         let mut fault = self.rule.as_mut().and_then(|rule| rule(&call));
         let mut last = false;
         match &mut self.writes_until_cut {
-            Some(0) if call.is_write() => fault = Some(Diagnostic::Hang),
+            Some(0) if call.is_write() => fault = Some(Fault::Hang),
             Some(left) if call.is_cuttable() => {
                 *left -= 1;
                 last = *left == 0;
@@ -170,13 +170,13 @@ impl Tap {
             self.taps.state().admit(Call { server: self.server, method, path, headers, body: Vec::new(), status: 0 });
         let canned = |status, body| Response::builder().status(status).body(Body::from(body)).unwrap();
         let response = match fault {
-            Some(Diagnostic::Hang) => std::future::pending().await,
-            Some(Diagnostic::Answer(status, body)) => canned(status, body),
-            Some(Diagnostic::Redirect(to)) => {
+            Some(Fault::Hang) => std::future::pending().await,
+            Some(Fault::Answer(status, body)) => canned(status, body),
+            Some(Fault::Redirect(to)) => {
                 Response::builder().status(307).header("Location", to).body("".into()).unwrap()
             }
-            Some(Diagnostic::Gate(_)) | None => {
-                if let Some(Diagnostic::Gate(gate)) = fault {
+            Some(Fault::Gate(_)) | None => {
+                if let Some(Fault::Gate(gate)) = fault {
                     drop(gate.acquire().await);
                 }
                 self.forward(index, request).await.unwrap_or_else(|_| canned(502, ""))

@@ -1,8 +1,8 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
+use testkit::properties::seeded;
 
 use super::{PRIVATE, claim, edit, refused};
-use crate::seeded;
 
 fn pools() -> Value {
     json!({

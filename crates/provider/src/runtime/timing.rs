@@ -32,9 +32,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn equal_waits_are_spread_out() {
+    fn equal_waits_are_spread_over_a_fifth_to_either_side() {
         fastrand::seed(1);
-        let wait = Duration::from_secs(30);
-        assert_ne!(jitter(wait), jitter(wait));
+        let seconds = (0..1000).map(|_| jitter(Duration::from_secs(100)).as_secs());
+        let distinct: std::collections::BTreeSet<u64> = seconds.collect();
+        assert_eq!(distinct, (80..120).collect());
     }
 }

@@ -36,7 +36,7 @@ impl Stored {
         let slot = match vault.inspect(&location).await {
             Ok(slot) if slot.owner() == Some(OWNER) || (slot.owner().is_none() && !slot.is_used()) => Ok(slot),
             Ok(_) => Err(Error::failed(Reason::ForeignEntry, format!("{location} is not the provider's; delete it"))),
-            // A policy from an earlier release does not cover this path.
+            // A policy that omits this path must not stop the work that needs only the admin entry.
             Err(vault::Error::Denied(request)) => {
                 let message = format!(
                     "Vault denied {request}; check the policy of the provider's token, which must cover {location}"

@@ -6,8 +6,7 @@ use prost_types::value::Kind;
 use prost_types::{ListValue, Struct};
 use serde_json::{Value, json};
 use slipway_wire::{self as wire, Node, Reader, WireError};
-
-use crate::seeded;
+use testkit::properties::seeded;
 
 fn to_prost(value: &Value) -> prost_types::Value {
     let kind = match value {
