@@ -10,7 +10,7 @@ pub const API_VERSION: &str = "slipway.fn.crossplane.io/v1alpha1";
 pub const KIND: &str = "Input";
 
 /// Whether a step of a Composition's pipeline is Slipway's, by its Input's API version or its function's name.
-pub fn is_own_step(input_api_version: Option<&str>, function: Option<&str>) -> bool {
+fn is_own_step(input_api_version: Option<&str>, function: Option<&str>) -> bool {
     input_api_version == Some(API_VERSION) || function.is_some_and(|name| name.ends_with("function-slipway"))
 }
 

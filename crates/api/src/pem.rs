@@ -10,7 +10,7 @@ pub fn is_certificates(text: &str) -> bool {
     let certificates = CertificateDer::pem_slice_iter(text.trim_start_matches('\u{feff}').as_bytes());
     // DER starts with the tag of a sequence.
     let whole = certificates.take_while(|read| read.as_ref().is_ok_and(|der| der.first() == Some(&0x30))).count();
-    whole > 0 && whole == text.matches("-----BEGIN ").count()
+    whole > 0 && ["-----BEGIN ", "-----END "].iter().all(|mark| text.matches(mark).count() == whole)
 }
 
 /// Whether Go, and so OpenShift, can read each certificate: it starts at the start of a line, and none of it is missing.
@@ -39,6 +39,7 @@ mod tests {
         let one = block("CERTIFICATE");
         assert!(is_certificates(&format!("# Example CA\n{one}{one}")));
         let begun = "-----BEGIN CERTIFICATE-----\n";
+        assert!(!is_certificates(&format!("{one}MAA=\n-----END PRIVATE KEY-----\n")));
         for bad in [String::new(), begun.into(), format!("{one}{begun}"), format!("{one}{}", block("PRIVATE KEY"))] {
             assert!(!is_certificates(&bad), "{bad}");
         }

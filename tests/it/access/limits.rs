@@ -92,7 +92,8 @@ fn one_check_gives_every_fault_of_the_settings() {
 fn the_limits_in_a_clusters_composition_hold_for_its_grants() {
     let composition = |slug: &str, settings: Value| {
         let step = json!({"input": {"apiVersion": "slipway.fn.crossplane.io/v1alpha1", "settings": settings}});
-        json!({"kind": "Composition", "metadata": {"name": format!("slipway-{slug}")}, "spec": {"pipeline": [{}, step]}})
+        let pipeline = json!([{}, {"functionRef": {"name": "acme-function-slipway"}}, step]);
+        json!({"kind": "Composition", "metadata": {"name": format!("slipway-{slug}")}, "spec": {"pipeline": pipeline}})
     };
     let strict = json!({"access": {"roles": {"inNamespaces": []}, "outOfPolicy": "Revoke"}});
     let mut access = Access::new(json!({}));

@@ -1,6 +1,6 @@
 //! The forms of a `Rosa`'s strings.
 
-use slipway_api::pem;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use slipway_api::rules::Syntax;
 
 const DNS_NAME_PATTERN: &str = "^[a-z]([-a-z0-9]*[a-z0-9])?$";
@@ -74,7 +74,48 @@ pub fn is_proxy_url(url: &str, schemes: &[&str]) -> bool {
     schemes.contains(&scheme) && is_host && is_port
 }
 
-/// A running cluster may have been accepted with indented certificates, so only the rule for new values refuses those.
+/// PEM certificates with any text between them, as openssl prints it, and no part of another block, such as a key.
+///
+/// A running cluster may have been accepted with indented certificates, which a PEM parser refuses. So only the rule
+/// for new values uses a parser.
 pub fn is_certificate_bundle(text: &str) -> bool {
-    pem::is_certificates(&text.lines().map(str::trim).collect::<Vec<_>>().join("\n"))
+    let (mut open, mut found) = (None::<String>, false);
+    for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        match (line, &mut open) {
+            ("-----BEGIN CERTIFICATE-----", None) => open = Some(String::new()),
+            ("-----END CERTIFICATE-----", Some(body)) => {
+                // DER starts with the tag of a sequence.
+                if !BASE64_STANDARD.decode(&body).is_ok_and(|der| der.first() == Some(&0x30)) {
+                    return false;
+                }
+                (open, found) = (None, true);
+            }
+            (_, Some(body)) => body.push_str(line),
+            (_, None) if !line.starts_with("-----") => {}
+            (_, None) => return false,
+        }
+    }
+    found && open.is_none()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bundle_may_have_comments_and_no_part_of_a_key() {
+        let certificate = "  -----BEGIN CERTIFICATE-----
+  MAA=
+  -----END CERTIFICATE-----
+";
+        assert!(is_certificate_bundle(&format!(
+            "# Copy from -----BEGIN on.
+{certificate}"
+        )));
+        assert!(!is_certificate_bundle(&format!(
+            "{certificate}MAA=
+-----END PRIVATE KEY-----
+"
+        )));
+    }
 }

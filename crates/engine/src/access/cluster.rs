@@ -8,7 +8,7 @@ use slipway_api::claim::API_VERSION;
 use slipway_api::composite::{CLAIM_NAMESPACE_LABEL, ClaimRef};
 use slipway_api::input::{self, Readiness};
 use slipway_api::provider::{TargetCluster, VaultEntryRef, WorkspaceRef};
-use slipway_wire::{Node, Object};
+use slipway_wire::Node;
 
 use crate::kind::ClusterKind;
 use crate::observed::Observed;
@@ -105,11 +105,8 @@ pub fn settings(required: &mut Required<'_>, kind: &dyn ClusterKind) -> Option<V
     let name = format!("slipway-{}", kind.api().slug);
     let composition = required.named("apiextensions.crossplane.io/v1", "Composition", None, &name)?;
     let mut steps = composition.object.at(&["spec", "pipeline"]).into_iter().flat_map(Node::objects);
-    let is_ours = |step: &Object<'_>| {
-        let text = |path: &[&str]| step.at(path).and_then(Node::as_str);
-        input::is_own_step(text(&["input", "apiVersion"]), text(&["functionRef", "name"]))
-    };
-    let ours = steps.find(is_ours);
+    // A step without Slipway's Input has no settings, whatever its function is called.
+    let ours = steps.find(|step| step.at(&["input", "apiVersion"]).and_then(Node::as_str) == Some(input::API_VERSION));
     let setting = |name| Some((name, ours?.at(&["input", "settings", name])?.to_json()));
     Some(["access", "requireProfile"].into_iter().filter_map(setting).collect())
 }

@@ -28,6 +28,8 @@ pub struct Decision<'a> {
     pub confirmation: Confirmation<'a>,
     /// Whether the stored record holds this decision already. Nothing is made from a decision before then.
     pub is_recorded: bool,
+    /// False in a preview, which has only files to look at.
+    pub is_live: bool,
     module: ModuleChoice,
     values: TemplateValues,
 }
@@ -64,8 +66,16 @@ pub fn decide<'a>(request: &mut Request<'a>, mode: Mode<'_>) -> Result<(Decision
 
     let record = Record { fixed, ..next_record(&claim, &existing, &module, &values.settings) };
     let is_recorded = existing.is_recorded && !record.decides_otherwise(&existing.record);
-    let decision =
-        Decision { claim, layout, refusal, confirmation: existing.confirmation, is_recorded, module, values };
+    let decision = Decision {
+        claim,
+        layout,
+        refusal,
+        confirmation: existing.confirmation,
+        is_live: matches!(mode, Mode::Live),
+        is_recorded,
+        module,
+        values,
+    };
     Ok((decision, existing.inventory, Draft { record, warnings: diagnostics.warnings }))
 }
 

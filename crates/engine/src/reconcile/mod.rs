@@ -1,4 +1,12 @@
-//! The reconcile of a cluster's claim, as a pipeline. [`compose`] lists the steps, and each has a file of its name.
+//! The reconcile of a cluster's claim, as a pipeline. Each step has a file of its name.
+//!
+//! 1. `inputs`, `existing`, `claim`, `checks` and `resolve` work out what the cluster should be. `decide` runs these
+//!    five, and collects their errors so that one refusal lists as many as it can.
+//! 2. `place` matches the wanted objects with the existing ones. It uses `slot`, `ownership`, `usage` and `removal`.
+//! 3. `write` renders the objects, and `report` writes the status and the conditions.
+//!
+//! A step that cannot go on returns a `Stop`. `refuse` then gives an answer that changes no object, unless
+//! `revocation` finds a role that must still be taken away. `preview` runs the same steps for the command.
 
 mod checks;
 mod claim;

@@ -49,7 +49,7 @@ pub fn place<'p, 'a: 'p>(
     let removal = Removal::find(request, blueprint, record, &slots, inventory);
 
     let mut objections = Vec::new();
-    if !inventory.contains_key(Record::KEY) {
+    if decision.is_live && !inventory.contains_key(Record::KEY) {
         objections.extend(check_is_new(request, identity, &expansion.instances, inventory));
     }
     request.ensure_fetched()?;
