@@ -24,7 +24,7 @@ pub struct Arguments {
     #[arg(long, short, value_parser = name)]
     namespace: Option<String>,
     /// The AWS or Azure region.
-    #[arg(long, alias = "location", value_parser = name)]
+    #[arg(long, value_parser = name)]
     region: Option<String>,
 }
 

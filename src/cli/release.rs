@@ -17,15 +17,12 @@ const POLL: Duration = Duration::from_millis(500);
 /// running it again. It needs a hub administrator's rights, and leaves deletion protection as it is.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  slipway release -n team-a rosa/checkout\n  slipway release aro ledger --context hub"
+    after_help = "Examples:\n  slipway release -n team-a rosa/checkout\n  slipway release aro/ledger --context hub"
 )]
 pub struct Arguments {
-    /// aro/NAME or rosa/NAME; or just the kind, with NAME after it.
+    /// The claim, as aro/NAME or rosa/NAME.
     #[arg(value_name = "KIND/NAME", value_parser = parse_target)]
     target: Target,
-    /// The claim's name, if the first argument is just its kind.
-    #[arg(value_parser = parse_name)]
-    name: Option<String>,
     /// The claim's namespace [default: the context's].
     #[arg(long, short, value_parser = parse_namespace)]
     namespace: Option<String>,
@@ -39,27 +36,23 @@ pub struct Arguments {
 #[derive(Clone)]
 struct Target {
     api: &'static ClaimApi,
-    name: Option<String>,
+    name: String,
 }
 
 fn parse_target(text: &str) -> Result<Target, String> {
-    let (kind, name) = text.split_once('/').map_or((text, None), |(kind, name)| (kind, Some(name)));
-    Ok(Target { api: parse_kind(kind)?, name: name.map(parse_name).transpose()? })
+    let (kind, name) = text.split_once('/').ok_or("write aro/NAME or rosa/NAME")?;
+    Ok(Target { api: parse_kind(kind)?, name: parse_name(name)? })
 }
 
-/// What stays, or `None` once the error has been told. The steps are told as they are taken.
+/// Prints each step as it is taken. Returns a summary of what stays, or `None` after printing the error.
 pub fn run(arguments: &Arguments) -> Option<String> {
-    let ((Some(name), None) | (None, Some(name))) = (&arguments.target.name, &arguments.name) else {
-        let usage = "name one claim, as KIND/NAME or as KIND NAME\n";
-        clap::Error::raw(clap::error::ErrorKind::WrongNumberOfValues, usage).exit()
-    };
-    block_on(release(arguments, name))
+    block_on(release(arguments))
 }
 
-async fn release(arguments: &Arguments, name: &str) -> Result<String, Failure> {
+async fn release(arguments: &Arguments) -> Result<String, Failure> {
     let client = arguments.connection.client().await?;
     let namespace = arguments.namespace.as_deref().unwrap_or(client.default_namespace()).to_owned();
-    let mut release = Orphaning::new(client, arguments.target.api, &namespace, name);
+    let mut release = Orphaning::new(client, arguments.target.api, &namespace, &arguments.target.name);
 
     let mut awaited = "the hub to answer".to_owned();
     let finished = tokio::time::timeout(arguments.timeout, finish(&mut release, &mut awaited)).await;

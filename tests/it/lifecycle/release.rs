@@ -184,10 +184,10 @@ pub async fn can_be_interrupted_at_every_step(world: &World) -> Result<()> {
 async fn wrong_usage_is_named_before_anything_is_contacted() -> Result<()> {
     for (arguments, saying) in [
         (&["cluster/prod"][..], "aro/NAME or rosa/NAME"),
-        (&["rosa"], "name one claim"),
-        (&["rosa/prod", "other"], "name one claim"),
+        (&["rosa"], "aro/NAME or rosa/NAME"),
+        (&["rosa/prod", "other"], "unexpected argument"),
         (&["rosa/"], "lower-case"),
-        (&["rosa", "Prod"], "lower-case"),
+        (&["rosa/Prod"], "lower-case"),
         (&["rosa/prod", "-n", "a,b"], "lower-case"),
         (&["rosa/prod", "--timeout", "soon"], "such as 90s"),
     ] {
@@ -215,7 +215,7 @@ async fn a_kubeconfig_that_does_not_work_is_explained_and_never_quoted() -> Resu
     ] {
         let file = file.display().to_string();
         let run =
-            slipway(&["rosas.crossplane.redhat-cop.com", "prod", "--kubeconfig", &file, "--context", context]).await?;
+            slipway(&["rosas.crossplane.redhat-cop.com/prod", "--kubeconfig", &file, "--context", context]).await?;
         ensure!(run.code == Some(1) && run.stdout.is_empty(), "{run:?}");
         ensure!(
             run.stderr.contains(saying) && run.stderr.contains("remedy:") && !run.stderr.contains("canary"),
