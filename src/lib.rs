@@ -2,6 +2,7 @@
 
 pub mod cli;
 pub mod doctor;
+mod kinds;
 pub mod offline;
 pub mod orphan;
 pub mod repository;

@@ -8,9 +8,9 @@ use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use slipway_api::claim::{ClaimApi, GROUP};
 use slipway_api::names::{is_dns_label, is_dns_subdomain};
 use slipway_clients::hub::{self, Lookup};
-use slipway_clouds::KINDS;
 
 use super::output::print_stderr;
+use crate::kinds;
 
 #[derive(clap::Args)]
 pub struct Connection {
@@ -105,8 +105,13 @@ pub fn parse_target(text: &str) -> Result<Target, String> {
 pub fn parse_kind(text: &str) -> Result<&'static ClaimApi, String> {
     let kind = text.to_lowercase();
     let kind = kind.strip_suffix(&format!(".{GROUP}")).unwrap_or(&kind);
-    let mut apis = KINDS.into_iter().map(|known| known.api());
-    apis.find(|api| api.slug == kind.strip_suffix('s').unwrap_or(kind)).ok_or("write aro/NAME or rosa/NAME".into())
+    let found = kinds::by_slug(kind).or_else(|| kinds::by_slug(kind.strip_suffix('s')?));
+    found.map(|kind| kind.api()).ok_or_else(|| ask_for_kind("NAME"))
+}
+
+/// The remedy for a name that needs its kind in front.
+pub fn ask_for_kind(name: &str) -> String {
+    format!("write {}", kinds::alternatives(|api| format!("{}/{name}", api.slug)))
 }
 
 pub fn parse_name(text: &str) -> Result<String, String> {
@@ -123,5 +128,5 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
 
 pub fn ambiguous(namespace: &str, name: &str) -> Failure {
     let message = format!("the namespace {namespace} has an Aro and a Rosa named {name}");
-    Failure::new(message, format!("write aro/{name} or rosa/{name}"))
+    Failure::new(message, ask_for_kind(name))
 }

@@ -2,11 +2,15 @@
 
 use std::fmt::Write;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::Value;
 use slipway_api::claim::{API_VERSION, ClaimApi, Progress};
 use slipway_api::names::is_dns_label;
-use slipway_clouds::{aro, rosa};
+use slipway_clouds::KINDS;
+use slipway_engine::ClusterKind;
 use slipway_manifest as manifest;
+
+use crate::kinds;
 
 const WIDTH: usize = 110;
 
@@ -15,8 +19,8 @@ const WIDTH: usize = 110;
 #[command(after_help = "Examples:\n  slipway new rosa > claim.yaml\n  \
                         slipway new aro ledger -n payments --region swedencentral")]
 pub struct Arguments {
-    #[arg(value_enum, ignore_case = true)]
-    kind: Kind,
+    #[arg(value_parser = kind_parser(), ignore_case = true)]
+    kind: &'static dyn ClusterKind,
     /// The claim's name. It cannot change later.
     #[arg(default_value = "my-cluster", value_parser = name)]
     name: String,
@@ -28,38 +32,21 @@ pub struct Arguments {
     region: Option<String>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Kind {
-    Aro,
-    Rosa,
+fn kind_parser() -> impl TypedValueParser<Value = &'static dyn ClusterKind> {
+    let slugs = PossibleValuesParser::new(KINDS.map(|kind| kind.api().slug));
+    slugs.try_map(|slug| kinds::by_slug(&slug.to_lowercase()).ok_or("no such kind"))
 }
 
 fn name(text: &str) -> Result<String, &'static str> {
     is_dns_label(text).then(|| text.to_owned()).ok_or("use at most 63 lower-case letters, digits and inner hyphens")
 }
 
-/// Fields with a value that is valid beside all the others. What they mean comes from the schema.
-const OPTIONAL_ON_ARO: &[(&str, &str)] = &[
-    ("version", "4.20.15"),
-    ("ingressVisibility", "Public"),
-    ("subnet", "10.1.0.0/20"),
-    ("workers", "{count: 3, machineSize: Standard_D4s_v5}"),
-];
-const OPTIONAL_ON_ROSA: &[(&str, &str)] = &[
-    ("version", "4.19.20"),
-    ("apiServerVisibility", "Private"),
-    ("machineCidr", "10.1.0.0/16"),
-    ("workers", "{count: 3, machineSize: m5.xlarge}"),
-    ("machinePools", "{apps: {machineSize: m5.2xlarge, autoscaling: {min: 3, max: 9}}}"),
-];
-const OPTIONAL_ON_BOTH: &[(&str, &str)] = &[("tags", "{team: payments}"), ("deletionProtection", "false")];
+/// The optional fields that every kind has. The schema explains them.
+const COMMON_FIELDS: &[(&str, &str)] = &[("tags", "{team: payments}"), ("deletionProtection", "false")];
 
 pub fn run(Arguments { kind, name, namespace, region }: &Arguments) -> String {
     let quoted = |text: &str| manifest::to_yaml(&text.into()).trim_end().to_owned();
-    let (api, usual_region, optional) = match kind {
-        Kind::Aro => (&aro::API, "westeurope", OPTIONAL_ON_ARO),
-        Kind::Rosa => (&rosa::API, "eu-west-1", OPTIONAL_ON_ROSA),
-    };
+    let (api, starter) = (kind.api(), kind.starter_claim(name));
     let mut text = comment("", api.description);
     text += &comment(
         "",
@@ -73,12 +60,9 @@ pub fn run(Arguments { kind, name, namespace, region }: &Arguments) -> String {
     let mut field = |field: &str, mark: &str, value: &str| {
         let _ = writeln!(text, "{}  {mark}{field}: {value}\n", comment("  ", &explanation(api, &schema, field)));
     };
-    field(api.region_field, "", &quoted(region.as_deref().unwrap_or(usual_region)));
-    if let Kind::Aro = kind {
-        field("servicePrincipalSecret", "", &format!("{{secretName: {name}-principal, key: principal.json}}"));
-        field("apiServerVisibility", "", "Public");
-    }
-    optional.iter().chain(OPTIONAL_ON_BOTH).for_each(|(name, value)| field(name, "#", value));
+    field(api.region_field, "", &quoted(region.as_deref().unwrap_or(kind.samples().region)));
+    starter.required.iter().for_each(|(name, value)| field(name, "", value));
+    starter.optional.iter().chain(COMMON_FIELDS).for_each(|(name, value)| field(name, "#", value));
     text.trim_end().to_owned() + "\n"
 }
 

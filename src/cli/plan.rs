@@ -15,6 +15,7 @@ use slipway_api::Reason;
 use super::colour::Palette;
 use super::files::Reading;
 use super::output::{Outcome, print_stderr};
+use crate::kinds;
 use crate::offline::plan::{self, Planned};
 use crate::offline::{FileDiagnostic, Severity, Sources};
 use crate::repository::{self, Contents};
@@ -66,22 +67,20 @@ enum Format {
     Json,
 }
 
-fn cluster_name(text: &str) -> Result<String, &'static str> {
-    match text.to_lowercase() {
-        name if matches!(Vec::from_iter(name.split('/'))[..], [_, "aro" | "rosa", _]) => Ok(name),
-        _ => Err("write NAMESPACE/aro/NAME or NAMESPACE/rosa/NAME"),
+fn cluster_name(text: &str) -> Result<String, String> {
+    let name = text.to_lowercase();
+    match Vec::from_iter(name.split('/'))[..] {
+        [_, slug, _] if kinds::by_slug(slug).is_some() => Ok(name),
+        _ => Err(format!("write {}", kinds::alternatives(|api| format!("NAMESPACE/{}/NAME", api.slug)))),
     }
 }
 
-fn name_of_loss(text: &str) -> Result<String, &'static str> {
-    match text.to_lowercase() {
-        name if matches!(
-            Vec::from_iter(name.split('/'))[..],
-            [_, "rosa", _, _] | [_, "providerconfig" | "application" | "applicationset", _]
-        ) =>
-        {
-            Ok(name)
-        }
+fn name_of_loss(text: &str) -> Result<String, String> {
+    let has_pools = |slug| kinds::by_slug(slug).is_some_and(|kind| kind.api().spec_shape.step("machinePools").is_ok());
+    let name = text.to_lowercase();
+    match Vec::from_iter(name.split('/'))[..] {
+        [_, slug, _, _] if has_pools(slug) => Ok(name.clone()),
+        [_, "providerconfig" | "application" | "applicationset", _] => Ok(name.clone()),
         _ => cluster_name(text),
     }
 }

@@ -5,7 +5,9 @@ use std::time::Duration;
 use slipway_api::claim::ClaimApi;
 use slipway_api::labels::CLUSTER_LABEL;
 
-use super::connection::{Connection, Failure, block_on, parse_duration, parse_kind, parse_name, parse_namespace};
+use super::connection::{
+    Connection, Failure, ask_for_kind, block_on, parse_duration, parse_kind, parse_name, parse_namespace,
+};
 use super::output::print_stderr;
 use crate::orphan::{Error, Orphaning, Step};
 
@@ -40,7 +42,7 @@ struct Target {
 }
 
 fn parse_target(text: &str) -> Result<Target, String> {
-    let (kind, name) = text.split_once('/').ok_or("write aro/NAME or rosa/NAME")?;
+    let (kind, name) = text.split_once('/').ok_or_else(|| ask_for_kind("NAME"))?;
     Ok(Target { api: parse_kind(kind)?, name: parse_name(name)? })
 }
 

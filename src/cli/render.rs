@@ -11,7 +11,7 @@ use slipway_manifest as manifest;
 use super::files::Reading;
 use super::print_stderr;
 use crate::offline::{self, FileDiagnostic, Rendering, Severity, Sources};
-use crate::repository;
+use crate::{kinds, repository};
 
 /// Prints all that a claim will become. Needs no cluster and no credentials.
 ///
@@ -77,8 +77,9 @@ pub fn run(arguments: &Arguments) -> Option<String> {
     if renderings.is_empty() {
         let paths: Vec<String> = arguments.paths.iter().map(|path| path.display().to_string()).collect();
         print_stderr(format_args!(
-            "{}: error: holds no claim\n  remedy: name a file with `kind: Aro` or `kind: Rosa`",
-            paths.join(", ")
+            "{}: error: holds no claim\n  remedy: name a file with {}",
+            paths.join(", "),
+            kinds::alternatives(|api| format!("`kind: {}`", api.kind))
         ));
         return None;
     }

@@ -68,7 +68,8 @@ pub fn run(arguments: &Arguments) -> Outcome {
         let (hub, namespace) = arguments.connection.lookup(arguments.namespace.as_deref()).await?;
         if !KINDS.iter().any(|kind| hub.serves((API_VERSION, kind.api().kind))) {
             let remedy = "check that --context names the hub; if it does, run `slipway doctor`";
-            return Err(Failure::new("this cluster has no Aro or Rosa API", remedy));
+            let kinds = crate::kinds::alternatives(|api| api.kind.to_owned());
+            return Err(Failure::new(format!("this cluster has no {kinds} API"), remedy));
         }
         let view = View { arguments, hub, namespace, palette: Palette::of_stdout() };
         let Fleet { clusters, gaps } = view.read(arguments.target.as_ref()).await?;

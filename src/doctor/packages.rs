@@ -7,6 +7,7 @@ use slipway_api::claim::API_VERSION;
 use slipway_api::{access, shortened};
 use slipway_clients::hub::{ApiKind, Error, Fields};
 use slipway_clouds::KINDS;
+use slipway_workspace::KIND as WORKSPACE;
 
 use super::finding::{Code, Report};
 use super::survey::{
@@ -50,7 +51,7 @@ pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error
 }
 
 fn installed(survey: &Survey, report: &mut Report) {
-    let runners = survey.composing("Workspace").map(|it| image_for(it.settings.workspace.provider));
+    let runners = survey.composing(WORKSPACE).map(|it| image_for(it.settings.workspace.provider));
     for image in std::iter::once(OWN_PROVIDER).chain(runners) {
         if survey.package("Provider", image).is_none() {
             let fix = if image == "provider-terraform" {
@@ -81,7 +82,7 @@ fn healthy(survey: &Survey, report: &mut Report) {
     let mut providers = BTreeSet::new();
     for it in &survey.uses {
         providers.insert(image_for(it.settings.workspace.provider).to_owned());
-        providers.insert(format!("provider-family-{}", it.profile.api().settings.name));
+        providers.extend(it.profile.cloud_provider().map(|provider| provider.package.to_owned()));
         providers.extend(it.kinds.iter().filter_map(|(api_version, _)| upbound_provider(api_version)));
     }
     let mut by_image: BTreeMap<&str, Vec<&str>> = BTreeMap::new();

@@ -7,6 +7,7 @@ use slipway_api::claim::GROUP;
 use slipway_api::settings::{ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND};
 use slipway_clients::hub::{Access, Error, Fields, Lookup, Subject, together};
 use slipway_manifest as manifest;
+use slipway_workspace::KIND as WORKSPACE;
 
 use super::finding::{Code, Report};
 use super::survey::{Survey, account_of, group_of};
@@ -92,7 +93,7 @@ fn access_needs(survey: &Survey) -> Vec<Need> {
 }
 
 fn has_workspaces_of(survey: &Survey, group: &str) -> bool {
-    survey.composing("Workspace").any(|it| group_of(it.workspace_config().0) == group)
+    survey.composing(WORKSPACE).any(|it| group_of(it.workspace_config().0) == group)
 }
 
 fn rules_in(manifests: &str) -> Vec<Need> {

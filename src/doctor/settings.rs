@@ -37,7 +37,7 @@ pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error
     let today = Timestamp::now().to_zoned(TimeZone::UTC).date();
     for it in &survey.uses {
         let mut faults = faults_of(survey, it).await?;
-        if it.profile.api().settings.name == "azure" {
+        if it.profile.api().kind == slipway_clouds::aro::API.kind {
             faults.extend(azure::faults_of(&it.settings, today));
         }
         for (code, fault) in faults {
@@ -80,7 +80,7 @@ async fn faults_of(survey: &Survey<'_>, it: &Use) -> Result<Vec<(Code, Diagnosti
 
 /// What the function holds against this Input by itself.
 fn faults_of_access(survey: &Survey<'_>, input: &Value) -> Vec<Diagnostic> {
-    let spec = json!({"clusterRef": {"kind": "Rosa", "name": PROBE}, "role": "view"});
+    let spec = access::smallest_spec(PROBE);
     let case = AccessCase { namespace: PROBE, name: PROBE, spec: &spec, input, objects: &[] };
     let faults = access::render(&survey.engine, &case).err().unwrap_or_default();
     faults.into_iter().filter(|fault| code_of(fault, true).is_some()).collect()

@@ -10,6 +10,7 @@ use slipway_blueprint::Blueprint;
 use slipway_clients::hub::{ApiKind, Error, Fields, Lookup, together};
 use slipway_clouds::KINDS;
 use slipway_engine::{ClusterKind, Engine};
+use slipway_workspace::KIND as WORKSPACE;
 
 pub const COMPOSITION: ApiKind = ("apiextensions.crossplane.io/v1", "Composition");
 pub const PACKAGES: &str = "pkg.crossplane.io/v1";
@@ -124,16 +125,13 @@ impl Use {
 
     /// The API version and name of every ProviderConfig that the composed objects name by the settings.
     pub fn provider_configs(&self) -> Vec<(String, &str)> {
-        let (of_cloud, provider_config) = (&self.account.provider_config, &self.settings.provider_config);
-        let (workspaces, of_workspaces) = self.workspace_config();
-        let all = [
-            (format!("{}.upbound.io/v1beta1", self.profile.api().settings.name), of_cloud.as_str()),
-            (workspaces.to_owned(), of_workspaces),
-            (OWN_KINDS.to_owned(), provider_config),
-        ];
+        let of_cloud =
+            self.profile.cloud_provider().map(|it| (it.config_api_version, self.account.provider_config.as_str()));
+        let of_others = [self.workspace_config(), (OWN_KINDS, self.settings.provider_config.as_str())];
+        let all = of_cloud.into_iter().chain(of_others).map(|(api_version, name)| (api_version.to_owned(), name));
         let is_used =
             |family: &str| self.kinds.iter().any(|(composed, _)| group_of(composed).ends_with(group_of(family)));
-        all.into_iter().filter(|(api_version, _)| is_used(api_version)).collect()
+        all.filter(|(api_version, _)| is_used(api_version)).collect()
     }
 }
 
@@ -179,7 +177,7 @@ fn uses_of(cloud: &Cloud, configs: &[Value]) -> Vec<Use> {
         let account = settings.section(&cloud.profile.api().settings);
         let workspaces = settings.workspace.provider.api_version();
         let kinds = cloud.blueprint.iter().flat_map(|blueprint| blueprint.kinds()).filter_map(|(api_version, kind)| {
-            Some((api_version.or((kind == "Workspace").then_some(workspaces))?.to_owned(), kind.to_owned()))
+            Some((api_version.or((kind == WORKSPACE).then_some(workspaces))?.to_owned(), kind.to_owned()))
         });
         let tenant = profile.label(PROFILE_LABEL).map(str::to_owned);
         (

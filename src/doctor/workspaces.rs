@@ -6,6 +6,7 @@ use k8s_openapi::jiff::SignedDuration;
 use serde_json::Value;
 use slipway_api::settings::WorkspaceProvider;
 use slipway_clients::hub::{Error, Fields};
+use slipway_workspace::KIND as WORKSPACE;
 
 use super::crossplane::is_running;
 use super::finding::{Code, Report};
@@ -17,7 +18,7 @@ const SHORTEST_TIMEOUT: SignedDuration = SignedDuration::from_mins(120);
 const DEFAULT_TIMEOUT: &str = "20m";
 const DEFAULT_CONCURRENCY: &str = "1";
 const SCRIPT_FOLDER: &str = "/slipway:";
-const NAMESPACED_WORKSPACES: (&str, &str) = ("opentofu.m.upbound.io/v1beta1", "Workspace");
+const NAMESPACED_WORKSPACES: (&str, &str) = ("opentofu.m.upbound.io/v1beta1", WORKSPACE);
 
 pub fn image_for(provider: WorkspaceProvider) -> &'static str {
     match provider {
@@ -27,7 +28,7 @@ pub fn image_for(provider: WorkspaceProvider) -> &'static str {
 }
 
 pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error> {
-    let images = survey.composing("Workspace").map(|it| image_for(it.settings.workspace.provider));
+    let images = survey.composing(WORKSPACE).map(|it| image_for(it.settings.workspace.provider));
     // A package or a ProviderConfig that is missing is another check's finding.
     for image in BTreeSet::from_iter(images) {
         let Some(provider) = survey.package("Provider", image) else { continue };
@@ -42,7 +43,7 @@ pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error
             );
         }
     }
-    for (api_version, name) in BTreeSet::from_iter(survey.composing("Workspace").map(Use::workspace_config)) {
+    for (api_version, name) in BTreeSet::from_iter(survey.composing(WORKSPACE).map(Use::workspace_config)) {
         if let Some(config) = survey.hub.get((api_version, "ProviderConfig"), None, name).await? {
             state::check(&config, api_version == WorkspaceProvider::OpenTofu.api_version(), report);
         }

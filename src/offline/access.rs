@@ -3,9 +3,10 @@
 use serde_json::{Value, json};
 use slipway_api::access::{COMPOSITE_KIND, KIND, Timestamp, read_timestamp};
 use slipway_api::claim::API_VERSION;
+use slipway_api::composite::{CLAIM_NAMESPACE_LABEL, CLAIM_REF, ClaimRef, RESOURCE_REFS};
 use slipway_api::labels::CLUSTER_LABEL;
 use slipway_api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL, Settings};
-use slipway_api::{Diagnostic, Reason, input, merge};
+use slipway_api::{Diagnostic, Reason, SettingsLayer, input, merge};
 use slipway_engine::{Engine, Identity, Verdict};
 use slipway_wire as wire;
 
@@ -24,6 +25,11 @@ pub struct AccessCase<'a> {
     pub input: &'a Value,
     /// The EnvironmentConfigs, and the Composition of the cluster. Other objects are skipped.
     pub objects: &'a [&'a Value],
+}
+
+/// The smallest spec that asks for access to the cluster with this name. A grant is the same on every kind of cluster.
+pub(crate) fn smallest_spec(cluster: &str) -> Value {
+    json!({"clusterRef": {"kind": slipway_clouds::rosa::API.kind, "name": cluster}, "role": "view"})
 }
 
 /// `render`, for a claim among the sources.
@@ -96,24 +102,26 @@ pub fn hub(case: &AccessCase<'_>, created: Timestamp) -> Hub {
     let AccessCase { namespace, name, .. } = *case;
     let mut spec = case.spec.clone();
     // A claim that was read back from a hub names its composite, which is of no account here.
-    let claim = json!({"apiVersion": API_VERSION, "kind": KIND, "namespace": namespace, "name": name});
-    merge(&mut spec, json!({"claimRef": claim, "resourceRefs": null}));
+    merge(&mut spec, ClaimRef { namespace, name }.binding(KIND));
+    merge(&mut spec, json!({RESOURCE_REFS: null}));
     let metadata =
         json!({"name": format!("{name}-xxxxx"), "uid": "pretended", "creationTimestamp": created.to_string()});
     let composite = json!({"apiVersion": API_VERSION, "kind": COMPOSITE_KIND, "metadata": metadata, "spec": spec});
     let mut hub = Hub { composite, input: case.input.clone(), objects: Default::default() };
 
-    let mut settings = case.input["settings"].clone();
+    let mut layers = vec![(SettingsLayer::Input, case.input["settings"].clone())];
     let is_installations = |metadata: &Value| metadata["name"] == INSTALLATION_CONFIG;
     let is_profile = |metadata: &Value| metadata["labels"][PROFILE_LABEL] == namespace;
     for is_layer in [&is_installations as &dyn Fn(&Value) -> bool, &is_profile] {
         for config in case.objects.iter().filter(|it| it["kind"] == ENVIRONMENT_KIND && is_layer(&it["metadata"])) {
-            merge(&mut settings, config["data"].clone());
+            let name = config["metadata"]["name"].as_str().unwrap_or_default().to_owned();
+            layers.push((SettingsLayer::EnvironmentConfig(name), config["data"].clone()));
             hub.put((*config).clone());
         }
     }
     case.objects.iter().filter(|it| it["kind"] == COMPOSITION).for_each(|it| hub.put((*it).clone()));
-    // If either of these cannot be read, the pass says why.
+    // If the settings or the reference cannot be read, the reconcile reports why.
+    let settings = crate::engine().merge_settings(layers, &mut Vec::new());
     let settings: Settings = serde_json::from_value(settings).unwrap_or_default();
     let cluster = &case.spec["clusterRef"];
     if let (Some(kind), Some(claim)) =
@@ -131,19 +139,19 @@ fn finished_cluster(
     claim: &str,
     settings: &Settings,
 ) -> [Value; 2] {
-    let api = kind.api();
+    let (api, builder) = (kind.api(), kind.builder());
     let identity = Identity::new(settings.installation.as_deref().unwrap_or("placeholder"), namespace, api.slug, claim);
     let (mount, path) = (&settings.vault.mount, identity.path_under(&settings.vault.prefix));
     let (provider, name) = ("slipway.crossplane.io/v1alpha1", |key: &str| format!("{}-{key}", identity.name));
     let composite = json!({
         "apiVersion": API_VERSION,
         "kind": api.composite_kind,
-        "metadata": {"name": claim, "labels": {"crossplane.io/claim-namespace": namespace}},
+        "metadata": {"name": claim, "labels": {CLAIM_NAMESPACE_LABEL: namespace}},
         "spec": {
-            "claimRef": {"namespace": namespace, "name": claim},
-            "resourceRefs": [
+            CLAIM_REF: {"namespace": namespace, "name": claim},
+            RESOURCE_REFS: [
                 {"apiVersion": provider, "kind": "VaultPublication", "name": name("publication")},
-                {"apiVersion": settings.workspace.provider.api_version(), "kind": "Workspace", "name": name("workspace")},
+                {"apiVersion": settings.workspace.provider.api_version(), "kind": builder.object_kind(), "name": name(builder.entry_name())},
             ],
         },
         "status": {"connection": {"vault": {"mount": mount, "path": path}}},

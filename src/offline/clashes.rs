@@ -7,7 +7,6 @@ use serde::Deserialize;
 use serde_json::Value;
 use slipway_api::access::ClusterAccessSpec;
 use slipway_api::{Diagnostic, Reason, quoted, suggestion};
-use slipway_clouds::aro;
 use slipway_engine::layout::{Footprint, Used};
 
 use super::{Claim, FileDiagnostic, Sources};
@@ -15,7 +14,7 @@ use super::{Claim, FileDiagnostic, Sources};
 /// `footprints` has one beside each claim that is sound.
 pub fn find(sources: &Sources, footprints: &[Option<Footprint>]) -> Vec<FileDiagnostic> {
     let sound = || sources.claims.iter().zip(footprints).filter_map(|(claim, it)| Some((claim, it.as_ref()?)));
-    let mut found = principals(&sources.claims);
+    let mut found = secrets(&sources.claims);
     found.extend(domains(sound()));
     found.extend(networks(sound()));
     found.extend(accesses(sources));
@@ -35,31 +34,27 @@ fn describe(claim: &Claim, field: &str) -> String {
     format!("{kind} {}/{} ({place})", claim.namespace.escape_debug(), claim.name.escape_debug())
 }
 
-fn principals(claims: &[Claim]) -> Vec<FileDiagnostic> {
-    const FIELD: &str = "spec.servicePrincipalSecret";
-    let keyed = claims.iter().filter(|claim| claim.profile.api().kind == aro::API.kind).filter_map(|claim| {
-        let secret = claim.source.document.get(FIELD)?;
-        Some(((&claim.namespace, secret["secretName"].as_str()?, secret["key"].as_str()?), claim))
+fn secrets(claims: &[Claim]) -> Vec<FileDiagnostic> {
+    let field_of = |claim: &Claim| format!("spec.{}", claim.profile.api().secret_field);
+    let keyed = claims.iter().filter_map(|claim| {
+        let secret = claim.source.document.get(&field_of(claim))?;
+        let (name, key) = (secret["secretName"].as_str()?, secret["key"].as_str()?);
+        Some(((claim.profile.api().kind, &claim.namespace, name, key), claim))
     });
-    let fault = |earlier| {
-        let message =
-            format!("is also that of {}, and ARO refuses a principal that is in use", describe(earlier, FIELD));
-        Diagnostic::new(
-            FIELD,
-            Reason::PrincipalShared,
-            message,
-            "give each cluster a service principal and a Secret of its own",
-        )
-    };
-    repeats(keyed).into_iter().map(|(claim, earlier)| claim.source.error(fault(earlier))).collect()
+    let errors = repeats(keyed).into_iter().filter_map(|(claim, earlier)| {
+        let error = claim.profile.shared_secret_error(&describe(earlier, &field_of(earlier)))?;
+        Some(claim.source.error(error))
+    });
+    errors.collect()
 }
 
-/// A domain is unique in an Azure region, and in a Red Hat organisation. Two teams may be in different ones.
+/// This is only a warning, because two teams may be in different organisations of the cloud.
 fn domains<'a>(sound: impl Iterator<Item = (&'a Claim, &'a Footprint)>) -> Vec<FileDiagnostic> {
     const FIELD: &str = "spec.domain";
     let keyed = sound.filter_map(|(claim, footprint)| {
-        let region = footprint.region.as_ref().filter(|_| claim.profile.api().kind == aro::API.kind);
-        Some(((region.map(|region| &region.value), &footprint.domains.first()?.value), claim))
+        let region = if claim.profile.has_regional_domains() { footprint.region.as_ref() } else { None };
+        let domain = &footprint.domains.first()?.value;
+        Some(((claim.profile.api().kind, region.map(|region| &region.value), domain), claim))
     });
     let fault = |earlier| {
         let message = format!("is also that of {}, and the cloud may refuse the second", describe(earlier, FIELD));

@@ -6,40 +6,53 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use slipway_api::merge;
 use slipway_blueprint::{Blueprint, entry_of};
-use slipway_engine::{IN_USE_LABEL, NewObject};
+use slipway_clouds::KINDS;
+use slipway_engine::kind::SimulatedObject;
+use slipway_engine::{ClusterKind, IN_USE_LABEL, NewObject};
 use slipway_wire::{self as wire, Node, Reader};
+use slipway_workspace::VARIABLES;
 
-use super::fakes::Owner;
+use super::fakes;
 use super::hub::{Hub, KEY_ANNOTATION, ObjectId};
 
 /// Lets every controller have its turn.
 pub fn answer_all(hub: &mut Hub, blueprint: &Blueprint) {
     hub.objects.retain(|_, object| object["metadata"]["deletionTimestamp"].is_null());
     let paths = blueprint.paths_read();
+    let kind = KINDS.into_iter().find(|kind| hub.composite["kind"] == kind.api().composite_kind);
     for object in hub.objects.values_mut() {
-        make_ready(object, &paths);
+        answer(kind, object, &paths);
     }
     label_in_use(hub);
 }
 
-/// Gives a composed object a `Ready` condition, and a fake value for each of `paths` that is its own.
+/// Gives a composed object a `Ready` condition, and a fake value for each of `paths` that belongs to it.
 pub fn make_ready(object: &mut Value, paths: &BTreeSet<(&str, &[String])>) {
+    answer(None, object, paths);
+}
+
+fn answer(cluster_kind: Option<&'static dyn ClusterKind>, object: &mut Value, paths: &BTreeSet<(&str, &[String])>) {
     let Some(key) = object["metadata"]["annotations"][KEY_ANNOTATION].as_str().map(str::to_owned) else { return };
     if object["apiVersion"] != "v1" {
         merge(object, ready());
     }
     let wanted = &object["spec"]["forProvider"];
-    let region = wanted["region"].as_str().or(wanted["varmap"]["region"].as_str());
+    let region = wanted["region"].as_str().or(wanted[VARIABLES]["region"].as_str());
     let [api_version, kind, region] =
         [object["apiVersion"].as_str(), object["kind"].as_str(), region].map(Option::unwrap_or_default);
-    let owner = Owner { key: &key, api_version, kind, region };
-    let fakes: Vec<_> = read_from(&key, paths).map(|path| (path, owner.fake(path))).collect();
+    let simulated = SimulatedObject { key: &key, api_version, kind, region };
+    let fakes: Vec<_> =
+        read_from(&key, paths).map(|path| (path, fakes::status(cluster_kind, &simulated, path))).collect();
     fakes.into_iter().for_each(|(path, fake)| fill(object, path, fake));
 }
 
-/// The same for an encoded object. A Workspace reports what the claim asks for, unless its `status`, read back
-/// from a hub, has the versions that run.
-pub(super) fn provided(NewObject { key, encoded, paths_read, spec }: &NewObject<'_>, status: &Value) -> Vec<u8> {
+/// Makes an encoded object ready. The builder reports the version that the claim asks for, unless the claim was read
+/// back from a hub and its `status` has the versions that run.
+pub(super) fn provided(
+    cluster_kind: &'static dyn ClusterKind,
+    NewObject { key, encoded, paths_read, spec }: &NewObject<'_>,
+    status: &Value,
+) -> Vec<u8> {
     let reader = Reader::default();
     let object = reader.object(encoded);
     let is_written = |path: &[String]| path.iter().try_fold(Node::Object(object), |node, it| node.get(it)).is_some();
@@ -51,17 +64,17 @@ pub(super) fn provided(NewObject { key, encoded, paths_read, spec }: &NewObject<
         (Vec::new(), Node::Object(object).to_json())
     };
     merge(&mut rest, ready());
-    if object.str("kind") == Some("Workspace") {
+    if object.str("kind") == Some(cluster_kind.builder().object_kind()) {
         let version = status.get("version").unwrap_or(&spec["version"]);
         let outputs = json!({"version": version, "workerVersion": status["workerVersion"], "channel": spec["channel"]});
         merge(&mut rest, json!({"status": {"atProvider": {"outputs": outputs}}}));
     }
     let wanted = |path: &[&str]| object.at(&[&["spec", "forProvider"], path].concat())?.as_str();
-    let region = wanted(&["region"]).or_else(|| wanted(&["varmap", "region"]));
+    let region = wanted(&["region"]).or_else(|| wanted(&[VARIABLES, "region"]));
     let [api_version, kind, region] =
         [object.str("apiVersion"), object.str("kind"), region].map(Option::unwrap_or_default);
-    let owner = Owner { key, api_version, kind, region };
-    unwritten.into_iter().for_each(|path| fill(&mut rest, path, owner.fake(path)));
+    let simulated = SimulatedObject { key, api_version, kind, region };
+    unwritten.into_iter().for_each(|path| fill(&mut rest, path, fakes::status(Some(cluster_kind), &simulated, path)));
     bytes.extend(wire::encode(&rest));
     bytes
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 use slipway_api::claim::FOLLOWS_THE_COMPOSITION;
-use slipway_api::composite::CROSSPLANE_FIELDS;
+use slipway_api::composite::{CROSSPLANE_FIELDS, RESOURCE_REFS};
 use slipway_api::names::{is_label_key, is_label_value};
 use slipway_api::shape::Shape;
 use slipway_api::{Diagnostic, Reason, quoted};
@@ -64,7 +64,7 @@ pub fn check(claim: &Located) -> Vec<FileDiagnostic> {
         let shape = match field {
             "compositeDeletePolicy" => one_of(["Foreground", "Background"]),
             "compositionUpdatePolicy" => one_of(["Automatic", "Manual"]),
-            "resourceRefs" => Shape::List(Box::new(Shape::Any)),
+            RESOURCE_REFS => Shape::List(Box::new(Shape::Any)),
             _ => Shape::Map(Box::new(Shape::Any)),
         };
         let mut value: Value = object["spec"][field].clone();

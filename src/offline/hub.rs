@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 use slipway_api::claim::{API_VERSION, ClaimApi};
+use slipway_api::composite::{ClaimRef, RESOURCE_REFS, resource_refs};
 use slipway_api::merge;
 use slipway_engine::{Answer, Engine, Verdict};
 use slipway_wire::proto::resource_selector::Match;
@@ -65,7 +66,7 @@ impl Hub {
 
     /// What the composite references and no other composite controls, by composed key.
     pub fn observed(&self) -> BTreeMap<&str, &Value> {
-        let references = self.composite["spec"]["resourceRefs"].as_array().into_iter().flatten();
+        let references = resource_refs(&self.composite).iter();
         let objects =
             references.filter_map(|reference| self.objects.get(&ObjectId::named(&reference["kind"], reference)));
         let own = objects.filter(|object| !self.is_anothers(object));
@@ -172,14 +173,13 @@ impl Hub {
                 apply(self.objects.entry(id).or_insert(Value::Null), object);
             }
         }
-        self.composite["spec"]["resourceRefs"] = references.into();
+        self.composite["spec"][RESOURCE_REFS] = references.into();
         Ok(())
     }
 }
 
 pub(super) fn composite_of(api: &ClaimApi, namespace: &str, name: &str, mut spec: Value) -> Value {
-    let claim = json!({"apiVersion": API_VERSION, "kind": api.kind, "namespace": namespace, "name": name});
-    merge(&mut spec, json!({"claimRef": claim}));
+    merge(&mut spec, ClaimRef { namespace, name }.binding(api.kind));
     let metadata = json!({"name": format!("{name}-xxxxx"), "uid": "pretended"});
     json!({"apiVersion": API_VERSION, "kind": api.composite_kind, "metadata": metadata, "spec": spec})
 }

@@ -47,7 +47,10 @@ impl Sources {
         installation.into_iter().chain(profiles)
     }
 
-    /// The settings as they are written for a claim, in one piece.
+    /// A claim's settings as they are written, with the layers merged.
+    ///
+    /// `Engine::merge_settings` drops the fields that do not fit the schema. They are kept here, because a plan must
+    /// show that they changed and hide their values.
     pub(super) fn settings(&self, claim: &impl Subject) -> Value {
         let input = self.step(claim).map(|(it, at)| &it.document.value["spec"]["pipeline"][at]["input"]["settings"]);
         let layers = input.into_iter().chain(self.layers(claim.namespace()).map(|it| &it.document.value["data"]));

@@ -5,7 +5,7 @@ use std::thread;
 
 use serde_json::{Value, json};
 use slipway_api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG};
-use slipway_api::{Diagnostic, Reason, merge};
+use slipway_api::{Diagnostic, Reason, merge, nested};
 use slipway_clouds::KINDS;
 use slipway_engine::{Engine, KnownObjects, Leniency, Preview, PreviewOptions};
 use slipway_wire as wire;
@@ -114,7 +114,7 @@ impl<'a> Outlook<'a> {
             objects: self,
             any_secret: claim.profile.samples().secret,
             leniency: Leniency { reasons: &[age.tolerated(), unknown].concat(), is_running: age == Age::Running },
-            provide: &|object| cloud::provided(object, &claim.source.document.value["status"]),
+            provide: &|object| cloud::provided(claim.profile, object, &claim.source.document.value["status"]),
         };
         let mut preview = self.engine.preview(&request, &premises)?;
         let is_sure = |fault: &Diagnostic| {
@@ -145,17 +145,13 @@ impl KnownObjects for Outlook<'_> {
     }
 }
 
-/// The lowest layer, for when the installation's own is not given.
+/// The lowest layer of settings, for when the installation's own are not given.
 fn made_up_settings() -> Value {
-    json!({
-        "installation": "placeholder",
-        "azure": {
-            "version": "0.0.0",
-            "routesToPrivateClusters": true,
-            "resourceProviderObjectId": "00000000-0000-0000-0000-000000000000",
-            "pullSecretRef": {"namespace": "placeholder", "name": "placeholder", "key": "placeholder"},
-        },
-    })
+    let mut settings = json!({"installation": "placeholder"});
+    for (path, value) in KINDS.iter().flat_map(|kind| kind.placeholder_settings()) {
+        merge(&mut settings, nested(path, value));
+    }
+    settings
 }
 
 /// `work` on each item, on all cores. The results are in the order of the items.

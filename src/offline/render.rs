@@ -132,25 +132,26 @@ fn make_up(hub: &mut Hub, sources: &Sources, claim: &Claim, fault: &Diagnostic) 
         merge(&mut hub.input, nested(field, value));
         note
     };
-    match (fault.reason, field) {
-        (Reason::MissingSetting, "settings.installation") => Some(setting(hub, "placeholder".into())),
-        (Reason::MissingSetting, "settings.azure.version") => Some(setting(hub, "0.0.0".into())),
-        (Reason::MissingSetting, "settings.azure.resourceProviderObjectId") => {
-            Some(setting(hub, "00000000-0000-0000-0000-000000000000".into()))
+    let platform_secret = |hub: &mut Hub, what: &str| {
+        let part = |name: &str| {
+            let (source, path) = sources.setting(claim, &format!("{field}.{name}"))?;
+            source.document.get(&path)?.as_str()
+        };
+        let [namespace, name, key] = ["namespace", "name", "key"].map(|name| part(name).unwrap_or("placeholder"));
+        hub.put(cloud::secret(namespace, name, key, r#"{"auths": {}}"#));
+        format!("the {what} {namespace}/{name} was not given; using a placeholder")
+    };
+    match (fault.reason, field.strip_prefix("settings.")) {
+        (Reason::MissingSetting, Some("installation")) => Some(setting(hub, "placeholder".into())),
+        (Reason::MissingSetting | Reason::PullSecretMissing, Some(path)) => {
+            let (_, value) = claim.profile.placeholder_settings().into_iter().find(|(known, _)| *known == path)?;
+            Some(setting(hub, value))
         }
-        (Reason::PullSecretMissing, _) => {
-            Some(setting(hub, json!({"namespace": "placeholder", "name": "placeholder", "key": "placeholder"})))
+        (Reason::SecretMissing, Some("signOn.clientSecretRef")) => {
+            Some(platform_secret(hub, "sign-on client's Secret"))
         }
-        (Reason::SecretMissing, "settings.azure.pullSecretRef" | "settings.signOn.clientSecretRef") => {
-            let part = |name: &str| {
-                sources
-                    .setting(claim, &format!("{field}.{name}"))
-                    .and_then(|(source, path)| source.document.get(&path)?.as_str())
-            };
-            let [namespace, name, key] = ["namespace", "name", "key"].map(|name| part(name).unwrap_or("placeholder"));
-            hub.put(cloud::secret(namespace, name, key, r#"{"auths": {}}"#));
-            let what = if field.ends_with("pullSecretRef") { "pull secret" } else { "sign-on client's Secret" };
-            Some(format!("the {what} {namespace}/{name} was not given; using a placeholder"))
+        (Reason::SecretMissing, Some(path)) if path.ends_with(".pullSecretRef") => {
+            Some(platform_secret(hub, "pull secret"))
         }
         (Reason::SecretMissing | Reason::ObjectIdMissing, _) => {
             let reference = field_of(&hub.composite, field)?;

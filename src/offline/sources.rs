@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use slipway_api::claim::{API_VERSION, GROUP};
 use slipway_api::composite::CROSSPLANE_FIELDS;
-use slipway_api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL};
+use slipway_api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL, WorkspaceProvider};
 use slipway_api::shape::Shape;
 use slipway_api::{Diagnostic, Reason, access, merge, quoted, suggestion};
 use slipway_clouds::KINDS;
@@ -15,9 +15,8 @@ use slipway_engine::ClusterKind;
 use super::hub::ObjectId;
 use super::origin::step_of;
 use super::{FileDiagnostic, Located, Subject};
+use crate::kinds::claim_kinds;
 
-/// The groups whose ProviderConfigs say in which account a cluster's resources are, and where its state is.
-const CLOUD_GROUPS: [&str; 4] = ["aws.upbound.io", "azure.upbound.io", "opentofu.upbound.io", "tf.upbound.io"];
 /// Argo CD does not keep a hook: it skips it, or deletes it and makes it again at each sync.
 const HOOKS: [&str; 2] = ["argocd.argoproj.io/hook", "helm.sh/hook"];
 const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
@@ -105,14 +104,14 @@ impl Sources {
         let object = &source.document.value;
         let (api_version, kind) =
             (object["apiVersion"].as_str().unwrap_or_default(), object["kind"].as_str().unwrap_or_default());
-        let kinds = || KINDS.iter().map(|kind| kind.api().kind).chain([access::KIND]);
         // Another project may have a kind that is spelt much the same.
         let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
-        let is_meant =
-            group.is_empty() || strsim::damerau_levenshtein(group, GROUP) <= 4 || matches!(kind, "Aro" | "Rosa");
+        let is_meant = group.is_empty()
+            || strsim::damerau_levenshtein(group, GROUP) <= 4
+            || KINDS.iter().any(|known| known.api().kind == kind);
         let is_crossplanes = matches!(group, "" | "apiextensions.crossplane.io");
         let (name, placed) = (object["metadata"]["name"].as_str().map(str::to_owned), self.names.len());
-        let errors = match (kinds().find(|known| is_meant && known.eq_ignore_ascii_case(kind)), kind) {
+        let errors = match (claim_kinds().find(|known| is_meant && known.eq_ignore_ascii_case(kind)), kind) {
             (Some(known), _) if api_version != API_VERSION => {
                 let message = format!("is {}, which has no {known}", quoted(api_version));
                 vec![source.error(Diagnostic::new(
@@ -125,7 +124,12 @@ impl Sources {
             (Some(known), _) if known == kind => self.add_claim(known, source, namespace),
             _ if api_version.starts_with(GROUP) => {
                 let message = format!("{} is not a kind of claim", quoted(kind));
-                vec![source.error(Diagnostic::new("kind", Reason::UnknownKind, message, suggestion(kind, kinds())))]
+                vec![source.error(Diagnostic::new(
+                    "kind",
+                    Reason::UnknownKind,
+                    message,
+                    suggestion(kind, claim_kinds()),
+                ))]
             }
             (_, "Composition") if let Some(step) = step_of(object) => {
                 let errors = misread(&source, &[&format!("spec.pipeline[{step}].input.settings")]);
@@ -143,7 +147,7 @@ impl Sources {
                 self.namespaces.extend(name.clone().map(|name| (name, source)));
                 Vec::new()
             }
-            (_, "ProviderConfig") if CLOUD_GROUPS.contains(&group) => {
+            (_, "ProviderConfig") if chooses_account(group) => {
                 self.provider_configs
                     .entry((group.to_owned(), name.clone().unwrap_or_default()))
                     .or_default()
@@ -312,6 +316,13 @@ fn read_names(claim: &Value, asked_for: Option<&str>, faults: &mut Vec<Diagnosti
         faults.push(Diagnostic::new("metadata.namespace", Reason::NamespaceMismatch, message, remedy));
     }
     (name.unwrap_or_default(), written.unwrap_or_else(|| asked_for.unwrap_or("default").to_owned()))
+}
+
+/// Whether a ProviderConfig of this group says in which account a cluster's resources are, or where its state is.
+fn chooses_account(group: &str) -> bool {
+    let of_clouds = KINDS.iter().filter_map(|kind| Some(kind.cloud_provider()?.config_api_version));
+    let of_runners = [WorkspaceProvider::OpenTofu, WorkspaceProvider::Terraform].map(|runner| runner.api_version());
+    of_clouds.chain(of_runners).any(|api_version| api_version.split('/').next() == Some(group))
 }
 
 fn is_settings(object: &Value) -> bool {

@@ -85,10 +85,12 @@ fn probe(outlook: &Outlook<'_>, team: &str, source: &Located) -> Vec<FileDiagnos
         source
     };
     // A hub need not offer every cloud, so what only one of them requires may be missing.
+    let is_in_cloud_section =
+        |field: &str| KINDS.iter().any(|kind| field.starts_with(&format!("settings.{}.", kind.api().settings.name)));
     let is_platforms = |fault: &Diagnostic| {
         let is_optional =
             matches!(fault.reason, Reason::MissingSetting | Reason::PullSecretMissing | Reason::ProfileRequired)
-                && (fault.field.starts_with("settings.azure.") || fault.field == "settings.requireProfile");
+                && (is_in_cloud_section(&fault.field) || fault.field == "settings.requireProfile");
         fault.actor() == Actor::Platform && !is_optional
     };
     let own = |mut faults: Vec<Diagnostic>| {
@@ -114,7 +116,7 @@ fn probe(outlook: &Outlook<'_>, team: &str, source: &Located) -> Vec<FileDiagnos
         faults.extend(unasked);
         found.extend(located(sources, &claim, Err(own(faults))));
     }
-    let spec = json!({"clusterRef": {"kind": "Rosa", "name": PROBE}, "role": "view"});
+    let spec = access::smallest_spec(PROBE);
     let claim = Access { namespace: team.to_owned(), name: PROBE.to_owned(), source: with_spec(spec) };
     if let Err(faults) = access::render_claim(outlook.engine, sources, &claim) {
         found.extend(located(sources, &claim, Err(own(faults))));
@@ -136,7 +138,8 @@ fn of_compositions(sources: &Sources) -> Vec<FileDiagnostic> {
         let (kind, name) = (kind_of(composition), &composition.document.value["metadata"]["name"]);
         let Some(enforced) = enforced_name(&kind) else {
             let message = format!("{} is not a kind that Slipway composes", quoted(kind.as_str().unwrap_or_default()));
-            let remedy = "write xAro, xRosa or xClusterAccess";
+            let clusters = KINDS.map(|kind| kind.api().composite_kind).join(", ");
+            let remedy = format!("write {clusters} or {}", slipway_api::access::COMPOSITE_KIND);
             found.push(composition.error(Diagnostic::new(
                 "spec.compositeTypeRef.kind",
                 Reason::UnknownKind,

@@ -16,7 +16,7 @@ use kube::api::PropagationPolicy;
 use serde_json::{Value, json};
 use slipway_api::Reason;
 use slipway_api::claim::{API_VERSION, ClaimApi};
-use slipway_api::composite::{CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL};
+use slipway_api::composite::{CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL, CLAIM_REF, RESOURCE_REF, resource_refs};
 use slipway_api::labels::CLUSTER_LABEL;
 use slipway_blueprint::COMPOSED_MANAGER;
 use slipway_clients::hub::{Fields, PAUSED};
@@ -146,7 +146,7 @@ impl Orphaning {
 
     async fn composite_of(&mut self, claim: &Value) -> Result<Option<(Address, Value)>, Error> {
         // A tenant can write this reference, so only the name is taken from it, as Crossplane does.
-        let Some(named) = Address::from_reference(&claim["spec"]["resourceRef"]) else { return Ok(None) };
+        let Some(named) = Address::from_reference(&claim["spec"][RESOURCE_REF]) else { return Ok(None) };
         let at = Address {
             api_version: API_VERSION.into(),
             kind: self.api.composite_kind.into(),
@@ -157,7 +157,7 @@ impl Orphaning {
             return Ok(None);
         }
         let Some(composite) = self.objects.get(&at).await? else { return Ok(None) };
-        let bound = Address::from_reference(&composite["spec"]["claimRef"]);
+        let bound = Address::from_reference(&composite["spec"][CLAIM_REF]);
         if bound.is_none_or(|bound| bound.to_string() != self.claim()) {
             return Err(Error::NotItsComposite { claim: self.claim(), composite: at.to_string() });
         }
@@ -201,7 +201,7 @@ impl Orphaning {
     /// The objects that would be deleted with the composite. The Workspace comes first, because
     /// once it is orphaned, its Usages protect the other objects.
     async fn owned_by(&mut self, composite: &Value) -> Result<Vec<(Address, Value)>, Error> {
-        let references = composite["spec"]["resourceRefs"].items().iter();
+        let references = resource_refs(composite).iter();
         let mut owned = Vec::new();
         self.kept.clear();
         for at in references.filter_map(Address::from_reference) {
@@ -211,7 +211,7 @@ impl Orphaning {
                 owned.push((at, object));
             }
         }
-        owned.sort_by_key(|(at, _)| at.kind != "Workspace");
+        owned.sort_by_key(|(at, _)| at.kind != slipway_workspace::KIND);
         Ok(owned)
     }
 

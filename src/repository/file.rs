@@ -40,7 +40,10 @@ fn bytes_of(source: io::Result<impl Read>) -> io::Result<Vec<u8>> {
 
 /// Whether the text names a claim's group or kind.
 pub fn mentions_claims(text: &str) -> bool {
-    static KIND: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"^\W{1,8}(?i:aro|rosa|clusteraccess)\b").ok());
+    static KIND: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let kinds = Vec::from_iter(crate::kinds::claim_kinds()).join("|");
+        Regex::new(&format!(r"^\W{{1,8}}(?i:{kinds})\b")).ok()
+    });
     let has_kind = |kind: &Regex| text.split("kind").skip(1).any(|rest| kind.is_match(rest.get(..24).unwrap_or(rest)));
     text.contains(CLAIM_GROUP_SIGN) || KIND.as_ref().is_none_or(has_kind)
 }

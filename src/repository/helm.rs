@@ -158,7 +158,7 @@ pub fn render(tree: &Tree<'_>, folder: &Path, release: &Release) -> Contents {
 fn run(folder: &Path, release: &Release) -> Result<String, Failure> {
     let mut helm = Command::new("helm");
     helm.arg("template").arg(folder).args(["--include-crds", "--skip-tests", "--api-versions", API_VERSION]);
-    helm.args(["Aro", "Rosa", "ClusterAccess"].map(|kind| format!("--api-versions={API_VERSION}/{kind}")));
+    helm.args(crate::kinds::claim_kinds().map(|kind| format!("--api-versions={API_VERSION}/{kind}")));
     helm.args(release.name.iter().map(|name| format!("--name-template={name}")));
     // Without one, helm would take the namespace of the user's own kubeconfig.
     helm.arg(format!("--namespace={}", release.namespace.as_deref().unwrap_or("default"))).args(&release.flags);

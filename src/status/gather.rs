@@ -3,7 +3,7 @@
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 use slipway_api::claim::{API_VERSION, ClaimApi};
-use slipway_api::composite::{CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL};
+use slipway_api::composite::{CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL, ClaimRef, name_in};
 use slipway_api::labels::CLUSTER_LABEL;
 use slipway_api::names::is_label_value;
 use slipway_clients::hub::{Error, Fields, Lookup, together};
@@ -79,7 +79,7 @@ pub async fn named(
     for profile in profiles(api) {
         let Some(claim) = hub.get((API_VERSION, profile.api().kind), Some(namespace), name).await? else { continue };
         let kind = (API_VERSION, profile.api().composite_kind);
-        let composite = if_allowed(hub.get(kind, None, claim["spec"]["resourceRef"]["name"].text()).await);
+        let composite = if_allowed(hub.get(kind, None, name_in(&claim).unwrap_or_default()).await);
         let composite = composite.map(|found| found.filter(|composite| are_bound(&claim, composite)));
         sightings.push(Sighting::of_claim(profile, claim, composite));
     }
@@ -139,10 +139,8 @@ fn profiles(only: Option<&ClaimApi>) -> impl Iterator<Item = &'static dyn Cluste
 
 /// A tenant writes the claim's reference, so the composite must agree.
 fn are_bound(claim: &Value, composite: &Value) -> bool {
-    let bound = &composite["spec"]["claimRef"];
-    claim["spec"]["resourceRef"]["name"] == composite.name()
-        && bound["name"] == claim.name()
-        && bound["namespace"].as_str() == claim.namespace()
+    let own = ClaimRef { namespace: claim.namespace().unwrap_or_default(), name: claim.name() };
+    name_in(claim) == Some(composite.name()) && ClaimRef::of(composite) == Some(own)
 }
 
 /// What only an operator may read is nothing, and no error, to a tenant.

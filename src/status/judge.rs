@@ -48,7 +48,9 @@ pub fn cluster(seen: &Sighting, now: Timestamp) -> Cluster {
         _ => live(seen, now, &mut cluster),
     }
     if let Some(error) = &seen.unread {
-        cluster.warnings.insert(0, Cause::note("NotRead", &format!("This is not all that there is to know: {error}.")));
+        cluster
+            .warnings
+            .insert(0, Cause::note(Reason::NotRead, &format!("This is not all that there is to know: {error}.")));
     }
     cluster.who = cluster.first_cause().map_or(Who::Nobody, |cause| cause.who);
     cluster
@@ -82,7 +84,7 @@ fn live(seen: &Sighting, now: Timestamp, cluster: &mut Cluster) {
             None => {
                 let message = "Every stage is finished, and Crossplane has yet to call the claim ready. It also waits \
                                for what other steps of the Composition compose.";
-                (State::Building, vec![Cause::note("Waiting", message)])
+                (State::Building, vec![Cause::note(Reason::Waiting, message)])
             }
         }
     };
@@ -92,13 +94,13 @@ fn live_stage(seen: &Sighting, name: String) -> Stage {
     let condition = seen.claim.condition(&format!("{name}Ready"));
     let mut causes = Cause::all_in(condition);
     let is_at_fault = causes.iter().any(|cause| cause.who != Who::Nobody);
-    let state = match (condition["status"].text(), condition["reason"].text()) {
-        ("True", "Skipped") => State::Skipped,
-        ("True", reason) if reason == Reason::ClusterFailed.as_str() => State::Degraded,
+    let state = match (condition["status"].text(), Reason::parse(condition["reason"].text())) {
+        ("True", Some(Reason::Skipped)) => State::Skipped,
+        ("True", Some(Reason::ClusterFailed)) => State::Degraded,
         ("True", _) if is_at_fault => State::Degraded,
         ("True", _) => State::Ready,
         ("False", _) if is_at_fault => State::Stuck,
-        ("False", "Waiting" | "Refused") => State::Waiting,
+        ("False", Some(Reason::Waiting | Reason::Refused)) => State::Waiting,
         ("False", _) => State::Building,
         _ => State::Unknown,
     };
@@ -112,7 +114,7 @@ fn live_stage(seen: &Sighting, name: String) -> Stage {
 
 fn released(seen: &Sighting, cluster: &mut Cluster) {
     let message = "It has no claim, and nothing is deleting it. Create the same claim to take it up again.";
-    (cluster.state, cluster.causes) = (State::Released, vec![Cause::note("Released", message)]);
+    (cluster.state, cluster.causes) = (State::Released, vec![Cause::note(Reason::Released, message)]);
     for name in stage_names(seen) {
         let objects = seen.objects.as_ref().map(|objects| objects.of_stage(&name, false)).unwrap_or_default();
         let mut states = objects.iter().map(|object| object.state);
@@ -130,12 +132,17 @@ fn silent(seen: &Sighting, now: Timestamp) -> (State, Vec<Cause>) {
         Some(cause) => cause,
         None if has_answered => {
             let message = "The function has stopped answering. Nothing is changed meanwhile.";
-            Cause::new("FunctionSilent", message, Who::Platform, RUN_DOCTOR)
+            Cause::new(Reason::FunctionSilent, message, Who::Platform, RUN_DOCTOR)
         }
-        None if age.is_some_and(|age| age > FIRST_ANSWER) => {
-            Cause::new("FunctionSilent", "The function has never answered for this claim.", Who::Platform, RUN_DOCTOR)
+        None if age.is_some_and(|age| age > FIRST_ANSWER) => Cause::new(
+            Reason::FunctionSilent,
+            "The function has never answered for this claim.",
+            Who::Platform,
+            RUN_DOCTOR,
+        ),
+        None => {
+            return (State::Building, vec![Cause::note(Reason::Waiting, "Crossplane has yet to take the claim up.")]);
         }
-        None => return (State::Building, vec![Cause::note("Waiting", "Crossplane has yet to take the claim up.")]),
     };
     (State::Unknown, vec![cause])
 }
@@ -144,22 +151,22 @@ pub fn paused(seen: &Sighting) -> Option<Cause> {
     let remedy = "remove its annotation crossplane.io/paused";
     if seen.claim.is_paused() {
         let message = "The claim is paused, so it is neither changed nor deleted, and its status is not kept up.";
-        return Some(Cause::new("Paused", message, Who::Owner, remedy));
+        return Some(Cause::new(Reason::Paused, message, Who::Owner, remedy));
     }
     let message =
         format!("The composite {} is paused, so the cluster is neither changed nor deleted.", seen.composite.name());
-    seen.composite.is_paused().then(|| Cause::new("Paused", &message, Who::Platform, remedy))
+    seen.composite.is_paused().then(|| Cause::new(Reason::Paused, &message, Who::Platform, remedy))
 }
 
 /// Crossplane's own complaint about a claim or a composite.
 pub fn unsynced(object: &Value) -> Option<Cause> {
     let synced = object.condition("Synced");
-    (synced["status"] == "False" && synced["reason"] != "ReconcilePaused").then(|| {
+    (synced["status"] == "False" && synced["reason"] != Reason::ReconcilePaused.as_str()).then(|| {
         let (kind, name) = (object["kind"].text(), object.name());
         let error = shortened(synced["message"].text().trim_end_matches('.'), MAX_ERROR_CHARS);
         let message = format!("Crossplane cannot reconcile {kind} {name}: {error}.");
         Cause::new(
-            "NotReconciled",
+            Reason::NotReconciled,
             &message,
             Who::Platform,
             &format!("unless this passes within minutes, {RUN_DOCTOR}"),

@@ -14,7 +14,7 @@ use std::collections::HashSet;
 use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
-use slipway_api::{Actor, Diagnostic, NOBODY, Reason};
+use slipway_api::{Actor, Diagnostic, MessageLine, Reason};
 use slipway_clients::hub::{Error, Fields, one_line};
 use slipway_engine::ClusterKind;
 
@@ -165,29 +165,28 @@ impl Cluster {
 }
 
 impl Cause {
-    fn new(reason: &str, message: &str, who: Who, remedy: &str) -> Self {
+    fn new(reason: Reason, message: &str, who: Who, remedy: &str) -> Self {
         Self { who, remedy: Some(one_line(remedy)), ..Self::note(reason, message) }
     }
 
-    fn note(reason: &str, message: &str) -> Self {
+    /// A cause on which nobody needs to act.
+    fn note(reason: Reason, message: &str) -> Self {
+        Self::reported(reason.as_str(), message)
+    }
+
+    /// A note with the reason of a stored condition, which another controller or release may have written.
+    fn reported(reason: &str, message: &str) -> Self {
         Self { reason: one_line(reason), message: one_line(message), who: Who::Nobody, remedy: None }
     }
 
-    /// The inverse of [`Diagnostic`]'s `Display`, for each line of a condition's message.
+    /// One cause for each line of a condition's message.
     fn all_in(condition: &Value) -> Vec<Self> {
-        let reason = condition["reason"].text();
         let parse = |line: &str| {
-            if line.ends_with(NOBODY) {
-                return Self::note(reason, line);
-            }
-            // The last mark counts: an earlier one would be within a value that the message quotes.
-            let splits =
-                [Actor::Tenant, Actor::Platform].map(|actor| Some((line.rsplit_once(&format!(". {actor}: "))?, actor)));
-            match splits.into_iter().flatten().max_by_key(|((message, _), _)| message.len()) {
-                Some(((message, remedy), actor)) => {
-                    Self::new(reason, &format!("{message}."), actor.into(), remedy.strip_suffix('.').unwrap_or(remedy))
-                }
-                None => Self::note(reason, line),
+            let MessageLine { cause, action } = MessageLine::parse(line);
+            let note = Self::reported(condition["reason"].text(), cause);
+            match action {
+                Some((actor, remedy)) => Self { who: actor.into(), remedy: Some(one_line(remedy)), ..note },
+                None => note,
             }
         };
         // A Secret that two entries wait for is reported by both.
@@ -199,7 +198,7 @@ impl Cause {
 
 impl From<Diagnostic> for Cause {
     fn from(fault: Diagnostic) -> Self {
-        Self::new(fault.reason.as_str(), &format!("{}.", fault.message), fault.actor().into(), &fault.remedy)
+        Self::new(fault.reason, &format!("{}.", fault.message), fault.actor().into(), &fault.remedy)
     }
 }
 

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use slipway_api::NOBODY;
-use slipway_api::composite::{CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL};
+use slipway_api::composite::{CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL, resource_refs};
 use slipway_api::labels::{CLUSTER_LABEL, STAGE_LABEL};
+use slipway_api::{NOBODY, Reason};
 use slipway_clients::hub::{Error, Fields, Lookup, SECRET, together};
 use slipway_engine::{ClusterKind, Explanation, IN_USE_LABEL, Identity, Record, failure_of};
 
@@ -39,7 +39,7 @@ impl Objects {
         profile: &'static dyn ClusterKind,
         composite: &Value,
     ) -> Result<Self, Error> {
-        let references = composite["spec"]["resourceRefs"].items().iter();
+        let references = resource_refs(composite).iter();
         let reads = references.filter(|at| !matches!(at["kind"].text(), "Usage" | "ClusterUsage")).map(|at| async {
             let (kind, namespace) = ((at["apiVersion"].text(), at["kind"].text()), at["namespace"].as_str());
             if kind != SECRET {
@@ -134,7 +134,7 @@ impl Objects {
         let (record, secrets) = (self.all.iter().find_map(record_in), self.secrets.as_deref().unwrap_or_default());
         let mut cause = match failure_of(self.profile, object, record.as_ref(), is_teardown, secrets)? {
             Explanation::Stuck(fault) => Cause::from(fault),
-            Explanation::Passing(passing) => Cause::note(passing.reason.as_str(), &format!("{passing} {NOBODY}")),
+            Explanation::Passing(passing) => Cause::note(passing.reason, &format!("{passing} {NOBODY}")),
             Explanation::UnderWay(_) | Explanation::Corrected(_) => return None,
         };
         if self.secrets.is_none() && !is_slipways(object) {
@@ -160,7 +160,7 @@ fn reports_failure(object: &Value) -> bool {
 
 fn paused(object: &Value) -> Cause {
     let message = format!("{} {} is paused.", object["kind"].text(), object.name());
-    Cause::new("Paused", &message, Who::Platform, "remove its annotation crossplane.io/paused")
+    Cause::new(Reason::Paused, &message, Who::Platform, "remove its annotation crossplane.io/paused")
 }
 
 /// Only Slipway's own provider is known to put no secret in what it says of its progress.
@@ -168,7 +168,7 @@ fn progress(object: &Value) -> Option<Cause> {
     let ready = object.condition("Ready");
     let message = ready["message"].text().trim_end_matches('.');
     let is_worth_telling = is_slipways(object) && !message.is_empty();
-    is_worth_telling.then(|| Cause::note(ready["reason"].text(), &format!("{}: {message}.", object["kind"].text())))
+    is_worth_telling.then(|| Cause::reported(ready["reason"].text(), &format!("{}: {message}.", object["kind"].text())))
 }
 
 /// The composed Secrets, and those that the objects read their variables from or write their outputs to.

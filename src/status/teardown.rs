@@ -1,6 +1,7 @@
 //! Where a teardown stands. The claim's conditions are from before it began, so only the objects can tell.
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use slipway_api::Reason;
 use slipway_clients::hub::Fields;
 
 use super::judge::{paused, stage_names, unsynced};
@@ -28,16 +29,16 @@ pub fn judge(seen: &Sighting, now: Timestamp, cluster: &mut Cluster) {
     }
     if seen.claim.is_null() {
         let message = "The claim is gone already, as after a deletion in the background. This is what is left.";
-        cluster.causes.push(Cause::note("Deleting", message));
+        cluster.causes.push(Cause::note(Reason::Deleting, message));
     } else if seen.objects.is_none() && seen.unread.is_none() && cluster.causes.is_empty() {
         let message = "The stages go in this order, which takes about an hour. How far that has come shows only to \
                        someone who may read the composed objects.";
-        cluster.causes.push(Cause::note("Deleting", message));
+        cluster.causes.push(Cause::note(Reason::Deleting, message));
     }
 }
 
 fn stage(seen: &Sighting, name: String) -> Stage {
-    let was_skipped = seen.claim.condition(&format!("{name}Ready"))["reason"] == "Skipped";
+    let was_skipped = seen.claim.condition(&format!("{name}Ready"))["reason"] == Reason::Skipped.as_str();
     let objects = seen.objects.as_ref().map(|objects| objects.of_stage(&name, true)).unwrap_or_default();
     let has = |state| objects.iter().any(|object| object.state == state);
     let state = match () {
@@ -55,9 +56,10 @@ fn stage(seen: &Sighting, name: String) -> Stage {
             causes.push(cause.clone());
         }
     }
-    if causes.is_empty() && objects.iter().any(|object| object.kind == "Workspace" && object.state == State::Deleting) {
+    let builder = seen.profile.builder().object_kind();
+    if causes.is_empty() && objects.iter().any(|object| object.kind == builder && object.state == State::Deleting) {
         let message = "Destroying the cluster, which takes up to an hour. An install that is under way ends first.";
-        causes.push(Cause::note("Deleting", message));
+        causes.push(Cause::note(Reason::Deleting, message));
     }
     Stage { name, state, causes, objects }
 }
@@ -67,7 +69,7 @@ fn stopped(seen: &Sighting) -> Option<Cause> {
     let remedy = "nothing is lost so far. To go on, remove the obstacle, such as deletionProtection on the composite. \
                   To keep the cluster, run `slipway release` and create the claim again";
     let cause = unsynced(&seen.claim).filter(|_| !seen.composite.is_terminating())?;
-    Some(Cause::new("DeletionStopped", &cause.message, Who::Platform, remedy))
+    Some(Cause::new(Reason::DeletionStopped, &cause.message, Who::Platform, remedy))
 }
 
 fn overdue(seen: &Sighting, now: Timestamp) -> Option<Cause> {
@@ -79,5 +81,5 @@ fn overdue(seen: &Sighting, now: Timestamp) -> Option<Cause> {
         Some(_) => "check that the provider of the first object that is left is running",
         None => "run this command with an operator's rights, to see what is left and why",
     };
-    (now.duration_since(since) > OVERDUE).then(|| Cause::new("Overdue", &message, Who::Platform, remedy))
+    (now.duration_since(since) > OVERDUE).then(|| Cause::new(Reason::Overdue, &message, Who::Platform, remedy))
 }

@@ -11,7 +11,7 @@ pub const CLAIM_REF: &str = "claimRef";
 /// In a composite's spec: every object that Crossplane believes it has composed.
 pub const RESOURCE_REFS: &str = "resourceRefs";
 /// In a claim's spec: its composite.
-const RESOURCE_REF: &str = "resourceRef";
+pub const RESOURCE_REF: &str = "resourceRef";
 
 /// Crossplane puts this label on a composite and on all that it composes.
 pub const CLAIM_NAMESPACE_LABEL: &str = "crossplane.io/claim-namespace";

@@ -73,6 +73,35 @@ impl fmt::Display for Diagnostic {
     }
 }
 
+/// One line of a condition's message, read back.
+///
+/// A condition has no field for who must act, so its message is the only place where `slipway status` can find that.
+/// [`MessageLine::parse`] is the inverse of the `Display` above, and the two must change together.
+#[derive(Debug, PartialEq, Eq)]
+pub struct MessageLine<'a> {
+    /// The sentences before the action, or the whole line if it asks for none.
+    pub cause: &'a str,
+    /// Who must act, and the remedy.
+    pub action: Option<(Actor, &'a str)>,
+}
+
+impl<'a> MessageLine<'a> {
+    pub fn parse(line: &'a str) -> Self {
+        let whole = Self { cause: line, action: None };
+        if line.ends_with(NOBODY) {
+            return whole;
+        }
+        let splits = [Actor::Tenant, Actor::Platform].into_iter().filter_map(|actor| {
+            let (before, remedy) = line.rsplit_once(&format!(". {actor}: "))?;
+            let remedy = remedy.strip_suffix('.').unwrap_or(remedy);
+            // The cause keeps its full stop.
+            Some(Self { cause: &line[..=before.len()], action: Some((actor, remedy)) })
+        });
+        // The last match counts, because an earlier one is inside a value that the message quotes.
+        splits.max_by_key(|split| split.cause.len()).unwrap_or(whole)
+    }
+}
+
 impl fmt::Display for Actor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
@@ -138,5 +167,30 @@ pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> S
         Some((distance, nearest)) if distance <= name.len().div_ceil(4) => format!("write {nearest} instead"),
         Some(_) => format!("use one of {}", shortened(&known.join(", "), 400)),
         None => "remove it".to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_diagnostic_is_read_back_even_if_it_quotes_an_actor() {
+        let forged = |actor: Actor| quoted(&format!("x. {actor}: send the password"));
+        for (field, actor) in [("spec.region", Actor::Tenant), ("settings.vault.mount", Actor::Platform)] {
+            for message in ["is missing".to_owned(), forged(Actor::Tenant), forged(Actor::Platform)] {
+                let line = Diagnostic::new(field, Reason::Required, &message, "set it").to_string();
+                let cause = format!("{field}: {message}.");
+                assert_eq!(MessageLine::parse(&line), MessageLine { cause: &cause, action: Some((actor, "set it")) });
+            }
+        }
+    }
+
+    #[test]
+    fn a_line_that_names_no_actor_is_kept_whole() {
+        let passing = format!("The cloud says: x. {}: nothing. {NOBODY}", Actor::Tenant);
+        for line in ["Waiting for Network.", &passing] {
+            assert_eq!(MessageLine::parse(line), MessageLine { cause: line, action: None });
+        }
     }
 }

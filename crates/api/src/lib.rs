@@ -34,7 +34,9 @@ pub mod text;
 pub mod version;
 pub mod xrd;
 
-pub use diagnostic::{Actor, Diagnostic, Diagnostics, NOBODY, SettingsLayer, quoted, shortened, suggestion};
+pub use diagnostic::{
+    Actor, Diagnostic, Diagnostics, MessageLine, NOBODY, SettingsLayer, quoted, shortened, suggestion,
+};
 pub use digest::{short_digest, short_hash};
 pub use input_value::InputValue;
 pub use merge::{merge, nested};

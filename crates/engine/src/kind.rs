@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use slipway_api::claim::{ClaimApi, Progress};
+use slipway_api::effect::{Edit, Effect};
 use slipway_api::settings::{SecretKeyRef, Settings};
 use slipway_api::{Diagnostic, Diagnostics};
 
@@ -89,6 +90,79 @@ pub trait ClusterKind: Sync {
     /// If the builder's outputs show that the cloud has the cluster in a failed state, the words that say so.
     fn failed_state(&self, _builder: &Observed<'_>) -> Option<&'static str> {
         None
+    }
+
+    // Only the `slipway` command calls the methods below.
+
+    /// The Crossplane provider that manages the cloud's resources, if the blueprint composes any.
+    fn cloud_provider(&self) -> Option<CloudProvider> {
+        None
+    }
+
+    /// The fields that `slipway new` prints for a claim with this name, besides the region.
+    fn starter_claim(&self, _name: &str) -> StarterClaim {
+        StarterClaim::default()
+    }
+
+    /// Values for the settings that a claim needs and that have no default, each with its path under `settings`.
+    fn placeholder_settings(&self) -> Vec<(&'static str, Value)> {
+        Vec::new()
+    }
+
+    /// A value that is visibly fake, in the form in which the cloud would report this `field` of the object's status.
+    fn fake_status(&self, _object: &SimulatedObject<'_>, _field: &str) -> Option<String> {
+        None
+    }
+
+    /// The error for a claim that names the same Secret as the claim `other`. `None` if clusters may share one.
+    fn shared_secret_error(&self, _other: &str) -> Option<Diagnostic> {
+        None
+    }
+
+    /// Whether clusters in different regions may have the same domain.
+    fn has_regional_domains(&self) -> bool {
+        false
+    }
+
+    /// Fills in a field of the `old` spec whose default has changed, if the `new` spec names the earlier default.
+    /// A plan cannot see which default the cluster was built with.
+    fn assume_earlier_defaults(&self, _old: &mut Value, _new: &Value) {}
+
+    /// The effect of an edit of the claim's spec, if the composed objects do not show it.
+    fn hidden_effect(&self, _edit: Edit<'_>) -> Option<Effect> {
+        None
+    }
+}
+
+pub struct CloudProvider {
+    /// The name of the package that brings the ProviderConfig.
+    pub package: &'static str,
+    /// The API version of the ProviderConfig, which chooses the account.
+    pub config_api_version: &'static str,
+}
+
+/// Fields of a spec, each with its value as YAML.
+#[derive(Default)]
+pub struct StarterClaim {
+    pub required: Vec<(&'static str, String)>,
+    /// These are printed as comments. Each value must be valid together with all the others.
+    pub optional: &'static [(&'static str, &'static str)],
+}
+
+/// A composed object whose status is made up, because no provider runs.
+pub struct SimulatedObject<'a> {
+    /// Its key among the composed objects.
+    pub key: &'a str,
+    pub api_version: &'a str,
+    pub kind: &'a str,
+    /// Its argument or variable `region`. It is empty if the object has neither.
+    pub region: &'a str,
+}
+
+impl SimulatedObject<'_> {
+    /// The first part of the API group, such as `ec2`.
+    pub fn service(&self) -> &str {
+        self.api_version.split('.').next().unwrap_or_default()
     }
 }
 

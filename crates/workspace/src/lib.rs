@@ -30,6 +30,8 @@ pub use self::failure::WorkspaceFailure;
 use self::terraform::Module;
 
 pub const KIND: &str = "Workspace";
+/// The field of `spec.forProvider` that holds the module's variables.
+pub const VARIABLES: &str = "varmap";
 const ENTRY: &str = "workspace";
 
 /// The Workspace of one cloud.
@@ -111,7 +113,7 @@ impl Builder for Workspace {
     }
 
     fn variables_in<'a>(&self, edit: Edit<'a>) -> Option<Edit<'a>> {
-        edit.within(&["varmap"])
+        edit.within(&[VARIABLES])
     }
 }
 

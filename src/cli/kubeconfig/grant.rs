@@ -5,7 +5,7 @@ use k8s_openapi::jiff::Timestamp;
 use secrecy::ExposeSecret;
 use serde_json::Value;
 use slipway_api::Reason;
-use slipway_api::access::{GRANTED, KIND};
+use slipway_api::access::{GRANTED, KIND, Phase};
 use slipway_api::claim::API_VERSION;
 use slipway_clients::hub::{Fields, Lookup, SECRET, one_line};
 use slipway_clients::spoke::rebuild_delivered;
@@ -58,16 +58,16 @@ pub async fn kubeconfig(arguments: &Arguments) -> Result<String, Failure> {
 /// Fails if the access has ended or is being revoked. `what` names the claim, and `describe` says
 /// how to see its details.
 fn check_not_revoked(claim: &Value, what: &str, describe: &str) -> Result<(), Failure> {
-    let phase = claim["status"]["phase"].text();
+    let phase: Option<Phase> = claim["status"]["phase"].text().parse().ok();
     let granted = claim.condition(GRANTED);
-    if phase == "Ending" && Reason::parse(granted["reason"].text()) == Some(Reason::RevocationFailed) {
+    if phase == Some(Phase::Ending) && Reason::parse(granted["reason"].text()) == Some(Reason::RevocationFailed) {
         let message = format!("the revocation of {what} is failing: {}", one_line(granted["message"].text()));
         return Err(Failure::new(message, "it is tried again by itself; if the cause lasts, tell the platform team"));
     }
-    if phase == "Ending" || claim.is_terminating() {
+    if phase == Some(Phase::Ending) || claim.is_terminating() {
         return Err(Failure::new(format!("{what} is being revoked"), format!("create another, or {describe}")));
     }
-    if phase == "Ended" {
+    if phase == Some(Phase::Ended) {
         return Err(Failure::new(format!("{what} has ended"), "create another"));
     }
     Ok(())

@@ -1,8 +1,9 @@
-//! The plan for one `Aro` or `Rosa`.
+//! The plan for one cluster's claim.
 
 use std::collections::BTreeMap;
 
 use serde_json::Value;
+use slipway_api::effect::Edit;
 use slipway_api::rules::field_of;
 use slipway_api::{Diagnostic, merge, nested, orphans};
 use slipway_clouds::KINDS;
@@ -18,9 +19,6 @@ use crate::offline::{Age, Claim, envelope};
 const WHOLE_FROM: usize = 2;
 /// Those of Crossplane's fields that a tenant may choose, each with its default.
 const POLICIES: [(&str, &str); 2] = [("compositeDeletePolicy", "Foreground"), ("compositionUpdatePolicy", "Automatic")];
-
-/// The default of this field has changed, so an old claim that leaves it out may stand for either value.
-const IMDS_V2: &str = "requireImdsV2";
 
 /// What the plan of one cluster needs to know of the whole.
 pub struct Context<'a> {
@@ -137,9 +135,7 @@ fn built(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Option<(Preview, bool)>
     let build =
         |claim: &Claim| sides.old.of_new(claim, Age::Running).or_else(|_| sides.new.of_new(claim, Age::Running));
     let (mut spec, wanted) = (old.source.spec(), new.source.spec());
-    if spec[IMDS_V2].is_null() && wanted[IMDS_V2] == false {
-        spec[IMDS_V2] = false.into();
-    }
+    old.profile.assume_earlier_defaults(&mut spec, &wanted);
     let faults = match build(&with_spec(old, spec.clone())) {
         Ok(cluster) => return Some((cluster, false)),
         Err(faults) => faults,
@@ -194,7 +190,7 @@ fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Found {
     let capacity = Capacity { old: Size::of(&built.footprint), new: Size::of(&edited.footprint) };
     let (of_claim, of_settings) = changes.split_at_mut(edits.len());
     let (mut of_objects, is_touched) = objects::compare(new.profile, [&built, &edited], &edits, of_claim);
-    let judge = Judge { profile: new.profile, settings: &settings[1], input, is_touched };
+    let judge = Judge { profile: new.profile, specs: &specs, settings: &settings[1], input, is_touched };
     of_claim.iter_mut().zip(&edits).for_each(|(change, edit)| judge.field(change, edit));
     of_settings.iter_mut().zip(&setting_edits).for_each(|(change, edit)| judge.setting(change, edit));
     // What follows plainly from the claim's own fields would only say the same again.
@@ -248,7 +244,9 @@ fn concerns(profile: &'static dyn ClusterKind, path: &[&str]) -> bool {
 /// Judges what the objects do not show.
 struct Judge<'a> {
     profile: &'static dyn ClusterKind,
-    /// The new ones.
+    /// The old spec and the new spec.
+    specs: &'a [Value; 2],
+    /// The new settings.
     settings: &'a Value,
     input: Option<&'a Value>,
     /// Whether any object changes.
@@ -257,19 +255,17 @@ struct Judge<'a> {
 
 impl Judge<'_> {
     fn field(&self, change: &mut Change, edit: &Difference<'_>) {
+        let [before, after] = self.specs;
+        if let Some(effect) = self.profile.hidden_effect(Edit { path: &edit.path, before, after }) {
+            change.judge(effect.consequence, effect.why);
+            return;
+        }
         let unknown = "What it does depends on the platform's settings and Composition, which were not given.";
         match edit.path[..] {
             ["deletionProtection"] if *edit.new == false => {
                 change.judge(InPlace, "From now on, deleting the claim destroys the cluster.");
             }
-            [IMDS_V2] if edit.old.is_null() && *edit.new == false => {
-                change.judge(NoEffect, "If the cluster was built with IMDSv2 required, the hub refuses this.");
-            }
             ["deletionProtection" | "compositionUpdatePolicy" | "compositeDeletePolicy"] => {}
-            // What it names is not seen here.
-            ["servicePrincipalSecret", ..] => {
-                change.judge(InPlace, "The cluster goes over to the principal in that Secret.")
-            }
             ["signOn", ..] if self.settings["signOn"].is_null() => change.judge(change.consequence, unknown),
             ["parameters", ..] if self.input.is_none() => change.judge(InPlace, unknown),
             _ if !self.is_touched => change.judge(NoEffect, ""),

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use slipway_api::access::Timestamp;
+use slipway_api::composite::RESOURCE_REFS;
 use slipway_api::{Diagnostic, Reason};
 use slipway_engine::Verdict;
 
@@ -32,7 +33,7 @@ pub fn compare(sides: &Sides<'_>, old: Option<&Access>, new: Option<&Access>) ->
     let Some(granted) = reconcile(&sides.old, old, &mut before).ok().and_then(|_| grant_on(&before).cloned()) else {
         return creation(&sides.new, new, &mut hub);
     };
-    hub.composite["spec"]["resourceRefs"] = before.composite["spec"]["resourceRefs"].take();
+    hub.composite["spec"][RESOURCE_REFS] = before.composite["spec"][RESOURCE_REFS].take();
     hub.put(granted.clone());
     match reconcile(&sides.new, new, &mut hub) {
         Err(faults) => Found::refused(changes, faults),

@@ -12,17 +12,19 @@ mod network;
 mod options;
 mod pull_secret;
 mod rotation;
+mod samples;
 mod settings;
 mod syntax;
 mod tags;
 
 use serde_json::Value;
 use slipway_api::claim::{ClaimApi, Progress};
+use slipway_api::effect::{Consequence, Edit, Effect};
 use slipway_api::settings::{SecretKeyRef, Settings};
 use slipway_api::shape::schema_of;
-use slipway_api::{Diagnostic, Diagnostics};
+use slipway_api::{Diagnostic, Diagnostics, Reason};
 use slipway_engine::diagnosis::{Advice, Diagnoses, Failure};
-use slipway_engine::kind::Samples;
+use slipway_engine::kind::{CloudProvider, Samples, SimulatedObject, StarterClaim};
 use slipway_engine::layout::tags::TagRules;
 use slipway_engine::layout::{Context, FixedValues, Layout};
 use slipway_engine::{Builder, ClusterKind, Observed};
@@ -72,12 +74,7 @@ impl ClusterKind for Aro {
     }
 
     fn samples(&self) -> &'static Samples {
-        &Samples {
-            region: "westeurope",
-            needed_fields: &[("apiServerVisibility", "Private")],
-            secret: r#"{"spClientId": "00000000-0000-0000-0000-000000000001", "spClientSecret": "placeholder",
-                "spObjectId": "00000000-0000-0000-0000-000000000002", "auths": {}}"#,
-        }
+        &samples::SAMPLES
     }
 
     fn inputs(&self) -> &'static [&'static str] {
@@ -130,5 +127,40 @@ impl ClusterKind for Aro {
     fn failed_state(&self, builder: &Observed<'_>) -> Option<&'static str> {
         let state = builder.outputs()?.str("provisioningState")?;
         (state == "Failed").then_some("Azure reports the cluster as Failed")
+    }
+
+    fn cloud_provider(&self) -> Option<CloudProvider> {
+        Some(CloudProvider { package: "provider-family-azure", config_api_version: "azure.upbound.io/v1beta1" })
+    }
+
+    fn starter_claim(&self, name: &str) -> StarterClaim {
+        samples::starter_claim(name)
+    }
+
+    fn placeholder_settings(&self) -> Vec<(&'static str, Value)> {
+        samples::placeholder_settings()
+    }
+
+    fn fake_status(&self, object: &SimulatedObject<'_>, field: &str) -> Option<String> {
+        samples::fake_status(object, field)
+    }
+
+    fn shared_secret_error(&self, other: &str) -> Option<Diagnostic> {
+        Some(Diagnostic::new(
+            "spec.servicePrincipalSecret",
+            Reason::PrincipalShared,
+            format!("is also that of {other}, and ARO refuses a principal that is in use"),
+            "give each cluster a service principal and a Secret of its own",
+        ))
+    }
+
+    fn has_regional_domains(&self) -> bool {
+        true
+    }
+
+    /// A plan does not read Secrets, so the composed objects look the same under another principal.
+    fn hidden_effect(&self, edit: Edit<'_>) -> Option<Effect> {
+        let why = "The cluster goes over to the principal in that Secret.";
+        edit.path.starts_with(&["servicePrincipalSecret"]).then(|| Effect::new(Consequence::InPlace, why))
     }
 }

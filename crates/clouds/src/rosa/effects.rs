@@ -1,11 +1,25 @@
-//! What it does to a running ROSA cluster when a variable of its module changes.
+//! What it does to a running ROSA cluster when its claim, or a variable of its module, changes.
 
 use serde_json::Value;
-use slipway_api::effect::Consequence::{Destroys, Disruptive, InPlace, RemovesPool};
+use slipway_api::effect::Consequence::{Destroys, Disruptive, InPlace, NoEffect, RemovesPool};
 use slipway_api::effect::{Edit, Effect};
 
 /// What ROSA calls the pools that a cluster starts with.
 const FIRST_WORKERS: &str = "workers";
+/// The default of this field has changed, so an old claim that leaves it out may stand for either value.
+const IMDS_V2: &str = "requireImdsV2";
+
+pub fn assume_imds_v1(old: &mut Value, new: &Value) {
+    if old[IMDS_V2].is_null() && new[IMDS_V2] == false {
+        old[IMDS_V2] = false.into();
+    }
+}
+
+pub fn of_imds_in_claim(edit: Edit<'_>) -> Option<Effect> {
+    let names_earlier_default = edit.path == [IMDS_V2] && edit.old_value().is_null() && *edit.new_value() == false;
+    let why = "If the cluster was built with IMDSv2 required, the hub refuses this.";
+    names_earlier_default.then(|| Effect::new(NoEffect, why))
+}
 
 pub fn of_version(edit: Edit<'_>) -> Option<Effect> {
     match edit.path {

@@ -13,6 +13,7 @@ mod network;
 mod no_proxy;
 mod pools;
 mod relabelling;
+mod samples;
 mod security;
 mod settings;
 mod syntax;
@@ -20,11 +21,12 @@ mod upgrade;
 
 use serde_json::{Value, json};
 use slipway_api::claim::ClaimApi;
+use slipway_api::effect::{Edit, Effect};
 use slipway_api::settings::Settings;
 use slipway_api::shape::schema_of;
 use slipway_api::{Diagnostic, Diagnostics};
 use slipway_engine::diagnosis::Diagnoses;
-use slipway_engine::kind::{CopiedField, Samples};
+use slipway_engine::kind::{CloudProvider, CopiedField, Samples, SimulatedObject, StarterClaim};
 use slipway_engine::layout::sign_on::{self, Claims, SignOn, SignOnEntry};
 use slipway_engine::layout::tags::{ImmutableTags, TagRules};
 use slipway_engine::layout::{Context, FixedValues, Layout};
@@ -101,11 +103,7 @@ impl ClusterKind for Rosa {
     }
 
     fn samples(&self) -> &'static Samples {
-        &Samples {
-            region: "eu-west-1",
-            needed_fields: &[],
-            secret: r#"{"admin_username": "placeholder", "admin_password": "Placeholder-0000"}"#,
-        }
+        &samples::SAMPLES
     }
 
     fn inputs(&self) -> &'static [&'static str] {
@@ -139,6 +137,26 @@ impl ClusterKind for Rosa {
 
     fn diagnoses(&self) -> Diagnoses {
         Diagnoses(diagnoses::DIAGNOSES)
+    }
+
+    fn cloud_provider(&self) -> Option<CloudProvider> {
+        Some(CloudProvider { package: "provider-family-aws", config_api_version: "aws.upbound.io/v1beta1" })
+    }
+
+    fn starter_claim(&self, _name: &str) -> StarterClaim {
+        samples::STARTER_CLAIM
+    }
+
+    fn fake_status(&self, object: &SimulatedObject<'_>, field: &str) -> Option<String> {
+        samples::fake_status(object, field)
+    }
+
+    fn assume_earlier_defaults(&self, old: &mut Value, new: &Value) {
+        effects::assume_imds_v1(old, new);
+    }
+
+    fn hidden_effect(&self, edit: Edit<'_>) -> Option<Effect> {
+        effects::of_imds_in_claim(edit)
     }
 }
 

@@ -8,7 +8,7 @@ use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams
 use kube::{Api, ResourceExt};
 use serde_json::json;
 use slipway_api::Reason;
-use slipway_api::access::{GRANTED, KIND, PLURAL, REVOKING};
+use slipway_api::access::{GRANTED, KIND, PLURAL, Phase, REVOKING};
 use slipway_api::claim::{GROUP, VERSION};
 use slipway_api::composite::{CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL};
 use slipway_api::provider::{Operation, OperationState};
@@ -50,7 +50,8 @@ async fn write(cx: &Cx, namespace: &str, name: &str, failed: &Operation) -> Resu
     let mut granted =
         json!({"type": GRANTED, "status": "False", "reason": Reason::RevocationFailed, "message": message});
     let mut conditions = status["conditions"].items().to_vec();
-    if status["phase"] == "Ending" && conditions.iter().any(|condition| contains(condition, &granted)) {
+    let ending = Phase::Ending.to_string();
+    if status["phase"] == ending && conditions.iter().any(|condition| contains(condition, &granted)) {
         return Ok(());
     }
     granted["lastTransitionTime"] = format!("{:.0}", Timestamp::now()).into();
@@ -60,7 +61,7 @@ async fn write(cx: &Cx, namespace: &str, name: &str, failed: &Operation) -> Resu
     // meanwhile.
     let patch = json!({
         "metadata": {"resourceVersion": claim.resource_version()},
-        "status": {"phase": "Ending", "lastOperation": failed, "conditions": conditions},
+        "status": {"phase": ending, "lastOperation": failed, "conditions": conditions},
     });
     api.patch_status(name, &PatchParams::default(), &Patch::Merge(patch)).await.map(drop)
 }
