@@ -1,11 +1,19 @@
-//! Slipway.
+//! The `slipway` command.
+//!
+//! Its subcommands are of two sorts. `render`, `validate` and `plan` need no hub: `repository` reads files as Argo CD
+//! would, and [`simulator`] runs the composition function's own engine on them. `status`, `doctor` and `release` talk to
+//! a hub, through [`status`], [`doctor`] and [`orphan`]. [`cli`] parses the arguments and prints the results.
+//!
+//! The command learns about clouds through the trait [`slipway_engine::ClusterKind`]. This is a library only so that
+//! the integration tests can call it, and its API is not stable.
 
 pub mod cli;
 pub mod doctor;
 mod kinds;
-pub mod offline;
 pub mod orphan;
-pub mod repository;
+mod parallel;
+mod repository;
+pub mod simulator;
 pub mod status;
 
 /// The engine that every subcommand shares, so that each blueprint is compiled once.

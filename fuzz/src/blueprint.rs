@@ -3,7 +3,7 @@
 #![no_main]
 
 use serde_json::{Value, json};
-use slipway::offline::{Hub, cloud};
+use slipway::simulator::{Simulator, cloud};
 use slipway_clouds::KINDS;
 use slipway_manifest as manifest;
 
@@ -12,7 +12,7 @@ fn compose(blueprint: Value) {
     let custom = json!({"items": [{"key": "a"}, {"key": "b"}], "map": {"a": 1}});
     let input = json!({"settings": {"installation": "hub", "custom": custom}, "blueprint": blueprint});
     let Ok(compiled) = engine.blueprint_of(kind, input.clone()) else { return };
-    let mut hub = Hub::new(kind.api(), "team", "prod", json!({"region": "us-east-2"}), input);
+    let mut hub = Simulator::new(kind.api(), "team", "prod", json!({"region": "us-east-2"}), input);
     for _ in 0..5 {
         // Only output that nests too deeply to be read back may fail.
         if let Err(error) = hub.reconcile(&engine) {

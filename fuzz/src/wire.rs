@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use jiff::Timestamp;
 use prost::Message;
 use serde_json::json;
-use slipway::offline::{Hub, cloud};
+use slipway::simulator::{Simulator, cloud};
 use slipway_clouds::KINDS;
 use slipway_engine::Engine;
 use slipway_wire as wire;
@@ -19,7 +19,8 @@ static ENGINE: LazyLock<Engine> = LazyLock::new(slipway_clouds::engine);
 static SETTLED: LazyLock<RunFunctionRequest> = LazyLock::new(|| {
     let (kind, input) = (KINDS[1], json!({"settings": {"installation": "hub"}}));
     let blueprint = ENGINE.blueprint_of(kind, input.clone()).expect("the built-in blueprint compiles");
-    let mut hub = Hub::new(kind.api(), "team", "prod", json!({"region": "us-east-2", "zones": ["use2-az1"]}), input);
+    let mut hub =
+        Simulator::new(kind.api(), "team", "prod", json!({"region": "us-east-2", "zones": ["use2-az1"]}), input);
     let passes = (0..20).map(|_| {
         cloud::answer_all(&mut hub, &blueprint);
         hub.reconcile(&ENGINE).expect("the request is sound").request

@@ -22,7 +22,7 @@ pub struct Connection {
     context: Option<String>,
 }
 
-/// Why a command stopped, and the way out.
+/// Why a command stopped, and the remedy.
 #[derive(PartialEq)]
 pub struct Failure {
     message: String,
@@ -75,7 +75,7 @@ impl fmt::Display for Failure {
     }
 }
 
-/// Runs a command to its end. `None` once its failure has been told.
+/// Runs a command to its end. Returns `None` after printing its failure.
 pub fn block_on<T>(command: impl Future<Output = Result<T, Failure>>) -> Option<T> {
     // Fails only if one is installed already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();

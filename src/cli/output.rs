@@ -9,7 +9,7 @@ pub struct Outcome {
     pub is_fine: bool,
 }
 
-/// The output, or `None` once the errors have been told.
+/// `None` stands for a failure whose errors have been printed already.
 impl From<Option<String>> for Outcome {
     fn from(output: Option<String>) -> Self {
         Self { is_fine: output.is_some(), output: output.unwrap_or_default() }

@@ -16,9 +16,9 @@ use super::colour::Palette;
 use super::files::Reading;
 use super::output::{Outcome, print_stderr};
 use crate::kinds;
-use crate::offline::plan::{self, Planned};
-use crate::offline::{FileDiagnostic, Severity, Sources};
 use crate::repository::{self, Contents};
+use crate::simulator::plan::{self, Planned};
+use crate::simulator::{FileDiagnostic, Severity, Sources};
 
 /// Shows what a change of claims, settings or Compositions does to each cluster. Needs no cluster and no credentials.
 ///
@@ -91,7 +91,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
     diagnostics.iter().for_each(print_stderr);
     diagnostics.retain(|it| it.severity == Severity::Error);
     if !diagnostics.is_empty() {
-        // A job that posts the plan must not fall silent, or leave an earlier comment to stand.
+        // A CI job posts this output, so a failure needs one too. Otherwise an outdated comment would stay.
         let is_posted = matches!(arguments.output, Format::Markdown);
         return Outcome {
             is_fine: false,
@@ -137,13 +137,13 @@ fn load(arguments: &Arguments) -> ([Sources; 2], Vec<FileDiagnostic>) {
         (sources, diagnostics)
     });
     diagnostics.extend(shared.diagnostics);
-    // An old document that may have been a claim counts, unless the change gives a sound claim of its name.
-    let is_mended = |name: &String| {
+    // An unreadable old document may have been a claim. It is ignored only if the new side has a claim of its name.
+    let is_corrected = |name: &String| {
         new.claims.iter().map(|it| &it.name).chain(new.accesses.iter().map(|it| &it.name)).any(|its| its == name)
     };
     let strays: Vec<&FileDiagnostic> =
-        old.strays.iter().filter(|(_, name)| !name.as_ref().is_some_and(is_mended)).map(|(it, _)| it).collect();
-    diagnostics.extend(of_old.into_iter().filter_map(|it| as_of_the_past(strays.contains(&&it), it)));
+        old.strays.iter().filter(|(_, name)| !name.as_ref().is_some_and(is_corrected)).map(|(it, _)| it).collect();
+    diagnostics.extend(of_old.into_iter().filter_map(|it| on_old_side(strays.contains(&&it), it)));
     // A whole repository may well have no claim yet.
     let is_whole = arguments.paths.iter().all(|path| path.join(".git").exists());
     if diagnostics.is_empty() && old.is_empty() && new.is_empty() && !is_whole {
@@ -155,15 +155,15 @@ fn load(arguments: &Arguments) -> ([Sources; 2], Vec<FileDiagnostic>) {
     ([old, new], diagnostics)
 }
 
-/// A fault on the old side fails the plan only if it may hide a cluster, since the change may be what mends it.
-fn as_of_the_past(is_stray: bool, mut error: FileDiagnostic) -> Option<FileDiagnostic> {
-    match error.fault.reason {
+/// An error on the old side fails the plan only if it may hide a cluster, because the change may correct it.
+fn on_old_side(is_stray: bool, mut error: FileDiagnostic) -> Option<FileDiagnostic> {
+    match error.diagnostic.reason {
         // These may be two clusters, and the removal of either would go unseen.
         Reason::NamespaceNeeded | Reason::NamespaceMismatch | Reason::Unclear | Reason::ToolMissing => Some(error),
         Reason::Unreadable if error.position.is_none() => Some(error),
         code if is_stray || matches!(code, Reason::Unreadable | Reason::ToolFailed) => {
             let remedy = "this is the old side, so compare with an earlier one that is sound, or check this by hand and leave it out with --exclude";
-            error.fault.remedy = remedy.to_owned();
+            error.diagnostic.remedy = remedy.to_owned();
             Some(error)
         }
         Reason::Repeated => Some(error.into_warning()),

@@ -10,7 +10,7 @@ use slipway_manifest as manifest;
 
 use super::files::Reading;
 use super::print_stderr;
-use crate::offline::{self, FileDiagnostic, Rendering, Severity, Sources};
+use crate::simulator::{self, FileDiagnostic, Rendering, Severity, Sources};
 use crate::{kinds, repository};
 
 /// Prints all that a claim will become. Needs no cluster and no credentials.
@@ -44,7 +44,7 @@ enum Format {
     Tree,
 }
 
-/// The output, or `None` once the errors have been told. Either every claim is printed, or none.
+/// Returns the output, or `None` after printing the errors. Either every claim is printed, or none.
 pub fn run(arguments: &Arguments) -> Option<String> {
     let (sources, mut diagnostics) = load(arguments);
     let (engine, mut renderings, mut notes) = (slipway_clouds::engine(), Vec::new(), Vec::new());
@@ -57,17 +57,17 @@ pub fn run(arguments: &Arguments) -> Option<String> {
             renderings.push((title, rendering));
             (Severity::Warning, warnings)
         }
-        Err(faults) => (Severity::Error, faults),
+        Err(errors) => (Severity::Error, errors),
     };
     for claim in &sources.claims {
-        let title = format!("{} {}/{}", claim.profile.api().kind, claim.namespace, claim.name);
-        let (severity, faults) = take(title, offline::render(&engine, &sources, claim));
-        diagnostics.extend(faults.into_iter().map(|fault| sources.locate(claim, severity, fault)));
+        let title = format!("{} {}/{}", claim.kind.api().kind, claim.namespace, claim.name);
+        let (severity, found) = take(title, simulator::render(&engine, &sources, claim));
+        diagnostics.extend(found.into_iter().map(|it| sources.locate(claim, severity, it)));
     }
     for claim in &sources.accesses {
         let title = format!("{} {}/{}", access::KIND, claim.namespace, claim.name);
-        let (severity, faults) = take(title, offline::access::render_claim(&engine, &sources, claim));
-        diagnostics.extend(faults.into_iter().map(|fault| sources.locate(claim, severity, fault)));
+        let (severity, found) = take(title, simulator::access::render_claim(&engine, &sources, claim));
+        diagnostics.extend(found.into_iter().map(|it| sources.locate(claim, severity, it)));
     }
     FileDiagnostic::tidy(&mut diagnostics);
     diagnostics.iter().for_each(print_stderr);
@@ -83,7 +83,7 @@ pub fn run(arguments: &Arguments) -> Option<String> {
         ));
         return None;
     }
-    tell_once(notes.into_iter().map(|note| format!("note: {note}")));
+    print_once(notes.into_iter().map(|note| format!("note: {note}")));
 
     let objects = renderings.iter().flat_map(|(_, rendering)| &rendering.objects).map(|composed| &composed.object);
     Some(match arguments.output {
@@ -110,18 +110,18 @@ fn load(arguments: &Arguments) -> (Sources, Vec<FileDiagnostic>) {
         if !sources.claims.iter().any(|claim| sources.step(claim).is_some_and(|(used, _)| used.file.starts_with(&file)))
         {
             let remedy = "check its spec.compositeTypeRef.kind, and that a step of its pipeline runs function-slipway";
-            let fault =
+            let diagnostic =
                 Diagnostic::new("", Reason::NoComposition, "holds no Slipway Composition for these claims", remedy);
-            errors.push(FileDiagnostic { severity: Severity::Error, file, position: None, fault });
+            errors.push(FileDiagnostic { severity: Severity::Error, file, position: None, diagnostic });
         }
     }
     (sources, errors)
 }
 
-/// Claims share their settings, and so the notes on them.
-fn tell_once(lines: impl Iterator<Item = String>) {
-    let mut told = std::collections::HashSet::new();
-    lines.filter(|line| told.insert(line.clone())).for_each(print_stderr);
+/// Prints each line once. Claims share their settings, so they repeat the notes on the settings.
+fn print_once(lines: impl Iterator<Item = String>) {
+    let mut seen = std::collections::HashSet::new();
+    lines.filter(|line| seen.insert(line.clone())).for_each(print_stderr);
 }
 
 fn tree(title: &str, rendering: &Rendering) -> String {

@@ -142,7 +142,7 @@ impl View<'_> {
         }
     }
 
-    /// It polls: a tree is made of a dozen kinds, of which the caller may watch any or none.
+    /// Polls, because a tree is made of a dozen kinds and the caller may have no right to watch them.
     async fn watch(&self, mut current: Vec<Cluster>) -> Result<(), Failure> {
         // A claim of the other kind may be given the same name meanwhile.
         let api = current.first().and_then(|cluster| parse_kind(cluster.kind).ok());
@@ -166,7 +166,7 @@ impl View<'_> {
             tokio::time::sleep(self.arguments.interval).await;
             let failure = match self.read(target.as_ref()).await {
                 Ok(Fleet { mut clusters, gaps }) => {
-                    // What could not be listed has not gone.
+                    // A cluster that could not be listed is not treated as gone.
                     current.retain(|old| !gaps.is_empty() && !clusters.iter().any(|new| are_one(old, new)));
                     current.append(&mut clusters);
                     gaps.into_iter().next().map(Failure::from)
@@ -185,7 +185,7 @@ fn are_one(a: &Cluster, b: &Cluster) -> bool {
     (a.kind, &a.namespace, &a.name) == (b.kind, &b.namespace, &b.name)
 }
 
-/// Those that are new or differ, and then those that have gone.
+/// The clusters that are new or have changed, followed by those that are gone.
 fn changes(before: &[Cluster], after: &[Cluster]) -> Vec<Cluster> {
     let gone = before.iter().filter(|old| !after.iter().any(|new| are_one(old, new)));
     after.iter().filter(|new| !before.contains(new)).cloned().chain(gone.map(|old| old.clone().gone())).collect()
@@ -200,7 +200,7 @@ fn colour_of(state: State) -> Option<Colour> {
     }
 }
 
-/// In its largest unit, unless that would say less than 2.
+/// The age in the largest unit of which it has at least two.
 fn age(cluster: &Cluster, now: Timestamp) -> Option<String> {
     let seconds = now.duration_since(cluster.created?).as_secs().max(0);
     let (length, unit) = [(86_400, 'd'), (3600, 'h'), (60, 'm')]

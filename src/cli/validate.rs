@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::colour::{Colour, Palette};
 use super::files::Reading;
 use super::output::{Outcome, counted, printable};
-use crate::offline::{self, Age, FileDiagnostic, Severity, Sources};
 use crate::repository;
+use crate::simulator::{self, Age, FileDiagnostic, Severity, Sources};
 
 /// Checks claims, settings, profiles and Compositions. Needs no cluster and no credentials.
 ///
@@ -48,7 +48,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let contents = repository::read(&arguments.paths, &arguments.reading.options());
     let (mut sources, mut found) = contents.into_sources(arguments.reading.namespace.as_deref());
     sources.prefer_enforced_compositions();
-    found.extend(offline::validate(
+    found.extend(simulator::validate(
         &slipway_clouds::engine(),
         &sources,
         if arguments.running { Age::Running } else { Age::New },
@@ -69,12 +69,12 @@ pub fn run(arguments: &Arguments) -> Outcome {
 fn text(found: &FileDiagnostic, palette: Palette) -> String {
     let colour = if found.severity == Severity::Error { Colour::Red } else { Colour::Yellow };
     let (place, severity) = (printable(&found.place()), palette.paint(found.severity.word(), Some(colour)));
-    let (words, remedy) = (printable(&found.words()), printable(&found.fault.remedy));
+    let (words, remedy) = (printable(&found.words()), printable(&found.diagnostic.remedy));
     format!("{}: {severity}: {words}\n  remedy: {remedy}\n", palette.paint(&place, Some(Colour::Bold)))
 }
 
-fn object(FileDiagnostic { severity, file, position, fault }: &FileDiagnostic) -> Value {
-    let mut object = json!(fault);
+fn object(FileDiagnostic { severity, file, position, diagnostic }: &FileDiagnostic) -> Value {
+    let mut object = json!(diagnostic);
     let (line, column) = position.map(|at| (at.line, at.column)).unzip();
     slipway_api::merge(&mut object, json!({"severity": severity.word(), "file": file, "line": line, "column": column}));
     object
@@ -84,8 +84,8 @@ fn annotation(found: &FileDiagnostic) -> String {
     let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
     let file = data(found.file.trim_start_matches("./")).replace(':', "%3A").replace(',', "%2C");
     let position = found.position.map(|at| format!(",line={},col={}", at.line, at.column)).unwrap_or_default();
-    let words = data(&format!("{}\nremedy: {}", found.words(), found.fault.remedy));
-    format!("::{} file={file}{position},title={}::{words}\n", found.severity.word(), found.fault.reason)
+    let words = data(&format!("{}\nremedy: {}", found.words(), found.diagnostic.remedy));
+    format!("::{} file={file}{position},title={}::{words}\n", found.severity.word(), found.diagnostic.reason)
 }
 
 fn summary(sources: &Sources, found: &[FileDiagnostic]) -> String {

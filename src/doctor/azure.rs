@@ -12,17 +12,17 @@ const EXAMPLE_OBJECT_ID: &str = "11111111-2222-3333-4444-555555555555";
 const END_OF_LIFE: [((u32, u32), Date); 3] =
     [((4, 18), date(2026, 8, 25)), ((4, 19), date(2026, 12, 17)), ((4, 20), date(2027, 4, 21))];
 
-pub fn faults_of(settings: &Settings, today: Date) -> Vec<(Code, Diagnostic)> {
-    let mut faults = Vec::new();
+pub fn diagnostics_of(settings: &Settings, today: Date) -> Vec<(Code, Diagnostic)> {
+    let mut diagnostics = Vec::new();
     let azure = slipway_clouds::aro::Azure::of(settings);
     if let Some(id) = azure.resource_provider_object_id.as_deref().filter(|id| is_placeholder(id)) {
-        let fault = Diagnostic::new(
+        let diagnostic = Diagnostic::new(
             "settings.azure.resourceProviderObjectId",
             Reason::SettingIsPlaceholder,
             format!("{id} is a placeholder"),
             "set it to what `az ad sp show --id f1dd0a37-89c6-4e07-bcd1-ffd3d43d8875 --query id` prints",
         );
-        faults.push((Code::SettingIsPlaceholder, fault));
+        diagnostics.push((Code::SettingIsPlaceholder, diagnostic));
     }
     let versions = [
         ("settings.azure.version", azure.version.as_deref()),
@@ -35,10 +35,10 @@ pub fn faults_of(settings: &Settings, today: Date) -> Vec<(Code, Diagnostic)> {
         if let Some(version) = version.filter(|version| has_ended(version, today)) {
             let message = format!("{version} is past its end of life, so ARO may refuse to install it");
             let remedy = "set it to a newer one that `az aro get-versions --location <region>` lists";
-            faults.push((Code::VersionEnded, Diagnostic::new(field, Reason::VersionEnded, message, remedy)));
+            diagnostics.push((Code::VersionEnded, Diagnostic::new(field, Reason::VersionEnded, message, remedy)));
         }
     }
-    faults
+    diagnostics
 }
 
 /// The examples' id, or one digit over and over.
@@ -83,7 +83,7 @@ mod tests {
             [include_str!("../../examples/settings.yaml"), include_str!("../../examples/hub/4-settings/settings.yaml")]
         {
             let settings = serde_json::from_value(parse_one(example).unwrap()["data"].take()).unwrap();
-            let codes = Vec::from_iter(faults_of(&settings, last_but_one).into_iter().map(|(code, _)| code));
+            let codes = Vec::from_iter(diagnostics_of(&settings, last_but_one).into_iter().map(|(code, _)| code));
             assert_eq!(codes, [Code::SettingIsPlaceholder]);
         }
     }

@@ -4,16 +4,16 @@ use serde_json::Value;
 use slipway_clients::hub::{ApiKind, Error, Fields};
 
 use super::finding::{Code, Report};
-use super::survey::Survey;
+use super::inventory::Inventory;
 
-/// As the packages demand.
+/// The oldest version of Crossplane that the packages accept.
 const OLDEST: (u32, u32) = (2, 3);
 const WEBHOOKS: ApiKind = ("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration");
 const USAGE_WEBHOOK: &str = "crossplane-no-usages";
 
-pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error> {
+pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
     let oldest = format!("{}.{}", OLDEST.0, OLDEST.1);
-    let Some((deployment, container)) = survey.crossplane() else {
+    let Some((deployment, container)) = inventory.crossplane() else {
         let fix =
             format!("install Crossplane {oldest} or newer with the values in examples/hub/crossplane-values.yaml");
         report.add(Code::CrossplaneMissing, "no Deployment runs `crossplane core start`", fix);
@@ -37,7 +37,7 @@ pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error
         let message = format!("the Deployment {namespace}/{name} has no available pod");
         report.add(Code::CrossplaneDown, message, format!("see `kubectl -n {namespace} describe deployment {name}`"));
     }
-    if survey.hub.metadata(WEBHOOKS, None, USAGE_WEBHOOK).await?.is_none() {
+    if inventory.hub.metadata(WEBHOOKS, None, USAGE_WEBHOOK).await?.is_none() {
         report.add(
             Code::UsageWebhookMissing,
             format!("there is no webhook {USAGE_WEBHOOK}, so a teardown would delete the network under a live cluster"),
@@ -47,7 +47,7 @@ pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error
     Ok(())
 }
 
-/// A Deployment that is scaled to nothing calls itself available.
+/// Counts pods, because a Deployment that is scaled to zero still reports Available.
 pub fn is_running(deployment: &Value) -> bool {
     deployment["status"]["availableReplicas"].as_u64().is_some_and(|pods| pods > 0)
 }

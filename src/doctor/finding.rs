@@ -1,4 +1,4 @@
-//! What can be found.
+//! The checks, and the codes and findings that they report.
 
 use std::fmt::Display;
 
@@ -25,7 +25,7 @@ pub enum Severity {
     Error,
 }
 
-/// Never holds a secret.
+/// One problem with its fix. It never holds a secret.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {
     pub check: Check,
@@ -37,7 +37,7 @@ pub struct Finding {
 
 macro_rules! codes {
     ($($code:ident: $severity:ident,)*) => {
-        /// Stable, for programs.
+        /// Identifies a finding for programs, so it never changes.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
         pub enum Code { $($code),* }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use slipway_clients::hub::{ApiKind, Error, Fields};
 
 use super::finding::{Code, Report};
-use super::survey::Survey;
+use super::inventory::Inventory;
 
 const ENGINE: ApiKind = ("multicluster.openshift.io/v1", "MultiClusterEngine");
 const ACM: ApiKind = ("operator.open-cluster-management.io/v1", "MultiClusterHub");
@@ -15,10 +15,10 @@ const CLUSTER_SET: ApiKind = ("cluster.open-cluster-management.io/v1beta2", "Man
 /// MCE 2.6 is the engine of ACM 2.11. An older ACM refuses our KlusterletAddonConfig, and has no read-only works.
 const OLDEST_ENGINE: [u32; 2] = [2, 6];
 
-pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error> {
-    let sets = survey.composing("FleetRegistration").map(|it| it.settings.fleet.cluster_set.as_str());
-    let (hub, sets) = (survey.hub, BTreeSet::from_iter(sets));
-    if sets.is_empty() && !survey.uses.is_empty() {
+pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
+    let sets = inventory.composing("FleetRegistration").map(|it| it.settings.fleet.cluster_set.as_str());
+    let (hub, sets) = (inventory.hub, BTreeSet::from_iter(sets));
+    if sets.is_empty() && !inventory.uses.is_empty() {
         return Ok(());
     }
     if !hub.serves(ENGINE) && !hub.serves(ACM) {

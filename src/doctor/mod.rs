@@ -1,17 +1,17 @@
-//! Checks a hub before a build finds its faults, forty minutes in.
+//! Checks a hub for mistakes that a build would reveal only after a long time.
 //!
-//! `survey` reads what several checks need, and works out from the Compositions and the settings what claims will
+//! `inventory` reads what several checks need, and works out from the Compositions and the settings what claims will
 //! use. Each check then compares that with the hub. All of it goes through [`Lookup`], which cannot store anything.
 
 mod azure;
 mod crossplane;
 mod finding;
 mod fleet;
+mod inventory;
 mod packages;
 mod rbac;
 mod settings;
 mod state;
-mod survey;
 mod vault;
 mod workspaces;
 
@@ -19,15 +19,15 @@ use slipway_clients::hub::{Error, Lookup, together};
 
 use self::finding::Report;
 pub use self::finding::{Check, Code, Finding, Severity};
-use self::survey::Survey;
+use self::inventory::Inventory;
 
 /// The findings of every check but those skipped, in the order of the checks.
-pub async fn examine(hub: &Lookup, skipped: &[Check]) -> Vec<Finding> {
-    let survey = &Survey::take(hub).await;
+pub(crate) async fn examine(hub: &Lookup, skipped: &[Check]) -> Vec<Finding> {
+    let inventory = &Inventory::take(hub).await;
     let checks = Check::ALL.into_iter().filter(|check| !skipped.contains(check)).map(|check| async move {
         let mut report = Report::new(check);
-        let outcome = match survey {
-            Ok(survey) => run(check, survey, &mut report).await,
+        let outcome = match inventory {
+            Ok(inventory) => run(check, inventory, &mut report).await,
             Err(error) => Err(error.clone()),
         };
         match outcome {
@@ -44,14 +44,14 @@ pub async fn examine(hub: &Lookup, skipped: &[Check]) -> Vec<Finding> {
     together(checks).await.concat()
 }
 
-async fn run(check: Check, survey: &Survey<'_>, report: &mut Report) -> Result<(), Error> {
+async fn run(check: Check, inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
     match check {
-        Check::Crossplane => crossplane::check(survey, report).await,
-        Check::Packages => packages::check(survey, report).await,
-        Check::Settings => settings::check(survey, report).await,
-        Check::Rbac => rbac::check(survey, report).await,
-        Check::Workspaces => workspaces::check(survey, report).await,
-        Check::Vault => vault::check(survey, report).await,
-        Check::Fleet => fleet::check(survey, report).await,
+        Check::Crossplane => crossplane::check(inventory, report).await,
+        Check::Packages => packages::check(inventory, report).await,
+        Check::Settings => settings::check(inventory, report).await,
+        Check::Rbac => rbac::check(inventory, report).await,
+        Check::Workspaces => workspaces::check(inventory, report).await,
+        Check::Vault => vault::check(inventory, report).await,
+        Check::Fleet => fleet::check(inventory, report).await,
     }
 }

@@ -10,8 +10,8 @@ use slipway_clouds::KINDS;
 use slipway_workspace::KIND as WORKSPACE;
 
 use super::finding::{Code, Report};
-use super::survey::{
-    ACCESS_COMPOSITION, OWN_FUNCTION, OWN_KINDS, OWN_PROVIDER, Survey, composition_name, group_of, image_of,
+use super::inventory::{
+    ACCESS_COMPOSITION, Inventory, OWN_FUNCTION, OWN_KINDS, OWN_PROVIDER, composition_name, group_of, image_of,
 };
 use super::workspaces::image_for;
 
@@ -41,19 +41,19 @@ const GUARDS_PER_CLOUD: [&str; 5] = [
 const INSTALL_RUNTIME: &str = "apply your copy of examples/hub/1-runtime";
 const MAX_REASON_CHARS: usize = 400;
 
-pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error> {
-    installed(survey, report);
-    healthy(survey, report);
-    compositions(survey, report).await?;
-    kinds(survey, report);
-    crds(survey, report).await?;
-    guards(survey, report).await
+pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
+    installed(inventory, report);
+    healthy(inventory, report);
+    compositions(inventory, report).await?;
+    kinds(inventory, report);
+    crds(inventory, report).await?;
+    guards(inventory, report).await
 }
 
-fn installed(survey: &Survey, report: &mut Report) {
-    let runners = survey.composing(WORKSPACE).map(|it| image_for(it.settings.workspace.provider));
+fn installed(inventory: &Inventory, report: &mut Report) {
+    let runners = inventory.composing(WORKSPACE).map(|it| image_for(it.settings.workspace.provider));
     for image in std::iter::once(OWN_PROVIDER).chain(runners) {
-        if survey.package("Provider", image).is_none() {
+        if inventory.package("Provider", image).is_none() {
             let fix = if image == "provider-terraform" {
                 "install it as docs/operating/install.md says"
             } else {
@@ -62,9 +62,9 @@ fn installed(survey: &Survey, report: &mut Report) {
             report.add(Code::PackageMissing, format!("no Provider installs {image}"), fix);
         }
     }
-    let steps = survey.clouds.iter().flat_map(|cloud| cloud.composition["spec"]["pipeline"].items());
+    let steps = inventory.clouds.iter().flat_map(|cloud| cloud.composition["spec"]["pipeline"].items());
     for name in steps.map(|step| step["functionRef"]["name"].text()) {
-        if !survey.packages.iter().any(|package| package["kind"] == "Function" && package.name() == name) {
+        if !inventory.packages.iter().any(|package| package["kind"] == "Function" && package.name() == name) {
             let fix = if name == OWN_FUNCTION { INSTALL_RUNTIME } else { "install it under that name" };
             report.add(
                 Code::PackageMissing,
@@ -76,17 +76,17 @@ fn installed(survey: &Survey, report: &mut Report) {
 }
 
 /// Only the packages that Slipway uses: a hub may have others.
-fn healthy(survey: &Survey, report: &mut Report) {
-    let steps = survey.clouds.iter().flat_map(|cloud| cloud.composition["spec"]["pipeline"].items());
+fn healthy(inventory: &Inventory, report: &mut Report) {
+    let steps = inventory.clouds.iter().flat_map(|cloud| cloud.composition["spec"]["pipeline"].items());
     let functions: BTreeSet<&str> = steps.map(|step| step["functionRef"]["name"].text()).collect();
     let mut providers = BTreeSet::new();
-    for it in &survey.uses {
+    for it in &inventory.uses {
         providers.insert(image_for(it.settings.workspace.provider).to_owned());
-        providers.extend(it.profile.cloud_provider().map(|provider| provider.package.to_owned()));
-        providers.extend(it.kinds.iter().filter_map(|(api_version, _)| upbound_provider(api_version)));
+        providers.extend(it.kind.cloud_provider().map(|provider| provider.package.to_owned()));
+        providers.extend(it.composed_kinds.iter().filter_map(|(api_version, _)| upbound_provider(api_version)));
     }
     let mut by_image: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    for package in &survey.packages {
+    for package in &inventory.packages {
         let (kind, name, image) = (package["kind"].text(), package.name(), image_of(package));
         if !(image.contains("slipway") || providers.contains(image) || (kind == "Function" && functions.contains(name)))
         {
@@ -123,18 +123,18 @@ fn upbound_provider(api_version: &str) -> Option<String> {
 }
 
 /// A hub may leave a cloud or `ClusterAccess` out, unless it has claims of that kind.
-async fn compositions(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error> {
+async fn compositions(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
     let fix = "apply your copy of examples/hub/3-clusters, or a Composition of your own under that name";
-    if survey.clouds.is_empty() {
-        let names = KINDS.map(|kind| composition_name(kind)).join(" or ");
+    if inventory.clouds.is_empty() {
+        let names = KINDS.map(composition_name).join(" or ");
         report.add(Code::CompositionMissing, format!("there is no Composition named {names}"), fix);
         return Ok(());
     }
-    let is_composed = |kind: &str| survey.clouds.iter().any(|cloud| cloud.profile.api().kind == kind);
-    let clouds = KINDS.into_iter().filter(|profile| !is_composed(profile.api().kind));
-    let access = (!survey.offers_access).then(|| (access::KIND, ACCESS_COMPOSITION.to_owned()));
-    for (kind, name) in clouds.map(|profile| (profile.api().kind, composition_name(profile))).chain(access) {
-        if !survey.hub.list((API_VERSION, kind), None, "").await?.is_empty() {
+    let is_composed = |name: &str| inventory.clouds.iter().any(|cloud| cloud.kind.api().kind == name);
+    let clouds = KINDS.into_iter().filter(|kind| !is_composed(kind.api().kind));
+    let access = (!inventory.offers_access).then(|| (access::KIND, ACCESS_COMPOSITION.to_owned()));
+    for (kind, name) in clouds.map(|kind| (kind.api().kind, composition_name(kind))).chain(access) {
+        if !inventory.hub.list((API_VERSION, kind), None, "").await?.is_empty() {
             report.add(
                 Code::CompositionMissing,
                 format!("there are {kind} claims, and no Composition named {name}"),
@@ -145,16 +145,19 @@ async fn compositions(survey: &Survey<'_>, report: &mut Report) -> Result<(), Er
     Ok(())
 }
 
-fn kinds(survey: &Survey, report: &mut Report) {
-    let claims = survey.clouds.iter().flat_map(|cloud| [cloud.profile.api().kind, cloud.profile.api().composite_kind]);
-    let claims = claims.chain([access::KIND, access::COMPOSITE_KIND].into_iter().filter(|_| survey.offers_access));
-    let composed =
-        survey.uses.iter().flat_map(|it| &it.kinds).map(|(api_version, kind)| (api_version.as_str(), kind.as_str()));
-    let configs: Vec<_> = survey.uses.iter().flat_map(|it| it.provider_configs()).collect();
+fn kinds(inventory: &Inventory, report: &mut Report) {
+    let claims = inventory.clouds.iter().flat_map(|cloud| [cloud.kind.api().kind, cloud.kind.api().composite_kind]);
+    let claims = claims.chain([access::KIND, access::COMPOSITE_KIND].into_iter().filter(|_| inventory.offers_access));
+    let composed = inventory
+        .uses
+        .iter()
+        .flat_map(|it| &it.composed_kinds)
+        .map(|(api_version, kind)| (api_version.as_str(), kind.as_str()));
+    let configs: Vec<_> = inventory.uses.iter().flat_map(|it| it.provider_configs()).collect();
     let configs = configs.iter().map(|(api_version, _)| (api_version.as_str(), "ProviderConfig"));
     let mut missing: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
     for kind in claims.map(|kind| (API_VERSION, kind)).chain(composed).chain(configs) {
-        if !survey.hub.serves(kind) {
+        if !inventory.hub.serves(kind) {
             missing.entry(kind.0).or_default().insert(kind.1);
         }
     }
@@ -170,9 +173,9 @@ fn kinds(survey: &Survey, report: &mut Report) {
 }
 
 /// The API server refuses a composed object that has a field which its CRD lacks.
-async fn crds(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error> {
+async fn crds(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
     for ours in slipway_api::provider::crds().iter().map(|crd| json!(crd)) {
-        let Some(theirs) = survey.hub.get(CRD, None, ours.name()).await? else { continue };
+        let Some(theirs) = inventory.hub.get(CRD, None, ours.name()).await? else { continue };
         let version = &ours["spec"]["versions"][0];
         let served = theirs["spec"]["versions"].items().iter().find(|served| served["name"] == version["name"]);
         let [wanted, found] = [version, served.unwrap_or(&Value::Null)].map(|it| &it["schema"]["openAPIV3Schema"]);
@@ -194,16 +197,16 @@ fn first_lacking(wanted: &Value, found: &Value) -> Option<String> {
     })
 }
 
-async fn guards(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error> {
-    let policies = survey.hub.list((ADMISSION, "ValidatingAdmissionPolicy"), None, "").await?;
-    let bindings = survey.hub.list((ADMISSION, "ValidatingAdmissionPolicyBinding"), None, "").await?;
+async fn guards(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
+    let policies = inventory.hub.list((ADMISSION, "ValidatingAdmissionPolicy"), None, "").await?;
+    let bindings = inventory.hub.list((ADMISSION, "ValidatingAdmissionPolicyBinding"), None, "").await?;
     let is_in_force = |name: &String| {
         let denies =
             |spec: &Value| spec["policyName"] == *name && spec["validationActions"].items().contains(&"Deny".into());
         policies.iter().any(|policy| policy.name() == name) && bindings.iter().any(|binding| denies(&binding["spec"]))
     };
     let per_cloud =
-        survey.clouds.iter().flat_map(|it| GUARDS_PER_CLOUD.map(|guard| format!("{guard}-{}", it.profile.api().slug)));
+        inventory.clouds.iter().flat_map(|it| GUARDS_PER_CLOUD.map(|guard| format!("{guard}-{}", it.kind.api().slug)));
     let names = COMMON_GUARDS.map(str::to_owned).into_iter().chain(per_cloud).map(|guard| format!("slipway-{guard}"));
     let missing: Vec<String> = names.filter(|name| !is_in_force(name)).collect();
     if !missing.is_empty() {

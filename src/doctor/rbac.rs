@@ -10,7 +10,7 @@ use slipway_manifest as manifest;
 use slipway_workspace::KIND as WORKSPACE;
 
 use super::finding::{Code, Report};
-use super::survey::{Survey, account_of, group_of};
+use super::inventory::{Inventory, account_of, group_of};
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 const TENANT_ROLE: &str = "slipway:tenant";
@@ -23,30 +23,30 @@ const COMPOSE: [&str; 6] = ["get", "list", "watch", "create", "patch", "delete"]
 /// Verbs on one resource. The `verb` of the access is unused.
 type Need = (Access, Vec<String>);
 
-pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error> {
-    // An account that is unknown means a Deployment that is missing, which other checks report.
-    if let Some((namespace, name)) = survey.crossplane().map(|(deployment, _)| account_of(deployment)) {
+pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
+    // An unknown service account means that the Deployment is missing, which other checks report.
+    if let Some((namespace, name)) = inventory.crossplane().map(|(deployment, _)| account_of(deployment)) {
         let fix = format!(
             "{APPLY_RBAC}, and check that Crossplane's RBAC manager is running. For a kind that no provider defines, \
              add a rule to package/rbac/crossplane.yaml"
         );
-        if let Some(lacking) = lacking(survey.hub, (namespace, name), crossplane_needs(survey)).await? {
+        if let Some(lacking) = lacking(inventory.hub, (namespace, name), crossplane_needs(inventory)).await? {
             report.add(Code::CrossplaneLacksRights, lacking, fix);
         }
     }
-    if let Some((namespace, name)) = survey.provider_account() {
+    if let Some((namespace, name)) = inventory.provider_account() {
         let fix = format!(
             "{APPLY_RBAC}, with {namespace}/{name} as the bindings' subject, and check that Crossplane's RBAC manager is running"
         );
-        if let Some(lacking) = lacking(survey.hub, (namespace, name), provider_needs(survey)).await? {
+        if let Some(lacking) = lacking(inventory.hub, (namespace, name), provider_needs(inventory)).await? {
             report.add(Code::ProviderLacksRights, lacking, &fix);
         }
-        if let Some(lacking) = lacking(survey.hub, (namespace, name), access_needs(survey)).await? {
+        if let Some(lacking) = lacking(inventory.hub, (namespace, name), access_needs(inventory)).await? {
             let message = format!("{lacking}, so the deletion of a grant may wait needlessly, or fail unreported");
             report.add(Code::ProviderLacksAccessRights, message, fix);
         }
     }
-    tenants(survey, report).await
+    tenants(inventory, report).await
 }
 
 fn need<'a>(group: &str, resource: &str, verbs: impl IntoIterator<Item = &'a str>) -> Need {
@@ -54,46 +54,48 @@ fn need<'a>(group: &str, resource: &str, verbs: impl IntoIterator<Item = &'a str
     (access, verbs.into_iter().map(Into::into).collect())
 }
 
-fn crossplane_needs(survey: &Survey) -> Vec<Need> {
-    let composed: BTreeSet<_> = survey.uses.iter().flat_map(|it| &it.kinds).collect();
-    let composed = composed.into_iter().filter_map(|(api_version, kind)| survey.hub.resource((api_version, kind)));
-    let settings = survey.hub.resource((ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND));
+fn crossplane_needs(inventory: &Inventory) -> Vec<Need> {
+    let composed: BTreeSet<_> = inventory.uses.iter().flat_map(|it| &it.composed_kinds).collect();
+    let composed = composed.into_iter().filter_map(|(api_version, kind)| inventory.hub.resource((api_version, kind)));
+    let settings = inventory.hub.resource((ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND));
     let settings = settings.map(|it| need(group_of(ENVIRONMENT_API_VERSION), &it.plural, ["get", "list"]));
     composed.map(|it| need(&it.group, &it.plural, COMPOSE)).chain(settings).collect()
 }
 
 /// What the RBAC manager gives every provider, and the rules that Slipway ships.
-fn provider_needs(survey: &Survey) -> Vec<Need> {
+fn provider_needs(inventory: &Inventory) -> Vec<Need> {
     let mut needs = vec![need("", "secrets", COMPOSE)];
     let own = slipway_api::provider::crds().into_iter().map(|crd| crd.spec);
-    for spec in
-        own.filter(|spec| survey.hub.resources().iter().any(|it| it.group == spec.group && it.kind == spec.names.kind))
+    for spec in own
+        .filter(|spec| inventory.hub.resources().iter().any(|it| it.group == spec.group && it.kind == spec.names.kind))
     {
         needs.push(need(&spec.group, &spec.names.plural, ["get", "list", "watch", "patch"]));
         needs.push(need(&spec.group, &format!("{}/status", spec.names.plural), ["patch"]));
     }
-    let sets = survey.composing("FleetRegistration").map(|it| it.settings.fleet.cluster_set.as_str());
+    let sets = inventory.composing("FleetRegistration").map(|it| it.settings.fleet.cluster_set.as_str());
     let sets: BTreeSet<&str> = sets.collect();
     for (access, verbs) in rules_in(FLEET_RIGHTS).into_iter().filter(|_| !sets.is_empty()) {
         // The shipped rule may be narrowed to the sets that are in use.
         let names = if access.resource == "managedclustersets/join" { Vec::from_iter(sets.clone()) } else { vec![""] };
         needs.extend(names.into_iter().map(|name| (Access { name: name.into(), ..access.clone() }, verbs.clone())));
     }
-    needs.extend(rules_in(WORKSPACE_RIGHTS).into_iter().filter(|(access, _)| has_workspaces_of(survey, &access.group)));
+    needs.extend(
+        rules_in(WORKSPACE_RIGHTS).into_iter().filter(|(access, _)| has_workspaces_of(inventory, &access.group)),
+    );
     needs
 }
 
 /// The shipped rules for grants and sign-on, as far as they are about kinds that are in use.
-fn access_needs(survey: &Survey) -> Vec<Need> {
+fn access_needs(inventory: &Inventory) -> Vec<Need> {
     let is_used = |group: &str| match group {
-        GROUP => survey.offers_access,
-        _ => has_workspaces_of(survey, group),
+        GROUP => inventory.offers_access,
+        _ => has_workspaces_of(inventory, group),
     };
     rules_in(ACCESS_RIGHTS).into_iter().filter(|(access, _)| is_used(&access.group)).collect()
 }
 
-fn has_workspaces_of(survey: &Survey, group: &str) -> bool {
-    survey.composing(WORKSPACE).any(|it| group_of(it.workspace_config().0) == group)
+fn has_workspaces_of(inventory: &Inventory, group: &str) -> bool {
+    inventory.composing(WORKSPACE).any(|it| group_of(it.workspace_config().0) == group)
 }
 
 fn rules_in(manifests: &str) -> Vec<Need> {
@@ -138,16 +140,16 @@ async fn denied_verbs<'a>(hub: &Lookup, subject: &Subject, (access, verbs): &'a 
     Ok(denied)
 }
 
-/// Whoever is bound to the tenant's role must have no way round the function's rules.
-async fn tenants(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error> {
-    if survey.hub.metadata((RBAC, "ClusterRole"), None, TENANT_ROLE).await?.is_none() {
+/// Checks that the tenant's role gives no way to bypass the function's rules.
+async fn tenants(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
+    if inventory.hub.metadata((RBAC, "ClusterRole"), None, TENANT_ROLE).await?.is_none() {
         let message =
             format!("there is no ClusterRole {TENANT_ROLE}, and the roles that Crossplane generates give too much");
         report.add(Code::TenantRoleMissing, message, APPLY_RBAC);
     }
-    let platform: BTreeSet<&str> = survey.uses.iter().map(|it| it.settings.namespace.as_str()).collect();
-    let mut bindings = survey.hub.list((RBAC, "RoleBinding"), None, "").await?;
-    bindings.extend(survey.hub.list((RBAC, "ClusterRoleBinding"), None, "").await?);
+    let platform: BTreeSet<&str> = inventory.uses.iter().map(|it| it.settings.namespace.as_str()).collect();
+    let mut bindings = inventory.hub.list((RBAC, "RoleBinding"), None, "").await?;
+    bindings.extend(inventory.hub.list((RBAC, "ClusterRoleBinding"), None, "").await?);
     let mut questions = Vec::new();
     for binding in bindings.iter().filter(|binding| binding["roleRef"]["name"] == TENANT_ROLE) {
         let own = binding.namespace().unwrap_or_default();
@@ -162,8 +164,8 @@ async fn tenants(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error> 
                 format!("read the Secrets in {namespace}, every cluster's password among them"),
             )
         });
-        let statuses = survey.clouds.iter().map(|cloud| {
-            let resource = format!("{}s/status", cloud.profile.api().slug);
+        let statuses = inventory.clouds.iter().map(|cloud| {
+            let resource = format!("{}s/status", cloud.kind.api().slug);
             (access("patch", GROUP, &resource, own), "write a claim's status, and so edit a fixed field".to_owned())
         });
         for (access, harm) in secrets.chain(statuses) {
@@ -171,7 +173,7 @@ async fn tenants(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error> 
         }
     }
     let answers =
-        questions.iter().map(|(who, own, access, _)| async { survey.hub.may(&subject_of(who, own), access).await });
+        questions.iter().map(|(who, own, access, _)| async { inventory.hub.may(&subject_of(who, own), access).await });
     for ((who, own, _, harm), may) in questions.iter().zip(together(answers).await) {
         if may? {
             let place = if own.is_empty() { "every namespace by a ClusterRoleBinding" } else { own };

@@ -14,82 +14,89 @@ use slipway_wire::proto::resource_selector::Match;
 
 use super::azure;
 use super::finding::{Code, Report};
-use super::survey::{ACCESS_COMPOSITION, Survey, Use, group_of};
-use crate::offline::access::{self, AccessCase};
-use crate::offline::{Hub, Reconciled};
+use super::inventory::{ACCESS_COMPOSITION, Inventory, Use, group_of};
+use crate::simulator::access::{self, AccessCase};
+use crate::simulator::{Reconciled, Simulator};
 
 const NAMESPACE: ApiKind = ("v1", "Namespace");
-/// The name of the pretended claim, and its namespace where it is to have no profile.
+/// The name of the probe claim. It is also the namespace, when the probe must have no profile.
 const PROBE: &str = "slipway-doctor";
 
-pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error> {
-    let foreign = survey.clouds.iter().filter(|cloud| cloud.input.is_none()).map(|cloud| cloud.composition.name());
-    for name in foreign.chain((survey.offers_access && survey.access_input.is_none()).then_some(ACCESS_COMPOSITION)) {
+pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
+    let foreign = inventory.clouds.iter().filter(|cloud| cloud.input.is_none()).map(|cloud| cloud.composition.name());
+    for name in
+        foreign.chain((inventory.offers_access && inventory.access_input.is_none()).then_some(ACCESS_COMPOSITION))
+    {
         let message = format!("no step of the Composition {name} runs function-slipway");
         report.add(Code::CompositionRefused, message, "install Slipway's, or follow docs/operating/migration.md");
     }
-    for fault in survey.access_input.iter().flat_map(|input| faults_of_access(survey, input)) {
-        let message = format!("the Composition for ClusterAccess: {}: {}", fault.field, fault.message);
-        report.add(Code::CompositionRefused, message, &fault.remedy);
+    for diagnostic in inventory.access_input.iter().flat_map(|input| diagnostics_of_access(inventory, input)) {
+        let message = format!("the Composition for ClusterAccess: {}: {}", diagnostic.field, diagnostic.message);
+        report.add(Code::CompositionRefused, message, &diagnostic.remedy);
     }
-    // The installation's fault comes back under every profile, and is told where it first shows.
-    let mut told = Vec::new();
+    // An error in the installation's settings repeats under every profile, so only the first is reported.
+    let mut reported = Vec::new();
     let today = Timestamp::now().to_zoned(TimeZone::UTC).date();
-    for it in &survey.uses {
-        let mut faults = faults_of(survey, it).await?;
-        if it.profile.api().kind == slipway_clouds::aro::API.kind {
-            faults.extend(azure::faults_of(&it.settings, today));
+    for it in &inventory.uses {
+        let mut diagnostics = diagnostics_of(inventory, it).await?;
+        if it.kind.api().kind == slipway_clouds::aro::API.kind {
+            diagnostics.extend(azure::diagnostics_of(&it.settings, today));
         }
-        for (code, fault) in faults {
+        for (code, diagnostic) in diagnostics {
             let place = match (code, &it.tenant) {
-                (Code::CompositionRefused, _) => format!("the Composition for {}", it.profile.api().kind),
-                (_, Some(namespace)) => format!("{} claims in {namespace}", it.profile.api().kind),
-                (_, None) => format!("{} claims", it.profile.api().kind),
+                (Code::CompositionRefused, _) => format!("the Composition for {}", it.kind.api().kind),
+                (_, Some(namespace)) => format!("{} claims in {namespace}", it.kind.api().kind),
+                (_, None) => format!("{} claims", it.kind.api().kind),
             };
-            if !told.contains(&fault) {
-                report.add(code, format!("{place}: {}: {}", fault.field, fault.message), &fault.remedy);
-                told.push(fault);
+            if !reported.contains(&diagnostic) {
+                report.add(code, format!("{place}: {}: {}", diagnostic.field, diagnostic.message), &diagnostic.remedy);
+                reported.push(diagnostic);
             }
         }
     }
-    namespaces(survey, report).await?;
-    references(survey, report).await
+    namespaces(inventory, report).await?;
+    references(inventory, report).await
 }
 
-/// What the function holds against the platform when it is asked for the smallest claim.
-async fn faults_of(survey: &Survey<'_>, it: &Use) -> Result<Vec<(Code, Diagnostic)>, Error> {
-    let mut verdict = compose(survey, it, &[]).await?;
+/// The platform's errors that the function finds in a reconcile of the smallest claim.
+async fn diagnostics_of(inventory: &Inventory<'_>, it: &Use) -> Result<Vec<(Code, Diagnostic)>, Error> {
+    let mut verdict = compose(inventory, it, &[]).await?;
     // A refusal hides what a build would wait for, and this team may just not be allowed such a claim.
-    if matches!(&verdict, Verdict::Refused(faults) if faults.iter().all(|fault| code_of(fault, true).is_none())) {
-        verdict = compose(survey, it, &["limits", "defaults"]).await?;
+    if matches!(&verdict, Verdict::Refused(diagnostics) if diagnostics.iter().all(|diagnostic| code_of(diagnostic, true).is_none()))
+    {
+        verdict = compose(inventory, it, &["limits", "defaults"]).await?;
     }
-    let (is_refused, faults) = match verdict {
-        Verdict::Refused(faults) => (true, faults),
+    let (is_refused, diagnostics) = match verdict {
+        Verdict::Refused(diagnostics) => (true, diagnostics),
         Verdict::Composed { obstacles, .. } => (false, obstacles),
         Verdict::Fetch => (false, Vec::new()),
     };
     // The smallest claim asks for neither a grant nor sign-on.
-    let is_unasked = |fault: &Diagnostic| matches!(fault.field.split('.').nth(1), Some("access" | "signOn"));
+    let is_unasked = |diagnostic: &Diagnostic| matches!(diagnostic.field.split('.').nth(1), Some("access" | "signOn"));
     let unasked = crate::engine()
         .check_settings(&it.merged, &[])
         .into_iter()
         .filter(is_unasked)
         .map(|it| (Code::SettingsRefused, it));
-    Ok(faults.into_iter().filter_map(|fault| Some((code_of(&fault, is_refused)?, fault))).chain(unasked).collect())
+    Ok(diagnostics
+        .into_iter()
+        .filter_map(|diagnostic| Some((code_of(&diagnostic, is_refused)?, diagnostic)))
+        .chain(unasked)
+        .collect())
 }
 
-/// What the function holds against this Input by itself.
-fn faults_of_access(survey: &Survey<'_>, input: &Value) -> Vec<Diagnostic> {
+/// The errors that the function finds in this Input alone.
+fn diagnostics_of_access(inventory: &Inventory<'_>, input: &Value) -> Vec<Diagnostic> {
     let spec = access::smallest_spec(PROBE);
     let case = AccessCase { namespace: PROBE, name: PROBE, spec: &spec, input, objects: &[] };
-    let faults = access::render(&survey.engine, &case).err().unwrap_or_default();
-    faults.into_iter().filter(|fault| code_of(fault, true).is_some()).collect()
+    let diagnostics = access::render(&inventory.engine, &case).err().unwrap_or_default();
+    diagnostics.into_iter().filter(|diagnostic| code_of(diagnostic, true).is_some()).collect()
 }
 
-/// `None` for a fault of the pretended claim's, such as that its Secret does not exist.
-fn code_of(fault: &Diagnostic, is_refused: bool) -> Option<Code> {
-    match fault.field.split(['.', '[']).next()? {
-        _ if fault.reason == Reason::ProfileRequired => None,
+/// `None` for an error of the probe claim itself, such as its missing Secret.
+fn code_of(diagnostic: &Diagnostic, is_refused: bool) -> Option<Code> {
+    match diagnostic.field.split(['.', '[']).next()? {
+        _ if diagnostic.reason == Reason::ProfileRequired => None,
         "settings" if is_refused => Some(Code::SettingsRefused),
         "settings" => Some(Code::SettingsIncomplete),
         "input" | "blueprint" => Some(Code::CompositionRefused),
@@ -97,8 +104,8 @@ fn code_of(fault: &Diagnostic, is_refused: bool) -> Option<Code> {
     }
 }
 
-/// One pass, with the hub's own settings but for those `left_out`, and with the Secrets that it asks for.
-async fn compose(survey: &Survey<'_>, it: &Use, left_out: &[&str]) -> Result<Verdict, Error> {
+/// Runs one reconcile with the hub's settings, except those `left_out`, and with the Secrets that it asks for.
+async fn compose(inventory: &Inventory<'_>, it: &Use, left_out: &[&str]) -> Result<Verdict, Error> {
     let without = |mut holder: Value, field: &str| {
         if let Some(layer) = holder.get_mut(field).and_then(Value::as_object_mut) {
             layer.retain(|setting, _| !left_out.contains(&setting.as_str()));
@@ -110,20 +117,20 @@ async fn compose(survey: &Survey<'_>, it: &Use, left_out: &[&str]) -> Result<Ver
         holder
     };
     let namespace = it.tenant.as_deref().filter(|namespace| is_dns_label(namespace)).unwrap_or(PROBE);
-    let mut pretended = Hub::new(
-        it.profile.api(),
+    let mut simulator = Simulator::new(
+        it.kind.api(),
         namespace,
         PROBE,
-        it.profile.smallest_spec(PROBE),
+        it.kind.smallest_spec(PROBE),
         without(it.input.clone(), "settings"),
     );
-    survey.configs.iter().for_each(|config| pretended.put(without(config.clone(), "data")));
+    inventory.configs.iter().for_each(|config| simulator.put(without(config.clone(), "data")));
     let mut fetched = BTreeSet::new();
     loop {
-        let Ok(Reconciled { answer, .. }) = pretended.call(&survey.engine, pretended.request()) else {
-            let fault =
+        let Ok(Reconciled { answer, .. }) = simulator.call(&inventory.engine, simulator.request()) else {
+            let diagnostic =
                 Diagnostic::new("input", Reason::TooDeep, "cannot be sent to the function", "flatten the Input");
-            return Ok(Verdict::Refused(vec![fault]));
+            return Ok(Verdict::Refused(vec![diagnostic]));
         };
         let asked = answer.response.requirements.into_iter().flat_map(|asked| asked.resources.into_values());
         let secrets =
@@ -131,28 +138,33 @@ async fn compose(survey: &Survey<'_>, it: &Use, left_out: &[&str]) -> Result<Ver
                 Some(Match::MatchName(name)) => Some((selector.namespace?, name)),
                 _ => None,
             });
-        let known = pretended.objects.len();
+        let known = simulator.objects.len();
         for (namespace, name) in secrets.filter(|secret| fetched.insert(secret.clone())).collect::<Vec<_>>() {
-            survey.hub.get(SECRET, Some(&namespace), &name).await?.into_iter().for_each(|secret| pretended.put(secret));
+            inventory
+                .hub
+                .get(SECRET, Some(&namespace), &name)
+                .await?
+                .into_iter()
+                .for_each(|secret| simulator.put(secret));
         }
-        if pretended.objects.len() == known {
+        if simulator.objects.len() == known {
             return Ok(answer.verdict);
         }
     }
 }
 
-async fn namespaces(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error> {
-    let platform: BTreeSet<&str> = survey.uses.iter().map(|it| it.settings.namespace.as_str()).collect();
+async fn namespaces(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
+    let platform: BTreeSet<&str> = inventory.uses.iter().map(|it| it.settings.namespace.as_str()).collect();
     for name in platform.into_iter().filter(|name| is_dns_label(name)) {
-        if survey.hub.metadata(NAMESPACE, None, name).await?.is_none() {
+        if inventory.hub.metadata(NAMESPACE, None, name).await?.is_none() {
             let message = format!("the platform's namespace {name} does not exist");
             report.add(Code::NamespaceMissing, message, "create it, or correct the setting `namespace`");
         }
     }
     for (profile, name) in
-        survey.configs.iter().filter_map(|config| Some((config.name(), config.label(PROFILE_LABEL)?)))
+        inventory.configs.iter().filter_map(|config| Some((config.name(), config.label(PROFILE_LABEL)?)))
     {
-        if survey.hub.metadata(NAMESPACE, None, name).await?.is_none() {
+        if inventory.hub.metadata(NAMESPACE, None, name).await?.is_none() {
             report.add(
                 Code::ProfileUnused,
                 format!("the profile {profile} is for the namespace {name:?}, which does not exist"),
@@ -163,13 +175,13 @@ async fn namespaces(survey: &Survey<'_>, report: &mut Report) -> Result<(), Erro
     Ok(())
 }
 
-async fn references(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error> {
-    let configs: BTreeSet<(String, &str)> = survey.uses.iter().flat_map(Use::provider_configs).collect();
+async fn references(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
+    let configs: BTreeSet<(String, &str)> = inventory.uses.iter().flat_map(Use::provider_configs).collect();
     // A kind that is missing is another check's finding.
-    for (api_version, name) in configs.iter().filter(|(version, _)| survey.hub.serves((version, "ProviderConfig"))) {
+    for (api_version, name) in configs.iter().filter(|(version, _)| inventory.hub.serves((version, "ProviderConfig"))) {
         let what = format!("the ProviderConfig {name} of {}", group_of(api_version));
-        match survey.hub.get((api_version, "ProviderConfig"), None, name).await? {
-            Some(config) => secrets_of(survey.hub, &config["spec"], &what, report).await?,
+        match inventory.hub.get((api_version, "ProviderConfig"), None, name).await? {
+            Some(config) => secrets_of(inventory.hub, &config["spec"], &what, report).await?,
             None => report.add(
                 Code::ProviderConfigMissing,
                 format!("the settings name {what}, and there is none"),
@@ -178,14 +190,14 @@ async fn references(survey: &Survey<'_>, report: &mut Report) -> Result<(), Erro
         }
     }
     // The function reads the client's secret only for a claim that asks for sign-on.
-    for it in &survey.uses {
-        secrets_of(survey.hub, &json!(it.settings)["signOn"], "the setting signOn", report).await?;
+    for it in &inventory.uses {
+        secrets_of(inventory.hub, &json!(it.settings)["signOn"], "the setting signOn", report).await?;
     }
     let repositories =
-        survey.composing("GitOpsSeed").map(|it| &it.settings.gitops.repository).filter(|it| it.url.is_some());
+        inventory.composing("GitOpsSeed").map(|it| &it.settings.gitops.repository).filter(|it| it.url.is_some());
     let secrets = repositories.filter_map(|repository| repository.credentials_secret_ref.as_ref());
     for (namespace, name) in BTreeSet::from_iter(secrets.map(|secret| (&secret.namespace, &secret.name))) {
-        if survey.hub.metadata(SECRET, Some(namespace), name).await?.is_none() {
+        if inventory.hub.metadata(SECRET, Some(namespace), name).await?.is_none() {
             let message = format!(
                 "gitops.repository.credentialsSecretRef names the Secret {namespace}/{name}, and there is none"
             );

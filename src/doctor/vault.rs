@@ -10,7 +10,7 @@ use slipway_clients::hub::{Error, Fields};
 use slipway_clients::vault::{self, Jwt, KvVersion, Login, Probe, Server};
 
 use super::finding::{Code, Report};
-use super::survey::{OWN_KINDS, Survey};
+use super::inventory::{Inventory, OWN_KINDS};
 
 /// Stands for a namespace that has no profile, and for a claim's name.
 const PROBE: &str = "slipway-doctor";
@@ -22,22 +22,22 @@ const SHIPPED_PREFIX: &str = "clusters/*";
 /// By mount, the path of one entry for each namespace that has settings of its own.
 type Places<'a> = BTreeMap<&'a str, BTreeSet<String>>;
 
-pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error> {
+pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
     let mut configs: BTreeMap<&str, Places> = BTreeMap::new();
-    for it in survey.composing("VaultPublication") {
+    for it in inventory.composing("VaultPublication") {
         let (vault, namespace) = (&it.settings.vault, it.tenant.as_deref().unwrap_or(PROBE));
-        let path = format!("{}/{namespace}/{}/{PROBE}", vault.prefix, it.profile.api().slug);
+        let path = format!("{}/{namespace}/{}/{PROBE}", vault.prefix, it.kind.api().slug);
         if is_plain_path(&vault.mount) && is_plain_path(&path) {
             configs.entry(&it.settings.provider_config).or_default().entry(&vault.mount).or_default().insert(path);
         }
     }
     for (name, places) in configs {
-        let config = survey.hub.get((OWN_KINDS, "ProviderConfig"), None, name).await?.unwrap_or_default();
-        let way_in = match VaultConfig::deserialize(&config["spec"]["vault"]) {
-            Ok(config) => way_in(survey, config).await?,
+        let config = inventory.hub.get((OWN_KINDS, "ProviderConfig"), None, name).await?.unwrap_or_default();
+        let login_of = match VaultConfig::deserialize(&config["spec"]["vault"]) {
+            Ok(config) => login_of(inventory, config).await?,
             Err(_) => None,
         };
-        let Some((server, credential)) = way_in else {
+        let Some((server, credential)) = login_of else {
             let message = format!(
                 "no login was tried for the ProviderConfig {name}: it, its Secrets or the provider's Deployment are missing"
             );
@@ -59,9 +59,10 @@ pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error
     Ok(())
 }
 
-/// `None` if something that the login needs is missing.
-async fn way_in(survey: &Survey<'_>, config: VaultConfig) -> Result<Option<(Server, Login)>, Error> {
-    let value = async |at: &SecretKeyRef| survey.hub.secret_value(&at.secret.namespace, &at.secret.name, &at.key).await;
+/// The provider's Vault server and login. `None` if something that the login needs is missing.
+async fn login_of(inventory: &Inventory<'_>, config: VaultConfig) -> Result<Option<(Server, Login)>, Error> {
+    let value =
+        async |at: &SecretKeyRef| inventory.hub.secret_value(&at.secret.namespace, &at.secret.name, &at.key).await;
     let text = |bytes: Vec<u8>| slipway_api::text::decode_lossy(&bytes).as_ref().into();
     let ca_bundle = match &config.ca_bundle_secret_ref {
         Some(at) => value(at).await?,
@@ -70,7 +71,7 @@ async fn way_in(survey: &Survey<'_>, config: VaultConfig) -> Result<Option<(Serv
     if config.ca_bundle_secret_ref.is_some() && ca_bundle.is_none() {
         return Ok(None);
     }
-    let credential = match (config.auth, survey.provider_account()) {
+    let credential = match (config.auth, inventory.provider_account()) {
         (VaultAuth::Token(auth), _) => value(&auth.secret_ref).await?.map(text).map(Login::Token),
         (VaultAuth::AppRole(auth), _) => value(&auth.secret_ref).await?.map(text).map(|secret_id| Login::AppRole {
             mount: auth.mount,
@@ -78,7 +79,7 @@ async fn way_in(survey: &Survey<'_>, config: VaultConfig) -> Result<Option<(Serv
             secret_id,
         }),
         (VaultAuth::Kubernetes(auth), Some((namespace, account))) => {
-            let jwt = Jwt::Value(survey.hub.token_for(namespace, account).await?);
+            let jwt = Jwt::Value(inventory.hub.token_for(namespace, account).await?);
             Some(Login::Kubernetes { mount: auth.mount, role: auth.role, jwt })
         }
         (VaultAuth::Kubernetes(_), None) => None,

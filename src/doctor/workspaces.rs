@@ -1,4 +1,4 @@
-//! The pod that builds clusters, as it runs: Crossplane's Deployment, whichever runtime config that came from.
+//! Checks the pod that builds clusters. The Deployment is read, so it does not matter which runtime config made it.
 
 use std::collections::BTreeSet;
 
@@ -10,8 +10,8 @@ use slipway_workspace::KIND as WORKSPACE;
 
 use super::crossplane::is_running;
 use super::finding::{Code, Report};
+use super::inventory::{Inventory, Use, pod_of};
 use super::state;
-use super::survey::{Survey, Use, pod_of};
 
 /// An install takes up to 90 minutes, and the same limit covers init and plan.
 const SHORTEST_TIMEOUT: SignedDuration = SignedDuration::from_mins(120);
@@ -27,13 +27,13 @@ pub fn image_for(provider: WorkspaceProvider) -> &'static str {
     }
 }
 
-pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error> {
-    let images = survey.composing(WORKSPACE).map(|it| image_for(it.settings.workspace.provider));
+pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
+    let images = inventory.composing(WORKSPACE).map(|it| image_for(it.settings.workspace.provider));
     // A package or a ProviderConfig that is missing is another check's finding.
     for image in BTreeSet::from_iter(images) {
-        let Some(provider) = survey.package("Provider", image) else { continue };
-        runtime(provider, survey.runtime_of(provider), report);
-        if image == image_for(WorkspaceProvider::OpenTofu) && survey.hub.serves(NAMESPACED_WORKSPACES) {
+        let Some(provider) = inventory.package("Provider", image) else { continue };
+        runtime(provider, inventory.runtime_of(provider), report);
+        if image == image_for(WorkspaceProvider::OpenTofu) && inventory.hub.serves(NAMESPACED_WORKSPACES) {
             report.add(
                 Code::BothWorkspaceKinds,
                 "workspaces.opentofu.m.upbound.io is active too, and then provider-opentofu can delete the work \
@@ -43,8 +43,8 @@ pub async fn check(survey: &Survey<'_>, report: &mut Report) -> Result<(), Error
             );
         }
     }
-    for (api_version, name) in BTreeSet::from_iter(survey.composing(WORKSPACE).map(Use::workspace_config)) {
-        if let Some(config) = survey.hub.get((api_version, "ProviderConfig"), None, name).await? {
+    for (api_version, name) in BTreeSet::from_iter(inventory.composing(WORKSPACE).map(Use::workspace_config)) {
+        if let Some(config) = inventory.hub.get((api_version, "ProviderConfig"), None, name).await? {
             state::check(&config, api_version == WorkspaceProvider::OpenTofu.api_version(), report);
         }
     }

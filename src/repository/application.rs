@@ -10,8 +10,8 @@ use super::generated::Generated;
 use super::helm::Release;
 use super::source::LocalSource;
 use super::tree::{Tree, real};
-use super::{file, git, survey};
-use crate::offline::{FileDiagnostic, Link, Located, recreates};
+use super::{file, git, inventory};
+use crate::simulator::{FileDiagnostic, Link, Located, recreates};
 
 /// With the value "false", it says of an Application or an ApplicationSet that it deploys no claim.
 const HOLDS_CLAIMS: &str = "slipway.crossplane.io/holds-claims";
@@ -45,16 +45,16 @@ impl Job {
 #[derive(Clone, PartialEq)]
 pub struct Deployer {
     pub link: Link,
-    /// The job whose documents it is among.
+    /// The job that produced its document.
     pub found_in: Job,
-    /// Points at it, and says nothing yet.
+    /// A diagnostic that has its place and no message yet.
     pub place: FileDiagnostic,
     pub holds_no_claims: bool,
     pub recreates_objects: bool,
     pub namespace: Option<String>,
-    /// Those of its sources that are folders of this tree.
+    /// The jobs for its sources that are folders of this tree.
     pub jobs: Vec<Job>,
-    /// What keeps others of those from being read.
+    /// The errors of the sources in this tree that have no job.
     pub errors: Vec<FileDiagnostic>,
     /// What decides the sources that cannot be read here. If one of these changes or goes, anything may go with it.
     pub unread: Vec<Value>,
@@ -77,7 +77,7 @@ pub fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
-/// Argo CD takes a block that says nothing for one that is not there.
+/// Argo CD treats a block with only empty values as absent.
 pub fn is_set(block: &Value) -> bool {
     let says_something = |field: &Value| ![Value::Null, json!(false), json!(""), json!([]), json!({})].contains(field);
     block.as_object().is_some_and(|fields| fields.values().any(says_something))
@@ -144,7 +144,7 @@ impl Deployer {
                 Some((_, folder)) if tree.is_excluded(&folder) => {}
                 Some((top, folder)) => {
                     self.local_sources.push(source.clone());
-                    self.errors.extend(survey::beyond_export(tree, &folder));
+                    self.errors.extend(inventory::beyond_export(tree, &folder));
                     let local =
                         LocalSource { tree, top: &top, folder: &folder, refs: &refs, name, namespace: &self.namespace };
                     match local.jobs(source) {
@@ -168,12 +168,12 @@ impl Deployer {
     /// An error that completes "the Application …".
     pub fn error(&self, message: &str, remedy: &str) -> FileDiagnostic {
         FileDiagnostic {
-            fault: Diagnostic::new("", Reason::Unclear, format!("the {} {message}", self.link.title), remedy),
+            diagnostic: Diagnostic::new("", Reason::Unclear, format!("the {} {message}", self.link.title), remedy),
             ..self.place.clone()
         }
     }
 
-    /// The same, where it is not known whether it deploys a claim at all.
+    /// An error for a deployer that may deploy no claim at all.
     pub fn doubt(&self, message: &str, remedy: &str) -> FileDiagnostic {
         self.error(
             message,

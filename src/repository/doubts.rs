@@ -1,4 +1,4 @@
-//! What cannot be read, and does no harm for as long as it stays the same on both sides of a plan.
+//! Inputs that cannot be read. They are harmless as long as they are the same on both sides of a plan.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use slipway_api::{Diagnostic, Reason};
 
 use super::application::Deployer;
-use crate::offline::FileDiagnostic;
+use crate::simulator::FileDiagnostic;
 
 #[derive(Default)]
 pub struct Doubts {
@@ -18,7 +18,7 @@ pub struct Doubts {
 }
 
 impl Doubts {
-    /// The errors, if these are the doubts of the old side.
+    /// The errors that follow from comparing these doubts, of the old side, with those of the `new` side.
     pub fn compared_with(&self, new: &Self) -> Vec<FileDiagnostic> {
         let mut errors: Vec<FileDiagnostic> = self.deployers.iter().filter_map(|old| new.change_of(old)).collect();
         let idle = new.idle_charts.iter().filter(|(chart, _)| self.idle_charts.contains_key(*chart));
@@ -31,7 +31,7 @@ impl Doubts {
                     "has moved to another folder and names no namespace, so it may have moved to another namespace too";
                 let remedy = "give the namespace with -n, or add the Argo CD Applications that deploy the two folders to the paths";
                 errors.push(FileDiagnostic {
-                    fault: Diagnostic::new("", Reason::Unclear, message, remedy),
+                    diagnostic: Diagnostic::new("", Reason::Unclear, message, remedy),
                     ..place.clone()
                 });
             }

@@ -1,4 +1,4 @@
-//! Reads one file. One that cannot be read is passed over, unless it might hold something of Slipway's.
+//! Reads one file. An unreadable file is skipped, unless it might hold something of Slipway's.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -11,10 +11,10 @@ use slipway_api::{Reason, text};
 use slipway_manifest::{self as manifest, Position};
 
 use super::Contents;
-use crate::offline::{FileDiagnostic, Located};
+use crate::simulator::{FileDiagnostic, Located};
 
 const MAX_BYTES: usize = 16 << 20;
-/// A larger file is searched up to here, to tell whether it matters.
+/// Only this much of a file is searched to decide whether it matters.
 const MAX_SEARCHED_BYTES: usize = 256 << 20;
 /// A word from the claims' API group.
 const CLAIM_GROUP_SIGN: &str = "redhat-cop";
@@ -65,7 +65,7 @@ pub fn value_of(path: &Path) -> Option<Value> {
     manifest::parse_one(&text::decode(&bytes_of(File::open(path)).ok()?).ok()?).ok()
 }
 
-/// Standard input or a pipe. An empty one is most likely that of a command which failed.
+/// Reads standard input or a pipe. Empty input most likely comes from a command that failed.
 pub fn read_stream(path: &Path) -> Contents {
     let (name, bytes) = match path.to_str() {
         Some("-") => ("<stdin>".to_owned(), bytes_of(Ok(io::stdin()))),
@@ -81,7 +81,7 @@ pub fn read_stream(path: &Path) -> Contents {
     }
 }
 
-/// One that `is_named` on the command line must be readable, whatever it holds.
+/// Reads a file. If it `is_named` on the command line, it must be readable whatever it holds.
 pub fn read(path: &Path, name: &str, is_named: bool) -> Contents {
     let bytes = match bytes_of(File::open(path)) {
         Ok(bytes) => bytes,
@@ -92,7 +92,7 @@ pub fn read(path: &Path, name: &str, is_named: bool) -> Contents {
     if text.contains(SKIP_MARK) {
         return Contents::default();
     }
-    // Nothing can be told of a YAML file that is encrypted, as git-crypt leaves it.
+    // An encrypted YAML file, as git-crypt leaves it, may hold anything.
     let is_opaque = || {
         let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
         bytes.len() > MAX_SEARCHED_BYTES
@@ -150,7 +150,7 @@ pub fn unreadable(name: &str, error: &io::Error) -> FileDiagnostic {
     )
 }
 
-/// What kustomize or helm has printed for the file of this name. A position in that text would mislead.
+/// Parses the output of kustomize or helm. Errors get no position, because the user never sees that text.
 pub fn parse_output(name: &str, text: &str) -> Contents {
     parse_text(name, text).unwrap_or_else(|error| FileDiagnostic { position: None, ..*error }.into())
 }

@@ -1,4 +1,4 @@
-//! What can be told of an ApplicationSet without running its generators.
+//! What is known about an ApplicationSet without running its generators.
 
 use std::path::{Path, PathBuf};
 
@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use super::application::{Deployer, is_set, items, sources, text};
 use super::file;
-use super::survey::{self, Kind};
+use super::inventory::{self, Kind};
 use super::tree::{Tree, real};
-use crate::offline::Link;
+use crate::simulator::Link;
 
 /// One source of an ApplicationSet's template.
 #[derive(Clone, PartialEq)]
@@ -64,7 +64,7 @@ impl Generated {
         let place = if self.has_file_patterns { unit } else { folder };
         let is_override =
             |it: &PathBuf| it.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".argocd-source"));
-        let overrides = survey::entries(folder).unwrap_or_default().into_iter().filter(is_override);
+        let overrides = inventory::entries(folder).unwrap_or_default().into_iter().filter(is_override);
         let overrides: Value = overrides.map(|it| file::value_of(&it).unwrap_or_default()).collect();
         let own = [
             (Link::PLACE, tree.key(place).display().to_string()),
@@ -95,7 +95,7 @@ pub fn inputs(tree: &Tree<'_>, spec: &Value) -> Vec<Value> {
     }
     let Some(top) = tree.tops.first().filter(|_| !patterns.is_empty()) else { return inputs };
     let matchers: Vec<_> = patterns.iter().filter_map(|it| Some(Glob::new(it).ok()?.compile_matcher())).collect();
-    for path in survey::all_below(top) {
+    for path in inventory::all_below(top) {
         let within = path.strip_prefix(top).unwrap_or(&path);
         let is_planned = tree.values.iter().any(|values| real(values).as_ref() == Some(&path));
         // A claim's own file is planned as a claim.
@@ -124,7 +124,7 @@ fn patterns_of(entries: Vec<&Value>) -> Vec<String> {
     entries.into_iter().filter_map(|entry| text(&entry["path"])).map(wildcarded).collect()
 }
 
-/// With `*` for each expression.
+/// Replaces each template expression with `*`.
 fn wildcarded(path: &str) -> String {
     let mut parts = path.split("{{");
     let first = parts.next().unwrap_or_default().to_owned();

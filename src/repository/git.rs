@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use slipway_api::Reason;
 use tempfile::TempDir;
 
-use crate::offline::FileDiagnostic;
+use crate::simulator::FileDiagnostic;
 
 const SUBMODULE: &str = "160000 ";
 
@@ -16,7 +16,7 @@ pub struct Export {
     pub revision: String,
     /// The top of the working tree.
     pub top: PathBuf,
-    /// Each is an empty folder here.
+    /// The paths of the submodules, which are empty folders in the export.
     pub submodules: BTreeSet<PathBuf>,
     root: PathBuf,
     _scratch: TempDir,
@@ -79,7 +79,7 @@ impl Export {
     }
 }
 
-/// Without `.` and `..`. `None` if it climbs above where it starts.
+/// Resolves `.` and `..`. Returns `None` if the path leads above its start.
 fn normal(path: &Path) -> Option<PathBuf> {
     path.components().try_fold(PathBuf::new(), |mut normal, part| match part {
         Component::CurDir => Some(normal),
@@ -95,7 +95,7 @@ pub fn address_in(url: &str) -> String {
     address.strip_suffix(".git").unwrap_or(address).replace(':', "/").to_lowercase()
 }
 
-/// The last part of that, which its mirrors share too.
+/// The last part of a repository's address, which its mirrors share.
 pub fn name_in(url: &str) -> String {
     address_in(url).rsplit('/').next().unwrap_or_default().to_owned()
 }

@@ -10,11 +10,11 @@ use serde_json::{Map, Value};
 use slipway_api::Reason;
 use slipway_api::claim::API_VERSION;
 
-use super::survey::all_below;
+use super::inventory::all_below;
 use super::tool::{self, Failure};
 use super::tree::{Tree, real};
 use super::{Contents, file, git};
-use crate::offline::{FileDiagnostic, Located};
+use crate::simulator::{FileDiagnostic, Located};
 
 const CHART: &str = "Chart.yaml";
 const OWN_VALUES: &str = "values.yaml";
@@ -53,7 +53,7 @@ pub fn is_values_file(path: &Path) -> bool {
     path.is_file() && !path.ends_with(CHART) && path.ancestors().skip(1).any(is_values)
 }
 
-/// With the links to folders.
+/// The files at any depth, and the links to folders.
 fn files_in(folder: &Path) -> Vec<PathBuf> {
     all_below(folder).into_iter().filter(|path| !path.is_dir() || path.is_symlink()).collect()
 }
@@ -124,7 +124,7 @@ pub fn render(tree: &Tree<'_>, folder: &Path, release: &Release) -> Contents {
         .into();
     }
     let rendered = match run(folder, release) {
-        // Argo CD does the same. The working tree is the user's, and helm's message tells them what to run.
+        // Argo CD also builds the dependencies. Only an export may be changed, never the user's working tree.
         Err(Failure::Failed(said)) if said.contains("missing in charts") && tree.export.is_some() => {
             tool::run(Command::new("helm").args(["dependency", "build"]).arg(folder)).and_then(|_| run(folder, release))
         }

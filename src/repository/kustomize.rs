@@ -10,7 +10,7 @@ use slipway_api::Reason;
 use super::tool::{self, Failure};
 use super::tree::{Tree, real};
 use super::{Contents, file};
-use crate::offline::{FileDiagnostic, Located};
+use crate::simulator::{FileDiagnostic, Located};
 
 const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 const RESOURCES: [&str; 3] = ["resources", "bases", "components"];
@@ -49,7 +49,7 @@ fn strings_at<'a>(value: &'a Value, place: &str) -> Vec<&'a str> {
     found.into_iter().filter_map(Value::as_str).collect()
 }
 
-/// Each is `None` if it is not here: remote, or missing.
+/// The path of each resource, or `None` for a resource that is remote or missing.
 fn resources(folder: &Path, kustomization: &Value) -> Vec<Option<PathBuf>> {
     let listed = RESOURCES.iter().flat_map(|list| strings_at(kustomization, &format!("{list}.*")));
     listed.map(|path| real(&folder.join(path))).collect()
@@ -82,10 +82,10 @@ pub fn is_component(folder: &Path) -> bool {
 /// All that a kustomization is built from, as far as that is here.
 #[derive(Default)]
 pub struct Inputs {
-    /// Those that have the last word come first.
+    /// Overriding files come first.
     files: Vec<PathBuf>,
     folders: Vec<PathBuf>,
-    /// Whether it has others too, which could hold anything.
+    /// Whether it also has remote or missing inputs, which could hold anything.
     has_unknown: bool,
 }
 

@@ -1,8 +1,8 @@
 //! Reads from files what Argo CD would apply of them.
 //!
-//! A `Tree` is the paths of one side of a comparison. Its survey finds units: plain files, kustomizations and charts.
+//! A `Tree` is the paths of one side of a comparison. Its inventory lists units: plain files, kustomizations and charts.
 //! `selection` decides which of those are applied, and how, by who refers to them: another kustomization, or an Argo CD
-//! Application. The user's own kustomize and helm then build them. Where it cannot be told whether a claim is applied,
+//! Application. The user's own kustomize and helm then build them. If it is unclear whether a claim is applied,
 //! the answer is an error and never a guess.
 
 mod application;
@@ -11,10 +11,10 @@ mod file;
 mod generated;
 mod git;
 mod helm;
+mod inventory;
 mod kustomize;
 mod selection;
 mod source;
-mod survey;
 mod tool;
 mod tree;
 
@@ -25,16 +25,16 @@ use slipway_api::claim::GROUP;
 
 use self::selection::Other;
 use self::tree::Tree;
-use crate::offline::{FileDiagnostic, Located, Sources};
+use crate::simulator::{FileDiagnostic, Located, Sources};
 
 #[derive(Default)]
 pub struct Options {
-    /// What is not to be read.
+    /// The paths to skip.
     pub excluded: GlobSet,
-    /// For the charts that no Application deploys.
+    /// Values files for the charts that no Application deploys.
     pub values: Vec<PathBuf>,
     pub kustomize_options: Vec<String>,
-    /// For claims that are given none in any other way.
+    /// The namespace of claims that get none in any other way.
     pub namespace: Option<String>,
 }
 
@@ -99,7 +99,7 @@ pub fn read_against(
 }
 
 fn compare([old, new]: [Tree<'_>; 2]) -> [Contents; 2] {
-    let mut before = selection::read(&old, Other::New(&survey::Survey::of(&new).part_keys(&new)));
+    let mut before = selection::read(&old, Other::New(&inventory::Inventory::of(&new).part_keys(&new)));
     let mut after = selection::read(&new, Other::Old(&before.reach));
     after.contents.diagnostics.extend(before.doubts.compared_with(&after.doubts));
     // An ApplicationSet that the new side marks as holding no claims is taken to have held none before, either.

@@ -12,10 +12,11 @@ use super::application::{Deployer, Job};
 use super::doubts::Doubts;
 use super::generated::Generated;
 use super::helm::Release;
-use super::survey::{self, Kind, Survey, Unit};
+use super::inventory::{self, Inventory, Kind, Unit};
 use super::tree::Tree;
 use super::{Contents, file, helm, kustomize};
-use crate::offline::{FileDiagnostic, Link, for_each};
+use crate::parallel::for_each;
+use crate::simulator::{FileDiagnostic, Link};
 
 /// Applications can deploy Applications. Real repositories go two or three deep.
 const MAX_ROUNDS: usize = 16;
@@ -65,7 +66,7 @@ enum Standing {
 struct Selection<'a> {
     tree: &'a Tree<'a>,
     other: Other<'a>,
-    survey: Survey,
+    inventory: Inventory,
     deployers: Vec<Deployer>,
     reach: Reach,
     /// The folders in which a kustomization has one of its files.
@@ -75,8 +76,9 @@ struct Selection<'a> {
 
 pub fn read(tree: &Tree<'_>, other: Other<'_>) -> Reading {
     let (deployers, reach, folders_with_parts, done) = Default::default();
-    let mut selection = Selection { tree, other, survey: Survey::of(tree), deployers, reach, folders_with_parts, done };
-    // Plain files come first, so that nothing is built in vain which an Application among them builds in another way.
+    let mut selection =
+        Selection { tree, other, inventory: Inventory::of(tree), deployers, reach, folders_with_parts, done };
+    // Plain files are read first, because an Application among them may change how a folder is built.
     selection.read_applied(false);
     let mut rounds = 0;
     while selection.read_applied(true) && rounds < MAX_ROUNDS {
@@ -95,7 +97,7 @@ pub fn read(tree: &Tree<'_>, other: Other<'_>) -> Reading {
 }
 
 impl Selection<'_> {
-    /// Reads what is applied by the deployers known so far. Gives whether that has shown other deployers.
+    /// Reads what the known deployers apply. Returns whether that has revealed more deployers.
     fn read_applied(&mut self, may_build: bool) -> bool {
         self.measure_reach();
         let loose = self.loose().map(|unit| (self.job(unit), self.standing(unit)));
@@ -117,14 +119,14 @@ impl Selection<'_> {
     }
 
     fn measure_reach(&mut self) {
-        let (mut parts, mut deployed) = (self.survey.parts.clone(), BTreeSet::new());
+        let (mut parts, mut deployed) = (self.inventory.parts.clone(), BTreeSet::new());
         for job in self.deployers.iter().flat_map(|it| &it.jobs) {
             deployed.insert(self.tree.key(job.path()));
             parts.extend(match job {
                 Job::File { .. } => Vec::new(),
-                Job::Kustomize { folder, .. } => survey::parts_of(folder, Kind::Kustomization),
+                Job::Kustomize { folder, .. } => inventory::parts_of(folder, Kind::Kustomization),
                 Job::Helm { folder, release } => {
-                    [survey::parts_of(folder, Kind::Chart), release.values_files.clone()].concat()
+                    [inventory::parts_of(folder, Kind::Chart), release.values_files.clone()].concat()
                 }
             });
         }
@@ -135,7 +137,7 @@ impl Selection<'_> {
 
     /// The units that nothing refers to.
     fn loose(&self) -> impl Iterator<Item = &Unit> {
-        self.survey.units.iter().filter(|unit| {
+        self.inventory.units.iter().filter(|unit| {
             let key = self.tree.key(&unit.path);
             let is_component = unit.kind == Kind::Kustomization && kustomize::is_component(&unit.path);
             !self.reach.parts.contains(&key) && !self.reach.deployed.contains(&key) && !is_component
@@ -169,7 +171,7 @@ impl Selection<'_> {
         match self.other {
             _ if has_listed_neighbour => Standing::NotApplied(why),
             Other::New(parts) if parts.contains(&key) => Standing::NotApplied(why),
-            // To take a cluster for one that exists is the safe mistake.
+            // Assuming that the cluster exists is safe, because its removal is then reported.
             Other::New(_) => Standing::Applied,
             _ => Standing::Unclear(why),
         }
@@ -222,7 +224,7 @@ impl Selection<'_> {
     }
 
     fn finish(mut self) -> Reading {
-        let mut contents = Contents { documents: Vec::new(), diagnostics: self.survey.errors.clone() };
+        let mut contents = Contents { documents: Vec::new(), diagnostics: self.inventory.errors.clone() };
         let (mut doubts, mut applied, governed) = (Doubts::default(), Vec::new(), self.governed());
         for unit in self.loose() {
             let job = self.job(unit);
@@ -258,7 +260,7 @@ impl Selection<'_> {
     }
 
     fn warning_of_unapplied(&self, job: &Job, why: &str) -> Option<FileDiagnostic> {
-        let is_worth_telling =
+        let is_worth_reporting =
             !matches!(self.other, Other::New(_)) && (self.has_claims(job) || !matches!(job, Job::File { .. }));
         let remedy = "delete it or, if it is meant to be applied, list it";
         let warning = || {
@@ -269,13 +271,13 @@ impl Selection<'_> {
                 remedy,
             )
         };
-        is_worth_telling.then(|| warning().into_warning())
+        is_worth_reporting.then(|| warning().into_warning())
     }
 }
 
 fn run(tree: &Tree<'_>, job: &Job) -> Contents {
     match job {
-        Job::File { path, .. } if let Some(error) = survey::beyond_export(tree, path) => error.into(),
+        Job::File { path, .. } if let Some(error) = inventory::beyond_export(tree, path) => error.into(),
         Job::File { path, is_named } => file::read(path, &tree.show(path), *is_named),
         Job::Kustomize { folder, overrides } => {
             kustomize::build(tree, folder, &serde_json::from_str(overrides).unwrap_or_default())

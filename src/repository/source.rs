@@ -9,7 +9,7 @@ use slipway_api::merge;
 use super::application::{Job, is_set, items, text};
 use super::file;
 use super::helm::Release;
-use super::survey::{self, Kind};
+use super::inventory::{self, Kind};
 use super::tree::{Tree, real};
 
 /// One source of an Application, whose folder is here.
@@ -45,7 +45,7 @@ impl LocalSource<'_> {
             Some("directory") => None,
             Some("helm") => Some(Kind::Chart),
             Some(_) => Some(Kind::Kustomization),
-            None => survey::kind_of(&folder),
+            None => inventory::kind_of(&folder),
         };
         Ok(match kind {
             Some(Kind::Chart) => vec![Job::Helm { folder, release: self.release(&source["helm"])? }],
@@ -60,7 +60,8 @@ impl LocalSource<'_> {
         let [include, exclude] = ["include", "exclude"]
             .map(|field| glob(field).transpose().map_err(|_| format!("has an {field} that is no pattern")));
         let (include, exclude, mut jobs) = (include?, exclude?, Vec::new());
-        let entries = survey::entries(folder).map_err(|error| format!("has a folder that cannot be read: {error}"))?;
+        let entries =
+            inventory::entries(folder).map_err(|error| format!("has a folder that cannot be read: {error}"))?;
         for entry in entries.into_iter().filter(|it| !it.ends_with(".git") && !self.tree.is_excluded(it)) {
             let within = entry.strip_prefix(self.folder).unwrap_or(&entry);
             let is_chosen = include.as_ref().is_none_or(|it| it.is_match(within))
@@ -124,7 +125,7 @@ impl LocalSource<'_> {
         Ok(if from_top.is_some() { self.top } else { self.folder }.join(path))
     }
 
-    /// With the variables that Argo CD would fill in, if they are known here.
+    /// Fills in the variables that Argo CD would fill in, if their values are known here.
     fn expanded(&self, written: &str) -> Result<String, String> {
         let known =
             [("ARGOCD_APP_NAMESPACE", self.namespace.as_deref().unwrap_or_default()), ("ARGOCD_APP_NAME", self.name)];

@@ -6,15 +6,15 @@ use std::process::{Command, Stdio};
 use slipway_api::{Reason, shortened, text};
 
 use super::tree::Tree;
-use crate::offline::FileDiagnostic;
+use crate::simulator::FileDiagnostic;
 
 pub enum Failure {
     NotInstalled,
-    /// What it said.
+    /// The tool's error message.
     Failed(String),
 }
 
-/// What it printed.
+/// Runs the tool and returns its standard output.
 pub fn run(command: &mut Command) -> Result<String, Failure> {
     match command.stdin(Stdio::null()).env("GIT_TERMINAL_PROMPT", "0").output() {
         Ok(output) if output.status.success() => Ok(text::decode_lossy(&output.stdout).into_owned()),

@@ -6,14 +6,14 @@ use slipway_api::Reason;
 
 use super::git::{self, Export};
 use super::{Options, helm, kustomize};
-use crate::offline::FileDiagnostic;
+use crate::simulator::FileDiagnostic;
 
 pub struct Tree<'a> {
     pub options: &'a Options,
     pub named: Vec<Named>,
     /// Standard input, pipes, and paths that lead nowhere.
     pub streams: Vec<PathBuf>,
-    /// For the charts that no Application deploys.
+    /// Values files for the charts that no Application deploys.
     pub values: Vec<PathBuf>,
     /// The folders from which an Application's path may start, the likeliest first.
     pub tops: Vec<PathBuf>,
@@ -29,7 +29,7 @@ pub struct Tree<'a> {
 
 /// A path of the command line.
 pub struct Named {
-    /// Without links. So are all other paths of a tree.
+    /// The path with its links resolved, like all other paths of a tree.
     pub real: PathBuf,
     written: PathBuf,
 }
@@ -112,7 +112,7 @@ impl<'a> Tree<'a> {
                 )
             };
             let within = export.within(path).ok_or_else(outside)?;
-            // Both sides must read the same, though only one of them may tell that the path is a part of something.
+            // Both sides must read the same folder, even if only one side shows that the path is part of a larger unit.
             let whole =
                 |root: &&Path| Some(whole_of(&real(&root.join(&within))?, true)?.strip_prefix(root).ok()?.to_owned());
             let whole = roots.iter().find_map(whole);
@@ -124,7 +124,7 @@ impl<'a> Tree<'a> {
                 exists |= found.is_some();
                 tree.named.extend(found.map(|real| Named { real, written: written.clone() }));
             }
-            // One that is on neither side is a mistake, which reading it reports.
+            // A path that exists on neither side is a mistake. Reading it as a stream reports that.
             new.streams.extend((!exists).then(|| path.clone()));
         }
         Ok([old, new])
@@ -148,13 +148,13 @@ impl<'a> Tree<'a> {
         self.named.iter().filter(|named| path.starts_with(&named.real)).max_by_key(|named| named.real.as_os_str().len())
     }
 
-    /// The same for a path and for its counterpart on the other side.
+    /// A key that is the same for a path and for its counterpart on the other side.
     pub fn key(&self, path: &Path) -> PathBuf {
         path.strip_prefix(&self.origin).unwrap_or(path).to_owned()
     }
 
     pub fn is_excluded(&self, path: &Path) -> bool {
-        // Where the repository happens to lie is no part of a path.
+        // The folders above the repository do not count as part of the path.
         let above_named = self.named_above(path).and_then(|named| named.real.parent());
         let root = self.root.as_deref().filter(|root| path.starts_with(root)).or(above_named);
         let own = root.and_then(|root| path.strip_prefix(root).ok()).unwrap_or(path);
@@ -162,7 +162,7 @@ impl<'a> Tree<'a> {
     }
 }
 
-/// `None` for what is neither a file nor a folder.
+/// Resolves links. Returns `None` for a path that is neither a file nor a folder.
 pub fn real(path: &Path) -> Option<PathBuf> {
     path.canonicalize().ok().filter(|real| path != Path::new("-") && (real.is_file() || real.is_dir()))
 }

@@ -26,11 +26,11 @@ pub struct Fleet {
 pub async fn fleet(hub: &Lookup, namespace: Option<&str>, now: Timestamp) -> Result<Fleet, Error> {
     let of_namespace =
         namespace.map_or(CLAIM_NAMESPACE_LABEL.to_owned(), |name| format!("{CLAIM_NAMESPACE_LABEL}={name}"));
-    // Read first: a record that has no claim after this is not a new claim's.
+    // Records are read before claims, so that a new claim's record cannot look released.
     let records = if_allowed(hub.list(("v1", "ConfigMap"), None, &format!("{CLUSTER_LABEL},{of_namespace}")).await);
     let (mut sightings, mut gaps, mut has_listed) = (Vec::new(), Vec::new(), false);
-    for profile in profiles(None).filter(|profile| hub.serves((API_VERSION, profile.api().kind))) {
-        let claims = match hub.list((API_VERSION, profile.api().kind), namespace, "").await {
+    for kind in cluster_kinds(None).filter(|kind| hub.serves((API_VERSION, kind.api().kind))) {
+        let claims = match hub.list((API_VERSION, kind.api().kind), namespace, "").await {
             Ok(claims) => claims,
             Err(error) => {
                 gaps.push(error);
@@ -38,18 +38,18 @@ pub async fn fleet(hub: &Lookup, namespace: Option<&str>, now: Timestamp) -> Res
             }
         };
         has_listed = true;
-        let composites = if_allowed(hub.list((API_VERSION, profile.api().composite_kind), None, &of_namespace).await);
+        let composites = if_allowed(hub.list((API_VERSION, kind.api().composite_kind), None, &of_namespace).await);
         for claim in claims {
             let composite = composites.as_ref().map(|all| all.iter().find(|it| are_bound(&claim, it)).cloned());
-            sightings.push(Sighting::of_claim(profile, claim, composite.map_err(Error::clone)));
+            sightings.push(Sighting::of_claim(kind, claim, composite.map_err(Error::clone)));
         }
         for identity in records.iter().flatten().filter_map(record_in).map(|record| record.identity) {
             let is_known = |seen: &Sighting| {
-                (seen.profile.api().slug, &seen.namespace, &seen.name)
+                (seen.kind.api().slug, &seen.namespace, &seen.name)
                     == (&identity.kind, &identity.namespace, &identity.claim)
             };
-            if identity.kind == profile.api().slug && !sightings.iter().any(is_known) {
-                sightings.push(Sighting::unclaimed(profile, &identity.namespace, &identity.claim));
+            if identity.kind == kind.api().slug && !sightings.iter().any(is_known) {
+                sightings.push(Sighting::unclaimed(kind, &identity.namespace, &identity.claim));
             }
         }
     }
@@ -76,15 +76,15 @@ pub async fn named(
     now: Timestamp,
 ) -> Result<Vec<Cluster>, Error> {
     let mut sightings = Vec::new();
-    for profile in profiles(api) {
-        let Some(claim) = hub.get((API_VERSION, profile.api().kind), Some(namespace), name).await? else { continue };
-        let kind = (API_VERSION, profile.api().composite_kind);
-        let composite = if_allowed(hub.get(kind, None, name_in(&claim).unwrap_or_default()).await);
+    for kind in cluster_kinds(api) {
+        let Some(claim) = hub.get((API_VERSION, kind.api().kind), Some(namespace), name).await? else { continue };
+        let composite_kind = (API_VERSION, kind.api().composite_kind);
+        let composite = if_allowed(hub.get(composite_kind, None, name_in(&claim).unwrap_or_default()).await);
         let composite = composite.map(|found| found.filter(|composite| are_bound(&claim, composite)));
-        sightings.push(Sighting::of_claim(profile, claim, composite));
+        sightings.push(Sighting::of_claim(kind, claim, composite));
     }
     if sightings.is_empty() {
-        sightings.extend(profiles(api).map(|profile| Sighting::unclaimed(profile, namespace, name)));
+        sightings.extend(cluster_kinds(api).map(|kind| Sighting::unclaimed(kind, namespace, name)));
     }
     let mut clusters = Vec::new();
     for sighting in sightings {
@@ -98,16 +98,16 @@ pub async fn named(
 }
 
 impl Sighting {
-    fn of_claim(profile: &'static dyn ClusterKind, claim: Value, composite: Result<Option<Value>, Error>) -> Self {
+    fn of_claim(kind: &'static dyn ClusterKind, claim: Value, composite: Result<Option<Value>, Error>) -> Self {
         let (namespace, name) = (claim.namespace().unwrap_or_default().to_owned(), claim.name().to_owned());
         let unread = composite.as_ref().err().cloned();
         let composite = composite.ok().flatten().unwrap_or_default();
-        Self { profile, namespace, name, claim, composite, objects: None, unread }
+        Self { kind, namespace, name, claim, composite, objects: None, unread }
     }
 
-    fn unclaimed(profile: &'static dyn ClusterKind, namespace: &str, name: &str) -> Self {
+    fn unclaimed(kind: &'static dyn ClusterKind, namespace: &str, name: &str) -> Self {
         let (namespace, name) = (namespace.to_owned(), name.to_owned());
-        Self { profile, namespace, name, claim: Value::Null, composite: Value::Null, objects: None, unread: None }
+        Self { kind, namespace, name, claim: Value::Null, composite: Value::Null, objects: None, unread: None }
     }
 
     pub(super) fn is_terminating(&self) -> bool {
@@ -117,11 +117,11 @@ impl Sighting {
     /// `None` if there is neither a claim nor anything that one has left.
     async fn with_objects(mut self, hub: &Lookup) -> Option<Self> {
         let objects = if !self.composite.is_null() {
-            Objects::of_composite(hub, self.profile, &self.composite).await.map(Some)
+            Objects::of_composite(hub, self.kind, &self.composite).await.map(Some)
         } else if self.claim.is_null() && is_label_value(&self.namespace) && is_label_value(&self.name) {
             let labels =
                 format!("{CLUSTER_LABEL},{CLAIM_NAMESPACE_LABEL}={},{CLAIM_NAME_LABEL}={}", self.namespace, self.name);
-            Objects::left_behind(hub, self.profile, &labels).await
+            Objects::left_behind(hub, self.kind, &labels).await
         } else {
             Ok(None)
         };
@@ -133,7 +133,7 @@ impl Sighting {
     }
 }
 
-fn profiles(only: Option<&ClaimApi>) -> impl Iterator<Item = &'static dyn ClusterKind> {
+fn cluster_kinds(only: Option<&ClaimApi>) -> impl Iterator<Item = &'static dyn ClusterKind> {
     KINDS.into_iter().filter(move |it| only.is_none_or(|api| api.kind == it.api().kind))
 }
 
@@ -143,7 +143,7 @@ fn are_bound(claim: &Value, composite: &Value) -> bool {
     name_in(claim) == Some(composite.name()) && ClaimRef::of(composite) == Some(own)
 }
 
-/// What only an operator may read is nothing, and no error, to a tenant.
+/// Treats Forbidden as an empty answer, because a tenant may not read what an operator may.
 fn if_allowed<T: Default>(answer: Result<T, Error>) -> Result<T, Error> {
     answer.or_else(|error| if error.is_forbidden() { Ok(T::default()) } else { Err(error) })
 }

@@ -17,7 +17,7 @@ const MAX_ERROR_CHARS: usize = 600;
 pub const RUN_DOCTOR: &str = "run `slipway doctor`";
 
 pub fn cluster(seen: &Sighting, now: Timestamp) -> Cluster {
-    let Sighting { profile, claim, .. } = seen;
+    let Sighting { kind, claim, .. } = seen;
     let record = seen.objects.iter().flat_map(|objects| &objects.all).find_map(|map| Some((map, record_in(map)?)));
     let (origin, spec) = match &record {
         Some((map, record)) if claim.is_null() => (*map, &record.spec),
@@ -25,10 +25,10 @@ pub fn cluster(seen: &Sighting, now: Timestamp) -> Cluster {
     };
     let text = |value: &Value| value.as_str().map(one_line);
     let mut cluster = Cluster {
-        kind: profile.api().kind,
+        kind: kind.api().kind,
         namespace: one_line(&seen.namespace),
         name: one_line(&seen.name),
-        region: text(&spec[profile.api().region_field]),
+        region: text(&spec[kind.api().region_field]),
         version: text(&claim["status"]["version"]),
         wanted_version: text(&claim["status"]["wantedVersion"]).filter(|_| is_upgrade_due(&claim["status"])),
         created: time_of(&origin["metadata"]["creationTimestamp"]),
@@ -93,18 +93,18 @@ fn live(seen: &Sighting, now: Timestamp, cluster: &mut Cluster) {
 fn live_stage(seen: &Sighting, name: String) -> Stage {
     let condition = seen.claim.condition(&format!("{name}Ready"));
     let mut causes = Cause::all_in(condition);
-    let is_at_fault = causes.iter().any(|cause| cause.who != Who::Nobody);
+    let needs_action = causes.iter().any(|cause| cause.who != Who::Nobody);
     let state = match (condition["status"].text(), Reason::parse(condition["reason"].text())) {
         ("True", Some(Reason::Skipped)) => State::Skipped,
         ("True", Some(Reason::ClusterFailed)) => State::Degraded,
-        ("True", _) if is_at_fault => State::Degraded,
+        ("True", _) if needs_action => State::Degraded,
         ("True", _) => State::Ready,
-        ("False", _) if is_at_fault => State::Stuck,
+        ("False", _) if needs_action => State::Stuck,
         ("False", Some(Reason::Waiting | Reason::Refused)) => State::Waiting,
         ("False", _) => State::Building,
         _ => State::Unknown,
     };
-    // The tree shows by itself what these wait for, and Crossplane's words on an unknown one say nothing.
+    // The tree already shows what a stage waits for, and Crossplane's message on an unknown stage has no cause.
     if matches!(state, State::Waiting | State::Unknown) {
         causes.clear();
     }
@@ -158,7 +158,7 @@ pub fn paused(seen: &Sighting) -> Option<Cause> {
     seen.composite.is_paused().then(|| Cause::new(Reason::Paused, &message, Who::Platform, remedy))
 }
 
-/// Crossplane's own complaint about a claim or a composite.
+/// The error that Crossplane itself reports on a claim or a composite.
 pub fn unsynced(object: &Value) -> Option<Cause> {
     let synced = object.condition("Synced");
     (synced["status"] == "False" && synced["reason"] != Reason::ReconcilePaused.as_str()).then(|| {
@@ -180,8 +180,8 @@ pub fn stage_names(seen: &Sighting) -> Vec<String> {
     let conditions = seen.claim["status"]["conditions"].items().iter();
     let reported = conditions.filter_map(|condition| condition["type"].text().strip_suffix("Ready"));
     let mut names: Vec<String> = reported.filter(|name| !name.is_empty()).map(one_line).collect();
-    let built_in = built_in_stages(seen.profile);
-    // Nothing promises the order of conditions. A Composition's own stages keep the places that they came in.
+    let built_in = built_in_stages(seen.kind);
+    // Conditions have no fixed order, so the built-in stages are sorted. A Composition's own stages keep their places.
     let mut ordered = built_in.iter().filter(|name| names.contains(name)).cloned().collect::<Vec<_>>().into_iter();
     for name in names.iter_mut().filter(|name| built_in.contains(name)) {
         *name = ordered.next().unwrap_or_default();
@@ -196,8 +196,8 @@ pub fn stage_names(seen: &Sighting) -> Vec<String> {
     names
 }
 
-fn built_in_stages(profile: &'static dyn ClusterKind) -> Vec<String> {
-    let blueprint = crate::engine().blueprint(profile, Input::default());
+fn built_in_stages(kind: &'static dyn ClusterKind) -> Vec<String> {
+    let blueprint = crate::engine().blueprint(kind, Input::default());
     blueprint.iter().flat_map(|blueprint| &blueprint.stages).map(|stage| stage.name.clone()).collect()
 }
 

@@ -18,7 +18,8 @@ use slipway_api::{Actor, Diagnostic, MessageLine, Reason};
 use slipway_clients::hub::{Error, Fields, one_line};
 use slipway_engine::ClusterKind;
 
-pub use self::gather::{Fleet, fleet, named};
+pub use self::gather::named;
+pub(crate) use self::gather::{Fleet, fleet};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -36,7 +37,7 @@ pub struct Cluster {
     pub stage: Option<String>,
     /// Who must act on the first cause.
     pub who: Who,
-    /// Those of the cluster as a whole.
+    /// The causes that belong to no single stage.
     pub causes: Vec<Cause>,
     /// What the function accepted, but warns of, and what could not be read.
     pub warnings: Vec<Cause>,
@@ -60,7 +61,7 @@ pub enum State {
     Deleting,
     /// It has no claim, and nothing is deleting it.
     Released,
-    /// The function has not spoken, or no longer does.
+    /// The function has not answered yet, or has stopped answering.
     Unknown,
     /// Of a stage or an object: another must go first.
     Waiting,
@@ -102,9 +103,9 @@ pub struct Object {
     pub cause: Option<Cause>,
 }
 
-/// All that could be read of one cluster.
+/// Everything that could be read about one cluster.
 struct Sighting {
-    profile: &'static dyn ClusterKind,
+    kind: &'static dyn ClusterKind,
     namespace: String,
     name: String,
     /// Null once it is gone.
@@ -147,7 +148,7 @@ impl Cluster {
         })
     }
 
-    /// What is left to say once nothing of it is on the hub.
+    /// The same cluster after all its objects have left the hub.
     pub fn gone(self) -> Self {
         let (causes, warnings, stages, connection, composite) = Default::default();
         Self {
@@ -190,15 +191,15 @@ impl Cause {
             }
         };
         // A Secret that two entries wait for is reported by both.
-        let mut told = HashSet::new();
+        let mut seen = HashSet::new();
         let lines = condition["message"].text().lines();
-        lines.filter(|line| !line.trim().is_empty() && told.insert(*line)).map(parse).collect()
+        lines.filter(|line| !line.trim().is_empty() && seen.insert(*line)).map(parse).collect()
     }
 }
 
 impl From<Diagnostic> for Cause {
-    fn from(fault: Diagnostic) -> Self {
-        Self::new(fault.reason, &format!("{}.", fault.message), fault.actor().into(), &fault.remedy)
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::new(diagnostic.reason, &format!("{}.", diagnostic.message), diagnostic.actor().into(), &diagnostic.remedy)
     }
 }
 

@@ -14,8 +14,8 @@ use super::{Cause, Object, State, Who};
 const OWN_PROVIDER: &str = "slipway.crossplane.io/";
 
 pub struct Objects {
-    profile: &'static dyn ClusterKind,
-    /// Without the Usages, and without the values of Secrets.
+    kind: &'static dyn ClusterKind,
+    /// The objects except the Usages. Secrets have no values here.
     pub all: Vec<Value>,
     /// The Secrets whose values a provider's error could quote. `None` if the caller may not read them.
     secrets: Option<Vec<Value>>,
@@ -33,12 +33,8 @@ pub fn record_in(map: &Value) -> Option<Record> {
 }
 
 impl Objects {
-    /// Fails as forbidden unless all but the Secrets can be read: a stage that is half seen would look half gone.
-    pub async fn of_composite(
-        hub: &Lookup,
-        profile: &'static dyn ClusterKind,
-        composite: &Value,
-    ) -> Result<Self, Error> {
+    /// Fails as forbidden unless all objects but the Secrets can be read. Otherwise unread objects would look deleted.
+    pub async fn of_composite(hub: &Lookup, kind: &'static dyn ClusterKind, composite: &Value) -> Result<Self, Error> {
         let references = resource_refs(composite).iter();
         let reads = references.filter(|at| !matches!(at["kind"].text(), "Usage" | "ClusterUsage")).map(|at| async {
             let (kind, namespace) = ((at["apiVersion"].text(), at["kind"].text()), at["namespace"].as_str());
@@ -49,13 +45,13 @@ impl Objects {
             secret.or_else(|error| if error.is_forbidden() { Ok(None) } else { Err(error) })
         });
         let all = together(reads).await.into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?;
-        Self::new(hub, profile, all).await
+        Self::new(hub, kind, all).await
     }
 
     /// What carries a claim's labels although the claim is gone. `None` if nothing does.
     pub async fn left_behind(
         hub: &Lookup,
-        profile: &'static dyn ClusterKind,
+        kind: &'static dyn ClusterKind,
         labels: &str,
     ) -> Result<Option<Self>, Error> {
         let mut found = hub.list(("v1", "ConfigMap"), None, labels).await?;
@@ -64,10 +60,9 @@ impl Objects {
         for listed in together(managed.map(|it| hub.list((&it.api_version, &it.kind), None, labels))).await {
             found.extend(listed?);
         }
-        // An Aro and a Rosa of one name have the same claim labels.
+        // Claims of different kinds with the same name have the same claim labels.
         let is_of_this_kind = |object: &&Value| {
-            record_in(object).is_some_and(|record| record.identity.kind == profile.api().slug)
-                || has_owner(object, profile)
+            record_in(object).is_some_and(|record| record.identity.kind == kind.api().slug) || has_owner(object, kind)
         };
         // A tenant can make objects in a namespace, so those alone show no cluster.
         let is_real = |cluster: &&str| {
@@ -76,17 +71,17 @@ impl Objects {
         let mut clusters = found.iter().filter(is_of_this_kind).filter_map(|object| object.label(CLUSTER_LABEL));
         let Some(cluster) = clusters.find(is_real) else { return Ok(None) };
         let all = found.iter().filter(|object| object.label(CLUSTER_LABEL) == Some(cluster)).cloned().collect();
-        Self::new(hub, profile, all).await.map(Some)
+        Self::new(hub, kind, all).await.map(Some)
     }
 
-    async fn new(hub: &Lookup, profile: &'static dyn ClusterKind, all: Vec<Value>) -> Result<Self, Error> {
+    async fn new(hub: &Lookup, kind: &'static dyn ClusterKind, all: Vec<Value>) -> Result<Self, Error> {
         let secrets = if all.iter().any(reports_failure) { secrets_of(hub, &all).await? } else { Some(Vec::new()) };
-        Ok(Self { profile, all, secrets })
+        Ok(Self { kind, all, secrets })
     }
 
-    /// Whether any of them still goes with a composite.
+    /// Whether a composite still owns any of the objects.
     pub fn are_owned(&self) -> bool {
-        self.all.iter().any(|object| has_owner(object, self.profile))
+        self.all.iter().any(|object| has_owner(object, self.kind))
     }
 
     /// The stages that have objects.
@@ -105,15 +100,18 @@ impl Objects {
         let is_ready = object.holds("Ready") || object["apiVersion"] == "v1";
         let is_held = is_teardown && !object.is_terminating();
         let (state, cause) = match self.failure(object, is_teardown) {
-            // Its turn has not come, so its trouble holds nothing up yet.
+            // A Usage still guards the object, so its errors do not block the teardown yet.
             _ if is_held && object.label(IN_USE_LABEL).is_some() => (State::Waiting, None),
             _ if object.is_paused() => (State::Paused, Some(paused(object))),
             Some(cause) if cause.who == Who::Nobody => {
-                let state = match () {
-                    _ if object.is_terminating() => State::Deleting,
-                    _ if is_held => State::Waiting,
-                    _ if is_ready => State::Ready,
-                    _ => State::Building,
+                let state = if object.is_terminating() {
+                    State::Deleting
+                } else if is_held {
+                    State::Waiting
+                } else if is_ready {
+                    State::Ready
+                } else {
+                    State::Building
                 };
                 (state, Some(cause))
             }
@@ -132,8 +130,8 @@ impl Objects {
             return None;
         }
         let (record, secrets) = (self.all.iter().find_map(record_in), self.secrets.as_deref().unwrap_or_default());
-        let mut cause = match failure_of(self.profile, object, record.as_ref(), is_teardown, secrets)? {
-            Explanation::Stuck(fault) => Cause::from(fault),
+        let mut cause = match failure_of(self.kind, object, record.as_ref(), is_teardown, secrets)? {
+            Explanation::Stuck(diagnostic) => Cause::from(diagnostic),
             Explanation::Passing(passing) => Cause::note(passing.reason, &format!("{passing} {NOBODY}")),
             Explanation::UnderWay(_) | Explanation::Corrected(_) => return None,
         };
@@ -146,8 +144,8 @@ impl Objects {
     }
 }
 
-fn has_owner(object: &Value, profile: &'static dyn ClusterKind) -> bool {
-    object["metadata"]["ownerReferences"].items().iter().any(|owner| owner["kind"] == profile.api().composite_kind)
+fn has_owner(object: &Value, kind: &'static dyn ClusterKind) -> bool {
+    object["metadata"]["ownerReferences"].items().iter().any(|owner| owner["kind"] == kind.api().composite_kind)
 }
 
 fn is_slipways(object: &Value) -> bool {
@@ -167,8 +165,9 @@ fn paused(object: &Value) -> Cause {
 fn progress(object: &Value) -> Option<Cause> {
     let ready = object.condition("Ready");
     let message = ready["message"].text().trim_end_matches('.');
-    let is_worth_telling = is_slipways(object) && !message.is_empty();
-    is_worth_telling.then(|| Cause::reported(ready["reason"].text(), &format!("{}: {message}.", object["kind"].text())))
+    let is_worth_reporting = is_slipways(object) && !message.is_empty();
+    is_worth_reporting
+        .then(|| Cause::reported(ready["reason"].text(), &format!("{}: {message}.", object["kind"].text())))
 }
 
 /// The composed Secrets, and those that the objects read their variables from or write their outputs to.

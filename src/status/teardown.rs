@@ -1,4 +1,4 @@
-//! Where a teardown stands. The claim's conditions are from before it began, so only the objects can tell.
+//! Where a teardown stands. The claim's conditions are older than the teardown, so only the objects show it.
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use slipway_api::Reason;
@@ -8,7 +8,7 @@ use super::judge::{paused, stage_names, unsynced};
 use super::objects::Objects;
 use super::{Cause, Cluster, Sighting, Stage, State, Who, time_of};
 
-/// An install that has to end first, and then the uninstall, each within the Workspace runtime's timeout.
+/// The time for an install to finish and for the uninstall, each within the Workspace runner's timeout.
 const OVERDUE: SignedDuration = SignedDuration::from_hours(3);
 /// The stage whose entry stays for as long as the cluster does, although it was made after it.
 const OUTLIVES_THE_CLUSTER: &str = "Vault";
@@ -41,13 +41,18 @@ fn stage(seen: &Sighting, name: String) -> Stage {
     let was_skipped = seen.claim.condition(&format!("{name}Ready"))["reason"] == Reason::Skipped.as_str();
     let objects = seen.objects.as_ref().map(|objects| objects.of_stage(&name, true)).unwrap_or_default();
     let has = |state| objects.iter().any(|object| object.state == state);
-    let state = match () {
-        _ if has(State::Stuck) || has(State::Paused) => State::Stuck,
-        _ if has(State::Deleting) => State::Deleting,
-        _ if has(State::Waiting) => State::Waiting,
-        _ if was_skipped => State::Skipped,
-        _ if seen.objects.is_some() => State::Gone,
-        _ => State::Unknown,
+    let state = if has(State::Stuck) || has(State::Paused) {
+        State::Stuck
+    } else if has(State::Deleting) {
+        State::Deleting
+    } else if has(State::Waiting) {
+        State::Waiting
+    } else if was_skipped {
+        State::Skipped
+    } else if seen.objects.is_some() {
+        State::Gone
+    } else {
+        State::Unknown
     };
     let mut causes: Vec<Cause> = Vec::new();
     for cause in objects.iter().filter_map(|object| object.cause.as_ref()) {
@@ -56,7 +61,7 @@ fn stage(seen: &Sighting, name: String) -> Stage {
             causes.push(cause.clone());
         }
     }
-    let builder = seen.profile.builder().object_kind();
+    let builder = seen.kind.builder().object_kind();
     if causes.is_empty() && objects.iter().any(|object| object.kind == builder && object.state == State::Deleting) {
         let message = "Destroying the cluster, which takes up to an hour. An install that is under way ends first.";
         causes.push(Cause::note(Reason::Deleting, message));

@@ -42,7 +42,7 @@ impl fmt::Display for SettingsLayer {
     }
 }
 
-/// Who can put a fault right.
+/// Who can correct what a diagnostic reports.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Actor {
     Tenant,
@@ -111,7 +111,7 @@ impl fmt::Display for Actor {
     }
 }
 
-/// What a check found. Faults refuse the input; warnings do not.
+/// What a check found. Errors refuse the input; warnings do not.
 #[derive(Debug, Default)]
 pub struct Diagnostics {
     pub errors: Vec<Diagnostic>,

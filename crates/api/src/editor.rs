@@ -30,7 +30,7 @@ pub fn schema(kinds: &[&ClaimApi], document: Option<&str>) -> Value {
     schema
 }
 
-/// What tells such a document from others, and its schema.
+/// The fields that identify such a document, and its schema.
 type Case = (Value, Value);
 
 fn claim(mut definition: Value) -> Case {

@@ -85,7 +85,7 @@ pub fn field_of<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
     path.split('.').try_fold(value, |value, key| value.get(key)).filter(|value| !value.is_null())
 }
 
-/// Calls `visit` for each value at `path`, with a way to name its place. Only a fault needs the name.
+/// Calls `visit` for each value at `path`, with a way to name its place. Only an error needs the name.
 fn each(value: &Value, path: &str, place: &dyn Fn() -> String, visit: &mut dyn FnMut(&dyn Fn() -> String, &Value)) {
     if path.is_empty() {
         return visit(place, value);

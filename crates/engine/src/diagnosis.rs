@@ -96,7 +96,7 @@ pub enum Action {
     /// The error passes by itself. The sentences say what happens next.
     Wait(String),
     Act {
-        /// The field at fault, which also decides who must act. Without one, the platform team must.
+        /// The field that causes the failure, which also decides who must act. Without one, the platform team must.
         field: Option<String>,
         remedy: String,
         /// Whether the work goes on by itself after the remedy.

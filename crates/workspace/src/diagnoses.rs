@@ -137,7 +137,7 @@ pub const ACCESS: &[Diagnosis] = &[
     }),
 ];
 
-/// What is nobody's fault. These come before any diagnosis whose sign only names the step that failed.
+/// Failures that nobody has caused. These come before any diagnosis whose sign only names the step that failed.
 pub const PASSING: &[Diagnosis] = &[
     Diagnosis::any(
         Reason::Throttled,

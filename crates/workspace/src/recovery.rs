@@ -30,7 +30,7 @@ impl Recovery {
     pub fn into_variables(self) -> Map<String, Value> {
         let Self { is_first_build, taken, dropped_tags } = self;
         let variables = [
-            is_first_build.then(|| ("first_build", json!(true))),
+            is_first_build.then_some(("first_build", json!(true))),
             (!taken.is_empty()).then(|| (TAKEN, json!(taken))),
             (!dropped_tags.is_empty()).then(|| ("dropped_tags", json!(dropped_tags))),
         ];

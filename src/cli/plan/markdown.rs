@@ -9,8 +9,8 @@ use super::words::{
     MAX_NAMES, capacity, flag, groups, label, subject, summary, title, total_capacity, value, warnings,
 };
 use crate::cli::output::counted;
-use crate::offline::FileDiagnostic;
-use crate::offline::plan::{Change, Consequence, Planned};
+use crate::simulator::FileDiagnostic;
+use crate::simulator::plan::{Change, Consequence, Planned};
 
 const HEADING: &str = "## Slipway plan";
 /// GitHub takes 65,536 characters in a comment.
@@ -19,7 +19,7 @@ const TABLE_HEAD: &str = "\n| Consequence | Field | Old | New | Why |\n|---|---|
 /// Room for the row that counts what is left out of a table.
 const COUNT_BYTES: usize = 64;
 
-/// No text of a claim's can end a cell, make a link or call on a user.
+/// Escapes text from a claim, so that it cannot end a cell, make a link or mention a user.
 fn escaped(text: &str) -> String {
     let escape = |c: char| match c {
         '\n' => "<br>".to_owned(),
@@ -34,13 +34,13 @@ fn code(text: &str) -> String {
     if text.is_empty() { String::new() } else { format!("<code>{}</code>", escaped(text)) }
 }
 
-/// In place of a plan. It names only the places, since what kustomize or helm say of a failure may quote a secret.
+/// The comment for a plan that failed. It names only places, because an error of kustomize or helm may quote a secret.
 pub fn failure(errors: &[FileDiagnostic]) -> String {
     let mut text = format!(
         "{HEADING}\n\n**No plan could be made, so this change may destroy a cluster.** The job's log has the causes.\n\n"
     );
     for error in errors.iter().take(MAX_NAMES) {
-        let _ = writeln!(text, "- {}: {}", code(&shortened(&error.place(), 200)), error.fault.reason);
+        let _ = writeln!(text, "- {}: {}", code(&shortened(&error.place(), 200)), error.diagnostic.reason);
     }
     if errors.len() > MAX_NAMES {
         let _ = writeln!(text, "- and {} more", errors.len() - MAX_NAMES);
@@ -48,7 +48,7 @@ pub fn failure(errors: &[FileDiagnostic]) -> String {
     text
 }
 
-/// The claims that change alike.
+/// A group of claims that have the same changes.
 struct Section {
     claims: usize,
     head: String,
@@ -89,7 +89,7 @@ pub fn plan(planned: &[Planned], forbidden: &[String]) -> String {
     text
 }
 
-/// The worst rows first. Among equals every section gets its first before any gets its second.
+/// Keeps the worst rows that fit. Among equal rows, every section gets its first before any gets its second.
 fn choose_rows(sections: &mut [Section], mut room: usize) {
     let mut order = Vec::new();
     for (index, section) in sections.iter().enumerate() {

@@ -5,9 +5,9 @@ use std::fmt::Write;
 use super::words::{capacity, flag, groups, label, subject, summary, title, total_capacity, value, warnings};
 use crate::cli::colour::{Colour, Palette};
 use crate::cli::output::printable;
-use crate::offline::plan::Planned;
+use crate::simulator::plan::Planned;
 
-/// `forbidden` is what would be lost without leave.
+/// `forbidden` lists the losses that `--allow-destroy` does not name.
 pub fn plan(planned: &[Planned], forbidden: &[String], palette: Palette) -> String {
     let mut text = String::new();
     let row = |text: &mut String, (label, colour): (&str, Option<Colour>), words: &str| {

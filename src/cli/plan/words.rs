@@ -7,10 +7,10 @@ use slipway_api::shortened;
 
 use crate::cli::colour::Colour;
 use crate::cli::output::{counted, printable};
-use crate::offline::plan::{Capacity, Change, Consequence, PROVIDER_CONFIG, Planned, Size};
+use crate::simulator::plan::{Capacity, Change, Consequence, PROVIDER_CONFIG, Planned, Size};
 
 const MAX_VALUE_CHARS: usize = 120;
-/// Of the claims of one group in Markdown, and of the losses that need a flag.
+/// The most names that are listed, for one group of claims in Markdown and for the losses that need a flag.
 pub const MAX_NAMES: usize = 50;
 
 pub fn label(consequence: Consequence) -> (&'static str, Option<Colour>) {

@@ -22,7 +22,7 @@ pub struct Table {
     first_column: usize,
     palette: Palette,
     widths: [usize; HEADINGS.len()],
-    /// Without their ages, by namespace and name.
+    /// The printed rows without their ages, by namespace and name.
     printed: HashMap<(String, String), Row>,
 }
 

@@ -35,7 +35,7 @@ pub fn draw(cluster: &Cluster, now: Timestamp, palette: Palette) -> String {
     lines.join("\n") + "\n"
 }
 
-/// Each item, with what stands before its first line and before its others.
+/// Each item, with the prefix of its first line and the prefix of its other lines.
 fn branches<T>(items: &[T]) -> impl Iterator<Item = (&T, &'static str, &'static str)> {
     let ends = |index: usize| if index + 1 == items.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
     items.iter().enumerate().map(move |(index, item)| (item, ends(index).0, ends(index).1))

@@ -1,4 +1,4 @@
-//! The cases in which it cannot be told how a claim is applied. Each is an error, and never a guess.
+//! The cases in which it is unclear how a claim is applied. Each is an error, and never a guess.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -6,11 +6,11 @@ use std::path::Path;
 use slipway_api::{Diagnostic, Reason};
 
 use super::{Other, Selection, Standing};
-use crate::offline::{FileDiagnostic, Severity};
 use crate::repository::application::{Deployer, Job};
 use crate::repository::doubts::Doubts;
-use crate::repository::survey::{Kind, Unit};
+use crate::repository::inventory::{Kind, Unit};
 use crate::repository::{helm, kustomize};
+use crate::simulator::{FileDiagnostic, Severity};
 
 impl Selection<'_> {
     fn error(&self, unit: &Unit, message: String, remedy: &str) -> FileDiagnostic {
@@ -34,7 +34,7 @@ impl Selection<'_> {
         if !may_have_claims {
             return None;
         }
-        // On the old side, to take a cluster for one that exists is the safe mistake.
+        // On the old side it is safe to assume that the cluster exists, because its removal is then reported.
         let is_old = matches!(self.other, Other::New(_));
         let in_doubt = || {
             if is_old { None } else { self.changed_by_a_set(unit).or_else(|| self.applied_by_nothing(unit, governed)) }
@@ -101,7 +101,7 @@ impl Selection<'_> {
                 "name the overlays that use it too",
             )
         };
-        self.survey.units.iter().filter(is_unused).map(error).collect()
+        self.inventory.units.iter().filter(is_unused).map(error).collect()
     }
 
     pub(super) fn errors_of(&self, deployer: &Deployer) -> Vec<FileDiagnostic> {
@@ -109,7 +109,7 @@ impl Selection<'_> {
         let may_generate =
             |job: &&Job| deployer.generated.iter().any(|source| source.may_deploy(self.tree, job.path()));
         let generated = self.done.keys().filter(|job| deployer.recreates_objects && may_generate(job));
-        // The change may be what puts these right.
+        // Errors of the old side are left out, because the change may correct them.
         if matches!(self.other, Other::New(_)) || !deployer.jobs.iter().chain(generated).any(|job| self.has_claims(job))
         {
             return errors;

@@ -1,8 +1,8 @@
 //! One ClusterAccess on a pretended hub, beside clusters that the function has built there.
 
 use serde_json::{Value, json};
-use slipway::offline::access::{AccessCase, hub};
-use slipway::offline::{Hub, ObjectId, Reconciled};
+use slipway::simulator::access::{AccessCase, simulate};
+use slipway::simulator::{ObjectId, Reconciled, Simulator};
 use slipway_api::{Diagnostic, merge};
 use slipway_engine::Verdict;
 use testkit::kube::{condition, text};
@@ -13,7 +13,7 @@ pub const CREATED: &str = "2030-01-01T00:00:00Z";
 
 #[derive(Clone)]
 pub struct Access {
-    pub hub: Hub,
+    pub hub: Simulator,
 }
 
 impl Access {
@@ -22,7 +22,7 @@ impl Access {
         let mut spec = json!({"clusterRef": {"kind": "Rosa", "name": "prod"}, "role": "edit", "namespaces": ["shop"]});
         merge(&mut spec, patch);
         let case = AccessCase { namespace: "team-a", name: "ci", spec: &spec, input: &json!({}), objects: &[] };
-        let mut hub = hub(&case, CREATED.parse().unwrap());
+        let mut hub = simulate(&case, CREATED.parse().unwrap());
         hub.objects.clear();
         Self { hub }
     }

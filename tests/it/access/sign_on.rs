@@ -1,7 +1,7 @@
 //! Single sign-on, from the claim and the settings to the ClusterLogin and ROSA's Workspace.
 
 use serde_json::{Value, json};
-use slipway::offline::{ObjectId, cloud};
+use slipway::simulator::{ObjectId, cloud};
 use slipway_api::Reason;
 use slipway_api::provider::ClusterLogin;
 use slipway_wire::proto::Severity;

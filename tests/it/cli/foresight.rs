@@ -1,9 +1,9 @@
-//! `validate` and `plan` write all objects in one sweep. That must come to what pass after pass does.
+//! `validate` and `plan` write all objects in one sweep. That must come to what repeated reconciling does.
 
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use slipway::offline::{self, Age, Located, Outlook, Secrets, Sources};
+use slipway::simulator::{self, Age, Batch, Located, Secrets, Sources};
 use slipway_manifest as manifest;
 use slipway_wire as wire;
 use testkit::repo;
@@ -42,17 +42,17 @@ fn one_sweep_gives_the_objects_of_a_whole_build_and_a_second_changes_none() {
         &["settings", "compositions/hub-and-spoke/composition", "compositions/hub-and-spoke/claim"],
     ] {
         let sources = sources(files);
-        let outlook = Outlook::new(&engine, &sources, Secrets::MadeUp);
+        let batch = Batch::new(&engine, &sources, Secrets::MadeUp);
         assert!(!sources.claims.is_empty());
         for claim in &sources.claims {
-            let built = offline::render(&engine, &sources, claim).unwrap().objects;
+            let built = simulator::render(&engine, &sources, claim).unwrap().objects;
             let built = built.into_iter().filter(|it| it.stage.is_some()).map(|it| (it.key, comparable(it.object)));
-            let preview = outlook.of_new(claim, Age::New).unwrap();
+            let preview = batch.of_new(claim, Age::New).unwrap();
             let swept =
                 preview.desired.iter().map(|(key, it)| (key.clone(), comparable(wire::decode(it.bytes()).unwrap())));
             assert_eq!(BTreeMap::from_iter(swept), BTreeMap::from_iter(built), "{}", claim.source.file);
 
-            let again = outlook.of_edit(claim, &preview).unwrap();
+            let again = batch.of_edit(claim, &preview).unwrap();
             assert!(
                 again.desired == preview.desired && again.warnings.is_empty(),
                 "{}: {:?}",

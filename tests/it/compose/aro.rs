@@ -1,7 +1,7 @@
 //! What an `Aro` can ask for beyond the defaults.
 
 use serde_json::{Value, json};
-use slipway::offline::cloud::secret;
+use slipway::simulator::cloud::secret;
 use slipway_api::{Reason, merge, nested};
 use slipway_engine::Verdict;
 

@@ -1,7 +1,7 @@
 //! The record: what it fixes, whose it is, and what happens when it or its cluster goes missing.
 
 use serde_json::{Value, json};
-use slipway::offline::{ObjectId, cloud};
+use slipway::simulator::{ObjectId, cloud};
 use slipway_api::{merge, nested};
 use slipway_engine::CONFIRM_ANNOTATION;
 use slipway_wire::proto::{Severity, Target};

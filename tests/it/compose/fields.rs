@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use slipway::offline::cloud::secret;
+use slipway::simulator::cloud::secret;
 use slipway_api::merge;
 
 use super::rig::CANARY;

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use proptest::prelude::*;
 use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
-use slipway::offline::{ObjectId, Reconciled};
+use slipway::simulator::{ObjectId, Reconciled};
 use slipway_api::{merge, nested};
 use slipway_engine::{Engine, Verdict};
 use slipway_wire::proto::Ready;

@@ -134,7 +134,7 @@ fn aro_follows_a_rotated_secret_and_rosa_says_that_it_cannot() {
 fn a_rotated_pull_secret_or_a_new_default_version_never_reaches_a_built_cluster() {
     let mut rig = Rig::settled(Cloud::Aro);
     let expected = desired(&rig.pass().answer.response);
-    rig.hub.put(slipway::offline::cloud::secret(PLATFORM, "pull", "json", r#"{"auths":{}}"#));
+    rig.hub.put(slipway::simulator::cloud::secret(PLATFORM, "pull", "json", r#"{"auths":{}}"#));
     rig.edit_settings(json!({"azure": {"version": "4.20.1"}}));
     rig.get_mut("workspace")["status"]["atProvider"]["outputs"]["version"] = "4.20.1".into();
     assert_eq!(desired(&rig.pass().answer.response), expected);

@@ -1,4 +1,4 @@
-//! The function's passes, against the pretended Crossplane of `slipway::offline`.
+//! The function's passes, against the simulated Crossplane of `slipway::simulator`.
 
 mod aro;
 mod blueprints;

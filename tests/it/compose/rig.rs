@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
-use slipway::offline::{Hub, ObjectId, Reconciled, cloud};
+use slipway::simulator::{ObjectId, Reconciled, Simulator, cloud};
 use slipway_api::{Diagnostic, merge};
 use slipway_clouds::KINDS;
 use slipway_engine::{ClusterKind, Engine, Verdict};
@@ -85,7 +85,7 @@ pub fn id(kind: &str, namespace: &str, name: &str) -> ObjectId {
 
 #[derive(Clone)]
 pub struct Rig {
-    pub hub: Hub,
+    pub hub: Simulator,
     pub cloud: Cloud,
     pub namespace: String,
 }
@@ -96,7 +96,7 @@ impl Rig {
     }
 
     pub fn named(cloud: Cloud, namespace: &str, name: &str) -> Self {
-        let hub = Hub::new(cloud.kind().api(), namespace, name, cloud.spec(), json!({}));
+        let hub = Simulator::new(cloud.kind().api(), namespace, name, cloud.spec(), json!({}));
         let mut rig = Self { hub, cloud, namespace: namespace.into() };
         rig.edit_settings(settings());
         rig.set_tenant_secret(&cloud.tenant_json(CANARY).to_string());

@@ -1,7 +1,7 @@
 //! The rules that agree with the clouds' own validators, and that stop no cluster which is older than they are.
 
 use serde_json::{Value, json};
-use slipway::offline::cloud::secret;
+use slipway::simulator::cloud::secret;
 use slipway_api::merge;
 
 use super::{claim, places, warnings, yaml};

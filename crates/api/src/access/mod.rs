@@ -23,7 +23,7 @@ pub const SLUG: &str = "access";
 pub const GRANTED: &str = "Granted";
 /// How that condition's message starts in the phase `Ending`.
 pub const REVOKING: &str = "Access is being revoked, and may still work.";
-/// Why a claim may not choose its Composition's revision: while that is not found, no pass runs for it.
+/// Why a claim may not choose its Composition's revision: while that revision is missing, the claim is not reconciled.
 pub const FOLLOWS_THE_PLATFORM: &str = "would put the grant out of reach of the platform's limits";
 
 const OBJECT_PATTERN: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";

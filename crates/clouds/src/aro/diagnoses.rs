@@ -253,13 +253,16 @@ const INSTALL: &[Diagnosis] = &[Diagnosis::cluster(
     |failure| {
         let check = "check that the nodes can reach each other, DNS and Azure through the network's routes, firewall \
                      and security groups. If they can, open a support case";
-        match () {
-            _ if failure.sets(EXISTING_NETWORK) => Advice::at(EXISTING_NETWORK, format!("have its owner {check}")),
-            _ if failure.claim.spec["egress"] == "UserDefinedRouting" => Advice::platform(check),
-            _ if failure.is_unbuilt() => Advice::wait(
+        if failure.sets(EXISTING_NETWORK) {
+            Advice::at(EXISTING_NETWORK, format!("have its owner {check}"))
+        } else if failure.claim.spec["egress"] == "UserDefinedRouting" {
+            Advice::platform(check)
+        } else if failure.is_unbuilt() {
+            Advice::wait(
                 "The install is tried again by itself. If it keeps ending this way, Azure's support can find out why.",
-            ),
-            _ => Advice::platform("check that the cluster's nodes and operators are healthy, or open a support case"),
+            )
+        } else {
+            Advice::platform("check that the cluster's nodes and operators are healthy, or open a support case")
         }
     },
 )];
@@ -301,15 +304,15 @@ pub fn rephrase(advice: Advice, failure: &Failure<'_>) -> Advice {
 
 fn new_principal(failure: &Failure<'_>, remedy: &str) -> Advice {
     let advice = Advice::at(PRINCIPAL, remedy);
-    match () {
-        _ if failure.is_unbuilt() => advice,
-        _ if failure.heals_itself() => {
-            advice.followed_by(", and keep the old secret until status.servicePrincipal.rotation is Done")
-        }
-        _ => advice.followed_by(&format!(
+    if failure.is_unbuilt() {
+        advice
+    } else if failure.heals_itself() {
+        advice.followed_by(", and keep the old secret until status.servicePrincipal.rotation is Done")
+    } else {
+        advice.followed_by(&format!(
             ", and keep the old secret. To have a failed change sent again, the platform team must {}",
             failure.admit_newer_module()
-        )),
+        ))
     }
 }
 
@@ -345,11 +348,14 @@ fn missing_role(failure: &Failure<'_>) -> Option<Advice> {
 }
 
 fn unfit_network(failure: &Failure<'_>) -> Advice {
-    let repair = match () {
-        _ if failure.says("must have network security group '") => "attach that security group to the subnet again",
-        _ if failure.says("must not have a network security group") => "detach the security group from the subnet",
-        _ if failure.says("no remaining IP addresses") => "free some addresses in the subnet",
-        _ => "put right what the error names",
+    let repair = if failure.says("must have network security group '") {
+        "attach that security group to the subnet again"
+    } else if failure.says("must not have a network security group") {
+        "detach the security group from the subnet"
+    } else if failure.says("no remaining IP addresses") {
+        "free some addresses in the subnet"
+    } else {
+        "put right what the error names"
     };
     if !failure.sets(EXISTING_NETWORK) {
         return Advice::platform(format!(
@@ -369,10 +375,12 @@ fn correct_size(failure: &Failure<'_>, wanted: &str) -> Advice {
         let mut words = failure.text.split(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c));
         failure.claim.layout[key].as_str().is_some_and(|size| words.any(|word| word.eq_ignore_ascii_case(size)))
     };
-    let (control_plane, workers) = match () {
-        _ if failure.says("'master' role") || failure.says("master VM size") => (true, false),
-        _ if failure.says("'worker' role") || failure.says("worker VM size") => (false, true),
-        _ => (names("controlPlaneSize"), names("workerSize")),
+    let (control_plane, workers) = if failure.says("'master' role") || failure.says("master VM size") {
+        (true, false)
+    } else if failure.says("'worker' role") || failure.says("worker VM size") {
+        (false, true)
+    } else {
+        (names("controlPlaneSize"), names("workerSize"))
     };
     let advice = failure.correct(if control_plane { CONTROL_PLANE_SIZE } else { WORKER_SIZE }, wanted);
     if control_plane && workers && failure.is_unbuilt() {

@@ -216,14 +216,16 @@ const REFUSALS: &[Diagnosis] = &[
         }
         unknown_to_state(failure, "check that the cluster is unused, and remove it with `rosa delete cluster`")
     }),
-    Diagnosis::cluster(Reason::AlreadyExists, &["EntityAlreadyExists"], |failure| match () {
-        _ if failure.claim.lifecycle == Lifecycle::HasRun => Advice::platform(format!(
-            "the state has lost something that this cluster uses. Leave it in IAM, and {RESTORE_STATE}"
-        )),
-        _ if !failure.heals_itself() && failure.runner() == WorkspaceProvider::OpenTofu => {
+    Diagnosis::cluster(Reason::AlreadyExists, &["EntityAlreadyExists"], |failure| {
+        if failure.claim.lifecycle == Lifecycle::HasRun {
+            Advice::platform(format!(
+                "the state has lost something that this cluster uses. Leave it in IAM, and {RESTORE_STATE}"
+            ))
+        } else if !failure.heals_itself() && failure.runner() == WorkspaceProvider::OpenTofu {
             unknown_to_state(failure, &format!("{}, which takes this up", failure.admit_newer_module()))
+        } else {
+            unknown_to_state(failure, "check that no cluster uses this in IAM, and remove it there")
         }
-        _ => unknown_to_state(failure, "check that no cluster uses this in IAM, and remove it there"),
     }),
     Diagnosis::any(Reason::ClusterLeft, &["there are clusters using oidc config"], cluster_left),
     Diagnosis::cluster(

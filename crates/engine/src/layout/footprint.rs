@@ -21,7 +21,7 @@ impl<T> Used<T> {
 pub struct NodeGroup {
     /// The fewest and the most, which differ if the group autoscales.
     pub count: [u32; 2],
-    /// Of each node, if the size's name tells.
+    /// The virtual CPUs of each node, if the name of the size gives them.
     pub vcpus: Option<u32>,
 }
 

@@ -19,7 +19,7 @@ struct Breach {
     /// Its name under `settings.limits`.
     limit: &'static str,
     field: String,
-    /// With `limit`, it tells this breach from any other.
+    /// Together with `limit`, it identifies this breach.
     subject: String,
     /// How far outside, where there is a more and a less.
     extent: u64,

@@ -91,7 +91,7 @@ pub(crate) fn add_to(
     layout.values["signOn"] = serde_json::to_value(sign_on).unwrap_or_default();
 }
 
-/// `None` if the claim has no sign-on, or if there are faults.
+/// `None` if the claim has no sign-on, or if there are errors.
 fn resolve(
     context: &Context<'_>,
     accepted: &Value,
@@ -215,7 +215,7 @@ pub fn cloud_refusals(context: &Context<'_>, diagnostics: &mut Diagnostics) {
 
 impl SignOn {
     /// The copy follows the source, and keeps its value while there is none: a Workspace cannot even be destroyed
-    /// without it. The fault is what a new cluster must wait for.
+    /// without it. The diagnostic says what a new cluster must wait for.
     fn client_secret(&self, context: &Context<'_>) -> (InputValue, Option<Diagnostic>) {
         let SecretKeyRef { namespace, name, key } = &self.client_secret_ref;
         let (reason, what) = match context.secret(namespace, name, key) {

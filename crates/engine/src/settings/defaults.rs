@@ -78,7 +78,7 @@ impl Defaults {
         (PINNED_AS.to_owned(), self.values.clone())
     }
 
-    /// Says so where a fault is about a value that the tenant never wrote, unless the default itself is refused.
+    /// Adds a note to an error about a value that came from the defaults, unless the default itself is refused.
     pub fn explain(&self, errors: &mut Vec<Diagnostic>) {
         let refused: Vec<String> = errors
             .iter()

@@ -5,35 +5,14 @@ use std::collections::BTreeMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use slipway_api::claim::{API_VERSION, GROUP};
-use slipway_api::composite::CROSSPLANE_FIELDS;
+use slipway_api::input::own_step_in;
 use slipway_api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL, WorkspaceProvider};
-use slipway_api::shape::Shape;
 use slipway_api::{Diagnostic, Reason, access, merge, quoted, suggestion};
 use slipway_clouds::KINDS;
-use slipway_engine::ClusterKind;
 
-use super::hub::ObjectId;
-use super::origin::step_of;
-use super::{FileDiagnostic, Located, Subject};
+use super::crossplane::ObjectId;
+use super::{Access, Claim, FileDiagnostic, Located, claim};
 use crate::kinds::claim_kinds;
-
-/// Argo CD does not keep a hook: it skips it, or deletes it and makes it again at each sync.
-const HOOKS: [&str; 2] = ["argocd.argoproj.io/hook", "helm.sh/hook"];
-const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
-
-pub struct Claim {
-    pub profile: &'static dyn ClusterKind,
-    pub namespace: String,
-    pub name: String,
-    pub source: Located,
-}
-
-/// A `ClusterAccess`.
-pub struct Access {
-    pub namespace: String,
-    pub name: String,
-    pub source: Located,
-}
 
 #[derive(Default)]
 pub struct Sources {
@@ -41,65 +20,26 @@ pub struct Sources {
     pub accesses: Vec<Access>,
     /// EnvironmentConfigs and Secrets, as the API server would store them.
     pub objects: Vec<Located>,
-    /// Those with a step that runs Slipway.
+    /// The Compositions that have a step which runs Slipway.
     pub(super) compositions: Vec<Located>,
-    /// Places in `objects`: by id, and of the profiles by their namespace.
+    /// Indexes into `objects`: of every object by its id, and of the profiles by their namespace.
     pub(super) places: BTreeMap<ObjectId, usize>,
     pub(super) profiles: BTreeMap<String, Vec<usize>>,
     /// By group and name. There are several of one name if the files are for several hubs.
     pub(super) provider_configs: BTreeMap<(String, String), Vec<Located>>,
     /// The Namespace objects, by name.
     pub(super) namespaces: BTreeMap<String, Located>,
-    /// Documents that may be claims and are not among those above, each with its error and its name.
+    /// Documents that may be claims but could not be read as claims, each with its error and its name.
     pub strays: Vec<(FileDiagnostic, Option<String>)>,
     /// The file and the line at which each claim was first defined.
     names: BTreeMap<ObjectId, (String, String)>,
-}
-
-impl Subject for Claim {
-    fn composite_kind(&self) -> &'static str {
-        self.profile.api().composite_kind
-    }
-
-    fn namespace(&self) -> &str {
-        &self.namespace
-    }
-
-    fn source(&self) -> &Located {
-        &self.source
-    }
-}
-
-impl Subject for Access {
-    fn composite_kind(&self) -> &'static str {
-        access::COMPOSITE_KIND
-    }
-
-    fn namespace(&self) -> &str {
-        &self.namespace
-    }
-
-    fn source(&self) -> &Located {
-        &self.source
-    }
-}
-
-impl Located {
-    /// What a tenant wrote. A claim that was read back from a hub also has Crossplane's fields.
-    pub(super) fn spec(&self) -> Value {
-        let fields = self.document.value["spec"].as_object().into_iter().flatten();
-        fields
-            .filter(|(key, _)| !CROSSPLANE_FIELDS.contains(&key.as_str()))
-            .map(|(key, value)| (key, value.clone()))
-            .collect()
-    }
 }
 
 impl Sources {
     /// Takes one document. Kinds that have no part in composing are skipped.
     /// `namespace` is the one asked for on the command line.
     ///
-    /// A document with faults is kept if it can be told what it is, so that its other faults are found too.
+    /// A document with errors is kept if its kind and name are clear, so that its other errors are found too.
     pub fn add(&mut self, source: Located, namespace: Option<&str>) -> Result<(), Vec<FileDiagnostic>> {
         let object = &source.document.value;
         let (api_version, kind) =
@@ -131,7 +71,7 @@ impl Sources {
                     suggestion(kind, claim_kinds()),
                 ))]
             }
-            (_, "Composition") if let Some(step) = step_of(object) => {
+            (_, "Composition") if let Some(step) = own_step_in(object) => {
                 let errors = misread(&source, &[&format!("spec.pipeline[{step}].input.settings")]);
                 self.compositions.push(source);
                 errors
@@ -165,18 +105,19 @@ impl Sources {
             }
             _ => Vec::new(),
         };
-        let stray =
-            errors.iter().find(|it| it.fault.reason == Reason::UnknownKind || it.fault.reason == Reason::Required);
+        let stray = errors
+            .iter()
+            .find(|it| it.diagnostic.reason == Reason::UnknownKind || it.diagnostic.reason == Reason::Required);
         self.strays.extend(stray.filter(|_| self.names.len() == placed).map(|error| (error.clone(), name)));
         if errors.is_empty() { Ok(()) } else { Err(errors) }
     }
 
-    /// The XRDs enforce one Composition each. With this it wins over any other, as it does on a hub.
+    /// Lets the Composition that an XRD enforces win over any other, as it does on a hub.
     pub fn prefer_enforced_compositions(&mut self) {
         self.compositions.sort_by_key(|composition| is_enforced(&composition.document.value));
     }
 
-    /// Drops the others, as no claim on a hub uses them.
+    /// Drops the Compositions that no XRD enforces, because no claim on a hub uses them.
     pub fn keep_enforced_compositions(&mut self) {
         self.compositions.retain(|composition| is_enforced(&composition.document.value));
     }
@@ -233,89 +174,36 @@ impl Sources {
 
     fn add_claim(&mut self, kind: &str, source: Located, asked_for: Option<&str>) -> Vec<FileDiagnostic> {
         let object = &source.document.value;
-        let mut faults = Vec::new();
-        let (name, namespace) = read_names(object, asked_for, &mut faults);
+        let mut diagnostics = Vec::new();
+        let (name, namespace) = claim::read_names(object, asked_for, &mut diagnostics);
         let id = ObjectId { kind: kind.to_owned(), namespace: namespace.clone(), name: name.clone() };
-        if let Some((file, earlier)) = self.names.get(&id).filter(|_| faults.is_empty()) {
-            let mut fault = repeated(&name, earlier);
+        if let Some((file, earlier)) = self.names.get(&id).filter(|_| diagnostics.is_empty()) {
+            let mut diagnostic = repeated(&name, earlier);
             if object["metadata"]["namespace"].is_null() {
-                fault.reason = Reason::NamespaceNeeded;
-                fault.remedy.push_str(", or give each its metadata.namespace");
+                diagnostic.reason = Reason::NamespaceNeeded;
+                diagnostic.remedy.push_str(", or give each its metadata.namespace");
             }
             // In two files they may be for two hubs, and so be two clusters.
             if *file != source.file {
-                self.strays.push((source.error(fault.clone()), None));
+                self.strays.push((source.error(diagnostic.clone()), None));
             }
-            faults.push(fault);
+            diagnostics.push(diagnostic);
         }
-        let is_known = faults.is_empty();
+        let is_known = diagnostics.is_empty();
 
-        let known = ["apiVersion", "kind", "metadata", "spec", "status"];
-        let keys = object.as_object().into_iter().flatten().map(|(key, _)| key);
-        for key in keys.filter(|key| !known.contains(&key.as_str())) {
-            let field = key.escape_debug().to_string();
-            faults.push(Diagnostic::new(field, Reason::UnknownField, "is not a known field", suggestion(key, known)));
-        }
-        if !object["spec"].is_null() && !object["spec"].is_object() {
-            Shape::Map(Box::new(Shape::Any)).conform(&mut object["spec"].clone(), "spec", &mut faults);
-        }
-        for hook in HOOKS.into_iter().filter(|hook| !object["metadata"]["annotations"][hook].is_null()) {
-            let message = "makes the claim a hook, which Argo CD skips, or deletes and makes again at each sync";
-            faults.push(Diagnostic::new(
-                format!("metadata.annotations.{hook}"),
-                Reason::ClaimIsHook,
-                message,
-                "remove it",
-            ));
-        }
-        if recreates(&sync_options(object)) {
-            let message = "has Argo CD delete the claim and make it again at each sync";
-            faults.push(Diagnostic::new(
-                format!("metadata.annotations.{SYNC_OPTIONS}"),
-                Reason::ClaimRecreated,
-                message,
-                "take Force and Replace out",
-            ));
-        }
-        let mut errors: Vec<FileDiagnostic> = faults.into_iter().map(|fault| source.error(fault)).collect();
+        claim::check_document(object, &mut diagnostics);
+        let mut errors: Vec<FileDiagnostic> =
+            diagnostics.into_iter().map(|diagnostic| source.error(diagnostic)).collect();
         errors.extend(misread(&source, &["spec", "metadata"]));
         if is_known {
             self.names.insert(id, (source.file.clone(), source.line_of("metadata.name")));
-            match KINDS.into_iter().find(|profile| profile.api().kind == kind) {
-                Some(profile) => self.claims.push(Claim { profile, namespace, name, source }),
+            match crate::engine().kind_named(kind) {
+                Some(kind) => self.claims.push(Claim { kind, namespace, name, source }),
                 None => self.accesses.push(Access { namespace, name, source }),
             }
         }
         errors
     }
-}
-
-pub(super) fn sync_options(object: &Value) -> Vec<&str> {
-    object["metadata"]["annotations"][SYNC_OPTIONS].as_str().unwrap_or_default().split(',').map(str::trim).collect()
-}
-
-/// Whether Argo CD deletes an object and creates it again under these sync options.
-pub fn recreates(options: &[&str]) -> bool {
-    ["Force=true", "Replace=true"].iter().all(|option| options.contains(option))
-}
-
-/// A claim's name and namespace.
-fn read_names(claim: &Value, asked_for: Option<&str>, faults: &mut Vec<Diagnostic>) -> (String, String) {
-    let mut text = |key: &str| {
-        let value = claim["metadata"].get(key).filter(|value| !value.is_null())?;
-        let read = Shape::Text(Vec::new()).read::<String>(value.clone(), &format!("metadata.{key}"), faults);
-        Some(read.unwrap_or_default())
-    };
-    let (name, written) = (text("name"), text("namespace"));
-    if name.is_none() {
-        faults.push(Diagnostic::new("metadata.name", Reason::Required, "is missing", "give the claim a name"));
-    }
-    if let Some((written, asked_for)) = written.as_deref().zip(asked_for).filter(|(written, asked)| written != asked) {
-        let message = format!("is {}, but -n asks for {}", quoted(written), quoted(asked_for));
-        let remedy = "leave out -n, which is for claims that name no namespace";
-        faults.push(Diagnostic::new("metadata.namespace", Reason::NamespaceMismatch, message, remedy));
-    }
-    (name.unwrap_or_default(), written.unwrap_or_else(|| asked_for.unwrap_or("default").to_owned()))
 }
 
 /// Whether a ProviderConfig of this group says in which account a cluster's resources are, or where its state is.
@@ -350,8 +238,8 @@ fn misread(source: &Located, parents: &[&str]) -> Vec<FileDiagnostic> {
     let remedy = "put it in quotes or, if it is meant as a number or a boolean, write that plainly";
     found
         .map(|(field, message)| {
-            let fault = Diagnostic::new(field.escape_debug().to_string(), Reason::Misread, message, remedy);
-            source.diagnostic(super::Severity::Error, field, fault)
+            let diagnostic = Diagnostic::new(field.escape_debug().to_string(), Reason::Misread, message, remedy);
+            source.diagnostic(super::Severity::Error, field, diagnostic)
         })
         .collect()
 }
@@ -366,7 +254,7 @@ fn repeated(name: &str, earlier: &str) -> Diagnostic {
     )
 }
 
-/// Does to a Secret what the API server does.
+/// Encodes `stringData` and fills in the namespace, as the API server does.
 fn store_secret(secret: &mut Value, namespace: &str) {
     let plain = secret.as_object_mut().and_then(|secret| secret.remove("stringData")).unwrap_or_default();
     let encoded = plain

@@ -19,7 +19,7 @@ pub const OWN_PROVIDER: &str = "provider-slipway";
 pub const ACCESS_COMPOSITION: &str = "slipway-access";
 pub const OWN_FUNCTION: &str = "function-slipway";
 
-pub struct Survey<'a> {
+pub struct Inventory<'a> {
     pub hub: &'a Lookup,
     pub engine: Engine,
     /// The Providers, Functions and Configurations.
@@ -37,9 +37,9 @@ pub struct Survey<'a> {
 }
 
 pub struct Cloud {
-    pub profile: &'static dyn ClusterKind,
+    pub kind: &'static dyn ClusterKind,
     pub composition: Value,
-    /// That of the Composition's Slipway step, if it has one.
+    /// The Input of the Composition's Slipway step, if it has one.
     pub input: Option<Value>,
     /// `None` if the function refuses the Input.
     blueprint: Option<Arc<Blueprint>>,
@@ -47,20 +47,20 @@ pub struct Cloud {
 
 /// What a new claim of one kind gets, under one profile or under none.
 pub struct Use {
-    pub profile: &'static dyn ClusterKind,
+    pub kind: &'static dyn ClusterKind,
     pub input: Value,
     /// The namespace that the profile is for.
     pub tenant: Option<String>,
     /// The three layers of settings, without what does not fit their schema.
     pub merged: Value,
-    /// Without whatever the function refuses in them.
+    /// The merged settings, with their defaults. Only the defaults, if the function cannot read them.
     pub settings: Settings,
     account: slipway_api::settings::Account,
     /// The API version and kind of all that the blueprint, or a grant on its cluster, can compose.
-    pub kinds: BTreeSet<(String, String)>,
+    pub composed_kinds: BTreeSet<(String, String)>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> Inventory<'a> {
     pub async fn take(hub: &'a Lookup) -> Result<Self, Error> {
         let packages = ["Provider", "Function", "Configuration"].map(|kind| hub.list((PACKAGES, kind), None, ""));
         let packages = together(packages).await.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
@@ -69,17 +69,17 @@ impl<'a> Survey<'a> {
         configs.retain(|config| config.name() == INSTALLATION_CONFIG || config.label(PROFILE_LABEL).is_some());
 
         let (engine, mut clouds) = (slipway_clouds::engine(), Vec::new());
-        for profile in KINDS {
-            let Some(composition) = hub.get(COMPOSITION, None, &composition_name(profile)).await? else { continue };
+        for kind in KINDS {
+            let Some(composition) = hub.get(COMPOSITION, None, &composition_name(kind)).await? else { continue };
             let input = input_of(&composition);
-            let blueprint = input.clone().and_then(|input| engine.blueprint_of(profile, input).ok());
-            clouds.push(Cloud { profile, composition, input, blueprint });
+            let blueprint = input.clone().and_then(|input| engine.blueprint_of(kind, input).ok());
+            clouds.push(Cloud { kind, composition, input, blueprint });
         }
         let mut uses: Vec<Use> = clouds.iter().flat_map(|cloud| uses_of(cloud, &configs)).collect();
         let access = hub.get(COMPOSITION, None, ACCESS_COMPOSITION).await?;
         let (offers_access, access_input) = (access.is_some(), access.as_ref().and_then(input_of));
         for it in uses.iter_mut().filter(|_| offers_access) {
-            it.kinds.insert((OWN_KINDS.to_owned(), "AccessGrant".to_owned()));
+            it.composed_kinds.insert((OWN_KINDS.to_owned(), "AccessGrant".to_owned()));
         }
         Ok(Self { hub, engine, packages, configs, clouds, uses, offers_access, access_input, deployments })
     }
@@ -113,7 +113,7 @@ impl<'a> Survey<'a> {
 
     /// The uses whose blueprint can compose this kind.
     pub fn composing(&self, kind: &'static str) -> impl Iterator<Item = &Use> {
-        self.uses.iter().filter(move |it| it.kinds.iter().any(|(_, composed)| composed == kind))
+        self.uses.iter().filter(move |it| it.composed_kinds.iter().any(|(_, composed)| composed == kind))
     }
 }
 
@@ -126,18 +126,19 @@ impl Use {
     /// The API version and name of every ProviderConfig that the composed objects name by the settings.
     pub fn provider_configs(&self) -> Vec<(String, &str)> {
         let of_cloud =
-            self.profile.cloud_provider().map(|it| (it.config_api_version, self.account.provider_config.as_str()));
+            self.kind.cloud_provider().map(|it| (it.config_api_version, self.account.provider_config.as_str()));
         let of_others = [self.workspace_config(), (OWN_KINDS, self.settings.provider_config.as_str())];
         let all = of_cloud.into_iter().chain(of_others).map(|(api_version, name)| (api_version.to_owned(), name));
-        let is_used =
-            |family: &str| self.kinds.iter().any(|(composed, _)| group_of(composed).ends_with(group_of(family)));
+        let is_used = |family: &str| {
+            self.composed_kinds.iter().any(|(composed, _)| group_of(composed).ends_with(group_of(family)))
+        };
         all.filter(|(api_version, _)| is_used(api_version)).collect()
     }
 }
 
 /// The name that the XRD enforces.
-pub fn composition_name(profile: &'static dyn ClusterKind) -> String {
-    format!("slipway-{}", profile.api().slug)
+pub fn composition_name(kind: &'static dyn ClusterKind) -> String {
+    format!("slipway-{}", kind.api().slug)
 }
 
 pub fn group_of(api_version: &str) -> &str {
@@ -174,7 +175,7 @@ fn uses_of(cloud: &Cloud, configs: &[Value]) -> Vec<Use> {
         let merged = engine.merge_settings(layers, &mut Vec::new());
         let needs_profile = merged["requireProfile"] == true;
         let settings = engine.read_settings(&merged).or_else(|_| engine.read_settings(&json!({}))).unwrap_or_default();
-        let account = settings.section(&cloud.profile.api().settings);
+        let account = settings.section(&cloud.kind.api().settings);
         let workspaces = settings.workspace.provider.api_version();
         let kinds = cloud.blueprint.iter().flat_map(|blueprint| blueprint.kinds()).filter_map(|(api_version, kind)| {
             Some((api_version.or((kind == WORKSPACE).then_some(workspaces))?.to_owned(), kind.to_owned()))
@@ -182,10 +183,10 @@ fn uses_of(cloud: &Cloud, configs: &[Value]) -> Vec<Use> {
         let tenant = profile.label(PROFILE_LABEL).map(str::to_owned);
         (
             Use {
-                profile: cloud.profile,
+                kind: cloud.kind,
                 input: input.clone(),
                 tenant,
-                kinds: kinds.collect(),
+                composed_kinds: kinds.collect(),
                 merged,
                 settings,
                 account,

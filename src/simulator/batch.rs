@@ -1,7 +1,6 @@
-//! What the function would make of claims, with nothing to go by but the files.
+//! Previews many claims from one set of files, whose settings and Secrets are encoded only once.
 
 use std::collections::BTreeMap;
-use std::thread;
 
 use serde_json::{Value, json};
 use slipway_api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG};
@@ -11,10 +10,10 @@ use slipway_engine::{Engine, KnownObjects, Leniency, Preview, PreviewOptions};
 use slipway_wire as wire;
 use slipway_wire::proto::{Resource, RunFunctionRequest, State};
 
-use super::hub::{ObjectId, composite_of};
+use super::crossplane::{ObjectId, composite_of};
 use super::{Access, Claim, Sources, access, cloud};
 
-/// What stops only a new cluster.
+/// The reasons that refuse a new cluster, and are only warnings for a running one.
 const BEYOND_POLICY: &[Reason] = &[
     Reason::OutsideLimits,
     Reason::ProfileRequired,
@@ -23,15 +22,15 @@ const BEYOND_POLICY: &[Reason] = &[
     Reason::NoRouteFromHub,
     Reason::InvalidNoProxy,
 ];
-/// What may be the fault of nothing but that the settings were not given.
+/// The reasons that may appear only because the settings are not among the files.
 const UNKNOWN_POLICY: &[Reason] = &[Reason::OutsideLimits, Reason::MissingSetting];
 
-/// What a claim is taken for.
+/// Whether a claim is judged as a new cluster or as a running one.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Age {
-    /// One that is made now.
+    /// The claim is created now.
     New,
-    /// That of a cluster which is older than any limit or rule that it breaks.
+    /// The cluster runs, and is older than any limit or rule that it breaks.
     Running,
 }
 
@@ -48,17 +47,17 @@ pub enum Secrets {
     MadeUp,
 }
 
-pub struct Outlook<'a> {
+pub struct Batch<'a> {
     pub engine: &'a Engine,
     pub sources: &'a Sources,
     secrets: Secrets,
-    /// Beside each of the sources' objects.
+    /// The sources' objects in their order, encoded.
     encoded: Vec<Resource>,
     /// By composite kind.
     inputs: BTreeMap<&'static str, Resource>,
 }
 
-impl<'a> Outlook<'a> {
+impl<'a> Batch<'a> {
     pub fn new(engine: &'a Engine, sources: &'a Sources, secrets: Secrets) -> Self {
         let resource = |value: &Value| Resource::new(wire::encode(value));
         let has_installation = sources.object(ENVIRONMENT_KIND, "", INSTALLATION_CONFIG).is_some();
@@ -101,7 +100,7 @@ impl<'a> Outlook<'a> {
         resources: BTreeMap<String, Resource>,
         age: Age,
     ) -> Result<Preview, Vec<Diagnostic>> {
-        let api = claim.profile.api();
+        let api = claim.kind.api();
         let composite = composite_of(api, &claim.namespace, &claim.name, claim.source.spec());
         let request = RunFunctionRequest {
             observed: Some(State { composite: Some(Resource::new(wire::encode(&composite))), resources }),
@@ -112,22 +111,22 @@ impl<'a> Outlook<'a> {
         let unknown = if has_limits || self.knows_policy(&claim.namespace) { &[] } else { UNKNOWN_POLICY };
         let premises = PreviewOptions {
             objects: self,
-            any_secret: claim.profile.samples().secret,
+            any_secret: claim.kind.samples().secret,
             leniency: Leniency { reasons: &[age.tolerated(), unknown].concat(), is_running: age == Age::Running },
-            provide: &|object| cloud::provided(claim.profile, object, &claim.source.document.value["status"]),
+            provide: &|object| cloud::provided(claim.kind, object, &claim.source.document.value["status"]),
         };
         let mut preview = self.engine.preview(&request, &premises)?;
-        let is_sure = |fault: &Diagnostic| {
-            let needs_composition = fault.field == "spec.parameters" && self.sources.step(claim).is_none();
-            !unknown.contains(&fault.reason)
-                && (unknown.is_empty() || (fault.reason != Reason::OutOfPolicy && !needs_composition))
+        let is_sure = |diagnostic: &Diagnostic| {
+            let needs_composition = diagnostic.field == "spec.parameters" && self.sources.step(claim).is_none();
+            !unknown.contains(&diagnostic.reason)
+                && (unknown.is_empty() || (diagnostic.reason != Reason::OutOfPolicy && !needs_composition))
         };
         preview.warnings.retain(is_sure);
         Ok(preview)
     }
 }
 
-impl KnownObjects for Outlook<'_> {
+impl KnownObjects for Batch<'_> {
     fn named(&self, kind: &str, namespace: Option<&str>, name: &str) -> Option<&Resource> {
         if kind != ENVIRONMENT_KIND && (kind != "Secret" || self.secrets == Secrets::MadeUp) {
             return None;
@@ -152,21 +151,4 @@ fn made_up_settings() -> Value {
         merge(&mut settings, nested(path, value));
     }
     settings
-}
-
-/// `work` on each item, on all cores. The results are in the order of the items.
-pub fn for_each<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    /// Fewer are not worth a thread.
-    const LEAST_SHARE: usize = 16;
-    let share = items.len().div_ceil(thread::available_parallelism().map_or(1, usize::from)).max(LEAST_SHARE);
-    let run = |share: &[T]| share.iter().map(&work).collect::<Vec<R>>();
-    thread::scope(|scope| {
-        let start = |share| thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, move || run(share));
-        let started: Vec<_> = items.chunks(share).map(|share| start(share).map_err(|_| share)).collect();
-        let results = started.into_iter().map(|started| match started {
-            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            Err(share) => run(share),
-        });
-        results.flatten().collect()
-    })
 }

@@ -1,9 +1,9 @@
-//! Changes around an object by which Argo CD may delete it, though the object itself is on both sides.
+//! Changes that may make Argo CD delete an object, although both sides have the object.
 
 use super::Consequence::Destroys;
 use super::{Change, Sides};
-use crate::offline::sources::sync_options;
-use crate::offline::{Claim, Link, Located};
+use crate::simulator::claim::sync_options;
+use crate::simulator::{Claim, Link, Located};
 
 pub fn of_claim(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Vec<Change> {
     let own = of_object("it", &old.source, &new.source);

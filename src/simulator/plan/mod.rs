@@ -22,8 +22,9 @@ use slipway_engine::Engine;
 
 pub use self::capacity::{Capacity, Size};
 use self::cluster::Context;
-use super::outlook::{Outlook, Secrets, for_each};
+use super::batch::{Batch, Secrets};
 use super::{ObjectId, Sources};
+use crate::parallel::for_each;
 
 pub const PROVIDER_CONFIG: &str = "ProviderConfig";
 
@@ -83,7 +84,7 @@ impl Planned {
     }
 }
 
-/// As the command line names it.
+/// The name that the command line uses for a claim.
 fn name_of(namespace: &str, kind: &str, name: &str) -> String {
     format!("{namespace}/{kind}/{name}").to_lowercase()
 }
@@ -91,7 +92,7 @@ fn name_of(namespace: &str, kind: &str, name: &str) -> String {
 #[derive(Default)]
 struct Found {
     changes: Vec<Change>,
-    /// Only the new ones.
+    /// The warnings that the old claim does not have.
     warnings: Vec<Diagnostic>,
     capacity: Capacity,
 }
@@ -101,25 +102,25 @@ impl Found {
         Self { changes, ..Self::default() }
     }
 
-    fn refused(mut changes: Vec<Change>, faults: Vec<Diagnostic>) -> Self {
-        refuse(&mut changes, faults);
+    fn refused(mut changes: Vec<Change>, diagnostics: Vec<Diagnostic>) -> Self {
+        refuse(&mut changes, diagnostics);
         Self::of(changes)
     }
 }
 
 /// The old files and the new.
 struct Sides<'a> {
-    old: Outlook<'a>,
-    new: Outlook<'a>,
+    old: Batch<'a>,
+    new: Batch<'a>,
 }
 
 /// The claims and ProviderConfigs for which anything changes, the worst first. `released` are the clusters that are
 /// to run on without their claims, each as `namespace/kind/name`.
 pub fn plan(engine: &Engine, old: &Sources, new: &Sources, released: &[String]) -> Vec<Planned> {
     // A Secret that only one side holds must not look like a change.
-    let [old_side, new_side] = [old, new].map(|sources| Outlook::new(engine, sources, Secrets::MadeUp));
+    let [old_side, new_side] = [old, new].map(|sources| Batch::new(engine, sources, Secrets::MadeUp));
     let sides = Sides { old: old_side, new: new_side };
-    let clusters = pairs([&old.claims, &new.claims], |it| id(it.profile.api().kind, &it.namespace, &it.name));
+    let clusters = pairs([&old.claims, &new.claims], |it| id(it.kind.api().kind, &it.namespace, &it.name));
     let grants = pairs([&old.accesses, &new.accesses], |it| id(access::KIND, &it.namespace, &it.name));
     let added = clusters.iter().filter_map(|(_, [old, new])| new.filter(|_| old.is_none()));
     let context = Context::new(&sides, added, released);
@@ -173,13 +174,13 @@ impl Change {
     }
 }
 
-/// A refusal holds back every change of the claim. Each fault stands at the change that it is about, or by itself.
-fn refuse(changes: &mut Vec<Change>, faults: Vec<Diagnostic>) {
+/// Marks every change as refused. Each error is attached to the change that it is about, or is listed by itself.
+fn refuse(changes: &mut Vec<Change>, diagnostics: Vec<Diagnostic>) {
     changes.iter_mut().for_each(|change| change.judge(Consequence::Refused, ""));
     let is_within = |inner: &str, outer: &str| {
         inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
     };
-    for Diagnostic { field, reason, message, remedy, .. } in faults {
+    for Diagnostic { field, reason, message, remedy, .. } in diagnostics {
         let is_about = |change: &&mut Change| {
             change.why.is_none()
                 && field.contains('.')

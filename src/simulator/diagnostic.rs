@@ -1,4 +1,4 @@
-//! A fault at its place in a file.
+//! A diagnostic with its place in a file.
 
 use std::collections::HashSet;
 use std::fmt;
@@ -14,18 +14,18 @@ use super::provenance;
 pub struct Located {
     pub file: String,
     pub document: Document,
-    /// If kustomize or helm made it: what they read. Its own positions are then those in their output.
+    /// The inputs of kustomize or helm, if one of them built it. Its positions are then those in the tool's output.
     pub built_from: Option<Arc<[Located]>>,
     /// The Applications and ApplicationSets that deploy it, then those that deploy them, and so on.
     pub deployed_by: Vec<Link>,
 }
 
-/// What must stay the same of an Application, or Argo CD may delete what it has deployed.
+/// The facts of an Application that must not change, or Argo CD may delete what it has deployed.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Link {
     /// Its kind and name.
     pub title: String,
-    /// Each with what it is called, such as `targetRevision`. The values may hold a login, and are never shown.
+    /// Each fact has a name, such as `targetRevision`. The values may hold a login, and are never shown.
     pub facts: Vec<(&'static str, String)>,
 }
 
@@ -48,9 +48,9 @@ pub enum Severity {
 pub struct FileDiagnostic {
     pub severity: Severity,
     pub file: String,
-    /// `None` if the file as a whole is at fault.
+    /// `None` if the diagnostic is about the whole file.
     pub position: Option<Position>,
-    pub fault: Diagnostic,
+    pub diagnostic: Diagnostic,
 }
 
 impl Severity {
@@ -71,7 +71,7 @@ impl FileDiagnostic {
             severity: Severity::Error,
             file: file.to_string(),
             position: None,
-            fault: Diagnostic::new("", code, message, remedy),
+            diagnostic: Diagnostic::new("", code, message, remedy),
         }
     }
 
@@ -90,25 +90,25 @@ impl FileDiagnostic {
 
     /// The field, and what is wrong with it.
     pub fn words(&self) -> String {
-        let Diagnostic { field, message, .. } = &self.fault;
+        let Diagnostic { field, message, .. } = &self.diagnostic;
         if field.is_empty() { message.clone() } else { format!("{field}: {message}") }
     }
 
-    /// Puts them in the order of the files, and says each thing once. Claims share their settings, and so their faults.
+    /// Sorts by place and removes duplicates. Claims share their settings, so they repeat the settings' errors.
     pub fn tidy(all: &mut Vec<Self>) {
         all.sort_by(|a, b| (&a.file, a.position).cmp(&(&b.file, b.position)));
         let explained: HashSet<String> =
-            all.iter().filter(|it| it.fault.reason == Reason::WrongType).map(Self::place).collect();
-        let mut told = HashSet::new();
+            all.iter().filter(|it| it.diagnostic.reason == Reason::WrongType).map(Self::place).collect();
+        let mut seen = HashSet::new();
         all.retain(|it| {
-            (it.fault.reason != Reason::Misread || !explained.contains(&it.place())) && told.insert(it.to_string())
+            (it.diagnostic.reason != Reason::Misread || !explained.contains(&it.place())) && seen.insert(it.to_string())
         });
     }
 }
 
 impl fmt::Display for FileDiagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}: {}\n  remedy: {}", self.place(), self.severity.word(), self.words(), self.fault.remedy)
+        write!(f, "{}: {}: {}\n  remedy: {}", self.place(), self.severity.word(), self.words(), self.diagnostic.remedy)
     }
 }
 
@@ -117,24 +117,24 @@ impl Located {
         Self { file: file.to_owned(), document, built_from: None, deployed_by: Vec::new() }
     }
 
-    /// The file in which a field was written and, if that can be told, its place there.
+    /// The file in which a field was written and, if it is known, the position there.
     fn place_of(&self, field: &str) -> (&str, Option<Position>) {
         let Some(written) = &self.built_from else { return (&self.file, Some(self.document.position(field))) };
         let found = provenance::find(self, written, field);
         found.map_or((&self.file, None), |(source, path)| (&source.file, Some(source.document.position(&path))))
     }
 
-    pub fn error(&self, fault: Diagnostic) -> FileDiagnostic {
-        self.diagnostic(Severity::Error, &fault.field.clone(), fault)
+    pub fn error(&self, diagnostic: Diagnostic) -> FileDiagnostic {
+        self.diagnostic(Severity::Error, &diagnostic.field.clone(), diagnostic)
     }
 
-    pub(super) fn warning(&self, fault: Diagnostic) -> FileDiagnostic {
-        self.diagnostic(Severity::Warning, &fault.field.clone(), fault)
+    pub(super) fn warning(&self, diagnostic: Diagnostic) -> FileDiagnostic {
+        self.diagnostic(Severity::Warning, &diagnostic.field.clone(), diagnostic)
     }
 
-    pub fn diagnostic(&self, severity: Severity, at: &str, fault: Diagnostic) -> FileDiagnostic {
+    pub fn diagnostic(&self, severity: Severity, at: &str, diagnostic: Diagnostic) -> FileDiagnostic {
         let (file, position) = self.place_of(at);
-        FileDiagnostic { severity, file: file.to_owned(), position, fault }
+        FileDiagnostic { severity, file: file.to_owned(), position, diagnostic }
     }
 
     /// `file:line` of a field. For a built object it is the file that was built, since two may share a source.

@@ -1,4 +1,4 @@
-//! A pretended cloud, in which everything works at once and every answer is visibly fake.
+//! A simulated cloud, in which everything works at once and every answer is visibly fake.
 
 use std::collections::BTreeSet;
 
@@ -12,18 +12,18 @@ use slipway_engine::{ClusterKind, IN_USE_LABEL, NewObject};
 use slipway_wire::{self as wire, Node, Reader};
 use slipway_workspace::VARIABLES;
 
+use super::crossplane::{KEY_ANNOTATION, ObjectId, Simulator};
 use super::fakes;
-use super::hub::{Hub, KEY_ANNOTATION, ObjectId};
 
-/// Lets every controller have its turn.
-pub fn answer_all(hub: &mut Hub, blueprint: &Blueprint) {
-    hub.objects.retain(|_, object| object["metadata"]["deletionTimestamp"].is_null());
+/// Does what every provider and controller would do: finishes deletions, and makes all objects ready.
+pub fn answer_all(simulator: &mut Simulator, blueprint: &Blueprint) {
+    simulator.objects.retain(|_, object| object["metadata"]["deletionTimestamp"].is_null());
     let paths = blueprint.paths_read();
-    let kind = KINDS.into_iter().find(|kind| hub.composite["kind"] == kind.api().composite_kind);
-    for object in hub.objects.values_mut() {
+    let kind = KINDS.into_iter().find(|kind| simulator.composite["kind"] == kind.api().composite_kind);
+    for object in simulator.objects.values_mut() {
         answer(kind, object, &paths);
     }
-    label_in_use(hub);
+    label_in_use(simulator);
 }
 
 /// Gives a composed object a `Ready` condition, and a fake value for each of `paths` that belongs to it.
@@ -120,10 +120,10 @@ pub fn guarded_by(usage: &Value) -> Option<ObjectId> {
     })
 }
 
-/// What Crossplane's Usage controller does.
-pub fn label_in_use(hub: &mut Hub) {
-    let guarded: BTreeSet<ObjectId> = hub.objects.values().filter_map(guarded_by).collect();
-    for (id, object) in &mut hub.objects {
+/// Labels the objects that a Usage guards, as Crossplane's Usage controller does.
+pub fn label_in_use(simulator: &mut Simulator) {
+    let guarded: BTreeSet<ObjectId> = simulator.objects.values().filter_map(guarded_by).collect();
+    for (id, object) in &mut simulator.objects {
         if guarded.contains(id) {
             merge(object, json!({"metadata": {"labels": {IN_USE_LABEL: "true"}}}));
         } else if let Some(labels) = object.pointer_mut("/metadata/labels").and_then(Value::as_object_mut) {

@@ -1,4 +1,4 @@
-//! All that a `ClusterAccess` will become, against a pretended cluster that is finished.
+//! Renders a `ClusterAccess`, against a simulated cluster that is ready.
 
 use serde_json::{Value, json};
 use slipway_api::access::{COMPOSITE_KIND, KIND, Timestamp, read_timestamp};
@@ -10,13 +10,13 @@ use slipway_api::{Diagnostic, Reason, SettingsLayer, input, merge};
 use slipway_engine::{Engine, Identity, Verdict};
 use slipway_wire as wire;
 
-use super::hub::{Hub, KEY_ANNOTATION};
+use super::crossplane::{KEY_ANNOTATION, Simulator};
 use super::render::{Composed, Rendering, unreadable};
 use super::{Access, Sources};
 
 const COMPOSITION: &str = "Composition";
 
-/// A claim, and what the platform has to say about it.
+/// A claim, with the platform's Input and settings for it.
 pub struct AccessCase<'a> {
     pub namespace: &'a str,
     pub name: &'a str,
@@ -32,14 +32,14 @@ pub(crate) fn smallest_spec(cluster: &str) -> Value {
     json!({"clusterRef": {"kind": slipway_clouds::rosa::API.kind, "name": cluster}, "role": "view"})
 }
 
-/// `render`, for a claim among the sources.
-pub fn render_claim(engine: &Engine, sources: &Sources, claim: &Access) -> Result<Rendering, Vec<Diagnostic>> {
+/// Calls [`render`] for a claim among the sources.
+pub(crate) fn render_claim(engine: &Engine, sources: &Sources, claim: &Access) -> Result<Rendering, Vec<Diagnostic>> {
     with_case(sources, claim, |case| render(engine, case))
 }
 
-/// `hub`, for a claim among the sources.
-pub(super) fn hub_of(sources: &Sources, claim: &Access, created: Timestamp) -> Hub {
-    with_case(sources, claim, |case| hub(case, created))
+/// Calls [`simulate`] for a claim among the sources.
+pub(super) fn simulate_claim(sources: &Sources, claim: &Access, created: Timestamp) -> Simulator {
+    with_case(sources, claim, |case| simulate(case, created))
 }
 
 fn with_case<T>(sources: &Sources, claim: &Access, then: impl FnOnce(&AccessCase<'_>) -> T) -> T {
@@ -74,13 +74,13 @@ pub(super) fn limits(sources: &Sources, claim: &Access) -> Value {
     settings["access"].take()
 }
 
-/// Runs the function's pass as if the claim were made now.
+/// Reconciles the claim as if it were created now.
 pub fn render(engine: &Engine, case: &AccessCase<'_>) -> Result<Rendering, Vec<Diagnostic>> {
     let now = Timestamp::now();
-    let mut hub = hub(case, now);
-    let answer = hub.reconcile(engine).map_err(unreadable)?.answer;
+    let mut simulator = simulate(case, now);
+    let answer = simulator.reconcile(engine).map_err(unreadable)?.answer;
     let mut warnings = match answer.verdict {
-        Verdict::Refused(faults) => return Err(faults),
+        Verdict::Refused(diagnostics) => return Err(diagnostics),
         Verdict::Composed { warnings, .. } => warnings,
         Verdict::Fetch => Vec::new(),
     };
@@ -97,17 +97,17 @@ pub fn render(engine: &Engine, case: &AccessCase<'_>) -> Result<Rendering, Vec<D
     Ok(Rendering { objects, stages: vec![("Access".to_owned(), None)], warnings, notes: Vec::new() })
 }
 
-/// A hub on which the claim was made at `created`, and its cluster is ready.
-pub fn hub(case: &AccessCase<'_>, created: Timestamp) -> Hub {
+/// A simulator in which the claim was created at `created`, and its cluster is ready.
+pub fn simulate(case: &AccessCase<'_>, created: Timestamp) -> Simulator {
     let AccessCase { namespace, name, .. } = *case;
     let mut spec = case.spec.clone();
-    // A claim that was read back from a hub names its composite, which is of no account here.
+    // A claim that was read back from a hub has references, which mean nothing in the simulator.
     merge(&mut spec, ClaimRef { namespace, name }.binding(KIND));
     merge(&mut spec, json!({RESOURCE_REFS: null}));
     let metadata =
         json!({"name": format!("{name}-xxxxx"), "uid": "pretended", "creationTimestamp": created.to_string()});
     let composite = json!({"apiVersion": API_VERSION, "kind": COMPOSITE_KIND, "metadata": metadata, "spec": spec});
-    let mut hub = Hub { composite, input: case.input.clone(), objects: Default::default() };
+    let mut simulator = Simulator { composite, input: case.input.clone(), objects: Default::default() };
 
     let mut layers = vec![(SettingsLayer::Input, case.input["settings"].clone())];
     let is_installations = |metadata: &Value| metadata["name"] == INSTALLATION_CONFIG;
@@ -116,10 +116,10 @@ pub fn hub(case: &AccessCase<'_>, created: Timestamp) -> Hub {
         for config in case.objects.iter().filter(|it| it["kind"] == ENVIRONMENT_KIND && is_layer(&it["metadata"])) {
             let name = config["metadata"]["name"].as_str().unwrap_or_default().to_owned();
             layers.push((SettingsLayer::EnvironmentConfig(name), config["data"].clone()));
-            hub.put((*config).clone());
+            simulator.put((*config).clone());
         }
     }
-    case.objects.iter().filter(|it| it["kind"] == COMPOSITION).for_each(|it| hub.put((*it).clone()));
+    case.objects.iter().filter(|it| it["kind"] == COMPOSITION).for_each(|it| simulator.put((*it).clone()));
     // If the settings or the reference cannot be read, the reconcile reports why.
     let settings = crate::engine().merge_settings(layers, &mut Vec::new());
     let settings: Settings = serde_json::from_value(settings).unwrap_or_default();
@@ -127,12 +127,12 @@ pub fn hub(case: &AccessCase<'_>, created: Timestamp) -> Hub {
     if let (Some(kind), Some(claim)) =
         (cluster["kind"].as_str().and_then(|kind| crate::engine().kind_named(kind)), cluster["name"].as_str())
     {
-        finished_cluster(kind, namespace, claim, &settings).into_iter().for_each(|object| hub.put(object));
+        finished_cluster(kind, namespace, claim, &settings).into_iter().for_each(|object| simulator.put(object));
     }
-    hub
+    simulator
 }
 
-/// The two objects by which the pass knows a cluster.
+/// The two objects in which the engine looks a cluster up: its composite and its publication.
 fn finished_cluster(
     kind: &dyn slipway_engine::ClusterKind,
     namespace: &str,

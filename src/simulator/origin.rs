@@ -1,19 +1,11 @@
-//! Finds the Composition and the settings that apply to a claim, and the line of a fault among them.
+//! Finds the Composition and the settings that apply to a claim, and the line that a diagnostic is about.
 
 use serde_json::{Value, json};
+use slipway_api::input::own_step_in;
 use slipway_api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL};
 use slipway_api::{Diagnostic, Reason, SettingsLayer, merge};
 
-use super::{FileDiagnostic, Located, Severity, Sources};
-
-/// A claim of any kind.
-pub trait Subject {
-    fn composite_kind(&self) -> &'static str;
-    fn namespace(&self) -> &str;
-    fn source(&self) -> &Located;
-}
-
-pub(super) use slipway_api::input::own_step_in as step_of;
+use super::{FileDiagnostic, Located, Severity, Sources, Subject};
 
 impl Sources {
     /// The last Composition for a claim's kind, and the index of its Slipway step.
@@ -24,7 +16,7 @@ impl Sources {
     fn step_for(&self, composite_kind: &str) -> Option<(&Located, usize)> {
         self.compositions.iter().rev().find_map(|composition| {
             let value = &composition.document.value;
-            step_of(value)
+            own_step_in(value)
                 .filter(|_| value["spec"]["compositeTypeRef"]["kind"] == composite_kind)
                 .map(|at| (composition, at))
         })
@@ -64,33 +56,34 @@ impl Sources {
         self.step(claim).map(|(composition, index)| (composition, format!("spec.pipeline[{index}].{field}")))
     }
 
-    /// The layer that has the last word on a field such as `settings.vault.mount`, and its path there.
+    /// The last layer that sets a field such as `settings.vault.mount`, and the field's path there.
     pub fn setting(&self, claim: &impl Subject, field: &str) -> Option<(&Located, String)> {
         let places = self.places(claim, field);
         places.into_iter().rfind(|(source, path)| source.document.get(path).is_some())
     }
 
-    /// Where each layer has or could have a setting, the one that wins last.
+    /// The path that a setting has or would have in each layer. The layer that wins comes last.
     fn places(&self, claim: &impl Subject, field: &str) -> Vec<(&Located, String)> {
         let Some(rest) = field.strip_prefix("settings") else { return Vec::new() };
         let configs = self.layers(claim.namespace()).map(|config| (config, format!("data{rest}")));
         self.in_input(claim, &format!("input.{field}")).into_iter().chain(configs).collect()
     }
 
-    /// Points a fault at the document that it comes from; failing that, at the claim.
-    pub fn locate(&self, claim: &impl Subject, severity: Severity, fault: Diagnostic) -> FileDiagnostic {
-        let field = &fault.field;
-        let place = if field.starts_with("input") { self.in_input(claim, field) } else { self.blame(claim, &fault) };
+    /// Places a diagnostic in the document that causes it or, if there is none, in the claim.
+    pub fn locate(&self, claim: &impl Subject, severity: Severity, diagnostic: Diagnostic) -> FileDiagnostic {
+        let field = &diagnostic.field;
+        let place =
+            if field.starts_with("input") { self.in_input(claim, field) } else { self.blame(claim, &diagnostic) };
         let (source, path) = place.unwrap_or_else(|| (claim.source(), field.clone()));
-        source.diagnostic(severity, &path, fault)
+        source.diagnostic(severity, &path, diagnostic)
     }
 
-    fn blame(&self, claim: &impl Subject, fault: &Diagnostic) -> Option<(&Located, String)> {
-        let places = self.places(claim, &fault.field);
-        // A later layer may have the same field as the one whose form is wrong.
+    fn blame(&self, claim: &impl Subject, diagnostic: &Diagnostic) -> Option<(&Located, String)> {
+        let places = self.places(claim, &diagnostic.field);
+        // A later layer may set the same field, so the layer that the diagnostic names is preferred.
         let is_named = |source: &Located| {
             let object = &source.document.value;
-            match &fault.layer {
+            match &diagnostic.layer {
                 Some(SettingsLayer::EnvironmentConfig(name)) => {
                     object["kind"] == ENVIRONMENT_KIND && object["metadata"]["name"] == *name
                 }
@@ -99,14 +92,17 @@ impl Sources {
             }
         };
         let is_installations = |source: &Located| source.document.value["metadata"]["name"] == INSTALLATION_CONFIG;
-        match fault.reason {
+        match diagnostic.reason {
             Reason::SecondProfile => Some((places.last()?.0, format!("metadata.labels.{PROFILE_LABEL}"))),
             Reason::MissingSetting | Reason::PullSecretMissing => {
-                let parent = fault.field.rsplit_once('.').map(|(parent, _)| parent).filter(|it| it.contains('.'));
+                let parent = diagnostic.field.rsplit_once('.').map(|(parent, _)| parent).filter(|it| it.contains('.'));
                 let section = parent.and_then(|parent| self.setting(claim, parent));
                 section.or_else(|| places.into_iter().find(|(source, _)| is_installations(source)))
             }
-            _ => places.into_iter().find(|(source, _)| is_named(source)).or_else(|| self.setting(claim, &fault.field)),
+            _ => places
+                .into_iter()
+                .find(|(source, _)| is_named(source))
+                .or_else(|| self.setting(claim, &diagnostic.field)),
         }
     }
 }

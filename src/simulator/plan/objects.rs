@@ -13,13 +13,13 @@ use super::Consequence::{Disruptive, InPlace, Refused};
 use super::diff::{self, Difference};
 use super::effect::{self, FOR_PROVIDER};
 
-/// A pool, as in `spec.forProvider.varmap.machine_pools.gpu`, comes and goes whole.
+/// A pool, such as `spec.forProvider.varmap.machine_pools.gpu`, is shown as one change when it is added or removed.
 const WHOLE_FROM: usize = 5;
 
 /// The changes that none of the claim's `edits` accounts for, and whether any object changes at all.
 /// An edit that accounts for one takes on its consequence, in `of_claim`.
 pub fn compare(
-    profile: &'static dyn ClusterKind,
+    kind: &'static dyn ClusterKind,
     sides: [&Preview; 2],
     edits: &[Difference<'_>],
     of_claim: &mut [Change],
@@ -31,18 +31,18 @@ pub fn compare(
             continue;
         }
         let [old, new] = [old, new].map(decoded);
-        let kind = old["kind"].as_str().or(new["kind"].as_str()).unwrap_or_default();
+        let object_kind = old["kind"].as_str().or(new["kind"].as_str()).unwrap_or_default();
         let builds_cluster =
-            kind == profile.builder().object_kind() && profile.builder().builds_cluster(&sides[0].blueprint, key);
+            object_kind == kind.builder().object_kind() && kind.builder().builds_cluster(&sides[0].blueprint, key);
         let found = match (old.is_null(), new.is_null()) {
-            (true, _) => vec![(Vec::new(), Change::of_claim(InPlace, format!("A new {kind}.")))],
-            (_, true) => vec![(Vec::new(), Change::of_claim(Disruptive, format!("This {kind} is deleted.")))],
+            (true, _) => vec![(Vec::new(), Change::of_claim(InPlace, format!("A new {object_kind}.")))],
+            (_, true) => vec![(Vec::new(), Change::of_claim(Disruptive, format!("This {object_kind} is deleted.")))],
             _ => Vec::from_iter(diff::between(&old, &new, WHOLE_FROM).into_iter().map(|difference| {
                 let edit = Edit { path: &difference.path, before: &old, after: &new };
-                let effect = effect::of_edit(profile, edit, builds_cluster);
+                let effect = effect::of_edit(kind, edit, builds_cluster);
                 let mut change = Change { pool: effect.pool, ..difference.to_change(None) };
                 change.judge(effect.consequence, effect.why);
-                if kind == "Secret" || difference.path.last() == Some(&"env") {
+                if object_kind == "Secret" || difference.path.last() == Some(&"env") {
                     change.hide_values();
                 }
                 (difference.path, change)
@@ -52,7 +52,7 @@ pub fn compare(
             is_touched = true;
             let mut is_accounted_for = false;
             for (cause, _) in of_claim.iter_mut().zip(edits).filter(|(_, edit)| {
-                is_cause(profile, &edit.path, kind, Edit { path: &path, before: &old, after: &new })
+                is_cause(kind, &edit.path, object_kind, Edit { path: &path, before: &old, after: &new })
             }) {
                 is_accounted_for = change.consequence < Refused;
                 if (change.consequence, change.why.is_some()) > (cause.consequence, cause.why.is_some()) {
@@ -77,7 +77,7 @@ fn is_cause(kind: &dyn ClusterKind, field: &[&str], object_kind: &str, edit: Edi
     variables.is_some_and(|variables| kind.api().fields.iter().any(|declared| declared.explains(field, variables)))
 }
 
-/// The same change of several objects is one.
+/// Adds a change. The same change of several objects is listed once.
 fn add(changes: &mut Vec<Change>, key: &str, change: Change) {
     let is_same = |known: &Change| {
         (&known.field, &known.old, &known.new, &known.why) == (&change.field, &change.old, &change.new, &change.why)

@@ -13,14 +13,14 @@ use slipway_workspace::loss_between;
 use super::Consequence::{Creates, Destroys, Disruptive, InPlace, NoEffect, Releases, RemovesPool};
 use super::diff::{self, Difference};
 use super::{Capacity, Change, Found, Sides, Size, hazards, name_of, objects};
-use crate::offline::{Age, Claim, envelope};
+use crate::simulator::{Age, Claim, envelope};
 
-/// A pool, as in `machinePools.gpu`, comes and goes whole.
+/// A pool, such as `machinePools.gpu`, is shown as one change when it is added or removed.
 const WHOLE_FROM: usize = 2;
 /// Those of Crossplane's fields that a tenant may choose, each with its default.
 const POLICIES: [(&str, &str); 2] = [("compositeDeletePolicy", "Foreground"), ("compositionUpdatePolicy", "Automatic")];
 
-/// What the plan of one cluster needs to know of the whole.
+/// What the plan of one cluster needs to know about the whole change.
 pub struct Context<'a> {
     sides: &'a Sides<'a>,
     /// The claims that only the new files have, by each of their marks.
@@ -31,7 +31,7 @@ pub struct Context<'a> {
 /// Two keys by which to know a claim again: its name, which survives a move to another namespace, and its namespace
 /// and spec, which survive a rename.
 fn marks(claim: &Claim) -> [String; 2] {
-    let kind = claim.profile.api().kind;
+    let kind = claim.kind.api().kind;
     [format!("{kind} {}", claim.name), format!("{kind} {} {}", claim.namespace, claim.source.spec())]
 }
 
@@ -64,12 +64,12 @@ impl<'a> Context<'a> {
 
     fn deletion(&self, claim: &Claim) -> Found {
         let is_protected = claim.source.spec()["deletionProtection"] != false;
-        let is_released = self.released.contains(&name_of(&claim.namespace, claim.profile.api().kind, &claim.name));
+        let is_released = self.released.contains(&name_of(&claim.namespace, claim.kind.api().kind, &claim.name));
         if is_released && is_protected {
             let why = format!(
                 "The claim is gone, and the cluster runs on. The hub refuses to prune the claim until you run:\nslipway release -n {} {}/{}",
                 claim.namespace,
-                claim.profile.api().slug,
+                claim.kind.api().slug,
                 claim.name
             );
             return Found::of(vec![Change::of_claim(Releases, why)]);
@@ -78,7 +78,7 @@ impl<'a> Context<'a> {
         if is_released {
             why += "\nIt cannot be released while spec.deletionProtection is false: the prune would come first.";
         }
-        // Whether a cluster can do without the rest is not for a plan to say, so this is a destruction all the same.
+        // A plan cannot know whether the cluster survives with only these objects, so it still reports a destruction.
         let cluster = self.sides.old.of_new(claim, Age::Running).ok();
         let objects = Vec::from_iter(cluster.iter().flat_map(|cluster| cluster.desired.values()));
         let is_orphaned =
@@ -99,7 +99,7 @@ impl<'a> Context<'a> {
     }
 }
 
-/// `changes` are those from an old claim that cannot have built anything.
+/// `changes` are the differences from an old claim that cannot have built anything.
 fn creation(sides: &Sides<'_>, claim: &Claim, mut changes: Vec<Change>) -> Found {
     let ties = envelope::revision_ties(&claim.source);
     match sides.new.of_new(claim, Age::New) {
@@ -126,22 +126,22 @@ fn written(claim: &Claim) -> Value {
 fn with_spec(claim: &Claim, spec: Value) -> Claim {
     let mut source = claim.source.clone();
     source.document.value["spec"] = spec;
-    Claim { profile: claim.profile, namespace: claim.namespace.clone(), name: claim.name.clone(), source }
+    Claim { kind: claim.kind, namespace: claim.namespace.clone(), name: claim.name.clone(), source }
 }
 
-/// The cluster that the old claim stands for, and whether that claim had to be mended to get one.
+/// The cluster that the old claim stands for, and whether that claim had to be corrected to get one.
 fn built(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Option<(Preview, bool)> {
-    // If the old settings are faulty, the cluster may be older than their fault.
+    // If the old settings are refused, the cluster may be older than their error.
     let build =
         |claim: &Claim| sides.old.of_new(claim, Age::Running).or_else(|_| sides.new.of_new(claim, Age::Running));
     let (mut spec, wanted) = (old.source.spec(), new.source.spec());
-    old.profile.assume_earlier_defaults(&mut spec, &wanted);
-    let faults = match build(&with_spec(old, spec.clone())) {
+    old.kind.assume_earlier_defaults(&mut spec, &wanted);
+    let diagnostics = match build(&with_spec(old, spec.clone())) {
         Ok(cluster) => return Some((cluster, false)),
-        Err(faults) => faults,
+        Err(diagnostics) => diagnostics,
     };
     // A bad edit of a running cluster is refused, and leaves it as it was.
-    for path in faults.iter().filter_map(|fault| fault.field.strip_prefix("spec.")?.split('[').next()) {
+    for path in diagnostics.iter().filter_map(|diagnostic| diagnostic.field.strip_prefix("spec.")?.split('[').next()) {
         let is_known = [&spec, &wanted].iter().any(|spec| field_of(spec, path).is_some());
         let path = if is_known { path } else { path.split('.').next()? };
         merge(&mut spec, nested(path, Value::Null));
@@ -166,21 +166,20 @@ fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Found {
     let edits = diff::between(&specs[0], &specs[1], WHOLE_FROM);
     let mut changes: Vec<Change> = edits.iter().map(|edit| edit.to_change(Some("spec"))).collect();
     for (change, edit) in changes.iter_mut().zip(&edits) {
-        let is_ignored = edit.path.first().is_some_and(|field| new.profile.api().ignored_fields.contains(field));
-        let is_known =
-            edit.path.iter().try_fold(&*new.profile.api().spec_shape, |shape, step| shape.step(step)).is_ok();
-        // Such a field is where a password ends up by mistake.
+        let is_ignored = edit.path.first().is_some_and(|field| new.kind.api().ignored_fields.contains(field));
+        let is_known = edit.path.iter().try_fold(&*new.kind.api().spec_shape, |shape, step| shape.step(step)).is_ok();
+        // A password that is written by mistake ends up in such a field.
         if is_ignored || !(is_known || POLICIES.iter().any(|(policy, _)| edit.path == [*policy])) {
             change.hide_values();
         }
     }
-    let Some((built, is_mended)) = built(sides, old, new) else {
+    let Some((built, is_corrected)) = built(sides, old, new) else {
         let mut found = creation(sides, new, changes);
         mark_removed_pools(&mut found.changes, &edits);
         return found;
     };
     let mut setting_edits = diff::between(&settings[0], &settings[1], usize::MAX);
-    setting_edits.retain(|edit| concerns(new.profile, &edit.path));
+    setting_edits.retain(|edit| concerns(new.kind, &edit.path));
     changes.extend(setting_edits.iter().map(Difference::to_change_of_setting));
 
     let edited = match sides.new.of_edit(new, &built) {
@@ -189,11 +188,11 @@ fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Found {
     };
     let capacity = Capacity { old: Size::of(&built.footprint), new: Size::of(&edited.footprint) };
     let (of_claim, of_settings) = changes.split_at_mut(edits.len());
-    let (mut of_objects, is_touched) = objects::compare(new.profile, [&built, &edited], &edits, of_claim);
-    let judge = Judge { profile: new.profile, specs: &specs, settings: &settings[1], input, is_touched };
+    let (mut of_objects, is_touched) = objects::compare(new.kind, [&built, &edited], &edits, of_claim);
+    let judge = Judge { kind: new.kind, specs: &specs, settings: &settings[1], input, is_touched };
     of_claim.iter_mut().zip(&edits).for_each(|(change, edit)| judge.field(change, edit));
     of_settings.iter_mut().zip(&setting_edits).for_each(|(change, edit)| judge.setting(change, edit));
-    // What follows plainly from the claim's own fields would only say the same again.
+    // A harmless change of an object would only repeat the change of the claim that causes it.
     let is_explained = is_platform_same && specs[0]["parameters"] == specs[1]["parameters"];
     of_objects.retain(|change| !is_explained || change.consequence > InPlace);
     changes.extend(of_objects);
@@ -208,7 +207,7 @@ fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Found {
 
     let is_known = |warning: &Diagnostic| built.warnings.iter().any(|earlier| earlier.field == warning.field);
     let warnings: Vec<Diagnostic> = edited.warnings.into_iter().filter(|warning| !is_known(warning)).collect();
-    if is_mended {
+    if is_corrected {
         mark_removed_pools(&mut changes, &edits);
         changes
             .push(Change::of_claim(Creates, "The old claim is refused. If it never built a cluster, this one does."));
@@ -232,18 +231,18 @@ fn mark_removed_pools(changes: &mut [Change], edits: &[Difference<'_>]) {
 }
 
 /// Whether a setting can matter to a cluster of this kind.
-fn concerns(profile: &'static dyn ClusterKind, path: &[&str]) -> bool {
-    let others = || KINDS.iter().filter(|other| other.api().settings.name != profile.api().settings.name);
+fn concerns(kind: &'static dyn ClusterKind, path: &[&str]) -> bool {
+    let others = || KINDS.iter().filter(|other| other.api().settings.name != kind.api().settings.name);
     match path {
         ["access", ..] => false,
-        ["defaults" | "ownModuleRevision", kind, ..] => others().all(|other| other.api().slug != *kind),
+        ["defaults" | "ownModuleRevision", slug, ..] => others().all(|other| other.api().slug != *slug),
         _ => others().all(|other| path.first() != Some(&other.api().settings.name)),
     }
 }
 
-/// Judges what the objects do not show.
+/// Judges the changes whose effect the composed objects do not show.
 struct Judge<'a> {
-    profile: &'static dyn ClusterKind,
+    kind: &'static dyn ClusterKind,
     /// The old spec and the new spec.
     specs: &'a [Value; 2],
     /// The new settings.
@@ -256,7 +255,7 @@ struct Judge<'a> {
 impl Judge<'_> {
     fn field(&self, change: &mut Change, edit: &Difference<'_>) {
         let [before, after] = self.specs;
-        if let Some(effect) = self.profile.hidden_effect(Edit { path: &edit.path, before, after }) {
+        if let Some(effect) = self.kind.hidden_effect(Edit { path: &edit.path, before, after }) {
             change.judge(effect.consequence, effect.why);
             return;
         }
@@ -280,7 +279,7 @@ impl Judge<'_> {
         let admitted = "A Workspace that still has an older module gets this one, and applies it.";
         match edit.path[..] {
             _ if self
-                .profile
+                .kind
                 .api()
                 .pinned_settings()
                 .any(|(pinned, _)| pinned.split('.').eq(edit.path.iter().copied())) =>
@@ -289,12 +288,12 @@ impl Judge<'_> {
             }
             ["defaults", ..] => change.judge(NoEffect, "The cluster keeps the defaults that it was built with."),
             ["limits" | "requireProfile", ..] => change.judge(NoEffect, ""),
-            // Until the first is admitted, every cluster that is older than it has the built-in one.
+            // Until the platform's first revision is admitted, every older cluster has the built-in module.
             ["ownModuleRevision", _]
                 if admits_own
                     && was == 0
                     && let Some(loss) =
-                        self.profile.builder().loss_from_own_module(own["text"].as_str().unwrap_or_default()) =>
+                        self.kind.builder().loss_from_own_module(own["text"].as_str().unwrap_or_default()) =>
             {
                 change.judge(Destroys, format!("A Workspace that still has the built-in module gets this one. {loss}"));
             }

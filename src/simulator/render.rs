@@ -1,4 +1,4 @@
-//! All that a claim will become.
+//! Renders every object that a cluster's claim will compose.
 
 use serde_json::{Value, json};
 use slipway_api::rules::field_of;
@@ -8,14 +8,14 @@ use slipway_engine::secret::strings_in;
 use slipway_engine::{Engine, Record, Verdict};
 use slipway_wire::{self as wire, WireError};
 
-use super::hub::{Hub, KEY_ANNOTATION, ObjectId, Reconciled};
+use super::crossplane::{KEY_ANNOTATION, ObjectId, Reconciled, Simulator};
 use super::{Claim, Sources, cloud};
 
 const HIDDEN: &str = "<hidden>";
 /// Shorter values, such as a user name, reach no object but a Secret, and may well equal some harmless word.
 const SHORTEST_SCRUBBED: usize = 20;
-/// An entry takes a pass for its Usages and one for itself.
-const MAX_PASSES: usize = 2 * MAX_ENTRIES + 8;
+/// An entry needs one reconcile for its Usages and one for itself.
+const MAX_RECONCILES: usize = 2 * MAX_ENTRIES + 8;
 
 pub struct Rendering {
     /// The record, then the blueprint's objects by stage, then the Usages.
@@ -23,7 +23,7 @@ pub struct Rendering {
     /// Each stage's name and, if it is skipped, why.
     pub stages: Vec<(String, Option<String>)>,
     pub warnings: Vec<Diagnostic>,
-    /// What was made up.
+    /// One note for each value that was made up.
     pub notes: Vec<String>,
 }
 
@@ -34,53 +34,53 @@ pub struct Composed {
     pub object: Value,
 }
 
-/// Runs pass after pass until the claim is ready, making up what only a hub could supply.
+/// Reconciles until the claim is ready, with placeholders for what only a hub could supply.
 pub fn render(engine: &Engine, sources: &Sources, claim: &Claim) -> Result<Rendering, Vec<Diagnostic>> {
     let spec = claim.source.spec();
-    let mut start = Hub::new(claim.profile.api(), &claim.namespace, &claim.name, spec, sources.input(claim));
+    let mut start = Simulator::new(claim.kind.api(), &claim.namespace, &claim.name, spec, sources.input(claim));
     sources.objects.iter().for_each(|object| start.put(object.document.value.clone()));
 
     let mut notes = Vec::new();
     loop {
-        let mut hub = start.clone();
-        let (faults, is_refused) = match hub.reconcile(engine).map_err(unreadable)?.answer.verdict {
-            Verdict::Refused(faults) => (faults, true),
+        let mut simulator = start.clone();
+        let (diagnostics, is_refused) = match simulator.reconcile(engine).map_err(unreadable)?.answer.verdict {
+            Verdict::Refused(diagnostics) => (diagnostics, true),
             Verdict::Composed { obstacles, .. } => (obstacles, false),
             Verdict::Fetch => (Vec::new(), false),
         };
         let (before, mut real) = (notes.len(), Vec::new());
-        for fault in faults {
-            match make_up(&mut start, sources, claim, &fault) {
+        for diagnostic in diagnostics {
+            match make_up(&mut start, sources, claim, &diagnostic) {
                 Some(note) if !notes.contains(&note) => notes.push(note),
-                _ => real.push(fault),
+                _ => real.push(diagnostic),
             }
         }
         match (notes.len() > before, is_refused) {
             (true, _) => {}
             (false, true) => return Err(real),
-            (false, false) => return finish(engine, hub, sources, claim, notes),
+            (false, false) => return finish(engine, simulator, sources, claim, notes),
         }
     }
 }
 
 fn finish(
     engine: &Engine,
-    mut hub: Hub,
+    mut simulator: Simulator,
     sources: &Sources,
     claim: &Claim,
     mut notes: Vec<String>,
 ) -> Result<Rendering, Vec<Diagnostic>> {
-    let blueprint = engine.blueprint_of(claim.profile, hub.input.clone())?;
+    let blueprint = engine.blueprint_of(claim.kind, simulator.input.clone())?;
     notes.extend(missing_custom_settings(&blueprint, &sources.settings(claim)));
-    for _ in 0..MAX_PASSES {
-        cloud::answer_all(&mut hub, &blueprint);
-        let before = hub.objects.clone();
-        let reconciled = hub.reconcile(engine).map_err(unreadable)?;
+    for _ in 0..MAX_RECONCILES {
+        cloud::answer_all(&mut simulator, &blueprint);
+        let before = simulator.objects.clone();
+        let reconciled = simulator.reconcile(engine).map_err(unreadable)?;
         match &reconciled.answer.verdict {
-            Verdict::Refused(faults) => return Err(faults.clone()),
+            Verdict::Refused(diagnostics) => return Err(diagnostics.clone()),
             Verdict::Composed { obstacles, .. } if !obstacles.is_empty() => return Err(obstacles.clone()),
             Verdict::Composed { warnings, .. }
-                if hub.objects == before && hub.composite["status"]["phase"] == "Ready" =>
+                if simulator.objects == before && simulator.composite["status"]["phase"] == "Ready" =>
             {
                 let objects = composed(&reconciled, &blueprint, &secret_values(sources)).map_err(unreadable)?;
                 let stages = blueprint.stages.iter().enumerate().map(|(index, stage)| {
@@ -95,7 +95,7 @@ fn finish(
             _ => {}
         }
     }
-    let message = format!("the claim does not get past the stage {}", hub.composite["status"]["phase"]);
+    let message = format!("the claim does not get past the stage {}", simulator.composite["status"]["phase"]);
     Err(vec![Diagnostic::new(
         "input",
         Reason::Stalled,
@@ -124,44 +124,44 @@ pub(super) fn unreadable(error: WireError) -> Vec<Diagnostic> {
     vec![Diagnostic::new("input", Reason::TooDeep, error.to_string(), "flatten the Input or the settings")]
 }
 
-/// Supplies a placeholder for what `fault` says is missing, and gives the note that says so.
-fn make_up(hub: &mut Hub, sources: &Sources, claim: &Claim, fault: &Diagnostic) -> Option<String> {
-    let field = fault.field.as_str();
-    let setting = |hub: &mut Hub, value: Value| {
+/// Supplies a placeholder for what the diagnostic reports as missing, and returns a note about it.
+fn make_up(simulator: &mut Simulator, sources: &Sources, claim: &Claim, diagnostic: &Diagnostic) -> Option<String> {
+    let field = diagnostic.field.as_str();
+    let setting = |simulator: &mut Simulator, value: Value| {
         let note = format!("{field} is not set; using the placeholder {value}");
-        merge(&mut hub.input, nested(field, value));
+        merge(&mut simulator.input, nested(field, value));
         note
     };
-    let platform_secret = |hub: &mut Hub, what: &str| {
+    let platform_secret = |simulator: &mut Simulator, what: &str| {
         let part = |name: &str| {
             let (source, path) = sources.setting(claim, &format!("{field}.{name}"))?;
             source.document.get(&path)?.as_str()
         };
         let [namespace, name, key] = ["namespace", "name", "key"].map(|name| part(name).unwrap_or("placeholder"));
-        hub.put(cloud::secret(namespace, name, key, r#"{"auths": {}}"#));
+        simulator.put(cloud::secret(namespace, name, key, r#"{"auths": {}}"#));
         format!("the {what} {namespace}/{name} was not given; using a placeholder")
     };
-    match (fault.reason, field.strip_prefix("settings.")) {
-        (Reason::MissingSetting, Some("installation")) => Some(setting(hub, "placeholder".into())),
+    match (diagnostic.reason, field.strip_prefix("settings.")) {
+        (Reason::MissingSetting, Some("installation")) => Some(setting(simulator, "placeholder".into())),
         (Reason::MissingSetting | Reason::PullSecretMissing, Some(path)) => {
-            let (_, value) = claim.profile.placeholder_settings().into_iter().find(|(known, _)| *known == path)?;
-            Some(setting(hub, value))
+            let (_, value) = claim.kind.placeholder_settings().into_iter().find(|(known, _)| *known == path)?;
+            Some(setting(simulator, value))
         }
         (Reason::SecretMissing, Some("signOn.clientSecretRef")) => {
-            Some(platform_secret(hub, "sign-on client's Secret"))
+            Some(platform_secret(simulator, "sign-on client's Secret"))
         }
         (Reason::SecretMissing, Some(path)) if path.ends_with(".pullSecretRef") => {
-            Some(platform_secret(hub, "pull secret"))
+            Some(platform_secret(simulator, "pull secret"))
         }
         (Reason::SecretMissing | Reason::ObjectIdMissing, _) => {
-            let reference = field_of(&hub.composite, field)?;
+            let reference = field_of(&simulator.composite, field)?;
             let (name, key) = (reference["secretName"].as_str()?.to_owned(), reference["key"].as_str()?.to_owned());
-            hub.put(cloud::secret(&claim.namespace, &name, &key, claim.profile.samples().secret));
-            Some(match fault.reason {
+            simulator.put(cloud::secret(&claim.namespace, &name, &key, claim.kind.samples().secret));
+            Some(match diagnostic.reason {
                 Reason::SecretMissing => {
                     format!("Secret {}/{name} was not given; using a placeholder", claim.namespace)
                 }
-                _ => format!("{}; on a hub the claim would wait for it. Using a placeholder", fault.message),
+                _ => format!("{}; on a hub the claim would wait for it. Using a placeholder", diagnostic.message),
             })
         }
         _ => None,
@@ -188,7 +188,7 @@ fn composed(reconciled: &Reconciled, blueprint: &Blueprint, secrets: &[String]) 
     Ok(objects.into_iter().map(|(_, object)| object).collect())
 }
 
-/// The strings in the JSON of the Secrets that were given. An object id, for one, goes on into a role assignment.
+/// The strings in the given Secrets. Some reach other objects, as an object id reaches a role assignment.
 fn secret_values(sources: &Sources) -> Vec<String> {
     let secrets =
         sources.objects.iter().map(|object| &object.document.value).filter(|object| object["kind"] == "Secret");

@@ -11,7 +11,7 @@ use slipway_engine::layout::Footprint;
 pub struct Size {
     pub nodes: [u64; 2],
     pub vcpus: [u64; 2],
-    /// The most nodes whose virtual CPUs are not among those, because the name of their size does not tell.
+    /// The most nodes whose virtual CPUs are not counted, because the name of their size gives no number.
     pub nodes_of_unknown_size: u64,
 }
 

@@ -10,8 +10,8 @@ use slipway_api::quoted;
 use super::{Change, Found};
 
 const HIDDEN: &str = "<hidden>";
-/// In a field's name, without its case, hyphens and underscores.
-const TELLING_WORDS: [&str; 9] =
+/// Words that mark a secret in a field's name. Case, hyphens and underscores are ignored.
+const SECRET_WORDS: [&str; 9] =
     ["secret", "password", "passwd", "passphrase", "token", "credential", "apikey", "privatekey", "accesskey"];
 /// The fields of a reference to a Secret.
 const REFERENCE_FIELDS: [&str; 4] = ["namespace", "name", "secretName", "key"];
@@ -20,7 +20,7 @@ const SHORTEST_SEARCHED: usize = 6;
 
 fn has_telling_word(text: &str) -> bool {
     let plain = text.to_lowercase().replace(['-', '_'], "");
-    TELLING_WORDS.iter().any(|word| plain.contains(word))
+    SECRET_WORDS.iter().any(|word| plain.contains(word))
 }
 
 fn is_secret_place(path: &[&str], text: &str) -> bool {
@@ -31,7 +31,7 @@ fn is_secret_place(path: &[&str], text: &str) -> bool {
         }
         _ => false,
     };
-    // What comes before the name of a pool is no part of a value's meaning.
+    // A pool may have any name, so only the steps after its name are looked at.
     let own = path.iter().rposition(|step| ["machinePools", "machine_pools"].contains(step)).map_or(0, |at| at + 2);
     let mut steps = path.iter().skip(own).filter(|step| **step != "tokenLifetime");
     steps.any(|step| has_telling_word(step)) && !(is_reference && is_plain_segment(text))

@@ -1,4 +1,4 @@
-//! What is wrong only between claims, and so never shows to the function.
+//! Conflicts between claims. The function sees one claim at a time, so it cannot find these.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ use slipway_engine::layout::{Footprint, Used};
 
 use super::{Claim, FileDiagnostic, Sources};
 
-/// `footprints` has one beside each claim that is sound.
+/// `footprints` is in the order of the claims, and has `None` for each claim that is refused.
 pub fn find(sources: &Sources, footprints: &[Option<Footprint>]) -> Vec<FileDiagnostic> {
     let sound = || sources.claims.iter().zip(footprints).filter_map(|(claim, it)| Some((claim, it.as_ref()?)));
     let mut found = secrets(&sources.claims);
@@ -21,7 +21,7 @@ pub fn find(sources: &Sources, footprints: &[Option<Footprint>]) -> Vec<FileDiag
     found
 }
 
-/// Each item whose key an earlier one has, with the first such.
+/// Pairs each item that repeats a key with the first item that has that key.
 fn repeats<K: Ord, T: Copy>(keyed: impl Iterator<Item = (K, T)>) -> Vec<(T, T)> {
     let mut first = BTreeMap::new();
     let numbered =
@@ -30,19 +30,19 @@ fn repeats<K: Ord, T: Copy>(keyed: impl Iterator<Item = (K, T)>) -> Vec<(T, T)> 
 }
 
 fn describe(claim: &Claim, field: &str) -> String {
-    let (kind, place) = (claim.profile.api().kind, claim.source.line_of(field));
+    let (kind, place) = (claim.kind.api().kind, claim.source.line_of(field));
     format!("{kind} {}/{} ({place})", claim.namespace.escape_debug(), claim.name.escape_debug())
 }
 
 fn secrets(claims: &[Claim]) -> Vec<FileDiagnostic> {
-    let field_of = |claim: &Claim| format!("spec.{}", claim.profile.api().secret_field);
+    let field_of = |claim: &Claim| format!("spec.{}", claim.kind.api().secret_field);
     let keyed = claims.iter().filter_map(|claim| {
         let secret = claim.source.document.get(&field_of(claim))?;
         let (name, key) = (secret["secretName"].as_str()?, secret["key"].as_str()?);
-        Some(((claim.profile.api().kind, &claim.namespace, name, key), claim))
+        Some(((claim.kind.api().kind, &claim.namespace, name, key), claim))
     });
     let errors = repeats(keyed).into_iter().filter_map(|(claim, earlier)| {
-        let error = claim.profile.shared_secret_error(&describe(earlier, &field_of(earlier)))?;
+        let error = claim.kind.shared_secret_error(&describe(earlier, &field_of(earlier)))?;
         Some(claim.source.error(error))
     });
     errors.collect()
@@ -52,15 +52,15 @@ fn secrets(claims: &[Claim]) -> Vec<FileDiagnostic> {
 fn domains<'a>(sound: impl Iterator<Item = (&'a Claim, &'a Footprint)>) -> Vec<FileDiagnostic> {
     const FIELD: &str = "spec.domain";
     let keyed = sound.filter_map(|(claim, footprint)| {
-        let region = if claim.profile.has_regional_domains() { footprint.region.as_ref() } else { None };
+        let region = if claim.kind.has_regional_domains() { footprint.region.as_ref() } else { None };
         let domain = &footprint.domains.first()?.value;
-        Some(((claim.profile.api().kind, region.map(|region| &region.value), domain), claim))
+        Some(((claim.kind.api().kind, region.map(|region| &region.value), domain), claim))
     });
-    let fault = |earlier| {
+    let diagnostic = |earlier| {
         let message = format!("is also that of {}, and the cloud may refuse the second", describe(earlier, FIELD));
         Diagnostic::new(FIELD, Reason::DomainShared, message, "choose another, or leave it out to have one made up")
     };
-    repeats(keyed).into_iter().map(|(claim, earlier)| claim.source.warning(fault(earlier))).collect()
+    repeats(keyed).into_iter().map(|(claim, earlier)| claim.source.warning(diagnostic(earlier))).collect()
 }
 
 /// The hub reaches a private API by its address, so it cannot have routes to two of these.
@@ -70,7 +70,7 @@ fn networks<'a>(sound: impl Iterator<Item = (&'a Claim, &'a Footprint)>) -> Vec<
     let mut ranges: Vec<(&Claim, &Used<Ipv4Net>, bool)> = private
         .flat_map(|(claim, it)| it.ranges.iter().map(move |range| (claim, range, it.existing_networks.is_empty())))
         .collect();
-    // Two ranges are apart, or one holds the other. In this order it comes first.
+    // Two ranges are either disjoint, or one contains the other. This order puts the larger range first.
     ranges.sort_by_key(|(_, range, _)| (range.value.network(), range.value.prefix_len()));
     let (mut found, mut holders) = (Vec::new(), Vec::<(&Claim, &Used<Ipv4Net>, bool)>::new());
     for (claim, range, is_own) in ranges {
@@ -99,20 +99,19 @@ fn accesses(sources: &Sources) -> Vec<FileDiagnostic> {
     let mut found = Vec::new();
     for (claim, earlier) in repeats(keyed) {
         let message = format!("is also where the claim at {} delivers", earlier.source.line_of("metadata.name"));
-        let fault = Diagnostic::new(
+        let diagnostic = Diagnostic::new(
             "spec.deliverTo.secretName",
             Reason::SecretShared,
             message,
             "give each a Secret of its own",
         );
-        found.push(claim.source.error(fault));
+        found.push(claim.source.error(diagnostic));
     }
     for (claim, ClusterAccessSpec { cluster_ref, .. }) in &specs {
         let kind = &cluster_ref.kind;
-        let beside =
-            sources.claims.iter().filter(|it| it.namespace == claim.namespace && it.profile.api().kind == kind);
+        let beside = sources.claims.iter().filter(|it| it.namespace == claim.namespace && it.kind.api().kind == kind);
         let names: Vec<&str> = beside.map(|it| it.name.as_str()).collect();
-        // With none at all, the clusters' claims are kept elsewhere.
+        // If the files have no such cluster at all, the clusters' claims are kept elsewhere.
         if !names.is_empty() && !names.contains(&cluster_ref.name.as_str()) {
             let message = format!("there is no {kind} {} among these files", quoted(&cluster_ref.name));
             let remedy = format!("unless it is kept elsewhere, {}", suggestion(&cluster_ref.name, names));

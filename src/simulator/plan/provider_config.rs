@@ -10,7 +10,7 @@ use slipway_workspace::terraform::{Concern, Configuration};
 
 use super::Consequence::{Destroys, Refused};
 use super::{Change, Found, diff, hazards};
-use crate::offline::Located;
+use crate::simulator::Located;
 
 const OTHER_ACCOUNT: &str = "It may lead to another account. Each cluster that uses it would be built there again, and the real one left behind.";
 const OTHER_STATE: &str =

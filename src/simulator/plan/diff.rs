@@ -51,7 +51,7 @@ fn walk<'a>(
 }
 
 impl Difference<'_> {
-    /// As a change in place. `root` is what the path starts from, if anything.
+    /// The difference as a change in place. `root` is put in front of its path.
     pub fn to_change(&self, root: Option<&str>) -> Change {
         Change {
             field: Vec::from_iter(root.into_iter().chain(self.path.iter().copied())).join("."),
@@ -65,7 +65,7 @@ impl Difference<'_> {
         }
     }
 
-    /// A setting that does not exist is where a secret ends up by mistake.
+    /// Hides the values of an unknown setting, because a secret that is written by mistake ends up there.
     pub fn to_change_of_setting(&self) -> Change {
         let mut change = self.to_change(Some("settings"));
         if self.path.iter().try_fold(crate::engine().settings_shape(), |shape, step| shape.step(step)).is_err() {

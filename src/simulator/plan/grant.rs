@@ -8,17 +8,17 @@ use slipway_engine::Verdict;
 
 use super::Consequence::{Creates, Disruptive, InPlace, NoEffect};
 use super::{Change, Found, Sides, diff};
-use crate::offline::outlook::Outlook;
-use crate::offline::render::unreadable;
-use crate::offline::{Access, Hub, access};
+use crate::simulator::batch::Batch;
+use crate::simulator::render::unreadable;
+use crate::simulator::{Access, Simulator, access};
 
 pub fn compare(sides: &Sides<'_>, old: Option<&Access>, new: Option<&Access>) -> Found {
     let Some(new) = new else {
         return Found::of(vec![Change::of_claim(Disruptive, "The claim is gone, so its access is revoked.")]);
     };
     let now = Timestamp::now();
-    let mut hub = access::hub_of(sides.new.sources, new, now);
-    let Some(old) = old else { return creation(&sides.new, new, &mut hub) };
+    let mut simulator = access::simulate_claim(sides.new.sources, new, now);
+    let Some(old) = old else { return creation(&sides.new, new, &mut simulator) };
 
     let specs = [old, new].map(|claim| claim.source.spec());
     let limits = [access::limits(sides.old.sources, old), access::limits(sides.new.sources, new)];
@@ -29,17 +29,17 @@ pub fn compare(sides: &Sides<'_>, old: Option<&Access>, new: Option<&Access>) ->
     if changes.is_empty() {
         return Found::default();
     }
-    let mut before = access::hub_of(sides.old.sources, old, now);
+    let mut before = access::simulate_claim(sides.old.sources, old, now);
     let Some(granted) = reconcile(&sides.old, old, &mut before).ok().and_then(|_| grant_on(&before).cloned()) else {
-        return creation(&sides.new, new, &mut hub);
+        return creation(&sides.new, new, &mut simulator);
     };
-    hub.composite["spec"][RESOURCE_REFS] = before.composite["spec"][RESOURCE_REFS].take();
-    hub.put(granted.clone());
-    match reconcile(&sides.new, new, &mut hub) {
-        Err(faults) => Found::refused(changes, faults),
+    simulator.composite["spec"][RESOURCE_REFS] = before.composite["spec"][RESOURCE_REFS].take();
+    simulator.put(granted.clone());
+    match reconcile(&sides.new, new, &mut simulator) {
+        Err(diagnostics) => Found::refused(changes, diagnostics),
         Ok(warnings) => {
             let [was, is] =
-                [Some(&granted), grant_on(&hub)].map(|it| &it.unwrap_or(&Value::Null)["spec"]["forProvider"]);
+                [Some(&granted), grant_on(&simulator)].map(|it| &it.unwrap_or(&Value::Null)["spec"]["forProvider"]);
             let is_revoked = was["endsAt"] != is["endsAt"] && specs[0]["endsAt"] == specs[1]["endsAt"];
             for change in &mut changes {
                 match change.field.split('.').nth(1) {
@@ -59,8 +59,8 @@ pub fn compare(sides: &Sides<'_>, old: Option<&Access>, new: Option<&Access>) ->
     }
 }
 
-fn creation(side: &Outlook<'_>, claim: &Access, hub: &mut Hub) -> Found {
-    match reconcile(side, claim, hub) {
+fn creation(side: &Batch<'_>, claim: &Access, simulator: &mut Simulator) -> Found {
+    match reconcile(side, claim, simulator) {
         Ok(warnings) => {
             let spec = claim.source.spec();
             let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
@@ -68,21 +68,21 @@ fn creation(side: &Outlook<'_>, claim: &Access, hub: &mut Hub) -> Found {
             let change = Change::of_claim(Creates, format!("Grants the role {role} on {cluster}."));
             Found { warnings, ..Found::of(vec![change]) }
         }
-        Err(faults) => Found::refused(Vec::new(), faults),
+        Err(diagnostics) => Found::refused(Vec::new(), diagnostics),
     }
 }
 
 /// The warnings, or why the claim is not applied.
-fn reconcile(side: &Outlook<'_>, claim: &Access, hub: &mut Hub) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
-    let (mut faults, warnings) = match hub.reconcile(side.engine).map_err(unreadable)?.answer.verdict {
-        Verdict::Refused(faults) => (faults, Vec::new()),
+fn reconcile(side: &Batch<'_>, claim: &Access, simulator: &mut Simulator) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
+    let (mut diagnostics, warnings) = match simulator.reconcile(side.engine).map_err(unreadable)?.answer.verdict {
+        Verdict::Refused(diagnostics) => (diagnostics, Vec::new()),
         Verdict::Composed { warnings, obstacles } => (obstacles, warnings),
         Verdict::Fetch => Default::default(),
     };
-    faults.retain(|fault| fault.reason != Reason::OutsideLimits || side.knows_limits_of(claim));
-    if faults.is_empty() { Ok(warnings) } else { Err(faults) }
+    diagnostics.retain(|diagnostic| diagnostic.reason != Reason::OutsideLimits || side.knows_limits_of(claim));
+    if diagnostics.is_empty() { Ok(warnings) } else { Err(diagnostics) }
 }
 
-fn grant_on(hub: &Hub) -> Option<&Value> {
-    hub.observed().into_values().next()
+fn grant_on(simulator: &Simulator) -> Option<&Value> {
+    simulator.observed().into_values().next()
 }

@@ -5,7 +5,7 @@ use slipway_api::fixed::plain_text;
 
 use super::Located;
 
-/// The document among `written` that gave `built` its `field`, and the path there. Those that have the last word are first.
+/// The document that gave `built` its `field`, and the path there. In `written`, overriding documents come first.
 pub fn find<'a>(built: &Located, written: &'a [Located], field: &str) -> Option<(&'a Located, String)> {
     let (object, value) = (&built.document.value, built.document.get(field));
     let name = object["metadata"]["name"].as_str().unwrap_or_default();

@@ -45,13 +45,13 @@ pub fn revision_ties(claim: &Located) -> Vec<Diagnostic> {
 }
 
 pub fn check(claim: &Located) -> Vec<FileDiagnostic> {
-    let (object, mut faults) = (&claim.document.value, Vec::new());
+    let (object, mut diagnostics) = (&claim.document.value, Vec::new());
     let mut metadata = object["metadata"].clone();
-    METADATA.conform(&mut metadata, "metadata", &mut faults);
+    METADATA.conform(&mut metadata, "metadata", &mut diagnostics);
     for (key, value) in metadata["labels"].as_object().into_iter().flatten() {
         if !is_label_key(key) || !value.as_str().is_some_and(is_label_value) {
             let remedy = "use at most 63 letters, digits, and inner '-', '_' and '.', in its name and in its value";
-            faults.push(Diagnostic::new(
+            diagnostics.push(Diagnostic::new(
                 "metadata.labels",
                 Reason::InvalidName,
                 format!("{} is no valid label", quoted(key)),
@@ -69,8 +69,8 @@ pub fn check(claim: &Located) -> Vec<FileDiagnostic> {
         };
         let mut value: Value = object["spec"][field].clone();
         if !value.is_null() {
-            shape.conform(&mut value, &format!("spec.{field}"), &mut faults);
+            shape.conform(&mut value, &format!("spec.{field}"), &mut diagnostics);
         }
     }
-    faults.into_iter().map(|fault| claim.error(fault)).collect()
+    diagnostics.into_iter().map(|diagnostic| claim.error(diagnostic)).collect()
 }

@@ -1,6 +1,6 @@
-//! A pretended Crossplane: one composite, the objects around it, and its reconcile loop.
+//! A simulated Crossplane: one composite, the objects around it, and its reconcile loop.
 //!
-//! It keeps to what matters to a function. It fetches requirements until they repeat, changes nothing
+//! It models only what a function can see. It fetches requirements until they repeat, changes nothing
 //! after a Fatal result, deletes what is left out, and applies server-side, so that a field which is
 //! no longer written is removed.
 
@@ -42,20 +42,20 @@ impl ObjectId {
 }
 
 #[derive(Clone)]
-pub struct Hub {
+pub struct Simulator {
     pub composite: Value,
     pub input: Value,
     pub objects: BTreeMap<ObjectId, Value>,
 }
 
-/// The last call of a reconcile, which is the one that counts.
+/// The last call of a reconcile. Crossplane uses only the answer to that call.
 pub struct Reconciled {
     pub request: RunFunctionRequest,
     pub answer: Answer,
     pub calls: usize,
 }
 
-impl Hub {
+impl Simulator {
     pub fn new(api: &ClaimApi, namespace: &str, name: &str, spec: Value, input: Value) -> Self {
         Self { composite: composite_of(api, namespace, name, spec), input, objects: BTreeMap::new() }
     }
@@ -104,7 +104,7 @@ impl Hub {
             calls += 1;
             let is_final = matches!(answer.verdict, Verdict::Refused(_)) || answer.response.requirements == asked;
             if !is_final {
-                // Also after the last call allowed, whose answer Crossplane would not use.
+                // This also holds after the last call that is allowed, because Crossplane would not use its answer.
                 answer.verdict = Verdict::Fetch;
             }
             if is_final || calls == MAX_CALLS {

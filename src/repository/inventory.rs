@@ -8,7 +8,7 @@ use slipway_api::Reason;
 
 use super::tree::{Tree, real};
 use super::{file, helm, kustomize};
-use crate::offline::FileDiagnostic;
+use crate::simulator::FileDiagnostic;
 
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
@@ -28,23 +28,23 @@ pub struct Unit {
 }
 
 #[derive(Default)]
-pub struct Survey {
+pub struct Inventory {
     /// In the order of the command line, and then by name.
     pub units: Vec<Unit>,
     /// The files and folders that kustomizations and charts are built from.
     pub parts: BTreeSet<PathBuf>,
     pub errors: Vec<FileDiagnostic>,
-    /// So that a file named twice is read once, and a loop of links ends.
+    /// The paths visited so far, so that a file which is named twice is read once, and a loop of links ends.
     seen: BTreeSet<PathBuf>,
 }
 
-impl Survey {
+impl Inventory {
     pub fn of(tree: &Tree<'_>) -> Self {
-        let mut survey = Self::default();
+        let mut inventory = Self::default();
         for named in tree.named.iter().filter(|named| !tree.is_excluded(&named.real)) {
-            survey.visit(tree, &named.real, None);
+            inventory.visit(tree, &named.real, None);
         }
-        survey
+        inventory
     }
 
     pub fn part_keys(&self, tree: &Tree<'_>) -> BTreeSet<PathBuf> {

@@ -1,4 +1,4 @@
-//! Every fault that can be found in a set of files.
+//! Finds every error and warning in a set of files.
 
 use std::collections::BTreeMap;
 
@@ -9,22 +9,23 @@ use slipway_api::{Actor, Diagnostic, Diagnostics, Reason, quoted};
 use slipway_clouds::KINDS;
 use slipway_engine::{ClusterKind, Engine, Preview};
 
-use super::outlook::{Age, Outlook, Secrets, for_each};
+use super::batch::{Age, Batch, Secrets};
 use super::sources::enforced_name;
-use super::{Access, Claim, FileDiagnostic, Located, Severity, Sources, Subject, access, clashes, envelope};
+use super::{Access, Claim, FileDiagnostic, Located, Severity, Sources, Subject, access, conflicts, envelope};
+use crate::parallel::for_each;
 
-/// The name of a pretended claim, and its namespace where it is to have no profile.
+/// The name of a probe claim. It is also the namespace, when the probe must have no profile.
 const PROBE: &str = "slipway-validate";
 
 pub fn validate(engine: &Engine, sources: &Sources, age: Age) -> Vec<FileDiagnostic> {
-    let outlook = Outlook::new(engine, sources, Secrets::AsGiven);
-    let judged = for_each(&sources.claims, |claim| match outlook.of_new(claim, age) {
+    let batch = Batch::new(engine, sources, Secrets::AsGiven);
+    let judged = for_each(&sources.claims, |claim| match batch.of_new(claim, age) {
         Ok(Preview { warnings, footprint, .. }) => (located(sources, claim, Ok(warnings)), Some(footprint)),
-        Err(faults) => (located(sources, claim, Err(faults)), None),
+        Err(diagnostics) => (located(sources, claim, Err(diagnostics)), None),
     });
     let (found, footprints): (Vec<_>, Vec<_>) = judged.into_iter().unzip();
     let mut found = found.concat();
-    found.extend(for_each(&sources.accesses, |claim| of_access(&outlook, claim, age.tolerated())).concat());
+    found.extend(for_each(&sources.accesses, |claim| of_access(&batch, claim, age.tolerated())).concat());
     let documents = sources.claims.iter().map(|it| &it.source).chain(sources.accesses.iter().map(|it| &it.source));
     found.extend(documents.flat_map(envelope::check));
     let severity = if age == Age::Running { Severity::Warning } else { Severity::Error };
@@ -33,33 +34,37 @@ pub fn validate(engine: &Engine, sources: &Sources, age: Age) -> Vec<FileDiagnos
             envelope::revision_ties(source).into_iter().map(|it| source.diagnostic(severity, &it.field.clone(), it)),
         );
     }
-    found.extend(clashes::find(sources, &footprints));
-    found.extend(of_platform(&outlook));
+    found.extend(conflicts::find(sources, &footprints));
+    found.extend(of_platform(&batch));
     found.extend(of_compositions(sources));
     found
 }
 
-/// Warnings or faults, each at its line.
+/// Places the warnings, or else the errors, at their lines.
 fn located(
     sources: &Sources,
     claim: &impl Subject,
     found: Result<Vec<Diagnostic>, Vec<Diagnostic>>,
 ) -> Vec<FileDiagnostic> {
-    let (severity, faults) = found.map_or_else(|faults| (Severity::Error, faults), |all| (Severity::Warning, all));
-    faults.into_iter().map(|fault| sources.locate(claim, severity, fault)).collect()
+    let (severity, diagnostics) =
+        found.map_or_else(|diagnostics| (Severity::Error, diagnostics), |all| (Severity::Warning, all));
+    diagnostics.into_iter().map(|diagnostic| sources.locate(claim, severity, diagnostic)).collect()
 }
 
-fn of_access(outlook: &Outlook<'_>, claim: &Access, tolerated: &[Reason]) -> Vec<FileDiagnostic> {
-    let rendered = access::render_claim(outlook.engine, outlook.sources, claim);
-    let mut found = located(outlook.sources, claim, rendered.map(|rendering| rendering.warnings));
-    found.retain(|it| it.fault.reason != Reason::OutsideLimits || outlook.knows_limits_of(claim));
-    found.iter_mut().filter(|it| tolerated.contains(&it.fault.reason)).for_each(|it| it.severity = Severity::Warning);
+fn of_access(batch: &Batch<'_>, claim: &Access, tolerated: &[Reason]) -> Vec<FileDiagnostic> {
+    let rendered = access::render_claim(batch.engine, batch.sources, claim);
+    let mut found = located(batch.sources, claim, rendered.map(|rendering| rendering.warnings));
+    found.retain(|it| it.diagnostic.reason != Reason::OutsideLimits || batch.knows_limits_of(claim));
+    found
+        .iter_mut()
+        .filter(|it| tolerated.contains(&it.diagnostic.reason))
+        .for_each(|it| it.severity = Severity::Warning);
     found
 }
 
 /// Settings and Compositions that no claim uses yet are judged by what they do to the smallest claim of each kind.
-fn of_platform(outlook: &Outlook<'_>) -> Vec<FileDiagnostic> {
-    let sources = outlook.sources;
+fn of_platform(batch: &Batch<'_>) -> Vec<FileDiagnostic> {
+    let sources = batch.sources;
     let mut found = Vec::new();
     let mut teams: Vec<(&str, &Located)> = Vec::new();
     for config in sources.configs() {
@@ -73,12 +78,12 @@ fn of_platform(outlook: &Outlook<'_>) -> Vec<FileDiagnostic> {
         }
     }
     teams.extend(sources.compositions.first().map(|composition| (PROBE, composition)));
-    found.extend(for_each(&teams, |(team, source)| probe(outlook, team, source)).concat());
+    found.extend(for_each(&teams, |(team, source)| probe(batch, team, source)).concat());
     found
 }
 
-fn probe(outlook: &Outlook<'_>, team: &str, source: &Located) -> Vec<FileDiagnostic> {
-    let sources = outlook.sources;
+fn probe(batch: &Batch<'_>, team: &str, source: &Located) -> Vec<FileDiagnostic> {
+    let sources = batch.sources;
     let with_spec = |spec: Value| {
         let mut source = source.clone();
         source.document.value = json!({"spec": spec});
@@ -87,39 +92,41 @@ fn probe(outlook: &Outlook<'_>, team: &str, source: &Located) -> Vec<FileDiagnos
     // A hub need not offer every cloud, so what only one of them requires may be missing.
     let is_in_cloud_section =
         |field: &str| KINDS.iter().any(|kind| field.starts_with(&format!("settings.{}.", kind.api().settings.name)));
-    let is_platforms = |fault: &Diagnostic| {
+    let is_platforms = |diagnostic: &Diagnostic| {
         let is_optional =
-            matches!(fault.reason, Reason::MissingSetting | Reason::PullSecretMissing | Reason::ProfileRequired)
-                && (is_in_cloud_section(&fault.field) || fault.field == "settings.requireProfile");
-        fault.actor() == Actor::Platform && !is_optional
+            matches!(diagnostic.reason, Reason::MissingSetting | Reason::PullSecretMissing | Reason::ProfileRequired)
+                && (is_in_cloud_section(&diagnostic.field) || diagnostic.field == "settings.requireProfile");
+        diagnostic.actor() == Actor::Platform && !is_optional
     };
-    let own = |mut faults: Vec<Diagnostic>| {
-        faults.retain(is_platforms);
-        faults
+    let own = |mut diagnostics: Vec<Diagnostic>| {
+        diagnostics.retain(is_platforms);
+        diagnostics
     };
     let mut found = Vec::new();
-    for profile in KINDS {
+    for kind in KINDS {
         let (namespace, name) = (team.to_owned(), PROBE.to_owned());
-        let claim = Claim { profile, namespace, name, source: with_spec(profile.smallest_spec(PROBE)) };
-        let mut faults = outlook.of_new(&claim, Age::Running).err().unwrap_or_default();
+        let claim = Claim { kind, namespace, name, source: with_spec(kind.smallest_spec(PROBE)) };
+        let mut diagnostics = batch.of_new(&claim, Age::Running).err().unwrap_or_default();
         // A hub need not offer every cloud, and a claim for this one reports its tags by itself.
         let tags = serde_json::from_value(sources.settings(&claim)["tags"].take()).unwrap_or_default();
         if KINDS.iter().any(|kind| accepts_tags(*kind, &tags)) {
-            faults.retain(|fault| fault.reason != Reason::InvalidTag || fault.field != "settings.tags");
+            diagnostics
+                .retain(|diagnostic| diagnostic.reason != Reason::InvalidTag || diagnostic.field != "settings.tags");
         }
         // The smallest claim does not ask for sign-on.
         let unasked = crate::engine().check_settings(&sources.settings(&claim), &[]).into_iter();
-        let is_new = |fault: &Diagnostic| {
-            fault.field.starts_with("settings.signOn.") && faults.iter().all(|it| it.field != fault.field)
+        let is_new = |diagnostic: &Diagnostic| {
+            diagnostic.field.starts_with("settings.signOn.")
+                && diagnostics.iter().all(|it| it.field != diagnostic.field)
         };
         let unasked: Vec<Diagnostic> = unasked.filter(is_new).collect();
-        faults.extend(unasked);
-        found.extend(located(sources, &claim, Err(own(faults))));
+        diagnostics.extend(unasked);
+        found.extend(located(sources, &claim, Err(own(diagnostics))));
     }
     let spec = access::smallest_spec(PROBE);
     let claim = Access { namespace: team.to_owned(), name: PROBE.to_owned(), source: with_spec(spec) };
-    if let Err(faults) = access::render_claim(outlook.engine, sources, &claim) {
-        found.extend(located(sources, &claim, Err(own(faults))));
+    if let Err(diagnostics) = access::render_claim(batch.engine, sources, &claim) {
+        found.extend(located(sources, &claim, Err(own(diagnostics))));
     }
     found
 }
@@ -148,7 +155,7 @@ fn of_compositions(sources: &Sources) -> Vec<FileDiagnostic> {
             )));
             continue;
         };
-        let fault = match sources.compositions[index + 1..].iter().rfind(|later| kind_of(later) == kind) {
+        let diagnostic = match sources.compositions[index + 1..].iter().rfind(|later| kind_of(later) == kind) {
             Some(winner) => {
                 let message = format!("was not checked, because {} is for the same kind", winner.line_of("kind"));
                 Diagnostic::new("", Reason::CompositionUnused, message, "keep one of the two, or check each by itself")
@@ -159,7 +166,7 @@ fn of_compositions(sources: &Sources) -> Vec<FileDiagnostic> {
             }
             None => continue,
         };
-        found.push(composition.warning(fault));
+        found.push(composition.warning(diagnostic));
     }
     found
 }
