@@ -15,7 +15,7 @@ use crate::{kinds, repository};
 
 /// Prints all that a claim will become. Needs no cluster and no credentials.
 ///
-/// It runs the function's own code, pass after pass, with fake ids where a cloud would answer. A
+/// It runs the function's own code, as often as Crossplane would, with fake ids where a cloud would answer. A
 /// missing Secret or setting becomes a placeholder and a note. A Secret's values are never printed.
 #[derive(clap::Args)]
 #[command(

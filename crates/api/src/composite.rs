@@ -52,6 +52,11 @@ impl<'a> ClaimRef<'a> {
     }
 }
 
+/// The kind of the claim that a composite serves.
+pub fn claim_kind(composite: &Value) -> Option<&str> {
+    composite["spec"][CLAIM_REF]["kind"].as_str()
+}
+
 /// The name of the composite that a claim says it has. A tenant can write this, so check it with [`ClaimRef::of`].
 pub fn name_in(claim: &Value) -> Option<&str> {
     claim["spec"][RESOURCE_REF]["name"].as_str()

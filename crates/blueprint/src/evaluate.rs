@@ -15,7 +15,7 @@ use super::expression::{Expr, Helper, Root, Select};
 use super::helpers::{self, Arguments, Given};
 use super::{Expansion, Intent};
 
-/// What one pass may spend on evaluation, in bytes handled. It bounds both time and memory.
+/// What one reconcile may spend on evaluation, in bytes handled. It bounds both time and memory.
 const BUDGET: usize = 16 << 20;
 const STEP_COST: usize = 8;
 

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-/// A pass makes thousands of small allocations, on which glibc's allocator spends a fifth of a call.
+/// A reconcile makes thousands of small allocations, on which glibc's allocator spends a fifth of a call.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -41,7 +41,7 @@ impl Metrics {
         registry.register("grpc_server_handled", "Calls finished, by status code", handled);
         registry.register("grpc_server_msg_received", "Requests received", metrics.started.clone());
         registry.register("grpc_server_msg_sent", "Responses sent", metrics.answered.clone());
-        registry.register("grpc_server_handling_seconds", "Time taken by a pass", metrics.seconds.clone());
+        registry.register("grpc_server_handling_seconds", "Time taken by a call", metrics.seconds.clone());
         metrics
     }
 

@@ -39,7 +39,7 @@ impl Service {
 
 #[tonic::async_trait]
 impl FunctionRunnerService for Service {
-    /// A pass is short and never waits, so it runs where it is called.
+    /// A reconcile is short and never waits, so it runs where it is called.
     async fn run_function(
         &self,
         request: Request<RunFunctionRequest>,

@@ -14,7 +14,7 @@ const LONGEST: Duration = Duration::from_secs(24 * 3600);
 #[derive(Clone, Debug, Parser)]
 #[command(name = "provider-slipway", version)]
 pub struct Options {
-    /// Log every pass
+    /// Log every reconcile
     #[arg(long, short)]
     pub debug: bool,
     /// Where to serve /metrics, /healthz and /readyz; empty turns them off
@@ -23,13 +23,13 @@ pub struct Options {
     /// How often a settled object is checked for drift
     #[arg(long, default_value = "1m", value_name = "DURATION", value_parser = parse_duration)]
     pub poll_interval: Duration,
-    /// The longest that one pass over one object may take
+    /// The longest that one reconcile of one object may take
     #[arg(long, default_value = "1m", value_name = "DURATION", value_parser = parse_duration)]
     pub timeout: Duration,
     /// How long a login that someone has stored in Vault is kept while the cluster still takes the old one
     #[arg(long, default_value = "1h", value_name = "DURATION", value_parser = parse_duration)]
     pub login_grace: Duration,
-    /// Passes of one kind that run at once, not counting those that have turned out slow
+    /// Reconciles of one kind that run at once, not counting those that have turned out slow
     #[arg(long, default_value_t = 16, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     pub concurrency: u16,
     /// Work only while holding a Lease, so that replicas can overlap

@@ -189,7 +189,7 @@ impl<'a> Fields<'a> {
         Self { rest, reader: self.reader }
     }
 
-    /// The next key and value of a `Struct`. Skipping entries is most of what a pass reads.
+    /// The next key and value of a `Struct`. Skipping entries is most of what a reconcile does.
     #[inline(always)]
     fn next_entry(&mut self) -> Option<Entry<'a>> {
         if self.rest.is_empty() {

@@ -40,8 +40,8 @@ impl Metrics {
             durations: Family::new_with_constructor(histogram),
             object_counts: Arc::default(),
         };
-        registry.register("reconciles", "Passes over objects, by how they ended", metrics.reconciles.clone());
-        registry.register("reconcile_duration_seconds", "The time that a pass takes", metrics.durations.clone());
+        registry.register("reconciles", "Reconciles of objects, by how they ended", metrics.reconciles.clone());
+        registry.register("reconcile_duration_seconds", "The time that a reconcile takes", metrics.durations.clone());
         let counts = metrics.object_counts.clone();
         register_gauges(registry, "managed_resources", "Objects, by their conditions.", move || {
             locked(&counts).iter().flat_map(|count| count()).collect()

@@ -9,6 +9,7 @@ use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
 use slipway_api::Reason;
 use slipway_api::claim::{API_VERSION, GROUP, VERSION};
+use slipway_api::composite::{ClaimRef, claim_kind};
 use slipway_clients::hub::Fields;
 
 use super::Cx;
@@ -47,8 +48,10 @@ async fn unpin(cx: &Cx) -> Result<Option<String>, kube::Error> {
     if !is_pinned_to_missing_revision(&composite.data) {
         return Ok(None);
     }
-    let claim = ["kind", "namespace", "name"].map(|field| composite.data["spec"]["claimRef"][field].as_str());
-    let [Some(kind), Some(namespace), Some(name)] = claim else { return Ok(None) };
+    let (Some(kind), Some(ClaimRef { namespace, name })) = (claim_kind(&composite.data), ClaimRef::of(&composite.data))
+    else {
+        return Ok(None);
+    };
     let claims = Api::<DynamicObject>::namespaced_with(cx.kube.clone(), namespace, &resource(kind));
     let unpinned = json!({"spec": {"compositionUpdatePolicy": "Automatic", "compositionRevisionSelector": null}});
     claims.patch(name, &PatchParams::default(), &Patch::Merge(unpinned)).await?;
