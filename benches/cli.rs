@@ -26,7 +26,10 @@ fn write_fleet(root: &Path, claims: usize, cost_centre: &str, pool: u32) -> Resu
     fs::create_dir_all(root)?;
     fs::copy("examples/settings.yaml", root.join("settings.yaml"))?;
     for number in 0..claims {
-        let (team, name) = (format!("team-{}", number / CLAIMS_A_TEAM), format!("cluster-{number}"));
+        let (team, name) = (
+            format!("team-{}", number / CLAIMS_A_TEAM),
+            format!("cluster-{number}"),
+        );
         let (kind, spec) = if number % 2 == 0 {
             let principal = json!({"secretName": name, "key": "principal.json"});
             let subnet = format!("10.{}.{}.0/22", number / 64 % 128, number % 64 * 4);
@@ -35,7 +38,10 @@ fn write_fleet(root: &Path, claims: usize, cost_centre: &str, pool: u32) -> Resu
                 json!({"location": "westeurope", "subnet": subnet, "apiServerVisibility": "Private", "servicePrincipalSecret": principal}),
             )
         } else {
-            ("Rosa", json!({"region": "eu-west-1", "version": "4.19.20", "machinePools": {"apps": {"count": pool}}}))
+            (
+                "Rosa",
+                json!({"region": "eu-west-1", "version": "4.19.20", "machinePools": {"apps": {"count": pool}}}),
+            )
         };
         let claim = json!({
             "apiVersion": "crossplane.redhat-cop.com/v1alpha1",
@@ -50,7 +56,10 @@ fn write_fleet(root: &Path, claims: usize, cost_centre: &str, pool: u32) -> Resu
             "data": {"tags": {"cost-centre": cost_centre}, "limits": {"maxWorkers": 24}},
         });
         fs::create_dir_all(root.join(&team))?;
-        fs::write(root.join(&team).join(format!("{name}.yaml")), to_yaml(&claim))?;
+        fs::write(
+            root.join(&team).join(format!("{name}.yaml")),
+            to_yaml(&claim),
+        )?;
         fs::write(root.join(&team).join("profile.yaml"), to_yaml(&profile))?;
     }
     Ok(())
@@ -65,7 +74,10 @@ fn measure(what: &str, folder: &Path, arguments: &[&str], expected: &str) -> Res
         times.push(start.elapsed());
         let text = String::from_utf8(output.stdout)?;
         let last = text.lines().last().unwrap_or_default();
-        ensure!(output.status.success() && last.starts_with(expected), "{what} ended with: {last}");
+        ensure!(
+            output.status.success() && last.starts_with(expected),
+            "{what} ended with: {last}"
+        );
     }
     times.sort();
     println!("{what:<50} {:>5.2} s", times[ROUNDS / 2].as_secs_f64());
@@ -79,7 +91,22 @@ fn main() -> Result<()> {
         write_fleet(&folder.join(side), claims, cost_centre, pool)?;
     }
     println!("{claims} claims");
-    measure("validate", folder, &["validate", "old"], &format!("Checked {claims} claims"))?;
-    measure("plan, when every cluster changes", folder, &["plan", "old", "new"], &format!("{claims} claims: "))?;
-    measure("plan, when none does", folder, &["plan", "old", "old"], "No claim changes")
+    measure(
+        "validate",
+        folder,
+        &["validate", "old"],
+        &format!("Checked {claims} claims"),
+    )?;
+    measure(
+        "plan, when every cluster changes",
+        folder,
+        &["plan", "old", "new"],
+        &format!("{claims} claims: "),
+    )?;
+    measure(
+        "plan, when none does",
+        folder,
+        &["plan", "old", "old"],
+        "No claim changes",
+    )
 }

@@ -51,10 +51,15 @@ async fn main() -> Result<()> {
         let _hub = hub::quick::start(&fleet.kube).await?;
         let provider = fleet.bring_up().await?;
         if index + 1 == arguments.clusters.len() {
-            fleet.count_requests(Meter(provider.id()), Duration::from_secs(arguments.window)).await?;
+            fleet
+                .count_requests(Meter(provider.id()), Duration::from_secs(arguments.window))
+                .await?;
             fleet.time_changes().await?;
             let tokens = fleet.vault.list("auth/token/accessors").await?.len() - 1;
-            println!("Vault tokens: {tokens}. Peak memory: {:.1} MiB", Meter(provider.id()).peak_mebibytes()?);
+            println!(
+                "Vault tokens: {tokens}. Peak memory: {:.1} MiB",
+                Meter(provider.id()).peak_mebibytes()?
+            );
         }
     }
     Ok(())
@@ -65,50 +70,93 @@ fn name(number: usize) -> String {
 }
 
 async fn create_all(kube: &Kube, objects: impl Iterator<Item = Value>) -> Result<()> {
-    let created = stream::iter(objects).map(async |object| kube.create(&object).await).buffer_unordered(16);
+    let created = stream::iter(objects)
+        .map(async |object| kube.create(&object).await)
+        .buffer_unordered(16);
     created.try_for_each(async |_| Ok(())).await
 }
 
 impl Fleet {
     /// All that is there before the provider starts. One API server plays every cluster, each with a login of its own.
     async fn prepare(cluster: &Cluster, size: usize, unrelated: usize) -> Result<Self> {
-        let logging = Options { logs_reads: true, ..Options::default() };
+        let logging = Options {
+            logs_reads: true,
+            ..Options::default()
+        };
         let (server, vault) = tokio::try_join!(ApiServer::start_with(logging), Vault::start_tls())?;
-        let (kube, crds, oauth) = (server.admin()?, yaml::read("package/crds")?, cluster.oauth("cluster-admin", "")?);
+        let (kube, crds, oauth) = (
+            server.admin()?,
+            yaml::read("package/crds")?,
+            cluster.oauth("cluster-admin", "")?,
+        );
         oauth.set_quirk(Some(Quirk::AnyPassword));
         kube.create_namespace(NAMESPACE).await?;
         kube.install_crds(&crds).await?;
-        kube.apply_all(&[yaml::read("package/rbac")?, crossplane::provider_rights(ACCOUNT, &crds).to_vec()].concat())
-            .await?;
+        kube.apply_all(
+            &[
+                yaml::read("package/rbac")?,
+                crossplane::provider_rights(ACCOUNT, &crds).to_vec(),
+            ]
+            .concat(),
+        )
+        .await?;
 
-        let login =
-            vault.app_role("slipway", &std::fs::read_to_string(repo::path("package/vault/provider.hcl"))?).await?;
-        let values = [("login", login.as_str()), ("vault.crt", vault.ca_pem()), ("clusters.crt", cluster.ca_pem())];
+        let login = vault
+            .app_role(
+                "slipway",
+                &std::fs::read_to_string(repo::path("package/vault/provider.hcl"))?,
+            )
+            .await?;
+        let values = [
+            ("login", login.as_str()),
+            ("vault.crt", vault.ca_pem()),
+            ("clusters.crt", cluster.ca_pem()),
+        ];
         let key = |key: &str| json!({"namespace": NAMESPACE, "name": "platform", "key": key});
         let auth = json!({"appRole": {"roleID": "slipway", "secretRef": key("login")}});
         let spec = json!({
             "vault": {"address": vault.address(), "caBundleSecretRef": key("vault.crt"), "auth": auth},
             "clusters": {"caBundleSecretRef": key("clusters.crt")},
         });
-        let config =
-            json!({"apiVersion": API, "kind": "ProviderConfig", "metadata": {"name": "default"}, "spec": spec});
-        kube.apply_all(&[secret(NAMESPACE, "platform", &values), config]).await?;
+        let config = json!({"apiVersion": API, "kind": "ProviderConfig", "metadata": {"name": "default"}, "spec": spec});
+        kube.apply_all(&[secret(NAMESPACE, "platform", &values), config])
+            .await?;
 
         let filler = "x".repeat(2048);
         create_all(
             &kube,
-            (0..unrelated).map(|number| secret("default", &format!("other-{number}"), &[("a", &filler)])),
+            (0..unrelated)
+                .map(|number| secret("default", &format!("other-{number}"), &[("a", &filler)])),
         )
         .await?;
-        let mirror = Mirror::start(&kube, &[(API, "VaultPublication"), (API, "FleetRegistration")]).await?;
-        let fleet = Self { size, mirror, kube, vault, oauth, server };
-        create_all(&fleet.kube, (0..size).flat_map(|number| fleet.objects(number))).await?;
+        let mirror = Mirror::start(
+            &kube,
+            &[(API, "VaultPublication"), (API, "FleetRegistration")],
+        )
+        .await?;
+        let fleet = Self {
+            size,
+            mirror,
+            kube,
+            vault,
+            oauth,
+            server,
+        };
+        create_all(
+            &fleet.kube,
+            (0..size).flat_map(|number| fleet.objects(number)),
+        )
+        .await?;
         Ok(fleet)
     }
 
     fn source(&self, number: usize, generation: usize) -> Value {
         let password = format!("Password-{number}-{generation}");
-        let login = [("apiURL", self.oauth.api_url()), ("username", "cluster-admin"), ("password", &password)];
+        let login = [
+            ("apiURL", self.oauth.api_url()),
+            ("username", "cluster-admin"),
+            ("password", &password),
+        ];
         secret(NAMESPACE, &name(number), &login)
     }
 
@@ -118,26 +166,55 @@ impl Fleet {
         let source = json!({"namespace": NAMESPACE, "name": name});
         [
             self.source(number, 0),
-            object("VaultPublication", json!({"sourceSecretRef": source, "mount": "secret", "path": path})),
-            object("FleetRegistration", json!({"clusterName": name, "credentials": {"mount": "secret", "path": path}})),
+            object(
+                "VaultPublication",
+                json!({"sourceSecretRef": source, "mount": "secret", "path": path}),
+            ),
+            object(
+                "FleetRegistration",
+                json!({"clusterName": name, "credentials": {"mount": "secret", "path": path}}),
+            ),
         ]
     }
 
     /// From the start of the process until every object is Ready.
     async fn bring_up(&self) -> Result<Process> {
         let mut command = Command::new(xpkg::binary::path("provider-slipway")?);
-        command.env("KUBECONFIG", self.server.service_account_kubeconfig(NAMESPACE, ACCOUNT).await?);
+        command.env(
+            "KUBECONFIG",
+            self.server
+                .service_account_kubeconfig(NAMESPACE, ACCOUNT)
+                .await?,
+        );
         let (started, position) = (Instant::now(), self.server.log_position()?);
-        let provider =
-            Process::spawn("provider-slipway", command.env("POD_NAMESPACE", NAMESPACE).arg("--metrics-address="))?;
-        wait::within(Duration::from_secs(900), "every object to be Ready", || async {
-            provider.ensure_running()?;
-            let objects = self.mirror.objects();
-            let unready = objects.iter().rfind(|object| !is_true(object, "Ready"));
-            ensure!(unready.is_none(), "{}", unready.map(|object| object["status"].to_string()).unwrap_or_default());
-            ensure!(objects.len() == 2 * self.size, "only {} objects", objects.len());
-            Ok(())
-        })
+        let provider = Process::spawn(
+            "provider-slipway",
+            command
+                .env("POD_NAMESPACE", NAMESPACE)
+                .arg("--metrics-address="),
+        )?;
+        wait::within(
+            Duration::from_secs(900),
+            "every object to be Ready",
+            || async {
+                provider.ensure_running()?;
+                let objects = self.mirror.objects();
+                let unready = objects.iter().rfind(|object| !is_true(object, "Ready"));
+                ensure!(
+                    unready.is_none(),
+                    "{}",
+                    unready
+                        .map(|object| object["status"].to_string())
+                        .unwrap_or_default()
+                );
+                ensure!(
+                    objects.len() == 2 * self.size,
+                    "only {} objects",
+                    objects.len()
+                );
+                Ok(())
+            },
+        )
         .await?;
         let (taken, meter) = (started.elapsed(), Meter(provider.id()));
         println!(
@@ -157,12 +234,18 @@ impl Fleet {
     }
 
     async fn count_requests(&self, meter: Meter, window: Duration) -> Result<()> {
-        wait::until("the provider to have its own credential on every cluster", || async {
-            let registrations = self.mirror.select(|at| at.kind == "FleetRegistration");
-            let lacking = registrations.iter().filter(|it| !is_true(it, "CredentialKept")).count();
-            ensure!(lacking == 0, "{lacking} lack it");
-            Ok(())
-        })
+        wait::until(
+            "the provider to have its own credential on every cluster",
+            || async {
+                let registrations = self.mirror.select(|at| at.kind == "FleetRegistration");
+                let lacking = registrations
+                    .iter()
+                    .filter(|it| !is_true(it, "CredentialKept"))
+                    .count();
+                ensure!(lacking == 0, "{lacking} lack it");
+                Ok(())
+            },
+        )
         .await?;
         // Past the first poll, so that the objects have drifted apart as they have on a real hub.
         tokio::time::sleep(window / 2).await;
@@ -170,18 +253,31 @@ impl Fleet {
         let (position, before) = (self.server.log_position()?, meter.cpu()?);
         tokio::time::sleep(window).await;
         let mut counts = BTreeMap::<String, usize>::new();
-        let on_the_hub =
-            self.requests_since(position)?.into_iter().map(|it| format!("hub {} {}", it.verb, it.resource));
+        let on_the_hub = self
+            .requests_since(position)?
+            .into_iter()
+            .map(|it| format!("hub {} {}", it.verb, it.resource));
         let folder = |path: &str| Vec::from_iter(path.split('/').take(2)).join("/");
-        let in_vault =
-            self.vault.requests()?.into_iter().map(|it| format!("Vault {} {}", it.operation, folder(&it.path)));
-        on_the_hub.chain(in_vault).for_each(|request| *counts.entry(request).or_default() += 1);
+        let in_vault = self
+            .vault
+            .requests()?
+            .into_iter()
+            .map(|it| format!("Vault {} {}", it.operation, folder(&it.path)));
+        on_the_hub
+            .chain(in_vault)
+            .for_each(|request| *counts.entry(request).or_default() += 1);
         let hours = window.as_secs_f64() / 3600.0;
         println!("Settled, per cluster and hour:");
         for (request, count) in counts {
-            println!("  {:>7.1}  {request}", count as f64 / hours / self.size as f64);
+            println!(
+                "  {:>7.1}  {request}",
+                count as f64 / hours / self.size as f64
+            );
         }
-        println!("  at {:.1} % of a core", 100.0 * (meter.cpu()? - before).as_secs_f64() / window.as_secs_f64());
+        println!(
+            "  at {:.1} % of a core",
+            100.0 * (meter.cpu()? - before).as_secs_f64() / window.as_secs_f64()
+        );
         Ok(())
     }
 
@@ -198,8 +294,14 @@ impl Fleet {
         let mut delays = Vec::new();
         for (number, sent) in sent {
             let stored = wait::until("the new version", || async {
-                let entry = self.vault.kv_metadata("secret", &format!("clusters/team/rosa/{}", name(number))).await?;
-                Ok(text(&entry.context("no entry")?["versions"]["2"]["created_time"]).parse::<Timestamp>()?)
+                let entry = self
+                    .vault
+                    .kv_metadata("secret", &format!("clusters/team/rosa/{}", name(number)))
+                    .await?;
+                Ok(
+                    text(&entry.context("no entry")?["versions"]["2"]["created_time"])
+                        .parse::<Timestamp>()?,
+                )
             });
             delays.push(stored.await?.duration_since(sent).unsigned_abs());
         }

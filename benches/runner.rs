@@ -36,7 +36,10 @@ async fn main() -> Result<()> {
     let arguments = Arguments::parse();
     let vault = Arc::new(Vault::start_tls().await?);
     let (server, clusters) = tokio::try_join!(ApiServer::start(), Clusters::start(vault.clone()))?;
-    let setup = Setup { runs_modules: true, ..Setup::default() };
+    let setup = Setup {
+        runs_modules: true,
+        ..Setup::default()
+    };
     let world = World::start_with(&PROGRAMS, &setup, server, vault, clusters).await?;
     let clouds = world.clouds.as_ref().context("no clouds")?;
     let interval = clouds.runner.pod.poll_interval()?;
@@ -53,23 +56,42 @@ async fn main() -> Result<()> {
         }
         let cpu = (meter(clouds)?.cpu_with_children()? - cpu_before) / arguments.checks;
         let calls = (calls(clouds) - calls_before) / arguments.checks as usize;
-        let disk = kibibytes(&clouds.runner.pod.volume().join(text(&workspace["metadata"]["uid"])), "-P")?;
+        let disk = kibibytes(
+            &clouds
+                .runner
+                .pod
+                .volume()
+                .join(text(&workspace["metadata"]["uid"])),
+            "-P",
+        )?;
         let per_core = interval.as_secs_f64() / cpu.as_secs_f64();
         println!(
             "{name}: {cpu:.1?} of CPU and {calls} calls a check, {per_core:.0} clusters a core, {disk} KiB of disk"
         );
     }
-    println!("The shared plugins: {} MiB", kibibytes(&clouds.runner.pod.volume().join("plugin-cache"), "-L")? / 1024);
+    println!(
+        "The shared plugins: {} MiB",
+        kibibytes(&clouds.runner.pod.volume().join("plugin-cache"), "-L")? / 1024
+    );
 
     clouds.runner.stop(Stop::Drain).await?;
     clouds.runner.resume()?;
     until_checked(clouds).await?;
-    println!("The first check after a restart: {:.1?} of CPU for both", meter(clouds)?.cpu_with_children()?);
+    println!(
+        "The first check after a restart: {:.1?} of CPU for both",
+        meter(clouds)?.cpu_with_children()?
+    );
     Ok(())
 }
 
 fn meter(clouds: &Clouds) -> Result<Meter> {
-    Ok(Meter(clouds.runner.process().context("set SLIPWAY_RUNNER, as docs/development/testing.md describes")?.id()))
+    Ok(Meter(
+        clouds
+            .runner
+            .process()
+            .context("set SLIPWAY_RUNNER, as docs/development/testing.md describes")?
+            .id(),
+    ))
 }
 
 fn calls(clouds: &Clouds) -> usize {
@@ -79,12 +101,22 @@ fn calls(clouds: &Clouds) -> usize {
 /// Builds a cloud's example claim, and gives its Workspace.
 async fn build(world: &World, cloud: &str) -> Result<Value> {
     let at = example_claim(&world.kube, cloud, 0).await?;
-    // The later stages cost the runner nothing, and the stand-in cluster does not know this claim's admin.
+    // The later stages cost the runner nothing, and the stand-in cluster does not know this claim's
+    // admin.
     wait::within(PATIENCE, &format!("{at} to be in Vault"), || async {
-        world.processes().try_for_each(|process| process.ensure_running())?;
-        ensure!(world.mirror.get(&at).is_some_and(|claim| is_true(&claim, "VaultReady")));
+        world
+            .processes()
+            .try_for_each(|process| process.ensure_running())?;
+        ensure!(
+            world
+                .mirror
+                .get(&at)
+                .is_some_and(|claim| is_true(&claim, "VaultReady"))
+        );
         let workspaces = world.mirror.select(|object| object.kind == "Workspace");
-        let own = workspaces.iter().find(|it| text(&it["metadata"]["name"]).starts_with(cloud));
+        let own = workspaces
+            .iter()
+            .find(|it| text(&it["metadata"]["name"]).starts_with(cloud));
         Ok(Value::clone(own.context("no Workspace")?))
     })
     .await
@@ -111,6 +143,16 @@ async fn until_idle(clouds: &Clouds) -> Result<()> {
 
 /// `links` is the flag by which `du` follows symbolic links or does not.
 fn kibibytes(folder: &Path, links: &str) -> Result<u64> {
-    let output = String::from_utf8(Command::new("du").args(["-sk", links]).arg(folder).output()?.stdout)?;
-    Ok(output.split_whitespace().next().context("du found nothing")?.parse()?)
+    let output = String::from_utf8(
+        Command::new("du")
+            .args(["-sk", links])
+            .arg(folder)
+            .output()?
+            .stdout,
+    )?;
+    Ok(output
+        .split_whitespace()
+        .next()
+        .context("du found nothing")?
+        .parse()?)
 }

@@ -11,7 +11,10 @@ pub fn by_slug(slug: &str) -> Option<&'static dyn ClusterKind> {
 
 /// The `kind` of each cluster's claim, and `ClusterAccess`.
 pub fn claim_kinds() -> impl Iterator<Item = &'static str> {
-    KINDS.into_iter().map(|kind| kind.api().kind).chain([access::KIND])
+    KINDS
+        .into_iter()
+        .map(|kind| kind.api().kind)
+        .chain([access::KIND])
 }
 
 /// One text for each kind of cluster, joined as in "aro/NAME or rosa/NAME".

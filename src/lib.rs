@@ -1,11 +1,12 @@
 //! The `slipway` command.
 //!
-//! Its subcommands are of two sorts. `render`, `validate` and `plan` need no hub: `repository` reads files as Argo CD
-//! would, and [`simulator`] runs the composition function's own engine on them. `status`, `doctor` and `release` talk to
-//! a hub, through [`status`], [`doctor`] and [`orphan`]. [`cli`] parses the arguments and prints the results.
+//! Its subcommands are of two sorts. `render`, `validate` and `plan` need no hub: `repository`
+//! reads files as Argo CD would, and [`simulator`] runs the composition function's own engine on
+//! them. `status`, `doctor` and `release` talk to a hub, through [`status`], [`doctor`] and
+//! [`orphan`]. [`cli`] parses the arguments and prints the results.
 //!
-//! The command learns about clouds through the trait [`slipway_engine::ClusterKind`]. This is a library only so that
-//! the integration tests can call it, and its API is not stable.
+//! The command learns about clouds through the trait [`slipway_engine::ClusterKind`]. This is a
+//! library only so that the integration tests can call it, and its API is not stable.
 
 pub mod cli;
 pub mod doctor;
@@ -18,6 +19,7 @@ pub mod status;
 
 /// The engine that every subcommand shares, so that each blueprint is compiled once.
 pub fn engine() -> &'static slipway_engine::Engine {
-    static ENGINE: std::sync::LazyLock<slipway_engine::Engine> = std::sync::LazyLock::new(slipway_clouds::engine);
+    static ENGINE: std::sync::LazyLock<slipway_engine::Engine> =
+        std::sync::LazyLock::new(slipway_clouds::engine);
     &ENGINE
 }

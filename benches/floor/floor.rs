@@ -23,12 +23,17 @@ async fn main() -> Result<(), Error> {
     let [_, address, file] = &Vec::from_iter(std::env::args())[..] else {
         return Err("usage: floor ADDRESS FILE".into());
     };
-    let (listener, bytes) = (TcpListener::bind(address).await?, Bytes::from(std::fs::read(file)?));
+    let (listener, bytes) = (
+        TcpListener::bind(address).await?,
+        Bytes::from(std::fs::read(file)?),
+    );
     loop {
         let (stream, bytes) = (listener.accept().await?.0, bytes.clone());
         stream.set_nodelay(true)?;
         let service = service_fn(move |request| answer(request, bytes.clone()));
-        tokio::spawn(Builder::new(TokioExecutor::new()).serve_connection(TokioIo::new(stream), service));
+        tokio::spawn(
+            Builder::new(TokioExecutor::new()).serve_connection(TokioIo::new(stream), service),
+        );
     }
 }
 
@@ -39,5 +44,7 @@ async fn answer(
     std::hint::black_box(request.collect().await?.to_bytes());
     let trailers = HeaderMap::from_iter([("grpc-status".parse()?, HeaderValue::from_static("0"))]);
     let body = Full::new(bytes).with_trailers(std::future::ready(Some(Ok(trailers))));
-    Ok(Response::builder().header("content-type", "application/grpc").body(body)?)
+    Ok(Response::builder()
+        .header("content-type", "application/grpc")
+        .body(body)?)
 }

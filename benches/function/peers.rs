@@ -1,6 +1,7 @@
 //! Inputs with which the peers give the objects that we give.
 //!
-//! They get the objects ready-made, with no patch, check or gate to work out, which is the least that they can cost.
+//! They get the objects ready-made, with no patch, check or gate to work out, which is the least
+//! that they can cost.
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
@@ -8,7 +9,9 @@ use serde_json::{Value, json};
 use crate::requests::Objects;
 
 pub fn patch_and_transform(objects: &Objects) -> Value {
-    let resources = objects.iter().map(|(key, object)| json!({"name": key, "base": object}));
+    let resources = objects
+        .iter()
+        .map(|(key, object)| json!({"name": key, "base": object}));
     json!({"apiVersion": "pt.fn.crossplane.io/v1beta1", "kind": "Resources", "resources": Vec::from_iter(resources)})
 }
 
@@ -24,7 +27,12 @@ pub fn go_templating(objects: &Objects) -> Value {
 }
 
 pub fn check_same(peer: &str, theirs: &Objects, ours: &Objects) -> Result<()> {
-    ensure!(theirs.keys().eq(ours.keys()), "{peer} gave {} objects, and we {}", theirs.len(), ours.len());
+    ensure!(
+        theirs.keys().eq(ours.keys()),
+        "{peer} gave {} objects, and we {}",
+        theirs.len(),
+        ours.len()
+    );
     for (key, object) in theirs {
         let mut object = object.clone();
         // What is left where the key's annotation was.

@@ -1,4 +1,5 @@
-//! The requests that a real Crossplane sent for a settled claim of each kind, and others made from them.
+//! The requests that a real Crossplane sent for a settled claim of each kind, and others made from
+//! them.
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -31,21 +32,36 @@ pub fn settled(recorded: &[u8]) -> Result<RunFunctionRequest> {
 }
 
 pub fn with_input(request: &RunFunctionRequest, input: &Value) -> RunFunctionRequest {
-    RunFunctionRequest { input: Some(encode(input).into()), ..request.clone() }
+    RunFunctionRequest {
+        input: Some(encode(input).into()),
+        ..request.clone()
+    }
 }
 
 /// The objects in a framed response. One without any did not do the whole work.
 pub fn objects_in(response: &Bytes) -> Result<Objects> {
     let response = RunFunctionResponse::decode(response.slice(PREFIX..))?;
-    let resources = response.desired.iter().flat_map(|desired| &desired.resources);
-    let objects: Objects = resources.map(|(key, it)| Ok((key.clone(), decode(it.bytes())?))).collect::<Result<_>>()?;
-    ensure!(!objects.is_empty(), "nothing was composed: {:?}", response.results);
+    let resources = response
+        .desired
+        .iter()
+        .flat_map(|desired| &desired.resources);
+    let objects: Objects = resources
+        .map(|(key, it)| Ok((key.clone(), decode(it.bytes())?)))
+        .collect::<Result<_>>()?;
+    ensure!(
+        !objects.is_empty(),
+        "nothing was composed: {:?}",
+        response.results
+    );
     Ok(objects)
 }
 
 /// With further subnets, each held by a Usage, up to this many objects.
 pub fn grown(request: &RunFunctionRequest, objects: usize) -> Result<RunFunctionRequest> {
-    let there = request.observed.as_ref().map_or(0, |state| state.resources.len());
+    let there = request
+        .observed
+        .as_ref()
+        .map_or(0, |state| state.resources.len());
     let items = (0..(objects - there).div_ceil(2)).map(
         |number| json!({"key": format!("n{number}"), "cidr": format!("10.{}.{}.0/24", 1 + number / 256, number % 256)}),
     );
@@ -62,9 +78,9 @@ pub fn grown(request: &RunFunctionRequest, objects: usize) -> Result<RunFunction
             },
         },
     });
-    let entry =
-        json!({"name": "further", "stage": "Network", "forEach": "settings.custom.further", "template": subnet});
-    let more = json!({"resources": [entry], "settings": {"custom": {"further": Vec::from_iter(items)}}});
+    let entry = json!({"name": "further", "stage": "Network", "forEach": "settings.custom.further", "template": subnet});
+    let more =
+        json!({"resources": [entry], "settings": {"custom": {"further": Vec::from_iter(items)}}});
     settle(with_more_input(request, more)?)
 }
 
@@ -74,7 +90,8 @@ fn with_more_input(request: &RunFunctionRequest, more: Value) -> Result<RunFunct
     Ok(with_input(request, &input))
 }
 
-/// Plays Crossplane until the function asks for nothing new. A new object is observed as a real one of its kind was.
+/// Plays Crossplane until the function asks for nothing new. A new object is observed as a real one
+/// of its kind was.
 fn settle(mut request: RunFunctionRequest) -> Result<RunFunctionRequest> {
     let engine = slipway_clouds::engine();
     for _ in 0..20 {
@@ -89,17 +106,30 @@ fn settle(mut request: RunFunctionRequest) -> Result<RunFunctionRequest> {
             }
             continue;
         }
-        request.required_resources.retain(|key, _| asked.contains_key(key));
-        let observed = &mut request.observed.as_mut().context("nothing is observed")?.resources;
+        request
+            .required_resources
+            .retain(|key, _| asked.contains_key(key));
+        let observed = &mut request
+            .observed
+            .as_mut()
+            .context("nothing is observed")?
+            .resources;
         let mut desired = answer.response.desired.unwrap_or_default().resources;
         desired.retain(|key, _| !observed.contains_key(key));
         if desired.is_empty() {
             return Ok(request);
         }
-        let models: Vec<Value> = observed.values().map(|it| decode(it.bytes())).collect::<Result<_, _>>()?;
+        let models: Vec<Value> = observed
+            .values()
+            .map(|it| decode(it.bytes()))
+            .collect::<Result<_, _>>()?;
         for (key, wanted) in desired {
             let wanted = decode(wanted.bytes())?;
-            let mut object = models.iter().find(|it| it["kind"] == wanted["kind"]).context("a new kind")?.clone();
+            let mut object = models
+                .iter()
+                .find(|it| it["kind"] == wanted["kind"])
+                .context("a new kind")?
+                .clone();
             merge(&mut object, wanted);
             observed.insert(key, Resource::new(encode(&object)));
         }
@@ -107,7 +137,8 @@ fn settle(mut request: RunFunctionRequest) -> Result<RunFunctionRequest> {
     bail!("the claim does not settle")
 }
 
-/// Requests that differ in their tenant and their Input. Each replacement keeps its length, and so the encoding.
+/// Requests that differ in their tenant and their Input. Each replacement keeps its length, and so
+/// the encoding.
 pub struct Varied {
     request: Bytes,
     tenants: Vec<usize>,
@@ -118,17 +149,28 @@ impl Varied {
     pub fn new(request: &RunFunctionRequest) -> Result<Self> {
         let patch = json!({"patches": {"vpc": {"template": {"metadata": {"labels": {"variant": VARIANT}}}}}});
         let request = framed(&with_more_input(request, patch)?);
-        let places =
-            |text: &str| Vec::from_iter((0..request.len()).filter(|at| request[*at..].starts_with(text.as_bytes())));
-        Ok(Self { tenants: places(TENANT), variants: places(VARIANT), request })
+        let places = |text: &str| {
+            Vec::from_iter(
+                (0..request.len()).filter(|at| request[*at..].starts_with(text.as_bytes())),
+            )
+        };
+        Ok(Self {
+            tenants: places(TENANT),
+            variants: places(VARIANT),
+            request,
+        })
     }
 
     pub fn nth(&self, number: usize) -> Bytes {
         let mut request = self.request.to_vec();
-        let (tenant, variant) =
-            (format!("t{:05x}", number % (1 << 20)), format!("variant-{:06}", number / NEW_INPUT_EVERY));
+        let (tenant, variant) = (
+            format!("t{:05x}", number % (1 << 20)),
+            format!("variant-{:06}", number / NEW_INPUT_EVERY),
+        );
         for (places, text) in [(&self.tenants, tenant), (&self.variants, variant)] {
-            places.iter().for_each(|at| request[*at..at + text.len()].copy_from_slice(text.as_bytes()));
+            places
+                .iter()
+                .for_each(|at| request[*at..at + text.len()].copy_from_slice(text.as_bytes()));
         }
         request.into()
     }

@@ -10,9 +10,18 @@ use slipway_manifest as manifest;
 fn compose(blueprint: Value) {
     let (engine, kind) = (slipway_clouds::engine(), KINDS[1]);
     let custom = json!({"items": [{"key": "a"}, {"key": "b"}], "map": {"a": 1}});
-    let input = json!({"settings": {"installation": "hub", "custom": custom}, "blueprint": blueprint});
-    let Ok(compiled) = engine.blueprint_of(kind, input.clone()) else { return };
-    let mut hub = Simulator::new(kind.api(), "team", "prod", json!({"region": "us-east-2"}), input);
+    let input =
+        json!({"settings": {"installation": "hub", "custom": custom}, "blueprint": blueprint});
+    let Ok(compiled) = engine.blueprint_of(kind, input.clone()) else {
+        return;
+    };
+    let mut hub = Simulator::new(
+        kind.api(),
+        "team",
+        "prod",
+        json!({"region": "us-east-2"}),
+        input,
+    );
     for _ in 0..5 {
         // Only output that nests too deeply to be read back may fail.
         if let Err(error) = hub.reconcile(&engine) {
@@ -30,7 +39,9 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
                 let template = json!({"apiVersion": "example/v1", "kind": "Thing", "spec": spec});
                 json!({"name": name, "stage": "Only", "forEach": "settings.custom.items", "template": template})
             };
-            compose(json!({"stages": ["Only"], "resources": [entry("first", ""), entry("second", text)]}));
+            compose(
+                json!({"stages": ["Only"], "resources": [entry("first", ""), entry("second", text)]}),
+            );
         }
     }
 });

@@ -19,9 +19,12 @@ impl Palette {
     /// `NO_COLOR` wins over `CLICOLOR_FORCE`, which asks for colour in a pipe too.
     pub fn of_stdout() -> Self {
         let value = |name| std::env::var_os(name).filter(|value| !value.is_empty());
-        let is_shown = std::io::stdout().is_terminal() && value("TERM").is_none_or(|term| term != "dumb");
+        let is_shown =
+            std::io::stdout().is_terminal() && value("TERM").is_none_or(|term| term != "dumb");
         let is_forced = value("CLICOLOR_FORCE").is_some_and(|force| force != "0");
-        Self { is_on: value("NO_COLOR").is_none() && (is_shown || is_forced) }
+        Self {
+            is_on: value("NO_COLOR").is_none() && (is_shown || is_forced),
+        }
     }
 
     pub fn paint(self, text: &str, colour: Option<Colour>) -> String {

@@ -15,6 +15,11 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> String {
     let mut script = Vec::new();
-    clap_complete::generate(arguments.shell, &mut super::Arguments::command(), "slipway", &mut script);
+    clap_complete::generate(
+        arguments.shell,
+        &mut super::Arguments::command(),
+        "slipway",
+        &mut script,
+    );
     String::from_utf8_lossy(&script).into_owned()
 }

@@ -1,4 +1,5 @@
-//! What the commands that talk to a hub share: kubectl's flags, the client, and the naming of a claim.
+//! What the commands that talk to a hub share: kubectl's flags, the client, and the naming of a
+//! claim.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -34,12 +35,21 @@ impl Connection {
     pub async fn client(&self) -> Result<kube::Client, Failure> {
         let config = self.configuration().await.map_err(|error| {
             // A parser's text can quote the file, which holds credentials.
-            let cause =
-                if matches!(error, KubeconfigError::Parse(_)) { "it is malformed".into() } else { error.to_string() };
-            Failure::new(format!("cannot use the kubeconfig: {cause}"), "check --kubeconfig, --context and $KUBECONFIG")
+            let cause = if matches!(error, KubeconfigError::Parse(_)) {
+                "it is malformed".into()
+            } else {
+                error.to_string()
+            };
+            Failure::new(
+                format!("cannot use the kubeconfig: {cause}"),
+                "check --kubeconfig, --context and $KUBECONFIG",
+            )
         })?;
         kube::Client::try_from(config).map_err(|_| {
-            Failure::new("cannot use the kubeconfig's certificates or login", "check that kubectl works with it")
+            Failure::new(
+                "cannot use the kubeconfig's certificates or login",
+                "check that kubectl works with it",
+            )
         })
     }
 
@@ -51,15 +61,24 @@ impl Connection {
     }
 
     async fn configuration(&self) -> Result<kube::Config, KubeconfigError> {
-        let file = self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from)?;
-        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+        let file = self
+            .kubeconfig
+            .as_ref()
+            .map_or_else(Kubeconfig::read, Kubeconfig::read_from)?;
+        let options = KubeConfigOptions {
+            context: self.context.clone(),
+            ..KubeConfigOptions::default()
+        };
         kube::Config::from_custom_kubeconfig(file, &options).await
     }
 }
 
 impl Failure {
     pub fn new(message: impl fmt::Display, remedy: impl fmt::Display) -> Self {
-        Self { message: message.to_string(), remedy: remedy.to_string() }
+        Self {
+            message: message.to_string(),
+            remedy: remedy.to_string(),
+        }
     }
 }
 
@@ -79,11 +98,19 @@ impl fmt::Display for Failure {
 pub fn block_on<T>(command: impl Future<Output = Result<T, Failure>>) -> Option<T> {
     // Fails only if one is installed already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-    let outcome = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+    let outcome = match tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+    {
         Ok(runtime) => runtime.block_on(command),
-        Err(error) => Err(Failure::new(format!("cannot start: {error}"), "check the limits on open files and threads")),
+        Err(error) => Err(Failure::new(
+            format!("cannot start: {error}"),
+            "check the limits on open files and threads",
+        )),
     };
-    outcome.inspect_err(|failure| print_stderr(format_args!("error: {failure}"))).ok()
+    outcome
+        .inspect_err(|failure| print_stderr(format_args!("error: {failure}")))
+        .ok()
 }
 
 /// A claim as the user named it. The kind may be left to be found.
@@ -96,8 +123,14 @@ pub struct Target {
 /// NAME, or KIND/NAME.
 pub fn parse_target(text: &str) -> Result<Target, String> {
     match text.split_once('/') {
-        Some((kind, name)) => Ok(Target { api: Some(parse_kind(kind)?), name: parse_name(name)? }),
-        None => Ok(Target { api: None, name: parse_name(text)? }),
+        Some((kind, name)) => Ok(Target {
+            api: Some(parse_kind(kind)?),
+            name: parse_name(name)?,
+        }),
+        None => Ok(Target {
+            api: None,
+            name: parse_name(text)?,
+        }),
     }
 }
 
@@ -106,20 +139,29 @@ pub fn parse_kind(text: &str) -> Result<&'static ClaimApi, String> {
     let kind = text.to_lowercase();
     let kind = kind.strip_suffix(&format!(".{GROUP}")).unwrap_or(&kind);
     let found = kinds::by_slug(kind).or_else(|| kinds::by_slug(kind.strip_suffix('s')?));
-    found.map(|kind| kind.api()).ok_or_else(|| ask_for_kind("NAME"))
+    found
+        .map(|kind| kind.api())
+        .ok_or_else(|| ask_for_kind("NAME"))
 }
 
 /// The remedy for a name that needs its kind in front.
 pub fn ask_for_kind(name: &str) -> String {
-    format!("write {}", kinds::alternatives(|api| format!("{}/{name}", api.slug)))
+    format!(
+        "write {}",
+        kinds::alternatives(|api| format!("{}/{name}", api.slug))
+    )
 }
 
 pub fn parse_name(text: &str) -> Result<String, String> {
-    is_dns_subdomain(text).then(|| text.into()).ok_or("a name has lower-case letters, digits, hyphens and dots".into())
+    is_dns_subdomain(text)
+        .then(|| text.into())
+        .ok_or("a name has lower-case letters, digits, hyphens and dots".into())
 }
 
 pub fn parse_namespace(text: &str) -> Result<String, String> {
-    is_dns_label(text).then(|| text.into()).ok_or("a namespace has lower-case letters, digits and hyphens".into())
+    is_dns_label(text)
+        .then(|| text.into())
+        .ok_or("a namespace has lower-case letters, digits and hyphens".into())
 }
 
 pub fn parse_duration(text: &str) -> Result<Duration, String> {

@@ -14,8 +14,10 @@ use crate::doctor::{self, Check, Finding, Severity};
 /// It needs a hub administrator's rights, and a route to Vault, where it logs in as the provider does. Each finding
 /// comes with its fix. The exit code is 1 if there is an error, or if something could not be checked.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  slipway doctor\n  slipway doctor --context hub --skip vault\n  \
-                        slipway doctor --strict -o json")]
+#[command(
+    after_help = "Examples:\n  slipway doctor\n  slipway doctor --context hub --skip vault\n  \
+                        slipway doctor --strict -o json"
+)]
 pub struct Arguments {
     /// Checks to leave out.
     #[arg(long, value_enum, value_name = "CHECK", value_delimiter = ',')]
@@ -42,9 +44,13 @@ pub fn run(arguments: &Arguments) -> Outcome {
         let (hub, _) = arguments.connection.lookup(None).await?;
         Ok(doctor::examine(&hub, &arguments.skip).await)
     };
-    let Some(findings) = block_on(examination) else { return None.into() };
+    let Some(findings) = block_on(examination) else {
+        return None.into();
+    };
     Outcome {
-        is_fine: findings.iter().all(|finding| finding.severity == Severity::Warning && !arguments.strict),
+        is_fine: findings
+            .iter()
+            .all(|finding| finding.severity == Severity::Warning && !arguments.strict),
         output: match arguments.output {
             Format::Text => text(&findings, &arguments.skip, Palette::of_stdout()),
             Format::Json => format!("{:#}\n", json!(findings)),
@@ -55,20 +61,44 @@ pub fn run(arguments: &Arguments) -> Outcome {
 fn text(findings: &[Finding], skipped: &[Check], palette: Palette) -> String {
     let mut text = String::new();
     for check in Check::ALL {
-        let own: Vec<&Finding> = findings.iter().filter(|finding| finding.check == check).collect();
+        let own: Vec<&Finding> = findings
+            .iter()
+            .filter(|finding| finding.check == check)
+            .collect();
         let (verdict, colour) = match own.iter().map(|finding| finding.severity).max() {
             Some(severity) => mark(severity),
             None if skipped.contains(&check) => ("skipped", None),
             None => ("ok", Some(Colour::Green)),
         };
-        let _ = writeln!(text, "{}  {}", palette.paint(&format!("{verdict:7}"), colour), check.title());
-        for Finding { severity, code, message, fix, .. } in own {
+        let _ = writeln!(
+            text,
+            "{}  {}",
+            palette.paint(&format!("{verdict:7}"), colour),
+            check.title()
+        );
+        for Finding {
+            severity,
+            code,
+            message,
+            fix,
+            ..
+        } in own
+        {
             let code = palette.paint(&format!("{code:?}"), mark(*severity).1);
             let _ = writeln!(text, "         {code}: {message}\n           fix: {fix}");
         }
     }
-    let count = |severity| counted(findings.iter().filter(|it| it.severity == severity).count(), mark(severity).0);
-    text + &format!("{}, {}.\n", count(Severity::Error), count(Severity::Warning))
+    let count = |severity| {
+        counted(
+            findings.iter().filter(|it| it.severity == severity).count(),
+            mark(severity).0,
+        )
+    };
+    text + &format!(
+        "{}, {}.\n",
+        count(Severity::Error),
+        count(Severity::Warning)
+    )
 }
 
 fn mark(severity: Severity) -> (&'static str, Option<Colour>) {

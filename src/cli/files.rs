@@ -23,13 +23,19 @@ pub struct Reading {
 }
 
 fn pattern(text: &str) -> Result<Glob, globset::Error> {
-    GlobBuilder::new(&format!("**/{}", text.trim_start_matches("./").trim_matches('/'))).literal_separator(true).build()
+    GlobBuilder::new(&format!(
+        "**/{}",
+        text.trim_start_matches("./").trim_matches('/')
+    ))
+    .literal_separator(true)
+    .build()
 }
 
 impl Reading {
     pub fn options(&self) -> Options {
         Options {
-            // Each pattern has been compiled by itself. Should the set be too large, more is read and not less.
+            // Each pattern has been compiled by itself. Should the set be too large, more is read
+            // and not less.
             excluded: GlobSet::new(&self.exclude).unwrap_or_default(),
             values: self.values.clone(),
             kustomize_options: self

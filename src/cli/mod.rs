@@ -1,4 +1,5 @@
-//! The `slipway` command. Each subcommand reads its arguments and prints; other modules do the work.
+//! The `slipway` command. Each subcommand reads its arguments and prints; other modules do the
+//! work.
 
 mod colour;
 mod completions;

@@ -38,49 +38,100 @@ fn kind_parser() -> impl TypedValueParser<Value = &'static dyn ClusterKind> {
 }
 
 fn name(text: &str) -> Result<String, &'static str> {
-    is_dns_label(text).then(|| text.to_owned()).ok_or("use at most 63 lower-case letters, digits and inner hyphens")
+    is_dns_label(text)
+        .then(|| text.to_owned())
+        .ok_or("use at most 63 lower-case letters, digits and inner hyphens")
 }
 
 /// The optional fields that every kind has. The schema explains them.
-const COMMON_FIELDS: &[(&str, &str)] = &[("tags", "{team: payments}"), ("deletionProtection", "false")];
+const COMMON_FIELDS: &[(&str, &str)] = &[
+    ("tags", "{team: payments}"),
+    ("deletionProtection", "false"),
+];
 
-pub fn run(Arguments { kind, name, namespace, region }: &Arguments) -> String {
+pub fn run(
+    Arguments {
+        kind,
+        name,
+        namespace,
+        region,
+    }: &Arguments,
+) -> String {
     let quoted = |text: &str| manifest::to_yaml(&text.into()).trim_end().to_owned();
     let (api, starter) = (kind.api(), kind.starter_claim(name));
     let mut text = comment("", api.description);
     text += &comment(
         "",
-        &format!("`slipway validate` checks this file, and `kubectl explain {}.spec` lists every field.", api.slug),
+        &format!(
+            "`slipway validate` checks this file, and `kubectl explain {}.spec` lists every field.",
+            api.slug
+        ),
     );
-    let _ = writeln!(text, "apiVersion: {API_VERSION}\nkind: {}\nmetadata:\n  name: {}", api.kind, quoted(name));
-    text.extend(namespace.iter().map(|namespace| format!("  namespace: {}\n", quoted(namespace))));
+    let _ = writeln!(
+        text,
+        "apiVersion: {API_VERSION}\nkind: {}\nmetadata:\n  name: {}",
+        api.kind,
+        quoted(name)
+    );
+    text.extend(
+        namespace
+            .iter()
+            .map(|namespace| format!("  namespace: {}\n", quoted(namespace))),
+    );
     text += "spec:\n";
 
     let schema = (api.spec_schema)();
     let mut field = |field: &str, mark: &str, value: &str| {
-        let _ = writeln!(text, "{}  {mark}{field}: {value}\n", comment("  ", &explanation(api, &schema, field)));
+        let _ = writeln!(
+            text,
+            "{}  {mark}{field}: {value}\n",
+            comment("  ", &explanation(api, &schema, field))
+        );
     };
-    field(api.region_field, "", &quoted(region.as_deref().unwrap_or(kind.samples().region)));
-    starter.required.iter().for_each(|(name, value)| field(name, "", value));
-    starter.optional.iter().chain(COMMON_FIELDS).for_each(|(name, value)| field(name, "#", value));
+    field(
+        api.region_field,
+        "",
+        &quoted(region.as_deref().unwrap_or(kind.samples().region)),
+    );
+    starter
+        .required
+        .iter()
+        .for_each(|(name, value)| field(name, "", value));
+    starter
+        .optional
+        .iter()
+        .chain(COMMON_FIELDS)
+        .for_each(|(name, value)| field(name, "#", value));
     text.trim_end().to_owned() + "\n"
 }
 
 fn explanation(api: &ClaimApi, schema: &Value, field: &str) -> String {
     let is_its = |path: &str| path.split('.').next() == Some(field);
-    let from = api.fixed().filter(|fixed| fixed.field.is_some_and(is_its)).map(|fixed| fixed.from).min();
+    let from = api
+        .fixed()
+        .filter(|fixed| fixed.field.is_some_and(is_its))
+        .map(|fixed| fixed.from)
+        .min();
     let fixed = match from {
         None => "",
         Some(Progress::Built | Progress::Published) => " Fixed once the cluster is built.",
         Some(_) => " Fixed once the build has begun.",
     };
-    format!("{}{fixed}", schema["properties"][field]["description"].as_str().unwrap_or_default())
+    format!(
+        "{}{fixed}",
+        schema["properties"][field]["description"]
+            .as_str()
+            .unwrap_or_default()
+    )
 }
 
 fn comment(indent: &str, words: &str) -> String {
     let mut lines: Vec<String> = Vec::new();
     for word in words.split_whitespace() {
-        match lines.last_mut().filter(|line| line.len() + word.len() < WIDTH) {
+        match lines
+            .last_mut()
+            .filter(|line| line.len() + word.len() < WIDTH)
+        {
             Some(line) => *line += &format!(" {word}"),
             None => lines.push(format!("{indent}# {word}")),
         }

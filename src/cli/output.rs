@@ -12,7 +12,10 @@ pub struct Outcome {
 /// `None` stands for a failure whose errors have been printed already.
 impl From<Option<String>> for Outcome {
     fn from(output: Option<String>) -> Self {
-        Self { is_fine: output.is_some(), output: output.unwrap_or_default() }
+        Self {
+            is_fine: output.is_some(),
+            output: output.unwrap_or_default(),
+        }
     }
 }
 
@@ -32,7 +35,9 @@ impl Outcome {
 
 pub fn print(text: &str) -> std::io::Result<()> {
     let mut stdout = std::io::stdout().lock();
-    stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())
+    stdout
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout.flush())
 }
 
 /// A line on stderr. Unlike `eprintln!`, it does not panic when stderr is closed.
@@ -42,7 +47,15 @@ pub fn print_stderr(line: impl std::fmt::Display) {
 
 /// Text from outside, with nothing in it that a terminal would obey.
 pub fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_debug().to_string() } else { c.to_string() }).collect()
+    text.chars()
+        .map(|c| {
+            if c.is_control() {
+                c.escape_debug().to_string()
+            } else {
+                c.to_string()
+            }
+        })
+        .collect()
 }
 
 /// As in "1 claim" and "2 claims".

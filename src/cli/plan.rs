@@ -71,12 +71,17 @@ fn cluster_name(text: &str) -> Result<String, String> {
     let name = text.to_lowercase();
     match Vec::from_iter(name.split('/'))[..] {
         [_, slug, _] if kinds::by_slug(slug).is_some() => Ok(name),
-        _ => Err(format!("write {}", kinds::alternatives(|api| format!("NAMESPACE/{}/NAME", api.slug)))),
+        _ => Err(format!(
+            "write {}",
+            kinds::alternatives(|api| format!("NAMESPACE/{}/NAME", api.slug))
+        )),
     }
 }
 
 fn name_of_loss(text: &str) -> Result<String, String> {
-    let has_pools = |slug| kinds::by_slug(slug).is_some_and(|kind| kind.api().spec_shape.step("machinePools").is_ok());
+    let has_pools = |slug| {
+        kinds::by_slug(slug).is_some_and(|kind| kind.api().spec_shape.step("machinePools").is_ok())
+    };
     let name = text.to_lowercase();
     match Vec::from_iter(name.split('/'))[..] {
         [_, slug, _, _] if has_pools(slug) => Ok(name.clone()),
@@ -91,18 +96,29 @@ pub fn run(arguments: &Arguments) -> Outcome {
     diagnostics.iter().for_each(print_stderr);
     diagnostics.retain(|it| it.severity == Severity::Error);
     if !diagnostics.is_empty() {
-        // A CI job posts this output, so a failure needs one too. Otherwise an outdated comment would stay.
+        // A CI job posts this output, so a failure needs one too. Otherwise an outdated comment
+        // would stay.
         let is_posted = matches!(arguments.output, Format::Markdown);
         return Outcome {
             is_fine: false,
-            output: if is_posted { markdown::failure(&diagnostics) } else { String::new() },
+            output: if is_posted {
+                markdown::failure(&diagnostics)
+            } else {
+                String::new()
+            },
         };
     }
-    let planned = plan::plan(&slipway_clouds::engine(), &sides[0], &sides[1], &arguments.release);
+    let planned = plan::plan(
+        &slipway_clouds::engine(),
+        &sides[0],
+        &sides[1],
+        &arguments.release,
+    );
     let losses = planned.iter().flat_map(Planned::losses);
     let mut seen = HashSet::new();
-    let forbidden: Vec<String> =
-        losses.filter(|name| !arguments.allow_destroy.contains(name) && seen.insert(name.clone())).collect();
+    let forbidden: Vec<String> = losses
+        .filter(|name| !arguments.allow_destroy.contains(name) && seen.insert(name.clone()))
+        .collect();
     Outcome {
         is_fine: forbidden.is_empty() && !planned.iter().any(Planned::is_refused),
         output: match arguments.output {
@@ -117,40 +133,79 @@ pub fn run(arguments: &Arguments) -> Outcome {
 fn load(arguments: &Arguments) -> ([Sources; 2], Vec<FileDiagnostic>) {
     let options = arguments.reading.options();
     let against = |revision: &str, paths: &[PathBuf]| {
-        repository::read_against(revision, paths, &options).unwrap_or_else(|error| [error.into(), Contents::default()])
+        repository::read_against(revision, paths, &options)
+            .unwrap_or_else(|error| [error.into(), Contents::default()])
     };
-    let from_stdin = arguments.paths.iter().chain(&arguments.with).filter(|path| *path == Path::new("-")).count();
+    let from_stdin = arguments
+        .paths
+        .iter()
+        .chain(&arguments.with)
+        .filter(|path| *path == Path::new("-"))
+        .count();
     let sides = match (&arguments.against, arguments.paths.as_slice()) {
         _ if from_stdin > 1 => wrong_usage("only one path can be standard input"),
         (None, [old, new]) => repository::read_pair(old, new, &options),
-        (None, _) => wrong_usage("name the old and the new files, or take the old ones from Git with --against"),
-        (Some(_), paths) if paths.contains(&"-".into()) => wrong_usage("standard input has no past in Git"),
+        (None, _) => wrong_usage(
+            "name the old and the new files, or take the old ones from Git with --against",
+        ),
+        (Some(_), paths) if paths.contains(&"-".into()) => {
+            wrong_usage("standard input has no past in Git")
+        }
         (Some(revision), []) => against(revision, &[".".into()]),
         (Some(revision), paths) => against(revision, paths),
     };
     let shared = repository::read(&arguments.with, &options);
     let [(old, of_old), (new, mut diagnostics)] = sides.map(|mut contents| {
         contents.documents.extend(shared.documents.iter().cloned());
-        contents.documents.retain(|source| source.document.value["kind"] != "Secret");
+        contents
+            .documents
+            .retain(|source| source.document.value["kind"] != "Secret");
         let (mut sources, diagnostics) = contents.into_sources(options.namespace.as_deref());
         sources.keep_enforced_compositions();
         (sources, diagnostics)
     });
     diagnostics.extend(shared.diagnostics);
-    // An unreadable old document may have been a claim. It is ignored only if the new side has a claim of its name.
+    // An unreadable old document may have been a claim. It is ignored only if the new side has a
+    // claim of its name.
     let is_corrected = |name: &String| {
-        new.claims.iter().map(|it| &it.name).chain(new.accesses.iter().map(|it| &it.name)).any(|its| its == name)
+        new.claims
+            .iter()
+            .map(|it| &it.name)
+            .chain(new.accesses.iter().map(|it| &it.name))
+            .any(|its| its == name)
     };
-    let strays: Vec<&FileDiagnostic> =
-        old.strays.iter().filter(|(_, name)| !name.as_ref().is_some_and(is_corrected)).map(|(it, _)| it).collect();
-    diagnostics.extend(of_old.into_iter().filter_map(|it| on_old_side(strays.contains(&&it), it)));
+    let strays: Vec<&FileDiagnostic> = old
+        .strays
+        .iter()
+        .filter(|(_, name)| !name.as_ref().is_some_and(is_corrected))
+        .map(|(it, _)| it)
+        .collect();
+    diagnostics.extend(
+        of_old
+            .into_iter()
+            .filter_map(|it| on_old_side(strays.contains(&&it), it)),
+    );
     // A whole repository may well have no claim yet.
-    let is_whole = arguments.paths.iter().all(|path| path.join(".git").exists());
+    let is_whole = arguments
+        .paths
+        .iter()
+        .all(|path| path.join(".git").exists());
     if diagnostics.is_empty() && old.is_empty() && new.is_empty() && !is_whole {
-        let paths = Vec::from_iter(arguments.paths.iter().map(|path| path.display().to_string())).join(", ");
+        let paths = Vec::from_iter(
+            arguments
+                .paths
+                .iter()
+                .map(|path| path.display().to_string()),
+        )
+        .join(", ");
         let message = "neither side holds a claim, settings, a Composition or a ProviderConfig";
         let remedy = "name the overlays, the charts or the Applications that these files are for";
-        diagnostics.push(FileDiagnostic::of_file(paths, Reason::NothingRead, message, remedy));
+        diagnostics.push(FileDiagnostic::of_file(
+            paths,
+            Reason::NothingRead,
+            message,
+            remedy,
+        ));
     }
     ([old, new], diagnostics)
 }
@@ -159,7 +214,10 @@ fn load(arguments: &Arguments) -> ([Sources; 2], Vec<FileDiagnostic>) {
 fn on_old_side(is_stray: bool, mut error: FileDiagnostic) -> Option<FileDiagnostic> {
     match error.diagnostic.reason {
         // These may be two clusters, and the removal of either would go unseen.
-        Reason::NamespaceNeeded | Reason::NamespaceMismatch | Reason::Unclear | Reason::ToolMissing => Some(error),
+        Reason::NamespaceNeeded
+        | Reason::NamespaceMismatch
+        | Reason::Unclear
+        | Reason::ToolMissing => Some(error),
         Reason::Unreadable if error.position.is_none() => Some(error),
         code if is_stray || matches!(code, Reason::Unreadable | Reason::ToolFailed) => {
             let remedy = "this is the old side, so compare with an earlier one that is sound, or check this by hand and leave it out with --exclude";
@@ -173,6 +231,9 @@ fn on_old_side(is_stray: bool, mut error: FileDiagnostic) -> Option<FileDiagnost
 
 fn wrong_usage(message: &str) -> ! {
     let mut command = super::Arguments::command();
-    let plan = command.find_subcommand_mut("plan").map(|plan| plan.error(ErrorKind::WrongNumberOfValues, message));
-    plan.unwrap_or_else(|| command.error(ErrorKind::WrongNumberOfValues, message)).exit()
+    let plan = command
+        .find_subcommand_mut("plan")
+        .map(|plan| plan.error(ErrorKind::WrongNumberOfValues, message));
+    plan.unwrap_or_else(|| command.error(ErrorKind::WrongNumberOfValues, message))
+        .exit()
 }

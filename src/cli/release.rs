@@ -6,7 +6,8 @@ use slipway_api::claim::ClaimApi;
 use slipway_api::labels::CLUSTER_LABEL;
 
 use super::connection::{
-    Connection, Failure, ask_for_kind, block_on, parse_duration, parse_kind, parse_name, parse_namespace,
+    Connection, Failure, ask_for_kind, block_on, parse_duration, parse_kind, parse_name,
+    parse_namespace,
 };
 use super::output::print_stderr;
 use crate::orphan::{Error, Orphaning, Step};
@@ -43,7 +44,10 @@ struct Target {
 
 fn parse_target(text: &str) -> Result<Target, String> {
     let (kind, name) = text.split_once('/').ok_or_else(|| ask_for_kind("NAME"))?;
-    Ok(Target { api: parse_kind(kind)?, name: parse_name(name)? })
+    Ok(Target {
+        api: parse_kind(kind)?,
+        name: parse_name(name)?,
+    })
 }
 
 /// Prints each step as it is taken. Returns a summary of what stays, or `None` after printing the error.
@@ -53,19 +57,34 @@ pub fn run(arguments: &Arguments) -> Option<String> {
 
 async fn release(arguments: &Arguments) -> Result<String, Failure> {
     let client = arguments.connection.client().await?;
-    let namespace = arguments.namespace.as_deref().unwrap_or(client.default_namespace()).to_owned();
-    let mut release = Orphaning::new(client, arguments.target.api, &namespace, &arguments.target.name);
+    let namespace = arguments
+        .namespace
+        .as_deref()
+        .unwrap_or(client.default_namespace())
+        .to_owned();
+    let mut release = Orphaning::new(
+        client,
+        arguments.target.api,
+        &namespace,
+        &arguments.target.name,
+    );
 
     let mut awaited = "the hub to answer".to_owned();
-    let finished = tokio::time::timeout(arguments.timeout, finish(&mut release, &mut awaited)).await;
+    let finished =
+        tokio::time::timeout(arguments.timeout, finish(&mut release, &mut awaited)).await;
     let again = "run the same command again; it goes on from where this one stopped";
     Err(match finished {
         Ok(Ok(cluster)) => return Ok(summary(&release, cluster.as_deref())),
-        Ok(Err(error @ Error::NoSuchClaim(_))) => Failure::new(error, "check the name, -n and --context"),
-        Ok(Err(error @ Error::TooLate(_))) => Failure::new(error, "let it finish; if the claim is paused, unpause it"),
-        Ok(Err(error @ Error::NotItsComposite { .. })) => {
-            Failure::new(error, "point spec.resourceRef back at this claim's own composite")
+        Ok(Err(error @ Error::NoSuchClaim(_))) => {
+            Failure::new(error, "check the name, -n and --context")
         }
+        Ok(Err(error @ Error::TooLate(_))) => {
+            Failure::new(error, "let it finish; if the claim is paused, unpause it")
+        }
+        Ok(Err(error @ Error::NotItsComposite { .. })) => Failure::new(
+            error,
+            "point spec.resourceRef back at this claim's own composite",
+        ),
         Ok(Err(error)) => Failure::new(error, format!("put that right and {again}")),
         Err(_) => Failure::new(
             format!("gave up waiting for {awaited}"),
@@ -96,10 +115,20 @@ async fn finish(release: &mut Orphaning, awaited: &mut String) -> Result<Option<
 }
 
 fn summary(release: &Orphaning, cluster: Option<&str>) -> String {
-    let mut lines = vec![format!("{} is released. Nothing else was deleted.", release.claim())];
+    let mut lines = vec![format!(
+        "{} is released. Nothing else was deleted.",
+        release.claim()
+    )];
     if !release.kept().is_empty() {
-        let kinds: Vec<_> = release.kept().iter().map(|(kind, count)| format!("{count} {kind}")).collect();
-        lines.push(format!("These stay on the hub, with all that they stand for: {}.", kinds.join(", ")));
+        let kinds: Vec<_> = release
+            .kept()
+            .iter()
+            .map(|(kind, count)| format!("{count} {kind}"))
+            .collect();
+        lines.push(format!(
+            "These stay on the hub, with all that they stand for: {}.",
+            kinds.join(", ")
+        ));
     }
     match cluster {
         Some(cluster) => lines.push(format!(

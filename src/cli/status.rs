@@ -13,7 +13,8 @@ use slipway_clouds::KINDS;
 
 use super::colour::{Colour, Palette};
 use super::connection::{
-    Connection, Failure, Target, ambiguous, block_on, parse_duration, parse_kind, parse_namespace, parse_target,
+    Connection, Failure, Target, ambiguous, block_on, parse_duration, parse_kind, parse_namespace,
+    parse_target,
 };
 use super::output::{Outcome, print, print_stderr};
 use crate::status::{self, Cluster, Fleet, State};
@@ -23,8 +24,10 @@ use crate::status::{self, Cluster, Fleet, State};
 /// A tenant's rights are enough. With an operator's it also shows each stage's objects, how far a teardown has come,
 /// and clusters that have no claim. The exit code says whether the hub could be read, not how its clusters are.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  slipway status -A\n  slipway status -n team-a checkout --watch\n  \
-                        slipway status rosa/checkout -o json")]
+#[command(
+    after_help = "Examples:\n  slipway status -A\n  slipway status -n team-a checkout --watch\n  \
+                        slipway status rosa/checkout -o json"
+)]
 pub struct Arguments {
     /// One cluster. Write aro/NAME or rosa/NAME if the namespace has both.
     #[arg(value_name = "NAME", value_parser = parse_target, conflicts_with = "all_namespaces")]
@@ -65,24 +68,47 @@ struct View<'a> {
 /// A watch prints as it goes.
 pub fn run(arguments: &Arguments) -> Outcome {
     let outcome = block_on(async {
-        let (hub, namespace) = arguments.connection.lookup(arguments.namespace.as_deref()).await?;
-        if !KINDS.iter().any(|kind| hub.serves((API_VERSION, kind.api().kind))) {
+        let (hub, namespace) = arguments
+            .connection
+            .lookup(arguments.namespace.as_deref())
+            .await?;
+        if !KINDS
+            .iter()
+            .any(|kind| hub.serves((API_VERSION, kind.api().kind)))
+        {
             let remedy = "check that --context names the hub; if it does, run `slipway doctor`";
             let kinds = crate::kinds::alternatives(|api| api.kind.to_owned());
-            return Err(Failure::new(format!("this cluster has no {kinds} API"), remedy));
+            return Err(Failure::new(
+                format!("this cluster has no {kinds} API"),
+                remedy,
+            ));
         }
-        let view = View { arguments, hub, namespace, palette: Palette::of_stdout() };
+        let view = View {
+            arguments,
+            hub,
+            namespace,
+            palette: Palette::of_stdout(),
+        };
         let Fleet { clusters, gaps } = view.read(arguments.target.as_ref()).await?;
         for gap in &gaps {
-            print_stderr(format_args!("warning: clusters may be missing: {}", Failure::from(gap.clone())));
+            print_stderr(format_args!(
+                "warning: clusters may be missing: {}",
+                Failure::from(gap.clone())
+            ));
         }
         if gaps.is_empty() {
             view.check(&clusters)?;
         }
         if arguments.watch {
-            return view.watch(clusters).await.map(|()| Some(String::new()).into());
+            return view
+                .watch(clusters)
+                .await
+                .map(|()| Some(String::new()).into());
         }
-        Ok(Outcome { output: view.once(&clusters), is_fine: gaps.is_empty() })
+        Ok(Outcome {
+            output: view.once(&clusters),
+            is_fine: gaps.is_empty(),
+        })
     });
     outcome.unwrap_or_else(|| None.into())
 }
@@ -93,18 +119,37 @@ impl View<'_> {
         let fleet = match target {
             Some(target) => status::named(hub, target.api, namespace, &target.name, now)
                 .await
-                .map(|clusters| Fleet { clusters, gaps: Vec::new() }),
-            None => status::fleet(hub, (!self.arguments.all_namespaces).then_some(namespace), now).await,
+                .map(|clusters| Fleet {
+                    clusters,
+                    gaps: Vec::new(),
+                }),
+            None => {
+                status::fleet(
+                    hub,
+                    (!self.arguments.all_namespaces).then_some(namespace),
+                    now,
+                )
+                .await
+            }
         };
         fleet.map_err(|error| match error.is_forbidden() {
-            true if self.arguments.all_namespaces => Failure::new(error, "name your namespace with -n, in place of -A"),
-            true => Failure::new(error, "check -n, or ask for the role slipway:viewer in that namespace"),
+            true if self.arguments.all_namespaces => {
+                Failure::new(error, "name your namespace with -n, in place of -A")
+            }
+            true => Failure::new(
+                error,
+                "check -n, or ask for the role slipway:viewer in that namespace",
+            ),
             false => error.into(),
         })
     }
 
     fn check(&self, clusters: &[Cluster]) -> Result<(), Failure> {
-        let Self { namespace, arguments, .. } = self;
+        let Self {
+            namespace,
+            arguments,
+            ..
+        } = self;
         match (&arguments.target, clusters) {
             (Some(Target { name, .. }), []) => Err(Failure::new(
                 format!("there is no cluster {name} in the namespace {namespace}"),
@@ -125,7 +170,9 @@ impl View<'_> {
 
     fn once(&self, clusters: &[Cluster]) -> String {
         match (self.arguments.output, clusters) {
-            (Format::Json, [cluster]) if self.arguments.target.is_some() => format!("{:#}\n", json!(cluster)),
+            (Format::Json, [cluster]) if self.arguments.target.is_some() => {
+                format!("{:#}\n", json!(cluster))
+            }
             (Format::Json, _) => format!("{:#}\n", json!(clusters)),
             (Format::Text, _) => self.text(&mut self.table(), clusters),
         }
@@ -137,7 +184,10 @@ impl View<'_> {
 
     fn text(&self, table: &mut table::Table, clusters: &[Cluster]) -> String {
         match self.arguments.target {
-            Some(_) => clusters.iter().map(|cluster| tree::draw(cluster, Timestamp::now(), self.palette)).collect(),
+            Some(_) => clusters
+                .iter()
+                .map(|cluster| tree::draw(cluster, Timestamp::now(), self.palette))
+                .collect(),
             None => table.rows(clusters, Timestamp::now()),
         }
     }
@@ -145,13 +195,22 @@ impl View<'_> {
     /// Polls, because a tree is made of a dozen kinds and the caller may have no right to watch them.
     async fn watch(&self, mut current: Vec<Cluster>) -> Result<(), Failure> {
         // A claim of the other kind may be given the same name meanwhile.
-        let api = current.first().and_then(|cluster| parse_kind(cluster.kind).ok());
-        let target = self.arguments.target.clone().map(|target| Target { api, ..target });
+        let api = current
+            .first()
+            .and_then(|cluster| parse_kind(cluster.kind).ok());
+        let target = self
+            .arguments
+            .target
+            .clone()
+            .map(|target| Target { api, ..target });
         let (mut table, mut shown, mut last_failure) = (self.table(), Vec::new(), None);
         loop {
             let changes = changes(&shown, &current);
             let text = match self.arguments.output {
-                Format::Json => changes.iter().map(|cluster| format!("{}\n", json!(cluster))).collect(),
+                Format::Json => changes
+                    .iter()
+                    .map(|cluster| format!("{}\n", json!(cluster)))
+                    .collect(),
                 Format::Text if target.is_some() && !shown.is_empty() && !changes.is_empty() => {
                     format!("\n{}", self.text(&mut table, &changes))
                 }
@@ -159,7 +218,12 @@ impl View<'_> {
             };
             match print(&text) {
                 Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => return Ok(()),
-                Err(error) => return Err(Failure::new(format!("cannot write the output: {error}"), "check its place")),
+                Err(error) => {
+                    return Err(Failure::new(
+                        format!("cannot write the output: {error}"),
+                        "check its place",
+                    ));
+                }
                 Ok(()) if target.is_some() && current.is_empty() => return Ok(()),
                 Ok(()) => shown.clone_from(&current),
             }
@@ -167,7 +231,9 @@ impl View<'_> {
             let failure = match self.read(target.as_ref()).await {
                 Ok(Fleet { mut clusters, gaps }) => {
                     // A cluster that could not be listed is not treated as gone.
-                    current.retain(|old| !gaps.is_empty() && !clusters.iter().any(|new| are_one(old, new)));
+                    current.retain(|old| {
+                        !gaps.is_empty() && !clusters.iter().any(|new| are_one(old, new))
+                    });
                     current.append(&mut clusters);
                     gaps.into_iter().next().map(Failure::from)
                 }
@@ -187,8 +253,15 @@ fn are_one(a: &Cluster, b: &Cluster) -> bool {
 
 /// The clusters that are new or have changed, followed by those that are gone.
 fn changes(before: &[Cluster], after: &[Cluster]) -> Vec<Cluster> {
-    let gone = before.iter().filter(|old| !after.iter().any(|new| are_one(old, new)));
-    after.iter().filter(|new| !before.contains(new)).cloned().chain(gone.map(|old| old.clone().gone())).collect()
+    let gone = before
+        .iter()
+        .filter(|old| !after.iter().any(|new| are_one(old, new)));
+    after
+        .iter()
+        .filter(|new| !before.contains(new))
+        .cloned()
+        .chain(gone.map(|old| old.clone().gone()))
+        .collect()
 }
 
 fn colour_of(state: State) -> Option<Colour> {

@@ -51,13 +51,19 @@ pub fn run(arguments: &Arguments) -> Outcome {
     found.extend(simulator::validate(
         &slipway_clouds::engine(),
         &sources,
-        if arguments.running { Age::Running } else { Age::New },
+        if arguments.running {
+            Age::Running
+        } else {
+            Age::New
+        },
     ));
     FileDiagnostic::tidy(&mut found);
     let palette = Palette::of_stdout();
     let with_summary = |lines: String| lines + &summary(&sources, &found);
     Outcome {
-        is_fine: found.iter().all(|it| it.severity == Severity::Warning && !arguments.strict),
+        is_fine: found
+            .iter()
+            .all(|it| it.severity == Severity::Warning && !arguments.strict),
         output: match arguments.output {
             Format::Text => with_summary(found.iter().map(|it| text(it, palette)).collect()),
             Format::Github => with_summary(found.iter().map(annotation).collect()),
@@ -67,37 +73,97 @@ pub fn run(arguments: &Arguments) -> Outcome {
 }
 
 fn text(found: &FileDiagnostic, palette: Palette) -> String {
-    let colour = if found.severity == Severity::Error { Colour::Red } else { Colour::Yellow };
-    let (place, severity) = (printable(&found.place()), palette.paint(found.severity.word(), Some(colour)));
-    let (words, remedy) = (printable(&found.words()), printable(&found.diagnostic.remedy));
-    format!("{}: {severity}: {words}\n  remedy: {remedy}\n", palette.paint(&place, Some(Colour::Bold)))
+    let colour = if found.severity == Severity::Error {
+        Colour::Red
+    } else {
+        Colour::Yellow
+    };
+    let (place, severity) = (
+        printable(&found.place()),
+        palette.paint(found.severity.word(), Some(colour)),
+    );
+    let (words, remedy) = (
+        printable(&found.words()),
+        printable(&found.diagnostic.remedy),
+    );
+    format!(
+        "{}: {severity}: {words}\n  remedy: {remedy}\n",
+        palette.paint(&place, Some(Colour::Bold))
+    )
 }
 
-fn object(FileDiagnostic { severity, file, position, diagnostic }: &FileDiagnostic) -> Value {
+fn object(
+    FileDiagnostic {
+        severity,
+        file,
+        position,
+        diagnostic,
+    }: &FileDiagnostic,
+) -> Value {
     let mut object = json!(diagnostic);
     let (line, column) = position.map(|at| (at.line, at.column)).unzip();
-    slipway_api::merge(&mut object, json!({"severity": severity.word(), "file": file, "line": line, "column": column}));
+    slipway_api::merge(
+        &mut object,
+        json!({"severity": severity.word(), "file": file, "line": line, "column": column}),
+    );
     object
 }
 
 fn annotation(found: &FileDiagnostic) -> String {
-    let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
-    let file = data(found.file.trim_start_matches("./")).replace(':', "%3A").replace(',', "%2C");
-    let position = found.position.map(|at| format!(",line={},col={}", at.line, at.column)).unwrap_or_default();
-    let words = data(&format!("{}\nremedy: {}", found.words(), found.diagnostic.remedy));
-    format!("::{} file={file}{position},title={}::{words}\n", found.severity.word(), found.diagnostic.reason)
+    let data = |text: &str| {
+        text.replace('%', "%25")
+            .replace('\r', "%0D")
+            .replace('\n', "%0A")
+    };
+    let file = data(found.file.trim_start_matches("./"))
+        .replace(':', "%3A")
+        .replace(',', "%2C");
+    let position = found
+        .position
+        .map(|at| format!(",line={},col={}", at.line, at.column))
+        .unwrap_or_default();
+    let words = data(&format!(
+        "{}\nremedy: {}",
+        found.words(),
+        found.diagnostic.remedy
+    ));
+    format!(
+        "::{} file={file}{position},title={}::{words}\n",
+        found.severity.word(),
+        found.diagnostic.reason
+    )
 }
 
 fn summary(sources: &Sources, found: &[FileDiagnostic]) -> String {
-    let count =
-        |severity: Severity| counted(found.iter().filter(|it| it.severity == severity).count(), severity.word());
-    let (claims, configs) = (sources.claims.len() + sources.accesses.len(), sources.configs().count());
-    let checked = [(claims, "claim"), (configs, "EnvironmentConfig"), (sources.compositions().len(), "Composition")];
+    let count = |severity: Severity| {
+        counted(
+            found.iter().filter(|it| it.severity == severity).count(),
+            severity.word(),
+        )
+    };
+    let (claims, configs) = (
+        sources.claims.len() + sources.accesses.len(),
+        sources.configs().count(),
+    );
+    let checked = [
+        (claims, "claim"),
+        (configs, "EnvironmentConfig"),
+        (sources.compositions().len(), "Composition"),
+    ];
     let checked: Vec<String> = checked
         .into_iter()
         .filter(|(count, what)| *count > 0 || *what == "claim")
         .map(|(n, it)| counted(n, it))
         .collect();
-    let unchecked = if claims > 0 && configs == 0 { " No settings were given, so no limit was checked." } else { "" };
-    format!("Checked {}: {}, {}.{unchecked}\n", checked.join(", "), count(Severity::Error), count(Severity::Warning))
+    let unchecked = if claims > 0 && configs == 0 {
+        " No settings were given, so no limit was checked."
+    } else {
+        ""
+    };
+    format!(
+        "Checked {}: {}, {}.{unchecked}\n",
+        checked.join(", "),
+        count(Severity::Error),
+        count(Severity::Warning)
+    )
 }

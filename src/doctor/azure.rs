@@ -9,13 +9,20 @@ use super::finding::Code;
 const EXAMPLE_OBJECT_ID: &str = "11111111-2222-3333-4444-555555555555";
 
 /// The day on which Microsoft ends its ordinary support of each minor version, oldest first.
-const END_OF_LIFE: [((u32, u32), Date); 3] =
-    [((4, 18), date(2026, 8, 25)), ((4, 19), date(2026, 12, 17)), ((4, 20), date(2027, 4, 21))];
+const END_OF_LIFE: [((u32, u32), Date); 3] = [
+    ((4, 18), date(2026, 8, 25)),
+    ((4, 19), date(2026, 12, 17)),
+    ((4, 20), date(2027, 4, 21)),
+];
 
 pub fn diagnostics_of(settings: &Settings, today: Date) -> Vec<(Code, Diagnostic)> {
     let mut diagnostics = Vec::new();
     let azure = slipway_clouds::aro::Azure::of(settings);
-    if let Some(id) = azure.resource_provider_object_id.as_deref().filter(|id| is_placeholder(id)) {
+    if let Some(id) = azure
+        .resource_provider_object_id
+        .as_deref()
+        .filter(|id| is_placeholder(id))
+    {
         let diagnostic = Diagnostic::new(
             "settings.azure.resourceProviderObjectId",
             Reason::SettingIsPlaceholder,
@@ -28,14 +35,22 @@ pub fn diagnostics_of(settings: &Settings, today: Date) -> Vec<(Code, Diagnostic
         ("settings.azure.version", azure.version.as_deref()),
         (
             "settings.defaults.aro.version",
-            settings.defaults.get("aro").and_then(|defaults| defaults.get("version")?.as_str()),
+            settings
+                .defaults
+                .get("aro")
+                .and_then(|defaults| defaults.get("version")?.as_str()),
         ),
     ];
     for (field, version) in versions {
         if let Some(version) = version.filter(|version| has_ended(version, today)) {
-            let message = format!("{version} is past its end of life, so ARO may refuse to install it");
-            let remedy = "set it to a newer one that `az aro get-versions --location <region>` lists";
-            diagnostics.push((Code::VersionEnded, Diagnostic::new(field, Reason::VersionEnded, message, remedy)));
+            let message =
+                format!("{version} is past its end of life, so ARO may refuse to install it");
+            let remedy =
+                "set it to a newer one that `az aro get-versions --location <region>` lists";
+            diagnostics.push((
+                Code::VersionEnded,
+                Diagnostic::new(field, Reason::VersionEnded, message, remedy),
+            ));
         }
     }
     diagnostics
@@ -44,14 +59,22 @@ pub fn diagnostics_of(settings: &Settings, today: Date) -> Vec<(Code, Diagnostic
 /// The examples' id, or one digit over and over.
 fn is_placeholder(id: &str) -> bool {
     let mut digits = id.chars().filter(|c| *c != '-');
-    id == EXAMPLE_OBJECT_ID || digits.next().is_some_and(|first| digits.all(|digit| digit.eq_ignore_ascii_case(&first)))
+    id == EXAMPLE_OBJECT_ID
+        || digits
+            .next()
+            .is_some_and(|first| digits.all(|digit| digit.eq_ignore_ascii_case(&first)))
 }
 
-/// A version that is older than the table has ended too. One that is newer is taken to be supported.
+/// A version that is older than the table has ended too. One that is newer is taken to be
+/// supported.
 fn has_ended(version: &str, today: Date) -> bool {
     let mut numbers = version.split('.').map(|number| number.parse::<u32>().ok());
-    let Some(minor) = numbers.next().flatten().zip(numbers.next().flatten()) else { return false };
-    END_OF_LIFE.iter().any(|(listed, end)| minor <= *listed && today >= *end)
+    let Some(minor) = numbers.next().flatten().zip(numbers.next().flatten()) else {
+        return false;
+    };
+    END_OF_LIFE
+        .iter()
+        .any(|(listed, end)| minor <= *listed && today >= *end)
 }
 
 #[cfg(test)]
@@ -62,11 +85,24 @@ mod tests {
 
     #[test]
     fn a_version_has_ended_from_its_day_on() {
-        let ended =
-            |today| ["4.9.0", "4.18.1", "4.19.20", "4.20.15", "4.21.0", "5.0.0", "4"].map(|it| has_ended(it, today));
-        assert_eq!(ended(date(2026, 12, 16)), [true, true, false, false, false, false, false]);
-        assert_eq!(ended(date(2026, 12, 17)), [true, true, true, false, false, false, false]);
-        assert_eq!(ended(date(2040, 1, 1)), [true, true, true, true, false, false, false]);
+        let ended = |today| {
+            [
+                "4.9.0", "4.18.1", "4.19.20", "4.20.15", "4.21.0", "5.0.0", "4",
+            ]
+            .map(|it| has_ended(it, today))
+        };
+        assert_eq!(
+            ended(date(2026, 12, 16)),
+            [true, true, false, false, false, false, false]
+        );
+        assert_eq!(
+            ended(date(2026, 12, 17)),
+            [true, true, true, false, false, false, false]
+        );
+        assert_eq!(
+            ended(date(2040, 1, 1)),
+            [true, true, true, true, false, false, false]
+        );
     }
 
     #[test]
@@ -79,11 +115,17 @@ mod tests {
     #[test]
     fn the_examples_have_a_placeholder_and_the_newest_version_of_the_table() {
         let [.., (_, last_but_one), _] = END_OF_LIFE;
-        for example in
-            [include_str!("../../examples/settings.yaml"), include_str!("../../examples/hub/4-settings/settings.yaml")]
-        {
-            let settings = serde_json::from_value(parse_one(example).unwrap()["data"].take()).unwrap();
-            let codes = Vec::from_iter(diagnostics_of(&settings, last_but_one).into_iter().map(|(code, _)| code));
+        for example in [
+            include_str!("../../examples/settings.yaml"),
+            include_str!("../../examples/hub/4-settings/settings.yaml"),
+        ] {
+            let settings =
+                serde_json::from_value(parse_one(example).unwrap()["data"].take()).unwrap();
+            let codes = Vec::from_iter(
+                diagnostics_of(&settings, last_but_one)
+                    .into_iter()
+                    .map(|(code, _)| code),
+            );
             assert_eq!(codes, [Code::SettingIsPlaceholder]);
         }
     }

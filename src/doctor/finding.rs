@@ -113,8 +113,15 @@ codes! {
 }
 
 impl Check {
-    pub const ALL: [Self; 7] =
-        [Self::Crossplane, Self::Packages, Self::Settings, Self::Rbac, Self::Workspaces, Self::Vault, Self::Fleet];
+    pub const ALL: [Self; 7] = [
+        Self::Crossplane,
+        Self::Packages,
+        Self::Settings,
+        Self::Rbac,
+        Self::Workspaces,
+        Self::Vault,
+        Self::Fleet,
+    ];
 
     pub fn title(self) -> &'static str {
         match self {
@@ -137,13 +144,22 @@ pub struct Report {
 
 impl Report {
     pub fn new(check: Check) -> Self {
-        Self { check, findings: Vec::new() }
+        Self {
+            check,
+            findings: Vec::new(),
+        }
     }
 
     /// Profiles and clouds share much, so the same thing is often found again. It is kept once.
     pub fn add(&mut self, code: Code, message: impl Display, fix: impl Display) {
         let (message, fix) = (one_line(&message.to_string()), one_line(&fix.to_string()));
-        let finding = Finding { check: self.check, code, severity: code.severity(), message, fix };
+        let finding = Finding {
+            check: self.check,
+            code,
+            severity: code.severity(),
+            message,
+            fix,
+        };
         if !self.findings.contains(&finding) {
             self.findings.push(finding);
         }

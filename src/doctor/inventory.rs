@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use slipway_api::settings::{ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL, Settings};
+use slipway_api::settings::{
+    ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL, Settings,
+};
 use slipway_api::{SettingsLayer, input};
 use slipway_blueprint::Blueprint;
 use slipway_clients::hub::{ApiKind, Error, Fields, Lookup, together};
@@ -53,7 +55,8 @@ pub struct Use {
     pub tenant: Option<String>,
     /// The three layers of settings, without what does not fit their schema.
     pub merged: Value,
-    /// The merged settings, with their defaults. Only the defaults, if the function cannot read them.
+    /// The merged settings, with their defaults. Only the defaults, if the function cannot read
+    /// them.
     pub settings: Settings,
     account: slipway_api::settings::Account,
     /// The API version and kind of all that the blueprint, or a grant on its cluster, can compose.
@@ -62,77 +65,140 @@ pub struct Use {
 
 impl<'a> Inventory<'a> {
     pub async fn take(hub: &'a Lookup) -> Result<Self, Error> {
-        let packages = ["Provider", "Function", "Configuration"].map(|kind| hub.list((PACKAGES, kind), None, ""));
-        let packages = together(packages).await.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
+        let packages = ["Provider", "Function", "Configuration"]
+            .map(|kind| hub.list((PACKAGES, kind), None, ""));
+        let packages = together(packages)
+            .await
+            .into_iter()
+            .collect::<Result<Vec<_>, _>>()?
+            .concat();
         let deployments = hub.list(("apps/v1", "Deployment"), None, "").await?;
-        let mut configs = hub.list((ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND), None, "").await?;
-        configs.retain(|config| config.name() == INSTALLATION_CONFIG || config.label(PROFILE_LABEL).is_some());
+        let mut configs = hub
+            .list((ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND), None, "")
+            .await?;
+        configs.retain(|config| {
+            config.name() == INSTALLATION_CONFIG || config.label(PROFILE_LABEL).is_some()
+        });
 
         let (engine, mut clouds) = (slipway_clouds::engine(), Vec::new());
         for kind in KINDS {
-            let Some(composition) = hub.get(COMPOSITION, None, &composition_name(kind)).await? else { continue };
+            let Some(composition) = hub.get(COMPOSITION, None, &composition_name(kind)).await?
+            else {
+                continue;
+            };
             let input = input_of(&composition);
-            let blueprint = input.clone().and_then(|input| engine.blueprint_of(kind, input).ok());
-            clouds.push(Cloud { kind, composition, input, blueprint });
+            let blueprint = input
+                .clone()
+                .and_then(|input| engine.blueprint_of(kind, input).ok());
+            clouds.push(Cloud {
+                kind,
+                composition,
+                input,
+                blueprint,
+            });
         }
-        let mut uses: Vec<Use> = clouds.iter().flat_map(|cloud| uses_of(cloud, &configs)).collect();
+        let mut uses: Vec<Use> = clouds
+            .iter()
+            .flat_map(|cloud| uses_of(cloud, &configs))
+            .collect();
         let access = hub.get(COMPOSITION, None, ACCESS_COMPOSITION).await?;
         let (offers_access, access_input) = (access.is_some(), access.as_ref().and_then(input_of));
         for it in uses.iter_mut().filter(|_| offers_access) {
-            it.composed_kinds.insert((OWN_KINDS.to_owned(), "AccessGrant".to_owned()));
+            it.composed_kinds
+                .insert((OWN_KINDS.to_owned(), "AccessGrant".to_owned()));
         }
-        Ok(Self { hub, engine, packages, configs, clouds, uses, offers_access, access_input, deployments })
+        Ok(Self {
+            hub,
+            engine,
+            packages,
+            configs,
+            clouds,
+            uses,
+            offers_access,
+            access_input,
+            deployments,
+        })
     }
 
     /// Crossplane's own Deployment, whatever its chart has named it.
     pub fn crossplane(&self) -> Option<(&Value, &Value)> {
-        let is_core = |container: &&Value| container["args"].items().starts_with(&["core".into(), "start".into()]);
-        self.deployments.iter().find_map(|it| Some((it, pod_of(it)["containers"].items().iter().find(is_core)?)))
+        let is_core = |container: &&Value| {
+            container["args"]
+                .items()
+                .starts_with(&["core".into(), "start".into()])
+        };
+        self.deployments
+            .iter()
+            .find_map(|it| Some((it, pod_of(it)["containers"].items().iter().find(is_core)?)))
     }
 
     /// The package whose image has this name, in whichever registry.
     pub fn package(&self, kind: &str, image: &str) -> Option<&Value> {
-        self.packages.iter().find(|package| package["kind"] == kind && image_of(package) == image)
+        self.packages
+            .iter()
+            .find(|package| package["kind"] == kind && image_of(package) == image)
     }
 
     /// The Deployment of a provider's current revision.
     pub fn runtime_of(&self, provider: &Value) -> Option<&Value> {
-        let label = |deployment: &Value, key: &str| deployment["spec"]["template"].label(key).map(str::to_owned);
-        let own = self
-            .deployments
-            .iter()
-            .filter(|it| label(it, "pkg.crossplane.io/provider").as_deref() == Some(provider.name()));
+        let label = |deployment: &Value, key: &str| {
+            deployment["spec"]["template"].label(key).map(str::to_owned)
+        };
+        let own = self.deployments.iter().filter(|it| {
+            label(it, "pkg.crossplane.io/provider").as_deref() == Some(provider.name())
+        });
         let current = provider["status"]["currentRevision"].as_str();
         own.max_by_key(|it| label(it, "pkg.crossplane.io/revision").as_deref() == current)
     }
 
-    /// The namespace and name of provider-slipway's service account, once Crossplane has made its Deployment.
+    /// The namespace and name of provider-slipway's service account, once Crossplane has made its
+    /// Deployment.
     pub fn provider_account(&self) -> Option<(&str, &str)> {
-        self.runtime_of(self.package("Provider", OWN_PROVIDER)?).map(account_of)
+        self.runtime_of(self.package("Provider", OWN_PROVIDER)?)
+            .map(account_of)
     }
 
     /// The uses whose blueprint can compose this kind.
     pub fn composing(&self, kind: &'static str) -> impl Iterator<Item = &Use> {
-        self.uses.iter().filter(move |it| it.composed_kinds.iter().any(|(_, composed)| composed == kind))
+        self.uses.iter().filter(move |it| {
+            it.composed_kinds
+                .iter()
+                .any(|(_, composed)| composed == kind)
+        })
     }
 }
 
 impl Use {
     /// The Workspace provider's API version, and the name of its ProviderConfig for this cloud.
     pub fn workspace_config(&self) -> (&'static str, &str) {
-        (self.settings.workspace.provider.api_version(), &self.account.workspace_provider_config)
+        (
+            self.settings.workspace.provider.api_version(),
+            &self.account.workspace_provider_config,
+        )
     }
 
-    /// The API version and name of every ProviderConfig that the composed objects name by the settings.
+    /// The API version and name of every ProviderConfig that the composed objects name by the
+    /// settings.
     pub fn provider_configs(&self) -> Vec<(String, &str)> {
-        let of_cloud =
-            self.kind.cloud_provider().map(|it| (it.config_api_version, self.account.provider_config.as_str()));
-        let of_others = [self.workspace_config(), (OWN_KINDS, self.settings.provider_config.as_str())];
-        let all = of_cloud.into_iter().chain(of_others).map(|(api_version, name)| (api_version.to_owned(), name));
+        let of_cloud = self
+            .kind
+            .cloud_provider()
+            .map(|it| (it.config_api_version, self.account.provider_config.as_str()));
+        let of_others = [
+            self.workspace_config(),
+            (OWN_KINDS, self.settings.provider_config.as_str()),
+        ];
+        let all = of_cloud
+            .into_iter()
+            .chain(of_others)
+            .map(|(api_version, name)| (api_version.to_owned(), name));
         let is_used = |family: &str| {
-            self.composed_kinds.iter().any(|(composed, _)| group_of(composed).ends_with(group_of(family)))
+            self.composed_kinds
+                .iter()
+                .any(|(composed, _)| group_of(composed).ends_with(group_of(family)))
         };
-        all.filter(|(api_version, _)| is_used(api_version)).collect()
+        all.filter(|(api_version, _)| is_used(api_version))
+            .collect()
     }
 }
 
@@ -150,36 +216,72 @@ pub fn pod_of(deployment: &Value) -> &Value {
 }
 
 pub fn account_of(deployment: &Value) -> (&str, &str) {
-    (deployment.namespace().unwrap_or_default(), pod_of(deployment)["serviceAccountName"].as_str().unwrap_or("default"))
+    (
+        deployment.namespace().unwrap_or_default(),
+        pod_of(deployment)["serviceAccountName"]
+            .as_str()
+            .unwrap_or("default"),
+    )
 }
 
 /// `provider-opentofu` of `xpkg.upbound.io/upbound/provider-opentofu:v1.0.2`.
 pub fn image_of(package: &Value) -> &str {
-    let last = package["spec"]["package"].text().rsplit('/').next().unwrap_or_default();
+    let last = package["spec"]["package"]
+        .text()
+        .rsplit('/')
+        .next()
+        .unwrap_or_default();
     last.split([':', '@']).next().unwrap_or_default()
 }
 
 fn input_of(composition: &Value) -> Option<Value> {
     let input = &composition["spec"]["pipeline"][input::own_step_in(composition)?]["input"];
-    Some(if input.is_object() { input.clone() } else { json!({}) })
+    Some(if input.is_object() {
+        input.clone()
+    } else {
+        json!({})
+    })
 }
 
 fn uses_of(cloud: &Cloud, configs: &[Value]) -> Vec<Use> {
-    let Some(input) = &cloud.input else { return Vec::new() };
-    let installation = configs.iter().find(|config| config.name() == INSTALLATION_CONFIG).unwrap_or(&Value::Null);
+    let Some(input) = &cloud.input else {
+        return Vec::new();
+    };
+    let installation = configs
+        .iter()
+        .find(|config| config.name() == INSTALLATION_CONFIG)
+        .unwrap_or(&Value::Null);
     let engine = crate::engine();
     let under = |profile: &Value| {
-        let configs = [installation, profile]
-            .map(|it| (SettingsLayer::EnvironmentConfig(it.name().to_owned()), it["data"].clone()));
-        let layers = [(SettingsLayer::Input, input["settings"].clone())].into_iter().chain(configs);
+        let configs = [installation, profile].map(|it| {
+            (
+                SettingsLayer::EnvironmentConfig(it.name().to_owned()),
+                it["data"].clone(),
+            )
+        });
+        let layers = [(SettingsLayer::Input, input["settings"].clone())]
+            .into_iter()
+            .chain(configs);
         let merged = engine.merge_settings(layers, &mut Vec::new());
         let needs_profile = merged["requireProfile"] == true;
-        let settings = engine.read_settings(&merged).or_else(|_| engine.read_settings(&json!({}))).unwrap_or_default();
+        let settings = engine
+            .read_settings(&merged)
+            .or_else(|_| engine.read_settings(&json!({})))
+            .unwrap_or_default();
         let account = settings.section(&cloud.kind.api().settings);
         let workspaces = settings.workspace.provider.api_version();
-        let kinds = cloud.blueprint.iter().flat_map(|blueprint| blueprint.kinds()).filter_map(|(api_version, kind)| {
-            Some((api_version.or((kind == WORKSPACE).then_some(workspaces))?.to_owned(), kind.to_owned()))
-        });
+        let kinds = cloud
+            .blueprint
+            .iter()
+            .flat_map(|blueprint| blueprint.kinds())
+            .filter_map(|(api_version, kind)| {
+                Some((
+                    api_version
+                        .or((kind == WORKSPACE).then_some(workspaces))?
+                        .to_owned(),
+                    kind.to_owned(),
+                ))
+            });
         let tenant = profile.label(PROFILE_LABEL).map(str::to_owned);
         (
             Use {
@@ -194,9 +296,12 @@ fn uses_of(cloud: &Cloud, configs: &[Value]) -> Vec<Use> {
             needs_profile,
         )
     };
-    let profiles = configs.iter().filter(|config| config.label(PROFILE_LABEL).is_some());
+    let profiles = configs
+        .iter()
+        .filter(|config| config.label(PROFILE_LABEL).is_some());
     let mut uses: Vec<Use> = profiles.map(|profile| under(profile).0).collect();
-    // Where every claim needs a profile, the installation's settings need not be whole by themselves.
+    // Where every claim needs a profile, the installation's settings need not be whole by
+    // themselves.
     let (bare, needs_profile) = under(&Value::Null);
     if uses.is_empty() || !needs_profile {
         uses.insert(0, bare);

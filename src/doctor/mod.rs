@@ -1,7 +1,8 @@
 //! Checks a hub for mistakes that a build would reveal only after a long time.
 //!
-//! `inventory` reads what several checks need, and works out from the Compositions and the settings what claims will
-//! use. Each check then compares that with the hub. All of it goes through [`Lookup`], which cannot store anything.
+//! `inventory` reads what several checks need, and works out from the Compositions and the settings
+//! what claims will use. Each check then compares that with the hub. All of it goes through
+//! [`Lookup`], which cannot store anything.
 
 mod azure;
 mod crossplane;
@@ -24,23 +25,26 @@ use self::inventory::Inventory;
 /// The findings of every check but those skipped, in the order of the checks.
 pub(crate) async fn examine(hub: &Lookup, skipped: &[Check]) -> Vec<Finding> {
     let inventory = &Inventory::take(hub).await;
-    let checks = Check::ALL.into_iter().filter(|check| !skipped.contains(check)).map(|check| async move {
-        let mut report = Report::new(check);
-        let outcome = match inventory {
-            Ok(inventory) => run(check, inventory, &mut report).await,
-            Err(error) => Err(error.clone()),
-        };
-        match outcome {
-            Ok(()) => {}
-            Err(error) if error.is_forbidden() => report.add(
-                Code::NotChecked,
-                error,
-                "run this as a hub administrator, or leave the check out with --skip",
-            ),
-            Err(error) => report.add(Code::NotChecked, &error, error.remedy()),
-        }
-        report.findings
-    });
+    let checks = Check::ALL
+        .into_iter()
+        .filter(|check| !skipped.contains(check))
+        .map(|check| async move {
+            let mut report = Report::new(check);
+            let outcome = match inventory {
+                Ok(inventory) => run(check, inventory, &mut report).await,
+                Err(error) => Err(error.clone()),
+            };
+            match outcome {
+                Ok(()) => {}
+                Err(error) if error.is_forbidden() => report.add(
+                    Code::NotChecked,
+                    error,
+                    "run this as a hub administrator, or leave the check out with --skip",
+                ),
+                Err(error) => report.add(Code::NotChecked, &error, error.remedy()),
+            }
+            report.findings
+        });
     together(checks).await.concat()
 }
 

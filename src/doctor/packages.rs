@@ -11,7 +11,8 @@ use slipway_workspace::KIND as WORKSPACE;
 
 use super::finding::{Code, Report};
 use super::inventory::{
-    ACCESS_COMPOSITION, Inventory, OWN_FUNCTION, OWN_KINDS, OWN_PROVIDER, composition_name, group_of, image_of,
+    ACCESS_COMPOSITION, Inventory, OWN_FUNCTION, OWN_KINDS, OWN_PROVIDER, composition_name,
+    group_of, image_of,
 };
 use super::workspaces::image_for;
 
@@ -51,7 +52,9 @@ pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(),
 }
 
 fn installed(inventory: &Inventory, report: &mut Report) {
-    let runners = inventory.composing(WORKSPACE).map(|it| image_for(it.settings.workspace.provider));
+    let runners = inventory
+        .composing(WORKSPACE)
+        .map(|it| image_for(it.settings.workspace.provider));
     for image in std::iter::once(OWN_PROVIDER).chain(runners) {
         if inventory.package("Provider", image).is_none() {
             let fix = if image == "provider-terraform" {
@@ -59,13 +62,28 @@ fn installed(inventory: &Inventory, report: &mut Report) {
             } else {
                 INSTALL_RUNTIME
             };
-            report.add(Code::PackageMissing, format!("no Provider installs {image}"), fix);
+            report.add(
+                Code::PackageMissing,
+                format!("no Provider installs {image}"),
+                fix,
+            );
         }
     }
-    let steps = inventory.clouds.iter().flat_map(|cloud| cloud.composition["spec"]["pipeline"].items());
+    let steps = inventory
+        .clouds
+        .iter()
+        .flat_map(|cloud| cloud.composition["spec"]["pipeline"].items());
     for name in steps.map(|step| step["functionRef"]["name"].text()) {
-        if !inventory.packages.iter().any(|package| package["kind"] == "Function" && package.name() == name) {
-            let fix = if name == OWN_FUNCTION { INSTALL_RUNTIME } else { "install it under that name" };
+        if !inventory
+            .packages
+            .iter()
+            .any(|package| package["kind"] == "Function" && package.name() == name)
+        {
+            let fix = if name == OWN_FUNCTION {
+                INSTALL_RUNTIME
+            } else {
+                "install it under that name"
+            };
             report.add(
                 Code::PackageMissing,
                 format!("a Composition calls the Function {name}, and there is none"),
@@ -77,27 +95,49 @@ fn installed(inventory: &Inventory, report: &mut Report) {
 
 /// Only the packages that Slipway uses: a hub may have others.
 fn healthy(inventory: &Inventory, report: &mut Report) {
-    let steps = inventory.clouds.iter().flat_map(|cloud| cloud.composition["spec"]["pipeline"].items());
-    let functions: BTreeSet<&str> = steps.map(|step| step["functionRef"]["name"].text()).collect();
+    let steps = inventory
+        .clouds
+        .iter()
+        .flat_map(|cloud| cloud.composition["spec"]["pipeline"].items());
+    let functions: BTreeSet<&str> = steps
+        .map(|step| step["functionRef"]["name"].text())
+        .collect();
     let mut providers = BTreeSet::new();
     for it in &inventory.uses {
         providers.insert(image_for(it.settings.workspace.provider).to_owned());
-        providers.extend(it.kind.cloud_provider().map(|provider| provider.package.to_owned()));
-        providers.extend(it.composed_kinds.iter().filter_map(|(api_version, _)| upbound_provider(api_version)));
+        providers.extend(
+            it.kind
+                .cloud_provider()
+                .map(|provider| provider.package.to_owned()),
+        );
+        providers.extend(
+            it.composed_kinds
+                .iter()
+                .filter_map(|(api_version, _)| upbound_provider(api_version)),
+        );
     }
     let mut by_image: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for package in &inventory.packages {
         let (kind, name, image) = (package["kind"].text(), package.name(), image_of(package));
-        if !(image.contains("slipway") || providers.contains(image) || (kind == "Function" && functions.contains(name)))
+        if !(image.contains("slipway")
+            || providers.contains(image)
+            || (kind == "Function" && functions.contains(name)))
         {
             continue;
         }
         by_image.entry(image).or_default().push(name);
-        if let Some(state) = ["Installed", "Healthy"].into_iter().find(|state| !package.holds(state)) {
+        if let Some(state) = ["Installed", "Healthy"]
+            .into_iter()
+            .find(|state| !package.holds(state))
+        {
             let why = package.condition(state)["message"]
                 .as_str()
                 .map(|why| format!(": {}", shortened(why, MAX_REASON_CHARS)));
-            let message = format!("the {kind} {name} is not {}{}", state.to_lowercase(), why.unwrap_or_default());
+            let message = format!(
+                "the {kind} {name} is not {}{}",
+                state.to_lowercase(),
+                why.unwrap_or_default()
+            );
             let plural = format!("{}s.pkg.crossplane.io", kind.to_lowercase());
             report.add(
                 Code::PackageUnhealthy,
@@ -118,23 +158,45 @@ fn healthy(inventory: &Inventory, report: &mut Report) {
 
 /// `provider-aws-ec2` for `ec2.aws.upbound.io/v1beta1`.
 fn upbound_provider(api_version: &str) -> Option<String> {
-    let (service, cloud) = group_of(api_version).strip_suffix(".upbound.io")?.split_once('.')?;
+    let (service, cloud) = group_of(api_version)
+        .strip_suffix(".upbound.io")?
+        .split_once('.')?;
     Some(format!("provider-{cloud}-{service}"))
 }
 
 /// A hub may leave a cloud or `ClusterAccess` out, unless it has claims of that kind.
 async fn compositions(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
-    let fix = "apply your copy of examples/hub/3-clusters, or a Composition of your own under that name";
+    let fix =
+        "apply your copy of examples/hub/3-clusters, or a Composition of your own under that name";
     if inventory.clouds.is_empty() {
         let names = KINDS.map(composition_name).join(" or ");
-        report.add(Code::CompositionMissing, format!("there is no Composition named {names}"), fix);
+        report.add(
+            Code::CompositionMissing,
+            format!("there is no Composition named {names}"),
+            fix,
+        );
         return Ok(());
     }
-    let is_composed = |name: &str| inventory.clouds.iter().any(|cloud| cloud.kind.api().kind == name);
-    let clouds = KINDS.into_iter().filter(|kind| !is_composed(kind.api().kind));
+    let is_composed = |name: &str| {
+        inventory
+            .clouds
+            .iter()
+            .any(|cloud| cloud.kind.api().kind == name)
+    };
+    let clouds = KINDS
+        .into_iter()
+        .filter(|kind| !is_composed(kind.api().kind));
     let access = (!inventory.offers_access).then(|| (access::KIND, ACCESS_COMPOSITION.to_owned()));
-    for (kind, name) in clouds.map(|kind| (kind.api().kind, composition_name(kind))).chain(access) {
-        if !inventory.hub.list((API_VERSION, kind), None, "").await?.is_empty() {
+    for (kind, name) in clouds
+        .map(|kind| (kind.api().kind, composition_name(kind)))
+        .chain(access)
+    {
+        if !inventory
+            .hub
+            .list((API_VERSION, kind), None, "")
+            .await?
+            .is_empty()
+        {
             report.add(
                 Code::CompositionMissing,
                 format!("there are {kind} claims, and no Composition named {name}"),
@@ -146,17 +208,34 @@ async fn compositions(inventory: &Inventory<'_>, report: &mut Report) -> Result<
 }
 
 fn kinds(inventory: &Inventory, report: &mut Report) {
-    let claims = inventory.clouds.iter().flat_map(|cloud| [cloud.kind.api().kind, cloud.kind.api().composite_kind]);
-    let claims = claims.chain([access::KIND, access::COMPOSITE_KIND].into_iter().filter(|_| inventory.offers_access));
+    let claims = inventory
+        .clouds
+        .iter()
+        .flat_map(|cloud| [cloud.kind.api().kind, cloud.kind.api().composite_kind]);
+    let claims = claims.chain(
+        [access::KIND, access::COMPOSITE_KIND]
+            .into_iter()
+            .filter(|_| inventory.offers_access),
+    );
     let composed = inventory
         .uses
         .iter()
         .flat_map(|it| &it.composed_kinds)
         .map(|(api_version, kind)| (api_version.as_str(), kind.as_str()));
-    let configs: Vec<_> = inventory.uses.iter().flat_map(|it| it.provider_configs()).collect();
-    let configs = configs.iter().map(|(api_version, _)| (api_version.as_str(), "ProviderConfig"));
+    let configs: Vec<_> = inventory
+        .uses
+        .iter()
+        .flat_map(|it| it.provider_configs())
+        .collect();
+    let configs = configs
+        .iter()
+        .map(|(api_version, _)| (api_version.as_str(), "ProviderConfig"));
     let mut missing: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
-    for kind in claims.map(|kind| (API_VERSION, kind)).chain(composed).chain(configs) {
+    for kind in claims
+        .map(|kind| (API_VERSION, kind))
+        .chain(composed)
+        .chain(configs)
+    {
         if !inventory.hub.serves(kind) {
             missing.entry(kind.0).or_default().insert(kind.1);
         }
@@ -165,24 +244,40 @@ fn kinds(inventory: &Inventory, report: &mut Report) {
         let fix = match api_version {
             API_VERSION => "apply your copy of examples/hub/2-apis, and wait until it is healthy",
             OWN_KINDS => "install the release of provider-slipway that goes with the function",
-            _ => "install the provider that defines it, and name the kind in a ManagedResourceActivationPolicy",
+            _ => {
+                "install the provider that defines it, and name the kind in a ManagedResourceActivationPolicy"
+            }
         };
         let kinds = Vec::from_iter(kinds).join(", ");
-        report.add(Code::KindMissing, format!("the hub does not serve {kinds} in {api_version}"), fix);
+        report.add(
+            Code::KindMissing,
+            format!("the hub does not serve {kinds} in {api_version}"),
+            fix,
+        );
     }
 }
 
 /// The API server refuses a composed object that has a field which its CRD lacks.
 async fn crds(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
     for ours in slipway_api::provider::crds().iter().map(|crd| json!(crd)) {
-        let Some(theirs) = inventory.hub.get(CRD, None, ours.name()).await? else { continue };
+        let Some(theirs) = inventory.hub.get(CRD, None, ours.name()).await? else {
+            continue;
+        };
         let version = &ours["spec"]["versions"][0];
-        let served = theirs["spec"]["versions"].items().iter().find(|served| served["name"] == version["name"]);
-        let [wanted, found] = [version, served.unwrap_or(&Value::Null)].map(|it| &it["schema"]["openAPIV3Schema"]);
+        let served = theirs["spec"]["versions"]
+            .items()
+            .iter()
+            .find(|served| served["name"] == version["name"]);
+        let [wanted, found] =
+            [version, served.unwrap_or(&Value::Null)].map(|it| &it["schema"]["openAPIV3Schema"]);
         if let Some(field) = first_lacking(wanted, found) {
             report.add(
                 Code::CrdOutdated,
-                format!("the CRD {} lacks {field}, which Slipway {} has", ours.name(), env!("CARGO_PKG_VERSION")),
+                format!(
+                    "the CRD {} lacks {field}, which Slipway {} has",
+                    ours.name(),
+                    env!("CARGO_PKG_VERSION")
+                ),
                 "upgrade provider-slipway, or use the slipway command of the hub's own release",
             );
         }
@@ -191,30 +286,52 @@ async fn crds(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Erro
 }
 
 fn first_lacking(wanted: &Value, found: &Value) -> Option<String> {
-    wanted["properties"].as_object()?.iter().find_map(|(name, inner)| match found["properties"].get(name) {
-        Some(found) => first_lacking(inner, found).map(|rest| format!("{name}.{rest}")),
-        None => Some(name.clone()),
-    })
+    wanted["properties"]
+        .as_object()?
+        .iter()
+        .find_map(|(name, inner)| match found["properties"].get(name) {
+            Some(found) => first_lacking(inner, found).map(|rest| format!("{name}.{rest}")),
+            None => Some(name.clone()),
+        })
 }
 
 async fn guards(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
-    let policies = inventory.hub.list((ADMISSION, "ValidatingAdmissionPolicy"), None, "").await?;
-    let bindings = inventory.hub.list((ADMISSION, "ValidatingAdmissionPolicyBinding"), None, "").await?;
+    let policies = inventory
+        .hub
+        .list((ADMISSION, "ValidatingAdmissionPolicy"), None, "")
+        .await?;
+    let bindings = inventory
+        .hub
+        .list((ADMISSION, "ValidatingAdmissionPolicyBinding"), None, "")
+        .await?;
     let is_in_force = |name: &String| {
-        let denies =
-            |spec: &Value| spec["policyName"] == *name && spec["validationActions"].items().contains(&"Deny".into());
-        policies.iter().any(|policy| policy.name() == name) && bindings.iter().any(|binding| denies(&binding["spec"]))
+        let denies = |spec: &Value| {
+            spec["policyName"] == *name
+                && spec["validationActions"].items().contains(&"Deny".into())
+        };
+        policies.iter().any(|policy| policy.name() == name)
+            && bindings.iter().any(|binding| denies(&binding["spec"]))
     };
-    let per_cloud =
-        inventory.clouds.iter().flat_map(|it| GUARDS_PER_CLOUD.map(|guard| format!("{guard}-{}", it.kind.api().slug)));
-    let names = COMMON_GUARDS.map(str::to_owned).into_iter().chain(per_cloud).map(|guard| format!("slipway-{guard}"));
+    let per_cloud = inventory
+        .clouds
+        .iter()
+        .flat_map(|it| GUARDS_PER_CLOUD.map(|guard| format!("{guard}-{}", it.kind.api().slug)));
+    let names = COMMON_GUARDS
+        .map(str::to_owned)
+        .into_iter()
+        .chain(per_cloud)
+        .map(|guard| format!("slipway-{guard}"));
     let missing: Vec<String> = names.filter(|name| !is_in_force(name)).collect();
     if !missing.is_empty() {
         let message = format!(
             "a cluster can be lost by accident, since these admission policies deny nothing: {}",
             missing.join(", ")
         );
-        report.add(Code::GuardMissing, message, "run `kubectl apply --server-side -k package/guards`");
+        report.add(
+            Code::GuardMissing,
+            message,
+            "run `kubectl apply --server-side -k package/guards`",
+        );
     }
     Ok(())
 }

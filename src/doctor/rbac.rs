@@ -1,4 +1,5 @@
-//! What Crossplane, the provider and the tenants may do, as the API server's own authorizer judges it.
+//! What Crossplane, the provider and the tenants may do, as the API server's own authorizer judges
+//! it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -25,12 +26,21 @@ type Need = (Access, Vec<String>);
 
 pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
     // An unknown service account means that the Deployment is missing, which other checks report.
-    if let Some((namespace, name)) = inventory.crossplane().map(|(deployment, _)| account_of(deployment)) {
+    if let Some((namespace, name)) = inventory
+        .crossplane()
+        .map(|(deployment, _)| account_of(deployment))
+    {
         let fix = format!(
             "{APPLY_RBAC}, and check that Crossplane's RBAC manager is running. For a kind that no provider defines, \
              add a rule to package/rbac/crossplane.yaml"
         );
-        if let Some(lacking) = lacking(inventory.hub, (namespace, name), crossplane_needs(inventory)).await? {
+        if let Some(lacking) = lacking(
+            inventory.hub,
+            (namespace, name),
+            crossplane_needs(inventory),
+        )
+        .await?
+        {
             report.add(Code::CrossplaneLacksRights, lacking, fix);
         }
     }
@@ -38,11 +48,17 @@ pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(),
         let fix = format!(
             "{APPLY_RBAC}, with {namespace}/{name} as the bindings' subject, and check that Crossplane's RBAC manager is running"
         );
-        if let Some(lacking) = lacking(inventory.hub, (namespace, name), provider_needs(inventory)).await? {
+        if let Some(lacking) =
+            lacking(inventory.hub, (namespace, name), provider_needs(inventory)).await?
+        {
             report.add(Code::ProviderLacksRights, lacking, &fix);
         }
-        if let Some(lacking) = lacking(inventory.hub, (namespace, name), access_needs(inventory)).await? {
-            let message = format!("{lacking}, so the deletion of a grant may wait needlessly, or fail unreported");
+        if let Some(lacking) =
+            lacking(inventory.hub, (namespace, name), access_needs(inventory)).await?
+        {
+            let message = format!(
+                "{lacking}, so the deletion of a grant may wait needlessly, or fail unreported"
+            );
             report.add(Code::ProviderLacksAccessRights, message, fix);
         }
     }
@@ -50,37 +66,91 @@ pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(),
 }
 
 fn need<'a>(group: &str, resource: &str, verbs: impl IntoIterator<Item = &'a str>) -> Need {
-    let access = Access { group: group.into(), resource: resource.into(), ..Access::default() };
+    let access = Access {
+        group: group.into(),
+        resource: resource.into(),
+        ..Access::default()
+    };
     (access, verbs.into_iter().map(Into::into).collect())
 }
 
 fn crossplane_needs(inventory: &Inventory) -> Vec<Need> {
-    let composed: BTreeSet<_> = inventory.uses.iter().flat_map(|it| &it.composed_kinds).collect();
-    let composed = composed.into_iter().filter_map(|(api_version, kind)| inventory.hub.resource((api_version, kind)));
-    let settings = inventory.hub.resource((ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND));
-    let settings = settings.map(|it| need(group_of(ENVIRONMENT_API_VERSION), &it.plural, ["get", "list"]));
-    composed.map(|it| need(&it.group, &it.plural, COMPOSE)).chain(settings).collect()
+    let composed: BTreeSet<_> = inventory
+        .uses
+        .iter()
+        .flat_map(|it| &it.composed_kinds)
+        .collect();
+    let composed = composed
+        .into_iter()
+        .filter_map(|(api_version, kind)| inventory.hub.resource((api_version, kind)));
+    let settings = inventory
+        .hub
+        .resource((ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND));
+    let settings = settings.map(|it| {
+        need(
+            group_of(ENVIRONMENT_API_VERSION),
+            &it.plural,
+            ["get", "list"],
+        )
+    });
+    composed
+        .map(|it| need(&it.group, &it.plural, COMPOSE))
+        .chain(settings)
+        .collect()
 }
 
 /// What the RBAC manager gives every provider, and the rules that Slipway ships.
 fn provider_needs(inventory: &Inventory) -> Vec<Need> {
     let mut needs = vec![need("", "secrets", COMPOSE)];
-    let own = slipway_api::provider::crds().into_iter().map(|crd| crd.spec);
-    for spec in own
-        .filter(|spec| inventory.hub.resources().iter().any(|it| it.group == spec.group && it.kind == spec.names.kind))
-    {
-        needs.push(need(&spec.group, &spec.names.plural, ["get", "list", "watch", "patch"]));
-        needs.push(need(&spec.group, &format!("{}/status", spec.names.plural), ["patch"]));
+    let own = slipway_api::provider::crds()
+        .into_iter()
+        .map(|crd| crd.spec);
+    for spec in own.filter(|spec| {
+        inventory
+            .hub
+            .resources()
+            .iter()
+            .any(|it| it.group == spec.group && it.kind == spec.names.kind)
+    }) {
+        needs.push(need(
+            &spec.group,
+            &spec.names.plural,
+            ["get", "list", "watch", "patch"],
+        ));
+        needs.push(need(
+            &spec.group,
+            &format!("{}/status", spec.names.plural),
+            ["patch"],
+        ));
     }
-    let sets = inventory.composing("FleetRegistration").map(|it| it.settings.fleet.cluster_set.as_str());
+    let sets = inventory
+        .composing("FleetRegistration")
+        .map(|it| it.settings.fleet.cluster_set.as_str());
     let sets: BTreeSet<&str> = sets.collect();
-    for (access, verbs) in rules_in(FLEET_RIGHTS).into_iter().filter(|_| !sets.is_empty()) {
+    for (access, verbs) in rules_in(FLEET_RIGHTS)
+        .into_iter()
+        .filter(|_| !sets.is_empty())
+    {
         // The shipped rule may be narrowed to the sets that are in use.
-        let names = if access.resource == "managedclustersets/join" { Vec::from_iter(sets.clone()) } else { vec![""] };
-        needs.extend(names.into_iter().map(|name| (Access { name: name.into(), ..access.clone() }, verbs.clone())));
+        let names = if access.resource == "managedclustersets/join" {
+            Vec::from_iter(sets.clone())
+        } else {
+            vec![""]
+        };
+        needs.extend(names.into_iter().map(|name| {
+            (
+                Access {
+                    name: name.into(),
+                    ..access.clone()
+                },
+                verbs.clone(),
+            )
+        }));
     }
     needs.extend(
-        rules_in(WORKSPACE_RIGHTS).into_iter().filter(|(access, _)| has_workspaces_of(inventory, &access.group)),
+        rules_in(WORKSPACE_RIGHTS)
+            .into_iter()
+            .filter(|(access, _)| has_workspaces_of(inventory, &access.group)),
     );
     needs
 }
@@ -91,16 +161,24 @@ fn access_needs(inventory: &Inventory) -> Vec<Need> {
         GROUP => inventory.offers_access,
         _ => has_workspaces_of(inventory, group),
     };
-    rules_in(ACCESS_RIGHTS).into_iter().filter(|(access, _)| is_used(&access.group)).collect()
+    rules_in(ACCESS_RIGHTS)
+        .into_iter()
+        .filter(|(access, _)| is_used(&access.group))
+        .collect()
 }
 
 fn has_workspaces_of(inventory: &Inventory, group: &str) -> bool {
-    inventory.composing(WORKSPACE).any(|it| group_of(it.workspace_config().0) == group)
+    inventory
+        .composing(WORKSPACE)
+        .any(|it| group_of(it.workspace_config().0) == group)
 }
 
 fn rules_in(manifests: &str) -> Vec<Need> {
     let (documents, mut needs) = (manifest::parse(manifests).unwrap_or_default(), Vec::new());
-    for rule in documents.iter().flat_map(|document| document.value["rules"].items()) {
+    for rule in documents
+        .iter()
+        .flat_map(|document| document.value["rules"].items())
+    {
         let texts = |field: &str| rule[field].items().iter().map(Fields::text);
         for group in texts("apiGroups") {
             needs.extend(texts("resources").map(|resource| need(group, resource, texts("verbs"))));
@@ -110,7 +188,11 @@ fn rules_in(manifests: &str) -> Vec<Need> {
 }
 
 /// The sentence that says what the account may not do, if there is anything.
-async fn lacking(hub: &Lookup, (namespace, name): (&str, &str), needs: Vec<Need>) -> Result<Option<String>, Error> {
+async fn lacking(
+    hub: &Lookup,
+    (namespace, name): (&str, &str),
+    needs: Vec<Need>,
+) -> Result<Option<String>, Error> {
     let subject = &Subject::service_account(namespace, name);
     let denied = together(needs.iter().map(|need| denied_verbs(hub, subject, need))).await;
     let mut by_verbs: BTreeMap<String, Vec<String>> = BTreeMap::new();
@@ -118,19 +200,40 @@ async fn lacking(hub: &Lookup, (namespace, name): (&str, &str), needs: Vec<Need>
         let verbs = verbs?.join(", ");
         if !verbs.is_empty() {
             let what = format!("{}.{}", access.resource, access.group);
-            by_verbs
-                .entry(verbs)
-                .or_default()
-                .push(format!("{} {}", what.trim_end_matches('.'), access.name).trim_end().into());
+            by_verbs.entry(verbs).or_default().push(
+                format!("{} {}", what.trim_end_matches('.'), access.name)
+                    .trim_end()
+                    .into(),
+            );
         }
     }
-    let clauses: Vec<String> = by_verbs.iter().map(|(verbs, what)| format!("{verbs} {}", what.join(", "))).collect();
-    Ok((!clauses.is_empty())
-        .then(|| format!("the service account {namespace}/{name} may not {}", clauses.join("; nor "))))
+    let clauses: Vec<String> = by_verbs
+        .iter()
+        .map(|(verbs, what)| format!("{verbs} {}", what.join(", ")))
+        .collect();
+    Ok((!clauses.is_empty()).then(|| {
+        format!(
+            "the service account {namespace}/{name} may not {}",
+            clauses.join("; nor ")
+        )
+    }))
 }
 
-async fn denied_verbs<'a>(hub: &Lookup, subject: &Subject, (access, verbs): &'a Need) -> Result<Vec<&'a str>, Error> {
-    let may = async |verb: &str| hub.may(subject, &Access { verb: verb.into(), ..access.clone() }).await;
+async fn denied_verbs<'a>(
+    hub: &Lookup,
+    subject: &Subject,
+    (access, verbs): &'a Need,
+) -> Result<Vec<&'a str>, Error> {
+    let may = async |verb: &str| {
+        hub.may(
+            subject,
+            &Access {
+                verb: verb.into(),
+                ..access.clone()
+            },
+        )
+        .await
+    };
     let mut denied = Vec::new();
     if verbs.len() == 1 || !may("*").await? {
         for verb in verbs {
@@ -142,16 +245,34 @@ async fn denied_verbs<'a>(hub: &Lookup, subject: &Subject, (access, verbs): &'a 
 
 /// Checks that the tenant's role gives no way to bypass the function's rules.
 async fn tenants(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
-    if inventory.hub.metadata((RBAC, "ClusterRole"), None, TENANT_ROLE).await?.is_none() {
-        let message =
-            format!("there is no ClusterRole {TENANT_ROLE}, and the roles that Crossplane generates give too much");
+    if inventory
+        .hub
+        .metadata((RBAC, "ClusterRole"), None, TENANT_ROLE)
+        .await?
+        .is_none()
+    {
+        let message = format!(
+            "there is no ClusterRole {TENANT_ROLE}, and the roles that Crossplane generates give too much"
+        );
         report.add(Code::TenantRoleMissing, message, APPLY_RBAC);
     }
-    let platform: BTreeSet<&str> = inventory.uses.iter().map(|it| it.settings.namespace.as_str()).collect();
+    let platform: BTreeSet<&str> = inventory
+        .uses
+        .iter()
+        .map(|it| it.settings.namespace.as_str())
+        .collect();
     let mut bindings = inventory.hub.list((RBAC, "RoleBinding"), None, "").await?;
-    bindings.extend(inventory.hub.list((RBAC, "ClusterRoleBinding"), None, "").await?);
+    bindings.extend(
+        inventory
+            .hub
+            .list((RBAC, "ClusterRoleBinding"), None, "")
+            .await?,
+    );
     let mut questions = Vec::new();
-    for binding in bindings.iter().filter(|binding| binding["roleRef"]["name"] == TENANT_ROLE) {
+    for binding in bindings
+        .iter()
+        .filter(|binding| binding["roleRef"]["name"] == TENANT_ROLE)
+    {
         let own = binding.namespace().unwrap_or_default();
         let access = |verb: &str, group: &str, resource: &str, namespace: &str| Access {
             verb: verb.into(),
@@ -166,18 +287,35 @@ async fn tenants(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), E
         });
         let statuses = inventory.clouds.iter().map(|cloud| {
             let resource = format!("{}s/status", cloud.kind.api().slug);
-            (access("patch", GROUP, &resource, own), "write a claim's status, and so edit a fixed field".to_owned())
+            (
+                access("patch", GROUP, &resource, own),
+                "write a claim's status, and so edit a fixed field".to_owned(),
+            )
         });
         for (access, harm) in secrets.chain(statuses) {
-            questions.extend(binding["subjects"].items().iter().map(|who| (who, own, access.clone(), harm.clone())));
+            questions.extend(
+                binding["subjects"]
+                    .items()
+                    .iter()
+                    .map(|who| (who, own, access.clone(), harm.clone())),
+            );
         }
     }
-    let answers =
-        questions.iter().map(|(who, own, access, _)| async { inventory.hub.may(&subject_of(who, own), access).await });
+    let answers = questions.iter().map(|(who, own, access, _)| async {
+        inventory.hub.may(&subject_of(who, own), access).await
+    });
     for ((who, own, _, harm), may) in questions.iter().zip(together(answers).await) {
         if may? {
-            let place = if own.is_empty() { "every namespace by a ClusterRoleBinding" } else { own };
-            let message = format!("the {} {}, a tenant in {place}, may {harm}", who["kind"].text(), who["name"].text());
+            let place = if own.is_empty() {
+                "every namespace by a ClusterRoleBinding"
+            } else {
+                own
+            };
+            let message = format!(
+                "the {} {}, a tenant in {place}, may {harm}",
+                who["kind"].text(),
+                who["name"].text()
+            );
             report.add(
                 Code::TenantTooPowerful,
                 message,
@@ -189,10 +327,21 @@ async fn tenants(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), E
 }
 
 fn subject_of(subject: &Value, namespace: &str) -> Subject {
-    let (name, signed_in) = (subject["name"].text().to_owned(), "system:authenticated".to_owned());
+    let (name, signed_in) = (
+        subject["name"].text().to_owned(),
+        "system:authenticated".to_owned(),
+    );
     match subject["kind"].text() {
-        "ServiceAccount" => Subject::service_account(subject["namespace"].as_str().unwrap_or(namespace), &name),
-        "Group" => Subject { user: String::new(), groups: vec![name, signed_in] },
-        _ => Subject { user: name, groups: vec![signed_in] },
+        "ServiceAccount" => {
+            Subject::service_account(subject["namespace"].as_str().unwrap_or(namespace), &name)
+        }
+        "Group" => Subject {
+            user: String::new(),
+            groups: vec![name, signed_in],
+        },
+        _ => Subject {
+            user: name,
+            groups: vec![signed_in],
+        },
     }
 }

@@ -1,4 +1,5 @@
-//! The Compositions' Inputs, the settings and the profiles, as the function judges them; and what they name.
+//! The Compositions' Inputs, the settings and the profiles, as the function judges them; and what
+//! they name.
 
 use std::collections::BTreeSet;
 
@@ -23,18 +24,34 @@ const NAMESPACE: ApiKind = ("v1", "Namespace");
 const PROBE: &str = "slipway-doctor";
 
 pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
-    let foreign = inventory.clouds.iter().filter(|cloud| cloud.input.is_none()).map(|cloud| cloud.composition.name());
-    for name in
-        foreign.chain((inventory.offers_access && inventory.access_input.is_none()).then_some(ACCESS_COMPOSITION))
-    {
+    let foreign = inventory
+        .clouds
+        .iter()
+        .filter(|cloud| cloud.input.is_none())
+        .map(|cloud| cloud.composition.name());
+    for name in foreign.chain(
+        (inventory.offers_access && inventory.access_input.is_none()).then_some(ACCESS_COMPOSITION),
+    ) {
         let message = format!("no step of the Composition {name} runs function-slipway");
-        report.add(Code::CompositionRefused, message, "install Slipway's, or follow docs/operating/migration.md");
+        report.add(
+            Code::CompositionRefused,
+            message,
+            "install Slipway's, or follow docs/operating/migration.md",
+        );
     }
-    for diagnostic in inventory.access_input.iter().flat_map(|input| diagnostics_of_access(inventory, input)) {
-        let message = format!("the Composition for ClusterAccess: {}: {}", diagnostic.field, diagnostic.message);
+    for diagnostic in inventory
+        .access_input
+        .iter()
+        .flat_map(|input| diagnostics_of_access(inventory, input))
+    {
+        let message = format!(
+            "the Composition for ClusterAccess: {}: {}",
+            diagnostic.field, diagnostic.message
+        );
         report.add(Code::CompositionRefused, message, &diagnostic.remedy);
     }
-    // An error in the installation's settings repeats under every profile, so only the first is reported.
+    // An error in the installation's settings repeats under every profile, so only the first is
+    // reported.
     let mut reported = Vec::new();
     let today = Timestamp::now().to_zoned(TimeZone::UTC).date();
     for it in &inventory.uses {
@@ -44,12 +61,18 @@ pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(),
         }
         for (code, diagnostic) in diagnostics {
             let place = match (code, &it.tenant) {
-                (Code::CompositionRefused, _) => format!("the Composition for {}", it.kind.api().kind),
+                (Code::CompositionRefused, _) => {
+                    format!("the Composition for {}", it.kind.api().kind)
+                }
                 (_, Some(namespace)) => format!("{} claims in {namespace}", it.kind.api().kind),
                 (_, None) => format!("{} claims", it.kind.api().kind),
             };
             if !reported.contains(&diagnostic) {
-                report.add(code, format!("{place}: {}: {}", diagnostic.field, diagnostic.message), &diagnostic.remedy);
+                report.add(
+                    code,
+                    format!("{place}: {}: {}", diagnostic.field, diagnostic.message),
+                    &diagnostic.remedy,
+                );
                 reported.push(diagnostic);
             }
         }
@@ -59,9 +82,13 @@ pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(),
 }
 
 /// The platform's errors that the function finds in a reconcile of the smallest claim.
-async fn diagnostics_of(inventory: &Inventory<'_>, it: &Use) -> Result<Vec<(Code, Diagnostic)>, Error> {
+async fn diagnostics_of(
+    inventory: &Inventory<'_>,
+    it: &Use,
+) -> Result<Vec<(Code, Diagnostic)>, Error> {
     let mut verdict = compose(inventory, it, &[]).await?;
-    // A refusal hides what a build would wait for, and this team may just not be allowed such a claim.
+    // A refusal hides what a build would wait for, and this team may just not be allowed such a
+    // claim.
     if matches!(&verdict, Verdict::Refused(diagnostics) if diagnostics.iter().all(|diagnostic| code_of(diagnostic, true).is_none()))
     {
         verdict = compose(inventory, it, &["limits", "defaults"]).await?;
@@ -72,7 +99,12 @@ async fn diagnostics_of(inventory: &Inventory<'_>, it: &Use) -> Result<Vec<(Code
         Verdict::Fetch => (false, Vec::new()),
     };
     // The smallest claim asks for neither a grant nor sign-on.
-    let is_unasked = |diagnostic: &Diagnostic| matches!(diagnostic.field.split('.').nth(1), Some("access" | "signOn"));
+    let is_unasked = |diagnostic: &Diagnostic| {
+        matches!(
+            diagnostic.field.split('.').nth(1),
+            Some("access" | "signOn")
+        )
+    };
     let unasked = crate::engine()
         .check_settings(&it.merged, &[])
         .into_iter()
@@ -88,9 +120,20 @@ async fn diagnostics_of(inventory: &Inventory<'_>, it: &Use) -> Result<Vec<(Code
 /// The errors that the function finds in this Input alone.
 fn diagnostics_of_access(inventory: &Inventory<'_>, input: &Value) -> Vec<Diagnostic> {
     let spec = access::smallest_spec(PROBE);
-    let case = AccessCase { namespace: PROBE, name: PROBE, spec: &spec, input, objects: &[] };
-    let diagnostics = access::render(&inventory.engine, &case).err().unwrap_or_default();
-    diagnostics.into_iter().filter(|diagnostic| code_of(diagnostic, true).is_some()).collect()
+    let case = AccessCase {
+        namespace: PROBE,
+        name: PROBE,
+        spec: &spec,
+        input,
+        objects: &[],
+    };
+    let diagnostics = access::render(&inventory.engine, &case)
+        .err()
+        .unwrap_or_default();
+    diagnostics
+        .into_iter()
+        .filter(|diagnostic| code_of(diagnostic, true).is_some())
+        .collect()
 }
 
 /// `None` for an error of the probe claim itself, such as its missing Secret.
@@ -104,19 +147,25 @@ fn code_of(diagnostic: &Diagnostic, is_refused: bool) -> Option<Code> {
     }
 }
 
-/// Runs one reconcile with the hub's settings, except those `left_out`, and with the Secrets that it asks for.
+/// Runs one reconcile with the hub's settings, except those `left_out`, and with the Secrets that
+/// it asks for.
 async fn compose(inventory: &Inventory<'_>, it: &Use, left_out: &[&str]) -> Result<Verdict, Error> {
     let without = |mut holder: Value, field: &str| {
         if let Some(layer) = holder.get_mut(field).and_then(Value::as_object_mut) {
             layer.retain(|setting, _| !left_out.contains(&setting.as_str()));
-            // Clusters that are older than the profiles still use the installation's settings alone.
+            // Clusters that are older than the profiles still use the installation's settings
+            // alone.
             if !layer.is_empty() {
                 layer.insert("requireProfile".into(), false.into());
             }
         }
         holder
     };
-    let namespace = it.tenant.as_deref().filter(|namespace| is_dns_label(namespace)).unwrap_or(PROBE);
+    let namespace = it
+        .tenant
+        .as_deref()
+        .filter(|namespace| is_dns_label(namespace))
+        .unwrap_or(PROBE);
     let mut simulator = Simulator::new(
         it.kind.api(),
         namespace,
@@ -124,22 +173,38 @@ async fn compose(inventory: &Inventory<'_>, it: &Use, left_out: &[&str]) -> Resu
         it.kind.smallest_spec(PROBE),
         without(it.input.clone(), "settings"),
     );
-    inventory.configs.iter().for_each(|config| simulator.put(without(config.clone(), "data")));
+    inventory
+        .configs
+        .iter()
+        .for_each(|config| simulator.put(without(config.clone(), "data")));
     let mut fetched = BTreeSet::new();
     loop {
-        let Ok(Reconciled { answer, .. }) = simulator.call(&inventory.engine, simulator.request()) else {
-            let diagnostic =
-                Diagnostic::new("input", Reason::TooDeep, "cannot be sent to the function", "flatten the Input");
+        let Ok(Reconciled { answer, .. }) = simulator.call(&inventory.engine, simulator.request())
+        else {
+            let diagnostic = Diagnostic::new(
+                "input",
+                Reason::TooDeep,
+                "cannot be sent to the function",
+                "flatten the Input",
+            );
             return Ok(Verdict::Refused(vec![diagnostic]));
         };
-        let asked = answer.response.requirements.into_iter().flat_map(|asked| asked.resources.into_values());
-        let secrets =
-            asked.filter(|selector| selector.kind == SECRET.1).filter_map(|selector| match selector.r#match {
+        let asked = answer
+            .response
+            .requirements
+            .into_iter()
+            .flat_map(|asked| asked.resources.into_values());
+        let secrets = asked
+            .filter(|selector| selector.kind == SECRET.1)
+            .filter_map(|selector| match selector.r#match {
                 Some(Match::MatchName(name)) => Some((selector.namespace?, name)),
                 _ => None,
             });
         let known = simulator.objects.len();
-        for (namespace, name) in secrets.filter(|secret| fetched.insert(secret.clone())).collect::<Vec<_>>() {
+        for (namespace, name) in secrets
+            .filter(|secret| fetched.insert(secret.clone()))
+            .collect::<Vec<_>>()
+        {
             inventory
                 .hub
                 .get(SECRET, Some(&namespace), &name)
@@ -154,20 +219,42 @@ async fn compose(inventory: &Inventory<'_>, it: &Use, left_out: &[&str]) -> Resu
 }
 
 async fn namespaces(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
-    let platform: BTreeSet<&str> = inventory.uses.iter().map(|it| it.settings.namespace.as_str()).collect();
+    let platform: BTreeSet<&str> = inventory
+        .uses
+        .iter()
+        .map(|it| it.settings.namespace.as_str())
+        .collect();
     for name in platform.into_iter().filter(|name| is_dns_label(name)) {
-        if inventory.hub.metadata(NAMESPACE, None, name).await?.is_none() {
+        if inventory
+            .hub
+            .metadata(NAMESPACE, None, name)
+            .await?
+            .is_none()
+        {
             let message = format!("the platform's namespace {name} does not exist");
-            report.add(Code::NamespaceMissing, message, "create it, or correct the setting `namespace`");
+            report.add(
+                Code::NamespaceMissing,
+                message,
+                "create it, or correct the setting `namespace`",
+            );
         }
     }
-    for (profile, name) in
-        inventory.configs.iter().filter_map(|config| Some((config.name(), config.label(PROFILE_LABEL)?)))
+    for (profile, name) in inventory
+        .configs
+        .iter()
+        .filter_map(|config| Some((config.name(), config.label(PROFILE_LABEL)?)))
     {
-        if inventory.hub.metadata(NAMESPACE, None, name).await?.is_none() {
+        if inventory
+            .hub
+            .metadata(NAMESPACE, None, name)
+            .await?
+            .is_none()
+        {
             report.add(
                 Code::ProfileUnused,
-                format!("the profile {profile} is for the namespace {name:?}, which does not exist"),
+                format!(
+                    "the profile {profile} is for the namespace {name:?}, which does not exist"
+                ),
                 format!("correct its label {PROFILE_LABEL}, or create the namespace"),
             );
         }
@@ -176,11 +263,22 @@ async fn namespaces(inventory: &Inventory<'_>, report: &mut Report) -> Result<()
 }
 
 async fn references(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
-    let configs: BTreeSet<(String, &str)> = inventory.uses.iter().flat_map(Use::provider_configs).collect();
+    let configs: BTreeSet<(String, &str)> = inventory
+        .uses
+        .iter()
+        .flat_map(Use::provider_configs)
+        .collect();
     // A kind that is missing is another check's finding.
-    for (api_version, name) in configs.iter().filter(|(version, _)| inventory.hub.serves((version, "ProviderConfig"))) {
+    for (api_version, name) in configs
+        .iter()
+        .filter(|(version, _)| inventory.hub.serves((version, "ProviderConfig")))
+    {
         let what = format!("the ProviderConfig {name} of {}", group_of(api_version));
-        match inventory.hub.get((api_version, "ProviderConfig"), None, name).await? {
+        match inventory
+            .hub
+            .get((api_version, "ProviderConfig"), None, name)
+            .await?
+        {
             Some(config) => secrets_of(inventory.hub, &config["spec"], &what, report).await?,
             None => report.add(
                 Code::ProviderConfigMissing,
@@ -191,29 +289,54 @@ async fn references(inventory: &Inventory<'_>, report: &mut Report) -> Result<()
     }
     // The function reads the client's secret only for a claim that asks for sign-on.
     for it in &inventory.uses {
-        secrets_of(inventory.hub, &json!(it.settings)["signOn"], "the setting signOn", report).await?;
+        secrets_of(
+            inventory.hub,
+            &json!(it.settings)["signOn"],
+            "the setting signOn",
+            report,
+        )
+        .await?;
     }
-    let repositories =
-        inventory.composing("GitOpsSeed").map(|it| &it.settings.gitops.repository).filter(|it| it.url.is_some());
+    let repositories = inventory
+        .composing("GitOpsSeed")
+        .map(|it| &it.settings.gitops.repository)
+        .filter(|it| it.url.is_some());
     let secrets = repositories.filter_map(|repository| repository.credentials_secret_ref.as_ref());
-    for (namespace, name) in BTreeSet::from_iter(secrets.map(|secret| (&secret.namespace, &secret.name))) {
-        if inventory.hub.metadata(SECRET, Some(namespace), name).await?.is_none() {
+    for (namespace, name) in
+        BTreeSet::from_iter(secrets.map(|secret| (&secret.namespace, &secret.name)))
+    {
+        if inventory
+            .hub
+            .metadata(SECRET, Some(namespace), name)
+            .await?
+            .is_none()
+        {
             let message = format!(
                 "gitops.repository.credentialsSecretRef names the Secret {namespace}/{name}, and there is none"
             );
-            report.add(Code::SecretMissing, message, "create it, with the keys of an Argo CD repository Secret");
+            report.add(
+                Code::SecretMissing,
+                message,
+                "create it, with the keys of an Argo CD repository Secret",
+            );
         }
     }
     Ok(())
 }
 
-async fn secrets_of(hub: &Lookup, reader: &Value, what: &str, report: &mut Report) -> Result<(), Error> {
+async fn secrets_of(
+    hub: &Lookup,
+    reader: &Value,
+    what: &str,
+    report: &mut Report,
+) -> Result<(), Error> {
     let mut references = Vec::new();
     secret_references(reader, &mut references);
     for [namespace, name, key] in references {
         if hub.secret_value(namespace, name, key).await?.is_none() {
-            let message =
-                format!("{what} reads the key {key} of the Secret {namespace}/{name}, which is missing or empty");
+            let message = format!(
+                "{what} reads the key {key} of the Secret {namespace}/{name}, which is missing or empty"
+            );
             let fix = format!(
                 "give it a value, as by `kubectl -n {namespace} create secret generic {name} --from-file={key}=FILE`"
             );
@@ -223,13 +346,21 @@ async fn secrets_of(hub: &Lookup, reader: &Value, what: &str, report: &mut Repor
     Ok(())
 }
 
-/// Every provider names a key as `…secretRef: {namespace, name, key}`, and ignores it beside another `source`.
+/// Every provider names a key as `…secretRef: {namespace, name, key}`, and ignores it beside
+/// another `source`.
 fn secret_references<'a>(value: &'a Value, found: &mut Vec<[&'a str; 3]>) {
-    value.items().iter().for_each(|item| secret_references(item, found));
+    value
+        .items()
+        .iter()
+        .for_each(|item| secret_references(item, found));
     for (field, inner) in value.as_object().into_iter().flatten() {
         if !field.to_lowercase().ends_with("secretref") {
             secret_references(inner, found);
-        } else if value["source"].as_str().is_none_or(|source| source == "Secret") && inner["key"].is_string() {
+        } else if value["source"]
+            .as_str()
+            .is_none_or(|source| source == "Secret")
+            && inner["key"].is_string()
+        {
             found.push(["namespace", "name", "key"].map(|part| inner[part].text()));
         }
     }

@@ -1,4 +1,5 @@
-//! Where a Workspace provider's ProviderConfig keeps Terraform state. Its text is never quoted: it can hold a key.
+//! Where a Workspace provider's ProviderConfig keeps Terraform state. Its text is never quoted: it
+//! can hold a key.
 
 use hcl::{Block, Body};
 use serde_json::Value;
@@ -9,24 +10,45 @@ use super::finding::{Code, Report};
 const MODEL: &str = "as examples/hub/4-settings/*/workspace.yaml do";
 
 pub fn check(config: &Value, is_opentofu: bool, report: &mut Report) {
-    let (spec, what) = (&config["spec"], format!("the Workspaces' ProviderConfig {}", config.name()));
+    let (spec, what) = (
+        &config["spec"],
+        format!("the Workspaces' ProviderConfig {}", config.name()),
+    );
     if spec["pluginCache"] != false {
-        let message = format!("{what} has the plugin cache on, with which one install blocks every other Workspace");
-        report.add(Code::PluginCacheOn, message, "set spec.pluginCache to false");
+        let message = format!(
+            "{what} has the plugin cache on, with which one install blocks every other Workspace"
+        );
+        report.add(
+            Code::PluginCacheOn,
+            message,
+            "set spec.pluginCache to false",
+        );
     }
     let body = match hcl::parse(spec["configuration"].text()) {
         Ok(body) => body,
         Err(error) => {
-            let line = if let hcl::Error::Parse(error) = error { error.location().line() } else { 1 };
+            let line = if let hcl::Error::Parse(error) = error {
+                error.location().line()
+            } else {
+                1
+            };
             let message = format!("spec.configuration of {what} is not HCL at its line {line}");
-            return report.add(Code::ConfigurationInvalid, message, "correct it; `tofu fmt` on a copy says more");
+            return report.add(
+                Code::ConfigurationInvalid,
+                message,
+                "correct it; `tofu fmt` on a copy says more",
+            );
         }
     };
     if setting(&body, "required_providers").is_some() {
-        let message = format!("{what} has a required_providers block, and the module has the only one that is allowed");
+        let message = format!(
+            "{what} has a required_providers block, and the module has the only one that is allowed"
+        );
         report.add(Code::ConfigurationInvalid, message, "remove the block");
     }
-    let backend = setting(&body, "backend").and_then(|backend| backend.labels().first()).map(|label| label.as_str());
+    let backend = setting(&body, "backend")
+        .and_then(|backend| backend.labels().first())
+        .map(|label| label.as_str());
     match backend.or(setting(&body, "cloud").map(Block::identifier)) {
         None | Some("local" | "inmem") => report.add(
             Code::BackendMissing,
@@ -45,7 +67,8 @@ pub fn check(config: &Value, is_opentofu: bool, report: &mut Report) {
         Some(_) => {}
     }
     if is_opentofu && setting(&body, "encryption").is_none() {
-        let message = format!("{what} does not encrypt state, which holds each cluster's admin password");
+        let message =
+            format!("{what} does not encrypt state, which holds each cluster's admin password");
         let fix = format!(
             "add an encryption block {MODEL}. State that exists needs a fallback to the method `unencrypted` at first"
         );
@@ -55,6 +78,10 @@ pub fn check(config: &Value, is_opentofu: bool, report: &mut Report) {
 
 /// A block within any `terraform` block.
 fn setting<'a>(body: &'a Body, name: &str) -> Option<&'a Block> {
-    let settings = body.blocks().filter(|block| block.identifier() == "terraform");
-    settings.flat_map(|block| block.body().blocks()).find(|block| block.identifier() == name)
+    let settings = body
+        .blocks()
+        .filter(|block| block.identifier() == "terraform");
+    settings
+        .flat_map(|block| block.body().blocks())
+        .find(|block| block.identifier() == name)
 }

@@ -1,4 +1,5 @@
-//! Checks the pod that builds clusters. The Deployment is read, so it does not matter which runtime config made it.
+//! Checks the pod that builds clusters. The Deployment is read, so it does not matter which runtime
+//! config made it.
 
 use std::collections::BTreeSet;
 
@@ -28,12 +29,18 @@ pub fn image_for(provider: WorkspaceProvider) -> &'static str {
 }
 
 pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
-    let images = inventory.composing(WORKSPACE).map(|it| image_for(it.settings.workspace.provider));
+    let images = inventory
+        .composing(WORKSPACE)
+        .map(|it| image_for(it.settings.workspace.provider));
     // A package or a ProviderConfig that is missing is another check's finding.
     for image in BTreeSet::from_iter(images) {
-        let Some(provider) = inventory.package("Provider", image) else { continue };
+        let Some(provider) = inventory.package("Provider", image) else {
+            continue;
+        };
         runtime(provider, inventory.runtime_of(provider), report);
-        if image == image_for(WorkspaceProvider::OpenTofu) && inventory.hub.serves(NAMESPACED_WORKSPACES) {
+        if image == image_for(WorkspaceProvider::OpenTofu)
+            && inventory.hub.serves(NAMESPACED_WORKSPACES)
+        {
             report.add(
                 Code::BothWorkspaceKinds,
                 "workspaces.opentofu.m.upbound.io is active too, and then provider-opentofu can delete the work \
@@ -43,9 +50,19 @@ pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(),
             );
         }
     }
-    for (api_version, name) in BTreeSet::from_iter(inventory.composing(WORKSPACE).map(Use::workspace_config)) {
-        if let Some(config) = inventory.hub.get((api_version, "ProviderConfig"), None, name).await? {
-            state::check(&config, api_version == WorkspaceProvider::OpenTofu.api_version(), report);
+    for (api_version, name) in
+        BTreeSet::from_iter(inventory.composing(WORKSPACE).map(Use::workspace_config))
+    {
+        if let Some(config) = inventory
+            .hub
+            .get((api_version, "ProviderConfig"), None, name)
+            .await?
+        {
+            state::check(
+                &config,
+                api_version == WorkspaceProvider::OpenTofu.api_version(),
+                report,
+            );
         }
     }
     Ok(())
@@ -57,44 +74,80 @@ fn runtime(provider: &Value, deployment: Option<&Value>, report: &mut Report) {
         let fix = format!(
             "see `kubectl describe pods -A -l pkg.crossplane.io/provider={name}`; it needs a node with 6 GiB to spare"
         );
-        report.add(Code::RuntimeDown, format!("{name} has no available pod, so no cluster is built or destroyed"), fix);
+        report.add(
+            Code::RuntimeDown,
+            format!("{name} has no available pod, so no cluster is built or destroyed"),
+            fix,
+        );
     }
     let Some(deployment) = deployment else { return };
     let fix = |what: &str| {
-        format!("give it {what} by a DeploymentRuntimeConfig, as package/install/runtime/workspace.yaml does")
+        format!(
+            "give it {what} by a DeploymentRuntimeConfig, as package/install/runtime/workspace.yaml does"
+        )
     };
     let containers = pod_of(deployment)["containers"].items();
-    let container = containers.iter().find(|container| container["name"] == "package-runtime").unwrap_or(&Value::Null);
+    let container = containers
+        .iter()
+        .find(|container| container["name"] == "package-runtime")
+        .unwrap_or(&Value::Null);
 
     let timeout = flag(container, "--timeout").unwrap_or(DEFAULT_TIMEOUT);
-    if !timeout.parse().is_ok_and(|timeout: SignedDuration| timeout >= SHORTEST_TIMEOUT) {
+    if !timeout
+        .parse()
+        .is_ok_and(|timeout: SignedDuration| timeout >= SHORTEST_TIMEOUT)
+    {
         let message = format!("{name} ends a run after {timeout}, which cuts every install short");
         report.add(Code::TimeoutTooShort, message, fix("--timeout=150m"));
     }
     let concurrency = flag(container, "--max-reconcile-rate").unwrap_or(DEFAULT_CONCURRENCY);
-    if !concurrency.parse().is_ok_and(|concurrency: u32| concurrency > 1) {
-        let message =
-            format!("{name} runs one Workspace at a time, so one install holds up every other cluster for an hour");
-        report.add(Code::ConcurrencyTooLow, message, fix("--max-reconcile-rate=8"));
+    if !concurrency
+        .parse()
+        .is_ok_and(|concurrency: u32| concurrency > 1)
+    {
+        let message = format!(
+            "{name} runs one Workspace at a time, so one install holds up every other cluster for an hour"
+        );
+        report.add(
+            Code::ConcurrencyTooLow,
+            message,
+            fix("--max-reconcile-rate=8"),
+        );
     }
-    let has_leader = container["args"].items().iter().any(|it| matches!(it.text(), "-l" | "--leader-election"));
-    // One replica is no protection, since a pod on a node that is cut off runs on beside its successor.
+    let has_leader = container["args"]
+        .items()
+        .iter()
+        .any(|it| matches!(it.text(), "-l" | "--leader-election"));
+    // One replica is no protection, since a pod on a node that is cut off runs on beside its
+    // successor.
     if !has_leader {
-        let message = format!("two pods of {name} can run at once, and each would work on every Workspace");
+        let message =
+            format!("two pods of {name} can run at once, and each would work on every Workspace");
         report.add(Code::RuntimeOverlaps, message, fix("--leader-election"));
     }
-    let path = container["env"].items().iter().find(|variable| variable["name"] == "PATH");
+    let path = container["env"]
+        .items()
+        .iter()
+        .find(|variable| variable["name"] == "PATH");
     if !path.is_some_and(|path| path["value"].text().starts_with(SCRIPT_FOLDER)) {
-        let message = format!("{name} runs without Slipway's script, so a restart of it leaves states locked");
-        report.add(Code::RuntimeScriptMissing, message, fix("the script, first on its PATH,"));
+        let message = format!(
+            "{name} runs without Slipway's script, so a restart of it leaves states locked"
+        );
+        report.add(
+            Code::RuntimeScriptMissing,
+            message,
+            fix("the script, first on its PATH,"),
+        );
     }
 }
 
 /// The value in `--name=value` or in `--name value`.
 fn flag<'a>(container: &'a Value, name: &str) -> Option<&'a str> {
     let arguments = container["args"].items();
-    arguments.iter().enumerate().find_map(|(index, argument)| match argument.text().strip_prefix(name)? {
-        "" => arguments.get(index + 1).map(Fields::text),
-        rest => rest.strip_prefix('='),
+    arguments.iter().enumerate().find_map(|(index, argument)| {
+        match argument.text().strip_prefix(name)? {
+            "" => arguments.get(index + 1).map(Fields::text),
+            rest => rest.strip_prefix('='),
+        }
     })
 }

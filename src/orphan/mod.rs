@@ -16,7 +16,9 @@ use kube::api::PropagationPolicy;
 use serde_json::{Value, json};
 use slipway_api::Reason;
 use slipway_api::claim::{API_VERSION, ClaimApi};
-use slipway_api::composite::{CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL, CLAIM_REF, RESOURCE_REF, resource_refs};
+use slipway_api::composite::{
+    CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL, CLAIM_REF, RESOURCE_REF, resource_refs,
+};
 use slipway_api::labels::CLUSTER_LABEL;
 use slipway_blueprint::COMPOSED_MANAGER;
 use slipway_clients::hub::{Fields, PAUSED};
@@ -27,13 +29,23 @@ use self::objects::{Address, Objects};
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot {action} {object}: {cause}")]
-    Request { action: &'static str, object: String, cause: String },
+    Request {
+        action: &'static str,
+        object: String,
+        cause: String,
+    },
     /// The request was based on an outdated read, so the next step may succeed.
     #[error("cannot {action} {object}: {cause}")]
-    Stale { action: &'static str, object: String, cause: String },
+    Stale {
+        action: &'static str,
+        object: String,
+        cause: String,
+    },
     #[error("there is no {0}, and no cluster that was released from it")]
     NoSuchClaim(String),
-    #[error("{0} is being deleted together with its cluster, and that cannot be turned into a release")]
+    #[error(
+        "{0} is being deleted together with its cluster, and that cannot be turned into a release"
+    )]
     TooLate(String),
     #[error(
         "{claim} is gone, but its cluster is not released: it still belongs to the composite {composite}. If that is \
@@ -71,7 +83,13 @@ impl Orphaning {
             namespace: Some(namespace.into()),
             name: name.into(),
         };
-        Self { objects: Objects::new(client), api, claim, has_seen_claim: false, kept: BTreeMap::new() }
+        Self {
+            objects: Objects::new(client),
+            api,
+            claim,
+            has_seen_claim: false,
+            kept: BTreeMap::new(),
+        }
     }
 
     /// The claim's kind, namespace and name.
@@ -91,11 +109,19 @@ impl Orphaning {
 
     /// The claim's record, and its ConfigMap.
     async fn record(&mut self) -> Result<Option<(Record, Value)>, Error> {
-        let Address { namespace, name, .. } = &self.claim;
+        let Address {
+            namespace, name, ..
+        } = &self.claim;
         let namespace = namespace.as_deref().unwrap_or_default();
-        let labels = format!("{CLUSTER_LABEL},{CLAIM_NAMESPACE_LABEL}={namespace},{CLAIM_NAME_LABEL}={name}");
-        let sought =
-            Address { api_version: "v1".into(), kind: "ConfigMap".into(), namespace: None, name: Record::KEY.into() };
+        let labels = format!(
+            "{CLUSTER_LABEL},{CLAIM_NAMESPACE_LABEL}={namespace},{CLAIM_NAME_LABEL}={name}"
+        );
+        let sought = Address {
+            api_version: "v1".into(),
+            kind: "ConfigMap".into(),
+            namespace: None,
+            name: Record::KEY.into(),
+        };
         for config_map in self.objects.list(&sought, &labels).await? {
             if let Some(text) = config_map["data"][Record::DATA_KEY].as_str()
                 && let Ok(record) = Record::parse(text)
@@ -126,7 +152,9 @@ impl Orphaning {
         match composite {
             Some((at, composite)) => self.remove_composite(&at, &composite).await,
             None => {
-                self.objects.delete(&at, &claim, PropagationPolicy::Background).await?;
+                self.objects
+                    .delete(&at, &claim, PropagationPolicy::Background)
+                    .await?;
                 Ok(Step::Did(format!("deleted {at}")))
             }
         }
@@ -136,17 +164,29 @@ impl Orphaning {
     /// while its cluster is still being destroyed.
     async fn confirm_released(&mut self) -> Result<(), Error> {
         let Some((_, record)) = self.record().await? else {
-            return if self.has_seen_claim { Ok(()) } else { Err(Error::NoSuchClaim(self.claim())) };
+            return if self.has_seen_claim {
+                Ok(())
+            } else {
+                Err(Error::NoSuchClaim(self.claim()))
+            };
         };
-        match owners(&record).iter().find(|owner| owner["kind"] == self.api.composite_kind) {
-            Some(owner) => Err(Error::StillOwned { claim: self.claim(), composite: owner["name"].text().into() }),
+        match owners(&record)
+            .iter()
+            .find(|owner| owner["kind"] == self.api.composite_kind)
+        {
+            Some(owner) => Err(Error::StillOwned {
+                claim: self.claim(),
+                composite: owner["name"].text().into(),
+            }),
             None => Ok(()),
         }
     }
 
     async fn composite_of(&mut self, claim: &Value) -> Result<Option<(Address, Value)>, Error> {
         // A tenant can write this reference, so only the name is taken from it, as Crossplane does.
-        let Some(named) = Address::from_reference(&claim["spec"][RESOURCE_REF]) else { return Ok(None) };
+        let Some(named) = Address::from_reference(&claim["spec"][RESOURCE_REF]) else {
+            return Ok(None);
+        };
         let at = Address {
             api_version: API_VERSION.into(),
             kind: self.api.composite_kind.into(),
@@ -156,10 +196,15 @@ impl Orphaning {
         if !slipway_api::names::is_dns_subdomain(&at.name) {
             return Ok(None);
         }
-        let Some(composite) = self.objects.get(&at).await? else { return Ok(None) };
+        let Some(composite) = self.objects.get(&at).await? else {
+            return Ok(None);
+        };
         let bound = Address::from_reference(&composite["spec"][CLAIM_REF]);
         if bound.is_none_or(|bound| bound.to_string() != self.claim()) {
-            return Err(Error::NotItsComposite { claim: self.claim(), composite: at.to_string() });
+            return Err(Error::NotItsComposite {
+                claim: self.claim(),
+                composite: at.to_string(),
+            });
         }
         if self.is_deleting_dependents(&composite).await? {
             return Err(Error::TooLate(self.claim()));
@@ -173,7 +218,8 @@ impl Orphaning {
         if !composite.is_terminating() || finalizers.contains(&"orphan") {
             return Ok(false);
         }
-        Ok(finalizers.contains(&"foregroundDeletion") || !self.owned_by(composite).await?.is_empty())
+        Ok(finalizers.contains(&"foregroundDeletion")
+            || !self.owned_by(composite).await?.is_empty())
     }
 
     async fn remove_composite(&mut self, at: &Address, composite: &Value) -> Result<Step, Error> {
@@ -189,12 +235,19 @@ impl Orphaning {
         // collector has discovered.
         let owned = self.owned_by(composite).await?;
         for (at, object) in &owned {
-            self.objects.patch(at, object, without_owner(object, composite)).await?;
+            self.objects
+                .patch(at, object, without_owner(object, composite))
+                .await?;
         }
         if !owned.is_empty() {
-            return Ok(Step::Did(format!("detached {} objects from {at}", owned.len())));
+            return Ok(Step::Did(format!(
+                "detached {} objects from {at}",
+                owned.len()
+            )));
         }
-        self.objects.delete(at, composite, PropagationPolicy::Orphan).await?;
+        self.objects
+            .delete(at, composite, PropagationPolicy::Orphan)
+            .await?;
         Ok(Step::Did(format!("deleted {at}, and nothing with it")))
     }
 
@@ -205,9 +258,14 @@ impl Orphaning {
         let mut owned = Vec::new();
         self.kept.clear();
         for at in references.filter_map(Address::from_reference) {
-            let Some(object) = self.objects.get(&at).await? else { continue };
+            let Some(object) = self.objects.get(&at).await? else {
+                continue;
+            };
             *self.kept.entry(at.kind.clone()).or_default() += 1;
-            if owners(&object).iter().any(|owner| refers_to(owner, composite)) {
+            if owners(&object)
+                .iter()
+                .any(|owner| refers_to(owner, composite))
+            {
                 owned.push((at, object));
             }
         }
@@ -218,20 +276,36 @@ impl Orphaning {
     /// Pauses the object. Returns `None` once Crossplane has confirmed the pause.
     async fn pause(&mut self, at: &Address, object: &Value) -> Result<Option<Step>, Error> {
         if !object.is_paused() {
-            self.objects.patch(at, object, json!({"metadata": {"annotations": {PAUSED: "true"}}})).await?;
+            self.objects
+                .patch(
+                    at,
+                    object,
+                    json!({"metadata": {"annotations": {PAUSED: "true"}}}),
+                )
+                .await?;
             return Ok(Some(Step::Did(format!("paused {at}"))));
         }
-        if Reason::parse(object.condition("Synced")["reason"].text()) == Some(Reason::ReconcilePaused) {
+        if Reason::parse(object.condition("Synced")["reason"].text())
+            == Some(Reason::ReconcilePaused)
+        {
             return Ok(None);
         }
-        Ok(Some(Step::WaitingFor(format!("Crossplane to confirm that {at} is paused"))))
+        Ok(Some(Step::WaitingFor(format!(
+            "Crossplane to confirm that {at} is paused"
+        ))))
     }
 
     /// Unpauses a terminating object, because Crossplane does not remove its finalizer from a
     /// paused object.
     async fn unpause(&mut self, at: &Address, object: &Value) -> Result<Step, Error> {
         if object.is_paused() {
-            self.objects.patch(at, object, json!({"metadata": {"annotations": {PAUSED: null}}})).await?;
+            self.objects
+                .patch(
+                    at,
+                    object,
+                    json!({"metadata": {"annotations": {PAUSED: null}}}),
+                )
+                .await?;
             return Ok(Step::Did(format!("unpaused {at}, so that it can go")));
         }
         Ok(Step::WaitingFor(format!("{at} to go")))
@@ -241,11 +315,20 @@ impl Orphaning {
 /// The patch that removes the composite from an object's owners and field managers. Without the
 /// second part, the next composite could set the same fields but never remove them.
 fn without_owner(object: &Value, composite: &Value) -> Value {
-    let owners: Vec<_> = owners(object).iter().filter(|owner| !refers_to(owner, composite)).collect();
+    let owners: Vec<_> = owners(object)
+        .iter()
+        .filter(|owner| !refers_to(owner, composite))
+        .collect();
     let managers = object["metadata"]["managedFields"].items().iter();
-    let managers: Vec<_> = managers.filter(|entry| !entry["manager"].text().starts_with(COMPOSED_MANAGER)).collect();
+    let managers: Vec<_> = managers
+        .filter(|entry| !entry["manager"].text().starts_with(COMPOSED_MANAGER))
+        .collect();
     // The API server reads an empty list as "unchanged", and a list of one empty entry as "none".
-    let managers = if managers.is_empty() { json!([{}]) } else { json!(managers) };
+    let managers = if managers.is_empty() {
+        json!([{}])
+    } else {
+        json!(managers)
+    };
     let mut patch = json!({"metadata": {"ownerReferences": owners, "managedFields": managers}});
     // When a Usage is deleted, it repeats a deletion that it once refused. No function will be
     // there to prevent that.

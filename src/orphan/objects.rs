@@ -26,7 +26,12 @@ impl Address {
     /// Reads a reference such as `spec.resourceRef`. Returns `None` if it is absent or has no name
     /// yet.
     pub fn from_reference(reference: &Value) -> Option<Self> {
-        let field = |name: &str| reference[name].as_str().filter(|text| !text.is_empty()).map(str::to_owned);
+        let field = |name: &str| {
+            reference[name]
+                .as_str()
+                .filter(|text| !text.is_empty())
+                .map(str::to_owned)
+        };
         Some(Self {
             api_version: field("apiVersion")?,
             kind: field("kind")?,
@@ -54,20 +59,32 @@ pub struct Objects {
 
 impl Objects {
     pub fn new(kube: kube::Client) -> Self {
-        let options = ClientOptions { field_manager: Some("slipway"), ..ClientOptions::default() };
-        Self { client: Client::new(kube, options), resources: HashMap::new() }
+        let options = ClientOptions {
+            field_manager: Some("slipway"),
+            ..ClientOptions::default()
+        };
+        Self {
+            client: Client::new(kube, options),
+            resources: HashMap::new(),
+        }
     }
 
     pub async fn get(&mut self, at: &Address) -> Result<Option<Value>, Error> {
         let (client, collection) = self.locate(at).await?;
-        client.get_opt(collection, &at.name).await.map_err(|error| failed("read", at, error))
+        client
+            .get_opt(collection, &at.name)
+            .await
+            .map_err(|error| failed("read", at, error))
     }
 
     /// Lists the objects that match a label selector. `sought` gives their kind and namespace, and
     /// the name for an error.
     pub async fn list(&mut self, sought: &Address, selector: &str) -> Result<Vec<Value>, Error> {
         let (client, collection) = self.locate(sought).await?;
-        client.list(collection, selector).await.map_err(|error| failed("look for", sought, error))
+        client
+            .list(collection, selector)
+            .await
+            .map_err(|error| failed("look for", sought, error))
     }
 
     /// Applies a merge patch, unless the object has changed since it was `read`.
@@ -78,27 +95,44 @@ impl Objects {
     }
 
     /// Deletes the object, unless it has changed since it was `read`.
-    pub async fn delete(&mut self, at: &Address, read: &Value, policy: PropagationPolicy) -> Result<(), Error> {
+    pub async fn delete(
+        &mut self,
+        at: &Address,
+        read: &Value,
+        policy: PropagationPolicy,
+    ) -> Result<(), Error> {
         let metadata = |field: &str| read["metadata"][field].as_str().map(str::to_owned);
-        let unchanged = Preconditions { uid: metadata("uid"), resource_version: metadata("resourceVersion") };
+        let unchanged = Preconditions {
+            uid: metadata("uid"),
+            resource_version: metadata("resourceVersion"),
+        };
         let params = DeleteParams {
             propagation_policy: Some(policy),
             preconditions: Some(unchanged),
             ..DeleteParams::default()
         };
         let (client, collection) = self.locate(at).await?;
-        client.delete(collection, &at.name, &params).await.map_err(|error| failed("delete", at, error))
+        client
+            .delete(collection, &at.name, &params)
+            .await
+            .map_err(|error| failed("delete", at, error))
     }
 
     /// Finds the collection that holds an object. Discovery is asked once for each kind.
-    async fn locate<'a>(&'a mut self, at: &'a Address) -> Result<(&'a Client, Collection<'a>), Error> {
+    async fn locate<'a>(
+        &'a mut self,
+        at: &'a Address,
+    ) -> Result<(&'a Client, Collection<'a>), Error> {
         let key = (at.api_version.clone(), at.kind.clone());
         if !self.resources.contains_key(&key) {
             let resource = self.client.discover((&at.api_version, &at.kind)).await;
             let resource = resource.map_err(|error| failed("look up the kind of", at, error))?;
             self.resources.insert(key.clone(), resource);
         }
-        Ok((&self.client, self.resources[&key].collection(at.namespace.as_deref())))
+        Ok((
+            &self.client,
+            self.resources[&key].collection(at.namespace.as_deref()),
+        ))
     }
 }
 
@@ -107,9 +141,19 @@ fn failed(action: &'static str, at: &Address, error: kube::Error) -> Error {
     match error {
         // The policies read composites from a cache, so they can refuse for a moment after a
         // change.
-        kube::Error::Api(status) if status.is_conflict() || status.message.contains(CLAIM_POLICY) => {
-            Error::Stale { action, object, cause: status.message }
+        kube::Error::Api(status)
+            if status.is_conflict() || status.message.contains(CLAIM_POLICY) =>
+        {
+            Error::Stale {
+                action,
+                object,
+                cause: status.message,
+            }
         }
-        other => Error::Request { action, object, cause: cause_of(&other) },
+        other => Error::Request {
+            action,
+            object,
+            cause: cause_of(&other),
+        },
     }
 }

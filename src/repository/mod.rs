@@ -1,9 +1,10 @@
 //! Reads from files what Argo CD would apply of them.
 //!
-//! A `Tree` is the paths of one side of a comparison. Its inventory lists units: plain files, kustomizations and charts.
-//! `selection` decides which of those are applied, and how, by who refers to them: another kustomization, or an Argo CD
-//! Application. The user's own kustomize and helm then build them. If it is unclear whether a claim is applied,
-//! the answer is an error and never a guess.
+//! A `Tree` is the paths of one side of a comparison. Its inventory lists units: plain files,
+//! kustomizations and charts. `selection` decides which of those are applied, and how, by who
+//! refers to them: another kustomization, or an Argo CD Application. The user's own kustomize and
+//! helm then build them. If it is unclear whether a claim is applied, the answer is an error and
+//! never a guess.
 
 mod application;
 mod doubts;
@@ -47,7 +48,10 @@ pub struct Contents {
 
 impl From<FileDiagnostic> for Contents {
     fn from(diagnostic: FileDiagnostic) -> Self {
-        Self { documents: Vec::new(), diagnostics: vec![diagnostic] }
+        Self {
+            documents: Vec::new(),
+            diagnostics: vec![diagnostic],
+        }
     }
 }
 
@@ -73,7 +77,11 @@ impl Contents {
     }
 
     fn claims(&self) -> impl Iterator<Item = &Located> {
-        let is_claim = |it: &&Located| it.document.value["apiVersion"].as_str().is_some_and(|it| it.starts_with(GROUP));
+        let is_claim = |it: &&Located| {
+            it.document.value["apiVersion"]
+                .as_str()
+                .is_some_and(|it| it.starts_with(GROUP))
+        };
         self.documents.iter().filter(is_claim)
     }
 }
@@ -99,12 +107,28 @@ pub fn read_against(
 }
 
 fn compare([old, new]: [Tree<'_>; 2]) -> [Contents; 2] {
-    let mut before = selection::read(&old, Other::New(&inventory::Inventory::of(&new).part_keys(&new)));
+    let mut before = selection::read(
+        &old,
+        Other::New(&inventory::Inventory::of(&new).part_keys(&new)),
+    );
     let mut after = selection::read(&new, Other::Old(&before.reach));
-    after.contents.diagnostics.extend(before.doubts.compared_with(&after.doubts));
-    // An ApplicationSet that the new side marks as holding no claims is taken to have held none before, either.
-    for set in after.doubts.deployers.iter().filter(|it| it.holds_no_claims && it.jobs.is_empty()) {
-        before.contents.documents.iter_mut().for_each(|it| it.deployed_by.retain(|link| link.title != set.link.title));
+    after
+        .contents
+        .diagnostics
+        .extend(before.doubts.compared_with(&after.doubts));
+    // An ApplicationSet that the new side marks as holding no claims is taken to have held none
+    // before, either.
+    for set in after
+        .doubts
+        .deployers
+        .iter()
+        .filter(|it| it.holds_no_claims && it.jobs.is_empty())
+    {
+        before
+            .contents
+            .documents
+            .iter_mut()
+            .for_each(|it| it.deployed_by.retain(|link| link.title != set.link.title));
     }
     [before.contents, after.contents]
 }

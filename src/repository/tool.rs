@@ -16,10 +16,18 @@ pub enum Failure {
 
 /// Runs the tool and returns its standard output.
 pub fn run(command: &mut Command) -> Result<String, Failure> {
-    match command.stdin(Stdio::null()).env("GIT_TERMINAL_PROMPT", "0").output() {
-        Ok(output) if output.status.success() => Ok(text::decode_lossy(&output.stdout).into_owned()),
+    match command
+        .stdin(Stdio::null())
+        .env("GIT_TERMINAL_PROMPT", "0")
+        .output()
+    {
+        Ok(output) if output.status.success() => {
+            Ok(text::decode_lossy(&output.stdout).into_owned())
+        }
         Ok(output) if output.stderr.is_empty() => Err(Failure::Failed(output.status.to_string())),
-        Ok(output) => Err(Failure::Failed(text::decode_lossy(&output.stderr).into_owned())),
+        Ok(output) => Err(Failure::Failed(
+            text::decode_lossy(&output.stderr).into_owned(),
+        )),
         Err(error) if error.kind() == ErrorKind::NotFound => Err(Failure::NotInstalled),
         Err(error) => Err(Failure::Failed(error.to_string())),
     }
@@ -41,14 +49,25 @@ impl Failure {
         if let Some(export) = tree.export {
             said = said.replace(&format!("{}/", export.root().display()), "");
         }
-        let is_noise =
-            |line: &&str| line.is_empty() || line.starts_with("# Warning") || line.starts_with("Use --debug");
-        let said = Vec::from_iter(said.lines().map(str::trim).filter(|line| !is_noise(line))).join(" ");
+        let is_noise = |line: &&str| {
+            line.is_empty() || line.starts_with("# Warning") || line.starts_with("Use --debug")
+        };
+        let said =
+            Vec::from_iter(said.lines().map(str::trim).filter(|line| !is_noise(line))).join(" ");
         // kustomize quotes a generator's literals, which are `key=value`.
-        let words = said
-            .split(' ')
-            .map(|word| word.split_once('=').map_or(word.to_owned(), |(key, _)| format!("{key}=<hidden>")));
-        let message = format!("cannot be built: {}", shortened(&Vec::from_iter(words).join(" "), 800));
-        FileDiagnostic::of_file(file, Reason::ToolFailed, message, format!("put that right or, {otherwise}"))
+        let words = said.split(' ').map(|word| {
+            word.split_once('=')
+                .map_or(word.to_owned(), |(key, _)| format!("{key}=<hidden>"))
+        });
+        let message = format!(
+            "cannot be built: {}",
+            shortened(&Vec::from_iter(words).join(" "), 800)
+        );
+        FileDiagnostic::of_file(
+            file,
+            Reason::ToolFailed,
+            message,
+            format!("put that right or, {otherwise}"),
+        )
     }
 }

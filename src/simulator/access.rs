@@ -27,13 +27,18 @@ pub struct AccessCase<'a> {
     pub objects: &'a [&'a Value],
 }
 
-/// The smallest spec that asks for access to the cluster with this name. A grant is the same on every kind of cluster.
+/// The smallest spec that asks for access to the cluster with this name. A grant is the same on
+/// every kind of cluster.
 pub(crate) fn smallest_spec(cluster: &str) -> Value {
     json!({"clusterRef": {"kind": slipway_clouds::rosa::API.kind, "name": cluster}, "role": "view"})
 }
 
 /// Calls [`render`] for a claim among the sources.
-pub(crate) fn render_claim(engine: &Engine, sources: &Sources, claim: &Access) -> Result<Rendering, Vec<Diagnostic>> {
+pub(crate) fn render_claim(
+    engine: &Engine,
+    sources: &Sources,
+    claim: &Access,
+) -> Result<Rendering, Vec<Diagnostic>> {
     with_case(sources, claim, |case| render(engine, case))
 }
 
@@ -43,9 +48,15 @@ pub(super) fn simulate_claim(sources: &Sources, claim: &Access, created: Timesta
 }
 
 fn with_case<T>(sources: &Sources, claim: &Access, then: impl FnOnce(&AccessCase<'_>) -> T) -> T {
-    let Access { namespace, name, source } = claim;
+    let Access {
+        namespace,
+        name,
+        source,
+    } = claim;
     let of_cluster = clusters_composition(sources, claim);
-    let layers = sources.layers(namespace).map(|config| &config.document.value);
+    let layers = sources
+        .layers(namespace)
+        .map(|config| &config.document.value);
     let objects: Vec<&Value> = layers.chain(&of_cluster).collect();
     let spec = Some(&source.document.value["spec"]).filter(|spec| spec.is_object());
     then(&AccessCase {
@@ -59,17 +70,27 @@ fn with_case<T>(sources: &Sources, claim: &Access, then: impl FnOnce(&AccessCase
 
 /// The Composition of the claim's kind of cluster, cut down to its settings. A hub always has one.
 fn clusters_composition(sources: &Sources, claim: &Access) -> Option<Value> {
-    let api = crate::engine().kind_named(claim.source.document.get("spec.clusterRef.kind")?.as_str()?)?.api();
-    let input =
-        json!({"apiVersion": input::API_VERSION, "settings": sources.input_for(api.composite_kind)["settings"]});
+    let api = crate::engine()
+        .kind_named(
+            claim
+                .source
+                .document
+                .get("spec.clusterRef.kind")?
+                .as_str()?,
+        )?
+        .api();
+    let input = json!({"apiVersion": input::API_VERSION, "settings": sources.input_for(api.composite_kind)["settings"]});
     let metadata = json!({"name": format!("slipway-{}", api.slug)});
-    Some(json!({"kind": COMPOSITION, "metadata": metadata, "spec": {"pipeline": [{"input": input}]}}))
+    Some(
+        json!({"kind": COMPOSITION, "metadata": metadata, "spec": {"pipeline": [{"input": input}]}}),
+    )
 }
 
 /// The setting `access`, from all layers.
 pub(super) fn limits(sources: &Sources, claim: &Access) -> Value {
     let of_cluster = clusters_composition(sources, claim).unwrap_or_default();
-    let mut settings = json!({"access": of_cluster["spec"]["pipeline"][0]["input"]["settings"]["access"]});
+    let mut settings =
+        json!({"access": of_cluster["spec"]["pipeline"][0]["input"]["settings"]["access"]});
     merge(&mut settings, sources.settings(claim));
     settings["access"].take()
 }
@@ -84,50 +105,99 @@ pub fn render(engine: &Engine, case: &AccessCase<'_>) -> Result<Rendering, Vec<D
         Verdict::Composed { warnings, .. } => warnings,
         Verdict::Fetch => Vec::new(),
     };
-    if let Some(end) = case.spec["endsAt"].as_str().and_then(read_timestamp).filter(|end| *end <= now) {
+    if let Some(end) = case.spec["endsAt"]
+        .as_str()
+        .and_then(read_timestamp)
+        .filter(|end| *end <= now)
+    {
         let message = format!("{end} has passed, so the claim gives no access");
-        warnings.push(Diagnostic::new("spec.endsAt", Reason::GrantEnded, message, "delete the claim"));
+        warnings.push(Diagnostic::new(
+            "spec.endsAt",
+            Reason::GrantEnded,
+            message,
+            "delete the claim",
+        ));
     }
     let mut objects = Vec::new();
-    for (key, resource) in answer.response.desired.into_iter().flat_map(|desired| desired.resources) {
+    for (key, resource) in answer
+        .response
+        .desired
+        .into_iter()
+        .flat_map(|desired| desired.resources)
+    {
         let mut object = wire::decode(resource.bytes()).map_err(unreadable)?;
-        merge(&mut object, json!({"metadata": {"annotations": {KEY_ANNOTATION: key}}}));
-        objects.push(Composed { key, stage: Some(0), object });
+        merge(
+            &mut object,
+            json!({"metadata": {"annotations": {KEY_ANNOTATION: key}}}),
+        );
+        objects.push(Composed {
+            key,
+            stage: Some(0),
+            object,
+        });
     }
-    Ok(Rendering { objects, stages: vec![("Access".to_owned(), None)], warnings, notes: Vec::new() })
+    Ok(Rendering {
+        objects,
+        stages: vec![("Access".to_owned(), None)],
+        warnings,
+        notes: Vec::new(),
+    })
 }
 
 /// A simulator in which the claim was created at `created`, and its cluster is ready.
 pub fn simulate(case: &AccessCase<'_>, created: Timestamp) -> Simulator {
-    let AccessCase { namespace, name, .. } = *case;
+    let AccessCase {
+        namespace, name, ..
+    } = *case;
     let mut spec = case.spec.clone();
     // A claim that was read back from a hub has references, which mean nothing in the simulator.
     merge(&mut spec, ClaimRef { namespace, name }.binding(KIND));
     merge(&mut spec, json!({RESOURCE_REFS: null}));
-    let metadata =
-        json!({"name": format!("{name}-xxxxx"), "uid": "pretended", "creationTimestamp": created.to_string()});
+    let metadata = json!({"name": format!("{name}-xxxxx"), "uid": "pretended", "creationTimestamp": created.to_string()});
     let composite = json!({"apiVersion": API_VERSION, "kind": COMPOSITE_KIND, "metadata": metadata, "spec": spec});
-    let mut simulator = Simulator { composite, input: case.input.clone(), objects: Default::default() };
+    let mut simulator = Simulator {
+        composite,
+        input: case.input.clone(),
+        objects: Default::default(),
+    };
 
     let mut layers = vec![(SettingsLayer::Input, case.input["settings"].clone())];
     let is_installations = |metadata: &Value| metadata["name"] == INSTALLATION_CONFIG;
     let is_profile = |metadata: &Value| metadata["labels"][PROFILE_LABEL] == namespace;
     for is_layer in [&is_installations as &dyn Fn(&Value) -> bool, &is_profile] {
-        for config in case.objects.iter().filter(|it| it["kind"] == ENVIRONMENT_KIND && is_layer(&it["metadata"])) {
-            let name = config["metadata"]["name"].as_str().unwrap_or_default().to_owned();
-            layers.push((SettingsLayer::EnvironmentConfig(name), config["data"].clone()));
+        for config in case
+            .objects
+            .iter()
+            .filter(|it| it["kind"] == ENVIRONMENT_KIND && is_layer(&it["metadata"]))
+        {
+            let name = config["metadata"]["name"]
+                .as_str()
+                .unwrap_or_default()
+                .to_owned();
+            layers.push((
+                SettingsLayer::EnvironmentConfig(name),
+                config["data"].clone(),
+            ));
             simulator.put((*config).clone());
         }
     }
-    case.objects.iter().filter(|it| it["kind"] == COMPOSITION).for_each(|it| simulator.put((*it).clone()));
+    case.objects
+        .iter()
+        .filter(|it| it["kind"] == COMPOSITION)
+        .for_each(|it| simulator.put((*it).clone()));
     // If the settings or the reference cannot be read, the reconcile reports why.
     let settings = crate::engine().merge_settings(layers, &mut Vec::new());
     let settings: Settings = serde_json::from_value(settings).unwrap_or_default();
     let cluster = &case.spec["clusterRef"];
-    if let (Some(kind), Some(claim)) =
-        (cluster["kind"].as_str().and_then(|kind| crate::engine().kind_named(kind)), cluster["name"].as_str())
-    {
-        finished_cluster(kind, namespace, claim, &settings).into_iter().for_each(|object| simulator.put(object));
+    if let (Some(kind), Some(claim)) = (
+        cluster["kind"]
+            .as_str()
+            .and_then(|kind| crate::engine().kind_named(kind)),
+        cluster["name"].as_str(),
+    ) {
+        finished_cluster(kind, namespace, claim, &settings)
+            .into_iter()
+            .for_each(|object| simulator.put(object));
     }
     simulator
 }
@@ -140,9 +210,19 @@ fn finished_cluster(
     settings: &Settings,
 ) -> [Value; 2] {
     let (api, builder) = (kind.api(), kind.builder());
-    let identity = Identity::new(settings.installation.as_deref().unwrap_or("placeholder"), namespace, api.slug, claim);
-    let (mount, path) = (&settings.vault.mount, identity.path_under(&settings.vault.prefix));
-    let (provider, name) = ("slipway.crossplane.io/v1alpha1", |key: &str| format!("{}-{key}", identity.name));
+    let identity = Identity::new(
+        settings.installation.as_deref().unwrap_or("placeholder"),
+        namespace,
+        api.slug,
+        claim,
+    );
+    let (mount, path) = (
+        &settings.vault.mount,
+        identity.path_under(&settings.vault.prefix),
+    );
+    let (provider, name) = ("slipway.crossplane.io/v1alpha1", |key: &str| {
+        format!("{}-{key}", identity.name)
+    });
     let composite = json!({
         "apiVersion": API_VERSION,
         "kind": api.composite_kind,

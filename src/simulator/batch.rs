@@ -36,7 +36,11 @@ pub enum Age {
 
 impl Age {
     pub(super) fn tolerated(self) -> &'static [Reason] {
-        if self == Self::Running { BEYOND_POLICY } else { &[] }
+        if self == Self::Running {
+            BEYOND_POLICY
+        } else {
+            &[]
+        }
     }
 }
 
@@ -60,19 +64,34 @@ pub struct Batch<'a> {
 impl<'a> Batch<'a> {
     pub fn new(engine: &'a Engine, sources: &'a Sources, secrets: Secrets) -> Self {
         let resource = |value: &Value| Resource::new(wire::encode(value));
-        let has_installation = sources.object(ENVIRONMENT_KIND, "", INSTALLATION_CONFIG).is_some();
-        let inputs = KINDS.iter().map(|kind| kind.api().composite_kind).map(|kind| {
-            let mut input = sources.input_for(kind);
-            if !has_installation {
-                let written = std::mem::replace(&mut input["settings"], made_up_settings());
-                if !written.is_null() {
-                    merge(&mut input["settings"], written);
+        let has_installation = sources
+            .object(ENVIRONMENT_KIND, "", INSTALLATION_CONFIG)
+            .is_some();
+        let inputs = KINDS
+            .iter()
+            .map(|kind| kind.api().composite_kind)
+            .map(|kind| {
+                let mut input = sources.input_for(kind);
+                if !has_installation {
+                    let written = std::mem::replace(&mut input["settings"], made_up_settings());
+                    if !written.is_null() {
+                        merge(&mut input["settings"], written);
+                    }
                 }
-            }
-            (kind, resource(&input))
-        });
-        let encoded = sources.objects.iter().map(|object| resource(&object.document.value)).collect();
-        Self { engine, sources, secrets, encoded, inputs: inputs.collect() }
+                (kind, resource(&input))
+            });
+        let encoded = sources
+            .objects
+            .iter()
+            .map(|object| resource(&object.document.value))
+            .collect();
+        Self {
+            engine,
+            sources,
+            secrets,
+            encoded,
+            inputs: inputs.collect(),
+        }
     }
 
     /// Whether any settings were given for this namespace.
@@ -103,23 +122,41 @@ impl<'a> Batch<'a> {
         let api = claim.kind.api();
         let composite = composite_of(api, &claim.namespace, &claim.name, claim.source.spec());
         let request = RunFunctionRequest {
-            observed: Some(State { composite: Some(Resource::new(wire::encode(&composite))), resources }),
-            input: self.inputs.get(api.composite_kind).and_then(|input| input.resource.clone()),
+            observed: Some(State {
+                composite: Some(Resource::new(wire::encode(&composite))),
+                resources,
+            }),
+            input: self
+                .inputs
+                .get(api.composite_kind)
+                .and_then(|input| input.resource.clone()),
             ..RunFunctionRequest::default()
         };
-        let has_limits = self.sources.step(claim).is_some() && !self.sources.settings(claim)["limits"].is_null();
-        let unknown = if has_limits || self.knows_policy(&claim.namespace) { &[] } else { UNKNOWN_POLICY };
+        let has_limits =
+            self.sources.step(claim).is_some() && !self.sources.settings(claim)["limits"].is_null();
+        let unknown = if has_limits || self.knows_policy(&claim.namespace) {
+            &[]
+        } else {
+            UNKNOWN_POLICY
+        };
         let premises = PreviewOptions {
             objects: self,
             any_secret: claim.kind.samples().secret,
-            leniency: Leniency { reasons: &[age.tolerated(), unknown].concat(), is_running: age == Age::Running },
-            provide: &|object| cloud::provided(claim.kind, object, &claim.source.document.value["status"]),
+            leniency: Leniency {
+                reasons: &[age.tolerated(), unknown].concat(),
+                is_running: age == Age::Running,
+            },
+            provide: &|object| {
+                cloud::provided(claim.kind, object, &claim.source.document.value["status"])
+            },
         };
         let mut preview = self.engine.preview(&request, &premises)?;
         let is_sure = |diagnostic: &Diagnostic| {
-            let needs_composition = diagnostic.field == "spec.parameters" && self.sources.step(claim).is_none();
+            let needs_composition =
+                diagnostic.field == "spec.parameters" && self.sources.step(claim).is_none();
             !unknown.contains(&diagnostic.reason)
-                && (unknown.is_empty() || (diagnostic.reason != Reason::OutOfPolicy && !needs_composition))
+                && (unknown.is_empty()
+                    || (diagnostic.reason != Reason::OutOfPolicy && !needs_composition))
         };
         preview.warnings.retain(is_sure);
         Ok(preview)
@@ -131,12 +168,22 @@ impl KnownObjects for Batch<'_> {
         if kind != ENVIRONMENT_KIND && (kind != "Secret" || self.secrets == Secrets::MadeUp) {
             return None;
         }
-        let id = ObjectId { kind: kind.into(), namespace: namespace.unwrap_or_default().into(), name: name.into() };
+        let id = ObjectId {
+            kind: kind.into(),
+            namespace: namespace.unwrap_or_default().into(),
+            name: name.into(),
+        };
         self.encoded.get(*self.sources.places.get(&id)?)
     }
 
     fn profiles(&self, namespace: &str) -> Vec<&Resource> {
-        self.sources.profiles.get(namespace).into_iter().flatten().map(|index| &self.encoded[*index]).collect()
+        self.sources
+            .profiles
+            .get(namespace)
+            .into_iter()
+            .flatten()
+            .map(|index| &self.encoded[*index])
+            .collect()
     }
 
     fn has_any_profile(&self) -> bool {

@@ -65,7 +65,10 @@ impl Subject for Access {
 impl Located {
     /// What a tenant wrote. A claim that was read back from a hub also has Crossplane's fields.
     pub(super) fn spec(&self) -> Value {
-        let fields = self.document.value["spec"].as_object().into_iter().flatten();
+        let fields = self.document.value["spec"]
+            .as_object()
+            .into_iter()
+            .flatten();
         fields
             .filter(|(key, _)| !CROSSPLANE_FIELDS.contains(&key.as_str()))
             .map(|(key, value)| (key, value.clone()))
@@ -79,13 +82,22 @@ pub(super) fn check_document(object: &Value, diagnostics: &mut Vec<Diagnostic>) 
     let keys = object.as_object().into_iter().flatten().map(|(key, _)| key);
     for key in keys.filter(|key| !known.contains(&key.as_str())) {
         let field = key.escape_debug().to_string();
-        diagnostics.push(Diagnostic::new(field, Reason::UnknownField, "is not a known field", suggestion(key, known)));
+        diagnostics.push(Diagnostic::new(
+            field,
+            Reason::UnknownField,
+            "is not a known field",
+            suggestion(key, known),
+        ));
     }
     if !object["spec"].is_null() && !object["spec"].is_object() {
         Shape::Map(Box::new(Shape::Any)).conform(&mut object["spec"].clone(), "spec", diagnostics);
     }
-    for hook in HOOKS.into_iter().filter(|hook| !object["metadata"]["annotations"][hook].is_null()) {
-        let message = "makes the claim a hook, which Argo CD skips, or deletes and makes again at each sync";
+    for hook in HOOKS
+        .into_iter()
+        .filter(|hook| !object["metadata"]["annotations"][hook].is_null())
+    {
+        let message =
+            "makes the claim a hook, which Argo CD skips, or deletes and makes again at each sync";
         diagnostics.push(Diagnostic::new(
             format!("metadata.annotations.{hook}"),
             Reason::ClaimIsHook,
@@ -105,12 +117,19 @@ pub(super) fn check_document(object: &Value, diagnostics: &mut Vec<Diagnostic>) 
 }
 
 pub(super) fn sync_options(object: &Value) -> Vec<&str> {
-    object["metadata"]["annotations"][SYNC_OPTIONS].as_str().unwrap_or_default().split(',').map(str::trim).collect()
+    object["metadata"]["annotations"][SYNC_OPTIONS]
+        .as_str()
+        .unwrap_or_default()
+        .split(',')
+        .map(str::trim)
+        .collect()
 }
 
 /// Whether Argo CD deletes an object and creates it again under these sync options.
 pub fn recreates(options: &[&str]) -> bool {
-    ["Force=true", "Replace=true"].iter().all(|option| options.contains(option))
+    ["Force=true", "Replace=true"]
+        .iter()
+        .all(|option| options.contains(option))
 }
 
 /// A claim's name and namespace.
@@ -120,18 +139,45 @@ pub(super) fn read_names(
     diagnostics: &mut Vec<Diagnostic>,
 ) -> (String, String) {
     let mut text = |key: &str| {
-        let value = claim["metadata"].get(key).filter(|value| !value.is_null())?;
-        let read = Shape::Text(Vec::new()).read::<String>(value.clone(), &format!("metadata.{key}"), diagnostics);
+        let value = claim["metadata"]
+            .get(key)
+            .filter(|value| !value.is_null())?;
+        let read = Shape::Text(Vec::new()).read::<String>(
+            value.clone(),
+            &format!("metadata.{key}"),
+            diagnostics,
+        );
         Some(read.unwrap_or_default())
     };
     let (name, written) = (text("name"), text("namespace"));
     if name.is_none() {
-        diagnostics.push(Diagnostic::new("metadata.name", Reason::Required, "is missing", "give the claim a name"));
+        diagnostics.push(Diagnostic::new(
+            "metadata.name",
+            Reason::Required,
+            "is missing",
+            "give the claim a name",
+        ));
     }
-    if let Some((written, asked_for)) = written.as_deref().zip(asked_for).filter(|(written, asked)| written != asked) {
-        let message = format!("is {}, but -n asks for {}", quoted(written), quoted(asked_for));
+    if let Some((written, asked_for)) = written
+        .as_deref()
+        .zip(asked_for)
+        .filter(|(written, asked)| written != asked)
+    {
+        let message = format!(
+            "is {}, but -n asks for {}",
+            quoted(written),
+            quoted(asked_for)
+        );
         let remedy = "leave out -n, which is for claims that name no namespace";
-        diagnostics.push(Diagnostic::new("metadata.namespace", Reason::NamespaceMismatch, message, remedy));
+        diagnostics.push(Diagnostic::new(
+            "metadata.namespace",
+            Reason::NamespaceMismatch,
+            message,
+            remedy,
+        ));
     }
-    (name.unwrap_or_default(), written.unwrap_or_else(|| asked_for.unwrap_or("default").to_owned()))
+    (
+        name.unwrap_or_default(),
+        written.unwrap_or_else(|| asked_for.unwrap_or("default").to_owned()),
+    )
 }

@@ -13,7 +13,13 @@ use super::{Claim, FileDiagnostic, Sources};
 
 /// `footprints` is in the order of the claims, and has `None` for each claim that is refused.
 pub fn find(sources: &Sources, footprints: &[Option<Footprint>]) -> Vec<FileDiagnostic> {
-    let sound = || sources.claims.iter().zip(footprints).filter_map(|(claim, it)| Some((claim, it.as_ref()?)));
+    let sound = || {
+        sources
+            .claims
+            .iter()
+            .zip(footprints)
+            .filter_map(|(claim, it)| Some((claim, it.as_ref()?)))
+    };
     let mut found = secrets(&sources.claims);
     found.extend(domains(sound()));
     found.extend(networks(sound()));
@@ -24,14 +30,22 @@ pub fn find(sources: &Sources, footprints: &[Option<Footprint>]) -> Vec<FileDiag
 /// Pairs each item that repeats a key with the first item that has that key.
 fn repeats<K: Ord, T: Copy>(keyed: impl Iterator<Item = (K, T)>) -> Vec<(T, T)> {
     let mut first = BTreeMap::new();
-    let numbered =
-        keyed.enumerate().map(|(index, (key, item))| (index, item, *first.entry(key).or_insert((index, item))));
-    numbered.filter(|(index, _, (firsts, _))| index != firsts).map(|(_, item, (_, earlier))| (item, earlier)).collect()
+    let numbered = keyed
+        .enumerate()
+        .map(|(index, (key, item))| (index, item, *first.entry(key).or_insert((index, item))));
+    numbered
+        .filter(|(index, _, (firsts, _))| index != firsts)
+        .map(|(_, item, (_, earlier))| (item, earlier))
+        .collect()
 }
 
 fn describe(claim: &Claim, field: &str) -> String {
     let (kind, place) = (claim.kind.api().kind, claim.source.line_of(field));
-    format!("{kind} {}/{} ({place})", claim.namespace.escape_debug(), claim.name.escape_debug())
+    format!(
+        "{kind} {}/{} ({place})",
+        claim.namespace.escape_debug(),
+        claim.name.escape_debug()
+    )
 }
 
 fn secrets(claims: &[Claim]) -> Vec<FileDiagnostic> {
@@ -42,7 +56,9 @@ fn secrets(claims: &[Claim]) -> Vec<FileDiagnostic> {
         Some(((claim.kind.api().kind, &claim.namespace, name, key), claim))
     });
     let errors = repeats(keyed).into_iter().filter_map(|(claim, earlier)| {
-        let error = claim.kind.shared_secret_error(&describe(earlier, &field_of(earlier)))?;
+        let error = claim
+            .kind
+            .shared_secret_error(&describe(earlier, &field_of(earlier)))?;
         Some(claim.source.error(error))
     });
     errors.collect()
@@ -52,30 +68,65 @@ fn secrets(claims: &[Claim]) -> Vec<FileDiagnostic> {
 fn domains<'a>(sound: impl Iterator<Item = (&'a Claim, &'a Footprint)>) -> Vec<FileDiagnostic> {
     const FIELD: &str = "spec.domain";
     let keyed = sound.filter_map(|(claim, footprint)| {
-        let region = if claim.kind.has_regional_domains() { footprint.region.as_ref() } else { None };
+        let region = if claim.kind.has_regional_domains() {
+            footprint.region.as_ref()
+        } else {
+            None
+        };
         let domain = &footprint.domains.first()?.value;
-        Some(((claim.kind.api().kind, region.map(|region| &region.value), domain), claim))
+        Some((
+            (
+                claim.kind.api().kind,
+                region.map(|region| &region.value),
+                domain,
+            ),
+            claim,
+        ))
     });
     let diagnostic = |earlier| {
-        let message = format!("is also that of {}, and the cloud may refuse the second", describe(earlier, FIELD));
-        Diagnostic::new(FIELD, Reason::DomainShared, message, "choose another, or leave it out to have one made up")
+        let message = format!(
+            "is also that of {}, and the cloud may refuse the second",
+            describe(earlier, FIELD)
+        );
+        Diagnostic::new(
+            FIELD,
+            Reason::DomainShared,
+            message,
+            "choose another, or leave it out to have one made up",
+        )
     };
-    repeats(keyed).into_iter().map(|(claim, earlier)| claim.source.warning(diagnostic(earlier))).collect()
+    repeats(keyed)
+        .into_iter()
+        .map(|(claim, earlier)| claim.source.warning(diagnostic(earlier)))
+        .collect()
 }
 
 /// The hub reaches a private API by its address, so it cannot have routes to two of these.
 fn networks<'a>(sound: impl Iterator<Item = (&'a Claim, &'a Footprint)>) -> Vec<FileDiagnostic> {
-    let private = sound.filter(|(_, footprint)| !footprint.public.iter().any(|at| at == "spec.apiServerVisibility"));
+    let private = sound.filter(|(_, footprint)| {
+        !footprint
+            .public
+            .iter()
+            .any(|at| at == "spec.apiServerVisibility")
+    });
     // Clusters in subnets that exist already may well share one network.
     let mut ranges: Vec<(&Claim, &Used<Ipv4Net>, bool)> = private
-        .flat_map(|(claim, it)| it.ranges.iter().map(move |range| (claim, range, it.existing_networks.is_empty())))
+        .flat_map(|(claim, it)| {
+            it.ranges
+                .iter()
+                .map(move |range| (claim, range, it.existing_networks.is_empty()))
+        })
         .collect();
-    // Two ranges are either disjoint, or one contains the other. This order puts the larger range first.
+    // Two ranges are either disjoint, or one contains the other. This order puts the larger range
+    // first.
     ranges.sort_by_key(|(_, range, _)| (range.value.network(), range.value.prefix_len()));
     let (mut found, mut holders) = (Vec::new(), Vec::<(&Claim, &Used<Ipv4Net>, bool)>::new());
     for (claim, range, is_own) in ranges {
         holders.retain(|(_, holder, _)| holder.value.contains(&range.value));
-        if let Some((other, its, _)) = holders.iter().find(|(.., is_its_own)| is_own || *is_its_own) {
+        if let Some((other, its, _)) = holders
+            .iter()
+            .find(|(.., is_its_own)| is_own || *is_its_own)
+        {
             let message = format!(
                 "{} overlaps {} of {}, and both are private, so one hub cannot have a route to each",
                 range.value,
@@ -83,7 +134,12 @@ fn networks<'a>(sound: impl Iterator<Item = (&'a Claim, &'a Footprint)>) -> Vec<
                 describe(other, &its.field)
             );
             let remedy = "give each cluster a range of its own, before it is built";
-            found.push(claim.source.warning(Diagnostic::new(&range.field, Reason::NetworksOverlap, message, remedy)));
+            found.push(claim.source.warning(Diagnostic::new(
+                &range.field,
+                Reason::NetworksOverlap,
+                message,
+                remedy,
+            )));
         }
         if holders.iter().all(|(.., is_its_own)| *is_its_own != is_own) {
             holders.push((claim, range, is_own));
@@ -94,11 +150,20 @@ fn networks<'a>(sound: impl Iterator<Item = (&'a Claim, &'a Footprint)>) -> Vec<
 
 fn accesses(sources: &Sources) -> Vec<FileDiagnostic> {
     let read = |spec: Value| ClusterAccessSpec::deserialize(spec).ok();
-    let specs: Vec<_> = sources.accesses.iter().filter_map(|it| Some((it, read(it.source.spec())?))).collect();
-    let keyed = specs.iter().filter_map(|(it, spec)| Some(((&it.namespace, spec.secret_name(&it.name)?), *it)));
+    let specs: Vec<_> = sources
+        .accesses
+        .iter()
+        .filter_map(|it| Some((it, read(it.source.spec())?)))
+        .collect();
+    let keyed = specs
+        .iter()
+        .filter_map(|(it, spec)| Some(((&it.namespace, spec.secret_name(&it.name)?), *it)));
     let mut found = Vec::new();
     for (claim, earlier) in repeats(keyed) {
-        let message = format!("is also where the claim at {} delivers", earlier.source.line_of("metadata.name"));
+        let message = format!(
+            "is also where the claim at {} delivers",
+            earlier.source.line_of("metadata.name")
+        );
         let diagnostic = Diagnostic::new(
             "spec.deliverTo.secretName",
             Reason::SecretShared,
@@ -109,12 +174,21 @@ fn accesses(sources: &Sources) -> Vec<FileDiagnostic> {
     }
     for (claim, ClusterAccessSpec { cluster_ref, .. }) in &specs {
         let kind = &cluster_ref.kind;
-        let beside = sources.claims.iter().filter(|it| it.namespace == claim.namespace && it.kind.api().kind == kind);
+        let beside = sources
+            .claims
+            .iter()
+            .filter(|it| it.namespace == claim.namespace && it.kind.api().kind == kind);
         let names: Vec<&str> = beside.map(|it| it.name.as_str()).collect();
         // If the files have no such cluster at all, the clusters' claims are kept elsewhere.
         if !names.is_empty() && !names.contains(&cluster_ref.name.as_str()) {
-            let message = format!("there is no {kind} {} among these files", quoted(&cluster_ref.name));
-            let remedy = format!("unless it is kept elsewhere, {}", suggestion(&cluster_ref.name, names));
+            let message = format!(
+                "there is no {kind} {} among these files",
+                quoted(&cluster_ref.name)
+            );
+            let remedy = format!(
+                "unless it is kept elsewhere, {}",
+                suggestion(&cluster_ref.name, names)
+            );
             found.push(claim.source.warning(Diagnostic::new(
                 "spec.clusterRef.name",
                 Reason::ClusterUnknown,

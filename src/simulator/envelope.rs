@@ -1,4 +1,5 @@
-//! What the API server checks of a claim, and the function never sees: its metadata, and Crossplane's own fields.
+//! What the API server checks of a claim, and the function never sees: its metadata, and
+//! Crossplane's own fields.
 
 use std::sync::LazyLock;
 
@@ -29,19 +30,39 @@ const OTHER_METADATA: [&str; 13] = [
 ];
 
 static METADATA: LazyLock<Shape> = LazyLock::new(|| {
-    let texts = ["labels", "annotations"].map(|field| (field, Shape::Map(Box::new(Shape::Text(Vec::new())))));
-    Shape::object(OTHER_METADATA.map(|field| (field, Shape::Any)).into_iter().chain(texts))
+    let texts = ["labels", "annotations"]
+        .map(|field| (field, Shape::Map(Box::new(Shape::Text(Vec::new())))));
+    Shape::object(
+        OTHER_METADATA
+            .map(|field| (field, Shape::Any))
+            .into_iter()
+            .chain(texts),
+    )
 });
 
 /// The XRDs refuse these fields, except on a claim that has them already.
 pub fn revision_ties(claim: &Located) -> Vec<Diagnostic> {
     let spec = &claim.document.value["spec"];
     let ties = [
-        ("spec.compositionUpdatePolicy", spec["compositionUpdatePolicy"] == "Manual"),
-        ("spec.compositionRevisionSelector", spec["compositionRevisionSelector"].is_object()),
+        (
+            "spec.compositionUpdatePolicy",
+            spec["compositionUpdatePolicy"] == "Manual",
+        ),
+        (
+            "spec.compositionRevisionSelector",
+            spec["compositionRevisionSelector"].is_object(),
+        ),
     ];
     let set = ties.into_iter().filter(|(_, is_set)| *is_set);
-    set.map(|(field, _)| Diagnostic::new(field, Reason::InvalidValue, FOLLOWS_THE_COMPOSITION, "remove it")).collect()
+    set.map(|(field, _)| {
+        Diagnostic::new(
+            field,
+            Reason::InvalidValue,
+            FOLLOWS_THE_COMPOSITION,
+            "remove it",
+        )
+    })
+    .collect()
 }
 
 pub fn check(claim: &Located) -> Vec<FileDiagnostic> {
@@ -72,5 +93,8 @@ pub fn check(claim: &Located) -> Vec<FileDiagnostic> {
             shape.conform(&mut value, &format!("spec.{field}"), &mut diagnostics);
         }
     }
-    diagnostics.into_iter().map(|diagnostic| claim.error(diagnostic)).collect()
+    diagnostics
+        .into_iter()
+        .map(|diagnostic| claim.error(diagnostic))
+        .collect()
 }

@@ -20,17 +20,30 @@ pub struct Fleet {
     pub gaps: Vec<Error>,
 }
 
-/// Every cluster of one namespace, or of all, by namespace, kind and name. Fails only if no claims can be listed.
+/// Every cluster of one namespace, or of all, by namespace, kind and name. Fails only if no claims
+/// can be listed.
 ///
-/// It costs a few requests whatever the size of the fleet, and a few more for each cluster that is being deleted.
+/// It costs a few requests whatever the size of the fleet, and a few more for each cluster that is
+/// being deleted.
 pub async fn fleet(hub: &Lookup, namespace: Option<&str>, now: Timestamp) -> Result<Fleet, Error> {
-    let of_namespace =
-        namespace.map_or(CLAIM_NAMESPACE_LABEL.to_owned(), |name| format!("{CLAIM_NAMESPACE_LABEL}={name}"));
+    let of_namespace = namespace.map_or(CLAIM_NAMESPACE_LABEL.to_owned(), |name| {
+        format!("{CLAIM_NAMESPACE_LABEL}={name}")
+    });
     // Records are read before claims, so that a new claim's record cannot look released.
-    let records = if_allowed(hub.list(("v1", "ConfigMap"), None, &format!("{CLUSTER_LABEL},{of_namespace}")).await);
+    let records = if_allowed(
+        hub.list(
+            ("v1", "ConfigMap"),
+            None,
+            &format!("{CLUSTER_LABEL},{of_namespace}"),
+        )
+        .await,
+    );
     let (mut sightings, mut gaps, mut has_listed) = (Vec::new(), Vec::new(), false);
     for kind in cluster_kinds(None).filter(|kind| hub.serves((API_VERSION, kind.api().kind))) {
-        let claims = match hub.list((API_VERSION, kind.api().kind), namespace, "").await {
+        let claims = match hub
+            .list((API_VERSION, kind.api().kind), namespace, "")
+            .await
+        {
             Ok(claims) => claims,
             Err(error) => {
                 gaps.push(error);
@@ -38,18 +51,40 @@ pub async fn fleet(hub: &Lookup, namespace: Option<&str>, now: Timestamp) -> Res
             }
         };
         has_listed = true;
-        let composites = if_allowed(hub.list((API_VERSION, kind.api().composite_kind), None, &of_namespace).await);
+        let composites = if_allowed(
+            hub.list(
+                (API_VERSION, kind.api().composite_kind),
+                None,
+                &of_namespace,
+            )
+            .await,
+        );
         for claim in claims {
-            let composite = composites.as_ref().map(|all| all.iter().find(|it| are_bound(&claim, it)).cloned());
-            sightings.push(Sighting::of_claim(kind, claim, composite.map_err(Error::clone)));
+            let composite = composites
+                .as_ref()
+                .map(|all| all.iter().find(|it| are_bound(&claim, it)).cloned());
+            sightings.push(Sighting::of_claim(
+                kind,
+                claim,
+                composite.map_err(Error::clone),
+            ));
         }
-        for identity in records.iter().flatten().filter_map(record_in).map(|record| record.identity) {
+        for identity in records
+            .iter()
+            .flatten()
+            .filter_map(record_in)
+            .map(|record| record.identity)
+        {
             let is_known = |seen: &Sighting| {
                 (seen.kind.api().slug, &seen.namespace, &seen.name)
                     == (&identity.kind, &identity.namespace, &identity.claim)
             };
             if identity.kind == kind.api().slug && !sightings.iter().any(is_known) {
-                sightings.push(Sighting::unclaimed(kind, &identity.namespace, &identity.claim));
+                sightings.push(Sighting::unclaimed(
+                    kind,
+                    &identity.namespace,
+                    &identity.claim,
+                ));
             }
         }
     }
@@ -59,10 +94,18 @@ pub async fn fleet(hub: &Lookup, namespace: Option<&str>, now: Timestamp) -> Res
     gaps.extend(records.err());
     let completed = sightings.into_iter().map(|sighting| async move {
         let are_conditions_stale = sighting.claim.is_null() || sighting.is_terminating();
-        if are_conditions_stale { sighting.with_objects(hub).await } else { Some(sighting) }
+        if are_conditions_stale {
+            sighting.with_objects(hub).await
+        } else {
+            Some(sighting)
+        }
     });
     let sightings = together(completed).await;
-    let mut clusters: Vec<Cluster> = sightings.iter().flatten().map(|seen| judge::cluster(seen, now)).collect();
+    let mut clusters: Vec<Cluster> = sightings
+        .iter()
+        .flatten()
+        .map(|seen| judge::cluster(seen, now))
+        .collect();
     clusters.sort_by(|a, b| (&a.namespace, a.kind, &a.name).cmp(&(&b.namespace, b.kind, &b.name)));
     Ok(Fleet { clusters, gaps })
 }
@@ -77,10 +120,19 @@ pub async fn named(
 ) -> Result<Vec<Cluster>, Error> {
     let mut sightings = Vec::new();
     for kind in cluster_kinds(api) {
-        let Some(claim) = hub.get((API_VERSION, kind.api().kind), Some(namespace), name).await? else { continue };
+        let Some(claim) = hub
+            .get((API_VERSION, kind.api().kind), Some(namespace), name)
+            .await?
+        else {
+            continue;
+        };
         let composite_kind = (API_VERSION, kind.api().composite_kind);
-        let composite = if_allowed(hub.get(composite_kind, None, name_in(&claim).unwrap_or_default()).await);
-        let composite = composite.map(|found| found.filter(|composite| are_bound(&claim, composite)));
+        let composite = if_allowed(
+            hub.get(composite_kind, None, name_in(&claim).unwrap_or_default())
+                .await,
+        );
+        let composite =
+            composite.map(|found| found.filter(|composite| are_bound(&claim, composite)));
         sightings.push(Sighting::of_claim(kind, claim, composite));
     }
     if sightings.is_empty() {
@@ -90,7 +142,11 @@ pub async fn named(
     for sighting in sightings {
         match sighting.with_objects(hub).await {
             // Nothing shows that there is such a cluster.
-            Some(Sighting { claim: Value::Null, unread: Some(error), .. }) => return Err(error),
+            Some(Sighting {
+                claim: Value::Null,
+                unread: Some(error),
+                ..
+            }) => return Err(error),
             seen => clusters.extend(seen.map(|seen| judge::cluster(&seen, now))),
         }
     }
@@ -98,16 +154,39 @@ pub async fn named(
 }
 
 impl Sighting {
-    fn of_claim(kind: &'static dyn ClusterKind, claim: Value, composite: Result<Option<Value>, Error>) -> Self {
-        let (namespace, name) = (claim.namespace().unwrap_or_default().to_owned(), claim.name().to_owned());
+    fn of_claim(
+        kind: &'static dyn ClusterKind,
+        claim: Value,
+        composite: Result<Option<Value>, Error>,
+    ) -> Self {
+        let (namespace, name) = (
+            claim.namespace().unwrap_or_default().to_owned(),
+            claim.name().to_owned(),
+        );
         let unread = composite.as_ref().err().cloned();
         let composite = composite.ok().flatten().unwrap_or_default();
-        Self { kind, namespace, name, claim, composite, objects: None, unread }
+        Self {
+            kind,
+            namespace,
+            name,
+            claim,
+            composite,
+            objects: None,
+            unread,
+        }
     }
 
     fn unclaimed(kind: &'static dyn ClusterKind, namespace: &str, name: &str) -> Self {
         let (namespace, name) = (namespace.to_owned(), name.to_owned());
-        Self { kind, namespace, name, claim: Value::Null, composite: Value::Null, objects: None, unread: None }
+        Self {
+            kind,
+            namespace,
+            name,
+            claim: Value::Null,
+            composite: Value::Null,
+            objects: None,
+            unread: None,
+        }
     }
 
     pub(super) fn is_terminating(&self) -> bool {
@@ -117,10 +196,17 @@ impl Sighting {
     /// `None` if there is neither a claim nor anything that one has left.
     async fn with_objects(mut self, hub: &Lookup) -> Option<Self> {
         let objects = if !self.composite.is_null() {
-            Objects::of_composite(hub, self.kind, &self.composite).await.map(Some)
-        } else if self.claim.is_null() && is_label_value(&self.namespace) && is_label_value(&self.name) {
-            let labels =
-                format!("{CLUSTER_LABEL},{CLAIM_NAMESPACE_LABEL}={},{CLAIM_NAME_LABEL}={}", self.namespace, self.name);
+            Objects::of_composite(hub, self.kind, &self.composite)
+                .await
+                .map(Some)
+        } else if self.claim.is_null()
+            && is_label_value(&self.namespace)
+            && is_label_value(&self.name)
+        {
+            let labels = format!(
+                "{CLUSTER_LABEL},{CLAIM_NAMESPACE_LABEL}={},{CLAIM_NAME_LABEL}={}",
+                self.namespace, self.name
+            );
             Objects::left_behind(hub, self.kind, &labels).await
         } else {
             Ok(None)
@@ -134,16 +220,27 @@ impl Sighting {
 }
 
 fn cluster_kinds(only: Option<&ClaimApi>) -> impl Iterator<Item = &'static dyn ClusterKind> {
-    KINDS.into_iter().filter(move |it| only.is_none_or(|api| api.kind == it.api().kind))
+    KINDS
+        .into_iter()
+        .filter(move |it| only.is_none_or(|api| api.kind == it.api().kind))
 }
 
 /// A tenant writes the claim's reference, so the composite must agree.
 fn are_bound(claim: &Value, composite: &Value) -> bool {
-    let own = ClaimRef { namespace: claim.namespace().unwrap_or_default(), name: claim.name() };
+    let own = ClaimRef {
+        namespace: claim.namespace().unwrap_or_default(),
+        name: claim.name(),
+    };
     name_in(claim) == Some(composite.name()) && ClaimRef::of(composite) == Some(own)
 }
 
 /// Treats Forbidden as an empty answer, because a tenant may not read what an operator may.
 fn if_allowed<T: Default>(answer: Result<T, Error>) -> Result<T, Error> {
-    answer.or_else(|error| if error.is_forbidden() { Ok(T::default()) } else { Err(error) })
+    answer.or_else(|error| {
+        if error.is_forbidden() {
+            Ok(T::default())
+        } else {
+            Err(error)
+        }
+    })
 }

@@ -18,7 +18,11 @@ pub const RUN_DOCTOR: &str = "run `slipway doctor`";
 
 pub fn cluster(seen: &Sighting, now: Timestamp) -> Cluster {
     let Sighting { kind, claim, .. } = seen;
-    let record = seen.objects.iter().flat_map(|objects| &objects.all).find_map(|map| Some((map, record_in(map)?)));
+    let record = seen
+        .objects
+        .iter()
+        .flat_map(|objects| &objects.all)
+        .find_map(|map| Some((map, record_in(map)?)));
     let (origin, spec) = match &record {
         Some((map, record)) if claim.is_null() => (*map, &record.spec),
         _ => (claim, &claim["spec"]),
@@ -30,7 +34,8 @@ pub fn cluster(seen: &Sighting, now: Timestamp) -> Cluster {
         name: one_line(&seen.name),
         region: text(&spec[kind.api().region_field]),
         version: text(&claim["status"]["version"]),
-        wanted_version: text(&claim["status"]["wantedVersion"]).filter(|_| is_upgrade_due(&claim["status"])),
+        wanted_version: text(&claim["status"]["wantedVersion"])
+            .filter(|_| is_upgrade_due(&claim["status"])),
         created: time_of(&origin["metadata"]["creationTimestamp"]),
         state: State::Unknown,
         stage: None,
@@ -48,9 +53,13 @@ pub fn cluster(seen: &Sighting, now: Timestamp) -> Cluster {
         _ => live(seen, now, &mut cluster),
     }
     if let Some(error) = &seen.unread {
-        cluster
-            .warnings
-            .insert(0, Cause::note(Reason::NotRead, &format!("This is not all that there is to know: {error}.")));
+        cluster.warnings.insert(
+            0,
+            Cause::note(
+                Reason::NotRead,
+                &format!("This is not all that there is to know: {error}."),
+            ),
+        );
     }
     cluster.who = cluster.first_cause().map_or(Who::Nobody, |cause| cause.who);
     cluster
@@ -58,12 +67,18 @@ pub fn cluster(seen: &Sighting, now: Timestamp) -> Cluster {
 
 fn live(seen: &Sighting, now: Timestamp, cluster: &mut Cluster) {
     let accepted = seen.claim.condition(ACCEPTED);
-    cluster.stages = stage_names(seen).into_iter().map(|name| live_stage(seen, name)).collect();
-    let is_finished = |stage: &&Stage| matches!(stage.state, State::Ready | State::Skipped | State::Degraded);
+    cluster.stages = stage_names(seen)
+        .into_iter()
+        .map(|name| live_stage(seen, name))
+        .collect();
+    let is_finished =
+        |stage: &&Stage| matches!(stage.state, State::Ready | State::Skipped | State::Degraded);
     let has = |state| cluster.stages.iter().find(|stage| stage.state == state);
     let unfinished = cluster.stages.iter().find(|stage| !is_finished(stage));
     let current = has(State::Stuck).or(unfinished).or(has(State::Degraded));
-    cluster.stage = current.filter(|stage| stage.state != State::Unknown).map(|stage| stage.name.clone());
+    cluster.stage = current
+        .filter(|stage| stage.state != State::Unknown)
+        .map(|stage| stage.name.clone());
 
     (cluster.state, cluster.causes) = if let Some(cause) = paused(seen) {
         (State::Paused, vec![cause])
@@ -94,7 +109,10 @@ fn live_stage(seen: &Sighting, name: String) -> Stage {
     let condition = seen.claim.condition(&format!("{name}Ready"));
     let mut causes = Cause::all_in(condition);
     let needs_action = causes.iter().any(|cause| cause.who != Who::Nobody);
-    let state = match (condition["status"].text(), Reason::parse(condition["reason"].text())) {
+    let state = match (
+        condition["status"].text(),
+        Reason::parse(condition["reason"].text()),
+    ) {
         ("True", Some(Reason::Skipped)) => State::Skipped,
         ("True", Some(Reason::ClusterFailed)) => State::Degraded,
         ("True", _) if needs_action => State::Degraded,
@@ -104,30 +122,62 @@ fn live_stage(seen: &Sighting, name: String) -> Stage {
         ("False", _) => State::Building,
         _ => State::Unknown,
     };
-    // The tree already shows what a stage waits for, and Crossplane's message on an unknown stage has no cause.
+    // The tree already shows what a stage waits for, and Crossplane's message on an unknown stage
+    // has no cause.
     if matches!(state, State::Waiting | State::Unknown) {
         causes.clear();
     }
-    let objects = seen.objects.as_ref().map(|objects| objects.of_stage(&name, false)).unwrap_or_default();
-    Stage { name, state, causes, objects }
+    let objects = seen
+        .objects
+        .as_ref()
+        .map(|objects| objects.of_stage(&name, false))
+        .unwrap_or_default();
+    Stage {
+        name,
+        state,
+        causes,
+        objects,
+    }
 }
 
 fn released(seen: &Sighting, cluster: &mut Cluster) {
-    let message = "It has no claim, and nothing is deleting it. Create the same claim to take it up again.";
-    (cluster.state, cluster.causes) = (State::Released, vec![Cause::note(Reason::Released, message)]);
+    let message =
+        "It has no claim, and nothing is deleting it. Create the same claim to take it up again.";
+    (cluster.state, cluster.causes) = (
+        State::Released,
+        vec![Cause::note(Reason::Released, message)],
+    );
     for name in stage_names(seen) {
-        let objects = seen.objects.as_ref().map(|objects| objects.of_stage(&name, false)).unwrap_or_default();
+        let objects = seen
+            .objects
+            .as_ref()
+            .map(|objects| objects.of_stage(&name, false))
+            .unwrap_or_default();
         let mut states = objects.iter().map(|object| object.state);
-        let state = states.clone().find(|state| *state != State::Ready).or(states.next()).unwrap_or(State::Skipped);
-        let causes = objects.iter().filter_map(|object| object.cause.clone()).take(1).collect();
-        cluster.stages.push(Stage { name, state, causes, objects });
+        let state = states
+            .clone()
+            .find(|state| *state != State::Ready)
+            .or(states.next())
+            .unwrap_or(State::Skipped);
+        let causes = objects
+            .iter()
+            .filter_map(|object| object.cause.clone())
+            .take(1)
+            .collect();
+        cluster.stages.push(Stage {
+            name,
+            state,
+            causes,
+            objects,
+        });
     }
 }
 
 /// The function has not answered for this claim yet, or has stopped answering.
 fn silent(seen: &Sighting, now: Timestamp) -> (State, Vec<Cause>) {
     let has_answered = !seen.claim.condition(ACCEPTED).is_null();
-    let age = time_of(&seen.claim["metadata"]["creationTimestamp"]).map(|created| now.duration_since(created));
+    let age = time_of(&seen.claim["metadata"]["creationTimestamp"])
+        .map(|created| now.duration_since(created));
     let cause = match unsynced(&seen.claim).or_else(|| unsynced(&seen.composite)) {
         Some(cause) => cause,
         None if has_answered => {
@@ -141,7 +191,13 @@ fn silent(seen: &Sighting, now: Timestamp) -> (State, Vec<Cause>) {
             RUN_DOCTOR,
         ),
         None => {
-            return (State::Building, vec![Cause::note(Reason::Waiting, "Crossplane has yet to take the claim up.")]);
+            return (
+                State::Building,
+                vec![Cause::note(
+                    Reason::Waiting,
+                    "Crossplane has yet to take the claim up.",
+                )],
+            );
         }
     };
     (State::Unknown, vec![cause])
@@ -153,36 +209,55 @@ pub fn paused(seen: &Sighting) -> Option<Cause> {
         let message = "The claim is paused, so it is neither changed nor deleted, and its status is not kept up.";
         return Some(Cause::new(Reason::Paused, message, Who::Owner, remedy));
     }
-    let message =
-        format!("The composite {} is paused, so the cluster is neither changed nor deleted.", seen.composite.name());
-    seen.composite.is_paused().then(|| Cause::new(Reason::Paused, &message, Who::Platform, remedy))
+    let message = format!(
+        "The composite {} is paused, so the cluster is neither changed nor deleted.",
+        seen.composite.name()
+    );
+    seen.composite
+        .is_paused()
+        .then(|| Cause::new(Reason::Paused, &message, Who::Platform, remedy))
 }
 
 /// The error that Crossplane itself reports on a claim or a composite.
 pub fn unsynced(object: &Value) -> Option<Cause> {
     let synced = object.condition("Synced");
-    (synced["status"] == "False" && synced["reason"] != Reason::ReconcilePaused.as_str()).then(|| {
-        let (kind, name) = (object["kind"].text(), object.name());
-        let error = shortened(synced["message"].text().trim_end_matches('.'), MAX_ERROR_CHARS);
-        let message = format!("Crossplane cannot reconcile {kind} {name}: {error}.");
-        Cause::new(
-            Reason::NotReconciled,
-            &message,
-            Who::Platform,
-            &format!("unless this passes within minutes, {RUN_DOCTOR}"),
-        )
-    })
+    (synced["status"] == "False" && synced["reason"] != Reason::ReconcilePaused.as_str()).then(
+        || {
+            let (kind, name) = (object["kind"].text(), object.name());
+            let error = shortened(
+                synced["message"].text().trim_end_matches('.'),
+                MAX_ERROR_CHARS,
+            );
+            let message = format!("Crossplane cannot reconcile {kind} {name}: {error}.");
+            Cause::new(
+                Reason::NotReconciled,
+                &message,
+                Who::Platform,
+                &format!("unless this passes within minutes, {RUN_DOCTOR}"),
+            )
+        },
+    )
 }
 
-/// The stages in the order of building: those that the claim reports, or else the built-in ones and any that
-/// the objects name.
+/// The stages in the order of building: those that the claim reports, or else the built-in ones and
+/// any that the objects name.
 pub fn stage_names(seen: &Sighting) -> Vec<String> {
     let conditions = seen.claim["status"]["conditions"].items().iter();
-    let reported = conditions.filter_map(|condition| condition["type"].text().strip_suffix("Ready"));
-    let mut names: Vec<String> = reported.filter(|name| !name.is_empty()).map(one_line).collect();
+    let reported =
+        conditions.filter_map(|condition| condition["type"].text().strip_suffix("Ready"));
+    let mut names: Vec<String> = reported
+        .filter(|name| !name.is_empty())
+        .map(one_line)
+        .collect();
     let built_in = built_in_stages(seen.kind);
-    // Conditions have no fixed order, so the built-in stages are sorted. A Composition's own stages keep their places.
-    let mut ordered = built_in.iter().filter(|name| names.contains(name)).cloned().collect::<Vec<_>>().into_iter();
+    // Conditions have no fixed order, so the built-in stages are sorted. A Composition's own stages
+    // keep their places.
+    let mut ordered = built_in
+        .iter()
+        .filter(|name| names.contains(name))
+        .cloned()
+        .collect::<Vec<_>>()
+        .into_iter();
     for name in names.iter_mut().filter(|name| built_in.contains(name)) {
         *name = ordered.next().unwrap_or_default();
     }
@@ -190,7 +265,10 @@ pub fn stage_names(seen: &Sighting) -> Vec<String> {
         if names.is_empty() {
             names = built_in;
         }
-        let further = objects.stages().into_iter().filter(|stage| names.iter().all(|name| name != stage));
+        let further = objects
+            .stages()
+            .into_iter()
+            .filter(|stage| names.iter().all(|name| name != stage));
         names.extend(further.map(str::to_owned).collect::<Vec<_>>());
     }
     names
@@ -198,10 +276,15 @@ pub fn stage_names(seen: &Sighting) -> Vec<String> {
 
 fn built_in_stages(kind: &'static dyn ClusterKind) -> Vec<String> {
     let blueprint = crate::engine().blueprint(kind, Input::default());
-    blueprint.iter().flat_map(|blueprint| &blueprint.stages).map(|stage| stage.name.clone()).collect()
+    blueprint
+        .iter()
+        .flat_map(|blueprint| &blueprint.stages)
+        .map(|stage| stage.name.clone())
+        .collect()
 }
 
 fn is_upgrade_due(status: &Value) -> bool {
-    let [running, wanted] = ["version", "wantedVersion"].map(|field| numbers::<3>(status[field].text()));
+    let [running, wanted] =
+        ["version", "wantedVersion"].map(|field| numbers::<3>(status[field].text()));
     running.is_some() && wanted > running
 }

@@ -1,8 +1,9 @@
 //! Where each cluster stands, why, and who must act.
 //!
-//! A claim's conditions say all that the function knows, and a tenant can read them. But no function runs during a
-//! teardown, or when it is down, and the conditions then go stale. So `gather` also reads the composite and the
-//! composed objects, as far as the caller may, and `judge` and `teardown` decide from whatever was seen.
+//! A claim's conditions say all that the function knows, and a tenant can read them. But no
+//! function runs during a teardown, or when it is down, and the conditions then go stale. So
+//! `gather` also reads the composite and the composed objects, as far as the caller may, and
+//! `judge` and `teardown` decide from whatever was seen.
 
 mod gather;
 mod judge;
@@ -127,13 +128,20 @@ impl Cluster {
     /// `4.19.20`, or `4.19.20->4.20.3` while an upgrade is due.
     pub fn versions(&self) -> Option<String> {
         let version = self.version.as_ref()?;
-        Some(self.wanted_version.as_ref().map_or_else(|| version.clone(), |wanted| format!("{version}->{wanted}")))
+        Some(
+            self.wanted_version
+                .as_ref()
+                .map_or_else(|| version.clone(), |wanted| format!("{version}->{wanted}")),
+        )
     }
 
     /// The first thing that a person must put right.
     pub fn first_cause(&self) -> Option<&Cause> {
         let of_stages = self.stages.iter().flat_map(|stage| &stage.causes);
-        self.causes.iter().chain(of_stages).find(|cause| cause.who != Who::Nobody)
+        self.causes
+            .iter()
+            .chain(of_stages)
+            .find(|cause| cause.who != Who::Nobody)
     }
 
     /// The first error, or the upgrade, that nobody needs to act on.
@@ -167,7 +175,11 @@ impl Cluster {
 
 impl Cause {
     fn new(reason: Reason, message: &str, who: Who, remedy: &str) -> Self {
-        Self { who, remedy: Some(one_line(remedy)), ..Self::note(reason, message) }
+        Self {
+            who,
+            remedy: Some(one_line(remedy)),
+            ..Self::note(reason, message)
+        }
     }
 
     /// A cause on which nobody needs to act.
@@ -175,9 +187,15 @@ impl Cause {
         Self::reported(reason.as_str(), message)
     }
 
-    /// A note with the reason of a stored condition, which another controller or release may have written.
+    /// A note with the reason of a stored condition, which another controller or release may have
+    /// written.
     fn reported(reason: &str, message: &str) -> Self {
-        Self { reason: one_line(reason), message: one_line(message), who: Who::Nobody, remedy: None }
+        Self {
+            reason: one_line(reason),
+            message: one_line(message),
+            who: Who::Nobody,
+            remedy: None,
+        }
     }
 
     /// One cause for each line of a condition's message.
@@ -186,20 +204,32 @@ impl Cause {
             let MessageLine { cause, action } = MessageLine::parse(line);
             let note = Self::reported(condition["reason"].text(), cause);
             match action {
-                Some((actor, remedy)) => Self { who: actor.into(), remedy: Some(one_line(remedy)), ..note },
+                Some((actor, remedy)) => Self {
+                    who: actor.into(),
+                    remedy: Some(one_line(remedy)),
+                    ..note
+                },
                 None => note,
             }
         };
         // A Secret that two entries wait for is reported by both.
         let mut seen = HashSet::new();
         let lines = condition["message"].text().lines();
-        lines.filter(|line| !line.trim().is_empty() && seen.insert(*line)).map(parse).collect()
+        lines
+            .filter(|line| !line.trim().is_empty() && seen.insert(*line))
+            .map(parse)
+            .collect()
     }
 }
 
 impl From<Diagnostic> for Cause {
     fn from(diagnostic: Diagnostic) -> Self {
-        Self::new(diagnostic.reason, &format!("{}.", diagnostic.message), diagnostic.actor().into(), &diagnostic.remedy)
+        Self::new(
+            diagnostic.reason,
+            &format!("{}.", diagnostic.message),
+            diagnostic.actor().into(),
+            &diagnostic.remedy,
+        )
     }
 }
 

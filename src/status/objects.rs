@@ -17,14 +17,22 @@ pub struct Objects {
     kind: &'static dyn ClusterKind,
     /// The objects except the Usages. Secrets have no values here.
     pub all: Vec<Value>,
-    /// The Secrets whose values a provider's error could quote. `None` if the caller may not read them.
+    /// The Secrets whose values a provider's error could quote. `None` if the caller may not read
+    /// them.
     secrets: Option<Vec<Value>>,
 }
 
-/// Anyone can label a ConfigMap, so a record must at least be that of the cluster whose label it has.
+/// Anyone can label a ConfigMap, so a record must at least be that of the cluster whose label it
+/// has.
 pub fn record_in(map: &Value) -> Option<Record> {
     let record = Record::parse(map["data"][Record::DATA_KEY].as_str()?).ok()?;
-    let Identity { installation, namespace, kind, claim, name } = &record.identity;
+    let Identity {
+        installation,
+        namespace,
+        kind,
+        claim,
+        name,
+    } = &record.identity;
     let is_sound = record.identity == Identity::new(installation, namespace, kind, claim)
         && map.label(CLUSTER_LABEL) == Some(name)
         && map.label(CLAIM_NAMESPACE_LABEL) == Some(namespace)
@@ -33,18 +41,38 @@ pub fn record_in(map: &Value) -> Option<Record> {
 }
 
 impl Objects {
-    /// Fails as forbidden unless all objects but the Secrets can be read. Otherwise unread objects would look deleted.
-    pub async fn of_composite(hub: &Lookup, kind: &'static dyn ClusterKind, composite: &Value) -> Result<Self, Error> {
+    /// Fails as forbidden unless all objects but the Secrets can be read. Otherwise unread objects
+    /// would look deleted.
+    pub async fn of_composite(
+        hub: &Lookup,
+        kind: &'static dyn ClusterKind,
+        composite: &Value,
+    ) -> Result<Self, Error> {
         let references = resource_refs(composite).iter();
-        let reads = references.filter(|at| !matches!(at["kind"].text(), "Usage" | "ClusterUsage")).map(|at| async {
-            let (kind, namespace) = ((at["apiVersion"].text(), at["kind"].text()), at["namespace"].as_str());
-            if kind != SECRET {
-                return hub.get(kind, namespace, at["name"].text()).await;
-            }
-            let secret = hub.metadata(kind, namespace, at["name"].text()).await;
-            secret.or_else(|error| if error.is_forbidden() { Ok(None) } else { Err(error) })
-        });
-        let all = together(reads).await.into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?;
+        let reads = references
+            .filter(|at| !matches!(at["kind"].text(), "Usage" | "ClusterUsage"))
+            .map(|at| async {
+                let (kind, namespace) = (
+                    (at["apiVersion"].text(), at["kind"].text()),
+                    at["namespace"].as_str(),
+                );
+                if kind != SECRET {
+                    return hub.get(kind, namespace, at["name"].text()).await;
+                }
+                let secret = hub.metadata(kind, namespace, at["name"].text()).await;
+                secret.or_else(|error| {
+                    if error.is_forbidden() {
+                        Ok(None)
+                    } else {
+                        Err(error)
+                    }
+                })
+            });
+        let all = together(reads)
+            .await
+            .into_iter()
+            .filter_map(Result::transpose)
+            .collect::<Result<_, _>>()?;
         Self::new(hub, kind, all).await
     }
 
@@ -56,26 +84,51 @@ impl Objects {
     ) -> Result<Option<Self>, Error> {
         let mut found = hub.list(("v1", "ConfigMap"), None, labels).await?;
         let mut kinds = BTreeSet::new();
-        let managed = hub.resources().iter().filter(|it| it.is_managed && kinds.insert((&it.group, &it.kind)));
-        for listed in together(managed.map(|it| hub.list((&it.api_version, &it.kind), None, labels))).await {
+        let managed = hub
+            .resources()
+            .iter()
+            .filter(|it| it.is_managed && kinds.insert((&it.group, &it.kind)));
+        for listed in
+            together(managed.map(|it| hub.list((&it.api_version, &it.kind), None, labels))).await
+        {
             found.extend(listed?);
         }
         // Claims of different kinds with the same name have the same claim labels.
         let is_of_this_kind = |object: &&Value| {
-            record_in(object).is_some_and(|record| record.identity.kind == kind.api().slug) || has_owner(object, kind)
+            record_in(object).is_some_and(|record| record.identity.kind == kind.api().slug)
+                || has_owner(object, kind)
         };
         // A tenant can make objects in a namespace, so those alone show no cluster.
         let is_real = |cluster: &&str| {
-            found.iter().any(|it| it.namespace().is_none() && it.label(CLUSTER_LABEL) == Some(*cluster))
+            found
+                .iter()
+                .any(|it| it.namespace().is_none() && it.label(CLUSTER_LABEL) == Some(*cluster))
         };
-        let mut clusters = found.iter().filter(is_of_this_kind).filter_map(|object| object.label(CLUSTER_LABEL));
-        let Some(cluster) = clusters.find(is_real) else { return Ok(None) };
-        let all = found.iter().filter(|object| object.label(CLUSTER_LABEL) == Some(cluster)).cloned().collect();
+        let mut clusters = found
+            .iter()
+            .filter(is_of_this_kind)
+            .filter_map(|object| object.label(CLUSTER_LABEL));
+        let Some(cluster) = clusters.find(is_real) else {
+            return Ok(None);
+        };
+        let all = found
+            .iter()
+            .filter(|object| object.label(CLUSTER_LABEL) == Some(cluster))
+            .cloned()
+            .collect();
         Self::new(hub, kind, all).await.map(Some)
     }
 
-    async fn new(hub: &Lookup, kind: &'static dyn ClusterKind, all: Vec<Value>) -> Result<Self, Error> {
-        let secrets = if all.iter().any(reports_failure) { secrets_of(hub, &all).await? } else { Some(Vec::new()) };
+    async fn new(
+        hub: &Lookup,
+        kind: &'static dyn ClusterKind,
+        all: Vec<Value>,
+    ) -> Result<Self, Error> {
+        let secrets = if all.iter().any(reports_failure) {
+            secrets_of(hub, &all).await?
+        } else {
+            Some(Vec::new())
+        };
         Ok(Self { kind, all, secrets })
     }
 
@@ -86,12 +139,20 @@ impl Objects {
 
     /// The stages that have objects.
     pub fn stages(&self) -> BTreeSet<&str> {
-        self.all.iter().filter_map(|object| object.label(STAGE_LABEL)).collect()
+        self.all
+            .iter()
+            .filter_map(|object| object.label(STAGE_LABEL))
+            .collect()
     }
 
     pub fn of_stage(&self, stage: &str, is_teardown: bool) -> Vec<Object> {
-        let members = self.all.iter().filter(|object| object.label(STAGE_LABEL) == Some(stage));
-        let mut objects: Vec<Object> = members.map(|object| self.describe(object, is_teardown)).collect();
+        let members = self
+            .all
+            .iter()
+            .filter(|object| object.label(STAGE_LABEL) == Some(stage));
+        let mut objects: Vec<Object> = members
+            .map(|object| self.describe(object, is_teardown))
+            .collect();
         objects.sort_by(|a, b| (&a.kind, &a.name).cmp(&(&b.kind, &b.name)));
         objects
     }
@@ -122,17 +183,28 @@ impl Objects {
             None if is_ready => (State::Ready, None),
             None => (State::Building, progress(object)),
         };
-        Object { kind: object["kind"].text().to_owned(), name: object.name().to_owned(), state, cause }
+        Object {
+            kind: object["kind"].text().to_owned(),
+            name: object.name().to_owned(),
+            state,
+            cause,
+        }
     }
 
     fn failure(&self, object: &Value, is_teardown: bool) -> Option<Cause> {
         if !reports_failure(object) {
             return None;
         }
-        let (record, secrets) = (self.all.iter().find_map(record_in), self.secrets.as_deref().unwrap_or_default());
-        let mut cause = match failure_of(self.kind, object, record.as_ref(), is_teardown, secrets)? {
+        let (record, secrets) = (
+            self.all.iter().find_map(record_in),
+            self.secrets.as_deref().unwrap_or_default(),
+        );
+        let mut cause = match failure_of(self.kind, object, record.as_ref(), is_teardown, secrets)?
+        {
             Explanation::Stuck(diagnostic) => Cause::from(diagnostic),
-            Explanation::Passing(passing) => Cause::note(passing.reason, &format!("{passing} {NOBODY}")),
+            Explanation::Passing(passing) => {
+                Cause::note(passing.reason, &format!("{passing} {NOBODY}"))
+            }
             Explanation::UnderWay(_) | Explanation::Corrected(_) => return None,
         };
         if self.secrets.is_none() && !is_slipways(object) {
@@ -145,7 +217,10 @@ impl Objects {
 }
 
 fn has_owner(object: &Value, kind: &'static dyn ClusterKind) -> bool {
-    object["metadata"]["ownerReferences"].items().iter().any(|owner| owner["kind"] == kind.api().composite_kind)
+    object["metadata"]["ownerReferences"]
+        .items()
+        .iter()
+        .any(|owner| owner["kind"] == kind.api().composite_kind)
 }
 
 fn is_slipways(object: &Value) -> bool {
@@ -153,12 +228,19 @@ fn is_slipways(object: &Value) -> bool {
 }
 
 fn reports_failure(object: &Value) -> bool {
-    ["Synced", "LastAsyncOperation"].iter().any(|kind| object.condition(kind)["status"] == "False")
+    ["Synced", "LastAsyncOperation"]
+        .iter()
+        .any(|kind| object.condition(kind)["status"] == "False")
 }
 
 fn paused(object: &Value) -> Cause {
     let message = format!("{} {} is paused.", object["kind"].text(), object.name());
-    Cause::new(Reason::Paused, &message, Who::Platform, "remove its annotation crossplane.io/paused")
+    Cause::new(
+        Reason::Paused,
+        &message,
+        Who::Platform,
+        "remove its annotation crossplane.io/paused",
+    )
 }
 
 /// Only Slipway's own provider is known to put no secret in what it says of its progress.
@@ -166,19 +248,36 @@ fn progress(object: &Value) -> Option<Cause> {
     let ready = object.condition("Ready");
     let message = ready["message"].text().trim_end_matches('.');
     let is_worth_reporting = is_slipways(object) && !message.is_empty();
-    is_worth_reporting
-        .then(|| Cause::reported(ready["reason"].text(), &format!("{}: {message}.", object["kind"].text())))
+    is_worth_reporting.then(|| {
+        Cause::reported(
+            ready["reason"].text(),
+            &format!("{}: {message}.", object["kind"].text()),
+        )
+    })
 }
 
-/// The composed Secrets, and those that the objects read their variables from or write their outputs to.
+/// The composed Secrets, and those that the objects read their variables from or write their
+/// outputs to.
 async fn secrets_of(hub: &Lookup, objects: &[Value]) -> Result<Option<Vec<Value>>, Error> {
     let references = objects.iter().flat_map(|object| {
-        let variables = object["spec"]["forProvider"]["env"].items().iter().map(|variable| &variable["secretKeyRef"]);
+        let variables = object["spec"]["forProvider"]["env"]
+            .items()
+            .iter()
+            .map(|variable| &variable["secretKeyRef"]);
         let itself = (object["kind"] == "Secret").then(|| &object["metadata"]);
-        variables.chain([&object["spec"]["writeConnectionSecretToRef"]]).chain(itself)
+        variables
+            .chain([&object["spec"]["writeConnectionSecretToRef"]])
+            .chain(itself)
     });
-    let names: BTreeSet<_> = references.filter_map(|at| at["namespace"].as_str().zip(at["name"].as_str())).collect();
-    let read = together(names.into_iter().map(|(namespace, name)| hub.get(SECRET, Some(namespace), name))).await;
+    let names: BTreeSet<_> = references
+        .filter_map(|at| at["namespace"].as_str().zip(at["name"].as_str()))
+        .collect();
+    let read = together(
+        names
+            .into_iter()
+            .map(|(namespace, name)| hub.get(SECRET, Some(namespace), name)),
+    )
+    .await;
     match read.into_iter().filter_map(Result::transpose).collect() {
         Ok(secrets) => Ok(Some(secrets)),
         Err::<_, Error>(error) if error.is_forbidden() => Ok(None),

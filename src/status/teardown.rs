@@ -1,4 +1,5 @@
-//! Where a teardown stands. The claim's conditions are older than the teardown, so only the objects show it.
+//! Where a teardown stands. The claim's conditions are older than the teardown, so only the objects
+//! show it.
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use slipway_api::Reason;
@@ -8,7 +9,8 @@ use super::judge::{paused, stage_names, unsynced};
 use super::objects::Objects;
 use super::{Cause, Cluster, Sighting, Stage, State, Who, time_of};
 
-/// The time for an install to finish and for the uninstall, each within the Workspace runner's timeout.
+/// The time for an install to finish and for the uninstall, each within the Workspace runner's
+/// timeout.
 const OVERDUE: SignedDuration = SignedDuration::from_hours(3);
 /// The stage whose entry stays for as long as the cluster does, although it was made after it.
 const OUTLIVES_THE_CLUSTER: &str = "Vault";
@@ -20,10 +22,14 @@ pub fn judge(seen: &Sighting, now: Timestamp, cluster: &mut Cluster) {
     cluster.state = State::Deleting;
     cluster.stages = names.into_iter().map(|name| stage(seen, name)).collect();
     let having = |state| cluster.stages.iter().find(|stage| stage.state == state);
-    let current = having(State::Stuck).or(having(State::Deleting)).or(having(State::Waiting));
+    let current = having(State::Stuck)
+        .or(having(State::Deleting))
+        .or(having(State::Waiting));
     cluster.stage = current.map(|stage| stage.name.clone());
 
-    cluster.causes.extend(paused(seen).or_else(|| stopped(seen)));
+    cluster
+        .causes
+        .extend(paused(seen).or_else(|| stopped(seen)));
     if cluster.first_cause().is_none() {
         cluster.causes.extend(overdue(seen, now));
     }
@@ -38,8 +44,13 @@ pub fn judge(seen: &Sighting, now: Timestamp, cluster: &mut Cluster) {
 }
 
 fn stage(seen: &Sighting, name: String) -> Stage {
-    let was_skipped = seen.claim.condition(&format!("{name}Ready"))["reason"] == Reason::Skipped.as_str();
-    let objects = seen.objects.as_ref().map(|objects| objects.of_stage(&name, true)).unwrap_or_default();
+    let was_skipped =
+        seen.claim.condition(&format!("{name}Ready"))["reason"] == Reason::Skipped.as_str();
+    let objects = seen
+        .objects
+        .as_ref()
+        .map(|objects| objects.of_stage(&name, true))
+        .unwrap_or_default();
     let has = |state| objects.iter().any(|object| object.state == state);
     let state = if has(State::Stuck) || has(State::Paused) {
         State::Stuck
@@ -62,29 +73,50 @@ fn stage(seen: &Sighting, name: String) -> Stage {
         }
     }
     let builder = seen.kind.builder().object_kind();
-    if causes.is_empty() && objects.iter().any(|object| object.kind == builder && object.state == State::Deleting) {
+    if causes.is_empty()
+        && objects
+            .iter()
+            .any(|object| object.kind == builder && object.state == State::Deleting)
+    {
         let message = "Destroying the cluster, which takes up to an hour. An install that is under way ends first.";
         causes.push(Cause::note(Reason::Deleting, message));
     }
-    Stage { name, state, causes, objects }
+    Stage {
+        name,
+        state,
+        causes,
+        objects,
+    }
 }
 
-/// The claim is terminating, and Crossplane cannot pass that on: as a rule, because the composite is protected.
+/// The claim is terminating, and Crossplane cannot pass that on: as a rule, because the composite
+/// is protected.
 fn stopped(seen: &Sighting) -> Option<Cause> {
     let remedy = "nothing is lost so far. To go on, remove the obstacle, such as deletionProtection on the composite. \
                   To keep the cluster, run `slipway release` and create the claim again";
     let cause = unsynced(&seen.claim).filter(|_| !seen.composite.is_terminating())?;
-    Some(Cause::new(Reason::DeletionStopped, &cause.message, Who::Platform, remedy))
+    Some(Cause::new(
+        Reason::DeletionStopped,
+        &cause.message,
+        Who::Platform,
+        remedy,
+    ))
 }
 
 fn overdue(seen: &Sighting, now: Timestamp) -> Option<Cause> {
     let objects = seen.objects.iter().flat_map(|Objects { all, .. }| all);
     let all = [&seen.claim, &seen.composite].into_iter().chain(objects);
-    let since = all.filter_map(|object| time_of(&object["metadata"]["deletionTimestamp"])).min()?;
-    let message = format!("The teardown began at {since}, and should have ended within {} hours.", OVERDUE.as_hours());
+    let since = all
+        .filter_map(|object| time_of(&object["metadata"]["deletionTimestamp"]))
+        .min()?;
+    let message = format!(
+        "The teardown began at {since}, and should have ended within {} hours.",
+        OVERDUE.as_hours()
+    );
     let remedy = match seen.objects {
         Some(_) => "check that the provider of the first object that is left is running",
         None => "run this command with an operator's rights, to see what is left and why",
     };
-    (now.duration_since(since) > OVERDUE).then(|| Cause::new(Reason::Overdue, &message, Who::Platform, remedy))
+    (now.duration_since(since) > OVERDUE)
+        .then(|| Cause::new(Reason::Overdue, &message, Who::Platform, remedy))
 }

@@ -1,8 +1,9 @@
 //! A stand-in for the upjet providers of AWS and Azure, and for the clouds behind them.
 //!
-//! Like the real ones it gives an id only after a while, writes late-initialised fields and tags into the spec,
-//! refuses to create what names a missing parent, and refuses to delete what another resource still names. An object
-//! without an external name stands for nothing yet, and one whose status and external name are taken away is made again.
+//! Like the real ones it gives an id only after a while, writes late-initialised fields and tags
+//! into the spec, refuses to create what names a missing parent, and refuses to delete what another
+//! resource still names. An object without an external name stands for nothing yet, and one whose
+//! status and external name are taken away is made again.
 
 use std::sync::Arc;
 
@@ -11,8 +12,9 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::controller::{
-    Controller, MANAGED_FINALIZER, Reconciler, add_finalizer, available, deletes_outside, digits, has_finalizer,
-    remove_finalizer, set_conditions, synced, unready, unsynced, update, with_conditions,
+    Controller, MANAGED_FINALIZER, Reconciler, add_finalizer, available, deletes_outside, digits,
+    has_finalizer, remove_finalizer, set_conditions, synced, unready, unsynced, update,
+    with_conditions,
 };
 use crate::kube::{Kube, Mirror, Ref, condition, is_deleting, is_true, text};
 
@@ -39,7 +41,13 @@ const ID_FIELDS: [&str; 10] = [
 
 /// Serves every AWS and Azure managed resource that the mirror sees.
 pub fn start(kube: &Kube, mirror: &Mirror) -> Controller {
-    Controller::default().with(mirror, Cloud { kube: kube.clone(), mirror: mirror.clone() })
+    Controller::default().with(
+        mirror,
+        Cloud {
+            kube: kube.clone(),
+            mirror: mirror.clone(),
+        },
+    )
 }
 
 /// Whether this is a managed resource of AWS or Azure.
@@ -61,7 +69,9 @@ fn is_aws(object: &Value) -> bool {
 
 /// Whether a resource with this id exists. Azure's ids ignore case.
 pub(crate) fn exists(mirror: &Mirror, id: &str) -> bool {
-    resources(mirror).iter().any(|object| id_of(object).eq_ignore_ascii_case(id))
+    resources(mirror)
+        .iter()
+        .any(|object| id_of(object).eq_ignore_ascii_case(id))
 }
 
 fn id_of(object: &Value) -> &str {
@@ -85,12 +95,22 @@ impl Reconciler for Cloud {
         if is_true(object, "Ready") || add_finalizer(&self.kube, object, MANAGED_FINALIZER).await? {
             return Ok(());
         }
-        if let Some(parent) = parents(object).iter().find(|id| id.is_empty() || !exists(&self.mirror, id)) {
-            return set_conditions(&self.kube, object, [unsynced(&format!("create failed: {parent:?} was not found"))])
-                .await;
+        if let Some(parent) = parents(object)
+            .iter()
+            .find(|id| id.is_empty() || !exists(&self.mirror, id))
+        {
+            return set_conditions(
+                &self.kube,
+                object,
+                [unsynced(&format!(
+                    "create failed: {parent:?} was not found"
+                ))],
+            )
+            .await;
         }
         if let Some(error) = self.refusal(object) {
-            return set_conditions(&self.kube, object, [unready("Creating"), unsynced(&error)]).await;
+            return set_conditions(&self.kube, object, [unready("Creating"), unsynced(&error)])
+                .await;
         }
         if condition(object, "Ready")["reason"] != "Creating" {
             return set_conditions(&self.kube, object, [unready("Creating"), synced()]).await;
@@ -100,21 +120,35 @@ impl Reconciler for Cloud {
         // Not strict: the server prunes the arguments that a kind does not repeat in its status.
         let path = format!("{}/status", self.kube.path(&Ref::of(&object)).await?);
         let patch = json!({"status": status});
-        self.kube.request(Method::PATCH, &path, Some(("application/merge-patch+json", &patch))).await.map(drop)
+        self.kube
+            .request(
+                Method::PATCH,
+                &path,
+                Some(("application/merge-patch+json", &patch)),
+            )
+            .await
+            .map(drop)
     }
 }
 
 impl Cloud {
     fn refusal(&self, object: &Value) -> Option<String> {
-        let (annotations, wanted) = (&object["metadata"]["annotations"], &object["spec"]["forProvider"]);
+        let (annotations, wanted) = (
+            &object["metadata"]["annotations"],
+            &object["spec"]["forProvider"],
+        );
         if annotations[CREATE_PENDING].is_string() {
-            return Some(format!("cannot determine creation result - remove the {CREATE_PENDING} annotation"));
+            return Some(format!(
+                "cannot determine creation result - remove the {CREATE_PENDING} annotation"
+            ));
         }
         let is_new = annotations[EXTERNAL_NAME].is_null();
         let is_same_role = |other: &Arc<Value>| {
             let its = &other["status"]["atProvider"];
             other["kind"] == "RoleAssignment"
-                && ["scope", "principalId"].iter().all(|field| its[field] == wanted[field])
+                && ["scope", "principalId"]
+                    .iter()
+                    .all(|field| its[field] == wanted[field])
         };
         let error = match text(&object["kind"]) {
             // Azure looks a principal up only if it is not told its type.
@@ -143,9 +177,13 @@ impl Cloud {
             return Ok(());
         }
         let id = id_of(object);
-        let names_it = |other: &Value| !id_of(other).is_empty() && parents(other).iter().any(|parent| parent == id);
+        let names_it = |other: &Value| {
+            !id_of(other).is_empty() && parents(other).iter().any(|parent| parent == id)
+        };
         if deletes_outside(object) && resources(&self.mirror).iter().any(|other| names_it(other)) {
-            let refusal = unsynced(&format!("delete failed: DependencyViolation: {id} has dependencies"));
+            let refusal = unsynced(&format!(
+                "delete failed: DependencyViolation: {id} has dependencies"
+            ));
             return set_conditions(&self.kube, object, [unready("Deleting"), refusal]).await;
         }
         remove_finalizer(&self.kube, object, MANAGED_FINALIZER).await
@@ -155,14 +193,21 @@ impl Cloud {
 /// The ids of the resources that must exist for this one to.
 fn parents(object: &Value) -> Vec<String> {
     let wanted = &object["spec"]["forProvider"];
-    let mut ids: Vec<_> = ID_FIELDS.iter().filter_map(|&field| wanted[field].as_str()).map(String::from).collect();
+    let mut ids: Vec<_> = ID_FIELDS
+        .iter()
+        .filter_map(|&field| wanted[field].as_str())
+        .map(String::from)
+        .collect();
     ids.extend(azure_parent(object));
     ids
 }
 
 fn azure_parent(object: &Value) -> Option<String> {
     let wanted = &object["spec"]["forProvider"];
-    let group = format!("{SUBSCRIPTION}/resourceGroups/{}", wanted["resourceGroupName"].as_str()?);
+    let group = format!(
+        "{SUBSCRIPTION}/resourceGroups/{}",
+        wanted["resourceGroupName"].as_str()?
+    );
     Some(match wanted["virtualNetworkName"].as_str() {
         Some(network) => format!("{group}/providers/Microsoft.Network/virtualNetworks/{network}"),
         None => group,
@@ -170,7 +215,9 @@ fn azure_parent(object: &Value) -> Option<String> {
 }
 
 fn azure_name(object: &Value) -> &str {
-    object["metadata"]["annotations"][EXTERNAL_NAME].as_str().unwrap_or(text(&object["metadata"]["name"]))
+    object["metadata"]["annotations"][EXTERNAL_NAME]
+        .as_str()
+        .unwrap_or(text(&object["metadata"]["name"]))
 }
 
 fn new_id(object: &Value) -> String {
@@ -192,7 +239,9 @@ fn new_id(object: &Value) -> String {
             other => &other.to_lowercase(),
         };
         // A resource that is made again has another id.
-        let version: u64 = text(&object["metadata"]["resourceVersion"]).parse().unwrap_or_default();
+        let version: u64 = text(&object["metadata"]["resourceVersion"])
+            .parse()
+            .unwrap_or_default();
         return format!("{prefix}-{}{:05x}", digits(object, 12), version % (1 << 20));
     }
     let (name, parent) = (azure_name(object), azure_parent(object).unwrap_or_default());
@@ -202,7 +251,10 @@ fn new_id(object: &Value) -> String {
         "Subnet" => format!("{parent}/subnets/{name}"),
         "RoleAssignment" => {
             let scope = text(&object["spec"]["forProvider"]["scope"]);
-            format!("{scope}/providers/Microsoft.Authorization/roleAssignments/{}", text(&object["metadata"]["uid"]))
+            format!(
+                "{scope}/providers/Microsoft.Authorization/roleAssignments/{}",
+                text(&object["metadata"]["uid"])
+            )
         }
         other => format!("{parent}/providers/Microsoft.Network/{other}s/{name}"),
     }
@@ -212,7 +264,11 @@ fn new_id(object: &Value) -> String {
 fn late_initialisation(object: &Value) -> Value {
     let (kind, wanted) = (text(&object["kind"]), &object["spec"]["forProvider"]);
     let named_by_cloud = is_aws(object) || kind == "RoleAssignment";
-    let name = if named_by_cloud { new_id(object) } else { azure_name(object).into() };
+    let name = if named_by_cloud {
+        new_id(object)
+    } else {
+        azure_name(object).into()
+    };
     let mut fields = json!({});
     if is_aws(object) && wanted["tags"].is_object() {
         fields["tags"] = json!({
@@ -225,11 +281,17 @@ fn late_initialisation(object: &Value) -> Value {
         (true, "VPC") => vec![("instanceTenancy", json!("default"))],
         (true, "Subnet") => vec![("availabilityZone", zone_name(wanted).into())],
         // The real one copies this only once a NAT gateway has the address.
-        (true, "EIP") => vec![("networkInterface", format!("eni-{}", digits(object, 17)).into())],
+        (true, "EIP") => vec![(
+            "networkInterface",
+            format!("eni-{}", digits(object, 17)).into(),
+        )],
         (false, "Subnet") => vec![("privateLinkServiceNetworkPoliciesEnabled", json!(true))],
         _ => Vec::new(),
     };
-    for (field, value) in defaults.into_iter().filter(|(field, _)| wanted[field].is_null()) {
+    for (field, value) in defaults
+        .into_iter()
+        .filter(|(field, _)| wanted[field].is_null())
+    {
         fields[field] = value;
     }
     json!({"metadata": {"annotations": {EXTERNAL_NAME: name}}, "spec": {"forProvider": fields}})
@@ -237,7 +299,11 @@ fn late_initialisation(object: &Value) -> Value {
 
 /// Each AWS account has its own map from zone ids to names, so here `az1` is not `a`.
 fn zone_name(subnet: &Value) -> String {
-    let number = text(&subnet["availabilityZoneId"]).chars().last().and_then(|digit| digit.to_digit(10)).unwrap_or(0);
+    let number = text(&subnet["availabilityZoneId"])
+        .chars()
+        .last()
+        .and_then(|digit| digit.to_digit(10))
+        .unwrap_or(0);
     let letter = "fcabed".chars().nth(number as usize % 6).unwrap_or('a');
     format!("{}{letter}", text(&subnet["region"]))
 }
@@ -245,7 +311,10 @@ fn zone_name(subnet: &Value) -> String {
 fn observation(object: &Value) -> Value {
     let mut observed = object["spec"]["forProvider"].clone();
     observed["id"] = new_id(object).into();
-    if is_aws(object) && object["kind"] == "Subnet" && text(&observed["availabilityZone"]).is_empty() {
+    if is_aws(object)
+        && object["kind"] == "Subnet"
+        && text(&observed["availabilityZone"]).is_empty()
+    {
         observed["availabilityZone"] = zone_name(&observed).into();
     }
     if object["kind"] == "EIP" {

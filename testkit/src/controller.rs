@@ -1,4 +1,5 @@
-//! The loop that runs the stand-ins for Crossplane, the clouds and the Workspace runner, and the steps they share.
+//! The loop that runs the stand-ins for Crossplane, the clouds and the Workspace runner, and the
+//! steps they share.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -18,7 +19,8 @@ pub(crate) const MANAGED_FINALIZER: &str = "finalizer.managedresource.crossplane
 pub(crate) trait Reconciler: Send + 'static {
     fn handles(&self, at: &Ref) -> bool;
 
-    /// Takes one step. It is called several times a second, so it must make no request when there is nothing to do.
+    /// Takes one step. It is called several times a second, so it must make no request when there
+    /// is nothing to do.
     fn reconcile(&mut self, object: &Value) -> impl Future<Output = Result<()>> + Send;
 }
 
@@ -36,10 +38,19 @@ impl Controller {
             let failures = || failures.lock().unwrap_or_else(PoisonError::into_inner);
             loop {
                 tokio::time::sleep(TICK).await;
-                for at in mirror.select(|at| reconciler.handles(at)).iter().map(|object| Ref::of(object)) {
+                for at in mirror
+                    .select(|at| reconciler.handles(at))
+                    .iter()
+                    .map(|object| Ref::of(object))
+                {
                     // A round can take long, and the object may have changed since it began.
-                    let Some(object) = mirror.get(&at) else { continue };
-                    if failures().get(&at).is_some_and(|(when, _)| when.elapsed() < BACK_OFF) {
+                    let Some(object) = mirror.get(&at) else {
+                        continue;
+                    };
+                    if failures()
+                        .get(&at)
+                        .is_some_and(|(when, _)| when.elapsed() < BACK_OFF)
+                    {
                         continue;
                     }
                     match reconciler.reconcile(&object).await {
@@ -58,7 +69,10 @@ impl Controller {
     /// The objects whose last step failed, and why.
     pub fn failures(&self) -> Vec<String> {
         let failures = self.failures.lock().unwrap_or_else(PoisonError::into_inner);
-        failures.iter().map(|(object, (_, error))| format!("{object}: {error}")).collect()
+        failures
+            .iter()
+            .map(|(object, (_, error))| format!("{object}: {error}"))
+            .collect()
     }
 }
 
@@ -69,14 +83,20 @@ pub(crate) async fn update(kube: &Kube, object: &Value, mut patch: Value) -> Res
 }
 
 pub(crate) fn has_finalizer(object: &Value, finalizer: &str) -> bool {
-    items(&object["metadata"]["finalizers"]).iter().any(|held| held == finalizer)
+    items(&object["metadata"]["finalizers"])
+        .iter()
+        .any(|held| held == finalizer)
 }
 
 /// Adds the finalizer to a live object that lacks it, and says whether it did.
 pub(crate) async fn add_finalizer(kube: &Kube, object: &Value, finalizer: &str) -> Result<bool> {
     let needed = !is_deleting(object) && !has_finalizer(object, finalizer);
     if needed {
-        let all: Value = items(&object["metadata"]["finalizers"]).iter().cloned().chain([finalizer.into()]).collect();
+        let all: Value = items(&object["metadata"]["finalizers"])
+            .iter()
+            .cloned()
+            .chain([finalizer.into()])
+            .collect();
         update(kube, object, json!({"metadata": {"finalizers": all}})).await?;
     }
     Ok(needed)
@@ -84,8 +104,11 @@ pub(crate) async fn add_finalizer(kube: &Kube, object: &Value, finalizer: &str) 
 
 pub(crate) async fn remove_finalizer(kube: &Kube, object: &Value, finalizer: &str) -> Result<()> {
     if has_finalizer(object, finalizer) {
-        let rest: Value =
-            items(&object["metadata"]["finalizers"]).iter().filter(|held| *held != finalizer).cloned().collect();
+        let rest: Value = items(&object["metadata"]["finalizers"])
+            .iter()
+            .filter(|held| *held != finalizer)
+            .cloned()
+            .collect();
         update(kube, object, json!({"metadata": {"finalizers": rest}})).await?;
     }
     Ok(())
@@ -95,7 +118,12 @@ pub(crate) async fn remove_finalizer(kube: &Kube, object: &Value, finalizer: &st
 pub(crate) async fn honour_pause(kube: &Kube, object: &Value) -> Result<bool> {
     let is_paused = object["metadata"]["annotations"]["crossplane.io/paused"] == "true";
     if is_paused {
-        set_conditions(kube, object, [new_condition("Synced", "False", "ReconcilePaused", "")]).await?;
+        set_conditions(
+            kube,
+            object,
+            [new_condition("Synced", "False", "ReconcilePaused", "")],
+        )
+        .await?;
     }
     Ok(is_paused)
 }
@@ -103,7 +131,9 @@ pub(crate) async fn honour_pause(kube: &Kube, object: &Value) -> Result<bool> {
 /// Whether deleting a managed resource also deletes what it stands for.
 pub(crate) fn deletes_outside(managed: &Value) -> bool {
     match items(&managed["spec"]["managementPolicies"]) {
-        policies if policies.iter().all(|policy| policy == "*") => managed["spec"]["deletionPolicy"] != "Orphan",
+        policies if policies.iter().all(|policy| policy == "*") => {
+            managed["spec"]["deletionPolicy"] != "Orphan"
+        }
         policies => policies.iter().any(|policy| policy == "Delete"),
     }
 }
@@ -123,7 +153,9 @@ pub(crate) fn owner_reference(owner: &Value, controller: bool) -> Value {
 }
 
 pub(crate) fn now() -> String {
-    k8s_openapi::jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
+    k8s_openapi::jiff::Timestamp::now()
+        .strftime("%Y-%m-%dT%H:%M:%SZ")
+        .to_string()
 }
 
 pub(crate) fn new_condition(kind: &str, status: &str, reason: &str, message: &str) -> Value {
@@ -155,11 +187,17 @@ pub(crate) fn with_conditions(object: &Value, updates: impl IntoIterator<Item = 
     let mut conditions = items(&object["status"]["conditions"]).to_vec();
     for mut update in updates {
         let old = condition(object, text(&update["type"]));
-        if ["status", "reason", "message"].iter().all(|&field| old[field] == update[field]) {
+        if ["status", "reason", "message"]
+            .iter()
+            .all(|&field| old[field] == update[field])
+        {
             continue;
         }
         update["lastTransitionTime"] = now().into();
-        match conditions.iter_mut().find(|condition| condition["type"] == update["type"]) {
+        match conditions
+            .iter_mut()
+            .find(|condition| condition["type"] == update["type"])
+        {
             Some(slot) => *slot = update,
             None => conditions.push(update),
         }
@@ -175,12 +213,17 @@ pub(crate) async fn set_conditions(
 ) -> Result<()> {
     let conditions = with_conditions(object, updates);
     if conditions != object["status"]["conditions"] {
-        kube.patch_status(&Ref::of(object), &json!({"conditions": conditions})).await?;
+        kube.patch_status(&Ref::of(object), &json!({"conditions": conditions}))
+            .await?;
     }
     Ok(())
 }
 
 /// Hexadecimal digits, at most 32, that stand for this object and no other.
 pub(crate) fn digits(object: &Value, count: usize) -> String {
-    text(&object["metadata"]["uid"]).chars().filter(char::is_ascii_hexdigit).take(count).collect()
+    text(&object["metadata"]["uid"])
+        .chars()
+        .filter(char::is_ascii_hexdigit)
+        .take(count)
+        .collect()
 }

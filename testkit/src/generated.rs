@@ -6,7 +6,8 @@ use crate::repo;
 
 /// Panics unless the file holds `contents`. With `SLIPWAY_GENERATE=1` it writes the file instead.
 ///
-/// `cargo xtask generate` reruns the tests whose name contains `generated`, so name the calling test that way.
+/// `cargo xtask generate` reruns the tests whose name contains `generated`, so name the calling
+/// test that way.
 #[track_caller]
 pub fn check(path_from_repo_root: impl AsRef<Path>, contents: impl AsRef<str>) {
     let (name, contents) = (path_from_repo_root.as_ref().display(), contents.as_ref());
@@ -16,12 +17,20 @@ pub fn check(path_from_repo_root: impl AsRef<Path>, contents: impl AsRef<str>) {
         return;
     }
     if std::env::var("SLIPWAY_GENERATE").is_ok_and(|value| value == "1") {
-        let written =
-            path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(&path, contents));
+        let written = path
+            .parent()
+            .map_or(Ok(()), std::fs::create_dir_all)
+            .and_then(|()| std::fs::write(&path, contents));
         return written.unwrap_or_else(|error| panic!("cannot write {name}: {error}"));
     }
-    let Some(committed) = committed else { panic!("{name} is missing: run `cargo xtask generate`") };
-    let same = committed.lines().zip(contents.lines()).take_while(|(old, new)| old == new).count();
+    let Some(committed) = committed else {
+        panic!("{name} is missing: run `cargo xtask generate`")
+    };
+    let same = committed
+        .lines()
+        .zip(contents.lines())
+        .take_while(|(old, new)| old == new)
+        .count();
     panic!(
         "{name} is out of date from line {}: run `cargo xtask generate`\n  committed: {}\n  generated: {}",
         same + 1,

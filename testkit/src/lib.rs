@@ -1,6 +1,7 @@
 //! Real servers and stand-ins for the tests and the demo.
 //!
-//! This crate does not depend on `slipway`: it is handed the paths of the binaries, and so checks them from outside.
+//! This crate does not depend on `slipway`: it is handed the paths of the binaries, and so checks
+//! them from outside.
 
 pub mod azure;
 pub mod cloud;

@@ -1,7 +1,7 @@
 //! A loopback connection between two of the test's programs whose replies can be delayed or lost.
 //!
-//! It passes bytes and so leaves TLS intact. Requests always arrive: the hard case is a write that took effect
-//! although its sender never heard so.
+//! It passes bytes and so leaves TLS intact. Requests always arrive: the hard case is a write that
+//! took effect although its sender never heard so.
 
 use std::net::Ipv4Addr;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -40,16 +40,27 @@ pub struct Link {
 impl Link {
     /// To the port that ends this URL or address, on 127.0.0.1.
     pub async fn to(server: &str) -> Result<Self> {
-        let target: u16 = server.rsplit(':').next().and_then(|port| port.parse().ok()).context("no port")?;
+        let target: u16 = server
+            .rsplit(':')
+            .next()
+            .and_then(|port| port.parse().ok())
+            .context("no port")?;
         let (port, state) = (crate::ports::free()?, Arc::<Mutex<State>>::default());
-        let (listener, theirs) = (TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?, state.clone());
+        let (listener, theirs) = (
+            TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?,
+            state.clone(),
+        );
         let mut tasks = JoinSet::new();
         tasks.spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
                 tokio::spawn(carry(client, target, theirs.clone()));
             }
         });
-        Ok(Self { port, state, _listener: tasks })
+        Ok(Self {
+            port,
+            state,
+            _listener: tasks,
+        })
     }
 
     pub fn port(&self) -> u16 {
@@ -61,12 +72,18 @@ impl Link {
     }
 
     pub fn set(&self, replies: Replies) {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner).replies = replies;
+        self.state
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .replies = replies;
     }
 
     /// How many replies have been delayed or dropped.
     pub fn disturbed(&self) -> u32 {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner).disturbed
+        self.state
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .disturbed
     }
 }
 
@@ -74,11 +91,18 @@ async fn carry(mut client: TcpStream, target: u16, state: Arc<Mutex<State>>) -> 
     let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, target)).await?;
     client.set_nodelay(true)?;
     server.set_nodelay(true)?;
-    let ((mut from_client, mut to_client), (mut from_server, mut to_server)) = (client.split(), server.split());
+    let ((mut from_client, mut to_client), (mut from_server, mut to_server)) =
+        (client.split(), server.split());
     let replies = async {
         let mut buffer = vec![0; 1 << 16];
         while let length @ 1.. = from_server.read(&mut buffer).await? {
-            let Some(delay) = state.lock().unwrap_or_else(PoisonError::into_inner).next_delay() else { break };
+            let Some(delay) = state
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .next_delay()
+            else {
+                break;
+            };
             if !delay.is_zero() {
                 tokio::time::sleep(delay).await;
             }

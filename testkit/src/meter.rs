@@ -13,20 +13,32 @@ impl Meter {
     /// The process of this user that listens on a TCP port.
     pub fn listening_on(port: u16) -> Result<Self> {
         const LISTENING: &str = "0A";
-        let table =
-            ["tcp", "tcp6"].map(|file| fs::read_to_string(format!("/proc/net/{file}")).unwrap_or_default()).concat();
-        let rows = table.lines().map(|row| Vec::from_iter(row.split_whitespace()));
-        let mut rows =
-            rows.filter(|row| row.len() > 9 && row[1].ends_with(&format!(":{port:04X}")) && row[3] == LISTENING);
-        let socket = format!("socket:[{}]", rows.next().with_context(|| format!("nothing listens on port {port}"))?[9]);
+        let table = ["tcp", "tcp6"]
+            .map(|file| fs::read_to_string(format!("/proc/net/{file}")).unwrap_or_default())
+            .concat();
+        let rows = table
+            .lines()
+            .map(|row| Vec::from_iter(row.split_whitespace()));
+        let mut rows = rows.filter(|row| {
+            row.len() > 9 && row[1].ends_with(&format!(":{port:04X}")) && row[3] == LISTENING
+        });
+        let socket = format!(
+            "socket:[{}]",
+            rows.next()
+                .with_context(|| format!("nothing listens on port {port}"))?[9]
+        );
         let holds_it = |id: &u32| {
-            let mut files = fs::read_dir(format!("/proc/{id}/fd")).into_iter().flatten().flatten();
-            files.any(|file| fs::read_link(file.path()).is_ok_and(|target| target.as_os_str() == socket.as_str()))
+            let mut files = fs::read_dir(format!("/proc/{id}/fd"))
+                .into_iter()
+                .flatten()
+                .flatten();
+            files.any(|file| {
+                fs::read_link(file.path()).is_ok_and(|target| target.as_os_str() == socket.as_str())
+            })
         };
-        process_ids()?
-            .find(holds_it)
-            .map(Self)
-            .with_context(|| format!("port {port} is another user's; start the program as this one"))
+        process_ids()?.find(holds_it).map(Self).with_context(|| {
+            format!("port {port} is another user's; start the program as this one")
+        })
     }
 
     /// User and system time of all threads, in steps of 10 ms.
@@ -40,19 +52,35 @@ impl Meter {
     }
 
     pub fn has_children(self) -> Result<bool> {
-        let is_child = |id: u32| Self(id).stat().is_ok_and(|fields| fields.get(1) == Some(&self.0.to_string()));
+        let is_child = |id: u32| {
+            Self(id)
+                .stat()
+                .is_ok_and(|fields| fields.get(1) == Some(&self.0.to_string()))
+        };
         Ok(process_ids()?.any(is_child))
     }
 
     fn times(self, count: usize) -> Result<Duration> {
-        let ticks = self.stat()?.iter().skip(11).take(count).map(|it| it.parse::<u64>()).sum::<Result<u64, _>>()?;
+        let ticks = self
+            .stat()?
+            .iter()
+            .skip(11)
+            .take(count)
+            .map(|it| it.parse::<u64>())
+            .sum::<Result<u64, _>>()?;
         Ok(Duration::from_millis(10 * ticks))
     }
 
     /// The fields that follow the program's name.
     fn stat(self) -> Result<Vec<String>> {
         let stat = fs::read_to_string(format!("/proc/{}/stat", self.0))?;
-        Ok(stat.rsplit_once(')').context("an unreadable stat file")?.1.split_whitespace().map(Into::into).collect())
+        Ok(stat
+            .rsplit_once(')')
+            .context("an unreadable stat file")?
+            .1
+            .split_whitespace()
+            .map(Into::into)
+            .collect())
     }
 
     /// Resident memory now.
@@ -67,11 +95,16 @@ impl Meter {
 
     fn memory(self, label: &str) -> Result<f64> {
         let status = fs::read_to_string(format!("/proc/{}/status", self.0))?;
-        let line = status.lines().find_map(|line| line.strip_prefix(label)).context("the process has ended")?;
+        let line = status
+            .lines()
+            .find_map(|line| line.strip_prefix(label))
+            .context("the process has ended")?;
         Ok(line.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0)
     }
 }
 
 fn process_ids() -> Result<impl Iterator<Item = u32>> {
-    Ok(fs::read_dir("/proc")?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok()))
+    Ok(fs::read_dir("/proc")?
+        .flatten()
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok()))
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use rcgen::{
-    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
-    KeyUsagePurpose,
+    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa,
+    Issuer, KeyPair, KeyUsagePurpose,
 };
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -28,10 +28,16 @@ impl Ca {
     pub fn new(name: &str) -> Result<Self> {
         let mut params = subject(name, &[])?;
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
+        params.key_usages = vec![
+            KeyUsagePurpose::KeyCertSign,
+            KeyUsagePurpose::DigitalSignature,
+        ];
         let key = KeyPair::generate()?;
         let pem = params.self_signed(&key)?.pem();
-        Ok(Self { issuer: Issuer::new(params, key), pem })
+        Ok(Self {
+            issuer: Issuer::new(params, key),
+            pem,
+        })
     }
 
     /// The authority's own certificate.
@@ -46,14 +52,20 @@ impl Ca {
 
     /// A server certificate for these DNS names and IP addresses.
     pub fn server_for(&self, hosts: &[&str]) -> Result<Identity> {
-        self.issue(subject("server", hosts)?, ExtendedKeyUsagePurpose::ServerAuth)
+        self.issue(
+            subject("server", hosts)?,
+            ExtendedKeyUsagePurpose::ServerAuth,
+        )
     }
 
-    /// A client certificate. Kubernetes reads `user` from its common name and `group` from its organisation.
+    /// A client certificate. Kubernetes reads `user` from its common name and `group` from its
+    /// organisation.
     pub fn client(&self, user: &str, group: Option<&str>) -> Result<Identity> {
         let mut params = subject(user, &[])?;
         if let Some(group) = group {
-            params.distinguished_name.push(DnType::OrganizationName, group);
+            params
+                .distinguished_name
+                .push(DnType::OrganizationName, group);
         }
         self.issue(params, ExtendedKeyUsagePurpose::ClientAuth)
     }
@@ -65,7 +77,11 @@ impl Ca {
         self.issue(params, ExtendedKeyUsagePurpose::ClientAuth)
     }
 
-    fn issue(&self, mut params: CertificateParams, purpose: ExtendedKeyUsagePurpose) -> Result<Identity> {
+    fn issue(
+        &self,
+        mut params: CertificateParams,
+        purpose: ExtendedKeyUsagePurpose,
+    ) -> Result<Identity> {
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
         params.extended_key_usages = vec![purpose];
         let key = KeyPair::generate()?;
@@ -78,9 +94,12 @@ impl Ca {
 }
 
 fn subject(common_name: &str, hosts: &[&str]) -> Result<CertificateParams> {
-    let mut params = CertificateParams::new(hosts.iter().map(ToString::to_string).collect::<Vec<_>>())?;
+    let mut params =
+        CertificateParams::new(hosts.iter().map(ToString::to_string).collect::<Vec<_>>())?;
     params.distinguished_name = DistinguishedName::new();
-    params.distinguished_name.push(DnType::CommonName, common_name);
+    params
+        .distinguished_name
+        .push(DnType::CommonName, common_name);
     Ok(params)
 }
 
@@ -88,7 +107,11 @@ impl Identity {
     /// Writes `tls.crt`, `tls.key` and `ca.crt`, as in a mounted TLS Secret.
     pub fn write_to(&self, folder: &Path) -> Result<()> {
         std::fs::create_dir_all(folder)?;
-        for (name, pem) in [("tls.crt", &self.cert), ("tls.key", &self.key), ("ca.crt", &self.ca)] {
+        for (name, pem) in [
+            ("tls.crt", &self.cert),
+            ("tls.key", &self.key),
+            ("ca.crt", &self.ca),
+        ] {
             std::fs::write(folder.join(name), pem)?;
         }
         Ok(())
@@ -98,18 +121,27 @@ impl Identity {
     pub fn acceptor(&self) -> Result<tokio_rustls::TlsAcceptor> {
         let chain = vec![CertificateDer::from_pem_slice(self.cert.as_bytes())?];
         let key = PrivateKeyDer::from_pem_slice(self.key.as_bytes())?;
-        let config = rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
-        let config =
-            config.with_safe_default_protocol_versions()?.with_no_client_auth().with_single_cert(chain, key)?;
+        let config = rustls::ServerConfig::builder_with_provider(
+            rustls::crypto::aws_lc_rs::default_provider().into(),
+        );
+        let config = config
+            .with_safe_default_protocol_versions()?
+            .with_no_client_auth()
+            .with_single_cert(chain, key)?;
         Ok(Arc::new(config).into())
     }
 }
 
-/// An HTTP client that trusts this authority alone and uses no proxy. Its connections belong to the runtime that made them.
+/// An HTTP client that trusts this authority alone and uses no proxy. Its connections belong to the
+/// runtime that made them.
 pub fn http_client(ca_pem: &str) -> Result<reqwest::Client> {
     install_crypto_provider();
     let roots = [reqwest::Certificate::from_pem(ca_pem.as_bytes())?];
-    Ok(reqwest::Client::builder().no_proxy().tls_certs_only(roots).timeout(crate::wait::DEADLINE).build()?)
+    Ok(reqwest::Client::builder()
+        .no_proxy()
+        .tls_certs_only(roots)
+        .timeout(crate::wait::DEADLINE)
+        .build()?)
 }
 
 /// Makes aws-lc-rs the process's rustls provider, unless it has one.

@@ -1,7 +1,7 @@
 //! Child processes and temporary folders that never outlive the test binary.
 //!
-//! `Drop` does not run for statics or when the binary is killed. So each has a watchdog: a shell that reads a pipe
-//! from this process and cleans up when the pipe closes, however that came about.
+//! `Drop` does not run for statics or when the binary is killed. So each has a watchdog: a shell
+//! that reads a pipe from this process and cleans up when the pipe closes, however that came about.
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -14,7 +14,14 @@ use anyhow::{Context, Result, ensure};
 
 use crate::wait::{self, Hopeless};
 
-const PROXY_VARIABLES: [&str; 6] = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"];
+const PROXY_VARIABLES: [&str; 6] = [
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "http_proxy",
+    "https_proxy",
+    "all_proxy",
+];
 const KILL: &str = r#"kill -9 "$1""#;
 const TAIL_LINES: usize = 30;
 
@@ -24,9 +31,15 @@ impl Watchdog {
     /// Runs `cleanup`, with `subject` as `$1`, if this process ends before the watchdog is dropped.
     fn arm(cleanup: &str, subject: impl AsRef<OsStr>) -> Result<Self> {
         let mut shell = Command::new("sh");
-        shell.args(["-c", &format!("read -r _; {cleanup}"), "watchdog"]).arg(subject);
+        shell
+            .args(["-c", &format!("read -r _; {cleanup}"), "watchdog"])
+            .arg(subject);
         // A group of its own, so that it survives Ctrl-C.
-        shell.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        shell
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
         Ok(Self(shell.spawn().context("cannot start sh")?))
     }
 }
@@ -46,10 +59,16 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new() -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix("slipway-").tempdir().context("cannot make a temporary folder")?;
+        let folder = tempfile::Builder::new()
+            .prefix("slipway-")
+            .tempdir()
+            .context("cannot make a temporary folder")?;
         // The pause lets the processes that write here be killed first.
         let watchdog = Watchdog::arm(r#"sleep 1; rm -rf -- "$1""#, folder.path())?;
-        Ok(Self { folder, _watchdog: watchdog })
+        Ok(Self {
+            folder,
+            _watchdog: watchdog,
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -60,12 +79,14 @@ impl Scratch {
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<PathBuf> {
         let path = self.path().join(name);
         std::fs::create_dir_all(path.parent().unwrap_or(self.path()))?;
-        std::fs::write(&path, contents).with_context(|| format!("cannot write {}", path.display()))?;
+        std::fs::write(&path, contents)
+            .with_context(|| format!("cannot write {}", path.display()))?;
         Ok(path)
     }
 }
 
-/// A running program with its output captured. Dropping it kills it, and during a panic also prints the end of its log.
+/// A running program with its output captured. Dropping it kills it, and during a panic also prints
+/// the end of its log.
 pub struct Process {
     name: String,
     log: PathBuf,
@@ -82,7 +103,8 @@ struct State {
 }
 
 impl Process {
-    /// Starts the command. Proxy variables are not inherited: all that a test talks to is on loopback.
+    /// Starts the command. Proxy variables are not inherited: all that a test talks to is on
+    /// loopback.
     pub fn spawn(name: &str, command: &mut Command) -> Result<Self> {
         Self::start(name, command, false)
     }
@@ -96,13 +118,22 @@ impl Process {
         let scratch = Scratch::new()?;
         let log = scratch.path().join("log");
         let output = File::options().create(true).append(true).open(&log)?;
-        command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
-        let child = command.spawn().with_context(|| format!("cannot start {name} ({:?})", command.get_program()))?;
+        command
+            .stdin(Stdio::null())
+            .stdout(output.try_clone()?)
+            .stderr(output);
+        let child = command
+            .spawn()
+            .with_context(|| format!("cannot start {name} ({:?})", command.get_program()))?;
         let process = Self {
             name: name.into(),
             log,
             is_group,
-            state: Mutex::new(State { child, watchdog: None, command: None }),
+            state: Mutex::new(State {
+                child,
+                watchdog: None,
+                command: None,
+            }),
             _scratch: scratch,
         };
         process.watch()?;
@@ -116,7 +147,8 @@ impl Process {
         Ok(process)
     }
 
-    /// Like [`Self::revivable`], for a process whose children must end when it is killed, as they do in a container.
+    /// Like [`Self::revivable`], for a process whose children must end when it is killed, as they
+    /// do in a container.
     pub fn group(name: &str, mut command: Command) -> Result<Self> {
         let process = Self::start(name, command.process_group(0), true)?;
         process.state().command = Some(command);
@@ -129,13 +161,20 @@ impl Process {
             return Ok(());
         }
         let mut state = self.state();
-        state.child = state.command.as_mut().context("it was not started as revivable")?.spawn()?;
+        state.child = state
+            .command
+            .as_mut()
+            .context("it was not started as revivable")?
+            .spawn()?;
         drop(state);
         self.watch()
     }
 
     fn watch(&self) -> Result<()> {
-        let watchdog = Watchdog::arm(KILL, format!("{}{}", if self.is_group { "-" } else { "" }, self.id()))?;
+        let watchdog = Watchdog::arm(
+            KILL,
+            format!("{}{}", if self.is_group { "-" } else { "" }, self.id()),
+        )?;
         self.state().watchdog = Some(watchdog);
         Ok(())
     }
@@ -157,7 +196,11 @@ impl Process {
     pub fn tail(&self) -> String {
         let logs = self.logs();
         let lines: Vec<_> = logs.lines().collect();
-        format!("--- end of the log of {}\n{}", self.name, lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n"))
+        format!(
+            "--- end of the log of {}\n{}",
+            self.name,
+            lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n")
+        )
     }
 
     /// How the process ended, or `None` while it runs.
@@ -174,7 +217,12 @@ impl Process {
     pub fn ensure_running(&self) -> Result<()> {
         match self.exit_status() {
             None => Ok(()),
-            Some(status) => Err(Hopeless(format!("{} ended with {status}\n{}", self.name, self.tail())).into()),
+            Some(status) => Err(Hopeless(format!(
+                "{} ended with {status}\n{}",
+                self.name,
+                self.tail()
+            ))
+            .into()),
         }
     }
 
@@ -182,22 +230,34 @@ impl Process {
     pub async fn wait_for_port(&self, port: u16) -> Result<()> {
         wait::until(&format!("{} to listen", self.name), || async {
             self.ensure_running()?;
-            tokio::net::TcpStream::connect(("127.0.0.1", port)).await.with_context(|| self.tail()).map(drop)
+            tokio::net::TcpStream::connect(("127.0.0.1", port))
+                .await
+                .with_context(|| self.tail())
+                .map(drop)
         })
         .await
     }
 
     /// Waits for the process to end by itself.
     pub async fn wait_for_exit(&self) -> Result<ExitStatus> {
-        wait::until(&format!("{} to end", self.name), || async { self.exit_status().with_context(|| self.tail()) })
-            .await
+        wait::until(&format!("{} to end", self.name), || async {
+            self.exit_status().with_context(|| self.tail())
+        })
+        .await
     }
 
     /// Sends a signal, named as for `kill -s`.
     pub fn signal(&self, signal: &str) -> Result<()> {
         self.ensure_running()?;
-        let sent =
-            Command::new("sh").args(["-c", r#"kill -s "$1" "$2""#, "kill", signal, &self.id().to_string()]).status()?;
+        let sent = Command::new("sh")
+            .args([
+                "-c",
+                r#"kill -s "$1" "$2""#,
+                "kill",
+                signal,
+                &self.id().to_string(),
+            ])
+            .status()?;
         ensure!(sent.success(), "cannot send {signal} to {}", self.name);
         Ok(())
     }
@@ -220,7 +280,10 @@ impl Process {
     fn end_group(&self, state: &State) {
         if self.is_group && state.watchdog.is_some() {
             let group = format!("-{}", state.child.id());
-            let _ = Command::new("sh").args(["-c", KILL, "kill", &group]).stderr(Stdio::null()).status();
+            let _ = Command::new("sh")
+                .args(["-c", KILL, "kill", &group])
+                .stderr(Stdio::null())
+                .status();
         }
     }
 

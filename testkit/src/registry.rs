@@ -1,4 +1,5 @@
-//! A real container registry on loopback that holds Slipway's packages, as `cargo xtask package` built them.
+//! A real container registry on loopback that holds Slipway's packages, as `cargo xtask package`
+//! built them.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -18,7 +19,8 @@ pub struct Registry {
     files: Scratch,
 }
 
-/// The registry's program (CNCF Distribution, Debian's `docker-registry`), if the tests were given one.
+/// The registry's program (CNCF Distribution, Debian's `docker-registry`), if the tests were given
+/// one.
 pub fn binary() -> Option<PathBuf> {
     repo::path_from_env("SLIPWAY_REGISTRY")
 }
@@ -30,13 +32,25 @@ impl Registry {
         let storage = json!({"filesystem": {"rootdirectory": files.path().join("storage")}});
         let config = json!({"version": "0.1", "storage": storage, "http": {"addr": address}});
         let mut command = Command::new(binary().context("SLIPWAY_REGISTRY is not set")?);
-        command.arg("serve").arg(files.write("config.yml", config.to_string())?);
+        command
+            .arg("serve")
+            .arg(files.write("config.yml", config.to_string())?);
         let process = Process::spawn("registry", &mut command)?;
         process.wait_for_port(port).await?;
 
         let release = Release::new(&format!("{address}/slipway"), Release::example().version())?;
-        xpkg::push_all(&crane_path()?, &repo::path(xpkg::OUTPUT), files.path(), &release)?;
-        Ok(Self { _process: process, address, release, files })
+        xpkg::push_all(
+            &crane_path()?,
+            &repo::path(xpkg::OUTPUT),
+            files.path(),
+            &release,
+        )?;
+        Ok(Self {
+            _process: process,
+            address,
+            release,
+            files,
+        })
     }
 
     /// Such as `127.0.0.1:21000`.
@@ -56,14 +70,22 @@ impl Registry {
         xpkg::push_layout(&crane_path()?, &layout, &format!("{}/{name}", self.address))
     }
 
-    /// Pulls an image from this registry and unpacks it into `root`. Returns its entrypoint, user and environment.
+    /// Pulls an image from this registry and unpacks it into `root`. Returns its entrypoint, user
+    /// and environment.
     pub fn unpack(&self, reference: &str, root: &Path) -> Result<Value> {
-        ensure!(reference.starts_with(&format!("{}/", self.address)), "{reference} is in another registry");
+        ensure!(
+            reference.starts_with(&format!("{}/", self.address)),
+            "{reference} is in another registry"
+        );
         std::fs::create_dir_all(root)?;
         let archive = root.with_extension("tar");
         crane(&["export", reference, &archive.to_string_lossy()])?;
-        let unpacked =
-            Command::new("tar").args(["-xp", "--no-same-owner", "-f"]).arg(&archive).arg("-C").arg(root).status()?;
+        let unpacked = Command::new("tar")
+            .args(["-xp", "--no-same-owner", "-f"])
+            .arg(&archive)
+            .arg("-C")
+            .arg(root)
+            .status()?;
         ensure!(unpacked.success(), "cannot unpack {reference}");
         Ok(serde_json::from_str::<Value>(&crane(&["config", reference])?)?["config"].take())
     }
@@ -71,13 +93,22 @@ impl Registry {
 
 /// The `NAME=value` pairs of what [`Registry::unpack`] returned.
 pub fn environment(config: &Value) -> impl Iterator<Item = (&str, &str)> {
-    items(&config["Env"]).iter().filter_map(|pair| text(pair).split_once('='))
+    items(&config["Env"])
+        .iter()
+        .filter_map(|pair| text(pair).split_once('='))
 }
 
 /// Runs crane, and returns what it printed.
 pub fn crane(args: &[&str]) -> Result<String> {
-    let output = tools::command("crane")?.args(args).stdin(Stdio::null()).output()?;
-    ensure!(output.status.success(), "crane {args:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+    let output = tools::command("crane")?
+        .args(args)
+        .stdin(Stdio::null())
+        .output()?;
+    ensure!(
+        output.status.success(),
+        "crane {args:?} failed: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     Ok(String::from_utf8(output.stdout)?)
 }
 

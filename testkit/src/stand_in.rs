@@ -1,4 +1,5 @@
-//! What the stand-ins for cloud APIs share: a small HTTP server, faults by cluster name, and the install hook.
+//! What the stand-ins for cloud APIs share: a small HTTP server, faults by cluster name, and the
+//! install hook.
 
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
@@ -33,7 +34,8 @@ pub enum Outage {
 /// Says what a cluster's install has made, given the cluster's name.
 pub(crate) type Hook<T> = Arc<dyn Fn(&str) -> T + Send + Sync>;
 
-/// Calls the hook on a thread of its own, so that it may block, start a runtime or call the stand-in.
+/// Calls the hook on a thread of its own, so that it may block, start a runtime or call the
+/// stand-in.
 pub(crate) async fn call<T: Send + 'static>(hook: Hook<T>, name: String) -> Option<T> {
     let (send, result) = tokio::sync::oneshot::channel();
     std::thread::spawn(move || send.send(hook(&name)).is_ok());
@@ -55,11 +57,16 @@ impl<T: Default> ByPrefix<T> {
 
     /// The longest prefix that has this fault decides.
     pub fn find<F>(&self, name: &str, fault: impl Fn(&T) -> Option<F>) -> Option<F> {
-        self.0.iter().rev().filter(|(prefix, _)| name.starts_with(*prefix)).find_map(|(_, faults)| fault(faults))
+        self.0
+            .iter()
+            .rev()
+            .filter(|(prefix, _)| name.starts_with(*prefix))
+            .find_map(|(_, faults)| fault(faults))
     }
 
     pub fn any(&self, name: &str, is_set: impl Fn(&T) -> bool) -> bool {
-        self.find(name, |faults| is_set(faults).then_some(())).is_some()
+        self.find(name, |faults| is_set(faults).then_some(()))
+            .is_some()
     }
 }
 
@@ -69,11 +76,17 @@ pub(crate) struct Secrets(BTreeMap<String, Vec<String>>);
 
 impl Secrets {
     pub fn set(&mut self, client_id: &str, secrets: &[&str]) {
-        self.0.insert(client_id.into(), secrets.iter().map(ToString::to_string).collect());
+        self.0.insert(
+            client_id.into(),
+            secrets.iter().map(ToString::to_string).collect(),
+        );
     }
 
     pub fn add(&mut self, client_id: &str) {
-        self.0.entry(client_id.into()).or_default().push(format!("platform-secret-{}", serial()));
+        self.0
+            .entry(client_id.into())
+            .or_default()
+            .push(format!("platform-secret-{}", serial()));
     }
 
     pub fn keep_newest(&mut self, client_id: &str) {
@@ -88,7 +101,9 @@ impl Secrets {
 
     /// `None` for a client id that was never set.
     pub fn accepts(&self, client_id: &str, secret: &str) -> Option<bool> {
-        self.0.get(client_id).map(|secrets| secrets.iter().any(|valid| valid == secret))
+        self.0
+            .get(client_id)
+            .map(|secrets| secrets.iter().any(|valid| valid == secret))
     }
 }
 
@@ -111,7 +126,9 @@ impl Request {
     }
 
     pub fn has_token(&self, token: &str) -> bool {
-        self.header("authorization").and_then(|value| value.strip_prefix("Bearer ")) == Some(token)
+        self.header("authorization")
+            .and_then(|value| value.strip_prefix("Bearer "))
+            == Some(token)
     }
 
     /// Null unless the body is JSON.
@@ -137,11 +154,19 @@ pub(crate) struct Reply {
 
 impl Reply {
     pub fn empty(status: u16) -> Self {
-        Self { status, headers: Vec::new(), body: Bytes::new() }
+        Self {
+            status,
+            headers: Vec::new(),
+            body: Bytes::new(),
+        }
     }
 
     pub fn content(status: u16, content_type: &str, body: impl Into<Bytes>) -> Self {
-        Self { body: body.into(), ..Self::empty(status) }.header("content-type", content_type)
+        Self {
+            body: body.into(),
+            ..Self::empty(status)
+        }
+        .header("content-type", content_type)
     }
 
     pub fn json(status: u16, body: &Value) -> Self {
@@ -163,7 +188,10 @@ pub(crate) fn listen() -> Result<(TcpListener, SocketAddr)> {
 }
 
 /// Runs a task for each connection.
-pub(crate) async fn accept<F>(listener: TcpListener, connection: impl Fn(tokio::net::TcpStream) -> F) -> Result<()>
+pub(crate) async fn accept<F>(
+    listener: TcpListener,
+    connection: impl Fn(tokio::net::TcpStream) -> F,
+) -> Result<()>
 where
     F: Future<Output = Result<()>> + Send + 'static,
 {
@@ -199,7 +227,9 @@ pub(crate) async fn serve<F: Future<Output = Reply>>(
             anyhow::Ok(response.body(Full::new(reply.body))?)
         }
     });
-    Ok(hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service).await?)
+    Ok(hyper::server::conn::http1::Builder::new()
+        .serve_connection(TokioIo::new(stream), service)
+        .await?)
 }
 
 pub(crate) fn lock<T>(state: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -214,13 +244,18 @@ pub(crate) fn serial() -> u64 {
 
 /// A fresh id in the shape of a UUID.
 pub(crate) fn uuid() -> String {
-    format!("{:08x}-51b0-4a7e-9c3d-{:012x}", Timestamp::now().subsec_nanosecond(), serial())
+    format!(
+        "{:08x}-51b0-4a7e-9c3d-{:012x}",
+        Timestamp::now().subsec_nanosecond(),
+        serial()
+    )
 }
 
 /// A JSON Web Token that does not expire. Clients read its claims and do not check its signature.
 pub(crate) fn token(mut claims: Value) -> String {
     claims["exp"] = 4_102_444_800u64.into();
-    let [header, claims] = [json!({"alg": "none"}), claims].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string()));
+    let [header, claims] = [json!({"alg": "none"}), claims]
+        .map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string()));
     format!("{header}.{claims}.")
 }
 
@@ -244,5 +279,8 @@ pub(crate) fn merge(target: &mut Value, patch: Value) {
 
 /// Takes a member out of an object. Null if there was none.
 pub(crate) fn remove(object: &mut Value, key: &str) -> Value {
-    object.as_object_mut().and_then(|members| members.remove(key)).unwrap_or_default()
+    object
+        .as_object_mut()
+        .and_then(|members| members.remove(key))
+        .unwrap_or_default()
 }

@@ -30,7 +30,8 @@ pub struct Request {
 }
 
 impl Vault {
-    /// One server for the whole test binary, over plain HTTP. Use paths of your own, and never seal it.
+    /// One server for the whole test binary, over plain HTTP. Use paths of your own, and never seal
+    /// it.
     pub async fn shared() -> Result<&'static Self> {
         static SHARED: OnceCell<Vault> = OnceCell::const_new();
         SHARED.get_or_try_init(Self::start).await
@@ -50,7 +51,8 @@ impl Vault {
         let (scratch, ca, port) = (Scratch::new()?, Ca::new("vault")?, ports::free()?);
         ca.server()?.write_to(scratch.path())?;
         let address = format!("{}://127.0.0.1:{port}", if tls { "https" } else { "http" });
-        // Not `-dev`, which also takes the next port and wants to store its token in the home folder.
+        // Not `-dev`, which also takes the next port and wants to store its token in the home
+        // folder.
         let config = json!({
             "storage": {"inmem": {}},
             "listener": {"tcp": {
@@ -65,14 +67,36 @@ impl Vault {
         });
         let config = scratch.write("config.json", config.to_string())?;
         let mut command = tools::command("vault")?;
-        command.args(["server", "-config"]).arg(config).env_clear().env("HOME", scratch.path());
+        command
+            .args(["server", "-config"])
+            .arg(config)
+            .env_clear()
+            .env("HOME", scratch.path());
         let process = Process::spawn("vault", &mut command)?;
         process.wait_for_port(port).await?;
 
-        let mut vault = Self { process, address, ca, root_token: String::new(), unseal_key: String::new(), scratch };
-        let keys = vault.write("sys/init", json!({"secret_shares": 1, "secret_threshold": 1})).await?;
-        vault.root_token = keys["root_token"].as_str().context("Vault gave no root token")?.into();
-        vault.unseal_key = keys["keys"][0].as_str().context("Vault gave no unseal key")?.into();
+        let mut vault = Self {
+            process,
+            address,
+            ca,
+            root_token: String::new(),
+            unseal_key: String::new(),
+            scratch,
+        };
+        let keys = vault
+            .write(
+                "sys/init",
+                json!({"secret_shares": 1, "secret_threshold": 1}),
+            )
+            .await?;
+        vault.root_token = keys["root_token"]
+            .as_str()
+            .context("Vault gave no root token")?
+            .into();
+        vault.unseal_key = keys["keys"][0]
+            .as_str()
+            .context("Vault gave no unseal key")?
+            .into();
         vault.unseal().await?;
         vault.mount_kv("secret", 2).await?;
         Ok(vault)
@@ -95,7 +119,8 @@ impl Vault {
         &self.process
     }
 
-    /// Calls `/v1/<path>` with this token, and returns the status and the body (null when there is none).
+    /// Calls `/v1/<path>` with this token, and returns the status and the body (null when there is
+    /// none).
     pub async fn request_as(
         &self,
         token: &str,
@@ -105,25 +130,45 @@ impl Vault {
     ) -> Result<(u16, Value)> {
         // A client per call, since a shared server is used from many runtimes.
         let client = pki::http_client(self.ca.pem())?;
-        let mut request = client.request(method, format!("{}/v1/{path}", self.address)).header("X-Vault-Token", token);
+        let mut request = client
+            .request(method, format!("{}/v1/{path}", self.address))
+            .header("X-Vault-Token", token);
         if let Some(body) = body {
             request = request.json(&body);
         }
         let response = request.send().await?;
         let status = response.status().as_u16();
-        Ok((status, serde_json::from_slice(&response.bytes().await?).unwrap_or_default()))
+        Ok((
+            status,
+            serde_json::from_slice(&response.bytes().await?).unwrap_or_default(),
+        ))
     }
 
-    async fn expect_success(&self, method: Method, path: &str, body: Option<Value>) -> Result<Value> {
-        let (status, answer) = self.request_as(&self.root_token, method.clone(), path, body).await?;
-        ensure!(status < 300, "Vault answered {method} {path} with {status}: {answer}");
+    async fn expect_success(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<Value>,
+    ) -> Result<Value> {
+        let (status, answer) = self
+            .request_as(&self.root_token, method.clone(), path, body)
+            .await?;
+        ensure!(
+            status < 300,
+            "Vault answered {method} {path} with {status}: {answer}"
+        );
         Ok(answer)
     }
 
     /// The whole answer to a GET as root, or `None` for 404.
     pub async fn read(&self, path: &str) -> Result<Option<Value>> {
-        let (status, answer) = self.request_as(&self.root_token, Method::GET, path, None).await?;
-        ensure!(status < 300 || status == 404, "Vault answered GET {path} with {status}: {answer}");
+        let (status, answer) = self
+            .request_as(&self.root_token, Method::GET, path, None)
+            .await?;
+        ensure!(
+            status < 300 || status == 404,
+            "Vault answered GET {path} with {status}: {answer}"
+        );
         Ok((status != 404).then_some(answer))
     }
 
@@ -133,7 +178,9 @@ impl Vault {
     }
 
     pub async fn delete(&self, path: &str) -> Result<()> {
-        self.expect_success(Method::DELETE, path, None).await.map(drop)
+        self.expect_success(Method::DELETE, path, None)
+            .await
+            .map(drop)
     }
 
     /// Mounts a KV engine of version 1 or 2, and waits until it serves.
@@ -141,45 +188,83 @@ impl Vault {
         let engine = json!({"type": "kv", "options": {"version": version.to_string()}});
         self.write(&format!("sys/mounts/{mount}"), engine).await?;
         let probe = format!("{mount}/config");
-        wait::until("the KV engine", || self.read(&probe)).await.map(drop)
+        wait::until("the KV engine", || self.read(&probe))
+            .await
+            .map(drop)
     }
 
     /// The keys and values of a KV version 2 entry.
     pub async fn kv_get(&self, mount: &str, path: &str) -> Result<Option<Value>> {
-        Ok(self.read(&format!("{mount}/data/{path}")).await?.map(|mut answer| answer["data"]["data"].take()))
+        Ok(self
+            .read(&format!("{mount}/data/{path}"))
+            .await?
+            .map(|mut answer| answer["data"]["data"].take()))
     }
 
-    /// The metadata of a KV version 2 entry: `current_version`, `created_time`, `custom_metadata` and so on.
+    /// The metadata of a KV version 2 entry: `current_version`, `created_time`, `custom_metadata`
+    /// and so on.
     pub async fn kv_metadata(&self, mount: &str, path: &str) -> Result<Option<Value>> {
-        Ok(self.read(&format!("{mount}/metadata/{path}")).await?.map(|mut answer| answer["data"].take()))
+        Ok(self
+            .read(&format!("{mount}/metadata/{path}"))
+            .await?
+            .map(|mut answer| answer["data"].take()))
     }
 
     /// Writes a new version of a KV version 2 entry.
     pub async fn kv_put(&self, mount: &str, path: &str, data: Value) -> Result<()> {
-        self.write(&format!("{mount}/data/{path}"), json!({"data": data})).await.map(drop)
+        self.write(&format!("{mount}/data/{path}"), json!({"data": data}))
+            .await
+            .map(drop)
     }
 
     /// Stores an HCL policy under `name`, and returns a token that has it.
     pub async fn token_with_policy(&self, name: &str, policy: &str) -> Result<String> {
-        self.write(&format!("sys/policies/acl/{name}"), json!({"policy": policy})).await?;
-        let answer = self.write("auth/token/create", json!({"policies": [name]})).await?;
-        Ok(answer["auth"]["client_token"].as_str().context("Vault gave no token")?.into())
+        self.write(
+            &format!("sys/policies/acl/{name}"),
+            json!({"policy": policy}),
+        )
+        .await?;
+        let answer = self
+            .write("auth/token/create", json!({"policies": [name]}))
+            .await?;
+        Ok(answer["auth"]["client_token"]
+            .as_str()
+            .context("Vault gave no token")?
+            .into())
     }
 
-    /// Stores an HCL policy under `name`, and returns the secret id of an AppRole of that name and id that has it.
+    /// Stores an HCL policy under `name`, and returns the secret id of an AppRole of that name and
+    /// id that has it.
     pub async fn app_role(&self, name: &str, policy: &str) -> Result<String> {
-        self.write(&format!("sys/policies/acl/{name}"), json!({"policy": policy})).await?;
-        self.write("sys/auth/approle", json!({"type": "approle"})).await?;
+        self.write(
+            &format!("sys/policies/acl/{name}"),
+            json!({"policy": policy}),
+        )
+        .await?;
+        self.write("sys/auth/approle", json!({"type": "approle"}))
+            .await?;
         let role = json!({"role_id": name, "token_policies": [name], "token_ttl": "1h"});
-        self.write(&format!("auth/approle/role/{name}"), role).await?;
-        let answer = self.write(&format!("auth/approle/role/{name}/secret-id"), json!({})).await?;
-        Ok(answer["data"]["secret_id"].as_str().context("Vault gave no secret id")?.into())
+        self.write(&format!("auth/approle/role/{name}"), role)
+            .await?;
+        let answer = self
+            .write(&format!("auth/approle/role/{name}/secret-id"), json!({}))
+            .await?;
+        Ok(answer["data"]["secret_id"]
+            .as_str()
+            .context("Vault gave no secret id")?
+            .into())
     }
 
     /// The names in a folder; those of folders end in a slash.
     pub async fn list(&self, folder: &str) -> Result<Vec<String>> {
-        let listing = self.read(&format!("{folder}?list=true")).await?.unwrap_or_default();
-        Ok(items(&listing["data"]["keys"]).iter().map(|name| text(name).to_owned()).collect())
+        let listing = self
+            .read(&format!("{folder}?list=true"))
+            .await?
+            .unwrap_or_default();
+        Ok(items(&listing["data"]["keys"])
+            .iter()
+            .map(|name| text(name).to_owned())
+            .collect())
     }
 
     /// The path of every entry of a KV version 2 engine that has a version which is not deleted.
@@ -190,7 +275,11 @@ impl Vault {
                 let path = format!("{folder}{name}");
                 if name.ends_with('/') {
                     folders.push(path);
-                } else if self.kv_metadata(mount, &path).await?.is_some_and(|it| !is_deleted_whole(&it)) {
+                } else if self
+                    .kv_metadata(mount, &path)
+                    .await?
+                    .is_some_and(|it| !is_deleted_whole(&it))
+                {
                     paths.push(path);
                 }
             }
@@ -201,15 +290,24 @@ impl Vault {
     /// Turns the audit log on, for [`Self::requests`].
     pub async fn log_requests(&self) -> Result<()> {
         let options = json!({"file_path": self.scratch.path().join("audit.log")});
-        self.write("sys/audit/file", json!({"type": "file", "options": options})).await.map(drop)
+        self.write(
+            "sys/audit/file",
+            json!({"type": "file", "options": options}),
+        )
+        .await
+        .map(drop)
     }
 
     /// The requests that were answered without an error, other than the test's own.
     pub fn requests(&self) -> Result<Vec<Request>> {
         let log = std::fs::read_to_string(self.scratch.path().join("audit.log"))?;
-        let entries = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        let entries = log
+            .lines()
+            .filter_map(|line| serde_json::from_str::<Value>(line).ok());
         let answered = entries.filter(|entry| {
-            entry["type"] == "response" && entry["error"].is_null() && entry["auth"]["display_name"] != "root"
+            entry["type"] == "response"
+                && entry["error"].is_null()
+                && entry["auth"]["display_name"] != "root"
         });
         let request = |entry: Value| Request {
             time: text(&entry["time"]).into(),
@@ -224,13 +322,24 @@ impl Vault {
     }
 
     pub async fn unseal(&self) -> Result<()> {
-        self.write("sys/unseal", json!({"key": self.unseal_key})).await?;
-        wait::until("Vault to unseal", || self.expect_success(Method::GET, "sys/health", None)).await.map(drop)
+        self.write("sys/unseal", json!({"key": self.unseal_key}))
+            .await?;
+        wait::until("Vault to unseal", || {
+            self.expect_success(Method::GET, "sys/health", None)
+        })
+        .await
+        .map(drop)
     }
 }
 
 /// Whether the metadata of a KV version 2 entry has versions, and shows each as deleted.
 pub fn is_deleted_whole(metadata: &Value) -> bool {
-    let versions = metadata["versions"].as_object().filter(|versions| !versions.is_empty());
-    versions.is_some_and(|versions| versions.values().all(|version| version["deletion_time"] != ""))
+    let versions = metadata["versions"]
+        .as_object()
+        .filter(|versions| !versions.is_empty());
+    versions.is_some_and(|versions| {
+        versions
+            .values()
+            .all(|version| version["deletion_time"] != "")
+    })
 }

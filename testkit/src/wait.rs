@@ -1,4 +1,5 @@
-//! Polling with a deadline. A probe says "not yet" by returning an error, and the last one is what a failure shows:
+//! Polling with a deadline. A probe says "not yet" by returning an error, and the last one is what
+//! a failure shows:
 //!
 //! ```text
 //! let entry = wait::until("the Vault entry", || async {
@@ -14,7 +15,10 @@ use anyhow::{Context, Result};
 pub const DEADLINE: Duration = Duration::from_secs(180);
 
 /// Polls until the probe succeeds, for at most [`DEADLINE`].
-pub async fn until<T, F: Future<Output = Result<T>>>(what: &str, probe: impl FnMut() -> F) -> Result<T> {
+pub async fn until<T, F: Future<Output = Result<T>>>(
+    what: &str,
+    probe: impl FnMut() -> F,
+) -> Result<T> {
     within(DEADLINE, what, probe).await
 }
 
@@ -27,10 +31,15 @@ pub async fn within<T, F: Future<Output = Result<T>>>(
     let start = Instant::now();
     let mut pause = Duration::from_millis(20);
     loop {
-        let attempt = tokio::time::timeout(deadline, probe()).await.context("the probe hung").flatten();
+        let attempt = tokio::time::timeout(deadline, probe())
+            .await
+            .context("the probe hung")
+            .flatten();
         match attempt {
             Ok(value) => return Ok(value),
-            Err(last) if last.is::<Hopeless>() => return Err(last.context(format!("stopped waiting for {what}"))),
+            Err(last) if last.is::<Hopeless>() => {
+                return Err(last.context(format!("stopped waiting for {what}")));
+            }
             Err(last) if start.elapsed() >= deadline => {
                 return Err(last.context(format!("waited {} s for {what}", deadline.as_secs())));
             }

@@ -20,12 +20,17 @@ pub fn parse_all(text: &str) -> Result<Vec<Value>> {
 pub fn read(path: impl AsRef<Path>) -> Result<Vec<Value>> {
     let path = repo::path(path);
     if !path.is_dir() {
-        let text = std::fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        let text = std::fs::read_to_string(&path)
+            .with_context(|| format!("cannot read {}", path.display()))?;
         return parse_all(&text).with_context(|| format!("cannot parse {}", path.display()));
     }
     let mut documents = Vec::new();
     for file in repo::entries(&path)? {
-        if file.extension().is_some_and(|extension| extension == "yaml") && !file.ends_with("kustomization.yaml") {
+        if file
+            .extension()
+            .is_some_and(|extension| extension == "yaml")
+            && !file.ends_with("kustomization.yaml")
+        {
             documents.extend(read(file)?);
         }
     }
@@ -34,10 +39,17 @@ pub fn read(path: impl AsRef<Path>) -> Result<Vec<Value>> {
 
 /// What `kubectl kustomize` builds from a folder.
 pub fn kustomize(folder: impl AsRef<Path>) -> Result<Vec<Value>> {
-    let output = crate::tools::command("kubectl")?.arg("kustomize").arg(repo::path(&folder)).output()?;
+    let output = crate::tools::command("kubectl")?
+        .arg("kustomize")
+        .arg(repo::path(&folder))
+        .output()?;
     // A deprecated field is only a warning, but the next kustomize drops it.
     let complaints = String::from_utf8_lossy(&output.stderr);
-    anyhow::ensure!(output.status.success() && complaints.is_empty(), "{}: {complaints}", folder.as_ref().display());
+    anyhow::ensure!(
+        output.status.success() && complaints.is_empty(),
+        "{}: {complaints}",
+        folder.as_ref().display()
+    );
     parse_all(&String::from_utf8(output.stdout)?)
 }
 

@@ -57,11 +57,18 @@ impl FunctionRunnerService for Toy {
         let request = request.into_inner();
         let observed = request.observed.unwrap();
         let spec = struct_to_json(&observed.composite.unwrap().resource.unwrap())["spec"].take();
-        let paint = request.required_resources.get("paint").and_then(|found| found.items.first());
-        let paint = paint.map(|paint| struct_to_json(paint.resource.as_ref().unwrap())["data"].take());
+        let paint = request
+            .required_resources
+            .get("paint")
+            .and_then(|found| found.items.first());
+        let paint =
+            paint.map(|paint| struct_to_json(paint.resource.as_ref().unwrap())["data"].take());
         let parts = items(&spec["parts"]).iter().map(|name| {
             let data = paint.clone().unwrap_or(json!({}));
-            (text(name), json!({"resource": config_map(text(name), data), "ready": "READY_TRUE"}))
+            (
+                text(name),
+                json!({"resource": config_map(text(name), data), "ready": "READY_TRUE"}),
+            )
         });
         let target = "TARGET_COMPOSITE_AND_CLAIM";
         let condition = |kind, status| json!({"type": kind, "status": status, "reason": "Toy", "target": target});
@@ -78,7 +85,9 @@ impl FunctionRunnerService for Toy {
                 {"severity": "SEVERITY_FATAL", "message": "a refusal", "target": target},
             ]);
         }
-        Ok(tonic::Response::new(serde_json::from_value(response).unwrap()))
+        Ok(tonic::Response::new(
+            serde_json::from_value(response).unwrap(),
+        ))
     }
 }
 
@@ -94,7 +103,9 @@ fn serve_toy(ca: &Ca) -> Result<u16> {
     let incoming = TcpIncoming::bind("127.0.0.1:0".parse()?)?;
     let port = incoming.local_addr()?.port();
     tokio::spawn(
-        Server::builder().tls_config(tls)?.serve_with_incoming(FunctionRunnerServiceServer::new(Toy), incoming),
+        Server::builder()
+            .tls_config(tls)?
+            .serve_with_incoming(FunctionRunnerServiceServer::new(Toy), incoming),
     );
     Ok(port)
 }
@@ -102,7 +113,11 @@ fn serve_toy(ca: &Ca) -> Result<u16> {
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 #[ignore = "needs etcd and kube-apiserver"]
 async fn an_answer_is_applied_a_refusal_changes_nothing_and_an_omission_deletes() -> Result<()> {
-    let (server, ca, definitions) = (ApiServer::start().await?, Ca::new("crossplane")?, yaml::parse_all(DEFINITIONS)?);
+    let (server, ca, definitions) = (
+        ApiServer::start().await?,
+        Ca::new("crossplane")?,
+        yaml::parse_all(DEFINITIONS)?,
+    );
     let platform = Platform {
         args: &[],
         xrds: &definitions[..1],
@@ -116,29 +131,59 @@ async fn an_answer_is_applied_a_refusal_changes_nothing_and_an_omission_deletes(
     let kube = server.admin()?;
     let part = |name| Ref::namespaced("v1", "ConfigMap", "default", name);
     let metadata = json!({"namespace": "default", "name": "toy"});
-    let claim =
-        json!({"apiVersion": "example.com/v1", "kind": "Toy", "metadata": metadata, "spec": {"parts": ["a", "b"]}});
+    let claim = json!({"apiVersion": "example.com/v1", "kind": "Toy", "metadata": metadata, "spec": {"parts": ["a", "b"]}});
     let claim = Ref::of(&kube.create(&claim).await?);
-    kube.wait_for(&claim, "both parts", |claim| is_true(claim, "Ready") && claim["status"]["seen"] == 2).await?;
-
-    kube.create(&config_map("paint", json!({"colour": "red"}))).await?;
-    kube.wait_for(&part("a"), "the required resource's data", |part| part["data"]["colour"] == "red").await?;
-
-    kube.patch(&claim, &json!({"spec": {"parts": ["a"], "refuse": true}})).await?;
-    let refused =
-        kube.wait_for(&claim, "the refusal", |claim| condition(claim, "Accepted")["status"] == "False").await?;
-    assert_eq!(condition(&refused, "Painted")["status"], "Unknown");
-    assert!(is_true(&refused, "Ready") && is_true(&refused, "Synced") && !refused.to_string().contains("a refusal"));
-    assert!(!is_deleting(&kube.get(&part("b")).await?.context("b is gone")?));
-    wait::until("the warning to reach the claim", || async {
-        let is_it =
-            |event: &Value| event["involvedObject"]["kind"] == "Toy" && text(&event["message"]).contains("a warning");
-        kube.list("v1", "Event").await?.into_iter().find(is_it).context("no such event")
+    kube.wait_for(&claim, "both parts", |claim| {
+        is_true(claim, "Ready") && claim["status"]["seen"] == 2
     })
     .await?;
 
-    kube.patch(&claim, &json!({"spec": {"refuse": false}})).await?;
-    kube.wait_for(&claim, "one part", |claim| is_true(claim, "Accepted") && claim["status"]["seen"] == 1).await?;
-    assert!(kube.get(&part("b")).await?.is_none_or(|part| is_deleting(&part)));
+    kube.create(&config_map("paint", json!({"colour": "red"})))
+        .await?;
+    kube.wait_for(&part("a"), "the required resource's data", |part| {
+        part["data"]["colour"] == "red"
+    })
+    .await?;
+
+    kube.patch(&claim, &json!({"spec": {"parts": ["a"], "refuse": true}}))
+        .await?;
+    let refused = kube
+        .wait_for(&claim, "the refusal", |claim| {
+            condition(claim, "Accepted")["status"] == "False"
+        })
+        .await?;
+    assert_eq!(condition(&refused, "Painted")["status"], "Unknown");
+    assert!(
+        is_true(&refused, "Ready")
+            && is_true(&refused, "Synced")
+            && !refused.to_string().contains("a refusal")
+    );
+    assert!(!is_deleting(
+        &kube.get(&part("b")).await?.context("b is gone")?
+    ));
+    wait::until("the warning to reach the claim", || async {
+        let is_it = |event: &Value| {
+            event["involvedObject"]["kind"] == "Toy"
+                && text(&event["message"]).contains("a warning")
+        };
+        kube.list("v1", "Event")
+            .await?
+            .into_iter()
+            .find(is_it)
+            .context("no such event")
+    })
+    .await?;
+
+    kube.patch(&claim, &json!({"spec": {"refuse": false}}))
+        .await?;
+    kube.wait_for(&claim, "one part", |claim| {
+        is_true(claim, "Accepted") && claim["status"]["seen"] == 1
+    })
+    .await?;
+    assert!(
+        kube.get(&part("b"))
+            .await?
+            .is_none_or(|part| is_deleting(&part))
+    );
     Ok(())
 }

@@ -32,11 +32,22 @@ impl Function {
         ca.server()?.write_to(certificates.path())?;
         let (port, metrics_port) = (testkit::ports::free()?, testkit::ports::free()?);
         let mut command = Command::new(testkit::repo::program("function-slipway"));
-        command.env("TLS_SERVER_CERTS_DIR", certificates.path()).args(flags);
-        command.args([format!("--address=127.0.0.1:{port}"), format!("--metrics-address=127.0.0.1:{metrics_port}")]);
+        command
+            .env("TLS_SERVER_CERTS_DIR", certificates.path())
+            .args(flags);
+        command.args([
+            format!("--address=127.0.0.1:{port}"),
+            format!("--metrics-address=127.0.0.1:{metrics_port}"),
+        ]);
         let process = Process::spawn("function", &mut command)?;
         process.wait_for_port(metrics_port).await?;
-        Ok(Self { process, port, metrics_port, ca, certificates })
+        Ok(Self {
+            process,
+            port,
+            metrics_port,
+            ca,
+            certificates,
+        })
     }
 
     async fn over_tls(&self, identity: Option<&Identity>) -> Result<Channel> {
@@ -44,16 +55,31 @@ impl Function {
         if let Some(identity) = identity {
             tls = tls.identity(transport::Identity::from_pem(&identity.cert, &identity.key));
         }
-        Ok(Channel::from_shared(format!("https://127.0.0.1:{}", self.port))?.tls_config(tls)?.connect().await?)
+        Ok(
+            Channel::from_shared(format!("https://127.0.0.1:{}", self.port))?
+                .tls_config(tls)?
+                .connect()
+                .await?,
+        )
     }
 
     async fn in_plain(&self) -> Result<Channel> {
-        Ok(Channel::from_shared(format!("http://127.0.0.1:{}", self.port))?.connect().await?)
+        Ok(
+            Channel::from_shared(format!("http://127.0.0.1:{}", self.port))?
+                .connect()
+                .await?,
+        )
     }
 }
 
-async fn call(channel: Result<Channel>, request: RunFunctionRequest) -> Result<RunFunctionResponse> {
-    Ok(FunctionRunnerServiceClient::new(channel?).run_function(request).await?.into_inner())
+async fn call(
+    channel: Result<Channel>,
+    request: RunFunctionRequest,
+) -> Result<RunFunctionResponse> {
+    Ok(FunctionRunnerServiceClient::new(channel?)
+        .run_function(request)
+        .await?
+        .into_inner())
 }
 
 /// A settled cluster's request and its answer, in the SDK's types.
@@ -74,34 +100,64 @@ async fn the_sdks_client_is_answered_over_mutual_tls_and_no_other() -> Result<()
         let (request, expected) = exchange(cloud)?;
         let response = call(function.over_tls(Some(&crossplane)).await, request).await?;
         assert!(
-            response == expected && response.desired.is_some_and(|desired| desired.resources.contains_key("workspace"))
+            response == expected
+                && response
+                    .desired
+                    .is_some_and(|desired| desired.resources.contains_key("workspace"))
         );
     }
 
     let stranger = Ca::new("another")?.client("crossplane", None)?;
-    for channel in [function.over_tls(None).await, function.over_tls(Some(&stranger)).await, function.in_plain().await]
-    {
+    for channel in [
+        function.over_tls(None).await,
+        function.over_tls(Some(&stranger)).await,
+        function.in_plain().await,
+    ] {
         assert!(call(channel, RunFunctionRequest::default()).await.is_err());
     }
     let client = testkit::pki::http_client(function.ca.pem())?;
-    let metrics =
-        client.get(format!("http://127.0.0.1:{}/metrics", function.metrics_port)).send().await?.text().await?;
+    let metrics = client
+        .get(format!(
+            "http://127.0.0.1:{}/metrics",
+            function.metrics_port
+        ))
+        .send()
+        .await?
+        .text()
+        .await?;
     assert!(
         metrics
             .lines()
-            .any(|line| line.starts_with("grpc_server_handled_total") && line.ends_with(r#"grpc_code="OK"} 2"#)),
+            .any(|line| line.starts_with("grpc_server_handled_total")
+                && line.ends_with(r#"grpc_code="OK"} 2"#)),
         "{metrics}"
     );
-    for name in ["grpc_server_msg_received_total", "grpc_server_msg_sent_total", "grpc_server_started_total"] {
-        assert!(metrics.lines().any(|line| line.starts_with(name) && line.ends_with("} 2")), "{name}: {metrics}");
+    for name in [
+        "grpc_server_msg_received_total",
+        "grpc_server_msg_sent_total",
+        "grpc_server_started_total",
+    ] {
+        assert!(
+            metrics
+                .lines()
+                .any(|line| line.starts_with(name) && line.ends_with("} 2")),
+            "{name}: {metrics}"
+        );
     }
-    for series in [r#"grpc_code="Internal"} 0"#, "process_cpu_seconds_total ", "process_resident_memory_bytes "] {
+    for series in [
+        r#"grpc_code="Internal"} 0"#,
+        "process_cpu_seconds_total ",
+        "process_resident_memory_bytes ",
+    ] {
         assert!(metrics.contains(series), "{series}: {metrics}");
     }
 
     assert!(function.process.terminate().await?.success());
     let logs = function.process.logs();
-    assert!(logs.contains("composed") && logs.contains("run_function") && !logs.contains("Canary"), "{logs}");
+    assert!(
+        logs.contains("composed") && logs.contains("run_function") && !logs.contains("Canary"),
+        "{logs}"
+    );
     Ok(())
 }
 
@@ -111,13 +167,25 @@ async fn it_takes_up_new_certificates_and_drops_a_connection_that_shows_none() -
     let mut function = Function::start(&[]).await?;
     let mut idle = tokio::net::TcpStream::connect(("127.0.0.1", function.port)).await?;
     let mut nothing = Vec::new();
-    tokio::time::timeout(testkit::wait::DEADLINE, tokio::io::AsyncReadExt::read_to_end(&mut idle, &mut nothing))
-        .await??;
+    tokio::time::timeout(
+        testkit::wait::DEADLINE,
+        tokio::io::AsyncReadExt::read_to_end(&mut idle, &mut nothing),
+    )
+    .await??;
 
     function.ca = Ca::new("the next")?;
-    function.ca.server()?.write_to(function.certificates.path())?;
+    function
+        .ca
+        .server()?
+        .write_to(function.certificates.path())?;
     let crossplane = function.ca.client("crossplane", None)?;
-    let answered = || async { call(function.over_tls(Some(&crossplane)).await, RunFunctionRequest::default()).await };
+    let answered = || async {
+        call(
+            function.over_tls(Some(&crossplane)).await,
+            RunFunctionRequest::default(),
+        )
+        .await
+    };
     testkit::wait::until("a call under the new CA", answered).await?;
     assert!(function.process.terminate().await?.success());
     Ok(())
@@ -128,11 +196,22 @@ async fn it_takes_up_new_certificates_and_drops_a_connection_that_shows_none() -
 async fn many_large_calls_at_once_wait_their_turn_and_are_all_answered() -> Result<()> {
     let function = Function::start(&["--insecure"]).await?;
     let padded = wire::proto::Resource::new(wire::encode(&json!({"padding": "x".repeat(8 << 20)})));
-    let state = wire::proto::State { composite: Some(padded), ..Default::default() }.encode_to_vec();
+    let state = wire::proto::State {
+        composite: Some(padded),
+        ..Default::default()
+    }
+    .encode_to_vec();
     let channels = futures::future::try_join_all((0..6).map(|_| function.in_plain())).await?;
     let meter = testkit::meter::Meter(function.process.id());
     let before = meter.peak_mebibytes()?;
-    futures::future::try_join_all(channels.iter().cycle().take(36).map(|channel| send(channel, &state))).await?;
+    futures::future::try_join_all(
+        channels
+            .iter()
+            .cycle()
+            .take(36)
+            .map(|channel| send(channel, &state)),
+    )
+    .await?;
     let growth = meter.peak_mebibytes()? - before;
     assert!(growth < 36.0 * 8.0 / 2.0, "it held {growth} MiB");
     Ok(())
@@ -164,12 +243,20 @@ async fn promise_8_the_order_of_the_requests_fields_has_no_say() -> Result<()> {
     rig.get_mut("private-subnet.use2-az1")["status"].take();
     let request = rig.pass().request.encode_to_vec();
     let engine = slipway_clouds::engine();
-    let expected = engine.run(&Message::decode(request.as_slice())?, Timestamp::UNIX_EPOCH)?.response;
+    let expected = engine
+        .run(&Message::decode(request.as_slice())?, Timestamp::UNIX_EPOCH)?
+        .response;
     for _ in 0..5 {
         let shuffled = RunFunctionRequest::decode(request.as_slice())?.encode_to_vec();
         assert_ne!(shuffled, request);
         assert_eq!(
-            engine.run(&Message::decode(shuffled.as_slice())?, Timestamp::UNIX_EPOCH)?.response.encode_to_vec(),
+            engine
+                .run(
+                    &Message::decode(shuffled.as_slice())?,
+                    Timestamp::UNIX_EPOCH
+                )?
+                .response
+                .encode_to_vec(),
             expected.encode_to_vec()
         );
     }
@@ -177,17 +264,29 @@ async fn promise_8_the_order_of_the_requests_fields_has_no_say() -> Result<()> {
 }
 
 /// Sends any bytes at all as the request.
-async fn send(channel: &Channel, request: &[u8]) -> Result<wire::proto::RunFunctionResponse, tonic::Status> {
+async fn send(
+    channel: &Channel,
+    request: &[u8],
+) -> Result<wire::proto::RunFunctionResponse, tonic::Status> {
     #[derive(Clone, PartialEq, prost::Message)]
     struct Observed {
         #[prost(bytes = "vec", tag = "2")]
         state: Vec<u8>,
     }
     let mut grpc = tonic::client::Grpc::new(channel.clone());
-    grpc.ready().await.map_err(|error| tonic::Status::unavailable(error.to_string()))?;
-    let path = "/apiextensions.fn.proto.v1.FunctionRunnerService/RunFunction".parse().unwrap();
-    let request = tonic::Request::new(Observed { state: request.to_vec() });
-    Ok(grpc.unary(request, path, tonic_prost::ProstCodec::default()).await?.into_inner())
+    grpc.ready()
+        .await
+        .map_err(|error| tonic::Status::unavailable(error.to_string()))?;
+    let path = "/apiextensions.fn.proto.v1.FunctionRunnerService/RunFunction"
+        .parse()
+        .unwrap();
+    let request = tonic::Request::new(Observed {
+        state: request.to_vec(),
+    });
+    Ok(grpc
+        .unary(request, path, tonic_prost::ProstCodec::default())
+        .await?
+        .into_inner())
 }
 
 #[tokio::test]
@@ -198,24 +297,50 @@ async fn a_large_or_malformed_request_concerns_that_call_only() -> Result<()> {
     let state = |padding: usize| {
         let mut state = Rig::new(Cloud::Aro).hub.request().observed.unwrap();
         let padded = json!({"metadata": {"managedFields": "x".repeat(padding)}});
-        state.resources.insert("padded".into(), wire::proto::Resource::new(wire::encode(&padded)));
+        state.resources.insert(
+            "padded".into(),
+            wire::proto::Resource::new(wire::encode(&padded)),
+        );
         state
     };
 
-    let too_large = send(&channel, &state(MAX_REQUEST_BYTES).encode_to_vec()).await.unwrap_err();
+    let too_large = send(&channel, &state(MAX_REQUEST_BYTES).encode_to_vec())
+        .await
+        .unwrap_err();
     assert!(
-        too_large.code() == Code::OutOfRange && too_large.message().contains("the limit is: 33554432 bytes"),
+        too_large.code() == Code::OutOfRange
+            && too_large.message().contains("the limit is: 33554432 bytes"),
         "{too_large}"
     );
-    assert!(send(&channel, &[0x0a, 0xff]).await.unwrap_err().message().contains("failed to decode"));
+    assert!(
+        send(&channel, &[0x0a, 0xff])
+            .await
+            .unwrap_err()
+            .message()
+            .contains("failed to decode")
+    );
     let mut garbled = state(0);
     garbled.composite = Some(wire::proto::Resource::new(vec![0x0a, 0x7f, 1]));
-    assert_eq!(send(&channel, &garbled.encode_to_vec()).await.unwrap_err().code(), Code::InvalidArgument);
+    assert_eq!(
+        send(&channel, &garbled.encode_to_vec())
+            .await
+            .unwrap_err()
+            .code(),
+        Code::InvalidArgument
+    );
     let logs = function.process.logs();
-    assert!(logs.lines().any(|line| line.contains("WARN") && line.contains("run_function")), "{logs}");
+    assert!(
+        logs.lines()
+            .any(|line| line.contains("WARN") && line.contains("run_function")),
+        "{logs}"
+    );
 
     let served = send(&channel, &state(MAX_REQUEST_BYTES - 4096).encode_to_vec()).await?;
-    assert!(served.requirements.is_some_and(|asked| !asked.resources.is_empty()));
+    assert!(
+        served
+            .requirements
+            .is_some_and(|asked| !asked.resources.is_empty())
+    );
     Ok(())
 }
 
@@ -239,7 +364,11 @@ fn without_certificates_it_says_what_to_do_and_does_not_serve() -> Result<()> {
 fn it_needs_no_arguments() {
     let options = <slipway_function::Options as clap::Parser>::parse_from(["function-slipway"]);
     assert_eq!(
-        (options.address.port(), options.metrics_address.map(|address| address.port()), options.insecure),
+        (
+            options.address.port(),
+            options.metrics_address.map(|address| address.port()),
+            options.insecure
+        ),
         (9443, Some(8080), false)
     );
     assert!(options.address.ip().is_unspecified());

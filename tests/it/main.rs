@@ -1,7 +1,7 @@
 //! All integration tests, in one binary.
 //!
-//! A test that needs a server or another program is marked `#[ignore]`. `cargo xtask test` installs what they need,
-//! and runs them too.
+//! A test that needs a server or another program is marked `#[ignore]`. `cargo xtask test` installs
+//! what they need, and runs them too.
 
 mod access;
 mod campaign;

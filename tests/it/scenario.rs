@@ -22,7 +22,8 @@ pub(crate) use scenarios;
 
 /// Runs the scenarios side by side, and returns the names of those that failed.
 ///
-/// Each result is printed as soon as it is known, because the test harness reports only the whole test.
+/// Each result is printed as soon as it is known, because the test harness reports only the whole
+/// test.
 pub async fn run_all(scenarios: Vec<Scenario<'_>>) -> Vec<&'static str> {
     let runs = scenarios.into_iter().map(|(name, scenario)| async move {
         let started = Instant::now();
@@ -31,7 +32,10 @@ pub async fn run_all(scenarios: Vec<Scenario<'_>>) -> Vec<&'static str> {
             Ok(()) => "ok".to_owned(),
             Err(error) => format!("FAILED: {error:#}"),
         };
-        tools::note(&format!("scenario {name}, after {:.0?} ... {verdict}", started.elapsed()));
+        tools::note(&format!(
+            "scenario {name}, after {:.0?} ... {verdict}",
+            started.elapsed()
+        ));
         outcome.is_err().then_some(name)
     });
     join_all(runs).await.into_iter().flatten().collect()

@@ -36,7 +36,10 @@ type Case = (Cloud, Value, Option<(&'static str, By)>);
 
 fn cases() -> Vec<Case> {
     use Cloud::{Aro, Rosa};
-    let (both, function) = (|field| Some((field, By::Both)), |field| Some((field, By::Function)));
+    let (both, function) = (
+        |field| Some((field, By::Both)),
+        |field| Some((field, By::Function)),
+    );
     let existing = |network: Value, mut others: Value| {
         merge(&mut others, json!({"existingNetwork": existing_network()}));
         merge(&mut others["existingNetwork"], network);
@@ -44,10 +47,18 @@ fn cases() -> Vec<Case> {
     };
     vec![
         (Aro, json!({}), None),
-        (Aro, json!({"location": "atlantis1", "workers": {"machineSize": "Standard_Z4s_v9"}}), None),
+        (
+            Aro,
+            json!({"location": "atlantis1", "workers": {"machineSize": "Standard_Z4s_v9"}}),
+            None,
+        ),
         (Aro, json!({"location": "East US"}), both("location")),
         (Aro, json!({"location": null}), both("location")),
-        (Aro, json!({"apiServerVisibility": "public"}), both("apiServerVisibility")),
+        (
+            Aro,
+            json!({"apiServerVisibility": "public"}),
+            both("apiServerVisibility"),
+        ),
         (Aro, json!({"subnet": "10.0.0.0/26"}), None),
         (Aro, json!({"subnet": "10.0.0.0/27"}), both("subnet")),
         (Aro, json!({"subnet": "10.0.0.1/20"}), both("subnet")),
@@ -57,35 +68,99 @@ fn cases() -> Vec<Case> {
         (Aro, json!({"subnet": "100.64.0.0/20"}), function("subnet")),
         (Aro, json!({"subnet": "10.0.0.0/8"}), None),
         (Aro, json!({"subnet": "10.128.0.0/20"}), function("podCidr")),
-        (Aro, json!({"controlPlaneSubnet": "10.0.0.0/27", "workerNodeSubnet": "10.0.0.32/27"}), None),
-        (Aro, json!({"controlPlaneSubnet": "10.0.0.0/28"}), both("controlPlaneSubnet")),
-        (Aro, json!({"controlPlaneSubnet": "10.1.0.0/24"}), both("controlPlaneSubnet")),
-        (Aro, json!({"subnet": "10.1.0.0/20", "workerNodeSubnet": "10.0.1.0/24"}), both("workerNodeSubnet")),
+        (
+            Aro,
+            json!({"controlPlaneSubnet": "10.0.0.0/27", "workerNodeSubnet": "10.0.0.32/27"}),
+            None,
+        ),
+        (
+            Aro,
+            json!({"controlPlaneSubnet": "10.0.0.0/28"}),
+            both("controlPlaneSubnet"),
+        ),
+        (
+            Aro,
+            json!({"controlPlaneSubnet": "10.1.0.0/24"}),
+            both("controlPlaneSubnet"),
+        ),
+        (
+            Aro,
+            json!({"subnet": "10.1.0.0/20", "workerNodeSubnet": "10.0.1.0/24"}),
+            both("workerNodeSubnet"),
+        ),
         (
             Aro,
             json!({"controlPlaneSubnet": "10.0.0.0/23", "workerNodeSubnet": "10.0.1.0/24"}),
             both("workerNodeSubnet"),
         ),
-        (Aro, json!({"controlPlaneSubnet": "10.0.0.0/20"}), function("workerNodeSubnet")),
-        (Aro, json!({"podCidr": "10.128.0.0/18", "serviceCidr": "172.30.0.0/22"}), None),
+        (
+            Aro,
+            json!({"controlPlaneSubnet": "10.0.0.0/20"}),
+            function("workerNodeSubnet"),
+        ),
+        (
+            Aro,
+            json!({"podCidr": "10.128.0.0/18", "serviceCidr": "172.30.0.0/22"}),
+            None,
+        ),
         (Aro, json!({"podCidr": "10.128.0.0/19"}), both("podCidr")),
         (Aro, json!({"podCidr": "100.64.0.0/10"}), both("podCidr")),
-        (Aro, json!({"podCidr": "10.0.0.0/14", "workerNodeSubnet": "10.0.1.0/24"}), both("podCidr")),
-        (Aro, json!({"serviceCidr": "172.30.0.0/23"}), both("serviceCidr")),
-        (Aro, json!({"serviceCidr": "169.254.0.0/16"}), both("serviceCidr")),
-        (Aro, json!({"serviceCidr": "10.129.0.0/16"}), both("serviceCidr")),
-        (Aro, json!({"workers": {"count": 50, "diskSizeGiB": 128}}), None),
+        (
+            Aro,
+            json!({"podCidr": "10.0.0.0/14", "workerNodeSubnet": "10.0.1.0/24"}),
+            both("podCidr"),
+        ),
+        (
+            Aro,
+            json!({"serviceCidr": "172.30.0.0/23"}),
+            both("serviceCidr"),
+        ),
+        (
+            Aro,
+            json!({"serviceCidr": "169.254.0.0/16"}),
+            both("serviceCidr"),
+        ),
+        (
+            Aro,
+            json!({"serviceCidr": "10.129.0.0/16"}),
+            both("serviceCidr"),
+        ),
+        (
+            Aro,
+            json!({"workers": {"count": 50, "diskSizeGiB": 128}}),
+            None,
+        ),
         (Aro, json!({"workers": {"count": 2}}), both("workers.count")),
-        (Aro, json!({"workers": {"count": 51}}), both("workers.count")),
-        (Aro, json!({"workers": {"diskSizeGiB": 127}}), both("workers.diskSizeGiB")),
-        (Aro, json!({"controlPlane": {"machineSize": "D8s_v5"}}), both("controlPlane.machineSize")),
+        (
+            Aro,
+            json!({"workers": {"count": 51}}),
+            both("workers.count"),
+        ),
+        (
+            Aro,
+            json!({"workers": {"diskSizeGiB": 127}}),
+            both("workers.diskSizeGiB"),
+        ),
+        (
+            Aro,
+            json!({"controlPlane": {"machineSize": "D8s_v5"}}),
+            both("controlPlane.machineSize"),
+        ),
         (
             Aro,
             json!({"servicePrincipalSecret": {"secretName": "other/secret"}}),
             both("servicePrincipalSecret.secretName"),
         ),
-        (Aro, json!({"servicePrincipalSecret": {"key": null}}), both("servicePrincipalSecret.key")),
-        (Aro, json!({"servicePrincipalSecret": null}), function("servicePrincipalSecret")),
+        (
+            Aro,
+            json!({"servicePrincipalSecret": {"key": null}}),
+            both("servicePrincipalSecret.key"),
+        ),
+        (
+            Aro,
+            json!({"servicePrincipalSecret": null}),
+            function("servicePrincipalSecret"),
+        ),
         (
             Aro,
             json!({"version": "4.20.0", "domain": "a1.example.com", "fips": true, "egress": "UserDefinedRouting"}),
@@ -98,22 +173,89 @@ fn cases() -> Vec<Case> {
         (Aro, json!({"domain": "Shop.example.com"}), both("domain")),
         (Aro, json!({"domain": "shop.example.com."}), both("domain")),
         (Aro, json!({"domain": "shop.notaroapp.io"}), None),
-        (Aro, json!({"domain": "shop.westus.aroapp.io"}), function("domain")),
-        (Aro, json!({"domain": "my.shop.eastus.aroapp.io"}), function("domain")),
-        (Aro, json!({"egress": "UserDefinedRouting", "apiServerVisibility": "Public"}), both("egress")),
-        (Aro, json!({"egress": "UserDefinedRouting", "ingressVisibility": "Public"}), both("egress")),
-        (Aro, json!({"pullSecretRef": {"secretName": "../pull", "key": "json"}}), both("pullSecretRef.secretName")),
-        (Aro, json!({"encryption": {"diskEncryptionSetId": NETWORK_ID}}), both("encryption.diskEncryptionSetId")),
-        (Aro, existing(json!({}), json!({"encryption": {"diskEncryptionSetId": ENCRYPTION_SET_ID}})), None),
-        (Aro, existing(json!({}), json!({"podCidr": "10.0.0.0/14"})), None),
-        (Aro, existing(json!({}), json!({"subnet": "10.0.0.0/20"})), both("subnet")),
-        (Aro, existing(json!({}), json!({"controlPlaneSubnet": "10.0.0.0/24"})), both("controlPlaneSubnet")),
-        (Aro, existing(json!({}), json!({"workerNodeSubnet": "10.0.1.0/24"})), both("workerNodeSubnet")),
-        (Aro, existing(json!({"id": NETWORK_ID.to_lowercase()}), json!({})), both("existingNetwork.id")),
-        (Aro, existing(json!({"id": format!("{NETWORK_ID}/subnets/a")}), json!({})), both("existingNetwork.id")),
-        (Aro, existing(json!({"workerSubnet": "Masters"}), json!({})), both("existingNetwork.workerSubnet")),
-        (Aro, existing(json!({"workerSubnet": ".."}), json!({})), both("existingNetwork.workerSubnet")),
-        (Aro, existing(json!({"workerSubnet": null}), json!({})), both("existingNetwork.workerSubnet")),
+        (
+            Aro,
+            json!({"domain": "shop.westus.aroapp.io"}),
+            function("domain"),
+        ),
+        (
+            Aro,
+            json!({"domain": "my.shop.eastus.aroapp.io"}),
+            function("domain"),
+        ),
+        (
+            Aro,
+            json!({"egress": "UserDefinedRouting", "apiServerVisibility": "Public"}),
+            both("egress"),
+        ),
+        (
+            Aro,
+            json!({"egress": "UserDefinedRouting", "ingressVisibility": "Public"}),
+            both("egress"),
+        ),
+        (
+            Aro,
+            json!({"pullSecretRef": {"secretName": "../pull", "key": "json"}}),
+            both("pullSecretRef.secretName"),
+        ),
+        (
+            Aro,
+            json!({"encryption": {"diskEncryptionSetId": NETWORK_ID}}),
+            both("encryption.diskEncryptionSetId"),
+        ),
+        (
+            Aro,
+            existing(
+                json!({}),
+                json!({"encryption": {"diskEncryptionSetId": ENCRYPTION_SET_ID}}),
+            ),
+            None,
+        ),
+        (
+            Aro,
+            existing(json!({}), json!({"podCidr": "10.0.0.0/14"})),
+            None,
+        ),
+        (
+            Aro,
+            existing(json!({}), json!({"subnet": "10.0.0.0/20"})),
+            both("subnet"),
+        ),
+        (
+            Aro,
+            existing(json!({}), json!({"controlPlaneSubnet": "10.0.0.0/24"})),
+            both("controlPlaneSubnet"),
+        ),
+        (
+            Aro,
+            existing(json!({}), json!({"workerNodeSubnet": "10.0.1.0/24"})),
+            both("workerNodeSubnet"),
+        ),
+        (
+            Aro,
+            existing(json!({"id": NETWORK_ID.to_lowercase()}), json!({})),
+            both("existingNetwork.id"),
+        ),
+        (
+            Aro,
+            existing(json!({"id": format!("{NETWORK_ID}/subnets/a")}), json!({})),
+            both("existingNetwork.id"),
+        ),
+        (
+            Aro,
+            existing(json!({"workerSubnet": "Masters"}), json!({})),
+            both("existingNetwork.workerSubnet"),
+        ),
+        (
+            Aro,
+            existing(json!({"workerSubnet": ".."}), json!({})),
+            both("existingNetwork.workerSubnet"),
+        ),
+        (
+            Aro,
+            existing(json!({"workerSubnet": null}), json!({})),
+            both("existingNetwork.workerSubnet"),
+        ),
         (
             Aro,
             existing(
@@ -122,11 +264,31 @@ fn cases() -> Vec<Case> {
             ),
             function("encryption.diskEncryptionSetId"),
         ),
-        (Aro, json!({"pullSecret": "anything", "firewallSubnet": "anything"}), None),
-        (Aro, json!({"workers": {"count": 28}, "workerNodeSubnet": "10.0.1.0/27"}), function("workers.count")),
-        (Aro, json!({"workers": {"count": 30}, "podCidr": "10.128.0.0/18"}), function("workers.count")),
-        (Rosa, json!({"workers": {"count": 180}, "machineCidr": "10.0.0.0/24"}), function("workers.count")),
-        (Rosa, json!({"workers": {"count": 33}, "podCidr": "10.128.0.0/18"}), function("workers.count")),
+        (
+            Aro,
+            json!({"pullSecret": "anything", "firewallSubnet": "anything"}),
+            None,
+        ),
+        (
+            Aro,
+            json!({"workers": {"count": 28}, "workerNodeSubnet": "10.0.1.0/27"}),
+            function("workers.count"),
+        ),
+        (
+            Aro,
+            json!({"workers": {"count": 30}, "podCidr": "10.128.0.0/18"}),
+            function("workers.count"),
+        ),
+        (
+            Rosa,
+            json!({"workers": {"count": 180}, "machineCidr": "10.0.0.0/24"}),
+            function("workers.count"),
+        ),
+        (
+            Rosa,
+            json!({"workers": {"count": 33}, "podCidr": "10.128.0.0/18"}),
+            function("workers.count"),
+        ),
         (Rosa, json!({}), None),
         (Rosa, json!({"adminSecret": null}), None),
         (
@@ -139,30 +301,102 @@ fn cases() -> Vec<Case> {
         (Rosa, json!({"region": "us-west-1"}), function("zones")),
         (Rosa, json!({"zones": ["us-east-2a"]}), both("zones")),
         (Rosa, json!({"zones": []}), both("zones")),
-        (Rosa, json!({"zones": ["use2-az1", "use2-az1"]}), both("zones")),
-        (Rosa, json!({"zones": ["use2-az1", "use2-az2", "use2-az3", "use2-az4"]}), both("zones")),
+        (
+            Rosa,
+            json!({"zones": ["use2-az1", "use2-az1"]}),
+            both("zones"),
+        ),
+        (
+            Rosa,
+            json!({"zones": ["use2-az1", "use2-az2", "use2-az3", "use2-az4"]}),
+            both("zones"),
+        ),
         (Rosa, json!({"zones": ["use1-az1"]}), function("zones")),
         (Rosa, json!({"machineCidr": "192.168.0.0/24"}), None),
-        (Rosa, json!({"machineCidr": "192.168.0.0/25"}), both("machineCidr")),
-        (Rosa, json!({"machineCidr": "10.0.0.0/15"}), both("machineCidr")),
-        (Rosa, json!({"machineCidr": "100.64.0.0/16"}), both("machineCidr")),
-        (Rosa, json!({"machineCidr": "10.128.0.0/16", "podCidr": "10.128.0.0/14"}), both("podCidr")),
-        (Rosa, json!({"serviceCidr": "172.30.0.0/25"}), both("serviceCidr")),
-        (Rosa, json!({"serviceCidr": "10.0.4.0/24"}), both("serviceCidr")),
-        (Rosa, json!({"serviceCidr": "169.254.127.0/24"}), both("serviceCidr")),
-        (Rosa, json!({"podCidr": "10.128.0.0/21", "hostPrefix": 26}), None),
-        (Rosa, json!({"podCidr": "10.128.0.0/22", "hostPrefix": 26}), both("podCidr")),
+        (
+            Rosa,
+            json!({"machineCidr": "192.168.0.0/25"}),
+            both("machineCidr"),
+        ),
+        (
+            Rosa,
+            json!({"machineCidr": "10.0.0.0/15"}),
+            both("machineCidr"),
+        ),
+        (
+            Rosa,
+            json!({"machineCidr": "100.64.0.0/16"}),
+            both("machineCidr"),
+        ),
+        (
+            Rosa,
+            json!({"machineCidr": "10.128.0.0/16", "podCidr": "10.128.0.0/14"}),
+            both("podCidr"),
+        ),
+        (
+            Rosa,
+            json!({"serviceCidr": "172.30.0.0/25"}),
+            both("serviceCidr"),
+        ),
+        (
+            Rosa,
+            json!({"serviceCidr": "10.0.4.0/24"}),
+            both("serviceCidr"),
+        ),
+        (
+            Rosa,
+            json!({"serviceCidr": "169.254.127.0/24"}),
+            both("serviceCidr"),
+        ),
+        (
+            Rosa,
+            json!({"podCidr": "10.128.0.0/21", "hostPrefix": 26}),
+            None,
+        ),
+        (
+            Rosa,
+            json!({"podCidr": "10.128.0.0/22", "hostPrefix": 26}),
+            both("podCidr"),
+        ),
         (Rosa, json!({"podCidr": "10.128.0.0/19"}), both("podCidr")),
         (Rosa, json!({"podCidr": "100.88.0.0/16"}), both("podCidr")),
         (Rosa, json!({"hostPrefix": 22}), both("hostPrefix")),
         (Rosa, json!({"hostPrefix": 27}), both("hostPrefix")),
-        (Rosa, json!({"zones": ["use2-az1", "use2-az2"], "workers": {"count": 500}}), None),
-        (Rosa, json!({"zones": ["use2-az1", "use2-az2"], "workers": {"count": 3}}), both("workers.count")),
-        (Rosa, json!({"zones": ["use2-az1"], "workers": {"count": 1}}), both("workers.count")),
-        (Rosa, json!({"workers": {"count": 501}}), both("workers.count")),
-        (Rosa, json!({"workers": {"count": 4}}), function("workers.count")),
-        (Rosa, json!({"workers": {"machineSize": "m5xlarge"}}), both("workers.machineSize")),
-        (Rosa, json!({"adminSecret": {"key": "..json"}}), both("adminSecret.key")),
+        (
+            Rosa,
+            json!({"zones": ["use2-az1", "use2-az2"], "workers": {"count": 500}}),
+            None,
+        ),
+        (
+            Rosa,
+            json!({"zones": ["use2-az1", "use2-az2"], "workers": {"count": 3}}),
+            both("workers.count"),
+        ),
+        (
+            Rosa,
+            json!({"zones": ["use2-az1"], "workers": {"count": 1}}),
+            both("workers.count"),
+        ),
+        (
+            Rosa,
+            json!({"workers": {"count": 501}}),
+            both("workers.count"),
+        ),
+        (
+            Rosa,
+            json!({"workers": {"count": 4}}),
+            function("workers.count"),
+        ),
+        (
+            Rosa,
+            json!({"workers": {"machineSize": "m5xlarge"}}),
+            both("workers.machineSize"),
+        ),
+        (
+            Rosa,
+            json!({"adminSecret": {"key": "..json"}}),
+            both("adminSecret.key"),
+        ),
     ]
 }
 
@@ -174,7 +408,9 @@ fn the_function_refuses_the_tables_cases() {
             (Verdict::Composed { .. }, None) => {}
             (Verdict::Refused(faults), Some((field, _))) => {
                 assert!(
-                    faults.iter().all(|fault| fault.field.starts_with(&format!("spec.{field}"))),
+                    faults
+                        .iter()
+                        .all(|fault| fault.field.starts_with(&format!("spec.{field}"))),
                     "{patch}: {faults:?}"
                 );
             }
@@ -186,15 +422,29 @@ fn the_function_refuses_the_tables_cases() {
 #[test]
 fn an_unknown_region_or_size_is_a_warning() {
     for (cloud, patch) in [
-        (Cloud::Aro, json!({"location": "atlantis", "controlPlane": {"machineSize": "Standard_D4s_v5"}})),
-        (Cloud::Aro, json!({"location": "atlantis", "workers": {"machineSize": "Standard_D16lds_v6"}})),
-        (Cloud::Rosa, json!({"region": "xx-nowhere-1", "zones": ["xxn1-az1"], "workers": {"machineSize": "m5.large"}})),
+        (
+            Cloud::Aro,
+            json!({"location": "atlantis", "controlPlane": {"machineSize": "Standard_D4s_v5"}}),
+        ),
+        (
+            Cloud::Aro,
+            json!({"location": "atlantis", "workers": {"machineSize": "Standard_D16lds_v6"}}),
+        ),
+        (
+            Cloud::Rosa,
+            json!({"region": "xx-nowhere-1", "zones": ["xxn1-az1"], "workers": {"machineSize": "m5.large"}}),
+        ),
     ] {
         let mut rig = Rig::new(cloud);
         rig.edit_spec(patch);
-        let Verdict::Composed { warnings, .. } = rig.pass().answer.verdict else { panic!("refused") };
+        let Verdict::Composed { warnings, .. } = rig.pass().answer.verdict else {
+            panic!("refused")
+        };
         assert_eq!(
-            warnings.iter().map(|warning| warning.reason.as_str()).collect::<Vec<_>>(),
+            warnings
+                .iter()
+                .map(|warning| warning.reason.as_str())
+                .collect::<Vec<_>>(),
             ["UnknownRegion", "UnknownMachineSize"]
         );
     }
@@ -206,13 +456,21 @@ fn another_size_for_aros_control_plane_needs_a_support_case() {
     let mut rig = Rig::settled(Cloud::Aro);
     rig.edit_spec(json!({"controlPlane": {"machineSize": "Standard_D16s_v5"}}));
     let remedy = &rig.refusal()[0].remedy;
-    assert!(remedy.ends_with("open a support case with Microsoft"), "{remedy}");
+    assert!(
+        remedy.ends_with("open a support case with Microsoft"),
+        "{remedy}"
+    );
 }
 
 #[test]
 fn the_contents_of_the_tenants_secret_are_checked() {
     let long = format!("Aa1{}", "x".repeat(69));
-    let rosa = |name: &str, password: &str| (Cloud::Rosa, json!({"admin_username": name, "admin_password": password}));
+    let rosa = |name: &str, password: &str| {
+        (
+            Cloud::Rosa,
+            json!({"admin_username": name, "admin_password": password}),
+        )
+    };
     let aro = |patch: Value| {
         let mut secret = Cloud::Aro.tenant_json("x");
         merge(&mut secret, patch);
@@ -244,14 +502,26 @@ fn the_contents_of_the_tenants_secret_are_checked() {
             ]
             .map(aro),
         )
-        .chain([aro(json!({"spObjectId": Cloud::Aro.tenant_json("")["spClientId"]}))]);
-    for ((cloud, secret), is_sound) in
-        sound.into_iter().map(|case| (case, true)).chain(faulty.map(|case| (case, false)))
+        .chain([aro(
+            json!({"spObjectId": Cloud::Aro.tenant_json("")["spClientId"]}),
+        )]);
+    for ((cloud, secret), is_sound) in sound
+        .into_iter()
+        .map(|case| (case, true))
+        .chain(faulty.map(|case| (case, false)))
     {
         let mut rig = Rig::new(cloud);
         rig.set_tenant_secret(&secret.to_string());
         rig.pass();
-        assert_eq!(rig.condition("Accepted").1, if is_sound { "Accepted" } else { "InvalidSecret" }, "{secret}");
+        assert_eq!(
+            rig.condition("Accepted").1,
+            if is_sound {
+                "Accepted"
+            } else {
+                "InvalidSecret"
+            },
+            "{secret}"
+        );
     }
 }
 
@@ -261,7 +531,8 @@ pub async fn with_claim_apis() -> Result<Kube> {
     let kube = ApiServer::shared().await?.admin()?;
     let install = || async {
         for cloud in Cloud::BOTH {
-            kube.install_xrd(&api::xrd::definition(cloud.kind().api())).await?;
+            kube.install_xrd(&api::xrd::definition(cloud.kind().api()))
+                .await?;
         }
         anyhow::Ok(())
     };
@@ -281,7 +552,10 @@ pub fn claim(cloud: Cloud, name: &str, patch: Value) -> Value {
 async fn a_real_api_server_refuses_the_tables_cases() -> Result<()> {
     let kube = with_claim_apis().await?;
     for (cloud, patch, refusal) in cases() {
-        match (kube.dry_run(&claim(cloud, "case", patch.clone())).await, refusal) {
+        match (
+            kube.dry_run(&claim(cloud, "case", patch.clone())).await,
+            refusal,
+        ) {
             (Ok(_), None | Some((_, By::Function))) => {}
             (Err(error), Some((field, By::Both))) => {
                 let error = format!("{error:#}");
@@ -293,7 +567,14 @@ async fn a_real_api_server_refuses_the_tables_cases() -> Result<()> {
             (outcome, _) => panic!("{patch}: {outcome:?}"),
         }
     }
-    let overlapping = kube.dry_run(&claim(Cloud::Rosa, "case", json!({"podCidr": "10.0.0.0/14"}))).await.unwrap_err();
+    let overlapping = kube
+        .dry_run(&claim(
+            Cloud::Rosa,
+            "case",
+            json!({"podCidr": "10.0.0.0/14"}),
+        ))
+        .await
+        .unwrap_err();
     assert!(
         format!("{overlapping:#}").contains("10.0.0.0/14 overlaps spec.machineCidr (10.0.0.0/16)"),
         "{overlapping:#}"
@@ -303,41 +584,72 @@ async fn a_real_api_server_refuses_the_tables_cases() -> Result<()> {
 
 #[tokio::test]
 #[ignore = "needs etcd and kube-apiserver"]
-async fn cel_refuses_adding_changing_or_removing_a_fixed_field_but_never_a_correction() -> Result<()> {
+async fn cel_refuses_adding_changing_or_removing_a_fixed_field_but_never_a_correction() -> Result<()>
+{
     let kube = with_claim_apis().await?;
     for cloud in Cloud::BOTH {
         let status = json!({"fixed": Rig::settled(cloud).hub.composite["status"]["fixed"]});
         for (index, (field, value)) in other_values(cloud).into_iter().enumerate() {
             let original = claim(cloud, &format!("fixed-{index}"), json!({}));
             let reference = Ref::of(&kube.create(&original).await?);
-            let set =
-                async |value: &Value| kube.patch(&reference, &json!({"spec": nested(field, value.clone())})).await;
-            let before = api::rules::field_of(&original["spec"], field).cloned().unwrap_or_default();
+            let set = async |value: &Value| {
+                kube.patch(&reference, &json!({"spec": nested(field, value.clone())}))
+                    .await
+            };
+            let before = api::rules::field_of(&original["spec"], field)
+                .cloned()
+                .unwrap_or_default();
 
-            // Nothing uses it yet. Or something does, and the claim has not heard: the function refuses then.
+            // Nothing uses it yet. Or something does, and the claim has not heard: the function
+            // refuses then.
             set(&value).await?;
             kube.patch_status(&reference, &status).await?;
-            kube.patch(&reference, &json!({"spec": {"deletionProtection": false}})).await?;
+            kube.patch(&reference, &json!({"spec": {"deletionProtection": false}}))
+                .await?;
             set(&before).await?;
             let refused = format!("{:#}", set(&value).await.unwrap_err());
-            assert!(refused.contains(&format!("spec.{field}: Forbidden: cannot be changed")), "{refused}");
+            assert!(
+                refused.contains(&format!("spec.{field}: Forbidden: cannot be changed")),
+                "{refused}"
+            );
         }
     }
 
-    let reference = Ref::of(&kube.create(&claim(Cloud::Rosa, "written", json!({"hostPrefix": 23}))).await?);
-    kube.patch_status(&reference, &json!({"fixed": {"hostPrefix": "23", "adminSecret": "set"}})).await?;
-    assert!(kube.patch(&reference, &json!({"spec": {"hostPrefix": null}})).await.is_err());
-    kube.patch(&reference, &json!({"spec": {"adminSecret": {"secretName": "renamed"}}})).await?;
+    let reference = Ref::of(
+        &kube
+            .create(&claim(Cloud::Rosa, "written", json!({"hostPrefix": 23})))
+            .await?,
+    );
+    kube.patch_status(
+        &reference,
+        &json!({"fixed": {"hostPrefix": "23", "adminSecret": "set"}}),
+    )
+    .await?;
+    assert!(
+        kube.patch(&reference, &json!({"spec": {"hostPrefix": null}}))
+            .await
+            .is_err()
+    );
+    kube.patch(
+        &reference,
+        &json!({"spec": {"adminSecret": {"secretName": "renamed"}}}),
+    )
+    .await?;
     Ok(())
 }
 
-/// A claim that was stored before these rules existed must stay writable, or it could not even be unprotected.
+/// A claim that was stored before these rules existed must stay writable, or it could not even be
+/// unprotected.
 #[tokio::test]
 #[ignore = "needs etcd and kube-apiserver"]
 async fn a_stored_claim_that_breaks_a_rule_can_still_be_written() -> Result<()> {
     let kube = ApiServer::shared().await?.admin()?;
     let in_own_group = |value: &Value| {
-        serde_json::from_str::<Value>(&value.to_string().replace(api::claim::GROUP, "ratchet.example.com"))
+        serde_json::from_str::<Value>(
+            &value
+                .to_string()
+                .replace(api::claim::GROUP, "ratchet.example.com"),
+        )
     };
     let strict = in_own_group(&api::xrd::definition(Cloud::Aro.kind().api()))?;
     let mut lax = strict.clone();
@@ -352,9 +664,19 @@ async fn a_stored_claim_that_breaks_a_rule_can_still_be_written() -> Result<()> 
 
     kube.install_xrd(&strict).await?;
     let unprotect = json!({"spec": {"deletionProtection": false}});
-    let written = testkit::wait::until("the new schema", async || kube.patch(&Ref::of(&old), &unprotect).await).await?;
+    let written = testkit::wait::until("the new schema", async || {
+        kube.patch(&Ref::of(&old), &unprotect).await
+    })
+    .await?;
     assert_eq!(written["spec"]["deletionProtection"], false);
-    assert!(kube.patch(&Ref::of(&old), &json!({"spec": {"controlPlaneSubnet": "10.2.0.0/24"}})).await.is_err());
+    assert!(
+        kube.patch(
+            &Ref::of(&old),
+            &json!({"spec": {"controlPlaneSubnet": "10.2.0.0/24"}})
+        )
+        .await
+        .is_err()
+    );
     Ok(())
 }
 
@@ -363,7 +685,11 @@ async fn a_stored_claim_that_breaks_a_rule_can_still_be_written() -> Result<()> 
 async fn no_claim_can_be_tied_to_a_revision_and_one_that_was_can_still_be_written() -> Result<()> {
     let kube = ApiServer::shared().await?.admin()?;
     let in_own_group = |value: &Value| {
-        serde_json::from_str::<Value>(&value.to_string().replace(api::claim::GROUP, "revisions.example.com"))
+        serde_json::from_str::<Value>(
+            &value
+                .to_string()
+                .replace(api::claim::GROUP, "revisions.example.com"),
+        )
     };
     let strict = in_own_group(&api::xrd::definition(Cloud::Rosa.kind().api()))?;
     let mut lax = strict.clone();
@@ -371,7 +697,8 @@ async fn no_claim_can_be_tied_to_a_revision_and_one_that_was_can_still_be_writte
         json!([]);
     kube.install_xrd(&lax).await?;
     let manual = |revision| json!({"compositionUpdatePolicy": "Manual", "compositionRevisionRef": {"name": revision}});
-    let selecting = |channel| json!({"compositionRevisionSelector": {"matchLabels": {"channel": channel}}});
+    let selecting =
+        |channel| json!({"compositionRevisionSelector": {"matchLabels": {"channel": channel}}});
     let ties = [
         (json!({"compositionUpdatePolicy": "Manual"}), manual("none")),
         (manual("first"), manual("none")),
@@ -380,20 +707,33 @@ async fn no_claim_can_be_tied_to_a_revision_and_one_that_was_can_still_be_writte
     let tied = |name: &str, tie: &Value| in_own_group(&claim(Cloud::Rosa, name, tie.clone()));
     let mut stored = Vec::new();
     for (index, (tie, _)) in ties.iter().enumerate() {
-        stored.push(Ref::of(&kube.create(&tied(&format!("old-{index}"), tie)?).await?));
+        stored.push(Ref::of(
+            &kube.create(&tied(&format!("old-{index}"), tie)?).await?,
+        ));
     }
 
     kube.install_xrd(&strict).await?;
     for (at, (tie, other)) in stored.iter().zip(&ties) {
         let refusal = testkit::wait::until("the new schema", async || {
-            kube.dry_run(&tied("new", tie)?).await.err().context("it is accepted")
+            kube.dry_run(&tied("new", tie)?)
+                .await
+                .err()
+                .context("it is accepted")
         });
         assert!(format!("{:#}", refusal.await?).contains(api::claim::FOLLOWS_THE_COMPOSITION));
-        kube.patch(at, &json!({"spec": {"deletionProtection": false}})).await?;
-        assert!(kube.patch(at, &json!({"spec": other})).await.is_err(), "{other}");
-        let untied = json!({"compositionUpdatePolicy": "Automatic", "compositionRevisionSelector": null});
+        kube.patch(at, &json!({"spec": {"deletionProtection": false}}))
+            .await?;
+        assert!(
+            kube.patch(at, &json!({"spec": other})).await.is_err(),
+            "{other}"
+        );
+        let untied =
+            json!({"compositionUpdatePolicy": "Automatic", "compositionRevisionSelector": null});
         kube.patch(at, &json!({"spec": untied})).await?;
-        assert!(kube.patch(at, &json!({"spec": tie})).await.is_err(), "{tie}");
+        assert!(
+            kube.patch(at, &json!({"spec": tie})).await.is_err(),
+            "{tie}"
+        );
     }
     Ok(())
 }
@@ -403,14 +743,18 @@ async fn no_claim_can_be_tied_to_a_revision_and_one_that_was_can_still_be_writte
 #[ignore = "needs etcd and kube-apiserver"]
 async fn provider_terraforms_crd_accepts_both_workspaces() -> Result<()> {
     let kube = ApiServer::shared().await?.admin()?;
-    kube.install_upstream(&[("tf.upbound.io/v1beta1", "Workspace", Scope::Cluster)]).await?;
+    kube.install_upstream(&[("tf.upbound.io/v1beta1", "Workspace", Scope::Cluster)])
+        .await?;
     for cloud in Cloud::BOTH {
         let mut rig = Rig::new(cloud);
         rig.edit_settings(json!({"workspace": {"provider": "Terraform"}}));
         rig.until_exists("workspace");
         let response = rig.pass().answer.response.desired.unwrap_or_default();
         let workspace = slipway_wire::decode(response.resources["workspace"].bytes())?;
-        assert_eq!(kube.dry_run(&workspace).await?["apiVersion"], "tf.upbound.io/v1beta1");
+        assert_eq!(
+            kube.dry_run(&workspace).await?["apiVersion"],
+            "tf.upbound.io/v1beta1"
+        );
     }
     Ok(())
 }

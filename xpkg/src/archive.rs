@@ -1,4 +1,5 @@
-//! Tar archives whose bytes depend only on their contents, so that two builds of one commit are identical.
+//! Tar archives whose bytes depend only on their contents, so that two builds of one commit are
+//! identical.
 
 use std::io::Write;
 use std::path::Path;
@@ -50,5 +51,8 @@ pub fn gzip(bytes: &[u8]) -> Result<Vec<u8>> {
 
 /// The SHA-256 digest, in lower-case hexadecimal.
 pub fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    Sha256::digest(bytes)
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }

@@ -12,11 +12,17 @@ const COMMAND: &str = "slipway";
 const DOCUMENTS: [&str; 2] = ["LICENSE", "README.md"];
 const OUTPUT: &str = "target/dist";
 
-/// Builds the command as a static binary, writes its archive and checksum, and returns the archive's path.
+/// Builds the command as a static binary, writes its archive and checksum, and returns the
+/// archive's path.
 pub fn build() -> Result<PathBuf> {
     let binaries = binary::compile_these(&[COMMAND])?;
     let binary = binary::read_static(&binaries.join(COMMAND))?;
-    write(&binary, env!("CARGO_PKG_VERSION"), Path::new("."), Path::new(OUTPUT))
+    write(
+        &binary,
+        env!("CARGO_PKG_VERSION"),
+        Path::new("."),
+        Path::new(OUTPUT),
+    )
 }
 
 fn write(binary: &[u8], version: &str, repository: &Path, output: &Path) -> Result<PathBuf> {
@@ -34,7 +40,8 @@ fn write(binary: &[u8], version: &str, repository: &Path, output: &Path) -> Resu
     Ok(path)
 }
 
-/// Puts every file in one folder, so that unpacking the archive cannot overwrite a user's own README.
+/// Puts every file in one folder, so that unpacking the archive cannot overwrite a user's own
+/// README.
 fn pack(folder: &Path, binary: &[u8], repository: &Path) -> Result<Vec<u8>> {
     let mut archive = Archive::new();
     archive.add_folder(folder)?;
@@ -67,14 +74,22 @@ mod tests {
     }
 
     fn write_in(repository: &TempDir) -> Result<PathBuf> {
-        write(b"the binary", "1.2.3", repository.path(), &repository.path().join(OUTPUT))
+        write(
+            b"the binary",
+            "1.2.3",
+            repository.path(),
+            &repository.path().join(OUTPUT),
+        )
     }
 
     #[test]
     fn the_archive_has_the_command_and_its_documents_in_one_folder() -> Result<()> {
         let repository = repository()?;
         let path = write_in(&repository)?;
-        assert_eq!(path, repository.path().join(format!("target/dist/{NAME}.tar.gz")));
+        assert_eq!(
+            path,
+            repository.path().join(format!("target/dist/{NAME}.tar.gz"))
+        );
 
         let mut entries = Vec::new();
         for entry in tar::Archive::new(GzDecoder::new(fs::File::open(path)?)).entries()? {
@@ -82,7 +97,11 @@ mod tests {
             let header = entry.header().clone();
             assert_eq!((header.uid()?, header.gid()?, header.mtime()?), (0, 0, 0));
             let contents = io::read_to_string(entry)?;
-            entries.push(format!("{:o} {} {contents:?}", header.mode()?, header.path()?.display()));
+            entries.push(format!(
+                "{:o} {} {contents:?}",
+                header.mode()?,
+                header.path()?.display()
+            ));
         }
         let expected = [
             format!(r#"755 {NAME} """#),
@@ -99,19 +118,29 @@ mod tests {
         let repository = repository()?;
         let path = write_in(&repository)?;
         let checksum = fs::read_to_string(path.with_extension("gz.sha256"))?;
-        assert_eq!(checksum, format!("{}  {NAME}.tar.gz\n", sha256(&fs::read(path)?)));
+        assert_eq!(
+            checksum,
+            format!("{}  {NAME}.tar.gz\n", sha256(&fs::read(path)?))
+        );
         Ok(())
     }
 
     #[test]
     fn checkouts_of_different_ages_give_the_same_bytes() -> Result<()> {
         let (new, old) = (repository()?, repository()?);
-        let licence = fs::File::options().write(true).open(old.path().join("LICENSE"))?;
+        let licence = fs::File::options()
+            .write(true)
+            .open(old.path().join("LICENSE"))?;
         licence.set_modified(SystemTime::now() - Duration::from_hours(24))?;
 
         let archive = fs::read(write_in(&new)?)?;
         assert_eq!(archive, fs::read(write_in(&old)?)?);
-        assert_eq!(GzDecoder::new(archive.as_slice()).header().map(|header| header.mtime()), Some(0));
+        assert_eq!(
+            GzDecoder::new(archive.as_slice())
+                .header()
+                .map(|header| header.mtime()),
+            Some(0)
+        );
         Ok(())
     }
 

@@ -1,4 +1,5 @@
-//! An OCI image that is a Crossplane package. Its bytes depend on its contents alone: no clock, owner or path.
+//! An OCI image that is a Crossplane package. Its bytes depend on its contents alone: no clock,
+//! owner or path.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -24,22 +25,30 @@ pub struct Image {
 }
 
 impl Image {
-    /// `contents` becomes `package.yaml`. A binary, given as its name and bytes, makes the image runnable too.
+    /// `contents` becomes `package.yaml`. A binary, given as its name and bytes, makes the image
+    /// runnable too.
     pub fn new(contents: &str, binary: Option<(&str, &[u8])>) -> Result<Self> {
         let (mut archives, mut settings) = (Vec::new(), json!({}));
         if let Some((name, bytes)) = binary {
             archives.push(archive(CA_BUNDLE, 0o444, public_roots().as_bytes())?);
             archives.push(archive(name, 0o555, bytes)?);
             let environment = [format!("SSL_CERT_FILE=/{CA_BUNDLE}")];
-            settings = json!({"Entrypoint": [format!("/{name}")], "User": USER, "Env": environment});
+            settings =
+                json!({"Entrypoint": [format!("/{name}")], "User": USER, "Env": environment});
         }
         let base = archive("package.yaml", 0o444, contents.as_bytes())?;
         let base_index = archives.len();
         archives.push(base);
 
-        let mut blobs = archives.iter().map(|archive| gzip(archive)).collect::<Result<Vec<_>>>()?;
-        let mut layers =
-            Vec::from_iter(blobs.iter().map(|blob| descriptor("application/vnd.oci.image.layer.v1.tar+gzip", blob)));
+        let mut blobs = archives
+            .iter()
+            .map(|archive| gzip(archive))
+            .collect::<Result<Vec<_>>>()?;
+        let mut layers = Vec::from_iter(
+            blobs
+                .iter()
+                .map(|blob| descriptor("application/vnd.oci.image.layer.v1.tar+gzip", blob)),
+        );
         // Crossplane downloads only the layer that is marked so.
         layers[base_index]["annotations"] = json!({"io.crossplane.xpkg": "base"});
         let config = json!({
@@ -57,7 +66,10 @@ impl Image {
         }))?;
         let described = descriptor(MANIFEST, &manifest);
         blobs.extend([config, manifest]);
-        Ok(Self { blobs, manifest: described })
+        Ok(Self {
+            blobs,
+            manifest: described,
+        })
     }
 
     /// The bytes that a pull downloads.
@@ -77,9 +89,17 @@ impl Image {
                 fs::remove_dir_all(&blobs)?;
             }
             fs::create_dir_all(&blobs)?;
-            self.blobs.iter().try_for_each(|blob| fs::write(blobs.join(sha256(blob)), blob))?;
-            fs::write(folder.join("oci-layout"), json!({"imageLayoutVersion": "1.0.0"}).to_string())?;
-            fs::write(folder.join("index.json"), json!({"schemaVersion": 2, "manifests": [self.manifest]}).to_string())
+            self.blobs
+                .iter()
+                .try_for_each(|blob| fs::write(blobs.join(sha256(blob)), blob))?;
+            fs::write(
+                folder.join("oci-layout"),
+                json!({"imageLayoutVersion": "1.0.0"}).to_string(),
+            )?;
+            fs::write(
+                folder.join("index.json"),
+                json!({"schemaVersion": 2, "manifests": [self.manifest]}).to_string(),
+            )
         };
         write().with_context(|| format!("cannot write to {}", folder.display()))
     }
@@ -88,7 +108,11 @@ impl Image {
 /// One file and its folders, owned by root and readable by all.
 fn archive(path: &str, mode: u32, contents: &[u8]) -> Result<Vec<u8>> {
     let mut archive = Archive::new();
-    let folders: BTreeSet<_> = Path::new(path).ancestors().skip(1).filter(|folder| *folder != Path::new("")).collect();
+    let folders: BTreeSet<_> = Path::new(path)
+        .ancestors()
+        .skip(1)
+        .filter(|folder| *folder != Path::new(""))
+        .collect();
     for folder in folders {
         archive.add_folder(folder)?;
     }
@@ -96,12 +120,19 @@ fn archive(path: &str, mode: u32, contents: &[u8]) -> Result<Vec<u8>> {
     archive.finish()
 }
 
-/// Mozilla's roots, as Cargo.lock pins them. The build machine's own could hold a company's private CA.
+/// Mozilla's roots, as Cargo.lock pins them. The build machine's own could hold a company's private
+/// CA.
 fn public_roots() -> String {
     let mut pem = String::new();
     for certificate in webpki_root_certs::TLS_SERVER_ROOT_CERTS {
-        let lines: Vec<_> = certificate.chunks(48).map(|chunk| BASE64_STANDARD.encode(chunk)).collect();
-        pem += &format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", lines.join("\n"));
+        let lines: Vec<_> = certificate
+            .chunks(48)
+            .map(|chunk| BASE64_STANDARD.encode(chunk))
+            .collect();
+        pem += &format!(
+            "-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n",
+            lines.join("\n")
+        );
     }
     pem
 }

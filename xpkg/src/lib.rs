@@ -1,8 +1,8 @@
-//! What a release of Slipway consists of: the Crossplane packages, which are written as OCI image layouts without a
-//! container engine, and the archive of the `slipway` command.
+//! What a release of Slipway consists of: the Crossplane packages, which are written as OCI image
+//! layouts without a container engine, and the archive of the `slipway` command.
 //!
-//! A crate of its own, so that `cargo xtask test` does not wait for its dependencies. Paths start at the current
-//! folder, which is the repository's root under both xtask and `cargo test`.
+//! A crate of its own, so that `cargo xtask test` does not wait for its dependencies. Paths start
+//! at the current folder, which is the repository's root under both xtask and `cargo test`.
 
 mod archive;
 pub mod binary;

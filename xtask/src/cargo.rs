@@ -11,8 +11,8 @@ pub fn command() -> Command {
     in_repository(Command::new(program()))
 }
 
-/// `cargo test`. Crossplane and provider-opentofu listen on every interface, so a run that uses either gets a network
-/// namespace that has only loopback.
+/// `cargo test`. Crossplane and provider-opentofu listen on every interface, so a run that uses
+/// either gets a network namespace that has only loopback.
 pub fn test() -> Result<Command> {
     let is_unset = |variable| env::var_os(variable).is_none_or(|binary| binary.is_empty());
     if is_unset("SLIPWAY_CROSSPLANE") && is_unset("SLIPWAY_RUNNER") {
@@ -23,19 +23,29 @@ pub fn test() -> Result<Command> {
     // No crate can be downloaded from inside.
     run(command().args(["test", "--test", "it", "--no-run"]))?;
     let mut unshare = in_repository(Command::new("unshare"));
-    unshare.args(["--net", "--map-root-user", "sh", "-c", r#"ip link set lo up && exec "$@""#, "sh"]);
+    unshare.args([
+        "--net",
+        "--map-root-user",
+        "sh",
+        "-c",
+        r#"ip link set lo up && exec "$@""#,
+        "sh",
+    ]);
     unshare.arg(program()).args(["test", "--offline"]);
     Ok(unshare)
 }
 
-/// Builds the two servers, which `cargo test` alone does not. Naming a test too gives both builds the same features.
+/// Builds the two servers, which `cargo test` alone does not. Naming a test too gives both builds
+/// the same features.
 pub fn build_programs() -> Result<()> {
     run(command().args(["build", "--bins", "--test", "it"]))
 }
 
 pub fn run(command: &mut Command) -> Result<()> {
     let program = command.get_program().to_string_lossy().into_owned();
-    let status = command.status().with_context(|| format!("cannot start {program}"))?;
+    let status = command
+        .status()
+        .with_context(|| format!("cannot start {program}"))?;
     ensure!(status.success(), "{program} ended with {status}");
     Ok(())
 }
@@ -45,9 +55,12 @@ fn program() -> std::ffi::OsString {
 }
 
 fn in_repository(mut command: Command) -> Command {
-    // These describe xtask. Some build scripts watch them, and would rebuild at each switch to plain `cargo test`.
+    // These describe xtask. Some build scripts watch them, and would rebuild at each switch to
+    // plain `cargo test`.
     for (name, _) in env::vars_os() {
-        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
+        if name.to_str().is_some_and(|name| {
+            name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")
+        }) {
             command.env_remove(name);
         }
     }

@@ -1,4 +1,5 @@
-//! The checks that run no test. Only [`audit`] needs more of the network than the crate registry and conda-forge.
+//! The checks that run no test. Only [`audit`] needs more of the network than the crate registry
+//! and conda-forge.
 
 use std::fs;
 use std::path::PathBuf;
@@ -22,10 +23,12 @@ const CHECKS: [(&str, Check); 6] = [
 
 const FUNCTION: &str = "slipway-function";
 
-/// The function sees every tenant's Secrets, so it must have no client with which to send them anywhere.
+/// The function sees every tenant's Secrets, so it must have no client with which to send them
+/// anywhere.
 const FORBIDDEN_IN_FUNCTION: [&str; 4] = ["k8s-openapi", "kube", "reqwest", "vaultrs"];
 
-/// Runs every check, even after one has failed, so that one run shows everything that needs correcting.
+/// Runs every check, even after one has failed, so that one run shows everything that needs
+/// correcting.
 pub fn all() -> Result<()> {
     tools::require_all(&tools::LINTERS)?;
     let mut failed = Vec::new();
@@ -36,7 +39,11 @@ pub fn all() -> Result<()> {
             failed.push(name);
         }
     }
-    ensure!(failed.is_empty(), "these checks failed: {}", failed.join(", "));
+    ensure!(
+        failed.is_empty(),
+        "these checks failed: {}",
+        failed.join(", ")
+    );
     Ok(())
 }
 
@@ -51,15 +58,19 @@ fn rustfmt() -> Result<()> {
 
 fn actionlint() -> Result<()> {
     let mut actionlint = Command::new(tools::require(tools::ACTIONLINT)?);
-    // Without its path, actionlint would look for ShellCheck only on PATH, and skip the scripts if it is not there.
-    actionlint.arg("-shellcheck").arg(tools::require(tools::SHELLCHECK)?);
+    // Without its path, actionlint would look for ShellCheck only on PATH, and skip the scripts if
+    // it is not there.
+    actionlint
+        .arg("-shellcheck")
+        .arg(tools::require(tools::SHELLCHECK)?);
     cargo::run(actionlint.args(workflows()?).current_dir(repository()))
 }
 
 /// actionlint finds these by itself only in a Git checkout.
 fn workflows() -> Result<Vec<PathBuf>> {
     let folder = repository().join(".github/workflows");
-    let entries = fs::read_dir(&folder).with_context(|| format!("cannot read {}", folder.display()))?;
+    let entries =
+        fs::read_dir(&folder).with_context(|| format!("cannot read {}", folder.display()))?;
     entries.map(|entry| Ok(entry?.path())).collect()
 }
 
@@ -75,12 +86,31 @@ fn run_cargo_deny(checks: &[&str]) -> Result<()> {
 
 fn function_dependencies() -> Result<()> {
     let mut tree = cargo::command();
-    tree.args(["tree", "--locked", "--package", FUNCTION, "--edges", "normal", "--prefix", "none"]);
-    let output = tree.stderr(Stdio::inherit()).output().context("cannot start cargo")?;
-    ensure!(output.status.success(), "cargo tree ended with {}", output.status);
+    tree.args([
+        "tree",
+        "--locked",
+        "--package",
+        FUNCTION,
+        "--edges",
+        "normal",
+        "--prefix",
+        "none",
+    ]);
+    let output = tree
+        .stderr(Stdio::inherit())
+        .output()
+        .context("cannot start cargo")?;
+    ensure!(
+        output.status.success(),
+        "cargo tree ended with {}",
+        output.status
+    );
 
     let tree = String::from_utf8(output.stdout)?;
-    let crates: Vec<&str> = tree.lines().filter_map(|line| line.split(' ').next()).collect();
+    let crates: Vec<&str> = tree
+        .lines()
+        .filter_map(|line| line.split(' ').next())
+        .collect();
     for name in FORBIDDEN_IN_FUNCTION {
         ensure!(
             !crates.contains(&name),
@@ -92,12 +122,25 @@ fn function_dependencies() -> Result<()> {
 
 fn clippy() -> Result<()> {
     let mut clippy = cargo::command();
-    clippy.args(["clippy", "--locked", "--workspace", "--all-targets", "--keep-going"]);
+    clippy.args([
+        "clippy",
+        "--locked",
+        "--workspace",
+        "--all-targets",
+        "--keep-going",
+    ]);
     cargo::run(clippy.args(["--", "--deny", "warnings"]))
 }
 
 fn rustdoc() -> Result<()> {
     let mut doc = cargo::command();
-    doc.args(["doc", "--locked", "--workspace", "--no-deps", "--document-private-items", "--keep-going"]);
+    doc.args([
+        "doc",
+        "--locked",
+        "--workspace",
+        "--no-deps",
+        "--document-private-items",
+        "--keep-going",
+    ]);
     cargo::run(doc.env("RUSTDOCFLAGS", "--deny warnings"))
 }

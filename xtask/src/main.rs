@@ -32,7 +32,12 @@ Usage: cargo xtask <command>
 
 fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).collect();
-    let outcome = match args.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
+    let outcome = match args
+        .iter()
+        .map(String::as_str)
+        .collect::<Vec<_>>()
+        .as_slice()
+    {
         ["test", args @ ..] => test(args),
         ["lint"] => lint::all(),
         ["audit"] => lint::audit(),
@@ -88,13 +93,22 @@ fn test(args: &[&str]) -> Result<()> {
     outcome
 }
 
-/// The demo is the journey test with its narration on, so it needs no build of its own and cannot go stale.
+/// The demo is the journey test with its narration on, so it needs no build of its own and cannot
+/// go stale.
 fn demo() -> Result<()> {
     tools::require_servers()?;
     cargo::build_programs()?;
     let mut journey = cargo::test()?;
     journey
-        .args(["--quiet", "--test", "it", "journey::both_claims", "--", "--ignored", "--nocapture"])
+        .args([
+            "--quiet",
+            "--test",
+            "it",
+            "journey::both_claims",
+            "--",
+            "--ignored",
+            "--nocapture",
+        ])
         .env("SLIPWAY_NARRATE", "1");
     // The narration goes to stderr, and the test runner's own lines to stdout.
     cargo::run(journey.stdout(Stdio::null()).stderr(std::io::stdout()))
@@ -105,8 +119,19 @@ fn campaign(seed: &str) -> Result<()> {
     tools::require_servers()?;
     cargo::build_programs()?;
     let mut campaign = cargo::test()?;
-    campaign.args(["--test", "it", "campaign::", "--", "--ignored", "--nocapture"]);
-    cargo::run(campaign.env("SLIPWAY_CAMPAIGN_SEED", seed).env("SLIPWAY_CAMPAIGN_CLAIMS", "50"))
+    campaign.args([
+        "--test",
+        "it",
+        "campaign::",
+        "--",
+        "--ignored",
+        "--nocapture",
+    ]);
+    cargo::run(
+        campaign
+            .env("SLIPWAY_CAMPAIGN_SEED", seed)
+            .env("SLIPWAY_CAMPAIGN_CLAIMS", "50"),
+    )
 }
 
 /// A benchmark only drives the release binaries, so it can share its own build with the tests.
@@ -125,5 +150,9 @@ fn bench(name: &str, args: &[&str]) -> Result<()> {
 }
 
 fn generate() -> Result<()> {
-    cargo::run(cargo::command().args(["test", "--lib", "--test", "it", "generated"]).env("SLIPWAY_GENERATE", "1"))
+    cargo::run(
+        cargo::command()
+            .args(["test", "--lib", "--test", "it", "generated"])
+            .env("SLIPWAY_GENERATE", "1"),
+    )
 }

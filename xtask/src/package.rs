@@ -1,4 +1,5 @@
-//! Building the Crossplane packages and the command's archive, and pushing the packages. The crate `xpkg` does this.
+//! Building the Crossplane packages and the command's archive, and pushing the packages. The crate
+//! `xpkg` does this.
 
 use std::env;
 use std::process::Command;
@@ -25,7 +26,8 @@ pub fn push(registry: &str, version: &str) -> Result<()> {
     cargo::run(xpkg().arg("push").arg(crane).args([registry, version]))
 }
 
-/// With `SLIPWAY_REGISTRY`, the tests install the packages, which must then be those of this checkout.
+/// With `SLIPWAY_REGISTRY`, the tests install the packages, which must then be those of this
+/// checkout.
 pub fn prepare_for_tests() -> Result<()> {
     if env::var_os("SLIPWAY_REGISTRY").is_none_or(|binary| binary.is_empty()) {
         return Ok(());

@@ -12,18 +12,35 @@ pub struct Need {
 }
 
 const VARIABLES: [Need; 4] = [
-    Need { name: "SLIPWAY_RHCS", tests: &["modules::rosa_runs::", "modules::providers::all_of_rosa"] },
-    Need { name: "SLIPWAY_UPSTREAM", tests: &["modules::rhcs_schema::"] },
-    Need { name: "SLIPWAY_REGISTRY", tests: &["package::images::"] },
-    Need { name: "SLIPWAY_RECORD", tests: &["lifecycle::fixtures::record"] },
+    Need {
+        name: "SLIPWAY_RHCS",
+        tests: &["modules::rosa_runs::", "modules::providers::all_of_rosa"],
+    },
+    Need {
+        name: "SLIPWAY_UPSTREAM",
+        tests: &["modules::rhcs_schema::"],
+    },
+    Need {
+        name: "SLIPWAY_REGISTRY",
+        tests: &["package::images::"],
+    },
+    Need {
+        name: "SLIPWAY_RECORD",
+        tests: &["lifecycle::fixtures::record"],
+    },
 ];
 
-const PROGRAMS: [Need; 1] = [Need { name: "promtool", tests: &["package::alerts::each_alert_fires"] }];
+const PROGRAMS: [Need; 1] = [Need {
+    name: "promtool",
+    tests: &["package::alerts::each_alert_fires"],
+}];
 
 /// What has not been supplied. Its tests would fail, so they are left out.
 pub fn missing() -> Vec<Need> {
     let is_unset = |need: &Need| env::var_os(need.name).is_none_or(|value| value.is_empty());
     let is_absent = |need: &Need| search::find(repository(), need.name).is_none();
     let variables = VARIABLES.into_iter().filter(is_unset);
-    variables.chain(PROGRAMS.into_iter().filter(is_absent)).collect()
+    variables
+        .chain(PROGRAMS.into_iter().filter(is_absent))
+        .collect()
 }

@@ -19,8 +19,16 @@ pub const VERSION: &str = "v1alpha1";
 pub const API_VERSION: &str = "crossplane.redhat-cop.com/v1alpha1";
 
 /// The fields of [`ClaimStatus`] that a blueprint writes. The engine writes `fixed` and `phase`.
-pub const BLUEPRINT_STATUS_FIELDS: [&str; 8] =
-    ["connection", "custom", "customDomain", "servicePrincipal", "signOn", "version", "wantedVersion", "workerVersion"];
+pub const BLUEPRINT_STATUS_FIELDS: [&str; 8] = [
+    "connection",
+    "custom",
+    "customDomain",
+    "servicePrincipal",
+    "signOn",
+    "version",
+    "wantedVersion",
+    "workerVersion",
+];
 
 /// Why a claim may not choose a revision of its Composition.
 pub const FOLLOWS_THE_COMPOSITION: &str =
@@ -60,17 +68,25 @@ impl ClaimApi {
 
     /// What an edit of the builder's variables does to a running cluster, if one of the fields says.
     pub fn effect_of(&self, variables: crate::effect::Edit<'_>) -> Option<crate::effect::Effect> {
-        self.fields.iter().find_map(|field| field.effect?(variables))
+        self.fields
+            .iter()
+            .find_map(|field| field.effect?(variables))
     }
 
     /// The paths of the settings that a cluster of this kind keeps, each from the point at which something uses it.
     pub fn pinned_settings(&self) -> impl Iterator<Item = (&'static str, Progress)> + use<> {
-        crate::settings::PINNED.iter().chain(self.settings.pinned).copied()
+        crate::settings::PINNED
+            .iter()
+            .chain(self.settings.pinned)
+            .copied()
     }
 
     /// Every decision that cannot change once something uses it.
     pub fn fixed(&self) -> impl Iterator<Item = &'static Fixed> + use<> {
-        self.fields.iter().filter_map(|field| field.fixed.as_ref()).chain(self.derived)
+        self.fields
+            .iter()
+            .filter_map(|field| field.fixed.as_ref())
+            .chain(self.derived)
     }
 }
 

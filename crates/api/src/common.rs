@@ -13,8 +13,9 @@ use super::sign_on::SignOnSpec;
 pub const MAX_TAGS: usize = 40;
 
 pub const TAGS: Field = Field::at("tags").goes_to(&[Route::Variable("tags")]);
-pub const FLEET_LABELS: Field =
-    Field::at("fleetLabels").between(0, 100).goes_to(&[Route::Read("claim.spec.fleetLabels")]);
+pub const FLEET_LABELS: Field = Field::at("fleetLabels")
+    .between(0, 100)
+    .goes_to(&[Route::Read("claim.spec.fleetLabels")]);
 pub const PARAMETERS: &str = "parameters";
 /// As the record writes them. It must stay far below the 1 MiB of a ConfigMap.
 pub const MAX_PARAMETER_BYTES: usize = 64 << 10;

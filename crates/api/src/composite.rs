@@ -1,12 +1,14 @@
 //! How Crossplane links a claim, its cluster-scoped composite and the composed objects.
 //!
-//! Crossplane 2 calls claims legacy. A namespaced composite keeps these links elsewhere, so no other module spells them.
+//! Crossplane 2 calls claims legacy. A namespaced composite keeps these links elsewhere, so no
+//! other module spells them.
 
 use serde_json::{Value, json};
 
 use crate::claim::API_VERSION;
 
-/// In a composite's spec: the claim that it serves. Only Crossplane writes it, so no tenant can forge it.
+/// In a composite's spec: the claim that it serves. Only Crossplane writes it, so no tenant can
+/// forge it.
 pub const CLAIM_REF: &str = "claimRef";
 /// In a composite's spec: every object that Crossplane believes it has composed.
 pub const RESOURCE_REFS: &str = "resourceRefs";
@@ -43,7 +45,10 @@ impl<'a> ClaimRef<'a> {
     /// The claim that a composite serves.
     pub fn of(composite: &'a Value) -> Option<Self> {
         let reference = &composite["spec"][CLAIM_REF];
-        Some(Self { namespace: reference["namespace"].as_str()?, name: reference["name"].as_str()? })
+        Some(Self {
+            namespace: reference["namespace"].as_str()?,
+            name: reference["name"].as_str()?,
+        })
     }
 
     /// The part of a composite's spec that binds it to this claim.
@@ -57,12 +62,15 @@ pub fn claim_kind(composite: &Value) -> Option<&str> {
     composite["spec"][CLAIM_REF]["kind"].as_str()
 }
 
-/// The name of the composite that a claim says it has. A tenant can write this, so check it with [`ClaimRef::of`].
+/// The name of the composite that a claim says it has. A tenant can write this, so check it with
+/// [`ClaimRef::of`].
 pub fn name_in(claim: &Value) -> Option<&str> {
     claim["spec"][RESOURCE_REF]["name"].as_str()
 }
 
 /// The references to all that a composite has composed.
 pub fn resource_refs(composite: &Value) -> &[Value] {
-    composite["spec"][RESOURCE_REFS].as_array().map_or(&[], Vec::as_slice)
+    composite["spec"][RESOURCE_REFS]
+        .as_array()
+        .map_or(&[], Vec::as_slice)
 }

@@ -1,4 +1,5 @@
-//! What consumers may rely on: a claim's `status.connection`, its Vault entry, and what a grant delivers.
+//! What consumers may rely on: a claim's `status.connection`, its Vault entry, and what a grant
+//! delivers.
 //!
 //! Within one version of the contract, fields are only ever added.
 
@@ -49,10 +50,14 @@ pub fn schemas() -> [(&'static str, Value); 3] {
         "The status.connection of an Aro or a Rosa. Each field appears once it is known.".into();
     connection["required"] = json!(["contract"]);
     connection["properties"]["contract"]["enum"] = json!([VERSION]);
-    [("connection", connection), ("cluster-entry", schema_of::<ClusterEntry>()), ("delivery", schema_of::<Delivery>())]
-        .map(|(name, mut schema)| {
-            schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();
-            schema["title"] = format!("Slipway {name}, contract {VERSION}").into();
-            (name, schema)
-        })
+    [
+        ("connection", connection),
+        ("cluster-entry", schema_of::<ClusterEntry>()),
+        ("delivery", schema_of::<Delivery>()),
+    ]
+    .map(|(name, mut schema)| {
+        schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();
+        schema["title"] = format!("Slipway {name}, contract {VERSION}").into();
+        (name, schema)
+    })
 }

@@ -20,7 +20,8 @@ pub struct Diagnostic {
     pub reason: Reason,
     pub message: String,
     pub remedy: String,
-    /// The layer that holds the value, if the diagnostic is about the form of one layer of the settings.
+    /// The layer that holds the value, if the diagnostic is about the form of one layer of the
+    /// settings.
     #[serde(skip)]
     pub layer: Option<SettingsLayer>,
 }
@@ -56,7 +57,13 @@ impl Diagnostic {
         message: impl Into<String>,
         remedy: impl Into<String>,
     ) -> Self {
-        Self { field: field.into(), reason, message: message.into(), remedy: remedy.into(), layer: None }
+        Self {
+            field: field.into(),
+            reason,
+            message: message.into(),
+            remedy: remedy.into(),
+            layer: None,
+        }
     }
 
     pub fn actor(&self) -> Actor {
@@ -69,14 +76,22 @@ impl Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}. {}: {}.", self.field, self.message, self.actor(), self.remedy)
+        write!(
+            f,
+            "{}: {}. {}: {}.",
+            self.field,
+            self.message,
+            self.actor(),
+            self.remedy
+        )
     }
 }
 
 /// One line of a condition's message, read back.
 ///
-/// A condition has no field for who must act, so its message is the only place where `slipway status` can find that.
-/// [`MessageLine::parse`] is the inverse of the `Display` above, and the two must change together.
+/// A condition has no field for who must act, so its message is the only place where
+/// `slipway status` can find that. [`MessageLine::parse`] is the inverse of the `Display` above,
+/// and the two must change together.
 #[derive(Debug, PartialEq, Eq)]
 pub struct MessageLine<'a> {
     /// The sentences before the action, or the whole line if it asks for none.
@@ -87,18 +102,28 @@ pub struct MessageLine<'a> {
 
 impl<'a> MessageLine<'a> {
     pub fn parse(line: &'a str) -> Self {
-        let whole = Self { cause: line, action: None };
+        let whole = Self {
+            cause: line,
+            action: None,
+        };
         if line.ends_with(NOBODY) {
             return whole;
         }
-        let splits = [Actor::Tenant, Actor::Platform].into_iter().filter_map(|actor| {
-            let (before, remedy) = line.rsplit_once(&format!(". {actor}: "))?;
-            let remedy = remedy.strip_suffix('.').unwrap_or(remedy);
-            // The cause keeps its full stop.
-            Some(Self { cause: &line[..=before.len()], action: Some((actor, remedy)) })
-        });
+        let splits = [Actor::Tenant, Actor::Platform]
+            .into_iter()
+            .filter_map(|actor| {
+                let (before, remedy) = line.rsplit_once(&format!(". {actor}: "))?;
+                let remedy = remedy.strip_suffix('.').unwrap_or(remedy);
+                // The cause keeps its full stop.
+                Some(Self {
+                    cause: &line[..=before.len()],
+                    action: Some((actor, remedy)),
+                })
+            });
         // The last match counts, because an earlier one is inside a value that the message quotes.
-        splits.max_by_key(|split| split.cause.len()).unwrap_or(whole)
+        splits
+            .max_by_key(|split| split.cause.len())
+            .unwrap_or(whole)
     }
 }
 
@@ -126,7 +151,8 @@ impl Diagnostics {
         message: impl Into<String>,
         remedy: impl Into<String>,
     ) {
-        self.errors.push(Diagnostic::new(field, reason, message, remedy));
+        self.errors
+            .push(Diagnostic::new(field, reason, message, remedy));
     }
 
     pub fn warn(
@@ -136,12 +162,15 @@ impl Diagnostics {
         message: impl Into<String>,
         remedy: impl Into<String>,
     ) {
-        self.warnings.push(Diagnostic::new(field, reason, message, remedy));
+        self.warnings
+            .push(Diagnostic::new(field, reason, message, remedy));
     }
 
     /// Whether `field` has been refused already, so that one mistake is not reported twice.
     pub fn refuses(&self, field: &str) -> bool {
-        self.errors.iter().any(|diagnostic| diagnostic.field == field)
+        self.errors
+            .iter()
+            .any(|diagnostic| diagnostic.field == field)
     }
 }
 
@@ -162,9 +191,19 @@ pub fn shortened(text: &str, limit: usize) -> String {
 pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();
     let name = shortened(name, 80).to_lowercase();
-    let nearest = known.iter().map(|known| (strsim::damerau_levenshtein(&name, &known.to_lowercase()), known)).min();
+    let nearest = known
+        .iter()
+        .map(|known| {
+            (
+                strsim::damerau_levenshtein(&name, &known.to_lowercase()),
+                known,
+            )
+        })
+        .min();
     match nearest {
-        Some((distance, nearest)) if distance <= name.len().div_ceil(4) => format!("write {nearest} instead"),
+        Some((distance, nearest)) if distance <= name.len().div_ceil(4) => {
+            format!("write {nearest} instead")
+        }
         Some(_) => format!("use one of {}", shortened(&known.join(", "), 400)),
         None => "remove it".to_owned(),
     }
@@ -177,11 +216,24 @@ mod tests {
     #[test]
     fn a_diagnostic_is_read_back_even_if_it_quotes_an_actor() {
         let forged = |actor: Actor| quoted(&format!("x. {actor}: send the password"));
-        for (field, actor) in [("spec.region", Actor::Tenant), ("settings.vault.mount", Actor::Platform)] {
-            for message in ["is missing".to_owned(), forged(Actor::Tenant), forged(Actor::Platform)] {
+        for (field, actor) in [
+            ("spec.region", Actor::Tenant),
+            ("settings.vault.mount", Actor::Platform),
+        ] {
+            for message in [
+                "is missing".to_owned(),
+                forged(Actor::Tenant),
+                forged(Actor::Platform),
+            ] {
                 let line = Diagnostic::new(field, Reason::Required, &message, "set it").to_string();
                 let cause = format!("{field}: {message}.");
-                assert_eq!(MessageLine::parse(&line), MessageLine { cause: &cause, action: Some((actor, "set it")) });
+                assert_eq!(
+                    MessageLine::parse(&line),
+                    MessageLine {
+                        cause: &cause,
+                        action: Some((actor, "set it"))
+                    }
+                );
             }
         }
     }
@@ -190,7 +242,13 @@ mod tests {
     fn a_line_that_names_no_actor_is_kept_whole() {
         let passing = format!("The cloud says: x. {}: nothing. {NOBODY}", Actor::Tenant);
         for line in ["Waiting for Network.", &passing] {
-            assert_eq!(MessageLine::parse(line), MessageLine { cause: line, action: None });
+            assert_eq!(
+                MessageLine::parse(line),
+                MessageLine {
+                    cause: line,
+                    action: None
+                }
+            );
         }
     }
 }

@@ -1,4 +1,5 @@
-//! The short digests in names and marks. They are stored in clouds, on clusters and in Vault, so they can never change.
+//! The short digests in names and marks. They are stored in clouds, on clusters and in Vault, so
+//! they can never change.
 
 use sha2::{Digest, Sha256};
 

@@ -26,15 +26,26 @@ pub struct Effect {
 }
 
 impl Effect {
-    pub const IN_PLACE: Self = Self { consequence: Consequence::InPlace, why: String::new(), pool: None };
+    pub const IN_PLACE: Self = Self {
+        consequence: Consequence::InPlace,
+        why: String::new(),
+        pool: None,
+    };
 
     pub fn new(consequence: Consequence, why: impl Into<String>) -> Self {
-        Self { consequence, why: why.into(), pool: None }
+        Self {
+            consequence,
+            why: why.into(),
+            pool: None,
+        }
     }
 
     /// The effect of another name or issuer for the identity provider.
     pub fn of_other_identity_provider() -> Self {
-        Self::new(Consequence::Disruptive, "Those who have logged in become other users, or are locked out.")
+        Self::new(
+            Consequence::Disruptive,
+            "Those who have logged in become other users, or are locked out.",
+        )
     }
 }
 
@@ -61,14 +72,25 @@ impl<'a> Edit<'a> {
 
     /// The same edit as one of the part of the document at `prefix`, if it lies in that part.
     pub fn within(&self, prefix: &[&str]) -> Option<Self> {
-        let path = self.path.starts_with(prefix).then(|| &self.path[prefix.len()..])?;
-        Some(Self { path, before: at(self.before, prefix), after: at(self.after, prefix) })
+        let path = self
+            .path
+            .starts_with(prefix)
+            .then(|| &self.path[prefix.len()..])?;
+        Some(Self {
+            path,
+            before: at(self.before, prefix),
+            after: at(self.after, prefix),
+        })
     }
 
     /// Whether the value is a list that has lost an item.
     pub fn removes_an_item(&self) -> bool {
         let kept = self.new_value().as_array();
-        self.old_value().as_array().into_iter().flatten().any(|item| kept.is_none_or(|kept| !kept.contains(item)))
+        self.old_value()
+            .as_array()
+            .into_iter()
+            .flatten()
+            .any(|item| kept.is_none_or(|kept| !kept.contains(item)))
     }
 }
 

@@ -10,8 +10,9 @@ use crate::rules::field_of;
 pub struct Fixed {
     /// Its name in the record.
     pub key: &'static str,
-    /// The path under `spec` by which a tenant chooses it, if there is one. It may name an object of
-    /// strings, booleans and lists of strings; a number inside an object needs an entry of its own.
+    /// The path under `spec` by which a tenant chooses it, if there is one. It may name an object
+    /// of strings, booleans and lists of strings; a number inside an object needs an entry of its
+    /// own.
     pub field: Option<&'static str>,
     pub from: Progress,
     /// Only whether the field is set counts, not its value.
@@ -27,33 +28,57 @@ pub struct Fixed {
 impl Fixed {
     /// `key` names the decision in the record, so it can never change.
     pub const fn since(from: Progress, key: &'static str) -> Self {
-        Self { key, field: None, from, presence_only: false, instead: None, workspace_only_with: None, is_final: false }
+        Self {
+            key,
+            field: None,
+            from,
+            presence_only: false,
+            instead: None,
+            workspace_only_with: None,
+            is_final: false,
+        }
     }
 
     pub const fn by_presence(self) -> Self {
-        Self { presence_only: true, ..self }
+        Self {
+            presence_only: true,
+            ..self
+        }
     }
 
     pub const fn for_good(self) -> Self {
-        Self { is_final: true, ..self }
+        Self {
+            is_final: true,
+            ..self
+        }
     }
 
     pub const fn instead(self, instead: &'static str) -> Self {
-        Self { instead: Some(instead), ..self }
+        Self {
+            instead: Some(instead),
+            ..self
+        }
     }
 
     pub const fn workspace_only_with(self, field: &'static str) -> Self {
-        Self { workspace_only_with: Some(field), ..self }
+        Self {
+            workspace_only_with: Some(field),
+            ..self
+        }
     }
 
-    /// Whether a tenant may change it after the cloud has refused to build the cluster, as nothing then uses it.
+    /// Whether a tenant may change it after the cloud has refused to build the cluster, as nothing
+    /// then uses it.
     pub fn is_correctable(&self, spec: &Value) -> bool {
         let is_workspaces = self.from == Progress::Workspace
-            || self.workspace_only_with.is_some_and(|field| field_of(spec, field).is_some());
+            || self
+                .workspace_only_with
+                .is_some_and(|field| field_of(spec, field).is_some());
         is_workspaces && self.field.is_some() && !self.presence_only && !self.is_final
     }
 
-    /// What `spec` says of it, as `status.fixed` shows it and the XRD's CEL compares it. Empty if unset.
+    /// What `spec` says of it, as `status.fixed` shows it and the XRD's CEL compares it. Empty if
+    /// unset.
     pub fn text(&self, spec: &Value) -> String {
         match self.field.and_then(|field| field_of(spec, field)) {
             None => String::new(),
@@ -70,7 +95,10 @@ fn assignments(path: &str, value: &Value) -> Vec<String> {
         Value::Null => Vec::new(),
         Value::Object(fields) => {
             let dot = if path.is_empty() { "" } else { "." };
-            fields.iter().flat_map(|(name, inner)| assignments(&format!("{path}{dot}{name}"), inner)).collect()
+            fields
+                .iter()
+                .flat_map(|(name, inner)| assignments(&format!("{path}{dot}{name}"), inner))
+                .collect()
         }
         _ => vec![format!("{path}={}", plain_text(value))],
     }

@@ -11,15 +11,19 @@ pub const KIND: &str = "Input";
 
 /// Whether a step of a Composition's pipeline is Slipway's, by its Input's API version or its function's name.
 fn is_own_step(input_api_version: Option<&str>, function: Option<&str>) -> bool {
-    input_api_version == Some(API_VERSION) || function.is_some_and(|name| name.ends_with("function-slipway"))
+    input_api_version == Some(API_VERSION)
+        || function.is_some_and(|name| name.ends_with("function-slipway"))
 }
 
 /// The index of Slipway's step in a Composition's pipeline.
 pub fn own_step_in(composition: &Value) -> Option<usize> {
     let steps = composition["spec"]["pipeline"].as_array()?;
-    steps
-        .iter()
-        .position(|step| is_own_step(step["input"]["apiVersion"].as_str(), step["functionRef"]["name"].as_str()))
+    steps.iter().position(|step| {
+        is_own_step(
+            step["input"]["apiVersion"].as_str(),
+            step["functionRef"]["name"].as_str(),
+        )
+    })
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]

@@ -5,6 +5,7 @@
 pub enum InputValue {
     /// Written whether or not the resource exists.
     New(String),
-    /// A resource that exists keeps what it has. A new one gets this value, or waits if there is none.
+    /// A resource that exists keeps what it has. A new one gets this value, or waits if there is
+    /// none.
     Keep(Option<String>),
 }

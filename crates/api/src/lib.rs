@@ -1,8 +1,10 @@
-//! Slipway's public types and their rules: claims, settings, the Composition's Input, and the provider's kinds.
+//! Slipway's public types and their rules: claims, settings, the Composition's Input, and the
+//! provider's kinds.
 //!
-//! Nothing here talks to a server, and nothing here is a cloud. A cloud describes its claim with a [`claim::ClaimApi`],
-//! which lists each [`field::Field`] once. The XRD is generated from that list, and the function checks claims against
-//! it. Whatever is wrong is reported as a [`Diagnostic`], which has a place, a [`Reason`] and a remedy.
+//! Nothing here talks to a server, and nothing here is a cloud. A cloud describes its claim with a
+//! [`claim::ClaimApi`], which lists each [`field::Field`] once. The XRD is generated from that
+//! list, and the function checks claims against it. Whatever is wrong is reported as a
+//! [`Diagnostic`], which has a place, a [`Reason`] and a remedy.
 
 pub mod access;
 pub mod claim;
@@ -35,7 +37,8 @@ pub mod version;
 pub mod xrd;
 
 pub use diagnostic::{
-    Actor, Diagnostic, Diagnostics, MessageLine, NOBODY, SettingsLayer, quoted, shortened, suggestion,
+    Actor, Diagnostic, Diagnostics, MessageLine, NOBODY, SettingsLayer, quoted, shortened,
+    suggestion,
 };
 pub use digest::{short_digest, short_hash};
 pub use input_value::InputValue;

@@ -9,5 +9,7 @@ pub fn merge(base: &mut Value, patch: Value) {
 
 /// `value`, wrapped in a map for each segment of a dotted path.
 pub fn nested(path: &str, value: Value) -> Value {
-    path.rsplit('.').fold(value, |inner, key| Value::Object(Map::from_iter([(key.to_owned(), inner)])))
+    path.rsplit('.').fold(value, |inner, key| {
+        Value::Object(Map::from_iter([(key.to_owned(), inner)]))
+    })
 }

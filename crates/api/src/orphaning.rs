@@ -1,4 +1,5 @@
-//! Whether deleting a managed resource leaves the real thing in place, as crossplane-runtime decides it.
+//! Whether deleting a managed resource leaves the real thing in place, as crossplane-runtime
+//! decides it.
 
 use serde_json::Value;
 

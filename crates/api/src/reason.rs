@@ -7,7 +7,18 @@ use strum::{Display, EnumMessage, EnumString, IntoStaticStr, VariantArray};
 ///
 /// Each variant's comment becomes its entry in `docs/reference/reasons.md`.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Display, EnumMessage, EnumString, IntoStaticStr, VariantArray,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    Display,
+    EnumMessage,
+    EnumString,
+    IntoStaticStr,
+    VariantArray,
 )]
 pub enum Reason {
     /// The claim and the settings are valid, and there are no warnings.

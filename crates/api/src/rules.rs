@@ -82,11 +82,19 @@ pub static LABEL_VALUE: Syntax = Syntax::of_name(
 
 /// The value at a dotted path.
 pub fn field_of<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
-    path.split('.').try_fold(value, |value, key| value.get(key)).filter(|value| !value.is_null())
+    path.split('.')
+        .try_fold(value, |value, key| value.get(key))
+        .filter(|value| !value.is_null())
 }
 
-/// Calls `visit` for each value at `path`, with a way to name its place. Only an error needs the name.
-fn each(value: &Value, path: &str, place: &dyn Fn() -> String, visit: &mut dyn FnMut(&dyn Fn() -> String, &Value)) {
+/// Calls `visit` for each value at `path`, with a way to name its place. Only an error needs the
+/// name.
+fn each(
+    value: &Value,
+    path: &str,
+    place: &dyn Fn() -> String,
+    visit: &mut dyn FnMut(&dyn Fn() -> String, &Value),
+) {
     if path.is_empty() {
         return visit(place, value);
     }
@@ -99,7 +107,12 @@ fn each(value: &Value, path: &str, place: &dyn Fn() -> String, visit: &mut dyn F
         }
         (EACH, Value::Object(entries)) => {
             for (key, entry) in entries {
-                each(entry, rest, &|| format!("{}.{}", place(), shortened(key, 80).escape_debug()), visit);
+                each(
+                    entry,
+                    rest,
+                    &|| format!("{}.{}", place(), shortened(key, 80).escape_debug()),
+                    visit,
+                );
             }
         }
         _ => {
@@ -111,12 +124,17 @@ fn each(value: &Value, path: &str, place: &dyn Fn() -> String, visit: &mut dyn F
 }
 
 impl Range {
-    /// The claim's range, or the default. Gives `None` for a faulty one, which no other rule then compares.
+    /// The claim's range, or the default. Gives `None` for a faulty one, which no other rule then
+    /// compares.
     pub fn read(&self, written: Option<&str>, diagnostics: &mut Diagnostics) -> Option<Ipv4Net> {
         let text = written.or(self.default)?;
         let field = format!("spec.{}", self.field);
         // ipnet reads 010 as ten, the clouds as eight or not at all.
-        let Some(range) = text.parse::<Ipv4Net>().ok().filter(|range| range.to_string() == text) else {
+        let Some(range) = text
+            .parse::<Ipv4Net>()
+            .ok()
+            .filter(|range| range.to_string() == text)
+        else {
             let message = format!("{} is not an IPv4 range", quoted(text));
             diagnostics.error(
                 field,
@@ -156,10 +174,20 @@ impl Range {
     }
 
     /// `blamed` is the field that the tenant would have to change.
-    pub fn clear_of_reserved(&self, range: Ipv4Net, blamed: &str, diagnostics: &mut Diagnostics) -> Option<Ipv4Net> {
-        let clash =
-            self.reserved.iter().find(|reserved| reserved.parse().is_ok_and(|reserved| overlap(range, reserved)));
-        let Some(clash) = clash else { return Some(range) };
+    pub fn clear_of_reserved(
+        &self,
+        range: Ipv4Net,
+        blamed: &str,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Ipv4Net> {
+        let clash = self.reserved.iter().find(|reserved| {
+            reserved
+                .parse()
+                .is_ok_and(|reserved| overlap(range, reserved))
+        });
+        let Some(clash) = clash else {
+            return Some(range);
+        };
         let message = format!("{range} overlaps {clash}, which OpenShift keeps for itself");
         diagnostics.error(
             format!("spec.{blamed}"),
@@ -176,20 +204,39 @@ pub fn overlap(a: Ipv4Net, b: Ipv4Net) -> bool {
 }
 
 impl Relation {
-    /// `resolved` gives each range that is sound by itself, and `is_written` whether the claim names it.
+    /// `resolved` gives each range that is sound by itself, and `is_written` whether the claim
+    /// names it.
     pub fn check(
         &self,
         resolved: impl Fn(&str) -> Option<Ipv4Net>,
         is_written: impl Fn(&str) -> bool,
         diagnostics: &mut Diagnostics,
     ) {
-        let (Self::Apart(first, second) | Self::Within { inner: first, outer: second }) = self;
-        let (Some(a), Some(b)) = (resolved(first.field), resolved(second.field)) else { return };
+        let (Self::Apart(first, second)
+        | Self::Within {
+            inner: first,
+            outer: second,
+        }) = self;
+        let (Some(a), Some(b)) = (resolved(first.field), resolved(second.field)) else {
+            return;
+        };
         let describe = |range: &Range, value: Ipv4Net| {
-            format!("spec.{} ({value}{})", range.field, if is_written(range.field) { "" } else { ", by default" })
+            format!(
+                "spec.{} ({value}{})",
+                range.field,
+                if is_written(range.field) {
+                    ""
+                } else {
+                    ", by default"
+                }
+            )
         };
         let (a_text, b_text) = (describe(first, a), describe(second, b));
-        let blamed = if is_written(first.field) || !is_written(second.field) { first } else { second };
+        let blamed = if is_written(first.field) || !is_written(second.field) {
+            first
+        } else {
+            second
+        };
         let field = format!("spec.{}", blamed.field);
         match self {
             Self::Apart(..) if overlap(a, b) => {
@@ -201,8 +248,16 @@ impl Relation {
                 );
             }
             Self::Within { .. } if !b.contains(&a) => {
-                let remedy = format!("move spec.{} into {b}, or set spec.{} to hold it", first.field, second.field);
-                diagnostics.error(field, Reason::RangeOutside, format!("{a_text} is not within {b_text}"), remedy);
+                let remedy = format!(
+                    "move spec.{} into {b}, or set spec.{} to hold it",
+                    first.field, second.field
+                );
+                diagnostics.error(
+                    field,
+                    Reason::RangeOutside,
+                    format!("{a_text} is not within {b_text}"),
+                    remedy,
+                );
             }
             _ => {}
         }
@@ -213,12 +268,26 @@ impl Bounds {
     pub(crate) fn check(self, field: &str, spec: &Value, diagnostics: &mut Diagnostics) {
         let Self { least, most } = self;
         each(spec, field, &|| "spec".to_owned(), &mut |place, value| {
-            let entries = value.as_array().map(Vec::len).or_else(|| value.as_object().map(|entries| entries.len()));
-            let Some(number) = entries.map(|entries| entries as u64).or_else(|| value.as_u64()) else { return };
+            let entries = value
+                .as_array()
+                .map(Vec::len)
+                .or_else(|| value.as_object().map(|entries| entries.len()));
+            let Some(number) = entries
+                .map(|entries| entries as u64)
+                .or_else(|| value.as_u64())
+            else {
+                return;
+            };
             if !(least.into()..=most.into()).contains(&number) {
                 let (message, remedy) = match entries {
-                    Some(_) => (format!("has {number} entries"), format!("give it from {least} to {most}")),
-                    None => (format!("{number} is out of bounds"), format!("use a number from {least} to {most}")),
+                    Some(_) => (
+                        format!("has {number} entries"),
+                        format!("give it from {least} to {most}"),
+                    ),
+                    None => (
+                        format!("{number} is out of bounds"),
+                        format!("use a number from {least} to {most}"),
+                    ),
                 };
                 diagnostics.error(place(), Reason::OutOfBounds, message, remedy);
             }
@@ -228,11 +297,26 @@ impl Bounds {
 
 impl Syntax {
     pub const fn new(max_length: usize, pattern: &'static str, form: &'static str) -> Self {
-        Self { max_length, pattern, form, matcher: Matcher::Pattern(OnceLock::new()) }
+        Self {
+            max_length,
+            pattern,
+            form,
+            matcher: Matcher::Pattern(OnceLock::new()),
+        }
     }
 
-    const fn of_name(accepts: fn(&str) -> bool, max_length: usize, pattern: &'static str, form: &'static str) -> Self {
-        Self { max_length, pattern, form, matcher: Matcher::Name(accepts) }
+    const fn of_name(
+        accepts: fn(&str) -> bool,
+        max_length: usize,
+        pattern: &'static str,
+        form: &'static str,
+    ) -> Self {
+        Self {
+            max_length,
+            pattern,
+            form,
+            matcher: Matcher::Name(accepts),
+        }
     }
 
     pub fn allows(&self, text: &str) -> bool {
@@ -240,9 +324,9 @@ impl Syntax {
             return false;
         }
         match &self.matcher {
-            Matcher::Pattern(compiled) => {
-                compiled.get_or_init(|| Regex::new(self.pattern).expect("a constant pattern")).is_match(text)
-            }
+            Matcher::Pattern(compiled) => compiled
+                .get_or_init(|| Regex::new(self.pattern).expect("a constant pattern"))
+                .is_match(text),
             Matcher::Name(accepts) => accepts(text),
         }
     }
@@ -251,14 +335,28 @@ impl Syntax {
         let mut check = |place: &dyn Fn() -> String, text: Option<&str>| {
             if let Some(text) = text.filter(|text| !self.allows(text)) {
                 let message = format!("{} is not allowed here", quoted(text));
-                diagnostics.error(place(), Reason::InvalidName, message, format!("write {}", self.form));
+                diagnostics.error(
+                    place(),
+                    Reason::InvalidName,
+                    message,
+                    format!("write {}", self.form),
+                );
             }
         };
         let map = field.strip_suffix(KEYS);
-        each(spec, map.unwrap_or(field), &|| "spec".to_owned(), &mut |place, value| match value {
-            Value::Object(entries) if map.is_some() => entries.keys().for_each(|key| check(place, Some(key))),
-            Value::Array(_) => each(value, EACH, place, &mut |place, item| check(place, item.as_str())),
-            _ => check(place, value.as_str()),
-        });
+        each(
+            spec,
+            map.unwrap_or(field),
+            &|| "spec".to_owned(),
+            &mut |place, value| match value {
+                Value::Object(entries) if map.is_some() => {
+                    entries.keys().for_each(|key| check(place, Some(key)))
+                }
+                Value::Array(_) => each(value, EACH, place, &mut |place, item| {
+                    check(place, item.as_str())
+                }),
+                _ => check(place, value.as_str()),
+            },
+        );
     }
 }

@@ -202,7 +202,10 @@ impl Default for Settings {
 
 impl Default for Vault {
     fn default() -> Self {
-        Self { mount: "secret".into(), prefix: "clusters".into() }
+        Self {
+            mount: "secret".into(),
+            prefix: "clusters".into(),
+        }
     }
 }
 
@@ -254,7 +257,11 @@ impl Default for Operator {
 impl SecretKeyRef {
     /// `setting` is where the reference stands, such as `azure.pullSecretRef`.
     pub fn check(&self, setting: &str, diagnostics: &mut crate::Diagnostics) {
-        check::LABEL.check(&format!("{setting}.namespace"), &self.namespace, diagnostics);
+        check::LABEL.check(
+            &format!("{setting}.namespace"),
+            &self.namespace,
+            diagnostics,
+        );
         check::OBJECT.check(&format!("{setting}.name"), &self.name, diagnostics);
         check::SEGMENT.check(&format!("{setting}.key"), &self.key, diagnostics);
     }

@@ -32,13 +32,18 @@ pub enum Shape {
 /// The JSON Schema of `T`, without references, nulls or formats, as Kubernetes takes it.
 pub fn schema_of<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::openapi3().with(|settings| settings.inline_subschemas = true);
-    let mut schema = settings.into_generator().into_root_schema_for::<T>().to_value();
+    let mut schema = settings
+        .into_generator()
+        .into_root_schema_for::<T>()
+        .to_value();
     simplify(&mut schema);
     schema
 }
 
 fn simplify(schema: &mut Value) {
-    let Some(schema) = schema.as_object_mut() else { return };
+    let Some(schema) = schema.as_object_mut() else {
+        return;
+    };
     schema.retain(|key, value| match key.as_str() {
         "$schema" | "title" | "nullable" | "format" | "default" => false,
         "additionalProperties" => *value != Value::Bool(false),
@@ -62,8 +67,14 @@ impl Shape {
     }
 
     pub fn object<'a>(fields: impl IntoIterator<Item = (&'a str, Shape)>) -> Self {
-        let fields = fields.into_iter().map(|(name, shape)| (name.to_owned(), shape)).collect();
-        Self::Object { fields, required: Vec::new() }
+        let fields = fields
+            .into_iter()
+            .map(|(name, shape)| (name.to_owned(), shape))
+            .collect();
+        Self::Object {
+            fields,
+            required: Vec::new(),
+        }
     }
 
     pub fn from_schema(schema: &Value) -> Self {
@@ -76,7 +87,10 @@ impl Shape {
             (Some("array"), _) => Self::List(inner("items")),
             (Some("object"), None) => Self::Map(inner("additionalProperties")),
             (Some("object"), Some(fields)) => Self::Object {
-                fields: fields.iter().map(|(name, field)| (name.clone(), Self::from_schema(field))).collect(),
+                fields: fields
+                    .iter()
+                    .map(|(name, field)| (name.clone(), Self::from_schema(field)))
+                    .collect(),
                 required: strings("required"),
             },
             _ => Self::Any,
@@ -90,21 +104,31 @@ impl Shape {
             Self::Map(values) => Ok(values),
             Self::List(items) if key.parse::<usize>().is_ok() => Ok(items),
             Self::List(_) => Err("name a position in the list, such as [0]".to_owned()),
-            Self::Object { fields, .. } => {
-                fields.get(key).ok_or_else(|| suggestion(key, fields.keys().map(String::as_str)))
-            }
+            Self::Object { fields, .. } => fields
+                .get(key)
+                .ok_or_else(|| suggestion(key, fields.keys().map(String::as_str))),
             Self::Bool | Self::Count | Self::Text(_) => Err("end the path before it".to_owned()),
         }
     }
 
     /// Reads `value` as a `T`, leaving out the parts that do not fit, so that the rest can still be checked.
-    pub fn read<T: DeserializeOwned>(&self, mut value: Value, field: &str, errors: &mut Vec<Diagnostic>) -> Option<T> {
+    pub fn read<T: DeserializeOwned>(
+        &self,
+        mut value: Value,
+        field: &str,
+        errors: &mut Vec<Diagnostic>,
+    ) -> Option<T> {
         if !self.conform(&mut value, field, errors) {
             return None;
         }
         let read = serde_json::from_value(value).ok();
         if read.is_none() {
-            errors.push(Diagnostic::new(field, Reason::WrongType, "cannot be read", "compare it with the reference"));
+            errors.push(Diagnostic::new(
+                field,
+                Reason::WrongType,
+                "cannot be read",
+                "compare it with the reference",
+            ));
         }
         read
     }
@@ -116,15 +140,30 @@ impl Shape {
     }
 
     /// The same for one of several layers, which need not hold the required fields by itself.
-    pub fn conform_layer(&self, value: &mut Value, field: &str, errors: &mut Vec<Diagnostic>) -> bool {
+    pub fn conform_layer(
+        &self,
+        value: &mut Value,
+        field: &str,
+        errors: &mut Vec<Diagnostic>,
+    ) -> bool {
         self.walk(value, &mut field.to_owned(), errors, false)
     }
 
-    fn walk(&self, value: &mut Value, path: &mut String, errors: &mut Vec<Diagnostic>, whole: bool) -> bool {
+    fn walk(
+        &self,
+        value: &mut Value,
+        path: &mut String,
+        errors: &mut Vec<Diagnostic>,
+        whole: bool,
+    ) -> bool {
         let parent = path.len();
         match (self, &mut *value) {
             (Self::Any, _) | (Self::Bool, Value::Bool(_)) => true,
-            (Self::Count, Value::Number(number)) if number.as_u64().is_some_and(|n| n <= u32::MAX.into()) => true,
+            (Self::Count, Value::Number(number))
+                if number.as_u64().is_some_and(|n| n <= u32::MAX.into()) =>
+            {
+                true
+            }
             (Self::Text(choices), Value::String(text)) => {
                 let allowed = choices.is_empty() || choices.contains(text);
                 if !allowed {
@@ -152,8 +191,16 @@ impl Shape {
                     Self::Object { required, .. } if whole => required.as_slice(),
                     _ => &[],
                 };
-                for name in required.iter().filter(|name| entries.get(*name).is_none_or(Value::is_null)) {
-                    errors.push(Diagnostic::new(format!("{path}.{name}"), Reason::Required, "is missing", "set it"));
+                for name in required
+                    .iter()
+                    .filter(|name| entries.get(*name).is_none_or(Value::is_null))
+                {
+                    errors.push(Diagnostic::new(
+                        format!("{path}.{name}"),
+                        Reason::Required,
+                        "is missing",
+                        "set it",
+                    ));
                 }
                 entries.retain(|key, entry| {
                     path.push('.');
@@ -191,11 +238,20 @@ impl Shape {
             Self::Any | Self::Map(_) | Self::Object { .. } => "a map of fields",
         };
         let remedy = match (self, found) {
-            (Self::Text(_), Value::Number(_) | Value::Bool(_)) => "put the value in quotes".to_owned(),
-            (Self::Bool | Self::Count, Value::String(_)) => format!("write {wanted}, without quotes"),
+            (Self::Text(_), Value::Number(_) | Value::Bool(_)) => {
+                "put the value in quotes".to_owned()
+            }
+            (Self::Bool | Self::Count, Value::String(_)) => {
+                format!("write {wanted}, without quotes")
+            }
             _ => format!("write {wanted}"),
         };
-        Diagnostic::new(field, Reason::WrongType, format!("is {}, but must be {wanted}", type_name(found)), remedy)
+        Diagnostic::new(
+            field,
+            Reason::WrongType,
+            format!("is {}, but must be {wanted}", type_name(found)),
+            remedy,
+        )
     }
 }
 

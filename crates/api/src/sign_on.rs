@@ -1,11 +1,15 @@
-//! Single sign-on: the provider that the platform names, and the groups that a claim gives roles to.
+//! Single sign-on: the provider that the platform names, and the groups that a claim gives roles
+//! to.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::names::{is_dns_label, is_dns_subdomain, is_plain_segment};
 use super::provider::ROLE_NAME;
-use super::roles::{MAX_NAMESPACES, MAX_ROLE_LENGTH, NAMESPACE_PATTERN, OutOfPolicy, Rights, RoleLimits, check_rights};
+use super::roles::{
+    MAX_NAMESPACES, MAX_ROLE_LENGTH, NAMESPACE_PATTERN, OutOfPolicy, Rights, RoleLimits,
+    check_rights,
+};
 use super::settings::SecretKeyRef;
 use super::{Diagnostics, quoted};
 use crate::Reason;
@@ -88,37 +92,69 @@ pub struct SignOnStatus {
 
 impl GroupRole {
     pub fn rights(&self) -> Rights<'_> {
-        Rights { role: &self.role, namespaces: self.namespaces.as_deref().unwrap_or_default() }
+        Rights {
+            role: &self.role,
+            namespaces: self.namespaces.as_deref().unwrap_or_default(),
+        }
     }
 }
 
 /// Checks the list at `field`.
 pub fn check_groups(field: &str, groups: &[GroupRole], diagnostics: &mut Diagnostics) {
     if groups.len() > MAX_GROUPS {
-        let (message, remedy) = (format!("has {} entries", groups.len()), format!("list at most {MAX_GROUPS}"));
+        let (message, remedy) = (
+            format!("has {} entries", groups.len()),
+            format!("list at most {MAX_GROUPS}"),
+        );
         return diagnostics.error(field, Reason::OutOfBounds, message, remedy);
     }
     for (index, group) in groups.iter().enumerate() {
         let field = format!("{field}[{index}]");
         if let Some(remedy) = group_problem(&group.name) {
             let message = format!("{} is not allowed here", quoted(&group.name));
-            diagnostics.error(format!("{field}.name"), Reason::InvalidName, message, remedy);
+            diagnostics.error(
+                format!("{field}.name"),
+                Reason::InvalidName,
+                message,
+                remedy,
+            );
         }
-        check_rights(&field, &group.role, group.namespaces.as_deref(), diagnostics);
-        if groups[..index].iter().any(|earlier| earlier.name == group.name && earlier.role == group.role) {
+        check_rights(
+            &field,
+            &group.role,
+            group.namespaces.as_deref(),
+            diagnostics,
+        );
+        if groups[..index]
+            .iter()
+            .any(|earlier| earlier.name == group.name && earlier.role == group.role)
+        {
             let message = format!("gives {} the same role a second time", quoted(&group.name));
-            diagnostics.error(field, Reason::Repeated, message, "list all its namespaces in one entry");
+            diagnostics.error(
+                field,
+                Reason::Repeated,
+                message,
+                "list all its namespaces in one entry",
+            );
         }
     }
 }
 
 fn group_problem(name: &str) -> Option<&'static str> {
     if name.starts_with("system:") {
-        // system:authenticated is everyone whom the provider knows, and system:unauthenticated the whole internet.
-        Some("name a group of the identity provider; those that start with system: are the cluster's own")
+        // system:authenticated is everyone whom the provider knows, and system:unauthenticated the
+        // whole internet.
+        Some(
+            "name a group of the identity provider; those that start with system: are the cluster's own",
+        )
     } else if name.contains(['/', '%']) || [".", ".."].contains(&name) {
-        Some("use a name without / and %, which OpenShift's groups cannot have; in Keycloak, turn off Full group path")
-    } else if !(1..=MAX_GROUP_LENGTH).contains(&name.len()) || name.trim() != name || name.contains(char::is_control) {
+        Some(
+            "use a name without / and %, which OpenShift's groups cannot have; in Keycloak, turn off Full group path",
+        )
+    } else if !(1..=MAX_GROUP_LENGTH).contains(&name.len())
+        || name.trim() != name
+        || name.contains(char::is_control)
+    {
         Some("write the group's name, in at most 253 bytes and with no space around it")
     } else {
         None
@@ -130,8 +166,12 @@ fn is_word(text: &str) -> bool {
 }
 
 fn is_issuer(url: &str) -> bool {
-    let host = url.strip_prefix("https://").and_then(|rest| rest.split('/').next());
-    is_word(url) && !url.contains(['?', '#', '\\']) && host.is_some_and(|host| !host.is_empty() && !host.contains('@'))
+    let host = url
+        .strip_prefix("https://")
+        .and_then(|rest| rest.split('/').next());
+    is_word(url)
+        && !url.contains(['?', '#', '\\'])
+        && host.is_some_and(|host| !host.is_empty() && !host.contains('@'))
 }
 
 fn is_certificates(pem: &str) -> bool {
@@ -152,26 +192,57 @@ impl SignOnSettings {
         let mut check = |path: &str, is_sound: Option<bool>, form: &str| {
             let field = format!("settings.signOn.{path}");
             match is_sound {
-                Some(false) => {
-                    diagnostics.error(field, Reason::InvalidSetting, "is not allowed", format!("write {form}"))
-                }
+                Some(false) => diagnostics.error(
+                    field,
+                    Reason::InvalidSetting,
+                    "is not allowed",
+                    format!("write {form}"),
+                ),
                 None if !diagnostics.refuses(&field) => {
-                    diagnostics.error(field, Reason::MissingSetting, "is not set", format!("set it to {form}"));
+                    diagnostics.error(
+                        field,
+                        Reason::MissingSetting,
+                        "is not set",
+                        format!("set it to {form}"),
+                    );
                 }
                 _ => {}
             }
         };
         let is_name = |name: &str| is_dns_label(name) && name != TAKEN_NAME;
-        let form = "at most 63 lower-case letters, digits and inner hyphens, other than cluster-admin";
+        let form =
+            "at most 63 lower-case letters, digits and inner hyphens, other than cluster-admin";
         check("name", Some(self.name.as_deref().is_none_or(is_name)), form);
-        check("issuer", self.issuer.as_deref().map(is_issuer), "an https URL without a login, a query or a fragment");
-        check("clientId", self.client_id.as_deref().map(is_word), "the client's id, without spaces");
-        let is_place =
-            |at: &SecretKeyRef| is_dns_label(&at.namespace) && is_dns_subdomain(&at.name) && is_plain_segment(&at.key);
-        check("clientSecretRef", self.client_secret_ref.as_ref().map(is_place), "a Secret's namespace, name and key");
+        check(
+            "issuer",
+            self.issuer.as_deref().map(is_issuer),
+            "an https URL without a login, a query or a fragment",
+        );
+        check(
+            "clientId",
+            self.client_id.as_deref().map(is_word),
+            "the client's id, without spaces",
+        );
+        let is_place = |at: &SecretKeyRef| {
+            is_dns_label(&at.namespace) && is_dns_subdomain(&at.name) && is_plain_segment(&at.key)
+        };
+        check(
+            "clientSecretRef",
+            self.client_secret_ref.as_ref().map(is_place),
+            "a Secret's namespace, name and key",
+        );
         let form = "PEM certificates, 64 KiB at most, and no key";
-        check("caBundle", Some(self.ca_bundle.as_deref().is_none_or(is_certificates)), form);
-        let TokenClaims { preferred_username, name, email, groups } = &self.claims;
+        check(
+            "caBundle",
+            Some(self.ca_bundle.as_deref().is_none_or(is_certificates)),
+            form,
+        );
+        let TokenClaims {
+            preferred_username,
+            name,
+            email,
+            groups,
+        } = &self.claims;
         for (path, words) in [
             ("extraScopes", &self.extra_scopes),
             ("claims.preferredUsername", preferred_username),
@@ -179,8 +250,14 @@ impl SignOnSettings {
             ("claims.email", email),
             ("claims.groups", groups),
         ] {
-            let are_words = |words: &Vec<String>| words.len() <= MAX_WORDS && words.iter().all(|word| is_word(word));
-            check(path, Some(words.as_ref().is_none_or(are_words)), "at most 8 names, one to an item");
+            let are_words = |words: &Vec<String>| {
+                words.len() <= MAX_WORDS && words.iter().all(|word| is_word(word))
+            };
+            check(
+                path,
+                Some(words.as_ref().is_none_or(are_words)),
+                "at most 8 names, one to an item",
+            );
         }
         check_groups("settings.signOn.groups", &self.groups, diagnostics);
         self.roles.check("signOn.roles", diagnostics);

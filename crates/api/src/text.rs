@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-/// UTF-8, or UTF-16 with a byte order mark, as PowerShell's redirection writes it. The mark is dropped.
+/// UTF-8, or UTF-16 with a byte order mark, as PowerShell's redirection writes it. The mark is
+/// dropped.
 ///
 /// The error holds the text with U+FFFD in place of each faulty sequence.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Cow<'_, str>> {

@@ -1,10 +1,21 @@
 //! OpenShift's version numbers.
 
-/// The parts of a version such as 4.19.20, if it has exactly `N`. A part has no sign and no leading zero.
+/// The parts of a version such as 4.19.20, if it has exactly `N`. A part has no sign and no leading
+/// zero.
 pub fn numbers<const N: usize>(version: &str) -> Option<[u32; N]> {
     // Reading only 16 bits lets a caller add to a part without overflow.
-    let read = |part: &str| part.parse::<u16>().ok().filter(|number| number.to_string() == part).map(u32::from);
-    version.split('.').map(read).collect::<Option<Vec<u32>>>()?.try_into().ok()
+    let read = |part: &str| {
+        part.parse::<u16>()
+            .ok()
+            .filter(|number| number.to_string() == part)
+            .map(u32::from)
+    };
+    version
+        .split('.')
+        .map(read)
+        .collect::<Option<Vec<u32>>>()?
+        .try_into()
+        .ok()
 }
 
 #[cfg(test)]

@@ -13,13 +13,27 @@ const RANGE_LENGTH: usize = 18;
 /// Room for an object of several cloud resource ids.
 const FIXED_VALUE_LENGTH: usize = 4096;
 /// Status fields freeze while a claim is refused; this condition does not.
-pub(super) const ACCEPTED_COLUMN: (&str, &str) = ("ACCEPTED", ".status.conditions[?(@.type=='Accepted')].status");
+pub(super) const ACCEPTED_COLUMN: (&str, &str) = (
+    "ACCEPTED",
+    ".status.conditions[?(@.type=='Accepted')].status",
+);
 
 pub fn definition(api: &ClaimApi) -> Value {
     let spec = spec_schema(api);
-    let rules = api.fixed().filter_map(|fixed| fixed_rule(fixed, &spec)).collect();
-    let (plural, region) = (format!("{}s", api.slug), format!(".spec.{}", api.region_field));
-    let names = Names { kind: api.kind, composite_kind: api.composite_kind, plural: &plural, slug: api.slug };
+    let rules = api
+        .fixed()
+        .filter_map(|fixed| fixed_rule(fixed, &spec))
+        .collect();
+    let (plural, region) = (
+        format!("{}s", api.slug),
+        format!(".spec.{}", api.region_field),
+    );
+    let names = Names {
+        kind: api.kind,
+        composite_kind: api.composite_kind,
+        plural: &plural,
+        slug: api.slug,
+    };
     let columns = [
         ("PHASE", ".status.phase"),
         ACCEPTED_COLUMN,
@@ -28,7 +42,13 @@ pub fn definition(api: &ClaimApi) -> Value {
         ("WANTED", ".status.wantedVersion"),
         ("API-URL", ".status.connection.apiURL"),
     ];
-    of_claim(&names, api.description, &columns, [spec, status_schema()], rules)
+    of_claim(
+        &names,
+        api.description,
+        &columns,
+        [spec, status_schema()],
+        rules,
+    )
 }
 
 pub(super) struct Names<'a> {
@@ -40,13 +60,20 @@ pub(super) struct Names<'a> {
 
 /// What the XRDs of all claims share. Each column is a heading and a path.
 pub(super) fn of_claim(
-    Names { kind, composite_kind, plural, slug }: &Names<'_>,
+    Names {
+        kind,
+        composite_kind,
+        plural,
+        slug,
+    }: &Names<'_>,
     description: &str,
     columns: &[(&str, &str)],
     [spec, status]: [Value; 2],
     rules: Vec<Value>,
 ) -> Value {
-    let columns = columns.iter().map(|(name, path)| json!({"name": name, "type": "string", "jsonPath": path}));
+    let columns = columns
+        .iter()
+        .map(|(name, path)| json!({"name": name, "type": "string", "jsonPath": path}));
     json!({
         "apiVersion": "apiextensions.crossplane.io/v1",
         "kind": "CompositeResourceDefinition",
@@ -56,7 +83,8 @@ pub(super) fn of_claim(
             "names": {"kind": composite_kind, "plural": format!("x{plural}")},
             "claimNames": {"kind": kind, "plural": plural},
             "enforcedCompositionRef": {"name": format!("slipway-{slug}")},
-            // The claim stays until its cluster is gone or its access revoked, so its name cannot be reused before then.
+            // The claim stays until its cluster is gone or its access revoked, so its name cannot
+            // be reused before then.
             "defaultCompositeDeletePolicy": "Foreground",
             "versions": [{
                 "name": VERSION,
@@ -89,7 +117,10 @@ fn spec_schema(api: &ClaimApi) -> Value {
     for field in api.fields {
         add_field_rules(&mut spec, field);
     }
-    let relations = api.relations.iter().map(|relation| relation_rule(relation, &spec));
+    let relations = api
+        .relations
+        .iter()
+        .map(|relation| relation_rule(relation, &spec));
     let others = api.cross_field_rules.iter().map(|other| {
         let mut rule = across_fields(other.fields, other.rule, &spec);
         rule["message"] = other.message.into();
@@ -106,7 +137,11 @@ fn add_field_rules(spec: &mut Value, field: &Field) {
             add_rules(property(spec, map), [key_rule(syntax)]);
         } else {
             let schema = property(spec, field.path);
-            let text = if schema["type"] == "array" { &mut schema["items"] } else { schema };
+            let text = if schema["type"] == "array" {
+                &mut schema["items"]
+            } else {
+                schema
+            };
             text["maxLength"] = syntax.max_length.into();
             text["pattern"] = syntax.pattern.into();
         }
@@ -128,8 +163,9 @@ fn add_field_rules(spec: &mut Value, field: &Field) {
     }
 }
 
-/// No function runs for a claim that is tied to a Composition revision which does not exist, so its groups would keep
-/// the roles that the platform has revoked. Crossplane adds these fields. A claim that has them already keeps them.
+/// No function runs for a claim that is tied to a Composition revision which does not exist, so its
+/// groups would keep the roles that the platform has revoked. Crossplane adds these fields. A claim
+/// that has them already keeps them.
 fn revision_rules() -> [Value; 2] {
     let rule = |field: &str, is_absent: &str, was_there: &str| {
         json!({
@@ -146,10 +182,18 @@ fn revision_rules() -> [Value; 2] {
         let (new, old) = (format!("self.{field}"), format!("oldSelf.value().{field}"));
         format!("(!has({new}) || has({old}) && {new}.{part} == {old}.{part})")
     };
-    let was_manual = format!("{} && {}", is_manual("oldSelf.value()"), keeps("compositionRevisionRef", "name"));
+    let was_manual = format!(
+        "{} && {}",
+        is_manual("oldSelf.value()"),
+        keeps("compositionRevisionRef", "name")
+    );
     [
         rule(policy, &format!("!({})", is_manual("self")), &was_manual),
-        rule(selector, &format!("!has(self.{selector})"), &keeps(selector, "matchLabels")),
+        rule(
+            selector,
+            &format!("!has(self.{selector})"),
+            &keeps(selector, "matchLabels"),
+        ),
     ]
 }
 
@@ -163,11 +207,15 @@ fn property<'a>(schema: &'a mut Value, path: &str) -> &'a mut Value {
 
 /// A type may bring rules of its own.
 fn add_rules(schema: &mut Value, rules: impl IntoIterator<Item = Value>) {
-    let own = schema["x-kubernetes-validations"].as_array().cloned().unwrap_or_default();
+    let own = schema["x-kubernetes-validations"]
+        .as_array()
+        .cloned()
+        .unwrap_or_default();
     schema["x-kubernetes-validations"] = own.into_iter().chain(rules).collect();
 }
 
-/// A CRD's schema cannot describe a map's keys. The map needs `Bounds` too, or the rule is priced as endless.
+/// A CRD's schema cannot describe a map's keys. The map needs `Bounds` too, or the rule is priced
+/// as endless.
 fn key_rule(syntax: &Syntax) -> Value {
     json!({
         "rule": format!("self.all(key, size(key) <= {} && key.matches(r'{}'))", syntax.max_length, syntax.pattern),
@@ -201,19 +249,41 @@ fn range_rules(range: &Range) -> Vec<Value> {
 }
 
 fn relation_rule(relation: &Relation, spec: &Value) -> Value {
-    let (Relation::Apart(first, second) | Relation::Within { inner: first, outer: second }) = relation;
+    let (Relation::Apart(first, second)
+    | Relation::Within {
+        inner: first,
+        outer: second,
+    }) = relation;
     // A carved range is empty here, and so left to the function.
-    let [a, b] = [first, second]
-        .map(|range| format!("(has(self.{0}) ? self.{0} : '{1}')", range.field, range.default.unwrap_or("")));
+    let [a, b] = [first, second].map(|range| {
+        format!(
+            "(has(self.{0}) ? self.{0} : '{1}')",
+            range.field,
+            range.default.unwrap_or("")
+        )
+    });
     let (holds, verb, remedy) = match relation {
-        Relation::Apart(..) => (format!("!{}", overlaps(&a, &b)), "overlaps", "move one of the two ranges"),
-        Relation::Within { .. } => {
-            (format!("cidr({b}).containsCIDR(cidr({a}))"), "is not within", "move it into that range")
-        }
+        Relation::Apart(..) => (
+            format!("!{}", overlaps(&a, &b)),
+            "overlaps",
+            "move one of the two ranges",
+        ),
+        Relation::Within { .. } => (
+            format!("cidr({b}).containsCIDR(cidr({a}))"),
+            "is not within",
+            "move it into that range",
+        ),
     };
-    let mut rule =
-        across_fields(&[first.field, second.field], &format!("!isCIDR({a}) || !isCIDR({b}) || {holds}"), spec);
-    rule["messageExpression"] = format!("{a} + ' {verb} spec.{} (' + {b} + '): {remedy}'", second.field).into();
+    let mut rule = across_fields(
+        &[first.field, second.field],
+        &format!("!isCIDR({a}) || !isCIDR({b}) || {holds}"),
+        spec,
+    );
+    rule["messageExpression"] = format!(
+        "{a} + ' {verb} spec.{} (' + {b} + '): {remedy}'",
+        second.field
+    )
+    .into();
     rule
 }
 
@@ -226,7 +296,11 @@ fn across_fields(fields: &[&str], rule: &str, spec: &Value) -> Value {
                 let [is, was] = ["self", "oldSelf.value()"].map(|root| is_set(root, field));
                 format!("({is} ? {was} && self.{field} == oldSelf.value().{field} : !({was}))")
             }
-            _ => format!("{} == {}", text("self", field, spec, false), text("oldSelf.value()", field, spec, false)),
+            _ => format!(
+                "{} == {}",
+                text("self", field, spec, false),
+                text("oldSelf.value()", field, spec, false)
+            ),
         })
         .collect();
     json!({
@@ -240,8 +314,11 @@ fn across_fields(fields: &[&str], rule: &str, spec: &Value) -> Value {
 /// still correct it. An edit that slipped through before the status arrived can always be undone.
 fn fixed_rule(fixed: &Fixed, spec: &Value) -> Option<Value> {
     let field = fixed.field?;
-    let [new, old] = ["self.spec", "oldSelf.spec"].map(|root| text(root, field, spec, fixed.presence_only));
-    let is_fixed = format!("has(oldSelf.status) && has(oldSelf.status.fixed) && '{field}' in oldSelf.status.fixed");
+    let [new, old] =
+        ["self.spec", "oldSelf.spec"].map(|root| text(root, field, spec, fixed.presence_only));
+    let is_fixed = format!(
+        "has(oldSelf.status) && has(oldSelf.status.fixed) && '{field}' in oldSelf.status.fixed"
+    );
     let accepted = format!("oldSelf.status.fixed['{field}']");
     let accepted = match schema_at(spec, field)["type"].as_str() {
         _ if fixed.presence_only => accepted,
@@ -260,7 +337,8 @@ fn fixed_rule(fixed: &Fixed, spec: &Value) -> Option<Value> {
     }))
 }
 
-/// CEL for a field as `Fixed::text` writes it, but a number as a number, and an object with a space at its end.
+/// CEL for a field as `Fixed::text` writes it, but a number as a number, and an object with a space
+/// at its end.
 fn text(root: &str, field: &str, spec: &Value, presence_only: bool) -> String {
     let (path, schema) = (format!("{root}.{field}"), schema_at(spec, field));
     let (value, unset) = match schema["type"].as_str() {
@@ -278,11 +356,24 @@ fn value_text(value: &str, prefix: &str, schema: &Value) -> String {
         Some("array") => format!("{value}.join(',')"),
         Some("boolean") => format!("({value} ? 'true' : 'false')"),
         Some("object") => {
-            let parts = schema["properties"].as_object().into_iter().flatten().map(|(name, schema)| {
-                let text = value_text(&format!("{value}.{name}"), &format!("{prefix}{name}."), schema);
-                let text = if schema["type"] == "object" { text } else { format!("'{prefix}{name}=' + {text} + ' '") };
-                format!("(has({value}.{name}) ? {text} : '')")
-            });
+            let parts =
+                schema["properties"]
+                    .as_object()
+                    .into_iter()
+                    .flatten()
+                    .map(|(name, schema)| {
+                        let text = value_text(
+                            &format!("{value}.{name}"),
+                            &format!("{prefix}{name}."),
+                            schema,
+                        );
+                        let text = if schema["type"] == "object" {
+                            text
+                        } else {
+                            format!("'{prefix}{name}=' + {text} + ' '")
+                        };
+                        format!("(has({value}.{name}) ? {text} : '')")
+                    });
             parts.collect::<Vec<_>>().join(" + ")
         }
         _ => value.to_owned(),
@@ -290,10 +381,17 @@ fn value_text(value: &str, prefix: &str, schema: &Value) -> String {
 }
 
 fn is_set(root: &str, field: &str) -> String {
-    let ends = field.match_indices('.').map(|(end, _)| end).chain([field.len()]);
-    ends.map(|end| format!("has({root}.{})", &field[..end])).collect::<Vec<_>>().join(" && ")
+    let ends = field
+        .match_indices('.')
+        .map(|(end, _)| end)
+        .chain([field.len()]);
+    ends.map(|end| format!("has({root}.{})", &field[..end]))
+        .collect::<Vec<_>>()
+        .join(" && ")
 }
 
 fn schema_at<'a>(spec: &'a Value, field: &str) -> &'a Value {
-    field.split('.').fold(spec, |schema, name| &schema["properties"][name])
+    field
+        .split('.')
+        .fold(spec, |schema, name| &schema["properties"][name])
 }

@@ -1,4 +1,5 @@
-//! Checks a blueprint's source and turns it into templates and an order. Every fault is reported at once.
+//! Checks a blueprint's source and turns it into templates and an order. Every fault is reported at
+//! once.
 
 use serde_json::{Map, Value};
 use slipway_api::claim::BLUEPRINT_STATUS_FIELDS;
@@ -16,31 +17,58 @@ use super::template::Template;
 use super::{Blueprint, Entry, OwnModule, Schema, Stage, Vocabulary, entry_of};
 
 /// Compiles `base`, as `input` changes it.
-pub fn compile(base: Value, input: &Input, vocabulary: &Vocabulary) -> Result<Blueprint, Vec<Diagnostic>> {
+pub fn compile(
+    base: Value,
+    input: &Input,
+    vocabulary: &Vocabulary,
+) -> Result<Blueprint, Vec<Diagnostic>> {
     let mut errors = Vec::new();
-    let parameters = input.parameters.as_ref().and_then(|schema| Schema::compile(schema, &mut errors));
+    let parameters = input
+        .parameters
+        .as_ref()
+        .and_then(|schema| Schema::compile(schema, &mut errors));
     let vocabulary = &vocabulary.with_parameters(parameters.as_ref());
     // An entry or parameter that could not be read would make every reference to it a second fault.
-    let Some(source) = assemble(base, input, &mut errors).filter(|_| errors.is_empty()) else { return Err(errors) };
+    let Some(source) = assemble(base, input, &mut errors).filter(|_| errors.is_empty()) else {
+        return Err(errors);
+    };
     let signatures: Vec<Signature> = (source.entries.iter())
         .map(|(_, entry)| Signature {
             name: entry.name.clone(),
             is_many: entry.for_each.is_some(),
-            is_secret: entry.template.get("kind").is_some_and(|kind| kind == "Secret"),
+            is_secret: entry
+                .template
+                .get("kind")
+                .is_some_and(|kind| kind == "Secret"),
         })
         .collect();
-    let context = Context { vocabulary, entries: &signatures, item: None, may_be_pending: true, in_secret: false };
-    let mut compiler = Compiler { source: &source, errors };
+    let context = Context {
+        vocabulary,
+        entries: &signatures,
+        item: None,
+        may_be_pending: true,
+        in_secret: false,
+    };
+    let mut compiler = Compiler {
+        source: &source,
+        errors,
+    };
     compiler.check_names(vocabulary, input);
-    let entries: Vec<Entry> =
-        source.entries.iter().map(|(origin, entry)| compiler.entry(origin, entry, context)).collect();
+    let entries: Vec<Entry> = source
+        .entries
+        .iter()
+        .map(|(origin, entry)| compiler.entry(origin, entry, context))
+        .collect();
     let status = compiler.status(context);
     match compiler.order(&entries) {
         Some(order) if compiler.errors.is_empty() => Ok(Blueprint {
             stages: source
                 .stages
                 .into_iter()
-                .map(|stage| Stage { name: stage.name, when_empty: stage.when_empty })
+                .map(|stage| Stage {
+                    name: stage.name,
+                    when_empty: stage.when_empty,
+                })
                 .collect(),
             entries,
             order,
@@ -64,8 +92,18 @@ struct Compiler<'a> {
 }
 
 impl Compiler<'_> {
-    fn diagnostic(&mut self, field: impl Into<String>, message: impl Into<String>, remedy: impl Into<String>) {
-        self.errors.push(Diagnostic::new(field, Reason::InvalidBlueprint, message, remedy));
+    fn diagnostic(
+        &mut self,
+        field: impl Into<String>,
+        message: impl Into<String>,
+        remedy: impl Into<String>,
+    ) {
+        self.errors.push(Diagnostic::new(
+            field,
+            Reason::InvalidBlueprint,
+            message,
+            remedy,
+        ));
     }
 
     fn or_null(&mut self, field: &str, compiled: Result<Expr, Mistake>) -> Expr {
@@ -76,15 +114,19 @@ impl Compiler<'_> {
     }
 
     fn check_names(&mut self, vocabulary: &Vocabulary, input: &Input) {
-        let Source { stages, entries, .. } = self.source;
+        let Source {
+            stages, entries, ..
+        } = self.source;
         for (index, stage) in stages.iter().enumerate() {
             let name = &stage.name;
             let is_word = name.len() <= 40
                 && name.starts_with(|c: char| c.is_ascii_uppercase())
                 && name.chars().all(|c| c.is_ascii_alphanumeric());
-            if !is_word || name == "Ready" || stages[..index].iter().any(|earlier| earlier.name == *name) {
-                let remedy =
-                    "give each stage a name of its own, other than Ready: a capital, then up to 39 letters and digits";
+            if !is_word
+                || name == "Ready"
+                || stages[..index].iter().any(|earlier| earlier.name == *name)
+            {
+                let remedy = "give each stage a name of its own, other than Ready: a capital, then up to 39 letters and digits";
                 self.diagnostic(
                     format!("input.blueprint.stages[{index}]"),
                     format!("{} cannot name a stage", quoted(name)),
@@ -98,9 +140,15 @@ impl Compiler<'_> {
                 let remedy = format!(
                     "use up to {MAX_NAME_LENGTH} lower-case letters, digits and inner hyphens, without the word `uses`"
                 );
-                self.diagnostic(field, format!("{} cannot name an entry", quoted(name)), remedy);
+                self.diagnostic(
+                    field,
+                    format!("{} cannot name an entry", quoted(name)),
+                    remedy,
+                );
             } else if vocabulary.reserved.contains(&name)
-                || entries[..index].iter().any(|(_, earlier)| earlier.name == name)
+                || entries[..index]
+                    .iter()
+                    .any(|(_, earlier)| earlier.name == name)
             {
                 self.diagnostic(
                     field,
@@ -109,19 +157,29 @@ impl Compiler<'_> {
                 );
             }
         }
-        // `remove` may name what the blueprint no longer has; `omit` would then do nothing, silently.
+        // `remove` may name what the blueprint no longer has; `omit` would then do nothing,
+        // silently.
         for (index, key) in input.omit.iter().enumerate() {
             if !entries.iter().any(|(_, entry)| entry.name == entry_of(key)) {
                 let remedy = suggestion(key, entries.iter().map(|(_, entry)| entry.name.as_str()));
-                self.diagnostic(format!("input.omit[{index}]"), format!("there is no entry {}", quoted(key)), remedy);
+                self.diagnostic(
+                    format!("input.omit[{index}]"),
+                    format!("there is no entry {}", quoted(key)),
+                    remedy,
+                );
             }
         }
     }
 
     fn entry(&mut self, origin: &str, source: &EntrySource, context: Context<'_>) -> Entry {
-        let early = Context { may_be_pending: false, ..context };
-        let for_each =
-            source.for_each.as_ref().map(|text| self.or_null(&format!("{origin}.forEach"), early.bare(text)));
+        let early = Context {
+            may_be_pending: false,
+            ..context
+        };
+        let for_each = source
+            .for_each
+            .as_ref()
+            .map(|text| self.or_null(&format!("{origin}.forEach"), early.bare(text)));
         let item = for_each.as_ref().map(|list| match early.shape_of(list) {
             Shape::List(item) => item,
             Shape::Any => &Shape::Any,
@@ -139,20 +197,37 @@ impl Compiler<'_> {
             let compiled = match when {
                 Value::String(text) => early.bare(text),
                 Value::Bool(_) => Ok(Expr::Literal(when.clone())),
-                _ => Err(("is neither an expression nor a boolean".to_owned(), "write one of those".to_owned())),
+                _ => Err((
+                    "is neither an expression nor a boolean".to_owned(),
+                    "write one of those".to_owned(),
+                )),
             };
             self.or_null(&format!("{origin}.when"), compiled)
         });
         let stages = &self.source.stages;
-        let stage = stages.iter().position(|stage| stage.name == source.stage).unwrap_or_else(|| {
-            let remedy = suggestion(&source.stage, stages.iter().map(|stage| stage.name.as_str()));
-            self.diagnostic(format!("{origin}.stage"), format!("there is no stage {}", quoted(&source.stage)), remedy);
-            0
-        });
+        let stage = stages
+            .iter()
+            .position(|stage| stage.name == source.stage)
+            .unwrap_or_else(|| {
+                let remedy = suggestion(
+                    &source.stage,
+                    stages.iter().map(|stage| stage.name.as_str()),
+                );
+                self.diagnostic(
+                    format!("{origin}.stage"),
+                    format!("there is no stage {}", quoted(&source.stage)),
+                    remedy,
+                );
+                0
+            });
 
         let field = format!("{origin}.template");
         let mut template: Map<String, Value> = source.template.clone().into_iter().collect();
-        let kind = template.get("kind").and_then(Value::as_str).unwrap_or_default().to_owned();
+        let kind = template
+            .get("kind")
+            .and_then(Value::as_str)
+            .unwrap_or_default()
+            .to_owned();
         if kind.is_empty() || !kind.chars().all(|c| c.is_ascii_alphanumeric()) {
             self.diagnostic(
                 format!("{field}.kind"),
@@ -161,26 +236,50 @@ impl Compiler<'_> {
             );
         }
         if template.remove("status").is_some() {
-            self.diagnostic(format!("{field}.status"), "is ignored by Crossplane", "remove it");
+            self.diagnostic(
+                format!("{field}.status"),
+                "is ignored by Crossplane",
+                "remove it",
+            );
         }
-        let metadata = template.remove("metadata").unwrap_or_else(|| Map::new().into());
+        let metadata = template
+            .remove("metadata")
+            .unwrap_or_else(|| Map::new().into());
         let mut header = |value: Option<&Value>, name: &str| {
             let text = value
                 .and_then(Value::as_str)
                 .ok_or_else(|| ("is missing or not a string".to_owned(), "set it".to_owned()));
-            self.or_null(&format!("{field}.{name}"), text.and_then(|text| early.string(text)))
+            self.or_null(
+                &format!("{field}.{name}"),
+                text.and_then(|text| early.string(text)),
+            )
         };
         let api_version = header(template.get("apiVersion"), "apiVersion");
-        let namespace = metadata.get("namespace").map(|namespace| header(Some(namespace), "metadata.namespace"));
+        let namespace = metadata
+            .get("namespace")
+            .map(|namespace| header(Some(namespace), "metadata.namespace"));
         template.remove("apiVersion");
 
-        let context = Context { item, in_secret: kind == "Secret", ..context };
+        let context = Context {
+            item,
+            in_secret: kind == "Secret",
+            ..context
+        };
         let mut body = self.fields(&template, &field, context);
         body.push(("apiVersion".to_owned(), Template::Expr(api_version.clone())));
-        let metadata_context = Context { in_secret: false, ..context };
+        let metadata_context = Context {
+            in_secret: false,
+            ..context
+        };
         body.push((
             "metadata".to_owned(),
-            self.metadata(&metadata, namespace.clone(), source, &field, metadata_context),
+            self.metadata(
+                &metadata,
+                namespace.clone(),
+                source,
+                &field,
+                metadata_context,
+            ),
         ));
         let has_no_status = kind == "Secret" || kind == "ConfigMap";
         Entry {
@@ -189,9 +288,15 @@ impl Compiler<'_> {
             irreplaceable: source.irreplaceable,
             removable: source.removable,
             needs_prerequisites: source.needs_prerequisites,
-            may_orphan: template.get("spec").is_some_and(|spec| self.may_orphan(spec, &field)),
+            may_orphan: template
+                .get("spec")
+                .is_some_and(|spec| self.may_orphan(spec, &field)),
             outlives: !source.outlives.is_empty(),
-            ready_when: source.ready_when.unwrap_or(if has_no_status { Readiness::Exists } else { Readiness::Ready }),
+            ready_when: source.ready_when.unwrap_or(if has_no_status {
+                Readiness::Exists
+            } else {
+                Readiness::Ready
+            }),
             kind,
             origin: origin.to_owned(),
             for_each,
@@ -204,7 +309,9 @@ impl Compiler<'_> {
 
     fn may_orphan(&mut self, spec: &Value, template: &str) -> bool {
         let (deletion, management) = (&spec["deletionPolicy"], &spec["managementPolicies"]);
-        let is_computed = [deletion, management].iter().any(|policy| policy.to_string().contains("{{"));
+        let is_computed = [deletion, management]
+            .iter()
+            .any(|policy| policy.to_string().contains("{{"));
         let may_orphan = is_computed || orphans(deletion, management);
         if deletion == "Orphan" && !may_orphan {
             let message = "is Orphan, but Delete in managementPolicies overrides that";
@@ -228,7 +335,9 @@ impl Compiler<'_> {
     ) -> Template {
         let field = format!("{template}.metadata");
         let has_only_known = |written: &Map<String, Value>| {
-            written.keys().all(|key| matches!(key.as_str(), "annotations" | "labels" | "namespace"))
+            written
+                .keys()
+                .all(|key| matches!(key.as_str(), "annotations" | "labels" | "namespace"))
         };
         if !written.as_object().is_some_and(has_only_known) {
             self.diagnostic(
@@ -238,21 +347,43 @@ impl Compiler<'_> {
             );
         }
         let mut marks = vec![
-            (CLUSTER_LABEL.to_owned(), Expr::Path(Root::Identity, vec!["name".to_owned()])),
-            (STAGE_LABEL.to_owned(), Expr::Literal(entry.stage.as_str().into())),
+            (
+                CLUSTER_LABEL.to_owned(),
+                Expr::Path(Root::Identity, vec!["name".to_owned()]),
+            ),
+            (
+                STAGE_LABEL.to_owned(),
+                Expr::Literal(entry.stage.as_str().into()),
+            ),
         ];
         if entry.irreplaceable {
-            marks.push((CLAIM_LABEL.to_owned(), Expr::Path(Root::Identity, vec!["claimMark".to_owned()])));
+            marks.push((
+                CLAIM_LABEL.to_owned(),
+                Expr::Path(Root::Identity, vec!["claimMark".to_owned()]),
+            ));
         }
-        let mut part =
-            |name: &str| written.get(name).map(|part| self.template(part, &format!("{field}.{name}"), context));
+        let mut part = |name: &str| {
+            written
+                .get(name)
+                .map(|part| self.template(part, &format!("{field}.{name}"), context))
+        };
         let annotations = part("annotations");
         let labels = match part("labels") {
-            Some(Template::Expr(labels)) => Template::Expr(Expr::Call(Helper::Merge, vec![labels, Expr::Map(marks)])),
+            Some(Template::Expr(labels)) => {
+                Template::Expr(Expr::Call(Helper::Merge, vec![labels, Expr::Map(marks)]))
+            }
             other => {
-                let mut labels = if let Some(Template::Object(labels)) = other { labels } else { Vec::new() };
+                let mut labels = if let Some(Template::Object(labels)) = other {
+                    labels
+                } else {
+                    Vec::new()
+                };
                 labels.retain(|(key, _)| marks.iter().all(|(mark, _)| mark != key));
-                labels.extend(marks.into_iter().map(|(key, mark)| (key, Template::Expr(mark))));
+                labels.extend(
+                    marks
+                        .into_iter()
+                        .map(|(key, mark)| (key, Template::Expr(mark))),
+                );
                 object(labels)
             }
         };
@@ -262,16 +393,21 @@ impl Compiler<'_> {
             ("name", Some(Template::Expr(Expr::OwnName))),
             ("namespace", namespace.map(Template::Expr)),
         ];
-        object(fields.into_iter().filter_map(|(key, field)| Some((key.to_owned(), field?))).collect())
+        object(
+            fields
+                .into_iter()
+                .filter_map(|(key, field)| Some((key.to_owned(), field?)))
+                .collect(),
+        )
     }
 
     fn status(&mut self, context: Context<'_>) -> Template {
         let field = self.source.status_origin;
-        let known = self
-            .source
-            .status
-            .as_object()
-            .filter(|status| status.keys().all(|key| BLUEPRINT_STATUS_FIELDS.contains(&key.as_str())));
+        let known = self.source.status.as_object().filter(|status| {
+            status
+                .keys()
+                .all(|key| BLUEPRINT_STATUS_FIELDS.contains(&key.as_str()))
+        });
         let Some(status) = known else {
             self.diagnostic(
                 field,
@@ -290,14 +426,23 @@ impl Compiler<'_> {
             Value::Array(items) => {
                 let items = items.iter().enumerate();
                 Template::List(
-                    items.map(|(index, item)| self.template(item, &format!("{field}[{index}]"), context)).collect(),
+                    items
+                        .map(|(index, item)| {
+                            self.template(item, &format!("{field}[{index}]"), context)
+                        })
+                        .collect(),
                 )
             }
             scalar => Template::Expr(Expr::Literal(scalar.clone())),
         }
     }
 
-    fn fields(&mut self, entries: &Map<String, Value>, field: &str, context: Context<'_>) -> Vec<(String, Template)> {
+    fn fields(
+        &mut self,
+        entries: &Map<String, Value>,
+        field: &str,
+        context: Context<'_>,
+    ) -> Vec<(String, Template)> {
         let compile = |(key, value): (&String, &Value)| {
             let field = format!("{field}.{}", shortened(key, 80));
             if key.contains("{{") {
@@ -314,7 +459,9 @@ impl Compiler<'_> {
 
     /// The entries that each name stands for: itself, or the other members of a stage.
     fn resolve(&mut self, names: &[String], field: &str, own: usize) -> Vec<usize> {
-        let Source { stages, entries, .. } = self.source;
+        let Source {
+            stages, entries, ..
+        } = self.source;
         let mut found = Vec::new();
         for (place, name) in names.iter().enumerate() {
             let known = || {
@@ -330,8 +477,10 @@ impl Compiler<'_> {
                     suggestion(name, known()),
                 );
             }
-            let is_meant =
-                |index: &usize| entries[*index].1.name == *name || (entries[*index].1.stage == *name && *index != own);
+            let is_meant = |index: &usize| {
+                entries[*index].1.name == *name
+                    || (entries[*index].1.stage == *name && *index != own)
+            };
             found.extend((0..entries.len()).filter(is_meant));
             found.sort_unstable();
             found.dedup();
@@ -340,7 +489,10 @@ impl Compiler<'_> {
     }
 
     fn order(&mut self, entries: &[Entry]) -> Option<Order> {
-        let (mut needs, mut outlived_by) = (vec![Vec::new(); entries.len()], vec![Vec::new(); entries.len()]);
+        let (mut needs, mut outlived_by) = (
+            vec![Vec::new(); entries.len()],
+            vec![Vec::new(); entries.len()],
+        );
         for (index, (origin, source)) in self.source.entries.iter().enumerate() {
             entries[index].body.visit(&mut |expr| {
                 if let Expr::Resource { entry, .. } = expr {
@@ -359,37 +511,62 @@ impl Compiler<'_> {
             list.sort_unstable();
             list.dedup();
         }
-        let holds = self.source.entries.iter().map(|(_, entry)| entry.holds).collect();
+        let holds = self
+            .source
+            .entries
+            .iter()
+            .map(|(_, entry)| entry.holds)
+            .collect();
         let (cycle, what, remedy) = match Order::new(needs, holds, outlived_by) {
             Ok(order) => {
                 self.check_guards(entries, &order);
                 return Some(order);
             }
-            Err(Cycle::Creation(cycle)) => {
-                (cycle, "each waits for the next to be ready", "drop one reference, `after` or `before`")
-            }
-            Err(Cycle::Deletion(cycle)) => {
-                (cycle, "each must be deleted before the next", "drop one `holds` or `outlives`")
-            }
+            Err(Cycle::Creation(cycle)) => (
+                cycle,
+                "each waits for the next to be ready",
+                "drop one reference, `after` or `before`",
+            ),
+            Err(Cycle::Deletion(cycle)) => (
+                cycle,
+                "each must be deleted before the next",
+                "drop one `holds` or `outlives`",
+            ),
         };
-        let names: Vec<&str> = cycle.iter().chain(cycle.first()).map(|entry| entries[*entry].name.as_str()).collect();
+        let names: Vec<&str> = cycle
+            .iter()
+            .chain(cycle.first())
+            .map(|entry| entries[*entry].name.as_str())
+            .collect();
         // The latest entry is the likeliest to be the author's own.
-        let origin = cycle.iter().max().map_or("input.blueprint", |entry| &entries[*entry].origin);
+        let origin = cycle
+            .iter()
+            .max()
+            .map_or("input.blueprint", |entry| &entries[*entry].origin);
         self.diagnostic(origin, format!("{what}: {}", names.join(", ")), remedy);
         None
     }
 
     /// Crossplane has no Usage by which a namespaced object could guard a cluster-scoped one.
     fn check_guards(&mut self, entries: &[Entry], order: &Order) {
-        for (index, user) in entries.iter().enumerate().filter(|(_, entry)| entry.namespace.is_some()) {
-            let unguarded = (0..entries.len())
-                .find(|other| order.is_deleted_before(index, *other) && entries[*other].namespace.is_none());
+        for (index, user) in entries
+            .iter()
+            .enumerate()
+            .filter(|(_, entry)| entry.namespace.is_some())
+        {
+            let unguarded = (0..entries.len()).find(|other| {
+                order.is_deleted_before(index, *other) && entries[*other].namespace.is_none()
+            });
             if let Some(used) = unguarded {
                 let message = format!(
                     "{} is namespaced, so it cannot keep the cluster-scoped {} from being deleted",
                     user.name, entries[used].name
                 );
-                self.diagnostic(&user.origin, message, "drop its `holds`, or the `outlives` that names it");
+                self.diagnostic(
+                    &user.origin,
+                    message,
+                    "drop its `holds`, or the `outlives` that names it",
+                );
             }
         }
     }

@@ -1,4 +1,5 @@
-//! Evaluates an expression. "Not yet" is an outcome of its own, apart from "absent" and from "wrong".
+//! Evaluates an expression. "Not yet" is an outcome of its own, apart from "absent" and from
+//! "wrong".
 
 use std::borrow::Cow;
 use std::cell::Cell;
@@ -75,7 +76,9 @@ impl<'a> Outcome<'a> {
     }
 
     fn borrowed(value: Option<&'a Value>) -> Self {
-        value.filter(|value| !value.is_null()).map_or(Self::Absent, |value| Self::Value(Cow::Borrowed(value)))
+        value
+            .filter(|value| !value.is_null())
+            .map_or(Self::Absent, |value| Self::Value(Cow::Borrowed(value)))
     }
 
     /// `None` while it is pending.
@@ -106,19 +109,31 @@ impl<'a> Evaluator<'a, '_> {
             {
                 Outcome::owned(key_for(item))
             }
-            Expr::Path(root, steps) => Outcome::borrowed(self.root(*root).and_then(|root| descend(root, steps))),
-            Expr::Resource { entry, select, steps } => self.resource(*entry, select, steps)?,
-            Expr::Input(name) => {
-                self.scope.inputs.get(name.as_str()).map_or(Outcome::Absent, |input| self.supplied(input))
+            Expr::Path(root, steps) => {
+                Outcome::borrowed(self.root(*root).and_then(|root| descend(root, steps)))
             }
+            Expr::Resource {
+                entry,
+                select,
+                steps,
+            } => self.resource(*entry, select, steps)?,
+            Expr::Input(name) => self
+                .scope
+                .inputs
+                .get(name.as_str())
+                .map_or(Outcome::Absent, |input| self.supplied(input)),
             Expr::Module => self.supplied(self.scope.module),
             Expr::OwnName => Outcome::owned(self.own_name),
             Expr::Text(parts) => self.with_all(parts, helpers::text)?,
-            Expr::Map(entries) => self.with_all(entries.iter().map(|(_, expr)| expr), |values| {
-                let present =
-                    entries.iter().zip(values).filter_map(|((key, _), value)| Some((key.clone(), value?.into_owned())));
-                Ok(Some(present.collect::<Map<_, _>>().into()))
-            })?,
+            Expr::Map(entries) => {
+                self.with_all(entries.iter().map(|(_, expr)| expr), |values| {
+                    let present = entries
+                        .iter()
+                        .zip(values)
+                        .filter_map(|((key, _), value)| Some((key.clone(), value?.into_owned())));
+                    Ok(Some(present.collect::<Map<_, _>>().into()))
+                })?
+            }
             Expr::Call(helper, arguments) => self.call(*helper, arguments)?,
         })
     }
@@ -141,20 +156,40 @@ impl<'a> Evaluator<'a, '_> {
         }
     }
 
-    fn resource(&self, entry: usize, select: &'a Select, steps: &[String]) -> Result<Outcome<'a>, Failure> {
-        let Some((expansion, objects)) = self.resources else { return Ok(Outcome::Pending) };
+    fn resource(
+        &self,
+        entry: usize,
+        select: &'a Select,
+        steps: &[String],
+    ) -> Result<Outcome<'a>, Failure> {
+        let Some((expansion, objects)) = self.resources else {
+            return Ok(Outcome::Pending);
+        };
         let read = |index: usize| -> Result<Outcome<'a>, Failure> {
-            let (intent, object) = (expansion.instances[index].intent, objects.get(index).copied().flatten());
+            let (intent, object) = (
+                expansion.instances[index].intent,
+                objects.get(index).copied().flatten(),
+            );
             if intent == Intent::Removed || (intent == Intent::Omitted && object.is_none()) {
                 // Taking one resource away must not blank a field of another.
-                return Ok(if self.exists { Outcome::Pending } else { Outcome::Absent });
+                return Ok(if self.exists {
+                    Outcome::Pending
+                } else {
+                    Outcome::Absent
+                });
             }
-            match object.and_then(|object| steps.iter().try_fold(Node::Object(object), |node, step| node.get(step))) {
+            match object.and_then(|object| {
+                steps
+                    .iter()
+                    .try_fold(Node::Object(object), |node, step| node.get(step))
+            }) {
                 // Providers write an empty string for what they do not know yet.
                 None | Some(Node::Null | Node::String("")) => Ok(Outcome::Pending),
                 Some(node) => {
                     let value = node.to_json();
-                    self.budget.spend(size(&value)).map(|()| Outcome::owned(value))
+                    self.budget
+                        .spend(size(&value))
+                        .map(|()| Outcome::owned(value))
                 }
             }
         };
@@ -174,17 +209,25 @@ impl<'a> Evaluator<'a, '_> {
             _ if instances.is_empty() => Ok(Outcome::Absent),
             Select::Only => read(instances.start),
             Select::Key(key) => {
-                let Outcome::Value(key) = self.evaluate(key)? else { return Ok(Outcome::Absent) };
+                let Outcome::Value(key) = self.evaluate(key)? else {
+                    return Ok(Outcome::Absent);
+                };
                 let key = helpers::string("a key", &key)?;
                 let name = &expansion.instances[instances.start].entry.name;
                 let wanted = key_for(key);
-                let found = instances.find(|index| expansion.instances[*index].item_key() == Some(&wanted));
-                read(found.ok_or_else(|| format!("{name} has no item with the key {}", quoted(key)))?)
+                let found =
+                    instances.find(|index| expansion.instances[*index].item_key() == Some(&wanted));
+                read(
+                    found.ok_or_else(|| {
+                        format!("{name} has no item with the key {}", quoted(key))
+                    })?,
+                )
             }
         }
     }
 
-    /// Evaluates all of `arguments` and, unless one is pending, hands them on, `None` for those absent.
+    /// Evaluates all of `arguments` and, unless one is pending, hands them on, `None` for those
+    /// absent.
     fn with_all(
         &self,
         arguments: impl IntoIterator<Item = &'a Expr>,
@@ -202,10 +245,19 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     fn call(&self, helper: Helper, arguments: &'a [Expr]) -> Result<Outcome<'a>, Failure> {
-        let argument = |index: usize| arguments.get(index).map_or(Ok(Outcome::Absent), |expr| self.evaluate(expr));
+        let argument = |index: usize| {
+            arguments
+                .get(index)
+                .map_or(Ok(Outcome::Absent), |expr| self.evaluate(expr))
+        };
         let only = |then: fn(&Value) -> Result<String, Failure>| {
             self.with_all(arguments, |values| {
-                values.iter().flatten().next().map(|value| then(value).map(Value::from)).transpose()
+                values
+                    .iter()
+                    .flatten()
+                    .next()
+                    .map(|value| then(value).map(Value::from))
+                    .transpose()
             })
         };
         match helper {
@@ -214,10 +266,12 @@ impl<'a> Evaluator<'a, '_> {
                 .map(argument)
                 .find(|outcome| !matches!(outcome, Ok(Outcome::Absent)))
                 .unwrap_or(Ok(Outcome::Absent)),
-            Helper::If => {
-                argument(0)?.truth().map_or(Ok(Outcome::Pending), |truth| argument(if truth { 1 } else { 2 }))
-            }
-            Helper::Not => Ok(argument(0)?.truth().map_or(Outcome::Pending, |truth| Outcome::owned(!truth))),
+            Helper::If => argument(0)?.truth().map_or(Ok(Outcome::Pending), |truth| {
+                argument(if truth { 1 } else { 2 })
+            }),
+            Helper::Not => Ok(argument(0)?
+                .truth()
+                .map_or(Outcome::Pending, |truth| Outcome::owned(!truth))),
             Helper::And | Helper::Or => {
                 let decisive = helper == Helper::Or;
                 for index in 0..arguments.len() {
@@ -229,14 +283,22 @@ impl<'a> Evaluator<'a, '_> {
                 }
                 Ok(Outcome::owned(!decisive))
             }
-            Helper::Eq => self.with_all(arguments, |values| Ok(Some((values.first() == values.last()).into()))),
+            Helper::Eq => self.with_all(arguments, |values| {
+                Ok(Some((values.first() == values.last()).into()))
+            }),
             Helper::Concat => self.with_all(arguments, helpers::concat),
             Helper::Merge => self.with_all(arguments, helpers::merge_all),
             Helper::Map => self.with_all(arguments, helpers::map),
             Helper::List => self.with_all(arguments, helpers::list),
-            Helper::Replace => self.with_all(arguments, |values| helpers::replace(values, self.budget)),
-            Helper::Before => self.with_all(arguments, |values| helpers::cut(values, |(before, _)| before)),
-            Helper::After => self.with_all(arguments, |values| helpers::cut(values, |(_, after)| after)),
+            Helper::Replace => {
+                self.with_all(arguments, |values| helpers::replace(values, self.budget))
+            }
+            Helper::Before => self.with_all(arguments, |values| {
+                helpers::cut(values, |(before, _)| before)
+            }),
+            Helper::After => {
+                self.with_all(arguments, |values| helpers::cut(values, |(_, after)| after))
+            }
             Helper::Truncate => self.with_all(arguments, helpers::truncate),
             Helper::ToJson => only(|value| Ok(value.to_string())),
             Helper::Base64 => only(|value| match value {
@@ -260,7 +322,10 @@ pub fn size(value: &Value) -> usize {
         + match value {
             Value::String(text) => text.len(),
             Value::Array(items) => items.iter().map(size).sum(),
-            Value::Object(entries) => entries.iter().map(|(key, value)| key.len() + size(value)).sum(),
+            Value::Object(entries) => entries
+                .iter()
+                .map(|(key, value)| key.len() + size(value))
+                .sum(),
             _ => 0,
         }
 }

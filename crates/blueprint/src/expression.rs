@@ -97,7 +97,16 @@ const HELPERS: [(&str, Helper, usize, usize); 16] = [
     ("toJson", Helper::ToJson, 1, 1),
     ("base64", Helper::Base64, 1, 1),
 ];
-const ROOTS: [&str; 8] = ["claim", "settings", "layout", "identity", "item", "resources", "inputs", "module"];
+const ROOTS: [&str; 8] = [
+    "claim",
+    "settings",
+    "layout",
+    "identity",
+    "item",
+    "resources",
+    "inputs",
+    "module",
+];
 
 /// What an expression must know of an entry in order to read from it.
 pub struct Signature {
@@ -125,7 +134,9 @@ fn has_braces(literal: &Value) -> bool {
     match literal {
         Value::String(text) => text.contains("{{"),
         Value::Array(items) => items.iter().any(has_braces),
-        Value::Object(fields) => fields.iter().any(|(key, field)| key.contains("{{") || has_braces(field)),
+        Value::Object(fields) => fields
+            .iter()
+            .any(|(key, field)| key.contains("{{") || has_braces(field)),
         _ => false,
     }
 }
@@ -135,9 +146,14 @@ impl Expr {
     pub fn visit<'a>(&'a self, visitor: &mut dyn FnMut(&'a Expr)) {
         visitor(self);
         match self {
-            Self::Text(inner) | Self::Call(_, inner) => inner.iter().for_each(|expr| expr.visit(visitor)),
+            Self::Text(inner) | Self::Call(_, inner) => {
+                inner.iter().for_each(|expr| expr.visit(visitor))
+            }
             Self::Map(entries) => entries.iter().for_each(|(_, expr)| expr.visit(visitor)),
-            Self::Resource { select: Select::Key(key), .. } => key.visit(visitor),
+            Self::Resource {
+                select: Select::Key(key),
+                ..
+            } => key.visit(visitor),
             _ => {}
         }
     }
@@ -178,13 +194,17 @@ impl<'a> Context<'a> {
 
     fn expression(&self, call: &HelperTemplate) -> Result<Expr, Mistake> {
         if !call.hash.is_empty() {
-            return mistake("helpers take no named arguments", "give the arguments in order");
+            return mistake(
+                "helpers take no named arguments",
+                "give the arguments in order",
+            );
         }
         if call.params.is_empty() {
             return self.parameter(&call.name);
         }
         let name = call.name.as_name().unwrap_or_default();
-        let Some((_, helper, fewest, most)) = HELPERS.iter().find(|(known, ..)| *known == name) else {
+        let Some((_, helper, fewest, most)) = HELPERS.iter().find(|(known, ..)| *known == name)
+        else {
             return mistake(
                 format!("there is no helper {}", quoted(name)),
                 suggestion(name, HELPERS.map(|(name, ..)| name)),
@@ -196,14 +216,23 @@ impl<'a> Context<'a> {
                 most if most == *fewest => format!("give it {most}"),
                 most => format!("give it {fewest} or {most}"),
             };
-            return mistake(format!("{name} is given {} arguments", call.params.len()), remedy);
+            return mistake(
+                format!("{name} is given {} arguments", call.params.len()),
+                remedy,
+            );
         }
         if *helper == Helper::Map && !call.params.len().is_multiple_of(2) {
-            return mistake(format!("map is given {} arguments", call.params.len()), "give it a value for each key");
+            return mistake(
+                format!("map is given {} arguments", call.params.len()),
+                "give it a value for each key",
+            );
         }
         Ok(Expr::Call(
             *helper,
-            call.params.iter().map(|parameter| self.parameter(parameter)).collect::<Result<_, _>>()?,
+            call.params
+                .iter()
+                .map(|parameter| self.parameter(parameter))
+                .collect::<Result<_, _>>()?,
         ))
     }
 
@@ -211,7 +240,10 @@ impl<'a> Context<'a> {
         match parameter {
             Parameter::Literal(value) if has_braces(value) => {
                 let remedy = r#"build it with a helper, as in (map "Name" identity.name) or (concat "a-" claim.name); for the braces themselves, write (concat "{" "{")"#;
-                return mistake("a literal holds {{, and no expression is evaluated there", remedy);
+                return mistake(
+                    "a literal holds {{, and no expression is evaluated there",
+                    remedy,
+                );
             }
             Parameter::Literal(value) => return Ok(Expr::Literal(value.clone())),
             Parameter::Subexpression(inner) => {
@@ -219,24 +251,34 @@ impl<'a> Context<'a> {
                     return self.expression(call);
                 }
             }
-            // The parser drops a segment named `this`, which would make the path mean something else.
+            // The parser drops a segment named `this`, which would make the path mean something
+            // else.
             Parameter::Path(Path::Relative((segments, raw)))
                 if !raw.split(['.', '/', '[', ']']).any(|word| word == "this") =>
             {
-                let names = segments
-                    .iter()
-                    .map(|segment| if let PathSeg::Named(name) = segment { Some(name.clone()) } else { None });
+                let names = segments.iter().map(|segment| {
+                    if let PathSeg::Named(name) = segment {
+                        Some(name.clone())
+                    } else {
+                        None
+                    }
+                });
                 if let Some(names) = names.collect::<Option<Vec<_>>>() {
                     return self.path(&names);
                 }
             }
             _ => {}
         }
-        mistake("paths cannot use `this`, `..` or `@`", format!("start the path with one of {}", ROOTS.join(", ")))
+        mistake(
+            "paths cannot use `this`, `..` or `@`",
+            format!("start the path with one of {}", ROOTS.join(", ")),
+        )
     }
 
     fn path(&self, names: &[String]) -> Result<Expr, Mistake> {
-        let (first, steps) = names.split_first().map_or(("", names), |(first, steps)| (first, steps));
+        let (first, steps) = names
+            .split_first()
+            .map_or(("", names), |(first, steps)| (first, steps));
         let root = match first {
             "claim" => Root::Claim,
             "settings" => Root::Settings,
@@ -244,14 +286,20 @@ impl<'a> Context<'a> {
             "identity" => Root::Identity,
             "item" => Root::Item,
             "resources" | "inputs" | "module" if !self.may_be_pending => {
-                let message = format!("{first} cannot be read here, where it would decide what exists");
+                let message =
+                    format!("{first} cannot be read here, where it would decide what exists");
                 return mistake(message, "read only claim, settings, layout and identity");
             }
             "resources" => return self.resource(steps),
             "inputs" => return self.input(steps),
             "module" if steps.is_empty() => return Ok(Expr::Module),
             "module" => return mistake("module has no fields", "write {{module}}"),
-            _ => return mistake(format!("no path starts with {}", quoted(first)), suggestion(first, ROOTS)),
+            _ => {
+                return mistake(
+                    format!("no path starts with {}", quoted(first)),
+                    suggestion(first, ROOTS),
+                );
+            }
         };
         match self.walk(root, steps) {
             Ok(_) => Ok(Expr::Path(root, steps.to_vec())),
@@ -276,9 +324,10 @@ impl<'a> Context<'a> {
     fn input(&self, steps: &[String]) -> Result<Expr, Mistake> {
         let known = self.vocabulary.inputs;
         match steps {
-            _ if !self.in_secret => {
-                mistake("inputs are secret, and this is no Secret", "put them in a Secret and refer to that")
-            }
+            _ if !self.in_secret => mistake(
+                "inputs are secret, and this is no Secret",
+                "put them in a Secret and refer to that",
+            ),
             [name] if known.contains(&name.as_str()) => Ok(Expr::Input(name.clone())),
             _ => mistake(
                 format!("there is no input {}", quoted(&steps.join("."))),
@@ -288,12 +337,20 @@ impl<'a> Context<'a> {
     }
 
     fn resource(&self, steps: &[String]) -> Result<Expr, Mistake> {
-        let (name, steps) = steps.split_first().map_or(("", steps), |(name, steps)| (name, steps));
-        let Some((entry, signature)) = self.entries.iter().enumerate().find(|(_, entry)| entry.name == name) else {
+        let (name, steps) = steps
+            .split_first()
+            .map_or(("", steps), |(name, steps)| (name, steps));
+        let Some((entry, signature)) = self
+            .entries
+            .iter()
+            .enumerate()
+            .find(|(_, entry)| entry.name == name)
+        else {
             let remedy = suggestion(name, self.entries.iter().map(|entry| entry.name.as_str()));
             return mistake(format!("there is no entry {}", quoted(name)), remedy);
         };
-        let is_top_field = |step: &String| matches!(step.as_str(), "metadata" | "spec" | "status" | "data");
+        let is_top_field =
+            |step: &String| matches!(step.as_str(), "metadata" | "spec" | "status" | "data");
         let (select, steps) = match steps.split_first() {
             Some((key, _)) if !signature.is_many && (key == "*" || key.starts_with("item.")) => {
                 return mistake(
@@ -305,15 +362,29 @@ impl<'a> Context<'a> {
             Some((key, steps)) if key == "*" => (Select::All, steps),
             Some((key, steps)) if key.contains('.') => {
                 let path: Vec<String> = key.split('.').map(str::to_owned).collect();
-                (Select::Key(Box::new(Self { may_be_pending: false, ..*self }.path(&path)?)), steps)
+                (
+                    Select::Key(Box::new(
+                        Self {
+                            may_be_pending: false,
+                            ..*self
+                        }
+                        .path(&path)?,
+                    )),
+                    steps,
+                )
             }
-            Some((key, steps)) if !is_top_field(key) => {
-                (Select::Key(Box::new(Expr::Literal(key.as_str().into()))), steps)
-            }
+            Some((key, steps)) if !is_top_field(key) => (
+                Select::Key(Box::new(Expr::Literal(key.as_str().into()))),
+                steps,
+            ),
             _ => {
-                let remedy =
-                    format!("write resources.{name}.[item.key] for one of them, or resources.{name}.[*] for all");
-                return mistake(format!("{name} has a forEach, and the path does not say which one"), remedy);
+                let remedy = format!(
+                    "write resources.{name}.[item.key] for one of them, or resources.{name}.[*] for all"
+                );
+                return mistake(
+                    format!("{name} has a forEach, and the path does not say which one"),
+                    remedy,
+                );
             }
         };
         let is_name = matches!(steps, [top, field] if top == "metadata" && (field == "name" || field == "namespace"));
@@ -323,6 +394,10 @@ impl<'a> Context<'a> {
                 "read only its metadata.name or metadata.namespace",
             );
         }
-        Ok(Expr::Resource { entry, select, steps: steps.to_vec() })
+        Ok(Expr::Resource {
+            entry,
+            select,
+            steps: steps.to_vec(),
+        })
     }
 }

@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 
 use slipway_wire::{MAX_DEPTH, Node, Object, Writer};
 
-/// Starts the name under which Crossplane applies a composite's objects. The rest differs for each composite.
+/// Starts the name under which Crossplane applies a composite's objects. The rest differs for each
+/// composite.
 pub const COMPOSED_MANAGER: &str = "apiextensions.crossplane.io/composed";
 
 #[derive(Clone, Copy)]
@@ -27,20 +28,42 @@ enum Owned<'a> {
 
 impl<'a> Owned<'a> {
     fn of(object: Object<'a>) -> Self {
-        let managers = object.at(&["metadata", "managedFields"]).into_iter().flat_map(Node::objects);
-        let ours = managers.filter(|entry| entry.str("manager").is_some_and(|name| name.starts_with(COMPOSED_MANAGER)));
-        let trees: Vec<Object<'a>> = ours.filter_map(|entry| entry.get("fieldsV1")?.as_object()).collect();
-        if trees.is_empty() { Self::Everything } else { Self::Fields(trees) }
+        let managers = object
+            .at(&["metadata", "managedFields"])
+            .into_iter()
+            .flat_map(Node::objects);
+        let ours = managers.filter(|entry| {
+            entry
+                .str("manager")
+                .is_some_and(|name| name.starts_with(COMPOSED_MANAGER))
+        });
+        let trees: Vec<Object<'a>> = ours
+            .filter_map(|entry| entry.get("fieldsV1")?.as_object())
+            .collect();
+        if trees.is_empty() {
+            Self::Everything
+        } else {
+            Self::Fields(trees)
+        }
     }
 
     /// `None` if we never wrote that field.
     fn field(&self, key: &str) -> Option<Self> {
-        let Self::Fields(trees) = self else { return Some(Self::Everything) };
+        let Self::Fields(trees) = self else {
+            return Some(Self::Everything);
+        };
         let key = format!("f:{key}");
-        let inner: Vec<Object<'a>> = trees.iter().filter_map(|tree| tree.get(&key)?.as_object()).collect();
+        let inner: Vec<Object<'a>> = trees
+            .iter()
+            .filter_map(|tree| tree.get(&key)?.as_object())
+            .collect();
         // An atomic map is listed without its members.
         let is_whole = inner.iter().all(|tree| tree.is_empty());
-        (!inner.is_empty()).then_some(if is_whole { Self::Everything } else { Self::Fields(inner) })
+        (!inner.is_empty()).then_some(if is_whole {
+            Self::Everything
+        } else {
+            Self::Fields(inner)
+        })
     }
 
     fn write(&self, key: &str, node: Node<'_>, writer: &mut Writer, depth: usize) {
@@ -51,9 +74,12 @@ impl<'a> Owned<'a> {
     /// Keys are sorted, because Crossplane sends them in another order each time.
     fn write_value(&self, node: Node<'_>, writer: &mut Writer, depth: usize) {
         match node {
-            Node::Object(object) if matches!(self, Self::Fields(_)) && depth < MAX_DEPTH => writer.object(|writer| {
-                sorted(object).into_iter().for_each(|(key, node)| self.write(key, node, writer, depth + 1));
-            }),
+            Node::Object(object) if matches!(self, Self::Fields(_)) && depth < MAX_DEPTH => writer
+                .object(|writer| {
+                    sorted(object)
+                        .into_iter()
+                        .for_each(|(key, node)| self.write(key, node, writer, depth + 1));
+                }),
             Node::Object(_) | Node::List(_) => writer.json(&node.to_json()),
             scalar => writer.node(scalar),
         }
@@ -72,8 +98,13 @@ impl Prior<'_> {
             Self::Status(Some(status)) => (status, Owned::Everything),
             Self::Status(None) => return,
         };
-        let Some(((key, parents), node)) = path.split_last().zip(object.at(path)) else { return };
-        if let Some(owned) = parents.iter().try_fold(owned, |owned, parent| owned.field(parent)) {
+        let Some(((key, parents), node)) = path.split_last().zip(object.at(path)) else {
+            return;
+        };
+        if let Some(owned) = parents
+            .iter()
+            .try_fold(owned, |owned, parent| owned.field(parent))
+        {
             owned.write(key, node, writer, 0);
         }
     }

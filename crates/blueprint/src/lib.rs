@@ -1,9 +1,9 @@
 //! Compiles and evaluates resource templates. It knows no cloud and no builder.
 //!
 //! A template is data, not text: expressions stand inside string values, and what they give is
-//! written to the wire as a value and never parsed again. So no input can change an object's structure.
-//! A blueprint is compiled once, with every path checked. Each reconcile then expands it into
-//! [`Instance`]s and writes those that are due.
+//! written to the wire as a value and never parsed again. So no input can change an object's
+//! structure. A blueprint is compiled once, with every path checked. Each reconcile then expands it
+//! into [`Instance`]s and writes those that are due.
 
 mod arguments;
 mod compile;
@@ -101,14 +101,27 @@ impl Blueprint {
     }
 
     pub fn entry(&self, key: &str) -> Option<&Entry> {
-        self.entries.iter().find(|entry| entry.name == entry_of(key))
+        self.entries
+            .iter()
+            .find(|entry| entry.name == entry_of(key))
     }
 
-    /// The kind of each entry that may be composed, and its API version unless an expression gives that.
+    /// The kind of each entry that may be composed, and its API version unless an expression gives
+    /// that.
     pub fn kinds(&self) -> impl Iterator<Item = (Option<&str>, &str)> {
-        let wanted = self.entries.iter().filter(|entry| !self.omit.contains(&entry.name) && !self.removes(&entry.name));
+        let wanted = self
+            .entries
+            .iter()
+            .filter(|entry| !self.omit.contains(&entry.name) && !self.removes(&entry.name));
         wanted.map(|entry| {
-            (if let Expr::Literal(version) = &entry.api_version { version.as_str() } else { None }, entry.kind.as_str())
+            (
+                if let Expr::Literal(version) = &entry.api_version {
+                    version.as_str()
+                } else {
+                    None
+                },
+                entry.kind.as_str(),
+            )
         })
     }
 }

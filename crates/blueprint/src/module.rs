@@ -15,6 +15,11 @@ pub struct OwnModule {
 impl OwnModule {
     pub(crate) fn new(source: &ModuleSource) -> Self {
         let digest = HEXLOWER.encode(&Sha256::digest(&source.text)[..12]);
-        Self { text: source.text.clone(), revision: source.revision, based_on: source.based_on, digest }
+        Self {
+            text: source.text.clone(),
+            revision: source.revision,
+            based_on: source.based_on,
+            digest,
+        }
     }
 }

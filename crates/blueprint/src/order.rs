@@ -31,42 +31,66 @@ impl Order {
             guards[holder].extend(members(&needs_in_the_end[holder]));
         }
         let deleted_before = reach(&guards).map_err(Cycle::Deletion)?;
-        Ok(Self { needs, needs_in_the_end, holds, outlived_by, deleted_before })
+        Ok(Self {
+            needs,
+            needs_in_the_end,
+            holds,
+            outlived_by,
+            deleted_before,
+        })
     }
 
     /// The entries that must be ready before `entry` is created.
     pub fn gates(&self, entry: usize, active: &[bool]) -> Vec<usize> {
-        let (mut gates, mut seen, mut queue) = (Vec::new(), vec![false; active.len()], self.needs[entry].clone());
+        let (mut gates, mut seen, mut queue) = (
+            Vec::new(),
+            vec![false; active.len()],
+            self.needs[entry].clone(),
+        );
         while let Some(next) = queue.pop() {
             if !std::mem::replace(&mut seen[next], true) {
-                if active[next] { gates.push(next) } else { queue.extend(&self.needs[next]) }
+                if active[next] {
+                    gates.push(next)
+                } else {
+                    queue.extend(&self.needs[next])
+                }
             }
         }
         gates.sort_unstable();
         gates
     }
 
-    /// What `entry` holds: each dependency, direct or not, that nothing nearer holds. Every level of
-    /// Usages adds up to 30 seconds to a teardown, so they are kept flat.
+    /// What `entry` holds: each dependency, direct or not, that nothing nearer holds. Every level
+    /// of Usages adds up to 30 seconds to a teardown, so they are kept flat.
     pub fn held_by(&self, entry: usize, active: &[bool]) -> Vec<usize> {
         if !self.holds[entry] {
             return Vec::new();
         }
-        let all: Vec<usize> = members(&self.needs_in_the_end[entry]).filter(|other| active[*other]).collect();
+        let all: Vec<usize> = members(&self.needs_in_the_end[entry])
+            .filter(|other| active[*other])
+            .collect();
         let guards = |nearer: usize, other: usize| {
-            (self.holds[nearer] && self.needs_in_the_end[nearer][other]) || self.outlived_by[nearer].contains(&other)
+            (self.holds[nearer] && self.needs_in_the_end[nearer][other])
+                || self.outlived_by[nearer].contains(&other)
         };
-        all.iter().copied().filter(|other| !all.iter().any(|nearer| guards(*nearer, *other))).collect()
+        all.iter()
+            .copied()
+            .filter(|other| !all.iter().any(|nearer| guards(*nearer, *other)))
+            .collect()
     }
 
     pub fn outlived_by(&self, entry: usize) -> &[usize] {
         &self.outlived_by[entry]
     }
 
-    /// Whether nothing is meant to be deleted after `entry`: it needs nothing, or it outlives another.
+    /// Whether nothing is meant to be deleted after `entry`: it needs nothing, or it outlives
+    /// another.
     pub fn is_last(&self, entry: usize, active: &[bool]) -> bool {
         !members(&self.needs_in_the_end[entry]).any(|other| active[other])
-            || self.outlived_by.iter().any(|outliving| outliving.contains(&entry))
+            || self
+                .outlived_by
+                .iter()
+                .any(|outliving| outliving.contains(&entry))
     }
 
     pub fn is_deleted_before(&self, first: usize, second: usize) -> bool {
@@ -97,7 +121,10 @@ fn reach(edges: &Edges) -> Result<Reach, Vec<usize>> {
         for next in &edges[entry] {
             visit(*next, edges, trail, done)?;
             reached[*next] = true;
-            reached.iter_mut().zip(done[*next].iter().flatten()).for_each(|(reached, further)| *reached |= further);
+            reached
+                .iter_mut()
+                .zip(done[*next].iter().flatten())
+                .for_each(|(reached, further)| *reached |= further);
         }
         trail.pop();
         done[entry] = Some(reached);

@@ -35,7 +35,9 @@ impl<'a> TemplateField<'a> {
 
     /// `None` if it is left out. One that is not known before other objects exist is null.
     pub fn value(&self, scope: &Scope<'_>) -> Option<Value> {
-        let Template::Expr(expr) = self.template else { return Some(Value::Null) };
+        let Template::Expr(expr) = self.template else {
+            return Some(Value::Null);
+        };
         match Evaluator::before_observing(scope, &Budget::default(), None).evaluate(expr) {
             Ok(Outcome::Value(value)) => Some(value.into_owned()),
             Ok(Outcome::Absent) => None,
@@ -51,7 +53,12 @@ pub fn overlap(a: &[&str], b: &[&str]) -> bool {
 
 fn path_of(expr: &Expr) -> Option<Path<'_>> {
     match expr {
-        Expr::Path(root, steps) => Some([root.name()].into_iter().chain(steps.iter().map(String::as_str)).collect()),
+        Expr::Path(root, steps) => Some(
+            [root.name()]
+                .into_iter()
+                .chain(steps.iter().map(String::as_str))
+                .collect(),
+        ),
         Expr::Input(name) => Some(vec!["inputs", name]),
         _ => None,
     }
@@ -66,7 +73,10 @@ fn paths_in(template: &Template) -> Vec<Path<'_>> {
 impl Entry {
     fn visit<'a>(&'a self, visitor: &mut dyn FnMut(&'a Expr)) {
         self.body.visit(visitor);
-        self.for_each.iter().chain(&self.when).for_each(|expr| expr.visit(visitor));
+        self.for_each
+            .iter()
+            .chain(&self.when)
+            .for_each(|expr| expr.visit(visitor));
     }
 
     pub fn paths(&self) -> Vec<Path<'_>> {
@@ -75,10 +85,18 @@ impl Entry {
         paths
     }
 
-    /// The fields of the map at `path`. `None` if there is no map there, or an expression gives the whole map.
+    /// The fields of the map at `path`. `None` if there is no map there, or an expression gives the
+    /// whole map.
     pub fn fields_at(&self, path: &[&str]) -> Option<Vec<TemplateField<'_>>> {
-        let Template::Object(fields) = self.body.at(path)? else { return None };
-        Some(fields.iter().map(|(name, template)| TemplateField { name, template }).collect())
+        let Template::Object(fields) = self.body.at(path)? else {
+            return None;
+        };
+        Some(
+            fields
+                .iter()
+                .map(|(name, template)| TemplateField { name, template })
+                .collect(),
+        )
     }
 
     /// The string at `path`, unless an expression gives it.
@@ -92,7 +110,8 @@ impl Entry {
     /// Whether the template has `{{module}}`.
     pub fn reads_module(&self) -> bool {
         let mut reads_module = false;
-        self.body.visit(&mut |expr| reads_module |= matches!(expr, Expr::Module));
+        self.body
+            .visit(&mut |expr| reads_module |= matches!(expr, Expr::Module));
         reads_module
     }
 }
@@ -103,7 +122,8 @@ impl Blueprint {
         self.entries.iter().for_each(|entry| entry.visit(visitor));
     }
 
-    /// Whether any expression reads a path such as `claim.spec.parameters`, a part of it, or something that holds it.
+    /// Whether any expression reads a path such as `claim.spec.parameters`, a part of it, or
+    /// something that holds it.
     pub fn reads(&self, path: &str) -> bool {
         let (path, mut reads) = (Vec::from_iter(path.split('.')), false);
         self.visit(&mut |expr| reads |= path_of(expr).is_some_and(|its| overlap(&its, &path)));
@@ -123,7 +143,8 @@ impl Blueprint {
         paths
     }
 
-    /// Every path under `resources` that a template reads, with the name of the entry that it reads from.
+    /// Every path under `resources` that a template reads, with the name of the entry that it reads
+    /// from.
     pub fn paths_read(&self) -> BTreeSet<(&str, &[String])> {
         let mut paths = BTreeSet::new();
         self.visit(&mut |expr| {
@@ -138,16 +159,26 @@ impl Blueprint {
         self.status.at(&[field]).is_some()
     }
 
-    /// What is read under `resources` by the entries that the Input does not remove, and by these fields of the status.
+    /// What is read under `resources` by the entries that the Input does not remove, and by these
+    /// fields of the status.
     pub fn resource_reads(&self, status_fields: &[&str]) -> Vec<ResourceRead<'_>> {
-        let entries = self.entries.iter().filter(|entry| !self.removes(&entry.name));
+        let entries = self
+            .entries
+            .iter()
+            .filter(|entry| !self.removes(&entry.name));
         let of_entries = entries.map(|entry| (&entry.body, entry.origin.as_str()));
-        let of_status = status_fields.iter().filter_map(|field| Some((self.status.at(&[field])?, self.status_origin)));
+        let of_status = status_fields
+            .iter()
+            .filter_map(|field| Some((self.status.at(&[field])?, self.status_origin)));
         let mut reads = Vec::new();
         for (template, origin) in of_entries.chain(of_status) {
             template.visit(&mut |expr| {
                 if let Expr::Resource { entry, steps, .. } = expr {
-                    reads.push(ResourceRead { entry: &self.entries[*entry], steps, origin });
+                    reads.push(ResourceRead {
+                        entry: &self.entries[*entry],
+                        steps,
+                        origin,
+                    });
                 }
             });
         }

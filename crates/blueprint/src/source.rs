@@ -25,7 +25,8 @@ pub struct Source {
 
 pub fn assemble(base: Value, input: &Input, errors: &mut Vec<Diagnostic>) -> Option<Source> {
     let base: BlueprintSource = BLUEPRINT.read(base, "input.blueprint", errors)?;
-    if base.resources.len() + input.resources.len() > MAX_ENTRIES || base.stages.len() > MAX_STAGES {
+    if base.resources.len() + input.resources.len() > MAX_ENTRIES || base.stages.len() > MAX_STAGES
+    {
         let message = format!("has more than {MAX_ENTRIES} entries or {MAX_STAGES} stages");
         errors.push(Diagnostic::new(
             "input.blueprint",
@@ -35,14 +36,29 @@ pub fn assemble(base: Value, input: &Input, errors: &mut Vec<Diagnostic>) -> Opt
         ));
         return None;
     }
-    let placed = |list: &'static str| move |(index, entry)| (format!("input.{list}[{index}]"), entry);
-    let mut entries: Vec<(String, Value)> =
-        base.resources.into_iter().enumerate().map(placed("blueprint.resources")).collect();
-    entries.extend(input.resources.iter().cloned().enumerate().map(placed("resources")));
+    let placed =
+        |list: &'static str| move |(index, entry)| (format!("input.{list}[{index}]"), entry);
+    let mut entries: Vec<(String, Value)> = base
+        .resources
+        .into_iter()
+        .enumerate()
+        .map(placed("blueprint.resources"))
+        .collect();
+    entries.extend(
+        input
+            .resources
+            .iter()
+            .cloned()
+            .enumerate()
+            .map(placed("resources")),
+    );
 
     for (name, patch) in &input.patches {
         let place = format!("input.patches.{}", shortened(name, 80));
-        match entries.iter_mut().find(|(_, entry)| entry["name"] == **name) {
+        match entries
+            .iter_mut()
+            .find(|(_, entry)| entry["name"] == **name)
+        {
             Some(_) if patch.get("name").is_some() => {
                 errors.push(Diagnostic::new(
                     place,
@@ -56,7 +72,12 @@ pub fn assemble(base: Value, input: &Input, errors: &mut Vec<Diagnostic>) -> Opt
                 *origin = place;
             }
             None => {
-                let remedy = suggestion(name, entries.iter().filter_map(|(_, entry)| entry["name"].as_str()));
+                let remedy = suggestion(
+                    name,
+                    entries
+                        .iter()
+                        .filter_map(|(_, entry)| entry["name"].as_str()),
+                );
                 errors.push(Diagnostic::new(
                     place,
                     Reason::InvalidBlueprint,
@@ -67,18 +88,36 @@ pub fn assemble(base: Value, input: &Input, errors: &mut Vec<Diagnostic>) -> Opt
         }
     }
 
-    let stages = base.stages.into_iter().enumerate().filter_map(|(index, stage)| {
-        let stage = if stage.is_string() { json!({"name": stage}) } else { stage };
-        STAGE.read(stage, &format!("input.blueprint.stages[{index}]"), errors)
-    });
-    let stages = stages.collect();
-    let entries = entries
+    let stages = base
+        .stages
         .into_iter()
-        .filter_map(|(origin, entry)| ENTRY.read(entry, &origin, errors).map(|entry| (origin, entry)));
-    let (mut status, mut status_origin) = (base.status.unwrap_or_else(|| json!({})), "input.blueprint.status");
+        .enumerate()
+        .filter_map(|(index, stage)| {
+            let stage = if stage.is_string() {
+                json!({"name": stage})
+            } else {
+                stage
+            };
+            STAGE.read(stage, &format!("input.blueprint.stages[{index}]"), errors)
+        });
+    let stages = stages.collect();
+    let entries = entries.into_iter().filter_map(|(origin, entry)| {
+        ENTRY
+            .read(entry, &origin, errors)
+            .map(|entry| (origin, entry))
+    });
+    let (mut status, mut status_origin) = (
+        base.status.unwrap_or_else(|| json!({})),
+        "input.blueprint.status",
+    );
     if let Some(patch) = &input.status {
         merge(&mut status, patch.clone());
         status_origin = "input.status";
     }
-    Some(Source { stages, status, status_origin, entries: entries.collect() })
+    Some(Source {
+        stages,
+        status,
+        status_origin,
+        entries: entries.collect(),
+    })
 }

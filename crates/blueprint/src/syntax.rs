@@ -43,21 +43,29 @@ pub fn split(text: &str) -> Result<Vec<Piece>, Mistake> {
 /// A `}}` may also stand inside a literal, so each is tried in turn as the end.
 fn leading_expression(text: &str) -> Result<(Box<HelperTemplate>, usize), Mistake> {
     let shown = slipway_api::quoted(text.find("}}").map_or(text, |end| &text[..end + 2]));
-    if text[2..].trim_start().starts_with(['#', '>', '*', '!', '{', '&', '^', '/', '~']) {
+    if text[2..]
+        .trim_start()
+        .starts_with(['#', '>', '*', '!', '{', '&', '^', '/', '~'])
+    {
         let remedy = r"use a path or a helper; `when` and `forEach` replace blocks, and \{{ writes literal braces";
-        return Err((format!("{shown} is a kind of Handlebars tag that blueprints do not have"), remedy.to_owned()));
+        return Err((
+            format!("{shown} is a kind of Handlebars tag that blueprints do not have"),
+            remedy.to_owned(),
+        ));
     }
     let mut brackets = 0;
     for (index, pair) in text.as_bytes().windows(2).enumerate().skip(2) {
         brackets += usize::from(b"([{".contains(&pair[0]));
         if index + 2 > MAX_EXPRESSION_BYTES || brackets > MAX_BRACKETS {
-            let message =
-                format!("{shown} does not end within {MAX_EXPRESSION_BYTES} bytes and {MAX_BRACKETS} opening brackets");
+            let message = format!(
+                "{shown} does not end within {MAX_EXPRESSION_BYTES} bytes and {MAX_BRACKETS} opening brackets"
+            );
             return Err((message, "check its syntax, or split it".to_owned()));
         }
         if pair == b"}}"
             && let Ok(template) = Template::compile(&text[..index + 2])
-            && let Ok([TemplateElement::Expression(expression)]) = <[_; 1]>::try_from(template.elements)
+            && let Ok([TemplateElement::Expression(expression)]) =
+                <[_; 1]>::try_from(template.elements)
         {
             return Ok((expression, index + 2));
         }

@@ -20,8 +20,13 @@ impl Template {
     /// The part at `path`, if maps that are written out lead to it.
     pub fn at(&self, path: &[&str]) -> Option<&Self> {
         path.iter().try_fold(self, |template, step| {
-            let Self::Object(fields) = template else { return None };
-            fields.iter().find(|(field, _)| field == step).map(|(_, inner)| inner)
+            let Self::Object(fields) = template else {
+                return None;
+            };
+            fields
+                .iter()
+                .find(|(field, _)| field == step)
+                .map(|(_, inner)| inner)
         })
     }
 
@@ -53,22 +58,33 @@ impl<'a> Renderer<'a> {
     /// An instance that exists is never pending.
     pub fn resource(&self, index: usize, name: &'a str) -> Result<Rendered, Diagnostic> {
         let instance = &self.expansion.instances[index];
-        let prior = self.objects.get(index).copied().flatten().map(Prior::Composed);
+        let prior = self
+            .objects
+            .get(index)
+            .copied()
+            .flatten()
+            .map(Prior::Composed);
         let mut pen = self.pen(instance.item.as_deref(), name, prior);
         let mut writer = Writer::with_capacity(768);
         match pen.fields(&instance.entry.body, &mut writer) {
             Ok(Written::Pending) => Ok(Rendered::Pending(pen.path.join("."))),
             Ok(_) => Ok(Rendered::Object(writer.into_bytes())),
-            Err(failure) => Err(instance.entry.diagnostic(&format!("template.{}", pen.path.join(".")), failure)),
+            Err(failure) => Err(instance
+                .entry
+                .diagnostic(&format!("template.{}", pen.path.join(".")), failure)),
         }
     }
 
-    /// Evaluates all of an instance that can be known yet, so that a mistake shows before its turn has come.
+    /// Evaluates all of an instance that can be known yet, so that a mistake shows before its turn
+    /// has come.
     pub fn rehearse(&self, index: usize, name: &'a str) -> Result<(), Diagnostic> {
         let instance = &self.expansion.instances[index];
         let mut pen = self.pen(instance.item.as_deref(), name, None);
-        pen.rehearse(&instance.entry.body)
-            .map_err(|failure| instance.entry.diagnostic(&format!("template.{}", pen.path.join(".")), failure))
+        pen.rehearse(&instance.entry.body).map_err(|failure| {
+            instance
+                .entry
+                .diagnostic(&format!("template.{}", pen.path.join(".")), failure)
+        })
     }
 
     /// The status as an encoded `Struct`. What is pending keeps its value from `observed`.
@@ -79,7 +95,12 @@ impl<'a> Renderer<'a> {
             Ok(_) => Ok(writer.into_bytes()),
             Err(failure) => {
                 let field = format!("{}.{}", self.blueprint.status_origin, pen.path.join("."));
-                Err(Diagnostic::new(field, Reason::TemplateError, failure, "correct the blueprint"))
+                Err(Diagnostic::new(
+                    field,
+                    Reason::TemplateError,
+                    failure,
+                    "correct the blueprint",
+                ))
             }
         }
     }
@@ -93,7 +114,12 @@ impl<'a> Renderer<'a> {
             own_name,
             exists: prior.is_some(),
         };
-        Pen { evaluator, prior, path: Vec::with_capacity(8), lists: 0 }
+        Pen {
+            evaluator,
+            prior,
+            path: Vec::with_capacity(8),
+            lists: 0,
+        }
     }
 }
 
@@ -109,7 +135,8 @@ struct Pen<'a> {
     prior: Option<Prior<'a>>,
     /// The keys down to the field in hand. After a failure or a pending value, they lead to it.
     path: Vec<&'a str>,
-    /// How many lists the field is in. Their items cannot be matched with the observed ones, so a list is held whole.
+    /// How many lists the field is in. Their items cannot be matched with the observed ones, so a
+    /// list is held whole.
     lists: usize,
 }
 
@@ -162,13 +189,18 @@ impl<'a> Pen<'a> {
 
     /// An object whose fields are all absent is absent itself.
     fn fields(&mut self, object: &'a Template, writer: &mut Writer) -> Result<Written, Failure> {
-        let Template::Object(fields) = object else { return Ok(Written::Nothing) };
+        let Template::Object(fields) = object else {
+            return Ok(Written::Nothing);
+        };
         let (first, depth) = (writer.position(), self.path.len());
         for (key, field) in fields {
             self.evaluator.budget.spend(key.len())?;
             self.path.push(key);
             let start = writer.position();
-            match (writer.entry(key, |writer| self.value(field, writer))?, self.prior) {
+            match (
+                writer.entry(key, |writer| self.value(field, writer))?,
+                self.prior,
+            ) {
                 (Written::Value, _) => {}
                 (Written::Nothing, _) => writer.rewind(start),
                 (Written::Pending, Some(prior)) if self.lists == 0 => {
@@ -179,6 +211,10 @@ impl<'a> Pen<'a> {
             }
             self.path.truncate(depth);
         }
-        Ok(if writer.position() == first && !fields.is_empty() { Written::Nothing } else { Written::Value })
+        Ok(if writer.position() == first && !fields.is_empty() {
+            Written::Nothing
+        } else {
+            Written::Value
+        })
     }
 }

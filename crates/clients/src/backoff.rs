@@ -17,12 +17,18 @@ pub struct Backoff {
 impl Backoff {
     /// Starts at `first`, and doubles until it reaches `longest`.
     pub const fn new(first: Duration, longest: Duration) -> Self {
-        let delays = ExponentialBuilder::new().with_min_delay(first).with_max_delay(longest).without_max_times();
+        let delays = ExponentialBuilder::new()
+            .with_min_delay(first)
+            .with_max_delay(longest)
+            .without_max_times();
         Self { delays, longest }
     }
 
     pub(crate) const fn with_factor(self, factor: f32) -> Self {
-        Self { delays: self.delays.with_factor(factor), ..self }
+        Self {
+            delays: self.delays.with_factor(factor),
+            ..self
+        }
     }
 
     /// The delay after an attempt. `earlier_attempts` is 0 for the first attempt.

@@ -50,14 +50,33 @@ struct Identity {
 }
 
 impl From<Head> for ObjectMeta {
-    fn from(Head { metadata: Identity { name, namespace, uid, resource_version } }: Head) -> Self {
-        Self { name, namespace, uid, resource_version, ..Self::default() }
+    fn from(
+        Head {
+            metadata:
+                Identity {
+                    name,
+                    namespace,
+                    uid,
+                    resource_version,
+                },
+        }: Head,
+    ) -> Self {
+        Self {
+            name,
+            namespace,
+            uid,
+            resource_version,
+            ..Self::default()
+        }
     }
 }
 
 impl<'de, K> Deserialize<'de> for Named<K> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self { metadata: Head::deserialize(deserializer)?.into(), kind: PhantomData })
+        Ok(Self {
+            metadata: Head::deserialize(deserializer)?.into(),
+            kind: PhantomData,
+        })
     }
 }
 
@@ -65,7 +84,10 @@ impl<'de, K: DeserializeOwned> Deserialize<'de> for Lenient<K> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let raw = Box::<RawValue>::deserialize(deserializer)?;
         let head: Head = serde_json::from_str(raw.get()).map_err(D::Error::custom)?;
-        Ok(Self { metadata: head.into(), object: serde_json::from_str(raw.get()).ok() })
+        Ok(Self {
+            metadata: head.into(),
+            object: serde_json::from_str(raw.get()).ok(),
+        })
     }
 }
 
@@ -120,9 +142,14 @@ fn pruned(raw: &RawValue, levels: usize) -> Value {
     if let Ok(whole) = serde_json::from_str(text) {
         return whole;
     }
-    let Some(levels) = levels.checked_sub(1) else { return Value::Null };
+    let Some(levels) = levels.checked_sub(1) else {
+        return Value::Null;
+    };
     if let Ok(fields) = serde_json::from_str::<BTreeMap<String, &RawValue>>(text) {
-        return fields.into_iter().map(|(name, field)| (name, pruned(field, levels))).collect();
+        return fields
+            .into_iter()
+            .map(|(name, field)| (name, pruned(field, levels)))
+            .collect();
     }
     let items = serde_json::from_str::<Vec<&RawValue>>(text).unwrap_or_default();
     items.into_iter().map(|item| pruned(item, levels)).collect()
@@ -138,8 +165,15 @@ mod tests {
 
     fn odd_objects() -> [String; 2] {
         let deep = format!("{}1{}", r#"{"f:a":"#.repeat(5000), "}".repeat(5000));
-        [r#"{"time":"9999-12-31T23:59:59Z"}"#.to_owned(), format!(r#"{{"fieldsV1":{deep}}}"#)]
-            .map(|entry| format!(r#"{{"metadata":{{"name":"odd","resourceVersion":"7","managedFields":[{entry}]}}}}"#))
+        [
+            r#"{"time":"9999-12-31T23:59:59Z"}"#.to_owned(),
+            format!(r#"{{"fieldsV1":{deep}}}"#),
+        ]
+        .map(|entry| {
+            format!(
+                r#"{{"metadata":{{"name":"odd","resourceVersion":"7","managedFields":[{entry}]}}}}"#
+            )
+        })
     }
 
     fn list_with(odd: &str) -> String {
@@ -151,12 +185,18 @@ mod tests {
         for odd in odd_objects() {
             assert!(serde_json::from_str::<ObjectList<Secret>>(&list_with(&odd)).is_err());
             let list: ObjectList<Lenient<Secret>> = serde_json::from_str(&list_with(&odd)).unwrap();
-            assert_eq!(Vec::from_iter(list.iter().map(|item| item.object.is_some())), [false, true]);
+            assert_eq!(
+                Vec::from_iter(list.iter().map(|item| item.object.is_some())),
+                [false, true]
+            );
             let names: ObjectList<Named<Secret>> = serde_json::from_str(&list_with(&odd)).unwrap();
             assert_eq!(names.items[0].metadata.name.as_deref(), Some("odd"));
 
             let event = format!(r#"{{"type":"MODIFIED","object":{odd}}}"#);
-            let Ok(WatchEvent::<Lenient<Secret>>::Modified(item)) = serde_json::from_str(&event) else { panic!() };
+            let Ok(WatchEvent::<Lenient<Secret>>::Modified(item)) = serde_json::from_str(&event)
+            else {
+                panic!()
+            };
             assert_eq!(item.metadata.resource_version.as_deref(), Some("7"));
         }
     }
@@ -165,7 +205,8 @@ mod tests {
     fn only_the_field_that_is_too_deep_is_lost() {
         let [_, deep] = odd_objects();
         let list = to_value(&RawValue::from_string(list_with(&deep)).unwrap());
-        let odd = json!({"metadata": {"name": "odd", "resourceVersion": "7", "managedFields": null}});
+        let odd =
+            json!({"metadata": {"name": "odd", "resourceVersion": "7", "managedFields": null}});
         assert_eq!(list["items"], json!([odd, {"metadata": {"name": "plain"}}]));
     }
 }

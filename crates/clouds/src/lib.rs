@@ -1,8 +1,9 @@
 //! The kinds of cluster that Slipway ships: ARO on Azure, and ROSA on AWS.
 //!
-//! All that belongs to one cloud is in its folder, behind the trait [`ClusterKind`]. In each folder, `claim` has the
-//! claim's types, `fields` their rules, `layout` what is worked out from them, and `diagnoses` the cloud's errors. The
-//! blueprint and the Terraform module are in `compositions/`, and are compiled in.
+//! All that belongs to one cloud is in its folder, behind the trait [`ClusterKind`]. In each
+//! folder, `claim` has the claim's types, `fields` their rules, `layout` what is worked out from
+//! them, and `diagnoses` the cloud's errors. The blueprint and the Terraform module are in
+//! `compositions/`, and are compiled in.
 
 pub mod aro;
 mod capacity;

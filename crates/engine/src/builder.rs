@@ -1,7 +1,8 @@
 //! The builder: the one composed object that stands for the cluster.
 //!
-//! The stages before and after it do not know which builder it is. Every builder reports the same outputs under
-//! `status.atProvider.outputs`, such as `clusterID` and `apiURL`, and writes the same connection Secret.
+//! The stages before and after it do not know which builder it is. Every builder reports the same
+//! outputs under `status.atProvider.outputs`, such as `clusterID` and `apiURL`, and writes the same
+//! connection Secret.
 
 use serde_json::Value;
 use slipway_api::claim::{ClaimApi, Progress};
@@ -22,7 +23,8 @@ pub trait Builder: Sync {
     /// The name of its entry in the built-in blueprint.
     fn entry_name(&self) -> &'static str;
 
-    /// Whether the object with this key has the builder's kind, and builds something other than the cluster.
+    /// Whether the object with this key has the builder's kind, and builds something other than the
+    /// cluster.
     fn is_auxiliary(&self, _blueprint: &Blueprint, _key: &str) -> bool {
         false
     }
@@ -32,8 +34,8 @@ pub trait Builder: Sync {
         false
     }
 
-    /// What is wrong with a blueprint, and would otherwise show only after a build. `published` are the outputs that
-    /// go to Vault.
+    /// What is wrong with a blueprint, and would otherwise show only after a build. `published` are
+    /// the outputs that go to Vault.
     fn check_blueprint(&self, _blueprint: &Blueprint, _published: &[&str]) -> Vec<Diagnostic> {
         Vec::new()
     }
@@ -43,17 +45,27 @@ pub trait Builder: Sync {
         1
     }
 
-    /// Chooses what blueprints read as `module`. A builder that runs no module has nothing to choose.
-    fn choose_module(&self, offer: &ModuleOffer<'_>, _diagnostics: &mut Diagnostics) -> ModuleChoice {
+    /// Chooses what blueprints read as `module`. A builder that runs no module has nothing to
+    /// choose.
+    fn choose_module(
+        &self,
+        offer: &ModuleOffer<'_>,
+        _diagnostics: &mut Diagnostics,
+    ) -> ModuleChoice {
         ModuleChoice::kept(offer.prior)
     }
 
     /// Refuses each field of the claim that would not reach the cluster.
     fn check_field_support(&self, _support: &FieldSupport<'_>, _diagnostics: &mut Diagnostics) {}
 
-    /// Adds to a rendered object of the builder's kind what it needs under any blueprint. An auxiliary object is given
-    /// no layout.
-    fn complete(&self, rendered: Vec<u8>, _observed: Option<&Observed<'_>>, _layout: Option<&Layout>) -> Vec<u8> {
+    /// Adds to a rendered object of the builder's kind what it needs under any blueprint. An
+    /// auxiliary object is given no layout.
+    fn complete(
+        &self,
+        rendered: Vec<u8>,
+        _observed: Option<&Observed<'_>>,
+        _layout: Option<&Layout>,
+    ) -> Vec<u8> {
         rendered
     }
 
@@ -62,13 +74,15 @@ pub trait Builder: Sync {
         ErrorReport::plain(message)
     }
 
-    /// The part of an error that a tenant may read. It must pass through `redact` before any part is cut out of it.
+    /// The part of an error that a tenant may read. It must pass through `redact` before any part
+    /// is cut out of it.
     fn cause_of(&self, error: &str, redact: &dyn Fn(&str) -> String) -> String {
         redact(&one_line(error))
     }
 
-    /// What an edit under `spec.forProvider` of an object of the builder's kind does. The edit's document is the
-    /// value of `forProvider`. `None` means that the object is judged as any cloud resource is.
+    /// What an edit under `spec.forProvider` of an object of the builder's kind does. The edit's
+    /// document is the value of `forProvider`. `None` means that the object is judged as any cloud
+    /// resource is.
     fn effect_of(&self, api: &ClaimApi, edit: Edit<'_>, builds_cluster: bool) -> Option<Effect> {
         let unknown = || Effect::new(Consequence::Disruptive, "It changes the cluster.");
         builds_cluster.then(|| api.effect_of(edit).unwrap_or_else(unknown))
@@ -79,7 +93,8 @@ pub trait Builder: Sync {
         None
     }
 
-    /// The part of an edit of `spec.forProvider` that is an edit of the builder's variables, which the claim's fields go to.
+    /// The part of an edit of `spec.forProvider` that is an edit of the builder's variables, which
+    /// the claim's fields go to.
     fn variables_in<'a>(&self, edit: Edit<'a>) -> Option<Edit<'a>> {
         Some(edit)
     }
@@ -88,20 +103,37 @@ pub trait Builder: Sync {
 impl dyn Builder {
     /// Whether the blueprint's entry for this key is the one that builds the cluster.
     pub fn builds_cluster(&self, blueprint: &Blueprint, key: &str) -> bool {
-        let has_own_kind = blueprint.entry(key).is_some_and(|entry| entry.kind == self.object_kind());
+        let has_own_kind = blueprint
+            .entry(key)
+            .is_some_and(|entry| entry.kind == self.object_kind());
         has_own_kind && !self.is_auxiliary(blueprint, key)
     }
 
-    /// Whether this object is the one that stands for the cluster, even if the blueprint no longer has its entry.
-    pub(crate) fn is_cluster(&self, blueprint: &Blueprint, key: &str, object: &Observed<'_>) -> bool {
+    /// Whether this object is the one that stands for the cluster, even if the blueprint no longer
+    /// has its entry.
+    pub(crate) fn is_cluster(
+        &self,
+        blueprint: &Blueprint,
+        key: &str,
+        object: &Observed<'_>,
+    ) -> bool {
         object.kind == self.object_kind() && !self.is_auxiliary(blueprint, key)
     }
 
     /// How far a cluster must have come for this object to be as it is.
-    pub(crate) fn progress_shown_by(&self, blueprint: &Blueprint, key: &str, object: &Observed<'_>) -> Progress {
+    pub(crate) fn progress_shown_by(
+        &self,
+        blueprint: &Blueprint,
+        key: &str,
+        object: &Observed<'_>,
+    ) -> Progress {
         if self.is_cluster(blueprint, key, object) {
             let is_built = object.says_ready() || object.reports_cluster();
-            return if is_built { Progress::Built } else { Progress::Workspace };
+            return if is_built {
+                Progress::Built
+            } else {
+                Progress::Workspace
+            };
         }
         match object.kind {
             "ConfigMap" | "Secret" | "Usage" | "ClusterUsage" => Progress::Recorded,
@@ -134,7 +166,11 @@ pub struct ModuleChoice {
 impl ModuleChoice {
     /// The module that the cluster has already.
     pub fn kept(prior: &Record) -> Self {
-        Self { text: InputValue::Keep(None), revision: prior.module_revision, own: prior.own_module.clone() }
+        Self {
+            text: InputValue::Keep(None),
+            revision: prior.module_revision,
+            own: prior.own_module.clone(),
+        }
     }
 
     pub fn is_kept(&self) -> bool {

@@ -9,7 +9,8 @@ use crate::observed::ObservedCondition;
 pub const ACCEPTED: &str = "Accepted";
 /// The admission policies read this condition before they let a claim be deleted.
 pub const DELETABLE: &str = "Deletable";
-/// Far below the 32 KiB that Kubernetes allows a condition, and still room for dozens of diagnostics.
+/// Far below the 32 KiB that Kubernetes allows a condition, and still room for dozens of
+/// diagnostics.
 const MAX_MESSAGE_CHARS: usize = 8000;
 
 pub struct Condition {
@@ -24,9 +25,15 @@ impl Condition {
         Self::relayed(kind, is_true, reason.as_str(), message)
     }
 
-    /// A condition whose reason was read from an object, and so may be one that this release does not know.
+    /// A condition whose reason was read from an object, and so may be one that this release does
+    /// not know.
     pub fn relayed(kind: impl Into<String>, is_true: bool, reason: &str, message: &str) -> Self {
-        Self { kind: kind.into(), is_true, reason: reason.to_owned(), message: shortened(message, MAX_MESSAGE_CHARS) }
+        Self {
+            kind: kind.into(),
+            is_true,
+            reason: reason.to_owned(),
+            message: shortened(message, MAX_MESSAGE_CHARS),
+        }
     }
 
     /// A condition as the composite has it already.
@@ -36,15 +43,32 @@ impl Condition {
 
     /// A condition of a claim that is refused.
     pub fn on_hold(kind: &str) -> Self {
-        Self::new(kind, false, Reason::Refused, &format!("On hold: the {ACCEPTED} condition says why."))
+        Self::new(
+            kind,
+            false,
+            Reason::Refused,
+            &format!("On hold: the {ACCEPTED} condition says why."),
+        )
     }
 }
 
 impl From<Condition> for proto::Condition {
-    fn from(Condition { kind, is_true, reason, message }: Condition) -> Self {
+    fn from(
+        Condition {
+            kind,
+            is_true,
+            reason,
+            message,
+        }: Condition,
+    ) -> Self {
         Self {
             r#type: kind,
-            status: if is_true { Status::ConditionTrue } else { Status::ConditionFalse }.into(),
+            status: if is_true {
+                Status::ConditionTrue
+            } else {
+                Status::ConditionFalse
+            }
+            .into(),
             reason,
             message: (!message.is_empty()).then_some(message),
             target: Some(Target::CompositeAndClaim.into()),
@@ -59,5 +83,9 @@ pub fn of_stage(stage: &str) -> String {
 
 /// A condition's message for these diagnostics, with one to a line.
 pub fn message_of<'a>(diagnostics: impl IntoIterator<Item = &'a Diagnostic>) -> String {
-    diagnostics.into_iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n")
+    diagnostics
+        .into_iter()
+        .map(Diagnostic::to_string)
+        .collect::<Vec<_>>()
+        .join("\n")
 }

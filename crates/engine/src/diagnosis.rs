@@ -1,7 +1,8 @@
 //! Recognises a provider's error and says who must do what about it.
 //!
-//! The words of an error select a [`Diagnosis`]. Its advice is a function of the [`Failure`], because the same error
-//! needs another remedy once the cluster runs, when the claim does not set the field, or during a teardown.
+//! The words of an error select a [`Diagnosis`]. Its advice is a function of the [`Failure`],
+//! because the same error needs another remedy once the cluster runs, when the claim does not set
+//! the field, or during a teardown.
 
 mod report;
 
@@ -9,7 +10,8 @@ use serde_json::Value;
 use slipway_api::Reason;
 
 pub use self::report::{
-    ErrorReport, MAX_CLEANED_BYTES, MAX_ERROR_BYTES, ReportedError, clipped, one_line, without_last_word,
+    ErrorReport, MAX_CLEANED_BYTES, MAX_ERROR_BYTES, ReportedError, clipped, one_line,
+    without_last_word,
 };
 use crate::observed::Observed;
 
@@ -61,8 +63,9 @@ pub struct Failure<'a> {
 /// A known cause, recognised by the words of a provider's error.
 pub struct Diagnosis {
     pub reason: Reason,
-    /// The error must hold one of these. A sign with a capital letter must match in case too. Errors quote the
-    /// claim's name, so every sign has a capital, a space or another character that no name can have.
+    /// The error must hold one of these. A sign with a capital letter must match in case too.
+    /// Errors quote the claim's name, so every sign has a capital, a space or another character
+    /// that no name can have.
     pub signs: &'static [&'static str],
     /// If there are any, the error must hold one of these as well.
     pub further_signs: &'static [&'static str],
@@ -96,7 +99,8 @@ pub enum Action {
     /// The error passes by itself. The sentences say what happens next.
     Wait(String),
     Act {
-        /// The field that causes the failure, which also decides who must act. Without one, the platform team must.
+        /// The field that causes the failure, which also decides who must act. Without one, the
+        /// platform team must.
         field: Option<String>,
         remedy: String,
         /// Whether the work goes on by itself after the remedy.
@@ -105,24 +109,55 @@ pub enum Action {
 }
 
 impl Diagnosis {
-    pub const fn any(reason: Reason, signs: &'static [&'static str], advise: fn(&Failure<'_>) -> Advice) -> Self {
-        Self { reason, signs, further_signs: &[], in_place: None, topic: Topic::Any, advise }
+    pub const fn any(
+        reason: Reason,
+        signs: &'static [&'static str],
+        advise: fn(&Failure<'_>) -> Advice,
+    ) -> Self {
+        Self {
+            reason,
+            signs,
+            further_signs: &[],
+            in_place: None,
+            topic: Topic::Any,
+            advise,
+        }
     }
 
-    pub const fn change(reason: Reason, signs: &'static [&'static str], advise: fn(&Failure<'_>) -> Advice) -> Self {
-        Self { topic: Topic::Change, ..Self::any(reason, signs, advise) }
+    pub const fn change(
+        reason: Reason,
+        signs: &'static [&'static str],
+        advise: fn(&Failure<'_>) -> Advice,
+    ) -> Self {
+        Self {
+            topic: Topic::Change,
+            ..Self::any(reason, signs, advise)
+        }
     }
 
-    pub const fn cluster(reason: Reason, signs: &'static [&'static str], advise: fn(&Failure<'_>) -> Advice) -> Self {
-        Self { topic: Topic::Cluster, ..Self::any(reason, signs, advise) }
+    pub const fn cluster(
+        reason: Reason,
+        signs: &'static [&'static str],
+        advise: fn(&Failure<'_>) -> Advice,
+    ) -> Self {
+        Self {
+            topic: Topic::Cluster,
+            ..Self::any(reason, signs, advise)
+        }
     }
 
     pub const fn with(self, further_signs: &'static [&'static str]) -> Self {
-        Self { further_signs, ..self }
+        Self {
+            further_signs,
+            ..self
+        }
     }
 
     pub const fn withheld(self, in_place: &'static str) -> Self {
-        Self { in_place: Some(in_place), ..self }
+        Self {
+            in_place: Some(in_place),
+            ..self
+        }
     }
 
     fn applies_to(&self, object: &FailedObject<'_>) -> bool {
@@ -135,7 +170,10 @@ impl Diagnosis {
         } else {
             (self.advise)(failure)
         };
-        Advice { reason: advice.reason.or(Some(self.reason)), ..advice }
+        Advice {
+            reason: advice.reason.or(Some(self.reason)),
+            ..advice
+        }
     }
 }
 
@@ -154,7 +192,11 @@ impl Diagnoses {
     }
 
     /// The same, among the causes that this object can have.
-    pub(crate) fn find_for(self, object: &FailedObject<'_>, error: &str) -> Option<&'static Diagnosis> {
+    pub(crate) fn find_for(
+        self,
+        object: &FailedObject<'_>,
+        error: &str,
+    ) -> Option<&'static Diagnosis> {
         first_that_fits(self.all().filter(|known| known.applies_to(object)), error)
     }
 
@@ -165,37 +207,72 @@ impl Diagnoses {
 }
 
 /// The first of `known` whose signs are in `error`.
-fn first_that_fits(mut known: impl Iterator<Item = &'static Diagnosis>, error: &str) -> Option<&'static Diagnosis> {
+fn first_that_fits(
+    mut known: impl Iterator<Item = &'static Diagnosis>,
+    error: &str,
+) -> Option<&'static Diagnosis> {
     let lower = error.to_lowercase();
     let holds = |sign: &&str| {
-        if sign.bytes().any(|byte| byte.is_ascii_uppercase()) { error.contains(sign) } else { lower.contains(sign) }
+        if sign.bytes().any(|byte| byte.is_ascii_uppercase()) {
+            error.contains(sign)
+        } else {
+            lower.contains(sign)
+        }
     };
     known.find(|known| {
-        known.signs.iter().any(holds) && (known.further_signs.is_empty() || known.further_signs.iter().any(holds))
+        known.signs.iter().any(holds)
+            && (known.further_signs.is_empty() || known.further_signs.iter().any(holds))
     })
 }
 
 impl Advice {
     pub fn wait(outlook: impl Into<String>) -> Self {
-        Self { reason: None, message: None, action: Action::Wait(outlook.into()) }
+        Self {
+            reason: None,
+            message: None,
+            action: Action::Wait(outlook.into()),
+        }
     }
 
     pub fn platform(remedy: impl Into<String>) -> Self {
-        Self { reason: None, message: None, action: Action::Act { field: None, remedy: remedy.into(), resumes: true } }
+        Self {
+            reason: None,
+            message: None,
+            action: Action::Act {
+                field: None,
+                remedy: remedy.into(),
+                resumes: true,
+            },
+        }
     }
 
-    /// A path under `spec` is for the claim's owner, and one under `settings` is for the platform team.
+    /// A path under `spec` is for the claim's owner, and one under `settings` is for the platform
+    /// team.
     pub fn at(field: impl Into<String>, remedy: impl Into<String>) -> Self {
-        let action = Action::Act { field: Some(field.into()), remedy: remedy.into(), resumes: true };
-        Self { reason: None, message: None, action }
+        let action = Action::Act {
+            field: Some(field.into()),
+            remedy: remedy.into(),
+            resumes: true,
+        };
+        Self {
+            reason: None,
+            message: None,
+            action,
+        }
     }
 
     pub fn with_reason(self, reason: Reason) -> Self {
-        Self { reason: Some(reason), ..self }
+        Self {
+            reason: Some(reason),
+            ..self
+        }
     }
 
     pub fn saying(self, message: impl Into<String>) -> Self {
-        Self { message: Some(message.into()), ..self }
+        Self {
+            message: Some(message.into()),
+            ..self
+        }
     }
 
     /// For a remedy after which there is no promise that the work goes on.
@@ -222,7 +299,9 @@ impl Failure<'_> {
     pub fn unknown_advice(&self) -> Advice {
         // A Workspace that is being deleted ignores a failing plan.
         let is_from_before = !self.says("delete failed")
-            && ["create failed", "update failed", "cannot diff"].iter().any(|it| self.says(it));
+            && ["create failed", "update failed", "cannot diff"]
+                .iter()
+                .any(|it| self.says(it));
         match self.claim.lifecycle {
             Lifecycle::Deleting if is_from_before => {
                 Advice::wait("That error is from before the teardown, and does not hold it up.")
@@ -231,8 +310,11 @@ impl Failure<'_> {
                 "unless this passes within minutes, remove the cause in the cloud ({} has the whole error)",
                 self.describe_command()
             )),
-            _ => Advice::platform(format!("unless this passes within minutes, see {}", self.describe_command()))
-                .without_retry(),
+            _ => Advice::platform(format!(
+                "unless this passes within minutes, see {}",
+                self.describe_command()
+            ))
+            .without_retry(),
         }
     }
 
@@ -240,11 +322,16 @@ impl Failure<'_> {
     pub(crate) fn next_step(&self, advice: &Advice) -> &'static str {
         match self.claim.lifecycle {
             // The provider writes no status while a run is under way.
-            Lifecycle::Unbuilt if self.object.builds_cluster && advice.reason != Some(Reason::FixedValueChanged) => {
+            Lifecycle::Unbuilt
+                if self.object.builds_cluster
+                    && advice.reason != Some(Reason::FixedValueChanged) =>
+            {
                 "The build is tried again by itself, and this message stays until an attempt ends, which can take an hour"
             }
             Lifecycle::Deleting => "The teardown then goes on by itself",
-            Lifecycle::Unbuilt | Lifecycle::NeverRan | Lifecycle::HasRun => "Slipway then tries again by itself",
+            Lifecycle::Unbuilt | Lifecycle::NeverRan | Lifecycle::HasRun => {
+                "Slipway then tries again by itself"
+            }
         }
     }
 
@@ -252,9 +339,14 @@ impl Failure<'_> {
         self.text.contains(words)
     }
 
-    /// Whether the claim, or a default of the platform's, sets a field such as `spec.workers.count`.
+    /// Whether the claim, or a default of the platform's, sets a field such as
+    /// `spec.workers.count`.
     pub fn sets(&self, field: &str) -> bool {
-        !field.split('.').skip(1).fold(self.claim.spec, |value, key| &value[key]).is_null()
+        !field
+            .split('.')
+            .skip(1)
+            .fold(self.claim.spec, |value, key| &value[key])
+            .is_null()
     }
 
     pub fn is_unbuilt(&self) -> bool {
@@ -266,16 +358,21 @@ impl Failure<'_> {
         Reason::parse(self.object.observed.condition("Ready")?.reason)
     }
 
-    /// Advice to change a field that is fixed once the cluster is built. `wanted` describes a good value.
+    /// Advice to change a field that is fixed once the cluster is built. `wanted` describes a good
+    /// value.
     pub fn correct(&self, field: &str, wanted: &str) -> Advice {
         match (self.is_unbuilt(), self.sets(field)) {
             (true, true) => Advice::at(field, format!("change it to {wanted}")),
-            (true, false) => Advice::at(field, format!("the claim uses the default, so set this field to {wanted}")),
+            (true, false) => Advice::at(
+                field,
+                format!("the claim uses the default, so set this field to {wanted}"),
+            ),
             (false, _) => self.cannot_be_corrected(field),
         }
     }
 
-    /// Advice on a field that is fixed as soon as the network is made, before the cloud is asked for a cluster.
+    /// Advice on a field that is fixed as soon as the network is made, before the cloud is asked
+    /// for a cluster.
     pub fn needs_new_claim(&self, field: &str, wanted: &str) -> Advice {
         if !self.is_unbuilt() {
             return self.cannot_be_corrected(field);
@@ -287,20 +384,30 @@ impl Failure<'_> {
     }
 
     fn cannot_be_corrected(&self, field: &str) -> Advice {
-        let remedy =
-            format!("{field} cannot change now that the cluster exists, so open a support case with this error");
+        let remedy = format!(
+            "{field} cannot change now that the cluster exists, so open a support case with this error"
+        );
         Advice::platform(remedy).without_retry()
     }
 
     /// The word of the cause that follows `lead`, if it is fit to stand in a command.
     pub fn word_after(&self, lead: &str) -> Option<&str> {
         let rest = self.cause.split_once(lead)?.1;
-        let word = rest.split([' ', '"', '\'', ',']).next()?.trim_end_matches('.');
-        let is_plain = word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte));
+        let word = rest
+            .split([' ', '"', '\'', ','])
+            .next()?
+            .trim_end_matches('.');
+        let is_plain = word
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte));
         (is_plain && (1..=400).contains(&word.len())).then_some(word)
     }
 
     pub fn describe_command(&self) -> String {
-        format!("`kubectl describe {} {}`", self.object.observed.kind.to_lowercase(), self.object.observed.name)
+        format!(
+            "`kubectl describe {} {}`",
+            self.object.observed.kind.to_lowercase(),
+            self.object.observed.name
+        )
     }
 }

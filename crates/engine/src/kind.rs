@@ -26,7 +26,8 @@ pub trait ClusterKind: Sync {
     /// The JSON Schema of [`Layout::values`].
     fn layout_schema(&self) -> Value;
 
-    /// Checks the claim and works out its layout. It reports every error that it can find before it gives up.
+    /// Checks the claim and works out its layout. It reports every error that it can find before it
+    /// gives up.
     fn resolve(
         &self,
         context: &Context<'_>,
@@ -54,13 +55,14 @@ pub trait ClusterKind: Sync {
         Vec::new()
     }
 
-    /// What the cloud would refuse, although the XRD and the layout accept it. A running cluster may be older than one
-    /// of these rules, so they hold only for values that are new.
+    /// What the cloud would refuse, although the XRD and the layout accept it. A running cluster
+    /// may be older than one of these rules, so they hold only for values that are new.
     fn cloud_refusals(&self, _context: &Context<'_>) -> Vec<Diagnostic> {
         Vec::new()
     }
 
-    /// The paths of the platform's `defaults` that conflict with what a claim has `written`, and so do not apply.
+    /// The paths of the platform's `defaults` that conflict with what a claim has `written`, and so
+    /// do not apply.
     fn displaced_defaults(&self, _written: &Value, _defaults: &Value) -> Vec<String> {
         Vec::new()
     }
@@ -69,7 +71,8 @@ pub trait ClusterKind: Sync {
         &TagRules::NONE
     }
 
-    /// `Some` if the identity provider reaches the cluster through the builder, and not through the ClusterLogin.
+    /// `Some` if the identity provider reaches the cluster through the builder, and not through the
+    /// ClusterLogin.
     fn sign_on_entry(&self) -> Option<SignOnEntry> {
         None
     }
@@ -87,7 +90,8 @@ pub trait ClusterKind: Sync {
         advice
     }
 
-    /// If the builder's outputs show that the cloud has the cluster in a failed state, the words that say so.
+    /// If the builder's outputs show that the cloud has the cluster in a failed state, the words
+    /// that say so.
     fn failed_state(&self, _builder: &Observed<'_>) -> Option<&'static str> {
         None
     }
@@ -104,17 +108,20 @@ pub trait ClusterKind: Sync {
         StarterClaim::default()
     }
 
-    /// Values for the settings that a claim needs and that have no default, each with its path under `settings`.
+    /// Values for the settings that a claim needs and that have no default, each with its path
+    /// under `settings`.
     fn placeholder_settings(&self) -> Vec<(&'static str, Value)> {
         Vec::new()
     }
 
-    /// A value that is visibly fake, in the form in which the cloud would report this `field` of the object's status.
+    /// A value that is visibly fake, in the form in which the cloud would report this `field` of
+    /// the object's status.
     fn fake_status(&self, _object: &SimulatedObject<'_>, _field: &str) -> Option<String> {
         None
     }
 
-    /// The error for a claim that names the same Secret as the claim `other`. `None` if clusters may share one.
+    /// The error for a claim that names the same Secret as the claim `other`. `None` if clusters
+    /// may share one.
     fn shared_secret_error(&self, _other: &str) -> Option<Diagnostic> {
         None
     }
@@ -124,8 +131,8 @@ pub trait ClusterKind: Sync {
         false
     }
 
-    /// Fills in a field of the `old` spec whose default has changed, if the `new` spec names the earlier default.
-    /// A plan cannot see which default the cluster was built with.
+    /// Fills in a field of the `old` spec whose default has changed, if the `new` spec names the
+    /// earlier default. A plan cannot see which default the cluster was built with.
     fn assume_earlier_defaults(&self, _old: &mut Value, _new: &Value) {}
 
     /// The effect of an edit of the claim's spec, if the composed objects do not show it.
@@ -175,7 +182,8 @@ pub struct Samples {
     pub secret: &'static str,
 }
 
-/// A field of `forProvider` that the cloud's provider fills in, and with which the resource cannot be made again.
+/// A field of `forProvider` that the cloud's provider fills in, and with which the resource cannot
+/// be made again.
 pub struct CopiedField {
     pub api_version: &'static str,
     pub kind: &'static str,
@@ -186,8 +194,7 @@ impl dyn ClusterKind {
     /// A claim's spec with no more than it needs, and a Secret of this name.
     pub fn smallest_spec(&self, secret: &str) -> Value {
         let (api, samples) = (self.api(), self.samples());
-        let mut spec =
-            json!({api.region_field: samples.region, api.secret_field: {"secretName": secret, "key": secret}});
+        let mut spec = json!({api.region_field: samples.region, api.secret_field: {"secretName": secret, "key": secret}});
         for (field, value) in samples.needed_fields {
             spec[field] = json!(value);
         }

@@ -1,11 +1,13 @@
-//! One reconcile of one claim: a request from Crossplane goes in, and a response comes out. Nothing here does I/O.
+//! One reconcile of one claim: a request from Crossplane goes in, and a response comes out. Nothing
+//! here does I/O.
 //!
-//! Crossplane deletes whatever a response leaves out, and changes nothing after a Fatal result. So a reconcile ends in
-//! one of three ways: it composes everything, it asks Crossplane to fetch more, or it refuses the claim. The module
-//! `reconcile` has the steps for a cluster's claim, and `access` has those for a `ClusterAccess`.
+//! Crossplane deletes whatever a response leaves out, and changes nothing after a Fatal result. So
+//! a reconcile ends in one of three ways: it composes everything, it asks Crossplane to fetch more,
+//! or it refuses the claim. The module `reconcile` has the steps for a cluster's claim, and
+//! `access` has those for a `ClusterAccess`.
 //!
-//! The engine knows no cloud and no way of building a cluster. An [`Engine`] is given a list of [`ClusterKind`]s, and
-//! each kind names its [`Builder`].
+//! The engine knows no cloud and no way of building a cluster. An [`Engine`] is given a list of
+//! [`ClusterKind`]s, and each kind names its [`Builder`].
 
 mod access;
 pub mod builder;
@@ -48,13 +50,21 @@ impl Engine {
         let composite = Composite::read(message, &reader);
         let mut request = Request::new(self, message, &reader, &composite, now);
         let is_access = access::is_for(&request);
-        let answer = if is_access { access::answer(&mut request) } else { reconcile::answer(&mut request) };
+        let answer = if is_access {
+            access::answer(&mut request)
+        } else {
+            reconcile::answer(&mut request)
+        };
         // What could not be read has looked absent, so nothing that was decided can be trusted.
         match reader.finish() {
             Ok(()) => Ok(answer),
             Err(WireError::Malformed) => Err(WireError::Malformed),
-            Err(WireError::TooDeep) if is_access => Ok(access::refused(&request, vec![too_deep("composite")])),
-            Err(WireError::TooDeep) => Ok(reconcile::refused(&request, vec![too_deep("composite")])),
+            Err(WireError::TooDeep) if is_access => {
+                Ok(access::refused(&request, vec![too_deep("composite")]))
+            }
+            Err(WireError::TooDeep) => {
+                Ok(reconcile::refused(&request, vec![too_deep("composite")]))
+            }
         }
     }
 }

@@ -47,11 +47,21 @@ pub struct ObservedCondition<'a> {
 }
 
 pub fn conditions<'a>(status: Option<Object<'a>>) -> impl Iterator<Item = ObservedCondition<'a>> {
-    status.and_then(|status| status.get("conditions")).into_iter().flat_map(Node::objects).map(|condition| {
-        let [kind, status, reason, message] =
-            texts(condition.pick(["type", "status", "reason", "message"])).map(Option::unwrap_or_default);
-        ObservedCondition { kind, status, reason, message }
-    })
+    status
+        .and_then(|status| status.get("conditions"))
+        .into_iter()
+        .flat_map(Node::objects)
+        .map(|condition| {
+            let [kind, status, reason, message] =
+                texts(condition.pick(["type", "status", "reason", "message"]))
+                    .map(Option::unwrap_or_default);
+            ObservedCondition {
+                kind,
+                status,
+                reason,
+                message,
+            }
+        })
 }
 
 fn texts<const N: usize>(nodes: [Option<Node<'_>>; N]) -> [Option<&str>; N] {
@@ -59,11 +69,13 @@ fn texts<const N: usize>(nodes: [Option<Node<'_>>; N]) -> [Option<&str>; N] {
 }
 
 fn pick<'a, const N: usize>(node: Option<Node<'a>>, keys: [&str; N]) -> [Option<Node<'a>>; N] {
-    node.and_then(Node::as_object).map_or([None; N], |object| object.pick(keys))
+    node.and_then(Node::as_object)
+        .map_or([None; N], |object| object.pick(keys))
 }
 
 impl ObservedCondition<'_> {
-    /// The cloud providers work in the background, and report a failure there as `LastAsyncOperation`.
+    /// The cloud providers work in the background, and report a failure there as
+    /// `LastAsyncOperation`.
     pub fn is_failure(&self) -> bool {
         self.status == "False" && matches!(self.kind, "Synced" | "LastAsyncOperation")
     }
@@ -72,18 +84,42 @@ impl ObservedCondition<'_> {
 impl<'a> Observed<'a> {
     pub fn read(resource: &'a Resource, reader: &'a Reader) -> Self {
         let object = reader.object(resource.bytes());
-        let [api_version, kind, metadata, status] = object.pick(["apiVersion", "kind", "metadata", "status"]);
-        let [name, namespace, labels, annotations, owners, deleted] =
-            pick(metadata, ["name", "namespace", "labels", "annotations", "ownerReferences", "deletionTimestamp"]);
-        let [cluster, stage, in_use] = texts(pick(labels, [CLUSTER_LABEL, STAGE_LABEL, IN_USE_LABEL]));
-        let [api_version, kind, name, namespace, deleted] = texts([api_version, kind, name, namespace, deleted]);
+        let [api_version, kind, metadata, status] =
+            object.pick(["apiVersion", "kind", "metadata", "status"]);
+        let [name, namespace, labels, annotations, owners, deleted] = pick(
+            metadata,
+            [
+                "name",
+                "namespace",
+                "labels",
+                "annotations",
+                "ownerReferences",
+                "deletionTimestamp",
+            ],
+        );
+        let [cluster, stage, in_use] =
+            texts(pick(labels, [CLUSTER_LABEL, STAGE_LABEL, IN_USE_LABEL]));
+        let [api_version, kind, name, namespace, deleted] =
+            texts([api_version, kind, name, namespace, deleted]);
         let status = status.and_then(Node::as_object);
         let (mut has_ready_condition, mut reports_failure) = (false, false);
-        for condition in status.and_then(|status| status.get("conditions")).into_iter().flat_map(Node::objects) {
-            // The reason and the message are needed only after a failure, so they are not read here.
-            let [kind, status] = texts(condition.pick(["type", "status"])).map(Option::unwrap_or_default);
+        for condition in status
+            .and_then(|status| status.get("conditions"))
+            .into_iter()
+            .flat_map(Node::objects)
+        {
+            // The reason and the message are needed only after a failure, so they are not read
+            // here.
+            let [kind, status] =
+                texts(condition.pick(["type", "status"])).map(Option::unwrap_or_default);
             has_ready_condition |= kind == "Ready" && status == "True";
-            reports_failure |= ObservedCondition { kind, status, reason: "", message: "" }.is_failure();
+            reports_failure |= ObservedCondition {
+                kind,
+                status,
+                reason: "",
+                message: "",
+            }
+            .is_failure();
         }
         Self {
             resource,
@@ -108,9 +144,14 @@ impl<'a> Observed<'a> {
         !self.is_terminating && (when == Readiness::Exists || self.says_ready())
     }
 
-    /// By the output `usable`, a builder says that its cluster works while a lesser part, such as a machine pool, fails.
+    /// By the output `usable`, a builder says that its cluster works while a lesser part, such as a
+    /// machine pool, fails.
     pub(crate) fn says_ready(&self) -> bool {
-        self.has_ready_condition || self.outputs().and_then(|outputs| outputs.get("usable")).is_some_and(Node::is_true)
+        self.has_ready_condition
+            || self
+                .outputs()
+                .and_then(|outputs| outputs.get("usable"))
+                .is_some_and(Node::is_true)
     }
 
     pub fn condition(&self, kind: &str) -> Option<ObservedCondition<'a>> {
@@ -127,8 +168,14 @@ impl<'a> Observed<'a> {
 
     /// The name and UID of its controller.
     pub fn controller(&self) -> Option<(&'a str, &'a str)> {
-        let owner = self.owners?.objects().find(|owner| owner.get("controller").is_some_and(Node::is_true))?;
-        Some((owner.str("name").unwrap_or_default(), owner.str("uid").unwrap_or_default()))
+        let owner = self
+            .owners?
+            .objects()
+            .find(|owner| owner.get("controller").is_some_and(Node::is_true))?;
+        Some((
+            owner.str("name").unwrap_or_default(),
+            owner.str("uid").unwrap_or_default(),
+        ))
     }
 
     pub fn reference(&self) -> ObjectRef {
@@ -145,14 +192,22 @@ impl<'a> Observed<'a> {
         self.status?.at(&["atProvider", "outputs"])?.as_object()
     }
 
-    /// A run that fails still saves the outputs that it knew beforehand, such as the version that it asked for.
+    /// A run that fails still saves the outputs that it knew beforehand, such as the version that
+    /// it asked for.
     pub(crate) fn reports_cluster(&self) -> bool {
-        self.outputs().is_some_and(|outputs| outputs.pick(["clusterID", "apiURL"]).iter().any(Option::is_some))
+        self.outputs().is_some_and(|outputs| {
+            outputs
+                .pick(["clusterID", "apiURL"])
+                .iter()
+                .any(Option::is_some)
+        })
     }
 
     /// A Secret's keys and decoded values.
     pub fn secret_data(&self) -> impl Iterator<Item = (&'a str, Vec<u8>)> + use<'a> {
-        let data = (self.kind == "Secret").then(|| self.object.get("data")?.as_object()).flatten();
+        let data = (self.kind == "Secret")
+            .then(|| self.object.get("data")?.as_object())
+            .flatten();
         data.into_iter()
             .flat_map(Object::entries)
             .filter_map(|(key, value)| Some((key, BASE64_STANDARD.decode(value.as_str()?).ok()?)))

@@ -1,4 +1,5 @@
-//! The parts of a response that every kind of claim has. A response passes on what earlier steps asked for.
+//! The parts of a response that every kind of claim has. A response passes on what earlier steps
+//! asked for.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +7,9 @@ use prost::Message;
 use serde_json::{Value, json};
 use slipway_api::{Diagnostic, Reason, merge};
 use slipway_blueprint::hold_whole;
-use slipway_wire::proto::{self, Capability, Ready, Resource, RunFunctionResponse, Severity, State, Target};
+use slipway_wire::proto::{
+    self, Capability, Ready, Resource, RunFunctionResponse, Severity, State, Target,
+};
 use slipway_wire::{self as wire, Node};
 
 use crate::condition::{ACCEPTED, Condition, message_of};
@@ -46,9 +49,11 @@ pub enum Activity {
 impl Activity {
     fn ttl_seconds(self) -> i64 {
         match self {
-            // An ordinary build opens Crossplane's circuit breaker, after which only the TTL moves the build on.
+            // An ordinary build opens Crossplane's circuit breaker, after which only the TTL moves
+            // the build on.
             Self::Moving => 5,
-            // Required resources are not watched, and an open breaker drops even the composite's own edits.
+            // Required resources are not watched, and an open breaker drops even the composite's
+            // own edits.
             Self::Waiting => 20,
             // Every reconcile applies every object, changed or not.
             Self::Settled => 600,
@@ -63,16 +68,37 @@ pub struct Desired(pub BTreeMap<String, Resource>);
 impl Desired {
     pub fn add(&mut self, key: impl Into<String>, object: Vec<u8>, is_ready: bool) {
         let ready = if is_ready { Ready::True } else { Ready::False };
-        self.0.insert(key.into(), Resource { ready: ready.into(), ..Resource::new(object) });
+        self.0.insert(
+            key.into(),
+            Resource {
+                ready: ready.into(),
+                ..Resource::new(object)
+            },
+        );
     }
 }
 
 pub fn start(request: &Request<'_>, activity: Activity) -> RunFunctionResponse {
-    let activity = if request.is_throttled() { activity.min(Activity::Waiting) } else { activity };
-    let tag = request.message.meta.as_ref().map(|meta| meta.tag.clone()).unwrap_or_default();
-    let ttl = proto::Duration { seconds: activity.ttl_seconds(), nanos: 0 };
+    let activity = if request.is_throttled() {
+        activity.min(Activity::Waiting)
+    } else {
+        activity
+    };
+    let tag = request
+        .message
+        .meta
+        .as_ref()
+        .map(|meta| meta.tag.clone())
+        .unwrap_or_default();
+    let ttl = proto::Duration {
+        seconds: activity.ttl_seconds(),
+        nanos: 0,
+    };
     RunFunctionResponse {
-        meta: Some(proto::ResponseMeta { tag, ttl: Some(ttl) }),
+        meta: Some(proto::ResponseMeta {
+            tag,
+            ttl: Some(ttl),
+        }),
         desired: request.message.desired.clone(),
         context: request.message.context.clone(),
         requirements: Some(request.required.requirements()),
@@ -80,7 +106,8 @@ pub fn start(request: &Request<'_>, activity: Activity) -> RunFunctionResponse {
     }
 }
 
-/// Sets the conditions. Each warning also becomes an event, so warnings are sent only when `accepted` has changed.
+/// Sets the conditions. Each warning also becomes an event, so warnings are sent only when
+/// `accepted` has changed.
 pub fn set_conditions<'a>(
     response: &mut RunFunctionResponse,
     request: &Request<'_>,
@@ -88,25 +115,46 @@ pub fn set_conditions<'a>(
     others: impl IntoIterator<Item = Condition>,
     warnings: impl IntoIterator<Item = &'a Diagnostic>,
 ) {
-    if request.composite.condition(ACCEPTED).is_none_or(|seen| seen.message != accepted.message) {
-        let events = warnings.into_iter().map(|warning| result(Severity::Warning, warning.reason, warning.to_string()));
+    if request
+        .composite
+        .condition(ACCEPTED)
+        .is_none_or(|seen| seen.message != accepted.message)
+    {
+        let events = warnings
+            .into_iter()
+            .map(|warning| result(Severity::Warning, warning.reason, warning.to_string()));
         response.results.extend(events);
     }
-    response.conditions = [accepted].into_iter().chain(others).map(Into::into).collect();
+    response.conditions = [accepted]
+        .into_iter()
+        .chain(others)
+        .map(Into::into)
+        .collect();
 }
 
-/// Whether the caller will drop a response that asks for resources, and call again. Crossplane 2 does.
+/// Whether the caller will drop a response that asks for resources, and call again. Crossplane 2
+/// does.
 pub fn will_call_again(request: &Request<'_>) -> bool {
     let meta = request.message.meta.as_ref();
-    meta.is_some_and(|meta| meta.capabilities().any(|capability| capability == Capability::RequiredResources))
+    meta.is_some_and(|meta| {
+        meta.capabilities()
+            .any(|capability| capability == Capability::RequiredResources)
+    })
 }
 
 /// Repeats every object as it is, with this status.
 pub fn hold(response: &mut RunFunctionResponse, request: &Request<'_>, status: Value) {
     let mut held = Desired::default();
-    let is_ready = request.composite.condition("Ready").is_some_and(|ready| ready.status == "True");
+    let is_ready = request
+        .composite
+        .condition("Ready")
+        .is_some_and(|ready| ready.status == "True");
     // It may not be known yet which objects are Slipway's. A later step overwrites its own.
-    for (key, object) in request.observed().into_iter().filter(|(key, _)| !request.is_from_earlier_step(key)) {
+    for (key, object) in request
+        .observed()
+        .into_iter()
+        .filter(|(key, _)| !request.is_from_earlier_step(key))
+    {
         held.add(key, hold_whole(object.object), is_ready);
     }
     add_desired(response, request, held, status, is_ready);
@@ -118,7 +166,9 @@ pub fn hold_conditions<'a>(
     request: &Request<'_>,
     kinds: impl IntoIterator<Item = &'a str>,
 ) {
-    let seen = kinds.into_iter().filter_map(|kind| request.composite.condition(kind));
+    let seen = kinds
+        .into_iter()
+        .filter_map(|kind| request.composite.condition(kind));
     response.conditions = seen.map(|seen| Condition::repeated(seen).into()).collect();
 }
 
@@ -127,19 +177,30 @@ pub fn hold_conditions<'a>(
 /// Crossplane turns every condition that is not among `others` to Unknown.
 pub fn refused(request: &Request<'_>, errors: Vec<Diagnostic>, others: Vec<Condition>) -> Answer {
     let reason = errors.first().map_or(Reason::Refused, |error| error.reason);
-    let message = format!("{}\nNothing is changed until this is put right.", message_of(&errors));
+    let message = format!(
+        "{}\nNothing is changed until this is put right.",
+        message_of(&errors)
+    );
     let accepted = Condition::new(ACCEPTED, false, reason, &message);
     let mut response = start(request, Activity::Waiting);
-    response.results =
-        [Severity::Warning, Severity::Fatal].map(|severity| result(severity, reason, accepted.message.clone())).into();
-    response.conditions = [accepted].into_iter().chain(others).map(Into::into).collect();
+    response.results = [Severity::Warning, Severity::Fatal]
+        .map(|severity| result(severity, reason, accepted.message.clone()))
+        .into();
+    response.conditions = [accepted]
+        .into_iter()
+        .chain(others)
+        .map(Into::into)
+        .collect();
     if check_size(&response).is_err() {
         // Crossplane reads none of these after a Fatal result.
         response.desired = None;
         response.context = None;
         response.requirements = None;
     }
-    Answer { response, verdict: Verdict::Refused(errors) }
+    Answer {
+        response,
+        verdict: Verdict::Refused(errors),
+    }
 }
 
 pub fn add_desired(
@@ -149,8 +210,15 @@ pub fn add_desired(
     status: Value,
     is_ready: bool,
 ) {
-    let State { composite, resources } = response.desired.get_or_insert_default();
-    let observed = request.message.observed.iter().flat_map(|state| &state.resources);
+    let State {
+        composite,
+        resources,
+    } = response.desired.get_or_insert_default();
+    let observed = request
+        .message
+        .observed
+        .iter()
+        .flat_map(|state| &state.resources);
     let has_other_steps = !resources.is_empty()
         || observed
             .filter(|(key, _)| !ours.0.contains_key(*key))
@@ -165,8 +233,9 @@ pub fn add_desired(
     let mut object = Node::Object(request.reader.object(composite.bytes())).to_json();
     merge(&mut object, json!({"status": status}));
     composite.resource = Some(wire::encode(&object).into());
-    // Crossplane counts only the desired objects, and so would call a half-built cluster ready. But a `True` from here
-    // would also cover other steps' objects, so Crossplane is left to count when there are any.
+    // Crossplane counts only the desired objects, and so would call a half-built cluster ready. But
+    // a `True` from here would also cover other steps' objects, so Crossplane is left to count when
+    // there are any.
     if !is_ready {
         composite.set_ready(Ready::False);
     } else if !has_other_steps && composite.ready() == Ready::Unspecified {
@@ -179,10 +248,16 @@ pub fn check_size(response: &RunFunctionResponse) -> Result<(), Diagnostic> {
     if size <= MAX_RESPONSE_BYTES {
         return Ok(());
     }
-    let message =
-        format!("the response would be {size} bytes, and Crossplane takes at most {MAX_RESPONSE_BYTES} (4 MiB)");
+    let message = format!(
+        "the response would be {size} bytes, and Crossplane takes at most {MAX_RESPONSE_BYTES} (4 MiB)"
+    );
     let remedy = "compose fewer or smaller objects, in this step or an earlier one";
-    Err(Diagnostic::new("input", Reason::ResponseTooLarge, message, remedy))
+    Err(Diagnostic::new(
+        "input",
+        Reason::ResponseTooLarge,
+        message,
+        remedy,
+    ))
 }
 
 fn result(severity: Severity, reason: Reason, message: String) -> proto::Result {

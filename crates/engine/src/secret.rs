@@ -23,11 +23,16 @@ pub enum SecretValue {
 
 impl SecretValue {
     pub fn found(bytes: Vec<u8>) -> Self {
-        if bytes.len() > MAX_SECRET_BYTES { Self::TooLarge } else { Self::Found(bytes) }
+        if bytes.len() > MAX_SECRET_BYTES {
+            Self::TooLarge
+        } else {
+            Self::Found(bytes)
+        }
     }
 }
 
-/// The JSON in a Secret's value. `kubectl create secret --from-file` keeps the encoding of the file.
+/// The JSON in a Secret's value. `kubectl create secret --from-file` keeps the encoding of the
+/// file.
 fn json_in(bytes: &[u8]) -> Option<Value> {
     serde_json::from_str(&text::decode(bytes).ok()?).ok()
 }
@@ -40,7 +45,9 @@ pub fn strings_in(bytes: &[u8]) -> impl Iterator<Item = String> + use<> {
             match queue.pop_front()? {
                 Value::String(text) => return Some(text),
                 Value::Array(items) => queue.extend(items),
-                Value::Object(members) => queue.extend(members.into_iter().map(|(_, member)| member)),
+                Value::Object(members) => {
+                    queue.extend(members.into_iter().map(|(_, member)| member))
+                }
                 _ => {}
             }
         }
@@ -65,14 +72,23 @@ pub struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub fn of_tenant(field: &'a str, secret: &'a TenantSecretRef, contents: &'a str) -> Self {
-        Self { field, name: &secret.secret_name, key: &secret.key, contents }
+        Self {
+            field,
+            name: &secret.secret_name,
+            key: &secret.key,
+            contents,
+        }
     }
 
     pub fn invalid(&self, what: &str, remedy: impl Into<String>) -> Diagnostic {
         Diagnostic::new(
             self.field,
             Reason::InvalidSecret,
-            format!("key {} of Secret {} {what}", quoted(self.key), quoted(self.name)),
+            format!(
+                "key {} of Secret {} {what}",
+                quoted(self.key),
+                quoted(self.name)
+            ),
             remedy,
         )
     }
@@ -80,11 +96,16 @@ impl<'a> Source<'a> {
     /// The JSON object in `value`.
     pub fn read(&self, value: &SecretValue) -> Result<Map<String, Value>, Unusable> {
         let contents = self.contents;
-        let invalid = |what: &str| Unusable::Invalid(vec![self.invalid(what, format!("make it hold {contents}"))]);
+        let invalid = |what: &str| {
+            Unusable::Invalid(vec![self.invalid(what, format!("make it hold {contents}"))])
+        };
         match value {
             SecretValue::NotAskedFor => Err(Unusable::Invalid(Vec::new())),
             SecretValue::NoSecret => {
-                let remedy = format!("create it, with a key {} that holds {contents}", quoted(self.key));
+                let remedy = format!(
+                    "create it, with a key {} that holds {contents}",
+                    quoted(self.key)
+                );
                 Err(Unusable::Absent(Diagnostic::new(
                     self.field,
                     Reason::SecretMissing,
@@ -109,14 +130,18 @@ impl<'a> Source<'a> {
         problem: fn(&str) -> Option<&'static str>,
     ) -> Result<String, Diagnostic> {
         match object.get(name) {
-            None | Some(Value::Null) => {
-                Err(self.invalid(&format!("has no {name}"), format!("make it hold {}", self.contents)))
-            }
+            None | Some(Value::Null) => Err(self.invalid(
+                &format!("has no {name}"),
+                format!("make it hold {}", self.contents),
+            )),
             Some(Value::String(text)) => match problem(text) {
                 None => Ok(text.clone()),
                 Some(rule) => Err(self.invalid(&format!("has a {name} that is not allowed"), rule)),
             },
-            Some(_) => Err(self.invalid(&format!("has a {name} that is not a string"), "put it in double quotes")),
+            Some(_) => Err(self.invalid(
+                &format!("has a {name} that is not a string"),
+                "put it in double quotes",
+            )),
         }
     }
 }

@@ -1,4 +1,5 @@
-//! A third kind of cluster, with a builder that is no Workspace. Nothing outside this file knows of either.
+//! A third kind of cluster, with a builder that is no Workspace. Nothing outside this file knows of
+//! either.
 
 use std::sync::LazyLock;
 
@@ -52,7 +53,10 @@ static API: ClaimApi = ClaimApi {
     ignored_fields: &[],
     spec_schema: schema_of::<ToySpec>,
     spec_shape: LazyLock::new(Shape::of::<ToySpec>),
-    fields: &[Field::at("room").fixed(Fixed::since(Progress::Workspace, "room")), Field::at("nodes").between(1, 9)],
+    fields: &[
+        Field::at("room").fixed(Fixed::since(Progress::Workspace, "room")),
+        Field::at("nodes").between(1, 9),
+    ],
     derived: &[],
     relations: &[],
     cross_field_rules: &[],
@@ -112,12 +116,23 @@ impl ClusterKind for Toy {
         let spec: ToySpec = context.read_spec(&API);
         let Attic { shelf } = context.settings.section(&API.settings);
         let room = fixed.keep_value("room", diagnostics, || spec.room)?;
-        let values = Values { room, nodes: spec.nodes.unwrap_or(1), shelf };
-        Some(Layout { values: json!(values), ..Layout::default() })
+        let values = Values {
+            room,
+            nodes: spec.nodes.unwrap_or(1),
+            shelf,
+        };
+        Some(Layout {
+            values: json!(values),
+            ..Layout::default()
+        })
     }
 
     fn samples(&self) -> &'static Samples {
-        &Samples { region: "nursery", needed_fields: &[], secret: "{}" }
+        &Samples {
+            region: "nursery",
+            needed_fields: &[],
+            secret: "{}",
+        }
     }
 }
 
@@ -131,10 +146,20 @@ struct Hub {
 
 impl Hub {
     fn with_built_cluster() -> Self {
-        let mut spec = ClaimRef { namespace: "children", name: "first" }.binding(API.kind);
+        let mut spec = ClaimRef {
+            namespace: "children",
+            name: "first",
+        }
+        .binding(API.kind);
         spec["room"] = json!("nursery");
-        let settings = json!({"installation": "home", "requireProfile": false, "attic": {"shelf": "top"}});
-        let mut hub = Self { engine: Engine::new(&[&Toy]), spec, settings, objects: State::default() };
+        let settings =
+            json!({"installation": "home", "requireProfile": false, "attic": {"shelf": "top"}});
+        let mut hub = Self {
+            engine: Engine::new(&[&Toy]),
+            spec,
+            settings,
+            objects: State::default(),
+        };
         for _ in 0..6 {
             assert_eq!(hub.reconcile(), []);
         }
@@ -143,10 +168,17 @@ impl Hub {
 
     /// Gives the reasons for which the claim is refused.
     fn reconcile(&mut self) -> Vec<Reason> {
-        let composite = json!({"apiVersion": API_VERSION, "kind": API.composite_kind, "spec": self.spec});
+        let composite =
+            json!({"apiVersion": API_VERSION, "kind": API.composite_kind, "spec": self.spec});
         let mut request = RunFunctionRequest {
-            meta: Some(RequestMeta { capabilities: vec![Capability::RequiredResources.into()], ..Default::default() }),
-            observed: Some(State { composite: Some(Resource::new(encode(&composite))), ..self.objects.clone() }),
+            meta: Some(RequestMeta {
+                capabilities: vec![Capability::RequiredResources.into()],
+                ..Default::default()
+            }),
+            observed: Some(State {
+                composite: Some(Resource::new(encode(&composite))),
+                ..self.objects.clone()
+            }),
             input: Some(encode(&json!({"settings": self.settings})).into()),
             ..RunFunctionRequest::default()
         };
@@ -155,9 +187,13 @@ impl Hub {
             match answer.verdict {
                 Verdict::Fetch => {
                     let asked = answer.response.requirements.unwrap().resources.into_keys();
-                    request.required_resources.extend(asked.map(|key| (key, Default::default())));
+                    request
+                        .required_resources
+                        .extend(asked.map(|key| (key, Default::default())));
                 }
-                Verdict::Refused(errors) => return errors.iter().map(|error| error.reason).collect(),
+                Verdict::Refused(errors) => {
+                    return errors.iter().map(|error| error.reason).collect();
+                }
                 Verdict::Composed { .. } => {
                     self.objects = answer.response.desired.unwrap();
                     self.objects.resources.values_mut().for_each(make_ready);
@@ -175,17 +211,31 @@ impl Hub {
 fn make_ready(resource: &mut Resource) {
     let mut object = decode(resource.bytes()).unwrap();
     let status = json!({"conditions": [{"type": "Ready", "status": "True"}]});
-    merge(&mut object, json!({"metadata": {"labels": {"crossplane.io/in-use": "true"}}, "status": status}));
+    merge(
+        &mut object,
+        json!({"metadata": {"labels": {"crossplane.io/in-use": "true"}}, "status": status}),
+    );
     *resource = Resource::new(encode(&object));
 }
 
 #[test]
 fn it_is_built_and_its_builder_decides_the_progress() {
     let hub = Hub::with_built_cluster();
-    assert_eq!(hub.object("box")["spec"]["forProvider"], json!({"room": "nursery", "nodes": 1, "shelf": "top"}));
+    assert_eq!(
+        hub.object("box")["spec"]["forProvider"],
+        json!({"room": "nursery", "nodes": 1, "shelf": "top"})
+    );
     let status = &decode(hub.objects.composite.as_ref().unwrap().bytes()).unwrap()["status"];
-    assert_eq!(*status, json!({"phase": "Ready", "fixed": {"room": "nursery"}}));
-    assert!(hub.object("record")["data"]["record.json"].as_str().unwrap().contains(r#""progress": "Built""#));
+    assert_eq!(
+        *status,
+        json!({"phase": "Ready", "fixed": {"room": "nursery"}})
+    );
+    assert!(
+        hub.object("record")["data"]["record.json"]
+            .as_str()
+            .unwrap()
+            .contains(r#""progress": "Built""#)
+    );
 }
 
 #[test]
@@ -193,12 +243,22 @@ fn its_fields_and_settings_have_the_rules_that_it_declares() {
     let mut hub = Hub::with_built_cluster();
     merge(&mut hub.spec, json!({"room": "kitchen", "nodes": 10}));
     hub.settings["attic"] = json!({"shelve": "low"});
-    assert_eq!(hub.reconcile(), [Reason::UnknownField, Reason::OutOfBounds, Reason::FixedField]);
+    assert_eq!(
+        hub.reconcile(),
+        [
+            Reason::UnknownField,
+            Reason::OutOfBounds,
+            Reason::FixedField
+        ]
+    );
 
     merge(&mut hub.spec, json!({"room": "nursery", "nodes": 9}));
     hub.settings["attic"] = json!({"shelf": "low"});
     assert_eq!(hub.reconcile(), []);
-    assert_eq!(hub.object("box")["spec"]["forProvider"], json!({"room": "nursery", "nodes": 9, "shelf": "top"}));
+    assert_eq!(
+        hub.object("box")["spec"]["forProvider"],
+        json!({"room": "nursery", "nodes": 9, "shelf": "top"})
+    );
 }
 
 #[test]
@@ -212,7 +272,16 @@ fn its_cluster_is_never_made_a_second_time() {
 fn it_gets_an_xrd_and_can_be_granted_access_to() {
     let definition = xrd::definition(&API);
     let schema = &definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
-    assert_eq!(schema["properties"]["spec"]["properties"]["nodes"]["maximum"], 9);
-    assert_eq!(schema["x-kubernetes-validations"][0]["fieldPath"], ".spec.room");
-    assert_eq!(access::spec_schema([&API])["properties"]["clusterRef"]["properties"]["kind"]["enum"], json!(["Toy"]));
+    assert_eq!(
+        schema["properties"]["spec"]["properties"]["nodes"]["maximum"],
+        9
+    );
+    assert_eq!(
+        schema["x-kubernetes-validations"][0]["fieldPath"],
+        ".spec.room"
+    );
+    assert_eq!(
+        access::spec_schema([&API])["properties"]["clusterRef"]["properties"]["kind"]["enum"],
+        json!(["Toy"])
+    );
 }

@@ -70,9 +70,13 @@ fn required_address(text: &str) -> Result<SocketAddr, String> {
 
 #[derive(Debug, thiserror::Error)]
 enum StartError {
-    #[error("cannot read {0}: {1}; point --tls-certs-dir at the certificates, or pass --insecure for local use")]
+    #[error(
+        "cannot read {0}: {1}; point --tls-certs-dir at the certificates, or pass --insecure for local use"
+    )]
     Certificate(PathBuf, std::io::Error),
-    #[error("cannot use the certificates in {0}: {1:?}; they must be PEM, and tls.key must belong to tls.crt")]
+    #[error(
+        "cannot use the certificates in {0}: {1:?}; they must be PEM, and tls.key must belong to tls.crt"
+    )]
     Tls(PathBuf, tonic::transport::Error),
     #[error("cannot listen on {0}: {1}; choose another with {2}")]
     Listen(SocketAddr, std::io::Error, &'static str),
@@ -92,34 +96,53 @@ pub async fn run(options: Options) -> ExitCode {
 }
 
 async fn serve(options: Options) -> Result<(), StartError> {
-    let mut certificates = (!options.insecure).then(|| Certificates::read(&options.tls_certs_dir)).transpose()?;
+    let mut certificates = (!options.insecure)
+        .then(|| Certificates::read(&options.tls_certs_dir))
+        .transpose()?;
     let mut server = server_with(certificates.as_ref())?;
     let listen = async |address, flag| {
-        TcpListener::bind(address).await.map_err(|error| StartError::Listen(address, error, flag))
+        TcpListener::bind(address)
+            .await
+            .map_err(|error| StartError::Listen(address, error, flag))
     };
     let listener = listen(options.address, "--address").await?;
     let mut registry = Registry::default();
     let service = Service::new(Metrics::register(&mut registry));
     if let Some(address) = options.metrics_address {
-        tokio::spawn(telemetry::serve(listen(address, "--metrics-address").await?, Arc::new(registry), || true));
+        tokio::spawn(telemetry::serve(
+            listen(address, "--metrics-address").await?,
+            Arc::new(registry),
+            || true,
+        ));
     }
     tracing::info!(address = %listener.local_addr().unwrap_or(options.address), tls = !options.insecure, "serving");
 
-    let service = FunctionRunnerServiceServer::new(service).max_decoding_message_size(MAX_REQUEST_BYTES);
-    let (listener, calls) = (Arc::new(listener), GlobalConcurrencyLimitLayer::new(CALLS_AT_ONCE));
+    let service =
+        FunctionRunnerServiceServer::new(service).max_decoding_message_size(MAX_REQUEST_BYTES);
+    let (listener, calls) = (
+        Arc::new(listener),
+        GlobalConcurrencyLimitLayer::new(CALLS_AT_ONCE),
+    );
     let mut signal = pin!(telemetry::shutdown_signal());
     loop {
         let (stop, stopped) = oneshot::channel::<()>();
         let router = server.layer(calls.clone()).add_service(service.clone());
-        let mut served = pin!(router.serve_with_incoming_shutdown(connections(listener.clone()), stopped.map(drop)));
+        let mut served = pin!(
+            router.serve_with_incoming_shutdown(connections(listener.clone()), stopped.map(drop))
+        );
         let replacement = tokio::select! {
             served = &mut served => return served.map_err(StartError::Serve),
             () = &mut signal => None,
             new = replacement_of(certificates.as_ref()) => Some(new),
         };
         drop(stop);
-        tokio::time::timeout(DRAIN, served).await.unwrap_or(Ok(())).map_err(StartError::Serve)?;
-        let Some(new) = replacement else { return Ok(()) };
+        tokio::time::timeout(DRAIN, served)
+            .await
+            .unwrap_or(Ok(()))
+            .map_err(StartError::Serve)?;
+        let Some(new) = replacement else {
+            return Ok(());
+        };
         tracing::info!("serving with new certificates");
         server = server_with(Some(certificates.insert(new)))?;
     }
@@ -148,7 +171,11 @@ async fn replacement_of(certificates: Option<&Certificates>) -> Certificates {
 fn connections(listener: Arc<TcpListener>) -> impl Stream<Item = std::io::Result<TcpStream>> {
     futures::stream::unfold(listener, |listener| async {
         loop {
-            match listener.accept().await.and_then(|(stream, _)| stream.set_nodelay(true).map(|()| stream)) {
+            match listener
+                .accept()
+                .await
+                .and_then(|(stream, _)| stream.set_nodelay(true).map(|()| stream))
+            {
                 Ok(stream) => return Some((Ok(stream), listener)),
                 Err(_) => tokio::time::sleep(ACCEPT_RETRY).await,
             }

@@ -11,7 +11,10 @@ use tonic::Code;
 
 const METHOD: [(&str, &str); 3] = [
     ("grpc_method", "RunFunction"),
-    ("grpc_service", "apiextensions.fn.proto.v1.FunctionRunnerService"),
+    (
+        "grpc_service",
+        "apiextensions.fn.proto.v1.FunctionRunnerService",
+    ),
     ("grpc_type", "unary"),
 ];
 
@@ -29,19 +32,48 @@ impl Metrics {
     pub fn register(registry: &mut Registry) -> Self {
         // Each code is there from the start, so that a rate shows its first failure.
         let handled = Family::<[(&str, &str); 1], Counter>::default();
-        let [answered, invalid, failed] =
-            ["OK", "InvalidArgument", "Internal"].map(|code| handled.get_or_create(&[("grpc_code", code)]).clone());
+        let [answered, invalid, failed] = ["OK", "InvalidArgument", "Internal"]
+            .map(|code| handled.get_or_create(&[("grpc_code", code)]).clone());
         let seconds = Histogram::new(exponential_buckets(0.000_125, 2.0, 14));
-        let metrics = Self { started: Counter::default(), answered, invalid, failed, seconds };
+        let metrics = Self {
+            started: Counter::default(),
+            answered,
+            invalid,
+            failed,
+            seconds,
+        };
 
         registry.register_collector(Box::new(ProcessMetrics::at_start()));
-        let registry =
-            registry.sub_registry_with_labels(METHOD.into_iter().map(|(name, value)| (name.into(), value.into())));
-        registry.register("grpc_server_started", "Calls started", metrics.started.clone());
-        registry.register("grpc_server_handled", "Calls finished, by status code", handled);
-        registry.register("grpc_server_msg_received", "Requests received", metrics.started.clone());
-        registry.register("grpc_server_msg_sent", "Responses sent", metrics.answered.clone());
-        registry.register("grpc_server_handling_seconds", "Time taken by a call", metrics.seconds.clone());
+        let registry = registry.sub_registry_with_labels(
+            METHOD
+                .into_iter()
+                .map(|(name, value)| (name.into(), value.into())),
+        );
+        registry.register(
+            "grpc_server_started",
+            "Calls started",
+            metrics.started.clone(),
+        );
+        registry.register(
+            "grpc_server_handled",
+            "Calls finished, by status code",
+            handled,
+        );
+        registry.register(
+            "grpc_server_msg_received",
+            "Requests received",
+            metrics.started.clone(),
+        );
+        registry.register(
+            "grpc_server_msg_sent",
+            "Responses sent",
+            metrics.answered.clone(),
+        );
+        registry.register(
+            "grpc_server_handling_seconds",
+            "Time taken by a call",
+            metrics.seconds.clone(),
+        );
         metrics
     }
 

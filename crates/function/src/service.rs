@@ -18,14 +18,22 @@ pub struct Service {
 
 impl Service {
     pub fn new(metrics: Metrics) -> Self {
-        Self { engine: slipway_clouds::engine(), metrics }
+        Self {
+            engine: slipway_clouds::engine(),
+            metrics,
+        }
     }
 
     fn answer(&self, request: &RunFunctionRequest) -> Result<RunFunctionResponse, Status> {
-        // After a gRPC error Crossplane changes nothing, which is also the right end for a bug of ours.
-        let answer = catch_unwind(AssertUnwindSafe(|| self.engine.run(request, Timestamp::now())))
-            .map_err(|_| Status::internal("the function failed on this request; its log has the place"))?
-            .map_err(|error| Status::invalid_argument(error.to_string()))?;
+        // After a gRPC error Crossplane changes nothing, which is also the right end for a bug of
+        // ours.
+        let answer = catch_unwind(AssertUnwindSafe(|| {
+            self.engine.run(request, Timestamp::now())
+        }))
+        .map_err(|_| {
+            Status::internal("the function failed on this request; its log has the place")
+        })?
+        .map_err(|error| Status::invalid_argument(error.to_string()))?;
         match &answer.verdict {
             Verdict::Fetch => tracing::debug!("asked for required resources"),
             Verdict::Refused(errors) => {
@@ -46,12 +54,18 @@ impl FunctionRunnerService for Service {
     ) -> Result<Response<RunFunctionResponse>, Status> {
         let (started, request) = (Instant::now(), request.get_ref());
         let tag = request.meta.as_ref().map_or("", |meta| meta.tag.as_str());
-        let _span = tracing::info_span!("run_function", tag = %slipway_api::shortened(tag, 64)).entered();
+        let _span =
+            tracing::info_span!("run_function", tag = %slipway_api::shortened(tag, 64)).entered();
         let answer = self.answer(request);
         if let Err(status) = &answer {
             tracing::warn!("{}", status.message());
         }
-        self.metrics.observe(answer.as_ref().map_or_else(Status::code, |_| tonic::Code::Ok), started.elapsed());
+        self.metrics.observe(
+            answer
+                .as_ref()
+                .map_or_else(Status::code, |_| tonic::Code::Ok),
+            started.elapsed(),
+        );
         answer.map(Response::new)
     }
 }

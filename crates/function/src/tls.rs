@@ -7,7 +7,8 @@ use tonic::transport::{Certificate, Identity, Server, ServerTlsConfig};
 
 use super::StartError;
 
-/// A connection that has shown no certificate by then is dropped, so that idle ones cannot use up the descriptors.
+/// A connection that has shown no certificate by then is dropped, so that idle ones cannot use up
+/// the descriptors.
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 const RELOAD_INTERVAL: Duration = Duration::from_secs(5);
 
@@ -21,9 +22,13 @@ pub struct Certificates {
 impl Certificates {
     pub fn read(folder: &Path) -> Result<Self, StartError> {
         let read = |name: &str| {
-            std::fs::read(folder.join(name)).map_err(|error| StartError::Certificate(folder.join(name), error))
+            std::fs::read(folder.join(name))
+                .map_err(|error| StartError::Certificate(folder.join(name), error))
         };
-        Ok(Self { folder: folder.into(), files: [read("tls.crt")?, read("tls.key")?, read("ca.crt")?] })
+        Ok(Self {
+            folder: folder.into(),
+            files: [read("tls.crt")?, read("tls.key")?, read("ca.crt")?],
+        })
     }
 
     /// Makes the server demand a client certificate.
@@ -33,7 +38,9 @@ impl Certificates {
             .identity(Identity::from_pem(certificate, key))
             .client_ca_root(Certificate::from_pem(ca))
             .timeout(HANDSHAKE_TIMEOUT);
-        server.tls_config(config).map_err(|error| StartError::Tls(self.folder.clone(), error))
+        server
+            .tls_config(config)
+            .map_err(|error| StartError::Tls(self.folder.clone(), error))
     }
 
     /// Completes when the folder holds other certificates that can be used.

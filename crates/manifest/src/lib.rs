@@ -26,7 +26,10 @@ pub struct SyntaxError {
 pub fn parse(text: &str) -> Result<Vec<Document>, SyntaxError> {
     // Files joined with `cat` carry a byte order mark at the start of each part.
     let text = &text.replace("\n\u{feff}", "\n");
-    Ok(trees(text, MAX_DEPTH)?.into_iter().flat_map(|tree| Document::from_tree(tree, text)).collect())
+    Ok(trees(text, MAX_DEPTH)?
+        .into_iter()
+        .flat_map(|tree| Document::from_tree(tree, text))
+        .collect())
 }
 
 fn trees(text: &str, max_depth: usize) -> Result<Vec<Spanned<located::Tree>>, SyntaxError> {
@@ -59,7 +62,8 @@ pub fn parse_one(text: &str) -> Result<Value, SyntaxError> {
     only_document(text, MAX_DEPTH)
 }
 
-/// `parse_one`, for the provider. The parser recurses, and a worker thread has less stack than a main one.
+/// `parse_one`, for the provider. The parser recurses, and a worker thread has less stack than a
+/// main one.
 pub fn parse_kubeconfig(text: &str) -> Result<Value, SyntaxError> {
     only_document(text, MAX_KUBECONFIG_DEPTH)
 }
@@ -70,7 +74,9 @@ fn only_document(text: &str, max_depth: usize) -> Result<Value, SyntaxError> {
     match <[_; 1]>::try_from(trees) {
         Ok([tree]) => Ok(tree.value.into()),
         Err(trees) => Err(SyntaxError {
-            position: trees.get(1).map_or(Position::START, |second| second.referenced.into()),
+            position: trees
+                .get(1)
+                .map_or(Position::START, |second| second.referenced.into()),
             message: format!("expected one document, found {}", trees.len()),
         }),
     }
@@ -87,7 +93,10 @@ pub fn to_yaml(value: &Value) -> String {
 impl From<serde_saphyr::Error> for SyntaxError {
     fn from(error: serde_saphyr::Error) -> Self {
         let position = error.location().map_or(Position::START, Position::from);
-        Self { position, message: without_values(&UserMessageFormatter.format_message(&error)) }
+        Self {
+            position,
+            message: without_values(&UserMessageFormatter.format_message(&error)),
+        }
     }
 }
 
@@ -95,7 +104,9 @@ impl From<serde_saphyr::Error> for SyntaxError {
 fn without_values(message: &str) -> String {
     let quotes = ['`', '"'];
     match message.find(quotes).zip(message.rfind(quotes)) {
-        Some((first, last)) if last > first + 2 => format!("{}…{}", &message[..first], &message[last + 1..]),
+        Some((first, last)) if last > first + 2 => {
+            format!("{}…{}", &message[..first], &message[last + 1..])
+        }
         _ => message.to_owned(),
     }
 }

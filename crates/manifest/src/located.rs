@@ -26,7 +26,10 @@ impl Position {
 
 impl From<Location> for Position {
     fn from(location: Location) -> Self {
-        Self { line: (location.line() as usize).max(1), column: (location.column() as usize).max(1) }
+        Self {
+            line: (location.line() as usize).max(1),
+            column: (location.column() as usize).max(1),
+        }
     }
 }
 
@@ -50,7 +53,9 @@ impl Document {
     pub fn position(&self, field: &str) -> Position {
         let (mut place, mut rest) = (&self.places, field);
         // A key may hold dots, so the longest that fits is taken.
-        while let Some((inner, end)) = step_ends(rest).find_map(|end| Some((place.within.get(&rest[..end])?, end))) {
+        while let Some((inner, end)) =
+            step_ends(rest).find_map(|end| Some((place.within.get(&rest[..end])?, end)))
+        {
             (place, rest) = (inner, rest[end..].strip_prefix('.').unwrap_or(&rest[end..]));
         }
         place.position
@@ -58,18 +63,29 @@ impl Document {
 
     /// The value of a field such as `spec.zones[1]`.
     pub fn get(&self, field: &str) -> Option<&Value> {
-        self.value.pointer(&format!("/{}", field.replace(['.', '['], "/").replace(']', "")))
+        self.value.pointer(&format!(
+            "/{}",
+            field.replace(['.', '['], "/").replace(']', "")
+        ))
     }
 
-    /// The fields that kubectl would read as something other than they look, each with what it would do.
+    /// The fields that kubectl would read as something other than they look, each with what it
+    /// would do.
     pub fn misread(&self) -> impl Iterator<Item = (&str, &'static str)> {
-        self.misread.iter().map(|(field, why)| (field.as_str(), *why))
+        self.misread
+            .iter()
+            .map(|(field, why)| (field.as_str(), *why))
     }
 
     /// `text` is what the tree was parsed from.
     pub(super) fn from_tree(tree: Spanned<Tree>, text: &str) -> Vec<Self> {
         let is_list = |entries: &[(Spanned<String>, Spanned<Tree>)]| {
-            let field = |name: &str| entries.iter().find(|(key, _)| key.value == name).map(|(_, it)| &it.value);
+            let field = |name: &str| {
+                entries
+                    .iter()
+                    .find(|(key, _)| key.value == name)
+                    .map(|(_, it)| &it.value)
+            };
             let has_items = matches!(field("items"), Some(Tree::List(_)));
             matches!(field("kind"), Some(Tree::Scalar(Value::String(kind))) if kind == "List" || (kind.ends_with("List") && has_items))
         };
@@ -85,9 +101,20 @@ impl Document {
                 .flat_map(|item| Self::from_tree(item, text))
                 .collect(),
             _ => {
-                let (mut reading, at) = (Reading { text, path: Vec::new(), misread: Vec::new() }, tree.referenced);
+                let (mut reading, at) = (
+                    Reading {
+                        text,
+                        path: Vec::new(),
+                        misread: Vec::new(),
+                    },
+                    tree.referenced,
+                );
                 let (value, places) = reading.take_in(tree, at);
-                vec![Self { value, places, misread: reading.misread }]
+                vec![Self {
+                    value,
+                    places,
+                    misread: reading.misread,
+                }]
             }
         }
     }
@@ -95,7 +122,8 @@ impl Document {
 
 /// Where the first step of a path can end, the last place first.
 fn step_ends(path: &str) -> impl Iterator<Item = usize> {
-    let ends = std::iter::once(path.len()).chain(path.rmatch_indices(['.', '[']).map(|(end, _)| end));
+    let ends =
+        std::iter::once(path.len()).chain(path.rmatch_indices(['.', '[']).map(|(end, _)| end));
     ends.filter(|end| *end > 0)
 }
 
@@ -111,7 +139,10 @@ impl Reading<'_> {
         let mut within = BTreeMap::new();
         let value = match tree.value {
             Tree::Scalar(value) => {
-                self.note(bare(self.text, tree.defined).and_then(|bare| misread::of_value(bare, value.is_boolean())));
+                self.note(
+                    bare(self.text, tree.defined)
+                        .and_then(|bare| misread::of_value(bare, value.is_boolean())),
+                );
                 value
             }
             Tree::List(items) => (items.into_iter().enumerate())
@@ -134,12 +165,19 @@ impl Reading<'_> {
                 })
                 .collect(),
         };
-        (value, Place { position: at.into(), within })
+        (
+            value,
+            Place {
+                position: at.into(),
+                within,
+            },
+        )
     }
 
     fn note(&mut self, why: Option<&'static str>) {
         if let Some(why) = why.filter(|_| self.misread.len() < MAX_MISREAD) {
-            self.misread.push((self.path.concat().trim_start_matches('.').to_owned(), why));
+            self.misread
+                .push((self.path.concat().trim_start_matches('.').to_owned(), why));
         }
     }
 }
@@ -148,7 +186,8 @@ impl Reading<'_> {
 fn bare(text: &str, at: Location) -> Option<&str> {
     let span = at.span();
     let (before, rest) = text.split_at_checked(span.byte_offset()?.try_into().ok()?)?;
-    rest.get(..span.byte_len()?.try_into().ok()?).filter(|_| !before.trim_end().ends_with("!!str"))
+    rest.get(..span.byte_len()?.try_into().ok()?)
+        .filter(|_| !before.trim_end().ends_with("!!str"))
 }
 
 pub(super) enum Tree {
@@ -161,10 +200,14 @@ impl From<Tree> for Value {
     fn from(tree: Tree) -> Self {
         match tree {
             Tree::Scalar(value) => value,
-            Tree::List(items) => items.into_iter().map(|item| Self::from(item.value)).collect(),
-            Tree::Map(entries) => {
-                entries.into_iter().map(|(key, value)| (key.value, Self::from(value.value))).collect()
-            }
+            Tree::List(items) => items
+                .into_iter()
+                .map(|item| Self::from(item.value))
+                .collect(),
+            Tree::Map(entries) => entries
+                .into_iter()
+                .map(|(key, value)| (key.value, Self::from(value.value)))
+                .collect(),
         }
     }
 }
@@ -192,17 +235,27 @@ impl<'de> Visitor<'de> for TreeVisitor {
         f.write_str("a YAML value")
     }
 
-    scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+    scalars!(
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64),
+        visit_str(&str)
+    );
 
     fn visit_unit<E>(self) -> Result<Tree, E> {
         Ok(Tree::Scalar(Value::Null))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Tree, A::Error> {
-        std::iter::from_fn(|| access.next_element().transpose()).collect::<Result<_, _>>().map(Tree::List)
+        std::iter::from_fn(|| access.next_element().transpose())
+            .collect::<Result<_, _>>()
+            .map(Tree::List)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Tree, A::Error> {
-        std::iter::from_fn(|| access.next_entry().transpose()).collect::<Result<_, _>>().map(Tree::Map)
+        std::iter::from_fn(|| access.next_entry().transpose())
+            .collect::<Result<_, _>>()
+            .map(Tree::Map)
     }
 }

@@ -33,17 +33,29 @@ pub(crate) enum Severity {
 impl Error {
     /// Something is not ready yet. The loop tries again soon.
     pub fn waiting(reason: Reason, message: impl Into<String>) -> Self {
-        Self { severity: Severity::Waiting, reason, message: message.into() }
+        Self {
+            severity: Severity::Waiting,
+            reason,
+            message: message.into(),
+        }
     }
 
     /// A failure that says nothing about whether the external resource is usable.
     pub fn failed(reason: Reason, message: impl Into<String>) -> Self {
-        Self { severity: Severity::Failed, reason, message: message.into() }
+        Self {
+            severity: Severity::Failed,
+            reason,
+            message: message.into(),
+        }
     }
 
     /// The spec must not be carried out until something changes.
     pub fn refused(reason: Reason, message: impl Into<String>) -> Self {
-        Self { severity: Severity::Refused, reason, message: message.into() }
+        Self {
+            severity: Severity::Refused,
+            reason,
+            message: message.into(),
+        }
     }
 
     /// A failed call to the hub's API server. `action` completes "cannot ...".

@@ -15,12 +15,17 @@ pub(crate) struct KeyedLock(Arc<Locks>);
 
 impl KeyedLock {
     pub async fn lock(&self, key: String) -> KeyGuard {
-        self.0.async_lock_owned(key, AsyncLimit::no_limit()).await.infallible_unwrap()
+        self.0
+            .async_lock_owned(key, AsyncLimit::no_limit())
+            .await
+            .infallible_unwrap()
     }
 
     /// Returns `None` if the key is locked already.
     pub fn try_lock(&self, key: String) -> Option<KeyGuard> {
-        self.0.try_lock_owned(key, SyncLimit::no_limit()).infallible_unwrap()
+        self.0
+            .try_lock_owned(key, SyncLimit::no_limit())
+            .infallible_unwrap()
     }
 }
 

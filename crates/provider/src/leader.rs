@@ -36,7 +36,14 @@ impl Candidate {
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| NAME.into());
         let identity = format!("{host}_{:016x}", fastrand::u64(..));
         let api = Api::namespaced(kube, namespace);
-        Self { api, identity, duration, seen: None, is_leading: false, claimed_at: Instant::now() }
+        Self {
+            api,
+            identity,
+            duration,
+            seen: None,
+            is_leading: false,
+            claimed_at: Instant::now(),
+        }
     }
 
     /// Completes when this process leads.
@@ -57,7 +64,10 @@ impl Candidate {
                 sleep(self.duration / 6).await;
                 self.attempt().await
             };
-            if matches!(timeout_at(deadline, renewal).await, Err(_) | Ok(Some(false))) {
+            if matches!(
+                timeout_at(deadline, renewal).await,
+                Err(_) | Ok(Some(false))
+            ) {
                 return;
             }
         }
@@ -68,8 +78,15 @@ impl Candidate {
     pub async fn release(&self) {
         let release = async {
             let mut lease = self.api.get(NAME).await?;
-            if lease.spec.as_mut().and_then(|spec| spec.holder_identity.take_if(|id| *id == self.identity)).is_some() {
-                self.api.replace(NAME, &PostParams::default(), &lease).await?;
+            if lease
+                .spec
+                .as_mut()
+                .and_then(|spec| spec.holder_identity.take_if(|id| *id == self.identity))
+                .is_some()
+            {
+                self.api
+                    .replace(NAME, &PostParams::default(), &lease)
+                    .await?;
             }
             kube::Result::<()>::Ok(())
         };
@@ -98,7 +115,10 @@ impl Candidate {
 
     async fn claim(&mut self) -> kube::Result<bool> {
         let existing = self.api.get_opt(NAME).await?;
-        let mut spec = existing.as_ref().and_then(|lease| lease.spec.clone()).unwrap_or_default();
+        let mut spec = existing
+            .as_ref()
+            .and_then(|lease| lease.spec.clone())
+            .unwrap_or_default();
         let now = MicroTime(Timestamp::now());
         if spec.holder_identity.as_ref() != Some(&self.identity) {
             if self.may_have_other_leader(existing.as_ref().map(|_| &spec)) {
@@ -106,16 +126,26 @@ impl Candidate {
             }
             spec.holder_identity = Some(self.identity.clone());
             spec.acquire_time = Some(now.clone());
-            spec.lease_transitions = Some(spec.lease_transitions.map_or(0, |count| count.saturating_add(1)));
+            spec.lease_transitions = Some(
+                spec.lease_transitions
+                    .map_or(0, |count| count.saturating_add(1)),
+            );
         }
         spec.renew_time = Some(now);
         spec.lease_duration_seconds = Some(self.duration.as_secs_f64().ceil() as i32);
         let spec = Some(spec);
         let params = PostParams::default();
         match existing {
-            Some(lease) => self.api.replace(NAME, &params, &Lease { spec, ..lease }).await?,
+            Some(lease) => {
+                self.api
+                    .replace(NAME, &params, &Lease { spec, ..lease })
+                    .await?
+            }
             None => {
-                let metadata = ObjectMeta { name: Some(NAME.into()), ..ObjectMeta::default() };
+                let metadata = ObjectMeta {
+                    name: Some(NAME.into()),
+                    ..ObjectMeta::default()
+                };
                 self.api.create(&params, &Lease { metadata, spec }).await?
             }
         };
@@ -125,9 +155,21 @@ impl Candidate {
     /// Whether another process may be the leader. `spec` is `None` if the Lease does not exist.
     fn may_have_other_leader(&mut self, spec: Option<&LeaseSpec>) -> bool {
         self.seen.take_if(|(seen, _)| seen.as_ref() != spec);
-        let (_, since) = self.seen.get_or_insert_with(|| (spec.cloned(), Instant::now()));
-        let Some(spec) = spec else { return !self.is_leading && since.elapsed() < self.duration * 2 / 3 };
-        let duration = Duration::from_secs(spec.lease_duration_seconds.unwrap_or(0).unsigned_abs().into());
-        spec.holder_identity.as_ref().is_some_and(|holder| !holder.is_empty()) && since.elapsed() < duration
+        let (_, since) = self
+            .seen
+            .get_or_insert_with(|| (spec.cloned(), Instant::now()));
+        let Some(spec) = spec else {
+            return !self.is_leading && since.elapsed() < self.duration * 2 / 3;
+        };
+        let duration = Duration::from_secs(
+            spec.lease_duration_seconds
+                .unwrap_or(0)
+                .unsigned_abs()
+                .into(),
+        );
+        spec.holder_identity
+            .as_ref()
+            .is_some_and(|holder| !holder.is_empty())
+            && since.elapsed() < duration
     }
 }

@@ -43,7 +43,11 @@ pub struct Options {
     #[arg(long, default_value = "30s", value_name = "DURATION", value_parser = parse_duration)]
     pub lease_duration: Duration,
     /// The token that Vault's Kubernetes login presents
-    #[arg(long, default_value = "/var/run/secrets/kubernetes.io/serviceaccount/token", value_name = "FILE")]
+    #[arg(
+        long,
+        default_value = "/var/run/secrets/kubernetes.io/serviceaccount/token",
+        value_name = "FILE"
+    )]
     pub service_account_token: PathBuf,
 }
 
@@ -58,7 +62,9 @@ fn listen_address(text: &str) -> Result<ListenAddress, BadListenAddress> {
 pub(super) fn parse_duration(text: &str) -> Result<Duration, &'static str> {
     const REMEDY: &str = "use a duration from 1ms to 24h, such as 500ms, 30s or 1m30s";
     let is_in_range = |duration: &Duration| (Duration::from_millis(1)..=LONGEST).contains(duration);
-    slipway_api::duration::parse(text).filter(is_in_range).ok_or(REMEDY)
+    slipway_api::duration::parse(text)
+        .filter(is_in_range)
+        .ok_or(REMEDY)
 }
 
 #[cfg(test)]
@@ -78,8 +84,18 @@ mod tests {
     #[test]
     fn no_flag_is_needed_and_an_empty_address_turns_metrics_off() {
         let defaults = Options::parse_from(["provider-slipway"]);
-        assert_eq!((defaults.metrics_address, defaults.leader_election), ("0.0.0.0:8080".parse().ok(), true));
-        let quiet = Options::parse_from(["provider-slipway", "--metrics-address=", "--leader-election=false"]);
-        assert_eq!((quiet.metrics_address, quiet.leader_election), (None, false));
+        assert_eq!(
+            (defaults.metrics_address, defaults.leader_election),
+            ("0.0.0.0:8080".parse().ok(), true)
+        );
+        let quiet = Options::parse_from([
+            "provider-slipway",
+            "--metrics-address=",
+            "--leader-election=false",
+        ]);
+        assert_eq!(
+            (quiet.metrics_address, quiet.leader_election),
+            (None, false)
+        );
     }
 }

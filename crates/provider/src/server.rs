@@ -62,9 +62,13 @@ async fn serve(options: Options) -> Result<(), Fatal> {
     let leading = Arc::new(AtomicBool::new(false));
     serve_telemetry(&mut controllers, &options, &ready, &leading).await?;
 
-    let namespace = options.leader_election_namespace.as_deref().unwrap_or(kube.default_namespace());
-    let mut candidate =
-        options.leader_election.then(|| Candidate::new(kube.clone(), namespace, options.lease_duration));
+    let namespace = options
+        .leader_election_namespace
+        .as_deref()
+        .unwrap_or(kube.default_namespace());
+    let mut candidate = options
+        .leader_election
+        .then(|| Candidate::new(kube.clone(), namespace, options.lease_duration));
     let kinds = controllers.resources();
     let prepare = async {
         wait_until_served(&kube, &kinds).await;
@@ -81,7 +85,9 @@ async fn serve(options: Options) -> Result<(), Fatal> {
     };
 
     let work = work(controllers, stop);
-    let Some(mut candidate) = candidate else { return work.await };
+    let Some(mut candidate) = candidate else {
+        return work.await;
+    };
     tokio::select! {
         result = work => {
             candidate.release().await;
@@ -108,7 +114,9 @@ async fn serve_telemetry(
     ready: &Arc<AtomicBool>,
     leading: &Arc<AtomicBool>,
 ) -> Result<(), Fatal> {
-    let Some(address) = options.metrics_address else { return Ok(()) };
+    let Some(address) = options.metrics_address else {
+        return Ok(());
+    };
     let while_watches_work = |flag: &Arc<AtomicBool>| {
         let (flag, shared) = (flag.clone(), controllers.shared());
         move || flag.load(Ordering::Relaxed) && shared.health.is_working(Instant::now())
@@ -116,10 +124,15 @@ async fn serve_telemetry(
     let is_ready = while_watches_work(ready);
     let is_leading = while_watches_work(leading);
     let mut registry = std::mem::take(&mut controllers.registry);
-    register_gauges(&mut registry, "leader", "1 while this replica does the work.", move || {
-        [(Vec::new(), is_leading().into())].into()
-    });
-    let listener = TcpListener::bind(address).await.map_err(|error| Fatal::Listen(address, error))?;
+    register_gauges(
+        &mut registry,
+        "leader",
+        "1 while this replica does the work.",
+        move || [(Vec::new(), is_leading().into())].into(),
+    );
+    let listener = TcpListener::bind(address)
+        .await
+        .map_err(|error| Fatal::Listen(address, error))?;
     tracing::info!(address = %listener.local_addr().unwrap_or(address), "serving metrics and health");
     tokio::spawn(telemetry::serve(listener, Arc::new(registry), is_ready));
     Ok(())

@@ -47,7 +47,11 @@ struct SessionKey {
 }
 
 impl Shared {
-    pub fn new(kube: kube::Client, configs: Store<ProviderConfig>, service_account_token: PathBuf) -> Self {
+    pub fn new(
+        kube: kube::Client,
+        configs: Store<ProviderConfig>,
+        service_account_token: PathBuf,
+    ) -> Self {
         Self {
             kube,
             dependencies: Dependencies::default(),
@@ -65,9 +69,14 @@ impl Shared {
     pub fn may_share_a_vault(&self, one: &str, other: &str) -> bool {
         let vault = |name| {
             let config = self.configs.get(&ObjectRef::new(name))?;
-            Some((config.spec.vault.address.trim_end_matches('/').to_owned(), config.spec.vault.namespace.clone()))
+            Some((
+                config.spec.vault.address.trim_end_matches('/').to_owned(),
+                config.spec.vault.namespace.clone(),
+            ))
         };
-        vault(one).zip(vault(other)).is_none_or(|(one, other)| one == other)
+        vault(one)
+            .zip(vault(other))
+            .is_none_or(|(one, other)| one == other)
     }
 
     pub async fn config(&self, name: &str) -> Result<Arc<ProviderConfig>, Error> {
@@ -77,7 +86,9 @@ impl Shared {
         // The ProviderConfig may have been applied together with its first user, and not be cached
         // yet.
         let found = Api::all(self.kube.clone()).get_opt(name).await;
-        match found.map_err(|error| Error::kube(format_args!("read ProviderConfig {name}"), &error))? {
+        match found
+            .map_err(|error| Error::kube(format_args!("read ProviderConfig {name}"), &error))?
+        {
             Some(config) => Ok(Arc::new(config)),
             None => {
                 let message = format!("ProviderConfig {name} does not exist; create it");
@@ -87,29 +98,49 @@ impl Shared {
     }
 
     pub async fn secret(&self, secret: &SecretRef) -> Result<Option<Secret>, Error> {
-        let found = Api::namespaced(self.kube.clone(), &secret.namespace).get_opt(&secret.name).await;
+        let found = Api::namespaced(self.kube.clone(), &secret.namespace)
+            .get_opt(&secret.name)
+            .await;
         found.map_err(|error| Error::kube(format_args!("read Secret {secret}"), &error))
     }
 
     /// Reads a value that a ProviderConfig refers to. A change to its Secret wakes `reader`.
-    pub async fn config_value(&self, wanted: &SecretKeyRef, reader: &Dependent) -> Result<Vec<u8>, Error> {
+    pub async fn config_value(
+        &self,
+        wanted: &SecretKeyRef,
+        reader: &Dependent,
+    ) -> Result<Vec<u8>, Error> {
         let SecretKeyRef { secret, key } = wanted;
-        self.dependencies.record(Dependency::Secret(secret.clone()), reader);
-        let cell = locked(&self.config_secrets).entry(secret.clone()).or_default().clone();
+        self.dependencies
+            .record(Dependency::Secret(secret.clone()), reader);
+        let cell = locked(&self.config_secrets)
+            .entry(secret.clone())
+            .or_default()
+            .clone();
         let found = cell.get_or_try_init(|| self.secret(secret)).await?;
-        if let Some(value) = found.as_ref().and_then(|found| found.data.as_ref()?.get(key))
+        if let Some(value) = found
+            .as_ref()
+            .and_then(|found| found.data.as_ref()?.get(key))
             && !value.0.is_empty()
         {
             return Ok(value.0.clone());
         }
-        let problem = if found.is_some() { format!("has no value for key {key}") } else { "does not exist".into() };
+        let problem = if found.is_some() {
+            format!("has no value for key {key}")
+        } else {
+            "does not exist".into()
+        };
         let message = format!("Secret {secret}, which the ProviderConfig names, {problem}");
         Err(Error::failed(Reason::InvalidProviderConfig, message))
     }
 
     /// The ProviderConfig's Vault session. It is created anew when the settings or the credential
     /// change.
-    pub async fn vault(&self, config: &ProviderConfig, reader: &Dependent) -> Result<vault::Session, Error> {
+    pub async fn vault(
+        &self,
+        config: &ProviderConfig,
+        reader: &Dependent,
+    ) -> Result<vault::Session, Error> {
         let vault = &config.spec.vault;
         let ca_bundle = match &vault.ca_bundle_secret_ref {
             Some(key) => Some(self.config_value(key, reader).await?),
@@ -120,8 +151,11 @@ impl Shared {
             VaultAuth::AppRole(auth) => self.config_value(&auth.secret_ref, reader).await?,
             VaultAuth::Kubernetes(_) => Vec::new(),
         };
-        let key =
-            SessionKey { config: vault.clone(), ca_bundle, credential_digest: Sha256::digest(&credential).to_vec() };
+        let key = SessionKey {
+            config: vault.clone(),
+            ca_bundle,
+            credential_digest: Sha256::digest(&credential).to_vec(),
+        };
         let name = config.name_any();
         let mut sessions = locked(&self.sessions);
         if let Some((built_from, session)) = sessions.get(&name)
@@ -135,9 +169,16 @@ impl Shared {
             namespace: vault.namespace.clone(),
             ca_bundle: key.ca_bundle.clone(),
         };
-        let login = self.login(vault.auth.clone(), slipway_api::text::decode_lossy(&credential).as_ref().into());
-        let session = vault::Session::new(&server, login)
-            .map_err(|error| Error::failed(Reason::InvalidProviderConfig, format!("ProviderConfig {name}: {error}")))?;
+        let login = self.login(
+            vault.auth.clone(),
+            slipway_api::text::decode_lossy(&credential).as_ref().into(),
+        );
+        let session = vault::Session::new(&server, login).map_err(|error| {
+            Error::failed(
+                Reason::InvalidProviderConfig,
+                format!("ProviderConfig {name}: {error}"),
+            )
+        })?;
         sessions.insert(name, (key, session.clone()));
         Ok(session)
     }
@@ -145,9 +186,11 @@ impl Shared {
     fn login(&self, auth: VaultAuth, credential: SecretString) -> Login {
         match auth {
             VaultAuth::Token(_) => Login::Token(credential),
-            VaultAuth::AppRole(auth) => {
-                Login::AppRole { mount: auth.mount, role_id: auth.role_id, secret_id: credential }
-            }
+            VaultAuth::AppRole(auth) => Login::AppRole {
+                mount: auth.mount,
+                role_id: auth.role_id,
+                secret_id: credential,
+            },
             VaultAuth::Kubernetes(auth) => Login::Kubernetes {
                 mount: auth.mount,
                 role: auth.role,

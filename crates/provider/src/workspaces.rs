@@ -64,18 +64,31 @@ impl Summary {
         let synced = workspace.data.condition("Synced");
         let annotations = workspace.annotations();
 
-        let is_interrupted = annotations.contains_key(CREATE_PENDING) && synced["message"].text().contains(INTERRUPTED);
-        let may_resume = spec["module"].text().contains(RESUMABLE) || workspace.metadata.deletion_timestamp.is_some();
+        let is_interrupted = annotations.contains_key(CREATE_PENDING)
+            && synced["message"].text().contains(INTERRUPTED);
+        let may_resume = spec["module"].text().contains(RESUMABLE)
+            || workspace.metadata.deletion_timestamp.is_some();
         let sources = spec["env"].items().iter().chain(spec["varFiles"].items());
         let secrets = sources
             .map(|source| &source["secretKeyRef"])
-            .filter_map(|secret| Some((secret["namespace"].as_str()?.to_owned(), secret["name"].as_str()?.to_owned())));
-        let asked = annotations.get(POLL_INTERVAL).and_then(|text| parse_duration(text).ok());
+            .filter_map(|secret| {
+                Some((
+                    secret["namespace"].as_str()?.to_owned(),
+                    secret["name"].as_str()?.to_owned(),
+                ))
+            });
+        let asked = annotations
+            .get(POLL_INTERVAL)
+            .and_then(|text| parse_duration(text).ok());
         Self {
             must_resume: is_interrupted && may_resume,
             secrets: secrets.collect(),
             secret_versions: annotations.get(SECRET_VERSIONS).cloned(),
-            poll_interval: if synced["status"] == "True" { asked } else { None },
+            poll_interval: if synced["status"] == "True" {
+                asked
+            } else {
+                None
+            },
         }
     }
 }
@@ -98,13 +111,22 @@ impl Workspaces {
     pub fn new(shared: Arc<Shared>, runner: WorkspaceProvider, timeout: Duration) -> Self {
         let (group, version) = runner.api_version().split_once('/').unwrap_or_default();
         let kind = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, "Workspace"));
-        Self { api: Api::all_with(shared.kube.clone(), &kind), shared, timeout, tracked: BTreeMap::new() }
+        Self {
+            api: Api::all_with(shared.kube.clone(), &kind),
+            shared,
+            timeout,
+            tracked: BTreeMap::new(),
+        }
     }
 
     pub async fn run(mut self, stop: Stop) {
         let (waker, mut woken) = Waker::new(self.api.resource_url());
-        let config = watcher::Config::default().labels(CLUSTER_LABEL).page_size(PAGE_SIZE);
-        let mut events = watcher::watcher(self.api.clone(), config).default_backoff().boxed();
+        let config = watcher::Config::default()
+            .labels(CLUSTER_LABEL)
+            .page_size(PAGE_SIZE);
+        let mut events = watcher::watcher(self.api.clone(), config)
+            .default_backoff()
+            .boxed();
         let mut stop = std::pin::pin!(stopped(stop));
         let mut tick = tokio::time::interval(TICK);
         loop {
@@ -124,19 +146,30 @@ impl Workspaces {
         }
         self.shared.health.record(self.api.resource_url(), &event);
         let Ok(event) = event else { return };
-        let Some(event) = watch::readable(event, "Workspace") else { return };
+        let Some(event) = watch::readable(event, "Workspace") else {
+            return;
+        };
         match event {
             Event::Apply(workspace) | Event::InitApply(workspace) => {
                 let (summary, now) = (Summary::of(&workspace), Instant::now());
                 let known = self.tracked.get(&workspace.name_any());
                 if known.is_none_or(|known| known.summary != summary) {
                     let next_poll = summary.poll_interval.map(|interval| now + interval);
-                    self.tracked.insert(workspace.name_any(), Tracked { summary, next_poll, next_check: Some(now) });
+                    self.tracked.insert(
+                        workspace.name_any(),
+                        Tracked {
+                            summary,
+                            next_poll,
+                            next_check: Some(now),
+                        },
+                    );
                 }
             }
             Event::Delete(workspace) => {
                 self.tracked.remove(&workspace.name_any());
-                self.shared.dependencies.forget(&waker.dependent(&workspace.name_any()));
+                self.shared
+                    .dependencies
+                    .forget(&waker.dependent(&workspace.name_any()));
             }
             Event::Init => self.tracked.clear(),
             Event::InitDone => {}
@@ -158,13 +191,29 @@ impl Workspaces {
                 continue;
             }
             for (namespace, secret) in tracked.summary.secrets.clone() {
-                let secret = Dependency::Secret(SecretRef { namespace, name: secret });
-                self.shared.dependencies.record(secret, &waker.dependent(name));
+                let secret = Dependency::Secret(SecretRef {
+                    namespace,
+                    name: secret,
+                });
+                self.shared
+                    .dependencies
+                    .record(secret, &waker.dependent(name));
             }
-            let check = wake_if_needed(&self.api, &self.shared.kube, name, &tracked.summary, is_poll_due);
+            let check = wake_if_needed(
+                &self.api,
+                &self.shared.kube,
+                name,
+                &tracked.summary,
+                is_poll_due,
+            );
             let result = with_timeout(self.timeout, check).await;
             if let Err(error) = &result {
-                tracing::warn!(kind = "Workspace", object = name, reason = error.reason.as_str(), "{error}");
+                tracing::warn!(
+                    kind = "Workspace",
+                    object = name,
+                    reason = error.reason.as_str(),
+                    "{error}"
+                );
             }
             tracked.next_check = result.is_err().then_some(now + RETRY);
             if is_poll_due {
@@ -188,7 +237,11 @@ async fn wake_if_needed(
     }
     if summary.must_resume {
         annotations.insert(CREATE_PENDING, None);
-        tracing::info!(kind = "Workspace", object = name, "resuming a first apply that was interrupted");
+        tracing::info!(
+            kind = "Workspace",
+            object = name,
+            "resuming a first apply that was interrupted"
+        );
     }
     // Removing `CREATE_PENDING` does not wake the runner, so another annotation must change.
     if summary.must_resume || is_poll_due {
@@ -199,16 +252,28 @@ async fn wake_if_needed(
     }
     let patch = Patch::Merge(json!({"metadata": {"annotations": annotations}}));
     let patched = api.patch(name, &PatchParams::default(), &patch).await;
-    patched.map(drop).map_err(|error| Error::kube(format_args!("wake Workspace {name}"), &error))
+    patched
+        .map(drop)
+        .map_err(|error| Error::kube(format_args!("wake Workspace {name}"), &error))
 }
 
 /// A digest of the Secrets' versions. Returns `None` for a Workspace that reads no Secret.
-async fn secret_versions(kube: &kube::Client, secrets: &BTreeSet<(String, String)>) -> Result<Option<String>, Error> {
+async fn secret_versions(
+    kube: &kube::Client,
+    secrets: &BTreeSet<(String, String)>,
+) -> Result<Option<String>, Error> {
     let mut versions = Vec::new();
     for (namespace, name) in secrets {
-        let found = Api::<Named<Secret>>::namespaced(kube.clone(), namespace).get_opt(name).await;
-        let found = found.map_err(|error| Error::kube(format_args!("read Secret {namespace}/{name}"), &error))?;
-        versions.push(found.and_then(|secret| secret.resource_version()).unwrap_or_default());
+        let found = Api::<Named<Secret>>::namespaced(kube.clone(), namespace)
+            .get_opt(name)
+            .await;
+        let found = found
+            .map_err(|error| Error::kube(format_args!("read Secret {namespace}/{name}"), &error))?;
+        versions.push(
+            found
+                .and_then(|secret| secret.resource_version())
+                .unwrap_or_default(),
+        );
     }
     Ok((!versions.is_empty()).then(|| short_digest(&versions.join(" "))))
 }

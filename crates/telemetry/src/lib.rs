@@ -27,15 +27,29 @@ use tracing_subscriber::prelude::*;
 
 /// Sends logs to stderr, one JSON object per line. `debug` applies only to Slipway's own crates.
 pub fn init_logs(debug: bool) {
-    let own = if debug { LevelFilter::DEBUG } else { LevelFilter::INFO };
+    let own = if debug {
+        LevelFilter::DEBUG
+    } else {
+        LevelFilter::INFO
+    };
     // The client libraries log expected 404s as errors, and quote bodies that they cannot parse,
     // which may hold secrets. Their failures reach our own logs as errors with safe text.
-    let silent = ["vaultrs", "rustify", "kube_client", "kube_runtime"].map(|target| (target, LevelFilter::OFF));
+    let silent = ["vaultrs", "rustify", "kube_client", "kube_runtime"]
+        .map(|target| (target, LevelFilter::OFF));
     // A target matches by prefix, so "slipway" covers all of the workspace's libraries.
-    let filter = Targets::new().with_default(LevelFilter::WARN).with_target("slipway", own).with_targets(silent);
-    let json = tracing_subscriber::fmt::layer().json().flatten_event(true).with_span_list(false);
+    let filter = Targets::new()
+        .with_default(LevelFilter::WARN)
+        .with_target("slipway", own)
+        .with_targets(silent);
+    let json = tracing_subscriber::fmt::layer()
+        .json()
+        .flatten_event(true)
+        .with_span_list(false);
     // A second call in one process keeps the first subscriber.
-    let _ = tracing_subscriber::registry().with(json.with_writer(std::io::stderr)).with(filter).try_init();
+    let _ = tracing_subscriber::registry()
+        .with(json.with_writer(std::io::stderr))
+        .with(filter)
+        .try_init();
 }
 
 /// Completes on SIGTERM or SIGINT.
@@ -64,10 +78,15 @@ pub fn parse_listen_address(text: &str) -> Result<Option<SocketAddr>, BadListenA
         return Ok(None);
     }
     let address = match text.strip_prefix(':') {
-        Some(port) => port.parse().ok().map(|port: u16| (Ipv4Addr::UNSPECIFIED, port).into()),
+        Some(port) => port
+            .parse()
+            .ok()
+            .map(|port: u16| (Ipv4Addr::UNSPECIFIED, port).into()),
         None => text.parse().ok(),
     };
-    address.map(Some).ok_or_else(|| BadListenAddress(text.to_owned()))
+    address
+        .map(Some)
+        .ok_or_else(|| BadListenAddress(text.to_owned()))
 }
 
 /// Serves `/metrics`, `/healthz` and `/readyz` until the future is dropped.
@@ -93,7 +112,11 @@ pub async fn serve(
             std::future::ready(Ok::<_, Infallible>(response))
         });
         // The timer enables hyper's limit on how long a client may take to send its headers.
-        tokio::spawn(http1::Builder::new().timer(TokioTimer::new()).serve_connection(TokioIo::new(stream), service));
+        tokio::spawn(
+            http1::Builder::new()
+                .timer(TokioTimer::new())
+                .serve_connection(TokioIo::new(stream), service),
+        );
     }
 }
 
@@ -105,16 +128,26 @@ fn respond(path: &str, registry: &Registry, ready: bool) -> Response<Full<Bytes>
             let mut text = String::new();
             match prometheus_client::encoding::text::encode(&mut text, registry) {
                 Ok(()) => (StatusCode::OK, OPEN_METRICS, text),
-                Err(_) => (StatusCode::INTERNAL_SERVER_ERROR, PLAIN, "cannot encode the metrics\n".into()),
+                Err(_) => (
+                    StatusCode::INTERNAL_SERVER_ERROR,
+                    PLAIN,
+                    "cannot encode the metrics\n".into(),
+                ),
             }
         }
         "/readyz" if !ready => (StatusCode::SERVICE_UNAVAILABLE, PLAIN, "not ready\n".into()),
         "/healthz" | "/readyz" => (StatusCode::OK, PLAIN, "ok\n".into()),
-        _ => (StatusCode::NOT_FOUND, PLAIN, "try /metrics, /healthz or /readyz\n".into()),
+        _ => (
+            StatusCode::NOT_FOUND,
+            PLAIN,
+            "try /metrics, /healthz or /readyz\n".into(),
+        ),
     };
     let mut response = Response::new(Full::from(body));
     *response.status_mut() = status;
-    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+        .headers_mut()
+        .insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
     response
 }
 
@@ -125,8 +158,14 @@ mod tests {
     #[test]
     fn listen_addresses_take_the_go_form_and_empty_is_off() {
         assert_eq!(parse_listen_address(""), Ok(None));
-        assert_eq!(parse_listen_address(":8080"), Ok("0.0.0.0:8080".parse().ok()));
-        assert_eq!(parse_listen_address("[::1]:80"), Ok("[::1]:80".parse().ok()));
+        assert_eq!(
+            parse_listen_address(":8080"),
+            Ok("0.0.0.0:8080".parse().ok())
+        );
+        assert_eq!(
+            parse_listen_address("[::1]:80"),
+            Ok("[::1]:80".parse().ok())
+        );
         for bad in ["8080", ":", ":65536", "localhost"] {
             assert_eq!(parse_listen_address(bad), Err(BadListenAddress(bad.into())));
         }
@@ -135,6 +174,13 @@ mod tests {
     #[test]
     fn a_server_that_is_not_ready_is_still_healthy() {
         let status = |path, ready| respond(path, &Registry::default(), ready).status().as_u16();
-        assert_eq!([status("/healthz", false), status("/readyz", false), status("/readyz", true)], [200, 503, 200]);
+        assert_eq!(
+            [
+                status("/healthz", false),
+                status("/readyz", false),
+                status("/readyz", true)
+            ],
+            [200, 503, 200]
+        );
     }
 }

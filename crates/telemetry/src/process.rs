@@ -20,7 +20,12 @@ pub struct ProcessMetrics {
 impl ProcessMetrics {
     /// Call this when the process starts, because it records the start time.
     pub fn at_start() -> Self {
-        Self { started: SystemTime::now().duration_since(UNIX_EPOCH).ok().map(|since| since.as_secs_f64()) }
+        Self {
+            started: SystemTime::now()
+                .duration_since(UNIX_EPOCH)
+                .ok()
+                .map(|since| since.as_secs_f64()),
+        }
     }
 }
 
@@ -30,16 +35,38 @@ impl Collector for ProcessMetrics {
             metric.encode(encoder.encode_descriptor(name, help, None, metric.metric_type())?)
         };
         if let Some(seconds) = cpu_seconds() {
-            write("process_cpu_seconds", "User and system CPU time", &ConstCounter::new(seconds))?;
+            write(
+                "process_cpu_seconds",
+                "User and system CPU time",
+                &ConstCounter::new(seconds),
+            )?;
         }
         let bytes = |label| number_after("/proc/self/status", label).map(|kib| kib * 1024.0);
-        let open_files = fs::read_dir("/proc/self/fd").ok().map(|files| files.count() as f64);
+        let open_files = fs::read_dir("/proc/self/fd")
+            .ok()
+            .map(|files| files.count() as f64);
         for (name, help, value) in [
-            ("process_resident_memory_bytes", "Memory in use", bytes("VmRSS:")),
-            ("process_virtual_memory_bytes", "Address space in use", bytes("VmSize:")),
+            (
+                "process_resident_memory_bytes",
+                "Memory in use",
+                bytes("VmRSS:"),
+            ),
+            (
+                "process_virtual_memory_bytes",
+                "Address space in use",
+                bytes("VmSize:"),
+            ),
             ("process_open_fds", "Open files", open_files),
-            ("process_max_fds", "The limit on open files", number_after("/proc/self/limits", "Max open files")),
-            ("process_start_time_seconds", "When the process started, in Unix time", self.started),
+            (
+                "process_max_fds",
+                "The limit on open files",
+                number_after("/proc/self/limits", "Max open files"),
+            ),
+            (
+                "process_start_time_seconds",
+                "When the process started, in Unix time",
+                self.started,
+            ),
         ] {
             if let Some(value) = value {
                 write(name, help, &ConstGauge::new(value))?;

@@ -1,8 +1,8 @@
 //! The function protocol's messages, and `google.protobuf.Struct` read and written as bytes.
 //!
-//! A request carries every observed object whole, and a reconcile needs a few fields of each. Building
-//! trees would cost more than all the rest of the reconcile, so objects are read in place and output is
-//! encoded directly.
+//! A request carries every observed object whole, and a reconcile needs a few fields of each.
+//! Building trees would cost more than all the rest of the reconcile, so objects are read in place
+//! and output is encoded directly.
 
 pub mod proto;
 mod reader;

@@ -6,7 +6,10 @@ include!(concat!(env!("OUT_DIR"), "/apiextensions.r#fn.proto.v1.rs"));
 
 impl Resource {
     pub fn new(object: impl Into<bytes::Bytes>) -> Self {
-        Self { resource: Some(object.into()), ..Self::default() }
+        Self {
+            resource: Some(object.into()),
+            ..Self::default()
+        }
     }
 
     /// The object, as an encoded `Struct`.

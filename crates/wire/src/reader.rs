@@ -30,7 +30,10 @@ pub struct Reader {
 
 impl Reader {
     pub fn object<'a>(&'a self, bytes: &'a [u8]) -> Object<'a> {
-        Object(Fields { rest: bytes, reader: self })
+        Object(Fields {
+            rest: bytes,
+            reader: self,
+        })
     }
 
     /// Tells whether everything that was looked at could be read.
@@ -45,7 +48,9 @@ impl Reader {
     }
 
     fn text<'a>(&self, bytes: &'a [u8]) -> Option<&'a str> {
-        str::from_utf8(bytes).ok().or_else(|| self.fail(WireError::Malformed))
+        str::from_utf8(bytes)
+            .ok()
+            .or_else(|| self.fail(WireError::Malformed))
     }
 }
 
@@ -76,8 +81,11 @@ impl<'a> Object<'a> {
     pub fn pick<const N: usize>(self, keys: [&str; N]) -> [Option<Node<'a>>; N] {
         let mut found = [None; N];
         for (key, value) in self.raw_entries() {
-            // Most keys of one length differ in their first byte, which spares the call of a comparison.
-            let is_it = |wanted: &&str| wanted.as_bytes().first() == key.first() && wanted.as_bytes() == key;
+            // Most keys of one length differ in their first byte, which spares the call of a
+            // comparison.
+            let is_it = |wanted: &&str| {
+                wanted.as_bytes().first() == key.first() && wanted.as_bytes() == key
+            };
             if let Some(slot) = keys.iter().position(is_it) {
                 found[slot] = Some(value);
             }
@@ -86,7 +94,8 @@ impl<'a> Object<'a> {
     }
 
     pub fn at(self, path: &[&str]) -> Option<Node<'a>> {
-        path.iter().try_fold(Node::Object(self), |node, key| node.get(key))
+        path.iter()
+            .try_fold(Node::Object(self), |node, key| node.get(key))
     }
 
     pub fn str(self, key: &str) -> Option<&'a str> {
@@ -95,8 +104,9 @@ impl<'a> Object<'a> {
 
     pub fn entries(self) -> impl Iterator<Item = (&'a str, Node<'a>)> {
         let Self(fields) = self;
-        (self.raw_entries())
-            .filter_map(move |(key, value)| Some((fields.reader.text(key)?, fields.nested(value).into_node()?)))
+        (self.raw_entries()).filter_map(move |(key, value)| {
+            Some((fields.reader.text(key)?, fields.nested(value).into_node()?))
+        })
     }
 
     pub fn is_empty(self) -> bool {
@@ -124,11 +134,19 @@ impl<'a> List<'a> {
 
 impl<'a> Node<'a> {
     pub fn as_str(self) -> Option<&'a str> {
-        if let Self::String(text) = self { Some(text) } else { None }
+        if let Self::String(text) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub fn as_object(self) -> Option<Object<'a>> {
-        if let Self::Object(object) = self { Some(object) } else { None }
+        if let Self::Object(object) = self {
+            Some(object)
+        } else {
+            None
+        }
     }
 
     pub fn is_true(self) -> bool {
@@ -146,8 +164,14 @@ impl<'a> Node<'a> {
 
     /// The items of a list that are objects.
     pub fn objects(self) -> impl Iterator<Item = Object<'a>> {
-        let list = if let Self::List(list) = self { Some(list) } else { None };
-        list.into_iter().flat_map(List::iter).filter_map(Node::as_object)
+        let list = if let Self::List(list) = self {
+            Some(list)
+        } else {
+            None
+        };
+        list.into_iter()
+            .flat_map(List::iter)
+            .filter_map(Node::as_object)
     }
 
     /// Builds a tree. Whole numbers come out as integers.
@@ -159,14 +183,18 @@ impl<'a> Node<'a> {
         match self {
             Self::Null => Value::Null,
             Self::Bool(value) => Value::Bool(value),
-            Self::Number(n) if n.fract() == 0.0 && n.abs() <= MAX_EXACT_INTEGER => Value::from(n as i64),
+            Self::Number(n) if n.fract() == 0.0 && n.abs() <= MAX_EXACT_INTEGER => {
+                Value::from(n as i64)
+            }
             Self::Number(n) => Number::from_f64(n).map_or(Value::Null, Value::Number),
             Self::String(text) => Value::from(text),
             Self::Object(Object(fields)) | Self::List(List(fields)) if depth >= MAX_DEPTH => {
                 fields.reader.fail(WireError::TooDeep).unwrap_or_default()
             }
             Self::Object(object) => {
-                let entries = object.entries().map(|(key, value)| (key.to_owned(), value.to_json_at(depth + 1)));
+                let entries = object
+                    .entries()
+                    .map(|(key, value)| (key.to_owned(), value.to_json_at(depth + 1)));
                 Value::Object(entries.collect::<Map<_, _>>())
             }
             Self::List(list) => list.iter().map(|item| item.to_json_at(depth + 1)).collect(),
@@ -186,7 +214,10 @@ struct Fields<'a> {
 
 impl<'a> Fields<'a> {
     fn nested(self, rest: &'a [u8]) -> Self {
-        Self { rest, reader: self.reader }
+        Self {
+            rest,
+            reader: self.reader,
+        }
     }
 
     /// The next key and value of a `Struct`. Skipping entries is most of what a reconcile does.
@@ -217,10 +248,14 @@ impl<'a> Fields<'a> {
                 _ => {}
             }
         }
-        Some(((key.unwrap_or_default(), value.unwrap_or_default()), self.rest))
+        Some((
+            (key.unwrap_or_default(), value.unwrap_or_default()),
+            self.rest,
+        ))
     }
 
-    /// The next field's tag and payload. Tags that no `Struct` message uses all come back as `u8::MAX`.
+    /// The next field's tag and payload. Tags that no `Struct` message uses all come back as
+    /// `u8::MAX`.
     #[inline]
     fn next_field(&mut self) -> Option<(u8, &'a [u8])> {
         let field = *self.rest.first()?;
@@ -238,7 +273,9 @@ impl<'a> Fields<'a> {
     }
 
     fn any_field(&mut self) -> Option<(u8, &'a [u8])> {
-        let field = u32::try_from(varint(&mut self.rest)?).ok().filter(|field| *field >= 8)?;
+        let field = u32::try_from(varint(&mut self.rest)?)
+            .ok()
+            .filter(|field| *field >= 8)?;
         let length = match field & 7 {
             0 => {
                 let mut after = self.rest;
@@ -297,12 +334,15 @@ fn usual_entry(bytes: &[u8]) -> Option<(Entry<'_>, &[u8])> {
     unread.is_empty().then_some(((key, value), rest))
 }
 
-/// The payload of `field` and the bytes after it, if its length takes one byte or two, as nearly all do.
+/// The payload of `field` and the bytes after it, if its length takes one byte or two, as nearly
+/// all do.
 #[inline(always)]
 fn short_field(bytes: &[u8], field: u8) -> Option<(&[u8], &[u8])> {
     match *bytes.strip_prefix(&[field])? {
         [length @ 0..0x80, ref rest @ ..] => rest.split_at_checked(length.into()),
-        [low, high @ 0..0x80, ref rest @ ..] => rest.split_at_checked(usize::from(high) << 7 | usize::from(low & 0x7f)),
+        [low, high @ 0..0x80, ref rest @ ..] => {
+            rest.split_at_checked(usize::from(high) << 7 | usize::from(low & 0x7f))
+        }
         _ => None,
     }
 }

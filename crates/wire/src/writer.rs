@@ -20,7 +20,9 @@ pub struct Writer {
 
 impl Writer {
     pub fn with_capacity(capacity: usize) -> Self {
-        Self { bytes: Vec::with_capacity(capacity) }
+        Self {
+            bytes: Vec::with_capacity(capacity),
+        }
     }
 
     pub fn into_bytes(self) -> Vec<u8> {
@@ -78,9 +80,11 @@ impl Writer {
             Value::Bool(value) => self.bool(*value),
             Value::Number(number) => self.node(number.as_f64().map_or(Node::Null, Node::Number)),
             Value::String(text) => self.string(text),
-            Value::Array(items) => {
-                self.list(|list| items.iter().for_each(|item| list.item(|writer| writer.json(item))))
-            }
+            Value::Array(items) => self.list(|list| {
+                items
+                    .iter()
+                    .for_each(|item| list.item(|writer| writer.json(item)))
+            }),
             Value::Object(_) => self.object(|writer| writer.json_entries(value)),
         }
     }

@@ -14,14 +14,23 @@ fn to_prost(value: &Value) -> prost_types::Value {
         Value::Bool(value) => Kind::BoolValue(*value),
         Value::Number(number) => Kind::NumberValue(number.as_f64().unwrap()),
         Value::String(text) => Kind::StringValue(text.clone()),
-        Value::Array(items) => Kind::ListValue(ListValue { values: items.iter().map(to_prost).collect() }),
+        Value::Array(items) => Kind::ListValue(ListValue {
+            values: items.iter().map(to_prost).collect(),
+        }),
         Value::Object(_) => Kind::StructValue(to_struct(value)),
     };
     prost_types::Value { kind: Some(kind) }
 }
 
 fn to_struct(object: &Value) -> Struct {
-    Struct { fields: object.as_object().unwrap().iter().map(|(key, value)| (key.clone(), to_prost(value))).collect() }
+    Struct {
+        fields: object
+            .as_object()
+            .unwrap()
+            .iter()
+            .map(|(key, value)| (key.clone(), to_prost(value)))
+            .collect(),
+    }
 }
 
 /// A value without a kind is null, and JSON has no other place for a number that is not finite.
@@ -31,14 +40,20 @@ fn normalised(fields: Struct) -> Struct {
             Some(Kind::NumberValue(number)) if !number.is_finite() => Kind::NullValue(0),
             None | Some(Kind::NullValue(_)) => Kind::NullValue(0),
             Some(Kind::StructValue(fields)) => Kind::StructValue(normalised(fields)),
-            Some(Kind::ListValue(list)) => {
-                Kind::ListValue(ListValue { values: list.values.into_iter().map(value).collect() })
-            }
+            Some(Kind::ListValue(list)) => Kind::ListValue(ListValue {
+                values: list.values.into_iter().map(value).collect(),
+            }),
             Some(scalar) => scalar,
         };
         prost_types::Value { kind: Some(kind) }
     }
-    Struct { fields: fields.fields.into_iter().map(|(key, inner)| (key, value(inner))).collect() }
+    Struct {
+        fields: fields
+            .fields
+            .into_iter()
+            .map(|(key, inner)| (key, value(inner)))
+            .collect(),
+    }
 }
 
 fn objects() -> impl Strategy<Value = Value> {
@@ -51,9 +66,13 @@ fn objects() -> impl Strategy<Value = Value> {
         // Around the sizes at which a length takes another byte.
         prop_oneof![115..135usize, 16370..16390usize].prop_map(|length| "x".repeat(length).into()),
     ];
-    let object = |inner| prop::collection::btree_map(".{0,3}", inner, 0..5).prop_map(Value::from_iter);
+    let object =
+        |inner| prop::collection::btree_map(".{0,3}", inner, 0..5).prop_map(Value::from_iter);
     let value = scalar.prop_recursive(4, 24, 4, move |inner| {
-        prop_oneof![prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from), object(inner)]
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
+            object(inner)
+        ]
     });
     object(value.boxed())
 }
@@ -72,7 +91,8 @@ proptest! {
         }
     }
 
-    /// The reader may refuse what prost accepts, such as a value with two kinds, but never reads it otherwise.
+    /// The reader may refuse what prost accepts, such as a value with two kinds, but never reads it
+    /// otherwise.
     #[test]
     fn damaged_messages_are_refused_or_read_as_prost_does(object in objects(), damage in prop::collection::vec(any::<(u8, u8)>(), 1..3)) {
         let mut bytes = wire::encode(&object);
@@ -88,9 +108,17 @@ proptest! {
 
 #[test]
 fn the_last_of_two_equal_keys_wins_and_unknown_fields_are_skipped() {
-    let bytes = [wire::encode(&json!({"a": 1})), vec![0x78, 0x05], wire::encode(&json!({"a": 2}))].concat();
+    let bytes = [
+        wire::encode(&json!({"a": 1})),
+        vec![0x78, 0x05],
+        wire::encode(&json!({"a": 2})),
+    ]
+    .concat();
     assert_eq!(wire::decode(&bytes), Ok(json!({"a": 2})));
-    assert_eq!(Reader::default().object(&bytes).get("a").map(Node::to_json), Some(json!(2)));
+    assert_eq!(
+        Reader::default().object(&bytes).get("a").map(Node::to_json),
+        Some(json!(2))
+    );
 }
 
 /// The reader has a shorter way for entries that are written as usual.
@@ -102,18 +130,28 @@ fn an_entry_is_read_however_it_is_written() {
         (entry(&[&value, &key]), json!({"a": true, "z": 1})),
         (entry(&[&key, &unknown, &value]), json!({"a": true, "z": 1})),
         (entry(&[&key, &value, &unknown]), json!({"a": true, "z": 1})),
-        (entry(&[&[0x0a, 0x81, 0x80, 0, b'a'], &value]), json!({"a": true, "z": 1})),
+        (
+            entry(&[&[0x0a, 0x81, 0x80, 0, b'a'], &value]),
+            json!({"a": true, "z": 1}),
+        ),
         (entry(&[&value]), json!({"": true, "z": 1})),
         (entry(&[&key]), json!({"a": null, "z": 1})),
     ] {
         let bytes = [bytes, wire::encode(&json!({"z": 1}))].concat();
-        assert_eq!(Struct::decode(bytes.as_slice()).map(normalised), Ok(to_struct(&expected)));
+        assert_eq!(
+            Struct::decode(bytes.as_slice()).map(normalised),
+            Ok(to_struct(&expected))
+        );
         assert_eq!(wire::decode(&bytes), Ok(expected));
     }
-    assert_eq!(wire::decode(&entry(&[&key, &value, &value])), Err(WireError::Malformed));
+    assert_eq!(
+        wire::decode(&entry(&[&key, &value, &value])),
+        Err(WireError::Malformed)
+    );
 }
 
-/// Found by fuzzing: the first key is not UTF-8, which prost refuses although the second replaces it.
+/// Found by fuzzing: the first key is not UTF-8, which prost refuses although the second replaces
+/// it.
 #[test]
 fn an_entry_with_two_keys_is_refused() {
     let bytes = [0x0a, 6, 0x0a, 1, 0xff, 0x0a, 1, b'a'];

@@ -12,8 +12,14 @@ use crate::terraform::Module;
 const SIGN_ON_SECRET: &str = "TF_VAR_sign_on_client_secret";
 
 /// The edit's document is the Workspace's `spec.forProvider`.
-pub fn of_edit(workspace: &Workspace, api: &ClaimApi, edit: Edit<'_>, builds_cluster: bool) -> Option<Effect> {
-    let [old_module, module] = [edit.before, edit.after].map(|it| it["module"].as_str().unwrap_or_default());
+pub fn of_edit(
+    workspace: &Workspace,
+    api: &ClaimApi,
+    edit: Edit<'_>,
+    builds_cluster: bool,
+) -> Option<Effect> {
+    let [old_module, module] =
+        [edit.before, edit.after].map(|it| it["module"].as_str().unwrap_or_default());
     // Unless the source is inline, `module` is an address.
     if edit.path == ["module"]
         && edit.before["source"] == "Inline"
@@ -21,15 +27,26 @@ pub fn of_edit(workspace: &Workspace, api: &ClaimApi, edit: Edit<'_>, builds_clu
     {
         return Some(Effect::new(Destroys, loss));
     }
-    let unknown =
-        || Effect::new(Disruptive, "A Workspace applies any plan, and only Terraform can tell what this one is.");
+    let unknown = || {
+        Effect::new(
+            Disruptive,
+            "A Workspace applies any plan, and only Terraform can tell what this one is.",
+        )
+    };
     Some(match edit.path {
         ["varmap", "tags", ..] => Effect::IN_PLACE,
         _ if !builds_cluster => return None,
         ["destroyArgs"] if edit.old_value().is_null() => Effect::IN_PLACE,
-        ["env"] if without_sign_on(edit.old_value()).eq(without_sign_on(edit.new_value())) => Effect::IN_PLACE,
-        ["varmap", variable, ..] if Module::read(module).is_ok_and(|module| module.holds_fixed(variable)) => {
-            Effect::new(Refused, "The module refuses to change this, so every run of the Workspace would fail.")
+        ["env"] if without_sign_on(edit.old_value()).eq(without_sign_on(edit.new_value())) => {
+            Effect::IN_PLACE
+        }
+        ["varmap", variable, ..]
+            if Module::read(module).is_ok_and(|module| module.holds_fixed(variable)) =>
+        {
+            Effect::new(
+                Refused,
+                "The module refuses to change this, so every run of the Workspace would fail.",
+            )
         }
         ["varmap", ..] => match api.effect_of(edit.within(&["varmap"])?) {
             Some(effect) => effect,
@@ -41,15 +58,27 @@ pub fn of_edit(workspace: &Workspace, api: &ClaimApi, edit: Edit<'_>, builds_clu
 }
 
 fn without_sign_on(environment: &Value) -> impl Iterator<Item = &Value> {
-    environment.as_array().into_iter().flatten().filter(|variable| variable["name"] != SIGN_ON_SECRET)
+    environment
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|variable| variable["name"] != SIGN_ON_SECRET)
 }
 
 /// A sentence on what is lost if the `new` module takes the place of the `old` one.
 pub fn loss_between(old: &str, new: &str) -> Option<String> {
     let (old, new) = match [old, new].map(Module::read) {
         [Ok(old), Ok(new)] => (old, new),
-        [Err(error), _] => return Some(format!("The old module {error}, so it cannot be told what is lost.")),
-        [_, Err(error)] => return Some(format!("The new module {error}, so it cannot be told what is lost.")),
+        [Err(error), _] => {
+            return Some(format!(
+                "The old module {error}, so it cannot be told what is lost."
+            ));
+        }
+        [_, Err(error)] => {
+            return Some(format!(
+                "The new module {error}, so it cannot be told what is lost."
+            ));
+        }
     };
     let lost = old.lost_in(&new);
     if lost.is_empty() {

@@ -21,7 +21,12 @@ pub trait WorkspaceFailure {
 
 impl WorkspaceFailure for Failure<'_> {
     fn runner(&self) -> WorkspaceProvider {
-        if self.object.observed.api_version.starts_with("tf.upbound.io/") {
+        if self
+            .object
+            .observed
+            .api_version
+            .starts_with("tf.upbound.io/")
+        {
             WorkspaceProvider::Terraform
         } else {
             WorkspaceProvider::OpenTofu
@@ -51,7 +56,11 @@ impl WorkspaceFailure for Failure<'_> {
             WorkspaceProvider::OpenTofu => ("tofu", "/tofu"),
             WorkspaceProvider::Terraform => ("terraform", "/tf"),
         };
-        let uid = self.object.observed.text_at(&["metadata", "uid"]).unwrap_or("<Workspace uid>");
+        let uid = self
+            .object
+            .observed
+            .text_at(&["metadata", "uid"])
+            .unwrap_or("<Workspace uid>");
         format!("`{program} {arguments}` in the runner pod's folder {folder}/{uid}")
     }
 }

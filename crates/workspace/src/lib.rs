@@ -1,8 +1,10 @@
-//! The default builder: a Workspace of provider-opentofu or provider-terraform, which runs a Terraform module.
+//! The default builder: a Workspace of provider-opentofu or provider-terraform, which runs a
+//! Terraform module.
 //!
-//! Each cloud has a [`Workspace`] value with its module, and the engine sees only the trait [`Builder`]. This crate
-//! knows what is true of any module: when a live Workspace may get a new revision, which claim fields a module would
-//! ignore, how the runner reports errors, and what an edit of a Workspace does.
+//! Each cloud has a [`Workspace`] value with its module, and the engine sees only the trait
+//! [`Builder`]. This crate knows what is true of any module: when a live Workspace may get a new
+//! revision, which claim fields a module would ignore, how the runner reports errors, and what an
+//! edit of a Workspace does.
 
 mod blueprint_check;
 pub mod diagnoses;
@@ -38,7 +40,8 @@ const ENTRY: &str = "workspace";
 pub struct Workspace {
     /// The built-in module as one file, which is all that an inline Workspace can hold.
     pub module: &'static str,
-    /// The end of `module`, which only OpenTofu gets, because Terraform 1.5 cannot import on a condition.
+    /// The end of `module`, which only OpenTofu gets, because Terraform 1.5 cannot import on a
+    /// condition.
     pub imports: &'static str,
     /// It rises with every change of the module.
     pub revision: u32,
@@ -48,7 +51,10 @@ impl Workspace {
     pub fn module_for(&self, runner: WorkspaceProvider) -> &'static str {
         match runner {
             WorkspaceProvider::OpenTofu => self.module,
-            WorkspaceProvider::Terraform => self.module.strip_suffix(self.imports).unwrap_or(self.module),
+            WorkspaceProvider::Terraform => self
+                .module
+                .strip_suffix(self.imports)
+                .unwrap_or(self.module),
         }
     }
 }
@@ -67,7 +73,9 @@ impl Builder for Workspace {
     }
 
     fn looks_auxiliary(&self, object: &Observed<'_>) -> bool {
-        module_of(object).is_some_and(|text| !Module::read(text).is_ok_and(|module| module.has_output("clusterID")))
+        module_of(object).is_some_and(|text| {
+            !Module::read(text).is_ok_and(|module| module.has_output("clusterID"))
+        })
     }
 
     fn check_blueprint(&self, blueprint: &Blueprint, published: &[&str]) -> Vec<Diagnostic> {
@@ -78,7 +86,11 @@ impl Builder for Workspace {
         self.revision
     }
 
-    fn choose_module(&self, offer: &ModuleOffer<'_>, diagnostics: &mut Diagnostics) -> ModuleChoice {
+    fn choose_module(
+        &self,
+        offer: &ModuleOffer<'_>,
+        diagnostics: &mut Diagnostics,
+    ) -> ModuleChoice {
         revision::choose(self, offer, diagnostics)
     }
 
@@ -86,12 +98,19 @@ impl Builder for Workspace {
         field_support::check(support, diagnostics);
     }
 
-    fn complete(&self, mut rendered: Vec<u8>, observed: Option<&Observed<'_>>, layout: Option<&Layout>) -> Vec<u8> {
+    fn complete(
+        &self,
+        mut rendered: Vec<u8>,
+        observed: Option<&Observed<'_>>,
+        layout: Option<&Layout>,
+    ) -> Vec<u8> {
         if let Some(layout) = layout {
             rendered = recovery::with_variables(rendered, &layout.extra_variables);
         }
         match observed {
-            Some(observed) => polling::annotated(rendered, observed, layout.and_then(|layout| layout.polling)),
+            Some(observed) => {
+                polling::annotated(rendered, observed, layout.and_then(|layout| layout.polling))
+            }
             None => rendered,
         }
     }
@@ -117,8 +136,8 @@ impl Builder for Workspace {
     }
 }
 
-/// Whether this is a Workspace beside the one that builds the cluster, which is named `workspace` or reads the module.
-/// In a blueprint with neither, any Workspace may be the cluster's.
+/// Whether this is a Workspace beside the one that builds the cluster, which is named `workspace`
+/// or reads the module. In a blueprint with neither, any Workspace may be the cluster's.
 fn is_auxiliary(blueprint: &Blueprint, key: &str) -> bool {
     let name = entry_of(key);
     let workspaces = || blueprint.entries.iter().filter(|entry| entry.kind == KIND);

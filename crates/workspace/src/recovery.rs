@@ -17,7 +17,8 @@ const TAKEN: &str = "taken";
 
 #[derive(Default)]
 pub struct Recovery {
-    /// Whether the cluster has never been built, so that what an earlier attempt left may be imported or removed.
+    /// Whether the cluster has never been built, so that what an earlier attempt left may be
+    /// imported or removed.
     pub is_first_build: bool,
     /// The addresses whose names the last run of a first build found taken.
     pub taken: BTreeSet<String>,
@@ -28,13 +29,21 @@ pub struct Recovery {
 impl Recovery {
     /// The variables that differ from their defaults, for a layout's `extra_variables`.
     pub fn into_variables(self) -> Map<String, Value> {
-        let Self { is_first_build, taken, dropped_tags } = self;
+        let Self {
+            is_first_build,
+            taken,
+            dropped_tags,
+        } = self;
         let variables = [
             is_first_build.then_some(("first_build", json!(true))),
             (!taken.is_empty()).then(|| (TAKEN, json!(taken))),
             (!dropped_tags.is_empty()).then(|| ("dropped_tags", json!(dropped_tags))),
         ];
-        variables.into_iter().flatten().map(|(name, value)| (name.to_owned(), value)).collect()
+        variables
+            .into_iter()
+            .flatten()
+            .map(|(name, value)| (name.to_owned(), value))
+            .collect()
     }
 }
 
@@ -52,12 +61,22 @@ pub(crate) fn with_variables(desired: Vec<u8>, variables: &Map<String, Value>) -
     if variables.is_empty() {
         return desired;
     }
-    let Ok(mut workspace) = wire::decode(&desired) else { return desired };
-    let Some(arguments) = workspace.pointer_mut("/spec/forProvider") else { return desired };
-    let Some(module) = arguments["module"].as_str().and_then(|text| Module::read(text).ok()) else { return desired };
+    let Ok(mut workspace) = wire::decode(&desired) else {
+        return desired;
+    };
+    let Some(arguments) = workspace.pointer_mut("/spec/forProvider") else {
+        return desired;
+    };
+    let Some(module) = arguments["module"]
+        .as_str()
+        .and_then(|text| Module::read(text).ok())
+    else {
+        return desired;
+    };
     for (name, value) in variables.iter().filter(|(name, _)| module.declares(name)) {
         merge(arguments, json!({"varmap": {name: value}}));
-        // A destroy reads every data source first, and would stop at one for something that has gone already.
+        // A destroy reads every data source first, and would stop at one for something that has
+        // gone already.
         if name == TAKEN {
             add_destroy_argument(arguments, "-var=taken=[]");
         }
@@ -67,5 +86,9 @@ pub(crate) fn with_variables(desired: Vec<u8>, variables: &Map<String, Value>) -
 
 fn add_destroy_argument(arguments: &mut Value, argument: &str) {
     let earlier = arguments["destroyArgs"].as_array().into_iter().flatten();
-    arguments["destroyArgs"] = earlier.filter(|it| *it != argument).cloned().chain([argument.into()]).collect();
+    arguments["destroyArgs"] = earlier
+        .filter(|it| *it != argument)
+        .cloned()
+        .chain([argument.into()])
+        .collect();
 }

@@ -13,39 +13,70 @@ use super::vault::certificates;
 use crate::cli::connection::{Failure, ambiguous};
 
 pub async fn kubeconfig(arguments: &Arguments) -> Result<String, Failure> {
-    let extra_cas = arguments.certificate_authority.as_deref().map(certificates).transpose()?;
+    let extra_cas = arguments
+        .certificate_authority
+        .as_deref()
+        .map(certificates)
+        .transpose()?;
     let (mount, path) = match &arguments.vault_path {
         Some(path) => (arguments.vault_mount.clone(), path.clone()),
         None => entry_of_claim(arguments).await?,
     };
     let entry = arguments.vault.read(&mount, &path).await?;
-    let credentials = Credentials::from_entry(|key| entry.get(key).map(ExposeSecret::expose_secret)).map_err(failed)?;
-    let network = Network { proxy: arguments.proxy_url.clone(), extra_cas, ..Network::default() };
-    let session = Connector::default().connect(&network, &credentials).await.map_err(failed)?;
+    let credentials =
+        Credentials::from_entry(|key| entry.get(key).map(ExposeSecret::expose_secret))
+            .map_err(failed)?;
+    let network = Network {
+        proxy: arguments.proxy_url.clone(),
+        extra_cas,
+        ..Network::default()
+    };
+    let session = Connector::default()
+        .connect(&network, &credentials)
+        .await
+        .map_err(failed)?;
     let config = manifest::parse_one(session.kubeconfig().expose_secret()).unwrap_or_default();
     Ok(manifest::to_yaml(&renamed(&config, &path)))
 }
 
 /// The mount and the path of the cluster's Vault entry, from the claim's status.
 async fn entry_of_claim(arguments: &Arguments) -> Result<(String, String), Failure> {
-    let (hub, namespace) = arguments.connection.lookup(arguments.namespace.as_deref()).await?;
+    let (hub, namespace) = arguments
+        .connection
+        .lookup(arguments.namespace.as_deref())
+        .await?;
     let name = &arguments.target.name;
     let mut claims = Vec::new();
     let apis = KINDS.into_iter().map(|kind| kind.api());
-    for api in apis.filter(|api| arguments.target.api.is_none_or(|named| named.kind == api.kind)) {
-        claims.extend(hub.get((API_VERSION, api.kind), Some(&namespace), name).await?);
+    for api in apis.filter(|api| {
+        arguments
+            .target
+            .api
+            .is_none_or(|named| named.kind == api.kind)
+    }) {
+        claims.extend(
+            hub.get((API_VERSION, api.kind), Some(&namespace), name)
+                .await?,
+        );
     }
     let entry = match claims.as_slice() {
         [claim] => &claim["status"]["connection"]["vault"],
         [] => {
-            let remedy = "check -n and --context. For a cluster that has no claim, pass --vault-path";
-            return Err(Failure::new(format!("there is no cluster {name} in the namespace {namespace}"), remedy));
+            let remedy =
+                "check -n and --context. For a cluster that has no claim, pass --vault-path";
+            return Err(Failure::new(
+                format!("there is no cluster {name} in the namespace {namespace}"),
+                remedy,
+            ));
         }
         _ => return Err(ambiguous(&namespace, name)),
     };
     if entry["path"].text().is_empty() {
         let message = format!("the credentials of {name} have not reached Vault yet");
-        return Err(Failure::new(message, format!("see `slipway status -n {namespace} {name}`")));
+        return Err(Failure::new(
+            message,
+            format!("see `slipway status -n {namespace} {name}`"),
+        ));
     }
     Ok((entry["mount"].text().into(), entry["path"].text().into()))
 }
@@ -75,11 +106,15 @@ fn failed(error: spoke::Error) -> Failure {
         Route { host, cause } => Failure::new(format!("cannot reach {host}: {cause}"), route),
         Proxy { .. } => Failure::new(error, "check --proxy-url"),
         Tls { host, cause } => Failure::new(format!("cannot verify {host}: {cause}"), private_ca),
-        UntrustedCa { host } => {
-            Failure::new(format!("cannot verify {host}: its certificate is not from a trusted CA"), private_ca)
-        }
+        UntrustedCa { host } => Failure::new(
+            format!("cannot verify {host}: its certificate is not from a trusted CA"),
+            private_ca,
+        ),
         Settings(cause) => Failure::new(cause, "check --certificate-authority and --proxy-url"),
         Credentials(_) => Failure::new(error, "check that this is a cluster's own entry"),
-        _ => Failure::new(error, "if the admin user was removed or its password changed, use a ClusterAccess"),
+        _ => Failure::new(
+            error,
+            "if the admin user was removed or its password changed, use a ClusterAccess",
+        ),
     }
 }

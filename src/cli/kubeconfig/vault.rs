@@ -18,10 +18,20 @@ pub struct VaultFlags {
     #[arg(long, value_name = "URL", env = "VAULT_ADDR", hide_env_values = true)]
     vault_address: Option<String>,
     /// PEM certificates to trust for Vault, in place of the system's.
-    #[arg(long, value_name = "FILE", env = "VAULT_CACERT", hide_env_values = true)]
+    #[arg(
+        long,
+        value_name = "FILE",
+        env = "VAULT_CACERT",
+        hide_env_values = true
+    )]
     vault_ca_cert: Option<OsString>,
     /// The Vault namespace.
-    #[arg(long, value_name = "NAME", env = "VAULT_NAMESPACE", hide_env_values = true)]
+    #[arg(
+        long,
+        value_name = "NAME",
+        env = "VAULT_NAMESPACE",
+        hide_env_values = true
+    )]
     vault_namespace: Option<String>,
 }
 
@@ -41,14 +51,32 @@ impl VaultFlags {
 
     /// A variable that is set and empty counts as unset, as it does for Vault's CLI.
     fn server(&self) -> Result<Server, Failure> {
-        let address = self.vault_address.clone().filter(|address| !address.is_empty());
-        let address = address
-            .ok_or_else(|| Failure::new("Vault's address is not known", "set VAULT_ADDR, or pass --vault-address"))?;
-        let namespace =
-            self.vault_namespace.as_deref().map(|name| name.trim_matches('/')).filter(|name| !name.is_empty());
+        let address = self
+            .vault_address
+            .clone()
+            .filter(|address| !address.is_empty());
+        let address = address.ok_or_else(|| {
+            Failure::new(
+                "Vault's address is not known",
+                "set VAULT_ADDR, or pass --vault-address",
+            )
+        })?;
+        let namespace = self
+            .vault_namespace
+            .as_deref()
+            .map(|name| name.trim_matches('/'))
+            .filter(|name| !name.is_empty());
         let ca_file = self.vault_ca_cert.as_ref().filter(|file| !file.is_empty());
-        let ca_bundle = ca_file.map(|file| certificates(Path::new(file))).transpose()?.map(String::into_bytes);
-        Ok(Server { address, allow_plain_http: false, namespace: namespace.map(Into::into), ca_bundle })
+        let ca_bundle = ca_file
+            .map(|file| certificates(Path::new(file)))
+            .transpose()?
+            .map(String::into_bytes);
+        Ok(Server {
+            address,
+            allow_plain_http: false,
+            namespace: namespace.map(Into::into),
+            ca_bundle,
+        })
     }
 }
 
@@ -63,22 +91,35 @@ fn explain(error: Error, entry: &str) -> Failure {
             "log in with a role that may: your team's for a grant, and for an admin login one with the policy \
              slipway-break-glass",
         ),
-        Error::PlainHttp => Failure::new("Vault's address is plain http: use https", CHECK_VARIABLES),
+        Error::PlainHttp => {
+            Failure::new("Vault's address is plain http: use https", CHECK_VARIABLES)
+        }
         Error::Settings(_) => Failure::new(error, CHECK_VARIABLES),
         Error::Path(_) => Failure::new(error, "correct the mount or the path"),
-        _ => Failure::new(error, "check VAULT_ADDR and VAULT_CACERT, and what `vault status` says"),
+        _ => Failure::new(
+            error,
+            "check VAULT_ADDR and VAULT_CACERT, and what `vault status` says",
+        ),
     }
 }
 
 pub fn certificates(file: &Path) -> Result<String, Failure> {
     std::fs::read_to_string(file).map_err(|error| {
-        Failure::new(format!("cannot read {}: {error}", file.display()), "name a file of PEM certificates")
+        Failure::new(
+            format!("cannot read {}: {error}", file.display()),
+            "name a file of PEM certificates",
+        )
     })
 }
 
 /// The token has no flag, because every user of the machine can read a command line.
 fn token() -> Result<SecretString, Failure> {
     let stored = || std::fs::read_to_string(std::env::home_dir()?.join(".vault-token")).ok();
-    let token = std::env::var("VAULT_TOKEN").ok().filter(|token| !token.is_empty()).or_else(stored);
-    token.map(Into::into).ok_or_else(|| Failure::new("you have no Vault token", LOG_IN))
+    let token = std::env::var("VAULT_TOKEN")
+        .ok()
+        .filter(|token| !token.is_empty())
+        .or_else(stored);
+    token
+        .map(Into::into)
+        .ok_or_else(|| Failure::new("you have no Vault token", LOG_IN))
 }

@@ -9,7 +9,17 @@ use super::{age, colour_of};
 use crate::cli::colour::{Colour, Palette};
 use crate::status::{Cluster, Who};
 
-const HEADINGS: [&str; 9] = ["NAMESPACE", "NAME", "REGION", "VERSION", "AGE", "STATE", "STAGE", "WHO", "CAUSE"];
+const HEADINGS: [&str; 9] = [
+    "NAMESPACE",
+    "NAME",
+    "REGION",
+    "VERSION",
+    "AGE",
+    "STATE",
+    "STAGE",
+    "WHO",
+    "CAUSE",
+];
 const AGE: usize = 4;
 const STATE: usize = 5;
 const CAUSE: usize = 8;
@@ -17,7 +27,8 @@ const MAX_CAUSE_CHARS: usize = 160;
 
 type Row = [String; HEADINGS.len()];
 
-/// Keeps what it has printed, so that a watch adds only rows that say something new, in columns that never narrow.
+/// Keeps what it has printed, so that a watch adds only rows that say something new, in columns
+/// that never narrow.
 pub struct Table {
     first_column: usize,
     palette: Palette,
@@ -29,7 +40,12 @@ pub struct Table {
 impl Table {
     pub fn new(shows_namespaces: bool, palette: Palette) -> Self {
         let first_column = usize::from(!shows_namespaces);
-        Self { first_column, palette, widths: HEADINGS.map(str::len), printed: HashMap::new() }
+        Self {
+            first_column,
+            palette,
+            widths: HEADINGS.map(str::len),
+            printed: HashMap::new(),
+        }
     }
 
     pub fn rows(&mut self, clusters: &[Cluster], now: Timestamp) -> String {
@@ -37,7 +53,12 @@ impl Table {
         let mut rows = Vec::from_iter(needs_headings.then(|| (HEADINGS.map(str::to_owned), None)));
         for cluster in clusters {
             let mut row = row_of(cluster);
-            if self.printed.insert((cluster.namespace.clone(), cluster.target()), row.clone()).as_ref() != Some(&row) {
+            if self
+                .printed
+                .insert((cluster.namespace.clone(), cluster.target()), row.clone())
+                .as_ref()
+                != Some(&row)
+            {
                 row[AGE] = age(cluster, now).unwrap_or_else(|| "-".into());
                 rows.push((row, colour_of(cluster.state)));
             }
@@ -45,13 +66,23 @@ impl Table {
         for (column, cell) in rows.iter().flat_map(|(row, _)| row.iter().enumerate()) {
             self.widths[column] = self.widths[column].max(cell.chars().count());
         }
-        rows.iter().map(|(row, colour)| self.line(row, *colour)).collect()
+        rows.iter()
+            .map(|(row, colour)| self.line(row, *colour))
+            .collect()
     }
 
     fn line(&self, row: &Row, colour: Option<Colour>) -> String {
-        let cells = row.iter().zip(self.widths).enumerate().skip(self.first_column).map(|(column, (cell, width))| {
-            self.palette.paint(&format!("{cell:width$}"), colour.filter(|_| column == STATE))
-        });
+        let cells = row
+            .iter()
+            .zip(self.widths)
+            .enumerate()
+            .skip(self.first_column)
+            .map(|(column, (cell, width))| {
+                self.palette.paint(
+                    &format!("{cell:width$}"),
+                    colour.filter(|_| column == STATE),
+                )
+            });
         format!("{}\n", cells.collect::<Vec<_>>().join("  ").trim_end())
     }
 }
@@ -63,14 +94,34 @@ fn row_of(cluster: &Cluster) -> Row {
         Who::Owner => Some("owner"),
         Who::Platform => Some("platform"),
     };
-    let cause = cluster.first_cause().or(cluster.passing_cause()).or(cluster.warnings.first());
+    let cause = cluster
+        .first_cause()
+        .or(cluster.passing_cause())
+        .or(cluster.warnings.first());
     let (target, state) = (cluster.target(), format!("{:?}", cluster.state));
     let versions = cluster.versions();
-    let (region, version, stage) = (cluster.region.as_deref(), versions.as_deref(), cluster.stage.as_deref());
+    let (region, version, stage) = (
+        cluster.region.as_deref(),
+        versions.as_deref(),
+        cluster.stage.as_deref(),
+    );
     let reason = cause.map(|cause| cause.reason.as_str());
-    let mut row =
-        [Some(cluster.namespace.as_str()), Some(&target), region, version, None, Some(&state), stage, who, reason]
-            .map(|cell| cell.filter(|cell| !cell.is_empty()).unwrap_or("-").replace(' ', "_"));
+    let mut row = [
+        Some(cluster.namespace.as_str()),
+        Some(&target),
+        region,
+        version,
+        None,
+        Some(&state),
+        stage,
+        who,
+        reason,
+    ]
+    .map(|cell| {
+        cell.filter(|cell| !cell.is_empty())
+            .unwrap_or("-")
+            .replace(' ', "_")
+    });
     // These reasons say only that there is a cause.
     if let Some(cause) = cause.filter(|cause| {
         matches!(
@@ -78,7 +129,10 @@ fn row_of(cluster: &Cluster) -> Row {
             Some(Reason::NotSynced | Reason::AcceptedWithWarnings | Reason::Upgrading)
         )
     }) {
-        row[CAUSE] = shortened(cause.message.trim_end_matches(NOBODY).trim_end(), MAX_CAUSE_CHARS);
+        row[CAUSE] = shortened(
+            cause.message.trim_end_matches(NOBODY).trim_end(),
+            MAX_CAUSE_CHARS,
+        );
     }
     row
 }

@@ -13,22 +13,62 @@ const MOST_LISTED: usize = 3;
 pub fn draw(cluster: &Cluster, now: Timestamp, palette: Palette) -> String {
     let state = |state: State| palette.paint(&format!("{state:?}"), colour_of(state));
     let age = age(cluster, now).map(|age| format!("{age} old"));
-    let facts: Vec<String> = [cluster.region.clone(), cluster.versions(), age].into_iter().flatten().collect();
-    let facts = if facts.is_empty() { String::new() } else { format!(" ({})", facts.join(", ")) };
-    let Cluster { kind, namespace, name, stages, .. } = cluster;
-    let mut lines = vec![format!("{kind} {namespace}/{name}{facts}: {}", state(cluster.state))];
+    let facts: Vec<String> = [cluster.region.clone(), cluster.versions(), age]
+        .into_iter()
+        .flatten()
+        .collect();
+    let facts = if facts.is_empty() {
+        String::new()
+    } else {
+        format!(" ({})", facts.join(", "))
+    };
+    let Cluster {
+        kind,
+        namespace,
+        name,
+        stages,
+        ..
+    } = cluster;
+    let mut lines = vec![format!(
+        "{kind} {namespace}/{name}{facts}: {}",
+        state(cluster.state)
+    )];
 
     let trunk = if stages.is_empty() { "   " } else { "│  " };
-    lines.extend(cluster.causes.iter().flat_map(|cause| words(cause, trunk, "", palette)));
-    lines.extend(cluster.warnings.iter().flat_map(|cause| words(cause, trunk, "Warning: ", palette)));
-    let width = stages.iter().map(|stage| stage.name.chars().count()).max().unwrap_or(0);
+    lines.extend(
+        cluster
+            .causes
+            .iter()
+            .flat_map(|cause| words(cause, trunk, "", palette)),
+    );
+    lines.extend(
+        cluster
+            .warnings
+            .iter()
+            .flat_map(|cause| words(cause, trunk, "Warning: ", palette)),
+    );
+    let width = stages
+        .iter()
+        .map(|stage| stage.name.chars().count())
+        .max()
+        .unwrap_or(0);
     for (stage, branch, trunk) in branches(stages) {
-        lines.push(format!("{branch}{:width$}  {}", stage.name, state(stage.state)));
+        lines.push(format!(
+            "{branch}{:width$}  {}",
+            stage.name,
+            state(stage.state)
+        ));
         let objects = objects_of(stage);
         let indent = format!("{trunk}{}", if objects.is_empty() { "  " } else { "│ " });
-        lines.extend(stage.causes.iter().flat_map(|cause| words(cause, &indent, "", palette)));
         lines.extend(
-            branches(&objects).map(|((what, its), branch, _)| format!("{trunk}{branch}{what}  {}", state(*its))),
+            stage
+                .causes
+                .iter()
+                .flat_map(|cause| words(cause, &indent, "", palette)),
+        );
+        lines.extend(
+            branches(&objects)
+                .map(|((what, its), branch, _)| format!("{trunk}{branch}{what}  {}", state(*its))),
         );
     }
     lines.extend(connection(cluster));
@@ -37,14 +77,34 @@ pub fn draw(cluster: &Cluster, now: Timestamp, palette: Palette) -> String {
 
 /// Each item, with the prefix of its first line and the prefix of its other lines.
 fn branches<T>(items: &[T]) -> impl Iterator<Item = (&T, &'static str, &'static str)> {
-    let ends = |index: usize| if index + 1 == items.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
-    items.iter().enumerate().map(move |(index, item)| (item, ends(index).0, ends(index).1))
+    let ends = |index: usize| {
+        if index + 1 == items.len() {
+            ("└─ ", "   ")
+        } else {
+            ("├─ ", "│  ")
+        }
+    };
+    items
+        .iter()
+        .enumerate()
+        .map(move |(index, item)| (item, ends(index).0, ends(index).1))
 }
 
-fn words(cause: &Cause, indent: &str, lead: &str, palette: Palette) -> impl Iterator<Item = String> {
-    let remedy =
-        cause.who.actor().zip(cause.remedy.as_ref()).map(|(actor, remedy)| {
-            format!("{indent}{}: {remedy}.", palette.paint(&actor.to_string(), Some(Colour::Bold)))
+fn words(
+    cause: &Cause,
+    indent: &str,
+    lead: &str,
+    palette: Palette,
+) -> impl Iterator<Item = String> {
+    let remedy = cause
+        .who
+        .actor()
+        .zip(cause.remedy.as_ref())
+        .map(|(actor, remedy)| {
+            format!(
+                "{indent}{}: {remedy}.",
+                palette.paint(&actor.to_string(), Some(Colour::Bold))
+            )
         });
     std::iter::once(format!("{indent}{lead}{}", cause.message)).chain(remedy)
 }
@@ -69,12 +129,19 @@ fn objects_of(stage: &Stage) -> Vec<(String, State)> {
 /// What the claim says of how to reach the cluster is out of date once a teardown has begun.
 fn connection(cluster: &Cluster) -> Vec<String> {
     let (connection, vault) = (&cluster.connection, &cluster.connection["vault"]);
-    let entry = vault["mount"].as_str().zip(vault["path"].as_str()).map(|(mount, path)| format!("{mount}/{path}"));
+    let entry = vault["mount"]
+        .as_str()
+        .zip(vault["path"].as_str())
+        .map(|(mount, path)| format!("{mount}/{path}"));
     let places = [
         ("API:", connection["apiURL"].text()),
         ("Console:", connection["consoleURL"].text()),
         ("Vault:", entry.as_deref().unwrap_or_default()),
     ];
-    let known = places.into_iter().filter(|(_, place)| !place.is_empty() && cluster.state != State::Deleting);
-    known.map(|(name, place)| format!("{name:8} {}", one_line(place))).collect()
+    let known = places
+        .into_iter()
+        .filter(|(_, place)| !place.is_empty() && cluster.state != State::Deleting);
+    known
+        .map(|(name, place)| format!("{name:8} {}", one_line(place)))
+        .collect()
 }

@@ -11,7 +11,8 @@ use slipway_engine::layout::Footprint;
 pub struct Size {
     pub nodes: [u64; 2],
     pub vcpus: [u64; 2],
-    /// The most nodes whose virtual CPUs are not counted, because the name of their size gives no number.
+    /// The most nodes whose virtual CPUs are not counted, because the name of their size gives no
+    /// number.
     pub nodes_of_unknown_size: u64,
 }
 
@@ -25,8 +26,14 @@ impl Size {
     pub fn of(footprint: &Footprint) -> Self {
         let sizes = footprint.node_groups.iter().map(|group| Self {
             nodes: group.count.map(u64::from),
-            vcpus: group.count.map(|count| u64::from(count) * u64::from(group.vcpus.unwrap_or_default())),
-            nodes_of_unknown_size: if group.vcpus.is_none() { group.count[1].into() } else { 0 },
+            vcpus: group
+                .count
+                .map(|count| u64::from(count) * u64::from(group.vcpus.unwrap_or_default())),
+            nodes_of_unknown_size: if group.vcpus.is_none() {
+                group.count[1].into()
+            } else {
+                0
+            },
         });
         sizes.fold(Self::default(), Add::add)
     }
@@ -51,6 +58,9 @@ impl Capacity {
     }
 
     pub fn total(all: impl Iterator<Item = Self>) -> Self {
-        all.fold(Self::default(), |total, it| Self { old: total.old + it.old, new: total.new + it.new })
+        all.fold(Self::default(), |total, it| Self {
+            old: total.old + it.old,
+            new: total.new + it.new,
+        })
     }
 }

@@ -18,7 +18,10 @@ use crate::simulator::{Age, Claim, envelope};
 /// A pool, such as `machinePools.gpu`, is shown as one change when it is added or removed.
 const WHOLE_FROM: usize = 2;
 /// Those of Crossplane's fields that a tenant may choose, each with its default.
-const POLICIES: [(&str, &str); 2] = [("compositeDeletePolicy", "Foreground"), ("compositionUpdatePolicy", "Automatic")];
+const POLICIES: [(&str, &str); 2] = [
+    ("compositeDeletePolicy", "Foreground"),
+    ("compositionUpdatePolicy", "Automatic"),
+];
 
 /// What the plan of one cluster needs to know about the whole change.
 pub struct Context<'a> {
@@ -28,11 +31,14 @@ pub struct Context<'a> {
     released: &'a [String],
 }
 
-/// Two keys by which to know a claim again: its name, which survives a move to another namespace, and its namespace
-/// and spec, which survive a rename.
+/// Two keys by which to know a claim again: its name, which survives a move to another namespace,
+/// and its namespace and spec, which survive a rename.
 fn marks(claim: &Claim) -> [String; 2] {
     let kind = claim.kind.api().kind;
-    [format!("{kind} {}", claim.name), format!("{kind} {} {}", claim.namespace, claim.source.spec())]
+    [
+        format!("{kind} {}", claim.name),
+        format!("{kind} {} {}", claim.namespace, claim.source.spec()),
+    ]
 }
 
 impl<'a> Context<'a> {
@@ -41,7 +47,14 @@ impl<'a> Context<'a> {
         added: impl DoubleEndedIterator<Item = &'a Claim>,
         released: &'a [String],
     ) -> Self {
-        Self { sides, added: added.rev().flat_map(|claim| marks(claim).map(|mark| (mark, claim))).collect(), released }
+        Self {
+            sides,
+            added: added
+                .rev()
+                .flat_map(|claim| marks(claim).map(|mark| (mark, claim)))
+                .collect(),
+            released,
+        }
     }
 
     pub fn compare(&self, old: Option<&Claim>, new: Option<&Claim>) -> Found {
@@ -52,11 +65,15 @@ impl<'a> Context<'a> {
             (None, None) => Found::default(),
         };
         if let Some((old, new)) = old.zip(new) {
-            found.changes.extend(hazards::of_claim(self.sides, old, new));
+            found
+                .changes
+                .extend(hazards::of_claim(self.sides, old, new));
         }
         if !found.changes.is_empty() {
             let sides = [(old, &self.sides.old), (new, &self.sides.new)].into_iter();
-            let written = sides.filter_map(|(claim, side)| Some([claim?.source.spec(), side.sources.settings(claim?)]));
+            let written = sides.filter_map(|(claim, side)| {
+                Some([claim?.source.spec(), side.sources.settings(claim?)])
+            });
             found.hide_secrets_of(&written.flatten().collect::<Vec<_>>());
         }
         found
@@ -64,7 +81,11 @@ impl<'a> Context<'a> {
 
     fn deletion(&self, claim: &Claim) -> Found {
         let is_protected = claim.source.spec()["deletionProtection"] != false;
-        let is_released = self.released.contains(&name_of(&claim.namespace, claim.kind.api().kind, &claim.name));
+        let is_released = self.released.contains(&name_of(
+            &claim.namespace,
+            claim.kind.api().kind,
+            &claim.name,
+        ));
         if is_released && is_protected {
             let why = format!(
                 "The claim is gone, and the cluster runs on. The hub refuses to prune the claim until you run:\nslipway release -n {} {}/{}",
@@ -74,28 +95,54 @@ impl<'a> Context<'a> {
             );
             return Found::of(vec![Change::of_claim(Releases, why)]);
         }
-        let mut why = "The claim is gone, and with it go the cluster, its network and its credentials.".to_owned();
+        let mut why =
+            "The claim is gone, and with it go the cluster, its network and its credentials."
+                .to_owned();
         if is_released {
             why += "\nIt cannot be released while spec.deletionProtection is false: the prune would come first.";
         }
-        // A plan cannot know whether the cluster survives with only these objects, so it still reports a destruction.
+        // A plan cannot know whether the cluster survives with only these objects, so it still
+        // reports a destruction.
         let cluster = self.sides.old.of_new(claim, Age::Running).ok();
         let objects = Vec::from_iter(cluster.iter().flat_map(|cluster| cluster.desired.values()));
-        let is_orphaned =
-            |object: Value| orphans(&object["spec"]["deletionPolicy"], &object["spec"]["managementPolicies"]);
-        let orphaned = objects.iter().filter(|object| is_orphaned(objects::decoded(Some(object)))).count();
+        let is_orphaned = |object: Value| {
+            orphans(
+                &object["spec"]["deletionPolicy"],
+                &object["spec"]["managementPolicies"],
+            )
+        };
+        let orphaned = objects
+            .iter()
+            .filter(|object| is_orphaned(objects::decoded(Some(object))))
+            .count();
         if orphaned > 0 {
-            why +=
-                &format!("\nIts Composition leaves {orphaned} of its {} objects in place, unmanaged.", objects.len());
+            why += &format!(
+                "\nIts Composition leaves {orphaned} of its {} objects in place, unmanaged.",
+                objects.len()
+            );
         }
-        if let Some(Claim { namespace, name, .. }) = marks(claim).iter().find_map(|mark| self.added.get(mark)) {
-            why += &format!("\nA claim cannot be renamed or moved: {namespace}/{name} would be a new, empty cluster.");
+        if let Some(Claim {
+            namespace, name, ..
+        }) = marks(claim).iter().find_map(|mark| self.added.get(mark))
+        {
+            why += &format!(
+                "\nA claim cannot be renamed or moved: {namespace}/{name} would be a new, empty cluster."
+            );
         }
         if is_protected {
             why += "\nThe hub refuses the deletion until spec.deletionProtection: false has been applied.";
         }
-        let old = cluster.as_ref().map(|cluster| Size::of(&cluster.footprint)).unwrap_or_default();
-        Found { capacity: Capacity { old, new: Size::default() }, ..Found::of(vec![Change::of_claim(Destroys, why)]) }
+        let old = cluster
+            .as_ref()
+            .map(|cluster| Size::of(&cluster.footprint))
+            .unwrap_or_default();
+        Found {
+            capacity: Capacity {
+                old,
+                new: Size::default(),
+            },
+            ..Found::of(vec![Change::of_claim(Destroys, why)])
+        }
     }
 }
 
@@ -104,10 +151,19 @@ fn creation(sides: &Sides<'_>, claim: &Claim, mut changes: Vec<Change>) -> Found
     let ties = envelope::revision_ties(&claim.source);
     match sides.new.of_new(claim, Age::New) {
         Ok(preview) if ties.is_empty() => {
-            changes.iter_mut().for_each(|change| change.judge(Creates, ""));
+            changes
+                .iter_mut()
+                .for_each(|change| change.judge(Creates, ""));
             changes.push(Change::of_claim(Creates, "Builds a new cluster."));
-            let capacity = Capacity { old: Size::default(), new: Size::of(&preview.footprint) };
-            Found { changes, warnings: preview.warnings, capacity }
+            let capacity = Capacity {
+                old: Size::default(),
+                new: Size::of(&preview.footprint),
+            };
+            Found {
+                changes,
+                warnings: preview.warnings,
+                capacity,
+            }
         }
         judged => Found::refused(changes, [ties, judged.err().unwrap_or_default()].concat()),
     }
@@ -116,7 +172,10 @@ fn creation(sides: &Sides<'_>, claim: &Claim, mut changes: Vec<Change>) -> Found
 fn written(claim: &Claim) -> Value {
     let mut spec = claim.source.spec();
     for (field, default) in POLICIES {
-        if let Some(policy) = claim.source.document.value["spec"].get(field).filter(|policy| *policy != default) {
+        if let Some(policy) = claim.source.document.value["spec"]
+            .get(field)
+            .filter(|policy| *policy != default)
+        {
             spec[field] = policy.clone();
         }
     }
@@ -126,14 +185,24 @@ fn written(claim: &Claim) -> Value {
 fn with_spec(claim: &Claim, spec: Value) -> Claim {
     let mut source = claim.source.clone();
     source.document.value["spec"] = spec;
-    Claim { kind: claim.kind, namespace: claim.namespace.clone(), name: claim.name.clone(), source }
+    Claim {
+        kind: claim.kind,
+        namespace: claim.namespace.clone(),
+        name: claim.name.clone(),
+        source,
+    }
 }
 
-/// The cluster that the old claim stands for, and whether that claim had to be corrected to get one.
+/// The cluster that the old claim stands for, and whether that claim had to be corrected to get
+/// one.
 fn built(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Option<(Preview, bool)> {
     // If the old settings are refused, the cluster may be older than their error.
-    let build =
-        |claim: &Claim| sides.old.of_new(claim, Age::Running).or_else(|_| sides.new.of_new(claim, Age::Running));
+    let build = |claim: &Claim| {
+        sides
+            .old
+            .of_new(claim, Age::Running)
+            .or_else(|_| sides.new.of_new(claim, Age::Running))
+    };
     let (mut spec, wanted) = (old.source.spec(), new.source.spec());
     old.kind.assume_earlier_defaults(&mut spec, &wanted);
     let diagnostics = match build(&with_spec(old, spec.clone())) {
@@ -141,21 +210,43 @@ fn built(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Option<(Preview, bool)>
         Err(diagnostics) => diagnostics,
     };
     // A bad edit of a running cluster is refused, and leaves it as it was.
-    for path in diagnostics.iter().filter_map(|diagnostic| diagnostic.field.strip_prefix("spec.")?.split('[').next()) {
-        let is_known = [&spec, &wanted].iter().any(|spec| field_of(spec, path).is_some());
-        let path = if is_known { path } else { path.split('.').next()? };
+    for path in diagnostics
+        .iter()
+        .filter_map(|diagnostic| diagnostic.field.strip_prefix("spec.")?.split('[').next())
+    {
+        let is_known = [&spec, &wanted]
+            .iter()
+            .any(|spec| field_of(spec, path).is_some());
+        let path = if is_known {
+            path
+        } else {
+            path.split('.').next()?
+        };
         merge(&mut spec, nested(path, Value::Null));
-        merge(&mut spec, nested(path, field_of(&wanted, path).cloned().unwrap_or_default()));
+        merge(
+            &mut spec,
+            nested(path, field_of(&wanted, path).cloned().unwrap_or_default()),
+        );
     }
-    build(&with_spec(old, spec)).ok().map(|cluster| (cluster, true))
+    build(&with_spec(old, spec))
+        .ok()
+        .map(|cluster| (cluster, true))
 }
 
 fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Found {
     let specs = [old, new].map(written);
-    let settings = [sides.old.sources.settings(old), sides.new.sources.settings(new)];
-    let [was_input, input] = [sides.old.sources.step(old), sides.new.sources.step(new)]
-        .map(|step| step.map(|(composition, index)| &composition.document.value["spec"]["pipeline"][index]["input"]));
-    let [had_layers, layers] = [&sides.old, &sides.new].map(|side| side.sources.layers(&new.namespace).count());
+    let settings = [
+        sides.old.sources.settings(old),
+        sides.new.sources.settings(new),
+    ];
+    let [was_input, input] =
+        [sides.old.sources.step(old), sides.new.sources.step(new)].map(|step| {
+            step.map(|(composition, index)| {
+                &composition.document.value["spec"]["pipeline"][index]["input"]
+            })
+        });
+    let [had_layers, layers] =
+        [&sides.old, &sides.new].map(|side| side.sources.layers(&new.namespace).count());
     let is_platform_same = settings[0] == settings[1] && was_input == input && had_layers == layers;
     let mut ties = envelope::revision_ties(&new.source);
     ties.retain(|tie| old.source.document.get(&tie.field) != new.source.document.get(&tie.field));
@@ -164,10 +255,20 @@ fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Found {
     }
 
     let edits = diff::between(&specs[0], &specs[1], WHOLE_FROM);
-    let mut changes: Vec<Change> = edits.iter().map(|edit| edit.to_change(Some("spec"))).collect();
+    let mut changes: Vec<Change> = edits
+        .iter()
+        .map(|edit| edit.to_change(Some("spec")))
+        .collect();
     for (change, edit) in changes.iter_mut().zip(&edits) {
-        let is_ignored = edit.path.first().is_some_and(|field| new.kind.api().ignored_fields.contains(field));
-        let is_known = edit.path.iter().try_fold(&*new.kind.api().spec_shape, |shape, step| shape.step(step)).is_ok();
+        let is_ignored = edit
+            .path
+            .first()
+            .is_some_and(|field| new.kind.api().ignored_fields.contains(field));
+        let is_known = edit
+            .path
+            .iter()
+            .try_fold(&*new.kind.api().spec_shape, |shape, step| shape.step(step))
+            .is_ok();
         // A password that is written by mistake ends up in such a field.
         if is_ignored || !(is_known || POLICIES.iter().any(|(policy, _)| edit.path == [*policy])) {
             change.hide_values();
@@ -184,47 +285,94 @@ fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Found {
 
     let edited = match sides.new.of_edit(new, &built) {
         Ok(edited) if ties.is_empty() => edited,
-        judged => return Found::refused(changes, [ties, judged.err().unwrap_or_default()].concat()),
+        judged => {
+            return Found::refused(changes, [ties, judged.err().unwrap_or_default()].concat());
+        }
     };
-    let capacity = Capacity { old: Size::of(&built.footprint), new: Size::of(&edited.footprint) };
+    let capacity = Capacity {
+        old: Size::of(&built.footprint),
+        new: Size::of(&edited.footprint),
+    };
     let (of_claim, of_settings) = changes.split_at_mut(edits.len());
-    let (mut of_objects, is_touched) = objects::compare(new.kind, [&built, &edited], &edits, of_claim);
-    let judge = Judge { kind: new.kind, specs: &specs, settings: &settings[1], input, is_touched };
-    of_claim.iter_mut().zip(&edits).for_each(|(change, edit)| judge.field(change, edit));
-    of_settings.iter_mut().zip(&setting_edits).for_each(|(change, edit)| judge.setting(change, edit));
+    let (mut of_objects, is_touched) =
+        objects::compare(new.kind, [&built, &edited], &edits, of_claim);
+    let judge = Judge {
+        kind: new.kind,
+        specs: &specs,
+        settings: &settings[1],
+        input,
+        is_touched,
+    };
+    of_claim
+        .iter_mut()
+        .zip(&edits)
+        .for_each(|(change, edit)| judge.field(change, edit));
+    of_settings
+        .iter_mut()
+        .zip(&setting_edits)
+        .for_each(|(change, edit)| judge.setting(change, edit));
     // A harmless change of an object would only repeat the change of the claim that causes it.
     let is_explained = is_platform_same && specs[0]["parameters"] == specs[1]["parameters"];
     of_objects.retain(|change| !is_explained || change.consequence > InPlace);
     changes.extend(of_objects);
-    // A new revision is admitted in a later change, whose plan no longer sees the text that it replaces.
+    // A new revision is admitted in a later change, whose plan no longer sees the text that it
+    // replaces.
     if let [Some(was), Some(is)] = [was_input, input].map(|input| input?["module"]["text"].as_str())
         && was != is
         && changes.iter().all(|change| change.consequence < Destroys)
         && let Some(loss) = loss_between(was, is)
     {
-        changes.push(Change::of_claim(Destroys, format!("{loss}\nThat happens once the new revision is admitted.")));
+        changes.push(Change::of_claim(
+            Destroys,
+            format!("{loss}\nThat happens once the new revision is admitted."),
+        ));
     }
 
-    let is_known = |warning: &Diagnostic| built.warnings.iter().any(|earlier| earlier.field == warning.field);
-    let warnings: Vec<Diagnostic> = edited.warnings.into_iter().filter(|warning| !is_known(warning)).collect();
+    let is_known = |warning: &Diagnostic| {
+        built
+            .warnings
+            .iter()
+            .any(|earlier| earlier.field == warning.field)
+    };
+    let warnings: Vec<Diagnostic> = edited
+        .warnings
+        .into_iter()
+        .filter(|warning| !is_known(warning))
+        .collect();
     if is_corrected {
         mark_removed_pools(&mut changes, &edits);
-        changes
-            .push(Change::of_claim(Creates, "The old claim is refused. If it never built a cluster, this one does."));
+        changes.push(Change::of_claim(
+            Creates,
+            "The old claim is refused. If it never built a cluster, this one does.",
+        ));
     } else if was_input.is_some() && input.is_none() {
         let why = "The Composition is gone. This plan holds only if the built-in one is installed in its place.";
         changes.push(Change::of_claim(Disruptive, why));
     } else if changes.is_empty() && (was_input != input || !warnings.is_empty()) {
-        changes.push(Change::of_claim(NoEffect, "The Composition has changed, and gives this cluster what it has."));
+        changes.push(Change::of_claim(
+            NoEffect,
+            "The Composition has changed, and gives this cluster what it has.",
+        ));
     }
-    Found { changes, warnings, capacity }
+    Found {
+        changes,
+        warnings,
+        capacity,
+    }
 }
 
 /// An old claim that is refused may be a bad edit of a cluster that runs, with any of its pools.
 fn mark_removed_pools(changes: &mut [Change], edits: &[Difference<'_>]) {
-    for (change, edit) in changes.iter_mut().zip(edits).filter(|(change, _)| change.consequence < RemovesPool) {
+    for (change, edit) in changes
+        .iter_mut()
+        .zip(edits)
+        .filter(|(change, _)| change.consequence < RemovesPool)
+    {
         if let (["machinePools", name], Value::Null) = (edit.path.as_slice(), edit.new) {
-            change.judge(RemovesPool, "If the pool exists, this deletes its nodes, and the pods on them.");
+            change.judge(
+                RemovesPool,
+                "If the pool exists, this deletes its nodes, and the pods on them.",
+            );
             change.pool = Some(name.to_lowercase());
         }
     }
@@ -232,10 +380,16 @@ fn mark_removed_pools(changes: &mut [Change], edits: &[Difference<'_>]) {
 
 /// Whether a setting can matter to a cluster of this kind.
 fn concerns(kind: &'static dyn ClusterKind, path: &[&str]) -> bool {
-    let others = || KINDS.iter().filter(|other| other.api().settings.name != kind.api().settings.name);
+    let others = || {
+        KINDS
+            .iter()
+            .filter(|other| other.api().settings.name != kind.api().settings.name)
+    };
     match path {
         ["access", ..] => false,
-        ["defaults" | "ownModuleRevision", slug, ..] => others().all(|other| other.api().slug != *slug),
+        ["defaults" | "ownModuleRevision", slug, ..] => {
+            others().all(|other| other.api().slug != *slug)
+        }
         _ => others().all(|other| path.first() != Some(&other.api().settings.name)),
     }
 }
@@ -255,17 +409,26 @@ struct Judge<'a> {
 impl Judge<'_> {
     fn field(&self, change: &mut Change, edit: &Difference<'_>) {
         let [before, after] = self.specs;
-        if let Some(effect) = self.kind.hidden_effect(Edit { path: &edit.path, before, after }) {
+        if let Some(effect) = self.kind.hidden_effect(Edit {
+            path: &edit.path,
+            before,
+            after,
+        }) {
             change.judge(effect.consequence, effect.why);
             return;
         }
         let unknown = "What it does depends on the platform's settings and Composition, which were not given.";
         match edit.path[..] {
             ["deletionProtection"] if *edit.new == false => {
-                change.judge(InPlace, "From now on, deleting the claim destroys the cluster.");
+                change.judge(
+                    InPlace,
+                    "From now on, deleting the claim destroys the cluster.",
+                );
             }
             ["deletionProtection" | "compositionUpdatePolicy" | "compositeDeletePolicy"] => {}
-            ["signOn", ..] if self.settings["signOn"].is_null() => change.judge(change.consequence, unknown),
+            ["signOn", ..] if self.settings["signOn"].is_null() => {
+                change.judge(change.consequence, unknown)
+            }
             ["parameters", ..] if self.input.is_none() => change.judge(InPlace, unknown),
             _ if !self.is_touched => change.judge(NoEffect, ""),
             _ => {}
@@ -275,7 +438,9 @@ impl Judge<'_> {
     fn setting(&self, change: &mut Change, edit: &Difference<'_>) {
         let [was, is] = [edit.old, edit.new].map(|revision| revision.as_u64().unwrap_or_default());
         let own = self.input.map_or(&Value::Null, |input| &input["module"]);
-        let admits_own = own["revision"].as_u64().is_some_and(|revision| was < revision && revision <= is);
+        let admits_own = own["revision"]
+            .as_u64()
+            .is_some_and(|revision| was < revision && revision <= is);
         let admitted = "A Workspace that still has an older module gets this one, and applies it.";
         match edit.path[..] {
             _ if self
@@ -284,21 +449,35 @@ impl Judge<'_> {
                 .pinned_settings()
                 .any(|(pinned, _)| pinned.split('.').eq(edit.path.iter().copied())) =>
             {
-                change.judge(NoEffect, "The cluster keeps the value that it was built with.");
+                change.judge(
+                    NoEffect,
+                    "The cluster keeps the value that it was built with.",
+                );
             }
-            ["defaults", ..] => change.judge(NoEffect, "The cluster keeps the defaults that it was built with."),
+            ["defaults", ..] => change.judge(
+                NoEffect,
+                "The cluster keeps the defaults that it was built with.",
+            ),
             ["limits" | "requireProfile", ..] => change.judge(NoEffect, ""),
-            // Until the platform's first revision is admitted, every older cluster has the built-in module.
+            // Until the platform's first revision is admitted, every older cluster has the built-in
+            // module.
             ["ownModuleRevision", _]
                 if admits_own
                     && was == 0
-                    && let Some(loss) =
-                        self.kind.builder().loss_from_own_module(own["text"].as_str().unwrap_or_default()) =>
+                    && let Some(loss) = self
+                        .kind
+                        .builder()
+                        .loss_from_own_module(own["text"].as_str().unwrap_or_default()) =>
             {
-                change.judge(Destroys, format!("A Workspace that still has the built-in module gets this one. {loss}"));
+                change.judge(
+                    Destroys,
+                    format!("A Workspace that still has the built-in module gets this one. {loss}"),
+                );
             }
             ["ownModuleRevision", _] if admits_own => change.judge(Disruptive, admitted),
-            ["moduleRevision"] if own.is_object() => change.judge(NoEffect, "The platform has a module of its own."),
+            ["moduleRevision"] if own.is_object() => {
+                change.judge(NoEffect, "The platform has a module of its own.")
+            }
             ["moduleRevision"] if was < is => change.judge(Disruptive, admitted),
             _ if !self.is_touched => change.judge(NoEffect, ""),
             _ => {}

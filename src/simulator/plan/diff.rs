@@ -14,7 +14,8 @@ pub struct Difference<'a> {
     pub new: &'a Value,
 }
 
-/// A list is compared whole. So is a map that only one side has, once its path has `whole_from` steps.
+/// A list is compared whole. So is a map that only one side has, once its path has `whole_from`
+/// steps.
 pub fn between<'a>(old: &'a Value, new: &'a Value, whole_from: usize) -> Vec<Difference<'a>> {
     let mut found = Vec::new();
     walk(old, new, whole_from, &mut Vec::new(), &mut found);
@@ -39,10 +40,17 @@ fn walk<'a>(
         _ => false,
     };
     if !is_opened {
-        return found.push(Difference { path: path.clone(), old, new });
+        return found.push(Difference {
+            path: path.clone(),
+            old,
+            new,
+        });
     }
-    let keys: BTreeSet<&String> =
-        [old, new].into_iter().filter_map(Value::as_object).flat_map(|it| it.keys()).collect();
+    let keys: BTreeSet<&String> = [old, new]
+        .into_iter()
+        .filter_map(Value::as_object)
+        .flat_map(|it| it.keys())
+        .collect();
     for key in keys {
         path.push(key);
         walk(&old[key], &new[key], whole_from, path, found);
@@ -65,10 +73,18 @@ impl Difference<'_> {
         }
     }
 
-    /// Hides the values of an unknown setting, because a secret that is written by mistake ends up there.
+    /// Hides the values of an unknown setting, because a secret that is written by mistake ends up
+    /// there.
     pub fn to_change_of_setting(&self) -> Change {
         let mut change = self.to_change(Some("settings"));
-        if self.path.iter().try_fold(crate::engine().settings_shape(), |shape, step| shape.step(step)).is_err() {
+        if self
+            .path
+            .iter()
+            .try_fold(crate::engine().settings_shape(), |shape, step| {
+                shape.step(step)
+            })
+            .is_err()
+        {
             change.hide_values();
         }
         change

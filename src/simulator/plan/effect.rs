@@ -7,19 +7,30 @@ use slipway_engine::ClusterKind;
 const EXTERNAL_NAME: &str = "crossplane.io/external-name";
 pub const FOR_PROVIDER: [&str; 2] = ["spec", "forProvider"];
 
-/// The effect of an edit of one composed object. `builds_cluster` says whether the object stands for the cluster.
+/// The effect of an edit of one composed object. `builds_cluster` says whether the object stands
+/// for the cluster.
 pub fn of_edit(kind: &dyn ClusterKind, edit: Edit<'_>, builds_cluster: bool) -> Effect {
     let builder = kind.builder();
     let has_builders_kind = edit.before["kind"] == builder.object_kind();
-    let is_ours = edit.before["apiVersion"].as_str().is_some_and(|it| it.starts_with("slipway.crossplane.io/"));
+    let is_ours = edit.before["apiVersion"]
+        .as_str()
+        .is_some_and(|it| it.starts_with("slipway.crossplane.io/"));
     if let Some(arguments) = edit.within(&FOR_PROVIDER) {
-        if has_builders_kind && let Some(effect) = builder.effect_of(kind.api(), arguments, builds_cluster) {
+        if has_builders_kind
+            && let Some(effect) = builder.effect_of(kind.api(), arguments, builds_cluster)
+        {
             return effect;
         }
-        return if is_ours { on_provider_kind(arguments) } else { on_cloud_resource(arguments) };
+        return if is_ours {
+            on_provider_kind(arguments)
+        } else {
+            on_cloud_resource(arguments)
+        };
     }
     match edit.path {
-        ["metadata", "annotations", EXTERNAL_NAME] | ["spec", "providerConfigRef", ..] if !is_ours => {
+        ["metadata", "annotations", EXTERNAL_NAME] | ["spec", "providerConfigRef", ..]
+            if !is_ours =>
+        {
             if builds_cluster {
                 Effect::new(
                     Destroys,
@@ -31,12 +42,16 @@ pub fn of_edit(kind: &dyn ClusterKind, edit: Edit<'_>, builds_cluster: bool) -> 
                     "The object would lose what it has made, and make it again, perhaps in another account.",
                 )
             } else {
-                Effect::new(Disruptive, "The object would stand for another resource, and leave its own behind.")
+                Effect::new(
+                    Disruptive,
+                    "The object would stand for another resource, and leave its own behind.",
+                )
             }
         }
-        ["spec", "writeConnectionSecretToRef", ..] if builds_cluster => {
-            Effect::new(Disruptive, "The credentials move to another Secret, which the publication must name too.")
-        }
+        ["spec", "writeConnectionSecretToRef", ..] if builds_cluster => Effect::new(
+            Disruptive,
+            "The credentials move to another Secret, which the publication must name too.",
+        ),
         _ => Effect::IN_PLACE,
     }
 }
@@ -53,16 +68,21 @@ fn on_cloud_resource(arguments: Edit<'_>) -> Effect {
 
 fn on_provider_kind(arguments: Edit<'_>) -> Effect {
     match arguments.path {
-        ["owner" | "clusterName" | "mount" | "path"] => {
-            Effect::new(Refused, "The provider refuses to change this, and stops keeping the object up to date.")
+        ["owner" | "clusterName" | "mount" | "path"] => Effect::new(
+            Refused,
+            "The provider refuses to change this, and stops keeping the object up to date.",
+        ),
+        ["groups"] if arguments.removes_an_item() => Effect::new(
+            Disruptive,
+            "A group loses a role that it has, or has it elsewhere.",
+        ),
+        ["identityProvider", "name"] | ["identityProvider", "openID", "issuer"] => {
+            Effect::of_other_identity_provider()
         }
-        ["groups"] if arguments.removes_an_item() => {
-            Effect::new(Disruptive, "A group loses a role that it has, or has it elsewhere.")
-        }
-        ["identityProvider", "name"] | ["identityProvider", "openID", "issuer"] => Effect::of_other_identity_provider(),
-        ["repository", "url" | "path"] => {
-            Effect::new(Disruptive, "Argo CD takes the cluster's applications from another place.")
-        }
+        ["repository", "url" | "path"] => Effect::new(
+            Disruptive,
+            "Argo CD takes the cluster's applications from another place.",
+        ),
         _ => Effect::IN_PLACE,
     }
 }

@@ -1,7 +1,7 @@
 //! What a change of the files does to the clusters that the old files stand for.
 //!
-//! Each old claim is taken for a cluster that is ready. The function then judges the new claim, settings and
-//! Composition as an edit of that cluster, and its objects are compared.
+//! Each old claim is taken for a cluster that is ready. The function then judges the new claim,
+//! settings and Composition as an edit of that cluster, and its objects are compared.
 
 mod capacity;
 mod cluster;
@@ -68,19 +68,25 @@ pub struct Planned {
 }
 
 impl Planned {
-    /// What must be allowed by name: the whole as `namespace/kind/name`, and a pool with its name after that.
+    /// What must be allowed by name: the whole as `namespace/kind/name`, and a pool with its name
+    /// after that.
     pub fn losses(&self) -> Vec<String> {
         let own = name_of(&self.namespace, &self.kind, &self.name);
-        let losses = self.changes.iter().filter_map(|change| match change.consequence {
-            Consequence::Destroys => Some(change.allowed_as.as_ref().unwrap_or(&own).clone()),
-            Consequence::RemovesPool => Some(format!("{own}/{}", change.pool.as_ref()?)),
-            _ => None,
-        });
+        let losses = self
+            .changes
+            .iter()
+            .filter_map(|change| match change.consequence {
+                Consequence::Destroys => Some(change.allowed_as.as_ref().unwrap_or(&own).clone()),
+                Consequence::RemovesPool => Some(format!("{own}/{}", change.pool.as_ref()?)),
+                _ => None,
+            });
         Vec::from_iter(std::collections::BTreeSet::from_iter(losses))
     }
 
     pub fn is_refused(&self) -> bool {
-        self.changes.iter().any(|change| change.consequence == Consequence::Refused)
+        self.changes
+            .iter()
+            .any(|change| change.consequence == Consequence::Refused)
     }
 }
 
@@ -99,7 +105,10 @@ struct Found {
 
 impl Found {
     fn of(changes: Vec<Change>) -> Self {
-        Self { changes, ..Self::default() }
+        Self {
+            changes,
+            ..Self::default()
+        }
     }
 
     fn refused(mut changes: Vec<Change>, diagnostics: Vec<Diagnostic>) -> Self {
@@ -114,44 +123,91 @@ struct Sides<'a> {
     new: Batch<'a>,
 }
 
-/// The claims and ProviderConfigs for which anything changes, the worst first. `released` are the clusters that are
-/// to run on without their claims, each as `namespace/kind/name`.
+/// The claims and ProviderConfigs for which anything changes, the worst first. `released` are the
+/// clusters that are to run on without their claims, each as `namespace/kind/name`.
 pub fn plan(engine: &Engine, old: &Sources, new: &Sources, released: &[String]) -> Vec<Planned> {
     // A Secret that only one side holds must not look like a change.
-    let [old_side, new_side] = [old, new].map(|sources| Batch::new(engine, sources, Secrets::MadeUp));
-    let sides = Sides { old: old_side, new: new_side };
-    let clusters = pairs([&old.claims, &new.claims], |it| id(it.kind.api().kind, &it.namespace, &it.name));
-    let grants = pairs([&old.accesses, &new.accesses], |it| id(access::KIND, &it.namespace, &it.name));
-    let added = clusters.iter().filter_map(|(_, [old, new])| new.filter(|_| old.is_none()));
+    let [old_side, new_side] =
+        [old, new].map(|sources| Batch::new(engine, sources, Secrets::MadeUp));
+    let sides = Sides {
+        old: old_side,
+        new: new_side,
+    };
+    let clusters = pairs([&old.claims, &new.claims], |it| {
+        id(it.kind.api().kind, &it.namespace, &it.name)
+    });
+    let grants = pairs([&old.accesses, &new.accesses], |it| {
+        id(access::KIND, &it.namespace, &it.name)
+    });
+    let added = clusters
+        .iter()
+        .filter_map(|(_, [old, new])| new.filter(|_| old.is_none()));
     let context = Context::new(&sides, added, released);
 
-    let mut all = for_each(&clusters, |(id, [old, new])| planned(id, context.compare(*old, *new)));
+    let mut all = for_each(&clusters, |(id, [old, new])| {
+        planned(id, context.compare(*old, *new))
+    });
     all.extend(old.provider_configs.iter().map(|(key, configs)| {
-        let found = provider_config::compare(configs, new.provider_configs.get(key).map_or(&[], Vec::as_slice));
+        let found = provider_config::compare(
+            configs,
+            new.provider_configs.get(key).map_or(&[], Vec::as_slice),
+        );
         planned(&id(PROVIDER_CONFIG, &key.0, &key.1), found)
     }));
-    all.extend(for_each(&grants, |(id, [old, new])| planned(id, grant::compare(&sides, *old, *new))));
+    all.extend(for_each(&grants, |(id, [old, new])| {
+        planned(id, grant::compare(&sides, *old, *new))
+    }));
     let mut all: Vec<Planned> = all.into_iter().flatten().collect();
-    all.sort_by(|a, b| (b.consequence, &a.namespace, &a.name).cmp(&(a.consequence, &b.namespace, &b.name)));
+    all.sort_by(|a, b| {
+        (b.consequence, &a.namespace, &a.name).cmp(&(a.consequence, &b.namespace, &b.name))
+    });
     all
 }
 
 fn id(kind: &str, namespace: &str, name: &str) -> ObjectId {
-    ObjectId { kind: kind.to_owned(), namespace: namespace.to_owned(), name: name.to_owned() }
+    ObjectId {
+        kind: kind.to_owned(),
+        namespace: namespace.to_owned(),
+        name: name.to_owned(),
+    }
 }
 
-fn pairs<T>(sides: [&Vec<T>; 2], id_of: impl Fn(&T) -> ObjectId) -> Vec<(ObjectId, [Option<&T>; 2])> {
+fn pairs<T>(
+    sides: [&Vec<T>; 2],
+    id_of: impl Fn(&T) -> ObjectId,
+) -> Vec<(ObjectId, [Option<&T>; 2])> {
     let mut pairs: BTreeMap<ObjectId, [Option<&T>; 2]> = BTreeMap::new();
     for (side, claims) in sides.into_iter().enumerate() {
-        claims.iter().for_each(|claim| pairs.entry(id_of(claim)).or_default()[side] = Some(claim));
+        claims
+            .iter()
+            .for_each(|claim| pairs.entry(id_of(claim)).or_default()[side] = Some(claim));
     }
     pairs.into_iter().collect()
 }
 
-fn planned(id: &ObjectId, Found { changes, warnings, capacity }: Found) -> Option<Planned> {
+fn planned(
+    id: &ObjectId,
+    Found {
+        changes,
+        warnings,
+        capacity,
+    }: Found,
+) -> Option<Planned> {
     let consequence = changes.iter().map(|change| change.consequence).max()?;
-    let ObjectId { kind, namespace, name } = id.clone();
-    Some(Planned { kind, namespace, name, consequence, changes, warnings, capacity })
+    let ObjectId {
+        kind,
+        namespace,
+        name,
+    } = id.clone();
+    Some(Planned {
+        kind,
+        namespace,
+        name,
+        consequence,
+        changes,
+        warnings,
+        capacity,
+    })
 }
 
 impl Change {
@@ -170,31 +226,49 @@ impl Change {
     }
 
     fn judge(&mut self, consequence: Consequence, why: impl Into<String>) {
-        (self.consequence, self.why) = (consequence, Some(why.into()).filter(|why| !why.is_empty()));
+        (self.consequence, self.why) =
+            (consequence, Some(why.into()).filter(|why| !why.is_empty()));
     }
 }
 
-/// Marks every change as refused. Each error is attached to the change that it is about, or is listed by itself.
+/// Marks every change as refused. Each error is attached to the change that it is about, or is
+/// listed by itself.
 fn refuse(changes: &mut Vec<Change>, diagnostics: Vec<Diagnostic>) {
-    changes.iter_mut().for_each(|change| change.judge(Consequence::Refused, ""));
+    changes
+        .iter_mut()
+        .for_each(|change| change.judge(Consequence::Refused, ""));
     let is_within = |inner: &str, outer: &str| {
-        inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+        inner
+            .strip_prefix(outer)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
     };
-    for Diagnostic { field, reason, message, remedy, .. } in diagnostics {
+    for Diagnostic {
+        field,
+        reason,
+        message,
+        remedy,
+        ..
+    } in diagnostics
+    {
         let is_about = |change: &&mut Change| {
             change.why.is_none()
                 && field.contains('.')
                 && (is_within(&field, &change.field) || is_within(&change.field, &field))
         };
         if reason == Reason::UnknownField {
-            let holders = changes.iter_mut().filter(|it| is_within(&field, &it.field) || is_within(&it.field, &field));
+            let holders = changes
+                .iter_mut()
+                .filter(|it| is_within(&field, &it.field) || is_within(&it.field, &field));
             holders.for_each(Change::hide_values);
         }
         let why = format!("{message}.\nRemedy: {remedy}.");
         match changes.iter_mut().find(is_about) {
             Some(change) if change.field == field => change.why = Some(why),
             Some(change) => change.why = Some(format!("{field}: {why}")),
-            None => changes.push(Change::of_claim(Consequence::Refused, format!("{field}: {why}"))),
+            None => changes.push(Change::of_claim(
+                Consequence::Refused,
+                format!("{field}: {why}"),
+            )),
         }
     }
     let held = changes.iter_mut().filter(|change| change.why.is_none());

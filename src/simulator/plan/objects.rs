@@ -13,11 +13,12 @@ use super::Consequence::{Disruptive, InPlace, Refused};
 use super::diff::{self, Difference};
 use super::effect::{self, FOR_PROVIDER};
 
-/// A pool, such as `spec.forProvider.varmap.machine_pools.gpu`, is shown as one change when it is added or removed.
+/// A pool, such as `spec.forProvider.varmap.machine_pools.gpu`, is shown as one change when it is
+/// added or removed.
 const WHOLE_FROM: usize = 5;
 
-/// The changes that none of the claim's `edits` accounts for, and whether any object changes at all.
-/// An edit that accounts for one takes on its consequence, in `of_claim`.
+/// The changes that none of the claim's `edits` accounts for, and whether any object changes at
+/// all. An edit that accounts for one takes on its consequence, in `of_claim`.
 pub fn compare(
     kind: &'static dyn ClusterKind,
     sides: [&Preview; 2],
@@ -31,31 +32,60 @@ pub fn compare(
             continue;
         }
         let [old, new] = [old, new].map(decoded);
-        let object_kind = old["kind"].as_str().or(new["kind"].as_str()).unwrap_or_default();
-        let builds_cluster =
-            object_kind == kind.builder().object_kind() && kind.builder().builds_cluster(&sides[0].blueprint, key);
+        let object_kind = old["kind"]
+            .as_str()
+            .or(new["kind"].as_str())
+            .unwrap_or_default();
+        let builds_cluster = object_kind == kind.builder().object_kind()
+            && kind.builder().builds_cluster(&sides[0].blueprint, key);
         let found = match (old.is_null(), new.is_null()) {
-            (true, _) => vec![(Vec::new(), Change::of_claim(InPlace, format!("A new {object_kind}.")))],
-            (_, true) => vec![(Vec::new(), Change::of_claim(Disruptive, format!("This {object_kind} is deleted.")))],
-            _ => Vec::from_iter(diff::between(&old, &new, WHOLE_FROM).into_iter().map(|difference| {
-                let edit = Edit { path: &difference.path, before: &old, after: &new };
-                let effect = effect::of_edit(kind, edit, builds_cluster);
-                let mut change = Change { pool: effect.pool, ..difference.to_change(None) };
-                change.judge(effect.consequence, effect.why);
-                if object_kind == "Secret" || difference.path.last() == Some(&"env") {
-                    change.hide_values();
-                }
-                (difference.path, change)
-            })),
+            (true, _) => vec![(
+                Vec::new(),
+                Change::of_claim(InPlace, format!("A new {object_kind}.")),
+            )],
+            (_, true) => vec![(
+                Vec::new(),
+                Change::of_claim(Disruptive, format!("This {object_kind} is deleted.")),
+            )],
+            _ => Vec::from_iter(diff::between(&old, &new, WHOLE_FROM).into_iter().map(
+                |difference| {
+                    let edit = Edit {
+                        path: &difference.path,
+                        before: &old,
+                        after: &new,
+                    };
+                    let effect = effect::of_edit(kind, edit, builds_cluster);
+                    let mut change = Change {
+                        pool: effect.pool,
+                        ..difference.to_change(None)
+                    };
+                    change.judge(effect.consequence, effect.why);
+                    if object_kind == "Secret" || difference.path.last() == Some(&"env") {
+                        change.hide_values();
+                    }
+                    (difference.path, change)
+                },
+            )),
         };
         for (path, change) in found {
             is_touched = true;
             let mut is_accounted_for = false;
             for (cause, _) in of_claim.iter_mut().zip(edits).filter(|(_, edit)| {
-                is_cause(kind, &edit.path, object_kind, Edit { path: &path, before: &old, after: &new })
+                is_cause(
+                    kind,
+                    &edit.path,
+                    object_kind,
+                    Edit {
+                        path: &path,
+                        before: &old,
+                        after: &new,
+                    },
+                )
             }) {
                 is_accounted_for = change.consequence < Refused;
-                if (change.consequence, change.why.is_some()) > (cause.consequence, cause.why.is_some()) {
+                if (change.consequence, change.why.is_some())
+                    > (cause.consequence, cause.why.is_some())
+                {
                     cause.pool.clone_from(&change.pool);
                     cause.judge(change.consequence, change.why.clone().unwrap_or_default());
                 }
@@ -73,21 +103,34 @@ fn is_cause(kind: &dyn ClusterKind, field: &[&str], object_kind: &str, edit: Edi
     if object_kind == "ClusterLogin" {
         return field.starts_with(&["signOn"]);
     }
-    let variables = edit.within(&FOR_PROVIDER).and_then(|arguments| kind.builder().variables_in(arguments));
-    variables.is_some_and(|variables| kind.api().fields.iter().any(|declared| declared.explains(field, variables)))
+    let variables = edit
+        .within(&FOR_PROVIDER)
+        .and_then(|arguments| kind.builder().variables_in(arguments));
+    variables.is_some_and(|variables| {
+        kind.api()
+            .fields
+            .iter()
+            .any(|declared| declared.explains(field, variables))
+    })
 }
 
 /// Adds a change. The same change of several objects is listed once.
 fn add(changes: &mut Vec<Change>, key: &str, change: Change) {
     let is_same = |known: &Change| {
-        (&known.field, &known.old, &known.new, &known.why) == (&change.field, &change.old, &change.new, &change.why)
+        (&known.field, &known.old, &known.new, &known.why)
+            == (&change.field, &change.old, &change.new, &change.why)
     };
     match changes.iter().position(is_same) {
         Some(index) => changes[index].objects.push(key.to_owned()),
-        None => changes.push(Change { objects: vec![key.to_owned()], ..change }),
+        None => changes.push(Change {
+            objects: vec![key.to_owned()],
+            ..change
+        }),
     }
 }
 
 pub fn decoded(resource: Option<&Resource>) -> Value {
-    resource.and_then(|resource| wire::decode(resource.bytes()).ok()).unwrap_or_default()
+    resource
+        .and_then(|resource| wire::decode(resource.bytes()).ok())
+        .unwrap_or_default()
 }

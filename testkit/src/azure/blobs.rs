@@ -18,14 +18,20 @@ pub struct Blob {
 impl State {
     pub(super) fn answer_blob(&mut self, request: &Request) -> Reply {
         if !request.has_token(&entra::access_token()) {
-            return error(401, "InvalidAuthenticationInfo", "Server failed to authenticate the request.");
+            return error(
+                401,
+                "InvalidAuthenticationInfo",
+                "Server failed to authenticate the request.",
+            );
         }
         let path = unescape(request.path.trim_start_matches('/'));
         let Some((container, name)) = path.split_once('/') else {
             return self.list_blobs(&path, request.parameter("prefix"));
         };
-        let (key, call) =
-            ((container.to_owned(), name.to_owned()), (request.method.as_str(), request.parameter("comp")));
+        let (key, call) = (
+            (container.to_owned(), name.to_owned()),
+            (request.method.as_str(), request.parameter("comp")),
+        );
         if call == ("PUT", "") && request.header("x-ms-lease-id").is_none() {
             self.blobs.entry(key.clone()).or_default();
         }
@@ -52,28 +58,46 @@ impl State {
                 self.blobs.remove(&key);
                 Reply::empty(202)
             }
-            _ => error(400, "UnsupportedQueryParameter", "The stand-in does not serve this call."),
+            _ => error(
+                400,
+                "UnsupportedQueryParameter",
+                "The stand-in does not serve this call.",
+            ),
         }
     }
 
     fn list_blobs(&self, container: &str, prefix: &str) -> Reply {
         let mut xml = String::from("<EnumerationResults><Blobs>");
-        for (_, name) in self.blobs.keys().filter(|(its, name)| its == container && name.starts_with(prefix)) {
+        for (_, name) in self
+            .blobs
+            .keys()
+            .filter(|(its, name)| its == container && name.starts_with(prefix))
+        {
             let name = name.replace('&', "&amp;").replace('<', "&lt;");
             xml += &format!("<Blob><Name>{name}</Name><Properties/></Blob>");
         }
-        Reply::content(200, "application/xml", xml + "</Blobs><NextMarker/></EnumerationResults>")
+        Reply::content(
+            200,
+            "application/xml",
+            xml + "</Blobs><NextMarker/></EnumerationResults>",
+        )
     }
 }
 
 impl Blob {
     fn read(&self) -> Reply {
-        let (status, state) = if self.lease.is_some() { ("locked", "leased") } else { ("unlocked", "available") };
+        let (status, state) = if self.lease.is_some() {
+            ("locked", "leased")
+        } else {
+            ("unlocked", "available")
+        };
         let mut reply = Reply::content(200, "application/octet-stream", self.contents.clone());
         for (key, value) in &self.metadata {
             reply = reply.header(&format!("{METADATA}{key}"), value);
         }
-        reply.header("x-ms-lease-status", status).header("x-ms-lease-state", state)
+        reply
+            .header("x-ms-lease-status", status)
+            .header("x-ms-lease-state", state)
     }
 
     /// Anyone may read a leased blob, but a lease id that is sent must be the right one.
@@ -84,25 +108,42 @@ impl Blob {
                 "LeaseIdMissing",
                 "There is currently a lease on the blob and no lease ID was specified in the request.",
             ),
-            (Some(held), Some(sent)) if held != sent => {
-                ("LeaseIdMismatchWithBlobOperation", "The lease ID specified did not match the lease ID for the blob.")
-            }
-            (None, Some(_)) => ("LeaseNotPresentWithBlobOperation", "There is currently no lease on the blob."),
+            (Some(held), Some(sent)) if held != sent => (
+                "LeaseIdMismatchWithBlobOperation",
+                "The lease ID specified did not match the lease ID for the blob.",
+            ),
+            (None, Some(_)) => (
+                "LeaseNotPresentWithBlobOperation",
+                "There is currently no lease on the blob.",
+            ),
             _ => return None,
         };
         Some(error(412, code, message))
     }
 
     fn answer_lease(&mut self, request: &Request) -> Reply {
-        let (sent, proposed) = (request.header("x-ms-lease-id"), request.header("x-ms-proposed-lease-id"));
-        match (request.header("x-ms-lease-action").unwrap_or_default(), self.lease.as_deref()) {
-            ("acquire", Some(held)) if Some(held) != proposed => {
-                error(409, "LeaseAlreadyPresent", "There is already a lease present.")
-            }
-            ("acquire", _) => {
-                Reply::empty(201).header("x-ms-lease-id", self.lease.insert(proposed.map_or_else(uuid, Into::into)))
-            }
-            (_, None) => error(409, "LeaseNotPresentWithLeaseOperation", "There is currently no lease on the blob."),
+        let (sent, proposed) = (
+            request.header("x-ms-lease-id"),
+            request.header("x-ms-proposed-lease-id"),
+        );
+        match (
+            request.header("x-ms-lease-action").unwrap_or_default(),
+            self.lease.as_deref(),
+        ) {
+            ("acquire", Some(held)) if Some(held) != proposed => error(
+                409,
+                "LeaseAlreadyPresent",
+                "There is already a lease present.",
+            ),
+            ("acquire", _) => Reply::empty(201).header(
+                "x-ms-lease-id",
+                self.lease.insert(proposed.map_or_else(uuid, Into::into)),
+            ),
+            (_, None) => error(
+                409,
+                "LeaseNotPresentWithLeaseOperation",
+                "There is currently no lease on the blob.",
+            ),
             ("break", _) => {
                 self.lease = None;
                 Reply::empty(202).header("x-ms-lease-time", "0")
@@ -121,17 +162,35 @@ impl Blob {
 }
 
 fn metadata(request: &Request) -> BTreeMap<String, String> {
-    let entry = |name: &str| Some((name.strip_prefix(METADATA)?.to_owned(), request.header(name)?.to_owned()));
-    request.headers.keys().filter_map(|name| entry(name.as_str())).collect()
+    let entry = |name: &str| {
+        Some((
+            name.strip_prefix(METADATA)?.to_owned(),
+            request.header(name)?.to_owned(),
+        ))
+    };
+    request
+        .headers
+        .keys()
+        .filter_map(|name| entry(name.as_str()))
+        .collect()
 }
 
-/// Decodes a path with the decoder for forms, after hiding the characters that are special only there.
+/// Decodes a path with the decoder for forms, after hiding the characters that are special only
+/// there.
 fn unescape(path: &str) -> String {
-    let hidden = path.replace('+', "%2B").replace('&', "%26").replace('=', "%3D");
-    url::form_urlencoded::parse(hidden.as_bytes()).map(|(text, _)| text).collect()
+    let hidden = path
+        .replace('+', "%2B")
+        .replace('&', "%26")
+        .replace('=', "%3D");
+    url::form_urlencoded::parse(hidden.as_bytes())
+        .map(|(text, _)| text)
+        .collect()
 }
 
 fn error(status: u16, code: &str, message: &str) -> Reply {
-    let xml = format!("<Error><Code>{code}</Code><Message>{message}\nRequestId:{}</Message></Error>", uuid());
+    let xml = format!(
+        "<Error><Code>{code}</Code><Message>{message}\nRequestId:{}</Message></Error>",
+        uuid()
+    );
     Reply::content(status, "application/xml", xml).header("x-ms-error-code", code)
 }

@@ -70,7 +70,10 @@ impl Cluster {
         }});
         merge(&mut body, wanted);
         merge(&mut body, json!({"id": id, "name": name, "type": TYPE}));
-        let (stored_secret, now) = (take_secrets(&mut body).unwrap_or_default(), Timestamp::now());
+        let (stored_secret, now) = (
+            take_secrets(&mut body).unwrap_or_default(),
+            Timestamp::now(),
+        );
         Self {
             name: name.into(),
             body,
@@ -105,7 +108,10 @@ impl Cluster {
             "createdByType": "Application", "createdAt": format!("{:.7}", self.created),
             "lastModifiedByType": "Application", "lastModifiedAt": format!("{:.7}", self.modified),
         });
-        if let Some(ingresses) = view.pointer_mut("/properties/ingressProfiles").and_then(Value::as_array_mut) {
+        if let Some(ingresses) = view
+            .pointer_mut("/properties/ingressProfiles")
+            .and_then(Value::as_array_mut)
+        {
             ingresses.sort_by_key(|ingress| text(&ingress["name"]).to_owned());
         }
         view
@@ -113,7 +119,9 @@ impl Cluster {
 
     /// The first field that an update would change although it is fixed.
     pub fn forbidden_change(&self, wanted: &Value) -> Option<String> {
-        ["location", "properties"].into_iter().find_map(|key| difference(key, &self.body[key], &wanted[key]))
+        ["location", "properties"]
+            .into_iter()
+            .find_map(|key| difference(key, &self.body[key], &wanted[key]))
     }
 
     /// ARO stores an update when it accepts it, whether or not the operation then succeeds.
@@ -124,9 +132,16 @@ impl Cluster {
         if wanted["tags"].is_object() {
             self.body["tags"] = wanted["tags"].take();
         }
-        for profile in ["servicePrincipalProfile", "platformWorkloadIdentityProfile", "networkProfile"] {
+        for profile in [
+            "servicePrincipalProfile",
+            "platformWorkloadIdentityProfile",
+            "networkProfile",
+        ] {
             if wanted["properties"][profile].is_object() {
-                merge(&mut self.body["properties"][profile], wanted["properties"][profile].take());
+                merge(
+                    &mut self.body["properties"][profile],
+                    wanted["properties"][profile].take(),
+                );
             }
         }
         self.modified = Timestamp::now();
@@ -165,7 +180,11 @@ impl Cluster {
     }
 
     pub fn age(&mut self, days: i64) {
-        for time in [&mut self.created, &mut self.modified, &mut self.kubeconfig_issued] {
+        for time in [
+            &mut self.created,
+            &mut self.modified,
+            &mut self.kubeconfig_issued,
+        ] {
             *time -= SignedDuration::from_hours(days * 24);
         }
     }
@@ -173,7 +192,9 @@ impl Cluster {
     pub fn edit(&mut self, mut patch: Value) {
         let times = remove(&mut patch, "systemData");
         self.created = text(&times["createdAt"]).parse().unwrap_or(self.created);
-        self.modified = text(&times["lastModifiedAt"]).parse().unwrap_or(self.modified);
+        self.modified = text(&times["lastModifiedAt"])
+            .parse()
+            .unwrap_or(self.modified);
         if let Some(secret) = take_secrets(&mut patch) {
             self.running_secret = Some(secret.clone());
             self.stored_secret = secret;
@@ -189,7 +210,12 @@ fn take_secrets(body: &mut Value) -> Option<String> {
     if let Some(profile) = body.pointer_mut("/properties/clusterProfile") {
         remove(profile, "pullSecret");
     }
-    remove(body.pointer_mut("/properties/servicePrincipalProfile")?, "clientSecret").as_str().map(Into::into)
+    remove(
+        body.pointer_mut("/properties/servicePrincipalProfile")?,
+        "clientSecret",
+    )
+    .as_str()
+    .map(Into::into)
 }
 
 fn difference(path: &str, stored: &Value, wanted: &Value) -> Option<String> {
@@ -206,9 +232,10 @@ fn difference(path: &str, stored: &Value, wanted: &Value) -> Option<String> {
             .iter()
             .filter(|(key, _)| !NOT_COMPARED.contains(&key.as_str()))
             .find_map(|(key, value)| difference(&format!("{path}.{key}"), &stored[key], value)),
-        Value::Array(list) if stored.as_array().is_some_and(|its| its.len() == list.len()) => {
-            list.iter().enumerate().find_map(|(at, item)| difference(&format!("{path}[{at}]"), &stored[at], item))
-        }
+        Value::Array(list) if stored.as_array().is_some_and(|its| its.len() == list.len()) => list
+            .iter()
+            .enumerate()
+            .find_map(|(at, item)| difference(&format!("{path}[{at}]"), &stored[at], item)),
         _ => (stored != wanted).then(|| path.into()),
     }
 }
@@ -216,7 +243,8 @@ fn difference(path: &str, stored: &Value, wanted: &Value) -> Option<String> {
 /// The body of a PUT for an ordinary cluster, with a client id of its own.
 pub fn plain(name: &str) -> Value {
     let groups = format!("/subscriptions/{SUBSCRIPTION_ID}/resourceGroups");
-    let subnets = format!("{groups}/{name}/providers/Microsoft.Network/virtualNetworks/{name}/subnets");
+    let subnets =
+        format!("{groups}/{name}/providers/Microsoft.Network/virtualNetworks/{name}/subnets");
     json!({"location": "eastus", "tags": {}, "properties": {
         "clusterProfile": {"domain": name, "resourceGroupId": format!("{groups}/aro-{name}"), "fipsValidatedModules": "Disabled"},
         "networkProfile": {"podCidr": "10.128.0.0/14", "serviceCidr": "172.30.0.0/16"},

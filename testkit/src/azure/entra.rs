@@ -10,7 +10,9 @@ pub const AUTHORITY: &str = "https://login.azure.test";
 
 /// Every login gets the same token, since the stand-in has no roles.
 pub fn access_token() -> String {
-    token(json!({"oid": "7e4a4700-0000-4000-8000-000000000003", "tid": TENANT_ID, "appid": PLATFORM_CLIENT_ID}))
+    token(
+        json!({"oid": "7e4a4700-0000-4000-8000-000000000003", "tid": TENANT_ID, "appid": PLATFORM_CLIENT_ID}),
+    )
 }
 
 pub fn configuration(url: &str, request: &Request) -> Reply {
@@ -29,7 +31,10 @@ pub fn issue_token(secrets: &Secrets, request: &Request) -> Reply {
         let refusal = json!({"error": "invalid_client", "error_description": wrong_secret(&client_id), "error_codes": [7_000_215]});
         return Reply::json(401, &refusal);
     }
-    Reply::json(200, &json!({"token_type": "Bearer", "expires_in": 3599, "access_token": access_token()}))
+    Reply::json(
+        200,
+        &json!({"token_type": "Bearer", "expires_in": 3599, "access_token": access_token()}),
+    )
 }
 
 /// Entra's text, whose ids and time differ at every attempt.

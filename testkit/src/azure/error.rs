@@ -26,8 +26,7 @@ impl Error {
     }
 
     pub fn quota() -> Self {
-        let message =
-            "Resource quota of cores exceeded. Maximum allowed: 20, Current in use: 0, Additional requested: 44.";
+        let message = "Resource quota of cores exceeded. Maximum allowed: 20, Current in use: 0, Additional requested: 44.";
         Self::new("ResourceQuotaExceeded", message)
     }
 
@@ -44,14 +43,14 @@ impl Error {
 pub(super) fn outage(outage: Outage) -> Reply {
     let reply = match outage {
         Outage::Throttled => {
-            let message =
-                "Number of requests for the subscription exceeded the limit. Please try again after '1' seconds.";
+            let message = "Number of requests for the subscription exceeded the limit. Please try again after '1' seconds.";
             Error::new("SubscriptionRequestsThrottled", message).reply(429)
         }
-        Outage::Unavailable => {
-            Error::new("ServiceUnavailable", "The service is unavailable now. Please retry the request later.")
-                .reply(503)
-        }
+        Outage::Unavailable => Error::new(
+            "ServiceUnavailable",
+            "The service is unavailable now. Please retry the request later.",
+        )
+        .reply(503),
     };
     reply.header("retry-after", "1")
 }

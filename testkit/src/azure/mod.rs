@@ -1,10 +1,13 @@
-//! A stand-in for Azure: Entra's token endpoint, Resource Manager for ARO clusters, and Blob storage.
+//! A stand-in for Azure: Entra's token endpoint, Resource Manager for ARO clusters, and Blob
+//! storage.
 //!
-//! A write is checked twice, as in Azure. Some faults refuse the request and leave nothing. Others end the operation
-//! that the request started, and leave a `Failed` cluster. An operation runs for a second unless it is held.
+//! A write is checked twice, as in Azure. Some faults refuse the request and leave nothing. Others
+//! end the operation that the request started, and leave a `Failed` cluster. An operation runs for
+//! a second unless it is held.
 //!
-//! Tests share one stand-in, so each fault is set for the clusters whose names start with a prefix, and `None` or
-//! `false` lifts it. No two clusters may have the same client id, managed resource group or domain.
+//! Tests share one stand-in, so each fault is set for the clusters whose names start with a prefix,
+//! and `None` or `false` lifts it. No two clusters may have the same client id, managed resource
+//! group or domain.
 
 mod blobs;
 mod cluster;
@@ -92,13 +95,26 @@ impl Azure {
         let identity = Ca::new("Azure stand-in")?.server_for(&server::HOSTS)?;
         let (files, tls) = (Scratch::new()?, identity.acceptor()?);
         let ca_file = files.write("ca.crt", &identity.ca)?;
-        let mut state = State { url: format!("https://{address}"), ..State::default() };
+        let mut state = State {
+            url: format!("https://{address}"),
+            ..State::default()
+        };
         state.secrets.add(PLATFORM_CLIENT_ID);
         let state = Arc::new(Mutex::new(state));
         let shared = Arc::clone(&state);
         let thread = Background::spawn("Azure", move || server::run(direct, tunnel, tls, shared))?;
-        let server = Server { address, proxy, ca: identity.ca, ca_file, _files: files, _thread: thread };
-        Ok(Self { state, server: Arc::new(server) })
+        let server = Server {
+            address,
+            proxy,
+            ca: identity.ca,
+            ca_file,
+            _files: files,
+            _thread: thread,
+        };
+        Ok(Self {
+            state,
+            server: Arc::new(server),
+        })
     }
 
     /// Where Resource Manager and the token endpoint answer without the proxy.
@@ -111,10 +127,18 @@ impl Azure {
         &self.server.ca
     }
 
-    /// The environment that points Azure's clients here. Its proxy refuses every host but the stand-in's own.
+    /// The environment that points Azure's clients here. Its proxy refuses every host but the
+    /// stand-in's own.
     pub fn env(&self) -> Vec<(String, String)> {
-        let (url, host, login) = (self.url(), self.server.address.to_string(), entra::AUTHORITY);
-        let (proxy, ca_file) = (format!("http://{}", self.server.proxy), self.server.ca_file.to_string_lossy());
+        let (url, host, login) = (
+            self.url(),
+            self.server.address.to_string(),
+            entra::AUTHORITY,
+        );
+        let (proxy, ca_file) = (
+            format!("http://{}", self.server.proxy),
+            self.server.ca_file.to_string_lossy(),
+        );
         let variables = [
             ("ARM_METADATA_HOSTNAME", host.as_str()),
             ("ARM_METADATA_HOST", &host),
@@ -122,7 +146,8 @@ impl Azure {
             ("ARM_RESOURCE_MANAGER_AUDIENCE", &url),
             ("ARM_ACTIVE_DIRECTORY_AUTHORITY_HOST", login),
             ("ARM_DISABLE_INSTANCE_DISCOVERY", "true"),
-            // Microsoft's login library asks the real Entra about an unknown authority, unless it is given a region.
+            // Microsoft's login library asks the real Entra about an unknown authority, unless it
+            // is given a region.
             ("AZURE_REGIONAL_AUTHORITY_NAME", "local"),
             ("ARM_PROVIDER_ENHANCED_VALIDATION", "false"),
             ("ARM_USE_MSI", "false"),
@@ -133,10 +158,13 @@ impl Azure {
             ("HTTPS_PROXY", &proxy),
             ("NO_PROXY", "127.0.0.1,localhost"),
         ];
-        variables.map(|(name, value)| (name.into(), value.into())).into()
+        variables
+            .map(|(name, value)| (name.into(), value.into()))
+            .into()
     }
 
-    /// Sets what an install makes. The hook is called once for each install that succeeds, and may block.
+    /// Sets what an install makes. The hook is called once for each install that succeeds, and may
+    /// block.
     pub fn on_install(&self, hook: impl Fn(&str) -> Login + Send + Sync + 'static) {
         self.state().on_install = Some(Arc::new(hook));
     }
@@ -173,13 +201,15 @@ impl Azure {
         login
     }
 
-    /// Sets the secrets that Entra knows for a client id. Until this is called for it, any secret is accepted.
+    /// Sets the secrets that Entra knows for a client id. Until this is called for it, any secret
+    /// is accepted.
     pub fn set_principal(&self, client_id: &str, secrets: &[&str]) {
         self.state().secrets.set(client_id, secrets);
     }
 }
 
-/// Faults. The failure of an operation is decided when it ends, so it can be set while the operation is held.
+/// Faults. The failure of an operation is decided when it ends, so it can be set while the
+/// operation is held.
 impl Azure {
     /// Refuses to create clusters that use this VM size.
     pub fn restrict_size(&self, prefix: &str, size: Option<&str>) {
@@ -219,7 +249,8 @@ impl Azure {
         self.state().faults.at(prefix).is_busy = is_busy;
     }
 
-    /// Affects Resource Manager's calls about these clusters and their operations, and not tokens or blobs.
+    /// Affects Resource Manager's calls about these clusters and their operations, and not tokens
+    /// or blobs.
     pub fn set_outage(&self, prefix: &str, outage: Option<Outage>) {
         self.state().faults.at(prefix).outage = outage;
     }
@@ -230,28 +261,40 @@ impl Azure {
     }
 }
 
-/// Looking at clusters, and changing them as an outsider. None of this counts as a request or a write.
+/// Looking at clusters, and changing them as an outsider. None of this counts as a request or a
+/// write.
 impl Azure {
     /// The cluster as a GET returns it.
     pub fn cluster(&self, name: &str) -> Option<Value> {
         let state = self.state();
-        state.clusters.values().find(|cluster| cluster.name == name).map(|cluster| state.view(cluster))
+        state
+            .clusters
+            .values()
+            .find(|cluster| cluster.name == name)
+            .map(|cluster| state.view(cluster))
     }
 
     pub fn names(&self) -> Vec<String> {
-        let mut names: Vec<_> = self.state().clusters.values().map(|cluster| cluster.name.clone()).collect();
+        let mut names: Vec<_> = self
+            .state()
+            .clusters
+            .values()
+            .map(|cluster| cluster.name.clone())
+            .collect();
         names.sort();
         names
     }
 
     /// The secret that the running cluster uses. It changes only when an operation succeeds.
     pub fn client_secret(&self, name: &str) -> Option<String> {
-        self.with_cluster(name, |cluster| cluster.running_secret.clone()).ok()?
+        self.with_cluster(name, |cluster| cluster.running_secret.clone())
+            .ok()?
     }
 
     /// How often the admin kubeconfig has been issued again since the install.
     pub fn kubeconfig_renewals(&self, name: &str) -> u32 {
-        self.with_cluster(name, |cluster| cluster.kubeconfig_renewals).unwrap_or_default()
+        self.with_cluster(name, |cluster| cluster.kubeconfig_renewals)
+            .unwrap_or_default()
     }
 
     /// Moves the cluster's creation, its last change and its kubeconfig this far into the past.
@@ -259,12 +302,14 @@ impl Azure {
         self.with_cluster(name, |cluster| cluster.age(days))
     }
 
-    /// Applies a JSON merge patch. `lastModifiedAt` stays as it is, unless the patch sets it under `systemData`.
+    /// Applies a JSON merge patch. `lastModifiedAt` stays as it is, unless the patch sets it under
+    /// `systemData`.
     pub fn edit(&self, name: &str, patch: Value) -> Result<()> {
         self.with_cluster(name, |cluster| cluster.edit(patch))
     }
 
-    /// Adds somebody else's running cluster. `patch` is merged into a plain one, and the hook is not called.
+    /// Adds somebody else's running cluster. `patch` is merged into a plain one, and the hook is
+    /// not called.
     pub fn plant(&self, resource_group: &str, name: &str, patch: Value) {
         let id = format!(
             "/subscriptions/{SUBSCRIPTION_ID}/resourceGroups/{resource_group}/providers/{}/{name}",
@@ -278,14 +323,21 @@ impl Azure {
 
     /// Makes the cluster vanish at once.
     pub fn remove(&self, name: &str) {
-        self.state().clusters.retain(|_, cluster| cluster.name != name);
+        self.state()
+            .clusters
+            .retain(|_, cluster| cluster.name != name);
     }
 
     /// Every accepted write to these clusters, oldest first, such as `PUT prod-1`.
     pub fn writes(&self, prefix: &str) -> Vec<String> {
         let state = self.state();
-        let writes = state.writes.iter().filter(|(_, name)| name.starts_with(prefix));
-        writes.map(|(method, name)| format!("{method} {name}")).collect()
+        let writes = state
+            .writes
+            .iter()
+            .filter(|(_, name)| name.starts_with(prefix));
+        writes
+            .map(|(method, name)| format!("{method} {name}"))
+            .collect()
     }
 
     /// The number of requests of any kind so far.
@@ -295,26 +347,40 @@ impl Azure {
 
     fn with_cluster<T>(&self, name: &str, act: impl FnOnce(&mut Cluster) -> T) -> Result<T> {
         let mut state = self.state();
-        let cluster = state.clusters.values_mut().find(|cluster| cluster.name == name);
-        cluster.map(act).with_context(|| format!("Azure has no cluster {name}"))
+        let cluster = state
+            .clusters
+            .values_mut()
+            .find(|cluster| cluster.name == name);
+        cluster
+            .map(act)
+            .with_context(|| format!("Azure has no cluster {name}"))
     }
 }
 
 /// Blob storage. Every account and container exists, and the methods here look in all of them.
 impl Azure {
     pub fn blob_names(&self) -> Vec<String> {
-        self.state().blobs.keys().map(|(_, name)| name.clone()).collect()
+        self.state()
+            .blobs
+            .keys()
+            .map(|(_, name)| name.clone())
+            .collect()
     }
 
     pub fn blob(&self, name: &str) -> Option<Blob> {
-        self.state().blobs.iter().find(|((_, its), _)| its == name).map(|(_, blob)| blob.clone())
+        self.state()
+            .blobs
+            .iter()
+            .find(|((_, its), _)| its == name)
+            .map(|(_, blob)| blob.clone())
     }
 
     /// Changes a blob's contents, metadata or lease.
     pub fn edit_blob(&self, name: &str, edit: impl FnOnce(&mut Blob)) -> Result<()> {
         let mut state = self.state();
         let blob = state.blobs.iter_mut().find(|((_, its), _)| its == name);
-        blob.map(|(_, blob)| edit(blob)).with_context(|| format!("Azure has no blob {name}"))
+        blob.map(|(_, blob)| edit(blob))
+            .with_context(|| format!("Azure has no blob {name}"))
     }
 
     pub fn remove_blob(&self, name: &str) {

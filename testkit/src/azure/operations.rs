@@ -39,35 +39,57 @@ pub struct Operation {
 
 impl State {
     /// Starts an operation on a stored cluster, and gives the answer to the write.
-    pub(super) fn begin(&mut self, shared: &Shared, key: &str, kind: Kind, status: u16, api_version: &str) -> Reply {
-        let Some(cluster) = self.clusters.get_mut(key) else { return Error::internal().reply(500) };
+    pub(super) fn begin(
+        &mut self,
+        shared: &Shared,
+        key: &str,
+        kind: Kind,
+        status: u16,
+        api_version: &str,
+    ) -> Reply {
+        let Some(cluster) = self.clusters.get_mut(key) else {
+            return Error::internal().reply(500);
+        };
         let (id, name) = (uuid(), cluster.name.clone());
         cluster.set_state(kind.running_state());
         (cluster.operation, cluster.failed) = (Some(id.clone()), None);
 
-        let (subscription, region) = (key.split('/').nth(2).unwrap_or_default(), text(&cluster.body["location"]));
-        let base =
-            format!("{}/subscriptions/{subscription}/providers/Microsoft.RedHatOpenShift/locations/{region}", self.url);
+        let (subscription, region) = (
+            key.split('/').nth(2).unwrap_or_default(),
+            text(&cluster.body["location"]),
+        );
+        let base = format!(
+            "{}/subscriptions/{subscription}/providers/Microsoft.RedHatOpenShift/locations/{region}",
+            self.url
+        );
         let link = |list: &str| format!("{base}/{list}/{id}?api-version={api_version}");
         let reply = match kind {
             Kind::Delete => Reply::empty(status).header("location", &link("operationresults")),
             _ => Reply::json(status, &cluster.view()),
         };
-        let reply = with_polling_hint(reply.header("azure-asyncoperation", &link("operationsstatus")));
+        let reply =
+            with_polling_hint(reply.header("azure-asyncoperation", &link("operationsstatus")));
 
         tokio::spawn(run(Arc::clone(shared), id.clone(), name.clone()));
         let started = Timestamp::now();
-        let operation =
-            Operation { kind, cluster_key: key.into(), cluster_name: name, started, ended: None, error: None };
+        let operation = Operation {
+            kind,
+            cluster_key: key.into(),
+            cluster_name: name,
+            started,
+            ended: None,
+            error: None,
+        };
         self.operations.insert(id, operation);
         reply
     }
 
     /// Only this has the error. The cluster says no more than `Failed`.
     pub(super) fn operation_status(&self, id: &str) -> Reply {
-        let Some(operation) = self.operations.get(id) else { return unknown_operation() };
-        let mut body =
-            json!({"name": id, "status": operation.kind.running_state(), "startTime": operation.started.to_string()});
+        let Some(operation) = self.operations.get(id) else {
+            return unknown_operation();
+        };
+        let mut body = json!({"name": id, "status": operation.kind.running_state(), "startTime": operation.started.to_string()});
         if let Some(ended) = operation.ended {
             body["endTime"] = ended.to_string().into();
             body["status"] = "Succeeded".into();
@@ -76,16 +98,23 @@ impl State {
             body["error"] = error.0.clone();
             body["status"] = "Failed".into();
         }
-        self.outage(&operation.cluster_name).unwrap_or_else(|| with_polling_hint(Reply::json(200, &body)))
+        self.outage(&operation.cluster_name)
+            .unwrap_or_else(|| with_polling_hint(Reply::json(200, &body)))
     }
 
     /// This never reports a failure.
     pub(super) fn operation_result(&self, id: &str) -> Reply {
-        let Some(operation) = self.operations.get(id) else { return unknown_operation() };
-        self.outage(&operation.cluster_name).unwrap_or_else(|| match self.clusters.get(&operation.cluster_key) {
-            _ if operation.ended.is_none() => with_polling_hint(Reply::empty(202)),
-            Some(cluster) if operation.kind != Kind::Delete => Reply::json(200, &self.view(cluster)),
-            _ => Reply::empty(204),
+        let Some(operation) = self.operations.get(id) else {
+            return unknown_operation();
+        };
+        self.outage(&operation.cluster_name).unwrap_or_else(|| {
+            match self.clusters.get(&operation.cluster_key) {
+                _ if operation.ended.is_none() => with_polling_hint(Reply::empty(202)),
+                Some(cluster) if operation.kind != Kind::Delete => {
+                    Reply::json(200, &self.view(cluster))
+                }
+                _ => Reply::empty(204),
+            }
         })
     }
 
@@ -103,35 +132,53 @@ impl State {
             Kind::Delete => faults.delete_failure.clone(),
         });
         match kind {
-            Kind::Create => injected.or_else(|| self.wrong_secret(cluster)).or_else(|| self.domain_taken(cluster)),
+            Kind::Create => injected
+                .or_else(|| self.wrong_secret(cluster))
+                .or_else(|| self.domain_taken(cluster)),
             Kind::Update => injected.or_else(|| self.wrong_secret(cluster)),
             Kind::Delete => injected,
         }
     }
 
     fn wrong_secret(&self, cluster: &Cluster) -> Option<Error> {
-        if self.secrets.accepts(cluster.client_id(), &cluster.stored_secret)? {
+        if self
+            .secrets
+            .accepts(cluster.client_id(), &cluster.stored_secret)?
+        {
             return None;
         }
         let message = "Authorization using provided credentials failed. Please ensure that the provided application \
                        (client) id and client secret value are correct.";
-        Some(Error::new("InvalidServicePrincipalCredentials", message).target("properties.servicePrincipalProfile"))
+        Some(
+            Error::new("InvalidServicePrincipalCredentials", message)
+                .target("properties.servicePrincipalProfile"),
+        )
     }
 
     /// Only a domain without a dot is in ARO's own DNS zone, where it must be unique.
     fn domain_taken(&self, cluster: &Cluster) -> Option<Error> {
         let domain = cluster.property("/clusterProfile/domain");
-        let is_taken = self.other_with(cluster, "/clusterProfile/domain", domain).any(|other| other.login.is_some());
+        let is_taken = self
+            .other_with(cluster, "/clusterProfile/domain", domain)
+            .any(|other| other.login.is_some());
         let message = format!("The provided domain '{domain}' is already in use by a cluster.");
         (is_taken && !domain.contains('.')).then(|| Error::new("DuplicateDomain", &message))
     }
 
     fn finish(&mut self, id: &str, outcome: Result<Option<Login>, Error>) {
         let has_subject = self.subject(id).is_some();
-        let Some(operation) = self.operations.get_mut(id) else { return };
+        let Some(operation) = self.operations.get_mut(id) else {
+            return;
+        };
         operation.ended = Some(Timestamp::now());
         operation.error = outcome.as_ref().err().cloned();
-        let Some(cluster) = self.clusters.get_mut(&operation.cluster_key).filter(|_| has_subject) else { return };
+        let Some(cluster) = self
+            .clusters
+            .get_mut(&operation.cluster_key)
+            .filter(|_| has_subject)
+        else {
+            return;
+        };
         cluster.operation = None;
         match outcome {
             Err(_) => {
@@ -139,7 +186,9 @@ impl State {
                 cluster.set_state("Failed");
             }
             Ok(Some(login)) => cluster.install(login),
-            Ok(None) if operation.kind == Kind::Delete => drop(self.clusters.remove(&operation.cluster_key)),
+            Ok(None) if operation.kind == Kind::Delete => {
+                drop(self.clusters.remove(&operation.cluster_key))
+            }
             Ok(None) => cluster.finish_update(),
         }
     }
@@ -160,7 +209,9 @@ async fn run(shared: Shared, id: String, name: String) {
     };
     let outcome = match (verdict, hook) {
         (Err(error), _) => Err(error),
-        (Ok(Kind::Create), Some(hook)) => call(hook, name).await.map(Some).ok_or_else(Error::internal),
+        (Ok(Kind::Create), Some(hook)) => {
+            call(hook, name).await.map(Some).ok_or_else(Error::internal)
+        }
         (Ok(Kind::Create), None) => Ok(Some(Login::fake(&name))),
         (Ok(_), _) => Ok(None),
     };

@@ -17,15 +17,28 @@ pub fn answer(state: &mut State, shared: &Shared, request: &Request) -> Reply {
         return Error::new("InvalidAuthenticationToken", "The access token is invalid.").reply(401);
     }
     if request.parameter("api-version").is_empty() {
-        return Error::new("MissingApiVersionParameter", "The api-version query parameter is required.").reply(400);
+        return Error::new(
+            "MissingApiVersionParameter",
+            "The api-version query parameter is required.",
+        )
+        .reply(400);
     }
     // Resource Manager ignores the case of a path.
     let lower = request.path.to_lowercase();
     let parts: Vec<_> = lower.split('/').filter(|part| !part.is_empty()).collect();
     let result = match parts[..] {
-        [_, _, "providers", _, "locations", _, "operationsstatus", id] => Ok(state.operation_status(id)),
-        [_, _, "providers", _, "locations", _, "operationresults", id] => Ok(state.operation_result(id)),
-        [ref scope @ .., "providers", "microsoft.redhatopenshift", "openshiftclusters"] => Ok(state.list(scope)),
+        [_, _, "providers", _, "locations", _, "operationsstatus", id] => {
+            Ok(state.operation_status(id))
+        }
+        [_, _, "providers", _, "locations", _, "operationresults", id] => {
+            Ok(state.operation_result(id))
+        }
+        [
+            ref scope @ ..,
+            "providers",
+            "microsoft.redhatopenshift",
+            "openshiftclusters",
+        ] => Ok(state.list(scope)),
         [
             _,
             _,
@@ -37,7 +50,11 @@ pub fn answer(state: &mut State, shared: &Shared, request: &Request) -> Reply {
             _,
             ref action @ ..,
         ] => state.answer_cluster(shared, request, action),
-        _ => Ok(Error::new("NotFound", &format!("The stand-in does not serve {}.", request.path)).reply(404)),
+        _ => Ok(Error::new(
+            "NotFound",
+            &format!("The stand-in does not serve {}.", request.path),
+        )
+        .reply(404)),
     };
     result.unwrap_or_else(|refusal| refusal.reply(400))
 }
@@ -50,11 +67,14 @@ impl State {
     }
 
     pub(super) fn outage(&self, name: &str) -> Option<Reply> {
-        self.faults.find(name, |faults| faults.outage).map(error::outage)
+        self.faults
+            .find(name, |faults| faults.outage)
+            .map(error::outage)
     }
 
     fn provisioning_state<'a>(&self, cluster: &'a Cluster) -> &'a str {
-        let can_be_maintained = cluster.operation.is_none() && matches!(cluster.failed, None | Some(Kind::Update));
+        let can_be_maintained =
+            cluster.operation.is_none() && matches!(cluster.failed, None | Some(Kind::Update));
         if can_be_maintained && self.faults.any(&cluster.name, |faults| faults.is_busy) {
             return "AdminUpdating";
         }
@@ -63,14 +83,32 @@ impl State {
 
     fn list(&self, scope: &[&str]) -> Reply {
         let scope = format!("/{}/", scope.join("/"));
-        let inside = self.clusters.iter().filter(|(key, _)| key.starts_with(&scope));
+        let inside = self
+            .clusters
+            .iter()
+            .filter(|(key, _)| key.starts_with(&scope));
         let clusters: Vec<_> = inside.map(|(_, cluster)| self.view(cluster)).collect();
-        self.outage("").unwrap_or_else(|| Reply::json(200, &json!({"value": clusters})))
+        self.outage("")
+            .unwrap_or_else(|| Reply::json(200, &json!({"value": clusters})))
     }
 
-    fn answer_cluster(&mut self, shared: &Shared, request: &Request, action: &[&str]) -> Result<Reply, Error> {
-        let parts: Vec<_> = request.path.split('/').filter(|part| !part.is_empty()).take(ID_PARTS).collect();
-        let (id, group, name) = (format!("/{}", parts.join("/")), parts[3], parts[ID_PARTS - 1]);
+    fn answer_cluster(
+        &mut self,
+        shared: &Shared,
+        request: &Request,
+        action: &[&str],
+    ) -> Result<Reply, Error> {
+        let parts: Vec<_> = request
+            .path
+            .split('/')
+            .filter(|part| !part.is_empty())
+            .take(ID_PARTS)
+            .collect();
+        let (id, group, name) = (
+            format!("/{}", parts.join("/")),
+            parts[3],
+            parts[ID_PARTS - 1],
+        );
         if let Some(reply) = self.outage(name) {
             return Ok(reply);
         }
@@ -84,7 +122,9 @@ impl State {
             }
             ("DELETE", [], None) => return Ok(Reply::empty(204)),
             (_, _, None) => {
-                let message = format!("The Resource '{TYPE}/{name}' under resource group '{group}' was not found.");
+                let message = format!(
+                    "The Resource '{TYPE}/{name}' under resource group '{group}' was not found."
+                );
                 return Ok(Error::new("ResourceNotFound", &message).reply(404));
             }
             ("GET", [], Some(cluster)) => return Ok(Reply::json(200, &self.view(cluster))),
@@ -94,14 +134,20 @@ impl State {
             ("PUT" | "PATCH", [], Some(cluster)) => {
                 let wanted = object(request)?;
                 self.check_update(cluster, &wanted)?;
-                self.clusters.entry(key.clone()).and_modify(|cluster| cluster.store_update(wanted));
+                self.clusters
+                    .entry(key.clone())
+                    .and_modify(|cluster| cluster.store_update(wanted));
                 (Kind::Update, 200)
             }
             ("DELETE", [], Some(cluster)) => {
                 self.check_idle(cluster)?;
                 (Kind::Delete, 202)
             }
-            _ => return Ok(Error::new("NotFound", "The requested path could not be found.").reply(404)),
+            _ => {
+                return Ok(
+                    Error::new("NotFound", "The requested path could not be found.").reply(404),
+                );
+            }
         };
         self.writes.push((request.method.clone(), name.into()));
         Ok(self.begin(shared, &key, kind, status, request.parameter("api-version")))
@@ -110,9 +156,15 @@ impl State {
     fn credentials(&self, cluster: &Cluster, action: &str) -> Result<Reply, Error> {
         let state = self.provisioning_state(cluster);
         let is_usable = state != "Deleting" && cluster.failed != Some(Kind::Delete);
-        let login = cluster.login.as_ref().filter(|_| is_usable).ok_or_else(|| not_allowed_in(state))?;
+        let login = cluster
+            .login
+            .as_ref()
+            .filter(|_| is_usable)
+            .ok_or_else(|| not_allowed_in(state))?;
         let body = match action {
-            "listcredentials" => json!({"kubeadminUsername": login.username, "kubeadminPassword": login.password}),
+            "listcredentials" => {
+                json!({"kubeadminUsername": login.username, "kubeadminPassword": login.password})
+            }
             _ => json!({"kubeconfig": BASE64_STANDARD.encode(cluster.kubeconfig(login))}),
         };
         Ok(Reply::json(200, &body))
@@ -129,27 +181,44 @@ impl State {
         let name = &cluster.name;
         for (pointer, target) in [
             ("/masterProfile/vmSize", "properties.masterProfile.VMSize"),
-            ("/workerProfiles/0/vmSize", "properties.workerProfiles[0].VMSize"),
+            (
+                "/workerProfiles/0/vmSize",
+                "properties.workerProfiles[0].VMSize",
+            ),
         ] {
             let (size, region) = (cluster.property(pointer), text(&cluster.body["location"]));
-            if self.faults.any(name, |faults| faults.restricted_size.as_deref() == Some(size)) {
-                let message =
-                    format!("The selected SKU '{size}' is restricted in region '{region}' for selected subscription");
+            if self.faults.any(name, |faults| {
+                faults.restricted_size.as_deref() == Some(size)
+            }) {
+                let message = format!(
+                    "The selected SKU '{size}' is restricted in region '{region}' for selected subscription"
+                );
                 return Err(Error::new("InvalidParameter", &message).target(target));
             }
         }
         let version = cluster.property("/clusterProfile/version");
-        if self.faults.any(name, |faults| faults.withdrawn_version.as_deref() == Some(version)) {
+        if self.faults.any(name, |faults| {
+            faults.withdrawn_version.as_deref() == Some(version)
+        }) {
             let message = format!("The requested OpenShift version '{version}' is invalid.");
-            return Err(Error::new("InvalidParameter", &message).target("properties.clusterProfile.version"));
+            return Err(Error::new("InvalidParameter", &message)
+                .target("properties.clusterProfile.version"));
         }
-        if let Some(refusal) = self.faults.find(name, |faults| faults.create_refusal.clone()) {
+        if let Some(refusal) = self
+            .faults
+            .find(name, |faults| faults.create_refusal.clone())
+        {
             return Err(refusal);
         }
         self.check_client_id(cluster, cluster.client_id())?;
         let group = cluster.property("/clusterProfile/resourceGroupId");
-        if self.other_with(cluster, "/clusterProfile/resourceGroupId", group).next().is_some() {
-            let message = format!("The provided resource group '{group}' already contains a cluster.");
+        if self
+            .other_with(cluster, "/clusterProfile/resourceGroupId", group)
+            .next()
+            .is_some()
+        {
+            let message =
+                format!("The provided resource group '{group}' already contains a cluster.");
             return Err(Error::new("DuplicateResourceGroup", &message));
         }
         Ok(())
@@ -158,34 +227,61 @@ impl State {
     fn check_update(&self, cluster: &Cluster, wanted: &Value) -> Result<(), Error> {
         self.check_idle(cluster)?;
         if let Some(kind @ (Kind::Create | Kind::Delete)) = cluster.failed {
-            let step = if kind == Kind::Create { "creation" } else { "deletion" };
-            let message = format!("Request is not allowed on cluster whose {step} failed. Delete the cluster.");
+            let step = if kind == Kind::Create {
+                "creation"
+            } else {
+                "deletion"
+            };
+            let message = format!(
+                "Request is not allowed on cluster whose {step} failed. Delete the cluster."
+            );
             return Err(Error::new("RequestNotAllowed", &message));
         }
         if let Some(field) = cluster.forbidden_change(wanted) {
             let message = format!("Changing property '{field}' is not allowed.");
             return Err(Error::new("PropertyChangeNotAllowed", &message).target(&field));
         }
-        self.check_client_id(cluster, text(&wanted["properties"]["servicePrincipalProfile"]["clientId"]))
+        self.check_client_id(
+            cluster,
+            text(&wanted["properties"]["servicePrincipalProfile"]["clientId"]),
+        )
     }
 
     fn check_client_id(&self, cluster: &Cluster, client_id: &str) -> Result<(), Error> {
-        if self.other_with(cluster, "/servicePrincipalProfile/clientId", client_id).next().is_some() {
-            let message = format!("The provided client ID '{client_id}' is already in use by a cluster.");
+        if self
+            .other_with(cluster, "/servicePrincipalProfile/clientId", client_id)
+            .next()
+            .is_some()
+        {
+            let message =
+                format!("The provided client ID '{client_id}' is already in use by a cluster.");
             return Err(Error::new("DuplicateClientID", &message));
         }
         Ok(())
     }
 
     /// The other clusters that have this value, unless it is empty.
-    pub(super) fn other_with(&self, cluster: &Cluster, pointer: &str, value: &str) -> impl Iterator<Item = &Cluster> {
-        let others = self.clusters.values().filter(move |other| other.body["id"] != cluster.body["id"]);
-        others.filter(move |other| !value.is_empty() && other.property(pointer).eq_ignore_ascii_case(value))
+    pub(super) fn other_with(
+        &self,
+        cluster: &Cluster,
+        pointer: &str,
+        value: &str,
+    ) -> impl Iterator<Item = &Cluster> {
+        let others = self
+            .clusters
+            .values()
+            .filter(move |other| other.body["id"] != cluster.body["id"]);
+        others.filter(move |other| {
+            !value.is_empty() && other.property(pointer).eq_ignore_ascii_case(value)
+        })
     }
 }
 
 fn not_allowed_in(state: &str) -> Error {
-    Error::new("RequestNotAllowed", &format!("Request is not allowed in provisioningState '{state}'."))
+    Error::new(
+        "RequestNotAllowed",
+        &format!("Request is not allowed in provisioningState '{state}'."),
+    )
 }
 
 fn object(request: &Request) -> Result<Value, Error> {
@@ -193,5 +289,8 @@ fn object(request: &Request) -> Result<Value, Error> {
     if body.is_object() && (body["properties"].is_object() || body["properties"].is_null()) {
         return Ok(body);
     }
-    Err(Error::new("InvalidRequestContent", "The request content was invalid and could not be deserialized."))
+    Err(Error::new(
+        "InvalidRequestContent",
+        "The request content was invalid and could not be deserialized.",
+    ))
 }

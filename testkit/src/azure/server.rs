@@ -1,7 +1,7 @@
 //! Listening, and sending each request to the service that it is for.
 //!
-//! Some clients put a label in front of a host's name, which an IP address does not allow. They are given made-up
-//! names and a proxy, whose tunnels all end here.
+//! Some clients put a label in front of a host's name, which an IP address does not allow. They are
+//! given made-up names and a proxy, whose tunnels all end here.
 
 use std::net::TcpListener;
 use std::sync::Arc;
@@ -16,9 +16,19 @@ use super::{Shared, entra, resources};
 use crate::stand_in::{Reply, Request, accept, lock, serve};
 
 const SUFFIX: &str = "azure.test";
-pub const HOSTS: [&str; 4] = ["127.0.0.1", "login.azure.test", "*.login.azure.test", "*.blob.azure.test"];
+pub const HOSTS: [&str; 4] = [
+    "127.0.0.1",
+    "login.azure.test",
+    "*.login.azure.test",
+    "*.blob.azure.test",
+];
 
-pub async fn run(direct: TcpListener, proxy: TcpListener, tls: TlsAcceptor, state: Shared) -> Result<()> {
+pub async fn run(
+    direct: TcpListener,
+    proxy: TcpListener,
+    tls: TlsAcceptor,
+    state: Shared,
+) -> Result<()> {
     let connection = |stream| serve_tls(stream, tls.clone(), Arc::clone(&state));
     let tunnel = |stream| {
         let (tls, state) = (tls.clone(), Arc::clone(&state));
@@ -34,22 +44,37 @@ async fn open_tunnel(mut stream: TcpStream) -> Result<TcpStream> {
         head.push(stream.read_u8().await?);
     }
     let head = String::from_utf8(head)?;
-    let target = head.strip_prefix("CONNECT ").and_then(|rest| rest.split(' ').next()).unwrap_or_default();
+    let target = head
+        .strip_prefix("CONNECT ")
+        .and_then(|rest| rest.split(' ').next())
+        .unwrap_or_default();
     let is_ours = target.ends_with(&format!(".{SUFFIX}:443"));
-    let status = if is_ours { "200 OK" } else { "403 Not a host of the Azure stand-in" };
-    stream.write_all(format!("HTTP/1.1 {status}\r\n\r\n").as_bytes()).await?;
+    let status = if is_ours {
+        "200 OK"
+    } else {
+        "403 Not a host of the Azure stand-in"
+    };
+    stream
+        .write_all(format!("HTTP/1.1 {status}\r\n\r\n").as_bytes())
+        .await?;
     ensure!(is_ours, "refused a tunnel to {target}");
     Ok(stream)
 }
 
 async fn serve_tls(stream: TcpStream, tls: TlsAcceptor, state: Shared) -> Result<()> {
-    serve(tls.accept(stream).await?, move |request| std::future::ready(route(&state, &request))).await
+    serve(tls.accept(stream).await?, move |request| {
+        std::future::ready(route(&state, &request))
+    })
+    .await
 }
 
 fn route(shared: &Shared, request: &Request) -> Reply {
     let mut state = lock(shared);
     state.requests += 1;
-    if request.header("host").is_some_and(|host| host.contains(".blob.")) {
+    if request
+        .header("host")
+        .is_some_and(|host| host.contains(".blob."))
+    {
         state.answer_blob(request)
     } else if request.path == "/metadata/endpoints" {
         Reply::json(200, &endpoints(&state.url))

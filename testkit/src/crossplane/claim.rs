@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::{Offer, stub, without};
 use crate::controller::{
-    Reconciler, add_finalizer, available, digits, honour_pause, remove_finalizer, set_conditions, synced, unready,
-    update, with_conditions,
+    Reconciler, add_finalizer, available, digits, honour_pause, remove_finalizer, set_conditions,
+    synced, unready, update, with_conditions,
 };
 use crate::kube::{Kube, Mirror, Ref, condition, is_deleting, is_true, items, text};
 
@@ -25,12 +25,24 @@ pub(super) struct Claims {
 
 impl Claims {
     pub(super) fn new(kube: &Kube, mirror: &Mirror, offer: Offer) -> Self {
-        Self { kube: kube.clone(), mirror: mirror.clone(), offer, applied: HashMap::new() }
+        Self {
+            kube: kube.clone(),
+            mirror: mirror.clone(),
+            offer,
+            applied: HashMap::new(),
+        }
     }
 
     async fn delete(&self, claim: &Value, composite: &Ref) -> Result<()> {
-        let policy = claim["spec"]["compositeDeletePolicy"].as_str().unwrap_or("Background");
-        if policy == "Foreground" && self.mirror.get(composite).is_some_and(|composite| is_deleting(&composite)) {
+        let policy = claim["spec"]["compositeDeletePolicy"]
+            .as_str()
+            .unwrap_or("Background");
+        if policy == "Foreground"
+            && self
+                .mirror
+                .get(composite)
+                .is_some_and(|composite| is_deleting(&composite))
+        {
             return set_conditions(&self.kube, claim, [unready("Deleting")]).await;
         }
         if !composite.name.is_empty() && self.kube.get(composite).await?.is_some() {
@@ -52,8 +64,11 @@ impl Reconciler for Claims {
         if honour_pause(&self.kube, claim).await? {
             return Ok(());
         }
-        let at =
-            Ref::cluster(&self.offer.api_version, &self.offer.composite, text(&claim["spec"]["resourceRef"]["name"]));
+        let at = Ref::cluster(
+            &self.offer.api_version,
+            &self.offer.composite,
+            text(&claim["spec"]["resourceRef"]["name"]),
+        );
         if is_deleting(claim) {
             return self.delete(claim, &at).await;
         }
@@ -63,7 +78,13 @@ impl Reconciler for Claims {
         if at.name.is_empty() {
             let name = format!("{}-{}", text(&claim["metadata"]["name"]), digits(claim, 5));
             let reference = json!({"apiVersion": at.api_version, "kind": at.kind, "name": name});
-            return update(&self.kube, claim, json!({"spec": {"resourceRef": reference}})).await.map(drop);
+            return update(
+                &self.kube,
+                claim,
+                json!({"spec": {"resourceRef": reference}}),
+            )
+            .await
+            .map(drop);
         }
         let (uid, wanted) = (text(&claim["metadata"]["uid"]), composite_for(claim, &at));
         if self.applied.get(uid) != Some(&wanted) || self.mirror.get(&at).is_none() {
@@ -84,8 +105,12 @@ fn composite_for(claim: &Value, at: &Ref) -> Value {
     let (namespace, name) = (&claim["metadata"]["namespace"], &claim["metadata"]["name"]);
     let copied = |field: &str| {
         let all = claim["metadata"][field].as_object().into_iter().flatten();
-        let kept = all.filter(|(key, _)| !key.contains("kubernetes.io/") && !key.contains("k8s.io/"));
-        Value::Object(kept.map(|(key, value)| (key.clone(), value.clone())).collect())
+        let kept =
+            all.filter(|(key, _)| !key.contains("kubernetes.io/") && !key.contains("k8s.io/"));
+        Value::Object(
+            kept.map(|(key, value)| (key.clone(), value.clone()))
+                .collect(),
+        )
     };
     let mut composite = json!({
         "apiVersion": at.api_version,
@@ -95,16 +120,24 @@ fn composite_for(claim: &Value, at: &Ref) -> Value {
     });
     composite["metadata"]["labels"]["crossplane.io/claim-namespace"] = namespace.clone();
     composite["metadata"]["labels"]["crossplane.io/claim-name"] = name.clone();
-    composite["spec"]["claimRef"] =
-        json!({"apiVersion": claim["apiVersion"], "kind": claim["kind"], "namespace": namespace, "name": name});
+    composite["spec"]["claimRef"] = json!({"apiVersion": claim["apiVersion"], "kind": claim["kind"], "namespace": namespace, "name": name});
     composite
 }
 
 /// The composite's own `Synced`, which holds a Fatal result's message, never reaches the claim.
 fn status_for(claim: &Value, composite: &Value) -> Value {
-    let shared = items(&composite["status"]["claimConditionTypes"]).iter().map(|kind| condition(composite, text(kind)));
-    let ready = if is_true(composite, "Ready") { available() } else { unready("Waiting") };
-    let mut status = without(&composite["status"], &["conditions", "claimConditionTypes", "connectionDetails"]);
+    let shared = items(&composite["status"]["claimConditionTypes"])
+        .iter()
+        .map(|kind| condition(composite, text(kind)));
+    let ready = if is_true(composite, "Ready") {
+        available()
+    } else {
+        unready("Waiting")
+    };
+    let mut status = without(
+        &composite["status"],
+        &["conditions", "claimConditionTypes", "connectionDetails"],
+    );
     status["conditions"] = with_conditions(claim, shared.cloned().chain([synced(), ready]));
     status
 }

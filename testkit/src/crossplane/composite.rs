@@ -1,5 +1,5 @@
-//! One pass over a composite, in Crossplane's order: observe, call the function, delete what it omits, record
-//! references, apply, write the status.
+//! One pass over a composite, in Crossplane's order: observe, call the function, delete what it
+//! omits, record references, apply, write the status.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::{Duration, Instant};
@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use super::function::{Function, to_object, to_resource};
 use super::{COMPOSITE_LABEL, Offer, stub, without};
 use crate::controller::{
-    Reconciler, add_finalizer, available, honour_pause, new_condition, now, owner_reference, remove_finalizer, synced,
-    unready, unsynced, update, with_conditions,
+    Reconciler, add_finalizer, available, honour_pause, new_condition, now, owner_reference,
+    remove_finalizer, synced, unready, unsynced, update, with_conditions,
 };
 use crate::kube::{ApiError, Kube, Mirror, Ref, is_deleting, items, secret_data, text};
 
@@ -30,7 +30,8 @@ pub(super) struct Composites {
     function: Function,
     /// By UID: the versions that the last good pass started from, and when its answer expires.
     settled: HashMap<String, (Vec<Value>, Option<Instant>)>,
-    /// What was last applied to each object, and the version that resulted. Crossplane would apply it again, to no effect.
+    /// What was last applied to each object, and the version that resulted. Crossplane would apply
+    /// it again, to no effect.
     applied: HashMap<Ref, (Value, Value)>,
 }
 
@@ -55,17 +56,32 @@ impl Reconciler for Composites {
             let patch = json!({"metadata": {"labels": labels}, "spec": {"compositionRef": {"name": self.offer.composition.name}}});
             return update(&self.kube, composite, patch).await.map(drop);
         }
-        // Only the composite and what it composed are watched. For a required resource to be read again, the TTL must pass.
-        let (uid, versions) = (text(&composite["metadata"]["uid"]), self.versions(composite));
-        let is_fresh = |expiry: &Option<Instant>| expiry.is_none_or(|expiry| Instant::now() < expiry);
-        if self.settled.get(uid).is_some_and(|(seen, expiry)| *seen == versions && is_fresh(expiry)) {
+        // Only the composite and what it composed are watched. For a required resource to be read
+        // again, the TTL must pass.
+        let (uid, versions) = (
+            text(&composite["metadata"]["uid"]),
+            self.versions(composite),
+        );
+        let is_fresh =
+            |expiry: &Option<Instant>| expiry.is_none_or(|expiry| Instant::now() < expiry);
+        if self
+            .settled
+            .get(uid)
+            .is_some_and(|(seen, expiry)| *seen == versions && is_fresh(expiry))
+        {
             return Ok(());
         }
-        let Some(live) = self.kube.get(&Ref::of(composite)).await?.filter(|live| !is_deleting(live)) else {
+        let Some(live) = self
+            .kube
+            .get(&Ref::of(composite))
+            .await?
+            .filter(|live| !is_deleting(live))
+        else {
             return Ok(());
         };
         let ttl = self.pass(&live).await?;
-        self.settled.insert(uid.into(), (versions, ttl.map(|ttl| Instant::now() + ttl)));
+        self.settled
+            .insert(uid.into(), (versions, ttl.map(|ttl| Instant::now() + ttl)));
         Ok(())
     }
 }
@@ -83,69 +99,144 @@ impl Composites {
     }
 
     fn versions(&self, composite: &Value) -> Vec<Value> {
-        let composed = items(&composite["spec"]["resourceRefs"]).iter().map(referent);
-        let own = composed.chain([Ref::of(composite)]).filter_map(|at| self.mirror.get(&at));
-        own.map(|object| object["metadata"]["resourceVersion"].clone()).collect()
+        let composed = items(&composite["spec"]["resourceRefs"])
+            .iter()
+            .map(referent);
+        let own = composed
+            .chain([Ref::of(composite)])
+            .filter_map(|at| self.mirror.get(&at));
+        own.map(|object| object["metadata"]["resourceVersion"].clone())
+            .collect()
     }
 
     /// Returns the answer's TTL.
     async fn pass(&mut self, composite: &Value) -> Result<Option<Duration>> {
         let mut response = RunFunctionResponse::default();
         let outcome = self.compose(composite, &mut response).await;
-        self.report(composite, &response, outcome.as_ref().err()).await?;
+        self.report(composite, &response, outcome.as_ref().err())
+            .await?;
         outcome?;
-        let ttl = response.meta.and_then(|meta| meta.ttl).and_then(|ttl| ttl.seconds.try_into().ok());
+        let ttl = response
+            .meta
+            .and_then(|meta| meta.ttl)
+            .and_then(|ttl| ttl.seconds.try_into().ok());
         Ok(ttl.filter(|&seconds| seconds > 0).map(Duration::from_secs))
     }
 
-    /// Leaves the function's answer in `response` also when it fails, since a Fatal result still sets conditions.
-    async fn compose(&mut self, composite: &Value, response: &mut RunFunctionResponse) -> Result<()> {
+    /// Leaves the function's answer in `response` also when it fails, since a Fatal result still
+    /// sets conditions.
+    async fn compose(
+        &mut self,
+        composite: &Value,
+        response: &mut RunFunctionResponse,
+    ) -> Result<()> {
         let (observed, state) = self.observe(composite).await?;
-        let composition = self.mirror.get(&self.offer.composition).context("the Composition is not there")?;
-        *response = self.function.run(state, &composition["spec"]["pipeline"][0]["input"]).await?;
-        if let Some(fatal) = response.results.iter().find(|result| result.severity() == Severity::Fatal) {
+        let composition = self
+            .mirror
+            .get(&self.offer.composition)
+            .context("the Composition is not there")?;
+        *response = self
+            .function
+            .run(state, &composition["spec"]["pipeline"][0]["input"])
+            .await?;
+        if let Some(fatal) = response
+            .results
+            .iter()
+            .find(|result| result.severity() == Severity::Fatal)
+        {
             bail!("the function returned a fatal result: {}", fatal.message);
         }
-        let state = response.desired.as_ref().context("the function returned no desired state")?;
+        let state = response
+            .desired
+            .as_ref()
+            .context("the function returned no desired state")?;
         let render = |(key, resource): (&String, _)| {
-            (key.clone(), render(composite, key, to_object(resource), observed.get(key)))
+            (
+                key.clone(),
+                render(composite, key, to_object(resource), observed.get(key)),
+            )
         };
         let desired: Composed = state.resources.iter().map(render).collect();
 
-        for (_, omitted) in observed.iter().filter(|(key, _)| !desired.contains_key(*key)) {
+        for (_, omitted) in observed
+            .iter()
+            .filter(|(key, _)| !desired.contains_key(*key))
+        {
             // Without this label a Usage does not wait for its user.
-            self.kube.patch(&Ref::of(omitted), &json!({"metadata": {"labels": {COMPOSITE_LABEL: null}}})).await?;
-            self.kube.delete_with(&Ref::of(omitted), "Foreground").await?;
+            self.kube
+                .patch(
+                    &Ref::of(omitted),
+                    &json!({"metadata": {"labels": {COMPOSITE_LABEL: null}}}),
+                )
+                .await?;
+            self.kube
+                .delete_with(&Ref::of(omitted), "Foreground")
+                .await?;
         }
         let mut references = stub(composite);
-        references["spec"] = json!({"resourceRefs": Vec::from_iter(desired.values().map(reference))});
-        self.kube.apply_as("apiextensions.crossplane.io/composite-references", &references).await?;
+        references["spec"] =
+            json!({"resourceRefs": Vec::from_iter(desired.values().map(reference))});
+        self.kube
+            .apply_as(
+                "apiextensions.crossplane.io/composite-references",
+                &references,
+            )
+            .await?;
 
         let mut invalid = Vec::new();
         for (key, object) in &desired {
-            let (at, version) = (Ref::of(object), observed.get(key).map(|seen| &seen["metadata"]["resourceVersion"]));
-            if self.applied.get(&at).is_some_and(|(last, result)| last == object && Some(result) == version) {
+            let (at, version) = (
+                Ref::of(object),
+                observed
+                    .get(key)
+                    .map(|seen| &seen["metadata"]["resourceVersion"]),
+            );
+            if self
+                .applied
+                .get(&at)
+                .is_some_and(|(last, result)| last == object && Some(result) == version)
+            {
                 continue;
             }
-            match self.kube.apply_as("apiextensions.crossplane.io/composed", object).await {
-                Err(error) if ApiError::code_of(&error) == Some(422) => invalid.push(format!("{key}: {error}")),
+            match self
+                .kube
+                .apply_as("apiextensions.crossplane.io/composed", object)
+                .await
+            {
+                Err(error) if ApiError::code_of(&error) == Some(422) => {
+                    invalid.push(format!("{key}: {error}"))
+                }
                 other => {
                     let mut result = other.with_context(|| format!("cannot apply {key}"))?;
-                    self.applied.insert(at, (object.clone(), result["metadata"]["resourceVersion"].take()));
+                    self.applied.insert(
+                        at,
+                        (object.clone(), result["metadata"]["resourceVersion"].take()),
+                    );
                 }
             }
         }
         let mut report = stub(composite);
-        report["status"] =
-            without(&state.composite.as_ref().map(to_object).unwrap_or_default()["status"], &["conditions"]);
-        self.kube.apply_status_as("apiextensions.crossplane.io/composite", &report).await?;
-        anyhow::ensure!(invalid.is_empty(), "invalid resources: {}", invalid.join("; "));
+        report["status"] = without(
+            &state.composite.as_ref().map(to_object).unwrap_or_default()["status"],
+            &["conditions"],
+        );
+        self.kube
+            .apply_status_as("apiextensions.crossplane.io/composite", &report)
+            .await?;
+        anyhow::ensure!(
+            invalid.is_empty(),
+            "invalid resources: {}",
+            invalid.join("; ")
+        );
         Ok(())
     }
 
     async fn observe(&self, composite: &Value) -> Result<(Composed, State)> {
         let mut observed = Composed::new();
-        let mut state = State { composite: Some(to_resource(composite)), resources: HashMap::new() };
+        let mut state = State {
+            composite: Some(to_resource(composite)),
+            resources: HashMap::new(),
+        };
         for reference in items(&composite["spec"]["resourceRefs"]) {
             // As in Crossplane, the server is asked only for what the cache lacks.
             let at = referent(reference);
@@ -155,16 +246,23 @@ impl Composites {
             };
             let Some(object) = found else { continue };
             let owners = items(&object["metadata"]["ownerReferences"]);
-            if owners.iter().any(|owner| owner["controller"] == true && owner["uid"] != composite["metadata"]["uid"]) {
+            if owners.iter().any(|owner| {
+                owner["controller"] == true && owner["uid"] != composite["metadata"]["uid"]
+            }) {
                 continue;
             }
             let mut resource = to_resource(&object);
             if let Some(at) = object["spec"].get("writeConnectionSecretToRef")
-                && let Some(secret) = self.kube.get(&Ref::secret(text(&at["namespace"]), text(&at["name"]))).await?
+                && let Some(secret) = self
+                    .kube
+                    .get(&Ref::secret(text(&at["namespace"]), text(&at["name"])))
+                    .await?
             {
-                resource
-                    .connection_details
-                    .extend(secret_data(&secret).into_iter().map(|(key, value)| (key, value.into())));
+                resource.connection_details.extend(
+                    secret_data(&secret)
+                        .into_iter()
+                        .map(|(key, value)| (key, value.into())),
+                );
             }
             let key = text(&object["metadata"]["annotations"][KEY_ANNOTATION]).to_owned();
             state.resources.insert(key.clone(), resource);
@@ -180,41 +278,89 @@ impl Composites {
         response: &RunFunctionResponse,
         failure: Option<&anyhow::Error>,
     ) -> Result<()> {
-        for result in response.results.iter().take_while(|result| result.severity() != Severity::Fatal) {
-            let kind = if result.severity() == Severity::Warning { "Warning" } else { "Normal" };
+        for result in response
+            .results
+            .iter()
+            .take_while(|result| result.severity() != Severity::Fatal)
+        {
+            let kind = if result.severity() == Severity::Warning {
+                "Warning"
+            } else {
+                "Normal"
+            };
             let reason = result.reason.as_deref().unwrap_or("ComposeResources");
-            self.event(&reference(composite), kind, reason, &result.message).await?;
+            self.event(&reference(composite), kind, reason, &result.message)
+                .await?;
             if result.target() == Target::CompositeAndClaim {
-                self.event(&composite["spec"]["claimRef"], kind, reason, &result.message).await?;
+                self.event(
+                    &composite["spec"]["claimRef"],
+                    kind,
+                    reason,
+                    &result.message,
+                )
+                .await?;
             }
         }
 
-        let mut shared: BTreeSet<_> = items(&composite["status"]["claimConditionTypes"]).iter().map(text).collect();
+        let mut shared: BTreeSet<_> = items(&composite["status"]["claimConditionTypes"])
+            .iter()
+            .map(text)
+            .collect();
         let mut conditions = Vec::new();
-        for given in response.conditions.iter().filter(|given| !RESERVED_CONDITIONS.contains(&given.r#type.as_str())) {
+        for given in response
+            .conditions
+            .iter()
+            .filter(|given| !RESERVED_CONDITIONS.contains(&given.r#type.as_str()))
+        {
             let status = match given.status() {
                 Status::ConditionTrue => "True",
                 Status::ConditionFalse => "False",
                 _ => "Unknown",
             };
-            conditions.push(new_condition(&given.r#type, status, &given.reason, given.message()));
+            conditions.push(new_condition(
+                &given.r#type,
+                status,
+                &given.reason,
+                given.message(),
+            ));
             if given.target() == Target::CompositeAndClaim {
                 shared.insert(&given.r#type);
             }
         }
         match failure {
-            None => conditions.extend([synced(), if is_ready(response) { available() } else { unready("Creating") }]),
+            None => conditions.extend([
+                synced(),
+                if is_ready(response) {
+                    available()
+                } else {
+                    unready("Creating")
+                },
+            ]),
             Some(error) => {
-                let held = items(&composite["status"]["conditions"]).iter().map(|condition| text(&condition["type"]));
-                let returned = |kind: &str| response.conditions.iter().any(|given| given.r#type == kind);
-                let stale = held.filter(|kind| !RESERVED_CONDITIONS.contains(kind) && !returned(kind));
-                conditions.extend(stale.map(|kind| new_condition(kind, "Unknown", "FatalError", "")));
+                let held = items(&composite["status"]["conditions"])
+                    .iter()
+                    .map(|condition| text(&condition["type"]));
+                let returned =
+                    |kind: &str| response.conditions.iter().any(|given| given.r#type == kind);
+                let stale =
+                    held.filter(|kind| !RESERVED_CONDITIONS.contains(kind) && !returned(kind));
+                conditions
+                    .extend(stale.map(|kind| new_condition(kind, "Unknown", "FatalError", "")));
                 conditions.push(unsynced(&format!("{error:#}")));
-                self.event(&reference(composite), "Warning", "ComposeResources", &format!("{error:#}")).await?;
+                self.event(
+                    &reference(composite),
+                    "Warning",
+                    "ComposeResources",
+                    &format!("{error:#}"),
+                )
+                .await?;
             }
         }
         let status = json!({"conditions": with_conditions(composite, conditions), "claimConditionTypes": shared});
-        self.kube.patch_status(&Ref::of(composite), &status).await.map(drop)
+        self.kube
+            .patch_status(&Ref::of(composite), &status)
+            .await
+            .map(drop)
     }
 
     async fn event(&self, subject: &Value, kind: &str, reason: &str, message: &str) -> Result<()> {
@@ -235,15 +381,25 @@ impl Composites {
 
 /// Only the function says what is ready, and its word on the composite overrides that on the parts.
 fn is_ready(response: &RunFunctionResponse) -> bool {
-    let Some(desired) = &response.desired else { return false };
-    match desired.composite.as_ref().map(|composite| composite.ready()) {
+    let Some(desired) = &response.desired else {
+        return false;
+    };
+    match desired
+        .composite
+        .as_ref()
+        .map(|composite| composite.ready())
+    {
         Some(Ready::True) => true,
         Some(Ready::False) => false,
-        _ => desired.resources.values().all(|resource| resource.ready() == Ready::True),
+        _ => desired
+            .resources
+            .values()
+            .all(|resource| resource.ready() == Ready::True),
     }
 }
 
-/// A desired resource with the metadata that Crossplane adds. An observed one keeps its name whatever is desired.
+/// A desired resource with the metadata that Crossplane adds. An observed one keeps its name
+/// whatever is desired.
 fn render(composite: &Value, key: &str, desired: Value, observed: Option<&Value>) -> Value {
     let mut object = without(&desired, &["status"]);
     let metadata = &mut object["metadata"];
@@ -256,7 +412,11 @@ fn render(composite: &Value, key: &str, desired: Value, observed: Option<&Value>
         metadata["name"] = format!("{}-{key}", text(&composite["metadata"]["name"])).into();
     }
     metadata["annotations"][KEY_ANNOTATION] = key.into();
-    for label in [COMPOSITE_LABEL, "crossplane.io/claim-namespace", "crossplane.io/claim-name"] {
+    for label in [
+        COMPOSITE_LABEL,
+        "crossplane.io/claim-namespace",
+        "crossplane.io/claim-name",
+    ] {
         metadata["labels"][label] = composite["metadata"]["labels"][label].clone();
     }
     metadata["ownerReferences"] = json!([owner_reference(composite, true)]);
@@ -274,6 +434,10 @@ fn referent(reference: &Value) -> Ref {
     let namespace = reference["namespace"].as_str().map(Into::into);
     Ref {
         namespace,
-        ..Ref::cluster(text(&reference["apiVersion"]), text(&reference["kind"]), text(&reference["name"]))
+        ..Ref::cluster(
+            text(&reference["apiVersion"]),
+            text(&reference["kind"]),
+            text(&reference["name"]),
+        )
     }
 }

@@ -6,8 +6,8 @@ use anyhow::{Context, Result, bail};
 use function_sdk_rust::proto::v1::function_runner_service_client::FunctionRunnerServiceClient;
 use function_sdk_rust::proto::v1::resource_selector::Match;
 use function_sdk_rust::proto::v1::{
-    Capability, RequestMeta, Resource, ResourceSelector, Resources, RunFunctionRequest, RunFunctionResponse, Severity,
-    State,
+    Capability, RequestMeta, Resource, ResourceSelector, Resources, RunFunctionRequest,
+    RunFunctionResponse, Severity, State,
 };
 use function_sdk_rust::resource::{json_to_struct, struct_to_json};
 use serde_json::Value;
@@ -40,14 +40,25 @@ impl Function {
             .ca_certificate(Certificate::from_pem(own.ca))
             .identity(Identity::from_pem(own.cert, own.key));
         let endpoint =
-            Channel::from_shared(format!("https://127.0.0.1:{}", platform.function_port))?.tls_config(tls)?;
-        Ok(Self { kube: kube.clone(), client: FunctionRunnerServiceClient::new(endpoint.connect_lazy()) })
+            Channel::from_shared(format!("https://127.0.0.1:{}", platform.function_port))?
+                .tls_config(tls)?;
+        Ok(Self {
+            kube: kube.clone(),
+            client: FunctionRunnerServiceClient::new(endpoint.connect_lazy()),
+        })
     }
 
     /// The last response. As in Crossplane, each reconcile starts with no required resources.
-    pub(super) async fn run(&mut self, observed: State, input: &Value) -> Result<RunFunctionResponse> {
+    pub(super) async fn run(
+        &mut self,
+        observed: State,
+        input: &Value,
+    ) -> Result<RunFunctionResponse> {
         let mut request = RunFunctionRequest {
-            meta: Some(RequestMeta { tag: "stand-in".into(), capabilities: CAPABILITIES.map(Into::into).into() }),
+            meta: Some(RequestMeta {
+                tag: "stand-in".into(),
+                capabilities: CAPABILITIES.map(Into::into).into(),
+            }),
             observed: Some(observed),
             desired: Some(State::default()),
             input: input.as_object().map(json_to_struct),
@@ -55,19 +66,35 @@ impl Function {
         };
         let mut known = None;
         for _ in 0..MOST_CALLS {
-            let response =
-                self.client.run_function(request.clone()).await.context("cannot run the function")?.into_inner();
+            let response = self
+                .client
+                .run_function(request.clone())
+                .await
+                .context("cannot run the function")?
+                .into_inner();
             if response.requirements == known
-                || response.results.iter().any(|result| result.severity() == Severity::Fatal)
+                || response
+                    .results
+                    .iter()
+                    .any(|result| result.severity() == Severity::Fatal)
             {
                 return Ok(response);
             }
             known = response.requirements;
             request.context = response.context;
             request.required_resources = HashMap::new();
-            for (key, selector) in known.iter().flat_map(|requirements| &requirements.resources) {
-                let items = fetch(&self.kube, selector).await?.iter().map(to_resource).collect();
-                request.required_resources.insert(key.clone(), Resources { items });
+            for (key, selector) in known
+                .iter()
+                .flat_map(|requirements| &requirements.resources)
+            {
+                let items = fetch(&self.kube, selector)
+                    .await?
+                    .iter()
+                    .map(to_resource)
+                    .collect();
+                request
+                    .required_resources
+                    .insert(key.clone(), Resources { items });
             }
         }
         bail!("the function's requirements did not settle in {MOST_CALLS} calls")
@@ -75,23 +102,47 @@ impl Function {
 }
 
 async fn fetch(kube: &Kube, selector: &ResourceSelector) -> Result<Vec<Value>> {
-    let ResourceSelector { api_version, kind, namespace, .. } = selector;
-    match selector.r#match.as_ref().context("a selector matches neither a name nor labels")? {
+    let ResourceSelector {
+        api_version,
+        kind,
+        namespace,
+        ..
+    } = selector;
+    match selector
+        .r#match
+        .as_ref()
+        .context("a selector matches neither a name nor labels")?
+    {
         Match::MatchName(name) => {
-            let at = Ref { namespace: namespace.clone(), ..Ref::cluster(api_version, kind, name) };
+            let at = Ref {
+                namespace: namespace.clone(),
+                ..Ref::cluster(api_version, kind, name)
+            };
             Ok(Vec::from_iter(kube.get(&at).await?))
         }
         Match::MatchLabels(wanted) => {
-            let labels: Vec<_> = wanted.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
-            kube.select(api_version, kind, namespace.as_deref(), &labels.join(",")).await
+            let labels: Vec<_> = wanted
+                .labels
+                .iter()
+                .map(|(key, value)| format!("{key}={value}"))
+                .collect();
+            kube.select(api_version, kind, namespace.as_deref(), &labels.join(","))
+                .await
         }
     }
 }
 
 pub(super) fn to_resource(object: &Value) -> Resource {
-    Resource { resource: object.as_object().map(json_to_struct), ..Default::default() }
+    Resource {
+        resource: object.as_object().map(json_to_struct),
+        ..Default::default()
+    }
 }
 
 pub(super) fn to_object(resource: &Resource) -> Value {
-    resource.resource.as_ref().map(struct_to_json).unwrap_or_default()
+    resource
+        .resource
+        .as_ref()
+        .map(struct_to_json)
+        .unwrap_or_default()
 }

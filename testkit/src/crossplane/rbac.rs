@@ -18,7 +18,10 @@ pub fn provider_rights(account: &str, crds: &[Value]) -> [Value; 2] {
         ]
     });
     let common = json!({"apiGroups": ["", "coordination.k8s.io"], "resources": ["secrets", "configmaps", "events", "leases"], "verbs": ["*"]});
-    let (name, rules) = (format!("crossplane:provider:{account}:system"), Value::from_iter(own.chain([common])));
+    let (name, rules) = (
+        format!("crossplane:provider:{account}:system"),
+        Value::from_iter(own.chain([common])),
+    );
     [
         json!({"apiVersion": format!("{RBAC}/v1"), "kind": "ClusterRole", "metadata": {"name": name}, "rules": rules}),
         binding(&name, &name, account),

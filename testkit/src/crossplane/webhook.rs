@@ -38,7 +38,11 @@ pub(super) fn configuration(port: u16, ca: &Ca) -> Value {
 }
 
 /// Binds the port, and returns the future that serves it.
-pub(super) async fn server(kube: &Kube, ca: &Ca, port: u16) -> Result<impl Future<Output = ()> + use<>> {
+pub(super) async fn server(
+    kube: &Kube,
+    ca: &Ca,
+    port: u16,
+) -> Result<impl Future<Output = ()> + use<>> {
     let (kube, tls) = (kube.clone(), ca.server()?.acceptor()?);
     let listener = TcpListener::bind(("127.0.0.1", port)).await?;
     Ok(async move {
@@ -48,7 +52,9 @@ pub(super) async fn server(kube: &Kube, ca: &Ca, port: u16) -> Result<impl Futur
             connections.spawn(async move {
                 let service = service_fn(move |request| review(kube.clone(), request));
                 anyhow::Ok(
-                    http1::Builder::new().serve_connection(TokioIo::new(tls.accept(stream).await?), service).await?,
+                    http1::Builder::new()
+                        .serve_connection(TokioIo::new(tls.accept(stream).await?), service)
+                        .await?,
                 )
             });
         }
@@ -61,12 +67,21 @@ async fn review(kube: Kube, request: http::Request<Incoming>) -> Result<http::Re
     let usages = usages_of(&kube, object).await?.len();
     let mut response = json!({"uid": request["uid"], "allowed": usages == 0});
     if usages > 0 {
-        let policy = request["options"]["propagationPolicy"].as_str().unwrap_or("Background");
+        let policy = request["options"]["propagationPolicy"]
+            .as_str()
+            .unwrap_or("Background");
         if object["metadata"]["annotations"][ATTEMPT_ANNOTATION] != policy {
-            kube.patch(&Ref::of(object), &json!({"metadata": {"annotations": {ATTEMPT_ANNOTATION: policy}}})).await?;
+            kube.patch(
+                &Ref::of(object),
+                &json!({"metadata": {"annotations": {ATTEMPT_ANNOTATION: policy}}}),
+            )
+            .await?;
         }
-        response["status"] = json!({"code": 409, "message": format!("This resource is in use by {usages} usages")});
+        response["status"] =
+            json!({"code": 409, "message": format!("This resource is in use by {usages} usages")});
     }
     let answer = json!({"apiVersion": review["apiVersion"], "kind": "AdmissionReview", "response": response});
-    Ok(http::Response::builder().header("Content-Type", "application/json").body(answer.to_string())?)
+    Ok(http::Response::builder()
+        .header("Content-Type", "application/json")
+        .body(answer.to_string())?)
 }

@@ -1,4 +1,5 @@
-//! The rights that the hub's webhooks demand of whoever writes a ManagedCluster, as an admission policy.
+//! The rights that the hub's webhooks demand of whoever writes a ManagedCluster, as an admission
+//! policy.
 
 use serde_json::{Value, json};
 
@@ -6,7 +7,9 @@ const NAME: &str = "managed-cluster-webhook";
 
 pub(super) fn policy() -> [Value; 2] {
     let set_of = |object: &str| {
-        format!("{object}.metadata.?labels[?'cluster.open-cluster-management.io/clusterset'].orValue('default')")
+        format!(
+            "{object}.metadata.?labels[?'cluster.open-cluster-management.io/clusterset'].orValue('default')"
+        )
     };
     let may_join = |set: &str| {
         format!(
@@ -42,6 +45,9 @@ pub(super) fn policy() -> [Value; 2] {
             "ValidatingAdmissionPolicy",
             json!({"matchConstraints": {"resourceRules": [rule]}, "validations": validations}),
         ),
-        object("ValidatingAdmissionPolicyBinding", json!({"policyName": NAME, "validationActions": ["Deny"]})),
+        object(
+            "ValidatingAdmissionPolicyBinding",
+            json!({"policyName": NAME, "validationActions": ["Deny"]}),
+        ),
     ]
 }

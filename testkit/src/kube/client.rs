@@ -49,36 +49,79 @@ pub struct Kube {
 
 impl Kube {
     pub fn new(url: &str, ca_pem: &str, token: &str) -> Result<Self> {
-        Ok(Self { http: pki::http_client(ca_pem)?, url: url.into(), token: token.into(), resources: Arc::default() })
+        Ok(Self {
+            http: pki::http_client(ca_pem)?,
+            url: url.into(),
+            token: token.into(),
+            resources: Arc::default(),
+        })
     }
 
     /// Any request; `body` is a content type and a document.
-    pub async fn request(&self, method: Method, path: &str, body: Option<(&str, &Value)>) -> Result<Value> {
-        let mut request = self.http.request(method, format!("{}{path}", self.url)).bearer_auth(&self.token);
+    pub async fn request(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<(&str, &Value)>,
+    ) -> Result<Value> {
+        let mut request = self
+            .http
+            .request(method, format!("{}{path}", self.url))
+            .bearer_auth(&self.token);
         if let Some((content_type, body)) = body {
-            request = request.header("Content-Type", content_type).body(body.to_string());
+            request = request
+                .header("Content-Type", content_type)
+                .body(body.to_string());
         }
         let response = request.send().await?;
         let code = response.status().as_u16();
         let body = response.text().await?;
         let answer: Value = serde_json::from_str(&body).unwrap_or_default();
         if code >= 300 {
-            return Err(ApiError { code, message: answer["message"].as_str().unwrap_or(&body).into() }.into());
+            return Err(ApiError {
+                code,
+                message: answer["message"].as_str().unwrap_or(&body).into(),
+            }
+            .into());
         }
         Ok(answer)
     }
 
     /// A GET whose answer goes on, such as a watch.
     pub(super) async fn stream(&self, path: &str) -> Result<reqwest::Response> {
-        let request = self.http.get(format!("{}{path}", self.url)).bearer_auth(&self.token);
-        Ok(request.timeout(std::time::Duration::from_secs(86_400)).send().await?.error_for_status()?)
+        let request = self
+            .http
+            .get(format!("{}{path}", self.url))
+            .bearer_auth(&self.token);
+        Ok(request
+            .timeout(std::time::Duration::from_secs(86_400))
+            .send()
+            .await?
+            .error_for_status()?)
     }
 
     /// The URL path of a kind's collection, in one namespace or in all.
-    pub async fn collection(&self, api_version: &str, kind: &str, namespace: Option<&str>) -> Result<String> {
-        let root = format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" });
+    pub async fn collection(
+        &self,
+        api_version: &str,
+        kind: &str,
+        namespace: Option<&str>,
+    ) -> Result<String> {
+        let root = format!(
+            "/{}/{api_version}",
+            if api_version.contains('/') {
+                "apis"
+            } else {
+                "api"
+            }
+        );
         let key = (api_version.to_owned(), kind.to_owned());
-        let known = self.resources.lock().unwrap_or_else(PoisonError::into_inner).get(&key).cloned();
+        let known = self
+            .resources
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&key)
+            .cloned();
         let resource = match known {
             Some(resource) => resource,
             None => {
@@ -86,9 +129,17 @@ impl Kube {
                 let unknown = format!("the server does not serve {kind} in {api_version}");
                 let served = self.request(Method::GET, &root, None).await;
                 let served = served.map_err(|error| anyhow::anyhow!("{unknown}: {error:#}"))?;
-                let is_it = |resource: &&Value| resource["kind"] == kind && !text(&resource["name"]).contains('/');
-                let resource = items(&served["resources"]).iter().find(is_it).context(unknown)?;
-                self.resources.lock().unwrap_or_else(PoisonError::into_inner).insert(key, resource.clone());
+                let is_it = |resource: &&Value| {
+                    resource["kind"] == kind && !text(&resource["name"]).contains('/')
+                };
+                let resource = items(&served["resources"])
+                    .iter()
+                    .find(is_it)
+                    .context(unknown)?;
+                self.resources
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .insert(key, resource.clone());
                 resource.clone()
             }
         };
@@ -102,7 +153,13 @@ impl Kube {
     /// The URL path of an object.
     pub async fn path(&self, object: &Ref) -> Result<String> {
         ensure!(!object.name.is_empty(), "a {} has no name", object.kind);
-        let collection = self.collection(&object.api_version, &object.kind, object.namespace.as_deref()).await?;
+        let collection = self
+            .collection(
+                &object.api_version,
+                &object.kind,
+                object.namespace.as_deref(),
+            )
+            .await?;
         Ok(format!("{collection}/{}", object.name))
     }
 
@@ -114,11 +171,19 @@ impl Kube {
         content_type: &str,
         body: &Value,
     ) -> Result<Value> {
-        self.request(method, &format!("{}{suffix}", self.path(object).await?), Some((content_type, body))).await
+        self.request(
+            method,
+            &format!("{}{suffix}", self.path(object).await?),
+            Some((content_type, body)),
+        )
+        .await
     }
 
     pub async fn get(&self, object: &Ref) -> Result<Option<Value>> {
-        unless_missing(self.request(Method::GET, &self.path(object).await?, None).await)
+        unless_missing(
+            self.request(Method::GET, &self.path(object).await?, None)
+                .await,
+        )
     }
 
     /// Every object of a kind, in all namespaces.
@@ -134,8 +199,13 @@ impl Kube {
         namespace: Option<&str>,
         labels: &str,
     ) -> Result<Vec<Value>> {
-        let query = url::form_urlencoded::Serializer::new(String::new()).append_pair("labelSelector", labels).finish();
-        let path = format!("{}?{query}", self.collection(api_version, kind, namespace).await?);
+        let query = url::form_urlencoded::Serializer::new(String::new())
+            .append_pair("labelSelector", labels)
+            .finish();
+        let path = format!(
+            "{}?{query}",
+            self.collection(api_version, kind, namespace).await?
+        );
         let mut objects: Vec<Value> =
             serde_json::from_value(self.request(Method::GET, &path, None).await?["items"].take())?;
         for object in &mut objects {
@@ -148,13 +218,27 @@ impl Kube {
 
     pub async fn create(&self, object: &Value) -> Result<Value> {
         let at = Ref::of(object);
-        let collection = self.collection(&at.api_version, &at.kind, at.namespace.as_deref()).await?;
-        self.request(Method::POST, &format!("{collection}?{STRICT}"), Some((JSON, object))).await
+        let collection = self
+            .collection(&at.api_version, &at.kind, at.namespace.as_deref())
+            .await?;
+        self.request(
+            Method::POST,
+            &format!("{collection}?{STRICT}"),
+            Some((JSON, object)),
+        )
+        .await
     }
 
     /// Replaces the object; with a `resourceVersion` in it, only if it has not changed since.
     pub async fn replace(&self, object: &Value) -> Result<Value> {
-        self.send(Method::PUT, &Ref::of(object), &format!("?{STRICT}"), JSON, object).await
+        self.send(
+            Method::PUT,
+            &Ref::of(object),
+            &format!("?{STRICT}"),
+            JSON,
+            object,
+        )
+        .await
     }
 
     /// Server-side apply, with force.
@@ -164,7 +248,9 @@ impl Kube {
 
     pub async fn apply_all(&self, objects: &[Value]) -> Result<()> {
         for object in objects {
-            self.apply(object).await.with_context(|| format!("cannot apply {}", Ref::of(object)))?;
+            self.apply(object)
+                .await
+                .with_context(|| format!("cannot apply {}", Ref::of(object)))?;
         }
         Ok(())
     }
@@ -172,29 +258,40 @@ impl Kube {
     /// Server-side apply, with force, as this field manager.
     pub async fn apply_as(&self, manager: &str, object: &Value) -> Result<Value> {
         let query = format!("?{STRICT}&force=true&fieldManager={manager}");
-        self.send(Method::PATCH, &Ref::of(object), &query, APPLY, object).await
+        self.send(Method::PATCH, &Ref::of(object), &query, APPLY, object)
+            .await
     }
 
     /// Server-side apply of the status, with force, as this field manager.
     pub async fn apply_status_as(&self, manager: &str, object: &Value) -> Result<Value> {
         let query = format!("/status?{STRICT}&force=true&fieldManager={manager}");
-        self.send(Method::PATCH, &Ref::of(object), &query, APPLY, object).await
+        self.send(Method::PATCH, &Ref::of(object), &query, APPLY, object)
+            .await
     }
 
     /// What [`Self::apply`] would store, after defaults, validation and admission.
     pub async fn dry_run(&self, object: &Value) -> Result<Value> {
         let query = format!("?{STRICT}&force=true&fieldManager=testkit&dryRun=All");
-        self.send(Method::PATCH, &Ref::of(object), &query, APPLY, object).await
+        self.send(Method::PATCH, &Ref::of(object), &query, APPLY, object)
+            .await
     }
 
     /// A JSON merge patch.
     pub async fn patch(&self, object: &Ref, patch: &Value) -> Result<Value> {
-        self.send(Method::PATCH, object, &format!("?{STRICT}"), MERGE, patch).await
+        self.send(Method::PATCH, object, &format!("?{STRICT}"), MERGE, patch)
+            .await
     }
 
     /// Merges `status` (the value of that field, not a whole object) into the object's.
     pub async fn patch_status(&self, object: &Ref, status: &Value) -> Result<Value> {
-        self.send(Method::PATCH, object, &format!("/status?{STRICT}"), MERGE, &json!({"status": status})).await
+        self.send(
+            Method::PATCH,
+            object,
+            &format!("/status?{STRICT}"),
+            MERGE,
+            &json!({"status": status}),
+        )
+        .await
     }
 
     /// Asks for deletion in the background. An object that is already gone is no error.
@@ -209,7 +306,9 @@ impl Kube {
     }
 
     pub async fn create_namespace(&self, name: &str) -> Result<()> {
-        self.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})).await.map(drop)
+        self.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}))
+            .await
+            .map(drop)
     }
 
     /// A token for a ServiceAccount, which is created if need be.
@@ -217,14 +316,27 @@ impl Kube {
         let account = Ref::namespaced("v1", "ServiceAccount", namespace, name);
         if self.get(&account).await?.is_none() {
             let metadata = json!({"namespace": namespace, "name": name});
-            self.apply(&json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata})).await?;
+            self.apply(
+                &json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}),
+            )
+            .await?;
         }
         let request = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {"expirationSeconds": 86_400}});
-        Ok(text(&self.send(Method::POST, &account, "/token", JSON, &request).await?["status"]["token"]).into())
+        Ok(text(
+            &self
+                .send(Method::POST, &account, "/token", JSON, &request)
+                .await?["status"]["token"],
+        )
+        .into())
     }
 
     /// Waits until the object exists and passes the check, and returns it.
-    pub async fn wait_for(&self, object: &Ref, what: &str, check: impl Fn(&Value) -> bool) -> Result<Value> {
+    pub async fn wait_for(
+        &self,
+        object: &Ref,
+        what: &str,
+        check: impl Fn(&Value) -> bool,
+    ) -> Result<Value> {
         wait::until(&format!("{object}: {what}"), || async {
             let found = self.get(object).await?.context("it does not exist")?;
             ensure!(check(&found), "its status is {:#}", found["status"]);
@@ -235,7 +347,8 @@ impl Kube {
 
     /// Waits until the condition of this type is `True`, and returns the object.
     pub async fn wait_until_true(&self, object: &Ref, kind: &str) -> Result<Value> {
-        self.wait_for(object, kind, |found| is_true(found, kind)).await
+        self.wait_for(object, kind, |found| is_true(found, kind))
+            .await
     }
 
     /// Waits until the condition of this type has this reason, and returns the object.
@@ -248,8 +361,14 @@ impl Kube {
 
     pub async fn wait_until_gone(&self, object: &Ref) -> Result<()> {
         wait::until(&format!("{object} to go"), || async {
-            let Some(found) = self.get(object).await? else { return Ok(()) };
-            anyhow::bail!("it has finalizers {} and status {:#}", found["metadata"]["finalizers"], found["status"])
+            let Some(found) = self.get(object).await? else {
+                return Ok(());
+            };
+            anyhow::bail!(
+                "it has finalizers {} and status {:#}",
+                found["metadata"]["finalizers"],
+                found["status"]
+            )
         })
         .await
     }

@@ -19,22 +19,39 @@ pub enum Scope {
 impl Kube {
     /// Applies the CRDs among these objects, and waits until each is in discovery and can be listed.
     pub async fn install_crds(&self, objects: &[Value]) -> Result<()> {
-        let crds: Vec<_> = objects.iter().filter(|object| object["kind"] == "CustomResourceDefinition").collect();
+        let crds: Vec<_> = objects
+            .iter()
+            .filter(|object| object["kind"] == "CustomResourceDefinition")
+            .collect();
         for &crd in &crds {
             let mut crd = crd.clone();
             // Generators leave an empty status and a null timestamp behind, which apply refuses.
-            crd.as_object_mut().and_then(|fields| fields.remove("status"));
-            crd["metadata"].as_object_mut().and_then(|fields| fields.remove("creationTimestamp"));
+            crd.as_object_mut()
+                .and_then(|fields| fields.remove("status"));
+            crd["metadata"]
+                .as_object_mut()
+                .and_then(|fields| fields.remove("creationTimestamp"));
             if crd["spec"]["conversion"]["strategy"] == "Webhook" {
                 crd["spec"]["conversion"] = json!({"strategy": "None"});
             }
-            self.apply(&crd).await.with_context(|| format!("cannot apply {}", Ref::of(&crd)))?;
+            self.apply(&crd)
+                .await
+                .with_context(|| format!("cannot apply {}", Ref::of(&crd)))?;
         }
         for crd in crds {
-            let (group, kind) = (text(&crd["spec"]["group"]), text(&crd["spec"]["names"]["kind"]));
-            for version in items(&crd["spec"]["versions"]).iter().filter(|version| version["served"] == true) {
+            let (group, kind) = (
+                text(&crd["spec"]["group"]),
+                text(&crd["spec"]["names"]["kind"]),
+            );
+            for version in items(&crd["spec"]["versions"])
+                .iter()
+                .filter(|version| version["served"] == true)
+            {
                 let api_version = format!("{group}/{}", text(&version["name"]));
-                wait::until(&format!("{kind} to be served"), || self.list(&api_version, kind)).await?;
+                wait::until(&format!("{kind} to be served"), || {
+                    self.list(&api_version, kind)
+                })
+                .await?;
             }
         }
         Ok(())
@@ -48,9 +65,13 @@ impl Kube {
             let names: Vec<_> = kinds.iter().map(|(_, kind, _)| *kind).collect();
             let (thread, names) = (std::thread::current(), names.join(", "));
             let test = thread.name().unwrap_or("a test");
-            tools::note(&format!("{test}: {UPSTREAM} is not set, so these kinds have no schema: {names}"));
+            tools::note(&format!(
+                "{test}: {UPSTREAM} is not set, so these kinds have no schema: {names}"
+            ));
         }
-        let crds = kinds.iter().map(|&(api_version, kind, scope)| upstream_crd(api_version, kind, scope));
+        let crds = kinds
+            .iter()
+            .map(|&(api_version, kind, scope)| upstream_crd(api_version, kind, scope));
         self.install_crds(&crds.collect::<Result<Vec<_>>>()?).await
     }
 }
@@ -69,10 +90,15 @@ fn upstream(folder: &Path, api_version: &str, kind: &str) -> Result<Value> {
     let plural = plural(kind);
     for project in repo::entries(folder)?.iter().filter(|path| path.is_dir()) {
         for file in repo::entries(project)? {
-            if file.file_name().is_some_and(|name| name.to_string_lossy().contains(&plural)) {
+            if file
+                .file_name()
+                .is_some_and(|name| name.to_string_lossy().contains(&plural))
+            {
                 let name = format!("{plural}.{group}");
                 if std::fs::read_to_string(&file)?.contains(&name)
-                    && let Some(crd) = yaml::read(&file)?.into_iter().find(|crd| crd["metadata"]["name"] == name)
+                    && let Some(crd) = yaml::read(&file)?
+                        .into_iter()
+                        .find(|crd| crd["metadata"]["name"] == name)
                 {
                     return Ok(crd);
                 }
@@ -94,7 +120,11 @@ fn plural(kind: &str) -> String {
 /// Crossplane's providers put their managed resources in this category. `slipway status` goes by it to find the
 /// objects of a claim that is gone.
 fn categories(group: &str, kind: &str) -> &'static [&'static str] {
-    if group.ends_with(".upbound.io") && !kind.contains("ProviderConfig") { &["managed"] } else { &[] }
+    if group.ends_with(".upbound.io") && !kind.contains("ProviderConfig") {
+        &["managed"]
+    } else {
+        &[]
+    }
 }
 
 /// A kind that accepts any field.

@@ -43,7 +43,8 @@ impl Mirror {
             watches.spawn(async move {
                 let mut revision = 0;
                 loop {
-                    // A lost connection is no news: the watch resumes, or the server has been stopped.
+                    // A lost connection is no news: the watch resumes, or the server has been
+                    // stopped.
                     if let Err(error) = follow(&kube, &collection, &mut revision, &seen).await
                         && !error.is::<reqwest::Error>()
                     {
@@ -53,7 +54,10 @@ impl Mirror {
                 }
             });
         }
-        Ok(Self { seen, _watches: Arc::new(watches) })
+        Ok(Self {
+            seen,
+            _watches: Arc::new(watches),
+        })
     }
 
     pub fn get(&self, object: &Ref) -> Option<Arc<Value>> {
@@ -64,9 +68,15 @@ impl Mirror {
         lock(&self.seen).objects.values().cloned().collect()
     }
 
-    /// The objects that pass a test of their kind, name or namespace, which is far cheaper than a look at each.
+    /// The objects that pass a test of their kind, name or namespace, which is far cheaper than a
+    /// look at each.
     pub fn select(&self, wanted: impl Fn(&Ref) -> bool) -> Vec<Arc<Value>> {
-        lock(&self.seen).objects.iter().filter(|(at, _)| wanted(at)).map(|(_, object)| object.clone()).collect()
+        lock(&self.seen)
+            .objects
+            .iter()
+            .filter(|(at, _)| wanted(at))
+            .map(|(_, object)| object.clone())
+            .collect()
     }
 
     /// Oldest first.
@@ -78,8 +88,17 @@ impl Mirror {
 }
 
 /// Records changes after `revision` until the server closes the watch.
-async fn follow(kube: &Kube, collection: &str, revision: &mut u64, seen: &Mutex<Seen>) -> Result<()> {
-    let mut stream = kube.stream(&format!("{collection}?watch=true&resourceVersion={revision}")).await?;
+async fn follow(
+    kube: &Kube,
+    collection: &str,
+    revision: &mut u64,
+    seen: &Mutex<Seen>,
+) -> Result<()> {
+    let mut stream = kube
+        .stream(&format!(
+            "{collection}?watch=true&resourceVersion={revision}"
+        ))
+        .await?;
     let mut buffer = Vec::new();
     while let Some(chunk) = stream.chunk().await? {
         buffer.extend_from_slice(&chunk);
@@ -91,7 +110,11 @@ async fn follow(kube: &Kube, collection: &str, revision: &mut u64, seen: &Mutex<
             }
             ensure!(event["type"] != "ERROR", "{}", event["object"]["message"]);
             let (deleted, object) = (event["type"] == "DELETED", Arc::new(event["object"].take()));
-            let change = Change { revision: revision_of(&object)?, deleted, object };
+            let change = Change {
+                revision: revision_of(&object)?,
+                deleted,
+                object,
+            };
             *revision = change.revision.max(*revision);
             lock(seen).record(change);
         }
@@ -99,8 +122,14 @@ async fn follow(kube: &Kube, collection: &str, revision: &mut u64, seen: &Mutex<
     Ok(())
 }
 
-/// A restarted server cannot replay what came before. Whatever differs now is recorded as one change.
-async fn catch_up(kube: &Kube, collection: &str, revision: &mut u64, seen: &Mutex<Seen>) -> Result<()> {
+/// A restarted server cannot replay what came before. Whatever differs now is recorded as one
+/// change.
+async fn catch_up(
+    kube: &Kube,
+    collection: &str,
+    revision: &mut u64,
+    seen: &Mutex<Seen>,
+) -> Result<()> {
     let list = kube.request(reqwest::Method::GET, collection, None).await?;
     let kind = text(&list["kind"]).trim_end_matches("List");
     *revision = revision_of(&list)?;
@@ -109,11 +138,24 @@ async fn catch_up(kube: &Kube, collection: &str, revision: &mut u64, seen: &Mute
     missing.retain(|at, _| at.kind == kind && list["apiVersion"] == at.api_version);
     for mut object in items(&list["items"]).iter().cloned() {
         (object["apiVersion"], object["kind"]) = (list["apiVersion"].clone(), kind.into());
-        if missing.remove(&Ref::of(&object)).is_none_or(|known| *known != object) {
-            seen.record(Change { revision: revision_of(&object)?, deleted: false, object: Arc::new(object) });
+        if missing
+            .remove(&Ref::of(&object))
+            .is_none_or(|known| *known != object)
+        {
+            seen.record(Change {
+                revision: revision_of(&object)?,
+                deleted: false,
+                object: Arc::new(object),
+            });
         }
     }
-    missing.into_values().for_each(|object| seen.record(Change { revision: *revision, deleted: true, object }));
+    missing.into_values().for_each(|object| {
+        seen.record(Change {
+            revision: *revision,
+            deleted: true,
+            object,
+        })
+    });
     Ok(())
 }
 
@@ -126,7 +168,8 @@ impl Seen {
         if change.deleted {
             self.objects.remove(&Ref::of(&change.object));
         } else {
-            self.objects.insert(Ref::of(&change.object), change.object.clone());
+            self.objects
+                .insert(Ref::of(&change.object), change.object.clone());
         }
         self.history.push(change);
     }

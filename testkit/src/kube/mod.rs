@@ -1,4 +1,5 @@
-//! A real Kubernetes API server on loopback, and a small client for it that speaks `serde_json::Value`.
+//! A real Kubernetes API server on loopback, and a small client for it that speaks
+//! `serde_json::Value`.
 //!
 //! ```text
 //! let kube = ApiServer::shared().await?.admin()?;

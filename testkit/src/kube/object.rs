@@ -16,11 +16,19 @@ pub struct Ref {
 
 impl Ref {
     pub fn cluster(api_version: &str, kind: &str, name: &str) -> Self {
-        Self { api_version: api_version.into(), kind: kind.into(), namespace: None, name: name.into() }
+        Self {
+            api_version: api_version.into(),
+            kind: kind.into(),
+            namespace: None,
+            name: name.into(),
+        }
     }
 
     pub fn namespaced(api_version: &str, kind: &str, namespace: &str, name: &str) -> Self {
-        Self { namespace: Some(namespace.into()), ..Self::cluster(api_version, kind, name) }
+        Self {
+            namespace: Some(namespace.into()),
+            ..Self::cluster(api_version, kind, name)
+        }
     }
 
     pub fn secret(namespace: &str, name: &str) -> Self {
@@ -30,7 +38,11 @@ impl Ref {
     pub fn of(object: &Value) -> Self {
         Self {
             namespace: object["metadata"]["namespace"].as_str().map(Into::into),
-            ..Self::cluster(text(&object["apiVersion"]), text(&object["kind"]), text(&object["metadata"]["name"]))
+            ..Self::cluster(
+                text(&object["apiVersion"]),
+                text(&object["kind"]),
+                text(&object["metadata"]["name"]),
+            )
         }
     }
 }
@@ -56,7 +68,10 @@ pub fn items(value: &Value) -> &[Value] {
 
 /// The status condition of this type, or null.
 pub fn condition<'a>(object: &'a Value, kind: &str) -> &'a Value {
-    items(&object["status"]["conditions"]).iter().find(|condition| condition["type"] == kind).unwrap_or(&Value::Null)
+    items(&object["status"]["conditions"])
+        .iter()
+        .find(|condition| condition["type"] == kind)
+        .unwrap_or(&Value::Null)
 }
 
 /// Whether the status condition of this type is `True`.
@@ -71,12 +86,23 @@ pub fn is_deleting(object: &Value) -> bool {
 
 /// A Secret with these keys and values.
 pub fn secret(namespace: &str, name: &str, data: &[(&str, &str)]) -> Value {
-    let data: BTreeMap<_, _> = data.iter().map(|(key, value)| (*key, BASE64_STANDARD.encode(value))).collect();
+    let data: BTreeMap<_, _> = data
+        .iter()
+        .map(|(key, value)| (*key, BASE64_STANDARD.encode(value)))
+        .collect();
     json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": namespace, "name": name}, "data": data})
 }
 
 /// A Secret's values, decoded.
 pub fn secret_data(secret: &Value) -> BTreeMap<String, String> {
-    let decode = |value| String::from_utf8_lossy(&BASE64_STANDARD.decode(text(value)).unwrap_or_default()).into_owned();
-    secret["data"].as_object().into_iter().flatten().map(|(key, value)| (key.clone(), decode(value))).collect()
+    let decode = |value| {
+        String::from_utf8_lossy(&BASE64_STANDARD.decode(text(value)).unwrap_or_default())
+            .into_owned()
+    };
+    secret["data"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(key, value)| (key.clone(), decode(value)))
+        .collect()
 }

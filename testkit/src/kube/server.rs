@@ -26,7 +26,8 @@ pub struct Options {
     pub logs_reads: bool,
 }
 
-/// An API server with RBAC, ServiceAccount tokens, client certificates and a log of writes. It has no nodes.
+/// An API server with RBAC, ServiceAccount tokens, client certificates and a log of writes. It has
+/// no nodes.
 pub struct ApiServer {
     controllers: OnceLock<Process>,
     process: Process,
@@ -53,7 +54,8 @@ pub struct Request {
 }
 
 impl ApiServer {
-    /// One server for the whole test binary, since each costs about ten seconds of CPU. Use names of your own.
+    /// One server for the whole test binary, since each costs about ten seconds of CPU. Use names
+    /// of your own.
     pub async fn shared() -> Result<&'static Self> {
         static SHARED: OnceCell<ApiServer> = OnceCell::const_new();
         SHARED.get_or_try_init(Self::start).await
@@ -72,41 +74,60 @@ impl ApiServer {
         scratch.write("accounts.key", signing_key.serialize_pem())?;
         scratch.write("accounts.pub", signing_key.public_key_pem())?;
         let admin_token = random_token()?;
-        scratch
-            .write("tokens.csv", format!("{admin_token},admin,admin,system:masters\n{}", options.tokens.join("\n")))?;
+        scratch.write(
+            "tokens.csv",
+            format!(
+                "{admin_token},admin,admin,system:masters\n{}",
+                options.tokens.join("\n")
+            ),
+        )?;
         let logged = json!({"level": "Metadata", "verbs": if options.logs_reads { &[][..] } else { &WRITES }});
         let policy = json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived", "ResponseStarted"], "rules": [logged]});
         scratch.write("audit-policy.json", policy.to_string())?;
 
         let mut command = tools::command("kube-apiserver")?;
         command.current_dir(scratch.path()).env("GOGC", "200");
-        command.args([format!("--etcd-servers={etcd_url}"), format!("--secure-port={port}")]).args([
-            "--bind-address=127.0.0.1",
-            "--advertise-address=127.0.0.1",
-            // The default reconciler refuses a loopback address.
-            "--endpoint-reconciler-type=none",
-            "--service-cluster-ip-range=10.96.0.0/24",
-            "--cert-dir=.",
-            "--tls-cert-file=tls.crt",
-            "--tls-private-key-file=tls.key",
-            "--client-ca-file=ca.crt",
-            "--token-auth-file=tokens.csv",
-            "--authorization-mode=RBAC",
-            "--service-account-issuer=https://kubernetes.default.svc",
-            "--service-account-key-file=accounts.pub",
-            "--service-account-signing-key-file=accounts.key",
-            // OpenShift turns this on, and it demands more RBAC of whoever sets owner references.
-            "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
-            "--enable-priority-and-fairness=false",
-            "--audit-policy-file=audit-policy.json",
-            "--audit-log-path=audit.log",
-            // In megabytes. Past it the log would be rotated.
-            "--audit-log-maxsize=100000",
-        ]);
+        command
+            .args([
+                format!("--etcd-servers={etcd_url}"),
+                format!("--secure-port={port}"),
+            ])
+            .args([
+                "--bind-address=127.0.0.1",
+                "--advertise-address=127.0.0.1",
+                // The default reconciler refuses a loopback address.
+                "--endpoint-reconciler-type=none",
+                "--service-cluster-ip-range=10.96.0.0/24",
+                "--cert-dir=.",
+                "--tls-cert-file=tls.crt",
+                "--tls-private-key-file=tls.key",
+                "--client-ca-file=ca.crt",
+                "--token-auth-file=tokens.csv",
+                "--authorization-mode=RBAC",
+                "--service-account-issuer=https://kubernetes.default.svc",
+                "--service-account-key-file=accounts.pub",
+                "--service-account-signing-key-file=accounts.key",
+                // OpenShift turns this on, and it demands more RBAC of whoever sets owner
+                // references.
+                "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
+                "--enable-priority-and-fairness=false",
+                "--audit-policy-file=audit-policy.json",
+                "--audit-log-path=audit.log",
+                // In megabytes. Past it the log would be rotated.
+                "--audit-log-maxsize=100000",
+            ]);
         command.args(options.args);
         let process = Process::revivable("kube-apiserver", command)?;
         let url = format!("https://127.0.0.1:{port}");
-        let server = Self { controllers: OnceLock::new(), process, _etcd: etcd, url, ca, admin_token, scratch };
+        let server = Self {
+            controllers: OnceLock::new(),
+            process,
+            _etcd: etcd,
+            url,
+            ca,
+            admin_token,
+            scratch,
+        };
         server.wait_until_ready().await?;
         Ok(server)
     }
@@ -115,8 +136,14 @@ impl ApiServer {
         let admin = self.admin()?;
         wait::until("kube-apiserver to be ready", || async {
             self.process.ensure_running()?;
-            admin.request(Method::GET, "/readyz", None).await.with_context(|| self.process.tail())?;
-            admin.get(&Ref::cluster("v1", "Namespace", "default")).await?.context("no default namespace yet")
+            admin
+                .request(Method::GET, "/readyz", None)
+                .await
+                .with_context(|| self.process.tail())?;
+            admin
+                .get(&Ref::cluster("v1", "Namespace", "default"))
+                .await?
+                .context("no default namespace yet")
         })
         .await
         .map(drop)
@@ -133,12 +160,25 @@ impl ApiServer {
     pub fn start_these_controllers(&self, controllers: &[&str]) -> Result<()> {
         if self.controllers.get().is_none() {
             let mut command = tools::command("kube-controller-manager")?;
-            command.current_dir(self.scratch.path()).arg("--kubeconfig").arg(self.admin_kubeconfig()?);
+            command
+                .current_dir(self.scratch.path())
+                .arg("--kubeconfig")
+                .arg(self.admin_kubeconfig()?);
             command.arg(format!("--controllers={}", controllers.join(",")));
-            command.args(["--leader-elect=false", "--secure-port=0", "--kube-api-qps=200", "--kube-api-burst=400"]);
-            command.args(["--service-account-private-key-file=accounts.key", "--root-ca-file=ca.crt"]);
+            command.args([
+                "--leader-elect=false",
+                "--secure-port=0",
+                "--kube-api-qps=200",
+                "--kube-api-burst=400",
+            ]);
+            command.args([
+                "--service-account-private-key-file=accounts.key",
+                "--root-ca-file=ca.crt",
+            ]);
             command.arg("--flex-volume-plugin-dir=volume-plugins");
-            let _ = self.controllers.set(Process::spawn("kube-controller-manager", &mut command)?);
+            let _ = self
+                .controllers
+                .set(Process::spawn("kube-controller-manager", &mut command)?);
         }
         Ok(())
     }
@@ -174,8 +214,10 @@ impl ApiServer {
     /// A new client of the `kube` crate that may do anything.
     pub async fn client(&self) -> Result<::kube::Client> {
         pki::install_crypto_provider();
-        let kubeconfig = serde_json::from_value(self.kubeconfig(json!({"token": self.admin_token})))?;
-        let mut config = ::kube::Config::from_custom_kubeconfig(kubeconfig, &Default::default()).await?;
+        let kubeconfig =
+            serde_json::from_value(self.kubeconfig(json!({"token": self.admin_token})))?;
+        let mut config =
+            ::kube::Config::from_custom_kubeconfig(kubeconfig, &Default::default()).await?;
         config.proxy_url = None;
         Ok(config.try_into()?)
     }
@@ -205,19 +247,30 @@ impl ApiServer {
 
     /// A copy of a kubeconfig file of this server's that leads to it by another URL.
     pub fn rerouted(&self, kubeconfig: &std::path::Path, url: &str) -> Result<PathBuf> {
-        let name = format!("{}-rerouted", kubeconfig.file_name().unwrap_or_default().display());
-        self.scratch.write(&name, std::fs::read_to_string(kubeconfig)?.replace(&self.url, url))
+        let name = format!(
+            "{}-rerouted",
+            kubeconfig.file_name().unwrap_or_default().display()
+        );
+        self.scratch.write(
+            &name,
+            std::fs::read_to_string(kubeconfig)?.replace(&self.url, url),
+        )
     }
 
     fn kubeconfig_file(&self, token: &str) -> Result<PathBuf> {
         static FILES: AtomicUsize = AtomicUsize::new(0);
         let name = format!("kubeconfig-{}", FILES.fetch_add(1, Ordering::Relaxed));
-        self.scratch.write(&name, self.kubeconfig(json!({"token": token})).to_string())
+        self.scratch
+            .write(&name, self.kubeconfig(json!({"token": token})).to_string())
     }
 
     /// Every write request so far, refused ones too, in the order in which they were answered.
     pub fn writes(&self) -> Result<Vec<Request>> {
-        Ok(self.requests_since(0)?.into_iter().filter(Request::is_write).collect())
+        Ok(self
+            .requests_since(0)?
+            .into_iter()
+            .filter(Request::is_write)
+            .collect())
     }
 
     /// Where the log ends now, for [`Self::requests_since`].
@@ -230,8 +283,12 @@ impl ApiServer {
         file.seek(SeekFrom::Start(position))?;
         let log = std::io::read_to_string(file)?;
         // The last line may be half written.
-        let events = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        Ok(events.map(|event| Request::from_audit_event(&event)).collect())
+        let events = log
+            .lines()
+            .filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        Ok(events
+            .map(|event| Request::from_audit_event(&event))
+            .collect())
     }
 }
 
@@ -250,31 +307,44 @@ impl Request {
             subresource: object("subresource"),
             namespace: object("namespace"),
             name: object("name"),
-            code: event["responseStatus"]["code"].as_u64().and_then(|code| code.try_into().ok()).unwrap_or_default(),
+            code: event["responseStatus"]["code"]
+                .as_u64()
+                .and_then(|code| code.try_into().ok())
+                .unwrap_or_default(),
         }
     }
 }
 
 async fn start_etcd(scratch: &Scratch) -> Result<(Process, String)> {
     let port = ports::free()?;
-    let (clients, peers) = (format!("http://127.0.0.1:{port}"), format!("http://127.0.0.1:{}", ports::free()?));
+    let (clients, peers) = (
+        format!("http://127.0.0.1:{port}"),
+        format!("http://127.0.0.1:{}", ports::free()?),
+    );
     let mut command = tools::command("etcd")?;
-    command.current_dir(scratch.path()).args(["--data-dir=etcd", "--unsafe-no-fsync"]).args([
-        format!("--listen-client-urls={clients}"),
-        format!("--advertise-client-urls={clients}"),
-        format!("--listen-peer-urls={peers}"),
-        format!("--initial-advertise-peer-urls={peers}"),
-        format!("--initial-cluster=default={peers}"),
-    ]);
+    command
+        .current_dir(scratch.path())
+        .args(["--data-dir=etcd", "--unsafe-no-fsync"])
+        .args([
+            format!("--listen-client-urls={clients}"),
+            format!("--advertise-client-urls={clients}"),
+            format!("--listen-peer-urls={peers}"),
+            format!("--initial-advertise-peer-urls={peers}"),
+            format!("--initial-cluster=default={peers}"),
+        ]);
     let etcd = Process::spawn("etcd", &mut command)?;
     etcd.wait_for_port(port).await?;
     Ok((etcd, clients))
 }
 
-/// Other users of the machine can reach loopback too, so the administrator's token is not a constant.
+/// Other users of the machine can reach loopback too, so the administrator's token is not a
+/// constant.
 fn random_token() -> Result<String> {
     let mut bytes = [0; 18];
     let random = rustls::crypto::aws_lc_rs::default_provider().secure_random;
-    random.fill(&mut bytes).ok().context("no source of randomness")?;
+    random
+        .fill(&mut bytes)
+        .ok()
+        .context("no source of randomness")?;
     Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
 }

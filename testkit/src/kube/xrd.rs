@@ -1,4 +1,5 @@
-//! Derives the CRDs of a composite and its claim from an XRD (`apiextensions.crossplane.io/v1`), as Crossplane does.
+//! Derives the CRDs of a composite and its claim from an XRD (`apiextensions.crossplane.io/v1`), as
+//! Crossplane does.
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
@@ -6,7 +7,13 @@ use serde_json::{Value, json};
 use super::{Kube, Scope, items, text};
 
 /// What is kept of the schemas of `spec` and `status` themselves.
-const CARRIED: [&str; 5] = ["properties", "required", "oneOf", "description", "x-kubernetes-validations"];
+const CARRIED: [&str; 5] = [
+    "properties",
+    "required",
+    "oneOf",
+    "description",
+    "x-kubernetes-validations",
+];
 
 impl Kube {
     /// Installs the composite's and the claim's CRD, without Crossplane.
@@ -17,9 +24,16 @@ impl Kube {
 
 /// The composite's CRD, then the claim's.
 pub fn crds(xrd: &Value) -> Result<[Value; 2]> {
-    ensure!(xrd["apiVersion"] == "apiextensions.crossplane.io/v1", "only XRDs of version v1 offer claims");
+    ensure!(
+        xrd["apiVersion"] == "apiextensions.crossplane.io/v1",
+        "only XRDs of version v1 offer claims"
+    );
     let spec = &xrd["spec"];
-    ensure!(spec["claimNames"].is_object(), "the XRD {} has no claimNames", xrd["metadata"]["name"]);
+    ensure!(
+        spec["claimNames"].is_object(),
+        "the XRD {} has no claimNames",
+        xrd["metadata"]["name"]
+    );
     Ok([crd(spec, Scope::Cluster), crd(spec, Scope::Namespaced)])
 }
 
@@ -29,7 +43,11 @@ fn crd(xrd: &Value, scope: Scope) -> Value {
         Scope::Namespaced => (&xrd["claimNames"], "claim"),
     };
     let mut names = names.clone();
-    names["categories"] = items(&names["categories"]).iter().cloned().chain([category.into()]).collect();
+    names["categories"] = items(&names["categories"])
+        .iter()
+        .cloned()
+        .chain([category.into()])
+        .collect();
     let versions = items(&xrd["versions"]).iter().map(|version| {
         json!({
             "name": version["name"],
@@ -52,11 +70,23 @@ fn columns(version: &Value, scope: Scope) -> Vec<Value> {
     let column = |name, kind, path| json!({"name": name, "type": kind, "jsonPath": path});
     let mut columns = items(&version["additionalPrinterColumns"]).to_vec();
     columns.extend([
-        column("SYNCED", "string", ".status.conditions[?(@.type=='Synced')].status"),
-        column("READY", "string", ".status.conditions[?(@.type=='Ready')].status"),
+        column(
+            "SYNCED",
+            "string",
+            ".status.conditions[?(@.type=='Synced')].status",
+        ),
+        column(
+            "READY",
+            "string",
+            ".status.conditions[?(@.type=='Ready')].status",
+        ),
         match scope {
             Scope::Cluster => column("COMPOSITION", "string", ".spec.compositionRef.name"),
-            Scope::Namespaced => column("CONNECTION-SECRET", "string", ".spec.writeConnectionSecretToRef.name"),
+            Scope::Namespaced => column(
+                "CONNECTION-SECRET",
+                "string",
+                ".spec.writeConnectionSecretToRef.name",
+            ),
         },
         column("AGE", "date", ".metadata.creationTimestamp"),
     ]);
@@ -64,7 +94,10 @@ fn columns(version: &Value, scope: Scope) -> Vec<Value> {
 }
 
 fn schema(xrd: &Value, given: &Value, scope: Scope) -> Value {
-    let name_limit = given["properties"]["metadata"]["properties"]["name"]["maxLength"].as_u64().unwrap_or(63).min(63);
+    let name_limit = given["properties"]["metadata"]["properties"]["name"]["maxLength"]
+        .as_u64()
+        .unwrap_or(63)
+        .min(63);
     let mut root = json!({
         "type": "object",
         "required": ["spec"],
@@ -76,8 +109,16 @@ fn schema(xrd: &Value, given: &Value, scope: Scope) -> Value {
             "status": section(&given["properties"]["status"], status_machinery()),
         },
     });
-    carry(given, &mut root, &["description", "x-kubernetes-validations"]);
-    carry(&given["properties"]["spec"], &mut root["properties"]["spec"], &["x-kubernetes-preserve-unknown-fields"]);
+    carry(
+        given,
+        &mut root,
+        &["description", "x-kubernetes-validations"],
+    );
+    carry(
+        &given["properties"]["spec"],
+        &mut root["properties"]["spec"],
+        &["x-kubernetes-preserve-unknown-fields"],
+    );
     root
 }
 
@@ -98,7 +139,11 @@ fn carry(from: &Value, to: &mut Value, keys: &[&str]) {
 
 /// An object of string fields.
 fn strings(required: &[&str], optional: &[&str]) -> Value {
-    let properties: Value = required.iter().chain(optional).map(|&name| (name, json!({"type": "string"}))).collect();
+    let properties: Value = required
+        .iter()
+        .chain(optional)
+        .map(|&name| (name, json!({"type": "string"})))
+        .collect();
     json!({"type": "object", "required": required, "properties": properties})
 }
 
@@ -115,10 +160,12 @@ fn spec_machinery(xrd: &Value, scope: Scope) -> Value {
     let default = |key: &str, otherwise: &str| json!(xrd[key].as_str().unwrap_or(otherwise));
     match scope {
         Scope::Cluster => {
-            fields["compositionUpdatePolicy"]["default"] = default("defaultCompositionUpdatePolicy", "Automatic");
+            fields["compositionUpdatePolicy"]["default"] =
+                default("defaultCompositionUpdatePolicy", "Automatic");
             fields["claimRef"] = strings(&["apiVersion", "kind", "namespace", "name"], &[]);
             let reference = strings(&["apiVersion", "kind"], &["namespace", "name"]);
-            fields["resourceRefs"] = json!({"type": "array", "x-kubernetes-list-type": "atomic", "items": reference});
+            fields["resourceRefs"] =
+                json!({"type": "array", "x-kubernetes-list-type": "atomic", "items": reference});
             fields["writeConnectionSecretToRef"] = strings(&["name", "namespace"], &[]);
         }
         Scope::Namespaced => {
@@ -133,7 +180,10 @@ fn spec_machinery(xrd: &Value, scope: Scope) -> Value {
 }
 
 fn status_machinery() -> Value {
-    let mut condition = strings(&["lastTransitionTime", "reason", "status", "type"], &["message"]);
+    let mut condition = strings(
+        &["lastTransitionTime", "reason", "status", "type"],
+        &["message"],
+    );
     condition["properties"]["lastTransitionTime"]["format"] = "date-time".into();
     condition["properties"]["observedGeneration"] = json!({"type": "integer", "format": "int64"});
     json!({

@@ -9,24 +9,59 @@ pub const VERSIONS: [&str; 3] = ["4.19.20", "4.19.21", "4.20.3"];
 /// An upgrade to this needs an acknowledgement.
 pub const GATED_VERSION: &str = VERSIONS[2];
 
-const ACCOUNT_ROLES: [&str; 4] = ["installer", "support", "instance_worker", "instance_controlplane"];
-/// A Classic cluster's operators: the namespace and name of the credentials, and a service account that uses them.
+const ACCOUNT_ROLES: [&str; 4] = [
+    "installer",
+    "support",
+    "instance_worker",
+    "instance_controlplane",
+];
+/// A Classic cluster's operators: the namespace and name of the credentials, and a service account
+/// that uses them.
 const OPERATORS: [(&str, &str, &str); 6] = [
-    ("openshift-cloud-credential-operator", "cloud-credential-operator-iam-ro-creds", "cloud-credential-operator"),
-    ("openshift-cloud-network-config-controller", "cloud-credentials", "cloud-network-config-controller"),
-    ("openshift-cluster-csi-drivers", "ebs-cloud-credentials", "aws-ebs-csi-driver-operator"),
-    ("openshift-image-registry", "installer-cloud-credentials", "cluster-image-registry-operator"),
-    ("openshift-ingress-operator", "cloud-credentials", "ingress-operator"),
-    ("openshift-machine-api", "aws-cloud-credentials", "machine-api-controllers"),
+    (
+        "openshift-cloud-credential-operator",
+        "cloud-credential-operator-iam-ro-creds",
+        "cloud-credential-operator",
+    ),
+    (
+        "openshift-cloud-network-config-controller",
+        "cloud-credentials",
+        "cloud-network-config-controller",
+    ),
+    (
+        "openshift-cluster-csi-drivers",
+        "ebs-cloud-credentials",
+        "aws-ebs-csi-driver-operator",
+    ),
+    (
+        "openshift-image-registry",
+        "installer-cloud-credentials",
+        "cluster-image-registry-operator",
+    ),
+    (
+        "openshift-ingress-operator",
+        "cloud-credentials",
+        "ingress-operator",
+    ),
+    (
+        "openshift-machine-api",
+        "aws-cloud-credentials",
+        "machine-api-controllers",
+    ),
 ];
 
 pub fn objects() -> BTreeMap<String, Value> {
-    let mut objects = BTreeMap::from(VERSIONS.map(|id| (format!("versions/openshift-v{id}"), version(id))));
-    let mut permissions = Vec::from(ACCOUNT_ROLES.map(|role| format!("sts_{role}_permission_policy")));
+    let mut objects =
+        BTreeMap::from(VERSIONS.map(|id| (format!("versions/openshift-v{id}"), version(id))));
+    let mut permissions =
+        Vec::from(ACCOUNT_ROLES.map(|role| format!("sts_{role}_permission_policy")));
     for (namespace, name, account) in OPERATORS {
         let operator = json!({"namespace": namespace, "name": name, "service_accounts": [account]});
         let request = json!({"name": namespace, "operator": operator});
-        objects.insert(format!("aws_inquiries/sts_credential_requests/{namespace}"), request);
+        objects.insert(
+            format!("aws_inquiries/sts_credential_requests/{namespace}"),
+            request,
+        );
         permissions.push(format!("{namespace}_{name}_policy").replace('-', "_"));
     }
     let allow = json!({"Effect": "Allow", "Action": ["ec2:DescribeInstances"], "Resource": "*"});
@@ -39,13 +74,20 @@ pub fn objects() -> BTreeMap<String, Value> {
 
 fn policy(id: &str, statement: &Value) -> (String, Value) {
     let document = json!({"Version": "2012-10-17", "Statement": [statement]});
-    (format!("aws_inquiries/sts_policies/{id}"), json!({"id": id, "details": document.to_string()}))
+    (
+        format!("aws_inquiries/sts_policies/{id}"),
+        json!({"id": id, "details": document.to_string()}),
+    )
 }
 
 /// Takes a version with or without its `openshift-v`.
 pub fn version(id: &str) -> Value {
     let id = id.trim_start_matches("openshift-v");
-    let later: Vec<_> = VERSIONS.into_iter().skip_while(|its| *its != id).skip(1).collect();
+    let later: Vec<_> = VERSIONS
+        .into_iter()
+        .skip_while(|its| *its != id)
+        .skip(1)
+        .collect();
     json!({
         "id": format!("openshift-v{id}"), "raw_id": id, "channel_group": "stable", "available_upgrades": later,
         "available_channels": ["stable-4.19", "stable-4.20"], "rosa_enabled": true, "hosted_control_plane_enabled": true,

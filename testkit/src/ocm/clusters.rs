@@ -28,22 +28,28 @@ impl Urls {
 
 impl State {
     pub(super) fn cluster_named(&self, name: &str) -> Option<&Value> {
-        self.members("clusters").find(|cluster| cluster["name"] == name)
+        self.members("clusters")
+            .find(|cluster| cluster["name"] == name)
     }
 
     pub(super) fn state_of(&self, path: &str) -> &str {
-        self.objects.get(path).map_or("", |cluster| text(&cluster["state"]))
+        self.objects
+            .get(path)
+            .map_or("", |cluster| text(&cluster["state"]))
     }
 
     pub(super) fn name_of(&self, path: &str) -> &str {
-        self.objects.get(path).map_or("", |cluster| text(&cluster["name"]))
+        self.objects
+            .get(path)
+            .map_or("", |cluster| text(&cluster["name"]))
     }
 
     pub(super) fn is_held(&self, path: &str) -> bool {
         self.faults.any(self.name_of(path), |faults| faults.is_held)
     }
 
-    /// Whether the cluster's install or uninstall will end by itself. A state that an outsider set never does.
+    /// Whether the cluster's install or uninstall will end by itself. A state that an outsider set
+    /// never does.
     pub(super) fn is_about_to_settle(&self, path: &str) -> bool {
         self.moving.contains(path) && !self.is_held(path)
     }
@@ -60,7 +66,10 @@ impl State {
             return Err(Error::refused(reason));
         }
         let prefix = domain_prefix(wanted);
-        if self.members("clusters").any(|other| other["domain_prefix"] == prefix) {
+        if self
+            .members("clusters")
+            .any(|other| other["domain_prefix"] == prefix)
+        {
             let reason = format!(
                 "Duplicate cluster domain prefix. There is already a cluster with the domain prefix '{prefix}' in the organization"
             );
@@ -73,7 +82,9 @@ impl State {
     }
 
     pub(super) fn check_machine_type(&self, name: &str, machine_type: &str) -> Result<(), Error> {
-        if self.faults.any(name, |faults| faults.refused_machine_type.as_deref() == Some(machine_type)) {
+        if self.faults.any(name, |faults| {
+            faults.refused_machine_type.as_deref() == Some(machine_type)
+        }) {
             return Err(Error::refused(format!(
                 "Machine type '{machine_type}' is not supported for cloud provider 'aws'"
             )));
@@ -90,11 +101,17 @@ impl State {
         });
         merge(&mut cluster, wanted);
         cluster["id"] = new_id().into();
-        cluster["version"] = catalog::version(cluster["version"]["id"].as_str().unwrap_or(catalog::VERSIONS[0]));
+        cluster["version"] = catalog::version(
+            cluster["version"]["id"]
+                .as_str()
+                .unwrap_or(catalog::VERSIONS[0]),
+        );
         set_state(&mut cluster, "installing");
         apply_proxy_rules(&mut cluster);
         let ingresses = remove(&mut cluster, "ingresses");
-        let listening = ingresses["items"][0]["listening"].as_str().unwrap_or("external");
+        let listening = ingresses["items"][0]["listening"]
+            .as_str()
+            .unwrap_or("external");
 
         let (path, ingress) = (format!("clusters/{}", text(&cluster["id"])), new_id());
         self.objects.insert(
@@ -112,13 +129,20 @@ impl State {
         if self.state_of(path) != "uninstalling" {
             self.moving.remove(path);
         }
-        let Some(cluster) = self.objects.get_mut(path).filter(|cluster| cluster["state"] == "installing") else {
+        let Some(cluster) = self
+            .objects
+            .get_mut(path)
+            .filter(|cluster| cluster["state"] == "installing")
+        else {
             return;
         };
         match outcome {
             Ok(urls) => {
                 set_state(cluster, "ready");
-                merge(cluster, json!({"api": {"url": urls.api_url}, "console": {"url": urls.console_url}}));
+                merge(
+                    cluster,
+                    json!({"api": {"url": urls.api_url}, "console": {"url": urls.console_url}}),
+                );
             }
             Err(message) => {
                 set_state(cluster, "error");
@@ -132,9 +156,14 @@ impl State {
 
     pub(super) fn begin_uninstall(&mut self, path: &str) -> Answer {
         if self.state_of(path) == "uninstalling" {
-            return Err(Error::refused(format!("Cluster '{}' is already uninstalling", self.name_of(path))));
+            return Err(Error::refused(format!(
+                "Cluster '{}' is already uninstalling",
+                self.name_of(path)
+            )));
         }
-        self.objects.entry(path.into()).and_modify(|cluster| set_state(cluster, "uninstalling"));
+        self.objects
+            .entry(path.into())
+            .and_modify(|cluster| set_state(cluster, "uninstalling"));
         self.moving.insert(path.into());
         Ok((204, Value::Null))
     }
@@ -145,7 +174,9 @@ fn set_state(cluster: &mut Value, state: &str) {
 }
 
 fn domain_prefix(cluster: &Value) -> &str {
-    cluster["domain_prefix"].as_str().unwrap_or(text(&cluster["name"]))
+    cluster["domain_prefix"]
+        .as_str()
+        .unwrap_or(text(&cluster["name"]))
 }
 
 /// OCM hides the trust bundle, and keeps a zero-egress cluster's calls to AWS away from its proxy.
@@ -153,15 +184,21 @@ pub fn apply_proxy_rules(cluster: &mut Value) {
     if !text(&cluster["additional_trust_bundle"]).is_empty() {
         cluster["additional_trust_bundle"] = "REDACTED".into();
     }
-    let has_proxy = ["http_proxy", "https_proxy"].iter().any(|key| !text(&cluster["proxy"][key]).is_empty());
+    let has_proxy = ["http_proxy", "https_proxy"]
+        .iter()
+        .any(|key| !text(&cluster["proxy"][key]).is_empty());
     if !has_proxy || cluster["properties"]["zero_egress"] != "true" {
         return;
     }
     let region = text(&cluster["region"]["id"]);
     let own = ["s3.dualstack", ".s3", "sts", "api.ecr", ".dkr.ecr"]
         .map(|service| format!("{service}.{region}.amazonaws.com"));
-    let given = text(&cluster["proxy"]["no_proxy"]).split(',').map(str::to_owned);
-    let mut domains: Vec<_> = given.filter(|domain| !domain.is_empty() && !own.contains(domain)).collect();
+    let given = text(&cluster["proxy"]["no_proxy"])
+        .split(',')
+        .map(str::to_owned);
+    let mut domains: Vec<_> = given
+        .filter(|domain| !domain.is_empty() && !own.contains(domain))
+        .collect();
     domains.extend(own);
     cluster["proxy"]["no_proxy"] = domains.join(",").into();
 }

@@ -13,7 +13,11 @@ pub struct Error {
 
 impl Error {
     pub fn new(status: u16, reason: impl Into<String>) -> Self {
-        Self { status, reason: reason.into(), details: None }
+        Self {
+            status,
+            reason: reason.into(),
+            details: None,
+        }
     }
 
     pub fn refused(reason: impl Into<String>) -> Self {
@@ -21,7 +25,10 @@ impl Error {
     }
 
     pub fn details(self, details: Value) -> Self {
-        Self { details: Some(details), ..self }
+        Self {
+            details: Some(details),
+            ..self
+        }
     }
 
     pub fn reply(self) -> Reply {
@@ -35,7 +42,11 @@ impl Error {
             body["details"] = details;
         }
         let reply = Reply::json(status, &body);
-        if status == 429 { reply.header("retry-after", "1") } else { reply }
+        if status == 429 {
+            reply.header("retry-after", "1")
+        } else {
+            reply
+        }
     }
 }
 

@@ -1,13 +1,15 @@
 //! A stand-in for OpenShift Cluster Manager (OCM) and for Red Hat's token endpoint.
 //!
-//! OCM's server is closed, so this follows what its clients and their tests expect of it. Objects are kept by their
-//! paths under `/api/clusters_mgmt/v1/`. Upgrades are only scheduled, until `finish_upgrades`.
+//! OCM's server is closed, so this follows what its clients and their tests expect of it. Objects
+//! are kept by their paths under `/api/clusters_mgmt/v1/`. Upgrades are only scheduled, until
+//! `finish_upgrades`.
 //!
-//! An install or an uninstall runs for a second unless it is held. Clients poll only every few minutes, so a GET of
-//! the cluster waits for that second to pass. To see `installing` or `uninstalling` in a GET, hold the cluster.
+//! An install or an uninstall runs for a second unless it is held. Clients poll only every few
+//! minutes, so a GET of the cluster waits for that second to pass. To see `installing` or
+//! `uninstalling` in a GET, hold the cluster.
 //!
-//! Tests share one stand-in, so each fault is set for the clusters whose names start with a prefix, and `None` or
-//! `false` lifts it.
+//! Tests share one stand-in, so each fault is set for the clusters whose names start with a prefix,
+//! and `None` or `false` lifts it.
 
 mod catalog;
 mod clusters;
@@ -69,12 +71,19 @@ struct Faults {
 impl Ocm {
     pub fn start() -> Result<Self> {
         let (listener, address) = listen()?;
-        let mut state = State { objects: catalog::objects(), ..State::default() };
+        let mut state = State {
+            objects: catalog::objects(),
+            ..State::default()
+        };
         state.secrets.add(CLIENT_ID);
         let state = Arc::new(Mutex::new(state));
         let shared = Arc::clone(&state);
         let thread = Background::spawn("OCM", move || server::run(listener, shared))?;
-        Ok(Self { url: format!("http://{address}"), state, _thread: Arc::new(thread) })
+        Ok(Self {
+            url: format!("http://{address}"),
+            state,
+            _thread: Arc::new(thread),
+        })
     }
 
     pub fn url(&self) -> &str {
@@ -87,10 +96,14 @@ impl Ocm {
 
     /// The environment that points Red Hat's client here.
     pub fn env(&self) -> Vec<(String, String)> {
-        vec![("RHCS_URL".into(), self.url.clone()), ("RHCS_TOKEN_URL".into(), self.token_url())]
+        vec![
+            ("RHCS_URL".into(), self.url.clone()),
+            ("RHCS_TOKEN_URL".into(), self.token_url()),
+        ]
     }
 
-    /// Sets a new cluster's URLs. The hook is called once for each install that succeeds, and may block.
+    /// Sets a new cluster's URLs. The hook is called once for each install that succeeds, and may
+    /// block.
     pub fn on_install(&self, hook: impl Fn(&str) -> Urls + Send + Sync + 'static) {
         self.state().on_install = Some(Arc::new(hook));
     }
@@ -104,7 +117,8 @@ impl Ocm {
 impl Ocm {
     /// The login, with its newest secret.
     pub fn login_json(&self) -> String {
-        json!({"clientId": CLIENT_ID, "clientSecret": self.state().secrets.newest(CLIENT_ID)}).to_string()
+        json!({"clientId": CLIENT_ID, "clientSecret": self.state().secrets.newest(CLIENT_ID)})
+            .to_string()
     }
 
     /// Returns a login with a new secret. The older ones stay valid.
@@ -148,7 +162,8 @@ impl Ocm {
         self.state().faults.at(prefix).update_refusal = reason.map(Into::into);
     }
 
-    /// Ends installs in the state `error`, with this `provision_error_message`. It can be set while they are held.
+    /// Ends installs in the state `error`, with this `provision_error_message`. It can be set while
+    /// they are held.
     pub fn fail_installs(&self, prefix: &str, message: Option<&str>) {
         self.state().faults.at(prefix).install_failure = message.map(Into::into);
     }
@@ -163,7 +178,8 @@ impl Ocm {
         self.state().faults.at(prefix).is_held = is_held;
     }
 
-    /// Affects the calls about these clusters. The empty prefix affects every call but those for tokens.
+    /// Affects the calls about these clusters. The empty prefix affects every call but those for
+    /// tokens.
     pub fn set_outage(&self, prefix: &str, outage: Option<Outage>) {
         self.state().faults.at(prefix).outage = outage;
     }
@@ -174,16 +190,22 @@ impl Ocm {
     }
 }
 
-/// Looking at clusters, and changing them as an outsider. None of this counts as a request or a write.
+/// Looking at clusters, and changing them as an outsider. None of this counts as a request or a
+/// write.
 ///
-/// A `path` starts at the cluster, such as `node_pools/workers-0`. The empty path is the cluster itself.
+/// A `path` starts at the cluster, such as `node_pools/workers-0`. The empty path is the cluster
+/// itself.
 impl Ocm {
     pub fn cluster(&self, name: &str) -> Option<Value> {
         self.state().cluster_named(name).cloned()
     }
 
     pub fn names(&self) -> Vec<String> {
-        let mut names: Vec<_> = self.state().members("clusters").map(|cluster| text(&cluster["name"]).into()).collect();
+        let mut names: Vec<_> = self
+            .state()
+            .members("clusters")
+            .map(|cluster| text(&cluster["name"]).into())
+            .collect();
         names.sort();
         names
     }
@@ -191,20 +213,31 @@ impl Ocm {
     /// Null if there is none.
     pub fn get(&self, name: &str, path: &str) -> Value {
         let state = self.state();
-        state.full_path(name, path).and_then(|path| state.objects.get(&path).cloned()).unwrap_or_default()
+        state
+            .full_path(name, path)
+            .and_then(|path| state.objects.get(&path).cloned())
+            .unwrap_or_default()
     }
 
     /// The members of a list, such as `node_pools` or `identity_providers`.
     pub fn list(&self, name: &str, path: &str) -> Vec<Value> {
         let state = self.state();
-        state.full_path(name, path).map(|path| state.members(&path).cloned().collect()).unwrap_or_default()
+        state
+            .full_path(name, path)
+            .map(|path| state.members(&path).cloned().collect())
+            .unwrap_or_default()
     }
 
     /// Patches an object, with none of the API's checks.
     pub fn edit(&self, name: &str, path: &str, patch: Value) -> Result<()> {
         let mut state = self.state();
-        let object = state.full_path(name, path).and_then(|path| state.objects.get_mut(&path));
-        objects::update(object.with_context(|| format!("OCM has no {name}/{path}"))?, patch);
+        let object = state
+            .full_path(name, path)
+            .and_then(|path| state.objects.get_mut(&path));
+        objects::update(
+            object.with_context(|| format!("OCM has no {name}/{path}"))?,
+            patch,
+        );
         Ok(())
     }
 
@@ -216,7 +249,8 @@ impl Ocm {
         }
     }
 
-    /// Adds somebody else's ready cluster. `patch` is merged into a plain hosted one, and the hook is not called.
+    /// Adds somebody else's ready cluster. `patch` is merged into a plain hosted one, and the hook
+    /// is not called.
     pub fn plant(&self, name: &str, patch: Value) {
         let mut cluster = clusters::plain(name);
         objects::update(&mut cluster, patch);
@@ -234,11 +268,17 @@ impl Ocm {
         self.state().finish_upgrades(prefix);
     }
 
-    /// Every accepted write to these clusters, oldest first, such as `POST prod` or `PATCH prod/node_pools/gpu`.
+    /// Every accepted write to these clusters, oldest first, such as `POST prod` or
+    /// `PATCH prod/node_pools/gpu`.
     ///
     /// An OIDC config belongs to no cluster, so only the empty prefix shows `POST oidc_configs`.
     pub fn writes(&self, prefix: &str) -> Vec<String> {
-        self.state().writes.iter().filter(|(name, _)| name.starts_with(prefix)).map(|(_, line)| line.clone()).collect()
+        self.state()
+            .writes
+            .iter()
+            .filter(|(name, _)| name.starts_with(prefix))
+            .map(|(_, line)| line.clone())
+            .collect()
     }
 
     /// The number of requests of any kind so far.

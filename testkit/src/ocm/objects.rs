@@ -28,11 +28,18 @@ pub type Answer = Result<(u16, Value), Error>;
 
 impl State {
     pub(super) fn answer(&mut self, request: &Request, path: &str) -> Answer {
-        let (method, body, search) = (request.method.as_str(), request.json(), request.parameter("search"));
+        let (method, body, search) = (
+            request.method.as_str(),
+            request.json(),
+            request.parameter("search"),
+        );
         let (cluster_path, inner) = split_at_cluster(path);
         let name = match self.objects.get(cluster_path) {
             Some(cluster) => text(&cluster["name"]),
-            None if path == "clusters" => body["name"].as_str().or_else(|| searched_name(search)).unwrap_or_default(),
+            None if path == "clusters" => body["name"]
+                .as_str()
+                .or_else(|| searched_name(search))
+                .unwrap_or_default(),
             None => "",
         };
         let name = name.to_owned();
@@ -40,18 +47,34 @@ impl State {
             return Err(outage.into());
         }
         if !cluster_path.is_empty() && !self.objects.contains_key(cluster_path) {
-            return Err(Error::new(404, format!("Cluster '{}' not found", last_part(cluster_path))));
+            return Err(Error::new(
+                404,
+                format!("Cluster '{}' not found", last_part(cluster_path)),
+            ));
         }
         if matches!(method, "POST" | "PATCH") && !body.is_object() {
             return Err(Error::refused("The request body is not a JSON object"));
         }
         let answer = match (method, last_part(path)) {
             ("GET", "current_account") => {
-                return Ok((200, json!({"id": "account", "organization": {"id": "company"}})));
+                return Ok((
+                    200,
+                    json!({"id": "account", "organization": {"id": "company"}}),
+                ));
             }
             ("POST", "oidc_thumbprint") => return Ok((200, json!({"thumbprint": "0".repeat(40)}))),
-            ("GET", list) if LISTS.contains(&list) || path == "versions" => return Ok((200, self.page(path, request))),
-            ("GET", _) => return Ok((200, self.objects.get(path).ok_or_else(|| not_found(path))?.clone())),
+            ("GET", list) if LISTS.contains(&list) || path == "versions" => {
+                return Ok((200, self.page(path, request)));
+            }
+            ("GET", _) => {
+                return Ok((
+                    200,
+                    self.objects
+                        .get(path)
+                        .ok_or_else(|| not_found(path))?
+                        .clone(),
+                ));
+            }
             ("POST", list) if LISTS.contains(&list) => {
                 self.check_create(path, &body)?;
                 if request.parameter("dryRun") == "true" {
@@ -60,7 +83,10 @@ impl State {
                 (201, self.create(path, body))
             }
             ("PATCH", _) => {
-                if let Some(reason) = self.faults.find(&name, |faults| faults.update_refusal.clone()) {
+                if let Some(reason) = self
+                    .faults
+                    .find(&name, |faults| faults.update_refusal.clone())
+                {
                     return Err(Error::refused(reason));
                 }
                 let object = self.objects.get_mut(path).ok_or_else(|| not_found(path))?;
@@ -70,14 +96,24 @@ impl State {
             ("DELETE", _) if self.objects.contains_key(path) => self.delete(path)?,
             _ => return Err(not_found(path)),
         };
-        let subject = if name.is_empty() { path.into() } else { format!("{name}{inner}") };
+        let subject = if name.is_empty() {
+            path.into()
+        } else {
+            format!("{name}{inner}")
+        };
         self.writes.push((name, format!("{method} {subject}")));
         Ok(answer)
     }
 
     pub(super) fn members(&self, list: &str) -> impl Iterator<Item = &Value> {
-        let is_member = move |path: &str| path.rsplit_once('/').is_some_and(|(parent, _)| parent == list);
-        self.objects.iter().filter(move |(path, _)| is_member(path)).map(|(_, object)| object)
+        let is_member = move |path: &str| {
+            path.rsplit_once('/')
+                .is_some_and(|(parent, _)| parent == list)
+        };
+        self.objects
+            .iter()
+            .filter(move |(path, _)| is_member(path))
+            .map(|(_, object)| object)
     }
 
     pub(super) fn full_path(&self, name: &str, path: &str) -> Option<String> {
@@ -88,12 +124,15 @@ impl State {
     pub(super) fn remove(&mut self, path: &str) {
         let below = format!("{path}/");
         self.moving.remove(path);
-        self.objects.retain(|its, _| its != path && !its.starts_with(&below));
+        self.objects
+            .retain(|its, _| its != path && !its.starts_with(&below));
     }
 
     pub(super) fn finish_upgrades(&mut self, prefix: &str) {
         let is_chosen = |path: &str| {
-            self.objects.get(split_at_cluster(path).0).is_some_and(|cluster| text(&cluster["name"]).starts_with(prefix))
+            self.objects
+                .get(split_at_cluster(path).0)
+                .is_some_and(|cluster| text(&cluster["name"]).starts_with(prefix))
         };
         let due: Vec<_> = self
             .objects
@@ -103,7 +142,11 @@ impl State {
             .collect();
         for path in due {
             let policy = self.objects.remove(&path).unwrap_or_default();
-            let owner = path.split("/upgrade_policies/").next().unwrap_or_default().trim_end_matches("/control_plane");
+            let owner = path
+                .split("/upgrade_policies/")
+                .next()
+                .unwrap_or_default()
+                .trim_end_matches("/control_plane");
             self.objects
                 .entry(owner.into())
                 .and_modify(|owner| owner["version"] = catalog::version(text(&policy["version"])));
@@ -111,26 +154,50 @@ impl State {
     }
 
     fn page(&self, list: &str, request: &Request) -> Value {
-        let search = if list == "clusters" { request.parameter("search") } else { "" };
-        let found: Vec<_> = self.members(list).filter(|cluster| matches(cluster, search)).collect();
+        let search = if list == "clusters" {
+            request.parameter("search")
+        } else {
+            ""
+        };
+        let found: Vec<_> = self
+            .members(list)
+            .filter(|cluster| matches(cluster, search))
+            .collect();
         let page = request.parameter("page").parse().unwrap_or(1usize).max(1);
         let size = request.parameter("size").parse().unwrap_or(100usize);
-        let items: Vec<_> = found.iter().skip((page - 1).saturating_mul(size)).take(size).collect();
+        let items: Vec<_> = found
+            .iter()
+            .skip((page - 1).saturating_mul(size))
+            .take(size)
+            .collect();
         json!({"page": page, "size": items.len(), "total": found.len(), "items": items})
     }
 
     fn check_create(&self, list: &str, wanted: &Value) -> Result<(), Error> {
         let cluster_path = split_at_cluster(list).0;
-        let is_agreed = self.members(&format!("{cluster_path}/gate_agreements")).next().is_some();
+        let is_agreed = self
+            .members(&format!("{cluster_path}/gate_agreements"))
+            .next()
+            .is_some();
         match last_part(list) {
             "clusters" => self.check_cluster(wanted),
             "node_pools" | "machine_pools" => self.check_pool(cluster_path, list, wanted),
             "upgrade_policies" if wanted["version"] == catalog::GATED_VERSION && !is_agreed => {
                 let gate = json!({"id": "gate", "description": "Some APIs have been removed", "sts_only": false});
-                Err(Error::refused("There are missing version gate agreements for this cluster").details(json!([gate])))
+                Err(
+                    Error::refused("There are missing version gate agreements for this cluster")
+                        .details(json!([gate])),
+                )
             }
-            "identity_providers" if self.members(list).any(|other| other["name"] == wanted["name"]) => {
-                Err(Error::refused(format!("Identity Provider with name '{}' already exists", text(&wanted["name"]))))
+            "identity_providers"
+                if self
+                    .members(list)
+                    .any(|other| other["name"] == wanted["name"]) =>
+            {
+                Err(Error::refused(format!(
+                    "Identity Provider with name '{}' already exists",
+                    text(&wanted["name"])
+                )))
             }
             _ => Ok(()),
         }
@@ -159,8 +226,14 @@ impl State {
         let (list, id) = path.rsplit_once('/').unwrap_or_default();
         match last_part(list) {
             "clusters" => return self.begin_uninstall(path),
-            "node_pools" | "machine_pools" => self.check_pool_delete(split_at_cluster(path).0, list)?,
-            "oidc_configs" if self.members("clusters").any(|cluster| oidc_config_id(cluster) == id) => {
+            "node_pools" | "machine_pools" => {
+                self.check_pool_delete(split_at_cluster(path).0, list)?
+            }
+            "oidc_configs"
+                if self
+                    .members("clusters")
+                    .any(|cluster| oidc_config_id(cluster) == id) =>
+            {
                 return Err(Error::refused(format!(
                     "There are clusters using OIDC config '{id}', can't delete the configuration"
                 )));
@@ -194,7 +267,9 @@ pub fn update(object: &mut Value, changes: Value) {
 
 /// Objects are merged, but the maps that users fill are replaced whole.
 pub fn merge(object: &mut Value, changes: Value) {
-    let Value::Object(changes) = changes else { return };
+    let Value::Object(changes) = changes else {
+        return;
+    };
     for (key, value) in changes {
         if value.is_object() && object[&key].is_object() && key != "labels" && key != "properties" {
             merge(&mut object[&key], value);
@@ -206,7 +281,9 @@ pub fn merge(object: &mut Value, changes: Value) {
 
 /// Splits `clusters/{id}/rest` into `clusters/{id}` and `/rest`. Both are empty for any other path.
 fn split_at_cluster(path: &str) -> (&str, &str) {
-    let Some(rest) = path.strip_prefix("clusters/") else { return ("", "") };
+    let Some(rest) = path.strip_prefix("clusters/") else {
+        return ("", "");
+    };
     path.split_at(path.len() - rest.len() + rest.find('/').unwrap_or(rest.len()))
 }
 
@@ -215,7 +292,10 @@ fn last_part(path: &str) -> &str {
 }
 
 fn not_found(path: &str) -> Error {
-    Error::new(404, format!("Object with id '{}' not found", last_part(path)))
+    Error::new(
+        404,
+        format!("Object with id '{}' not found", last_part(path)),
+    )
 }
 
 fn issuer_url(oidc_config_id: &str) -> String {
@@ -228,14 +308,19 @@ fn oidc_config_id(cluster: &Value) -> &str {
 
 /// The terms of a search. Only `field = 'value'` is understood, joined by `AND`.
 fn terms(search: &str) -> impl Iterator<Item = (&str, &str)> {
-    let terms = search.split(" AND ").flat_map(|part| part.split(" and ")).filter(|term| !term.is_empty());
+    let terms = search
+        .split(" AND ")
+        .flat_map(|part| part.split(" and "))
+        .filter(|term| !term.is_empty());
     terms
         .map(|term| term.split_once('=').unwrap_or_default())
         .map(|(field, value)| (field.trim(), value.trim().trim_matches('\'')))
 }
 
 fn searched_name(search: &str) -> Option<&str> {
-    terms(search).find(|(field, _)| *field == "name").map(|(_, name)| name)
+    terms(search)
+        .find(|(field, _)| *field == "name")
+        .map(|(_, name)| name)
 }
 
 fn matches(cluster: &Value, search: &str) -> bool {

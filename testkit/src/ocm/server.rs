@@ -11,10 +11,13 @@ use serde_json::json;
 use super::error::Error;
 use super::{Shared, Urls};
 use crate::kube::text;
-use crate::stand_in::{OPERATION_TIME, Reply, Request, Secrets, TICK, accept, call, lock, serve, token};
+use crate::stand_in::{
+    OPERATION_TIME, Reply, Request, Secrets, TICK, accept, call, lock, serve, token,
+};
 
 pub const TOKEN_PATH: &str = "/auth/realms/redhat-external/protocol/openid-connect/token";
-/// The cluster exists from the start of this time, so a client that stops meanwhile never learns its id.
+/// The cluster exists from the start of this time, so a client that stops meanwhile never learns
+/// its id.
 const CREATE_TIME: Duration = Duration::from_millis(1500);
 
 pub async fn run(listener: TcpListener, state: Shared) -> Result<()> {
@@ -30,7 +33,9 @@ async fn answer(state: Shared, request: Request) -> Reply {
     if request.path == TOKEN_PATH {
         return issue_token(&lock(&state).secrets, &request);
     }
-    answer_api(state, request).await.unwrap_or_else(Error::reply)
+    answer_api(state, request)
+        .await
+        .unwrap_or_else(Error::reply)
 }
 
 async fn answer_api(state: Shared, request: Request) -> Result<Reply, Error> {
@@ -42,11 +47,21 @@ async fn answer_api(state: Shared, request: Request) -> Result<Reply, Error> {
         tokio::time::sleep(TICK).await;
     }
     let (status, body) = lock(&state).answer(&request, path)?;
-    match (request.method.as_str(), path.split('/').collect::<Vec<_>>().as_slice(), status) {
+    match (
+        request.method.as_str(),
+        path.split('/').collect::<Vec<_>>().as_slice(),
+        status,
+    ) {
         ("POST", ["clusters"], 201) => {
             let name = text(&body["name"]);
-            let is_reply_lost = lock(&state).faults.any(name, |faults| faults.loses_create_replies);
-            tokio::spawn(install(state, format!("clusters/{}", text(&body["id"])), name.into()));
+            let is_reply_lost = lock(&state)
+                .faults
+                .any(name, |faults| faults.loses_create_replies);
+            tokio::spawn(install(
+                state,
+                format!("clusters/{}", text(&body["id"])),
+                name.into(),
+            ));
             tokio::time::sleep(CREATE_TIME).await;
             if is_reply_lost {
                 return Err(Error::new(504, "Gateway timeout"));
@@ -55,7 +70,11 @@ async fn answer_api(state: Shared, request: Request) -> Result<Reply, Error> {
         ("DELETE", ["clusters", _], _) => drop(tokio::spawn(uninstall(state, path.into()))),
         _ => {}
     }
-    Ok(if body.is_null() { Reply::empty(status) } else { Reply::json(status, &body) })
+    Ok(if body.is_null() {
+        Reply::empty(status)
+    } else {
+        Reply::json(status, &body)
+    })
 }
 
 async fn install(state: Shared, path: String, name: String) {
@@ -63,12 +82,22 @@ async fn install(state: Shared, path: String, name: String) {
     run_operation(&state, &path).await;
     let (failure, hook) = {
         let state = lock(&state);
-        let hook = state.on_install.clone().filter(|_| state.state_of(&path) == "installing");
-        (state.faults.find(&name, |faults| faults.install_failure.clone()), hook)
+        let hook = state
+            .on_install
+            .clone()
+            .filter(|_| state.state_of(&path) == "installing");
+        (
+            state
+                .faults
+                .find(&name, |faults| faults.install_failure.clone()),
+            hook,
+        )
     };
     let outcome = match (failure, hook) {
         (Some(message), _) => Err(message),
-        (None, Some(hook)) => call(hook, name).await.ok_or_else(|| "The install hook panicked".to_owned()),
+        (None, Some(hook)) => call(hook, name)
+            .await
+            .ok_or_else(|| "The install hook panicked".to_owned()),
         (None, None) => Ok(Urls::fake(&name)),
     };
     lock(&state).finish_install(&path, outcome);
@@ -91,17 +120,24 @@ fn access_token() -> String {
 }
 
 fn issue_token(secrets: &Secrets, request: &Request) -> Reply {
-    let (client_id, secret) =
-        basic_login(request).unwrap_or((request.field("client_id"), request.field("client_secret")));
+    let (client_id, secret) = basic_login(request)
+        .unwrap_or((request.field("client_id"), request.field("client_secret")));
     if secrets.accepts(&client_id, &secret) != Some(true) {
-        let refusal =
-            json!({"error": "invalid_client", "error_description": "Invalid client or Invalid client credentials"});
+        let refusal = json!({"error": "invalid_client", "error_description": "Invalid client or Invalid client credentials"});
         return Reply::json(401, &refusal);
     }
-    Reply::json(200, &json!({"token_type": "Bearer", "expires_in": 900, "access_token": access_token()}))
+    Reply::json(
+        200,
+        &json!({"token_type": "Bearer", "expires_in": 900, "access_token": access_token()}),
+    )
 }
 
 fn basic_login(request: &Request) -> Option<(String, String)> {
-    let login = BASE64_STANDARD.decode(request.header("authorization")?.strip_prefix("Basic ")?).ok()?;
-    String::from_utf8(login).ok()?.split_once(':').map(|(id, secret)| (id.into(), secret.into()))
+    let login = BASE64_STANDARD
+        .decode(request.header("authorization")?.strip_prefix("Basic ")?)
+        .ok()?;
+    String::from_utf8(login)
+        .ok()?
+        .split_once(':')
+        .map(|(id, secret)| (id.into(), secret.into()))
 }

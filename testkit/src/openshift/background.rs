@@ -14,7 +14,9 @@ impl Background {
     where
         F: Future<Output = Result<()>>,
     {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
         let (stop, stopped) = oneshot::channel();
         std::thread::Builder::new().name(name.into()).spawn(move || {
             runtime.block_on(async {

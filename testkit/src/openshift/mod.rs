@@ -1,4 +1,5 @@
-//! A newly installed cluster: a real API server, with stand-ins for OpenShift's OAuth server and for OLM.
+//! A newly installed cluster: a real API server, with stand-ins for OpenShift's OAuth server and
+//! for OLM.
 //!
 //! ```text
 //! let cluster = Cluster::start().await?;
@@ -27,18 +28,23 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    /// Starts a cluster that has the catalog `redhat-operators` in `openshift-marketplace`. The catalog `unpullable`
-    /// beside it offers a bundle that cannot be fetched, and `uninstallable` one whose InstallPlan fails.
+    /// Starts a cluster that has the catalog `redhat-operators` in `openshift-marketplace`. The
+    /// catalog `unpullable` beside it offers a bundle that cannot be fetched, and `uninstallable`
+    /// one whose InstallPlan fails.
     pub async fn start() -> Result<Self> {
         let server = ApiServer::start().await?;
-        // The `admin` role, and so most of the klusterlet's rights, is empty until this controller fills it.
+        // The `admin` role, and so most of the klusterlet's rights, is empty until this controller
+        // fills it.
         server.start_these_controllers(&["clusterrole-aggregation"])?;
         let kube = server.admin()?;
         kube.create_namespace(oauth::USERS).await?;
         olm::install(&kube).await?;
         rosa::install(&kube).await?;
         let kube = server.admin()?;
-        Ok(Self { _olm: Background::spawn("OLM", move || olm::run(kube))?, server })
+        Ok(Self {
+            _olm: Background::spawn("OLM", move || olm::run(kube))?,
+            server,
+        })
     }
 
     /// Gives the cluster an admin user who logs in by password, behind an API URL of its own.
@@ -50,7 +56,10 @@ impl Cluster {
 
     /// A kubeconfig like ARO's: `system:admin` with an embedded client certificate, and no CA.
     pub fn admin_kubeconfig(&self) -> Result<String> {
-        let admin = self.server.ca().client("system:admin", Some("system:masters"))?;
+        let admin = self
+            .server
+            .ca()
+            .client("system:admin", Some("system:masters"))?;
         let mut kubeconfig = self.server.kubeconfig(json!({
             "client-certificate-data": BASE64_STANDARD.encode(admin.cert),
             "client-key-data": BASE64_STANDARD.encode(admin.key),

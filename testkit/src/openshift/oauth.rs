@@ -1,8 +1,8 @@
 //! A stand-in for OpenShift's OAuth server.
 //!
-//! kube-apiserver does not serve OAuth discovery, so the API URL is a front that answers that one path and passes
-//! everything else through, the caller's token included. The tokens are real ones, of a ServiceAccount that is bound
-//! to `cluster-admin`.
+//! kube-apiserver does not serve OAuth discovery, so the API URL is a front that answers that one
+//! path and passes everything else through, the caller's token included. The tokens are real ones,
+//! of a ServiceAccount that is bound to `cluster-admin`.
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -38,7 +38,8 @@ pub enum Quirk {
     Redirects,
     /// A login ends in a redirect that carries `error=access_denied`.
     Denies,
-    /// Any password is right, so that one server can play many clusters, each with a login of its own.
+    /// Any password is right, so that one server can play many clusters, each with a login of its
+    /// own.
     AnyPassword,
 }
 
@@ -74,7 +75,10 @@ struct State {
 
 impl OAuth {
     pub(super) fn start(server: &ApiServer, username: &str, password: &str) -> Result<Self> {
-        let listen = || TcpListener::bind((Ipv4Addr::LOCALHOST, crate::ports::free()?)).map_err(anyhow::Error::from);
+        let listen = || {
+            TcpListener::bind((Ipv4Addr::LOCALHOST, crate::ports::free()?))
+                .map_err(anyhow::Error::from)
+        };
         let (api, oauth) = (listen()?, listen()?);
         let tls = server.ca().server()?.acceptor()?;
         let shared = Arc::new(Shared {
@@ -90,10 +94,18 @@ impl OAuth {
         });
         let (theirs, fronts) = (Arc::clone(&shared), Arc::clone(&shared));
         let servers = Background::spawn("OAuth", move || async move {
-            let front = serve(api, move || lock(&fronts.api_tls).clone(), Arc::clone(&theirs), front);
+            let front = serve(
+                api,
+                move || lock(&fronts.api_tls).clone(),
+                Arc::clone(&theirs),
+                front,
+            );
             tokio::try_join!(front, serve(oauth, move || tls.clone(), theirs, authorize)).map(drop)
         })?;
-        Ok(Self { shared, _servers: servers })
+        Ok(Self {
+            shared,
+            _servers: servers,
+        })
     }
 
     /// What the cloud reports as the cluster's API URL.
@@ -165,27 +177,44 @@ where
         stream.set_nodelay(true)?;
         let (tls, shared) = (tls(), Arc::clone(&shared));
         tokio::spawn(async move {
-            let service = hyper::service::service_fn(move |request| handle(Arc::clone(&shared), request));
+            let service =
+                hyper::service::service_fn(move |request| handle(Arc::clone(&shared), request));
             let stream = TokioIo::new(tls.accept(stream).await.ok()?);
-            hyper::server::conn::http1::Builder::new().serve_connection(stream, service).await.ok()
+            hyper::server::conn::http1::Builder::new()
+                .serve_connection(stream, service)
+                .await
+                .ok()
         });
     }
 }
 
 fn basic(username: &str, password: &str) -> String {
-    format!("Basic {}", BASE64_STANDARD.encode(format!("{username}:{password}")))
+    format!(
+        "Basic {}",
+        BASE64_STANDARD.encode(format!("{username}:{password}"))
+    )
 }
 
 fn reply(status: u16, body: impl Into<Bytes>) -> Result<Reply> {
-    Ok(Response::builder().status(status).header(CONTENT_TYPE, "application/json").body(Full::new(body.into()))?)
+    Ok(Response::builder()
+        .status(status)
+        .header(CONTENT_TYPE, "application/json")
+        .body(Full::new(body.into()))?)
 }
 
 fn redirect(location: &str) -> Result<Reply> {
-    Ok(Response::builder().status(302).header(LOCATION, location).body(Full::default())?)
+    Ok(Response::builder()
+        .status(302)
+        .header(LOCATION, location)
+        .body(Full::default())?)
 }
 
 fn header<'a>(request: &'a Request<Incoming>, name: &str) -> &'a str {
-    request.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+    request
+        .headers()
+        .get(name)
+        .and_then(|value| value.to_str().ok())
+        .unwrap_or_default()
 }
 
 async fn front(shared: Arc<Shared>, request: Request<Incoming>) -> Result<Reply> {
@@ -199,21 +228,29 @@ async fn front(shared: Arc<Shared>, request: Request<Incoming>) -> Result<Reply>
     }
     let expired = {
         let state = shared.state();
-        state.tokens[..state.revoked].iter().any(|token| header(&request, "authorization").ends_with(token))
+        state.tokens[..state.revoked]
+            .iter()
+            .any(|token| header(&request, "authorization").ends_with(token))
     };
     if expired {
-        let status = json!({"kind": "Status", "status": "Failure", "message": "Unauthorized", "code": 401});
+        let status =
+            json!({"kind": "Status", "status": "Failure", "message": "Unauthorized", "code": 401});
         return reply(401, status.to_string());
     }
     let (head, body) = request.into_parts();
     let path = head.uri.path_and_query().map_or("/", |path| path.as_str());
-    let mut forward = shared.http.request(head.method, format!("{}{path}", shared.real_url));
+    let mut forward = shared
+        .http
+        .request(head.method, format!("{}{path}", shared.real_url));
     for name in [ACCEPT, AUTHORIZATION, CONTENT_TYPE] {
         if let Some(value) = head.headers.get(&name) {
             forward = forward.header(name, value);
         }
     }
-    let answer = forward.body(body.collect().await?.to_bytes()).send().await?;
+    let answer = forward
+        .body(body.collect().await?.to_bytes())
+        .send()
+        .await?;
     reply(answer.status().as_u16(), answer.bytes().await?)
 }
 
@@ -225,20 +262,31 @@ async fn authorize(shared: Arc<Shared>, request: Request<Incoming>) -> Result<Re
         state.refusals_left = state.refusals_left.saturating_sub(1);
         (state.quirk, refuse)
     };
-    let query: Vec<_> = request.uri().query().unwrap_or_default().split('&').collect();
-    let implicit = query.contains(&"response_type=token") && query.contains(&"client_id=openshift-challenging-client");
+    let query: Vec<_> = request
+        .uri()
+        .query()
+        .unwrap_or_default()
+        .split('&')
+        .collect();
+    let implicit = query.contains(&"response_type=token")
+        && query.contains(&"client_id=openshift-challenging-client");
     if request.uri().path() != "/oauth/authorize" || !implicit {
         return reply(400, r#"{"error":"unauthorized_client"}"#);
     }
-    let is_known = quirk == Some(Quirk::AnyPassword) || header(&request, "authorization") == *lock(&shared.basic);
+    let is_known = quirk == Some(Quirk::AnyPassword)
+        || header(&request, "authorization") == *lock(&shared.basic);
     if refuse || header(&request, "x-csrf-token").is_empty() || !is_known {
         return reply(401, "");
     }
     let landing = format!("{}/oauth/token/implicit", shared.oauth_url);
     match quirk {
-        Some(Quirk::Redirects) => return redirect(&format!("{}{}", shared.oauth_url, request.uri())),
+        Some(Quirk::Redirects) => {
+            return redirect(&format!("{}{}", shared.oauth_url, request.uri()));
+        }
         Some(Quirk::Denies) => {
-            return redirect(&format!("{landing}?error=access_denied&error_description=scope+denied"));
+            return redirect(&format!(
+                "{landing}?error=access_denied&error_description=scope+denied"
+            ));
         }
         _ => {}
     }
@@ -250,7 +298,12 @@ async fn authorize(shared: Arc<Shared>, request: Request<Incoming>) -> Result<Re
         "subjects": [{"kind": "ServiceAccount", "namespace": USERS, "name": shared.account}],
     });
     shared.admin.apply(&binding).await?;
-    let token = shared.admin.service_account_token(USERS, &shared.account).await?;
+    let token = shared
+        .admin
+        .service_account_token(USERS, &shared.account)
+        .await?;
     shared.state().tokens.push(token.clone());
-    redirect(&format!("{landing}#access_token={token}&expires_in=86400&scope=user%3Afull&token_type=Bearer"))
+    redirect(&format!(
+        "{landing}#access_token={token}&expires_in=86400&scope=user%3Afull&token_type=Bearer"
+    ))
 }

@@ -1,9 +1,10 @@
 //! A stand-in for OLM and for the one operator that it can install, OpenShift GitOps.
 //!
-//! As upstream: `admin` may write Subscriptions and only read OperatorGroups; a Subscription needs its catalog and
-//! exactly one OperatorGroup, for all namespaces; Argo CD's kinds do not exist before the install; and the operator
-//! creates its default instance a while after OLM has reported it installed. Of Argo CD there is only the
-//! verdict on an ApplicationSet's repository: one on a host named `private.…` needs its CA or its host key.
+//! As upstream: `admin` may write Subscriptions and only read OperatorGroups; a Subscription needs
+//! its catalog and exactly one OperatorGroup, for all namespaces; Argo CD's kinds do not exist
+//! before the install; and the operator creates its default instance a while after OLM has reported
+//! it installed. Of Argo CD there is only the verdict on an ApplicationSet's repository: one on a
+//! host named `private.…` needs its CA or its host key.
 
 use std::time::Duration;
 
@@ -20,9 +21,17 @@ const VERSION: &str = "openshift-gitops-operator.v1.20.0";
 const TICK: Duration = Duration::from_millis(400);
 
 pub(super) async fn install(kube: &Kube) -> Result<()> {
-    let kinds = [(SUBSCRIPTIONS, "Subscription", Scope::Namespaced), (GROUPS, "OperatorGroup", Scope::Namespaced)];
+    let kinds = [
+        (SUBSCRIPTIONS, "Subscription", Scope::Namespaced),
+        (GROUPS, "OperatorGroup", Scope::Namespaced),
+    ];
     kube.install_upstream(&kinds).await?;
-    kube.install_crds(&[schemaless(SUBSCRIPTIONS, "ClusterServiceVersion", Scope::Namespaced)]).await?;
+    kube.install_crds(&[schemaless(
+        SUBSCRIPTIONS,
+        "ClusterServiceVersion",
+        Scope::Namespaced,
+    )])
+    .await?;
     let rules = json!([
         {"apiGroups": ["operators.coreos.com"], "resources": ["subscriptions"], "verbs": ["*"]},
         {"apiGroups": ["operators.coreos.com"], "resources": ["operatorgroups", "clusterserviceversions"], "verbs": ["get", "list", "watch"]},
@@ -37,11 +46,19 @@ pub(super) async fn run(kube: Kube) -> Result<()> {
     loop {
         tokio::time::sleep(TICK).await;
         // Like a real controller, it meets a failure by trying again.
-        for subscription in kube.list(SUBSCRIPTIONS, "Subscription").await.unwrap_or_default() {
+        for subscription in kube
+            .list(SUBSCRIPTIONS, "Subscription")
+            .await
+            .unwrap_or_default()
+        {
             let _ = reconcile(&kube, &subscription, &mut argo_is_served).await;
         }
         if argo_is_served {
-            for set in kube.list("argoproj.io/v1alpha1", "ApplicationSet").await.unwrap_or_default() {
+            for set in kube
+                .list("argoproj.io/v1alpha1", "ApplicationSet")
+                .await
+                .unwrap_or_default()
+            {
                 let _ = read_repository(&kube, &set).await;
             }
         }
@@ -53,7 +70,9 @@ async fn reconcile(kube: &Kube, subscription: &Value, argo_is_served: &mut bool)
         return create_default_instance(kube, subscription).await;
     }
     let (at, spec) = (Ref::of(subscription), &subscription["spec"]);
-    let groups = kube.select(GROUPS, "OperatorGroup", at.namespace.as_deref(), "").await?;
+    let groups = kube
+        .select(GROUPS, "OperatorGroup", at.namespace.as_deref(), "")
+        .await?;
     let channel = text(&spec["channel"]);
     let catalog = (text(&spec["sourceNamespace"]), text(&spec["source"]));
     let resolves = catalog == ("openshift-marketplace", "redhat-operators")
@@ -87,11 +106,19 @@ async fn reconcile(kube: &Kube, subscription: &Value, argo_is_served: &mut bool)
         }
         let metadata = json!({"namespace": at.namespace, "name": VERSION});
         let version = json!({"apiVersion": SUBSCRIPTIONS, "kind": "ClusterServiceVersion", "metadata": metadata});
-        kube.patch_status(&Ref::of(&kube.apply(&version).await?), &json!({"phase": "Succeeded", "message": null}))
-            .await?;
+        kube.patch_status(
+            &Ref::of(&kube.apply(&version).await?),
+            &json!({"phase": "Succeeded", "message": null}),
+        )
+        .await?;
         json!({"state": "AtLatestKnown", "installedCSV": VERSION, "conditions": []})
     };
-    if status.as_object().into_iter().flatten().any(|(key, value)| subscription["status"][key] != *value) {
+    if status
+        .as_object()
+        .into_iter()
+        .flatten()
+        .any(|(key, value)| subscription["status"][key] != *value)
+    {
         status["lastUpdated"] = now().into();
         kube.patch_status(&at, &status).await?;
     }
@@ -99,10 +126,22 @@ async fn reconcile(kube: &Kube, subscription: &Value, argo_is_served: &mut bool)
 }
 
 async fn read_repository(kube: &Kube, set: &Value) -> Result<()> {
-    let (at, url) = (Ref::of(set), text(&set["spec"]["generators"][0]["git"]["repoURL"]));
-    let host = url.split(['/', '@', ':']).find(|part| part.starts_with("private."));
+    let (at, url) = (
+        Ref::of(set),
+        text(&set["spec"]["generators"][0]["git"]["repoURL"]),
+    );
+    let host = url
+        .split(['/', '@', ':'])
+        .find(|part| part.starts_with("private."));
     let data = async |name| {
-        let found = kube.get(&Ref::namespaced("v1", "ConfigMap", "openshift-gitops", name)).await?;
+        let found = kube
+            .get(&Ref::namespaced(
+                "v1",
+                "ConfigMap",
+                "openshift-gitops",
+                name,
+            ))
+            .await?;
         anyhow::Ok(found.unwrap_or_default()["data"].take())
     };
     let error = match host {
@@ -110,29 +149,39 @@ async fn read_repository(kube: &Kube, set: &Value) -> Result<()> {
             .is_null()
             .then_some("x509: certificate signed by unknown authority"),
         Some(host) => {
-            let is_known = text(&data("argocd-ssh-known-hosts-cm").await?["ssh_known_hosts"]).contains(host);
+            let is_known =
+                text(&data("argocd-ssh-known-hosts-cm").await?["ssh_known_hosts"]).contains(host);
             (!is_known).then_some("ssh: handshake failed: knownhosts: key is unknown")
         }
         None => None,
     };
     let (status, reason, message) = match error {
-        Some(error) => {
-            ("True", "ApplicationGenerationFromParamsError", format!("error generating params from git: {error}"))
-        }
-        None => ("False", "ApplicationSetUpToDate", "Successfully generated parameters for all Applications".into()),
+        Some(error) => (
+            "True",
+            "ApplicationGenerationFromParamsError",
+            format!("error generating params from git: {error}"),
+        ),
+        None => (
+            "False",
+            "ApplicationSetUpToDate",
+            "Successfully generated parameters for all Applications".into(),
+        ),
     };
     if condition(set, "ErrorOccurred")["message"] != message {
         let verdict = json!({"type": "ErrorOccurred", "status": status, "reason": reason, "message": message});
-        kube.patch_status(&at, &json!({"conditions": [verdict]})).await?;
+        kube.patch_status(&at, &json!({"conditions": [verdict]}))
+            .await?;
     }
     Ok(())
 }
 
-/// The operator leaves alone an instance that is there before it, which then lacks all of these defaults.
+/// The operator leaves alone an instance that is there before it, which then lacks all of these
+/// defaults.
 async fn create_default_instance(kube: &Kube, subscription: &Value) -> Result<()> {
     let mut environment = items(&subscription["spec"]["config"]["env"]).iter();
-    if environment.any(|variable| variable["name"] == "DISABLE_DEFAULT_ARGOCD_INSTANCE" && variable["value"] == "true")
-    {
+    if environment.any(|variable| {
+        variable["name"] == "DISABLE_DEFAULT_ARGOCD_INSTANCE" && variable["value"] == "true"
+    }) {
         return Ok(());
     }
     let instance = json!({

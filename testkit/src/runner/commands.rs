@@ -15,14 +15,16 @@ use crate::process::{Process, Scratch};
 use crate::stand_in::lock;
 
 /// Stays the parent of `tofu`, and passes SIGTERM on.
-const AS_ITS_PARENT: &str = r#"output="$1"; shift; tofu "$@" >"$output" & trap 'kill $!; wait $!' TERM; wait $!"#;
+const AS_ITS_PARENT: &str =
+    r#"output="$1"; shift; tofu "$@" >"$output" & trap 'kill $!; wait $!' TERM; wait $!"#;
 
 /// The commands that have been started, so that the end of the pod can reach them.
 pub(super) type Running = Mutex<Vec<Arc<Process>>>;
 
 pub(super) struct Tofu<'a> {
     pub pod: &'a Pod,
-    /// What the script finds on its parent's command line. It takes its deadline from a `--timeout` there.
+    /// What the script finds on its parent's command line. It takes its deadline from a `--timeout`
+    /// there.
     pub caller: &'a str,
     pub folder: PathBuf,
     pub env: Vec<(String, String)>,
@@ -40,9 +42,15 @@ impl Tofu<'_> {
         let files = Scratch::new()?;
         let output = files.path().join("output");
         let mut command = self.pod.command("sh");
-        command.args(["-c", AS_ITS_PARENT, self.caller]).arg(&output).args(arguments).current_dir(&self.folder);
+        command
+            .args(["-c", AS_ITS_PARENT, self.caller])
+            .arg(&output)
+            .args(arguments)
+            .current_dir(&self.folder);
         if arguments.first() == Some(&"init") {
-            command.env_remove("TF_PLUGIN_CACHE_DIR").env("TF_CLI_CONFIG_FILE", "./.tofurc");
+            command
+                .env_remove("TF_PLUGIN_CACHE_DIR")
+                .env("TF_CLI_CONFIG_FILE", "./.tofurc");
         }
         command.envs(self.env.iter().cloned());
         let process = Arc::new(Process::group("tofu", command)?);
@@ -62,7 +70,10 @@ impl Tofu<'_> {
 }
 
 fn packed(errors: &str) -> Result<String> {
-    let summary = errors.lines().find_map(|line| line.split_once("Error: ")).map_or("", |(_, summary)| summary);
+    let summary = errors
+        .lines()
+        .find_map(|line| line.split_once("Error: "))
+        .map_or("", |(_, summary)| summary);
     let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
     gzip.write_all(errors.as_bytes())?;
     let whole = BASE64_STANDARD.encode(gzip.finish()?);

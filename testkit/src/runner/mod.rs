@@ -1,6 +1,8 @@
-//! The Workspace runner with real OpenTofu, set up by the shipped runtime's flags, variables and script.
+//! The Workspace runner with real OpenTofu, set up by the shipped runtime's flags, variables and
+//! script.
 //!
-//! With `SLIPWAY_RUNNER` it is the real provider-opentofu. Otherwise a stand-in gives OpenTofu the same commands.
+//! With `SLIPWAY_RUNNER` it is the real provider-opentofu. Otherwise a stand-in gives OpenTofu the
+//! same commands.
 
 mod commands;
 mod pod;
@@ -67,11 +69,18 @@ impl Runner {
             Engine::Real(_) => Vec::new(),
             Engine::StandIn(stand_in) => stand_in.stop(),
         };
-        let processes: Vec<&Process> = processes.iter().map(Arc::as_ref).chain(self.process()).collect();
+        let processes: Vec<&Process> = processes
+            .iter()
+            .map(Arc::as_ref)
+            .chain(self.process())
+            .collect();
         if matches!(how, Stop::Drain) {
             // One that has just ended needs no signal.
-            processes.iter().for_each(|process| drop(process.signal("TERM")));
-            let ended = futures::future::join_all(processes.iter().map(|process| process.wait_for_exit()));
+            processes
+                .iter()
+                .for_each(|process| drop(process.signal("TERM")));
+            let ended =
+                futures::future::join_all(processes.iter().map(|process| process.wait_for_exit()));
             drop(tokio::time::timeout(self.pod.grace_period, ended).await);
         }
         processes.iter().for_each(|process| process.kill());
@@ -93,8 +102,15 @@ impl Runner {
     /// Runs `tofu` in a Workspace's folder, as a person does with `kubectl exec`.
     pub async fn exec(&self, workspace: &Value, arguments: &[&str]) -> Result<String> {
         let folder = self.pod.volume().join(text(&workspace["metadata"]["uid"]));
-        let tofu =
-            commands::Tofu { pod: &self.pod, caller: "sh", folder, env: Vec::new(), running: &Default::default() };
-        tofu.succeed(arguments).await.with_context(|| format!("tofu {}", arguments.join(" ")))
+        let tofu = commands::Tofu {
+            pod: &self.pod,
+            caller: "sh",
+            folder,
+            env: Vec::new(),
+            running: &Default::default(),
+        };
+        tofu.succeed(arguments)
+            .await
+            .with_context(|| format!("tofu {}", arguments.join(" ")))
     }
 }

@@ -1,4 +1,5 @@
-//! The runner's pod: its flags, variables and volumes from the shipped manifest, in folders of this machine.
+//! The runner's pod: its flags, variables and volumes from the shipped manifest, in folders of this
+//! machine.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -35,22 +36,32 @@ impl Pod {
     /// `env` points the plugins at the stand-ins for the clouds.
     pub fn new(mut env: Vec<(String, String)>, substitutes: Substitutes) -> Result<Self> {
         let manifests = yaml::read("package/install/runtime/workspace.yaml")?;
-        let config =
-            manifests.iter().find(|it| it["kind"] == "DeploymentRuntimeConfig").context("no runtime config")?;
+        let config = manifests
+            .iter()
+            .find(|it| it["kind"] == "DeploymentRuntimeConfig")
+            .context("no runtime config")?;
         let spec = &config["spec"]["deploymentTemplate"]["spec"]["template"]["spec"];
         let container = &spec["containers"][0];
 
         let files = Scratch::new()?;
-        files.write(SCRIPT, std::fs::read(repo::path("package/install/runtime/tofu.sh"))?)?;
+        files.write(
+            SCRIPT,
+            std::fs::read(repo::path("package/install/runtime/tofu.sh"))?,
+        )?;
         let (root, programs) = (files.path().display(), files.path().join("bin"));
         std::fs::create_dir(&programs)?;
         for program in ["tofu", "curl"] {
-            std::os::unix::fs::symlink(tools::command(program)?.get_program(), programs.join(program))?;
+            std::os::unix::fs::symlink(
+                tools::command(program)?.get_program(),
+                programs.join(program),
+            )?;
         }
         std::fs::create_dir(files.path().join("tmp"))?;
         for variable in items(&container["env"]) {
             let value = match (text(&variable["name"]), text(&variable["value"])) {
-                ("PATH", path) => path.replacen(SCRIPT_MOUNT, &format!("{root}{SCRIPT_MOUNT}:{root}/bin"), 1),
+                ("PATH", path) => {
+                    path.replacen(SCRIPT_MOUNT, &format!("{root}{SCRIPT_MOUNT}:{root}/bin"), 1)
+                }
                 ("HOME", folder) => format!("{root}{folder}"),
                 (_, value) => value.to_owned(),
             };
@@ -58,14 +69,29 @@ impl Pod {
         }
         // The image sets these. The volume hides its plugin cache.
         let volume = format!("{root}/tofu");
-        env.push(("TF_PLUGIN_CACHE_DIR".into(), format!("{volume}/plugin-cache")));
-        env.extend([("XP_TF_DIR".into(), volume), ("TF_IN_AUTOMATION".into(), "1".into())]);
+        env.push((
+            "TF_PLUGIN_CACHE_DIR".into(),
+            format!("{volume}/plugin-cache"),
+        ));
+        env.extend([
+            ("XP_TF_DIR".into(), volume),
+            ("TF_IN_AUTOMATION".into(), "1".into()),
+        ]);
 
-        let supplied = ["azapi", "rhcs"].into_iter().filter(|name| has_plugin(name));
+        let supplied = ["azapi", "rhcs"]
+            .into_iter()
+            .filter(|name| has_plugin(name));
         let pod = Self {
-            args: items(&container["args"]).iter().map(|flag| text(flag).into()).collect(),
-            grace_period: Duration::from_secs(spec["terminationGracePeriodSeconds"].as_u64().unwrap_or(30)),
-            plugins: Tofu::with_providers(&Vec::from_iter(["azurerm", "aws"].into_iter().chain(supplied)))?,
+            args: items(&container["args"])
+                .iter()
+                .map(|flag| text(flag).into())
+                .collect(),
+            grace_period: Duration::from_secs(
+                spec["terminationGracePeriodSeconds"].as_u64().unwrap_or(30),
+            ),
+            plugins: Tofu::with_providers(&Vec::from_iter(
+                ["azurerm", "aws"].into_iter().chain(supplied),
+            ))?,
             substitutes,
             env,
             files,
@@ -76,31 +102,51 @@ impl Pod {
         Ok(pod)
     }
 
-    /// Gives the real runner this flag, such as `--timeout=1m`, from its next start on. `None` restores the shipped ones.
+    /// Gives the real runner this flag, such as `--timeout=1m`, from its next start on. `None`
+    /// restores the shipped ones.
     pub fn override_flag(&self, flag: Option<&str>) -> Result<()> {
         let name = |flag: &str| flag.split('=').next().map(str::to_owned);
-        let shipped = self.args.iter().map(String::as_str).filter(|shipped| name(shipped) != flag.and_then(name));
-        Ok(std::fs::write(self.flags_file(), Vec::from_iter(shipped.chain(flag)).join(" "))?)
+        let shipped = self
+            .args
+            .iter()
+            .map(String::as_str)
+            .filter(|shipped| name(shipped) != flag.and_then(name));
+        Ok(std::fs::write(
+            self.flags_file(),
+            Vec::from_iter(shipped.chain(flag)).join(" "),
+        )?)
     }
 
     /// How often the shipped runner checks a settled Workspace.
     pub fn poll_interval(&self) -> Result<Duration> {
-        let interval = self.args.iter().find_map(|flag| flag.strip_prefix("--poll=")).context("no --poll")?;
+        let interval = self
+            .args
+            .iter()
+            .find_map(|flag| flag.strip_prefix("--poll="))
+            .context("no --poll")?;
         Ok(interval.parse::<SignedDuration>()?.try_into()?)
     }
 
     pub(super) fn timeout_flag(&self) -> Result<&str> {
-        self.args.iter().map(String::as_str).find(|flag| flag.starts_with("--timeout=")).context("no --timeout")
+        self.args
+            .iter()
+            .map(String::as_str)
+            .find(|flag| flag.starts_with("--timeout="))
+            .context("no --timeout")
     }
 
     pub(super) fn flags_file(&self) -> PathBuf {
         self.files.path().join("flags")
     }
 
-    /// Takes the shipped script off the runner's `PATH`, as in a runtime of the platform's own, or puts it back.
+    /// Takes the shipped script off the runner's `PATH`, as in a runtime of the platform's own, or
+    /// puts it back.
     pub fn use_script(&self, is_used: bool) -> Result<()> {
         let mode = if is_used { 0o755 } else { 0o644 };
-        Ok(std::fs::set_permissions(self.files.path().join(SCRIPT), std::fs::Permissions::from_mode(mode))?)
+        Ok(std::fs::set_permissions(
+            self.files.path().join(SCRIPT),
+            std::fs::Permissions::from_mode(mode),
+        )?)
     }
 
     /// What stands for `/tofu`.

@@ -20,9 +20,13 @@ const AS_IN_A_POD: &str = r#"
 pub(super) async fn start(binary: &Path, pod: &Pod, server: &ApiServer) -> Result<Process> {
     // It serves its metrics on every interface, with no flag to change that.
     crossplane::ensure_only_loopback()?;
-    ensure!(has_plugin("azapi") && has_plugin("rhcs"), "SLIPWAY_RUNNER needs SLIPWAY_AZAPI and SLIPWAY_RHCS too");
-    let folder = repo::path_from_env("SLIPWAY_RUNNER_CRDS")
-        .context("SLIPWAY_RUNNER is set, so set SLIPWAY_RUNNER_CRDS to package/crds in its source")?;
+    ensure!(
+        has_plugin("azapi") && has_plugin("rhcs"),
+        "SLIPWAY_RUNNER needs SLIPWAY_AZAPI and SLIPWAY_RHCS too"
+    );
+    let folder = repo::path_from_env("SLIPWAY_RUNNER_CRDS").context(
+        "SLIPWAY_RUNNER is set, so set SLIPWAY_RUNNER_CRDS to package/crds in its source",
+    )?;
     // The shipped activation policy leaves the namespaced Workspace out.
     let mut crds = yaml::read(folder)?;
     crds.retain(|crd| crd["metadata"]["name"] != "workspaces.opentofu.m.upbound.io");
@@ -36,8 +40,21 @@ pub(super) async fn start(binary: &Path, pod: &Pod, server: &ApiServer) -> Resul
     kube.apply_all(&[role, binding]).await?;
 
     let mut command = pod.command("unshare");
-    command.args(["--mount", "sh", "-c", AS_IN_A_POD, "sh"]).arg(binary).arg(pod.flags_file());
-    command.env("ACCOUNT_FOLDER", "/var/run/secrets/kubernetes.io/serviceaccount").env("POD_NAMESPACE", NAMESPACE);
-    command.env("KUBECONFIG", server.service_account_kubeconfig(NAMESPACE, ACCOUNT).await?);
+    command
+        .args(["--mount", "sh", "-c", AS_IN_A_POD, "sh"])
+        .arg(binary)
+        .arg(pod.flags_file());
+    command
+        .env(
+            "ACCOUNT_FOLDER",
+            "/var/run/secrets/kubernetes.io/serviceaccount",
+        )
+        .env("POD_NAMESPACE", NAMESPACE);
+    command.env(
+        "KUBECONFIG",
+        server
+            .service_account_kubeconfig(NAMESPACE, ACCOUNT)
+            .await?,
+    );
     Process::group(ACCOUNT, command)
 }

@@ -1,7 +1,8 @@
 //! Stand-ins for the two plugins that conda-forge lacks, written into a module in their place.
 //!
-//! Each azapi block becomes a built-in one that makes the same call through the [`Relay`](super::Relay), under the same
-//! conditions. So all of ARO's logic runs. Without rhcs only ROSA's part in AWS does, and its cluster is made up.
+//! Each azapi block becomes a built-in one that makes the same call through the
+//! [`Relay`](super::Relay), under the same conditions. So all of ARO's logic runs. Without rhcs
+//! only ROSA's part in AWS does, and its cluster is made up.
 
 use anyhow::{Context, Result};
 use hcl::edit::structure::{Block, Body};
@@ -36,9 +37,16 @@ impl Substitutes {
         }
         if text.contains("terraform-redhat/rhcs") && !has_plugin("rhcs") {
             let outputs = rosa_file("tests/outputs-stand-in.tf")?;
-            let urls = format!("locals {{\n  urls = [{:?}, {:?}]\n}}\n", self.rosa_api_url, self.rosa_console_url);
-            // Each OIDC configuration has an issuer of its own, and IAM takes only one provider for each.
-            let text = without_rhcs(text)?.replace("example.com/abc", "example.com/${terraform_data.oidc_config.id}");
+            let urls = format!(
+                "locals {{\n  urls = [{:?}, {:?}]\n}}\n",
+                self.rosa_api_url, self.rosa_console_url
+            );
+            // Each OIDC configuration has an issuer of its own, and IAM takes only one provider for
+            // each.
+            let text = without_rhcs(text)?.replace(
+                "example.com/abc",
+                "example.com/${terraform_data.oidc_config.id}",
+            );
             return Ok([text, outputs, urls].concat());
         }
         Ok(text.to_owned())
@@ -47,21 +55,38 @@ impl Substitutes {
     /// A ProviderConfig's text, without the blocks of the plugins that are missing.
     pub(super) fn configuration(&self, text: &str) -> Result<String> {
         let is_missing = |block: &Block| {
-            block.has_ident("provider") && ["azapi", "rhcs"].iter().any(|it| block.has_labels(&[it]) && !has_plugin(it))
+            block.has_ident("provider")
+                && ["azapi", "rhcs"]
+                    .iter()
+                    .any(|it| block.has_labels(&[it]) && !has_plugin(it))
         };
-        Ok(text.parse::<Body>()?.into_blocks().filter(|block| !is_missing(block)).collect::<Body>().to_string())
+        Ok(text
+            .parse::<Body>()?
+            .into_blocks()
+            .filter(|block| !is_missing(block))
+            .collect::<Body>()
+            .to_string())
     }
 
     fn without_azapi(&self, text: &str) -> Result<String> {
-        let is_azapi = |block: &Block| block.labels.first().is_some_and(|kind| kind.as_str().starts_with("azapi_"));
-        let (calls, rest): (Vec<Block>, Vec<Block>) = text.parse::<Body>()?.into_blocks().partition(is_azapi);
+        let is_azapi = |block: &Block| {
+            block
+                .labels
+                .first()
+                .is_some_and(|kind| kind.as_str().starts_with("azapi_"))
+        };
+        let (calls, rest): (Vec<Block>, Vec<Block>) =
+            text.parse::<Body>()?.into_blocks().partition(is_azapi);
         let mut text = without_requirement(&Body::from_iter(rest).to_string(), "azapi");
         for call in &calls {
             let (kind, name) = (call.labels[0].as_str(), call.labels[1].as_str());
             if call.has_ident("data") {
                 let reply = format!("jsondecode(data.terraform_remote_state.{name}.outputs.reply)");
                 text = text.replace(&format!("data.{kind}.{name}.output"), &reply);
-                text = text.replace(&format!("data.{kind}.{name}.sensitive_output"), &format!("sensitive({reply})"));
+                text = text.replace(
+                    &format!("data.{kind}.{name}.sensitive_output"),
+                    &format!("sensitive({reply})"),
+                );
                 text += &self.read(name, call)?;
             } else {
                 text += &self.action(name, call)?;
@@ -88,12 +113,22 @@ impl Substitutes {
     }
 
     fn action(&self, name: &str, call: &Block) -> Result<String> {
-        let (id, method) = attribute(call, "resource_id").zip(attribute(call, "method")).context("no request")?;
-        let (body, url) = (attribute(call, "body").unwrap_or("null".into()), &self.relay_url);
-        let kept = ["for_each", "depends_on"].map(|it| attribute(call, it).map(|value| format!("{it} = {value}")));
+        let (id, method) = attribute(call, "resource_id")
+            .zip(attribute(call, "method"))
+            .context("no request")?;
+        let (body, url) = (
+            attribute(call, "body").unwrap_or("null".into()),
+            &self.relay_url,
+        );
+        let kept = ["for_each", "depends_on"]
+            .map(|it| attribute(call, it).map(|value| format!("{it} = {value}")));
         let [for_each, depends_on] = kept.map(Option::unwrap_or_default);
         let is_at_destroy = attribute(call, "when").is_some();
-        let (when, ignored) = if is_at_destroy { ("when = destroy", "[]") } else { ("", "all") };
+        let (when, ignored) = if is_at_destroy {
+            ("when = destroy", "[]")
+        } else {
+            ("", "all")
+        };
         Ok(format!(
             r#"
             resource "terraform_data" "{name}" {{
@@ -115,11 +150,16 @@ impl Substitutes {
 }
 
 fn attribute(block: &Block, name: &str) -> Option<String> {
-    block.body.get_attribute(name).map(|attribute| attribute.value.to_string().trim().to_owned())
+    block
+        .body
+        .get_attribute(name)
+        .map(|attribute| attribute.value.to_string().trim().to_owned())
 }
 
 fn rosa_file(name: &str) -> Result<String> {
-    Ok(std::fs::read_to_string(repo::path("compositions/rosa/module").join(name))?)
+    Ok(std::fs::read_to_string(
+        repo::path("compositions/rosa/module").join(name),
+    )?)
 }
 
 /// Today's ROSA module, as far as it is in AWS.
@@ -134,5 +174,8 @@ pub fn without_rhcs(module: &str) -> Result<String> {
 /// The module without this plugin's line in `required_providers`.
 pub fn without_requirement(module: &str, plugin: &str) -> String {
     let requirement = format!("/{plugin}\", version");
-    module.split_inclusive('\n').filter(|line| !line.contains(&requirement)).collect()
+    module
+        .split_inclusive('\n')
+        .filter(|line| !line.contains(&requirement))
+        .collect()
 }

@@ -1,4 +1,5 @@
-//! Finds the real programs that tests run: in `SLIPWAY_TOOLS` (a conda prefix), on `PATH`, then in `.tools/`.
+//! Finds the real programs that tests run: in `SLIPWAY_TOOLS` (a conda prefix), on `PATH`, then in
+//! `.tools/`.
 
 mod search;
 
@@ -24,15 +25,21 @@ pub fn find(tool: &str) -> Option<PathBuf> {
 
 /// A command that runs the program.
 pub fn command(tool: &str) -> Result<Command> {
-    find(tool).map(Command::new).with_context(|| not_installed(tool))
+    find(tool)
+        .map(Command::new)
+        .with_context(|| not_installed(tool))
 }
 
 fn not_installed(tool: &str) -> String {
     format!("{tool} is not installed; `cargo xtask test` installs it")
 }
 
-/// The plugins that conda-forge lacks, each with its namespace and the version that the modules pin.
-const SUPPLIED: [(&str, &str, &str); 2] = [("azapi", "azure", "2.12.0"), ("rhcs", "terraform-redhat", "1.7.7")];
+/// The plugins that conda-forge lacks, each with its namespace and the version that the modules
+/// pin.
+const SUPPLIED: [(&str, &str, &str); 2] = [
+    ("azapi", "azure", "2.12.0"),
+    ("rhcs", "terraform-redhat", "1.7.7"),
+];
 
 /// The binary of one of those, if `SLIPWAY_AZAPI` or `SLIPWAY_RHCS` names it.
 pub fn supplied_plugin(provider: &str) -> Option<PathBuf> {
@@ -44,14 +51,30 @@ fn place_in_mirror(provider: &str) -> Result<(PathBuf, PathBuf)> {
     let tool = format!("{PLUGIN}{provider}");
     if let Some((_, namespace, version)) = SUPPLIED.iter().find(|(name, ..)| *name == provider) {
         let plugin = supplied_plugin(provider).filter(|plugin| plugin.is_file());
-        let plugin = plugin.with_context(|| format!("SLIPWAY_{} names no file", provider.to_uppercase()))?;
-        let processor = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" };
-        let system = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
-        return Ok((plugin, format!("{namespace}/{provider}/{version}/{system}_{processor}/{tool}").into()));
+        let plugin =
+            plugin.with_context(|| format!("SLIPWAY_{} names no file", provider.to_uppercase()))?;
+        let processor = if cfg!(target_arch = "aarch64") {
+            "arm64"
+        } else {
+            "amd64"
+        };
+        let system = if cfg!(target_os = "macos") {
+            "darwin"
+        } else {
+            "linux"
+        };
+        return Ok((
+            plugin,
+            format!("{namespace}/{provider}/{version}/{system}_{processor}/{tool}").into(),
+        ));
     }
-    // conda lays plugins out for Terraform's registry, but OpenTofu resolves short sources to its own.
+    // conda lays plugins out for Terraform's registry, but OpenTofu resolves short sources to its
+    // own.
     let plugin = find(&tool).with_context(|| not_installed(&tool))?;
-    let place = plugin.components().skip(plugin.components().count() - 5).collect();
+    let place = plugin
+        .components()
+        .skip(plugin.components().count() - 5)
+        .collect();
     Ok((plugin, place))
 }
 
@@ -62,7 +85,8 @@ pub struct Tofu {
 }
 
 impl Tofu {
-    /// Mirrors the named providers, such as `["azurerm", "aws"]`. `azapi` and `rhcs` must have been supplied.
+    /// Mirrors the named providers, such as `["azurerm", "aws"]`. `azapi` and `rhcs` must have been
+    /// supplied.
     pub fn with_providers(providers: &[&str]) -> Result<Self> {
         let scratch = Scratch::new()?;
         let mirror = scratch.path().join("mirror");
@@ -93,8 +117,14 @@ impl Tofu {
     /// `tofu`, to be run in `folder`.
     pub fn command(&self, folder: &Path) -> Result<Command> {
         let mut tofu = command("tofu")?;
-        tofu.current_dir(folder).env("TF_CLI_CONFIG_FILE", &self.config).env_remove("TF_PLUGIN_CACHE_DIR");
-        tofu.envs([("CHECKPOINT_DISABLE", "1"), ("TF_IN_AUTOMATION", "1"), ("TF_INPUT", "0")]);
+        tofu.current_dir(folder)
+            .env("TF_CLI_CONFIG_FILE", &self.config)
+            .env_remove("TF_PLUGIN_CACHE_DIR");
+        tofu.envs([
+            ("CHECKPOINT_DISABLE", "1"),
+            ("TF_IN_AUTOMATION", "1"),
+            ("TF_INPUT", "0"),
+        ]);
         Ok(tofu)
     }
 }

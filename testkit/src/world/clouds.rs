@@ -1,4 +1,5 @@
-//! The stand-ins for the clouds, and a runner that reaches them through the example ProviderConfigs.
+//! The stand-ins for the clouds, and a runner that reaches them through the example
+//! ProviderConfigs.
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -24,8 +25,16 @@ pub struct Clouds {
 }
 
 impl Clouds {
-    pub(super) async fn start(server: &ApiServer, mirror: &Mirror, clusters: &Clusters) -> Result<Self> {
-        let (azure, ocm, aws) = (Azure::start()?, Ocm::start()?, Moto::start("example-slipway-state").await?);
+    pub(super) async fn start(
+        server: &ApiServer,
+        mirror: &Mirror,
+        clusters: &Clusters,
+    ) -> Result<Self> {
+        let (azure, ocm, aws) = (
+            Azure::start()?,
+            Ocm::start()?,
+            Moto::start("example-slipway-state").await?,
+        );
         let (aro, rosa) = (clusters.install("Aro")?, clusters.install("Rosa")?);
         let relay = Relay::start(azure.clone())?;
         let substitutes = Substitutes {
@@ -35,39 +44,77 @@ impl Clouds {
         };
         azure.on_install(move |_| {
             let [api_url, console_url, username, password, kubeconfig] =
-                ["apiURL", "consoleURL", "username", "password", "kubeconfig"].map(|output| aro[output].clone());
-            Login { api_url, console_url, username, password, kubeconfig }
+                ["apiURL", "consoleURL", "username", "password", "kubeconfig"]
+                    .map(|output| aro[output].clone());
+            Login {
+                api_url,
+                console_url,
+                username,
+                password,
+                kubeconfig,
+            }
         });
-        ocm.on_install(move |_| Urls { api_url: rosa["apiURL"].clone(), console_url: rosa["consoleURL"].clone() });
+        ocm.on_install(move |_| Urls {
+            api_url: rosa["apiURL"].clone(),
+            console_url: rosa["consoleURL"].clone(),
+        });
 
         let pod = Pod::new([azure.env(), ocm.env(), aws.env()].concat(), substitutes)?;
-        let clouds = Self { runner: Runner::start(pod, server, mirror).await?, azure, ocm, aws, _relay: relay };
+        let clouds = Self {
+            runner: Runner::start(pod, server, mirror).await?,
+            azure,
+            ocm,
+            aws,
+            _relay: relay,
+        };
         clouds.configure(&server.admin()?).await?;
         Ok(clouds)
     }
 
     async fn configure(&self, kube: &Kube) -> Result<()> {
         self.store_credentials(kube).await?;
-        kube.apply(&secret(NAMESPACE, "state-encryption", &[("passphrase", STATE_PASSPHRASE)])).await?;
-        kube.apply(&secret(NAMESPACE, "slipway-mirror", &[("tofurc", &self.runner.pod.tofurc()?)])).await?;
-        kube.apply_all(&[provider_config("aro")?, provider_config("rosa")?]).await
+        kube.apply(&secret(
+            NAMESPACE,
+            "state-encryption",
+            &[("passphrase", STATE_PASSPHRASE)],
+        ))
+        .await?;
+        kube.apply(&secret(
+            NAMESPACE,
+            "slipway-mirror",
+            &[("tofurc", &self.runner.pod.tofurc()?)],
+        ))
+        .await?;
+        kube.apply_all(&[provider_config("aro")?, provider_config("rosa")?])
+            .await
     }
 
     /// Puts the platform's newest logins into the Secrets that the install guide names.
     pub async fn store_credentials(&self, kube: &Kube) -> Result<()> {
-        let logins =
-            [("azure", self.azure.login_json()), ("ocm", self.ocm.login_json()), ("aws", self.aws.credentials_file())];
-        let secrets =
-            logins.map(|(to, login)| secret(NAMESPACE, &format!("{to}-credentials"), &[("credentials", &login)]));
+        let logins = [
+            ("azure", self.azure.login_json()),
+            ("ocm", self.ocm.login_json()),
+            ("aws", self.aws.credentials_file()),
+        ];
+        let secrets = logins.map(|(to, login)| {
+            secret(
+                NAMESPACE,
+                &format!("{to}-credentials"),
+                &[("credentials", &login)],
+            )
+        });
         kube.apply_all(&secrets).await
     }
 }
 
 /// A cloud's example ProviderConfig, with the install option `mirror`.
 pub fn provider_config(cloud: &str) -> Result<Value> {
-    let mut config = yaml::read(format!("examples/hub/4-settings/{cloud}/workspace.yaml"))?.remove(0);
+    let mut config =
+        yaml::read(format!("examples/hub/4-settings/{cloud}/workspace.yaml"))?.remove(0);
     let source = json!({"namespace": NAMESPACE, "name": "slipway-mirror", "key": "tofurc"});
-    let credentials = config["spec"]["credentials"].as_array_mut().context("no credentials")?;
+    let credentials = config["spec"]["credentials"]
+        .as_array_mut()
+        .context("no credentials")?;
     credentials.push(json!({"filename": ".tofurc", "source": "Secret", "secretRef": source}));
     Ok(config)
 }

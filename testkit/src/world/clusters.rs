@@ -1,4 +1,5 @@
-//! The two new clusters, and the part of the Terraform modules: handing each one over with its admin login.
+//! The two new clusters, and the part of the Terraform modules: handing each one over with its
+//! admin login.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -18,7 +19,8 @@ pub const CLIENT_SECRET: &str = "canary-client-secret-Zq7";
 pub const ADMIN_USERNAME: &str = "fleet-admin";
 pub const ADMIN_PASSWORD: &str = "Canary-Admin-Password-41";
 const GENERATED_PASSWORD: &str = "Canary-Generated-Password-73";
-pub const PULL_SECRET: &str = r#"{"auths": {"registry.example.com": {"auth": "canary-pull-secret"}}}"#;
+pub const PULL_SECRET: &str =
+    r#"{"auths": {"registry.example.com": {"auth": "canary-pull-secret"}}}"#;
 
 type Outputs = BTreeMap<String, String>;
 
@@ -58,7 +60,12 @@ impl NewCluster {
     }
 
     fn build(&self, kind: &str, variables: &Variables) -> Result<(OAuth, Outputs)> {
-        let variable = |name: &str| variables.get(name).and_then(Value::as_str).filter(|value| !value.is_empty());
+        let variable = |name: &str| {
+            variables
+                .get(name)
+                .and_then(Value::as_str)
+                .filter(|value| !value.is_empty())
+        };
         let name = variable("cluster_name").context("no cluster_name")?;
         let (username, password) = match kind {
             "Aro" => ("kubeadmin", GENERATED_PASSWORD),
@@ -72,17 +79,33 @@ impl NewCluster {
             ("apiURL", oauth.api_url().to_owned()),
             ("consoleURL", format!("https://console.{name}.example.com")),
             ("clusterID", format!("id-of-{name}")),
-            ("version", variable("openshift_version").unwrap_or("4.19.20").into()),
+            (
+                "version",
+                variable("openshift_version").unwrap_or("4.19.20").into(),
+            ),
             ("username", username.into()),
             ("password", password.into()),
         ];
         if kind == "Aro" {
-            ensure!(variable("client_secret") == Some(CLIENT_SECRET), "client_secret is not the tenant's");
-            let pull_secret: Value = serde_json::from_str(variable("pull_secret").context("no pull_secret")?)?;
-            ensure!(pull_secret == serde_json::from_str::<Value>(PULL_SECRET)?, "pull_secret is not the platform's");
+            ensure!(
+                variable("client_secret") == Some(CLIENT_SECRET),
+                "client_secret is not the tenant's"
+            );
+            let pull_secret: Value =
+                serde_json::from_str(variable("pull_secret").context("no pull_secret")?)?;
+            ensure!(
+                pull_secret == serde_json::from_str::<Value>(PULL_SECRET)?,
+                "pull_secret is not the platform's"
+            );
             outputs.push(("kubeconfig", self.cluster.admin_kubeconfig()?));
         }
-        Ok((oauth, outputs.into_iter().map(|(key, value)| (key.into(), value)).collect()))
+        Ok((
+            oauth,
+            outputs
+                .into_iter()
+                .map(|(key, value)| (key.into(), value))
+                .collect(),
+        ))
     }
 }
 
@@ -93,7 +116,8 @@ pub struct Route(Arc<OnceLock<[(String, Link); 2]>>);
 impl Route {
     /// From now on the cluster answers nobody who comes this way.
     pub fn cut(&self) {
-        self.links().for_each(|link| link.set(Replies::Dropped { one_in: 1 }));
+        self.links()
+            .for_each(|link| link.set(Replies::Dropped { one_in: 1 }));
     }
 
     pub fn was_tried_since_the_cut(&self) -> bool {
@@ -107,10 +131,14 @@ impl Route {
     async fn lead(&self, outputs: &mut Outputs, cluster: &Cluster) -> Result<()> {
         if self.0.get().is_none() {
             let to = async |url: &str| anyhow::Ok((url.to_owned(), Link::to(url).await?));
-            let _ = self.0.set([to(&outputs["apiURL"]).await?, to(cluster.api_url()).await?]);
+            let _ = self
+                .0
+                .set([to(&outputs["apiURL"]).await?, to(cluster.api_url()).await?]);
         }
         for (url, link) in self.0.get().into_iter().flatten() {
-            outputs.values_mut().for_each(|value| *value = value.replace(url, &link.url()));
+            outputs
+                .values_mut()
+                .for_each(|value| *value = value.replace(url, &link.url()));
         }
         Ok(())
     }
@@ -132,22 +160,41 @@ pub struct Clusters {
 impl Clusters {
     pub async fn start(vault: Arc<Vault>) -> Result<Self> {
         let (aro, rosa) = tokio::try_join!(NewCluster::start(), NewCluster::start())?;
-        Ok(Self { aro, rosa, vault, held: Arc::default(), destroyed: Arc::default(), routes: Arc::default() })
+        Ok(Self {
+            aro,
+            rosa,
+            vault,
+            held: Arc::default(),
+            destroyed: Arc::default(),
+            routes: Arc::default(),
+        })
     }
 
     /// Keeps every install and destroy for this namespace's claims running, or lets them end.
     pub fn hold(&self, namespace: &str, is_held: bool) {
         let mut held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
-        let _ = if is_held { held.insert(namespace.into()) } else { held.remove(namespace) };
+        let _ = if is_held {
+            held.insert(namespace.into())
+        } else {
+            held.remove(namespace)
+        };
     }
 
     /// Gives the cluster that this namespace is about to claim addresses of its own.
     pub fn own_route(&self, namespace: &str) -> Route {
-        self.routes.lock().unwrap_or_else(PoisonError::into_inner).entry(namespace.into()).or_default().clone()
+        self.routes
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(namespace.into())
+            .or_default()
+            .clone()
     }
 
     pub fn was_destroyed(&self, namespace: &str) -> bool {
-        self.destroyed.lock().unwrap_or_else(PoisonError::into_inner).contains(namespace)
+        self.destroyed
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .contains(namespace)
     }
 
     /// The cluster that a claim of this kind gets.
@@ -164,7 +211,13 @@ impl Clusters {
             ("client_secret", CLIENT_SECRET),
             ("pull_secret", PULL_SECRET),
         ];
-        self.of(kind).outputs_for(kind, &variables.into_iter().map(|(name, it)| (name.into(), it.into())).collect())
+        self.of(kind).outputs_for(
+            kind,
+            &variables
+                .into_iter()
+                .map(|(name, it)| (name.into(), it.into()))
+                .collect(),
+        )
     }
 
     pub fn ca_bundle(&self) -> String {
@@ -174,12 +227,20 @@ impl Clusters {
     /// Everything that has given, or could give, access to the clusters.
     pub fn secrets(&self) -> Vec<String> {
         let mut secrets = vec!["canary-pull-secret".to_owned()];
-        for (oauth, outputs) in [&self.aro, &self.rosa].iter().filter_map(|cluster| cluster.built.get()) {
+        for (oauth, outputs) in [&self.aro, &self.rosa]
+            .iter()
+            .filter_map(|cluster| cluster.built.get())
+        {
             secrets.push(outputs["password"].clone());
             secrets.extend(oauth.tokens());
-            let kubeconfigs = outputs.get("kubeconfig").and_then(|kubeconfig| crate::yaml::parse_all(kubeconfig).ok());
+            let kubeconfigs = outputs
+                .get("kubeconfig")
+                .and_then(|kubeconfig| crate::yaml::parse_all(kubeconfig).ok());
             secrets.extend(
-                kubeconfigs.iter().flatten().map(|config| text(&config["users"][0]["user"]["client-key-data"]).into()),
+                kubeconfigs
+                    .iter()
+                    .flatten()
+                    .map(|config| text(&config["users"][0]["user"]["client-key-data"]).into()),
             );
         }
         secrets
@@ -188,7 +249,11 @@ impl Clusters {
 
 /// Told from the module's variables, since a restored Workspace has no owner.
 fn claim_kind(workspace: &Value) -> &str {
-    if workspace["spec"]["forProvider"]["varmap"]["location"].is_string() { "Aro" } else { "Rosa" }
+    if workspace["spec"]["forProvider"]["varmap"]["location"].is_string() {
+        "Aro"
+    } else {
+        "Rosa"
+    }
 }
 
 fn tenant_of(workspace: &Value) -> &str {
@@ -197,13 +262,21 @@ fn tenant_of(workspace: &Value) -> &str {
 
 impl Module for Clusters {
     fn is_busy(&self, workspace: &Value) -> bool {
-        self.held.lock().unwrap_or_else(PoisonError::into_inner).contains(tenant_of(workspace))
+        self.held
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .contains(tenant_of(workspace))
     }
 
     async fn apply(&mut self, workspace: &Value, variables: &Variables) -> Result<Outputs> {
         let cluster = self.of(claim_kind(workspace));
         let mut outputs = cluster.outputs_for(claim_kind(workspace), variables)?;
-        let route = self.routes.lock().unwrap_or_else(PoisonError::into_inner).get(tenant_of(workspace)).cloned();
+        let route = self
+            .routes
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(tenant_of(workspace))
+            .cloned();
         if let Some(route) = route {
             route.lead(&mut outputs, &cluster.cluster).await?;
         }
@@ -213,10 +286,21 @@ impl Module for Clusters {
     async fn destroy(&mut self, workspace: &Value) -> Result<()> {
         let (kind, namespace) = (claim_kind(workspace), tenant_of(workspace));
         let name = text(&workspace["metadata"]["labels"]["crossplane.io/claim-name"]);
-        self.destroyed.lock().unwrap_or_else(PoisonError::into_inner).insert(namespace.into());
-        let entry =
-            self.vault.kv_get("secret", &format!("clusters/{namespace}/{}/{name}", kind.to_lowercase())).await?;
-        let _ = self.of(kind).had_vault_entry_at_destroy.set(entry.is_some());
+        self.destroyed
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(namespace.into());
+        let entry = self
+            .vault
+            .kv_get(
+                "secret",
+                &format!("clusters/{namespace}/{}/{name}", kind.to_lowercase()),
+            )
+            .await?;
+        let _ = self
+            .of(kind)
+            .had_vault_entry_at_destroy
+            .set(entry.is_some());
         Ok(())
     }
 }

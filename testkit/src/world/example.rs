@@ -9,16 +9,27 @@ use crate::yaml;
 
 /// Creates a cloud's example claim and its Secret, in the namespace `<cloud>-<number>`.
 pub async fn example_claim(kube: &Kube, cloud: &str, number: usize) -> Result<Ref> {
-    let (mut claim, namespace) = (yaml::read(format!("examples/{cloud}.yaml"))?.remove(0), format!("{cloud}-{number}"));
+    let (mut claim, namespace) = (
+        yaml::read(format!("examples/{cloud}.yaml"))?.remove(0),
+        format!("{cloud}-{number}"),
+    );
     claim["metadata"]["namespace"] = namespace.as_str().into();
     let id = |start: &str| format!("{start}-1111-4111-8111-{number:012}");
     let contents = json!({
         "spClientId": id("11111111"), "spObjectId": id("22222222"), "spClientSecret": CLIENT_SECRET,
         "admin_username": "fleet-admin", "admin_password": "Benchmark-Password-1",
     });
-    let named = &claim["spec"][if cloud == "aro" { "servicePrincipalSecret" } else { "adminSecret" }];
+    let named = &claim["spec"][if cloud == "aro" {
+        "servicePrincipalSecret"
+    } else {
+        "adminSecret"
+    }];
     kube.create_namespace(&namespace).await?;
-    kube.create(&secret(&namespace, text(&named["secretName"]), &[(text(&named["key"]), &contents.to_string())]))
-        .await?;
+    kube.create(&secret(
+        &namespace,
+        text(&named["secretName"]),
+        &[(text(&named["key"]), &contents.to_string())],
+    ))
+    .await?;
     Ok(Ref::of(&kube.create(&claim).await?))
 }

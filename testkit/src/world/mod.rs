@@ -9,7 +9,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 pub use clouds::{Clouds, STATE_PASSPHRASE, provider_config};
-pub use clusters::{ADMIN_PASSWORD, ADMIN_USERNAME, CLIENT_SECRET, Clusters, NewCluster, PULL_SECRET, Route};
+pub use clusters::{
+    ADMIN_PASSWORD, ADMIN_USERNAME, CLIENT_SECRET, Clusters, NewCluster, PULL_SECRET, Route,
+};
 pub use example::example_claim;
 use serde_json::{Value, json};
 
@@ -38,7 +40,10 @@ const UPSTREAM: [(&str, &str); 15] = [
     ("ec2.aws.upbound.io/v1beta2", "Route"),
     ("ec2.aws.upbound.io/v1beta1", "RouteTableAssociation"),
     ("ec2.aws.upbound.io/v1beta2", "VPCEndpoint"),
-    ("ec2.aws.upbound.io/v1beta1", "VPCEndpointRouteTableAssociation"),
+    (
+        "ec2.aws.upbound.io/v1beta1",
+        "VPCEndpointRouteTableAssociation",
+    ),
     ("azure.upbound.io/v1beta1", "ResourceGroup"),
     ("network.azure.upbound.io/v1beta2", "VirtualNetwork"),
     ("network.azure.upbound.io/v1beta2", "Subnet"),
@@ -79,9 +84,11 @@ pub struct Setup {
     /// More flags for the real Crossplane.
     pub crossplane_args: Vec<String>,
     pub provider_args: Vec<String>,
-    /// Puts [`Links`] in place, and has the provider log in to Vault by AppRole, so that it can outlive its tokens.
+    /// Puts [`Links`] in place, and has the provider log in to Vault by AppRole, so that it can
+    /// outlive its tokens.
     pub expects_faults: bool,
-    /// Runs the modules with real OpenTofu against [`Clouds`], in place of the quick stand-in that runs none.
+    /// Runs the modules with real OpenTofu against [`Clouds`], in place of the quick stand-in that
+    /// runs none.
     pub runs_modules: bool,
 }
 
@@ -114,11 +121,13 @@ pub struct World {
 impl World {
     pub async fn start(programs: &Programs<'_>) -> Result<Self> {
         let vault = Arc::new(Vault::start_tls().await?);
-        let (server, clusters) = tokio::try_join!(ApiServer::start(), Clusters::start(vault.clone()))?;
+        let (server, clusters) =
+            tokio::try_join!(ApiServer::start(), Clusters::start(vault.clone()))?;
         Self::start_on(programs, server, vault, clusters).await
     }
 
-    /// Installs Slipway on a server that may hold something already, beside a Vault and clusters that may too.
+    /// Installs Slipway on a server that may hold something already, beside a Vault and clusters
+    /// that may too.
     pub async fn start_on(
         programs: &Programs<'_>,
         server: ApiServer,
@@ -158,23 +167,46 @@ impl World {
             .concat(),
             composed: &composed,
             function_name: "function-slipway",
-            function_port: links.as_ref().map_or(function_port, |links| links.crossplane_to_function.port()),
+            function_port: links
+                .as_ref()
+                .map_or(function_port, |links| links.crossplane_to_function.port()),
             ca: &ca,
             args: &setup.crossplane_args,
         };
         let crossplane = programs::start_crossplane(&server, &platform).await?;
-        let function =
-            programs::start_function(programs.function, function_port, &server, &crossplane, &platform, &files).await?;
+        let function = programs::start_function(
+            programs.function,
+            function_port,
+            &server,
+            &crossplane,
+            &platform,
+            &files,
+        )
+        .await?;
         server.start_controllers()?;
 
-        let (to_hub, to_vault) = links.as_ref().map(|links| (&links.provider_to_hub, &links.provider_to_vault)).unzip();
-        let (vault_token, configuration) = programs::configuration(&vault, to_vault, &clusters).await?;
+        let (to_hub, to_vault) = links
+            .as_ref()
+            .map(|links| (&links.provider_to_hub, &links.provider_to_vault))
+            .unzip();
+        let (vault_token, configuration) =
+            programs::configuration(&vault, to_vault, &clusters).await?;
         kube.apply_all(&configuration).await?;
-        let provider =
-            programs::start_provider(programs.provider, &setup.provider_args, to_hub, &server, &crossplane).await?;
+        let provider = programs::start_provider(
+            programs.provider,
+            &setup.provider_args,
+            to_hub,
+            &server,
+            &crossplane,
+        )
+        .await?;
 
         let usages = crossplane::KINDS.map(|(api_version, kind, _)| (api_version, kind));
-        let mirror = Mirror::start(&kube, &[composed.as_slice(), &usages, &ALSO_WATCHED].concat()).await?;
+        let mirror = Mirror::start(
+            &kube,
+            &[composed.as_slice(), &usages, &ALSO_WATCHED].concat(),
+        )
+        .await?;
         let (mut stand_ins, mut clouds) = (vec![cloud::start(&kube, &mirror)], None);
         if setup.runs_modules {
             clouds = Some(Clouds::start(&server, &mirror, &clusters).await?);
@@ -203,12 +235,19 @@ impl World {
 
     /// The programs that handle secrets.
     pub fn processes(&self) -> impl Iterator<Item = &Process> {
-        [&self.function, &self.provider].into_iter().chain(self.crossplane.process())
+        [&self.function, &self.provider]
+            .into_iter()
+            .chain(self.crossplane.process())
     }
 
     /// Ends a wait that cannot succeed: a program has died, or a Workspace has failed.
     pub fn ensure_healthy(&self) -> Result<()> {
-        for workspace in self.mirror.objects().iter().filter(|object| object["kind"] == "Workspace") {
+        for workspace in self
+            .mirror
+            .objects()
+            .iter()
+            .filter(|object| object["kind"] == "Workspace")
+        {
             let synced = condition(workspace, "Synced");
             ensure!(
                 synced["status"] != "False",
@@ -219,11 +258,20 @@ impl World {
     }
 
     pub fn secrets(&self) -> Vec<String> {
-        self.clusters.secrets().into_iter().chain([self.vault_token.clone()]).collect()
+        self.clusters
+            .secrets()
+            .into_iter()
+            .chain([self.vault_token.clone()])
+            .collect()
     }
 
     /// Waits for the mirror to show the object passing the check.
-    pub async fn wait_for(&self, at: &Ref, what: &str, check: impl Fn(&Value) -> bool) -> Result<Value> {
+    pub async fn wait_for(
+        &self,
+        at: &Ref,
+        what: &str,
+        check: impl Fn(&Value) -> bool,
+    ) -> Result<Value> {
         wait::within(2 * wait::DEADLINE, &format!("{at}: {what}"), || async {
             self.ensure_healthy()?;
             let object = self.mirror.get(at).context("it does not exist")?;
@@ -235,18 +283,32 @@ impl World {
 
     /// For scenarios that share a hub, of which only some give their namespace a profile.
     pub async fn allow_namespaces_without_profile(&self) -> Result<()> {
-        let settings = Ref::cluster("apiextensions.crossplane.io/v1beta1", "EnvironmentConfig", "slipway");
-        self.kube.patch(&settings, &json!({"data": {"requireProfile": false}})).await.map(drop)
+        let settings = Ref::cluster(
+            "apiextensions.crossplane.io/v1beta1",
+            "EnvironmentConfig",
+            "slipway",
+        );
+        self.kube
+            .patch(&settings, &json!({"data": {"requireProfile": false}}))
+            .await
+            .map(drop)
     }
 
     /// What is stuck and what each part last said, for the report of a failure.
     pub fn diagnosis(&self) -> String {
         let objects = self.mirror.objects();
-        let stuck =
-            objects.iter().filter(|object| object["status"]["conditions"].is_array() && !is_true(object, "Ready"));
-        let mut lines: Vec<_> =
-            stuck.map(|object| format!("{}: {}", Ref::of(object), object["status"]["conditions"])).collect();
-        lines.extend(self.stand_ins.iter().flat_map(Controller::failures).chain(self.crossplane.failures()));
+        let stuck = objects.iter().filter(|object| {
+            object["status"]["conditions"].is_array() && !is_true(object, "Ready")
+        });
+        let mut lines: Vec<_> = stuck
+            .map(|object| format!("{}: {}", Ref::of(object), object["status"]["conditions"]))
+            .collect();
+        lines.extend(
+            self.stand_ins
+                .iter()
+                .flat_map(Controller::failures)
+                .chain(self.crossplane.failures()),
+        );
         lines.extend([self.function.tail(), self.provider.tail()]);
         lines.join("\n")
     }

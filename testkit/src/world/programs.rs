@@ -14,12 +14,16 @@ use crate::process::{Process, Scratch};
 use crate::vault::Vault;
 use crate::{repo, yaml};
 
-pub(super) async fn start_crossplane(server: &ApiServer, platform: &Platform<'_>) -> Result<Crossplane> {
+pub(super) async fn start_crossplane(
+    server: &ApiServer,
+    platform: &Platform<'_>,
+) -> Result<Crossplane> {
     if crossplane::installs_packages() {
         return Crossplane::install(server, platform).await;
     }
     let kube = server.admin()?;
-    kube.install_upstream(&UPSTREAM.map(|(api_version, kind)| (api_version, kind, Scope::Cluster))).await?;
+    kube.install_upstream(&UPSTREAM.map(|(api_version, kind)| (api_version, kind, Scope::Cluster)))
+        .await?;
     kube.install_crds(&yaml::read("package/crds")?).await?;
     Crossplane::start(server, platform).await
 }
@@ -42,13 +46,20 @@ pub(super) async fn start_function(
             command
         }
     };
-    command.args(["--debug", "--metrics-address", "", "--address", &format!("127.0.0.1:{port}")]);
+    command.args([
+        "--debug",
+        "--metrics-address",
+        "",
+        "--address",
+        &format!("127.0.0.1:{port}"),
+    ]);
     let function = Process::revivable("function-slipway", command)?;
     function.wait_for_port(port).await?;
     Ok(function)
 }
 
-/// The provider has only the rights that we ship and those that Crossplane grants to every provider.
+/// The provider has only the rights that we ship and those that Crossplane grants to every
+/// provider.
 pub(super) async fn start_provider(
     program: &str,
     args: &[String],
@@ -61,19 +72,34 @@ pub(super) async fn start_provider(
         None => {
             let kube = server.admin()?;
             kube.apply_all(&yaml::read("package/rbac")?).await?;
-            kube.apply_all(&crossplane::provider_rights(PROVIDER_ACCOUNT, &yaml::read("package/crds")?)).await?;
+            kube.apply_all(&crossplane::provider_rights(
+                PROVIDER_ACCOUNT,
+                &yaml::read("package/crds")?,
+            ))
+            .await?;
             let mut command = Command::new(program);
-            command.env("KUBECONFIG", server.service_account_kubeconfig(NAMESPACE, PROVIDER_ACCOUNT).await?);
+            command.env(
+                "KUBECONFIG",
+                server
+                    .service_account_kubeconfig(NAMESPACE, PROVIDER_ACCOUNT)
+                    .await?,
+            );
             command.env("POD_NAMESPACE", NAMESPACE);
             command
         }
     };
     if let Some(link) = link {
-        let kubeconfig = command.get_envs().find(|(name, _)| *name == "KUBECONFIG").and_then(|(_, file)| file);
-        let rerouted = server.rerouted(Path::new(kubeconfig.context("no kubeconfig")?), &link.url())?;
+        let kubeconfig = command
+            .get_envs()
+            .find(|(name, _)| *name == "KUBECONFIG")
+            .and_then(|(_, file)| file);
+        let rerouted =
+            server.rerouted(Path::new(kubeconfig.context("no kubeconfig")?), &link.url())?;
         command.env("KUBECONFIG", rerouted);
     }
-    command.args(["--debug", "--metrics-address", ""]).args(args);
+    command
+        .args(["--debug", "--metrics-address", ""])
+        .args(args);
     Process::revivable("provider-slipway", command)
 }
 
@@ -122,6 +148,10 @@ pub(super) async fn configuration(
             "gitops": {"repository": {"url": "https://git.example.com/fleet.git"}},
         },
     });
-    let objects = [secret(NAMESPACE, "platform", &values), provider_config, settings];
+    let objects = [
+        secret(NAMESPACE, "platform", &values),
+        provider_config,
+        settings,
+    ];
     Ok((token, objects))
 }

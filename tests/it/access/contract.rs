@@ -1,7 +1,8 @@
 //! The connection contract.
 //!
-//! `v1.json` is what consumers of version 1 were written against: for each schema, the fullest document first and the
-//! sparest last. Never edit one; a field that is added gets a document of its own between them.
+//! `v1.json` is what consumers of version 1 were written against: for each schema, the fullest
+//! document first and the sparest last. Never edit one; a field that is added gets a document of
+//! its own between them.
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
@@ -25,8 +26,17 @@ fn published(name: &str) -> Value {
 
 /// The JSON pointer of each value in a document.
 fn leaves(document: &Value) -> Vec<String> {
-    let Some(fields) = document.as_object() else { return vec![String::new()] };
-    fields.iter().flat_map(|(key, inner)| leaves(inner).into_iter().map(move |rest| format!("/{key}{rest}"))).collect()
+    let Some(fields) = document.as_object() else {
+        return vec![String::new()];
+    };
+    fields
+        .iter()
+        .flat_map(|(key, inner)| {
+            leaves(inner)
+                .into_iter()
+                .map(move |rest| format!("/{key}{rest}"))
+        })
+        .collect()
 }
 
 /// Whether the document fits the schema, and has no field that the schema is silent on.
@@ -37,22 +47,36 @@ fn fits(name: &str, document: &Value) -> Result<()> {
             "integer" => value.is_u64(),
             other => other == "string" && value.is_string(),
         };
-        ensure!(is_of_type, "the contract has no such field, or gives it another type");
-        ensure!(schema["enum"].as_array().is_none_or(|choices| choices.contains(value)), "it is not among the choices");
+        ensure!(
+            is_of_type,
+            "the contract has no such field, or gives it another type"
+        );
+        ensure!(
+            schema["enum"]
+                .as_array()
+                .is_none_or(|choices| choices.contains(value)),
+            "it is not among the choices"
+        );
         for key in items(&schema["required"]) {
             ensure!(value.get(text(key)).is_some(), "{key} is missing");
         }
         let mut fields = value.as_object().into_iter().flatten();
-        fields.try_for_each(|(key, inner)| check(&schema["properties"][key], inner).with_context(|| key.clone()))
+        fields.try_for_each(|(key, inner)| {
+            check(&schema["properties"][key], inner).with_context(|| key.clone())
+        })
     }
     check(&published(name), document).with_context(|| name.to_owned())
 }
 
-/// Whether what was written for a finished cluster fits, and still has all that the fullest frozen document has.
+/// Whether what was written for a finished cluster fits, and still has all that the fullest frozen
+/// document has.
 pub fn is_kept(name: &str, written: &Value) -> Result<()> {
     fits(name, written)?;
     for leaf in leaves(&frozen(name)[0]) {
-        ensure!(written.pointer(&leaf).is_some(), "{name}: {leaf} is no longer written");
+        ensure!(
+            written.pointer(&leaf).is_some(),
+            "{name}: {leaf} is no longer written"
+        );
     }
     Ok(())
 }
@@ -60,7 +84,10 @@ pub fn is_kept(name: &str, written: &Value) -> Result<()> {
 #[test]
 fn the_schemas_are_generated_from_the_types() {
     for (name, schema) in schemas() {
-        testkit::generated::check(format!("contract/{VERSION}/{name}.schema.json"), format!("{schema:#}\n"));
+        testkit::generated::check(
+            format!("contract/{VERSION}/{name}.schema.json"),
+            format!("{schema:#}\n"),
+        );
     }
 }
 
@@ -68,13 +95,18 @@ fn the_schemas_are_generated_from_the_types() {
 fn the_schemas_still_promise_what_version_1_did() -> Result<()> {
     for (name, _) in schemas() {
         let documents = frozen(name);
-        documents.iter().try_for_each(|document| fits(name, document))?;
+        documents
+            .iter()
+            .try_for_each(|document| fits(name, document))?;
         let sparest = documents.last().unwrap();
         for key in sparest.as_object().unwrap().keys() {
             for wrong in [Value::Null, json!(7)] {
                 let mut broken = sparest.clone();
                 slipway_api::merge(&mut broken, json!({key: wrong}));
-                ensure!(fits(name, &broken).is_err(), "{name} no longer promises {key}");
+                ensure!(
+                    fits(name, &broken).is_err(),
+                    "{name} no longer promises {key}"
+                );
             }
         }
     }
@@ -93,8 +125,17 @@ fn the_function_writes_and_publishes_what_the_contract_says() -> Result<()> {
             fits("connection", &rig.hub.composite["status"]["connection"])?;
         }
         is_kept("connection", &rig.hub.composite["status"]["connection"])?;
-        let entry = keys(items(&rig.get("publication")["spec"]["forProvider"]["keys"]).iter().map(text).collect());
-        if cloud == Cloud::Aro { is_kept("cluster-entry", &entry) } else { fits("cluster-entry", &entry) }?;
+        let entry = keys(
+            items(&rig.get("publication")["spec"]["forProvider"]["keys"])
+                .iter()
+                .map(text)
+                .collect(),
+        );
+        if cloud == Cloud::Aro {
+            is_kept("cluster-entry", &entry)
+        } else {
+            fits("cluster-entry", &entry)
+        }?;
     }
     is_kept("delivery", &keys(GRANT_KEYS.to_vec()))
 }

@@ -1,4 +1,5 @@
-//! Access without the admin password, on the claim's side: `ClusterAccess`, sign-on and the connection contract.
+//! Access without the admin password, on the claim's side: `ClusterAccess`, sign-on and the
+//! connection contract.
 
 mod api;
 pub mod contract;

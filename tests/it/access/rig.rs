@@ -17,11 +17,18 @@ pub struct Access {
 }
 
 impl Access {
-    /// The claim `ci` of team-a, for `edit` in `shop` on the Rosa `prod`, with `patch` over that. It has no cluster.
+    /// The claim `ci` of team-a, for `edit` in `shop` on the Rosa `prod`, with `patch` over that.
+    /// It has no cluster.
     pub fn alone(patch: Value) -> Self {
         let mut spec = json!({"clusterRef": {"kind": "Rosa", "name": "prod"}, "role": "edit", "namespaces": ["shop"]});
         merge(&mut spec, patch);
-        let case = AccessCase { namespace: "team-a", name: "ci", spec: &spec, input: &json!({}), objects: &[] };
+        let case = AccessCase {
+            namespace: "team-a",
+            name: "ci",
+            spec: &spec,
+            input: &json!({}),
+            objects: &[],
+        };
         let mut hub = simulate(&case, CREATED.parse().unwrap());
         hub.objects.clear();
         Self { hub }
@@ -38,8 +45,7 @@ impl Access {
         self.pass();
         let wanted = self.terms().clone();
         let last = json!({"type": "Bind", "state": "Succeeded", "since": CREATED});
-        let seen =
-            json!({"lastOperation": last, "expiresAt": "2030-01-01T01:00:00Z", "deliveredTo": wanted["deliverTo"]});
+        let seen = json!({"lastOperation": last, "expiresAt": "2030-01-01T01:00:00Z", "deliveredTo": wanted["deliverTo"]});
         self.provider_says("Available", None, seen);
         assert_eq!(self.status()["phase"], "Active", "{:#}", self.status());
         self
@@ -49,8 +55,17 @@ impl Access {
     pub fn beside(&mut self, cluster: &Rig) {
         let mut composite = cluster.hub.composite.clone();
         let labels = json!({"crossplane.io/claim-namespace": cluster.namespace});
-        merge(&mut composite, json!({"metadata": {"name": format!("of-{}", cluster.namespace), "labels": labels}}));
-        cluster.hub.objects.values().cloned().chain([composite]).for_each(|object| self.hub.put(object));
+        merge(
+            &mut composite,
+            json!({"metadata": {"name": format!("of-{}", cluster.namespace), "labels": labels}}),
+        );
+        cluster
+            .hub
+            .objects
+            .values()
+            .cloned()
+            .chain([composite])
+            .for_each(|object| self.hub.put(object));
     }
 
     pub fn edit_spec(&mut self, patch: Value) {
@@ -58,8 +73,10 @@ impl Access {
     }
 
     pub fn set_profile(&mut self, data: Value) {
-        let metadata = json!({"name": "profile", "labels": {"slipway.crossplane.io/namespace": "team-a"}});
-        self.hub.put(json!({"kind": "EnvironmentConfig", "metadata": metadata, "data": data}));
+        let metadata =
+            json!({"name": "profile", "labels": {"slipway.crossplane.io/namespace": "team-a"}});
+        self.hub
+            .put(json!({"kind": "EnvironmentConfig", "metadata": metadata, "data": data}));
     }
 
     pub fn with_limits(mut self, limits: Value) -> Self {
@@ -69,19 +86,32 @@ impl Access {
 
     pub fn pass(&mut self) -> Reconciled {
         let reconciled = self.hub.reconcile(&slipway_clouds::engine()).unwrap();
-        assert!(!matches!(reconciled.answer.verdict, Verdict::Fetch), "the requirements never settled");
+        assert!(
+            !matches!(reconciled.answer.verdict, Verdict::Fetch),
+            "the requirements never settled"
+        );
         reconciled
     }
 
     /// The field and code of each fault of a pass that must be refused.
     #[track_caller]
     pub fn refusal(&mut self) -> Vec<(String, &'static str)> {
-        let Verdict::Refused(faults) = self.pass().answer.verdict else { panic!("not refused: {:#}", self.status()) };
-        faults.into_iter().map(|Diagnostic { field, reason, .. }| (field, reason.as_str())).collect()
+        let Verdict::Refused(faults) = self.pass().answer.verdict else {
+            panic!("not refused: {:#}", self.status())
+        };
+        faults
+            .into_iter()
+            .map(|Diagnostic { field, reason, .. }| (field, reason.as_str()))
+            .collect()
     }
 
     /// Sets the grant's status, with `reason` for its Ready condition, and runs a pass.
-    pub fn provider_says(&mut self, reason: &str, failure: Option<&str>, seen: Value) -> Reconciled {
+    pub fn provider_says(
+        &mut self,
+        reason: &str,
+        failure: Option<&str>,
+        seen: Value,
+    ) -> Reconciled {
         let status = |is_true: bool| if is_true { "True" } else { "False" };
         let conditions = json!([
             {"type": "Ready", "status": status(reason == "Available"), "reason": reason},
@@ -92,12 +122,18 @@ impl Access {
     }
 
     pub fn grant_id(&self) -> Option<ObjectId> {
-        self.hub.objects.keys().find(|id| id.kind == "AccessGrant").cloned()
+        self.hub
+            .objects
+            .keys()
+            .find(|id| id.kind == "AccessGrant")
+            .cloned()
     }
 
     #[track_caller]
     pub fn grant(&self) -> &Value {
-        &self.hub.objects[&self.grant_id().unwrap_or_else(|| panic!("no grant: {:#}", self.status()))]
+        &self.hub.objects[&self
+            .grant_id()
+            .unwrap_or_else(|| panic!("no grant: {:#}", self.status()))]
     }
 
     #[track_caller]
@@ -108,7 +144,10 @@ impl Access {
 
     #[track_caller]
     pub fn terms(&self) -> &Value {
-        assert!(self.grant()["metadata"]["deletionTimestamp"].is_null(), "the grant was deleted");
+        assert!(
+            self.grant()["metadata"]["deletionTimestamp"].is_null(),
+            "the grant was deleted"
+        );
         &self.grant()["spec"]["forProvider"]
     }
 
@@ -119,7 +158,11 @@ impl Access {
     /// A condition's status and reason, as `True Available`.
     pub fn says(&self, kind: &str) -> String {
         let condition = condition(&self.hub.composite, kind);
-        format!("{} {}", text(&condition["status"]), text(&condition["reason"]))
+        format!(
+            "{} {}",
+            text(&condition["status"]),
+            text(&condition["reason"])
+        )
     }
 
     pub fn message(&self, kind: &str) -> &str {

@@ -29,7 +29,9 @@ fn set_secret(rig: &mut Rig, value: &str) {
 }
 
 fn delete_secret(rig: &mut Rig) {
-    rig.hub.objects.remove(&ObjectId::of(&cloud::secret(PLATFORM, "sso", "secret", "")));
+    rig.hub
+        .objects
+        .remove(&ObjectId::of(&cloud::secret(PLATFORM, "sso", "secret", "")));
 }
 
 fn groups() -> Value {
@@ -54,7 +56,14 @@ fn login(rig: &Rig) -> &Value {
 /// All that is composed but the record, which follows the spec.
 fn composed(rig: &Rig) -> Vec<(String, Value, Value)> {
     let keys = rig.keys().into_iter().filter(|key| key != "record");
-    keys.map(|key| (key.clone(), rig.get(&key)["spec"].clone(), rig.get(&key)["data"].clone())).collect()
+    keys.map(|key| {
+        (
+            key.clone(),
+            rig.get(&key)["spec"].clone(),
+            rig.get(&key)["data"].clone(),
+        )
+    })
+    .collect()
 }
 
 #[test]
@@ -78,9 +87,20 @@ fn on_aro_the_login_keeps_the_entry_and_the_function_never_sees_the_secret() {
         "groups": groups(),
     });
     assert_eq!(*login(&rig), expected);
-    let typed: ClusterLogin = serde_json::from_value(json!({"metadata": {}, "spec": rig.get(LOGIN)["spec"]})).unwrap();
-    assert_eq!(serde_json::to_value(typed.spec.for_provider).unwrap(), expected, "as the provider reads it");
-    assert!(!rig.pass().request.required_resources.keys().any(|key| key.ends_with("/sso")));
+    let typed: ClusterLogin =
+        serde_json::from_value(json!({"metadata": {}, "spec": rig.get(LOGIN)["spec"]})).unwrap();
+    assert_eq!(
+        serde_json::to_value(typed.spec.for_provider).unwrap(),
+        expected,
+        "as the provider reads it"
+    );
+    assert!(
+        !rig.pass()
+            .request
+            .required_resources
+            .keys()
+            .any(|key| key.ends_with("/sso"))
+    );
 }
 
 #[test]
@@ -105,17 +125,30 @@ fn on_rosa_the_entry_goes_to_the_workspace_with_a_copy_of_the_secret() {
     let claims = json!({"preferred_username": ["preferred_username"], "name": ["name"], "email": ["email"], "groups": ["groups"]});
     let entry = json!({"name": "sso", "issuer": "https://id.example/realm", "client_id": "fleet", "extra_scopes": ["email", "profile"], "claims": claims});
     assert_eq!(rig.varmap()["sign_on"], entry);
-    assert_eq!((&login(&rig)["identityProvider"], &login(&rig)["groups"]), (&json!({"name": "sso"}), &groups()));
-    let source = json!({"namespace": PLATFORM, "name": rig.get("inputs")["metadata"]["name"], "key": COPY});
+    assert_eq!(
+        (&login(&rig)["identityProvider"], &login(&rig)["groups"]),
+        (&json!({"name": "sso"}), &groups())
+    );
+    let source =
+        json!({"namespace": PLATFORM, "name": rig.get("inputs")["metadata"]["name"], "key": COPY});
     let variable = json!({"name": "TF_VAR_sign_on_client_secret", "secretKeyRef": source});
     assert!(items(&rig.get("workspace")["spec"]["forProvider"]["env"]).contains(&variable));
     assert_eq!(rig.input(COPY), SECRET);
 
-    rig.set_condition("workspace", "Synced", "False", "ReconcileError", &format!("rhcs was given {SECRET} in vain"));
+    rig.set_condition(
+        "workspace",
+        "Synced",
+        "False",
+        "ReconcileError",
+        &format!("rhcs was given {SECRET} in vain"),
+    );
     rig.pass();
     assert!(rig.condition("ClusterReady").2.contains("in vain"));
     for object in rig.hub.objects.values().chain([&rig.hub.composite]) {
-        assert!(object["kind"] == "Workspace" || !object.to_string().contains(SECRET), "{object}");
+        assert!(
+            object["kind"] == "Workspace" || !object.to_string().contains(SECRET),
+            "{object}"
+        );
     }
 
     set_secret(&mut rig, "rotated");
@@ -126,21 +159,35 @@ fn on_rosa_the_entry_goes_to_the_workspace_with_a_copy_of_the_secret() {
         spoil(&mut rig);
         rig.settle();
         assert_eq!((composed(&rig), rig.phase()), (before.clone(), "Ready"));
-        assert!(rig.condition("Accepted").2.starts_with("settings.signOn.clientSecretRef"));
+        assert!(
+            rig.condition("Accepted")
+                .2
+                .starts_with("settings.signOn.clientSecretRef")
+        );
     }
 }
 
 #[test]
 fn rosas_workspace_never_names_a_key_that_the_copy_lacks() {
-    for (start, accepted) in [(Rig::new(Cloud::Rosa), "True"), (Rig::settled(Cloud::Rosa), "False")] {
+    for (start, accepted) in [
+        (Rig::new(Cloud::Rosa), "True"),
+        (Rig::settled(Cloud::Rosa), "False"),
+    ] {
         let mut rig = offered(start);
         delete_secret(&mut rig);
         set_groups(&mut rig, groups());
         rig.settle();
         assert_eq!(rig.condition("Accepted").0, accepted);
-        assert!(rig.hub.composite["status"].to_string().contains("Secret crossplane-system/sso does not exist"));
         assert!(
-            !rig.has("workspace") || !rig.get("workspace")["spec"]["forProvider"]["env"].to_string().contains(COPY)
+            rig.hub.composite["status"]
+                .to_string()
+                .contains("Secret crossplane-system/sso does not exist")
+        );
+        assert!(
+            !rig.has("workspace")
+                || !rig.get("workspace")["spec"]["forProvider"]["env"]
+                    .to_string()
+                    .contains(COPY)
         );
         assert!(!rig.has("workspace") || rig.varmap()["sign_on"].is_null());
         set_secret(&mut rig, SECRET);
@@ -152,11 +199,9 @@ fn rosas_workspace_never_names_a_key_that_the_copy_lacks() {
 fn a_workspace_whose_module_cannot_take_the_entry_is_not_given_it() {
     let mut rig = offered(Rig::settled(Cloud::Rosa)).with_module_of_revision(1);
     set_groups(&mut rig, groups());
-    assert!(
-        rig.refusal()
-            .iter()
-            .any(|fault| fault.reason == Reason::ModuleTooOld && fault.remedy.contains("moduleRevision"))
-    );
+    assert!(rig.refusal().iter().any(
+        |fault| fault.reason == Reason::ModuleTooOld && fault.remedy.contains("moduleRevision")
+    ));
     rig.edit_settings(json!({"moduleRevision": 3}));
     assert_eq!(rig.built().varmap()["sign_on"]["name"], "sso");
 }
@@ -166,21 +211,36 @@ fn it_changes_nothing_until_a_claim_asks_and_leaves_nothing_when_turned_off() {
     for cloud in Cloud::BOTH {
         let plain = Rig::settled(cloud);
         let untouched = offered(plain.clone()).built();
-        assert_eq!((untouched.hub.observed(), &untouched.hub.composite), (plain.hub.observed(), &plain.hub.composite));
+        assert_eq!(
+            (untouched.hub.observed(), &untouched.hub.composite),
+            (plain.hub.observed(), &plain.hub.composite)
+        );
 
         let mut rig = signed_on(cloud);
         // No Usage: with a cluster that cannot be reached, one would block the teardown.
-        assert_eq!(Vec::from_iter(rig.keys().iter().filter(|key| !plain.has(key))), [LOGIN]);
+        assert_eq!(
+            Vec::from_iter(rig.keys().iter().filter(|key| !plain.has(key))),
+            [LOGIN]
+        );
         let url = "https://oauth.example:443/oauth2callback/sso";
         rig.get_mut(LOGIN)["status"]["atProvider"]["redirectURL"] = url.into();
         set_groups(&mut rig, json!([groups()[1]]));
         rig.pass();
-        assert_eq!(login(&rig)["groups"], json!([{"name": "support", "role": "view"}]));
-        assert_eq!(rig.hub.composite["status"]["signOn"], json!({"redirectURL": url}));
+        assert_eq!(
+            login(&rig)["groups"],
+            json!([{"name": "support", "role": "view"}])
+        );
+        assert_eq!(
+            rig.hub.composite["status"]["signOn"],
+            json!({"redirectURL": url})
+        );
 
         rig.edit_spec(json!({"signOn": null}));
         let rig = rig.built();
-        assert_eq!((composed(&rig), &rig.hub.composite["status"]), (composed(&plain), &plain.hub.composite["status"]));
+        assert_eq!(
+            (composed(&rig), &rig.hub.composite["status"]),
+            (composed(&plain), &plain.hub.composite["status"])
+        );
     }
 }
 
@@ -193,8 +253,14 @@ fn faults_name_their_place_and_change_nothing() {
         (json!([group("/staff/shop", "view")]), "[0].name"),
         (json!([group("a", "view"), group("a", "view")]), "[1]"),
         (json!([group("a", "edit")]), "[0].role"),
-        (json!([{"name": "a", "role": "view", "namespaces": []}]), "[0].namespaces"),
-        (json!([{"name": "a", "role": "admin", "namespaces": ["openshift-config"]}]), "[0].namespaces[0]"),
+        (
+            json!([{"name": "a", "role": "view", "namespaces": []}]),
+            "[0].namespaces",
+        ),
+        (
+            json!([{"name": "a", "role": "admin", "namespaces": ["openshift-config"]}]),
+            "[0].namespaces[0]",
+        ),
     ] {
         let mut rig = start.clone();
         set_groups(&mut rig, groups);
@@ -206,18 +272,32 @@ fn faults_name_their_place_and_change_nothing() {
     for (patch, field) in [
         (Value::Null, ""),
         (json!({"issuer": "http://id.example"}), ".issuer"),
-        (json!({"issuer": format!("https://me:{SECRET}@id.example")}), ".issuer"),
+        (
+            json!({"issuer": format!("https://me:{SECRET}@id.example")}),
+            ".issuer",
+        ),
         (json!({"clientId": null}), ".clientId"),
-        (json!({"clientSecretRef": {"key": null}}), ".clientSecretRef"),
+        (
+            json!({"clientSecretRef": {"key": null}}),
+            ".clientSecretRef",
+        ),
         (json!({"clientSecret": SECRET}), ".clientSecret"),
         (json!({"name": "cluster-admin"}), ".name"),
-        (json!({"caBundle": format!("-----BEGIN PRIVATE KEY-----\n{SECRET}")}), ".caBundle"),
+        (
+            json!({"caBundle": format!("-----BEGIN PRIVATE KEY-----\n{SECRET}")}),
+            ".caBundle",
+        ),
         (json!({"extraScopes": ["email profile"]}), ".extraScopes"),
     ] {
         let mut rig = start.clone();
         rig.edit_settings(json!({"signOn": patch}));
         let faults = rig.refusal();
-        assert!(faults[0].field.starts_with(&format!("settings.signOn{field}")), "{faults:?}");
+        assert!(
+            faults[0]
+                .field
+                .starts_with(&format!("settings.signOn{field}")),
+            "{faults:?}"
+        );
         assert!(!format!("{faults:?}").contains(SECRET));
     }
 }
@@ -227,27 +307,40 @@ fn tightening_keeps_a_binding_unless_the_platform_says_revoke() {
     let mut rig = signed_on(Cloud::Aro);
     rig.edit_profile(json!({"signOn": {"roles": {"inNamespaces": []}}}));
     rig.settle();
-    assert_eq!((&login(&rig)["groups"], rig.condition("Accepted").0), (&groups(), "True"));
-    assert!(rig.condition("Accepted").2.contains("is older, and is kept"));
+    assert_eq!(
+        (&login(&rig)["groups"], rig.condition("Accepted").0),
+        (&groups(), "True")
+    );
+    assert!(
+        rig.condition("Accepted")
+            .2
+            .contains("is older, and is kept")
+    );
 
     for wider in [
         json!({"name": "others", "namespaces": ["shop"]}),
         json!({"name": "developers", "namespaces": ["shop", "more"]}),
     ] {
         let mut rig = rig.clone();
-        set_groups(&mut rig, json!([{"name": wider["name"], "role": "edit", "namespaces": wider["namespaces"]}]));
+        set_groups(
+            &mut rig,
+            json!([{"name": wider["name"], "role": "edit", "namespaces": wider["namespaces"]}]),
+        );
         assert_eq!(rig.refusal_codes(), ["OutsideLimits"]);
     }
 
-    let own =
-        json!([{"name": "on-call", "role": "cluster-admin"}, {"name": "support", "role": "view", "namespaces": ["a"]}]);
+    let own = json!([{"name": "on-call", "role": "cluster-admin"}, {"name": "support", "role": "view", "namespaces": ["a"]}]);
     rig.edit_profile(json!({"signOn": {"outOfPolicy": "Revoke", "groups": own}}));
     rig.settle();
     assert_eq!(login(&rig)["groups"], json!([own[0], groups()[1]]));
 
     rig.edit_profile(json!({"signOn": {"outOfPolicy": "Report"}}));
     rig.settle();
-    assert_eq!(login(&rig)["groups"], json!([own[0], groups()[1]]), "what was revoked stays so");
+    assert_eq!(
+        login(&rig)["groups"],
+        json!([own[0], groups()[1]]),
+        "what was revoked stays so"
+    );
     assert!(rig.condition("Accepted").2.contains("does not have it"));
 }
 
@@ -256,9 +349,14 @@ fn a_refused_claim_keeps_no_binding_that_the_platform_has_revoked() {
     let revoke = json!({"signOn": {"roles": {"inNamespaces": []}, "outOfPolicy": "Revoke"}});
     for cloud in Cloud::BOTH {
         let mut start = signed_on(cloud);
-        start.edit_profile(json!({"signOn": {"groups": [{"name": "on-call", "role": "cluster-admin"}]}}));
+        start.edit_profile(
+            json!({"signOn": {"groups": [{"name": "on-call", "role": "cluster-admin"}]}}),
+        );
         start.settle();
-        set_groups(&mut start, json!([groups()[0], {"name": "system:typo", "role": "view"}]));
+        set_groups(
+            &mut start,
+            json!([groups()[0], {"name": "system:typo", "role": "view"}]),
+        );
         assert_eq!(start.refusal_codes(), ["InvalidName"]);
 
         let mut rig = start.clone();
@@ -267,9 +365,21 @@ fn a_refused_claim_keeps_no_binding_that_the_platform_has_revoked() {
         let mut expected = rig.clone();
         expected.get_mut(LOGIN)["spec"]["forProvider"]["groups"] = json!([groups()[1]]);
         let results = rig.pass().answer.response.results;
-        assert!(results.iter().all(|result| result.severity() != Severity::Fatal), "Crossplane would apply nothing");
-        assert_eq!((composed(&rig), rig.record()), (composed(&expected), expected.record()), "nothing else changes");
-        assert_eq!((rig.condition("Accepted").1, rig.phase()), ("InvalidName", "Ready"));
+        assert!(
+            results
+                .iter()
+                .all(|result| result.severity() != Severity::Fatal),
+            "Crossplane would apply nothing"
+        );
+        assert_eq!(
+            (composed(&rig), rig.record()),
+            (composed(&expected), expected.record()),
+            "nothing else changes"
+        );
+        assert_eq!(
+            (rig.condition("Accepted").1, rig.phase()),
+            ("InvalidName", "Ready")
+        );
         assert_eq!(rig.refusal_codes(), ["InvalidName"]);
 
         // In doubt, nothing is revoked.
@@ -289,16 +399,24 @@ fn a_refused_claim_keeps_no_binding_that_the_platform_has_revoked() {
 
 #[test]
 fn a_claim_that_cannot_even_be_read_loses_a_revoked_role_and_no_field_of_its_status() {
-    let deep = |levels| json!({"parameters": (0..levels).fold(json!(1), |inner, _| json!({"a": inner}))});
-    for spoiler in [deep(33), deep(65), json!({"tags": {"k".repeat(1 << 20): "v"}})] {
+    let deep =
+        |levels| json!({"parameters": (0..levels).fold(json!(1), |inner, _| json!({"a": inner}))});
+    for spoiler in [
+        deep(33),
+        deep(65),
+        json!({"tags": {"k".repeat(1 << 20): "v"}}),
+    ] {
         let mut rig = signed_on(Cloud::Rosa);
         rig.edit_spec(json!({"version": "4.19.20"}));
         rig.settle();
         rig.edit_spec(spoiler);
-        rig.edit_profile(json!({"signOn": {"roles": {"inNamespaces": []}, "outOfPolicy": "Revoke"}}));
+        rig.edit_profile(
+            json!({"signOn": {"roles": {"inNamespaces": []}, "outOfPolicy": "Revoke"}}),
+        );
         let response = rig.pass().answer.response;
         assert_eq!(login(&rig)["groups"], json!([groups()[1]]));
-        let composite = slipway_wire::decode(response.desired.unwrap().composite.unwrap().bytes()).unwrap();
+        let composite =
+            slipway_wire::decode(response.desired.unwrap().composite.unwrap().bytes()).unwrap();
         assert_eq!(composite["status"]["wantedVersion"], "4.19.20");
     }
 }
@@ -307,8 +425,12 @@ fn a_claim_that_cannot_even_be_read_loses_a_revoked_role_and_no_field_of_its_sta
 fn a_refusal_takes_away_no_group_of_the_compositions_own() {
     let own = json!([{"name": "platform", "role": "admin"}]);
     let mut rig = signed_on(Cloud::Aro);
-    rig.hub.input = json!({"patches": {LOGIN: {"template": {"spec": {"forProvider": {"groups": own}}}}}});
+    rig.hub.input =
+        json!({"patches": {LOGIN: {"template": {"spec": {"forProvider": {"groups": own}}}}}});
     rig.settle();
     set_groups(&mut rig, json!([{"name": "system:typo", "role": "view"}]));
-    assert_eq!((rig.refusal_codes(), &login(&rig)["groups"]), (vec!["InvalidName"], &own));
+    assert_eq!(
+        (rig.refusal_codes(), &login(&rig)["groups"]),
+        (vec!["InvalidName"], &own)
+    );
 }

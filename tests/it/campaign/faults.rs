@@ -43,7 +43,12 @@ pub struct Faults<'a> {
 
 impl<'a> Faults<'a> {
     pub fn new(world: &'a World, rng: Rng) -> Self {
-        Self { world, rng: rng.into(), down: Cell::new(None), is_relenting: Cell::new(false) }
+        Self {
+            world,
+            rng: rng.into(),
+            down: Cell::new(None),
+            is_relenting: Cell::new(false),
+        }
     }
 
     /// Makes the round under way the last.
@@ -51,27 +56,36 @@ impl<'a> Faults<'a> {
         self.is_relenting.set(true);
     }
 
-    /// Rounds of every fault in a random order, each followed by a calm in which to get on. Says what struck.
+    /// Rounds of every fault in a random order, each followed by a calm in which to get on. Says
+    /// what struck.
     pub async fn strike(&self) -> Result<String> {
         let mut counts = BTreeMap::<Fault, u32>::new();
         while !self.is_relenting.get() {
             let mut round = ALL;
             self.rng.borrow_mut().shuffle(&mut round);
             for fault in round {
-                self.one(fault).await.with_context(|| format!("{fault:?}"))?;
+                self.one(fault)
+                    .await
+                    .with_context(|| format!("{fault:?}"))?;
                 *counts.entry(fault).or_default() += 1;
                 sleep(self.seconds(2.0, 6.0)).await;
             }
         }
         let disturbed: u32 = self.links()?.iter().map(|link| link.disturbed()).sum();
         ensure!(disturbed > 0, "no reply was ever delayed or dropped");
-        Ok(format!("{counts:?}; {disturbed} replies were delayed or dropped"))
+        Ok(format!(
+            "{counts:?}; {disturbed} replies were delayed or dropped"
+        ))
     }
 
     /// Starts again whatever has ended: a provider that loses its Lease ends by itself.
     pub async fn supervise(&self) -> Result<()> {
         loop {
-            for process in [&self.world.function, &self.world.provider, self.world.server.process()] {
+            for process in [
+                &self.world.function,
+                &self.world.provider,
+                self.world.server.process(),
+            ] {
                 if self.down.get() != Some(process.id()) && process.exit_status().is_some() {
                     process.revive()?;
                 }
@@ -94,8 +108,16 @@ impl<'a> Faults<'a> {
                 sleep(length).await;
                 world.vault.unseal().await?;
             }
-            Fault::RevokeTokens => drop(world.vault.write("sys/leases/revoke-prefix/auth/approle", json!({})).await?),
-            Fault::DelayReplies => self.disturb(Replies::Delayed(self.seconds(0.2, 2.0)), length).await?,
+            Fault::RevokeTokens => drop(
+                world
+                    .vault
+                    .write("sys/leases/revoke-prefix/auth/approle", json!({}))
+                    .await?,
+            ),
+            Fault::DelayReplies => {
+                self.disturb(Replies::Delayed(self.seconds(0.2, 2.0)), length)
+                    .await?
+            }
             Fault::DropReplies => self.disturb(Replies::Dropped { one_in: 4 }, length).await?,
         }
         Ok(())
@@ -115,13 +137,23 @@ impl<'a> Faults<'a> {
     async fn disturb(&self, replies: Replies, length: Duration) -> Result<()> {
         self.links()?.iter().for_each(|link| link.set(replies));
         sleep(length).await;
-        self.links()?.iter().for_each(|link| link.set(Replies::Prompt));
+        self.links()?
+            .iter()
+            .for_each(|link| link.set(Replies::Prompt));
         Ok(())
     }
 
     fn links(&self) -> Result<[&testkit::link::Link; 3]> {
-        let links = self.world.links.as_ref().context("the hub does not expect faults")?;
-        Ok([&links.crossplane_to_function, &links.provider_to_hub, &links.provider_to_vault])
+        let links = self
+            .world
+            .links
+            .as_ref()
+            .context("the hub does not expect faults")?;
+        Ok([
+            &links.crossplane_to_function,
+            &links.provider_to_hub,
+            &links.provider_to_vault,
+        ])
     }
 
     fn seconds(&self, least: f64, most: f64) -> Duration {

@@ -23,7 +23,8 @@ pub struct Neighbour(Tenant);
 impl Neighbour {
     pub async fn move_in(world: &World) -> Result<Self> {
         let mut tenant = Tenant::new("Rosa", "neighbour")?;
-        tenant.manifest["spec"]["parameters"] = (0..40).fold(json!(1), |inner, _| json!({"a": inner}));
+        tenant.manifest["spec"]["parameters"] =
+            (0..40).fold(json!(1), |inner, _| json!({"a": inner}));
         tenant.move_in(&world.kube).await?;
         world.kube.create(&odd_secret(&tenant.namespace)).await?;
         world.kube.create(&tenant.manifest).await?;
@@ -32,8 +33,15 @@ impl Neighbour {
 
     pub async fn is_refused(&self, world: &World) -> Result<()> {
         wait::until("the neighbour's refusal", || async {
-            let claim = world.mirror.get(&self.0.claim).context("it does not exist")?;
-            ensure!(condition(&claim, "Accepted")["reason"] == "TooDeep", "{}", claim["status"]);
+            let claim = world
+                .mirror
+                .get(&self.0.claim)
+                .context("it does not exist")?;
+            ensure!(
+                condition(&claim, "Accepted")["reason"] == "TooDeep",
+                "{}",
+                claim["status"]
+            );
             Ok(())
         })
         .await

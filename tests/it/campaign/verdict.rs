@@ -24,8 +24,14 @@ pub async fn check(world: &World, stories: &[Story]) -> Result<()> {
         its_cluster_had_one_life(world, story, &history)?;
         vault_came_first(story, &history, &vault_log)?;
     }
-    wait::until("the last leftovers to go", || nothing_is_orphaned(world, stories)).await?;
-    for object in world.mirror.select(|at| at.api_version == PROVIDER && at.kind != "ProviderConfig") {
+    wait::until("the last leftovers to go", || {
+        nothing_is_orphaned(world, stories)
+    })
+    .await?;
+    for object in world
+        .mirror
+        .select(|at| at.api_version == PROVIDER && at.kind != "ProviderConfig")
+    {
         let hasten = json!({"metadata": {"annotations": {"crossplane.io/poll-interval": POLL}}});
         world.kube.patch(&Ref::of(&object), &hasten).await?;
     }
@@ -36,34 +42,71 @@ pub async fn check(world: &World, stories: &[Story]) -> Result<()> {
         let panic = logs.lines().find(|line| line.contains("panicked at"));
         ensure!(panic.is_none(), "{}: {panic:?}", process.name());
     }
-    secrecy::nothing_shows(world, &[world.secrets(), tenant::canaries().into()].concat()).await
+    secrecy::nothing_shows(
+        world,
+        &[world.secrets(), tenant::canaries().into()].concat(),
+    )
+    .await
 }
 
-fn nothing_was_deleted_unasked(story: &Story, history: &[Change], vault_log: &[vault::Request]) -> Result<()> {
+fn nothing_was_deleted_unasked(
+    story: &Story,
+    history: &[Change],
+    vault_log: &[vault::Request],
+) -> Result<()> {
     let claim = &story.tenant.claim;
-    let is_released = |change: &&Change| story.is_released && change.object["apiVersion"] == claim.api_version;
-    let own = history.iter().filter(|change| belongs_to(&change.object, claim) || story.has_joined_as(&change.object));
+    let is_released =
+        |change: &&Change| story.is_released && change.object["apiVersion"] == claim.api_version;
+    let own = history
+        .iter()
+        .filter(|change| belongs_to(&change.object, claim) || story.has_joined_as(&change.object));
     let mut own = own.filter(|change| !is_released(change));
     if let Some(first) = own.find(|change| change.deleted || is_deleting(&change.object)) {
-        let was_asked = story.unprotected_after.get().is_some_and(|asked| asked < first.revision);
-        ensure!(was_asked, "{} of {claim} was deleted unasked", Ref::of(&first.object));
+        let was_asked = story
+            .unprotected_after
+            .get()
+            .is_some_and(|asked| asked < first.revision);
+        ensure!(
+            was_asked,
+            "{} of {claim} was deleted unasked",
+            Ref::of(&first.object)
+        );
     }
     let entry = story.vault_entry();
-    let removal = vault_log.iter().find(|request| request.operation == "delete" && request.path.ends_with(&entry));
-    ensure!(story.is_deleted() || removal.is_none(), "Vault was asked for {removal:?}");
+    let removal = vault_log
+        .iter()
+        .find(|request| request.operation == "delete" && request.path.ends_with(&entry));
+    ensure!(
+        story.is_deleted() || removal.is_none(),
+        "Vault was asked for {removal:?}"
+    );
     Ok(())
 }
 
 fn its_cluster_had_one_life(world: &World, story: &Story, history: &[Change]) -> Result<()> {
     let claim = &story.tenant.claim;
-    let workspaces =
-        history.iter().filter(|change| change.object["kind"] == "Workspace" && belongs_to(&change.object, claim));
-    let built = BTreeSet::from_iter(workspaces.clone().map(|change| text(&change.object["metadata"]["uid"])));
-    ensure!(built.len() <= 1, "{claim} has had {} Workspaces", built.len());
+    let workspaces = history
+        .iter()
+        .filter(|change| change.object["kind"] == "Workspace" && belongs_to(&change.object, claim));
+    let built = BTreeSet::from_iter(
+        workspaces
+            .clone()
+            .map(|change| text(&change.object["metadata"]["uid"])),
+    );
+    ensure!(
+        built.len() <= 1,
+        "{claim} has had {} Workspaces",
+        built.len()
+    );
     let was_destroyed = world.clusters.was_destroyed(&story.tenant.namespace);
     if story.is_deleted() {
-        let has_run = workspaces.clone().any(|change| is_true(&change.object, "Ready"));
-        ensure!(was_destroyed || !has_run, "{claim} is gone, and its cluster was left running");
+        let has_run = workspaces
+            .clone()
+            .any(|change| is_true(&change.object, "Ready"));
+        ensure!(
+            was_destroyed || !has_run,
+            "{claim} is gone, and its cluster was left running"
+        );
     } else {
         ensure!(!was_destroyed, "the cluster of {claim} was destroyed");
     }
@@ -79,34 +122,71 @@ fn vault_came_first(story: &Story, history: &[Change], vault_log: &[vault::Reque
         return Ok(());
     };
     let path = format!("secret/data/{}", story.vault_entry());
-    let mut since_written =
-        vault_log.iter().filter(|request| request.path == path).skip_while(|request| request.operation == "read");
+    let mut since_written = vault_log
+        .iter()
+        .filter(|request| request.path == path)
+        .skip_while(|request| request.operation == "read");
     let read_back = since_written.find(|request| request.operation == "read");
-    let read_back = &read_back.with_context(|| format!("{claim} was registered, and never read back from Vault"))?.time;
+    let read_back = &read_back
+        .with_context(|| format!("{claim} was registered, and never read back from Vault"))?
+        .time;
     let registered = text(&cluster["metadata"]["creationTimestamp"]);
-    ensure!(read_back[..19] <= *registered, "{claim} was registered at {registered} and read back at {read_back}");
+    ensure!(
+        read_back[..19] <= *registered,
+        "{claim} was registered at {registered} and read back at {read_back}"
+    );
     Ok(())
 }
 
-/// A deleted claim leaves nothing on the hub, in the fleet or in Vault, and a living one has its entry.
+/// A deleted claim leaves nothing on the hub, in the fleet or in Vault, and a living one has its
+/// entry.
 async fn nothing_is_orphaned(world: &World, stories: &[Story]) -> Result<()> {
     let entries = world.vault.kv_paths("secret").await?;
     let namespaces = world.kube.list("v1", "Namespace").await?;
-    let secrets = world.mirror.select(|at| at.kind == "Secret" && at.name == "auto-import-secret");
-    ensure!(secrets.is_empty(), "a login is still on the hub: {}", Ref::of(&secrets[0]));
+    let secrets = world
+        .mirror
+        .select(|at| at.kind == "Secret" && at.name == "auto-import-secret");
+    ensure!(
+        secrets.is_empty(),
+        "a login is still on the hub: {}",
+        Ref::of(&secrets[0])
+    );
     for story in stories {
         let Story { tenant, .. } = story;
-        let (prefix, folder) = (format!("{}-", tenant.namespace), format!("/{}/", tenant.namespace));
-        let own = Vec::from_iter(entries.iter().filter(|path| path.contains(&folder) || path.contains(&prefix)));
+        let (prefix, folder) = (
+            format!("{}-", tenant.namespace),
+            format!("/{}/", tenant.namespace),
+        );
+        let own = Vec::from_iter(
+            entries
+                .iter()
+                .filter(|path| path.contains(&folder) || path.contains(&prefix)),
+        );
         if !story.is_deleted() {
-            ensure!(own.contains(&&story.vault_entry()), "Vault has no entry for {}", tenant.claim);
+            ensure!(
+                own.contains(&&story.vault_entry()),
+                "Vault has no entry for {}",
+                tenant.claim
+            );
             continue;
         }
         ensure!(own.is_empty(), "Vault still has {own:?}");
-        let is_its =
-            |at: &Ref| at.name.starts_with(&prefix) || at.namespace.as_ref().is_some_and(|it| it.starts_with(&prefix));
-        let left = world.mirror.select(is_its).into_iter().map(|object| Ref::of(&object));
-        let left = Vec::from_iter(left.chain(namespaces.iter().map(Ref::of).filter(is_its)).map(|at| at.to_string()));
+        let is_its = |at: &Ref| {
+            at.name.starts_with(&prefix)
+                || at
+                    .namespace
+                    .as_ref()
+                    .is_some_and(|it| it.starts_with(&prefix))
+        };
+        let left = world
+            .mirror
+            .select(is_its)
+            .into_iter()
+            .map(|object| Ref::of(&object));
+        let left = Vec::from_iter(
+            left.chain(namespaces.iter().map(Ref::of).filter(is_its))
+                .map(|at| at.to_string()),
+        );
         ensure!(left.is_empty(), "{} has left {left:?}", tenant.claim);
     }
     Ok(())
@@ -115,13 +195,23 @@ async fn nothing_is_orphaned(world: &World, stories: &[Story]) -> Result<()> {
 async fn is_silent(world: &World, stories: &[Story]) -> Result<()> {
     let (on_the_hub, in_vault) = (world.server.log_position()?, world.vault.requests()?.len());
     tokio::time::sleep(QUIET).await;
-    world.provider.ensure_running().map_err(|error| anyhow::anyhow!("{error}"))?;
+    world
+        .provider
+        .ensure_running()
+        .map_err(|error| anyhow::anyhow!("{error}"))?;
     let mut writes = world.server.requests_since(on_the_hub)?;
     writes.retain(|write| write.user == world.provider_user && write.resource != "leases");
     ensure!(writes.is_empty(), "it wrote {writes:?}");
     let mut writes = world.vault.requests()?.split_off(in_vault);
-    for entry in stories.iter().filter(|story| !story.is_deleted()).map(Story::vault_entry) {
-        ensure!(writes.iter().any(|request| request.path.ends_with(&entry)), "it did not look at {entry}");
+    for entry in stories
+        .iter()
+        .filter(|story| !story.is_deleted())
+        .map(Story::vault_entry)
+    {
+        ensure!(
+            writes.iter().any(|request| request.path.ends_with(&entry)),
+            "it did not look at {entry}"
+        );
     }
     writes.retain(|request| request.path.starts_with("secret/") && request.operation != "read");
     ensure!(writes.is_empty(), "it wrote {writes:?}");

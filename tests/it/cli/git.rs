@@ -22,7 +22,10 @@ fn the_old_files_come_from_a_commit_by_the_rules_of_a_folder() -> Result<()> {
     folder.write(".gitattributes", "claims/shop-old export-ignore\n");
     folder.commit();
     folder.tool("git", "tag v1");
-    assert_eq!(folder.run("plan --against v1").stdout, "No claim changes.\n");
+    assert_eq!(
+        folder.run("plan --against v1").stdout,
+        "No claim changes.\n"
+    );
 
     folder.write("claims/shop/wéb claim.yaml", rosa("web", "tags: {a: b}"));
     folder.write("shared/linked.yaml", rosa("linked", "tags: {a: b}"));
@@ -31,14 +34,32 @@ fn the_old_files_come_from_a_commit_by_the_rules_of_a_folder() -> Result<()> {
     let before = folder.tool("git", "status --short");
     let whole = root.join("claims").display().to_string();
     for (within, paths, expected) in [
-        (".", &["claims"][..], "4 claims: 1 destroyed, 1 new, 2 in place."),
+        (
+            ".",
+            &["claims"][..],
+            "4 claims: 1 destroyed, 1 new, 2 in place.",
+        ),
         (".", &[&whole], "4 claims: 1 destroyed, 1 new, 2 in place."),
         ("claims", &[], "4 claims: 1 destroyed, 1 new, 2 in place."),
         ("shared", &["../claims/shop-old"], "1 claim: 1 destroyed."),
-        (".", &["claims/new", "claims/link/linked.yaml"], "2 claims: 1 new, 1 in place."),
+        (
+            ".",
+            &["claims/new", "claims/link/linked.yaml"],
+            "2 claims: 1 new, 1 in place.",
+        ),
     ] {
-        let run = Run::of(command(&root.join(within)).args(["plan", "--against", "HEAD"]).args(paths), "");
-        assert!(run.stdout.contains(expected) && run.stderr.is_empty(), "{paths:?}: {}{}", run.stdout, run.stderr);
+        let run = Run::of(
+            command(&root.join(within))
+                .args(["plan", "--against", "HEAD"])
+                .args(paths),
+            "",
+        );
+        assert!(
+            run.stdout.contains(expected) && run.stderr.is_empty(),
+            "{paths:?}: {}{}",
+            run.stdout,
+            run.stderr
+        );
     }
     assert_eq!(folder.tool("git", "status --short"), before);
 
@@ -49,7 +70,11 @@ fn the_old_files_come_from_a_commit_by_the_rules_of_a_folder() -> Result<()> {
         ("--against v1 ..", "is outside the repository"),
     ] {
         let run = folder.run(&format!("plan {line}"));
-        assert!(run.errors().contains(words) && run.stderr.contains("remedy: "), "{line}: {}", run.stderr);
+        assert!(
+            run.errors().contains(words) && run.stderr.contains("remedy: "),
+            "{line}: {}",
+            run.stderr
+        );
     }
     Ok(())
 }
@@ -57,16 +82,30 @@ fn the_old_files_come_from_a_commit_by_the_rules_of_a_folder() -> Result<()> {
 #[test]
 #[ignore = "needs git"]
 fn what_a_commit_only_points_to_is_not_taken_for_unchanged() -> Result<()> {
-    let (elsewhere, folder) = (Folder::with(&[("web.yaml", &rosa("web", ""))]), Folder::with(&[]));
+    let (elsewhere, folder) = (
+        Folder::with(&[("web.yaml", &rosa("web", ""))]),
+        Folder::with(&[]),
+    );
     symlink(elsewhere.0.path(), folder.0.path().join("linked"))?;
     folder.write("own.yaml", rosa("own", ""));
     folder.write("vendored/db.yaml", rosa("db", ""));
-    for line in ["init -q", "add .", "-c user.name=t -c user.email=t@example.com commit -qm first"] {
+    for line in [
+        "init -q",
+        "add .",
+        "-c user.name=t -c user.email=t@example.com commit -qm first",
+    ] {
         folder.tool("git", &format!("-C vendored {line}"));
     }
     folder.commit();
     let run = folder.run("plan --against HEAD");
-    assert!(run.errors().contains("is a submodule") && run.stderr.contains("a link leads to it"), "{}", run.stderr);
-    assert_eq!(folder.verdicts("--exclude linked --exclude vendored/"), [""; 0]);
+    assert!(
+        run.errors().contains("is a submodule") && run.stderr.contains("a link leads to it"),
+        "{}",
+        run.stderr
+    );
+    assert_eq!(
+        folder.verdicts("--exclude linked --exclude vendored/"),
+        [""; 0]
+    );
     Ok(())
 }

@@ -29,12 +29,22 @@ pub struct Run {
 
 fn command(folder: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_slipway"));
-    command.current_dir(folder).env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
-    let own =
-        ["kustomize", "helm"].into_iter().filter_map(|tool| Some(testkit::tools::find(tool)?.parent()?.to_owned()));
+    command
+        .current_dir(folder)
+        .env_remove("CLICOLOR_FORCE")
+        .env_remove("NO_COLOR");
+    let own = ["kustomize", "helm"]
+        .into_iter()
+        .filter_map(|tool| Some(testkit::tools::find(tool)?.parent()?.to_owned()));
     let usual = std::env::var_os("PATH").unwrap_or_default();
-    command.env("PATH", std::env::join_paths(own.chain(std::env::split_paths(&usual))).unwrap());
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command.env(
+        "PATH",
+        std::env::join_paths(own.chain(std::env::split_paths(&usual))).unwrap(),
+    );
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     command
 }
 
@@ -45,7 +55,11 @@ impl Run {
         let _ = child.stdin.take().unwrap().write_all(stdin.as_ref());
         let output = child.wait_with_output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Self {
+            code: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 
     #[track_caller]
@@ -56,19 +70,28 @@ impl Run {
 
     #[track_caller]
     fn array(&self) -> Vec<Value> {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("{}{}", self.stdout, self.stderr))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|_| panic!("{}{}", self.stdout, self.stderr))
     }
 
     #[track_caller]
     fn errors(&self) -> &str {
-        assert_eq!((self.code, self.stdout.as_str()), (1, ""), "{}", self.stderr);
+        assert_eq!(
+            (self.code, self.stdout.as_str()),
+            (1, ""),
+            "{}",
+            self.stderr
+        );
         &self.stderr
     }
 }
 
 /// `slipway` with these words after it, in the repository.
 fn slipway(line: &str, stdin: impl AsRef<[u8]>) -> Run {
-    Run::of(command(Path::new(env!("CARGO_MANIFEST_DIR"))).args(line.split_whitespace()), stdin)
+    Run::of(
+        command(Path::new(env!("CARGO_MANIFEST_DIR"))).args(line.split_whitespace()),
+        stdin,
+    )
 }
 
 struct Folder(Scratch);
@@ -76,7 +99,9 @@ struct Folder(Scratch);
 impl Folder {
     fn with(files: &[(&str, &str)]) -> Self {
         let folder = Self(Scratch::new().unwrap());
-        files.iter().for_each(|(name, text)| folder.write(name, text));
+        files
+            .iter()
+            .for_each(|(name, text)| folder.write(name, text));
         folder
     }
 
@@ -94,7 +119,12 @@ impl Folder {
 
     fn remove(&self, name: &str) {
         let path = self.0.path().join(name);
-        if path.is_dir() { std::fs::remove_dir_all(path) } else { std::fs::remove_file(path) }.unwrap();
+        if path.is_dir() {
+            std::fs::remove_dir_all(path)
+        } else {
+            std::fs::remove_file(path)
+        }
+        .unwrap();
     }
 
     fn run(&self, line: &str) -> Run {
@@ -105,9 +135,15 @@ impl Folder {
     fn run_with(&self, tools: &[&str], line: &str) -> Run {
         let bin = Scratch::new().unwrap();
         for tool in tools {
-            std::os::unix::fs::symlink(testkit::tools::find(tool).unwrap(), bin.path().join(tool)).unwrap();
+            std::os::unix::fs::symlink(testkit::tools::find(tool).unwrap(), bin.path().join(tool))
+                .unwrap();
         }
-        Run::of(command(self.0.path()).env("PATH", bin.path()).args(line.split_whitespace()), "")
+        Run::of(
+            command(self.0.path())
+                .env("PATH", bin.path())
+                .args(line.split_whitespace()),
+            "",
+        )
     }
 
     /// What another program prints in this folder.
@@ -120,13 +156,20 @@ impl Folder {
             .args(line.split(' '))
             .output()
             .unwrap();
-        assert!(output.status.success(), "{tool} {line}: {}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "{tool} {line}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         String::from_utf8(output.stdout).unwrap()
     }
 
     fn commit(&self) {
-        for line in ["init -q", "add -A", "-c user.name=t -c user.email=t@example.com commit -q --allow-empty -m next"]
-        {
+        for line in [
+            "init -q",
+            "add -A",
+            "-c user.name=t -c user.email=t@example.com commit -q --allow-empty -m next",
+        ] {
             self.tool("git", line);
         }
     }
@@ -141,10 +184,15 @@ impl Folder {
     #[track_caller]
     fn verdicts(&self, line: &str) -> Vec<String> {
         let run = self.run(&format!("plan --against HEAD -o json {line}"));
-        let line = |it: &Value| format!("{} {}/{}", it["consequence"], it["namespace"], it["name"]).replace('"', "");
+        let line = |it: &Value| {
+            format!("{} {}/{}", it["consequence"], it["namespace"], it["name"]).replace('"', "")
+        };
         let verdicts: Vec<String> = run.array().iter().map(line).collect();
-        let stops =
-            verdicts.iter().any(|it| ["destroys", "refused", "removesPool"].iter().any(|bad| it.starts_with(bad)));
+        let stops = verdicts.iter().any(|it| {
+            ["destroys", "refused", "removesPool"]
+                .iter()
+                .any(|bad| it.starts_with(bad))
+        });
         assert_eq!(run.code, i32::from(stops), "{}", run.stderr);
         verdicts
     }
@@ -166,12 +214,18 @@ fn aro(name: &str, more: &str) -> String {
     claim(
         "Aro",
         name,
-        &format!("location: westeurope\nservicePrincipalSecret: {{secretName: {name}, key: json}}\n{more}"),
+        &format!(
+            "location: westeurope\nservicePrincipalSecret: {{secretName: {name}, key: json}}\n{more}"
+        ),
     )
 }
 
 fn access(name: &str, more: &str) -> String {
-    claim("ClusterAccess", name, &format!("clusterRef: {{kind: Rosa, name: web}}\n{more}"))
+    claim(
+        "ClusterAccess",
+        name,
+        &format!("clusterRef: {{kind: Rosa, name: web}}\n{more}"),
+    )
 }
 
 const SETTINGS: &str = include_str!("../../../examples/settings.yaml");
@@ -186,6 +240,12 @@ fn profile(data: &str) -> String {
 
 /// ROSA's Composition with more in its Input, from line 18 on.
 fn composition(input: &str) -> String {
-    let input: String = input.lines().map(|line| format!("        {line}\n")).collect();
-    format!("{}{input}", include_str!("../../../compositions/rosa/composition.yaml"))
+    let input: String = input
+        .lines()
+        .map(|line| format!("        {line}\n"))
+        .collect();
+    format!(
+        "{}{input}",
+        include_str!("../../../compositions/rosa/composition.yaml")
+    )
 }

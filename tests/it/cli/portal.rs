@@ -1,4 +1,5 @@
-//! The Developer Hub templates: generated from the claims' schemas, and run by a stand-in for Backstage's scaffolder.
+//! The Developer Hub templates: generated from the claims' schemas, and run by a stand-in for
+//! Backstage's scaffolder.
 
 use std::collections::BTreeMap;
 
@@ -17,15 +18,31 @@ use super::starting::validator;
 use super::{Folder, SETTINGS};
 
 const ROOT: &str = "examples/developer-hub";
-const HEADER: &str =
-    "# Generated from the claim's schema by `cargo xtask generate`. docs/guides/reviewing.md says what to change.\n";
+const HEADER: &str = "# Generated from the claim's schema by `cargo xtask generate`. docs/guides/reviewing.md says what to change.\n";
 
-/// A field of the form that is one of the claim's: its name, its title, its path under `spec`, and its default.
-type Field = (&'static str, &'static str, &'static str, Option<&'static str>);
+/// A field of the form that is one of the claim's: its name, its title, its path under `spec`, and
+/// its default.
+type Field = (
+    &'static str,
+    &'static str,
+    &'static str,
+    Option<&'static str>,
+);
 
-/// The hub must reach the API server, and it has no path into a network that the built-in Composition makes.
-const API_SERVER: Field = ("apiServer", "API server", "apiServerVisibility", Some("Public"));
-const ROUTES: Field = ("routes", "Console and routes", "ingressVisibility", Some("Private"));
+/// The hub must reach the API server, and it has no path into a network that the built-in
+/// Composition makes.
+const API_SERVER: Field = (
+    "apiServer",
+    "API server",
+    "apiServerVisibility",
+    Some("Public"),
+);
+const ROUTES: Field = (
+    "routes",
+    "Console and routes",
+    "ingressVisibility",
+    Some("Private"),
+);
 
 struct Form {
     api: &'static ClaimApi,
@@ -41,7 +58,12 @@ static FORMS: [Form; 2] = [
             ("region", "Region", "location", None),
             API_SERVER,
             ROUTES,
-            ("principal", "Name of the service principal's Secret", "servicePrincipalSecret.secretName", None),
+            (
+                "principal",
+                "Name of the service principal's Secret",
+                "servicePrincipalSecret.secretName",
+                None,
+            ),
         ],
         spec: "  location: ${{ values.region | dump }}\n  apiServerVisibility: ${{ values.apiServer | dump }}\n  \
                ingressVisibility: ${{ values.routes | dump }}\n  \
@@ -53,7 +75,12 @@ static FORMS: [Form; 2] = [
             ("region", "Region", "region", None),
             API_SERVER,
             ROUTES,
-            ("machineSize", "Size of the workers", "workers.machineSize", Some("m5.xlarge")),
+            (
+                "machineSize",
+                "Size of the workers",
+                "workers.machineSize",
+                Some("m5.xlarge"),
+            ),
         ],
         spec: "  region: ${{ values.region | dump }}\n  apiServerVisibility: ${{ values.apiServer | dump }}\n  \
                ingressVisibility: ${{ values.routes | dump }}\n  \
@@ -61,10 +88,13 @@ static FORMS: [Form; 2] = [
     },
 ];
 
-/// For the fields of which the schema's description would mislead, as by naming another default than the form's.
+/// For the fields of which the schema's description would mislead, as by naming another default
+/// than the form's.
 fn own_description(form: &Form, name: &str) -> Option<&'static str> {
     Some(match (name, form.api.slug) {
-        ("principal", _) => "Only the name. Create the Secret in the namespace, with the key principal.json.",
+        ("principal", _) => {
+            "Only the name. Create the Secret in the namespace, with the key principal.json."
+        }
         ("apiServer", _) => {
             "Whether the API server can be reached from the internet. Choose Private only if the platform connects \
              the cluster's network to the hub. Otherwise the cluster never becomes ready."
@@ -72,7 +102,9 @@ fn own_description(form: &Form, name: &str) -> Option<&'static str> {
         ("routes", "rosa") => {
             "Whether the console and all applications can be reached from the internet. Public needs a public API server."
         }
-        ("routes", _) => "Whether the console and all applications can be reached from the internet.",
+        ("routes", _) => {
+            "Whether the console and all applications can be reached from the internet."
+        }
         _ => return None,
     })
 }
@@ -92,30 +124,50 @@ fn parameters(form: &Form) -> Value {
         },
     });
     let definition = xrd::definition(form.api);
-    let spec = &definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
+    let spec =
+        &definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
     for (name, title, path, default) in form.fields {
-        let mut field = path.split('.').fold(spec, |schema, step| &schema["properties"][step]).clone();
-        merge(&mut field, json!({"title": title, "default": default, "x-kubernetes-validations": null}));
+        let mut field = path
+            .split('.')
+            .fold(spec, |schema, step| &schema["properties"][step])
+            .clone();
+        merge(
+            &mut field,
+            json!({"title": title, "default": default, "x-kubernetes-validations": null}),
+        );
         if let Some(description) = own_description(form, name) {
             field["description"] = description.into();
         }
         fields[name] = field;
     }
-    let order = Vec::from_iter(["name", "namespace", "owner"].into_iter().chain(form.fields.map(|field| field.0)));
-    let mut page = json!({"title": "Cluster", "required": order, "ui:order": order, "properties": fields});
+    let order = Vec::from_iter(
+        ["name", "namespace", "owner"]
+            .into_iter()
+            .chain(form.fields.map(|field| field.0)),
+    );
+    let mut page =
+        json!({"title": "Cluster", "required": order, "ui:order": order, "properties": fields});
     if form.api.slug == "rosa" {
         // ROSA has no public routes behind a private API server.
         let is_private = |name: &str| json!({"properties": {name: {"enum": ["Private"]}}});
-        merge(&mut page, json!({"if": is_private(API_SERVER.0), "then": is_private(ROUTES.0)}));
+        merge(
+            &mut page,
+            json!({"if": is_private(API_SERVER.0), "then": is_private(ROUTES.0)}),
+        );
     }
     page
 }
 
 fn template(form: &Form) -> Value {
     let (slug, parameters) = (form.api.slug, parameters(form));
-    let (cloud, cluster) = (slug.to_uppercase(), "${{ parameters.namespace }}/${{ parameters.name }}");
+    let (cloud, cluster) = (
+        slug.to_uppercase(),
+        "${{ parameters.namespace }}/${{ parameters.name }}",
+    );
     let names = parameters["properties"].as_object().unwrap().keys();
-    let values: Value = names.map(|name| (name, format!("${{{{ parameters.{name} }}}}"))).collect();
+    let values: Value = names
+        .map(|name| (name, format!("${{{{ parameters.{name} }}}}")))
+        .collect();
     let place = format!("${{{{ parameters.namespace }}}}/${{{{ parameters.name }}}}-{slug}");
     let fetch = |id: &str, name: &str| {
         let input = json!({"url": format!("./{id}"), "targetPath": format!("{id}/{place}"), "templateFileExtension": true, "values": values});
@@ -164,16 +216,28 @@ fn the_templates_are_generated_from_the_claims_schemas() {
              name: ${{{{ (values.name ~ \"-{slug}\") | dump }}}}\n{namespace}  tags: [openshift, {slug}]\n\
              spec:\n  type: kubernetes-cluster\n  owner: ${{{{ values.owner | dump }}}}\n"
         );
-        generated::check(format!("{ROOT}/{slug}/template.yaml"), format!("{HEADER}{}", to_yaml(&template(form))));
+        generated::check(
+            format!("{ROOT}/{slug}/template.yaml"),
+            format!("{HEADER}{}", to_yaml(&template(form))),
+        );
         generated::check(format!("{ROOT}/{slug}/claims/claim.yaml.njk"), claim);
-        generated::check(format!("{ROOT}/{slug}/catalog/catalog-info.yaml.njk"), entry);
+        generated::check(
+            format!("{ROOT}/{slug}/catalog/catalog-info.yaml.njk"),
+            entry,
+        );
     }
 }
 
-/// Backstage's Nunjucks, as far as these templates go. Unlike there, a name that is not defined is an error.
+/// Backstage's Nunjucks, as far as these templates go. Unlike there, a name that is not defined is
+/// an error.
 fn fill(template: &str, context: &Value) -> String {
     let mut engine = Environment::new();
-    engine.set_syntax(SyntaxConfig::builder().variable_delimiters("${{", "}}").build().unwrap());
+    engine.set_syntax(
+        SyntaxConfig::builder()
+            .variable_delimiters("${{", "}}")
+            .build()
+            .unwrap(),
+    );
     engine.set_undefined_behavior(UndefinedBehavior::Strict);
     engine.add_filter("dump", |text: String| Value::from(text).to_string());
     engine.render_str(template, context).unwrap()
@@ -185,18 +249,42 @@ fn scaffold(slug: &str, template: &Value, answers: &Value) -> BTreeMap<String, S
     let (last, fetches) = items(&template["spec"]["steps"]).split_last().unwrap();
     for step in fetches {
         let input = &step["input"];
-        assert_eq!([&step["action"], &input["templateFileExtension"]], [&json!("fetch:template"), &json!(true)]);
-        let values = input["values"].as_object().unwrap().iter().map(|(key, it)| (key, fill(text(it), &context)));
+        assert_eq!(
+            [&step["action"], &input["templateFileExtension"]],
+            [&json!("fetch:template"), &json!(true)]
+        );
+        let values = input["values"]
+            .as_object()
+            .unwrap()
+            .iter()
+            .map(|(key, it)| (key, fill(text(it), &context)));
         let values = json!({"values": values.collect::<Value>()});
-        for file in repo::entries(&repo::path(format!("{ROOT}/{slug}/{}", text(&input["url"])))).unwrap() {
-            let name = file.file_name().unwrap().to_str().unwrap().strip_suffix(".njk").unwrap();
+        for file in repo::entries(&repo::path(format!(
+            "{ROOT}/{slug}/{}",
+            text(&input["url"])
+        )))
+        .unwrap()
+        {
+            let name = file
+                .file_name()
+                .unwrap()
+                .to_str()
+                .unwrap()
+                .strip_suffix(".njk")
+                .unwrap();
             let path = format!("{}/{name}", fill(text(&input["targetPath"]), &context));
-            files.insert(path, fill(&std::fs::read_to_string(&file).unwrap(), &values));
+            files.insert(
+                path,
+                fill(&std::fs::read_to_string(&file).unwrap(), &values),
+            );
         }
     }
     assert_eq!(last["action"], "publish:github:pull-request");
     for required in ["repoUrl", "branchName", "title", "description"] {
-        assert!(!fill(text(&last["input"][required]), &context).is_empty(), "{required}");
+        assert!(
+            !fill(text(&last["input"][required]), &context).is_empty(),
+            "{required}"
+        );
     }
     files
 }
@@ -205,7 +293,10 @@ fn scaffold(slug: &str, template: &Value, answers: &Value) -> BTreeMap<String, S
 fn a_template_is_valid_asks_for_no_secret_and_makes_a_claim_that_passes_validate() {
     let required = |names: &[&str], fields: Value| json!({"type": "object", "required": names, "properties": fields});
     let entity = json!({"type": "string", "maxLength": 63, "pattern": "^[a-z0-9]+(-[a-z0-9]+)*$"});
-    let step = required(&["id", "name", "action", "input"], json!({"input": {"type": "object"}}));
+    let step = required(
+        &["id", "name", "action", "input"],
+        json!({"input": {"type": "object"}}),
+    );
     let spec = json!({"type": {"type": "string"}, "parameters": {"type": "array"}, "steps": {"items": step}, "secrets": false});
     let is_template = validator(required(
         &["apiVersion", "kind", "metadata", "spec"],
@@ -217,13 +308,19 @@ fn a_template_is_valid_asks_for_no_secret_and_makes_a_claim_that_passes_validate
         }),
     ));
     for (slug, region) in [("aro", "westeurope"), ("rosa", "eu-west-1")] {
-        let template =
-            parse_one(&std::fs::read_to_string(repo::path(format!("{ROOT}/{slug}/template.yaml"))).unwrap()).unwrap();
+        let template = parse_one(
+            &std::fs::read_to_string(repo::path(format!("{ROOT}/{slug}/template.yaml"))).unwrap(),
+        )
+        .unwrap();
         is_template(&template).unwrap();
         let form = &template["spec"]["parameters"][0];
         let fields = form["properties"].as_object().unwrap();
         assert_eq!(fields.len(), 7);
-        assert!(fields.values().all(|field| field["ui:field"] != "Secret" && field["ui:widget"].is_null()));
+        assert!(
+            fields
+                .values()
+                .all(|field| field["ui:field"] != "Secret" && field["ui:widget"].is_null())
+        );
 
         let is_filled_in = validator(form.clone());
         let defaults = [API_SERVER, ROUTES].map(|(name, ..)| &fields[name]["default"]);
@@ -234,33 +331,62 @@ fn a_template_is_valid_asks_for_no_secret_and_makes_a_claim_that_passes_validate
             ("007", "Private", "Public"),
             (&"x".repeat(58), "Public", "Public"),
         ] {
-            let mut answers: Value = fields.iter().map(|(name, field)| (name, field["default"].clone())).collect();
+            let mut answers: Value = fields
+                .iter()
+                .map(|(name, field)| (name, field["default"].clone()))
+                .collect();
             let owner = "group:default/a\"\nb: c";
             let given = json!({"name": name, "namespace": name, "owner": owner, "region": region, "apiServer": api_server, "routes": routes});
             merge(&mut answers, given);
-            merge(&mut answers, json!({"principal": (slug == "aro").then_some("1e3")}));
+            merge(
+                &mut answers,
+                json!({"principal": (slug == "aro").then_some("1e3")}),
+            );
             if (slug, api_server, routes) == ("rosa", "Private", "Public") {
                 assert!(is_filled_in(&answers).is_err());
                 continue;
             }
             is_filled_in(&answers).unwrap();
 
-            let (files, folder) = (scaffold(slug, &template, &answers), Folder::with(&[("settings.yaml", SETTINGS)]));
+            let (files, folder) = (
+                scaffold(slug, &template, &answers),
+                Folder::with(&[("settings.yaml", SETTINGS)]),
+            );
             let place = format!("{name}/{name}-{slug}");
-            let paths = [format!("catalog/{place}/catalog-info.yaml"), format!("claims/{place}/claim.yaml")];
+            let paths = [
+                format!("catalog/{place}/catalog-info.yaml"),
+                format!("claims/{place}/claim.yaml"),
+            ];
             assert!(files.keys().eq(&paths));
-            files.iter().for_each(|(path, text)| folder.write(path, text));
+            files
+                .iter()
+                .for_each(|(path, text)| folder.write(path, text));
             let run = folder.run("validate --strict .");
-            assert!(run.code == 0 && run.stdout.starts_with("Checked 1 claim"), "{}", run.stdout);
+            assert!(
+                run.code == 0 && run.stdout.starts_with("Checked 1 claim"),
+                "{}",
+                run.stdout
+            );
             let spec = &parse_one(&files[&paths[1]]).unwrap()["spec"];
-            assert_eq!([&spec["apiServerVisibility"], &spec["ingressVisibility"]], [api_server, routes]);
+            assert_eq!(
+                [&spec["apiServerVisibility"], &spec["ingressVisibility"]],
+                [api_server, routes]
+            );
             let entry = parse_one(&files[&paths[0]]).unwrap();
             assert!(
-                is_label_value(text(&entry["metadata"]["name"])) && is_dns_label(text(&entry["metadata"]["namespace"]))
+                is_label_value(text(&entry["metadata"]["name"]))
+                    && is_dns_label(text(&entry["metadata"]["namespace"]))
             );
-            assert_eq!([&entry["kind"], &entry["spec"]["owner"]], ["Resource", owner]);
+            assert_eq!(
+                [&entry["kind"], &entry["spec"]["owner"]],
+                ["Resource", owner]
+            );
 
-            for (field, wrong) in [("name", "../x"), ("region", "West Europe"), ("apiServer", "Open")] {
+            for (field, wrong) in [
+                ("name", "../x"),
+                ("region", "West Europe"),
+                ("apiServer", "Open"),
+            ] {
                 let mut answers = answers.clone();
                 answers[field] = wrong.into();
                 assert!(is_filled_in(&answers).is_err(), "{field}");

@@ -10,7 +10,12 @@ use testkit::process::Scratch;
 use super::{Run, command};
 
 pub fn render(arguments: &[&str], stdin: impl AsRef<[u8]>) -> Run {
-    Run::of(command(Path::new(env!("CARGO_MANIFEST_DIR"))).arg("render").args(arguments), stdin)
+    Run::of(
+        command(Path::new(env!("CARGO_MANIFEST_DIR")))
+            .arg("render")
+            .args(arguments),
+        stdin,
+    )
 }
 
 const ARO: &str = include_str!("../../../examples/aro.yaml");
@@ -25,17 +30,39 @@ fn a_bare_claim_renders_with_placeholders_and_says_which() {
          note: Secret default/checkout-admin was not given; using a placeholder\n\
          note: GitOps: Skipped, because the platform's settings name no Git repository.\n"
     );
-    let from_yaml: Vec<Value> =
-        manifest::parse(&run.stdout).unwrap().into_iter().map(|document| document.value).collect();
-    assert_eq!(from_yaml, render(&["examples/rosa.yaml", "-o", "json"], "").objects());
+    let from_yaml: Vec<Value> = manifest::parse(&run.stdout)
+        .unwrap()
+        .into_iter()
+        .map(|document| document.value)
+        .collect();
+    assert_eq!(
+        from_yaml,
+        render(&["examples/rosa.yaml", "-o", "json"], "").objects()
+    );
     assert_eq!(from_yaml.len(), 75);
     assert!(run.stdout.contains("vpcId: vpc-0fa4e"));
-    assert_eq!(render(&["examples/aro.yaml"], "").stderr.matches("placeholder\n").count(), 1);
+    assert_eq!(
+        render(&["examples/aro.yaml"], "")
+            .stderr
+            .matches("placeholder\n")
+            .count(),
+        1
+    );
 }
 
 #[test]
 fn the_tree_shows_each_stage_as_in_the_manual() {
-    let run = render(&["examples/aro.yaml", "examples/settings.yaml", "-n", "payments", "-o", "tree"], "");
+    let run = render(
+        &[
+            "examples/aro.yaml",
+            "examples/settings.yaml",
+            "-n",
+            "payments",
+            "-o",
+            "tree",
+        ],
+        "",
+    );
     let tree = run.stdout;
     let shown = include_str!("../../../docs/guides/reviewing.md")
         .split("-o tree\n")
@@ -46,13 +73,25 @@ fn the_tree_shows_each_stage_as_in_the_manual() {
 
 #[test]
 fn the_input_in_the_docs_renders() {
-    let input =
-        include_str!("../../../docs/reference/blueprints.md").split("```").nth(1).unwrap().trim_start_matches("yaml");
-    let mut composition = manifest::parse_one(include_str!("../../../compositions/rosa/composition.yaml")).unwrap();
+    let input = include_str!("../../../docs/reference/blueprints.md")
+        .split("```")
+        .nth(1)
+        .unwrap()
+        .trim_start_matches("yaml");
+    let mut composition =
+        manifest::parse_one(include_str!("../../../compositions/rosa/composition.yaml")).unwrap();
     composition["spec"]["pipeline"][0]["input"] = manifest::parse_one(input).unwrap();
-    let objects =
-        render(&["examples/rosa.yaml", "--composition", "-", "-o", "json"], composition.to_string()).objects();
-    let count = |kind: &str| objects.iter().filter(|object| object["kind"] == kind).count();
+    let objects = render(
+        &["examples/rosa.yaml", "--composition", "-", "-o", "json"],
+        composition.to_string(),
+    )
+    .objects();
+    let count = |kind: &str| {
+        objects
+            .iter()
+            .filter(|object| object["kind"] == kind)
+            .count()
+    };
     assert_eq!((count("SecurityGroup"), count("VPCEndpoint")), (3, 0));
 }
 
@@ -72,9 +111,13 @@ fn the_examples_render_with_their_settings_and_profile() {
         "",
     )
     .objects();
-    let registrations = objects.iter().filter(|object| object["kind"] == "FleetRegistration");
+    let registrations = objects
+        .iter()
+        .filter(|object| object["kind"] == "FleetRegistration");
     assert_eq!(
-        registrations.map(|object| object["spec"]["forProvider"]["clusterSet"].clone()).collect::<Vec<_>>(),
+        registrations
+            .map(|object| object["spec"]["forProvider"]["clusterSet"].clone())
+            .collect::<Vec<_>>(),
         ["payments"; 2]
     );
 }
@@ -88,8 +131,25 @@ fn a_folder_gives_its_manifests_at_any_depth_and_each_once() -> Result<()> {
     scratch.write(".hidden.yaml", "[")?;
     scratch.write("notes.md", "[")?;
     let [folder, rosa] = [scratch.path(), &rosa].map(|path| path.to_str().unwrap());
-    let objects = render(&[folder, rosa, "examples/settings.yaml", "compositions", "-o", "json"], "").objects();
-    assert_eq!(objects.iter().filter(|object| object["kind"] == "GitOpsSeed").count(), 2);
+    let objects = render(
+        &[
+            folder,
+            rosa,
+            "examples/settings.yaml",
+            "compositions",
+            "-o",
+            "json",
+        ],
+        "",
+    )
+    .objects();
+    assert_eq!(
+        objects
+            .iter()
+            .filter(|object| object["kind"] == "GitOpsSeed")
+            .count(),
+        2
+    );
     Ok(())
 }
 
@@ -106,7 +166,10 @@ metadata: {name: pull-secret, namespace: crossplane-system}
 data: {.dockerconfigjson: eyJhdXRocyI6eyJjYW5hcnkiOnsiYXV0aCI6ImNhbmFyeSJ9fX0=}
 "#;
     for format in ["yaml", "json", "tree"] {
-        let run = render(&["-", "examples/settings.yaml", "-o", format], format!("{ARO}{secrets}"));
+        let run = render(
+            &["-", "examples/settings.yaml", "-o", format],
+            format!("{ARO}{secrets}"),
+        );
         assert_eq!((run.code, run.stderr.as_str()), (0, ""));
         for value in ["canary", "y2fuyxj5", "ca4a4111", "eyjhdxro"] {
             assert!(!run.stdout.to_lowercase().contains(value), "{value}");
@@ -122,9 +185,14 @@ data: {.dockerconfigjson: eyJhdXRocyI6eyJjYW5hcnkiOnsiYXV0aCI6ImNhbmFyeSJ9fX0=}
         "{a: !canary x y: z}",
         "{a: \"\\xcanary\"}",
     ] {
-        let run = render(&["-"], format!("{ROSA}---\nkind: Secret\nmetadata: {{name: x}}\nstringData: {broken}\n"));
+        let run = render(
+            &["-"],
+            format!("{ROSA}---\nkind: Secret\nmetadata: {{name: x}}\nstringData: {broken}\n"),
+        );
         assert!(
-            !run.stderr.contains("canary") && !run.stderr.contains("1e999") && !run.stdout.contains("canary"),
+            !run.stderr.contains("canary")
+                && !run.stderr.contains("1e999")
+                && !run.stdout.contains("canary"),
             "{}",
             run.stderr
         );
@@ -156,22 +224,34 @@ fn faults_of_settings_and_compositions_point_into_their_own_files() -> Result<()
     )?;
     let run = render(&["examples/aro.yaml", settings.to_str().unwrap()], "");
     assert!(
-        run.errors().contains("settings.yaml:5:5: error: settings.azure.version: is a number")
+        run.errors()
+            .contains("settings.yaml:5:5: error: settings.azure.version: is a number")
             && run.stderr.contains("put the value in quotes"),
         "{}",
         run.stderr
     );
 
-    let composition =
-        format!("{}        omit: [s3-endpoit]\n", include_str!("../../../compositions/rosa/composition.yaml"));
+    let composition = format!(
+        "{}        omit: [s3-endpoit]\n",
+        include_str!("../../../compositions/rosa/composition.yaml")
+    );
     let run = render(&["examples/rosa.yaml", "--composition", "-"], &composition);
-    assert!(run.errors().starts_with("<stdin>:18:16: error: input.omit[0]: there is no entry"), "{}", run.stderr);
+    assert!(
+        run.errors()
+            .starts_with("<stdin>:18:16: error: input.omit[0]: there is no entry"),
+        "{}",
+        run.stderr
+    );
     let objects = render(
         &["examples/rosa.yaml", "--composition", "-", "-o", "json"],
         composition.replace("endpoit", "association"),
     )
     .objects();
-    assert!(objects.iter().all(|object| object["kind"] != "VPCEndpointRouteTableAssociation"));
+    assert!(
+        objects
+            .iter()
+            .all(|object| object["kind"] != "VPCEndpointRouteTableAssociation")
+    );
     assert!(
         render(&["examples/aro.yaml", "--composition", "-"], composition)
             .errors()
@@ -183,7 +263,10 @@ fn faults_of_settings_and_compositions_point_into_their_own_files() -> Result<()
 #[test]
 fn what_is_no_claim_is_refused_without_a_panic() {
     let bomb = (1..12).fold("a0: &a0 [x]\n".to_owned(), |yaml, n| {
-        format!("{yaml}a{n}: &a{n} [{}]\n", format!("*a{}, ", n - 1).repeat(9))
+        format!(
+            "{yaml}a{n}: &a{n} [{}]\n",
+            format!("*a{}, ", n - 1).repeat(9)
+        )
     });
     for (input, words) in [
         (b"".to_vec(), "is empty"),
@@ -205,8 +288,15 @@ fn what_is_no_claim_is_refused_without_a_panic() {
         let run = render(&["-"], input);
         assert!(run.errors().contains(words) && run.stderr.contains("remedy: "), "{}", run.stderr);
     }
-    assert!(render(&["no-such-file"], "").errors().starts_with("no-such-file: error: cannot be read"));
-    assert_eq!([render(&[], "").code, render(&["-", "-o", "xml"], "").code], [2, 2]);
+    assert!(
+        render(&["no-such-file"], "")
+            .errors()
+            .starts_with("no-such-file: error: cannot be read")
+    );
+    assert_eq!(
+        [render(&[], "").code, render(&["-", "-o", "xml"], "").code],
+        [2, 2]
+    );
 }
 
 #[test]
@@ -219,27 +309,65 @@ fn files_as_people_save_them_give_the_same_result() {
         serde_json::json!({"status": {"phase": "Ready"}, "spec": {"resourceRef": {"name": "x"}, "compositeDeletePolicy": "Foreground"}}),
     );
     for (name, saved) in [
-        ("CRLF and a mark", format!("\u{feff}{}", ARO.replace('\n', "\r\n")).into_bytes()),
-        ("UTF-16", format!("\u{feff}{ARO}").encode_utf16().flat_map(u16::to_le_bytes).collect()),
-        ("other documents", format!("---\n---\n# none\n---\nkind: Namespace\n---\n{ARO}...\n").into_bytes()),
+        (
+            "CRLF and a mark",
+            format!("\u{feff}{}", ARO.replace('\n', "\r\n")).into_bytes(),
+        ),
+        (
+            "UTF-16",
+            format!("\u{feff}{ARO}")
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect(),
+        ),
+        (
+            "other documents",
+            format!("---\n---\n# none\n---\nkind: Namespace\n---\n{ARO}...\n").into_bytes(),
+        ),
         (
             "anchors",
-            ARO.replace("apiServerVisibility: Public", "apiServerVisibility: &v Public")
-                .replace("ingressVisibility: Public", "ingressVisibility: *v")
-                .into_bytes(),
+            ARO.replace(
+                "apiServerVisibility: Public",
+                "apiServerVisibility: &v Public",
+            )
+            .replace("ingressVisibility: Public", "ingressVisibility: *v")
+            .into_bytes(),
         ),
         ("JSON", claim.to_string().into_bytes()),
-        ("a List from a hub", serde_json::json!({"kind": "List", "items": [read_back]}).to_string().into_bytes()),
+        (
+            "a List from a hub",
+            serde_json::json!({"kind": "List", "items": [read_back]})
+                .to_string()
+                .into_bytes(),
+        ),
     ] {
-        assert!(render(&["-", "-o", "json"], saved).objects() == expected, "{name}");
+        assert!(
+            render(&["-", "-o", "json"], saved).objects() == expected,
+            "{name}"
+        );
     }
 }
 
 #[test]
 fn a_grant_is_rendered_beside_its_cluster() {
-    let objects = render(&["examples/rosa.yaml", "examples/access/audit.yaml", "-o", "json"], "").objects();
-    let grant = objects.iter().find(|object| object["kind"] == "AccessGrant").unwrap();
-    assert_eq!(grant["spec"]["forProvider"]["cluster"]["credentials"]["path"], "clusters/default/rosa/checkout");
+    let objects = render(
+        &[
+            "examples/rosa.yaml",
+            "examples/access/audit.yaml",
+            "-o",
+            "json",
+        ],
+        "",
+    )
+    .objects();
+    let grant = objects
+        .iter()
+        .find(|object| object["kind"] == "AccessGrant")
+        .unwrap();
+    assert_eq!(
+        grant["spec"]["forProvider"]["cluster"]["credentials"]["path"],
+        "clusters/default/rosa/checkout"
+    );
 }
 
 #[test]
@@ -248,18 +376,34 @@ fn a_missing_custom_setting_is_noted_and_fakes_have_the_shape_of_real_values() {
         .replace("custom.dns.zoneId", "custom.dns.zoneID");
     let run = render(&["-", "-o", "json"], format!("{composition}---\n{ROSA}"));
     assert!(
-        run.stderr.contains("note: settings.custom.dns.zoneID is not set") && !run.stderr.contains("dns.suffix"),
+        run.stderr
+            .contains("note: settings.custom.dns.zoneID is not set")
+            && !run.stderr.contains("dns.suffix"),
         "{}",
         run.stderr
     );
     let objects = run.objects();
-    let wanted =
-        |kind: &'static str| objects.iter().filter(move |it| it["kind"] == kind).map(|it| &it["spec"]["forProvider"]);
+    let wanted = |kind: &'static str| {
+        objects
+            .iter()
+            .filter(move |it| it["kind"] == kind)
+            .map(|it| &it["spec"]["forProvider"])
+    };
     let domain = "fake.0fa4.p1.openshiftapps.example.com";
-    let targets = ["api", "console-openshift-console.apps"].map(|host| Value::from(format!("{host}.{domain}")));
-    assert_eq!(Vec::from_iter(wanted("Record").map(|it| it["records"][0].clone())), targets);
+    let targets = ["api", "console-openshift-console.apps"]
+        .map(|host| Value::from(format!("{host}.{domain}")));
+    assert_eq!(
+        Vec::from_iter(wanted("Record").map(|it| it["records"][0].clone())),
+        targets
+    );
     let varmap = &wanted("Workspace").next().unwrap()["varmap"];
     let subnet = varmap["private_subnet_ids"][0].as_str().unwrap();
-    assert!(subnet.starts_with("subnet-") && subnet.len() == 24, "{subnet}");
-    assert_eq!(varmap["availability_zones"][1], format!("{}b", varmap["region"].as_str().unwrap()));
+    assert!(
+        subnet.starts_with("subnet-") && subnet.len() == 24,
+        "{subnet}"
+    );
+    assert_eq!(
+        varmap["availability_zones"][1],
+        format!("{}b", varmap["region"].as_str().unwrap())
+    );
 }

@@ -1,4 +1,5 @@
-//! Whatever is edited in a repository, `plan --against` agrees with a plan of what kubectl and helm print.
+//! Whatever is edited in a repository, `plan --against` agrees with a plan of what kubectl and helm
+//! print.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -52,13 +53,21 @@ fn claim(name: &str, spec: &Value) -> String {
 
 impl Repository {
     fn edit(&mut self, rng: &mut Rng) {
-        let (name, place) = (rng.choice(NAMES).unwrap(), rng.choice(["prod", "dev"]).unwrap());
+        let (name, place) = (
+            rng.choice(NAMES).unwrap(),
+            rng.choice(["prod", "dev"]).unwrap(),
+        );
         let smallest = || json!({"region": "eu-west-1", "zones": null});
-        let overlay =
-            self.overlays.entry(place).or_insert_with(|| Overlay { namespace: place.into(), ..Overlay::default() });
+        let overlay = self.overlays.entry(place).or_insert_with(|| Overlay {
+            namespace: place.into(),
+            ..Overlay::default()
+        });
         match rng.u8(..12) {
             0 | 1 => {
-                merge(self.base.entry(name).or_insert_with(smallest), some_edit(rng));
+                merge(
+                    self.base.entry(name).or_insert_with(smallest),
+                    some_edit(rng),
+                );
                 self.listed.insert(name);
             }
             2 => drop(self.listed.remove(name)),
@@ -66,10 +75,17 @@ impl Repository {
             4 => overlay.prefix = rng.choice(["", "a-"]).unwrap(),
             5 => drop(overlay.merged.insert(name, some_edit(rng))),
             6 => drop(overlay.merged.remove(name)),
-            7 => drop(overlay.inline.insert(name, rng.choice(["eu-west-1", "us-east-2"]).unwrap())),
+            7 => drop(
+                overlay
+                    .inline
+                    .insert(name, rng.choice(["eu-west-1", "us-east-2"]).unwrap()),
+            ),
             // One overlay stays, or the base would be all that there is to apply.
             8 => drop(self.overlays.remove("dev")),
-            9 | 10 => merge(self.chart.entry(name).or_insert_with(smallest), some_edit(rng)),
+            9 | 10 => merge(
+                self.chart.entry(name).or_insert_with(smallest),
+                some_edit(rng),
+            ),
             _ => drop(self.chart.remove(name)),
         }
     }
@@ -77,7 +93,9 @@ impl Repository {
     fn write(&self, folder: &Folder) {
         folder.write("overlays/.keep", "");
         folder.remove("overlays");
-        self.base.iter().for_each(|(name, spec)| folder.write(&format!("base/{name}.yaml"), claim(name, spec)));
+        self.base
+            .iter()
+            .for_each(|(name, spec)| folder.write(&format!("base/{name}.yaml"), claim(name, spec)));
         let listed = Vec::from_iter(self.listed.iter().map(|name| format!("{name}.yaml")));
         folder.write(
             "base/kustomization.yaml",
@@ -86,24 +104,42 @@ impl Repository {
         for (place, overlay) in &self.overlays {
             let mut patches = Vec::new();
             for (name, spec) in &overlay.merged {
-                folder.write(&format!("overlays/{place}/patch-{name}.yaml"), claim(name, spec));
-                patches.extend(self.listed.contains(name).then(|| json!({"path": format!("patch-{name}.yaml")})));
+                folder.write(
+                    &format!("overlays/{place}/patch-{name}.yaml"),
+                    claim(name, spec),
+                );
+                patches.extend(
+                    self.listed
+                        .contains(name)
+                        .then(|| json!({"path": format!("patch-{name}.yaml")})),
+                );
             }
             for (name, region) in &overlay.inline {
-                let patch = json!([{"op": "replace", "path": "/spec/region", "value": region}]).to_string();
+                let patch =
+                    json!([{"op": "replace", "path": "/spec/region", "value": region}]).to_string();
                 patches.push(json!({"target": {"kind": "Rosa", "name": name}, "patch": patch}));
             }
             let own = json!({"resources": ["../../base"], "namespace": overlay.namespace, "namePrefix": overlay.prefix, "patches": patches});
-            folder.write(&format!("overlays/{place}/kustomization.yaml"), to_yaml(&own));
+            folder.write(
+                &format!("overlays/{place}/kustomization.yaml"),
+                to_yaml(&own),
+            );
         }
         let mut clusters = json!(self.chart);
         clusters["keep"] = json!({"region": "eu-west-1"});
-        folder.write("chart/values.yaml", to_yaml(&json!({"namespace": "lab", "clusters": clusters})));
+        folder.write(
+            "chart/values.yaml",
+            to_yaml(&json!({"namespace": "lab", "clusters": clusters})),
+        );
     }
 
     fn rendered(&self, folder: &Folder) -> String {
-        let overlays = self.overlays.keys().map(|place| folder.tool("kubectl", &format!("kustomize overlays/{place}")));
-        Vec::from_iter(overlays.chain([folder.tool("helm", "template chart"), SETTINGS.to_owned()])).join("\n---\n")
+        let overlays = self
+            .overlays
+            .keys()
+            .map(|place| folder.tool("kubectl", &format!("kustomize overlays/{place}")));
+        Vec::from_iter(overlays.chain([folder.tool("helm", "template chart"), SETTINGS.to_owned()]))
+            .join("\n---\n")
     }
 }
 
@@ -115,8 +151,18 @@ fn promise_10_a_plan_of_a_repository_is_that_of_its_rendered_outputs() {
         ("chart/templates/rosa.yaml", TEMPLATE),
         ("settings.yaml", SETTINGS),
     ]);
-    let (outputs, mut rng, mut repository) = (Folder::with(&[]), Rng::with_seed(SEED), Repository::default());
-    repository.overlays.insert("prod", Overlay { namespace: "prod".into(), ..Overlay::default() });
+    let (outputs, mut rng, mut repository) = (
+        Folder::with(&[]),
+        Rng::with_seed(SEED),
+        Repository::default(),
+    );
+    repository.overlays.insert(
+        "prod",
+        Overlay {
+            namespace: "prod".into(),
+            ..Overlay::default()
+        },
+    );
     (0..12).for_each(|_| repository.edit(&mut rng));
     repository.write(&folder);
     let (mut old, mut seen) = (repository.rendered(&folder), BTreeSet::new());
@@ -135,9 +181,16 @@ fn promise_10_a_plan_of_a_repository_is_that_of_its_rendered_outputs() {
             "seed {SEED}, step {step}: {}",
             got.stderr
         );
-        seen.extend(got.array().iter().map(|claim| claim["consequence"].as_str().unwrap().to_owned()));
+        seen.extend(
+            got.array()
+                .iter()
+                .map(|claim| claim["consequence"].as_str().unwrap().to_owned()),
+        );
     }
     for consequence in ["inPlace", "creates", "refused", "destroys"] {
-        assert!(seen.contains(consequence), "no edit was {consequence}: {seen:?}");
+        assert!(
+            seen.contains(consequence),
+            "no edit was {consequence}: {seen:?}"
+        );
     }
 }

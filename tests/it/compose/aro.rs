@@ -19,7 +19,11 @@ fn own_pull() -> Value {
 }
 
 fn of_kind<'a>(rig: &'a Rig, kind: &str) -> Vec<&'a Value> {
-    rig.hub.observed().into_values().filter(|object| object["kind"] == kind).collect()
+    rig.hub
+        .observed()
+        .into_values()
+        .filter(|object| object["kind"] == kind)
+        .collect()
 }
 
 fn another_principal(object_id: Value) -> String {
@@ -53,11 +57,17 @@ fn every_field_reaches_the_module() {
 #[test]
 fn spelling_out_the_defaults_changes_no_object_of_a_live_cluster() {
     let mut rig = Rig::settled(Cloud::Aro);
-    let (mut expected, decisions) = (desired(&rig.pass().answer.response), rig.record()["fixed"].clone());
+    let (mut expected, decisions) = (
+        desired(&rig.pass().answer.response),
+        rig.record()["fixed"].clone(),
+    );
     let domain = rig.varmap()["domain"].clone();
     rig.edit_spec(json!({"version": "4.19.20", "domain": domain, "egress": "LoadBalancer", "fips": false, "encryption": {"atHost": false}}));
     let mut now = desired(&rig.pass().answer.response);
-    assert!(expected.remove("record") != now.remove("record"), "the edit was not accepted");
+    assert!(
+        expected.remove("record") != now.remove("record"),
+        "the edit was not accepted"
+    );
     assert_eq!((now, &rig.record()["fixed"]), (expected, &decisions));
 }
 
@@ -66,16 +76,29 @@ fn a_module_based_on_revision_1_serves_plain_claims_and_drops_no_option() {
     let text = Cloud::Aro.module_of_revision(1);
     let with_old_module = |start: Value| {
         let mut rig = claim(start);
-        merge(&mut rig.hub.input, json!({"module": {"revision": 1, "basedOn": 1, "text": text}}));
+        merge(
+            &mut rig.hub.input,
+            json!({"module": {"revision": 1, "basedOn": 1, "text": text}}),
+        );
         rig
     };
     with_old_module(own_pull()).built();
-    let faults =
-        fields::starts(Cloud::Aro).into_iter().skip(1).take(2).flat_map(|start| with_old_module(start).refusal());
-    let refused: Vec<String> =
-        faults.filter(|fault| fault.reason == Reason::NotOffered).map(|fault| fault.field).collect();
-    let options =
-        ["egress", "fips", "encryption.atHost", "existingNetwork.preconfiguredNSG", "encryption.diskEncryptionSetId"];
+    let faults = fields::starts(Cloud::Aro)
+        .into_iter()
+        .skip(1)
+        .take(2)
+        .flat_map(|start| with_old_module(start).refusal());
+    let refused: Vec<String> = faults
+        .filter(|fault| fault.reason == Reason::NotOffered)
+        .map(|fault| fault.field)
+        .collect();
+    let options = [
+        "egress",
+        "fips",
+        "encryption.atHost",
+        "existingNetwork.preconfiguredNSG",
+        "encryption.diskEncryptionSetId",
+    ];
     assert_eq!(refused, options.map(|field| format!("spec.{field}")));
 }
 
@@ -107,18 +130,28 @@ fn a_refusal_says_when_the_change_is_made_from_inside_the_cluster() {
 fn a_version_that_aro_refuses_can_be_corrected_and_an_upgrade_changes_only_the_status() {
     let mut rig = claim(json!({"version": "4.99.0"}));
     rig.until_exists("workspace");
-    let error = packed("Error: InvalidParameter: The requested OpenShift version '4.99.0' is invalid.");
+    let error =
+        packed("Error: InvalidParameter: The requested OpenShift version '4.99.0' is invalid.");
     rig.set_condition("workspace", "Synced", "False", "ReconcileError", &error);
     rig.pass();
     let (_, reason, message) = rig.condition("ClusterReady");
-    assert!(reason == "VersionNotOffered" && message.starts_with("spec.version: "), "{message}");
+    assert!(
+        reason == "VersionNotOffered" && message.starts_with("spec.version: "),
+        "{message}"
+    );
 
     rig.edit_spec(json!({"version": "4.20.1"}));
     rig.pass();
     let mut rig = rig.built();
     rig.get_mut("workspace")["status"]["atProvider"]["outputs"]["version"] = "4.21.3".into();
     rig.pass();
-    assert_eq!([&rig.varmap()["openshift_version"], &rig.hub.composite["status"]["version"]], ["4.20.1", "4.21.3"]);
+    assert_eq!(
+        [
+            &rig.varmap()["openshift_version"],
+            &rig.hub.composite["status"]["version"]
+        ],
+        ["4.20.1", "4.21.3"]
+    );
 }
 
 #[test]
@@ -130,7 +163,15 @@ fn on_an_existing_network_nothing_of_it_is_composed_and_no_role_is_given() {
     let mut rig = rig.built();
     assert_eq!(rig.condition("Accepted"), ("True", "Accepted", ""));
     let in_azure = |rig: &Rig| -> Vec<String> {
-        rig.keys().into_iter().filter(|key| rig.get(key)["apiVersion"].as_str().unwrap().contains("azure")).collect()
+        rig.keys()
+            .into_iter()
+            .filter(|key| {
+                rig.get(key)["apiVersion"]
+                    .as_str()
+                    .unwrap()
+                    .contains("azure")
+            })
+            .collect()
     };
     assert_eq!(in_azure(&rig), ["resource-group"]);
 
@@ -139,9 +180,16 @@ fn on_an_existing_network_nothing_of_it_is_composed_and_no_role_is_given() {
     assert_eq!(rig.input("clientSecret"), "rotated");
     rig.set_tenant_secret(&another_principal(Value::Null));
     rig.pass();
-    assert_eq!((rig.input("clientSecret").as_str(), in_azure(&rig).len()), ("next", 1));
+    assert_eq!(
+        (rig.input("clientSecret").as_str(), in_azure(&rig).len()),
+        ("next", 1)
+    );
 
-    for edit in [Value::Null, json!({"workerSubnet": "other"}), json!({"preconfiguredNSG": true})] {
+    for edit in [
+        Value::Null,
+        json!({"workerSubnet": "other"}),
+        json!({"preconfiguredNSG": true}),
+    ] {
         let mut rig = rig.clone();
         rig.edit_spec(json!({"existingNetwork": edit}));
         assert_eq!(rig.refusal_codes(), ["FixedField"]);
@@ -150,7 +198,10 @@ fn on_an_existing_network_nothing_of_it_is_composed_and_no_role_is_given() {
 
 #[test]
 fn an_existing_network_can_be_corrected_until_the_workspace_but_not_swapped_for_slipways_own() {
-    for (start, swap) in [(existing_network(), Value::Null), (Value::Null, existing_network())] {
+    for (start, swap) in [
+        (existing_network(), Value::Null),
+        (Value::Null, existing_network()),
+    ] {
         let mut rig = claim(json!({"existingNetwork": start}));
         rig.until_exists("resource-group");
         rig.edit_spec(json!({"existingNetwork": swap}));
@@ -159,18 +210,32 @@ fn an_existing_network_can_be_corrected_until_the_workspace_but_not_swapped_for_
     let mut rig = claim(json!({"existingNetwork": existing_network()}));
     rig.until_exists("resource-group");
     rig.edit_spec(json!({"existingNetwork": {"workerSubnet": "corrected"}}));
-    assert_eq!(rig.built().varmap()["worker_subnet_id"], format!("{NETWORK_ID}/subnets/corrected"));
+    assert_eq!(
+        rig.built().varmap()["worker_subnet_id"],
+        format!("{NETWORK_ID}/subnets/corrected")
+    );
 }
 
 #[test]
-fn a_network_or_key_that_the_platform_does_not_list_is_refused_and_so_is_a_domain_outside_its_list() {
+fn a_network_or_key_that_the_platform_does_not_list_is_refused_and_so_is_a_domain_outside_its_list()
+{
     let mut rig = Rig::new(Cloud::Aro);
     rig.edit_spec(fields::starts(Cloud::Aro).remove(2));
     rig.edit_profile(json!({"limits": {"domains": ["*.team-a.example.com"]}}));
     let mut refused: Vec<String> = rig.refusal().into_iter().map(|fault| fault.field).collect();
     refused.sort();
-    let subnets = ["spec.existingNetwork.controlPlaneSubnet", "spec.existingNetwork.workerSubnet"];
-    assert_eq!(refused, [["spec.domain", "spec.encryption.diskEncryptionSetId"], subnets].concat());
+    let subnets = [
+        "spec.existingNetwork.controlPlaneSubnet",
+        "spec.existingNetwork.workerSubnet",
+    ];
+    assert_eq!(
+        refused,
+        [
+            ["spec.domain", "spec.encryption.diskEncryptionSetId"],
+            subnets
+        ]
+        .concat()
+    );
 }
 
 #[test]
@@ -185,31 +250,60 @@ fn user_defined_routing_gets_a_route_table_and_both_roles_on_it_before_the_build
     let mut rig = rig.built();
     let table = rig.get("egress-table")["status"]["atProvider"]["id"].clone();
     let on_table = |kind, field| {
-        of_kind(&rig, kind).into_iter().filter(|object| object["spec"]["forProvider"][field] == table).count()
+        of_kind(&rig, kind)
+            .into_iter()
+            .filter(|object| object["spec"]["forProvider"][field] == table)
+            .count()
     };
-    assert_eq!([on_table("RoleAssignment", "scope"), on_table("SubnetRouteTableAssociation", "routeTableId")], [2, 2]);
+    assert_eq!(
+        [
+            on_table("RoleAssignment", "scope"),
+            on_table("SubnetRouteTableAssociation", "routeTableId")
+        ],
+        [2, 2]
+    );
 
     // Another principal is used only once it has both of its roles.
-    rig.set_tenant_secret(&another_principal("ffffffff-0000-0000-0000-000000000001".into()));
+    rig.set_tenant_secret(&another_principal(
+        "ffffffff-0000-0000-0000-000000000001".into(),
+    ));
     for _ in 0..6 {
         rig.providers(|key| !key.starts_with("egress-role"));
         rig.pass();
     }
     assert_eq!(rig.input("clientId"), CLIENT_ID);
     let rig = rig.built();
-    assert_eq!((rig.input("clientSecret").as_str(), of_kind(&rig, "RoleAssignment").len()), ("next", 6));
+    assert_eq!(
+        (
+            rig.input("clientSecret").as_str(),
+            of_kind(&rig, "RoleAssignment").len()
+        ),
+        ("next", 6)
+    );
 }
 
 #[test]
 fn a_tenants_pull_secret_is_waited_for_and_the_platforms_never_takes_its_place() {
     let mut rig = claim(own_pull());
-    let own = rig.hub.objects.remove(&id("Secret", "team-a", "own-pull")).unwrap();
+    let own = rig
+        .hub
+        .objects
+        .remove(&id("Secret", "team-a", "own-pull"))
+        .unwrap();
     rig.settle();
     let (_, reason, message) = rig.condition("ClusterReady");
-    assert!(reason == "SecretMissing" && message.starts_with("spec.pullSecretRef: "), "{message}");
+    assert!(
+        reason == "SecretMissing" && message.starts_with("spec.pullSecretRef: "),
+        "{message}"
+    );
     assert!(!rig.has("workspace") && rig.input("pullSecret") != PULL_SECRET);
 
-    rig.hub.put(secret("team-a", "own-pull", "json", &json!({"password": CANARY}).to_string()));
+    rig.hub.put(secret(
+        "team-a",
+        "own-pull",
+        "json",
+        &json!({"password": CANARY}).to_string(),
+    ));
     assert_eq!(rig.refusal_codes(), ["InvalidSecret"]);
     assert!(!leaks(rig.condition("Accepted").2, CANARY));
 
@@ -222,7 +316,11 @@ fn a_tenants_pull_secret_is_waited_for_and_the_platforms_never_takes_its_place()
 fn a_pull_secret_that_is_named_after_the_workspace_is_refused_until_it_can_be_used() {
     let mut rig = claim(json!({}));
     rig.until_exists("workspace");
-    let own = rig.hub.objects.remove(&id("Secret", "team-a", "own-pull")).unwrap();
+    let own = rig
+        .hub
+        .objects
+        .remove(&id("Secret", "team-a", "own-pull"))
+        .unwrap();
     rig.edit_spec(own_pull());
     assert_eq!(rig.refusal_codes(), ["SecretMissing"]);
     rig.hub.put(secret("team-a", "own-pull", "json", "{}"));
@@ -238,11 +336,30 @@ fn a_built_cluster_keeps_its_pull_secret_and_says_so_only_while_the_tenants_diff
     let expected = desired(&rig.pass().answer.response);
     assert_eq!(rig.condition("Accepted").1, "Accepted");
 
-    rig.hub.put(secret("team-a", "own-pull", "json", r#"{"auths": {"new.example": {"auth": "Other-canary"}}}"#));
-    rig.set_condition("workspace", "Synced", "False", "ReconcileError", &packed("Error: refused Other-canary"));
+    rig.hub.put(secret(
+        "team-a",
+        "own-pull",
+        "json",
+        r#"{"auths": {"new.example": {"auth": "Other-canary"}}}"#,
+    ));
+    rig.set_condition(
+        "workspace",
+        "Synced",
+        "False",
+        "ReconcileError",
+        &packed("Error: refused Other-canary"),
+    );
     assert_eq!(desired(&rig.pass().answer.response), expected);
-    assert!(rig.condition("Accepted").2.contains("openshift-config/pull-secret inside the cluster"));
-    assert!(rig.condition("ClusterReady").2.contains("refused [removed]"));
+    assert!(
+        rig.condition("Accepted")
+            .2
+            .contains("openshift-config/pull-secret inside the cluster")
+    );
+    assert!(
+        rig.condition("ClusterReady")
+            .2
+            .contains("refused [removed]")
+    );
 
     rig.hub.objects.remove(&id("Secret", "team-a", "own-pull"));
     assert_eq!(desired(&rig.pass().answer.response), expected);
@@ -252,8 +369,16 @@ fn a_built_cluster_keeps_its_pull_secret_and_says_so_only_while_the_tenants_diff
 #[test]
 fn a_custom_domain_tells_its_owner_what_to_do_until_the_import_works() {
     let mut rig = claim(json!({"domain": "prod.example.com"}));
-    let Verdict::Composed { warnings, .. } = rig.pass().answer.verdict else { panic!("refused") };
-    assert_eq!(warnings.iter().map(|warning| warning.reason.as_str()).collect::<Vec<_>>(), ["CustomDomain"]);
+    let Verdict::Composed { warnings, .. } = rig.pass().answer.verdict else {
+        panic!("refused")
+    };
+    assert_eq!(
+        warnings
+            .iter()
+            .map(|warning| warning.reason.as_str())
+            .collect::<Vec<_>>(),
+        ["CustomDomain"]
+    );
 
     rig.until_exists("registration");
     let records = json!({
@@ -272,14 +397,27 @@ fn a_custom_domain_tells_its_owner_what_to_do_until_the_import_works() {
             "CustomDomainUntrusted",
             "owner must act: log in with the credentials in Vault, and give the API server a certificate for api.prod.example.com",
         ),
-        ("ClusterUnreachable", "ProviderError", "The platform team must act"),
+        (
+            "ClusterUnreachable",
+            "ProviderError",
+            "The platform team must act",
+        ),
     ] {
         // As provider-slipway reports a failure.
         rig.set_condition("registration", "Ready", "False", reason, "cannot connect");
-        rig.set_condition("registration", "Synced", "False", "ReconcileError", "cannot connect");
+        rig.set_condition(
+            "registration",
+            "Synced",
+            "False",
+            "ReconcileError",
+            "cannot connect",
+        );
         rig.pass();
         let (_, reason, message) = rig.condition("FleetReady");
-        assert!(reason == code && message.contains(words), "{reason}: {message}");
+        assert!(
+            reason == code && message.contains(words),
+            "{reason}: {message}"
+        );
     }
     assert_eq!(rig.built().condition("Accepted"), ("True", "Accepted", ""));
 }
@@ -290,21 +428,37 @@ fn a_domain_of_aros_asks_nothing_of_its_owner() {
         let mut rig = claim(json!({"domain": domain}));
         rig.pass();
         assert_eq!(
-            (rig.condition("Accepted").1, &rig.hub.composite["status"]["customDomain"]),
+            (
+                rig.condition("Accepted").1,
+                &rig.hub.composite["status"]["customDomain"]
+            ),
             ("Accepted", &Value::Null)
         );
     }
     let mut rig = Rig::settled(Cloud::Aro);
-    rig.set_condition("registration", "Ready", "False", "ClusterDNSFailed", "cannot resolve");
+    rig.set_condition(
+        "registration",
+        "Ready",
+        "False",
+        "ClusterDNSFailed",
+        "cannot resolve",
+    );
     rig.pass();
-    assert!(rig.condition("FleetReady").2.contains("The platform team must act"));
+    assert!(
+        rig.condition("FleetReady")
+            .2
+            .contains("The platform team must act")
+    );
 }
 
 /// The errors are worded as ARO's resource provider words them.
 #[test]
 fn what_aro_refuses_is_laid_at_the_field_that_chose_it() {
     let mut patch = json!({"existingNetwork": existing_network(), "domain": "shop"});
-    merge(&mut patch, json!({"encryption": {"atHost": true, "diskEncryptionSetId": ENCRYPTION_SET_ID}}));
+    merge(
+        &mut patch,
+        json!({"encryption": {"atHost": true, "diskEncryptionSetId": ENCRYPTION_SET_ID}}),
+    );
     let mut rig = claim(patch);
     rig.until_exists("workspace");
     for (error, code, field) in [
@@ -333,11 +487,24 @@ fn what_aro_refuses_is_laid_at_the_field_that_chose_it() {
             "SizeNotOffered",
             "workers.machineSize",
         ),
-        ("DuplicateDomain: The provided domain 'shop' is already in use by a cluster.", "DomainTaken", "domain"),
+        (
+            "DuplicateDomain: The provided domain 'shop' is already in use by a cluster.",
+            "DomainTaken",
+            "domain",
+        ),
     ] {
-        rig.set_condition("workspace", "Synced", "False", "ReconcileError", &packed(&format!("Error: {error}")));
+        rig.set_condition(
+            "workspace",
+            "Synced",
+            "False",
+            "ReconcileError",
+            &packed(&format!("Error: {error}")),
+        );
         rig.pass();
         let (_, reason, message) = rig.condition("ClusterReady");
-        assert!(reason == code && message.starts_with(&format!("spec.{field}: ")), "{reason}: {message}");
+        assert!(
+            reason == code && message.starts_with(&format!("spec.{field}: ")),
+            "{reason}: {message}"
+        );
     }
 }

@@ -28,13 +28,23 @@ fn stages_come_in_order_and_each_holder_after_its_usages() {
     for cloud in Cloud::BOTH {
         let first = first_passes(cloud);
         let later = ["workspace", "publication", "registration", "seed"];
-        assert!(later.map(|key| first[key]).is_sorted_by(|a, b| a < b), "{first:?}");
+        assert!(
+            later.map(|key| first[key]).is_sorted_by(|a, b| a < b),
+            "{first:?}"
+        );
         for (key, pass) in &first {
             assert_eq!(*pass == 0, key == "record", "{key}");
             match key.split_once("-uses-") {
-                Some((by, of)) if of == "publication" => assert_eq!((by, *pass), ("workspace", first[of])),
-                Some((by, of)) => assert!(first[of] < *pass && *pass < first[by], "{key}: {first:?}"),
-                None => assert!(later.contains(&key.as_str()) || *pass < first["workspace"], "{key}"),
+                Some((by, of)) if of == "publication" => {
+                    assert_eq!((by, *pass), ("workspace", first[of]))
+                }
+                Some((by, of)) => {
+                    assert!(first[of] < *pass && *pass < first[by], "{key}: {first:?}")
+                }
+                None => assert!(
+                    later.contains(&key.as_str()) || *pass < first["workspace"],
+                    "{key}"
+                ),
             }
         }
     }
@@ -50,9 +60,16 @@ fn the_workspace_waits_for_every_network_object_and_for_its_label() {
     assert!(!rig.keys().iter().any(|key| key.starts_with("workspace")));
     assert_eq!(
         rig.condition("NetworkReady"),
-        ("False", "InProgress", "Waiting for private-association to be ready. Nobody needs to act.")
+        (
+            "False",
+            "InProgress",
+            "Waiting for private-association to be ready. Nobody needs to act."
+        )
     );
-    assert_eq!(rig.condition("ClusterReady"), ("False", "Waiting", "Waits for the Network stage."));
+    assert_eq!(
+        rig.condition("ClusterReady"),
+        ("False", "Waiting", "Waits for the Network stage.")
+    );
 
     rig.until_exists("workspace-uses-vpc");
     rig.providers(|_| true);
@@ -66,8 +83,15 @@ fn promise_4_usages_order_the_teardown_and_stay_flat() {
     for cloud in Cloud::BOTH {
         let rig = Rig::settled(cloud);
         let keys = rig.keys();
-        let usages: BTreeSet<(&str, &str)> = keys.iter().filter_map(|key| key.split_once("-uses-")).collect();
-        let root = if cloud == Cloud::Aro { "resource-group" } else { "vpc" };
+        let usages: BTreeSet<(&str, &str)> = keys
+            .iter()
+            .filter_map(|key| key.split_once("-uses-"))
+            .collect();
+        let root = if cloud == Cloud::Aro {
+            "resource-group"
+        } else {
+            "vpc"
+        };
         let mut expected = BTreeSet::from([
             ("seed", "registration"),
             ("registration", "workspace"),
@@ -76,9 +100,14 @@ fn promise_4_usages_order_the_teardown_and_stay_flat() {
             ("publication", "record"),
         ]);
         let is_held = |key: &&String| {
-            !key.contains("-uses-") && !["record", "workspace", "registration", "seed"].contains(&key.as_str())
+            !key.contains("-uses-")
+                && !["record", "workspace", "registration", "seed"].contains(&key.as_str())
         };
-        expected.extend(keys.iter().filter(is_held).map(|key| ("workspace", key.as_str())));
+        expected.extend(
+            keys.iter()
+                .filter(is_held)
+                .map(|key| ("workspace", key.as_str())),
+        );
         assert_eq!(usages, expected);
 
         for (by, of) in usages {
@@ -91,8 +120,14 @@ fn promise_4_usages_order_the_teardown_and_stay_flat() {
                 );
             }
             assert_eq!(usage["spec"]["replayDeletion"], true);
-            assert_eq!(usage["metadata"]["namespace"], rig.get(of)["metadata"]["namespace"]);
-            assert_eq!(usage["kind"] == "Usage", usage["metadata"]["namespace"] == PLATFORM);
+            assert_eq!(
+                usage["metadata"]["namespace"],
+                rig.get(of)["metadata"]["namespace"]
+            );
+            assert_eq!(
+                usage["kind"] == "Usage",
+                usage["metadata"]["namespace"] == PLATFORM
+            );
         }
     }
 }
@@ -109,7 +144,10 @@ fn a_finished_claim_shows_its_connection() {
             "vault": {"mount": "secret", "path": "clusters/team-a/rosa/prod", "version": 1},
         })
     );
-    assert_eq!(rig.get("seed")["spec"]["forProvider"]["repository"]["path"], "clusters/team-a/rosa/prod");
+    assert_eq!(
+        rig.get("seed")["spec"]["forProvider"]["repository"]["path"],
+        "clusters/team-a/rosa/prod"
+    );
 }
 
 #[test]
@@ -117,20 +155,31 @@ fn rosa_gets_zones_by_id_and_leaves_its_subnet_tags_alone() {
     let rig = Rig::settled(Cloud::Rosa);
     let subnet = |key: &str| rig.get(key)["spec"].clone();
     let ranges = ["private", "public"].map(|tier| {
-        [1, 2, 3].map(|zone| subnet(&format!("{tier}-subnet.use2-az{zone}"))["forProvider"]["cidrBlock"].clone())
+        [1, 2, 3].map(|zone| {
+            subnet(&format!("{tier}-subnet.use2-az{zone}"))["forProvider"]["cidrBlock"].clone()
+        })
     });
     assert_eq!(
         json!(ranges),
-        json!([["10.0.0.0/18", "10.0.64.0/18", "10.0.128.0/18"], ["10.0.192.0/20", "10.0.208.0/20", "10.0.224.0/20"]])
+        json!([
+            ["10.0.0.0/18", "10.0.64.0/18", "10.0.128.0/18"],
+            ["10.0.192.0/20", "10.0.208.0/20", "10.0.224.0/20"]
+        ])
     );
     for (key, tag) in [
         ("public-subnet.use2-az2", "kubernetes.io/role/elb"),
         ("private-subnet.use2-az2", "kubernetes.io/role/internal-elb"),
     ] {
         assert_eq!(subnet(key)["forProvider"]["tags"][tag], "1");
-        assert_eq!(subnet(key)["managementPolicies"], json!(["Observe", "Create", "Delete", "LateInitialize"]));
+        assert_eq!(
+            subnet(key)["managementPolicies"],
+            json!(["Observe", "Create", "Delete", "LateInitialize"])
+        );
     }
-    assert_eq!(rig.varmap()["availability_zones"], json!(["name-of-use2-az1", "name-of-use2-az2", "name-of-use2-az3"]));
+    assert_eq!(
+        rig.varmap()["availability_zones"],
+        json!(["name-of-use2-az1", "name-of-use2-az2", "name-of-use2-az3"])
+    );
     assert_eq!(
         rig.get("private-route.use2-az2")["spec"]["forProvider"]["natGatewayId"],
         rig.get("nat-gateway.use2-az2")["status"]["atProvider"]["id"]
@@ -139,22 +188,39 @@ fn rosa_gets_zones_by_id_and_leaves_its_subnet_tags_alone() {
     let mut tokyo = Rig::new(Cloud::Rosa);
     tokyo.edit_spec(json!({"region": "ap-northeast-1"}));
     tokyo.pass();
-    assert_eq!(tokyo.record()["fixed"]["zoneIds"], json!(["apne1-az1", "apne1-az2", "apne1-az4"]));
+    assert_eq!(
+        tokyo.record()["fixed"]["zoneIds"],
+        json!(["apne1-az1", "apne1-az2", "apne1-az4"])
+    );
 }
 
 #[test]
 fn aro_authorises_both_principals_and_keeps_private_link_policies_off() {
     let rig = Rig::settled(Cloud::Aro);
-    let roles = rig.keys().into_iter().filter(|key| key.starts_with("network-role."));
-    let principals: Vec<Value> = roles.map(|key| rig.get(&key)["spec"]["forProvider"]["principalId"].clone()).collect();
-    assert_eq!(principals, [OBJECT_ID, "cccccccc-0000-0000-0000-000000000001"]);
+    let roles = rig
+        .keys()
+        .into_iter()
+        .filter(|key| key.starts_with("network-role."));
+    let principals: Vec<Value> = roles
+        .map(|key| rig.get(&key)["spec"]["forProvider"]["principalId"].clone())
+        .collect();
+    assert_eq!(
+        principals,
+        [OBJECT_ID, "cccccccc-0000-0000-0000-000000000001"]
+    );
     assert_eq!(
         rig.get("control-plane-subnet")["spec"]["forProvider"]["privateLinkServiceNetworkPoliciesEnabled"],
         false
     );
-    assert_eq!(["clientId", "clientSecret", "pullSecret"].map(|key| rig.input(key)), [CLIENT_ID, CANARY, PULL_SECRET]);
     assert_eq!(
-        (&rig.varmap()["api_visibility"], &rig.varmap()["ingress_visibility"]),
+        ["clientId", "clientSecret", "pullSecret"].map(|key| rig.input(key)),
+        [CLIENT_ID, CANARY, PULL_SECRET]
+    );
+    assert_eq!(
+        (
+            &rig.varmap()["api_visibility"],
+            &rig.varmap()["ingress_visibility"]
+        ),
         (&json!("Private"), &json!("Private"))
     );
 }
@@ -163,22 +229,44 @@ fn aro_authorises_both_principals_and_keeps_private_link_policies_off() {
 fn aro_subnets_are_carved_around_what_the_claim_names() {
     for (spec, expected) in [
         (json!({}), ["10.0.0.0/24", "10.0.1.0/24"]),
-        (json!({"subnet": "192.168.16.0/22"}), ["192.168.16.0/24", "192.168.17.0/24"]),
-        (json!({"subnet": "192.168.16.0/26"}), ["192.168.16.0/27", "192.168.16.32/27"]),
-        (json!({"controlPlaneSubnet": "10.0.5.0/24"}), ["10.0.5.0/24", "10.0.1.0/24"]),
-        (json!({"workerNodeSubnet": "10.0.0.0/23"}), ["10.0.2.0/24", "10.0.0.0/23"]),
+        (
+            json!({"subnet": "192.168.16.0/22"}),
+            ["192.168.16.0/24", "192.168.17.0/24"],
+        ),
+        (
+            json!({"subnet": "192.168.16.0/26"}),
+            ["192.168.16.0/27", "192.168.16.32/27"],
+        ),
+        (
+            json!({"controlPlaneSubnet": "10.0.5.0/24"}),
+            ["10.0.5.0/24", "10.0.1.0/24"],
+        ),
+        (
+            json!({"workerNodeSubnet": "10.0.0.0/23"}),
+            ["10.0.2.0/24", "10.0.0.0/23"],
+        ),
     ] {
         let mut rig = Rig::new(Cloud::Aro);
         rig.edit_spec(spec);
         rig.pass();
-        assert_eq!(["controlPlaneCidr", "workerCidr"].map(|key| rig.record()["fixed"][key].clone()), expected);
+        assert_eq!(
+            ["controlPlaneCidr", "workerCidr"].map(|key| rig.record()["fixed"][key].clone()),
+            expected
+        );
     }
 }
 
 /// Builds as far as it goes, which must be the network and no further, and gives the reason.
 fn waits_before_the_workspace(rig: &mut Rig) -> (String, String) {
     rig.settle();
-    assert_eq!((rig.phase(), rig.condition("Accepted").1, rig.has("workspace")), ("Cluster", "Accepted", false));
+    assert_eq!(
+        (
+            rig.phase(),
+            rig.condition("Accepted").1,
+            rig.has("workspace")
+        ),
+        ("Cluster", "Accepted", false)
+    );
     let (_, reason, message) = rig.condition("ClusterReady");
     (reason.to_owned(), message.to_owned())
 }
@@ -189,7 +277,10 @@ fn aro_without_an_object_id_waits_unless_principals_are_authorised() {
     rig.set_tenant_secret(&json!({"spClientId": CLIENT_ID, "spClientSecret": CANARY}).to_string());
     let (reason, message) = waits_before_the_workspace(&mut rig);
     assert_eq!(reason, "ObjectIdMissing");
-    assert!(message.contains("spObjectId") && message.contains("The claim's owner must act"), "{message}");
+    assert!(
+        message.contains("spObjectId") && message.contains("The claim's owner must act"),
+        "{message}"
+    );
     rig.edit_settings(json!({"azure": {"principalsAuthorized": true}}));
     rig.built();
 }
@@ -202,7 +293,10 @@ fn aro_without_a_pull_secret_waits_only_if_gitops_needs_the_catalog() {
     rig.edit_settings(json!({"azure": {"pullSecretRef": null}}));
     let (reason, message) = waits_before_the_workspace(&mut rig);
     assert_eq!(reason, "PullSecretMissing");
-    assert!(message.contains("operator catalog") && message.contains("The platform team must act"), "{message}");
+    assert!(
+        message.contains("operator catalog") && message.contains("The platform team must act"),
+        "{message}"
+    );
 
     rig.edit_settings(json!({"gitops": null}));
     let rig = rig.built();
@@ -210,7 +304,11 @@ fn aro_without_a_pull_secret_waits_only_if_gitops_needs_the_catalog() {
     assert!(!rig.has("seed"));
     assert_eq!(
         rig.condition("GitOpsReady"),
-        ("True", "Skipped", "Skipped, because the platform's settings name no Git repository.")
+        (
+            "True",
+            "Skipped",
+            "Skipped, because the platform's settings name no Git repository."
+        )
     );
 }
 
@@ -239,12 +337,20 @@ fn unused_fields_are_warned_of_once_and_copied_nowhere() {
     rig.edit_spec(json!({"pullSecret": "claim-canary", "firewallSubnet": "10.0.9.0/24"}));
     let results = rig.pass().answer.response.results;
     assert_eq!(
-        results.iter().map(|result| (result.severity(), result.reason())).collect::<Vec<_>>(),
+        results
+            .iter()
+            .map(|result| (result.severity(), result.reason()))
+            .collect::<Vec<_>>(),
         [(Severity::Warning, "UnusedField"); 2]
     );
     let last = rig.settle().answer.response;
-    assert_eq!((last.results.len(), rig.condition("Accepted").1, rig.phase()), (0, "AcceptedWithWarnings", "Ready"));
-    assert!(!format!("{:?}{}", desired(&last), rig.hub.composite["status"]).contains("claim-canary"));
+    assert_eq!(
+        (last.results.len(), rig.condition("Accepted").1, rig.phase()),
+        (0, "AcceptedWithWarnings", "Ready")
+    );
+    assert!(
+        !format!("{:?}{}", desired(&last), rig.hub.composite["status"]).contains("claim-canary")
+    );
 }
 
 #[test]
@@ -253,7 +359,9 @@ fn later_layers_of_settings_win_maps_merge_and_lists_replace() {
         "settings: {tags: {a: input, b: input, c: input}, vault: {mount: kv}, aws: {zones: {us-east-2: [use2-az1, use2-az2]}}}",
     );
     rig.edit_settings(json!({"tags": {"b": "installation", "c": "installation"}}));
-    rig.edit_profile(json!({"tags": {"c": "profile"}, "aws": {"zones": {"us-east-2": ["use2-az3"]}}}));
+    rig.edit_profile(
+        json!({"tags": {"c": "profile"}, "aws": {"zones": {"us-east-2": ["use2-az3"]}}}),
+    );
     rig.edit_config(
         "other",
         json!({"slipway.crossplane.io/namespace": "team-b"}),
@@ -265,7 +373,10 @@ fn later_layers_of_settings_win_maps_merge_and_lists_replace() {
         json!({"a": "input", "b": "installation", "c": "profile", "slipway-owner": "hub/team-a/rosa/prod"})
     );
     assert_eq!(
-        (&rig.varmap()["availability_zones"], &rig.varmap()["replicas"]),
+        (
+            &rig.varmap()["availability_zones"],
+            &rig.varmap()["replicas"]
+        ),
         (&json!(["name-of-use2-az3"]), &json!(2))
     );
     assert_eq!(rig.get("publication")["spec"]["forProvider"]["mount"], "kv");
@@ -274,11 +385,22 @@ fn later_layers_of_settings_win_maps_merge_and_lists_replace() {
 #[test]
 fn faulty_settings_are_refused_with_their_layer() {
     let mut rig = Rig::new(Cloud::Aro);
-    rig.edit_settings(json!({"instalation": "x", "vault": {"prefix": "a/../b"}, "azure": {"version": 4.2}}));
-    rig.edit_profile(json!({"gitops": {"repository": {"url": "https://bot:url-canary@git.example/x"}}}));
-    rig.edit_config("second", json!({"slipway.crossplane.io/namespace": "team-a"}), json!({}));
+    rig.edit_settings(
+        json!({"instalation": "x", "vault": {"prefix": "a/../b"}, "azure": {"version": 4.2}}),
+    );
+    rig.edit_profile(
+        json!({"gitops": {"repository": {"url": "https://bot:url-canary@git.example/x"}}}),
+    );
+    rig.edit_config(
+        "second",
+        json!({"slipway.crossplane.io/namespace": "team-a"}),
+        json!({}),
+    );
     let faults = rig.refusal();
-    let found: Vec<_> = faults.iter().map(|fault| (fault.field.as_str(), fault.reason.as_str())).collect();
+    let found: Vec<_> = faults
+        .iter()
+        .map(|fault| (fault.field.as_str(), fault.reason.as_str()))
+        .collect();
     assert_eq!(
         found,
         [
@@ -291,14 +413,26 @@ fn faulty_settings_are_refused_with_their_layer() {
     );
     assert_eq!(
         (faults[2].message.as_str(), faults[2].remedy.as_str()),
-        ("is not a known field (in the EnvironmentConfig slipway)", "write installation instead")
+        (
+            "is not a known field (in the EnvironmentConfig slipway)",
+            "write installation instead"
+        )
     );
     assert!(!rig.condition("Accepted").2.contains("url-canary"));
 }
 
 #[test]
 fn the_ttl_follows_what_the_claim_waits_for() {
-    let ttl = |rig: &mut Rig| rig.pass().answer.response.meta.unwrap().ttl.unwrap().seconds;
+    let ttl = |rig: &mut Rig| {
+        rig.pass()
+            .answer
+            .response
+            .meta
+            .unwrap()
+            .ttl
+            .unwrap()
+            .seconds
+    };
     let mut rig = Rig::new(Cloud::Aro);
     assert_eq!(ttl(&mut rig), 5);
     rig.until_exists("workspace");
@@ -312,12 +446,17 @@ fn the_ttl_follows_what_the_claim_waits_for() {
         .push(json!({"type": "Responsive", "status": "False", "lastTransitionTime": "2030-01-01T12:00:00Z"}));
     assert_eq!(ttl(&mut rig), 20);
 
-    // Crossplane goes on reporting the breaker as open until an event comes, and a settled cluster has none.
+    // Crossplane goes on reporting the breaker as open until an event comes, and a settled cluster
+    // has none.
     let (engine, pass) = (slipway_clouds::engine(), rig.pass());
     for (time, expected) in [("11:00:00", 20), ("12:05:59", 20), ("12:06:00", 600)] {
         let now = format!("2030-01-01T{time}Z").parse().unwrap();
         let response = engine.run(&pass.request, now).unwrap().response;
-        assert_eq!(response.meta.unwrap().ttl.unwrap().seconds, expected, "at {time}");
+        assert_eq!(
+            response.meta.unwrap().ttl.unwrap().seconds,
+            expected,
+            "at {time}"
+        );
         assert_eq!(response.desired, pass.answer.response.desired);
     }
 }
@@ -326,9 +465,25 @@ fn the_ttl_follows_what_the_claim_waits_for() {
 fn promise_8_feeding_the_output_back_50_times_changes_nothing() {
     for cloud in Cloud::BOTH {
         let mut rig = Rig::settled(cloud);
-        let (objects, composite, first) = (rig.hub.objects.clone(), rig.hub.composite.clone(), rig.pass());
+        let (objects, composite, first) = (
+            rig.hub.objects.clone(),
+            rig.hub.composite.clone(),
+            rig.pass(),
+        );
         assert_eq!((first.calls, first.answer.response.results.len()), (2, 0));
-        assert_eq!(first.answer.response.desired.as_ref().unwrap().composite.as_ref().unwrap().ready(), Ready::True);
+        assert_eq!(
+            first
+                .answer
+                .response
+                .desired
+                .as_ref()
+                .unwrap()
+                .composite
+                .as_ref()
+                .unwrap()
+                .ready(),
+            Ready::True
+        );
         for _ in 0..50 {
             assert_eq!(rig.pass().answer.response, first.answer.response);
         }
@@ -380,23 +535,55 @@ fn the_variables_sent_are_those_that_the_module_declares() {
         "sign_on",
         "sign_on_client_secret",
     ];
-    for (cloud, optional) in [(Cloud::Aro, &aro_options[..]), (Cloud::Rosa, &rosa_options[..])] {
+    for (cloud, optional) in [
+        (Cloud::Aro, &aro_options[..]),
+        (Cloud::Rosa, &rosa_options[..]),
+    ] {
         let rig = Rig::settled(cloud);
         let workspace = &rig.get("workspace")["spec"]["forProvider"];
-        let from_env = workspace["env"].as_array().unwrap().iter().filter_map(|variable| {
-            let key = variable["secretKeyRef"]["key"].as_str()?;
-            assert!(rig.get("inputs")["data"][key].is_string(), "{key}");
-            variable["name"].as_str()?.strip_prefix("TF_VAR_")
-        });
-        let sent: BTreeSet<&str> =
-            rig.varmap().as_object().unwrap().keys().map(String::as_str).chain(from_env).collect();
+        let from_env = workspace["env"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter_map(|variable| {
+                let key = variable["secretKeyRef"]["key"].as_str()?;
+                assert!(rig.get("inputs")["data"][key].is_string(), "{key}");
+                variable["name"].as_str()?.strip_prefix("TF_VAR_")
+            });
+        let sent: BTreeSet<&str> = rig
+            .varmap()
+            .as_object()
+            .unwrap()
+            .keys()
+            .map(String::as_str)
+            .chain(from_env)
+            .collect();
 
         let module: hcl::Body = hcl::parse(workspace["module"].as_str().unwrap()).unwrap();
-        let variables: Vec<_> = module.blocks().filter(|block| block.identifier() == "variable").collect();
-        let declared: BTreeSet<&str> = variables.iter().map(|block| block.labels()[0].as_str()).collect();
-        assert_eq!(declared, sent.union(&optional.iter().copied().collect()).copied().collect());
-        for variable in variables.iter().filter(|block| optional.contains(&block.labels()[0].as_str())) {
-            assert!(variable.body().attributes().any(|attribute| attribute.key() == "default"));
+        let variables: Vec<_> = module
+            .blocks()
+            .filter(|block| block.identifier() == "variable")
+            .collect();
+        let declared: BTreeSet<&str> = variables
+            .iter()
+            .map(|block| block.labels()[0].as_str())
+            .collect();
+        assert_eq!(
+            declared,
+            sent.union(&optional.iter().copied().collect())
+                .copied()
+                .collect()
+        );
+        for variable in variables
+            .iter()
+            .filter(|block| optional.contains(&block.labels()[0].as_str()))
+        {
+            assert!(
+                variable
+                    .body()
+                    .attributes()
+                    .any(|attribute| attribute.key() == "default")
+            );
         }
         assert!(workspace.get("varFiles").is_none() && workspace.get("vars").is_none());
     }
@@ -406,16 +593,28 @@ fn the_variables_sent_are_those_that_the_module_declares() {
 #[test]
 fn a_changed_module_has_a_new_revision() {
     let digests = Cloud::BOTH.map(|cloud| {
-        let digest: String =
-            Sha256::digest(cloud.workspace().module).iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+        let digest: String = Sha256::digest(cloud.workspace().module)
+            .iter()
+            .take(8)
+            .map(|byte| format!("{byte:02x}"))
+            .collect();
         format!("{}:{digest}", cloud.workspace().revision)
     });
-    assert_eq!(digests, ["3:5728ce9cd3b5fe9d", "3:4fc91c4603478b09"], "raise module_revision with the module");
+    assert_eq!(
+        digests,
+        ["3:5728ce9cd3b5fe9d", "3:4fc91c4603478b09"],
+        "raise module_revision with the module"
+    );
 }
 
 #[test]
 fn a_live_workspace_keeps_its_module_until_the_settings_admit_a_newer_one() {
-    let module = |rig: &Rig| rig.get("workspace")["spec"]["forProvider"]["module"].as_str().unwrap().to_owned();
+    let module = |rig: &Rig| {
+        rig.get("workspace")["spec"]["forProvider"]["module"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    };
     let current = Cloud::Aro.workspace().revision;
     for (revision, is_replaced) in [(current - 1, true), (current + 1, false)] {
         let mut rig = Rig::settled(Cloud::Aro);
@@ -427,7 +626,10 @@ fn a_live_workspace_keeps_its_module_until_the_settings_admit_a_newer_one() {
         rig.edit_profile(json!({"moduleRevision": current}));
         rig.settle();
         assert_eq!(module(&rig) == Cloud::Aro.workspace().module, is_replaced);
-        assert_eq!(rig.record()["moduleRevision"], if is_replaced { current } else { revision });
+        assert_eq!(
+            rig.record()["moduleRevision"],
+            if is_replaced { current } else { revision }
+        );
     }
 }
 
@@ -437,7 +639,10 @@ fn a_claim_is_protected_from_just_before_its_workspace() {
     rig.until_exists("worker-subnet");
     assert_eq!(rig.condition("Deletable").1, "NoCluster");
     rig.until_exists("workspace-uses-network");
-    assert_eq!((rig.condition("Deletable").0, rig.has("workspace")), ("False", false));
+    assert_eq!(
+        (rig.condition("Deletable").0, rig.has("workspace")),
+        ("False", false)
+    );
     rig.settle();
 
     // Also while the claim is refused, or nothing could be done about it.
@@ -446,13 +651,20 @@ fn a_claim_is_protected_from_just_before_its_workspace() {
     assert_eq!(rig.condition("Deletable").1, "Protected");
     rig.edit_spec(json!({"deletionProtection": false}));
     rig.refusal();
-    assert_eq!(rig.condition("Deletable"), ("True", "Unprotected", "Deleting the claim destroys the cluster."));
+    assert_eq!(
+        rig.condition("Deletable"),
+        (
+            "True",
+            "Unprotected",
+            "Deleting the claim destroys the cluster."
+        )
+    );
 }
 
 #[test]
 fn a_claim_is_not_deletable_until_an_orphan_policy_has_arrived() {
-    let mut rig =
-        Rig::settled(Cloud::Rosa).with_input("patches: {workspace: {template: {spec: {deletionPolicy: Orphan}}}}");
+    let mut rig = Rig::settled(Cloud::Rosa)
+        .with_input("patches: {workspace: {template: {spec: {deletionPolicy: Orphan}}}}");
     rig.edit_spec(json!({"deletionProtection": false, "region": "us-west-2"}));
     rig.refusal();
     assert_eq!(rig.condition("Deletable").1, "OrphanPending");

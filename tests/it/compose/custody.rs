@@ -11,8 +11,11 @@ use super::{Cloud, Rig};
 
 /// For each fixed field, a sound value other than the default.
 pub fn other_values(cloud: Cloud) -> Vec<(&'static str, Value)> {
-    let common =
-        [("podCidr", json!("10.192.0.0/14")), ("serviceCidr", json!("172.31.0.0/16")), ("workers.count", json!(6))];
+    let common = [
+        ("podCidr", json!("10.192.0.0/14")),
+        ("serviceCidr", json!("172.31.0.0/16")),
+        ("workers.count", json!(6)),
+    ];
     let own = match cloud {
         Cloud::Aro => vec![
             ("location", json!("westus")),
@@ -30,8 +33,14 @@ pub fn other_values(cloud: Cloud) -> Vec<(&'static str, Value)> {
             ("egress", json!("UserDefinedRouting")),
             ("fips", json!(true)),
             ("encryption.atHost", json!(true)),
-            ("encryption.diskEncryptionSetId", json!(super::fields::ENCRYPTION_SET_ID)),
-            ("pullSecretRef", json!({"secretName": "own-pull", "key": "json"})),
+            (
+                "encryption.diskEncryptionSetId",
+                json!(super::fields::ENCRYPTION_SET_ID),
+            ),
+            (
+                "pullSecretRef",
+                json!({"secretName": "own-pull", "key": "json"}),
+            ),
         ],
         Cloud::Rosa => vec![
             ("region", json!("us-west-2")),
@@ -45,7 +54,10 @@ pub fn other_values(cloud: Cloud) -> Vec<(&'static str, Value)> {
             ("apiServerVisibility", json!("Private")),
             ("ingressVisibility", json!("Private")),
             ("egress", json!("SingleNat")),
-            ("existingNetwork", json!({"privateSubnetIds": ["subnet-0000000a", "subnet-0000000b"]})),
+            (
+                "existingNetwork",
+                json!({"privateSubnetIds": ["subnet-0000000a", "subnet-0000000b"]}),
+            ),
             ("workers.diskSizeGiB", json!(200)),
             ("fips", json!(true)),
             ("requireImdsV2", json!(false)),
@@ -59,14 +71,25 @@ pub fn other_values(cloud: Cloud) -> Vec<(&'static str, Value)> {
 fn every_fixed_field_is_refused_on_a_live_cluster_and_can_be_put_back() {
     for cloud in Cloud::BOTH {
         let edits = other_values(cloud);
-        assert_eq!(edits.len(), cloud.kind().api().fixed().filter(|fixed| fixed.field.is_some()).count());
+        assert_eq!(
+            edits.len(),
+            cloud
+                .kind()
+                .api()
+                .fixed()
+                .filter(|fixed| fixed.field.is_some())
+                .count()
+        );
         for (field, value) in edits {
             let mut rig = Rig::settled(cloud);
             let spec = rig.hub.composite["spec"].clone();
             rig.edit_spec(nested(field, value));
             let faults = rig.refusal();
             assert_eq!(
-                faults.iter().map(|fault| (fault.field.clone(), fault.reason.as_str())).collect::<Vec<_>>(),
+                faults
+                    .iter()
+                    .map(|fault| (fault.field.clone(), fault.reason.as_str()))
+                    .collect::<Vec<_>>(),
                 [(format!("spec.{field}"), "FixedField")]
             );
             rig.hub.composite["spec"] = spec;
@@ -81,14 +104,41 @@ fn a_refusal_reaches_the_claim_with_both_values_and_every_condition() {
     let mut rig = Rig::settled(Cloud::Aro);
     rig.edit_spec(json!({"workers": {"count": 5}}));
     let response = rig.pass().answer.response;
-    let results: Vec<_> = response.results.iter().map(|result| (result.severity(), result.target())).collect();
-    assert_eq!(results, [(Severity::Warning, Target::CompositeAndClaim), (Severity::Fatal, Target::CompositeAndClaim)]);
-    let conditions: Vec<_> = response.conditions.iter().map(|condition| condition.r#type.as_str()).collect();
+    let results: Vec<_> = response
+        .results
+        .iter()
+        .map(|result| (result.severity(), result.target()))
+        .collect();
+    assert_eq!(
+        results,
+        [
+            (Severity::Warning, Target::CompositeAndClaim),
+            (Severity::Fatal, Target::CompositeAndClaim)
+        ]
+    );
+    let conditions: Vec<_> = response
+        .conditions
+        .iter()
+        .map(|condition| condition.r#type.as_str())
+        .collect();
     assert_eq!(
         conditions,
-        ["Accepted", "NetworkReady", "ClusterReady", "VaultReady", "FleetReady", "GitOpsReady", "Deletable"]
+        [
+            "Accepted",
+            "NetworkReady",
+            "ClusterReady",
+            "VaultReady",
+            "FleetReady",
+            "GitOpsReady",
+            "Deletable"
+        ]
     );
-    assert!(response.conditions.iter().all(|condition| condition.target() == Target::CompositeAndClaim));
+    assert!(
+        response
+            .conditions
+            .iter()
+            .all(|condition| condition.target() == Target::CompositeAndClaim)
+    );
     assert_eq!(
         rig.condition("Accepted").2,
         "spec.workers.count: was left out (3 by default) when the cluster was made and is now \"5\", which cannot be applied in place. \
@@ -131,7 +181,8 @@ fn nothing_is_created_from_a_decision_that_is_not_stored_yet() {
 fn the_record_wins_over_a_newer_default() {
     let mut rig = Rig::settled(Cloud::Rosa);
     // As a release with other defaults would have left it.
-    let zone = json!({"key": "use2-az1", "privateCidr": "10.9.0.0/17", "publicCidr": "10.9.128.0/17"});
+    let zone =
+        json!({"key": "use2-az1", "privateCidr": "10.9.0.0/17", "publicCidr": "10.9.128.0/17"});
     rig.edit_record(
         json!({"fixed": {"machineCidr": "10.9.0.0/16", "workerSize": "m5.2xlarge", "fromALaterRelease": 1}}),
     );
@@ -140,10 +191,16 @@ fn the_record_wins_over_a_newer_default() {
     rig.edit_record(json!({"fixed": {"zones": zones}}));
     rig.pass();
     assert_eq!(
-        (&rig.varmap()["machine_cidr"], &rig.varmap()["compute_machine_type"]),
+        (
+            &rig.varmap()["machine_cidr"],
+            &rig.varmap()["compute_machine_type"]
+        ),
         (&json!("10.9.0.0/16"), &json!("m5.2xlarge"))
     );
-    assert_eq!(rig.get("private-subnet.use2-az1")["spec"]["forProvider"]["cidrBlock"], "10.9.0.0/17");
+    assert_eq!(
+        rig.get("private-subnet.use2-az1")["spec"]["forProvider"]["cidrBlock"],
+        "10.9.0.0/17"
+    );
     assert_eq!(rig.record()["fixed"]["fromALaterRelease"], 1);
 
     // Writing out the value in force is no edit; writing out today's default is.
@@ -167,10 +224,18 @@ fn pinned_settings_stay_and_live_ones_follow() {
         rig.edit_settings(json!({"aws": {"zones": {"us-east-2": ["use2-az1"]}}, "azure": {"resourceProviderObjectId": "dddddddd-0000-0000-0000-000000000001"}}));
         assert_eq!(desired(&rig.pass().answer.response), expected);
 
-        rig.edit_profile(json!({"fleet": {"clusterSet": "gold"}, "gitops": {"repository": {"revision": "v2"}}}));
+        rig.edit_profile(
+            json!({"fleet": {"clusterSet": "gold"}, "gitops": {"repository": {"revision": "v2"}}}),
+        );
         rig.pass();
-        assert_eq!(rig.get("registration")["spec"]["forProvider"]["clusterSet"], "gold");
-        assert_eq!(rig.get("seed")["spec"]["forProvider"]["repository"]["revision"], "v2");
+        assert_eq!(
+            rig.get("registration")["spec"]["forProvider"]["clusterSet"],
+            "gold"
+        );
+        assert_eq!(
+            rig.get("seed")["spec"]["forProvider"]["repository"]["revision"],
+            "v2"
+        );
     }
 }
 
@@ -184,17 +249,26 @@ fn settings_or_a_profile_that_come_back_empty_stop_the_pass() {
         let (mut gone, mut emptied) = (with_profile.clone(), with_profile.clone());
         gone.hub.objects.remove(&config);
         emptied.hub.objects.get_mut(&config).unwrap()["data"] = json!({});
-        assert_eq!([gone.refusal_codes(), emptied.refusal_codes()], [["SettingsMissing"]; 2]);
+        assert_eq!(
+            [gone.refusal_codes(), emptied.refusal_codes()],
+            [["SettingsMissing"]; 2]
+        );
     }
 
-    with_profile.hub.objects.remove(&id("EnvironmentConfig", "", "profile"));
+    with_profile
+        .hub
+        .objects
+        .remove(&id("EnvironmentConfig", "", "profile"));
     with_profile.confirm("1:settings.profile");
     // It covers what it names, and not what goes missing afterwards.
     let mut also_without_vpc = with_profile.clone();
     also_without_vpc.take("vpc");
     assert_eq!(also_without_vpc.refusal_codes(), ["ResourceVanished"]);
     with_profile.pass();
-    assert_eq!(with_profile.get("registration")["spec"]["forProvider"]["clusterSet"], "default");
+    assert_eq!(
+        with_profile.get("registration")["spec"]["forProvider"]["clusterSet"],
+        "default"
+    );
 }
 
 #[test]
@@ -207,8 +281,21 @@ fn a_vanished_irreplaceable_resource_stops_the_pass_until_it_returns_or_its_loss
         let mut rig = Rig::settled(cloud);
         let object = rig.take(key);
         let faults = rig.refusal();
-        assert_eq!((faults.len(), faults[0].reason.as_str(), rig.condition(stage).0), (1, "ResourceVanished", "False"));
-        assert!(faults[0].remedy.ends_with(&format!("-record {CONFIRM_ANNOTATION}=1:{key}`")), "{}", faults[0].remedy);
+        assert_eq!(
+            (
+                faults.len(),
+                faults[0].reason.as_str(),
+                rig.condition(stage).0
+            ),
+            (1, "ResourceVanished", "False")
+        );
+        assert!(
+            faults[0]
+                .remedy
+                .ends_with(&format!("-record {CONFIRM_ANNOTATION}=1:{key}`")),
+            "{}",
+            faults[0].remedy
+        );
 
         let mut returned = rig.clone();
         returned.hub.put(object);
@@ -237,14 +324,35 @@ fn a_record_that_is_missing_unreadable_newer_or_anothers_stops_the_pass() {
         rig.refusal_codes()
     };
     assert_eq!(refusal(&|rig| drop(rig.take("record"))), ["RecordMissing"]);
-    assert_eq!(refusal(&|rig| rig.get_mut("record")["data"] = json!({"record.json": "{"})), ["RecordUnreadable"]);
-    assert_eq!(refusal(&|rig| rig.get_mut("record")["data"] = json!({})), ["RecordUnreadable"]);
-    assert_eq!(refusal(&|rig| rig.edit_record(json!({"fixed": {"workerCount": "three"}}))), ["RecordUnreadable"]);
-    assert_eq!(refusal(&|rig| rig.edit_record(json!({"format": 2, "more": true}))), ["RecordNewer"]);
-    assert_eq!(refusal(&|rig| rig.edit_spec(json!({"claimRef": {"name": "another"}}))), ["AnotherClaim"]);
-    assert_eq!(refusal(&|rig| rig.edit_spec(json!({"claimRef": null}))), ["NoClaim"]);
+    assert_eq!(
+        refusal(&|rig| rig.get_mut("record")["data"] = json!({"record.json": "{"})),
+        ["RecordUnreadable"]
+    );
+    assert_eq!(
+        refusal(&|rig| rig.get_mut("record")["data"] = json!({})),
+        ["RecordUnreadable"]
+    );
+    assert_eq!(
+        refusal(&|rig| rig.edit_record(json!({"fixed": {"workerCount": "three"}}))),
+        ["RecordUnreadable"]
+    );
+    assert_eq!(
+        refusal(&|rig| rig.edit_record(json!({"format": 2, "more": true}))),
+        ["RecordNewer"]
+    );
+    assert_eq!(
+        refusal(&|rig| rig.edit_spec(json!({"claimRef": {"name": "another"}}))),
+        ["AnotherClaim"]
+    );
+    assert_eq!(
+        refusal(&|rig| rig.edit_spec(json!({"claimRef": null}))),
+        ["NoClaim"]
+    );
     // The composite is restored before any of its objects.
-    assert_eq!(refusal(&|rig| rig.keys().iter().for_each(|key| drop(rig.take(key)))), ["RecordMissing"]);
+    assert_eq!(
+        refusal(&|rig| rig.keys().iter().for_each(|key| drop(rig.take(key)))),
+        ["RecordMissing"]
+    );
 }
 
 #[test]
@@ -260,7 +368,9 @@ fn a_record_that_could_not_be_created_is_tried_again() {
 #[test]
 fn a_restored_hub_gets_the_same_objects_without_waiting_for_any_status() {
     for cloud in Cloud::BOTH {
-        for (keep_references, keep_managed_fields) in [(true, true), (true, false), (false, true), (false, false)] {
+        for (keep_references, keep_managed_fields) in
+            [(true, true), (true, false), (false, true), (false, false)]
+        {
             let mut rig = Rig::settled(cloud);
             let expected = desired(&rig.pass().answer.response);
             rig.restore(keep_references, keep_managed_fields);
@@ -293,7 +403,12 @@ fn a_partly_restored_cluster_is_not_built_a_second_time() {
             && object["kind"] != "Route"
             && !key.contains("association")
     };
-    for key in settled.keys().into_iter().filter(has_own_id).filter(|key| !key.ends_with(['2', '3'])) {
+    for key in settled
+        .keys()
+        .into_iter()
+        .filter(has_own_id)
+        .filter(|key| !key.ends_with(['2', '3']))
+    {
         let mut rig = settled.clone();
         rig.take(&key);
         rig.restore(false, true);
@@ -349,13 +464,21 @@ fn settings_that_prove_wrong_only_when_they_are_used_can_still_be_corrected() {
     rig.edit_settings(json!({"azure": {"resourceProviderObjectId": corrected}}));
     rig.pass();
     rig.until_exists("publication");
-    let roles = rig.keys().into_iter().filter(|key| key.starts_with("network-role.provider-"));
-    let ids: Vec<Value> = roles.map(|key| rig.get(&key)["spec"]["forProvider"]["principalId"].clone()).collect();
+    let roles = rig
+        .keys()
+        .into_iter()
+        .filter(|key| key.starts_with("network-role.provider-"));
+    let ids: Vec<Value> = roles
+        .map(|key| rig.get(&key)["spec"]["forProvider"]["principalId"].clone())
+        .collect();
     assert!(ids.len() == 2 && ids.contains(&corrected.into()), "{ids:?}");
 
     rig.edit_settings(json!({"vault": {"mount": "kv"}}));
     rig.pass();
-    assert_eq!(rig.built().get("registration")["spec"]["forProvider"]["credentials"]["mount"], "kv");
+    assert_eq!(
+        rig.built().get("registration")["spec"]["forProvider"]["credentials"]["mount"],
+        "kv"
+    );
 }
 
 #[test]
@@ -366,7 +489,10 @@ fn a_twin_waits_and_names_the_owner() {
         json!({"metadata": {"name": "prod-twin", "uid": "twin"}, "spec": {"resourceRefs": null}, "status": null}),
     );
     let faults = twin.refusal();
-    assert_eq!((faults[0].reason.as_str(), twin.condition("Deletable").1), ("OwnedElsewhere", "NoCluster"));
+    assert_eq!(
+        (faults[0].reason.as_str(), twin.condition("Deletable").1),
+        ("OwnedElsewhere", "NoCluster")
+    );
     assert!(faults[0].message.contains("prod-xxxxx"), "{}", faults[0]);
 
     // Its predecessor is torn down, the record before the last of the network.
@@ -383,11 +509,20 @@ fn a_twin_waits_and_names_the_owner() {
 #[test]
 fn a_secret_that_has_the_copys_name_is_not_overwritten() {
     let mut rig = Rig::new(Cloud::Rosa);
-    let name = Rig::settled(Cloud::Rosa).get("inputs")["metadata"]["name"].as_str().unwrap().to_owned();
+    let name = Rig::settled(Cloud::Rosa).get("inputs")["metadata"]["name"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     let theirs = cloud::secret(PLATFORM, &name, "password", "someone else's");
     rig.hub.put(theirs.clone());
     rig.settle();
-    assert_eq!((rig.condition("ClusterReady").1, &rig.hub.objects[&ObjectId::of(&theirs)]), ("NameTaken", &theirs));
+    assert_eq!(
+        (
+            rig.condition("ClusterReady").1,
+            &rig.hub.objects[&ObjectId::of(&theirs)]
+        ),
+        ("NameTaken", &theirs)
+    );
 }
 
 #[test]
@@ -395,7 +530,8 @@ fn the_claim_of_a_released_cluster_that_something_else_composed_builds_no_second
     for (cloud, kind) in [(Cloud::Aro, "ResourceGroup"), (Cloud::Rosa, "VPC")] {
         let beside = |metadata: Value| {
             let labels = json!({"crossplane.io/claim-namespace": "team-a", "crossplane.io/claim-name": "prod"});
-            let mut object = json!({"kind": kind, "metadata": {"name": "prod-x1", "labels": labels}});
+            let mut object =
+                json!({"kind": kind, "metadata": {"name": "prod-x1", "labels": labels}});
             slipway_api::merge(&mut object["metadata"], metadata);
             let mut rig = Rig::new(cloud);
             rig.hub.put(object);
@@ -417,12 +553,17 @@ fn a_composite_that_something_else_composed_is_refused_and_stays_protected() {
     let mut rig = Rig::new(Cloud::Rosa);
     rig.hub.put(json!({"kind": "Workspace", "metadata": {"name": "prod-x1", "annotations": {"crossplane.io/composition-resource-name": "workspace"}}}));
     rig.edit_spec(json!({"resourceRefs": [{"kind": "Workspace", "name": "prod-x1"}]}));
-    assert_eq!((rig.refusal_codes(), rig.condition("Deletable").1), (vec!["ComposedElsewhere"], "Protected"));
+    assert_eq!(
+        (rig.refusal_codes(), rig.condition("Deletable").1),
+        (vec!["ComposedElsewhere"], "Protected")
+    );
     // Also with a ConfigMap that is named like a record.
     for name in ["dns-record", "dns-abcdefghij-record"] {
         let mut rig = rig.clone();
         let annotations = json!({"crossplane.io/composition-resource-name": "dns"});
-        rig.hub.put(json!({"kind": "ConfigMap", "metadata": {"name": name, "annotations": annotations}}));
+        rig.hub.put(
+            json!({"kind": "ConfigMap", "metadata": {"name": name, "annotations": annotations}}),
+        );
         rig.hub.composite["spec"]["resourceRefs"]
             .as_array_mut()
             .unwrap()
@@ -444,10 +585,14 @@ fn a_key_cannot_change_its_kind_or_namespace() {
         "inputs: {template: {metadata: {namespace: other}}}",
     ] {
         assert_eq!(
-            Rig::settled(Cloud::Rosa).with_input(&format!("patches: {{{patch}}}")).refusal_codes(),
+            Rig::settled(Cloud::Rosa)
+                .with_input(&format!("patches: {{{patch}}}"))
+                .refusal_codes(),
             ["KeyChanged"],
             "{patch}"
         );
     }
-    Rig::settled(Cloud::Rosa).with_input("patches: {vpc: {template: {apiVersion: ec2.aws.upbound.io/v1}}}").built();
+    Rig::settled(Cloud::Rosa)
+        .with_input("patches: {vpc: {template: {apiVersion: ec2.aws.upbound.io/v1}}}")
+        .built();
 }

@@ -11,7 +11,9 @@ use super::rig::{ENGINE, desired};
 use super::{Cloud, Rig, fields};
 
 fn read(example: &str, file: &str) -> Value {
-    testkit::yaml::read(format!("examples/compositions/{example}/{file}.yaml")).unwrap().remove(0)
+    testkit::yaml::read(format!("examples/compositions/{example}/{file}.yaml"))
+        .unwrap()
+        .remove(0)
 }
 
 fn input(example: &str) -> Value {
@@ -48,12 +50,19 @@ fn id_of<'a>(rig: &'a Rig, key: &str) -> &'a Value {
 
 #[test]
 fn an_example_changes_nothing_of_a_cluster_that_it_is_not_for() {
-    for (cloud, example) in [(Cloud::Aro, "hub-and-spoke"), (Cloud::Aro, "pipeline"), (Cloud::Rosa, "transit-gateway")]
-    {
+    for (cloud, example) in [
+        (Cloud::Aro, "hub-and-spoke"),
+        (Cloud::Aro, "pipeline"),
+        (Cloud::Rosa, "transit-gateway"),
+    ] {
         let mut rig = Rig::settled(cloud);
         let expected = desired(&rig.pass().answer.response);
         rig.hub.input = input(example);
-        assert_eq!(desired(&rig.settle().answer.response), expected, "{example}");
+        assert_eq!(
+            desired(&rig.settle().answer.response),
+            expected,
+            "{example}"
+        );
     }
 }
 
@@ -62,19 +71,32 @@ fn the_transit_gateway_is_attached_before_the_install_and_the_hub_let_in_before_
     let mut rig = example(Cloud::Rosa, "transit-gateway");
     without(&mut rig, "gateway-attachment");
     assert!(!rig.has("workspace") && !rig.has("route-from-hub"));
-    assert!(rig.condition("NetworkReady").2.contains("Waiting for gateway-attachment"));
+    assert!(
+        rig.condition("NetworkReady")
+            .2
+            .contains("Waiting for gateway-attachment")
+    );
 
     without(&mut rig, "hub-access");
     assert!(rig.has("publication") && !rig.has("registration"));
     let rig = rig.built();
     let zones = ["use2-az1", "use2-az2", "use2-az3"];
     let subnets = zones.map(|zone| id_of(&rig, &format!("private-subnet.{zone}")));
-    assert_eq!(wanted(&rig, "gateway-attachment")["subnetIds"], json!(subnets));
+    assert_eq!(
+        wanted(&rig, "gateway-attachment")["subnetIds"],
+        json!(subnets)
+    );
     for zone in zones {
         let table = id_of(&rig, &format!("private-route-table.{zone}"));
-        assert_eq!(&wanted(&rig, &format!("route-to-hub.{zone}"))["routeTableId"], table);
+        assert_eq!(
+            &wanted(&rig, &format!("route-to-hub.{zone}"))["routeTableId"],
+            table
+        );
     }
-    assert_eq!(wanted(&rig, "route-from-hub")["destinationCidrBlock"], "10.33.0.0/20");
+    assert_eq!(
+        wanted(&rig, "route-from-hub")["destinationCidrBlock"],
+        "10.33.0.0/20"
+    );
     assert!(rig.has("workspace-uses-gateway-attachment") && rig.has("hub-access-uses-workspace"));
 }
 
@@ -84,26 +106,44 @@ fn a_spoke_is_routed_before_the_install_and_resolvable_before_the_import() {
     without(&mut rig, "firewall-route");
     assert!(
         !rig.has("workspace")
-            && ["peering-to-hub", "peering-from-hub"].iter().all(|key| is_true(rig.get(key), "Ready"))
+            && ["peering-to-hub", "peering-from-hub"]
+                .iter()
+                .all(|key| is_true(rig.get(key), "Ready"))
     );
 
     without(&mut rig, "dns-link");
     assert!(rig.has("publication") && !rig.has("registration"));
     let rig = rig.built();
-    assert_eq!(&wanted(&rig, "peering-from-hub")["remoteVirtualNetworkId"], id_of(&rig, "network"));
-    assert_eq!(wanted(&rig, "egress-table")["bgpRoutePropagationEnabled"], false);
-    let zone = format!("{}.westeurope.aroapp.io", rig.varmap()["domain"].as_str().unwrap());
+    assert_eq!(
+        &wanted(&rig, "peering-from-hub")["remoteVirtualNetworkId"],
+        id_of(&rig, "network")
+    );
+    assert_eq!(
+        wanted(&rig, "egress-table")["bgpRoutePropagationEnabled"],
+        false
+    );
+    let zone = format!(
+        "{}.westeurope.aroapp.io",
+        rig.varmap()["domain"].as_str().unwrap()
+    );
     for (key, address) in [("dns-api", "10.0.0.4"), ("dns-ingress", "10.0.1.254")] {
-        assert_eq!([&wanted(&rig, key)["zoneName"], &wanted(&rig, key)["records"]], [&json!(zone), &json!([address])]);
+        assert_eq!(
+            [
+                &wanted(&rig, key)["zoneName"],
+                &wanted(&rig, key)["records"]
+            ],
+            [&json!(zone), &json!([address])]
+        );
     }
     assert!(rig.has("workspace-uses-peering-from-hub") && rig.has("workspace-uses-firewall-route"));
 }
 
 #[test]
 fn the_default_range_which_every_claim_shares_never_becomes_a_route_in_the_hub() {
-    for (cloud, name, field) in
-        [(Cloud::Aro, "hub-and-spoke", "subnet"), (Cloud::Rosa, "transit-gateway", "machineCidr")]
-    {
+    for (cloud, name, field) in [
+        (Cloud::Aro, "hub-and-spoke", "subnet"),
+        (Cloud::Rosa, "transit-gateway", "machineCidr"),
+    ] {
         for range in [Value::Null, "10.100.0.0/20".into()] {
             let mut rig = example(cloud, name);
             rig.edit_spec(json!({field: range}));
@@ -114,7 +154,10 @@ fn the_default_range_which_every_claim_shares_never_becomes_a_route_in_the_hub()
 
 #[test]
 fn a_spoke_cannot_take_another_name_in_the_hubs_dns() {
-    for (domain, has_zone) in [("prod.team-a.aro.example.com", true), ("prod.team-b.aro.example.com", false)] {
+    for (domain, has_zone) in [
+        ("prod.team-a.aro.example.com", true),
+        ("prod.team-b.aro.example.com", false),
+    ] {
         let mut rig = example(Cloud::Aro, "hub-and-spoke");
         rig.edit_spec(json!({"domain": domain}));
         assert_eq!(rig.built().has("dns-zone"), has_zone, "{domain}");
@@ -123,38 +166,73 @@ fn a_spoke_cannot_take_another_name_in_the_hubs_dns() {
 
 /// A stand-in for function-go-templating, for a template that only places strings of the composite.
 fn go_templating(step: &Value, composite: &Value) -> State {
-    let mut parts = step["input"]["inline"]["template"].as_str().unwrap().split("{{ .observed.composite.resource.");
+    let mut parts = step["input"]["inline"]["template"]
+        .as_str()
+        .unwrap()
+        .split("{{ .observed.composite.resource.");
     let mut text = parts.next().unwrap().to_owned();
     for (path, rest) in parts.map(|part| part.split_once(" }}").unwrap()) {
-        text.extend([field_of(composite, path).and_then(Value::as_str).unwrap(), rest]);
+        text.extend([
+            field_of(composite, path).and_then(Value::as_str).unwrap(),
+            rest,
+        ]);
     }
     let [object, status]: [Value; 2] = testkit::yaml::parse_all(&text).unwrap().try_into().unwrap();
     let key = &object["metadata"]["annotations"]["gotemplating.fn.crossplane.io/composition-resource-name"];
-    let resources = [(key.as_str().unwrap().to_owned(), Resource::new(encode(&object)))];
-    State { composite: Some(Resource::new(encode(&status))), resources: resources.into() }
+    let resources = [(
+        key.as_str().unwrap().to_owned(),
+        Resource::new(encode(&object)),
+    )];
+    State {
+        composite: Some(Resource::new(encode(&status))),
+        resources: resources.into(),
+    }
 }
 
 #[test]
-fn in_the_pipeline_the_first_steps_work_passes_through_and_only_that_is_left_for_the_last_to_judge() {
+fn in_the_pipeline_the_first_steps_work_passes_through_and_only_that_is_left_for_the_last_to_judge()
+{
     let steps = read("pipeline", "composition")["spec"]["pipeline"].take();
     let mut rig = example(Cloud::Aro, "pipeline");
     rig.pass();
     // Crossplane takes an unspecified composite for ready once all its resources are.
-    for (rig, readiness) in [(rig.clone(), Ready::False), (rig.built(), Ready::Unspecified)] {
+    for (rig, readiness) in [
+        (rig.clone(), Ready::False),
+        (rig.built(), Ready::Unspecified),
+    ] {
         let first = go_templating(&steps[0], &rig.hub.composite);
-        let request = RunFunctionRequest { desired: Some(first), ..rig.hub.request() };
-        let state = rig.hub.call(&ENGINE, request).unwrap().answer.response.desired.unwrap();
+        let request = RunFunctionRequest {
+            desired: Some(first),
+            ..rig.hub.request()
+        };
+        let state = rig
+            .hub
+            .call(&ENGINE, request)
+            .unwrap()
+            .answer
+            .response
+            .desired
+            .unwrap();
 
         let group = decode(state.resources["services-group"].bytes()).unwrap();
-        assert_eq!(group["spec"]["forProvider"], json!({"location": "westeurope"}));
+        assert_eq!(
+            group["spec"]["forProvider"],
+            json!({"location": "westeurope"})
+        );
         let composite = state.composite.unwrap();
         assert_eq!(
             decode(composite.bytes()).unwrap()["status"]["custom"],
             json!({"servicesGroup": "team-a.prod.services"})
         );
         assert_eq!(composite.ready(), readiness);
-        let unjudged = state.resources.iter().filter(|(_, resource)| resource.ready() == Ready::Unspecified);
-        assert_eq!(unjudged.map(|(key, _)| key.as_str()).collect::<Vec<_>>(), ["services-group"]);
+        let unjudged = state
+            .resources
+            .iter()
+            .filter(|(_, resource)| resource.ready() == Ready::Unspecified);
+        assert_eq!(
+            unjudged.map(|(key, _)| key.as_str()).collect::<Vec<_>>(),
+            ["services-group"]
+        );
     }
 }
 
@@ -164,11 +242,17 @@ fn the_records_name_hosts_and_wait_for_the_cluster() {
     without(&mut rig, "workspace");
     assert!(!rig.has("api-record") && !rig.has("apps-record"));
     let rig = rig.built();
-    for (key, name, target) in [("api-record", "api", "api.example"), ("apps-record", "*.apps", "console.example")] {
+    for (key, name, target) in [
+        ("api-record", "api", "api.example"),
+        ("apps-record", "*.apps", "console.example"),
+    ] {
         let record = wanted(&rig, key);
         assert_eq!(
             [&record["name"], &record["records"]],
-            [&json!(format!("{name}.prod.team-a.rosa.example.com")), &json!([target])]
+            [
+                &json!(format!("{name}.prod.team-a.rosa.example.com")),
+                &json!([target])
+            ]
         );
     }
 }
@@ -176,27 +260,46 @@ fn the_records_name_hosts_and_wait_for_the_cluster() {
 #[test]
 fn the_role_trusts_one_service_account_of_its_own_cluster_and_follows_the_list_of_policies() {
     let mut rig = example(Cloud::Rosa, "service-account-role").built();
-    let policy: Value =
-        serde_json::from_str(wanted(&rig, "workload-role")["assumeRolePolicy"].as_str().unwrap()).unwrap();
+    let policy: Value = serde_json::from_str(
+        wanted(&rig, "workload-role")["assumeRolePolicy"]
+            .as_str()
+            .unwrap(),
+    )
+    .unwrap();
     let statement = json!({
         "Effect": "Allow",
         "Action": "sts:AssumeRoleWithWebIdentity",
         "Principal": {"Federated": "arn:aws:iam::111122223333:oidc-provider/oidc.example/c-1"},
         "Condition": {"StringEquals": {"oidc.example/c-1:sub": "system:serviceaccount:openshift-logging:collector"}},
     });
-    assert_eq!(policy, json!({"Version": "2012-10-17", "Statement": [statement]}));
+    assert_eq!(
+        policy,
+        json!({"Version": "2012-10-17", "Statement": [statement]})
+    );
 
     let attached = |rig: &Rig| {
-        let keys = rig.keys().into_iter().filter(|key| key.starts_with("workload-policy.") && !key.contains("-uses-"));
+        let keys = rig
+            .keys()
+            .into_iter()
+            .filter(|key| key.starts_with("workload-policy.") && !key.contains("-uses-"));
         Vec::from_iter(keys.map(|key| wanted(rig, &key)["policyArn"].clone()))
     };
-    assert_eq!(attached(&rig), ["arn:aws:iam::aws:policy/CloudWatchAgentServerPolicy"]);
-    rig.edit_profile(json!({"custom": {"workload": {"policies": ["arn:aws:iam::111122223333:policy/logs"]}}}));
+    assert_eq!(
+        attached(&rig),
+        ["arn:aws:iam::aws:policy/CloudWatchAgentServerPolicy"]
+    );
+    rig.edit_profile(
+        json!({"custom": {"workload": {"policies": ["arn:aws:iam::111122223333:policy/logs"]}}}),
+    );
     let mut rig = rig.built();
     assert_eq!(attached(&rig), ["arn:aws:iam::111122223333:policy/logs"]);
 
     rig.hub.input["settings"]["custom"]["workload"]["serviceAccount"].take();
-    assert_eq!(rig.refusal_codes(), ["TemplateError"], "a role without its condition would trust every pod");
+    assert_eq!(
+        rig.refusal_codes(),
+        ["TemplateError"],
+        "a role without its condition would trust every pod"
+    );
 }
 
 #[test]
@@ -205,7 +308,13 @@ fn an_output_that_an_older_module_lacks_is_named_on_the_claim() {
     rig.get_mut("workspace")["status"]["atProvider"]["outputs"]["clusterDomain"].take();
     rig.hub.input = input("dns-record");
     rig.settle();
-    assert!(!rig.has("api-record") && rig.condition("Accepted").2.contains("waits for the output \"clusterDomain\""));
+    assert!(
+        !rig.has("api-record")
+            && rig
+                .condition("Accepted")
+                .2
+                .contains("waits for the output \"clusterDomain\"")
+    );
     rig.edit_settings(json!({"moduleRevision": 3}));
     let rig = rig.built();
     assert!(rig.has("api-record") && !rig.condition("Accepted").2.contains("clusterDomain"));

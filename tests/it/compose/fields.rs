@@ -1,4 +1,5 @@
-//! The claims and edits that the property tests range over. A new field of a claim needs a place in both tables.
+//! The claims and edits that the property tests range over. A new field of a claim needs a place in
+//! both tables.
 
 use std::collections::BTreeSet;
 
@@ -78,7 +79,8 @@ fn input() -> Value {
         "existingNetworks": ["*"], "encryptionKeys": ["*"], "billingAccounts": ["*"], "permissionsBoundaries": ["*"],
         "fleetLabels": {"tier": ["*"]},
     });
-    let client_secret = json!({"namespace": "crossplane-system", "name": "sign-on", "key": "secret"});
+    let client_secret =
+        json!({"namespace": "crossplane-system", "name": "sign-on", "key": "secret"});
     let sign_on = json!({"issuer": "https://id.example", "clientId": "fleet", "clientSecretRef": client_secret});
     let note = json!({"example.com/note": "{{claim.spec.parameters.note}}"});
     json!({
@@ -95,7 +97,10 @@ pub fn changeable(cloud: Cloud) -> Vec<(&'static str, Value)> {
         ("tags.cost", json!("second")),
         ("fleetLabels.tier", json!("silver")),
         ("parameters.note", json!("edited")),
-        ("signOn.groups", json!([{"name": "readers", "role": "view"}])),
+        (
+            "signOn.groups",
+            json!([{"name": "readers", "role": "view"}]),
+        ),
     ];
     let own = match cloud {
         Cloud::Aro => vec![("servicePrincipalSecret.secretName", json!("spare"))],
@@ -108,21 +113,35 @@ pub fn changeable(cloud: Cloud) -> Vec<(&'static str, Value)> {
             ("machinePools.elastic", Value::Null),
             ("proxy.httpProxy", json!("http://other.example")),
             ("billingAccount", json!("777788889999")),
-            ("permissionsBoundary", json!("arn:aws:iam::aws:policy/PowerUserAccess")),
+            (
+                "permissionsBoundary",
+                json!("arn:aws:iam::aws:policy/PowerUserAccess"),
+            ),
         ],
     };
     own.into_iter().chain(common).collect()
 }
 
-/// What an accepted edit of a field may change, as parts of `<composed key>.<path>`. All else must stay.
+/// What an accepted edit of a field may change, as parts of `<composed key>.<path>`. All else must
+/// stay.
 pub fn moved_by(field: &str) -> &'static [&'static str] {
     match field.split('.').next().unwrap() {
-        "version" => &["varmap.openshift_version", "varmap.wanted_version", "varmap.channel_pending"],
+        "version" => &[
+            "varmap.openshift_version",
+            "varmap.wanted_version",
+            "varmap.channel_pending",
+        ],
         "channel" => &["varmap.channel"],
         "acknowledgeUpgradeTo" => &["varmap.acknowledged_upgrade"],
-        "machinePools" if field.starts_with("machinePools.added") => &["varmap.machine_pools.added"],
-        "machinePools" if field.starts_with("machinePools.accel") => &["varmap.machine_pools.accel"],
-        "machinePools" if field.starts_with("machinePools.elastic") => &["varmap.machine_pools.elastic"],
+        "machinePools" if field.starts_with("machinePools.added") => {
+            &["varmap.machine_pools.added"]
+        }
+        "machinePools" if field.starts_with("machinePools.accel") => {
+            &["varmap.machine_pools.accel"]
+        }
+        "machinePools" if field.starts_with("machinePools.elastic") => {
+            &["varmap.machine_pools.elastic"]
+        }
         "machinePools" => &["varmap.machine_pools"],
         "proxy" => &["varmap.proxy"],
         "billingAccount" => &["varmap.billing_account"],
@@ -130,22 +149,44 @@ pub fn moved_by(field: &str) -> &'static [&'static str] {
         "tags" => &[".tags.cost"],
         "fleetLabels" => &["registration.spec.forProvider.labels.tier"],
         "parameters" => &["example.com/note"],
-        "signOn" => &["login.spec.forProvider.groups", "varmap.sign_on", "forProvider.env", "signOnClientSecret"],
+        "signOn" => &[
+            "login.spec.forProvider.groups",
+            "varmap.sign_on",
+            "forProvider.env",
+            "signOnClientSecret",
+        ],
         _ => &[],
     }
 }
 
-/// The fields that take any text, with `*` for a map's key or a list's position. All others take only names.
-pub const FREE_TEXT: &[&str] = &["tags.*", "tags.@key", "parameters.*", "signOn.groups.*.name"];
+/// The fields that take any text, with `*` for a map's key or a list's position. All others take
+/// only names.
+pub const FREE_TEXT: &[&str] = &[
+    "tags.*",
+    "tags.@key",
+    "parameters.*",
+    "signOn.groups.*.name",
+];
 
 /// A new claim, with every Secret and setting that the tables name.
 pub fn rig(cloud: Cloud, start: &Value) -> Rig {
     let mut rig = Rig::new(cloud);
     rig.edit_spec(start.clone());
     rig.hub.input = input();
-    rig.hub.put(secret(&rig.namespace, "own-pull", "json", &own_pull_secret()));
-    rig.hub.put(secret("crossplane-system", "sign-on", "secret", CANARY));
-    rig.hub.put(secret(&rig.namespace, "spare", "json", &cloud.tenant_json(CANARY).to_string()));
+    rig.hub.put(secret(
+        &rig.namespace,
+        "own-pull",
+        "json",
+        &own_pull_secret(),
+    ));
+    rig.hub
+        .put(secret("crossplane-system", "sign-on", "secret", CANARY));
+    rig.hub.put(secret(
+        &rig.namespace,
+        "spare",
+        "json",
+        &cloud.tenant_json(CANARY).to_string(),
+    ));
     rig
 }
 
@@ -161,7 +202,9 @@ pub fn step<'a>(schema: &'a Value, key: &'a str) -> (&'a str, &'a Value) {
 /// The paths to the leaves of `schema`, less those that `value` sets.
 fn unset(schema: &Value, value: &Value, path: &str) -> BTreeSet<String> {
     if let Some(properties) = schema["properties"].as_object() {
-        let inner = properties.iter().map(|(name, inner)| unset(inner, &value[name], &format!("{path}.{name}")));
+        let inner = properties
+            .iter()
+            .map(|(name, inner)| unset(inner, &value[name], &format!("{path}.{name}")));
         return inner.flatten().collect();
     }
     let members: Vec<&Value> = match value {
@@ -170,13 +213,27 @@ fn unset(schema: &Value, value: &Value, path: &str) -> BTreeSet<String> {
         _ => Vec::new(),
     };
     match step(schema, "*") {
-        (_, inner) if inner["type"].is_string() => unset_in_all(inner, members, &format!("{path}.*")),
-        _ => value.is_null().then(|| path.to_owned()).into_iter().collect(),
+        (_, inner) if inner["type"].is_string() => {
+            unset_in_all(inner, members, &format!("{path}.*"))
+        }
+        _ => value
+            .is_null()
+            .then(|| path.to_owned())
+            .into_iter()
+            .collect(),
     }
 }
 
-fn unset_in_all<'a>(schema: &Value, values: impl IntoIterator<Item = &'a Value>, path: &str) -> BTreeSet<String> {
-    values.into_iter().fold(unset(schema, &Value::Null, path), |left, value| &left & &unset(schema, value, path))
+fn unset_in_all<'a>(
+    schema: &Value,
+    values: impl IntoIterator<Item = &'a Value>,
+    path: &str,
+) -> BTreeSet<String> {
+    values
+        .into_iter()
+        .fold(unset(schema, &Value::Null, path), |left, value| {
+            &left & &unset(schema, value, path)
+        })
 }
 
 #[test]
@@ -187,13 +244,23 @@ fn the_property_tests_range_over_every_field_of_both_claims() {
         fields.retain(|name, _| !cloud.kind().api().ignored_fields.contains(&name.as_str()));
 
         let edits = [other_values(cloud), changeable(cloud)].concat();
-        let is_edited = |name: &String| edits.iter().any(|(field, _)| field.split('.').next() == Some(name));
+        let is_edited = |name: &String| {
+            edits
+                .iter()
+                .any(|(field, _)| field.split('.').next() == Some(name))
+        };
         let unedited: Vec<&String> = fields.keys().filter(|name| !is_edited(name)).collect();
-        assert!(unedited.is_empty(), "{cloud:?}: add {unedited:?} to `other_values` or `changeable`");
+        assert!(
+            unedited.is_empty(),
+            "{cloud:?}: add {unedited:?} to `other_values` or `changeable`"
+        );
 
         let specs = [starts(cloud), vec![cloud.spec()]].concat();
         let missing = unset_in_all(&schema, &specs, "spec");
-        assert!(missing.is_empty(), "{cloud:?}: set {missing:?} in one of the `starts`");
+        assert!(
+            missing.is_empty(),
+            "{cloud:?}: set {missing:?} in one of the `starts`"
+        );
     }
 }
 
@@ -202,6 +269,12 @@ fn a_field_that_no_start_sets_is_noticed_at_any_depth() {
     let text = json!({"type": "string"});
     let pool = json!({"type": "object", "properties": {"size": text, "zones": {"type": "array", "items": text}}});
     let schema = json!({"properties": {"name": text, "pools": {"type": "object", "additionalProperties": pool}}});
-    let specs = [json!({"name": "a"}), json!({"pools": {"a": {"zones": []}, "b": {"size": "s"}}})];
-    assert_eq!(Vec::from_iter(unset_in_all(&schema, &specs, "spec")), ["spec.pools.*.zones.*"]);
+    let specs = [
+        json!({"name": "a"}),
+        json!({"pools": {"a": {"zones": []}, "b": {"size": "s"}}}),
+    ];
+    assert_eq!(
+        Vec::from_iter(unset_in_all(&schema, &specs, "spec")),
+        ["spec.pools.*.zones.*"]
+    );
 }

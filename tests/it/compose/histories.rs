@@ -1,4 +1,5 @@
-//! Random histories of builds, edits, outages, restores and restarts, with the promises checked at every pass.
+//! Random histories of builds, edits, outages, restores and restarts, with the promises checked at
+//! every pass.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -83,7 +84,8 @@ struct History {
     seen: BTreeSet<String>,
     /// Whether a pass that was not refused has seen the credentials in Vault.
     is_published: bool,
-    /// Whether the Workspace fails and has never had a cluster, so that its values can be corrected.
+    /// Whether the Workspace fails and has never had a cluster, so that its values can be
+    /// corrected.
     is_build_refused: bool,
 }
 
@@ -113,15 +115,21 @@ impl History {
         }
     }
 
-    /// Mostly objects that others depend on, since Usages are half of all keys and the least telling.
+    /// Mostly objects that others depend on, since Usages are half of all keys and the least
+    /// telling.
     fn object(&self, number: usize) -> Option<String> {
-        let keys: Vec<String> =
-            self.rig.keys().into_iter().filter(|key| number.is_multiple_of(7) || !key.contains("-uses-")).collect();
+        let keys: Vec<String> = self
+            .rig
+            .keys()
+            .into_iter()
+            .filter(|key| number.is_multiple_of(7) || !key.contains("-uses-"))
+            .collect();
         choose(&keys, number / 7)
     }
 
     fn managed(&self, number: usize) -> Option<String> {
-        self.object(number).filter(|key| self.rig.get(key)["apiVersion"] != "v1")
+        self.object(number)
+            .filter(|key| self.rig.get(key)["apiVersion"] != "v1")
     }
 
     fn happen(&mut self, event: &Event) {
@@ -200,12 +208,14 @@ impl History {
                 "gone" => self.rig.delete_tenant_secret(),
                 broken => self.rig.set_tenant_secret(broken),
             },
-            // The canary stays a part of it, as a provider's old error may still hold the old secret.
+            // The canary stays a part of it, as a provider's old error may still hold the old
+            // secret.
             Event::SecretRotates => self.rig.set_tenant_secret(
                 &cloud.tenant_json(CANARY).to_string().replace("operator", "rotated").replace("aaaaaaaa", "abababab"),
             ),
             Event::Restore { keep_references, keep_managed_fields } => {
-                // With neither record nor references, nothing tells a restored cluster from a new claim.
+                // With neither record nor references, nothing tells a restored cluster from a new
+                // claim.
                 if self.lost.is_empty() {
                     self.rig.restore(keep_references, keep_managed_fields);
                 }
@@ -221,23 +231,36 @@ impl History {
     }
 
     fn repair(&mut self) {
-        let machinery =
-            ["claimRef", "resourceRefs"].map(|field| (field, self.rig.hub.composite["spec"][field].clone()));
+        let machinery = ["claimRef", "resourceRefs"]
+            .map(|field| (field, self.rig.hub.composite["spec"][field].clone()));
         self.rig.hub.composite["spec"] = self.sound_spec.clone();
         self.rig.edit_spec(machinery.into_iter().collect());
-        self.rig.hub.objects.remove(&id("EnvironmentConfig", "", "slipway"));
+        self.rig
+            .hub
+            .objects
+            .remove(&id("EnvironmentConfig", "", "slipway"));
         self.rig.edit_settings(self.sound_settings.clone());
         self.rig.edit_settings(settings());
         self.rig.edit_profile(json!({"tags": {"team": "a"}}));
-        self.rig.set_tenant_secret(&self.rig.cloud.tenant_json(CANARY).to_string());
+        self.rig
+            .set_tenant_secret(&self.rig.cloud.tenant_json(CANARY).to_string());
         for (_, object) in std::mem::take(&mut self.lost) {
-            self.rig.hub.objects.entry(ObjectId::of(&object)).or_insert(object);
+            self.rig
+                .hub
+                .objects
+                .entry(ObjectId::of(&object))
+                .or_insert(object);
         }
     }
 
     fn checked_pass(&mut self) {
-        let before: BTreeMap<String, Value> =
-            self.rig.hub.observed().into_iter().map(|(key, object)| (key.to_owned(), object.clone())).collect();
+        let before: BTreeMap<String, Value> = self
+            .rig
+            .hub
+            .observed()
+            .into_iter()
+            .map(|(key, object)| (key.to_owned(), object.clone()))
+            .collect();
         let stored: BTreeSet<ObjectId> = self.rig.hub.objects.keys().cloned().collect();
         self.is_build_refused = before.get("workspace").is_some_and(|workspace| {
             testkit::kube::condition(workspace, "Synced")["status"] == "False"
@@ -250,11 +273,16 @@ impl History {
         self.tenants_are_apart(&reconciled);
         if matches!(reconciled.answer.verdict, Verdict::Refused(_)) {
             let (status, _, message) = self.rig.condition("Accepted");
-            assert!(status == "False" && message.contains("must act"), "{message}");
+            assert!(
+                status == "False" && message.contains("must act"),
+                "{message}"
+            );
             return;
         }
         let now = desired(&reconciled.answer.response);
-        self.is_published |= before.get("publication").is_some_and(|object| testkit::kube::is_true(object, "Ready"));
+        self.is_published |= before
+            .get("publication")
+            .is_some_and(|object| testkit::kube::is_true(object, "Ready"));
         self.nothing_is_lost(&now, &stored);
         self.ready_means_usable(&reconciled, &now);
         vault_comes_first(&now, &stored, &self.rig);
@@ -277,15 +305,30 @@ impl History {
     fn nothing_is_lost(&self, now: &BTreeMap<String, Value>, stored: &BTreeSet<ObjectId>) {
         for (key, earlier) in &self.written {
             let exists = stored.contains(&ObjectId::of(earlier));
-            let is_irreplaceable = ["vpc", "resource-group", "network", "egress-table", "workspace"]
-                .contains(&key.as_str())
+            let is_irreplaceable = [
+                "vpc",
+                "resource-group",
+                "network",
+                "egress-table",
+                "workspace",
+            ]
+            .contains(&key.as_str())
                 || (key.contains("-subnet") && !key.contains("-uses-"));
-            assert!(exists || !is_irreplaceable, "the pass went on although {key} has vanished");
-            let is_turned_off = key == "cluster-login" && self.rig.hub.composite["spec"]["signOn"].is_null();
+            assert!(
+                exists || !is_irreplaceable,
+                "the pass went on although {key} has vanished"
+            );
+            let is_turned_off =
+                key == "cluster-login" && self.rig.hub.composite["spec"]["signOn"].is_null();
             if exists && !is_turned_off {
-                let object = now.get(key).unwrap_or_else(|| panic!("{key} would be deleted"));
+                let object = now
+                    .get(key)
+                    .unwrap_or_else(|| panic!("{key} would be deleted"));
                 assert_eq!(ObjectId::of(object), ObjectId::of(earlier));
-                assert!(is_first_build(earlier) || !is_first_build(object), "a built cluster counts as unbuilt");
+                assert!(
+                    is_first_build(earlier) || !is_first_build(object),
+                    "a built cluster counts as unbuilt"
+                );
                 if key != "record" {
                     self.only_live_values_change(key, earlier, object);
                 }
@@ -300,7 +343,10 @@ impl History {
             "atProvider",
             "crossplane.io/in-use",
         ] {
-            assert!(!all.contains(foreign), "{foreign} was copied from an observed object");
+            assert!(
+                !all.contains(foreign),
+                "{foreign} was copied from an observed object"
+            );
         }
     }
 
@@ -313,11 +359,12 @@ impl History {
         }
         if let Some(fields) = earlier.as_object() {
             // A tag may be taken out of the settings on purpose.
-            let kept = fields
-                .iter()
-                .filter(|(name, _)| !(path.ends_with(".tags") && ["live", "team"].contains(&name.as_str())));
-            return kept
-                .for_each(|(name, value)| self.only_live_values_change(&format!("{path}.{name}"), value, &now[name]));
+            let kept = fields.iter().filter(|(name, _)| {
+                !(path.ends_with(".tags") && ["live", "team"].contains(&name.as_str()))
+            });
+            return kept.for_each(|(name, value)| {
+                self.only_live_values_change(&format!("{path}.{name}"), value, &now[name])
+            });
         }
         let has_workspace = self.written.contains_key("workspace");
         // These can be corrected until the credentials have reached Vault.
@@ -327,7 +374,10 @@ impl History {
         // A restore that loses the copy together with its source leaves nothing to hold.
         let may_empty = path == "inputs.data.pullSecret" && !has_workspace;
         if is_unpublished || follows_rotation || path.ends_with(".clusterSet") {
-            assert!(!now.is_null() && (now != "" || earlier == "" || may_empty), "{path} was blanked");
+            assert!(
+                !now.is_null() && (now != "" || earlier == "" || may_empty),
+                "{path} was blanked"
+            );
         } else {
             assert_eq!(now, earlier, "{path} changed");
         }
@@ -335,18 +385,39 @@ impl History {
 
     /// Promise 2.
     fn ready_means_usable(&self, reconciled: &Reconciled, now: &BTreeMap<String, Value>) {
-        let is_ready =
-            reconciled.answer.response.desired.as_ref().unwrap().composite.as_ref().unwrap().ready() == Ready::True;
+        let is_ready = reconciled
+            .answer
+            .response
+            .desired
+            .as_ref()
+            .unwrap()
+            .composite
+            .as_ref()
+            .unwrap()
+            .ready()
+            == Ready::True;
         assert_eq!(is_ready, self.rig.phase() == "Ready");
         if is_ready {
-            assert!(["workspace", "publication", "registration"].iter().all(|key| now.contains_key(*key)));
-            assert_eq!(now.contains_key("seed"), self.rig.condition("GitOpsReady").1 != "Skipped");
-            let managed = now.iter().filter(|(key, object)| object["apiVersion"] != "v1" && !key.contains("-uses-"));
-            managed.for_each(|(key, _)| assert!(testkit::kube::is_true(self.rig.get(key), "Ready"), "{key}"));
+            assert!(
+                ["workspace", "publication", "registration"]
+                    .iter()
+                    .all(|key| now.contains_key(*key))
+            );
+            assert_eq!(
+                now.contains_key("seed"),
+                self.rig.condition("GitOpsReady").1 != "Skipped"
+            );
+            let managed = now
+                .iter()
+                .filter(|(key, object)| object["apiVersion"] != "v1" && !key.contains("-uses-"));
+            managed.for_each(|(key, _)| {
+                assert!(testkit::kube::is_true(self.rig.get(key), "Ready"), "{key}")
+            });
         } else {
             let (status, _, message) = self.rig.condition(&format!("{}Ready", self.rig.phase()));
             assert!(
-                status == "False" && (message.contains("must act") || message.contains("Nobody needs to act")),
+                status == "False"
+                    && (message.contains("must act") || message.contains("Nobody needs to act")),
                 "{message}"
             );
         }
@@ -354,13 +425,23 @@ impl History {
 
     /// Promise 5.
     fn tenants_are_apart(&self, reconciled: &Reconciled) {
-        for selector in reconciled.answer.response.requirements.iter().flat_map(|asked| asked.resources.values()) {
-            assert!(["", "team-a", PLATFORM].contains(&selector.namespace()), "{selector:?}");
+        for selector in reconciled
+            .answer
+            .response
+            .requirements
+            .iter()
+            .flat_map(|asked| asked.resources.values())
+        {
+            assert!(
+                ["", "team-a", PLATFORM].contains(&selector.namespace()),
+                "{selector:?}"
+            );
         }
         for (key, object) in desired(&reconciled.answer.response) {
             let id = ObjectId::of(&object);
             assert!(
-                id.name.starts_with("team-a-prod-") && ["", PLATFORM].contains(&id.namespace.as_str()),
+                id.name.starts_with("team-a-prod-")
+                    && ["", PLATFORM].contains(&id.namespace.as_str()),
                 "{key}: {id:?}"
             );
         }
@@ -374,14 +455,20 @@ impl History {
             "{:?}{:?}{}",
             reconciled.answer.response, reconciled.answer.verdict, self.rig.hub.composite["status"]
         );
-        assert!(!leaks(&said, CANARY) && !said.contains("03:04:05"), "{said}");
+        assert!(
+            !leaks(&said, CANARY) && !said.contains("03:04:05"),
+            "{said}"
+        );
         assert!(!serde_json::to_string(&public).unwrap().contains(CANARY));
     }
 }
 
 /// Promise 3.
 fn vault_comes_first(now: &BTreeMap<String, Value>, stored: &BTreeSet<ObjectId>, rig: &Rig) {
-    if now.get("registration").is_some_and(|registration| !stored.contains(&ObjectId::of(registration))) {
+    if now
+        .get("registration")
+        .is_some_and(|registration| !stored.contains(&ObjectId::of(registration)))
+    {
         assert!(testkit::kube::is_true(rig.get("publication"), "Ready"));
     }
 }
@@ -390,7 +477,10 @@ fn vault_comes_first(now: &BTreeMap<String, Value>, stored: &BTreeSet<ObjectId>,
 fn same_request_same_response(reconciled: &Reconciled) {
     thread_local!(static RESTARTED: Engine = slipway_clouds::engine());
     assert_eq!(
-        RESTARTED.with(|engine| engine.run(&reconciled.request, Timestamp::UNIX_EPOCH).unwrap().response),
+        RESTARTED.with(|engine| engine
+            .run(&reconciled.request, Timestamp::UNIX_EPOCH)
+            .unwrap()
+            .response),
         reconciled.answer.response
     );
 }
@@ -411,7 +501,8 @@ fn walk(rig: Rig, start: &Value, events: &[Event]) {
     panic!("never recovered: {:#}", history.rig.hub.composite["status"]);
 }
 
-/// At least so many histories, spread over the cloud's starts: some from a new claim and some from a finished cluster.
+/// At least so many histories, spread over the cloud's starts: some from a new claim and some from
+/// a finished cluster.
 fn walk_from_every_start(cloud: Cloud, cases: u32) {
     let starts = starts(cloud);
     let cases = cases.div_ceil(starts.len() as u32);
@@ -425,10 +516,17 @@ fn walk_from_every_start(cloud: Cloud, cases: u32) {
         let mut runner = TestRunner::new(seeded(cases));
         // The seed is the same for each start, and its histories should not be.
         (0..index).for_each(|_| drop(runner.new_rng()));
-        let outcome = runner.run(&(any::<bool>(), prop::collection::vec(event(), 10..30)), |(is_built, events)| {
-            walk(if is_built { built.clone() } else { new.clone() }, start, &events);
-            Ok(())
-        });
+        let outcome = runner.run(
+            &(any::<bool>(), prop::collection::vec(event(), 10..30)),
+            |(is_built, events)| {
+                walk(
+                    if is_built { built.clone() } else { new.clone() },
+                    start,
+                    &events,
+                );
+                Ok(())
+            },
+        );
         outcome.unwrap_or_else(|error| panic!("from {start}: {error}"));
     }
 }

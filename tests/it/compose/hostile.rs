@@ -1,4 +1,5 @@
-//! Promise 7 for every string of a claim: hostile text is refused, or arrives as the same text and reshapes nothing.
+//! Promise 7 for every string of a claim: hostile text is refused, or arrives as the same text and
+//! reshapes nothing.
 
 use std::collections::BTreeMap;
 
@@ -11,8 +12,14 @@ use super::rig::desired;
 use super::{Cloud, Rig};
 
 /// These would change the structure of HCL, a template, JSON, YAML, a path or a URL.
-const RESHAPING: [&str; 6] =
-    ["${x}%{if x}", "{{settings.installation}}", "\"}, \"x\": {\"", "a\n- b: c", "../x", "a?b#c"];
+const RESHAPING: [&str; 6] = [
+    "${x}%{if x}",
+    "{{settings.installation}}",
+    "\"}, \"x\": {\"",
+    "a\n- b: c",
+    "../x",
+    "a?b#c",
+];
 /// These are plain names, which YAML would take for another type.
 const RETYPING: [&str; 4] = ["no", "012345678901", "null", "1e3"];
 /// How many claims are built from each start.
@@ -31,19 +38,42 @@ fn places(schema: &Value, value: &Value, field: &str, pointer: &str, found: &mut
     let members: Vec<(String, &Value)> = match value {
         Value::String(text) => {
             let (field, pointer) = (field.to_owned(), pointer.to_owned());
-            return found.push(Place { field, pointer, is_key: false, original: text.clone() });
+            return found.push(Place {
+                field,
+                pointer,
+                is_key: false,
+                original: text.clone(),
+            });
         }
-        Value::Array(items) => items.iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect(),
-        Value::Object(entries) => entries.iter().map(|(key, inner)| (key.clone(), inner)).collect(),
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .map(|(index, item)| (index.to_string(), item))
+            .collect(),
+        Value::Object(entries) => entries
+            .iter()
+            .map(|(key, inner)| (key.clone(), inner))
+            .collect(),
         _ => return,
     };
     for (key, inner) in members {
         let (name, inner_schema) = step(schema, &key);
         let inner_field = [field, name].join(".").trim_start_matches('.').to_owned();
-        places(inner_schema, inner, &inner_field, &format!("{pointer}/{}", key.replace('/', "~1")), found);
+        places(
+            inner_schema,
+            inner,
+            &inner_field,
+            &format!("{pointer}/{}", key.replace('/', "~1")),
+            found,
+        );
         // After what is under it, whose pointers a new key would break.
         if name == "*" && value.is_object() {
-            found.push(Place { field: format!("{field}.@key"), pointer: pointer.into(), is_key: true, original: key });
+            found.push(Place {
+                field: format!("{field}.@key"),
+                pointer: pointer.into(),
+                is_key: true,
+                original: key,
+            });
         }
     }
 }
@@ -55,7 +85,10 @@ impl Place {
         let value = rig.hub.composite["spec"].pointer_mut(&self.pointer)?;
         match value.as_object_mut().filter(|_| self.is_key) {
             Some(map) if map.contains_key(text) => return None,
-            Some(map) => drop(map.remove(&self.original).map(|inner| map.insert(text.into(), inner))),
+            Some(map) => drop(
+                map.remove(&self.original)
+                    .map(|inner| map.insert(text.into(), inner)),
+            ),
             None => *value = text.into(),
         }
         Some(rig)
@@ -69,7 +102,10 @@ fn is_taken(rig: &Rig) -> bool {
         Verdict::Refused(faults) => faults,
         Verdict::Fetch => unreachable!(),
     };
-    assert!(faults.iter().all(|fault| fault.field.starts_with("spec.")), "{faults:?}");
+    assert!(
+        faults.iter().all(|fault| fault.field.starts_with("spec.")),
+        "{faults:?}"
+    );
     faults.is_empty()
 }
 
@@ -79,7 +115,8 @@ fn objects(rig: Rig) -> BTreeMap<String, Value> {
     objects
 }
 
-/// A value's structure and types, without its text. Members are sorted by their own skeletons, since keys are text too.
+/// A value's structure and types, without its text. Members are sorted by their own skeletons,
+/// since keys are text too.
 fn skeleton(value: &Value) -> String {
     let (brackets, mut inner): (_, Vec<String>) = match value {
         Value::String(_) => return "text".to_owned(),
@@ -94,19 +131,38 @@ fn skeleton(value: &Value) -> String {
 fn check(cloud: Cloud, start: &Value) {
     let sound = fields::rig(cloud, start);
     let mut found = Vec::new();
-    places(&(cloud.kind().api().spec_schema)(), start, "", "", &mut found);
+    places(
+        &(cloud.kind().api().spec_schema)(),
+        start,
+        "",
+        "",
+        &mut found,
+    );
     let expected = json!(objects(sound.clone()));
 
     let mut takers = Vec::new();
     for place in &found {
         let takes = |text: &&str| place.with(text, &sound).is_some_and(|rig| is_taken(&rig));
         let reshaping: Vec<&str> = RESHAPING.into_iter().filter(takes).collect();
-        assert!(reshaping.is_empty() || FREE_TEXT.contains(&&*place.field), "{} takes {reshaping:?}", place.field);
-        takers
-            .push((place, if reshaping.is_empty() { RETYPING.into_iter().filter(takes).collect() } else { reshaping }));
+        assert!(
+            reshaping.is_empty() || FREE_TEXT.contains(&&*place.field),
+            "{} takes {reshaping:?}",
+            place.field
+        );
+        takers.push((
+            place,
+            if reshaping.is_empty() {
+                RETYPING.into_iter().filter(takes).collect()
+            } else {
+                reshaping
+            },
+        ));
     }
     takers.retain(|(_, texts)| !texts.is_empty());
-    assert!(!takers.is_empty(), "no field of {start} takes any of the texts");
+    assert!(
+        !takers.is_empty(),
+        "no field of {start} takes any of the texts"
+    );
 
     for round in 0..ROUNDS {
         let (mut hostile, mut written) = (sound.clone(), Vec::new());
@@ -119,11 +175,22 @@ fn check(cloud: Cloud, start: &Value) {
         }
         let built = json!(objects(hostile));
         assert_eq!(skeleton(&built), skeleton(&expected), "{built:#}");
-        assert_eq!(built["workspace"]["spec"]["forProvider"]["module"], cloud.workspace().module);
-        assert_eq!(manifest::parse_one(&manifest::to_yaml(&built)).unwrap(), built);
-        let holds = |objects: &Value, text: &str| objects.to_string().contains(&json!(text).to_string());
+        assert_eq!(
+            built["workspace"]["spec"]["forProvider"]["module"],
+            cloud.workspace().module
+        );
+        assert_eq!(
+            manifest::parse_one(&manifest::to_yaml(&built)).unwrap(),
+            built
+        );
+        let holds =
+            |objects: &Value, text: &str| objects.to_string().contains(&json!(text).to_string());
         for (place, text) in written {
-            assert!(!holds(&expected, &place.original) || holds(&built, text), "{} lost {text:?}", place.field);
+            assert!(
+                !holds(&expected, &place.original) || holds(&built, text),
+                "{} lost {text:?}",
+                place.field
+            );
         }
     }
 }

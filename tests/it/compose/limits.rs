@@ -11,9 +11,10 @@ use super::rig::ENGINE;
 use super::{Cloud, Rig};
 
 fn with_copies(count: usize, value: &str, text: &str) -> Rig {
-    let items: Vec<Value> = (0..count).map(|index| json!({"key": format!("k{index}")})).collect();
-    let template =
-        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "x"}, "data": {"value": value}});
+    let items: Vec<Value> = (0..count)
+        .map(|index| json!({"key": format!("k{index}")}))
+        .collect();
+    let template = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "x"}, "data": {"value": value}});
     let entry = json!({"name": "copy", "stage": "Only", "forEach": "settings.custom.items", "template": template});
     let mut rig = Rig::new(Cloud::Rosa);
     rig.hub.input = json!({"settings": {"custom": {"items": items, "text": text}}, "blueprint": {"stages": ["Only"], "resources": [entry]}});
@@ -31,12 +32,22 @@ fn assert_refused(mut rig: Rig, words: &str) {
 #[test]
 fn a_blueprint_that_expands_too_far_is_refused() {
     assert_refused(with_copies(2001, "", ""), "expands past 2000 objects");
-    assert_refused(with_copies(1001, "", ""), "with its Usages, the blueprint expands past 2000 objects");
     assert_refused(
-        with_copies(1, &"{{settings.custom.text}}".repeat(100), &"x".repeat(500_000)),
+        with_copies(1001, "", ""),
+        "with its Usages, the blueprint expands past 2000 objects",
+    );
+    assert_refused(
+        with_copies(
+            1,
+            &"{{settings.custom.text}}".repeat(100),
+            &"x".repeat(500_000),
+        ),
         "expands past 16 MiB",
     );
-    assert_refused(with_copies(1, "", &"x".repeat(1 << 20)), "larger than 1 MiB");
+    assert_refused(
+        with_copies(1, "", &"x".repeat(1 << 20)),
+        "larger than 1 MiB",
+    );
 }
 
 #[test]
@@ -48,10 +59,17 @@ fn a_response_that_would_pass_4_mib_is_refused() {
 
     let rig = Rig::new(Cloud::Aro);
     let mut request = rig.hub.request();
-    let theirs = Resource::new(wire::encode(&json!({"data": "x".repeat(MAX_RESPONSE_BYTES)})));
-    request.desired = Some(State { composite: None, resources: [("theirs".to_owned(), theirs)].into() });
+    let theirs = Resource::new(wire::encode(
+        &json!({"data": "x".repeat(MAX_RESPONSE_BYTES)}),
+    ));
+    request.desired = Some(State {
+        composite: None,
+        resources: [("theirs".to_owned(), theirs)].into(),
+    });
     let answer = rig.hub.call(&ENGINE, request).unwrap().answer;
-    assert!(matches!(answer.verdict, Verdict::Refused(faults) if faults[0].reason == Reason::ResponseTooLarge));
+    assert!(
+        matches!(answer.verdict, Verdict::Refused(faults) if faults[0].reason == Reason::ResponseTooLarge)
+    );
     assert!(prost::Message::encoded_len(&answer.response) < 10_000);
 }
 
@@ -66,16 +84,36 @@ fn deep_nesting_is_refused() {
 fn a_claim_that_is_too_large_is_its_owners_fault_and_is_refused_in_one_sentence() {
     let many = |count: usize| Value::from_iter((0..count).map(|n| (format!("k{n}"), "v")));
     for (spec, field, code) in [
-        (json!({"parameters": (0..33).fold(json!(1), |inner, _| json!({"a": inner}))}), "spec.parameters", "TooDeep"),
-        (json!({"parameters": {"list": vec![0; 700_000]}}), "spec.parameters", "ParametersTooLarge"),
-        (json!({"fleetLabels": many(55_000)}), "spec.fleetLabels", "TooLarge"),
-        (json!({"tags": {"k".repeat(1 << 20): "v"}}), "spec.tags", "TooLarge"),
+        (
+            json!({"parameters": (0..33).fold(json!(1), |inner, _| json!({"a": inner}))}),
+            "spec.parameters",
+            "TooDeep",
+        ),
+        (
+            json!({"parameters": {"list": vec![0; 700_000]}}),
+            "spec.parameters",
+            "ParametersTooLarge",
+        ),
+        (
+            json!({"fleetLabels": many(55_000)}),
+            "spec.fleetLabels",
+            "TooLarge",
+        ),
+        (
+            json!({"tags": {"k".repeat(1 << 20): "v"}}),
+            "spec.tags",
+            "TooLarge",
+        ),
     ] {
         let mut rig = Rig::settled(Cloud::Rosa);
         rig.edit_spec(spec);
         let faults = rig.refusal();
         assert_eq!(
-            Vec::from_iter(faults.iter().map(|fault| (fault.field.as_str(), fault.reason.as_str()))),
+            Vec::from_iter(
+                faults
+                    .iter()
+                    .map(|fault| (fault.field.as_str(), fault.reason.as_str()))
+            ),
             [(field, code)]
         );
     }
@@ -86,14 +124,30 @@ fn an_object_that_is_not_protobuf_fails_the_call_instead_of_looking_absent() {
     let mut rig = Rig::settled(Cloud::Aro);
     let request = rig.pass().request;
     let mut cut = request.clone();
-    let workspace = cut.observed.as_mut().unwrap().resources.get_mut("workspace").unwrap();
-    workspace.resource = Some(workspace.bytes()[..workspace.bytes().len() - 9].to_vec().into());
-    assert_eq!(ENGINE.run(&cut, Timestamp::UNIX_EPOCH).err(), Some(WireError::Malformed));
+    let workspace = cut
+        .observed
+        .as_mut()
+        .unwrap()
+        .resources
+        .get_mut("workspace")
+        .unwrap();
+    workspace.resource = Some(
+        workspace.bytes()[..workspace.bytes().len() - 9]
+            .to_vec()
+            .into(),
+    );
+    assert_eq!(
+        ENGINE.run(&cut, Timestamp::UNIX_EPOCH).err(),
+        Some(WireError::Malformed)
+    );
     assert!(ENGINE.run(&request, Timestamp::UNIX_EPOCH).is_ok());
 }
 
 #[test]
 fn an_empty_request_is_refused() {
-    let verdict = ENGINE.run(&Default::default(), Timestamp::UNIX_EPOCH).unwrap().verdict;
+    let verdict = ENGINE
+        .run(&Default::default(), Timestamp::UNIX_EPOCH)
+        .unwrap()
+        .verdict;
     assert!(matches!(verdict, Verdict::Refused(faults) if faults[0].reason == Reason::UnknownKind));
 }

@@ -13,7 +13,10 @@ use super::{Cloud, Rig};
 pub fn packed(stderr: &str) -> String {
     let mut gzip = GzEncoder::new(Vec::new(), Compression::fast());
     gzip.write_all(stderr.as_bytes()).unwrap();
-    let summary = stderr.lines().find_map(|line| line.split_once("Error: ")).map_or("", |(_, summary)| summary);
+    let summary = stderr
+        .lines()
+        .find_map(|line| line.split_once("Error: "))
+        .map_or("", |(_, summary)| summary);
     let encoded = BASE64_STANDARD.encode(gzip.finish().unwrap());
     format!(
         "create failed: cannot apply tofu configuration: OpenTofu encountered an error. Summary: {summary}. To see the full error run: echo \"{encoded}\" | base64 -d | gunzip"
@@ -47,13 +50,19 @@ Error: a second one
 
 #[test]
 fn the_clouds_own_reason_is_unpacked_with_who_must_act() {
-    let name = Rig::settled(Cloud::Aro).get("workspace")["metadata"]["name"].as_str().unwrap().to_owned();
+    let name = Rig::settled(Cloud::Aro).get("workspace")["metadata"]["name"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     let expected = format!(
         "resources.workspace: Workspace {name}: ResourceQuotaExceeded: Resource quota of standardDSv5Family exceeded. \
          Maximum allowed: 10, Current in use: 0, Additional requested: 44. The platform team must act: raise the quota \
          that the error names, or free some of it. Slipway then tries again by itself."
     );
-    assert_eq!(told(Cloud::Aro, &packed(QUOTA)), ("QuotaExceeded".to_owned(), expected));
+    assert_eq!(
+        told(Cloud::Aro, &packed(QUOTA)),
+        ("QuotaExceeded".to_owned(), expected)
+    );
 }
 
 #[test]
@@ -81,10 +90,19 @@ fn known_stuck_states_name_their_recovery_step() {
 #[test]
 fn a_workspace_that_is_ready_but_not_synced_is_reported_and_stays_ready() {
     let mut rig = Rig::settled(Cloud::Aro);
-    rig.set_condition("workspace", "Synced", "False", "ReconcileError", &packed(QUOTA));
+    rig.set_condition(
+        "workspace",
+        "Synced",
+        "False",
+        "ReconcileError",
+        &packed(QUOTA),
+    );
     rig.pass();
     let (status, reason, message) = rig.condition("ClusterReady");
-    assert_eq!((status, reason, rig.phase()), ("True", "NotSynced", "Ready"));
+    assert_eq!(
+        (status, reason, rig.phase()),
+        ("True", "NotSynced", "Ready")
+    );
     assert!(message.contains("ResourceQuotaExceeded"));
 }
 
@@ -94,30 +112,77 @@ fn network_and_provider_trouble_reaches_the_claim_once() {
     for zone in 1..=3 {
         let key = format!("nat-address.use2-az{zone}");
         rig.set_condition(&key, "Ready", "False", "Creating", "");
-        rig.set_condition(&key, "LastAsyncOperation", "False", "AsyncCreateFailure", "api error AddressLimitExceeded");
+        rig.set_condition(
+            &key,
+            "LastAsyncOperation",
+            "False",
+            "AsyncCreateFailure",
+            "api error AddressLimitExceeded",
+        );
     }
-    rig.set_condition("publication", "Ready", "False", "VaultSealed", "Vault is sealed");
-    rig.set_condition("registration", "Ready", "False", "Importing", "the hub is installing its agent");
+    rig.set_condition(
+        "publication",
+        "Ready",
+        "False",
+        "VaultSealed",
+        "Vault is sealed",
+    );
+    rig.set_condition(
+        "registration",
+        "Ready",
+        "False",
+        "Importing",
+        "the hub is installing its agent",
+    );
     rig.set_condition("seed", "Synced", "False", "ReconcilePaused", "");
     rig.pass();
     assert_eq!(
-        (rig.phase(), rig.condition("NetworkReady").1, rig.condition("NetworkReady").2.lines().count()),
+        (
+            rig.phase(),
+            rig.condition("NetworkReady").1,
+            rig.condition("NetworkReady").2.lines().count()
+        ),
         ("Network", "QuotaExceeded", 1)
     );
-    assert!(rig.condition("VaultReady").2.contains("Vault is sealed. The platform team must act"));
-    assert!(rig.condition("FleetReady").2.ends_with("the hub is installing its agent. Nobody needs to act."));
+    assert!(
+        rig.condition("VaultReady")
+            .2
+            .contains("Vault is sealed. The platform team must act")
+    );
+    assert!(
+        rig.condition("FleetReady")
+            .2
+            .ends_with("the hub is installing its agent. Nobody needs to act.")
+    );
     assert!(rig.condition("GitOpsReady").2.contains("is paused"));
 
-    rig.set_condition("registration", "Ready", "False", "WaitingForLogin", "cannot log in yet");
+    rig.set_condition(
+        "registration",
+        "Ready",
+        "False",
+        "WaitingForLogin",
+        "cannot log in yet",
+    );
     rig.pass();
-    assert!(rig.condition("FleetReady").2.ends_with("cannot log in yet. Nobody needs to act."));
+    assert!(
+        rig.condition("FleetReady")
+            .2
+            .ends_with("cannot log in yet. Nobody needs to act.")
+    );
 }
 
 #[test]
 fn a_claims_name_or_a_later_error_is_not_taken_for_the_cause() {
     let error = packed("Error: cluster quota-svc-prod already exists\n\nError: QuotaExceeded");
     assert_eq!(told(Cloud::Rosa, &error).0, "AlreadyExists");
-    assert_eq!(told(Cloud::Rosa, &packed("Error: RequestLimitExceeded: slow down")).0, "Retrying");
+    assert_eq!(
+        told(
+            Cloud::Rosa,
+            &packed("Error: RequestLimitExceeded: slow down")
+        )
+        .0,
+        "Retrying"
+    );
 }
 
 #[test]
@@ -125,9 +190,11 @@ fn nobody_is_told_to_wait_for_what_will_not_come() {
     let mut rejected = Rig::new(Cloud::Rosa);
     rejected.until_exists("vpc");
     rejected.take("vpc");
-    let synced =
-        serde_json::json!({"type": "Synced", "status": "False", "message": "Unsynced resources: a, b, and vpc"});
-    rejected.hub.composite["status"]["conditions"].as_array_mut().unwrap().push(synced);
+    let synced = serde_json::json!({"type": "Synced", "status": "False", "message": "Unsynced resources: a, b, and vpc"});
+    rejected.hub.composite["status"]["conditions"]
+        .as_array_mut()
+        .unwrap()
+        .push(synced);
     rejected.pass();
     assert_eq!(rejected.condition("NetworkReady").1, "Rejected");
 
@@ -149,7 +216,9 @@ fn nobody_is_told_to_wait_for_what_will_not_come() {
     unbuilt.until_exists("workspace");
     unbuilt.edit_spec(serde_json::json!({"workers": {"machineSize": "m6i.xlarge"}}));
     assert!(
-        unbuilt.refusal()[0].remedy.ends_with("delete the claim, whose cluster is not built yet, and make it again")
+        unbuilt.refusal()[0]
+            .remedy
+            .ends_with("delete the claim, whose cluster is not built yet, and make it again")
     );
 }
 
@@ -160,10 +229,25 @@ fn a_tenants_secret_that_is_full_of_other_strings_hides_no_password() {
         let mut secret = Cloud::Aro.tenant_json(CANARY);
         (0..count).for_each(|index| secret[format!("a{index}")] = format!("v-{index}-").into());
         rig.set_tenant_secret(&secret.to_string());
-        rig.set_condition("workspace", "Synced", "False", "ReconcileError", &format!("refused {CANARY}"));
+        rig.set_condition(
+            "workspace",
+            "Synced",
+            "False",
+            "ReconcileError",
+            &format!("refused {CANARY}"),
+        );
         rig.pass();
-        assert!(rig.condition("ClusterReady").2.contains("refused [removed]"));
-        assert_eq!(rig.condition("Accepted").2.contains("is larger than 128 KiB"), count > 5_000);
+        assert!(
+            rig.condition("ClusterReady")
+                .2
+                .contains("refused [removed]")
+        );
+        assert_eq!(
+            rig.condition("Accepted")
+                .2
+                .contains("is larger than 128 KiB"),
+            count > 5_000
+        );
     }
 }
 
@@ -175,23 +259,48 @@ fn messages_hold_no_clock_times() {
             times[0], times[1], times[2]
         ))
     };
-    let (_, message) = told(Cloud::Rosa, &at(["2026-01-02 03:04:05.678", "2026-01-02T03:04:05Z", "20260102T030405Z"]));
+    let (_, message) = told(
+        Cloud::Rosa,
+        &at([
+            "2026-01-02 03:04:05.678",
+            "2026-01-02T03:04:05Z",
+            "20260102T030405Z",
+        ]),
+    );
     assert_eq!(
         message,
-        told(Cloud::Rosa, &at(["2027-11-12 13:14:15.1", "2027-11-12T13:14:15Z", "20271112T131415Z"])).1
+        told(
+            Cloud::Rosa,
+            &at([
+                "2027-11-12 13:14:15.1",
+                "2027-11-12T13:14:15Z",
+                "20271112T131415Z"
+            ])
+        )
+        .1
     );
-    assert!(message.contains(r#"Created: [time] +0000 UTC {"at":"[time]","code":7}"#), "{message}");
+    assert!(
+        message.contains(r#"Created: [time] +0000 UTC {"at":"[time]","code":7}"#),
+        "{message}"
+    );
 }
 
 /// A secret as programs print it.
 pub fn encodings(secret: &str) -> Vec<String> {
     let in_url: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
     let hex = secret.bytes().map(|byte| format!("{byte:02x}")).collect();
-    let in_base64 = ["", "u:", "me:", "user:"].map(|user| BASE64_STANDARD.encode(format!("{user}{secret}")));
-    [secret.to_owned(), secret.replace('&', "\\u0026"), in_url, hex, BASE64_URL_SAFE_NO_PAD.encode(secret)]
-        .into_iter()
-        .chain(in_base64)
-        .collect()
+    let in_base64 =
+        ["", "u:", "me:", "user:"].map(|user| BASE64_STANDARD.encode(format!("{user}{secret}")));
+    [
+        secret.to_owned(),
+        secret.replace('&', "\\u0026"),
+        in_url,
+        hex,
+        BASE64_URL_SAFE_NO_PAD.encode(secret),
+    ]
+    .into_iter()
+    .chain(in_base64)
+    .collect()
 }
 
 /// Whether `text` holds enough of any encoding of `secret` to matter.
@@ -205,17 +314,32 @@ pub fn leaks(text: &str, secret: &str) -> bool {
 #[test]
 fn promise_6_no_known_secret_reaches_a_message_raw_or_encoded() {
     for cloud in Cloud::BOTH {
-        for encoded in encodings(CANARY).into_iter().chain(encodings(&format!("Output-{CANARY}"))) {
+        for encoded in encodings(CANARY)
+            .into_iter()
+            .chain(encodings(&format!("Output-{CANARY}")))
+        {
             for error in [
-                packed(&format!("Error: refused {encoded}\n\nsaw [{encoded}] twice")),
+                packed(&format!(
+                    "Error: refused {encoded}\n\nsaw [{encoded}] twice"
+                )),
                 format!("cannot log in with x{encoded}x"),
             ] {
                 let (_, message) = told(cloud, &error);
-                assert!(!leaks(&message, CANARY) && message.contains("[removed]"), "{message}");
+                assert!(
+                    !leaks(&message, CANARY) && message.contains("[removed]"),
+                    "{message}"
+                );
             }
         }
     }
-    assert!(!told(Cloud::Aro, &packed(&format!("Error: bad {PULL_SECRET} or pull-canary"))).1.contains("pull-canary"));
+    assert!(
+        !told(
+            Cloud::Aro,
+            &packed(&format!("Error: bad {PULL_SECRET} or pull-canary"))
+        )
+        .1
+        .contains("pull-canary")
+    );
 }
 
 #[test]
@@ -230,7 +354,10 @@ fn secrets_that_slipway_never_saw_are_removed_by_their_looks() {
         ("got wJalrXUtnFEMI7K7MDENGbPxRfiCYzz/abc", "FEMI"),
     ] {
         let (_, message) = told(Cloud::Rosa, &packed(&format!("Error: {text}")));
-        assert!(!message.contains(secret) && message.contains("[removed]"), "{message}");
+        assert!(
+            !message.contains(secret) && message.contains("[removed]"),
+            "{message}"
+        );
     }
     // rhcs prints the old and the new password in prose.
     let (reason, message) = told(
@@ -239,30 +366,49 @@ fn secrets_that_slipway_never_saw_are_removed_by_their_looks() {
             "Error: Attribute value cannot be changed\n\nAttribute admin_credentials, cannot be changed from oldpass to newpass",
         ),
     );
-    assert!(reason == "AdminRefused" && !message.contains("oldpass"), "{message}");
+    assert!(
+        reason == "AdminRefused" && !message.contains("oldpass"),
+        "{message}"
+    );
 }
 
 #[test]
 fn a_cut_or_swollen_error_gives_a_short_cause_and_no_half_of_a_secret() {
-    let error =
-        packed(&format!("Error: first\n\n{}", (0..150).map(|count| format!("{count} {CANARY} ")).collect::<String>()));
+    let error = packed(&format!(
+        "Error: first\n\n{}",
+        (0..150)
+            .map(|count| format!("{count} {CANARY} "))
+            .collect::<String>()
+    ));
     let start = error.find("echo").unwrap();
     for end in (start..error.len()).step_by(23) {
         let (_, message) = told(Cloud::Aro, &error[..end]);
-        assert!(message.contains("first") && !message.contains("Canary") && message.len() < 1200, "{message}");
+        assert!(
+            message.contains("first") && !message.contains("Canary") && message.len() < 1200,
+            "{message}"
+        );
     }
-    let (_, message) = told(Cloud::Aro, &packed(&format!("Error: swollen\n\n{}", "word ".repeat(2_000_000))));
+    let (_, message) = told(
+        Cloud::Aro,
+        &packed(&format!("Error: swollen\n\n{}", "word ".repeat(2_000_000))),
+    );
     assert!(message.contains("swollen: word word") && message.len() < 1200);
 }
 
 #[test]
 fn a_faulty_secret_is_described_and_never_quoted() {
     for (cloud, secret, count) in [
-        (Cloud::Rosa, format!(r#"{{"admin_username": "a/{CANARY}", "admin_password": "{CANARY} x"}}"#), 2),
+        (
+            Cloud::Rosa,
+            format!(r#"{{"admin_username": "a/{CANARY}", "admin_password": "{CANARY} x"}}"#),
+            2,
+        ),
         (Cloud::Rosa, format!("{{{CANARY}"), 1),
         (
             Cloud::Aro,
-            format!(r#"{{"spClientId": "{CANARY}", "spClientSecret": ["{CANARY}"], "spObjectId": "{CANARY}"}}"#),
+            format!(
+                r#"{{"spClientId": "{CANARY}", "spClientSecret": ["{CANARY}"], "spObjectId": "{CANARY}"}}"#
+            ),
             3,
         ),
     ] {
@@ -270,7 +416,10 @@ fn a_faulty_secret_is_described_and_never_quoted() {
         rig.set_tenant_secret(&secret);
         let reconciled = rig.pass();
         assert!(!leaks(
-            &format!("{:?}{:?}{:?}", reconciled.request, reconciled.answer.response, reconciled.answer.verdict),
+            &format!(
+                "{:?}{:?}{:?}",
+                reconciled.request, reconciled.answer.response, reconciled.answer.verdict
+            ),
             CANARY
         ));
         assert_eq!(rig.refusal_codes(), vec!["InvalidSecret"; count]);

@@ -18,12 +18,21 @@ fn building(cloud: Cloud) -> Rig {
 }
 
 fn fail(rig: &mut Rig, error: &str) {
-    rig.set_condition("workspace", "Synced", "False", "ReconcileError", &packed(&format!("\nError: {error}\n")));
+    rig.set_condition(
+        "workspace",
+        "Synced",
+        "False",
+        "ReconcileError",
+        &packed(&format!("\nError: {error}\n")),
+    );
     rig.pass();
 }
 
 fn set_outputs(rig: &mut Rig, outputs: Value) {
-    merge(rig.get_mut("workspace"), json!({"status": {"atProvider": {"outputs": outputs}}}));
+    merge(
+        rig.get_mut("workspace"),
+        json!({"status": {"atProvider": {"outputs": outputs}}}),
+    );
     rig.pass();
 }
 
@@ -33,7 +42,12 @@ fn edit(rig: &mut Rig, patch: Value) {
     rig.edit_spec(patch);
     rig.pass();
     rig.pass();
-    assert_eq!(rig.condition("Accepted").0, "True", "{:?}", rig.condition("Accepted"));
+    assert_eq!(
+        rig.condition("Accepted").0,
+        "True",
+        "{:?}",
+        rig.condition("Accepted")
+    );
 }
 
 fn is_refused(rig: &Rig, patch: Value) -> bool {
@@ -43,7 +57,12 @@ fn is_refused(rig: &Rig, patch: Value) -> bool {
 }
 
 fn workers(rig: &Rig) -> Value {
-    rig.varmap()[if rig.cloud == Cloud::Aro { "worker_count" } else { "replicas" }].clone()
+    rig.varmap()[if rig.cloud == Cloud::Aro {
+        "worker_count"
+    } else {
+        "replicas"
+    }]
+    .clone()
 }
 
 /// Whether the API server would refuse an edit of this field.
@@ -69,7 +88,9 @@ fn a_value_is_open_from_the_clouds_refusal_until_the_cluster_is_built() {
         let mut rig = rig.built();
         assert_eq!(rig.hub.composite["status"]["fixed"]["workers.count"], "6");
         fail(&mut rig, "the quota is used up");
-        assert!(is_fixed(&rig, "workers.count") && is_refused(&rig, json!({"workers": {"count": 9}})));
+        assert!(
+            is_fixed(&rig, "workers.count") && is_refused(&rig, json!({"workers": {"count": 9}}))
+        );
     }
 }
 
@@ -78,7 +99,9 @@ fn a_made_up_domain_stays_when_the_object_id_that_salted_it_is_corrected() {
     let mut rig = building(Cloud::Aro);
     let made_up = rig.varmap()["domain"].clone();
     fail(&mut rig, "InvalidResourceProviderPermissions");
-    rig.edit_settings(json!({"azure": {"resourceProviderObjectId": "0b1ec71d-0000-4000-8000-000000000002"}}));
+    rig.edit_settings(
+        json!({"azure": {"resourceProviderObjectId": "0b1ec71d-0000-4000-8000-000000000002"}}),
+    );
     edit(&mut rig, json!({}));
     assert_eq!(rig.varmap()["domain"], made_up);
 
@@ -96,7 +119,10 @@ fn a_correction_that_came_too_late_can_be_taken_back() {
         fail(&mut rig, "the quota is used up");
         edit(&mut rig, json!({"workers": {"count": 6}}));
         let mut rig = rig.built();
-        fail(&mut rig, &format!("worker_count is fixed once the cluster exists: it was {first} and is now 6."));
+        fail(
+            &mut rig,
+            &format!("worker_count is fixed once the cluster exists: it was {first} and is now 6."),
+        );
         edit(&mut rig, json!({"workers": {"count": first}}));
         assert_eq!(workers(&rig), first);
     }
@@ -109,17 +135,36 @@ fn a_pool_that_rosa_refuses_can_be_corrected_and_nothing_else() {
     let mut rig = rig.built();
     let other_size = || json!({"machinePools": {"gpu": {"machineSize": "g5.xlarge"}}});
     assert!(is_refused(&rig, other_size()));
-    fail(&mut rig, "Cannot create machine pool\n\n  with rhcs_hcp_machine_pool.this[\"gpu-1\"],\n\nIt is not offered");
+    fail(
+        &mut rig,
+        "Cannot create machine pool\n\n  with rhcs_hcp_machine_pool.this[\"gpu-1\"],\n\nIt is not offered",
+    );
     assert!(is_refused(&rig, json!({"workers": {"count": 6}})));
-    assert!(is_refused(&rig, json!({"machinePools": {"apps": {"machineSize": "g5.xlarge"}}})));
+    assert!(is_refused(
+        &rig,
+        json!({"machinePools": {"apps": {"machineSize": "g5.xlarge"}}})
+    ));
     // The pool may exist in its other zones, and this would replace it there.
-    assert!(is_refused(&rig, json!({"machinePools": {"gpu": {"zone": "use2-az2"}}})));
-    assert!(is_refused(&rig, json!({"machinePools": {"gpu": null, "cuda": {"zone": "use2-az2"}}})));
+    assert!(is_refused(
+        &rig,
+        json!({"machinePools": {"gpu": {"zone": "use2-az2"}}})
+    ));
+    assert!(is_refused(
+        &rig,
+        json!({"machinePools": {"gpu": null, "cuda": {"zone": "use2-az2"}}})
+    ));
     let mut moved = rig.clone();
     edit(&mut moved, json!({"machinePools": {"gpu": null}}));
-    edit(&mut moved, json!({"machinePools": {"gpu": {"zone": "use2-az2"}}}));
+    edit(
+        &mut moved,
+        json!({"machinePools": {"gpu": {"zone": "use2-az2"}}}),
+    );
     edit(&mut rig, other_size());
-    assert!(rig.varmap()["machine_pools"].to_string().contains("g5.xlarge"));
+    assert!(
+        rig.varmap()["machine_pools"]
+            .to_string()
+            .contains("g5.xlarge")
+    );
 }
 
 #[test]
@@ -128,7 +173,8 @@ fn a_default_pool_that_was_deleted_by_hand_is_left_out_once_an_operator_confirms
     rig.edit_spec(json!({"version": "4.19.20"}));
     let mut rig = rig.built();
     let pools = |rig: &Rig| rig.varmap()["default_pools"].clone();
-    // Terraform would delete a pool that exists, so a confirmation counts only for one that is reported missing.
+    // Terraform would delete a pool that exists, so a confirmation counts only for one that is
+    // reported missing.
     rig.confirm("1:default-pool.workers-1");
     rig.settle();
     fail(
@@ -138,7 +184,10 @@ fn a_default_pool_that_was_deleted_by_hand_is_left_out_once_an_operator_confirms
     );
     assert_eq!(pools(&rig), json!(["workers-0", "workers-1", "workers-2"]));
     let warning = rig.condition("Accepted").2;
-    assert!(warning.contains("slipway.crossplane.io/confirm=2:default-pool.workers-1`"), "{warning}");
+    assert!(
+        warning.contains("slipway.crossplane.io/confirm=2:default-pool.workers-1`"),
+        "{warning}"
+    );
 
     rig.confirm("2:default-pool.workers-1");
     rig.pass();
@@ -153,7 +202,10 @@ fn a_cluster_that_is_usable_goes_on_to_vault_while_its_workspace_fails() {
     let mut unusable = rig.clone();
     for (rig, is_usable) in [(&mut rig, true), (&mut unusable, false)] {
         set_outputs(rig, json!({"usable": is_usable}));
-        fail(rig, "Cannot create machine pool: the instance type is not offered");
+        fail(
+            rig,
+            "Cannot create machine pool: the instance type is not offered",
+        );
         assert_eq!(rig.has("publication"), is_usable);
     }
 }
@@ -169,24 +221,39 @@ fn a_failing_build_takes_the_newest_module_and_a_running_cluster_does_not() {
             assert_eq!(module(&rig), "# revision 2");
             fail(&mut rig, "the install failed");
             rig.pass();
-            assert_eq!(module(&rig), if is_replaced { cloud.workspace().module } else { "# revision 2" });
+            assert_eq!(
+                module(&rig),
+                if is_replaced {
+                    cloud.workspace().module
+                } else {
+                    "# revision 2"
+                }
+            );
         }
     }
 }
 
 #[test]
 fn a_workspace_is_checked_often_only_while_the_cloud_is_at_work() {
-    let interval = |rig: &Rig| rig.get("workspace")["metadata"]["annotations"][POLL_INTERVAL].clone();
+    let interval =
+        |rig: &Rig| rig.get("workspace")["metadata"]["annotations"][POLL_INTERVAL].clone();
     let mut rosa = Rig::new(Cloud::Rosa);
     rosa.edit_spec(json!({"version": "4.19.20"}));
     let mut rosa = rosa.built();
     assert!(interval(&rosa).is_null());
     edit(&mut rosa, json!({"version": "4.19.21"}));
     assert_eq!(interval(&rosa), "5m");
-    set_outputs(&mut rosa, json!({"version": "4.19.21", "workerVersion": "4.19.20"}));
+    set_outputs(
+        &mut rosa,
+        json!({"version": "4.19.21", "workerVersion": "4.19.20"}),
+    );
     assert_eq!(interval(&rosa), "5m");
     set_outputs(&mut rosa, json!({"workerVersion": "4.19.21"}));
-    assert!(interval(&rosa).is_null(), "{}", rosa.get("workspace")["status"]);
+    assert!(
+        interval(&rosa).is_null(),
+        "{}",
+        rosa.get("workspace")["status"]
+    );
     set_outputs(&mut rosa, json!({"consoleURL": ""}));
     assert_eq!(interval(&rosa), "5m");
 
@@ -201,17 +268,31 @@ fn a_workspace_is_checked_often_only_while_the_cloud_is_at_work() {
 fn a_rotation_is_pending_until_the_module_reports_the_new_secret() {
     let mut rig = Rig::settled(Cloud::Aro);
     let report = |rig: &mut Rig, doubt: &str| {
-        let digest = Sha256::digest(format!("{} {}", rig.input("clientId"), rig.input("clientSecret")));
-        let digest: String = digest.iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+        let digest = Sha256::digest(format!(
+            "{} {}",
+            rig.input("clientId"),
+            rig.input("clientSecret")
+        ));
+        let digest: String = digest
+            .iter()
+            .take(8)
+            .map(|byte| format!("{byte:02x}"))
+            .collect();
         set_outputs(rig, json!({"principalDigest": format!("{doubt}{digest}")}));
     };
     let rotation = |rig: &Rig| rig.hub.composite["status"]["servicePrincipal"]["rotation"].clone();
     report(&mut rig, "unconfirmed ");
-    assert_eq!(rig.hub.composite["status"]["servicePrincipal"], json!({"rotation": "Unknown"}));
+    assert_eq!(
+        rig.hub.composite["status"]["servicePrincipal"],
+        json!({"rotation": "Unknown"})
+    );
 
     rig.set_tenant_secret(&Cloud::Aro.tenant_json("the-second-secret").to_string());
     rig.pass();
-    assert_eq!((rotation(&rig), rig.input("clientSecret")), (json!("Pending"), "the-second-secret".into()));
+    assert_eq!(
+        (rotation(&rig), rig.input("clientSecret")),
+        (json!("Pending"), "the-second-secret".into())
+    );
     assert!(rig.condition("Accepted").2.contains("keep the old secret"));
     report(&mut rig, "");
     assert_eq!(rotation(&rig), "Done");
@@ -220,8 +301,14 @@ fn a_rotation_is_pending_until_the_module_reports_the_new_secret() {
 #[test]
 fn azure_checks_each_new_object_id_and_a_role_assignment_keeps_its_type() {
     let types = |rig: &Rig| -> Vec<Value> {
-        let assignments = rig.hub.objects.values().filter(|object| object["kind"] == "RoleAssignment");
-        assignments.map(|object| object["spec"]["forProvider"]["principalType"].clone()).collect()
+        let assignments = rig
+            .hub
+            .objects
+            .values()
+            .filter(|object| object["kind"] == "RoleAssignment");
+        assignments
+            .map(|object| object["spec"]["forProvider"]["principalType"].clone())
+            .collect()
     };
     for (is_asserted, expected) in [(false, Value::Null), (true, json!("ServicePrincipal"))] {
         let mut rig = Rig::new(Cloud::Aro);
@@ -250,17 +337,28 @@ fn the_module_is_told_which_tags_were_ours() {
 #[track_caller]
 fn advised(rig: &mut Rig, error: &str, remedy: &str) {
     fail(rig, error);
-    assert!(rig.condition("ClusterReady").2.contains(remedy), "{:?}", rig.condition("ClusterReady"));
+    assert!(
+        rig.condition("ClusterReady").2.contains(remedy),
+        "{:?}",
+        rig.condition("ClusterReady")
+    );
 }
 
 #[test]
 fn an_admin_that_rosa_refuses_is_corrected_in_the_secret() {
     let mut rig = building(Cloud::Rosa);
-    advised(&mut rig, "Attribute admin_credentials.password is invalid", "a password that ROSA accepts in the Secret");
+    advised(
+        &mut rig,
+        "Attribute admin_credentials.password is invalid",
+        "a password that ROSA accepts in the Secret",
+    );
     rig.set_tenant_secret(&Cloud::Rosa.tenant_json("Another-Password-2").to_string());
     rig.pass();
     let rig = rig.built();
-    assert_eq!((rig.input("password").as_str(), rig.condition("Accepted").2), ("Another-Password-2", ""));
+    assert_eq!(
+        (rig.input("password").as_str(), rig.condition("Accepted").2),
+        ("Another-Password-2", "")
+    );
 }
 
 #[test]
@@ -272,9 +370,16 @@ fn a_zone_that_rosa_refuses_is_corrected_with_other_subnets() {
     rig.edit_spec(network("subnet-0000000a"));
     rig.until_exists("workspace");
     rig.pass();
-    advised(&mut rig, "Invalid AZ 'us-east-2z'", "subnets in zones that ROSA supports");
+    advised(
+        &mut rig,
+        "Invalid AZ 'us-east-2z'",
+        "subnets in zones that ROSA supports",
+    );
     edit(&mut rig, network("subnet-0000000b"));
-    assert_eq!(rig.built().varmap()["private_subnet_ids"], json!(["subnet-0000000b"]));
+    assert_eq!(
+        rig.built().varmap()["private_subnet_ids"],
+        json!(["subnet-0000000b"])
+    );
 }
 
 #[test]
@@ -283,14 +388,25 @@ fn a_version_that_rhcs_refuses_is_put_right_as_advised() {
     rig.edit_spec(json!({"version": "4.19.20"}));
     let mut rig = rig.built();
     edit(&mut rig, json!({"version": "4.19.21"}));
-    advised(&mut rig, "cluster version is already above the requested version", "the version in status.version");
+    advised(
+        &mut rig,
+        "cluster version is already above the requested version",
+        "the version in status.version",
+    );
     set_outputs(&mut rig, json!({"version": "4.19.22"}));
     edit(&mut rig, json!({"version": "4.19.22"}));
     let mut rig = rig.built();
     assert_eq!(rig.varmap()["wanted_version"], "4.19.22");
 
-    edit(&mut rig, json!({"version": "4.20.3", "channel": "stable-4.20"}));
-    advised(&mut rig, "Cannot change channel and version simultaneously", "take spec.version out");
+    edit(
+        &mut rig,
+        json!({"version": "4.20.3", "channel": "stable-4.20"}),
+    );
+    advised(
+        &mut rig,
+        "Cannot change channel and version simultaneously",
+        "take spec.version out",
+    );
     edit(&mut rig, json!({"version": null}));
     assert!(rig.varmap()["wanted_version"].is_null() && rig.varmap()["channel"] == "stable-4.20");
     rig.settle();
@@ -302,13 +418,21 @@ fn a_version_that_rhcs_refuses_is_put_right_as_advised() {
 fn a_platforms_old_module_is_replaced_as_advised_after_a_failed_install() {
     let text = Cloud::Aro.workspace().module;
     let mut rig = Rig::new(Cloud::Aro);
-    rig.hub.input = json!({"module": {"revision": 1, "basedOn": 2, "text": format!("{text}# The first.\n")}});
+    rig.hub.input =
+        json!({"module": {"revision": 1, "basedOn": 2, "text": format!("{text}# The first.\n")}});
     rig.until_exists("workspace");
     rig.pass();
-    advised(&mut rig, "Request is not allowed on cluster whose creation failed.", "ownModuleRevision");
+    advised(
+        &mut rig,
+        "Request is not allowed on cluster whose creation failed.",
+        "ownModuleRevision",
+    );
     rig.hub.input = json!({"module": {"revision": 2, "basedOn": 3, "text": text}});
     rig.edit_settings(json!({"ownModuleRevision": {"aro": 2}}));
-    assert_eq!(rig.built().get("workspace")["spec"]["forProvider"]["module"], text);
+    assert_eq!(
+        rig.built().get("workspace")["spec"]["forProvider"]["module"],
+        text
+    );
 }
 
 #[test]
@@ -324,12 +448,19 @@ fn the_workspaces_inputs_are_made_again_from_the_tenants_secret() {
 #[test]
 fn the_id_that_a_person_gives_a_network_object_is_kept() {
     const ID: &str = "crossplane.io/external-name";
-    for error in ["cannot determine creation result", "create failed: the resource already exists"] {
+    for error in [
+        "cannot determine creation result",
+        "create failed: the resource already exists",
+    ] {
         let mut rig = Rig::new(Cloud::Rosa);
         rig.until_exists("vpc");
         rig.set_condition("vpc", "Synced", "False", "ReconcileError", error);
         rig.pass();
-        assert!(rig.condition("NetworkReady").2.contains(ID), "{:?}", rig.condition("NetworkReady"));
+        assert!(
+            rig.condition("NetworkReady").2.contains(ID),
+            "{:?}",
+            rig.condition("NetworkReady")
+        );
         rig.get_mut("vpc")["metadata"]["annotations"][ID] = "vpc-found".into();
         rig.pass();
         assert_eq!(rig.get("vpc")["metadata"]["annotations"][ID], "vpc-found");
@@ -339,39 +470,74 @@ fn the_id_that_a_person_gives_a_network_object_is_kept() {
 
 #[test]
 fn a_first_build_of_rosa_is_told_which_names_its_last_run_found_taken() {
-    let error = |address: &str, words: &str| format!("{words}\n\n  with {address},\n  on main.tf line 1:\n");
+    let error = |address: &str, words: &str| {
+        format!("{words}\n\n  with {address},\n  on main.tf line 1:\n")
+    };
     let errors = [
-        error(r#"aws_iam_policy.account["support"]"#, "creating IAM Policy: EntityAlreadyExists"),
-        error("aws_iam_role.account[\"installer\"]", "creating IAM Role: AccessDenied"),
-        error("aws_iam_openid_connect_provider.this", "creating IAM OIDC Provider: EntityAlreadyExists"),
+        error(
+            r#"aws_iam_policy.account["support"]"#,
+            "creating IAM Policy: EntityAlreadyExists",
+        ),
+        error(
+            "aws_iam_role.account[\"installer\"]",
+            "creating IAM Role: AccessDenied",
+        ),
+        error(
+            "aws_iam_openid_connect_provider.this",
+            "creating IAM OIDC Provider: EntityAlreadyExists",
+        ),
     ];
     let (mut unbuilt, mut running) = (building(Cloud::Rosa), Rig::settled(Cloud::Rosa));
-    let text = Cloud::Rosa.workspace().module.replace(r#"variable "taken""#, r#"variable "other""#);
+    let text = Cloud::Rosa
+        .workspace()
+        .module
+        .replace(r#"variable "taken""#, r#"variable "other""#);
     let mut own = Rig::new(Cloud::Rosa);
     own.hub.input = json!({"module": {"revision": 1, "basedOn": 3, "text": text}});
     own.until_exists("workspace");
     for rig in [&mut unbuilt, &mut running, &mut own] {
         fail(rig, &errors.join("\nError: "));
     }
-    let taken = json!(["aws_iam_openid_connect_provider.this", r#"aws_iam_policy.account["support"]"#]);
-    assert_eq!([&unbuilt, &running, &own].map(|rig| &rig.varmap()["taken"]), [&taken, &Value::Null, &Value::Null]);
-    let destroy_args = |rig: &Rig| rig.get("workspace")["spec"]["forProvider"]["destroyArgs"].clone();
+    let taken = json!([
+        "aws_iam_openid_connect_provider.this",
+        r#"aws_iam_policy.account["support"]"#
+    ]);
+    assert_eq!(
+        [&unbuilt, &running, &own].map(|rig| &rig.varmap()["taken"]),
+        [&taken, &Value::Null, &Value::Null]
+    );
+    let destroy_args =
+        |rig: &Rig| rig.get("workspace")["spec"]["forProvider"]["destroyArgs"].clone();
     assert_eq!(destroy_args(&unbuilt), json!(["-var=taken=[]"]));
 
-    fail(&mut unbuilt, "replicas is fixed once the cluster exists: it was 3 and is now 6.");
-    assert_eq!(unbuilt.varmap()["taken"], json!(["rhcs_cluster_rosa_hcp.this[0]"]));
+    fail(
+        &mut unbuilt,
+        "replicas is fixed once the cluster exists: it was 3 and is now 6.",
+    );
+    assert_eq!(
+        unbuilt.varmap()["taken"],
+        json!(["rhcs_cluster_rosa_hcp.this[0]"])
+    );
 
-    // The module fails to read a policy that has been removed since, and must then stop looking for it.
+    // The module fails to read a policy that has been removed since, and must then stop looking for
+    // it.
     fail(&mut unbuilt, "no matching IAM Policy found");
-    assert_eq!((&unbuilt.varmap()["taken"], destroy_args(&unbuilt)), (&Value::Null, Value::Null));
+    assert_eq!(
+        (&unbuilt.varmap()["taken"], destroy_args(&unbuilt)),
+        (&Value::Null, Value::Null)
+    );
 }
 
 #[test]
 fn what_the_aws_provider_has_copied_is_emptied_only_while_its_object_fails() {
-    for (key, field) in [("private-subnet.use2-az1", "availabilityZone"), ("nat-address.use2-az1", "networkInterface")]
-    {
+    for (key, field) in [
+        ("private-subnet.use2-az1", "availabilityZone"),
+        ("nat-address.use2-az1", "networkInterface"),
+    ] {
         let mut rig = Rig::settled(Cloud::Rosa);
-        let asked = |rig: &mut Rig| desired(&rig.pass().answer.response)[key]["spec"]["forProvider"][field].clone();
+        let asked = |rig: &mut Rig| {
+            desired(&rig.pass().answer.response)[key]["spec"]["forProvider"][field].clone()
+        };
         rig.get_mut(key)["spec"]["forProvider"][field] = "copied".into();
         assert_eq!(asked(&mut rig), Value::Null);
         rig.get_mut(key)["spec"]["forProvider"][field] = "copied".into();
@@ -385,7 +551,9 @@ fn what_the_aws_provider_has_copied_is_emptied_only_while_its_object_fails() {
 #[test]
 fn a_platforms_own_blueprint_need_not_know_of_recovery() {
     for cloud in Cloud::BOTH {
-        let blueprint: Value = testkit::yaml::parse_all(cloud.kind().blueprint()).unwrap().remove(0);
+        let blueprint: Value = testkit::yaml::parse_all(cloud.kind().blueprint())
+            .unwrap()
+            .remove(0);
         assert!(!blueprint.to_string().contains("first_build"));
         let mut rig = Rig::new(cloud);
         rig.hub.input = json!({"blueprint": blueprint});
@@ -398,11 +566,23 @@ fn a_platforms_own_blueprint_need_not_know_of_recovery() {
 #[test]
 fn a_cluster_that_its_run_never_reported_is_not_called_unbuilt() {
     let mut rig = building(Cloud::Aro);
-    fail(&mut rig, "worker_count is fixed once the cluster exists: it was 3 and is now 6.");
-    assert!(!rig.condition("ClusterReady").2.contains("build is tried again"), "{:?}", rig.condition("ClusterReady"));
+    fail(
+        &mut rig,
+        "worker_count is fixed once the cluster exists: it was 3 and is now 6.",
+    );
+    assert!(
+        !rig.condition("ClusterReady")
+            .2
+            .contains("build is tried again"),
+        "{:?}",
+        rig.condition("ClusterReady")
+    );
     rig.edit_spec(json!({"location": "eastus2"}));
     let faults = rig.refusal();
-    assert!(faults[0].to_string().contains("claim a new cluster"), "{faults:?}");
+    assert!(
+        faults[0].to_string().contains("claim a new cluster"),
+        "{faults:?}"
+    );
 }
 
 #[test]
@@ -410,19 +590,37 @@ fn a_refusal_does_not_open_the_type_of_rosas_control_plane() {
     let mut rig = building(Cloud::Rosa);
     fail(&mut rig, "the quota is used up");
     assert!(is_fixed(&rig, "controlPlaneType"));
-    assert!(is_refused(&rig, json!({"controlPlaneType": "Classic", "version": "4.19.20"})));
+    assert!(is_refused(
+        &rig,
+        json!({"controlPlaneType": "Classic", "version": "4.19.20"})
+    ));
 }
 
 #[test]
 fn only_a_module_that_does_not_resume_needs_a_person_after_a_restart() {
-    for (line, reason) in [("# slipway: resume", "Retrying"), ("#", "CreationResultUnknown")] {
-        let text = Cloud::Rosa.workspace().module.replace("# slipway: resume", line);
+    for (line, reason) in [
+        ("# slipway: resume", "Retrying"),
+        ("#", "CreationResultUnknown"),
+    ] {
+        let text = Cloud::Rosa
+            .workspace()
+            .module
+            .replace("# slipway: resume", line);
         let mut rig = Rig::new(Cloud::Rosa);
         rig.hub.input = json!({"module": {"revision": 1, "basedOn": 3, "text": text}});
         rig.until_exists("workspace");
-        rig.set_condition("workspace", "Synced", "False", "ReconcileError", "cannot determine creation result");
+        rig.set_condition(
+            "workspace",
+            "Synced",
+            "False",
+            "ReconcileError",
+            "cannot determine creation result",
+        );
         rig.pass();
         let (_, its_reason, message) = rig.condition("ClusterReady");
-        assert!(its_reason == reason && message.contains("can take an hour"), "{its_reason}: {message}");
+        assert!(
+            its_reason == reason && message.contains("can take an hour"),
+            "{its_reason}: {message}"
+        );
     }
 }

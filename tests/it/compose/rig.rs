@@ -43,11 +43,23 @@ impl Cloud {
     }
 
     pub fn module_of_revision(self, revision: u32) -> String {
-        let release = if revision == 1 { "v0.1" } else { "v0.1-revision-2" };
-        let path = testkit::repo::path(format!("tests/fixtures/{release}/{}.desired.json.gz", self.kind().api().slug));
-        let desired: Value =
-            serde_json::from_reader(flate2::read::GzDecoder::new(std::fs::File::open(path).unwrap())).unwrap();
-        desired["workspace"]["spec"]["forProvider"]["module"].as_str().unwrap().to_owned()
+        let release = if revision == 1 {
+            "v0.1"
+        } else {
+            "v0.1-revision-2"
+        };
+        let path = testkit::repo::path(format!(
+            "tests/fixtures/{release}/{}.desired.json.gz",
+            self.kind().api().slug
+        ));
+        let desired: Value = serde_json::from_reader(flate2::read::GzDecoder::new(
+            std::fs::File::open(path).unwrap(),
+        ))
+        .unwrap();
+        desired["workspace"]["spec"]["forProvider"]["module"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 
     pub fn spec(self) -> Value {
@@ -60,7 +72,9 @@ impl Cloud {
 
     pub fn tenant_json(self, password: &str) -> Value {
         match self {
-            Self::Aro => json!({"spClientId": CLIENT_ID, "spClientSecret": password, "spObjectId": OBJECT_ID}),
+            Self::Aro => {
+                json!({"spClientId": CLIENT_ID, "spClientSecret": password, "spObjectId": OBJECT_ID})
+            }
             Self::Rosa => json!({"admin_username": "operator", "admin_password": password}),
         }
     }
@@ -80,7 +94,11 @@ pub fn settings() -> Value {
 }
 
 pub fn id(kind: &str, namespace: &str, name: &str) -> ObjectId {
-    ObjectId { kind: kind.into(), namespace: namespace.into(), name: name.into() }
+    ObjectId {
+        kind: kind.into(),
+        namespace: namespace.into(),
+        name: name.into(),
+    }
 }
 
 #[derive(Clone)]
@@ -97,16 +115,22 @@ impl Rig {
 
     pub fn named(cloud: Cloud, namespace: &str, name: &str) -> Self {
         let hub = Simulator::new(cloud.kind().api(), namespace, name, cloud.spec(), json!({}));
-        let mut rig = Self { hub, cloud, namespace: namespace.into() };
+        let mut rig = Self {
+            hub,
+            cloud,
+            namespace: namespace.into(),
+        };
         rig.edit_settings(settings());
         rig.set_tenant_secret(&cloud.tenant_json(CANARY).to_string());
-        rig.hub.put(cloud::secret(PLATFORM, "pull", "json", PULL_SECRET));
+        rig.hub
+            .put(cloud::secret(PLATFORM, "pull", "json", PULL_SECRET));
         rig
     }
 
     /// A finished cluster. Built once, since most tests start from one.
     pub fn settled(cloud: Cloud) -> Self {
-        static SETTLED: LazyLock<[Rig; 2]> = LazyLock::new(|| Cloud::BOTH.map(|cloud| Rig::new(cloud).built()));
+        static SETTLED: LazyLock<[Rig; 2]> =
+            LazyLock::new(|| Cloud::BOTH.map(|cloud| Rig::new(cloud).built()));
         SETTLED[cloud as usize].clone()
     }
 
@@ -119,7 +143,8 @@ impl Rig {
     /// Gives a live Workspace the module that an earlier release wrote.
     pub fn with_module_of_revision(mut self, revision: u32) -> Self {
         self.edit_record(json!({"moduleRevision": revision}));
-        self.get_mut("workspace")["spec"]["forProvider"]["module"] = self.cloud.module_of_revision(revision).into();
+        self.get_mut("workspace")["spec"]["forProvider"]["module"] =
+            self.cloud.module_of_revision(revision).into();
         self
     }
 
@@ -137,11 +162,19 @@ impl Rig {
     }
 
     pub fn edit_profile(&mut self, patch: Value) {
-        self.edit_config("profile", json!({"slipway.crossplane.io/namespace": self.namespace}), patch);
+        self.edit_config(
+            "profile",
+            json!({"slipway.crossplane.io/namespace": self.namespace}),
+            patch,
+        );
     }
 
     pub fn edit_config(&mut self, name: &str, labels: Value, patch: Value) {
-        let config = self.hub.objects.entry(id("EnvironmentConfig", "", name)).or_insert(Value::Null);
+        let config = self
+            .hub
+            .objects
+            .entry(id("EnvironmentConfig", "", name))
+            .or_insert(Value::Null);
         merge(
             config,
             json!({"kind": "EnvironmentConfig", "metadata": {"name": name, "labels": labels}, "data": patch}),
@@ -149,16 +182,22 @@ impl Rig {
     }
 
     pub fn set_tenant_secret(&mut self, value: &str) {
-        self.hub.put(cloud::secret(&self.namespace, "tenant", "json", value));
+        self.hub
+            .put(cloud::secret(&self.namespace, "tenant", "json", value));
     }
 
     pub fn delete_tenant_secret(&mut self) {
-        self.hub.objects.remove(&id("Secret", &self.namespace, "tenant"));
+        self.hub
+            .objects
+            .remove(&id("Secret", &self.namespace, "tenant"));
     }
 
     pub fn pass(&mut self) -> Reconciled {
         let reconciled = self.hub.reconcile(&ENGINE).unwrap();
-        assert!(!matches!(reconciled.answer.verdict, Verdict::Fetch), "the requirements never settled");
+        assert!(
+            !matches!(reconciled.answer.verdict, Verdict::Fetch),
+            "the requirements never settled"
+        );
         reconciled
     }
 
@@ -199,15 +238,23 @@ impl Rig {
 
     #[track_caller]
     pub fn refusal_codes(&mut self) -> Vec<&'static str> {
-        self.refusal().iter().map(|fault| fault.reason.as_str()).collect()
+        self.refusal()
+            .iter()
+            .map(|fault| fault.reason.as_str())
+            .collect()
     }
 
     /// One turn of the controllers, for the composed keys that `chosen` accepts.
     pub fn providers(&mut self, mut chosen: impl FnMut(&str) -> bool) {
-        self.hub.objects.retain(|_, object| !(testkit::kube::is_deleting(object) && chosen(key_of(object))));
+        self.hub
+            .objects
+            .retain(|_, object| !(testkit::kube::is_deleting(object) && chosen(key_of(object))));
         let mut secrets = Vec::new();
-        for object in
-            self.hub.objects.values_mut().filter(|object| !key_of(object).is_empty() && object["apiVersion"] != "v1")
+        for object in self
+            .hub
+            .objects
+            .values_mut()
+            .filter(|object| !key_of(object).is_empty() && object["apiVersion"] != "v1")
         {
             if chosen(key_of(object)) {
                 secrets.extend(provide(object));
@@ -227,7 +274,10 @@ impl Rig {
 
     #[track_caller]
     pub fn get(&self, key: &str) -> &Value {
-        self.hub.observed().get(key).unwrap_or_else(|| panic!("{key} is not among {:?}", self.keys()))
+        self.hub
+            .observed()
+            .get(key)
+            .unwrap_or_else(|| panic!("{key} is not among {:?}", self.keys()))
     }
 
     #[track_caller]
@@ -253,7 +303,8 @@ impl Rig {
     }
 
     pub fn confirm(&mut self, value: &str) {
-        self.get_mut("record")["metadata"]["annotations"][slipway_engine::CONFIRM_ANNOTATION] = value.into();
+        self.get_mut("record")["metadata"]["annotations"][slipway_engine::CONFIRM_ANNOTATION] =
+            value.into();
     }
 
     /// A value of the copy of the tenant's Secret.
@@ -266,34 +317,60 @@ impl Rig {
     }
 
     pub fn phase(&self) -> &str {
-        self.hub.composite["status"]["phase"].as_str().unwrap_or_default()
+        self.hub.composite["status"]["phase"]
+            .as_str()
+            .unwrap_or_default()
     }
 
     /// A condition's status, reason and message.
     pub fn condition(&self, kind: &str) -> (&str, &str, &str) {
         let condition = testkit::kube::condition(&self.hub.composite, kind);
-        ["status", "reason", "message"].map(|field| condition[field].as_str().unwrap_or_default()).into()
+        ["status", "reason", "message"]
+            .map(|field| condition[field].as_str().unwrap_or_default())
+            .into()
     }
 
-    pub fn set_condition(&mut self, key: &str, kind: &str, status: &str, reason: &str, message: &str) {
+    pub fn set_condition(
+        &mut self,
+        key: &str,
+        kind: &str,
+        status: &str,
+        reason: &str,
+        message: &str,
+    ) {
         let object = self.get_mut(key);
-        let mut conditions = object["status"]["conditions"].as_array().cloned().unwrap_or_default();
+        let mut conditions = object["status"]["conditions"]
+            .as_array()
+            .cloned()
+            .unwrap_or_default();
         conditions.retain(|condition| condition["type"] != kind);
-        conditions.push(json!({"type": kind, "status": status, "reason": reason, "message": message}));
+        conditions
+            .push(json!({"type": kind, "status": status, "reason": reason, "message": message}));
         merge(object, json!({"status": {"conditions": conditions}}));
     }
 
     /// As a backup tool puts things back: new UIDs, no owners, no status. A claim that is applied
     /// anew also has no references to its objects.
     pub fn restore(&mut self, keep_references: bool, keep_managed_fields: bool) {
-        let uid = format!("{}+", self.hub.composite["metadata"]["uid"].as_str().unwrap());
-        merge(&mut self.hub.composite, json!({"metadata": {"uid": uid}, "status": null}));
+        let uid = format!(
+            "{}+",
+            self.hub.composite["metadata"]["uid"].as_str().unwrap()
+        );
+        merge(
+            &mut self.hub.composite,
+            json!({"metadata": {"uid": uid}, "status": null}),
+        );
         if !keep_references {
             self.edit_spec(json!({"resourceRefs": null}));
         }
-        self.hub.objects.retain(|_, object| !testkit::kube::is_deleting(object));
+        self.hub
+            .objects
+            .retain(|_, object| !testkit::kube::is_deleting(object));
         for object in self.hub.objects.values_mut() {
-            merge(object, json!({"metadata": {"ownerReferences": null}, "status": null}));
+            merge(
+                object,
+                json!({"metadata": {"ownerReferences": null}, "status": null}),
+            );
             if !keep_managed_fields {
                 merge(object, json!({"metadata": {"managedFields": null}}));
             }
@@ -302,12 +379,19 @@ impl Rig {
 }
 
 pub fn key_of(object: &Value) -> &str {
-    object["metadata"]["annotations"]["crossplane.io/composition-resource-name"].as_str().unwrap_or_default()
+    object["metadata"]["annotations"]["crossplane.io/composition-resource-name"]
+        .as_str()
+        .unwrap_or_default()
 }
 
 pub fn desired(response: &RunFunctionResponse) -> BTreeMap<String, Value> {
-    let resources = response.desired.iter().flat_map(|desired| &desired.resources);
-    resources.map(|(key, resource)| (key.clone(), wire::decode(resource.bytes()).unwrap())).collect()
+    let resources = response
+        .desired
+        .iter()
+        .flat_map(|desired| &desired.resources);
+    resources
+        .map(|(key, resource)| (key.clone(), wire::decode(resource.bytes()).unwrap()))
+        .collect()
 }
 
 /// Makes an object ready, with late-initialised fields. Gives a Workspace's connection Secret.
@@ -319,18 +403,30 @@ fn provide(object: &mut Value) -> Option<Value> {
         "Usage" | "ClusterUsage" => Value::Null,
         "Workspace" => {
             let mut outputs = json!({"apiURL": "https://api.example:6443", "consoleURL": "https://console.example", "clusterID": "c-1", "version": "4.19.20"});
-            if wanted["module"].as_str().is_some_and(|module| module.contains("clusterDomain")) {
+            if wanted["module"]
+                .as_str()
+                .is_some_and(|module| module.contains("clusterDomain"))
+            {
                 outputs["clusterDomain"] = "example".into();
             }
             if wanted["varmap"]["region"].is_string() {
                 let provider = "arn:aws:iam::111122223333:oidc-provider/oidc.example/c-1";
-                merge(&mut outputs, json!({"oidcIssuer": "oidc.example/c-1", "oidcProviderARN": provider}));
+                merge(
+                    &mut outputs,
+                    json!({"oidcIssuer": "oidc.example/c-1", "oidcProviderARN": provider}),
+                );
             }
             if wanted["varmap"]["location"].is_string() {
-                merge(&mut outputs, json!({"apiIP": "10.0.0.4", "ingressIP": "10.0.1.254"}));
+                merge(
+                    &mut outputs,
+                    json!({"apiIP": "10.0.0.4", "ingressIP": "10.0.1.254"}),
+                );
             }
             let mut data = outputs.clone();
-            merge(&mut data, json!({"username": "kubeadmin", "password": format!("Output-{CANARY}")}));
+            merge(
+                &mut data,
+                json!({"username": "kubeadmin", "password": format!("Output-{CANARY}")}),
+            );
             let data: Value = data
                 .as_object()
                 .unwrap()
@@ -342,7 +438,9 @@ fn provide(object: &mut Value) -> Option<Value> {
             );
             json!({"outputs": outputs})
         }
-        "VaultPublication" => json!({"mount": wanted["mount"], "path": wanted["path"], "version": 1}),
+        "VaultPublication" => {
+            json!({"mount": wanted["mount"], "path": wanted["path"], "version": 1})
+        }
         "ClusterLogin" => json!({"bindings": 1}),
         "FleetRegistration" | "GitOpsSeed" => json!({"clusterName": wanted["clusterName"]}),
         _ => {
@@ -355,6 +453,9 @@ fn provide(object: &mut Value) -> Option<Value> {
     };
     let conditions = [("Ready", "Available"), ("Synced", "ReconcileSuccess")]
         .map(|(kind, reason)| json!({"type": kind, "status": "True", "reason": reason}));
-    merge(object, json!({"status": {"atProvider": at_provider, "conditions": conditions}}));
+    merge(
+        object,
+        json!({"status": {"atProvider": at_provider, "conditions": conditions}}),
+    );
     secret
 }

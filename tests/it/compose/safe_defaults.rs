@@ -16,11 +16,25 @@ fn give_another_team_a_profile(rig: &mut Rig) {
 fn once_a_hub_has_profiles_a_namespace_without_one_gets_no_new_cluster() {
     for cloud in Cloud::BOTH {
         let (mut new, mut running) = (Rig::new(cloud), Rig::settled(cloud));
-        [&mut new, &mut running].into_iter().for_each(give_another_team_a_profile);
-        assert_eq!((new.refusal_codes(), new.keys()), (vec!["ProfileRequired"], Vec::new()));
-        let asked = running.settle().answer.response.requirements.unwrap().resources;
+        [&mut new, &mut running]
+            .into_iter()
+            .for_each(give_another_team_a_profile);
+        assert_eq!(
+            (new.refusal_codes(), new.keys()),
+            (vec!["ProfileRequired"], Vec::new())
+        );
+        let asked = running
+            .settle()
+            .answer
+            .response
+            .requirements
+            .unwrap()
+            .resources;
         assert_eq!(running.condition("Accepted").1, "Accepted");
-        assert!(asked.keys().all(|key| !key.ends_with("/EnvironmentConfig")), "every pass fetches every profile");
+        assert!(
+            asked.keys().all(|key| !key.ends_with("/EnvironmentConfig")),
+            "every pass fetches every profile"
+        );
 
         let mut allowed = new.clone();
         allowed.edit_settings(json!({"requireProfile": false}));
@@ -31,10 +45,14 @@ fn once_a_hub_has_profiles_a_namespace_without_one_gets_no_new_cluster() {
 
 #[test]
 fn an_aro_cluster_that_would_be_private_by_default_needs_a_route_from_the_hub() {
-    let undeclare = |rig: &mut Rig| rig.edit_settings(json!({"azure": {"routesToPrivateClusters": null}}));
+    let undeclare =
+        |rig: &mut Rig| rig.edit_settings(json!({"azure": {"routesToPrivateClusters": null}}));
     let (mut new, mut running) = (Rig::new(Cloud::Aro), Rig::settled(Cloud::Aro));
     [&mut new, &mut running].into_iter().for_each(undeclare);
-    assert_eq!((new.refusal_codes(), new.keys()), (vec!["NoRouteFromHub"], Vec::new()));
+    assert_eq!(
+        (new.refusal_codes(), new.keys()),
+        (vec!["NoRouteFromHub"], Vec::new())
+    );
     running.settle();
     assert_eq!(running.condition("Accepted").1, "Accepted");
 
@@ -46,12 +64,14 @@ fn an_aro_cluster_that_would_be_private_by_default_needs_a_route_from_the_hub() 
     let peered = |when: &str| {
         let template = json!({"apiVersion": "network.azure.upbound.io/v1beta1", "kind": "VirtualNetworkPeering"});
         let mut rig = new.clone();
-        rig.hub.input =
-            json!({"resources": [{"name": "peering", "stage": "Network", "when": when, "template": template}]});
+        rig.hub.input = json!({"resources": [{"name": "peering", "stage": "Network", "when": when, "template": template}]});
         rig
     };
     assert_eq!(peered("layout.ownsNetwork").built().phase(), "Ready");
-    assert_eq!(peered("layout.ownsRouteTable").refusal_codes(), ["NoRouteFromHub"]);
+    assert_eq!(
+        peered("layout.ownsRouteTable").refusal_codes(),
+        ["NoRouteFromHub"]
+    );
 }
 
 #[test]
@@ -64,11 +84,14 @@ fn a_new_rosa_cluster_requires_imds_v2_unless_its_claim_says_otherwise() {
 
 #[test]
 fn a_new_claim_cannot_choose_a_composition_revision_and_a_running_one_is_warned() {
-    for choice in
-        [json!({"compositionUpdatePolicy": "Manual"}), json!({"compositionRevisionSelector": {"matchLabels": {}}})]
-    {
+    for choice in [
+        json!({"compositionUpdatePolicy": "Manual"}),
+        json!({"compositionRevisionSelector": {"matchLabels": {}}}),
+    ] {
         let (mut new, mut running) = (Rig::new(Cloud::Rosa), Rig::settled(Cloud::Rosa));
-        [&mut new, &mut running].into_iter().for_each(|rig| rig.edit_spec(choice.clone()));
+        [&mut new, &mut running]
+            .into_iter()
+            .for_each(|rig| rig.edit_spec(choice.clone()));
         assert_eq!(new.refusal_codes(), ["InvalidValue"]);
         running.settle();
         assert_eq!(running.condition("Accepted").1, "OutOfPolicy");
@@ -78,11 +101,23 @@ fn a_new_claim_cannot_choose_a_composition_revision_and_a_running_one_is_warned(
 #[test]
 fn a_stored_login_that_the_cluster_refuses_is_a_warning_on_a_ready_claim() {
     let mut rig = Rig::settled(Cloud::Rosa);
-    rig.set_condition("publication", "LoginWorks", "False", "LoginRefused", "the cluster refuses the password");
+    rig.set_condition(
+        "publication",
+        "LoginWorks",
+        "False",
+        "LoginRefused",
+        "the cluster refuses the password",
+    );
     rig.pass();
     let (status, reason, message) = rig.condition("Accepted");
-    assert_eq!((status, reason, rig.phase()), ("True", "AcceptedWithWarnings", "Ready"));
-    assert!(message.contains("refuses the password. The platform team must act: store a login"), "{message}");
+    assert_eq!(
+        (status, reason, rig.phase()),
+        ("True", "AcceptedWithWarnings", "Ready")
+    );
+    assert!(
+        message.contains("refuses the password. The platform team must act: store a login"),
+        "{message}"
+    );
 }
 
 #[test]
@@ -91,14 +126,25 @@ fn the_settings_for_an_agent_and_a_private_git_server_reach_their_objects() {
     let repository = json!({"url": "ssh://git@git.example.com/fleet.git", "knownHosts": host});
     for cloud in Cloud::BOTH {
         let mut rig = Rig::new(cloud);
-        rig.edit_settings(json!({"fleet": {"klusterletConfig": "proxy"}, "gitops": {"repository": repository}}));
+        rig.edit_settings(
+            json!({"fleet": {"klusterletConfig": "proxy"}, "gitops": {"repository": repository}}),
+        );
         let rig = rig.built();
-        assert_eq!(rig.get("registration")["spec"]["forProvider"]["klusterletConfig"], "proxy");
-        assert_eq!(rig.get("seed")["spec"]["forProvider"]["repository"]["knownHosts"], host);
+        assert_eq!(
+            rig.get("registration")["spec"]["forProvider"]["klusterletConfig"],
+            "proxy"
+        );
+        assert_eq!(
+            rig.get("seed")["spec"]["forProvider"]["repository"]["knownHosts"],
+            host
+        );
 
         let mut rig = Rig::new(cloud);
         rig.edit_settings(json!({"gitops": {"repository": {"caBundle": crate::rosa::PEM}}}));
-        assert_eq!(rig.built().get("seed")["spec"]["forProvider"]["repository"]["caBundle"], crate::rosa::PEM);
+        assert_eq!(
+            rig.built().get("seed")["spec"]["forProvider"]["repository"]["caBundle"],
+            crate::rosa::PEM
+        );
     }
 }
 
@@ -111,5 +157,8 @@ fn a_version_with_a_leading_zero_is_no_setting() {
 
 #[test]
 fn a_client_secret_that_an_editor_saved_reads_as_a_clean_one() {
-    assert_eq!(slipway_api::sign_on::client_secret_in("\u{feff}secret\r\n".as_bytes()).as_deref(), Some("secret"));
+    assert_eq!(
+        slipway_api::sign_on::client_secret_in("\u{feff}secret\r\n".as_bytes()).as_deref(),
+        Some("secret")
+    );
 }

@@ -17,23 +17,54 @@ fn names_taken(rig: &Rig) -> BTreeSet<String> {
     let text = |value: &Value| value.as_str().unwrap().to_owned();
     let label = |value: &Value, limit: usize| {
         let name = text(value);
-        assert!(is_dns_label(&name) && name.len() <= limit && name.starts_with(char::is_alphabetic), "{name}");
+        assert!(
+            is_dns_label(&name) && name.len() <= limit && name.starts_with(char::is_alphabetic),
+            "{name}"
+        );
         name
     };
-    let mut names: BTreeSet<String> = rig.keys().iter().map(|key| text(&rig.get(key)["metadata"]["name"])).collect();
-    names.insert(text(&rig.get("workspace")["spec"]["writeConnectionSecretToRef"]["name"]));
+    let mut names: BTreeSet<String> = rig
+        .keys()
+        .iter()
+        .map(|key| text(&rig.get(key)["metadata"]["name"]))
+        .collect();
+    names.insert(text(
+        &rig.get("workspace")["spec"]["writeConnectionSecretToRef"]["name"],
+    ));
     assert!(names.iter().all(|name| is_dns_subdomain(name)), "{names:?}");
-    names.insert(label(&rig.get("workspace")["metadata"]["annotations"]["crossplane.io/external-name"], 63));
-    names.insert(label(&rig.get("registration")["spec"]["forProvider"]["clusterName"], 63));
-    names.extend(["path", "owner"].map(|field| text(&rig.get("publication")["spec"]["forProvider"][field])));
-    names.insert(format!("git:{}", rig.get("seed")["spec"]["forProvider"]["repository"]["path"]));
+    names.insert(label(
+        &rig.get("workspace")["metadata"]["annotations"]["crossplane.io/external-name"],
+        63,
+    ));
+    names.insert(label(
+        &rig.get("registration")["spec"]["forProvider"]["clusterName"],
+        63,
+    ));
+    names.extend(
+        ["path", "owner"].map(|field| text(&rig.get("publication")["spec"]["forProvider"][field])),
+    );
+    names.insert(format!(
+        "git:{}",
+        rig.get("seed")["spec"]["forProvider"]["repository"]["path"]
+    ));
     let limits: &[(&str, usize)] = match rig.cloud {
-        Cloud::Aro => {
-            &[("cluster_name", 90), ("resource_group_name", 64), ("managed_resource_group_name", 90), ("domain", 63)]
-        }
-        Cloud::Rosa => &[("cluster_name", 54), ("domain_prefix", 15), ("role_prefix", 32)],
+        Cloud::Aro => &[
+            ("cluster_name", 90),
+            ("resource_group_name", 64),
+            ("managed_resource_group_name", 90),
+            ("domain", 63),
+        ],
+        Cloud::Rosa => &[
+            ("cluster_name", 54),
+            ("domain_prefix", 15),
+            ("role_prefix", 32),
+        ],
     };
-    names.extend(limits.iter().map(|(variable, limit)| label(&rig.varmap()[variable], *limit)));
+    names.extend(
+        limits
+            .iter()
+            .map(|(variable, limit)| label(&rig.varmap()[variable], *limit)),
+    );
     names
 }
 
@@ -41,9 +72,13 @@ fn names_taken(rig: &Rig) -> BTreeSet<String> {
 fn promise_5_claims_that_look_alike_share_no_name() {
     let [long_a, long_b] = ['a', 'b'].map(|last| format!("{}{last}", "n".repeat(62)));
     let mut seen = BTreeSet::new();
-    for (namespace, name) in
-        [(long_a.as_str(), long_a.as_str()), (&long_a, &long_b), ("a-b", "c"), ("a", "b-c"), ("1", "2.b-c")]
-    {
+    for (namespace, name) in [
+        (long_a.as_str(), long_a.as_str()),
+        (&long_a, &long_b),
+        ("a-b", "c"),
+        ("a", "b-c"),
+        ("1", "2.b-c"),
+    ] {
         for cloud in Cloud::BOTH {
             let mut rig = Rig::named(cloud, namespace, name);
             rig.edit_settings(json!({"aws": {"zones": {"us-east-2": ["use2-az1"]}}}));
@@ -90,18 +125,24 @@ fn labels_and_the_composites_name_have_no_say() {
         "labels": {"crossplane.io/claim-namespace": "team-b", "crossplane.io/claim-name": "theirs", "crossplane.io/composite": "theirs"},
         "annotations": {"crossplane.io/external-name": "theirs", "slipway.crossplane.io/release": "1"},
     });
-    assert_eq!(desired(&rig.settle().answer.response), desired(&Rig::settled(Cloud::Aro).pass().answer.response));
+    assert_eq!(
+        desired(&rig.settle().answer.response),
+        desired(&Rig::settled(Cloud::Aro).pass().answer.response)
+    );
 }
 
 #[test]
 fn a_claim_reads_only_its_own_namespace_and_chooses_no_account() {
     let mut rig = Rig::new(Cloud::Rosa);
     let asked = rig.pass().answer.response.requirements.unwrap().resources;
-    let outside = asked.values().filter(|selector| selector.kind == "Secret" && selector.namespace() != "team-a");
+    let outside = asked
+        .values()
+        .filter(|selector| selector.kind == "Secret" && selector.namespace() != "team-a");
     assert!(
         outside
             .into_iter()
-            .all(|selector| selector.namespace() == PLATFORM && format!("{:?}", selector.r#match).contains("-inputs"))
+            .all(|selector| selector.namespace() == PLATFORM
+                && format!("{:?}", selector.r#match).contains("-inputs"))
     );
 
     rig.edit_spec(json!({
@@ -114,7 +155,12 @@ fn a_claim_reads_only_its_own_namespace_and_chooses_no_account() {
     let fields: Vec<String> = rig.refusal().into_iter().map(|fault| fault.field).collect();
     assert_eq!(
         fields,
-        ["spec.adminSecret.namespace", "spec.providerConfigRef", "spec.vaultPath", "spec.adminSecret.secretName"]
+        [
+            "spec.adminSecret.namespace",
+            "spec.providerConfigRef",
+            "spec.vaultPath",
+            "spec.adminSecret.secretName"
+        ]
     );
 }
 
@@ -139,7 +185,11 @@ const AWKWARD: [&str; 16] = [
 
 #[test]
 fn promise_7_awkward_strings_arrive_as_the_same_strings() {
-    let tags: Value = AWKWARD.iter().enumerate().map(|(index, value)| (format!("t{index}"), *value)).collect();
+    let tags: Value = AWKWARD
+        .iter()
+        .enumerate()
+        .map(|(index, value)| (format!("t{index}"), *value))
+        .collect();
     for value in AWKWARD {
         let mut rig = Rig::settled(Cloud::Aro);
         rig.edit_settings(json!({"tags": tags}));
@@ -148,12 +198,21 @@ fn promise_7_awkward_strings_arrive_as_the_same_strings() {
         assert_eq!(rig.input("clientSecret"), value);
         for (key, value) in tags.as_object().unwrap() {
             assert_eq!(
-                (&rig.varmap()["tags"][key], &objects["network"]["spec"]["forProvider"]["tags"][key]),
+                (
+                    &rig.varmap()["tags"][key],
+                    &objects["network"]["spec"]["forProvider"]["tags"][key]
+                ),
                 (value, value)
             );
         }
-        assert_eq!(objects["workspace"]["spec"]["forProvider"]["module"], Cloud::Aro.workspace().module);
-        assert_eq!(manifest::parse_one(&manifest::to_yaml(&objects["workspace"])).unwrap(), objects["workspace"]);
+        assert_eq!(
+            objects["workspace"]["spec"]["forProvider"]["module"],
+            Cloud::Aro.workspace().module
+        );
+        assert_eq!(
+            manifest::parse_one(&manifest::to_yaml(&objects["workspace"])).unwrap(),
+            objects["workspace"]
+        );
     }
 }
 
@@ -161,7 +220,10 @@ fn promise_7_awkward_strings_arrive_as_the_same_strings() {
 fn claim_names_that_yaml_would_misread_stay_strings() {
     for name in ["true", "no", "012345678901", "1e3"] {
         let rig = Rig::named(Cloud::Aro, name, name).built();
-        assert_eq!(rig.get("publication")["spec"]["forProvider"]["path"], format!("clusters/{name}/aro/{name}"));
+        assert_eq!(
+            rig.get("publication")["spec"]["forProvider"]["path"],
+            format!("clusters/{name}/aro/{name}")
+        );
     }
 }
 

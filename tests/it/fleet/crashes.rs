@@ -9,7 +9,9 @@ use serde_json::{Value, json};
 use testkit::kube::{Ref, is_true, secret_data};
 use testkit::{hub, wait};
 
-use super::rig::{FORCED, Fleet, IMPORT, Member, is_outside_write, is_settled, repository_secret, seeded_objects};
+use super::rig::{
+    FORCED, Fleet, IMPORT, Member, is_outside_write, is_settled, repository_secret, seeded_objects,
+};
 use crate::provider::tap::Fault;
 
 /// Where the provider dies, counting its outside writes from 1.
@@ -46,7 +48,11 @@ impl<'a> Run<'a> {
                 Fault::Hang
             })
         });
-        Self { fleet, stuck, crashed: false }
+        Self {
+            fleet,
+            stuck,
+            crashed: false,
+        }
     }
 
     /// The check is given null once the object is gone.
@@ -61,7 +67,11 @@ impl<'a> Run<'a> {
             if check(&found) {
                 return Ok(found);
             }
-            ensure!(start.elapsed() < wait::DEADLINE, "{object} is stuck at {:#}", found["status"]);
+            ensure!(
+                start.elapsed() < wait::DEADLINE,
+                "{object} is stuck at {:#}",
+                found["status"]
+            );
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
     }
@@ -82,15 +92,23 @@ async fn registration_life(run: &mut Run<'_>, name: &str) -> Result<String> {
     let member = run.fleet.rosa(name).await?;
     let mut fields = json!({"clusterSet": "a", "labels": {"cloud": "Amazon"}});
     run.fleet.register(&member, fields.clone()).await?;
-    run.until(&member.registration, |found| is_settled(found) && is_true(found, "CredentialKept")).await?;
-    run.until(&member.managed_cluster, |found| is_true(found, IMPORT)).await?;
+    run.until(&member.registration, |found| {
+        is_settled(found) && is_true(found, "CredentialKept")
+    })
+    .await?;
+    run.until(&member.managed_cluster, |found| is_true(found, IMPORT))
+        .await?;
 
     fields["reimport"] = "again".into();
     run.fleet.register(&member, fields).await?;
-    let done = |found: &Value| is_settled(found) && found["status"]["atProvider"]["reimported"] == "again";
+    let done =
+        |found: &Value| is_settled(found) && found["status"]["atProvider"]["reimported"] == "again";
     let registration = run.until(&member.registration, done).await?;
-    let mut cluster =
-        run.until(&member.managed_cluster, |found| found["metadata"]["annotations"][FORCED] != "").await?;
+    let mut cluster = run
+        .until(&member.managed_cluster, |found| {
+            found["metadata"]["annotations"][FORCED] != ""
+        })
+        .await?;
     // A resource version is another in each run.
     let version = &mut cluster["metadata"]["annotations"]["slipway.crossplane.io/handed-over-at"];
     *version = version.is_string().into();
@@ -102,19 +120,36 @@ async fn registration_life(run: &mut Run<'_>, name: &str) -> Result<String> {
         "imports": run.fleet.imports(&member, 2).await?.len(),
     });
     run.remove(&member.registration).await?;
-    ensure!(!run.fleet.exists(&member.managed_cluster).await?, "the ManagedCluster was left behind");
+    ensure!(
+        !run.fleet.exists(&member.managed_cluster).await?,
+        "the ManagedCluster was left behind"
+    );
     let credential = format!("slipway-provider/{}", run.fleet.rig.path(&member.name));
-    ensure!(run.fleet.rig.vault.kv_metadata("secret", &credential).await?.is_none(), "the credential was left behind");
+    ensure!(
+        run.fleet
+            .rig
+            .vault
+            .kv_metadata("secret", &credential)
+            .await?
+            .is_none(),
+        "the credential was left behind"
+    );
     Ok(anonymous(&member, state))
 }
 
 /// Seeds a cluster from a private repository, and deletes the seed.
 async fn seed_life(run: &mut Run<'_>, member: &Member) -> Result<String> {
-    run.fleet.seed(member, run.fleet.private_repository("1").await?).await?;
+    run.fleet
+        .seed(member, run.fleet.private_repository("1").await?)
+        .await?;
     let seed = run.until(&member.seed, is_settled).await?;
     let works = run.fleet.works(member).await?;
     let mut state = vec![seed["status"]["atProvider"].clone()];
-    state.extend(works.iter().map(|work| json!([work["metadata"]["annotations"], work["spec"]])));
+    state.extend(
+        works
+            .iter()
+            .map(|work| json!([work["metadata"]["annotations"], work["spec"]])),
+    );
 
     run.remove(&member.seed).await?;
     for work in &works {
@@ -122,8 +157,16 @@ async fn seed_life(run: &mut Run<'_>, member: &Member) -> Result<String> {
     }
     let [_, _, _, binding, set, _] = seeded_objects();
     for object in [binding, set, repository_secret()] {
-        let found = run.fleet.remote.wait_for(&object, "its survival", |_| true).await?;
-        state.push(json!([found["spec"], found["subjects"], secret_data(&found)]));
+        let found = run
+            .fleet
+            .remote
+            .wait_for(&object, "its survival", |_| true)
+            .await?;
+        state.push(json!([
+            found["spec"],
+            found["subjects"],
+            secret_data(&found)
+        ]));
         run.fleet.remote.delete(&object).await?;
     }
     Ok(anonymous(member, state.into()))
@@ -134,13 +177,21 @@ async fn seed_life(run: &mut Run<'_>, member: &Member) -> Result<String> {
 async fn a_registration_survives_a_crash_at_each_outside_write() -> Result<()> {
     let mut fleet = Fleet::start().await?;
     let unbroken = registration_life(&mut Run::new(&mut fleet, Crash::Never), "unbroken").await?;
-    // The ManagedCluster, the add-ons, the Secret; the mark and the values of the provider's credential; the Secret
-    // and the annotation; the deletion of the ManagedCluster and of the credential.
-    let writes = fleet.rig.taps.count(|call| is_outside_write(call) && call.status < 300);
+    // The ManagedCluster, the add-ons, the Secret; the mark and the values of the provider's
+    // credential; the Secret and the annotation; the deletion of the ManagedCluster and of the
+    // credential.
+    let writes = fleet
+        .rig
+        .taps
+        .count(|call| is_outside_write(call) && call.status < 300);
     assert_eq!(writes, 9, "{:#?}", fleet.outside_writes());
     for n in 1..=writes {
         let mut run = Run::new(&mut fleet, Crash::After(n));
-        assert_eq!(registration_life(&mut run, &format!("crash-{n}")).await?, unbroken, "after write {n}");
+        assert_eq!(
+            registration_life(&mut run, &format!("crash-{n}")).await?,
+            unbroken,
+            "after write {n}"
+        );
         assert!(run.crashed, "there was no write {n}");
     }
     fleet.finish().await
@@ -153,7 +204,8 @@ async fn a_seed_survives_a_crash_at_each_outside_write() -> Result<()> {
     let prod = fleet.joined("prod").await?;
     let before = fleet.outside_writes().len();
     let unbroken = seed_life(&mut Run::new(&mut fleet, Crash::Never), &prod).await?;
-    // Three works are created and deleted. The credential goes to the cluster just before the third is created.
+    // Three works are created and deleted. The credential goes to the cluster just before the third
+    // is created.
     let writes = fleet.outside_writes().len() - before;
     assert_eq!(writes, 6, "{:#?}", fleet.outside_writes());
     for crash in (1..=writes).map(Crash::After).chain([Crash::Before(3)]) {

@@ -1,5 +1,6 @@
-//! The kinds that work on clusters: the real provider between a real Vault and two real API servers, one as the hub
-//! and one as the new cluster. The hub's controllers, the klusterlet, OAuth and OLM are stand-ins.
+//! The kinds that work on clusters: the real provider between a real Vault and two real API
+//! servers, one as the hub and one as the new cluster. The hub's controllers, the klusterlet, OAuth
+//! and OLM are stand-ins.
 
 mod cluster;
 mod crashes;

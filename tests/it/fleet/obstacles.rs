@@ -35,7 +35,16 @@ impl Obstacle {
             "sideEffects": "None",
             "admissionReviewVersions": ["v1"],
         });
-        Self::raise(cluster, namespace, &[object("ValidatingWebhookConfiguration", "webhooks", json!([webhook]))]).await
+        Self::raise(
+            cluster,
+            namespace,
+            &[object(
+                "ValidatingWebhookConfiguration",
+                "webhooks",
+                json!([webhook]),
+            )],
+        )
+        .await
     }
 
     async fn raise(cluster: &Kube, namespace: &str, objects: &[Value]) -> Result<Self> {
@@ -43,7 +52,10 @@ impl Obstacle {
         cluster.apply_all(objects).await?;
         let metadata = json!({"namespace": namespace, "name": "probe"});
         let probe = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata});
-        wait::until("the obstacle", || async { cluster.dry_run(&probe).await.err().context("not in force") }).await?;
+        wait::until("the obstacle", || async {
+            cluster.dry_run(&probe).await.err().context("not in force")
+        })
+        .await?;
         Ok(Self(objects.iter().map(Ref::of).collect()))
     }
 

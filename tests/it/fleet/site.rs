@@ -41,11 +41,20 @@ impl Site {
     /// A cluster of which Vault knows nothing yet.
     pub async fn new(fleet: &Fleet, name: &str) -> Result<Self> {
         let member = fleet.member(name)?;
-        let tap = fleet.rig.taps.open("cluster", member.oauth.api_url(), fleet.cluster.ca_pem()).await?;
+        let tap = fleet
+            .rig
+            .taps
+            .open("cluster", member.oauth.api_url(), fleet.cluster.ca_pem())
+            .await?;
         // The taps speak plain HTTP, which the provider never does to a cluster.
-        let (listener, tls) =
-            (TcpListener::bind("127.0.0.1:0").await?, fleet.cluster.server().ca().server()?.acceptor()?);
-        let (url, up) = (format!("https://{}", listener.local_addr()?), Arc::new(AtomicBool::new(true)));
+        let (listener, tls) = (
+            TcpListener::bind("127.0.0.1:0").await?,
+            fleet.cluster.server().ca().server()?.acceptor()?,
+        );
+        let (url, up) = (
+            format!("https://{}", listener.local_addr()?),
+            Arc::new(AtomicBool::new(true)),
+        );
         let is_up = up.clone();
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
@@ -54,12 +63,18 @@ impl Site {
                     tokio::spawn(async move {
                         let mut behind = TcpStream::connect(tap).await?;
                         stream.set_nodelay(true).and(behind.set_nodelay(true))?;
-                        tokio::io::copy_bidirectional(&mut tls.accept(stream).await?, &mut behind).await
+                        tokio::io::copy_bidirectional(&mut tls.accept(stream).await?, &mut behind)
+                            .await
                     });
                 }
             }
         });
-        Ok(Self { path: fleet.rig.path(&member.name), member, url, up })
+        Ok(Self {
+            path: fleet.rig.path(&member.name),
+            member,
+            url,
+            up,
+        })
     }
 
     /// A cluster whose entry is in Vault.
@@ -80,8 +95,7 @@ impl Site {
         let (namespace, name, entry) = (&fleet.rig.namespace, &self.member.name, self.entry());
         let values = ["apiURL", "username", "password"].map(|key| (key, text(&entry[key])));
         fleet.kube.apply(&secret(namespace, name, &values)).await?;
-        let fields =
-            json!({"sourceSecretRef": {"namespace": namespace, "name": name}, "mount": "secret", "path": self.path});
+        let fields = json!({"sourceSecretRef": {"namespace": namespace, "name": name}, "mount": "secret", "path": self.path});
         let (metadata, spec) = (json!({"name": name}), json!({"forProvider": fields}));
         let publication = json!({"apiVersion": API, "kind": "VaultPublication", "metadata": metadata, "spec": spec});
         let publication = Ref::of(&fleet.kube.apply(&publication).await?);
@@ -94,7 +108,9 @@ impl Site {
     }
 
     pub fn remove_admin_user(&self) {
-        self.member.oauth.set_quirk(Some(testkit::openshift::Quirk::NotReady));
+        self.member
+            .oauth
+            .set_quirk(Some(testkit::openshift::Quirk::NotReady));
         self.member.oauth.expire_tokens();
     }
 
@@ -118,15 +134,20 @@ impl Grant {
     /// Applies it, with these fields of `forProvider` in place of the usual ones.
     pub async fn apply(&self, fleet: &Fleet, mut fields: Value) -> Result<()> {
         let secret = json!({"namespace": self.secret.namespace, "name": self.secret.name});
-        let both = json!({"secretRef": secret, "vault": {"mount": "secret", "path": self.vault_path}});
+        let both =
+            json!({"secretRef": secret, "vault": {"mount": "secret", "path": self.vault_path}});
         for (field, usual) in [("role", json!("view")), ("deliverTo", both)] {
             if fields[field].is_null() {
                 fields[field] = usual;
             }
         }
         fields["cluster"]["credentials"] = json!({"mount": "secret", "path": self.cluster_path});
-        let (metadata, spec) = (json!({"name": self.object.name}), json!({"forProvider": fields}));
-        let grant = json!({"apiVersion": API, "kind": "AccessGrant", "metadata": metadata, "spec": spec});
+        let (metadata, spec) = (
+            json!({"name": self.object.name}),
+            json!({"forProvider": fields}),
+        );
+        let grant =
+            json!({"apiVersion": API, "kind": "AccessGrant", "metadata": metadata, "spec": spec});
         fleet.kube.apply(&grant).await.map(drop)
     }
 
@@ -148,17 +169,36 @@ impl Grant {
     /// Waits until the last operation is as given, such as `Bind Succeeded`, and returns it.
     pub async fn operation(&self, fleet: &Fleet, expected: &str) -> Result<Value> {
         let last = |grant: &Value| grant["status"]["atProvider"]["lastOperation"].clone();
-        let matches =
-            |grant: &Value| format!("{} {}", text(&last(grant)["type"]), text(&last(grant)["state"])) == expected;
-        Ok(last(&fleet.kube.wait_for(&self.object, expected, matches).await?))
+        let matches = |grant: &Value| {
+            format!(
+                "{} {}",
+                text(&last(grant)["type"]),
+                text(&last(grant)["state"])
+            ) == expected
+        };
+        Ok(last(
+            &fleet.kube.wait_for(&self.object, expected, matches).await?,
+        ))
     }
 
     /// The kinds of all that it has on the cluster, on the hub and in Vault.
     pub async fn traces(&self, fleet: &Fleet) -> Result<Vec<String>> {
         let owner = format!("AccessGrant/{}", self.object.name);
-        let mut traces = Vec::from_iter(marked(&fleet.remote, &owner).await?.iter().map(|found| Ref::of(found).kind));
+        let mut traces = Vec::from_iter(
+            marked(&fleet.remote, &owner)
+                .await?
+                .iter()
+                .map(|found| Ref::of(found).kind),
+        );
         traces.extend(fleet.exists(&self.secret).await?.then(|| "Secret".into()));
-        traces.extend(fleet.rig.vault.kv_metadata("secret", &self.vault_path).await?.map(|_| "Vault".into()));
+        traces.extend(
+            fleet
+                .rig
+                .vault
+                .kv_metadata("secret", &self.vault_path)
+                .await?
+                .map(|_| "Vault".into()),
+        );
         Ok(traces)
     }
 }
@@ -184,38 +224,60 @@ pub async fn marked(cluster: &Kube, owner: &str) -> Result<Vec<Value>> {
 impl Consumer {
     /// Uses the kubeconfig and nothing else.
     pub fn of(kubeconfig: &str) -> Result<Self> {
-        let config = yaml::parse_all(kubeconfig)?.pop().context("an empty kubeconfig")?;
+        let config = yaml::parse_all(kubeconfig)?
+            .pop()
+            .context("an empty kubeconfig")?;
         let cluster = &config["clusters"][0]["cluster"];
-        let ca = String::from_utf8(BASE64_STANDARD.decode(text(&cluster["certificate-authority-data"]))?)?;
-        Ok(Self(Kube::new(text(&cluster["server"]), &ca, text(&config["users"][0]["user"]["token"]))?))
+        let ca = String::from_utf8(
+            BASE64_STANDARD.decode(text(&cluster["certificate-authority-data"]))?,
+        )?;
+        Ok(Self(Kube::new(
+            text(&cluster["server"]),
+            &ca,
+            text(&config["users"][0]["user"]["token"]),
+        )?))
     }
 
-    /// Waits until `read` or `write` of a collection under `/api/v1/` is answered with one of these statuses. RBAC
-    /// takes a moment to notice a change.
+    /// Waits until `read` or `write` of a collection under `/api/v1/` is answered with one of these
+    /// statuses. RBAC takes a moment to notice a change.
     pub async fn gets(&self, statuses: &[u16], verb: &str, collection: &str) -> Result<()> {
-        let (path, probe) = (format!("/api/v1/{collection}"), json!({"metadata": {"name": "probe"}}));
-        wait::until(&format!("{statuses:?} for a {verb} of {collection}"), || async {
-            let answer = match verb {
-                "read" => self.0.request(Method::GET, &path, None).await,
-                _ => {
-                    self.0
-                        .request(Method::POST, &format!("{path}?dryRun=All"), Some(("application/json", &probe)))
-                        .await
-                }
-            };
-            let status = answer.map_or_else(|error| ApiError::code_of(&error).ok_or(error), |_| Ok(200))?;
-            ensure!(statuses.contains(&status), "the answer is {status}");
-            Ok(())
-        })
+        let (path, probe) = (
+            format!("/api/v1/{collection}"),
+            json!({"metadata": {"name": "probe"}}),
+        );
+        wait::until(
+            &format!("{statuses:?} for a {verb} of {collection}"),
+            || async {
+                let answer = match verb {
+                    "read" => self.0.request(Method::GET, &path, None).await,
+                    _ => {
+                        self.0
+                            .request(
+                                Method::POST,
+                                &format!("{path}?dryRun=All"),
+                                Some(("application/json", &probe)),
+                            )
+                            .await
+                    }
+                };
+                let status = answer
+                    .map_or_else(|error| ApiError::code_of(&error).ok_or(error), |_| Ok(200))?;
+                ensure!(statuses.contains(&status), "the answer is {status}");
+                Ok(())
+            },
+        )
         .await
     }
 
     pub async fn works(&self) -> Result<()> {
-        self.gets(&[200], "read", "namespaces/default/configmaps").await
+        self.gets(&[200], "read", "namespaces/default/configmaps")
+            .await
     }
 
-    /// For ten seconds the API server still knows a deleted account's token, and only denies it everything.
+    /// For ten seconds the API server still knows a deleted account's token, and only denies it
+    /// everything.
     pub async fn is_refused(&self) -> Result<()> {
-        self.gets(&[401, 403], "read", "namespaces/default/configmaps").await
+        self.gets(&[401, 403], "read", "namespaces/default/configmaps")
+            .await
     }
 }

@@ -27,7 +27,11 @@ struct Progress {
 
 impl Narrator {
     pub fn from_env() -> Self {
-        Self { on: std::env::var_os("SLIPWAY_NARRATE").is_some(), start: Instant::now(), progress: Arc::default() }
+        Self {
+            on: std::env::var_os("SLIPWAY_NARRATE").is_some(),
+            start: Instant::now(),
+            progress: Arc::default(),
+        }
     }
 
     fn say(&self, lines: &str) {
@@ -42,7 +46,11 @@ impl Narrator {
     }
 
     pub fn cast(&self, real_crossplane: bool) {
-        let (real, stand_in) = if real_crossplane { ("Crossplane, ", "") } else { ("", "Crossplane, ") };
+        let (real, stand_in) = if real_crossplane {
+            ("Crossplane, ", "")
+        } else {
+            ("", "Crossplane, ")
+        };
         self.say(&format!(
             "   Real:      function-slipway, provider-slipway, {real}Vault, Kubernetes' API server and garbage collector\n   \
              Stand-ins: {stand_in}the AWS and Azure providers, the Workspace runner (no module is run),\n              \
@@ -53,7 +61,10 @@ impl Narrator {
 
     pub fn claim(&self, claim: &Value) {
         self.say("");
-        yaml::write(claim).unwrap_or_default().lines().for_each(|line| self.say(&format!("   {line}")));
+        yaml::write(claim)
+            .unwrap_or_default()
+            .lines()
+            .for_each(|line| self.say(&format!("   {line}")));
     }
 
     /// Reports changes on the hub until the result is dropped.
@@ -75,9 +86,21 @@ impl Narrator {
 
     fn catch_up(&self) {
         let mut progress = self.progress.lock().unwrap();
-        for news in progress.mirror.iter().flat_map(Mirror::history).collect::<Vec<_>>().iter().flat_map(news) {
+        for news in progress
+            .mirror
+            .iter()
+            .flat_map(Mirror::history)
+            .collect::<Vec<_>>()
+            .iter()
+            .flat_map(news)
+        {
             if progress.told.insert(news.clone()) {
-                self.say(&format!("   {:>4} s  {:<12} {}", self.start.elapsed().as_secs(), news.0, news.1));
+                self.say(&format!(
+                    "   {:>4} s  {:<12} {}",
+                    self.start.elapsed().as_secs(),
+                    news.0,
+                    news.1
+                ));
             }
         }
     }
@@ -96,21 +119,38 @@ impl Narrator {
     }
 }
 
-/// What is worth telling about one version of an object, each with the name of the claim that it concerns.
+/// What is worth telling about one version of an object, each with the name of the claim that it
+/// concerns.
 fn news(change: &Change) -> Vec<(String, String)> {
     let (object, kind) = (&*change.object, text(&change.object["kind"]));
     if ["Aro", "Rosa"].contains(&kind) {
-        let reached = STAGES.iter().chain(&["Ready"]).filter(|stage| is_true(object, stage));
+        let reached = STAGES
+            .iter()
+            .chain(&["Ready"])
+            .filter(|stage| is_true(object, stage));
         let mut lines: Vec<_> = reached.map(ToString::to_string).collect();
         let vault = text(&condition(object, "VaultReady")["message"]);
-        lines.extend(vault.contains("sealed").then(|| format!("waiting: {vault}")));
+        lines.extend(
+            vault
+                .contains("sealed")
+                .then(|| format!("waiting: {vault}")),
+        );
         lines.extend(change.deleted.then(|| "the claim is gone".to_owned()));
-        return lines.into_iter().map(|line| (text(&object["metadata"]["name"]).into(), line)).collect();
+        return lines
+            .into_iter()
+            .map(|line| (text(&object["metadata"]["name"]).into(), line))
+            .collect();
     }
-    let Some(claim) = object["metadata"]["labels"]["crossplane.io/claim-name"].as_str() else { return Vec::new() };
+    let Some(claim) = object["metadata"]["labels"]["crossplane.io/claim-name"].as_str() else {
+        return Vec::new();
+    };
     let line = match (kind, change.deleted) {
-        ("Workspace" | "VaultPublication" | "FleetRegistration" | "GitOpsSeed", false) => format!("  + {kind}"),
-        ("Workspace" | "VaultPublication" | "FleetRegistration" | "GitOpsSeed", true) => format!("  - {kind}"),
+        ("Workspace" | "VaultPublication" | "FleetRegistration" | "GitOpsSeed", false) => {
+            format!("  + {kind}")
+        }
+        ("Workspace" | "VaultPublication" | "FleetRegistration" | "GitOpsSeed", true) => {
+            format!("  - {kind}")
+        }
         (_, false) if is_cloud_resource(object) => format!("  + {kind}"),
         (_, true) if is_cloud_resource(object) => "  - network resources".to_owned(),
         _ => return Vec::new(),

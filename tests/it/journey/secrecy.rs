@@ -18,14 +18,31 @@ pub async fn nothing_shows(world: &World, secrets: &[String]) -> Result<()> {
     }
     let events = world.kube.list("v1", "Event").await?;
     ensure!(!events.is_empty(), "there are no events to search");
-    places.extend(events.iter().map(|event| (Ref::of(event).to_string(), event.to_string())));
-    places.extend(world.processes().map(|process| (format!("the log of {}", process.name()), process.logs())));
+    places.extend(
+        events
+            .iter()
+            .map(|event| (Ref::of(event).to_string(), event.to_string())),
+    );
+    places.extend(
+        world
+            .processes()
+            .map(|process| (format!("the log of {}", process.name()), process.logs())),
+    );
 
-    let forms: Vec<_> = secrets.iter().flat_map(|secret| [secret.clone(), BASE64_STANDARD.encode(secret)]).collect();
-    ensure!(forms.iter().any(|form| in_secrets.contains(form)), "the search misses secrets even where they belong");
+    let forms: Vec<_> = secrets
+        .iter()
+        .flat_map(|secret| [secret.clone(), BASE64_STANDARD.encode(secret)])
+        .collect();
+    ensure!(
+        forms.iter().any(|form| in_secrets.contains(form)),
+        "the search misses secrets even where they belong"
+    );
     for (place, contents) in &places {
         for form in &forms {
-            ensure!(!contents.contains(form), "{place} shows the test's secret {form}");
+            ensure!(
+                !contents.contains(form),
+                "{place} shows the test's secret {form}"
+            );
         }
     }
     Ok(())

@@ -18,9 +18,11 @@ pub struct Tenant {
 }
 
 impl Tenant {
-    /// Creates `aro.yaml` and `rosa.yaml` of the folder in `SLIPWAY_CLAIMS`, or else of `examples/`, as they are.
+    /// Creates `aro.yaml` and `rosa.yaml` of the folder in `SLIPWAY_CLAIMS`, or else of
+    /// `examples/`, as they are.
     pub async fn create_claims(kube: &Kube) -> Result<Self> {
-        let folder = repo::path_from_env("SLIPWAY_CLAIMS").unwrap_or_else(|| repo::path("examples"));
+        let folder =
+            repo::path_from_env("SLIPWAY_CLAIMS").unwrap_or_else(|| repo::path("examples"));
         let principal = json!({
             "spClientId": "11111111-1111-4111-8111-111111111111",
             "spObjectId": "22222222-2222-4222-8222-222222222222",
@@ -28,17 +30,31 @@ impl Tenant {
         });
         let admin = json!({"admin_username": ADMIN_USERNAME, "admin_password": ADMIN_PASSWORD});
 
-        let mut tenant = Self { claims: Vec::new(), secrets: Vec::new() };
-        for (kind, field, contents) in [("Aro", "servicePrincipalSecret", principal), ("Rosa", "adminSecret", admin)] {
+        let mut tenant = Self {
+            claims: Vec::new(),
+            secrets: Vec::new(),
+        };
+        for (kind, field, contents) in [
+            ("Aro", "servicePrincipalSecret", principal),
+            ("Rosa", "adminSecret", admin),
+        ] {
             let file = folder.join(format!("{}.yaml", kind.to_lowercase()));
-            let claim = yaml::read(&file)?.into_iter().find(|object| object["kind"] == kind);
+            let claim = yaml::read(&file)?
+                .into_iter()
+                .find(|object| object["kind"] == kind);
             let mut claim = claim.with_context(|| format!("{} holds no {kind}", file.display()))?;
-            let namespace = claim["metadata"]["namespace"].as_str().unwrap_or(NAMESPACE).to_owned();
+            let namespace = claim["metadata"]["namespace"]
+                .as_str()
+                .unwrap_or(NAMESPACE)
+                .to_owned();
             claim["metadata"]["namespace"] = namespace.as_str().into();
             kube.create_namespace(&namespace).await?;
             if let Some(named) = claim["spec"].get(field) {
-                let secret =
-                    secret(&namespace, text(&named["secretName"]), &[(text(&named["key"]), &contents.to_string())]);
+                let secret = secret(
+                    &namespace,
+                    text(&named["secretName"]),
+                    &[(text(&named["key"]), &contents.to_string())],
+                );
                 tenant.secrets.push(Ref::of(&kube.create(&secret).await?));
             }
             kube.create(&claim).await?;

@@ -1,4 +1,5 @@
-//! What happens to a cluster after it is built: deletion, release, restore, upgrade, and an older Composition.
+//! What happens to a cluster after it is built: deletion, release, restore, upgrade, and an older
+//! Composition.
 
 mod access;
 pub mod fixtures;
@@ -24,21 +25,32 @@ use crate::scenario::{self, Scenario, scenarios};
 const CLAIMS: &str = "crossplane.redhat-cop.com/v1alpha1";
 const PAUSED: &str = "crossplane.io/paused";
 
-/// A hub costs most of a minute to start, so the scenarios share one and run side by side, each in a namespace of
-/// its own. `SLIPWAY_SCENARIO` picks those whose name contains it.
+/// A hub costs most of a minute to start, so the scenarios share one and run side by side, each in
+/// a namespace of its own. `SLIPWAY_SCENARIO` picks those whose name contains it.
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 #[ignore = "needs etcd, kube-apiserver, kube-controller-manager, kubectl and vault"]
 async fn every_scenario_ends_well_under_the_guards() -> Result<()> {
     let vault = Arc::new(Vault::start_tls().await?);
-    let (server, spare, clusters) =
-        tokio::try_join!(ApiServer::start(), ApiServer::start(), Clusters::start(vault.clone()))?;
+    let (server, spare, clusters) = tokio::try_join!(
+        ApiServer::start(),
+        ApiServer::start(),
+        Clusters::start(vault.clone())
+    )?;
     let old_claims = migration::hub_of_2023(&server.admin()?).await?;
     let (hub, empty_hub) = tokio::try_join!(
-        guarded(World::start_on(&crate::BUILT, server, vault.clone(), clusters.clone())),
+        guarded(World::start_on(
+            &crate::BUILT,
+            server,
+            vault.clone(),
+            clusters.clone()
+        )),
         guarded(World::start_on(&crate::BUILT, spare, vault, clusters)),
     )?;
     let (hub, empty_hub) = (&hub, &empty_hub);
-    tokio::try_join!(hub.allow_namespaces_without_profile(), empty_hub.allow_namespaces_without_profile())?;
+    tokio::try_join!(
+        hub.allow_namespaces_without_profile(),
+        empty_hub.allow_namespaces_without_profile()
+    )?;
 
     let mut scenarios: Vec<Scenario<'_>> = scenarios![
         teardown::in_the_foreground_after_every_accident_was_refused(hub),
@@ -58,11 +70,18 @@ async fn every_scenario_ends_well_under_the_guards() -> Result<()> {
     ];
     let wanted = std::env::var("SLIPWAY_SCENARIO").unwrap_or_default();
     scenarios.retain(|(name, _)| name.contains(&wanted));
-    ensure!(!scenarios.is_empty(), "no scenario's name contains {wanted:?}");
+    ensure!(
+        !scenarios.is_empty(),
+        "no scenario's name contains {wanted:?}"
+    );
 
     let failed = scenario::run_all(scenarios).await;
     if !failed.is_empty() {
-        eprintln!("{}\n\nThe second hub:\n{}", hub.diagnosis(), empty_hub.diagnosis());
+        eprintln!(
+            "{}\n\nThe second hub:\n{}",
+            hub.diagnosis(),
+            empty_hub.diagnosis()
+        );
     }
     ensure!(failed.is_empty(), "failed: {failed:#?}");
     Ok(())

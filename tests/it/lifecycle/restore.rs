@@ -1,4 +1,5 @@
-//! A backup of one hub, restored into another that is empty: new UIDs, no status, and the same Vault and clouds.
+//! A backup of one hub, restored into another that is empty: new UIDs, no status, and the same
+//! Vault and clouds.
 
 use std::collections::BTreeMap;
 
@@ -30,17 +31,40 @@ impl Backup {
     async fn take(old: &World, new: &World, kind: &str, namespace: &str) -> Result<Self> {
         let tenant = Tenant::new(kind, namespace)?;
         let claim = tenant.build(old).await?;
-        let composite = old.kube.get(&composite_of(&claim)).await?.context("no composite")?;
-        let mut objects: Vec<_> = tenant.composed(old).iter().map(|object| (**object).clone()).collect();
-        let record = objects.iter().position(|object| object["kind"] == "ConfigMap").context("no record")?;
+        let composite = old
+            .kube
+            .get(&composite_of(&claim))
+            .await?
+            .context("no composite")?;
+        let mut objects: Vec<_> = tenant
+            .composed(old)
+            .iter()
+            .map(|object| (**object).clone())
+            .collect();
+        let record = objects
+            .iter()
+            .position(|object| object["kind"] == "ConfigMap")
+            .context("no record")?;
         let record = objects.remove(record);
         objects.sort_by_key(|object| {
-            ["Workspace", "VaultPublication", "FleetRegistration", "GitOpsSeed"]
-                .iter()
-                .position(|kind| object["kind"] == *kind)
+            [
+                "Workspace",
+                "VaultPublication",
+                "FleetRegistration",
+                "GitOpsSeed",
+            ]
+            .iter()
+            .position(|kind| object["kind"] == *kind)
         });
         tenant.move_in(&new.kube).await?;
-        Ok(Self { external_names: tenant.each(old, EXTERNAL_NAME), tenant, claim, composite, record, objects })
+        Ok(Self {
+            external_names: tenant.each(old, EXTERNAL_NAME),
+            tenant,
+            claim,
+            composite,
+            record,
+            objects,
+        })
     }
 
     async fn restore_objects(&self, kube: &Kube) -> Result<()> {
@@ -48,7 +72,9 @@ impl Backup {
             match kube.create(&stripped(object)).await {
                 // As Velero does, it leaves alone what is there already.
                 Err(error) if ApiError::code_of(&error) == Some(409) => {}
-                other => drop(other.with_context(|| format!("cannot restore {}", Ref::of(object)))?),
+                other => {
+                    drop(other.with_context(|| format!("cannot restore {}", Ref::of(object)))?)
+                }
             }
         }
         Ok(())
@@ -58,14 +84,33 @@ impl Backup {
     async fn is_whole_on(&self, world: &World) -> Result<()> {
         let claim = self.tenant.ready(world).await?;
         let connection = &claim["status"]["connection"];
-        ensure!(*connection == self.claim["status"]["connection"], "{connection:#}");
-        ensure!(self.tenant.each(world, EXTERNAL_NAME) == self.external_names, "an object stands for something new");
-        ensure!(vault_version(world, &claim).await? == Some(1), "the Vault entry was written again");
+        ensure!(
+            *connection == self.claim["status"]["connection"],
+            "{connection:#}"
+        );
+        ensure!(
+            self.tenant.each(world, EXTERNAL_NAME) == self.external_names,
+            "an object stands for something new"
+        );
+        ensure!(
+            vault_version(world, &claim).await? == Some(1),
+            "the Vault entry was written again"
+        );
 
         let name = text(&connection["hubName"]);
-        let joined = world.kube.get(&hub::managed_cluster(name)).await?.unwrap_or_default();
-        ensure!(is_true(&joined, "ManagedClusterJoined"), "the new hub has {joined:#}");
-        ensure!(world.hub.knobs(name, |knobs| knobs.imports.len()) == 1, "not imported exactly once");
+        let joined = world
+            .kube
+            .get(&hub::managed_cluster(name))
+            .await?
+            .unwrap_or_default();
+        ensure!(
+            is_true(&joined, "ManagedClusterJoined"),
+            "the new hub has {joined:#}"
+        );
+        ensure!(
+            world.hub.knobs(name, |knobs| knobs.imports.len()) == 1,
+            "not imported exactly once"
+        );
         self.tenant.nothing_was_ever_deleted(world)
     }
 
@@ -73,8 +118,9 @@ impl Backup {
     fn made_anew(&self, world: &World) -> Result<Vec<String>> {
         let cluster = text(&self.claim["status"]["connection"]["hubName"]);
         let writes = world.server.writes()?.into_iter();
-        let made =
-            writes.filter(|write| write.user == crossplane::USER && write.code == 201 && write.resource != "events");
+        let made = writes.filter(|write| {
+            write.user == crossplane::USER && write.code == 201 && write.resource != "events"
+        });
         Ok(made
             .filter(|write| write.name.starts_with(cluster))
             .map(|write| format!("{}/{}", write.resource, write.name))
@@ -87,8 +133,9 @@ fn stripped(object: &Value) -> Value {
     let mut kept = object.clone();
     kept.as_object_mut().map(|fields| fields.remove("status"));
     if let Some(metadata) = kept["metadata"].as_object_mut() {
-        metadata
-            .retain(|field, _| ["name", "namespace", "labels", "annotations", "finalizers"].contains(&field.as_str()));
+        metadata.retain(|field, _| {
+            ["name", "namespace", "labels", "annotations", "finalizers"].contains(&field.as_str())
+        });
     }
     kept
 }
@@ -99,8 +146,11 @@ pub async fn objects_first(old: &World, new: &World) -> Result<()> {
     for object in backup.objects.iter().chain([&backup.record]) {
         let mut stale = stripped(object);
         stale["metadata"]["ownerReferences"] = object["metadata"]["ownerReferences"].clone();
-        is_refused(new.kube.create(&stale).await, "Remove metadata.ownerReferences")
-            .with_context(|| format!("restoring {} as it was", Ref::of(object)))?;
+        is_refused(
+            new.kube.create(&stale).await,
+            "Remove metadata.ownerReferences",
+        )
+        .with_context(|| format!("restoring {} as it was", Ref::of(object)))?;
     }
 
     new.kube.create(&stripped(&backup.record)).await?;
@@ -120,15 +170,23 @@ pub async fn claims_first_but_paused(old: &World, new: &World) -> Result<()> {
         let mut paused = stripped(object);
         paused["metadata"]["annotations"][PAUSED] = "true".into();
         new.kube.create(&paused).await?;
-        new.kube.wait_for_reason(&Ref::of(object), "Synced", "ReconcilePaused").await?;
+        new.kube
+            .wait_for_reason(&Ref::of(object), "Synced", "ReconcilePaused")
+            .await?;
     }
     // It has no condition yet, and is protected all the same.
-    super::policies::refuses_to_delete(&new.kube, &backup.tenant.claim, "protected cluster").await?;
+    super::policies::refuses_to_delete(&new.kube, &backup.tenant.claim, "protected cluster")
+        .await?;
 
     backup.restore_objects(&new.kube).await?;
     new.kube.create(&stripped(&backup.record)).await?;
     for object in [&backup.composite, &backup.claim] {
-        new.kube.patch(&Ref::of(object), &json!({"metadata": {"annotations": {PAUSED: null}}})).await?;
+        new.kube
+            .patch(
+                &Ref::of(object),
+                &json!({"metadata": {"annotations": {PAUSED: null}}}),
+            )
+            .await?;
     }
     backup.is_whole_on(new).await?;
     let made = backup.made_anew(new)?;
@@ -136,34 +194,70 @@ pub async fn claims_first_but_paused(old: &World, new: &World) -> Result<()> {
     Ok(())
 }
 
-pub async fn in_a_wrong_order_stops_and_says_what_is_missing(old: &World, new: &World) -> Result<()> {
+pub async fn in_a_wrong_order_stops_and_says_what_is_missing(
+    old: &World,
+    new: &World,
+) -> Result<()> {
     let backup = Backup::take(old, new, "Aro", "restored-backwards").await?;
     let (composite, claim) = (Ref::of(&backup.composite), &backup.tenant.claim);
 
     new.kube.create(&stripped(&backup.composite)).await?;
-    stops(new, &composite, "RecordMissing", text(&backup.record["metadata"]["name"])).await?;
+    stops(
+        new,
+        &composite,
+        "RecordMissing",
+        text(&backup.record["metadata"]["name"]),
+    )
+    .await?;
     new.kube.create(&stripped(&backup.record)).await?;
     stops(new, &composite, "ResourceVanished", "VirtualNetwork").await?;
     let made = backup.made_anew(new)?;
-    ensure!(made.is_empty(), "made while it should have stopped: {made:#?}");
+    ensure!(
+        made.is_empty(),
+        "made while it should have stopped: {made:#?}"
+    );
 
     backup.restore_objects(&new.kube).await?;
-    until(new, &composite, "Ready", |composite| is_true(composite, "Ready")).await?;
+    until(new, &composite, "Ready", |composite| {
+        is_true(composite, "Ready")
+    })
+    .await?;
 
     // Git brings the claim back, without the reference to its composite.
     new.kube.create(&backup.tenant.manifest).await?;
     let twin = composite_of(&stops(new, claim, "OwnedElsewhere", &composite.name).await?);
-    new.kube.patch(claim, &json!({"spec": {"resourceRef": {"name": composite.name}}})).await?;
-    until(new, claim, "its own composite", |claim| is_true(claim, "Ready")).await?;
-    new.kube.delete(&twin).await?;
-    wait::until("the twin to go", || async { new.kube.get(&twin).await?.is_none().then_some(()).context("not yet") })
+    new.kube
+        .patch(
+            claim,
+            &json!({"spec": {"resourceRef": {"name": composite.name}}}),
+        )
         .await?;
+    until(new, claim, "its own composite", |claim| {
+        is_true(claim, "Ready")
+    })
+    .await?;
+    new.kube.delete(&twin).await?;
+    wait::until("the twin to go", || async {
+        new.kube
+            .get(&twin)
+            .await?
+            .is_none()
+            .then_some(())
+            .context("not yet")
+    })
+    .await?;
     backup.is_whole_on(new).await
 }
 
 async fn stops(world: &World, at: &Ref, reason: &str, naming: &str) -> Result<Value> {
-    let stopped = until(world, at, reason, |object| condition(object, "Accepted")["reason"] == reason).await?;
+    let stopped = until(world, at, reason, |object| {
+        condition(object, "Accepted")["reason"] == reason
+    })
+    .await?;
     let message = text(&condition(&stopped, "Accepted")["message"]);
-    ensure!(message.contains(naming), "{reason} does not name {naming}: {message}");
+    ensure!(
+        message.contains(naming),
+        "{reason} does not name {naming}: {message}"
+    );
     Ok(stopped)
 }

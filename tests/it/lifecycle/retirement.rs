@@ -1,4 +1,5 @@
-//! A hub is given up: its clusters are left running by a change of the Composition, and Slipway is uninstalled.
+//! A hub is given up: its clusters are left running by a change of the Composition, and Slipway is
+//! uninstalled.
 //!
 //! Both reach every claim, so this has a hub of its own.
 
@@ -48,10 +49,21 @@ async fn retire(world: &World) -> Result<()> {
     let claim = until(world, &refused.claim, "OrphanPending", is_pending).await?;
     ensure!(!is_true(&claim, "Accepted"), "{:#}", claim["status"]);
     refuses_to_delete(kube, &refused.claim, "still False (OrphanPending)").await?;
-    kube.patch(&Ref::of(&faulty_profile), &json!({"data": {"mistyped": null}})).await?;
+    kube.patch(
+        &Ref::of(&faulty_profile),
+        &json!({"data": {"mistyped": null}}),
+    )
+    .await?;
     // Crossplane does not watch settings, and an edit saves waiting for its next look.
-    kube.patch(&refused.claim, &json!({"metadata": {"annotations": {"example.com/look": "again"}}})).await?;
-    until(world, &refused.claim, "Deletable", |claim| is_true(claim, "Deletable")).await?;
+    kube.patch(
+        &refused.claim,
+        &json!({"metadata": {"annotations": {"example.com/look": "again"}}}),
+    )
+    .await?;
+    until(world, &refused.claim, "Deletable", |claim| {
+        is_true(claim, "Deletable")
+    })
+    .await?;
     uninstall_too_soon(world, &refused).await?;
     delete_when_allowed(kube, &refused.claim).await?;
 
@@ -59,32 +71,59 @@ async fn retire(world: &World) -> Result<()> {
         tenant.all_gone(world).await?;
         let history = world.mirror.history();
         let mut versions = history.iter().map(|change| &change.object);
-        let doomed = versions.find(|it| it["kind"] == "Workspace" && belongs_to(it, &tenant.claim) && is_deleting(it));
-        ensure!(doomed.context("never deleted")?["spec"]["deletionPolicy"] == "Orphan", "{}", tenant.claim);
-        ensure!(!world.clusters.was_destroyed(&tenant.namespace), "the cluster of {} was destroyed", tenant.claim);
+        let doomed = versions.find(|it| {
+            it["kind"] == "Workspace" && belongs_to(it, &tenant.claim) && is_deleting(it)
+        });
+        ensure!(
+            doomed.context("never deleted")?["spec"]["deletionPolicy"] == "Orphan",
+            "{}",
+            tenant.claim
+        );
+        ensure!(
+            !world.clusters.was_destroyed(&tenant.namespace),
+            "the cluster of {} was destroyed",
+            tenant.claim
+        );
     }
     uninstall(world).await
 }
 
 async fn orphan_every_cluster(world: &World) -> Result<()> {
     let composition = Ref::of(&yaml::read("compositions/aro/composition.yaml")?[0]);
-    let mut pipeline = world.kube.get(&composition).await?.context("no Composition")?["spec"]["pipeline"].take();
-    pipeline[0]["input"]["patches"] = json!({"workspace": {"template": {"spec": {"deletionPolicy": "Orphan"}}}});
-    world.kube.patch(&composition, &json!({"spec": {"pipeline": pipeline}})).await.map(drop)
+    let mut pipeline = world
+        .kube
+        .get(&composition)
+        .await?
+        .context("no Composition")?["spec"]["pipeline"]
+        .take();
+    pipeline[0]["input"]["patches"] =
+        json!({"workspace": {"template": {"spec": {"deletionPolicy": "Orphan"}}}});
+    world
+        .kube
+        .patch(&composition, &json!({"spec": {"pipeline": pipeline}}))
+        .await
+        .map(drop)
 }
 
 /// While a cluster is left, which must then still be deletable.
 async fn uninstall_too_soon(world: &World, tenant: &Tenant) -> Result<()> {
     let (kube, xrd) = (&world.kube, Ref::of(&yaml::read("xrds/aro.yaml")?[0]));
-    is_refused(kube.delete_with(&xrd, "Foreground").await, "a cluster depends on this")?;
+    is_refused(
+        kube.delete_with(&xrd, "Foreground").await,
+        "a cluster depends on this",
+    )?;
     if crossplane::installs_packages() {
         for name in ["aro", "rosa", "access", "apis"] {
             remove_packages(world, "Configuration", &format!("slipway-{name}")).await?;
         }
         // The garbage collector has come to the XRDs, and nothing depends on this one.
-        kube.wait_until_gone(&Ref::of(&yaml::read("xrds/rosa.yaml")?[0])).await?;
+        kube.wait_until_gone(&Ref::of(&yaml::read("xrds/rosa.yaml")?[0]))
+            .await?;
     }
-    ensure!(kube.get(&xrd).await?.is_some_and(|xrd| !is_deleting(&xrd)), "{xrd} was deleted");
+    ensure!(
+        kube.get(&xrd).await?.is_some_and(|xrd| !is_deleting(&xrd)),
+        "{xrd} was deleted"
+    );
     tenant.nothing_was_ever_deleted(world)
 }
 
@@ -95,7 +134,11 @@ async fn uninstall(world: &World) -> Result<()> {
         delete_when_allowed(kube, &Ref::of(xrd)).await?;
         kube.wait_until_gone(&Ref::of(xrd)).await?;
     }
-    let config = Ref::cluster("slipway.crossplane.io/v1alpha1", "ProviderConfig", "default");
+    let config = Ref::cluster(
+        "slipway.crossplane.io/v1alpha1",
+        "ProviderConfig",
+        "default",
+    );
     kube.delete(&config).await?;
     kube.wait_until_gone(&config).await?;
     if crossplane::installs_packages() {
@@ -104,8 +147,12 @@ async fn uninstall(world: &World) -> Result<()> {
         wait::until("our CRDs to go", || async {
             let crds = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
             let all = kube.request(reqwest::Method::GET, crds, None).await?;
-            let names = items(&all["items"]).iter().map(|crd| crd["metadata"]["name"].to_string());
-            let left = Vec::from_iter(names.filter(|name| name.contains("slipway") || name.contains("redhat-cop")));
+            let names = items(&all["items"])
+                .iter()
+                .map(|crd| crd["metadata"]["name"].to_string());
+            let left = Vec::from_iter(
+                names.filter(|name| name.contains("slipway") || name.contains("redhat-cop")),
+            );
             ensure!(left.is_empty(), "still there: {left:?}");
             Ok(())
         })
@@ -121,9 +168,16 @@ async fn remove_packages(world: &World, kind: &str, name: &str) -> Result<()> {
         }
     }
     wait::until(&format!("the {kind} revisions of {name} to go"), || async {
-        let revisions = world.kube.list("pkg.crossplane.io/v1", &format!("{kind}Revision")).await?;
-        let left = revisions.iter().find(|revision| revision["metadata"]["name"].to_string().contains(name));
-        left.map_or(Ok(()), |revision| anyhow::bail!("{}: {:#}", Ref::of(revision), revision["status"]))
+        let revisions = world
+            .kube
+            .list("pkg.crossplane.io/v1", &format!("{kind}Revision"))
+            .await?;
+        let left = revisions
+            .iter()
+            .find(|revision| revision["metadata"]["name"].to_string().contains(name));
+        left.map_or(Ok(()), |revision| {
+            anyhow::bail!("{}: {:#}", Ref::of(revision), revision["status"])
+        })
     })
     .await
 }

@@ -17,27 +17,45 @@ const HOLD: &str = "example.com/failing-destroy";
 pub async fn follows_two_clusters_from_the_claim_to_the_end(world: &World) -> Result<()> {
     let tenant = &User::bound_to(&world.server, "slipway:tenant", NAMESPACE, false).await?;
     let operator = &User::of(world.server.admin_kubeconfig()?);
-    let (aro, mut rosa) = (Tenant::new("Aro", NAMESPACE)?, Tenant::new("Rosa", NAMESPACE)?);
+    let (aro, mut rosa) = (
+        Tenant::new("Aro", NAMESPACE)?,
+        Tenant::new("Rosa", NAMESPACE)?,
+    );
     rosa.manifest["spec"]["compositeDeletePolicy"] = "Background".into();
     rosa.manifest["spec"]["deletionProtection"] = false.into();
 
     // The Aro claim's Secret is forgotten at first.
     world.kube.create(&aro.manifest).await?;
     rosa.build(world).await?;
-    let is_stuck =
-        |claim: &Value| is_true(claim, "NetworkReady") && condition(claim, "ClusterReady")["reason"] == "SecretMissing";
-    until(world, &aro.claim, "the missing Secret to be reported", is_stuck).await?;
+    let is_stuck = |claim: &Value| {
+        is_true(claim, "NetworkReady")
+            && condition(claim, "ClusterReady")["reason"] == "SecretMissing"
+    };
+    until(
+        world,
+        &aro.claim,
+        "the missing Secret to be reported",
+        is_stuck,
+    )
+    .await?;
     let mut undocumented = Vec::new();
     for line in ["status -n shop", "status -n shop ledger"] {
         undocumented.extend(is_documented(line, &tenant.text(line).await?).err());
     }
-    let (ours, theirs) =
-        (tenant.json("status -n shop checkout").await?, operator.json("status -n shop checkout").await?);
+    let (ours, theirs) = (
+        tenant.json("status -n shop checkout").await?,
+        operator.json("status -n shop checkout").await?,
+    );
     ensure!(
-        ours["state"] == "Ready" && ours["composite"].is_null() && ours["stages"][0]["objects"] == json!([]),
+        ours["state"] == "Ready"
+            && ours["composite"].is_null()
+            && ours["stages"][0]["objects"] == json!([]),
         "{ours:#}"
     );
-    ensure!(theirs["composite"].is_string() && items(&theirs["stages"][0]["objects"]).len() > 10, "{theirs:#}");
+    ensure!(
+        theirs["composite"].is_string() && items(&theirs["stages"][0]["objects"]).len() > 10,
+        "{theirs:#}"
+    );
 
     world.clusters.hold(NAMESPACE, true);
     aro.move_in(&world.kube).await?;
@@ -52,9 +70,13 @@ pub async fn follows_two_clusters_from_the_claim_to_the_end(world: &World) -> Re
     gets_each_admins_kubeconfig(world, tenant).await?;
 
     let workspace = aro.workspace(world)?;
-    let finalizers = world.kube.get(&workspace).await?.context("no Workspace")?["metadata"]["finalizers"].take();
+    let finalizers =
+        world.kube.get(&workspace).await?.context("no Workspace")?["metadata"]["finalizers"].take();
     let finalizers = Value::from_iter(items(&finalizers).iter().cloned().chain([HOLD.into()]));
-    world.kube.patch(&workspace, &json!({"metadata": {"finalizers": finalizers}})).await?;
+    world
+        .kube
+        .patch(&workspace, &json!({"metadata": {"finalizers": finalizers}}))
+        .await?;
     let mut watch = tenant.watch("status -n shop ledger -o json")?;
     let mut states = vec![watch.line().await?.context("the watch ended")?];
     world.clusters.hold(NAMESPACE, true);
@@ -64,8 +86,7 @@ pub async fn follows_two_clusters_from_the_claim_to_the_end(world: &World) -> Re
     }
 
     // The Aro claim still says that every stage is ready, and the Rosa claim is gone.
-    let destroying =
-        "Deleting Cluster Nobody: GitOps Gone, Fleet Gone, Cluster Deleting, Network Waiting, Vault Waiting";
+    let destroying = "Deleting Cluster Nobody: GitOps Gone, Fleet Gone, Cluster Deleting, Network Waiting, Vault Waiting";
     sees(operator, "ledger", destroying).await?;
     sees(operator, "checkout", destroying).await?;
     sees(
@@ -74,25 +95,50 @@ pub async fn follows_two_clusters_from_the_claim_to_the_end(world: &World) -> Re
         "Deleting  Nobody: GitOps Unknown, Fleet Unknown, Cluster Unknown, Network Unknown, Vault Unknown",
     )
     .await?;
-    tenant.is_refused("status -n shop checkout", "there is no cluster checkout").await?;
+    tenant
+        .is_refused("status -n shop checkout", "there is no cluster checkout")
+        .await?;
     let table = operator.text("status -A").await?;
-    ensure!(ageless(&table).contains(&"shop rosa/checkout eu-west-1 - AGE Deleting Cluster - -".into()), "{table}");
+    ensure!(
+        ageless(&table).contains(&"shop rosa/checkout eu-west-1 - AGE Deleting Cluster - -".into()),
+        "{table}"
+    );
 
     world.clusters.hold(NAMESPACE, false);
-    until(world, &workspace, "the destroy to end", |it| it["metadata"]["finalizers"] == json!([HOLD])).await?;
-    undocumented.extend(a_failed_destroy_is_told_without_its_secret(world, operator, &workspace).await?.err());
-    world.kube.patch(&workspace, &json!({"metadata": {"finalizers": []}})).await?;
+    until(world, &workspace, "the destroy to end", |it| {
+        it["metadata"]["finalizers"] == json!([HOLD])
+    })
+    .await?;
+    undocumented.extend(
+        a_failed_destroy_is_told_without_its_secret(world, operator, &workspace)
+            .await?
+            .err(),
+    );
+    world
+        .kube
+        .patch(&workspace, &json!({"metadata": {"finalizers": []}}))
+        .await?;
 
     while let Some(line) = watch.line().await? {
         states.push(line);
     }
-    let state_in = |line: &String| anyhow::Ok(text(&serde_json::from_str::<Value>(line)?["state"]).to_owned());
+    let state_in =
+        |line: &String| anyhow::Ok(text(&serde_json::from_str::<Value>(line)?["state"]).to_owned());
     let mut states = states.iter().map(state_in).collect::<Result<Vec<_>>>()?;
     states.dedup();
-    ensure!(states == ["Ready", "Deleting", "Gone"] && watch.close().await?.code == Some(0), "{states:?}");
+    ensure!(
+        states == ["Ready", "Deleting", "Gone"] && watch.close().await?.code == Some(0),
+        "{states:?}"
+    );
     rosa.all_gone(world).await?;
-    operator.is_refused("status -n shop checkout", "there is no cluster checkout").await?;
-    ensure!(undocumented.is_empty(), "{}", Vec::from_iter(undocumented.iter().map(ToString::to_string)).join("\n"));
+    operator
+        .is_refused("status -n shop checkout", "there is no cluster checkout")
+        .await?;
+    ensure!(
+        undocumented.is_empty(),
+        "{}",
+        Vec::from_iter(undocumented.iter().map(ToString::to_string)).join("\n")
+    );
     Ok(())
 }
 
@@ -100,11 +146,16 @@ pub async fn follows_two_clusters_from_the_claim_to_the_end(world: &World) -> Re
 async fn sees(user: &User, name: &str, expected: &str) -> Result<()> {
     wait::within(3 * wait::DEADLINE, expected, || async {
         let cluster = user.json(&format!("status -n {NAMESPACE} {name}")).await?;
-        let stages = items(&cluster["stages"]).iter().map(|it| format!("{} {}", text(&it["name"]), text(&it["state"])));
-        let whole = ["state", "stage", "who"].map(|field| text(&cluster[field])).join(" ");
+        let stages = items(&cluster["stages"])
+            .iter()
+            .map(|it| format!("{} {}", text(&it["name"]), text(&it["state"])));
+        let whole = ["state", "stage", "who"]
+            .map(|field| text(&cluster[field]))
+            .join(" ");
         let seen = format!("{whole}: {}", Vec::from_iter(stages).join(", "));
         if seen != expected {
-            // Each look is a process, which would take the machine from the hub that is being waited for.
+            // Each look is a process, which would take the machine from the hub that is being
+            // waited for.
             tokio::time::sleep(std::time::Duration::from_secs(1)).await;
         }
         ensure!(seen == expected, "{seen}");
@@ -118,17 +169,38 @@ async fn gets_each_admins_kubeconfig(world: &World, tenant: &User) -> Result<()>
     let files = Scratch::new()?;
     let token = world
         .vault
-        .token_with_policy("shop", r#"path "secret/data/clusters/shop/*" { capabilities = ["read"] }"#)
+        .token_with_policy(
+            "shop",
+            r#"path "secret/data/clusters/shop/*" { capabilities = ["read"] }"#,
+        )
         .await?;
-    let member = tenant.with("VAULT_ADDR", world.vault.address()).with("VAULT_TOKEN", token);
-    let member = member.with("VAULT_CACERT", files.write("vault.crt", world.vault.ca_pem())?);
+    let member = tenant
+        .with("VAULT_ADDR", world.vault.address())
+        .with("VAULT_TOKEN", token);
+    let member = member.with(
+        "VAULT_CACERT",
+        files.write("vault.crt", world.vault.ca_pem())?,
+    );
     let ca = files.write("clusters.crt", world.clusters.ca_bundle())?;
-    for (kind, name, proof) in [("Aro", "ledger", "client-key-data"), ("Rosa", "checkout", "token")] {
-        let printed =
-            member.text(&format!("kubeconfig -n shop --admin {name} --certificate-authority {}", ca.display())).await?;
+    for (kind, name, proof) in [
+        ("Aro", "ledger", "client-key-data"),
+        ("Rosa", "checkout", "token"),
+    ] {
+        let printed = member
+            .text(&format!(
+                "kubeconfig -n shop --admin {name} --certificate-authority {}",
+                ca.display()
+            ))
+            .await?;
         let password = &world.clusters.of(kind).outputs().context("not built")?["password"];
-        ensure!(printed.contains(proof) && !printed.contains(password), "the {kind} kubeconfig has the wrong login");
-        ensure!(is_admins(&printed).await?, "kubectl is not admin with the {kind} kubeconfig");
+        ensure!(
+            printed.contains(proof) && !printed.contains(password),
+            "the {kind} kubeconfig has the wrong login"
+        );
+        ensure!(
+            is_admins(&printed).await?,
+            "kubectl is not admin with the {kind} kubeconfig"
+        );
     }
     Ok(())
 }
@@ -139,31 +211,62 @@ async fn a_failed_destroy_is_told_without_its_secret(
     operator: &User,
     workspace: &Ref,
 ) -> Result<Result<()>> {
-    let message =
-        format!("delete failed: cannot destroy: Error acquiring the state lock as {CLIENT_SECRET} Lock Info: ID: 1");
+    let message = format!(
+        "delete failed: cannot destroy: Error acquiring the state lock as {CLIENT_SECRET} Lock Info: ID: 1"
+    );
     let failure = json!({"type": "Synced", "status": "False", "reason": "ReconcileError", "message": message, "lastTransitionTime": "2026-01-01T00:00:00Z"});
-    world.kube.patch_status(workspace, &json!({"conditions": [failure]})).await?;
+    world
+        .kube
+        .patch_status(workspace, &json!({"conditions": [failure]}))
+        .await?;
     let table = operator.text("status -n shop").await?;
-    ensure!(ageless(&table)[1].ends_with("Deleting Cluster platform StateLocked"), "{table}");
+    ensure!(
+        ageless(&table)[1].ends_with("Deleting Cluster platform StateLocked"),
+        "{table}"
+    );
     let run = operator.run("status -n shop aro/ledger").await?;
     run.holds_no_secret()?;
     ensure!(run.stdout.contains("as [removed]"), "{run:?}");
 
-    // Who may not read the Secrets cannot have their values taken out, and gets the diagnosis alone.
-    let groups = ["crossplane.redhat-cop.com", "slipway.crossplane.io", "opentofu.upbound.io", "azure.upbound.io"];
-    let groups = [&groups[..], &["network.azure.upbound.io", "authorization.azure.upbound.io"]].concat();
+    // Who may not read the Secrets cannot have their values taken out, and gets the diagnosis
+    // alone.
+    let groups = [
+        "crossplane.redhat-cop.com",
+        "slipway.crossplane.io",
+        "opentofu.upbound.io",
+        "azure.upbound.io",
+    ];
+    let groups = [
+        &groups[..],
+        &["network.azure.upbound.io", "authorization.azure.upbound.io"],
+    ]
+    .concat();
     let rules = json!([
         {"apiGroups": groups, "resources": ["*"], "verbs": ["get", "list"]},
         {"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get", "list"]},
     ]);
     let role = json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": "on-call"}, "rules": rules});
     world.kube.apply(&role).await?;
-    let blind =
-        User::bound_to(&world.server, "on-call", NAMESPACE, true).await?.run("status -n shop aro/ledger").await?;
+    let blind = User::bound_to(&world.server, "on-call", NAMESPACE, true)
+        .await?
+        .run("status -n shop aro/ledger")
+        .await?;
     blind.holds_no_secret()?;
-    ensure!(blind.stdout.contains("is withheld") && blind.stdout.contains("force-unlock"), "{blind:?}");
+    ensure!(
+        blind.stdout.contains("is withheld") && blind.stdout.contains("force-unlock"),
+        "{blind:?}"
+    );
     // The remedy names the Workspace's folder, whose uid is new in each run.
-    let object = world.kube.get(workspace).await?.context("the Workspace is gone")?;
-    let uid = object["metadata"]["uid"].as_str().context("the Workspace has no uid")?;
-    Ok(is_documented("status -n shop aro/ledger", &run.stdout.replace(uid, "<uid>")))
+    let object = world
+        .kube
+        .get(workspace)
+        .await?
+        .context("the Workspace is gone")?;
+    let uid = object["metadata"]["uid"]
+        .as_str()
+        .context("the Workspace has no uid")?;
+    Ok(is_documented(
+        "status -n shop aro/ledger",
+        &run.stdout.replace(uid, "<uid>"),
+    ))
 }

@@ -18,22 +18,42 @@ pub async fn in_the_foreground_after_every_accident_was_refused(world: &World) -
     let claim = tenant.build(world).await?;
     let workspace = tenant.workspace(world)?;
 
-    for at in [&tenant.claim, &composite_of(&claim), &namespace(&tenant.namespace)] {
-        is_refused(kube.delete_with(at, "Foreground").await, THE_EDIT).with_context(|| format!("deleting {at}"))?;
+    for at in [
+        &tenant.claim,
+        &composite_of(&claim),
+        &namespace(&tenant.namespace),
+    ] {
+        is_refused(kube.delete_with(at, "Foreground").await, THE_EDIT)
+            .with_context(|| format!("deleting {at}"))?;
     }
     let xrd = "xaros.crossplane.redhat-cop.com";
     for at in [
-        Ref::cluster("apiextensions.crossplane.io/v1", "CompositeResourceDefinition", xrd),
-        Ref::cluster("apiextensions.k8s.io/v1", "CustomResourceDefinition", "workspaces.opentofu.upbound.io"),
+        Ref::cluster(
+            "apiextensions.crossplane.io/v1",
+            "CompositeResourceDefinition",
+            xrd,
+        ),
+        Ref::cluster(
+            "apiextensions.k8s.io/v1",
+            "CustomResourceDefinition",
+            "workspaces.opentofu.upbound.io",
+        ),
         namespace(testkit::crossplane::NAMESPACE),
     ] {
         // Dry runs, since other scenarios depend on these.
-        is_refused(try_delete(kube, &at, "Foreground").await, "a cluster depends on this")
-            .with_context(|| format!("deleting {at}"))?;
+        is_refused(
+            try_delete(kube, &at, "Foreground").await,
+            "a cluster depends on this",
+        )
+        .with_context(|| format!("deleting {at}"))?;
     }
     is_refused(kube.delete(&workspace).await, "not its Workspace")?;
-    let annotations = kube.get(&workspace).await?.context("no Workspace")?["metadata"]["annotations"].to_string();
-    ensure!(!annotations.contains("deletion-attempt"), "a Usage will replay the delete: {annotations}");
+    let annotations =
+        kube.get(&workspace).await?.context("no Workspace")?["metadata"]["annotations"].to_string();
+    ensure!(
+        !annotations.contains("deletion-attempt"),
+        "a Usage will replay the delete: {annotations}"
+    );
     wait::until("a replace that meets no conflict", || async {
         let mut replacement = tenant.manifest.clone();
         let live = kube.get(&tenant.claim).await?.unwrap_or_default();
@@ -50,29 +70,56 @@ pub async fn in_the_foreground_after_every_accident_was_refused(world: &World) -
     // Each kind has a watch of its own, so only the revisions say what came first.
     let history = world.mirror.history();
     let gone = |wanted: &dyn Fn(&Value) -> bool| {
-        history.iter().rfind(|change| change.deleted && wanted(&change.object)).map(|change| change.revision)
+        history
+            .iter()
+            .rfind(|change| change.deleted && wanted(&change.object))
+            .map(|change| change.revision)
     };
-    let (last_object, itself) =
-        (gone(&|object| order::belongs_to(object, &tenant.claim)), gone(&|object| Ref::of(object) == tenant.claim));
-    ensure!(last_object < itself, "the claim went before what it had composed");
+    let (last_object, itself) = (
+        gone(&|object| order::belongs_to(object, &tenant.claim)),
+        gone(&|object| Ref::of(object) == tenant.claim),
+    );
+    ensure!(
+        last_object < itself,
+        "the claim went before what it had composed"
+    );
     Ok(())
 }
 
-pub async fn in_the_background_with_the_secret_gone_and_the_cluster_unreachable(world: &World) -> Result<()> {
+pub async fn in_the_background_with_the_secret_gone_and_the_cluster_unreachable(
+    world: &World,
+) -> Result<()> {
     let mut tenant = Tenant::new("Aro", "background")?;
     tenant.manifest["spec"]["compositeDeletePolicy"] = "Background".into();
     tenant.manifest["spec"]["deletionProtection"] = false.into();
     let route = world.clusters.own_route(&tenant.namespace);
     let claim = tenant.build(world).await?;
     let name = text(&claim["status"]["connection"]["hubName"]);
-    let registration = tenant.composed(world).into_iter().find(|object| object["kind"] == "FleetRegistration");
+    let registration = tenant
+        .composed(world)
+        .into_iter()
+        .find(|object| object["kind"] == "FleetRegistration");
     let registration = Ref::of(registration.as_deref().context("no FleetRegistration")?);
-    until(world, &registration, "the provider's own credential", |it| is_true(it, "CredentialKept")).await?;
+    until(
+        world,
+        &registration,
+        "the provider's own credential",
+        |it| is_true(it, "CredentialKept"),
+    )
+    .await?;
 
     route.cut();
     world.hub.knobs(name, |knobs| knobs.offline = true);
-    let is_lost = |cluster: &Value| condition(cluster, "ManagedClusterConditionAvailable")["status"] == "Unknown";
-    until(world, &hub::managed_cluster(name), "the hub to lose it", is_lost).await?;
+    let is_lost = |cluster: &Value| {
+        condition(cluster, "ManagedClusterConditionAvailable")["status"] == "Unknown"
+    };
+    until(
+        world,
+        &hub::managed_cluster(name),
+        "the hub to lose it",
+        is_lost,
+    )
+    .await?;
     world.kube.delete(&Ref::of(&tenant.secret)).await?;
     delete_when_allowed(&world.kube, &tenant.claim).await?;
     // The claim goes at once and the record last, which must not be taken for a release.
@@ -80,9 +127,14 @@ pub async fn in_the_background_with_the_secret_gone_and_the_cluster_unreachable(
     let release = super::release::slipway_release(world, &tenant.claim).await?;
     ensure!(release.code == Some(1), "{release:?}");
     leaves_in_order(world, &tenant, &claim).await?;
-    ensure!(route.was_tried_since_the_cut(), "the provider never missed the cluster");
+    ensure!(
+        route.was_tried_since_the_cut(),
+        "the provider never missed the cluster"
+    );
     let entries = world.vault.kv_paths("secret").await?;
-    let left = entries.iter().find(|path| path.contains(&format!("/{}/", tenant.namespace)));
+    let left = entries
+        .iter()
+        .find(|path| path.contains(&format!("/{}/", tenant.namespace)));
     ensure!(left.is_none(), "Vault still has {left:?}");
     Ok(())
 }
@@ -93,7 +145,10 @@ pub async fn with_the_namespace(world: &World) -> Result<()> {
     tenant.unprotect(&world.kube).await?;
     delete_when_allowed(&world.kube, &namespace(&tenant.namespace)).await?;
     leaves_in_order(world, &tenant, &claim).await?;
-    world.kube.wait_until_gone(&namespace(&tenant.namespace)).await
+    world
+        .kube
+        .wait_until_gone(&namespace(&tenant.namespace))
+        .await
 }
 
 pub async fn during_the_install(world: &World) -> Result<()> {
@@ -101,8 +156,13 @@ pub async fn during_the_install(world: &World) -> Result<()> {
     world.clusters.hold(&tenant.namespace, true);
     tenant.move_in(&world.kube).await?;
     world.kube.create(&tenant.manifest).await?;
-    let workspace = wait::within(3 * wait::DEADLINE, "a Workspace", || async { tenant.workspace(world) }).await?;
-    let has_begun = |it: &Value| it["metadata"]["annotations"]["crossplane.io/external-create-pending"].is_string();
+    let workspace = wait::within(3 * wait::DEADLINE, "a Workspace", || async {
+        tenant.workspace(world)
+    })
+    .await?;
+    let has_begun = |it: &Value| {
+        it["metadata"]["annotations"]["crossplane.io/external-create-pending"].is_string()
+    };
     until(world, &workspace, "the install to begin", has_begun).await?;
 
     is_refused(world.kube.delete(&tenant.claim).await, THE_EDIT)?;
@@ -110,7 +170,10 @@ pub async fn during_the_install(world: &World) -> Result<()> {
     delete_when_allowed(&world.kube, &tenant.claim).await?;
     until(world, &workspace, "its deletion", is_deleting).await?;
     let too_late = super::release::slipway_release(world, &tenant.claim).await?;
-    ensure!(too_late.code == Some(1) && too_late.stderr.contains("cannot be turned into a release"), "{too_late:?}");
+    ensure!(
+        too_late.code == Some(1) && too_late.stderr.contains("cannot be turned into a release"),
+        "{too_late:?}"
+    );
     world.clusters.hold(&tenant.namespace, false);
     tenant.all_gone(world).await?;
 
@@ -118,11 +181,17 @@ pub async fn during_the_install(world: &World) -> Result<()> {
     let own = |wanted: &dyn Fn(&Value) -> bool| -> Vec<&Change> {
         history
             .iter()
-            .filter(|change| order::belongs_to(&change.object, &tenant.claim) && wanted(&change.object))
+            .filter(|change| {
+                order::belongs_to(&change.object, &tenant.claim) && wanted(&change.object)
+            })
             .collect()
     };
-    let is_needed = |it: &Value| is_cloud_resource(it) || it["kind"] == "Secret" || it["kind"] == "ConfigMap";
-    order::gone_before(&own(&|object| object["kind"] == "Workspace"), &own(&is_needed))
+    let is_needed =
+        |it: &Value| is_cloud_resource(it) || it["kind"] == "Secret" || it["kind"] == "ConfigMap";
+    order::gone_before(
+        &own(&|object| object["kind"] == "Workspace"),
+        &own(&is_needed),
+    )
 }
 
 /// Protection is on, and there is nothing for it to protect.
@@ -134,7 +203,13 @@ pub async fn of_a_claim_that_never_got_a_cluster(world: &World) -> Result<()> {
         condition(claim, "Deletable")["reason"] == "NoCluster"
             && claim["status"].to_string().contains("ledger-principal")
     };
-    until(world, &tenant.claim, "the missing Secret to be reported", is_stuck).await?;
+    until(
+        world,
+        &tenant.claim,
+        "the missing Secret to be reported",
+        is_stuck,
+    )
+    .await?;
     world.kube.delete(&tenant.claim).await?;
     tenant.all_gone(world).await
 }
@@ -142,9 +217,11 @@ pub async fn of_a_claim_that_never_got_a_cluster(world: &World) -> Result<()> {
 async fn leaves_in_order(world: &World, tenant: &Tenant, claim: &Value) -> Result<()> {
     tenant.all_gone(world).await?;
     let hub_entry = hub::managed_cluster(text(&claim["status"]["connection"]["hubName"]));
-    let hub_entry =
-        json!({"apiVersion": hub_entry.api_version, "kind": hub_entry.kind, "metadata": {"name": hub_entry.name}});
+    let hub_entry = json!({"apiVersion": hub_entry.api_version, "kind": hub_entry.kind, "metadata": {"name": hub_entry.name}});
     order::teardown_was_ordered(&world.mirror, &tenant.claim, &hub_entry)?;
-    ensure!(vault_version(world, claim).await?.is_none(), "the Vault entry is still there");
+    ensure!(
+        vault_version(world, claim).await?.is_none(),
+        "the Vault entry is still there"
+    );
     Ok(())
 }

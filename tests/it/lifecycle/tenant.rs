@@ -34,11 +34,23 @@ impl Tenant {
             "spClientSecret": CLIENT_SECRET,
         });
         let admin = json!({"admin_username": ADMIN_USERNAME, "admin_password": ADMIN_PASSWORD});
-        let (field, contents) =
-            if kind == "Aro" { ("servicePrincipalSecret", principal) } else { ("adminSecret", admin) };
+        let (field, contents) = if kind == "Aro" {
+            ("servicePrincipalSecret", principal)
+        } else {
+            ("adminSecret", admin)
+        };
         let named = &manifest["spec"][field];
-        let secret = secret(namespace, text(&named["secretName"]), &[(text(&named["key"]), &contents.to_string())]);
-        Ok(Self { namespace: namespace.into(), claim: Ref::of(&manifest), manifest, secret })
+        let secret = secret(
+            namespace,
+            text(&named["secretName"]),
+            &[(text(&named["key"]), &contents.to_string())],
+        );
+        Ok(Self {
+            namespace: namespace.into(),
+            claim: Ref::of(&manifest),
+            manifest,
+            secret,
+        })
     }
 
     /// The namespace and the Secret.
@@ -55,16 +67,28 @@ impl Tenant {
     }
 
     pub async fn ready(&self, world: &World) -> Result<Value> {
-        let is_ready = |claim: &Value| is_true(claim, "Ready") && claim["status"]["phase"] == "Ready";
+        let is_ready =
+            |claim: &Value| is_true(claim, "Ready") && claim["status"]["phase"] == "Ready";
         let claim = until(world, &self.claim, "Ready", is_ready).await?;
         // The mirror follows each kind on its own.
-        let composite = world.kube.get(&composite_of(&claim)).await?.context("no composite")?;
+        let composite = world
+            .kube
+            .get(&composite_of(&claim))
+            .await?
+            .context("no composite")?;
         let expected = testkit::kube::items(&composite["spec"]["resourceRefs"]).len();
-        wait::until("the mirror to show every object as the composite's", || async {
-            let owned = self.composed(world).iter().filter(|object| is_owned_by(object, &composite)).count();
-            ensure!(owned == expected, "{owned} of {expected}");
-            Ok(())
-        })
+        wait::until(
+            "the mirror to show every object as the composite's",
+            || async {
+                let owned = self
+                    .composed(world)
+                    .iter()
+                    .filter(|object| is_owned_by(object, &composite))
+                    .count();
+                ensure!(owned == expected, "{owned} of {expected}");
+                Ok(())
+            },
+        )
         .await?;
         Ok(claim)
     }
@@ -73,42 +97,66 @@ impl Tenant {
     pub fn composed(&self, world: &World) -> Vec<Arc<Value>> {
         let mut objects = world.mirror.objects();
         objects.retain(|object| {
-            belongs_to(object, &self.claim) && object["metadata"]["labels"][CLUSTER_LABEL].is_string()
+            belongs_to(object, &self.claim)
+                && object["metadata"]["labels"][CLUSTER_LABEL].is_string()
         });
         objects
     }
 
     pub fn workspace(&self, world: &World) -> Result<Ref> {
         let composed = self.composed(world);
-        composed.iter().find(|object| object["kind"] == "Workspace").map(|found| Ref::of(found)).context("no Workspace")
+        composed
+            .iter()
+            .find(|object| object["kind"] == "Workspace")
+            .map(|found| Ref::of(found))
+            .context("no Workspace")
     }
 
     /// A field of each composed object.
     pub fn each(&self, world: &World, pointer: &str) -> BTreeMap<Ref, Value> {
-        let field = |object: &Arc<Value>| (Ref::of(object), object.pointer(pointer).cloned().unwrap_or_default());
+        let field = |object: &Arc<Value>| {
+            (
+                Ref::of(object),
+                object.pointer(pointer).cloned().unwrap_or_default(),
+            )
+        };
         self.composed(world).iter().map(field).collect()
     }
 
     pub fn nothing_was_ever_deleted(&self, world: &World) -> Result<()> {
-        for change in world.mirror.history().iter().filter(|change| belongs_to(&change.object, &self.claim)) {
-            let is_lost = change.object["apiVersion"] != CLAIMS && (change.deleted || is_deleting(&change.object));
+        for change in world
+            .mirror
+            .history()
+            .iter()
+            .filter(|change| belongs_to(&change.object, &self.claim))
+        {
+            let is_lost = change.object["apiVersion"] != CLAIMS
+                && (change.deleted || is_deleting(&change.object));
             ensure!(!is_lost, "{} was deleted", Ref::of(&change.object));
         }
         Ok(())
     }
 
     pub async fn unprotect(&self, kube: &Kube) -> Result<()> {
-        kube.patch(&self.claim, &json!({"spec": {"deletionProtection": false}})).await.map(drop)
+        kube.patch(&self.claim, &json!({"spec": {"deletionProtection": false}}))
+            .await
+            .map(drop)
     }
 
     pub async fn all_gone(&self, world: &World) -> Result<()> {
-        wait::within(3 * wait::DEADLINE, &format!("the teardown of {}", self.claim), || async {
-            let objects = world.mirror.objects();
-            let left = objects.iter().filter(|object| belongs_to(object, &self.claim) || Ref::of(object) == self.claim);
-            let left: Vec<_> = left.map(|object| Ref::of(object).to_string()).collect();
-            ensure!(left.is_empty(), "still there: {left:#?}");
-            Ok(())
-        })
+        wait::within(
+            3 * wait::DEADLINE,
+            &format!("the teardown of {}", self.claim),
+            || async {
+                let objects = world.mirror.objects();
+                let left = objects.iter().filter(|object| {
+                    belongs_to(object, &self.claim) || Ref::of(object) == self.claim
+                });
+                let left: Vec<_> = left.map(|object| Ref::of(object).to_string()).collect();
+                ensure!(left.is_empty(), "still there: {left:#?}");
+                Ok(())
+            },
+        )
         .await
     }
 }
@@ -120,20 +168,35 @@ pub fn composite_of(claim: &Value) -> Ref {
 
 pub fn is_owned_by(object: &Value, owner: &Value) -> bool {
     let owners = testkit::kube::items(&object["metadata"]["ownerReferences"]);
-    owners.iter().any(|reference| reference["uid"] == owner["metadata"]["uid"])
+    owners
+        .iter()
+        .any(|reference| reference["uid"] == owner["metadata"]["uid"])
 }
 
 /// The version of the claim's Vault entry, if there is one.
 pub async fn vault_version(world: &World, claim: &Value) -> Result<Option<u64>> {
     let entry = &claim["status"]["connection"]["vault"];
-    let metadata = world.vault.kv_metadata(text(&entry["mount"]), text(&entry["path"])).await?;
-    Ok(metadata.filter(|it| !testkit::vault::is_deleted_whole(it)).and_then(|it| it["current_version"].as_u64()))
+    let metadata = world
+        .vault
+        .kv_metadata(text(&entry["mount"]), text(&entry["path"]))
+        .await?;
+    Ok(metadata
+        .filter(|it| !testkit::vault::is_deleted_whole(it))
+        .and_then(|it| it["current_version"].as_u64()))
 }
 
-/// Unlike `World::wait_for`, this goes on when some Workspace fails for a while: it may be another scenario's.
-pub async fn until(world: &World, at: &Ref, what: &str, check: impl Fn(&Value) -> bool) -> Result<Value> {
+/// Unlike `World::wait_for`, this goes on when some Workspace fails for a while: it may be another
+/// scenario's.
+pub async fn until(
+    world: &World,
+    at: &Ref,
+    what: &str,
+    check: impl Fn(&Value) -> bool,
+) -> Result<Value> {
     wait::within(3 * wait::DEADLINE, &format!("{at}: {what}"), || async {
-        world.processes().try_for_each(|process| process.ensure_running())?;
+        world
+            .processes()
+            .try_for_each(|process| process.ensure_running())?;
         let object = world.mirror.get(at).context("it does not exist")?;
         ensure!(check(&object), "its status is {:#}", object["status"]);
         Ok((*object).clone())

@@ -1,4 +1,5 @@
-//! The pages on the fields of claims, settings and blueprints, and on the values that a blueprint reads.
+//! The pages on the fields of claims, settings and blueprints, and on the values that a blueprint
+//! reads.
 
 use serde_json::{Value, json};
 use slipway_api::access::{self, ClusterAccessStatus};
@@ -36,7 +37,14 @@ In a path, `[]` stands for an item of a list, and `*` for a key of a map.";
 /// `cells` gives the cells of `columns`, which stand between the type and the meaning.
 fn table(page: &mut Page, schema: &Value, columns: &[&str], cells: impl Fn(&str) -> Vec<String>) {
     let rows = fields(schema, "").into_iter().filter_map(|field| {
-        Some([vec![field.name(), field.type_name()], cells(&field.path), vec![field.meaning()?]].concat())
+        Some(
+            [
+                vec![field.name(), field.type_name()],
+                cells(&field.path),
+                vec![field.meaning()?],
+            ]
+            .concat(),
+        )
     });
     page.table(&[&["Field", "Type"], columns, &["Meaning"]].concat(), rows);
 }
@@ -57,13 +65,23 @@ fn fixed_from(progress: Progress) -> &'static str {
 }
 
 fn claim_section(page: &mut Page, api: &ClaimApi) {
-    let introduction = format!("These are under `spec`. The schema requires only `{}`.", api.region_field);
+    let introduction = format!(
+        "These are under `spec`. The schema requires only `{}`.",
+        api.region_field
+    );
     page.section(api.kind, &introduction);
     table(page, &(api.spec_schema)(), &["Fixed from"], |path| {
-        let rules = api.fixed().filter(|fixed| fixed.field == Some(path)).map(|fixed| {
-            let note = if fixed.presence_only { " (whether it is set)" } else { "" };
-            format!("{}{note}", fixed_from(fixed.from))
-        });
+        let rules = api
+            .fixed()
+            .filter(|fixed| fixed.field == Some(path))
+            .map(|fixed| {
+                let note = if fixed.presence_only {
+                    " (whether it is set)"
+                } else {
+                    ""
+                };
+                format!("{}{note}", fixed_from(fixed.from))
+            });
         vec![rules.collect::<Vec<_>>().join(", ")]
     });
 }
@@ -73,15 +91,26 @@ fn settings_section(page: &mut Page) {
         See [settings](../operating/settings.md).";
     page.section("Settings", introduction);
     let apis = KINDS.map(|kind| kind.api());
-    let defaults = serde_json::to_value(slipway::engine().read_settings(&json!({})).unwrap()).unwrap();
-    table(page, &Settings::schema(apis), &["Default", "Fixed from"], |path| {
-        let default = field_of(&defaults, path).filter(|value| !value.is_object());
-        let pinned = apis.iter().flat_map(|api| api.pinned_settings()).find(|(pinned, _)| *pinned == path);
-        vec![
-            default.map(|value| format!("`{}`", plain_text(value))).unwrap_or_default(),
-            pinned.map_or("", |(_, from)| fixed_from(from)).to_owned(),
-        ]
-    });
+    let defaults =
+        serde_json::to_value(slipway::engine().read_settings(&json!({})).unwrap()).unwrap();
+    table(
+        page,
+        &Settings::schema(apis),
+        &["Default", "Fixed from"],
+        |path| {
+            let default = field_of(&defaults, path).filter(|value| !value.is_object());
+            let pinned = apis
+                .iter()
+                .flat_map(|api| api.pinned_settings())
+                .find(|(pinned, _)| *pinned == path);
+            vec![
+                default
+                    .map(|value| format!("`{}`", plain_text(value)))
+                    .unwrap_or_default(),
+                pinned.map_or("", |(_, from)| fixed_from(from)).to_owned(),
+            ]
+        },
+    );
 }
 
 #[test]
@@ -94,16 +123,37 @@ fn the_fields_are_generated_from_the_types() {
     let about = "These are under a claim's `status`, beside the [conditions](../guides/claims.md#following-a-claim).";
     plain_section(&mut page, "Status", about, &schema_of::<ClaimStatus>());
     let about = "These are under `spec`. Only `clusterRef` and `role` are required. See [access](../guides/access.md).";
-    plain_section(&mut page, "ClusterAccess", about, &access::spec_schema(apis));
-    let about = "These are under `status`, beside the [conditions](../guides/access.md#following-a-grant).";
-    plain_section(&mut page, "ClusterAccess status", about, &schema_of::<ClusterAccessStatus>());
+    plain_section(
+        &mut page,
+        "ClusterAccess",
+        about,
+        &access::spec_schema(apis),
+    );
+    let about =
+        "These are under `status`, beside the [conditions](../guides/access.md#following-a-grant).";
+    plain_section(
+        &mut page,
+        "ClusterAccess status",
+        about,
+        &schema_of::<ClusterAccessStatus>(),
+    );
     settings_section(&mut page);
     let about = "This is a Composition step's `input`, of kind `Input` in `slipway.fn.crossplane.io/v1alpha1`. \
         See [blueprints](blueprints.md).";
     plain_section(&mut page, "Input", about, &schema_of::<Input>());
-    plain_section(&mut page, "Blueprint entry", "This is an item of `resources`.", &schema_of::<EntrySource>());
+    plain_section(
+        &mut page,
+        "Blueprint entry",
+        "This is an item of `resources`.",
+        &schema_of::<EntrySource>(),
+    );
     let about = "These are the keywords of the Input's `parameters`, at any depth.";
-    plain_section(&mut page, "Parameter schema", about, &schema_of::<ParameterSource>());
+    plain_section(
+        &mut page,
+        "Parameter schema",
+        about,
+        &schema_of::<ParameterSource>(),
+    );
     page.check("fields");
 }
 
@@ -114,7 +164,9 @@ fn the_layout_is_generated_from_the_types() {
         page.paragraph(&format!("## {}", kind.api().kind));
         let schema = kind.layout_schema();
         let rows = fields(&schema, "").into_iter().map(|field| {
-            let meaning = field.meaning().unwrap_or_else(|| panic!("layout.{} has no doc comment", field.path));
+            let meaning = field
+                .meaning()
+                .unwrap_or_else(|| panic!("layout.{} has no doc comment", field.path));
             vec![field.name(), field.type_name(), meaning]
         });
         page.table(&["Value", "Type", "Meaning"], rows);

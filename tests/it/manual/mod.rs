@@ -1,4 +1,5 @@
-//! The manual: the reference pages that are generated from the code, and the links between all pages.
+//! The manual: the reference pages that are generated from the code, and the links between all
+//! pages.
 
 mod commands;
 mod fields;

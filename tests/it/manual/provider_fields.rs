@@ -29,17 +29,37 @@ const BOUNDS: [(&str, &str, &str); 5] = [
 
 fn rules(field: &Field<'_>) -> String {
     let required = field.is_required.then(|| "required".to_owned());
-    let default = field.schema.get("default").filter(|value| !value.is_object() && !value.is_null());
+    let default = field
+        .schema
+        .get("default")
+        .filter(|value| !value.is_object() && !value.is_null());
     let default = default.map(|value| format!("default `{}`", plain_text(value)));
-    let bounds = BOUNDS
-        .iter()
-        .filter_map(|(keyword, relation, unit)| Some(format!("{relation} {}{unit}", field.schema[keyword].as_f64()?)));
-    required.into_iter().chain(default).chain(bounds).collect::<Vec<_>>().join(", ")
+    let bounds = BOUNDS.iter().filter_map(|(keyword, relation, unit)| {
+        Some(format!(
+            "{relation} {}{unit}",
+            field.schema[keyword].as_f64()?
+        ))
+    });
+    required
+        .into_iter()
+        .chain(default)
+        .chain(bounds)
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn table(page: &mut Page, schema: &Value, is_listed: impl Fn(&str) -> bool) {
-    let listed = fields(schema, "").into_iter().filter(|field| field.path.contains('.') && is_listed(&field.path));
-    let rows = listed.filter_map(|field| Some(vec![field.name(), field.type_name(), rules(&field), field.meaning()?]));
+    let listed = fields(schema, "")
+        .into_iter()
+        .filter(|field| field.path.contains('.') && is_listed(&field.path));
+    let rows = listed.filter_map(|field| {
+        Some(vec![
+            field.name(),
+            field.type_name(),
+            rules(&field),
+            field.meaning()?,
+        ])
+    });
     page.table(&["Field", "Type", "Rules", "Meaning"], rows);
 }
 
@@ -49,16 +69,26 @@ fn the_providers_fields_are_generated_from_its_crds() {
     let is_own = |path: &str| OWN.iter().any(|prefix| path.starts_with(prefix));
     let mut managed = Value::Null;
     for crd in slipway_api::provider::crds() {
-        let schema = serde_json::to_value(&crd.spec.versions[0].schema).unwrap()["openAPIV3Schema"].take();
-        page.section(&crd.spec.names.kind, schema["description"].as_str().unwrap());
-        if schema.pointer("/properties/spec/properties/forProvider").is_some() {
+        let schema =
+            serde_json::to_value(&crd.spec.versions[0].schema).unwrap()["openAPIV3Schema"].take();
+        page.section(
+            &crd.spec.names.kind,
+            schema["description"].as_str().unwrap(),
+        );
+        if schema
+            .pointer("/properties/spec/properties/forProvider")
+            .is_some()
+        {
             table(&mut page, &schema, is_own);
             managed = schema;
         } else {
             table(&mut page, &schema, |_| true);
         }
     }
-    page.section("Common fields", "These follow Crossplane's conventions for a managed resource.");
+    page.section(
+        "Common fields",
+        "These follow Crossplane's conventions for a managed resource.",
+    );
     table(&mut page, &managed, |path| !is_own(&format!("{path}.")));
     page.check("provider-fields");
 }

@@ -21,7 +21,9 @@ Scripts can rely on a reason. The message beside it gives the details and the re
 fn the_reasons_are_generated_from_the_enum() {
     let mut page = Page::new("Reasons", INTRODUCTION);
     let rows = Reason::VARIANTS.iter().map(|reason| {
-        let meaning = reason.get_documentation().unwrap_or_else(|| panic!("{reason} has no doc comment"));
+        let meaning = reason
+            .get_documentation()
+            .unwrap_or_else(|| panic!("{reason} has no doc comment"));
         vec![format!("`{reason}`"), meaning.trim().to_owned()]
     });
     page.table(&["Reason", "Meaning"], rows);

@@ -1,4 +1,5 @@
-//! `guard.tf` under real plans, applies and destroys, around a stand-in cluster that needs no provider.
+//! `guard.tf` under real plans, applies and destroys, around a stand-in cluster that needs no
+//! provider.
 
 use std::time::Duration;
 
@@ -34,13 +35,19 @@ locals {
 "#;
 
 fn workspace(fixed: Value) -> Result<Workdir> {
-    let workdir = Workdir::new(Tofu::with_providers(&[])?, &(ARO.file("guard.tf")? + STAND_IN))?;
+    let workdir = Workdir::new(
+        Tofu::with_providers(&[])?,
+        &(ARO.file("guard.tf")? + STAND_IN),
+    )?;
     edit(&workdir, fixed)?;
     Ok(workdir)
 }
 
 fn edit(workdir: &Workdir, fixed: Value) -> Result<()> {
-    workdir.files.write("terraform.tfvars.json", json!({"fixed": fixed}).to_string()).map(drop)
+    workdir
+        .files
+        .write("terraform.tfvars.json", json!({"fixed": fixed}).to_string())
+        .map(drop)
 }
 
 /// A cluster built in an earlier second than the next plan: the guard's clock has no finer steps.
@@ -52,7 +59,9 @@ fn built(fixed: Value) -> Result<Workdir> {
 }
 
 fn state(workdir: &Workdir) -> Result<Value> {
-    Ok(serde_json::from_slice(&std::fs::read(workdir.files.path().join("terraform.tfstate"))?)?)
+    Ok(serde_json::from_slice(&std::fs::read(
+        workdir.files.path().join("terraform.tfstate"),
+    )?)?)
 }
 
 fn assert_destroy_finishes(workdir: &Workdir) -> Result<()> {
@@ -73,7 +82,10 @@ fn every_edit_is_refused_with_both_values_until_it_is_undone() -> Result<()> {
     let original = json!({"size": "${x}", "zones": ["a", "b"], "count": 3});
     let workdir = built(original.clone())?;
 
-    edit(&workdir, json!({"size": "large", "zones": ["b", "a"], "count": 3}))?;
+    edit(
+        &workdir,
+        json!({"size": "large", "zones": ["b", "a"], "count": 3}),
+    )?;
     let refusal = workdir.fail(APPLY)?;
     for expected in [
         r#"size is fixed once the cluster exists: it was "${x}" and is now "large". Change it back"#,
@@ -101,13 +113,21 @@ fn a_refused_edit_does_not_block_destroy() -> Result<()> {
 #[ignore = "needs tofu"]
 fn a_value_that_the_cloud_refused_can_be_corrected_and_is_then_fixed() -> Result<()> {
     let workdir = workspace(json!({"size": "huge"}))?;
-    assert!(workdir.fail(APPLY)?.contains("local-exec provisioner error"));
+    assert!(
+        workdir
+            .fail(APPLY)?
+            .contains("local-exec provisioner error")
+    );
 
     edit(&workdir, json!({"size": "small"}))?;
     workdir.succeed(APPLY)?;
 
     edit(&workdir, json!({"size": "huge"}))?;
-    assert!(workdir.fail(PLAN)?.contains(r#"it was "small" and is now "huge""#));
+    assert!(
+        workdir
+            .fail(PLAN)?
+            .contains(r#"it was "small" and is now "huge""#)
+    );
     Ok(())
 }
 
@@ -126,7 +146,10 @@ fn a_newer_module_may_fix_more_values_or_fewer() -> Result<()> {
 #[test]
 #[ignore = "needs tofu"]
 fn a_tainted_or_vanished_cluster_is_not_built_again_but_can_be_destroyed() -> Result<()> {
-    for mishap in [&["taint", "terraform_data.cluster"][..], &["state", "rm", "terraform_data.cluster"]] {
+    for mishap in [
+        &["taint", "terraform_data.cluster"][..],
+        &["state", "rm", "terraform_data.cluster"],
+    ] {
         let workdir = built(json!({"size": "small"}))?;
         workdir.succeed(mishap)?;
         let before = state(&workdir)?;

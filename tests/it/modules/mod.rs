@@ -1,4 +1,5 @@
-//! The Terraform modules. No provider is ever configured: they are validated, or tested behind mocks.
+//! The Terraform modules. No provider is ever configured: they are validated, or tested behind
+//! mocks.
 
 mod deadline;
 mod guard;

@@ -1,4 +1,5 @@
-//! `tofu fmt`, `validate` and `test` on the text that Workspaces receive, with real provider plugins.
+//! `tofu fmt`, `validate` and `test` on the text that Workspaces receive, with real provider
+//! plugins.
 
 use anyhow::{Context, Result, ensure};
 use hcl::edit::structure::Body;
@@ -11,26 +12,43 @@ use testkit::tools::Tofu;
 use super::source::{ARO, Module, ROSA};
 use super::workdir::Workdir;
 
-/// ARO's module for a mock of azurerm: without azapi, and without the import that a mock cannot make.
+/// ARO's module for a mock of azurerm: without azapi, and without the import that a mock cannot
+/// make.
 pub fn mockable_aro() -> Result<String> {
     let text = ARO
         .text
-        .replace(&ARO.file("azapi.tf")?, &ARO.file("tests/azapi-stand-in.tf")?)
+        .replace(
+            &ARO.file("azapi.tf")?,
+            &ARO.file("tests/azapi-stand-in.tf")?,
+        )
         .replace(slipway_clouds::aro::WORKSPACE.imports, "");
     Ok(without_requirement(&text, "azapi").replace("azapi_resource_action.", "terraform_data."))
 }
 
-/// Validates the module beside its example ProviderConfig, less the block of a provider that is `absent`.
+/// Validates the module beside its example ProviderConfig, less the block of a provider that is
+/// `absent`.
 fn validate(workdir: &Workdir, module: Module, absent: Option<&str>) -> Result<()> {
     let spec = &module.provider_config()?["spec"];
-    let configuration: Body = spec["configuration"].as_str().context("no configuration")?.parse()?;
-    let blocks = configuration.into_blocks().filter(|block| !absent.is_some_and(|name| block.has_labels(&[name])));
-    let file = workdir.files.write("crossplane-provider-config.tf", blocks.collect::<Body>().to_string())?;
+    let configuration: Body = spec["configuration"]
+        .as_str()
+        .context("no configuration")?
+        .parse()?;
+    let blocks = configuration
+        .into_blocks()
+        .filter(|block| !absent.is_some_and(|name| block.has_labels(&[name])));
+    let file = workdir.files.write(
+        "crossplane-provider-config.tf",
+        blocks.collect::<Body>().to_string(),
+    )?;
 
     let id = "00000000-0000-0000-0000-000000000001";
-    let login = json!({"clientId": id, "clientSecret": "none", "tenantId": id, "subscriptionId": id});
+    let login =
+        json!({"clientId": id, "clientSecret": "none", "tenantId": id, "subscriptionId": id});
     for credentials in spec["credentials"].as_array().context("no credentials")? {
-        workdir.files.write(credentials["filename"].as_str().context("no filename")?, login.to_string())?;
+        workdir.files.write(
+            credentials["filename"].as_str().context("no filename")?,
+            login.to_string(),
+        )?;
     }
 
     let report = workdir.succeed(&["validate"])?;
@@ -42,10 +60,15 @@ fn run_tests(workdir: &Workdir, module: Module, file: &str) -> Result<()> {
     let tests = module.file(&format!("tests/{file}"))?;
     let runs = tests.parse::<Body>()?.get_blocks("run").count();
     workdir.files.write(file, tests)?;
-    workdir.files.write("terraform.tfvars.json", module.file("tests/varmap.json")?)?;
+    workdir
+        .files
+        .write("terraform.tfvars.json", module.file("tests/varmap.json")?)?;
 
     let report = workdir.succeed(&["test"])?;
-    ensure!(report.contains(&format!("Success! {runs} passed, 0 failed.")), "{report}");
+    ensure!(
+        report.contains(&format!("Success! {runs} passed, 0 failed.")),
+        "{report}"
+    );
     Ok(())
 }
 
@@ -53,9 +76,16 @@ fn run_tests(workdir: &Workdir, module: Module, file: &str) -> Result<()> {
 #[ignore = "needs tofu"]
 fn the_modules_and_their_tests_are_formatted() -> Result<()> {
     let tofu = Tofu::with_providers(&[])?;
-    let output = tofu.command(&repo::path("compositions"))?.args(["fmt", "-check", "-recursive"]).output()?;
+    let output = tofu
+        .command(&repo::path("compositions"))?
+        .args(["fmt", "-check", "-recursive"])
+        .output()?;
     let complaints = [output.stdout, output.stderr].concat();
-    assert!(output.status.success(), "run `tofu fmt -recursive compositions`:\n{}", String::from_utf8(complaints)?);
+    assert!(
+        output.status.success(),
+        "run `tofu fmt -recursive compositions`:\n{}",
+        String::from_utf8(complaints)?
+    );
     Ok(())
 }
 
@@ -91,10 +121,18 @@ fn all_of_rosa_passes_with_the_real_aws_and_rhcs() -> Result<()> {
 #[ignore = "needs etcd and kube-apiserver"]
 async fn an_api_server_accepts_the_example_provider_configs() -> Result<()> {
     let kube = ApiServer::shared().await?.admin()?;
-    kube.install_upstream(&[("opentofu.upbound.io/v1beta1", "ProviderConfig", Scope::Cluster)]).await?;
+    kube.install_upstream(&[(
+        "opentofu.upbound.io/v1beta1",
+        "ProviderConfig",
+        Scope::Cluster,
+    )])
+    .await?;
     for module in [ARO, ROSA] {
         let stored = kube.dry_run(&module.provider_config()?).await?;
-        assert_eq!(stored["metadata"]["name"], format!("slipway-{}", module.cloud));
+        assert_eq!(
+            stored["metadata"]["name"],
+            format!("slipway-{}", module.cloud)
+        );
         assert_eq!(stored["spec"]["pluginCache"], false);
     }
     Ok(())

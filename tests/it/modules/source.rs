@@ -15,11 +15,21 @@ pub struct Module {
     pub cluster_type: &'static str,
 }
 
-pub const ARO: Module =
-    Module { cloud: "aro", text: aro::WORKSPACE.module, cluster_type: "azurerm_redhat_openshift_cluster" };
-pub const ROSA: Module = Module { cloud: "rosa", text: rosa::WORKSPACE.module, cluster_type: "rhcs_cluster_rosa_hcp" };
+pub const ARO: Module = Module {
+    cloud: "aro",
+    text: aro::WORKSPACE.module,
+    cluster_type: "azurerm_redhat_openshift_cluster",
+};
+pub const ROSA: Module = Module {
+    cloud: "rosa",
+    text: rosa::WORKSPACE.module,
+    cluster_type: "rhcs_cluster_rosa_hcp",
+};
 
-pub const CLASSIC: Module = Module { cluster_type: "rhcs_cluster_rosa_classic", ..ROSA };
+pub const CLASSIC: Module = Module {
+    cluster_type: "rhcs_cluster_rosa_classic",
+    ..ROSA
+};
 
 impl Module {
     pub fn folder(self) -> std::path::PathBuf {
@@ -36,21 +46,32 @@ impl Module {
     }
 
     pub fn cluster(self) -> Result<Block> {
-        let cluster = self.body()?.into_blocks().find(|block| address(block) == format!("{}.this", self.cluster_type));
+        let cluster = self
+            .body()?
+            .into_blocks()
+            .find(|block| address(block) == format!("{}.this", self.cluster_type));
         cluster.context("the cluster has moved to another address")
     }
 
     pub fn provider_config(self) -> Result<serde_json::Value> {
-        testkit::yaml::read(format!("examples/hub/4-settings/{}/workspace.yaml", self.cloud))?
-            .pop()
-            .context("the example is empty")
+        testkit::yaml::read(format!(
+            "examples/hub/4-settings/{}/workspace.yaml",
+            self.cloud
+        ))?
+        .pop()
+        .context("the example is empty")
     }
 }
 
-/// The name by which expressions know a block: `type.name`, or `data.type.name`. Others get their labels.
+/// The name by which expressions know a block: `type.name`, or `data.type.name`. Others get their
+/// labels.
 pub fn address(block: &Block) -> String {
     let prefix = block.has_ident("data").then_some("data");
-    prefix.into_iter().chain(block.labels.iter().map(|label| label.as_str())).collect::<Vec<_>>().join(".")
+    prefix
+        .into_iter()
+        .chain(block.labels.iter().map(|label| label.as_str()))
+        .collect::<Vec<_>>()
+        .join(".")
 }
 
 /// Every reference such as `var.tags` in some HCL, as its names, without indexes.
@@ -74,11 +95,19 @@ impl References {
 impl Visit for References {
     fn visit_traversal(&mut self, traversal: &Traversal) {
         if let Some(root) = traversal.expr.as_variable() {
-            let names = traversal.operators.iter().filter_map(|operator| match operator.value() {
-                TraversalOperator::GetAttr(name) => Some(name.as_str()),
-                _ => None,
-            });
-            self.0.push(std::iter::once(root.as_str()).chain(names).map(String::from).collect());
+            let names = traversal
+                .operators
+                .iter()
+                .filter_map(|operator| match operator.value() {
+                    TraversalOperator::GetAttr(name) => Some(name.as_str()),
+                    _ => None,
+                });
+            self.0.push(
+                std::iter::once(root.as_str())
+                    .chain(names)
+                    .map(String::from)
+                    .collect(),
+            );
         }
         visit::visit_traversal(self, traversal);
     }

@@ -45,20 +45,40 @@ fn flag(block: &Block, name: &str) -> Option<bool> {
 }
 
 fn lifecycle(module: Module) -> Result<Block> {
-    module.cluster()?.body.get_blocks("lifecycle").next().cloned().context("the cluster has no lifecycle")
+    module
+        .cluster()?
+        .body
+        .get_blocks("lifecycle")
+        .next()
+        .cloned()
+        .context("the cluster has no lifecycle")
 }
 
 fn ignored(module: Module) -> Result<Expression> {
-    Ok(lifecycle(module)?.body.get_attribute("ignore_changes").context("nothing is ignored")?.value.clone())
+    Ok(lifecycle(module)?
+        .body
+        .get_attribute("ignore_changes")
+        .context("nothing is ignored")?
+        .value
+        .clone())
 }
 
 /// The blocks and locals that are created before this one, and so destroyed after it.
 fn dependencies(body: &Body, of: &str) -> BTreeSet<String> {
-    let blocks = body.blocks().filter(|block| block.has_ident("resource") || block.has_ident("data"));
-    let locals = body.get_blocks("locals").flat_map(|block| block.body.attributes());
+    let blocks = body
+        .blocks()
+        .filter(|block| block.has_ident("resource") || block.has_ident("data"));
+    let locals = body
+        .get_blocks("locals")
+        .flat_map(|block| block.body.attributes());
     let graph: BTreeMap<_, _> = blocks
         .map(|block| (address(block), References::in_body(&block.body)))
-        .chain(locals.map(|local| (format!("local.{}", local.key.as_str()), References::in_attribute(local))))
+        .chain(locals.map(|local| {
+            (
+                format!("local.{}", local.key.as_str()),
+                References::in_attribute(local),
+            )
+        }))
         .collect();
 
     let mut found = BTreeSet::new();
@@ -79,9 +99,16 @@ fn dependencies(body: &Body, of: &str) -> BTreeSet<String> {
 fn the_inline_text_is_every_file_once() -> Result<()> {
     for module in [ARO, ROSA] {
         let mut rest = module.text.to_owned();
-        for file in repo::entries(&module.folder())?.iter().filter(|path| path.is_file()) {
+        for file in repo::entries(&module.folder())?
+            .iter()
+            .filter(|path| path.is_file())
+        {
             let text = std::fs::read_to_string(file)?;
-            assert!(rest.contains(&text), "add {} to its cloud's list of module files", file.display());
+            assert!(
+                rest.contains(&text),
+                "add {} to its cloud's list of module files",
+                file.display()
+            );
             rest = rest.replacen(&text, "", 1);
         }
         assert_eq!(rest, "");
@@ -93,15 +120,41 @@ fn the_inline_text_is_every_file_once() -> Result<()> {
 fn a_module_downloads_no_module_pins_its_providers_and_leaves_their_setup_alone() -> Result<()> {
     for module in [ARO, ROSA] {
         let body = module.body()?;
-        let kinds: BTreeSet<_> = body.blocks().map(|block| block.ident.as_str().to_owned()).collect();
-        assert_eq!(kinds, set(&["terraform", "variable", "locals", "data", "resource", "output", "import"]));
+        let kinds: BTreeSet<_> = body
+            .blocks()
+            .map(|block| block.ident.as_str().to_owned())
+            .collect();
+        assert_eq!(
+            kinds,
+            set(&[
+                "terraform",
+                "variable",
+                "locals",
+                "data",
+                "resource",
+                "output",
+                "import"
+            ])
+        );
 
-        let settings: Vec<_> = body.get_blocks("terraform").flat_map(|block| block.body.blocks()).collect();
-        let [providers] = settings[..] else { panic!("{} may set only required_providers", module.cloud) };
+        let settings: Vec<_> = body
+            .get_blocks("terraform")
+            .flat_map(|block| block.body.blocks())
+            .collect();
+        let [providers] = settings[..] else {
+            panic!("{} may set only required_providers", module.cloud)
+        };
         for provider in providers.body.attributes() {
             let requirement = provider.value.to_string();
             let version = requirement.split('"').nth(3).context("no version")?;
-            assert_eq!(version.split('.').filter(|part| part.parse::<u32>().is_ok()).count(), 3, "{requirement}");
+            assert_eq!(
+                version
+                    .split('.')
+                    .filter(|part| part.parse::<u32>().is_ok())
+                    .count(),
+                3,
+                "{requirement}"
+            );
         }
     }
     Ok(())
@@ -109,11 +162,20 @@ fn a_module_downloads_no_module_pins_its_providers_and_leaves_their_setup_alone(
 
 #[test]
 fn terraform_gets_each_module_without_its_imports_and_with_nothing_else_missing() -> Result<()> {
-    for profile in [&slipway_clouds::aro::WORKSPACE, &slipway_clouds::rosa::WORKSPACE] {
-        assert_eq!(profile.module_for(WorkspaceProvider::OpenTofu), profile.module);
+    for profile in [
+        &slipway_clouds::aro::WORKSPACE,
+        &slipway_clouds::rosa::WORKSPACE,
+    ] {
+        assert_eq!(
+            profile.module_for(WorkspaceProvider::OpenTofu),
+            profile.module
+        );
         let body: Body = profile.module_for(WorkspaceProvider::Terraform).parse()?;
         assert_eq!(body.get_blocks("import").count(), 0);
-        assert_eq!(addresses(&body, "resource"), addresses(&profile.module.parse()?, "resource"));
+        assert_eq!(
+            addresses(&body, "resource"),
+            addresses(&profile.module.parse()?, "resource")
+        );
     }
     Ok(())
 }
@@ -121,14 +183,28 @@ fn terraform_gets_each_module_without_its_imports_and_with_nothing_else_missing(
 #[test]
 fn each_mark_for_the_runners_script_names_a_resource() -> Result<()> {
     for (module, count) in [(ARO, 1), (ROSA, 12)] {
-        let marks = Vec::from_iter(module.text.lines().filter_map(|line| line.strip_prefix("# slipway: ")));
-        assert!(marks.len() == count + 1 && marks.contains(&"resume"), "{marks:?}");
+        let marks = Vec::from_iter(
+            module
+                .text
+                .lines()
+                .filter_map(|line| line.strip_prefix("# slipway: ")),
+        );
+        assert!(
+            marks.len() == count + 1 && marks.contains(&"resume"),
+            "{marks:?}"
+        );
         for (word, address) in marks.iter().filter_map(|mark| mark.split_once(' ')) {
             let resources = addresses(&module.body()?, "resource");
             match word {
                 "forget" | "probe" | "cluster" => assert!(resources.contains(address), "{address}"),
-                "import" => assert!(resources.contains(address.trim_end_matches("[0]")), "{address}"),
-                "untaint" => assert!(resources.iter().any(|it| it.starts_with(address)), "{address}"),
+                "import" => assert!(
+                    resources.contains(address.trim_end_matches("[0]")),
+                    "{address}"
+                ),
+                "untaint" => assert!(
+                    resources.iter().any(|it| it.starts_with(address)),
+                    "{address}"
+                ),
                 _ => panic!("the script does not know {word}"),
             }
         }
@@ -141,7 +217,10 @@ fn both_clouds_have_the_same_outputs_and_only_credentials_are_sensitive() -> Res
     for module in [ARO, ROSA] {
         let body = module.body()?;
         let outputs = |sensitive| {
-            body.get_blocks("output").filter(|block| flag(block, "sensitive") == sensitive).map(address).collect()
+            body.get_blocks("output")
+                .filter(|block| flag(block, "sensitive") == sensitive)
+                .map(address)
+                .collect()
         };
         let own = if module.cloud == "aro" {
             set(&["apiIP", "ingressIP", "principalDigest", "provisioningState"])
@@ -149,10 +228,20 @@ fn both_clouds_have_the_same_outputs_and_only_credentials_are_sensitive() -> Res
             set(&["channel", "workerVersion", "oidcIssuer", "oidcProviderARN"])
         };
         assert_eq!(
-            &set(&["apiURL", "consoleURL", "clusterDomain", "clusterID", "version", "usable"]) | &own,
+            &set(&[
+                "apiURL",
+                "consoleURL",
+                "clusterDomain",
+                "clusterID",
+                "version",
+                "usable"
+            ]) | &own,
             outputs(None)
         );
-        assert_eq!(set(&["username", "password", "kubeconfig"]), outputs(Some(true)));
+        assert_eq!(
+            set(&["username", "password", "kubeconfig"]),
+            outputs(Some(true))
+        );
     }
     Ok(())
 }
@@ -177,7 +266,11 @@ fn every_variable_is_fixed_unless_it_is_known_to_be_safe_to_change() -> Result<(
         (ROSA, set(&ROSA_FREE)),
     ] {
         let references = References::in_body(&module.file("fixed.tf")?.parse()?);
-        let fixed = references.into_iter().filter(|names| names[0] == "var").map(|names| names[1].clone()).collect();
+        let fixed = references
+            .into_iter()
+            .filter(|names| names[0] == "var")
+            .map(|names| names[1].clone())
+            .collect();
         assert_eq!(&addresses(&module.body()?, "variable") - &fixed, free);
     }
     Ok(())
@@ -186,11 +279,24 @@ fn every_variable_is_fixed_unless_it_is_known_to_be_safe_to_change() -> Result<(
 /// The cluster's arguments whose changes are not ignored.
 fn followed(module: Module) -> Result<BTreeSet<String>> {
     let cluster = module.cluster()?;
-    let arguments = cluster.body.attributes().map(|argument| argument.key.as_str().to_owned());
-    let written: BTreeSet<_> =
-        arguments.chain(cluster.body.blocks().map(|block| block.ident.as_str().into())).collect();
+    let arguments = cluster
+        .body
+        .attributes()
+        .map(|argument| argument.key.as_str().to_owned());
+    let written: BTreeSet<_> = arguments
+        .chain(
+            cluster
+                .body
+                .blocks()
+                .map(|block| block.ident.as_str().into()),
+        )
+        .collect();
     let list = ignored(module)?;
-    let names = list.as_array().context("not a list")?.iter().filter_map(Expression::as_variable);
+    let names = list
+        .as_array()
+        .context("not a list")?
+        .iter()
+        .filter_map(Expression::as_variable);
     let names = names.map(|name| name.as_str().to_owned()).collect();
     Ok(&written - &names)
 }
@@ -198,10 +304,20 @@ fn followed(module: Module) -> Result<BTreeSet<String>> {
 #[test]
 fn no_change_reaches_a_cluster_that_would_replace_it_or_fail() -> Result<()> {
     assert_eq!(followed(ARO)?, set(&["tags", "depends_on", "lifecycle"]));
-    let mutable =
-        set(&["version", "channel", "upgrade_acknowledgements_for", "proxy", "count", "depends_on", "lifecycle"]);
+    let mutable = set(&[
+        "version",
+        "channel",
+        "upgrade_acknowledgements_for",
+        "proxy",
+        "count",
+        "depends_on",
+        "lifecycle",
+    ]);
     // Every revision has had the same timeout, which only a cluster that was imported lacks.
-    assert_eq!(followed(ROSA)?, &mutable | &set(&["aws_billing_account_id", "destroy_timeout"]));
+    assert_eq!(
+        followed(ROSA)?,
+        &mutable | &set(&["aws_billing_account_id", "destroy_timeout"])
+    );
     assert_eq!(followed(CLASSIC)?, mutable);
     Ok(())
 }
@@ -209,7 +325,10 @@ fn no_change_reaches_a_cluster_that_would_replace_it_or_fail() -> Result<()> {
 #[test]
 fn a_cluster_survives_a_taint_and_can_still_be_deleted() -> Result<()> {
     for module in [ARO, ROSA, CLASSIC] {
-        assert_eq!(flag(&lifecycle(module)?, "create_before_destroy"), Some(true));
+        assert_eq!(
+            flag(&lifecycle(module)?, "create_before_destroy"),
+            Some(true)
+        );
         assert!(!module.text.contains("prevent_destroy"));
         let recorded_after = dependencies(&module.body()?, "terraform_data.fixed");
         assert!(recorded_after.contains(&address(&module.cluster()?)));
@@ -224,10 +343,18 @@ fn the_roles_and_oidc_of_rosa_come_first_and_go_last() -> Result<()> {
     identity.retain(|name| name.starts_with("aws_") || name.starts_with("rhcs_rosa_oidc_config"));
     for module in [ROSA, CLASSIC] {
         let cluster = module.cluster()?;
-        assert_eq!(&identity - &dependencies(&body, &address(&cluster)), set(&[]));
-        let minutes =
-            cluster.body.get_attribute("destroy_timeout").and_then(|timeout| timeout.value.as_number()?.as_u64());
-        assert!(minutes > Some(24 * 60), "the Workspace must give up before rhcs does");
+        assert_eq!(
+            &identity - &dependencies(&body, &address(&cluster)),
+            set(&[])
+        );
+        let minutes = cluster
+            .body
+            .get_attribute("destroy_timeout")
+            .and_then(|timeout| timeout.value.as_number()?.as_u64());
+        assert!(
+            minutes > Some(24 * 60),
+            "the Workspace must give up before rhcs does"
+        );
     }
     Ok(())
 }
@@ -236,27 +363,58 @@ fn the_roles_and_oidc_of_rosa_come_first_and_go_last() -> Result<()> {
 fn rosa_saves_its_state_then_waits_outside_the_cluster_then_reads_the_urls() -> Result<()> {
     let body = ROSA.body()?;
     for module in [ROSA, CLASSIC] {
-        assert_eq!(flag(&module.cluster()?, "wait_for_create_complete"), Some(false));
-        let (cluster, ready) = (address(&module.cluster()?), format!("data.{}.ready", module.cluster_type));
-        for pair in [cluster.as_str(), "terraform_data.state_saved", "rhcs_cluster_wait.ready", &ready].windows(2) {
-            assert!(dependencies(&body, pair[1]).contains(pair[0]), "{} must follow {}", pair[1], pair[0]);
+        assert_eq!(
+            flag(&module.cluster()?, "wait_for_create_complete"),
+            Some(false)
+        );
+        let (cluster, ready) = (
+            address(&module.cluster()?),
+            format!("data.{}.ready", module.cluster_type),
+        );
+        for pair in [
+            cluster.as_str(),
+            "terraform_data.state_saved",
+            "rhcs_cluster_wait.ready",
+            &ready,
+        ]
+        .windows(2)
+        {
+            assert!(
+                dependencies(&body, pair[1]).contains(pair[0]),
+                "{} must follow {}",
+                pair[1],
+                pair[0]
+            );
         }
     }
     // The pause for the roles has state saved, with the seed of a generated password.
     assert!(dependencies(&body, "terraform_data.roles_ready").contains("terraform_data.seed"));
-    assert!(dependencies(&body, "local.admin").contains("local.cluster_id"), "an admin may be given out too early");
+    assert!(
+        dependencies(&body, "local.admin").contains("local.cluster_id"),
+        "an admin may be given out too early"
+    );
     // Each of these waits for the cluster too, and must not do so before the state is saved.
-    let is_part = |name: &&String| name.starts_with("rhcs_") && !name.contains("cluster_") && !name.contains("oidc");
+    let is_part = |name: &&String| {
+        name.starts_with("rhcs_") && !name.contains("cluster_") && !name.contains("oidc")
+    };
     for part in addresses(&body, "resource").iter().filter(is_part) {
-        assert!(dependencies(&body, part).contains("rhcs_cluster_wait.ready"), "{part}");
+        assert!(
+            dependencies(&body, part).contains("rhcs_cluster_wait.ready"),
+            "{part}"
+        );
     }
     Ok(())
 }
 
-/// A live Workspace destroys whatever is in its state under an address that the module no longer has.
+/// A live Workspace destroys whatever is in its state under an address that the module no longer
+/// has.
 #[test]
 fn no_state_address_has_gone() -> Result<()> {
-    let guard = set(&["terraform_data.built", "terraform_data.first_built", "terraform_data.fixed"]);
+    let guard = set(&[
+        "terraform_data.built",
+        "terraform_data.first_built",
+        "terraform_data.fixed",
+    ]);
     let aro = set(&[
         "azurerm_redhat_openshift_cluster.this",
         // Since revision 3.

@@ -17,27 +17,48 @@ pub struct Outcome {
 
 impl Workdir {
     pub fn new(tofu: Tofu, main: &str) -> Result<Self> {
-        let workdir = Self { tofu, files: Scratch::new()? };
+        let workdir = Self {
+            tofu,
+            files: Scratch::new()?,
+        };
         workdir.files.write("main.tf", main)?;
         workdir.succeed(&["init", "-backend=false"])?;
         Ok(workdir)
     }
 
     pub fn run(&self, arguments: &[&str]) -> Result<Outcome> {
-        let output = self.tofu.command(self.files.path())?.args(arguments).env("TF_CLI_ARGS", "-no-color").output()?;
+        let output = self
+            .tofu
+            .command(self.files.path())?
+            .args(arguments)
+            .env("TF_CLI_ARGS", "-no-color")
+            .output()?;
         let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        Ok(Outcome { code: output.status.code(), text: text.split_whitespace().collect::<Vec<_>>().join(" ") })
+        Ok(Outcome {
+            code: output.status.code(),
+            text: text.split_whitespace().collect::<Vec<_>>().join(" "),
+        })
     }
 
     pub fn succeed(&self, arguments: &[&str]) -> Result<String> {
         let outcome = self.run(arguments)?;
-        ensure!(outcome.code == Some(0), "tofu {} failed: {}", arguments.join(" "), outcome.text);
+        ensure!(
+            outcome.code == Some(0),
+            "tofu {} failed: {}",
+            arguments.join(" "),
+            outcome.text
+        );
         Ok(outcome.text)
     }
 
     pub fn fail(&self, arguments: &[&str]) -> Result<String> {
         let outcome = self.run(arguments)?;
-        ensure!(outcome.code == Some(1), "tofu {} should have failed: {}", arguments.join(" "), outcome.text);
+        ensure!(
+            outcome.code == Some(1),
+            "tofu {} should have failed: {}",
+            arguments.join(" "),
+            outcome.text
+        );
         Ok(outcome.text)
     }
 }

@@ -1,5 +1,6 @@
-//! A hub as docs/operating/install.md leaves it: the shipped manifests on a real API server, and a real Vault set up by the
-//! shipped script. What Helm, Crossplane's package and RBAC managers and the kubelet would add is stood in for.
+//! A hub as docs/operating/install.md leaves it: the shipped manifests on a real API server, and a
+//! real Vault set up by the shipped script. What Helm, Crossplane's package and RBAC managers and
+//! the kubelet would add is stood in for.
 
 use std::process::Command;
 
@@ -17,19 +18,57 @@ pub const PACKAGES: &str = "pkg.crossplane.io/v1";
 pub const RBAC: &str = "rbac.authorization.k8s.io/v1";
 pub const DOCTOR: &str = "system:serviceaccount:operations:operations-doctor";
 
-const STAGES: [&str; 5] = ["hub/1-runtime", "hub/2-apis", "hub/3-clusters", "hub/4-settings", "onboarding"];
+const STAGES: [&str; 5] = [
+    "hub/1-runtime",
+    "hub/2-apis",
+    "hub/3-clusters",
+    "hub/4-settings",
+    "onboarding",
+];
 const UPSTREAM: [(&str, &str, Scope); 11] = [
-    ("apiextensions.crossplane.io/v1", "Composition", Scope::Cluster),
-    ("apiextensions.crossplane.io/v1beta1", "EnvironmentConfig", Scope::Cluster),
-    ("cluster.open-cluster-management.io/v1", "ManagedCluster", Scope::Cluster),
-    ("cluster.open-cluster-management.io/v1beta2", "ManagedClusterSet", Scope::Cluster),
-    ("opentofu.upbound.io/v1beta1", "ProviderConfig", Scope::Cluster),
+    (
+        "apiextensions.crossplane.io/v1",
+        "Composition",
+        Scope::Cluster,
+    ),
+    (
+        "apiextensions.crossplane.io/v1beta1",
+        "EnvironmentConfig",
+        Scope::Cluster,
+    ),
+    (
+        "cluster.open-cluster-management.io/v1",
+        "ManagedCluster",
+        Scope::Cluster,
+    ),
+    (
+        "cluster.open-cluster-management.io/v1beta2",
+        "ManagedClusterSet",
+        Scope::Cluster,
+    ),
+    (
+        "opentofu.upbound.io/v1beta1",
+        "ProviderConfig",
+        Scope::Cluster,
+    ),
     (PACKAGES, "Configuration", Scope::Cluster),
     (PACKAGES, "Function", Scope::Cluster),
     (PACKAGES, "Provider", Scope::Cluster),
-    ("pkg.crossplane.io/v1beta1", "DeploymentRuntimeConfig", Scope::Cluster),
-    ("protection.crossplane.io/v1beta1", "ClusterUsage", Scope::Cluster),
-    ("protection.crossplane.io/v1beta1", "Usage", Scope::Namespaced),
+    (
+        "pkg.crossplane.io/v1beta1",
+        "DeploymentRuntimeConfig",
+        Scope::Cluster,
+    ),
+    (
+        "protection.crossplane.io/v1beta1",
+        "ClusterUsage",
+        Scope::Cluster,
+    ),
+    (
+        "protection.crossplane.io/v1beta1",
+        "Usage",
+        Scope::Namespaced,
+    ),
 ];
 /// As docs/operating/install.md lists them.
 const SECRETS: [(&str, &str); 7] = [
@@ -65,37 +104,63 @@ impl Hub {
         for stage in STAGES {
             manifests.extend(yaml::kustomize(format!("examples/{stage}"))?);
         }
-        for config in manifests.iter_mut().filter_map(|object| object.pointer_mut("/spec/vault/address")) {
+        for config in manifests
+            .iter_mut()
+            .filter_map(|object| object.pointer_mut("/spec/vault/address"))
+        {
             *config = vault.address().into();
         }
-        // The installer must replace both. This version has no end of life, so the tests do not depend on the date.
+        // The installer must replace both. This version has no end of life, so the tests do not
+        // depend on the date.
         let own = json!({"resourceProviderObjectId": "5d1c7a90-3b2e-4f68-9a41-c07e8b6d2f13", "version": "4.99.0"});
-        for azure in manifests.iter_mut().filter_map(|object| object.pointer_mut("/data/azure")) {
+        for azure in manifests
+            .iter_mut()
+            .filter_map(|object| object.pointer_mut("/data/azure"))
+        {
             if azure.get("resourceProviderObjectId").is_some() {
                 slipway_api::merge(azure, own.clone());
             }
         }
         kube.apply_all(&manifests).await?;
         for folder in repo::entries(&repo::path("compositions"))? {
-            kube.apply_all(&yaml::read(folder.join("composition.yaml"))?).await?;
+            kube.apply_all(&yaml::read(folder.join("composition.yaml"))?)
+                .await?;
         }
         let value = r#"{"auths": {"registry.example.com": {"auth": "canary-of-the-platform"}}}"#;
-        kube.apply_all(&SECRETS.map(|(name, key)| secret(NAMESPACE, name, &[(key, value)]))).await?;
+        kube.apply_all(&SECRETS.map(|(name, key)| secret(NAMESPACE, name, &[(key, value)])))
+            .await?;
         run_packages(&kube, &manifests).await?;
         run_crossplane(&kube, &composed).await?;
         run_acm(&kube).await?;
-        // For up to 30 seconds a new API server cannot read the kinds that the guards need, and they refuse deletes.
+        // For up to 30 seconds a new API server cannot read the kinds that the guards need, and
+        // they refuse deletes.
         let probe = kube.path(&Ref::secret(NAMESPACE, "pull-secret")).await? + "?dryRun=All";
-        testkit::wait::until("the guards", || kube.request(reqwest::Method::DELETE, &probe, None)).await?;
+        testkit::wait::until("the guards", || {
+            kube.request(reqwest::Method::DELETE, &probe, None)
+        })
+        .await?;
 
         let rules = json!([
             {"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]},
             {"apiGroups": ["authorization.k8s.io"], "resources": ["subjectaccessreviews"], "verbs": ["create"]},
             {"apiGroups": [""], "resources": ["serviceaccounts/token"], "resourceNames": ["provider-slipway"], "verbs": ["create"]},
         ]);
-        kube.apply(&object(RBAC, "ClusterRole", "doctor", json!({"rules": rules}))).await?;
+        kube.apply(&object(
+            RBAC,
+            "ClusterRole",
+            "doctor",
+            json!({"rules": rules}),
+        ))
+        .await?;
         let doctor = User::bound_to(&server, "doctor", "operations", true).await?;
-        Ok(Self { doctor, operator: User::of(server.admin_kubeconfig()?), kube, server, vault, files })
+        Ok(Self {
+            doctor,
+            operator: User::of(server.admin_kubeconfig()?),
+            kube,
+            server,
+            vault,
+            files,
+        })
     }
 }
 
@@ -111,8 +176,10 @@ pub fn condition(kind: &str, status: &str, reason: &str, message: &str) -> Value
 
 /// `doctor` only asks whether these kinds are served, and reads their objects' status.
 pub fn schemaless(api_version: &str, kind: &str) -> Value {
-    let ((group, version), plural) =
-        (api_version.split_once('/').unwrap_or_default(), format!("{}s", kind.to_lowercase()));
+    let ((group, version), plural) = (
+        api_version.split_once('/').unwrap_or_default(),
+        format!("{}s", kind.to_lowercase()),
+    );
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
     let spec = json!({
         "group": group,
@@ -120,28 +187,52 @@ pub fn schemaless(api_version: &str, kind: &str) -> Value {
         "scope": "Cluster",
         "versions": [{"name": version, "served": true, "storage": true, "schema": schema, "subresources": {"status": {}}}],
     });
-    object("apiextensions.k8s.io/v1", "CustomResourceDefinition", &format!("{plural}.{group}"), json!({"spec": spec}))
+    object(
+        "apiextensions.k8s.io/v1",
+        "CustomResourceDefinition",
+        &format!("{plural}.{group}"),
+        json!({"spec": spec}),
+    )
 }
 
 async fn set_up_vault(vault: &Vault, server: &ApiServer, files: &Scratch) -> Result<()> {
     let cli = tools::find("vault").context("no vault")?;
     let mut script = Command::new(repo::path("package/vault/setup.sh"));
-    script.env_clear().env("PATH", format!("{}:/usr/bin:/bin", cli.with_file_name("").display()));
-    script.env("HOME", files.path()).env("VAULT_ADDR", vault.address()).env("VAULT_TOKEN", vault.root_token());
-    let output = script.arg(server.url()).arg(files.write("hub.crt", server.ca().pem())?).output()?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let log = json!({"type": "file", "options": {"file_path": files.path().join("vault-audit.log")}});
+    script.env_clear().env(
+        "PATH",
+        format!("{}:/usr/bin:/bin", cli.with_file_name("").display()),
+    );
+    script
+        .env("HOME", files.path())
+        .env("VAULT_ADDR", vault.address())
+        .env("VAULT_TOKEN", vault.root_token());
+    let output = script
+        .arg(server.url())
+        .arg(files.write("hub.crt", server.ca().pem())?)
+        .output()?;
+    ensure!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    let log =
+        json!({"type": "file", "options": {"file_path": files.path().join("vault-audit.log")}});
     vault.write("sys/audit/file", log).await.map(drop)
 }
 
 /// Of the cloud providers' kinds, only those that the Configurations activate. Gives their CRDs.
 async fn install_kinds(kube: &Kube) -> Result<Vec<Value>> {
     let policies = yaml::read("package/meta")?;
-    let activated: Vec<&Value> = policies.iter().flat_map(|policy| items(&policy["spec"]["activate"])).collect();
+    let activated: Vec<&Value> = policies
+        .iter()
+        .flat_map(|policy| items(&policy["spec"]["activate"]))
+        .collect();
     let mut composed = vec![schemaless("opentofu.upbound.io/v1beta1", "Workspace")];
     for cloud in ["aro", "rosa"] {
         let blueprint = yaml::read(format!("compositions/{cloud}/blueprint.yaml"))?.remove(0);
-        let templates = items(&blueprint["resources"]).iter().map(|entry| &entry["template"]);
+        let templates = items(&blueprint["resources"])
+            .iter()
+            .map(|entry| &entry["template"]);
         composed.extend(templates.map(|it| schemaless(text(&it["apiVersion"]), text(&it["kind"]))));
     }
     composed.retain(|crd| activated.contains(&&crd["metadata"]["name"]));
@@ -152,7 +243,8 @@ async fn install_kinds(kube: &Kube) -> Result<Vec<Value>> {
         schemaless("multicluster.openshift.io/v1", "MultiClusterEngine"),
         schemaless("operator.open-cluster-management.io/v1", "MultiClusterHub"),
     ];
-    kube.install_crds(&[composed.as_slice(), &others, &yaml::read("package/crds")?].concat()).await?;
+    kube.install_crds(&[composed.as_slice(), &others, &yaml::read("package/crds")?].concat())
+        .await?;
     kube.install_upstream(&UPSTREAM).await?;
     for xrd in yaml::read("xrds")? {
         kube.install_xrd(&xrd).await?;
@@ -162,62 +254,142 @@ async fn install_kinds(kube: &Kube) -> Result<Vec<Value>> {
 
 /// Each package turns healthy, and each provider gets the Deployment that its runtime config describes.
 async fn run_packages(kube: &Kube, manifests: &[Value]) -> Result<()> {
-    for package in manifests.iter().filter(|object| object["apiVersion"] == PACKAGES) {
+    for package in manifests
+        .iter()
+        .filter(|object| object["apiVersion"] == PACKAGES)
+    {
         let conditions = ["Installed", "Healthy"].map(|kind| condition(kind, "True", kind, ""));
-        kube.patch_status(&Ref::of(package), &json!({"conditions": conditions})).await?;
+        kube.patch_status(&Ref::of(package), &json!({"conditions": conditions}))
+            .await?;
         if package["kind"] != "Provider" {
             continue;
         }
-        let (name, config) = (text(&package["metadata"]["name"]), text(&package["spec"]["runtimeConfigRef"]["name"]));
-        let config = Ref::cluster("pkg.crossplane.io/v1beta1", "DeploymentRuntimeConfig", config);
+        let (name, config) = (
+            text(&package["metadata"]["name"]),
+            text(&package["spec"]["runtimeConfigRef"]["name"]),
+        );
+        let config = Ref::cluster(
+            "pkg.crossplane.io/v1beta1",
+            "DeploymentRuntimeConfig",
+            config,
+        );
         let config = kube.get(&config).await?.context("no runtime config")?["spec"].take();
         let mut spec = config["deploymentTemplate"]["spec"].clone();
         spec["template"]["spec"]["containers"][0]["image"] = package["spec"]["package"].clone();
         let account = text(&config["serviceAccountTemplate"]["metadata"]["name"]);
-        deploy(kube, name, account, json!({"pkg.crossplane.io/provider": name}), spec).await?;
+        deploy(
+            kube,
+            name,
+            account,
+            json!({"pkg.crossplane.io/provider": name}),
+            spec,
+        )
+        .await?;
     }
-    kube.apply_all(&crossplane::provider_rights("provider-slipway", &yaml::read("package/crds")?)).await
+    kube.apply_all(&crossplane::provider_rights(
+        "provider-slipway",
+        &yaml::read("package/crds")?,
+    ))
+    .await
 }
 
 async fn run_crossplane(kube: &Kube, composed: &[Value]) -> Result<()> {
     let image = "xpkg.crossplane.io/crossplane/crossplane:v2.3.4";
-    let pod = json!({"containers": [{"name": "crossplane", "image": image, "args": ["core", "start"]}]});
-    deploy(kube, "crossplane", "crossplane", json!({"app": "crossplane"}), json!({"template": {"spec": pod}})).await?;
-    // The chart's rights, and the RBAC manager's for other providers' kinds. Those for Slipway's are shipped.
-    let groups = composed.iter().map(|crd| text(&crd["spec"]["group"])).chain(["", "apiextensions.crossplane.io"]);
-    let rules = json!([{"apiGroups": Value::from_iter(groups), "resources": ["*"], "verbs": ["*"]}]);
-    kube.apply(&object(RBAC, "ClusterRole", "crossplane", json!({"rules": rules}))).await?;
+    let pod =
+        json!({"containers": [{"name": "crossplane", "image": image, "args": ["core", "start"]}]});
+    deploy(
+        kube,
+        "crossplane",
+        "crossplane",
+        json!({"app": "crossplane"}),
+        json!({"template": {"spec": pod}}),
+    )
+    .await?;
+    // The chart's rights, and the RBAC manager's for other providers' kinds. Those for Slipway's
+    // are shipped.
+    let groups = composed
+        .iter()
+        .map(|crd| text(&crd["spec"]["group"]))
+        .chain(["", "apiextensions.crossplane.io"]);
+    let rules =
+        json!([{"apiGroups": Value::from_iter(groups), "resources": ["*"], "verbs": ["*"]}]);
+    kube.apply(&object(
+        RBAC,
+        "ClusterRole",
+        "crossplane",
+        json!({"rules": rules}),
+    ))
+    .await?;
     for role in ["crossplane", "slipway:aggregate-to-crossplane"] {
         let binding = json!({
             "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role},
             "subjects": [{"kind": "ServiceAccount", "namespace": NAMESPACE, "name": "crossplane"}],
         });
-        kube.apply(&object(RBAC, "ClusterRoleBinding", role, binding)).await?;
+        kube.apply(&object(RBAC, "ClusterRoleBinding", role, binding))
+            .await?;
     }
-    let webhook =
-        object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "crossplane-no-usages", json!({}));
+    let webhook = object(
+        "admissionregistration.k8s.io/v1",
+        "ValidatingWebhookConfiguration",
+        "crossplane-no-usages",
+        json!({}),
+    );
     kube.apply(&webhook).await.map(drop)
 }
 
-async fn deploy(kube: &Kube, name: &str, account: &str, labels: Value, mut spec: Value) -> Result<()> {
+async fn deploy(
+    kube: &Kube,
+    name: &str,
+    account: &str,
+    labels: Value,
+    mut spec: Value,
+) -> Result<()> {
     kube.service_account_token(NAMESPACE, account).await?;
     let template = json!({"metadata": {"labels": labels}, "spec": {"serviceAccountName": account}});
-    slipway_api::merge(&mut spec, json!({"selector": {"matchLabels": labels}, "template": template}));
-    let deployment = object("apps/v1", "Deployment", name, json!({"metadata": {"namespace": NAMESPACE}, "spec": spec}));
+    slipway_api::merge(
+        &mut spec,
+        json!({"selector": {"matchLabels": labels}, "template": template}),
+    );
+    let deployment = object(
+        "apps/v1",
+        "Deployment",
+        name,
+        json!({"metadata": {"namespace": NAMESPACE}, "spec": spec}),
+    );
     kube.apply(&deployment).await?;
     let running = json!({"replicas": 1, "readyReplicas": 1, "availableReplicas": 1});
-    kube.patch_status(&Ref::of(&deployment), &running).await.map(drop)
+    kube.patch_status(&Ref::of(&deployment), &running)
+        .await
+        .map(drop)
 }
 
 async fn run_acm(kube: &Kube) -> Result<()> {
     for (api_version, kind, phase) in [
-        ("multicluster.openshift.io/v1", "MultiClusterEngine", "Available"),
-        ("operator.open-cluster-management.io/v1", "MultiClusterHub", "Running"),
+        (
+            "multicluster.openshift.io/v1",
+            "MultiClusterEngine",
+            "Available",
+        ),
+        (
+            "operator.open-cluster-management.io/v1",
+            "MultiClusterHub",
+            "Running",
+        ),
     ] {
-        let made = kube.apply(&object(api_version, kind, &kind.to_lowercase(), json!({}))).await?;
-        kube.patch_status(&Ref::of(&made), &json!({"phase": phase})).await?;
+        let made = kube
+            .apply(&object(api_version, kind, &kind.to_lowercase(), json!({})))
+            .await?;
+        kube.patch_status(&Ref::of(&made), &json!({"phase": phase}))
+            .await?;
     }
     let spec = json!({"spec": {"clusterSelector": {"selectorType": "ExclusiveClusterSetLabel"}}});
-    let set = object("cluster.open-cluster-management.io/v1beta2", "ManagedClusterSet", "default", spec);
-    wait::until("the default cluster set", || kube.apply(&set)).await.map(drop)
+    let set = object(
+        "cluster.open-cluster-management.io/v1beta2",
+        "ManagedClusterSet",
+        "default",
+        spec,
+    );
+    wait::until("the default cluster set", || kube.apply(&set))
+        .await
+        .map(drop)
 }

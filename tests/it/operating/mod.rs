@@ -1,6 +1,8 @@
-//! The commands that talk to a hub: `doctor`, `status` and `kubeconfig`, as the real binary against real servers.
+//! The commands that talk to a hub: `doctor`, `status` and `kubeconfig`, as the real binary against
+//! real servers.
 //!
-//! No controller runs here, so that any state can be staged. `lifecycle::status` follows clusters that really move.
+//! No controller runs here, so that any state can be staged. `lifecycle::status` follows clusters
+//! that really move.
 
 pub mod command;
 mod doctor;

@@ -1,4 +1,5 @@
-//! A fault for every finding of `doctor`, each as the edits that make it and what must then be said.
+//! A fault for every finding of `doctor`, each as the edits that make it and what must then be
+//! said.
 
 use serde_json::{Value, json};
 use slipway::doctor::Check;
@@ -42,11 +43,19 @@ const IMAGE: &str = "/spec/template/spec/containers/0/image";
 const HCL: &str = "/spec/configuration";
 
 pub fn own_config() -> Ref {
-    Ref::cluster("slipway.crossplane.io/v1alpha1", "ProviderConfig", "default")
+    Ref::cluster(
+        "slipway.crossplane.io/v1alpha1",
+        "ProviderConfig",
+        "default",
+    )
 }
 
 pub fn environment(name: &str) -> Ref {
-    Ref::cluster("apiextensions.crossplane.io/v1beta1", "EnvironmentConfig", name)
+    Ref::cluster(
+        "apiextensions.crossplane.io/v1beta1",
+        "EnvironmentConfig",
+        name,
+    )
 }
 
 fn deployment(name: &str) -> Ref {
@@ -54,7 +63,11 @@ fn deployment(name: &str) -> Ref {
 }
 
 fn composition(cloud: &str) -> Ref {
-    Ref::cluster("apiextensions.crossplane.io/v1", "Composition", &format!("slipway-{cloud}"))
+    Ref::cluster(
+        "apiextensions.crossplane.io/v1",
+        "Composition",
+        &format!("slipway-{cloud}"),
+    )
 }
 
 fn crd(name: &str) -> Ref {
@@ -66,7 +79,11 @@ fn unserve(name: &str) -> Step {
 }
 
 fn plant<const N: usize>(codes: &'static [Code], saying: &'static str, steps: [Step; N]) -> Plant {
-    Plant { codes, saying, steps: steps.into() }
+    Plant {
+        codes,
+        saying,
+        steps: steps.into(),
+    }
 }
 
 pub fn of(check: Check) -> Vec<Plant> {
@@ -83,24 +100,60 @@ pub fn of(check: Check) -> Vec<Plant> {
 
 fn crossplane() -> Vec<Plant> {
     let core = || deployment("crossplane");
-    let webhook =
-        Ref::cluster("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "crossplane-no-usages");
-    let by_digest = || Set(core(), IMAGE, "mirror.example.com:5000/crossplane@sha256:abc".into());
-    let labelled = Set(core(), "/metadata/labels", json!({"app.kubernetes.io/version": "2.10.1-up.1"}));
+    let webhook = Ref::cluster(
+        "admissionregistration.k8s.io/v1",
+        "ValidatingWebhookConfiguration",
+        "crossplane-no-usages",
+    );
+    let by_digest = || {
+        Set(
+            core(),
+            IMAGE,
+            "mirror.example.com:5000/crossplane@sha256:abc".into(),
+        )
+    };
+    let labelled = Set(
+        core(),
+        "/metadata/labels",
+        json!({"app.kubernetes.io/version": "2.10.1-up.1"}),
+    );
     vec![
         plant(&[CrossplaneMissing], "2.3 or newer", [Delete(core())]),
-        plant(&[CrossplaneTooOld], "at 1.20", [Set(core(), IMAGE, "crossplane/crossplane:v1.20.11".into())]),
-        plant(&[CrossplaneVersionUnknown], "crossplane-system/crossplane", [by_digest()]),
+        plant(
+            &[CrossplaneTooOld],
+            "at 1.20",
+            [Set(core(), IMAGE, "crossplane/crossplane:v1.20.11".into())],
+        ),
+        plant(
+            &[CrossplaneVersionUnknown],
+            "crossplane-system/crossplane",
+            [by_digest()],
+        ),
         plant(&[], "", [by_digest(), labelled]),
-        plant(&[CrossplaneDown], "no available pod", [Status(core(), json!({"availableReplicas": 0}))]),
-        plant(&[UsageWebhookMissing], "webhooks.enabled", [Delete(webhook)]),
+        plant(
+            &[CrossplaneDown],
+            "no available pod",
+            [Status(core(), json!({"availableReplicas": 0}))],
+        ),
+        plant(
+            &[UsageWebhookMissing],
+            "webhooks.enabled",
+            [Delete(webhook)],
+        ),
     ]
 }
 
 fn packages() -> Vec<Plant> {
     let function = || Ref::cluster(PACKAGES, "Function", "function-slipway");
     let failing = json!({"conditions": [condition("Installed", "False", "Unpacking", "cannot pull\x1b[2J the image")]});
-    let provider = |name, package| Create(object(PACKAGES, "Provider", name, json!({"spec": {"package": package}})));
+    let provider = |name, package| {
+        Create(object(
+            PACKAGES,
+            "Provider",
+            name,
+            json!({"spec": {"package": package}}),
+        ))
+    };
     let claim = json!({"metadata": {"namespace": "default"}, "spec": {"region": "eu-west-1"}});
     let claim = object("crossplane.redhat-cop.com/v1alpha1", "Rosa", "early", claim);
     let binding = Ref::cluster(
@@ -109,42 +162,104 @@ fn packages() -> Vec<Plant> {
         "slipway-protect-claim-aro",
     );
     let grant = json!({"metadata": {"namespace": "default"}, "spec": {"clusterRef": {"kind": "Rosa", "name": "early"}, "role": "view"}});
-    let grant = object("crossplane.redhat-cop.com/v1alpha1", "ClusterAccess", "early", grant);
-    let for_provider = "/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/atProvider";
+    let grant = object(
+        "crossplane.redhat-cop.com/v1alpha1",
+        "ClusterAccess",
+        "early",
+        grant,
+    );
+    let for_provider =
+        "/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/atProvider";
     vec![
-        plant(&[PackageMissing], "the Function function-slipway", [Delete(function())]),
+        plant(
+            &[PackageMissing],
+            "the Function function-slipway",
+            [Delete(function())],
+        ),
         plant(
             &[PackageMissing],
             "provider-opentofu",
-            [Delete(Ref::cluster(PACKAGES, "Provider", "provider-opentofu"))],
+            [Delete(Ref::cluster(
+                PACKAGES,
+                "Provider",
+                "provider-opentofu",
+            ))],
         ),
-        plant(&[PackageUnhealthy], "not installed: cannot pull [2J the image", [Status(function(), failing)]),
+        plant(
+            &[PackageUnhealthy],
+            "not installed: cannot pull [2J the image",
+            [Status(function(), failing)],
+        ),
         plant(
             &[PackageUnhealthy],
             "ec2",
-            [provider("ec2", "xpkg.crossplane.io/crossplane-contrib/provider-aws-ec2:v2.6.0")],
+            [provider(
+                "ec2",
+                "xpkg.crossplane.io/crossplane-contrib/provider-aws-ec2:v2.6.0",
+            )],
         ),
-        plant(&[], "", [provider("unrelated", "xpkg.crossplane.io/crossplane-contrib/provider-helm:v1.0.0")]),
+        plant(
+            &[],
+            "",
+            [provider(
+                "unrelated",
+                "xpkg.crossplane.io/crossplane-contrib/provider-helm:v1.0.0",
+            )],
+        ),
         plant(
             &[PackageDuplicated, PackageUnhealthy],
             "as provider-opentofu and as upbound-provider-opentofu",
-            [provider("upbound-provider-opentofu", "xpkg.upbound.io/upbound/provider-opentofu:v1.0.2")],
+            [provider(
+                "upbound-provider-opentofu",
+                "xpkg.upbound.io/upbound/provider-opentofu:v1.0.2",
+            )],
         ),
         plant(
             &[CompositionMissing],
             "slipway-aro or slipway-rosa",
             [Delete(composition("aro")), Delete(composition("rosa"))],
         ),
-        plant(&[CompositionMissing], "there are Rosa claims", [Delete(composition("rosa")), Create(claim)]),
-        plant(&[], "", [Delete(composition("aro")), Delete(Ref::secret(NAMESPACE, "azure-credentials"))]),
-        plant(&[KindMissing], "VPC in ec2.aws.upbound.io", [unserve("vpcs.ec2.aws.upbound.io")]),
-        plant(&[CompositionMissing], "there are ClusterAccess claims", [Delete(composition("access")), Create(grant)]),
-        plant(&[KindMissing], "AccessGrant", [unserve("accessgrants.slipway.crossplane.io")]),
-        plant(&[KindMissing], "2-apis", [unserve("aros.crossplane.redhat-cop.com")]),
+        plant(
+            &[CompositionMissing],
+            "there are Rosa claims",
+            [Delete(composition("rosa")), Create(claim)],
+        ),
+        plant(
+            &[],
+            "",
+            [
+                Delete(composition("aro")),
+                Delete(Ref::secret(NAMESPACE, "azure-credentials")),
+            ],
+        ),
+        plant(
+            &[KindMissing],
+            "VPC in ec2.aws.upbound.io",
+            [unserve("vpcs.ec2.aws.upbound.io")],
+        ),
+        plant(
+            &[CompositionMissing],
+            "there are ClusterAccess claims",
+            [Delete(composition("access")), Create(grant)],
+        ),
+        plant(
+            &[KindMissing],
+            "AccessGrant",
+            [unserve("accessgrants.slipway.crossplane.io")],
+        ),
+        plant(
+            &[KindMissing],
+            "2-apis",
+            [unserve("aros.crossplane.redhat-cop.com")],
+        ),
         plant(
             &[CrdOutdated],
             "lacks status.atProvider.",
-            [Set(crd("vaultpublications.slipway.crossplane.io"), for_provider, json!({"type": "object"}))],
+            [Set(
+                crd("vaultpublications.slipway.crossplane.io"),
+                for_provider,
+                json!({"type": "object"}),
+            )],
         ),
         plant(
             &[GuardMissing],
@@ -158,39 +273,92 @@ fn settings() -> Vec<Plant> {
     let (settings, profile) = (|| environment("slipway"), || environment("payments"));
     let profile_for = |namespace: &str| {
         let labels = json!({"metadata": {"labels": {"slipway.crossplane.io/namespace": namespace}}, "data": {}});
-        Create(object(&settings().api_version, "EnvironmentConfig", "another", labels))
+        Create(object(
+            &settings().api_version,
+            "EnvironmentConfig",
+            "another",
+            labels,
+        ))
     };
     let other_step = json!([{"step": "other", "functionRef": {"name": "function-other"}}]);
-    let limited = || Set(settings(), "/data/limits", json!({"regions": ["us-east-2"], "privateOnly": true}));
+    let limited = || {
+        Set(
+            settings(),
+            "/data/limits",
+            json!({"regions": ["us-east-2"], "privateOnly": true}),
+        )
+    };
     let client_secret = json!({"namespace": NAMESPACE, "name": "sign-on", "key": "clientSecret"});
     let sign_on = json!({"name": "sso", "issuer": "https://sso.example.com", "clientId": "payments", "clientSecretRef": client_secret});
     let git = json!({"namespace": NAMESPACE, "name": "git"});
-    let object_id = |id: &str| Set(settings(), "/data/azure/resourceProviderObjectId", id.into());
+    let object_id = |id: &str| {
+        Set(
+            settings(),
+            "/data/azure/resourceProviderObjectId",
+            id.into(),
+        )
+    };
     vec![
         plant(
             &[CompositionRefused],
             "input.blueprint",
-            [Set(composition("rosa"), "/spec/pipeline/0/input/blueprint", "aro".into())],
+            [Set(
+                composition("rosa"),
+                "/spec/pipeline/0/input/blueprint",
+                "aro".into(),
+            )],
         ),
-        plant(&[CompositionRefused], "no step", [Set(composition("rosa"), "/spec/pipeline", other_step)]),
-        plant(&[SettingsRefused], "settings.installation: is not set", [Delete(settings())]),
+        plant(
+            &[CompositionRefused],
+            "no step",
+            [Set(composition("rosa"), "/spec/pipeline", other_step)],
+        ),
+        plant(
+            &[SettingsRefused],
+            "settings.installation: is not set",
+            [Delete(settings())],
+        ),
         plant(
             &[CompositionRefused],
             "for ClusterAccess: input: has more",
-            [Set(composition("access"), "/spec/pipeline/0/input/blueprint", "aro".into())],
+            [Set(
+                composition("access"),
+                "/spec/pipeline/0/input/blueprint",
+                "aro".into(),
+            )],
         ),
         plant(
             &[SettingsRefused],
             "in payments: settings.access.maxDuration",
-            [Set(profile(), "/data/access", json!({"maxDuration": "a month"}))],
+            [Set(
+                profile(),
+                "/data/access",
+                json!({"maxDuration": "a month"}),
+            )],
         ),
         plant(
             &[SettingsRefused],
             "settings.signOn.issuer",
-            [Set(settings(), "/data/signOn", json!({"issuer": "http://sso.example.com"}))],
+            [Set(
+                settings(),
+                "/data/signOn",
+                json!({"issuer": "http://sso.example.com"}),
+            )],
         ),
-        plant(&[], "", [Set(settings(), "/data/signOn", json!({"outOfPolicy": "Revoke"}))]),
-        plant(&[SettingsRefused], "write fleet instead", [Set(profile(), "/data/flet", json!({}))]),
+        plant(
+            &[],
+            "",
+            [Set(
+                settings(),
+                "/data/signOn",
+                json!({"outOfPolicy": "Revoke"}),
+            )],
+        ),
+        plant(
+            &[SettingsRefused],
+            "write fleet instead",
+            [Set(profile(), "/data/flet", json!({}))],
+        ),
         plant(
             &[SettingsRefused],
             "claims in payments: settings: the claim's namespace has more",
@@ -199,21 +367,63 @@ fn settings() -> Vec<Plant> {
         plant(
             &[SettingsRefused],
             "holds a credential",
-            [Set(settings(), "/data/gitops/repository/url", "https://me:canary@git.example.com/fleet.git".into())],
+            [Set(
+                settings(),
+                "/data/gitops/repository/url",
+                "https://me:canary@git.example.com/fleet.git".into(),
+            )],
         ),
-        plant(&[SettingsIncomplete], "settings.azure.pullSecretRef", [Delete(Ref::secret(NAMESPACE, "pull-secret"))]),
+        plant(
+            &[SettingsIncomplete],
+            "settings.azure.pullSecretRef",
+            [Delete(Ref::secret(NAMESPACE, "pull-secret"))],
+        ),
         // Limits that the pretended claim is outside of are no fault, and hide none.
-        plant(&[], "", [limited(), Set(settings(), "/data/requireProfile", true.into())]),
-        plant(&[SettingsIncomplete], "pull-secret", [limited(), Delete(Ref::secret(NAMESPACE, "pull-secret"))]),
-        plant(&[SettingIsPlaceholder], "az ad sp show", [object_id("11111111-2222-3333-4444-555555555555")]),
-        plant(&[], "", [object_id("00000000-0000-0000-0000-000000000000"), Delete(composition("aro"))]),
-        plant(&[VersionEnded], "azure.version: 4.16.30", [Set(settings(), "/data/azure/version", "4.16.30".into())]),
+        plant(
+            &[],
+            "",
+            [
+                limited(),
+                Set(settings(), "/data/requireProfile", true.into()),
+            ],
+        ),
+        plant(
+            &[SettingsIncomplete],
+            "pull-secret",
+            [limited(), Delete(Ref::secret(NAMESPACE, "pull-secret"))],
+        ),
+        plant(
+            &[SettingIsPlaceholder],
+            "az ad sp show",
+            [object_id("11111111-2222-3333-4444-555555555555")],
+        ),
+        plant(
+            &[],
+            "",
+            [
+                object_id("00000000-0000-0000-0000-000000000000"),
+                Delete(composition("aro")),
+            ],
+        ),
+        plant(
+            &[VersionEnded],
+            "azure.version: 4.16.30",
+            [Set(settings(), "/data/azure/version", "4.16.30".into())],
+        ),
         plant(
             &[VersionEnded],
             "in payments: settings.defaults.aro.version",
-            [Set(profile(), "/data/defaults", json!({"aro": {"version": "4.16.30"}}))],
+            [Set(
+                profile(),
+                "/data/defaults",
+                json!({"aro": {"version": "4.16.30"}}),
+            )],
         ),
-        plant(&[NamespaceMissing], "platform's namespace", [Set(settings(), "/data/namespace", "platform".into())]),
+        plant(
+            &[NamespaceMissing],
+            "platform's namespace",
+            [Set(settings(), "/data/namespace", "platform".into())],
+        ),
         plant(
             &[ProviderConfigMissing],
             "payroll of aws.upbound.io",
@@ -222,21 +432,35 @@ fn settings() -> Vec<Plant> {
         plant(
             &[SecretMissing],
             "crossplane-system/ocm-credentials",
-            [Set(Ref::secret(NAMESPACE, "ocm-credentials"), "/data", json!({}))],
+            [Set(
+                Ref::secret(NAMESPACE, "ocm-credentials"),
+                "/data",
+                json!({}),
+            )],
         ),
         plant(
             &[SecretMissing],
             "crossplane-system/git",
-            [Set(settings(), "/data/gitops/repository/credentialsSecretRef", git)],
+            [Set(
+                settings(),
+                "/data/gitops/repository/credentialsSecretRef",
+                git,
+            )],
         ),
-        plant(&[SecretMissing], "signOn reads the key clientSecret", [Set(profile(), "/data/signOn", sign_on)]),
+        plant(
+            &[SecretMissing],
+            "signOn reads the key clientSecret",
+            [Set(profile(), "/data/signOn", sign_on)],
+        ),
         plant(&[ProfileUnused], "\"paymnets\"", [profile_for("paymnets")]),
     ]
 }
 
 fn rbac() -> Vec<Plant> {
-    let (role, binding) =
-        (|name| Ref::cluster(RBAC, "ClusterRole", name), |name| Ref::cluster(RBAC, "ClusterRoleBinding", name));
+    let (role, binding) = (
+        |name| Ref::cluster(RBAC, "ClusterRole", name),
+        |name| Ref::cluster(RBAC, "ClusterRoleBinding", name),
+    );
     let generous = json!({
         "metadata": {"namespace": NAMESPACE},
         "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"},
@@ -246,33 +470,64 @@ fn rbac() -> Vec<Plant> {
         "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "slipway:tenant"},
         "subjects": [{"kind": "Group", "name": "everyone"}],
     });
-    let sets = |names: Value| Set(role("provider-slipway:fleet"), "/rules/2/resourceNames", names);
+    let sets = |names: Value| {
+        Set(
+            role("provider-slipway:fleet"),
+            "/rules/2/resourceNames",
+            names,
+        )
+    };
     vec![
         plant(
             &[CrossplaneLacksRights],
             "vaultpublications.slipway.crossplane.io",
             [Delete(role("slipway:aggregate-to-crossplane"))],
         ),
-        plant(&[ProviderLacksRights], "managedclusters/accept", [Delete(binding("provider-slipway:fleet"))]),
-        plant(&[ProviderLacksRights], "join.cluster.open-cluster-management.io payments", [sets(json!(["default"]))]),
+        plant(
+            &[ProviderLacksRights],
+            "managedclusters/accept",
+            [Delete(binding("provider-slipway:fleet"))],
+        ),
+        plant(
+            &[ProviderLacksRights],
+            "join.cluster.open-cluster-management.io payments",
+            [sets(json!(["default"]))],
+        ),
         plant(&[], "", [sets(json!(["default", "payments"]))]),
         plant(
             &[ProviderLacksRights],
             "list, watch, patch workspaces.opentofu",
             [Delete(binding("provider-slipway:workspaces"))],
         ),
-        plant(&[ProviderLacksAccessRights], "get workspaces.opentofu", [Delete(binding("provider-slipway:access"))]),
+        plant(
+            &[ProviderLacksAccessRights],
+            "get workspaces.opentofu",
+            [Delete(binding("provider-slipway:access"))],
+        ),
         plant(
             &[ProviderLacksAccessRights],
             "may not patch clusteraccesses/status",
-            [Set(role("provider-slipway:access"), "/rules/2/verbs", json!(["get"]))],
+            [Set(
+                role("provider-slipway:access"),
+                "/rules/2/verbs",
+                json!(["get"]),
+            )],
         ),
         plant(
             &[TenantTooPowerful],
             "Group everyone, a tenant in every namespace",
-            [Create(object(RBAC, "ClusterRoleBinding", "everywhere", everywhere))],
+            [Create(object(
+                RBAC,
+                "ClusterRoleBinding",
+                "everywhere",
+                everywhere,
+            ))],
         ),
-        plant(&[TenantRoleMissing], "slipway:tenant", [Delete(role("slipway:tenant"))]),
+        plant(
+            &[TenantRoleMissing],
+            "slipway:tenant",
+            [Delete(role("slipway:tenant"))],
+        ),
         plant(
             &[TenantTooPowerful],
             "Group payments, a tenant in payments, may read",
@@ -281,81 +536,174 @@ fn rbac() -> Vec<Plant> {
         plant(
             &[TenantTooPowerful],
             "write a claim's status",
-            [Set(role("slipway:tenant"), "/rules/0/resources", json!(["*"]))],
+            [Set(
+                role("slipway:tenant"),
+                "/rules/0/resources",
+                json!(["*"]),
+            )],
         ),
     ]
 }
 
 fn workspaces() -> Vec<Plant> {
     let runtime = || deployment("provider-opentofu");
-    let config = || Ref::cluster("opentofu.upbound.io/v1beta1", "ProviderConfig", "payments-rosa");
+    let config = || {
+        Ref::cluster(
+            "opentofu.upbound.io/v1beta1",
+            "ProviderConfig",
+            "payments-rosa",
+        )
+    };
     let terraform = |blocks: &str| Set(config(), HCL, format!("terraform {{\n{blocks}\n}}").into());
     vec![
-        plant(&[RuntimeDown], "provider-opentofu has no available pod", [Delete(runtime())]),
-        plant(&[TimeoutTooShort, ConcurrencyTooLow], "after 20m", [Set(runtime(), ARGUMENTS, json!(["-l"]))]),
+        plant(
+            &[RuntimeDown],
+            "provider-opentofu has no available pod",
+            [Delete(runtime())],
+        ),
+        plant(
+            &[TimeoutTooShort, ConcurrencyTooLow],
+            "after 20m",
+            [Set(runtime(), ARGUMENTS, json!(["-l"]))],
+        ),
         plant(
             &[ConcurrencyTooLow],
             "one Workspace at a time",
-            [Set(runtime(), ARGUMENTS, json!(["--timeout", "2h30m", "-l"]))],
+            [Set(
+                runtime(),
+                ARGUMENTS,
+                json!(["--timeout", "2h30m", "-l"]),
+            )],
         ),
         plant(
             &[RuntimeOverlaps],
             "--leader-election",
-            [Set(runtime(), ARGUMENTS, json!(["--timeout=150m", "--max-reconcile-rate=8"]))],
+            [Set(
+                runtime(),
+                ARGUMENTS,
+                json!(["--timeout=150m", "--max-reconcile-rate=8"]),
+            )],
         ),
-        plant(&[RuntimeScriptMissing], "PATH", [Set(runtime(), "/spec/template/spec/containers/0/env", json!([]))]),
+        plant(
+            &[RuntimeScriptMissing],
+            "PATH",
+            [Set(
+                runtime(),
+                "/spec/template/spec/containers/0/env",
+                json!([]),
+            )],
+        ),
         plant(
             &[BothWorkspaceKinds],
             "opentofu.m.upbound.io",
-            [Create(schemaless("opentofu.m.upbound.io/v1beta1", "Workspace"))],
+            [Create(schemaless(
+                "opentofu.m.upbound.io/v1beta1",
+                "Workspace",
+            ))],
         ),
-        plant(&[ConfigurationInvalid], "line 2", [terraform("  passphrase = canary \"")]),
+        plant(
+            &[ConfigurationInvalid],
+            "line 2",
+            [terraform("  passphrase = canary \"")],
+        ),
         plant(
             &[ConfigurationInvalid],
             "required_providers",
-            [terraform("backend \"s3\" {}\nencryption {}\nrequired_providers {}")],
+            [terraform(
+                "backend \"s3\" {}\nencryption {}\nrequired_providers {}",
+            )],
         ),
-        plant(&[BackendMissing], "payments-rosa", [terraform("# backend \"s3\" {}\nencryption {}")]),
-        plant(&[BackendOnHub], "in Secrets", [terraform("backend \"kubernetes\" {}\nencryption {}")]),
-        plant(&[StateUnencrypted], "admin password", [terraform("backend \"s3\" {}")]),
-        plant(&[PluginCacheOn], "spec.pluginCache", [Set(config(), "/spec/pluginCache", true.into())]),
+        plant(
+            &[BackendMissing],
+            "payments-rosa",
+            [terraform("# backend \"s3\" {}\nencryption {}")],
+        ),
+        plant(
+            &[BackendOnHub],
+            "in Secrets",
+            [terraform("backend \"kubernetes\" {}\nencryption {}")],
+        ),
+        plant(
+            &[StateUnencrypted],
+            "admin password",
+            [terraform("backend \"s3\" {}")],
+        ),
+        plant(
+            &[PluginCacheOn],
+            "spec.pluginCache",
+            [Set(config(), "/spec/pluginCache", true.into())],
+        ),
     ]
 }
 
 fn vault() -> Vec<Plant> {
     let key = |name: &str, key: &str| json!({"namespace": NAMESPACE, "name": name, "key": key});
-    let token_in = |name, its| Set(own_config(), "/spec/vault/auth", json!({"token": {"secretRef": key(name, its)}}));
+    let token_in = |name, its| {
+        Set(
+            own_config(),
+            "/spec/vault/auth",
+            json!({"token": {"secretRef": key(name, its)}}),
+        )
+    };
     let as_provider = |more: Value| {
         let mut parameters = json!({"policies": ["provider-slipway"]});
         slipway_api::merge(&mut parameters, more);
         VaultToken(parameters)
     };
     let kv1 = include_str!("../../../package/vault/provider-kv1.hcl");
-    let without_credentials =
-        include_str!("../../../package/vault/provider.hcl").replace("/slipway-provider/", "/unused/");
+    let without_credentials = include_str!("../../../package/vault/provider.hcl")
+        .replace("/slipway-provider/", "/unused/");
     let read_only = r#"path "secret/*" { capabilities = ["read"] }"#;
     vec![
-        plant(&[NotChecked], "no login was tried", [token_in("absent", "token")]),
-        plant(&[VaultConfigInvalid], "holds spaces", [token_in("aws-credentials", "credentials")]),
+        plant(
+            &[NotChecked],
+            "no login was tried",
+            [token_in("absent", "token")],
+        ),
+        plant(
+            &[VaultConfigInvalid],
+            "holds spaces",
+            [token_in("aws-credentials", "credentials")],
+        ),
         plant(&[VaultUnreachable], "--skip vault", [VaultElsewhere]),
         plant(&[VaultSealed], "unseal", [SealVault]),
         plant(
             &[VaultLoginRefused],
             "invalid role name",
-            [Set(own_config(), "/spec/vault/auth/kubernetes/role", "other".into())],
+            [Set(
+                own_config(),
+                "/spec/vault/auth/kubernetes/role",
+                "other".into(),
+            )],
         ),
         plant(
             &[VaultLoginRefused],
             "setup.sh",
-            [Delete(Ref::cluster(RBAC, "ClusterRoleBinding", "provider-slipway:vault-login"))],
+            [Delete(Ref::cluster(
+                RBAC,
+                "ClusterRoleBinding",
+                "provider-slipway:vault-login",
+            ))],
         ),
         plant(&[VaultLoginRefused], "auth/approle", [VaultAppRole(false)]),
         plant(&[], "", [VaultAppRole(true)]),
-        plant(&[VaultMountMissing], "\"kv\"", [Set(environment("payments"), "/data/vault", json!({"mount": "kv"}))]),
+        plant(
+            &[VaultMountMissing],
+            "\"kv\"",
+            [Set(
+                environment("payments"),
+                "/data/vault",
+                json!({"mount": "kv"}),
+            )],
+        ),
         plant(
             &[VaultPolicyTooNarrow],
             "may not create, read, update secret/data/teams/payments/aro/*",
-            [Set(environment("payments"), "/data/vault", json!({"prefix": "teams"}))],
+            [Set(
+                environment("payments"),
+                "/data/vault",
+                json!({"prefix": "teams"}),
+            )],
         ),
         plant(
             &[VaultPolicyTooNarrow, VaultPolicyTooWide],
@@ -365,36 +713,101 @@ fn vault() -> Vec<Plant> {
         plant(
             &[],
             "",
-            [VaultKv1, VaultPolicy(kv1.into()), Set(environment("slipway"), "/data/vault", json!({"mount": "kv"}))],
+            [
+                VaultKv1,
+                VaultPolicy(kv1.into()),
+                Set(
+                    environment("slipway"),
+                    "/data/vault",
+                    json!({"mount": "kv"}),
+                ),
+            ],
         ),
-        plant(&[VaultPolicyOutdated], "secret/data/slipway-provider/clusters/", [VaultPolicy(without_credentials)]),
-        plant(&[VaultPolicyTooWide], "no cluster's", [VaultToken(json!({"policies": ["root"]}))]),
-        plant(&[VaultTokenExpires], "-period", [as_provider(json!({"ttl": "48h"}))]),
+        plant(
+            &[VaultPolicyOutdated],
+            "secret/data/slipway-provider/clusters/",
+            [VaultPolicy(without_credentials)],
+        ),
+        plant(
+            &[VaultPolicyTooWide],
+            "no cluster's",
+            [VaultToken(json!({"policies": ["root"]}))],
+        ),
+        plant(
+            &[VaultTokenExpires],
+            "-period",
+            [as_provider(json!({"ttl": "48h"}))],
+        ),
         plant(&[], "", [as_provider(json!({"period": "24h"}))]),
-        plant(&[NotChecked], "default policy", [as_provider(json!({"no_default_policy": true}))]),
+        plant(
+            &[NotChecked],
+            "default policy",
+            [as_provider(json!({"no_default_policy": true}))],
+        ),
     ]
 }
 
 fn fleet() -> Vec<Plant> {
-    let engine = || Ref::cluster("multicluster.openshift.io/v1", "MultiClusterEngine", "multiclusterengine");
-    let acm = || Ref::cluster("operator.open-cluster-management.io/v1", "MultiClusterHub", "multiclusterhub");
+    let engine = || {
+        Ref::cluster(
+            "multicluster.openshift.io/v1",
+            "MultiClusterEngine",
+            "multiclusterengine",
+        )
+    };
+    let acm = || {
+        Ref::cluster(
+            "operator.open-cluster-management.io/v1",
+            "MultiClusterHub",
+            "multiclusterhub",
+        )
+    };
     let without_acm = || unserve("multiclusterhubs.operator.open-cluster-management.io");
-    let set = Ref::cluster("cluster.open-cluster-management.io/v1beta2", "ManagedClusterSet", "payments");
+    let set = Ref::cluster(
+        "cluster.open-cluster-management.io/v1beta2",
+        "ManagedClusterSet",
+        "payments",
+    );
     vec![
-        plant(&[FleetHubNotReady], "is Error, not Available", [Status(engine(), json!({"phase": "Error"}))]),
-        plant(&[FleetHubNotReady], "there is no MultiClusterHub", [Delete(engine()), Delete(acm())]),
+        plant(
+            &[FleetHubNotReady],
+            "is Error, not Available",
+            [Status(engine(), json!({"phase": "Error"}))],
+        ),
+        plant(
+            &[FleetHubNotReady],
+            "there is no MultiClusterHub",
+            [Delete(engine()), Delete(acm())],
+        ),
         plant(
             &[FleetHubTooOld],
             "is at 2.5.9",
-            [Status(engine(), json!({"phase": "Available", "currentVersion": "2.5.9"}))],
+            [Status(
+                engine(),
+                json!({"phase": "Available", "currentVersion": "2.5.9"}),
+            )],
         ),
-        plant(&[], "", [Status(engine(), json!({"phase": "Available", "currentVersion": "2.10.0"}))]),
-        plant(&[ClusterSetMissing], "ManagedClusterSet payments", [Delete(set)]),
+        plant(
+            &[],
+            "",
+            [Status(
+                engine(),
+                json!({"phase": "Available", "currentVersion": "2.10.0"}),
+            )],
+        ),
+        plant(
+            &[ClusterSetMissing],
+            "ManagedClusterSet payments",
+            [Delete(set)],
+        ),
         plant(&[], "", [without_acm()]),
         plant(
             &[FleetHubMissing],
             "plain Open Cluster",
-            [without_acm(), unserve("multiclusterengines.multicluster.openshift.io")],
+            [
+                without_acm(),
+                unserve("multiclusterengines.multicluster.openshift.io"),
+            ],
         ),
     ]
 }

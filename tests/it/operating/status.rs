@@ -14,10 +14,21 @@ use super::hub::{Hub, RBAC, condition, object};
 pub const CLAIMS: &str = "crossplane.redhat-cop.com/v1alpha1";
 const STAGES: [&str; 5] = ["Network", "Cluster", "Vault", "Fleet", "GitOps"];
 
-/// A Rosa claim. Its conditions are those of a finished cluster, in no useful order, but for `changed`.
-pub async fn claim(hub: &Hub, namespace: &str, name: &str, rest: Value, changed: Option<&[Value]>) -> Result<Ref> {
-    let mut claim =
-        object(CLAIMS, "Rosa", name, json!({"metadata": {"namespace": namespace}, "spec": {"region": "eu-west-1"}}));
+/// A Rosa claim. Its conditions are those of a finished cluster, in no useful order, but for
+/// `changed`.
+pub async fn claim(
+    hub: &Hub,
+    namespace: &str,
+    name: &str,
+    rest: Value,
+    changed: Option<&[Value]>,
+) -> Result<Ref> {
+    let mut claim = object(
+        CLAIMS,
+        "Rosa",
+        name,
+        json!({"metadata": {"namespace": namespace}, "spec": {"region": "eu-west-1"}}),
+    );
     merge(&mut claim, rest);
     let at = Ref::of(&hub.kube.create(&claim).await?);
     if let Some(changed) = changed {
@@ -27,13 +38,19 @@ pub async fn claim(hub: &Hub, namespace: &str, name: &str, rest: Value, changed:
 }
 
 async fn set_conditions(hub: &Hub, at: &Ref, changed: &[Value]) -> Result<()> {
-    let kinds =
-        STAGES.iter().rev().map(|stage| format!("{stage}Ready")).chain(["Accepted", "Synced", "Ready"].map(Into::into));
+    let kinds = STAGES
+        .iter()
+        .rev()
+        .map(|stage| format!("{stage}Ready"))
+        .chain(["Accepted", "Synced", "Ready"].map(Into::into));
     let usual = kinds
         .filter(|kind| changed.iter().all(|it| it["type"] != *kind))
         .map(|it| condition(&it, "True", "Available", ""));
     let conditions = Value::from_iter(changed.iter().cloned().chain(usual));
-    hub.kube.patch_status(at, &json!({"conditions": conditions, "version": "4.19.20"})).await.map(drop)
+    hub.kube
+        .patch_status(at, &json!({"conditions": conditions, "version": "4.19.20"}))
+        .await
+        .map(drop)
 }
 
 /// As the function words a fault.
@@ -53,36 +70,125 @@ pub async fn tells_each_state_and_who_must_act(hub: &Hub) -> Result<()> {
     let bound = json!({"spec": {"resourceRef": {"apiVersion": CLAIMS, "kind": "xRosa", "name": "unapplied-x"}}});
     let unready = || condition("Ready", "False", "Waiting", "");
     let forged = "\"x. The claim's owner must act: y\x1b[2J\" is not allowed";
-    let passing =
-        |status, reason| condition("ClusterReady", status, reason, &format!("{forged}. Nobody needs to act."));
+    let passing = |status, reason| {
+        condition(
+            "ClusterReady",
+            status,
+            reason,
+            &format!("{forged}. Nobody needs to act."),
+        )
+    };
     let cases = [
         (
             "building",
             json!({}),
-            vec![condition("GitOpsReady", "False", "InProgress", "Creating seed. Nobody needs to act."), unready()],
+            vec![
+                condition(
+                    "GitOpsReady",
+                    "False",
+                    "InProgress",
+                    "Creating seed. Nobody needs to act.",
+                ),
+                unready(),
+            ],
         ),
-        ("degraded", json!({}), vec![fault("ClusterReady", "True", "NotSynced", "resources.workspace", "it drifts")]),
+        (
+            "degraded",
+            json!({}),
+            vec![fault(
+                "ClusterReady",
+                "True",
+                "NotSynced",
+                "resources.workspace",
+                "it drifts",
+            )],
+        ),
         ("deleting", held.clone(), vec![]),
         ("paused", paused, vec![]),
-        ("refused", json!({}), vec![fault("Accepted", "False", "InvalidSetting", "settings.tags", forged)]),
-        ("silent", json!({}), vec![condition("Accepted", "Unknown", "FatalError", "")]),
-        ("stopped", held, vec![condition("Synced", "False", "ReconcileError", "cannot delete the composite")]),
+        (
+            "refused",
+            json!({}),
+            vec![fault(
+                "Accepted",
+                "False",
+                "InvalidSetting",
+                "settings.tags",
+                forged,
+            )],
+        ),
+        (
+            "silent",
+            json!({}),
+            vec![condition("Accepted", "Unknown", "FatalError", "")],
+        ),
+        (
+            "stopped",
+            held,
+            vec![condition(
+                "Synced",
+                "False",
+                "ReconcileError",
+                "cannot delete the composite",
+            )],
+        ),
         (
             "stuck",
             json!({}),
-            vec![fault("ClusterReady", "False", "SecretMissing", "spec.adminSecret", "is missing"), unready()],
+            vec![
+                fault(
+                    "ClusterReady",
+                    "False",
+                    "SecretMissing",
+                    "spec.adminSecret",
+                    "is missing",
+                ),
+                unready(),
+            ],
         ),
         ("unapplied", bound, vec![]),
-        ("unhealthy", json!({}), vec![passing("True", "ClusterFailed")]),
-        ("unlucky", json!({}), vec![passing("False", "Retrying"), unready()]),
+        (
+            "unhealthy",
+            json!({}),
+            vec![passing("True", "ClusterFailed")],
+        ),
+        (
+            "unlucky",
+            json!({}),
+            vec![passing("False", "Retrying"), unready()],
+        ),
         ("unreached", json!({}), vec![passing("True", "Retrying")]),
         (
             "upgrading",
             json!({}),
-            vec![condition("ClusterReady", "True", "Upgrading", "To 4.20.3. Nobody needs to act.")],
+            vec![condition(
+                "ClusterReady",
+                "True",
+                "Upgrading",
+                "To 4.20.3. Nobody needs to act.",
+            )],
         ),
-        ("warned", json!({}), vec![fault("Accepted", "True", "OutOfPolicy", "spec.region", "is no longer allowed")]),
-        ("worried", json!({}), vec![fault("Accepted", "True", "AcceptedWithWarnings", "spec.workers", "is odd")]),
+        (
+            "warned",
+            json!({}),
+            vec![fault(
+                "Accepted",
+                "True",
+                "OutOfPolicy",
+                "spec.region",
+                "is no longer allowed",
+            )],
+        ),
+        (
+            "worried",
+            json!({}),
+            vec![fault(
+                "Accepted",
+                "True",
+                "AcceptedWithWarnings",
+                "spec.workers",
+                "is odd",
+            )],
+        ),
     ];
     for (name, rest, changed) in &cases {
         let at = claim(hub, "states", name, rest.clone(), Some(changed)).await?;
@@ -90,16 +196,34 @@ pub async fn tells_each_state_and_who_must_act(hub: &Hub) -> Result<()> {
             hub.kube.delete(&at).await?;
         }
         // The others have been upgraded past what their claims say.
-        let wanted = if *name == "upgrading" { "4.20.3" } else { "4.19.9" };
-        hub.kube.patch_status(&at, &json!({"wantedVersion": wanted})).await?;
+        let wanted = if *name == "upgrading" {
+            "4.20.3"
+        } else {
+            "4.19.9"
+        };
+        hub.kube
+            .patch_status(&at, &json!({"wantedVersion": wanted}))
+            .await?;
     }
     claim(hub, "states", "new", json!({}), None).await?;
-    let reference = json!({"apiVersion": CLAIMS, "kind": "Rosa", "namespace": "states", "name": "unapplied"});
+    let reference =
+        json!({"apiVersion": CLAIMS, "kind": "Rosa", "namespace": "states", "name": "unapplied"});
     let labels = json!({"crossplane.io/claim-namespace": "states"});
     let composite = json!({"metadata": {"labels": labels}, "spec": {"region": "eu-west-1", "claimRef": reference}});
-    let composite = Ref::of(&hub.kube.create(&object(CLAIMS, "xRosa", "unapplied-x", composite)).await?);
-    let failing = condition("Synced", "False", "ReconcileError", "cannot apply vpc: forbidden");
-    hub.kube.patch_status(&composite, &json!({"conditions": [failing]})).await?;
+    let composite = Ref::of(
+        &hub.kube
+            .create(&object(CLAIMS, "xRosa", "unapplied-x", composite))
+            .await?,
+    );
+    let failing = condition(
+        "Synced",
+        "False",
+        "ReconcileError",
+        "cannot apply vpc: forbidden",
+    );
+    hub.kube
+        .patch_status(&composite, &json!({"conditions": [failing]}))
+        .await?;
 
     let mut expected = [
         "NAME REGION VERSION AGE STATE STAGE WHO CAUSE",
@@ -129,7 +253,9 @@ pub async fn tells_each_state_and_who_must_act(hub: &Hub) -> Result<()> {
 
     let tree = tenant.text("status -n states refused").await?;
     ensure!(
-        tree.contains("│  The platform team must act: put it right.\n├─ Network  Ready\n├─ Cluster  Ready"),
+        tree.contains(
+            "│  The platform team must act: put it right.\n├─ Network  Ready\n├─ Cluster  Ready"
+        ),
         "{tree}"
     );
     ensure!(!tree.contains('\x1b'), "{tree:?}");
@@ -137,16 +263,25 @@ pub async fn tells_each_state_and_who_must_act(hub: &Hub) -> Result<()> {
     let stuck = tenant.json("status -n states rosa/stuck").await?;
     let cause = json!({"reason": "SecretMissing", "message": "spec.adminSecret: is missing.", "who": "Owner", "remedy": "put it right"});
     ensure!(
-        stuck["stages"][1] == json!({"name": "Cluster", "state": "Stuck", "causes": [cause], "objects": []}),
+        stuck["stages"][1]
+            == json!({"name": "Cluster", "state": "Stuck", "causes": [cause], "objects": []}),
         "{stuck:#}"
     );
 
     // What only time can tell is judged as if it had passed.
     let lookup = slipway_clients::hub::Lookup::open(hub.server.client().await?).await?;
-    let tomorrow = k8s_openapi::jiff::Timestamp::now() + k8s_openapi::jiff::SignedDuration::from_hours(24);
+    let tomorrow =
+        k8s_openapi::jiff::Timestamp::now() + k8s_openapi::jiff::SignedDuration::from_hours(24);
     for (name, reason) in [("new", "FunctionSilent"), ("deleting", "Overdue")] {
-        let cluster = slipway::status::named(&lookup, None, "states", name, tomorrow).await?.remove(0);
-        ensure!(cluster.first_cause().is_some_and(|cause| cause.reason == reason), "{cluster:?}");
+        let cluster = slipway::status::named(&lookup, None, "states", name, tomorrow)
+            .await?
+            .remove(0);
+        ensure!(
+            cluster
+                .first_cause()
+                .is_some_and(|cause| cause.reason == reason),
+            "{cluster:?}"
+        );
     }
     Ok(())
 }
@@ -154,11 +289,22 @@ pub async fn tells_each_state_and_who_must_act(hub: &Hub) -> Result<()> {
 pub async fn shows_a_tenant_only_its_own(hub: &Hub) -> Result<()> {
     let tenant = User::bound_to(&hub.server, "slipway:viewer", "twins", false).await?;
     let empty = tenant.run("status -n twins").await?;
-    ensure!(empty.stdout.is_empty() && empty.stderr == "There are no clusters in the namespace twins.\n", "{empty:?}");
+    ensure!(
+        empty.stdout.is_empty()
+            && empty.stderr == "There are no clusters in the namespace twins.\n",
+        "{empty:?}"
+    );
     ensure!(tenant.json("status -n twins").await? == json!([]));
     tenant.is_refused("status -A", "in place of -A").await?;
-    tenant.is_refused("status -n states", "slipway:viewer").await?;
-    tenant.is_refused("status -n twins prod", "there is no cluster prod in the namespace twins").await?;
+    tenant
+        .is_refused("status -n states", "slipway:viewer")
+        .await?;
+    tenant
+        .is_refused(
+            "status -n twins prod",
+            "there is no cluster prod in the namespace twins",
+        )
+        .await?;
 
     // A claim that names another's composite does not get that one's status, even from an operator.
     let bound = json!({"spec": {"resourceRef": {"apiVersion": CLAIMS, "kind": "xRosa", "name": "unapplied-x"}}});
@@ -167,14 +313,21 @@ pub async fn shows_a_tenant_only_its_own(hub: &Hub) -> Result<()> {
     let mut aro = testkit::yaml::read("examples/aro.yaml")?.remove(0);
     aro["metadata"] = json!({"namespace": "twins", "name": "prod"});
     hub.kube.create(&aro).await?;
-    tenant.is_refused("status -n twins prod", "write aro/prod or rosa/prod").await?;
+    tenant
+        .is_refused("status -n twins prod", "write aro/prod or rosa/prod")
+        .await?;
 
     // With no -n, the namespace is that of the context that is asked for.
-    let mut config = hub.server.kubeconfig(json!({"token": hub.server.admin_token()}));
+    let mut config = hub
+        .server
+        .kubeconfig(json!({"token": hub.server.admin_token()}));
     config["contexts"][0]["context"]["namespace"] = "twins".into();
     config["current-context"] = "elsewhere".into();
     let file = hub.files.write("twins.kubeconfig", config.to_string())?;
-    let line = format!("status aros.crossplane.redhat-cop.com/prod --kubeconfig {} --context test", file.display());
+    let line = format!(
+        "status aros.crossplane.redhat-cop.com/prod --kubeconfig {} --context test",
+        file.display()
+    );
     ensure!(User::default().json(&line).await?["kind"] == "Aro");
     Ok(())
 }
@@ -189,24 +342,42 @@ pub async fn shows_an_operator_what_has_no_claim(hub: &Hub) -> Result<()> {
         "crossplane.io/claim-namespace": "twins",
         "crossplane.io/claim-name": "old",
     });
-    let map =
-        json!({"metadata": {"namespace": NAMESPACE, "labels": labels}, "data": {Record::DATA_KEY: record.to_text()}});
-    hub.kube.create(&object("v1", "ConfigMap", "old-record", map)).await?;
-    let mut workspace =
-        object("opentofu.upbound.io/v1beta1", "Workspace", "old-workspace", json!({"metadata": {"labels": labels}}));
+    let map = json!({"metadata": {"namespace": NAMESPACE, "labels": labels}, "data": {Record::DATA_KEY: record.to_text()}});
+    hub.kube
+        .create(&object("v1", "ConfigMap", "old-record", map))
+        .await?;
+    let mut workspace = object(
+        "opentofu.upbound.io/v1beta1",
+        "Workspace",
+        "old-workspace",
+        json!({"metadata": {"labels": labels}}),
+    );
     workspace["metadata"]["labels"]["slipway.crossplane.io/stage"] = "Cluster".into();
     hub.kube.create(&workspace).await?;
     hub.kube
-        .patch_status(&Ref::of(&workspace), &json!({"conditions": [condition("Ready", "True", "Available", "")]}))
+        .patch_status(
+            &Ref::of(&workspace),
+            &json!({"conditions": [condition("Ready", "True", "Available", "")]}),
+        )
         .await?;
 
     let table = hub.operator.text("status -A").await?;
-    ensure!(ageless(&table).contains(&"twins rosa/old us-east-1 - AGE Released - - -".into()), "{table}");
+    ensure!(
+        ageless(&table).contains(&"twins rosa/old us-east-1 - AGE Released - - -".into()),
+        "{table}"
+    );
     let tree = hub.operator.text("status -n twins old").await?;
-    ensure!(tree.contains("├─ Cluster  Ready\n│  └─ Workspace old-workspace  Ready\n"), "{tree}");
-    hub.operator.is_refused("status -n twins aro/old", "there is no cluster old").await?;
+    ensure!(
+        tree.contains("├─ Cluster  Ready\n│  └─ Workspace old-workspace  Ready\n"),
+        "{tree}"
+    );
+    hub.operator
+        .is_refused("status -n twins aro/old", "there is no cluster old")
+        .await?;
     let tenant = User::bound_to(&hub.server, "slipway:viewer", "twins", false).await?;
-    tenant.is_refused("status -n twins old", "there is no cluster old").await
+    tenant
+        .is_refused("status -n twins old", "there is no cluster old")
+        .await
 }
 
 pub async fn shows_the_rest_when_something_cannot_be_read_or_believed(hub: &Hub) -> Result<()> {
@@ -217,9 +388,15 @@ pub async fn shows_the_rest_when_something_cannot_be_read_or_believed(hub: &Hub)
     let parameters = (0..200).fold(json!(1), |inner, _| json!({"a": inner}));
     let spec = json!({"region": "eu-west-1", "parameters": parameters});
     hub.kube
-        .create(&object(CLAIMS, "Rosa", "deep", json!({"metadata": {"namespace": "nested"}, "spec": spec})))
+        .create(&object(
+            CLAIMS,
+            "Rosa",
+            "deep",
+            json!({"metadata": {"namespace": "nested"}, "spec": spec}),
+        ))
         .await?;
-    // A tenant's ConfigMaps that look like records: of a cluster that never was, and of no possible namespace.
+    // A tenant's ConfigMaps that look like records: of a cluster that never was, and of no possible
+    // namespace.
     for (name, namespace) in [("phantom", "partial"), ("garbled", "not a (name")] {
         let record = Record::new(Identity::new("prod-hub", namespace, "rosa", name));
         let labels = json!({
@@ -227,9 +404,18 @@ pub async fn shows_the_rest_when_something_cannot_be_read_or_believed(hub: &Hub)
             "crossplane.io/claim-namespace": "partial",
             "crossplane.io/claim-name": name,
         });
-        let (metadata, data) =
-            (json!({"namespace": "partial", "labels": labels}), json!({Record::DATA_KEY: record.to_text()}));
-        hub.kube.create(&object("v1", "ConfigMap", name, json!({"metadata": metadata, "data": data}))).await?;
+        let (metadata, data) = (
+            json!({"namespace": "partial", "labels": labels}),
+            json!({Record::DATA_KEY: record.to_text()}),
+        );
+        hub.kube
+            .create(&object(
+                "v1",
+                "ConfigMap",
+                name,
+                json!({"metadata": metadata, "data": data}),
+            ))
+            .await?;
     }
     // A teardown with an object that the API server will not look up.
     let spec = json!({
@@ -238,31 +424,64 @@ pub async fn shows_the_rest_when_something_cannot_be_read_or_believed(hub: &Hub)
         "claimRef": {"apiVersion": CLAIMS, "kind": "Rosa", "namespace": "partial", "name": "unread"},
         "resourceRefs": [{"apiVersion": "v1", "kind": "ConfigMap", "namespace": NAMESPACE, "name": "100%"}],
     });
-    let composite = json!({"metadata": {"labels": {"crossplane.io/claim-namespace": "partial"}}, "spec": spec});
-    hub.kube.create(&object(CLAIMS, "xRosa", "unread-x", composite)).await?;
+    let composite =
+        json!({"metadata": {"labels": {"crossplane.io/claim-namespace": "partial"}}, "spec": spec});
+    hub.kube
+        .create(&object(CLAIMS, "xRosa", "unread-x", composite))
+        .await?;
     let held = json!({
         "metadata": {"finalizers": ["example.com/held"]},
         "spec": {"deletionProtection": false, "resourceRef": {"apiVersion": CLAIMS, "kind": "xRosa", "name": "unread-x"}},
     });
-    hub.kube.delete(&claim(hub, "partial", "unread", held, Some(&[])).await?).await?;
+    hub.kube
+        .delete(&claim(hub, "partial", "unread", held, Some(&[])).await?)
+        .await?;
 
     let table = hub.operator.text("status -A").await?;
-    let rows =
-        Vec::from_iter(ageless(&table).into_iter().filter(|row| row.starts_with("partial") || row.contains("garbled")));
+    let rows = Vec::from_iter(
+        ageless(&table)
+            .into_iter()
+            .filter(|row| row.starts_with("partial") || row.contains("garbled")),
+    );
     let sound = "partial rosa/sound eu-west-1 4.19.20 AGE Ready - - -";
-    ensure!(rows == [sound, "partial rosa/unread eu-west-1 4.19.20 AGE Deleting - - NotRead"], "{table}");
-    ensure!(ageless(&table).iter().any(|row| row.starts_with("nested rosa/deep eu-west-1")), "{table}");
+    ensure!(
+        rows == [
+            sound,
+            "partial rosa/unread eu-west-1 4.19.20 AGE Deleting - - NotRead"
+        ],
+        "{table}"
+    );
+    ensure!(
+        ageless(&table)
+            .iter()
+            .any(|row| row.starts_with("nested rosa/deep eu-west-1")),
+        "{table}"
+    );
     let tree = hub.operator.text("status -n partial unread").await?;
-    ensure!(tree.contains("cannot read ConfigMap crossplane-system/100%"), "{tree}");
+    ensure!(
+        tree.contains("cannot read ConfigMap crossplane-system/100%"),
+        "{tree}"
+    );
 
     // One kind cannot be listed.
-    let rule =
-        |resource, verb| json!({"apiGroups": ["crossplane.redhat-cop.com"], "resources": [resource], "verbs": [verb]});
+    let rule = |resource, verb| json!({"apiGroups": ["crossplane.redhat-cop.com"], "resources": [resource], "verbs": [verb]});
     let rules = json!({"rules": [rule("aros", "get"), rule("rosas", "list")]});
-    hub.kube.create(&object(RBAC, "ClusterRole", "rosas", rules)).await?;
-    let run = User::bound_to(&hub.server, "rosas", "partial", true).await?.run("status -A").await?;
-    ensure!(ageless(&run.stdout).contains(&sound.into()) && run.code == Some(1), "{run:?}");
-    ensure!(run.stderr.contains("clusters may be missing: cannot list aros"), "{run:?}");
+    hub.kube
+        .create(&object(RBAC, "ClusterRole", "rosas", rules))
+        .await?;
+    let run = User::bound_to(&hub.server, "rosas", "partial", true)
+        .await?
+        .run("status -A")
+        .await?;
+    ensure!(
+        ageless(&run.stdout).contains(&sound.into()) && run.code == Some(1),
+        "{run:?}"
+    );
+    ensure!(
+        run.stderr
+            .contains("clusters may be missing: cannot list aros"),
+        "{run:?}"
+    );
     Ok(())
 }
 
@@ -275,13 +494,21 @@ pub async fn watches_for_changes_until_the_pipe_closes(hub: &Hub) -> Result<()> 
     let mut watch = hub.operator.watch("status -n watched")?;
     let mut next = async |words: &str| {
         let line = watch.line().await?.context("the watch ended")?;
-        ensure!(ageless(&line)[0].starts_with(words), "wanted {words:?}, and got {line:?}");
+        ensure!(
+            ageless(&line)[0].starts_with(words),
+            "wanted {words:?}, and got {line:?}"
+        );
         Ok(())
     };
     for words in ["NAME", "rosa/first", "rosa/second"] {
         next(words).await?;
     }
-    set_conditions(hub, &second, &[condition("Accepted", "Unknown", "FatalError", "")]).await?;
+    set_conditions(
+        hub,
+        &second,
+        &[condition("Accepted", "Unknown", "FatalError", "")],
+    )
+    .await?;
     next("rosa/second eu-west-1 4.19.20 AGE Unknown").await?;
     hub.kube.delete(&second).await?;
     next("rosa/second eu-west-1 4.19.20 AGE Gone").await?;
@@ -297,11 +524,18 @@ pub async fn reads_a_fleet_of_more_than_one_page(hub: &Hub) -> Result<()> {
     hub.kube.create_namespace("many").await?;
     let names: Vec<String> = (0..260).map(|number| format!("c{number:03}")).collect();
     for some in names.chunks(20) {
-        try_join_all(some.iter().map(|name| claim(hub, "many", name, json!({}), None))).await?;
+        try_join_all(
+            some.iter()
+                .map(|name| claim(hub, "many", name, json!({}), None)),
+        )
+        .await?;
     }
     let fleet = hub.operator.json("status -n many").await?;
     ensure!(
-        items(&fleet).iter().map(|cluster| text(&cluster["name"])).eq(&names),
+        items(&fleet)
+            .iter()
+            .map(|cluster| text(&cluster["name"]))
+            .eq(&names),
         "{} were listed",
         items(&fleet).len()
     );

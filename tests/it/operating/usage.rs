@@ -24,17 +24,27 @@ async fn wrong_usage_is_named_before_anything_is_contacted() -> Result<()> {
         ("kubeconfig prod --vault-path a/b", "--admin"),
     ] {
         let run = User::default().run(line).await?;
-        ensure!(run.code == Some(2) && run.stderr.contains(saying), "{line}: {run:?}");
+        ensure!(
+            run.code == Some(2) && run.stderr.contains(saying),
+            "{line}: {run:?}"
+        );
     }
     Ok(())
 }
 
 #[tokio::test]
 async fn the_help_has_examples_and_nothing_from_the_environment() -> Result<()> {
-    let user = User::default().with("VAULT_ADDR", "canary").with("VAULT_TOKEN", "canary");
+    let user = User::default()
+        .with("VAULT_ADDR", "canary")
+        .with("VAULT_TOKEN", "canary");
     for command in COMMANDS {
         let run = user.run(&format!("{command} --help")).await?;
-        ensure!(["Examples:\n", "--kubeconfig", "--context"].iter().all(|part| run.stdout.contains(part)), "{run:?}");
+        ensure!(
+            ["Examples:\n", "--kubeconfig", "--context"]
+                .iter()
+                .all(|part| run.stdout.contains(part)),
+            "{run:?}"
+        );
         run.holds_no_secret()?;
     }
     Ok(())
@@ -56,8 +66,14 @@ async fn a_kubeconfig_that_does_not_work_is_explained_and_never_quoted() -> Resu
     let plugin = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "/bin/sh", "args": ["-c", "echo canary; exit 1"]});
     for (file, saying) in [
         (files.path().join("absent"), "absent"),
-        (files.write("broken", "users: [{token: canary")?, "malformed"),
-        (with_user("closed", json!({"token": "canary"}))?, "Connection refused"),
+        (
+            files.write("broken", "users: [{token: canary")?,
+            "malformed",
+        ),
+        (
+            with_user("closed", json!({"token": "canary"}))?,
+            "Connection refused",
+        ),
         (with_user("plugin", json!({"exec": plugin}))?, "login"),
     ] {
         for command in COMMANDS {

@@ -19,16 +19,28 @@ fn series(name: &str, value: u64) -> Value {
 
 /// A claim of which just these conditions are False.
 fn claim(name: &str, unmet: &[&str]) -> [Value; 5] {
-    ["Accepted", "ClusterReady", "VaultReady", "FleetReady", "Ready"].map(|kind| {
-        let labels = format!(r#"kind="Rosa",claim_namespace="team",claim="{name}",type="{kind}",pod="p""#);
-        series(&format!("slipway_claim_condition{{{labels}}}"), (!unmet.contains(&kind)).into())
+    [
+        "Accepted",
+        "ClusterReady",
+        "VaultReady",
+        "FleetReady",
+        "Ready",
+    ]
+    .map(|kind| {
+        let labels =
+            format!(r#"kind="Rosa",claim_namespace="team",claim="{name}",type="{kind}",pod="p""#);
+        series(
+            &format!("slipway_claim_condition{{{labels}}}"),
+            (!unmet.contains(&kind)).into(),
+        )
     })
 }
 
 /// Each alert is written as its name and the value of its label `claim` or `name`.
 fn firing(at: &str, alerts: &[(&str, &str)]) -> Value {
-    let samples =
-        alerts.iter().map(|(alert, label)| json!({"labels": format!("{{alertname={alert:?}{label}}}"), "value": 1}));
+    let samples = alerts.iter().map(
+        |(alert, label)| json!({"labels": format!("{{alertname={alert:?}{label}}}"), "value": 1}),
+    );
     let expr = r#"count by (alertname, claim, name) (ALERTS{alertstate="firing"})"#;
     json!({"expr": expr, "eval_time": at, "exp_samples": Value::from_iter(samples)})
 }
@@ -38,17 +50,32 @@ fn firing(at: &str, alerts: &[(&str, &str)]) -> Value {
 fn each_alert_fires_for_its_own_fault_and_not_during_a_normal_build() -> Result<()> {
     let claims = [
         claim("fine", &[]),
-        claim("building", &["ClusterReady", "VaultReady", "FleetReady", "Ready"]),
+        claim(
+            "building",
+            &["ClusterReady", "VaultReady", "FleetReady", "Ready"],
+        ),
         claim("unpublished", &["VaultReady", "FleetReady", "Ready"]),
         claim("unjoined", &["FleetReady", "Ready"]),
         claim("refused", &["Accepted"]),
     ];
     let others = [
         series("slipway_leader", 1),
-        series(r#"up{container="kube-state-metrics",pod="slipway-claim-metrics-1"}"#, 1),
-        series(r#"slipway_certificate_expiry_timestamp_seconds{name="soon"}"#, 29 * 86_400),
-        series(r#"slipway_certificate_expiry_timestamp_seconds{name="later"}"#, 31 * 86_400),
-        series(r#"slipway_managed_resources{kind="VaultPublication",synced="False"}"#, 1),
+        series(
+            r#"up{container="kube-state-metrics",pod="slipway-claim-metrics-1"}"#,
+            1,
+        ),
+        series(
+            r#"slipway_certificate_expiry_timestamp_seconds{name="soon"}"#,
+            29 * 86_400,
+        ),
+        series(
+            r#"slipway_certificate_expiry_timestamp_seconds{name="later"}"#,
+            31 * 86_400,
+        ),
+        series(
+            r#"slipway_managed_resources{kind="VaultPublication",synced="False"}"#,
+            1,
+        ),
     ];
     let early = [
         ("SlipwayClusterUnpublished", r#",claim="unpublished""#),
@@ -57,13 +84,30 @@ fn each_alert_fires_for_its_own_fault_and_not_during_a_normal_build() -> Result<
         ("SlipwayCredentialsExpiring", r#",name="soon""#),
         ("SlipwayProviderFailing", ""),
     ];
-    let stuck = [r#",claim="building""#, r#",claim="unpublished""#, r#",claim="unjoined""#];
-    let late = [early.as_slice(), &stuck.map(|label| ("SlipwayClusterStuck", label))].concat();
+    let stuck = [
+        r#",claim="building""#,
+        r#",claim="unpublished""#,
+        r#",claim="unjoined""#,
+    ];
+    let late = [
+        early.as_slice(),
+        &stuck.map(|label| ("SlipwayClusterStuck", label)),
+    ]
+    .concat();
     let stage = |name: &str, reason: &str| {
-        series(&format!(r#"slipway_claim_condition{{claim="{name}",type="ClusterReady",reason="{reason}"}}"#), 1)
+        series(
+            &format!(
+                r#"slipway_claim_condition{{claim="{name}",type="ClusterReady",reason="{reason}"}}"#
+            ),
+            1,
+        )
     };
-    let credential =
-        |time: &str, value| series(&format!(r#"slipway_credential_{time}_timestamp_seconds{{entry="e"}}"#), value);
+    let credential = |time: &str, value| {
+        series(
+            &format!(r#"slipway_credential_{time}_timestamp_seconds{{entry="e"}}"#),
+            value,
+        )
+    };
     // The credential is that of a cluster which caps tokens at an hour.
     let stalled = [
         stage("drifting", "NotSynced"),
@@ -95,23 +139,39 @@ fn each_alert_fires_for_its_own_fault_and_not_during_a_normal_build() -> Result<
     ]);
     let files = Scratch::new()?;
     files.write("rules.json", rules()?.to_string())?;
-    let suite = files.write("tests.json", json!({"rule_files": ["rules.json"], "tests": tests}).to_string())?;
-    run(tools::command("promtool")?.args(["test", "rules"]).arg(suite)).map(drop)
+    let suite = files.write(
+        "tests.json",
+        json!({"rule_files": ["rules.json"], "tests": tests}).to_string(),
+    )?;
+    run(tools::command("promtool")?
+        .args(["test", "rules"])
+        .arg(suite))
+    .map(drop)
 }
 
 #[test]
 fn the_alerts_use_only_metrics_that_something_reports() -> Result<()> {
-    let provider = run(std::process::Command::new("grep").args(["-rh", ""]).arg(repo::path("crates/provider/src")))?;
+    let provider = run(std::process::Command::new("grep")
+        .args(["-rh", ""])
+        .arg(repo::path("crates/provider/src")))?;
     let exporter = yaml::read("package/install/monitoring/claim-metrics-config.yaml")?.remove(0);
     let exported = |metric: &str| {
-        items(&exporter["spec"]["resources"])
-            .iter()
-            .all(|kind| metric == format!("{}_{}", text(&kind["metricNamePrefix"]), text(&kind["metrics"][0]["name"])))
+        items(&exporter["spec"]["resources"]).iter().all(|kind| {
+            metric
+                == format!(
+                    "{}_{}",
+                    text(&kind["metricNamePrefix"]),
+                    text(&kind["metrics"][0]["name"])
+                )
+        })
     };
     for rule in items(&rules()?["groups"][0]["rules"]) {
         for word in text(&rule["expr"]).split(|c: char| !c.is_alphanumeric() && c != '_') {
             if let Some(name) = word.strip_prefix("slipway_") {
-                assert!(exported(word) || provider.contains(&format!("\"{name}\"")), "nothing reports {word}");
+                assert!(
+                    exported(word) || provider.contains(&format!("\"{name}\"")),
+                    "nothing reports {word}"
+                );
             }
         }
     }

@@ -21,7 +21,9 @@ fn mark_free_form(schema: &mut Value) {
     if !schema["type"].is_string() {
         let description = schema.get("description").cloned();
         *schema = json!({"x-kubernetes-preserve-unknown-fields": true});
-        description.into_iter().for_each(|description| schema["description"] = description);
+        description
+            .into_iter()
+            .for_each(|description| schema["description"] = description);
     }
     for (key, inner) in schema.as_object_mut().into_iter().flatten() {
         match (key.as_str(), inner) {
@@ -39,7 +41,8 @@ fn the_generated_input_crd_matches_the_type() -> Result<()> {
     schema["description"] = "What a Composition gives function-slipway.".into();
     schema["properties"]["metadata"] = json!({"type": "object"});
     let description = schema["properties"]["settings"]["description"].take();
-    schema["properties"]["settings"] = Settings::schema(slipway_clouds::KINDS.map(|kind| kind.api()));
+    schema["properties"]["settings"] =
+        Settings::schema(slipway_clouds::KINDS.map(|kind| kind.api()));
     schema["properties"]["settings"]["description"] = description;
     mark_free_form(&mut schema);
     let crd = json!({
@@ -66,7 +69,8 @@ fn the_generated_input_crd_matches_the_type() -> Result<()> {
 async fn an_api_server_accepts_the_metadata_and_checks_inputs_by_their_crd() -> Result<()> {
     let kube = ApiServer::shared().await?.admin()?;
     let kinds = ["Function", "Provider", "Configuration"];
-    kube.install_upstream(&kinds.map(|kind| ("meta.pkg.crossplane.io/v1", kind, Scope::Cluster))).await?;
+    kube.install_upstream(&kinds.map(|kind| ("meta.pkg.crossplane.io/v1", kind, Scope::Cluster)))
+        .await?;
     for package in &PACKAGES {
         let mut meta = documents(package)?.remove(0);
         meta["metadata"]["namespace"] = "default".into();
@@ -74,24 +78,40 @@ async fn an_api_server_accepts_the_metadata_and_checks_inputs_by_their_crd() -> 
     }
 
     kube.install_crds(&documents(&FUNCTION)?).await?;
-    let mut input = yaml::read("compositions/rosa/composition.yaml")?[0]["spec"]["pipeline"][0]["input"].take();
+    let mut input =
+        yaml::read("compositions/rosa/composition.yaml")?[0]["spec"]["pipeline"][0]["input"].take();
     input["metadata"] = json!({"namespace": "default", "name": "input"});
     input["settings"] = yaml::read("examples/settings.yaml")?[0]["data"].take();
     input["patches"] = json!({"vpc": {"template": {"spec": {"deletionPolicy": "Orphan"}}}});
     assert_eq!(kube.dry_run(&input).await?["patches"], input["patches"]);
     input["settings"]["instalation"] = "typo".into();
-    assert!(kube.dry_run(&input).await.is_err_and(|error| error.to_string().contains("instalation")));
+    assert!(
+        kube.dry_run(&input)
+            .await
+            .is_err_and(|error| error.to_string().contains("instalation"))
+    );
     Ok(())
 }
 
 #[test]
 fn each_package_holds_only_its_own_kinds() -> Result<()> {
-    let (crd, activation) = ("CustomResourceDefinition", "ManagedResourceActivationPolicy");
+    let (crd, activation) = (
+        "CustomResourceDefinition",
+        "ManagedResourceActivationPolicy",
+    );
     let cloud = vec!["Configuration", activation, "Composition"];
     let expected = [
         vec!["Function", crd],
-        [vec!["Provider"], vec![crd; slipway_api::provider::crds().len()]].concat(),
-        [vec!["Configuration"], vec!["CompositeResourceDefinition"; yaml::read("xrds")?.len()]].concat(),
+        [
+            vec!["Provider"],
+            vec![crd; slipway_api::provider::crds().len()],
+        ]
+        .concat(),
+        [
+            vec!["Configuration"],
+            vec!["CompositeResourceDefinition"; yaml::read("xrds")?.len()],
+        ]
+        .concat(),
         vec!["Configuration", "Composition"],
         cloud.clone(),
         cloud,
@@ -99,9 +119,16 @@ fn each_package_holds_only_its_own_kinds() -> Result<()> {
     for (package, expected) in PACKAGES.iter().zip(expected) {
         let documents = documents(package)?;
         assert_eq!(documents[0]["metadata"]["name"], package.name);
-        assert_eq!(Vec::from_iter(documents.iter().map(|document| text(&document["kind"]))), expected);
+        assert_eq!(
+            Vec::from_iter(documents.iter().map(|document| text(&document["kind"]))),
+            expected
+        );
     }
-    assert_eq!(repo::entries(&repo::path("package/meta"))?.len(), PACKAGES.len(), "package/meta holds a stray file");
+    assert_eq!(
+        repo::entries(&repo::path("package/meta"))?.len(),
+        PACKAGES.len(),
+        "package/meta holds a stray file"
+    );
     Ok(())
 }
 
@@ -116,12 +143,22 @@ fn a_cloud_depends_on_this_release_and_on_no_provider_of_the_other_cloud() -> Re
     for (package, own, other) in [(aro, "azure", "aws"), (rosa, "aws", "azure")] {
         let needs = documents(package)?[0]["spec"]["dependsOn"].take();
         let (ours, theirs) = items(&needs).split_at(3);
-        for (need, name) in ours.iter().zip([apis.name, FUNCTION.name, xpkg::PROVIDER.name]) {
+        for (need, name) in ours
+            .iter()
+            .zip([apis.name, FUNCTION.name, xpkg::PROVIDER.name])
+        {
             assert_eq!(need["package"], format!("localhost:5000/team/{name}"));
             assert_eq!(need["version"], ">=v1.2.3-rc.1");
         }
-        let names = |cloud| theirs.iter().any(|need| text(&need["package"]).contains(cloud));
-        assert!(names(own) && names("opentofu") && !names(other), "{needs:#}");
+        let names = |cloud| {
+            theirs
+                .iter()
+                .any(|need| text(&need["package"]).contains(cloud))
+        };
+        assert!(
+            names(own) && names("opentofu") && !names(other),
+            "{needs:#}"
+        );
     }
     Ok(())
 }
@@ -131,16 +168,25 @@ fn a_cloud_activates_exactly_the_kinds_that_its_blueprint_composes() -> Result<(
     let [.., aro, rosa] = &PACKAGES;
     for (package, cloud) in [(aro, "aro"), (rosa, "rosa")] {
         let mut composed = BTreeSet::new();
-        for entry in items(&yaml::read(format!("compositions/{cloud}/blueprint.yaml"))?[0]["resources"]) {
-            let (api_version, kind) = match (text(&entry["template"]["apiVersion"]), text(&entry["template"]["kind"])) {
+        for entry in
+            items(&yaml::read(format!("compositions/{cloud}/blueprint.yaml"))?[0]["resources"])
+        {
+            let (api_version, kind) = match (
+                text(&entry["template"]["apiVersion"]),
+                text(&entry["template"]["kind"]),
+            ) {
                 (_, "Workspace") => (WorkspaceProvider::default().api_version(), "Workspace"),
                 other => other,
             };
             if api_version.contains(".upbound.io/") {
-                composed.insert(text(&upstream_crd(api_version, kind, Scope::Cluster)?["metadata"]["name"]).to_owned());
+                composed.insert(
+                    text(&upstream_crd(api_version, kind, Scope::Cluster)?["metadata"]["name"])
+                        .to_owned(),
+                );
             }
         }
-        let activated: BTreeSet<String> = serde_json::from_value(documents(package)?[1]["spec"]["activate"].take())?;
+        let activated: BTreeSet<String> =
+            serde_json::from_value(documents(package)?[1]["spec"]["activate"].take())?;
         assert_eq!(activated, composed, "in package/meta/{}.yaml", package.name);
     }
     Ok(())
@@ -148,9 +194,13 @@ fn a_cloud_activates_exactly_the_kinds_that_its_blueprint_composes() -> Result<(
 
 #[test]
 fn an_image_depends_on_its_contents_alone() -> Result<()> {
-    // Fixed, so that a clock, a user or a path that finds its way in is noticed. A new compressor may change it.
+    // Fixed, so that a clock, a user or a path that finds its way in is noticed. A new compressor
+    // may change it.
     let digest = |contents| anyhow::Ok(xpkg::Image::new(contents, None)?.digest().to_owned());
-    assert_eq!(digest("kind: Function\n")?, "sha256:457b9f8ab408ce02a431ff8b047c2f60d66b48ac213b9864e313efca0fe48080");
+    assert_eq!(
+        digest("kind: Function\n")?,
+        "sha256:457b9f8ab408ce02a431ff8b047c2f60d66b48ac213b9864e313efca0fe48080"
+    );
     assert_ne!(digest("kind: Provider\n")?, digest("kind: Function\n")?);
     Ok(())
 }
@@ -159,28 +209,54 @@ fn an_image_depends_on_its_contents_alone() -> Result<()> {
 fn a_function_image_over_six_megabytes_is_refused() {
     let mut noise = vec![0; 6_000_000];
     fastrand::Rng::with_seed(1).fill(&mut noise);
-    let error = FUNCTION.image(&Release::example(), Some(&noise)).err().map(|error| error.to_string());
-    assert!(error.as_ref().is_some_and(|error| error.contains("over its limit of 6000000")), "{error:?}");
+    let error = FUNCTION
+        .image(&Release::example(), Some(&noise))
+        .err()
+        .map(|error| error.to_string());
+    assert!(
+        error
+            .as_ref()
+            .is_some_and(|error| error.contains("over its limit of 6000000")),
+        "{error:?}"
+    );
 }
 
 #[test]
-#[cfg(all(target_os = "linux", target_env = "gnu", not(target_feature = "crt-static")))]
+#[cfg(all(
+    target_os = "linux",
+    target_env = "gnu",
+    not(target_feature = "crt-static")
+))]
 fn a_binary_that_needs_libraries_is_refused() {
-    let refusal =
-        |path: &Path| xpkg::binary::read_static(path).err().map(|error| error.to_string()).unwrap_or_default();
+    let refusal = |path: &Path| {
+        xpkg::binary::read_static(path)
+            .err()
+            .map(|error| error.to_string())
+            .unwrap_or_default()
+    };
     assert!(refusal(Path::new(env!("CARGO_BIN_EXE_slipway"))).contains("is linked dynamically"));
     assert!(refusal(&repo::path("LICENSE")).contains("is no 64-bit ELF file"));
 }
 
 #[test]
 fn a_registry_or_version_that_crossplane_could_not_use_is_refused() {
-    for registry in ["", "slipway", "team/slipway", "https://r.example.com", "r.example.com/Team", "r.example.com/a\nb"]
-    {
+    for registry in [
+        "",
+        "slipway",
+        "team/slipway",
+        "https://r.example.com",
+        "r.example.com/Team",
+        "r.example.com/a\nb",
+    ] {
         assert!(Release::new(registry, "v1.0.0").is_err(), "{registry:?}");
     }
     for version in ["latest", "1.0.0", "v1.0", "v1.0.0+build", "v1.0.0\""] {
-        assert!(Release::new("r.example.com", version).is_err(), "{version:?}");
+        assert!(
+            Release::new("r.example.com", version).is_err(),
+            "{version:?}"
+        );
     }
-    let release = Release::new("r.example.com/a/b/", "v1.0.0").map(|release| release.reference("x"));
+    let release =
+        Release::new("r.example.com/a/b/", "v1.0.0").map(|release| release.reference("x"));
     assert_eq!(release.ok().as_deref(), Some("r.example.com/a/b/x:v1.0.0"));
 }

@@ -11,22 +11,34 @@ fn lua(value: &Value) -> String {
     let table = |entries: Vec<String>| format!("{{{}}}", entries.join(","));
     match value {
         Value::Array(items) => table(items.iter().map(lua).collect()),
-        Value::Object(fields) => table(fields.iter().map(|(key, value)| format!("[{key:?}]={}", lua(value))).collect()),
+        Value::Object(fields) => table(
+            fields
+                .iter()
+                .map(|(key, value)| format!("[{key:?}]={}", lua(value)))
+                .collect(),
+        ),
         scalar => scalar.to_string(),
     }
 }
 
 /// Checks the status and message that the kind's script gives for each object.
 fn check(kind: &str, cases: &[(Value, &str)]) -> Result<()> {
-    let argo = yaml::kustomize("package/install/argocd")?.pop().context("nothing was built")?;
-    let script = text(&argo["spec"]["extraConfig"][format!("resource.customizations.health.{kind}")]);
+    let argo = yaml::kustomize("package/install/argocd")?
+        .pop()
+        .context("nothing was built")?;
+    let script =
+        text(&argo["spec"]["extraConfig"][format!("resource.customizations.health.{kind}")]);
     for (object, expected) in cases {
         let program = format!(
             "local health = assert(load([=[{script}]=], 'check', 't', {{ipairs = ipairs, obj = {}}}))()
              io.write(health.status, ' ', health.message or '')",
             lua(object)
         );
-        assert_eq!(run(tools::command("lua")?.args(["-e", &program]))?.trim(), *expected, "{object}");
+        assert_eq!(
+            run(tools::command("lua")?.args(["-e", &program]))?.trim(),
+            *expected,
+            "{object}"
+        );
     }
     Ok(())
 }
@@ -43,35 +55,81 @@ fn object(conditions: &[&str]) -> Value {
 #[test]
 #[ignore = "needs kubectl and lua"]
 fn a_claim_is_healthy_only_when_it_is_ready_and_nobody_needs_to_act() -> Result<()> {
-    let (accepted, ready, unready) = ("Accepted True Accepted", "Ready True Available", "Ready False Waiting");
+    let (accepted, ready, unready) = (
+        "Accepted True Accepted",
+        "Ready True Available",
+        "Ready False Waiting",
+    );
     let mut leaving = object(&[accepted, ready]);
     leaving["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z".into();
     let cases = [
-        (json!({"metadata": {}}), "Progressing Waiting for Crossplane."),
         (
-            object(&[unready, accepted, "VaultReady False Waiting", "ClusterReady False InProgress"]),
+            json!({"metadata": {}}),
+            "Progressing Waiting for Crossplane.",
+        ),
+        (
+            object(&[
+                unready,
+                accepted,
+                "VaultReady False Waiting",
+                "ClusterReady False InProgress",
+            ]),
             "Progressing ClusterReady: InProgress",
         ),
         (
-            object(&[unready, accepted, "NetworkReady False InProgress", "ClusterReady False MissingSecret"]),
+            object(&[
+                unready,
+                accepted,
+                "NetworkReady False InProgress",
+                "ClusterReady False MissingSecret",
+            ]),
             "Degraded ClusterReady: MissingSecret",
         ),
         (
-            object(&[ready, accepted, "GitOpsReady True Skipped", "Deletable False Protected"]),
+            object(&[
+                ready,
+                accepted,
+                "GitOpsReady True Skipped",
+                "Deletable False Protected",
+            ]),
             "Healthy The cluster is built, in Vault and in the fleet.",
         ),
-        (object(&[ready, "Accepted False InvalidField"]), "Degraded Accepted: InvalidField"),
-        (object(&[ready, "Accepted Unknown FatalError"]), "Degraded Accepted: FatalError"),
-        (object(&[ready, accepted, "VaultReady True NotSynced"]), "Degraded VaultReady: NotSynced"),
-        (object(&[ready, accepted, "ClusterReady True ClusterFailed"]), "Degraded ClusterReady: ClusterFailed"),
-        (object(&[ready, accepted, "ClusterReady True Upgrading"]), "Progressing ClusterReady: Upgrading"),
-        (object(&[unready, accepted, "ClusterReady False Retrying"]), "Progressing ClusterReady: Retrying"),
+        (
+            object(&[ready, "Accepted False InvalidField"]),
+            "Degraded Accepted: InvalidField",
+        ),
+        (
+            object(&[ready, "Accepted Unknown FatalError"]),
+            "Degraded Accepted: FatalError",
+        ),
+        (
+            object(&[ready, accepted, "VaultReady True NotSynced"]),
+            "Degraded VaultReady: NotSynced",
+        ),
+        (
+            object(&[ready, accepted, "ClusterReady True ClusterFailed"]),
+            "Degraded ClusterReady: ClusterFailed",
+        ),
+        (
+            object(&[ready, accepted, "ClusterReady True Upgrading"]),
+            "Progressing ClusterReady: Upgrading",
+        ),
+        (
+            object(&[unready, accepted, "ClusterReady False Retrying"]),
+            "Progressing ClusterReady: Retrying",
+        ),
         (
             object(&[ready, accepted, "ClusterReady True Retrying"]),
             "Healthy The cluster is built, in Vault and in the fleet.",
         ),
-        (object(&[ready, accepted, "Synced False ReconcilePaused"]), "Suspended Synced: ReconcilePaused"),
-        (object(&["Synced False ReconcileError"]), "Degraded Synced: ReconcileError"),
+        (
+            object(&[ready, accepted, "Synced False ReconcilePaused"]),
+            "Suspended Synced: ReconcilePaused",
+        ),
+        (
+            object(&["Synced False ReconcileError"]),
+            "Degraded Synced: ReconcileError",
+        ),
         (leaving, "Progressing The cluster is being deleted."),
     ];
     check("crossplane.redhat-cop.com_Aro", &cases)?;
@@ -85,14 +143,29 @@ fn a_grant_is_healthy_while_it_works_and_once_it_has_ended_on_its_date() -> Resu
     let mut leaving = with("True Available");
     leaving["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z".into();
     let cases = [
-        (json!({"metadata": {}}), "Progressing Waiting for Crossplane."),
-        (with("False WaitingForCluster"), "Progressing Granted: WaitingForCluster"),
+        (
+            json!({"metadata": {}}),
+            "Progressing Waiting for Crossplane.",
+        ),
+        (
+            with("False WaitingForCluster"),
+            "Progressing Granted: WaitingForCluster",
+        ),
         (with("True Available"), "Healthy Granted: Available"),
         (with("True NotSynced"), "Degraded Granted: NotSynced"),
         (with("False Ended"), "Healthy Granted: Ended"),
-        (with("False ClusterReplaced"), "Degraded Granted: ClusterReplaced"),
-        (object(&["Accepted False OutsideLimits", "Granted True Available"]), "Degraded Accepted: OutsideLimits"),
-        (leaving, "Progressing Access is being revoked, and may still work."),
+        (
+            with("False ClusterReplaced"),
+            "Degraded Granted: ClusterReplaced",
+        ),
+        (
+            object(&["Accepted False OutsideLimits", "Granted True Available"]),
+            "Degraded Accepted: OutsideLimits",
+        ),
+        (
+            leaving,
+            "Progressing Access is being revoked, and may still work.",
+        ),
     ];
     check("crossplane.redhat-cop.com_ClusterAccess", &cases)
 }
@@ -105,15 +178,24 @@ fn a_wave_waits_for_its_packages_and_applications() -> Result<()> {
     upgraded["metadata"]["generation"] = 2.into();
     let waiting = "Progressing Waiting for Crossplane.";
     let unhealthy = object(&["Installed True Active", "Healthy False Unhealthy"]);
-    let cases = [(json!({"metadata": {}}), waiting), (unhealthy, waiting), (upgraded, waiting), (healthy, "Healthy")];
+    let cases = [
+        (json!({"metadata": {}}), waiting),
+        (unhealthy, waiting),
+        (upgraded, waiting),
+        (healthy, "Healthy"),
+    ];
     for kind in ["Configuration", "Function", "Provider"] {
         check(&format!("pkg.crossplane.io_{kind}"), &cases)?;
     }
 
-    let application = |sync, health| json!({"status": {"sync": {"status": sync}, "health": {"status": health}}});
+    let application =
+        |sync, health| json!({"status": {"sync": {"status": sync}, "health": {"status": health}}});
     let cases = [
         (json!({}), "Progressing Not synced yet."),
-        (application("OutOfSync", "Healthy"), "Progressing Not synced yet."),
+        (
+            application("OutOfSync", "Healthy"),
+            "Progressing Not synced yet.",
+        ),
         (application("Synced", "Degraded"), "Degraded"),
         (application("Synced", "Healthy"), "Healthy"),
     ];

@@ -1,4 +1,5 @@
-//! The images that `cargo xtask package` built, pulled back from a real registry. These run with `SLIPWAY_REGISTRY`.
+//! The images that `cargo xtask package` built, pulled back from a real registry. These run with
+//! `SLIPWAY_REGISTRY`.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -24,9 +25,16 @@ fn contained(root: &Path, config: &Value) -> Command {
         mount --bind /dev/random "$root/dev/random" && mount --bind /dev/urandom "$root/dev/urandom" &&
         exec unshare --user --map-user="$id" --map-group=0 --root="$root" "$@""#;
     let mut command = Command::new("unshare");
-    command.env_clear().env("PATH", "/usr/bin:/bin").envs(registry::environment(config));
-    command.args(["--mount", "sh", "-c", script, "sh"]).arg(root);
-    command.arg(fastrand::u32(1000..2_000_000_000).to_string()).arg(text(&config["Entrypoint"][0]));
+    command
+        .env_clear()
+        .env("PATH", "/usr/bin:/bin")
+        .envs(registry::environment(config));
+    command
+        .args(["--mount", "sh", "-c", script, "sh"])
+        .arg(root);
+    command
+        .arg(fastrand::u32(1000..2_000_000_000).to_string())
+        .arg(text(&config["Entrypoint"][0]));
     command
 }
 
@@ -34,8 +42,14 @@ async fn becomes_ready(process: &Process, port: u16) -> Result<()> {
     let http = reqwest::Client::builder().no_proxy().build()?;
     wait::until(&format!("{} to be ready", process.name()), || async {
         process.ensure_running()?;
-        let answer = http.get(format!("http://127.0.0.1:{port}/readyz")).send().await;
-        answer.and_then(reqwest::Response::error_for_status).with_context(|| process.tail()).map(drop)
+        let answer = http
+            .get(format!("http://127.0.0.1:{port}/readyz"))
+            .send()
+            .await;
+        answer
+            .and_then(reqwest::Response::error_for_status)
+            .with_context(|| process.tail())
+            .map(drop)
     })
     .await
 }
@@ -46,16 +60,29 @@ async fn the_images_are_valid_and_hold_nothing_but_a_binary_and_ca_roots() -> Re
     let registry = Registry::start().await?;
     let files = Scratch::new()?;
     for package in xpkg::PACKAGES {
-        let (reference, root) = (registry.reference(package.name), files.path().join(package.name));
+        let (reference, root) = (
+            registry.reference(package.name),
+            files.path().join(package.name),
+        );
         assert!(registry::crane(&["validate", "--remote", &reference])?.starts_with("PASS"));
         registry.unpack(&reference, &root)?;
 
-        let listing = run(Command::new("find").arg(&root).args(["-mindepth", "1", "-printf", "%P\\n"]))?;
+        let listing =
+            run(Command::new("find")
+                .arg(&root)
+                .args(["-mindepth", "1", "-printf", "%P\\n"]))?;
         let mut found: Vec<_> = listing.lines().collect();
         let mut expected = vec!["package.yaml"];
         if package.has_binary {
-            expected.extend(["etc", "etc/ssl", "etc/ssl/certs", xpkg::CA_BUNDLE, package.name]);
-            let roots = reqwest::Certificate::from_pem_bundle(&std::fs::read(root.join(xpkg::CA_BUNDLE))?)?;
+            expected.extend([
+                "etc",
+                "etc/ssl",
+                "etc/ssl/certs",
+                xpkg::CA_BUNDLE,
+                package.name,
+            ]);
+            let roots =
+                reqwest::Certificate::from_pem_bundle(&std::fs::read(root.join(xpkg::CA_BUNDLE))?)?;
             assert!(roots.len() > 100);
         }
         found.sort_unstable();
@@ -63,7 +90,11 @@ async fn the_images_are_valid_and_hold_nothing_but_a_binary_and_ca_roots() -> Re
         assert_eq!(found, expected);
         for path in found {
             let mode = root.join(path).metadata()?.permissions().mode();
-            assert_eq!(mode & 0o007, mode >> 6 & 0o005, "any user must be able to read {path}, and none to write it");
+            assert_eq!(
+                mode & 0o007,
+                mode >> 6 & 0o005,
+                "any user must be able to read {path}, and none to write it"
+            );
         }
     }
     Ok(())
@@ -76,9 +107,14 @@ async fn the_function_starts_from_its_image_under_any_id() -> Result<()> {
     let (files, port) = (Scratch::new()?, ports::free()?);
     let root = files.path().join("root");
     let config = registry.unpack(&registry.reference(xpkg::FUNCTION.name), &root)?;
-    Ca::new("crossplane")?.server()?.write_to(&root.join("tls/server"))?;
+    Ca::new("crossplane")?
+        .server()?
+        .write_to(&root.join("tls/server"))?;
     let mut command = contained(&root, &config);
-    command.args(["--address=127.0.0.1:0", &format!("--metrics-address=127.0.0.1:{port}")]);
+    command.args([
+        "--address=127.0.0.1:0",
+        &format!("--metrics-address=127.0.0.1:{port}"),
+    ]);
     testkit::pki::install_crypto_provider();
     becomes_ready(&Process::spawn("function-slipway", &mut command)?, port).await
 }
@@ -104,20 +140,28 @@ async fn serve_dns(socket: UdpSocket) -> Result<()> {
 async fn the_provider_starts_from_its_image_under_any_id_and_finds_its_hub_by_dns() -> Result<()> {
     let registry = Registry::start().await?;
     let (server, files, port) = (ApiServer::start().await?, Scratch::new()?, ports::free()?);
-    server.admin()?.install_crds(&yaml::read("package/crds")?).await?;
+    server
+        .admin()?
+        .install_crds(&yaml::read("package/crds")?)
+        .await?;
     let root = files.path().join("root");
     let config = registry.unpack(&registry.reference(xpkg::PROVIDER.name), &root)?;
 
-    let socket = UdpSocket::bind("127.0.0.153:53").await.context("run this through `cargo xtask test`")?;
+    let socket = UdpSocket::bind("127.0.0.153:53")
+        .await
+        .context("run this through `cargo xtask test`")?;
     let dns = tokio::spawn(serve_dns(socket));
     files.write("root/etc/resolv.conf", "nameserver 127.0.0.153\n")?;
     let mut kubeconfig = server.kubeconfig(json!({"token": server.admin_token()}));
-    kubeconfig["clusters"][0]["cluster"]["server"] = server.url().replace("127.0.0.1", "hub.slipway.test").into();
+    kubeconfig["clusters"][0]["cluster"]["server"] =
+        server.url().replace("127.0.0.1", "hub.slipway.test").into();
     kubeconfig["clusters"][0]["cluster"]["tls-server-name"] = "127.0.0.1".into();
     files.write("root/kubeconfig", kubeconfig.to_string())?;
 
     let mut command = contained(&root, &config);
-    command.env("KUBECONFIG", "/kubeconfig").arg(format!("--metrics-address=127.0.0.1:{port}"));
+    command
+        .env("KUBECONFIG", "/kubeconfig")
+        .arg(format!("--metrics-address=127.0.0.1:{port}"));
     becomes_ready(&Process::spawn("provider-slipway", &mut command)?, port).await?;
     ensure!(!dns.is_finished(), "the DNS server ended");
     Ok(())

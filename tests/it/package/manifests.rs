@@ -12,20 +12,49 @@ use testkit::{repo, wait, yaml};
 
 use super::run;
 
-const FOLDERS: [&str; 4] = ["package/install", "package/rbac", "examples/hub", "examples/onboarding"];
+const FOLDERS: [&str; 4] = [
+    "package/install",
+    "package/rbac",
+    "examples/hub",
+    "examples/onboarding",
+];
 
 const UPSTREAM: [(&str, &str, Scope); 11] = [
-    ("apiextensions.crossplane.io/v1beta1", "EnvironmentConfig", Scope::Cluster),
+    (
+        "apiextensions.crossplane.io/v1beta1",
+        "EnvironmentConfig",
+        Scope::Cluster,
+    ),
     ("argoproj.io/v1alpha1", "Application", Scope::Namespaced),
     ("argoproj.io/v1beta1", "ArgoCD", Scope::Namespaced),
-    ("cluster.open-cluster-management.io/v1beta2", "ManagedClusterSet", Scope::Cluster),
-    ("opentofu.upbound.io/v1beta1", "ProviderConfig", Scope::Cluster),
-    ("operators.coreos.com/v1", "OperatorGroup", Scope::Namespaced),
-    ("operators.coreos.com/v1alpha1", "Subscription", Scope::Namespaced),
+    (
+        "cluster.open-cluster-management.io/v1beta2",
+        "ManagedClusterSet",
+        Scope::Cluster,
+    ),
+    (
+        "opentofu.upbound.io/v1beta1",
+        "ProviderConfig",
+        Scope::Cluster,
+    ),
+    (
+        "operators.coreos.com/v1",
+        "OperatorGroup",
+        Scope::Namespaced,
+    ),
+    (
+        "operators.coreos.com/v1alpha1",
+        "Subscription",
+        Scope::Namespaced,
+    ),
     ("pkg.crossplane.io/v1", "Configuration", Scope::Cluster),
     ("pkg.crossplane.io/v1", "Function", Scope::Cluster),
     ("pkg.crossplane.io/v1", "Provider", Scope::Cluster),
-    ("pkg.crossplane.io/v1beta1", "DeploymentRuntimeConfig", Scope::Cluster),
+    (
+        "pkg.crossplane.io/v1beta1",
+        "DeploymentRuntimeConfig",
+        Scope::Cluster,
+    ),
 ];
 
 /// `SLIPWAY_UPSTREAM` has no CRDs for these, as docs/operating/install.md says.
@@ -37,20 +66,27 @@ const NO_SCHEMA: [&str; 4] = [
 ];
 
 fn files() -> Result<Vec<PathBuf>> {
-    let listing = run(Command::new("find").args(FOLDERS.map(repo::path)).args(["-type", "f"]))?;
+    let listing = run(Command::new("find")
+        .args(FOLDERS.map(repo::path))
+        .args(["-type", "f"]))?;
     Ok(listing.lines().map(PathBuf::from).collect())
 }
 
 fn kustomizations() -> Result<Vec<(PathBuf, Value)>> {
-    let found = files()?.into_iter().filter(|file| file.ends_with("kustomization.yaml"));
-    found.map(|file| Ok((file.with_file_name(""), yaml::read(&file)?.remove(0)))).collect()
+    let found = files()?
+        .into_iter()
+        .filter(|file| file.ends_with("kustomization.yaml"));
+    found
+        .map(|file| Ok((file.with_file_name(""), yaml::read(&file)?.remove(0))))
+        .collect()
 }
 
 /// The example hub's runtime and settings with every option on.
 fn with_options() -> Result<Vec<Value>> {
     let scratch = Scratch::new()?;
     // kustomize takes no absolute path.
-    let to_root = PathBuf::from("../".repeat(scratch.path().canonicalize()?.components().count() - 1));
+    let to_root =
+        PathBuf::from("../".repeat(scratch.path().canonicalize()?.components().count() - 1));
     let relative = |path: PathBuf| to_root.join(path.strip_prefix("/").unwrap_or(&path));
     let overlay = json!({
         "resources": (["examples/hub/1-runtime", "examples/hub/4-settings"].map(|path| relative(repo::path(path)))),
@@ -62,11 +98,23 @@ fn with_options() -> Result<Vec<Value>> {
 
 #[test]
 fn no_file_is_left_out_of_its_kustomization() -> Result<()> {
-    let on_their_own = ["kustomization.yaml", "root-application.yaml", "crossplane-values.yaml"];
-    for file in files()?.iter().filter(|file| !on_their_own.iter().any(|name| file.ends_with(name))) {
+    let on_their_own = [
+        "kustomization.yaml",
+        "root-application.yaml",
+        "crossplane-values.yaml",
+    ];
+    for file in files()?
+        .iter()
+        .filter(|file| !on_their_own.iter().any(|name| file.ends_with(name)))
+    {
         let kustomization = yaml::read(file.with_file_name("kustomization.yaml"))?[0].to_string();
         let name = file.file_name().context("no name")?.to_string_lossy();
-        assert!(["\"", "="].iter().any(|lead| kustomization.contains(&format!("{lead}{name}\""))), "{file:?}");
+        assert!(
+            ["\"", "="]
+                .iter()
+                .any(|lead| kustomization.contains(&format!("{lead}{name}\""))),
+            "{file:?}"
+        );
     }
     Ok(())
 }
@@ -81,26 +129,49 @@ async fn an_api_server_accepts_every_manifest_and_a_tenant_gets_only_its_claims(
     for xrd in yaml::read("xrds")? {
         kube.install_xrd(&xrd).await?;
     }
-    for namespace in ["crossplane-system", "openshift-gitops", "open-cluster-management", "payments"] {
+    for namespace in [
+        "crossplane-system",
+        "openshift-gitops",
+        "open-cluster-management",
+        "payments",
+    ] {
         kube.create_namespace(namespace).await?;
     }
 
-    let mut objects = [with_options()?, yaml::read("examples/hub/root-application.yaml")?].concat();
-    for (folder, _) in kustomizations()?.iter().filter(|(_, kustomization)| kustomization["kind"] == "Kustomization") {
+    let mut objects = [
+        with_options()?,
+        yaml::read("examples/hub/root-application.yaml")?,
+    ]
+    .concat();
+    for (folder, _) in kustomizations()?
+        .iter()
+        .filter(|(_, kustomization)| kustomization["kind"] == "Kustomization")
+    {
         objects.extend(yaml::kustomize(folder)?);
     }
-    // A base names no registry, so that Crossplane refuses it until an overlay does. The example hub has such overlays.
-    objects.retain(|object| !xpkg::PACKAGES.iter().any(|package| object["spec"]["package"] == package.name));
+    // A base names no registry, so that Crossplane refuses it until an overlay does. The example
+    // hub has such overlays.
+    objects.retain(|object| {
+        !xpkg::PACKAGES
+            .iter()
+            .any(|package| object["spec"]["package"] == package.name)
+    });
     let mut seen = BTreeSet::new();
-    for object in objects.iter().filter(|object| seen.insert(object.to_string())) {
+    for object in objects
+        .iter()
+        .filter(|object| seen.insert(object.to_string()))
+    {
         if !NO_SCHEMA.contains(&text(&object["apiVersion"])) {
-            kube.dry_run(object).await.with_context(|| Ref::of(object).to_string())?;
+            kube.dry_run(object)
+                .await
+                .with_context(|| Ref::of(object).to_string())?;
         }
     }
 
     kube.apply_all(&yaml::kustomize("package/rbac")?).await?;
     let mut binding = yaml::read("examples/onboarding/access.yaml")?.swap_remove(1);
-    binding["subjects"] = json!([{"kind": "ServiceAccount", "namespace": "payments", "name": "member"}]);
+    binding["subjects"] =
+        json!([{"kind": "ServiceAccount", "namespace": "payments", "name": "member"}]);
     kube.apply(&binding).await?;
     let tenant = server.with_token(&kube.service_account_token("payments", "member").await?)?;
     let mut claim = yaml::read("examples/rosa.yaml")?.remove(0);
@@ -108,13 +179,25 @@ async fn an_api_server_accepts_every_manifest_and_a_tenant_gets_only_its_claims(
     let at = Ref::of(&wait::until("the tenant to have its rights", || tenant.apply(&claim)).await?);
     claim["metadata"]["namespace"] = "default".into();
     let refusals = [
-        tenant.patch_status(&at, &json!({"phase": "Ready"})).await.err(),
+        tenant
+            .patch_status(&at, &json!({"phase": "Ready"}))
+            .await
+            .err(),
         tenant.apply(&claim).await.err(),
         tenant.list(&at.api_version, "xRosa").await.err(),
-        tenant.list("apiextensions.crossplane.io/v1beta1", "EnvironmentConfig").await.err(),
-        tenant.get(&Ref::secret("crossplane-system", "payments-aws")).await.err(),
+        tenant
+            .list("apiextensions.crossplane.io/v1beta1", "EnvironmentConfig")
+            .await
+            .err(),
+        tenant
+            .get(&Ref::secret("crossplane-system", "payments-aws"))
+            .await
+            .err(),
     ];
-    assert_eq!(refusals.map(|error| ApiError::code_of(&error?)), [Some(403); 5]);
+    assert_eq!(
+        refusals.map(|error| ApiError::code_of(&error?)),
+        [Some(403); 5]
+    );
     Ok(())
 }
 
@@ -123,10 +206,15 @@ async fn an_api_server_accepts_every_manifest_and_a_tenant_gets_only_its_claims(
 fn the_options_reach_every_provider_and_every_workspace() -> Result<()> {
     let objects = with_options()?;
     let having = |word: &str| {
-        let found = objects.iter().filter(|object| object["spec"].to_string().contains(word));
+        let found = objects
+            .iter()
+            .filter(|object| object["spec"].to_string().contains(word));
         Vec::from_iter(found.map(|object| text(&object["metadata"]["name"])))
     };
-    assert_eq!(having("slipway-proxy"), ["default", "provider-opentofu", "provider-slipway"]);
+    assert_eq!(
+        having("slipway-proxy"),
+        ["default", "provider-opentofu", "provider-slipway"]
+    );
     assert_eq!(having("slipway-mirror"), ["slipway-aro", "slipway-rosa"]);
     assert_eq!(having("runAsUser"), [""; 0], "OpenShift chooses the user");
     Ok(())
@@ -139,25 +227,49 @@ fn the_applications_install_this_release_in_order() -> Result<()> {
     let mut packages = Vec::new();
     for application in yaml::kustomize(text(&root["spec"]["source"]["path"]))? {
         let spec = &application["spec"];
-        assert!(spec["syncPolicy"]["automated"]["prune"].is_null() && application["metadata"]["finalizers"].is_null());
+        assert!(
+            spec["syncPolicy"]["automated"]["prune"].is_null()
+                && application["metadata"]["finalizers"].is_null()
+        );
         for values in items(&spec["sources"][0]["helm"]["valueFiles"]) {
             assert_eq!(
                 yaml::read(text(values).trim_start_matches("$hub/"))?[0]["provider"]["defaultActivations"],
                 json!([])
             );
         }
-        let wave: u8 = text(&application["metadata"]["annotations"]["argocd.argoproj.io/sync-wave"]).parse()?;
-        for object in spec["source"]["path"].as_str().map(yaml::kustomize).transpose()?.unwrap_or_default() {
-            packages.extend(object["spec"]["package"].as_str().map(|package| (package.to_owned(), wave)));
+        let wave: u8 =
+            text(&application["metadata"]["annotations"]["argocd.argoproj.io/sync-wave"])
+                .parse()?;
+        for object in spec["source"]["path"]
+            .as_str()
+            .map(yaml::kustomize)
+            .transpose()?
+            .unwrap_or_default()
+        {
+            packages.extend(
+                object["spec"]["package"]
+                    .as_str()
+                    .map(|package| (package.to_owned(), wave)),
+            );
         }
     }
     let release = xpkg::Release::example();
-    let wave_of = |name: &str| packages.iter().find(|(package, _)| package.starts_with(name)).map(|&(_, wave)| wave);
+    let wave_of = |name: &str| {
+        packages
+            .iter()
+            .find(|(package, _)| package.starts_with(name))
+            .map(|&(_, wave)| wave)
+    };
     for package in xpkg::PACKAGES {
-        let wave = wave_of(&release.reference(package.name)).context("examples/hub/release names another version")?;
-        // Otherwise Crossplane installs the dependency too, and two copies of a package block each other.
+        let wave = wave_of(&release.reference(package.name))
+            .context("examples/hub/release names another version")?;
+        // Otherwise Crossplane installs the dependency too, and two copies of a package block each
+        // other.
         for need in items(&yaml::parse_all(&package.contents(&release)?)?[0]["spec"]["dependsOn"]) {
-            assert!(wave_of(text(&need["package"])).is_none_or(|earlier| earlier < wave), "{need}");
+            assert!(
+                wave_of(text(&need["package"])).is_none_or(|earlier| earlier < wave),
+                "{need}"
+            );
         }
     }
     Ok(())
@@ -166,17 +278,48 @@ fn the_applications_install_this_release_in_order() -> Result<()> {
 #[test]
 fn the_second_teams_claim_uses_its_own_account_throughout() -> Result<()> {
     let mut render = Command::new(env!("CARGO_BIN_EXE_slipway"));
-    render.current_dir(repo::path("examples")).args(["render", "-n", "payments", "-o", "json", "rosa.yaml"]);
-    let objects: Value =
-        serde_json::from_str(&run(render.args(["hub/4-settings/settings.yaml", "onboarding/profile.yaml"]))?)?;
+    render.current_dir(repo::path("examples")).args([
+        "render",
+        "-n",
+        "payments",
+        "-o",
+        "json",
+        "rosa.yaml",
+    ]);
+    let objects: Value = serde_json::from_str(&run(
+        render.args(["hub/4-settings/settings.yaml", "onboarding/profile.yaml"])
+    )?)?;
     let configs = yaml::read(Path::new("examples/onboarding"))?;
-    let group = |object: &Value| text(&object["apiVersion"]).split('/').next().unwrap_or_default().to_owned();
-    let in_the_cloud: Vec<_> = items(&objects).iter().filter(|object| group(object).ends_with("upbound.io")).collect();
-    assert!(in_the_cloud.iter().any(|object| object["kind"] == "Workspace") && in_the_cloud.len() > 10);
+    let group = |object: &Value| {
+        text(&object["apiVersion"])
+            .split('/')
+            .next()
+            .unwrap_or_default()
+            .to_owned()
+    };
+    let in_the_cloud: Vec<_> = items(&objects)
+        .iter()
+        .filter(|object| group(object).ends_with("upbound.io"))
+        .collect();
+    assert!(
+        in_the_cloud
+            .iter()
+            .any(|object| object["kind"] == "Workspace")
+            && in_the_cloud.len() > 10
+    );
     for object in in_the_cloud {
         let name = &object["spec"]["providerConfigRef"]["name"];
-        let is_it = |config: &&Value| config["metadata"]["name"] == *name && group(object).ends_with(&group(config));
-        assert!(configs.iter().filter(is_it).any(|config| config["kind"] == "ProviderConfig"), "{}", Ref::of(object));
+        let is_it = |config: &&Value| {
+            config["metadata"]["name"] == *name && group(object).ends_with(&group(config))
+        };
+        assert!(
+            configs
+                .iter()
+                .filter(is_it)
+                .any(|config| config["kind"] == "ProviderConfig"),
+            "{}",
+            Ref::of(object)
+        );
     }
     Ok(())
 }

@@ -17,8 +17,15 @@ const NOT_OURS: [&str; 3] = [".git", ".tools", "target"];
 fn every_shell_script_passes_shellcheck() -> Result<()> {
     let mut scripts = Vec::new();
     find_scripts(&repo::path(""), &mut scripts)?;
-    for known in [".ci/run", "package/install/runtime/tofu.sh", "package/vault/setup.sh"] {
-        ensure!(scripts.contains(&repo::path(known)), "{known} was not found");
+    for known in [
+        ".ci/run",
+        "package/install/runtime/tofu.sh",
+        "package/vault/setup.sh",
+    ] {
+        ensure!(
+            scripts.contains(&repo::path(known)),
+            "{known} was not found"
+        );
     }
     run(tools::command("shellcheck")?.arg("--norc").args(&scripts)).map(drop)
 }
@@ -42,7 +49,13 @@ fn is_script(file: &Path) -> Result<bool> {
     let mut start = Vec::new();
     File::open(file)?.take(80).read_to_end(&mut start)?;
     let start = String::from_utf8_lossy(&start);
-    let interpreter = start.lines().next().and_then(|line| line.strip_prefix("#!")).unwrap_or_default();
-    let names_a_shell = interpreter.split([' ', '/']).any(|word| matches!(word, "sh" | "bash" | "dash" | "ksh"));
+    let interpreter = start
+        .lines()
+        .next()
+        .and_then(|line| line.strip_prefix("#!"))
+        .unwrap_or_default();
+    let names_a_shell = interpreter
+        .split([' ', '/'])
+        .any(|word| matches!(word, "sh" | "bash" | "dash" | "ksh"));
     Ok(names_a_shell || file.extension().is_some_and(|extension| extension == "sh"))
 }

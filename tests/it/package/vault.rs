@@ -14,38 +14,68 @@ use super::run;
 
 #[tokio::test]
 #[ignore = "needs etcd, kube-apiserver and vault"]
-async fn after_the_setup_the_provider_can_publish_and_a_team_can_read_only_its_own_grants() -> Result<()> {
-    let (server, vault, files) = (ApiServer::shared().await?, Vault::start().await?, Scratch::new()?);
+async fn after_the_setup_the_provider_can_publish_and_a_team_can_read_only_its_own_grants()
+-> Result<()> {
+    let (server, vault, files) = (
+        ApiServer::shared().await?,
+        Vault::start().await?,
+        Scratch::new()?,
+    );
     let kube = server.admin()?;
     kube.create_namespace("crossplane-system").await?;
     let team = yaml::read("examples/onboarding/access.yaml")?;
-    kube.apply_all(&[yaml::read("package/rbac")?, team].concat()).await?;
+    kube.apply_all(&[yaml::read("package/rbac")?, team].concat())
+        .await?;
 
-    let (cli, ca) = (tools::find("vault").context("no vault")?, files.write("ca.crt", server.ca().pem())?);
+    let (cli, ca) = (
+        tools::find("vault").context("no vault")?,
+        files.write("ca.crt", server.ca().pem())?,
+    );
     let setup_with = |hub: &str, ca: &std::path::Path| {
         let mut script = Command::new(repo::path("package/vault/setup.sh"));
-        script.env_clear().env("PATH", format!("{}:/usr/bin:/bin", cli.with_file_name("").display()));
-        script.env("HOME", files.path()).env("VAULT_ADDR", vault.address()).env("VAULT_TOKEN", vault.root_token());
+        script.env_clear().env(
+            "PATH",
+            format!("{}:/usr/bin:/bin", cli.with_file_name("").display()),
+        );
+        script
+            .env("HOME", files.path())
+            .env("VAULT_ADDR", vault.address())
+            .env("VAULT_TOKEN", vault.root_token());
         run(script.arg(hub).arg(ca))
     };
     let setup = |hub: &str| setup_with(hub, &ca);
     vault.delete("sys/mounts/secret").await?;
     // The hub that stood at this address before it was rebuilt.
-    setup_with(server.url(), &files.write("lost.crt", testkit::pki::Ca::new("lost hub")?.pem())?)?;
+    setup_with(
+        server.url(),
+        &files.write("lost.crt", testkit::pki::Ca::new("lost hub")?.pem())?,
+    )?;
     setup(server.url())?;
     setup(server.url())?;
-    assert!(setup("https://127.0.0.1:1").is_err_and(|error| error.to_string().contains("already serves")));
+    assert!(
+        setup("https://127.0.0.1:1")
+            .is_err_and(|error| error.to_string().contains("already serves"))
+    );
 
     let login = async |role: &str, namespace, account| {
-        let body = json!({"role": role, "jwt": kube.service_account_token(namespace, account).await?});
-        let answer = wait::until("a login", || vault.write("auth/kubernetes/login", body.clone())).await?;
+        let body =
+            json!({"role": role, "jwt": kube.service_account_token(namespace, account).await?});
+        let answer = wait::until("a login", || {
+            vault.write("auth/kubernetes/login", body.clone())
+        })
+        .await?;
         anyhow::Ok(text(&answer["auth"]["client_token"]).to_owned())
     };
     let config = yaml::read("examples/hub/4-settings/vault.yaml")?.remove(0);
     let role = text(&config["spec"]["vault"]["auth"]["kubernetes"]["role"]);
     let provider = login(role, "crossplane-system", "provider-slipway").await?;
     let team = login("slipway-team", "payments", "cluster-reader").await?;
-    let on_call = vault.write("auth/token/create", json!({"policies": ["slipway-break-glass"]})).await?;
+    let on_call = vault
+        .write(
+            "auth/token/create",
+            json!({"policies": ["slipway-break-glass"]}),
+        )
+        .await?;
     let on_call = text(&on_call["auth"]["client_token"]);
     for (entry, expected) in [
         ("payments/access/ci", [200, 403]),
@@ -54,16 +84,46 @@ async fn after_the_setup_the_provider_can_publish_and_a_team_can_read_only_its_o
         ("other/aro/prod", [403, 200]),
     ] {
         let path = format!("secret/data/clusters/{entry}");
-        assert_eq!(vault.request_as(&provider, Method::POST, &path, Some(json!({"data": {"a": "b"}}))).await?.0, 200);
+        assert_eq!(
+            vault
+                .request_as(
+                    &provider,
+                    Method::POST,
+                    &path,
+                    Some(json!({"data": {"a": "b"}}))
+                )
+                .await?
+                .0,
+            200
+        );
         for (token, expected) in [team.as_str(), on_call].into_iter().zip(expected) {
-            assert_eq!(vault.request_as(token, Method::GET, &path, None).await?.0, expected, "{entry}");
-            let stored = vault.request_as(token, Method::POST, &path, Some(json!({"data": {"a": "c"}}))).await?.0;
-            assert_eq!(stored, if token == on_call { expected } else { 403 }, "{entry}");
+            assert_eq!(
+                vault.request_as(token, Method::GET, &path, None).await?.0,
+                expected,
+                "{entry}"
+            );
+            let stored = vault
+                .request_as(
+                    token,
+                    Method::POST,
+                    &path,
+                    Some(json!({"data": {"a": "c"}})),
+                )
+                .await?
+                .0;
+            assert_eq!(
+                stored,
+                if token == on_call { expected } else { 403 },
+                "{entry}"
+            );
         }
     }
 
     vault.delete("sys/mounts/secret").await?;
     vault.mount_kv("secret", 1).await?;
-    assert!(setup(server.url()).is_err_and(|error| error.to_string().contains("not a KV version 2 engine")));
+    assert!(
+        setup(server.url())
+            .is_err_and(|error| error.to_string().contains("not a KV version 2 engine"))
+    );
     Ok(())
 }

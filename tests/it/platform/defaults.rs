@@ -17,10 +17,18 @@ fn defaults_fill_what_a_claim_leaves_out_and_then_stay_as_they_were() {
     let mut rig = claim(Aro, "{workers: {count: 4}, tags: {b: own}}", DEFAULTS).built();
     let varmap = rig.varmap();
     assert_eq!(
-        json!([varmap["worker_count"], varmap["worker_disk_size_gb"], varmap["tags"]["a"], varmap["tags"]["b"]]),
+        json!([
+            varmap["worker_count"],
+            varmap["worker_disk_size_gb"],
+            varmap["tags"]["a"],
+            varmap["tags"]["b"]
+        ]),
         json!([4, 256, "default", "own"])
     );
-    assert_eq!(rig.hub.composite["status"]["fixed"]["subnet"], "10.7.0.0/20");
+    assert_eq!(
+        rig.hub.composite["status"]["fixed"]["subnet"],
+        "10.7.0.0/20"
+    );
 
     for change in [
         "defaults: {aro: {subnet: 10.8.0.0/20, tags: {a: new, c: new}, apiServerVisibility: Public}}",
@@ -32,10 +40,17 @@ fn defaults_fill_what_a_claim_leaves_out_and_then_stay_as_they_were() {
     }
     rig.restore(false, false);
     rig.settle();
-    assert_eq!((rig.phase(), &rig.varmap()["tags"]["a"]), ("Ready", &json!("default")));
+    assert_eq!(
+        (rig.phase(), &rig.varmap()["tags"]["a"]),
+        ("Ready", &json!("default"))
+    );
 
     rig.edit_spec(yaml("subnet: 10.7.0.0/20"));
-    assert_eq!(warnings(&mut rig), [], "spelling out the value in force is no edit");
+    assert_eq!(
+        warnings(&mut rig),
+        [],
+        "spelling out the value in force is no edit"
+    );
     rig.edit_spec(yaml("subnet: 10.8.0.0/20"));
     assert_eq!(places(&rig.refusal()), [("spec.subnet", "FixedField")]);
 }
@@ -66,21 +81,47 @@ fn a_mistaken_default_is_reported_once_and_where_it_was_written() {
     for (defaults, field, code) in [
         ("{hostPrefx: 24}", "hostPrefx", "UnknownField"),
         ("{hostPrefix: wide}", "hostPrefix", "WrongType"),
-        ("{workers: {machineSize: Large}}", "workers.machineSize", "InvalidName"),
+        (
+            "{workers: {machineSize: Large}}",
+            "workers.machineSize",
+            "InvalidName",
+        ),
         ("{region: us-west-2}", "region", "InvalidSetting"),
-        ("{deletionProtection: false}", "deletionProtection", "InvalidSetting"),
-        ("{adminSecret: {secretName: a, key: b}}", "adminSecret", "InvalidSetting"),
+        (
+            "{deletionProtection: false}",
+            "deletionProtection",
+            "InvalidSetting",
+        ),
+        (
+            "{adminSecret: {secretName: a, key: b}}",
+            "adminSecret",
+            "InvalidSetting",
+        ),
     ] {
         let faults = claim(Rosa, "{}", &format!("defaults: {{rosa: {defaults}}}")).refusal();
-        assert_eq!(places(&faults), [(&*format!("settings.defaults.rosa.{field}"), code)]);
+        assert_eq!(
+            places(&faults),
+            [(&*format!("settings.defaults.rosa.{field}"), code)]
+        );
     }
 }
 
 #[test]
 fn a_default_is_held_to_the_limits_and_the_fault_says_where_it_came_from() {
-    let faults = claim(Rosa, "{}", "{defaults: {rosa: {workers: {count: 9}}}, limits: {maxWorkers: 6}}").refusal();
+    let faults = claim(
+        Rosa,
+        "{}",
+        "{defaults: {rosa: {workers: {count: 9}}}, limits: {maxWorkers: 6}}",
+    )
+    .refusal();
     assert_eq!(places(&faults), [("spec.workers.count", "OutsideLimits")]);
-    assert!(faults[0].message.ends_with("so it comes from settings.defaults.rosa)"), "{}", faults[0]);
+    assert!(
+        faults[0]
+            .message
+            .ends_with("so it comes from settings.defaults.rosa)"),
+        "{}",
+        faults[0]
+    );
 }
 
 #[test]
@@ -89,10 +130,24 @@ fn a_default_gives_way_to_a_field_that_it_cannot_go_with() {
     let mut on_existing = claim(Aro, &existing.to_string(), DEFAULTS);
     on_existing.edit_profile(yaml("limits: {existingNetworks: ['*']}"));
     let on_existing = on_existing.built();
-    assert_eq!((on_existing.has("network"), &on_existing.varmap()["worker_count"]), (false, &json!(5)));
+    assert_eq!(
+        (
+            on_existing.has("network"),
+            &on_existing.varmap()["worker_count"]
+        ),
+        (false, &json!(5))
+    );
 
-    let on_own = claim(Aro, "subnet: 10.9.0.0/20", &json!({"defaults": {"aro": existing}}).to_string()).built();
-    assert_eq!(on_own.get("network")["spec"]["forProvider"]["addressSpace"], json!(["10.9.0.0/20"]));
+    let on_own = claim(
+        Aro,
+        "subnet: 10.9.0.0/20",
+        &json!({"defaults": {"aro": existing}}).to_string(),
+    )
+    .built();
+    assert_eq!(
+        on_own.get("network")["spec"]["forProvider"]["addressSpace"],
+        json!(["10.9.0.0/20"])
+    );
 }
 
 #[test]
@@ -108,15 +163,25 @@ fn rosas_defaults_give_way_too_and_never_upgrade_a_cluster_or_take_a_pool() {
             machinePools: {infra: {count: 2}}";
     let existing = "{apiServerVisibility: Private, existingNetwork: {privateSubnetIds: [subnet-0000000000000000a]}}";
     let mut on_existing = claim(Rosa, existing, profile);
-    assert_eq!(places(&on_existing.refusal()), [("spec.machineCidr", "FieldNeeded")]);
+    assert_eq!(
+        places(&on_existing.refusal()),
+        [("spec.machineCidr", "FieldNeeded")]
+    );
     on_existing.edit_spec(yaml("machineCidr: 10.9.0.0/20"));
     assert_eq!(warnings(&mut on_existing), []);
 
-    let mut rig = claim(Rosa, "machinePools: {infra: {autoscaling: {min: 1, max: 3}}}", profile).built();
+    let mut rig = claim(
+        Rosa,
+        "machinePools: {infra: {autoscaling: {min: 1, max: 3}}}",
+        profile,
+    )
+    .built();
     assert_eq!(rig.varmap()["machine_pools"]["infra-0"]["max"], 3);
     rig.edit_spec(yaml("machinePools: null"));
     rig.settle();
-    rig.edit_profile(yaml("defaults: {rosa: {version: 4.20.1, machinePools: null}}"));
+    rig.edit_profile(yaml(
+        "defaults: {rosa: {version: 4.20.1, machinePools: null}}",
+    ));
     assert_eq!(undisturbed(&mut rig), []);
     assert_eq!(rig.varmap()["machine_pools"]["infra-0"]["replicas"], 2);
 }

@@ -38,7 +38,10 @@ fn warnings(rig: &mut Rig) -> Vec<Diagnostic> {
 
 /// Each fault's field and code.
 fn places(faults: &[Diagnostic]) -> Vec<(&str, &str)> {
-    faults.iter().map(|fault| (fault.field.as_str(), fault.reason.as_str())).collect()
+    faults
+        .iter()
+        .map(|fault| (fault.field.as_str(), fault.reason.as_str()))
+        .collect()
 }
 
 /// The warnings of an accepted pass that must change no composed object.
@@ -54,7 +57,15 @@ fn undisturbed(rig: &mut Rig) -> Vec<Diagnostic> {
 
 /// The YAML blocks of a page of the docs, each with the heading that it stands under.
 fn snippets(page: &str) -> Vec<(&str, &str)> {
-    let sections = page.split("\n## ").filter_map(|section| section.split_once('\n'));
-    let blocks = sections.flat_map(|(heading, text)| text.split("```yaml\n").skip(1).map(move |rest| (heading, rest)));
-    blocks.map(|(heading, rest)| (heading, rest.split_once("```").unwrap().0)).collect()
+    let sections = page
+        .split("\n## ")
+        .filter_map(|section| section.split_once('\n'));
+    let blocks = sections.flat_map(|(heading, text)| {
+        text.split("```yaml\n")
+            .skip(1)
+            .map(move |rest| (heading, rest))
+    });
+    blocks
+        .map(|(heading, rest)| (heading, rest.split_once("```").unwrap().0))
+        .collect()
 }

@@ -63,28 +63,62 @@ fn step(cloud: Cloud) -> impl Strategy<Value = Step> {
 
 /// Each way in which a claim is outside the limits, and how far.
 fn outside(cloud: Cloud, spec: &Value, limits: &Value) -> BTreeMap<String, u64> {
-    let lacks = |list: &Value, value: &Value| list.as_array().is_some_and(|list| !list.contains(value));
-    let (size, count) = if cloud == Cloud::Rosa { (SIZES[0], 2) } else { ("Standard_D4s_v5", 3) };
+    let lacks =
+        |list: &Value, value: &Value| list.as_array().is_some_and(|list| !list.contains(value));
+    let (size, count) = if cloud == Cloud::Rosa {
+        (SIZES[0], 2)
+    } else {
+        ("Standard_D4s_v5", 3)
+    };
     let mut pools = json!({"first": {"machineSize": size, "count": count}});
-    merge(&mut pools, spec.get("machinePools").cloned().unwrap_or(json!({})));
+    merge(
+        &mut pools,
+        spec.get("machinePools").cloned().unwrap_or(json!({})),
+    );
 
     let (mut found, mut total) = (BTreeMap::new(), 0);
     for (name, pool) in pools.as_object().unwrap() {
         let count = pool["count"].as_u64().unwrap();
         total += count;
-        found.extend(lacks(&limits["machineSizes"], &pool["machineSize"]).then(|| (format!("size of {name}"), count)));
+        found.extend(
+            lacks(&limits["machineSizes"], &pool["machineSize"])
+                .then(|| (format!("size of {name}"), count)),
+        );
     }
     let tier = &spec["fleetLabels"]["tier"];
     let tiers = &limits["fleetLabels"]["tier"];
     let others = [
-        ("workers".to_owned(), limits["maxWorkers"].as_u64().is_some_and(|most| total > most), total),
+        (
+            "workers".to_owned(),
+            limits["maxWorkers"]
+                .as_u64()
+                .is_some_and(|most| total > most),
+            total,
+        ),
         ("region".to_owned(), limits["regions"].is_array(), 0),
         ("range".to_owned(), limits["addressRanges"].is_array(), 0),
-        ("public".to_owned(), limits["privateOnly"] == true && cloud == Cloud::Rosa, 0),
-        (format!("label {tier}"), tier.is_string() && lacks(tiers, tier) && lacks(tiers, &json!("*")), 0),
-        ("tag".to_owned(), limits["requiredTags"] == json!(["app"]) && spec["tags"]["app"].is_null(), 0),
+        (
+            "public".to_owned(),
+            limits["privateOnly"] == true && cloud == Cloud::Rosa,
+            0,
+        ),
+        (
+            format!("label {tier}"),
+            tier.is_string() && lacks(tiers, tier) && lacks(tiers, &json!("*")),
+            0,
+        ),
+        (
+            "tag".to_owned(),
+            limits["requiredTags"] == json!(["app"]) && spec["tags"]["app"].is_null(),
+            0,
+        ),
     ];
-    found.extend(others.into_iter().filter(|(_, is_outside, _)| *is_outside).map(|(name, _, extent)| (name, extent)));
+    found.extend(
+        others
+            .into_iter()
+            .filter(|(_, is_outside, _)| *is_outside)
+            .map(|(name, _, extent)| (name, extent)),
+    );
     found
 }
 
@@ -92,9 +126,13 @@ fn start(cloud: Cloud) -> Rig {
     static BUILT: [OnceLock<Rig>; 2] = [OnceLock::new(), OnceLock::new()];
     let spec = match cloud {
         Cloud::Aro => "fleetLabels: {tier: gold}",
-        Cloud::Rosa => "{zones: [use2-az1], machinePools: {pool1: {machineSize: r5.xlarge, count: 2}}}",
+        Cloud::Rosa => {
+            "{zones: [use2-az1], machinePools: {pool1: {machineSize: r5.xlarge, count: 2}}}"
+        }
     };
-    BUILT[cloud as usize].get_or_init(|| claim(cloud, spec, OPEN).built()).clone()
+    BUILT[cloud as usize]
+        .get_or_init(|| claim(cloud, spec, OPEN).built())
+        .clone()
 }
 
 fn walk(cloud: Cloud, steps: &[Step]) {
@@ -111,8 +149,15 @@ fn walk(cloud: Cloud, steps: &[Step]) {
                 rig.edit_spec(patch.clone());
                 let before = outside(cloud, &accepted, &limits);
                 let after = outside(cloud, &rig.hub.composite["spec"], &limits);
-                if after.iter().any(|(way, extent)| before.get(way).is_none_or(|earlier| extent > earlier)) {
-                    assert!(rig.refusal_codes().iter().all(|code| *code == "OutsideLimits"));
+                if after
+                    .iter()
+                    .any(|(way, extent)| before.get(way).is_none_or(|earlier| extent > earlier))
+                {
+                    assert!(
+                        rig.refusal_codes()
+                            .iter()
+                            .all(|code| *code == "OutsideLimits")
+                    );
                     rig.hub.composite["spec"] = accepted;
                     undisturbed(&mut rig);
                 } else {
@@ -121,7 +166,11 @@ fn walk(cloud: Cloud, steps: &[Step]) {
             }
         }
         let is_outside = !outside(cloud, &rig.hub.composite["spec"], &limits).is_empty();
-        assert_eq!((rig.phase(), rig.condition("Accepted").1 == "OutOfPolicy"), ("Ready", is_outside), "{step:?}");
+        assert_eq!(
+            (rig.phase(), rig.condition("Accepted").1 == "OutOfPolicy"),
+            ("Ready", is_outside),
+            "{step:?}"
+        );
     }
 }
 

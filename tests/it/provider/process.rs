@@ -16,17 +16,31 @@ use super::tap::Fault;
 
 #[tokio::test]
 #[ignore = "needs etcd, kube-apiserver and vault"]
-async fn it_is_healthy_but_not_ready_until_its_kinds_are_served_and_then_reports_metrics() -> Result<()> {
+async fn it_is_healthy_but_not_ready_until_its_kinds_are_served_and_then_reports_metrics()
+-> Result<()> {
     let rig = Rig::new().await?;
-    rig.taps
-        .inject(|call| call.path.ends_with("/vaultpublications").then_some(Fault::Answer(404, "404 page not found")));
+    rig.taps.inject(|call| {
+        call.path
+            .ends_with("/vaultpublications")
+            .then_some(Fault::Answer(404, "404 page not found"))
+    });
     let provider = rig.spawn(&[])?;
-    provider.wait_for_log("waiting for the API server to serve a kind").await?;
-    assert_eq!([provider.get("/healthz").await?.0, provider.get("/readyz").await?.0], [200, 503]);
+    provider
+        .wait_for_log("waiting for the API server to serve a kind")
+        .await?;
+    assert_eq!(
+        [
+            provider.get("/healthz").await?.0,
+            provider.get("/readyz").await?.0
+        ],
+        [200, 503]
+    );
 
     rig.taps.heal();
     Publication::published(&rig, "prod").await?;
-    Publication::new(&rig, "waiting").apply(&rig, json!({})).await?;
+    Publication::new(&rig, "waiting")
+        .apply(&rig, json!({}))
+        .await?;
     assert_eq!(provider.get("/readyz").await?.0, 200);
     for series in [
         r#"slipway_reconciles_total{kind="VaultPublication",result="success",reason="Available"}"#,
@@ -49,19 +63,33 @@ async fn a_signal_lets_the_pass_under_way_finish_and_hands_the_lease_over() -> R
     leader.wait_for_log("leading").await?;
     let gate = Arc::new(Semaphore::new(0));
     let fault = Fault::Gate(gate.clone());
-    rig.taps.inject(move |call| (call.server == "vault" && call.is_write()).then(|| fault.clone()));
+    rig.taps
+        .inject(move |call| (call.server == "vault" && call.is_write()).then(|| fault.clone()));
     let it = Publication::new(&rig, "prod");
     it.set_source(&rig, &values(1)).await?;
     it.apply(&rig, json!({})).await?;
-    wait::until("the first write", || async { (vault_writes(&rig) > 0).then_some(()).context("not sent") }).await?;
+    wait::until("the first write", || async {
+        (vault_writes(&rig) > 0).then_some(()).context("not sent")
+    })
+    .await?;
 
     leader.process.signal("TERM")?;
-    leader.wait_for_log("finishing the passes under way").await?;
+    leader
+        .wait_for_log("finishing the passes under way")
+        .await?;
     gate.add_permits(1);
     assert!(leader.process.wait_for_exit().await?.success());
     it.wait_until_settled(&rig).await?;
-    let lease = Ref::namespaced("coordination.k8s.io/v1", "Lease", &rig.namespace, "provider-slipway");
-    assert_eq!(rig.kube.get(&lease).await?.context("no Lease")?["spec"].get("holderIdentity"), None);
+    let lease = Ref::namespaced(
+        "coordination.k8s.io/v1",
+        "Lease",
+        &rig.namespace,
+        "provider-slipway",
+    );
+    assert_eq!(
+        rig.kube.get(&lease).await?.context("no Lease")?["spec"].get("holderIdentity"),
+        None
+    );
     rig.finish().await
 }
 
@@ -78,7 +106,9 @@ async fn a_standby_waits_and_a_leader_that_is_cut_off_stops_before_it_takes_over
     assert_eq!(standby.get("/readyz").await?.0, 200);
     standby.wait_for_metric("slipway_leader 0").await?;
 
-    rig.taps.inject(|call| (call.path.contains("/leases") && call.method != "GET").then_some(Fault::Hang));
+    rig.taps.inject(|call| {
+        (call.path.contains("/leases") && call.method != "GET").then_some(Fault::Hang)
+    });
     assert_eq!(leader.process.wait_for_exit().await?.code(), Some(1));
     assert!(leader.process.logs().contains("lost the Lease"));
     assert!(!standby.process.logs().contains("pass ended"));
@@ -98,9 +128,18 @@ async fn deleting_the_lease_makes_no_second_leader() -> Result<()> {
     leader.wait_for_metric("slipway_leader 1").await?;
     let standby = rig.spawn(&flags)?;
     standby.wait_for_log("waiting to lead").await?;
-    let lease = Ref::namespaced("coordination.k8s.io/v1", "Lease", &rig.namespace, "provider-slipway");
-    let holder =
-        async || anyhow::Ok(rig.kube.wait_for(&lease, "its return", |_| true).await?["spec"]["holderIdentity"].take());
+    let lease = Ref::namespaced(
+        "coordination.k8s.io/v1",
+        "Lease",
+        &rig.namespace,
+        "provider-slipway",
+    );
+    let holder = async || {
+        anyhow::Ok(
+            rig.kube.wait_for(&lease, "its return", |_| true).await?["spec"]["holderIdentity"]
+                .take(),
+        )
+    };
     let first = holder().await?;
     for _ in 0..4 {
         rig.kube.delete(&lease).await?;
@@ -115,10 +154,16 @@ async fn deleting_the_lease_makes_no_second_leader() -> Result<()> {
 async fn a_broken_kubeconfig_is_a_clear_error_that_does_not_quote_it() -> Result<()> {
     let scratch = Scratch::new()?;
     let mut command = Command::new(testkit::repo::program("provider-slipway"));
-    command.env_clear().env("KUBECONFIG", scratch.write("kubeconfig", format!("users: [{{token: {CANARY}"))?);
+    command.env_clear().env(
+        "KUBECONFIG",
+        scratch.write("kubeconfig", format!("users: [{{token: {CANARY}"))?,
+    );
     let provider = Process::spawn("provider-slipway", command.arg("--metrics-address="))?;
     assert_eq!(provider.wait_for_exit().await?.code(), Some(1));
     let logs = provider.logs();
-    assert!(logs.contains("set KUBECONFIG") && !logs.contains(CANARY), "{logs}");
+    assert!(
+        logs.contains("set KUBECONFIG") && !logs.contains(CANARY),
+        "{logs}"
+    );
     Ok(())
 }

@@ -1,4 +1,5 @@
-//! A VaultPublication with its Secret and its entry, as the tests of the loop and of the kind use it.
+//! A VaultPublication with its Secret and its entry, as the tests of the loop and of the kind use
+//! it.
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
@@ -24,8 +25,16 @@ pub fn values(n: u32) -> Value {
 
 impl Publication {
     pub fn new(rig: &Rig, name: &str) -> Self {
-        let (object, source) = (Ref::cluster(API, "VaultPublication", name), Ref::secret(&rig.namespace, name));
-        Self { object, source, mount: "secret", path: rig.path(name) }
+        let (object, source) = (
+            Ref::cluster(API, "VaultPublication", name),
+            Ref::secret(&rig.namespace, name),
+        );
+        Self {
+            object,
+            source,
+            mount: "secret",
+            path: rig.path(name),
+        }
     }
 
     /// A ready publication of `values(1)`.
@@ -44,7 +53,8 @@ impl Publication {
 
     /// Applies the object with these fields in its spec, besides the source, mount and path.
     pub async fn apply(&self, rig: &Rig, mut spec: Value) -> Result<Value> {
-        spec["forProvider"]["sourceSecretRef"] = json!({"namespace": self.source.namespace, "name": self.source.name});
+        spec["forProvider"]["sourceSecretRef"] =
+            json!({"namespace": self.source.namespace, "name": self.source.name});
         spec["forProvider"]["mount"] = self.mount.into();
         spec["forProvider"]["path"] = self.path.clone().into();
         let metadata = json!({"name": self.object.name});
@@ -54,12 +64,21 @@ impl Publication {
     }
 
     pub async fn annotate(&self, rig: &Rig, key: &str, value: Option<&str>) -> Result<()> {
-        rig.kube.patch(&self.object, &json!({"metadata": {"annotations": {key: value}}})).await.map(drop)
+        rig.kube
+            .patch(
+                &self.object,
+                &json!({"metadata": {"annotations": {key: value}}}),
+            )
+            .await
+            .map(drop)
     }
 
     pub async fn set_source(&self, rig: &Rig, values: &Value) -> Result<()> {
         let values = values.as_object().context("not a map")?;
-        let pairs: Vec<_> = values.iter().map(|(key, value)| (key.as_str(), text(value))).collect();
+        let pairs: Vec<_> = values
+            .iter()
+            .map(|(key, value)| (key.as_str(), text(value)))
+            .collect();
         let source = secret(&rig.namespace, &self.source.name, &pairs);
         match rig.kube.get(&self.source).await? {
             Some(_) => rig.kube.replace(&source).await.map(drop),
@@ -70,13 +89,21 @@ impl Publication {
     /// The live values in Vault.
     pub async fn entry(&self, rig: &Rig) -> Result<Option<Value>> {
         match self.mount {
-            "kv" => Ok(rig.vault.read(&format!("kv/{}", self.path)).await?.map(|mut answer| answer["data"].take())),
+            "kv" => Ok(rig
+                .vault
+                .read(&format!("kv/{}", self.path))
+                .await?
+                .map(|mut answer| answer["data"].take())),
             mount => rig.vault.kv_get(mount, &self.path).await,
         }
     }
 
     pub async fn metadata(&self, rig: &Rig) -> Result<Value> {
-        Ok(rig.vault.kv_metadata(self.mount, &self.path).await?.unwrap_or_default())
+        Ok(rig
+            .vault
+            .kv_metadata(self.mount, &self.path)
+            .await?
+            .unwrap_or_default())
     }
 
     pub async fn wait_for_entry(&self, rig: &Rig, expected: &Value) -> Result<()> {
@@ -89,7 +116,11 @@ impl Publication {
     }
 
     pub async fn wait_for_version(&self, rig: &Rig, version: u64) -> Result<Value> {
-        rig.kube.wait_for(&self.object, "a version", |it| it["status"]["atProvider"]["version"] == version).await
+        rig.kube
+            .wait_for(&self.object, "a version", |it| {
+                it["status"]["atProvider"]["version"] == version
+            })
+            .await
     }
 
     pub async fn wait_until_settled(&self, rig: &Rig) -> Result<Value> {
@@ -97,12 +128,18 @@ impl Publication {
             it["status"]["observedGeneration"] == it["metadata"]["generation"]
                 && conditions(it) == ["True Available", "True ReconcileSuccess"]
         };
-        rig.kube.wait_for(&self.object, "Ready and Synced", settled).await
+        rig.kube
+            .wait_for(&self.object, "Ready and Synced", settled)
+            .await
     }
 
     /// Waits until `Synced` is false with these words in its message, and returns the object.
     pub async fn wait_for_error(&self, rig: &Rig, words: &str) -> Result<Value> {
-        rig.kube.wait_for(&self.object, words, |it| text(&condition(it, "Synced")["message"]).contains(words)).await
+        rig.kube
+            .wait_for(&self.object, words, |it| {
+                text(&condition(it, "Synced")["message"]).contains(words)
+            })
+            .await
     }
 
     pub async fn delete(&self, rig: &Rig) -> Result<()> {
@@ -120,5 +157,6 @@ pub fn conditions(object: &Value) -> [String; 2] {
 
 /// How many writes the provider has sent to Vault.
 pub fn vault_writes(rig: &Rig) -> usize {
-    rig.taps.count(|call| call.server == "vault" && call.is_write())
+    rig.taps
+        .count(|call| call.server == "vault" && call.is_write())
 }

@@ -1,7 +1,8 @@
-//! The provider binary with an API server and a Vault, under the RBAC and the Vault policies that are shipped.
+//! The provider binary with an API server and a Vault, under the RBAC and the Vault policies that
+//! are shipped.
 //!
-//! A provider serves a whole API server, and starting one is costly. So these tests take turns at one pair of
-//! servers, and each starts by clearing away the last one's objects.
+//! A provider serves a whole API server, and starting one is costly. So these tests take turns at
+//! one pair of servers, and each starts by clearing away the last one's objects.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -59,8 +60,14 @@ impl Provider {
     pub async fn get(&self, path: &str) -> Result<(u16, String)> {
         self.process.ensure_running()?;
         pki::install_crypto_provider();
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
-        let response = http.get(format!("http://127.0.0.1:{}{path}", self.port)).send().await?;
+        let http = reqwest::Client::builder()
+            .no_proxy()
+            .tls_certs_only([])
+            .build()?;
+        let response = http
+            .get(format!("http://127.0.0.1:{}{path}", self.port))
+            .send()
+            .await?;
         Ok((response.status().as_u16(), response.text().await?))
     }
 
@@ -68,7 +75,11 @@ impl Provider {
     pub async fn wait_for_metric(&self, start: &str) -> Result<()> {
         wait::until(start, || async {
             let (_, metrics) = self.get("/metrics").await?;
-            metrics.lines().any(|line| line.starts_with(start)).then_some(()).context(metrics)
+            metrics
+                .lines()
+                .any(|line| line.starts_with(start))
+                .then_some(())
+                .context(metrics)
         })
         .await
     }
@@ -91,7 +102,8 @@ impl Rig {
         Ok(rig)
     }
 
-    /// A rig with a ProviderConfig `default`, whose token has the shipped policies, and no provider yet.
+    /// A rig with a ProviderConfig `default`, whose token has the shipped policies, and no provider
+    /// yet.
     pub async fn new() -> Result<Self> {
         static TURN: Mutex<()> = Mutex::const_new(());
         static SERVERS: OnceCell<(ApiServer, Vault)> = OnceCell::const_new();
@@ -106,8 +118,10 @@ impl Rig {
 
         let token = kube.service_account_token(ACCOUNT.0, ACCOUNT.1).await?;
         let mut kubeconfig = server.kubeconfig(json!({"token": token}));
-        kubeconfig["clusters"][0]["cluster"]["server"] =
-            taps.open("kube", server.url(), server.ca().pem()).await?.into();
+        kubeconfig["clusters"][0]["cluster"]["server"] = taps
+            .open("kube", server.url(), server.ca().pem())
+            .await?
+            .into();
         let rig = Self {
             provider: None,
             vault_address: taps.open("vault", vault.address(), vault.ca_pem()).await?,
@@ -123,8 +137,12 @@ impl Rig {
             _scratch: scratch,
             _turn: turn,
         };
-        let token =
-            vault.write("auth/token/create", json!({"policies": ["provider"], "no_default_policy": true})).await?;
+        let token = vault
+            .write(
+                "auth/token/create",
+                json!({"policies": ["provider"], "no_default_policy": true}),
+            )
+            .await?;
         rig.use_token(text(&token["auth"]["client_token"])).await?;
         Ok(rig)
     }
@@ -132,7 +150,12 @@ impl Rig {
     /// Makes the ProviderConfig `default` use this Vault token.
     pub async fn use_token(&self, token: &str) -> Result<()> {
         let auth = json!({"token": {"secretRef": self.secret_key("vault-token", token).await?}});
-        self.configure("default", json!({"vault": {"address": self.vault_address, "auth": auth}})).await.map(drop)
+        self.configure(
+            "default",
+            json!({"vault": {"address": self.vault_address, "auth": auth}}),
+        )
+        .await
+        .map(drop)
     }
 
     /// Applies a ProviderConfig.
@@ -143,7 +166,9 @@ impl Rig {
 
     /// Stores one value in a Secret, and returns a reference to it for a ProviderConfig.
     pub async fn secret_key(&self, name: &str, value: &str) -> Result<Value> {
-        self.kube.apply(&secret(&self.namespace, name, &[("value", value)])).await?;
+        self.kube
+            .apply(&secret(&self.namespace, name, &[("value", value)]))
+            .await?;
         Ok(json!({"namespace": self.namespace, "name": name, "key": "value"}))
     }
 
@@ -152,22 +177,37 @@ impl Rig {
         format!("clusters/{}/rosa/{name}", self.namespace)
     }
 
-    /// A further provider process. `flags` take the form `--name=value`. Unless they say otherwise it polls five times
-    /// a second and elects no leader.
+    /// A further provider process. `flags` take the form `--name=value`. Unless they say otherwise
+    /// it polls five times a second and elects no leader.
     pub fn spawn(&self, flags: &[&str]) -> Result<Provider> {
         let port = ports::free()?;
         let mut command = Command::new(testkit::repo::program("provider-slipway"));
-        command.env("KUBECONFIG", &self.kubeconfig).env("POD_NAMESPACE", &self.namespace).envs(self.env.clone());
-        command.args(["--debug", &format!("--metrics-address=127.0.0.1:{port}")]).args(flags);
-        command.arg("--service-account-token").arg(&self.account_token);
+        command
+            .env("KUBECONFIG", &self.kubeconfig)
+            .env("POD_NAMESPACE", &self.namespace)
+            .envs(self.env.clone());
+        command
+            .args(["--debug", &format!("--metrics-address=127.0.0.1:{port}")])
+            .args(flags);
+        command
+            .arg("--service-account-token")
+            .arg(&self.account_token);
         for (flag, value) in [("--poll-interval", "200ms"), ("--leader-election", "false")] {
-            if !flags.iter().any(|given| given.split('=').next() == Some(flag)) {
+            if !flags
+                .iter()
+                .any(|given| given.split('=').next() == Some(flag))
+            {
                 command.arg(format!("{flag}={value}"));
             }
         }
         // Settings that Vault's client libraries honour, and the provider must not.
-        command.env("VAULT_SKIP_VERIFY", "true").env("VAULT_TOKEN", self.vault.root_token());
-        Ok(Provider { process: Process::spawn("provider-slipway", &mut command)?, port })
+        command
+            .env("VAULT_SKIP_VERIFY", "true")
+            .env("VAULT_TOKEN", self.vault.root_token());
+        Ok(Provider {
+            process: Process::spawn("provider-slipway", &mut command)?,
+            port,
+        })
     }
 
     /// Kills the provider, as a crash would.
@@ -183,30 +223,48 @@ impl Rig {
         self.kill();
         self.taps.heal();
         let provider = self.spawn(flags)?;
-        self.provider.insert(provider).wait_for_log(r#""message":"started""#).await
+        self.provider
+            .insert(provider)
+            .wait_for_log(r#""message":"started""#)
+            .await
     }
 
     pub fn provider(&self) -> &Provider {
-        self.provider.as_ref().expect("the provider has been started")
+        self.provider
+            .as_ref()
+            .expect("the provider has been started")
     }
 
     /// Waits until `count` whole passes over the object have begun and ended.
     pub async fn passes(&self, object: &Ref, count: usize) -> Result<()> {
         // Each pass starts by reading its object.
         let path = self.kube.path(object).await?;
-        let begun = || self.taps.count(|call| call.method == "GET" && call.path == path);
+        let begun = || {
+            self.taps
+                .count(|call| call.method == "GET" && call.path == path)
+        };
         let target = begun() + count;
-        wait::until("more passes", || async { (begun() > target).then_some(()).context("too few") }).await
+        wait::until("more passes", || async {
+            (begun() > target).then_some(()).context("too few")
+        })
+        .await
     }
 
     /// The object's events, as `Type Reason: message`, sorted.
     pub async fn events(&self, object: &Ref) -> Result<Vec<String>> {
         let events = self.kube.list("v1", "Event").await?.into_iter();
         let about = |event: &Value| {
-            event["involvedObject"]["kind"] == object.kind && event["involvedObject"]["name"] == object.name
+            event["involvedObject"]["kind"] == object.kind
+                && event["involvedObject"]["name"] == object.name
         };
-        let line =
-            |event: Value| format!("{} {}: {}", text(&event["type"]), text(&event["reason"]), text(&event["message"]));
+        let line = |event: Value| {
+            format!(
+                "{} {}: {}",
+                text(&event["type"]),
+                text(&event["reason"]),
+                text(&event["message"])
+            )
+        };
         let mut lines: Vec<_> = events.filter(about).map(line).collect();
         lines.sort();
         Ok(lines)
@@ -216,12 +274,17 @@ impl Rig {
     pub async fn wait_for_event(&self, object: &Ref, start: &str) -> Result<String> {
         wait::until(&format!("the event {start:?}"), || async {
             let events = self.events(object).await?;
-            events.iter().find(|line| line.starts_with(start)).cloned().with_context(|| format!("{events:#?}"))
+            events
+                .iter()
+                .find(|line| line.starts_with(start))
+                .cloned()
+                .with_context(|| format!("{events:#?}"))
         })
         .await
     }
 
-    /// Ends a test: RBAC refused nothing, the logs are JSON, and no secret is in a log, metric, event or status.
+    /// Ends a test: RBAC refused nothing, the logs are JSON, and no secret is in a log, metric,
+    /// event or status.
     pub async fn finish(mut self) -> Result<()> {
         let mut public = json!(self.kube.list("v1", "Event").await?).to_string();
         for kind in kinds() {
@@ -232,15 +295,22 @@ impl Rig {
         }
         self.kill();
         for line in self.earlier_logs.lines() {
-            serde_json::from_str::<Value>(line).with_context(|| format!("a log line is not JSON: {line}"))?;
+            serde_json::from_str::<Value>(line)
+                .with_context(|| format!("a log line is not JSON: {line}"))?;
         }
         public += &self.earlier_logs;
         // Vault's tokens and every JWT start like this.
         for secret in [CANARY, "hvs.", "eyJhbGci"] {
             ensure!(!public.contains(secret), "{secret} has leaked");
         }
-        let refused = self.taps.calls(|call| call.server == "kube" && call.status == 403);
-        ensure!(refused.is_empty(), "RBAC refused {:?}", Vec::from_iter(refused.iter().map(|call| &call.path)));
+        let refused = self
+            .taps
+            .calls(|call| call.server == "kube" && call.status == 403);
+        ensure!(
+            refused.is_empty(),
+            "RBAC refused {:?}",
+            Vec::from_iter(refused.iter().map(|call| &call.path))
+        );
         Ok(())
     }
 }
@@ -251,20 +321,31 @@ async fn start_servers() -> Result<(ApiServer, Vault)> {
     kube.create_namespace(ACCOUNT.0).await?;
     kube.install_crds(&yaml::read("package/crds")?).await?;
     kube.apply_all(&yaml::read("package/rbac")?).await?;
-    kube.apply_all(&testkit::crossplane::provider_rights(ACCOUNT.1, &yaml::read("package/crds")?)).await?;
+    kube.apply_all(&testkit::crossplane::provider_rights(
+        ACCOUNT.1,
+        &yaml::read("package/crds")?,
+    ))
+    .await?;
     vault.mount_kv("kv", 1).await?;
     let policy = vault_policy("provider")? + &vault_policy("provider-kv1")?;
-    vault.write("sys/policies/acl/provider", json!({"policy": policy})).await?;
+    vault
+        .write("sys/policies/acl/provider", json!({"policy": policy}))
+        .await?;
     Ok((server, vault))
 }
 
 /// A shipped Vault policy.
 pub fn vault_policy(name: &str) -> Result<String> {
-    Ok(std::fs::read_to_string(repo::path(format!("package/vault/{name}.hcl")))?)
+    Ok(std::fs::read_to_string(repo::path(format!(
+        "package/vault/{name}.hcl"
+    )))?)
 }
 
 fn kinds() -> Vec<String> {
-    slipway_api::provider::crds().into_iter().map(|crd| crd.spec.names.kind).collect()
+    slipway_api::provider::crds()
+        .into_iter()
+        .map(|crd| crd.spec.names.kind)
+        .collect()
 }
 
 async fn clear(kube: &Kube) -> Result<()> {
@@ -273,13 +354,23 @@ async fn clear(kube: &Kube) -> Result<()> {
             force_delete(kube, &Ref::of(&object)).await?;
         }
     }
-    kube.request(http::Method::DELETE, "/api/v1/namespaces/default/events", None).await.map(drop)
+    kube.request(
+        http::Method::DELETE,
+        "/api/v1/namespaces/default/events",
+        None,
+    )
+    .await
+    .map(drop)
 }
 
-/// Removes an object without its finalizers' consent, as the loss of the hub would. Stop the provider first.
+/// Removes an object without its finalizers' consent, as the loss of the hub would. Stop the
+/// provider first.
 pub async fn force_delete(kube: &Kube, object: &Ref) -> Result<()> {
     kube.delete(object).await?;
-    match kube.patch(object, &json!({"metadata": {"finalizers": null}})).await {
+    match kube
+        .patch(object, &json!({"metadata": {"finalizers": null}}))
+        .await
+    {
         Err(error) if ApiError::code_of(&error) != Some(404) => Err(error),
         _ => Ok(()),
     }

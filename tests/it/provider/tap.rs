@@ -1,5 +1,6 @@
-//! Loopback proxies between the provider and the test's servers. They record requests, inject faults, and can cut the
-//! provider off at a chosen write, so the provider itself needs no hooks for tests.
+//! Loopback proxies between the provider and the test's servers. They record requests, inject
+//! faults, and can cut the provider off at a chosen write, so the provider itself needs no hooks
+//! for tests.
 
 use std::convert::Infallible;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -35,12 +36,14 @@ impl Call {
 
     /// Whether it changes something that lasts. Logins, reviews and leader election do not.
     pub fn is_write(&self) -> bool {
-        let is_passing =
-            self.path.starts_with("/v1/auth/") || self.path.ends_with("reviews") || self.path.contains("/leases");
+        let is_passing = self.path.starts_with("/v1/auth/")
+            || self.path.ends_with("reviews")
+            || self.path.contains("/leases");
         self.method != Method::GET && !is_passing
     }
 
-    /// Whether [`Taps::cut_at_write`] counts it. Writes to ProviderConfigs fall anywhere in the sequence.
+    /// Whether [`Taps::cut_at_write`] counts it. Writes to ProviderConfigs fall anywhere in the
+    /// sequence.
     pub fn is_cuttable(&self) -> bool {
         self.is_write() && !self.path.contains("/providerconfigs/")
     }
@@ -74,14 +77,23 @@ struct State {
 }
 
 impl Taps {
-    /// Starts a plain HTTP proxy to `upstream`, which lives as long as the test's runtime, and returns its URL.
+    /// Starts a plain HTTP proxy to `upstream`, which lives as long as the test's runtime, and
+    /// returns its URL.
     pub async fn open(&self, server: &'static str, upstream: &str, ca_pem: &str) -> Result<String> {
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let url = format!("http://{}", listener.local_addr()?);
         testkit::pki::install_crypto_provider();
         let root = reqwest::Certificate::from_pem(ca_pem.as_bytes())?;
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([root]).build()?;
-        let tap = Arc::new(Tap { taps: self.clone(), server, upstream: upstream.into(), http });
+        let http = reqwest::Client::builder()
+            .no_proxy()
+            .tls_certs_only([root])
+            .build()?;
+        let tap = Arc::new(Tap {
+            taps: self.clone(),
+            server,
+            upstream: upstream.into(),
+            http,
+        });
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
                 let _ = stream.set_nodelay(true);
@@ -95,16 +107,28 @@ impl Taps {
 
     /// The requests so far that match.
     pub fn calls(&self, matching: impl Fn(&Call) -> bool) -> Vec<Call> {
-        self.state().calls.iter().filter(|call| matching(call)).cloned().collect()
+        self.state()
+            .calls
+            .iter()
+            .filter(|call| matching(call))
+            .cloned()
+            .collect()
     }
 
     pub fn count(&self, matching: impl Fn(&Call) -> bool) -> usize {
-        self.state().calls.iter().filter(|call| matching(call)).count()
+        self.state()
+            .calls
+            .iter()
+            .filter(|call| matching(call))
+            .count()
     }
 
     /// The writes so far, as `METHOD path`.
     pub fn writes(&self) -> Vec<String> {
-        self.calls(Call::is_write).iter().map(|call| format!("{} {}", call.method, call.path)).collect()
+        self.calls(Call::is_write)
+            .iter()
+            .map(|call| format!("{} {}", call.method, call.path))
+            .collect()
     }
 
     /// Puts each further request to `rule`, until [`Self::heal`].
@@ -112,8 +136,9 @@ impl Taps {
         self.state().rule = Some(Box::new(rule));
     }
 
-    /// Lets `n` more writes reach their servers. The last gets no answer, and no later one is forwarded, so killing
-    /// the provider once [`Self::is_cut`] is the same as a crash at that very write.
+    /// Lets `n` more writes reach their servers. The last gets no answer, and no later one is
+    /// forwarded, so killing the provider once [`Self::is_cut`] is the same as a crash at that very
+    /// write.
     pub fn cut_at_write(&self, n: usize) {
         self.state().writes_until_cut = Some(n);
     }
@@ -123,7 +148,10 @@ impl Taps {
     }
 
     pub async fn wait_for_cut(&self) -> Result<()> {
-        testkit::wait::until("the cut", || async { self.is_cut().then_some(()).context("too few writes") }).await
+        testkit::wait::until("the cut", || async {
+            self.is_cut().then_some(()).context("too few writes")
+        })
+        .await
     }
 
     /// Ends all faults and cuts.
@@ -138,7 +166,8 @@ impl Taps {
 }
 
 impl State {
-    /// Logs the call. Returns its place in the log, its fault, and whether it is the write to cut at.
+    /// Logs the call. Returns its place in the log, its fault, and whether it is the write to cut
+    /// at.
     fn admit(&mut self, call: Call) -> (usize, Option<Fault>, bool) {
         let mut fault = self.rule.as_mut().and_then(|rule| rule(&call));
         let mut last = false;
@@ -163,23 +192,44 @@ struct Tap {
 }
 
 impl Tap {
-    async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Response<Body>, Infallible> {
-        let (method, path, headers) =
-            (request.method().clone(), request.uri().path().into(), request.headers().clone());
-        let (index, fault, last) =
-            self.taps.state().admit(Call { server: self.server, method, path, headers, body: Vec::new(), status: 0 });
-        let canned = |status, body| Response::builder().status(status).body(Body::from(body)).unwrap();
+    async fn answer(
+        self: Arc<Self>,
+        request: Request<Incoming>,
+    ) -> Result<Response<Body>, Infallible> {
+        let (method, path, headers) = (
+            request.method().clone(),
+            request.uri().path().into(),
+            request.headers().clone(),
+        );
+        let (index, fault, last) = self.taps.state().admit(Call {
+            server: self.server,
+            method,
+            path,
+            headers,
+            body: Vec::new(),
+            status: 0,
+        });
+        let canned = |status, body| {
+            Response::builder()
+                .status(status)
+                .body(Body::from(body))
+                .unwrap()
+        };
         let response = match fault {
             Some(Fault::Hang) => std::future::pending().await,
             Some(Fault::Answer(status, body)) => canned(status, body),
-            Some(Fault::Redirect(to)) => {
-                Response::builder().status(307).header("Location", to).body("".into()).unwrap()
-            }
+            Some(Fault::Redirect(to)) => Response::builder()
+                .status(307)
+                .header("Location", to)
+                .body("".into())
+                .unwrap(),
             Some(Fault::Gate(_)) | None => {
                 if let Some(Fault::Gate(gate)) = fault {
                     drop(gate.acquire().await);
                 }
-                self.forward(index, request).await.unwrap_or_else(|_| canned(502, ""))
+                self.forward(index, request)
+                    .await
+                    .unwrap_or_else(|_| canned(502, ""))
             }
         };
         if last {
@@ -193,7 +243,10 @@ impl Tap {
     async fn forward(&self, index: usize, request: Request<Incoming>) -> Result<Response<Body>> {
         let (mut head, body) = request.into_parts();
         head.headers.remove(http::header::HOST);
-        let request = self.http.request(head.method, format!("{}{}", self.upstream, head.uri)).headers(head.headers);
+        let request = self
+            .http
+            .request(head.method, format!("{}{}", self.upstream, head.uri))
+            .headers(head.headers);
         let body = body.collect().await?.to_bytes();
         self.taps.state().calls[index].body = body.to_vec();
         Ok(request.body(body).send().await?.into())

@@ -30,9 +30,14 @@ pub fn clouds_of(hub: &World) -> Result<&Clouds> {
     hub.clouds.as_ref().context("this hub runs no modules")
 }
 
-pub async fn eventually<T>(hub: &World, what: &str, probe: impl AsyncFn() -> Result<T>) -> Result<T> {
+pub async fn eventually<T>(
+    hub: &World,
+    what: &str,
+    probe: impl AsyncFn() -> Result<T>,
+) -> Result<T> {
     wait::within(PATIENCE, what, || async {
-        hub.processes().try_for_each(|process| process.ensure_running())?;
+        hub.processes()
+            .try_for_each(|process| process.ensure_running())?;
         probe().await
     })
     .await
@@ -41,7 +46,10 @@ pub async fn eventually<T>(hub: &World, what: &str, probe: impl AsyncFn() -> Res
 /// An edit of an annotation, which wakes a claim or a Workspace.
 pub async fn touch(hub: &World, at: &Ref) -> Result<()> {
     let annotations = json!({"slipway.crossplane.io/woken": Timestamp::now().to_string()});
-    hub.kube.patch(at, &json!({"metadata": {"annotations": annotations}})).await.map(drop)
+    hub.kube
+        .patch(at, &json!({"metadata": {"annotations": annotations}}))
+        .await
+        .map(drop)
 }
 
 impl<'a> Claim<'a> {
@@ -56,7 +64,13 @@ impl<'a> Claim<'a> {
         let mut hasher = DefaultHasher::new();
         namespace.hash(&mut hasher);
         let client_id = format!("{:08x}-1111-4111-8111-111111111111", hasher.finish() as u32);
-        let mut claim = Self { hub, clouds: clouds_of(hub)?, tenant, prefix: format!("{namespace}-"), client_id };
+        let mut claim = Self {
+            hub,
+            clouds: clouds_of(hub)?,
+            tenant,
+            prefix: format!("{namespace}-"),
+            client_id,
+        };
         if kind == "Aro" {
             claim.tenant.secret = claim.secret_with(json!({"spClientId": claim.client_id}))?;
         }
@@ -64,11 +78,17 @@ impl<'a> Claim<'a> {
     }
 
     fn secret_with(&self, changes: Value) -> Result<Value> {
-        let (key, contents) = secret_data(&self.tenant.secret).pop_first().context("an empty Secret")?;
+        let (key, contents) = secret_data(&self.tenant.secret)
+            .pop_first()
+            .context("an empty Secret")?;
         let mut contents = serde_json::from_str(&contents)?;
         merge(&mut contents, changes);
         let name = text(&self.tenant.secret["metadata"]["name"]);
-        Ok(secret(&self.tenant.namespace, name, &[(&key, &contents.to_string())]))
+        Ok(secret(
+            &self.tenant.namespace,
+            name,
+            &[(&key, &contents.to_string())],
+        ))
     }
 
     pub async fn create(&self) -> Result<()> {
@@ -77,7 +97,10 @@ impl<'a> Claim<'a> {
 
     /// Creates it with these members in its Secret.
     pub async fn create_with(&self, changes: Value) -> Result<()> {
-        self.hub.kube.create_namespace(&self.tenant.namespace).await?;
+        self.hub
+            .kube
+            .create_namespace(&self.tenant.namespace)
+            .await?;
         self.hub.kube.apply(&self.secret_with(changes)?).await?;
         self.hub.kube.create(&self.tenant.manifest).await.map(drop)
     }
@@ -91,11 +114,17 @@ impl<'a> Claim<'a> {
 
     /// Tells Entra the principal's secrets, besides the one that the claim starts with.
     pub fn add_secrets(&self, secrets: &[&str]) {
-        self.clouds.azure.set_principal(&self.client_id, &[&[CLIENT_SECRET], secrets].concat());
+        self.clouds
+            .azure
+            .set_principal(&self.client_id, &[&[CLIENT_SECRET], secrets].concat());
     }
 
     pub async fn edit(&self, spec: Value) -> Result<()> {
-        self.hub.kube.patch(&self.tenant.claim, &json!({"spec": spec})).await.map(drop)
+        self.hub
+            .kube
+            .patch(&self.tenant.claim, &json!({"spec": spec}))
+            .await
+            .map(drop)
     }
 
     /// The platform team's settings for this namespace.
@@ -109,43 +138,82 @@ impl<'a> Claim<'a> {
     }
 
     pub async fn until(&self, what: &str, check: impl Fn(&Value) -> bool) -> Result<Value> {
-        eventually(self.hub, &format!("{}: {what}", self.tenant.claim), async || {
-            let claim = self.hub.mirror.get(&self.tenant.claim).context("it does not exist")?;
-            let accepted = condition(&claim, "Accepted");
-            ensure!(accepted["status"] != "False", Hopeless(accepted["message"].to_string()));
-            ensure!(check(&claim), "its conditions are {}", claim["status"]["conditions"]);
-            Ok((*claim).clone())
-        })
+        eventually(
+            self.hub,
+            &format!("{}: {what}", self.tenant.claim),
+            async || {
+                let claim = self
+                    .hub
+                    .mirror
+                    .get(&self.tenant.claim)
+                    .context("it does not exist")?;
+                let accepted = condition(&claim, "Accepted");
+                ensure!(
+                    accepted["status"] != "False",
+                    Hopeless(accepted["message"].to_string())
+                );
+                ensure!(
+                    check(&claim),
+                    "its conditions are {}",
+                    claim["status"]["conditions"]
+                );
+                Ok((*claim).clone())
+            },
+        )
         .await
     }
 
     /// Waits until the claim gives this reason for its cluster, and returns the message.
     pub async fn stuck(&self, reason: &str) -> Result<String> {
-        let claim = self.until(reason, |claim| condition(claim, "ClusterReady")["reason"] == reason).await?;
+        let claim = self
+            .until(reason, |claim| {
+                condition(claim, "ClusterReady")["reason"] == reason
+            })
+            .await?;
         Ok(text(&condition(&claim, "ClusterReady")["message"]).to_owned())
     }
 
     /// Waits until what the claim says of its cluster has these words, and returns all of it.
     pub async fn says(&self, words: &str) -> Result<String> {
         let message = |claim: &Value| text(&condition(claim, "ClusterReady")["message"]).to_owned();
-        Ok(message(&self.until(words, |claim| message(claim).contains(words)).await?))
+        Ok(message(
+            &self
+                .until(words, |claim| message(claim).contains(words))
+                .await?,
+        ))
     }
 
     /// Waits until the claim is Ready and its Workspace has nothing left to do.
     pub async fn settled(&self) -> Result<Value> {
-        let claim = self.until("Ready", |claim| is_true(claim, "Ready") && claim["status"]["phase"] == "Ready").await?;
-        eventually(self.hub, &format!("the Workspace of {} to settle", self.tenant.claim), async || {
-            let workspace = self.workspace()?;
-            ensure!(is_settled(&workspace), "{}", workspace["status"]);
-            Ok(())
+        let claim = self
+            .until("Ready", |claim| {
+                is_true(claim, "Ready") && claim["status"]["phase"] == "Ready"
+            })
+            .await?;
+        eventually(
+            self.hub,
+            &format!("the Workspace of {} to settle", self.tenant.claim),
+            async || {
+                let workspace = self.workspace()?;
+                ensure!(is_settled(&workspace), "{}", workspace["status"]);
+                Ok(())
+            },
+        )
+        .await?;
+        self.until("no fault", |claim| {
+            condition(claim, "ClusterReady")["reason"] == "Available"
         })
         .await?;
-        self.until("no fault", |claim| condition(claim, "ClusterReady")["reason"] == "Available").await?;
         Ok(claim)
     }
 
     pub fn workspace(&self) -> Result<Value> {
-        Ok((*self.hub.mirror.get(&self.tenant.workspace(self.hub)?).context("no Workspace")?).clone())
+        Ok((*self
+            .hub
+            .mirror
+            .get(&self.tenant.workspace(self.hub)?)
+            .context("no Workspace")?)
+        .clone())
     }
 
     /// Has the runner check the Workspace now, and not at its next poll.
@@ -157,7 +225,10 @@ impl<'a> Claim<'a> {
     pub async fn name(&self) -> Result<String> {
         eventually(self.hub, "a record", async || {
             let composed = self.tenant.composed(self.hub);
-            Ok(text(&composed.first().context("none yet")?["metadata"]["labels"][CLUSTER_LABEL]).to_owned())
+            Ok(
+                text(&composed.first().context("none yet")?["metadata"]["labels"][CLUSTER_LABEL])
+                    .to_owned(),
+            )
         })
         .await
     }
@@ -166,7 +237,10 @@ impl<'a> Claim<'a> {
     pub async fn in_azure(&self, state: &str) -> Result<()> {
         let name = self.name().await?;
         self.cloud(&format!("the state {state}"), || {
-            self.clouds.azure.cluster(&name).is_some_and(|it| it["properties"]["provisioningState"] == state)
+            self.clouds
+                .azure
+                .cluster(&name)
+                .is_some_and(|it| it["properties"]["provisioningState"] == state)
         })
         .await
     }
@@ -174,32 +248,55 @@ impl<'a> Claim<'a> {
     pub async fn in_ocm(&self, state: &str) -> Result<()> {
         let name = self.name().await?;
         self.cloud(&format!("the state {state}"), || {
-            self.clouds.ocm.cluster(&name).is_some_and(|it| it["state"] == state)
+            self.clouds
+                .ocm
+                .cluster(&name)
+                .is_some_and(|it| it["state"] == state)
         })
         .await
     }
 
     /// Waits for something in a cloud.
     pub async fn cloud(&self, what: &str, check: impl Fn() -> bool) -> Result<()> {
-        eventually(self.hub, &format!("{}: {what}", self.tenant.claim), async || {
-            ensure!(check(), "its Workspace has {}", self.workspace().unwrap_or_default()["status"]);
-            Ok(())
-        })
+        eventually(
+            self.hub,
+            &format!("{}: {what}", self.tenant.claim),
+            async || {
+                ensure!(
+                    check(),
+                    "its Workspace has {}",
+                    self.workspace().unwrap_or_default()["status"]
+                );
+                Ok(())
+            },
+        )
         .await
     }
 
     /// The methods of Azure's accepted writes to the cluster, in order.
     pub fn azure_writes(&self) -> Vec<String> {
         let writes = self.clouds.azure.writes(&self.prefix);
-        writes.iter().filter_map(|write| write.split(' ').next()).map(str::to_owned).collect()
+        writes
+            .iter()
+            .filter_map(|write| write.split(' ').next())
+            .map(str::to_owned)
+            .collect()
     }
 
     /// Does what ROSA does some minutes into an install, and gives the group's id.
     pub async fn tag_a_security_group(&self, cluster: &Value, region: &str) -> Result<String> {
         let aws = &self.clouds.aws;
-        let group = aws.create_security_group(region, &format!("{}-default-sg", text(&cluster["id"]))).await?;
+        let group = aws
+            .create_security_group(region, &format!("{}-default-sg", text(&cluster["id"])))
+            .await?;
         for key in ["id", "name"] {
-            aws.tag(region, &group, &format!("api.openshift.com/{key}"), text(&cluster[key])).await?;
+            aws.tag(
+                region,
+                &group,
+                &format!("api.openshift.com/{key}"),
+                text(&cluster[key]),
+            )
+            .await?;
         }
         Ok(group)
     }
@@ -207,17 +304,26 @@ impl<'a> Claim<'a> {
     /// ROSA has made one cluster for it, and has deleted nothing.
     pub fn built_once(&self) -> Result<()> {
         let writes = self.clouds.ocm.writes(&self.prefix);
-        let creates = writes.iter().filter(|write| write.starts_with("POST") && !write.contains('/')).count();
-        ensure!(creates == 1 && !writes.iter().any(|write| write.starts_with("DELETE")), "{writes:?}");
+        let creates = writes
+            .iter()
+            .filter(|write| write.starts_with("POST") && !write.contains('/'))
+            .count();
+        ensure!(
+            creates == 1 && !writes.iter().any(|write| write.starts_with("DELETE")),
+            "{writes:?}"
+        );
         Ok(())
     }
 
     /// Every reason that the claim has given for its cluster.
     pub fn reasons(&self) -> Vec<String> {
         let history = self.hub.mirror.history();
-        let own = history.iter().filter(|change| Ref::of(&change.object) == self.tenant.claim);
-        let mut reasons =
-            Vec::from_iter(own.map(|it| text(&condition(&it.object, "ClusterReady")["reason"]).to_owned()));
+        let own = history
+            .iter()
+            .filter(|change| Ref::of(&change.object) == self.tenant.claim);
+        let mut reasons = Vec::from_iter(
+            own.map(|it| text(&condition(&it.object, "ClusterReady")["reason"]).to_owned()),
+        );
         reasons.dedup();
         reasons
     }
@@ -230,8 +336,15 @@ impl<'a> Claim<'a> {
         let claim = &self.tenant.claim;
         eventually(self.hub, &format!("the teardown of {claim}"), async || {
             let objects = self.hub.mirror.objects();
-            let left = objects.iter().filter(|object| belongs_to(object, claim) || Ref::of(object) == *claim).count();
-            ensure!(left == 0, "{left} objects are left, and {}", self.workspace().unwrap_or_default()["status"]);
+            let left = objects
+                .iter()
+                .filter(|object| belongs_to(object, claim) || Ref::of(object) == *claim)
+                .count();
+            ensure!(
+                left == 0,
+                "{left} objects are left, and {}",
+                self.workspace().unwrap_or_default()["status"]
+            );
             Ok(())
         })
         .await
@@ -258,11 +371,29 @@ pub fn is_settled(workspace: &Value) -> bool {
 }
 
 /// No cluster, role, policy, state or lock has this in its name.
-pub async fn nothing_is_left(Clouds { azure, ocm, aws, .. }: &Clouds, part: &str) -> Result<()> {
-    let left = |names: &[Vec<String>]| Vec::from_iter(names.concat().into_iter().filter(|name| name.contains(part)));
-    let costly = left(&[azure.names(), ocm.names(), aws.role_names().await?, aws.policy_names().await?]);
+pub async fn nothing_is_left(
+    Clouds {
+        azure, ocm, aws, ..
+    }: &Clouds,
+    part: &str,
+) -> Result<()> {
+    let left = |names: &[Vec<String>]| {
+        Vec::from_iter(
+            names
+                .concat()
+                .into_iter()
+                .filter(|name| name.contains(part)),
+        )
+    };
+    let costly = left(&[
+        azure.names(),
+        ocm.names(),
+        aws.role_names().await?,
+        aws.policy_names().await?,
+    ]);
     ensure!(costly.is_empty(), "left in the clouds: {costly:?}");
-    // The runner may look at a deleted Workspace once more, which makes an empty state and deletes it again.
+    // The runner may look at a deleted Workspace once more, which makes an empty state and deletes
+    // it again.
     wait::within(PATIENCE, "the state to go", || async {
         let states = left(&[azure.blob_names(), aws.keys().await?]);
         ensure!(states.is_empty(), "{states:?}");

@@ -1,7 +1,9 @@
-//! Builds that fail or are interrupted, each followed to its recovery, with real OpenTofu against the stand-in clouds.
+//! Builds that fail or are interrupted, each followed to its recovery, with real OpenTofu against
+//! the stand-in clouds.
 //!
-//! All of them take over an hour, so only those in [`USUAL`] run unless `SLIPWAY_SCENARIO` names others. It takes
-//! parts of names, joined by commas; `::` is a part of every name. The ROSA scenarios need the rhcs plugin.
+//! All of them take over an hour, so only those in [`USUAL`] run unless `SLIPWAY_SCENARIO` names
+//! others. It takes parts of names, joined by commas; `::` is a part of every name. The ROSA
+//! scenarios need the rhcs plugin.
 
 mod aro_builds;
 mod aro_updates;
@@ -29,7 +31,8 @@ use crate::scenario::{self, Scenario, scenarios};
 
 const USUAL: &str = "journey,a_failed_install_,a_rotation,newest_module,network::,in_iam,lost_state_in_aws,leaves_the_roles,Crash,platform::";
 
-/// Scenarios of one round run side by side. Those that stop the runner or change the platform have a round each.
+/// Scenarios of one round run side by side. Those that stop the runner or change the platform have
+/// a round each.
 fn rounds(hub: &World) -> Vec<Vec<Scenario<'_>>> {
     vec![
         scenarios![journey::with_modules(hub)],
@@ -67,7 +70,9 @@ fn rounds(hub: &World) -> Vec<Vec<Scenario<'_>>> {
             cluster_manager::rosa_builds_for_a_new_claim_in_another_region_or_zone(hub),
         ],
         scenarios![
-            cluster_manager::rosa_builds_and_upgrades_after_each_refusal_of_the_cluster_manager(hub),
+            cluster_manager::rosa_builds_and_upgrades_after_each_refusal_of_the_cluster_manager(
+                hub
+            ),
             cluster_manager::rosa_takes_an_edit_after_each_refusal_of_a_running_cluster(hub),
             rosa::a_refused_pool_holds_nothing_up_and_is_not_forgotten(hub),
             rosa::refused_values_are_corrected_and_zero_egress_takes_a_proxy(hub),
@@ -80,18 +85,27 @@ fn rounds(hub: &World) -> Vec<Vec<Scenario<'_>>> {
         scenarios![restarts::rosa_keeps_a_cluster_that_was_just_accepted(hub)],
         scenarios![restarts::a_platforms_own_module_goes_on_once_a_person_has_looked(hub)],
         scenarios![runner::a_changed_backend_is_taken_up_by_the_shipped_runtime(hub)],
-        scenarios![runner::the_real_runner_builds_once_its_timeout_is_raised(hub)],
-        scenarios![platform::credentials_and_the_passphrase_are_rotated_and_a_persons_lock_is_kept(hub)],
+        scenarios![runner::the_real_runner_builds_once_its_timeout_is_raised(
+            hub
+        )],
+        scenarios![
+            platform::credentials_and_the_passphrase_are_rotated_and_a_persons_lock_is_kept(hub)
+        ],
     ]
 }
 
 /// What a scenario needs that was not supplied.
 fn lacks(name: &str, hub: &World) -> Option<&'static str> {
-    let is_runner_real = hub.clouds.as_ref().is_some_and(|clouds| clouds.runner.process().is_some());
+    let is_runner_real = hub
+        .clouds
+        .as_ref()
+        .is_some_and(|clouds| clouds.runner.process().is_some());
     match name {
         _ if name.contains("rosa") && !has_plugin("rhcs") => Some("SLIPWAY_RHCS"),
         // What a runner does on SIGTERM, or at its timeout, cannot be learnt from a stand-in.
-        _ if (name.contains("Drain") || name.contains("real_runner")) && !is_runner_real => Some("SLIPWAY_RUNNER"),
+        _ if (name.contains("Drain") || name.contains("real_runner")) && !is_runner_real => {
+            Some("SLIPWAY_RUNNER")
+        }
         _ => None,
     }
 }
@@ -101,7 +115,10 @@ fn lacks(name: &str, hub: &World) -> Option<&'static str> {
 async fn the_journey_and_every_failure_end_well_with_real_opentofu() -> Result<()> {
     let vault = Arc::new(Vault::start_tls().await?);
     let (server, clusters) = tokio::try_join!(ApiServer::start(), Clusters::start(vault.clone()))?;
-    let setup = Setup { runs_modules: true, ..Setup::default() };
+    let setup = Setup {
+        runs_modules: true,
+        ..Setup::default()
+    };
     let hub = &World::start_with(&crate::BUILT, &setup, server, vault, clusters).await?;
     hub.allow_namespaces_without_profile().await?;
 
@@ -110,7 +127,9 @@ async fn the_journey_and_every_failure_end_well_with_real_opentofu() -> Result<(
     for mut round in rounds(hub) {
         round.retain(|(name, _)| wanted.split(',').any(|part| name.contains(part)));
         round.retain(|(name, _)| {
-            lacks(name, hub).inspect(|it| tools::note(&format!("ignored {name}: needs {it}"))).is_none()
+            lacks(name, hub)
+                .inspect(|it| tools::note(&format!("ignored {name}: needs {it}")))
+                .is_none()
         });
         ran += round.len();
         let failed = scenario::run_all(round).await;
@@ -121,6 +140,9 @@ async fn the_journey_and_every_failure_end_well_with_real_opentofu() -> Result<(
             hub.diagnosis()
         );
     }
-    ensure!(ran > 0, "no scenario that can run has {wanted:?} in its name");
+    ensure!(
+        ran > 0,
+        "no scenario that can run has {wanted:?} in its name"
+    );
     Ok(())
 }

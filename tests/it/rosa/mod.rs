@@ -12,10 +12,12 @@ use slipway_api::merge;
 use crate::compose::{Cloud, Rig};
 
 pub const KEY: &str = "arn:aws:kms:us-east-2:111122223333:key/1234abcd-12ab-44cd-86ef-1234567890ab";
-pub const ETCD_KEY: &str = "arn:aws:kms:us-east-2:111122223333:key/mrk-1234abcd12ab34cd56ef1234567890ab";
+pub const ETCD_KEY: &str =
+    "arn:aws:kms:us-east-2:111122223333:key/mrk-1234abcd12ab34cd56ef1234567890ab";
 pub const BOUNDARY: &str = "arn:aws:iam::111122223333:policy/team/boundary";
 /// Has the form of a certificate, which is all that the function looks at.
-pub const PEM: &str = "# A company\n-----BEGIN CERTIFICATE-----\nMAMCAQE=\n-----END CERTIFICATE-----\n";
+pub const PEM: &str =
+    "# A company\n-----BEGIN CERTIFICATE-----\nMAMCAQE=\n-----END CERTIFICATE-----\n";
 pub const PRIVATE: [&str; 3] = ["subnet-0000000a", "subnet-0000000b", "subnet-0000000c"];
 pub const PUBLIC: [&str; 3] = ["subnet-0000001a", "subnet-0000001b", "subnet-0000001c"];
 
@@ -23,8 +25,7 @@ pub const PUBLIC: [&str; 3] = ["subnet-0000001a", "subnet-0000001b", "subnet-000
 pub fn claim(spec: Value) -> Rig {
     let mut rig = Rig::new(Cloud::Rosa);
     let any = json!(["*"]);
-    let limits =
-        json!({"existingNetworks": any, "encryptionKeys": any, "billingAccounts": any, "permissionsBoundaries": any});
+    let limits = json!({"existingNetworks": any, "encryptionKeys": any, "billingAccounts": any, "permissionsBoundaries": any});
     rig.edit_settings(json!({"limits": limits}));
     rig.edit_spec(spec);
     rig
@@ -48,7 +49,12 @@ fn edit(rig: &mut Rig, patch: Value) {
     rig.edit_spec(patch);
     rig.pass();
     rig.pass();
-    assert_eq!(rig.condition("Accepted").0, "True", "{:?}", rig.condition("Accepted"));
+    assert_eq!(
+        rig.condition("Accepted").0,
+        "True",
+        "{:?}",
+        rig.condition("Accepted")
+    );
 }
 
 /// The field and code of each fault for which an edit is refused. `rig` is left as it was.
@@ -56,18 +62,32 @@ fn edit(rig: &mut Rig, patch: Value) {
 fn refused(rig: &Rig, patch: Value) -> Vec<String> {
     let mut rig = rig.clone();
     rig.edit_spec(patch);
-    rig.refusal().iter().map(|fault| format!("{} {}", fault.field, fault.reason)).collect()
+    rig.refusal()
+        .iter()
+        .map(|fault| format!("{} {}", fault.field, fault.reason))
+        .collect()
 }
 
 fn report(rig: &mut Rig, outputs: Value) {
-    merge(rig.get_mut("workspace"), json!({"status": {"atProvider": {"outputs": outputs}}}));
+    merge(
+        rig.get_mut("workspace"),
+        json!({"status": {"atProvider": {"outputs": outputs}}}),
+    );
     rig.pass();
 }
 
 #[test]
 fn a_plain_claim_has_just_the_variables_and_decisions_of_the_first_release_and_imds_v2() {
     let rig = Rig::settled(Cloud::Rosa);
-    let names = |value: &Value| value.as_object().unwrap().keys().cloned().collect::<Vec<_>>().join(" ");
+    let names = |value: &Value| {
+        value
+            .as_object()
+            .unwrap()
+            .keys()
+            .cloned()
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
     assert_eq!(
         names(rig.varmap()),
         "availability_zones cluster_name compute_machine_type domain_prefix host_prefix machine_cidr pod_cidr \
@@ -90,7 +110,10 @@ fn spelling_out_a_default_on_a_live_cluster_changes_nothing() {
         "domain": rig.varmap()["domain_prefix"], "machinePools": {}, "proxy": {},
     });
     edit(&mut rig, defaults);
-    assert_eq!((rig.get("workspace"), &rig.record()["fixed"]), (&workspace, &fixed));
+    assert_eq!(
+        (rig.get("workspace"), &rig.record()["fixed"]),
+        (&workspace, &fixed)
+    );
 }
 
 #[test]
@@ -101,11 +124,17 @@ fn what_the_first_module_would_ignore_is_refused_until_the_platform_admits_a_new
         "proxy": {"trustBundle": PEM}, "billingAccount": "111122223333", "permissionsBoundary": BOUNDARY,
     });
     for (field, value) in fields.as_object().unwrap() {
-        assert_eq!(refused(&old, json!({field: value})), [format!("spec.{field} ModuleTooOld")]);
+        assert_eq!(
+            refused(&old, json!({field: value})),
+            [format!("spec.{field} ModuleTooOld")]
+        );
     }
     old.edit_settings(json!({"moduleRevision": 3}));
     edit(&mut old, fields);
-    assert_eq!(old.get("workspace")["spec"]["forProvider"]["module"], Cloud::Rosa.workspace().module);
+    assert_eq!(
+        old.get("workspace")["spec"]["forProvider"]["module"],
+        Cloud::Rosa.workspace().module
+    );
     assert_eq!(old.varmap()["billing_account"], "111122223333");
 }
 
@@ -122,14 +151,26 @@ fn what_rosa_refuses_of_a_live_cluster_is_laid_at_the_right_field_and_never_advi
             "spec.version",
             "UpgradeNotOffered",
         ),
-        ("Can't upgrade cluster: cluster version is already above the requested version", "spec.version", "Downgrade"),
-        ("Cannot change channel and version simultaneously", "spec.channel", "ChannelAndVersion"),
+        (
+            "Can't upgrade cluster: cluster version is already above the requested version",
+            "spec.version",
+            "Downgrade",
+        ),
+        (
+            "Cannot change channel and version simultaneously",
+            "spec.channel",
+            "ChannelAndVersion",
+        ),
         (
             "Cannot create machine pool for cluster 'c': Instance type 'z9.xlarge' is not supported",
             "spec.machinePools",
             "PoolRefused",
         ),
-        ("Attribute aws_node_pool.instance_type, cannot be changed from a to b", "spec.machinePools", "PoolRefused"),
+        (
+            "Attribute aws_node_pool.instance_type, cannot be changed from a to b",
+            "spec.machinePools",
+            "PoolRefused",
+        ),
         (
             "Failed to find machine pool with identifier workers-1 for cluster c.",
             "resources.workspace",

@@ -24,7 +24,8 @@ fn gpu() -> Value {
 #[test]
 fn a_hosted_pool_is_one_for_each_of_its_zones() {
     let rig = claim(json!({"machinePools": pools()})).built();
-    let batch = |subnet| json!({"size": "m5.xlarge", "disk": 300, "subnet": subnet, "min": 1, "max": 4});
+    let batch =
+        |subnet| json!({"size": "m5.xlarge", "disk": 300, "subnet": subnet, "min": 1, "max": 4});
     assert_eq!(
         rig.varmap()["machine_pools"],
         json!({"batch-0": batch(0), "batch-1": batch(1), "batch-2": batch(2), "gpu-1": gpu()})
@@ -33,9 +34,15 @@ fn a_hosted_pool_is_one_for_each_of_its_zones() {
 
 #[test]
 fn a_classic_pool_spans_its_zones_by_itself() {
-    let rig = claim(json!({"controlPlaneType": "Classic", "version": "4.19.20", "machinePools": pools()})).built();
+    let rig = claim(
+        json!({"controlPlaneType": "Classic", "version": "4.19.20", "machinePools": pools()}),
+    )
+    .built();
     let batch = json!({"size": "m5.xlarge", "disk": 300, "min": 3, "max": 12});
-    assert_eq!(rig.varmap()["machine_pools"], json!({"batch": batch, "gpu": gpu()}));
+    assert_eq!(
+        rig.varmap()["machine_pools"],
+        json!({"batch": batch, "gpu": gpu()})
+    );
 }
 
 #[test]
@@ -54,7 +61,10 @@ fn in_an_existing_network_a_pool_chooses_its_subnet() {
         ["spec.machinePools.new.zone PoolElsewhere"]
     );
     assert_eq!(
-        refused(&rig, json!({"machinePools": {"db": {"subnetId": PRIVATE[0]}}})),
+        refused(
+            &rig,
+            json!({"machinePools": {"db": {"subnetId": PRIVATE[0]}}})
+        ),
         ["spec.machinePools.db.subnetId FixedField"]
     );
 }
@@ -62,27 +72,47 @@ fn in_an_existing_network_a_pool_chooses_its_subnet() {
 #[test]
 fn a_pool_changes_in_size_labels_and_taints_but_keeps_its_machines_until_it_is_removed() {
     let mut rig = claim(json!({"machinePools": pools()})).built();
-    for (part, value) in [("machineSize", json!(null)), ("diskSizeGiB", json!(600)), ("zone", json!("use2-az1"))] {
+    for (part, value) in [
+        ("machineSize", json!(null)),
+        ("diskSizeGiB", json!(600)),
+        ("zone", json!("use2-az1")),
+    ] {
         let faults = refused(&rig, json!({"machinePools": {"gpu": {part: value}}}));
         assert_eq!(faults, [format!("spec.machinePools.gpu.{part} FixedField")]);
     }
-    let scaling = json!({"count": null, "autoscaling": {"min": 1, "max": 5}, "labels": null, "taints": null});
-    edit(&mut rig, json!({"machinePools": {"gpu": scaling, "batch": {"machineSize": "m5.xlarge"}}}));
+    let scaling =
+        json!({"count": null, "autoscaling": {"min": 1, "max": 5}, "labels": null, "taints": null});
+    edit(
+        &mut rig,
+        json!({"machinePools": {"gpu": scaling, "batch": {"machineSize": "m5.xlarge"}}}),
+    );
     assert_eq!(
         rig.varmap()["machine_pools"]["gpu-1"],
         json!({"size": "g5.2xlarge", "disk": 500, "subnet": 1, "min": 1, "max": 5})
     );
 
     edit(&mut rig, json!({"machinePools": null}));
-    assert_eq!((rig.varmap().get("machine_pools"), rig.record()["fixed"].get("machinePools")), (None, None));
-    edit(&mut rig, json!({"machinePools": {"gpu": {"machineSize": "g5.4xlarge"}}}));
+    assert_eq!(
+        (
+            rig.varmap().get("machine_pools"),
+            rig.record()["fixed"].get("machinePools")
+        ),
+        (None, None)
+    );
+    edit(
+        &mut rig,
+        json!({"machinePools": {"gpu": {"machineSize": "g5.4xlarge"}}}),
+    );
 }
 
 #[test]
 fn a_protected_clusters_pool_is_not_replaced_by_a_changed_key() {
     let rig = claim(json!({"machinePools": {"apps": {}}})).built();
     let renamed = || json!({"machinePools": {"apps": null, "app": {}}});
-    assert_eq!(refused(&rig, renamed()), ["spec.machinePools.apps PoolReplaced"]);
+    assert_eq!(
+        refused(&rig, renamed()),
+        ["spec.machinePools.apps PoolReplaced"]
+    );
 
     let [mut in_two_edits, mut unprotected] = [rig.clone(), rig];
     edit(&mut in_two_edits, json!({"machinePools": {"app": {}}}));
@@ -125,7 +155,14 @@ proptest! {
 
 #[test]
 fn a_hosted_pool_may_scale_to_nothing() {
-    let rig = claim(json!({"machinePools": {"batch": {"autoscaling": {"min": 0, "max": 3}}}})).built();
+    let rig =
+        claim(json!({"machinePools": {"batch": {"autoscaling": {"min": 0, "max": 3}}}})).built();
     let pools = rig.varmap()["machine_pools"].as_object().unwrap();
-    assert!(pools.len() == 3 && pools.values().all(|pool| pool["min"] == 0 && pool["max"] == 1), "{pools:?}");
+    assert!(
+        pools.len() == 3
+            && pools
+                .values()
+                .all(|pool| pool["min"] == 0 && pool["max"] == 1),
+        "{pools:?}"
+    );
 }

@@ -10,7 +10,9 @@ pub use xrd::{definition, spec_schema};
 
 use super::names::is_dns_subdomain;
 use super::provider::{LONGEST_TOKEN_SECONDS, ROLE_NAME, SHORTEST_TOKEN_SECONDS};
-use super::roles::{MAX_NAMESPACES, MAX_ROLE_LENGTH, NAMESPACE_PATTERN, OutOfPolicy, RoleLimits, check_rights};
+use super::roles::{
+    MAX_NAMESPACES, MAX_ROLE_LENGTH, NAMESPACE_PATTERN, OutOfPolicy, RoleLimits, check_rights,
+};
 use super::{Diagnostics, quoted};
 use crate::Reason;
 
@@ -162,20 +164,53 @@ impl ClusterAccessSpec {
     }
 
     pub fn check(&self, diagnostics: &mut Diagnostics) {
-        let mut check = |field: &str, text: Option<&str>, accepts: fn(&str) -> bool, remedy: &str| {
-            if let Some(text) = text.filter(|text| !accepts(text)) {
-                let message = format!("{} is not allowed here", quoted(text));
-                diagnostics.error(format!("spec.{field}"), Reason::InvalidValue, message, remedy);
-            }
-        };
+        let mut check =
+            |field: &str, text: Option<&str>, accepts: fn(&str) -> bool, remedy: &str| {
+                if let Some(text) = text.filter(|text| !accepts(text)) {
+                    let message = format!("{} is not allowed here", quoted(text));
+                    diagnostics.error(
+                        format!("spec.{field}"),
+                        Reason::InvalidValue,
+                        message,
+                        remedy,
+                    );
+                }
+            };
         let is_claim = |name: &str| name.len() <= 63 && is_dns_subdomain(name);
-        check("clusterRef.name", Some(&self.cluster_ref.name), is_claim, "write the name of a claim in this namespace");
-        check("tokenLifetime", self.token_lifetime.as_deref(), is_token_lifetime, TOKEN_LIFETIME_FORM);
+        check(
+            "clusterRef.name",
+            Some(&self.cluster_ref.name),
+            is_claim,
+            "write the name of a claim in this namespace",
+        );
+        check(
+            "tokenLifetime",
+            self.token_lifetime.as_deref(),
+            is_token_lifetime,
+            TOKEN_LIFETIME_FORM,
+        );
         let remedy = "write a date, a time and a zone, such as 2030-01-31T18:00:00Z";
-        check("endsAt", self.ends_at.as_deref(), |text| read_timestamp(text).is_some(), remedy);
-        let secret = self.deliver_to.as_ref().and_then(|places| places.secret_name.as_deref());
-        check("deliverTo.secretName", secret, is_dns_subdomain, "write the name of a Secret in this namespace");
-        if self.deliver_to.as_ref().is_some_and(|places| places.secret_name.is_none() && !places.vault) {
+        check(
+            "endsAt",
+            self.ends_at.as_deref(),
+            |text| read_timestamp(text).is_some(),
+            remedy,
+        );
+        let secret = self
+            .deliver_to
+            .as_ref()
+            .and_then(|places| places.secret_name.as_deref());
+        check(
+            "deliverTo.secretName",
+            secret,
+            is_dns_subdomain,
+            "write the name of a Secret in this namespace",
+        );
+        if self
+            .deliver_to
+            .as_ref()
+            .is_some_and(|places| places.secret_name.is_none() && !places.vault)
+        {
             diagnostics.error(
                 "spec.deliverTo",
                 Reason::Required,
@@ -190,13 +225,17 @@ impl ClusterAccessSpec {
 const TOKEN_LIFETIME_FORM: &str = "write a length of time from 10m to 24h, such as 1h or 1h30m";
 
 fn is_token_lifetime(text: &str) -> bool {
-    Lifetime::read(text)
-        .is_some_and(|Lifetime(seconds)| (SHORTEST_TOKEN_SECONDS..=LONGEST_TOKEN_SECONDS).contains(&seconds))
+    Lifetime::read(text).is_some_and(|Lifetime(seconds)| {
+        (SHORTEST_TOKEN_SECONDS..=LONGEST_TOKEN_SECONDS).contains(&seconds)
+    })
 }
 
 impl AccessSettings {
     pub fn longest_token(&self) -> Lifetime {
-        self.max_token_lifetime.as_deref().and_then(Lifetime::read).unwrap_or(DEFAULT_MAX_TOKEN_LIFETIME)
+        self.max_token_lifetime
+            .as_deref()
+            .and_then(Lifetime::read)
+            .unwrap_or(DEFAULT_MAX_TOKEN_LIFETIME)
     }
 
     pub fn longest_grant(&self) -> Option<Lifetime> {
@@ -204,15 +243,31 @@ impl AccessSettings {
     }
 
     pub fn check(&self, diagnostics: &mut Diagnostics) {
-        let mut check = |path: &str, text: &Option<String>, accepts: fn(&str) -> bool, remedy: &str| {
-            if let Some(text) = text.as_deref().filter(|text| !accepts(text)) {
-                let message = format!("{} is not allowed here", quoted(text));
-                diagnostics.error(format!("settings.access.{path}"), Reason::InvalidSetting, message, remedy);
-            }
-        };
-        check("maxTokenLifetime", &self.max_token_lifetime, is_token_lifetime, TOKEN_LIFETIME_FORM);
+        let mut check =
+            |path: &str, text: &Option<String>, accepts: fn(&str) -> bool, remedy: &str| {
+                if let Some(text) = text.as_deref().filter(|text| !accepts(text)) {
+                    let message = format!("{} is not allowed here", quoted(text));
+                    diagnostics.error(
+                        format!("settings.access.{path}"),
+                        Reason::InvalidSetting,
+                        message,
+                        remedy,
+                    );
+                }
+            };
+        check(
+            "maxTokenLifetime",
+            &self.max_token_lifetime,
+            is_token_lifetime,
+            TOKEN_LIFETIME_FORM,
+        );
         let remedy = "write a length of time, such as 12h or 90d";
-        check("maxDuration", &self.max_duration, |text| Lifetime::read(text).is_some(), remedy);
+        check(
+            "maxDuration",
+            &self.max_duration,
+            |text| Lifetime::read(text).is_some(),
+            remedy,
+        );
         self.roles.check("access.roles", diagnostics);
     }
 }

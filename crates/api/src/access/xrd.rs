@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{COMPOSITE_KIND, ClusterAccessSpec, ClusterAccessStatus, FOLLOWS_THE_PLATFORM, KIND, PLURAL, SLUG};
+use super::{
+    COMPOSITE_KIND, ClusterAccessSpec, ClusterAccessStatus, FOLLOWS_THE_PLATFORM, KIND, PLURAL,
+    SLUG,
+};
 use crate::shape::schema_of;
 use crate::xrd::{ACCEPTED_COLUMN, Names, of_claim};
 
@@ -11,7 +14,8 @@ const NAMED_CLUSTER: &str = "self.spec.clusterRef.kind + '/' + self.spec.cluster
 /// The JSON Schema of a spec, which may name a cluster of any of these kinds.
 pub fn spec_schema<'a>(kinds: impl IntoIterator<Item = &'a crate::claim::ClaimApi>) -> Value {
     let mut spec = schema_of::<ClusterAccessSpec>();
-    spec["properties"]["clusterRef"]["properties"]["kind"]["enum"] = kinds.into_iter().map(|api| api.kind).collect();
+    spec["properties"]["clusterRef"]["properties"]["kind"]["enum"] =
+        kinds.into_iter().map(|api| api.kind).collect();
     spec
 }
 
@@ -23,7 +27,8 @@ pub fn definition<'a>(kinds: impl IntoIterator<Item = &'a crate::claim::ClaimApi
         "rule": "has(self.secretName) || (has(self.vault) && self.vault)",
         "message": "names no place: set secretName, vault: true, or both",
     }]);
-    // Crossplane adds these fields. It writes `compositionRevisionRef` itself, and heeds it only under `Manual`.
+    // Crossplane adds these fields. It writes `compositionRevisionRef` itself, and heeds it only
+    // under `Manual`.
     let refusal = |field: &str, rule: &str| {
         let message = format!("{FOLLOWS_THE_PLATFORM}: remove it");
         json!({"rule": rule, "fieldPath": format!(".{field}"), "reason": "FieldValueForbidden", "message": message})
@@ -33,7 +38,10 @@ pub fn definition<'a>(kinds: impl IntoIterator<Item = &'a crate::claim::ClaimApi
             "compositionUpdatePolicy",
             "!has(self.compositionUpdatePolicy) || self.compositionUpdatePolicy == 'Automatic'"
         ),
-        refusal("compositionRevisionSelector", "!has(self.compositionRevisionSelector)"),
+        refusal(
+            "compositionRevisionSelector",
+            "!has(self.compositionRevisionSelector)"
+        ),
     ]);
     // An edit that slipped through before the status arrived can always be undone.
     let keeps_its_cluster = json!({
@@ -45,7 +53,12 @@ pub fn definition<'a>(kinds: impl IntoIterator<Item = &'a crate::claim::ClaimApi
         "reason": "FieldValueForbidden",
         "message": "cannot be changed, because a grant belongs to one cluster: make another ClusterAccess",
     });
-    let names = Names { kind: KIND, composite_kind: COMPOSITE_KIND, plural: PLURAL, slug: SLUG };
+    let names = Names {
+        kind: KIND,
+        composite_kind: COMPOSITE_KIND,
+        plural: PLURAL,
+        slug: SLUG,
+    };
     let description = "A role on a cluster of this namespace, delivered as a kubeconfig with a short-lived token.";
     let columns = [
         ("CLUSTER", ".spec.clusterRef.name"),
@@ -55,5 +68,11 @@ pub fn definition<'a>(kinds: impl IntoIterator<Item = &'a crate::claim::ClaimApi
         ("EXPIRES", ".status.expiresAt"),
         ("ENDS", ".status.endsAt"),
     ];
-    of_claim(&names, description, &columns, [spec, schema_of::<ClusterAccessStatus>()], vec![keeps_its_cluster])
+    of_claim(
+        &names,
+        description,
+        &columns,
+        [spec, schema_of::<ClusterAccessStatus>()],
+        vec![keeps_its_cluster],
+    )
 }

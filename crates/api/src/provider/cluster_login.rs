@@ -61,7 +61,10 @@ pub struct ClusterLoginParameters {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 pub struct IdentityProvider {
     /// The name on the login page, and the end of the redirect URL. OpenShift ties users to it, so keep it.
-    #[schemars(length(max = 63), regex(pattern = r"^[A-Za-z0-9]([-A-Za-z0-9._]*[A-Za-z0-9])?$"))]
+    #[schemars(
+        length(max = 63),
+        regex(pattern = r"^[A-Za-z0-9]([-A-Za-z0-9._]*[A-Za-z0-9])?$")
+    )]
     pub name: String,
     /// The entry to keep in the cluster's OAuth settings. Leave it out where something else keeps the entry, as on ROSA.
     #[serde(rename = "openID")]
@@ -74,7 +77,10 @@ pub struct IdentityProvider {
 #[serde(rename_all = "camelCase")]
 pub struct OpenIdClient {
     /// The issuer: an https URL without a query or a fragment.
-    #[schemars(length(max = 2048), regex(pattern = r"^https://[^\s/?#@]+(/[^\s?#]*)?$"))]
+    #[schemars(
+        length(max = 2048),
+        regex(pattern = r"^https://[^\s/?#@]+(/[^\s?#]*)?$")
+    )]
     pub issuer: String,
     /// The client's ID.
     #[serde(rename = "clientID")]

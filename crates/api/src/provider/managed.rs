@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 /// name that no Kubernetes Secret can have. Its value holds no UID, so it survives a restore.
 pub const OWNER_MARK: &str = "slipway.crossplane.io/owner";
 
-// Flattened into each kind's spec, beside `forProvider`. A doc comment here would become that spec's description.
+// Flattened into each kind's spec, beside `forProvider`. A doc comment here would become that
+// spec's description.
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ManagedSpec {
@@ -49,7 +50,9 @@ pub struct ProviderConfigRef {
 
 impl Default for ProviderConfigRef {
     fn default() -> Self {
-        Self { name: "default".into() }
+        Self {
+            name: "default".into(),
+        }
     }
 }
 
@@ -77,7 +80,8 @@ pub enum ManagementAction {
 pub const OBJECT_NAME: &str = r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$";
 
 /// The pattern of a Vault mount or path: plain segments, none of them only dots.
-pub const VAULT_PATH: &str = r"^\.*[A-Za-z0-9_-][A-Za-z0-9._-]*(/\.*[A-Za-z0-9_-][A-Za-z0-9._-]*)*$";
+pub const VAULT_PATH: &str =
+    r"^\.*[A-Za-z0-9_-][A-Za-z0-9._-]*(/\.*[A-Za-z0-9_-][A-Za-z0-9._-]*)*$";
 
 /// Names a Secret.
 #[derive(Clone, Debug, Deserialize, Eq, Hash, JsonSchema, PartialEq, Serialize)]

@@ -1,7 +1,8 @@
 //! The provider's kinds, in `slipway.crossplane.io/v1alpha1`. All are cluster-scoped.
 //!
-//! The specs and observations are plain types. The Kubernetes resources that wrap them, their conditions and
-//! `ProviderConfig` need the feature `crds`, which brings in a Kubernetes client that the function must not have.
+//! The specs and observations are plain types. The Kubernetes resources that wrap them, their
+//! conditions and `ProviderConfig` need the feature `crds`, which brings in a Kubernetes client
+//! that the function must not have.
 
 mod access_grant;
 mod cluster_login;

@@ -42,7 +42,11 @@ pub struct VaultConfig {
     #[schemars(length(max = 2048), regex(pattern = r"^https?://[^/?#@\s]+/?$"))]
     pub address: String,
     /// Allows an http address that is not on loopback. Tokens and passwords then cross the network unencrypted.
-    #[serde(default, rename = "allowPlainHTTP", skip_serializing_if = "std::ops::Not::not")]
+    #[serde(
+        default,
+        rename = "allowPlainHTTP",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
     pub allow_plain_http: bool,
     /// The Vault namespace (Vault Enterprise, OpenBao). Vault's community edition ignores it.
     #[schemars(length(max = 512), regex(pattern = VAULT_PATH))]

@@ -35,7 +35,10 @@ pub trait Managed:
 /// What the provider last saw.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase", bound(deserialize = "T: Default + Deserialize<'de>"))]
+#[serde(
+    rename_all = "camelCase",
+    bound(deserialize = "T: Default + Deserialize<'de>")
+)]
 #[schemars(bound = "T: Default + JsonSchema")]
 pub struct ManagedStatus<T> {
     /// The state of the thing that this object stands for.
@@ -54,7 +57,9 @@ pub struct ManagedStatus<T> {
 impl<T> ManagedStatus<T> {
     /// The condition of the given type.
     pub fn condition(&self, type_: &str) -> Option<&Condition> {
-        self.conditions.iter().find(|condition| condition.type_ == type_)
+        self.conditions
+            .iter()
+            .find(|condition| condition.type_ == type_)
     }
 }
 

@@ -24,8 +24,12 @@ pub const FORMER_PROVIDER_NAMESPACE: &str = "slipway-system";
 pub const FORMER_GRANT_NAMESPACE: &str = "slipway-access";
 /// No role may be bound in these namespaces, because an editor could take the token of the provider
 /// or of a grant.
-pub const RESERVED_NAMESPACES: [&str; 4] =
-    [PROVIDER_NAMESPACE, GRANT_NAMESPACE, FORMER_PROVIDER_NAMESPACE, FORMER_GRANT_NAMESPACE];
+pub const RESERVED_NAMESPACES: [&str; 4] = [
+    PROVIDER_NAMESPACE,
+    GRANT_NAMESPACE,
+    FORMER_PROVIDER_NAMESPACE,
+    FORMER_GRANT_NAMESPACE,
+];
 
 /// For the cluster whose Vault entry is `<mount>/<path>`, the provider keeps its own credential at
 /// `<mount>/<prefix>/<path>`. No policy that covers the entry reaches that path.
@@ -51,7 +55,10 @@ pub struct TargetCluster {
 #[serde(rename_all = "camelCase")]
 pub struct WorkspaceRef {
     /// `opentofu.upbound.io/v1beta1` or `tf.upbound.io/v1beta1`.
-    #[schemars(length(max = 64), regex(pattern = r"^(opentofu|tf)\.upbound\.io/v[a-z0-9]+$"))]
+    #[schemars(
+        length(max = 64),
+        regex(pattern = r"^(opentofu|tf)\.upbound\.io/v[a-z0-9]+$")
+    )]
     pub api_version: String,
     /// The Workspace's name.
     #[schemars(length(min = 1, max = 253), regex(pattern = OBJECT_NAME))]

@@ -53,7 +53,10 @@ pub struct VaultPublicationParameters {
     #[schemars(length(max = 512), regex(pattern = r"^[!-~]+$"))]
     pub owner: Option<String>,
     /// Publish just these keys, and only when none is missing or empty. The default is every key that is not empty.
-    #[schemars(length(min = 1, max = 256), inner(length(max = 253), regex(pattern = r"^[-._a-zA-Z0-9]+$")))]
+    #[schemars(
+        length(min = 1, max = 256),
+        inner(length(max = 253), regex(pattern = r"^[-._a-zA-Z0-9]+$"))
+    )]
     pub keys: Option<Vec<String>>,
     /// Take over, and overwrite, an existing entry that has no owner mark. Deleting this object then leaves it in Vault.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

@@ -4,8 +4,8 @@ use ipnet::Ipv4Net;
 
 use super::{GitOps, INSTALLATION_CONFIG, Limits, Settings};
 use crate::names::{
-    GitUrlProblem, git_url_problem, is_dns_label, is_dns_subdomain, is_hubs_label, is_label_key, is_label_value,
-    is_plain_git_text, is_plain_path, is_plain_segment,
+    GitUrlProblem, git_url_problem, is_dns_label, is_dns_subdomain, is_hubs_label, is_label_key,
+    is_label_value, is_plain_git_text, is_plain_path, is_plain_segment,
 };
 use crate::provider::MAX_TRUST_BYTES;
 use crate::{Diagnostics, Reason, pem, quoted};
@@ -18,20 +18,37 @@ pub struct Form {
     words: &'static str,
 }
 
-pub(super) const LABEL: Form = Form::new(is_dns_label, "at most 63 lower-case letters, digits and inner hyphens");
+pub(super) const LABEL: Form = Form::new(
+    is_dns_label,
+    "at most 63 lower-case letters, digits and inner hyphens",
+);
 pub const OBJECT: Form = Form::new(is_dns_subdomain, "the name of a Kubernetes object");
 pub(super) const SEGMENT: Form = Form::new(is_plain_segment, "letters, digits, '-', '_' and '.'");
-const PATH: Form = Form::new(is_plain_path, "segments of letters, digits, '-', '_' and '.', joined by single slashes");
-const REVISION: Form = Form::new(is_revision, "a branch, tag or commit, without spaces or braces");
+const PATH: Form = Form::new(
+    is_plain_path,
+    "segments of letters, digits, '-', '_' and '.', joined by single slashes",
+);
+const REVISION: Form = Form::new(
+    is_revision,
+    "a branch, tag or commit, without spaces or braces",
+);
 const FLEET_LABEL: Form = Form::new(
     is_fleet_label,
     "a Kubernetes label key that the hub does not set itself, as it does name, clusterID, local-cluster and the cluster set's",
 );
 const LABEL_VALUE: Form = Form::new(is_label_value, "a Kubernetes label value");
-const CERTIFICATES: Form = Form::new(pem::is_certificates, "up to 64 KiB of PEM certificates, and no key");
-const HOST_KEYS: Form = Form::new(pem::is_known_hosts, "up to 64 KiB of lines as ssh-keyscan prints them");
-const RANGE: Form =
-    Form::new(is_range, "the first address of an IPv4 range and its prefix length, such as 10.64.0.0/12");
+const CERTIFICATES: Form = Form::new(
+    pem::is_certificates,
+    "up to 64 KiB of PEM certificates, and no key",
+);
+const HOST_KEYS: Form = Form::new(
+    pem::is_known_hosts,
+    "up to 64 KiB of lines as ssh-keyscan prints them",
+);
+const RANGE: Form = Form::new(
+    is_range,
+    "the first address of an IPv4 range and its prefix length, such as 10.64.0.0/12",
+);
 
 impl Form {
     pub const fn new(accepts: fn(&str) -> bool, words: &'static str) -> Self {
@@ -43,7 +60,12 @@ impl Form {
         if !(self.accepts)(value) {
             let message = format!("{} is not allowed here", quoted(value));
             let remedy = format!("write {}", self.words);
-            diagnostics.error(format!("settings.{path}"), Reason::InvalidSetting, message, remedy);
+            diagnostics.error(
+                format!("settings.{path}"),
+                Reason::InvalidSetting,
+                message,
+                remedy,
+            );
         }
     }
 
@@ -54,14 +76,18 @@ impl Form {
         }
         let field = format!("settings.{path}");
         if !diagnostics.refuses(&field) {
-            let remedy = format!("set it in the EnvironmentConfig named {INSTALLATION_CONFIG}, to {}", self.words);
+            let remedy = format!(
+                "set it in the EnvironmentConfig named {INSTALLATION_CONFIG}, to {}",
+                self.words
+            );
             diagnostics.error(field, Reason::MissingSetting, "is not set", remedy);
         }
     }
 }
 
 fn is_range(text: &str) -> bool {
-    text.parse::<Ipv4Net>().is_ok_and(|range| range.trunc().to_string() == text)
+    text.parse::<Ipv4Net>()
+        .is_ok_and(|range| range.trunc().to_string() == text)
 }
 
 fn is_revision(text: &str) -> bool {
@@ -69,7 +95,9 @@ fn is_revision(text: &str) -> bool {
 }
 
 fn is_fleet_label(key: &str) -> bool {
-    is_label_key(key) && !is_hubs_label(key) && key != "cluster.open-cluster-management.io/clusterset"
+    is_label_key(key)
+        && !is_hubs_label(key)
+        && key != "cluster.open-cluster-management.io/clusterset"
 }
 
 impl Settings {
@@ -88,21 +116,54 @@ impl Settings {
         if let Some(name) = &self.fleet.klusterlet_config {
             OBJECT.check("fleet.klusterletConfig", name, diagnostics);
         }
-        let GitOps { repository, operator } = &self.gitops;
-        REVISION.check("gitops.repository.revision", &repository.revision, diagnostics);
+        let GitOps {
+            repository,
+            operator,
+        } = &self.gitops;
+        REVISION.check(
+            "gitops.repository.revision",
+            &repository.revision,
+            diagnostics,
+        );
         PATH.check("gitops.repository.path", &repository.path, diagnostics);
         SEGMENT.check("gitops.operator.channel", &operator.channel, diagnostics);
-        OBJECT.check("gitops.operator.catalogSource", &operator.catalog_source, diagnostics);
-        LABEL.check("gitops.operator.catalogSourceNamespace", &operator.catalog_source_namespace, diagnostics);
+        OBJECT.check(
+            "gitops.operator.catalogSource",
+            &operator.catalog_source,
+            diagnostics,
+        );
+        LABEL.check(
+            "gitops.operator.catalogSourceNamespace",
+            &operator.catalog_source_namespace,
+            diagnostics,
+        );
         if let Some(secret) = &repository.credentials_secret_ref {
-            LABEL.check("gitops.repository.credentialsSecretRef.namespace", &secret.namespace, diagnostics);
-            OBJECT.check("gitops.repository.credentialsSecretRef.name", &secret.name, diagnostics);
+            LABEL.check(
+                "gitops.repository.credentialsSecretRef.namespace",
+                &secret.namespace,
+                diagnostics,
+            );
+            OBJECT.check(
+                "gitops.repository.credentialsSecretRef.name",
+                &secret.name,
+                diagnostics,
+            );
         }
         if let Some(url) = &repository.url {
             check_repository_url(url, diagnostics);
         }
-        check_trust(diagnostics, "caBundle", repository.ca_bundle.as_deref(), CERTIFICATES);
-        check_trust(diagnostics, "knownHosts", repository.known_hosts.as_deref(), HOST_KEYS);
+        check_trust(
+            diagnostics,
+            "caBundle",
+            repository.ca_bundle.as_deref(),
+            CERTIFICATES,
+        );
+        check_trust(
+            diagnostics,
+            "knownHosts",
+            repository.known_hosts.as_deref(),
+            HOST_KEYS,
+        );
         self.limits.check(diagnostics);
     }
 }
@@ -110,7 +171,11 @@ impl Settings {
 impl Limits {
     fn check(&self, diagnostics: &mut Diagnostics) {
         for (index, range) in self.address_ranges.iter().flatten().enumerate() {
-            RANGE.check(&format!("limits.addressRanges[{index}]"), range, diagnostics);
+            RANGE.check(
+                &format!("limits.addressRanges[{index}]"),
+                range,
+                diagnostics,
+            );
         }
         for key in self.fleet_labels.keys() {
             FLEET_LABEL.check("limits.fleetLabels", key, diagnostics);
@@ -122,19 +187,40 @@ impl Limits {
 fn check_repository_url(url: &str, diagnostics: &mut Diagnostics) {
     let (message, remedy) = match git_url_problem(url) {
         None => return,
-        Some(GitUrlProblem::NotAnAddress) => ("is not a Git address", "write the URL that `git clone` takes"),
+        Some(GitUrlProblem::NotAnAddress) => (
+            "is not a Git address",
+            "write the URL that `git clone` takes",
+        ),
         Some(GitUrlProblem::HoldsCredential) => (
             "holds a credential, which every cluster's readers would see",
             "take it out, and name a Secret in gitops.repository.credentialsSecretRef",
         ),
     };
-    diagnostics.error("settings.gitops.repository.url", Reason::InvalidSetting, message, remedy);
+    diagnostics.error(
+        "settings.gitops.repository.url",
+        Reason::InvalidSetting,
+        message,
+        remedy,
+    );
 }
 
 /// Never quotes the value: what is wrong with it may be a private key.
-fn check_trust(diagnostics: &mut Diagnostics, field: &str, value: Option<&str>, Form { accepts, words: form }: Form) {
+fn check_trust(
+    diagnostics: &mut Diagnostics,
+    field: &str,
+    value: Option<&str>,
+    Form {
+        accepts,
+        words: form,
+    }: Form,
+) {
     if value.is_some_and(|value| value.len() > MAX_TRUST_BYTES || !accepts(value)) {
         let field = format!("settings.gitops.repository.{field}");
-        diagnostics.error(field, Reason::InvalidSetting, "is not allowed here", format!("write {form}"));
+        diagnostics.error(
+            field,
+            Reason::InvalidSetting,
+            "is not allowed here",
+            format!("write {form}"),
+        );
     }
 }

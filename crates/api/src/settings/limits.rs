@@ -1,7 +1,7 @@
 //! What a team's claims may ask for.
 //!
-//! A limit on what a cluster costs or exposes allows anything until it is set. A limit on things that
-//! exist already in the account, and so may be another team's, allows nothing until it is set.
+//! A limit on what a cluster costs or exposes allows anything until it is set. A limit on things
+//! that exist already in the account, and so may be another team's, allows nothing until it is set.
 
 use std::collections::BTreeMap;
 
@@ -47,7 +47,10 @@ impl Limits {
 /// Whether one of `patterns` stands for `value`. In a pattern, `*` stands for any text.
 pub fn allows(patterns: &[String], value: &str) -> bool {
     // A cloud could resolve these, and so leave what the pattern names.
-    if value.split('/').any(|segment| segment == "." || segment == "..") {
+    if value
+        .split('/')
+        .any(|segment| segment == "." || segment == "..")
+    {
         return false;
     }
     let azure_id = value.to_ascii_lowercase();
@@ -55,9 +58,13 @@ pub fn allows(patterns: &[String], value: &str) -> bool {
         return patterns.iter().any(|pattern| matches(pattern, value));
     }
     // Azure ignores case, and an id contains what lies under it.
-    patterns.iter().map(|pattern| pattern.to_ascii_lowercase()).any(|pattern| {
-        pattern.contains(|c| c != '/') && (matches(&pattern, &azure_id) || matches(&format!("{pattern}/*"), &azure_id))
-    })
+    patterns
+        .iter()
+        .map(|pattern| pattern.to_ascii_lowercase())
+        .any(|pattern| {
+            pattern.contains(|c| c != '/')
+                && (matches(&pattern, &azure_id) || matches(&format!("{pattern}/*"), &azure_id))
+        })
 }
 
 fn matches(pattern: &str, value: &str) -> bool {

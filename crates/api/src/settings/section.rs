@@ -1,4 +1,5 @@
-//! The part of the settings that belongs to one cloud, and the schema of the settings with every cloud's part.
+//! The part of the settings that belongs to one cloud, and the schema of the settings with every
+//! cloud's part.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -33,22 +34,36 @@ impl Section {
         T: Serialize + DeserializeOwned + JsonSchema,
     {
         let with_defaults = |written| serde_json::to_value(serde_json::from_value::<T>(written)?);
-        Self { name, pinned, schema: schema_of::<T>, with_defaults }
+        Self {
+            name,
+            pinned,
+            schema: schema_of::<T>,
+            with_defaults,
+        }
     }
 }
 
 impl Settings {
     /// Reads merged settings, and fills in the defaults of every kind's part, so that a blueprint can read them.
-    pub fn read<'a>(merged: &Value, kinds: impl IntoIterator<Item = &'a ClaimApi>) -> serde_json::Result<Self> {
+    pub fn read<'a>(
+        merged: &Value,
+        kinds: impl IntoIterator<Item = &'a ClaimApi>,
+    ) -> serde_json::Result<Self> {
         let mut settings: Self = serde::Deserialize::deserialize(merged)?;
         let has_defaults = settings.defaults.values().any(|fields| !fields.is_empty());
         if !has_defaults {
             settings.defaults.clear();
         }
         for api in kinds {
-            let section = settings.clouds.entry(api.settings.name).or_insert_with(|| Map::new().into());
+            let section = settings
+                .clouds
+                .entry(api.settings.name)
+                .or_insert_with(|| Map::new().into());
             *section = (api.settings.with_defaults)(section.take())?;
-            settings.own_module_revision.entry(api.slug.to_owned()).or_default();
+            settings
+                .own_module_revision
+                .entry(api.slug.to_owned())
+                .or_default();
             if has_defaults {
                 settings.defaults.entry(api.slug.to_owned()).or_default();
             }
@@ -58,7 +73,10 @@ impl Settings {
 
     /// A cloud's section, as that cloud's type.
     pub fn section<T: DeserializeOwned + Default>(&self, section: &Section) -> T {
-        self.clouds.get(section.name).and_then(|value| T::deserialize(value).ok()).unwrap_or_default()
+        self.clouds
+            .get(section.name)
+            .and_then(|value| T::deserialize(value).ok())
+            .unwrap_or_default()
     }
 
     /// The JSON Schema of the settings of an installation that has these kinds.
@@ -66,7 +84,13 @@ impl Settings {
         let mut schema = schema_of::<Self>();
         let fields = &mut schema["properties"];
         let (mut defaults, mut revisions) = (Map::new(), Map::new());
-        for ClaimApi { kind, slug, settings: section, .. } in kinds {
+        for ClaimApi {
+            kind,
+            slug,
+            settings: section,
+            ..
+        } in kinds
+        {
             fields[section.name] = (section.schema)();
             let about_defaults = format!(
                 "Values for the fields that a claim of kind {kind} leaves out. A cluster keeps the defaults that it began with."
@@ -78,11 +102,16 @@ impl Settings {
                 (*slug).to_owned(),
                 json!({"type": "object", "additionalProperties": true, "description": about_defaults}),
             );
-            revisions
-                .insert((*slug).to_owned(), json!({"type": "integer", "minimum": 0, "description": about_revision}));
+            revisions.insert(
+                (*slug).to_owned(),
+                json!({"type": "integer", "minimum": 0, "description": about_revision}),
+            );
         }
         for (name, by_kind) in [("defaults", defaults), ("ownModuleRevision", revisions)] {
-            crate::merge(&mut fields[name], json!({"additionalProperties": null, "properties": by_kind}));
+            crate::merge(
+                &mut fields[name],
+                json!({"additionalProperties": null, "properties": by_kind}),
+            );
         }
         schema
     }

@@ -81,8 +81,16 @@ impl ManagedCluster {
             _ if condition.is_true() => Import::Done,
             "ManagedClusterImportFailed" => Import::Failed(condition.message()),
             // The reason is the same before and after the Secret is used; only the message differs.
-            _ if condition.message().starts_with("Importing resources are applied") => Import::Applied,
-            _ if ["error: ", "failed: "].iter().any(|sign| condition.message().contains(sign)) => {
+            _ if condition
+                .message()
+                .starts_with("Importing resources are applied") =>
+            {
+                Import::Applied
+            }
+            _ if ["error: ", "failed: "]
+                .iter()
+                .any(|sign| condition.message().contains(sign)) =>
+            {
                 Import::Retrying(condition.message())
             }
             _ => Import::Pending,
@@ -97,7 +105,10 @@ pub fn import_secret(cluster: &str, annotations: Value, kubeconfig: &SecretStrin
     // MCE 2.8 and older give up after one attempt unless told otherwise. Newer ones ignore the
     // count.
     let data = json!({"kubeconfig": BASE64.encode(kubeconfig.expose_secret()), "autoImportRetry": BASE64.encode("5")});
-    Object::new(SECRET, json!({"metadata": metadata, "type": "auto-import/kubeconfig", "data": data}))
+    Object::new(
+        SECRET,
+        json!({"metadata": metadata, "type": "auto-import/kubeconfig", "data": data}),
+    )
 }
 
 /// ACM's KlusterletAddonConfig, with the four add-ons that it requires and none of its deprecated
@@ -110,5 +121,8 @@ pub fn addon_config(cluster: &str, addons: Addons) -> Object {
         "policyController": switch(addons.policy_controller),
         "searchCollector": switch(addons.search_collector),
     });
-    Object::new(ADDON_CONFIG, json!({"metadata": {"namespace": cluster, "name": cluster}, "spec": spec}))
+    Object::new(
+        ADDON_CONFIG,
+        json!({"metadata": {"namespace": cluster, "name": cluster}, "spec": spec}),
+    )
 }

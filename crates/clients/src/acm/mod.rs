@@ -63,7 +63,10 @@ impl Error {
 }
 
 fn failed(action: String) -> impl FnOnce(kube::Error) -> Error {
-    |error| Error { action, source: error.into() }
+    |error| Error {
+        action,
+        source: error.into(),
+    }
 }
 
 /// ACM's objects on the hub.
@@ -82,17 +85,28 @@ impl Hub {
             strict_validation: true,
             ..ClientOptions::default()
         };
-        Self { client: Client::new(kube.clone(), options), kube: kube.clone() }
+        Self {
+            client: Client::new(kube.clone(), options),
+            kube: kube.clone(),
+        }
     }
 
     /// Detects the product by its kinds, because MCE and ACM serve the same API groups.
     pub async fn product(&self) -> Result<Option<Product>, Error> {
-        let signs =
-            [(ADDON_CONFIG, Product::Acm), (MULTICLUSTER_ENGINE, Product::Mce), (MANAGED_CLUSTER, Product::Ocm)];
+        let signs = [
+            (ADDON_CONFIG, Product::Acm),
+            (MULTICLUSTER_ENGINE, Product::Mce),
+            (MANAGED_CLUSTER, Product::Ocm),
+        ];
         for (kind, product) in signs {
             let collection = kind.collection(None);
             let action = format!("discover {}", collection.discovery_path());
-            if self.client.serves(collection).await.map_err(failed(action))? {
+            if self
+                .client
+                .serves(collection)
+                .await
+                .map_err(failed(action))?
+            {
                 return Ok(Some(product));
             }
         }
@@ -100,7 +114,12 @@ impl Hub {
     }
 
     /// Returns `None` if the object or its kind does not exist.
-    pub async fn get(&self, kind: KnownKind, namespace: Option<&str>, name: &str) -> Result<Option<Object>, Error> {
+    pub async fn get(
+        &self,
+        kind: KnownKind,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Option<Object>, Error> {
         let found = self.client.get_opt(kind.collection(namespace), name).await;
         let found = found.map_err(failed(format!("read {} {name}", kind.name)))?;
         Ok(found.map(|json| Object::new(kind, json)))
@@ -108,24 +127,36 @@ impl Hub {
 
     /// Whether the hub serves ManagedClusterSets, and has none of this name.
     pub async fn lacks_cluster_set(&self, name: &str) -> bool {
-        let Err(kube::Error::Api(status)) = self.client.get(CLUSTER_SET.collection(None), name).await else {
+        let Err(kube::Error::Api(status)) =
+            self.client.get(CLUSTER_SET.collection(None), name).await
+        else {
             return false;
         };
         // If the API server does not serve the kind at all, its 404 names no object.
-        status.is_not_found() && status.details.as_ref().is_some_and(|details| details.name == name)
+        status.is_not_found()
+            && status
+                .details
+                .as_ref()
+                .is_some_and(|details| details.name == name)
     }
 
     /// The names of the objects in a namespace. Their contents are not fetched.
     pub async fn names(&self, kind: KnownKind, namespace: &str) -> Result<Vec<String>, Error> {
-        let api = Api::<Metadata>::namespaced_with(self.kube.clone(), namespace, &kind.api_resource());
+        let api =
+            Api::<Metadata>::namespaced_with(self.kube.clone(), namespace, &kind.api_resource());
         let listed = api.list(&ListParams::default()).await;
         let listed = listed.map_err(failed(format!("list {}", kind.plural)))?;
-        Ok(listed.into_iter().filter_map(|object| object.metadata.name).collect())
+        Ok(listed
+            .into_iter()
+            .filter_map(|object| object.metadata.name)
+            .collect())
     }
 
     pub async fn create(&self, object: &Object) -> Result<(), Error> {
         let created = self.client.create(object.collection(), object).await;
-        created.map(drop).map_err(failed(format!("create {object}")))
+        created
+            .map(drop)
+            .map_err(failed(format!("create {object}")))
     }
 
     /// Applies a merge patch, unless the object has changed since it was read.
@@ -138,8 +169,14 @@ impl Hub {
     /// Deletes the object. A newer object of the same name is left alone.
     pub async fn delete(&self, object: &Object) -> Result<(), Error> {
         let uid = object["metadata"]["uid"].as_str().map(str::to_owned);
-        let params = DeleteParams::default().preconditions(Preconditions { uid, resource_version: None });
-        let deleted = self.client.delete(object.collection(), object.name(), &params).await;
+        let params = DeleteParams::default().preconditions(Preconditions {
+            uid,
+            resource_version: None,
+        });
+        let deleted = self
+            .client
+            .delete(object.collection(), object.name(), &params)
+            .await;
         match deleted.map_err(failed(format!("delete {object}"))) {
             Err(error) if !error.is_race() => Err(error),
             _ => Ok(()),
@@ -148,10 +185,20 @@ impl Hub {
 
     /// Every state that a ManagedCluster has had since the resource version `version`. The list is
     /// empty if the API server no longer has them all.
-    pub async fn cluster_history(&self, name: &str, version: &str) -> Result<Vec<ManagedCluster>, Error> {
-        let api = Api::<DynamicObject>::all_with(self.kube.clone(), &MANAGED_CLUSTER.api_resource());
-        let params = WatchParams::default().fields(&format!("metadata.name={name}")).timeout(1);
-        let events = api.watch(&params, version).await.map_err(failed(format!("watch ManagedCluster {name}")))?;
+    pub async fn cluster_history(
+        &self,
+        name: &str,
+        version: &str,
+    ) -> Result<Vec<ManagedCluster>, Error> {
+        let api =
+            Api::<DynamicObject>::all_with(self.kube.clone(), &MANAGED_CLUSTER.api_resource());
+        let params = WatchParams::default()
+            .fields(&format!("metadata.name={name}"))
+            .timeout(1);
+        let events = api
+            .watch(&params, version)
+            .await
+            .map_err(failed(format!("watch ManagedCluster {name}")))?;
         let mut states = Vec::new();
         for event in events.collect::<Vec<_>>().await {
             match event {
@@ -167,7 +214,9 @@ impl Hub {
 
     /// Yields the name of a cluster whenever its ManagedCluster changes.
     pub fn changed_clusters(&self) -> BoxStream<'static, String> {
-        self.watch(MANAGED_CLUSTER, watcher::Config::default(), |object| object.metadata.name)
+        self.watch(MANAGED_CLUSTER, watcher::Config::default(), |object| {
+            object.metadata.name
+        })
     }
 
     /// Yields the name of a cluster whenever one of Slipway's ManifestWorks for it changes.
@@ -187,6 +236,8 @@ impl Hub {
     ) -> BoxStream<'static, String> {
         let api = Api::<Metadata>::all_with(self.kube.clone(), &kind.api_resource());
         let changes = watcher(api, config).default_backoff().touched_objects();
-        changes.filter_map(move |object| std::future::ready(object.ok().and_then(cluster_of))).boxed()
+        changes
+            .filter_map(move |object| std::future::ready(object.ok().and_then(cluster_of)))
+            .boxed()
     }
 }

@@ -42,7 +42,10 @@ impl Object {
     }
 
     pub fn created_at(&self) -> Option<Timestamp> {
-        self.json["metadata"]["creationTimestamp"].text().parse().ok()
+        self.json["metadata"]["creationTimestamp"]
+            .text()
+            .parse()
+            .ok()
     }
 
     pub(super) fn status_condition(&self, type_: &str) -> Condition<'_> {
@@ -98,7 +101,10 @@ pub struct Condition<'a>(&'a Value);
 impl<'a> Condition<'a> {
     /// Finds a condition in the field `conditions` of `parent`.
     pub(super) fn find(parent: &'a Value, type_: &str) -> Self {
-        let found = parent["conditions"].items().iter().find(|condition| condition["type"] == type_);
+        let found = parent["conditions"]
+            .items()
+            .iter()
+            .find(|condition| condition["type"] == type_);
         Self(found.unwrap_or(&Value::Null))
     }
 
@@ -129,7 +135,10 @@ impl<'a> Condition<'a> {
 }
 
 pub(super) fn truncated(message: &str) -> &str {
-    message.char_indices().nth(MAX_MESSAGE_CHARS).map_or(message, |(end, _)| &message[..end])
+    message
+        .char_indices()
+        .nth(MAX_MESSAGE_CHARS)
+        .map_or(message, |(end, _)| &message[..end])
 }
 
 #[cfg(test)]

@@ -23,12 +23,22 @@ impl Manifest {
     /// spec.
     pub fn applied(plural: &'static str, object: Value) -> Self {
         let strategy = json!({"type": "ServerSideApply", "serverSideApply": {"force": true}});
-        Self { plural, object, strategy, feedback: Vec::new() }
+        Self {
+            plural,
+            object,
+            strategy,
+            feedback: Vec::new(),
+        }
     }
 
     /// The agent writes nothing, and reports whether the object exists.
     pub fn observed(plural: &'static str, object: Value) -> Self {
-        Self { plural, object, strategy: json!({"type": "ReadOnly"}), feedback: Vec::new() }
+        Self {
+            plural,
+            object,
+            strategy: json!({"type": "ReadOnly"}),
+            feedback: Vec::new(),
+        }
     }
 
     /// Asks the agent to report the scalar at a JSON path, under `name`.
@@ -49,10 +59,16 @@ impl Manifest {
     /// agent silently ignores an entry whose identifier does not match.
     fn config(&self) -> Value {
         let metadata = &self.object["metadata"];
-        let (group, _) = self.object["apiVersion"].text().split_once('/').unwrap_or_default();
+        let (group, _) = self.object["apiVersion"]
+            .text()
+            .split_once('/')
+            .unwrap_or_default();
         let mut identifier = json!({"resource": self.plural, "name": metadata["name"]});
         // The hub drops empty strings when it rewrites a work, which would then look changed.
-        for (field, value) in [("group", group), ("namespace", metadata["namespace"].text())] {
+        for (field, value) in [
+            ("group", group),
+            ("namespace", metadata["namespace"].text()),
+        ] {
             if !value.is_empty() {
                 identifier[field] = value.into();
             }
@@ -78,9 +94,13 @@ impl ManifestWork {
         let labels = json!({MANAGED_BY.0: MANAGED_BY.1});
         let metadata = json!({"namespace": cluster, "name": name, "labels": labels, "annotations": annotations});
         let mut spec = Self::orphaning();
-        spec["workload"] = json!({"manifests": Vec::from_iter(manifests.iter().map(|manifest| &manifest.object))});
+        spec["workload"] =
+            json!({"manifests": Vec::from_iter(manifests.iter().map(|manifest| &manifest.object))});
         spec["manifestConfigs"] = manifests.iter().map(Manifest::config).collect();
-        Self(Object::new(MANIFEST_WORK, json!({"metadata": metadata, "spec": spec})))
+        Self(Object::new(
+            MANIFEST_WORK,
+            json!({"metadata": metadata, "spec": spec}),
+        ))
     }
 
     /// The part of a spec that makes a work leave its objects behind.
@@ -120,10 +140,17 @@ impl ManifestWork {
     /// The first manifest that could not be applied, and why. The work's own condition names
     /// neither.
     pub fn failure(&self) -> Option<String> {
-        let failed = self.reports().iter().find(|report| Condition::find(report, "Applied").is_false())?;
+        let failed = self
+            .reports()
+            .iter()
+            .find(|report| Condition::find(report, "Applied").is_false())?;
         let meta = &failed["resourceMeta"];
         let why = Condition::find(failed, "Applied").message();
-        Some(format!("{} {}: {why}", meta["kind"].text(), meta["name"].text()))
+        Some(format!(
+            "{} {}: {why}",
+            meta["kind"].text(),
+            meta["name"].text()
+        ))
     }
 
     /// Whether the object of this kind exists on the cluster, as the agent last reported it.
@@ -135,21 +162,33 @@ impl ManifestWork {
     pub fn feedback(&self, kind: &str, name: &str) -> Option<&str> {
         let values = self.report(kind)["statusFeedback"]["values"].items();
         let value = values.iter().find(|value| value["name"] == name)?;
-        value["fieldValue"]["string"].as_str().filter(|value| !value.is_empty()).map(truncated)
+        value["fieldValue"]["string"]
+            .as_str()
+            .filter(|value| !value.is_empty())
+            .map(truncated)
     }
 
     /// Whether a condition of the object of this kind is true, and its message, if the agent has
     /// reported it.
     pub fn reported_condition(&self, kind: &str, type_: &str) -> Option<(bool, &str)> {
-        let message = self.feedback(kind, &format!("{type_}Message")).unwrap_or_default();
+        let message = self
+            .feedback(kind, &format!("{type_}Message"))
+            .unwrap_or_default();
         Some((self.feedback(kind, type_)? == "True", message))
     }
 
     fn report(&self, kind: &str) -> &Value {
-        self.reports().iter().find(|report| report["resourceMeta"]["kind"] == kind).unwrap_or(&Value::Null)
+        self.reports()
+            .iter()
+            .find(|report| report["resourceMeta"]["kind"] == kind)
+            .unwrap_or(&Value::Null)
     }
 
     fn reports(&self) -> &[Value] {
-        if self.is_status_current() { self["status"]["resourceStatus"]["manifests"].items() } else { &[] }
+        if self.is_status_current() {
+            self["status"]["resourceStatus"]["manifests"].items()
+        } else {
+            &[]
+        }
     }
 }

@@ -31,7 +31,11 @@ pub struct Collection<'a> {
 impl Collection<'_> {
     /// The path at which the API server lists the resources of this API version.
     pub(crate) fn discovery_path(self) -> String {
-        let root = if self.api_version.contains('/') { "apis" } else { "api" };
+        let root = if self.api_version.contains('/') {
+            "apis"
+        } else {
+            "api"
+        };
         format!("/{root}/{}", self.api_version)
     }
 
@@ -97,7 +101,10 @@ impl Client {
     pub(crate) async fn serves(&self, collection: Collection<'_>) -> kube::Result<bool> {
         let listed = self.read(&collection.discovery_path(), JSON).await;
         let listed = none_if_absent(listed)?.unwrap_or_default();
-        Ok(listed["resources"].items().iter().any(|resource| resource["name"] == collection.plural))
+        Ok(listed["resources"]
+            .items()
+            .iter()
+            .any(|resource| resource["name"] == collection.plural))
     }
 
     /// Reads an object. It is an error if the object does not exist.
@@ -106,18 +113,34 @@ impl Client {
     }
 
     /// Reads an object. Returns `None` if the object or its kind does not exist.
-    pub async fn get_opt(&self, collection: Collection<'_>, name: &str) -> kube::Result<Option<Value>> {
+    pub async fn get_opt(
+        &self,
+        collection: Collection<'_>,
+        name: &str,
+    ) -> kube::Result<Option<Value>> {
         self.get_as(JSON, collection, name).await
     }
 
     /// Like [`Self::get_opt`], but fetches only the metadata.
-    pub(super) async fn get_metadata(&self, collection: Collection<'_>, name: &str) -> kube::Result<Option<Value>> {
+    pub(super) async fn get_metadata(
+        &self,
+        collection: Collection<'_>,
+        name: &str,
+    ) -> kube::Result<Option<Value>> {
         self.get_as(METADATA_ONLY, collection, name).await
     }
 
     /// Lists the objects that match a label selector.
-    pub async fn list(&self, collection: Collection<'_>, selector: &str) -> kube::Result<Vec<Value>> {
-        let query = format!("{}?limit={PAGE_SIZE}&labelSelector={}", collection.path(), encoded(selector));
+    pub async fn list(
+        &self,
+        collection: Collection<'_>,
+        selector: &str,
+    ) -> kube::Result<Vec<Value>> {
+        let query = format!(
+            "{}?limit={PAGE_SIZE}&labelSelector={}",
+            collection.path(),
+            encoded(selector)
+        );
         let mut objects = Vec::new();
         let mut token = String::new();
         loop {
@@ -133,32 +156,53 @@ impl Client {
         }
     }
 
-    pub(crate) async fn create(&self, collection: Collection<'_>, object: &Value) -> kube::Result<Value> {
-        self.post(&self.with_write_options(collection.path()), object).await
+    pub(crate) async fn create(
+        &self,
+        collection: Collection<'_>,
+        object: &Value,
+    ) -> kube::Result<Value> {
+        self.post(&self.with_write_options(collection.path()), object)
+            .await
     }
 
     /// Applies a merge patch. It fails with a conflict if the object has changed since it was read.
-    pub async fn patch(&self, collection: Collection<'_>, read: &Value, mut patch: Value) -> kube::Result<Value> {
+    pub async fn patch(
+        &self,
+        collection: Collection<'_>,
+        read: &Value,
+        mut patch: Value,
+    ) -> kube::Result<Value> {
         patch["metadata"]["resourceVersion"] = read["metadata"]["resourceVersion"].clone();
         let path = self.with_write_options(collection.object_path(read.name()));
         self.send(Request::patch(path), Some(&patch)).await
     }
 
-    pub async fn delete(&self, collection: Collection<'_>, name: &str, params: &DeleteParams) -> kube::Result<()> {
+    pub async fn delete(
+        &self,
+        collection: Collection<'_>,
+        name: &str,
+        params: &DeleteParams,
+    ) -> kube::Result<()> {
         let request = Request::delete(collection.object_path(name));
         self.send(request, Some(&json!(params))).await?;
         Ok(())
     }
 
     pub(super) async fn read(&self, path: &str, media_type: &str) -> kube::Result<Value> {
-        self.send(Request::get(path).header(ACCEPT, media_type), None).await
+        self.send(Request::get(path).header(ACCEPT, media_type), None)
+            .await
     }
 
     pub(super) async fn post(&self, path: &str, body: &Value) -> kube::Result<Value> {
         self.send(Request::post(path), Some(body)).await
     }
 
-    async fn get_as(&self, media_type: &str, collection: Collection<'_>, name: &str) -> kube::Result<Option<Value>> {
+    async fn get_as(
+        &self,
+        media_type: &str,
+        collection: Collection<'_>,
+        name: &str,
+    ) -> kube::Result<Option<Value>> {
         // With an empty name, or a name of only dots, the path would address something else.
         if name.bytes().all(|byte| byte == b'.') {
             return Ok(None);
@@ -185,12 +229,20 @@ impl Client {
         serde_json::from_str(reply.get()).map_err(kube::Error::SerdeError)
     }
 
-    async fn send_raw(&self, request: Builder, body: Option<&Value>) -> kube::Result<Box<RawValue>> {
+    async fn send_raw(
+        &self,
+        request: Builder,
+        body: Option<&Value>,
+    ) -> kube::Result<Box<RawValue>> {
         let is_patch = request.method_ref() == Some(&Method::PATCH);
         let request = request.header(CONTENT_TYPE, if is_patch { MERGE_PATCH } else { JSON });
         let body = body.map(Value::to_string).unwrap_or_default().into_bytes();
-        let reply = self.kube.request(request.body(body).map_err(kube::Error::HttpError)?);
-        let Some(limit) = self.options.timeout else { return reply.await };
+        let reply = self
+            .kube
+            .request(request.body(body).map_err(kube::Error::HttpError)?);
+        let Some(limit) = self.options.timeout else {
+            return reply.await;
+        };
         match tokio::time::timeout(limit, reply).await {
             Ok(reply) => reply,
             Err(_) => Err(kube::Error::Service(TimedOut(limit).into())),
@@ -224,9 +276,20 @@ mod tests {
 
     #[test]
     fn a_name_cannot_change_the_structure_of_a_path() {
-        let secrets = Collection { api_version: "v1", plural: "secrets", namespace: Some("a/b") };
-        assert_eq!(secrets.object_path("c?d"), "/api/v1/namespaces/a%2Fb/secrets/c%3Fd");
-        let widgets = Collection { api_version: "example.com/v2", plural: "widgets", namespace: None };
+        let secrets = Collection {
+            api_version: "v1",
+            plural: "secrets",
+            namespace: Some("a/b"),
+        };
+        assert_eq!(
+            secrets.object_path("c?d"),
+            "/api/v1/namespaces/a%2Fb/secrets/c%3Fd"
+        );
+        let widgets = Collection {
+            api_version: "example.com/v2",
+            plural: "widgets",
+            namespace: None,
+        };
         assert_eq!(widgets.object_path("a"), "/apis/example.com/v2/widgets/a");
     }
 

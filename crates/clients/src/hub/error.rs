@@ -22,11 +22,18 @@ pub struct Error {
 impl Error {
     pub(super) fn new(action: &str, cause: impl Display) -> Self {
         let cause = shortened(&one_line(&cause.to_string()), MAX_CAUSE_CHARS);
-        Self { action: one_line(action), cause, status: None }
+        Self {
+            action: one_line(action),
+            cause,
+            status: None,
+        }
     }
 
     pub(super) fn from_kube(action: &str, error: &kube::Error) -> Self {
-        Self { status: status_code(error), ..Self::new(action, cause_of(error)) }
+        Self {
+            status: status_code(error),
+            ..Self::new(action, cause_of(error))
+        }
     }
 
     pub fn is_forbidden(&self) -> bool {
@@ -45,12 +52,18 @@ impl Error {
 /// Why a request failed. The error's own text is avoided, because it can quote a response or the
 /// output of a credential plugin.
 pub fn cause_of(error: &kube::Error) -> String {
-    let causes = || std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
+    let causes = || {
+        std::iter::successors(Some(error as &dyn std::error::Error), |error| {
+            error.source()
+        })
+    };
     match error {
         kube::Error::Api(status) => status.message.clone(),
         kube::Error::SerdeError(_) => "the answer is not JSON".into(),
         // A plugin that fails while it renews a token comes wrapped in another error.
-        _ if causes().any(|cause| cause.is::<kube::client::AuthError>()) => "the kubeconfig's login failed".into(),
+        _ if causes().any(|cause| cause.is::<kube::client::AuthError>()) => {
+            "the kubeconfig's login failed".into()
+        }
         _ => causes().last().map(ToString::to_string).unwrap_or_default(),
     }
 }

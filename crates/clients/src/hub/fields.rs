@@ -52,11 +52,19 @@ impl Fields for Value {
     }
 
     fn finalizers(&self) -> Vec<&str> {
-        self["metadata"]["finalizers"].items().iter().map(Fields::text).collect()
+        self["metadata"]["finalizers"]
+            .items()
+            .iter()
+            .map(Fields::text)
+            .collect()
     }
 
     fn condition(&self, type_: &str) -> &Value {
-        self["status"]["conditions"].items().iter().find(|condition| condition["type"] == type_).unwrap_or(&Value::Null)
+        self["status"]["conditions"]
+            .items()
+            .iter()
+            .find(|condition| condition["type"] == type_)
+            .unwrap_or(&Value::Null)
     }
 
     fn holds(&self, type_: &str) -> bool {
@@ -76,9 +84,15 @@ impl Fields for Value {
 /// extra fields, because the API server adds defaults to them.
 pub fn contains(found: &Value, wanted: &Value) -> bool {
     match (found, wanted) {
-        (_, Value::Object(fields)) => fields.iter().all(|(key, wanted)| contains(&found[key], wanted)),
+        (_, Value::Object(fields)) => fields
+            .iter()
+            .all(|(key, wanted)| contains(&found[key], wanted)),
         (Value::Array(found), Value::Array(wanted)) => {
-            found.len() == wanted.len() && found.iter().zip(wanted).all(|(found, wanted)| contains(found, wanted))
+            found.len() == wanted.len()
+                && found
+                    .iter()
+                    .zip(wanted)
+                    .all(|(found, wanted)| contains(found, wanted))
         }
         _ => found == wanted,
     }
@@ -87,7 +101,9 @@ pub fn contains(found: &Value, wanted: &Value) -> bool {
 /// Puts a server's text on one line. Each run of whitespace and control characters becomes one
 /// space, so the text cannot send commands to a terminal.
 pub fn one_line(text: &str) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let words = text
+        .split(|c: char| c.is_whitespace() || c.is_control())
+        .filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join(" ")
 }
 
@@ -100,8 +116,16 @@ mod tests {
     #[test]
     fn what_others_added_is_no_difference_and_what_they_changed_is() {
         let found = json!({"list": [{"a": 1, "defaulted": true}], "theirs": 1});
-        assert!(contains(&found, &json!({"list": [{"a": 1}], "removed": null})));
-        for wanted in [json!({"list": [{"a": 2}]}), json!({"list": []}), json!({"theirs": null}), json!({"new": 1})] {
+        assert!(contains(
+            &found,
+            &json!({"list": [{"a": 1}], "removed": null})
+        ));
+        for wanted in [
+            json!({"list": [{"a": 2}]}),
+            json!({"list": []}),
+            json!({"theirs": null}),
+            json!({"new": 1}),
+        ] {
             assert!(!contains(&found, &wanted), "{wanted}");
         }
     }

@@ -35,6 +35,10 @@ impl Resource {
     /// The objects of this kind. The namespace is ignored if the kind is cluster-scoped.
     pub fn collection<'a>(&'a self, namespace: Option<&'a str>) -> Collection<'a> {
         let namespace = if self.is_namespaced { namespace } else { None };
-        Collection { api_version: &self.api_version, plural: &self.plural, namespace }
+        Collection {
+            api_version: &self.api_version,
+            plural: &self.plural,
+            namespace,
+        }
     }
 }

@@ -64,7 +64,11 @@ impl AccountToken {
         let claims = claims(text)?;
         let time = |claim: &str| Timestamp::from_second(claims[claim].as_i64()?).ok();
         let (issued_at, expires_at) = (time("iat")?, time("exp")?);
-        (issued_at < expires_at).then(|| Self { value: text.into(), issued_at, expires_at })
+        (issued_at < expires_at).then(|| Self {
+            value: text.into(),
+            issued_at,
+            expires_at,
+        })
     }
 
     /// The lifetime can be shorter than was requested, because a cluster may have a limit.
@@ -86,19 +90,36 @@ fn claims(token: &str) -> Option<Value> {
 impl Session {
     /// Requests a new token. The cluster does not store tokens, and refuses them all once the
     /// account is deleted.
-    pub async fn issue_token(&self, account: &Account, lifetime: SignedDuration) -> Result<AccountToken, Error> {
+    pub async fn issue_token(
+        &self,
+        account: &Account,
+        lifetime: SignedDuration,
+    ) -> Result<AccountToken, Error> {
         const ACTION: &str = "issue a service account's token";
         let spec = json!({"expirationSeconds": lifetime.as_secs()});
-        let request = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": spec});
-        let status = self.ask(ACTION, &format!("{}/token", account.path()), &request).await?;
-        status["token"].as_str().and_then(AccountToken::parse).ok_or_else(|| self.client.unreadable(ACTION))
+        let request =
+            json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": spec});
+        let status = self
+            .ask(ACTION, &format!("{}/token", account.path()), &request)
+            .await?;
+        status["token"]
+            .as_str()
+            .and_then(AccountToken::parse)
+            .ok_or_else(|| self.client.unreadable(ACTION))
     }
 
     /// Whether the cluster authenticates the token as the account with this UID.
     pub async fn accepts(&self, token: &AccountToken, account_uid: &Value) -> Result<bool, Error> {
         let spec = json!({"token": token.value.expose_secret()});
-        let review = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenReview", "spec": spec});
-        let status = self.ask("review a token", "/apis/authentication.k8s.io/v1/tokenreviews", &review).await?;
+        let review =
+            json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenReview", "spec": spec});
+        let status = self
+            .ask(
+                "review a token",
+                "/apis/authentication.k8s.io/v1/tokenreviews",
+                &review,
+            )
+            .await?;
         // The API server caches a success for ten seconds, during which the account may have been
         // recreated.
         Ok(status["authenticated"] == true && status["user"]["uid"] == *account_uid)
@@ -110,7 +131,10 @@ mod tests {
     use super::*;
 
     fn token(claims: Value) -> Option<AccountToken> {
-        AccountToken::parse(&format!("head.{}.CANARY", URL_SAFE_NO_PAD.encode(claims.to_string())))
+        AccountToken::parse(&format!(
+            "head.{}.CANARY",
+            URL_SAFE_NO_PAD.encode(claims.to_string())
+        ))
     }
 
     #[test]
@@ -119,8 +143,12 @@ mod tests {
         assert_eq!(good.at_age(good.lifetime() / 2).as_second(), 400);
         assert_eq!(good.at_age(SignedDuration::MAX), good.expires_at);
         assert!(!format!("{good:?}").contains("CANARY"));
-        for claims in [json!({"iat": 100}), json!({"iat": 9, "exp": 9}), json!({"iat": 1, "exp": i64::MAX}), json!([])]
-        {
+        for claims in [
+            json!({"iat": 100}),
+            json!({"iat": 9, "exp": 9}),
+            json!({"iat": 1, "exp": i64::MAX}),
+            json!([]),
+        ] {
             assert!(token(claims).is_none());
         }
         assert!(AccountToken::parse("sha256~opaque").is_none());

@@ -33,14 +33,20 @@ pub(super) struct Login {
 #[derive(Debug)]
 pub(super) enum Method {
     Direct(ApiCredential),
-    Password { username: String, password: SecretString },
+    Password {
+        username: String,
+        password: SecretString,
+    },
 }
 
 /// What is presented to an API server.
 #[derive(Debug, Clone)]
 pub(super) enum ApiCredential {
     Token(SecretString),
-    Certificate { certificate: String, key: SecretString },
+    Certificate {
+        certificate: String,
+        key: SecretString,
+    },
 }
 
 /// One of the two logins that an entry can hold.
@@ -72,10 +78,16 @@ impl LoginKind {
 impl Credentials {
     /// Keeps only the login of this kind. Returns `None` if there is no such login.
     pub fn only(self, kind: LoginKind) -> Option<Self> {
-        let is_wanted =
-            |login: &Login| matches!(login.method, Method::Password { .. }) == (kind == LoginKind::Password);
-        let first = std::iter::once(self.first).chain(self.fallback).find(is_wanted)?;
-        Some(Self { first, fallback: None })
+        let is_wanted = |login: &Login| {
+            matches!(login.method, Method::Password { .. }) == (kind == LoginKind::Password)
+        };
+        let first = std::iter::once(self.first)
+            .chain(self.fallback)
+            .find(is_wanted)?;
+        Some(Self {
+            first,
+            fallback: None,
+        })
     }
 
     /// Reads the keys `kubeconfig`, and `apiURL`, `username` and `password`. Either set is enough.
@@ -88,24 +100,39 @@ impl Credentials {
         };
         let password = match (value("apiURL"), value("username"), value("password")) {
             (Some(server), Some(username), Some(password)) => {
-                let method = Method::Password { username: username.to_owned(), password: password.into() };
+                let method = Method::Password {
+                    username: username.to_owned(),
+                    password: password.into(),
+                };
                 Some(server_url(server, "apiURL").map(|server| Login { server, ca, method }))
             }
             _ => None,
         };
         match (kubeconfig, password) {
-            (Some(Ok(first)), password) => Ok(Self { first, fallback: password.and_then(Result::ok) }),
-            (_, Some(Ok(first))) => Ok(Self { first, fallback: None }),
-            (Some(Err(problem)), _) | (None, Some(Err(problem))) => Err(Error::Credentials(problem)),
-            (None, None) => {
-                Err(Error::Credentials("it needs the key kubeconfig, or apiURL, username and password".into()))
+            (Some(Ok(first)), password) => Ok(Self {
+                first,
+                fallback: password.and_then(Result::ok),
+            }),
+            (_, Some(Ok(first))) => Ok(Self {
+                first,
+                fallback: None,
+            }),
+            (Some(Err(problem)), _) | (None, Some(Err(problem))) => {
+                Err(Error::Credentials(problem))
             }
+            (None, None) => Err(Error::Credentials(
+                "it needs the key kubeconfig, or apiURL, username and password".into(),
+            )),
         }
     }
 
     /// Credentials for a token. Returns `None` unless `server` is an https URL.
     pub fn bearer(server: &str, ca: Option<&str>, token: &SecretString) -> Option<Self> {
-        Some(Self::of_token(server_url(server, "").ok()?, ca.map(str::to_owned), token))
+        Some(Self::of_token(
+            server_url(server, "").ok()?,
+            ca.map(str::to_owned),
+            token,
+        ))
     }
 
     /// Credentials for a token that trust the same CA as these. Returns `None` if these credentials
@@ -113,7 +140,9 @@ impl Credentials {
     pub fn with_token(&self, server: &str, token: &SecretString) -> Option<Self> {
         let server = server_url(server, "").ok()?;
         let is_same = |login: &&Login| endpoint(&login.server, "") == endpoint(&server, "");
-        let login = std::iter::once(&self.first).chain(&self.fallback).find(is_same)?;
+        let login = std::iter::once(&self.first)
+            .chain(&self.fallback)
+            .find(is_same)?;
         Some(Self::of_token(server, login.ca.clone(), token))
     }
 
@@ -124,7 +153,11 @@ impl Credentials {
 
     fn of_token(server: Url, ca: Option<String>, token: &SecretString) -> Self {
         Self {
-            first: Login { server, ca, method: Method::Direct(ApiCredential::Token(token.clone())) },
+            first: Login {
+                server,
+                ca,
+                method: Method::Direct(ApiCredential::Token(token.clone())),
+            },
             fallback: None,
         }
     }
@@ -137,27 +170,43 @@ fn server_url(text: &str, place: &str) -> Result<Url, String> {
 }
 
 pub(super) fn current_context(config: &Value) -> Result<&Value, String> {
-    match (&config["current-context"], config["contexts"].as_array().map(Vec::as_slice)) {
-        (Value::String(name), _) if !name.is_empty() => named(config, "context", &config["current-context"]),
+    match (
+        &config["current-context"],
+        config["contexts"].as_array().map(Vec::as_slice),
+    ) {
+        (Value::String(name), _) if !name.is_empty() => {
+            named(config, "context", &config["current-context"])
+        }
         (_, Some([only])) => Ok(&only["context"]),
         _ => Err("kubeconfig has no current-context".into()),
     }
 }
 
 pub(super) fn from_kubeconfig(text: &str) -> Result<Login, String> {
-    let config = manifest::parse_kubeconfig(text).map_err(|_| "kubeconfig is not a YAML document")?;
+    let config =
+        manifest::parse_kubeconfig(text).map_err(|_| "kubeconfig is not a YAML document")?;
     let context = current_context(&config)?;
     let cluster = named(&config, "cluster", &context["cluster"])?;
     let user = named(&config, "user", &context["user"])?;
 
-    let server = server_url(cluster["server"].as_str().unwrap_or_default(), "the kubeconfig's server")?;
+    let server = server_url(
+        cluster["server"].as_str().unwrap_or_default(),
+        "the kubeconfig's server",
+    )?;
     let ca = embedded(cluster, "certificate-authority-data")?;
     if ca.as_deref().is_some_and(|pem| certificates(pem).is_none()) {
         return Err("the kubeconfig's certificate-authority-data holds no PEM certificate".into());
     }
     let token = user["token"].as_str().filter(|token| !token.is_empty());
-    let credential = match (embedded(user, "client-certificate-data")?, embedded(user, "client-key-data")?, token) {
-        (Some(certificate), Some(key), _) => ApiCredential::Certificate { certificate, key: key.into() },
+    let credential = match (
+        embedded(user, "client-certificate-data")?,
+        embedded(user, "client-key-data")?,
+        token,
+    ) {
+        (Some(certificate), Some(key), _) => ApiCredential::Certificate {
+            certificate,
+            key: key.into(),
+        },
         (_, _, Some(token)) => ApiCredential::Token(token.into()),
         _ => {
             return Err("the kubeconfig's user needs an embedded token, or an embedded client certificate and key; \
@@ -165,21 +214,35 @@ pub(super) fn from_kubeconfig(text: &str) -> Result<Login, String> {
                 .into());
         }
     };
-    Ok(Login { server, ca, method: Method::Direct(credential) })
+    Ok(Login {
+        server,
+        ca,
+        method: Method::Direct(credential),
+    })
 }
 
 /// The body of the entry called `name` in the kubeconfig's list of clusters, users or contexts.
 fn named<'a>(config: &'a Value, what: &str, name: &Value) -> Result<&'a Value, String> {
     let mut entries = config[format!("{what}s")].as_array().into_iter().flatten();
     let entry = entries.find(|entry| entry["name"] == *name);
-    entry.map(|entry| &entry[what]).ok_or_else(|| format!("kubeconfig lacks the {what} that it names as current"))
+    entry
+        .map(|entry| &entry[what])
+        .ok_or_else(|| format!("kubeconfig lacks the {what} that it names as current"))
 }
 
 fn embedded(section: &Value, field: &str) -> Result<Option<String>, String> {
-    let Some(encoded) = section[field].as_str().filter(|encoded| !encoded.is_empty()) else { return Ok(None) };
-    let decoded = BASE64.decode(encoded.split_whitespace().collect::<String>()).ok();
+    let Some(encoded) = section[field]
+        .as_str()
+        .filter(|encoded| !encoded.is_empty())
+    else {
+        return Ok(None);
+    };
+    let decoded = BASE64
+        .decode(encoded.split_whitespace().collect::<String>())
+        .ok();
     let text = decoded.and_then(|bytes| String::from_utf8(bytes).ok());
-    text.map(Some).ok_or_else(|| format!("the kubeconfig's {field} is not base64-encoded PEM"))
+    text.map(Some)
+        .ok_or_else(|| format!("the kubeconfig's {field} is not base64-encoded PEM"))
 }
 
 #[cfg(test)]
@@ -205,24 +268,44 @@ mod tests {
     }
 
     fn read(entry: &[(&str, &str)]) -> Result<Credentials, Error> {
-        Credentials::from_entry(|key| entry.iter().find(|(name, _)| *name == key).map(|(_, value)| *value))
+        Credentials::from_entry(|key| {
+            entry
+                .iter()
+                .find(|(name, _)| *name == key)
+                .map(|(_, value)| *value)
+        })
     }
 
-    const PASSWORD: [(&str, &str); 3] =
-        [("apiURL", "https://api.example.com:6443"), ("username", "admin"), ("password", "CANARY")];
+    const PASSWORD: [(&str, &str); 3] = [
+        ("apiURL", "https://api.example.com:6443"),
+        ("username", "admin"),
+        ("password", "CANARY"),
+    ];
 
     #[test]
     fn the_current_context_comes_first_and_the_password_second() {
         let config = kubeconfig("https://prod.example.com:6443", json!({"token": "CANARY"}));
         let credentials = read(&[&PASSWORD[..], &[("kubeconfig", &config)]].concat()).unwrap();
-        assert_eq!(credentials.first.server.as_str(), "https://prod.example.com:6443/");
-        assert!(matches!(credentials.fallback, Some(Login { method: Method::Password { .. }, .. })));
+        assert_eq!(
+            credentials.first.server.as_str(),
+            "https://prod.example.com:6443/"
+        );
+        assert!(matches!(
+            credentials.fallback,
+            Some(Login {
+                method: Method::Password { .. },
+                ..
+            })
+        ));
         assert!(!format!("{credentials:?}").contains("CANARY"));
     }
 
     #[test]
     fn a_password_serves_when_the_kubeconfig_cannot() {
-        let config = kubeconfig("https://prod.example.com", json!({"exec": {"command": "oc"}}));
+        let config = kubeconfig(
+            "https://prod.example.com",
+            json!({"exec": {"command": "oc"}}),
+        );
         let credentials = read(&[&PASSWORD[..], &[("kubeconfig", &config)]].concat()).unwrap();
         assert!(matches!(credentials.first.method, Method::Password { .. }));
     }
@@ -232,12 +315,33 @@ mod tests {
         let server = "https://prod.example.com";
         let token = || json!({"token": "CANARY"});
         let cases = [
-            (kubeconfig(server, json!({"exec": {"command": "CANARY"}})), "exec, auth-provider and file paths"),
-            (kubeconfig(server, json!({"tokenFile": "/CANARY"})), "exec, auth-provider and file paths"),
-            (kubeconfig(server, json!({"client-certificate": "/a", "client-key": "/CANARY"})), "file paths"),
-            (kubeconfig(server, json!({"client-key-data": "CANARY!"})), "client-key-data is not base64"),
-            (kubeconfig("http://prod.example.com", token()), "must be an https URL"),
-            (kubeconfig("https://admin:CANARY@prod.example.com", token()), "must be an https URL"),
+            (
+                kubeconfig(server, json!({"exec": {"command": "CANARY"}})),
+                "exec, auth-provider and file paths",
+            ),
+            (
+                kubeconfig(server, json!({"tokenFile": "/CANARY"})),
+                "exec, auth-provider and file paths",
+            ),
+            (
+                kubeconfig(
+                    server,
+                    json!({"client-certificate": "/a", "client-key": "/CANARY"}),
+                ),
+                "file paths",
+            ),
+            (
+                kubeconfig(server, json!({"client-key-data": "CANARY!"})),
+                "client-key-data is not base64",
+            ),
+            (
+                kubeconfig("http://prod.example.com", token()),
+                "must be an https URL",
+            ),
+            (
+                kubeconfig("https://admin:CANARY@prod.example.com", token()),
+                "must be an https URL",
+            ),
             ("current-context: CANARY".into(), "lacks the context"),
             ("CANARY".into(), "no current-context"),
             ("token: [CANARY".into(), "not a YAML document"),
@@ -252,7 +356,15 @@ mod tests {
 
     #[test]
     fn a_password_is_never_meant_for_plain_http() {
-        let error = read(&[("apiURL", "http://api.example.com"), PASSWORD[1], PASSWORD[2]]).unwrap_err();
-        assert!(error.to_string().contains("apiURL must be an https URL"), "{error}");
+        let error = read(&[
+            ("apiURL", "http://api.example.com"),
+            PASSWORD[1],
+            PASSWORD[2],
+        ])
+        .unwrap_err();
+        assert!(
+            error.to_string().contains("apiURL must be an https URL"),
+            "{error}"
+        );
     }
 }

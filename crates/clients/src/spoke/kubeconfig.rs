@@ -28,7 +28,11 @@ pub(super) struct Kubeconfig<'a> {
 
 impl Kubeconfig<'_> {
     pub fn write(self) -> SecretString {
-        let Self { cluster_name, user_name, .. } = self;
+        let Self {
+            cluster_name,
+            user_name,
+            ..
+        } = self;
         let mut cluster = json!({"server": endpoint(self.server, "")});
         if let Some(cas) = self.cas {
             cluster["certificate-authority-data"] = BASE64.encode(cas).into();
@@ -65,8 +69,12 @@ pub fn rebuild_delivered(text: &str) -> Result<SecretString, String> {
         return Err("the kubeconfig's user has no token".into());
     }
     let config = manifest::parse_kubeconfig(text).unwrap_or_default();
-    let name = config["current-context"].as_str().filter(|name| name.starts_with(GRANT_PREFIX) && is_dns_label(name));
-    let namespace = current_context(&config)?["namespace"].as_str().filter(|name| is_dns_label(name));
+    let name = config["current-context"]
+        .as_str()
+        .filter(|name| name.starts_with(GRANT_PREFIX) && is_dns_label(name));
+    let namespace = current_context(&config)?["namespace"]
+        .as_str()
+        .filter(|name| is_dns_label(name));
     let name = name.unwrap_or("slipway-grant");
     let kubeconfig = Kubeconfig {
         cluster_name: name,

@@ -54,10 +54,18 @@ impl Network {
         identity: Option<&Identity>,
         request: impl Fn(&reqwest::Client) -> RequestBuilder,
     ) -> Result<(HostClient, Response), Error> {
-        if self.extra_cas.as_deref().is_some_and(|pem| certificates(pem).is_none()) {
+        if self
+            .extra_cas
+            .as_deref()
+            .is_some_and(|pem| certificates(pem).is_none())
+        {
             return Err(Error::Settings("the extra CAs are not PEM certificates"));
         }
-        let private: Vec<&str> = cluster_ca.into_iter().chain(self.extra_cas.as_deref()).map(str::trim).collect();
+        let private: Vec<&str> = cluster_ca
+            .into_iter()
+            .chain(self.extra_cas.as_deref())
+            .map(str::trim)
+            .collect();
         if !private.is_empty() {
             let client = self.client(url, Some(private.join("\n") + "\n"), identity)?;
             match client.send(&request).await {
@@ -70,7 +78,12 @@ impl Network {
         Ok((client, response))
     }
 
-    fn client(&self, url: &Url, cas: Option<String>, identity: Option<&Identity>) -> Result<HostClient, Error> {
+    fn client(
+        &self,
+        url: &Url,
+        cas: Option<String>,
+        identity: Option<&Identity>,
+    ) -> Result<HostClient, Error> {
         let host = host_of(url);
         let proxy = self.proxy()?;
         let timeout = self.timeout.unwrap_or(REQUEST_TIMEOUT);
@@ -97,24 +110,46 @@ impl Network {
             host: host.clone(),
             cause: "a CA or the client certificate is malformed, or the image has no public roots",
         })?;
-        Ok(HostClient { http, host, proxy, cas })
+        Ok(HostClient {
+            http,
+            host,
+            proxy,
+            cas,
+        })
     }
 
     fn proxy(&self) -> Result<Option<Url>, Error> {
-        let parse = |proxy| Url::parse(proxy).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        self.proxy.as_deref().map(|proxy| parse(proxy).ok_or(BAD_PROXY)).transpose()
+        let parse = |proxy| {
+            Url::parse(proxy)
+                .ok()
+                .filter(|url| matches!(url.scheme(), "http" | "https"))
+        };
+        self.proxy
+            .as_deref()
+            .map(|proxy| parse(proxy).ok_or(BAD_PROXY))
+            .transpose()
     }
 }
 
 impl HostClient {
-    pub async fn send(&self, request: impl Fn(&reqwest::Client) -> RequestBuilder) -> Result<Response, Error> {
-        request(&self.http).send().await.map_err(|error| self.unanswered(&error))
+    pub async fn send(
+        &self,
+        request: impl Fn(&reqwest::Client) -> RequestBuilder,
+    ) -> Result<Response, Error> {
+        request(&self.http)
+            .send()
+            .await
+            .map_err(|error| self.unanswered(&error))
     }
 
     /// The body of a reply. A body that is not JSON, or is too long, reads as null.
     pub async fn json(&self, mut response: Response) -> Result<Value, Error> {
         let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(|error| self.unanswered(&error))? {
+        while let Some(chunk) = response
+            .chunk()
+            .await
+            .map_err(|error| self.unanswered(&error))?
+        {
             if body.len() + chunk.len() > MAX_REPLY_BYTES {
                 return Ok(Value::Null);
             }
@@ -138,21 +173,37 @@ impl HostClient {
     pub async fn refused_because(&self, action: &str, response: Response) -> Error {
         let status = response.status().as_u16();
         let reply = self.json(response).await.unwrap_or_default();
-        let message = reply["message"].as_str().filter(|_| reply["kind"] == "Status");
+        let message = reply["message"]
+            .as_str()
+            .filter(|_| reply["kind"] == "Status");
         let cause = message.map(|text| shortened(&one_line(text), MAX_CAUSE_CHARS));
-        Error::Refused { host: self.host.clone(), action: action.into(), status, cause }
+        Error::Refused {
+            host: self.host.clone(),
+            action: action.into(),
+            status,
+            cause,
+        }
     }
 
     pub fn unreadable(&self, action: &'static str) -> Error {
-        Error::Unreadable { host: self.host.clone(), action }
+        Error::Unreadable {
+            host: self.host.clone(),
+            action,
+        }
     }
 
     pub fn login_failed(&self, cause: impl Into<String>) -> Error {
-        Error::Login { host: self.host.clone(), cause: cause.into() }
+        Error::Login {
+            host: self.host.clone(),
+            cause: cause.into(),
+        }
     }
 
     pub fn not_admitted(&self, cause: &'static str) -> Error {
-        Error::NotAdmitted { host: self.host.clone(), cause }
+        Error::NotAdmitted {
+            host: self.host.clone(),
+            cause,
+        }
     }
 
     fn unanswered(&self, error: &reqwest::Error) -> Error {
@@ -162,7 +213,9 @@ impl HostClient {
 
 /// The certificates of a PEM bundle, if it is well formed and holds any.
 pub(super) fn certificates(pem: &str) -> Option<Vec<Certificate>> {
-    Certificate::from_pem_bundle(pem.as_bytes()).ok().filter(|certificates| !certificates.is_empty())
+    Certificate::from_pem_bundle(pem.as_bytes())
+        .ok()
+        .filter(|certificates| !certificates.is_empty())
 }
 
 /// Parses an https URL that has no user name, password or fragment.
@@ -179,7 +232,8 @@ pub(super) fn endpoint(server: &Url, path: &str) -> String {
 
 fn host_of(url: &Url) -> String {
     let host = url.host_str().unwrap_or_default();
-    url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"))
+    url.port()
+        .map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"))
 }
 
 #[cfg(test)]
@@ -189,7 +243,10 @@ mod tests {
     #[test]
     fn a_proxy_that_cannot_be_used_is_never_silently_skipped() {
         for proxy in ["proxy.example.com:3128", "socks5://proxy.example.com", ""] {
-            let network = Network { proxy: Some(proxy.into()), ..Network::default() };
+            let network = Network {
+                proxy: Some(proxy.into()),
+                ..Network::default()
+            };
             assert_eq!(network.proxy(), Err(BAD_PROXY));
         }
     }

@@ -32,11 +32,23 @@ impl Session {
         let (mut objects, mut next) = (Vec::new(), String::new());
         for _ in 0..MAX_PAGES {
             let query = url::form_urlencoded::Serializer::new(String::new())
-                .extend_pairs([("labelSelector", selector), ("limit", &PAGE_SIZE.to_string()), ("continue", &next)])
+                .extend_pairs([
+                    ("labelSelector", selector),
+                    ("limit", &PAGE_SIZE.to_string()),
+                    ("continue", &next),
+                ])
                 .finish();
-            let response = self.send(Method::GET, &format!("{path}?{query}"), None).await?;
-            let mut page = self.read_object(ACTION, self.check_status("list", path, response).await?).await?;
-            objects.append(page["items"].as_array_mut().ok_or_else(|| self.client.unreadable(ACTION))?);
+            let response = self
+                .send(Method::GET, &format!("{path}?{query}"), None)
+                .await?;
+            let mut page = self
+                .read_object(ACTION, self.check_status("list", path, response).await?)
+                .await?;
+            objects.append(
+                page["items"]
+                    .as_array_mut()
+                    .ok_or_else(|| self.client.unreadable(ACTION))?,
+            );
             next = page["metadata"]["continue"].text().to_owned();
             if next.is_empty() {
                 return Ok(objects);
@@ -48,19 +60,28 @@ impl Session {
     /// Adds an object to a collection. `None` means that the name is taken.
     pub async fn create(&self, collection: &str, object: &Value) -> Result<Option<Value>, Error> {
         let body = Some(("application/json", object));
-        let response = self.send(Method::POST, &format!("{collection}{WRITE}"), body).await?;
+        let response = self
+            .send(Method::POST, &format!("{collection}{WRITE}"), body)
+            .await?;
         if response.status() == StatusCode::CONFLICT {
             return Ok(None);
         }
         let path = format!("{collection}/{}", object.name());
-        self.read_object("create an object", self.check_status("create", &path, response).await?).await.map(Some)
+        self.read_object(
+            "create an object",
+            self.check_status("create", &path, response).await?,
+        )
+        .await
+        .map(Some)
     }
 
     /// Applies an object on the server side, at an API path such as
     /// `/api/v1/namespaces/a/secrets/b`.
     pub async fn apply(&self, path: &str, object: &Value) -> Result<(), Error> {
         let body = Some(("application/apply-patch+yaml", object));
-        let response = self.send(Method::PATCH, &format!("{path}{WRITE}&force=true"), body).await?;
+        let response = self
+            .send(Method::PATCH, &format!("{path}{WRITE}&force=true"), body)
+            .await?;
         self.check_status("store", path, response).await.map(drop)
     }
 
@@ -68,7 +89,9 @@ impl Session {
     pub async fn patch(&self, path: &str, read: &Value, mut patch: Value) -> Result<(), Error> {
         patch["metadata"] = json!({"resourceVersion": read["metadata"]["resourceVersion"]});
         let body = Some(("application/merge-patch+json", &patch));
-        let response = self.send(Method::PATCH, &format!("{path}{WRITE}"), body).await?;
+        let response = self
+            .send(Method::PATCH, &format!("{path}{WRITE}"), body)
+            .await?;
         self.check_status("update", path, response).await.map(drop)
     }
 
@@ -83,8 +106,13 @@ impl Session {
 
     /// Creates a namespace unless it is there.
     pub async fn ensure_namespace(&self, name: &str) -> Result<(), Error> {
-        if self.get(&format!("/api/v1/namespaces/{name}")).await?.is_none() {
-            let metadata = json!({"name": name, "labels": {"app.kubernetes.io/managed-by": "slipway"}});
+        if self
+            .get(&format!("/api/v1/namespaces/{name}"))
+            .await?
+            .is_none()
+        {
+            let metadata =
+                json!({"name": name, "labels": {"app.kubernetes.io/managed-by": "slipway"}});
             let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata});
             self.create("/api/v1/namespaces", &namespace).await?;
         }
@@ -94,27 +122,50 @@ impl Session {
     /// The UID of `kube-system`. It tells this cluster from a later one with the same name and
     /// address.
     pub async fn cluster_uid(&self) -> Result<String, Error> {
-        let namespace = self.get("/api/v1/namespaces/kube-system").await?.unwrap_or_default();
-        let uid = namespace["metadata"]["uid"].as_str().filter(|uid| (1..=64).contains(&uid.len()));
-        uid.map(str::to_owned).ok_or_else(|| self.client.unreadable("identify itself"))
+        let namespace = self
+            .get("/api/v1/namespaces/kube-system")
+            .await?
+            .unwrap_or_default();
+        let uid = namespace["metadata"]["uid"]
+            .as_str()
+            .filter(|uid| (1..=64).contains(&uid.len()));
+        uid.map(str::to_owned)
+            .ok_or_else(|| self.client.unreadable("identify itself"))
     }
 
     /// The address of OpenShift's OAuth server, exactly as the cluster writes it. A redirect URL
     /// must match it, even in a `:443`.
     pub async fn oauth_issuer(&self) -> Result<Option<String>, Error> {
-        let metadata = self.get("/.well-known/oauth-authorization-server").await?.unwrap_or_default();
-        let issuer = metadata["issuer"].as_str().filter(|issuer| issuer.len() < 512 && https_url(issuer).is_some());
+        let metadata = self
+            .get("/.well-known/oauth-authorization-server")
+            .await?
+            .unwrap_or_default();
+        let issuer = metadata["issuer"]
+            .as_str()
+            .filter(|issuer| issuer.len() < 512 && https_url(issuer).is_some());
         Ok(issuer.map(|issuer| issuer.trim().trim_end_matches('/').to_owned()))
     }
 
     /// Posts a request that stores nothing, such as a review, and returns the `status` of the
     /// answer.
-    pub(super) async fn ask(&self, action: &'static str, path: &str, request: &Value) -> Result<Value, Error> {
-        let response = self.send(Method::POST, path, Some(("application/json", request))).await?;
+    pub(super) async fn ask(
+        &self,
+        action: &'static str,
+        path: &str,
+        request: &Value,
+    ) -> Result<Value, Error> {
+        let response = self
+            .send(Method::POST, path, Some(("application/json", request)))
+            .await?;
         Ok(self.read_object(action, response).await?["status"].take())
     }
 
-    async fn send(&self, method: Method, path: &str, body: Option<(&str, &Value)>) -> Result<Response, Error> {
+    async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<(&str, &Value)>,
+    ) -> Result<Response, Error> {
         let url = endpoint(&self.server, path);
         let request = |http: &reqwest::Client| {
             let request = self.credential.sign(http.request(method.clone(), &url));
@@ -128,7 +179,12 @@ impl Session {
 
     /// Turns a refusal into an error. For a Secret the cluster's message is left out, because it
     /// may quote the values.
-    async fn check_status(&self, verb: &str, path: &str, response: Response) -> Result<Response, Error> {
+    async fn check_status(
+        &self,
+        verb: &str,
+        path: &str,
+        response: Response,
+    ) -> Result<Response, Error> {
         if response.status().is_success() {
             return Ok(response);
         }
@@ -147,7 +203,11 @@ impl Session {
             return Err(self.client.refused(action, &response));
         }
         let body = self.client.json(response).await?;
-        if body.is_object() { Ok(body) } else { Err(self.client.unreadable(action)) }
+        if body.is_object() {
+            Ok(body)
+        } else {
+            Err(self.client.unreadable(action))
+        }
     }
 }
 
@@ -172,7 +232,13 @@ mod tests {
     #[test]
     fn a_path_is_described_by_its_resource_name_and_namespace() {
         assert_eq!(describe("/api/v1/namespaces/a"), "namespaces/a");
-        assert_eq!(describe("/api/v1/namespaces/a/secrets/b"), "secrets/b in the namespace a");
-        assert_eq!(describe("/apis/rbac.authorization.k8s.io/v1/rolebindings"), "rolebindings");
+        assert_eq!(
+            describe("/api/v1/namespaces/a/secrets/b"),
+            "secrets/b in the namespace a"
+        );
+        assert_eq!(
+            describe("/apis/rbac.authorization.k8s.io/v1/rolebindings"),
+            "rolebindings"
+        );
     }
 }

@@ -39,8 +39,15 @@ pub struct Session {
 }
 
 impl Connector {
-    pub async fn connect(&self, network: &Network, credentials: &Credentials) -> Result<Session, Error> {
-        match (self.log_in(network, &credentials.first).await, &credentials.fallback) {
+    pub async fn connect(
+        &self,
+        network: &Network,
+        credentials: &Credentials,
+    ) -> Result<Session, Error> {
+        match (
+            self.log_in(network, &credentials.first).await,
+            &credentials.fallback,
+        ) {
             (Err(refusal @ (Error::Login { .. } | Error::Credentials(_))), Some(fallback)) => {
                 self.log_in(network, fallback).await.map_err(|_| refusal)
             }
@@ -52,7 +59,8 @@ impl Connector {
     pub fn forget(&self, credentials: &Credentials) {
         for login in std::iter::once(&credentials.first).chain(&credentials.fallback) {
             if let Method::Password { username, password } = &login.method {
-                self.tokens().remove(&cache_key(&login.server, username, password));
+                self.tokens()
+                    .remove(&cache_key(&login.server, username, password));
             }
         }
     }
@@ -60,7 +68,9 @@ impl Connector {
     async fn log_in(&self, network: &Network, login: &Login) -> Result<Session, Error> {
         let (username, password) = match &login.method {
             Method::Direct(credential) => {
-                return Session::open(network, login, credential.clone()).await.map_err(Into::into);
+                return Session::open(network, login, credential.clone())
+                    .await
+                    .map_err(Into::into);
             }
             Method::Password { username, password } => (username, password),
         };
@@ -72,10 +82,25 @@ impl Connector {
                 result => return result.map_err(Into::into),
             }
         }
-        let token = oauth::log_in(network, &login.server, login.ca.as_deref(), username, password).await?;
+        let token = oauth::log_in(
+            network,
+            &login.server,
+            login.ca.as_deref(),
+            username,
+            password,
+        )
+        .await?;
         let stale_at = Instant::now() + token.lifetime / 2;
-        self.tokens().insert(key, CachedToken { value: token.value.clone(), stale_at });
-        Session::open(network, login, ApiCredential::Token(token.value)).await.map_err(Into::into)
+        self.tokens().insert(
+            key,
+            CachedToken {
+                value: token.value.clone(),
+                stale_at,
+            },
+        );
+        Session::open(network, login, ApiCredential::Token(token.value))
+            .await
+            .map_err(Into::into)
     }
 
     fn tokens(&self) -> MutexGuard<'_, HashMap<[u8; 32], CachedToken>> {
@@ -118,12 +143,23 @@ impl From<Rejection> for Error {
 impl ApiCredential {
     fn identity(&self) -> Result<Option<Identity>, Error> {
         match self {
-            Self::Token(token) if token.expose_secret().bytes().all(|byte| byte.is_ascii_graphic()) => Ok(None),
-            Self::Token(_) => Err(Error::Credentials("the token holds spaces or control characters".into())),
+            Self::Token(token)
+                if token
+                    .expose_secret()
+                    .bytes()
+                    .all(|byte| byte.is_ascii_graphic()) =>
+            {
+                Ok(None)
+            }
+            Self::Token(_) => Err(Error::Credentials(
+                "the token holds spaces or control characters".into(),
+            )),
             Self::Certificate { certificate, key } => {
                 let pem = SecretString::from(format!("{certificate}\n{}", key.expose_secret()));
                 let identity = Identity::from_pem(pem.expose_secret().as_bytes());
-                identity.map(Some).map_err(|_| Error::Credentials("the client certificate or key is not PEM".into()))
+                identity.map(Some).map_err(|_| {
+                    Error::Credentials("the client certificate or key is not PEM".into())
+                })
             }
         }
     }
@@ -137,32 +173,61 @@ impl ApiCredential {
 }
 
 impl Session {
-    async fn open(network: &Network, login: &Login, credential: ApiCredential) -> Result<Self, Rejection> {
-        let url = endpoint(&login.server, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews");
+    async fn open(
+        network: &Network,
+        login: &Login,
+        credential: ApiCredential,
+    ) -> Result<Self, Rejection> {
+        let url = endpoint(
+            &login.server,
+            "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
+        );
         let may_do_anything = json!({
             "apiVersion": "authorization.k8s.io/v1",
             "kind": "SelfSubjectAccessReview",
             "spec": {"resourceAttributes": {"group": "*", "resource": "*", "verb": "*"}},
         });
         let ask = |http: &reqwest::Client| credential.sign(http.post(&url).json(&may_do_anything));
-        let (client, response) =
-            network.open(&login.server, login.ca.as_deref(), credential.identity()?.as_ref(), ask).await?;
+        let (client, response) = network
+            .open(
+                &login.server,
+                login.ca.as_deref(),
+                credential.identity()?.as_ref(),
+                ask,
+            )
+            .await?;
         let allowed = match response.status() {
             StatusCode::UNAUTHORIZED => {
                 let cause = "the token or client certificate was refused; it may have expired";
                 return Err(Rejection::Unauthenticated(client.login_failed(cause)));
             }
             StatusCode::FORBIDDEN => false,
-            status if status.is_success() => client.json(response).await?["status"]["allowed"] == true,
-            _ => return Err(client.refused("review the login's rights", &response).into()),
+            status if status.is_success() => {
+                client.json(response).await?["status"]["allowed"] == true
+            }
+            _ => {
+                return Err(client
+                    .refused("review the login's rights", &response)
+                    .into());
+            }
         };
         if !allowed {
             let cause = "the user is not cluster-admin";
             // The user of a password joins the admin group a moment after the login starts to work.
             let by_password = matches!(login.method, Method::Password { .. });
-            return Err(if by_password { client.not_admitted(cause) } else { client.login_failed(cause) }.into());
+            return Err(if by_password {
+                client.not_admitted(cause)
+            } else {
+                client.login_failed(cause)
+            }
+            .into());
         }
-        Ok(Self { server: login.server.clone(), ca: login.ca.clone(), credential, client })
+        Ok(Self {
+            server: login.server.clone(),
+            ca: login.ca.clone(),
+            credential,
+            client,
+        })
     }
 
     /// The API's URL.
@@ -196,9 +261,21 @@ impl Session {
     /// A kubeconfig for someone else's token. It names no proxy, because the proxy is only for the
     /// hub. Its cluster, user and context are all called `name`, so that it can be merged with
     /// other kubeconfigs.
-    pub fn kubeconfig_for(&self, name: &str, token: &SecretString, namespace: Option<&str>) -> SecretString {
+    pub fn kubeconfig_for(
+        &self,
+        name: &str,
+        token: &SecretString,
+        namespace: Option<&str>,
+    ) -> SecretString {
         let admin = self.admin_kubeconfig(json!({"token": token.expose_secret()}));
-        Kubeconfig { cluster_name: name, user_name: name, proxy: None, namespace, ..admin }.write()
+        Kubeconfig {
+            cluster_name: name,
+            user_name: name,
+            proxy: None,
+            namespace,
+            ..admin
+        }
+        .write()
     }
 
     fn admin_kubeconfig(&self, user: Value) -> Kubeconfig<'_> {

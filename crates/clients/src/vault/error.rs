@@ -9,7 +9,9 @@ pub enum Error {
     Settings(String),
     #[error("Vault's address is plain http: use https, or set allowPlainHTTP")]
     PlainHttp,
-    #[error("{0:?} is not a usable Vault path: use segments of letters, digits, '.', '_' and '-', none only dots")]
+    #[error(
+        "{0:?} is not a usable Vault path: use segments of letters, digits, '.', '_' and '-', none only dots"
+    )]
     Path(String),
     #[error("cannot reach Vault at {address}: {cause}")]
     Unreachable { address: String, cause: String },
@@ -17,9 +19,13 @@ pub enum Error {
     Sealed,
     #[error("Vault is not serving requests just now (HTTP {0})")]
     Busy(u16),
-    #[error("Vault answered with a redirect, which is not followed; use the address of the active node")]
+    #[error(
+        "Vault answered with a redirect, which is not followed; use the address of the active node"
+    )]
     Redirected,
-    #[error("Vault refused the login at auth/{mount} ({cause}); check the ProviderConfig and the Vault role")]
+    #[error(
+        "Vault refused the login at auth/{mount} ({cause}); check the ProviderConfig and the Vault role"
+    )]
     Login { mount: String, cause: String },
     #[error("Vault does not accept the token, which has expired or was revoked; supply a new one")]
     InvalidToken,
@@ -30,7 +36,11 @@ pub enum Error {
     #[error("the Vault entry changed while it was being written")]
     Conflict,
     #[error("Vault answered {request} with HTTP {status}: {cause}")]
-    Unexpected { request: String, status: u16, cause: String },
+    Unexpected {
+        request: String,
+        status: u16,
+        cause: String,
+    },
 }
 
 impl Error {

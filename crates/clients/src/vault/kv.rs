@@ -18,19 +18,39 @@ impl Session {
     /// error.
     pub async fn read(&self, mount: &str, path: &str) -> Result<Option<Entry>, Error> {
         let slot = self.inspect(&Location::new(mount, path)?).await?;
-        let (owner, version) = (slot.owner().map(str::to_owned), (slot.kv == KvVersion::V2).then_some(slot.version));
-        Ok(slot.data.map(|data| Entry { data, version, owner }))
+        let (owner, version) = (
+            slot.owner().map(str::to_owned),
+            (slot.kv == KvVersion::V2).then_some(slot.version),
+        );
+        Ok(slot.data.map(|data| Entry {
+            data,
+            version,
+            owner,
+        }))
     }
 
     /// Reads everything at a path. For a live entry this takes one request.
     pub async fn inspect(&self, location: &Location) -> Result<Slot, Error> {
-        let known = self.0.mounts.lock().unwrap_or_else(PoisonError::into_inner).get(&location.mount).copied();
-        let Some(known) = known else { return self.inspect_as(self.detect(&location.mount).await?, location).await };
+        let known = self
+            .0
+            .mounts
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&location.mount)
+            .copied();
+        let Some(known) = known else {
+            return self
+                .inspect_as(self.detect(&location.mount).await?, location)
+                .await;
+        };
         let found = self.inspect_as(known, location).await;
         // The engine may have been upgraded or replaced. A version 2 write to a version 1 engine
         // would then succeed, in the wrong place. Only live values prove that the remembered
         // version is still right.
-        if matches!(found, Ok(Slot { data: None, .. }) | Err(Error::Denied(_) | Error::Unexpected { .. })) {
+        if matches!(
+            found,
+            Ok(Slot { data: None, .. }) | Err(Error::Denied(_) | Error::Unexpected { .. })
+        ) {
             let actual = self.detect(&location.mount).await?;
             if actual != known {
                 return self.inspect_as(actual, location).await;
@@ -41,7 +61,10 @@ impl Session {
 
     /// The values of one version on KV version 2, unless it was deleted or pruned.
     pub async fn read_version(&self, slot: &Slot, version: u64) -> Result<Option<Data>, Error> {
-        Ok(self.read_v2(&slot.location, Some(version)).await?.and_then(|mut found| text_values(&mut found["data"])))
+        Ok(self
+            .read_v2(&slot.location, Some(version))
+            .await?
+            .and_then(|mut found| text_values(&mut found["data"])))
     }
 
     /// Writes `data` as `owner`. On KV version 2, it fails if the entry has changed since `slot`
@@ -53,7 +76,8 @@ impl Session {
         if slot.kv == KvVersion::V1 {
             let newest = digest(data);
             let earlier = slot.history.iter().filter(|written| **written != newest);
-            let history = Vec::from_iter([&newest].into_iter().chain(earlier).take(HISTORY).cloned());
+            let history =
+                Vec::from_iter([&newest].into_iter().chain(earlier).take(HISTORY).cloned());
             return self.put_v1(&slot.location, data, owner, &history).await;
         }
         // On an unused path the mark is written first, or a crash would leave values that look like
@@ -65,24 +89,47 @@ impl Session {
             self.set_marks(slot, owner, written).await?;
         }
         self.put_v2(slot, data).await?;
-        let is_recorded = is_marked_first || (slot.owner() == Some(owner) && slot.owners_version() == Some(written));
-        if is_recorded { Ok(()) } else { self.set_marks(slot, owner, written).await }
+        let is_recorded = is_marked_first
+            || (slot.owner() == Some(owner) && slot.owners_version() == Some(written));
+        if is_recorded {
+            Ok(())
+        } else {
+            self.set_marks(slot, owner, written).await
+        }
     }
 
     /// Replaces the values but not the marks, so that the entry still counts as changed by hand.
     pub async fn amend(&self, slot: &Slot, data: &Data) -> Result<(), Error> {
         match slot.kv {
-            KvVersion::V1 => self.put_v1(&slot.location, data, slot.owner().unwrap_or_default(), &slot.history).await,
+            KvVersion::V1 => {
+                self.put_v1(
+                    &slot.location,
+                    data,
+                    slot.owner().unwrap_or_default(),
+                    &slot.history,
+                )
+                .await
+            }
             KvVersion::V2 => self.put_v2(slot, data).await,
         }
     }
 
-    async fn put_v1(&self, location: &Location, data: &Data, owner: &str, history: &[String]) -> Result<(), Error> {
+    async fn put_v1(
+        &self,
+        location: &Location,
+        data: &Data,
+        owner: &str,
+        history: &[String],
+    ) -> Result<(), Error> {
         let (Location { mount, path }, mut values) = (location, exposed(data));
         values.insert(HISTORY_MARK.into(), history.join(",").into());
         values.insert(OWNER_MARK.into(), owner.into());
         let body = Value::Object(values).to_string().into_bytes();
-        let request = || v1::SetSecretRequest { mount: mount.clone(), path: path.clone(), data: body.clone() };
+        let request = || v1::SetSecretRequest {
+            mount: mount.clone(),
+            path: path.clone(),
+            data: body.clone(),
+        };
         self.call(request).await?.success().map(drop)
     }
 
@@ -117,10 +164,17 @@ impl Session {
         }
         let Location { mount, path } = &slot.location;
         let details = self.metadata(&slot.location).await?;
-        let versions = details["versions"].as_object().into_iter().flatten().filter_map(|(name, _)| name.parse().ok());
+        let versions = details["versions"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter_map(|(name, _)| name.parse().ok());
         let versions: Vec<u64> = versions.collect();
-        let request =
-            || v2::DeleteSecretVersionsRequest { mount: mount.clone(), path: path.clone(), versions: versions.clone() };
+        let request = || v2::DeleteSecretVersionsRequest {
+            mount: mount.clone(),
+            path: path.clone(),
+            versions: versions.clone(),
+        };
         self.call(request).await?.success()?;
         let mut metadata = slot.metadata.clone();
         metadata.insert(WITHDRAWN_MARK.into(), slot.version.to_string());
@@ -138,9 +192,19 @@ impl Session {
     pub async fn remove(&self, slot: &Slot) -> Result<(), Error> {
         let Location { mount, path } = &slot.location;
         let reply = match slot.kv {
-            KvVersion::V1 => self.call(|| v1::DeleteSecretRequest { mount: mount.clone(), path: path.clone() }).await,
+            KvVersion::V1 => {
+                self.call(|| v1::DeleteSecretRequest {
+                    mount: mount.clone(),
+                    path: path.clone(),
+                })
+                .await
+            }
             KvVersion::V2 => {
-                self.call(|| v2::DeleteSecretMetadataRequest { mount: mount.clone(), path: path.clone() }).await
+                self.call(|| v2::DeleteSecretMetadataRequest {
+                    mount: mount.clone(),
+                    path: path.clone(),
+                })
+                .await
             }
         };
         reply?.success().map(drop)
@@ -155,9 +219,16 @@ impl Session {
     }
 
     /// Vault replaces the whole map, so `metadata` must include the keys that others have set.
-    async fn set_metadata(&self, location: &Location, metadata: HashMap<String, String>) -> Result<(), Error> {
+    async fn set_metadata(
+        &self,
+        location: &Location,
+        metadata: HashMap<String, String>,
+    ) -> Result<(), Error> {
         let Location { mount, path } = location;
-        let post = |body: &Value| Post { path: format!("{mount}/metadata/{path}"), body: body.clone() };
+        let post = |body: &Value| Post {
+            path: format!("{mount}/metadata/{path}"),
+            body: body.clone(),
+        };
         let mut body = json!({"custom_metadata": metadata});
         let reply = self.call(|| post(&body)).await?;
         // OpenBao can be set to demand the version of the metadata that a write replaces.
@@ -165,34 +236,63 @@ impl Session {
             return reply.success().map(drop);
         }
         let now = self.metadata(location).await?;
-        body["metadata_cas"] = now["current_metadata_version"].as_u64().unwrap_or_default().into();
+        body["metadata_cas"] = now["current_metadata_version"]
+            .as_u64()
+            .unwrap_or_default()
+            .into();
         self.call(|| post(&body)).await?.success().map(drop)
     }
 
     /// The metadata of a path on KV version 2, or null.
     async fn metadata(&self, Location { mount, path }: &Location) -> Result<Value, Error> {
-        let reply = self.call(|| v2::ReadSecretMetadataRequest { mount: mount.clone(), path: path.clone() }).await?;
+        let reply = self
+            .call(|| v2::ReadSecretMetadataRequest {
+                mount: mount.clone(),
+                path: path.clone(),
+            })
+            .await?;
         if reply.is_absent() {
             return Ok(Value::Null);
         }
-        Ok(reply.success()?.body.get_mut("data").map(Value::take).unwrap_or_default())
+        Ok(reply
+            .success()?
+            .body
+            .get_mut("data")
+            .map(Value::take)
+            .unwrap_or_default())
     }
 
     /// Asks Vault for the KV version of a mount, and remembers it.
     pub(super) async fn detect(&self, mount: &str) -> Result<KvVersion, Error> {
-        let reply = match self.call(|| Get(format!("{MOUNTS}/{mount}"))).await?.success() {
+        let reply = match self
+            .call(|| Get(format!("{MOUNTS}/{mount}")))
+            .await?
+            .success()
+        {
             // Vault does not tell a narrow token whether the mount is absent or forbidden.
             Err(Error::Denied(_)) => return Err(Error::NoMount(mount.to_owned())),
             reply => reply?,
         };
         let details = &reply.body["data"];
         // For a path inside a mount, Vault describes that mount.
-        let exact = details["path"].as_str().ok_or_else(|| reply.error())?.strip_suffix('/') == Some(mount);
+        let exact = details["path"]
+            .as_str()
+            .ok_or_else(|| reply.error())?
+            .strip_suffix('/')
+            == Some(mount);
         if !exact || !matches!(details["type"].as_str(), Some("kv" | "generic")) {
             return Err(Error::NoMount(mount.to_owned()));
         }
-        let kv = if details["options"]["version"] == "2" { KvVersion::V2 } else { KvVersion::V1 };
-        self.0.mounts.lock().unwrap_or_else(PoisonError::into_inner).insert(mount.to_owned(), kv);
+        let kv = if details["options"]["version"] == "2" {
+            KvVersion::V2
+        } else {
+            KvVersion::V1
+        };
+        self.0
+            .mounts
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(mount.to_owned(), kv);
         Ok(kv)
     }
 
@@ -207,10 +307,21 @@ impl Session {
             history: Vec::new(),
         };
         if kv == KvVersion::V1 {
-            let reply = self.call(|| v1::GetSecretRequest { mount: mount.clone(), path: path.clone() }).await?;
+            let reply = self
+                .call(|| v1::GetSecretRequest {
+                    mount: mount.clone(),
+                    path: path.clone(),
+                })
+                .await?;
             if !reply.is_absent() {
                 let mut reply = reply.success()?;
-                slot.data = Some(reply.body.get_mut("data").and_then(text_values).ok_or_else(|| reply.error())?);
+                slot.data = Some(
+                    reply
+                        .body
+                        .get_mut("data")
+                        .and_then(text_values)
+                        .ok_or_else(|| reply.error())?,
+                );
             }
         } else if let Some(mut found) = self.read_v2(location, None).await? {
             slot.data = text_values(&mut found["data"]);
@@ -223,24 +334,41 @@ impl Session {
         }
         // On KV version 1 the marks are in the data. They stay there when the engine is upgraded to
         // version 2.
-        if let Some(history) = slot.data.as_mut().and_then(|data| data.remove(HISTORY_MARK)) {
+        if let Some(history) = slot
+            .data
+            .as_mut()
+            .and_then(|data| data.remove(HISTORY_MARK))
+        {
             slot.history = history.expose_secret().split(',').map(Into::into).collect();
         }
         if let Some(owner) = slot.data.as_mut().and_then(|data| data.remove(OWNER_MARK)) {
-            slot.metadata.entry(OWNER_MARK.into()).or_insert_with(|| owner.expose_secret().into());
+            slot.metadata
+                .entry(OWNER_MARK.into())
+                .or_insert_with(|| owner.expose_secret().into());
         }
         Ok(slot)
     }
 
     /// Reads the object `{data, metadata}` of a version. For a deleted version, Vault answers 404
     /// with metadata and null data.
-    async fn read_v2(&self, location: &Location, version: Option<u64>) -> Result<Option<Value>, Error> {
+    async fn read_v2(
+        &self,
+        location: &Location,
+        version: Option<u64>,
+    ) -> Result<Option<Value>, Error> {
         let Location { mount, path } = location;
-        let mut reply =
-            self.call(|| v2::ReadSecretRequest { mount: mount.clone(), path: path.clone(), version }).await?;
+        let mut reply = self
+            .call(|| v2::ReadSecretRequest {
+                mount: mount.clone(),
+                path: path.clone(),
+                version,
+            })
+            .await?;
         if reply.is_absent() {
             Ok(None)
-        } else if matches!(reply.status, 200 | 404) && reply.body["data"]["metadata"]["version"].is_u64() {
+        } else if matches!(reply.status, 200 | 404)
+            && reply.body["data"]["metadata"]["version"].is_u64()
+        {
             Ok(Some(reply.body["data"].take()))
         } else {
             Err(reply.error())
@@ -249,7 +377,9 @@ impl Session {
 }
 
 fn exposed(data: &Data) -> Map<String, Value> {
-    data.iter().map(|(key, value)| (key.clone(), value.expose_secret().into())).collect()
+    data.iter()
+        .map(|(key, value)| (key.clone(), value.expose_secret().into()))
+        .collect()
 }
 
 fn text_values(object: &mut Value) -> Option<Data> {
@@ -258,7 +388,12 @@ fn text_values(object: &mut Value) -> Option<Data> {
         other => other.to_string(),
     };
     let values = std::mem::take(object.as_object_mut()?);
-    Some(values.into_iter().map(|(key, value)| (key, text(value).into())).collect())
+    Some(
+        values
+            .into_iter()
+            .map(|(key, value)| (key, text(value).into()))
+            .collect(),
+    )
 }
 
 fn custom_metadata(metadata: &Value) -> HashMap<String, String> {

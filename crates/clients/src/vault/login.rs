@@ -20,9 +20,17 @@ pub enum Login {
     /// A token that already exists.
     Token(SecretString),
     /// Vault's Kubernetes auth method.
-    Kubernetes { mount: String, role: String, jwt: Jwt },
+    Kubernetes {
+        mount: String,
+        role: String,
+        jwt: Jwt,
+    },
     /// Vault's AppRole auth method.
-    AppRole { mount: String, role_id: String, secret_id: SecretString },
+    AppRole {
+        mount: String,
+        role_id: String,
+        secret_id: SecretString,
+    },
 }
 
 /// The service account token for a Kubernetes login.
@@ -54,16 +62,31 @@ impl Login {
     pub(super) async fn log_in(&self, vault: &Transport) -> Result<LeasedToken, Error> {
         let (mount, reply) = match self {
             Self::Token(token) => {
-                return Ok(LeasedToken { value: checked_token(token.expose_secret())?.into(), lease: None });
+                return Ok(LeasedToken {
+                    value: checked_token(token.expose_secret())?.into(),
+                    lease: None,
+                });
             }
             Self::Kubernetes { mount, role, jwt } => {
                 let jwt = jwt.read().await?;
-                let request = LoginWithKubernetesRequest { mount: mount.clone(), role: role.clone(), jwt };
+                let request = LoginWithKubernetesRequest {
+                    mount: mount.clone(),
+                    role: role.clone(),
+                    jwt,
+                };
                 (mount, vault.send("", request).await?)
             }
-            Self::AppRole { mount, role_id, secret_id } => {
+            Self::AppRole {
+                mount,
+                role_id,
+                secret_id,
+            } => {
                 let secret_id = secret_id.expose_secret().trim().into();
-                let request = LoginWithApproleRequest { mount: mount.clone(), role_id: role_id.clone(), secret_id };
+                let request = LoginWithApproleRequest {
+                    mount: mount.clone(),
+                    role_id: role_id.clone(),
+                    secret_id,
+                };
                 (mount, vault.send("", request).await?)
             }
         };
@@ -73,10 +96,16 @@ impl Login {
         }
         let auth = &reply.body["auth"];
         let Some(token) = auth["client_token"].as_str() else {
-            return Err(Error::Login { mount: mount.clone(), cause: reply.cause() });
+            return Err(Error::Login {
+                mount: mount.clone(),
+                cause: reply.cause(),
+            });
         };
         tracing::info!(mount, "logged in to Vault");
-        Ok(LeasedToken { value: checked_token(token)?.into(), lease: lease(&auth["lease_duration"]) })
+        Ok(LeasedToken {
+            value: checked_token(token)?.into(),
+            lease: lease(&auth["lease_duration"]),
+        })
     }
 }
 
@@ -85,7 +114,10 @@ impl Jwt {
         let text = match self {
             Self::Value(jwt) => jwt.expose_secret().to_owned(),
             Self::File(file) => tokio::fs::read_to_string(file).await.map_err(|error| {
-                Error::Settings(format!("cannot read the service account token {}: {error}", file.display()))
+                Error::Settings(format!(
+                    "cannot read the service account token {}: {error}",
+                    file.display()
+                ))
             })?,
         };
         Ok(text.trim().to_owned())
@@ -108,8 +140,16 @@ mod tests {
     fn debug_output_hides_credentials() {
         let logins = [
             Login::Token("canary".into()),
-            Login::AppRole { mount: "approle".into(), role_id: "r".into(), secret_id: "canary".into() },
-            Login::Kubernetes { mount: "kubernetes".into(), role: "r".into(), jwt: Jwt::Value("canary".into()) },
+            Login::AppRole {
+                mount: "approle".into(),
+                role_id: "r".into(),
+                secret_id: "canary".into(),
+            },
+            Login::Kubernetes {
+                mount: "kubernetes".into(),
+                role: "r".into(),
+                jwt: Jwt::Value("canary".into()),
+            },
         ];
         assert!(!format!("{logins:?}").contains("canary"));
     }

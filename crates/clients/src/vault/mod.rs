@@ -41,7 +41,11 @@ impl Session {
     pub fn new(server: &Server, login: Login) -> Result<Self, Error> {
         let transport = transport::Transport::new(server)?;
         let tokens = token_cache::TokenCache::new(login)?;
-        Ok(Self(Arc::new(Shared { transport, tokens, mounts: Mutex::default() })))
+        Ok(Self(Arc::new(Shared {
+            transport,
+            tokens,
+            mounts: Mutex::default(),
+        })))
     }
 
     /// Renews the token if that is due. Returns the time until the next renewal.
@@ -49,7 +53,10 @@ impl Session {
         self.0.tokens.keep_alive(&self.0.transport).await
     }
 
-    async fn call<E: rustify::Endpoint>(&self, request: impl Fn() -> E) -> Result<transport::Reply, Error> {
+    async fn call<E: rustify::Endpoint>(
+        &self,
+        request: impl Fn() -> E,
+    ) -> Result<transport::Reply, Error> {
         self.0.tokens.call(&self.0.transport, request).await
     }
 }

@@ -14,7 +14,10 @@ pub struct Location {
 impl Location {
     /// Refuses anything that URL handling could turn into another path.
     pub fn new(mount: &str, path: &str) -> Result<Self, Error> {
-        Ok(Self { mount: checked(mount)?.to_owned(), path: checked(path)?.to_owned() })
+        Ok(Self {
+            mount: checked(mount)?.to_owned(),
+            path: checked(path)?.to_owned(),
+        })
     }
 }
 
@@ -29,9 +32,15 @@ impl fmt::Display for Location {
 pub(super) fn checked(path: &str) -> Result<&str, Error> {
     let plain = |segment: &str| {
         segment.bytes().any(|byte| byte != b'.')
-            && segment.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
+            && segment
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
     };
-    if path.split('/').all(plain) { Ok(path) } else { Err(Error::Path(path.to_owned())) }
+    if path.split('/').all(plain) {
+        Ok(path)
+    } else {
+        Err(Error::Path(path.to_owned()))
+    }
 }
 
 #[cfg(test)]
@@ -41,9 +50,15 @@ mod tests {
     #[test]
     fn only_plain_segments_are_paths() {
         for good in ["a", "clusters/team-a/rosa/prod_1.2", ".hidden/a..b"] {
-            assert_eq!(Location::new(good, good).unwrap().to_string(), format!("{good}/{good}"));
+            assert_eq!(
+                Location::new(good, good).unwrap().to_string(),
+                format!("{good}/{good}")
+            );
         }
-        for bad in ["", "/a", "a/", "a//b", "a/../b", "a/./b", "a/.\t./b", "a/..\n", "a?b", "a#b", "%2e", "a b", "é"] {
+        for bad in [
+            "", "/a", "a/", "a//b", "a/../b", "a/./b", "a/.\t./b", "a/..\n", "a?b", "a#b", "%2e",
+            "a b", "é",
+        ] {
             assert_eq!(Location::new("secret", bad), Err(Error::Path(bad.into())));
             assert_eq!(Location::new(bad, "prod"), Err(Error::Path(bad.into())));
         }

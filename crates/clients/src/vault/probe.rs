@@ -21,11 +21,17 @@ pub struct Probe {
 impl Probe {
     pub async fn log_in(server: &Server, login: Login) -> Result<Self, Error> {
         if matches!(login, Login::Token(_)) {
-            return Ok(Self { session: Session::new(server, login)?, has_logged_in: false });
+            return Ok(Self {
+                session: Session::new(server, login)?,
+                has_logged_in: false,
+            });
         }
         login.check()?;
         let token = login.log_in(&Transport::new(server)?).await?;
-        Ok(Self { session: Session::new(server, Login::Token(token.value))?, has_logged_in: true })
+        Ok(Self {
+            session: Session::new(server, Login::Token(token.value))?,
+            has_logged_in: true,
+        })
     }
 
     pub async fn kv_version(&self, mount: &str) -> Result<KvVersion, Error> {
@@ -39,9 +45,16 @@ impl Probe {
 
     /// What the token may do at a path, such as `read`, or `root` for everything.
     pub async fn capabilities(&self, path: &str) -> Result<Vec<String>, Error> {
-        let request = || Post { path: "sys/capabilities-self".into(), body: json!({"paths": [path]}) };
+        let request = || Post {
+            path: "sys/capabilities-self".into(),
+            body: json!({"paths": [path]}),
+        };
         let mut reply = self.session.call(request).await?.success()?;
-        let listed = reply.body.pointer_mut("/data/capabilities").map(Value::take).unwrap_or_default();
+        let listed = reply
+            .body
+            .pointer_mut("/data/capabilities")
+            .map(Value::take)
+            .unwrap_or_default();
         serde_json::from_value(listed).map_err(|_| reply.error())
     }
 
@@ -50,13 +63,20 @@ impl Probe {
         if self.has_logged_in {
             return Ok(None);
         }
-        let reply = self.session.call(|| LookupTokenSelfRequest {}).await?.success()?;
+        let reply = self
+            .session
+            .call(|| LookupTokenSelfRequest {})
+            .await?
+            .success()?;
         let details = &reply.body["data"];
         let seconds = |field: &str| details[field].as_u64().filter(|seconds| *seconds > 0);
         // Only a periodic token can be renewed past the mount's longest lease.
-        let is_lasting =
-            details["renewable"] == true && seconds("period").is_some() && seconds("explicit_max_ttl").is_none();
-        Ok(seconds("ttl").filter(|_| !is_lasting).map(Duration::from_secs))
+        let is_lasting = details["renewable"] == true
+            && seconds("period").is_some()
+            && seconds("explicit_max_ttl").is_none();
+        Ok(seconds("ttl")
+            .filter(|_| !is_lasting)
+            .map(Duration::from_secs))
     }
 
     /// Revokes the token that the login created. If Vault refuses, the token expires by itself.

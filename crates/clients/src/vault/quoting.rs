@@ -33,9 +33,13 @@ impl SentSecrets {
         let is_quoted = |secret: String| match secret.len() {
             0 => false,
             1..MIN_QUOTE_CHARS => text.contains(&secret),
-            _ => (MIN_QUOTE_CHARS..=text.len()).any(|end| secret.contains(&text[end - MIN_QUOTE_CHARS..end])),
+            _ => (MIN_QUOTE_CHARS..=text.len())
+                .any(|end| secret.contains(&text[end - MIN_QUOTE_CHARS..end])),
         };
-        self.0.iter().map(|secret| letters_and_digits(secret)).any(is_quoted)
+        self.0
+            .iter()
+            .map(|secret| letters_and_digits(secret))
+            .any(is_quoted)
     }
 }
 
@@ -52,9 +56,15 @@ mod tests {
     fn a_token_or_a_value_is_noticed_whole_cut_or_escaped() {
         let body = br#"{"role": "provider-slipway", "data": {"password": "Tr0ub\"4dor&3-horse", "pin": "9731"}}"#;
         let sent = SentSecrets::new("hvs.CAESIJ0123456789", body);
-        for quote in ["bad token hvs.CAESIJ01", r#"bad body {"password":"Tr0ub\\\"4dor"#, "pin=9731"] {
+        for quote in [
+            "bad token hvs.CAESIJ01",
+            r#"bad body {"password":"Tr0ub\\\"4dor"#,
+            "pin=9731",
+        ] {
             assert!(sent.is_quoted_in(quote), "{quote}");
         }
-        assert!(!sent.is_quoted_in(r#"invalid role name "provider-slipway"; the password is missing"#));
+        assert!(
+            !sent.is_quoted_in(r#"invalid role name "provider-slipway"; the password is missing"#)
+        );
     }
 }

@@ -63,7 +63,10 @@ pub struct Slot {
 impl Slot {
     /// The owner mark.
     pub fn owner(&self) -> Option<&str> {
-        self.metadata.get(OWNER_MARK).map(String::as_str).filter(|_| !self.is_withdrawn())
+        self.metadata
+            .get(OWNER_MARK)
+            .map(String::as_str)
+            .filter(|_| !self.is_withdrawn())
     }
 
     /// Whether the owner has deleted the entry and given up the path.
@@ -100,11 +103,17 @@ impl Slot {
     /// other values later.
     pub fn has_superseded(&self, data: &Data) -> bool {
         let digest = digest(data);
-        self.history.iter().position(|written| *written == digest).is_some_and(|age| age > 0)
+        self.history
+            .iter()
+            .position(|written| *written == digest)
+            .is_some_and(|age| age > 0)
     }
 }
 
 pub(super) fn digest(data: &Data) -> String {
-    let pairs: Value = data.iter().map(|(key, value)| Value::from([key.as_str(), value.expose_secret()])).collect();
+    let pairs: Value = data
+        .iter()
+        .map(|(key, value)| Value::from([key.as_str(), value.expose_secret()]))
+        .collect();
     short_digest(&pairs.to_string())
 }

@@ -24,7 +24,8 @@ const MINUTE: Duration = Duration::from_mins(1);
 const AFTER_FORBIDDEN: Backoff = Backoff::new(MINUTE, Duration::from_mins(60));
 const AFTER_REFUSED_LOGIN: Backoff = Backoff::new(Duration::from_secs(2), MINUTE);
 /// Vault forgets failed logins after 15 minutes without one, so the fourth attempt waits longer.
-const AFTER_REFUSED_APP_ROLE: Backoff = Backoff::new(MINUTE, Duration::from_mins(16)).with_factor(4.0);
+const AFTER_REFUSED_APP_ROLE: Backoff =
+    Backoff::new(MINUTE, Duration::from_mins(16)).with_factor(4.0);
 
 pub(super) struct TokenCache {
     login: Login,
@@ -77,25 +78,38 @@ impl Pause {
 
 impl CacheState {
     fn pause_after(&mut self, forbidden: &Reply) -> &mut Pause {
-        if forbidden.is_token_invalid { &mut self.after_invalid_token } else { &mut self.after_denial }
+        if forbidden.is_token_invalid {
+            &mut self.after_invalid_token
+        } else {
+            &mut self.after_denial
+        }
     }
 }
 
 impl TokenCache {
     pub fn new(login: Login) -> Result<Self, Error> {
         login.check()?;
-        Ok(Self { login, state: Mutex::default() })
+        Ok(Self {
+            login,
+            state: Mutex::default(),
+        })
     }
 
     /// Sends a request with the cached token. After a 403, it tries once more with a new token, if
     /// a new login is allowed.
-    pub async fn call<E: Endpoint>(&self, vault: &Transport, request: impl Fn() -> E) -> Result<Reply, Error> {
+    pub async fn call<E: Endpoint>(
+        &self,
+        vault: &Transport,
+        request: impl Fn() -> E,
+    ) -> Result<Reply, Error> {
         let token = self.current(vault).await?;
         let first = vault.send(token.value.expose_secret(), request()).await?;
         if first.status != 403 {
             return Ok(first);
         }
-        let Some(token) = self.replace(vault, &token, &first).await? else { return Ok(first) };
+        let Some(token) = self.replace(vault, &token, &first).await? else {
+            return Ok(first);
+        };
         let second = vault.send(token.value.expose_secret(), request()).await?;
         if second.status != 403 {
             *self.state.lock().await.pause_after(&first) = Pause::default();
@@ -106,7 +120,9 @@ impl TokenCache {
     /// Refreshes the token if that is due. Returns the time until the next refresh.
     pub async fn keep_alive(&self, vault: &Transport) -> Result<Option<Duration>, Error> {
         let token = self.current(vault).await?;
-        Ok(token.refresh_at.map(|at| at.saturating_duration_since(Instant::now())))
+        Ok(token
+            .refresh_at
+            .map(|at| at.saturating_duration_since(Instant::now())))
     }
 
     async fn current(&self, vault: &Transport) -> Result<Arc<Token>, Error> {
@@ -151,7 +167,11 @@ impl TokenCache {
         Ok(Some(token))
     }
 
-    async fn refresh(&self, vault: &Transport, state: &mut CacheState) -> Result<Arc<Token>, Error> {
+    async fn refresh(
+        &self,
+        vault: &Transport,
+        state: &mut CacheState,
+    ) -> Result<Arc<Token>, Error> {
         if let Some(failure) = &state.failure
             && !state.after_failure.is_over()
         {
@@ -198,12 +218,26 @@ impl TokenCache {
 
 /// Learns how long a configured token has left, or renews it. The next renewal is due when half of
 /// that time has passed.
-async fn look_up_or_renew(vault: &Transport, value: SecretString, is_renewal: bool) -> Result<Token, Error> {
+async fn look_up_or_renew(
+    vault: &Transport,
+    value: SecretString,
+    is_renewal: bool,
+) -> Result<Token, Error> {
     let token = value.expose_secret();
     let (reply, section, field) = if is_renewal {
-        (vault.send(token, RenewTokenSelfRequest { increment: None }).await?, "auth", "lease_duration")
+        (
+            vault
+                .send(token, RenewTokenSelfRequest { increment: None })
+                .await?,
+            "auth",
+            "lease_duration",
+        )
     } else {
-        (vault.send(token, LookupTokenSelfRequest {}).await?, "data", "ttl")
+        (
+            vault.send(token, LookupTokenSelfRequest {}).await?,
+            "data",
+            "ttl",
+        )
     };
     if !reply.is_conclusive() {
         return Err(reply.error());
@@ -211,9 +245,17 @@ async fn look_up_or_renew(vault: &Transport, value: SecretString, is_renewal: bo
     // A refusal is no error. Vault refuses these requests for root tokens, batch tokens and tokens
     // without the default policy, and such tokens still work.
     let details = &reply.body[section];
-    let time_left = if details["renewable"] == true { lease(&details[field]) } else { None };
+    let time_left = if details["renewable"] == true {
+        lease(&details[field])
+    } else {
+        None
+    };
     let refresh_at = time_left.map(|left| Instant::now() + (left / 2).max(SECOND));
-    Ok(Token { value, refresh_at, expires_at: None })
+    Ok(Token {
+        value,
+        refresh_at,
+        expires_at: None,
+    })
 }
 
 #[cfg(test)]
@@ -222,7 +264,11 @@ mod tests {
 
     #[test]
     fn refused_app_role_logins_pause_before_vault_would_lock_the_role() {
-        let login = Login::AppRole { mount: "approle".into(), role_id: "r".into(), secret_id: "s".into() };
+        let login = Login::AppRole {
+            mount: "approle".into(),
+            role_id: "r".into(),
+            secret_id: "s".into(),
+        };
         let backoff = TokenCache::new(login).unwrap().backoff_after_refusal();
         let delays = [0, 1, 2, 3, u32::MAX].map(|count| backoff.delay(count));
         assert_eq!(delays, [1, 4, 16, 16, 16].map(Duration::from_mins));

@@ -9,7 +9,8 @@ const LOCATIONS: &str = "australiacentral australiaeast australiasoutheast brazi
     northcentralus northeurope norwayeast polandcentral qatarcentral southafricanorth southcentralus southeastasia southindia \
     spaincentral swedencentral switzerlandnorth uaenorth uksouth ukwest westcentralus westeurope westus westus2 westus3";
 
-/// A family's letters before and after the number of CPUs, and those numbers for the control plane and for workers.
+/// A family's letters before and after the number of CPUs, and those numbers for the control plane
+/// and for workers.
 type Family = (&'static str, &'static str, &'static [u16], &'static [u16]);
 
 const D_SMALL: &[u16] = &[8, 16, 32];
@@ -30,7 +31,12 @@ const FAMILIES: [Family; 30] = [
     ("D", "ls_v6", &[], D_ALL),
     ("D", "lds_v6", &[], D_ALL),
     ("E", "s_v3", &[8, 16, 32], &[4, 8, 16, 32]),
-    ("E", "s_v4", &[8, 16, 20, 32, 48, 64], &[2, 4, 8, 16, 20, 32, 48, 64]),
+    (
+        "E",
+        "s_v4",
+        &[8, 16, 20, 32, 48, 64],
+        &[2, 4, 8, 16, 20, 32, 48, 64],
+    ),
     ("E", "s_v5", E_TO_96, &[2, 4, 8, 16, 20, 32, 48, 64, 96]),
     ("E", "as_v4", E_FROM_4, E_FROM_4),
     ("E", "as_v5", E_TO_96, E_TO_96),
@@ -51,14 +57,24 @@ const FAMILIES: [Family; 30] = [
     ("NC", "rs_v3", &[], &[24]),
 ];
 
-/// ARO's resource provider lists this worker size as `Standard_D1l6ds_v6`, and so refuses the real name.
+/// ARO's resource provider lists this worker size as `Standard_D1l6ds_v6`, and so refuses the real
+/// name.
 const MISSPELT_BY_ARO: &str = "Standard_D16lds_v6";
 
 /// A size's family, and its number of virtual CPUs.
 fn family_of(size: &str) -> Option<(&'static Family, u16)> {
     FAMILIES.iter().find_map(|family| {
-        let digits = size.strip_prefix("Standard_")?.strip_prefix(family.0)?.strip_suffix(family.1)?;
-        Some((family, digits.parse().ok().filter(|cpus: &u16| cpus.to_string() == digits)?))
+        let digits = size
+            .strip_prefix("Standard_")?
+            .strip_prefix(family.0)?
+            .strip_suffix(family.1)?;
+        Some((
+            family,
+            digits
+                .parse()
+                .ok()
+                .filter(|cpus: &u16| cpus.to_string() == digits)?,
+        ))
     })
 }
 
@@ -71,7 +87,9 @@ pub fn vcpus(size: &str) -> Option<u32> {
 }
 
 pub fn needs_4_19(size: &str) -> bool {
-    family_of(size).is_some_and(|((letters, rest, ..), _)| rest.ends_with("_v6") || (*letters, *rest) == ("L", "s_v4"))
+    family_of(size).is_some_and(|((letters, rest, ..), _)| {
+        rest.ends_with("_v6") || (*letters, *rest) == ("L", "s_v4")
+    })
 }
 
 pub fn warn_of_unknown(
@@ -80,7 +98,9 @@ pub fn warn_of_unknown(
     workers: Option<&str>,
     diagnostics: &mut Diagnostics,
 ) {
-    if let Some(location) = location.filter(|location| !LOCATIONS.split(' ').any(|known| known == *location)) {
+    if let Some(location) =
+        location.filter(|location| !LOCATIONS.split(' ').any(|known| known == *location))
+    {
         let remedy = "check it with `az aro get-versions --location <region>`";
         diagnostics.warn(
             "spec.location",
@@ -90,17 +110,34 @@ pub fn warn_of_unknown(
         );
     }
     if workers == Some(MISSPELT_BY_ARO) {
-        let message = format!("{} is documented, but ARO's own list of sizes lacks it", quoted(MISSPELT_BY_ARO));
+        let message = format!(
+            "{} is documented, but ARO's own list of sizes lacks it",
+            quoted(MISSPELT_BY_ARO)
+        );
         let remedy = "choose another size, such as Standard_D16ds_v6";
-        diagnostics.warn("spec.workers.machineSize", Reason::UnknownMachineSize, message, remedy);
+        diagnostics.warn(
+            "spec.workers.machineSize",
+            Reason::UnknownMachineSize,
+            message,
+            remedy,
+        );
     }
     let unknown = [
-        ("controlPlane", control_plane.filter(|size| !is_offered(size, |family| family.2))),
-        ("workers", workers.filter(|size| !is_offered(size, |family| family.3))),
+        (
+            "controlPlane",
+            control_plane.filter(|size| !is_offered(size, |family| family.2)),
+        ),
+        (
+            "workers",
+            workers.filter(|size| !is_offered(size, |family| family.3)),
+        ),
     ];
     for (role, size) in unknown {
         let Some(size) = size else { continue };
-        let message = format!("{} is not known to be offered by ARO for this role", quoted(size));
+        let message = format!(
+            "{} is not known to be offered by ARO for this role",
+            quoted(size)
+        );
         diagnostics.warn(
             format!("spec.{role}.machineSize"),
             Reason::UnknownMachineSize,
@@ -112,10 +149,11 @@ pub fn warn_of_unknown(
 
 pub fn check_tags(tags: &BTreeMap<String, String>, diagnostics: &mut Diagnostics) {
     for (key, value) in tags {
-        let is_bad_key =
-            !(1..=512).contains(&key.chars().count()) || key.contains(['<', '>', '%', '&', '\\', '?', '/']);
+        let is_bad_key = !(1..=512).contains(&key.chars().count())
+            || key.contains(['<', '>', '%', '&', '\\', '?', '/']);
         if is_bad_key || value.chars().count() > 256 {
-            let remedy = r"use 1 to 512 characters without <>%&\?/ for a key, and at most 256 for a value";
+            let remedy =
+                r"use 1 to 512 characters without <>%&\?/ for a key, and at most 256 for a value";
             diagnostics.error(
                 "settings.tags",
                 Reason::InvalidTag,

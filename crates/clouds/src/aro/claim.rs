@@ -9,7 +9,10 @@ use slipway_api::common::{CommonSpec, Visibility};
 /// The cluster that is wanted. A field cannot change once something that uses it exists; status.fixed lists those.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[expect(dead_code, reason = "some fields are here for the schema, and are read by their paths")]
+#[expect(
+    dead_code,
+    reason = "some fields are here for the schema, and are read by their paths"
+)]
 pub struct AroSpec {
     /// The Azure region, such as eastus.
     pub location: String,

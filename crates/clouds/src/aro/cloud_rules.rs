@@ -1,5 +1,6 @@
-//! What Azure or ARO would refuse, though the XRD lets it through. The rules are those of ARO's resource provider, of
-//! the OpenShift installer that it runs after it has accepted a cluster, and of azurerm.
+//! What Azure or ARO would refuse, though the XRD lets it through. The rules are those of ARO's
+//! resource provider, of the OpenShift installer that it runs after it has accepted a cluster, and
+//! of azurerm.
 
 use ipnet::Ipv4Net;
 use serde_json::Value;
@@ -20,8 +21,13 @@ const MAX_CLUSTER_NAME: usize = 54;
 const SHORTEST_SERVICE_PREFIX: u8 = 12;
 /// ARO's installer takes the second for the machines' range, and OVN the third for masquerading.
 const KEPT_BY_OPENSHIFT: [&str; 3] = ["0.0.0.0/32", "127.0.0.0/8", "169.254.0.0/17"];
-const KEPT_BY_AZURE: [&str; 5] =
-    ["224.0.0.0/4", "255.255.255.255/32", "127.0.0.0/8", "169.254.0.0/16", "168.63.129.16/32"];
+const KEPT_BY_AZURE: [&str; 5] = [
+    "224.0.0.0/4",
+    "255.255.255.255/32",
+    "127.0.0.0/8",
+    "169.254.0.0/16",
+    "168.63.129.16/32",
+];
 /// The same in every Azure tenant, unlike the object id that the setting asks for.
 const AROS_APPLICATION_ID: &str = "f1dd0a37-89c6-4e07-bcd1-ffd3d43d8875";
 /// Azure allows 50. Slipway adds one, and Crossplane's provider three.
@@ -31,7 +37,9 @@ pub fn refusals(context: &Context<'_>) -> Vec<Diagnostic> {
     let (spec, mut diagnostics) = (context.spec, Diagnostics::default());
     tags::cloud_refusals(context, MAX_TAGS, &mut diagnostics);
     // Azure counts characters, and azurerm bytes.
-    for (field, ..) in tags::by_field(context).filter(|(_, key, value)| key.len() > 512 || value.len() > 256) {
+    for (field, ..) in
+        tags::by_field(context).filter(|(_, key, value)| key.len() > 512 || value.len() > 256)
+    {
         diagnostics.error(
             field,
             Reason::InvalidTag,
@@ -46,18 +54,28 @@ pub fn refusals(context: &Context<'_>) -> Vec<Diagnostic> {
         check_ranges(spec, &mut diagnostics);
         check_version(context, &mut diagnostics);
         let object_id = Azure::of(context.settings).resource_provider_object_id;
-        if object_id.is_some_and(|id| id.eq_ignore_ascii_case(AROS_APPLICATION_ID)) && spec["existingNetwork"].is_null()
+        if object_id.is_some_and(|id| id.eq_ignore_ascii_case(AROS_APPLICATION_ID))
+            && spec["existingNetwork"].is_null()
         {
-            let remedy = format!("write what `az ad sp show --id {AROS_APPLICATION_ID} --query id` prints");
+            let remedy =
+                format!("write what `az ad sp show --id {AROS_APPLICATION_ID} --query id` prints");
             let message = "is the resource provider's application id, not its object id";
-            diagnostics.error("settings.azure.resourceProviderObjectId", Reason::InvalidSetting, message, remedy);
+            diagnostics.error(
+                "settings.azure.resourceProviderObjectId",
+                Reason::InvalidSetting,
+                message,
+                remedy,
+            );
         }
     }
     diagnostics.errors
 }
 
 fn check_names(spec: &Value, diagnostics: &mut Diagnostics) {
-    if spec["domain"].as_str().and_then(|domain| domain.split('.').next()).is_some_and(|it| it.len() > MAX_CLUSTER_NAME)
+    if spec["domain"]
+        .as_str()
+        .and_then(|domain| domain.split('.').next())
+        .is_some_and(|it| it.len() > MAX_CLUSTER_NAME)
     {
         let remedy = format!("use at most {MAX_CLUSTER_NAME} characters for it");
         diagnostics.error(
@@ -68,9 +86,12 @@ fn check_names(spec: &Value, diagnostics: &mut Diagnostics) {
         );
     }
     for field in ["existingNetwork.id", "encryption.diskEncryptionSetId"] {
-        let subscription = field_of(spec, field).and_then(Value::as_str).and_then(subscription_of);
+        let subscription = field_of(spec, field)
+            .and_then(Value::as_str)
+            .and_then(subscription_of);
         if subscription.is_some_and(|id| id.contains(|c: char| c.is_ascii_uppercase())) {
-            let message = "has capitals in its subscription, which ARO takes for another subscription";
+            let message =
+                "has capitals in its subscription, which ARO takes for another subscription";
             diagnostics.error(
                 format!("spec.{field}"),
                 Reason::InvalidName,
@@ -88,8 +109,13 @@ fn check_ranges(spec: &Value, diagnostics: &mut Diagnostics) {
         (PODS.field, &KEPT_BY_OPENSHIFT, "OpenShift"),
         (SERVICES.field, &KEPT_BY_OPENSHIFT, "OpenShift"),
     ] {
-        let Some(range) = written(field) else { continue };
-        if let Some(clash) = kept.iter().find(|kept| kept.parse().is_ok_and(|kept| overlap(range, kept))) {
+        let Some(range) = written(field) else {
+            continue;
+        };
+        if let Some(clash) = kept
+            .iter()
+            .find(|kept| kept.parse().is_ok_and(|kept| overlap(range, kept)))
+        {
             let message = format!("{range} overlaps {clash}, which {keeper} keeps for itself");
             diagnostics.error(
                 format!("spec.{field}"),
@@ -99,13 +125,25 @@ fn check_ranges(spec: &Value, diagnostics: &mut Diagnostics) {
             );
         }
     }
-    if let Some(range) = written(SERVICES.field).filter(|range| range.prefix_len() < SHORTEST_SERVICE_PREFIX) {
+    if let Some(range) =
+        written(SERVICES.field).filter(|range| range.prefix_len() < SHORTEST_SERVICE_PREFIX)
+    {
         let remedy = format!("use a /{SHORTEST_SERVICE_PREFIX} or a smaller range");
-        diagnostics.error("spec.serviceCidr", Reason::RangeSize, format!("{range} is too large"), remedy);
+        diagnostics.error(
+            "spec.serviceCidr",
+            Reason::RangeSize,
+            format!("{range} is too large"),
+            remedy,
+        );
     }
     // Private routes take one address of the workers' subnet, for their load balancer.
-    let count = spec["workers"]["count"].as_u64().and_then(|count| u32::try_from(count).ok());
-    if let Some((count, subnet)) = count.zip(written(WORKERS.field)).filter(|_| spec["ingressVisibility"] != "Public") {
+    let count = spec["workers"]["count"]
+        .as_u64()
+        .and_then(|count| u32::try_from(count).ok());
+    if let Some((count, subnet)) = count
+        .zip(written(WORKERS.field))
+        .filter(|_| spec["ingressVisibility"] != "Public")
+    {
         capacity::check_subnet(count.saturating_add(1), subnet, WORKERS.field, diagnostics);
     }
 }
@@ -117,7 +155,10 @@ fn check_version(context: &Context<'_>, diagnostics: &mut Diagnostics) {
         None => ("settings.azure.version", azure.version.as_deref()),
     };
     // The offline commands use 0.0.0 where no settings are given.
-    let Some(version) = version.and_then(numbers::<3>).filter(|it| *it != [0; 3] || field == "spec.version") else {
+    let Some(version) = version
+        .and_then(numbers::<3>)
+        .filter(|it| *it != [0; 3] || field == "spec.version")
+    else {
         return;
     };
     if version[0] < 4 {
@@ -129,7 +170,9 @@ fn check_version(context: &Context<'_>, diagnostics: &mut Diagnostics) {
         );
     }
     for role in ["controlPlane", "workers"] {
-        let size = context.spec[role]["machineSize"].as_str().filter(|size| catalog::needs_4_19(size));
+        let size = context.spec[role]["machineSize"]
+            .as_str()
+            .filter(|size| catalog::needs_4_19(size));
         if let Some(size) = size.filter(|_| version < [4, 19, 0]) {
             let message = format!("{} needs OpenShift 4.19 or later", quoted(size));
             diagnostics.error(

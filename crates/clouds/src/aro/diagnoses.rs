@@ -1,7 +1,8 @@
 //! What ARO and Azure refuse, and the way out of each refusal.
 //!
-//! ARO checks sizes, quota and the version before it accepts a create. It checks the principal, its roles, the network
-//! and the domain afterwards, and again at every update, so those errors also reach a cluster that is running.
+//! ARO checks sizes, quota and the version before it accepts a create. It checks the principal, its
+//! roles, the network and the domain afterwards, and again at every update, so those errors also
+//! reach a cluster that is running.
 
 use slipway_api::Reason;
 use slipway_api::settings::WorkspaceProvider;
@@ -19,14 +20,16 @@ const CONTROL_PLANE_SIZE: &str = "spec.controlPlane.machineSize";
 const WORKER_SIZE: &str = "spec.workers.machineSize";
 const BOTH_PRINCIPALS: &str = "the cluster's service principal and ARO's resource provider";
 
-/// The module's variables that describe the network, each with its field in a claim that names an existing one.
+/// The module's variables that describe the network, each with its field in a claim that names an
+/// existing one.
 const NETWORK_VARIABLES: &[(&str, &str)] = &[
     ("control_plane_subnet_id", EXISTING_NETWORK),
     ("worker_subnet_id", EXISTING_NETWORK),
     ("preconfigured_nsg", EXISTING_NETWORK),
 ];
 
-/// The first that fits counts. ARO's own codes come early, because it quotes Azure's errors inside them.
+/// The first that fits counts. ARO's own codes come early, because it quotes Azure's errors inside
+/// them.
 pub const DIAGNOSES: &[&[Diagnosis]] = &[
     shared::RUNNER,
     STATES,
@@ -61,7 +64,8 @@ const STATES: &[Diagnosis] = &[
             Advice::platform(format!("{}, so that the failed cluster is removed", failure.admit_newer_module()))
         }
     }),
-    // azurerm only waits for the cluster to vanish, so it never learns that a deletion has failed, or why.
+    // azurerm only waits for the cluster to vanish, so it never learns that a deletion has failed,
+    // or why.
     Diagnosis::any(Reason::DeletionFailed, &["polling after Delete: context deadline exceeded"], |_| {
         Advice::platform("find the failed deletion in the cluster's activity log in Azure, and remove its cause")
             .saying("Azure has not deleted the cluster in 90 minutes")
@@ -88,7 +92,10 @@ const STATES: &[Diagnosis] = &[
 
 const PRINCIPALS: &[Diagnosis] = &[
     Diagnosis::cluster(Reason::PrincipalInUse, &["DuplicateClientID"], |failure| {
-        new_principal(failure, "give this cluster a service principal that no other cluster uses")
+        new_principal(
+            failure,
+            "give this cluster a service principal that no other cluster uses",
+        )
     }),
     Diagnosis::cluster(
         Reason::PrincipalRefused,
@@ -97,24 +104,40 @@ const PRINCIPALS: &[Diagnosis] = &[
             "InvalidServicePrincipalToken",
             "the provided client secret is invalid",
         ],
-        |failure| new_principal(failure, "put a valid, unexpired spClientSecret for this spClientId in the Secret"),
+        |failure| {
+            new_principal(
+                failure,
+                "put a valid, unexpired spClientSecret for this spClientId in the Secret",
+            )
+        },
     ),
     Diagnosis::change(
         Reason::ObjectIdWrong,
-        &["PrincipalNotFound", "UnmatchedPrincipalType", "PrincipalTypeNotSupported", "InvalidPrincipalId"],
+        &[
+            "PrincipalNotFound",
+            "UnmatchedPrincipalType",
+            "PrincipalTypeNotSupported",
+            "InvalidPrincipalId",
+        ],
         // The key of a role assignment names the role of its principal.
         |failure| match failure.object.key {
             key if key.contains("provider-") => wrong_provider_id(),
             key if key.contains("cluster-") => wrong_object_id(),
-            _ => Advice::platform("give this object the object id of a service principal in this Azure tenant"),
+            _ => Advice::platform(
+                "give this object the object id of a service principal in this Azure tenant",
+            ),
         },
     ),
-    Diagnosis::any(Reason::ObjectIdWrong, &["InvalidServicePrincipalPermissions"], |failure| {
-        missing_role(failure).unwrap_or_else(wrong_object_id)
-    }),
-    Diagnosis::any(Reason::ProviderUnauthorized, &["InvalidResourceProviderPermissions"], |failure| {
-        missing_role(failure).unwrap_or_else(wrong_provider_id)
-    }),
+    Diagnosis::any(
+        Reason::ObjectIdWrong,
+        &["InvalidServicePrincipalPermissions"],
+        |failure| missing_role(failure).unwrap_or_else(wrong_object_id),
+    ),
+    Diagnosis::any(
+        Reason::ProviderUnauthorized,
+        &["InvalidResourceProviderPermissions"],
+        |failure| missing_role(failure).unwrap_or_else(wrong_provider_id),
+    ),
 ];
 
 const REFUSALS: &[Diagnosis] = &[
@@ -134,16 +157,32 @@ const REFUSALS: &[Diagnosis] = &[
     ),
     Diagnosis::any(
         Reason::SubscriptionUnusable,
-        &["InvalidSubscriptionState", "ReadOnlyDisabledSubscription", "SubscriptionNotFound"],
-        |_| Advice::platform("check that the ProviderConfig names the right subscription, and that it is enabled"),
+        &[
+            "InvalidSubscriptionState",
+            "ReadOnlyDisabledSubscription",
+            "SubscriptionNotFound",
+        ],
+        |_| {
+            Advice::platform(
+                "check that the ProviderConfig names the right subscription, and that it is enabled",
+            )
+        },
     ),
-    Diagnosis::cluster(Reason::SubscriptionUnusable, &["subnets are in another subscription"], |failure| {
-        let advice = Advice::platform("have the Workspace's ProviderConfig name the subscription of the subnets");
-        if failure.sets(EXISTING_NETWORK) {
-            return advice.followed_by(", or have the claim's owner name a network in the ProviderConfig's");
-        }
-        advice
-    }),
+    Diagnosis::cluster(
+        Reason::SubscriptionUnusable,
+        &["subnets are in another subscription"],
+        |failure| {
+            let advice = Advice::platform(
+                "have the Workspace's ProviderConfig name the subscription of the subnets",
+            );
+            if failure.sets(EXISTING_NETWORK) {
+                return advice.followed_by(
+                    ", or have the claim's owner name a network in the ProviderConfig's",
+                );
+            }
+            advice
+        },
+    ),
     Diagnosis::cluster(
         Reason::EncryptionSetUnfit,
         &["InvalidLinkedDiskEncryptionSet", "disk encryption set '"],
@@ -156,11 +195,24 @@ const REFUSALS: &[Diagnosis] = &[
             Advice::at(ENCRYPTION_SET, remedy)
         },
     ),
-    Diagnosis::cluster(Reason::RangesOverlap, &["cidrs must not overlap"], |failure| {
-        let names_services = failure.claim.layout["serviceCidr"].as_str().is_some_and(|range| failure.says(range));
-        let field = if names_services { "spec.serviceCidr" } else { "spec.podCidr" };
-        failure.correct(field, "a range that overlaps neither the subnets nor the cluster's other range")
-    }),
+    Diagnosis::cluster(
+        Reason::RangesOverlap,
+        &["cidrs must not overlap"],
+        |failure| {
+            let names_services = failure.claim.layout["serviceCidr"]
+                .as_str()
+                .is_some_and(|range| failure.says(range));
+            let field = if names_services {
+                "spec.serviceCidr"
+            } else {
+                "spec.podCidr"
+            };
+            failure.correct(
+                field,
+                "a range that overlaps neither the subnets nor the cluster's other range",
+            )
+        },
+    ),
     Diagnosis::cluster(
         Reason::NetworkUnfit,
         &[
@@ -172,78 +224,145 @@ const REFUSALS: &[Diagnosis] = &[
         ],
         unfit_network,
     ),
-    Diagnosis::cluster(Reason::SizeNotOffered, &["does not support encryption at host"], |failure| {
-        correct_size(failure, "a size that supports encryption at host, or take spec.encryption.atHost out")
-    }),
-    Diagnosis::cluster(Reason::FeatureUnregistered, &["microsoft.compute/encryptionathost"], |_| {
-        Advice::platform(
-            "run `az feature register --namespace Microsoft.Compute --name EncryptionAtHost` in the subscription",
-        )
-    }),
+    Diagnosis::cluster(
+        Reason::SizeNotOffered,
+        &["does not support encryption at host"],
+        |failure| {
+            correct_size(
+                failure,
+                "a size that supports encryption at host, or take spec.encryption.atHost out",
+            )
+        },
+    ),
+    Diagnosis::cluster(
+        Reason::FeatureUnregistered,
+        &["microsoft.compute/encryptionathost"],
+        |_| {
+            Advice::platform(
+                "run `az feature register --namespace Microsoft.Compute --name EncryptionAtHost` in the subscription",
+            )
+        },
+    ),
     Diagnosis::cluster(
         Reason::NoCapacity,
-        &["AllocationFailed", "OverconstrainedZonalAllocationRequest", "OverconstrainedAllocationRequest"],
+        &[
+            "AllocationFailed",
+            "OverconstrainedZonalAllocationRequest",
+            "OverconstrainedAllocationRequest",
+        ],
         |failure| {
-            let advice = Advice::wait("Azure has no capacity for these machines just now, and is asked again.");
+            let advice = Advice::wait(
+                "Azure has no capacity for these machines just now, and is asked again.",
+            );
             if failure.is_unbuilt() {
-                return advice
-                    .followed_by(" If that lasts, other machine sizes in the claim may get the cluster sooner.");
+                return advice.followed_by(
+                    " If that lasts, other machine sizes in the claim may get the cluster sooner.",
+                );
             }
             advice
         },
     ),
-    Diagnosis::cluster(Reason::SizeNotOffered, &["is restricted in region"], |failure| {
-        let wanted = "a size that `az vm list-skus` shows without restrictions in this region, or have the platform \
-                      team ask Azure to lift this one";
-        correct_size(failure, wanted)
-    }),
     Diagnosis::cluster(
         Reason::SizeNotOffered,
-        &["selected SKU '", "VM size '", "provided VM SKU", "SkuNotAvailable"],
-        |failure| correct_size(failure, "a size that ARO supports for this role, region and version"),
+        &["is restricted in region"],
+        |failure| {
+            let wanted = "a size that `az vm list-skus` shows without restrictions in this region, or have the platform \
+                      team ask Azure to lift this one";
+            correct_size(failure, wanted)
+        },
+    ),
+    Diagnosis::cluster(
+        Reason::SizeNotOffered,
+        &[
+            "selected SKU '",
+            "VM size '",
+            "provided VM SKU",
+            "SkuNotAvailable",
+        ],
+        |failure| {
+            correct_size(
+                failure,
+                "a size that ARO supports for this role, region and version",
+            )
+        },
     ),
     Diagnosis::cluster(Reason::DomainTaken, &["DuplicateDomain"], |failure| {
-        failure.correct(domain::FIELD, "a domain that no other cluster in this region has")
+        failure.correct(
+            domain::FIELD,
+            "a domain that no other cluster in this region has",
+        )
     }),
-    Diagnosis::cluster(Reason::VersionNotOffered, &["requested openshift version"], |failure| {
-        let wanted = "a version that `az aro get-versions` lists";
-        if failure.is_unbuilt() && !failure.sets("spec.version") {
-            let remedy = format!("change it to {wanted}, or have the claim's owner set spec.version to one");
-            return Advice::at("settings.azure.version", remedy);
-        }
-        failure.correct("spec.version", wanted)
-    }),
-    Diagnosis::cluster(Reason::PullSecretRefused, &["pull secret is invalid"], |failure| {
-        let field =
-            if failure.sets("spec.pullSecretRef") { "spec.pullSecretRef" } else { "settings.azure.pullSecretRef" };
-        Advice::at(field, "put the pull secret in that Secret just as console.redhat.com gives it")
-    }),
-    Diagnosis::change(Reason::RegionNotOffered, &["LocationNotAvailableForResource", "InvalidLocation"], |failure| {
-        failure.needs_new_claim("spec.location", "a region that offers ARO")
-    }),
+    Diagnosis::cluster(
+        Reason::VersionNotOffered,
+        &["requested openshift version"],
+        |failure| {
+            let wanted = "a version that `az aro get-versions` lists";
+            if failure.is_unbuilt() && !failure.sets("spec.version") {
+                let remedy = format!(
+                    "change it to {wanted}, or have the claim's owner set spec.version to one"
+                );
+                return Advice::at("settings.azure.version", remedy);
+            }
+            failure.correct("spec.version", wanted)
+        },
+    ),
+    Diagnosis::cluster(
+        Reason::PullSecretRefused,
+        &["pull secret is invalid"],
+        |failure| {
+            let field = if failure.sets("spec.pullSecretRef") {
+                "spec.pullSecretRef"
+            } else {
+                "settings.azure.pullSecretRef"
+            };
+            Advice::at(
+                field,
+                "put the pull secret in that Secret just as console.redhat.com gives it",
+            )
+        },
+    ),
+    Diagnosis::change(
+        Reason::RegionNotOffered,
+        &["LocationNotAvailableForResource", "InvalidLocation"],
+        |failure| failure.needs_new_claim("spec.location", "a region that offers ARO"),
+    ),
     Diagnosis::cluster(
         Reason::ValueRefused,
         &["the provided worker count", "insufficient frontend ports"],
         |failure| failure.correct("spec.workers.count", "a number that ARO accepts"),
     ),
-    Diagnosis::cluster(Reason::ValueRefused, &["the provided worker disk size"], |failure| {
-        failure.correct("spec.workers.diskSizeGiB", "a size that ARO accepts")
-    }),
+    Diagnosis::cluster(
+        Reason::ValueRefused,
+        &["the provided worker disk size"],
+        |failure| failure.correct("spec.workers.diskSizeGiB", "a size that ARO accepts"),
+    ),
     Diagnosis::cluster(Reason::ValueRefused, &["the provided domain"], |failure| {
         failure.correct(domain::FIELD, "a domain that ARO accepts")
     }),
-    Diagnosis::cluster(Reason::ValueRefused, &["the provided pod cidr"], |failure| {
-        failure.correct("spec.podCidr", "a range that ARO accepts")
-    }),
-    Diagnosis::cluster(Reason::ValueRefused, &["the provided service cidr"], |failure| {
-        failure.correct("spec.serviceCidr", "a range that ARO accepts")
-    }),
-    Diagnosis::cluster(Reason::AlreadyExists, &["ClusterResourceGroupAlreadyExists", "DuplicateResourceGroup"], |_| {
-        Advice::platform(
-            "ARO makes this resource group itself. Check that no cluster uses the one that is there, and remove it",
-        )
-    }),
-    Diagnosis::cluster(Reason::AlreadyExists, &["already exists"], cluster_exists).with(&["/openshiftclusters/"]),
+    Diagnosis::cluster(
+        Reason::ValueRefused,
+        &["the provided pod cidr"],
+        |failure| failure.correct("spec.podCidr", "a range that ARO accepts"),
+    ),
+    Diagnosis::cluster(
+        Reason::ValueRefused,
+        &["the provided service cidr"],
+        |failure| failure.correct("spec.serviceCidr", "a range that ARO accepts"),
+    ),
+    Diagnosis::cluster(
+        Reason::AlreadyExists,
+        &[
+            "ClusterResourceGroupAlreadyExists",
+            "DuplicateResourceGroup",
+        ],
+        |_| {
+            Advice::platform(
+                "ARO makes this resource group itself. Check that no cluster uses the one that is there, and remove it",
+            )
+        },
+    ),
+    Diagnosis::cluster(Reason::AlreadyExists, &["already exists"], cluster_exists)
+        .with(&["/openshiftclusters/"]),
 ];
 
 /// ARO says little more of these than that a step of the install ran out of time.
@@ -262,7 +381,9 @@ const INSTALL: &[Diagnosis] = &[Diagnosis::cluster(
                 "The install is tried again by itself. If it keeps ending this way, Azure's support can find out why.",
             )
         } else {
-            Advice::platform("check that the cluster's nodes and operators are healthy, or open a support case")
+            Advice::platform(
+                "check that the cluster's nodes and operators are healthy, or open a support case",
+            )
         }
     },
 )];
@@ -273,14 +394,19 @@ pub fn rephrase(advice: Advice, failure: &Failure<'_>) -> Advice {
         return advice;
     }
     if let Some(domain) = failure.claim.layout["customDomain"].as_str()
-        && matches!(failure.ready_reason(), Some(Reason::ClusterDNSFailed | Reason::ClusterTLSFailed))
+        && matches!(
+            failure.ready_reason(),
+            Some(Reason::ClusterDNSFailed | Reason::ClusterTLSFailed)
+        )
     {
         return custom_domain(domain, failure);
     }
     // An operation that ends this way has left no cause that anybody but Microsoft can read.
     if failure.object.is_cluster_failed && advice.is_passing() && failure.says("RESPONSE 200") {
         let remedy = "Slipway's updates do not heal the cluster, so open a support case with Microsoft or Red Hat";
-        return Advice::platform(remedy).with_reason(Reason::ClusterFailed).without_retry();
+        return Advice::platform(remedy)
+            .with_reason(Reason::ClusterFailed)
+            .without_retry();
     }
     if failure.heals_itself() || !failure.object.builds_cluster {
         return advice;
@@ -292,9 +418,13 @@ pub fn rephrase(advice: Advice, failure: &Failure<'_>) -> Advice {
             return Advice::platform(format!("{kept}, so {admit}, which deals with it"))
                 .with_reason(Reason::CreateFailed);
         }
-        return advice.followed_by(&format!(". {kept}, so the platform team must also {admit}, which removes it"));
+        return advice.followed_by(&format!(
+            ". {kept}, so the platform team must also {admit}, which removes it"
+        ));
     }
-    if advice.is_passing() && (failure.says("performing Update") || failure.says("polling after Update")) {
+    if advice.is_passing()
+        && (failure.says("performing Update") || failure.says("polling after Update"))
+    {
         return advice.followed_by(
             " This revision of the module does not send a new client secret twice, so keep the old one valid.",
         );
@@ -307,7 +437,8 @@ fn new_principal(failure: &Failure<'_>, remedy: &str) -> Advice {
     if failure.is_unbuilt() {
         advice
     } else if failure.heals_itself() {
-        advice.followed_by(", and keep the old secret until status.servicePrincipal.rotation is Done")
+        advice
+            .followed_by(", and keep the old secret until status.servicePrincipal.rotation is Done")
     } else {
         advice.followed_by(&format!(
             ", and keep the old secret. To have a failed change sent again, the platform team must {}",
@@ -317,11 +448,17 @@ fn new_principal(failure: &Failure<'_>, remedy: &str) -> Advice {
 }
 
 fn wrong_object_id() -> Advice {
-    Advice::at(PRINCIPAL, "set spObjectId in the Secret to what `az ad sp show --id <spClientId> --query id` prints")
+    Advice::at(
+        PRINCIPAL,
+        "set spObjectId in the Secret to what `az ad sp show --id <spClientId> --query id` prints",
+    )
 }
 
 fn wrong_provider_id() -> Advice {
-    Advice::at(PROVIDER_OBJECT_ID, "set it to the object id of ARO's resource provider in this Azure tenant")
+    Advice::at(
+        PROVIDER_OBJECT_ID,
+        "set it to the object id of ARO's resource provider in this Azure tenant",
+    )
 }
 
 /// `None` if Slipway assigns the role itself, so that the object id must be the wrong one.
@@ -329,7 +466,10 @@ fn missing_role(failure: &Failure<'_>) -> Option<Advice> {
     let advice = if failure.claim.lifecycle == Lifecycle::Deleting {
         Advice::platform("give the principal that the error names its role on that resource again")
     } else if failure.says("disk encryption set") {
-        Advice::at(ENCRYPTION_SET, format!("have its owner give Reader on it to {BOTH_PRINCIPALS}"))
+        Advice::at(
+            ENCRYPTION_SET,
+            format!("have its owner give Reader on it to {BOTH_PRINCIPALS}"),
+        )
     } else if failure.sets(EXISTING_NETWORK) {
         let remedy = format!(
             "have the network's owner give Network Contributor to {BOTH_PRINCIPALS}, on the virtual network and on \
@@ -362,9 +502,14 @@ fn unfit_network(failure: &Failure<'_>) -> Advice {
             "{repair}, and stop the policy, Composition or person that changed the network"
         ));
     }
-    let advice = Advice::at(EXISTING_NETWORK, format!("have the network's owner {repair}"));
+    let advice = Advice::at(
+        EXISTING_NETWORK,
+        format!("have the network's owner {repair}"),
+    );
     if failure.is_unbuilt() {
-        return advice.followed_by(", or correct the network, the subnets or preconfiguredNSG in this field");
+        return advice.followed_by(
+            ", or correct the network, the subnets or preconfiguredNSG in this field",
+        );
     }
     advice
 }
@@ -372,28 +517,50 @@ fn unfit_network(failure: &Failure<'_>) -> Advice {
 /// ARO checks the control plane first, so a size that both roles have is reported for it.
 fn correct_size(failure: &Failure<'_>, wanted: &str) -> Advice {
     let names = |key: &str| {
-        let mut words = failure.text.split(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c));
-        failure.claim.layout[key].as_str().is_some_and(|size| words.any(|word| word.eq_ignore_ascii_case(size)))
+        let mut words = failure
+            .text
+            .split(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c));
+        failure.claim.layout[key]
+            .as_str()
+            .is_some_and(|size| words.any(|word| word.eq_ignore_ascii_case(size)))
     };
-    let (control_plane, workers) = if failure.says("'master' role") || failure.says("master VM size") {
-        (true, false)
-    } else if failure.says("'worker' role") || failure.says("worker VM size") {
-        (false, true)
-    } else {
-        (names("controlPlaneSize"), names("workerSize"))
-    };
-    let advice = failure.correct(if control_plane { CONTROL_PLANE_SIZE } else { WORKER_SIZE }, wanted);
+    let (control_plane, workers) =
+        if failure.says("'master' role") || failure.says("master VM size") {
+            (true, false)
+        } else if failure.says("'worker' role") || failure.says("worker VM size") {
+            (false, true)
+        } else {
+            (names("controlPlaneSize"), names("workerSize"))
+        };
+    let advice = failure.correct(
+        if control_plane {
+            CONTROL_PLANE_SIZE
+        } else {
+            WORKER_SIZE
+        },
+        wanted,
+    );
     if control_plane && workers && failure.is_unbuilt() {
-        return advice.followed_by(&format!(". Do the same for {WORKER_SIZE}, which has the same size"));
+        return advice.followed_by(&format!(
+            ". Do the same for {WORKER_SIZE}, which has the same size"
+        ));
     }
     advice
 }
 
 fn cluster_exists(failure: &Failure<'_>) -> Advice {
     let id = failure.word_after("with the ID \"").unwrap_or("<id>");
-    let runner = if failure.runner() == WorkspaceProvider::Terraform { "terraform" } else { "opentofu" };
+    let runner = if failure.runner() == WorkspaceProvider::Terraform {
+        "terraform"
+    } else {
+        "opentofu"
+    };
     // Older modules do not declare this variable.
-    let importing = if failure.heals_itself() { "-var=importing=true " } else { "" };
+    let importing = if failure.heals_itself() {
+        "-var=importing=true "
+    } else {
+        ""
+    };
     // An import reads no secret, but the module needs some value for each.
     let import = failure.state_command(&format!(
         "import -lock-timeout=5m -var-file=crossplane-provider-{runner}-0.tfvars.json \
@@ -426,9 +593,14 @@ fn custom_domain(domain: &str, failure: &Failure<'_>) -> Advice {
          made the hub trust"
     );
     if failure.ready_reason() == Some(Reason::ClusterTLSFailed) {
-        return Advice::at(domain::FIELD, format!("log in with the credentials in Vault, and {certificate}"))
-            .with_reason(Reason::CustomDomainUntrusted)
-            .saying(format!("the hub does not trust the certificate of api.{domain}, since ARO supplies none for it"));
+        return Advice::at(
+            domain::FIELD,
+            format!("log in with the credentials in Vault, and {certificate}"),
+        )
+        .with_reason(Reason::CustomDomainUntrusted)
+        .saying(format!(
+            "the hub does not trust the certificate of api.{domain}, since ARO supplies none for it"
+        ));
     }
     let address = |record: &str| failure.claim.layout["dnsRecords"][record]["address"].as_str();
     let api = address("api").unwrap_or("the API server's address");

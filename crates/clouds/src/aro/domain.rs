@@ -1,4 +1,5 @@
-//! An ARO cluster's domain: one of ARO's, which comes with DNS and certificates, or a custom one, which has neither.
+//! An ARO cluster's domain: one of ARO's, which comes with DNS and certificates, or a custom one,
+//! which has neither.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -44,9 +45,15 @@ impl Domain {
     pub fn dns_records(&self, context: &Context<'_>) -> Option<DnsRecords> {
         let record = |prefix: &str, output: &str| DnsRecord {
             name: format!("{prefix}.{}", self.whole),
-            address: context.observed.output(output).filter(|address| !address.is_empty()),
+            address: context
+                .observed
+                .output(output)
+                .filter(|address| !address.is_empty()),
         };
-        self.is_custom.then(|| DnsRecords { api: record("api", "apiIP"), ingress: record("*.apps", "ingressIP") })
+        self.is_custom.then(|| DnsRecords {
+            api: record("api", "apiIP"),
+            ingress: record("*.apps", "ingressIP"),
+        })
     }
 
     pub fn decide(
@@ -57,41 +64,66 @@ impl Domain {
         diagnostics: &mut Diagnostics,
     ) -> Option<Self> {
         let unedited = fixed_values.unedited("domain");
-        let name: String = fixed_values.keep("domain", diagnostics, |diagnostics| match &spec.domain {
-            Some(written) => {
-                check_under_aros_zone(written, location?, diagnostics);
-                Some(written.clone())
-            }
-            // A made-up domain is kept when the object id is corrected, since a running install may succeed with it.
-            None if unedited.is_some() => unedited,
-            // It must be unique among all of Azure's customers, who may well name their hubs and teams
-            // alike. The resource provider's object id differs between their Azure tenants.
-            None => {
-                let azure_tenant = Azure::of(context.settings).resource_provider_object_id.unwrap_or_default();
-                Some(context.identity.short_name(MADE_UP_LENGTH, &azure_tenant))
-            }
-        })?;
-        let whole = if name.contains('.') { name.clone() } else { format!("{name}.{}.{AROS_ZONE}", location?) };
+        let name: String =
+            fixed_values.keep("domain", diagnostics, |diagnostics| match &spec.domain {
+                Some(written) => {
+                    check_under_aros_zone(written, location?, diagnostics);
+                    Some(written.clone())
+                }
+                // A made-up domain is kept when the object id is corrected, since a running install
+                // may succeed with it.
+                None if unedited.is_some() => unedited,
+                // It must be unique among all of Azure's customers, who may well name their hubs
+                // and teams alike. The resource provider's object id differs between their Azure
+                // tenants.
+                None => {
+                    let azure_tenant = Azure::of(context.settings)
+                        .resource_provider_object_id
+                        .unwrap_or_default();
+                    Some(context.identity.short_name(MADE_UP_LENGTH, &azure_tenant))
+                }
+            })?;
+        let whole = if name.contains('.') {
+            name.clone()
+        } else {
+            format!("{name}.{}.{AROS_ZONE}", location?)
+        };
         let is_custom = !is_under_aros_zone(&whole);
         // Later the Fleet stage says the same, with the addresses, for as long as it is true.
         if is_custom && context.progress < Progress::Published {
-            let message = "is a custom domain, for which ARO makes no DNS records and no trusted certificate";
+            let message =
+                "is a custom domain, for which ARO makes no DNS records and no trusted certificate";
             let remedy = "once the cluster is built, create the records that status.customDomain lists and install \
                 a certificate for the API server; the cluster cannot join the fleet before that";
             diagnostics.warn(FIELD, Reason::CustomDomain, message, remedy);
         }
-        Some(Self { name, whole, is_custom })
+        Some(Self {
+            name,
+            whole,
+            is_custom,
+        })
     }
 }
 
 fn is_under_aros_zone(domain: &str) -> bool {
-    domain.strip_suffix(AROS_ZONE).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+    domain
+        .strip_suffix(AROS_ZONE)
+        .is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
 }
 
 fn check_under_aros_zone(domain: &str, location: &str, diagnostics: &mut Diagnostics) {
-    let is_sound = domain.split_once('.').is_some_and(|(_, zone)| zone == format!("{location}.{AROS_ZONE}"));
-    if is_under_aros_zone(domain) && !is_sound && !diagnostics.refuses(FIELD) && !diagnostics.refuses("spec.location") {
-        let message = format!("{} is not a single name under {location}.{AROS_ZONE}", quoted(domain));
+    let is_sound = domain
+        .split_once('.')
+        .is_some_and(|(_, zone)| zone == format!("{location}.{AROS_ZONE}"));
+    if is_under_aros_zone(domain)
+        && !is_sound
+        && !diagnostics.refuses(FIELD)
+        && !diagnostics.refuses("spec.location")
+    {
+        let message = format!(
+            "{} is not a single name under {location}.{AROS_ZONE}",
+            quoted(domain)
+        );
         diagnostics.error(
             FIELD,
             Reason::DomainElsewhere,

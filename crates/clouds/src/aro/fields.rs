@@ -17,35 +17,71 @@ use super::{settings, syntax};
 const RESERVED: &[&str] = &["100.64.0.0/16", "100.88.0.0/16", "169.254.169.0/29"];
 
 /// ARO does not compare the network's own range with any other, only its two subnets.
-pub const NETWORK: Range = Range { field: "subnet", default: Some("10.0.0.0/20"), prefixes: (2, 26), reserved: &[] };
-pub const CONTROL_PLANE: Range =
-    Range { field: "controlPlaneSubnet", default: None, prefixes: (2, 27), reserved: RESERVED };
-pub const WORKERS: Range = Range { field: "workerNodeSubnet", ..CONTROL_PLANE };
-pub const PODS: Range =
-    Range { field: "podCidr", default: Some("10.128.0.0/14"), prefixes: (2, 18), reserved: RESERVED };
-pub const SERVICES: Range =
-    Range { field: "serviceCidr", default: Some("172.30.0.0/16"), prefixes: (2, 22), reserved: RESERVED };
+pub const NETWORK: Range = Range {
+    field: "subnet",
+    default: Some("10.0.0.0/20"),
+    prefixes: (2, 26),
+    reserved: &[],
+};
+pub const CONTROL_PLANE: Range = Range {
+    field: "controlPlaneSubnet",
+    default: None,
+    prefixes: (2, 27),
+    reserved: RESERVED,
+};
+pub const WORKERS: Range = Range {
+    field: "workerNodeSubnet",
+    ..CONTROL_PLANE
+};
+pub const PODS: Range = Range {
+    field: "podCidr",
+    default: Some("10.128.0.0/14"),
+    prefixes: (2, 18),
+    reserved: RESERVED,
+};
+pub const SERVICES: Range = Range {
+    field: "serviceCidr",
+    default: Some("172.30.0.0/16"),
+    prefixes: (2, 22),
+    reserved: RESERVED,
+};
 
 const BY_MACHINE_SETS: &str = "edit the MachineSets inside the cluster";
-pub const NEW_PULL_SECRET: &str = "update the Secret openshift-config/pull-secret inside the cluster";
+pub const NEW_PULL_SECRET: &str =
+    "update the Secret openshift-config/pull-secret inside the cluster";
 
 static FIELDS: &[Field] = &[
-    Field::at("location").matching(&syntax::LOCATION).fixed(Fixed::since(Network, "location")),
+    Field::at("location")
+        .matching(&syntax::LOCATION)
+        .fixed(Fixed::since(Network, "location")),
     Field::at("existingNetwork")
         .fixed(Fixed::since(Workspace, "existingNetwork"))
-        .goes_to(&[Variable("control_plane_subnet_id"), Variable("worker_subnet_id")]),
+        .goes_to(&[
+            Variable("control_plane_subnet_id"),
+            Variable("worker_subnet_id"),
+        ]),
     Field::at("existingNetwork.id").matching(&syntax::NETWORK_ID),
     Field::at("existingNetwork.controlPlaneSubnet").matching(&syntax::SUBNET_NAME),
     Field::at("existingNetwork.workerSubnet").matching(&syntax::SUBNET_NAME),
     Field::at("existingNetwork.preconfiguredNSG").goes_to(&[Variable("preconfigured_nsg")]),
-    Field::at("egress").fixed(Fixed::since(Network, "egress")).goes_to(&[Variable("outbound_type")]),
-    Field::range(NETWORK).fixed(Fixed::since(Network, "networkCidr")).goes_to(&[Read("layout.networkCidr")]),
+    Field::at("egress")
+        .fixed(Fixed::since(Network, "egress"))
+        .goes_to(&[Variable("outbound_type")]),
+    Field::range(NETWORK)
+        .fixed(Fixed::since(Network, "networkCidr"))
+        .goes_to(&[Read("layout.networkCidr")]),
     Field::range(CONTROL_PLANE)
         .fixed(Fixed::since(Network, "controlPlaneCidr"))
         .goes_to(&[Read("layout.controlPlaneCidr")]),
-    Field::range(WORKERS).fixed(Fixed::since(Network, "workerCidr")).goes_to(&[Read("layout.workerCidr")]),
-    Field::range(PODS).fixed(Fixed::since(Workspace, "podCidr")).goes_to(&[Variable("pod_cidr")]),
-    Field::range(SERVICES).fixed(Fixed::since(Workspace, "serviceCidr")).goes_to(&[Variable("service_cidr")]),
+    Field::range(WORKERS)
+        .fixed(Fixed::since(Network, "workerCidr"))
+        .goes_to(&[Read("layout.workerCidr")]),
+    Field::range(PODS)
+        .fixed(Fixed::since(Workspace, "podCidr"))
+        .goes_to(&[Variable("pod_cidr")]),
+    Field::range(SERVICES)
+        .fixed(Fixed::since(Workspace, "serviceCidr"))
+        .goes_to(&[Variable("service_cidr")]),
     Field::at("apiServerVisibility")
         .fixed(Fixed::since(Workspace, "apiVisibility"))
         .goes_to(&[Variable("api_visibility")]),
@@ -57,7 +93,10 @@ static FIELDS: &[Field] = &[
         .goes_to(&[Variable("ingress_visibility")]),
     Field::at("controlPlane.machineSize")
         .matching(&syntax::MACHINE_SIZE)
-        .fixed(Fixed::since(Workspace, "controlPlaneSize").instead("open a support case with Microsoft"))
+        .fixed(
+            Fixed::since(Workspace, "controlPlaneSize")
+                .instead("open a support case with Microsoft"),
+        )
         .goes_to(&[Variable("control_plane_vm_size")]),
     Field::at("workers.count")
         .between(3, 50)
@@ -75,7 +114,9 @@ static FIELDS: &[Field] = &[
         .matching(&syntax::DOMAIN)
         .fixed(Fixed::since(Workspace, "domain"))
         .goes_to(&[Variable("domain")]),
-    Field::at("fips").fixed(Fixed::since(Workspace, "fips")).goes_to(&[Variable("fips")]),
+    Field::at("fips")
+        .fixed(Fixed::since(Workspace, "fips"))
+        .goes_to(&[Variable("fips")]),
     Field::at("encryption.atHost")
         .fixed(Fixed::since(Workspace, "encryptionAtHost"))
         .goes_to(&[Variable("encryption_at_host")]),
@@ -83,14 +124,22 @@ static FIELDS: &[Field] = &[
         .matching(&syntax::DISK_ENCRYPTION_SET_ID)
         .fixed(Fixed::since(Workspace, "diskEncryptionSetId"))
         .goes_to(&[Variable("disk_encryption_set_id")]),
-    // ARO refuses a wrong version or pull secret before it makes anything, so both can be corrected until it has built.
+    // ARO refuses a wrong version or pull secret before it makes anything, so both can be corrected
+    // until it has built.
     Field::at("version")
         .matching(&syntax::VERSION)
         .fixed(Fixed::since(Built, "version").instead("upgrade from inside the cluster"))
         .goes_to(&[Variable("openshift_version")]),
     Field::at("pullSecretRef")
-        .fixed(Fixed::since(Built, "ownPullSecret").by_presence().instead(NEW_PULL_SECRET))
-        .goes_to(&[Secret { path: "inputs.pullSecret", variable: "pull_secret" }]),
+        .fixed(
+            Fixed::since(Built, "ownPullSecret")
+                .by_presence()
+                .instead(NEW_PULL_SECRET),
+        )
+        .goes_to(&[Secret {
+            path: "inputs.pullSecret",
+            variable: "pull_secret",
+        }]),
     Field::at("pullSecretRef.secretName").matching(&SECRET_NAME),
     Field::at("pullSecretRef.key").matching(&SECRET_KEY),
     Field::at("servicePrincipalSecret.secretName").matching(&SECRET_NAME),
@@ -101,7 +150,11 @@ static FIELDS: &[Field] = &[
 ];
 
 const fn without_existing_network(fields: &'static [&'static str], rule: &'static str) -> CelRule {
-    CelRule { fields, rule, message: "is for a network that Slipway makes: take it out, or spec.existingNetwork" }
+    CelRule {
+        fields,
+        rule,
+        message: "is for a network that Slipway makes: take it out, or spec.existingNetwork",
+    }
 }
 
 pub static API: ClaimApi = ClaimApi {
@@ -115,12 +168,19 @@ pub static API: ClaimApi = ClaimApi {
     spec_schema: schema_of::<AroSpec>,
     spec_shape: LazyLock::new(Shape::of::<AroSpec>),
     fields: FIELDS,
-    // Whether there is an existing network decides what is composed. Which one it is matters only to the Workspace.
+    // Whether there is an existing network decides what is composed. Which one it is matters only
+    // to the Workspace.
     derived: &[Fixed::since(Network, "hasExistingNetwork")],
     settings: settings::SECTION,
     relations: &[
-        Relation::Within { inner: CONTROL_PLANE, outer: NETWORK },
-        Relation::Within { inner: WORKERS, outer: NETWORK },
+        Relation::Within {
+            inner: CONTROL_PLANE,
+            outer: NETWORK,
+        },
+        Relation::Within {
+            inner: WORKERS,
+            outer: NETWORK,
+        },
         Relation::Apart(WORKERS, CONTROL_PLANE),
         Relation::Apart(PODS, CONTROL_PLANE),
         Relation::Apart(PODS, WORKERS),
@@ -129,7 +189,10 @@ pub static API: ClaimApi = ClaimApi {
         Relation::Apart(SERVICES, PODS),
     ],
     cross_field_rules: &[
-        without_existing_network(&["subnet", "existingNetwork.id"], "!has(self.existingNetwork) || !has(self.subnet)"),
+        without_existing_network(
+            &["subnet", "existingNetwork.id"],
+            "!has(self.existingNetwork) || !has(self.subnet)",
+        ),
         without_existing_network(
             &["controlPlaneSubnet", "existingNetwork.id"],
             "!has(self.existingNetwork) || !has(self.controlPlaneSubnet)",
@@ -139,7 +202,10 @@ pub static API: ClaimApi = ClaimApi {
             "!has(self.existingNetwork) || !has(self.workerNodeSubnet)",
         ),
         CelRule {
-            fields: &["existingNetwork.workerSubnet", "existingNetwork.controlPlaneSubnet"],
+            fields: &[
+                "existingNetwork.workerSubnet",
+                "existingNetwork.controlPlaneSubnet",
+            ],
             rule: "!has(self.existingNetwork) || \
                 self.existingNetwork.workerSubnet.lowerAscii() != self.existingNetwork.controlPlaneSubnet.lowerAscii()",
             message: "is the control plane's subnet too: name two different subnets",

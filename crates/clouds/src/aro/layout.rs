@@ -6,7 +6,9 @@ use serde::Serialize;
 use slipway_api::claim::Progress;
 use slipway_api::common::Visibility;
 use slipway_api::{Diagnostic, Diagnostics, Reason};
-use slipway_engine::layout::{Common, Context, FixedValues, Footprint, Layout, NodeGroup, Polling, Unrouted, Used};
+use slipway_engine::layout::{
+    Common, Context, FixedValues, Footprint, Layout, NodeGroup, Polling, Unrouted, Used,
+};
 use slipway_workspace::recovery::{self, Recovery};
 
 use super::claim::{AroSpec, Egress};
@@ -20,8 +22,12 @@ use super::{catalog, rotation, tags};
 use crate::capacity;
 
 /// The kinds by which a Composition connects a cluster's virtual network to another.
-const CONNECTING_KINDS: &[&str] =
-    &["VirtualNetworkPeering", "VirtualHubConnection", "VirtualNetworkGatewayConnection", "PrivateLinkService"];
+const CONNECTING_KINDS: &[&str] = &[
+    "VirtualNetworkPeering",
+    "VirtualHubConnection",
+    "VirtualNetworkGatewayConnection",
+    "PrivateLinkService",
+];
 const CONTROL_PLANE_NODES: u32 = 3;
 /// ARO offers no other.
 const HOST_PREFIX: u32 = 23;
@@ -97,53 +103,92 @@ pub fn resolve(
 
     let location = fixed_values.keep_value("location", diagnostics, || spec.location.clone());
     let platforms_version = azure.version.clone().unwrap_or_default();
-    let version = fixed_values.keep_unless("version", platforms_version.clone(), diagnostics, |_| {
-        Some(spec.version.clone().unwrap_or(platforms_version))
-    });
+    let version =
+        fixed_values.keep_unless("version", platforms_version.clone(), diagnostics, |_| {
+            Some(spec.version.clone().unwrap_or(platforms_version))
+        });
     let network = Network::decide(&spec, fixed_values, diagnostics);
     let (ranges, existing_network) = (network.ranges(), network.into_existing());
     let pods = fixed_values.keep_written_range("podCidr", &PODS, diagnostics);
     let services = fixed_values.keep_written_range("serviceCidr", &SERVICES, diagnostics);
     fixed_values.check_relations(diagnostics);
 
-    let api_visibility =
-        fixed_values.keep_value("apiVisibility", diagnostics, || spec.api_server_visibility.unwrap_or_default());
-    let ingress_visibility =
-        fixed_values.keep_value("ingressVisibility", diagnostics, || spec.ingress_visibility.unwrap_or_default());
-    let egress =
-        fixed_values.keep_unless("egress", Egress::default(), diagnostics, |_| Some(spec.egress.unwrap_or_default()));
+    let api_visibility = fixed_values.keep_value("apiVisibility", diagnostics, || {
+        spec.api_server_visibility.unwrap_or_default()
+    });
+    let ingress_visibility = fixed_values.keep_value("ingressVisibility", diagnostics, || {
+        spec.ingress_visibility.unwrap_or_default()
+    });
+    let egress = fixed_values.keep_unless("egress", Egress::default(), diagnostics, |_| {
+        Some(spec.egress.unwrap_or_default())
+    });
     let outbound_type = egress.filter(|egress| *egress != Egress::default());
-    if outbound_type.is_some() && [api_visibility, ingress_visibility].contains(&Some(Visibility::Public)) {
+    if outbound_type.is_some()
+        && [api_visibility, ingress_visibility].contains(&Some(Visibility::Public))
+    {
         let message = "UserDefinedRouting leaves the cluster without a public address, so nothing of it can be Public";
-        let remedy = "make spec.apiServerVisibility and spec.ingressVisibility Private, or use LoadBalancer";
+        let remedy =
+            "make spec.apiServerVisibility and spec.ingressVisibility Private, or use LoadBalancer";
         diagnostics.error("spec.egress", Reason::Conflict, message, remedy);
     }
     let control_plane_size = fixed_values.keep_value("controlPlaneSize", diagnostics, || {
-        spec.control_plane.clone().unwrap_or_default().machine_size.unwrap_or_else(|| "Standard_D8s_v5".into())
+        spec.control_plane
+            .clone()
+            .unwrap_or_default()
+            .machine_size
+            .unwrap_or_else(|| "Standard_D8s_v5".into())
     });
     let workers = spec.workers.clone().unwrap_or_default();
-    let worker_count = fixed_values.keep_value("workerCount", diagnostics, || workers.count.unwrap_or(3));
-    let worker_disk_gib =
-        fixed_values.keep_value("workerDiskGiB", diagnostics, || workers.disk_size_gib.unwrap_or(128));
-    let worker_size = fixed_values
-        .keep_value("workerSize", diagnostics, || workers.machine_size.unwrap_or_else(|| "Standard_D4s_v5".into()));
+    let worker_count =
+        fixed_values.keep_value("workerCount", diagnostics, || workers.count.unwrap_or(3));
+    let worker_disk_gib = fixed_values.keep_value("workerDiskGiB", diagnostics, || {
+        workers.disk_size_gib.unwrap_or(128)
+    });
+    let worker_size = fixed_values.keep_value("workerSize", diagnostics, || {
+        workers
+            .machine_size
+            .unwrap_or_else(|| "Standard_D4s_v5".into())
+    });
     if let Some((workers, subnet)) = worker_count.zip(ranges.workers) {
         capacity::check_subnet(workers, subnet, WORKERS.field, diagnostics);
     }
     if let Some((workers, pods)) = worker_count.zip(pods) {
-        capacity::check_pods(workers.saturating_add(CONTROL_PLANE_NODES), pods, HOST_PREFIX, diagnostics);
+        capacity::check_pods(
+            workers.saturating_add(CONTROL_PLANE_NODES),
+            pods,
+            HOST_PREFIX,
+            diagnostics,
+        );
     }
-    let domain = Domain::decide(&spec, location.as_deref(), context, fixed_values, diagnostics);
+    let domain = Domain::decide(
+        &spec,
+        location.as_deref(),
+        context,
+        fixed_values,
+        diagnostics,
+    );
     let options = Options::decide(&spec, existing_network.as_ref(), fixed_values, diagnostics);
-    catalog::warn_of_unknown(location.as_deref(), control_plane_size.as_deref(), worker_size.as_deref(), diagnostics);
+    catalog::warn_of_unknown(
+        location.as_deref(),
+        control_plane_size.as_deref(),
+        worker_size.as_deref(),
+        diagnostics,
+    );
     let owns_network = existing_network.is_none();
-    let owned = Owned { network: owns_network, route_table: owns_network && outbound_type.is_some() };
+    let owned = Owned {
+        network: owns_network,
+        route_table: owns_network && outbound_type.is_some(),
+    };
     let credentials = credentials::gather(&spec, owned, context, fixed_values, diagnostics);
 
     let domain = domain?;
     let common = Common::new(context);
     let dropped_tags = tags::dropped(&common.tags, context, fixed_values, diagnostics);
-    let recovery = Recovery { is_first_build: recovery::is_first_build(context), dropped_tags, ..Recovery::default() };
+    let recovery = Recovery {
+        is_first_build: recovery::is_first_build(context),
+        dropped_tags,
+        ..Recovery::default()
+    };
     let values = Values {
         common,
         location: location?,
@@ -180,36 +225,71 @@ pub fn resolve(
         values: serde_json::to_value(values).ok()?,
         inputs: credentials.inputs,
         prerequisites: credentials.prerequisites,
-        // The output is read before the update that mends the cluster, so only the next run can report that.
-        polling: context.observed.output("provisioningState").filter(|state| state == "Failed").map(|_| Polling::Slow),
+        // The output is read before the update that mends the cluster, so only the next run can
+        // report that.
+        polling: context
+            .observed
+            .output("provisioningState")
+            .filter(|state| state == "Failed")
+            .map(|_| Polling::Slow),
     })
 }
 
 impl Values {
     fn footprint(&self, own_network: Option<Ipv4Net>, names_domain: bool) -> Footprint {
-        let endpoints =
-            [("spec.apiServerVisibility", self.api_visibility), ("spec.ingressVisibility", self.ingress_visibility)];
-        let used = |field, value: Option<&String>| Vec::from_iter(value.map(|value| Used::new(field, value.clone())));
+        let endpoints = [
+            ("spec.apiServerVisibility", self.api_visibility),
+            ("spec.ingressVisibility", self.ingress_visibility),
+        ];
+        let used = |field, value: Option<&String>| {
+            Vec::from_iter(value.map(|value| Used::new(field, value.clone())))
+        };
         let existing = self.existing_network.as_ref();
         Footprint {
             region: Some(Used::new("spec.location", self.location.clone())),
             machine_sizes: vec![
-                Used::new("spec.controlPlane.machineSize", self.control_plane_size.clone()),
+                Used::new(
+                    "spec.controlPlane.machineSize",
+                    self.control_plane_size.clone(),
+                ),
                 Used::new("spec.workers.machineSize", self.worker_size.clone()),
             ],
             nodes: vec![Used::new("spec.workers.count", self.worker_count)],
-            node_groups: [(CONTROL_PLANE_NODES, &self.control_plane_size), (self.worker_count, &self.worker_size)]
-                .map(|(count, size)| NodeGroup { count: [count; 2], vcpus: catalog::vcpus(size) })
-                .into(),
-            public: endpoints.iter().filter(|(_, is)| *is == Visibility::Public).map(|(at, _)| (*at).into()).collect(),
-            ranges: own_network.iter().map(|range| Used::new("spec.subnet", *range)).collect(),
-            // By subnet, since teams may share a network. A limit that lists the network covers them.
+            node_groups: [
+                (CONTROL_PLANE_NODES, &self.control_plane_size),
+                (self.worker_count, &self.worker_size),
+            ]
+            .map(|(count, size)| NodeGroup {
+                count: [count; 2],
+                vcpus: catalog::vcpus(size),
+            })
+            .into(),
+            public: endpoints
+                .iter()
+                .filter(|(_, is)| *is == Visibility::Public)
+                .map(|(at, _)| (*at).into())
+                .collect(),
+            ranges: own_network
+                .iter()
+                .map(|range| Used::new("spec.subnet", *range))
+                .collect(),
+            // By subnet, since teams may share a network. A limit that lists the network covers
+            // them.
             existing_networks: [
-                used("spec.existingNetwork.controlPlaneSubnet", existing.map(|it| &it.control_plane_subnet_id)),
-                used("spec.existingNetwork.workerSubnet", existing.map(|it| &it.worker_subnet_id)),
+                used(
+                    "spec.existingNetwork.controlPlaneSubnet",
+                    existing.map(|it| &it.control_plane_subnet_id),
+                ),
+                used(
+                    "spec.existingNetwork.workerSubnet",
+                    existing.map(|it| &it.worker_subnet_id),
+                ),
             ]
             .concat(),
-            encryption_keys: used(options::SET_FIELD, self.options.disk_encryption_set_id.as_ref()),
+            encryption_keys: used(
+                options::SET_FIELD,
+                self.options.disk_encryption_set_id.as_ref(),
+            ),
             domains: used(domain::FIELD, names_domain.then_some(&self.domain)),
             ..Footprint::default()
         }
@@ -218,7 +298,8 @@ impl Values {
 
 /// ARO's default is a private API server, and a network that Slipway makes is connected to no other.
 fn unrouted(spec: &AroSpec, context: &Context<'_>) -> Option<Unrouted> {
-    let is_private_by_default = spec.api_server_visibility.is_none() && spec.existing_network.is_none();
+    let is_private_by_default =
+        spec.api_server_visibility.is_none() && spec.existing_network.is_none();
     let is_new = context.progress < Progress::Network;
     (is_new && is_private_by_default && !Azure::of(context.settings).routes_to_private_clusters).then(|| {
         let message = "is not set, so the cluster would be private, on a network that the hub has no route to, and \
@@ -232,7 +313,12 @@ fn unrouted(spec: &AroSpec, context: &Context<'_>) -> Option<Unrouted> {
 
 fn warn_of_unused(spec: &AroSpec, diagnostics: &mut Diagnostics) {
     if spec.firewall_subnet.is_some() {
-        diagnostics.warn("spec.firewallSubnet", Reason::UnusedField, "has no effect", "remove it");
+        diagnostics.warn(
+            "spec.firewallSubnet",
+            Reason::UnusedField,
+            "has no effect",
+            "remove it",
+        );
     }
     if spec.pull_secret.is_some() {
         let message = "has no effect, and anyone who can read the claim can read it";

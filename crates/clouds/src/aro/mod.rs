@@ -87,13 +87,21 @@ impl ClusterKind for Aro {
 
     /// ARO reads the pull secret once, at creation.
     fn platform_secret(&self, settings: &Settings, progress: Progress) -> Option<SecretKeyRef> {
-        if progress < Progress::Built { Azure::of(settings).pull_secret_ref } else { None }
+        if progress < Progress::Built {
+            Azure::of(settings).pull_secret_ref
+        } else {
+            None
+        }
     }
 
     fn further_secrets(&self, spec: &Value, namespace: &str) -> Vec<SecretKeyRef> {
         let text = |key: &str| spec["pullSecretRef"][key].as_str().map(str::to_owned);
         let pull_secret = text("secretName").zip(text("key"));
-        Vec::from_iter(pull_secret.map(|(name, key)| SecretKeyRef { namespace: namespace.to_owned(), name, key }))
+        Vec::from_iter(pull_secret.map(|(name, key)| SecretKeyRef {
+            namespace: namespace.to_owned(),
+            name,
+            key,
+        }))
     }
 
     fn cloud_refusals(&self, context: &Context<'_>) -> Vec<Diagnostic> {
@@ -113,7 +121,10 @@ impl ClusterKind for Aro {
     }
 
     fn tag_rules(&self) -> &'static TagRules {
-        &TagRules { check: catalog::check_tags, ..TagRules::NONE }
+        &TagRules {
+            check: catalog::check_tags,
+            ..TagRules::NONE
+        }
     }
 
     fn diagnoses(&self) -> Diagnoses {
@@ -130,7 +141,10 @@ impl ClusterKind for Aro {
     }
 
     fn cloud_provider(&self) -> Option<CloudProvider> {
-        Some(CloudProvider { package: "provider-family-azure", config_api_version: "azure.upbound.io/v1beta1" })
+        Some(CloudProvider {
+            package: "provider-family-azure",
+            config_api_version: "azure.upbound.io/v1beta1",
+        })
     }
 
     fn starter_claim(&self, name: &str) -> StarterClaim {
@@ -161,6 +175,8 @@ impl ClusterKind for Aro {
     /// A plan does not read Secrets, so the composed objects look the same under another principal.
     fn hidden_effect(&self, edit: Edit<'_>) -> Option<Effect> {
         let why = "The cluster goes over to the principal in that Secret.";
-        edit.path.starts_with(&["servicePrincipalSecret"]).then(|| Effect::new(Consequence::InPlace, why))
+        edit.path
+            .starts_with(&["servicePrincipalSecret"])
+            .then(|| Effect::new(Consequence::InPlace, why))
     }
 }

@@ -38,17 +38,26 @@ pub struct Existing {
 }
 
 impl Network {
-    pub fn decide(spec: &AroSpec, fixed_values: &mut FixedValues<'_>, diagnostics: &mut Diagnostics) -> Self {
-        let existing = fixed_values.keep_unless("existingNetwork", None, diagnostics, |diagnostics| {
-            Some(spec.existing_network.as_ref().map(|written| Existing::read(written, diagnostics)))
-        });
+    pub fn decide(
+        spec: &AroSpec,
+        fixed_values: &mut FixedValues<'_>,
+        diagnostics: &mut Diagnostics,
+    ) -> Self {
+        let existing =
+            fixed_values.keep_unless("existingNetwork", None, diagnostics, |diagnostics| {
+                Some(
+                    spec.existing_network
+                        .as_ref()
+                        .map(|written| Existing::read(written, diagnostics)),
+                )
+            });
         let is_named = spec.existing_network.is_some();
-        let was_named = fixed_values.keep_unless("hasExistingNetwork", false, diagnostics, |_| Some(is_named));
+        let was_named =
+            fixed_values.keep_unless("hasExistingNetwork", false, diagnostics, |_| Some(is_named));
         if was_named != Some(is_named) && !diagnostics.refuses("spec.existingNetwork") {
             let edit = if is_named { "added" } else { "taken out" };
             let message = format!("was {edit} after the cluster's first resources were made");
-            let remedy =
-                "undo that; to get the change, delete the claim, whose cluster is not built yet, and make it again";
+            let remedy = "undo that; to get the change, delete the claim, whose cluster is not built yet, and make it again";
             diagnostics.error("spec.existingNetwork", Reason::FixedField, message, remedy);
         }
         match existing.flatten() {
@@ -78,7 +87,12 @@ impl Network {
 
 impl Existing {
     fn read(written: &ExistingNetwork, diagnostics: &mut Diagnostics) -> Self {
-        let ExistingNetwork { id, control_plane_subnet, worker_subnet, preconfigured_nsg } = written;
+        let ExistingNetwork {
+            id,
+            control_plane_subnet,
+            worker_subnet,
+            preconfigured_nsg,
+        } = written;
         let field = "spec.existingNetwork.workerSubnet";
         if control_plane_subnet.eq_ignore_ascii_case(worker_subnet) && !diagnostics.refuses(field) {
             diagnostics.error(
@@ -98,8 +112,11 @@ impl Existing {
 }
 
 fn refuse_ranges(spec: &AroSpec, diagnostics: &mut Diagnostics) {
-    let ranges =
-        [(NETWORK, &spec.subnet), (CONTROL_PLANE, &spec.control_plane_subnet), (WORKERS, &spec.worker_node_subnet)];
+    let ranges = [
+        (NETWORK, &spec.subnet),
+        (CONTROL_PLANE, &spec.control_plane_subnet),
+        (WORKERS, &spec.worker_node_subnet),
+    ];
     for (range, _) in ranges.iter().filter(|(_, written)| written.is_some()) {
         diagnostics.error(
             format!("spec.{}", range.field),
@@ -111,16 +128,46 @@ fn refuse_ranges(spec: &AroSpec, diagnostics: &mut Diagnostics) {
 }
 
 impl Ranges {
-    fn carve(spec: &AroSpec, fixed_values: &mut FixedValues<'_>, diagnostics: &mut Diagnostics) -> Self {
+    fn carve(
+        spec: &AroSpec,
+        fixed_values: &mut FixedValues<'_>,
+        diagnostics: &mut Diagnostics,
+    ) -> Self {
         let network = fixed_values.keep_written_range("networkCidr", &NETWORK, diagnostics);
-        let written_workers = WORKERS.read(spec.worker_node_subnet.as_deref(), &mut Diagnostics::default());
-        let control_plane = fixed_values.keep_range("controlPlaneCidr", &CONTROL_PLANE, diagnostics, |diagnostics| {
-            subnet(&CONTROL_PLANE, spec.control_plane_subnet.as_deref(), network, 0, written_workers, diagnostics)
-        });
+        let written_workers = WORKERS.read(
+            spec.worker_node_subnet.as_deref(),
+            &mut Diagnostics::default(),
+        );
+        let control_plane = fixed_values.keep_range(
+            "controlPlaneCidr",
+            &CONTROL_PLANE,
+            diagnostics,
+            |diagnostics| {
+                subnet(
+                    &CONTROL_PLANE,
+                    spec.control_plane_subnet.as_deref(),
+                    network,
+                    0,
+                    written_workers,
+                    diagnostics,
+                )
+            },
+        );
         let workers = fixed_values.keep_range("workerCidr", &WORKERS, diagnostics, |diagnostics| {
-            subnet(&WORKERS, spec.worker_node_subnet.as_deref(), network, 1, control_plane, diagnostics)
+            subnet(
+                &WORKERS,
+                spec.worker_node_subnet.as_deref(),
+                network,
+                1,
+                control_plane,
+                diagnostics,
+            )
         });
-        Self { network, control_plane, workers }
+        Self {
+            network,
+            control_plane,
+            workers,
+        }
     }
 }
 
@@ -140,9 +187,16 @@ fn subnet(
     let network = network?;
     let blocks = network.subnets((network.prefix_len() + 1).max(24)).ok()?;
     let is_free = |block: &Ipv4Net| other.is_none_or(|other| !overlap(*block, other));
-    let Some(block) = blocks.clone().nth(place).filter(is_free).or_else(|| blocks.clone().find(is_free)) else {
-        let message =
-            format!("is not set, and the other subnet ({}) leaves no room for it in spec.subnet ({network})", other?);
+    let Some(block) = blocks
+        .clone()
+        .nth(place)
+        .filter(is_free)
+        .or_else(|| blocks.clone().find(is_free))
+    else {
+        let message = format!(
+            "is not set, and the other subnet ({}) leaves no room for it in spec.subnet ({network})",
+            other?
+        );
         diagnostics.error(
             format!("spec.{}", range.field),
             Reason::NoRoom,

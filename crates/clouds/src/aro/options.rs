@@ -33,17 +33,29 @@ impl Options {
         let encryption = spec.encryption.clone().unwrap_or_default();
         let mut switch = |key: &str, written: Option<bool>| {
             fixed_values
-                .keep_unless(key, false, diagnostics, |_| Some(written.unwrap_or_default()))
+                .keep_unless(key, false, diagnostics, |_| {
+                    Some(written.unwrap_or_default())
+                })
                 .filter(|is_on| *is_on)
         };
-        let (fips, encryption_at_host) = (switch("fips", spec.fips), switch("encryptionAtHost", encryption.at_host));
-        let set = fixed_values.keep_unless("diskEncryptionSetId", None, diagnostics, |diagnostics| {
-            if let Some((set, network)) = encryption.disk_encryption_set_id.as_deref().zip(network) {
-                check_one_subscription(set, &network.id, diagnostics);
-            }
-            Some(encryption.disk_encryption_set_id)
-        });
-        Self { fips, encryption_at_host, disk_encryption_set_id: set.flatten() }
+        let (fips, encryption_at_host) = (
+            switch("fips", spec.fips),
+            switch("encryptionAtHost", encryption.at_host),
+        );
+        let set =
+            fixed_values.keep_unless("diskEncryptionSetId", None, diagnostics, |diagnostics| {
+                if let Some((set, network)) =
+                    encryption.disk_encryption_set_id.as_deref().zip(network)
+                {
+                    check_one_subscription(set, &network.id, diagnostics);
+                }
+                Some(encryption.disk_encryption_set_id)
+            });
+        Self {
+            fips,
+            encryption_at_host,
+            disk_encryption_set_id: set.flatten(),
+        }
     }
 }
 

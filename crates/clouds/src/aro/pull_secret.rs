@@ -1,4 +1,5 @@
-//! An ARO cluster's pull secret: the tenant's if the claim names one, else the platform's. ARO reads it once, at creation.
+//! An ARO cluster's pull secret: the tenant's if the claim names one, else the platform's. ARO
+//! reads it once, at creation.
 
 use serde_json::Value;
 use slipway_api::claim::{Progress, TenantSecretRef};
@@ -24,10 +25,12 @@ pub fn supply(
     diagnostics: &mut Diagnostics,
 ) -> InputValue {
     // A Workspace that exists waits for nothing, and would go on with the platform's.
-    let is_late = context.progress == Progress::Workspace && fixed_values.recorded(KEY, diagnostics) != Some(true);
+    let is_late = context.progress == Progress::Workspace
+        && fixed_values.recorded(KEY, diagnostics) != Some(true);
     fixed_values.keep_unless(KEY, false, diagnostics, |_| Some(tenants.is_some()));
     let fresh = match tenants {
-        // Never the platform's in its place: the cluster would be registered to another Red Hat account for good.
+        // Never the platform's in its place: the cluster would be registered to another Red Hat
+        // account for good.
         Some(secret) => of_tenant(secret, is_late, context, prerequisites, diagnostics),
         None => of_platform(context, prerequisites),
     };
@@ -40,14 +43,20 @@ fn read(source: &Source<'_>, value: &SecretValue) -> Result<String, Unusable> {
     // ARO drops the entry for telemetry before the installer sees it.
     let is_login = |(registry, entry): (&String, &Value)| match entry.get("auth") {
         Some(auth) => auth.is_string(),
-        None => entry.get("credsStore").is_some() || (registry == "cloud.openshift.com" && entry.is_object()),
+        None => {
+            entry.get("credsStore").is_some()
+                || (registry == "cloud.openshift.com" && entry.is_object())
+        }
     };
     let problem = match object.get("auths").and_then(Value::as_object) {
         None => "has no map named auths",
-        Some(auths) if !auths.iter().all(is_login) => "has an entry in auths without the string auth",
+        Some(auths) if !auths.iter().all(is_login) => {
+            "has an entry in auths without the string auth"
+        }
         Some(_) => return Ok(Value::Object(object).to_string()),
     };
-    let remedy = "make it hold the file from https://console.redhat.com/openshift/install/pull-secret";
+    let remedy =
+        "make it hold the file from https://console.redhat.com/openshift/install/pull-secret";
     Err(Unusable::Invalid(vec![source.invalid(problem, remedy)]))
 }
 
@@ -59,13 +68,20 @@ fn of_tenant(
     diagnostics: &mut Diagnostics,
 ) -> Option<String> {
     let source = Source::of_tenant(TENANTS_FIELD, secret, CONTENTS);
-    let value = context.secret(&context.identity.namespace, &secret.secret_name, &secret.key);
+    let value = context.secret(
+        &context.identity.namespace,
+        &secret.secret_name,
+        &secret.key,
+    );
     match read(&source, value) {
         Ok(text) if context.progress < Progress::Built => return Some(text),
         Ok(text) if !context.observed.is_copied(&text) => {
             let name = quoted(&secret.secret_name);
-            let message = format!("Secret {name} has changed, but ARO keeps the pull secret that it was built with");
-            let remedy = format!("{NEW_PULL_SECRET}, then delete this Secret, which is no longer needed");
+            let message = format!(
+                "Secret {name} has changed, but ARO keeps the pull secret that it was built with"
+            );
+            let remedy =
+                format!("{NEW_PULL_SECRET}, then delete this Secret, which is no longer needed");
             diagnostics.warn(TENANTS_FIELD, Reason::PullSecretKept, message, remedy);
         }
         Ok(_) => {}
@@ -86,14 +102,23 @@ fn of_platform(context: &Context<'_>, prerequisites: &mut Vec<Diagnostic>) -> Op
     let is_live = context.progress >= Progress::Workspace;
     let Some(secret) = &Azure::of(context.settings).pull_secret_ref else {
         if context.settings.gitops.repository.url.is_some() && !is_live {
-            let message =
-                "is not set, and without a pull secret an ARO cluster has no operator catalog to install GitOps from";
+            let message = "is not set, and without a pull secret an ARO cluster has no operator catalog to install GitOps from";
             let remedy = "name a Secret that holds a Red Hat pull secret";
-            prerequisites.push(Diagnostic::new(PLATFORMS_FIELD, Reason::PullSecretMissing, message, remedy));
+            prerequisites.push(Diagnostic::new(
+                PLATFORMS_FIELD,
+                Reason::PullSecretMissing,
+                message,
+                remedy,
+            ));
         }
         return (!is_live).then(String::new);
     };
-    let source = Source { field: PLATFORMS_FIELD, name: &secret.name, key: &secret.key, contents: CONTENTS };
+    let source = Source {
+        field: PLATFORMS_FIELD,
+        name: &secret.name,
+        key: &secret.key,
+        contents: CONTENTS,
+    };
     match read(&source, context.platform_secret) {
         Ok(text) => return Some(text),
         Err(_) if is_live => {}

@@ -25,14 +25,22 @@ pub fn status(
     diagnostics: &mut Diagnostics,
 ) -> Option<Status> {
     // The module's updates.tf works out the same.
-    let (reported, wanted) =
-        (context.observed.output("principalDigest")?, short_digest(&format!("{client_id} {client_secret}")));
+    let (reported, wanted) = (
+        context.observed.output("principalDigest")?,
+        short_digest(&format!("{client_id} {client_secret}")),
+    );
     if reported == format!("unconfirmed {wanted}") {
-        return Some(Status { rotation: Rotation::Unknown, applied_secret_version: None });
+        return Some(Status {
+            rotation: Rotation::Unknown,
+            applied_secret_version: None,
+        });
     }
     if reported == wanted {
         let applied_secret_version = context.tenant_secret_version.map(str::to_owned);
-        return Some(Status { rotation: Rotation::Done, applied_secret_version });
+        return Some(Status {
+            rotation: Rotation::Done,
+            applied_secret_version,
+        });
     }
     diagnostics.warn(
         "spec.servicePrincipalSecret",
@@ -40,5 +48,8 @@ pub fn status(
         "has changed, and Azure has not finished giving the new secret to the cluster",
         "keep the old secret valid until status.servicePrincipal.rotation is Done",
     );
-    Some(Status { rotation: Rotation::Pending, applied_secret_version: None })
+    Some(Status {
+        rotation: Rotation::Pending,
+        applied_secret_version: None,
+    })
 }

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 use slipway_engine::kind::{Samples, SimulatedObject, StarterClaim};
 
-const RESOURCE_GROUP: &str = "/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/fake";
+const RESOURCE_GROUP: &str =
+    "/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/fake";
 const DOMAIN: &str = "fake.region.aroapp.example.com";
 
 pub const SAMPLES: Samples = Samples {
@@ -16,7 +17,10 @@ pub const SAMPLES: Samples = Samples {
 pub fn starter_claim(name: &str) -> StarterClaim {
     StarterClaim {
         required: vec![
-            ("servicePrincipalSecret", format!("{{secretName: {name}-principal, key: principal.json}}")),
+            (
+                "servicePrincipalSecret",
+                format!("{{secretName: {name}-principal, key: principal.json}}"),
+            ),
             ("apiServerVisibility", "Public".to_owned()),
         ],
         optional: &[
@@ -32,14 +36,23 @@ pub fn placeholder_settings() -> Vec<(&'static str, Value)> {
     vec![
         ("azure.version", json!("0.0.0")),
         ("azure.routesToPrivateClusters", json!(true)),
-        ("azure.resourceProviderObjectId", json!("00000000-0000-0000-0000-000000000000")),
-        ("azure.pullSecretRef", json!({"namespace": "placeholder", "name": "placeholder", "key": "placeholder"})),
+        (
+            "azure.resourceProviderObjectId",
+            json!("00000000-0000-0000-0000-000000000000"),
+        ),
+        (
+            "azure.pullSecretRef",
+            json!({"namespace": "placeholder", "name": "placeholder", "key": "placeholder"}),
+        ),
     ]
 }
 
 pub fn fake_status(object: &SimulatedObject<'_>, field: &str) -> Option<String> {
     if field == "id" {
-        return object.api_version.contains("azure.").then(|| resource_id(object));
+        return object
+            .api_version
+            .contains("azure.")
+            .then(|| resource_id(object));
     }
     // Azure has locations, so an object with a region belongs to another cloud.
     if !object.region.is_empty() {
@@ -49,7 +62,9 @@ pub fn fake_status(object: &SimulatedObject<'_>, field: &str) -> Option<String> 
         "clusterDomain" => DOMAIN.to_owned(),
         "apiURL" => format!("https://api.{DOMAIN}:6443/"),
         "consoleURL" => format!("https://console-openshift-console.apps.{DOMAIN}"),
-        "clusterID" => format!("{RESOURCE_GROUP}/providers/Microsoft.RedHatOpenShift/openShiftClusters/fake"),
+        "clusterID" => {
+            format!("{RESOURCE_GROUP}/providers/Microsoft.RedHatOpenShift/openShiftClusters/fake")
+        }
         _ => return None,
     })
 }
@@ -61,6 +76,9 @@ fn resource_id(object: &SimulatedObject<'_>) -> String {
         "ResourceGroup" => RESOURCE_GROUP.to_owned(),
         "VirtualNetwork" => format!("{networks}/fake-{key}"),
         "Subnet" => format!("{networks}/fake-network/subnets/fake-{key}"),
-        kind => format!("{RESOURCE_GROUP}/providers/Microsoft.{}/{kind}s/fake-{key}", object.service()),
+        kind => format!(
+            "{RESOURCE_GROUP}/providers/Microsoft.{}/{kind}s/fake-{key}",
+            object.service()
+        ),
     }
 }

@@ -19,8 +19,10 @@ pub const SECTION: Section = Section::of::<Azure>(
     ],
 );
 
-const OBJECT_ID: Form =
-    Form::new(is_uuid, "the UUID that `az ad sp show --id f1dd0a37-89c6-4e07-bcd1-ffd3d43d8875 --query id` prints");
+const OBJECT_ID: Form = Form::new(
+    is_uuid,
+    "the UUID that `az ad sp show --id f1dd0a37-89c6-4e07-bcd1-ffd3d43d8875 --query id` prints",
+);
 const VERSION: Form = Form::new(
     |text| numbers::<3>(text).is_some(),
     "an exact version such as 4.20.15; `az aro get-versions` lists them",
@@ -70,8 +72,16 @@ impl Azure {
 
     pub(super) fn check(&self, diagnostics: &mut Diagnostics) {
         OBJECT.check("azure.providerConfig", &self.provider_config, diagnostics);
-        OBJECT.check("azure.workspaceProviderConfig", &self.workspace_provider_config, diagnostics);
-        OBJECT_ID.require("azure.resourceProviderObjectId", self.resource_provider_object_id.as_deref(), diagnostics);
+        OBJECT.check(
+            "azure.workspaceProviderConfig",
+            &self.workspace_provider_config,
+            diagnostics,
+        );
+        OBJECT_ID.require(
+            "azure.resourceProviderObjectId",
+            self.resource_provider_object_id.as_deref(),
+            diagnostics,
+        );
         VERSION.require("azure.version", self.version.as_deref(), diagnostics);
         if let Some(secret) = &self.pull_secret_ref {
             secret.check("azure.pullSecretRef", diagnostics);

@@ -3,7 +3,8 @@
 use slipway_api::names::is_uuid;
 use slipway_api::rules::Syntax;
 
-/// A resource id is matched as Azure prints it, since azurerm refuses other capitals in its fixed parts.
+/// A resource id is matched as Azure prints it, since azurerm refuses other capitals in its fixed
+/// parts.
 macro_rules! id_pattern {
     ($rest:literal) => {
         concat!(
@@ -19,7 +20,11 @@ const ID_LENGTH: usize = 300;
 /// This leaves room for `console-openshift-console.apps.` and the like in a host name of 253.
 const DOMAIN_LENGTH: usize = 200;
 
-pub static LOCATION: Syntax = Syntax::new(40, "^[a-z][a-z0-9]*$", "the region's short name, such as eastus");
+pub static LOCATION: Syntax = Syntax::new(
+    40,
+    "^[a-z][a-z0-9]*$",
+    "the region's short name, such as eastus",
+);
 
 pub static VERSION: Syntax = Syntax::new(
     14,
@@ -51,10 +56,16 @@ pub static SUBNET_NAME: Syntax = Syntax::new(
     "the subnet's name within the virtual network, not its id",
 );
 
-pub static MACHINE_SIZE: Syntax =
-    Syntax::new(64, "^Standard_[-_a-zA-Z0-9]+$", "a virtual machine size such as Standard_D8s_v5");
+pub static MACHINE_SIZE: Syntax = Syntax::new(
+    64,
+    "^Standard_[-_a-zA-Z0-9]+$",
+    "a virtual machine size such as Standard_D8s_v5",
+);
 
 /// The subscription that a resource id starts with.
 pub fn subscription_of(id: &str) -> Option<&str> {
-    id.strip_prefix("/subscriptions/")?.split('/').next().filter(|subscription| is_uuid(subscription))
+    id.strip_prefix("/subscriptions/")?
+        .split('/')
+        .next()
+        .filter(|subscription| is_uuid(subscription))
 }

@@ -23,10 +23,15 @@ pub fn dropped(
         return Vec::new();
     }
     let has_workspace = context.progress >= Progress::Workspace;
-    let mut dropped: Vec<String> =
-        has_workspace.then(|| fixed_values.recorded(RECORD_KEY, diagnostics)).flatten().unwrap_or_default();
+    let mut dropped: Vec<String> = has_workspace
+        .then(|| fixed_values.recorded(RECORD_KEY, diagnostics))
+        .flatten()
+        .unwrap_or_default();
     dropped.retain(|key| !tags.contains_key(key));
     dropped.drain(..dropped.len().saturating_sub(MAX_DROPPED));
-    fixed_values.remember(RECORD_KEY, &Vec::from_iter(dropped.iter().chain(tags.keys())));
+    fixed_values.remember(
+        RECORD_KEY,
+        &Vec::from_iter(dropped.iter().chain(tags.keys())),
+    );
     dropped
 }

@@ -1,4 +1,5 @@
-//! The admin of a ROSA cluster. rhcs cannot change it, so the copy freezes once the Workspace exists.
+//! The admin of a ROSA cluster. rhcs cannot change it, so the copy freezes once the Workspace
+//! exists.
 
 use std::collections::BTreeMap;
 
@@ -10,21 +11,30 @@ use slipway_engine::secret::{Source, Unusable};
 pub const INPUTS: [&str; 2] = ["username", "password"];
 const FIELD: &str = "spec.adminSecret";
 
-/// The inputs, and what the Workspace must still wait for. Empty inputs ask the module for a password.
+/// The inputs, and what the Workspace must still wait for. Empty inputs ask the module for a
+/// password.
 pub fn inputs(
     secret: Option<&TenantSecretRef>,
     context: &Context<'_>,
     diagnostics: &mut Diagnostics,
 ) -> (BTreeMap<&'static str, InputValue>, Vec<Diagnostic>) {
-    let admin = secret.map_or(Ok([String::new(), String::new()]), |secret| read(secret, context));
+    let admin = secret.map_or(Ok([String::new(), String::new()]), |secret| {
+        read(secret, context)
+    });
     let mut prerequisites = Vec::new();
     let supplies = match admin {
-        // Should ROSA have taken the earlier admin after all, the module keeps that one, and Vault gets it.
-        Ok(admin) if context.progress < Progress::Workspace || context.refusal == Some(CloudRefusal::Build) => {
+        // Should ROSA have taken the earlier admin after all, the module keeps that one, and Vault
+        // gets it.
+        Ok(admin)
+            if context.progress < Progress::Workspace
+                || context.refusal == Some(CloudRefusal::Build) =>
+        {
             admin.map(InputValue::New)
         }
         Ok(admin) => {
-            if let Some(secret) = secret.filter(|_| !admin.iter().all(|value| context.observed.is_copied(value))) {
+            if let Some(secret) =
+                secret.filter(|_| !admin.iter().all(|value| context.observed.is_copied(value)))
+            {
                 let message = format!(
                     "Secret {} has changed, but ROSA keeps the admin that it was built with",
                     quoted(&secret.secret_name)
@@ -38,8 +48,11 @@ pub fn inputs(
             }
             admin.map(|value| InputValue::Keep(Some(value)))
         }
-        // Should the copy itself be lost, an empty one still lets the Workspace run, and be destroyed.
-        Err(_) if context.progress >= Progress::Workspace => INPUTS.map(|_| InputValue::Keep(Some(String::new()))),
+        // Should the copy itself be lost, an empty one still lets the Workspace run, and be
+        // destroyed.
+        Err(_) if context.progress >= Progress::Workspace => {
+            INPUTS.map(|_| InputValue::Keep(Some(String::new())))
+        }
         Err(unusable) => {
             match unusable {
                 Unusable::Absent(diagnostic) => prerequisites.push(diagnostic),
@@ -59,7 +72,9 @@ fn read(secret: &TenantSecretRef, context: &Context<'_>) -> Result<[String; 2], 
         source.member(&object, "admin_password", password_problem),
     ) {
         (Ok(username), Ok(password)) => Ok([username, password]),
-        (username, password) => Err(Unusable::Invalid(username.err().into_iter().chain(password.err()).collect())),
+        (username, password) => Err(Unusable::Invalid(
+            username.err().into_iter().chain(password.err()).collect(),
+        )),
     }
 }
 
@@ -71,7 +86,8 @@ fn username_problem(name: &str) -> Option<&'static str> {
     is_bad.then_some("use a name that is not blank, '~', '.' or '..', without '/', ':' and '%'")
 }
 
-/// One remedy for every miss, so that the message says nothing about the password. bcrypt reads 72 bytes.
+/// One remedy for every miss, so that the message says nothing about the password. bcrypt reads 72
+/// bytes.
 fn password_problem(password: &str) -> Option<&'static str> {
     let has = |class: fn(&u8) -> bool| password.as_bytes().iter().any(class);
     let is_good = (14..=72).contains(&password.len())

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use slipway_api::{Diagnostics, Reason, quoted};
 
-/// Each region's zone id prefix, and the zones to use by default. Ids have gaps, and some are best avoided.
+/// Each region's zone id prefix, and the zones to use by default. Ids have gaps, and some are best
+/// avoided.
 const REGIONS: [(&str, &str, &[u8]); 29] = [
     ("af-south-1", "afs1", &[1, 2, 3]),
     ("ap-east-1", "ape1", &[1, 2, 3]),
@@ -49,13 +50,16 @@ const UNCONFIRMED_REGIONS: [(&str, &str, &[u8]); 5] = [
 ];
 
 const FAMILIES: [&str; 34] = [
-    "c5", "c5a", "c5d", "c5n", "c6a", "c6g", "c6i", "c7a", "c7g", "c7i", "g4dn", "g5", "i3", "i4i", "m5", "m5a", "m5d",
-    "m5n", "m6a", "m6g", "m6i", "m7a", "m7g", "m7i", "r5", "r5a", "r5d", "r6a", "r6g", "r6i", "r7a", "r7i", "t3",
-    "t3a",
+    "c5", "c5a", "c5d", "c5n", "c6a", "c6g", "c6i", "c7a", "c7g", "c7i", "g4dn", "g5", "i3", "i4i",
+    "m5", "m5a", "m5d", "m5n", "m6a", "m6g", "m6i", "m7a", "m7g", "m7i", "r5", "r5a", "r5d", "r6a",
+    "r6g", "r6i", "r7a", "r7i", "t3", "t3a",
 ];
 
 fn region(name: &str) -> Option<&'static (&'static str, &'static str, &'static [u8])> {
-    REGIONS.iter().chain(&UNCONFIRMED_REGIONS).find(|(known, ..)| *known == name)
+    REGIONS
+        .iter()
+        .chain(&UNCONFIRMED_REGIONS)
+        .find(|(known, ..)| *known == name)
 }
 
 pub fn zone_prefix(name: &str) -> Option<&'static str> {
@@ -64,12 +68,20 @@ pub fn zone_prefix(name: &str) -> Option<&'static str> {
 
 pub fn default_zones(name: &str) -> Option<Vec<String>> {
     let (_, prefix, numbers) = region(name).filter(|(.., numbers)| !numbers.is_empty())?;
-    Some(numbers.iter().map(|number| format!("{prefix}-az{number}")).collect())
+    Some(
+        numbers
+            .iter()
+            .map(|number| format!("{prefix}-az{number}"))
+            .collect(),
+    )
 }
 
 pub fn warn_of_unknown_region(region: &str, diagnostics: &mut Diagnostics) {
     if !REGIONS.iter().any(|(known, ..)| *known == region) {
-        let message = format!("{} is not known to offer ROSA with hosted control planes", quoted(region));
+        let message = format!(
+            "{} is not known to offer ROSA with hosted control planes",
+            quoted(region)
+        );
         diagnostics.warn(
             "spec.region",
             Reason::UnknownRegion,
@@ -79,10 +91,14 @@ pub fn warn_of_unknown_region(region: &str, diagnostics: &mut Diagnostics) {
     }
 }
 
-/// An instance type's size counts its virtual CPUs in fours, but for bare metal and the types for HPC.
+/// An instance type's size counts its virtual CPUs in fours, but for bare metal and the types for
+/// HPC.
 pub fn vcpus(instance_type: &str) -> Option<u32> {
     let (family, size) = instance_type.split_once('.')?;
-    match size.strip_suffix("xlarge").or_else(|| size.strip_prefix("metal-")?.strip_suffix("xl")) {
+    match size
+        .strip_suffix("xlarge")
+        .or_else(|| size.strip_prefix("metal-")?.strip_suffix("xl"))
+    {
         _ if family.starts_with("hpc") => None,
         Some("") => Some(4),
         Some(times) => times.parse::<u32>().ok()?.checked_mul(4),
@@ -90,28 +106,47 @@ pub fn vcpus(instance_type: &str) -> Option<u32> {
     }
 }
 
-pub fn warn_of_unknown_size(field: &str, size: &str, is_classic: bool, diagnostics: &mut Diagnostics) {
+pub fn warn_of_unknown_size(
+    field: &str,
+    size: &str,
+    is_classic: bool,
+    diagnostics: &mut Diagnostics,
+) {
     // Red Hat offers Arm machines, such as m6g, only with a hosted control plane.
-    let is_offered = |family: &str| FAMILIES.contains(&family) && !(is_classic && family.ends_with('g'));
+    let is_offered =
+        |family: &str| FAMILIES.contains(&family) && !(is_classic && family.ends_with('g'));
     // A worker needs four virtual CPUs, which start at xlarge.
-    let is_known = size
-        .split_once('.')
-        .is_some_and(|(family, size)| is_offered(family) && (size.ends_with("xlarge") || size == "metal"));
+    let is_known = size.split_once('.').is_some_and(|(family, size)| {
+        is_offered(family) && (size.ends_with("xlarge") || size == "metal")
+    });
     if !is_known {
-        let message = format!("{} is not known to be offered for ROSA workers", quoted(size));
-        diagnostics.warn(field, Reason::UnknownMachineSize, message, "check it with `rosa list instance-types`");
+        let message = format!(
+            "{} is not known to be offered for ROSA workers",
+            quoted(size)
+        );
+        diagnostics.warn(
+            field,
+            Reason::UnknownMachineSize,
+            message,
+            "check it with `rosa list instance-types`",
+        );
     }
 }
 
 pub fn check_tags(tags: &BTreeMap<String, String>, diagnostics: &mut Diagnostics) {
     let fits = |text: &str, limit: usize| {
         (1..=limit).contains(&text.chars().count())
-            && text.chars().all(|c| c.is_alphanumeric() || " _.:/=+-@".contains(c))
+            && text
+                .chars()
+                .all(|c| c.is_alphanumeric() || " _.:/=+-@".contains(c))
     };
     for (key, value) in tags {
         let is_reserved = key.to_lowercase().starts_with("aws")
             || key.starts_with("kubernetes.io/cluster/")
-            || matches!(key.as_str(), "Name" | "red-hat-managed" | "red-hat-clustertype");
+            || matches!(
+                key.as_str(),
+                "Name" | "red-hat-managed" | "red-hat-clustertype"
+            );
         if is_reserved {
             diagnostics.error(
                 "settings.tags",
@@ -124,7 +159,11 @@ pub fn check_tags(tags: &BTreeMap<String, String>, diagnostics: &mut Diagnostics
             diagnostics.error(
                 "settings.tags",
                 Reason::InvalidTag,
-                format!("ROSA does not take the tag {}: {}", quoted(key), quoted(value)),
+                format!(
+                    "ROSA does not take the tag {}: {}",
+                    quoted(key),
+                    quoted(value)
+                ),
                 remedy,
             );
         }

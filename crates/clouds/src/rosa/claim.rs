@@ -21,7 +21,10 @@ pub const MAX_TRUST_BUNDLE_LENGTH: usize = 65536;
 /// The cluster that is wanted. A field cannot change once something that uses it exists; status.fixed lists those.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[expect(dead_code, reason = "some fields are here for the schema, and are read by their paths")]
+#[expect(
+    dead_code,
+    reason = "some fields are here for the schema, and are read by their paths"
+)]
 pub struct RosaSpec {
     /// The AWS region, such as us-east-2.
     pub region: String,

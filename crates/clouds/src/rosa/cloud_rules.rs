@@ -1,5 +1,5 @@
-//! What ROSA would refuse, though the XRD lets it through. The rules are those of rhcs, the rosa command, HyperShift
-//! and the OpenShift installer.
+//! What ROSA would refuse, though the XRD lets it through. The rules are those of rhcs, the rosa
+//! command, HyperShift and the OpenShift installer.
 
 use std::net::Ipv4Addr;
 
@@ -21,7 +21,8 @@ const MAX_HOSTED_POOL_NAME: usize = 13;
 /// HyperShift puts 32 characters before a label's key, and the result must still be a key.
 const HOSTED_LABEL_PREFIX: usize = 32;
 const MAX_HOSTED_TAINT_KEY: usize = 253;
-/// A machine can have 25. The cluster manager adds 8 to a hosted one and at least 2 to a Classic one, and Slipway 1.
+/// A machine can have 25. The cluster manager adds 8 to a hosted one and at least 2 to a Classic
+/// one, and Slipway 1.
 const MAX_HOSTED_TAGS: usize = 16;
 const MAX_CLASSIC_TAGS: usize = 22;
 
@@ -32,7 +33,10 @@ pub fn refusals(context: &Context<'_>) -> Vec<Diagnostic> {
     if !is_classic {
         check_hosted_pools(spec, &mut diagnostics);
     }
-    if spec["proxy"]["trustBundle"].as_str().is_some_and(|it| is_certificate_bundle(it) && !pem::are_intact(it)) {
+    if spec["proxy"]["trustBundle"]
+        .as_str()
+        .is_some_and(|it| is_certificate_bundle(it) && !pem::are_intact(it))
+    {
         let message = "has a certificate that is indented, or not whole";
         diagnostics.error(
             "spec.proxy.trustBundle",
@@ -54,31 +58,62 @@ pub fn refusals(context: &Context<'_>) -> Vec<Diagnostic> {
 }
 
 fn check_channel(spec: &Value, diagnostics: &mut Diagnostics) {
-    let Some((group, _)) = spec["channel"].as_str().and_then(|channel| channel.split_once('-')) else { return };
+    let Some((group, _)) = spec["channel"]
+        .as_str()
+        .and_then(|channel| channel.split_once('-'))
+    else {
+        return;
+    };
     if !CHANNEL_GROUPS.contains(&group) {
         let message = format!("there is no channel group {}", quoted(group));
-        diagnostics.error("spec.channel", Reason::UnknownValue, message, suggestion(group, CHANNEL_GROUPS));
+        diagnostics.error(
+            "spec.channel",
+            Reason::UnknownValue,
+            message,
+            suggestion(group, CHANNEL_GROUPS),
+        );
     }
 }
 
 fn check_version(spec: &Value, is_classic: bool, diagnostics: &mut Diagnostics) {
     let oldest = [4, if is_classic { 11 } else { 12 }];
-    let version = spec["version"].as_str().and_then(numbers).map(|[major, minor, _]| [major, minor]);
-    let channel = spec["channel"].as_str().and_then(|channel| numbers(channel.split_once('-')?.1));
+    let version = spec["version"]
+        .as_str()
+        .and_then(numbers)
+        .map(|[major, minor, _]| [major, minor]);
+    let channel = spec["channel"]
+        .as_str()
+        .and_then(|channel| numbers(channel.split_once('-')?.1));
     for (field, minor) in [("spec.version", version), ("spec.channel", channel)] {
         if minor.is_some_and(|minor| minor < oldest) {
-            let message = format!("is older than 4.{}, the first version that ROSA could build this way", oldest[1]);
-            diagnostics.error(field, Reason::VersionNotOffered, message, "choose one that `rosa list versions` lists");
+            let message = format!(
+                "is older than 4.{}, the first version that ROSA could build this way",
+                oldest[1]
+            );
+            diagnostics.error(
+                field,
+                Reason::VersionNotOffered,
+                message,
+                "choose one that `rosa list versions` lists",
+            );
         }
     }
 }
 
 fn check_hosted_ranges(spec: &Value, diagnostics: &mut Diagnostics) {
     for field in [MACHINES, PODS, SERVICES].map(|range| range.field) {
-        let range = spec[field].as_str().and_then(|text| text.parse::<Ipv4Net>().ok());
+        let range = spec[field]
+            .as_str()
+            .and_then(|text| text.parse::<Ipv4Net>().ok());
         if let Some(range) = range.filter(|range| range.contains(&HOSTED_API)) {
-            let message = format!("{range} holds {HOSTED_API}, which a Hosted cluster keeps for its API");
-            diagnostics.error(format!("spec.{field}"), Reason::ReservedRange, message, "choose another range");
+            let message =
+                format!("{range} holds {HOSTED_API}, which a Hosted cluster keeps for its API");
+            diagnostics.error(
+                format!("spec.{field}"),
+                Reason::ReservedRange,
+                message,
+                "choose another range",
+            );
         }
     }
 }
@@ -86,7 +121,10 @@ fn check_hosted_ranges(spec: &Value, diagnostics: &mut Diagnostics) {
 fn check_hosted_pools(spec: &Value, diagnostics: &mut Diagnostics) {
     for (name, pool) in spec["machinePools"].as_object().into_iter().flatten() {
         if name.len() > MAX_HOSTED_POOL_NAME {
-            let message = format!("{} is too long a name for a pool of a Hosted cluster", quoted(name));
+            let message = format!(
+                "{} is too long a name for a pool of a Hosted cluster",
+                quoted(name)
+            );
             diagnostics.error(
                 "spec.machinePools",
                 Reason::InvalidName,
@@ -94,17 +132,29 @@ fn check_hosted_pools(spec: &Value, diagnostics: &mut Diagnostics) {
                 format!("use at most {MAX_HOSTED_POOL_NAME} characters"),
             );
         }
-        let field = |part: &str| format!("spec.machinePools.{}.{part}", shortened(name, 80).escape_debug());
+        let field = |part: &str| {
+            format!(
+                "spec.machinePools.{}.{part}",
+                shortened(name, 80).escape_debug()
+            )
+        };
         for (key, _) in tags::entries(&pool["labels"]) {
-            let (start, most) = key.split_once('/').map_or((key, 63), |(prefix, _)| (prefix, 253));
+            let (start, most) = key
+                .split_once('/')
+                .map_or((key, 63), |(prefix, _)| (prefix, 253));
             if start.len() + HOSTED_LABEL_PREFIX > most {
                 let message = format!("the key {} is too long for a Hosted cluster", quoted(key));
-                let remedy = "use at most 31 characters, or a prefix such as example.com/ of at most 221";
+                let remedy =
+                    "use at most 31 characters, or a prefix such as example.com/ of at most 221";
                 diagnostics.error(field("labels"), Reason::InvalidName, message, remedy);
             }
         }
         let mut taints = pool["taints"].as_array().into_iter().flatten();
-        if taints.any(|taint| taint["key"].as_str().is_some_and(|key| key.len() > MAX_HOSTED_TAINT_KEY)) {
+        if taints.any(|taint| {
+            taint["key"]
+                .as_str()
+                .is_some_and(|key| key.len() > MAX_HOSTED_TAINT_KEY)
+        }) {
             let message = "has a key that is too long for a Hosted cluster";
             diagnostics.error(
                 field("taints"),
@@ -117,12 +167,27 @@ fn check_hosted_pools(spec: &Value, diagnostics: &mut Diagnostics) {
 }
 
 fn check_tags(context: &Context<'_>, is_classic: bool, diagnostics: &mut Diagnostics) {
-    tags::cloud_refusals(context, if is_classic { MAX_CLASSIC_TAGS } else { MAX_HOSTED_TAGS }, diagnostics);
+    tags::cloud_refusals(
+        context,
+        if is_classic {
+            MAX_CLASSIC_TAGS
+        } else {
+            MAX_HOSTED_TAGS
+        },
+        diagnostics,
+    );
     for (field, key, value) in tags::by_field(context) {
         let domain = key.split_once('/').map_or("", |(domain, _)| domain);
-        let is_under = |parent: &str| domain.strip_suffix(parent).is_some_and(|it| it.is_empty() || it.ends_with('.'));
+        let is_under = |parent: &str| {
+            domain
+                .strip_suffix(parent)
+                .is_some_and(|it| it.is_empty() || it.ends_with('.'))
+        };
         let mut characters = key.chars().chain(value.chars());
-        if is_under("kubernetes.io") || is_under("openshift.io") || (is_classic && key.eq_ignore_ascii_case("name")) {
+        if is_under("kubernetes.io")
+            || is_under("openshift.io")
+            || (is_classic && key.eq_ignore_ascii_case("name"))
+        {
             diagnostics.error(
                 field,
                 Reason::InvalidTag,
@@ -130,8 +195,10 @@ fn check_tags(context: &Context<'_>, is_classic: bool, diagnostics: &mut Diagnos
                 "use another key",
             );
         } else if characters.any(|c| !c.is_ascii() || (c == ' ' && !is_classic)) {
-            let remedy =
-                format!("use only a to z, A to Z, digits{} and _.:/=+-@", if is_classic { ", spaces" } else { "" });
+            let remedy = format!(
+                "use only a to z, A to Z, digits{} and _.:/=+-@",
+                if is_classic { ", spaces" } else { "" }
+            );
             diagnostics.error(
                 field,
                 Reason::InvalidTag,

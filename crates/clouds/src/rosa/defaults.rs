@@ -13,10 +13,17 @@ pub fn displaced(written: &Value, defaults: &Value) -> Vec<String> {
         ("existingNetwork", has("zones") || asks_for_nat(written)),
         ("billingAccount", written["controlPlaneType"] == "Classic"),
     ];
-    let mut paths: Vec<String> = fields.iter().filter(|(_, is)| *is).map(|(field, _)| (*field).to_owned()).collect();
+    let mut paths: Vec<String> = fields
+        .iter()
+        .filter(|(_, is)| *is)
+        .map(|(field, _)| (*field).to_owned())
+        .collect();
     for (name, pool) in written["machinePools"].as_object().into_iter().flatten() {
         for (set, other) in [("count", "autoscaling"), ("autoscaling", "count")] {
-            paths.extend(pool.get(set).map(|_| format!("machinePools.{name}.{other}")));
+            paths.extend(
+                pool.get(set)
+                    .map(|_| format!("machinePools.{name}.{other}")),
+            );
         }
     }
     paths

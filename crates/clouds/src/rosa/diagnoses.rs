@@ -1,7 +1,8 @@
 //! What ROSA and AWS refuse, and the way out of each refusal.
 //!
-//! OpenShift Cluster Manager gives nearly every refusal the same code, so only its sentence tells them apart. rhcs puts
-//! the step that failed in front of any error, so a sign that names a step counts only after the passing errors.
+//! OpenShift Cluster Manager gives nearly every refusal the same code, so only its sentence tells
+//! them apart. rhcs puts the step that failed in front of any error, so a sign that names a step
+//! counts only after the passing errors.
 
 use slipway_api::Reason;
 use slipway_api::settings::WorkspaceProvider;
@@ -17,7 +18,8 @@ const POOLS: &str = "spec.machinePools";
 const EXISTING_NETWORK: &str = "spec.existingNetwork";
 const WORKER_SIZE: &str = "spec.workers.machineSize";
 
-/// The module's variables that describe the network, each with its field in a claim that names an existing one.
+/// The module's variables that describe the network, each with its field in a claim that names an
+/// existing one.
 const NETWORK_VARIABLES: &[(&str, &str)] = &[
     ("machine_cidr", "spec.machineCidr"),
     ("private_subnet_ids", EXISTING_NETWORK),
@@ -98,7 +100,8 @@ const STATES: &[Diagnosis] = &[
     ),
 ];
 
-/// Cluster Manager reports these with a status or an AWS code that the common signs would take for the platform's login.
+/// Cluster Manager reports these with a status or an AWS code that the common signs would take for
+/// the platform's login.
 const ACCOUNT: &[Diagnosis] = &[
     Diagnosis::cluster(
         Reason::RoleUnusable,
@@ -125,53 +128,92 @@ const ACCOUNT: &[Diagnosis] = &[
     }),
 ];
 
-const BILLING: &[Diagnosis] = &[Diagnosis::cluster(Reason::BillingAccountRefused, &["billing account"], |failure| {
-    if failure.sets("spec.billingAccount") {
-        let remedy = "name an account that has ROSA enabled and is linked to the Red Hat organisation, or have \
+const BILLING: &[Diagnosis] = &[Diagnosis::cluster(
+    Reason::BillingAccountRefused,
+    &["billing account"],
+    |failure| {
+        if failure.sets("spec.billingAccount") {
+            let remedy = "name an account that has ROSA enabled and is linked to the Red Hat organisation, or have \
                       the platform team link this one";
-        return Advice::at("spec.billingAccount", remedy);
-    }
-    Advice::platform(
-        "enable ROSA in the cluster's AWS account and link it to the Red Hat organisation, or have the claim's \
+            return Advice::at("spec.billingAccount", remedy);
+        }
+        Advice::platform(
+            "enable ROSA in the cluster's AWS account and link it to the Red Hat organisation, or have the claim's \
          owner name a linked account in spec.billingAccount",
-    )
-})];
+        )
+    },
+)];
 
 const VERSIONS: &[Diagnosis] = &[
     Diagnosis::cluster(
         Reason::UpgradeNotAcknowledged,
-        &["upgrade_acknowledgements_for", "missing required acknowledgements"],
+        &[
+            "upgrade_acknowledgements_for",
+            "missing required acknowledgements",
+        ],
         |_| {
             let remedy = "check what ROSA lists for this upgrade (`rosa upgrade cluster --dry-run` shows all of it), then \
                           set this field to the new minor version";
             Advice::at("spec.acknowledgeUpgradeTo", remedy)
         },
     ),
-    Diagnosis::cluster(Reason::UpgradeNotOffered, &["is not in the list of available upgrades"], |_| {
-        let remedy = "choose a version that `rosa list upgrades` lists; for the next minor version, set spec.channel \
+    Diagnosis::cluster(
+        Reason::UpgradeNotOffered,
+        &["is not in the list of available upgrades"],
+        |_| {
+            let remedy = "choose a version that `rosa list upgrades` lists; for the next minor version, set spec.channel \
                       to its channel too";
-        Advice::at(VERSION, remedy)
-    }),
-    Diagnosis::cluster(Reason::Downgrade, &["already above the requested version"], |_| {
-        Advice::at(VERSION, "set it to the version in status.version, or to a later one")
-    }),
-    Diagnosis::cluster(Reason::ChannelAndVersion, &["and version simultaneously"], |_| {
-        Advice::at("spec.channel", "take spec.version out until the cluster has the channel, then put it back")
-    }),
-    Diagnosis::cluster(Reason::VersionNotOffered, &["no versions found for channel"], |_| {
-        Advice::at(
-            "spec.channel",
-            "set it to a channel that has versions, such as stable- with the cluster's minor version",
-        )
-    }),
+            Advice::at(VERSION, remedy)
+        },
+    ),
+    Diagnosis::cluster(
+        Reason::Downgrade,
+        &["already above the requested version"],
+        |_| {
+            Advice::at(
+                VERSION,
+                "set it to the version in status.version, or to a later one",
+            )
+        },
+    ),
+    Diagnosis::cluster(
+        Reason::ChannelAndVersion,
+        &["and version simultaneously"],
+        |_| {
+            Advice::at(
+                "spec.channel",
+                "take spec.version out until the cluster has the channel, then put it back",
+            )
+        },
+    ),
     Diagnosis::cluster(
         Reason::VersionNotOffered,
-        &["is not in the list of supported versions", "is not supported, please use a valid", "version 'openshift-v"],
-        |_| Advice::at(VERSION, "set it to one that `rosa list versions` lists for the cluster's channel"),
+        &["no versions found for channel"],
+        |_| {
+            Advice::at(
+                "spec.channel",
+                "set it to a channel that has versions, such as stable- with the cluster's minor version",
+            )
+        },
+    ),
+    Diagnosis::cluster(
+        Reason::VersionNotOffered,
+        &[
+            "is not in the list of supported versions",
+            "is not supported, please use a valid",
+            "version 'openshift-v",
+        ],
+        |_| {
+            Advice::at(
+                VERSION,
+                "set it to one that `rosa list versions` lists for the cluster's channel",
+            )
+        },
     ),
 ];
 
-/// These come before the refusals of a new cluster, which have the same words for sizes and subnets.
+/// These come before the refusals of a new cluster, which have the same words for sizes and
+/// subnets.
 const MACHINE_POOLS: &[Diagnosis] = &[
     Diagnosis::cluster(
         Reason::DefaultPoolMissing,
@@ -183,11 +225,15 @@ const MACHINE_POOLS: &[Diagnosis] = &[
             )
         },
     ),
-    Diagnosis::cluster(Reason::PoolNotDeleted, &["cannot delete machine pool"], |_| {
-        let remedy = "remove what ROSA objects to, or put the pool back in the claim. The pool runs, and is billed, \
+    Diagnosis::cluster(
+        Reason::PoolNotDeleted,
+        &["cannot delete machine pool"],
+        |_| {
+            let remedy = "remove what ROSA objects to, or put the pool back in the claim. The pool runs, and is billed, \
                       until it is deleted";
-        Advice::at(POOLS, remedy)
-    }),
+            Advice::at(POOLS, remedy)
+        },
+    ),
     Diagnosis::cluster(
         Reason::PoolRefused,
         &[
@@ -205,29 +251,53 @@ const MACHINE_POOLS: &[Diagnosis] = &[
 ];
 
 const REFUSALS: &[Diagnosis] = &[
-    Diagnosis::cluster(Reason::DomainTaken, &["duplicate cluster domain prefix"], |failure| {
-        failure.correct("spec.domain", "a prefix that no other cluster of the Red Hat organisation has")
-    }),
-    Diagnosis::cluster(Reason::AlreadyExists, &["duplicate cluster name"], |failure| {
-        if failure.claim.lifecycle == Lifecycle::HasRun {
-            return Advice::platform(format!(
-                "the state has lost this claim's cluster, or has it as tainted. Leave the cluster alone, and {RESTORE_STATE}"
-            ));
-        }
-        unknown_to_state(failure, "check that the cluster is unused, and remove it with `rosa delete cluster`")
-    }),
+    Diagnosis::cluster(
+        Reason::DomainTaken,
+        &["duplicate cluster domain prefix"],
+        |failure| {
+            failure.correct(
+                "spec.domain",
+                "a prefix that no other cluster of the Red Hat organisation has",
+            )
+        },
+    ),
+    Diagnosis::cluster(
+        Reason::AlreadyExists,
+        &["duplicate cluster name"],
+        |failure| {
+            if failure.claim.lifecycle == Lifecycle::HasRun {
+                return Advice::platform(format!(
+                    "the state has lost this claim's cluster, or has it as tainted. Leave the cluster alone, and {RESTORE_STATE}"
+                ));
+            }
+            unknown_to_state(
+                failure,
+                "check that the cluster is unused, and remove it with `rosa delete cluster`",
+            )
+        },
+    ),
     Diagnosis::cluster(Reason::AlreadyExists, &["EntityAlreadyExists"], |failure| {
         if failure.claim.lifecycle == Lifecycle::HasRun {
             Advice::platform(format!(
                 "the state has lost something that this cluster uses. Leave it in IAM, and {RESTORE_STATE}"
             ))
         } else if !failure.heals_itself() && failure.runner() == WorkspaceProvider::OpenTofu {
-            unknown_to_state(failure, &format!("{}, which takes this up", failure.admit_newer_module()))
+            unknown_to_state(
+                failure,
+                &format!("{}, which takes this up", failure.admit_newer_module()),
+            )
         } else {
-            unknown_to_state(failure, "check that no cluster uses this in IAM, and remove it there")
+            unknown_to_state(
+                failure,
+                "check that no cluster uses this in IAM, and remove it there",
+            )
         }
     }),
-    Diagnosis::any(Reason::ClusterLeft, &["there are clusters using oidc config"], cluster_left),
+    Diagnosis::any(
+        Reason::ClusterLeft,
+        &["there are clusters using oidc config"],
+        cluster_left,
+    ),
     Diagnosis::cluster(
         Reason::SubnetsUnfit,
         &[
@@ -243,15 +313,21 @@ const REFUSALS: &[Diagnosis] = &[
         ],
         unfit_subnets,
     ),
-    Diagnosis::cluster(Reason::ZoneNotOffered, &["invalid availability zone", "Invalid AZ '"], |failure| {
-        if failure.sets(EXISTING_NETWORK) {
-            return failure.correct(EXISTING_NETWORK, "subnets in zones that ROSA supports");
-        }
-        failure.needs_new_claim("spec.zones", "zones that ROSA supports")
-    }),
-    Diagnosis::cluster(Reason::RegionNotOffered, &["invalid aws region"], |failure| {
-        failure.needs_new_claim("spec.region", "a region that `rosa list regions` lists")
-    }),
+    Diagnosis::cluster(
+        Reason::ZoneNotOffered,
+        &["invalid availability zone", "Invalid AZ '"],
+        |failure| {
+            if failure.sets(EXISTING_NETWORK) {
+                return failure.correct(EXISTING_NETWORK, "subnets in zones that ROSA supports");
+            }
+            failure.needs_new_claim("spec.zones", "zones that ROSA supports")
+        },
+    ),
+    Diagnosis::cluster(
+        Reason::RegionNotOffered,
+        &["invalid aws region"],
+        |failure| failure.needs_new_claim("spec.region", "a region that `rosa list regions` lists"),
+    ),
     Diagnosis::cluster(
         Reason::ProxyRefused,
         &[
@@ -269,44 +345,76 @@ const REFUSALS: &[Diagnosis] = &[
             }
         },
     ),
-    Diagnosis::cluster(Reason::KeyUnusable, &["kms key", "kms-key-arn:", "replace the arn"], |failure| {
-        let allow = "tag it red-hat=true, enable it and let the cluster's roles use it";
-        if !failure.sets("spec.encryption.kmsKeyArn") && !failure.sets("spec.encryption.etcdKmsKeyArn") {
-            return Advice::platform(format!(
-                "the claim names no key, so look at the account's default key for EBS: {allow}"
-            ));
-        }
-        let advice = Advice::at("spec.encryption", format!("have the key's owner {allow}"));
-        if failure.is_unbuilt() {
-            return advice.followed_by(", or name another key in the cluster's region");
-        }
-        advice
-    }),
-    Diagnosis::cluster(Reason::SizeNotOffered, &["machine type", "instance type"], |failure| {
-        failure.correct(WORKER_SIZE, "a type that `rosa list instance-types` lists for the region and its zones")
-    }),
+    Diagnosis::cluster(
+        Reason::KeyUnusable,
+        &["kms key", "kms-key-arn:", "replace the arn"],
+        |failure| {
+            let allow = "tag it red-hat=true, enable it and let the cluster's roles use it";
+            if !failure.sets("spec.encryption.kmsKeyArn")
+                && !failure.sets("spec.encryption.etcdKmsKeyArn")
+            {
+                return Advice::platform(format!(
+                    "the claim names no key, so look at the account's default key for EBS: {allow}"
+                ));
+            }
+            let advice = Advice::at("spec.encryption", format!("have the key's owner {allow}"));
+            if failure.is_unbuilt() {
+                return advice.followed_by(", or name another key in the cluster's region");
+            }
+            advice
+        },
+    ),
+    Diagnosis::cluster(
+        Reason::SizeNotOffered,
+        &["machine type", "instance type"],
+        |failure| {
+            failure.correct(
+                WORKER_SIZE,
+                "a type that `rosa list instance-types` lists for the region and its zones",
+            )
+        },
+    ),
     Diagnosis::cluster(
         Reason::ValueRefused,
-        &["requires at least 2 replicas", "compute nodes be a multiple", "replicas be a multiple"],
+        &[
+            "requires at least 2 replicas",
+            "compute nodes be a multiple",
+            "replicas be a multiple",
+        ],
         |failure| failure.correct("spec.workers.count", "a number that ROSA accepts"),
     ),
-    Diagnosis::cluster(Reason::ValueRefused, &["invalid root disk size"], |failure| {
-        failure.correct("spec.workers.diskSizeGiB", "a size that ROSA accepts")
-    }),
-    Diagnosis::cluster(Reason::ValueRefused, &["invalid network host prefix"], |failure| {
-        failure.correct("spec.hostPrefix", "a length that ROSA accepts")
-    }),
-    Diagnosis::cluster(Reason::RangesOverlap, &["and pod cidr '", "and service cidr '"], |failure| {
-        let field = if failure.says("pod CIDR") { "spec.podCidr" } else { "spec.serviceCidr" };
-        failure.correct(field, "a range that overlaps none of the cluster's others")
-    }),
+    Diagnosis::cluster(
+        Reason::ValueRefused,
+        &["invalid root disk size"],
+        |failure| failure.correct("spec.workers.diskSizeGiB", "a size that ROSA accepts"),
+    ),
+    Diagnosis::cluster(
+        Reason::ValueRefused,
+        &["invalid network host prefix"],
+        |failure| failure.correct("spec.hostPrefix", "a length that ROSA accepts"),
+    ),
+    Diagnosis::cluster(
+        Reason::RangesOverlap,
+        &["and pod cidr '", "and service cidr '"],
+        |failure| {
+            let field = if failure.says("pod CIDR") {
+                "spec.podCidr"
+            } else {
+                "spec.serviceCidr"
+            };
+            failure.correct(field, "a range that overlaps none of the cluster's others")
+        },
+    ),
 ];
 
-/// The module takes up what its own interrupted run made, but only the next runs show whether this is that.
-/// After the loss of both state and record, a running cluster looks the same.
+/// The module takes up what its own interrupted run made, but only the next runs show whether this
+/// is that. After the loss of both state and record, a running cluster looks the same.
 fn unknown_to_state(failure: &Failure<'_>, removal: &str) -> Advice {
-    let if_lost = format!("if this claim has had a cluster on any hub, leave that alone, and {RESTORE_STATE}");
-    let can_import = failure.runner() == WorkspaceProvider::OpenTofu && !failure.says("rhcs_cluster_rosa_classic");
+    let if_lost = format!(
+        "if this claim has had a cluster on any hub, leave that alone, and {RESTORE_STATE}"
+    );
+    let can_import = failure.runner() == WorkspaceProvider::OpenTofu
+        && !failure.says("rhcs_cluster_rosa_classic");
     if failure.is_unbuilt() && failure.heals_itself() && can_import {
         return Advice::platform(format!(
             "{if_lost}. If an interrupted run made this, Slipway tries to take it up. If this stays for half an hour, \
@@ -337,10 +445,16 @@ fn cluster_left(failure: &Failure<'_>) -> Advice {
 fn refused_pool(failure: &Failure<'_>) -> Advice {
     // The module changes nothing of the first workers' pools but their version.
     if failure.says("machine_pool.default[") {
-        return Advice::at(VERSION, "the first workers cannot follow this version; set the one that the error allows");
+        return Advice::at(
+            VERSION,
+            "the first workers cannot follow this version; set the one that the error allows",
+        );
     }
     let pools = failure.claim.spec["machinePools"].as_object();
-    let name = pools::named_in(failure.text, failure.claim.spec["controlPlaneType"] == "Classic");
+    let name = pools::named_in(
+        failure.text,
+        failure.claim.spec["controlPlaneType"] == "Classic",
+    );
     let field = match name.filter(|name| pools.is_some_and(|pools| pools.contains_key(*name))) {
         Some(name) => format!("{POOLS}.{name}"),
         None => POOLS.to_owned(),

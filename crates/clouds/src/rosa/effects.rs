@@ -6,7 +6,8 @@ use slipway_api::effect::{Edit, Effect};
 
 /// What ROSA calls the pools that a cluster starts with.
 const FIRST_WORKERS: &str = "workers";
-/// The default of this field has changed, so an old claim that leaves it out may stand for either value.
+/// The default of this field has changed, so an old claim that leaves it out may stand for either
+/// value.
 const IMDS_V2: &str = "requireImdsV2";
 
 pub fn assume_imds_v1(old: &mut Value, new: &Value) {
@@ -16,7 +17,8 @@ pub fn assume_imds_v1(old: &mut Value, new: &Value) {
 }
 
 pub fn of_imds_in_claim(edit: Edit<'_>) -> Option<Effect> {
-    let names_earlier_default = edit.path == [IMDS_V2] && edit.old_value().is_null() && *edit.new_value() == false;
+    let names_earlier_default =
+        edit.path == [IMDS_V2] && edit.old_value().is_null() && *edit.new_value() == false;
     let why = "If the cluster was built with IMDSv2 required, the hub refuses this.";
     names_earlier_default.then(|| Effect::new(NoEffect, why))
 }
@@ -28,25 +30,31 @@ pub fn of_version(edit: Edit<'_>) -> Option<Effect> {
             "Upgrades the control plane, then replaces or restarts every node. It cannot be undone.",
         )),
         // The module manages the first workers' pools in order to upgrade them.
-        ["default_pools"] if edit.removes_an_item() => {
-            Some(removal_of(FIRST_WORKERS, "Deletes the first workers' pools, and the pods on them."))
-        }
+        ["default_pools"] if edit.removes_an_item() => Some(removal_of(
+            FIRST_WORKERS,
+            "Deletes the first workers' pools, and the pods on them.",
+        )),
         _ => None,
     }
 }
 
 pub fn of_proxy(edit: Edit<'_>) -> Option<Effect> {
     let why = "The nodes take up a proxy or a trust bundle by being replaced.";
-    edit.path.starts_with(&["proxy"]).then(|| Effect::new(Disruptive, why))
+    edit.path
+        .starts_with(&["proxy"])
+        .then(|| Effect::new(Disruptive, why))
 }
 
 pub fn of_sign_on(edit: Edit<'_>) -> Option<Effect> {
-    let is_replaced = matches!(edit.path, ["sign_on", "name" | "issuer"]) && !edit.old_value().is_null();
+    let is_replaced =
+        matches!(edit.path, ["sign_on", "name" | "issuer"]) && !edit.old_value().is_null();
     is_replaced.then(Effect::of_other_identity_provider)
 }
 
 pub fn of_pools(edit: Edit<'_>) -> Option<Effect> {
-    let ["machine_pools", pool, part @ ..] = edit.path else { return None };
+    let ["machine_pools", pool, part @ ..] = edit.path else {
+        return None;
+    };
     let [old, new] = [edit.before, edit.after].map(|variables| &variables["machine_pools"][pool]);
     let deletes = "Deletes the pool's nodes, and the pods on them.";
     Some(match part {
@@ -58,16 +66,25 @@ pub fn of_pools(edit: Edit<'_>) -> Option<Effect> {
         ["replicas" | "max"] if most_nodes(new) < most_nodes(old) => {
             Effect::new(Disruptive, "Removes nodes, and evicts the pods on them.")
         }
-        ["taints"] if evicting_taints(new).any(|taint| evicting_taints(old).all(|known| known != taint)) => {
-            Effect::new(Disruptive, "Evicts the pods that do not tolerate the new taint.")
+        ["taints"]
+            if evicting_taints(new)
+                .any(|taint| evicting_taints(old).all(|known| known != taint)) =>
+        {
+            Effect::new(
+                Disruptive,
+                "Evicts the pods that do not tolerate the new taint.",
+            )
         }
         _ => Effect::IN_PLACE,
     })
 }
 
-/// Whether an edit at `edited` in `spec.machinePools` is the cause of this edit of the variable `machine_pools`.
+/// Whether an edit at `edited` in `spec.machinePools` is the cause of this edit of the variable
+/// `machine_pools`.
 pub fn is_from_pool(edited: &[&str], edit: Edit<'_>) -> bool {
-    let ([name, field @ ..], [_, pool, part @ ..]) = (edited, edit.path) else { return false };
+    let ([name, field @ ..], [_, pool, part @ ..]) = (edited, edit.path) else {
+        return false;
+    };
     let is_same_part = match (field, part) {
         ([], _) | (["count" | "autoscaling", ..], ["replicas" | "min" | "max"]) => true,
         _ => field.first() == part.first(),
@@ -88,7 +105,10 @@ fn is_classic(edit: Edit<'_>) -> bool {
 }
 
 fn removal_of(pool: &str, why: &str) -> Effect {
-    Effect { pool: Some(pool.to_owned()), ..Effect::new(RemovesPool, why) }
+    Effect {
+        pool: Some(pool.to_owned()),
+        ..Effect::new(RemovesPool, why)
+    }
 }
 
 fn most_nodes(pool: &Value) -> Option<u64> {
@@ -96,5 +116,9 @@ fn most_nodes(pool: &Value) -> Option<u64> {
 }
 
 fn evicting_taints(pool: &Value) -> impl Iterator<Item = &Value> {
-    pool["taints"].as_array().into_iter().flatten().filter(|taint| taint["effect"] == "NoExecute")
+    pool["taints"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|taint| taint["effect"] == "NoExecute")
 }

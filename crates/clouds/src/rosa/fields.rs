@@ -16,12 +16,24 @@ use super::{effects, settings, syntax};
 
 const RESERVED: &[&str] = &["100.64.0.0/16", "100.88.0.0/16", "169.254.0.0/17"];
 
-pub const MACHINES: Range =
-    Range { field: "machineCidr", default: Some("10.0.0.0/16"), prefixes: (16, 24), reserved: RESERVED };
-pub const PODS: Range =
-    Range { field: "podCidr", default: Some("10.128.0.0/14"), prefixes: (2, 21), reserved: RESERVED };
-pub const SERVICES: Range =
-    Range { field: "serviceCidr", default: Some("172.30.0.0/16"), prefixes: (2, 24), reserved: RESERVED };
+pub const MACHINES: Range = Range {
+    field: "machineCidr",
+    default: Some("10.0.0.0/16"),
+    prefixes: (16, 24),
+    reserved: RESERVED,
+};
+pub const PODS: Range = Range {
+    field: "podCidr",
+    default: Some("10.128.0.0/14"),
+    prefixes: (2, 21),
+    reserved: RESERVED,
+};
+pub const SERVICES: Range = Range {
+    field: "serviceCidr",
+    default: Some("172.30.0.0/16"),
+    prefixes: (2, 24),
+    reserved: RESERVED,
+};
 
 const BY_A_POOL: &str = "add a pool to spec.machinePools";
 
@@ -45,7 +57,8 @@ static FIELDS: &[Field] = &[
         .matching(&syntax::SUBNET_ID)
         .between(0, MAX_ZONES as u32)
         .goes_to(&[Variable("public_subnet_ids")]),
-    // The other type is another resource of the module, which would destroy a cluster that was just accepted.
+    // The other type is another resource of the module, which would destroy a cluster that was just
+    // accepted.
     Field::at("controlPlaneType")
         .fixed(Fixed::since(Workspace, "controlPlaneType").for_good())
         .goes_to(&[Variable("classic")]),
@@ -138,16 +151,24 @@ pub static API: ClaimApi = ClaimApi {
     spec_schema: schema_of::<RosaSpec>,
     spec_shape: LazyLock::new(Shape::of::<RosaSpec>),
     fields: FIELDS,
-    derived: &[Fixed::since(Network, "zones"), Fixed::since(Workspace, "rolePrefix")],
+    derived: &[
+        Fixed::since(Network, "zones"),
+        Fixed::since(Workspace, "rolePrefix"),
+    ],
     settings: settings::SECTION,
-    relations: &[Relation::Apart(PODS, MACHINES), Relation::Apart(SERVICES, MACHINES), Relation::Apart(SERVICES, PODS)],
+    relations: &[
+        Relation::Apart(PODS, MACHINES),
+        Relation::Apart(SERVICES, MACHINES),
+        Relation::Apart(SERVICES, PODS),
+    ],
     cross_field_rules: &[
         CelRule {
             fields: &["podCidr", "hostPrefix"],
             rule: "!has(self.podCidr) || !isCIDR(self.podCidr) || self.?hostPrefix.orValue(23) - cidr(self.podCidr).prefixLength() >= 5",
             message: "has room for fewer than 32 nodes: its prefix must be at least 5 shorter than spec.hostPrefix (23 by default)",
         },
-        // Without spec.zones the platform's settings may choose how many there are, so only the function can tell.
+        // Without spec.zones the platform's settings may choose how many there are, so only the
+        // function can tell.
         CelRule {
             fields: &["workers.count", "zones"],
             rule: "!has(self.zones) || size(self.zones) == 0 || self.?workers.?count.orValue(0) % size(self.zones) == 0",

@@ -7,7 +7,9 @@ use serde::Serialize;
 use slipway_api::claim::Progress;
 use slipway_api::common::Visibility;
 use slipway_api::{Diagnostics, Reason};
-use slipway_engine::layout::{CloudRefusal, Common, Context, FixedValues, Footprint, Layout, Polling, Used};
+use slipway_engine::layout::{
+    CloudRefusal, Common, Context, FixedValues, Footprint, Layout, Polling, Used,
+};
 use slipway_workspace::recovery::{self, Recovery};
 
 use super::claim::{ControlPlaneType, RosaSpec};
@@ -54,10 +56,15 @@ pub fn resolve(
     catalog::check_tags(&context.settings.tags, diagnostics);
 
     let region = fixed_values.keep_value("region", diagnostics, || spec.region.clone());
-    region.iter().for_each(|region| catalog::warn_of_unknown_region(region, diagnostics));
-    let kind = fixed_values.keep_unless("controlPlaneType", ControlPlaneType::Hosted, diagnostics, |_| {
-        Some(spec.control_plane_type.unwrap_or_default())
-    });
+    region
+        .iter()
+        .for_each(|region| catalog::warn_of_unknown_region(region, diagnostics));
+    let kind = fixed_values.keep_unless(
+        "controlPlaneType",
+        ControlPlaneType::Hosted,
+        diagnostics,
+        |_| Some(spec.control_plane_type.unwrap_or_default()),
+    );
     let is_classic = kind == Some(ControlPlaneType::Classic);
     let network = Network::decide(&spec, &aws, fixed_values, diagnostics);
     if context.progress < Progress::Workspace || context.refusal == Some(CloudRefusal::Build) {
@@ -65,23 +72,41 @@ pub fn resolve(
     }
     if is_classic && spec.billing_account.is_some() {
         let message = "is set, and a Classic cluster is always billed to its own account";
-        diagnostics.error("spec.billingAccount", Reason::NotOffered, message, "leave it out");
+        diagnostics.error(
+            "spec.billingAccount",
+            Reason::NotOffered,
+            message,
+            "leave it out",
+        );
     }
 
     let mut footprint = Footprint::default();
-    let workers =
-        Site { network: &network, is_classic }.resolve(&spec, context, fixed_values, &mut footprint, diagnostics);
+    let workers = Site {
+        network: &network,
+        is_classic,
+    }
+    .resolve(&spec, context, fixed_values, &mut footprint, diagnostics);
     if !is_classic {
         relabelling::follow(context, fixed_values, diagnostics);
     }
     let zones = network.places.as_ref().map_or(0, Vec::len);
     let upgrade = upgrade::resolve(&spec, is_classic, zones, context, fixed_values, diagnostics);
-    let security = security::resolve(&spec, is_classic, region.as_deref(), context, fixed_values, diagnostics);
+    let security = security::resolve(
+        &spec,
+        is_classic,
+        region.as_deref(),
+        context,
+        fixed_values,
+        diagnostics,
+    );
     let domain_prefix = fixed_values.keep_value("domainPrefix", diagnostics, || {
-        spec.domain.clone().unwrap_or_else(|| context.identity.short_name(DOMAIN_PREFIX_LENGTH, ""))
+        spec.domain
+            .clone()
+            .unwrap_or_else(|| context.identity.short_name(DOMAIN_PREFIX_LENGTH, ""))
     });
-    let role_prefix =
-        fixed_values.keep_value("rolePrefix", diagnostics, || context.identity.short_name(ROLE_PREFIX_LENGTH, ""));
+    let role_prefix = fixed_values.keep_value("rolePrefix", diagnostics, || {
+        context.identity.short_name(ROLE_PREFIX_LENGTH, "")
+    });
     fixed_values.keep_value("adminSupplied", diagnostics, || spec.admin_secret.is_some());
     let (inputs, prerequisites) = admin::inputs(spec.admin_secret.as_ref(), context, diagnostics);
 
@@ -90,12 +115,24 @@ pub fn resolve(
     let (region, security) = (region?, security?);
     note_uses(&spec, &region, &network, &security, &mut footprint);
     // ROSA can report a cluster ready before it knows the console's address.
-    let lacks_url =
-        ["apiURL", "consoleURL"].iter().any(|url| context.observed.output(url).is_some_and(|url| url.is_empty()));
+    let lacks_url = ["apiURL", "consoleURL"].iter().any(|url| {
+        context
+            .observed
+            .output(url)
+            .is_some_and(|url| url.is_empty())
+    });
     let polling = (lacks_url || upgrade.under_way.is_some()).then_some(Polling::Fast);
     let is_first_build = recovery::is_first_build(context);
-    let taken = if is_first_build { taken(context) } else { BTreeSet::new() };
-    let recovery = Recovery { is_first_build, taken, ..Recovery::default() };
+    let taken = if is_first_build {
+        taken(context)
+    } else {
+        BTreeSet::new()
+    };
+    let recovery = Recovery {
+        is_first_build,
+        taken,
+        ..Recovery::default()
+    };
     let under_way = upgrade.under_way.clone();
     let values = Values {
         common: Common::new(context),
@@ -123,7 +160,8 @@ pub fn resolve(
 /// The addresses in the module that it is to look for in the cloud.
 fn taken(context: &Context<'_>) -> BTreeSet<String> {
     let mut taken = context.observed.failed_at(Reason::AlreadyExists);
-    // The plan that imports a cluster fails this way if the claim was edited meanwhile. The next must import it too.
+    // The plan that imports a cluster fails this way if the claim was edited meanwhile. The next
+    // must import it too.
     if context.refusal == Some(CloudRefusal::FixedValue) {
         taken.insert("rhcs_cluster_rosa_hcp.this[0]".to_owned());
     }
@@ -131,24 +169,56 @@ fn taken(context: &Context<'_>) -> BTreeSet<String> {
 }
 
 /// All of the footprint but the workers.
-fn note_uses(spec: &RosaSpec, region: &str, network: &Network, security: &security::Values, footprint: &mut Footprint) {
+fn note_uses(
+    spec: &RosaSpec,
+    region: &str,
+    network: &Network,
+    security: &security::Values,
+    footprint: &mut Footprint,
+) {
     let used = |field: &str, value: &String| Used::new(field, value.clone());
     footprint.region = Some(Used::new("spec.region", region.to_owned()));
-    let endpoints = [("spec.apiServerVisibility", network.api), ("spec.ingressVisibility", network.ingress)];
-    footprint
-        .public
-        .extend(endpoints.iter().filter(|(_, is)| *is == Some(Visibility::Public)).map(|(at, _)| (*at).into()));
-    footprint.ranges.extend(network.machines.map(|range| Used::new("spec.machineCidr", range)));
+    let endpoints = [
+        ("spec.apiServerVisibility", network.api),
+        ("spec.ingressVisibility", network.ingress),
+    ];
+    footprint.public.extend(
+        endpoints
+            .iter()
+            .filter(|(_, is)| *is == Some(Visibility::Public))
+            .map(|(at, _)| (*at).into()),
+    );
+    footprint.ranges.extend(
+        network
+            .machines
+            .map(|range| Used::new("spec.machineCidr", range)),
+    );
     if let Some(existing) = &network.existing {
-        let private = existing.private_subnet_ids.iter().map(|id| used("spec.existingNetwork.privateSubnetIds", id));
-        let public =
-            existing.public_subnet_ids.iter().flatten().map(|id| used("spec.existingNetwork.publicSubnetIds", id));
+        let private = existing
+            .private_subnet_ids
+            .iter()
+            .map(|id| used("spec.existingNetwork.privateSubnetIds", id));
+        let public = existing
+            .public_subnet_ids
+            .iter()
+            .flatten()
+            .map(|id| used("spec.existingNetwork.publicSubnetIds", id));
         footprint.existing_networks.extend(private.chain(public));
     }
-    footprint.encryption_keys.extend(security::keys(&security.encryption).map(|(field, key)| used(field, key)));
-    footprint.billing_accounts.extend(spec.billing_account.iter().map(|id| used("spec.billingAccount", id)));
     footprint
-        .permissions_boundaries
-        .extend(spec.permissions_boundary.iter().map(|arn| used("spec.permissionsBoundary", arn)));
-    footprint.domains.extend(spec.domain.iter().map(|domain| used("spec.domain", domain)));
+        .encryption_keys
+        .extend(security::keys(&security.encryption).map(|(field, key)| used(field, key)));
+    footprint.billing_accounts.extend(
+        spec.billing_account
+            .iter()
+            .map(|id| used("spec.billingAccount", id)),
+    );
+    footprint.permissions_boundaries.extend(
+        spec.permissions_boundary
+            .iter()
+            .map(|arn| used("spec.permissionsBoundary", arn)),
+    );
+    footprint
+        .domains
+        .extend(spec.domain.iter().map(|domain| used("spec.domain", domain)));
 }

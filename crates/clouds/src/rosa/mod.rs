@@ -69,9 +69,17 @@ const TAG_RULES: TagRules = TagRules {
 const EC2: &str = "ec2.aws.upbound.io/v1beta1";
 const COPIED_FIELDS: &[CopiedField] = &[
     // AWS refuses a zone's name beside its id.
-    CopiedField { api_version: EC2, kind: "Subnet", field: "availabilityZone" },
+    CopiedField {
+        api_version: EC2,
+        kind: "Subnet",
+        field: "availabilityZone",
+    },
     // The interface belongs to the old NAT gateway, and a new gateway does not have it.
-    CopiedField { api_version: EC2, kind: "EIP", field: "networkInterface" },
+    CopiedField {
+        api_version: EC2,
+        kind: "EIP",
+        field: "networkInterface",
+    },
 ];
 
 pub struct Rosa;
@@ -140,7 +148,10 @@ impl ClusterKind for Rosa {
     }
 
     fn cloud_provider(&self) -> Option<CloudProvider> {
-        Some(CloudProvider { package: "provider-family-aws", config_api_version: "aws.upbound.io/v1beta1" })
+        Some(CloudProvider {
+            package: "provider-family-aws",
+            config_api_version: "aws.upbound.io/v1beta1",
+        })
     }
 
     fn starter_claim(&self, _name: &str) -> StarterClaim {
@@ -162,7 +173,12 @@ impl ClusterKind for Rosa {
 
 /// The value of the module's variable `sign_on`.
 fn sign_on_variable(sign_on: &SignOn) -> Value {
-    let Claims { preferred_username, name, email, groups } = &sign_on.claims;
+    let Claims {
+        preferred_username,
+        name,
+        email,
+        groups,
+    } = &sign_on.claims;
     let mut entry = json!({
         "name": sign_on.name,
         "issuer": sign_on.issuer,

@@ -16,7 +16,11 @@ use super::syntax::ZONE;
 /// 2^5 = 32 nodes must fit the pod range.
 const NODE_BITS: u32 = 5;
 /// What nodes without egress need of AWS, besides S3: each one's key, and its service.
-const ENDPOINTS: [(&str, &str); 3] = [("sts", "sts"), ("ecr-api", "ecr.api"), ("ecr-dkr", "ecr.dkr")];
+const ENDPOINTS: [(&str, &str); 3] = [
+    ("sts", "sts"),
+    ("ecr-api", "ecr.api"),
+    ("ecr-dkr", "ecr.dkr"),
+];
 
 /// What has been decided. A part is `None` if it was refused, so that the others can still be checked.
 pub struct Network {
@@ -111,17 +115,27 @@ impl Network {
         fixed_values: &mut FixedValues<'_>,
         diagnostics: &mut Diagnostics,
     ) -> Self {
-        let existing = fixed_values.keep_unless("existingNetwork", None, diagnostics, |diagnostics| {
-            spec.existing_network.iter().for_each(|existing| check_existing(existing, spec, diagnostics));
-            // An empty list of public subnets says the same as none.
-            Some(spec.existing_network.clone().map(|existing| ExistingNetwork {
-                public_subnet_ids: existing.public_subnet_ids.filter(|ids| !ids.is_empty()),
-                ..existing
-            }))
-        });
+        let existing =
+            fixed_values.keep_unless("existingNetwork", None, diagnostics, |diagnostics| {
+                spec.existing_network
+                    .iter()
+                    .for_each(|existing| check_existing(existing, spec, diagnostics));
+                // An empty list of public subnets says the same as none.
+                Some(
+                    spec.existing_network
+                        .clone()
+                        .map(|existing| ExistingNetwork {
+                            public_subnet_ids: existing
+                                .public_subnet_ids
+                                .filter(|ids| !ids.is_empty()),
+                            ..existing
+                        }),
+                )
+            });
         let existing = existing.flatten();
-        let egress = fixed_values
-            .keep_unless("egress", Egress::NatPerZone, diagnostics, |_| Some(spec.egress.unwrap_or_default()));
+        let egress = fixed_values.keep_unless("egress", Egress::NatPerZone, diagnostics, |_| {
+            Some(spec.egress.unwrap_or_default())
+        });
         let zone_ids = fixed_values.keep("zoneIds", diagnostics, |diagnostics| match existing {
             Some(_) if spec.zones.is_some() => None,
             Some(_) => Some(Vec::new()),
@@ -131,45 +145,87 @@ impl Network {
         let pods = fixed_values.keep_written_range("podCidr", &PODS, diagnostics);
         let services = fixed_values.keep_written_range("serviceCidr", &SERVICES, diagnostics);
         fixed_values.check_relations(diagnostics);
-        let subnets = fixed_values.keep("zones", diagnostics, |_| carve(machines?, zone_ids.as_ref()?));
-        let host_prefix = fixed_values.keep_value("hostPrefix", diagnostics, || spec.host_prefix.unwrap_or(23));
+        let subnets = fixed_values.keep("zones", diagnostics, |_| {
+            carve(machines?, zone_ids.as_ref()?)
+        });
+        let host_prefix =
+            fixed_values.keep_value("hostPrefix", diagnostics, || spec.host_prefix.unwrap_or(23));
         if let Some((pods, host_prefix)) = pods.zip(host_prefix) {
             check_room_for_nodes(pods, host_prefix, diagnostics);
         }
 
-        let api = fixed_values.keep_unless("apiVisibility", Visibility::Public, diagnostics, |_| {
-            let usual = if egress == Some(Egress::Zero) { Visibility::Private } else { Visibility::Public };
-            Some(spec.api_server_visibility.unwrap_or(usual))
-        });
-        let ingress = fixed_values
-            .keep_unless("ingressVisibility", Visibility::Public, diagnostics, |_| spec.ingress_visibility.or(api));
-        let places = existing.as_ref().map(|existing| existing.private_subnet_ids.clone()).or(zone_ids);
+        let api =
+            fixed_values.keep_unless("apiVisibility", Visibility::Public, diagnostics, |_| {
+                let usual = if egress == Some(Egress::Zero) {
+                    Visibility::Private
+                } else {
+                    Visibility::Public
+                };
+                Some(spec.api_server_visibility.unwrap_or(usual))
+            });
+        let ingress =
+            fixed_values.keep_unless("ingressVisibility", Visibility::Public, diagnostics, |_| {
+                spec.ingress_visibility.or(api)
+            });
+        let places = existing
+            .as_ref()
+            .map(|existing| existing.private_subnet_ids.clone())
+            .or(zone_ids);
         let places = places.filter(|places| (1..=MAX_ZONES).contains(&places.len()));
-        Self { existing, machines, pods, host_prefix, places, api, ingress, services, subnets, egress }
+        Self {
+            existing,
+            machines,
+            pods,
+            host_prefix,
+            places,
+            api,
+            ingress,
+            services,
+            subnets,
+            egress,
+        }
     }
 
     /// Refuses what ROSA does not offer together.
     pub fn check(&self, is_classic: bool, diagnostics: &mut Diagnostics) {
-        let mut refuse =
-            |field: &str, message: &str, remedy: &str| diagnostics.error(field, Reason::NotOffered, message, remedy);
+        let mut refuse = |field: &str, message: &str, remedy: &str| {
+            diagnostics.error(field, Reason::NotOffered, message, remedy)
+        };
         let is_private = self.api == Some(Visibility::Private);
         if self.egress == Some(Egress::Zero) && (is_classic || !is_private) {
             let remedy = "make the cluster so, or choose another egress";
-            refuse("spec.egress", "can be Zero only on a Hosted cluster with a private API", remedy);
+            refuse(
+                "spec.egress",
+                "can be Zero only on a Hosted cluster with a private API",
+                remedy,
+            );
         }
         if self.ingress != self.api && (is_private || is_classic) {
-            let message = "can differ from apiServerVisibility only on a Hosted cluster with a public API";
+            let message =
+                "can differ from apiServerVisibility only on a Hosted cluster with a public API";
             refuse("spec.ingressVisibility", message, "leave it out");
         }
         let zones = self.places.as_ref().map(Vec::len);
         if is_classic && zones == Some(2) {
-            let field = if self.existing.is_some() { "spec.existingNetwork.privateSubnetIds" } else { "spec.zones" };
-            refuse(field, "gives two zones, which a Classic cluster cannot have", "list one or three");
+            let field = if self.existing.is_some() {
+                "spec.existingNetwork.privateSubnetIds"
+            } else {
+                "spec.zones"
+            };
+            refuse(
+                field,
+                "gives two zones, which a Classic cluster cannot have",
+                "list one or three",
+            );
         }
         if let Some((existing, zones)) = self.existing.as_ref().zip(zones) {
             let field = "spec.existingNetwork.publicSubnetIds";
             match existing.public_subnet_ids.as_ref().map_or(0, Vec::len) {
-                1.. if is_private => refuse(field, "is set, and a private cluster takes none", "leave it out"),
+                1.. if is_private => refuse(
+                    field,
+                    "is set, and a private cluster takes none",
+                    "leave it out",
+                ),
                 _ if is_private => {}
                 0 => refuse(
                     field,
@@ -196,13 +252,19 @@ impl Network {
     pub fn into_values(self) -> Option<Values> {
         let (egress, subnets) = (self.egress?, self.subnets?);
         let is_egress_zero = egress == Egress::Zero;
-        let endpoints = if is_egress_zero && self.existing.is_none() { &ENDPOINTS[..] } else { &[] };
+        let endpoints = if is_egress_zero && self.existing.is_none() {
+            &ENDPOINTS[..]
+        } else {
+            &[]
+        };
         let endpoint_subnets = endpoints.iter().flat_map(|(endpoint, _)| {
-            subnets.iter().map(move |Subnets { key: zone, .. }| EndpointSubnet {
-                key: format!("{endpoint}-{zone}"),
-                endpoint,
-                zone: zone.clone(),
-            })
+            subnets
+                .iter()
+                .map(move |Subnets { key: zone, .. }| EndpointSubnet {
+                    key: format!("{endpoint}-{zone}"),
+                    endpoint,
+                    zone: zone.clone(),
+                })
         });
         let endpoint_subnets = endpoint_subnets.collect();
         let first = subnets.first().map(|zone| zone.key.clone());
@@ -225,7 +287,10 @@ impl Network {
             is_egress_zero,
             has_gateways: !is_egress_zero && self.existing.is_none(),
             existing_network: self.existing,
-            endpoints: endpoints.iter().map(|(key, service)| Endpoint { key, service }).collect(),
+            endpoints: endpoints
+                .iter()
+                .map(|(key, service)| Endpoint { key, service })
+                .collect(),
             endpoint_subnets,
         })
     }
@@ -234,11 +299,21 @@ impl Network {
 fn check_existing(existing: &ExistingNetwork, spec: &RosaSpec, diagnostics: &mut Diagnostics) {
     if spec.zones.is_some() {
         let message = "cannot be chosen with spec.existingNetwork, whose subnets decide the zones";
-        diagnostics.error("spec.zones", Reason::FieldsConflict, message, "leave it out");
+        diagnostics.error(
+            "spec.zones",
+            Reason::FieldsConflict,
+            message,
+            "leave it out",
+        );
     }
     if spec.egress.is_some_and(|egress| egress != Egress::Zero) {
         let message = "asks for NAT gateways, and Slipway makes none in spec.existingNetwork";
-        diagnostics.error("spec.egress", Reason::FieldsConflict, message, "leave it out");
+        diagnostics.error(
+            "spec.egress",
+            Reason::FieldsConflict,
+            message,
+            "leave it out",
+        );
     }
     // A wrong default would show only in the Workspace, when it can no longer be corrected.
     if spec.machine_cidr.is_none() {
@@ -250,11 +325,23 @@ fn check_existing(existing: &ExistingNetwork, spec: &RosaSpec, diagnostics: &mut
             remedy,
         );
     }
-    let all: Vec<&String> =
-        existing.private_subnet_ids.iter().chain(existing.public_subnet_ids.iter().flatten()).collect();
-    if let Some((_, id)) = all.iter().enumerate().find(|(index, id)| all[..*index].contains(id)) {
+    let all: Vec<&String> = existing
+        .private_subnet_ids
+        .iter()
+        .chain(existing.public_subnet_ids.iter().flatten())
+        .collect();
+    if let Some((_, id)) = all
+        .iter()
+        .enumerate()
+        .find(|(index, id)| all[..*index].contains(id))
+    {
         let message = format!("lists {} twice", quoted(id));
-        diagnostics.error("spec.existingNetwork", Reason::SubnetRepeated, message, "list each subnet once");
+        diagnostics.error(
+            "spec.existingNetwork",
+            Reason::SubnetRepeated,
+            message,
+            "list each subnet once",
+        );
     }
 }
 
@@ -267,9 +354,11 @@ fn choose_zones(spec: &RosaSpec, aws: &Aws, diagnostics: &mut Diagnostics) -> Op
         (None, None) => {
             let zones = catalog::default_zones(region);
             if zones.is_none() && !diagnostics.refuses("spec.region") {
-                let message = format!("is not set, and Slipway knows no safe zones in {}", quoted(region));
-                let remedy =
-                    "check spec.region, or list the zone ids that `aws ec2 describe-availability-zones` gives for it";
+                let message = format!(
+                    "is not set, and Slipway knows no safe zones in {}",
+                    quoted(region)
+                );
+                let remedy = "check spec.region, or list the zone ids that `aws ec2 describe-availability-zones` gives for it";
                 diagnostics.error("spec.zones", Reason::ZonesUnknown, message, remedy);
             }
             return zones;
@@ -297,10 +386,21 @@ fn choose_zones(spec: &RosaSpec, aws: &Aws, diagnostics: &mut Diagnostics) -> Op
                 );
             }
         } else if zones[..index].contains(zone) {
-            diagnostics.error(field, Reason::ZoneRepeated, format!("{zone} is listed twice"), "list each zone once");
-        } else if let Some(prefix) = prefix.filter(|prefix| zone.split('-').next() != Some(prefix)) {
+            diagnostics.error(
+                field,
+                Reason::ZoneRepeated,
+                format!("{zone} is listed twice"),
+                "list each zone once",
+            );
+        } else if let Some(prefix) = prefix.filter(|prefix| zone.split('-').next() != Some(prefix))
+        {
             let remedy = format!("use ids that start with {prefix}-az");
-            diagnostics.error(field, Reason::ZoneElsewhere, format!("{zone} is not in region {region}"), remedy);
+            diagnostics.error(
+                field,
+                Reason::ZoneElsewhere,
+                format!("{zone} is not in region {region}"),
+                remedy,
+            );
         }
     }
     Some(zones.clone())
@@ -326,7 +426,9 @@ fn carve(machines: Ipv4Net, zone_ids: &[String]) -> Option<Vec<Subnets>> {
 fn check_room_for_nodes(pods: Ipv4Net, host_prefix: u32, diagnostics: &mut Diagnostics) {
     let longest = host_prefix.saturating_sub(NODE_BITS);
     if u32::from(pods.prefix_len()) > longest && !diagnostics.refuses("spec.hostPrefix") {
-        let message = format!("{pods} has room for fewer than 32 nodes when spec.hostPrefix is {host_prefix}");
+        let message = format!(
+            "{pods} has room for fewer than 32 nodes when spec.hostPrefix is {host_prefix}"
+        );
         diagnostics.error(
             "spec.podCidr",
             Reason::RangeSize,

@@ -95,32 +95,59 @@ impl Site<'_> {
         diagnostics: &mut Diagnostics,
     ) -> Option<Values> {
         let workers = spec.workers.clone().unwrap_or_default();
-        let zones = self.network.places.as_ref().map(|places| places.len() as u32);
-        let count =
-            fixed_values.keep("workerCount", diagnostics, |_| workers.count.or(zones.map(|zones| zones.max(2))));
-        let size = fixed_values
-            .keep_value("workerSize", diagnostics, || workers.machine_size.unwrap_or_else(|| DEFAULT_SIZE.into()));
+        let zones = self
+            .network
+            .places
+            .as_ref()
+            .map(|places| places.len() as u32);
+        let count = fixed_values.keep("workerCount", diagnostics, |_| {
+            workers.count.or(zones.map(|zones| zones.max(2)))
+        });
+        let size = fixed_values.keep_value("workerSize", diagnostics, || {
+            workers.machine_size.unwrap_or_else(|| DEFAULT_SIZE.into())
+        });
         let disk = fixed_values.keep_unless("workerDiskGiB", None, diagnostics, |_| {
-            Some(workers.disk_size_gib.filter(|disk| *disk != DEFAULT_DISK_GIB))
+            Some(
+                workers
+                    .disk_size_gib
+                    .filter(|disk| *disk != DEFAULT_DISK_GIB),
+            )
         });
         self.check_disk("spec.workers", disk.flatten(), diagnostics);
         if let Some(size) = &size {
-            catalog::warn_of_unknown_size("spec.workers.machineSize", size, self.is_classic, diagnostics);
-            footprint.machine_sizes.push(Used::new("spec.workers.machineSize", size.clone()));
+            catalog::warn_of_unknown_size(
+                "spec.workers.machineSize",
+                size,
+                self.is_classic,
+                diagnostics,
+            );
+            footprint
+                .machine_sizes
+                .push(Used::new("spec.workers.machineSize", size.clone()));
         }
         let (count, zones) = count.zip(zones)?;
         footprint.nodes.push(Used::new("spec.workers.count", count));
-        footprint.node_groups.push(NodeGroup { count: [count; 2], vcpus: size.as_deref().and_then(catalog::vcpus) });
+        footprint.node_groups.push(NodeGroup {
+            count: [count; 2],
+            vcpus: size.as_deref().and_then(catalog::vcpus),
+        });
         check_spread("spec.workers.count", count, zones, diagnostics);
         // The most nodes that each zone can have.
         let mut load = vec![count / zones; zones as usize];
         self.check_room("spec.workers.count", &load, diagnostics);
 
-        let are_made = context.progress >= Progress::Workspace && context.refusal != Some(CloudRefusal::Build);
+        let are_made =
+            context.progress >= Progress::Workspace && context.refusal != Some(CloudRefusal::Build);
         let refused = context.observed.failed_at(Reason::PoolRefused);
-        let made: BTreeMap<String, Machines> =
-            are_made.then(|| fixed_values.recorded(RECORD_KEY, diagnostics)).flatten().unwrap_or_default();
-        let is_refused = |name: &str| refused.iter().any(|address| named_in(address, self.is_classic) == Some(name));
+        let made: BTreeMap<String, Machines> = are_made
+            .then(|| fixed_values.recorded(RECORD_KEY, diagnostics))
+            .flatten()
+            .unwrap_or_default();
+        let is_refused = |name: &str| {
+            refused
+                .iter()
+                .any(|address| named_in(address, self.is_classic) == Some(name))
+        };
         if context.spec["deletionProtection"] != false {
             check_none_is_replaced(spec, &made, diagnostics);
         }
@@ -128,23 +155,44 @@ impl Site<'_> {
         for (name, pool) in spec.machine_pools.iter().flatten() {
             let field = format!("spec.machinePools.{}", shortened(name, 80).escape_debug());
             check_pool(&field, name, pool, diagnostics);
-            let Some(machines) = self.machines(&field, pool, made.get(name), is_refused(name), diagnostics) else {
+            let Some(machines) =
+                self.machines(&field, pool, made.get(name), is_refused(name), diagnostics)
+            else {
                 continue;
             };
-            let subnets = machines.subnet.map_or(0..load.len(), |subnet| subnet..subnet + 1);
+            let subnets = machines
+                .subnet
+                .map_or(0..load.len(), |subnet| subnet..subnet + 1);
             let spread = subnets.len() as u32;
             let scale = self.scale(&field, pool, spread, diagnostics);
             let most = scale.max.or(scale.replicas).unwrap_or_default();
-            load[subnets.clone()].iter_mut().for_each(|nodes| *nodes = nodes.saturating_add(most / spread));
+            load[subnets.clone()]
+                .iter_mut()
+                .for_each(|nodes| *nodes = nodes.saturating_add(most / spread));
 
-            let ceiling = if scale.max.is_some() { "autoscaling.max" } else { "count" };
-            footprint.nodes.push(Used::new(format!("{field}.{ceiling}"), most));
-            footprint.machine_sizes.push(Used::new(format!("{field}.machineSize"), machines.size.clone()));
+            let ceiling = if scale.max.is_some() {
+                "autoscaling.max"
+            } else {
+                "count"
+            };
+            footprint
+                .nodes
+                .push(Used::new(format!("{field}.{ceiling}"), most));
+            footprint.machine_sizes.push(Used::new(
+                format!("{field}.machineSize"),
+                machines.size.clone(),
+            ));
             let count = [scale.min.unwrap_or(most), most];
-            footprint.node_groups.push(NodeGroup { count, vcpus: catalog::vcpus(&machines.size) });
+            footprint.node_groups.push(NodeGroup {
+                count,
+                vcpus: catalog::vcpus(&machines.size),
+            });
             // rhcs refuses an empty map or list.
             let in_rosa = |subnet, scale| Pool {
-                machines: Machines { subnet, ..machines.clone() },
+                machines: Machines {
+                    subnet,
+                    ..machines.clone()
+                },
                 scale,
                 labels: pool.labels.clone().filter(|labels| !labels.is_empty()),
                 taints: pool.taints.clone().filter(|taints| !taints.is_empty()),
@@ -153,7 +201,10 @@ impl Site<'_> {
                 machine_pools.insert(name.clone(), in_rosa(machines.subnet, scale));
             } else {
                 let share = scale.share(spread);
-                machine_pools.extend(subnets.map(|subnet| (format!("{name}-{subnet}"), in_rosa(Some(subnet), share))));
+                machine_pools.extend(
+                    subnets
+                        .map(|subnet| (format!("{name}-{subnet}"), in_rosa(Some(subnet), share))),
+                );
             }
             kept.insert(name, machines);
         }
@@ -163,7 +214,12 @@ impl Site<'_> {
             fixed_values.remember(RECORD_KEY, &kept);
             self.check_room("spec.machinePools", &load, diagnostics);
         }
-        Some(Values { worker_count: count, worker_size: size?, worker_disk_gib: disk?, machine_pools })
+        Some(Values {
+            worker_count: count,
+            worker_size: size?,
+            worker_disk_gib: disk?,
+            machine_pools,
+        })
     }
 
     /// The pool's machines. Those of a pool that exists must be the ones that it was `made` with.
@@ -176,48 +232,91 @@ impl Site<'_> {
         diagnostics: &mut Diagnostics,
     ) -> Option<Machines> {
         let wanted = Machines {
-            size: pool.machine_size.clone().unwrap_or_else(|| DEFAULT_SIZE.into()),
+            size: pool
+                .machine_size
+                .clone()
+                .unwrap_or_else(|| DEFAULT_SIZE.into()),
             disk: pool.disk_size_gib.unwrap_or(DEFAULT_DISK_GIB),
             subnet: self.subnet(field, pool, diagnostics)?,
         };
         self.check_disk(field, Some(wanted.disk), diagnostics);
-        catalog::warn_of_unknown_size(&format!("{field}.machineSize"), &wanted.size, self.is_classic, diagnostics);
-        let Some(made) = made else { return Some(wanted) };
+        catalog::warn_of_unknown_size(
+            &format!("{field}.machineSize"),
+            &wanted.size,
+            self.is_classic,
+            diagnostics,
+        );
+        let Some(made) = made else {
+            return Some(wanted);
+        };
         let places = self.network.places.as_ref()?;
         let place = |machines: &Machines| {
-            machines.subnet.and_then(|subnet| places.get(subnet)).map_or("left out", String::as_str).to_owned()
+            machines
+                .subnet
+                .and_then(|subnet| places.get(subnet))
+                .map_or("left out", String::as_str)
+                .to_owned()
         };
         let parts = [
             ("machineSize", quoted(&made.size), quoted(&wanted.size)),
-            ("diskSizeGiB", made.disk.to_string(), wanted.disk.to_string()),
+            (
+                "diskSizeGiB",
+                made.disk.to_string(),
+                wanted.disk.to_string(),
+            ),
             (self.place_field(), place(made), place(&wanted)),
         ];
-        // rhcs refuses another size or disk for a pool that exists. In another subnet it would be replaced.
+        // rhcs refuses another size or disk for a pool that exists. In another subnet it would be
+        // replaced.
         let is_fixed = |part: &str| !is_refused || part == self.place_field();
-        for (part, was, is) in parts.into_iter().filter(|(part, was, is)| was != is && is_fixed(part)) {
-            let message = format!("was {was} when the pool was made and is now {is}, which cannot be applied in place");
-            let remedy =
-                "put the old value back; to get the change, add a pool of another name, and then remove this one";
-            diagnostics.error(format!("{field}.{part}"), Reason::FixedField, message, remedy);
+        for (part, was, is) in parts
+            .into_iter()
+            .filter(|(part, was, is)| was != is && is_fixed(part))
+        {
+            let message = format!(
+                "was {was} when the pool was made and is now {is}, which cannot be applied in place"
+            );
+            let remedy = "put the old value back; to get the change, add a pool of another name, and then remove this one";
+            diagnostics.error(
+                format!("{field}.{part}"),
+                Reason::FixedField,
+                message,
+                remedy,
+            );
         }
         Some(wanted)
     }
 
     fn place_field(&self) -> &'static str {
-        if self.network.existing.is_some() { "subnetId" } else { "zone" }
+        if self.network.existing.is_some() {
+            "subnetId"
+        } else {
+            "zone"
+        }
     }
 
     /// `Some(None)` for a pool that spans all zones, as any does in a cluster of one.
-    fn subnet(&self, field: &str, pool: &MachinePool, diagnostics: &mut Diagnostics) -> Option<Option<usize>> {
+    fn subnet(
+        &self,
+        field: &str,
+        pool: &MachinePool,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Option<usize>> {
         let (places, right) = (self.network.places.as_ref()?, self.place_field());
         let mut chosen = None;
         for (part, place) in [("zone", &pool.zone), ("subnetId", &pool.subnet_id)] {
             let Some(place) = place else { continue };
-            chosen = places.iter().position(|its| its == place).filter(|_| part == right);
+            chosen = places
+                .iter()
+                .position(|its| its == place)
+                .filter(|_| part == right);
             if chosen.is_none() {
                 let field = format!("{field}.{part}");
                 if !diagnostics.refuses(&field) {
-                    let message = format!("{} is not known to be a part of this cluster", quoted(place));
+                    let message = format!(
+                        "{} is not known to be a part of this cluster",
+                        quoted(place)
+                    );
                     diagnostics.error(
                         field,
                         Reason::PoolElsewhere,
@@ -231,44 +330,85 @@ impl Site<'_> {
         Some(chosen.filter(|_| places.len() > 1))
     }
 
-    fn scale(&self, field: &str, pool: &MachinePool, zones: u32, diagnostics: &mut Diagnostics) -> Scale {
+    fn scale(
+        &self,
+        field: &str,
+        pool: &MachinePool,
+        zones: u32,
+        diagnostics: &mut Diagnostics,
+    ) -> Scale {
         let Some(range) = pool.autoscaling else {
             let count = pool.count.unwrap_or(zones);
             check_spread(&format!("{field}.count"), count, zones, diagnostics);
-            return Scale { replicas: Some(count), min: None, max: None };
+            return Scale {
+                replicas: Some(count),
+                min: None,
+                max: None,
+            };
         };
         if pool.count.is_some() {
-            diagnostics.error(field, Reason::FieldsConflict, "has both count and autoscaling", "remove one");
+            diagnostics.error(
+                field,
+                Reason::FieldsConflict,
+                "has both count and autoscaling",
+                "remove one",
+            );
         }
         let field = format!("{field}.autoscaling");
         if range.min > range.max {
-            diagnostics.error(&field, Reason::OutOfBounds, "has a min above its max", "lower min, or raise max");
+            diagnostics.error(
+                &field,
+                Reason::OutOfBounds,
+                "has a min above its max",
+                "lower min, or raise max",
+            );
         }
         check_spread(&format!("{field}.min"), range.min, zones, diagnostics);
         check_spread(&format!("{field}.max"), range.max, zones, diagnostics);
-        Scale { replicas: None, min: Some(range.min), max: Some(range.max) }
+        Scale {
+            replicas: None,
+            min: Some(range.min),
+            max: Some(range.max),
+        }
     }
 
     fn check_disk(&self, parent: &str, disk: Option<u32>, diagnostics: &mut Diagnostics) {
-        let Some(disk) = disk.filter(|disk| self.is_classic && *disk < LEAST_CLASSIC_DISK_GIB) else { return };
+        let Some(disk) = disk.filter(|disk| self.is_classic && *disk < LEAST_CLASSIC_DISK_GIB)
+        else {
+            return;
+        };
         let field = format!("{parent}.diskSizeGiB");
         if !diagnostics.refuses(&field) {
             let message = format!("{disk} is too small for a Classic cluster");
-            diagnostics.error(field, Reason::OutOfBounds, message, format!("use at least {LEAST_CLASSIC_DISK_GIB}"));
+            diagnostics.error(
+                field,
+                Reason::OutOfBounds,
+                message,
+                format!("use at least {LEAST_CLASSIC_DISK_GIB}"),
+            );
         }
     }
 
     /// Whether the cluster can grow to `load` workers in each zone. If not, the error is reported on `field`.
     fn check_room(&self, field: &str, load: &[u32], diagnostics: &mut Diagnostics) {
-        let (most, own_nodes) =
-            if self.is_classic { (MOST_CLASSIC_WORKERS, CLASSIC_OWN_NODES) } else { (MOST_HOSTED_WORKERS, 0) };
+        let (most, own_nodes) = if self.is_classic {
+            (MOST_CLASSIC_WORKERS, CLASSIC_OWN_NODES)
+        } else {
+            (MOST_HOSTED_WORKERS, 0)
+        };
         let is_refused = |diagnostics: &Diagnostics| {
             diagnostics.refuses("spec.workers.count")
-                || diagnostics.errors.iter().any(|diagnostic| diagnostic.field.starts_with(field))
+                || diagnostics
+                    .errors
+                    .iter()
+                    .any(|diagnostic| diagnostic.field.starts_with(field))
         };
-        let workers = load.iter().fold(0, |sum: u32, nodes| sum.saturating_add(*nodes));
+        let workers = load
+            .iter()
+            .fold(0, |sum: u32, nodes| sum.saturating_add(*nodes));
         if workers > most && !is_refused(diagnostics) {
-            let message = format!("lets the cluster grow to {workers} workers, and ROSA allows it {most}");
+            let message =
+                format!("lets the cluster grow to {workers} workers, and ROSA allows it {most}");
             diagnostics.error(field, Reason::NoRoom, message, "use fewer workers");
         }
         if is_refused(diagnostics) {
@@ -279,29 +419,44 @@ impl Site<'_> {
             capacity::check_pods(workers + own_nodes, pods, host_prefix, diagnostics);
         }
         if let Some((subnet, fullest)) = self.network.own_subnet().zip(load.iter().max()) {
-            capacity::check_subnet(fullest + own_nodes / load.len() as u32, subnet, MACHINES.field, diagnostics);
+            capacity::check_subnet(
+                fullest + own_nodes / load.len() as u32,
+                subnet,
+                MACHINES.field,
+                diagnostics,
+            );
         }
-        diagnostics.errors[first..].iter_mut().for_each(|diagnostic| diagnostic.field = field.to_owned());
+        diagnostics.errors[first..]
+            .iter_mut()
+            .for_each(|diagnostic| diagnostic.field = field.to_owned());
     }
 }
 
 impl Scale {
     /// One zone's part.
     fn share(self, zones: u32) -> Self {
-        let [replicas, min, max] = [self.replicas, self.min, self.max].map(|nodes| nodes.map(|nodes| nodes / zones));
+        let [replicas, min, max] =
+            [self.replicas, self.min, self.max].map(|nodes| nodes.map(|nodes| nodes / zones));
         Self { replicas, min, max }
     }
 }
 
 /// A changed key looks like a harmless edit, and would delete a pool's nodes while the new ones are still to come.
-fn check_none_is_replaced(spec: &RosaSpec, made: &BTreeMap<String, Machines>, diagnostics: &mut Diagnostics) {
-    let Some(wanted) = &spec.machine_pools else { return };
+fn check_none_is_replaced(
+    spec: &RosaSpec,
+    made: &BTreeMap<String, Machines>,
+    diagnostics: &mut Diagnostics,
+) {
+    let Some(wanted) = &spec.machine_pools else {
+        return;
+    };
     let removed = made.keys().find(|name| !wanted.contains_key(*name));
     let added = wanted.keys().find(|name| !made.contains_key(*name));
     if let Some((removed, added)) = removed.zip(added) {
         let (field, added) = (format!("spec.machinePools.{removed}"), quoted(added));
-        let message =
-            format!("is removed in the edit that adds {added}, which would delete its nodes before there are others");
+        let message = format!(
+            "is removed in the edit that adds {added}, which would delete its nodes before there are others"
+        );
         let remedy = "keep both pools for now, and remove this one in a later edit, once the new one has its nodes";
         diagnostics.error(field, Reason::PoolReplaced, message, remedy);
     }
@@ -310,32 +465,56 @@ fn check_none_is_replaced(spec: &RosaSpec, made: &BTreeMap<String, Machines>, di
 fn check_pool(field: &str, name: &str, pool: &MachinePool, diagnostics: &mut Diagnostics) {
     if RESERVED_POOL_NAMES.contains(&name) {
         let message = format!("has a pool named {name}, as ROSA names the first workers");
-        diagnostics.error("spec.machinePools", Reason::InvalidName, message, "give the pool another name");
+        diagnostics.error(
+            "spec.machinePools",
+            Reason::InvalidName,
+            message,
+            "give the pool another name",
+        );
     }
     let taints = pool.taints.as_deref().unwrap_or_default();
     let is_repeat = |index: &usize| {
         let Taint { key, effect, .. } = &taints[*index];
-        taints[..*index].iter().any(|earlier| earlier.key == *key && earlier.effect == *effect)
+        taints[..*index]
+            .iter()
+            .any(|earlier| earlier.key == *key && earlier.effect == *effect)
     };
     if !diagnostics.refuses(&format!("{field}.taints"))
         && let Some(index) = (0..taints.len()).find(is_repeat)
     {
         let message = "has the key and effect of an earlier taint";
-        diagnostics.error(format!("{field}.taints[{index}]"), Reason::TaintRepeated, message, "remove one of the two");
+        diagnostics.error(
+            format!("{field}.taints[{index}]"),
+            Reason::TaintRepeated,
+            message,
+            "remove one of the two",
+        );
     }
 }
 
 fn check_spread(field: &str, workers: u32, zones: u32, diagnostics: &mut Diagnostics) {
     if !workers.is_multiple_of(zones) && !diagnostics.refuses(field) {
         let message = format!("{workers} workers cannot be spread evenly over {zones} zones");
-        let remedy = format!("use a multiple of {zones}, such as {}", workers.saturating_add(zones - workers % zones));
+        let remedy = format!(
+            "use a multiple of {zones}, such as {}",
+            workers.saturating_add(zones - workers % zones)
+        );
         diagnostics.error(field, Reason::WorkersUneven, message, remedy);
     }
 }
 
 /// The claim's name of the pool whose address in the module stands in `text`.
 pub fn named_in(text: &str, is_classic: bool) -> Option<&str> {
-    let key = text.split_once("machine_pool.this[\"")?.1.split('"').next()?;
-    // On a hosted cluster, a pool of the claim becomes one pool for each subnet, with its number at the end.
-    Some(if is_classic { key } else { key.rsplit_once('-').map_or(key, |(name, _)| name) })
+    let key = text
+        .split_once("machine_pool.this[\"")?
+        .1
+        .split('"')
+        .next()?;
+    // On a hosted cluster, a pool of the claim becomes one pool for each subnet, with its number at
+    // the end.
+    Some(if is_classic {
+        key
+    } else {
+        key.rsplit_once('-').map_or(key, |(name, _)| name)
+    })
 }

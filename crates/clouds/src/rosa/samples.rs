@@ -35,7 +35,10 @@ pub const STARTER_CLAIM: StarterClaim = StarterClaim {
         ("apiServerVisibility", "Private"),
         ("machineCidr", "10.1.0.0/16"),
         ("workers", "{count: 3, machineSize: m5.xlarge}"),
-        ("machinePools", "{apps: {machineSize: m5.2xlarge, autoscaling: {min: 3, max: 9}}}"),
+        (
+            "machinePools",
+            "{apps: {machineSize: m5.2xlarge, autoscaling: {min: 3, max: 9}}}",
+        ),
     ],
 };
 
@@ -65,6 +68,13 @@ pub fn fake_status(object: &SimulatedObject<'_>, field: &str) -> Option<String> 
 
 /// A zone's key ends in its number.
 fn zone_letter(key: &str) -> char {
-    let number = key.chars().next_back().and_then(|last| last.to_digit(10)).unwrap_or(1);
-    "abcdefghi".chars().nth(number.saturating_sub(1) as usize).unwrap_or('a')
+    let number = key
+        .chars()
+        .next_back()
+        .and_then(|last| last.to_digit(10))
+        .unwrap_or(1);
+    "abcdefghi"
+        .chars()
+        .nth(number.saturating_sub(1) as usize)
+        .unwrap_or('a')
 }

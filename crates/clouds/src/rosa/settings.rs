@@ -10,7 +10,10 @@ use slipway_api::settings::{OBJECT, Section, Settings};
 
 pub const SECTION: Section = Section::of::<Aws>(
     "aws",
-    &[("aws.providerConfig", Progress::Network), ("aws.workspaceProviderConfig", Progress::Workspace)],
+    &[
+        ("aws.providerConfig", Progress::Network),
+        ("aws.workspaceProviderConfig", Progress::Workspace),
+    ],
 );
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -41,6 +44,10 @@ impl Aws {
 
     pub fn check(&self, diagnostics: &mut Diagnostics) {
         OBJECT.check("aws.providerConfig", &self.provider_config, diagnostics);
-        OBJECT.check("aws.workspaceProviderConfig", &self.workspace_provider_config, diagnostics);
+        OBJECT.check(
+            "aws.workspaceProviderConfig",
+            &self.workspace_provider_config,
+            diagnostics,
+        );
     }
 }

@@ -5,7 +5,11 @@ use slipway_api::rules::Syntax;
 
 const DNS_NAME_PATTERN: &str = "^[a-z]([-a-z0-9]*[a-z0-9])?$";
 
-pub static REGION: Syntax = Syntax::new(40, "^[a-z]+(-[a-z]+)+-[0-9]+$", "the region's name, such as us-east-2");
+pub static REGION: Syntax = Syntax::new(
+    40,
+    "^[a-z]+(-[a-z]+)+-[0-9]+$",
+    "the region's name, such as us-east-2",
+);
 
 pub static ZONE: Syntax = Syntax::new(
     20,
@@ -19,14 +23,23 @@ pub static VERSION: Syntax = Syntax::new(
     "an exact version such as 4.19.20; `rosa list versions` lists them",
 );
 
-pub static MINOR_VERSION: Syntax =
-    Syntax::new(7, r"^(0|[1-9][0-9]{0,2})\.(0|[1-9][0-9]{0,2})$", "a minor version in quotes, such as \"4.20\"");
+pub static MINOR_VERSION: Syntax = Syntax::new(
+    7,
+    r"^(0|[1-9][0-9]{0,2})\.(0|[1-9][0-9]{0,2})$",
+    "a minor version in quotes, such as \"4.20\"",
+);
 
-pub static CHANNEL: Syntax =
-    Syntax::new(24, r"^[a-z]+-(0|[1-9][0-9]{0,2})\.(0|[1-9][0-9]{0,2})$", "a channel such as stable-4.20 or eus-4.20");
+pub static CHANNEL: Syntax = Syntax::new(
+    24,
+    r"^[a-z]+-(0|[1-9][0-9]{0,2})\.(0|[1-9][0-9]{0,2})$",
+    "a channel such as stable-4.20 or eus-4.20",
+);
 
-pub static DOMAIN: Syntax =
-    Syntax::new(15, DNS_NAME_PATTERN, "up to 15 lower-case letters, digits and inner hyphens, starting with a letter");
+pub static DOMAIN: Syntax = Syntax::new(
+    15,
+    DNS_NAME_PATTERN,
+    "up to 15 lower-case letters, digits and inner hyphens, starting with a letter",
+);
 
 pub static POOL_NAME: Syntax = Syntax::new(
     30,
@@ -34,7 +47,11 @@ pub static POOL_NAME: Syntax = Syntax::new(
     "a name of up to 13 (Classic: 30) lower-case letters, digits and inner hyphens, starting with a letter",
 );
 
-pub static BILLING_ACCOUNT: Syntax = Syntax::new(12, "^[0-9]{12}$", "the twelve digits of an AWS account, in quotes");
+pub static BILLING_ACCOUNT: Syntax = Syntax::new(
+    12,
+    "^[0-9]{12}$",
+    "the twelve digits of an AWS account, in quotes",
+);
 
 pub static PERMISSIONS_BOUNDARY: Syntax = Syntax::new(
     700,
@@ -42,8 +59,11 @@ pub static PERMISSIONS_BOUNDARY: Syntax = Syntax::new(
     "a policy's ARN, such as arn:aws:iam::111122223333:policy/boundary",
 );
 
-pub static NO_PROXY: Syntax =
-    Syntax::new(253, r"^\.?[a-zA-Z0-9][-.a-zA-Z0-9]*(/[0-9]+)?$", "one domain (.example.com), IPv4 address or range");
+pub static NO_PROXY: Syntax = Syntax::new(
+    253,
+    r"^\.?[a-zA-Z0-9][-.a-zA-Z0-9]*(/[0-9]+)?$",
+    "one domain (.example.com), IPv4 address or range",
+);
 
 pub static MACHINE_SIZE: Syntax = Syntax::new(
     63,
@@ -51,8 +71,11 @@ pub static MACHINE_SIZE: Syntax = Syntax::new(
     "an instance type such as m5.xlarge",
 );
 
-pub static SUBNET_ID: Syntax =
-    Syntax::new(24, "^subnet-([0-9a-f]{8}|[0-9a-f]{17})$", "a subnet's id, such as subnet-0123456789abcdef0");
+pub static SUBNET_ID: Syntax = Syntax::new(
+    24,
+    "^subnet-([0-9a-f]{8}|[0-9a-f]{17})$",
+    "a subnet's id, such as subnet-0123456789abcdef0",
+);
 
 /// rhcs insists on the version and the variant of a key's UUID.
 pub static KMS_KEY: Syntax = Syntax::new(
@@ -66,18 +89,24 @@ pub static KMS_KEY: Syntax = Syntax::new(
 
 /// This is no [`Syntax`], because the refusal of one would quote a password in the URL.
 pub fn is_proxy_url(url: &str, schemes: &[&str]) -> bool {
-    let Some((scheme, rest)) = url.split_once("://") else { return false };
+    let Some((scheme, rest)) = url.split_once("://") else {
+        return false;
+    };
     let address = rest.strip_suffix('/').unwrap_or(rest);
     let (host, port) = address.split_once(':').unwrap_or((address, "80"));
-    let is_host = !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
+    let is_host = !host.is_empty()
+        && host
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
     let is_port = !port.starts_with('+') && port.parse::<u16>().is_ok();
     schemes.contains(&scheme) && is_host && is_port
 }
 
-/// PEM certificates with any text between them, as openssl prints it, and no part of another block, such as a key.
+/// PEM certificates with any text between them, as openssl prints it, and no part of another block,
+/// such as a key.
 ///
-/// A running cluster may have been accepted with indented certificates, which a PEM parser refuses. So only the rule
-/// for new values uses a parser.
+/// A running cluster may have been accepted with indented certificates, which a PEM parser refuses.
+/// So only the rule for new values uses a parser.
 pub fn is_certificate_bundle(text: &str) -> bool {
     let (mut open, mut found) = (None::<String>, false);
     for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
@@ -85,7 +114,10 @@ pub fn is_certificate_bundle(text: &str) -> bool {
             ("-----BEGIN CERTIFICATE-----", None) => open = Some(String::new()),
             ("-----END CERTIFICATE-----", Some(body)) => {
                 // DER starts with the tag of a sequence.
-                if !BASE64_STANDARD.decode(&body).is_ok_and(|der| der.first() == Some(&0x30)) {
+                if !BASE64_STANDARD
+                    .decode(&body)
+                    .is_ok_and(|der| der.first() == Some(&0x30))
+                {
                     return false;
                 }
                 (open, found) = (None, true);

@@ -65,10 +65,13 @@ pub fn resolve(
     diagnostics: &mut Diagnostics,
 ) -> Values {
     let has_workspace = context.progress >= Progress::Workspace;
-    let last: Release =
-        has_workspace.then(|| fixed_values.recorded(RECORD_KEY, diagnostics)).flatten().unwrap_or_default();
+    let last: Release = has_workspace
+        .then(|| fixed_values.recorded(RECORD_KEY, diagnostics))
+        .flatten()
+        .unwrap_or_default();
     let is_built = context.progress >= Progress::Built;
-    // Reported only once the module has taken up the default pools, which a restored record may not know.
+    // Reported only once the module has taken up the default pools, which a restored record may not
+    // know.
     let worker_version = context.observed.output("workerVersion");
     let pools = worker_version.as_deref().and_then(reported);
     if is_classic && spec.version.is_none() {
@@ -83,16 +86,21 @@ pub fn resolve(
     let wanted = spec.version.as_deref().and_then(numbers);
     let running = wanted.and_then(|_| reported(&context.observed.output("version")?));
     if let Some(wanted) = wanted {
-        // Only an edit is judged: a cluster that was upgraded from elsewhere does not make its claim wrong.
+        // Only an edit is judged: a cluster that was upgraded from elsewhere does not make its
+        // claim wrong.
         if is_built && spec.version != last.version {
             let running = running.or(last.version.as_deref().and_then(numbers));
-            running.into_iter().for_each(|running| check_step(running, pools, wanted, diagnostics));
+            running
+                .into_iter()
+                .for_each(|running| check_step(running, pools, wanted, diagnostics));
         }
         check_channel(wanted, spec.channel.as_deref(), diagnostics);
     }
 
-    let is_channel_new = spec.channel.is_some() && (last.is_channel_pending || spec.channel != last.channel);
-    // A version that the cluster has passed must not be held back: rhcs would take its return for a downgrade.
+    let is_channel_new =
+        spec.channel.is_some() && (last.is_channel_pending || spec.channel != last.channel);
+    // A version that the cluster has passed must not be held back: rhcs would take its return for a
+    // downgrade.
     let can_wait = is_built && wanted.is_some() && wanted >= running;
     let mut default_pools = match zones {
         1 => vec!["workers".to_owned()],
@@ -101,20 +109,38 @@ pub fn resolve(
     let release = Release {
         version: spec.version.clone(),
         channel: spec.channel.clone(),
-        is_channel_pending: can_wait && is_channel_new && context.observed.output("channel") != spec.channel,
-        has_default_pools: last.has_default_pools || pools.is_some() || (spec.version.is_some() && !is_classic),
-        deleted_default_pools: deleted_by_hand(&default_pools, last.deleted_default_pools, context, diagnostics),
+        is_channel_pending: can_wait
+            && is_channel_new
+            && context.observed.output("channel") != spec.channel,
+        has_default_pools: last.has_default_pools
+            || pools.is_some()
+            || (spec.version.is_some() && !is_classic),
+        deleted_default_pools: deleted_by_hand(
+            &default_pools,
+            last.deleted_default_pools,
+            context,
+            diagnostics,
+        ),
     };
     if release == Release::default() {
         fixed_values.forget(RECORD_KEY);
     } else {
         fixed_values.remember(RECORD_KEY, &release);
     }
-    default_pools.retain(|pool| release.has_default_pools && !release.deleted_default_pools.contains(pool));
-    let control_plane = context.observed.output("version").as_deref().and_then(reported);
+    default_pools
+        .retain(|pool| release.has_default_pools && !release.deleted_default_pools.contains(pool));
+    let control_plane = context
+        .observed
+        .output("version")
+        .as_deref()
+        .and_then(reported);
     let step = |what: &str, from: Option<[u32; 3]>, to: Option<[u32; 3]>| {
         let (from, to) = from.zip(to).filter(|(from, to)| from < to)?;
-        Some(format!("Upgrading {what} from {} to {}.", show(from), show(to)))
+        Some(format!(
+            "Upgrading {what} from {} to {}.",
+            show(from),
+            show(to)
+        ))
     };
     Values {
         under_way: step("the cluster", control_plane, wanted)
@@ -125,7 +151,9 @@ pub fn resolve(
         is_channel_pending: release.is_channel_pending,
         acknowledged_upgrade: spec.acknowledge_upgrade_to.clone(),
         default_pools,
-        destroy_args: release.has_default_pools.then_some(["-var=default_pools=[]"]),
+        destroy_args: release
+            .has_default_pools
+            .then_some(["-var=default_pools=[]"]),
     }
 }
 
@@ -143,7 +171,10 @@ fn deleted_by_hand(
         if known.contains(pool) || !failed.iter().any(|failed| failed.ends_with(&address)) {
             continue;
         }
-        match context.observed.unconfirmed(&format!("default-pool.{pool}")) {
+        match context
+            .observed
+            .unconfirmed(&format!("default-pool.{pool}"))
+        {
             None => drop(known.insert(pool.clone())),
             Some(command) => diagnostics.warn(
                 "resources.workspace",
@@ -165,18 +196,36 @@ fn show([major, minor, patch]: [u32; 3]) -> String {
     format!("{major}.{minor}.{patch}")
 }
 
-fn check_step(running: [u32; 3], pools: Option<[u32; 3]>, wanted: [u32; 3], diagnostics: &mut Diagnostics) {
+fn check_step(
+    running: [u32; 3],
+    pools: Option<[u32; 3]>,
+    wanted: [u32; 3],
+    diagnostics: &mut Diagnostics,
+) {
     let ([major, minor, _], now, then) = (running, show(running), show(wanted));
     let is_next = wanted[..2] == [major, minor + 1] || wanted[..2] == [major + 1, 0];
     if wanted < running {
-        let message = format!("{then} is below {now}, which the cluster runs, and OpenShift cannot be downgraded");
-        diagnostics.error(FIELD, Reason::Downgrade, message, format!("use {now} or a later version"));
+        let message = format!(
+            "{then} is below {now}, which the cluster runs, and OpenShift cannot be downgraded"
+        );
+        diagnostics.error(
+            FIELD,
+            Reason::Downgrade,
+            message,
+            format!("use {now} or a later version"),
+        );
     } else if wanted[..2] != running[..2] && !is_next {
         let message = format!("{then} skips a minor version, as the cluster runs {now}");
-        let remedy = format!("upgrade to {major}.{} first, and wait until status.version shows it", minor + 1);
+        let remedy = format!(
+            "upgrade to {major}.{} first, and wait until status.version shows it",
+            minor + 1
+        );
         diagnostics.error(FIELD, Reason::MinorSkipped, message, remedy);
     } else if let Some(pools) = pools.filter(|pools| is_next && pools[..2] < running[..2]) {
-        let message = format!("{then} would make machine pools that still run {} skip a minor version", show(pools));
+        let message = format!(
+            "{then} would make machine pools that still run {} skip a minor version",
+            show(pools)
+        );
         diagnostics.error(
             FIELD,
             Reason::MinorSkipped,
@@ -187,13 +236,25 @@ fn check_step(running: [u32; 3], pools: Option<[u32; 3]>, wanted: [u32; 3], diag
 }
 
 /// A channel leads up to its own minor version, and no further.
-fn check_channel([major, minor, _]: [u32; 3], channel: Option<&str>, diagnostics: &mut Diagnostics) {
-    let Some((group, its)) = channel.and_then(|channel| channel.split_once('-')) else { return };
+fn check_channel(
+    [major, minor, _]: [u32; 3],
+    channel: Option<&str>,
+    diagnostics: &mut Diagnostics,
+) {
+    let Some((group, its)) = channel.and_then(|channel| channel.split_once('-')) else {
+        return;
+    };
     if numbers(its).is_some_and(|its| its < [major, minor])
         && !diagnostics.refuses(FIELD)
         && !diagnostics.refuses("spec.channel")
     {
-        let message = format!("{group}-{its} does not offer {major}.{minor}, which {FIELD} asks for");
-        diagnostics.error("spec.channel", Reason::VersionNotInChannel, message, format!("use {group}-{major}.{minor}"));
+        let message =
+            format!("{group}-{its} does not offer {major}.{minor}, which {FIELD} asks for");
+        diagnostics.error(
+            "spec.channel",
+            Reason::VersionNotInChannel,
+            message,
+            format!("use {group}-{major}.{minor}"),
+        );
     }
 }

@@ -1,7 +1,7 @@
 //! Finds the cluster that a `ClusterAccess` names.
 //!
-//! Nothing that a tenant can write is believed. The composite says whose cluster it is, and its VaultPublication says
-//! where the credentials are, whatever the settings have become since.
+//! Nothing that a tenant can write is believed. The composite says whose cluster it is, and its
+//! VaultPublication says where the credentials are, whatever the settings have become since.
 
 use serde_json::Value;
 use slipway_api::claim::API_VERSION;
@@ -30,39 +30,58 @@ pub enum Search {
     Waiting(String),
 }
 
-pub fn find(request: &mut Request<'_>, kind: &dyn ClusterKind, claim: ClaimRef<'_>) -> Result<Search, Stop> {
+pub fn find(
+    request: &mut Request<'_>,
+    kind: &dyn ClusterKind,
+    claim: ClaimRef<'_>,
+) -> Result<Search, Stop> {
     let api = kind.api();
     // The label only narrows the search.
     let label = [(CLAIM_NAMESPACE_LABEL, claim.namespace)];
-    let mut composites = request.required.labelled(API_VERSION, api.composite_kind, &label);
+    let mut composites = request
+        .required
+        .labelled(API_VERSION, api.composite_kind, &label);
     composites.retain(|composite| Composite::of(composite.object).claim_ref() == Some(claim));
-    let mut live = composites.iter().filter(|composite| !composite.is_terminating).peekable();
+    let mut live = composites
+        .iter()
+        .filter(|composite| !composite.is_terminating)
+        .peekable();
     let is_claimed = live.peek().is_some();
     // A claim that was replaced can have a second, empty composite.
-    let published = live.find_map(|composite| Some((Composite::of(composite.object), vault_entry_of(composite)?)));
-    let found =
-        published.and_then(|(composite, entry)| verified(&mut request.required, kind, claim, &composite, entry));
+    let published = live
+        .find_map(|composite| Some((Composite::of(composite.object), vault_entry_of(composite)?)));
+    let found = published.and_then(|(composite, entry)| {
+        verified(&mut request.required, kind, claim, &composite, entry)
+    });
     request.ensure_fetched()?;
 
     let what = format!("the {} {}", api.kind, claim.name);
     Ok(match found {
         Some(cluster) => Search::Found(cluster),
-        None if is_claimed => {
-            Search::Waiting(format!("Waiting for {what} to be built and to have its credentials in Vault."))
-        }
-        None if composites.is_empty() => {
-            Search::Waiting(format!("Waiting for {what} to be claimed in this namespace."))
-        }
+        None if is_claimed => Search::Waiting(format!(
+            "Waiting for {what} to be built and to have its credentials in Vault."
+        )),
+        None if composites.is_empty() => Search::Waiting(format!(
+            "Waiting for {what} to be claimed in this namespace."
+        )),
         None => Search::Waiting(format!("Waiting, because {what} is being deleted.")),
     })
 }
 
 fn vault_entry_of(composite: &Observed<'_>) -> Option<VaultEntryRef> {
-    let text = |field| composite.text_at(&["status", "connection", "vault", field]).map(str::to_owned);
-    Some(VaultEntryRef { mount: text("mount")?, path: text("path")? })
+    let text = |field| {
+        composite
+            .text_at(&["status", "connection", "vault", field])
+            .map(str::to_owned)
+    };
+    Some(VaultEntryRef {
+        mount: text("mount")?,
+        path: text("path")?,
+    })
 }
 
-/// The cluster, if one of the composite's publications is ready and keeps this very entry for this very claim.
+/// The cluster, if one of the composite's publications is ready and keeps this very entry for this
+/// very claim.
 fn verified(
     required: &mut Required<'_>,
     kind: &dyn ClusterKind,
@@ -74,39 +93,75 @@ fn verified(
     let publications: Vec<Observed<'_>> = composite
         .references()
         .filter(|reference| reference.kind == "VaultPublication")
-        .filter_map(|reference| required.named(reference.api_version?, reference.kind, None, reference.name))
-        .collect();
-    publications.iter().filter(|publication| publication.is_ready(Readiness::Ready)).find_map(|publication| {
-        let field = |field| publication.text_at(&["spec", "forProvider", field]);
-        let owner = field("owner")?;
-        if !owner.ends_with(&owner_ending) || field("mount")? != entry.mount || field("path")? != entry.path {
-            return None;
-        }
-        let name = publication.cluster?;
-        let workspace_ref = builder_of(composite, kind, name);
-        Some(Cluster {
-            claim: format!("{}/{}", kind.api().kind, claim.name),
-            name: name.to_owned(),
-            provider_config: publication.text_at(&["spec", "providerConfigRef", "name"])?.to_owned(),
-            target: TargetCluster { credentials: entry.clone(), owner: Some(owner.to_owned()), workspace_ref },
+        .filter_map(|reference| {
+            required.named(reference.api_version?, reference.kind, None, reference.name)
         })
+        .collect();
+    publications
+        .iter()
+        .filter(|publication| publication.is_ready(Readiness::Ready))
+        .find_map(|publication| {
+            let field = |field| publication.text_at(&["spec", "forProvider", field]);
+            let owner = field("owner")?;
+            if !owner.ends_with(&owner_ending)
+                || field("mount")? != entry.mount
+                || field("path")? != entry.path
+            {
+                return None;
+            }
+            let name = publication.cluster?;
+            let workspace_ref = builder_of(composite, kind, name);
+            Some(Cluster {
+                claim: format!("{}/{}", kind.api().kind, claim.name),
+                name: name.to_owned(),
+                provider_config: publication
+                    .text_at(&["spec", "providerConfigRef", "name"])?
+                    .to_owned(),
+                target: TargetCluster {
+                    credentials: entry.clone(),
+                    owner: Some(owner.to_owned()),
+                    workspace_ref,
+                },
+            })
+        })
+}
+
+fn builder_of(
+    composite: &Composite<'_>,
+    kind: &dyn ClusterKind,
+    cluster: &str,
+) -> Option<WorkspaceRef> {
+    let builder = kind.builder();
+    let name = format!("{cluster}-{}", builder.entry_name());
+    let reference = composite
+        .references()
+        .find(|it| it.kind == builder.object_kind() && it.name == name)?;
+    Some(WorkspaceRef {
+        api_version: reference.api_version?.to_owned(),
+        name,
     })
 }
 
-fn builder_of(composite: &Composite<'_>, kind: &dyn ClusterKind, cluster: &str) -> Option<WorkspaceRef> {
-    let builder = kind.builder();
-    let name = format!("{cluster}-{}", builder.entry_name());
-    let reference = composite.references().find(|it| it.kind == builder.object_kind() && it.name == name)?;
-    Some(WorkspaceRef { api_version: reference.api_version?.to_owned(), name })
-}
-
-/// What the Composition for this kind of cluster says about grants, as a layer of settings. `None` if there is none.
+/// What the Composition for this kind of cluster says about grants, as a layer of settings. `None`
+/// if there is none.
 pub fn settings(required: &mut Required<'_>, kind: &dyn ClusterKind) -> Option<Value> {
     let name = format!("slipway-{}", kind.api().slug);
-    let composition = required.named("apiextensions.crossplane.io/v1", "Composition", None, &name)?;
-    let mut steps = composition.object.at(&["spec", "pipeline"]).into_iter().flat_map(Node::objects);
+    let composition =
+        required.named("apiextensions.crossplane.io/v1", "Composition", None, &name)?;
+    let mut steps = composition
+        .object
+        .at(&["spec", "pipeline"])
+        .into_iter()
+        .flat_map(Node::objects);
     // A step without Slipway's Input has no settings, whatever its function is called.
-    let ours = steps.find(|step| step.at(&["input", "apiVersion"]).and_then(Node::as_str) == Some(input::API_VERSION));
+    let ours = steps.find(|step| {
+        step.at(&["input", "apiVersion"]).and_then(Node::as_str) == Some(input::API_VERSION)
+    });
     let setting = |name| Some((name, ours?.at(&["input", "settings", name])?.to_json()));
-    Some(["access", "requireProfile"].into_iter().filter_map(setting).collect())
+    Some(
+        ["access", "requireProfile"]
+            .into_iter()
+            .filter_map(setting)
+            .collect(),
+    )
 }

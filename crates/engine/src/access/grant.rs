@@ -7,7 +7,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use slipway_api::access::{Lifetime, SLUG, read_timestamp};
 use slipway_api::composite::ClaimRef;
-use slipway_api::provider::{AccessGrantParameters, Delivery, OperationState, OperationType, SecretRef, VaultEntryRef};
+use slipway_api::provider::{
+    AccessGrantParameters, Delivery, OperationState, OperationType, SecretRef, VaultEntryRef,
+};
 use slipway_api::settings::Vault;
 use slipway_api::{Diagnostic, Reason};
 
@@ -20,7 +22,8 @@ use crate::request::Required;
 pub const KEY: &str = "grant";
 const API_VERSION: &str = "slipway.crossplane.io/v1alpha1";
 const KIND: &str = "AccessGrant";
-/// This is not the label of the cluster's own objects, because `slipway release` would take the grant for one of them.
+/// This is not the label of the cluster's own objects, because `slipway release` would take the
+/// grant for one of them.
 const CLUSTER_LABEL: &str = "slipway.crossplane.io/grant-on";
 const CLUSTER_ANNOTATION: &str = "slipway.crossplane.io/cluster-claim";
 /// The layers of settings that the terms were last judged by.
@@ -46,7 +49,10 @@ pub struct Live<'a> {
 
 /// The name leaves the installation out, so that a grant can be found before its cluster is.
 fn name(claim: ClaimRef<'_>) -> String {
-    format!("{}-{KEY}", Identity::new("", claim.namespace, SLUG, claim.name).name)
+    format!(
+        "{}-{KEY}",
+        Identity::new("", claim.namespace, SLUG, claim.name).name
+    )
 }
 
 pub fn find<'a>(required: &mut Required<'a>, claim: ClaimRef<'_>) -> Option<Observed<'a>> {
@@ -70,16 +76,36 @@ pub fn is_unbinding(grant: &Observed<'_>) -> bool {
 }
 
 fn last_operation<T: DeserializeOwned>(grant: &Observed<'_>, field: &str) -> Option<T> {
-    T::deserialize(grant.status?.at(&["atProvider", "lastOperation", field])?.to_json()).ok()
+    T::deserialize(
+        grant
+            .status?
+            .at(&["atProvider", "lastOperation", field])?
+            .to_json(),
+    )
+    .ok()
 }
 
 impl Grant {
-    pub fn new(claim: ClaimRef<'_>, cluster: Cluster, terms: Terms, layers: BTreeSet<String>) -> Self {
+    pub fn new(
+        claim: ClaimRef<'_>,
+        cluster: Cluster,
+        terms: Terms,
+        layers: BTreeSet<String>,
+    ) -> Self {
         // The installation and the prefix are those that the cluster has pinned.
         let ending = format!("/{}/{}", claim.namespace, cluster.claim.to_lowercase());
-        let installation = cluster.target.owner.as_deref().and_then(|owner| owner.strip_suffix(&ending));
+        let installation = cluster
+            .target
+            .owner
+            .as_deref()
+            .and_then(|owner| owner.strip_suffix(&ending));
         let prefix = cluster.target.credentials.path.strip_suffix(&ending);
-        let identity = Identity::new(installation.unwrap_or_default(), claim.namespace, SLUG, claim.name);
+        let identity = Identity::new(
+            installation.unwrap_or_default(),
+            claim.namespace,
+            SLUG,
+            claim.name,
+        );
         Self {
             name: name(claim),
             namespace: claim.namespace.to_owned(),
@@ -106,7 +132,14 @@ impl Grant {
     }
 
     fn parameters(&self) -> AccessGrantParameters {
-        let Terms { role, namespaces, token_lifetime, ends_at, secret_name, to_vault } = self.terms.clone();
+        let Terms {
+            role,
+            namespaces,
+            token_lifetime,
+            ends_at,
+            secret_name,
+            to_vault,
+        } = self.terms.clone();
         let mount = self.cluster.target.credentials.mount.clone();
         AccessGrantParameters {
             cluster: self.cluster.target.clone(),
@@ -117,19 +150,32 @@ impl Grant {
             renew_after_seconds: None,
             ends_at: ends_at.map(|end| end.to_string()),
             deliver_to: Delivery {
-                secret_ref: secret_name.map(|name| SecretRef { namespace: self.namespace.clone(), name }),
-                vault: to_vault.then(|| VaultEntryRef { mount, path: self.vault_path.clone() }),
+                secret_ref: secret_name.map(|name| SecretRef {
+                    namespace: self.namespace.clone(),
+                    name,
+                }),
+                vault: to_vault.then(|| VaultEntryRef {
+                    mount,
+                    path: self.vault_path.clone(),
+                }),
             },
         }
     }
 
     /// `None` unless the object is as this very claim would have made it.
     fn read(object: &Observed<'_>, claim: ClaimRef<'_>) -> Option<Self> {
-        let wanted = AccessGrantParameters::deserialize(object.object.at(&["spec", "forProvider"])?.to_json()).ok()?;
+        let wanted = AccessGrantParameters::deserialize(
+            object.object.at(&["spec", "forProvider"])?.to_json(),
+        )
+        .ok()?;
         let cluster = Cluster {
             claim: object.annotation(CLUSTER_ANNOTATION)?.to_owned(),
-            name: object.text_at(&["metadata", "labels", CLUSTER_LABEL])?.to_owned(),
-            provider_config: object.text_at(&["spec", "providerConfigRef", "name"])?.to_owned(),
+            name: object
+                .text_at(&["metadata", "labels", CLUSTER_LABEL])?
+                .to_owned(),
+            provider_config: object
+                .text_at(&["spec", "providerConfigRef", "name"])?
+                .to_owned(),
             target: wanted.cluster,
         };
         let terms = Terms {
@@ -143,9 +189,13 @@ impl Grant {
             secret_name: wanted.deliver_to.secret_ref.map(|secret| secret.name),
             to_vault: wanted.deliver_to.vault.is_some(),
         };
-        let layers = object.annotation(LAYERS_ANNOTATION).unwrap_or_default().split_terminator(',');
+        let layers = object
+            .annotation(LAYERS_ANNOTATION)
+            .unwrap_or_default()
+            .split_terminator(',');
         let grant = Self::new(claim, cluster, terms, layers.map(str::to_owned).collect());
-        (object.kind == KIND && object.name == grant.name && wanted.owner? == grant.owner).then_some(grant)
+        (object.kind == KIND && object.name == grant.name && wanted.owner? == grant.owner)
+            .then_some(grant)
     }
 }
 
@@ -153,9 +203,17 @@ impl<'a> Live<'a> {
     /// Fails if the object is not this very claim's.
     pub fn read(object: Observed<'a>, claim: ClaimRef<'_>) -> Result<Self, Diagnostic> {
         let grant = Grant::read(&object, claim).ok_or_else(|| {
-            let message = format!("{} {} was not made for this claim, so it is left alone", object.kind, object.name);
+            let message = format!(
+                "{} {} was not made for this claim, so it is left alone",
+                object.kind, object.name
+            );
             let remedy = "delete it, or restore it as it was made";
-            Diagnostic::new(format!("resources.{KEY}"), Reason::NameTaken, message, remedy)
+            Diagnostic::new(
+                format!("resources.{KEY}"),
+                Reason::NameTaken,
+                message,
+                remedy,
+            )
         })?;
         Ok(Self { object, grant })
     }

@@ -1,8 +1,9 @@
 //! The reconcile of a `ClusterAccess`, which composes one AccessGrant.
 //!
-//! A grant is pointed at its cluster once. From then on it is its own record: each reconcile repeats where it points,
-//! and reads from it the terms in force. Only a claim without a grant is ever refused outright, because a Fatal result
-//! would freeze the status and keep the platform's limits from reaching the grant.
+//! A grant is pointed at its cluster once. From then on it is its own record: each reconcile
+//! repeats where it points, and reads from it the terms in force. Only a claim without a grant is
+//! ever refused outright, because a Fatal result would freeze the status and keep the platform's
+//! limits from reaching the grant.
 
 mod cluster;
 mod grant;
@@ -10,7 +11,9 @@ mod platform;
 mod report;
 mod terms;
 
-use slipway_api::access::{COMPOSITE_KIND, ClusterAccessSpec, FOLLOWS_THE_PLATFORM, read_timestamp};
+use slipway_api::access::{
+    COMPOSITE_KIND, ClusterAccessSpec, FOLLOWS_THE_PLATFORM, read_timestamp,
+};
 use slipway_api::claim::API_VERSION;
 use slipway_api::composite::ClaimRef;
 use slipway_api::{Diagnostic, Diagnostics, Reason};
@@ -53,8 +56,12 @@ fn decide<'a>(request: &mut Request<'a>) -> Result<Outcome<'a>, Stop> {
     let mut diagnostics = Diagnostics::default();
     let spec = read_spec(request, &mut diagnostics);
     let layers = Layers::ask(&mut request.required, reference.namespace);
-    // The grant is also looked for by name, so that one from before a restore is adopted and not overwritten.
-    let found = request.observed().remove(grant::KEY).or_else(|| grant::find(&mut request.required, reference));
+    // The grant is also looked for by name, so that one from before a restore is adopted and not
+    // overwritten.
+    let found = request
+        .observed()
+        .remove(grant::KEY)
+        .or_else(|| grant::find(&mut request.required, reference));
     let named = |name: &str| request.engine.kind_named(name);
     let kind = found.as_ref().and_then(grant::cluster_kind).and_then(named);
     let kind = kind.or_else(|| named(&spec.as_ref()?.cluster_ref.kind));
@@ -62,23 +69,45 @@ fn decide<'a>(request: &mut Request<'a>) -> Result<Outcome<'a>, Stop> {
     request.ensure_fetched()?;
     if request.is_from_earlier_step(grant::KEY) {
         let message = "is also composed by an earlier step of the pipeline";
-        return Err(
-            Diagnostic::new(format!("resources.{}", grant::KEY), Reason::KeyTaken, message, "rename it there").into()
-        );
+        return Err(Diagnostic::new(
+            format!("resources.{}", grant::KEY),
+            Reason::KeyTaken,
+            message,
+            "rename it there",
+        )
+        .into());
     }
 
     let platform = &Platform::read(request, &layers, of_cluster);
-    let policy = Policy { limits: &platform.limits, claimed_at: request.composite.created().and_then(read_timestamp) };
-    let claim = Claim { reference, spec, errors: diagnostics.errors, platform, policy };
-    let had_grant = request.composite.status.is_some_and(|status| status.get("grantName").is_some());
-    let is_anothers = |found: &Observed<'_>| found.controller().is_some_and(|(_, uid)| uid != request.composite.uid);
+    let policy = Policy {
+        limits: &platform.limits,
+        claimed_at: request.composite.created().and_then(read_timestamp),
+    };
+    let claim = Claim {
+        reference,
+        spec,
+        errors: diagnostics.errors,
+        platform,
+        policy,
+    };
+    let had_grant = request
+        .composite
+        .status
+        .is_some_and(|status| status.get("grantName").is_some());
+    let is_anothers = |found: &Observed<'_>| {
+        found
+            .controller()
+            .is_some_and(|(_, uid)| uid != request.composite.uid)
+    };
     match found {
         Some(found) if is_anothers(&found) || (found.is_terminating && !had_grant) => {
             let why = "An earlier claim of this name still has its grant, which is not gone until it has been revoked.";
             Ok(Outcome::without_grant(GrantState::Waiting(why.to_owned())))
         }
         // Applying it in the moment after it goes would create it again.
-        Some(found) if found.is_terminating => Ok(Outcome::without_grant(GrantState::Terminating(found))),
+        Some(found) if found.is_terminating => {
+            Ok(Outcome::without_grant(GrantState::Terminating(found)))
+        }
         Some(found) => Ok(revise(Live::read(found, reference)?, claim)),
         // A new grant would have no tie to the cluster that the first was made for.
         None if had_grant => Ok(Outcome::without_grant(GrantState::Removed)),
@@ -88,12 +117,25 @@ fn decide<'a>(request: &mut Request<'a>) -> Result<Outcome<'a>, Stop> {
 
 /// `None` if anything is wrong with the spec.
 fn read_spec(request: &Request<'_>, diagnostics: &mut Diagnostics) -> Option<ClusterAccessSpec> {
-    let written = request.composite.claim_spec().map_err(|error| diagnostics.errors.push(error)).ok()?;
-    let spec: ClusterAccessSpec = request.engine.access_shape().read(written, "spec", &mut diagnostics.errors)?;
+    let written = request
+        .composite
+        .claim_spec()
+        .map_err(|error| diagnostics.errors.push(error))
+        .ok()?;
+    let spec: ClusterAccessSpec =
+        request
+            .engine
+            .access_shape()
+            .read(written, "spec", &mut diagnostics.errors)?;
     spec.check(diagnostics);
     // The XRD refuses these too, but the offline commands have no API server.
     for field in request.composite.revision_choices() {
-        diagnostics.error(field, Reason::InvalidValue, FOLLOWS_THE_PLATFORM, "remove it");
+        diagnostics.error(
+            field,
+            Reason::InvalidValue,
+            FOLLOWS_THE_PLATFORM,
+            "remove it",
+        );
     }
     diagnostics.errors.is_empty().then_some(spec)
 }
@@ -103,40 +145,86 @@ fn create<'a>(
     kind: Option<&dyn ClusterKind>,
     claim: Claim<'_>,
 ) -> Result<Outcome<'a>, Stop> {
-    let Claim { reference, spec, mut errors, platform, policy } = claim;
-    errors.extend(platform.errors.iter().cloned().chain(platform.missing_profile()));
-    let (Some(spec), Some(kind)) = (spec, kind) else { return Err(Stop::Refuse(errors)) };
+    let Claim {
+        reference,
+        spec,
+        mut errors,
+        platform,
+        policy,
+    } = claim;
+    errors.extend(
+        platform
+            .errors
+            .iter()
+            .cloned()
+            .chain(platform.missing_profile()),
+    );
+    let (Some(spec), Some(kind)) = (spec, kind) else {
+        return Err(Stop::Refuse(errors));
+    };
     let terms = policy.wanted(&spec, reference.name);
     if platform.errors.is_empty() {
         errors.extend(policy.objections(&terms));
     }
     Stop::on(errors)?;
-    Ok(match cluster::find(request, kind, ClaimRef { name: &spec.cluster_ref.name, ..reference })? {
-        Search::Found(cluster) => Outcome {
-            grant: Some(Grant::new(reference, cluster, terms, platform.layers.clone())),
-            ..Outcome::without_grant(GrantState::Creating)
+    Ok(
+        match cluster::find(
+            request,
+            kind,
+            ClaimRef {
+                name: &spec.cluster_ref.name,
+                ..reference
+            },
+        )? {
+            Search::Found(cluster) => Outcome {
+                grant: Some(Grant::new(
+                    reference,
+                    cluster,
+                    terms,
+                    platform.layers.clone(),
+                )),
+                ..Outcome::without_grant(GrantState::Creating)
+            },
+            Search::Waiting(why) => Outcome::without_grant(GrantState::Waiting(why)),
         },
-        Search::Waiting(why) => Outcome::without_grant(GrantState::Waiting(why)),
-    })
+    )
 }
 
 fn revise<'a>(live: Live<'a>, claim: Claim<'_>) -> Outcome<'a> {
-    let Claim { reference, spec, errors: mut refused, platform, policy } = claim;
+    let Claim {
+        reference,
+        spec,
+        errors: mut refused,
+        platform,
+        policy,
+    } = claim;
     let has_ended = live.has_ended();
     let Live { object, mut grant } = live;
-    let named = spec.as_ref().map(|spec| format!("{}/{}", spec.cluster_ref.kind, spec.cluster_ref.name));
+    let named = spec
+        .as_ref()
+        .map(|spec| format!("{}/{}", spec.cluster_ref.kind, spec.cluster_ref.name));
     if named.is_some_and(|named| named != grant.cluster.claim) {
-        let message =
-            format!("was {} when the grant was made, and a grant belongs to one cluster", grant.cluster.claim);
+        let message = format!(
+            "was {} when the grant was made, and a grant belongs to one cluster",
+            grant.cluster.claim
+        );
         let remedy = "put the old value back, and make another ClusterAccess for the other cluster";
-        refused.push(Diagnostic::new("spec.clusterRef", Reason::FixedField, message, remedy));
+        refused.push(Diagnostic::new(
+            "spec.clusterRef",
+            Reason::FixedField,
+            message,
+            remedy,
+        ));
     }
-    let wanted = spec.filter(|_| refused.is_empty()).map(|spec| policy.wanted(&spec, reference.name));
+    let wanted = spec
+        .filter(|_| refused.is_empty())
+        .map(|spec| policy.wanted(&spec, reference.name));
 
     let mut warnings = Vec::new();
     let doubts = platform.doubts(&grant.layers);
     if has_ended {
-        if !grant.terms.is_revoked() && wanted.is_some_and(|wanted| !wanted.is_within(&grant.terms)) {
+        if !grant.terms.is_revoked() && wanted.is_some_and(|wanted| !wanted.is_within(&grant.terms))
+        {
             let message = "has passed, so the grant has ended for good";
             refused.push(Diagnostic::new(
                 "spec.endsAt",
@@ -154,5 +242,10 @@ fn revise<'a>(live: Live<'a>, claim: Claim<'_>) -> Outcome<'a> {
     } else {
         refused.extend(doubts);
     }
-    Outcome { grant: Some(grant), state: GrantState::Live(object), refused, warnings }
+    Outcome {
+        grant: Some(grant),
+        state: GrantState::Live(object),
+        refused,
+        warnings,
+    }
 }

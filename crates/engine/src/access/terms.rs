@@ -7,8 +7,8 @@ use slipway_api::provider::DEFAULT_TOKEN_SECONDS;
 use slipway_api::roles::{OutOfPolicy, Rights};
 use slipway_api::{Diagnostic, Reason};
 
-/// The end date of a grant that the platform has revoked. Unlike deleting the grant, it keeps the tie to its cluster
-/// and lets the claim go on reporting how the revocation fares.
+/// The end date of a grant that the platform has revoked. Unlike deleting the grant, it keeps the
+/// tie to its cluster and lets the claim go on reporting how the revocation fares.
 const REVOKED: Timestamp = Timestamp::UNIX_EPOCH;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -39,7 +39,10 @@ pub struct Revision {
 
 impl Terms {
     fn rights(&self) -> Rights<'_> {
-        Rights { role: &self.role, namespaces: &self.namespaces }
+        Rights {
+            role: &self.role,
+            namespaces: &self.namespaces,
+        }
     }
 
     pub fn is_revoked(&self) -> bool {
@@ -60,7 +63,11 @@ impl Policy<'_> {
         Terms {
             role: spec.role.clone(),
             namespaces: spec.namespaces.clone().unwrap_or_default(),
-            token_lifetime: spec.token_lifetime.as_deref().and_then(Lifetime::read).unwrap_or_else(by_default),
+            token_lifetime: spec
+                .token_lifetime
+                .as_deref()
+                .and_then(Lifetime::read)
+                .unwrap_or_else(by_default),
             ends_at: spec.ends_at.as_deref().and_then(read_timestamp),
             secret_name: spec.secret_name(claim),
             to_vault: spec.deliver_to.as_ref().is_some_and(|places| places.vault),
@@ -69,14 +76,29 @@ impl Policy<'_> {
 
     /// Why a new grant cannot have these terms.
     pub fn objections(&self, terms: &Terms) -> Vec<Diagnostic> {
-        [self.role_excess(terms), self.token_excess(terms), self.duration_excess(terms)].into_iter().flatten().collect()
+        [
+            self.role_excess(terms),
+            self.token_excess(terms),
+            self.duration_excess(terms),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 
-    /// `wanted` is `None` while the claim is faulty. The limits apply all the same, or a typo would be a way round them.
+    /// `wanted` is `None` while the claim is faulty. The limits apply all the same, or a typo would
+    /// be a way round them.
     pub fn revise(&self, in_force: Terms, wanted: Option<Terms>) -> Revision {
-        let excesses = |terms: &Terms| self.role_excess(terms).into_iter().chain(self.duration_excess(terms));
-        let refused: Vec<Diagnostic> =
-            wanted.iter().filter(|wanted| !wanted.is_within(&in_force)).flat_map(excesses).collect();
+        let excesses = |terms: &Terms| {
+            self.role_excess(terms)
+                .into_iter()
+                .chain(self.duration_excess(terms))
+        };
+        let refused: Vec<Diagnostic> = wanted
+            .iter()
+            .filter(|wanted| !wanted.is_within(&in_force))
+            .flat_map(excesses)
+            .collect();
         let mut terms = wanted.filter(|_| refused.is_empty()).unwrap_or(in_force);
         let mut warnings = Vec::new();
         let mut warn = |diagnostic: Diagnostic, outcome: &str| {
@@ -92,31 +114,43 @@ impl Policy<'_> {
             warn(diagnostic, "new tokens last only that long");
         }
         match self.limits.out_of_policy.unwrap_or_default() {
-            OutOfPolicy::Report => {
-                excesses(&terms).for_each(|diagnostic| warn(diagnostic, "the grant is older, and is kept"))
-            }
+            OutOfPolicy::Report => excesses(&terms)
+                .for_each(|diagnostic| warn(diagnostic, "the grant is older, and is kept")),
             OutOfPolicy::Revoke => {
                 if let Some(diagnostic) = self.role_excess(&terms) {
                     terms.ends_at = Some(REVOKED);
                     warn(diagnostic, "the grant is revoked");
-                } else if let Some((diagnostic, latest)) = self.duration_excess(&terms).zip(self.latest_end()) {
+                } else if let Some((diagnostic, latest)) =
+                    self.duration_excess(&terms).zip(self.latest_end())
+                {
                     terms.ends_at = Some(latest);
                     warn(diagnostic, "the grant ends then");
                 }
             }
         }
-        Revision { terms, refused, warnings }
+        Revision {
+            terms,
+            refused,
+            warnings,
+        }
     }
 
     fn role_excess(&self, terms: &Terms) -> Option<Diagnostic> {
-        self.limits.roles.excess("access.roles", "spec", terms.rights())
+        self.limits
+            .roles
+            .excess("access.roles", "spec", terms.rights())
     }
 
     fn token_excess(&self, terms: &Terms) -> Option<Diagnostic> {
         let (asked, longest) = (terms.token_lifetime, self.limits.longest_token());
         (asked > longest).then(|| {
             let message = format!("is {asked}, and access.maxTokenLifetime is {longest}");
-            Diagnostic::new("spec.tokenLifetime", Reason::OutsideLimits, message, format!("write {longest} or less"))
+            Diagnostic::new(
+                "spec.tokenLifetime",
+                Reason::OutsideLimits,
+                message,
+                format!("write {longest} or less"),
+            )
         })
     }
 
@@ -131,13 +165,21 @@ impl Policy<'_> {
             Some(end) if latest.is_some_and(|latest| end > latest) => format!("is {end}"),
             Some(_) => return None,
         };
-        let message = format!("{is}, and access.maxDuration allows {longest} from the claim's creation");
+        let message =
+            format!("{is}, and access.maxDuration allows {longest} from the claim's creation");
         let remedy = match latest {
             Some(latest) => {
-                format!("write {latest} or earlier; for a later end, make a new ClusterAccess nearer the time")
+                format!(
+                    "write {latest} or earlier; for a later end, make a new ClusterAccess nearer the time"
+                )
             }
             None => format!("write a time within {longest} from now"),
         };
-        Some(Diagnostic::new("spec.endsAt", Reason::OutsideLimits, message, remedy))
+        Some(Diagnostic::new(
+            "spec.endsAt",
+            Reason::OutsideLimits,
+            message,
+            remedy,
+        ))
     }
 }

@@ -28,7 +28,10 @@ impl ErrorReport {
         Self {
             step: String::new(),
             whole: words.clone(),
-            errors: vec![ReportedError { words, address: String::new() }],
+            errors: vec![ReportedError {
+                words,
+                address: String::new(),
+            }],
         }
     }
 
@@ -40,7 +43,11 @@ impl ErrorReport {
 
 /// At most `limit` bytes of the text, in whole words.
 pub fn clipped(text: &str, limit: usize) -> &str {
-    if text.len() <= limit { text } else { without_last_word(&text[..text.floor_char_boundary(limit)]) }
+    if text.len() <= limit {
+        text
+    } else {
+        without_last_word(&text[..text.floor_char_boundary(limit)])
+    }
 }
 
 /// A word that was cut short may be the start of a secret, which would no longer be recognised.
@@ -50,6 +57,8 @@ pub fn without_last_word(text: &str) -> &str {
 
 /// Programs wrap their text at any space, so it is compared and shown with single spaces.
 pub fn one_line(text: &str) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let words = text
+        .split(|c: char| c.is_whitespace() || c.is_control())
+        .filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join(" ")
 }

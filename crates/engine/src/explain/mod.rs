@@ -1,6 +1,8 @@
-//! Turns what a provider says of an object into a short cause that a tenant may read, and says who must act on it.
+//! Turns what a provider says of an object into a short cause that a tenant may read, and says who
+//! must act on it.
 //!
-//! The builder splits a message into errors and unwraps each one, and the claim's kind has the diagnoses.
+//! The builder splits a message into errors and unwraps each one, and the claim's kind has the
+//! diagnoses.
 
 mod redact;
 pub mod refusal;
@@ -14,8 +16,8 @@ pub use self::redact::Redactor;
 pub use self::refusal::{KnownError, known_errors};
 pub use self::stored::failure_of;
 use crate::diagnosis::{
-    Action, Advice, ClaimFacts, ErrorReport, FailedObject, Failure, Lifecycle, MAX_CLEANED_BYTES, ReportedError,
-    clipped,
+    Action, Advice, ClaimFacts, ErrorReport, FailedObject, Failure, Lifecycle, MAX_CLEANED_BYTES,
+    ReportedError, clipped,
 };
 use crate::kind::ClusterKind;
 use crate::observed::{Inventory, Observed, ObservedCondition, conditions};
@@ -85,7 +87,12 @@ impl Explainer<'_> {
     pub fn rejection(&self, key: &str) -> Option<Diagnostic> {
         let remedy = "the composite's events have the API server's reason; correct the Composition or the settings";
         self.rejected.contains(&key).then(|| {
-            Diagnostic::new(format!("resources.{key}"), Reason::Rejected, "was refused by the hub's API server", remedy)
+            Diagnostic::new(
+                format!("resources.{key}"),
+                Reason::Rejected,
+                "was refused by the hub's API server",
+                remedy,
+            )
         })
     }
 
@@ -111,15 +118,35 @@ impl Explainer<'_> {
             module_revision: self.record.module_revision,
             has_own_module: self.record.own_module.is_some(),
         };
-        let Self { kind, redactor, inventory, .. } = *self;
+        let Self {
+            kind,
+            redactor,
+            inventory,
+            ..
+        } = *self;
         let builds_cluster = self.builds_cluster(key);
-        Subject { kind, redactor, inventory, claim, key, object, builds_cluster }.explain()
+        Subject {
+            kind,
+            redactor,
+            inventory,
+            claim,
+            key,
+            object,
+            builds_cluster,
+        }
+        .explain()
     }
 }
 
-/// A cluster counts as having run unless its builder shows that it has not. A restore loses the outputs.
+/// A cluster counts as having run unless its builder shows that it has not. A restore loses the
+/// outputs.
 fn lifecycle_of(progress: Progress, object: &Observed<'_>) -> Lifecycle {
-    let has = |name| object.outputs().and_then(|outputs| outputs.str(name)).is_some_and(|value| !value.is_empty());
+    let has = |name| {
+        object
+            .outputs()
+            .and_then(|outputs| outputs.str(name))
+            .is_some_and(|value| !value.is_empty())
+    };
     match progress {
         _ if has("apiURL") => Lifecycle::HasRun,
         Progress::Recorded | Progress::Network | Progress::Workspace => Lifecycle::Unbuilt,
@@ -156,31 +183,58 @@ struct Finding {
 impl Subject<'_> {
     fn explain(&self) -> Option<Explanation> {
         // A cloud provider keeps the error of an earlier create beside that of the deletion.
-        let relevance = |it: &ObservedCondition<'_>| (!it.message.is_empty(), it.message.contains("delete failed"));
-        let failure = conditions(self.object.status).filter(ObservedCondition::is_failure).max_by_key(relevance);
+        let relevance = |it: &ObservedCondition<'_>| {
+            (!it.message.is_empty(), it.message.contains("delete failed"))
+        };
+        let failure = conditions(self.object.status)
+            .filter(ObservedCondition::is_failure)
+            .max_by_key(relevance);
         if failure.is_none()
             && let Some(state) = failed_state(self.kind, self.object)
         {
-            let outlook = "Slipway sends it an update, which either heals it or gives the cause here.".to_owned();
+            let outlook =
+                "Slipway sends it an update, which either heals it or gives the cause here."
+                    .to_owned();
             let cause = format!("{}: {state}", self.name());
-            return Some(Explanation::Passing(Passing { reason: Reason::ClusterFailed, cause, outlook }));
+            return Some(Explanation::Passing(Passing {
+                reason: Reason::ClusterFailed,
+                cause,
+                outlook,
+            }));
         }
-        let condition = failure.or_else(|| self.object.condition("Ready").filter(|ready| ready.status != "True"))?;
+        let condition = failure.or_else(|| {
+            self.object
+                .condition("Ready")
+                .filter(|ready| ready.status != "True")
+        })?;
         let reason = Reason::parse(condition.reason);
         if reason == Some(Reason::ReconcilePaused) {
-            let (message, remedy) =
-                (format!("{} is paused", self.name()), "remove its annotation crossplane.io/paused");
-            return Some(Explanation::Stuck(Diagnostic::new(self.field(), Reason::Paused, message, remedy)));
+            let (message, remedy) = (
+                format!("{} is paused", self.name()),
+                "remove its annotation crossplane.io/paused",
+            );
+            return Some(Explanation::Stuck(Diagnostic::new(
+                self.field(),
+                Reason::Paused,
+                message,
+                remedy,
+            )));
         }
         if condition.message.is_empty() && failure.is_none() {
             return None;
         }
 
-        let finding =
-            self.most_telling(if condition.message.is_empty() { condition.reason } else { condition.message })?;
+        let finding = self.most_telling(if condition.message.is_empty() {
+            condition.reason
+        } else {
+            condition.message
+        })?;
         let cause = shortened(finding.cause.trim_end_matches('.'), MAX_CAUSE_CHARS);
         if failure.is_none() && reason.is_some_and(|reason| UNDER_WAY.contains(&reason)) {
-            return Some(Explanation::UnderWay(format!("{}: {cause}.", self.object.kind)));
+            return Some(Explanation::UnderWay(format!(
+                "{}: {cause}.",
+                self.object.kind
+            )));
         }
         if failure.is_some()
             && self.builds_cluster
@@ -194,35 +248,64 @@ impl Subject<'_> {
         Some(self.conclude(
             finding,
             &cause,
-            if failure.is_some() { Reason::ProviderError } else { Reason::Unavailable },
+            if failure.is_some() {
+                Reason::ProviderError
+            } else {
+                Reason::Unavailable
+            },
         ))
     }
 
-    fn conclude(&self, Finding { advice, next_step, .. }: Finding, cause: &str, unknown: Reason) -> Explanation {
+    fn conclude(
+        &self,
+        Finding {
+            advice, next_step, ..
+        }: Finding,
+        cause: &str,
+        unknown: Reason,
+    ) -> Explanation {
         let failed_state = failed_state(self.kind, self.object);
         let cause = advice.message.as_deref().unwrap_or(cause);
         let is_unknown = advice.reason.is_none() && !advice.is_passing();
         let message = match failed_state {
             Some(state) => format!("{}: {state}: {cause}", self.name()),
-            // The remedy for an unknown error names the object, and Slipway's provider names what it works on.
+            // The remedy for an unknown error names the object, and Slipway's provider names what
+            // it works on.
             None if is_unknown || self.is_own() => cause.to_owned(),
             None => format!("{}: {cause}", self.name()),
         };
         match advice.action {
             Action::Wait(outlook) => {
-                let reason = if failed_state.is_some() { Reason::ClusterFailed } else { Reason::Retrying };
-                Explanation::Passing(Passing { reason, cause: message, outlook })
+                let reason = if failed_state.is_some() {
+                    Reason::ClusterFailed
+                } else {
+                    Reason::Retrying
+                };
+                Explanation::Passing(Passing {
+                    reason,
+                    cause: message,
+                    outlook,
+                })
             }
-            Action::Act { field, remedy, resumes } => Explanation::Stuck(Diagnostic::new(
+            Action::Act {
+                field,
+                remedy,
+                resumes,
+            } => Explanation::Stuck(Diagnostic::new(
                 field.unwrap_or_else(|| self.field()),
                 advice.reason.unwrap_or(unknown),
                 message,
-                if resumes { format!("{remedy}. {next_step}") } else { remedy },
+                if resumes {
+                    format!("{remedy}. {next_step}")
+                } else {
+                    remedy
+                },
             )),
         }
     }
 
-    /// Of a run's errors, the first that is known to last; or else the first unknown one; or else the first.
+    /// Of a run's errors, the first that is known to last; or else the first unknown one; or else
+    /// the first.
     fn most_telling(&self, message: &str) -> Option<Finding> {
         let report = self.kind.builder().read_errors(message);
         let mut others = Vec::new();
@@ -233,7 +316,9 @@ impl Subject<'_> {
             }
             others.push(finding);
         }
-        others.into_iter().min_by_key(|finding| finding.advice.is_passing())
+        others
+            .into_iter()
+            .min_by_key(|finding| finding.advice.is_passing())
     }
 
     fn diagnose(&self, report: &ErrorReport, error: &ReportedError) -> Finding {
@@ -246,31 +331,57 @@ impl Subject<'_> {
         let (diagnoses, text) = (self.kind.diagnoses(), report.text_of(error));
         let redact = |words: &str| self.redactor.clean(words, self.inventory);
         let (diagnosis, cause) = if self.is_own() {
-            // Slipway's provider names the way out itself, in words that the signs of cloud errors would misread.
+            // Slipway's provider names the way out itself, in words that the signs of cloud errors
+            // would misread.
             (None, redact(clipped(&error.words, MAX_CLEANED_BYTES)))
         } else if let Some(withheld) = diagnoses.find_withheld(&report.whole) {
             // Any part of the output can make all of it unfit to show.
-            (Some(withheld), withheld.in_place.unwrap_or_default().to_owned())
+            (
+                Some(withheld),
+                withheld.in_place.unwrap_or_default().to_owned(),
+            )
         } else {
-            (diagnoses.find_for(&object, &text), self.kind.builder().cause_of(&error.words, &redact))
+            (
+                diagnoses.find_for(&object, &text),
+                self.kind.builder().cause_of(&error.words, &redact),
+            )
         };
-        let failure = Failure { claim: self.claim, object, text: &text, cause: &cause };
-        let advice = diagnosis.map_or_else(|| failure.unknown_advice(), |diagnosis| diagnosis.advice(&failure));
+        let failure = Failure {
+            claim: self.claim,
+            object,
+            text: &text,
+            cause: &cause,
+        };
+        let advice = diagnosis.map_or_else(
+            || failure.unknown_advice(),
+            |diagnosis| diagnosis.advice(&failure),
+        );
         let advice = self.kind.rephrase(advice, &failure);
         let next_step = failure.next_step(&advice);
-        Finding { cause, advice, next_step }
+        Finding {
+            cause,
+            advice,
+            next_step,
+        }
     }
 
     /// Whether the object's spec has changed since the run that failed.
     fn is_error_outdated(&self) -> bool {
-        let all = self.object.status.and_then(|status| status.get("conditions"));
-        let synced = all.into_iter().flat_map(|all| all.objects()).find(|it| it.str("type") == Some("Synced"));
+        let all = self
+            .object
+            .status
+            .and_then(|status| status.get("conditions"));
+        let synced = all
+            .into_iter()
+            .flat_map(|all| all.objects())
+            .find(|it| it.str("type") == Some("Synced"));
         let [seen, current] = [
             synced.and_then(|synced| synced.get("observedGeneration")),
             self.object.object.at(&["metadata", "generation"]),
         ]
         .map(|number| number.and_then(|number| number.to_json().as_f64()));
-        seen.zip(current).is_some_and(|(seen, current)| seen < current)
+        seen.zip(current)
+            .is_some_and(|(seen, current)| seen < current)
     }
 
     fn is_own(&self) -> bool {

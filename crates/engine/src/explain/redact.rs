@@ -1,7 +1,8 @@
 //! Takes secrets and clock times out of a provider's words before they reach a claim.
 //!
-//! The secrets that the request holds are removed by value, in the encodings in which programs print
-//! them. Others, such as the platform's cloud credentials, can only be recognised by their looks.
+//! The secrets that the request holds are removed by value, in the encodings in which programs
+//! print them. Others, such as the platform's cloud credentials, can only be recognised by their
+//! looks.
 
 mod escapes;
 
@@ -22,10 +23,14 @@ const TIME: &str = "[time]";
 const SHORTEST_SECRET: usize = 4;
 /// Longer values are keys and whole files, whose parts are known by themselves or by their looks.
 const LONGEST_ESCAPED_SECRET: usize = 1024;
-/// Of one value. It bounds what a tenant's Secret can cost; the strings in use are also in the copy.
+/// Of one value. It bounds what a tenant's Secret can cost; the strings in use are also in the
+/// copy.
 const MAX_STRINGS: usize = 64;
-const SECRET_KEYS: [&str; 7] = ["password", "passwd", "secret", "token", "key", "key-data", "auth"];
-/// What follows `token: ` in the errors of a login: the codes of OAuth, and the first words of Go's and AWS's errors.
+const SECRET_KEYS: [&str; 7] = [
+    "password", "passwd", "secret", "token", "key", "key-data", "auth",
+];
+/// What follows `token: ` in the errors of a login: the codes of OAuth, and the first words of Go's
+/// and AWS's errors.
 const PLAIN_WORDS: [&str; 13] = [
     "invalid_grant",
     "invalid_client",
@@ -47,15 +52,21 @@ const TOKEN_SIGNS: [&str; 5] = ["sha256~", "Q~", "hvs.", "hvb.", "eyJ"];
 
 pub struct Redactor<'a> {
     secrets: Vec<&'a SecretValue>,
-    /// Every form of every known secret. Worked out once, and only in a reconcile that has an error to show.
+    /// Every form of every known secret. Worked out once, and only in a reconcile that has an error
+    /// to show.
     forms: OnceCell<BTreeSet<String>>,
-    /// The known secrets that are short enough for a message to hold, with anything like an escape in them undone.
+    /// The known secrets that are short enough for a message to hold, with anything like an escape
+    /// in them undone.
     unescaped: OnceCell<BTreeSet<Vec<u8>>>,
 }
 
 impl<'a> Redactor<'a> {
     pub fn of_secrets(secrets: impl IntoIterator<Item = &'a SecretValue>) -> Self {
-        Self { secrets: secrets.into_iter().collect(), forms: OnceCell::new(), unescaped: OnceCell::new() }
+        Self {
+            secrets: secrets.into_iter().collect(),
+            forms: OnceCell::new(),
+            unescaped: OnceCell::new(),
+        }
     }
 
     /// `text` must be on one line, with single spaces.
@@ -69,25 +80,34 @@ impl<'a> Redactor<'a> {
                 .collect()
         };
         for form in self.forms.get_or_init(all) {
-            text.match_indices(form).for_each(|(start, _)| hidden[start..start + form.len()].fill(true));
+            text.match_indices(form)
+                .for_each(|(start, _)| hidden[start..start + form.len()].fill(true));
         }
         let unescaped = Unescaped::of(text);
         if unescaped.bytes != text.as_bytes() {
             let all = || {
-                let short = self.known(inventory).into_iter().filter(|secret| secret.len() <= LONGEST_ESCAPED_SECRET);
+                let short = self
+                    .known(inventory)
+                    .into_iter()
+                    .filter(|secret| secret.len() <= LONGEST_ESCAPED_SECRET);
                 short
                     .map(|secret| Unescaped::of(&one_line(&secret)).bytes)
                     .filter(|it| it.len() >= SHORTEST_SECRET)
                     .collect()
             };
             for secret in self.unescaped.get_or_init(all) {
-                unescaped.find(secret).for_each(|place| hidden[place].fill(true));
+                unescaped
+                    .find(secret)
+                    .for_each(|place| hidden[place].fill(true));
             }
         }
         hide_assignments(text, &mut hidden);
         let mut clean = String::with_capacity(text.len());
         for (index, character) in text.char_indices() {
-            match (hidden[index], index.checked_sub(1).is_some_and(|before| hidden[before])) {
+            match (
+                hidden[index],
+                index.checked_sub(1).is_some_and(|before| hidden[before]),
+            ) {
                 (false, _) => clean.push(character),
                 (true, false) => clean.push_str(REMOVED),
                 (true, true) => {}
@@ -104,9 +124,14 @@ impl<'a> Redactor<'a> {
             }
         }
         for object in inventory.values() {
-            object.secret_data().for_each(|(_, value)| add(&value, &mut known));
+            object
+                .secret_data()
+                .for_each(|(_, value)| add(&value, &mut known));
             let is_public = |key: &str| {
-                PUBLIC_OUTPUTS.contains(&key) || object.outputs().is_some_and(|outputs| outputs.get(key).is_some())
+                PUBLIC_OUTPUTS.contains(&key)
+                    || object
+                        .outputs()
+                        .is_some_and(|outputs| outputs.get(key).is_some())
             };
             object
                 .resource
@@ -121,7 +146,11 @@ impl<'a> Redactor<'a> {
 
 /// The value itself and, if it is JSON, the strings in it.
 fn add(bytes: &[u8], known: &mut BTreeSet<String>) {
-    known.extend(strings_in(bytes).take(MAX_STRINGS).chain([slipway_api::text::decode_lossy(bytes).into_owned()]));
+    known.extend(
+        strings_in(bytes)
+            .take(MAX_STRINGS)
+            .chain([slipway_api::text::decode_lossy(bytes).into_owned()]),
+    );
 }
 
 fn forms(secret: &str) -> Vec<String> {
@@ -136,7 +165,12 @@ fn forms(secret: &str) -> Vec<String> {
         one_line(secret),
         one_line(json),
         // As Go's JSON encoder writes it.
-        one_line(&json.replace('&', r"\u0026").replace('<', r"\u003c").replace('>', r"\u003e")),
+        one_line(
+            &json
+                .replace('&', r"\u0026")
+                .replace('<', r"\u003c")
+                .replace('>', r"\u003e"),
+        ),
         form_encoded.replace("%7E", "~").replace('*', "%2A"),
         form_encoded.replace('+', "%20"),
         form_encoded,
@@ -146,7 +180,10 @@ fn forms(secret: &str) -> Vec<String> {
     // Inside longer base64, such as a basic-auth header, a value can start at any of three offsets.
     for offset in 0..3 {
         let shifted = [&[0; 2][..offset], secret.as_bytes()].concat();
-        for encoded in [BASE64_STANDARD_NO_PAD.encode(&shifted), BASE64_URL_SAFE_NO_PAD.encode(&shifted)] {
+        for encoded in [
+            BASE64_STANDARD_NO_PAD.encode(&shifted),
+            BASE64_URL_SAFE_NO_PAD.encode(&shifted),
+        ] {
             forms.push(encoded[(offset * 8).div_ceil(6)..shifted.len() * 8 / 6].to_owned());
         }
     }
@@ -156,22 +193,34 @@ fn forms(secret: &str) -> Vec<String> {
 /// Hides the value in `password = "…"`, `"client_secret":"…"`, `Bearer …` and `https://user:…@`.
 fn hide_assignments(text: &str, hidden: &mut [bool]) {
     let lower = text.to_ascii_lowercase();
-    let word_end = |start: usize| text[start..].find([' ', ',', ';']).map_or(text.len(), |length| start + length);
+    let word_end = |start: usize| {
+        text[start..]
+            .find([' ', ',', ';'])
+            .map_or(text.len(), |length| start + length)
+    };
     for (start, key) in SECRET_KEYS.iter().flat_map(|key| lower.match_indices(key)) {
         let after_key = text[start + key.len()..].trim_start_matches(['"', '\'', '\\', ' ']);
-        let Some(value) = after_key.strip_prefix(['=', ':']).map(|value| value.trim_start_matches([' ', '\\'])) else {
+        let Some(value) = after_key
+            .strip_prefix(['=', ':'])
+            .map(|value| value.trim_start_matches([' ', '\\']))
+        else {
             continue;
         };
         let start = text.len() - value.len();
         let end = match value.chars().next().filter(|first| "\"'".contains(*first)) {
             Some(quote) => closing(value, quote).map_or(text.len(), |length| start + length),
             // "cannot get token: connection refused" is prose.
-            None if after_key.starts_with(": ") && is_prose(&text[start..word_end(start)]) => continue,
+            None if after_key.starts_with(": ") && is_prose(&text[start..word_end(start)]) => {
+                continue;
+            }
             None => word_end(start),
         };
         hidden[start..end].fill(true);
     }
-    for (start, scheme) in ["Bearer ", "Basic "].iter().flat_map(|scheme| text.match_indices(scheme)) {
+    for (start, scheme) in ["Bearer ", "Basic "]
+        .iter()
+        .flat_map(|scheme| text.match_indices(scheme))
+    {
         hidden[start + scheme.len()..word_end(start + scheme.len())].fill(true);
     }
     for (start, separator) in text.match_indices("://") {
@@ -183,13 +232,21 @@ fn hide_assignments(text: &str, hidden: &mut [bool]) {
 
 fn is_prose(word: &str) -> bool {
     let code = word.trim_end_matches(':');
-    let is_entra_code = code.strip_prefix("AADSTS").is_some_and(|number| number.parse::<u32>().is_ok());
-    word.bytes().all(|byte| byte.is_ascii_lowercase()) || PLAIN_WORDS.contains(&code) || is_entra_code
+    let is_entra_code = code
+        .strip_prefix("AADSTS")
+        .is_some_and(|number| number.parse::<u32>().is_ok());
+    word.bytes().all(|byte| byte.is_ascii_lowercase())
+        || PLAIN_WORDS.contains(&code)
+        || is_entra_code
 }
 
 /// The length of a quoted string, up to and with its closing quote.
 fn closing(value: &str, quote: char) -> Option<usize> {
-    value.match_indices(quote).skip(1).find(|(index, _)| !value[..*index].ends_with('\\')).map(|(index, _)| index + 1)
+    value
+        .match_indices(quote)
+        .skip(1)
+        .find(|(index, _)| !value[..*index].ends_with('\\'))
+        .map(|(index, _)| index + 1)
 }
 
 fn by_looks(text: &str) -> String {
@@ -207,20 +264,29 @@ fn by_looks(text: &str) -> String {
     clean.replace(&format!("{TIME} {TIME}"), TIME)
 }
 
-/// Names and ids have separators, or lack digits or capitals. Keys and tokens have all three, at length.
+/// Names and ids have separators, or lack digits or capitals. Keys and tokens have all three, at
+/// length.
 fn is_token(word: &str) -> bool {
     let is_random = |run: &str| {
         run.len() >= 20
-            && [u8::is_ascii_digit, u8::is_ascii_lowercase, u8::is_ascii_uppercase]
-                .iter()
-                .all(|class| run.as_bytes().iter().any(class))
+            && [
+                u8::is_ascii_digit,
+                u8::is_ascii_lowercase,
+                u8::is_ascii_uppercase,
+            ]
+            .iter()
+            .all(|class| run.as_bytes().iter().any(class))
     };
-    word.split(|c: char| !c.is_ascii_alphanumeric() && c != '+').any(is_random)
+    word.split(|c: char| !c.is_ascii_alphanumeric() && c != '+')
+        .any(is_random)
         || (word.len() >= 20 && TOKEN_SIGNS.iter().any(|sign| word.contains(sign)))
 }
 
 /// A time would change the message at every attempt, and each change wakes the claim.
 fn is_time(word: &str) -> bool {
-    let outline: String = word.chars().map(|c| if c.is_ascii_digit() { '0' } else { c }).collect();
+    let outline: String = word
+        .chars()
+        .map(|c| if c.is_ascii_digit() { '0' } else { c })
+        .collect();
     outline.contains("00:00:00") || outline.contains("00000000T000000") || outline == "0000-00-00"
 }

@@ -21,25 +21,43 @@ pub fn known_errors(kind: &dyn ClusterKind, message: &str) -> Vec<KnownError> {
     let report = kind.builder().read_errors(message);
     let known = report.errors.iter().filter_map(|error| {
         let diagnosis = kind.diagnoses().find(&report.text_of(error))?;
-        Some(KnownError { reason: diagnosis.reason, address: error.address.clone() })
+        Some(KnownError {
+            reason: diagnosis.reason,
+            address: error.address.clone(),
+        })
     });
     known.collect()
 }
 
 /// A value that was refused may be corrected by the tenant.
-pub fn of(kind: &dyn ClusterKind, cluster: &Observed<'_>, progress: Progress) -> Option<CloudRefusal> {
+pub fn of(
+    kind: &dyn ClusterKind,
+    cluster: &Observed<'_>,
+    progress: Progress,
+) -> Option<CloudRefusal> {
     // This error shows that there is a cluster, even if the builder has never reported it.
-    if errors_of(kind, cluster).iter().any(|error| error.reason == Reason::FixedValueChanged) {
+    if errors_of(kind, cluster)
+        .iter()
+        .any(|error| error.reason == Reason::FixedValueChanged)
+    {
         return Some(CloudRefusal::FixedValue);
     }
-    // Any failure counts. If the attempt that is under way succeeds after all, the builder refuses the edit.
+    // Any failure counts. If the attempt that is under way succeeds after all, the builder refuses
+    // the edit.
     (cluster.reports_failure && progress < Progress::Built).then_some(CloudRefusal::Build)
 }
 
 /// The addresses at which the last run failed for this reason.
-pub fn addresses(kind: &dyn ClusterKind, cluster: &Observed<'_>, reason: Reason) -> BTreeSet<String> {
+pub fn addresses(
+    kind: &dyn ClusterKind,
+    cluster: &Observed<'_>,
+    reason: Reason,
+) -> BTreeSet<String> {
     let errors = errors_of(kind, cluster).into_iter();
-    errors.filter(|error| error.reason == reason && !error.address.is_empty()).map(|error| error.address).collect()
+    errors
+        .filter(|error| error.reason == reason && !error.address.is_empty())
+        .map(|error| error.address)
+        .collect()
 }
 
 fn errors_of(kind: &dyn ClusterKind, cluster: &Observed<'_>) -> Vec<KnownError> {
@@ -47,5 +65,7 @@ fn errors_of(kind: &dyn ClusterKind, cluster: &Observed<'_>) -> Vec<KnownError> 
         return Vec::new();
     }
     let failure = conditions(cluster.status).find(ObservedCondition::is_failure);
-    failure.map(|failure| known_errors(kind, failure.message)).unwrap_or_default()
+    failure
+        .map(|failure| known_errors(kind, failure.message))
+        .unwrap_or_default()
 }

@@ -23,21 +23,35 @@ pub fn failure_of(
     is_teardown: bool,
     secrets: &[Value],
 ) -> Option<Explanation> {
-    let resources: Vec<Resource> =
-        std::iter::once(object).chain(secrets).map(|object| Resource::new(wire::encode(object))).collect();
+    let resources: Vec<Resource> = std::iter::once(object)
+        .chain(secrets)
+        .map(|object| Resource::new(wire::encode(object)))
+        .collect();
     let reader = Reader::default();
     let observed = Observed::read(&resources[0], &reader);
     let all = resources.iter().enumerate();
-    let inventory: Inventory =
-        all.map(|(index, resource)| (Cow::Owned(index.to_string()), Observed::read(resource, &reader))).collect();
+    let inventory: Inventory = all
+        .map(|(index, resource)| {
+            (
+                Cow::Owned(index.to_string()),
+                Observed::read(resource, &reader),
+            )
+        })
+        .collect();
     // Without a record, the safe assumption is that the cluster has run.
     let progress = record.map_or(Progress::Published, |record| record.progress);
     let claim = ClaimFacts {
         spec: record.map_or(&Value::Null, |record| &record.spec),
         // The record has the layout's decisions under the same names.
         layout: &record.map_or(Value::Null, |record| record.fixed.clone().into()),
-        lifecycle: if is_teardown { Lifecycle::Deleting } else { lifecycle_of(progress, &observed) },
-        module_revision: record.map_or(kind.builder().newest_module_revision(), |record| record.module_revision),
+        lifecycle: if is_teardown {
+            Lifecycle::Deleting
+        } else {
+            lifecycle_of(progress, &observed)
+        },
+        module_revision: record.map_or(kind.builder().newest_module_revision(), |record| {
+            record.module_revision
+        }),
         has_own_module: record.is_some_and(|record| record.own_module.is_some()),
     };
     let subject = Subject {
@@ -47,7 +61,11 @@ pub fn failure_of(
         claim,
         key: observed.annotation(KEY_ANNOTATION).unwrap_or(observed.name),
         object: &observed,
-        builds_cluster: observed.kind == kind.builder().object_kind() && !kind.builder().looks_auxiliary(&observed),
+        builds_cluster: observed.kind == kind.builder().object_kind()
+            && !kind.builder().looks_auxiliary(&observed),
     };
-    observed.reports_failure.then(|| subject.explain()).flatten()
+    observed
+        .reports_failure
+        .then(|| subject.explain())
+        .flatten()
 }

@@ -12,19 +12,23 @@ use slipway_api::{Diagnostics, Reason, quoted};
 use super::Context;
 use crate::record::Record;
 
-/// A run may be under way with the old value, so even an unbuilt cluster takes a new one only after a [`CloudRefusal`].
+/// A run may be under way with the old value, so even an unbuilt cluster takes a new one only after
+/// a [`CloudRefusal`].
 const START_AGAIN: &str = "delete the claim, whose cluster is not built yet, and make it again";
 
-/// A failure of the builder that only another value can mend, so that some decisions are open again.
+/// A failure of the builder that only another value can mend, so that some decisions are open
+/// again.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum CloudRefusal {
     /// There is no cluster yet.
     Build,
-    /// A correction came too late: the cluster was built with the old value, which must be put back.
+    /// A correction came too late: the cluster was built with the old value, which must be put
+    /// back.
     FixedValue,
 }
 
-/// The decisions of one reconcile. A kind passes each value through here, and gets the one that is in force.
+/// The decisions of one reconcile. A kind passes each value through here, and gets the one that is
+/// in force.
 pub struct FixedValues<'a> {
     api: &'static ClaimApi,
     record: &'a Record,
@@ -37,8 +41,21 @@ pub struct FixedValues<'a> {
 
 impl<'a> FixedValues<'a> {
     pub fn new(api: &'static ClaimApi, record: &'a Record, context: &Context<'a>) -> Self {
-        let Context { spec, progress, refusal, .. } = *context;
-        Self { api, record, spec, progress, refusal, decided: record.fixed.clone(), ranges: Vec::new() }
+        let Context {
+            spec,
+            progress,
+            refusal,
+            ..
+        } = *context;
+        Self {
+            api,
+            record,
+            spec,
+            progress,
+            refusal,
+            decided: record.fixed.clone(),
+            ranges: Vec::new(),
+        }
     }
 
     /// All decisions, for the next record.
@@ -52,26 +69,38 @@ impl<'a> FixedValues<'a> {
     }
 
     /// A decision that the layout carries forward by rules of its own.
-    pub fn recorded<T: DeserializeOwned>(&self, key: &str, diagnostics: &mut Diagnostics) -> Option<T> {
+    pub fn recorded<T: DeserializeOwned>(
+        &self,
+        key: &str,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<T> {
         let read = T::deserialize(self.record.fixed.get(key)?).ok();
         if read.is_none() {
-            diagnostics.errors.push(Record::unreadable(&format!("fixed.{key} has the wrong form")));
+            diagnostics.errors.push(Record::unreadable(&format!(
+                "fixed.{key} has the wrong form"
+            )));
         }
         read
     }
 
-    /// The recorded value, if it is in use and the claim's field is as it was, even where a refusal has opened it.
+    /// The recorded value, if it is in use and the claim's field is as it was, even where a refusal
+    /// has opened it.
     pub fn unedited<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
         self.in_use(key).filter(|fixed| !self.is_edited(fixed))?;
         T::deserialize(self.record.fixed.get(key)?).ok()
     }
 
     fn in_use(&self, key: &str) -> Option<&'static Fixed> {
-        self.api.fixed().find(|fixed| fixed.key == key && self.progress >= fixed.from)
+        self.api
+            .fixed()
+            .find(|fixed| fixed.key == key && self.progress >= fixed.from)
     }
 
     pub fn remember(&mut self, key: &str, value: &impl Serialize) {
-        self.decided.insert(key.to_owned(), serde_json::to_value(value).unwrap_or_default());
+        self.decided.insert(
+            key.to_owned(),
+            serde_json::to_value(value).unwrap_or_default(),
+        );
     }
 
     pub fn forget(&mut self, key: &str) {
@@ -89,7 +118,8 @@ impl<'a> FixedValues<'a> {
         self.keep_or(key, None, diagnostics, decide)
     }
 
-    /// `keep`, for a decision that older records lack. They stand for `original`, which is therefore never written.
+    /// `keep`, for a decision that older records lack. They stand for `original`, which is
+    /// therefore never written.
     pub fn keep_unless<T: Serialize + DeserializeOwned + PartialEq + Clone>(
         &mut self,
         key: &str,
@@ -111,7 +141,9 @@ impl<'a> FixedValues<'a> {
         diagnostics: &mut Diagnostics,
         decide: impl FnOnce(&mut Diagnostics) -> Option<T>,
     ) -> Option<T> {
-        let in_use = self.in_use(key).filter(|fixed| !self.is_decided_anew(fixed));
+        let in_use = self
+            .in_use(key)
+            .filter(|fixed| !self.is_decided_anew(fixed));
         let edited = in_use.filter(|fixed| self.is_edited(fixed));
         let recorded = in_use.and_then(|_| self.recorded(key, diagnostics).or(unrecorded));
         match (recorded, edited) {
@@ -131,16 +163,23 @@ impl<'a> FixedValues<'a> {
         fixed.text(self.spec) != fixed.text(&self.record.spec)
     }
 
-    /// A cluster that exists keeps every decision that is not edited, so that no newer default reaches it.
+    /// A cluster that exists keeps every decision that is not edited, so that no newer default
+    /// reaches it.
     fn is_decided_anew(&self, fixed: &Fixed) -> bool {
         self.refusal.is_some_and(|refusal| {
-            let is_open = fixed.is_correctable(&self.record.spec) && fixed.is_correctable(self.spec);
+            let is_open =
+                fixed.is_correctable(&self.record.spec) && fixed.is_correctable(self.spec);
             is_open && (refusal == CloudRefusal::Build || self.is_edited(fixed))
         })
     }
 
     /// `keep`, for a value that needs no check.
-    pub fn keep_value<T>(&mut self, key: &str, diagnostics: &mut Diagnostics, value: impl FnOnce() -> T) -> Option<T>
+    pub fn keep_value<T>(
+        &mut self,
+        key: &str,
+        diagnostics: &mut Diagnostics,
+        value: impl FnOnce() -> T,
+    ) -> Option<T>
     where
         T: Serialize + DeserializeOwned + PartialEq,
     {
@@ -155,9 +194,13 @@ impl<'a> FixedValues<'a> {
         diagnostics: &mut Diagnostics,
         decide: impl FnOnce(&mut Diagnostics) -> Option<Ipv4Net>,
     ) -> Option<Ipv4Net> {
-        let text = self.keep(key, diagnostics, |diagnostics| decide(diagnostics).map(|range| range.to_string()))?;
+        let text = self.keep(key, diagnostics, |diagnostics| {
+            decide(diagnostics).map(|range| range.to_string())
+        })?;
         let Ok(kept) = text.parse() else {
-            diagnostics.errors.push(Record::unreadable(&format!("fixed.{key} is not a range")));
+            diagnostics
+                .errors
+                .push(Record::unreadable(&format!("fixed.{key} is not a range")));
             return None;
         };
         self.ranges.push((range.field, kept));
@@ -165,22 +208,42 @@ impl<'a> FixedValues<'a> {
     }
 
     /// `keep_range`, for one that is either written or defaulted.
-    pub fn keep_written_range(&mut self, key: &str, range: &Range, diagnostics: &mut Diagnostics) -> Option<Ipv4Net> {
+    pub fn keep_written_range(
+        &mut self,
+        key: &str,
+        range: &Range,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Ipv4Net> {
         let written = self.spec[range.field].as_str();
-        self.keep_range(key, range, diagnostics, |diagnostics| range.read(written, diagnostics))
+        self.keep_range(key, range, diagnostics, |diagnostics| {
+            range.read(written, diagnostics)
+        })
     }
 
     pub fn check_relations(&self, diagnostics: &mut Diagnostics) {
-        let resolved = |field: &str| self.ranges.iter().find(|(name, _)| *name == field).map(|(_, range)| *range);
+        let resolved = |field: &str| {
+            self.ranges
+                .iter()
+                .find(|(name, _)| *name == field)
+                .map(|(_, range)| *range)
+        };
         for relation in self.api.relations {
-            relation.check(resolved, |field| field_of(self.spec, field).is_some(), diagnostics);
+            relation.check(
+                resolved,
+                |field| field_of(self.spec, field).is_some(),
+                diagnostics,
+            );
         }
     }
 
     fn refuse_edit(&self, fixed: &Fixed, diagnostics: &mut Diagnostics) {
         let path = fixed.field.unwrap_or(fixed.key);
         let (old, new) = (fixed.text(&self.record.spec), fixed.text(self.spec));
-        let in_force = self.record.fixed.get(fixed.key).filter(|_| !fixed.presence_only);
+        let in_force = self
+            .record
+            .fixed
+            .get(fixed.key)
+            .filter(|_| !fixed.presence_only);
         let describe = |text: &str, default: Option<&Value>| match (text, default) {
             ("", Some(default)) => format!("left out ({} by default)", plain_text(default)),
             ("", None) => "left out".to_owned(),
@@ -188,7 +251,9 @@ impl<'a> FixedValues<'a> {
             _ => quoted(text),
         };
         let (user, instead) = match fixed.from {
-            _ if self.progress >= Progress::Built || self.refusal == Some(CloudRefusal::FixedValue) => {
+            _ if self.progress >= Progress::Built
+                || self.refusal == Some(CloudRefusal::FixedValue) =>
+            {
                 ("cluster", fixed.instead.unwrap_or("claim a new cluster"))
             }
             Progress::Network => ("network", START_AGAIN),
@@ -199,7 +264,11 @@ impl<'a> FixedValues<'a> {
             describe(&old, in_force),
             describe(&new, None)
         );
-        let undo = if old.is_empty() { "take the field out again" } else { "put the old value back" };
+        let undo = if old.is_empty() {
+            "take the field out again"
+        } else {
+            "put the old value back"
+        };
         let remedy = format!("{undo}; to get the change, {instead}");
         diagnostics.error(format!("spec.{path}"), Reason::FixedField, message, remedy);
     }

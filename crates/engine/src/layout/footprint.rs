@@ -12,7 +12,10 @@ pub struct Used<T> {
 
 impl<T> Used<T> {
     pub fn new(field: impl Into<String>, value: T) -> Self {
-        Self { field: field.into(), value }
+        Self {
+            field: field.into(),
+            value,
+        }
     }
 }
 
@@ -35,7 +38,8 @@ pub struct Footprint {
     pub node_groups: Vec<NodeGroup>,
     /// The fields by which the API server or the routes can be reached from the internet.
     pub public: Vec<String>,
-    /// The ranges that the machines take their addresses from. Pods and services are not among them.
+    /// The ranges that the machines take their addresses from. Pods and services are not among
+    /// them.
     pub ranges: Vec<Used<Ipv4Net>>,
     /// The ids of the networks and subnets that Slipway uses and does not own.
     pub existing_networks: Vec<Used<String>>,

@@ -1,7 +1,7 @@
 //! The layout: all that is worked out for one cluster, such as its names, zones, subnets and sizes.
 //!
-//! A [`ClusterKind`](crate::ClusterKind) turns a [`Context`] into a [`Layout`], which blueprints read as `layout`. This
-//! module has the parts of that work which are the same in every cloud.
+//! A [`ClusterKind`](crate::ClusterKind) turns a [`Context`] into a [`Layout`], which blueprints
+//! read as `layout`. This module has the parts of that work which are the same in every cloud.
 
 mod fixed_values;
 mod footprint;
@@ -72,8 +72,12 @@ impl Context<'_> {
 
     /// One of the kind's `further_secrets`.
     pub fn secret(&self, namespace: &str, name: &str, key: &str) -> &SecretValue {
-        let is_it = |at: &SecretKeyRef| at.namespace == namespace && at.name == name && at.key == key;
-        self.further_secrets.iter().find(|(at, _)| is_it(at)).map_or(&SecretValue::NotAskedFor, |(_, value)| value)
+        let is_it =
+            |at: &SecretKeyRef| at.namespace == namespace && at.name == name && at.key == key;
+        self.further_secrets
+            .iter()
+            .find(|(at, _)| is_it(at))
+            .map_or(&SecretValue::NotAskedFor, |(_, value)| value)
     }
 }
 
@@ -131,7 +135,9 @@ pub struct Common {
 
 impl Common {
     pub fn new(context: &Context<'_>) -> Self {
-        let Context { settings, identity, .. } = context;
+        let Context {
+            settings, identity, ..
+        } = context;
         Self {
             tags: tags::in_force(context),
             workspace_api_version: settings.workspace.provider.api_version(),

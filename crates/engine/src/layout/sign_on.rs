@@ -1,7 +1,8 @@
 //! Single sign-on for one cluster: the provider's entry, and the groups that get roles.
 //!
-//! As a rule the ClusterLogin keeps the entry, and reads the client secret where it is. In a cloud that lets only its
-//! own API change the entry, the entry goes through the builder, with a copy of the secret.
+//! As a rule the ClusterLogin keeps the entry, and reads the client secret where it is. In a cloud
+//! that lets only its own API change the entry, the entry goes through the builder, with a copy of
+//! the secret.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +12,9 @@ use serde_json::Value;
 use slipway_api::claim::Progress;
 use slipway_api::roles::OutOfPolicy;
 use slipway_api::settings::{INSTALLATION_CONFIG, SecretKeyRef, Settings};
-use slipway_api::sign_on::{DEFAULT_NAME, GroupRole, SignOnSettings, SignOnSpec, TokenClaims, check_groups};
+use slipway_api::sign_on::{
+    DEFAULT_NAME, GroupRole, SignOnSettings, SignOnSpec, TokenClaims, check_groups,
+};
 use slipway_api::{Diagnostic, Diagnostics, InputValue, Reason, pem, quoted};
 
 use super::{Context, Layout};
@@ -77,14 +80,20 @@ pub(crate) fn add_to(
     in_force: &InForce,
     diagnostics: &mut Diagnostics,
 ) {
-    let Some(mut sign_on) = resolve(context, accepted, in_force, diagnostics) else { return };
+    let Some(mut sign_on) = resolve(context, accepted, in_force, diagnostics) else {
+        return;
+    };
     let Some(layout) = layout else { return };
     if let Some(entry) = entry {
         let (secret, lack) = sign_on.client_secret(context);
         layout.inputs.insert(INPUT, secret);
         // A Workspace that names a key which the copy lacks can neither run nor be destroyed.
         let is_late = context.progress >= Progress::Workspace && accepted.get("signOn").is_none();
-        let reported = if is_late { &mut diagnostics.errors } else { &mut layout.prerequisites };
+        let reported = if is_late {
+            &mut diagnostics.errors
+        } else {
+            &mut layout.prerequisites
+        };
         reported.extend(lack);
         sign_on.module_entry = Some(entry(&sign_on));
     }
@@ -98,7 +107,9 @@ fn resolve(
     in_force: &InForce,
     diagnostics: &mut Diagnostics,
 ) -> Option<SignOn> {
-    let wanted = SignOnSpec::deserialize(context.spec.get("signOn")?).ok()?.groups;
+    let wanted = SignOnSpec::deserialize(context.spec.get("signOn")?)
+        .ok()?
+        .groups;
     let known = diagnostics.errors.len();
     check_groups("spec.signOn.groups", &wanted, diagnostics);
     let Some(settings) = &context.settings.sign_on else {
@@ -118,15 +129,25 @@ fn resolve(
     if diagnostics.errors.len() > known {
         return None;
     }
-    let accepted = SignOnSpec::deserialize(&accepted["signOn"]).unwrap_or_default().groups;
+    let accepted = SignOnSpec::deserialize(&accepted["signOn"])
+        .unwrap_or_default()
+        .groups;
     let mut groups = settings.groups.clone();
-    within_limits(wanted, &accepted, &in_force.groups, settings, diagnostics).for_each(|group| add(&mut groups, group));
+    within_limits(wanted, &accepted, &in_force.groups, settings, diagnostics)
+        .for_each(|group| add(&mut groups, group));
 
     let or = |written: &Option<Vec<String>>, default: &[&str]| {
-        written.clone().unwrap_or_else(|| default.iter().map(|word| (*word).to_owned()).collect())
+        written
+            .clone()
+            .unwrap_or_else(|| default.iter().map(|word| (*word).to_owned()).collect())
     };
     Some(SignOn {
-        name: in_force.name.as_deref().or(settings.name.as_deref()).unwrap_or(DEFAULT_NAME).to_owned(),
+        name: in_force
+            .name
+            .as_deref()
+            .or(settings.name.as_deref())
+            .unwrap_or(DEFAULT_NAME)
+            .to_owned(),
         issuer: settings.issuer.clone()?,
         client_id: settings.client_id.clone()?,
         client_secret_ref: settings.client_secret_ref.clone()?,
@@ -152,39 +173,62 @@ fn within_limits(
     diagnostics: &mut Diagnostics,
 ) -> impl Iterator<Item = GroupRole> {
     let only_reports = settings.out_of_policy.unwrap_or_default() == OutOfPolicy::Report;
-    wanted.into_iter().enumerate().filter_map(move |(index, group)| {
-        let field = format!("spec.signOn.groups[{index}]");
-        let Some(diagnostic) = settings.roles.excess("signOn.roles", &field, group.rights()) else {
-            return Some(group);
-        };
-        let covers = |earlier: &GroupRole| earlier.name == group.name && group.rights().is_within(earlier.rights());
-        if !accepted.iter().any(covers) {
-            diagnostics.errors.push(diagnostic);
-            return None;
-        }
-        // The claim still lists a binding that was revoked, and going back to Report must not make it again.
-        let is_kept = only_reports && bound.iter().any(covers);
-        let outcome = if is_kept { "the binding is older, and is kept" } else { "the group does not have it" };
-        diagnostics.warn(
-            diagnostic.field,
-            Reason::OutOfPolicy,
-            format!("{}; {outcome}", diagnostic.message),
-            diagnostic.remedy,
-        );
-        is_kept.then_some(group)
-    })
+    wanted
+        .into_iter()
+        .enumerate()
+        .filter_map(move |(index, group)| {
+            let field = format!("spec.signOn.groups[{index}]");
+            let Some(diagnostic) = settings
+                .roles
+                .excess("signOn.roles", &field, group.rights())
+            else {
+                return Some(group);
+            };
+            let covers = |earlier: &GroupRole| {
+                earlier.name == group.name && group.rights().is_within(earlier.rights())
+            };
+            if !accepted.iter().any(covers) {
+                diagnostics.errors.push(diagnostic);
+                return None;
+            }
+            // The claim still lists a binding that was revoked, and going back to Report must not
+            // make it again.
+            let is_kept = only_reports && bound.iter().any(covers);
+            let outcome = if is_kept {
+                "the binding is older, and is kept"
+            } else {
+                "the group does not have it"
+            };
+            diagnostics.warn(
+                diagnostic.field,
+                Reason::OutOfPolicy,
+                format!("{}; {outcome}", diagnostic.message),
+                diagnostic.remedy,
+            );
+            is_kept.then_some(group)
+        })
 }
 
 /// Joins a role that the platform and the claim both give to one group.
 pub(crate) fn add(groups: &mut Vec<GroupRole>, group: GroupRole) {
-    let Some(known) = groups.iter_mut().find(|known| known.name == group.name && known.role == group.role) else {
+    let Some(known) = groups
+        .iter_mut()
+        .find(|known| known.name == group.name && known.role == group.role)
+    else {
         return groups.push(group);
     };
     known.namespaces = known
         .namespaces
         .take()
         .zip(group.namespaces)
-        .map(|(known, more)| known.into_iter().chain(more).collect::<BTreeSet<_>>().into_iter().collect());
+        .map(|(known, more)| {
+            known
+                .into_iter()
+                .chain(more)
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect()
+        });
 }
 
 /// Where the client's secret is, if the claim asks for sign-on.
@@ -195,21 +239,55 @@ pub(crate) fn client_secret_ref(spec: &Value, settings: &Settings) -> Option<Sec
 
 /// What OpenShift would refuse of the provider.
 pub fn cloud_refusals(context: &Context<'_>, diagnostics: &mut Diagnostics) {
-    let Some(settings) = context.settings.sign_on.as_ref().filter(|_| context.spec.get("signOn").is_some()) else {
+    let Some(settings) = context
+        .settings
+        .sign_on
+        .as_ref()
+        .filter(|_| context.spec.get("signOn").is_some())
+    else {
         return;
     };
     let mut refuse = |field: &str, message: &str, remedy: &str| {
-        diagnostics.error(format!("settings.signOn.{field}"), Reason::InvalidSetting, message, remedy);
+        diagnostics.error(
+            format!("settings.signOn.{field}"),
+            Reason::InvalidSetting,
+            message,
+            remedy,
+        );
     };
-    let TokenClaims { preferred_username, name, email, groups } = &settings.claims;
-    if [preferred_username, name, email, groups].iter().all(|claims| claims.as_ref().is_some_and(Vec::is_empty)) {
-        refuse("claims", "names no claim at all", "list one under preferredUsername, name or email");
+    let TokenClaims {
+        preferred_username,
+        name,
+        email,
+        groups,
+    } = &settings.claims;
+    if [preferred_username, name, email, groups]
+        .iter()
+        .all(|claims| claims.as_ref().is_some_and(Vec::is_empty))
+    {
+        refuse(
+            "claims",
+            "names no claim at all",
+            "list one under preferredUsername, name or email",
+        );
     }
-    if settings.issuer.as_ref().is_some_and(|issuer| url::Url::parse(issuer).is_err()) {
+    if settings
+        .issuer
+        .as_ref()
+        .is_some_and(|issuer| url::Url::parse(issuer).is_err())
+    {
         refuse("issuer", "is not a URL", "check its host and its port");
     }
-    if settings.ca_bundle.as_ref().is_some_and(|bundle| !pem::are_intact(bundle)) {
-        refuse("caBundle", "has a certificate that is not whole", "copy it again");
+    if settings
+        .ca_bundle
+        .as_ref()
+        .is_some_and(|bundle| !pem::are_intact(bundle))
+    {
+        refuse(
+            "caBundle",
+            "has a certificate that is not whole",
+            "copy it again",
+        );
     }
 }
 
@@ -217,24 +295,43 @@ impl SignOn {
     /// The copy follows the source, and keeps its value while there is none: a Workspace cannot even be destroyed
     /// without it. The diagnostic says what a new cluster must wait for.
     fn client_secret(&self, context: &Context<'_>) -> (InputValue, Option<Diagnostic>) {
-        let SecretKeyRef { namespace, name, key } = &self.client_secret_ref;
+        let SecretKeyRef {
+            namespace,
+            name,
+            key,
+        } = &self.client_secret_ref;
         let (reason, what) = match context.secret(namespace, name, key) {
             SecretValue::Found(bytes) => match slipway_api::sign_on::client_secret_in(bytes) {
                 Some(text) => return (InputValue::New(text), None),
-                None => {
-                    (Reason::InvalidSecret, format!("does not have one line of text under the key {}", quoted(key)))
-                }
+                None => (
+                    Reason::InvalidSecret,
+                    format!(
+                        "does not have one line of text under the key {}",
+                        quoted(key)
+                    ),
+                ),
             },
-            SecretValue::TooLarge => {
-                (Reason::InvalidSecret, format!("has more than 128 KiB under the key {}", quoted(key)))
-            }
+            SecretValue::TooLarge => (
+                Reason::InvalidSecret,
+                format!("has more than 128 KiB under the key {}", quoted(key)),
+            ),
             SecretValue::NoKey => (Reason::InvalidSecret, format!("has no key {}", quoted(key))),
-            SecretValue::NoSecret | SecretValue::NotAskedFor => (Reason::SecretMissing, "does not exist".to_owned()),
+            SecretValue::NoSecret | SecretValue::NotAskedFor => {
+                (Reason::SecretMissing, "does not exist".to_owned())
+            }
         };
-        let remedy = format!("put the secret of the sign-on client under its key {}", quoted(key));
+        let remedy = format!(
+            "put the secret of the sign-on client under its key {}",
+            quoted(key)
+        );
         (
             InputValue::Keep(None),
-            Some(Diagnostic::new(SECRET_FIELD, reason, format!("Secret {namespace}/{name} {what}"), remedy)),
+            Some(Diagnostic::new(
+                SECRET_FIELD,
+                reason,
+                format!("Secret {namespace}/{name} {what}"),
+                remedy,
+            )),
         )
     }
 }

@@ -1,4 +1,5 @@
-//! Step 3: completes the claim with the defaults and the settings that are in force, and fetches the Secrets they name.
+//! Step 3: completes the claim with the defaults and the settings that are in force, and fetches
+//! the Secrets they name.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -41,24 +42,44 @@ pub struct Claim<'a> {
 pub enum Profile {
     Present,
     Absent,
-    /// The namespace has none, other namespaces have, and the settings do not say whether one is required.
+    /// The namespace has none, other namespaces have, and the settings do not say whether one is
+    /// required.
     OnlyElsewhere,
 }
 
 pub fn complete<'a>(
     request: &mut Request<'a>,
     inputs: Inputs<'a>,
-    Existing { record, progress, .. }: &Existing<'a>,
+    Existing {
+        record, progress, ..
+    }: &Existing<'a>,
     errors: &mut Vec<Diagnostic>,
 ) -> Result<Claim<'a>, Stop> {
-    let Inputs { kind, claim: reference, mut spec, blueprint, settings: mut merged, tenant_secret, .. } = inputs;
-    let defaults = defaults::apply(kind, &mut merged.value, record, *progress, &mut spec, errors);
+    let Inputs {
+        kind,
+        claim: reference,
+        mut spec,
+        blueprint,
+        settings: mut merged,
+        tenant_secret,
+        ..
+    } = inputs;
+    let defaults = defaults::apply(
+        kind,
+        &mut merged.value,
+        record,
+        *progress,
+        &mut spec,
+        errors,
+    );
     restore_pinned(&mut merged.value, kind.api(), record, *progress);
     let settings = request.engine.read_settings(&merged.value)?;
 
-    // Asking whether others have profiles fetches every EnvironmentConfig, so it is done only when it decides something.
-    let others_matter =
-        !inputs.is_named_by_profile && settings.require_profile.is_none() && *progress < Progress::Network;
+    // Asking whether others have profiles fetches every EnvironmentConfig, so it is done only when
+    // it decides something.
+    let others_matter = !inputs.is_named_by_profile
+        && settings.require_profile.is_none()
+        && *progress < Progress::Network;
     let profile = if merged.has_profile() {
         Profile::Present
     } else if others_matter && request.required.has_any_profile() {
@@ -67,10 +88,19 @@ pub fn complete<'a>(
         Profile::Absent
     };
 
-    let platform_secret = kind.platform_secret(&settings, *progress).map(|at| secret(request, &at)).unwrap_or_default();
+    let platform_secret = kind
+        .platform_secret(&settings, *progress)
+        .map(|at| secret(request, &at))
+        .unwrap_or_default();
     let mut further = kind.further_secrets(&spec, reference.namespace);
-    further.extend(kind.sign_on_entry().and_then(|_| sign_on::client_secret_ref(&spec, &settings)));
-    let further_secrets = further.into_iter().map(|at| (at.clone(), secret(request, &at))).collect();
+    further.extend(
+        kind.sign_on_entry()
+            .and_then(|_| sign_on::client_secret_ref(&spec, &settings)),
+    );
+    let further_secrets = further
+        .into_iter()
+        .map(|at| (at.clone(), secret(request, &at)))
+        .collect();
     request.ensure_fetched()?;
     Ok(Claim {
         kind,
@@ -90,10 +120,13 @@ pub fn complete<'a>(
 impl Claim<'_> {
     pub fn secrets(&self) -> impl Iterator<Item = &SecretValue> {
         let further = self.further_secrets.iter().map(|(_, value)| value);
-        [&self.tenant_secret.value, &self.platform_secret].into_iter().chain(further)
+        [&self.tenant_secret.value, &self.platform_secret]
+            .into_iter()
+            .chain(further)
     }
 
-    /// Refuses the claim. An error about a value that the tenant never wrote says where the value comes from.
+    /// Refuses the claim. An error about a value that the tenant never wrote says where the value
+    /// comes from.
     pub fn refusal(&self, mut errors: Vec<Diagnostic>) -> Stop {
         if let Some(defaults) = &self.defaults {
             defaults.explain(&mut errors);

@@ -23,10 +23,18 @@ pub struct Confirmation<'a> {
 impl<'a> Confirmation<'a> {
     pub fn read(holder: &Observed<'a>, record: &Record) -> Self {
         let number = record.confirmations.saturating_add(1);
-        let written = holder.annotation(CONFIRM_ANNOTATION).and_then(|text| text.split_once(':'));
-        let covered =
-            written.filter(|(its, _)| its.parse() == Ok(number)).into_iter().flat_map(|(_, what)| what.split(','));
-        Self { place: (holder.namespace.unwrap_or_default(), holder.name), number, covered: covered.collect() }
+        let written = holder
+            .annotation(CONFIRM_ANNOTATION)
+            .and_then(|text| text.split_once(':'));
+        let covered = written
+            .filter(|(its, _)| its.parse() == Ok(number))
+            .into_iter()
+            .flat_map(|(_, what)| what.split(','));
+        Self {
+            place: (holder.namespace.unwrap_or_default(), holder.name),
+            number,
+            covered: covered.collect(),
+        }
     }
 
     pub fn is_given(&self) -> bool {
@@ -34,12 +42,15 @@ impl<'a> Confirmation<'a> {
     }
 
     pub fn covers(&self, what: &str) -> bool {
-        self.covered.iter().any(|covered| *covered == what || *covered == entry_of(what))
+        self.covered
+            .iter()
+            .any(|covered| *covered == what || *covered == entry_of(what))
     }
 
     /// The command that confirms `what`, besides what is confirmed already.
     pub fn command(&self, what: &str) -> String {
-        let ((namespace, name), all) = (self.place, [&self.covered[..], &[what]].concat().join(","));
+        let ((namespace, name), all) =
+            (self.place, [&self.covered[..], &[what]].concat().join(","));
         format!(
             "`kubectl -n {namespace} annotate --overwrite configmap {name} {CONFIRM_ANNOTATION}={}:{all}`",
             self.number

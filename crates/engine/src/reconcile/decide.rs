@@ -26,7 +26,8 @@ pub struct Decision<'a> {
     pub layout: Layout,
     pub refusal: Option<CloudRefusal>,
     pub confirmation: Confirmation<'a>,
-    /// Whether the stored record holds this decision already. Nothing is made from a decision before then.
+    /// Whether the stored record holds this decision already. Nothing is made from a decision
+    /// before then.
     pub is_recorded: bool,
     /// False in a preview, which has only files to look at.
     pub is_live: bool,
@@ -48,23 +49,46 @@ struct TemplateValues {
     identity: Value,
 }
 
-pub fn decide<'a>(request: &mut Request<'a>, mode: Mode<'_>) -> Result<(Decision<'a>, Inventory<'a>, Draft), Stop> {
+pub fn decide<'a>(
+    request: &mut Request<'a>,
+    mode: Mode<'_>,
+) -> Result<(Decision<'a>, Inventory<'a>, Draft), Stop> {
     let mut diagnostics = Diagnostics::default();
     let inputs = inputs::read(request, &mut diagnostics.errors)?;
     let existing = existing::find(request, &inputs, &mut diagnostics.errors)?;
     let mut claim = claim::complete(request, inputs, &existing, &mut diagnostics.errors)?;
-    let refusal = existing.clusters.iter().find_map(|cluster| refusal::of(claim.kind, cluster, existing.progress));
+    let refusal = existing
+        .clusters
+        .iter()
+        .find_map(|cluster| refusal::of(claim.kind, cluster, existing.progress));
     let module = choose_module(&claim, &existing, refusal, &mut diagnostics);
     checks::check(&mut claim, request.composite, &existing, &mut diagnostics);
-    let Resolved { layout, fixed } =
-        resolve::resolve(&claim, &existing, module.revision, refusal, mode, &mut diagnostics)?;
+    let Resolved { layout, fixed } = resolve::resolve(
+        &claim,
+        &existing,
+        module.revision,
+        refusal,
+        mode,
+        &mut diagnostics,
+    )?;
 
     drop_ignored_fields(&mut claim);
     let values = TemplateValues::of(&claim, &existing.record.identity);
     let scope = values.scope(&layout, &module);
-    check_field_support(request, &claim, &existing, &module, &scope, mode, &mut diagnostics)?;
+    check_field_support(
+        request,
+        &claim,
+        &existing,
+        &module,
+        &scope,
+        mode,
+        &mut diagnostics,
+    )?;
 
-    let record = Record { fixed, ..next_record(&claim, &existing, &module, &values.settings) };
+    let record = Record {
+        fixed,
+        ..next_record(&claim, &existing, &module, &values.settings)
+    };
     let is_recorded = existing.is_recorded && !record.decides_otherwise(&existing.record);
     let decision = Decision {
         claim,
@@ -76,7 +100,14 @@ pub fn decide<'a>(request: &mut Request<'a>, mode: Mode<'_>) -> Result<(Decision
         module,
         values,
     };
-    Ok((decision, existing.inventory, Draft { record, warnings: diagnostics.warnings }))
+    Ok((
+        decision,
+        existing.inventory,
+        Draft {
+            record,
+            warnings: diagnostics.warnings,
+        },
+    ))
 }
 
 impl Decision<'_> {
@@ -86,7 +117,16 @@ impl Decision<'_> {
 }
 
 impl TemplateValues {
-    fn of(Claim { kind, reference, spec, settings, .. }: &Claim<'_>, identity: &Identity) -> Self {
+    fn of(
+        Claim {
+            kind,
+            reference,
+            spec,
+            settings,
+            ..
+        }: &Claim<'_>,
+        identity: &Identity,
+    ) -> Self {
         Self {
             claim: json!({"kind": kind.api().kind, "name": reference.name, "namespace": reference.namespace, "spec": spec}),
             settings: serde_json::to_value(settings).unwrap_or_default(),
@@ -95,8 +135,19 @@ impl TemplateValues {
     }
 
     fn scope<'a>(&'a self, layout: &'a Layout, module: &'a ModuleChoice) -> Scope<'a> {
-        let Self { claim, settings, identity } = self;
-        Scope { claim, settings, identity, layout: &layout.values, inputs: &layout.inputs, module: &module.text }
+        let Self {
+            claim,
+            settings,
+            identity,
+        } = self;
+        Scope {
+            claim,
+            settings,
+            identity,
+            layout: &layout.values,
+            inputs: &layout.inputs,
+            module: &module.text,
+        }
     }
 }
 
@@ -134,7 +185,10 @@ fn check_field_support(
     diagnostics: &mut Diagnostics,
 ) -> Result<(), Stop> {
     let built_in = if claim.blueprint.is_customised {
-        request.engine.blueprint(claim.kind, Input::default()).map_err(Stop::Refuse)?
+        request
+            .engine
+            .blueprint(claim.kind, Input::default())
+            .map_err(Stop::Refuse)?
     } else {
         Arc::clone(&claim.blueprint)
     };
@@ -147,12 +201,24 @@ fn check_field_support(
         module,
         observed: existing.clusters.first(),
     };
-    claim.kind.builder().check_field_support(&support, diagnostics);
-    if diagnostics.errors.is_empty() { Ok(()) } else { Err(claim.refusal(std::mem::take(&mut diagnostics.errors))) }
+    claim
+        .kind
+        .builder()
+        .check_field_support(&support, diagnostics);
+    if diagnostics.errors.is_empty() {
+        Ok(())
+    } else {
+        Err(claim.refusal(std::mem::take(&mut diagnostics.errors)))
+    }
 }
 
 /// All of the next record but the layout's decisions.
-fn next_record(claim: &Claim<'_>, existing: &Existing<'_>, module: &ModuleChoice, settings: &Value) -> Record {
+fn next_record(
+    claim: &Claim<'_>,
+    existing: &Existing<'_>,
+    module: &ModuleChoice,
+    settings: &Value,
+) -> Record {
     let prior = &existing.record;
     let mut pinned = settings::to_pin(settings, claim.kind.api());
     pinned.extend(claim.defaults.as_ref().map(|defaults| defaults.to_pin()));
@@ -165,7 +231,9 @@ fn next_record(claim: &Claim<'_>, existing: &Existing<'_>, module: &ModuleChoice
         own_module: module.own.clone(),
         irreplaceable: prior.irreplaceable.clone(),
         removals: prior.removals.clone(),
-        confirmations: prior.confirmations.saturating_add(existing.confirmation.is_given().into()),
+        confirmations: prior
+            .confirmations
+            .saturating_add(existing.confirmation.is_given().into()),
         ..Record::new(prior.identity.clone())
     }
 }

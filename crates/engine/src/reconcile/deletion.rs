@@ -13,7 +13,12 @@ use crate::request::Request;
 use crate::response::Desired;
 
 fn orphans(object: Object<'_>) -> bool {
-    let policy = |name: &str| object.at(&["spec", name]).map(Node::to_json).unwrap_or_default();
+    let policy = |name: &str| {
+        object
+            .at(&["spec", name])
+            .map(Node::to_json)
+            .unwrap_or_default()
+    };
     slipway_api::orphans(&policy("deletionPolicy"), &policy("managementPolicies"))
 }
 
@@ -25,33 +30,59 @@ pub fn when_composed(
     inventory: &Inventory<'_>,
 ) -> Condition {
     condition(request, is_asked_for, || {
-        let mut pairs = desired.0.iter().filter_map(|(key, wanted)| Some((key, wanted, inventory.get(key.as_str())?)));
-        let (key, ..) =
-            pairs.find(|(_, wanted, seen)| orphans(request.reader.object(wanted.bytes())) && !orphans(seen.object))?;
-        Some(format!("{key} is to be kept in the cloud, and that has not reached it yet."))
+        let mut pairs = desired
+            .0
+            .iter()
+            .filter_map(|(key, wanted)| Some((key, wanted, inventory.get(key.as_str())?)));
+        let (key, ..) = pairs.find(|(_, wanted, seen)| {
+            orphans(request.reader.object(wanted.bytes())) && !orphans(seen.object)
+        })?;
+        Some(format!(
+            "{key} is to be kept in the cloud, and that has not reached it yet."
+        ))
     })
 }
 
 /// Nothing is applied during a refusal, so a policy that may be on its way cannot arrive.
-pub fn when_refused(request: &Request<'_>, blueprint: Option<&Blueprint>, inventory: &Inventory<'_>) -> Condition {
+pub fn when_refused(
+    request: &Request<'_>,
+    blueprint: Option<&Blueprint>,
+    inventory: &Inventory<'_>,
+) -> Condition {
     // The composite's own kind may be what is refused, so any builder's object counts.
-    let is_builder = |kind: &str| request.engine.kinds().any(|known| known.builder().object_kind() == kind);
-    let is_asked_for = request.composite.references().any(|reference| is_builder(reference.kind))
+    let is_builder = |kind: &str| {
+        request
+            .engine
+            .kinds()
+            .any(|known| known.builder().object_kind() == kind)
+    };
+    let is_asked_for = request
+        .composite
+        .references()
+        .any(|reference| is_builder(reference.kind))
         || inventory.values().any(|object| is_builder(object.kind));
     condition(request, is_asked_for, || {
         let Some(blueprint) = blueprint else {
-            return Some("The Composition cannot be read, so it is not known what a deletion should keep.".to_owned());
+            return Some(
+                "The Composition cannot be read, so it is not known what a deletion should keep."
+                    .to_owned(),
+            );
         };
         let may_be_kept = |key: &str| blueprint.entry(key).is_some_and(|entry| entry.may_orphan);
-        let (key, _) =
-            inventory.iter().find(|(key, seen)| seen.stage.is_some() && may_be_kept(key) && !orphans(seen.object))?;
+        let (key, _) = inventory.iter().find(|(key, seen)| {
+            seen.stage.is_some() && may_be_kept(key) && !orphans(seen.object)
+        })?;
         Some(format!(
             "The Composition may ask for {key} to be kept in the cloud, and that cannot reach it while the claim is refused."
         ))
     })
 }
 
-fn condition(request: &Request<'_>, is_asked_for: bool, pending_orphan: impl FnOnce() -> Option<String>) -> Condition {
+fn condition(
+    request: &Request<'_>,
+    is_asked_for: bool,
+    pending_orphan: impl FnOnce() -> Option<String>,
+) -> Condition {
     if !is_asked_for {
         return Condition::new(
             DELETABLE,
@@ -70,6 +101,11 @@ fn condition(request: &Request<'_>, is_asked_for: bool, pending_orphan: impl FnO
     }
     match pending_orphan() {
         Some(why) => Condition::new(DELETABLE, false, Reason::OrphanPending, &why),
-        None => Condition::new(DELETABLE, true, Reason::Unprotected, "Deleting the claim destroys the cluster."),
+        None => Condition::new(
+            DELETABLE,
+            true,
+            Reason::Unprotected,
+            "Deleting the claim destroys the cluster.",
+        ),
     }
 }

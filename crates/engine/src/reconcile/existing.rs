@@ -24,12 +24,14 @@ pub struct Existing<'a> {
     pub inventory: Inventory<'a>,
     pub confirmation: Confirmation<'a>,
     pub progress: Progress,
-    /// The builder's objects that stand for the cluster. Only a platform's own blueprint can have more than one.
+    /// The builder's objects that stand for the cluster. Only a platform's own blueprint can have
+    /// more than one.
     pub clusters: Vec<Observed<'a>>,
 }
 
 impl Existing<'_> {
-    /// The spec that the cluster was last accepted with, once there is anything that a new rule could disturb.
+    /// The spec that the cluster was last accepted with, once there is anything that a new rule
+    /// could disturb.
     pub fn accepted_spec(&self) -> Option<&serde_json::Value> {
         (self.progress >= Progress::Network).then_some(&self.record.spec)
     }
@@ -42,26 +44,50 @@ pub fn find<'a>(
 ) -> Result<Existing<'a>, Stop> {
     let mut inventory = request.observed();
     let (mut record, holder) = find_record(request, inputs, &mut inventory)?;
-    let confirmation = holder.map(|holder| Confirmation::read(&holder, &record)).unwrap_or_default();
+    let confirmation = holder
+        .map(|holder| Confirmation::read(&holder, &record))
+        .unwrap_or_default();
     check_layers(&record, &inputs.settings.layers, &confirmation, errors);
-    check_irreplaceable(request, &inputs.blueprint, &confirmation, &mut record, &mut inventory, errors);
+    check_irreplaceable(
+        request,
+        &inputs.blueprint,
+        &confirmation,
+        &mut record,
+        &mut inventory,
+        errors,
+    );
 
     let builder: &dyn Builder = inputs.kind.builder();
     let mut progress = record.progress;
     let mut clusters = Vec::new();
-    for (key, object) in inventory.iter().filter(|(_, object)| object.cluster.is_some()) {
+    for (key, object) in inventory
+        .iter()
+        .filter(|(_, object)| object.cluster.is_some())
+    {
         progress = progress.max(builder.progress_shown_by(&inputs.blueprint, key, object));
         if builder.is_cluster(&inputs.blueprint, key, object) {
             clusters.push(*object);
         }
     }
-    Ok(Existing { record, is_recorded: holder.is_some(), inventory, confirmation, progress, clusters })
+    Ok(Existing {
+        record,
+        is_recorded: holder.is_some(),
+        inventory,
+        confirmation,
+        progress,
+        clusters,
+    })
 }
 
 /// The record and the ConfigMap that holds it, or a new record that nothing holds yet.
 fn find_record<'a>(
     request: &mut Request<'a>,
-    Inputs { kind, claim, settings, .. }: &Inputs<'a>,
+    Inputs {
+        kind,
+        claim,
+        settings,
+        ..
+    }: &Inputs<'a>,
     inventory: &mut Inventory<'a>,
 ) -> Result<(Record, Option<Observed<'a>>), Stop> {
     let slug = kind.api().slug;
@@ -71,14 +97,17 @@ fn find_record<'a>(
             let settings = request.engine.read_settings(&settings.value)?;
             let installation = settings.installation.as_deref().unwrap_or_default();
             let identity = Identity::new(installation, claim.namespace, slug, claim.name);
-            // With faulty settings there is no name to look for. A later step refuses them, with all other errors.
+            // With faulty settings there is no name to look for. A later step refuses them, with
+            // all other errors.
             let can_look = is_dns_label(installation) && is_dns_label(&settings.namespace);
             let found = if can_look {
                 ownership::adopt_record(request, &identity, &settings.namespace, inventory)?
             } else {
                 None
             };
-            let Some(holder) = found else { return Ok((Record::new(identity), None)) };
+            let Some(holder) = found else {
+                return Ok((Record::new(identity), None));
+            };
             holder
         }
     };
@@ -95,14 +124,22 @@ fn check_layers(
     for layer in record.layers.difference(layers) {
         let what = format!("settings.{layer}");
         if !confirmation.covers(&what) {
-            let remedy = format!("restore it or, if that is meant, run {}", confirmation.command(&what));
-            errors.push(Diagnostic::new("settings", Reason::SettingsMissing, missing_layer(layer), remedy));
+            let remedy = format!(
+                "restore it or, if that is meant, run {}",
+                confirmation.command(&what)
+            );
+            errors.push(Diagnostic::new(
+                "settings",
+                Reason::SettingsMissing,
+                missing_layer(layer),
+                remedy,
+            ));
         }
     }
 }
 
-/// Checks the objects that the record says must exist. It adopts those that are found only by name, and forgets those
-/// whose loss an operator has confirmed.
+/// Checks the objects that the record says must exist. It adopts those that are found only by name,
+/// and forgets those whose loss an operator has confirmed.
 fn check_irreplaceable<'a>(
     request: &mut Request<'a>,
     blueprint: &Blueprint,

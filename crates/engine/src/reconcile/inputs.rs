@@ -30,14 +30,18 @@ pub struct TenantSecret<'a> {
     pub resource_version: Option<&'a str>,
 }
 
-pub fn read<'a>(request: &mut Request<'a>, errors: &mut Vec<Diagnostic>) -> Result<Inputs<'a>, Stop> {
+pub fn read<'a>(
+    request: &mut Request<'a>,
+    errors: &mut Vec<Diagnostic>,
+) -> Result<Inputs<'a>, Stop> {
     let kind = request.kind()?;
     let claim = request.composite.claim()?;
     // All that a settled cluster needs is asked for at once, so that Crossplane calls only twice.
     let layers = Layers::ask(&mut request.required, claim.namespace);
     let mut spec = match request.composite.claim_spec() {
         Ok(spec) => spec,
-        // Even a claim that is too large to read waits for the settings, by which a role may have been revoked.
+        // Even a claim that is too large to read waits for the settings, by which a role may have
+        // been revoked.
         Err(error) => {
             request.ensure_fetched()?;
             compile_input(request, kind, &mut Vec::new())?;
@@ -61,7 +65,8 @@ pub fn read<'a>(request: &mut Request<'a>, errors: &mut Vec<Diagnostic>) -> Resu
     })
 }
 
-/// The Input's blueprint and its settings. If there is no blueprint, the refusal takes over the earlier `errors`.
+/// The Input's blueprint and its settings. If there is no blueprint, the refusal takes over the
+/// earlier `errors`.
 pub fn compile_input(
     request: &Request<'_>,
     kind: &dyn ClusterKind,
@@ -76,16 +81,24 @@ pub fn compile_input(
 }
 
 /// A tenant's Secret is only ever read from the claim's own namespace.
-fn tenant_secret<'a>(request: &mut Request<'a>, reference: &Value, claim: ClaimRef<'_>) -> TenantSecret<'a> {
-    let (Some(name), Some(key)) = (reference["secretName"].as_str(), reference["key"].as_str()) else {
+fn tenant_secret<'a>(
+    request: &mut Request<'a>,
+    reference: &Value,
+    claim: ClaimRef<'_>,
+) -> TenantSecret<'a> {
+    let (Some(name), Some(key)) = (reference["secretName"].as_str(), reference["key"].as_str())
+    else {
         return TenantSecret::default();
     };
     if !is_dns_subdomain(name) || !is_plain_segment(key) {
         return TenantSecret::default();
     }
-    let secret = request.required.named("v1", "Secret", Some(claim.namespace), name);
+    let secret = request
+        .required
+        .named("v1", "Secret", Some(claim.namespace), name);
     TenantSecret {
         value: request.required.secret(claim.namespace, name, key),
-        resource_version: secret.and_then(|secret| secret.text_at(&["metadata", "resourceVersion"])),
+        resource_version: secret
+            .and_then(|secret| secret.text_at(&["metadata", "resourceVersion"])),
     }
 }

@@ -1,12 +1,15 @@
 //! The reconcile of a cluster's claim, as a pipeline. Each step has a file of its name.
 //!
-//! 1. `inputs`, `existing`, `claim`, `checks` and `resolve` work out what the cluster should be. `decide` runs these
-//!    five, and collects their errors so that one refusal lists as many as it can.
-//! 2. `place` matches the wanted objects with the existing ones. It uses `slot`, `ownership`, `usage` and `removal`.
+//! 1. `inputs`, `existing`, `claim`, `checks` and `resolve` work out what the cluster should be.
+//!    `decide` runs these five, and collects their errors so that one refusal lists as many as it
+//!    can.
+//! 2. `place` matches the wanted objects with the existing ones. It uses `slot`, `ownership`,
+//!    `usage` and `removal`.
 //! 3. `write` renders the objects, and `report` writes the status and the conditions.
 //!
-//! A step that cannot go on returns a `Stop`. `refuse` then gives an answer that changes no object, unless
-//! `revocation` finds a role that must still be taken away. `preview` runs the same steps for the command.
+//! A step that cannot go on returns a `Stop`. `refuse` then gives an answer that changes no object,
+//! unless `revocation` finds a role that must still be taken away. `preview` runs the same steps
+//! for the command.
 
 mod checks;
 mod claim;
@@ -50,11 +53,19 @@ fn compose(request: &mut Request<'_>) -> Result<Answer, Stop> {
     let (decision, mut inventory, mut draft) = decide::decide(request, Mode::Live)?;
     let scope = decision.scope();
     let expansion = decision.claim.blueprint.expand(&scope)?;
-    let placement = place::place(request, &decision, &expansion, &mut inventory, &draft.record)?;
+    let placement = place::place(
+        request,
+        &decision,
+        &expansion,
+        &mut inventory,
+        &draft.record,
+    )?;
     Stop::on(placement.objections.clone())?;
     let renderer = placement.renderer(&scope, &placement.objects);
     let written = write::write(request, &decision, &placement, &renderer, &mut draft)?;
-    Ok(report::report(request, &decision, &placement, &renderer, written, draft)?)
+    Ok(report::report(
+        request, &decision, &placement, &renderer, written, draft,
+    )?)
 }
 
 fn within_size(request: &Request<'_>, answer: Answer) -> Answer {

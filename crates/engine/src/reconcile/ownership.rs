@@ -19,8 +19,16 @@ pub enum Ownership {
     Other(Diagnostic),
 }
 
-pub fn ownership(key: &str, found: &Observed<'_>, identity: &Identity, composite: &Composite<'_>) -> Ownership {
-    let (field, what) = (format!("resources.{key}"), format!("{} {}", found.kind, found.name));
+pub fn ownership(
+    key: &str,
+    found: &Observed<'_>,
+    identity: &Identity,
+    composite: &Composite<'_>,
+) -> Ownership {
+    let (field, what) = (
+        format!("resources.{key}"),
+        format!("{} {}", found.kind, found.name),
+    );
     match found.controller() {
         Some((owner, uid)) if uid != composite.uid => Ownership::Other(Diagnostic::new(
             field,
@@ -44,18 +52,22 @@ pub fn ownership(key: &str, found: &Observed<'_>, identity: &Identity, composite
     }
 }
 
-/// Looks for the record by its name, and takes it into the inventory. Only a composite that holds nothing may have none.
+/// Looks for the record by its name, and takes it into the inventory. Only a composite that holds
+/// nothing may have none.
 pub fn adopt_record<'a>(
     request: &mut Request<'a>,
     identity: &Identity,
     namespace: &str,
     inventory: &mut Inventory<'a>,
 ) -> Result<Option<Observed<'a>>, Stop> {
-    let found = request.required.named("v1", "ConfigMap", Some(namespace), &identity.record_name());
+    let found = request
+        .required
+        .named("v1", "ConfigMap", Some(namespace), &identity.record_name());
     request.ensure_fetched()?;
     check_holdings(identity, request.composite, inventory, found.is_some())?;
     if let Some(found) = found {
-        if let Ownership::Other(error) = ownership(Record::KEY, &found, identity, request.composite) {
+        if let Ownership::Other(error) = ownership(Record::KEY, &found, identity, request.composite)
+        {
             return Err(error.into());
         }
         inventory.insert(Cow::Borrowed(Record::KEY), found);
@@ -65,8 +77,9 @@ pub fn adopt_record<'a>(
 
 /// The cluster whose record Crossplane has a reference to, although that record is not observed.
 ///
-/// Crossplane writes its references before it creates anything. So they may name a record that was never made, perhaps
-/// under an earlier name of the installation, and other steps' objects may exist all the same.
+/// Crossplane writes its references before it creates anything. So they may name a record that was
+/// never made, perhaps under an earlier name of the installation, and other steps' objects may
+/// exist all the same.
 fn attempted_cluster<'a>(composite: &Composite<'a>, inventory: &Inventory<'_>) -> Option<&'a str> {
     let suffix = format!("-{}", Record::KEY);
     let is_observed = |name: &str| inventory.values().any(|object| object.name == name);
@@ -77,7 +90,8 @@ fn attempted_cluster<'a>(composite: &Composite<'a>, inventory: &Inventory<'_>) -
         .find(|cluster| Identity::could_name(cluster))
 }
 
-/// Refuses a composite that holds a cluster's objects without its record, or holds what another Composition made.
+/// Refuses a composite that holds a cluster's objects without its record, or holds what another
+/// Composition made.
 fn check_holdings(
     identity: &Identity,
     composite: &Composite<'_>,
@@ -88,13 +102,21 @@ fn check_holdings(
     let prefix = format!("{}-", attempted.unwrap_or(&identity.name));
     let own_prefix = format!("{}-", identity.name);
     let is_ours = |name: &str| {
-        [&prefix, &own_prefix].iter().any(|prefix| name.strip_prefix(*prefix).is_some_and(|key| key != Record::KEY))
+        [&prefix, &own_prefix].iter().any(|prefix| {
+            name.strip_prefix(*prefix)
+                .is_some_and(|key| key != Record::KEY)
+        })
     };
     let holds_ours = inventory.values().any(|object| object.cluster.is_some())
-        || composite.references().any(|reference| is_ours(reference.name));
+        || composite
+            .references()
+            .any(|reference| is_ours(reference.name));
     let holds_any = !inventory.is_empty() || composite.references().next().is_some();
     if holds_ours && !has_record {
-        let remedy = format!("restore the ConfigMap {prefix}{} in the platform's namespace from a backup", Record::KEY);
+        let remedy = format!(
+            "restore the ConfigMap {prefix}{} in the platform's namespace from a backup",
+            Record::KEY
+        );
         return Err(Diagnostic::new(
             "record",
             Reason::RecordMissing,
@@ -116,10 +138,11 @@ fn check_holdings(
     Ok(())
 }
 
-/// Before a first record is written, checks that the claim has no cluster already. The record of such a cluster may be
-/// missing, in another namespace, or named after an earlier installation.
+/// Before a first record is written, checks that the claim has no cluster already. The record of
+/// such a cluster may be missing, in another namespace, or named after an earlier installation.
 ///
-/// Only cluster-scoped objects count, since a tenant could put any label on a ConfigMap of their own.
+/// Only cluster-scoped objects count, since a tenant could put any label on a ConfigMap of their
+/// own.
 pub fn check_is_new(
     request: &mut Request<'_>,
     identity: &Identity,
@@ -127,26 +150,49 @@ pub fn check_is_new(
     inventory: &Inventory<'_>,
 ) -> Option<Diagnostic> {
     let (composite, required) = (request.composite, &mut request.required);
-    let lasting =
-        instances.iter().filter(|it| it.entry.irreplaceable && it.namespace.is_none() && it.intent == Intent::Wanted);
-    let kinds: BTreeSet<(&str, &str)> = lasting.map(|it| (it.api_version.as_str(), it.entry.kind.as_str())).collect();
+    let lasting = instances.iter().filter(|it| {
+        it.entry.irreplaceable && it.namespace.is_none() && it.intent == Intent::Wanted
+    });
+    let kinds: BTreeSet<(&str, &str)> = lasting
+        .map(|it| (it.api_version.as_str(), it.entry.kind.as_str()))
+        .collect();
     let mark = identity.claim_mark();
     let mut with = |labels: &[(&str, &str)]| {
-        Vec::from_iter(kinds.iter().flat_map(|(api_version, kind)| required.labelled(api_version, kind, labels)))
+        Vec::from_iter(
+            kinds
+                .iter()
+                .flat_map(|(api_version, kind)| required.labelled(api_version, kind, labels)),
+        )
     };
     let marked = with(&[(CLAIM_LABEL, &mark)]);
-    let namesakes = with(&[(CLAIM_NAMESPACE_LABEL, &identity.namespace), (CLAIM_NAME_LABEL, &identity.claim)]);
-    let Some(found) = marked.iter().chain(inventory.values()).find(|found| found.cluster.is_some()) else {
+    let namesakes = with(&[
+        (CLAIM_NAMESPACE_LABEL, &identity.namespace),
+        (CLAIM_NAME_LABEL, &identity.claim),
+    ]);
+    let Some(found) = marked
+        .iter()
+        .chain(inventory.values())
+        .find(|found| found.cluster.is_some())
+    else {
         // A namesake that still has a composite belongs to a claim of another kind.
-        return namesakes.iter().find(|it| it.cluster.is_none() && it.controller().is_none()).map(built_elsewhere);
+        return namesakes
+            .iter()
+            .find(|it| it.cluster.is_none() && it.controller().is_none())
+            .map(built_elsewhere);
     };
-    let earlier = Identity { name: found.cluster?.to_owned(), ..identity.clone() };
+    let earlier = Identity {
+        name: found.cluster?.to_owned(),
+        ..identity.clone()
+    };
     Some(match ownership(Record::KEY, found, &earlier, composite) {
         Ownership::Other(diagnostic) => diagnostic,
         Ownership::Ours => Diagnostic::new(
             "record",
             Reason::RecordMissing,
-            format!("was not found, though {} {} shows that this claim has a cluster already", found.kind, found.name),
+            format!(
+                "was not found, though {} {} shows that this claim has a cluster already",
+                found.kind, found.name
+            ),
             format!(
                 "restore the ConfigMap {}; if `installation` or `namespace` has changed since, put the old value in the team's profile until the claim has taken the cluster up",
                 earlier.record_name()
@@ -177,8 +223,15 @@ pub fn read_record(
     ClaimRef { namespace, name }: ClaimRef<'_>,
 ) -> Result<Record, Diagnostic> {
     let text = found.text_at(&["data", Record::DATA_KEY]);
-    let record = Record::parse(text.ok_or_else(|| Record::unreadable(&format!("it has no {}", Record::DATA_KEY)))?)?;
-    let Identity { kind, namespace: its_namespace, claim, .. } = &record.identity;
+    let record = Record::parse(
+        text.ok_or_else(|| Record::unreadable(&format!("it has no {}", Record::DATA_KEY)))?,
+    )?;
+    let Identity {
+        kind,
+        namespace: its_namespace,
+        claim,
+        ..
+    } = &record.identity;
     if (kind.as_str(), its_namespace.as_str(), claim.as_str()) != (slug, namespace, name) {
         // The other claim is not named: it may be another tenant's.
         // Deleting it, even with orphan propagation, would delete the composite and so the cluster.

@@ -1,4 +1,5 @@
-//! Step 6: matches each object that the blueprint asks for with the one that exists, and finds what would be lost.
+//! Step 6: matches each object that the blueprint asks for with the one that exists, and finds what
+//! would be lost.
 
 use std::borrow::Cow;
 
@@ -28,7 +29,8 @@ pub struct Placement<'p> {
     pub active: Vec<bool>,
     pub usages: Usages,
     pub removal: Removal<'p>,
-    /// The ways in which writing the slots would lose an object, or build a cluster that can never be ready.
+    /// The ways in which writing the slots would lose an object, or build a cluster that can never
+    /// be ready.
     pub objections: Vec<Diagnostic>,
 }
 
@@ -40,50 +42,117 @@ pub fn place<'p, 'a: 'p>(
     record: &Record,
 ) -> Result<Placement<'p>, Stop> {
     let (blueprint, identity) = (&*decision.claim.blueprint, &record.identity);
-    let slots: Vec<Slot<'p>> = expansion.instances.iter().map(|it| slot_of(it, identity, request, inventory)).collect();
+    let slots: Vec<Slot<'p>> = expansion
+        .instances
+        .iter()
+        .map(|it| slot_of(it, identity, request, inventory))
+        .collect();
     let inventory: &'p Inventory<'p> = inventory;
     let active = by_entry(blueprint, expansion, &slots, |slot| slot.is_wanted());
     let mut usages = usage::plan(blueprint, expansion, &slots, &active, inventory)?;
     let record_name = identity.record_name();
-    usages.adopt(&slots, &End::record(&record_name, &decision.claim.settings.namespace, inventory), identity, request);
+    usages.adopt(
+        &slots,
+        &End::record(&record_name, &decision.claim.settings.namespace, inventory),
+        identity,
+        request,
+    );
     let removal = Removal::find(request, blueprint, record, &slots, inventory);
 
     let mut objections = Vec::new();
     if decision.is_live && !inventory.contains_key(Record::KEY) {
-        objections.extend(check_is_new(request, identity, &expansion.instances, inventory));
+        objections.extend(check_is_new(
+            request,
+            identity,
+            &expansion.instances,
+            inventory,
+        ));
     }
     request.ensure_fetched()?;
     let wanted = slots.iter().filter(|slot| slot.is_wanted());
-    objections.extend(wanted.filter_map(|slot| key_taken(&slot.instance.key, request).or_else(|| key_changed(slot))));
+    objections.extend(
+        wanted.filter_map(|slot| {
+            key_taken(&slot.instance.key, request).or_else(|| key_changed(slot))
+        }),
+    );
     objections.extend(removal.forbidden(record, &decision.confirmation));
     objections.extend(key_taken(Record::KEY, request));
-    objections.extend(decision.layout.unrouted.as_ref().and_then(|unrouted| unreachable(unrouted, &slots)));
+    objections.extend(
+        decision
+            .layout
+            .unrouted
+            .as_ref()
+            .and_then(|unrouted| unreachable(unrouted, &slots)),
+    );
 
-    let objects = slots.iter().map(|slot| slot.observed.map(|observed| observed.object)).collect();
-    Ok(Placement { blueprint, expansion, inventory, slots, objects, active, usages, removal, objections })
+    let objects = slots
+        .iter()
+        .map(|slot| slot.observed.map(|observed| observed.object))
+        .collect();
+    Ok(Placement {
+        blueprint,
+        expansion,
+        inventory,
+        slots,
+        objects,
+        active,
+        usages,
+        removal,
+        objections,
+    })
 }
 
 impl Placement<'_> {
     /// Renders the slots. Templates read `objects`, of which there is one for each slot.
-    pub fn renderer<'r>(&'r self, scope: &'r Scope<'r>, objects: &'r [Option<Object<'r>>]) -> Renderer<'r> {
-        Renderer { blueprint: self.blueprint, scope, expansion: self.expansion, objects }
+    pub fn renderer<'r>(
+        &'r self,
+        scope: &'r Scope<'r>,
+        objects: &'r [Option<Object<'r>>],
+    ) -> Renderer<'r> {
+        Renderer {
+            blueprint: self.blueprint,
+            scope,
+            expansion: self.expansion,
+            objects,
+        }
     }
 }
 
-/// An object that Crossplane does not show is asked for by name, because applying ours would take it over unseen.
+/// An object that Crossplane does not show is asked for by name, because applying ours would take
+/// it over unseen.
 fn slot_of<'p, 'a: 'p>(
     instance: &'p Instance<'p>,
     identity: &Identity,
     request: &mut Request<'a>,
     inventory: &mut Inventory<'a>,
 ) -> Slot<'p> {
-    let Instance { key, entry, api_version, namespace, intent, .. } = instance;
+    let Instance {
+        key,
+        entry,
+        api_version,
+        namespace,
+        intent,
+        ..
+    } = instance;
     if let Some(observed) = inventory.get(key.as_str()) {
-        return Slot { instance, name: Cow::Borrowed(observed.name), observed: Some(*observed), taken: None };
+        return Slot {
+            instance,
+            name: Cow::Borrowed(observed.name),
+            observed: Some(*observed),
+            taken: None,
+        };
     }
-    let mut slot = Slot { instance, name: format!("{}-{key}", identity.name).into(), observed: None, taken: None };
+    let mut slot = Slot {
+        instance,
+        name: format!("{}-{key}", identity.name).into(),
+        observed: None,
+        taken: None,
+    };
     if *intent != Intent::Removed
-        && let Some(found) = request.required.named(api_version, &entry.kind, namespace.as_deref(), &slot.name)
+        && let Some(found) =
+            request
+                .required
+                .named(api_version, &entry.kind, namespace.as_deref(), &slot.name)
     {
         match ownership(key, &found, identity, request.composite) {
             Ownership::Ours => {
@@ -99,16 +168,36 @@ fn slot_of<'p, 'a: 'p>(
 fn key_taken(key: &str, request: &Request<'_>) -> Option<Diagnostic> {
     request.is_from_earlier_step(key).then(|| {
         let message = "is also composed by an earlier step of the pipeline";
-        Diagnostic::new(format!("resources.{key}"), Reason::KeyTaken, message, "rename it in that step")
+        Diagnostic::new(
+            format!("resources.{key}"),
+            Reason::KeyTaken,
+            message,
+            "rename it in that step",
+        )
     })
 }
 
-/// Crossplane would apply another kind under the same key and forget the old object, which is then lost.
+/// Crossplane would apply another kind under the same key and forget the old object, which is then
+/// lost.
 fn key_changed(slot: &Slot<'_>) -> Option<Diagnostic> {
-    let Instance { key, entry, api_version, namespace, .. } = slot.instance;
+    let Instance {
+        key,
+        entry,
+        api_version,
+        namespace,
+        ..
+    } = slot.instance;
     let observed = slot.observed?;
-    let was = (group_of(observed.api_version), observed.kind, observed.namespace);
-    let is = (group_of(api_version), entry.kind.as_str(), namespace.as_deref());
+    let was = (
+        group_of(observed.api_version),
+        observed.kind,
+        observed.namespace,
+    );
+    let is = (
+        group_of(api_version),
+        entry.kind.as_str(),
+        namespace.as_deref(),
+    );
     if was == is {
         return None;
     }
@@ -116,18 +205,34 @@ fn key_changed(slot: &Slot<'_>) -> Option<Diagnostic> {
         Some(namespace) => format!("a {kind} of {group} in namespace {namespace}"),
         None => format!("a {kind} of {group}"),
     };
-    let message = format!("is {}, and the blueprint now makes it {}", describe(was), describe(is));
+    let message = format!(
+        "is {}, and the blueprint now makes it {}",
+        describe(was),
+        describe(is)
+    );
     let remedy = "give the new object an entry name of its own";
-    Some(Diagnostic::new(format!("resources.{key}"), Reason::KeyChanged, message, remedy))
+    Some(Diagnostic::new(
+        format!("resources.{key}"),
+        Reason::KeyChanged,
+        message,
+        remedy,
+    ))
 }
 
 fn group_of(api_version: &str) -> &str {
-    api_version.split_once('/').map_or("core", |(group, _)| group)
+    api_version
+        .split_once('/')
+        .map_or("core", |(group, _)| group)
 }
 
 /// Refuses a cluster that is to join the hub, if nothing connects its network to the hub's.
 fn unreachable(unrouted: &Unrouted, slots: &[Slot<'_>]) -> Option<Diagnostic> {
-    let composes = |kind: &&str| slots.iter().any(|slot| slot.is_wanted() && slot.instance.entry.kind == *kind);
-    let is_unreachable = composes(&"FleetRegistration") && !unrouted.connecting_kinds.iter().any(composes);
+    let composes = |kind: &&str| {
+        slots
+            .iter()
+            .any(|slot| slot.is_wanted() && slot.instance.entry.kind == *kind)
+    };
+    let is_unreachable =
+        composes(&"FleetRegistration") && !unrouted.connecting_kinds.iter().any(composes);
     is_unreachable.then(|| unrouted.error.clone())
 }

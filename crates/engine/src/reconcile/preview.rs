@@ -1,6 +1,8 @@
-//! A preview: a reconcile that decides and places as any other does, and then writes every object at once, with no gate.
+//! A preview: a reconcile that decides and places as any other does, and then writes every object
+//! at once, with no gate.
 //!
-//! The command line checks a fleet with it. Reconciling step by step would take a dozen calls for each claim.
+//! The command line checks a fleet with it. Reconciling step by step would take a dozen calls for
+//! each claim.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -46,7 +48,8 @@ pub struct NewObject<'a> {
 
 pub struct Preview {
     pub blueprint: Arc<Blueprint>,
-    /// The blueprint's objects as they are applied, by key. The record and the Usages are not among them.
+    /// The blueprint's objects as they are applied, by key. The record and the Usages are not among
+    /// them.
     pub desired: BTreeMap<String, Resource>,
     /// The record and the new objects, as a reconcile will observe them once all is ready.
     pub observed: BTreeMap<String, Resource>,
@@ -81,7 +84,13 @@ fn preview(request: &mut Request<'_>, options: &PreviewOptions<'_>) -> Result<Pr
     let (decision, mut inventory, mut draft) = decide(request, Mode::Preview(options.leniency))?;
     let scope = decision.scope();
     let expansion = decision.claim.blueprint.expand(&scope)?;
-    let placement = place(request, &decision, &expansion, &mut inventory, &draft.record)?;
+    let placement = place(
+        request,
+        &decision,
+        &expansion,
+        &mut inventory,
+        &draft.record,
+    )?;
     check(&decision, &placement, options.leniency, &mut draft.warnings)?;
 
     let provided = vec![OnceCell::new(); placement.slots.len()];
@@ -93,7 +102,11 @@ fn preview(request: &mut Request<'_>, options: &PreviewOptions<'_>) -> Result<Pr
         request.reader,
         &mut draft.record,
     ));
-    let new_objects = placement.slots.iter().zip(&provided).filter_map(|(slot, object)| Some((slot, object.get()?)));
+    let new_objects = placement
+        .slots
+        .iter()
+        .zip(&provided)
+        .filter_map(|(slot, object)| Some((slot, object.get()?)));
     Ok(Preview {
         blueprint: Arc::clone(&decision.claim.blueprint),
         desired: desired.0,
@@ -103,7 +116,8 @@ fn preview(request: &mut Request<'_>, options: &PreviewOptions<'_>) -> Result<Pr
     })
 }
 
-/// A live reconcile waits for a missing prerequisite. A preview cannot wait, so it refuses a new cluster that lacks one.
+/// A live reconcile waits for a missing prerequisite. A preview cannot wait, so it refuses a new
+/// cluster that lacks one.
 fn check(
     decision: &Decision<'_>,
     placement: &Placement<'_>,
@@ -111,7 +125,12 @@ fn check(
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<(), Stop> {
     let counts = |error: &Diagnostic| !leniency.reasons.contains(&error.reason);
-    let mut errors: Vec<Diagnostic> = placement.objections.iter().filter(|error| counts(error)).cloned().collect();
+    let mut errors: Vec<Diagnostic> = placement
+        .objections
+        .iter()
+        .filter(|error| counts(error))
+        .cloned()
+        .collect();
     for lack in &decision.layout.prerequisites {
         if placement.inventory.is_empty() && counts(lack) {
             errors.push(lack.clone());
@@ -122,7 +141,8 @@ fn check(
     Stop::on(errors)
 }
 
-/// Renders every wanted slot, in rounds, until none waits for another. Each new object goes into `provided`.
+/// Renders every wanted slot, in rounds, until none waits for another. Each new object goes into
+/// `provided`.
 fn write_all(
     placement: &Placement<'_>,
     scope: &Scope<'_>,
@@ -133,27 +153,42 @@ fn write_all(
     let (slots, paths_read) = (&placement.slots, &placement.blueprint.paths_read());
     let mut objects = placement.objects.clone();
     let mut desired = Desired::default();
-    // New objects come first, since one that exists would keep its old value in place of a value from them.
-    let mut unwritten: Vec<usize> = (0..slots.len()).filter(|index| slots[*index].is_wanted()).collect();
+    // New objects come first, since one that exists would keep its old value in place of a value
+    // from them.
+    let mut unwritten: Vec<usize> = (0..slots.len())
+        .filter(|index| slots[*index].is_wanted())
+        .collect();
     unwritten.sort_by_key(|index| slots[*index].observed.is_some());
     while !unwritten.is_empty() {
         let (mut later, mut first_wait) = (Vec::new(), None);
         for &index in &unwritten {
-            let Slot { instance, name, observed, .. } = &slots[index];
+            let Slot {
+                instance,
+                name,
+                observed,
+                ..
+            } = &slots[index];
             if observed.is_some() && !later.is_empty() {
                 later.push(index);
                 continue;
             }
             match placement.renderer(scope, &objects).resource(index, name)? {
                 Rendered::Pending(field) => {
-                    first_wait.get_or_insert_with(|| stalled(&instance.entry.origin, &format!("the value of {field}")));
+                    first_wait.get_or_insert_with(|| {
+                        stalled(&instance.entry.origin, &format!("the value of {field}"))
+                    });
                     later.push(index);
                 }
                 Rendered::Object(encoded) => {
                     if observed.is_none() {
-                        let new =
-                            NewObject { key: &instance.key, encoded: &encoded, paths_read, spec: &scope.claim["spec"] };
-                        let object = provided[index].get_or_init(|| Resource::new((options.provide)(&new)));
+                        let new = NewObject {
+                            key: &instance.key,
+                            encoded: &encoded,
+                            paths_read,
+                            spec: &scope.claim["spec"],
+                        };
+                        let object =
+                            provided[index].get_or_init(|| Resource::new((options.provide)(&new)));
                         objects[index] = Some(reader.object(object.bytes()));
                     }
                     desired.add(&instance.key, encoded, true);
@@ -183,17 +218,29 @@ fn observe<'a>(
     let mut observed = BTreeMap::new();
     for (slot, resource) in new_objects {
         let (key, object) = (&slot.instance.key, Observed::read(resource, reader));
-        record.progress = record.progress.max(claim.kind.builder().progress_shown_by(&claim.blueprint, key, &object));
+        record.progress = record.progress.max(claim.kind.builder().progress_shown_by(
+            &claim.blueprint,
+            key,
+            &object,
+        ));
         if slot.instance.entry.irreplaceable {
             record.irreplaceable.insert(key.clone(), object.reference());
         }
         observed.insert(key.clone(), resource.clone());
     }
-    observed.insert(Record::KEY.to_owned(), Resource::new(record.to_config_map(&claim.settings.namespace)));
+    observed.insert(
+        Record::KEY.to_owned(),
+        Resource::new(record.to_config_map(&claim.settings.namespace)),
+    );
     observed
 }
 
 fn stalled(field: &str, what: &str) -> Diagnostic {
     let remedy = "check the paths under `resources` that the templates read";
-    Diagnostic::new(field, Reason::Stalled, format!("would wait for ever for {what}"), remedy)
+    Diagnostic::new(
+        field,
+        Reason::Stalled,
+        format!("would wait for ever for {what}"),
+        remedy,
+    )
 }

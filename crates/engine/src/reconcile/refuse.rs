@@ -29,24 +29,34 @@ pub fn refused(request: &Request<'_>, errors: Vec<Diagnostic>) -> Answer {
     response::refused(request, errors, conditions)
 }
 
-/// Crossplane drops this answer and calls again. A caller that does not say that it will may take the answer as final,
-/// and must then find everything in it as it was.
+/// Crossplane drops this answer and calls again. A caller that does not say that it will may take
+/// the answer as final, and must then find everything in it as it was.
 pub fn postponed(request: &Request<'_>) -> Answer {
     let mut response = response::start(request, Activity::Moving);
     if !response::will_call_again(request) {
         hold(&mut response, request);
         let stages = stages(request, blueprint_of(request).as_deref());
-        let of_stages: Vec<String> = stages.iter().map(|stage| condition::of_stage(stage)).collect();
-        let kinds = [ACCEPTED, DELETABLE].into_iter().chain(of_stages.iter().map(String::as_str));
+        let of_stages: Vec<String> = stages
+            .iter()
+            .map(|stage| condition::of_stage(stage))
+            .collect();
+        let kinds = [ACCEPTED, DELETABLE]
+            .into_iter()
+            .chain(of_stages.iter().map(String::as_str));
         response::hold_conditions(&mut response, request, kinds);
     }
-    Answer { response, verdict: Verdict::Fetch }
+    Answer {
+        response,
+        verdict: Verdict::Fetch,
+    }
 }
 
 /// Repeats every object, and the status, as they are.
 pub fn hold(response: &mut RunFunctionResponse, request: &Request<'_>) {
     let fields = BLUEPRINT_STATUS_FIELDS.iter().chain(&ENGINE_STATUS_FIELDS);
-    let status = fields.filter_map(|field| Some((*field, request.composite.status?.get(field)?.to_json()))).collect();
+    let status = fields
+        .filter_map(|field| Some((*field, request.composite.status?.get(field)?.to_json())))
+        .collect();
     response::hold(response, request, status);
 }
 
@@ -57,12 +67,27 @@ fn blueprint_of(request: &Request<'_>) -> Option<Arc<Blueprint>> {
 
 /// The stages of the blueprint or, if it cannot be compiled, of the built-in one.
 fn stages(request: &Request<'_>, blueprint: Option<&Blueprint>) -> Vec<String> {
-    let names = |blueprint: &Blueprint| blueprint.stages.iter().map(|stage| stage.name.clone()).collect();
-    let built_in = || request.engine.blueprint(request.kind().ok()?, Input::default()).ok();
-    blueprint.map(names).or_else(|| built_in().as_deref().map(names)).unwrap_or_default()
+    let names = |blueprint: &Blueprint| {
+        blueprint
+            .stages
+            .iter()
+            .map(|stage| stage.name.clone())
+            .collect()
+    };
+    let built_in = || {
+        request
+            .engine
+            .blueprint(request.kind().ok()?, Input::default())
+            .ok()
+    };
+    blueprint
+        .map(names)
+        .or_else(|| built_in().as_deref().map(names))
+        .unwrap_or_default()
 }
 
-/// A stage that was finished still is, unless one of its objects is not ready or is what an error is about.
+/// A stage that was finished still is, unless one of its objects is not ready or is what an error
+/// is about.
 fn stage_while_refused(
     stage: &str,
     request: &Request<'_>,
@@ -70,21 +95,28 @@ fn stage_while_refused(
     inventory: &Inventory<'_>,
     errors: &[Diagnostic],
 ) -> Condition {
-    let readiness = |key: &str, object: &Observed<'_>| match blueprint.and_then(|blueprint| blueprint.entry(key)) {
+    let readiness = |key: &str, object: &Observed<'_>| match blueprint
+        .and_then(|blueprint| blueprint.entry(key))
+    {
         Some(entry) => entry.ready_when,
         None if object.status.is_some() => Readiness::Ready,
         None => Readiness::Exists,
     };
-    let is_unready =
-        inventory.iter().any(|(key, object)| object.stage == Some(stage) && !object.is_ready(readiness(key, object)));
+    let is_unready = inventory.iter().any(|(key, object)| {
+        object.stage == Some(stage) && !object.is_ready(readiness(key, object))
+    });
     let stage_of = |error: &Diagnostic| {
         let entry = blueprint?.entry(error.field.strip_prefix("resources.")?)?;
         Some(blueprint?.stages[entry.stage].name.as_str())
     };
-    let has_error = errors.iter().any(|error| error.reason != Reason::WouldBeDeleted && stage_of(error) == Some(stage));
+    let has_error = errors
+        .iter()
+        .any(|error| error.reason != Reason::WouldBeDeleted && stage_of(error) == Some(stage));
     let kind = condition::of_stage(stage);
     match request.composite.condition(&kind) {
-        Some(seen) if seen.status == "True" && !is_unready && !has_error => Condition::repeated(seen),
+        Some(seen) if seen.status == "True" && !is_unready && !has_error => {
+            Condition::repeated(seen)
+        }
         _ => Condition::on_hold(&kind),
     }
 }

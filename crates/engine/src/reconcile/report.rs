@@ -38,7 +38,10 @@ pub fn report<'p>(
     placement: &Placement<'_>,
     renderer: &Renderer<'p>,
     written: Written<'_>,
-    Draft { record, mut warnings }: Draft,
+    Draft {
+        record,
+        mut warnings,
+    }: Draft,
 ) -> Result<Answer, Diagnostic> {
     let explainer = Explainer {
         kind: decision.claim.kind,
@@ -49,37 +52,84 @@ pub fn report<'p>(
         rejected: request.composite.rejected_keys(),
         record: &record,
     };
-    let Stages { conditions, activity, obstacles } = sum_up(decision, &written, &explainer);
+    let Stages {
+        conditions,
+        activity,
+        obstacles,
+    } = sum_up(decision, &written, &explainer);
     // What a new cluster would have to wait for is still worth knowing of one that exists.
-    warnings.extend(decision.layout.prerequisites.iter().filter(|lack| !obstacles.contains(lack)).cloned());
+    warnings.extend(
+        decision
+            .layout
+            .prerequisites
+            .iter()
+            .filter(|lack| !obstacles.contains(lack))
+            .cloned(),
+    );
     warnings.extend(placement.slots.iter().filter_map(refused_login));
 
     let unfinished = conditions.iter().position(|condition| !condition.is_true);
     let mut status = wire::decode(&renderer.status(request.composite.status)?).unwrap_or_default();
-    status["phase"] = unfinished.map_or(READY_PHASE, |index| &placement.blueprint.stages[index].name).into();
+    status["phase"] = unfinished
+        .map_or(READY_PHASE, |index| &placement.blueprint.stages[index].name)
+        .into();
     status["fixed"] = fixed_fields(decision, &record);
     keep_worker_version(&mut status, request, decision, &placement.slots);
 
-    let is_asked_for = record.progress >= Progress::Workspace || is_about_to_build(decision, &written);
-    let deletable = deletion::when_composed(request, is_asked_for, &written.desired, placement.inventory);
+    let is_asked_for =
+        record.progress >= Progress::Workspace || is_about_to_build(decision, &written);
+    let deletable =
+        deletion::when_composed(request, is_asked_for, &written.desired, placement.inventory);
     let accepted = accepted(&warnings, &written.removing);
 
     let mut response = response::start(request, activity);
-    response::add_desired(&mut response, request, written.desired, status, unfinished.is_none());
-    response::set_conditions(&mut response, request, accepted, conditions.into_iter().chain([deletable]), &warnings);
-    Ok(Answer { response, verdict: Verdict::Composed { warnings, obstacles } })
+    response::add_desired(
+        &mut response,
+        request,
+        written.desired,
+        status,
+        unfinished.is_none(),
+    );
+    response::set_conditions(
+        &mut response,
+        request,
+        accepted,
+        conditions.into_iter().chain([deletable]),
+        &warnings,
+    );
+    Ok(Answer {
+        response,
+        verdict: Verdict::Composed {
+            warnings,
+            obstacles,
+        },
+    })
 }
 
 fn sum_up(decision: &Decision<'_>, written: &Written<'_>, explainer: &Explainer<'_>) -> Stages {
     let is_moving = written.has_new_usages || !decision.is_recorded || !written.removing.is_empty();
-    let activity = if is_moving { Activity::Moving } else { Activity::Settled };
-    let mut stages = Stages { conditions: Vec::new(), activity, obstacles: Vec::new() };
+    let activity = if is_moving {
+        Activity::Moving
+    } else {
+        Activity::Settled
+    };
+    let mut stages = Stages {
+        conditions: Vec::new(),
+        activity,
+        obstacles: Vec::new(),
+    };
     for (index, stage) in explainer.blueprint.stages.iter().enumerate() {
-        let slots = || written.states.iter().filter(|(slot, _)| slot.instance.entry.stage == index);
+        let slots = || {
+            written
+                .states
+                .iter()
+                .filter(|(slot, _)| slot.instance.entry.stage == index)
+        };
         let members = slots().filter(|(_, state)| !matches!(state, SlotState::Unwanted));
         let summary = Summary::of(members, explainer.blueprint, index, explainer);
         let upgrade = decision.layout.upgrade.as_deref();
-        let upgrade = upgrade.filter(|_| slots().any(|(slot, _)| explainer.builds_cluster(&slot.instance.key)));
+        let upgrade = upgrade
+            .filter(|_| slots().any(|(slot, _)| explainer.builds_cluster(&slot.instance.key)));
         stages.conditions.push(summary.condition(stage, upgrade));
         stages.activity = stages.activity.min(summary.activity);
         stages.obstacles.extend(summary.errors);
@@ -89,13 +139,23 @@ fn sum_up(decision: &Decision<'_>, written: &Written<'_>, explainer: &Explainer<
 
 fn accepted(warnings: &[Diagnostic], removing: &[String]) -> Condition {
     let mut lines: Vec<String> = warnings.iter().map(Diagnostic::to_string).collect();
-    let removing: Vec<&str> = removing.iter().map(String::as_str).filter(|key| !is_usage(key)).collect();
+    let removing: Vec<&str> = removing
+        .iter()
+        .map(String::as_str)
+        .filter(|key| !is_usage(key))
+        .collect();
     if !removing.is_empty() {
-        lines.push(format!("Removing {}, as the blueprint asks.", removing.join(", ")));
+        lines.push(format!(
+            "Removing {}, as the blueprint asks.",
+            removing.join(", ")
+        ));
     }
     let reason = if warnings.is_empty() {
         Reason::Accepted
-    } else if warnings.iter().any(|warning| warning.reason == Reason::OutOfPolicy) {
+    } else if warnings
+        .iter()
+        .any(|warning| warning.reason == Reason::OutOfPolicy)
+    {
         Reason::OutOfPolicy
     } else {
         Reason::AcceptedWithWarnings
@@ -103,39 +163,69 @@ fn accepted(warnings: &[Diagnostic], removing: &[String]) -> Condition {
     Condition::new(ACCEPTED, true, reason, &lines.join("\n"))
 }
 
-/// This is only a warning, because the cluster works without its admin login. But that login is the last way in.
+/// This is only a warning, because the cluster works without its admin login. But that login is the
+/// last way in.
 fn refused_login(slot: &Slot<'_>) -> Option<Diagnostic> {
-    let publication = slot.observed.filter(|object| object.kind == "VaultPublication")?;
-    let refused = publication.condition(LOGIN_WORKS).filter(|condition| condition.status == "False")?;
+    let publication = slot
+        .observed
+        .filter(|object| object.kind == "VaultPublication")?;
+    let refused = publication
+        .condition(LOGIN_WORKS)
+        .filter(|condition| condition.status == "False")?;
     let field = format!("resources.{}", slot.instance.key);
     let remedy = "store a login that works in that entry, which Slipway then keeps";
-    Some(Diagnostic::new(field, Reason::LoginRefused, shortened(refused.message, 1000), remedy))
+    Some(Diagnostic::new(
+        field,
+        Reason::LoginRefused,
+        shortened(refused.message, 1000),
+        remedy,
+    ))
 }
 
 /// The value of `status.fixed`, with which the XRD's CEL rules compare an edit.
 fn fixed_fields(decision: &Decision<'_>, record: &Record) -> Value {
     let is_open = |fixed: &Fixed| decision.refusal.is_some() && fixed.is_correctable(&record.spec);
-    let in_use = decision.claim.kind.api().fixed().filter(|fixed| record.progress >= fixed.from && !is_open(fixed));
-    in_use.filter_map(|fixed| Some((fixed.field?, fixed.text(&record.spec)))).collect()
+    let in_use = decision
+        .claim
+        .kind
+        .api()
+        .fixed()
+        .filter(|fixed| record.progress >= fixed.from && !is_open(fixed));
+    in_use
+        .filter_map(|fixed| Some((fixed.field?, fixed.text(&record.spec))))
+        .collect()
 }
 
-/// The layout takes this version from the builder's outputs, so the last value is kept while those are missing.
-fn keep_worker_version(status: &mut Value, request: &Request<'_>, decision: &Decision<'_>, slots: &[Slot<'_>]) {
+/// The layout takes this version from the builder's outputs, so the last value is kept while those
+/// are missing.
+fn keep_worker_version(
+    status: &mut Value,
+    request: &Request<'_>,
+    decision: &Decision<'_>,
+    slots: &[Slot<'_>],
+) {
     let builder_kind = decision.claim.kind.builder().object_kind();
-    let lacks_outputs =
-        |slot: &Slot<'_>| slot.observed.is_some_and(|it| it.kind == builder_kind && it.outputs().is_none());
+    let lacks_outputs = |slot: &Slot<'_>| {
+        slot.observed
+            .is_some_and(|it| it.kind == builder_kind && it.outputs().is_none())
+    };
     if status.get(WORKER_VERSION).is_none()
         && slots.iter().any(lacks_outputs)
-        && let Some(last) = request.composite.status.and_then(|status| status.str(WORKER_VERSION))
+        && let Some(last) = request
+            .composite
+            .status
+            .and_then(|status| status.str(WORKER_VERSION))
     {
         status[WORKER_VERSION] = last.into();
     }
 }
 
-/// This turns true one reconcile before the builder's object exists, so that the claim is protected by then.
+/// This turns true one reconcile before the builder's object exists, so that the claim is protected
+/// by then.
 fn is_about_to_build(decision: &Decision<'_>, written: &Written<'_>) -> bool {
     let builder_kind = decision.claim.kind.builder().object_kind();
     written.states.iter().any(|(slot, state)| {
-        slot.instance.entry.kind == builder_kind && matches!(state, SlotState::Guarding | SlotState::Creating)
+        slot.instance.entry.kind == builder_kind
+            && matches!(state, SlotState::Guarding | SlotState::Creating)
     })
 }

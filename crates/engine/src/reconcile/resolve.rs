@@ -1,4 +1,5 @@
-//! Step 5: the claim's kind works out the layout, which is then checked against the cloud's and the platform's rules.
+//! Step 5: the claim's kind works out the layout, which is then checked against the cloud's and the
+//! platform's rules.
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
@@ -13,7 +14,9 @@ use super::existing::Existing;
 use super::revocation;
 use crate::explain::refusal;
 use crate::kind::ClusterKind;
-use crate::layout::{CloudRefusal, Context, FixedValues, Footprint, Layout, Observations, limits, sign_on, tags};
+use crate::layout::{
+    CloudRefusal, Context, FixedValues, Footprint, Layout, Observations, limits, sign_on, tags,
+};
 use crate::record::Record;
 use crate::request::Stop;
 
@@ -43,8 +46,14 @@ impl<'a> Mode<'a> {
     }
 
     /// The spec whose values a new rule does not refuse.
-    pub fn accepted_spec<'s>(self, claim: &'s Claim<'_>, existing: &'s Existing<'_>) -> Option<&'s Value> {
-        existing.accepted_spec().or(self.leniency().is_running.then_some(&claim.spec))
+    pub fn accepted_spec<'s>(
+        self,
+        claim: &'s Claim<'_>,
+        existing: &'s Existing<'_>,
+    ) -> Option<&'s Value> {
+        existing
+            .accepted_spec()
+            .or(self.leniency().is_running.then_some(&claim.spec))
     }
 }
 
@@ -54,7 +63,8 @@ pub struct Resolved {
     pub fixed: Map<String, Value>,
 }
 
-/// On success there are no errors in `diagnostics`. A refusal has all that were found, those of earlier steps included.
+/// On success there are no errors in `diagnostics`. A refusal has all that were found, those of
+/// earlier steps included.
 pub fn resolve(
     claim: &Claim<'_>,
     existing: &Existing<'_>,
@@ -82,29 +92,50 @@ pub fn resolve(
     let mut fixed_values = FixedValues::new(kind.api(), prior, &context);
     let mut layout = kind.resolve(&context, &mut fixed_values, diagnostics);
     let sign_on = revocation::sign_on_in_force(&existing.inventory);
-    sign_on::add_to(layout.as_mut(), kind.sign_on_entry(), &context, &prior.spec, &sign_on, diagnostics);
+    sign_on::add_to(
+        layout.as_mut(),
+        kind.sign_on_entry(),
+        &context,
+        &prior.spec,
+        &sign_on,
+        diagnostics,
+    );
     tags::check(kind.tag_rules(), &context, diagnostics);
-    check_cloud_rules(kind, &context, mode.accepted_spec(claim, existing), diagnostics);
+    check_cloud_rules(
+        kind,
+        &context,
+        mode.accepted_spec(claim, existing),
+        diagnostics,
+    );
     check_limits(kind, &context, prior, layout.as_ref(), diagnostics);
 
-    let tolerated = diagnostics.errors.extract_if(.., |error| mode.leniency().reasons.contains(&error.reason));
+    let tolerated = diagnostics
+        .errors
+        .extract_if(.., |error| mode.leniency().reasons.contains(&error.reason));
     diagnostics.warnings.extend(tolerated);
     if !diagnostics.errors.is_empty() {
         return Err(claim.refusal(without_echoes(std::mem::take(&mut diagnostics.errors))));
     }
     let layout = layout.ok_or_else(|| Record::unreadable("its decisions do not fit together"))?;
-    Ok(Resolved { layout, fixed: fixed_values.into_decided() })
+    Ok(Resolved {
+        layout,
+        fixed: fixed_values.into_decided(),
+    })
 }
 
-/// What the cloud would refuse is refused at once, unless the cluster was accepted with it before the rule was known.
+/// What the cloud would refuse is refused at once, unless the cluster was accepted with it before
+/// the rule was known.
 fn check_cloud_rules(
     kind: &dyn ClusterKind,
     context: &Context<'_>,
     accepted: Option<&Value>,
     diagnostics: &mut Diagnostics,
 ) {
-    let earlier =
-        LazyCell::new(|| accepted.map(|spec| kind.cloud_refusals(&Context { spec, ..*context })).unwrap_or_default());
+    let earlier = LazyCell::new(|| {
+        accepted
+            .map(|spec| kind.cloud_refusals(&Context { spec, ..*context }))
+            .unwrap_or_default()
+    });
     for refusal in kind.cloud_refusals(context) {
         if diagnostics.refuses(&refusal.field) {
             continue;
@@ -126,7 +157,8 @@ fn check_limits(
 ) {
     let unknown = Footprint::default();
     let footprint = layout.map_or(&unknown, |layout| &layout.footprint);
-    // The earlier footprint is worked out again and not recorded, so that it is known for a cluster of any release.
+    // The earlier footprint is worked out again and not recorded, so that it is known for a cluster
+    // of any release.
     let earlier = || {
         let spec = context.accepted?;
         if spec == context.spec {
@@ -135,20 +167,35 @@ fn check_limits(
         let context = Context { spec, ..*context };
         let mut fixed_values = FixedValues::new(kind.api(), prior, &context);
         let earlier = kind.resolve(&context, &mut fixed_values, &mut Diagnostics::default());
-        Some((spec, earlier.map(|layout| layout.footprint).unwrap_or_default()))
+        Some((
+            spec,
+            earlier.map(|layout| layout.footprint).unwrap_or_default(),
+        ))
     };
-    limits::judge(context.settings, context.spec, footprint, earlier, diagnostics);
+    limits::judge(
+        context.settings,
+        context.spec,
+        footprint,
+        earlier,
+        diagnostics,
+    );
 }
 
-/// A value that does not fit the schema is dropped before the rules run, and must not be reported again as missing.
+/// A value that does not fit the schema is dropped before the rules run, and must not be reported
+/// again as missing.
 fn without_echoes(mut errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
     let mut dropped: Vec<String> = Vec::new();
     errors.retain(|error| {
         let is_within = |inner: &String| {
-            inner.strip_prefix(&error.field).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+            inner
+                .strip_prefix(&error.field)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
         };
         let is_echo = error.field.contains('.') && dropped.iter().any(is_within);
-        if matches!(error.reason, Reason::WrongType | Reason::Required | Reason::UnknownValue) {
+        if matches!(
+            error.reason,
+            Reason::WrongType | Reason::Required | Reason::UnknownValue
+        ) {
             dropped.push(error.field.clone());
         }
         !is_echo
@@ -163,11 +210,18 @@ struct ExistingCluster<'a> {
 
 impl Observations for ExistingCluster<'_> {
     fn output(&self, name: &str) -> Option<String> {
-        self.existing.clusters.iter().find_map(|cluster| cluster.outputs()?.str(name).map(str::to_owned))
+        self.existing
+            .clusters
+            .iter()
+            .find_map(|cluster| cluster.outputs()?.str(name).map(str::to_owned))
     }
 
     fn failed_at(&self, reason: Reason) -> BTreeSet<String> {
-        self.existing.clusters.iter().flat_map(|cluster| refusal::addresses(self.kind, cluster, reason)).collect()
+        self.existing
+            .clusters
+            .iter()
+            .flat_map(|cluster| refusal::addresses(self.kind, cluster, reason))
+            .collect()
     }
 
     fn unconfirmed(&self, loss: &str) -> Option<String> {
@@ -176,8 +230,13 @@ impl Observations for ExistingCluster<'_> {
     }
 
     fn is_copied(&self, value: &str) -> bool {
-        let ours = self.existing.inventory.values().filter(|object| object.cluster.is_some());
-        ours.flat_map(|object| object.secret_data()).any(|(_, copy)| copy == value.as_bytes())
+        let ours = self
+            .existing
+            .inventory
+            .values()
+            .filter(|object| object.cluster.is_some());
+        ours.flat_map(|object| object.secret_data())
+            .any(|(_, copy)| copy == value.as_bytes())
     }
 
     fn is_item_ready(&self, item: &str) -> bool {

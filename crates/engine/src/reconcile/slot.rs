@@ -27,7 +27,8 @@ impl Slot<'_> {
     }
 
     pub fn is_ready(&self) -> bool {
-        self.observed.is_some_and(|object| object.is_ready(self.instance.entry.ready_when))
+        self.observed
+            .is_some_and(|object| object.is_ready(self.instance.entry.ready_when))
     }
 }
 
@@ -57,5 +58,7 @@ pub fn by_entry(
     slots: &[Slot<'_>],
     test: impl Fn(&Slot<'_>) -> bool,
 ) -> Vec<bool> {
-    (0..blueprint.entries.len()).map(|entry| slots[expansion.of_entry(entry)].iter().any(&test)).collect()
+    (0..blueprint.entries.len())
+        .map(|entry| slots[expansion.of_entry(entry)].iter().any(&test))
+        .collect()
 }

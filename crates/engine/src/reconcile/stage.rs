@@ -48,31 +48,51 @@ impl Summary {
             }
             match state {
                 SlotState::Unwanted => {}
-                SlotState::Blocked(errors) => errors.iter().for_each(|diagnostic| summary.error(diagnostic.clone())),
+                SlotState::Blocked(errors) => errors
+                    .iter()
+                    .for_each(|diagnostic| summary.error(diagnostic.clone())),
                 SlotState::Gated(gate) if gate.stage != stage => {
                     summary.waits_for = Some(blueprint.stages[gate.stage].name.clone())
                 }
                 SlotState::Gated(_) => {}
-                SlotState::Recording => summary.work(Activity::Moving, "Recording the cluster's layout.".to_owned()),
-                SlotState::Pending(field) => {
-                    summary.work(Activity::Moving, format!("{} waits for the value of {field}.", entry.name))
+                SlotState::Recording => summary.work(
+                    Activity::Moving,
+                    "Recording the cluster's layout.".to_owned(),
+                ),
+                SlotState::Pending(field) => summary.work(
+                    Activity::Moving,
+                    format!("{} waits for the value of {field}.", entry.name),
+                ),
+                SlotState::Guarding => summary.work(
+                    Activity::Moving,
+                    format!("Protecting what {} needs from deletion.", entry.name),
+                ),
+                SlotState::Creating => {
+                    summary.work(Activity::Moving, format!("Creating {}.", entry.name))
                 }
-                SlotState::Guarding => {
-                    summary.work(Activity::Moving, format!("Protecting what {} needs from deletion.", entry.name))
-                }
-                SlotState::Creating => summary.work(Activity::Moving, format!("Creating {}.", entry.name)),
-                SlotState::Exists { observed, is_ready } => match explainer.explain(key, observed, *is_ready) {
+                SlotState::Exists { observed, is_ready } => match explainer
+                    .explain(key, observed, *is_ready)
+                {
                     Some(Explanation::Stuck(diagnostic)) => summary.provider_error(diagnostic),
                     Some(Explanation::Passing(passing)) => summary.passing(passing),
                     Some(Explanation::Corrected(words)) => summary.work(Activity::Waiting, words),
                     Some(Explanation::UnderWay(words)) => summary.work(Activity::Moving, words),
                     None if *is_ready => {}
-                    None if explainer.is_built() && observed.status.is_none() => summary
-                        .work(Activity::Moving, format!("Waiting for the provider of {} to report on it.", entry.name)),
-                    None if !explainer.is_built() && explainer.builds_cluster(key) => {
-                        summary.work(Activity::Waiting, "Building the cluster, which takes up to an hour.".to_owned())
-                    }
-                    None => summary.work(Activity::Moving, format!("Waiting for {} to be ready.", entry.name)),
+                    None if explainer.is_built() && observed.status.is_none() => summary.work(
+                        Activity::Moving,
+                        format!(
+                            "Waiting for the provider of {} to report on it.",
+                            entry.name
+                        ),
+                    ),
+                    None if !explainer.is_built() && explainer.builds_cluster(key) => summary.work(
+                        Activity::Waiting,
+                        "Building the cluster, which takes up to an hour.".to_owned(),
+                    ),
+                    None => summary.work(
+                        Activity::Moving,
+                        format!("Waiting for {} to be ready.", entry.name),
+                    ),
                 },
             }
         }
@@ -91,9 +111,14 @@ impl Summary {
         }
     }
 
-    /// Two role assignments fail for one wrong id, which is a field of the claim or of the settings.
+    /// Two role assignments fail for one wrong id, which is a field of the claim or of the
+    /// settings.
     fn provider_error(&mut self, diagnostic: Diagnostic) {
-        if !self.errors.iter().any(|known| known.field == diagnostic.field && known.remedy == diagnostic.remedy) {
+        if !self
+            .errors
+            .iter()
+            .any(|known| known.field == diagnostic.field && known.remedy == diagnostic.remedy)
+        {
             self.error(diagnostic);
         }
     }
@@ -101,7 +126,11 @@ impl Summary {
     fn passing(&mut self, passing: Passing) {
         self.activity = self.activity.min(Activity::Waiting);
         // One outage reaches every object of a stage.
-        if !self.passing.iter().any(|known| known.outlook == passing.outlook) {
+        if !self
+            .passing
+            .iter()
+            .any(|known| known.outlook == passing.outlook)
+        {
             self.passing.push(passing);
         }
     }
@@ -116,18 +145,34 @@ impl Summary {
     /// `upgrade` says which versions the cluster is between, if this stage builds it.
     pub fn condition(&self, stage: &Stage, upgrade: Option<&str>) -> Condition {
         let (reason, message) = self.reason_and_message(stage, upgrade);
-        Condition::new(condition::of_stage(&stage.name), self.is_ready, reason, &message)
+        Condition::new(
+            condition::of_stage(&stage.name),
+            self.is_ready,
+            reason,
+            &message,
+        )
     }
 
     fn reason_and_message(&self, stage: &Stage, upgrade: Option<&str>) -> (Reason, String) {
         if self.members == 0 {
             return (
                 Reason::Skipped,
-                stage.when_empty.as_deref().unwrap_or("Skipped: it has no resources.").to_owned(),
+                stage
+                    .when_empty
+                    .as_deref()
+                    .unwrap_or("Skipped: it has no resources.")
+                    .to_owned(),
             );
         }
         if let Some(first) = self.errors.first() {
-            return (if self.is_ready { Reason::NotSynced } else { first.reason }, message_of(&self.errors));
+            return (
+                if self.is_ready {
+                    Reason::NotSynced
+                } else {
+                    first.reason
+                },
+                message_of(&self.errors),
+            );
         }
         if let Some(first) = self.passing.first() {
             let errors: Vec<String> = self.passing.iter().map(Passing::to_string).collect();
@@ -140,8 +185,13 @@ impl Summary {
             };
         }
         match &self.waits_for {
-            Some(earlier) if self.work.is_empty() => (Reason::Waiting, format!("Waits for the {earlier} stage.")),
-            _ => (Reason::InProgress, format!("{} {NOBODY}", self.work.join(" "))),
+            Some(earlier) if self.work.is_empty() => {
+                (Reason::Waiting, format!("Waits for the {earlier} stage."))
+            }
+            _ => (
+                Reason::InProgress,
+                format!("{} {NOBODY}", self.work.join(" ")),
+            ),
         }
     }
 }

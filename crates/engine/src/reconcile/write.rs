@@ -27,17 +27,27 @@ pub fn write<'p>(
     renderer: &Renderer<'p>,
     Draft { record, warnings }: &mut Draft,
 ) -> Result<Written<'p>, Stop> {
-    let Placement { blueprint, expansion, slots, .. } = placement;
+    let Placement {
+        blueprint,
+        expansion,
+        slots,
+        ..
+    } = placement;
     if blueprint.is_customised {
         rehearse(slots, renderer)?;
     }
-    let (namespace, record_name) = (&decision.claim.settings.namespace, record.identity.record_name());
+    let (namespace, record_name) = (
+        &decision.claim.settings.namespace,
+        record.identity.record_name(),
+    );
     let writer = SlotWriter {
         decision,
         placement,
         renderer,
         record: End::record(&record_name, namespace, placement.inventory),
-        unready: by_entry(blueprint, expansion, slots, |slot| slot.is_wanted() && !slot.is_ready()),
+        unready: by_entry(blueprint, expansion, slots, |slot| {
+            slot.is_wanted() && !slot.is_ready()
+        }),
     };
     let mut desired = Desired::default();
     let mut states = Vec::with_capacity(slots.len());
@@ -46,23 +56,53 @@ pub fn write<'p>(
         if slot.instance.entry.irreplaceable
             && let SlotState::Exists { observed, .. } = &state
         {
-            record.irreplaceable.insert(slot.instance.key.clone(), observed.reference());
+            record
+                .irreplaceable
+                .insert(slot.instance.key.clone(), observed.reference());
         }
         states.push((slot, state));
     }
 
-    warnings.extend(retagging::follow(&decision.claim, slots, &desired, request.reader, record));
-    let has_new_usages = placement.usages.write(&states, &writer.record, &record.identity.name, &mut desired, warnings);
-    let removing = placement.removal.advance(&placement.usages, record, &mut desired);
-    desired.add(Record::KEY, record.to_config_map(namespace), decision.is_recorded);
-    Ok(Written { desired, states, removing, has_new_usages })
+    warnings.extend(retagging::follow(
+        &decision.claim,
+        slots,
+        &desired,
+        request.reader,
+        record,
+    ));
+    let has_new_usages = placement.usages.write(
+        &states,
+        &writer.record,
+        &record.identity.name,
+        &mut desired,
+        warnings,
+    );
+    let removing = placement
+        .removal
+        .advance(&placement.usages, record, &mut desired);
+    desired.add(
+        Record::KEY,
+        record.to_config_map(namespace),
+        decision.is_recorded,
+    );
+    Ok(Written {
+        desired,
+        states,
+        removing,
+        has_new_usages,
+    })
 }
 
-/// Renders each object that does not exist yet, so that an author's mistake shows before anything is built.
+/// Renders each object that does not exist yet, so that an author's mistake shows before anything
+/// is built.
 fn rehearse<'p>(slots: &'p [Slot<'p>], renderer: &Renderer<'p>) -> Result<(), Stop> {
-    let unmade = slots.iter().enumerate().filter(|(_, slot)| slot.is_wanted() && slot.observed.is_none());
-    let mut errors: Vec<Diagnostic> =
-        unmade.filter_map(|(index, slot)| renderer.rehearse(index, &slot.name).err()).collect();
+    let unmade = slots
+        .iter()
+        .enumerate()
+        .filter(|(_, slot)| slot.is_wanted() && slot.observed.is_none());
+    let mut errors: Vec<Diagnostic> = unmade
+        .filter_map(|(index, slot)| renderer.rehearse(index, &slot.name).err())
+        .collect();
     errors.dedup_by(|later, first| later.field == first.field);
     Stop::on(errors)
 }
@@ -92,23 +132,34 @@ impl<'p> SlotWriter<'_, 'p> {
         let object = match self.renderer.resource(index, &slot.name)? {
             Rendered::Object(object) => object,
             // A Secret's values come from the claim's prerequisites.
-            Rendered::Pending(_) if slot.instance.entry.kind == "Secret" && !prerequisites.is_empty() => {
+            Rendered::Pending(_)
+                if slot.instance.entry.kind == "Secret" && !prerequisites.is_empty() =>
+            {
                 return Ok(SlotState::Blocked(prerequisites));
             }
             Rendered::Pending(field) => return Ok(SlotState::Pending(field)),
         };
         let state = match &slot.observed {
-            Some(observed) => SlotState::Exists { observed, is_ready: slot.is_ready() },
+            Some(observed) => SlotState::Exists {
+                observed,
+                is_ready: slot.is_ready(),
+            },
             None if usages.are_in_place(index, slots, &self.record) => SlotState::Creating,
             None => return Ok(SlotState::Guarding),
         };
-        desired.add(&slot.instance.key, self.completed(object, slot), slot.is_ready());
+        desired.add(
+            &slot.instance.key,
+            self.completed(object, slot),
+            slot.is_ready(),
+        );
         Ok(state)
     }
 
     /// What an object that does not exist yet must wait for, if anything.
     fn wait_before_creating(&self, slot: &'p Slot<'p>) -> Option<SlotState<'p>> {
-        let Placement { blueprint, active, .. } = self.placement;
+        let Placement {
+            blueprint, active, ..
+        } = self.placement;
         let prerequisites = &self.decision.layout.prerequisites;
         if let Some(taken) = &slot.taken {
             return Some(SlotState::Blocked(std::slice::from_ref(taken)));
@@ -128,8 +179,13 @@ impl<'p> SlotWriter<'_, 'p> {
         let kind = self.decision.claim.kind;
         let builder = kind.builder();
         if slot.instance.entry.kind == builder.object_kind() {
-            let builds_cluster = builder.builds_cluster(self.placement.blueprint, &slot.instance.key);
-            return builder.complete(object, slot.observed.as_ref(), builds_cluster.then_some(&self.decision.layout));
+            let builds_cluster =
+                builder.builds_cluster(self.placement.blueprint, &slot.instance.key);
+            return builder.complete(
+                object,
+                slot.observed.as_ref(),
+                builds_cluster.then_some(&self.decision.layout),
+            );
         }
         match &slot.observed {
             Some(observed) => copied::emptied(object, observed, kind.copied_fields()),

@@ -16,7 +16,8 @@ pub struct Identity {
     /// The claim's kind in lower case.
     pub kind: String,
     pub claim: String,
-    /// The cluster's name in the cloud and on the hub, the state key, and the start of every composed name.
+    /// The cluster's name in the cloud and on the hub, the state key, and the start of every
+    /// composed name.
     pub name: String,
 }
 
@@ -51,7 +52,8 @@ impl Identity {
     /// Whether `name` has the form of a cluster's name.
     pub fn could_name(name: &str) -> bool {
         let is_base32 = |byte| matches!(byte, b'a'..=b'z' | b'2'..=b'7');
-        name.rsplit_once('-').is_some_and(|(_, hash)| hash.len() == HASH_LENGTH && hash.bytes().all(is_base32))
+        name.rsplit_once('-')
+            .is_some_and(|(_, hash)| hash.len() == HASH_LENGTH && hash.bytes().all(is_base32))
     }
 
     pub fn path_under(&self, prefix: &str) -> String {
@@ -64,10 +66,32 @@ impl Identity {
         let hash_length = HASH_LENGTH.min(limit.div_ceil(2));
         let room = limit.saturating_sub(hash_length + 1);
         let both = format!("{}-{}", self.namespace, self.claim);
-        let readable = if both.len() < room { &both } else { &self.claim };
-        let lead = if readable.starts_with(|first: char| first.is_ascii_lowercase()) { "" } else { "c" };
-        let plain = |c: char| if c.is_ascii_lowercase() || c.is_ascii_digit() { c } else { '-' };
-        let readable: String = lead.chars().chain(readable.chars().map(plain)).take(room).collect();
-        format!("{}-{}", readable.trim_end_matches('-'), short_hash(&format!("{}/{salt}", self.owner()), hash_length))
+        let readable = if both.len() < room {
+            &both
+        } else {
+            &self.claim
+        };
+        let lead = if readable.starts_with(|first: char| first.is_ascii_lowercase()) {
+            ""
+        } else {
+            "c"
+        };
+        let plain = |c: char| {
+            if c.is_ascii_lowercase() || c.is_ascii_digit() {
+                c
+            } else {
+                '-'
+            }
+        };
+        let readable: String = lead
+            .chars()
+            .chain(readable.chars().map(plain))
+            .take(room)
+            .collect();
+        format!(
+            "{}-{}",
+            readable.trim_end_matches('-'),
+            short_hash(&format!("{}/{salt}", self.owner()), hash_length)
+        )
     }
 }

@@ -26,7 +26,8 @@ pub struct Record {
     pub identity: Identity,
     #[serde(default)]
     pub progress: Progress,
-    /// The EnvironmentConfigs that have supplied settings. One that comes back empty is noticed by this.
+    /// The EnvironmentConfigs that have supplied settings. One that comes back empty is noticed by
+    /// this.
     #[serde(default)]
     pub layers: BTreeSet<String>,
     /// The pinned settings, by path.
@@ -41,7 +42,8 @@ pub struct Record {
     /// The revision of the module that the Workspace has.
     #[serde(default = "first_revision")]
     pub module_revision: u32,
-    /// Set if that module is the platform's own. `module_revision` is then the one that it is based on.
+    /// Set if that module is the platform's own. `module_revision` is then the one that it is based
+    /// on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub own_module: Option<ModuleMark>,
     /// The irreplaceable resources seen so far, by key.
@@ -50,7 +52,8 @@ pub struct Record {
     /// The resources on their way out, by key. Each stays here until it has been seen gone.
     #[serde(default)]
     pub removals: BTreeMap<String, ObjectRef>,
-    /// How often an operator has confirmed a loss. The next confirmation must carry the next number.
+    /// How often an operator has confirmed a loss. The next confirmation must carry the next
+    /// number.
     #[serde(default)]
     pub confirmations: u32,
 }
@@ -104,10 +107,15 @@ impl Record {
         let read = serde_json::from_str::<Self>(text);
         let format = match &read {
             Ok(record) => Some(record.format),
-            Err(_) => serde_json::from_str::<Value>(text).ok().and_then(|record| record["format"].as_u64()),
+            Err(_) => serde_json::from_str::<Value>(text)
+                .ok()
+                .and_then(|record| record["format"].as_u64()),
         };
         if let Some(format) = format.filter(|format| *format > Self::FORMAT) {
-            let message = format!("has format {format}, and this release of Slipway reads up to {}", Self::FORMAT);
+            let message = format!(
+                "has format {format}, and this release of Slipway reads up to {}",
+                Self::FORMAT
+            );
             return Err(Diagnostic::new(
                 "record",
                 Reason::RecordNewer,
@@ -118,9 +126,11 @@ impl Record {
         match read {
             Ok(record) if is_dns_label(&record.identity.name) => Ok(record),
             Ok(_) => Err(Self::unreadable("identity.name is not a name")),
-            Err(error) => {
-                Err(Self::unreadable(&format!("{} is wrong at line {}", Self::DATA_KEY, error.line().max(1))))
-            }
+            Err(error) => Err(Self::unreadable(&format!(
+                "{} is wrong at line {}",
+                Self::DATA_KEY,
+                error.line().max(1)
+            ))),
         }
     }
 
@@ -141,10 +151,14 @@ impl Record {
     pub(crate) fn to_config_map(&self, namespace: &str) -> Vec<u8> {
         let mut writer = Writer::with_capacity(4096);
         writer.string_entry("apiVersion", "v1");
-        writer.object_entry("data", |writer| writer.string_entry(Self::DATA_KEY, &self.to_text()));
+        writer.object_entry("data", |writer| {
+            writer.string_entry(Self::DATA_KEY, &self.to_text())
+        });
         writer.string_entry("kind", "ConfigMap");
         writer.object_entry("metadata", |writer| {
-            writer.object_entry("labels", |writer| writer.string_entry(CLUSTER_LABEL, &self.identity.name));
+            writer.object_entry("labels", |writer| {
+                writer.string_entry(CLUSTER_LABEL, &self.identity.name)
+            });
             writer.string_entry("name", &self.identity.record_name());
             writer.string_entry("namespace", namespace);
         });

@@ -33,17 +33,28 @@ pub struct Reference<'a> {
 
 impl<'a> Composite<'a> {
     pub fn read(request: &'a RunFunctionRequest, reader: &'a Reader) -> Self {
-        let observed = request.observed.as_ref().and_then(|state| state.composite.as_ref());
-        Self::of(reader.object(observed.map(|composite| composite.bytes()).unwrap_or_default()))
+        let observed = request
+            .observed
+            .as_ref()
+            .and_then(|state| state.composite.as_ref());
+        Self::of(
+            reader.object(
+                observed
+                    .map(|composite| composite.bytes())
+                    .unwrap_or_default(),
+            ),
+        )
     }
 
     pub fn of(object: Object<'a>) -> Self {
         let [api_version, kind, metadata, spec, status] =
             object.pick(["apiVersion", "kind", "metadata", "spec", "status"]);
-        let [name, uid] =
-            metadata.and_then(Node::as_object).map(|metadata| metadata.pick(["name", "uid"])).unwrap_or_default();
-        let [api_version, kind, name, uid] =
-            [api_version, kind, name, uid].map(|node| node.and_then(Node::as_str).unwrap_or_default());
+        let [name, uid] = metadata
+            .and_then(Node::as_object)
+            .map(|metadata| metadata.pick(["name", "uid"]))
+            .unwrap_or_default();
+        let [api_version, kind, name, uid] = [api_version, kind, name, uid]
+            .map(|node| node.and_then(Node::as_str).unwrap_or_default());
         Self {
             api_version,
             kind,
@@ -66,7 +77,10 @@ impl<'a> Composite<'a> {
     /// The claim that the composite serves, whatever its name is like.
     pub fn claim_ref(&self) -> Option<ClaimRef<'a>> {
         let reference = self.field(CLAIM_REF)?.as_object()?;
-        Some(ClaimRef { namespace: reference.str("namespace")?, name: reference.str("name")? })
+        Some(ClaimRef {
+            namespace: reference.str("namespace")?,
+            name: reference.str("name")?,
+        })
     }
 
     /// The claim, whose namespace and name must be fit to become part of other names.
@@ -102,18 +116,32 @@ impl<'a> Composite<'a> {
 
     /// What the tenant wrote, without Crossplane's own fields.
     pub fn claim_spec(&self) -> Result<Value, Diagnostic> {
-        let fields =
-            self.spec.into_iter().flat_map(Object::entries).filter(|(key, _)| !CROSSPLANE_FIELDS.contains(key));
+        let fields = self
+            .spec
+            .into_iter()
+            .flat_map(Object::entries)
+            .filter(|(key, _)| !CROSSPLANE_FIELDS.contains(key));
         let mut budget = Budget::default();
-        fields.map(|(key, value)| budget.admit(key, value).map(|()| (key, value.to_json()))).collect()
+        fields
+            .map(|(key, value)| budget.admit(key, value).map(|()| (key, value.to_json())))
+            .collect()
     }
 
     /// The fields by which the claim is tied to a revision of its Composition.
     pub fn revision_choices(&self) -> impl Iterator<Item = &'static str> + use<> {
-        let is_manual = self.field("compositionUpdatePolicy").and_then(Node::as_str) == Some("Manual");
-        let selects = self.field("compositionRevisionSelector").and_then(Node::as_object).is_some();
-        let fields = [("spec.compositionUpdatePolicy", is_manual), ("spec.compositionRevisionSelector", selects)];
-        fields.into_iter().filter_map(|(field, is_set)| is_set.then_some(field))
+        let is_manual =
+            self.field("compositionUpdatePolicy").and_then(Node::as_str) == Some("Manual");
+        let selects = self
+            .field("compositionRevisionSelector")
+            .and_then(Node::as_object)
+            .is_some();
+        let fields = [
+            ("spec.compositionUpdatePolicy", is_manual),
+            ("spec.compositionRevisionSelector", selects),
+        ];
+        fields
+            .into_iter()
+            .filter_map(|(field, is_set)| is_set.then_some(field))
     }
 
     fn field(&self, name: &str) -> Option<Node<'a>> {
@@ -121,34 +149,57 @@ impl<'a> Composite<'a> {
     }
 
     pub fn references(&self) -> impl Iterator<Item = Reference<'a>> + use<'a> {
-        self.field(RESOURCE_REFS).into_iter().flat_map(Node::objects).filter_map(|reference| {
-            let [api_version, kind, name] =
-                reference.pick(["apiVersion", "kind", "name"]).map(|node| node.and_then(Node::as_str));
-            Some(Reference { api_version, kind: kind?, name: name? })
-        })
+        self.field(RESOURCE_REFS)
+            .into_iter()
+            .flat_map(Node::objects)
+            .filter_map(|reference| {
+                let [api_version, kind, name] = reference
+                    .pick(["apiVersion", "kind", "name"])
+                    .map(|node| node.and_then(Node::as_str));
+                Some(Reference {
+                    api_version,
+                    kind: kind?,
+                    name: name?,
+                })
+            })
     }
 
     pub fn is_protected(&self) -> bool {
-        !matches!(self.spec.and_then(|spec| spec.get("deletionProtection")), Some(Node::Bool(false)))
+        !matches!(
+            self.spec.and_then(|spec| spec.get("deletionProtection")),
+            Some(Node::Bool(false))
+        )
     }
 
-    /// The keys whose objects the API server refused at the last reconcile. Crossplane names the first three.
+    /// The keys whose objects the API server refused at the last reconcile. Crossplane names the
+    /// first three.
     pub fn rejected_keys(&self) -> Vec<&'a str> {
-        let listed = self.condition("Synced").and_then(|synced| synced.message.strip_prefix("Unsynced resources: "));
-        listed.into_iter().flat_map(|list| list.split([',', ' '])).collect()
+        let listed = self
+            .condition("Synced")
+            .and_then(|synced| synced.message.strip_prefix("Unsynced resources: "));
+        listed
+            .into_iter()
+            .flat_map(|list| list.split([',', ' ']))
+            .collect()
     }
 
     /// Crossplane's circuit breaker is open, and drops watch events.
     ///
-    /// Only an event closes it, so a settled composite reports it open for good. Once it has cooled down, that is harmless.
+    /// Only an event closes it, so a settled composite reports it open for good. Once it has cooled
+    /// down, that is harmless.
     pub fn is_throttled(&self, now: Timestamp) -> bool {
         let conditions = self.status.and_then(|status| status.get("conditions"));
-        conditions.into_iter().flat_map(Node::objects).any(|condition| {
-            let [kind, status, since] =
-                condition.pick(["type", "status", "lastTransitionTime"]).map(|node| node.and_then(Node::as_str));
-            let age = || Some(now.duration_since(since?.parse().ok()?));
-            (kind, status) == (Some("Responsive"), Some("False")) && age().is_none_or(|age| age < BREAKER_COOLDOWN)
-        })
+        conditions
+            .into_iter()
+            .flat_map(Node::objects)
+            .any(|condition| {
+                let [kind, status, since] = condition
+                    .pick(["type", "status", "lastTransitionTime"])
+                    .map(|node| node.and_then(Node::as_str));
+                let age = || Some(now.duration_since(since?.parse().ok()?));
+                (kind, status) == (Some("Responsive"), Some("False"))
+                    && age().is_none_or(|age| age < BREAKER_COOLDOWN)
+            })
     }
 
     pub fn condition(&self, kind: &str) -> Option<ObservedCondition<'a>> {

@@ -1,7 +1,8 @@
 //! Objects that Crossplane fetches for the function.
 //!
-//! Asking is the only way to read one, so the response always lists all that the reconcile has used.
-//! Each key spells out its selector, so an answer to an earlier question is never taken for another's.
+//! Asking is the only way to read one, so the response always lists all that the reconcile has
+//! used. Each key spells out its selector, so an answer to an earlier question is never taken for
+//! another's.
 
 use std::collections::BTreeMap;
 
@@ -22,7 +23,8 @@ pub trait KnownObjects {
 }
 
 pub struct Required<'a> {
-    /// In a preview: the objects to read in place of fetched ones, and the value of any Secret that is not among them.
+    /// In a preview: the objects to read in place of fetched ones, and the value of any Secret that
+    /// is not among them.
     at_hand: Option<(&'a dyn KnownObjects, &'a str)>,
     fetched: &'a BTreeMap<String, Resources>,
     reader: &'a Reader,
@@ -32,12 +34,25 @@ pub struct Required<'a> {
 
 impl<'a> Required<'a> {
     pub fn new(fetched: &'a BTreeMap<String, Resources>, reader: &'a Reader) -> Self {
-        Self { at_hand: None, fetched, reader, asked: BTreeMap::new(), is_complete: true }
+        Self {
+            at_hand: None,
+            fetched,
+            reader,
+            asked: BTreeMap::new(),
+            is_complete: true,
+        }
     }
 
-    pub fn at_hand(surroundings: &'a dyn KnownObjects, any_secret: &'a str, reader: &'a Reader) -> Self {
+    pub fn at_hand(
+        surroundings: &'a dyn KnownObjects,
+        any_secret: &'a str,
+        reader: &'a Reader,
+    ) -> Self {
         static NOTHING: BTreeMap<String, Resources> = BTreeMap::new();
-        Self { at_hand: Some((surroundings, any_secret)), ..Self::new(&NOTHING, reader) }
+        Self {
+            at_hand: Some((surroundings, any_secret)),
+            ..Self::new(&NOTHING, reader)
+        }
     }
 
     /// Until this is true, "not found" may only mean "not fetched yet".
@@ -46,7 +61,9 @@ impl<'a> Required<'a> {
     }
 
     pub fn requirements(&self) -> Requirements {
-        Requirements { resources: self.asked.clone() }
+        Requirements {
+            resources: self.asked.clone(),
+        }
     }
 
     pub fn named(
@@ -57,31 +74,62 @@ impl<'a> Required<'a> {
         name: &str,
     ) -> Option<Observed<'a>> {
         if let Some((surroundings, _)) = self.at_hand {
-            return surroundings.named(kind, namespace, name).map(|found| Observed::read(found, self.reader));
+            return surroundings
+                .named(kind, namespace, name)
+                .map(|found| Observed::read(found, self.reader));
         }
-        let key = format!("slipway/{api_version}/{kind}/{}/{name}", namespace.unwrap_or_default());
+        let key = format!(
+            "slipway/{api_version}/{kind}/{}/{name}",
+            namespace.unwrap_or_default()
+        );
         let selector = ResourceSelector {
             api_version: api_version.to_owned(),
             kind: kind.to_owned(),
             namespace: namespace.map(str::to_owned),
             r#match: Some(Match::MatchName(name.to_owned())),
         };
-        self.ask(key, selector).into_iter().find(|found| found.name == name && found.namespace == namespace)
+        self.ask(key, selector)
+            .into_iter()
+            .find(|found| found.name == name && found.namespace == namespace)
     }
 
     pub fn object(&mut self, object: &ObjectRef) -> Option<Observed<'a>> {
-        self.named(&object.api_version, &object.kind, object.namespace.as_deref(), &object.name)
+        self.named(
+            &object.api_version,
+            &object.kind,
+            object.namespace.as_deref(),
+            &object.name,
+        )
     }
 
     /// Those that have all of `labels`, each a name and a value.
-    pub fn labelled(&mut self, api_version: &str, kind: &str, labels: &[(&str, &str)]) -> Vec<Observed<'a>> {
+    pub fn labelled(
+        &mut self,
+        api_version: &str,
+        kind: &str,
+        labels: &[(&str, &str)],
+    ) -> Vec<Observed<'a>> {
         if let Some((surroundings, _)) = self.at_hand {
-            let found =
-                if let [(PROFILE_LABEL, namespace)] = labels { surroundings.profiles(namespace) } else { Vec::new() };
-            return found.into_iter().map(|found| Observed::read(found, self.reader)).collect();
+            let found = if let [(PROFILE_LABEL, namespace)] = labels {
+                surroundings.profiles(namespace)
+            } else {
+                Vec::new()
+            };
+            return found
+                .into_iter()
+                .map(|found| Observed::read(found, self.reader))
+                .collect();
         }
-        let spelt = Vec::from_iter(labels.iter().map(|(label, value)| format!("{label}={value}"))).join(",");
-        let labels = labels.iter().map(|&(label, value)| (label.to_owned(), value.to_owned())).collect();
+        let spelt = Vec::from_iter(
+            labels
+                .iter()
+                .map(|(label, value)| format!("{label}={value}")),
+        )
+        .join(",");
+        let labels = labels
+            .iter()
+            .map(|&(label, value)| (label.to_owned(), value.to_owned()))
+            .collect();
         let selector = ResourceSelector {
             api_version: api_version.to_owned(),
             kind: kind.to_owned(),
@@ -91,7 +139,8 @@ impl<'a> Required<'a> {
         self.ask(format!("slipway/{api_version}/{kind}/{spelt}"), selector)
     }
 
-    /// Whether any namespace has a profile. A selector cannot ask for a label of any value, so it asks for all.
+    /// Whether any namespace has a profile. A selector cannot ask for a label of any value, so it
+    /// asks for all.
     pub fn has_any_profile(&mut self) -> bool {
         if let Some((surroundings, _)) = self.at_hand {
             return surroundings.has_any_profile();
@@ -102,13 +151,23 @@ impl<'a> Required<'a> {
             namespace: None,
             r#match: Some(Match::MatchLabels(MatchLabels::default())),
         };
-        let configs = self.ask(format!("slipway/{ENVIRONMENT_API_VERSION}/{ENVIRONMENT_KIND}"), selector);
-        configs.iter().any(|config| config.object.at(&["metadata", "labels", PROFILE_LABEL]).is_some())
+        let configs = self.ask(
+            format!("slipway/{ENVIRONMENT_API_VERSION}/{ENVIRONMENT_KIND}"),
+            selector,
+        );
+        configs.iter().any(|config| {
+            config
+                .object
+                .at(&["metadata", "labels", PROFILE_LABEL])
+                .is_some()
+        })
     }
 
     pub fn secret(&mut self, namespace: &str, name: &str, key: &str) -> SecretValue {
         let Some(secret) = self.named("v1", "Secret", Some(namespace), name) else {
-            return self.at_hand.map_or(SecretValue::NoSecret, |(_, any)| SecretValue::found(any.into()));
+            return self.at_hand.map_or(SecretValue::NoSecret, |(_, any)| {
+                SecretValue::found(any.into())
+            });
         };
         secret
             .secret_data()
@@ -120,6 +179,10 @@ impl<'a> Required<'a> {
         let found = self.fetched.get(&key);
         self.is_complete &= found.is_some();
         self.asked.insert(key, selector);
-        found.into_iter().flat_map(|found| &found.items).map(|item| Observed::read(item, self.reader)).collect()
+        found
+            .into_iter()
+            .flat_map(|found| &found.items)
+            .map(|item| Observed::read(item, self.reader))
+            .collect()
     }
 }

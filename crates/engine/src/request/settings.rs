@@ -1,9 +1,12 @@
-//! The two EnvironmentConfigs that hold a claim's settings: the installation's, and the team's profile.
+//! The two EnvironmentConfigs that hold a claim's settings: the installation's, and the team's
+//! profile.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use slipway_api::settings::{ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL};
+use slipway_api::settings::{
+    ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL,
+};
 use slipway_api::{Diagnostic, Reason, SettingsLayer};
 
 use super::required::Required;
@@ -34,8 +37,17 @@ impl Merged {
 impl<'a> Layers<'a> {
     pub fn ask(required: &mut Required<'a>, namespace: &str) -> Self {
         Self {
-            installation: required.named(ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND, None, INSTALLATION_CONFIG),
-            profiles: required.labelled(ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND, &[(PROFILE_LABEL, namespace)]),
+            installation: required.named(
+                ENVIRONMENT_API_VERSION,
+                ENVIRONMENT_KIND,
+                None,
+                INSTALLATION_CONFIG,
+            ),
+            profiles: required.labelled(
+                ENVIRONMENT_API_VERSION,
+                ENVIRONMENT_KIND,
+                &[(PROFILE_LABEL, namespace)],
+            ),
         }
     }
 
@@ -45,39 +57,73 @@ impl<'a> Layers<'a> {
     }
 
     /// Puts both layers on top of the Input's settings.
-    pub fn merge(&self, engine: &Engine, from_input: Option<Value>, errors: &mut Vec<Diagnostic>) -> Merged {
+    pub fn merge(
+        &self,
+        engine: &Engine,
+        from_input: Option<Value>,
+        errors: &mut Vec<Diagnostic>,
+    ) -> Merged {
         errors.extend(self.second_profile());
-        let mut written = Vec::from_iter(from_input.map(|settings| (SettingsLayer::Input, settings)));
+        let mut written =
+            Vec::from_iter(from_input.map(|settings| (SettingsLayer::Input, settings)));
         let mut layers = BTreeSet::new();
-        for (layer, config) in
-            [(INSTALLATION_LAYER, self.installation.as_ref()), (PROFILE_LAYER, self.profiles.first())]
-        {
+        for (layer, config) in [
+            (INSTALLATION_LAYER, self.installation.as_ref()),
+            (PROFILE_LAYER, self.profiles.first()),
+        ] {
             let Some(config) = config else { continue };
-            let data = config.object.get("data").map(|data| data.to_json()).unwrap_or_default();
+            let data = config
+                .object
+                .get("data")
+                .map(|data| data.to_json())
+                .unwrap_or_default();
             let is_empty = data.is_null() || data.as_object().is_some_and(|data| data.is_empty());
             if !is_empty {
                 layers.insert(layer.to_owned());
-                written.push((SettingsLayer::EnvironmentConfig(config.name.to_owned()), data));
+                written.push((
+                    SettingsLayer::EnvironmentConfig(config.name.to_owned()),
+                    data,
+                ));
             }
         }
-        Merged { value: engine.merge_settings(written, errors), layers }
+        Merged {
+            value: engine.merge_settings(written, errors),
+            layers,
+        }
     }
 
     fn second_profile(&self) -> Option<Diagnostic> {
         if self.profiles.len() < 2 {
             return None;
         }
-        let names: Vec<&str> = self.profiles.iter().take(8).map(|profile| profile.name).collect();
-        let message = format!("the claim's namespace has more than one profile: {}", names.join(", "));
+        let names: Vec<&str> = self
+            .profiles
+            .iter()
+            .take(8)
+            .map(|profile| profile.name)
+            .collect();
+        let message = format!(
+            "the claim's namespace has more than one profile: {}",
+            names.join(", ")
+        );
         let remedy = format!("leave the label {PROFILE_LABEL} on one of them");
-        Some(Diagnostic::new("settings", Reason::SecondProfile, message, remedy))
+        Some(Diagnostic::new(
+            "settings",
+            Reason::SecondProfile,
+            message,
+            remedy,
+        ))
     }
 }
 
 /// What it means that a layer which the record lists has come back empty.
 pub fn missing_layer(layer: &str) -> &'static str {
     match layer {
-        PROFILE_LAYER => "the namespace's profile is gone or empty, so the cluster would fall back on other settings",
-        _ => "the EnvironmentConfig named slipway is gone or empty, so the cluster would fall back on other settings",
+        PROFILE_LAYER => {
+            "the namespace's profile is gone or empty, so the cluster would fall back on other settings"
+        }
+        _ => {
+            "the EnvironmentConfig named slipway is gone or empty, so the cluster would fall back on other settings"
+        }
     }
 }

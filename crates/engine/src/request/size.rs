@@ -1,17 +1,19 @@
 //! Refuses a claim that is too large or too deep, before any tree is built from it.
 //!
-//! One process answers for every tenant, and an API server stores claims of more than a megabyte. An XRD can bound
-//! neither `parameters` nor the keys of a map.
+//! One process answers for every tenant, and an API server stores claims of more than a megabyte.
+//! An XRD can bound neither `parameters` nor the keys of a map.
 
 use slipway_api::common::{MAX_PARAMETER_BYTES, PARAMETERS};
 use slipway_api::{Diagnostic, Reason, shortened};
 use slipway_wire::Node;
 
-/// Half of what the function reads, as a blueprint may copy a value deep into an object or the status.
+/// Half of what the function reads, as a blueprint may copy a value deep into an object or the
+/// status.
 const MAX_DEPTH: usize = 32;
 /// For all fields but `parameters` together. The largest pools that the XRD allows come to less.
 const MAX_SPEC_BYTES: usize = 512 << 10;
-/// For any map or list outside `parameters`. Each has a lower limit of its own, which is checked later.
+/// For any map or list outside `parameters`. Each has a lower limit of its own, which is checked
+/// later.
 const MAX_ENTRIES: usize = 256;
 
 enum Excess {
@@ -27,16 +29,22 @@ pub struct Budget {
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { bytes: MAX_SPEC_BYTES }
+        Self {
+            bytes: MAX_SPEC_BYTES,
+        }
     }
 }
 
 impl Budget {
-    /// Takes one field of the spec out of the budget. It stops reading as soon as a limit is passed.
+    /// Takes one field of the spec out of the budget. It stops reading as soon as a limit is
+    /// passed.
     pub fn admit(&mut self, field: &str, value: Node<'_>) -> Result<(), Diagnostic> {
         let is_free_form = field == PARAMETERS;
-        let (mut left, entries) =
-            if is_free_form { (MAX_PARAMETER_BYTES, usize::MAX) } else { (self.bytes, MAX_ENTRIES) };
+        let (mut left, entries) = if is_free_form {
+            (MAX_PARAMETER_BYTES, usize::MAX)
+        } else {
+            (self.bytes, MAX_ENTRIES)
+        };
         let Err(excess) = spend(value, 0, entries, &mut left) else {
             if !is_free_form {
                 self.bytes = left;
@@ -45,15 +53,28 @@ impl Budget {
         };
         let (reason, message, remedy) = match excess {
             Excess::Bytes if is_free_form => return Err(parameters_too_large()),
-            Excess::Bytes => {
-                (Reason::TooLarge, format!("takes the spec past {} KiB", MAX_SPEC_BYTES >> 10), "shorten it")
-            }
-            Excess::Depth => (Reason::TooDeep, format!("is nested more than {MAX_DEPTH} levels deep"), "flatten it"),
-            Excess::Entries => {
-                (Reason::TooLarge, format!("has a map or a list of more than {MAX_ENTRIES} entries"), "shorten it")
-            }
+            Excess::Bytes => (
+                Reason::TooLarge,
+                format!("takes the spec past {} KiB", MAX_SPEC_BYTES >> 10),
+                "shorten it",
+            ),
+            Excess::Depth => (
+                Reason::TooDeep,
+                format!("is nested more than {MAX_DEPTH} levels deep"),
+                "flatten it",
+            ),
+            Excess::Entries => (
+                Reason::TooLarge,
+                format!("has a map or a list of more than {MAX_ENTRIES} entries"),
+                "shorten it",
+            ),
         };
-        Err(Diagnostic::new(format!("spec.{}", shortened(field, 80).escape_debug()), reason, message, remedy))
+        Err(Diagnostic::new(
+            format!("spec.{}", shortened(field, 80).escape_debug()),
+            reason,
+            message,
+            remedy,
+        ))
     }
 }
 
@@ -80,7 +101,11 @@ fn spend(value: Node<'_>, depth: usize, entries: usize, left: &mut usize) -> Res
     match value {
         Node::Object(_) | Node::List(_) if depth >= MAX_DEPTH => Err(Excess::Depth),
         Node::Object(object) => object.entries().enumerate().try_for_each(inner),
-        Node::List(list) => list.iter().map(|item| ("", item)).enumerate().try_for_each(inner),
+        Node::List(list) => list
+            .iter()
+            .map(|item| ("", item))
+            .enumerate()
+            .try_for_each(inner),
         Node::Null | Node::Bool(_) | Node::Number(_) | Node::String(_) => Ok(()),
     }
 }

@@ -28,9 +28,16 @@ pub fn apply(
     errors: &mut Vec<Diagnostic>,
 ) -> Option<Defaults> {
     let slug = kind.api().slug;
-    let current = settings.as_object_mut()?.remove(PINNED_AS).and_then(|mut all| Some(all.get_mut(slug)?.take()));
+    let current = settings
+        .as_object_mut()?
+        .remove(PINNED_AS)
+        .and_then(|mut all| Some(all.get_mut(slug)?.take()));
     let is_pinned = progress >= Progress::Network;
-    let mut values = if is_pinned { prior.settings.get(PINNED_AS).cloned() } else { current }?;
+    let mut values = if is_pinned {
+        prior.settings.get(PINNED_AS).cloned()
+    } else {
+        current
+    }?;
     if !is_pinned {
         check(kind.api(), &mut values, errors);
     }
@@ -40,11 +47,19 @@ pub fn apply(
     // Blueprints read the settings that are in force.
     settings[PINNED_AS][slug] = values.clone();
     let written = std::mem::replace(spec, values.clone());
-    for path in kind.displaced_defaults(&written, &values).iter().filter(|path| field_of(&values, path).is_some()) {
+    for path in kind
+        .displaced_defaults(&written, &values)
+        .iter()
+        .filter(|path| field_of(&values, path).is_some())
+    {
         merge(spec, nested(path, Value::Null));
     }
     merge(spec, written.clone());
-    Some(Defaults { values, written, place: place_of(kind.api()) })
+    Some(Defaults {
+        values,
+        written,
+        place: place_of(kind.api()),
+    })
 }
 
 fn place_of(api: &ClaimApi) -> String {
@@ -54,23 +69,31 @@ fn place_of(api: &ClaimApi) -> String {
 /// Reports and removes what cannot be a default.
 pub fn check(api: &ClaimApi, values: &mut Value, errors: &mut Vec<Diagnostic>) {
     let place = &place_of(api);
-    // These are read from the claim itself: by the API server, by the admission policies, or before the settings arrive.
+    // These are read from the claim itself: by the API server, by the admission policies, or before
+    // the settings arrive.
     let own = [api.region_field, api.secret_field, "deletionProtection"];
     for field in own.iter().chain(api.ignored_fields) {
-        if values.as_object_mut().and_then(|values| values.remove(*field)).is_some() {
+        if values
+            .as_object_mut()
+            .and_then(|values| values.remove(*field))
+            .is_some()
+        {
             let message = "cannot have a default: only the claim can say it";
-            errors.push(Diagnostic::new(format!("{place}.{field}"), Reason::InvalidSetting, message, "remove it"));
+            errors.push(Diagnostic::new(
+                format!("{place}.{field}"),
+                Reason::InvalidSetting,
+                message,
+                "remove it",
+            ));
         }
     }
     api.spec_shape.conform_layer(values, place, errors);
     let mut diagnostics = Diagnostics::default();
     api.check_fields(values, &mut diagnostics);
-    errors.extend(
-        diagnostics
-            .errors
-            .into_iter()
-            .map(|diagnostic| Diagnostic { field: diagnostic.field.replacen("spec", place, 1), ..diagnostic }),
-    );
+    errors.extend(diagnostics.errors.into_iter().map(|diagnostic| Diagnostic {
+        field: diagnostic.field.replacen("spec", place, 1),
+        ..diagnostic
+    }));
 }
 
 impl Defaults {
@@ -78,21 +101,33 @@ impl Defaults {
         (PINNED_AS.to_owned(), self.values.clone())
     }
 
-    /// Adds a note to an error about a value that came from the defaults, unless the default itself is refused.
+    /// Adds a note to an error about a value that came from the defaults, unless the default itself
+    /// is refused.
     pub fn explain(&self, errors: &mut Vec<Diagnostic>) {
         let refused: Vec<String> = errors
             .iter()
-            .filter_map(|diagnostic| Some(format!("spec{}", diagnostic.field.strip_prefix(&self.place)?)))
+            .filter_map(|diagnostic| {
+                Some(format!(
+                    "spec{}",
+                    diagnostic.field.strip_prefix(&self.place)?
+                ))
+            })
             .collect();
         errors.retain_mut(|diagnostic| {
-            let Some(path) = diagnostic.field.strip_prefix("spec.").and_then(|path| path.split('[').next()) else {
+            let Some(path) = diagnostic
+                .field
+                .strip_prefix("spec.")
+                .and_then(|path| path.split('[').next())
+            else {
                 return true;
             };
             if field_of(&self.written, path).is_some() || field_of(&self.values, path).is_none() {
                 return true;
             }
-            diagnostic.message =
-                format!("{} (the claim leaves it out, so it comes from {})", diagnostic.message, self.place);
+            diagnostic.message = format!(
+                "{} (the claim leaves it out, so it comes from {})",
+                diagnostic.message, self.place
+            );
             !refused.contains(&diagnostic.field)
         });
     }

@@ -13,7 +13,8 @@ use crate::kind::ClusterKind;
 use crate::record::Record;
 
 impl Engine {
-    /// Merges layers of settings, of which the last wins. What does not fit the schema is reported and left out.
+    /// Merges layers of settings, of which the last wins. What does not fit the schema is reported
+    /// and left out.
     pub fn merge_settings(
         &self,
         layers: impl IntoIterator<Item = (SettingsLayer, Value)>,
@@ -22,7 +23,10 @@ impl Engine {
         let mut merged = Value::Object(Map::new());
         for (layer, mut value) in layers {
             let earlier = errors.len();
-            if self.settings_shape().conform_layer(&mut value, "settings", errors) {
+            if self
+                .settings_shape()
+                .conform_layer(&mut value, "settings", errors)
+            {
                 merge(&mut merged, value);
             }
             for error in &mut errors[earlier..] {
@@ -36,31 +40,44 @@ impl Engine {
     /// Reads merged settings, with every default filled in.
     pub fn read_settings(&self, merged: &Value) -> Result<Settings, Diagnostic> {
         Settings::read(merged, self.apis()).map_err(|_| {
-            // Each layer fits the schema, but together they may lack a field. Only a pinned value can have a wrong type.
+            // Each layer fits the schema, but together they may lack a field. Only a pinned value
+            // can have a wrong type.
             let mut errors = Vec::new();
-            self.settings_shape().conform(&mut merged.clone(), "settings", &mut errors);
-            let lacking = errors.into_iter().find(|error| error.reason == Reason::Required);
+            self.settings_shape()
+                .conform(&mut merged.clone(), "settings", &mut errors);
+            let lacking = errors
+                .into_iter()
+                .find(|error| error.reason == Reason::Required);
             lacking.unwrap_or_else(|| Record::unreadable("a pinned setting has the wrong form"))
         })
     }
 
-    /// The errors of merged settings that show without any claim, those of `access` and `signOn` included.
+    /// The errors of merged settings that show without any claim, those of `access` and `signOn`
+    /// included.
     ///
     /// Each of `kinds` adds the rules of its cloud's section, of its tags and of its defaults.
     pub fn check_settings(&self, merged: &Value, kinds: &[&dyn ClusterKind]) -> Vec<Diagnostic> {
         let mut diagnostics = Diagnostics::default();
-        let read = self.settings_shape().read::<Settings>(merged.clone(), "settings", &mut diagnostics.errors);
-        let Some(settings) = read else { return diagnostics.errors };
+        let read = self.settings_shape().read::<Settings>(
+            merged.clone(),
+            "settings",
+            &mut diagnostics.errors,
+        );
+        let Some(settings) = read else {
+            return diagnostics.errors;
+        };
         settings.check(&mut diagnostics);
         if let Some(access) = &settings.access {
             access.check(&mut diagnostics);
         }
         if let Some(sign_on) = &settings.sign_on {
             sign_on.check(&mut diagnostics);
-            // Without a client, sign-on is not on offer: these are the limits, or the issuer, for profiles that have one.
+            // Without a client, sign-on is not on offer: these are the limits, or the issuer, for
+            // profiles that have one.
             if sign_on.client_id.is_none() && sign_on.client_secret_ref.is_none() {
-                let lacks_client =
-                    |it: &Diagnostic| it.reason == Reason::MissingSetting && it.field.starts_with("settings.signOn.");
+                let lacks_client = |it: &Diagnostic| {
+                    it.reason == Reason::MissingSetting && it.field.starts_with("settings.signOn.")
+                };
                 diagnostics.errors.retain(|error| !lacks_client(error));
             }
         }
@@ -88,5 +105,7 @@ pub fn restore_pinned(merged: &mut Value, api: &ClaimApi, record: &Record, progr
 
 /// The values that the record keeps, by path.
 pub fn to_pin(settings: &Value, api: &ClaimApi) -> Map<String, Value> {
-    api.pinned_settings().filter_map(|(path, _)| Some((path.to_owned(), field_of(settings, path)?.clone()))).collect()
+    api.pinned_settings()
+        .filter_map(|(path, _)| Some((path.to_owned(), field_of(settings, path)?.clone())))
+        .collect()
 }

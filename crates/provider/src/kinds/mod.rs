@@ -13,9 +13,13 @@ use crate::runtime::Controllers;
 pub(crate) fn add_all(controllers: &mut Controllers, options: &Options) {
     let shared = controllers.shared();
     let credentials = &shared.credentials;
-    credentials.schedule.register_metrics(&mut controllers.registry);
+    credentials
+        .schedule
+        .register_metrics(&mut controllers.registry);
 
-    let publications = controllers.add(vault_publication::VaultPublications::new(options.login_grace));
+    let publications = controllers.add(vault_publication::VaultPublications::new(
+        options.login_grace,
+    ));
     let registrations = controllers.add(fleet_registration::FleetRegistrations::default());
     controllers.add(gitops_seed::GitOpsSeeds::default());
     let grants = controllers.add(access_grant::AccessGrants);

@@ -7,7 +7,9 @@ use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 use slipway_api::Reason;
-use slipway_api::provider::{ADOPTED, Managed, ManagedStatus, ProviderConfig, SecretKeyRef, SecretRef};
+use slipway_api::provider::{
+    ADOPTED, Managed, ManagedStatus, ProviderConfig, SecretKeyRef, SecretRef,
+};
 use slipway_clients::vault;
 
 use super::dependencies::{Dependency, Dependent};
@@ -40,7 +42,12 @@ pub(crate) struct Context<R: Managed> {
 }
 
 impl<R: Managed> Context<R> {
-    pub(super) fn new(resource: R, shared: Arc<Shared>, dependent: Dependent, timeout: Duration) -> Self {
+    pub(super) fn new(
+        resource: R,
+        shared: Arc<Shared>,
+        dependent: Dependent,
+        timeout: Duration,
+    ) -> Self {
         let stored_status = resource.managed_status().cloned().unwrap_or_default();
         Self {
             kube: shared.kube.clone(),
@@ -75,25 +82,34 @@ impl<R: Managed> Context<R> {
     /// The owner mark from the spec, or else `<kind>/<name>`. The UID is not used, because a
     /// restore changes it.
     pub fn owner(&self, from_spec: Option<&str>) -> String {
-        from_spec.map_or_else(|| format!("{}/{}", R::kind(&()), self.resource.name_any()), str::to_owned)
+        from_spec.map_or_else(
+            || format!("{}/{}", R::kind(&()), self.resource.name_any()),
+            str::to_owned,
+        )
     }
 
     /// The object's ProviderConfig. A change to it wakes the object.
     pub async fn config(&self) -> Result<Arc<ProviderConfig>, Error> {
         let name = &self.resource.managed().provider_config_ref.name;
-        self.shared.dependencies.record(Dependency::Config(name.clone()), &self.dependent);
+        self.shared
+            .dependencies
+            .record(Dependency::Config(name.clone()), &self.dependent);
         self.shared.config(name).await
     }
 
     /// The ProviderConfig's Vault session, which all its users share.
     pub async fn vault(&self) -> Result<vault::Session, Error> {
-        self.shared.vault(&*self.config().await?, &self.dependent).await
+        self.shared
+            .vault(&*self.config().await?, &self.dependent)
+            .await
     }
 
     /// Reads a Secret from the API server. Creating, changing or deleting the Secret wakes the
     /// object.
     pub async fn secret(&self, secret: &SecretRef) -> Result<Option<Secret>, Error> {
-        self.shared.dependencies.record(Dependency::Secret(secret.clone()), &self.dependent);
+        self.shared
+            .dependencies
+            .record(Dependency::Secret(secret.clone()), &self.dependent);
         self.shared.secret(secret).await
     }
 
@@ -105,16 +121,30 @@ impl<R: Managed> Context<R> {
 
     /// Records a Normal event when the reconcile ends. Call it only when something was done.
     pub fn event(&mut self, reason: Reason, message: impl Into<String>) {
-        self.events.push(Event { warning: false, reason, message: message.into() });
+        self.events.push(Event {
+            warning: false,
+            reason,
+            message: message.into(),
+        });
     }
 
     /// Records a Warning event when the reconcile ends. The loop does this itself for errors.
     pub fn warn(&mut self, reason: Reason, message: impl Into<String>) {
-        self.events.push(Event { warning: true, reason, message: message.into() });
+        self.events.push(Event {
+            warning: true,
+            reason,
+            message: message.into(),
+        });
     }
 
     /// Sets one of the kind's own conditions. A new false condition also causes a Warning event.
-    pub fn set_condition(&mut self, type_: &str, is_true: bool, reason: Reason, message: impl Into<String>) {
+    pub fn set_condition(
+        &mut self,
+        type_: &str,
+        is_true: bool,
+        reason: Reason,
+        message: impl Into<String>,
+    ) {
         let message = message.into();
         let has_changed = self.conditions.set(type_, is_true, reason, &message);
         if has_changed && !is_true {
@@ -141,7 +171,11 @@ impl<R: Managed> Context<R> {
     /// Records that the object takes over an existing resource, so that deleting the object leaves
     /// the resource in place. Call it before the first write.
     pub async fn record_adoption(&mut self) -> Result<(), Error> {
-        if self.resource.annotations().contains_key(ADOPTED) { Ok(()) } else { self.annotate(ADOPTED, "true").await }
+        if self.resource.annotations().contains_key(ADOPTED) {
+            Ok(())
+        } else {
+            self.annotate(ADOPTED, "true").await
+        }
     }
 
     /// Stores the status now. Use it for facts that must be recorded before an external write.

@@ -39,7 +39,8 @@ pub(super) async fn run_controller<R: Watched, F: Future<Output = Action> + Send
         .run(
             |object, _| {
                 // Operators filter logs by the span's name and fields.
-                let span = tracing::info_span!("pass", kind = %R::kind(&()), object = object.name_any());
+                let span =
+                    tracing::info_span!("pass", kind = %R::kind(&()), object = object.name_any());
                 reconcile(object).instrument(span).map(Ok::<_, Infallible>)
             },
             |_, never, _| match *never {},
@@ -62,21 +63,49 @@ pub(super) struct ManagedController<E> {
 }
 
 impl<E: ExternalClient> ManagedController<E> {
-    pub fn new(external: E, waker: Waker, shared: Arc<Shared>, metrics: Metrics, options: Options) -> Self {
+    pub fn new(
+        external: E,
+        waker: Waker,
+        shared: Arc<Shared>,
+        metrics: Metrics,
+        options: Options,
+    ) -> Self {
         let limiter = Limiter::new(options.concurrency);
-        Self { external, waker, limiter, requeue: Requeue::default(), shared, metrics, options }
+        Self {
+            external,
+            waker,
+            limiter,
+            requeue: Requeue::default(),
+            shared,
+            metrics,
+            options,
+        }
     }
 
-    pub async fn run(self: Arc<Self>, store: Store<E::Resource>, woken: BoxStream<'static, String>, stop: Stop) {
-        let woken = stream::select(woken, self.external.triggers(&self.shared.kube, &store)).boxed();
+    pub async fn run(
+        self: Arc<Self>,
+        store: Store<E::Resource>,
+        woken: BoxStream<'static, String>,
+        stop: Stop,
+    ) {
+        let woken =
+            stream::select(woken, self.external.triggers(&self.shared.kube, &store)).boxed();
         let controller = self.clone();
         let stop = stopped(stop).map(move |()| controller.limiter.close());
-        run_controller(store, woken, stop, move |object| self.clone().reconcile_and_requeue(object)).await;
+        run_controller(store, woken, stop, move |object| {
+            self.clone().reconcile_and_requeue(object)
+        })
+        .await;
     }
 
     /// Handles a watch event. `configs` wakes the ProviderConfigs whose number of users has
     /// changed.
-    pub fn object_changed(&self, old: Option<&E::Resource>, new: Option<&E::Resource>, configs: &Waker) {
+    pub fn object_changed(
+        &self,
+        old: Option<&E::Resource>,
+        new: Option<&E::Resource>,
+        configs: &Waker,
+    ) {
         match (old, new) {
             (_, Some(new)) => self.waker.wake(new.name_any()),
             (Some(old), None) => self.forget(&old.name_any()),
@@ -85,7 +114,10 @@ impl<E: ExternalClient> ManagedController<E> {
         let config_of = |object: &E::Resource| object.managed().provider_config_ref.name.clone();
         let (old_config, new_config) = (old.map(config_of), new.map(config_of));
         if old_config != new_config {
-            old_config.into_iter().chain(new_config).for_each(|config| configs.wake(config));
+            old_config
+                .into_iter()
+                .chain(new_config)
+                .for_each(|config| configs.wake(config));
         }
     }
 
@@ -112,8 +144,13 @@ impl<E: ExternalClient> ManagedController<E> {
     }
 
     fn poll_interval(&self, object: &E::Resource) -> Duration {
-        let requested = object.annotations().get(POLL_INTERVAL).and_then(|text| parse_duration(text).ok());
-        requested.map_or(self.options.poll_interval, |requested| requested.max(SHORTEST_POLL_INTERVAL))
+        let requested = object
+            .annotations()
+            .get(POLL_INTERVAL)
+            .and_then(|text| parse_duration(text).ok());
+        requested.map_or(self.options.poll_interval, |requested| {
+            requested.max(SHORTEST_POLL_INTERVAL)
+        })
     }
 
     /// Also returns the time at which the kind has asked to be reconciled again.
@@ -122,7 +159,12 @@ impl<E: ExternalClient> ManagedController<E> {
         let timeout = self.options.timeout;
         let (result, wake_at) = match with_timeout(timeout, self.read_uncached(name)).await {
             Ok(Some(resource)) => {
-                let mut cx = Context::new(resource, self.shared.clone(), self.waker.dependent(name), timeout);
+                let mut cx = Context::new(
+                    resource,
+                    self.shared.clone(),
+                    self.waker.dependent(name),
+                    timeout,
+                );
                 cx.last_reason = self.requeue.last_reason(name);
                 let result = reconcile::run(&self.external, &mut cx).await;
                 (result, cx.wake_at)
@@ -134,7 +176,8 @@ impl<E: ExternalClient> ManagedController<E> {
             }
         };
         tracing::debug!(?result, "pass ended");
-        self.metrics.record_reconcile(&E::Resource::kind(&()), &result, started.elapsed());
+        self.metrics
+            .record_reconcile(&E::Resource::kind(&()), &result, started.elapsed());
         (result, wake_at)
     }
 
@@ -142,7 +185,9 @@ impl<E: ExternalClient> ManagedController<E> {
     /// that write recorded.
     async fn read_uncached(&self, name: &str) -> Result<Option<E::Resource>, Error> {
         let api = Api::all(self.shared.kube.clone());
-        api.get_opt(name).await.map_err(|error| Error::kube("read the object", &error))
+        api.get_opt(name)
+            .await
+            .map_err(|error| Error::kube("read the object", &error))
     }
 
     fn forget(&self, name: &str) {

@@ -50,13 +50,24 @@ impl Controllers {
         let mut registry = Registry::with_prefix("slipway");
         let metrics = Metrics::new(&mut registry);
         let (store, writer) = reflector::store();
-        let shared = Arc::new(Shared::new(kube, store.clone(), options.service_account_token.clone()));
+        let shared = Arc::new(Shared::new(
+            kube,
+            store.clone(),
+            options.service_account_token.clone(),
+        ));
         let configs = ConfigController::new(shared.clone(), store.clone(), &options);
         let (listed, secrets_listed) = oneshot::channel();
-        let workspaces = [WorkspaceProvider::OpenTofu, WorkspaceProvider::Terraform]
-            .map(|runner| Workspaces::new(shared.clone(), runner, options.timeout).run(stop.clone()).boxed());
+        let workspaces =
+            [WorkspaceProvider::OpenTofu, WorkspaceProvider::Terraform].map(|runner| {
+                Workspaces::new(shared.clone(), runner, options.timeout)
+                    .run(stop.clone())
+                    .boxed()
+            });
         Self {
-            watches: vec![configs.watch(writer).boxed(), watch::secrets(shared.clone(), listed).boxed()],
+            watches: vec![
+                configs.watch(writer).boxed(),
+                watch::secrets(shared.clone(), listed).boxed(),
+            ],
             caches_filled: vec![filled(store), secrets_listed.map(drop).boxed()],
             loops: workspaces.into(),
             registry,
@@ -83,11 +94,17 @@ impl Controllers {
             self.metrics.clone(),
             self.options.clone(),
         ));
-        self.loops.push(controller.clone().run(store.clone(), woken, self.stop.clone()).boxed());
+        self.loops.push(
+            controller
+                .clone()
+                .run(store.clone(), woken, self.stop.clone())
+                .boxed(),
+        );
 
         let configs = self.configs.waker();
-        let watch =
-            watch::reflect(self.shared(), writer, move |old, new| controller.object_changed(old, new, &configs));
+        let watch = watch::reflect(self.shared(), writer, move |old, new| {
+            controller.object_changed(old, new, &configs)
+        });
         self.watches.push(watch.boxed());
         self.caches_filled.push(filled(store.clone()));
         store
@@ -99,13 +116,24 @@ impl Controllers {
 
     /// The kinds that the API server must serve before [`Self::run`].
     pub fn resources(&self) -> Vec<ApiResource> {
-        self.configs.user_kinds().cloned().chain([ApiResource::erase::<ProviderConfig>(&())]).collect()
+        self.configs
+            .user_kinds()
+            .cloned()
+            .chain([ApiResource::erase::<ProviderConfig>(&())])
+            .collect()
     }
 
     /// Runs until the provider should stop and the running reconciles have ended. Returns false if
     /// a task died.
     pub async fn run(self) -> bool {
-        let Self { watches, caches_filled, loops, configs, stop, .. } = self;
+        let Self {
+            watches,
+            caches_filled,
+            loops,
+            configs,
+            stop,
+            ..
+        } = self;
         let mut watches: JoinSet<()> = watches.into_iter().collect();
         let work = async {
             // With half-filled caches, a reconcile would miscount a ProviderConfig's users, or miss
@@ -114,7 +142,10 @@ impl Controllers {
                 _ = futures::future::join_all(caches_filled) => tracing::info!("started"),
                 () = stopped(stop.clone()) => return true,
             }
-            let mut loops: JoinSet<()> = loops.into_iter().chain([configs.run(stop).boxed()]).collect();
+            let mut loops: JoinSet<()> = loops
+                .into_iter()
+                .chain([configs.run(stop).boxed()])
+                .collect();
             while let Some(ended) = loops.join_next().await {
                 if ended.is_err() {
                     return false;

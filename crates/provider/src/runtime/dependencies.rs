@@ -33,7 +33,13 @@ impl Waker {
     /// Also returns the stream of the names that are woken.
     pub fn new(kind: &str) -> (Self, BoxStream<'static, String>) {
         let (names, mut woken) = mpsc::unbounded_channel();
-        (Self { kind: kind.into(), names }, futures::stream::poll_fn(move |cx| woken.poll_recv(cx)).boxed())
+        (
+            Self {
+                kind: kind.into(),
+                names,
+            },
+            futures::stream::poll_fn(move |cx| woken.poll_recv(cx)).boxed(),
+        )
     }
 
     pub fn wake(&self, name: String) {
@@ -42,7 +48,11 @@ impl Waker {
     }
 
     pub fn dependent(&self, name: &str) -> Dependent {
-        Dependent { id: format!("{}/{name}", self.kind), name: name.into(), waker: self.clone() }
+        Dependent {
+            id: format!("{}/{name}", self.kind),
+            name: name.into(),
+            waker: self.clone(),
+        }
     }
 }
 
@@ -61,7 +71,10 @@ pub(crate) struct Dependencies(Mutex<Index>);
 
 impl Dependencies {
     pub fn record(&self, dependency: Dependency, dependent: &Dependent) {
-        self.index().entry(dependency).or_default().insert(dependent.id.clone(), dependent.clone());
+        self.index()
+            .entry(dependency)
+            .or_default()
+            .insert(dependent.id.clone(), dependent.clone());
     }
 
     pub fn changed(&self, dependency: &Dependency) {
@@ -102,7 +115,12 @@ mod tests {
         let (waker, mut woken) = Waker::new("Kind");
         let config = |name: &str| Dependency::Config(name.into());
         let dependencies = Dependencies::default();
-        for (dependency, reader) in [("a", "reader"), ("a", "reader"), ("a", "deleted"), ("b", "deleted")] {
+        for (dependency, reader) in [
+            ("a", "reader"),
+            ("a", "reader"),
+            ("a", "deleted"),
+            ("b", "deleted"),
+        ] {
             dependencies.record(config(dependency), &waker.dependent(reader));
         }
         dependencies.forget(&waker.dependent("deleted"));

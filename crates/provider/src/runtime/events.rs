@@ -22,7 +22,11 @@ pub(super) struct Event {
 /// Logs the event and records it. A failure to record it is only logged, because nothing depends on
 /// events.
 pub(super) async fn record(kube: &kube::Client, about: core::ObjectReference, event: Event) {
-    let Event { warning, reason, message } = event;
+    let Event {
+        warning,
+        reason,
+        message,
+    } = event;
     if warning {
         tracing::warn!(reason = reason.as_str(), "{message}");
     } else {
@@ -31,20 +35,33 @@ pub(super) async fn record(kube: &kube::Client, about: core::ObjectReference, ev
     let now = Time(Timestamp::now());
     // The prefix must be a valid name, apart from its final dash. The API server shortens it as
     // needed.
-    let prefix = about.name.as_deref().and_then(|name| name.split('.').next()).unwrap_or_default();
+    let prefix = about
+        .name
+        .as_deref()
+        .and_then(|name| name.split('.').next())
+        .unwrap_or_default();
     let event = core::Event {
-        metadata: ObjectMeta { generate_name: Some(format!("{prefix:.57}-")), ..ObjectMeta::default() },
+        metadata: ObjectMeta {
+            generate_name: Some(format!("{prefix:.57}-")),
+            ..ObjectMeta::default()
+        },
         involved_object: about,
         type_: Some(if warning { "Warning" } else { "Normal" }.into()),
         reason: Some(reason.to_string()),
         message: Some(message),
-        source: Some(core::EventSource { component: Some("provider-slipway".into()), host: None }),
+        source: Some(core::EventSource {
+            component: Some("provider-slipway".into()),
+            host: None,
+        }),
         count: Some(1),
         first_timestamp: Some(now.clone()),
         last_timestamp: Some(now),
         ..core::Event::default()
     };
-    if let Err(error) = Api::namespaced(kube.clone(), NAMESPACE).create(&PostParams::default(), &event).await {
+    if let Err(error) = Api::namespaced(kube.clone(), NAMESPACE)
+        .create(&PostParams::default(), &event)
+        .await
+    {
         tracing::warn!("{}", Error::kube("record an event", &error));
     }
 }

@@ -78,7 +78,10 @@ pub(crate) trait ExternalClient: Send + Sync + 'static {
     }
 
     /// Runs after each reconcile that could not finish a deletion, once the status is stored.
-    fn on_deletion_blocked(&self, _cx: &mut Context<Self::Resource>) -> impl Future<Output = ()> + Send {
+    fn on_deletion_blocked(
+        &self,
+        _cx: &mut Context<Self::Resource>,
+    ) -> impl Future<Output = ()> + Send {
         async {}
     }
 
@@ -89,7 +92,11 @@ pub(crate) trait ExternalClient: Send + Sync + 'static {
 
     /// Yields the names of objects to reconcile now, from the kind's own watches. The loop already
     /// watches the ProviderConfig, and the Secrets that are read through the context.
-    fn triggers(&self, _kube: &kube::Client, _objects: &Store<Self::Resource>) -> BoxStream<'static, String> {
+    fn triggers(
+        &self,
+        _kube: &kube::Client,
+        _objects: &Store<Self::Resource>,
+    ) -> BoxStream<'static, String> {
         futures::stream::empty().boxed()
     }
 
@@ -132,20 +139,35 @@ pub(crate) enum Readiness {
 impl Readiness {
     /// Tenants read the message, so it must hold no secret. A time would cause needless writes.
     pub fn waiting(reason: Reason, message: impl Into<String>) -> Self {
-        Self::Waiting { reason, message: message.into() }
+        Self::Waiting {
+            reason,
+            message: message.into(),
+        }
     }
 }
 
 impl<P> Observation<P> {
     pub fn absent(plan: P) -> Self {
-        Self { state: ExternalState::Absent, readiness: Readiness::waiting(Reason::Creating, ""), plan }
+        Self {
+            state: ExternalState::Absent,
+            readiness: Readiness::waiting(Reason::Creating, ""),
+            plan,
+        }
     }
 
     pub fn outdated(readiness: Readiness, plan: P) -> Self {
-        Self { state: ExternalState::Outdated, readiness, plan }
+        Self {
+            state: ExternalState::Outdated,
+            readiness,
+            plan,
+        }
     }
 
     pub fn current(readiness: Readiness, plan: P) -> Self {
-        Self { state: ExternalState::Current, readiness, plan }
+        Self {
+            state: ExternalState::Current,
+            readiness,
+            plan,
+        }
     }
 }

@@ -34,7 +34,9 @@ impl Health {
 
     fn watch_failed(&self, kind: &str, now: Instant) {
         let mut failures = locked(&self.0);
-        let recent = failures.get(kind).filter(|(_, last)| now < *last + SILENCE_MEANS_RESUMED);
+        let recent = failures
+            .get(kind)
+            .filter(|(_, last)| now < *last + SILENCE_MEANS_RESUMED);
         let count = recent.map_or(1, |(count, _)| count.saturating_add(1));
         failures.insert(kind.into(), (count, now));
     }
@@ -44,7 +46,9 @@ impl Health {
     }
 
     pub fn is_working(&self, now: Instant) -> bool {
-        locked(&self.0).values().all(|&(count, last)| count < FAILURES_IN_A_ROW || now >= last + SILENCE_MEANS_RESUMED)
+        locked(&self.0)
+            .values()
+            .all(|&(count, last)| count < FAILURES_IN_A_ROW || now >= last + SILENCE_MEANS_RESUMED)
     }
 }
 

@@ -13,40 +13,67 @@ pub(super) const FINALIZER: &str = "finalizer.managedresource.crossplane.io";
 pub(super) const EXTERNAL_NAME: &str = "crossplane.io/external-name";
 
 pub(crate) fn has_finalizer(resource: &impl Managed) -> bool {
-    resource.finalizers().iter().any(|finalizer| finalizer == FINALIZER)
+    resource
+        .finalizers()
+        .iter()
+        .any(|finalizer| finalizer == FINALIZER)
 }
 
 /// Stores the finalizer and the external name. This comes before any external write, so that the
 /// external resource cannot be left behind.
-pub(super) async fn add_finalizer<R: Managed>(cx: &mut Context<R>, external_name: &str) -> Result<(), Error> {
+pub(super) async fn add_finalizer<R: Managed>(
+    cx: &mut Context<R>,
+    external_name: &str,
+) -> Result<(), Error> {
     let mut finalizers = cx.resource.finalizers().to_vec();
     if !has_finalizer(&cx.resource) {
         finalizers.push(FINALIZER.into());
     } else if cx.resource.annotations().contains_key(EXTERNAL_NAME) {
         return Ok(());
     }
-    patch(cx, json!({"finalizers": finalizers, "annotations": {EXTERNAL_NAME: external_name}})).await
+    patch(
+        cx,
+        json!({"finalizers": finalizers, "annotations": {EXTERNAL_NAME: external_name}}),
+    )
+    .await
 }
 
 pub(super) async fn remove_finalizer<R: Managed>(cx: &mut Context<R>) -> Result<(), Error> {
-    let others: Vec<_> = cx.resource.finalizers().iter().filter(|finalizer| *finalizer != FINALIZER).collect();
+    let others: Vec<_> = cx
+        .resource
+        .finalizers()
+        .iter()
+        .filter(|finalizer| *finalizer != FINALIZER)
+        .collect();
     let metadata = json!({"finalizers": others});
     patch(cx, metadata).await
 }
 
-pub(super) async fn patch<R: Managed>(cx: &mut Context<R>, mut metadata: Value) -> Result<(), Error> {
+pub(super) async fn patch<R: Managed>(
+    cx: &mut Context<R>,
+    mut metadata: Value,
+) -> Result<(), Error> {
     // A merge patch replaces a whole list, so it must fail if the object has changed meanwhile.
     metadata["resourceVersion"] = json!(cx.resource.resource_version());
     let patch = Patch::Merge(json!({"metadata": metadata}));
     let api = Api::<R>::all(cx.kube.clone());
-    match api.patch(&cx.resource.name_any(), &PatchParams::default(), &patch).await {
+    match api
+        .patch(&cx.resource.name_any(), &PatchParams::default(), &patch)
+        .await
+    {
         Ok(patched) => {
             cx.resource = patched;
             Ok(())
         }
         // Conflicts are normal while Crossplane labels a new object, so they cause no warning.
-        Err(kube::Error::Api(status)) if status.is_conflict() && !cx.conditions.is_true("Ready") => {
-            let reason = if cx.is_terminating() { Reason::Deleting } else { Reason::Creating };
+        Err(kube::Error::Api(status))
+            if status.is_conflict() && !cx.conditions.is_true("Ready") =>
+        {
+            let reason = if cx.is_terminating() {
+                Reason::Deleting
+            } else {
+                Reason::Creating
+            };
             Err(Error::waiting(reason, ""))
         }
         Err(error) => Err(Error::kube("update the object's metadata", &error)),

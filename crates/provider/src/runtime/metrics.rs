@@ -40,12 +40,23 @@ impl Metrics {
             durations: Family::new_with_constructor(histogram),
             object_counts: Arc::default(),
         };
-        registry.register("reconciles", "Reconciles of objects, by how they ended", metrics.reconciles.clone());
-        registry.register("reconcile_duration_seconds", "The time that a reconcile takes", metrics.durations.clone());
+        registry.register(
+            "reconciles",
+            "Reconciles of objects, by how they ended",
+            metrics.reconciles.clone(),
+        );
+        registry.register(
+            "reconcile_duration_seconds",
+            "The time that a reconcile takes",
+            metrics.durations.clone(),
+        );
         let counts = metrics.object_counts.clone();
-        register_gauges(registry, "managed_resources", "Objects, by their conditions.", move || {
-            locked(&counts).iter().flat_map(|count| count()).collect()
-        });
+        register_gauges(
+            registry,
+            "managed_resources",
+            "Objects, by their conditions.",
+            move || locked(&counts).iter().flat_map(|count| count()).collect(),
+        );
         metrics
     }
 
@@ -57,9 +68,15 @@ impl Metrics {
             Err(error) if error.severity == Severity::Waiting => ("waiting", error.reason),
             Err(error) => ("error", error.reason),
         };
-        let labels = vec![("kind", kind.to_owned()), ("result", result.into()), ("reason", reason.to_string())];
+        let labels = vec![
+            ("kind", kind.to_owned()),
+            ("result", result.into()),
+            ("reason", reason.to_string()),
+        ];
         self.reconciles.get_or_create(&labels).inc();
-        self.durations.get_or_create(&vec![("kind", kind.to_owned())]).observe(took.as_secs_f64());
+        self.durations
+            .get_or_create(&vec![("kind", kind.to_owned())])
+            .observe(took.as_secs_f64());
     }
 
     /// Includes the objects of one more kind in the gauge `managed_resources`.
@@ -76,7 +93,8 @@ impl Metrics {
 }
 
 fn condition_labels<R: Managed>(object: &R) -> Labels {
-    let [ready, synced] = ["Ready", "Synced"].map(|type_| object.managed_status()?.condition(type_));
+    let [ready, synced] =
+        ["Ready", "Synced"].map(|type_| object.managed_status()?.condition(type_));
     // The encoder does not escape labels, and anyone who may write a status can put any text in it.
     let word = |text: Option<&String>| match text {
         Some(text) if text.chars().all(char::is_alphanumeric) => text.clone(),
@@ -97,7 +115,11 @@ pub(crate) fn register_gauges(
     help: &'static str,
     read: impl Fn() -> BTreeMap<Labels, i64> + Send + Sync + 'static,
 ) {
-    registry.register_collector(Box::new(Gauges { name, help, read: Box::new(read) }));
+    registry.register_collector(Box::new(Gauges {
+        name,
+        help,
+        read: Box::new(read),
+    }));
 }
 
 struct Gauges {
@@ -114,12 +136,15 @@ impl fmt::Debug for Gauges {
 
 impl Collector for Gauges {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
-        let mut family = encoder.encode_descriptor(self.name, self.help, None, MetricType::Gauge)?;
+        let mut family =
+            encoder.encode_descriptor(self.name, self.help, None, MetricType::Gauge)?;
         let series = (self.read)();
         // As a family, a gauge without labels would be written with empty braces.
         if let Some(value) = series.get(&Labels::new()) {
             return ConstGauge::new(*value).encode(family);
         }
-        series.into_iter().try_for_each(|(labels, value)| ConstGauge::new(value).encode(family.encode_family(&labels)?))
+        series.into_iter().try_for_each(|(labels, value)| {
+            ConstGauge::new(value).encode(family.encode_family(&labels)?)
+        })
     }
 }

@@ -25,7 +25,10 @@ impl Policy {
         Ok(Self {
             create: allows_all || lists(ManagementAction::Create),
             update: allows_all || lists(ManagementAction::Update),
-            delete: !orphans(&json!(spec.deletion_policy), &json!(spec.management_policies)),
+            delete: !orphans(
+                &json!(spec.deletion_policy),
+                &json!(spec.management_policies),
+            ),
         })
     }
 
@@ -42,16 +45,34 @@ mod tests {
     use super::*;
 
     fn allowed(actions: &[ManagementAction], deletion_policy: DeletionPolicy) -> Option<[bool; 3]> {
-        let spec = ManagedSpec { management_policies: actions.into(), deletion_policy, ..ManagedSpec::default() };
-        Policy::of(&spec).ok().map(|policy| [policy.create, policy.update, policy.delete])
+        let spec = ManagedSpec {
+            management_policies: actions.into(),
+            deletion_policy,
+            ..ManagedSpec::default()
+        };
+        Policy::of(&spec)
+            .ok()
+            .map(|policy| [policy.create, policy.update, policy.delete])
     }
 
     #[test]
     fn the_deletion_policy_counts_only_beside_the_wildcard() {
-        assert_eq!(allowed(&[All], DeletionPolicy::Delete), Some([true, true, true]));
-        assert_eq!(allowed(&[All], DeletionPolicy::Orphan), Some([true, true, false]));
-        assert_eq!(allowed(&[Observe, Delete], DeletionPolicy::Orphan), Some([false, false, true]));
-        assert_eq!(allowed(&[Observe, Create, LateInitialize], DeletionPolicy::Delete), Some([true, false, false]));
+        assert_eq!(
+            allowed(&[All], DeletionPolicy::Delete),
+            Some([true, true, true])
+        );
+        assert_eq!(
+            allowed(&[All], DeletionPolicy::Orphan),
+            Some([true, true, false])
+        );
+        assert_eq!(
+            allowed(&[Observe, Delete], DeletionPolicy::Orphan),
+            Some([false, false, true])
+        );
+        assert_eq!(
+            allowed(&[Observe, Create, LateInitialize], DeletionPolicy::Delete),
+            Some([true, false, false])
+        );
     }
 
     #[test]

@@ -55,15 +55,30 @@ struct ConfigReconciler {
 impl ConfigController {
     pub fn new(shared: Arc<Shared>, store: Store<ProviderConfig>, options: &Options) -> Self {
         let (waker, woken) = Waker::new("ProviderConfig");
-        let reconciler = ConfigReconciler { shared, waker, users: Vec::new(), options: options.clone() };
-        Self { reconciler, store, woken }
+        let reconciler = ConfigReconciler {
+            shared,
+            waker,
+            users: Vec::new(),
+            options: options.clone(),
+        };
+        Self {
+            reconciler,
+            store,
+            woken,
+        }
     }
 
     pub fn count_users_in<R: Managed>(&mut self, store: &Store<R>) {
         let store = store.clone();
-        let count =
-            move |config: &str| store.state_filter(|user| user.managed().provider_config_ref.name == config).len();
-        self.reconciler.users.push(UserKind { kind: ApiResource::erase::<R>(&()), count: Box::new(count) });
+        let count = move |config: &str| {
+            store
+                .state_filter(|user| user.managed().provider_config_ref.name == config)
+                .len()
+        };
+        self.reconciler.users.push(UserKind {
+            kind: ApiResource::erase::<R>(&()),
+            count: Box::new(count),
+        });
     }
 
     pub fn user_kinds(&self) -> impl Iterator<Item = &ApiResource> {
@@ -77,13 +92,17 @@ impl ConfigController {
     pub fn watch(&self, writer: Writer<ProviderConfig>) -> impl Future<Output = ()> + use<> {
         let (shared, waker) = (self.reconciler.shared.clone(), self.waker());
         watch::reflect(shared.clone(), writer, move |old, new| {
-            let Some(name) = new.or(old).map(ResourceExt::name_any) else { return };
+            let Some(name) = new.or(old).map(ResourceExt::name_any) else {
+                return;
+            };
             if new.is_none() {
                 shared.config_deleted(&name);
                 shared.dependencies.forget(&waker.dependent(&name));
             }
             if old.map(|old| &old.spec) != new.map(|new| &new.spec) {
-                shared.dependencies.changed(&Dependency::Config(name.clone()));
+                shared
+                    .dependencies
+                    .changed(&Dependency::Config(name.clone()));
             }
             waker.wake(name);
         })
@@ -91,26 +110,38 @@ impl ConfigController {
 
     pub async fn run(self, stop: Stop) {
         let reconciler = Arc::new(self.reconciler);
-        let reconcile = move |config: Arc<ProviderConfig>| reconciler.clone().reconcile_or_retry(config.name_any());
+        let reconcile = move |config: Arc<ProviderConfig>| {
+            reconciler.clone().reconcile_or_retry(config.name_any())
+        };
         run_controller(self.store, self.woken, stopped(stop), reconcile).await;
     }
 }
 
 impl ConfigReconciler {
     async fn reconcile_or_retry(self: Arc<Self>, name: String) -> Action {
-        with_timeout(self.options.timeout, self.reconcile(&name)).await.unwrap_or_else(|error| {
-            tracing::warn!(reason = error.reason.as_str(), "{error}");
-            Action::requeue(jitter(RETRY.min(self.options.poll_interval)))
-        })
+        with_timeout(self.options.timeout, self.reconcile(&name))
+            .await
+            .unwrap_or_else(|error| {
+                tracing::warn!(reason = error.reason.as_str(), "{error}");
+                Action::requeue(jitter(RETRY.min(self.options.poll_interval)))
+            })
     }
 
     async fn reconcile(&self, name: &str) -> Result<Action, Error> {
-        let protected = self.protect(name).await.map_err(|error| Error::kube("update the ProviderConfig", &error))?;
-        let Some(config) = protected else { return Ok(Action::await_change()) };
+        let protected = self
+            .protect(name)
+            .await
+            .map_err(|error| Error::kube("update the ProviderConfig", &error))?;
+        let Some(config) = protected else {
+            return Ok(Action::await_change());
+        };
         let mut wait = jitter(self.options.poll_interval);
         // An expired token is lost for good. The other methods can log in again when needed.
         if matches!(config.spec.vault.auth, VaultAuth::Token(_)) {
-            let session = self.shared.vault(&config, &self.waker.dependent(name)).await?;
+            let session = self
+                .shared
+                .vault(&config, &self.waker.dependent(name))
+                .await?;
             if let Some(until_renewal) = session.keep_alive().await? {
                 wait = wait.min(until_renewal.max(SHORTEST_RENEWAL_WAIT));
             }
@@ -121,7 +152,9 @@ impl ConfigReconciler {
     /// Updates the finalizer and the status. Returns `None` if the ProviderConfig is gone, or if
     /// nothing blocks its deletion any longer.
     async fn protect(&self, name: &str) -> kube::Result<Option<ProviderConfig>> {
-        let Some(config) = self.api().get_opt(name).await? else { return Ok(None) };
+        let Some(config) = self.api().get_opt(name).await? else {
+            return Ok(None);
+        };
         let is_terminating = config.metadata.deletion_timestamp.is_some();
         let mut users = self.users.iter().map(|users| (users.count)(name)).sum();
         if is_terminating && users == 0 {
@@ -150,22 +183,35 @@ impl ConfigReconciler {
             finalizers.retain(|finalizer| *finalizer != FINALIZER);
         }
         let patch = json!({"metadata": {"finalizers": finalizers, "resourceVersion": config.resource_version()}});
-        self.api().patch(&config.name_any(), &PatchParams::default(), &Patch::Merge(patch)).await?;
+        self.api()
+            .patch(
+                &config.name_any(),
+                &PatchParams::default(),
+                &Patch::Merge(patch),
+            )
+            .await?;
         Ok(())
     }
 
     async fn store_status(&self, config: &ProviderConfig, users: usize) -> kube::Result<()> {
         let stored = config.status.as_ref();
-        let mut conditions = Conditions::new(stored.map_or(&[], |old| &old.conditions), config.metadata.generation);
+        let mut conditions = Conditions::new(
+            stored.map_or(&[], |old| &old.conditions),
+            config.metadata.generation,
+        );
         if config.metadata.deletion_timestamp.is_some() {
             let message = "deletion waits until no object names this ProviderConfig";
             conditions.set("Terminating", true, Reason::InUse, message);
         }
-        let status =
-            ProviderConfigStatus { users: users.try_into().unwrap_or(i64::MAX), conditions: conditions.current };
+        let status = ProviderConfigStatus {
+            users: users.try_into().unwrap_or(i64::MAX),
+            conditions: conditions.current,
+        };
         if stored != Some(&status) {
             let patch = Patch::Merge(json!({"status": status}));
-            self.api().patch_status(&config.name_any(), &PatchParams::default(), &patch).await?;
+            self.api()
+                .patch_status(&config.name_any(), &PatchParams::default(), &patch)
+                .await?;
             tokio::time::sleep(STATUS_WRITE_PAUSE).await;
         }
         Ok(())
@@ -180,12 +226,17 @@ impl ConfigReconciler {
     async fn count_uncached(&self, name: &str) -> kube::Result<usize> {
         let mut count = 0;
         for users in &self.users {
-            let api = Api::<Lenient<DynamicObject>>::all_with(self.shared.kube.clone(), &users.kind);
+            let api =
+                Api::<Lenient<DynamicObject>>::all_with(self.shared.kube.clone(), &users.kind);
             let mut page = ListParams::default().limit(watch::PAGE_SIZE);
             loop {
                 let list = api.list(&page).await?;
-                let is_user = |user: &DynamicObject| user.data["spec"]["providerConfigRef"]["name"] == name;
-                count += list.iter().filter(|user| user.object.as_ref().is_none_or(is_user)).count();
+                let is_user =
+                    |user: &DynamicObject| user.data["spec"]["providerConfigRef"]["name"] == name;
+                count += list
+                    .iter()
+                    .filter(|user| user.object.as_ref().is_none_or(is_user))
+                    .count();
                 match list.metadata.continue_.filter(|token| !token.is_empty()) {
                     Some(token) => page = page.continue_token(&token),
                     None => break,

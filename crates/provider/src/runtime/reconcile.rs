@@ -31,7 +31,10 @@ pub(super) enum Reconciled {
 pub(super) type ReconcileResult = Result<Reconciled, Error>;
 
 /// Reconciles the object, and reports the result. Every path ends in the same status write.
-pub(super) async fn run<E: ExternalClient>(external: &E, cx: &mut Context<E::Resource>) -> ReconcileResult {
+pub(super) async fn run<E: ExternalClient>(
+    external: &E,
+    cx: &mut Context<E::Resource>,
+) -> ReconcileResult {
     let result = with_timeout(cx.timeout, reconcile(external, cx)).await;
     let result = result.map_err(|error| external.on_error(cx, error));
     set_conditions(cx, &result);
@@ -46,7 +49,10 @@ pub(super) async fn run<E: ExternalClient>(external: &E, cx: &mut Context<E::Res
     result
 }
 
-async fn reconcile<E: ExternalClient>(external: &E, cx: &mut Context<E::Resource>) -> ReconcileResult {
+async fn reconcile<E: ExternalClient>(
+    external: &E,
+    cx: &mut Context<E::Resource>,
+) -> ReconcileResult {
     if cx.is_terminating() && !has_finalizer(&cx.resource) {
         return Ok(Reconciled::Released);
     }
@@ -61,7 +67,10 @@ async fn reconcile<E: ExternalClient>(external: &E, cx: &mut Context<E::Resource
     }
     if policy.delete {
         if E::adopts(&cx.resource) || cx.resource.annotations().contains_key(ADOPTED) {
-            cx.event(Reason::LeftInPlace, format!("left {external_name} in place, because it was adopted"));
+            cx.event(
+                Reason::LeftInPlace,
+                format!("left {external_name} in place, because it was adopted"),
+            );
         } else {
             check_external_name(&cx.resource, &external_name)?;
             delete(external, cx).await?;
@@ -72,7 +81,10 @@ async fn reconcile<E: ExternalClient>(external: &E, cx: &mut Context<E::Resource
 }
 
 fn is_paused(resource: &impl Managed) -> bool {
-    let is_annotated = resource.annotations().get(PAUSED).is_some_and(|value| value == "true");
+    let is_annotated = resource
+        .annotations()
+        .get(PAUSED)
+        .is_some_and(|value| value == "true");
     is_annotated || resource.managed().management_policies.is_empty()
 }
 
@@ -98,7 +110,9 @@ async fn create_or_update<E: ExternalClient>(
 ) -> ReconcileResult {
     let observed = external.observe(cx).await?;
     if observed.state == ExternalState::Absent && !policy.create {
-        let message = format!("{external_name} does not exist, and spec.managementPolicies does not allow Create");
+        let message = format!(
+            "{external_name} does not exist, and spec.managementPolicies does not allow Create"
+        );
         return Err(Error::refused(Reason::NotFound, message));
     }
     set_ready(cx, &observed.readiness);
@@ -129,35 +143,57 @@ async fn create_or_update<E: ExternalClient>(
     let observed = external.observe(cx).await?;
     require_ready(cx, observed.readiness)?;
     let is_write_due = observed.state == ExternalState::Outdated && policy.update;
-    Ok(if is_write_due { Reconciled::Unfinished } else { Reconciled::Settled })
+    Ok(if is_write_due {
+        Reconciled::Unfinished
+    } else {
+        Reconciled::Settled
+    })
 }
 
 /// Succeeds once the external resource is gone.
-async fn delete<E: ExternalClient>(external: &E, cx: &mut Context<E::Resource>) -> Result<(), Error> {
+async fn delete<E: ExternalClient>(
+    external: &E,
+    cx: &mut Context<E::Resource>,
+) -> Result<(), Error> {
     set_ready(cx, &Readiness::waiting(Reason::Deleting, ""));
     // The controller of another finalizer may still need the external resource.
     if !E::REVOKES_ACCESS
-        && let Some(other) = cx.resource.finalizers().iter().find(|finalizer| *finalizer != FINALIZER)
+        && let Some(other) = cx
+            .resource
+            .finalizers()
+            .iter()
+            .find(|finalizer| *finalizer != FINALIZER)
     {
-        return Err(Error::waiting(Reason::Deleting, format!("waiting for the finalizer {other} to be removed")));
+        return Err(Error::waiting(
+            Reason::Deleting,
+            format!("waiting for the finalizer {other} to be removed"),
+        ));
     }
     let external_name = E::external_name(&cx.resource);
     let observed = external.observe(cx).await?;
     if observed.state != ExternalState::Absent {
         external.delete(cx, observed.plan).await?;
         if external.observe(cx).await?.state != ExternalState::Absent {
-            return Err(Error::waiting(Reason::Deleting, format!("waiting for {external_name} to go")));
+            return Err(Error::waiting(
+                Reason::Deleting,
+                format!("waiting for {external_name} to go"),
+            ));
         }
     }
     if cx.events.is_empty() {
-        cx.event(Reason::DeletedExternalResource, format!("{external_name} is gone"));
+        cx.event(
+            Reason::DeletedExternalResource,
+            format!("{external_name} is gone"),
+        );
     }
     external.on_deleted(cx).await;
     Ok(())
 }
 
 fn may_maintain<R: Managed>(cx: &Context<R>, result: &ReconcileResult) -> bool {
-    let is_refused = result.as_ref().is_err_and(|error| error.severity == Severity::Refused);
+    let is_refused = result
+        .as_ref()
+        .is_err_and(|error| error.severity == Severity::Refused);
     let is_paused = *result == Ok(Reconciled::Paused);
     let may_update = Policy::of(cx.resource.managed()).is_ok_and(|policy| policy.update);
     may_update && has_finalizer(&cx.resource) && !cx.is_terminating() && !is_refused && !is_paused
@@ -175,7 +211,9 @@ fn require_ready<R: Managed>(cx: &mut Context<R>, readiness: Readiness) -> Resul
 fn set_ready<R: Managed>(cx: &mut Context<R>, readiness: &Readiness) {
     match readiness {
         Readiness::Available => cx.conditions.set("Ready", true, Reason::Available, ""),
-        Readiness::Waiting { reason, message } => cx.conditions.set("Ready", false, *reason, message),
+        Readiness::Waiting { reason, message } => {
+            cx.conditions.set("Ready", false, *reason, message)
+        }
     };
 }
 
@@ -184,11 +222,16 @@ fn set_conditions<R: Managed>(cx: &mut Context<R>, result: &ReconcileResult) {
     match result {
         Ok(Reconciled::Released) => {}
         Ok(Reconciled::Settled | Reconciled::Unfinished) => {
-            cx.conditions.set("Synced", true, Reason::ReconcileSuccess, "");
+            cx.conditions
+                .set("Synced", true, Reason::ReconcileSuccess, "");
         }
         Ok(Reconciled::Paused) => {
-            let message = "paused by the annotation crossplane.io/paused or by empty spec.managementPolicies";
-            if cx.conditions.set("Synced", false, Reason::ReconcilePaused, message) {
+            let message =
+                "paused by the annotation crossplane.io/paused or by empty spec.managementPolicies";
+            if cx
+                .conditions
+                .set("Synced", false, Reason::ReconcilePaused, message)
+            {
                 cx.event(Reason::ReconciliationPaused, message);
             }
         }
@@ -196,16 +239,26 @@ fn set_conditions<R: Managed>(cx: &mut Context<R>, result: &ReconcileResult) {
     }
 }
 
-fn set_error_conditions<R: Managed>(cx: &mut Context<R>, Error { severity, reason, message }: &Error) {
+fn set_error_conditions<R: Managed>(
+    cx: &mut Context<R>,
+    Error {
+        severity,
+        reason,
+        message,
+    }: &Error,
+) {
     let stays_ready = *severity == Severity::Failed && cx.conditions.is_true("Ready");
     if !stays_ready {
         cx.conditions.set("Ready", false, *reason, message);
     }
     if *severity == Severity::Waiting {
-        cx.conditions.set("Synced", true, Reason::ReconcileSuccess, "");
+        cx.conditions
+            .set("Synced", true, Reason::ReconcileSuccess, "");
         return;
     }
-    let has_changed = cx.conditions.set("Synced", false, Reason::ReconcileError, message);
+    let has_changed = cx
+        .conditions
+        .set("Synced", false, Reason::ReconcileError, message);
     // A lasting error causes one event, even if its message changes with each attempt.
     if has_changed && cx.last_reason != Some(*reason) {
         cx.warn(*reason, message);

@@ -37,7 +37,13 @@ impl Requeue {
             Some(retries) if retries.reason == reason => retries.count,
             _ => 0,
         };
-        objects.insert(name.into(), Retries { reason, count: earlier.saturating_add(1) });
+        objects.insert(
+            name.into(),
+            Retries {
+                reason,
+                count: earlier.saturating_add(1),
+            },
+        );
         jitter(RETRIES.delay(earlier).min(poll))
     }
 
@@ -59,13 +65,26 @@ mod tests {
     fn retries_double_to_a_limit_and_start_over_on_progress() {
         let requeue = Requeue::default();
         let poll = Duration::from_secs(60);
-        let near = |wait: Duration, seconds: f64| (0.79..1.21).contains(&(wait.as_secs_f64() / seconds));
+        let near =
+            |wait: Duration, seconds: f64| (0.79..1.21).contains(&(wait.as_secs_f64() / seconds));
         for seconds in [1.0, 2.0, 4.0, 8.0, 16.0].into_iter().chain([30.0; 40]) {
-            assert!(near(requeue.unsettled("a", Some(Reason::VaultSealed), poll), seconds));
+            assert!(near(
+                requeue.unsettled("a", Some(Reason::VaultSealed), poll),
+                seconds
+            ));
         }
-        assert!(near(requeue.unsettled("b", Some(Reason::VaultSealed), poll), 1.0));
-        assert!(near(requeue.unsettled("a", Some(Reason::Joining), poll), 1.0));
+        assert!(near(
+            requeue.unsettled("b", Some(Reason::VaultSealed), poll),
+            1.0
+        ));
+        assert!(near(
+            requeue.unsettled("a", Some(Reason::Joining), poll),
+            1.0
+        ));
         assert!(near(requeue.settled("a", poll), 60.0));
-        assert!(near(requeue.unsettled("a", Some(Reason::Joining), poll), 1.0));
+        assert!(near(
+            requeue.unsettled("a", Some(Reason::Joining), poll),
+            1.0
+        ));
     }
 }

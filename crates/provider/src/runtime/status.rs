@@ -22,7 +22,11 @@ pub(crate) struct Conditions {
 
 impl Conditions {
     pub(super) fn new(stored: &[Condition], generation: Option<i64>) -> Self {
-        Self { initial: stored.into(), current: stored.into(), generation }
+        Self {
+            initial: stored.into(),
+            current: stored.into(),
+            generation,
+        }
     }
 
     pub fn is_true(&self, type_: &str) -> bool {
@@ -39,11 +43,20 @@ impl Conditions {
 
     /// Returns true if the condition differs both from the stored one and from the one that was
     /// set earlier in this reconcile.
-    pub(super) fn set(&mut self, type_: &str, is_true: bool, reason: Reason, message: &str) -> bool {
+    pub(super) fn set(
+        &mut self,
+        type_: &str,
+        is_true: bool,
+        reason: Reason,
+        message: &str,
+    ) -> bool {
         let status = if is_true { "True" } else { "False" };
         let initial = find(&self.initial, type_);
-        let is_same = |old: &Condition| old.status == status && old.reason == reason.as_str() && old.message == message;
-        let has_changed = !initial.is_some_and(is_same) && !find(&self.current, type_).is_some_and(is_same);
+        let is_same = |old: &Condition| {
+            old.status == status && old.reason == reason.as_str() && old.message == message
+        };
+        let has_changed =
+            !initial.is_some_and(is_same) && !find(&self.current, type_).is_some_and(is_same);
         let last_transition_time = match initial {
             Some(old) if old.status == status => old.last_transition_time.clone(),
             _ => now(),
@@ -87,7 +100,10 @@ pub(super) enum Progress {
 
 /// Writes the status, but only if it has changed, because each write makes Crossplane reconcile the
 /// composite.
-pub(super) async fn store<R: Managed>(cx: &mut Context<R>, progress: Progress) -> Result<(), Error> {
+pub(super) async fn store<R: Managed>(
+    cx: &mut Context<R>,
+    progress: Progress,
+) -> Result<(), Error> {
     let mut status = ManagedStatus {
         at_provider: cx.at_provider.clone(),
         conditions: cx.conditions.current.clone(),
@@ -102,9 +118,13 @@ pub(super) async fn store<R: Managed>(cx: &mut Context<R>, progress: Progress) -
     if status == cx.stored_status {
         return Ok(());
     }
-    let patched = replace_status(cx, &status).await.map_err(|error| Error::kube("store the status", &error))?;
+    let patched = replace_status(cx, &status)
+        .await
+        .map_err(|error| Error::kube("store the status", &error))?;
     // Take the new version, or a later patch of the finalizers would conflict with this write.
-    if patched.meta().generation == cx.resource.meta().generation && patched.finalizers() == cx.resource.finalizers() {
+    if patched.meta().generation == cx.resource.meta().generation
+        && patched.finalizers() == cx.resource.finalizers()
+    {
         cx.resource.meta_mut().resource_version = patched.resource_version();
     }
     cx.stored_status = status;
@@ -113,12 +133,16 @@ pub(super) async fn store<R: Managed>(cx: &mut Context<R>, progress: Progress) -
 
 /// The patch names no resourceVersion, so Crossplane's edits to the object cannot make a reconcile
 /// lose the record of what it did. The UID keeps the status off a newer object of the same name.
-async fn replace_status<R: Managed>(cx: &Context<R>, status: &ManagedStatus<R::AtProvider>) -> kube::Result<R> {
+async fn replace_status<R: Managed>(
+    cx: &Context<R>,
+    status: &ManagedStatus<R::AtProvider>,
+) -> kube::Result<R> {
     let operations = serde_json::from_value(serde_json::json!([
         {"op": "test", "path": "/metadata/uid", "value": cx.resource.uid()},
         {"op": "add", "path": "/status", "value": status},
     ]));
     let patch = Patch::Json::<()>(operations.map_err(kube::Error::SerdeError)?);
     let api = Api::<R>::all(cx.kube.clone());
-    api.patch_status(&cx.resource.name_any(), &PatchParams::default(), &patch).await
+    api.patch_status(&cx.resource.name_any(), &PatchParams::default(), &patch)
+        .await
 }

@@ -9,10 +9,16 @@ use crate::Error;
 
 /// Fails if `work` takes longer than `limit`. The kube client retries for minutes by itself, and a
 /// cluster may accept a connection and never answer.
-pub(crate) async fn with_timeout<T>(limit: Duration, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+pub(crate) async fn with_timeout<T>(
+    limit: Duration,
+    work: impl Future<Output = Result<T, Error>>,
+) -> Result<T, Error> {
     match tokio::time::timeout(limit, work).await {
         Ok(result) => result,
-        Err(_) => Err(Error::failed(Reason::DeadlineExceeded, format!("no answer within {limit:?}; trying again"))),
+        Err(_) => Err(Error::failed(
+            Reason::DeadlineExceeded,
+            format!("no answer within {limit:?}; trying again"),
+        )),
     }
 }
 

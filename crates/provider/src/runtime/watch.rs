@@ -28,7 +28,10 @@ pub(super) trait Watched:
 {
 }
 
-impl<T: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + Sync + 'static> Watched for T {}
+impl<T: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + Sync + 'static>
+    Watched for T
+{
+}
 
 fn events<R: Watched>(shared: Arc<Shared>) -> impl Stream<Item = Event<R>> + Send + Unpin {
     let config = watcher::Config::default().page_size(PAGE_SIZE);
@@ -51,7 +54,11 @@ pub(crate) fn is_not_served(error: &watcher::Error) -> bool {
 pub(crate) fn readable<R: Resource>(event: Event<Lenient<R>>, kind: &str) -> Option<Event<R>> {
     let read = |Lenient { metadata, object }: Lenient<R>| {
         if object.is_none() {
-            tracing::warn!(kind, object = metadata.name, "cannot read this object, and leaves it out; correct it");
+            tracing::warn!(
+                kind,
+                object = metadata.name,
+                "cannot read this object, and leaves it out; correct it"
+            );
         }
         object
     };
@@ -76,7 +83,10 @@ pub(super) async fn reflect<R: Watched>(
     while let Some(event) = events.next().await {
         let event = match event {
             // The store may still hold the object from a time when it was readable.
-            Event::Delete(Lenient { metadata, object: None }) => {
+            Event::Delete(Lenient {
+                metadata,
+                object: None,
+            }) => {
                 let known = store.get(&ObjectRef::new(&metadata.name.unwrap_or_default()));
                 known.map(|known| Event::Delete(R::clone(&known)))
             }
@@ -85,7 +95,10 @@ pub(super) async fn reflect<R: Watched>(
         let Some(event) = event else { continue };
         let event = event.modify(|object| object.meta_mut().managed_fields = None);
         let before = match &event {
-            Event::Apply(object) => store.get(&ObjectRef::from_obj(object)).into_iter().collect(),
+            Event::Apply(object) => store
+                .get(&ObjectRef::from_obj(object))
+                .into_iter()
+                .collect(),
             Event::InitDone => store.state(),
             _ => Vec::new(),
         };
@@ -99,9 +112,14 @@ pub(super) async fn reflect<R: Watched>(
             }
             Event::Delete(old) => changed(Some(old), None),
             Event::InitDone => {
-                let gone = before.iter().filter(|old| store.get(&ObjectRef::from_obj(old.as_ref())).is_none());
+                let gone = before
+                    .iter()
+                    .filter(|old| store.get(&ObjectRef::from_obj(old.as_ref())).is_none());
                 gone.for_each(|old| changed(Some(old), None));
-                store.state().iter().for_each(|new| changed(None, Some(new)));
+                store
+                    .state()
+                    .iter()
+                    .for_each(|new| changed(None, Some(new)));
             }
             Event::Init | Event::InitApply(_) => {}
         }
@@ -111,9 +129,13 @@ pub(super) async fn reflect<R: Watched>(
 /// Whether an edit needs a reconcile. The provider's own edits do not: it writes the status, adds
 /// the finalizer and records the external name.
 fn needs_reconcile(old: &ObjectMeta, new: &ObjectMeta) -> bool {
-    let had_external_name = old.annotations.as_ref().is_some_and(|annotations| annotations.contains_key(EXTERNAL_NAME));
+    let had_external_name = old
+        .annotations
+        .as_ref()
+        .is_some_and(|annotations| annotations.contains_key(EXTERNAL_NAME));
     let counts = |(key, _): &(&String, &String)| had_external_name || *key != EXTERNAL_NAME;
-    let [old_annotations, new_annotations] = [old, new].map(|meta| meta.annotations.iter().flatten().filter(counts));
+    let [old_annotations, new_annotations] =
+        [old, new].map(|meta| meta.annotations.iter().flatten().filter(counts));
     old.uid != new.uid
         || old.generation != new.generation
         || old.deletion_timestamp != new.deletion_timestamp
@@ -130,7 +152,10 @@ pub(super) async fn secrets(shared: Arc<Shared>, listed: oneshot::Sender<()>) {
         match event {
             Event::Apply(secret) | Event::Delete(secret) => {
                 let namespace = secret.namespace().unwrap_or_default();
-                shared.secret_changed(SecretRef { namespace, name: secret.name_any() });
+                shared.secret_changed(SecretRef {
+                    namespace,
+                    name: secret.name_any(),
+                });
             }
             Event::InitDone => match listed.take() {
                 Some(first) => drop(first.send(())),
@@ -153,14 +178,22 @@ mod tests {
             let [old, new] = [old, new].map(|meta| serde_json::from_value(meta.clone()).unwrap());
             needs_reconcile(&old, &new)
         };
-        let (bare, held) = (json!({}), json!({"finalizers": ["ours"], "annotations": {EXTERNAL_NAME: "a"}}));
+        let (bare, held) = (
+            json!({}),
+            json!({"finalizers": ["ours"], "annotations": {EXTERNAL_NAME: "a"}}),
+        );
         assert!(!asks(&bare, &held));
-        assert!(!asks(&bare, &json!({"resourceVersion": "2", "labels": {"a": "b"}})));
+        assert!(!asks(
+            &bare,
+            &json!({"resourceVersion": "2", "labels": {"a": "b"}})
+        ));
         assert!(asks(&held, &bare), "the external name was removed");
         assert!(asks(&bare, &json!({"generation": 2})));
-        assert!(asks(&bare, &json!({"annotations": {"crossplane.io/paused": "true"}})));
-        let deleting =
-            |finalizers: &[&str]| json!({"deletionTimestamp": "2026-01-01T00:00:00Z", "finalizers": finalizers});
+        assert!(asks(
+            &bare,
+            &json!({"annotations": {"crossplane.io/paused": "true"}})
+        ));
+        let deleting = |finalizers: &[&str]| json!({"deletionTimestamp": "2026-01-01T00:00:00Z", "finalizers": finalizers});
         assert!(asks(&deleting(&["ours", "theirs"]), &deleting(&["ours"])));
     }
 }

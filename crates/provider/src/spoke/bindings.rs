@@ -42,8 +42,9 @@ pub struct Bindings {
 pub fn check_namespaces(field: &str, namespaces: Option<&[String]>) -> Result<(), Error> {
     for name in namespaces.unwrap_or_default() {
         if RESERVED_NAMESPACES.contains(&name.as_str()) {
-            let message =
-                format!("spec.forProvider.{field} names {name}, which holds Slipway's own accounts; remove it");
+            let message = format!(
+                "spec.forProvider.{field} names {name}, which holds Slipway's own accounts; remove it"
+            );
             return Err(Error::refused(Reason::InvalidSpec, message));
         }
     }
@@ -53,16 +54,24 @@ pub fn check_namespaces(field: &str, namespaces: Option<&[String]>) -> Result<()
 /// The error for an object that cannot be created until a terminating object of the same name is
 /// gone.
 pub fn finalizer_pending(what: &str) -> Error {
-    let message = format!("{what} is being deleted on the cluster, and is made anew once its finalizers are removed");
+    let message = format!(
+        "{what} is being deleted on the cluster, and is made anew once its finalizers are removed"
+    );
     Error::waiting(Reason::FinalizerPending, message)
 }
 
 impl Bindings {
-    pub async fn compare(session: &Session, marks: &Marks, rights: &[Right<'_>]) -> Result<Self, Error> {
+    pub async fn compare(
+        session: &Session,
+        marks: &Marks,
+        rights: &[Right<'_>],
+    ) -> Result<Self, Error> {
         let mut wanted = wanted_by_path(marks, rights);
         let mut plan = Self::default();
         for plural in ["clusterrolebindings", "rolebindings"] {
-            let listed = session.list(&format!("/apis/{RBAC}/v1/{plural}"), &marks.selector()).await?;
+            let listed = session
+                .list(&format!("/apis/{RBAC}/v1/{plural}"), &marks.selector())
+                .await?;
             for found in listed.iter().filter(|found| is_ours(marks, found)) {
                 let path = path(found);
                 if found.is_terminating() && found["subjects"].items().is_empty() {
@@ -72,7 +81,10 @@ impl Bindings {
                     continue;
                 }
                 plan.present += 1;
-                if wanted.get(&path).is_some_and(|wanted| gives_same_right(wanted, found)) {
+                if wanted
+                    .get(&path)
+                    .is_some_and(|wanted| gives_same_right(wanted, found))
+                {
                     wanted.remove(&path);
                 } else {
                     plan.stale.push(found.clone());
@@ -93,12 +105,18 @@ impl Bindings {
         let mut result = Ok(());
         for binding in &self.stale {
             if binding["metadata"]["finalizers"].is_array() {
-                result = result.and(session.patch(&path(binding), binding, json!({"subjects": null})).await);
+                result = result.and(
+                    session
+                        .patch(&path(binding), binding, json!({"subjects": null}))
+                        .await,
+                );
             }
             match session.delete(&path(binding)).await {
                 // The cluster is unreachable, so each further request would take just as long to
                 // fail.
-                Err(error) if !matches!(error, spoke::Error::Refused { .. }) => return Err(error.into()),
+                Err(error) if !matches!(error, spoke::Error::Refused { .. }) => {
+                    return Err(error.into());
+                }
                 deleted => result = result.and(deleted),
             }
         }
@@ -107,8 +125,15 @@ impl Bindings {
 
     pub async fn add_missing(&self, session: &Session) -> Result<(), Error> {
         for binding in &self.missing {
-            if session.create(&collection(binding), binding).await?.is_none() {
-                let message = format!("{} is on the cluster without this object's marks; delete it", path(binding));
+            if session
+                .create(&collection(binding), binding)
+                .await?
+                .is_none()
+            {
+                let message = format!(
+                    "{} is on the cluster without this object's marks; delete it",
+                    path(binding)
+                );
                 return Err(Error::refused(Reason::NotOurs, message));
             }
         }
@@ -120,17 +145,35 @@ impl Bindings {
     async fn postpone_unresolved(&mut self, session: &Session) -> Result<(), Error> {
         let roles = format!("/apis/{RBAC}/v1/clusterroles");
         for (field, collection, noun, reason) in [
-            ("/roleRef/name", roles.as_str(), "ClusterRole", Reason::RoleNotFound),
-            ("/metadata/namespace", "/api/v1/namespaces", "namespace", Reason::NamespaceNotFound),
+            (
+                "/roleRef/name",
+                roles.as_str(),
+                "ClusterRole",
+                Reason::RoleNotFound,
+            ),
+            (
+                "/metadata/namespace",
+                "/api/v1/namespaces",
+                "namespace",
+                Reason::NamespaceNotFound,
+            ),
         ] {
-            let needs = |binding: &Value| binding.pointer(field).and_then(Value::as_str).map(str::to_owned);
+            let needs = |binding: &Value| {
+                binding
+                    .pointer(field)
+                    .and_then(Value::as_str)
+                    .map(str::to_owned)
+            };
             let needed = self.missing.iter().filter_map(needs).collect();
             let mut absent = absent_among(session, collection, needed).await?;
-            self.missing.retain(|binding| needs(binding).is_none_or(|name| !absent.contains(&name)));
+            self.missing
+                .retain(|binding| needs(binding).is_none_or(|name| !absent.contains(&name)));
             if !absent.is_empty() && self.obstacle.is_none() {
                 absent.truncate(10);
-                let message =
-                    format!("the cluster has no {noun} {}; create it, or correct the name", absent.join(", "));
+                let message = format!(
+                    "the cluster has no {noun} {}; create it, or correct the name",
+                    absent.join(", ")
+                );
                 self.obstacle = Some(Error::waiting(reason, message));
             }
         }
@@ -139,7 +182,11 @@ impl Bindings {
 }
 
 /// The names for which the collection has no object, or only a terminating one.
-async fn absent_among(session: &Session, collection: &str, names: BTreeSet<String>) -> Result<Vec<String>, Error> {
+async fn absent_among(
+    session: &Session,
+    collection: &str,
+    names: BTreeSet<String>,
+) -> Result<Vec<String>, Error> {
     let mut absent = Vec::new();
     for name in names {
         let found = session.get(&format!("{collection}/{name}")).await?;
@@ -154,11 +201,18 @@ fn wanted_by_path(marks: &Marks, rights: &[Right<'_>]) -> BTreeMap<String, Value
     let mut bindings = Vec::new();
     for right in rights {
         match right.namespaces {
-            Some(namespaces) => bindings.extend(namespaces.iter().map(|name| manifest(marks, right, Some(name)))),
+            Some(namespaces) => bindings.extend(
+                namespaces
+                    .iter()
+                    .map(|name| manifest(marks, right, Some(name))),
+            ),
             None => bindings.push(manifest(marks, right, None)),
         }
     }
-    bindings.into_iter().map(|binding| (path(&binding), binding)).collect()
+    bindings
+        .into_iter()
+        .map(|binding| (path(&binding), binding))
+        .collect()
 }
 
 fn gives_same_right(one: &Value, other: &Value) -> bool {
@@ -166,7 +220,11 @@ fn gives_same_right(one: &Value, other: &Value) -> bool {
 }
 
 fn manifest(marks: &Marks, right: &Right<'_>, namespace: Option<&str>) -> Value {
-    let mut identity = vec![right.role.into(), right.subject["kind"].clone(), right.subject["name"].clone()];
+    let mut identity = vec![
+        right.role.into(),
+        right.subject["kind"].clone(),
+        right.subject["name"].clone(),
+    ];
     // A grant's account in the former namespace has the same name, and keeps its bindings for a
     // while. So the bindings of the new account need other names.
     if right.subject["namespace"] == GRANT_NAMESPACE {
@@ -189,7 +247,10 @@ fn manifest(marks: &Marks, right: &Right<'_>, namespace: Option<&str>) -> Value 
 /// The label is not enough. Someone may have copied a binding under another name, and that name
 /// could change the structure of a URL.
 fn is_ours(marks: &Marks, binding: &Value) -> bool {
-    let is_plain = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    let is_plain = |text: &str| {
+        text.bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    };
     let name = binding.name();
     name.starts_with(&marks.stem) && is_plain(name) && binding.namespace().is_none_or(is_plain)
 }

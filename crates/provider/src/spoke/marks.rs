@@ -22,15 +22,28 @@ impl Marks {
     /// Without an owner mark in the spec, the mark is `<kind>/<name>`.
     pub fn of<R: Managed>(resource: &R, owner: Option<&str>) -> Self {
         let kind = R::kind(&());
-        Self::new(&kind, owner.map_or_else(|| format!("{kind}/{}", resource.name_any()), str::to_owned))
+        Self::new(
+            &kind,
+            owner.map_or_else(|| format!("{kind}/{}", resource.name_any()), str::to_owned),
+        )
     }
 
     fn new(kind: &str, owner: String) -> Self {
         let id = short_digest(&format!("{kind}/{owner}"));
-        let plain = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' };
+        let plain = |c: char| {
+            if c.is_ascii_alphanumeric() {
+                c.to_ascii_lowercase()
+            } else {
+                '-'
+            }
+        };
         let last = owner.rsplit('/').next().unwrap_or_default();
         let readable: String = last.chars().map(plain).take(READABLE_CHARS).collect();
-        Self { stem: format!("slipway-{readable}-{id}"), owner, id }
+        Self {
+            stem: format!("slipway-{readable}-{id}"),
+            owner,
+            id,
+        }
     }
 
     /// The metadata for a new object on the cluster.
@@ -56,10 +69,22 @@ mod tests {
     #[test]
     fn any_owner_gives_a_name_of_its_own_that_is_a_dns_label() {
         let long = "x".repeat(512);
-        let owners = ["hub/a/access/ci", "hub/b/access/ci", "hub/a/access/CI", "a/", "a/?#%.", &long];
+        let owners = [
+            "hub/a/access/ci",
+            "hub/b/access/ci",
+            "hub/a/access/CI",
+            "a/",
+            "a/?#%.",
+            &long,
+        ];
         let stems = owners.map(|owner| Marks::new("AccessGrant", owner.into()).stem);
         for stem in &stems {
-            assert!(stem.len() <= 49 && stem.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-')));
+            assert!(
+                stem.len() <= 49
+                    && stem
+                        .bytes()
+                        .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+            );
             assert_eq!(stems.iter().filter(|other| *other == stem).count(), 1);
         }
         assert_ne!(Marks::new("ClusterLogin", owners[0].into()).stem, stems[0]);

@@ -25,7 +25,10 @@ pub(crate) fn objects_of_clusters<R: Managed>(
 ) -> BoxStream<'static, String> {
     let objects = objects.clone();
     let names = move |cluster: String| {
-        let matching = objects.state().into_iter().filter(move |object| cluster_of(object) == cluster);
+        let matching = objects
+            .state()
+            .into_iter()
+            .filter(move |object| cluster_of(object) == cluster);
         futures::stream::iter(matching.map(|object| object.name_any()))
     };
     clusters.flat_map(names).boxed()

@@ -40,8 +40,16 @@ impl RetrySchedule {
     pub fn attempted(&self, cluster: &str, now: Instant) {
         let mut attempts = locked(&self.0);
         attempts.retain(|_, last| now < last.time + LONGEST_PAUSE * 2);
-        let earlier_attempts = attempts.get(cluster).map_or(0, |last| last.earlier_attempts.saturating_add(1));
-        attempts.insert(cluster.into(), Attempt { time: now, earlier_attempts });
+        let earlier_attempts = attempts
+            .get(cluster)
+            .map_or(0, |last| last.earlier_attempts.saturating_add(1));
+        attempts.insert(
+            cluster.into(),
+            Attempt {
+                time: now,
+                earlier_attempts,
+            },
+        );
     }
 
     pub fn reset(&self, cluster: &str) {

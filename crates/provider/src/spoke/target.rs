@@ -12,11 +12,18 @@ use crate::spoke::credential::{self, SpokeLogins};
 
 /// Logs in to the cluster. Returns `None` if Vault has no credentials for it, either not yet or no
 /// longer.
-pub async fn connect<R: Managed>(cx: &Context<R>, target: &TargetCluster) -> Result<Option<Session>, Error> {
+pub async fn connect<R: Managed>(
+    cx: &Context<R>,
+    target: &TargetCluster,
+) -> Result<Option<Session>, Error> {
     let entry = &target.credentials;
-    let Some(logins) = SpokeLogins::read(cx, entry).await? else { return Ok(None) };
+    let Some(logins) = SpokeLogins::read(cx, entry).await? else {
+        return Ok(None);
+    };
     if target.owner.is_some() && logins.owner != target.owner {
-        let message = format!("the Vault entry {entry} does not have the owner mark in spec.forProvider.cluster.owner");
+        let message = format!(
+            "the Vault entry {entry} does not have the owner mark in spec.forProvider.cluster.owner"
+        );
         return Err(Error::refused(Reason::NotOurs, message));
     }
     match logins.connect(cx).await {
@@ -48,19 +55,32 @@ pub async fn connect_for_removal<R: Managed>(
 /// VaultPublication would restore the entry.
 pub fn ensure_torn_down<R: Managed>(cx: &Context<R>, target: &TargetCluster) -> Result<(), Error> {
     let entry = &target.credentials;
-    if cx.shared.credentials.users.is_published(cx, entry) { Err(credential::not_found(entry)) } else { Ok(()) }
+    if cx.shared.credentials.users.is_published(cx, entry) {
+        Err(credential::not_found(entry))
+    } else {
+        Ok(())
+    }
 }
 
 pub fn waiting_for_cluster(target: &TargetCluster) -> Error {
-    let message = format!("waiting for the cluster's credentials to appear in Vault at {}", target.credentials);
+    let message = format!(
+        "waiting for the cluster's credentials to appear in Vault at {}",
+        target.credentials
+    );
     Error::waiting(Reason::WaitingForCluster, message)
 }
 
 /// Whether the cluster's Workspace is destroying the cluster. A missing Workspace does not count,
 /// because it may have been released, or not been restored yet.
 pub async fn is_being_destroyed<R: Managed>(cx: &Context<R>, target: &TargetCluster) -> bool {
-    let Some(reference) = &target.workspace_ref else { return false };
-    let workspaces = Collection { api_version: &reference.api_version, plural: "workspaces", namespace: None };
+    let Some(reference) = &target.workspace_ref else {
+        return false;
+    };
+    let workspaces = Collection {
+        api_version: &reference.api_version,
+        plural: "workspaces",
+        namespace: None,
+    };
     let hub = Client::new(cx.kube.clone(), ClientOptions::default());
     match hub.get_opt(workspaces, &reference.name).await {
         Ok(Some(workspace)) => {
@@ -70,7 +90,10 @@ pub async fn is_being_destroyed<R: Managed>(cx: &Context<R>, target: &TargetClus
         }
         Ok(None) => false,
         Err(error) => {
-            tracing::warn!("{}", Error::kube(format_args!("read Workspace {}", reference.name), &error));
+            tracing::warn!(
+                "{}",
+                Error::kube(format_args!("read Workspace {}", reference.name), &error)
+            );
             false
         }
     }

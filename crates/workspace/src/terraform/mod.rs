@@ -1,4 +1,5 @@
-//! What Slipway needs to know of Terraform's language. All of it is read with a parser, and none of it is evaluated.
+//! What Slipway needs to know of Terraform's language. All of it is read with a parser, and none of
+//! it is evaluated.
 
 mod configuration;
 mod module;
@@ -28,10 +29,18 @@ fn with_body<T: Send>(text: &str, read: impl FnOnce(Body) -> T + Send) -> Result
         return Err(Error::TooLarge);
     }
     let text = text.trim_start_matches('\u{feff}');
-    let parse =
-        || hcl::edit::parser::parse_body(text).map(read).map_err(|error| Error::Syntax(error.location().line()));
+    let parse = || {
+        hcl::edit::parser::parse_body(text)
+            .map(read)
+            .map_err(|error| Error::Syntax(error.location().line()))
+    };
     std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, parse);
-        thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(Err(Error::NoThread))
+        let thread = std::thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn_scoped(scope, parse);
+        thread
+            .ok()
+            .and_then(|thread| thread.join().ok())
+            .unwrap_or(Err(Error::NoThread))
     })
 }

@@ -1,4 +1,5 @@
-//! The outline of a module: what it takes, what it gives, and at which addresses it keeps resources.
+//! The outline of a module: what it takes, what it gives, and at which addresses it keeps
+//! resources.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -89,18 +90,29 @@ impl Module {
                     continue;
                 }
                 ("output", [name]) => {
-                    let is_sensitive = argument(block, "sensitive").and_then(Expression::as_bool) == Some(true);
+                    let is_sensitive =
+                        argument(block, "sensitive").and_then(Expression::as_bool) == Some(true);
                     module.outputs.insert((*name).to_owned(), is_sensitive);
                 }
-                ("resource", [kind, name]) => drop(module.objects.insert(format!("{kind}.{name}"), instances(block))),
-                ("module", [name]) => drop(module.objects.insert(format!("module.{name}"), instances(block))),
+                ("resource", [kind, name]) => drop(
+                    module
+                        .objects
+                        .insert(format!("{kind}.{name}"), instances(block)),
+                ),
+                ("module", [name]) => drop(
+                    module
+                        .objects
+                        .insert(format!("module.{name}"), instances(block)),
+                ),
                 ("moved", []) => {
                     let [from, to] = ["from", "to"].map(|end| Address::of(argument(block, end)?));
-                    module.moves.extend(from.zip(to).map(|(from, to)| Move { from, to }));
+                    module
+                        .moves
+                        .extend(from.zip(to).map(|(from, to)| Move { from, to }));
                 }
-                ("locals", []) => {
-                    argument(block, "fixed").into_iter().for_each(|it| Variables(&mut module.fixed).visit_expr(it))
-                }
+                ("locals", []) => argument(block, "fixed")
+                    .into_iter()
+                    .for_each(|it| Variables(&mut module.fixed).visit_expr(it)),
                 _ => {}
             }
             Variables(&mut module.read).visit_block(block);
@@ -127,17 +139,28 @@ impl Module {
 
     /// The outputs that a Workspace shows in its status: those that are not sensitive.
     pub fn public_outputs(&self) -> impl Iterator<Item = &str> {
-        self.outputs.iter().filter(|(_, is_sensitive)| !**is_sensitive).map(|(name, _)| name.as_str())
+        self.outputs
+            .iter()
+            .filter(|(_, is_sensitive)| !**is_sensitive)
+            .map(|(name, _)| name.as_str())
     }
 
-    /// The addresses that Terraform would destroy, or let go of, if `new` took the place of this module.
+    /// The addresses that Terraform would destroy, or let go of, if `new` took the place of this
+    /// module.
     pub fn lost_in(&self, new: &Self) -> Vec<&str> {
-        let objects = self.objects.iter().filter(|(_, instances)| **instances != Instances::None);
-        objects.filter(|(address, was)| !new.keeps(self, address, **was)).map(|(address, _)| address.as_str()).collect()
+        let objects = self
+            .objects
+            .iter()
+            .filter(|(_, instances)| **instances != Instances::None);
+        objects
+            .filter(|(address, was)| !new.keeps(self, address, **was))
+            .map(|(address, _)| address.as_str())
+            .collect()
     }
 
     fn keeps(&self, old: &Self, address: &str, was: Instances) -> bool {
-        // Terraform moves nothing onto an address that is in use, and destroys what was to move there.
+        // Terraform moves nothing onto an address that is in use, and destroys what was to move
+        // there.
         let is_taken = |to: &Address| {
             to.part == Part::Whole
                 && to.object != address
@@ -148,17 +171,29 @@ impl Module {
         let (mut address, mut is_rekeyed) = (address, false);
         // Moves can form a chain. Each is followed at most once, so that a circle ends.
         for _ in &self.moves {
-            let covers = |from: &Address| from.part == Part::Whole || (is_single && from.part == Part::First);
-            let found = self.moves.iter().find(|it| it.from.object == address && covers(&it.from));
-            let Some(Move { to, .. }) = found.filter(|it| !is_taken(&it.to)) else { break };
+            let covers = |from: &Address| {
+                from.part == Part::Whole || (is_single && from.part == Part::First)
+            };
+            let found = self
+                .moves
+                .iter()
+                .find(|it| it.from.object == address && covers(&it.from));
+            let Some(Move { to, .. }) = found.filter(|it| !is_taken(&it.to)) else {
+                break;
+            };
             (address, is_rekeyed) = (&to.object, is_rekeyed || to.part != Part::Whole);
         }
         match self.objects.get(address) {
             None | Some(Instances::None) => false,
             Some(_) if is_rekeyed => true,
-            // Terraform itself moves a resource between no index and the index 0, but not a called module.
-            Some(Instances::One) => was == Instances::One || (is_single && !address.starts_with("module.")),
-            Some(Instances::Optional | Instances::Counted) if was == Instances::One => !address.starts_with("module."),
+            // Terraform itself moves a resource between no index and the index 0, but not a called
+            // module.
+            Some(Instances::One) => {
+                was == Instances::One || (is_single && !address.starts_with("module."))
+            }
+            Some(Instances::Optional | Instances::Counted) if was == Instances::One => {
+                !address.starts_with("module.")
+            }
             Some(Instances::Optional) => is_single,
             Some(Instances::Counted) => was != Instances::Keyed,
             Some(Instances::Keyed) => was == Instances::Keyed,
@@ -193,9 +228,15 @@ fn instances(block: &Block) -> Instances {
         return Instances::None;
     }
     let Some(count) = argument(block, "count") else {
-        return if block.body.has_attribute("for_each") { Instances::Keyed } else { Instances::One };
+        return if block.body.has_attribute("for_each") {
+            Instances::Keyed
+        } else {
+            Instances::One
+        };
     };
-    let choices = count.as_conditional().map_or([count, count], |it| [&it.true_expr, &it.false_expr]);
+    let choices = count
+        .as_conditional()
+        .map_or([count, count], |it| [&it.true_expr, &it.false_expr]);
     match choices.map(whole_number) {
         [Some(0), Some(0)] => Instances::None,
         [Some(0 | 1), Some(0 | 1)] => Instances::Optional,
@@ -206,14 +247,24 @@ fn instances(block: &Block) -> Instances {
 impl Address {
     fn of(expression: &Expression) -> Option<Self> {
         let traversal = expression.as_traversal()?;
-        let operators: Vec<&TraversalOperator> = traversal.operators.iter().map(|it| it.value()).collect();
-        let [TraversalOperator::GetAttr(name), rest @ ..] = operators.as_slice() else { return None };
+        let operators: Vec<&TraversalOperator> =
+            traversal.operators.iter().map(|it| it.value()).collect();
+        let [TraversalOperator::GetAttr(name), rest @ ..] = operators.as_slice() else {
+            return None;
+        };
         let part = match rest {
             [] => Part::Whole,
             [TraversalOperator::Index(index)] if whole_number(index) == Some(0) => Part::First,
             _ => Part::Other,
         };
-        Some(Self { object: format!("{}.{}", traversal.expr.as_variable()?.as_str(), name.as_str()), part })
+        Some(Self {
+            object: format!(
+                "{}.{}",
+                traversal.expr.as_variable()?.as_str(),
+                name.as_str()
+            ),
+            part,
+        })
     }
 }
 
@@ -222,10 +273,16 @@ struct Variables<'a>(&'a mut BTreeSet<String>);
 
 impl Visit for Variables<'_> {
     fn visit_traversal(&mut self, traversal: &Traversal) {
-        if traversal.expr.as_variable().is_some_and(|root| root.as_str() == "var") {
+        if traversal
+            .expr
+            .as_variable()
+            .is_some_and(|root| root.as_str() == "var")
+        {
             match traversal.operators.first().map(|it| it.value()) {
                 Some(TraversalOperator::GetAttr(name)) => self.0.extend([name.as_str().to_owned()]),
-                Some(TraversalOperator::Index(name)) => self.0.extend(name.as_str().map(str::to_owned)),
+                Some(TraversalOperator::Index(name)) => {
+                    self.0.extend(name.as_str().map(str::to_owned))
+                }
                 _ => {}
             }
         }
@@ -238,7 +295,10 @@ mod tests {
     use super::*;
 
     fn lost(old: &str, new: &str) -> String {
-        Module::read(old).unwrap().lost_in(&Module::read(new).unwrap()).join(" ")
+        Module::read(old)
+            .unwrap()
+            .lost_in(&Module::read(new).unwrap())
+            .join(" ")
     }
 
     fn moved(from: &str, to: &str) -> String {
@@ -248,20 +308,44 @@ mod tests {
     #[test]
     fn only_a_real_moved_block_covers_a_renamed_module() {
         let old = "module \"cluster\" {}\nmodule \"cluster_iam\" {}\n";
-        let renamed = format!("module \"a\" {{}}\nmodule \"b\" {{}}\n{}", moved("module.cluster_iam", "module.b"));
+        let renamed = format!(
+            "module \"a\" {{}}\nmodule \"b\" {{}}\n{}",
+            moved("module.cluster_iam", "module.b")
+        );
         let real = moved("module.cluster", "module.a");
         for (more, expected) in [
             (String::new(), "module.cluster"),
-            ("/*\nmodule \"cluster\" {}\n*/\n".to_owned(), "module.cluster"),
+            (
+                "/*\nmodule \"cluster\" {}\n*/\n".to_owned(),
+                "module.cluster",
+            ),
             (format!("/*\n{real}*/\n"), "module.cluster"),
-            (real.lines().map(|line| format!("# {line}\n")).collect(), "module.cluster"),
-            (format!("locals {{\n  note = <<-END\n{real}END\n}}\n"), "module.cluster"),
-            ("removed {\n  from = module.cluster\n}\n".to_owned(), "module.cluster"),
+            (
+                real.lines().map(|line| format!("# {line}\n")).collect(),
+                "module.cluster",
+            ),
+            (
+                format!("locals {{\n  note = <<-END\n{real}END\n}}\n"),
+                "module.cluster",
+            ),
+            (
+                "removed {\n  from = module.cluster\n}\n".to_owned(),
+                "module.cluster",
+            ),
             (moved("module.cluster", "module.nowhere"), "module.cluster"),
-            (moved("module.cluster.x.y", "module.a.x.y"), "module.cluster"),
-            (moved("module.cluster", "module.c") + &moved("module.c", "module.cluster"), "module.cluster"),
+            (
+                moved("module.cluster.x.y", "module.a.x.y"),
+                "module.cluster",
+            ),
+            (
+                moved("module.cluster", "module.c") + &moved("module.c", "module.cluster"),
+                "module.cluster",
+            ),
             (real.clone(), ""),
-            (moved("module.c", "module.a") + &moved("module.cluster", "module.c"), ""),
+            (
+                moved("module.c", "module.a") + &moved("module.cluster", "module.c"),
+                "",
+            ),
         ] {
             assert_eq!(lost(old, &format!("{renamed}{more}")), expected, "{more}");
         }
@@ -275,18 +359,40 @@ mod tests {
             ("count = var.on ? 1 : 0", "", String::new(), ""),
             ("", "count = 0", String::new(), "x.y"),
             ("count = 3", "", String::new(), "x.y"),
-            ("for_each = var.all", "for_each = toset([])", String::new(), "x.y"),
+            (
+                "for_each = var.all",
+                "for_each = toset([])",
+                String::new(),
+                "x.y",
+            ),
             ("", "lifecycle { enabled = false }", String::new(), "x.y"),
             ("", "for_each = var.all", String::new(), "x.y"),
             ("", "for_each = var.all", moved("x.y", "x.y[\"a\"]"), ""),
-            ("count = 3", "for_each = var.all", moved("x.y[0]", "x.y[\"a\"]"), "x.y"),
-            ("for_each = var.all", "for_each = var.more", String::new(), ""),
+            (
+                "count = 3",
+                "for_each = var.all",
+                moved("x.y[0]", "x.y[\"a\"]"),
+                "x.y",
+            ),
+            (
+                "for_each = var.all",
+                "for_each = var.more",
+                String::new(),
+                "",
+            ),
         ] {
-            assert_eq!(lost(&with(old), &(with(new) + &more)), expected, "{old} to {new}");
+            assert_eq!(
+                lost(&with(old), &(with(new) + &more)),
+                expected,
+                "{old} to {new}"
+            );
         }
         assert_eq!(lost("\u{feff}data x y {}\n", ""), "");
         assert_eq!(
-            lost("resource x a {}\nresource x b {}\n", &format!("resource x b {{}}\n{}", moved("x.a", "x.b"))),
+            lost(
+                "resource x a {}\nresource x b {}\n",
+                &format!("resource x b {{}}\n{}", moved("x.a", "x.b"))
+            ),
             "x.a"
         );
     }
@@ -296,15 +402,24 @@ mod tests {
         let text = "variable a {}\nvariable b {\n  validation { condition = var.b }\n}\n# variable c {}\n\
                     output o { value = \"${var.a}${var.c}\" }\n";
         let module = Module::read(text).unwrap();
-        assert_eq!(["a", "b", "c"].map(|name| module.takes(name)), [true, false, false]);
+        assert_eq!(
+            ["a", "b", "c"].map(|name| module.takes(name)),
+            [true, false, false]
+        );
     }
 
     #[test]
     fn text_that_nests_without_end_is_refused() {
         for opening in ["[", "(", "{a=", "!", "-", "1?1:", "\"${", "f(", "1+"] {
-            assert!(Module::read(&format!("a = {}", opening.repeat(60_000))).is_err(), "{opening}");
+            assert!(
+                Module::read(&format!("a = {}", opening.repeat(60_000))).is_err(),
+                "{opening}"
+            );
         }
         assert!(Module::read(&"a {\n".repeat(60_000)).is_err());
-        assert_eq!(Module::read("a = 1\nb = = 2\n").err(), Some(Error::Syntax(2)));
+        assert_eq!(
+            Module::read("a = 1\nb = = 2\n").err(),
+            Some(Error::Syntax(2))
+        );
     }
 }

@@ -1,7 +1,8 @@
-//! Stand-ins for other projects' providers: packages with the CRDs that the blueprints use, and no program.
+//! Stand-ins for other projects' providers: packages with the CRDs that the blueprints use, and no
+//! program.
 //!
-//! An ImageConfig sends Crossplane to the local registry for them, as it would to a company's mirror. So dependencies
-//! are resolved, kinds activated and rights granted by Crossplane itself.
+//! An ImageConfig sends Crossplane to the local registry for them, as it would to a company's
+//! mirror. So dependencies are resolved, kinds activated and rights granted by Crossplane itself.
 
 use anyhow::Result;
 use serde_json::json;
@@ -12,10 +13,22 @@ use crate::registry::Registry;
 
 /// The API group of each package, at a version that our packages accept.
 const PROVIDERS: [(&str, &str); 5] = [
-    ("ec2.aws.upbound.io", "crossplane-contrib/provider-aws-ec2:v2.6.0"),
-    ("azure.upbound.io", "crossplane-contrib/provider-family-azure:v2.7.0"),
-    ("network.azure.upbound.io", "crossplane-contrib/provider-azure-network:v2.7.0"),
-    ("authorization.azure.upbound.io", "crossplane-contrib/provider-azure-authorization:v2.7.0"),
+    (
+        "ec2.aws.upbound.io",
+        "crossplane-contrib/provider-aws-ec2:v2.6.0",
+    ),
+    (
+        "azure.upbound.io",
+        "crossplane-contrib/provider-family-azure:v2.7.0",
+    ),
+    (
+        "network.azure.upbound.io",
+        "crossplane-contrib/provider-azure-network:v2.7.0",
+    ),
+    (
+        "authorization.azure.upbound.io",
+        "crossplane-contrib/provider-azure-authorization:v2.7.0",
+    ),
     ("opentofu.upbound.io", "upbound/provider-opentofu:v1.1.10"),
 ];
 
@@ -30,7 +43,10 @@ pub async fn provide(kube: &Kube, registry: &Registry, platform: &Platform<'_>) 
         });
         let mut documents = vec![meta.to_string()];
         for (api_version, kind) in platform.composed {
-            if api_version.split_once('/').is_some_and(|(found, _)| found == group) {
+            if api_version
+                .split_once('/')
+                .is_some_and(|(found, _)| found == group)
+            {
                 documents.push(upstream_crd(api_version, kind, Scope::Cluster)?.to_string());
             }
         }

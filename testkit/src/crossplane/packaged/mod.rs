@@ -1,7 +1,8 @@
-//! The real Crossplane with its chart's rights, installing Slipway's packages from a registry by the shipped manifests.
+//! The real Crossplane with its chart's rights, installing Slipway's packages from a registry by
+//! the shipped manifests.
 //!
-//! What a cluster would add is stood in for: the kubelet (`pods`), the function's Service (`service`), and other
-//! projects' providers (`dependencies`).
+//! What a cluster would add is stood in for: the kubelet (`pods`), the function's Service
+//! (`service`), and other projects' providers (`dependencies`).
 
 mod chart;
 mod dependencies;
@@ -40,16 +41,26 @@ impl Installation {
     ) -> Result<(Process, Self)> {
         real::ensure_only_loopback()?;
         let (kube, files, registry) = (server.admin()?, Scratch::new()?, Registry::start().await?);
-        server.start_these_controllers(&["garbagecollector", "namespace", "clusterrole-aggregation"])?;
+        server.start_these_controllers(&[
+            "garbagecollector",
+            "namespace",
+            "clusterrole-aggregation",
+        ])?;
         chart::install(binary, server, &files).await?;
         dependencies::provide(&kube, &registry, platform).await?;
 
         let service = Service::start(platform).await?;
-        platform.ca.server()?.write_to(&files.path().join("server"))?;
+        platform
+            .ca
+            .server()?
+            .write_to(&files.path().join("server"))?;
         // The chart mounts this. Without it every pull fails with "read/write on closed pipe".
         std::fs::create_dir(files.path().join("cache"))?;
         let mut command = real::core(binary, server, &files, webhook_port).await?;
-        let core = Process::spawn("crossplane", command.env("HTTPS_PROXY", service.proxy_url()))?;
+        let core = Process::spawn(
+            "crossplane",
+            command.env("HTTPS_PROXY", service.proxy_url()),
+        )?;
         core.wait_for_port(webhook_port).await?;
 
         let rbac_manager = RbacManager::start(binary, server).await?;
@@ -59,18 +70,36 @@ impl Installation {
                 objects.extend(yaml::kustomize(format!("package/install/{folder}"))?);
             }
             // As in the other modes, a test that wants the guards applies them.
-            objects.retain(|object| !text(&object["kind"]).starts_with("ValidatingAdmissionPolicy"));
+            objects
+                .retain(|object| !text(&object["kind"]).starts_with("ValidatingAdmissionPolicy"));
             apply_stage(&kube, &registry, objects, &core).await?;
         }
         real::wait_for_offers(&kube, platform, &core).await?;
-        let composites = platform.xrds.iter().map(|xrd| (api_version(xrd), text(&xrd["spec"]["names"]["kind"])));
-        let composed = platform.composed.iter().map(|&(api_version, kind)| (api_version.to_owned(), kind));
+        let composites = platform
+            .xrds
+            .iter()
+            .map(|xrd| (api_version(xrd), text(&xrd["spec"]["names"]["kind"])));
+        let composed = platform
+            .composed
+            .iter()
+            .map(|&(api_version, kind)| (api_version.to_owned(), kind));
         for (api_version, kind) in composites.chain(composed) {
-            rbac_manager.wait_for_rights(server, "crossplane", &api_version, kind).await?;
+            rbac_manager
+                .wait_for_rights(server, "crossplane", &api_version, kind)
+                .await?;
         }
-        rbac_manager.wait_for_rights(server, xpkg::PROVIDER.name, "v1", "Secret").await?;
+        rbac_manager
+            .wait_for_rights(server, xpkg::PROVIDER.name, "v1", "Secret")
+            .await?;
         service.ensure_nothing_else_was_asked_for()?;
-        Ok((core, Self { _service: service, registry, files }))
+        Ok((
+            core,
+            Self {
+                _service: service,
+                registry,
+                files,
+            },
+        ))
     }
 
     pub async fn pod(&self, server: &ApiServer, package: &str) -> Result<Command> {
@@ -79,10 +108,18 @@ impl Installation {
 }
 
 /// Applies the objects, and waits until every package, dependencies too, is healthy.
-async fn apply_stage(kube: &Kube, registry: &Registry, mut objects: Vec<Value>, core: &Process) -> Result<()> {
+async fn apply_stage(
+    kube: &Kube,
+    registry: &Registry,
+    mut objects: Vec<Value>,
+    core: &Process,
+) -> Result<()> {
     // What an overlay's `images` does.
     for object in &mut objects {
-        if let Some(package) = xpkg::PACKAGES.iter().find(|package| object["spec"]["package"] == package.name) {
+        if let Some(package) = xpkg::PACKAGES
+            .iter()
+            .find(|package| object["spec"]["package"] == package.name)
+        {
             object["spec"]["package"] = registry.reference(package.name).into();
         }
     }
@@ -93,7 +130,13 @@ async fn apply_stage(kube: &Kube, registry: &Registry, mut objects: Vec<Value>, 
         for kind in ["Function", "Provider", "Configuration"] {
             for package in kube.list("pkg.crossplane.io/v1", kind).await? {
                 let is_healthy = is_true(&package, "Installed") && is_true(&package, "Healthy");
-                ensure!(is_healthy, "{}: {:#}\n{}", Ref::of(&package), package["status"], core.tail());
+                ensure!(
+                    is_healthy,
+                    "{}: {:#}\n{}",
+                    Ref::of(&package),
+                    package["status"],
+                    core.tail()
+                );
             }
         }
         Ok(())
@@ -103,7 +146,10 @@ async fn apply_stage(kube: &Kube, registry: &Registry, mut objects: Vec<Value>, 
 
 /// Writes a Secret of Crossplane's namespace to a folder, one file a key.
 async fn mount(kube: &Kube, secret: &str, files: &Scratch, folder: &str) -> Result<()> {
-    let found = kube.get(&Ref::secret(NAMESPACE, secret)).await?.with_context(|| format!("no Secret {secret}"))?;
+    let found = kube
+        .get(&Ref::secret(NAMESPACE, secret))
+        .await?
+        .with_context(|| format!("no Secret {secret}"))?;
     for (key, value) in crate::kube::secret_data(&found) {
         files.write(&format!("{folder}/{key}"), value)?;
     }

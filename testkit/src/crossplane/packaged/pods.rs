@@ -10,7 +10,8 @@ use crate::kube::{ApiServer, Kube, Ref, is_true, items, text};
 use crate::process::Scratch;
 use crate::registry::Registry;
 
-/// A package is healthy only once its Deployment says so. Whether its program runs is for the test to find.
+/// A package is healthy only once its Deployment says so. Whether its program runs is for the test
+/// to find.
 pub async fn mark_available(kube: &Kube) -> Result<()> {
     for deployment in kube.list("apps/v1", "Deployment").await? {
         if !is_true(&deployment, "Available") {
@@ -21,11 +22,19 @@ pub async fn mark_available(kube: &Kube) -> Result<()> {
     Ok(())
 }
 
-/// The entrypoint of the Deployment's image, with the Deployment's arguments, Secrets and service account.
-pub async fn command(server: &ApiServer, registry: &Registry, files: &Scratch, package: &str) -> Result<Command> {
+/// The entrypoint of the Deployment's image, with the Deployment's arguments, Secrets and service
+/// account.
+pub async fn command(
+    server: &ApiServer,
+    registry: &Registry,
+    files: &Scratch,
+    package: &str,
+) -> Result<Command> {
     let (kube, image) = (server.admin()?, registry.reference(package));
     let deployments = kube.list("apps/v1", "Deployment").await?;
-    let mut pods = deployments.iter().map(|deployment| &deployment["spec"]["template"]["spec"]);
+    let mut pods = deployments
+        .iter()
+        .map(|deployment| &deployment["spec"]["template"]["spec"]);
     let pod = pods.find(|pod| pod["containers"][0]["image"] == image);
     let pod = pod.with_context(|| format!("no Deployment runs {image}"))?;
     let container = &pod["containers"][0];
@@ -36,15 +45,31 @@ pub async fn command(server: &ApiServer, registry: &Registry, files: &Scratch, p
     }
     let config = registry.unpack(&image, &root)?;
     for mount in items(&container["volumeMounts"]) {
-        let volume = items(&pod["volumes"]).iter().find(|volume| volume["name"] == mount["name"]);
+        let volume = items(&pod["volumes"])
+            .iter()
+            .find(|volume| volume["name"] == mount["name"]);
         let secret = text(&volume.context("a mount has no volume")?["secret"]["secretName"]);
-        super::mount(&kube, secret, files, &format!("{package}{}", text(&mount["mountPath"]))).await?;
+        super::mount(
+            &kube,
+            secret,
+            files,
+            &format!("{package}{}", text(&mount["mountPath"])),
+        )
+        .await?;
     }
 
     // The process has no root of its own, so paths are moved into the image's folder.
-    let inside = |value: &str| if value.starts_with('/') { format!("{}{value}", root.display()) } else { value.into() };
+    let inside = |value: &str| {
+        if value.starts_with('/') {
+            format!("{}{value}", root.display())
+        } else {
+            value.into()
+        }
+    };
     let mut command = Command::new(inside(text(&config["Entrypoint"][0])));
-    command.args(items(&container["args"]).iter().map(text)).env_clear();
+    command
+        .args(items(&container["args"]).iter().map(text))
+        .env_clear();
     command.envs(crate::registry::environment(&config).map(|(name, value)| (name, inside(value))));
     for variable in items(&container["env"]) {
         if let Some(value) = variable["value"].as_str() {
@@ -55,7 +80,12 @@ pub async fn command(server: &ApiServer, registry: &Registry, files: &Scratch, p
     }
     if pod["automountServiceAccountToken"] != false {
         let account = text(&pod["serviceAccountName"]);
-        command.env("KUBECONFIG", server.service_account_kubeconfig(NAMESPACE, account).await?);
+        command.env(
+            "KUBECONFIG",
+            server
+                .service_account_kubeconfig(NAMESPACE, account)
+                .await?,
+        );
     }
     Ok(command)
 }

@@ -2,8 +2,7 @@
 
 use serde_json::{Value, json};
 
-pub const CLUSTER_ID: &str =
-    "/subscriptions/7e57/resourceGroups/books/providers/Microsoft.RedHatOpenShift/openShiftClusters/books";
+pub const CLUSTER_ID: &str = "/subscriptions/7e57/resourceGroups/books/providers/Microsoft.RedHatOpenShift/openShiftClusters/books";
 const CLUSTER: &str = "Provider Open Shift Cluster (Subscription: \"7e57\"\nResource Group Name: \"books\"\n\
                        Open Shift Cluster Name: \"books\")";
 
@@ -58,8 +57,7 @@ pub fn invalid(message: &str) -> String {
 
 /// An operation that Azure accepted and then failed.
 pub fn failed(call: &str, error: Value) -> String {
-    let body =
-        json!({"id": "/providers/Microsoft.RedHatOpenShift/operationsstatus/5eed", "status": "Failed", "error": error});
+    let body = json!({"id": "/providers/Microsoft.RedHatOpenShift/operationsstatus/5eed", "status": "Failed", "error": error});
     azurerm(&format!(
         "sending {CLUSTER}: polling after {call}: polling failed: the Azure API returned the following error:\n\n\
          Status: {}\nCode: \"\"\nMessage: {}\nActivity Id: \"\"\n\n---\n\nAPI Response:\n\n----[start]----\n{body:#}\n\
@@ -82,11 +80,19 @@ pub fn azapi(status: &str, error: Value) -> String {
         error["code"].as_str().unwrap(),
         json!({"error": error})
     );
-    diagnostic("azapi_resource_action.principal[\"a\"]", "Failed to perform action", &detail)
+    diagnostic(
+        "azapi_resource_action.principal[\"a\"]",
+        "Failed to perform action",
+        &detail,
+    )
 }
 
 pub fn guard(message: &str) -> String {
-    diagnostic("terraform_data.guard", "Resource postcondition failed", message)
+    diagnostic(
+        "terraform_data.guard",
+        "Resource postcondition failed",
+        message,
+    )
 }
 
 /// `attempt` stands for all that is new at each retry.
@@ -98,17 +104,31 @@ pub fn ocm(status: u16, reason: &str, attempt: u8) -> String {
 }
 
 pub fn not_created(reason: &str) -> String {
-    let detail = format!("Can't create cluster with name 'books': {}", ocm(400, reason, 1));
-    diagnostic("rhcs_cluster_rosa_hcp.this[0]", "Can't create cluster", &detail)
+    let detail = format!(
+        "Can't create cluster with name 'books': {}",
+        ocm(400, reason, 1)
+    );
+    diagnostic(
+        "rhcs_cluster_rosa_hcp.this[0]",
+        "Can't create cluster",
+        &detail,
+    )
 }
 
 pub fn not_found(error: &str) -> String {
     let detail = format!("Can't find cluster with identifier '9xyz': {error}");
-    diagnostic("rhcs_cluster_rosa_hcp.this[0]", "Can't find cluster", &detail)
+    diagnostic(
+        "rhcs_cluster_rosa_hcp.this[0]",
+        "Can't find cluster",
+        &detail,
+    )
 }
 
 pub fn pool(summary: &str, status: u16, reason: &str) -> String {
-    let detail = format!("{summary} 'web-1' on cluster '9xyz': {}", ocm(status, reason, 1));
+    let detail = format!(
+        "{summary} 'web-1' on cluster '9xyz': {}",
+        ocm(status, reason, 1)
+    );
     diagnostic("rhcs_hcp_machine_pool.this[\"web-1\"]", summary, &detail)
 }
 
@@ -116,7 +136,11 @@ pub fn waited(outcome: &str) -> String {
     let detail = format!(
         "Waiting for cluster creation finished with the error Can't poll state of cluster with identifier '9xyz': {outcome}"
     );
-    diagnostic("rhcs_cluster_wait.ready", "Waiting for cluster creation finished with error", &detail)
+    diagnostic(
+        "rhcs_cluster_wait.ready",
+        "Waiting for cluster creation finished with error",
+        &detail,
+    )
 }
 
 pub fn aws(step: &str, status: u16, error: &str, attempt: u8) -> String {
@@ -141,8 +165,9 @@ pub fn entra(code: &str, attempt: u8) -> String {
 
 /// As the backends of OpenTofu 1.10 and 1.11 print it.
 pub fn blob_storage(status: u16, code: &str, sentence: &str) -> [String; 2] {
-    let message =
-        format!("{sentence}.\nRequestId:5eed0001-1111-4222-8333-444444444444\nTime:2027-03-01T10:11:12.1234567Z");
+    let message = format!(
+        "{sentence}.\nRequestId:5eed0001-1111-4222-8333-444444444444\nTime:2027-03-01T10:11:12.1234567Z"
+    );
     let (start, rule) = ("Error: Failed to get existing workspaces", "-".repeat(80));
     [
         format!(
@@ -159,5 +184,7 @@ pub fn blob_storage(status: u16, code: &str, sentence: &str) -> [String; 2] {
 
 /// As the providers of the network report an error.
 pub fn upjet(verb: &str, error: &str) -> String {
-    format!("{verb} failed: async {verb} failed: failed to {verb} the resource: [{{0 {error}  []}}]")
+    format!(
+        "{verb} failed: async {verb} failed: failed to {verb} the resource: [{{0 {error}  []}}]"
+    )
 }

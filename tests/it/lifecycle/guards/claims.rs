@@ -24,8 +24,15 @@ async fn answers(kube: &Kube, at: &Ref, expected: &str) -> Result<()> {
     checked.with_context(|| format!("deleting {at}"))
 }
 
-/// A name; the patches to the claim and to its composite; `Deletable`; and the answers for claim, namespace and composite.
-type Case = (&'static str, Value, Value, Option<&'static str>, [&'static str; 3]);
+/// A name; the patches to the claim and to its composite; `Deletable`; and the answers for claim,
+/// namespace and composite.
+type Case = (
+    &'static str,
+    Value,
+    Value,
+    Option<&'static str>,
+    [&'static str; 3],
+);
 
 fn cases() -> Vec<Case> {
     let (same, off) = (|| json!({}), switch_off);
@@ -35,26 +42,110 @@ fn cases() -> Vec<Case> {
         patch
     };
     vec![
-        ("protected", same(), same(), Some("False/Protected"), [PROTECTED; 3]),
-        ("unprotected", off(), off(), Some("True/Unprotected"), [ALLOWED; 3]),
+        (
+            "protected",
+            same(),
+            same(),
+            Some("False/Protected"),
+            [PROTECTED; 3],
+        ),
+        (
+            "unprotected",
+            off(),
+            off(),
+            Some("True/Unprotected"),
+            [ALLOWED; 3],
+        ),
         ("never-composed", same(), empty(), None, [ALLOWED; 3]),
-        ("refused-at-once", same(), empty(), Some("True/NoCluster"), [ALLOWED; 3]),
+        (
+            "refused-at-once",
+            same(),
+            empty(),
+            Some("True/NoCluster"),
+            [ALLOWED; 3],
+        ),
         // A claim whose delete was let through a moment earlier must not be left terminating.
-        ("about-to-be-built", same(), empty(), Some("False/Protected"), [PROTECTED, PROTECTED, ALLOWED]),
-        ("condition-behind", same(), same(), Some("True/NoCluster"), [PROTECTED; 3]),
+        (
+            "about-to-be-built",
+            same(),
+            empty(),
+            Some("False/Protected"),
+            [PROTECTED, PROTECTED, ALLOWED],
+        ),
+        (
+            "condition-behind",
+            same(),
+            same(),
+            Some("True/NoCluster"),
+            [PROTECTED; 3],
+        ),
         // Crossplane has written an old condition back from its cache.
-        ("condition-gone-back", off(), off(), Some("True/NoCluster"), [UNCHECKED; 3]),
-        ("just-switched-off", off(), same(), Some("False/Protected"), [NOT_SYNCED, PROTECTED, PROTECTED]),
-        ("function-behind", off(), off(), Some("False/Protected"), ["still False (Protected)"; 3]),
-        ("just-switched-on", same(), off(), Some("True/Unprotected"), [PROTECTED, ALLOWED, ALLOWED]),
-        ("orphan-pending", off(), unchecked(off()), Some("False/OrphanPending"), ["still False (OrphanPending)"; 3]),
+        (
+            "condition-gone-back",
+            off(),
+            off(),
+            Some("True/NoCluster"),
+            [UNCHECKED; 3],
+        ),
+        (
+            "just-switched-off",
+            off(),
+            same(),
+            Some("False/Protected"),
+            [NOT_SYNCED, PROTECTED, PROTECTED],
+        ),
+        (
+            "function-behind",
+            off(),
+            off(),
+            Some("False/Protected"),
+            ["still False (Protected)"; 3],
+        ),
+        (
+            "just-switched-on",
+            same(),
+            off(),
+            Some("True/Unprotected"),
+            [PROTECTED, ALLOWED, ALLOWED],
+        ),
+        (
+            "orphan-pending",
+            off(),
+            unchecked(off()),
+            Some("False/OrphanPending"),
+            ["still False (OrphanPending)"; 3],
+        ),
         ("restored", same(), same(), None, [PROTECTED; 3]),
         ("restored-unprotected", off(), off(), None, [UNCHECKED; 3]),
-        ("function-down", off(), off(), Some("Unknown/FatalError"), [UNCHECKED; 3]),
-        ("function-gone", off(), unchecked(off()), Some("Unknown/FatalError"), [ALLOWED; 3]),
-        ("only-annotated", same(), unchecked(same()), Some("Unknown/FatalError"), [PROTECTED; 3]),
+        (
+            "function-down",
+            off(),
+            off(),
+            Some("Unknown/FatalError"),
+            [UNCHECKED; 3],
+        ),
+        (
+            "function-gone",
+            off(),
+            unchecked(off()),
+            Some("Unknown/FatalError"),
+            [ALLOWED; 3],
+        ),
+        (
+            "only-annotated",
+            same(),
+            unchecked(same()),
+            Some("Unknown/FatalError"),
+            [PROTECTED; 3],
+        ),
         // Its delete reaches only the empty twin.
-        ("twin", json!({"spec": {"resourceRef": {"name": "twin"}}}), same(), None, [ALLOWED, PROTECTED, PROTECTED]),
+        (
+            "twin",
+            json!({"spec": {"resourceRef": {"name": "twin"}}}),
+            same(),
+            None,
+            [ALLOWED, PROTECTED, PROTECTED],
+        ),
     ]
 }
 
@@ -71,7 +162,11 @@ async fn a_claim_can_go_only_when_its_composite_can() -> Result<()> {
             if let Some(verdict) = deletable {
                 built.set_deletable(&kube, verdict).await?;
             }
-            expectations.extend([built.claim, built.namespace, built.composite].into_iter().zip(expected));
+            expectations.extend(
+                [built.claim, built.namespace, built.composite]
+                    .into_iter()
+                    .zip(expected),
+            );
         }
         catch_up(&kube, kind).await?;
         for (at, expected) in expectations {
@@ -88,16 +183,20 @@ async fn every_kind_of_delete_is_refused_with_the_edit_that_allows_it() -> Resul
     let built = Built::new(&kube, "Rosa", "every-delete").await?;
     catch_up(&kube, "Rosa").await?;
     let edit = r#"kubectl patch -n every-delete rosa/prod --type=merge -p '{"spec":{"deletionProtection":false}}'"#;
-    // Argo CD prunes in the foreground. Orphaning a claim does not stop Crossplane from deleting its composite.
+    // Argo CD prunes in the foreground. Orphaning a claim does not stop Crossplane from deleting
+    // its composite.
     for propagation in ["Foreground", "Background", "Orphan"] {
         for at in [&built.claim, &built.composite, &built.namespace] {
             is_refused(kube.delete_with(at, propagation).await, edit)
                 .with_context(|| format!("{at}, {propagation}"))?;
         }
     }
-    // So does the namespace controller delete claims, and Crossplane the composites of a deleted XRD.
+    // So does the namespace controller delete claims, and Crossplane the composites of a deleted
+    // XRD.
     for at in [&built.claim, &built.composite] {
-        let all = kube.collection(CLAIMS, &at.kind, at.namespace.as_deref()).await?;
+        let all = kube
+            .collection(CLAIMS, &at.kind, at.namespace.as_deref())
+            .await?;
         let all = format!("{all}?fieldSelector=metadata.name%3D{}", at.name);
         is_refused(kube.request(Method::DELETE, &all, None).await, edit)?;
     }
@@ -108,7 +207,10 @@ async fn every_kind_of_delete_is_refused_with_the_edit_that_allows_it() -> Resul
 #[ignore = "needs etcd, kube-apiserver and kubectl"]
 async fn a_namespace_goes_once_its_last_claim_is_unprotected() -> Result<()> {
     let kube = hub().await?;
-    let (aro, rosa) = (Built::new(&kube, "Aro", "two-claims").await?, Built::new(&kube, "Rosa", "two-claims").await?);
+    let (aro, rosa) = (
+        Built::new(&kube, "Aro", "two-claims").await?,
+        Built::new(&kube, "Rosa", "two-claims").await?,
+    );
     let metadata = json!({"namespace": "two-claims", "name": "never-bound"});
     let unbound = json!({"apiVersion": CLAIMS, "kind": "Aro", "metadata": metadata, "spec": policies::spec("Aro")});
     let unbound = Ref::of(&kube.create(&unbound).await?);
@@ -131,7 +233,8 @@ async fn a_deletion_under_way_is_never_stopped() -> Result<()> {
     built.unprotect(&kube).await?;
     kube.delete_with(&built.composite, "Foreground").await?;
     for at in [&built.claim, &built.composite] {
-        kube.patch(at, &json!({"spec": {"deletionProtection": true}})).await?;
+        kube.patch(at, &json!({"spec": {"deletionProtection": true}}))
+            .await?;
     }
     catch_up(&kube, "Aro").await?;
     for at in [&built.claim, &built.composite, &built.namespace] {
@@ -142,10 +245,15 @@ async fn a_deletion_under_way_is_never_stopped() -> Result<()> {
 
 #[tokio::test]
 #[ignore = "needs etcd, kube-apiserver and kubectl"]
-async fn a_protected_composite_can_be_orphaned_while_paused_and_that_cannot_become_a_destroy() -> Result<()> {
+async fn a_protected_composite_can_be_orphaned_while_paused_and_that_cannot_become_a_destroy()
+-> Result<()> {
     let kube = hub().await?;
     let built = Built::new(&kube, "Aro", "orphaned").await?;
-    kube.patch(&built.composite, &json!({"metadata": {"annotations": {PAUSED: "true"}}})).await?;
+    kube.patch(
+        &built.composite,
+        &json!({"metadata": {"annotations": {PAUSED: "true"}}}),
+    )
+    .await?;
     answers(&kube, &built.composite, PROTECTED).await?;
     kube.delete_with(&built.composite, "Orphan").await?;
     answers(&kube, &built.composite, "being released").await?;
@@ -165,7 +273,11 @@ async fn a_claim_cannot_drop_its_composite_but_can_be_pointed_at_another() -> Re
 
         from_git["metadata"] = json!({"namespace": "replaced", "name": "prod"});
         ensure!(kube.apply(&from_git).await?["spec"]["resourceRef"]["name"] == "replaced");
-        kube.patch(&built.claim, &json!({"spec": {"resourceRef": {"name": "another"}}})).await?;
+        kube.patch(
+            &built.claim,
+            &json!({"spec": {"resourceRef": {"name": "another"}}}),
+        )
+        .await?;
     }
     Ok(())
 }

@@ -33,7 +33,10 @@ async fn a_workspace_goes_only_with_its_composite() -> Result<()> {
     for propagation in ["Foreground", "Background"] {
         let name = format!("workspace-{}", propagation.to_lowercase());
         let (built, workspace) = with_workspace(&kube, &name).await?;
-        is_refused(try_delete(&kube, &workspace, "Background").await, &format!("the Rosa {name}/prod"))?;
+        is_refused(
+            try_delete(&kube, &workspace, "Background").await,
+            &format!("the Rosa {name}/prod"),
+        )?;
         built.unprotect(&kube).await?;
         catch_up(&kube, "Rosa").await?;
         is_refused(kube.delete(&workspace).await, "not its Workspace")?;
@@ -41,7 +44,8 @@ async fn a_workspace_goes_only_with_its_composite() -> Result<()> {
         kube.delete_with(&built.composite, propagation).await?;
         delete_when_allowed(&kube, &workspace).await?;
     }
-    kube.delete(&Ref::of(&kube.create(&workspace("somebody-elses")).await?)).await
+    kube.delete(&Ref::of(&kube.create(&workspace("somebody-elses")).await?))
+        .await
 }
 
 #[tokio::test]
@@ -49,7 +53,11 @@ async fn a_workspace_goes_only_with_its_composite() -> Result<()> {
 async fn a_composition_can_drop_the_workspace_of_an_unprotected_claim_only() -> Result<()> {
     let kube = hub().await?;
     let (built, workspace) = with_workspace(&kube, "workspace-dropped").await?;
-    kube.patch(&workspace, &json!({"metadata": {"labels": {COMPOSITE_LABEL: null}}})).await?;
+    kube.patch(
+        &workspace,
+        &json!({"metadata": {"labels": {COMPOSITE_LABEL: null}}}),
+    )
+    .await?;
     is_refused(kube.delete(&workspace).await, "spec.deletionProtection")?;
     built.unprotect(&kube).await?;
     delete_when_allowed(&kube, &workspace).await
@@ -59,21 +67,28 @@ async fn a_composition_can_drop_the_workspace_of_an_unprotected_claim_only() -> 
 #[ignore = "needs etcd, kube-apiserver and kubectl"]
 async fn nothing_is_composed_once_a_teardown_has_begun() -> Result<()> {
     let kube = hub().await?;
-    let (leaving, staying) = (Built::new(&kube, "Aro", "leaving").await?, Built::new(&kube, "Aro", "staying").await?);
+    let (leaving, staying) = (
+        Built::new(&kube, "Aro", "leaving").await?,
+        Built::new(&kube, "Aro", "staying").await?,
+    );
     let compose = async |name: &str, owner: &Ref| {
         let uid = kube.get(owner).await?.context("no composite")?["metadata"]["uid"].take();
         let mut object = workspace(name);
         object["metadata"]["labels"]["slipway.crossplane.io/cluster"] = name.into();
         object["metadata"]["ownerReferences"] =
             json!([{"apiVersion": CLAIMS, "kind": "xAro", "name": owner.name, "uid": uid}]);
-        kube.apply_as("apiextensions.crossplane.io/composed/0a1b2c", &object).await
+        kube.apply_as("apiextensions.crossplane.io/composed/0a1b2c", &object)
+            .await
     };
     compose("in-time", &leaving.composite).await?;
     leaving.unprotect(&kube).await?;
     kube.delete_with(&leaving.composite, "Foreground").await?;
     catch_up(&kube, "Aro").await?;
 
-    is_refused(compose("latecomer", &leaving.composite).await, "its composite is being deleted")?;
+    is_refused(
+        compose("latecomer", &leaving.composite).await,
+        "its composite is being deleted",
+    )?;
     compose("in-time", &leaving.composite).await?;
     compose("anothers", &staying.composite).await.map(drop)
 }
@@ -89,9 +104,21 @@ async fn only_crossplane_creates_an_object_that_a_composite_owns() -> Result<()>
             json!([{"apiVersion": api_version, "kind": "xAro", "name": "old", "uid": uid}]);
         object
     };
-    is_refused(kube.create(&owned("stale", CLAIMS)).await, "Remove metadata.ownerReferences")?;
-    is_refused(kube.apply(&owned("stale", CLAIMS)).await, "Remove metadata.ownerReferences")?;
+    is_refused(
+        kube.create(&owned("stale", CLAIMS)).await,
+        "Remove metadata.ownerReferences",
+    )?;
+    is_refused(
+        kube.apply(&owned("stale", CLAIMS)).await,
+        "Remove metadata.ownerReferences",
+    )?;
     kube.create(&workspace("stale")).await?;
-    kube.create(&owned("another-projects", "example.com/v1")).await?;
-    kube.apply_as("apiextensions.crossplane.io/composed/0a1b2c", &owned("composed", CLAIMS)).await.map(drop)
+    kube.create(&owned("another-projects", "example.com/v1"))
+        .await?;
+    kube.apply_as(
+        "apiextensions.crossplane.io/composed/0a1b2c",
+        &owned("composed", CLAIMS),
+    )
+    .await
+    .map(drop)
 }

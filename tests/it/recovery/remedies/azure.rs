@@ -25,7 +25,11 @@ pub async fn aro_builds_after_each_refusal_of_azure(hub: &World) -> Result<()> {
     let limits = json!({"existingNetworks": [network], "encryptionKeys": [format!("{keys}/*")]});
     claim.set_profile(json!({"limits": limits})).await?;
     hub.kube
-        .apply(&secret(NAMESPACE, "second-pull-secret", &[("json", &PULL_SECRET.replace("registry", "second"))]))
+        .apply(&secret(
+            NAMESPACE,
+            "second-pull-secret",
+            &[("json", &PULL_SECRET.replace("registry", "second"))],
+        ))
         .await?;
     let pull_secret = json!({"pullSecretRef": {"namespace": NAMESPACE, "name": "second-pull-secret", "key": "json"}});
     let own_client_id = "0c11e27d-1111-4111-8111-111111111111";
@@ -49,8 +53,18 @@ pub async fn aro_builds_after_each_refusal_of_azure(hub: &World) -> Result<()> {
             "The client does not have authorization to perform this action.",
             InCloud,
         ),
-        ("ResourceLocked", "ScopeLocked", "The scope cannot perform a write operation because it is locked.", InCloud),
-        ("QuotaExceeded", "ResourceQuotaExceeded", "Resource quota of cores exceeded.", InCloud),
+        (
+            "ResourceLocked",
+            "ScopeLocked",
+            "The scope cannot perform a write operation because it is locked.",
+            InCloud,
+        ),
+        (
+            "QuotaExceeded",
+            "ResourceQuotaExceeded",
+            "Resource quota of cores exceeded.",
+            InCloud,
+        ),
         (
             "FeatureUnregistered",
             "InvalidParameter",
@@ -107,9 +121,24 @@ pub async fn aro_builds_after_each_refusal_of_azure(hub: &World) -> Result<()> {
             "The disk encryption set 'wrong' could not be found.",
             Edit(json!({"encryption": {"diskEncryptionSetId": format!("{keys}/right")}})),
         ),
-        ("AlreadyExists", "ClusterResourceGroupAlreadyExists", "The resource group must not already exist.", InCloud),
-        ("PolicyDenied", "RequestDisallowedByPolicy", "The resource was disallowed by policy.", InCloud),
-        ("NodesNotReady", "OSProvisioningTimedOut", "OS provisioning did not finish in the allotted time.", InCloud),
+        (
+            "AlreadyExists",
+            "ClusterResourceGroupAlreadyExists",
+            "The resource group must not already exist.",
+            InCloud,
+        ),
+        (
+            "PolicyDenied",
+            "RequestDisallowedByPolicy",
+            "The resource was disallowed by policy.",
+            InCloud,
+        ),
+        (
+            "NodesNotReady",
+            "OSProvisioningTimedOut",
+            "OS provisioning did not finish in the allotted time.",
+            InCloud,
+        ),
     ];
 
     azure.refuse_creates(prefix, Some(Error::quota()));
@@ -133,11 +162,20 @@ pub async fn aro_builds_after_each_refusal_of_azure(hub: &World) -> Result<()> {
         ("/servicePrincipalProfile/clientId", json!(own_client_id)),
         ("/clusterProfile/version", json!("4.20.15")),
         ("/workerProfiles/0/diskSizeGB", json!(256)),
-        ("/workerProfiles/0/subnetId", json!(format!("{network}/subnets/work"))),
+        (
+            "/workerProfiles/0/subnetId",
+            json!(format!("{network}/subnets/work")),
+        ),
         ("/networkProfile/podCidr", json!("10.132.0.0/14")),
-        ("/masterProfile/diskEncryptionSetId", json!(format!("{keys}/right"))),
+        (
+            "/masterProfile/diskEncryptionSetId",
+            json!(format!("{keys}/right")),
+        ),
     ] {
-        ensure!(cluster.pointer(pointer) == Some(&value), "{pointer} is not {value} in {cluster}");
+        ensure!(
+            cluster.pointer(pointer) == Some(&value),
+            "{pointer} is not {value} in {cluster}"
+        );
     }
     claim.tear_down().await
 }
@@ -154,12 +192,21 @@ pub async fn a_running_cluster_is_healed_after_each_failed_update(hub: &World) -
     let failed = json!({"properties": {"provisioningState": "Failed"}, "systemData": {"lastModifiedAt": updated}});
 
     for (error, remedy) in [
-        (Error::internal(), "open a support case with Microsoft or Red Hat"),
         (
-            Error::new("InvalidParameter", "The selected SKU 'Standard_D8s_v5' is restricted in region 'westeurope'"),
+            Error::internal(),
+            "open a support case with Microsoft or Red Hat",
+        ),
+        (
+            Error::new(
+                "InvalidParameter",
+                "The selected SKU 'Standard_D8s_v5' is restricted in region 'westeurope'",
+            ),
             "cannot change now that the cluster exists, so open a support case",
         ),
-        (Error::new("OSProvisioningTimedOut", "OS provisioning did not finish."), "nodes and operators are healthy"),
+        (
+            Error::new("OSProvisioningTimedOut", "OS provisioning did not finish."),
+            "nodes and operators are healthy",
+        ),
         (
             Error::new(
                 "InvalidResourceProviderPermissions",

@@ -1,6 +1,7 @@
 //! Each remedy that asks a person to act, done as the claim says it, until the claim recovers.
 //!
-//! One claim meets the refusals of a table in turn. A remedy in the cloud is done by lifting the stand-in's refusal.
+//! One claim meets the refusals of a table in turn. A remedy in the cloud is done by lifting the
+//! stand-in's refusal.
 
 pub mod azure;
 pub mod cluster_manager;
@@ -31,7 +32,8 @@ impl Claim<'_> {
     async fn follow(&self, reason: &str, words: &str, remedy: Remedy) -> Result<()> {
         self.until(reason, |claim| {
             let cluster = condition(claim, "ClusterReady");
-            cluster["reason"] == reason && text(&cluster["message"]).contains(words.trim_end_matches('.'))
+            cluster["reason"] == reason
+                && text(&cluster["message"]).contains(words.trim_end_matches('.'))
         })
         .await?;
         match remedy {
@@ -48,12 +50,19 @@ impl Claim<'_> {
         drop(self.poll().await);
     }
 
-    /// Waits until `slipway status` gives this reason for an object, and gives the remedy. No pass runs in a teardown.
+    /// Waits until `slipway status` gives this reason for an object, and gives the remedy. No pass
+    /// runs in a teardown.
     pub async fn stuck_leaving(&self, at: &Ref, reason: &str) -> Result<String> {
-        let cloud = if self.tenant.claim.kind == "Aro" { Cloud::Aro } else { Cloud::Rosa };
+        let cloud = if self.tenant.claim.kind == "Aro" {
+            Cloud::Aro
+        } else {
+            Cloud::Rosa
+        };
         eventually(self.hub, &format!("{at}: {reason}"), async || {
             let object = self.hub.mirror.get(at).context("it is gone")?;
-            let Some(Explanation::Stuck(fault)) = failure_of(cloud.kind(), &object, None, true, &[]) else {
+            let Some(Explanation::Stuck(fault)) =
+                failure_of(cloud.kind(), &object, None, true, &[])
+            else {
                 anyhow::bail!("it has {}", object["status"]);
             };
             ensure!(fault.reason.as_str() == reason, "{fault}");

@@ -31,15 +31,33 @@ impl Accounts {
     pub async fn read(session: &Session, marks: &Marks, term: &Term) -> Result<Self, Error> {
         let wanted = account(marks);
         let existing = session.get(&wanted.path()).await?;
-        if existing.as_ref().is_some_and(|existing| !marks.are_on(existing)) {
-            let message = format!("{} is on the cluster without this grant's mark; delete it", wanted.username());
+        if existing
+            .as_ref()
+            .is_some_and(|existing| !marks.are_on(existing))
+        {
+            let message = format!(
+                "{} is on the cluster without this grant's mark; delete it",
+                wanted.username()
+            );
             return Err(Error::refused(Reason::NotOurs, message));
         }
         let (former, former_uid) = former::find(session, marks).await?.unzip();
-        let (former_in_use, obsolete) =
-            if former::may_be_in_use(term, existing.as_ref()) { (former, None) } else { (None, former) };
-        let uid = existing.as_ref().map(|existing| existing["metadata"]["uid"].clone()).or(former_uid);
-        Ok(Self { wanted, existing, former_in_use, obsolete, uid })
+        let (former_in_use, obsolete) = if former::may_be_in_use(term, existing.as_ref()) {
+            (former, None)
+        } else {
+            (None, former)
+        };
+        let uid = existing
+            .as_ref()
+            .map(|existing| existing["metadata"]["uid"].clone())
+            .or(former_uid);
+        Ok(Self {
+            wanted,
+            existing,
+            former_in_use,
+            obsolete,
+            uid,
+        })
     }
 
     /// Whether the consumer may hold a token that works.
@@ -63,13 +81,22 @@ impl Accounts {
             role: &spec.role,
             namespaces: spec.namespaces.as_deref(),
         };
-        self.former_in_use.iter().chain([&self.wanted]).map(right).collect()
+        self.former_in_use
+            .iter()
+            .chain([&self.wanted])
+            .map(right)
+            .collect()
     }
 
     pub async fn create_wanted(&self, session: &Session, marks: &Marks) -> Result<(), Error> {
         let account = &self.wanted;
         session.ensure_namespace(account.namespace).await?;
-        session.create(&account.collection(), &account.manifest(marks.metadata(&account.name))).await?;
+        session
+            .create(
+                &account.collection(),
+                &account.manifest(marks.metadata(&account.name)),
+            )
+            .await?;
         Ok(())
     }
 }

@@ -53,26 +53,55 @@ pub(super) async fn observe(
 
     cx.at_provider.username = Some(accounts.wanted.username());
     cx.at_provider.api_url = Some(session.server());
-    let is_renewal_due = token.as_ref().is_some_and(|token| schedule_renewal(cx, &term, token));
-    let data = token.as_ref().map(|token| contents(cx, &session, &term, token));
+    let is_renewal_due = token
+        .as_ref()
+        .is_some_and(|token| schedule_renewal(cx, &term, token));
+    let data = token
+        .as_ref()
+        .map(|token| contents(cx, &session, &term, token));
     let is_delivered = destinations.all_hold(data.as_ref());
-    let is_bound =
-        uid_to_record.is_none() && accounts.are_current() && bindings.are_current() && destinations.former.is_empty();
+    let is_bound = uid_to_record.is_none()
+        && accounts.are_current()
+        && bindings.are_current()
+        && destinations.former.is_empty();
     if is_bound && is_delivered && !is_renewal_due {
         return nothing_to_write(cx, bindings, destinations);
     }
 
     let was_due = has_passed(cx.at_provider.renews_at.as_deref()) || operation::is_renewing(cx);
-    let type_ = if is_bound && was_due { OperationType::Renew } else { OperationType::Bind };
+    let type_ = if is_bound && was_due {
+        OperationType::Renew
+    } else {
+        OperationType::Bind
+    };
     let readiness = match &bindings.obstacle {
         Some(obstacle) => Readiness::waiting(obstacle.reason, &obstacle.message),
-        None if token.is_some() && (is_delivered || type_ == OperationType::Renew) => Readiness::Available,
+        None if token.is_some() && (is_delivered || type_ == OperationType::Renew) => {
+            Readiness::Available
+        }
         None => Readiness::waiting(Reason::Binding, ""),
     };
-    let state = if accounts.any_in_use() { ExternalState::Outdated } else { ExternalState::Absent };
+    let state = if accounts.any_in_use() {
+        ExternalState::Outdated
+    } else {
+        ExternalState::Absent
+    };
     let token = if is_renewal_due { None } else { token };
-    let bind = Bind { type_, session, term, uid_to_record, accounts, bindings, destinations, token };
-    Ok(Observation { state, readiness, plan: GrantPlan::Bind(Box::new(bind)) })
+    let bind = Bind {
+        type_,
+        session,
+        term,
+        uid_to_record,
+        accounts,
+        bindings,
+        destinations,
+        token,
+    };
+    Ok(Observation {
+        state,
+        readiness,
+        plan: GrantPlan::Bind(Box::new(bind)),
+    })
 }
 
 /// Puts the token's times in the status, and asks for a reconcile at its renewal. Returns whether
@@ -109,7 +138,9 @@ fn nothing_to_write(
 
 impl Bind {
     pub(super) async fn run(self, cx: &mut Cx) -> Result<(), Error> {
-        let Self { session, accounts, .. } = &self;
+        let Self {
+            session, accounts, ..
+        } = &self;
         if let Some(uid) = &self.uid_to_record {
             cx.annotate(CLUSTER_UID, uid).await?;
         }
@@ -124,11 +155,21 @@ impl Bind {
         if let (Some(former), None) = (&accounts.former_in_use, &accounts.existing) {
             // A cluster's policy may refuse the move. The consumer then keeps the former account.
             let moved = self.move_account(cx).await;
-            self.deliver(cx, if moved.is_ok() { &accounts.wanted } else { former }).await?;
+            self.deliver(
+                cx,
+                if moved.is_ok() {
+                    &accounts.wanted
+                } else {
+                    former
+                },
+            )
+            .await?;
             moved?;
         } else {
             if accounts.existing.is_none() {
-                accounts.create_wanted(session, &marks(&cx.resource)).await?;
+                accounts
+                    .create_wanted(session, &marks(&cx.resource))
+                    .await?;
             }
             self.bindings.add_missing(session).await?;
             self.deliver(cx, &accounts.wanted).await?;
@@ -138,7 +179,13 @@ impl Bind {
         if self.type_ == OperationType::Renew {
             cx.event(Reason::Renewed, format!("renewed the token of {username}"));
         } else {
-            cx.event(Reason::Bound, format!("gave {username} the role {}", cx.resource.spec.for_provider.role));
+            cx.event(
+                Reason::Bound,
+                format!(
+                    "gave {username} the role {}",
+                    cx.resource.spec.for_provider.role
+                ),
+            );
         }
         Ok(())
     }
@@ -146,7 +193,9 @@ impl Bind {
     /// The new account is created last, because its age decides when the former one is deleted.
     async fn move_account(&self, cx: &Cx) -> Result<(), Error> {
         self.bindings.add_missing(&self.session).await?;
-        self.accounts.create_wanted(&self.session, &marks(&cx.resource)).await
+        self.accounts
+            .create_wanted(&self.session, &marks(&cx.resource))
+            .await
     }
 
     /// Empties the former destinations, and fills the wanted ones with a token of `account`.
@@ -175,10 +224,12 @@ impl Bind {
 
 fn check(spec: &AccessGrantParameters) -> Result<(), Error> {
     check_namespaces("namespaces", spec.namespaces.as_deref())?;
-    let Some(entry) = &spec.deliver_to.vault else { return Ok(()) };
-    if *entry == spec.cluster.credentials || entry.path.split('/').next() == Some(CREDENTIAL_PREFIX) {
-        let message =
-            "spec.forProvider.deliverTo.vault names the place of a cluster's credentials; choose another path";
+    let Some(entry) = &spec.deliver_to.vault else {
+        return Ok(());
+    };
+    if *entry == spec.cluster.credentials || entry.path.split('/').next() == Some(CREDENTIAL_PREFIX)
+    {
+        let message = "spec.forProvider.deliverTo.vault names the place of a cluster's credentials; choose another path";
         return Err(Error::refused(Reason::InvalidSpec, message));
     }
     Ok(())
@@ -192,8 +243,10 @@ async fn delivered_token(
     destinations: &[Destination],
     account_uid: &Value,
 ) -> Result<Option<AccountToken>, Error> {
-    let mut tokens: Vec<_> =
-        destinations.iter().filter_map(|destination| AccountToken::parse(destination.value("token")?)).collect();
+    let mut tokens: Vec<_> = destinations
+        .iter()
+        .filter_map(|destination| AccountToken::parse(destination.value("token")?))
+        .collect();
     tokens.retain(|token| term.allows(token));
     tokens.sort_by_key(|token| std::cmp::Reverse(token.issued_at));
     for token in tokens {
@@ -206,8 +259,19 @@ async fn delivered_token(
 
 /// The keys and values that are delivered.
 fn contents(cx: &Cx, session: &Session, term: &Term, token: &AccountToken) -> Data {
-    let namespace = cx.resource.spec.for_provider.namespaces.iter().flatten().next();
-    let kubeconfig = session.kubeconfig_for(&marks(&cx.resource).stem, &token.value, namespace.map(String::as_str));
+    let namespace = cx
+        .resource
+        .spec
+        .for_provider
+        .namespaces
+        .iter()
+        .flatten()
+        .next();
+    let kubeconfig = session.kubeconfig_for(
+        &marks(&cx.resource).stem,
+        &token.value,
+        namespace.map(String::as_str),
+    );
     Data::from([
         ("apiURL".into(), session.server().into()),
         ("expiresAt".into(), term.expiry(token).to_string().into()),

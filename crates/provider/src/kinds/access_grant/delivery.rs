@@ -38,11 +38,18 @@ pub(super) fn wanted(cx: &Cx) -> Vec<Address> {
 pub(super) fn former(cx: &Cx) -> Vec<Address> {
     let recorded = addresses(cx.at_provider.delivered_to.clone().unwrap_or_default());
     let wanted = wanted(cx);
-    recorded.into_iter().filter(|address| !wanted.contains(address)).collect()
+    recorded
+        .into_iter()
+        .filter(|address| !wanted.contains(address))
+        .collect()
 }
 
 fn addresses(Delivery { secret_ref, vault }: Delivery) -> Vec<Address> {
-    secret_ref.map(Address::Secret).into_iter().chain(vault.map(Address::Vault)).collect()
+    secret_ref
+        .map(Address::Secret)
+        .into_iter()
+        .chain(vault.map(Address::Vault))
+        .collect()
 }
 
 /// All destinations of a grant that gives access.
@@ -74,12 +81,19 @@ impl Destinations {
         }
         let (mut former, former_error) = read_all(cx, former(cx)).await;
         former.retain(Destination::is_removable);
-        Ok(Self { wanted, wanted_error, former, former_error })
+        Ok(Self {
+            wanted,
+            wanted_error,
+            former,
+            former_error,
+        })
     }
 
     /// Whether no wanted destination needs a write. `data` is `None` if there is no valid token.
     pub fn all_hold(&self, data: Option<&Data>) -> bool {
-        self.wanted.iter().all(|destination| data.is_some_and(|data| destination.holds(data)))
+        self.wanted
+            .iter()
+            .all(|destination| data.is_some_and(|data| destination.holds(data)))
     }
 }
 
@@ -98,17 +112,28 @@ enum Content {
 impl Destination {
     pub async fn read(cx: &Cx, address: Address) -> Result<Self, Error> {
         let content = match &address {
-            Address::Secret(name) => Content::Secret(name.clone(), cx.secret(name).await?.map(Box::new)),
-            Address::Vault(VaultEntryRef { mount, path }) => {
-                Content::Vault(cx.vault().await?.inspect(&Location::new(mount, path)?).await?)
+            Address::Secret(name) => {
+                Content::Secret(name.clone(), cx.secret(name).await?.map(Box::new))
             }
+            Address::Vault(VaultEntryRef { mount, path }) => Content::Vault(
+                cx.vault()
+                    .await?
+                    .inspect(&Location::new(mount, path)?)
+                    .await?,
+            ),
         };
-        Ok(Self { address, owner: marks(&cx.resource).owner, content })
+        Ok(Self {
+            address,
+            owner: marks(&cx.resource).owner,
+            content,
+        })
     }
 
     pub fn is_ours(&self) -> bool {
         let mark = match &self.content {
-            Content::Secret(_, Some(secret)) => secret.annotations().get(OWNER_MARK).map(String::as_str),
+            Content::Secret(_, Some(secret)) => {
+                secret.annotations().get(OWNER_MARK).map(String::as_str)
+            }
             Content::Secret(_, None) => None,
             Content::Vault(slot) => slot.owner(),
         };
@@ -119,24 +144,37 @@ impl Destination {
     pub fn writable(self) -> Result<Self, Error> {
         let (is_free, reason) = match &self.content {
             Content::Secret(_, secret) => (secret.is_none(), Reason::ForeignSecret),
-            Content::Vault(slot) => (slot.owner().is_none() && !slot.is_used(), Reason::ForeignEntry),
+            Content::Vault(slot) => (
+                slot.owner().is_none() && !slot.is_used(),
+                Reason::ForeignEntry,
+            ),
         };
         if is_free || self.is_ours() {
             return Ok(self);
         }
-        let message = format!("{} exists and is not this grant's; deliver to another name, or delete it", self.address);
+        let message = format!(
+            "{} exists and is not this grant's; deliver to another name, or delete it",
+            self.address
+        );
         Err(Error::refused(reason, message))
     }
 
     pub fn value(&self, key: &str) -> Option<&str> {
         match &self.content {
-            Content::Secret(_, secret) => str::from_utf8(&secret.as_ref()?.data.as_ref()?.get(key)?.0).ok(),
-            Content::Vault(slot) => slot.data.as_ref()?.get(key).map(ExposeSecret::expose_secret),
+            Content::Secret(_, secret) => {
+                str::from_utf8(&secret.as_ref()?.data.as_ref()?.get(key)?.0).ok()
+            }
+            Content::Vault(slot) => slot
+                .data
+                .as_ref()?
+                .get(key)
+                .map(ExposeSecret::expose_secret),
         }
     }
 
     pub fn holds(&self, data: &Data) -> bool {
-        data.iter().all(|(key, value)| self.value(key) == Some(value.expose_secret()))
+        data.iter()
+            .all(|(key, value)| self.value(key) == Some(value.expose_secret()))
     }
 
     /// Fails if someone else has taken the destination since it was read.
@@ -149,22 +187,37 @@ impl Destination {
         // would then delete the Secret.
         let mut secret = existing.as_deref().cloned().unwrap_or_default();
         secret.metadata.name = Some(name.name.clone());
-        secret.annotations_mut().insert(OWNER_MARK.into(), self.owner.clone());
-        secret.labels_mut().insert("app.kubernetes.io/managed-by".into(), "slipway".into());
-        let values = data.iter().map(|(key, value)| (key.clone(), ByteString(value.expose_secret().into())));
+        secret
+            .annotations_mut()
+            .insert(OWNER_MARK.into(), self.owner.clone());
+        secret
+            .labels_mut()
+            .insert("app.kubernetes.io/managed-by".into(), "slipway".into());
+        let values = data
+            .iter()
+            .map(|(key, value)| (key.clone(), ByteString(value.expose_secret().into())));
         secret.data = Some(values.collect());
-        let (api, params) = (Api::namespaced(cx.kube.clone(), &name.namespace), PostParams::default());
+        let (api, params) = (
+            Api::namespaced(cx.kube.clone(), &name.namespace),
+            PostParams::default(),
+        );
         let written = match existing {
             Some(_) => api.replace(&name.name, &params, &secret).await,
             None => api.create(&params, &secret).await,
         };
-        written.map(drop).map_err(|error| Error::kube(format_args!("write {}", self.address), &error))
+        written
+            .map(drop)
+            .map_err(|error| Error::kube(format_args!("write {}", self.address), &error))
     }
 
     /// Reads the path again under its lock, because another object may have taken it meanwhile.
     async fn write_to_vault(&self, cx: &Cx, location: &Location, data: &Data) -> Result<(), Error> {
         let _guard = cx.shared.vault_paths.lock(location.to_string()).await;
-        if let Content::Vault(slot) = Self::read(cx, self.address.clone()).await?.writable()?.content {
+        if let Content::Vault(slot) = Self::read(cx, self.address.clone())
+            .await?
+            .writable()?
+            .content
+        {
             cx.vault().await?.write(&slot, &self.owner, data).await?;
         }
         Ok(())
@@ -173,7 +226,9 @@ impl Destination {
     /// Whether the grant has something here to remove. A terminating Secret counts as removed.
     pub fn is_removable(&self) -> bool {
         match &self.content {
-            Content::Secret(_, Some(secret)) if secret.metadata.deletion_timestamp.is_some() => false,
+            Content::Secret(_, Some(secret)) if secret.metadata.deletion_timestamp.is_some() => {
+                false
+            }
             _ => self.is_ours(),
         }
     }
@@ -183,13 +238,22 @@ impl Destination {
             Content::Vault(slot) => Ok(cx.vault().await?.remove(slot).await?),
             Content::Secret(_, None) => Ok(()),
             Content::Secret(name, Some(secret)) => {
-                let unchanged = Preconditions { uid: secret.uid(), resource_version: secret.resource_version() };
-                let params = DeleteParams { preconditions: Some(unchanged), ..DeleteParams::default() };
-                match Api::<Secret>::namespaced(cx.kube.clone(), &name.namespace).delete(&name.name, &params).await {
+                let unchanged = Preconditions {
+                    uid: secret.uid(),
+                    resource_version: secret.resource_version(),
+                };
+                let params = DeleteParams {
+                    preconditions: Some(unchanged),
+                    ..DeleteParams::default()
+                };
+                match Api::<Secret>::namespaced(cx.kube.clone(), &name.namespace)
+                    .delete(&name.name, &params)
+                    .await
+                {
                     Err(kube::Error::Api(status)) if status.is_not_found() => Ok(()),
-                    done => {
-                        done.map(drop).map_err(|error| Error::kube(format_args!("delete {}", self.address), &error))
-                    }
+                    done => done.map(drop).map_err(|error| {
+                        Error::kube(format_args!("delete {}", self.address), &error)
+                    }),
                 }
             }
         }
@@ -198,7 +262,10 @@ impl Destination {
 
 /// Returns the destinations that could be read, and the first failure. A problem with one
 /// destination must not delay a revocation.
-pub(super) async fn read_all(cx: &Cx, addresses: Vec<Address>) -> (Vec<Destination>, Option<Error>) {
+pub(super) async fn read_all(
+    cx: &Cx,
+    addresses: Vec<Address>,
+) -> (Vec<Destination>, Option<Error>) {
     let (mut destinations, mut first_error) = (Vec::new(), None);
     for address in addresses {
         match Destination::read(cx, address).await {
@@ -211,9 +278,16 @@ pub(super) async fn read_all(cx: &Cx, addresses: Vec<Address>) -> (Vec<Destinati
 
 /// Writes to each destination that does not hold `data` yet. It tries them all, and returns the
 /// first failure.
-pub(super) async fn write_all(cx: &Cx, destinations: &[Destination], data: &Data) -> Result<(), Error> {
+pub(super) async fn write_all(
+    cx: &Cx,
+    destinations: &[Destination],
+    data: &Data,
+) -> Result<(), Error> {
     let mut result = Ok(());
-    for destination in destinations.iter().filter(|destination| !destination.holds(data)) {
+    for destination in destinations
+        .iter()
+        .filter(|destination| !destination.holds(data))
+    {
         result = result.and(destination.write(cx, data).await);
     }
     result

@@ -50,7 +50,11 @@ impl ExternalClient for AccessGrants {
     const REVOKES_ACCESS: bool = true;
 
     fn external_name(grant: &AccessGrant) -> String {
-        format!("{}#{}", grant.spec.for_provider.cluster.credentials, marks(grant).stem)
+        format!(
+            "{}#{}",
+            grant.spec.for_provider.cluster.credentials,
+            marks(grant).stem
+        )
     }
 
     async fn observe(&self, cx: &mut Cx) -> Result<Observation<GrantPlan>, Error> {
@@ -68,7 +72,9 @@ impl ExternalClient for AccessGrants {
         let recorded_uid = cx.resource.annotations().get(CLUSTER_UID).cloned();
         let session = match target::connect(cx, &cluster).await {
             Ok(Some(session)) => session,
-            Ok(None) if recorded_uid.is_none() => return Err(target::waiting_for_cluster(&cluster)),
+            Ok(None) if recorded_uid.is_none() => {
+                return Err(target::waiting_for_cluster(&cluster));
+            }
             Ok(None) => {
                 target::ensure_torn_down(cx, &cluster)?;
                 return unbind::observe(cx, Cause::ClusterGone).await;
@@ -135,7 +141,10 @@ fn cluster_entry(cx: &Cx) -> VaultEntryRef {
 /// Handles a failure to reach the cluster. A grant that was applied again has no finalizer until it
 /// reaches its cluster. If its kubeconfig is already delivered, it needs the finalizer now, or
 /// deleting the grant during the outage would revoke nothing.
-async fn add_finalizer_if_delivered(cx: &Cx, error: Error) -> Result<Observation<GrantPlan>, Error> {
+async fn add_finalizer_if_delivered(
+    cx: &Cx,
+    error: Error,
+) -> Result<Observation<GrantPlan>, Error> {
     if has_finalizer(&cx.resource) {
         return Err(error);
     }
@@ -143,7 +152,10 @@ async fn add_finalizer_if_delivered(cx: &Cx, error: Error) -> Result<Observation
     if !destinations.iter().any(Destination::is_ours) {
         return Err(error);
     }
-    Ok(Observation::outdated(Readiness::waiting(error.reason, &error.message), GrantPlan::Blocked(error)))
+    Ok(Observation::outdated(
+        Readiness::waiting(error.reason, &error.message),
+        GrantPlan::Blocked(error),
+    ))
 }
 
 fn marks(grant: &AccessGrant) -> Marks {
@@ -151,5 +163,8 @@ fn marks(grant: &AccessGrant) -> Marks {
 }
 
 fn account(marks: &Marks) -> Account {
-    Account { namespace: GRANT_NAMESPACE, name: marks.stem.clone() }
+    Account {
+        namespace: GRANT_NAMESPACE,
+        name: marks.stem.clone(),
+    }
 }

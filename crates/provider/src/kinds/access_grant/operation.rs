@@ -11,23 +11,33 @@ use super::term::has_passed;
 use crate::{Error, Severity};
 
 fn last(cx: &Cx) -> Option<(OperationType, OperationState)> {
-    cx.at_provider.last_operation.as_ref().map(|last| (last.type_, last.state))
+    cx.at_provider
+        .last_operation
+        .as_ref()
+        .map(|last| (last.type_, last.state))
 }
 
 fn set(cx: &mut Cx, type_: OperationType, state: OperationState, cause: Option<&Error>) {
-    let unchanged = cx.at_provider.last_operation.take().filter(|last| (last.type_, last.state) == (type_, state));
+    let unchanged = cx
+        .at_provider
+        .last_operation
+        .take()
+        .filter(|last| (last.type_, last.state) == (type_, state));
     cx.at_provider.last_operation = Some(Operation {
         type_,
         state,
         reason: cause.map(|cause| cause.reason.to_string()),
-        message: cause.map(|cause| cause.message.clone()).filter(|message| !message.is_empty()),
+        message: cause
+            .map(|cause| cause.message.clone())
+            .filter(|message| !message.is_empty()),
         since: unchanged.map_or_else(|| format!("{:.0}", Timestamp::now()), |last| last.since),
     });
 }
 
 /// Records that an operation is in progress. Returns whether this is its first attempt.
 pub(super) fn begin(cx: &mut Cx, type_: OperationType) -> bool {
-    let is_new = last(cx).is_none_or(|(last_type, last_state)| last_type != type_ || last_state == Succeeded);
+    let is_new = last(cx)
+        .is_none_or(|(last_type, last_state)| last_type != type_ || last_state == Succeeded);
     if is_new {
         set(cx, type_, InProgress, None);
     }
@@ -36,7 +46,16 @@ pub(super) fn begin(cx: &mut Cx, type_: OperationType) -> bool {
 
 /// Records that the access is complete and delivered.
 pub(super) fn record_bound(cx: &mut Cx) {
-    set(cx, if matches!(last(cx), Some((Renew, _))) { Renew } else { Bind }, Succeeded, None);
+    set(
+        cx,
+        if matches!(last(cx), Some((Renew, _))) {
+            Renew
+        } else {
+            Bind
+        },
+        Succeeded,
+        None,
+    );
 }
 
 /// Records that nothing is left to remove. If the cluster could not confirm that, `cause` says why.
@@ -59,18 +78,28 @@ pub(super) fn is_unbind_delayed(cx: &Cx) -> bool {
 }
 
 fn has_cause(cx: &Cx) -> bool {
-    cx.at_provider.last_operation.as_ref().is_some_and(|last| last.reason.is_some())
+    cx.at_provider
+        .last_operation
+        .as_ref()
+        .is_some_and(|last| last.reason.is_some())
 }
 
 /// Records the error on the operation that it blocks, if there is one.
 pub(super) fn record_error(cx: &mut Cx, mut error: Error) -> Error {
-    let has_ended = cx.is_terminating() || has_passed(cx.resource.spec.for_provider.ends_at.as_deref());
+    let has_ended =
+        cx.is_terminating() || has_passed(cx.resource.spec.for_provider.ends_at.as_deref());
     if let Some(type_) = blocked_operation(cx, has_ended, error.severity) {
-        let state = if error.severity == Severity::Waiting { InProgress } else { Failed };
+        let state = if error.severity == Severity::Waiting {
+            InProgress
+        } else {
+            Failed
+        };
         set(cx, type_, state, Some(&error));
     }
     // During an outage, a grant stays Ready only until its token expires.
-    if error.severity == Severity::Failed && (has_ended || has_passed(cx.at_provider.expires_at.as_deref())) {
+    if error.severity == Severity::Failed
+        && (has_ended || has_passed(cx.at_provider.expires_at.as_deref()))
+    {
         error.severity = Severity::Refused;
     }
     error

@@ -27,12 +27,16 @@ impl Term {
     pub fn of(spec: &AccessGrantParameters) -> Result<Self, Error> {
         let ends_at = parse_time(spec.ends_at.as_deref());
         if ends_at.is_none() && spec.ends_at.is_some() {
-            let message = "spec.forProvider.endsAt must be a time with a zone, such as 2030-01-31T18:00:00Z";
+            let message =
+                "spec.forProvider.endsAt must be a time with a zone, such as 2030-01-31T18:00:00Z";
             return Err(Error::refused(Reason::InvalidSpec, message));
         }
         Ok(Self {
             ends_at,
-            lifetime: SignedDuration::from_secs(spec.token_lifetime_seconds.unwrap_or(DEFAULT_TOKEN_SECONDS.into())),
+            lifetime: SignedDuration::from_secs(
+                spec.token_lifetime_seconds
+                    .unwrap_or(DEFAULT_TOKEN_SECONDS.into()),
+            ),
             renew_after: spec.renew_after_seconds.map(SignedDuration::from_secs),
         })
     }
@@ -44,8 +48,13 @@ impl Term {
     /// The lifetime to request. The token expires as close to the grant's end as Kubernetes allows,
     /// in case the provider is down at that time.
     pub fn next_lifetime(&self, now: Timestamp) -> SignedDuration {
-        let left = self.ends_at.map_or(i64::MAX, |end| end.duration_since(now).as_secs() + 2);
-        SignedDuration::from_secs(left.min(self.lifetime.as_secs()).max(SHORTEST_TOKEN_SECONDS.into()))
+        let left = self
+            .ends_at
+            .map_or(i64::MAX, |end| end.duration_since(now).as_secs() + 2);
+        SignedDuration::from_secs(
+            left.min(self.lifetime.as_secs())
+                .max(SHORTEST_TOKEN_SECONDS.into()),
+        )
     }
 
     /// Whether the spec allows the token's lifetime. One second more is accepted, because the API
@@ -56,7 +65,8 @@ impl Term {
 
     /// When the token stops working.
     pub fn expiry(&self, token: &AccountToken) -> Timestamp {
-        self.ends_at.map_or(token.expires_at, |end| end.min(token.expires_at))
+        self.ends_at
+            .map_or(token.expires_at, |end| end.min(token.expires_at))
     }
 
     /// When the token must be renewed. Returns `None` if it lasts until the grant ends.
@@ -81,11 +91,20 @@ mod tests {
 
     fn term(end: Option<i64>, renew_after_seconds: Option<i64>) -> Term {
         let ends_at = end.map(|end| at(end).to_string());
-        Term::of(&AccessGrantParameters { ends_at, renew_after_seconds, ..Default::default() }).unwrap()
+        Term::of(&AccessGrantParameters {
+            ends_at,
+            renew_after_seconds,
+            ..Default::default()
+        })
+        .unwrap()
     }
 
     fn token(lifetime: i64) -> AccountToken {
-        AccountToken { value: "".into(), issued_at: at(0), expires_at: at(lifetime) }
+        AccountToken {
+            value: "".into(),
+            issued_at: at(0),
+            expires_at: at(lifetime),
+        }
     }
 
     #[test]
@@ -101,7 +120,12 @@ mod tests {
 
     #[test]
     fn a_token_outlasts_the_grant_only_by_what_kubernetes_demands() {
-        for (end, lifetime) in [(None, 3600), (Some(9000), 3600), (Some(1000), 1002), (Some(5), 600)] {
+        for (end, lifetime) in [
+            (None, 3600),
+            (Some(9000), 3600),
+            (Some(1000), 1002),
+            (Some(5), 600),
+        ] {
             assert_eq!(term(end, None).next_lifetime(at(0)).as_secs(), lifetime);
         }
         assert_eq!(term(Some(5), None).expiry(&token(600)), at(5));

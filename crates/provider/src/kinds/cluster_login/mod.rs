@@ -9,12 +9,16 @@ mod revision;
 
 use serde_json::json;
 use slipway_api::Reason;
-use slipway_api::provider::{ClusterLogin, ClusterLoginParameters, GroupBinding, IdentityProvider, VaultEntryRef};
+use slipway_api::provider::{
+    ClusterLogin, ClusterLoginParameters, GroupBinding, IdentityProvider, VaultEntryRef,
+};
 use slipway_clients::spoke::Session;
 
 use self::oauth::OAuthPlan;
 use crate::Error;
-use crate::runtime::{Context, ExternalClient, ExternalState, Observation, Readiness, has_finalizer};
+use crate::runtime::{
+    Context, ExternalClient, ExternalState, Observation, Readiness, has_finalizer,
+};
 use crate::spoke::bindings::{Bindings, RBAC, Right, check_namespaces};
 use crate::spoke::credential::{self, UsesEntry};
 use crate::spoke::{Marks, target};
@@ -40,20 +44,34 @@ impl ExternalClient for ClusterLogins {
     const REVOKES_ACCESS: bool = true;
 
     fn external_name(login: &ClusterLogin) -> String {
-        format!("{}#{}", login.spec.for_provider.cluster.credentials, marks(login).stem)
+        format!(
+            "{}#{}",
+            login.spec.for_provider.cluster.credentials,
+            marks(login).stem
+        )
     }
 
     async fn observe(&self, cx: &mut Cx) -> Result<Observation<Self::Plan>, Error> {
         if cx.is_terminating() {
             let plan = plan_removal(cx).await?;
-            let state = if plan.is_some() { ExternalState::Outdated } else { ExternalState::Absent };
-            return Ok(Observation { state, readiness: Readiness::waiting(Reason::Deleting, ""), plan });
+            let state = if plan.is_some() {
+                ExternalState::Outdated
+            } else {
+                ExternalState::Absent
+            };
+            return Ok(Observation {
+                state,
+                readiness: Readiness::waiting(Reason::Deleting, ""),
+                plan,
+            });
         }
         let spec = cx.resource.spec.for_provider.clone();
         check(&spec)?;
         let session = match target::connect(cx, &spec.cluster).await? {
             Some(session) => session,
-            None if has_finalizer(&cx.resource) => return Err(credential::not_found(&spec.cluster.credentials)),
+            None if has_finalizer(&cx.resource) => {
+                return Err(credential::not_found(&spec.cluster.credentials));
+            }
             None => return Err(target::waiting_for_cluster(&spec.cluster)),
         };
         let bindings = observe_bindings(cx, &session, &spec.groups).await?;
@@ -64,20 +82,39 @@ impl ExternalClient for ClusterLogins {
             }
             oauth => {
                 let is_new = bindings.present == 0 && !oauth.as_ref().is_ok_and(OAuthPlan::exists);
-                let state = if is_new { ExternalState::Absent } else { ExternalState::Outdated };
+                let state = if is_new {
+                    ExternalState::Absent
+                } else {
+                    ExternalState::Outdated
+                };
                 // A working login stays usable while it is changed.
                 let readiness = if cx.conditions.is_true("Ready") {
                     Readiness::Available
                 } else {
                     Readiness::waiting(Reason::Creating, "")
                 };
-                Ok(Observation { state, readiness, plan: Some(LoginPlan { session, bindings, oauth }) })
+                Ok(Observation {
+                    state,
+                    readiness,
+                    plan: Some(LoginPlan {
+                        session,
+                        bindings,
+                        oauth,
+                    }),
+                })
             }
         }
     }
 
     async fn update(&self, _: &mut Cx, plan: Self::Plan) -> Result<(), Error> {
-        let Some(LoginPlan { session, bindings, oauth }) = plan else { return Ok(()) };
+        let Some(LoginPlan {
+            session,
+            bindings,
+            oauth,
+        }) = plan
+        else {
+            return Ok(());
+        };
         bindings.remove_stale(&session).await?;
         let bound = bindings.add_missing(&session).await;
         oauth?.write(&session).await.and(bound)
@@ -107,7 +144,11 @@ fn cluster_entry(cx: &Cx) -> VaultEntryRef {
     cx.resource.spec.for_provider.cluster.credentials.clone()
 }
 
-async fn observe_bindings(cx: &mut Cx, session: &Session, groups: &[GroupBinding]) -> Result<Bindings, Error> {
+async fn observe_bindings(
+    cx: &mut Cx,
+    session: &Session,
+    groups: &[GroupBinding],
+) -> Result<Bindings, Error> {
     let rights: Vec<_> = groups.iter().map(right).collect();
     let bindings = Bindings::compare(session, &marks(&cx.resource), &rights).await?;
     cx.at_provider.bindings = i64::try_from(bindings.present).ok();
@@ -124,7 +165,10 @@ async fn observe_oauth(
     provider: Option<&IdentityProvider>,
 ) -> Result<OAuthPlan, Error> {
     cx.at_provider.redirect_url = match provider {
-        Some(provider) => session.oauth_issuer().await?.map(|url| format!("{url}/oauth2callback/{}", provider.name)),
+        Some(provider) => session
+            .oauth_issuer()
+            .await?
+            .map(|url| format!("{url}/oauth2callback/{}", provider.name)),
         None => None,
     };
     OAuthPlan::compare(cx, session, &marks(&cx.resource), provider).await
@@ -136,12 +180,18 @@ async fn plan_removal(cx: &Cx) -> Result<Option<LoginPlan>, Error> {
     if target::is_being_destroyed(cx, cluster).await {
         return Ok(None);
     }
-    let Some(session) = target::connect_for_removal(cx, cluster).await? else { return Ok(None) };
+    let Some(session) = target::connect_for_removal(cx, cluster).await? else {
+        return Ok(None);
+    };
     let marks = marks(&cx.resource);
     let bindings = Bindings::compare(&session, &marks, &[]).await?;
     let oauth = OAuthPlan::compare(cx, &session, &marks, None).await;
     let is_left = bindings.present > 0 || !oauth.as_ref().is_ok_and(OAuthPlan::is_current);
-    Ok(is_left.then_some(LoginPlan { session, bindings, oauth }))
+    Ok(is_left.then_some(LoginPlan {
+        session,
+        bindings,
+        oauth,
+    }))
 }
 
 fn marks(login: &ClusterLogin) -> Marks {
@@ -150,12 +200,19 @@ fn marks(login: &ClusterLogin) -> Marks {
 
 fn right(group: &GroupBinding) -> Right<'_> {
     let subject = json!({"apiGroup": RBAC, "kind": "Group", "name": group.name});
-    Right { subject, role: &group.role, namespaces: group.namespaces.as_deref() }
+    Right {
+        subject,
+        role: &group.role,
+        namespaces: group.namespaces.as_deref(),
+    }
 }
 
 fn check(spec: &ClusterLoginParameters) -> Result<(), Error> {
     for (index, group) in spec.groups.iter().enumerate() {
-        check_namespaces(&format!("groups[{index}].namespaces"), group.namespaces.as_deref())?;
+        check_namespaces(
+            &format!("groups[{index}].namespaces"),
+            group.namespaces.as_deref(),
+        )?;
         if group.name.starts_with("system:") {
             let message = format!(
                 "spec.forProvider.groups[{index}].name is one of Kubernetes' own groups, some of which hold everyone; \

@@ -43,7 +43,8 @@ impl OAuthPlan {
         marks: &Marks,
         provider: Option<&IdentityProvider>,
     ) -> Result<Self, Error> {
-        let wanted = provider.and_then(|provider| Some((provider.name.as_str(), provider.open_id.as_ref()?)));
+        let wanted = provider
+            .and_then(|provider| Some((provider.name.as_str(), provider.open_id.as_ref()?)));
         let settings = session.get(SETTINGS).await?;
         if settings.is_none() && wanted.is_some() {
             let message = "the cluster has no OAuth settings named cluster; leave out identityProvider.openID";
@@ -51,16 +52,26 @@ impl OAuthPlan {
         }
         let settings = settings.unwrap_or_default();
         let listed = settings["spec"]["identityProviders"].items().to_vec();
-        let providers = merged(&listed, &marks.stem, wanted.map(|(name, client)| entry(name, client, &marks.stem)))?;
+        let providers = merged(
+            &listed,
+            &marks.stem,
+            wanted.map(|(name, client)| entry(name, client, &marks.stem)),
+        )?;
 
         let mut plan = Self::default();
         let secret = match wanted {
-            Some((_, client)) => Some(json!({"clientSecret": client_secret(cx, &client.client_secret_ref).await?})),
+            Some((_, client)) => {
+                Some(json!({"clientSecret": client_secret(cx, &client.client_secret_ref).await?}))
+            }
             None => None,
         };
-        let ca = wanted.and_then(|(_, client)| client.ca.as_ref()).map(|ca| json!({"ca.crt": ca}));
-        plan.compare_object(session, marks, "Secret", "secrets", secret).await?;
-        plan.compare_object(session, marks, "ConfigMap", "configmaps", ca).await?;
+        let ca = wanted
+            .and_then(|(_, client)| client.ca.as_ref())
+            .map(|ca| json!({"ca.crt": ca}));
+        plan.compare_object(session, marks, "Secret", "secrets", secret)
+            .await?;
+        plan.compare_object(session, marks, "ConfigMap", "configmaps", ca)
+            .await?;
         plan.providers = (providers != listed).then_some((settings, providers));
         Ok(plan)
     }
@@ -80,13 +91,15 @@ impl OAuthPlan {
         self.exists |= is_ours;
         match (data, found) {
             (Some(_), Some(_)) if !is_ours => {
-                let message = format!("{path} is on the cluster without this object's mark; delete it");
+                let message =
+                    format!("{path} is on the cluster without this object's mark; delete it");
                 return Err(Error::refused(Reason::NotOurs, message));
             }
             (Some(data), Some(found)) if contains(&found["data"], &data) => {}
             (Some(data), _) => {
                 let metadata = marks.metadata(&marks.stem);
-                let object = json!({"apiVersion": "v1", "kind": kind, "metadata": metadata, "data": data});
+                let object =
+                    json!({"apiVersion": "v1", "kind": kind, "metadata": metadata, "data": data});
                 self.store.push((path, object));
             }
             (None, Some(found)) if is_ours && !found.is_terminating() => self.remove.push(path),
@@ -108,7 +121,13 @@ impl OAuthPlan {
             session.apply(path, object).await?;
         }
         if let Some((read, providers)) = self.providers {
-            session.patch(SETTINGS, &read, json!({"spec": {"identityProviders": providers}})).await?;
+            session
+                .patch(
+                    SETTINGS,
+                    &read,
+                    json!({"spec": {"identityProviders": providers}}),
+                )
+                .await?;
         }
         for path in &self.remove {
             session.delete(path).await?;
@@ -118,9 +137,14 @@ impl OAuthPlan {
 }
 
 /// Reads the client's secret from the hub, and encodes it in base64.
-async fn client_secret(cx: &Cx, SecretKeyRef { secret, key }: &SecretKeyRef) -> Result<String, Error> {
+async fn client_secret(
+    cx: &Cx,
+    SecretKeyRef { secret, key }: &SecretKeyRef,
+) -> Result<String, Error> {
     let found = cx.secret(secret).await?;
-    let value = found.as_ref().and_then(|found| found.data.as_ref()?.get(key));
+    let value = found
+        .as_ref()
+        .and_then(|found| found.data.as_ref()?.get(key));
     value.and_then(|value| client_secret_in(&value.0)).map(|value| BASE64.encode(value)).ok_or_else(|| {
         let problem =
             if found.is_some() { format!("has no line of text under the key {key}") } else { "does not exist".into() };
@@ -135,7 +159,9 @@ async fn client_secret(cx: &Cx, SecretKeyRef { secret, key }: &SecretKeyRef) -> 
 fn entry(name: &str, client: &OpenIdClient, object_name: &str) -> Value {
     let claims = client.claims.clone().unwrap_or_default();
     let list = |given: Vec<String>| (!given.is_empty()).then_some(given);
-    let claim = |given: Option<Vec<String>>, default: &str| list(given.unwrap_or_else(|| vec![default.into()]));
+    let claim = |given: Option<Vec<String>>, default: &str| {
+        list(given.unwrap_or_else(|| vec![default.into()]))
+    };
     json!({
         "name": name,
         "mappingMethod": "claim",
@@ -161,10 +187,13 @@ fn entry(name: &str, client: &OpenIdClient, object_name: &str) -> Value {
 fn merged(listed: &[Value], secret: &str, mut wanted: Option<Value>) -> Result<Vec<Value>, Error> {
     let is_ours = |entry: &Value| entry["openID"]["clientSecret"]["name"] == secret;
     if let Some(name) = wanted.as_ref().map(|wanted| &wanted["name"])
-        && listed.iter().any(|entry| entry["name"] == *name && !is_ours(entry))
+        && listed
+            .iter()
+            .any(|entry| entry["name"] == *name && !is_ours(entry))
     {
-        let message =
-            format!("the cluster has another identity provider named {name}; remove it, or choose another name");
+        let message = format!(
+            "the cluster has another identity provider named {name}; remove it, or choose another name"
+        );
         return Err(Error::refused(Reason::NotOurs, message));
     }
     let mut providers = Vec::new();
@@ -174,7 +203,11 @@ fn merged(listed: &[Value], secret: &str, mut wanted: Option<Value>) -> Result<V
         } else if let Some(wanted) = wanted.take() {
             // Every change restarts the OAuth server, so a default that the cluster has filled in
             // must not count as a change.
-            providers.push(if contains(entry, &wanted) { entry.clone() } else { without_nulls(wanted) });
+            providers.push(if contains(entry, &wanted) {
+                entry.clone()
+            } else {
+                without_nulls(wanted)
+            });
         }
     }
     providers.extend(wanted.map(without_nulls));
@@ -182,6 +215,12 @@ fn merged(listed: &[Value], secret: &str, mut wanted: Option<Value>) -> Result<V
 }
 
 fn without_nulls(value: Value) -> Value {
-    let Value::Object(fields) = value else { return value };
-    fields.into_iter().filter(|(_, value)| !value.is_null()).map(|(key, value)| (key, without_nulls(value))).collect()
+    let Value::Object(fields) = value else {
+        return value;
+    };
+    fields
+        .into_iter()
+        .filter(|(_, value)| !value.is_null())
+        .map(|(key, value)| (key, without_nulls(value)))
+        .collect()
 }

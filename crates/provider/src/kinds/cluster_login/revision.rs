@@ -19,8 +19,14 @@ use crate::runtime::with_timeout;
 /// The start and the end of Crossplane's message on the composite, when the named revision does not
 /// exist or the selector matches none. Any other failure to fetch a revision may be temporary.
 const NO_REVISION: [(&str, &str); 2] = [
-    ("cannot fetch Composition: cannot get CompositionRevision", "not found"),
-    ("cannot fetch Composition", "no compatible CompositionRevisions found"),
+    (
+        "cannot fetch Composition: cannot get CompositionRevision",
+        "not found",
+    ),
+    (
+        "cannot fetch Composition",
+        "no compatible CompositionRevisions found",
+    ),
 ];
 
 /// A failure is only logged, because the login itself works and the next reconcile tries again.
@@ -28,11 +34,17 @@ pub(super) async fn unpin_claim(cx: &mut Cx) {
     if cx.resource.spec.for_provider.groups.is_empty() {
         return;
     }
-    let unpin = async { unpin(cx).await.map_err(|error| Error::kube("untie the claim from its revision", &error)) };
+    let unpin = async {
+        unpin(cx)
+            .await
+            .map_err(|error| Error::kube("untie the claim from its revision", &error))
+    };
     match with_timeout(cx.timeout / 3, unpin).await {
         Ok(Some(claim)) => cx.warn(
             Reason::ClaimUntied,
-            format!("{claim} named a Composition revision that is gone, and now follows the newest"),
+            format!(
+                "{claim} named a Composition revision that is gone, and now follows the newest"
+            ),
         ),
         Ok(None) => {}
         Err(error) => tracing::warn!("{error}"),
@@ -42,19 +54,26 @@ pub(super) async fn unpin_claim(cx: &mut Cx) {
 /// Returns the claim's name if it was pinned to a missing revision.
 async fn unpin(cx: &Cx) -> Result<Option<String>, kube::Error> {
     let mut owners = cx.resource.owner_references().iter();
-    let Some(owner) = owners.find(|owner| owner.api_version == API_VERSION) else { return Ok(None) };
+    let Some(owner) = owners.find(|owner| owner.api_version == API_VERSION) else {
+        return Ok(None);
+    };
     let composites = Api::<DynamicObject>::all_with(cx.kube.clone(), &resource(&owner.kind));
-    let Some(composite) = composites.get_opt(&owner.name).await? else { return Ok(None) };
+    let Some(composite) = composites.get_opt(&owner.name).await? else {
+        return Ok(None);
+    };
     if !is_pinned_to_missing_revision(&composite.data) {
         return Ok(None);
     }
-    let (Some(kind), Some(ClaimRef { namespace, name })) = (claim_kind(&composite.data), ClaimRef::of(&composite.data))
+    let (Some(kind), Some(ClaimRef { namespace, name })) =
+        (claim_kind(&composite.data), ClaimRef::of(&composite.data))
     else {
         return Ok(None);
     };
     let claims = Api::<DynamicObject>::namespaced_with(cx.kube.clone(), namespace, &resource(kind));
     let unpinned = json!({"spec": {"compositionUpdatePolicy": "Automatic", "compositionRevisionSelector": null}});
-    claims.patch(name, &PatchParams::default(), &Patch::Merge(unpinned)).await?;
+    claims
+        .patch(name, &PatchParams::default(), &Patch::Merge(unpinned))
+        .await?;
     Ok(Some(format!("{kind} {namespace}/{name}")))
 }
 
@@ -65,7 +84,11 @@ fn resource(kind: &str) -> ApiResource {
 
 fn is_pinned_to_missing_revision(composite: &Value) -> bool {
     let spec = &composite["spec"];
-    let is_pinned = spec["compositionUpdatePolicy"] == "Manual" || spec["compositionRevisionSelector"].is_object();
+    let is_pinned = spec["compositionUpdatePolicy"] == "Manual"
+        || spec["compositionRevisionSelector"].is_object();
     let message = composite.condition("Synced")["message"].text();
-    is_pinned && NO_REVISION.iter().any(|(start, end)| message.starts_with(start) && message.ends_with(end))
+    is_pinned
+        && NO_REVISION
+            .iter()
+            .any(|(start, end)| message.starts_with(start) && message.ends_with(end))
 }

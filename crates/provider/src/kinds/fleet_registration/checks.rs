@@ -13,16 +13,26 @@ use crate::Error;
 const CLUSTER_SET_FOUND: &str = "ClusterSetFound";
 
 /// Fails unless the spec may take over a ManagedCluster that does not have its owner mark.
-pub(super) fn may_adopt(spec: &FleetRegistrationParameters, cluster: &ManagedCluster) -> Result<(), Error> {
+pub(super) fn may_adopt(
+    spec: &FleetRegistrationParameters,
+    cluster: &ManagedCluster,
+) -> Result<(), Error> {
     let problem = match cluster.owner() {
-        _ if cluster.label(LOCAL_CLUSTER) == Some("true") => "is the hub itself; choose another name".into(),
-        None if !spec.adopt => "exists and was not made by Slipway; choose another name, or set adopt".into(),
+        _ if cluster.label(LOCAL_CLUSTER) == Some("true") => {
+            "is the hub itself; choose another name".into()
+        }
+        None if !spec.adopt => {
+            "exists and was not made by Slipway; choose another name, or set adopt".into()
+        }
         Some(mark) if Some(mark) != spec.adopt_from.as_deref() => {
             format!("belongs to {mark}; choose another name, or set adoptFrom to that mark")
         }
         _ => return Ok(()),
     };
-    Err(Error::refused(Reason::NotOurs, format!("{cluster} {problem}")))
+    Err(Error::refused(
+        Reason::NotOurs,
+        format!("{cluster} {problem}"),
+    ))
 }
 
 pub(super) fn can_import(product: Option<Product>) -> Result<(), Error> {
@@ -33,21 +43,27 @@ pub(super) fn can_import(product: Option<Product>) -> Result<(), Error> {
         }
         None => "this cluster is not a fleet hub: it has no ManagedCluster API",
     };
-    Err(Error::failed(Reason::HubUnsupported, format!("{problem}; the platform team must install ACM or MCE")))
+    Err(Error::failed(
+        Reason::HubUnsupported,
+        format!("{problem}; the platform team must install ACM or MCE"),
+    ))
 }
 
 /// The hub adopts any namespace that has the cluster's name. When the cluster is detached, the hub
 /// deletes that namespace with everything in it.
 pub(super) async fn namespace_is_free(hub: &Hub, name: &str) -> Result<(), Error> {
-    let Some(namespace) = hub.get(acm::NAMESPACE, None, name).await? else { return Ok(()) };
+    let Some(namespace) = hub.get(acm::NAMESPACE, None, name).await? else {
+        return Ok(());
+    };
     if namespace.is_terminating() || namespace.label(ManagedCluster::NAMESPACE_LABEL).is_some() {
         let message = format!(
             "{namespace} is left from an earlier cluster; waiting for the hub or its administrator to remove it"
         );
         return Err(Error::waiting(Reason::NamespaceInUse, message));
     }
-    let message =
-        format!("{namespace} exists, and the hub would delete it when the cluster is detached; choose another name");
+    let message = format!(
+        "{namespace} exists, and the hub would delete it when the cluster is detached; choose another name"
+    );
     Err(Error::refused(Reason::NotOurs, message))
 }
 
@@ -55,9 +71,15 @@ pub(super) async fn namespace_is_free(hub: &Hub, name: &str) -> Result<(), Error
 pub(super) async fn report_missing_cluster_set(cx: &mut Cx, hub: &Hub, set: Option<&str>) {
     match set {
         Some(set) if hub.lacks_cluster_set(set).await => {
-            let message =
-                format!("the hub has no ManagedClusterSet {set}, so no placement selects the cluster; create it");
-            cx.set_condition(CLUSTER_SET_FOUND, false, Reason::ClusterSetNotFound, message);
+            let message = format!(
+                "the hub has no ManagedClusterSet {set}, so no placement selects the cluster; create it"
+            );
+            cx.set_condition(
+                CLUSTER_SET_FOUND,
+                false,
+                Reason::ClusterSetNotFound,
+                message,
+            );
         }
         _ => cx.remove_condition(CLUSTER_SET_FOUND),
     }

@@ -26,14 +26,22 @@ pub(super) async fn hand_over(
 ) -> Result<(), Error> {
     let Inputs { hub, spec, owner } = inputs;
     let kubeconfig = import_kubeconfig(cx, inputs, plan).await?;
-    let reimport = if plan.need == Need::Credentials { None } else { spec.reimport.as_deref() };
+    let reimport = if plan.need == Need::Credentials {
+        None
+    } else {
+        spec.reimport.as_deref()
+    };
     let mut annotations = json!({OWNER_MARK: owner});
     if let Some(request) = reimport {
         annotations[REIMPORT] = request.into();
     }
 
     let wanted = acm::import_secret(&spec.cluster_name, annotations, &kubeconfig);
-    if !plan.secret.as_ref().is_some_and(|secret| contains(secret, &wanted)) {
+    if !plan
+        .secret
+        .as_ref()
+        .is_some_and(|secret| contains(secret, &wanted))
+    {
         let written = match &plan.secret {
             Some(secret) => hub.patch(secret, wanted.json().clone()).await.map(drop),
             None => hub.create(&wanted).await,
@@ -41,7 +49,10 @@ pub(super) async fn hand_over(
         if unless_raced(written)?.is_none() {
             return Ok(());
         }
-        let message = format!("gave the hub a login from Vault to import the cluster of {} with", spec.credentials);
+        let message = format!(
+            "gave the hub a login from Vault to import the cluster of {} with",
+            spec.credentials
+        );
         cx.event(Reason::CredentialsHandedOver, message);
     }
     // A new attempt has started, so the recorded failure no longer describes the current attempt.
@@ -56,19 +67,29 @@ pub(super) async fn hand_over(
     Ok(())
 }
 
-async fn import_kubeconfig(cx: &Cx, inputs: &Inputs, plan: &RegistrationPlan) -> Result<SecretString, Error> {
+async fn import_kubeconfig(
+    cx: &Cx,
+    inputs: &Inputs,
+    plan: &RegistrationPlan,
+) -> Result<SecretString, Error> {
     let logins = SpokeLogins::require(cx, &inputs.spec.credentials).await?;
     if plan.need == Need::StartReimport || matches!(plan.cluster.import(), Import::Failed(_)) {
         logins.forget_admin_token(cx);
     }
     match logins.import_kubeconfig(cx).await {
-        Err(error) if plan.need == Need::Credentials => Err(import::first_login_failed(error, age(cx))),
+        Err(error) if plan.need == Need::Credentials => {
+            Err(import::first_login_failed(error, age(cx)))
+        }
         kubeconfig => Ok(kubeconfig?),
     }
 }
 
 /// Sets the annotations that make the hub import the cluster again.
-async fn start_reimport(inputs: &Inputs, observed: &ManagedCluster, request: &str) -> Result<(), Error> {
+async fn start_reimport(
+    inputs: &Inputs,
+    observed: &ManagedCluster,
+    request: &str,
+) -> Result<(), Error> {
     let Inputs { hub, spec, owner } = inputs;
     let mut annotations = json!({REIMPORT: request});
     // Until an import is done, the Secret is enough, and this annotation would start a second

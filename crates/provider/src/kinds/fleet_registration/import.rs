@@ -60,7 +60,8 @@ impl Reimport<'_> {
 
     /// Whether the success is recorded, in the registration's status or by the hub.
     pub fn is_confirmed(self, cluster: &ManagedCluster) -> bool {
-        self.is_recorded_as_done || cluster.annotation(ManagedCluster::IMMEDIATE_IMPORT) == Some("Completed")
+        self.is_recorded_as_done
+            || cluster.annotation(ManagedCluster::IMMEDIATE_IMPORT) == Some("Completed")
     }
 }
 
@@ -68,7 +69,13 @@ impl Reimport<'_> {
 /// older hub restores it after a failure.
 pub(super) fn last_result(states: &[ManagedCluster]) -> Option<Import<'_>> {
     let imports = states.iter().map(ManagedCluster::import);
-    imports.reduce(|earlier, later| if later == Import::Done { earlier } else { later })
+    imports.reduce(|earlier, later| {
+        if later == Import::Done {
+            earlier
+        } else {
+            later
+        }
+    })
 }
 
 /// `secret` is the import Secret, if it belongs to the registration.
@@ -78,7 +85,11 @@ pub(super) fn need(
     reimport: Option<Reimport>,
     now: Timestamp,
 ) -> Need {
-    let clean_up = if secret.is_some() { Need::RemoveSecret } else { Need::Nothing };
+    let clean_up = if secret.is_some() {
+        Need::RemoveSecret
+    } else {
+        Need::Nothing
+    };
     if obstacle(cluster).is_some() {
         return clean_up;
     }
@@ -89,14 +100,21 @@ pub(super) fn need(
             return Need::StartReimport;
         }
         let is_unused = secret.is_some_and(|secret| secret.annotation(REIMPORT) == request);
-        if is_unused || (cluster.has_joined() && import != Import::Applied && !reimport.has_succeeded(cluster)) {
+        if is_unused
+            || (cluster.has_joined()
+                && import != Import::Applied
+                && !reimport.has_succeeded(cluster))
+        {
             return Need::ContinueReimport;
         }
     }
     if cluster.is_available() {
         return clean_up;
     }
-    let is_overdue = cluster.import_condition().since().is_some_and(|since| now.duration_since(since) >= JOIN_TIMEOUT);
+    let is_overdue = cluster
+        .import_condition()
+        .since()
+        .is_some_and(|since| now.duration_since(since) >= JOIN_TIMEOUT);
     match import {
         Import::Pending | Import::Retrying(_) | Import::Failed(_) => Need::Credentials,
         Import::Applied if is_overdue => Need::Credentials,
@@ -109,11 +127,16 @@ pub(super) fn need(
 /// never overrides it.
 fn obstacle(cluster: &ManagedCluster) -> Option<Readiness> {
     if !cluster.is_accepted() {
-        let message = format!("{cluster} has hubAcceptsClient false; a hub administrator must set it to true");
+        let message = format!(
+            "{cluster} has hubAcceptsClient false; a hub administrator must set it to true"
+        );
         return Some(Readiness::waiting(Reason::NotAccepted, message));
     }
     cluster.annotation(ManagedCluster::DISABLE_IMPORT).map(|_| {
-        let message = format!("a hub administrator must remove {} from {cluster}", ManagedCluster::DISABLE_IMPORT);
+        let message = format!(
+            "a hub administrator must remove {} from {cluster}",
+            ManagedCluster::DISABLE_IMPORT
+        );
         Readiness::waiting(Reason::ImportDisabled, message)
     })
 }
@@ -149,12 +172,17 @@ pub(super) fn readiness(cluster: &ManagedCluster) -> Readiness {
 pub(super) fn first_login_failed(error: spoke::Error, age: SignedDuration) -> Error {
     let cause = match &error {
         _ if age >= LOGIN_GRACE => return error.into(),
-        spoke::Error::NotAdmitted { host, cause } => format!("cannot log in to {host} yet: {cause}"),
+        spoke::Error::NotAdmitted { host, cause } => {
+            format!("cannot log in to {host} yet: {cause}")
+        }
         // The OAuth server restarts to load the admin's identity provider.
         spoke::Error::Refused { status: 500.., .. } => error.to_string(),
         _ => return error.into(),
     };
-    Error::waiting(Reason::WaitingForLogin, format!("{cause}, which is normal for some minutes after an install"))
+    Error::waiting(
+        Reason::WaitingForLogin,
+        format!("{cause}, which is normal for some minutes after an install"),
+    )
 }
 
 pub(super) fn retrying(why: &str) -> String {
@@ -173,18 +201,37 @@ mod tests {
     use super::*;
     use crate::Severity;
 
-    const PENDING: [&str; 3] = ["False", "ManagedClusterImporting", "Start to import managed cluster"];
-    const FAILED: [&str; 3] = ["False", "ManagedClusterImportFailed", "AutoImportSecretInvalid"];
-    const APPLIED: [&str; 3] = ["False", "ManagedClusterImporting", "Importing resources are applied, wait"];
+    const PENDING: [&str; 3] = [
+        "False",
+        "ManagedClusterImporting",
+        "Start to import managed cluster",
+    ];
+    const FAILED: [&str; 3] = [
+        "False",
+        "ManagedClusterImportFailed",
+        "AutoImportSecretInvalid",
+    ];
+    const APPLIED: [&str; 3] = [
+        "False",
+        "ManagedClusterImporting",
+        "Importing resources are applied, wait",
+    ];
     const DONE: [&str; 3] = ["True", "ManagedClusterImported", ""];
 
-    const RETRYING: [&str; 3] =
-        ["False", "ManagedClusterImporting", "Try to import managed cluster, apply resources error: 500. Will Retry"];
+    const RETRYING: [&str; 3] = [
+        "False",
+        "ManagedClusterImporting",
+        "Try to import managed cluster, apply resources error: 500. Will Retry",
+    ];
     /// When the clusters of these tests got their condition.
     const START: Timestamp = Timestamp::UNIX_EPOCH;
 
     fn asked(request: &str) -> Reimport<'_> {
-        Reimport { request, is_recorded_as_done: false, has_failed: false }
+        Reimport {
+            request,
+            is_recorded_as_done: false,
+            has_failed: false,
+        }
     }
 
     fn need(cluster: &ManagedCluster, secret: Option<&Object>, request: Option<&str>) -> Need {
@@ -205,7 +252,10 @@ mod tests {
     }
 
     fn secret(reimport: Option<&str>) -> Object {
-        Object::new(SECRET, json!({"metadata": {"annotations": {REIMPORT: reimport}}}))
+        Object::new(
+            SECRET,
+            json!({"metadata": {"annotations": {REIMPORT: reimport}}}),
+        )
     }
 
     #[test]
@@ -221,47 +271,101 @@ mod tests {
         for (import, without_secret, with_secret) in cases {
             let cluster = cluster(import, json!({}));
             assert_eq!(need(&cluster, None, None), without_secret, "{import:?}");
-            assert_eq!(need(&cluster, Some(&secret(None)), None), with_secret, "{import:?}");
+            assert_eq!(
+                need(&cluster, Some(&secret(None)), None),
+                with_secret,
+                "{import:?}"
+            );
         }
     }
 
     #[test]
     fn an_agent_that_does_not_call_back_is_installed_again() {
         let after = |wait| super::need(&cluster(APPLIED, json!({})), None, None, START + wait);
-        assert_eq!([after(JOIN_TIMEOUT / 2), after(JOIN_TIMEOUT)], [Need::Nothing, Need::Credentials]);
+        assert_eq!(
+            [after(JOIN_TIMEOUT / 2), after(JOIN_TIMEOUT)],
+            [Need::Nothing, Need::Credentials]
+        );
     }
 
     #[test]
     fn an_error_that_the_hub_retries_is_passed_on() {
-        let Readiness::Waiting { reason, message } = readiness(&cluster(RETRYING, json!({}))) else { panic!() };
-        assert!(reason == Reason::ImportRetrying && message.ends_with(RETRYING[2]), "{reason}: {message}");
+        let Readiness::Waiting { reason, message } = readiness(&cluster(RETRYING, json!({})))
+        else {
+            panic!()
+        };
+        assert!(
+            reason == Reason::ImportRetrying && message.ends_with(RETRYING[2]),
+            "{reason}: {message}"
+        );
     }
 
     #[test]
     fn on_an_older_hub_a_missing_secret_does_not_show_that_a_reimport_worked() {
         let after = |available: &str, reimport| {
-            let forced = cluster(DONE, json!({REIMPORT: "new", ManagedCluster::IMMEDIATE_IMPORT: ""}));
+            let forced = cluster(
+                DONE,
+                json!({REIMPORT: "new", ManagedCluster::IMMEDIATE_IMPORT: ""}),
+            );
             let mut cluster = forced.0.json().clone();
-            cluster["status"]["conditions"].as_array_mut().unwrap().extend([
-                json!({"type": "ManagedClusterJoined", "status": "True"}),
-                json!({"type": "ManagedClusterConditionAvailable", "status": available}),
-            ]);
-            super::need(&ManagedCluster(Object::new(MANAGED_CLUSTER, cluster)), None, Some(reimport), START)
+            cluster["status"]["conditions"]
+                .as_array_mut()
+                .unwrap()
+                .extend([
+                    json!({"type": "ManagedClusterJoined", "status": "True"}),
+                    json!({"type": "ManagedClusterConditionAvailable", "status": available}),
+                ]);
+            super::need(
+                &ManagedCluster(Object::new(MANAGED_CLUSTER, cluster)),
+                None,
+                Some(reimport),
+                START,
+            )
         };
         assert_eq!(after("Unknown", asked("new")), Need::ContinueReimport);
-        assert_eq!(after("True", Reimport { has_failed: true, ..asked("new") }), Need::ContinueReimport);
+        assert_eq!(
+            after(
+                "True",
+                Reimport {
+                    has_failed: true,
+                    ..asked("new")
+                }
+            ),
+            Need::ContinueReimport
+        );
         assert_eq!(after("True", asked("new")), Need::Nothing);
-        assert_eq!(after("Unknown", Reimport { is_recorded_as_done: true, ..asked("new") }), Need::Nothing);
+        assert_eq!(
+            after(
+                "Unknown",
+                Reimport {
+                    is_recorded_as_done: true,
+                    ..asked("new")
+                }
+            ),
+            Need::Nothing
+        );
     }
 
     #[test]
     fn a_reimport_is_not_over_until_its_secret_is_gone_whatever_the_hub_says() {
-        let (before, after) =
-            (json!({REIMPORT: "old"}), json!({REIMPORT: "new", ManagedCluster::IMMEDIATE_IMPORT: "Completed"}));
-        let (before, after, secret) = (cluster(DONE, before), cluster(DONE, after), secret(Some("new")));
+        let (before, after) = (
+            json!({REIMPORT: "old"}),
+            json!({REIMPORT: "new", ManagedCluster::IMMEDIATE_IMPORT: "Completed"}),
+        );
+        let (before, after, secret) = (
+            cluster(DONE, before),
+            cluster(DONE, after),
+            secret(Some("new")),
+        );
         assert_eq!(need(&before, None, Some("new")), Need::StartReimport);
-        assert_eq!(need(&before, Some(&secret), Some("new")), Need::StartReimport);
-        assert_eq!(need(&after, Some(&secret), Some("new")), Need::ContinueReimport);
+        assert_eq!(
+            need(&before, Some(&secret), Some("new")),
+            Need::StartReimport
+        );
+        assert_eq!(
+            need(&after, Some(&secret), Some("new")),
+            Need::ContinueReimport
+        );
         assert_eq!(need(&after, None, Some("new")), Need::Nothing);
         assert_eq!(need(&after, Some(&secret), None), Need::RemoveSecret);
     }
@@ -272,29 +376,61 @@ mod tests {
             let error = first_login_failed(error.clone(), SignedDuration::from_mins(minutes));
             (error.severity, error.reason)
         };
-        let refused = spoke::Error::NotAdmitted { host: "oauth".into(), cause: "refused" };
-        assert_eq!(classified(&refused, 14), (Severity::Waiting, Reason::WaitingForLogin));
-        assert_eq!(classified(&refused, 15), (Severity::Failed, Reason::ClusterLoginFailed));
+        let refused = spoke::Error::NotAdmitted {
+            host: "oauth".into(),
+            cause: "refused",
+        };
+        assert_eq!(
+            classified(&refused, 14),
+            (Severity::Waiting, Reason::WaitingForLogin)
+        );
+        assert_eq!(
+            classified(&refused, 15),
+            (Severity::Failed, Reason::ClusterLoginFailed)
+        );
         let answered = |status| spoke::Error::Refused {
             host: "oauth".into(),
             action: "issue a token".into(),
             status,
             cause: None,
         };
-        assert_eq!(classified(&answered(503), 0), (Severity::Waiting, Reason::WaitingForLogin));
-        assert_eq!(classified(&answered(404), 0), (Severity::Failed, Reason::ClusterRefused));
-        let expired = spoke::Error::Login { host: "api".into(), cause: "expired".into() };
-        assert_eq!(classified(&expired, 0), (Severity::Failed, Reason::ClusterLoginFailed));
+        assert_eq!(
+            classified(&answered(503), 0),
+            (Severity::Waiting, Reason::WaitingForLogin)
+        );
+        assert_eq!(
+            classified(&answered(404), 0),
+            (Severity::Failed, Reason::ClusterRefused)
+        );
+        let expired = spoke::Error::Login {
+            host: "api".into(),
+            cause: "expired".into(),
+        };
+        assert_eq!(
+            classified(&expired, 0),
+            (Severity::Failed, Reason::ClusterLoginFailed)
+        );
     }
 
     #[test]
     fn a_hub_that_will_not_import_is_given_no_credentials() {
         let disabled = cluster(PENDING, json!({ManagedCluster::DISABLE_IMPORT: ""}));
-        let denied = ManagedCluster(Object::new(MANAGED_CLUSTER, json!({"spec": {"hubAcceptsClient": false}})));
-        for (cluster, expected) in [(disabled, Reason::ImportDisabled), (denied, Reason::NotAccepted)] {
+        let denied = ManagedCluster(Object::new(
+            MANAGED_CLUSTER,
+            json!({"spec": {"hubAcceptsClient": false}}),
+        ));
+        for (cluster, expected) in [
+            (disabled, Reason::ImportDisabled),
+            (denied, Reason::NotAccepted),
+        ] {
             assert_eq!(need(&cluster, None, Some("new")), Need::Nothing);
-            assert_eq!(need(&cluster, Some(&secret(None)), None), Need::RemoveSecret);
-            assert!(matches!(readiness(&cluster), Readiness::Waiting { reason, .. } if reason == expected));
+            assert_eq!(
+                need(&cluster, Some(&secret(None)), None),
+                Need::RemoveSecret
+            );
+            assert!(
+                matches!(readiness(&cluster), Readiness::Waiting { reason, .. } if reason == expected)
+            );
         }
     }
 }

@@ -28,14 +28,20 @@ pub(super) const LOCAL_CLUSTER: &str = "local-cluster";
 pub(super) fn check(spec: &FleetRegistrationParameters) -> Result<(), Error> {
     let refuse = |message: String| Err(Error::refused(Reason::InvalidSpec, message));
     if spec.cluster_name == LOCAL_CLUSTER {
-        return refuse(format!("spec.forProvider.clusterName: {LOCAL_CLUSTER} is the hub itself; choose another name"));
+        return refuse(format!(
+            "spec.forProvider.clusterName: {LOCAL_CLUSTER} is the hub itself; choose another name"
+        ));
     }
     for key in spec.labels.keys() {
         if key == ManagedCluster::SET_LABEL {
-            return refuse(format!("spec.forProvider.labels: use the field clusterSet in place of {key}"));
+            return refuse(format!(
+                "spec.forProvider.labels: use the field clusterSet in place of {key}"
+            ));
         }
         if slipway_api::names::is_hubs_label(key) {
-            return refuse(format!("spec.forProvider.labels: the hub sets {key} itself; remove it"));
+            return refuse(format!(
+                "spec.forProvider.labels: the hub sets {key} itself; remove it"
+            ));
         }
     }
     Ok(())
@@ -49,12 +55,19 @@ pub(super) fn new_cluster(spec: &FleetRegistrationParameters, owner: &str) -> Ob
     if let Some(request) = &spec.reimport {
         metadata["annotations"][REIMPORT] = request.as_str().into();
     }
-    Object::new(MANAGED_CLUSTER, json!({"metadata": metadata, "spec": {"hubAcceptsClient": true}}))
+    Object::new(
+        MANAGED_CLUSTER,
+        json!({"metadata": metadata, "spec": {"hubAcceptsClient": true}}),
+    )
 }
 
 /// The merge patch that an existing ManagedCluster needs, if any. Its spec is left to the hub and
 /// the klusterlet.
-pub(super) fn patch(spec: &FleetRegistrationParameters, owner: &str, cluster: &ManagedCluster) -> Option<Value> {
+pub(super) fn patch(
+    spec: &FleetRegistrationParameters,
+    owner: &str,
+    cluster: &ManagedCluster,
+) -> Option<Value> {
     let patch = json!({"metadata": wanted(spec, owner, Some(&cluster.0))});
     (!contains(cluster.json(), &patch)).then_some(patch)
 }
@@ -62,13 +75,21 @@ pub(super) fn patch(spec: &FleetRegistrationParameters, owner: &str, cluster: &M
 /// The metadata that the ManagedCluster should have. A null value removes a key.
 fn wanted(spec: &FleetRegistrationParameters, owner: &str, found: Option<&Object>) -> Value {
     let annotation = |key| found.and_then(|found| found.annotation(key));
-    let mut ours: Vec<_> = spec.labels.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect();
+    let mut ours: Vec<_> = spec
+        .labels
+        .iter()
+        .map(|(key, value)| (key.as_str(), value.as_str()))
+        .collect();
     if let Some(set) = &spec.cluster_set {
         ours.push((ManagedCluster::SET_LABEL, set));
     }
 
-    let earlier_keys = annotation(OUR_LABELS).unwrap_or_default().split_terminator(',');
-    let mut labels: Map<_, _> = earlier_keys.map(|key| (key.to_owned(), Value::Null)).collect();
+    let earlier_keys = annotation(OUR_LABELS)
+        .unwrap_or_default()
+        .split_terminator(',');
+    let mut labels: Map<_, _> = earlier_keys
+        .map(|key| (key.to_owned(), Value::Null))
+        .collect();
     for &(key, value) in &ours {
         let value = match found.and_then(|found| found.label(key)) {
             // The hub replaces `auto-detect` with what it detects, and that value must stay.
@@ -93,45 +114,96 @@ mod tests {
     use super::*;
 
     fn spec(labels: &[(&str, &str)]) -> FleetRegistrationParameters {
-        let labels = labels.iter().map(|&(key, value)| (key.into(), value.into())).collect();
-        FleetRegistrationParameters { cluster_name: "prod".into(), labels, ..Default::default() }
+        let labels = labels
+            .iter()
+            .map(|&(key, value)| (key.into(), value.into()))
+            .collect();
+        FleetRegistrationParameters {
+            cluster_name: "prod".into(),
+            labels,
+            ..Default::default()
+        }
     }
 
     #[test]
     fn the_hubs_own_name_and_labels_are_refused() {
-        for key in ["local-cluster", "name", "clusterID", "openshiftVersion-major", ManagedCluster::SET_LABEL] {
-            assert!(check(&spec(&[(key, "x")])).unwrap_err().message.contains(key));
+        for key in [
+            "local-cluster",
+            "name",
+            "clusterID",
+            "openshiftVersion-major",
+            ManagedCluster::SET_LABEL,
+        ] {
+            assert!(
+                check(&spec(&[(key, "x")]))
+                    .unwrap_err()
+                    .message
+                    .contains(key)
+            );
         }
-        assert!(check(&FleetRegistrationParameters { cluster_name: "local-cluster".into(), ..spec(&[]) }).is_err());
+        assert!(
+            check(&FleetRegistrationParameters {
+                cluster_name: "local-cluster".into(),
+                ..spec(&[])
+            })
+            .is_err()
+        );
         assert_eq!(check(&spec(&[("cloud", "Amazon")])), Ok(()));
     }
 
     #[test]
     fn a_new_cluster_needs_no_patch() {
-        for spec in [spec(&[]), spec(&[("cloud", "Azure"), ("vendor", "auto-detect")])] {
-            assert_eq!(patch(&spec, "us", &ManagedCluster(new_cluster(&spec, "us"))), None);
+        for spec in [
+            spec(&[]),
+            spec(&[("cloud", "Azure"), ("vendor", "auto-detect")]),
+        ] {
+            assert_eq!(
+                patch(&spec, "us", &ManagedCluster(new_cluster(&spec, "us"))),
+                None
+            );
         }
     }
 
     #[test]
     fn only_a_klusterlet_config_that_we_named_is_taken_off() {
-        let proxied = FleetRegistrationParameters { klusterlet_config: Some("proxy".into()), ..spec(&[]) };
+        let proxied = FleetRegistrationParameters {
+            klusterlet_config: Some("proxy".into()),
+            ..spec(&[])
+        };
         let ours = new_cluster(&proxied, "us");
-        assert_eq!(ours.annotation(ManagedCluster::KLUSTERLET_CONFIG), Some("proxy"));
+        assert_eq!(
+            ours.annotation(ManagedCluster::KLUSTERLET_CONFIG),
+            Some("proxy")
+        );
         let removal = patch(&spec(&[]), "us", &ManagedCluster(ours)).unwrap();
-        assert_eq!(removal["metadata"]["annotations"].get(ManagedCluster::KLUSTERLET_CONFIG), Some(&Value::Null));
+        assert_eq!(
+            removal["metadata"]["annotations"].get(ManagedCluster::KLUSTERLET_CONFIG),
+            Some(&Value::Null)
+        );
 
         let mut theirs = new_cluster(&spec(&[]), "us").json().clone();
         theirs["metadata"]["annotations"][ManagedCluster::KLUSTERLET_CONFIG] = "theirs".into();
-        assert_eq!(patch(&spec(&[]), "us", &ManagedCluster(Object::new(MANAGED_CLUSTER, theirs))), None);
+        assert_eq!(
+            patch(
+                &spec(&[]),
+                "us",
+                &ManagedCluster(Object::new(MANAGED_CLUSTER, theirs))
+            ),
+            None
+        );
     }
 
     #[test]
     fn only_labels_that_we_set_are_removed_and_what_the_hub_detected_stands() {
-        let mut found = new_cluster(&spec(&[("cloud", "auto-detect"), ("tier", "gold")]), "us").json().clone();
+        let mut found = new_cluster(&spec(&[("cloud", "auto-detect"), ("tier", "gold")]), "us")
+            .json()
+            .clone();
         found["metadata"]["labels"] = json!({"cloud": "Amazon", "tier": "gold", "theirs": "x"});
         let found = ManagedCluster(Object::new(MANAGED_CLUSTER, found));
         let patch = patch(&spec(&[("cloud", "auto-detect")]), "us", &found).unwrap();
-        assert_eq!(patch["metadata"]["labels"], json!({"cloud": "Amazon", "tier": null}));
+        assert_eq!(
+            patch["metadata"]["labels"],
+            json!({"cloud": "Amazon", "tier": null})
+        );
     }
 }

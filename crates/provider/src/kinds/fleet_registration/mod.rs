@@ -16,7 +16,8 @@ use kube::runtime::reflector::Store;
 use serde_json::{Value, json};
 use slipway_api::Reason;
 use slipway_api::provider::{
-    FleetRegistration, FleetRegistrationObservation, FleetRegistrationParameters, SecretRef, VaultEntryRef,
+    FleetRegistration, FleetRegistrationObservation, FleetRegistrationParameters, SecretRef,
+    VaultEntryRef,
 };
 use slipway_clients::acm::{self, Hub, ManagedCluster, Object};
 use slipway_clients::hub::Fields;
@@ -45,7 +46,11 @@ struct Inputs {
 impl Inputs {
     fn new(cx: &Cx) -> Self {
         let spec = &cx.resource.spec.for_provider;
-        Self { hub: Hub::new(&cx.kube), spec: spec.clone(), owner: cx.owner(spec.owner.as_deref()) }
+        Self {
+            hub: Hub::new(&cx.kube),
+            spec: spec.clone(),
+            owner: cx.owner(spec.owner.as_deref()),
+        }
     }
 
     fn owns_cluster(&self, cluster: &ManagedCluster) -> bool {
@@ -53,7 +58,9 @@ impl Inputs {
     }
 
     fn owns_secret(&self, secret: &Object) -> bool {
-        secret.owner().is_some_and(|mark| mark == self.owner || Some(mark) == self.spec.adopt_from.as_deref())
+        secret
+            .owner()
+            .is_some_and(|mark| mark == self.owner || Some(mark) == self.spec.adopt_from.as_deref())
     }
 }
 
@@ -95,11 +102,18 @@ impl ExternalClient for FleetRegistrations {
 
         let readiness = import::readiness(&cluster);
         if cx.is_terminating() {
-            return Ok(Observation::current(readiness, Some(RegistrationPlan::without_writes(cluster, secret))));
+            return Ok(Observation::current(
+                readiness,
+                Some(RegistrationPlan::without_writes(cluster, secret)),
+            ));
         }
         if cluster.is_terminating() {
-            let message = format!("{cluster} was deleted on the hub, and is registered anew once it is gone");
-            return Ok(Observation::current(Readiness::waiting(Reason::Detaching, message), None));
+            let message =
+                format!("{cluster} was deleted on the hub, and is registered anew once it is gone");
+            return Ok(Observation::current(
+                Readiness::waiting(Reason::Detaching, message),
+                None,
+            ));
         }
         checks::report_missing_cluster_set(cx, hub, spec.cluster_set.as_deref()).await;
         let plan = RegistrationPlan::new(cx, &inputs, &self.retries, cluster, secret).await?;
@@ -116,7 +130,10 @@ impl ExternalClient for FleetRegistrations {
         checks::namespace_is_free(&hub, &spec.cluster_name).await?;
         // Nothing is created on the hub until a login from Vault has worked.
         let logins = SpokeLogins::require(cx, &spec.credentials).await?;
-        logins.connect(cx).await.map_err(|error| import::first_login_failed(error, age(cx)))?;
+        logins
+            .connect(cx)
+            .await
+            .map_err(|error| import::first_login_failed(error, age(cx)))?;
         // Logging in takes time, and the hub would adopt a namespace that was created meanwhile.
         checks::namespace_is_free(&hub, &spec.cluster_name).await?;
         Ok(hub.create(&metadata::new_cluster(&spec, &owner)).await?)
@@ -127,7 +144,9 @@ impl ExternalClient for FleetRegistrations {
         let inputs = Inputs::new(cx);
         let hub = &inputs.hub;
         if let Some(patch) = plan.patch.take() {
-            let Some(patched) = patch_cluster(cx, &inputs, &plan.cluster, patch).await? else { return Ok(()) };
+            let Some(patched) = patch_cluster(cx, &inputs, &plan.cluster, patch).await? else {
+                return Ok(());
+            };
             plan.cluster = patched;
         }
         if let Some(AddonsWrite { wanted, existing }) = &plan.addons {
@@ -139,12 +158,17 @@ impl ExternalClient for FleetRegistrations {
         match (plan.need, &plan.secret) {
             (Need::RemoveSecret, Some(secret)) => {
                 hub.delete(secret).await?;
-                cx.event(Reason::CredentialsRemoved, format!("removed {secret}, which the hub will not use"));
+                cx.event(
+                    Reason::CredentialsRemoved,
+                    format!("removed {secret}, which the hub will not use"),
+                );
                 Ok(())
             }
             (Need::Nothing | Need::RemoveSecret, _) => Ok(()),
             (_, Some(secret)) if !inputs.owns_secret(secret) => {
-                let message = format!("{secret} was put there by someone else; delete it to let the import go on");
+                let message = format!(
+                    "{secret} was put there by someone else; delete it to let the import go on"
+                );
                 Err(Error::failed(Reason::ImportSecretNotOurs, message))
             }
             _ => handover::hand_over(cx, &inputs, &self.retries, &plan).await,
@@ -152,7 +176,12 @@ impl ExternalClient for FleetRegistrations {
     }
 
     async fn delete(&self, cx: &mut Cx, plan: Self::Plan) -> Result<(), Error> {
-        let Some(RegistrationPlan { cluster, secret, .. }) = plan else { return Ok(()) };
+        let Some(RegistrationPlan {
+            cluster, secret, ..
+        }) = plan
+        else {
+            return Ok(());
+        };
         let inputs = Inputs::new(cx);
         let hub = &inputs.hub;
         // The hub may keep the namespace, and the credentials must not stay in it.
@@ -164,8 +193,13 @@ impl ExternalClient for FleetRegistrations {
         if !cluster.is_terminating() {
             return Ok(hub.delete(&cluster).await?);
         }
-        let works = hub.names(acm::MANIFEST_WORK, &inputs.spec.cluster_name).await?;
-        Err(Error::waiting(Reason::Detaching, detaching_message(&cluster, &works)))
+        let works = hub
+            .names(acm::MANIFEST_WORK, &inputs.spec.cluster_name)
+            .await?;
+        Err(Error::waiting(
+            Reason::Detaching,
+            detaching_message(&cluster, &works),
+        ))
     }
 
     async fn maintain(&self, cx: &mut Cx) {
@@ -176,12 +210,19 @@ impl ExternalClient for FleetRegistrations {
     }
 
     async fn on_deleted(&self, cx: &mut Cx) {
-        credential::remove_if_last_user(cx, &cx.resource.spec.for_provider.credentials.clone()).await;
+        credential::remove_if_last_user(cx, &cx.resource.spec.for_provider.credentials.clone())
+            .await;
     }
 
-    fn triggers(&self, kube: &kube::Client, objects: &Store<FleetRegistration>) -> BoxStream<'static, String> {
+    fn triggers(
+        &self,
+        kube: &kube::Client,
+        objects: &Store<FleetRegistration>,
+    ) -> BoxStream<'static, String> {
         let clusters = Hub::new(kube).changed_clusters();
-        objects_of_clusters(clusters, objects, |object| &object.spec.for_provider.cluster_name)
+        objects_of_clusters(clusters, objects, |object| {
+            &object.spec.for_provider.cluster_name
+        })
     }
 }
 
@@ -192,8 +233,14 @@ impl UsesEntry for FleetRegistration {
 }
 
 async fn import_secret(cx: &Cx, cluster: &str) -> Result<Option<Object>, Error> {
-    let name = SecretRef { namespace: cluster.into(), name: ManagedCluster::IMPORT_SECRET.into() };
-    Ok(cx.secret(&name).await?.map(|secret| Object::new(acm::SECRET, json!(secret))))
+    let name = SecretRef {
+        namespace: cluster.into(),
+        name: ManagedCluster::IMPORT_SECRET.into(),
+    };
+    Ok(cx
+        .secret(&name)
+        .await?
+        .map(|secret| Object::new(acm::SECRET, json!(secret))))
 }
 
 /// Patches the ManagedCluster, which adopts it if it has another owner. Returns `None` if the patch
@@ -208,7 +255,9 @@ async fn patch_cluster(
     if is_adoption {
         cx.record_adoption().await?;
     }
-    let Some(patched) = unless_raced(inputs.hub.patch(cluster, patch).await)? else { return Ok(None) };
+    let Some(patched) = unless_raced(inputs.hub.patch(cluster, patch).await)? else {
+        return Ok(None);
+    };
     if is_adoption {
         cx.event(Reason::Adopted, format!("took over {patched}"));
     }
@@ -218,7 +267,9 @@ async fn patch_cluster(
 /// The time since the registration was created.
 fn age(cx: &Cx) -> SignedDuration {
     let created = cx.resource.metadata.creation_timestamp.as_ref();
-    created.map_or(SignedDuration::MAX, |created| Timestamp::now().duration_since(created.0))
+    created.map_or(SignedDuration::MAX, |created| {
+        Timestamp::now().duration_since(created.0)
+    })
 }
 
 fn detaching_message(cluster: &ManagedCluster, works: &[String]) -> String {
@@ -228,8 +279,7 @@ fn detaching_message(cluster: &ManagedCluster, works: &[String]) -> String {
     }
     message += &format!("; finalizers left: {}", cluster.finalizers().join(", "));
     if cluster.availability().is_true() {
-        message +=
-            ". If the cluster is unreachable, the hub notices in about five minutes and then detaches it by force";
+        message += ". If the cluster is unreachable, the hub notices in about five minutes and then detaches it by force";
     }
     message
 }

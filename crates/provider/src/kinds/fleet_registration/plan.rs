@@ -37,7 +37,13 @@ pub(super) struct AddonsWrite {
 
 impl RegistrationPlan {
     pub(super) fn without_writes(cluster: ManagedCluster, secret: Option<Object>) -> Self {
-        Self { cluster, secret, patch: None, addons: None, need: Need::Nothing }
+        Self {
+            cluster,
+            secret,
+            patch: None,
+            addons: None,
+            need: Need::Nothing,
+        }
     }
 
     pub(super) async fn new(
@@ -58,9 +64,18 @@ impl RegistrationPlan {
         // changes the cluster's status, which triggers the next reconcile.
         let needs_namespace = addons.is_some() || need != Need::Nothing;
         if needs_namespace && !has_usable_namespace(hub, &spec.cluster_name).await? {
-            return Ok(Self { patch, ..Self::without_writes(cluster, secret) });
+            return Ok(Self {
+                patch,
+                ..Self::without_writes(cluster, secret)
+            });
         }
-        Ok(Self { cluster, secret, patch, addons, need })
+        Ok(Self {
+            cluster,
+            secret,
+            patch,
+            addons,
+            need,
+        })
     }
 
     pub(super) fn has_writes(&self) -> bool {
@@ -69,17 +84,29 @@ impl RegistrationPlan {
 }
 
 /// Also returns the hub's product, because existing add-ons show it without asking discovery.
-async fn compare_addons(cx: &mut Cx, inputs: &Inputs) -> Result<(Option<Product>, Option<AddonsWrite>), Error> {
+async fn compare_addons(
+    cx: &mut Cx,
+    inputs: &Inputs,
+) -> Result<(Option<Product>, Option<AddonsWrite>), Error> {
     let Inputs { hub, spec, .. } = inputs;
     let name = &spec.cluster_name;
     let existing = hub.get(acm::ADDON_CONFIG, Some(name), name).await?;
-    let product = if existing.is_some() { Some(Product::Acm) } else { hub.product().await? };
+    let product = if existing.is_some() {
+        Some(Product::Acm)
+    } else {
+        hub.product().await?
+    };
     cx.at_provider.hub = product.map(|product| product.name().into());
 
     let wanted = acm::addon_config(name, spec.addons.unwrap_or_default());
-    let is_current = existing.as_ref().is_some_and(|existing| contains(existing, &wanted));
+    let is_current = existing
+        .as_ref()
+        .is_some_and(|existing| contains(existing, &wanted));
     let needs_write = product == Some(Product::Acm) && !is_current;
-    Ok((product, needs_write.then_some(AddonsWrite { wanted, existing })))
+    Ok((
+        product,
+        needs_write.then_some(AddonsWrite { wanted, existing }),
+    ))
 }
 
 /// Decides what the import needs, and reports the progress of a re-import.
@@ -123,8 +150,18 @@ async fn compare_import(
 
 fn report_running_reimport(cx: &mut Cx, cluster: &ManagedCluster, need: Need) {
     match cluster.import() {
-        Import::Failed(why) => cx.set_condition(REIMPORTED, false, Reason::ImportFailed, import::failure(why)),
-        Import::Retrying(why) => cx.set_condition(REIMPORTED, false, Reason::ImportFailed, import::retrying(why)),
+        Import::Failed(why) => cx.set_condition(
+            REIMPORTED,
+            false,
+            Reason::ImportFailed,
+            import::failure(why),
+        ),
+        Import::Retrying(why) => cx.set_condition(
+            REIMPORTED,
+            false,
+            Reason::ImportFailed,
+            import::retrying(why),
+        ),
         _ if need == Need::StartReimport => cx.remove_condition(REIMPORTED),
         // The hub overwrites a failure with the earlier success, so a recorded failure is kept.
         _ => {}
@@ -143,18 +180,32 @@ async fn check_history_for_failure(
     if !is_started || reimport.has_failed || reimport.is_confirmed(cluster) {
         return Ok(());
     }
-    let Some(version) = cluster.annotation(HANDED_OVER_AT) else { return Ok(()) };
-    let states = hub.cluster_history(&cx.resource.spec.for_provider.cluster_name, version).await?;
+    let Some(version) = cluster.annotation(HANDED_OVER_AT) else {
+        return Ok(());
+    };
+    let states = hub
+        .cluster_history(&cx.resource.spec.for_provider.cluster_name, version)
+        .await?;
     let result = import::last_result(&states);
     if let Some(Import::Failed(why)) = result {
-        cx.set_condition(REIMPORTED, false, Reason::ImportFailed, import::failure(why));
+        cx.set_condition(
+            REIMPORTED,
+            false,
+            Reason::ImportFailed,
+            import::failure(why),
+        );
     }
     reimport.has_failed = matches!(result, None | Some(Import::Failed(_)));
     Ok(())
 }
 
 /// Postpones a repeated handover of credentials until the retry schedule allows it.
-fn unless_too_soon(cx: &mut Cx, retries: &RetrySchedule, cluster: &ManagedCluster, need: Need) -> Need {
+fn unless_too_soon(
+    cx: &mut Cx,
+    retries: &RetrySchedule,
+    cluster: &ManagedCluster,
+    need: Need,
+) -> Need {
     let name = &cx.resource.spec.for_provider.cluster_name;
     if !matches!(need, Need::Credentials | Need::ContinueReimport) {
         if cluster.is_available() {
@@ -162,7 +213,9 @@ fn unless_too_soon(cx: &mut Cx, retries: &RetrySchedule, cluster: &ManagedCluste
         }
         return need;
     }
-    let Some(pause) = retries.pause_left(name, Instant::now()) else { return need };
+    let Some(pause) = retries.pause_left(name, Instant::now()) else {
+        return need;
+    };
     if let Ok(next_attempt) = Timestamp::now().checked_add(pause) {
         cx.wake_at(next_attempt);
     }

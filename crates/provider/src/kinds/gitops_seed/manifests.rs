@@ -51,13 +51,15 @@ pub(super) fn operator(settings: &GitOpsOperator) -> Vec<Manifest> {
         return vec![rights];
     }
     let metadata = json!({"namespace": OPERATOR, "name": OPERATOR});
-    let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": OPERATOR}});
+    let namespace =
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": OPERATOR}});
     // An OperatorGroup without target namespaces covers all namespaces, which is the operator's
     // only mode.
     let mut group = json!({"apiVersion": "operators.coreos.com/v1", "kind": "OperatorGroup", "metadata": metadata});
     // Without this annotation, OLM releases from before May 2026 never retry a bundle that they
     // once failed to fetch.
-    group["metadata"]["annotations"] = json!({"operatorframework.io/bundle-unpack-min-retry-interval": "5m"});
+    group["metadata"]["annotations"] =
+        json!({"operatorframework.io/bundle-unpack-min-retry-interval": "5m"});
     let subscription = json!({
         "apiVersion": "operators.coreos.com/v1alpha1",
         "kind": "Subscription",
@@ -74,7 +76,12 @@ pub(super) fn operator(settings: &GitOpsOperator) -> Vec<Manifest> {
         .reporting_condition(RESOLUTION_FAILED)
         .reporting_condition(UNPACK_FAILED)
         .reporting_condition(INSTALL_PLAN_FAILED);
-    vec![rights, Manifest::applied("namespaces", namespace), Manifest::applied("operatorgroups", group), subscription]
+    vec![
+        rights,
+        Manifest::applied("namespaces", namespace),
+        Manifest::applied("operatorgroups", group),
+        subscription,
+    ]
 }
 
 /// OLM names the `installed` ClusterServiceVersion as soon as that exists. Only its phase shows
@@ -88,7 +95,10 @@ pub(super) fn instance(installed: Option<&str>) -> Vec<Manifest> {
             .reporting(PHASE, ".status.phase")
             .reporting(MESSAGE, ".status.message")
     });
-    [Manifest::observed("argocds", argo_cd())].into_iter().chain(version).collect()
+    [Manifest::observed("argocds", argo_cd())]
+        .into_iter()
+        .chain(version)
+        .collect()
 }
 
 /// A missing Argo CD is only observed, because applying the partial manifest would create one
@@ -112,16 +122,22 @@ pub(super) fn bootstrap(repository: &GitRepository, is_argo_cd_absent: bool) -> 
             Manifest::applied("argocds", no_default_role)
         },
         Manifest::applied("clusterrolebindings", controller_is_admin),
-        Manifest::applied("applicationsets", application_set(repository)).reporting_condition(ERROR_OCCURRED),
+        Manifest::applied("applicationsets", application_set(repository))
+            .reporting_condition(ERROR_OCCURRED),
     ];
     // The ArgoCD object has fields for the CA bundle and the host keys, but the operator reads them
     // only when it first creates the ConfigMaps.
-    let host = url::Url::parse(&repository.url).ok().and_then(|url| url.host_str().map(str::to_owned));
+    let host = url::Url::parse(&repository.url)
+        .ok()
+        .and_then(|url| url.host_str().map(str::to_owned));
     if let Some((host, bundle)) = host.zip(repository.ca_bundle.as_ref()) {
         manifests.push(config_map("argocd-tls-certs-cm", json!({host: bundle})));
     }
     if let Some(keys) = &repository.known_hosts {
-        manifests.push(config_map("argocd-ssh-known-hosts-cm", json!({"ssh_known_hosts": keys})));
+        manifests.push(config_map(
+            "argocd-ssh-known-hosts-cm",
+            json!({"ssh_known_hosts": keys}),
+        ));
     }
     if repository.credentials_secret_ref.is_some() {
         // The work holds only the Secret's name. The agent then reports its loss, so the provider
@@ -142,7 +158,8 @@ pub(super) fn repository_secret() -> Value {
 }
 
 fn config_map(name: &str, data: Value) -> Manifest {
-    let metadata = json!({"namespace": ARGO, "name": name, "labels": {"app.kubernetes.io/part-of": "argocd"}});
+    let metadata =
+        json!({"namespace": ARGO, "name": name, "labels": {"app.kubernetes.io/part-of": "argocd"}});
     Manifest::applied(
         "configmaps",
         json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}),
@@ -154,7 +171,10 @@ fn argo_cd() -> Value {
 }
 
 fn application_set(repository: &GitRepository) -> Value {
-    let (url, revision) = (&repository.url, repository.revision.as_deref().unwrap_or("HEAD"));
+    let (url, revision) = (
+        &repository.url,
+        repository.revision.as_deref().unwrap_or("HEAD"),
+    );
     let folders = match repository.path.trim_end_matches('/') {
         "." => "*".into(),
         path => format!("{path}/*"),

@@ -59,13 +59,18 @@ impl ExternalClient for GitOpsSeeds {
             check_ownership(cx, cluster.as_ref(), &works)?;
         }
         let exists = works.iter().next().is_some();
-        let installed = works.operator.as_ref().and_then(|work| work.feedback("Subscription", INSTALLED_CSV));
+        let installed = works
+            .operator
+            .as_ref()
+            .and_then(|work| work.feedback("Subscription", INSTALLED_CSV));
         cx.at_provider = GitOpsSeedObservation {
             cluster_name: exists.then(|| name.clone()),
             installed_csv: installed.map(Into::into),
         };
         let cluster = match cluster {
-            Some(cluster) if !cluster.is_terminating() && (exists || cluster.has_joined()) => cluster,
+            Some(cluster) if !cluster.is_terminating() && (exists || cluster.has_joined()) => {
+                cluster
+            }
             _ => {
                 let message = format!("waiting for ManagedCluster {name} to join the hub");
                 return Err(Error::waiting(Reason::ClusterNotJoined, message));
@@ -88,14 +93,19 @@ impl ExternalClient for GitOpsSeeds {
             self.change_credential(cx, change).await?;
         }
         let owner = owner(cx);
-        let mut existing = plan.writes.iter().filter_map(|write| write.existing.as_ref());
+        let mut existing = plan
+            .writes
+            .iter()
+            .filter_map(|write| write.existing.as_ref());
         if existing.any(|work| work.owner() != Some(&owner)) {
             cx.record_adoption().await?;
         }
         let hub = Hub::new(&cx.kube);
         for WorkWrite { wanted, existing } in plan.writes {
             match existing {
-                Some(existing) => drop(unless_raced(hub.patch(&existing, wanted.json().clone()).await)?),
+                Some(existing) => drop(unless_raced(
+                    hub.patch(&existing, wanted.json().clone()).await,
+                )?),
                 None => hub.create(&wanted).await?,
             }
         }
@@ -104,17 +114,23 @@ impl ExternalClient for GitOpsSeeds {
 
     async fn delete(&self, cx: &mut Cx, plan: SeedPlan) -> Result<(), Error> {
         let hub = Hub::new(&cx.kube);
-        let cluster = ManagedCluster::get(&hub, &cx.resource.spec.for_provider.cluster_name).await?;
+        let cluster =
+            ManagedCluster::get(&hub, &cx.resource.spec.for_provider.cluster_name).await?;
         let is_available = cluster.is_some_and(|cluster| cluster.is_available());
         for work in plan.removals.iter().rev() {
             // Someone may have changed the work to delete its objects. The agent must see that
             // change undone before the work is deleted.
             if !work.orphans() {
-                unless_raced(hub.patch(work, json!({"spec": ManifestWork::orphaning()})).await)?;
+                unless_raced(
+                    hub.patch(work, json!({"spec": ManifestWork::orphaning()}))
+                        .await,
+                )?;
                 return Ok(());
             }
             if is_available && work.agent_may_have_older_spec() {
-                let message = format!("waiting for the cluster to see {work}, so that it keeps what is in it");
+                let message = format!(
+                    "waiting for the cluster to see {work}, so that it keeps what is in it"
+                );
                 return Err(Error::waiting(Reason::Deleting, message));
             }
             hub.delete(work).await?;
@@ -122,10 +138,16 @@ impl ExternalClient for GitOpsSeeds {
         Ok(())
     }
 
-    fn triggers(&self, kube: &kube::Client, objects: &Store<GitOpsSeed>) -> BoxStream<'static, String> {
+    fn triggers(
+        &self,
+        kube: &kube::Client,
+        objects: &Store<GitOpsSeed>,
+    ) -> BoxStream<'static, String> {
         let hub = Hub::new(kube);
         let clusters = futures::stream::select(hub.changed_clusters(), hub.changed_works()).boxed();
-        objects_of_clusters(clusters, objects, |object| &object.spec.for_provider.cluster_name)
+        objects_of_clusters(clusters, objects, |object| {
+            &object.spec.for_provider.cluster_name
+        })
     }
 }
 
@@ -134,7 +156,8 @@ impl GitOpsSeeds {
         let spec = &cx.resource.spec.for_provider;
         let secret = format!("Secret {ARGO}/{REPOSITORY_SECRET} on the cluster");
         let Some(entry) = &spec.credentials else {
-            let message = format!("{secret} is no longer used; without credentials it cannot be removed");
+            let message =
+                format!("{secret} is no longer used; without credentials it cannot be removed");
             cx.warn(Reason::CredentialLeft, message);
             return Ok(());
         };
@@ -144,7 +167,10 @@ impl GitOpsSeeds {
             CredentialChange::Send(credential) => {
                 session.apply(&path, &credential.secret).await?;
                 self.retries.attempted(&spec.cluster_name, Instant::now());
-                cx.event(Reason::CredentialDelivered, format!("stored the repository's credential in {secret}"));
+                cx.event(
+                    Reason::CredentialDelivered,
+                    format!("stored the repository's credential in {secret}"),
+                );
             }
             CredentialChange::Withdraw => {
                 session.delete(&path).await?;
@@ -162,10 +188,23 @@ fn owner(cx: &Cx) -> String {
 /// A terminating work counts as gone, since it leaves its objects behind anyway. On an unreachable
 /// cluster its finalizer stays until the cluster is detached, and detaching waits for this seed.
 fn observe_removal(works: &Works, owner: &str) -> Observation<SeedPlan> {
-    let ours = works.iter().filter(|work| work.owner() == Some(owner) && !work.is_terminating());
-    let plan = SeedPlan { removals: ours.cloned().collect(), ..SeedPlan::default() };
-    let state = if plan.removals.is_empty() { ExternalState::Absent } else { ExternalState::Current };
-    Observation { state, readiness: Readiness::waiting(Reason::Deleting, ""), plan }
+    let ours = works
+        .iter()
+        .filter(|work| work.owner() == Some(owner) && !work.is_terminating());
+    let plan = SeedPlan {
+        removals: ours.cloned().collect(),
+        ..SeedPlan::default()
+    };
+    let state = if plan.removals.is_empty() {
+        ExternalState::Absent
+    } else {
+        ExternalState::Current
+    };
+    Observation {
+        state,
+        readiness: Readiness::waiting(Reason::Deleting, ""),
+        plan,
+    }
 }
 
 /// Fails if a work belongs to someone else. Writing a work is as powerful as cluster-admin, so a
@@ -175,11 +214,16 @@ fn check_ownership(cx: &Cx, cluster: Option<&ManagedCluster>, works: &Works) -> 
     let owner = owner(cx);
     let check = |object: &Object| {
         let problem = match object.owner() {
-            Some(mark) if mark == owner || Some(mark) == spec.adopt_from.as_deref() => return Ok(()),
+            Some(mark) if mark == owner || Some(mark) == spec.adopt_from.as_deref() => {
+                return Ok(());
+            }
             Some(mark) => format!("belongs to {mark}; to take it over, set adoptFrom to that mark"),
             None => "exists and was not made by Slipway".into(),
         };
-        Err(Error::refused(Reason::NotOurs, format!("{object} {problem}")))
+        Err(Error::refused(
+            Reason::NotOurs,
+            format!("{object} {problem}"),
+        ))
     };
     if let Some(cluster) = cluster
         && spec.owner.is_some()

@@ -29,13 +29,21 @@ pub(super) struct Works {
 impl Works {
     pub async fn read(hub: &Hub, cluster: &str) -> Result<Self, Error> {
         let get = |name| ManifestWork::get(hub, cluster, name);
-        let (operator, instance, bootstrap) = try_join!(get(OPERATOR_WORK), get(INSTANCE_WORK), get(BOOTSTRAP_WORK))?;
-        Ok(Self { operator, instance, bootstrap })
+        let (operator, instance, bootstrap) =
+            try_join!(get(OPERATOR_WORK), get(INSTANCE_WORK), get(BOOTSTRAP_WORK))?;
+        Ok(Self {
+            operator,
+            instance,
+            bootstrap,
+        })
     }
 
     /// The works that exist, in the order of their stages.
     pub fn iter(&self) -> impl Iterator<Item = &ManifestWork> {
-        self.operator.iter().chain(&self.instance).chain(&self.bootstrap)
+        self.operator
+            .iter()
+            .chain(&self.instance)
+            .chain(&self.bootstrap)
     }
 
     fn is_argo_cd_absent(&self) -> bool {
@@ -43,7 +51,10 @@ impl Works {
             Some(presence) if presence.is_true() || presence.is_false() => presence.is_false(),
             // A work that has just changed has no report yet. The bootstrap work shows the last
             // one.
-            _ => self.bootstrap.as_ref().is_some_and(manifests::leaves_argo_cd_alone),
+            _ => self
+                .bootstrap
+                .as_ref()
+                .is_some_and(manifests::leaves_argo_cd_alone),
         }
     }
 }
@@ -86,7 +97,11 @@ impl Stages {
             // A work can change while the seed does not, for example after an upgrade of the
             // provider. The last report then still counts.
             let was_ready = cx.conditions.is_true("Ready") && !cx.has_new_spec();
-            return if was_ready && awaits_report(bootstrap) { Readiness::Available } else { self.bootstrap };
+            return if was_ready && awaits_report(bootstrap) {
+                Readiness::Available
+            } else {
+                self.bootstrap
+            };
         }
         if !self.is_operator_done() {
             self.operator
@@ -100,7 +115,9 @@ impl Stages {
 
 /// Whether the agent has reported neither success nor any problem for the bootstrap work.
 fn awaits_report(bootstrap: &ManifestWork) -> bool {
-    bootstrap.reported_condition("ApplicationSet", ERROR_OCCURRED).is_none()
+    bootstrap
+        .reported_condition("ApplicationSet", ERROR_OCCURRED)
+        .is_none()
         && !bootstrap.is_terminating()
         && bootstrap.failure().is_none()
         && !bootstrap.presence("ApplicationSet").is_false()
@@ -129,29 +146,51 @@ pub(super) struct WorkWrite {
 impl SeedPlan {
     /// An unfinished stage only delays the creation of the next work. A work that exists is always
     /// kept up to date.
-    pub(super) async fn new(cx: &Cx, retries: &RetrySchedule, works: &Works, stages: &Stages) -> Result<Self, Error> {
+    pub(super) async fn new(
+        cx: &Cx,
+        retries: &RetrySchedule,
+        works: &Works,
+        stages: &Stages,
+    ) -> Result<Self, Error> {
         let spec = &cx.resource.spec.for_provider;
         let cluster = &spec.cluster_name;
         let mut annotations = json!({OWNER_MARK: owner(cx)});
         let mut plan = Self::default();
 
         let operator = manifests::operator(&spec.operator.clone().unwrap_or_default());
-        plan.ensure(ManifestWork::new(cluster, OPERATOR_WORK, annotations.clone(), &operator), &works.operator);
+        plan.ensure(
+            ManifestWork::new(cluster, OPERATOR_WORK, annotations.clone(), &operator),
+            &works.operator,
+        );
 
         if stages.is_operator_done() || works.instance.is_some() {
             let instance = manifests::instance(cx.at_provider.installed_csv.as_deref());
-            plan.ensure(ManifestWork::new(cluster, INSTANCE_WORK, annotations.clone(), &instance), &works.instance);
+            plan.ensure(
+                ManifestWork::new(cluster, INSTANCE_WORK, annotations.clone(), &instance),
+                &works.instance,
+            );
         }
 
         if stages.is_instance_done() || works.bootstrap.is_some() {
             let credential = match &spec.repository.credentials_secret_ref {
-                Some(source) => Some(Credential::new(&spec.repository.url, source, cx.secret(source).await?)?),
+                Some(source) => Some(Credential::new(
+                    &spec.repository.url,
+                    source,
+                    cx.secret(source).await?,
+                )?),
                 None => None,
             };
-            annotations[DELIVERED] = credential.as_ref().map_or("", |credential| &credential.stamp).into();
-            plan.credential = credential_change(retries, cluster, credential, works.bootstrap.as_ref());
+            annotations[DELIVERED] = credential
+                .as_ref()
+                .map_or("", |credential| &credential.stamp)
+                .into();
+            plan.credential =
+                credential_change(retries, cluster, credential, works.bootstrap.as_ref());
             let bootstrap = manifests::bootstrap(&spec.repository, works.is_argo_cd_absent());
-            plan.ensure(ManifestWork::new(cluster, BOOTSTRAP_WORK, annotations, &bootstrap), &works.bootstrap);
+            plan.ensure(
+                ManifestWork::new(cluster, BOOTSTRAP_WORK, annotations, &bootstrap),
+                &works.bootstrap,
+            );
         }
         Ok(plan)
     }
@@ -161,8 +200,14 @@ impl SeedPlan {
     }
 
     fn ensure(&mut self, wanted: ManifestWork, existing: &Option<ManifestWork>) {
-        if !existing.as_ref().is_some_and(|existing| existing.matches(&wanted)) {
-            self.writes.push(WorkWrite { wanted, existing: existing.clone() });
+        if !existing
+            .as_ref()
+            .is_some_and(|existing| existing.matches(&wanted))
+        {
+            self.writes.push(WorkWrite {
+                wanted,
+                existing: existing.clone(),
+            });
         }
     }
 }
@@ -173,8 +218,12 @@ fn credential_change(
     wanted: Option<Credential>,
     bootstrap: Option<&ManifestWork>,
 ) -> Option<CredentialChange> {
-    let delivered = bootstrap.and_then(|work| work.annotation(DELIVERED)).unwrap_or_default();
-    let Some(wanted) = wanted else { return (!delivered.is_empty()).then_some(CredentialChange::Withdraw) };
+    let delivered = bootstrap
+        .and_then(|work| work.annotation(DELIVERED))
+        .unwrap_or_default();
+    let Some(wanted) = wanted else {
+        return (!delivered.is_empty()).then_some(CredentialChange::Withdraw);
+    };
     // The agent's report lags behind a delivery, and does not change while the agent is down. So a
     // Secret that is reported as missing is sent again only on the retry schedule.
     let presence = bootstrap.map(|work| work.presence("Secret"));

@@ -6,7 +6,8 @@ use slipway_clients::acm::{ManagedCluster, ManifestWork};
 use slipway_clients::hub::Fields;
 
 use super::manifests::{
-    ERROR_OCCURRED, INSTALL_PLAN_FAILED, INSTALLED_CSV, MESSAGE, PHASE, RESOLUTION_FAILED, UNPACK_FAILED,
+    ERROR_OCCURRED, INSTALL_PLAN_FAILED, INSTALLED_CSV, MESSAGE, PHASE, RESOLUTION_FAILED,
+    UNPACK_FAILED,
 };
 use crate::runtime::Readiness;
 
@@ -14,7 +15,10 @@ use crate::runtime::Readiness;
 /// operator's kinds.
 const SETTLING_TIME: SignedDuration = SignedDuration::from_mins(5);
 /// Parts of the agent's messages for those two failures.
-const SETTLING_SIGNS: [&str; 2] = ["cannot patch resource", "the server doesn't have a resource type"];
+const SETTLING_SIGNS: [&str; 2] = [
+    "cannot patch resource",
+    "the server doesn't have a resource type",
+];
 
 /// A Subscription's condition, the seed's reason for it, what went wrong, and the remedy.
 const OLM_FAILURES: [(&str, Reason, &str, &str); 3] = [
@@ -40,7 +44,11 @@ const OLM_FAILURES: [(&str, Reason, &str, &str); 3] = [
 
 /// `Available` once OLM has installed the operator. An applied work means only that OLM was asked
 /// to.
-pub(super) fn operator(work: Option<&ManifestWork>, cluster: &ManagedCluster, preinstalled: bool) -> Readiness {
+pub(super) fn operator(
+    work: Option<&ManifestWork>,
+    cluster: &ManagedCluster,
+    preinstalled: bool,
+) -> Readiness {
     applied(work, cluster, Reason::InstallingOperator, |work| {
         if preinstalled || work.feedback("Subscription", INSTALLED_CSV).is_some() {
             return Readiness::Available;
@@ -50,8 +58,7 @@ pub(super) fn operator(work: Option<&ManifestWork>, cluster: &ManagedCluster, pr
                 return Readiness::waiting(reason, format!("{what} ({why}); {remedy}"));
             }
         }
-        let message =
-            "waiting for OLM to install OpenShift GitOps; it will not if its namespace has a second OperatorGroup";
+        let message = "waiting for OLM to install OpenShift GitOps; it will not if its namespace has a second OperatorGroup";
         Readiness::waiting(Reason::InstallingOperator, message)
     })
 }
@@ -71,8 +78,7 @@ pub(super) fn instance(work: Option<&ManifestWork>, cluster: &ManagedCluster) ->
                 format!("OpenShift GitOps does not start ({why}); {remedy}"),
             );
         }
-        let message =
-            "waiting for the operator to create its default Argo CD, openshift-gitops, which must not be disabled";
+        let message = "waiting for the operator to create its default Argo CD, openshift-gitops, which must not be disabled";
         Readiness::waiting(Reason::WaitingForArgoCD, message)
     })
 }
@@ -82,21 +88,22 @@ pub(super) fn instance(work: Option<&ManifestWork>, cluster: &ManagedCluster) ->
 pub(super) fn bootstrap(work: Option<&ManifestWork>, cluster: &ManagedCluster) -> Readiness {
     applied(work, cluster, Reason::Seeding, |work| {
         if work.presence("ApplicationSet").is_false() {
-            let message =
-                "the ApplicationSet slipway was deleted on the cluster; its agent puts it back within minutes";
+            let message = "the ApplicationSet slipway was deleted on the cluster; its agent puts it back within minutes";
             return Readiness::waiting(Reason::ApplicationSetMissing, message);
         }
         match work.reported_condition("ApplicationSet", ERROR_OCCURRED) {
             Some((false, _)) => Readiness::Available,
             Some((true, why)) => {
-                let remedy =
-                    "check its address, revision and credential, and give a private server's caBundle or knownHosts";
+                let remedy = "check its address, revision and credential, and give a private server's caBundle or knownHosts";
                 Readiness::waiting(
                     Reason::RepositoryUnreadable,
                     format!("Argo CD cannot use the repository ({why}); {remedy}"),
                 )
             }
-            None => Readiness::waiting(Reason::Seeding, "waiting for Argo CD to read the repository"),
+            None => Readiness::waiting(
+                Reason::Seeding,
+                "waiting for Argo CD to read the repository",
+            ),
         }
     })
 }
@@ -108,27 +115,38 @@ fn applied(
     reason: Reason,
     then: impl FnOnce(&ManifestWork) -> Readiness,
 ) -> Readiness {
-    let Some(work) = work else { return Readiness::waiting(reason, "the next ManifestWork has yet to be created") };
+    let Some(work) = work else {
+        return Readiness::waiting(reason, "the next ManifestWork has yet to be created");
+    };
     if work.is_terminating() {
-        return Readiness::waiting(reason, format!("{work} was deleted, and is created anew once it is gone"));
+        return Readiness::waiting(
+            reason,
+            format!("{work} was deleted, and is created anew once it is gone"),
+        );
     }
     if work.is_applied() {
         return then(work);
     }
     match work.failure() {
-        Some(failure) if !is_settling(work, &failure) => {
-            Readiness::waiting(Reason::ApplyFailed, format!("the cluster did not accept {failure}"))
+        Some(failure) if !is_settling(work, &failure) => Readiness::waiting(
+            Reason::ApplyFailed,
+            format!("the cluster did not accept {failure}"),
+        ),
+        _ if cluster.is_available() => {
+            Readiness::waiting(reason, format!("waiting for the cluster to apply {work}"))
         }
-        _ if cluster.is_available() => Readiness::waiting(reason, format!("waiting for the cluster to apply {work}")),
-        _ => {
-            Readiness::waiting(Reason::ClusterUnavailable, format!("the hub cannot reach the cluster to apply {work}"))
-        }
+        _ => Readiness::waiting(
+            Reason::ClusterUnavailable,
+            format!("the hub cannot reach the cluster to apply {work}"),
+        ),
     }
 }
 
 /// Whether the failure is one that a new work has for a short time.
 fn is_settling(work: &ManifestWork, failure: &str) -> bool {
-    let is_new = work.created_at().is_some_and(|created| Timestamp::now().duration_since(created) < SETTLING_TIME);
+    let is_new = work
+        .created_at()
+        .is_some_and(|created| Timestamp::now().duration_since(created) < SETTLING_TIME);
     is_new && SETTLING_SIGNS.iter().any(|sign| failure.contains(sign))
 }
 
@@ -147,8 +165,15 @@ mod tests {
         });
         let up = ["ManagedClusterJoined", "ManagedClusterConditionAvailable"]
             .map(|it| json!({"type": it, "status": "True"}));
-        let cluster = ManagedCluster(Object::new(MANAGED_CLUSTER, json!({"status": {"conditions": up}})));
-        match operator(Some(&ManifestWork(Object::new(MANIFEST_WORK, work))), &cluster, false) {
+        let cluster = ManagedCluster(Object::new(
+            MANAGED_CLUSTER,
+            json!({"status": {"conditions": up}}),
+        ));
+        match operator(
+            Some(&ManifestWork(Object::new(MANIFEST_WORK, work))),
+            &cluster,
+            false,
+        ) {
             Readiness::Waiting { reason, .. } => reason,
             Readiness::Available => Reason::Available,
         }
@@ -157,8 +182,17 @@ mod tests {
     #[test]
     fn a_new_work_has_time_to_get_its_rights_before_it_counts_as_failed() {
         let no_rights = r#"User "klusterlet-work-sa" cannot patch resource "subscriptions""#;
-        assert_eq!(reason(SignedDuration::from_secs(10), no_rights), Reason::InstallingOperator);
+        assert_eq!(
+            reason(SignedDuration::from_secs(10), no_rights),
+            Reason::InstallingOperator
+        );
         assert_eq!(reason(SETTLING_TIME, no_rights), Reason::ApplyFailed);
-        assert_eq!(reason(SignedDuration::from_secs(10), "admission webhook denied the request"), Reason::ApplyFailed);
+        assert_eq!(
+            reason(
+                SignedDuration::from_secs(10),
+                "admission webhook denied the request"
+            ),
+            Reason::ApplyFailed
+        );
     }
 }

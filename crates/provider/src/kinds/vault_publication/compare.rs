@@ -21,7 +21,9 @@ pub(super) async fn compare(
     if ownership == Ownership::Foreign {
         refuse_unless_mark_was_lost(cx, entry, &source)?;
     }
-    let Some(live) = &entry.slot.data else { return missing_entry(cx, spec, entry, source?).await };
+    let Some(live) = &entry.slot.data else {
+        return missing_entry(cx, spec, entry, source?).await;
+    };
     if let Ok(source) = &source
         && differing_keys(&source.data, live).is_empty()
     {
@@ -34,7 +36,9 @@ pub(super) async fn compare(
     } else {
         Readiness::waiting(Reason::Unavailable, "the entry differs from the Secret")
     };
-    let source = match source.and_then(|source| source.check_no_key_lost(spec, Some(live), &cx.at_provider.keys)) {
+    let source = match source
+        .and_then(|source| source.check_no_key_lost(spec, Some(live), &cx.at_provider.keys))
+    {
         Ok(source) => match staleness(cx, spec, entry, &source).await? {
             Some(stale) => Err(stale),
             None => Ok(source),
@@ -45,7 +49,10 @@ pub(super) async fn compare(
         Ok(source) => overwrite(cx, checker, ownership, entry, live, source).await?,
         Err(error) if is_usable => {
             describe(cx, &entry.slot, live);
-            Step::Fail(Error::failed(error.reason, format!("{error}; the entry in Vault is kept as it is")))
+            Step::Fail(Error::failed(
+                error.reason,
+                format!("{error}; the entry in Vault is kept as it is"),
+            ))
         }
         Err(error) => return Err(error),
     };
@@ -58,12 +65,20 @@ pub(super) async fn compare(
 /// Refuses an entry without the publication's owner mark, with one exception. Whoever sets an
 /// entry's custom metadata replaces all of it, including the mark. So an entry that was published
 /// before, has no mark, and equals the Secret still belongs to the publication.
-fn refuse_unless_mark_was_lost(cx: &mut Cx, entry: &LockedEntry, source: &Result<Source, Error>) -> Result<(), Error> {
+fn refuse_unless_mark_was_lost(
+    cx: &mut Cx,
+    entry: &LockedEntry,
+    source: &Result<Source, Error>,
+) -> Result<(), Error> {
     let slot = &entry.slot;
     if slot.owner().is_none() && cx.at_provider.source_uid.is_some() {
         // Without the Secret's values the owner is unknown, so the status must not be cleared.
         let source = source.as_ref().map_err(Clone::clone)?;
-        if slot.data.as_ref().is_some_and(|live| differing_keys(&source.data, live).is_empty()) {
+        if slot
+            .data
+            .as_ref()
+            .is_some_and(|live| differing_keys(&source.data, live).is_empty())
+        {
             return Ok(());
         }
     }
@@ -74,13 +89,19 @@ fn refuse_unless_mark_was_lost(cx: &mut Cx, entry: &LockedEntry, source: &Result
         None => ("exists and has no owner mark".into(), "adopt"),
     };
     let name = &slot.location;
-    let message =
-        format!("the Vault entry {name} {whose}; use another path, or set spec.forProvider.{field} to take it");
+    let message = format!(
+        "the Vault entry {name} {whose}; use another path, or set spec.forProvider.{field} to take it"
+    );
     Err(Error::refused(Reason::ForeignEntry, message))
 }
 
 /// For a path without live values.
-async fn missing_entry(cx: &Cx, spec: &Spec, entry: &LockedEntry, source: Source) -> Result<Observation<Step>, Error> {
+async fn missing_entry(
+    cx: &Cx,
+    spec: &Spec,
+    entry: &LockedEntry,
+    source: Source,
+) -> Result<Observation<Step>, Error> {
     let source = source.check_no_key_lost(spec, None, &cx.at_provider.keys)?;
     // An older version stays outdated even after the newest version is deleted.
     if cx.at_provider.source_uid != source.uid
@@ -92,7 +113,12 @@ async fn missing_entry(cx: &Cx, spec: &Spec, entry: &LockedEntry, source: Source
 }
 
 /// For an entry whose values equal the Secret's. Only its marks can need a write.
-fn equal_entry(cx: &mut Cx, entry: &LockedEntry, live: &Data, source: &Source) -> Observation<Step> {
+fn equal_entry(
+    cx: &mut Cx,
+    entry: &LockedEntry,
+    live: &Data,
+    source: &Source,
+) -> Observation<Step> {
     describe(cx, &entry.slot, live);
     cx.at_provider.keys = live.keys().cloned().collect();
     cx.at_provider.source_uid = source.uid.clone();
@@ -130,7 +156,12 @@ async fn overwrite(
 
 /// Returns the refusal for a source that is older than the live entry. An `Err` means that Vault
 /// could not be asked.
-async fn staleness(cx: &Cx, spec: &Spec, entry: &LockedEntry, source: &Source) -> Result<Option<Error>, Error> {
+async fn staleness(
+    cx: &Cx,
+    spec: &Spec,
+    entry: &LockedEntry,
+    source: &Source,
+) -> Result<Option<Error>, Error> {
     // KV version 1 has no version to record in the status. So a Secret that was edited back to
     // earlier values cannot be told from a restored one.
     if entry.slot.has_superseded(&source.data) {
@@ -151,7 +182,9 @@ async fn superseded_version(
     entry: &LockedEntry,
     source: &Source,
 ) -> Result<Option<u64>, Error> {
-    let Some(last) = entry.slot.owners_version() else { return Ok(None) };
+    let Some(last) = entry.slot.owners_version() else {
+        return Ok(None);
+    };
     if status.source_uid == source.uid && status.version == i64::try_from(last).ok() {
         return Ok(None);
     }

@@ -76,7 +76,8 @@ pub(super) struct LoginChecker {
 /// The logins of `stored` that `source` would replace or remove.
 fn replaced_logins(stored: &Data, source: &Data) -> Vec<LoginKind> {
     let differs = |key: &&str| value(stored, key) != value(source, key);
-    let is_replaced = |kind: &LoginKind| kind.keys().iter().any(differs) && login(stored, *kind).is_some();
+    let is_replaced =
+        |kind: &LoginKind| kind.keys().iter().any(differs) && login(stored, *kind).is_some();
     LoginKind::ALL.into_iter().filter(is_replaced).collect()
 }
 
@@ -94,8 +95,12 @@ impl LoginChecker {
     /// The rest of the grace period of these values. A restart of the provider starts it again.
     fn grace_left(&self, name: &str, stored: &Data) -> Duration {
         let values = fingerprint(&[stored]);
-        let since = self.first_seen.get(name, values).unwrap_or_else(Instant::now);
-        self.first_seen.put(name.to_owned(), values, self.grace + 2 * LONG_MEMORY, since);
+        let since = self
+            .first_seen
+            .get(name, values)
+            .unwrap_or_else(Instant::now);
+        self.first_seen
+            .put(name.to_owned(), values, self.grace + 2 * LONG_MEMORY, since);
         self.grace.saturating_sub(since.elapsed())
     }
 
@@ -113,7 +118,11 @@ impl LoginChecker {
         // `vault kv put` drops the keys that it is not given, so a person may have stored only the
         // password.
         if author == Author::Person && stored.contains_key("password") {
-            for (key, value) in LoginKind::Password.keys().iter().filter_map(|key| source.data.get_key_value(*key)) {
+            for (key, value) in LoginKind::Password
+                .keys()
+                .iter()
+                .filter_map(|key| source.data.get_key_value(*key))
+            {
                 stored.entry(key.clone()).or_insert_with(|| value.clone());
             }
         }
@@ -122,8 +131,13 @@ impl LoginChecker {
             return Ok(Vec::new());
         }
         let entry = entry_ref(&cx.resource.spec.for_provider);
-        let origin = Origin { author, is_cluster_known: credential::is_stored(&found.vault, &entry).await? };
-        let kept = self.ask_which_to_keep(cx, kinds, [&stored, &source.data], origin).await?;
+        let origin = Origin {
+            author,
+            is_cluster_known: credential::is_stored(&found.vault, &entry).await?,
+        };
+        let kept = self
+            .ask_which_to_keep(cx, kinds, [&stored, &source.data], origin)
+            .await?;
         match kept.first() {
             Some(kind) if ownership != Ownership::Ours => {
                 let message = format!(
@@ -153,7 +167,11 @@ impl LoginChecker {
         let fingerprint = fingerprint(&[stored, source]);
         // A remembered result is used only if it keeps every login. Replacing a login needs answers
         // from this very reconcile.
-        if self.kept.get(&name, fingerprint).is_some_and(|kept| kept == kinds) {
+        if self
+            .kept
+            .get(&name, fingerprint)
+            .is_some_and(|kept| kept == kinds)
+        {
             return Ok(kinds);
         }
         let grace_left = self.grace_left(&name, stored);
@@ -164,7 +182,11 @@ impl LoginChecker {
         };
         let decisions = futures::future::try_join_all(kinds.into_iter().map(decide)).await?;
         let (kept, answers): (Vec<_>, Vec<_>) = decisions.into_iter().flatten().unzip();
-        let lifetime = if is_in_grace { lifetime(&answers).min(grace_left) } else { lifetime(&answers) };
+        let lifetime = if is_in_grace {
+            lifetime(&answers).min(grace_left)
+        } else {
+            lifetime(&answers)
+        };
         self.kept.put(name, fingerprint, lifetime, kept.clone());
         Ok(kept)
     }
@@ -172,25 +194,45 @@ impl LoginChecker {
     /// Tries the stored logins if that is due, and reports those that the cluster refuses.
     pub async fn check(&self, cx: &mut Cx) {
         let name = cx.resource.name_any();
-        let fingerprint = Sha256::digest(format!("{:?}", (cx.resource.uid(), cx.at_provider.version))).into();
+        let fingerprint =
+            Sha256::digest(format!("{:?}", (cx.resource.uid(), cx.at_provider.version))).into();
         if self.checked.get(&name, fingerprint).is_some() {
             return;
         }
-        let Ok(_permit) = self.permits.try_acquire() else { return };
-        let Ok(answers) = with_timeout(cx.timeout, Box::pin(ask_stored(cx))).await else { return };
+        let Ok(_permit) = self.permits.try_acquire() else {
+            return;
+        };
+        let Ok(answers) = with_timeout(cx.timeout, Box::pin(ask_stored(cx))).await else {
+            return;
+        };
         let (kinds, answers): (Vec<_>, Vec<_>) = answers.into_iter().unzip();
-        let refused = kinds.into_iter().zip(&answers).filter(|(_, answer)| **answer == Answer::Refused);
+        let refused = kinds
+            .into_iter()
+            .zip(&answers)
+            .filter(|(_, answer)| **answer == Answer::Refused);
         let refused: Vec<_> = refused.map(|(kind, _)| kind).collect();
         let is_repeated = !refused.is_empty() && cx.conditions.reason(LOGIN_WORKS).is_some();
         if !refused.is_empty() {
             let names: Vec<_> = refused.iter().map(|kind| kind.name()).collect();
             let entry = entry_ref(&cx.resource.spec.for_provider);
-            let message = format!("the cluster refuses the {} in the Vault entry {entry}", names.join(" and the "));
+            let message = format!(
+                "the cluster refuses the {} in the Vault entry {entry}",
+                names.join(" and the ")
+            );
             cx.set_condition(LOGIN_WORKS, false, Reason::LoginRefused, message);
         } else if !answers.contains(&Answer::Unknown) {
             cx.remove_condition(LOGIN_WORKS);
         }
-        self.checked.put(name, fingerprint, if is_repeated { jitter(LONG_MEMORY) } else { lifetime(&answers) }, ());
+        self.checked.put(
+            name,
+            fingerprint,
+            if is_repeated {
+                jitter(LONG_MEMORY)
+            } else {
+                lifetime(&answers)
+            },
+            (),
+        );
     }
 }
 
@@ -200,7 +242,9 @@ fn author(ownership: Ownership, found: &LockedEntry, stored: &Data, source: &Sou
     let is_for_earlier_cluster = found.slot.is_revived()
         && value(stored, "apiURL").is_some_and(|url| Some(url) != value(&source.data, "apiURL"));
     match ownership {
-        Ownership::Ours if found.slot.is_marked(&found.owner) || is_for_earlier_cluster => Author::Provider,
+        Ownership::Ours if found.slot.is_marked(&found.owner) || is_for_earlier_cluster => {
+            Author::Provider
+        }
         Ownership::Ours => Author::Person,
         _ => Author::FormerOwner,
     }
@@ -219,7 +263,13 @@ pub(super) fn keep(cx: &mut Cx, kept: &[LoginKind], live: &Data, mut source: Dat
     source
 }
 
-fn must_keep(kind: LoginKind, stored: Answer, source: Answer, origin: Origin, is_in_grace: bool) -> bool {
+fn must_keep(
+    kind: LoginKind,
+    stored: Answer,
+    source: Answer,
+    origin: Origin,
+    is_in_grace: bool,
+) -> bool {
     let is_by_hand = origin.author == Author::Person;
     match (stored, source) {
         // After a change by hand, the old user is usually removed next, so the new password is
@@ -240,25 +290,43 @@ async fn ask_stored(cx: &Cx) -> Result<Vec<(LoginKind, Answer)>, Error> {
     if !credential::is_stored(&vault, &entry).await? {
         return Ok(Vec::new());
     }
-    let stored = &vault.read(&entry.mount, &entry.path).await?.map(|found| found.data).unwrap_or_default();
-    let kinds = LoginKind::ALL.into_iter().filter(|kind| login(stored, *kind).is_some());
-    futures::future::try_join_all(kinds.map(|kind| async move { Ok((kind, ask(cx, stored, kind).await?)) })).await
+    let stored = &vault
+        .read(&entry.mount, &entry.path)
+        .await?
+        .map(|found| found.data)
+        .unwrap_or_default();
+    let kinds = LoginKind::ALL
+        .into_iter()
+        .filter(|kind| login(stored, *kind).is_some());
+    futures::future::try_join_all(
+        kinds.map(|kind| async move { Ok((kind, ask(cx, stored, kind).await?)) }),
+    )
+    .await
 }
 
 async fn ask(cx: &Cx, values: &Data, kind: LoginKind) -> Result<Answer, Error> {
-    let Some(login) = login(values, kind) else { return Ok(Answer::Refused) };
-    let (network, connector) = (credential::network(cx).await?, &cx.shared.credentials.connector);
+    let Some(login) = login(values, kind) else {
+        return Ok(Answer::Refused);
+    };
+    let (network, connector) = (
+        credential::network(cx).await?,
+        &cx.shared.credentials.connector,
+    );
     // A cached token would still work after its password was changed.
     connector.forget(&login);
-    Ok(match tokio::time::timeout(cx.timeout / 2, connector.connect(&network, &login)).await {
-        Ok(Ok(_)) => Answer::Works,
-        Ok(Err(error)) if error.is_refused_login() => Answer::Refused,
-        Ok(Err(_)) | Err(_) => Answer::Unknown,
-    })
+    Ok(
+        match tokio::time::timeout(cx.timeout / 2, connector.connect(&network, &login)).await {
+            Ok(Ok(_)) => Answer::Works,
+            Ok(Err(error)) if error.is_refused_login() => Answer::Refused,
+            Ok(Err(_)) | Err(_) => Answer::Unknown,
+        },
+    )
 }
 
 fn login(values: &Data, kind: LoginKind) -> Option<Credentials> {
-    Credentials::from_entry(|key| value(values, key)).ok()?.only(kind)
+    Credentials::from_entry(|key| value(values, key))
+        .ok()?
+        .only(kind)
 }
 
 fn value<'a>(values: &'a Data, key: &str) -> Option<&'a str> {
@@ -267,7 +335,11 @@ fn value<'a>(values: &'a Data, key: &str) -> Option<&'a str> {
 
 /// How long to remember these answers.
 fn lifetime(answers: &[Answer]) -> Duration {
-    jitter(if answers.iter().all(|answer| *answer == Answer::Works) { LONG_MEMORY } else { SHORT_MEMORY })
+    jitter(if answers.iter().all(|answer| *answer == Answer::Works) {
+        LONG_MEMORY
+    } else {
+        SHORT_MEMORY
+    })
 }
 
 #[cfg(test)]
@@ -277,27 +349,49 @@ mod tests {
 
     fn origins() -> impl Iterator<Item = Origin> {
         let authors = [Author::Provider, Author::Person, Author::FormerOwner].into_iter();
-        authors.flat_map(|author| [false, true].map(|is_cluster_known| Origin { author, is_cluster_known }))
+        authors.flat_map(|author| {
+            [false, true].map(|is_cluster_known| Origin {
+                author,
+                is_cluster_known,
+            })
+        })
     }
 
     #[test]
     fn a_login_that_works_never_gives_way_to_one_that_is_not_known_to() {
-        for (kind, origin) in LoginKind::ALL.into_iter().flat_map(|kind| origins().map(move |it| (kind, it))) {
-            assert!([Refused, Unknown].into_iter().all(|source| must_keep(kind, Works, source, origin, false)));
+        for (kind, origin) in LoginKind::ALL
+            .into_iter()
+            .flat_map(|kind| origins().map(move |it| (kind, it)))
+        {
+            assert!(
+                [Refused, Unknown]
+                    .into_iter()
+                    .all(|source| must_keep(kind, Works, source, origin, false))
+            );
             assert!(!must_keep(kind, Refused, Works, origin, false));
-            assert_eq!(must_keep(kind, Refused, Works, origin, true), origin.author == Author::Person);
+            assert_eq!(
+                must_keep(kind, Refused, Works, origin, true),
+                origin.author == Author::Person
+            );
         }
     }
 
     #[test]
     fn in_doubt_only_an_entry_that_is_a_plain_copy_follows_its_secret() {
-        let kept = origins().map(|origin| must_keep(LoginKind::Password, Unknown, Unknown, origin, false));
+        let kept =
+            origins().map(|origin| must_keep(LoginKind::Password, Unknown, Unknown, origin, false));
         assert_eq!(Vec::from_iter(kept), [false, true, true, true, true, true]);
     }
 
     #[test]
     fn a_renewed_kubeconfig_reaches_an_entry_whose_password_was_changed_by_hand() {
-        let by_hand = Origin { author: Author::Person, is_cluster_known: true };
-        assert_eq!(LoginKind::ALL.map(|kind| must_keep(kind, Works, Works, by_hand, false)), [false, true]);
+        let by_hand = Origin {
+            author: Author::Person,
+            is_cluster_known: true,
+        };
+        assert_eq!(
+            LoginKind::ALL.map(|kind| must_keep(kind, Works, Works, by_hand, false)),
+            [false, true]
+        );
     }
 }

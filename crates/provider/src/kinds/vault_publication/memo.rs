@@ -17,7 +17,10 @@ pub(super) fn fingerprint(all: &[&Data]) -> Fingerprint {
     let mut hash = Sha256::new();
     for values in all {
         hash.update(values.len().to_le_bytes());
-        for text in values.iter().flat_map(|(key, value)| [key.as_str(), value.expose_secret()]) {
+        for text in values
+            .iter()
+            .flat_map(|(key, value)| [key.as_str(), value.expose_secret()])
+        {
             hash.update(text.len().to_le_bytes());
             hash.update(text);
         }
@@ -43,13 +46,21 @@ impl<T: Clone> Memo<T> {
     pub fn get(&self, name: &str, fingerprint: Fingerprint) -> Option<T> {
         let memos = locked(&self.0);
         let memo = memos.get(name)?;
-        (memo.fingerprint == fingerprint && Instant::now() < memo.expires_at).then(|| memo.result.clone())
+        (memo.fingerprint == fingerprint && Instant::now() < memo.expires_at)
+            .then(|| memo.result.clone())
     }
 
     pub fn put(&self, name: String, fingerprint: Fingerprint, lifetime: Duration, result: T) {
         let now = Instant::now();
         let mut memos = locked(&self.0);
         memos.retain(|_, memo| now < memo.expires_at);
-        memos.insert(name, Remembered { fingerprint, expires_at: now + lifetime, result });
+        memos.insert(
+            name,
+            Remembered {
+                fingerprint,
+                expires_at: now + lifetime,
+                result,
+            },
+        );
     }
 }

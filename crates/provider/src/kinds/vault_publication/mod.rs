@@ -15,7 +15,9 @@ use std::time::Duration;
 use kube::runtime::reflector::Store;
 use prometheus_client::registry::Registry;
 use slipway_api::Reason;
-use slipway_api::provider::{VaultEntryRef, VaultPublication, VaultPublicationObservation, VaultPublicationParameters};
+use slipway_api::provider::{
+    VaultEntryRef, VaultPublication, VaultPublicationObservation, VaultPublicationParameters,
+};
 use slipway_clients::vault::{Data, KvVersion, Location, Session, Slot};
 
 use self::logins::{FOLLOWS_SOURCE, LoginChecker};
@@ -33,7 +35,9 @@ pub(super) struct VaultPublications {
 
 impl VaultPublications {
     pub fn new(login_grace: Duration) -> Self {
-        Self { checker: LoginChecker::new(login_grace) }
+        Self {
+            checker: LoginChecker::new(login_grace),
+        }
     }
 }
 
@@ -82,7 +86,12 @@ impl LockedEntry {
         let vault = cx.vault().await?;
         let guard = cx.shared.vault_paths.lock(location.to_string()).await;
         let slot = vault.inspect(&location).await?;
-        Ok(Self { vault, slot, owner: cx.owner(spec.owner.as_deref()), _guard: guard })
+        Ok(Self {
+            vault,
+            slot,
+            owner: cx.owner(spec.owner.as_deref()),
+            _guard: guard,
+        })
     }
 
     fn ownership(&self, spec: &VaultPublicationParameters) -> Ownership {
@@ -121,7 +130,11 @@ impl ExternalClient for VaultPublications {
         }
 
         let ownership = entry.ownership(&spec);
-        let Observation { state, readiness, plan: step } = if cx.is_terminating() {
+        let Observation {
+            state,
+            readiness,
+            plan: step,
+        } = if cx.is_terminating() {
             observe_removal(cx, ownership, &entry.slot).await?
         } else if cx.is_observe_only() {
             observe_only(cx, &entry.slot)
@@ -129,13 +142,20 @@ impl ExternalClient for VaultPublications {
             cx.remove_condition(FOLLOWS_SOURCE);
             compare::compare(cx, &self.checker, &spec, ownership, &entry).await?
         };
-        Ok(Observation { state, readiness, plan: PublicationPlan { entry, step } })
+        Ok(Observation {
+            state,
+            readiness,
+            plan: PublicationPlan { entry, step },
+        })
     }
 
     async fn update(&self, cx: &mut Cx, plan: PublicationPlan) -> Result<(), Error> {
-        let LockedEntry { vault, slot, owner, .. } = &plan.entry;
+        let LockedEntry {
+            vault, slot, owner, ..
+        } = &plan.entry;
         let name = &slot.location;
-        let is_adoption = slot.is_used() && slot.owner() != Some(owner) && Self::adopts(&cx.resource);
+        let is_adoption =
+            slot.is_used() && slot.owner() != Some(owner) && Self::adopts(&cx.resource);
         if is_adoption {
             cx.record_adoption().await?;
         }
@@ -151,17 +171,28 @@ impl ExternalClient for VaultPublications {
             Step::Amend(data) => {
                 vault.amend(slot, &data).await?;
                 let keys = changed_keys(slot, &data);
-                cx.event(Reason::Updated, format!("updated {name}; these keys differed: {keys}"));
+                cx.event(
+                    Reason::Updated,
+                    format!("updated {name}; these keys differed: {keys}"),
+                );
             }
         }
         if is_adoption {
-            cx.event(Reason::Adopted, format!("marked {name} as belonging to {owner}"));
+            cx.event(
+                Reason::Adopted,
+                format!("marked {name} as belonging to {owner}"),
+            );
         }
         Ok(())
     }
 
     async fn delete(&self, cx: &mut Cx, plan: PublicationPlan) -> Result<(), Error> {
-        credential::remove_with_entry(cx, &entry_ref(&cx.resource.spec.for_provider), &plan.entry.slot).await
+        credential::remove_with_entry(
+            cx,
+            &entry_ref(&cx.resource.spec.for_provider),
+            &plan.entry.slot,
+        )
+        .await
     }
 
     async fn maintain(&self, cx: &mut Cx) {
@@ -183,16 +214,31 @@ impl UsesEntry for VaultPublication {
 }
 
 fn entry_ref(spec: &VaultPublicationParameters) -> VaultEntryRef {
-    VaultEntryRef { mount: spec.mount.clone(), path: spec.path.clone() }
+    VaultEntryRef {
+        mount: spec.mount.clone(),
+        path: spec.path.clone(),
+    }
 }
 
-async fn observe_removal(cx: &mut Cx, ownership: Ownership, slot: &Slot) -> Result<Observation<Step>, Error> {
+async fn observe_removal(
+    cx: &mut Cx,
+    ownership: Ownership,
+    slot: &Slot,
+) -> Result<Observation<Step>, Error> {
     let needs_removal = match ownership {
         Ownership::Ours => true,
         // The provider's own credential is removed too, even if the entry was deleted by hand.
-        Ownership::Unused => credential::needs_removal(cx, &entry_ref(&cx.resource.spec.for_provider), slot).await?,
+        Ownership::Unused => {
+            credential::needs_removal(cx, &entry_ref(&cx.resource.spec.for_provider), slot).await?
+        }
         Ownership::Adoptable | Ownership::Foreign => {
-            cx.warn(Reason::ForeignEntry, format!("left {} in Vault, as it is not this object's", slot.location));
+            cx.warn(
+                Reason::ForeignEntry,
+                format!(
+                    "left {} in Vault, as it is not this object's",
+                    slot.location
+                ),
+            );
             false
         }
     };
@@ -204,7 +250,9 @@ async fn observe_removal(cx: &mut Cx, ownership: Ownership, slot: &Slot) -> Resu
 }
 
 fn observe_only(cx: &mut Cx, slot: &Slot) -> Observation<Step> {
-    let Some(live) = &slot.data else { return Observation::absent(Step::None) };
+    let Some(live) = &slot.data else {
+        return Observation::absent(Step::None);
+    };
     describe(cx, slot, live);
     cx.at_provider.keys = live.keys().cloned().collect();
     Observation::current(Readiness::Available, Step::None)
@@ -235,13 +283,25 @@ fn record_write(cx: &mut Cx, before: &Slot, owner: &str, source: &Source) {
     let was_ours = before.owner() == Some(owner);
     let was_published = cx.at_provider.path.is_some() || (was_ours && before.is_used());
     if before.data.is_none() && was_published {
-        cx.warn(Reason::Repaired, format!("{name} had been deleted from Vault; restored the keys {keys}"));
+        cx.warn(
+            Reason::Repaired,
+            format!("{name} had been deleted from Vault; restored the keys {keys}"),
+        );
     } else if before.data.is_none() {
-        cx.event(Reason::Published, format!("published the keys {keys} to {name}"));
+        cx.event(
+            Reason::Published,
+            format!("published the keys {keys} to {name}"),
+        );
     } else if was_ours && !before.is_marked(owner) {
-        cx.warn(Reason::Repaired, format!("{name} had been altered in Vault; these keys differed: {keys}"));
+        cx.warn(
+            Reason::Repaired,
+            format!("{name} had been altered in Vault; these keys differed: {keys}"),
+        );
     } else {
-        cx.event(Reason::Updated, format!("updated {name}; these keys differed: {keys}"));
+        cx.event(
+            Reason::Updated,
+            format!("updated {name}; these keys differed: {keys}"),
+        );
     }
 }
 

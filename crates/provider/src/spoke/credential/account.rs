@@ -11,12 +11,18 @@ use crate::spoke::bindings::RBAC;
 /// Each entry has its own account, so that two hubs which share a cluster do not remove each
 /// other's accounts.
 pub(super) fn of(entry: &VaultEntryRef) -> Account {
-    Account { namespace: PROVIDER_NAMESPACE, name: format!("slipway-provider-{}", short_digest(&entry.to_string())) }
+    Account {
+        namespace: PROVIDER_NAMESPACE,
+        name: format!("slipway-provider-{}", short_digest(&entry.to_string())),
+    }
 }
 
 /// The account that earlier releases created. It shares its binding with the current account.
 pub(super) fn former(entry: &VaultEntryRef) -> Account {
-    Account { namespace: FORMER_PROVIDER_NAMESPACE, ..of(entry) }
+    Account {
+        namespace: FORMER_PROVIDER_NAMESPACE,
+        ..of(entry)
+    }
 }
 
 pub(super) fn binding_path(entry: &VaultEntryRef) -> String {
@@ -42,7 +48,9 @@ pub(super) async fn create(
     let uid = &session.get(&path).await?.unwrap_or_default()["metadata"]["uid"];
     let owner = json!({"apiVersion": binding["apiVersion"], "kind": binding["kind"], "name": account.name, "uid": uid});
     let metadata = json!({"labels": binding["metadata"]["labels"], "ownerReferences": [owner]});
-    session.apply(&account.path(), &account.manifest(metadata)).await
+    session
+        .apply(&account.path(), &account.manifest(metadata))
+        .await
 }
 
 /// Removes what is left of the former account. The session must not belong to that account.
@@ -52,7 +60,11 @@ pub(super) async fn remove_former(session: &Session, entry: &VaultEntryRef) -> R
     if found["subjects"].items().contains(&former.subject()) {
         session.apply(&path, &binding(&of(entry), None)).await?;
     }
-    if session.get(&former.path()).await?.is_some_and(|found| !found.is_terminating()) {
+    if session
+        .get(&former.path())
+        .await?
+        .is_some_and(|found| !found.is_terminating())
+    {
         session.delete(&former.path()).await?;
     }
     Ok(())

@@ -22,7 +22,9 @@ use k8s_openapi::jiff::SignedDuration;
 use secrecy::{ExposeSecret, SecretString};
 use slipway_api::Reason;
 use slipway_api::provider::{Managed, VaultEntryRef};
-use slipway_clients::spoke::{self, Account, AccountToken, Connector, Credentials, Network, Session};
+use slipway_clients::spoke::{
+    self, Account, AccountToken, Connector, Credentials, Network, Session,
+};
 
 pub(crate) use self::removal::{is_stored, needs_removal, remove_if_last_user, remove_with_entry};
 pub(crate) use self::renewal::{CREDENTIAL_KEPT, maintain};
@@ -61,7 +63,10 @@ pub(crate) struct SpokeLogins {
 
 impl SpokeLogins {
     /// Returns `None` if Vault has neither login.
-    pub async fn read<R: Managed>(cx: &Context<R>, entry: &VaultEntryRef) -> Result<Option<Self>, Error> {
+    pub async fn read<R: Managed>(
+        cx: &Context<R>,
+        entry: &VaultEntryRef,
+    ) -> Result<Option<Self>, Error> {
         let vault = cx.vault().await?;
         let admin = vault.read(&entry.mount, &entry.path).await?;
         let stored = Stored::read(&vault, entry).await?;
@@ -70,14 +75,26 @@ impl SpokeLogins {
             (None, Some(credential)) => credential.entry_owner.map(str::to_owned),
             (None, None) => return Ok(None),
         };
-        let admin =
-            admin.map(|admin| Credentials::from_entry(|key| admin.data.get(key).map(ExposeSecret::expose_secret)));
-        Ok(Some(Self { entry: entry.clone(), network: network(cx).await?, admin, stored, owner }))
+        let admin = admin.map(|admin| {
+            Credentials::from_entry(|key| admin.data.get(key).map(ExposeSecret::expose_secret))
+        });
+        Ok(Some(Self {
+            entry: entry.clone(),
+            network: network(cx).await?,
+            admin,
+            stored,
+            owner,
+        }))
     }
 
     /// Like [`Self::read`], but fails unless there is a usable login.
-    pub async fn require<R: Managed>(cx: &Context<R>, entry: &VaultEntryRef) -> Result<Self, Error> {
-        let logins = Self::read(cx, entry).await?.ok_or_else(|| not_found(entry))?;
+    pub async fn require<R: Managed>(
+        cx: &Context<R>,
+        entry: &VaultEntryRef,
+    ) -> Result<Self, Error> {
+        let logins = Self::read(cx, entry)
+            .await?
+            .ok_or_else(|| not_found(entry))?;
         match &logins.admin {
             Some(Err(error)) if logins.own().is_none() => {
                 Err(Error::failed(error.reason(), format!("{entry}: {error}")))
@@ -96,16 +113,27 @@ impl SpokeLogins {
 
     /// A cluster-admin kubeconfig for the hub's import controller, with a short-lived token.
     /// Neither the admin's login nor the provider's own token ever leaves the provider.
-    pub async fn import_kubeconfig<R: Managed>(&self, cx: &Context<R>) -> Result<SecretString, spoke::Error> {
+    pub async fn import_kubeconfig<R: Managed>(
+        &self,
+        cx: &Context<R>,
+    ) -> Result<SecretString, spoke::Error> {
         let state = &cx.shared.credentials;
         if let Some(session) = self.as_provider(state).await? {
-            let account = self.former_account().unwrap_or_else(|| account::of(&self.entry));
-            return Ok(session.kubeconfig_with(&session.issue_token(&account, SHORT_LIFETIME).await?.value));
+            let account = self
+                .former_account()
+                .unwrap_or_else(|| account::of(&self.entry));
+            return Ok(session
+                .kubeconfig_with(&session.issue_token(&account, SHORT_LIFETIME).await?.value));
         }
         let session = self.fall_back(cx).await?;
         account::create(&session, &self.entry, None).await?;
-        let token = session.issue_token(&account::of(&self.entry), SHORT_LIFETIME).await?;
-        Ok(self.log_in_with(state, &session, &token).await?.kubeconfig())
+        let token = session
+            .issue_token(&account::of(&self.entry), SHORT_LIFETIME)
+            .await?;
+        Ok(self
+            .log_in_with(state, &session, &token)
+            .await?
+            .kubeconfig())
     }
 
     /// Logs in with a token that `issuer` has just issued. It retries briefly, because a new
@@ -119,7 +147,10 @@ impl SpokeLogins {
         let credentials = Credentials::for_same_server(issuer, &token.value);
         let connect = || state.connector.connect(&self.network, &credentials);
         let pauses = [50, 250, 1000].map(Duration::from_millis).into_iter();
-        connect.retry(pauses).when(spoke::Error::is_refused_login).await
+        connect
+            .retry(pauses)
+            .when(spoke::Error::is_refused_login)
+            .await
     }
 
     /// The account that an earlier release created, if the stored token still belongs to that
@@ -163,7 +194,9 @@ impl SpokeLogins {
     /// Logs in with the provider's own credential. Returns `None` if there is none, or if the
     /// cluster refuses it.
     async fn as_provider(&self, state: &CredentialState) -> Result<Option<Session>, spoke::Error> {
-        let Some(own) = self.own() else { return Ok(None) };
+        let Some(own) = self.own() else {
+            return Ok(None);
+        };
         match state.connector.connect(&self.network, &own).await {
             Err(error) if error.is_refused_login() => Ok(None),
             result => result.map(Some),
@@ -183,16 +216,26 @@ impl SpokeLogins {
 }
 
 pub(crate) fn not_found(entry: &VaultEntryRef) -> Error {
-    Error::failed(Reason::VaultEntryNotFound, format!("Vault has no entry at {entry} to log in to the cluster with"))
+    Error::failed(
+        Reason::VaultEntryNotFound,
+        format!("Vault has no entry at {entry} to log in to the cluster with"),
+    )
 }
 
 /// The ProviderConfig's settings for reaching clusters.
 pub(crate) async fn network<R: Managed>(cx: &Context<R>) -> Result<Network, Error> {
     let settings = cx.config().await?.spec.clusters.clone().unwrap_or_default();
     let extra_cas = match &settings.ca_bundle_secret_ref {
-        Some(key) => Some(slipway_api::text::decode_lossy(&cx.config_value(key).await?).into_owned()),
+        Some(key) => {
+            Some(slipway_api::text::decode_lossy(&cx.config_value(key).await?).into_owned())
+        }
         None => None,
     };
     // A request times out well before the reconcile does, because only its error names the host.
-    Ok(Network { proxy: settings.proxy_url, extra_cas, timeout: Some(cx.timeout / 3), resolver: None })
+    Ok(Network {
+        proxy: settings.proxy_url,
+        extra_cas,
+        timeout: Some(cx.timeout / 3),
+        resolver: None,
+    })
 }

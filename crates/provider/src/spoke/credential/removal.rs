@@ -20,7 +20,10 @@ use crate::runtime::{Context, with_timeout};
 const CLUSTER_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Whether Vault holds a credential for the cluster of this entry.
-pub(crate) async fn is_stored(vault: &vault::Session, entry: &VaultEntryRef) -> Result<bool, Error> {
+pub(crate) async fn is_stored(
+    vault: &vault::Session,
+    entry: &VaultEntryRef,
+) -> Result<bool, Error> {
     Ok(Stored::read(vault, entry).await?.ours().is_some())
 }
 
@@ -33,7 +36,9 @@ pub(crate) async fn needs_removal<R: Managed>(
     // An entry is withdrawn only after it was decided whether to keep the credential. That decision
     // must not be reversed.
     let was_kept = slot.is_withdrawn() && cx.shared.credentials.users.is_used_for_login(cx, entry);
-    Ok(!was_kept && is_stored(&cx.vault().await?, entry).await? && !is_only_login(cx, entry).await?)
+    Ok(!was_kept
+        && is_stored(&cx.vault().await?, entry).await?
+        && !is_only_login(cx, entry).await?)
 }
 
 /// Whether other objects still need the credential as their only login. The last of those objects
@@ -43,7 +48,9 @@ async fn is_only_login<R: Managed>(cx: &Context<R>, entry: &VaultEntryRef) -> Re
     if !state.users.is_used_for_login(cx, entry) {
         return Ok(false);
     }
-    let Some(logins) = SpokeLogins::read(cx, entry).await? else { return Ok(false) };
+    let Some(logins) = SpokeLogins::read(cx, entry).await? else {
+        return Ok(false);
+    };
     // A cluster that does not answer counts as destroyed, or its grants could never be deleted.
     if !matches!(logins.as_provider(state).await, Ok(Some(_))) {
         return Ok(false);
@@ -66,12 +73,19 @@ pub(crate) async fn remove_with_entry<R: Managed>(
     }
     if let Some(credential) = Stored::read(&vault, entry).await?.ours() {
         let delete_account = async {
-            let session = SpokeLogins::require(cx, entry).await?.as_provider(state).await?;
-            let Some(session) = session else { return Ok(()) };
+            let session = SpokeLogins::require(cx, entry)
+                .await?
+                .as_provider(state)
+                .await?;
+            let Some(session) = session else {
+                return Ok(());
+            };
             Ok(session.delete(&account::binding_path(entry)).await?)
         };
         if let Err(error) = with_timeout(CLUSTER_TIMEOUT, delete_account).await {
-            tracing::debug!("left the provider's account on the cluster, if there is one still: {error}");
+            tracing::debug!(
+                "left the provider's account on the cluster, if there is one still: {error}"
+            );
         }
         vault.remove(credential).await?;
     }
@@ -86,7 +100,12 @@ pub(crate) async fn remove_if_last_user<R: Managed>(cx: &mut Context<R>, entry: 
     if !shared.credentials.users.mark_deleted(cx, entry) {
         return;
     }
-    if let Err(error) = with_timeout(cx.timeout / 2, Box::pin(remove(cx, &shared.credentials, entry))).await {
+    if let Err(error) = with_timeout(
+        cx.timeout / 2,
+        Box::pin(remove(cx, &shared.credentials, entry)),
+    )
+    .await
+    {
         cx.warn(
             Reason::CredentialLeft,
             format!("the provider's own credential for {entry} may be left in Vault: {error}"),
@@ -95,18 +114,28 @@ pub(crate) async fn remove_if_last_user<R: Managed>(cx: &mut Context<R>, entry: 
     shared.credentials.schedule.forget(entry);
 }
 
-async fn remove<R: Managed>(cx: &Context<R>, state: &CredentialState, entry: &VaultEntryRef) -> Result<(), Error> {
+async fn remove<R: Managed>(
+    cx: &Context<R>,
+    state: &CredentialState,
+    entry: &VaultEntryRef,
+) -> Result<(), Error> {
     let _guard = state.locks.lock(entry.to_string()).await;
-    let Some(logins) = SpokeLogins::read(cx, entry).await? else { return Ok(()) };
-    let Some(credential) = logins.stored.ours() else { return Ok(()) };
+    let Some(logins) = SpokeLogins::read(cx, entry).await? else {
+        return Ok(());
+    };
+    let Some(credential) = logins.stored.ours() else {
+        return Ok(());
+    };
     match logins.as_admin(state).await {
         Ok(admin) => remove_account(state, &logins, &admin).await?,
         Err(error) if error.is_refused_login() => match logins.as_provider(state).await? {
             // Keep the only working login, so that deleting an object and applying it again does
             // not lock the provider out.
             Some(_) if logins.admin.is_some() => {
-                let message =
-                    format!("the admin login no longer works, so {} is the only way in", logins.stored.location);
+                let message = format!(
+                    "the admin login no longer works, so {} is the only way in",
+                    logins.stored.location
+                );
                 return Err(Error::failed(Reason::CredentialLeft, message));
             }
             Some(own) => own.delete(&account::binding_path(entry)).await?,
@@ -123,13 +152,24 @@ async fn remove<R: Managed>(cx: &Context<R>, state: &CredentialState, entry: &Va
 
 /// Removes the account and its binding. On ROSA, only a service account may delete a binding for an
 /// account in an `openshift-` namespace, so the account deletes its own binding.
-async fn remove_account(state: &CredentialState, logins: &SpokeLogins, admin: &Session) -> Result<(), Error> {
-    let (account, binding) = (account::of(&logins.entry), account::binding_path(&logins.entry));
+async fn remove_account(
+    state: &CredentialState,
+    logins: &SpokeLogins,
+    admin: &Session,
+) -> Result<(), Error> {
+    let (account, binding) = (
+        account::of(&logins.entry),
+        account::binding_path(&logins.entry),
+    );
     if admin.get(&binding).await?.is_some() {
         match admin.get(&account.path()).await? {
             Some(_) => {
                 let token = admin.issue_token(&account, SHORT_LIFETIME).await?;
-                logins.log_in_with(state, admin, &token).await?.delete(&binding).await?;
+                logins
+                    .log_in_with(state, admin, &token)
+                    .await?
+                    .delete(&binding)
+                    .await?;
             }
             None => admin.delete(&binding).await?,
         }

@@ -29,7 +29,9 @@ struct StoredToken {
 /// Checks the cluster's credential if that is due. A failure affects only [`CREDENTIAL_KEPT`].
 pub(crate) async fn maintain<R: Managed>(cx: &mut Context<R>, entry: &VaultEntryRef) {
     let shared = cx.shared.clone();
-    let CredentialState { schedule, locks, .. } = &shared.credentials;
+    let CredentialState {
+        schedule, locks, ..
+    } = &shared.credentials;
     let key = Key::new(cx, entry);
     // Another object may have finished the check before this one got the lock, so ask twice.
     if schedule.is_due(&key)
@@ -47,9 +49,16 @@ pub(crate) async fn maintain<R: Managed>(cx: &mut Context<R>, entry: &VaultEntry
 }
 
 fn set_condition<R: Managed>(cx: &mut Context<R>, check: Check) {
-    let margin = check.times.map(|times| times.expires_at.duration_since(times.renews_at));
+    let margin = check
+        .times
+        .map(|times| times.expires_at.duration_since(times.renews_at));
     match (check.failure, margin) {
-        (Some(Error { reason, message, .. }), _) => {
+        (
+            Some(Error {
+                reason, message, ..
+            }),
+            _,
+        ) => {
             let message = format!("cannot keep the provider's own credential: {message}");
             cx.set_condition(CREDENTIAL_KEPT, false, reason, message);
         }
@@ -73,7 +82,9 @@ async fn renew_if_due<R: Managed>(
     let logins = SpokeLogins::require(cx, entry).await?;
     logins.stored.usable()?;
     *times = stored_times(&logins);
-    let future_renewal = times.map(|times| times.renews_at).filter(|renews_at| Timestamp::now() < *renews_at);
+    let future_renewal = times
+        .map(|times| times.renews_at)
+        .filter(|renews_at| Timestamp::now() < *renews_at);
 
     let own_session = logins.as_provider(&cx.shared.credentials).await?;
     let (token, reason, verb) = match (own_session, logins.former_account()) {
@@ -97,10 +108,20 @@ async fn renew_if_due<R: Managed>(
         (None, _) => {
             let admin = logins.as_admin(&cx.shared.credentials).await?;
             let created = create_account(cx, &logins, &admin, None).await?;
-            (created, Reason::CredentialCreated, "used the admin login to make")
+            (
+                created,
+                Reason::CredentialCreated,
+                "used the admin login to make",
+            )
         }
     };
-    cx.event(reason, format!("{verb} the provider's own credential, {}", logins.stored.location));
+    cx.event(
+        reason,
+        format!(
+            "{verb} the provider's own credential, {}",
+            logins.stored.location
+        ),
+    );
     *times = Some(token.times);
     account::remove_former(&token.session, entry).await?;
     Ok(token.times.renews_at)
@@ -108,7 +129,10 @@ async fn renew_if_due<R: Managed>(
 
 fn stored_times(logins: &SpokeLogins) -> Option<TokenTimes> {
     let credential = logins.stored.credential()?;
-    Some(TokenTimes { renews_at: credential.renews_at?, expires_at: credential.expires_at? })
+    Some(TokenTimes {
+        renews_at: credential.renews_at?,
+        expires_at: credential.expires_at?,
+    })
 }
 
 /// Creates the provider's account, and stores a token for it.
@@ -130,8 +154,16 @@ async fn store_token<R: Managed>(
     account: &Account,
 ) -> Result<StoredToken, Error> {
     let token = issuer.issue_token(account, LIFETIME).await?;
-    let session = logins.log_in_with(&cx.shared.credentials, issuer, &token).await?;
-    logins.stored.write(&cx.vault().await?, issuer, &token, logins.owner.as_deref()).await?;
-    let times = TokenTimes { renews_at: stored::renews_at(&token), expires_at: token.expires_at };
+    let session = logins
+        .log_in_with(&cx.shared.credentials, issuer, &token)
+        .await?;
+    logins
+        .stored
+        .write(&cx.vault().await?, issuer, &token, logins.owner.as_deref())
+        .await?;
+    let times = TokenTimes {
+        renews_at: stored::renews_at(&token),
+        expires_at: token.expires_at,
+    };
     Ok(StoredToken { session, times })
 }

@@ -52,13 +52,19 @@ pub(super) struct TokenTimes {
 
 impl Key {
     pub fn new<R: Managed>(cx: &Context<R>, entry: &VaultEntryRef) -> Self {
-        Self { provider_config: cx.resource.managed().provider_config_ref.name.clone(), entry: entry.to_string() }
+        Self {
+            provider_config: cx.resource.managed().provider_config_ref.name.clone(),
+            entry: entry.to_string(),
+        }
     }
 }
 
 impl Default for Schedule {
     fn default() -> Self {
-        Self { checks: Arc::default(), permits: Semaphore::new(MAX_CONCURRENT_CHECKS) }
+        Self {
+            checks: Arc::default(),
+            permits: Semaphore::new(MAX_CONCURRENT_CHECKS),
+        }
     }
 }
 
@@ -70,15 +76,22 @@ impl Schedule {
                 let mut checks = locked(&checks);
                 forget_unused(&mut checks);
                 let series = |(key, check): (&Key, &Check)| {
-                    Some((vec![("entry", key.entry.clone())], time(check.times?).as_second()))
+                    Some((
+                        vec![("entry", key.entry.clone())],
+                        time(check.times?).as_second(),
+                    ))
                 };
                 checks.iter().filter_map(series).collect()
             });
         };
         let help = "When the provider's own credential for a cluster lapses unless it is renewed.";
-        register("credential_expiry_timestamp_seconds", help, |times| times.expires_at);
+        register("credential_expiry_timestamp_seconds", help, |times| {
+            times.expires_at
+        });
         let help = "When the provider's own credential for a cluster is due to be renewed.";
-        register("credential_renewal_timestamp_seconds", help, |times| times.renews_at);
+        register("credential_renewal_timestamp_seconds", help, |times| {
+            times.renews_at
+        });
     }
 
     /// Makes the check due now, because the credential has just failed while the admin login works.
@@ -101,17 +114,34 @@ impl Schedule {
     }
 
     pub(super) fn is_due(&self, key: &Key) -> bool {
-        self.last(key).is_none_or(|check| check.next_due <= Instant::now())
+        self.last(key)
+            .is_none_or(|check| check.next_due <= Instant::now())
     }
 
     /// Records a check. On success, `result` is the time of the next renewal.
-    pub(super) fn record(&self, key: &Key, result: Result<Timestamp, Error>, times: Option<TokenTimes>) {
+    pub(super) fn record(
+        &self,
+        key: &Key,
+        result: Result<Timestamp, Error>,
+        times: Option<TokenTimes>,
+    ) {
         let earlier_failures = self.last(key).map_or(0, |check| check.failures_in_a_row);
         let (wait, failures_in_a_row) = match &result {
-            Ok(renewal) => (time_until(*renewal).clamp(SHORTEST_WAIT, jitter(CHECK_INTERVAL)), 0),
-            Err(_) => (jitter(RETRIES.delay(earlier_failures)), earlier_failures.saturating_add(1)),
+            Ok(renewal) => (
+                time_until(*renewal).clamp(SHORTEST_WAIT, jitter(CHECK_INTERVAL)),
+                0,
+            ),
+            Err(_) => (
+                jitter(RETRIES.delay(earlier_failures)),
+                earlier_failures.saturating_add(1),
+            ),
         };
-        let check = Check { next_due: Instant::now() + wait, failures_in_a_row, failure: result.err(), times };
+        let check = Check {
+            next_due: Instant::now() + wait,
+            failures_in_a_row,
+            failure: result.err(),
+            times,
+        };
         let mut checks = locked(&self.checks);
         forget_unused(&mut checks);
         checks.insert(key.clone(), check);

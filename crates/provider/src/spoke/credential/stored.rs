@@ -34,8 +34,15 @@ impl Stored {
     pub async fn read(vault: &vault::Session, entry: &VaultEntryRef) -> Result<Self, Error> {
         let location = Location::new(&entry.mount, &format!("{CREDENTIAL_PREFIX}/{}", entry.path))?;
         let slot = match vault.inspect(&location).await {
-            Ok(slot) if slot.owner() == Some(OWNER) || (slot.owner().is_none() && !slot.is_used()) => Ok(slot),
-            Ok(_) => Err(Error::failed(Reason::ForeignEntry, format!("{location} is not the provider's; delete it"))),
+            Ok(slot)
+                if slot.owner() == Some(OWNER) || (slot.owner().is_none() && !slot.is_used()) =>
+            {
+                Ok(slot)
+            }
+            Ok(_) => Err(Error::failed(
+                Reason::ForeignEntry,
+                format!("{location} is not the provider's; delete it"),
+            )),
             // A policy that omits this path must not stop the work that needs only the admin entry.
             Err(vault::Error::Denied(request)) => {
                 let message = format!(
@@ -54,7 +61,10 @@ impl Stored {
 
     /// The slot, if it has the provider's mark. It may have no values.
     pub fn ours(&self) -> Option<&Slot> {
-        self.slot.as_ref().ok().filter(|slot| slot.owner().is_some())
+        self.slot
+            .as_ref()
+            .ok()
+            .filter(|slot| slot.owner().is_some())
     }
 
     pub fn credential(&self) -> Option<Credential<'_>> {
@@ -86,7 +96,10 @@ impl Stored {
             ("renewsAt", Some(renews_at(token).to_string())),
             ("expiresAt", Some(token.expires_at.to_string())),
         ];
-        let mut data: Data = values.into_iter().filter_map(|(key, value)| Some((key.into(), value?.into()))).collect();
+        let mut data: Data = values
+            .into_iter()
+            .filter_map(|(key, value)| Some((key.into(), value?.into())))
+            .collect();
         data.insert("token".into(), token.value.clone());
         Ok(vault.write(self.usable()?, OWNER, &data).await?)
     }

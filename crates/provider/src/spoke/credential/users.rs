@@ -53,19 +53,31 @@ impl EntryUsers {
     pub fn track<R: UsesEntry>(&self, store: Store<R>) {
         locked(&self.kinds).push(Box::new(move |entry| {
             let objects = store.state();
-            objects.iter().filter(|object| object.uses_entry(entry)).map(|object| User::new(&**object)).collect()
+            objects
+                .iter()
+                .filter(|object| object.uses_entry(entry))
+                .map(|object| User::new(&**object))
+                .collect()
         }));
     }
 
     /// Whether a VaultPublication wants the entry to exist. A missing entry is then a failure, and
     /// no sign of a teardown.
     pub fn is_published<R: Managed>(&self, cx: &Context<R>, entry: &VaultEntryRef) -> bool {
-        self.find(cx, entry).iter().any(|user| user.publishes && !user.is_terminating)
+        self.find(cx, entry)
+            .iter()
+            .any(|user| user.publishes && !user.is_terminating)
     }
 
     /// Whether any object, such as a grant, still logs in to the cluster.
-    pub(super) fn is_used_for_login<R: Managed>(&self, cx: &Context<R>, entry: &VaultEntryRef) -> bool {
-        self.find(cx, entry).iter().any(|user| user.has_finalizer && !user.publishes)
+    pub(super) fn is_used_for_login<R: Managed>(
+        &self,
+        cx: &Context<R>,
+        entry: &VaultEntryRef,
+    ) -> bool {
+        self.find(cx, entry)
+            .iter()
+            .any(|user| user.has_finalizer && !user.publishes)
     }
 
     /// Records that the reconciled object is deleted, and returns whether it was the entry's last
@@ -73,7 +85,10 @@ impl EntryUsers {
     pub(super) fn mark_deleted<R: Managed>(&self, cx: &Context<R>, entry: &VaultEntryRef) -> bool {
         let mut users = self.find(cx, entry);
         users.retain(|user| user.has_finalizer);
-        if users.iter().any(|user| user.publishes || !user.is_terminating) {
+        if users
+            .iter()
+            .any(|user| user.publishes || !user.is_terminating)
+        {
             return false;
         }
         let mut deleted_by_entry = locked(&self.deleted);
@@ -89,8 +104,14 @@ impl EntryUsers {
     /// Leaves out the objects that use the same path in another Vault.
     fn find<R: Managed>(&self, cx: &Context<R>, entry: &VaultEntryRef) -> Vec<User> {
         let own_config = &cx.resource.managed().provider_config_ref.name;
-        let mut users: Vec<User> = locked(&self.kinds).iter().flat_map(|find| find(entry)).collect();
-        users.retain(|user| cx.shared.may_share_a_vault(own_config, &user.provider_config));
+        let mut users: Vec<User> = locked(&self.kinds)
+            .iter()
+            .flat_map(|find| find(entry))
+            .collect();
+        users.retain(|user| {
+            cx.shared
+                .may_share_a_vault(own_config, &user.provider_config)
+        });
         users
     }
 }
