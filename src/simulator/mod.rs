@@ -1,6 +1,6 @@
 //! Runs the engine with no hub, against a simulated Crossplane and a simulated cloud.
 //!
-//! [`Sources`] holds the documents that were read from files. [`render`] reconciles one claim in a
+//! [`Sources`] holds the documents that were read from files. `render` reconciles one claim in a
 //! [`Simulator`] until it is ready. `validate` and `plan` must be fast for thousands of claims, so
 //! they use the engine's preview through a [`Batch`].
 
