@@ -6,6 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use crate::repository;
+use crate::supplied::is_set;
 
 pub fn command() -> Command {
     in_repository(Command::new(program()))
@@ -14,8 +15,7 @@ pub fn command() -> Command {
 /// `cargo test`. Crossplane and provider-opentofu listen on every interface, so a run that uses
 /// either gets a network namespace that has only loopback.
 pub fn test() -> Result<Command> {
-    let is_unset = |variable| env::var_os(variable).is_none_or(|binary| binary.is_empty());
-    if is_unset("SLIPWAY_CROSSPLANE") && is_unset("SLIPWAY_RUNNER") {
+    if !is_set("SLIPWAY_CROSSPLANE") && !is_set("SLIPWAY_RUNNER") {
         let mut cargo = command();
         cargo.arg("test");
         return Ok(cargo);

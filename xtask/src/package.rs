@@ -1,12 +1,11 @@
 //! Building the Crossplane packages and the command's archive, and pushing the packages. The crate
 //! `xpkg` does this.
 
-use std::env;
 use std::process::Command;
 
 use anyhow::Result;
 
-use crate::{cargo, tools};
+use crate::{cargo, supplied, tools};
 
 pub fn build() -> Result<()> {
     cargo::run(xpkg().arg("package"))
@@ -29,7 +28,7 @@ pub fn push(registry: &str, version: &str) -> Result<()> {
 /// With `SLIPWAY_REGISTRY`, the tests install the packages, which must then be those of this
 /// checkout.
 pub fn prepare_for_tests() -> Result<()> {
-    if env::var_os("SLIPWAY_REGISTRY").is_none_or(|binary| binary.is_empty()) {
+    if !supplied::is_set("SLIPWAY_REGISTRY") {
         return Ok(());
     }
     tools::require(tools::CRANE)?;

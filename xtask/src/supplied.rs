@@ -37,10 +37,15 @@ const PROGRAMS: [Need; 1] = [Need {
 
 /// What has not been supplied. Its tests would fail, so they are left out.
 pub fn missing() -> Vec<Need> {
-    let is_unset = |need: &Need| env::var_os(need.name).is_none_or(|value| value.is_empty());
+    let is_unset = |need: &Need| !is_set(need.name);
     let is_absent = |need: &Need| search::find(repository(), need.name).is_none();
     let variables = VARIABLES.into_iter().filter(is_unset);
     variables
         .chain(PROGRAMS.into_iter().filter(is_absent))
         .collect()
+}
+
+/// An empty value counts as unset.
+pub fn is_set(variable: &str) -> bool {
+    env::var_os(variable).is_some_and(|value| !value.is_empty())
 }

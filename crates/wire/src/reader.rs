@@ -220,7 +220,7 @@ impl<'a> Fields<'a> {
         }
     }
 
-    /// The next key and value of a `Struct`. Skipping entries is most of what a reconcile does.
+    /// The next key and value of a `Struct`. Most entries that a reconcile meets are skipped.
     #[inline(always)]
     fn next_entry(&mut self) -> Option<Entry<'a>> {
         if self.rest.is_empty() {
