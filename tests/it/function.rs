@@ -7,6 +7,7 @@ use function_sdk_rust::proto::v1::function_runner_service_client::FunctionRunner
 use function_sdk_rust::proto::v1::{RunFunctionRequest, RunFunctionResponse};
 use jiff::Timestamp;
 use prost::Message;
+use rig::{Cloud, Rig};
 use serde_json::json;
 use slipway_function::MAX_REQUEST_BYTES;
 use slipway_wire as wire;
@@ -14,8 +15,6 @@ use testkit::pki::{Ca, Identity};
 use testkit::process::{Process, Scratch};
 use tonic::Code;
 use tonic::transport::{self, Certificate, Channel, ClientTlsConfig};
-
-use crate::compose::{Cloud, Rig};
 
 struct Function {
     process: Process,
@@ -84,7 +83,7 @@ async fn call(
 
 /// A settled cluster's request and its answer, in the SDK's types.
 fn exchange(cloud: Cloud) -> Result<(RunFunctionRequest, RunFunctionResponse)> {
-    let settled = Rig::settled(cloud).pass();
+    let settled = Rig::settled(cloud).reconcile();
     Ok((
         Message::decode(settled.request.encode_to_vec().as_slice())?,
         Message::decode(settled.answer.response.encode_to_vec().as_slice())?,
@@ -241,7 +240,7 @@ async fn a_burst_of_calls_on_a_new_connection_is_answered_whole() -> Result<()> 
 async fn promise_8_the_order_of_the_requests_fields_has_no_say() -> Result<()> {
     let mut rig = Rig::settled(Cloud::Rosa);
     rig.get_mut("private-subnet.use2-az1")["status"].take();
-    let request = rig.pass().request.encode_to_vec();
+    let request = rig.reconcile().request.encode_to_vec();
     let engine = slipway_clouds::engine();
     let expected = engine
         .run(&Message::decode(request.as_slice())?, Timestamp::UNIX_EPOCH)?

@@ -1,12 +1,11 @@
-//! All integration tests, in one binary.
+//! The tests of the command, of the shipped files, and of all programs together, in one binary.
 //!
 //! A test that needs a server or another program is marked `#[ignore]`. `cargo xtask test` installs
 //! what they need, and runs them too.
 
-mod access;
 mod campaign;
 mod cli;
-mod compose;
+mod contract;
 mod crossplane;
 mod examples;
 mod fleet;
@@ -18,10 +17,8 @@ mod manual;
 mod modules;
 mod operating;
 mod package;
-mod platform;
 mod provider;
 mod recovery;
-mod rosa;
 mod scenario;
 mod stand_ins;
 mod xrds;

@@ -345,10 +345,7 @@ fn mending_a_refused_claim_does_not_hide_the_loss_of_a_pool() {
 
 #[test]
 fn a_loss_in_any_module_shows_before_it_is_admitted() {
-    let (web, built_in) = (
-        rosa("web", ""),
-        crate::compose::Cloud::Rosa.workspace().module,
-    );
+    let (web, built_in) = (rosa("web", ""), rig::Cloud::Rosa.workspace().module);
     let own = |revision: u32, more: &str| {
         composition(&format!(
             "module: {}",

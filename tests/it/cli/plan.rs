@@ -432,10 +432,7 @@ fn only_the_enforced_composition_counts_and_it_must_run_slipway() {
 
 #[test]
 fn admitting_a_module_that_lacks_the_cluster_is_a_destruction() {
-    let (web, built_in) = (
-        rosa("web", ""),
-        crate::compose::Cloud::Rosa.workspace().module,
-    );
+    let (web, built_in) = (rosa("web", ""), rig::Cloud::Rosa.workspace().module);
     let own = |revision: u32, text: &str| {
         composition(&format!(
             "module: {}",

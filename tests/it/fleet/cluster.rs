@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use rig::{Cloud, Rig};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 use slipway_clients::spoke::{Connector, Credentials, Error, Network};
@@ -17,7 +18,6 @@ use testkit::{ports, yaml};
 
 use super::proxy::Proxy;
 use super::rig::{new_cluster, password};
-use crate::compose::{Cloud, Rig};
 use crate::provider::rig::CANARY;
 
 /// Knows one name, which leads to this machine.
@@ -152,7 +152,7 @@ async fn a_custom_domain_is_reached_once_its_owner_has_done_what_the_claim_says(
             "ReconcileError",
             &message,
         );
-        rig.pass();
+        rig.reconcile();
         anyhow::Ok(rig.condition("FleetReady").2.to_owned())
     };
 

@@ -13,7 +13,7 @@ use testkit::{repo, tools, wait, yaml};
 
 use super::policies::delete_when_allowed;
 use super::tenant::{Tenant, until};
-use crate::access::contract;
+use crate::contract;
 use crate::fleet::signing_on::install_oauth;
 use crate::journey::secrecy;
 use crate::operating::command::User;

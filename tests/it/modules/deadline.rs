@@ -5,14 +5,14 @@ use std::process::Output;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
+use rig::Cloud;
+use rig::errors::packed;
 use slipway_engine::known_errors;
 use testkit::process::Scratch;
 use testkit::tools::Tofu;
 
 use super::script::{SHIPPED_FLAGS, call_script, install, install_real_tofu};
 use super::workdir::Workdir;
-use crate::compose::Cloud;
-use crate::compose::messages::packed;
 
 /// A stand-in for `sleep`, so that no test waits for the clock. It notes its seconds, and ends at a
 /// file `alarm`.

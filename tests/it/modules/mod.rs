@@ -3,6 +3,7 @@
 
 mod deadline;
 mod guard;
+mod interface;
 mod providers;
 mod rhcs_schema;
 mod rosa_runs;

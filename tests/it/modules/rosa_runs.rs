@@ -5,6 +5,8 @@ use std::io::Read;
 
 use anyhow::{Context, Result};
 use hcl::edit::structure::Body;
+use rig::Rig;
+use rig::rosa::{ETCD_KEY, KEY, PEM, PRIVATE, claim};
 use serde_json::{Value, json};
 use slipway_api::merge;
 use testkit::kube::{items, text};
@@ -14,8 +16,6 @@ use testkit::tools::Tofu;
 
 use super::source::ROSA;
 use super::workdir::Workdir;
-use crate::compose::Rig;
-use crate::rosa::{ETCD_KEY, KEY, PEM, PRIVATE, claim};
 
 /// The test as the Workspace's provider.
 struct Runner {
@@ -107,7 +107,7 @@ impl Runner {
 
     fn send(&mut self, edit: Value) -> Result<()> {
         self.rig.edit_spec(edit);
-        self.rig.pass();
+        self.rig.reconcile();
         assert_eq!(
             self.rig.condition("Accepted").0,
             "True",
@@ -139,7 +139,7 @@ impl Runner {
         self.rig.get_mut("workspace")["status"]["atProvider"]["outputs"] = outputs
             .map(|(name, output)| (name, output["value"].clone()))
             .collect();
-        self.rig.pass();
+        self.rig.reconcile();
         Ok(self.take_writes())
     }
 

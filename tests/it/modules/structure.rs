@@ -10,28 +10,6 @@ use testkit::repo;
 
 use super::source::{ARO, CLASSIC, Module, ROSA, References, address};
 
-const ROSA_FREE: [&str; 19] = [
-    "first_build",
-    "taken",
-    "leaving",
-    "tags",
-    "openshift_version",
-    "admin_username",
-    "admin_password",
-    "pause_seconds",
-    "wanted_version",
-    "channel",
-    "channel_pending",
-    "acknowledged_upgrade",
-    "proxy",
-    "billing_account",
-    "permissions_boundary",
-    "machine_pools",
-    "default_pools",
-    "sign_on",
-    "sign_on_client_secret",
-];
-
 fn addresses(body: &Body, ident: &str) -> BTreeSet<String> {
     body.get_blocks(ident).map(address).collect()
 }
@@ -182,17 +160,14 @@ fn terraform_gets_each_module_without_its_imports_and_with_nothing_else_missing(
 
 #[test]
 fn each_mark_for_the_runners_script_names_a_resource() -> Result<()> {
-    for (module, count) in [(ARO, 1), (ROSA, 12)] {
+    for module in [ARO, ROSA] {
         let marks = Vec::from_iter(
             module
                 .text
                 .lines()
                 .filter_map(|line| line.strip_prefix("# slipway: ")),
         );
-        assert!(
-            marks.len() == count + 1 && marks.contains(&"resume"),
-            "{marks:?}"
-        );
+        assert!(marks.contains(&"resume"), "{marks:?}");
         for (word, address) in marks.iter().filter_map(|mark| mark.split_once(' ')) {
             let resources = addresses(&module.body()?, "resource");
             match word {
@@ -208,70 +183,6 @@ fn each_mark_for_the_runners_script_names_a_resource() -> Result<()> {
                 _ => panic!("the script does not know {word}"),
             }
         }
-    }
-    Ok(())
-}
-
-#[test]
-fn both_clouds_have_the_same_outputs_and_only_credentials_are_sensitive() -> Result<()> {
-    for module in [ARO, ROSA] {
-        let body = module.body()?;
-        let outputs = |sensitive| {
-            body.get_blocks("output")
-                .filter(|block| flag(block, "sensitive") == sensitive)
-                .map(address)
-                .collect()
-        };
-        let own = if module.cloud == "aro" {
-            set(&["apiIP", "ingressIP", "principalDigest", "provisioningState"])
-        } else {
-            set(&["channel", "workerVersion", "oidcIssuer", "oidcProviderARN"])
-        };
-        assert_eq!(
-            &set(&[
-                "apiURL",
-                "consoleURL",
-                "clusterDomain",
-                "clusterID",
-                "version",
-                "usable"
-            ]) | &own,
-            outputs(None)
-        );
-        assert_eq!(
-            set(&["username", "password", "kubeconfig"]),
-            outputs(Some(true))
-        );
-    }
-    Ok(())
-}
-
-#[test]
-fn every_variable_is_fixed_unless_it_is_known_to_be_safe_to_change() -> Result<()> {
-    for (module, free) in [
-        (
-            ARO,
-            set(&[
-                "tags",
-                "client_id",
-                "client_secret",
-                "openshift_version",
-                "pull_secret",
-                "dropped_tags",
-                "first_build",
-                "importing",
-                "pause_seconds",
-            ]),
-        ),
-        (ROSA, set(&ROSA_FREE)),
-    ] {
-        let references = References::in_body(&module.file("fixed.tf")?.parse()?);
-        let fixed = references
-            .into_iter()
-            .filter(|names| names[0] == "var")
-            .map(|names| names[1].clone())
-            .collect();
-        assert_eq!(&addresses(&module.body()?, "variable") - &fixed, free);
     }
     Ok(())
 }

@@ -10,13 +10,13 @@ pub mod runner;
 pub mod state;
 
 use anyhow::{Context, Result, ensure};
+use rig::Cloud;
 use serde_json::Value;
 use slipway_engine::{Explanation, failure_of};
 use testkit::kube::{Ref, condition, text};
 
 use self::Remedy::{Edit, InCloud, Secret, Settings};
 use super::claim::{Claim, eventually};
-use crate::compose::Cloud;
 
 enum Remedy {
     InCloud,

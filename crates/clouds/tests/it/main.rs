@@ -1,0 +1,7 @@
+//! What each cloud accepts, computes and says of its errors, on a simulated hub.
+
+mod aro;
+mod cloud_rules;
+mod diagnoses;
+mod rosa;
+mod safe_defaults;

@@ -1,0 +1,15 @@
+//! The engine with the real kinds of cluster, on a simulated hub.
+
+mod access;
+mod build;
+mod field_coverage;
+mod histories;
+mod holding;
+mod hostile;
+mod messages;
+mod ownership;
+mod pipeline;
+mod platform;
+mod removal;
+mod requests;
+mod tenants;

@@ -1,0 +1,62 @@
+//! Helpers for the tests of what a platform team decides, such as limits and defaults.
+
+use serde_json::Value;
+use slipway_api::Diagnostic;
+use slipway_engine::Verdict;
+
+use crate::{Cloud, Rig};
+
+pub fn yaml(text: &str) -> Value {
+    slipway_manifest::parse_one(text).unwrap()
+}
+
+/// A new claim with this patch on its spec, under this profile.
+pub fn claim(cloud: Cloud, spec: &str, profile: &str) -> Rig {
+    let mut rig = Rig::new(cloud);
+    rig.edit_spec(yaml(spec));
+    rig.edit_profile(yaml(profile));
+    rig
+}
+
+/// The warnings of a pass that must be accepted.
+#[track_caller]
+pub fn warnings(rig: &mut Rig) -> Vec<Diagnostic> {
+    match rig.reconcile().answer.verdict {
+        Verdict::Composed { warnings, .. } => warnings,
+        other => panic!("expected the claim to be accepted, got {other:?}"),
+    }
+}
+
+/// Each fault's field and code.
+pub fn places(diagnostics: &[Diagnostic]) -> Vec<(&str, &str)> {
+    diagnostics
+        .iter()
+        .map(|diagnostic| (diagnostic.field.as_str(), diagnostic.reason.as_str()))
+        .collect()
+}
+
+/// The warnings of an accepted pass that must change no composed object.
+#[track_caller]
+pub fn undisturbed(rig: &mut Rig) -> Vec<Diagnostic> {
+    let before = rig.hub.objects.clone();
+    let warnings = warnings(rig);
+    for (id, object) in &rig.hub.objects {
+        assert_eq!(Some(object), before.get(id), "{id:?} changed");
+    }
+    warnings
+}
+
+/// The YAML blocks of a page of the docs, each with the heading that it stands under.
+pub fn snippets(page: &str) -> Vec<(&str, &str)> {
+    let sections = page
+        .split("\n## ")
+        .filter_map(|section| section.split_once('\n'));
+    let blocks = sections.flat_map(|(heading, text)| {
+        text.split("```yaml\n")
+            .skip(1)
+            .map(move |rest| (heading, rest))
+    });
+    blocks
+        .map(|(heading, rest)| (heading, rest.split_once("```").unwrap().0))
+        .collect()
+}

@@ -1,0 +1,4 @@
+//! The files under `examples/`.
+
+mod claims;
+mod compositions;
