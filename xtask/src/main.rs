@@ -6,6 +6,7 @@ mod package;
 #[path = "../../testkit/src/tools/search.rs"]
 mod search;
 mod supplied;
+mod test;
 mod tools;
 
 use std::path::Path;
@@ -38,7 +39,7 @@ fn main() -> ExitCode {
         .collect::<Vec<_>>()
         .as_slice()
     {
-        ["test", args @ ..] => test(args),
+        ["test", args @ ..] => test::run(args),
         ["lint"] => lint::all(),
         ["audit"] => lint::audit(),
         ["demo"] => demo(),
@@ -70,27 +71,6 @@ fn main() -> ExitCode {
 fn repository() -> &'static Path {
     let xtask = Path::new(env!("CARGO_MANIFEST_DIR"));
     xtask.parent().unwrap_or(xtask)
-}
-
-fn test(args: &[&str]) -> Result<()> {
-    tools::require_all(&tools::ALL)?;
-    package::prepare_for_tests()?;
-    cargo::build_programs()?;
-    let mut cargo = cargo::test()?;
-    cargo.arg("--no-fail-fast").args(args);
-    if !args.contains(&"--") {
-        cargo.arg("--");
-    }
-    cargo.arg("--include-ignored");
-    let left_out = supplied::missing();
-    for test in left_out.iter().flat_map(|need| need.tests) {
-        cargo.args(["--skip", test]);
-    }
-    let outcome = cargo::run(&mut cargo);
-    for need in left_out {
-        eprintln!("Not run without {}: {}", need.name, need.tests.join(", "));
-    }
-    outcome
 }
 
 /// The demo is the journey test with its narration on, so it needs no build of its own and cannot

@@ -78,6 +78,11 @@ impl Pod {
             ("TF_IN_AUTOMATION".into(), "1".into()),
         ]);
 
+        // `cargo xtask test` sets these to save CPU.
+        for name in ["GOGC", "GOMAXPROCS"] {
+            env.extend(std::env::var(name).ok().map(|value| (name.into(), value)));
+        }
+
         let supplied = ["azapi", "rhcs"]
             .into_iter()
             .filter(|name| has_plugin(name));
