@@ -1,4 +1,4 @@
-//! One ClusterAccess on a pretended hub, beside clusters that the function has built there.
+//! One ClusterAccess on a simulated hub, beside clusters that the function has built there.
 
 use serde_json::{Value, json};
 use slipway::simulator::access::{AccessCase, simulate};
@@ -93,7 +93,7 @@ impl Access {
         reconciled
     }
 
-    /// The field and code of each fault of a pass that must be refused.
+    /// The field and reason of each diagnostic of a reconcile that must be refused.
     #[track_caller]
     pub fn refusal(&mut self) -> Vec<(String, &'static str)> {
         let Verdict::Refused(diagnostics) = self.reconcile().answer.verdict else {
@@ -105,7 +105,7 @@ impl Access {
             .collect()
     }
 
-    /// Sets the grant's status, with `reason` for its Ready condition, and runs a pass.
+    /// Sets the grant's status, with `reason` for its Ready condition, and reconciles.
     pub fn provider_says(
         &mut self,
         reason: &str,

@@ -1,97 +1,19 @@
-//! One claim on a pretended hub, with stand-ins for the providers that fill in what real ones do.
+//! One `Aro` or `Rosa` claim on a simulated hub.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use base64::Engine as _;
-use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 use slipway::simulator::{ObjectId, Reconciled, Simulator, cloud};
 use slipway_api::{Diagnostic, merge};
-use slipway_clouds::KINDS;
-use slipway_engine::{ClusterKind, Engine, Verdict};
+use slipway_engine::{Engine, Verdict};
 use slipway_wire as wire;
 use slipway_wire::proto::RunFunctionResponse;
 
+use crate::providers::provide;
+use crate::{CANARY, Cloud, PLATFORM, PULL_SECRET, settings};
+
 pub static ENGINE: LazyLock<Engine> = LazyLock::new(slipway_clouds::engine);
-
-/// Short and plain, so that only knowing its value can remove it from a message.
-pub const CANARY: &str = "Canary-p&ss/w0rd";
-pub const CLIENT_ID: &str = "aaaaaaaa-0000-0000-0000-000000000001";
-pub const OBJECT_ID: &str = "bbbbbbbb-0000-0000-0000-000000000001";
-pub const PULL_SECRET: &str = r#"{"auths":{"quay.example":{"auth":"pull-canary"}}}"#;
-pub const PLATFORM: &str = "crossplane-system";
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Cloud {
-    Aro,
-    Rosa,
-}
-
-impl Cloud {
-    pub const BOTH: [Self; 2] = [Self::Aro, Self::Rosa];
-
-    pub fn kind(self) -> &'static dyn ClusterKind {
-        KINDS[self as usize]
-    }
-
-    pub fn workspace(self) -> &'static slipway_workspace::Workspace {
-        match self {
-            Self::Aro => &slipway_clouds::aro::WORKSPACE,
-            Self::Rosa => &slipway_clouds::rosa::WORKSPACE,
-        }
-    }
-
-    pub fn module_of_revision(self, revision: u32) -> String {
-        let release = if revision == 1 {
-            "v0.1"
-        } else {
-            "v0.1-revision-2"
-        };
-        let path = testkit::repo::path(format!(
-            "tests/fixtures/{release}/{}.desired.json.gz",
-            self.kind().api().slug
-        ));
-        let desired: Value = serde_json::from_reader(flate2::read::GzDecoder::new(
-            std::fs::File::open(path).unwrap(),
-        ))
-        .unwrap();
-        desired["workspace"]["spec"]["forProvider"]["module"]
-            .as_str()
-            .unwrap()
-            .to_owned()
-    }
-
-    pub fn spec(self) -> Value {
-        let secret = json!({"secretName": "tenant", "key": "json"});
-        match self {
-            Self::Aro => json!({"location": "eastus", "servicePrincipalSecret": secret}),
-            Self::Rosa => json!({"region": "us-east-2", "adminSecret": secret}),
-        }
-    }
-
-    pub fn tenant_json(self, password: &str) -> Value {
-        match self {
-            Self::Aro => {
-                json!({"spClientId": CLIENT_ID, "spClientSecret": password, "spObjectId": OBJECT_ID})
-            }
-            Self::Rosa => json!({"admin_username": "operator", "admin_password": password}),
-        }
-    }
-}
-
-pub fn settings() -> Value {
-    json!({
-        "installation": "hub",
-        "gitops": {"repository": {"url": "https://git.example/fleet.git"}},
-        "azure": {
-            "resourceProviderObjectId": "cccccccc-0000-0000-0000-000000000001",
-            "version": "4.19.20",
-            "routesToPrivateClusters": true,
-            "pullSecretRef": {"namespace": PLATFORM, "name": "pull", "key": "json"},
-        },
-    })
-}
 
 pub fn id(kind: &str, namespace: &str, name: &str) -> ObjectId {
     ObjectId {
@@ -201,7 +123,7 @@ impl Rig {
         reconciled
     }
 
-    /// Passes and provider turns until nothing changes.
+    /// Reconciles, and lets the providers answer, until nothing changes.
     pub fn settle(&mut self) -> Reconciled {
         for _ in 0..60 {
             let before = (self.hub.objects.clone(), self.hub.composite.clone());
@@ -226,7 +148,7 @@ impl Rig {
         panic!("{key} never appeared: {:#}", self.hub.composite["status"]);
     }
 
-    /// The faults of a pass that must be refused, and must change no object.
+    /// The diagnostics of a reconcile that must be refused, and must change no object.
     #[track_caller]
     pub fn refusal(&mut self) -> Vec<Diagnostic> {
         let before = self.hub.objects.clone();
@@ -392,70 +314,4 @@ pub fn desired(response: &RunFunctionResponse) -> BTreeMap<String, Value> {
     resources
         .map(|(key, resource)| (key.clone(), wire::decode(resource.bytes()).unwrap()))
         .collect()
-}
-
-/// Makes an object ready, with late-initialised fields. Gives a Workspace's connection Secret.
-fn provide(object: &mut Value) -> Option<Value> {
-    let name = object["metadata"]["name"].as_str().unwrap().to_owned();
-    let wanted = object["spec"]["forProvider"].clone();
-    let mut secret = None;
-    let at_provider = match object["kind"].as_str().unwrap() {
-        "Usage" | "ClusterUsage" => Value::Null,
-        "Workspace" => {
-            let mut outputs = json!({"apiURL": "https://api.example:6443", "consoleURL": "https://console.example", "clusterID": "c-1", "version": "4.19.20"});
-            if wanted["module"]
-                .as_str()
-                .is_some_and(|module| module.contains("clusterDomain"))
-            {
-                outputs["clusterDomain"] = "example".into();
-            }
-            if wanted["varmap"]["region"].is_string() {
-                let provider = "arn:aws:iam::111122223333:oidc-provider/oidc.example/c-1";
-                merge(
-                    &mut outputs,
-                    json!({"oidcIssuer": "oidc.example/c-1", "oidcProviderARN": provider}),
-                );
-            }
-            if wanted["varmap"]["location"].is_string() {
-                merge(
-                    &mut outputs,
-                    json!({"apiIP": "10.0.0.4", "ingressIP": "10.0.1.254"}),
-                );
-            }
-            let mut data = outputs.clone();
-            merge(
-                &mut data,
-                json!({"username": "kubeadmin", "password": format!("Output-{CANARY}")}),
-            );
-            let data: Value = data
-                .as_object()
-                .unwrap()
-                .iter()
-                .map(|(key, value)| (key, BASE64_STANDARD.encode(value.as_str().unwrap())))
-                .collect();
-            secret = Some(
-                json!({"apiVersion": "v1", "kind": "Secret", "metadata": object["spec"]["writeConnectionSecretToRef"], "data": data}),
-            );
-            json!({"outputs": outputs})
-        }
-        "VaultPublication" => {
-            json!({"mount": wanted["mount"], "path": wanted["path"], "version": 1})
-        }
-        "ClusterLogin" => json!({"bindings": 1}),
-        "FleetRegistration" | "GitOpsSeed" => json!({"clusterName": wanted["clusterName"]}),
-        _ => {
-            merge(
-                object,
-                json!({"spec": {"forProvider": {"lateInitialised": true, "tags": {"crossplane-name": name}}}}),
-            );
-            json!({"id": format!("id-of-{name}"), "availabilityZone": wanted["availabilityZoneId"].as_str().map(|id| format!("name-of-{id}"))})
-        }
-    };
-    let conditions = [("Ready", "Available"), ("Synced", "ReconcileSuccess")]
-        .map(|(kind, reason)| json!({"type": kind, "status": "True", "reason": reason}));
-    merge(
-        object,
-        json!({"status": {"atProvider": at_provider, "conditions": conditions}}),
-    );
-    secret
 }

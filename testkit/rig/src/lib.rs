@@ -8,13 +8,13 @@
 
 mod access;
 mod claim;
+mod clouds;
 pub mod errors;
 pub mod fields;
 pub mod platform;
+mod providers;
 pub mod rosa;
 
 pub use access::{Access, CREATED};
-pub use claim::{
-    CANARY, CLIENT_ID, Cloud, ENGINE, OBJECT_ID, PLATFORM, PULL_SECRET, Rig, desired, id, key_of,
-    settings,
-};
+pub use claim::{ENGINE, Rig, desired, id, key_of};
+pub use clouds::{CANARY, CLIENT_ID, Cloud, OBJECT_ID, PLATFORM, PULL_SECRET, settings};

@@ -18,7 +18,7 @@ pub fn claim(cloud: Cloud, spec: &str, profile: &str) -> Rig {
     rig
 }
 
-/// The warnings of a pass that must be accepted.
+/// The warnings of a reconcile that must be accepted.
 #[track_caller]
 pub fn warnings(rig: &mut Rig) -> Vec<Diagnostic> {
     match rig.reconcile().answer.verdict {
@@ -27,7 +27,7 @@ pub fn warnings(rig: &mut Rig) -> Vec<Diagnostic> {
     }
 }
 
-/// Each fault's field and code.
+/// Each diagnostic's field and reason.
 pub fn places(diagnostics: &[Diagnostic]) -> Vec<(&str, &str)> {
     diagnostics
         .iter()
@@ -35,7 +35,7 @@ pub fn places(diagnostics: &[Diagnostic]) -> Vec<(&str, &str)> {
         .collect()
 }
 
-/// The warnings of an accepted pass that must change no composed object.
+/// The warnings of an accepted reconcile that must change no composed object.
 #[track_caller]
 pub fn undisturbed(rig: &mut Rig) -> Vec<Diagnostic> {
     let before = rig.hub.objects.clone();

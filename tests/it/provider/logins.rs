@@ -96,6 +96,11 @@ async fn kubernetes_login_shares_one_token_and_rereads_its_file_when_that_is_rev
     let it = &publications[0];
     rig.passes(&it.object, 3).await?;
     assert_eq!(rig.taps.count(Call::is_login), 1);
+    // The log filter goes by a crate's name, so a new name could silence a crate.
+    for name in ["slipway_clients", "slipway_provider"] {
+        let line = format!(r#""target":"{name}"#);
+        rig.provider().wait_for_log(&line).await?;
+    }
 
     for logins in [2, 3] {
         revoke_tokens(&rig, "kubernetes").await?;

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use slipway_engine::Verdict;
 use slipway_wire::proto::{Ready, Severity};
 
-/// The pass in which each key first appears.
+/// The reconcile in which each key first appears.
 fn first_passes(cloud: Cloud) -> BTreeMap<String, usize> {
     let (mut rig, mut first) = (Rig::new(cloud), BTreeMap::new());
     for reconcile in 0..20 {

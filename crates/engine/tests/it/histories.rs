@@ -1,5 +1,5 @@
 //! Random histories of builds, edits, outages, restores and restarts, with the promises checked at
-//! every pass.
+//! every reconcile.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,7 +19,7 @@ use testkit::properties::seeded;
 /// Numbers choose among what there is when the event happens.
 #[derive(Debug, Clone)]
 enum Event {
-    /// So many passes, with every provider answering.
+    /// So many reconciles, with every provider answering.
     Build(usize),
     SomeProvidersAnswer(u64),
     Unready(usize),
@@ -68,18 +68,18 @@ struct History {
     rig: Rig,
     /// The fields that the claim started with, beyond the rig's own.
     optional: Vec<String>,
-    /// What the edits since the last accepted pass may change.
+    /// What the edits since the last accepted reconcile may change.
     movable: Vec<&'static str>,
     /// What the function last wrote for each key.
     written: BTreeMap<String, Value>,
-    /// The claim's spec and the settings as they were at the last pass that was not refused.
+    /// The claim's spec and the settings as they were at the last reconcile that was not refused.
     sound_spec: Value,
     sound_settings: Value,
     /// Backups of what has vanished, by key.
     lost: BTreeMap<String, Value>,
-    /// The keys that a pass has seen.
+    /// The keys that a reconcile has seen.
     seen: BTreeSet<String>,
-    /// Whether a pass that was not refused has seen the credentials in Vault.
+    /// Whether a reconcile that was not refused has seen the credentials in Vault.
     is_published: bool,
     /// Whether the Workspace fails and has never had a cluster, so that its values can be
     /// corrected.

@@ -3,7 +3,7 @@
 use rig::{CANARY, Cloud, OBJECT_ID, Rig, desired, key_of};
 use serde_json::json;
 
-/// The keys that each pass drops, while every deletion takes two passes to finish.
+/// The keys that each reconcile drops, while every deletion takes two reconciles to finish.
 fn drops(rig: &mut Rig) -> Vec<Vec<String>> {
     let mut steps = Vec::new();
     for reconcile in 0..30 {

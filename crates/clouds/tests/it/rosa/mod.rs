@@ -36,7 +36,7 @@ fn edit(rig: &mut Rig, patch: Value) {
     );
 }
 
-/// The field and code of each fault for which an edit is refused. `rig` is left as it was.
+/// The field and reason of each diagnostic for which an edit is refused. `rig` is left as it was.
 #[track_caller]
 fn refused(rig: &Rig, patch: Value) -> Vec<String> {
     let mut rig = rig.clone();
