@@ -143,7 +143,7 @@ async fn serve_telemetry(
 async fn work(controllers: Controllers, stop: Stop) -> Result<(), Fatal> {
     let drain_ended = pin!(async {
         stopped(stop).await;
-        tracing::info!("finishing the passes under way");
+        tracing::info!("finishing the reconciles under way");
         drop(tokio::time::timeout(DRAIN_TIMEOUT, telemetry::shutdown_signal()).await);
     });
     tokio::select! {

@@ -75,7 +75,7 @@ async fn a_signal_lets_the_pass_under_way_finish_and_hands_the_lease_over() -> R
 
     leader.process.signal("TERM")?;
     leader
-        .wait_for_log("finishing the passes under way")
+        .wait_for_log("finishing the reconciles under way")
         .await?;
     gate.add_permits(1);
     assert!(leader.process.wait_for_exit().await?.success());
@@ -111,7 +111,7 @@ async fn a_standby_waits_and_a_leader_that_is_cut_off_stops_before_it_takes_over
     });
     assert_eq!(leader.process.wait_for_exit().await?.code(), Some(1));
     assert!(leader.process.logs().contains("lost the Lease"));
-    assert!(!standby.process.logs().contains("pass ended"));
+    assert!(!standby.process.logs().contains("reconcile ended"));
 
     rig.taps.heal();
     it.set_source(&rig, &values(2)).await?;

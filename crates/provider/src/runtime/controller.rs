@@ -40,7 +40,7 @@ pub(super) async fn run_controller<R: Watched, F: Future<Output = Action> + Send
             |object, _| {
                 // Operators filter logs by the span's name and fields.
                 let span =
-                    tracing::info_span!("pass", kind = %R::kind(&()), object = object.name_any());
+                    tracing::info_span!("reconcile", kind = %R::kind(&()), object = object.name_any());
                 reconcile(object).instrument(span).map(Ok::<_, Infallible>)
             },
             |_, never, _| match *never {},
@@ -175,7 +175,7 @@ impl<E: ExternalClient> ManagedController<E> {
                 (Err(error), None)
             }
         };
-        tracing::debug!(?result, "pass ended");
+        tracing::debug!(?result, "reconcile ended");
         self.metrics
             .record_reconcile(&E::Resource::kind(&()), &result, started.elapsed());
         (result, wake_at)
