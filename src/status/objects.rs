@@ -202,8 +202,8 @@ impl Objects {
         let mut cause = match failure_of(self.kind, object, record.as_ref(), is_teardown, secrets)?
         {
             Explanation::Stuck(diagnostic) => Cause::from(diagnostic),
-            Explanation::Passing(passing) => {
-                Cause::note(passing.reason, &format!("{passing} {NOBODY}"))
+            Explanation::Transient(transient) => {
+                Cause::note(transient.reason, &format!("{transient} {NOBODY}"))
             }
             Explanation::UnderWay(_) | Explanation::Corrected(_) => return None,
         };

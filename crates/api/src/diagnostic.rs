@@ -167,7 +167,7 @@ impl Diagnostics {
     }
 
     /// Whether `field` has been refused already, so that one mistake is not reported twice.
-    pub fn refuses(&self, field: &str) -> bool {
+    pub fn has_error_at(&self, field: &str) -> bool {
         self.errors
             .iter()
             .any(|diagnostic| diagnostic.field == field)

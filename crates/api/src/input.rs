@@ -9,20 +9,13 @@ use serde_json::Value;
 pub const API_VERSION: &str = "slipway.fn.crossplane.io/v1alpha1";
 pub const KIND: &str = "Input";
 
-/// Whether a step of a Composition's pipeline is Slipway's, by its Input's API version or its function's name.
-fn is_own_step(input_api_version: Option<&str>, function: Option<&str>) -> bool {
-    input_api_version == Some(API_VERSION)
-        || function.is_some_and(|name| name.ends_with("function-slipway"))
-}
-
-/// The index of Slipway's step in a Composition's pipeline.
+/// The index of Slipway's step in a Composition's pipeline. The step is recognised by its Input's
+/// API version or its function's name.
 pub fn own_step_in(composition: &Value) -> Option<usize> {
     let steps = composition["spec"]["pipeline"].as_array()?;
     steps.iter().position(|step| {
-        is_own_step(
-            step["input"]["apiVersion"].as_str(),
-            step["functionRef"]["name"].as_str(),
-        )
+        let function = step["functionRef"]["name"].as_str().unwrap_or_default();
+        step["input"]["apiVersion"] == API_VERSION || function.ends_with("function-slipway")
     })
 }
 

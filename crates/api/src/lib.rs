@@ -11,6 +11,7 @@ pub mod claim;
 pub mod common;
 pub mod composite;
 pub mod contract;
+mod desired_value;
 mod diagnostic;
 mod digest;
 pub mod duration;
@@ -19,7 +20,6 @@ pub mod effect;
 pub mod field;
 pub mod fixed;
 pub mod input;
-mod input_value;
 pub mod labels;
 mod merge;
 pub mod names;
@@ -36,12 +36,12 @@ pub mod text;
 pub mod version;
 pub mod xrd;
 
+pub use desired_value::DesiredValue;
 pub use diagnostic::{
     Actor, Diagnostic, Diagnostics, MessageLine, NOBODY, SettingsLayer, quoted, shortened,
     suggestion,
 };
 pub use digest::{short_digest, short_hash};
-pub use input_value::InputValue;
 pub use merge::{merge, nested};
 pub use orphaning::orphans;
 pub use reason::Reason;

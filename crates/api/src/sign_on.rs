@@ -198,7 +198,7 @@ impl SignOnSettings {
                     "is not allowed",
                     format!("write {form}"),
                 ),
-                None if !diagnostics.refuses(&field) => {
+                None if !diagnostics.has_error_at(&field) => {
                     diagnostics.error(
                         field,
                         Reason::MissingSetting,

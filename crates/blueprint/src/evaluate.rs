@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value};
 use slipway_api::shape::type_name;
-use slipway_api::{InputValue, quoted};
+use slipway_api::{DesiredValue, quoted};
 use slipway_wire::{Node, Object};
 
 use super::expand::key_for;
@@ -26,8 +26,8 @@ pub struct Scope<'a> {
     pub settings: &'a Value,
     pub layout: &'a Value,
     pub identity: &'a Value,
-    pub inputs: &'a BTreeMap<&'static str, InputValue>,
-    pub module: &'a InputValue,
+    pub inputs: &'a BTreeMap<&'static str, DesiredValue>,
+    pub module: &'a DesiredValue,
 }
 
 pub enum Outcome<'a> {
@@ -148,11 +148,11 @@ impl<'a> Evaluator<'a, '_> {
         })
     }
 
-    fn supplied(&self, supply: &InputValue) -> Outcome<'a> {
+    fn supplied(&self, supply: &DesiredValue) -> Outcome<'a> {
         match supply {
-            InputValue::New(text) => Outcome::owned(text.as_str()),
-            InputValue::Keep(Some(text)) if !self.exists => Outcome::owned(text.as_str()),
-            InputValue::Keep(_) => Outcome::Pending,
+            DesiredValue::New(text) => Outcome::owned(text.as_str()),
+            DesiredValue::Keep(Some(text)) if !self.exists => Outcome::owned(text.as_str()),
+            DesiredValue::Keep(_) => Outcome::Pending,
         }
     }
 

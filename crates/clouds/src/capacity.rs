@@ -31,8 +31,8 @@ pub fn check_pods(nodes: u32, pods: Ipv4Net, host_prefix: u32, diagnostics: &mut
 }
 
 fn refuse_beyond(room: u64, nodes: u32, what: &str, field: &str, diagnostics: &mut Diagnostics) {
-    let is_sound = !diagnostics.refuses("spec.workers.count")
-        && !diagnostics.refuses(&format!("spec.{field}"));
+    let is_sound = !diagnostics.has_error_at("spec.workers.count")
+        && !diagnostics.has_error_at(&format!("spec.{field}"));
     if is_sound && u64::from(nodes) > room {
         let message = format!("needs room for {nodes} nodes, and {what} has room for {room}");
         diagnostics.error(

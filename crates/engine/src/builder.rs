@@ -8,11 +8,11 @@ use serde_json::Value;
 use slipway_api::claim::{ClaimApi, Progress};
 use slipway_api::effect::{Consequence, Edit, Effect};
 use slipway_api::settings::Settings;
-use slipway_api::{Diagnostic, Diagnostics, InputValue};
+use slipway_api::{DesiredValue, Diagnostic, Diagnostics};
 use slipway_blueprint::{Blueprint, OwnModule, Scope};
 
-use crate::diagnosis::{ErrorReport, one_line};
-use crate::layout::{CloudRefusal, Layout};
+use crate::diagnosis::{ParsedMessage, one_line};
+use crate::layout::{BuilderFailure, Layout};
 use crate::observed::Observed;
 use crate::record::{ModuleMark, Record};
 
@@ -23,15 +23,16 @@ pub trait Builder: Sync {
     /// The name of its entry in the built-in blueprint.
     fn entry_name(&self) -> &'static str;
 
-    /// Whether the object with this key has the builder's kind, and builds something other than the
-    /// cluster.
-    fn is_auxiliary(&self, _blueprint: &Blueprint, _key: &str) -> bool {
-        false
+    /// Whether the object of this `kind` under this `key` is the one that builds the cluster. A
+    /// platform may add other objects of the builder's kind, such as a Workspace for DNS records.
+    /// The key may belong to an entry that the blueprint no longer has.
+    fn builds_cluster(&self, _blueprint: &Blueprint, _key: &str, kind: &str) -> bool {
+        kind == self.object_kind()
     }
 
-    /// The same question, for when the blueprint is not at hand.
-    fn looks_auxiliary(&self, _object: &Observed<'_>) -> bool {
-        false
+    /// [`Self::builds_cluster`] for `slipway status`, which has the object and no blueprint.
+    fn builds_cluster_by_spec(&self, object: &Observed<'_>) -> bool {
+        object.kind == self.object_kind()
     }
 
     /// What is wrong with a blueprint, and would otherwise show only after a build. `published` are
@@ -70,8 +71,8 @@ pub trait Builder: Sync {
     }
 
     /// Splits the message of a composed object's condition into the errors that it holds.
-    fn read_errors(&self, message: &str) -> ErrorReport {
-        ErrorReport::plain(message)
+    fn parse_message(&self, message: &str) -> ParsedMessage {
+        ParsedMessage::plain(message)
     }
 
     /// The part of an error that a tenant may read. It must pass through `redact` before any part
@@ -101,25 +102,6 @@ pub trait Builder: Sync {
 }
 
 impl dyn Builder {
-    /// Whether the blueprint's entry for this key is the one that builds the cluster.
-    pub fn builds_cluster(&self, blueprint: &Blueprint, key: &str) -> bool {
-        let has_own_kind = blueprint
-            .entry(key)
-            .is_some_and(|entry| entry.kind == self.object_kind());
-        has_own_kind && !self.is_auxiliary(blueprint, key)
-    }
-
-    /// Whether this object is the one that stands for the cluster, even if the blueprint no longer
-    /// has its entry.
-    pub(crate) fn is_cluster(
-        &self,
-        blueprint: &Blueprint,
-        key: &str,
-        object: &Observed<'_>,
-    ) -> bool {
-        object.kind == self.object_kind() && !self.is_auxiliary(blueprint, key)
-    }
-
     /// How far a cluster must have come for this object to be as it is.
     pub(crate) fn progress_shown_by(
         &self,
@@ -127,7 +109,7 @@ impl dyn Builder {
         key: &str,
         object: &Observed<'_>,
     ) -> Progress {
-        if self.is_cluster(blueprint, key, object) {
+        if self.builds_cluster(blueprint, key, object.kind) {
             let is_built = object.says_ready() || object.reports_cluster();
             return if is_built {
                 Progress::Built
@@ -153,11 +135,11 @@ pub struct ModuleOffer<'a> {
     pub settings: &'a Settings,
     /// Whether the builder's object exists.
     pub exists: bool,
-    pub refusal: Option<CloudRefusal>,
+    pub builder_failure: Option<BuilderFailure>,
 }
 
 pub struct ModuleChoice {
-    pub text: InputValue,
+    pub text: DesiredValue,
     /// The revision of the built-in module, or of the one that the platform's own is based on.
     pub revision: u32,
     pub own: Option<ModuleMark>,
@@ -167,14 +149,14 @@ impl ModuleChoice {
     /// The module that the cluster has already.
     pub fn kept(prior: &Record) -> Self {
         Self {
-            text: InputValue::Keep(None),
+            text: DesiredValue::Keep(None),
             revision: prior.module_revision,
             own: prior.own_module.clone(),
         }
     }
 
     pub fn is_kept(&self) -> bool {
-        matches!(self.text, InputValue::Keep(_))
+        matches!(self.text, DesiredValue::Keep(_))
     }
 }
 

@@ -4,13 +4,13 @@
 //! because the same error needs another remedy once the cluster runs, when the claim does not set
 //! the field, or during a teardown.
 
-mod report;
+mod message;
 
 use serde_json::Value;
 use slipway_api::Reason;
 
-pub use self::report::{
-    ErrorReport, MAX_CLEANED_BYTES, MAX_ERROR_BYTES, ReportedError, clipped, one_line,
+pub use self::message::{
+    MAX_CLEANED_BYTES, MAX_ERROR_BYTES, ParsedError, ParsedMessage, clipped, one_line,
     without_last_word,
 };
 use crate::observed::Observed;
@@ -226,11 +226,11 @@ fn first_that_fits(
 }
 
 impl Advice {
-    pub fn wait(outlook: impl Into<String>) -> Self {
+    pub fn wait(what_follows: impl Into<String>) -> Self {
         Self {
             reason: None,
             message: None,
-            action: Action::Wait(outlook.into()),
+            action: Action::Wait(what_follows.into()),
         }
     }
 
@@ -289,7 +289,7 @@ impl Advice {
         self
     }
 
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(self.action, Action::Wait(_))
     }
 }

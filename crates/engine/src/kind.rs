@@ -57,7 +57,7 @@ pub trait ClusterKind: Sync {
 
     /// What the cloud would refuse, although the XRD and the layout accept it. A running cluster
     /// may be older than one of these rules, so they hold only for values that are new.
-    fn cloud_refusals(&self, _context: &Context<'_>) -> Vec<Diagnostic> {
+    fn cloud_rule_violations(&self, _context: &Context<'_>) -> Vec<Diagnostic> {
         Vec::new()
     }
 

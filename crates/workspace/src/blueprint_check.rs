@@ -6,7 +6,7 @@ use slipway_api::{Diagnostic, Reason, quoted, suggestion};
 use slipway_blueprint::{Blueprint, Entry, OwnModule, ResourceRead};
 
 use crate::terraform::{self, Module};
-use crate::{KIND, Workspace, is_auxiliary};
+use crate::{KIND, Workspace, builds_cluster};
 
 /// A Workspace's output that a template reads.
 pub struct OutputRead<'a> {
@@ -44,7 +44,7 @@ fn check_output(
     } = *read;
     let text = if workspace.reads_module() {
         clusters_module
-    } else if is_auxiliary(blueprint, &workspace.name) {
+    } else if !builds_cluster(blueprint, &workspace.name, &workspace.kind) {
         inline_module(workspace)?
     } else {
         // A patch that swaps the cluster's module for other text is the author's own risk, as the

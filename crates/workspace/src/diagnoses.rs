@@ -207,7 +207,7 @@ pub const ACCESS: &[Diagnosis] = &[
 
 /// Failures that nobody has caused. These come before any diagnosis whose sign only names the step
 /// that failed.
-pub const PASSING: &[Diagnosis] = &[
+pub const TRANSIENT: &[Diagnosis] = &[
     Diagnosis::any(
         Reason::Throttled,
         &[
@@ -287,7 +287,7 @@ pub const PASSING: &[Diagnosis] = &[
 ];
 
 /// What any object can meet, once the passing errors are ruled out.
-pub const LASTING: &[Diagnosis] = &[
+pub const PERSISTENT: &[Diagnosis] = &[
     // Azure's backend takes a lease and names its holder in two steps, and `force-unlock` needs
     // that name.
     Diagnosis::any(Reason::StateLocked, &["\"terraformlockid\" was empty"], |_| {

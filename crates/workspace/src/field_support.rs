@@ -10,13 +10,13 @@ use std::sync::Arc;
 use serde_json::Value;
 use slipway_api::field::{Field, Route};
 use slipway_api::rules::field_of;
-use slipway_api::{Diagnostics, InputValue, Reason, quoted};
+use slipway_api::{DesiredValue, Diagnostics, Reason, quoted};
 use slipway_blueprint::{Blueprint, Entry, Path, TemplateField, overlap};
 use slipway_engine::builder::FieldSupport;
 
 use crate::blueprint_check::module_outputs_read;
 use crate::terraform::Module;
-use crate::{KIND, is_auxiliary, module_of};
+use crate::{builds_cluster, module_of};
 
 const VARMAP: [&str; 3] = ["spec", "forProvider", "varmap"];
 
@@ -42,8 +42,8 @@ pub fn check(support: &FieldSupport<'_>, diagnostics: &mut Diagnostics) {
         return;
     };
     let text = match &support.module.text {
-        InputValue::New(text) => support.module.own.is_some().then_some(text.as_str()),
-        InputValue::Keep(_) => support.observed.and_then(module_of),
+        DesiredValue::New(text) => support.module.own.is_some().then_some(text.as_str()),
+        DesiredValue::Keep(_) => support.observed.and_then(module_of),
     };
     let module = text.and_then(|text| Module::read(text).ok());
     if support.blueprint.is_customised || module.is_some() {
@@ -249,7 +249,7 @@ fn clusters_workspace(blueprint: &Blueprint) -> Option<&Entry> {
     blueprint
         .entries
         .iter()
-        .find(|entry| entry.kind == KIND && !is_auxiliary(blueprint, &entry.name))
+        .find(|entry| builds_cluster(blueprint, &entry.name, &entry.kind))
 }
 
 /// The `varmap` entries that a Workspace's template names one by one.

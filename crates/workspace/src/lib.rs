@@ -23,7 +23,7 @@ use slipway_api::settings::WorkspaceProvider;
 use slipway_api::{Diagnostic, Diagnostics};
 use slipway_blueprint::{Blueprint, entry_of};
 use slipway_engine::builder::{FieldSupport, ModuleChoice, ModuleOffer};
-use slipway_engine::diagnosis::ErrorReport;
+use slipway_engine::diagnosis::ParsedMessage;
 use slipway_engine::layout::Layout;
 use slipway_engine::{Builder, Observed};
 
@@ -68,14 +68,14 @@ impl Builder for Workspace {
         ENTRY
     }
 
-    fn is_auxiliary(&self, blueprint: &Blueprint, key: &str) -> bool {
-        is_auxiliary(blueprint, key)
+    fn builds_cluster(&self, blueprint: &Blueprint, key: &str, kind: &str) -> bool {
+        builds_cluster(blueprint, key, kind)
     }
 
-    fn looks_auxiliary(&self, object: &Observed<'_>) -> bool {
-        module_of(object).is_some_and(|text| {
-            !Module::read(text).is_ok_and(|module| module.has_output("clusterID"))
-        })
+    fn builds_cluster_by_spec(&self, object: &Observed<'_>) -> bool {
+        let reports_cluster =
+            |text| Module::read(text).is_ok_and(|module| module.has_output("clusterID"));
+        object.kind == KIND && module_of(object).is_none_or(reports_cluster)
     }
 
     fn check_blueprint(&self, blueprint: &Blueprint, published: &[&str]) -> Vec<Diagnostic> {
@@ -115,7 +115,7 @@ impl Builder for Workspace {
         }
     }
 
-    fn read_errors(&self, message: &str) -> ErrorReport {
+    fn parse_message(&self, message: &str) -> ParsedMessage {
         errors::output::read(message)
     }
 
@@ -136,13 +136,19 @@ impl Builder for Workspace {
     }
 }
 
-/// Whether this is a Workspace beside the one that builds the cluster, which is named `workspace`
-/// or reads the module. In a blueprint with neither, any Workspace may be the cluster's.
-fn is_auxiliary(blueprint: &Blueprint, key: &str) -> bool {
+/// The cluster's Workspace is named `workspace` or reads the module. In a blueprint that has no such
+/// entry, any Workspace may be the cluster's.
+fn builds_cluster(blueprint: &Blueprint, key: &str, kind: &str) -> bool {
+    if kind != KIND {
+        return false;
+    }
     let name = entry_of(key);
-    let workspaces = || blueprint.entries.iter().filter(|entry| entry.kind == KIND);
-    let builders = || workspaces().filter(|entry| entry.name == ENTRY || entry.reads_module());
-    name != ENTRY && builders().next().is_some() && builders().all(|entry| entry.name != name)
+    let mut candidates = blueprint
+        .entries
+        .iter()
+        .filter(|entry| entry.kind == KIND && (entry.name == ENTRY || entry.reads_module()))
+        .peekable();
+    name == ENTRY || candidates.peek().is_none() || candidates.any(|entry| entry.name == name)
 }
 
 fn module_of<'a>(workspace: &Observed<'a>) -> Option<&'a str> {

@@ -1,11 +1,11 @@
 //! Chooses a Workspace's module. A live Workspace keeps the one that it has until the platform
 //! admits another.
 
-use slipway_api::{Diagnostics, InputValue, Reason};
+use slipway_api::{DesiredValue, Diagnostics, Reason};
 use slipway_blueprint::OwnModule;
 use slipway_engine::ModuleMark;
 use slipway_engine::builder::{ModuleChoice, ModuleOffer};
-use slipway_engine::layout::CloudRefusal;
+use slipway_engine::layout::BuilderFailure;
 
 use crate::Workspace;
 use crate::terraform::Module;
@@ -25,8 +25,8 @@ fn choose_built_in(workspace: &Workspace, offer: &ModuleOffer<'_>) -> ModuleChoi
     let (newest, current) = (workspace.revision, offer.prior.module_revision);
     // A build that is failing has no cluster to disturb, and may need the newer module in order to
     // recover.
-    let is_wanted =
-        newest <= offer.settings.module_revision || offer.refusal == Some(CloudRefusal::Build);
+    let is_wanted = newest <= offer.settings.module_revision
+        || offer.builder_failure == Some(BuilderFailure::FirstBuild);
     let is_admitted = current == newest || (current < newest && is_wanted);
     // The built-in module would destroy whatever the platform's own has added.
     let has_own = offer.prior.own_module.is_some();
@@ -37,7 +37,7 @@ fn choose_built_in(workspace: &Workspace, offer: &ModuleOffer<'_>) -> ModuleChoi
         .module_for(offer.settings.workspace.provider)
         .to_owned();
     ModuleChoice {
-        text: InputValue::New(text),
+        text: DesiredValue::New(text),
         revision: newest,
         own: None,
     }
@@ -68,7 +68,7 @@ fn choose_own(
         );
     }
     ModuleChoice {
-        text: InputValue::New(own.text.clone()),
+        text: DesiredValue::New(own.text.clone()),
         revision: own.based_on,
         own: Some(mark),
     }

@@ -36,8 +36,9 @@ pub fn compare(
             .as_str()
             .or(new["kind"].as_str())
             .unwrap_or_default();
-        let builds_cluster = object_kind == kind.builder().object_kind()
-            && kind.builder().builds_cluster(&sides[0].blueprint, key);
+        let builds_cluster = kind
+            .builder()
+            .builds_cluster(&sides[0].blueprint, key, object_kind);
         let found = match (old.is_null(), new.is_null()) {
             (true, _) => vec![(
                 Vec::new(),

@@ -75,7 +75,7 @@ impl Form {
             return self.check(path, value, diagnostics);
         }
         let field = format!("settings.{path}");
-        if !diagnostics.refuses(&field) {
+        if !diagnostics.has_error_at(&field) {
             let remedy = format!(
                 "set it in the EnvironmentConfig named {INSTALLATION_CONFIG}, to {}",
                 self.words

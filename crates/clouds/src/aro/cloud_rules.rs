@@ -33,9 +33,9 @@ const AROS_APPLICATION_ID: &str = "f1dd0a37-89c6-4e07-bcd1-ffd3d43d8875";
 /// Azure allows 50. Slipway adds one, and Crossplane's provider three.
 const MAX_TAGS: usize = 46;
 
-pub fn refusals(context: &Context<'_>) -> Vec<Diagnostic> {
+pub fn violations(context: &Context<'_>) -> Vec<Diagnostic> {
     let (spec, mut diagnostics) = (context.spec, Diagnostics::default());
-    tags::cloud_refusals(context, MAX_TAGS, &mut diagnostics);
+    tags::check_cloud_rules(context, MAX_TAGS, &mut diagnostics);
     // Azure counts characters, and azurerm bytes.
     for (field, ..) in
         tags::by_field(context).filter(|(_, key, value)| key.len() > 512 || value.len() > 256)
@@ -47,7 +47,7 @@ pub fn refusals(context: &Context<'_>) -> Vec<Diagnostic> {
             "use at most 512 bytes for a key, and 256 for a value",
         );
     }
-    sign_on::cloud_refusals(context, &mut diagnostics);
+    sign_on::check_cloud_rules(context, &mut diagnostics);
     // Only the request that creates the cluster is held to these.
     if context.progress < Progress::Built {
         check_names(spec, &mut diagnostics);

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use slipway_api::claim::{Progress, TenantSecretRef};
 use slipway_api::names::is_uuid;
-use slipway_api::{Diagnostic, Diagnostics, InputValue, Reason, quoted, short_hash};
+use slipway_api::{DesiredValue, Diagnostic, Diagnostics, Reason, quoted, short_hash};
 use slipway_engine::layout::{Context, FixedValues};
 use slipway_engine::secret::{Source, Unusable};
 
@@ -21,7 +21,7 @@ const MAX_PRINCIPALS: usize = 16;
 const CHECKED_KEY: &str = "checkedPrincipals";
 
 pub struct Credentials {
-    pub inputs: BTreeMap<&'static str, InputValue>,
+    pub inputs: BTreeMap<&'static str, DesiredValue>,
     pub principals: Vec<Principal>,
     pub route_table_principals: Vec<Principal>,
     pub rotation: Option<rotation::Status>,
@@ -192,12 +192,14 @@ pub fn gather(
     let has_role = needs_no_role || is_proven;
     let [client_id, client_secret] = match principal {
         Some(new) if !is_live || has_role || context.observed.is_copied(&new.client_id) => {
-            [new.client_id, new.client_secret].map(InputValue::New)
+            [new.client_id, new.client_secret].map(DesiredValue::New)
         }
         // A cluster that went over to a principal without a role could no longer manage its
         // machines.
-        Some(new) => [new.client_id, new.client_secret].map(|value| InputValue::Keep(Some(value))),
-        None => [InputValue::Keep(None), InputValue::Keep(None)],
+        Some(new) => {
+            [new.client_id, new.client_secret].map(|value| DesiredValue::Keep(Some(value)))
+        }
+        None => [DesiredValue::Keep(None), DesiredValue::Keep(None)],
     };
     let pull_secret = pull_secret::supply(
         spec.pull_secret_ref.as_ref(),

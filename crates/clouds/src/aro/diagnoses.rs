@@ -34,10 +34,10 @@ pub const DIAGNOSES: &[&[Diagnosis]] = &[
     shared::RUNNER,
     STATES,
     PRINCIPALS,
-    REFUSALS,
+    REJECTED_REQUESTS,
     shared::ACCESS,
-    shared::PASSING,
-    shared::LASTING,
+    shared::TRANSIENT,
+    shared::PERSISTENT,
     INSTALL,
     shared::FALLBACK,
 ];
@@ -140,7 +140,7 @@ const PRINCIPALS: &[Diagnosis] = &[
     ),
 ];
 
-const REFUSALS: &[Diagnosis] = &[
+const REJECTED_REQUESTS: &[Diagnosis] = &[
     Diagnosis::any(
         Reason::ProviderUnregistered,
         &[
@@ -402,7 +402,7 @@ pub fn rephrase(advice: Advice, failure: &Failure<'_>) -> Advice {
         return custom_domain(domain, failure);
     }
     // An operation that ends this way has left no cause that anybody but Microsoft can read.
-    if failure.object.is_cluster_failed && advice.is_passing() && failure.says("RESPONSE 200") {
+    if failure.object.is_cluster_failed && advice.is_transient() && failure.says("RESPONSE 200") {
         let remedy = "Slipway's updates do not heal the cluster, so open a support case with Microsoft or Red Hat";
         return Advice::platform(remedy)
             .with_reason(Reason::ClusterFailed)
@@ -414,7 +414,7 @@ pub fn rephrase(advice: Advice, failure: &Failure<'_>) -> Advice {
     let admit = failure.admit_newer_module();
     if failure.is_unbuilt() && failure.says("polling after Create") {
         let kept = "Azure keeps the cluster of this attempt";
-        if advice.is_passing() {
+        if advice.is_transient() {
             return Advice::platform(format!("{kept}, so {admit}, which deals with it"))
                 .with_reason(Reason::CreateFailed);
         }
@@ -422,7 +422,7 @@ pub fn rephrase(advice: Advice, failure: &Failure<'_>) -> Advice {
             ". {kept}, so the platform team must also {admit}, which removes it"
         ));
     }
-    if advice.is_passing()
+    if advice.is_transient()
         && (failure.says("performing Update") || failure.says("polling after Update"))
     {
         return advice.followed_by(

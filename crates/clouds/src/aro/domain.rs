@@ -117,8 +117,8 @@ fn check_under_aros_zone(domain: &str, location: &str, diagnostics: &mut Diagnos
         .is_some_and(|(_, zone)| zone == format!("{location}.{AROS_ZONE}"));
     if is_under_aros_zone(domain)
         && !is_sound
-        && !diagnostics.refuses(FIELD)
-        && !diagnostics.refuses("spec.location")
+        && !diagnostics.has_error_at(FIELD)
+        && !diagnostics.has_error_at("spec.location")
     {
         let message = format!(
             "{} is not a single name under {location}.{AROS_ZONE}",

@@ -104,8 +104,8 @@ impl ClusterKind for Aro {
         }))
     }
 
-    fn cloud_refusals(&self, context: &Context<'_>) -> Vec<Diagnostic> {
-        cloud_rules::refusals(context)
+    fn cloud_rule_violations(&self, context: &Context<'_>) -> Vec<Diagnostic> {
+        cloud_rules::violations(context)
     }
 
     /// A claim has either an existing network or ranges for a new one.

@@ -54,7 +54,7 @@ impl Network {
         let is_named = spec.existing_network.is_some();
         let was_named =
             fixed_values.keep_unless("hasExistingNetwork", false, diagnostics, |_| Some(is_named));
-        if was_named != Some(is_named) && !diagnostics.refuses("spec.existingNetwork") {
+        if was_named != Some(is_named) && !diagnostics.has_error_at("spec.existingNetwork") {
             let edit = if is_named { "added" } else { "taken out" };
             let message = format!("was {edit} after the cluster's first resources were made");
             let remedy = "undo that; to get the change, delete the claim, whose cluster is not built yet, and make it again";
@@ -94,7 +94,9 @@ impl Existing {
             preconfigured_nsg,
         } = written;
         let field = "spec.existingNetwork.workerSubnet";
-        if control_plane_subnet.eq_ignore_ascii_case(worker_subnet) && !diagnostics.refuses(field) {
+        if control_plane_subnet.eq_ignore_ascii_case(worker_subnet)
+            && !diagnostics.has_error_at(field)
+        {
             diagnostics.error(
                 field,
                 Reason::SubnetRepeated,

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 use slipway_api::claim::{Progress, TenantSecretRef};
-use slipway_api::{Diagnostic, Diagnostics, InputValue, Reason, quoted};
+use slipway_api::{DesiredValue, Diagnostic, Diagnostics, Reason, quoted};
 use slipway_engine::layout::{Context, FixedValues};
 use slipway_engine::secret::{SecretValue, Source, Unusable};
 
@@ -23,7 +23,7 @@ pub fn supply(
     fixed_values: &mut FixedValues<'_>,
     prerequisites: &mut Vec<Diagnostic>,
     diagnostics: &mut Diagnostics,
-) -> InputValue {
+) -> DesiredValue {
     // A Workspace that exists waits for nothing, and would go on with the platform's.
     let is_late = context.progress == Progress::Workspace
         && fixed_values.recorded(KEY, diagnostics) != Some(true);
@@ -34,7 +34,7 @@ pub fn supply(
         Some(secret) => of_tenant(secret, is_late, context, prerequisites, diagnostics),
         None => of_platform(context, prerequisites),
     };
-    fresh.map_or(InputValue::Keep(Some(String::new())), InputValue::New)
+    fresh.map_or(DesiredValue::Keep(Some(String::new())), DesiredValue::New)
 }
 
 /// The pull secret as compact JSON, if ARO and then its installer would take it.

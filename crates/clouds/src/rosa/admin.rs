@@ -4,8 +4,8 @@
 use std::collections::BTreeMap;
 
 use slipway_api::claim::{Progress, TenantSecretRef};
-use slipway_api::{Diagnostic, Diagnostics, InputValue, Reason, quoted};
-use slipway_engine::layout::{CloudRefusal, Context};
+use slipway_api::{DesiredValue, Diagnostic, Diagnostics, Reason, quoted};
+use slipway_engine::layout::{BuilderFailure, Context};
 use slipway_engine::secret::{Source, Unusable};
 
 pub const INPUTS: [&str; 2] = ["username", "password"];
@@ -17,7 +17,7 @@ pub fn inputs(
     secret: Option<&TenantSecretRef>,
     context: &Context<'_>,
     diagnostics: &mut Diagnostics,
-) -> (BTreeMap<&'static str, InputValue>, Vec<Diagnostic>) {
+) -> (BTreeMap<&'static str, DesiredValue>, Vec<Diagnostic>) {
     let admin = secret.map_or(Ok([String::new(), String::new()]), |secret| {
         read(secret, context)
     });
@@ -27,9 +27,9 @@ pub fn inputs(
         // gets it.
         Ok(admin)
             if context.progress < Progress::Workspace
-                || context.refusal == Some(CloudRefusal::Build) =>
+                || context.builder_failure == Some(BuilderFailure::FirstBuild) =>
         {
-            admin.map(InputValue::New)
+            admin.map(DesiredValue::New)
         }
         Ok(admin) => {
             if let Some(secret) =
@@ -46,19 +46,19 @@ pub fn inputs(
                     "use the credentials in Vault; the Secret may be deleted",
                 );
             }
-            admin.map(|value| InputValue::Keep(Some(value)))
+            admin.map(|value| DesiredValue::Keep(Some(value)))
         }
         // Should the copy itself be lost, an empty one still lets the Workspace run, and be
         // destroyed.
         Err(_) if context.progress >= Progress::Workspace => {
-            INPUTS.map(|_| InputValue::Keep(Some(String::new())))
+            INPUTS.map(|_| DesiredValue::Keep(Some(String::new())))
         }
         Err(unusable) => {
             match unusable {
                 Unusable::Absent(diagnostic) => prerequisites.push(diagnostic),
                 Unusable::Invalid(errors) => diagnostics.errors.extend(errors),
             }
-            INPUTS.map(|_| InputValue::Keep(None))
+            INPUTS.map(|_| DesiredValue::Keep(None))
         }
     };
     (INPUTS.into_iter().zip(supplies).collect(), prerequisites)

@@ -26,7 +26,7 @@ const MAX_HOSTED_TAINT_KEY: usize = 253;
 const MAX_HOSTED_TAGS: usize = 16;
 const MAX_CLASSIC_TAGS: usize = 22;
 
-pub fn refusals(context: &Context<'_>) -> Vec<Diagnostic> {
+pub fn violations(context: &Context<'_>) -> Vec<Diagnostic> {
     let (spec, mut diagnostics) = (context.spec, Diagnostics::default());
     let is_classic = spec["controlPlaneType"] == "Classic";
     check_channel(spec, &mut diagnostics);
@@ -45,7 +45,7 @@ pub fn refusals(context: &Context<'_>) -> Vec<Diagnostic> {
             "copy it again, with no space before its lines",
         );
     }
-    sign_on::cloud_refusals(context, &mut diagnostics);
+    sign_on::check_cloud_rules(context, &mut diagnostics);
     // Only the request that creates the cluster is held to these.
     if context.progress < Progress::Built {
         check_version(spec, is_classic, &mut diagnostics);
@@ -167,7 +167,7 @@ fn check_hosted_pools(spec: &Value, diagnostics: &mut Diagnostics) {
 }
 
 fn check_tags(context: &Context<'_>, is_classic: bool, diagnostics: &mut Diagnostics) {
-    tags::cloud_refusals(
+    tags::check_cloud_rules(
         context,
         if is_classic {
             MAX_CLASSIC_TAGS

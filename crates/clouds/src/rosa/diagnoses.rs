@@ -33,12 +33,12 @@ pub const DIAGNOSES: &[&[Diagnosis]] = &[
     STATES,
     ACCOUNT,
     shared::ACCESS,
-    shared::PASSING,
+    shared::TRANSIENT,
     BILLING,
-    shared::LASTING,
+    shared::PERSISTENT,
     VERSIONS,
     MACHINE_POOLS,
-    REFUSALS,
+    REJECTED_REQUESTS,
     shared::FALLBACK,
 ];
 
@@ -246,11 +246,11 @@ const MACHINE_POOLS: &[Diagnosis] = &[
             "attribute machine_type",
             "attribute disk_size",
         ],
-        refused_pool,
+        rejected_pool,
     ),
 ];
 
-const REFUSALS: &[Diagnosis] = &[
+const REJECTED_REQUESTS: &[Diagnosis] = &[
     Diagnosis::cluster(
         Reason::DomainTaken,
         &["duplicate cluster domain prefix"],
@@ -442,7 +442,7 @@ fn cluster_left(failure: &Failure<'_>) -> Advice {
     ))
 }
 
-fn refused_pool(failure: &Failure<'_>) -> Advice {
+fn rejected_pool(failure: &Failure<'_>) -> Advice {
     // The module changes nothing of the first workers' pools but their version.
     if failure.says("machine_pool.default[") {
         return Advice::at(

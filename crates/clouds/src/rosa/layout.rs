@@ -8,7 +8,7 @@ use slipway_api::claim::Progress;
 use slipway_api::common::Visibility;
 use slipway_api::{Diagnostics, Reason};
 use slipway_engine::layout::{
-    CloudRefusal, Common, Context, FixedValues, Footprint, Layout, Polling, Used,
+    BuilderFailure, Common, Context, FixedValues, Footprint, Layout, Polling, Used,
 };
 use slipway_workspace::recovery::{self, Recovery};
 
@@ -67,7 +67,9 @@ pub fn resolve(
     );
     let is_classic = kind == Some(ControlPlaneType::Classic);
     let network = Network::decide(&spec, &aws, fixed_values, diagnostics);
-    if context.progress < Progress::Workspace || context.refusal == Some(CloudRefusal::Build) {
+    if context.progress < Progress::Workspace
+        || context.builder_failure == Some(BuilderFailure::FirstBuild)
+    {
         network.check(is_classic, diagnostics);
     }
     if is_classic && spec.billing_account.is_some() {
@@ -162,7 +164,7 @@ fn taken(context: &Context<'_>) -> BTreeSet<String> {
     let mut taken = context.observed.failed_at(Reason::AlreadyExists);
     // The plan that imports a cluster fails this way if the claim was edited meanwhile. The next
     // must import it too.
-    if context.refusal == Some(CloudRefusal::FixedValue) {
+    if context.builder_failure == Some(BuilderFailure::FixedValueChanged) {
         taken.insert("rhcs_cluster_rosa_hcp.this[0]".to_owned());
     }
     taken

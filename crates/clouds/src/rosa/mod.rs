@@ -122,8 +122,8 @@ impl ClusterKind for Rosa {
         Aws::of(settings).check(diagnostics);
     }
 
-    fn cloud_refusals(&self, context: &Context<'_>) -> Vec<Diagnostic> {
-        cloud_rules::refusals(context)
+    fn cloud_rule_violations(&self, context: &Context<'_>) -> Vec<Diagnostic> {
+        cloud_rules::violations(context)
     }
 
     fn displaced_defaults(&self, written: &Value, defaults: &Value) -> Vec<String> {

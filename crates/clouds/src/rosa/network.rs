@@ -353,7 +353,7 @@ fn choose_zones(spec: &RosaSpec, aws: &Aws, diagnostics: &mut Diagnostics) -> Op
         (None, Some(zones)) => (format!("settings.aws.zones.{region}"), zones),
         (None, None) => {
             let zones = catalog::default_zones(region);
-            if zones.is_none() && !diagnostics.refuses("spec.region") {
+            if zones.is_none() && !diagnostics.has_error_at("spec.region") {
                 let message = format!(
                     "is not set, and Slipway knows no safe zones in {}",
                     quoted(region)
@@ -377,7 +377,7 @@ fn choose_zones(spec: &RosaSpec, aws: &Aws, diagnostics: &mut Diagnostics) -> Op
     for (index, zone) in zones.iter().enumerate() {
         let field = format!("{field}[{index}]");
         if !ZONE.allows(zone) {
-            if !diagnostics.refuses(&field) {
+            if !diagnostics.has_error_at(&field) {
                 diagnostics.error(
                     field,
                     Reason::InvalidName,
@@ -425,7 +425,7 @@ fn carve(machines: Ipv4Net, zone_ids: &[String]) -> Option<Vec<Subnets>> {
 
 fn check_room_for_nodes(pods: Ipv4Net, host_prefix: u32, diagnostics: &mut Diagnostics) {
     let longest = host_prefix.saturating_sub(NODE_BITS);
-    if u32::from(pods.prefix_len()) > longest && !diagnostics.refuses("spec.hostPrefix") {
+    if u32::from(pods.prefix_len()) > longest && !diagnostics.has_error_at("spec.hostPrefix") {
         let message = format!(
             "{pods} has room for fewer than 32 nodes when spec.hostPrefix is {host_prefix}"
         );

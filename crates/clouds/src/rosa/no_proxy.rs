@@ -41,7 +41,7 @@ pub fn check(spec: &Value, accepted: Option<&Value>, diagnostics: &mut Diagnosti
                 format!("{message}; the cluster keeps what it has"),
                 remedy,
             );
-        } else if !diagnostics.refuses(&field) {
+        } else if !diagnostics.has_error_at(&field) {
             diagnostics.error(field, Reason::InvalidNoProxy, message, remedy);
         }
     }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use slipway_api::claim::Progress;
 use slipway_api::{Diagnostics, Reason, quoted, shortened};
-use slipway_engine::layout::{CloudRefusal, Context, FixedValues, Footprint, NodeGroup, Used};
+use slipway_engine::layout::{BuilderFailure, Context, FixedValues, Footprint, NodeGroup, Used};
 
 use super::catalog;
 use super::claim::{MachinePool, RESERVED_POOL_NAMES, RosaSpec, Taint};
@@ -136,15 +136,15 @@ impl Site<'_> {
         let mut load = vec![count / zones; zones as usize];
         self.check_room("spec.workers.count", &load, diagnostics);
 
-        let are_made =
-            context.progress >= Progress::Workspace && context.refusal != Some(CloudRefusal::Build);
-        let refused = context.observed.failed_at(Reason::PoolRefused);
+        let are_made = context.progress >= Progress::Workspace
+            && context.builder_failure != Some(BuilderFailure::FirstBuild);
+        let rejected = context.observed.failed_at(Reason::PoolRefused);
         let made: BTreeMap<String, Machines> = are_made
             .then(|| fixed_values.recorded(RECORD_KEY, diagnostics))
             .flatten()
             .unwrap_or_default();
-        let is_refused = |name: &str| {
-            refused
+        let is_rejected = |name: &str| {
+            rejected
                 .iter()
                 .any(|address| named_in(address, self.is_classic) == Some(name))
         };
@@ -156,7 +156,7 @@ impl Site<'_> {
             let field = format!("spec.machinePools.{}", shortened(name, 80).escape_debug());
             check_pool(&field, name, pool, diagnostics);
             let Some(machines) =
-                self.machines(&field, pool, made.get(name), is_refused(name), diagnostics)
+                self.machines(&field, pool, made.get(name), is_rejected(name), diagnostics)
             else {
                 continue;
             };
@@ -228,7 +228,7 @@ impl Site<'_> {
         field: &str,
         pool: &MachinePool,
         made: Option<&Machines>,
-        is_refused: bool,
+        is_rejected: bool,
         diagnostics: &mut Diagnostics,
     ) -> Option<Machines> {
         let wanted = Machines {
@@ -268,7 +268,7 @@ impl Site<'_> {
         ];
         // rhcs refuses another size or disk for a pool that exists. In another subnet it would be
         // replaced.
-        let is_fixed = |part: &str| !is_refused || part == self.place_field();
+        let is_fixed = |part: &str| !is_rejected || part == self.place_field();
         for (part, was, is) in parts
             .into_iter()
             .filter(|(part, was, is)| was != is && is_fixed(part))
@@ -312,7 +312,7 @@ impl Site<'_> {
                 .filter(|_| part == right);
             if chosen.is_none() {
                 let field = format!("{field}.{part}");
-                if !diagnostics.refuses(&field) {
+                if !diagnostics.has_error_at(&field) {
                     let message = format!(
                         "{} is not known to be a part of this cluster",
                         quoted(place)
@@ -378,7 +378,7 @@ impl Site<'_> {
             return;
         };
         let field = format!("{parent}.diskSizeGiB");
-        if !diagnostics.refuses(&field) {
+        if !diagnostics.has_error_at(&field) {
             let message = format!("{disk} is too small for a Classic cluster");
             diagnostics.error(
                 field,
@@ -396,8 +396,8 @@ impl Site<'_> {
         } else {
             (MOST_HOSTED_WORKERS, 0)
         };
-        let is_refused = |diagnostics: &Diagnostics| {
-            diagnostics.refuses("spec.workers.count")
+        let has_error = |diagnostics: &Diagnostics| {
+            diagnostics.has_error_at("spec.workers.count")
                 || diagnostics
                     .errors
                     .iter()
@@ -406,12 +406,12 @@ impl Site<'_> {
         let workers = load
             .iter()
             .fold(0, |sum: u32, nodes| sum.saturating_add(*nodes));
-        if workers > most && !is_refused(diagnostics) {
+        if workers > most && !has_error(diagnostics) {
             let message =
                 format!("lets the cluster grow to {workers} workers, and ROSA allows it {most}");
             diagnostics.error(field, Reason::NoRoom, message, "use fewer workers");
         }
-        if is_refused(diagnostics) {
+        if has_error(diagnostics) {
             return;
         }
         let first = diagnostics.errors.len();
@@ -479,7 +479,7 @@ fn check_pool(field: &str, name: &str, pool: &MachinePool, diagnostics: &mut Dia
             .iter()
             .any(|earlier| earlier.key == *key && earlier.effect == *effect)
     };
-    if !diagnostics.refuses(&format!("{field}.taints"))
+    if !diagnostics.has_error_at(&format!("{field}.taints"))
         && let Some(index) = (0..taints.len()).find(is_repeat)
     {
         let message = "has the key and effect of an earlier taint";
@@ -493,7 +493,7 @@ fn check_pool(field: &str, name: &str, pool: &MachinePool, diagnostics: &mut Dia
 }
 
 fn check_spread(field: &str, workers: u32, zones: u32, diagnostics: &mut Diagnostics) {
-    if !workers.is_multiple_of(zones) && !diagnostics.refuses(field) {
+    if !workers.is_multiple_of(zones) && !diagnostics.has_error_at(field) {
         let message = format!("{workers} workers cannot be spread evenly over {zones} zones");
         let remedy = format!(
             "use a multiple of {zones}, such as {}",

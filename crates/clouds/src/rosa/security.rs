@@ -122,8 +122,8 @@ fn check_keys(
     }
     for (field, key) in keys(encryption) {
         if key.split(':').nth(3) != Some(region)
-            && !diagnostics.refuses(field)
-            && !diagnostics.refuses("spec.region")
+            && !diagnostics.has_error_at(field)
+            && !diagnostics.has_error_at("spec.region")
         {
             diagnostics.error(
                 field,

@@ -245,8 +245,8 @@ fn check_channel(
         return;
     };
     if numbers(its).is_some_and(|its| its < [major, minor])
-        && !diagnostics.refuses(FIELD)
-        && !diagnostics.refuses("spec.channel")
+        && !diagnostics.has_error_at(FIELD)
+        && !diagnostics.has_error_at("spec.channel")
     {
         let message =
             format!("{group}-{its} does not offer {major}.{minor}, which {FIELD} asks for");

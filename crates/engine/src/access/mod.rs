@@ -8,7 +8,7 @@
 mod cluster;
 mod grant;
 mod platform;
-mod report;
+mod status;
 mod terms;
 
 use slipway_api::access::{
@@ -21,8 +21,8 @@ use slipway_api::{Diagnostic, Diagnostics, Reason};
 use self::cluster::Search;
 use self::grant::{Grant, Live};
 use self::platform::Platform;
-pub use self::report::refused;
-use self::report::{GrantState, Outcome};
+pub use self::status::refused;
+use self::status::{GrantState, Outcome};
 use self::terms::Policy;
 use crate::kind::ClusterKind;
 use crate::observed::Observed;
@@ -30,7 +30,7 @@ use crate::request::{Layers, Request, Stop};
 use crate::response::Answer;
 
 /// A `ClusterAccess`, and the limits that apply to it.
-struct Claim<'a> {
+struct AccessClaim<'a> {
     reference: ClaimRef<'a>,
     /// `None` if there are `errors`.
     spec: Option<ClusterAccessSpec>,
@@ -45,8 +45,8 @@ pub fn is_for(request: &Request<'_>) -> bool {
 
 pub fn answer(request: &mut Request<'_>) -> Answer {
     match decide(request) {
-        Ok(outcome) => report::composed(request, outcome),
-        Err(Stop::Fetch) => report::postponed(request),
+        Ok(outcome) => status::composed(request, outcome),
+        Err(Stop::Fetch) => status::postponed(request),
         Err(Stop::Refuse(errors)) => refused(request, errors),
     }
 }
@@ -83,7 +83,7 @@ fn decide<'a>(request: &mut Request<'a>) -> Result<Outcome<'a>, Stop> {
         limits: &platform.limits,
         claimed_at: request.composite.created().and_then(read_timestamp),
     };
-    let claim = Claim {
+    let claim = AccessClaim {
         reference,
         spec,
         errors: diagnostics.errors,
@@ -143,9 +143,9 @@ fn read_spec(request: &Request<'_>, diagnostics: &mut Diagnostics) -> Option<Clu
 fn create<'a>(
     request: &mut Request<'a>,
     kind: Option<&dyn ClusterKind>,
-    claim: Claim<'_>,
+    claim: AccessClaim<'_>,
 ) -> Result<Outcome<'a>, Stop> {
-    let Claim {
+    let AccessClaim {
         reference,
         spec,
         mut errors,
@@ -164,7 +164,7 @@ fn create<'a>(
     };
     let terms = policy.wanted(&spec, reference.name);
     if platform.errors.is_empty() {
-        errors.extend(policy.objections(&terms));
+        errors.extend(policy.violations(&terms));
     }
     Stop::on(errors)?;
     Ok(
@@ -190,11 +190,11 @@ fn create<'a>(
     )
 }
 
-fn revise<'a>(live: Live<'a>, claim: Claim<'_>) -> Outcome<'a> {
-    let Claim {
+fn revise<'a>(live: Live<'a>, claim: AccessClaim<'_>) -> Outcome<'a> {
+    let AccessClaim {
         reference,
         spec,
-        errors: mut refused,
+        mut errors,
         platform,
         policy,
     } = claim;
@@ -209,7 +209,7 @@ fn revise<'a>(live: Live<'a>, claim: Claim<'_>) -> Outcome<'a> {
             grant.cluster.claim
         );
         let remedy = "put the old value back, and make another ClusterAccess for the other cluster";
-        refused.push(Diagnostic::new(
+        errors.push(Diagnostic::new(
             "spec.clusterRef",
             Reason::FixedField,
             message,
@@ -217,7 +217,7 @@ fn revise<'a>(live: Live<'a>, claim: Claim<'_>) -> Outcome<'a> {
         ));
     }
     let wanted = spec
-        .filter(|_| refused.is_empty())
+        .filter(|_| errors.is_empty())
         .map(|spec| policy.wanted(&spec, reference.name));
 
     let mut warnings = Vec::new();
@@ -226,7 +226,7 @@ fn revise<'a>(live: Live<'a>, claim: Claim<'_>) -> Outcome<'a> {
         if !grant.terms.is_revoked() && wanted.is_some_and(|wanted| !wanted.is_within(&grant.terms))
         {
             let message = "has passed, so the grant has ended for good";
-            refused.push(Diagnostic::new(
+            errors.push(Diagnostic::new(
                 "spec.endsAt",
                 Reason::GrantEnded,
                 message,
@@ -237,15 +237,15 @@ fn revise<'a>(live: Live<'a>, claim: Claim<'_>) -> Outcome<'a> {
         let revision = policy.revise(grant.terms, wanted);
         grant.terms = revision.terms;
         grant.layers = platform.layers.clone();
-        refused.extend(revision.refused);
+        errors.extend(revision.errors);
         warnings = revision.warnings;
     } else {
-        refused.extend(doubts);
+        errors.extend(doubts);
     }
     Outcome {
         grant: Some(grant),
         state: GrantState::Live(object),
-        refused,
+        errors,
         warnings,
     }
 }

@@ -33,7 +33,7 @@ pub struct Policy<'a> {
 pub struct Revision {
     pub terms: Terms,
     /// Why the claim's edit is not applied.
-    pub refused: Vec<Diagnostic>,
+    pub errors: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -75,7 +75,7 @@ impl Policy<'_> {
     }
 
     /// Why a new grant cannot have these terms.
-    pub fn objections(&self, terms: &Terms) -> Vec<Diagnostic> {
+    pub fn violations(&self, terms: &Terms) -> Vec<Diagnostic> {
         [
             self.role_excess(terms),
             self.token_excess(terms),
@@ -94,12 +94,12 @@ impl Policy<'_> {
                 .into_iter()
                 .chain(self.duration_excess(terms))
         };
-        let refused: Vec<Diagnostic> = wanted
+        let errors: Vec<Diagnostic> = wanted
             .iter()
             .filter(|wanted| !wanted.is_within(&in_force))
             .flat_map(excesses)
             .collect();
-        let mut terms = wanted.filter(|_| refused.is_empty()).unwrap_or(in_force);
+        let mut terms = wanted.filter(|_| errors.is_empty()).unwrap_or(in_force);
         let mut warnings = Vec::new();
         let mut warn = |diagnostic: Diagnostic, outcome: &str| {
             warnings.push(Diagnostic {
@@ -130,7 +130,7 @@ impl Policy<'_> {
         }
         Revision {
             terms,
-            refused,
+            errors,
             warnings,
         }
     }

@@ -4,20 +4,20 @@
 //! The builder splits a message into errors and unwraps each one, and the claim's kind has the
 //! diagnoses.
 
+mod known_errors;
 mod redact;
-pub mod refusal;
 mod stored;
 
 use slipway_api::claim::Progress;
 use slipway_api::{Diagnostic, Reason, shortened};
 use slipway_blueprint::{Blueprint, Scope};
 
+pub use self::known_errors::{KnownError, builder_failure, failed_addresses, known_errors};
 pub use self::redact::Redactor;
-pub use self::refusal::{KnownError, known_errors};
 pub use self::stored::failure_of;
 use crate::diagnosis::{
-    Action, Advice, ClaimFacts, ErrorReport, FailedObject, Failure, Lifecycle, MAX_CLEANED_BYTES,
-    ReportedError, clipped,
+    Action, Advice, ClaimFacts, FailedObject, Failure, Lifecycle, MAX_CLEANED_BYTES, ParsedError,
+    ParsedMessage, clipped,
 };
 use crate::kind::ClusterKind;
 use crate::observed::{Inventory, Observed, ObservedCondition, conditions};
@@ -54,23 +54,23 @@ pub enum Explanation {
     /// A person must act.
     Stuck(Diagnostic),
     /// Something is wrong, and nobody needs to act.
-    Passing(Passing),
+    Transient(TransientError),
     /// Nothing is wrong, and the work needs time.
     UnderWay(String),
     /// A run with corrected values has begun, and the error is that of the run before it.
     Corrected(String),
 }
 
-pub struct Passing {
+pub struct TransientError {
     pub reason: Reason,
     pub cause: String,
     /// What happens next, in whole sentences.
-    pub outlook: String,
+    pub what_follows: String,
 }
 
-impl std::fmt::Display for Passing {
+impl std::fmt::Display for TransientError {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}. {}", self.cause, self.outlook)
+        write!(f, "{}. {}", self.cause, self.what_follows)
     }
 }
 
@@ -80,7 +80,10 @@ impl Explainer<'_> {
     }
 
     pub fn builds_cluster(&self, key: &str) -> bool {
-        self.kind.builder().builds_cluster(self.blueprint, key)
+        let builder = self.kind.builder();
+        self.blueprint
+            .entry(key)
+            .is_some_and(|entry| builder.builds_cluster(self.blueprint, key, &entry.kind))
     }
 
     /// Crossplane reports an object that the API server refuses only on the composite.
@@ -192,14 +195,14 @@ impl Subject<'_> {
         if failure.is_none()
             && let Some(state) = failed_state(self.kind, self.object)
         {
-            let outlook =
+            let what_follows =
                 "Slipway sends it an update, which either heals it or gives the cause here."
                     .to_owned();
             let cause = format!("{}: {state}", self.name());
-            return Some(Explanation::Passing(Passing {
+            return Some(Explanation::Transient(TransientError {
                 reason: Reason::ClusterFailed,
                 cause,
-                outlook,
+                what_follows,
             }));
         }
         let condition = failure.or_else(|| {
@@ -266,7 +269,7 @@ impl Subject<'_> {
     ) -> Explanation {
         let failed_state = failed_state(self.kind, self.object);
         let cause = advice.message.as_deref().unwrap_or(cause);
-        let is_unknown = advice.reason.is_none() && !advice.is_passing();
+        let is_unknown = advice.reason.is_none() && !advice.is_transient();
         let message = match failed_state {
             Some(state) => format!("{}: {state}: {cause}", self.name()),
             // The remedy for an unknown error names the object, and Slipway's provider names what
@@ -275,16 +278,16 @@ impl Subject<'_> {
             None => format!("{}: {cause}", self.name()),
         };
         match advice.action {
-            Action::Wait(outlook) => {
+            Action::Wait(what_follows) => {
                 let reason = if failed_state.is_some() {
                     Reason::ClusterFailed
                 } else {
                     Reason::Retrying
                 };
-                Explanation::Passing(Passing {
+                Explanation::Transient(TransientError {
                     reason,
                     cause: message,
-                    outlook,
+                    what_follows,
                 })
             }
             Action::Act {
@@ -307,34 +310,34 @@ impl Subject<'_> {
     /// Of a run's errors, the first that is known to last; or else the first unknown one; or else
     /// the first.
     fn most_telling(&self, message: &str) -> Option<Finding> {
-        let report = self.kind.builder().read_errors(message);
+        let parsed = self.kind.builder().parse_message(message);
         let mut others = Vec::new();
-        for error in &report.errors {
-            let finding = self.diagnose(&report, error);
-            if finding.advice.reason.is_some() && !finding.advice.is_passing() {
+        for error in &parsed.errors {
+            let finding = self.diagnose(&parsed, error);
+            if finding.advice.reason.is_some() && !finding.advice.is_transient() {
                 return Some(finding);
             }
             others.push(finding);
         }
         others
             .into_iter()
-            .min_by_key(|finding| finding.advice.is_passing())
+            .min_by_key(|finding| finding.advice.is_transient())
     }
 
-    fn diagnose(&self, report: &ErrorReport, error: &ReportedError) -> Finding {
+    fn diagnose(&self, parsed: &ParsedMessage, error: &ParsedError) -> Finding {
         let object = FailedObject {
             key: self.key,
             observed: self.object,
             builds_cluster: self.builds_cluster,
             is_cluster_failed: failed_state(self.kind, self.object).is_some(),
         };
-        let (diagnoses, text) = (self.kind.diagnoses(), report.text_of(error));
+        let (diagnoses, text) = (self.kind.diagnoses(), parsed.text_of(error));
         let redact = |words: &str| self.redactor.clean(words, self.inventory);
         let (diagnosis, cause) = if self.is_own() {
             // Slipway's provider names the way out itself, in words that the signs of cloud errors
             // would misread.
             (None, redact(clipped(&error.words, MAX_CLEANED_BYTES)))
-        } else if let Some(withheld) = diagnoses.find_withheld(&report.whole) {
+        } else if let Some(withheld) = diagnoses.find_withheld(&parsed.whole) {
             // Any part of the output can make all of it unfit to show.
             (
                 Some(withheld),

@@ -61,8 +61,7 @@ pub fn failure_of(
         claim,
         key: observed.annotation(KEY_ANNOTATION).unwrap_or(observed.name),
         object: &observed,
-        builds_cluster: observed.kind == kind.builder().object_kind()
-            && !kind.builder().looks_auxiliary(&observed),
+        builds_cluster: kind.builder().builds_cluster_by_spec(&observed),
     };
     observed
         .reports_failure

@@ -13,18 +13,18 @@ use super::Context;
 use crate::record::Record;
 
 /// A run may be under way with the old value, so even an unbuilt cluster takes a new one only after
-/// a [`CloudRefusal`].
+/// a [`BuilderFailure`].
 const START_AGAIN: &str = "delete the claim, whose cluster is not built yet, and make it again";
 
 /// A failure of the builder that only another value can mend, so that some decisions are open
 /// again.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum CloudRefusal {
+pub enum BuilderFailure {
     /// There is no cluster yet.
-    Build,
+    FirstBuild,
     /// A correction came too late: the cluster was built with the old value, which must be put
     /// back.
-    FixedValue,
+    FixedValueChanged,
 }
 
 /// The decisions of one reconcile. A kind passes each value through here, and gets the one that is
@@ -34,7 +34,7 @@ pub struct FixedValues<'a> {
     record: &'a Record,
     spec: &'a Value,
     progress: Progress,
-    refusal: Option<CloudRefusal>,
+    builder_failure: Option<BuilderFailure>,
     decided: Map<String, Value>,
     ranges: Vec<(&'static str, Ipv4Net)>,
 }
@@ -44,7 +44,7 @@ impl<'a> FixedValues<'a> {
         let Context {
             spec,
             progress,
-            refusal,
+            builder_failure,
             ..
         } = *context;
         Self {
@@ -52,7 +52,7 @@ impl<'a> FixedValues<'a> {
             record,
             spec,
             progress,
-            refusal,
+            builder_failure,
             decided: record.fixed.clone(),
             ranges: Vec::new(),
         }
@@ -166,10 +166,10 @@ impl<'a> FixedValues<'a> {
     /// A cluster that exists keeps every decision that is not edited, so that no newer default
     /// reaches it.
     fn is_decided_anew(&self, fixed: &Fixed) -> bool {
-        self.refusal.is_some_and(|refusal| {
+        self.builder_failure.is_some_and(|builder_failure| {
             let is_open =
                 fixed.is_correctable(&self.record.spec) && fixed.is_correctable(self.spec);
-            is_open && (refusal == CloudRefusal::Build || self.is_edited(fixed))
+            is_open && (builder_failure == BuilderFailure::FirstBuild || self.is_edited(fixed))
         })
     }
 
@@ -252,7 +252,7 @@ impl<'a> FixedValues<'a> {
         };
         let (user, instead) = match fixed.from {
             _ if self.progress >= Progress::Built
-                || self.refusal == Some(CloudRefusal::FixedValue) =>
+                || self.builder_failure == Some(BuilderFailure::FixedValueChanged) =>
             {
                 ("cluster", fixed.instead.unwrap_or("claim a new cluster"))
             }

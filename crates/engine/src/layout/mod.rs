@@ -17,9 +17,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use slipway_api::claim::{ClaimApi, Progress};
 use slipway_api::settings::{SecretKeyRef, Settings};
-use slipway_api::{Diagnostic, InputValue, Reason};
+use slipway_api::{DesiredValue, Diagnostic, Reason};
 
-pub use self::fixed_values::{CloudRefusal, FixedValues};
+pub use self::fixed_values::{BuilderFailure, FixedValues};
 pub use self::footprint::{Footprint, NodeGroup, Used};
 use crate::record::Identity;
 use crate::secret::SecretValue;
@@ -31,7 +31,7 @@ pub struct Context<'a> {
     pub settings: &'a Settings,
     pub identity: &'a Identity,
     pub progress: Progress,
-    pub refusal: Option<CloudRefusal>,
+    pub builder_failure: Option<BuilderFailure>,
     /// False once the cluster is built, and when an offline command looks ahead to that.
     pub is_being_built: bool,
     pub tenant_secret: &'a SecretValue,
@@ -86,7 +86,7 @@ pub struct Layout {
     /// What blueprints read as `layout`.
     pub values: Value,
     /// What blueprints read as `inputs`: the secrets that the builder needs.
-    pub inputs: BTreeMap<&'static str, InputValue>,
+    pub inputs: BTreeMap<&'static str, DesiredValue>,
     /// What the cluster still lacks. The builder waits for these, and the claim is not refused.
     pub prerequisites: Vec<Diagnostic>,
     pub unrouted: Option<Unrouted>,

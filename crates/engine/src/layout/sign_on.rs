@@ -15,7 +15,7 @@ use slipway_api::settings::{INSTALLATION_CONFIG, SecretKeyRef, Settings};
 use slipway_api::sign_on::{
     DEFAULT_NAME, GroupRole, SignOnSettings, SignOnSpec, TokenClaims, check_groups,
 };
-use slipway_api::{Diagnostic, Diagnostics, InputValue, Reason, pem, quoted};
+use slipway_api::{DesiredValue, Diagnostic, Diagnostics, Reason, pem, quoted};
 
 use super::{Context, Layout};
 use crate::secret::SecretValue;
@@ -238,7 +238,7 @@ pub(crate) fn client_secret_ref(spec: &Value, settings: &Settings) -> Option<Sec
 }
 
 /// What OpenShift would refuse of the provider.
-pub fn cloud_refusals(context: &Context<'_>, diagnostics: &mut Diagnostics) {
+pub fn check_cloud_rules(context: &Context<'_>, diagnostics: &mut Diagnostics) {
     let Some(settings) = context
         .settings
         .sign_on
@@ -294,7 +294,7 @@ pub fn cloud_refusals(context: &Context<'_>, diagnostics: &mut Diagnostics) {
 impl SignOn {
     /// The copy follows the source, and keeps its value while there is none: a Workspace cannot even be destroyed
     /// without it. The diagnostic says what a new cluster must wait for.
-    fn client_secret(&self, context: &Context<'_>) -> (InputValue, Option<Diagnostic>) {
+    fn client_secret(&self, context: &Context<'_>) -> (DesiredValue, Option<Diagnostic>) {
         let SecretKeyRef {
             namespace,
             name,
@@ -302,7 +302,7 @@ impl SignOn {
         } = &self.client_secret_ref;
         let (reason, what) = match context.secret(namespace, name, key) {
             SecretValue::Found(bytes) => match slipway_api::sign_on::client_secret_in(bytes) {
-                Some(text) => return (InputValue::New(text), None),
+                Some(text) => return (DesiredValue::New(text), None),
                 None => (
                     Reason::InvalidSecret,
                     format!(
@@ -325,7 +325,7 @@ impl SignOn {
             quoted(key)
         );
         (
-            InputValue::Keep(None),
+            DesiredValue::Keep(None),
             Some(Diagnostic::new(
                 SECRET_FIELD,
                 reason,

@@ -101,7 +101,7 @@ pub fn by_field<'a>(context: &'a Context<'_>) -> impl Iterator<Item = (String, &
 
 /// Refuses more than `most` tags in force besides the owner mark, and those of the platform that no
 /// cloud takes.
-pub fn cloud_refusals(context: &Context<'_>, most: usize, diagnostics: &mut Diagnostics) {
+pub fn check_cloud_rules(context: &Context<'_>, most: usize, diagnostics: &mut Diagnostics) {
     let (total, platforms) = (by_field(context).count(), context.settings.tags.len());
     if total > most {
         let field = if platforms > most {

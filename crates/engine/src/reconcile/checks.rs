@@ -7,13 +7,13 @@ use slipway_api::settings::PROFILE_LABEL;
 use slipway_api::{Diagnostics, Reason};
 use slipway_blueprint::Blueprint;
 
-use super::claim::{Claim, Profile};
+use super::claim::{ClusterClaim, Profile};
 use super::existing::Existing;
 use crate::request::{Composite, size};
 
 /// It also fills in the defaults of `spec.parameters`.
 pub fn check(
-    claim: &mut Claim<'_>,
+    claim: &mut ClusterClaim<'_>,
     composite: &Composite<'_>,
     existing: &Existing<'_>,
     diagnostics: &mut Diagnostics,
@@ -33,7 +33,7 @@ pub fn check(
 
 /// A namespace without a profile would get its cluster in the platform's own account, under no
 /// team's limits.
-fn check_profile(claim: &Claim<'_>, progress: Progress, diagnostics: &mut Diagnostics) {
+fn check_profile(claim: &ClusterClaim<'_>, progress: Progress, diagnostics: &mut Diagnostics) {
     let namespace = claim.reference.namespace;
     let create = || {
         format!(
@@ -106,7 +106,7 @@ fn apply_parameters(
         diagnostics.errors.push(size::parameters_too_large());
     }
     match &blueprint.parameters {
-        Some(schema) if !diagnostics.refuses("spec.parameters") => {
+        Some(schema) if !diagnostics.has_error_at("spec.parameters") => {
             let mut parameters = spec.remove(PARAMETERS).unwrap_or_default();
             schema.apply(
                 &mut parameters,
@@ -129,7 +129,7 @@ fn apply_parameters(
 }
 
 /// A platform's own blueprint may not know of sign-on.
-fn check_sign_on(claim: &Claim<'_>, diagnostics: &mut Diagnostics) {
+fn check_sign_on(claim: &ClusterClaim<'_>, diagnostics: &mut Diagnostics) {
     if claim.spec.get("signOn").is_some()
         && claim
             .blueprint

@@ -13,7 +13,7 @@ use slipway_api::settings::{SecretKeyRef, Settings};
 use slipway_blueprint::Blueprint;
 
 use super::existing::Existing;
-use super::inputs::{Inputs, TenantSecret};
+use super::parse::{Parsed, TenantSecret};
 use crate::kind::ClusterKind;
 use crate::layout::sign_on;
 use crate::request::{Request, Stop};
@@ -22,7 +22,7 @@ use crate::settings::defaults::{self, Defaults};
 use crate::settings::restore_pinned;
 
 /// A claim, with all that the platform adds to it.
-pub struct Claim<'a> {
+pub struct ClusterClaim<'a> {
     pub kind: &'static dyn ClusterKind,
     pub reference: ClaimRef<'a>,
     pub spec: Value,
@@ -49,13 +49,13 @@ pub enum Profile {
 
 pub fn complete<'a>(
     request: &mut Request<'a>,
-    inputs: Inputs<'a>,
+    parsed: Parsed<'a>,
     Existing {
         record, progress, ..
     }: &Existing<'a>,
     errors: &mut Vec<Diagnostic>,
-) -> Result<Claim<'a>, Stop> {
-    let Inputs {
+) -> Result<ClusterClaim<'a>, Stop> {
+    let Parsed {
         kind,
         claim: reference,
         mut spec,
@@ -63,7 +63,7 @@ pub fn complete<'a>(
         settings: mut merged,
         tenant_secret,
         ..
-    } = inputs;
+    } = parsed;
     let defaults = defaults::apply(
         kind,
         &mut merged.value,
@@ -77,7 +77,7 @@ pub fn complete<'a>(
 
     // Asking whether others have profiles fetches every EnvironmentConfig, so it is done only when
     // it decides something.
-    let others_matter = !inputs.is_named_by_profile
+    let others_matter = !parsed.is_named_by_profile
         && settings.require_profile.is_none()
         && *progress < Progress::Network;
     let profile = if merged.has_profile() {
@@ -102,7 +102,7 @@ pub fn complete<'a>(
         .map(|at| (at.clone(), secret(request, &at)))
         .collect();
     request.ensure_fetched()?;
-    Ok(Claim {
+    Ok(ClusterClaim {
         kind,
         reference,
         spec,
@@ -117,7 +117,7 @@ pub fn complete<'a>(
     })
 }
 
-impl Claim<'_> {
+impl ClusterClaim<'_> {
     pub fn secrets(&self) -> impl Iterator<Item = &SecretValue> {
         let further = self.further_secrets.iter().map(|(_, value)| value);
         [&self.tenant_secret.value, &self.platform_secret]
@@ -127,7 +127,7 @@ impl Claim<'_> {
 
     /// Refuses the claim. An error about a value that the tenant never wrote says where the value
     /// comes from.
-    pub fn refusal(&self, mut errors: Vec<Diagnostic>) -> Stop {
+    pub fn refuse_with(&self, mut errors: Vec<Diagnostic>) -> Stop {
         if let Some(defaults) = &self.defaults {
             defaults.explain(&mut errors);
         }

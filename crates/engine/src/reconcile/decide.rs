@@ -7,30 +7,27 @@ use slipway_api::input::Input;
 use slipway_api::{Diagnostic, Diagnostics};
 use slipway_blueprint::Scope;
 
-use super::claim::{self, Claim};
+use super::claim::{self, ClusterClaim};
 use super::confirmation::Confirmation;
 use super::existing::{self, Existing};
 use super::resolve::{self, Mode, Resolved};
-use super::{checks, inputs};
+use super::{checks, parse};
 use crate::builder::{FieldSupport, ModuleChoice, ModuleOffer};
-use crate::explain::refusal;
-use crate::layout::{CloudRefusal, Layout};
+use crate::layout::{BuilderFailure, Layout};
 use crate::observed::Inventory;
 use crate::record::{Identity, Record};
 use crate::request::{Request, Stop};
-use crate::settings;
+use crate::{explain, settings};
 
 /// What the cluster is to be. No later step changes it.
 pub struct Decision<'a> {
-    pub claim: Claim<'a>,
+    pub claim: ClusterClaim<'a>,
     pub layout: Layout,
-    pub refusal: Option<CloudRefusal>,
+    pub builder_failure: Option<BuilderFailure>,
     pub confirmation: Confirmation<'a>,
     /// Whether the stored record holds this decision already. Nothing is made from a decision
     /// before then.
     pub is_recorded: bool,
-    /// False in a preview, which has only files to look at.
-    pub is_live: bool,
     module: ModuleChoice,
     values: TemplateValues,
 }
@@ -54,20 +51,20 @@ pub fn decide<'a>(
     mode: Mode<'_>,
 ) -> Result<(Decision<'a>, Inventory<'a>, Draft), Stop> {
     let mut diagnostics = Diagnostics::default();
-    let inputs = inputs::read(request, &mut diagnostics.errors)?;
-    let existing = existing::find(request, &inputs, &mut diagnostics.errors)?;
-    let mut claim = claim::complete(request, inputs, &existing, &mut diagnostics.errors)?;
-    let refusal = existing
+    let parsed = parse::parse(request, &mut diagnostics.errors)?;
+    let existing = existing::find(request, &parsed, &mut diagnostics.errors)?;
+    let mut claim = claim::complete(request, parsed, &existing, &mut diagnostics.errors)?;
+    let builder_failure = existing
         .clusters
         .iter()
-        .find_map(|cluster| refusal::of(claim.kind, cluster, existing.progress));
-    let module = choose_module(&claim, &existing, refusal, &mut diagnostics);
+        .find_map(|cluster| explain::builder_failure(claim.kind, cluster, existing.progress));
+    let module = choose_module(&claim, &existing, builder_failure, &mut diagnostics);
     checks::check(&mut claim, request.composite, &existing, &mut diagnostics);
     let Resolved { layout, fixed } = resolve::resolve(
         &claim,
         &existing,
         module.revision,
-        refusal,
+        builder_failure,
         mode,
         &mut diagnostics,
     )?;
@@ -93,9 +90,9 @@ pub fn decide<'a>(
     let decision = Decision {
         claim,
         layout,
-        refusal,
+        builder_failure,
         confirmation: existing.confirmation,
-        is_live: matches!(mode, Mode::Live),
+
         is_recorded,
         module,
         values,
@@ -118,13 +115,13 @@ impl Decision<'_> {
 
 impl TemplateValues {
     fn of(
-        Claim {
+        ClusterClaim {
             kind,
             reference,
             spec,
             settings,
             ..
-        }: &Claim<'_>,
+        }: &ClusterClaim<'_>,
         identity: &Identity,
     ) -> Self {
         Self {
@@ -152,9 +149,9 @@ impl TemplateValues {
 }
 
 fn choose_module(
-    claim: &Claim<'_>,
+    claim: &ClusterClaim<'_>,
     existing: &Existing<'_>,
-    refusal: Option<CloudRefusal>,
+    builder_failure: Option<BuilderFailure>,
     diagnostics: &mut Diagnostics,
 ) -> ModuleChoice {
     let offer = ModuleOffer {
@@ -163,13 +160,13 @@ fn choose_module(
         prior: &existing.record,
         settings: &claim.settings,
         exists: !existing.clusters.is_empty(),
-        refusal,
+        builder_failure,
     };
     claim.kind.builder().choose_module(&offer, diagnostics)
 }
 
 /// These may hold a secret, so neither a template nor the record may have them.
-fn drop_ignored_fields(claim: &mut Claim<'_>) {
+fn drop_ignored_fields(claim: &mut ClusterClaim<'_>) {
     if let Some(spec) = claim.spec.as_object_mut() {
         spec.retain(|field, _| !claim.kind.api().ignored_fields.contains(&field.as_str()));
     }
@@ -177,7 +174,7 @@ fn drop_ignored_fields(claim: &mut Claim<'_>) {
 
 fn check_field_support(
     request: &Request<'_>,
-    claim: &Claim<'_>,
+    claim: &ClusterClaim<'_>,
     existing: &Existing<'_>,
     module: &ModuleChoice,
     scope: &Scope<'_>,
@@ -208,13 +205,13 @@ fn check_field_support(
     if diagnostics.errors.is_empty() {
         Ok(())
     } else {
-        Err(claim.refusal(std::mem::take(&mut diagnostics.errors)))
+        Err(claim.refuse_with(std::mem::take(&mut diagnostics.errors)))
     }
 }
 
 /// All of the next record but the layout's decisions.
 fn next_record(
-    claim: &Claim<'_>,
+    claim: &ClusterClaim<'_>,
     existing: &Existing<'_>,
     module: &ModuleChoice,
     settings: &Value,

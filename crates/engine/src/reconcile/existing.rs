@@ -9,8 +9,8 @@ use slipway_api::{Diagnostic, Reason};
 use slipway_blueprint::Blueprint;
 
 use super::confirmation::Confirmation;
-use super::inputs::Inputs;
 use super::ownership::{self, Ownership};
+use super::parse::Parsed;
 use crate::builder::Builder;
 use crate::observed::{Inventory, Observed};
 use crate::record::{Identity, Record};
@@ -39,33 +39,33 @@ impl Existing<'_> {
 
 pub fn find<'a>(
     request: &mut Request<'a>,
-    inputs: &Inputs<'a>,
+    parsed: &Parsed<'a>,
     errors: &mut Vec<Diagnostic>,
 ) -> Result<Existing<'a>, Stop> {
     let mut inventory = request.observed();
-    let (mut record, holder) = find_record(request, inputs, &mut inventory)?;
+    let (mut record, holder) = find_record(request, parsed, &mut inventory)?;
     let confirmation = holder
         .map(|holder| Confirmation::read(&holder, &record))
         .unwrap_or_default();
-    check_layers(&record, &inputs.settings.layers, &confirmation, errors);
+    check_layers(&record, &parsed.settings.layers, &confirmation, errors);
     check_irreplaceable(
         request,
-        &inputs.blueprint,
+        &parsed.blueprint,
         &confirmation,
         &mut record,
         &mut inventory,
         errors,
     );
 
-    let builder: &dyn Builder = inputs.kind.builder();
+    let builder: &dyn Builder = parsed.kind.builder();
     let mut progress = record.progress;
     let mut clusters = Vec::new();
     for (key, object) in inventory
         .iter()
         .filter(|(_, object)| object.cluster.is_some())
     {
-        progress = progress.max(builder.progress_shown_by(&inputs.blueprint, key, object));
-        if builder.is_cluster(&inputs.blueprint, key, object) {
+        progress = progress.max(builder.progress_shown_by(&parsed.blueprint, key, object));
+        if builder.builds_cluster(&parsed.blueprint, key, object.kind) {
             clusters.push(*object);
         }
     }
@@ -82,12 +82,12 @@ pub fn find<'a>(
 /// The record and the ConfigMap that holds it, or a new record that nothing holds yet.
 fn find_record<'a>(
     request: &mut Request<'a>,
-    Inputs {
+    Parsed {
         kind,
         claim,
         settings,
         ..
-    }: &Inputs<'a>,
+    }: &Parsed<'a>,
     inventory: &mut Inventory<'a>,
 ) -> Result<(Record, Option<Observed<'a>>), Stop> {
     let slug = kind.api().slug;

@@ -1,13 +1,13 @@
 //! The reconcile of a cluster's claim, as a pipeline. Each step has a file of its name.
 //!
-//! 1. `inputs`, `existing`, `claim`, `checks` and `resolve` work out what the cluster should be.
+//! 1. `parse`, `existing`, `claim`, `checks` and `resolve` work out what the cluster should be.
 //!    `decide` runs these five, and collects their errors so that one refusal lists as many as it
 //!    can.
 //! 2. `place` matches the wanted objects with the existing ones. It uses `slot`, `ownership`,
-//!    `usage` and `removal`.
+//!    `usage` and `removal`. `safeguards` then checks that nothing would be lost.
 //! 3. `write` renders the objects, and `report` writes the status and the conditions.
 //!
-//! A step that cannot go on returns a `Stop`. `refuse` then gives an answer that changes no object,
+//! A step that cannot go on returns a `Stop`. `hold` then gives an answer that changes no object,
 //! unless `revocation` finds a role that must still be taken away. `preview` runs the same steps
 //! for the command.
 
@@ -18,24 +18,25 @@ mod copied;
 mod decide;
 mod deletion;
 mod existing;
-mod inputs;
+mod hold;
 mod ownership;
+mod parse;
 mod place;
 mod preview;
-mod refuse;
 mod removal;
 mod report;
 mod resolve;
 mod retagging;
 mod revocation;
+mod safeguards;
 mod slot;
 mod stage;
 mod usage;
 mod write;
 
 pub use self::confirmation::CONFIRM_ANNOTATION;
+pub use self::hold::refused;
 pub use self::preview::{NewObject, Preview, PreviewOptions};
-pub use self::refuse::refused;
 pub use self::resolve::Leniency;
 use self::resolve::Mode;
 use crate::request::{Request, Stop};
@@ -44,7 +45,7 @@ use crate::response::{self, Answer};
 pub fn answer(request: &mut Request<'_>) -> Answer {
     match compose(request) {
         Ok(answer) => within_size(request, answer),
-        Err(Stop::Fetch) => within_size(request, refuse::postponed(request)),
+        Err(Stop::Fetch) => within_size(request, hold::postponed(request)),
         Err(Stop::Refuse(errors)) => revocation::refused_but_revoking(request, errors),
     }
 }
@@ -60,7 +61,7 @@ fn compose(request: &mut Request<'_>) -> Result<Answer, Stop> {
         &mut inventory,
         &draft.record,
     )?;
-    Stop::on(placement.objections.clone())?;
+    safeguards::check(request, &decision, &placement, &draft.record)?;
     let renderer = placement.renderer(&scope, &placement.objects);
     let written = write::write(request, &decision, &placement, &renderer, &mut draft)?;
     Ok(report::report(

@@ -1,21 +1,19 @@
-//! Step 6: matches each object that the blueprint asks for with the one that exists, and finds what
-//! would be lost.
+//! Step 6: matches each object that the blueprint asks for with the one that exists.
 
 use std::borrow::Cow;
 
-use slipway_api::{Diagnostic, Reason};
+use slipway_api::Diagnostic;
 use slipway_blueprint::{Blueprint, Expansion, Instance, Intent, Renderer, Scope};
 use slipway_wire::Object;
 
 use super::decide::Decision;
-use super::ownership::{Ownership, check_is_new, ownership};
+use super::ownership::{Ownership, ownership};
 use super::removal::Removal;
 use super::slot::{Slot, by_entry};
 use super::usage::{self, End, Usages};
-use crate::layout::Unrouted;
 use crate::observed::Inventory;
 use crate::record::{Identity, Record};
-use crate::request::{Request, Stop};
+use crate::request::Request;
 
 pub struct Placement<'p> {
     pub blueprint: &'p Blueprint,
@@ -29,18 +27,17 @@ pub struct Placement<'p> {
     pub active: Vec<bool>,
     pub usages: Usages,
     pub removal: Removal<'p>,
-    /// The ways in which writing the slots would lose an object, or build a cluster that can never
-    /// be ready.
-    pub objections: Vec<Diagnostic>,
 }
 
+/// An object that is looked up by name may not have been fetched yet. The next step makes sure of
+/// that, so the placement must not be used before then.
 pub fn place<'p, 'a: 'p>(
     request: &mut Request<'a>,
     decision: &'p Decision<'a>,
     expansion: &'p Expansion<'p>,
     inventory: &'p mut Inventory<'a>,
     record: &Record,
-) -> Result<Placement<'p>, Stop> {
+) -> Result<Placement<'p>, Diagnostic> {
     let (blueprint, identity) = (&*decision.claim.blueprint, &record.identity);
     let slots: Vec<Slot<'p>> = expansion
         .instances
@@ -59,32 +56,6 @@ pub fn place<'p, 'a: 'p>(
     );
     let removal = Removal::find(request, blueprint, record, &slots, inventory);
 
-    let mut objections = Vec::new();
-    if decision.is_live && !inventory.contains_key(Record::KEY) {
-        objections.extend(check_is_new(
-            request,
-            identity,
-            &expansion.instances,
-            inventory,
-        ));
-    }
-    request.ensure_fetched()?;
-    let wanted = slots.iter().filter(|slot| slot.is_wanted());
-    objections.extend(
-        wanted.filter_map(|slot| {
-            key_taken(&slot.instance.key, request).or_else(|| key_changed(slot))
-        }),
-    );
-    objections.extend(removal.forbidden(record, &decision.confirmation));
-    objections.extend(key_taken(Record::KEY, request));
-    objections.extend(
-        decision
-            .layout
-            .unrouted
-            .as_ref()
-            .and_then(|unrouted| unreachable(unrouted, &slots)),
-    );
-
     let objects = slots
         .iter()
         .map(|slot| slot.observed.map(|observed| observed.object))
@@ -98,7 +69,6 @@ pub fn place<'p, 'a: 'p>(
         active,
         usages,
         removal,
-        objections,
     })
 }
 
@@ -163,76 +133,4 @@ fn slot_of<'p, 'a: 'p>(
         }
     }
     slot
-}
-
-fn key_taken(key: &str, request: &Request<'_>) -> Option<Diagnostic> {
-    request.is_from_earlier_step(key).then(|| {
-        let message = "is also composed by an earlier step of the pipeline";
-        Diagnostic::new(
-            format!("resources.{key}"),
-            Reason::KeyTaken,
-            message,
-            "rename it in that step",
-        )
-    })
-}
-
-/// Crossplane would apply another kind under the same key and forget the old object, which is then
-/// lost.
-fn key_changed(slot: &Slot<'_>) -> Option<Diagnostic> {
-    let Instance {
-        key,
-        entry,
-        api_version,
-        namespace,
-        ..
-    } = slot.instance;
-    let observed = slot.observed?;
-    let was = (
-        group_of(observed.api_version),
-        observed.kind,
-        observed.namespace,
-    );
-    let is = (
-        group_of(api_version),
-        entry.kind.as_str(),
-        namespace.as_deref(),
-    );
-    if was == is {
-        return None;
-    }
-    let describe = |(group, kind, namespace): (&str, &str, Option<&str>)| match namespace {
-        Some(namespace) => format!("a {kind} of {group} in namespace {namespace}"),
-        None => format!("a {kind} of {group}"),
-    };
-    let message = format!(
-        "is {}, and the blueprint now makes it {}",
-        describe(was),
-        describe(is)
-    );
-    let remedy = "give the new object an entry name of its own";
-    Some(Diagnostic::new(
-        format!("resources.{key}"),
-        Reason::KeyChanged,
-        message,
-        remedy,
-    ))
-}
-
-fn group_of(api_version: &str) -> &str {
-    api_version
-        .split_once('/')
-        .map_or("core", |(group, _)| group)
-}
-
-/// Refuses a cluster that is to join the hub, if nothing connects its network to the hub's.
-fn unreachable(unrouted: &Unrouted, slots: &[Slot<'_>]) -> Option<Diagnostic> {
-    let composes = |kind: &&str| {
-        slots
-            .iter()
-            .any(|slot| slot.is_wanted() && slot.instance.entry.kind == *kind)
-    };
-    let is_unreachable =
-        composes(&"FleetRegistration") && !unrouted.connecting_kinds.iter().any(composes);
-    is_unreachable.then(|| unrouted.error.clone())
 }

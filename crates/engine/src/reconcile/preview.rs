@@ -18,8 +18,8 @@ use slipway_wire::proto::{Resource, RunFunctionRequest};
 use super::decide::{Decision, decide};
 use super::place::{Placement, place};
 use super::resolve::{Leniency, Mode};
-use super::retagging;
 use super::slot::Slot;
+use super::{retagging, safeguards};
 use crate::engine::Engine;
 use crate::layout::Footprint;
 use crate::observed::Observed;
@@ -91,7 +91,14 @@ fn preview(request: &mut Request<'_>, options: &PreviewOptions<'_>) -> Result<Pr
         &mut inventory,
         &draft.record,
     )?;
-    check(&decision, &placement, options.leniency, &mut draft.warnings)?;
+    let violations = safeguards::violations(request, &decision, &placement, &draft.record);
+    check(
+        violations,
+        &decision,
+        &placement,
+        options.leniency,
+        &mut draft.warnings,
+    )?;
 
     let provided = vec![OnceCell::new(); placement.slots.len()];
     let desired = write_all(&placement, &scope, request.reader, options, &provided)?;
@@ -119,18 +126,14 @@ fn preview(request: &mut Request<'_>, options: &PreviewOptions<'_>) -> Result<Pr
 /// A live reconcile waits for a missing prerequisite. A preview cannot wait, so it refuses a new
 /// cluster that lacks one.
 fn check(
+    mut errors: Vec<Diagnostic>,
     decision: &Decision<'_>,
     placement: &Placement<'_>,
     leniency: Leniency<'_>,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<(), Stop> {
     let counts = |error: &Diagnostic| !leniency.reasons.contains(&error.reason);
-    let mut errors: Vec<Diagnostic> = placement
-        .objections
-        .iter()
-        .filter(|error| counts(error))
-        .cloned()
-        .collect();
+    errors.retain(counts);
     for lack in &decision.layout.prerequisites {
         if placement.inventory.is_empty() && counts(lack) {
             errors.push(lack.clone());

@@ -1,4 +1,4 @@
-//! Step 8: says where the cluster stands, in the claim's status and conditions.
+//! Step 9: says where the cluster stands, in the claim's status and conditions.
 
 use serde_json::Value;
 use slipway_api::claim::Progress;
@@ -66,7 +66,7 @@ pub fn report<'p>(
             .filter(|lack| !obstacles.contains(lack))
             .cloned(),
     );
-    warnings.extend(placement.slots.iter().filter_map(refused_login));
+    warnings.extend(placement.slots.iter().filter_map(login_warning));
 
     let unfinished = conditions.iter().position(|condition| !condition.is_true);
     let mut status = wire::decode(&renderer.status(request.composite.status)?).unwrap_or_default();
@@ -165,11 +165,11 @@ fn accepted(warnings: &[Diagnostic], removing: &[String]) -> Condition {
 
 /// This is only a warning, because the cluster works without its admin login. But that login is the
 /// last way in.
-fn refused_login(slot: &Slot<'_>) -> Option<Diagnostic> {
+fn login_warning(slot: &Slot<'_>) -> Option<Diagnostic> {
     let publication = slot
         .observed
         .filter(|object| object.kind == "VaultPublication")?;
-    let refused = publication
+    let login = publication
         .condition(LOGIN_WORKS)
         .filter(|condition| condition.status == "False")?;
     let field = format!("resources.{}", slot.instance.key);
@@ -177,14 +177,15 @@ fn refused_login(slot: &Slot<'_>) -> Option<Diagnostic> {
     Some(Diagnostic::new(
         field,
         Reason::LoginRefused,
-        shortened(refused.message, 1000),
+        shortened(login.message, 1000),
         remedy,
     ))
 }
 
 /// The value of `status.fixed`, with which the XRD's CEL rules compare an edit.
 fn fixed_fields(decision: &Decision<'_>, record: &Record) -> Value {
-    let is_open = |fixed: &Fixed| decision.refusal.is_some() && fixed.is_correctable(&record.spec);
+    let is_open =
+        |fixed: &Fixed| decision.builder_failure.is_some() && fixed.is_correctable(&record.spec);
     let in_use = decision
         .claim
         .kind

@@ -9,13 +9,13 @@ use slipway_api::claim::Progress;
 use slipway_api::input::Readiness;
 use slipway_api::{Diagnostic, Diagnostics, Reason};
 
-use super::claim::Claim;
+use super::claim::ClusterClaim;
 use super::existing::Existing;
 use super::revocation;
-use crate::explain::refusal;
+use crate::explain::failed_addresses;
 use crate::kind::ClusterKind;
 use crate::layout::{
-    CloudRefusal, Context, FixedValues, Footprint, Layout, Observations, limits, sign_on, tags,
+    BuilderFailure, Context, FixedValues, Footprint, Layout, Observations, limits, sign_on, tags,
 };
 use crate::record::Record;
 use crate::request::Stop;
@@ -48,7 +48,7 @@ impl<'a> Mode<'a> {
     /// The spec whose values a new rule does not refuse.
     pub fn accepted_spec<'s>(
         self,
-        claim: &'s Claim<'_>,
+        claim: &'s ClusterClaim<'_>,
         existing: &'s Existing<'_>,
     ) -> Option<&'s Value> {
         existing
@@ -66,10 +66,10 @@ pub struct Resolved {
 /// On success there are no errors in `diagnostics`. A refusal has all that were found, those of
 /// earlier steps included.
 pub fn resolve(
-    claim: &Claim<'_>,
+    claim: &ClusterClaim<'_>,
     existing: &Existing<'_>,
     module_revision: u32,
-    refusal: Option<CloudRefusal>,
+    builder_failure: Option<BuilderFailure>,
     mode: Mode<'_>,
     diagnostics: &mut Diagnostics,
 ) -> Result<Resolved, Stop> {
@@ -79,7 +79,7 @@ pub fn resolve(
         settings: &claim.settings,
         identity: &prior.identity,
         progress: existing.progress,
-        refusal,
+        builder_failure,
         is_being_built: existing.progress < Progress::Built && matches!(mode, Mode::Live),
         tenant_secret: &claim.tenant_secret.value,
         tenant_secret_version: claim.tenant_secret.resource_version,
@@ -114,7 +114,7 @@ pub fn resolve(
         .extract_if(.., |error| mode.leniency().reasons.contains(&error.reason));
     diagnostics.warnings.extend(tolerated);
     if !diagnostics.errors.is_empty() {
-        return Err(claim.refusal(without_echoes(std::mem::take(&mut diagnostics.errors))));
+        return Err(claim.refuse_with(without_echoes(std::mem::take(&mut diagnostics.errors))));
     }
     let layout = layout.ok_or_else(|| Record::unreadable("its decisions do not fit together"))?;
     Ok(Resolved {
@@ -133,17 +133,17 @@ fn check_cloud_rules(
 ) {
     let earlier = LazyCell::new(|| {
         accepted
-            .map(|spec| kind.cloud_refusals(&Context { spec, ..*context }))
+            .map(|spec| kind.cloud_rule_violations(&Context { spec, ..*context }))
             .unwrap_or_default()
     });
-    for refusal in kind.cloud_refusals(context) {
-        if diagnostics.refuses(&refusal.field) {
+    for violation in kind.cloud_rule_violations(context) {
+        if diagnostics.has_error_at(&violation.field) {
             continue;
         }
-        if earlier.contains(&refusal) {
-            diagnostics.warnings.push(refusal);
+        if earlier.contains(&violation) {
+            diagnostics.warnings.push(violation);
         } else {
-            diagnostics.errors.push(refusal);
+            diagnostics.errors.push(violation);
         }
     }
 }
@@ -220,7 +220,7 @@ impl Observations for ExistingCluster<'_> {
         self.existing
             .clusters
             .iter()
-            .flat_map(|cluster| refusal::addresses(self.kind, cluster, reason))
+            .flat_map(|cluster| failed_addresses(self.kind, cluster, reason))
             .collect()
     }
 

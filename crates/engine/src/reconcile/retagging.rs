@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use slipway_api::{Diagnostic, Reason, shortened};
 use slipway_wire::{Node, Object, Reader};
 
-use super::claim::Claim;
+use super::claim::ClusterClaim;
 use super::slot::Slot;
 use crate::layout::tags::ImmutableTags;
 use crate::record::Record;
@@ -33,7 +33,7 @@ fn tags_at<'a>(object: Object<'a>, path: &[&str]) -> Tags<'a> {
 }
 
 pub fn follow(
-    claim: &Claim<'_>,
+    claim: &ClusterClaim<'_>,
     slots: &[Slot<'_>],
     desired: &Desired,
     reader: &Reader,

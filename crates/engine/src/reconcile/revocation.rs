@@ -14,7 +14,7 @@ use slipway_blueprint::hold_whole;
 use slipway_wire as wire;
 use slipway_wire::proto::Severity;
 
-use super::{ownership, refuse};
+use super::{hold, ownership};
 use crate::layout::sign_on;
 use crate::observed::{Inventory, Observed};
 use crate::record::Record;
@@ -67,14 +67,14 @@ fn groups_of(object: &Observed<'_>) -> Option<Vec<GroupRole>> {
 pub fn refused_but_revoking(request: &Request<'_>, errors: Vec<Diagnostic>) -> Answer {
     let narrowed = narrowed_logins(request);
     if narrowed.is_empty() {
-        return refuse::refused(request, errors);
+        return hold::refused(request, errors);
     }
-    let mut answer = refuse::refused(request, errors.clone());
+    let mut answer = hold::refused(request, errors.clone());
     let mut revoking = answer.response.clone();
     revoking
         .results
         .retain(|result| result.severity() != Severity::Fatal);
-    refuse::hold(&mut revoking, request);
+    hold::repeat_observed(&mut revoking, request);
     for (key, login) in narrowed {
         if let Some(held) = revoking
             .desired

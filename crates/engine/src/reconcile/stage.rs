@@ -5,7 +5,7 @@ use slipway_blueprint::{Blueprint, Stage};
 
 use super::slot::{Slot, SlotState};
 use crate::condition::{self, Condition, message_of};
-use crate::explain::{Explainer, Explanation, Passing};
+use crate::explain::{Explainer, Explanation, TransientError};
 use crate::response::Activity;
 
 /// One stage's members, summed up.
@@ -16,7 +16,7 @@ pub struct Summary {
     /// What a person must put right.
     pub errors: Vec<Diagnostic>,
     /// The errors that nobody needs to act on.
-    passing: Vec<Passing>,
+    transient: Vec<TransientError>,
     /// What is under way in this stage, without repeats.
     work: Vec<String>,
     /// Another stage that it waits for.
@@ -35,7 +35,7 @@ impl Summary {
             is_ready: true,
             activity: Activity::Settled,
             errors: Vec::new(),
-            passing: Vec::new(),
+            transient: Vec::new(),
             work: Vec::new(),
             waits_for: None,
         };
@@ -74,7 +74,7 @@ impl Summary {
                     .explain(key, observed, *is_ready)
                 {
                     Some(Explanation::Stuck(diagnostic)) => summary.provider_error(diagnostic),
-                    Some(Explanation::Passing(passing)) => summary.passing(passing),
+                    Some(Explanation::Transient(transient)) => summary.transient(transient),
                     Some(Explanation::Corrected(words)) => summary.work(Activity::Waiting, words),
                     Some(Explanation::UnderWay(words)) => summary.work(Activity::Moving, words),
                     None if *is_ready => {}
@@ -123,15 +123,15 @@ impl Summary {
         }
     }
 
-    fn passing(&mut self, passing: Passing) {
+    fn transient(&mut self, transient: TransientError) {
         self.activity = self.activity.min(Activity::Waiting);
         // One outage reaches every object of a stage.
         if !self
-            .passing
+            .transient
             .iter()
-            .any(|known| known.outlook == passing.outlook)
+            .any(|known| known.what_follows == transient.what_follows)
         {
-            self.passing.push(passing);
+            self.transient.push(transient);
         }
     }
 
@@ -174,8 +174,12 @@ impl Summary {
                 message_of(&self.errors),
             );
         }
-        if let Some(first) = self.passing.first() {
-            let errors: Vec<String> = self.passing.iter().map(Passing::to_string).collect();
+        if let Some(first) = self.transient.first() {
+            let errors: Vec<String> = self
+                .transient
+                .iter()
+                .map(TransientError::to_string)
+                .collect();
             return (first.reason, format!("{} {NOBODY}", errors.join(" ")));
         }
         if self.is_ready {

@@ -273,13 +273,13 @@ impl Usages {
             );
             // The composite is live, so that delete was not a teardown's. Should this Usage ever
             // go, replaying it would destroy what the Usage was there to protect.
-            let was_refused = of
+            let was_delete_attempted = of
                 .observed
                 .is_some_and(|of| of.annotation(DELETION_ATTEMPT).is_some());
-            attempted.extend(was_refused.then_some((of.key, of)));
+            attempted.extend(was_delete_attempted.then_some((of.key, of)));
             desired.add(
                 key,
-                encode(key, &by, &of, !was_refused, cluster),
+                encode(key, &by, &of, !was_delete_attempted, cluster),
                 usage.exists,
             );
         }

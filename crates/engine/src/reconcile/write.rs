@@ -1,7 +1,7 @@
-//! Step 7: writes what must exist. A gate only ever delays creation: what exists is always written.
+//! Step 8: writes what must exist. A gate only ever delays creation: what exists is always written.
 
 use slipway_api::Diagnostic;
-use slipway_blueprint::{Rendered, Renderer};
+use slipway_blueprint::{Instance, Rendered, Renderer};
 
 use super::decide::{Decision, Draft};
 use super::place::Placement;
@@ -178,9 +178,9 @@ impl<'p> SlotWriter<'_, 'p> {
     fn completed(&self, object: Vec<u8>, slot: &Slot<'_>) -> Vec<u8> {
         let kind = self.decision.claim.kind;
         let builder = kind.builder();
-        if slot.instance.entry.kind == builder.object_kind() {
-            let builds_cluster =
-                builder.builds_cluster(self.placement.blueprint, &slot.instance.key);
+        let Instance { key, entry, .. } = slot.instance;
+        if entry.kind == builder.object_kind() {
+            let builds_cluster = builder.builds_cluster(self.placement.blueprint, key, &entry.kind);
             return builder.complete(
                 object,
                 slot.observed.as_ref(),

@@ -5,7 +5,7 @@ use std::io::Read;
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use flate2::read::GzDecoder;
 use slipway_engine::diagnosis::{
-    ErrorReport, MAX_ERROR_BYTES, ReportedError, clipped, one_line, without_last_word,
+    MAX_ERROR_BYTES, ParsedError, ParsedMessage, clipped, one_line, without_last_word,
 };
 
 /// Bounds the work for a run in which every resource failed.
@@ -25,7 +25,7 @@ const CACHE_COMPLAINT: [&str; 3] = [
 
 /// Each error is without the excerpt of the module, and without the values that Terraform quotes
 /// under it.
-pub fn read(message: &str) -> ErrorReport {
+pub fn read(message: &str) -> ParsedMessage {
     let (head, stderr) = unpack(message);
     let (step, summary) = head.split_once(SUMMARY).unwrap_or((head, ""));
     let lines: Vec<&str> = stderr
@@ -50,12 +50,12 @@ pub fn read(message: &str) -> ErrorReport {
             printed if printed.is_empty() => one_line(step),
             printed => printed,
         };
-        errors.push(ReportedError {
+        errors.push(ParsedError {
             words,
             address: String::new(),
         });
     }
-    ErrorReport {
+    ParsedMessage {
         step: one_line(step),
         errors,
         whole: format!("{head} {stderr}"),
@@ -116,7 +116,7 @@ fn is_cache_complaint(line: &str) -> bool {
     CACHE_COMPLAINT.iter().any(|words| line.contains(words))
 }
 
-fn errors_in(lines: &[&str]) -> Vec<ReportedError> {
+fn errors_in(lines: &[&str]) -> Vec<ParsedError> {
     let is_heading = |line: &str| line.starts_with("Error: ") || line.starts_with("Warning: ");
     let first = lines
         .iter()
@@ -135,7 +135,7 @@ fn errors_in(lines: &[&str]) -> Vec<ReportedError> {
         .collect()
 }
 
-fn error_of(paragraphs: &[&[&str]]) -> ReportedError {
+fn error_of(paragraphs: &[&[&str]]) -> ParsedError {
     let address_in = |line: &str| Some(line.strip_prefix("with ")?.strip_suffix(',')?.to_owned());
     let is_place = |line: &str| {
         address_in(line).is_some() || (line.starts_with("on ") && line.contains(" line "))
@@ -168,7 +168,7 @@ fn error_of(paragraphs: &[&[&str]]) -> ReportedError {
     } else {
         format!("{}: {detail}", summary.trim_end_matches([':', '.']))
     };
-    ReportedError {
+    ParsedError {
         words,
         address: excerpt
             .and_then(|index| address_in(paragraphs[index][0]))

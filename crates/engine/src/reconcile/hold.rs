@@ -9,7 +9,7 @@ use slipway_blueprint::Blueprint;
 use slipway_wire::proto::RunFunctionResponse;
 
 use super::deletion;
-use super::inputs::compile_input;
+use super::parse::compile_input;
 use crate::condition::{self, ACCEPTED, Condition, DELETABLE};
 use crate::observed::{Inventory, Observed};
 use crate::request::Request;
@@ -34,7 +34,7 @@ pub fn refused(request: &Request<'_>, errors: Vec<Diagnostic>) -> Answer {
 pub fn postponed(request: &Request<'_>) -> Answer {
     let mut response = response::start(request, Activity::Moving);
     if !response::will_call_again(request) {
-        hold(&mut response, request);
+        repeat_observed(&mut response, request);
         let stages = stages(request, blueprint_of(request).as_deref());
         let of_stages: Vec<String> = stages
             .iter()
@@ -52,7 +52,7 @@ pub fn postponed(request: &Request<'_>) -> Answer {
 }
 
 /// Repeats every object, and the status, as they are.
-pub fn hold(response: &mut RunFunctionResponse, request: &Request<'_>) {
+pub fn repeat_observed(response: &mut RunFunctionResponse, request: &Request<'_>) {
     let fields = BLUEPRINT_STATUS_FIELDS.iter().chain(&ENGINE_STATUS_FIELDS);
     let status = fields
         .filter_map(|field| Some((*field, request.composite.status?.get(field)?.to_json())))

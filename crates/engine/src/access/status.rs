@@ -25,7 +25,7 @@ pub struct Outcome<'a> {
     pub grant: Option<Grant>,
     pub state: GrantState<'a>,
     /// Why the claim, as it is now, has not been applied to its grant.
-    pub refused: Vec<Diagnostic>,
+    pub errors: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -50,7 +50,7 @@ impl<'a> Outcome<'a> {
         Self {
             grant: None,
             state,
-            refused: Vec::new(),
+            errors: Vec::new(),
             warnings: Vec::new(),
         }
     }
@@ -64,11 +64,11 @@ pub fn composed(request: &Request<'_>, outcome: Outcome<'_>) -> Answer {
     } = summarise(request, &outcome);
     let status = ClusterAccessStatus {
         phase: Some(phase.to_string()),
-        ..status(request, &outcome)
+        ..status_without_phase(request, &outcome)
     };
     let Outcome {
         grant,
-        refused,
+        errors,
         warnings,
         ..
     } = outcome;
@@ -76,7 +76,7 @@ pub fn composed(request: &Request<'_>, outcome: Outcome<'_>) -> Answer {
     // The cause of a refusal may be in the settings, which are not watched.
     let mut response = response::start(
         request,
-        if refused.is_empty() {
+        if errors.is_empty() {
             activity
         } else {
             activity.min(Activity::Waiting)
@@ -94,8 +94,8 @@ pub fn composed(request: &Request<'_>, outcome: Outcome<'_>) -> Answer {
         granted.is_true,
     );
 
-    let message = message_of(refused.iter().chain(&warnings));
-    let accepted = match refused.first() {
+    let message = message_of(errors.iter().chain(&warnings));
+    let accepted = match errors.first() {
         Some(first) => Condition::new(
             ACCEPTED,
             false,
@@ -116,13 +116,13 @@ pub fn composed(request: &Request<'_>, outcome: Outcome<'_>) -> Answer {
         request,
         accepted,
         [granted],
-        refused.iter().chain(&warnings),
+        errors.iter().chain(&warnings),
     );
     Answer {
         response,
         verdict: Verdict::Composed {
             warnings,
-            obstacles: refused,
+            obstacles: errors,
         },
     }
 }
@@ -159,8 +159,7 @@ fn last_status(request: &Request<'_>) -> ClusterAccessStatus {
         .unwrap_or_default()
 }
 
-/// All of the status but the phase.
-fn status(request: &Request<'_>, outcome: &Outcome<'_>) -> ClusterAccessStatus {
+fn status_without_phase(request: &Request<'_>, outcome: &Outcome<'_>) -> ClusterAccessStatus {
     let mut status = ClusterAccessStatus::default();
     if let GrantState::Live(object) | GrantState::Terminating(object) = &outcome.state {
         let seen = object

@@ -6,7 +6,7 @@ use slipway_api::Reason;
 use slipway_api::claim::Progress;
 
 use crate::kind::ClusterKind;
-use crate::layout::CloudRefusal;
+use crate::layout::BuilderFailure;
 use crate::observed::{Observed, ObservedCondition, conditions};
 
 /// An error of the builder that a diagnosis fits.
@@ -18,9 +18,9 @@ pub struct KnownError {
 
 /// The known errors in a builder's message, in their order.
 pub fn known_errors(kind: &dyn ClusterKind, message: &str) -> Vec<KnownError> {
-    let report = kind.builder().read_errors(message);
-    let known = report.errors.iter().filter_map(|error| {
-        let diagnosis = kind.diagnoses().find(&report.text_of(error))?;
+    let parsed = kind.builder().parse_message(message);
+    let known = parsed.errors.iter().filter_map(|error| {
+        let diagnosis = kind.diagnoses().find(&parsed.text_of(error))?;
         Some(KnownError {
             reason: diagnosis.reason,
             address: error.address.clone(),
@@ -30,25 +30,25 @@ pub fn known_errors(kind: &dyn ClusterKind, message: &str) -> Vec<KnownError> {
 }
 
 /// A value that was refused may be corrected by the tenant.
-pub fn of(
+pub fn builder_failure(
     kind: &dyn ClusterKind,
     cluster: &Observed<'_>,
     progress: Progress,
-) -> Option<CloudRefusal> {
+) -> Option<BuilderFailure> {
     // This error shows that there is a cluster, even if the builder has never reported it.
     if errors_of(kind, cluster)
         .iter()
         .any(|error| error.reason == Reason::FixedValueChanged)
     {
-        return Some(CloudRefusal::FixedValue);
+        return Some(BuilderFailure::FixedValueChanged);
     }
     // Any failure counts. If the attempt that is under way succeeds after all, the builder refuses
     // the edit.
-    (cluster.reports_failure && progress < Progress::Built).then_some(CloudRefusal::Build)
+    (cluster.reports_failure && progress < Progress::Built).then_some(BuilderFailure::FirstBuild)
 }
 
 /// The addresses at which the last run failed for this reason.
-pub fn addresses(
+pub fn failed_addresses(
     kind: &dyn ClusterKind,
     cluster: &Observed<'_>,
     reason: Reason,

@@ -13,7 +13,7 @@ use crate::request::{Layers, Merged, Request, Stop};
 use crate::secret::SecretValue;
 
 /// What the tenant and the platform have written, without the parts that do not fit their schemas.
-pub struct Inputs<'a> {
+pub struct Parsed<'a> {
     pub kind: &'static dyn ClusterKind,
     pub claim: ClaimRef<'a>,
     pub spec: Value,
@@ -30,10 +30,10 @@ pub struct TenantSecret<'a> {
     pub resource_version: Option<&'a str>,
 }
 
-pub fn read<'a>(
+pub fn parse<'a>(
     request: &mut Request<'a>,
     errors: &mut Vec<Diagnostic>,
-) -> Result<Inputs<'a>, Stop> {
+) -> Result<Parsed<'a>, Stop> {
     let kind = request.kind()?;
     let claim = request.composite.claim()?;
     // All that a settled cluster needs is asked for at once, so that Crossplane calls only twice.
@@ -54,7 +54,7 @@ pub fn read<'a>(
 
     let (blueprint, input_settings) = compile_input(request, kind, errors)?;
     let settings = layers.merge(request.engine, input_settings, errors);
-    Ok(Inputs {
+    Ok(Parsed {
         kind,
         claim,
         spec,

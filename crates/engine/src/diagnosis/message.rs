@@ -5,30 +5,30 @@ pub const MAX_ERROR_BYTES: usize = 64 * 1024;
 /// How much of one error is cleaned of secrets. This is well beyond what is shown of it.
 pub const MAX_CLEANED_BYTES: usize = 8 * 1024;
 
-pub struct ErrorReport {
+pub struct ParsedMessage {
     /// The provider's own words on the step that failed, such as `create failed: cannot apply`.
     pub step: String,
     /// There is at least one.
-    pub errors: Vec<ReportedError>,
+    pub errors: Vec<ParsedError>,
     /// All that was read, warnings and excerpts of source included.
     pub whole: String,
 }
 
-pub struct ReportedError {
+pub struct ParsedError {
     /// The error on one line.
     pub words: String,
     /// The address of the resource that failed, or nothing.
     pub address: String,
 }
 
-impl ErrorReport {
+impl ParsedMessage {
     /// For a message that is one error and nothing else.
     pub fn plain(message: &str) -> Self {
         let words = one_line(clipped(message, MAX_ERROR_BYTES));
         Self {
             step: String::new(),
             whole: words.clone(),
-            errors: vec![ReportedError {
+            errors: vec![ParsedError {
                 words,
                 address: String::new(),
             }],
@@ -36,7 +36,7 @@ impl ErrorReport {
     }
 
     /// All that a diagnosis of this error may look at.
-    pub fn text_of(&self, error: &ReportedError) -> String {
+    pub fn text_of(&self, error: &ParsedError) -> String {
         format!("{} {} {}", self.step, error.address, error.words)
     }
 }

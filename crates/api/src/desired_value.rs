@@ -2,7 +2,7 @@
 
 /// Has no `Debug`, because most of these are secrets.
 #[derive(Clone)]
-pub enum InputValue {
+pub enum DesiredValue {
     /// Written whether or not the resource exists.
     New(String),
     /// A resource that exists keeps what it has. A new one gets this value, or waits if there is
