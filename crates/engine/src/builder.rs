@@ -1,8 +1,6 @@
 //! The builder: the one composed object that stands for the cluster.
-//!
-//! The stages before and after it do not know which builder it is. Every builder reports the same
-//! outputs under `status.atProvider.outputs`, such as `clusterID` and `apiURL`, and writes the same
-//! connection Secret.
+
+pub mod outputs;
 
 use serde_json::Value;
 use slipway_api::claim::{ClaimApi, Progress};
@@ -16,6 +14,39 @@ use crate::layout::{BuilderFailure, Layout};
 use crate::observed::Observed;
 use crate::record::{ModuleMark, Record};
 
+/// Describes a kind of composed object that builds a cluster.
+///
+/// The stages before and after the builder do not know which builder it is. They rely on the
+/// following contract, which the object's provider must keep.
+///
+/// # Outputs
+///
+/// The object reports the values in [`outputs`] under `status.atProvider.outputs`. That map is
+/// shown to tenants, and the engine does not remove its values from error messages, so it must hold
+/// no secret. A cloud's layout reads more outputs, which that cloud's module `outputs` lists.
+///
+/// # Connection Secret
+///
+/// The object writes the Secret that its `spec.writeConnectionSecretToRef` names. The blueprint's
+/// entry `publication` waits for the following keys, and copies them to Vault as a
+/// [`ClusterEntry`](slipway_api::contract::ClusterEntry). All later stages log in with that entry.
+///
+/// | Key | Value |
+/// |---|---|
+/// | `apiURL`, `consoleURL` | The same as the outputs of these names |
+/// | `username`, `password` | The admin's login |
+/// | `kubeconfig` | An admin kubeconfig, if the cloud returns one |
+///
+/// # Conditions
+///
+/// - `Ready` is true once the cluster works. The output [`outputs::USABLE`] has the same effect.
+/// - `Synced` or `LastAsyncOperation` is false after a failure, with the error as its message. A
+///   failure before the cluster is built lets the tenant correct some fixed fields.
+/// - `Synced` has an `observedGeneration`, which shows whether the error is from before the last
+///   edit.
+///
+/// The kind's diagnoses do not apply to an object of provider-slipway, because that provider writes
+/// the remedy into its message.
 pub trait Builder: Sync {
     /// The Kubernetes kind of the builder's object.
     fn object_kind(&self) -> &'static str;

@@ -9,6 +9,7 @@ use slipway_api::labels::{CLUSTER_LABEL, STAGE_LABEL};
 use slipway_wire::proto::Resource;
 use slipway_wire::{Node, Object, Reader};
 
+use crate::builder::outputs::{API_URL, CLUSTER_ID, USABLE};
 use crate::record::ObjectRef;
 
 pub const IN_USE_LABEL: &str = "crossplane.io/in-use";
@@ -150,7 +151,7 @@ impl<'a> Observed<'a> {
         self.has_ready_condition
             || self
                 .outputs()
-                .and_then(|outputs| outputs.get("usable"))
+                .and_then(|outputs| outputs.get(USABLE))
                 .is_some_and(Node::is_true)
     }
 
@@ -197,7 +198,7 @@ impl<'a> Observed<'a> {
     pub(crate) fn reports_cluster(&self) -> bool {
         self.outputs().is_some_and(|outputs| {
             outputs
-                .pick(["clusterID", "apiURL"])
+                .pick([CLUSTER_ID, API_URL])
                 .iter()
                 .any(Option::is_some)
         })

@@ -22,6 +22,7 @@ use slipway_api::effect::{Edit, Effect};
 use slipway_api::settings::WorkspaceProvider;
 use slipway_api::{Diagnostic, Diagnostics};
 use slipway_blueprint::{Blueprint, entry_of};
+use slipway_engine::builder::outputs::CLUSTER_ID;
 use slipway_engine::builder::{FieldSupport, ModuleChoice, ModuleOffer};
 use slipway_engine::diagnosis::ParsedMessage;
 use slipway_engine::layout::Layout;
@@ -74,7 +75,7 @@ impl Builder for Workspace {
 
     fn builds_cluster_by_spec(&self, object: &Observed<'_>) -> bool {
         let reports_cluster =
-            |text| Module::read(text).is_ok_and(|module| module.has_output("clusterID"));
+            |text| Module::read(text).is_ok_and(|module| module.has_output(CLUSTER_ID));
         object.kind == KIND && module_of(object).is_none_or(reports_cluster)
     }
 

@@ -8,6 +8,7 @@ use slipway_api::{Diagnostics, Reason, quoted};
 use slipway_engine::layout::{Context, FixedValues};
 
 use super::claim::AroSpec;
+use super::outputs::{API_IP, INGRESS_IP};
 use super::settings::Azure;
 
 /// The domain stands in every route's host name, so a made-up one is kept well below the 54 that ARO allows.
@@ -51,8 +52,8 @@ impl Domain {
                 .filter(|address| !address.is_empty()),
         };
         self.is_custom.then(|| DnsRecords {
-            api: record("api", "apiIP"),
-            ingress: record("*.apps", "ingressIP"),
+            api: record("api", API_IP),
+            ingress: record("*.apps", INGRESS_IP),
         })
     }
 

@@ -17,6 +17,7 @@ use super::domain::{self, Domain};
 use super::fields::{API, PODS, SERVICES, WORKERS};
 use super::network::{self, Network};
 use super::options::{self, Options};
+use super::outputs::PROVISIONING_STATE;
 use super::settings::Azure;
 use super::{catalog, rotation, tags};
 use crate::capacity;
@@ -229,7 +230,7 @@ pub fn resolve(
         // report that.
         polling: context
             .observed
-            .output("provisioningState")
+            .output(PROVISIONING_STATE)
             .filter(|state| state == "Failed")
             .map(|_| Polling::Slow),
     })

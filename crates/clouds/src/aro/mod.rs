@@ -10,6 +10,7 @@ mod fields;
 mod layout;
 mod network;
 mod options;
+mod outputs;
 mod pull_secret;
 mod rotation;
 mod samples;
@@ -136,7 +137,7 @@ impl ClusterKind for Aro {
     }
 
     fn failed_state(&self, builder: &Observed<'_>) -> Option<&'static str> {
-        let state = builder.outputs()?.str("provisioningState")?;
+        let state = builder.outputs()?.str(outputs::PROVISIONING_STATE)?;
         (state == "Failed").then_some("Azure reports the cluster as Failed")
     }
 

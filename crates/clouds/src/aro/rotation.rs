@@ -6,6 +6,8 @@ use slipway_api::claim::Rotation;
 use slipway_api::{Diagnostics, Reason, short_digest};
 use slipway_engine::layout::Context;
 
+use super::outputs::PRINCIPAL_DIGEST;
+
 /// The claim's `status.servicePrincipal`.
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -26,7 +28,7 @@ pub fn status(
 ) -> Option<Status> {
     // The module's updates.tf works out the same.
     let (reported, wanted) = (
-        context.observed.output("principalDigest")?,
+        context.observed.output(PRINCIPAL_DIGEST)?,
         short_digest(&format!("{client_id} {client_secret}")),
     );
     if reported == format!("unconfirmed {wanted}") {

@@ -1,6 +1,7 @@
 //! Example and placeholder values for ARO, for the commands that run without a hub.
 
 use serde_json::{Value, json};
+use slipway_engine::builder::outputs::{API_URL, CLUSTER_DOMAIN, CLUSTER_ID, CONSOLE_URL};
 use slipway_engine::kind::{Samples, SimulatedObject, StarterClaim};
 
 const RESOURCE_GROUP: &str =
@@ -59,10 +60,10 @@ pub fn fake_status(object: &SimulatedObject<'_>, field: &str) -> Option<String> 
         return None;
     }
     Some(match field {
-        "clusterDomain" => DOMAIN.to_owned(),
-        "apiURL" => format!("https://api.{DOMAIN}:6443/"),
-        "consoleURL" => format!("https://console-openshift-console.apps.{DOMAIN}"),
-        "clusterID" => {
+        CLUSTER_DOMAIN => DOMAIN.to_owned(),
+        API_URL => format!("https://api.{DOMAIN}:6443/"),
+        CONSOLE_URL => format!("https://console-openshift-console.apps.{DOMAIN}"),
+        CLUSTER_ID => {
             format!("{RESOURCE_GROUP}/providers/Microsoft.RedHatOpenShift/openShiftClusters/fake")
         }
         _ => return None,

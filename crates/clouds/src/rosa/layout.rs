@@ -7,6 +7,7 @@ use serde::Serialize;
 use slipway_api::claim::Progress;
 use slipway_api::common::Visibility;
 use slipway_api::{Diagnostics, Reason};
+use slipway_engine::builder::outputs::{API_URL, CONSOLE_URL};
 use slipway_engine::layout::{
     BuilderFailure, Common, Context, FixedValues, Footprint, Layout, Polling, Used,
 };
@@ -117,7 +118,7 @@ pub fn resolve(
     let (region, security) = (region?, security?);
     note_uses(&spec, &region, &network, &security, &mut footprint);
     // ROSA can report a cluster ready before it knows the console's address.
-    let lacks_url = ["apiURL", "consoleURL"].iter().any(|url| {
+    let lacks_url = [API_URL, CONSOLE_URL].iter().any(|url| {
         context
             .observed
             .output(url)

@@ -11,6 +11,7 @@ mod fields;
 mod layout;
 mod network;
 mod no_proxy;
+mod outputs;
 mod pools;
 mod relabelling;
 mod samples;

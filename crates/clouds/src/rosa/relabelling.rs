@@ -12,6 +12,8 @@ use slipway_api::claim::Progress;
 use slipway_api::{Diagnostics, Reason, short_digest};
 use slipway_engine::layout::{Context, FixedValues};
 
+use super::outputs::WORKER_VERSION;
+
 const RECORD_KEY: &str = "nodesMadeWith";
 
 #[derive(Serialize, Deserialize)]
@@ -57,7 +59,7 @@ pub fn follow(
     let mut recorded: BTreeMap<String, MadeWith> = fixed_values
         .recorded(RECORD_KEY, diagnostics)
         .unwrap_or_default();
-    let (worker_version, mut stale) = (context.observed.output("workerVersion"), BTreeMap::new());
+    let (worker_version, mut stale) = (context.observed.output(WORKER_VERSION), BTreeMap::new());
     for (name, pool) in context.spec["machinePools"]
         .as_object()
         .into_iter()

@@ -1,6 +1,7 @@
 //! Example and placeholder values for ROSA, for the commands that run without a hub.
 
 use slipway_api::short_digest;
+use slipway_engine::builder::outputs::{API_URL, CLUSTER_DOMAIN, CLUSTER_ID, CONSOLE_URL};
 use slipway_engine::kind::{Samples, SimulatedObject, StarterClaim};
 
 const ACCOUNT: &str = "000000000000";
@@ -58,10 +59,10 @@ pub fn fake_status(object: &SimulatedObject<'_>, field: &str) -> Option<String> 
         }
         // The rest are outputs of a cluster, and a ROSA cluster always has a region.
         _ if region.is_empty() => return None,
-        "clusterDomain" => DOMAIN.to_owned(),
-        "apiURL" => format!("https://api.{DOMAIN}:443"),
-        "consoleURL" => format!("https://console-openshift-console.apps.{DOMAIN}"),
-        "clusterID" => format!("0fa4e{:0<27}", short_digest(key)),
+        CLUSTER_DOMAIN => DOMAIN.to_owned(),
+        API_URL => format!("https://api.{DOMAIN}:443"),
+        CONSOLE_URL => format!("https://console-openshift-console.apps.{DOMAIN}"),
+        CLUSTER_ID => format!("0fa4e{:0<27}", short_digest(key)),
         _ => return None,
     })
 }

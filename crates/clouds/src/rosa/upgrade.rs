@@ -7,9 +7,11 @@ use serde::{Deserialize, Serialize};
 use slipway_api::claim::Progress;
 use slipway_api::version::numbers;
 use slipway_api::{Diagnostics, Reason};
+use slipway_engine::builder::outputs::VERSION;
 use slipway_engine::layout::{Context, FixedValues};
 
 use super::claim::RosaSpec;
+use super::outputs;
 
 const RECORD_KEY: &str = "release";
 const FIELD: &str = "spec.version";
@@ -72,7 +74,7 @@ pub fn resolve(
     let is_built = context.progress >= Progress::Built;
     // Reported only once the module has taken up the default pools, which a restored record may not
     // know.
-    let worker_version = context.observed.output("workerVersion");
+    let worker_version = context.observed.output(outputs::WORKER_VERSION);
     let pools = worker_version.as_deref().and_then(reported);
     if is_classic && spec.version.is_none() {
         let remedy = "set it to one that `rosa list versions` lists";
@@ -84,7 +86,7 @@ pub fn resolve(
         );
     }
     let wanted = spec.version.as_deref().and_then(numbers);
-    let running = wanted.and_then(|_| reported(&context.observed.output("version")?));
+    let running = wanted.and_then(|_| reported(&context.observed.output(VERSION)?));
     if let Some(wanted) = wanted {
         // Only an edit is judged: a cluster that was upgraded from elsewhere does not make its
         // claim wrong.
@@ -111,7 +113,7 @@ pub fn resolve(
         channel: spec.channel.clone(),
         is_channel_pending: can_wait
             && is_channel_new
-            && context.observed.output("channel") != spec.channel,
+            && context.observed.output(outputs::CHANNEL) != spec.channel,
         has_default_pools: last.has_default_pools
             || pools.is_some()
             || (spec.version.is_some() && !is_classic),
@@ -131,7 +133,7 @@ pub fn resolve(
         .retain(|pool| release.has_default_pools && !release.deleted_default_pools.contains(pool));
     let control_plane = context
         .observed
-        .output("version")
+        .output(VERSION)
         .as_deref()
         .and_then(reported);
     let step = |what: &str, from: Option<[u32; 3]>, to: Option<[u32; 3]>| {

@@ -15,6 +15,7 @@ use slipway_blueprint::{Blueprint, Scope};
 pub use self::known_errors::{KnownError, builder_failure, failed_addresses, known_errors};
 pub use self::redact::Redactor;
 pub use self::stored::failure_of;
+use crate::builder::outputs::{API_URL, CLUSTER_ID};
 use crate::diagnosis::{
     Action, Advice, ClaimFacts, FailedObject, Failure, Lifecycle, MAX_CLEANED_BYTES, ParsedError,
     ParsedMessage, clipped,
@@ -151,9 +152,9 @@ fn lifecycle_of(progress: Progress, object: &Observed<'_>) -> Lifecycle {
             .is_some_and(|value| !value.is_empty())
     };
     match progress {
-        _ if has("apiURL") => Lifecycle::HasRun,
+        _ if has(API_URL) => Lifecycle::HasRun,
         Progress::Recorded | Progress::Network | Progress::Workspace => Lifecycle::Unbuilt,
-        Progress::Built if has("clusterID") => Lifecycle::NeverRan,
+        Progress::Built if has(CLUSTER_ID) => Lifecycle::NeverRan,
         Progress::Built | Progress::Published => Lifecycle::HasRun,
     }
 }

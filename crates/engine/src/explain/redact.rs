@@ -13,6 +13,7 @@ use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::Value;
 
 use self::escapes::Unescaped;
+use crate::builder::outputs::{API_URL, CLUSTER_ID, CONSOLE_URL, VERSION};
 use crate::diagnosis::one_line;
 use crate::observed::Inventory;
 use crate::secret::{SecretValue, strings_in};
@@ -47,7 +48,7 @@ const PLAIN_WORDS: [&str; 13] = [
     "Post",
 ];
 /// These are on the claim too. The runner publishes them a whole run before its status shows them.
-const PUBLIC_OUTPUTS: [&str; 4] = ["apiURL", "consoleURL", "clusterID", "version"];
+const PUBLIC_OUTPUTS: [&str; 4] = [API_URL, CONSOLE_URL, CLUSTER_ID, VERSION];
 const TOKEN_SIGNS: [&str; 5] = ["sha256~", "Q~", "hvs.", "hvb.", "eyJ"];
 
 pub struct Redactor<'a> {

@@ -1,0 +1,7 @@
+//! The outputs that a builder of ROSA clusters reports, besides those of every builder.
+
+/// The cluster's channel. An upgrade waits until this is the channel that the claim asks for.
+pub const CHANNEL: &str = "channel";
+
+/// The oldest version of any machine pool, once the builder manages the first workers' pools.
+pub const WORKER_VERSION: &str = "workerVersion";

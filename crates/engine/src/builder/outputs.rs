@@ -1,0 +1,23 @@
+//! The names of the outputs that every [`Builder`](super::Builder) reports under
+//! `status.atProvider.outputs`.
+
+/// The cluster's id in the cloud. Leave it out until the cloud has the cluster: as soon as it or
+/// [`API_URL`] is present, the cluster counts as built and its fixed fields can no longer change.
+pub const CLUSTER_ID: &str = "clusterID";
+
+/// The URL of the API server. It is absent or empty until the install has finished. Once it has a
+/// value, remedies assume that the cluster has run and can hold data.
+pub const API_URL: &str = "apiURL";
+
+/// The URL of the web console. It may get its value later than [`API_URL`].
+pub const CONSOLE_URL: &str = "consoleURL";
+
+/// The API server's host name without `api.`. Blueprints read it for the redirect URL of sign-on.
+pub const CLUSTER_DOMAIN: &str = "clusterDomain";
+
+/// The OpenShift version that the cluster runs.
+pub const VERSION: &str = "version";
+
+/// The boolean `true` once the cluster works. The later stages then start even if the object is not
+/// `Ready`, for example because a machine pool has failed. The other outputs are strings.
+pub const USABLE: &str = "usable";
