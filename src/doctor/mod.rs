@@ -4,7 +4,6 @@
 //! what claims will use. Each check then compares that with the hub. All of it goes through
 //! [`Lookup`], which cannot store anything.
 
-mod azure;
 mod crossplane;
 mod finding;
 mod fleet;

@@ -13,7 +13,6 @@ use slipway_clients::hub::{ApiKind, Error, Fields, Lookup, SECRET};
 use slipway_engine::Verdict;
 use slipway_wire::proto::resource_selector::Match;
 
-use super::azure;
 use super::finding::{Code, Report};
 use super::inventory::{ACCESS_COMPOSITION, Inventory, Use, group_of};
 use crate::simulator::access::{self, AccessCase};
@@ -56,8 +55,13 @@ pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(),
     let today = Timestamp::now().to_zoned(TimeZone::UTC).date();
     for it in &inventory.uses {
         let mut diagnostics = diagnostics_of(inventory, it).await?;
-        if it.kind.api().kind == slipway_clouds::aro::API.kind {
-            diagnostics.extend(azure::diagnostics_of(&it.settings, today));
+        for diagnostic in it.kind.doubtful_settings(&it.settings, today) {
+            let code = match diagnostic.reason {
+                Reason::VersionEnded => Code::VersionEnded,
+                Reason::SettingIsPlaceholder => Code::SettingIsPlaceholder,
+                _ => Code::SettingsIncomplete,
+            };
+            diagnostics.push((code, diagnostic));
         }
         for (code, diagnostic) in diagnostics {
             let place = match (code, &it.tenant) {

@@ -1,9 +1,10 @@
 //! What a cloud gives the engine.
 
+pub use jiff::civil::Date;
 use serde_json::{Value, json};
 use slipway_api::claim::{ClaimApi, Progress};
 use slipway_api::effect::{Edit, Effect};
-use slipway_api::settings::{SecretKeyRef, Settings};
+use slipway_api::settings::{SecretKeyRef, Settings, allows};
 use slipway_api::{Diagnostic, Diagnostics};
 
 use crate::builder::Builder;
@@ -61,6 +62,12 @@ pub trait ClusterKind: Sync {
         Vec::new()
     }
 
+    /// Whether one of the `patterns` of a list in `settings.limits` allows a value that the cluster
+    /// uses.
+    fn is_within_limit(&self, patterns: &[String], value: &str) -> bool {
+        allows(patterns, value)
+    }
+
     /// The paths of the platform's `defaults` that conflict with what a claim has `written`, and so
     /// do not apply.
     fn displaced_defaults(&self, _written: &Value, _defaults: &Value) -> Vec<String> {
@@ -101,6 +108,12 @@ pub trait ClusterKind: Sync {
     /// The Crossplane provider that manages the cloud's resources, if the blueprint composes any.
     fn cloud_provider(&self) -> Option<CloudProvider> {
         None
+    }
+
+    /// For `slipway doctor`: the settings that have the right form, and that the cloud is still
+    /// likely to reject.
+    fn doubtful_settings(&self, _settings: &Settings, _today: Date) -> Vec<Diagnostic> {
+        Vec::new()
     }
 
     /// The fields that `slipway new` prints for a claim with this name, besides the region.

@@ -29,6 +29,7 @@ use slipway_engine::layout::Layout;
 use slipway_engine::{Builder, Observed};
 
 pub use self::effect::loss_between;
+pub use self::errors::cause::{Detail, ErrorFormat, FindBody, Rewrites};
 pub use self::failure::WorkspaceFailure;
 use self::terraform::Module;
 
@@ -46,6 +47,8 @@ pub struct Workspace {
     pub imports: &'static str,
     /// It rises with every change of the module.
     pub revision: u32,
+    /// The formats of the errors that the Workspace can meet.
+    pub error_formats: &'static [&'static ErrorFormat],
 }
 
 impl Workspace {
@@ -121,7 +124,8 @@ impl Builder for Workspace {
     }
 
     fn cause_of(&self, error: &str, redact: &dyn Fn(&str) -> String) -> String {
-        errors::cause::without_changing_parts(&redact(&errors::cause::innermost(error)))
+        let cause = errors::cause::innermost(error, self.error_formats);
+        errors::cause::without_changing_parts(&redact(&cause), self.error_formats)
     }
 
     fn effect_of(&self, api: &ClaimApi, edit: Edit<'_>, builds_cluster: bool) -> Option<Effect> {

@@ -46,25 +46,14 @@ impl Limits {
 
 /// Whether one of `patterns` stands for `value`. In a pattern, `*` stands for any text.
 pub fn allows(patterns: &[String], value: &str) -> bool {
-    // A cloud could resolve these, and so leave what the pattern names.
+    // A cloud could resolve these segments to a place outside the pattern.
     if value
         .split('/')
         .any(|segment| segment == "." || segment == "..")
     {
         return false;
     }
-    let azure_id = value.to_ascii_lowercase();
-    if !azure_id.starts_with("/subscriptions/") {
-        return patterns.iter().any(|pattern| matches(pattern, value));
-    }
-    // Azure ignores case, and an id contains what lies under it.
-    patterns
-        .iter()
-        .map(|pattern| pattern.to_ascii_lowercase())
-        .any(|pattern| {
-            pattern.contains(|c| c != '/')
-                && (matches(&pattern, &azure_id) || matches(&format!("{pattern}/*"), &azure_id))
-        })
+    patterns.iter().any(|pattern| matches(pattern, value))
 }
 
 fn matches(pattern: &str, value: &str) -> bool {

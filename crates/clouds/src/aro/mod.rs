@@ -5,9 +5,12 @@ mod claim;
 mod cloud_rules;
 mod credentials;
 mod diagnoses;
+mod doctor;
 mod domain;
+mod error_format;
 mod fields;
 mod layout;
+mod limits;
 mod network;
 mod options;
 mod outputs;
@@ -25,16 +28,17 @@ use slipway_api::settings::{SecretKeyRef, Settings};
 use slipway_api::shape::schema_of;
 use slipway_api::{Diagnostic, Diagnostics, Reason};
 use slipway_engine::diagnosis::{Advice, Diagnoses, Failure};
-use slipway_engine::kind::{CloudProvider, Samples, SimulatedObject, StarterClaim};
+use slipway_engine::kind::{CloudProvider, Date, Samples, SimulatedObject, StarterClaim};
 use slipway_engine::layout::tags::TagRules;
 use slipway_engine::layout::{Context, FixedValues, Layout};
 use slipway_engine::{Builder, ClusterKind, Observed};
 use slipway_workspace::Workspace;
 
+pub(crate) use self::error_format::ERROR_FORMAT;
 pub use self::fields::API;
 use self::fields::{CONTROL_PLANE, NETWORK, WORKERS};
-pub use self::settings::Azure;
-use crate::module_files;
+use self::settings::Azure;
+use crate::{ERROR_FORMATS, module_files};
 
 /// Builds the cluster and reads its admin credentials.
 pub static WORKSPACE: Workspace = Workspace {
@@ -44,6 +48,7 @@ pub static WORKSPACE: Workspace = Workspace {
     ),
     imports: module_files!("aro": "import"),
     revision: 3,
+    error_formats: &ERROR_FORMATS,
 };
 
 pub struct Aro;
@@ -109,6 +114,10 @@ impl ClusterKind for Aro {
         cloud_rules::violations(context)
     }
 
+    fn is_within_limit(&self, patterns: &[String], value: &str) -> bool {
+        limits::allows(patterns, value)
+    }
+
     /// A claim has either an existing network or ranges for a new one.
     fn displaced_defaults(&self, written: &Value, _defaults: &Value) -> Vec<String> {
         let ranges = [NETWORK.field, CONTROL_PLANE.field, WORKERS.field];
@@ -146,6 +155,10 @@ impl ClusterKind for Aro {
             package: "provider-family-azure",
             config_api_version: "azure.upbound.io/v1beta1",
         })
+    }
+
+    fn doubtful_settings(&self, settings: &Settings, today: Date) -> Vec<Diagnostic> {
+        doctor::doubtful_settings(settings, today)
     }
 
     fn starter_claim(&self, name: &str) -> StarterClaim {

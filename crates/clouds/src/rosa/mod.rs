@@ -7,6 +7,7 @@ mod cloud_rules;
 mod defaults;
 mod diagnoses;
 mod effects;
+mod error_format;
 mod fields;
 mod layout;
 mod network;
@@ -34,9 +35,10 @@ use slipway_engine::layout::{Context, FixedValues, Layout};
 use slipway_engine::{Builder, ClusterKind};
 use slipway_workspace::Workspace;
 
+pub(crate) use self::error_format::ERROR_FORMAT;
 pub use self::fields::API;
 use self::settings::Aws;
-use crate::module_files;
+use crate::{ERROR_FORMATS, module_files};
 
 /// Builds the cluster, hosted or Classic, with its IAM roles, machine pools and identity provider.
 pub static WORKSPACE: Workspace = Workspace {
@@ -46,6 +48,7 @@ pub static WORKSPACE: Workspace = Workspace {
     ),
     imports: module_files!("rosa": "import", "import_cluster"),
     revision: 3,
+    error_formats: &ERROR_FORMATS,
 };
 
 const TAG_RULES: TagRules = TagRules {

@@ -12,7 +12,7 @@ pub const API_URL: &str = "apiURL";
 /// The URL of the web console. It may get its value later than [`API_URL`].
 pub const CONSOLE_URL: &str = "consoleURL";
 
-/// The API server's host name without `api.`. Blueprints read it for the redirect URL of sign-on.
+/// The API server's host name without `api.`. A platform's additions to the blueprint may read it.
 pub const CLUSTER_DOMAIN: &str = "clusterDomain";
 
 /// The OpenShift version that the cluster runs.

@@ -10,6 +10,7 @@ use slipway_api::{Diagnostics, Reason, quoted, shortened};
 
 use super::tags::entries;
 use super::{Footprint, Used};
+use crate::kind::ClusterKind;
 
 /// A limit's name, the values that it allows if it is set, and those in use.
 type List<'a> = (&'static str, Option<&'a [String]>, &'a [Used<String>]);
@@ -29,21 +30,22 @@ struct Breach {
 
 /// `accepted` gives the spec and footprint that an existing cluster was last accepted with.
 /// It is only called when there is a breach.
-pub fn judge<'a>(
+pub fn check<'a>(
+    kind: &dyn ClusterKind,
     settings: &Settings,
     spec: &Value,
     footprint: &Footprint,
     accepted: impl FnOnce() -> Option<(&'a Value, Footprint)>,
     diagnostics: &mut Diagnostics,
 ) {
-    let now = breaches(settings, spec, footprint, None);
+    let now = breaches(kind, settings, spec, footprint, None);
     if now.is_empty() {
         return;
     }
     let (now, before) = match &accepted() {
         Some((earlier_spec, earlier)) => (
-            breaches(settings, spec, footprint, Some(earlier)),
-            breaches(settings, earlier_spec, earlier, None),
+            breaches(kind, settings, spec, footprint, Some(earlier)),
+            breaches(kind, settings, earlier_spec, earlier, None),
         ),
         None => (now, Vec::new()),
     };
@@ -99,6 +101,7 @@ pub fn judge<'a>(
 
 /// `earlier` only helps to name the field that has grown.
 fn breaches(
+    kind: &dyn ClusterKind,
     settings: &Settings,
     spec: &Value,
     footprint: &Footprint,
@@ -141,7 +144,10 @@ fn breaches(
     let mut found = Vec::new();
     for (limit, allowed, uses) in lists {
         let Some(allowed) = allowed else { continue };
-        for used in uses.iter().filter(|used| !allows(allowed, &used.value)) {
+        for used in uses
+            .iter()
+            .filter(|used| !kind.is_within_limit(allowed, &used.value))
+        {
             let extent = if limit == "machineSizes" {
                 workers_beside(&used.field, footprint)
             } else {

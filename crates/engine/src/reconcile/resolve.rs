@@ -172,7 +172,8 @@ fn check_limits(
             earlier.map(|layout| layout.footprint).unwrap_or_default(),
         ))
     };
-    limits::judge(
+    limits::check(
+        kind,
         context.settings,
         context.spec,
         footprint,

@@ -4,6 +4,7 @@
 //! ids of requests and the like are left out. They stay in the object's own condition, for a
 //! support case.
 
+use std::iter::once;
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
@@ -13,139 +14,25 @@ use slipway_engine::diagnosis::{MAX_CLEANED_BYTES, clipped, one_line};
 /// How many opening braces are tried as the start of a response body.
 const MAX_BODIES: usize = 64;
 
-/// Patterns with their replacements, applied in order.
-struct Rewrites(Vec<(Regex, &'static str)>);
-
-impl Rewrites {
-    fn new(rules: &[(&str, &'static str)]) -> Self {
-        Self(
-            rules
-                .iter()
-                .map(|(pattern, with)| (Regex::new(pattern).expect("a constant pattern"), *with))
-                .collect(),
-        )
-    }
-
-    fn apply(&self, text: &str) -> String {
-        self.0
-            .iter()
-            .fold(text.to_owned(), |text, (pattern, with)| {
-                pattern.replace_all(&text, *with).into_owned()
-            })
-    }
+/// How one cloud's SDKs and Terraform plugins print an error.
+pub struct ErrorFormat {
+    /// Removes the text around the cloud's own sentence.
+    pub wrappings: LazyLock<Rewrites>,
+    /// Removes the parts that differ at each retry.
+    pub changing_parts: LazyLock<Rewrites>,
+    /// Finds the innermost error in a JSON response body of the cloud's API.
+    pub read_body: fn(&Value, FindBody<'_>) -> Option<Detail>,
 }
 
-static WRAPPINGS: LazyLock<Rewrites> = LazyLock::new(|| {
-    Rewrites::new(&[
-        // The upjet providers print Terraform's diagnostics as a Go value.
-        (
-            r"^(?:\w+ failed: |async \w+ failed: )*failed to \w+ the resource: \[\{0 (.*?) ?\[\]\}\]$",
-            "$1",
-        ),
-        // OpenTofu, on a state lock.
-        (
-            r"^.*state lock.* Lock Info: ID: (\S+) .*?Who: (\S+).*$",
-            "the state is locked by $2, with the lock ID $1",
-        ),
-        // azurerm: an operation whose response was cut off, a refusal, an answer with no error in
-        // it, and autorest.
-        (
-            r#"^.*? Status: "(\w*)" Code: "" Message: "(.*?)" Activity Id: .*$"#,
-            "$1: $2",
-        ),
-        (
-            r#"^.*? Status: "\w*" Code: "(\w+)" Message: "(.*?)" Activity Id: .*$"#,
-            "$1: $2",
-        ),
-        (r"^.*?unexpected status \d+ (?:\([^)]*\) )?with error: ", ""),
-        (
-            r"^.*?unexpected status \d+ \(([^)]*)\) (?:with response|received with no body).*$",
-            "Azure answered $1",
-        ),
-        (
-            r#"^.*? Code="(\w+)" Message="(.*?)"(?: \w+=.*)?$"#,
-            "$1: $2",
-        ),
-        (r#" \(Subscription: "[^)]*\)"#, ""),
-        // Blob storage, as the state's backend quotes it in OpenTofu 1.10 and in 1.11.
-        (r"\\nRequestId:.*$", ""),
-        (
-            r"^.*<Code>(\w+)</Code> ?<Message>(.*?) RequestId:.*$",
-            "$1: $2",
-        ),
-        // azapi, on an answer with no error in it.
-        (
-            r"^.*? RESPONSE \d+: (\d+ [A-Za-z ]+?) ERROR CODE.*$",
-            "Azure answered $1",
-        ),
-        // OpenShift Cluster Manager.
-        (
-            r"status is \d+(?:, identifier is '[^']*')?(?:,| and) code is '([^']*)'",
-            "$1",
-        ),
-        (
-            r"(?:,| and) (?:at '\d[^']*'|operation identifier is '[^']*')",
-            "",
-        ),
-        // The AWS SDK.
-        (
-            r"operation error [\w ]+: \w+, (?:exceeded maximum number of attempts, \d+, )?",
-            "",
-        ),
-        (
-            r"https response error StatusCode: \d+, (?:(?:RequestID|HostID): [^ ,]*, )*(?:api error )?",
-            "",
-        ),
-        // rhcs says three times that it was waiting.
-        (
-            r"^Waiting for cluster creation finished with .*?error (?:Can't poll state of cluster with identifier '\w+': )",
-            "",
-        ),
-        (r"^Resource (?:pre|post)condition failed: ", ""),
-    ])
-});
+/// Finds the error of a response body that a message quotes.
+pub type FindBody<'a> = &'a dyn Fn(&str) -> Option<Detail>;
 
-static CHANGING_PARTS: LazyLock<Rewrites> = LazyLock::new(|| {
-    Rewrites::new(&[
-        (
-            r#"(?i)[,;]? ?(?:\bthe )?"?\b(?:x-ms-)?(?:client[ -]?)?(?:request|trace|correlation|activity|operation|tracking|host)[ _-]?(?:request[ -])?id"?(?: is|:|=)? ?['"]?[\w+/=-]*\d[\w+/=-]*['"]?\.?"#,
-            "",
-        ),
-        (r" ?(?:Timestamp|Time): ?\[time\]", ""),
-        (r" ?Encoded authorization failure message: \S+", ""),
-        (
-            r#"(?i)(/operation(?:s|sstatus|results|statuses))/[^ "']+"#,
-            "$1",
-        ),
-        (r"(aws-go-sdk)-\d+", "$1"),
-        // The local port is new for each connection, and a service has many addresses.
-        (
-            r"\b(dial|read|write) (tcp|udp) [\d\[][\w.:\[\]>-]*: ",
-            "$1 $2: ",
-        ),
-        (r"(?i)\b(after|in) '?\d+'? seconds", "$1 some seconds"),
-    ])
-});
-
-/// `error` is on one line, and so is the result. It may still hold secrets.
-pub fn innermost(error: &str) -> String {
-    match in_response_body(error) {
-        Some(detail) => clipped(&one_line(&detail.to_string()), MAX_CLEANED_BYTES).to_owned(),
-        None => WRAPPINGS.apply(clipped(error, MAX_CLEANED_BYTES)),
-    }
-}
-
-/// Secrets must have been removed first, because one with a part missing would no longer be
-/// recognised.
-pub fn without_changing_parts(cause: &str) -> String {
-    one_line(&CHANGING_PARTS.apply(cause))
-}
-
-/// One level of an error of Azure Resource Manager.
-struct Detail {
-    code: Option<String>,
-    message: String,
-    depth: usize,
+/// An error in a response body.
+pub struct Detail {
+    pub code: Option<String>,
+    pub message: String,
+    /// How many other errors it is nested in.
+    pub depth: usize,
 }
 
 impl std::fmt::Display for Detail {
@@ -157,7 +44,93 @@ impl std::fmt::Display for Detail {
     }
 }
 
-fn in_response_body(text: &str) -> Option<Detail> {
+/// Regular expressions with their replacements, applied in order.
+pub struct Rewrites(Vec<(Regex, &'static str)>);
+
+impl Rewrites {
+    /// Panics if a pattern is not a regular expression.
+    pub fn new(rules: &[(&str, &'static str)]) -> Self {
+        Self(
+            rules
+                .iter()
+                .map(|(pattern, with)| (Regex::new(pattern).expect("a constant pattern"), *with))
+                .collect(),
+        )
+    }
+}
+
+/// The wrappings that go around a cloud's own.
+static OUTER_WRAPPINGS: LazyLock<Rewrites> = LazyLock::new(|| {
+    Rewrites::new(&[
+        // The upjet providers print Terraform's diagnostics as a Go value.
+        (
+            r"^(?:\w+ failed: |async \w+ failed: )*failed to \w+ the resource: \[\{0 (.*?) ?\[\]\}\]$",
+            "$1",
+        ),
+        // OpenTofu, on a state lock.
+        (
+            r"^.*state lock.* Lock Info: ID: (\S+) .*?Who: (\S+).*$",
+            "the state is locked by $2, with the lock ID $1",
+        ),
+    ])
+});
+
+/// What Terraform puts before the message of a module's own check.
+static CONDITION_WRAPPING: LazyLock<Rewrites> =
+    LazyLock::new(|| Rewrites::new(&[(r"^Resource (?:pre|post)condition failed: ", "")]));
+
+static IDS_AND_TIMES: LazyLock<Rewrites> = LazyLock::new(|| {
+    Rewrites::new(&[
+        (
+            r#"(?i)[,;]? ?(?:\bthe )?"?\b(?:x-ms-)?(?:client[ -]?)?(?:request|trace|correlation|activity|operation|tracking|host)[ _-]?(?:request[ -])?id"?(?: is|:|=)? ?['"]?[\w+/=-]*\d[\w+/=-]*['"]?\.?"#,
+            "",
+        ),
+        (r" ?(?:Timestamp|Time): ?\[time\]", ""),
+    ])
+});
+
+static ADDRESSES_AND_DELAYS: LazyLock<Rewrites> = LazyLock::new(|| {
+    Rewrites::new(&[
+        // The local port is new for each connection, and a service has many addresses.
+        (
+            r"\b(dial|read|write) (tcp|udp) [\d\[][\w.:\[\]>-]*: ",
+            "$1 $2: ",
+        ),
+        (r"(?i)\b(after|in) '?\d+'? seconds", "$1 some seconds"),
+    ])
+});
+
+/// `error` is on one line, and so is the result. The result may still hold secrets.
+pub fn innermost(error: &str, formats: &[&ErrorFormat]) -> String {
+    if let Some(detail) = in_response_body(error, formats) {
+        return clipped(&one_line(&detail.to_string()), MAX_CLEANED_BYTES).to_owned();
+    }
+    let of_clouds = formats.iter().map(|format| &*format.wrappings);
+    let all = once(&*OUTER_WRAPPINGS)
+        .chain(of_clouds)
+        .chain(once(&*CONDITION_WRAPPING));
+    rewritten(clipped(error, MAX_CLEANED_BYTES), all)
+}
+
+/// Secrets must have been removed first, because a secret with a part missing would no longer be
+/// recognised.
+pub fn without_changing_parts(cause: &str, formats: &[&ErrorFormat]) -> String {
+    let of_clouds = formats.iter().map(|format| &*format.changing_parts);
+    let all = once(&*IDS_AND_TIMES)
+        .chain(of_clouds)
+        .chain(once(&*ADDRESSES_AND_DELAYS));
+    one_line(&rewritten(cause, all))
+}
+
+fn rewritten<'a>(text: &str, rewrites: impl Iterator<Item = &'a Rewrites>) -> String {
+    rewrites
+        .flat_map(|rewrites| &rewrites.0)
+        .fold(text.to_owned(), |text, (pattern, with)| {
+            pattern.replace_all(&text, *with).into_owned()
+        })
+}
+
+fn in_response_body(text: &str, formats: &[&ErrorFormat]) -> Option<Detail> {
     text.match_indices('{')
         .take(MAX_BODIES)
         .find_map(|(start, _)| {
@@ -165,46 +138,20 @@ fn in_response_body(text: &str) -> Option<Detail> {
                 .into_iter::<Value>()
                 .next()?
                 .ok()?;
-            match (&body["error"], body["error_description"].as_str()) {
-                // The form in which OAuth servers refuse a login.
-                (Value::String(code), Some(message)) => Some(Detail {
-                    code: Some(code.clone()),
-                    message: message.to_owned(),
-                    depth: 0,
-                }),
-                (error @ Value::Object(_), _) => deepest(error),
-                _ if body["code"].is_string() => deepest(&body),
-                _ => None,
-            }
+            let find_body = |message: &str| in_response_body(message, formats);
+            oauth_error(&body).or_else(|| {
+                formats
+                    .iter()
+                    .find_map(|format| (format.read_body)(&body, &find_body))
+            })
         })
 }
 
-/// ARM nests causes under `details`, and ARO also puts a whole error, as JSON, in the `message` of
-/// another.
-fn deepest(error: &Value) -> Option<Detail> {
-    let code = error["code"]
-        .as_str()
-        .filter(|code| !code.is_empty())
-        .map(str::to_owned);
-    let message = error["message"]
-        .as_str()
-        .filter(|message| !message.is_empty());
-    let details = error["details"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(deepest);
-    let inner = details.chain(message.and_then(in_response_body));
-    match inner.min_by_key(|detail| std::cmp::Reverse(detail.depth)) {
-        Some(inner) => Some(Detail {
-            code: inner.code.or(code),
-            message: inner.message,
-            depth: inner.depth + 1,
-        }),
-        None => Some(Detail {
-            code,
-            message: message?.to_owned(),
-            depth: 0,
-        }),
-    }
+/// The form in which OAuth servers reject a login.
+fn oauth_error(body: &Value) -> Option<Detail> {
+    Some(Detail {
+        code: Some(body["error"].as_str()?.to_owned()),
+        message: body["error_description"].as_str()?.to_owned(),
+        depth: 0,
+    })
 }

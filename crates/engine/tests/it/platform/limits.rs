@@ -5,7 +5,6 @@ use rig::platform::{claim, places, snippets, undisturbed, warnings, yaml};
 use rig::{Cloud, Rig};
 use serde_json::json;
 use slipway_api::Reason;
-use slipway_api::settings::allows;
 
 #[test]
 fn a_new_claim_is_refused_outside_each_limit_and_accepted_within_it() {
@@ -204,7 +203,7 @@ fn a_pattern_stands_for_no_more_than_it_says() {
         ("*", group, true),
     ] {
         assert_eq!(
-            allows(&[pattern.to_owned()], value),
+            Aro.kind().is_within_limit(&[pattern.to_owned()], value),
             expected,
             "{pattern} for {value}"
         );

@@ -1,23 +1,23 @@
-//! Settings for ARO that have the right form, and that Azure will not take all the same.
+//! Settings for ARO that have the right form, and that Azure is still likely to reject.
 
-use k8s_openapi::jiff::civil::{Date, date};
 use slipway_api::settings::Settings;
 use slipway_api::{Diagnostic, Reason};
+use slipway_engine::kind::Date;
 
-use super::finding::Code;
+use super::settings::Azure;
 
 const EXAMPLE_OBJECT_ID: &str = "11111111-2222-3333-4444-555555555555";
 
 /// The day on which Microsoft ends its ordinary support of each minor version, oldest first.
 const END_OF_LIFE: [((u32, u32), Date); 3] = [
-    ((4, 18), date(2026, 8, 25)),
-    ((4, 19), date(2026, 12, 17)),
-    ((4, 20), date(2027, 4, 21)),
+    ((4, 18), Date::constant(2026, 8, 25)),
+    ((4, 19), Date::constant(2026, 12, 17)),
+    ((4, 20), Date::constant(2027, 4, 21)),
 ];
 
-pub fn diagnostics_of(settings: &Settings, today: Date) -> Vec<(Code, Diagnostic)> {
+pub fn doubtful_settings(settings: &Settings, today: Date) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
-    let azure = slipway_clouds::aro::Azure::of(settings);
+    let azure = Azure::of(settings);
     if let Some(id) = azure
         .resource_provider_object_id
         .as_deref()
@@ -29,7 +29,7 @@ pub fn diagnostics_of(settings: &Settings, today: Date) -> Vec<(Code, Diagnostic
             format!("{id} is a placeholder"),
             "set it to what `az ad sp show --id f1dd0a37-89c6-4e07-bcd1-ffd3d43d8875 --query id` prints",
         );
-        diagnostics.push((Code::SettingIsPlaceholder, diagnostic));
+        diagnostics.push(diagnostic);
     }
     let versions = [
         ("settings.azure.version", azure.version.as_deref()),
@@ -47,9 +47,11 @@ pub fn diagnostics_of(settings: &Settings, today: Date) -> Vec<(Code, Diagnostic
                 format!("{version} is past its end of life, so ARO may refuse to install it");
             let remedy =
                 "set it to a newer one that `az aro get-versions --location <region>` lists";
-            diagnostics.push((
-                Code::VersionEnded,
-                Diagnostic::new(field, Reason::VersionEnded, message, remedy),
+            diagnostics.push(Diagnostic::new(
+                field,
+                Reason::VersionEnded,
+                message,
+                remedy,
             ));
         }
     }
@@ -79,7 +81,7 @@ fn has_ended(version: &str, today: Date) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use slipway_manifest::parse_one;
+    use rig::platform::yaml;
 
     use super::*;
 
@@ -92,15 +94,15 @@ mod tests {
             .map(|it| has_ended(it, today))
         };
         assert_eq!(
-            ended(date(2026, 12, 16)),
+            ended(Date::constant(2026, 12, 16)),
             [true, true, false, false, false, false, false]
         );
         assert_eq!(
-            ended(date(2026, 12, 17)),
+            ended(Date::constant(2026, 12, 17)),
             [true, true, true, false, false, false, false]
         );
         assert_eq!(
-            ended(date(2040, 1, 1)),
+            ended(Date::constant(2040, 1, 1)),
             [true, true, true, true, false, false, false]
         );
     }
@@ -116,17 +118,16 @@ mod tests {
     fn the_examples_have_a_placeholder_and_the_newest_version_of_the_table() {
         let [.., (_, last_but_one), _] = END_OF_LIFE;
         for example in [
-            include_str!("../../examples/settings.yaml"),
-            include_str!("../../examples/hub/4-settings/settings.yaml"),
+            include_str!("../../../../examples/settings.yaml"),
+            include_str!("../../../../examples/hub/4-settings/settings.yaml"),
         ] {
-            let settings =
-                serde_json::from_value(parse_one(example).unwrap()["data"].take()).unwrap();
-            let codes = Vec::from_iter(
-                diagnostics_of(&settings, last_but_one)
+            let settings = serde_json::from_value(yaml(example)["data"].take()).unwrap();
+            let reasons = Vec::from_iter(
+                doubtful_settings(&settings, last_but_one)
                     .into_iter()
-                    .map(|(code, _)| code),
+                    .map(|diagnostic| diagnostic.reason),
             );
-            assert_eq!(codes, [Code::SettingIsPlaceholder]);
+            assert_eq!(reasons, [Reason::SettingIsPlaceholder]);
         }
     }
 }
