@@ -4,61 +4,18 @@
 //! because the same error needs another remedy once the cluster runs, when the claim does not set
 //! the field, or during a teardown.
 
+mod advice;
+mod failure;
 mod message;
 
-use serde_json::Value;
 use slipway_api::Reason;
 
+pub use self::advice::{Action, Advice};
+pub use self::failure::{ClaimFacts, FailedObject, Failure, Lifecycle};
 pub use self::message::{
     MAX_CLEANED_BYTES, MAX_ERROR_BYTES, ParsedError, ParsedMessage, clipped, one_line,
     without_last_word,
 };
-use crate::observed::Observed;
-
-/// How far the cluster has come, as far as that changes a remedy.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Lifecycle {
-    /// No cluster has been built, so the claim's values can still be corrected.
-    Unbuilt,
-    /// The cluster exists in the cloud, but its install has never finished.
-    NeverRan,
-    /// The cluster has run, or may have. It can hold data.
-    HasRun,
-    /// The claim is being deleted, and edits of it have no effect.
-    Deleting,
-}
-
-/// What is known of the claim whose object has failed.
-#[derive(Clone, Copy)]
-pub struct ClaimFacts<'a> {
-    pub spec: &'a Value,
-    pub layout: &'a Value,
-    pub lifecycle: Lifecycle,
-    pub module_revision: u32,
-    pub has_own_module: bool,
-}
-
-/// The composed object that has failed.
-#[derive(Clone, Copy)]
-pub struct FailedObject<'a> {
-    pub key: &'a str,
-    pub observed: &'a Observed<'a>,
-    /// Whether it is the builder's object that stands for the cluster.
-    pub builds_cluster: bool,
-    /// Whether the cloud says that the cluster is in a failed state.
-    pub is_cluster_failed: bool,
-}
-
-/// One error of a provider, with all that its remedy can depend on.
-#[derive(Clone, Copy)]
-pub struct Failure<'a> {
-    pub claim: ClaimFacts<'a>,
-    pub object: FailedObject<'a>,
-    /// The whole error on one line. It may hold secrets, so no advice may quote it.
-    pub text: &'a str,
-    /// The innermost cause, without secrets.
-    pub cause: &'a str,
-}
 
 /// A known cause, recognised by the words of a provider's error.
 pub struct Diagnosis {
@@ -84,28 +41,6 @@ enum Topic {
     Change,
     /// It stops the builder from making or changing the cluster.
     Cluster,
-}
-
-/// What to tell the claim about a failure.
-pub struct Advice {
-    /// Replaces the code of the diagnosis.
-    pub reason: Option<Reason>,
-    /// Replaces the provider's words.
-    pub message: Option<String>,
-    pub action: Action,
-}
-
-pub enum Action {
-    /// The error passes by itself. The sentences say what happens next.
-    Wait(String),
-    Act {
-        /// The field that causes the failure, which also decides who must act. Without one, the
-        /// platform team must.
-        field: Option<String>,
-        remedy: String,
-        /// Whether the work goes on by itself after the remedy.
-        resumes: bool,
-    },
 }
 
 impl Diagnosis {
@@ -223,191 +158,4 @@ fn first_that_fits(
         known.signs.iter().any(holds)
             && (known.further_signs.is_empty() || known.further_signs.iter().any(holds))
     })
-}
-
-impl Advice {
-    pub fn wait(what_follows: impl Into<String>) -> Self {
-        Self {
-            reason: None,
-            message: None,
-            action: Action::Wait(what_follows.into()),
-        }
-    }
-
-    pub fn platform(remedy: impl Into<String>) -> Self {
-        Self {
-            reason: None,
-            message: None,
-            action: Action::Act {
-                field: None,
-                remedy: remedy.into(),
-                resumes: true,
-            },
-        }
-    }
-
-    /// A path under `spec` is for the claim's owner, and one under `settings` is for the platform
-    /// team.
-    pub fn at(field: impl Into<String>, remedy: impl Into<String>) -> Self {
-        let action = Action::Act {
-            field: Some(field.into()),
-            remedy: remedy.into(),
-            resumes: true,
-        };
-        Self {
-            reason: None,
-            message: None,
-            action,
-        }
-    }
-
-    pub fn with_reason(self, reason: Reason) -> Self {
-        Self {
-            reason: Some(reason),
-            ..self
-        }
-    }
-
-    pub fn saying(self, message: impl Into<String>) -> Self {
-        Self {
-            message: Some(message.into()),
-            ..self
-        }
-    }
-
-    /// For a remedy after which there is no promise that the work goes on.
-    pub fn without_retry(mut self) -> Self {
-        if let Action::Act { resumes, .. } = &mut self.action {
-            *resumes = false;
-        }
-        self
-    }
-
-    pub fn followed_by(mut self, words: &str) -> Self {
-        let (Action::Wait(text) | Action::Act { remedy: text, .. }) = &mut self.action;
-        text.push_str(words);
-        self
-    }
-
-    pub fn is_transient(&self) -> bool {
-        matches!(self.action, Action::Wait(_))
-    }
-}
-
-impl Failure<'_> {
-    /// The advice for an error that no diagnosis fits.
-    pub fn unknown_advice(&self) -> Advice {
-        // A Workspace that is being deleted ignores a failing plan.
-        let is_from_before = !self.says("delete failed")
-            && ["create failed", "update failed", "cannot diff"]
-                .iter()
-                .any(|it| self.says(it));
-        match self.claim.lifecycle {
-            Lifecycle::Deleting if is_from_before => {
-                Advice::wait("That error is from before the teardown, and does not hold it up.")
-            }
-            Lifecycle::Deleting => Advice::platform(format!(
-                "unless this passes within minutes, remove the cause in the cloud ({} has the whole error)",
-                self.describe_command()
-            )),
-            _ => Advice::platform(format!(
-                "unless this passes within minutes, see {}",
-                self.describe_command()
-            ))
-            .without_retry(),
-        }
-    }
-
-    /// What happens once a person has followed the remedy.
-    pub(crate) fn next_step(&self, advice: &Advice) -> &'static str {
-        match self.claim.lifecycle {
-            // The provider writes no status while a run is under way.
-            Lifecycle::Unbuilt
-                if self.object.builds_cluster
-                    && advice.reason != Some(Reason::FixedValueChanged) =>
-            {
-                "The build is tried again by itself, and this message stays until an attempt ends, which can take an hour"
-            }
-            Lifecycle::Deleting => "The teardown then goes on by itself",
-            Lifecycle::Unbuilt | Lifecycle::NeverRan | Lifecycle::HasRun => {
-                "Slipway then tries again by itself"
-            }
-        }
-    }
-
-    pub fn says(&self, words: &str) -> bool {
-        self.text.contains(words)
-    }
-
-    /// Whether the claim, or a default of the platform's, sets a field such as
-    /// `spec.workers.count`.
-    pub fn sets(&self, field: &str) -> bool {
-        !field
-            .split('.')
-            .skip(1)
-            .fold(self.claim.spec, |value, key| &value[key])
-            .is_null()
-    }
-
-    pub fn is_unbuilt(&self) -> bool {
-        self.claim.lifecycle == Lifecycle::Unbuilt
-    }
-
-    /// The reason of the object's `Ready` condition, if it is one of Slipway's.
-    pub fn ready_reason(&self) -> Option<Reason> {
-        Reason::parse(self.object.observed.condition("Ready")?.reason)
-    }
-
-    /// Advice to change a field that is fixed once the cluster is built. `wanted` describes a good
-    /// value.
-    pub fn correct(&self, field: &str, wanted: &str) -> Advice {
-        match (self.is_unbuilt(), self.sets(field)) {
-            (true, true) => Advice::at(field, format!("change it to {wanted}")),
-            (true, false) => Advice::at(
-                field,
-                format!("the claim uses the default, so set this field to {wanted}"),
-            ),
-            (false, _) => self.cannot_be_corrected(field),
-        }
-    }
-
-    /// Advice on a field that is fixed as soon as the network is made, before the cloud is asked
-    /// for a cluster.
-    pub fn needs_new_claim(&self, field: &str, wanted: &str) -> Advice {
-        if !self.is_unbuilt() {
-            return self.cannot_be_corrected(field);
-        }
-        let remedy = format!(
-            "the network fixes this field, so delete the claim, which has no cluster, and make one with {wanted}"
-        );
-        Advice::at(field, remedy).without_retry()
-    }
-
-    fn cannot_be_corrected(&self, field: &str) -> Advice {
-        let remedy = format!(
-            "{field} cannot change now that the cluster exists, so open a support case with this error"
-        );
-        Advice::platform(remedy).without_retry()
-    }
-
-    /// The word of the cause that follows `lead`, if it is fit to stand in a command.
-    pub fn word_after(&self, lead: &str) -> Option<&str> {
-        let rest = self.cause.split_once(lead)?.1;
-        let word = rest
-            .split([' ', '"', '\'', ','])
-            .next()?
-            .trim_end_matches('.');
-        let is_plain = word
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte));
-        (is_plain && (1..=400).contains(&word.len())).then_some(word)
-    }
-
-    pub fn describe_command(&self) -> String {
-        format!(
-            "`kubectl describe {} {}`",
-            self.object.observed.kind.to_lowercase(),
-            self.object.observed.name
-        )
-    }
 }

@@ -9,11 +9,10 @@ use slipway_api::input::{API_VERSION, Input, KIND};
 use slipway_api::settings::Settings;
 use slipway_api::shape::Shape;
 use slipway_api::{Diagnostic, Reason, access, quoted};
-use slipway_blueprint::{Blueprint, Vocabulary, compile};
-use slipway_manifest as manifest;
+use slipway_blueprint::Blueprint;
 
+use crate::compile::compile_blueprint;
 use crate::kind::ClusterKind;
-use crate::record::Record;
 
 /// A hub has a few Compositions, each with a few revisions in use.
 const CAPACITY: usize = 32;
@@ -97,7 +96,7 @@ impl Engine {
                 return result;
             }
         }
-        let result = build(kind, &input, &self.settings_shape).map(Arc::new);
+        let result = compile_blueprint(kind, &input, &self.settings_shape).map(Arc::new);
         let mut compiled = lock();
         if compiled.len() >= CAPACITY {
             drop(compiled.remove(0));
@@ -115,82 +114,5 @@ impl Engine {
                 ..read_input(input, &mut Vec::new())
             },
         )
-    }
-}
-
-fn build(
-    kind: &dyn ClusterKind,
-    input: &Input,
-    settings: &Shape,
-) -> Result<Blueprint, Vec<Diagnostic>> {
-    let base = base(kind, input)?;
-    let published = published_keys(&base, input);
-    let blueprint = compile(base, input, &vocabulary(kind, settings))?;
-    let published: Vec<&str> = published
-        .iter()
-        .filter_map(Value::as_str)
-        .filter(|key| !key.contains("{{"))
-        .collect();
-    let errors = kind.builder().check_blueprint(&blueprint, &published);
-    if errors.is_empty() {
-        Ok(blueprint)
-    } else {
-        Err(errors)
-    }
-}
-
-/// The keys of the builder's Secret that the entry `publication` waits for.
-fn published_keys(base: &Value, input: &Input) -> Vec<Value> {
-    const ENTRY: &str = "publication";
-    let entries = base["resources"].as_array().into_iter().flatten();
-    let written = entries
-        .filter(|entry| entry["name"] == ENTRY)
-        .chain(input.patches.get(ENTRY));
-    let keys = written
-        .filter_map(|entry| entry.pointer("/template/spec/forProvider/keys"))
-        .next_back();
-    keys.and_then(Value::as_array).cloned().unwrap_or_default()
-}
-
-fn base(kind: &dyn ClusterKind, input: &Input) -> Result<Value, Vec<Diagnostic>> {
-    let diagnostic = |message: String| {
-        vec![Diagnostic::new(
-            "input.blueprint",
-            Reason::InvalidBlueprint,
-            message,
-            format!("write {}, or a whole blueprint", kind.api().slug),
-        )]
-    };
-    match &input.blueprint {
-        Some(Value::String(name)) if name != kind.api().slug => Err(diagnostic(format!(
-            "{} is not the built-in blueprint for {} claims",
-            quoted(name),
-            kind.api().kind
-        ))),
-        None | Some(Value::String(_)) => {
-            manifest::parse_one(kind.blueprint()).map_err(|error| diagnostic(error.to_string()))
-        }
-        Some(own) => Ok(own.clone()),
-    }
-}
-
-fn vocabulary(kind: &dyn ClusterKind, settings: &Shape) -> Vocabulary {
-    let text = || Shape::Text(Vec::new());
-    let mut spec = kind.api().spec_shape.clone();
-    if let Shape::Object { fields, .. } = &mut spec {
-        fields.retain(|name, _| !kind.api().ignored_fields.contains(&name.as_str()));
-    }
-    Vocabulary {
-        claim: Shape::object([
-            ("kind", text()),
-            ("name", text()),
-            ("namespace", text()),
-            ("spec", spec),
-        ]),
-        settings: settings.clone(),
-        layout: Shape::from_schema(&kind.layout_schema()),
-        identity: Shape::object([("name", text()), ("owner", text())]),
-        inputs: kind.inputs(),
-        reserved: &[Record::KEY],
     }
 }

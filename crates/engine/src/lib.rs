@@ -11,6 +11,7 @@
 
 mod access;
 pub mod builder;
+mod compile;
 mod condition;
 pub mod diagnosis;
 mod engine;

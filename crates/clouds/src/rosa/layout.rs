@@ -16,9 +16,9 @@ use slipway_workspace::recovery::{self, Recovery};
 use super::claim::{ControlPlaneType, RosaSpec};
 use super::fields::API;
 use super::network::{self, Network};
-use super::pools::{self, Site};
 use super::settings::Aws;
-use super::{admin, catalog, no_proxy, relabelling, security, upgrade};
+use super::site::Site;
+use super::{admin, catalog, no_proxy, relabelling, security, upgrade, workers};
 
 const DOMAIN_PREFIX_LENGTH: usize = 15;
 const ROLE_PREFIX_LENGTH: usize = 32;
@@ -39,7 +39,7 @@ pub struct Values {
     #[serde(flatten)]
     network: network::Values,
     #[serde(flatten)]
-    workers: pools::Values,
+    workers: workers::Values,
     #[serde(flatten)]
     upgrade: upgrade::Values,
     #[serde(flatten)]
@@ -84,11 +84,18 @@ pub fn resolve(
     }
 
     let mut footprint = Footprint::default();
-    let workers = Site {
+    let site = Site {
         network: &network,
         is_classic,
-    }
-    .resolve(&spec, context, fixed_values, &mut footprint, diagnostics);
+    };
+    let workers = workers::resolve(
+        &site,
+        &spec,
+        context,
+        fixed_values,
+        &mut footprint,
+        diagnostics,
+    );
     if !is_classic {
         relabelling::follow(context, fixed_values, diagnostics);
     }

@@ -18,8 +18,10 @@ mod relabelling;
 mod samples;
 mod security;
 mod settings;
+mod site;
 mod syntax;
 mod upgrade;
+mod workers;
 
 use serde_json::{Value, json};
 use slipway_api::claim::ClaimApi;

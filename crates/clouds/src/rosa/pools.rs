@@ -1,4 +1,4 @@
-//! A ROSA cluster's workers: those that it starts with, and the claim's machine pools.
+//! The claim's machine pools, as ROSA is given them.
 
 use std::collections::BTreeMap;
 
@@ -10,35 +10,9 @@ use slipway_engine::layout::{BuilderFailure, Context, FixedValues, Footprint, No
 
 use super::catalog;
 use super::claim::{MachinePool, RESERVED_POOL_NAMES, RosaSpec, Taint};
-use super::fields::MACHINES;
-use super::network::Network;
-use crate::capacity;
+use super::site::{DEFAULT_DISK_GIB, DEFAULT_SIZE, Site, check_spread};
 
 const RECORD_KEY: &str = "machinePools";
-/// A pool that leaves these out is compared with them, so a release that moves one must keep the old for such pools.
-const DEFAULT_SIZE: &str = "m5.xlarge";
-const DEFAULT_DISK_GIB: u32 = 300;
-const LEAST_CLASSIC_DISK_GIB: u32 = 128;
-const MOST_HOSTED_WORKERS: u32 = 500;
-const MOST_CLASSIC_WORKERS: u32 = 249;
-/// In each zone of three: a control plane node and an infrastructure node. One zone has five.
-const CLASSIC_OWN_NODES: u32 = 6;
-
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Values {
-    /// How many workers the cluster starts with.
-    worker_count: u32,
-    /// Their instance type.
-    worker_size: String,
-    /// Their disk. Absent for ROSA's default of 300.
-    #[serde(rename = "workerDiskGiB", skip_serializing_if = "Option::is_none")]
-    worker_disk_gib: Option<u32>,
-    /// The claim's pools, by their names in ROSA. A hosted pool has one zone, so the claim's `gpu` is `gpu-0`, `gpu-1`
-    /// and `gpu-2`. Absent if there are none.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    machine_pools: BTreeMap<String, Pool>,
-}
 
 /// What ROSA cannot change of a pool.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -53,7 +27,7 @@ struct Machines {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Pool {
+pub struct Pool {
     #[serde(flatten)]
     machines: Machines,
     #[serde(flatten)]
@@ -79,63 +53,17 @@ struct Scale {
     max: Option<u32>,
 }
 
-/// Where the workers go.
-pub struct Site<'a> {
-    pub network: &'a Network,
-    pub is_classic: bool,
-}
-
 impl Site<'_> {
-    pub fn resolve(
+    /// The pools by their names in ROSA. `load` is the number of first workers in each zone.
+    pub fn machine_pools(
         &self,
         spec: &RosaSpec,
         context: &Context<'_>,
         fixed_values: &mut FixedValues<'_>,
+        mut load: Vec<u32>,
         footprint: &mut Footprint,
         diagnostics: &mut Diagnostics,
-    ) -> Option<Values> {
-        let workers = spec.workers.clone().unwrap_or_default();
-        let zones = self
-            .network
-            .places
-            .as_ref()
-            .map(|places| places.len() as u32);
-        let count = fixed_values.keep("workerCount", diagnostics, |_| {
-            workers.count.or(zones.map(|zones| zones.max(2)))
-        });
-        let size = fixed_values.keep_value("workerSize", diagnostics, || {
-            workers.machine_size.unwrap_or_else(|| DEFAULT_SIZE.into())
-        });
-        let disk = fixed_values.keep_unless("workerDiskGiB", None, diagnostics, |_| {
-            Some(
-                workers
-                    .disk_size_gib
-                    .filter(|disk| *disk != DEFAULT_DISK_GIB),
-            )
-        });
-        self.check_disk("spec.workers", disk.flatten(), diagnostics);
-        if let Some(size) = &size {
-            catalog::warn_of_unknown_size(
-                "spec.workers.machineSize",
-                size,
-                self.is_classic,
-                diagnostics,
-            );
-            footprint
-                .machine_sizes
-                .push(Used::new("spec.workers.machineSize", size.clone()));
-        }
-        let (count, zones) = count.zip(zones)?;
-        footprint.nodes.push(Used::new("spec.workers.count", count));
-        footprint.node_groups.push(NodeGroup {
-            count: [count; 2],
-            vcpus: size.as_deref().and_then(catalog::vcpus),
-        });
-        check_spread("spec.workers.count", count, zones, diagnostics);
-        // The most nodes that each zone can have.
-        let mut load = vec![count / zones; zones as usize];
-        self.check_room("spec.workers.count", &load, diagnostics);
-
+    ) -> BTreeMap<String, Pool> {
         let are_made = context.progress >= Progress::Workspace
             && context.builder_failure != Some(BuilderFailure::FirstBuild);
         let rejected = context.observed.failed_at(Reason::PoolRefused);
@@ -214,12 +142,7 @@ impl Site<'_> {
             fixed_values.remember(RECORD_KEY, &kept);
             self.check_room("spec.machinePools", &load, diagnostics);
         }
-        Some(Values {
-            worker_count: count,
-            worker_size: size?,
-            worker_disk_gib: disk?,
-            machine_pools,
-        })
+        machine_pools
     }
 
     /// The pool's machines. Those of a pool that exists must be the ones that it was `made` with.
@@ -371,65 +294,6 @@ impl Site<'_> {
             max: Some(range.max),
         }
     }
-
-    fn check_disk(&self, parent: &str, disk: Option<u32>, diagnostics: &mut Diagnostics) {
-        let Some(disk) = disk.filter(|disk| self.is_classic && *disk < LEAST_CLASSIC_DISK_GIB)
-        else {
-            return;
-        };
-        let field = format!("{parent}.diskSizeGiB");
-        if !diagnostics.has_error_at(&field) {
-            let message = format!("{disk} is too small for a Classic cluster");
-            diagnostics.error(
-                field,
-                Reason::OutOfBounds,
-                message,
-                format!("use at least {LEAST_CLASSIC_DISK_GIB}"),
-            );
-        }
-    }
-
-    /// Whether the cluster can grow to `load` workers in each zone. If not, the error is reported on `field`.
-    fn check_room(&self, field: &str, load: &[u32], diagnostics: &mut Diagnostics) {
-        let (most, own_nodes) = if self.is_classic {
-            (MOST_CLASSIC_WORKERS, CLASSIC_OWN_NODES)
-        } else {
-            (MOST_HOSTED_WORKERS, 0)
-        };
-        let has_error = |diagnostics: &Diagnostics| {
-            diagnostics.has_error_at("spec.workers.count")
-                || diagnostics
-                    .errors
-                    .iter()
-                    .any(|diagnostic| diagnostic.field.starts_with(field))
-        };
-        let workers = load
-            .iter()
-            .fold(0, |sum: u32, nodes| sum.saturating_add(*nodes));
-        if workers > most && !has_error(diagnostics) {
-            let message =
-                format!("lets the cluster grow to {workers} workers, and ROSA allows it {most}");
-            diagnostics.error(field, Reason::NoRoom, message, "use fewer workers");
-        }
-        if has_error(diagnostics) {
-            return;
-        }
-        let first = diagnostics.errors.len();
-        if let Some((pods, host_prefix)) = self.network.pods.zip(self.network.host_prefix) {
-            capacity::check_pods(workers + own_nodes, pods, host_prefix, diagnostics);
-        }
-        if let Some((subnet, fullest)) = self.network.own_subnet().zip(load.iter().max()) {
-            capacity::check_subnet(
-                fullest + own_nodes / load.len() as u32,
-                subnet,
-                MACHINES.field,
-                diagnostics,
-            );
-        }
-        diagnostics.errors[first..]
-            .iter_mut()
-            .for_each(|diagnostic| diagnostic.field = field.to_owned());
-    }
 }
 
 impl Scale {
@@ -489,17 +353,6 @@ fn check_pool(field: &str, name: &str, pool: &MachinePool, diagnostics: &mut Dia
             message,
             "remove one of the two",
         );
-    }
-}
-
-fn check_spread(field: &str, workers: u32, zones: u32, diagnostics: &mut Diagnostics) {
-    if !workers.is_multiple_of(zones) && !diagnostics.has_error_at(field) {
-        let message = format!("{workers} workers cannot be spread evenly over {zones} zones");
-        let remedy = format!(
-            "use a multiple of {zones}, such as {}",
-            workers.saturating_add(zones - workers % zones)
-        );
-        diagnostics.error(field, Reason::WorkersUneven, message, remedy);
     }
 }
 

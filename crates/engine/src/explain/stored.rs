@@ -7,7 +7,8 @@ use slipway_api::claim::Progress;
 use slipway_wire::proto::Resource;
 use slipway_wire::{self as wire, Reader};
 
-use super::{Explanation, Redactor, Subject, lifecycle_of};
+use super::redact::Redactor;
+use super::subject::{Explanation, Subject, lifecycle_of};
 use crate::diagnosis::{ClaimFacts, Lifecycle};
 use crate::kind::ClusterKind;
 use crate::observed::{Inventory, Observed};

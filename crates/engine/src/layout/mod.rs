@@ -4,6 +4,7 @@
 //! read as `layout`. This module has the parts of that work which are the same in every cloud.
 
 mod fixed_values;
+pub(crate) mod fleet_labels;
 mod footprint;
 pub(crate) mod limits;
 pub mod sign_on;

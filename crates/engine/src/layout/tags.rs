@@ -1,10 +1,9 @@
-//! A claim's tags and fleet labels. Where the platform sets the same key, the platform wins.
+//! A claim's tags. Where the platform sets the same key, the platform wins.
 
 use std::collections::BTreeMap;
 
 use serde_json::Value;
 use slipway_api::common::MAX_TAGS;
-use slipway_api::names::is_label_value;
 use slipway_api::{Diagnostic, Diagnostics, Reason, quoted, shortened};
 
 use super::Context;
@@ -15,8 +14,6 @@ const OWNER_TAG: &str = "slipway-owner";
 const RESERVED: [&str; 3] = ["slipway-", "crossplane-", "kubernetes.io"];
 /// On both clouds. It also bounds a tag that is overridden, which the record still keeps.
 const MAX_VALUE_LENGTH: usize = 256;
-/// The built-in blueprints set these.
-const OWN_LABELS: [&str; 2] = ["cloud", "vendor"];
 
 /// What one cloud adds to the rules on tags.
 pub struct TagRules {
@@ -151,36 +148,6 @@ pub fn check_cloud_rules(context: &Context<'_>, most: usize, diagnostics: &mut D
 }
 
 pub(crate) fn check(rules: &TagRules, context: &Context<'_>, diagnostics: &mut Diagnostics) {
-    check_tags(rules, context, diagnostics);
-    for (key, value) in entries(&context.spec["fleetLabels"]) {
-        let field = place("fleetLabels", key);
-        let is_overridden = OWN_LABELS.contains(&key)
-            || context
-                .settings
-                .fleet
-                .labels
-                .get(key)
-                .is_some_and(|its| its != value);
-        if !is_label_value(value) {
-            let remedy = "use at most 63 letters, digits, and inner '-', '_' and '.'";
-            diagnostics.error(
-                field,
-                Reason::InvalidName,
-                format!("{} cannot be a label's value", quoted(value)),
-                remedy,
-            );
-        } else if is_overridden {
-            diagnostics.warn(
-                field,
-                Reason::Overridden,
-                "has no effect, because the platform sets this label",
-                "remove it",
-            );
-        }
-    }
-}
-
-fn check_tags(rules: &TagRules, context: &Context<'_>, diagnostics: &mut Diagnostics) {
     let written = &context.spec["tags"];
     let own = entries(written)
         .filter(|(key, _)| platforms(context, key).is_none())
@@ -262,6 +229,6 @@ fn check_tags(rules: &TagRules, context: &Context<'_>, diagnostics: &mut Diagnos
     }
 }
 
-fn place(map: &str, key: &str) -> String {
+pub(super) fn place(map: &str, key: &str) -> String {
     format!("spec.{map}.{}", shortened(key, 80).escape_debug())
 }

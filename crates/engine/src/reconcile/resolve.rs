@@ -15,7 +15,8 @@ use super::revocation;
 use crate::explain::failed_addresses;
 use crate::kind::ClusterKind;
 use crate::layout::{
-    BuilderFailure, Context, FixedValues, Footprint, Layout, Observations, limits, sign_on, tags,
+    BuilderFailure, Context, FixedValues, Footprint, Layout, Observations, fleet_labels, limits,
+    sign_on, tags,
 };
 use crate::record::Record;
 use crate::request::Stop;
@@ -101,6 +102,7 @@ pub fn resolve(
         diagnostics,
     );
     tags::check(kind.tag_rules(), &context, diagnostics);
+    fleet_labels::check(&context, diagnostics);
     check_cloud_rules(
         kind,
         &context,

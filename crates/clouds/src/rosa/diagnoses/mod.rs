@@ -1,21 +1,22 @@
-//! What ROSA and AWS refuse, and the way out of each refusal.
+//! The errors of ROSA and AWS, each with the words that identify it and with its remedy.
 //!
 //! OpenShift Cluster Manager gives nearly every refusal the same code, so only its sentence tells
 //! them apart. rhcs puts the step that failed in front of any error, so a sign that names a step
 //! counts only after the passing errors.
 
+mod advice;
+
 use slipway_api::Reason;
 use slipway_api::settings::WorkspaceProvider;
-use slipway_engine::diagnosis::{Advice, Diagnosis, Failure, Lifecycle};
+use slipway_engine::diagnosis::{Advice, Diagnosis, Lifecycle};
 use slipway_workspace::diagnoses::RESTORE_STATE;
 use slipway_workspace::{WorkspaceFailure, diagnoses as shared};
 
+use self::advice::{
+    EXISTING_NETWORK, POOLS, VERSION, cluster_left, rejected_pool, unfit_subnets, unknown_to_state,
+};
 use super::fields::API;
-use super::pools;
 
-const VERSION: &str = "spec.version";
-const POOLS: &str = "spec.machinePools";
-const EXISTING_NETWORK: &str = "spec.existingNetwork";
 const WORKER_SIZE: &str = "spec.workers.machineSize";
 
 /// The module's variables that describe the network, each with its field in a claim that names an
@@ -406,82 +407,3 @@ const REJECTED_REQUESTS: &[Diagnosis] = &[
         },
     ),
 ];
-
-/// The module takes up what its own interrupted run made, but only the next runs show whether this
-/// is that. After the loss of both state and record, a running cluster looks the same.
-fn unknown_to_state(failure: &Failure<'_>, removal: &str) -> Advice {
-    let if_lost = format!(
-        "if this claim has had a cluster on any hub, leave that alone, and {RESTORE_STATE}"
-    );
-    let can_import = failure.runner() == WorkspaceProvider::OpenTofu
-        && !failure.says("rhcs_cluster_rosa_classic");
-    if failure.is_unbuilt() && failure.heals_itself() && can_import {
-        return Advice::platform(format!(
-            "{if_lost}. If an interrupted run made this, Slipway tries to take it up. If this stays for half an hour, \
-             {removal}"
-        ));
-    }
-    Advice::platform(format!("{if_lost}. Otherwise {removal}"))
-}
-
-fn cluster_left(failure: &Failure<'_>) -> Advice {
-    if failure.claim.lifecycle != Lifecycle::Deleting {
-        return failure.unknown_advice();
-    }
-    let is_built_in = failure.heals_itself() && !failure.claim.has_own_module;
-    let is_hosted = failure.claim.spec["controlPlaneType"] != "Classic";
-    let removal = if is_built_in && is_hosted && failure.runner() == WorkspaceProvider::OpenTofu {
-        "Slipway tries to find and delete it. If it is not uninstalling after half an hour, remove it"
-    } else {
-        "Remove it, and no other,"
-    };
-    Advice::platform(format!(
-        "if `rosa list clusters` still shows this claim's cluster, an interrupted run made it. {removal} with `rosa \
-         delete cluster`. If its roles are gone, add `--best-effort`, and then remove all in AWS that has its name in \
-         the tag api.openshift.com/name, or its infra id in a tag kubernetes.io/cluster/"
-    ))
-}
-
-fn rejected_pool(failure: &Failure<'_>) -> Advice {
-    // The module changes nothing of the first workers' pools but their version.
-    if failure.says("machine_pool.default[") {
-        return Advice::at(
-            VERSION,
-            "the first workers cannot follow this version; set the one that the error allows",
-        );
-    }
-    let pools = failure.claim.spec["machinePools"].as_object();
-    let name = pools::named_in(
-        failure.text,
-        failure.claim.spec["controlPlaneType"] == "Classic",
-    );
-    let field = match name.filter(|name| pools.is_some_and(|pools| pools.contains_key(*name))) {
-        Some(name) => format!("{POOLS}.{name}"),
-        None => POOLS.to_owned(),
-    };
-    let remedy = if failure.says("cannot be changed") {
-        "this pool exists, so put its machines back; for other machines, add a pool of another name"
-    } else {
-        "correct the pool, or take it out. The cluster and its other pools are unharmed"
-    };
-    Advice::at(field, remedy)
-}
-
-fn unfit_subnets(failure: &Failure<'_>) -> Advice {
-    if !failure.sets(EXISTING_NETWORK) {
-        return Advice::platform(
-            "Slipway made these subnets. Check that the AWS provider and the Workspace use the same account, and \
-             undo what a policy or the Composition did to them",
-        );
-    }
-    let repair = if failure.says("kubernetes.io/role/") {
-        "have the subnets' owner add the tag that the error names"
-    } else {
-        "have the subnets' owner check that they are in the cluster's account and region, and as the error asks"
-    };
-    let advice = Advice::at(EXISTING_NETWORK, repair);
-    if failure.is_unbuilt() {
-        return advice.followed_by(", or correct the subnets or spec.machineCidr in the claim");
-    }
-    advice
-}
