@@ -9,9 +9,9 @@ use super::provider::RESERVED_NAMESPACES;
 use super::{Diagnostic, Diagnostics, quoted, suggestion};
 use crate::Reason;
 
-pub const MAX_NAMESPACES: usize = 32;
-pub const MAX_ROLE_LENGTH: usize = 128;
-pub const NAMESPACE_PATTERN: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
+pub(crate) const MAX_NAMESPACES: usize = 32;
+pub(crate) const MAX_ROLE_LENGTH: usize = 128;
+pub(crate) const NAMESPACE_PATTERN: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
 
 const CLUSTER_WIDE: [&str; 1] = ["view"];
 const IN_NAMESPACES: [&str; 3] = ["view", "edit", "admin"];
@@ -73,7 +73,7 @@ fn is_privileged(namespace: &str) -> bool {
 }
 
 /// Checks the fields `role` and `namespaces` of the object at `field`.
-pub fn check_rights(
+pub(crate) fn check_rights(
     field: &str,
     role: &str,
     namespaces: Option<&[String]>,

@@ -15,7 +15,7 @@ use super::{Diagnostics, quoted};
 use crate::Reason;
 
 pub const DEFAULT_NAME: &str = "sso";
-pub const MAX_GROUPS: usize = 32;
+const MAX_GROUPS: usize = 32;
 const MAX_GROUP_LENGTH: usize = 253;
 const MAX_WORD_LENGTH: usize = 256;
 const MAX_WORDS: usize = 8;

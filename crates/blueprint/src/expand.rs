@@ -43,7 +43,7 @@ pub enum Intent {
 }
 
 impl Instance<'_> {
-    pub fn item_key(&self) -> Option<&str> {
+    pub(crate) fn item_key(&self) -> Option<&str> {
         self.key.get(self.entry.name.len() + 1..)
     }
 }

@@ -4,8 +4,8 @@
 
 use handlebars::template::{HelperTemplate, Template, TemplateElement};
 
-pub const MAX_EXPRESSION_BYTES: usize = 1024;
-pub const MAX_BRACKETS: usize = 32;
+const MAX_EXPRESSION_BYTES: usize = 1024;
+const MAX_BRACKETS: usize = 32;
 
 pub enum Piece {
     Text(String),

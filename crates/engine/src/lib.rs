@@ -31,7 +31,7 @@ use slipway_wire::proto::RunFunctionRequest;
 use slipway_wire::{Reader, WireError};
 
 pub use self::builder::Builder;
-pub use self::condition::{ACCEPTED, DELETABLE};
+pub use self::condition::ACCEPTED;
 pub use self::engine::Engine;
 pub use self::explain::{Explanation, KnownError, failure_of, known_errors};
 pub use self::kind::ClusterKind;

@@ -19,17 +19,17 @@ pub type Inventory<'a> = BTreeMap<Cow<'a, str>, Observed<'a>>;
 
 #[derive(Clone, Copy)]
 pub struct Observed<'a> {
-    pub resource: &'a Resource,
+    pub(crate) resource: &'a Resource,
     pub object: Object<'a>,
     pub api_version: &'a str,
     pub kind: &'a str,
     pub name: &'a str,
     pub namespace: Option<&'a str>,
     /// The name of the cluster that Slipway composed it for. `None` if Slipway did not.
-    pub cluster: Option<&'a str>,
-    pub stage: Option<&'a str>,
+    pub(crate) cluster: Option<&'a str>,
+    pub(crate) stage: Option<&'a str>,
     /// Whether Crossplane's webhook already refuses to delete it.
-    pub is_in_use: bool,
+    pub(crate) is_in_use: bool,
     pub is_terminating: bool,
     has_ready_condition: bool,
     /// Whether a condition reports that its provider has failed.
@@ -77,13 +77,13 @@ fn pick<'a, const N: usize>(node: Option<Node<'a>>, keys: [&str; N]) -> [Option<
 impl ObservedCondition<'_> {
     /// The cloud providers work in the background, and report a failure there as
     /// `LastAsyncOperation`.
-    pub fn is_failure(&self) -> bool {
+    pub(crate) fn is_failure(&self) -> bool {
         self.status == "False" && matches!(self.kind, "Synced" | "LastAsyncOperation")
     }
 }
 
 impl<'a> Observed<'a> {
-    pub fn read(resource: &'a Resource, reader: &'a Reader) -> Self {
+    pub(crate) fn read(resource: &'a Resource, reader: &'a Reader) -> Self {
         let object = reader.object(resource.bytes());
         let [api_version, kind, metadata, status] =
             object.pick(["apiVersion", "kind", "metadata", "status"]);
@@ -141,7 +141,7 @@ impl<'a> Observed<'a> {
         }
     }
 
-    pub fn is_ready(&self, when: Readiness) -> bool {
+    pub(crate) fn is_ready(&self, when: Readiness) -> bool {
         !self.is_terminating && (when == Readiness::Exists || self.says_ready())
     }
 
@@ -163,12 +163,12 @@ impl<'a> Observed<'a> {
         self.object.at(path)?.as_str()
     }
 
-    pub fn annotation(&self, key: &str) -> Option<&'a str> {
+    pub(crate) fn annotation(&self, key: &str) -> Option<&'a str> {
         self.annotations?.get(key)?.as_str()
     }
 
     /// The name and UID of its controller.
-    pub fn controller(&self) -> Option<(&'a str, &'a str)> {
+    pub(crate) fn controller(&self) -> Option<(&'a str, &'a str)> {
         let owner = self
             .owners?
             .objects()
@@ -179,7 +179,7 @@ impl<'a> Observed<'a> {
         ))
     }
 
-    pub fn reference(&self) -> ObjectRef {
+    pub(crate) fn reference(&self) -> ObjectRef {
         ObjectRef {
             api_version: self.api_version.to_owned(),
             kind: self.kind.to_owned(),

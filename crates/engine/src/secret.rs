@@ -22,7 +22,7 @@ pub enum SecretValue {
 }
 
 impl SecretValue {
-    pub fn found(bytes: Vec<u8>) -> Self {
+    pub(crate) fn found(bytes: Vec<u8>) -> Self {
         if bytes.len() > MAX_SECRET_BYTES {
             Self::TooLarge
         } else {

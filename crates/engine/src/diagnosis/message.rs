@@ -36,7 +36,7 @@ impl ParsedMessage {
     }
 
     /// All that a diagnosis of this error may look at.
-    pub fn text_of(&self, error: &ParsedError) -> String {
+    pub(crate) fn text_of(&self, error: &ParsedError) -> String {
         format!("{} {} {}", self.step, error.address, error.words)
     }
 }

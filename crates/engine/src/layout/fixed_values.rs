@@ -40,7 +40,7 @@ pub struct FixedValues<'a> {
 }
 
 impl<'a> FixedValues<'a> {
-    pub fn new(api: &'static ClaimApi, record: &'a Record, context: &Context<'a>) -> Self {
+    pub(crate) fn new(api: &'static ClaimApi, record: &'a Record, context: &Context<'a>) -> Self {
         let Context {
             spec,
             progress,
@@ -59,7 +59,7 @@ impl<'a> FixedValues<'a> {
     }
 
     /// All decisions, for the next record.
-    pub fn into_decided(self) -> Map<String, Value> {
+    pub(crate) fn into_decided(self) -> Map<String, Value> {
         self.decided
     }
 

@@ -40,17 +40,17 @@ impl Identity {
     }
 
     /// The name of the ConfigMap that holds the cluster's record.
-    pub fn record_name(&self) -> String {
+    pub(crate) fn record_name(&self) -> String {
         format!("{}-record", self.name)
     }
 
     /// The same for every cluster of this claim, whatever the installation was called at the time.
-    pub fn claim_mark(&self) -> String {
+    pub(crate) fn claim_mark(&self) -> String {
         short_hash(&self.path_under(""), 12)
     }
 
     /// Whether `name` has the form of a cluster's name.
-    pub fn could_name(name: &str) -> bool {
+    pub(crate) fn could_name(name: &str) -> bool {
         let is_base32 = |byte| matches!(byte, b'a'..=b'z' | b'2'..=b'7');
         name.rsplit_once('-')
             .is_some_and(|(_, hash)| hash.len() == HASH_LENGTH && hash.bytes().all(is_base32))

@@ -80,7 +80,7 @@ pub struct ObjectRef {
 }
 
 impl Record {
-    pub const FORMAT: u64 = 1;
+    const FORMAT: u64 = 1;
     /// Its composed key, and the end of its name.
     pub const KEY: &str = "record";
     /// The ConfigMap's one key.
@@ -166,7 +166,7 @@ impl Record {
     }
 
     /// Whether a resource made from `self` could differ from one made from `other`.
-    pub fn decides_otherwise(&self, other: &Self) -> bool {
+    pub(crate) fn decides_otherwise(&self, other: &Self) -> bool {
         self.fixed != other.fixed
             || self.settings != other.settings
             || self.module_revision != other.module_revision

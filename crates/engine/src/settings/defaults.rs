@@ -9,7 +9,7 @@ use crate::kind::ClusterKind;
 use crate::record::Record;
 
 /// Their key among a record's pinned settings. A record in use that lacks it has none.
-pub const PINNED_AS: &str = "defaults";
+const PINNED_AS: &str = "defaults";
 
 pub struct Defaults {
     values: Value,

@@ -120,7 +120,7 @@ impl Module {
         module
     }
 
-    pub fn declares(&self, variable: &str) -> bool {
+    pub(crate) fn declares(&self, variable: &str) -> bool {
         self.variables.contains(variable)
     }
 
@@ -129,16 +129,16 @@ impl Module {
         self.declares(variable) && self.read.contains(variable)
     }
 
-    pub fn holds_fixed(&self, variable: &str) -> bool {
+    pub(crate) fn holds_fixed(&self, variable: &str) -> bool {
         self.fixed.contains(variable)
     }
 
-    pub fn has_output(&self, name: &str) -> bool {
+    pub(crate) fn has_output(&self, name: &str) -> bool {
         self.outputs.contains_key(name)
     }
 
     /// The outputs that a Workspace shows in its status: those that are not sensitive.
-    pub fn public_outputs(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn public_outputs(&self) -> impl Iterator<Item = &str> {
         self.outputs
             .iter()
             .filter(|(_, is_sensitive)| !**is_sensitive)
@@ -147,7 +147,7 @@ impl Module {
 
     /// The addresses that Terraform would destroy, or let go of, if `new` took the place of this
     /// module.
-    pub fn lost_in(&self, new: &Self) -> Vec<&str> {
+    pub(crate) fn lost_in(&self, new: &Self) -> Vec<&str> {
         let objects = self
             .objects
             .iter()
