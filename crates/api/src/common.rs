@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use super::field::{Field, Route};
 use super::sign_on::SignOnSpec;
 
-/// With the platform's. Both clouds allow 50, and Slipway, Crossplane and OpenShift add their own.
+/// The platform's tags count too. Both clouds allow 50, and Slipway, Crossplane and OpenShift add
+/// their own.
 pub const MAX_TAGS: usize = 40;
 
 pub const TAGS: Field = Field::at("tags").goes_to(&[Route::Variable("tags")]);
@@ -17,7 +18,8 @@ pub const FLEET_LABELS: Field = Field::at("fleetLabels")
     .between(0, 100)
     .goes_to(&[Route::Read("claim.spec.fleetLabels")]);
 pub const PARAMETERS: &str = "parameters";
-/// As the record writes them. It must stay far below the 1 MiB of a ConfigMap.
+/// The size of the parameters as the record writes them. It must stay far below the 1 MiB of a
+/// ConfigMap.
 pub const MAX_PARAMETER_BYTES: usize = 64 << 10;
 /// The longest value of a tag that either cloud takes, which is also more than a label's.
 const MAX_VALUE_LENGTH: usize = 256;

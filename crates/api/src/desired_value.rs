@@ -1,4 +1,4 @@
-//! A value that a layout hands to a blueprint, and that a live resource may have to keep.
+//! A secret or a module for a template, which either replaces or keeps what an existing object has.
 
 /// Has no `Debug`, because most of these are secrets.
 #[derive(Clone)]

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::Reason;
 
-/// How a message ends when it reports work under way, or an error that passes by itself.
+/// How a message ends when it reports work under way, or a transient error.
 pub const NOBODY: &str = "Nobody needs to act.";
 
 /// Something wrong, where it is, and what to do about it. Never holds a secret.
@@ -166,7 +166,8 @@ impl Diagnostics {
             .push(Diagnostic::new(field, reason, message, remedy));
     }
 
-    /// Whether `field` has been refused already, so that one mistake is not reported twice.
+    /// Whether `field` has an error already. Checks ask this so that one mistake is not reported
+    /// twice.
     pub fn has_error_at(&self, field: &str) -> bool {
         self.errors
             .iter()

@@ -63,7 +63,7 @@ fn claim(mut definition: Value) -> Case {
 
 fn settings(kinds: &[&ClaimApi]) -> Case {
     let mut data = Settings::schema(kinds.iter().copied());
-    // Another layer may have the rest.
+    // No setting is required here, because another layer may supply it.
     each_schema(&mut data, &|schema| drop(schema.remove("required")));
     let schema = json!({"type": "object", "required": ["apiVersion", "kind", "metadata"], "properties": {"data": data}});
     let is_installations =

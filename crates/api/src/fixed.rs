@@ -21,7 +21,7 @@ pub struct Fixed {
     pub instead: Option<&'static str>,
     /// While the claim has this field, only the Workspace uses the decision, whatever `from` says.
     pub workspace_only_with: Option<&'static str>,
-    /// Whether it stays fixed even after the cloud has refused to build the cluster.
+    /// Whether it stays fixed even after the cloud has failed to build the cluster.
     pub is_final: bool,
 }
 
@@ -67,8 +67,8 @@ impl Fixed {
         }
     }
 
-    /// Whether a tenant may change it after the cloud has refused to build the cluster, as nothing
-    /// then uses it.
+    /// Whether a tenant may change it after the cloud has failed to build the cluster, because
+    /// nothing uses the value then.
     pub fn is_correctable(&self, spec: &Value) -> bool {
         let is_workspaces = self.from == Progress::Workspace
             || self
@@ -77,8 +77,8 @@ impl Fixed {
         is_workspaces && self.field.is_some() && !self.presence_only && !self.is_final
     }
 
-    /// What `spec` says of it, as `status.fixed` shows it and the XRD's CEL compares it. Empty if
-    /// unset.
+    /// The field's value in `spec`, as `status.fixed` shows it and the XRD's CEL compares it. Empty
+    /// if unset.
     pub fn text(&self, spec: &Value) -> String {
         match self.field.and_then(|field| field_of(spec, field)) {
             None => String::new(),

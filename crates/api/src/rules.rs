@@ -129,7 +129,7 @@ impl Range {
     pub fn read(&self, written: Option<&str>, diagnostics: &mut Diagnostics) -> Option<Ipv4Net> {
         let text = written.or(self.default)?;
         let field = format!("spec.{}", self.field);
-        // ipnet reads 010 as ten, the clouds as eight or not at all.
+        // ipnet reads 010 as ten, but the clouds read it as eight or reject it.
         let Some(range) = text
             .parse::<Ipv4Net>()
             .ok()

@@ -10,7 +10,8 @@ use super::field::Field;
 use super::rules::{EACH, KEYS};
 use super::shape::schema_of;
 
-/// The longest IPv4 range, `255.255.255.255/32`. The API server prices CEL by such limits.
+/// The longest IPv4 range, `255.255.255.255/32`. The API server estimates the cost of a CEL rule
+/// from such limits.
 const RANGE_LENGTH: usize = 18;
 /// Room for an object of several cloud resource ids.
 const FIXED_VALUE_LENGTH: usize = 4096;

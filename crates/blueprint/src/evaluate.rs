@@ -171,7 +171,7 @@ impl<'a> Evaluator<'a, '_> {
                 objects.get(index).copied().flatten(),
             );
             if intent == Intent::Removed || (intent == Intent::Omitted && object.is_none()) {
-                // Taking one resource away must not blank a field of another.
+                // Removing one resource must not empty a field of another.
                 return Ok(if self.exists {
                     Outcome::Pending
                 } else {

@@ -1,4 +1,4 @@
-//! Decides which objects a blueprint stands for. Nothing that is observed has a say in it.
+//! Decides which objects a blueprint stands for. The result does not depend on any observed object.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -13,7 +13,8 @@ use super::evaluate::{Budget, Evaluator, Failure, Outcome};
 use super::expression::Expr;
 use super::{Blueprint, Entry, MAX_OBJECTS, Scope, USES, names};
 
-/// With the cluster's name and two of each, a Usage's name still fits 253 characters.
+/// With the cluster's name, two entry names and two item keys, a Usage's name still fits 253
+/// characters.
 pub const MAX_NAME_LENGTH: usize = 48;
 
 pub struct Expansion<'a> {
@@ -26,7 +27,8 @@ pub struct Expansion<'a> {
 pub struct Instance<'a> {
     pub entry: &'a Entry,
     pub entry_index: usize,
-    /// `<entry>` or `<entry>.<item key>`, for ever.
+    /// `<entry>` or `<entry>.<item key>`. Objects are stored under it, so its form can never
+    /// change.
     pub key: String,
     pub api_version: String,
     pub namespace: Option<String>,

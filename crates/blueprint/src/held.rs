@@ -20,7 +20,7 @@ pub enum Prior<'a> {
 }
 
 /// The `fieldsV1` trees at one place in an object. After a restore there may be none at all: then
-/// nothing tells ours from the rest, and keeping too much is the smaller harm.
+/// Slipway's fields cannot be told from the others, and it is safer to keep them all.
 enum Owned<'a> {
     Everything,
     Fields(Vec<Object<'a>>),
@@ -47,7 +47,7 @@ impl<'a> Owned<'a> {
         }
     }
 
-    /// `None` if we never wrote that field.
+    /// `None` if Slipway never wrote that field.
     fn field(&self, key: &str) -> Option<Self> {
         let Self::Fields(trees) = self else {
             return Some(Self::Everything);
@@ -91,7 +91,7 @@ fn sorted(object: Object<'_>) -> BTreeMap<&str, Node<'_>> {
 }
 
 impl Prior<'_> {
-    /// Writes the entry at `path`, if it is there and ours.
+    /// Writes the entry at `path`, if it exists and Slipway wrote it.
     pub fn hold(self, path: &[&str], writer: &mut Writer) {
         let (object, owned) = match self {
             Self::Composed(object) => (object, Owned::of(object)),
@@ -110,7 +110,7 @@ impl Prior<'_> {
     }
 }
 
-/// All that we last applied to `object`, for one whose template is not at hand.
+/// All that Slipway last applied to `object`, for an object whose template is not available.
 pub fn hold_whole(object: Object<'_>) -> Vec<u8> {
     let (owned, mut writer) = (Owned::of(object), Writer::default());
     for (key, node) in sorted(object) {

@@ -13,7 +13,7 @@ pub type Arguments<'a> = Vec<Option<Cow<'a, Value>>>;
 /// `None` is absent.
 pub type Given = Result<Option<Value>, Failure>;
 
-/// Text with a hole in it would be a wrong value, so an absent part makes the whole absent.
+/// Text with a part missing would be a wrong value, so an absent part makes the whole absent.
 pub fn text(parts: Arguments<'_>) -> Given {
     let mut joined = String::new();
     for part in parts {
@@ -92,7 +92,8 @@ pub fn replace(arguments: Arguments<'_>, budget: &Budget) -> Given {
     if old.is_empty() {
         return Ok(Some(text.into()));
     }
-    // The result can be far larger than the arguments, so it is paid for before it is made.
+    // The result can be far larger than the arguments, so its size is taken from the budget before
+    // it is made.
     budget.spend(text.matches(old).count().saturating_mul(new.len()))?;
     Ok(Some(text.replace(old, new).into()))
 }

@@ -42,7 +42,7 @@ use self::template::Template;
 pub const USES: &str = "-uses-";
 
 pub const MAX_ENTRIES: usize = 256;
-/// Usages included.
+/// The most objects that a blueprint can expand to, Usages included.
 pub const MAX_OBJECTS: usize = 2000;
 
 pub struct Blueprint {
@@ -56,7 +56,7 @@ pub struct Blueprint {
     /// Whether the Input brings or changes any template.
     pub is_customised: bool,
     status: Template,
-    /// Where the status template was written, for faults.
+    /// Where the status template was written, for error messages.
     status_origin: &'static str,
     omit: BTreeSet<String>,
     remove: BTreeSet<String>,
@@ -80,7 +80,7 @@ pub struct Entry {
     /// Whether its template can tell the provider to leave the real thing in place on deletion.
     pub may_orphan: bool,
     pub ready_when: Readiness,
-    /// Where it was written, for faults.
+    /// Where it was written, for error messages.
     pub origin: String,
     for_each: Option<Expr>,
     when: Option<Expr>,

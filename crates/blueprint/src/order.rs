@@ -1,7 +1,7 @@
 //! The order of creation and of deletion, between entries.
 //!
 //! Questions take `active`, which says of each entry whether it has any objects. An entry that has
-//! none is looked through, so that what stood on either side of it stays in order.
+//! none is skipped, and the entries before and after it keep their order.
 
 /// By entry, the entries that it points to.
 type Edges = Vec<Vec<usize>>;
@@ -60,8 +60,8 @@ impl Order {
         gates
     }
 
-    /// What `entry` holds: each dependency, direct or not, that nothing nearer holds. Every level
-    /// of Usages adds up to 30 seconds to a teardown, so they are kept flat.
+    /// What `entry` holds: each dependency, direct or not, that no entry between the two holds
+    /// already. Every level of Usages adds up to 30 seconds to a teardown, so they are kept flat.
     pub fn held_by(&self, entry: usize, active: &[bool]) -> Vec<usize> {
         if !self.holds[entry] {
             return Vec::new();

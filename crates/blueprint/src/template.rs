@@ -75,8 +75,8 @@ impl<'a> Renderer<'a> {
         }
     }
 
-    /// Evaluates all of an instance that can be known yet, so that a mistake shows before its turn
-    /// has come.
+    /// Evaluates all of an instance that can be known yet, so that a mistake shows before the
+    /// object is due to be created.
     pub fn rehearse(&self, index: usize, name: &'a str) -> Result<(), Diagnostic> {
         let instance = &self.expansion.instances[index];
         let mut pen = self.pen(instance.item.as_deref(), name, None);
@@ -133,7 +133,8 @@ enum Written {
 struct Pen<'a> {
     evaluator: Evaluator<'a, 'a>,
     prior: Option<Prior<'a>>,
-    /// The keys down to the field in hand. After a failure or a pending value, they lead to it.
+    /// The keys down to the field that is being written. After a failure or a pending value, they
+    /// lead to it.
     path: Vec<&'a str>,
     /// How many lists the field is in. Their items cannot be matched with the observed ones, so a
     /// list is held whole.

@@ -66,8 +66,8 @@ pub trait Builder: Sync {
         object.kind == self.object_kind()
     }
 
-    /// What is wrong with a blueprint, and would otherwise show only after a build. `published` are
-    /// the outputs that go to Vault.
+    /// Finds the errors of a blueprint that would otherwise show only after a build. `published`
+    /// are the outputs that go to Vault.
     fn check_blueprint(&self, _blueprint: &Blueprint, _published: &[&str]) -> Vec<Diagnostic> {
         Vec::new()
     }
@@ -106,8 +106,8 @@ pub trait Builder: Sync {
         ParsedMessage::plain(message)
     }
 
-    /// The part of an error that a tenant may read. It must pass through `redact` before any part
-    /// is cut out of it.
+    /// The part of an error that a tenant may read. Call `redact` before removing ids or times from
+    /// the text, because a secret with a part missing is no longer recognised.
     fn cause_of(&self, error: &str, redact: &dyn Fn(&str) -> String) -> String {
         redact(&one_line(error))
     }

@@ -56,7 +56,7 @@ pub trait ClusterKind: Sync {
         Vec::new()
     }
 
-    /// What the cloud would refuse, although the XRD and the layout accept it. A running cluster
+    /// What the cloud would reject, although the XRD and the layout accept it. A running cluster
     /// may be older than one of these rules, so they hold only for values that are new.
     fn cloud_rule_violations(&self, _context: &Context<'_>) -> Vec<Diagnostic> {
         Vec::new()

@@ -14,7 +14,7 @@ use crate::record::ObjectRef;
 
 pub const IN_USE_LABEL: &str = "crossplane.io/in-use";
 
-/// By composed key: what Crossplane observed, and what was found by name and taken up again.
+/// By composed key: what Crossplane observed, and what was found by name and adopted.
 pub type Inventory<'a> = BTreeMap<Cow<'a, str>, Observed<'a>>;
 
 #[derive(Clone, Copy)]
@@ -28,7 +28,7 @@ pub struct Observed<'a> {
     /// The name of the cluster that Slipway composed it for. `None` if Slipway did not.
     pub(crate) cluster: Option<&'a str>,
     pub(crate) stage: Option<&'a str>,
-    /// Whether Crossplane's webhook already refuses to delete it.
+    /// Whether Crossplane's webhook already blocks its deletion.
     pub(crate) is_in_use: bool,
     pub is_terminating: bool,
     has_ready_condition: bool,

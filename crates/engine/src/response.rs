@@ -1,4 +1,4 @@
-//! The parts of a response that every kind of claim has. A response passes on what earlier steps
+//! The parts of a response that every kind of claim has. A response repeats what earlier steps
 //! asked for.
 
 use std::collections::BTreeMap;

@@ -12,7 +12,7 @@ const MAX_SECRET_BYTES: usize = 128 * 1024;
 /// Has no `Debug`, on purpose.
 #[derive(Default)]
 pub enum SecretValue {
-    /// Nothing names one, or what names it is faulty.
+    /// No field names a Secret, or the reference is invalid.
     #[default]
     NotAskedFor,
     NoSecret,

@@ -13,8 +13,7 @@ const SHIPPED_RUNTIME: &str = "the Workspace runtime of package/install/runtime"
 /// A run that is under way would write over the backup.
 pub const RESTORE_STATE: &str = "restore the state from a backup while the Workspace is paused (docs/operating/troubleshooting.md#the-state-is-lost)";
 
-/// The Workspace provider's own troubles, and the modules' safeguards. Their words are
-/// unmistakable.
+/// The Workspace provider's own errors, and the modules' safeguards. Their words are unmistakable.
 pub const RUNNER: &[Diagnosis] = &[
     Diagnosis::any(
         Reason::CreationResultUnknown,
@@ -119,8 +118,8 @@ pub const RUNNER: &[Diagnosis] = &[
     ),
 ];
 
-/// The platform's own login and rights. They come before the passing errors, since a refused login
-/// is often reported together with the retries that it used up.
+/// The platform's own login and rights. They come before the transient errors, since a rejected
+/// login is often reported together with the retries that it used up.
 pub const ACCESS: &[Diagnosis] = &[
     Diagnosis::any(
         Reason::CredentialsRefused,
@@ -286,7 +285,7 @@ pub const TRANSIENT: &[Diagnosis] = &[
     ),
 ];
 
-/// What any object can meet, once the passing errors are ruled out.
+/// What any object can meet, once the transient errors are ruled out.
 pub const PERSISTENT: &[Diagnosis] = &[
     // Azure's backend takes a lease and names its holder in two steps, and `force-unlock` needs
     // that name.
@@ -298,8 +297,8 @@ pub const PERSISTENT: &[Diagnosis] = &[
         .saying("the state is locked, and the lock names no holder")
     })
     .with(&["already locked"]),
-    // Any refusal of the backend is an error "acquiring the state lock". Only one that shows a
-    // holder is a lock.
+    // Any error of the backend says "acquiring the state lock". The state is locked only if the
+    // error names a holder.
     Diagnosis::any(Reason::StateLocked, &["state lock"], |failure| {
         let unlock = format!("force-unlock {}", failure.word_after("lock ID ").unwrap_or("<ID>"));
         Advice::platform(format!(

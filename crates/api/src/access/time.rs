@@ -11,7 +11,8 @@ pub(super) const TIMESTAMP_PATTERN: &str = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2
 
 const UNITS: [(char, u32); 4] = [('d', 86_400), ('h', 3_600), ('m', 60), ('s', 1)];
 
-/// The parsers take more forms than the API server does, so these come first.
+/// The parsers take more forms than the API server does, so the text must match these patterns
+/// first.
 static LIFETIME: Syntax = Syntax::new(usize::MAX, LIFETIME_PATTERN, "a length of time");
 static TIMESTAMP: Syntax = Syntax::new(usize::MAX, TIMESTAMP_PATTERN, "a date, a time and a zone");
 

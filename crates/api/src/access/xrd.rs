@@ -43,7 +43,7 @@ pub fn definition<'a>(kinds: impl IntoIterator<Item = &'a crate::claim::ClaimApi
             "!has(self.compositionRevisionSelector)"
         ),
     ]);
-    // An edit that slipped through before the status arrived can always be undone.
+    // An edit that was admitted before the status arrived can always be undone.
     let keeps_its_cluster = json!({
         "rule": format!(
             "!has(oldSelf.status) || !has(oldSelf.status.cluster) || self.spec.clusterRef == oldSelf.spec.clusterRef || \

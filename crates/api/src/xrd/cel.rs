@@ -40,8 +40,8 @@ pub fn revision_rules() -> [Value; 2] {
     ]
 }
 
-/// A CRD's schema cannot describe a map's keys. The map needs `Bounds` too, or the rule is priced
-/// as endless.
+/// A CRD's schema cannot describe a map's keys. The map needs `Bounds` too, or the API server
+/// estimates an unlimited cost for the rule.
 pub fn key_rule(syntax: &Syntax) -> Value {
     json!({
         "rule": format!("self.all(key, size(key) <= {} && key.matches(r'{}'))", syntax.max_length, syntax.pattern),
@@ -113,7 +113,7 @@ pub fn relation_rule(relation: &Relation, spec: &Value) -> Value {
     rule
 }
 
-/// A rule on the spec that stays silent while its fields are unchanged. Otherwise a stored claim
+/// A rule on the spec that does not apply while its fields are unchanged. Otherwise a stored claim
 /// that breaks it could not be written at all, not even by Crossplane.
 pub fn across_fields(fields: &[&str], rule: &str, spec: &Value) -> Value {
     let unchanged: Vec<String> = (fields.iter())
@@ -137,7 +137,7 @@ pub fn across_fields(fields: &[&str], rule: &str, spec: &Value) -> Value {
 }
 
 /// Refuses an edit of a field that `status.fixed` lists. Until the function lists it, a tenant can
-/// still correct it. An edit that slipped through before the status arrived can always be undone.
+/// still correct it. An edit that was admitted before the status arrived can always be undone.
 pub fn fixed_rule(fixed: &Fixed, spec: &Value) -> Option<Value> {
     let field = fixed.field?;
     let [new, old] =
@@ -169,7 +169,8 @@ fn text(root: &str, field: &str, spec: &Value, presence_only: bool) -> String {
     let (path, schema) = (format!("{root}.{field}"), schema_at(spec, field));
     let (value, unset) = match schema["type"].as_str() {
         _ if presence_only => ("'set'".to_owned(), "''"),
-        // The API server cannot tell how long a number is as a string, and prices it as endless.
+        // The API server cannot tell how long a number is as a string, and so estimates an
+        // unlimited cost.
         Some("integer") => (path, "-1"),
         _ => (value_text(&path, "", schema), "''"),
     };

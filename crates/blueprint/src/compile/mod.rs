@@ -1,4 +1,4 @@
-//! Checks a blueprint's source and turns it into templates and an order. Every fault is reported at
+//! Checks a blueprint's source and turns it into templates and an order. Every error is reported at
 //! once.
 
 mod dependencies;
@@ -28,7 +28,7 @@ pub fn compile(
         .as_ref()
         .and_then(|schema| Schema::compile(schema, &mut errors));
     let vocabulary = &vocabulary.with_parameters(parameters.as_ref());
-    // An entry or parameter that could not be read would make every reference to it a second fault.
+    // An entry or parameter that could not be read would make every reference to it a second error.
     let Some(source) = assemble(base, input, &mut errors).filter(|_| errors.is_empty()) else {
         return Err(errors);
     };

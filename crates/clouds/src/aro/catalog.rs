@@ -1,4 +1,5 @@
-//! What Azure and ARO offer. These lists age, so what they lack is a warning and no refusal.
+//! What Azure and ARO offer. These lists go out of date, so a value that they lack gets only a
+//! warning.
 
 use std::collections::BTreeMap;
 
@@ -57,7 +58,7 @@ const FAMILIES: [Family; 30] = [
     ("NC", "rs_v3", &[], &[24]),
 ];
 
-/// ARO's resource provider lists this worker size as `Standard_D1l6ds_v6`, and so refuses the real
+/// ARO's resource provider lists this worker size as `Standard_D1l6ds_v6`, and so rejects the real
 /// name.
 const MISSPELT_BY_ARO: &str = "Standard_D16lds_v6";
 

@@ -1,4 +1,4 @@
-//! What Azure or ARO would refuse, though the XRD lets it through. The rules are those of ARO's
+//! What Azure or ARO would reject, although the XRD accepts it. The rules are those of ARO's
 //! resource provider, of the OpenShift installer that it runs after it has accepted a cluster, and
 //! of azurerm.
 
@@ -19,7 +19,8 @@ use crate::capacity;
 /// The installer makes the domain's first part the cluster's name.
 const MAX_CLUSTER_NAME: usize = 54;
 const SHORTEST_SERVICE_PREFIX: u8 = 12;
-/// ARO's installer takes the second for the machines' range, and OVN the third for masquerading.
+/// ARO's installer uses the second of these ranges for the machines, and OVN uses the third for
+/// masquerading.
 const KEPT_BY_OPENSHIFT: [&str; 3] = ["0.0.0.0/32", "127.0.0.0/8", "169.254.0.0/17"];
 const KEPT_BY_AZURE: [&str; 5] = [
     "224.0.0.0/4",
@@ -48,7 +49,7 @@ pub fn violations(context: &Context<'_>) -> Vec<Diagnostic> {
         );
     }
     sign_on::check_cloud_rules(context, &mut diagnostics);
-    // Only the request that creates the cluster is held to these.
+    // These rules apply only to the request that creates the cluster.
     if context.progress < Progress::Built {
         check_names(spec, &mut diagnostics);
         check_ranges(spec, &mut diagnostics);

@@ -149,8 +149,8 @@ pub fn gather(
         Err(unusable) => {
             match unusable {
                 Unusable::Absent(diagnostic) => prerequisites.push(diagnostic),
-                // The copy keeps a live cluster working, so a bad rotation need not stop everything
-                // else.
+                // A running cluster keeps working with Slipway's copy of the Secret, so a faulty
+                // rotation need not refuse the claim.
                 Unusable::Invalid(errors) if is_live => prerequisites.extend(errors),
                 Unusable::Invalid(errors) => diagnostics.errors.extend(errors),
             }
@@ -194,7 +194,7 @@ pub fn gather(
         Some(new) if !is_live || has_role || context.observed.is_copied(&new.client_id) => {
             [new.client_id, new.client_secret].map(DesiredValue::New)
         }
-        // A cluster that went over to a principal without a role could no longer manage its
+        // A cluster that switched to a principal without a role could no longer manage its
         // machines.
         Some(new) => {
             [new.client_id, new.client_secret].map(|value| DesiredValue::Keep(Some(value)))
@@ -323,8 +323,8 @@ fn read(
     let uuid = |text: &str| (!is_uuid(text)).then_some("use the UUID that `az ad sp show` prints");
     let client_id = source.member(&object, "spClientId", uuid);
     let client_secret = source.member(&object, "spClientSecret", |text| {
-        // It travels in an environment variable, which cannot hold a NUL. A line end is one that a
-        // script has left on it.
+        // It travels in an environment variable, which cannot hold a NUL. A line end at its end
+        // comes from a script, and is no part of the secret.
         (text.trim().is_empty() || text.ends_with(['\r', '\n']) || text.contains('\0')).then_some(
             "use the password that `az ad sp credential reset` prints, with no line end after it",
         )

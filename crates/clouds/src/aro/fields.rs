@@ -124,7 +124,7 @@ static FIELDS: &[Field] = &[
         .matching(&syntax::DISK_ENCRYPTION_SET_ID)
         .fixed(Fixed::since(Workspace, "diskEncryptionSetId"))
         .goes_to(&[Variable("disk_encryption_set_id")]),
-    // ARO refuses a wrong version or pull secret before it makes anything, so both can be corrected
+    // ARO rejects a wrong version or pull secret before it makes anything, so both can be corrected
     // until it has built.
     Field::at("version")
         .matching(&syntax::VERSION)

@@ -226,7 +226,7 @@ pub fn resolve(
         values: serde_json::to_value(values).ok()?,
         inputs: credentials.inputs,
         prerequisites: credentials.prerequisites,
-        // The output is read before the update that mends the cluster, so only the next run can
+        // The output is read before the update that repairs the cluster, so only the next run can
         // report that.
         polling: context
             .observed
@@ -274,8 +274,8 @@ impl Values {
                 .iter()
                 .map(|range| Used::new("spec.subnet", *range))
                 .collect(),
-            // By subnet, since teams may share a network. A limit that lists the network covers
-            // them.
+            // The footprint lists subnets, since teams may share a network. A limit that lists the
+            // network also allows its subnets.
             existing_networks: [
                 used(
                     "spec.existingNetwork.controlPlaneSubnet",

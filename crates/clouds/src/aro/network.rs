@@ -1,4 +1,4 @@
-//! Where an ARO cluster's machines stand: in a virtual network made for it, or in one that exists.
+//! Where an ARO cluster's machines run: in a virtual network made for it, or in one that exists.
 
 use ipnet::Ipv4Net;
 use schemars::JsonSchema;

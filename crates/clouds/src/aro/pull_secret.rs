@@ -24,13 +24,14 @@ pub fn supply(
     prerequisites: &mut Vec<Diagnostic>,
     diagnostics: &mut Diagnostics,
 ) -> DesiredValue {
-    // A Workspace that exists waits for nothing, and would go on with the platform's.
+    // A Workspace that exists does not wait for a Secret, and would go on with the platform's pull
+    // secret.
     let is_late = context.progress == Progress::Workspace
         && fixed_values.recorded(KEY, diagnostics) != Some(true);
     fixed_values.keep_unless(KEY, false, diagnostics, |_| Some(tenants.is_some()));
     let fresh = match tenants {
-        // Never the platform's in its place: the cluster would be registered to another Red Hat
-        // account for good.
+        // The platform's pull secret must not replace the tenant's, because the cluster would be
+        // registered to another Red Hat account permanently.
         Some(secret) => of_tenant(secret, is_late, context, prerequisites, diagnostics),
         None => of_platform(context, prerequisites),
     };
@@ -88,7 +89,7 @@ fn of_tenant(
         Err(_) if context.progress >= Progress::Built => {}
         Err(Unusable::Absent(diagnostic)) if is_late => diagnostics.errors.push(diagnostic),
         Err(Unusable::Absent(diagnostic)) => prerequisites.push(diagnostic),
-        // The copy keeps the build going.
+        // The build goes on with Slipway's copy of the Secret.
         Err(Unusable::Invalid(errors)) if context.progress >= Progress::Workspace && !is_late => {
             prerequisites.extend(errors)
         }

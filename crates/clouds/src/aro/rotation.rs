@@ -26,7 +26,7 @@ pub fn status(
     context: &Context<'_>,
     diagnostics: &mut Diagnostics,
 ) -> Option<Status> {
-    // The module's updates.tf works out the same.
+    // The module's updates.tf computes the same digest.
     let (reported, wanted) = (
         context.observed.output(PRINCIPAL_DIGEST)?,
         short_digest(&format!("{client_id} {client_secret}")),

@@ -3,7 +3,7 @@
 use slipway_api::names::is_uuid;
 use slipway_api::rules::Syntax;
 
-/// A resource id is matched as Azure prints it, since azurerm refuses other capitals in its fixed
+/// A resource id is matched as Azure prints it, since azurerm rejects other capitals in its fixed
 /// parts.
 macro_rules! id_pattern {
     ($rest:literal) => {

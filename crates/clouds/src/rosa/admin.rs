@@ -1,5 +1,5 @@
-//! The admin of a ROSA cluster. rhcs cannot change it, so the copy freezes once the Workspace
-//! exists.
+//! The admin of a ROSA cluster. rhcs cannot change it, so Slipway's copy of the Secret no longer
+//! changes once the Workspace exists.
 
 use std::collections::BTreeMap;
 
@@ -23,7 +23,7 @@ pub fn inputs(
     });
     let mut prerequisites = Vec::new();
     let supplies = match admin {
-        // Should ROSA have taken the earlier admin after all, the module keeps that one, and Vault
+        // If ROSA has accepted the earlier admin after all, the module keeps that one, and Vault
         // gets it.
         Ok(admin)
             if context.progress < Progress::Workspace
@@ -48,8 +48,7 @@ pub fn inputs(
             }
             admin.map(|value| DesiredValue::Keep(Some(value)))
         }
-        // Should the copy itself be lost, an empty one still lets the Workspace run, and be
-        // destroyed.
+        // If the copy itself is lost, an empty copy still lets the Workspace run, and be destroyed.
         Err(_) if context.progress >= Progress::Workspace => {
             INPUTS.map(|_| DesiredValue::Keep(Some(String::new())))
         }
@@ -86,8 +85,8 @@ fn username_problem(name: &str) -> Option<&'static str> {
     is_bad.then_some("use a name that is not blank, '~', '.' or '..', without '/', ':' and '%'")
 }
 
-/// One remedy for every miss, so that the message says nothing about the password. bcrypt reads 72
-/// bytes.
+/// Every broken rule has the same remedy, so that the message says nothing about the password.
+/// bcrypt reads 72 bytes.
 fn password_problem(password: &str) -> Option<&'static str> {
     let has = |class: fn(&u8) -> bool| password.as_bytes().iter().any(class);
     let is_good = (14..=72).contains(&password.len())

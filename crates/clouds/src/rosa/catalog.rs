@@ -1,4 +1,5 @@
-//! What AWS and ROSA offer. These lists age, so what they lack is a warning and no refusal.
+//! What AWS and ROSA offer. These lists go out of date, so a value that they lack gets only a
+//! warning.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! What ROSA would refuse, though the XRD lets it through. The rules are those of rhcs, the rosa
+//! What ROSA would reject, although the XRD accepts it. The rules are those of rhcs, the rosa
 //! command, HyperShift and the OpenShift installer.
 
 use std::net::Ipv4Addr;
@@ -46,7 +46,7 @@ pub fn violations(context: &Context<'_>) -> Vec<Diagnostic> {
         );
     }
     sign_on::check_cloud_rules(context, &mut diagnostics);
-    // Only the request that creates the cluster is held to these.
+    // These rules apply only to the request that creates the cluster.
     if context.progress < Progress::Built {
         check_version(spec, is_classic, &mut diagnostics);
         check_tags(context, is_classic, &mut diagnostics);

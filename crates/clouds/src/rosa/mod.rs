@@ -74,7 +74,7 @@ const TAG_RULES: TagRules = TagRules {
 
 const EC2: &str = "ec2.aws.upbound.io/v1beta1";
 const COPIED_FIELDS: &[CopiedField] = &[
-    // AWS refuses a zone's name beside its id.
+    // AWS rejects a zone's name beside its id.
     CopiedField {
         api_version: EC2,
         kind: "Subnet",

@@ -1,4 +1,4 @@
-//! A ROSA cluster's network: its ranges, its zones and subnets, its way out, and who can reach it.
+//! A ROSA cluster's network: its ranges, its zones and subnets, its egress, and who can reach it.
 
 use ipnet::Ipv4Net;
 use schemars::JsonSchema;
@@ -22,7 +22,8 @@ const ENDPOINTS: [(&str, &str); 3] = [
     ("ecr-dkr", "ecr.dkr"),
 ];
 
-/// What has been decided. A part is `None` if it was refused, so that the others can still be checked.
+/// What has been decided. A part is `None` if it has an error, so that the others can still be
+/// checked.
 pub struct Network {
     pub existing: Option<ExistingNetwork>,
     pub machines: Option<Ipv4Net>,
@@ -345,7 +346,8 @@ fn check_existing(existing: &ExistingNetwork, spec: &RosaSpec, diagnostics: &mut
     }
 }
 
-/// The claim's zones, else the platform's for the region, else the table's. Never a guess.
+/// The claim's zones, or else the platform's for the region, or else the catalog's. Zones are never
+/// guessed.
 fn choose_zones(spec: &RosaSpec, aws: &Aws, diagnostics: &mut Diagnostics) -> Option<Vec<String>> {
     let region = &spec.region;
     let (field, zones) = match (&spec.zones, aws.zones.get(region)) {

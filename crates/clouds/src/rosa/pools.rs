@@ -115,7 +115,7 @@ impl Site<'_> {
                 count,
                 vcpus: catalog::vcpus(&machines.size),
             });
-            // rhcs refuses an empty map or list.
+            // rhcs rejects an empty map or list.
             let in_rosa = |subnet, scale| Pool {
                 machines: Machines {
                     subnet,
@@ -189,7 +189,7 @@ impl Site<'_> {
             ),
             (self.place_field(), place(made), place(&wanted)),
         ];
-        // rhcs refuses another size or disk for a pool that exists. In another subnet it would be
+        // rhcs rejects another size or disk for a pool that exists. In another subnet it would be
         // replaced.
         let is_fixed = |part: &str| !is_rejected || part == self.place_field();
         for (part, was, is) in parts

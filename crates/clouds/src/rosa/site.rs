@@ -7,7 +7,8 @@ use super::fields::MACHINES;
 use super::network::Network;
 use crate::capacity;
 
-/// A pool that leaves these out is compared with them, so a release that moves one must keep the old for such pools.
+/// A pool that leaves its size or disk out is compared with these defaults. A release that changes
+/// a default must keep the old one for such pools.
 pub const DEFAULT_SIZE: &str = "m5.xlarge";
 pub const DEFAULT_DISK_GIB: u32 = 300;
 const LEAST_CLASSIC_DISK_GIB: u32 = 128;

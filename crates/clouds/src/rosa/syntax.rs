@@ -87,7 +87,7 @@ pub static KMS_KEY: Syntax = Syntax::new(
     "a key's ARN, which ends in key/ and its id; an alias will not do",
 );
 
-/// This is no [`Syntax`], because the refusal of one would quote a password in the URL.
+/// This is not a [`Syntax`], because the error of a `Syntax` would quote a password in the URL.
 pub fn is_proxy_url(url: &str, schemes: &[&str]) -> bool {
     let Some((scheme, rest)) = url.split_once("://") else {
         return false;
@@ -105,7 +105,7 @@ pub fn is_proxy_url(url: &str, schemes: &[&str]) -> bool {
 /// PEM certificates with any text between them, as openssl prints it, and no part of another block,
 /// such as a key.
 ///
-/// A running cluster may have been accepted with indented certificates, which a PEM parser refuses.
+/// A running cluster may have been accepted with indented certificates, which a PEM parser rejects.
 /// So only the rule for new values uses a parser.
 pub fn is_certificate_bundle(text: &str) -> bool {
     let (mut open, mut found) = (None::<String>, false);

@@ -51,7 +51,8 @@ struct Release {
     version: Option<String>,
     channel: Option<String>,
     is_channel_pending: bool,
-    /// Never goes back once a Workspace has had it: Terraform would delete the pools that it lets go of.
+    /// This stays set once a Workspace has had it, because Terraform would delete the pools that it
+    /// no longer manages.
     has_default_pools: bool,
     /// Those that someone has deleted by hand, as an operator has confirmed.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]

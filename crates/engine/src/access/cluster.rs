@@ -1,6 +1,6 @@
 //! Finds the cluster that a `ClusterAccess` names.
 //!
-//! Nothing that a tenant can write is believed. The composite says whose cluster it is, and its
+//! Nothing that a tenant can write is trusted. The composite says whose cluster it is, and its
 //! VaultPublication says where the credentials are, whatever the settings have become since.
 
 use serde_json::Value;

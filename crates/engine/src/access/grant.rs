@@ -218,7 +218,7 @@ impl<'a> Live<'a> {
         Ok(Self { object, grant })
     }
 
-    /// Whether its end has come, even if the cluster has not heard of that yet.
+    /// Whether its end has come, even if the access has not been removed from the cluster yet.
     pub fn has_ended(&self) -> bool {
         let reason = ready_reason(&self.object);
         let is_ending = self.grant.terms.ends_at.is_some()

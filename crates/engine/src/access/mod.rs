@@ -104,7 +104,7 @@ fn decide<'a>(request: &mut Request<'a>) -> Result<Outcome<'a>, Stop> {
             let why = "An earlier claim of this name still has its grant, which is not gone until it has been revoked.";
             Ok(Outcome::without_grant(GrantState::Waiting(why.to_owned())))
         }
-        // Applying it in the moment after it goes would create it again.
+        // If the grant were applied just after it has gone, it would be created again.
         Some(found) if found.is_terminating => {
             Ok(Outcome::without_grant(GrantState::Terminating(found)))
         }
@@ -128,7 +128,7 @@ fn read_spec(request: &Request<'_>, diagnostics: &mut Diagnostics) -> Option<Clu
             .access_shape()
             .read(written, "spec", &mut diagnostics.errors)?;
     spec.check(diagnostics);
-    // The XRD refuses these too, but the offline commands have no API server.
+    // The XRD rejects these too, but the offline commands have no API server.
     for field in request.composite.revision_choices() {
         diagnostics.error(
             field,

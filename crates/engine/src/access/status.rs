@@ -1,4 +1,4 @@
-//! What a `ClusterAccess` says of itself, and the three kinds of response for it.
+//! The status and conditions of a `ClusterAccess`, and the three kinds of response for it.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -20,7 +20,7 @@ use crate::response::{self, Activity, Answer, Desired, Verdict};
 const MAX_CAUSE_CHARS: usize = 600;
 const NEW_CLAIM: &str = "To get access again, delete this claim and make a new one.";
 
-/// What a reconcile has come to.
+/// The result of a reconcile.
 pub struct Outcome<'a> {
     pub grant: Option<Grant>,
     pub state: GrantState<'a>,
@@ -73,7 +73,7 @@ pub fn composed(request: &Request<'_>, outcome: Outcome<'_>) -> Answer {
         ..
     } = outcome;
 
-    // The cause of a refusal may be in the settings, which are not watched.
+    // The cause of an error may be in the settings, which are not watched.
     let mut response = response::start(
         request,
         if errors.is_empty() {

@@ -8,13 +8,13 @@ use slipway_api::roles::{OutOfPolicy, Rights};
 use slipway_api::{Diagnostic, Reason};
 
 /// The end date of a grant that the platform has revoked. Unlike deleting the grant, it keeps the
-/// tie to its cluster and lets the claim go on reporting how the revocation fares.
+/// tie to its cluster and lets the claim go on reporting the progress of the revocation.
 const REVOKED: Timestamp = Timestamp::UNIX_EPOCH;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Terms {
     pub role: String,
-    /// None means the whole cluster.
+    /// An empty list means the whole cluster.
     pub namespaces: Vec<String>,
     pub token_lifetime: Lifetime,
     pub ends_at: Option<Timestamp>,
@@ -86,8 +86,8 @@ impl Policy<'_> {
         .collect()
     }
 
-    /// `wanted` is `None` while the claim is faulty. The limits apply all the same, or a typo would
-    /// be a way round them.
+    /// `wanted` is `None` while the claim is faulty. The limits apply all the same, because a
+    /// tenant could otherwise avoid them with a typing error.
     pub fn revise(&self, in_force: Terms, wanted: Option<Terms>) -> Revision {
         let excesses = |terms: &Terms| {
             self.role_excess(terms)

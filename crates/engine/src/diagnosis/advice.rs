@@ -4,7 +4,7 @@ use slipway_api::Reason;
 
 /// What to tell the claim about a failure.
 pub struct Advice {
-    /// Replaces the code of the diagnosis.
+    /// Replaces the reason of the diagnosis.
     pub reason: Option<Reason>,
     /// Replaces the provider's words.
     pub message: Option<String>,
@@ -12,7 +12,7 @@ pub struct Advice {
 }
 
 pub enum Action {
-    /// The error passes by itself. The sentences say what happens next.
+    /// The error is transient. The sentences say what happens next.
     Wait(String),
     Act {
         /// The field that causes the failure, which also decides who must act. Without one, the

@@ -1,4 +1,4 @@
-//! Tells from the builder's object what the cloud has refused.
+//! Finds the known errors of the builder's object, on which some decisions depend.
 
 use std::collections::BTreeSet;
 
@@ -29,7 +29,7 @@ pub fn known_errors(kind: &dyn ClusterKind, message: &str) -> Vec<KnownError> {
     known.collect()
 }
 
-/// A value that was refused may be corrected by the tenant.
+/// The failure of the builder, if it lets the tenant correct a fixed value.
 pub fn builder_failure(
     kind: &dyn ClusterKind,
     cluster: &Observed<'_>,
@@ -42,7 +42,7 @@ pub fn builder_failure(
     {
         return Some(BuilderFailure::FixedValueChanged);
     }
-    // Any failure counts. If the attempt that is under way succeeds after all, the builder refuses
+    // Any failure counts. If the attempt that is under way succeeds after all, the builder rejects
     // the edit.
     (cluster.reports_failure && progress < Progress::Built).then_some(BuilderFailure::FirstBuild)
 }

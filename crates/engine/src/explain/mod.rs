@@ -46,7 +46,7 @@ impl Explainer<'_> {
             .is_some_and(|entry| builder.builds_cluster(self.blueprint, key, &entry.kind))
     }
 
-    /// Crossplane reports an object that the API server refuses only on the composite.
+    /// Crossplane reports an object that the API server rejects only on the composite.
     pub fn rejection(&self, key: &str) -> Option<Diagnostic> {
         let remedy = "the composite's events have the API server's reason; correct the Composition or the settings";
         self.rejected.contains(&key).then(|| {

@@ -2,7 +2,7 @@
 //!
 //! The secrets that the request holds are removed by value, in the encodings in which programs
 //! print them. Others, such as the platform's cloud credentials, can only be recognised by their
-//! looks.
+//! form.
 
 mod escapes;
 
@@ -20,12 +20,12 @@ use crate::secret::{SecretValue, strings_in};
 
 const REMOVED: &str = "[removed]";
 const TIME: &str = "[time]";
-/// Removing anything shorter would garble the text, and give the value away by the holes.
+/// Removing anything shorter would garble the text, and the gaps would reveal the value.
 const SHORTEST_SECRET: usize = 4;
-/// Longer values are keys and whole files, whose parts are known by themselves or by their looks.
+/// Longer values are keys and whole files, whose parts are known by themselves or by their form.
 const LONGEST_ESCAPED_SECRET: usize = 1024;
-/// Of one value. It bounds what a tenant's Secret can cost; the strings in use are also in the
-/// copy.
+/// The most strings that are taken from one value, which limits the work that a tenant's Secret can
+/// cause. The strings that are in use are also in Slipway's copy of the Secret.
 const MAX_STRINGS: usize = 64;
 const SECRET_KEYS: [&str; 7] = [
     "password", "passwd", "secret", "token", "key", "key-data", "auth",
@@ -47,7 +47,8 @@ const PLAIN_WORDS: [&str; 13] = [
     "Get",
     "Post",
 ];
-/// These are on the claim too. The runner publishes them a whole run before its status shows them.
+/// These keys of the connection Secret are in the claim's status too. The runner publishes them a
+/// whole run before its status shows them.
 const PUBLIC_OUTPUTS: [&str; 4] = [API_URL, CONSOLE_URL, CLUSTER_ID, VERSION];
 const TOKEN_SIGNS: [&str; 5] = ["sha256~", "Q~", "hvs.", "hvb.", "eyJ"];
 
@@ -114,7 +115,7 @@ impl<'a> Redactor<'a> {
                 (true, true) => {}
             }
         }
-        by_looks(&clean)
+        hide_tokens_and_times(&clean)
     }
 
     fn known(&self, inventory: &Inventory<'_>) -> BTreeSet<String> {
@@ -250,7 +251,7 @@ fn closing(value: &str, quote: char) -> Option<usize> {
         .map(|(index, _)| index + 1)
 }
 
-fn by_looks(text: &str) -> String {
+fn hide_tokens_and_times(text: &str) -> String {
     let is_separator = |c: char| " \"',;(){}[]<>".contains(c);
     let mut clean = String::with_capacity(text.len());
     for piece in text.split_inclusive(is_separator) {

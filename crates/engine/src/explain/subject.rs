@@ -138,7 +138,7 @@ impl Subject<'_> {
             return None;
         }
 
-        let finding = self.most_telling(if condition.message.is_empty() {
+        let finding = self.most_relevant(if condition.message.is_empty() {
             condition.reason
         } else {
             condition.message
@@ -218,9 +218,9 @@ impl Subject<'_> {
         }
     }
 
-    /// Of a run's errors, the first that is known to last; or else the first unknown one; or else
-    /// the first.
-    fn most_telling(&self, message: &str) -> Option<Finding> {
+    /// Chooses one of a run's errors: the first that is known to be persistent, or else the first
+    /// unknown error, or else the first of all.
+    fn most_relevant(&self, message: &str) -> Option<Finding> {
         let parsed = self.kind.builder().parse_message(message);
         let mut others = Vec::new();
         for error in &parsed.errors {
@@ -245,8 +245,8 @@ impl Subject<'_> {
         let (diagnoses, text) = (self.kind.diagnoses(), parsed.text_of(error));
         let redact = |words: &str| self.redactor.clean(words, self.inventory);
         let (diagnosis, cause) = if self.is_own() {
-            // Slipway's provider names the way out itself, in words that the signs of cloud errors
-            // would misread.
+            // Slipway's provider writes the remedy itself, and the diagnoses of cloud errors could
+            // match its words by mistake.
             (None, redact(clipped(&error.words, MAX_CLEANED_BYTES)))
         } else if let Some(withheld) = diagnoses.find_withheld(&parsed.whole) {
             // Any part of the output can make all of it unfit to show.

@@ -16,11 +16,11 @@ use crate::record::Record;
 /// a [`BuilderFailure`].
 const START_AGAIN: &str = "delete the claim, whose cluster is not built yet, and make it again";
 
-/// A failure of the builder that only another value can mend, so that some decisions are open
-/// again.
+/// A failure of the builder that may need another value, and so lets the tenant correct some fixed
+/// fields.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum BuilderFailure {
-    /// There is no cluster yet.
+    /// The builder has failed, and there is no cluster yet.
     FirstBuild,
     /// A correction came too late: the cluster was built with the old value, which must be put
     /// back.
@@ -83,8 +83,8 @@ impl<'a> FixedValues<'a> {
         read
     }
 
-    /// The recorded value, if it is in use and the claim's field is as it was, even where a refusal
-    /// has opened it.
+    /// The recorded value, if it is in use and the claim's field is as it was, even if a
+    /// [`BuilderFailure`] allows a correction.
     pub fn unedited<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
         self.in_use(key).filter(|fixed| !self.is_edited(fixed))?;
         T::deserialize(self.record.fixed.get(key)?).ok()

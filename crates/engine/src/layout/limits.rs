@@ -1,4 +1,4 @@
-//! Judges what a cluster uses against the platform's limits.
+//! Checks what a cluster uses against the platform's limits.
 //!
 //! A new claim must be within them. A cluster that exists may stay as far outside as it was when
 //! its claim was last accepted, and no further, so that tightening a limit disturbs nothing.
@@ -22,7 +22,8 @@ struct Breach {
     field: String,
     /// Together with `limit`, it identifies this breach.
     subject: String,
-    /// How far outside, where there is a more and a less.
+    /// The number of workers that are outside the limit. It is 0 for a limit that does not count
+    /// workers.
     extent: u64,
     message: String,
     remedy: String,

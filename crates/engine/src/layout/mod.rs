@@ -102,7 +102,7 @@ pub struct Layout {
 
 /// A new cluster that the hub would have no route to.
 pub struct Unrouted {
-    /// The refusal, unless the blueprint composes one of `connecting_kinds`.
+    /// The error that refuses the claim, unless the blueprint composes one of `connecting_kinds`.
     pub error: Diagnostic,
     /// The kinds of object that connect the cluster's network to another.
     pub connecting_kinds: &'static [&'static str],

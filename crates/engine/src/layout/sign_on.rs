@@ -237,7 +237,7 @@ pub(crate) fn client_secret_ref(spec: &Value, settings: &Settings) -> Option<Sec
     settings.sign_on.as_ref()?.client_secret_ref.clone()
 }
 
-/// What OpenShift would refuse of the provider.
+/// Reports the identity provider's settings that OpenShift would reject.
 pub fn check_cloud_rules(context: &Context<'_>, diagnostics: &mut Diagnostics) {
     let Some(settings) = context
         .settings

@@ -12,7 +12,8 @@ const OWNER_TAG: &str = "slipway-owner";
 /// Slipway, Crossplane's providers and Kubernetes find their resources by tags that start like
 /// these.
 const RESERVED: [&str; 3] = ["slipway-", "crossplane-", "kubernetes.io"];
-/// On both clouds. It also bounds a tag that is overridden, which the record still keeps.
+/// This is the limit of both clouds. It also bounds a tag that is overridden, which the record
+/// still keeps.
 const MAX_VALUE_LENGTH: usize = 256;
 
 /// What one cloud adds to the rules on tags.

@@ -11,7 +11,7 @@ use super::claim::{ClusterClaim, Profile};
 use super::existing::Existing;
 use crate::request::{Composite, size};
 
-/// It also fills in the defaults of `spec.parameters`.
+/// Runs the checks, and fills in the defaults of `spec.parameters`.
 pub fn check(
     claim: &mut ClusterClaim<'_>,
     composite: &Composite<'_>,
@@ -69,7 +69,7 @@ fn check_profile(claim: &ClusterClaim<'_>, progress: Progress, diagnostics: &mut
     }
 }
 
-/// The XRD refuses these fields too, except on a claim that is older than that rule.
+/// The XRD rejects these fields too, except on a claim that is older than that rule.
 fn check_revision(composite: &Composite<'_>, progress: Progress, diagnostics: &mut Diagnostics) {
     for field in composite.revision_choices() {
         if progress >= Progress::Network {

@@ -1,4 +1,4 @@
-//! An operator's word that a loss is meant, for one cluster and once.
+//! An operator's confirmation that a loss is intended. It is valid for one cluster, and only once.
 //!
 //! It is an annotation on the record, which only operators can write: `<number>:<what>,<what>`. The
 //! number must be the next one, so an annotation that is left behind confirms nothing later, and it

@@ -1,6 +1,6 @@
 //! The `Deletable` condition, which the admission policies read before they let a claim be deleted.
 //!
-//! The switch in the spec is not enough by itself. A claim that is being deleted is never synced
+//! `spec.deletionProtection` is not enough by itself. A claim that is being deleted is never synced
 //! again, and no function runs for it, so all that the deletion depends on must have arrived first.
 
 use slipway_api::Reason;
@@ -43,7 +43,7 @@ pub fn when_composed(
     })
 }
 
-/// Nothing is applied during a refusal, so a policy that may be on its way cannot arrive.
+/// Nothing is applied during a refusal, so a new deletion policy cannot reach its object.
 pub fn when_refused(
     request: &Request<'_>,
     blueprint: Option<&Blueprint>,

@@ -158,7 +158,7 @@ fn check_irreplaceable<'a>(
             )
         };
         if let Some(seen) = inventory.get(key.as_str()) {
-            // Applying it in the moment after it goes would create it again.
+            // If the object were applied just after it has gone, it would be created again.
             if seen.is_terminating {
                 let remedy = "if that is a mistake, pause it at once with the annotation crossplane.io/paused=true";
                 errors.push(error(Reason::BeingDeleted, "is being deleted, though the claim is not", remedy));

@@ -12,9 +12,10 @@ use crate::observed::{Inventory, Observed};
 use crate::record::{Identity, Record};
 use crate::request::{Composite, Request, Stop};
 
-/// Whose an object is that has the name we want, although Crossplane did not show it as composed.
+/// Who owns an object that has the name which Slipway wants, although Crossplane did not show it as
+/// composed.
 pub enum Ownership {
-    /// Made for this cluster, and free or ours already.
+    /// It was made for this cluster, and has no controller other than this composite.
     Ours,
     Other(Diagnostic),
 }
@@ -52,8 +53,8 @@ pub fn ownership(
     }
 }
 
-/// Looks for the record by its name, and takes it into the inventory. Only a composite that holds
-/// nothing may have none.
+/// Looks for the record by its name, and takes it into the inventory. The record may be missing
+/// only if the composite holds no object.
 pub fn adopt_record<'a>(
     request: &mut Request<'a>,
     identity: &Identity,

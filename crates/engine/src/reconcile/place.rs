@@ -88,8 +88,8 @@ impl Placement<'_> {
     }
 }
 
-/// An object that Crossplane does not show is asked for by name, because applying ours would take
-/// it over unseen.
+/// An object that Crossplane does not show is asked for by name, because applying the wanted object
+/// would silently take it over.
 fn slot_of<'p, 'a: 'p>(
     instance: &'p Instance<'p>,
     identity: &Identity,

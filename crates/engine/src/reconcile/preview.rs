@@ -58,7 +58,7 @@ pub struct Preview {
 }
 
 impl Engine {
-    /// What the request for a cluster comes to in the end, or all that stands in its way.
+    /// The objects that a cluster has once it is ready, or all errors that would refuse its claim.
     pub fn preview(
         &self,
         message: &RunFunctionRequest,
@@ -66,7 +66,7 @@ impl Engine {
     ) -> Result<Preview, Vec<Diagnostic>> {
         let reader = Reader::default();
         let composite = Composite::read(message, &reader);
-        // A preview has no TTL, so the time is of no account.
+        // A preview has no TTL, so the time does not matter.
         let mut request = Request::new(self, message, &reader, &composite, Timestamp::UNIX_EPOCH);
         request.required = Required::at_hand(options.objects, options.any_secret, &reader);
         let preview = preview(&mut request, options);

@@ -1,7 +1,7 @@
 //! Removes objects that are no longer wanted, by one safe step in each reconcile.
 //!
 //! A Usage that is dropped releases what it guards at once, and replays any delete that it once
-//! refused. So the steps are:
+//! blocked. So the steps are:
 //!
 //! 1. The record notes the removal, and replay is switched off.
 //! 2. The using object is dropped, and seen to be gone.
@@ -24,7 +24,8 @@ use crate::response::Desired;
 
 pub struct Removal<'p> {
     blueprint: &'p Blueprint,
-    /// What is ours, exists, and has no wanted instance. Usages are all here, wanted or not.
+    /// Slipway's objects that exist and have no wanted instance. Usages are all here, wanted or
+    /// not.
     surplus: BTreeMap<&'p str, &'p Observed<'p>>,
     /// The keys that an earlier reconcile dropped. Crossplane no longer shows them, but they are
     /// still there.
@@ -68,7 +69,8 @@ impl<'p> Removal<'p> {
     }
 
     /// The objects that would be deleted although nobody has asked for that. An Input serves every
-    /// claim of its kind, so it cannot by itself ask for what a cluster cannot do without.
+    /// claim of its kind, so deleting an object that a cluster needs also takes a confirmation for
+    /// that cluster.
     pub fn forbidden(&self, record: &Record, confirmation: &Confirmation<'_>) -> Vec<Diagnostic> {
         let forbid = |(key, object): (&&str, &&Observed<'_>)| {
             let entry = self.blueprint.entry(key);

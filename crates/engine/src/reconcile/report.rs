@@ -24,7 +24,7 @@ use crate::response::{self, Activity, Answer, Verdict};
 const READY_PHASE: &str = "Ready";
 const WORKER_VERSION: &str = "workerVersion";
 
-/// What all stages come to.
+/// The summary of all stages.
 struct Stages {
     conditions: Vec<Condition>,
     activity: Activity,
@@ -57,7 +57,7 @@ pub fn report<'p>(
         activity,
         obstacles,
     } = sum_up(decision, &written, &explainer);
-    // What a new cluster would have to wait for is still worth knowing of one that exists.
+    // A missing prerequisite holds up only a new cluster. An existing cluster gets a warning.
     warnings.extend(
         decision
             .layout
@@ -163,8 +163,8 @@ fn accepted(warnings: &[Diagnostic], removing: &[String]) -> Condition {
     Condition::new(ACCEPTED, true, reason, &lines.join("\n"))
 }
 
-/// This is only a warning, because the cluster works without its admin login. But that login is the
-/// last way in.
+/// This is only a warning, because the cluster works without its admin login. But that login is
+/// needed in an emergency.
 fn login_warning(slot: &Slot<'_>) -> Option<Diagnostic> {
     let publication = slot
         .observed

@@ -25,11 +25,11 @@ use crate::request::Stop;
 pub enum Mode<'a> {
     /// A reconcile for Crossplane.
     Live,
-    /// A look at what the finished build leaves, whatever has been observed.
+    /// A preview of the finished cluster, whatever has been observed.
     Preview(Leniency<'a>),
 }
 
-/// What a preview lets pass, because it has no hub to look at.
+/// What a preview tolerates, because it has no hub to look at.
 #[derive(Clone, Copy, Default)]
 pub struct Leniency<'a> {
     /// Errors with these reasons are only warnings.
@@ -125,8 +125,8 @@ pub fn resolve(
     })
 }
 
-/// What the cloud would refuse is refused at once, unless the cluster was accepted with it before
-/// the rule was known.
+/// A value that the cloud would reject is an error. It is only a warning if the cluster was
+/// accepted with that value before the rule was known.
 fn check_cloud_rules(
     kind: &dyn ClusterKind,
     context: &Context<'_>,

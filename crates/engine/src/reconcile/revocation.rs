@@ -195,8 +195,8 @@ impl AllowedGroups {
         })
     }
 
-    /// What is left of a binding. It never grows. `is_laid_out` says that it came from the claim or
-    /// the settings.
+    /// What is left of a binding. The result never has more rights. `is_laid_out` says that the
+    /// binding came from the claim or the settings.
     fn narrow(&self, bound: &GroupRole, is_laid_out: bool) -> Option<GroupRole> {
         let is_same = |other: &&GroupRole| other.name == bound.name && other.role == bound.role;
         if !is_laid_out && !self.claimed.iter().any(|claimed| is_same(&claimed)) {

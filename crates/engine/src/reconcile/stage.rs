@@ -111,8 +111,7 @@ impl Summary {
         }
     }
 
-    /// Two role assignments fail for one wrong id, which is a field of the claim or of the
-    /// settings.
+    /// Reports an error once for each field, because one wrong value can make several objects fail.
     fn provider_error(&mut self, diagnostic: Diagnostic) {
         if !self
             .errors

@@ -1,4 +1,5 @@
-//! The order of deletion, as Crossplane Usages: while `by` exists, deleting `of` is refused.
+//! The order of deletion, as Crossplane Usages: while `by` exists, Crossplane blocks the deletion
+//! of `of`.
 //!
 //! No function runs once a composite is being deleted, so the whole order must be in place before.
 
@@ -17,7 +18,7 @@ use crate::request::Request;
 use crate::response::Desired;
 
 const API_VERSION: &str = "protection.crossplane.io/v1beta1";
-/// Left on an object by a delete that was refused, even by a dry run.
+/// Left on an object by a delete that a Usage has blocked, even if it was a dry run.
 const DELETION_ATTEMPT: &str = "usage.crossplane.io/deletion-attempt-with-policy";
 
 /// One end of a Usage.
@@ -271,8 +272,8 @@ impl Usages {
                 End::of(states[usage.by].0),
                 usage.of.map_or(*record, |of| End::of(states[of].0)),
             );
-            // The composite is live, so that delete was not a teardown's. Should this Usage ever
-            // go, replaying it would destroy what the Usage was there to protect.
+            // The composite is live, so that delete was not a teardown's. If this Usage were ever
+            // removed, replaying the delete would destroy the object that it protects.
             let was_delete_attempted = of
                 .observed
                 .is_some_and(|of| of.annotation(DELETION_ATTEMPT).is_some());

@@ -1,4 +1,5 @@
-//! Step 8: writes what must exist. A gate only ever delays creation: what exists is always written.
+//! Step 8: writes what must exist. A dependency that is not ready only delays creation: an object
+//! that exists is always written.
 
 use slipway_api::Diagnostic;
 use slipway_blueprint::{Instance, Rendered, Renderer};

@@ -1,7 +1,7 @@
 //! The record: what was decided for one cluster, kept in a ConfigMap beside it.
 //!
-//! A claim's status does not survive a restore, and settings and defaults change. The record does
-//! neither, so it wins over all of them.
+//! A claim's status does not survive a restore, and settings and defaults change. The record
+//! survives a restore and keeps its values, so it wins over all of them.
 
 mod identity;
 
@@ -26,8 +26,8 @@ pub struct Record {
     pub identity: Identity,
     #[serde(default)]
     pub progress: Progress,
-    /// The EnvironmentConfigs that have supplied settings. One that comes back empty is noticed by
-    /// this.
+    /// The EnvironmentConfigs that have supplied settings. This list shows when one of them has
+    /// become empty.
     #[serde(default)]
     pub layers: BTreeSet<String>,
     /// The pinned settings, by path.
@@ -49,7 +49,7 @@ pub struct Record {
     /// The irreplaceable resources seen so far, by key.
     #[serde(default)]
     pub irreplaceable: BTreeMap<String, ObjectRef>,
-    /// The resources on their way out, by key. Each stays here until it has been seen gone.
+    /// The resources that are being removed, by key. Each stays here until it has been seen gone.
     #[serde(default)]
     pub removals: BTreeMap<String, ObjectRef>,
     /// How often an operator has confirmed a loss. The next confirmation must carry the next

@@ -171,7 +171,7 @@ impl<'a> Composite<'a> {
         )
     }
 
-    /// The keys whose objects the API server refused at the last reconcile. Crossplane names the
+    /// The keys whose objects the API server rejected at the last reconcile. Crossplane names the
     /// first three.
     pub fn rejected_keys(&self) -> Vec<&'a str> {
         let listed = self

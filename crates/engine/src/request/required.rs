@@ -1,8 +1,8 @@
 //! Objects that Crossplane fetches for the function.
 //!
-//! Asking is the only way to read one, so the response always lists all that the reconcile has
-//! used. Each key spells out its selector, so an answer to an earlier question is never taken for
-//! another's.
+//! The function can read an object only by asking for it, so the response always lists all that the
+//! reconcile has used. Each key spells out its selector, so an answer to an earlier question is
+//! never taken for another's.
 
 use std::collections::BTreeMap;
 

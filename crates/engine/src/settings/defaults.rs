@@ -8,7 +8,8 @@ use slipway_api::{Diagnostic, Diagnostics, Reason, merge, nested};
 use crate::kind::ClusterKind;
 use crate::record::Record;
 
-/// Their key among a record's pinned settings. A record in use that lacks it has none.
+/// Their key among a record's pinned settings. A cluster whose record lacks this key has no
+/// defaults.
 const PINNED_AS: &str = "defaults";
 
 pub struct Defaults {

@@ -20,7 +20,7 @@ pub struct Module {
     variables: BTreeSet<String>,
     /// The variables that something other than their own validation refers to.
     read: BTreeSet<String>,
-    /// The variables in the local value `fixed`, whose change the built-in modules' guard refuses.
+    /// The variables in the local value `fixed`, whose change the built-in modules' guard rejects.
     fixed: BTreeSet<String>,
     /// Each with whether it is sensitive.
     outputs: BTreeMap<String, bool>,
@@ -145,7 +145,7 @@ impl Module {
             .map(|(name, _)| name.as_str())
     }
 
-    /// The addresses that Terraform would destroy, or let go of, if `new` took the place of this
+    /// The addresses that Terraform would destroy, or forget, if `new` took the place of this
     /// module.
     pub(crate) fn lost_in(&self, new: &Self) -> Vec<&str> {
         let objects = self

@@ -11,8 +11,9 @@ pub const VERSION: &str = "spec.version";
 pub const POOLS: &str = "spec.machinePools";
 pub const EXISTING_NETWORK: &str = "spec.existingNetwork";
 
-/// The module takes up what its own interrupted run made, but only the next runs show whether this
-/// is that. After the loss of both state and record, a running cluster looks the same.
+/// The module imports what its own interrupted run made, but only later runs show whether this
+/// resource is from such a run. A running cluster gives the same error if both its state and its
+/// record are lost.
 pub fn unknown_to_state(failure: &Failure<'_>, removal: &str) -> Advice {
     let if_lost = format!(
         "if this claim has had a cluster on any hub, leave that alone, and {RESTORE_STATE}"

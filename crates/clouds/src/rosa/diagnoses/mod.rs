@@ -1,8 +1,8 @@
 //! The errors of ROSA and AWS, each with the words that identify it and with its remedy.
 //!
-//! OpenShift Cluster Manager gives nearly every refusal the same code, so only its sentence tells
+//! OpenShift Cluster Manager gives nearly every error the same code, so only its sentence tells
 //! them apart. rhcs puts the step that failed in front of any error, so a sign that names a step
-//! counts only after the passing errors.
+//! counts only after the transient errors.
 
 mod advice;
 
@@ -59,7 +59,7 @@ const STATES: &[Diagnosis] = &[
     Diagnosis::cluster(Reason::FixedValueChanged, &[shared::FIXED_VALUE], |failure| {
         shared::fixed_value_changed(failure, &API, NETWORK_VARIABLES)
     }),
-    // rhcs names a state in one way while it waits, and in another when it refuses an update.
+    // rhcs names a state in one way while it waits, and in another when it rejects an update.
     Diagnosis::cluster(Reason::InstallFailed, &["is in state 'error'", "cluster state is error"], |failure| {
         let id = failure.word_after("luster '").unwrap_or("<id>");
         let describe = format!("`rosa describe cluster -c {id}`");
@@ -213,8 +213,7 @@ const VERSIONS: &[Diagnosis] = &[
     ),
 ];
 
-/// These come before the refusals of a new cluster, which have the same words for sizes and
-/// subnets.
+/// These come before the errors of a new cluster, which have the same words for sizes and subnets.
 const MACHINE_POOLS: &[Diagnosis] = &[
     Diagnosis::cluster(
         Reason::DefaultPoolMissing,
