@@ -14,7 +14,7 @@ kubectl get aro ledger -o jsonpath='{range .status.conditions[*]}{.type}={.reaso
 ```
 
 Scripts can rely on a reason. The message beside it gives the details and the remedy, and its wording can change.
-[Troubleshooting](../operating/troubleshooting.md) explains the remedies for a failed build. `slipway doctor` has
+[Troubleshooting](../operating/troubleshooting.md) adds what the messages leave out. `slipway doctor` has
 [its own codes](../operating/inspecting.md).";
 
 #[test]
