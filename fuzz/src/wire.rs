@@ -28,13 +28,13 @@ static SETTLED: LazyLock<RunFunctionRequest> = LazyLock::new(|| {
         json!({"region": "us-east-2", "zones": ["use2-az1"]}),
         input,
     );
-    let passes = (0..20).map(|_| {
+    let reconciles = (0..20).map(|_| {
         cloud::answer_all(&mut hub, &blueprint);
         hub.reconcile(&ENGINE)
             .expect("the request is sound")
             .request
     });
-    passes.last().expect("there were passes")
+    reconciles.last().expect("there were reconciles")
 });
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

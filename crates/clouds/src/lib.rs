@@ -14,8 +14,8 @@ use slipway_workspace::ErrorFormat;
 
 pub static KINDS: [&dyn ClusterKind; 2] = [&aro::Aro, &rosa::Rosa];
 
-/// Every Workspace gets the formats of all clouds, because its state backend, and the objects that a
-/// platform adds to the blueprint, need not be in the cluster's cloud.
+/// Every Workspace gets the formats of all clouds, because its state backend, and the objects that
+/// a platform adds to the blueprint, need not be in the cluster's cloud.
 static ERROR_FORMATS: [&ErrorFormat; 2] = [&aro::ERROR_FORMAT, &rosa::ERROR_FORMAT];
 
 /// An engine that serves every kind.

@@ -141,8 +141,8 @@ impl Builder for Workspace {
     }
 }
 
-/// The cluster's Workspace is named `workspace` or reads the module. In a blueprint that has no such
-/// entry, any Workspace may be the cluster's.
+/// The cluster's Workspace is named `workspace` or reads the module. In a blueprint that has no
+/// such entry, any Workspace may be the cluster's.
 fn builds_cluster(blueprint: &Blueprint, key: &str, kind: &str) -> bool {
     if kind != KIND {
         return false;

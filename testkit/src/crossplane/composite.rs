@@ -1,4 +1,4 @@
-//! One pass over a composite, in Crossplane's order: observe, call the function, delete what it
+//! One reconcile of a composite, in Crossplane's order: observe, call the function, delete what it
 //! omits, record references, apply, write the status.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -28,7 +28,7 @@ pub(super) struct Composites {
     mirror: Mirror,
     offer: Offer,
     function: Function,
-    /// By UID: the versions that the last good pass started from, and when its answer expires.
+    /// By UID: the versions that the last good reconcile started from, and when its answer expires.
     settled: HashMap<String, (Vec<Value>, Option<Instant>)>,
     /// What was last applied to each object, and the version that resulted. Crossplane would apply
     /// it again, to no effect.
@@ -79,7 +79,7 @@ impl Reconciler for Composites {
         else {
             return Ok(());
         };
-        let ttl = self.pass(&live).await?;
+        let ttl = self.compose_and_report(&live).await?;
         self.settled
             .insert(uid.into(), (versions, ttl.map(|ttl| Instant::now() + ttl)));
         Ok(())
@@ -110,7 +110,7 @@ impl Composites {
     }
 
     /// Returns the answer's TTL.
-    async fn pass(&mut self, composite: &Value) -> Result<Option<Duration>> {
+    async fn compose_and_report(&mut self, composite: &Value) -> Result<Option<Duration>> {
         let mut response = RunFunctionResponse::default();
         let outcome = self.compose(composite, &mut response).await;
         self.report(composite, &response, outcome.as_ref().err())

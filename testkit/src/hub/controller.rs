@@ -41,12 +41,12 @@ pub(super) async fn run(kube: Kube, options: Options, knobs: AllKnobs) -> Result
     let mut memories = HashMap::new();
     loop {
         // Like a real controller, it meets a failure by trying again.
-        let _ = pass(&kube, &options, &knobs, &mut memories).await;
+        let _ = reconcile_all(&kube, &options, &knobs, &mut memories).await;
         tokio::time::sleep(TICK).await;
     }
 }
 
-async fn pass(
+async fn reconcile_all(
     kube: &Kube,
     options: &Options,
     knobs: &AllKnobs,
@@ -106,7 +106,7 @@ async fn pass(
     Ok(())
 }
 
-/// One cluster's share of a pass.
+/// One cluster's share of a reconcile.
 struct Step<'a> {
     kube: &'a Kube,
     options: &'a Options,

@@ -294,7 +294,7 @@ async fn without_a_publication_the_credential_goes_with_its_last_user_unless_it_
     vault
         .delete(&format!("secret/metadata/{}", site.path))
         .await?;
-    fleet.rig.passes(&one.object, 1).await?;
+    fleet.rig.wait_for_reconciles(&one.object, 1).await?;
     assert!(is_true(&fleet.get(&one.object).await?, "Ready"));
     tokio::try_join!(fleet.remove(&one.object), fleet.remove(&two.object))?;
     assert_eq!(

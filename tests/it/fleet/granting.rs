@@ -83,10 +83,10 @@ async fn a_kubeconfig_does_what_its_role_allows_and_no_more_until_it_is_revoked(
         .kube
         .wait_until_true(&ci.object, "CredentialKept")
         .await?;
-    fleet.rig.passes(&ci.object, 2).await?;
+    fleet.rig.wait_for_reconciles(&ci.object, 2).await?;
     let writes = fleet.rig.taps.writes();
     fleet.rig.restart(&["--poll-interval=10ms"]).await?;
-    fleet.rig.passes(&ci.object, 5).await?;
+    fleet.rig.wait_for_reconciles(&ci.object, 5).await?;
     assert_eq!(fleet.rig.taps.writes(), writes);
     fleet
         .rig

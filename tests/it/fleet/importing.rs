@@ -117,7 +117,7 @@ async fn nothing_is_on_the_hub_until_vault_gives_back_a_login_that_works() -> Re
         .hub
         .knobs(&prod.name, |knobs| knobs.import_paused = false);
     fleet.ready(&prod.registration).await?;
-    fleet.rig.passes(&prod.registration, 3).await?;
+    fleet.rig.wait_for_reconciles(&prod.registration, 3).await?;
     assert!(!fleet.exists(&prod.import_secret).await?);
     let imports = fleet.imports(&prod, 1).await?;
     assert!(imports.len() == 1 && is_a_loan(&imports[0]));
@@ -142,7 +142,7 @@ async fn a_used_secret_is_not_replaced_while_the_cluster_has_yet_to_call_back() 
     fleet.kube.wait_until_gone(&prod.import_secret).await?;
     let writes = fleet.outside_writes();
     fleet.rig.restart(&[]).await?;
-    fleet.rig.passes(&prod.registration, 3).await?;
+    fleet.rig.wait_for_reconciles(&prod.registration, 3).await?;
     assert_eq!(fleet.outside_writes(), writes);
 
     fleet.hub.knobs(&prod.name, |knobs| knobs.offline = false);
@@ -150,7 +150,7 @@ async fn a_used_secret_is_not_replaced_while_the_cluster_has_yet_to_call_back() 
     // The hub would keep a late Secret for ever. Ours is removed, and an administrator's is not.
     let mut late = secret(&prod.name, "auto-import-secret", &[("kubeconfig", "late")]);
     fleet.kube.apply(&late).await?;
-    fleet.rig.passes(&prod.registration, 2).await?;
+    fleet.rig.wait_for_reconciles(&prod.registration, 2).await?;
     assert!(fleet.exists(&prod.import_secret).await?);
     late["metadata"]["annotations"] = json!({OWNER: format!("FleetRegistration/{}", prod.name)});
     fleet.kube.apply(&late).await?;
@@ -242,7 +242,7 @@ async fn a_cluster_is_imported_again_on_request_with_what_vault_holds_by_then() 
         .kube
         .wait_for(&prod.managed_cluster, "Completed", completed)
         .await?;
-    fleet.rig.passes(&prod.registration, 3).await?;
+    fleet.rig.wait_for_reconciles(&prod.registration, 3).await?;
     assert_eq!(fleet.imports(&prod, 3).await?.len(), 3);
     assert!(
         completed(&fleet.get(&prod.managed_cluster).await?)
@@ -392,7 +392,7 @@ async fn dead_clusters_delay_no_other_and_time_out_by_name() -> Result<()> {
         assert_eq!(end, Err(ErrorKind::WouldBlock), "a connection was given up");
         assert!(
             fleet.get(registration).await?["status"].is_null(),
-            "a pass over {registration} has ended"
+            "a reconcile of {registration} has ended"
         );
     }
 

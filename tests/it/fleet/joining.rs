@@ -118,7 +118,8 @@ async fn on_an_older_hub_a_failed_reimport_is_not_recorded_as_done_and_is_tried_
 
 #[tokio::test]
 #[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
-async fn on_an_older_hub_a_failure_that_no_pass_saw_does_not_count_as_done_either() -> Result<()> {
+async fn on_an_older_hub_a_failure_that_no_reconcile_saw_does_not_count_as_done_either()
+-> Result<()> {
     let mut fleet = Fleet::start().await?;
     let prod = fleet.joined("prod").await?;
     fleet.hub.knobs(&prod.name, |knobs| {

@@ -72,9 +72,9 @@ async fn a_changed_password_stays_in_vault_through_an_outage_a_restart_and_an_ed
             "keeps its own password",
         )
         .await?;
-    fleet.rig.passes(&publication, 2).await?;
+    fleet.rig.wait_for_reconciles(&publication, 2).await?;
     let (attempts, writes) = (site.member.oauth.attempts(), fleet.outside_writes());
-    fleet.rig.passes(&publication, 3).await?;
+    fleet.rig.wait_for_reconciles(&publication, 3).await?;
     assert_eq!(
         (site.member.oauth.attempts(), fleet.outside_writes()),
         (attempts, writes),
@@ -87,7 +87,7 @@ async fn a_changed_password_stays_in_vault_through_an_outage_a_restart_and_an_ed
     set_in_secret(&fleet, &site, "consoleURL", "https://console.example.com").await?;
     entry["consoleURL"] = "https://console.example.com".into();
     holds(&fleet, &site, &entry).await?;
-    fleet.rig.passes(&publication, 3).await?;
+    fleet.rig.wait_for_reconciles(&publication, 3).await?;
     holds(&fleet, &site, &entry).await?;
 
     // The Secret takes over again once it has the password that works.
@@ -172,7 +172,7 @@ async fn a_password_that_is_stored_alone_and_before_the_cluster_takes_it_stays()
     fleet
         .says_that(&publication, "FollowsSource", "LoginKept", "")
         .await?;
-    fleet.rig.passes(&publication, 3).await?;
+    fleet.rig.wait_for_reconciles(&publication, 3).await?;
     holds(&fleet, &site, &with_password(&site, &changed)).await?;
     fleet.finish().await
 }
@@ -207,7 +207,7 @@ async fn a_login_that_was_brought_back_stays_for_its_own_cluster_and_gives_way_t
     fleet
         .says_that(&publication, "FollowsSource", "LoginKept", "")
         .await?;
-    fleet.rig.passes(&publication, 2).await?;
+    fleet.rig.wait_for_reconciles(&publication, 2).await?;
     let metadata = fleet
         .rig
         .vault

@@ -322,7 +322,7 @@ async fn a_cluster_or_namespace_that_is_not_ours_is_neither_taken_nor_deleted() 
 
 #[tokio::test]
 #[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
-async fn a_hundred_passes_a_restart_and_a_restore_write_nothing() -> Result<()> {
+async fn a_hundred_reconciles_a_restart_and_a_restore_write_nothing() -> Result<()> {
     let mut fleet = Fleet::start().await?;
     let prod = fleet.rosa("prod").await?;
     let fields = json!({"labels": {"cloud": "auto-detect"}, "reimport": "from the start"});
@@ -332,7 +332,7 @@ async fn a_hundred_passes_a_restart_and_a_restore_write_nothing() -> Result<()> 
         .await?;
     fleet.ready(&prod.registration).await?;
     fleet.ready(&prod.seed).await?;
-    fleet.rig.passes(&prod.seed, 2).await?;
+    fleet.rig.wait_for_reconciles(&prod.seed, 2).await?;
 
     let delivered = || {
         anyhow::Ok(
@@ -354,8 +354,8 @@ async fn a_hundred_passes_a_restart_and_a_restore_write_nothing() -> Result<()> 
     for _ in 0..2 {
         fleet.rig.restart(&["--poll-interval=10ms"]).await?;
         tokio::try_join!(
-            fleet.rig.passes(&prod.registration, 50),
-            fleet.rig.passes(&prod.seed, 50)
+            fleet.rig.wait_for_reconciles(&prod.registration, 50),
+            fleet.rig.wait_for_reconciles(&prod.seed, 50)
         )?;
     }
     assert_eq!(fleet.rig.taps.writes(), writes);
@@ -410,7 +410,7 @@ async fn with_vault_sealed_running_clusters_are_untouched_and_new_ones_wait() ->
             .contains("unseal")
     );
     for object in [&running.registration, &running.seed] {
-        fleet.rig.passes(object, 3).await?;
+        fleet.rig.wait_for_reconciles(object, 3).await?;
         assert!(is_settled(&fleet.get(object).await?), "{object}");
     }
     // What needs Vault says so, and costs a running cluster neither its readiness nor a write.

@@ -124,7 +124,7 @@ async fn revocation_is_never_assumed_unless_the_cluster_is_being_destroyed() -> 
         first.traces(&fleet).await?,
         ["ServiceAccount", "ClusterRoleBinding"]
     );
-    fleet.rig.passes(&first.object, 1).await?;
+    fleet.rig.wait_for_reconciles(&first.object, 1).await?;
     let statuses = || {
         fleet.rig.taps.count(|call| {
             call.path
@@ -132,7 +132,7 @@ async fn revocation_is_never_assumed_unless_the_cluster_is_being_destroyed() -> 
         })
     };
     let before = statuses();
-    fleet.rig.passes(&first.object, 2).await?;
+    fleet.rig.wait_for_reconciles(&first.object, 2).await?;
     assert_eq!(statuses(), before, "a lasting fault is one status write");
     // Nor does a grant say that it has ended while its account is there.
     third
@@ -408,7 +408,7 @@ async fn a_deleted_claim_is_told_that_its_revocation_is_failing() -> Result<()> 
     site.set_up(false);
     fleet.kube.delete(&grant.object).await?;
     grant.operation(&fleet, "Unbind Failed").await?;
-    fleet.rig.passes(&grant.object, 1).await?;
+    fleet.rig.wait_for_reconciles(&grant.object, 1).await?;
     assert_eq!(
         fleet.get(&claim).await?["status"],
         status,
@@ -430,7 +430,7 @@ async fn a_deleted_claim_is_told_that_its_revocation_is_failing() -> Result<()> 
         ],
         ["Ending", "Failed"]
     );
-    fleet.rig.passes(&grant.object, 2).await?;
+    fleet.rig.wait_for_reconciles(&grant.object, 2).await?;
     assert_eq!(
         fleet
             .rig

@@ -111,10 +111,10 @@ async fn a_login_keeps_its_groups_and_its_entry_and_leaves_other_providers_in_pl
         .await?;
 
     fleet.kube.wait_until_true(&login, "CredentialKept").await?;
-    fleet.rig.passes(&login, 2).await?;
+    fleet.rig.wait_for_reconciles(&login, 2).await?;
     let writes = fleet.rig.taps.writes();
     fleet.rig.restart(&[]).await?;
-    fleet.rig.passes(&login, 2).await?;
+    fleet.rig.wait_for_reconciles(&login, 2).await?;
     assert_eq!(fleet.rig.taps.writes(), writes, "settled is silent");
 
     let edit = async |fields: Value| {
@@ -261,7 +261,7 @@ async fn a_claim_that_is_tied_to_a_missing_revision_is_untied_so_that_its_roles_
             .kube
             .patch_status(&Ref::of(&composite), &json!({"conditions": [synced]}))
             .await?;
-        fleet.rig.passes(&login, 2).await
+        fleet.rig.wait_for_reconciles(&login, 2).await
     };
     fail_to_fetch("context deadline exceeded").await?;
     assert_eq!(

@@ -35,7 +35,7 @@ async fn a_paused_object_is_left_alone_even_when_deleted() -> Result<()> {
         it.set_source(&rig, &values(2)).await?;
     }
     rig.kube.delete(&annotated.object).await?;
-    rig.passes(&clock.object, 3).await?;
+    rig.wait_for_reconciles(&clock.object, 3).await?;
     assert_eq!(vault_writes(&rig), writes);
 
     annotated
@@ -68,7 +68,7 @@ async fn policies_decide_what_is_created_updated_and_deleted() -> Result<()> {
     it.publish(&rig, json!({"managementPolicies": ["Observe", "Create"]}))
         .await?;
     it.set_source(&rig, &values(2)).await?;
-    rig.passes(&it.object, 2).await?;
+    rig.wait_for_reconciles(&it.object, 2).await?;
     it.delete(&rig).await?;
     assert_eq!(it.entry(&rig).await?, Some(values(1)));
 
@@ -148,7 +148,7 @@ async fn deletion_waits_for_other_finalizers_and_keeps_them() -> Result<()> {
 
 #[tokio::test]
 #[ignore = "needs etcd, kube-apiserver and vault"]
-async fn annotations_ask_for_a_pass_now_or_for_more_frequent_ones() -> Result<()> {
+async fn annotations_ask_for_a_reconcile_now_or_for_more_frequent_ones() -> Result<()> {
     let mut rig = Rig::new().await?;
     rig.restart(&["--poll-interval=1h"]).await?;
     let it = Publication::published(&rig, "prod").await?;
@@ -164,7 +164,7 @@ async fn annotations_ask_for_a_pass_now_or_for_more_frequent_ones() -> Result<()
 
     it.annotate(&rig, "crossplane.io/poll-interval", Some("1s"))
         .await?;
-    rig.passes(&it.object, 2).await?;
+    rig.wait_for_reconciles(&it.object, 2).await?;
     rig.finish().await
 }
 
@@ -211,7 +211,7 @@ async fn a_provider_config_outlives_its_users() -> Result<()> {
 
 #[tokio::test]
 #[ignore = "needs etcd, kube-apiserver and vault"]
-async fn a_hundred_passes_and_a_restart_write_nothing() -> Result<()> {
+async fn a_hundred_reconciles_and_a_restart_write_nothing() -> Result<()> {
     let mut rig = Rig::start().await?;
     let it = Publication::published(&rig, "prod").await?;
     rig.kube
@@ -221,10 +221,10 @@ async fn a_hundred_passes_and_a_restart_write_nothing() -> Result<()> {
             |it| it["status"]["users"] == 1,
         )
         .await?;
-    rig.passes(&it.object, 1).await?;
+    rig.wait_for_reconciles(&it.object, 1).await?;
     let writes = rig.taps.writes();
     rig.restart(&["--poll-interval=5ms"]).await?;
-    rig.passes(&it.object, 100).await?;
+    rig.wait_for_reconciles(&it.object, 100).await?;
     assert_eq!(rig.taps.writes(), writes);
     assert_eq!(it.metadata(&rig).await?["current_version"], 1);
     rig.finish().await
@@ -238,7 +238,7 @@ async fn only_the_secrets_that_are_named_are_ever_read() -> Result<()> {
         .create(&secret(&rig.namespace, "unrelated", &[("key", CANARY)]))
         .await?;
     let it = Publication::published(&rig, "prod").await?;
-    rig.passes(&it.object, 3).await?;
+    rig.wait_for_reconciles(&it.object, 3).await?;
 
     let (listings, reads): (Vec<_>, Vec<_>) = rig
         .taps

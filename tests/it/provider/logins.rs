@@ -94,7 +94,7 @@ async fn kubernetes_login_shares_one_token_and_rereads_its_file_when_that_is_rev
         it.wait_until_settled(&rig).await?;
     }
     let it = &publications[0];
-    rig.passes(&it.object, 3).await?;
+    rig.wait_for_reconciles(&it.object, 3).await?;
     assert_eq!(rig.taps.count(Call::is_login), 1);
     // The log filter goes by a crate's name, so a new name could silence a crate.
     for name in ["slipway_clients", "slipway_provider"] {
@@ -104,7 +104,7 @@ async fn kubernetes_login_shares_one_token_and_rereads_its_file_when_that_is_rev
 
     for logins in [2, 3] {
         revoke_tokens(&rig, "kubernetes").await?;
-        rig.passes(&it.object, 3).await?;
+        rig.wait_for_reconciles(&it.object, 3).await?;
         assert_eq!(rig.taps.count(Call::is_login), logins);
     }
     assert!(
@@ -112,7 +112,7 @@ async fn kubernetes_login_shares_one_token_and_rereads_its_file_when_that_is_rev
             .await?
             .iter()
             .all(|event| event.starts_with("Normal")),
-        "no pass should have failed"
+        "no reconcile should have failed"
     );
 
     let own = std::fs::read(&rig.account_token)?;
@@ -161,7 +161,7 @@ async fn a_lasting_403_is_reported_after_one_fresh_login_and_never_read_as_absen
         "True Available"
     );
     rig.kube.delete(&deleted.object).await?;
-    rig.passes(&deleted.object, 10).await?;
+    rig.wait_for_reconciles(&deleted.object, 10).await?;
     assert_eq!(rig.taps.count(Call::is_login), 2);
 
     policy(&vault_policy("provider")?).await?;
@@ -187,7 +187,7 @@ async fn a_wrong_secret_id_does_not_lock_the_role_out() -> Result<()> {
         conditions(&it.wait_for_error(&rig, "invalid role or secret ID").await?)[0],
         "False VaultLoginFailed"
     );
-    rig.passes(&it.object, 10).await?;
+    rig.wait_for_reconciles(&it.object, 10).await?;
     assert_eq!(rig.taps.count(Call::is_login), 1);
 
     rig.secret_key("secret-id", CANARY).await?;

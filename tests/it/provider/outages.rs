@@ -37,10 +37,10 @@ async fn with_vault_sealed_published_objects_stay_ready_new_ones_say_why_and_all
             .wait_for_reason(&it.object, "Ready", "VaultSealed")
             .await?;
     }
-    rig.passes(&new.object, 1).await?;
+    rig.wait_for_reconciles(&new.object, 1).await?;
     let writes = |call: &Call| call.is_write() && call.path.contains("/vaultpublications/");
     let before = rig.taps.count(writes);
-    rig.passes(&new.object, 3).await?;
+    rig.wait_for_reconciles(&new.object, 3).await?;
     assert_eq!(
         rig.taps.count(writes),
         before,
@@ -95,7 +95,7 @@ async fn no_failure_is_taken_for_an_absent_entry() -> Result<()> {
             .inject(move |call| (call.server == "vault").then_some(Fault::Answer(status, body)));
         rig.kube.delete(&it.object).await?;
         it.wait_for_error(&rig, words).await?;
-        rig.passes(&it.object, 1).await?;
+        rig.wait_for_reconciles(&it.object, 1).await?;
     }
     rig.taps.heal();
     rig.kube.wait_until_gone(&it.object).await?;
@@ -108,8 +108,8 @@ async fn no_failure_is_taken_for_an_absent_entry() -> Result<()> {
 async fn objects_that_get_no_answer_delay_no_other() -> Result<()> {
     let mut rig = Rig::new().await?;
     rig.restart(&["--concurrency=1", "--timeout=1h"]).await?;
-    // The API server's silence has no limit but the pass's deadline, so these passes do not end
-    // during the test.
+    // The API server's silence has no limit but the reconcile's deadline, so these reconciles do
+    // not end during the test.
     let is_dead = |call: &Call| call.path.contains("/secrets/dead");
     rig.taps
         .inject(move |call| is_dead(call).then_some(Fault::Hang));
@@ -129,7 +129,7 @@ async fn objects_that_get_no_answer_delay_no_other() -> Result<()> {
 
 #[tokio::test]
 #[ignore = "needs etcd, kube-apiserver and vault"]
-async fn a_pass_has_a_deadline() -> Result<()> {
+async fn a_reconcile_has_a_deadline() -> Result<()> {
     let mut rig = Rig::new().await?;
     rig.restart(&["--timeout=2s"]).await?;
     let it = Publication::published(&rig, "prod").await?;
@@ -193,7 +193,7 @@ async fn life(
             let step = async {
                 match password {
                     Some(_) => rig
-                        .passes(&it.object, 2)
+                        .wait_for_reconciles(&it.object, 2)
                         .await
                         .and(it.wait_until_settled(rig).await.map(drop)),
                     // The last writes are answered after the object has gone.

@@ -50,7 +50,7 @@ async fn a_foreign_entry_is_reported_and_neither_overwritten_nor_deleted() -> Re
             conditions(&it.wait_for_error(&rig, words).await?),
             ["False ForeignEntry", "False ReconcileError"]
         );
-        rig.passes(&it.object, 2).await?;
+        rig.wait_for_reconciles(&it.object, 2).await?;
         assert_eq!(
             rig.events(&it.object).await?.len(),
             1,
@@ -133,7 +133,7 @@ async fn a_failed_adoption_is_not_ready_and_leaves_the_entry_as_it_was() -> Resu
     it.apply(&rig, json!({"forProvider": {"adopt": true}}))
         .await?;
     it.wait_for_error(&rig, "Vault denied POST").await?;
-    rig.passes(&it.object, 2).await?;
+    rig.wait_for_reconciles(&it.object, 2).await?;
     assert!(!is_true(
         &it.wait_for_error(&rig, "Vault denied POST").await?,
         "Ready"
@@ -165,7 +165,7 @@ async fn a_mark_that_is_lost_while_the_secret_is_away_returns_with_the_secret() 
             json!({"custom_metadata": {"only": "this"}}),
         )
         .await?;
-    rig.passes(&it.object, 2).await?;
+    rig.wait_for_reconciles(&it.object, 2).await?;
     it.publish(&rig, json!({})).await?;
     assert_eq!(
         it.metadata(&rig).await?["custom_metadata"][OWNER],
@@ -188,7 +188,7 @@ async fn of_publications_racing_for_one_path_exactly_one_writes() -> Result<()> 
     }
     rig.restart(&[]).await?;
     for it in &rivals {
-        rig.passes(&it.object, 2).await?;
+        rig.wait_for_reconciles(&it.object, 2).await?;
     }
     let objects = rig.kube.list(API, "VaultPublication").await?;
     assert_eq!(
@@ -296,7 +296,7 @@ async fn an_edited_path_neither_abandons_nor_destroys_the_entry() -> Result<()> 
     // A deletion waits too, since it could only guess which entry is meant.
     old.apply(&rig, json!({})).await?;
     rig.kube.delete(&old.object).await?;
-    rig.passes(&old.object, 2).await?;
+    rig.wait_for_reconciles(&old.object, 2).await?;
     assert_eq!(
         [old.entry(&rig).await?, new.entry(&rig).await?],
         [Some(values(1)), Some(values(1))]

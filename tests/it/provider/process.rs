@@ -57,7 +57,7 @@ async fn it_is_healthy_but_not_ready_until_its_kinds_are_served_and_then_reports
 
 #[tokio::test]
 #[ignore = "needs etcd, kube-apiserver and vault"]
-async fn a_signal_lets_the_pass_under_way_finish_and_hands_the_lease_over() -> Result<()> {
+async fn a_signal_lets_the_reconcile_under_way_finish_and_hands_the_lease_over() -> Result<()> {
     let rig = Rig::new().await?;
     let leader = rig.spawn(&["--leader-election"])?;
     leader.wait_for_log("leading").await?;

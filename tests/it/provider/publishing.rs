@@ -97,7 +97,7 @@ async fn kv_version_1_is_detected_and_a_change_of_engine_is_followed() -> Result
     assert_eq!(object["status"]["atProvider"].get("version"), None);
     it.set_source(&rig, &values(2)).await?;
     wait_for_version_1_entry(&rig, &it, 2).await?;
-    rig.passes(&it.object, 2).await?;
+    rig.wait_for_reconciles(&it.object, 2).await?;
     assert_eq!(vault_writes(&rig), 2);
     it.delete(&rig).await?;
     assert_eq!(it.entry(&rig).await?, None);
@@ -266,7 +266,7 @@ async fn a_deleted_entry_is_not_repaired_from_a_partial_source() -> Result<()> {
     rig.vault
         .delete(&format!("secret/data/{}", it.path))
         .await?;
-    rig.passes(&it.object, 2).await?;
+    rig.wait_for_reconciles(&it.object, 2).await?;
     assert_eq!(it.entry(&rig).await?, None);
     rig.kube
         .wait_for_reason(&it.object, "Ready", "SourceIncomplete")
@@ -313,7 +313,7 @@ async fn a_restored_hub_does_not_put_an_old_password_back() -> Result<()> {
             ),
             ("True Available", &json!(2))
         );
-        rig.passes(&it.object, 3).await?;
+        rig.wait_for_reconciles(&it.object, 3).await?;
         assert_eq!(it.entry(&rig).await?, Some(values(2)));
     }
 
@@ -372,7 +372,7 @@ async fn an_old_password_does_not_replace_the_only_copy_of_the_new_one_on_kv_ver
         conditions(&it.wait_for_error(&rig, "holds superseded values").await?)[0],
         "True Available"
     );
-    rig.passes(&it.object, 2).await?;
+    rig.wait_for_reconciles(&it.object, 2).await?;
     wait_for_version_1_entry(&rig, &it, 3).await?;
 
     put(1).await?;
@@ -418,7 +418,7 @@ async fn an_altered_deleted_or_destroyed_entry_is_repaired() -> Result<()> {
         .write(&at("destroy"), json!({"versions": [4]}))
         .await?;
     it.wait_for_version(&rig, 5).await?;
-    rig.passes(&it.object, 2).await?;
+    rig.wait_for_reconciles(&it.object, 2).await?;
     let metadata = it.metadata(&rig).await?;
     assert_eq!(
         (
@@ -605,7 +605,7 @@ async fn a_kubeconfigs_certificate_is_reported_and_warned_of_thirty_days_ahead()
         );
         rig.provider().wait_for_metric(&series).await?;
     }
-    rig.passes(&it.object, 3).await?;
+    rig.wait_for_reconciles(&it.object, 3).await?;
     let warnings = rig
         .events(&it.object)
         .await?

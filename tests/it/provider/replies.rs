@@ -49,7 +49,7 @@ async fn an_error_whose_words_change_is_one_event() -> Result<()> {
         })
     });
     it.wait_for_error(&rig, "trace").await?;
-    rig.passes(&it.object, 4).await?;
+    rig.wait_for_reconciles(&it.object, 4).await?;
     assert_eq!(
         rig.events(&it.object)
             .await?

@@ -236,7 +236,7 @@ impl Rig {
     }
 
     /// Waits until `count` whole passes over the object have begun and ended.
-    pub async fn passes(&self, object: &Ref, count: usize) -> Result<()> {
+    pub async fn wait_for_reconciles(&self, object: &Ref, count: usize) -> Result<()> {
         // Each pass starts by reading its object.
         let path = self.kube.path(object).await?;
         let begun = || {

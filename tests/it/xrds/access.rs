@@ -51,7 +51,7 @@ fn cases() -> Vec<(Value, Option<&'static str>)> {
         (json!({"endsAt": "2030-01-31 18:00:00Z"}), Some("endsAt")),
         (json!({"endsAt": "2030-02-30T18:00:00Z"}), Some("endsAt")),
         (json!({"deliverTo": {"vault": false}}), Some("deliverTo")),
-        // A revision that is not found would stop every pass, and the grant would go on being
+        // A revision that is not found would stop every reconcile, and the grant would go on being
         // renewed.
         (
             json!({"compositionUpdatePolicy": "Automatic", "compositionRevisionRef": {"name": "written-by-crossplane"}}),

@@ -64,8 +64,8 @@ fn read_body(body: &Value, find_body: FindBody<'_>) -> Option<Detail> {
     }
 }
 
-/// Azure Resource Manager nests causes under `details`. ARO also puts a whole error, as JSON, in the
-/// `message` of another.
+/// Azure Resource Manager nests causes under `details`. ARO also puts a whole error, as JSON, in
+/// the `message` of another.
 fn deepest(error: &Value, find_body: FindBody<'_>) -> Option<Detail> {
     let code = error["code"]
         .as_str()

@@ -41,7 +41,8 @@ impl Site<'_> {
         }
     }
 
-    /// Whether the cluster can grow to `load` workers in each zone. If not, the error is reported on `field`.
+    /// Whether the cluster can grow to `load` workers in each zone. If not, the error is reported
+    /// on `field`.
     pub fn check_room(&self, field: &str, load: &[u32], diagnostics: &mut Diagnostics) {
         let (most, own_nodes) = if self.is_classic {
             (MOST_CLASSIC_WORKERS, CLASSIC_OWN_NODES)

@@ -32,7 +32,7 @@ fn once_a_hub_has_profiles_a_namespace_without_one_gets_no_new_cluster() {
         assert_eq!(running.condition("Accepted").1, "Accepted");
         assert!(
             asked.keys().all(|key| !key.ends_with("/EnvironmentConfig")),
-            "every pass fetches every profile"
+            "every reconcile fetches every profile"
         );
 
         let mut allowed = new.clone();

@@ -1,4 +1,5 @@
-//! A claim's labels for its ManagedCluster. Where the platform sets the same key, the platform wins.
+//! A claim's labels for its ManagedCluster. Where the platform sets the same key, the platform
+//! wins.
 
 use slipway_api::names::is_label_value;
 use slipway_api::{Diagnostics, Reason, quoted};

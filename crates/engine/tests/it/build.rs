@@ -9,7 +9,7 @@ use slipway_engine::Verdict;
 use slipway_wire::proto::{Ready, Severity};
 
 /// The reconcile in which each key first appears.
-fn first_passes(cloud: Cloud) -> BTreeMap<String, usize> {
+fn first_reconciles(cloud: Cloud) -> BTreeMap<String, usize> {
     let (mut rig, mut first) = (Rig::new(cloud), BTreeMap::new());
     for reconcile in 0..20 {
         rig.providers(|_| true);
@@ -24,7 +24,7 @@ fn first_passes(cloud: Cloud) -> BTreeMap<String, usize> {
 #[test]
 fn stages_come_in_order_and_each_holder_after_its_usages() {
     for cloud in Cloud::BOTH {
-        let first = first_passes(cloud);
+        let first = first_reconciles(cloud);
         let later = ["workspace", "publication", "registration", "seed"];
         assert!(
             later.map(|key| first[key]).is_sorted_by(|a, b| a < b),

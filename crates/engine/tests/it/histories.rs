@@ -132,10 +132,10 @@ impl History {
     fn happen(&mut self, event: &Event) {
         let cloud = self.rig.cloud;
         match *event {
-            Event::Build(passes) => {
-                for _ in 1..passes {
+            Event::Build(reconciles) => {
+                for _ in 1..reconciles {
                     self.rig.providers(|_| true);
-                    self.checked_pass();
+                    self.checked_reconcile();
                 }
                 self.rig.providers(|_| true);
             }
@@ -219,7 +219,7 @@ impl History {
             }
             Event::Repair => self.repair(),
         }
-        self.checked_pass();
+        self.checked_reconcile();
     }
 
     fn edit(&mut self, field: &str, value: Value) {
@@ -250,7 +250,7 @@ impl History {
         }
     }
 
-    fn checked_pass(&mut self) {
+    fn checked_reconcile(&mut self) {
         let before: BTreeMap<String, Value> = self
             .rig
             .hub
@@ -313,7 +313,7 @@ impl History {
                 || (key.contains("-subnet") && !key.contains("-uses-"));
             assert!(
                 exists || !is_irreplaceable,
-                "the pass went on although {key} has vanished"
+                "the reconcile went on although {key} has vanished"
             );
             let is_turned_off =
                 key == "cluster-login" && self.rig.hub.composite["spec"]["signOn"].is_null();
@@ -484,7 +484,7 @@ fn same_request_same_response(reconciled: &Reconciled) {
 
 fn walk(rig: Rig, start: &Value, events: &[Event]) {
     let mut history = History::new(rig, start);
-    history.checked_pass();
+    history.checked_reconcile();
     events.iter().for_each(|event| history.happen(event));
 
     // Whatever happened, the cluster is finished once it is put right.

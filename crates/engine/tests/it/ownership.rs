@@ -181,7 +181,7 @@ fn pinned_settings_stay_and_live_ones_follow() {
 }
 
 #[test]
-fn settings_or_a_profile_that_come_back_empty_stop_the_pass() {
+fn settings_or_a_profile_that_come_back_empty_stop_the_reconcile() {
     let mut with_profile = Rig::settled(Cloud::Rosa);
     with_profile.edit_profile(json!({"fleet": {"clusterSet": "gold"}}));
     with_profile.reconcile();
@@ -213,7 +213,8 @@ fn settings_or_a_profile_that_come_back_empty_stop_the_pass() {
 }
 
 #[test]
-fn a_vanished_irreplaceable_resource_stops_the_pass_until_it_returns_or_its_loss_is_confirmed() {
+fn a_vanished_irreplaceable_resource_stops_the_reconcile_until_it_returns_or_its_loss_is_confirmed()
+{
     for (cloud, key, stage) in [
         (Cloud::Aro, "workspace", "ClusterReady"),
         (Cloud::Aro, "network", "NetworkReady"),
@@ -258,7 +259,7 @@ fn a_workspace_that_is_being_deleted_is_not_applied_again() {
 }
 
 #[test]
-fn a_record_that_is_missing_unreadable_newer_or_anothers_stops_the_pass() {
+fn a_record_that_is_missing_unreadable_newer_or_anothers_stops_the_reconcile() {
     let refusal = |change: &dyn Fn(&mut Rig)| {
         let mut rig = Rig::settled(Cloud::Aro);
         change(&mut rig);

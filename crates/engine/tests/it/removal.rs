@@ -33,7 +33,7 @@ fn drops(rig: &mut Rig) -> Vec<Vec<String>> {
 }
 
 #[test]
-fn a_resource_that_is_no_longer_asked_for_stops_the_pass() {
+fn a_resource_that_is_no_longer_asked_for_stops_the_reconcile() {
     let mut rig = Rig::settled(Cloud::Aro);
     rig.edit_settings(json!({"gitops": null}));
     let diagnostics = rig.refusal();

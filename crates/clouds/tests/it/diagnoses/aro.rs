@@ -160,7 +160,7 @@ fn what_aro_refuses_of_a_new_cluster_goes_to_whoever_can_correct_it() {
         "Deployment failed due to OSProvisioningTimedOut.",
     );
     told(&existing, &timed_out).blames("NodesNotReady", "spec.existingNetwork");
-    told(&rig, &timed_out).passes();
+    told(&rig, &timed_out).is_transient();
 }
 
 #[test]
@@ -175,7 +175,7 @@ fn the_innermost_detail_of_a_deployment_is_shown() {
             deployment(arm("ZonalAllocationFailed", full)),
         ),
     )
-    .passes()
+    .is_transient()
     .has_cause(&format!("ZonalAllocationFailed: {full}"))
     .says("other machine sizes");
 
@@ -221,10 +221,10 @@ fn a_running_aro_cluster_is_repaired_where_it_is() {
         &rig,
         &azapi("400 Bad Request", arm("RequestNotAllowed", busy)),
     )
-    .passes()
+    .is_transient()
     .says(busy);
     told(&rig, &refused("Update", "RequestNotAllowed", busy))
-        .passes()
+        .is_transient()
         .omits("keep the old");
 
     let old = with_revision_2(rig);
@@ -232,7 +232,7 @@ fn a_running_aro_cluster_is_repaired_where_it_is() {
         .says("moduleRevision")
         .omits("rotation");
     told(&old, &refused("Update", "RequestNotAllowed", busy))
-        .passes()
+        .is_transient()
         .says("keep the old one valid");
 }
 
@@ -262,7 +262,7 @@ fn a_cluster_that_is_left_in_azure_has_a_way_out_under_each_module_and_runner() 
         create_failed("InternalServerError", "Internal server error."),
     );
     told(&rig, &no_role).omits("moduleRevision");
-    told(&rig, &no_cause).passes();
+    told(&rig, &no_cause).is_transient();
     // A failing build takes the newest built-in module by itself, so only a platform's own can be
     // too old.
     let mut old = with_revision_2(rig);

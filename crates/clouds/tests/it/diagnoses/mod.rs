@@ -101,7 +101,7 @@ impl Told {
     }
 
     #[track_caller]
-    fn passes(&self) -> &Self {
+    fn is_transient(&self) -> &Self {
         assert!(
             self.reason == "Retrying" && self.message.ends_with(NOBODY),
             "{self:?}"
@@ -368,20 +368,20 @@ fn a_passing_error_blames_nobody_and_leaves_a_ready_cluster_ready() {
             aws("locking", 503, "SlowDown: Reduce your rate", 1)
         ),
     ] {
-        told(&aro, &error).passes();
+        told(&aro, &error).is_transient();
     }
     told_raw(
         &aro,
         "cannot determine creation result - remove the annotation if it is safe to proceed",
     )
-    .passes()
+    .is_transient()
     .says("slipway doctor")
     .omits("remove the annotation");
     told_raw(
         &aro,
         "create failed: shutdown while running tofu command: context canceled",
     )
-    .passes();
+    .is_transient();
 
     let mut rig = Rig::settled(Cloud::Rosa);
     rig.set_condition(
@@ -391,7 +391,7 @@ fn a_passing_error_blames_nobody_and_leaves_a_ready_cluster_ready() {
         "ReconcileError",
         &packed(&not_found(&ocm(503, "Down", 1))),
     );
-    Told::of(&mut rig, "ClusterReady").passes();
+    Told::of(&mut rig, "ClusterReady").is_transient();
     assert_eq!(
         (rig.condition("ClusterReady").0, rig.phase()),
         ("True", "Ready")
@@ -415,7 +415,7 @@ fn the_error_that_lasts_is_chosen_over_warnings_outages_and_the_plugin_cache() {
     told(&rig, &format!("{outage}\nError: something new\n"))
         .blames("ProviderError", WORKSPACE)
         .says("something new");
-    told(&rig, &format!("{outage}{warning}")).passes();
+    told(&rig, &format!("{outage}{warning}")).is_transient();
     told(
         &rig,
         &format!(
@@ -561,7 +561,7 @@ fn the_network_providers_errors_are_diagnosed_too() {
         "network-role.",
         "unexpected status 429 (429 Too Many Requests) with error: Later",
     )
-    .passes();
+    .is_transient();
     // Only the cluster's own Workspace has machines.
     told("worker-subnet", "The provided VM size 'x' is invalid").omits("spec.workers");
 }

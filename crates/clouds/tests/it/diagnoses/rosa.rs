@@ -89,7 +89,7 @@ fn what_rosa_refuses_of_a_new_cluster_goes_to_whoever_can_correct_it() {
         &plain,
         &not_created("Role 'installer' cannot be assumed: AccessDenied"),
     )
-    .passes();
+    .is_transient();
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn only_an_install_that_has_failed_asks_for_a_new_claim() {
             .has_cause("Cluster '9xyz' is in state 'error' and will not become ready")
             .says("`rosa logs install -c 9xyz`")
             .says("delete the claim");
-        told(&rig, &waited("cluster '9xyz' is in state 'installing'")).passes();
+        told(&rig, &waited("cluster '9xyz' is in state 'installing'")).is_transient();
     }
     told(&Rig::settled(Cloud::Rosa), &error)
         .blames("ClusterFailed", WORKSPACE)
@@ -143,7 +143,7 @@ fn an_edit_that_waits_for_a_state_passes_only_if_that_state_does() {
             ),
         )
     };
-    in_state("resuming").passes();
+    in_state("resuming").is_transient();
     in_state("hibernating").blames("ClusterHibernating", WORKSPACE);
     in_state("error").blames("ClusterFailed", WORKSPACE);
     in_state("uninstalling").blames("ClusterMissing", WORKSPACE);
@@ -156,8 +156,8 @@ fn a_pool_is_blamed_only_when_rosa_objects_to_it() {
         &rig,
         &pool("Failed to update machine pool", 503, "Service unavailable"),
     )
-    .passes();
-    told(&rig, &pool("Cannot delete machine pool", 429, "Slow down")).passes();
+    .is_transient();
+    told(&rig, &pool("Cannot delete machine pool", 429, "Slow down")).is_transient();
     told(&rig, &pool("Cannot create machine pool", 401, "Expired"))
         .blames("CredentialsRefused", WORKSPACE);
     told(
@@ -185,5 +185,5 @@ fn a_pool_is_blamed_only_when_rosa_objects_to_it() {
     told(&rig, &ingress(404))
         .blames("ClusterMissing", WORKSPACE)
         .omits("state rm");
-    told(&rig, &ingress(502)).passes();
+    told(&rig, &ingress(502)).is_transient();
 }
