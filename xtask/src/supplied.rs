@@ -18,7 +18,12 @@ const VARIABLES: [Need; 4] = [
     },
     Need {
         name: "SLIPWAY_UPSTREAM",
-        tests: &["modules::rhcs_schema::"],
+        tests: &[
+            "manual::customising::the_real_crds",
+            "modules::providers::an_api_server_accepts",
+            "modules::rhcs_schema::",
+            "xrds::provider_terraforms_crd",
+        ],
     },
     Need {
         name: "SLIPWAY_REGISTRY",

@@ -57,6 +57,12 @@ impl Kube {
         Ok(())
     }
 
+    /// As [`Self::install_upstream`], for a test that shows nothing without the real schemas.
+    pub async fn install_real(&self, kinds: &[(&str, &str, Scope)]) -> Result<()> {
+        repo::path_from_env(UPSTREAM).with_context(|| format!("{UPSTREAM} is not set"))?;
+        self.install_upstream(kinds).await
+    }
+
     /// Installs other projects' kinds, each given as API version, kind and scope.
     ///
     /// Their real CRDs come from the folder in `SLIPWAY_UPSTREAM`. Without it, kinds that accept anything stand in.

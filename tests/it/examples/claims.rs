@@ -229,8 +229,7 @@ async fn accept(examples: &[Example]) -> Result<()> {
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 #[ignore = "needs etcd, kube-apiserver, tofu, terraform-provider-azurerm and terraform-provider-aws"]
-async fn every_example_renders_is_accepted_by_the_real_crds_and_passes_its_modules_checks()
--> Result<()> {
+async fn every_example_renders_and_passes_an_api_server_and_its_modules_checks() -> Result<()> {
     let mut examples = Vec::new();
     find(&repo::path("examples"), &mut examples)?;
     for expected in [

@@ -26,7 +26,7 @@ const CLAIMS: &str = "crossplane.redhat-cop.com/v1alpha1";
 const PAUSED: &str = "crossplane.io/paused";
 
 /// A hub costs most of a minute to start, so the scenarios share one and run side by side, each in
-/// a namespace of its own. `SLIPWAY_SCENARIO` picks those whose name contains it.
+/// a namespace of its own. `SLIPWAY_SCENARIO` picks some by parts of their names.
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 #[ignore = "needs etcd, kube-apiserver, kube-controller-manager, kubectl and vault"]
 async fn every_scenario_ends_well_under_the_guards() -> Result<()> {
@@ -69,7 +69,7 @@ async fn every_scenario_ends_well_under_the_guards() -> Result<()> {
         migration::harms_nothing_and_the_documented_steps_work(hub, &old_claims),
     ];
     let wanted = std::env::var("SLIPWAY_SCENARIO").unwrap_or_default();
-    scenarios.retain(|(name, _)| name.contains(&wanted));
+    scenarios.retain(|(name, _)| wanted.split(',').any(|part| name.contains(part)));
     ensure!(
         !scenarios.is_empty(),
         "no scenario's name contains {wanted:?}"

@@ -246,11 +246,11 @@ fn a_whole_blueprint_is_still_limited_and_deletes_nothing() {
 }
 
 #[tokio::test]
-#[ignore = "needs etcd and kube-apiserver"]
+#[ignore = "needs etcd, kube-apiserver and SLIPWAY_UPSTREAM"]
 async fn the_real_crds_accept_what_the_snippets_compose() -> Result<()> {
     let kube = ApiServer::shared().await?.admin()?;
     let kinds = ["VPC", "SecurityGroup", "SecurityGroupIngressRule"];
-    kube.install_upstream(&kinds.map(|kind| ("ec2.aws.upbound.io/v1beta1", kind, Scope::Cluster)))
+    kube.install_real(&kinds.map(|kind| ("ec2.aws.upbound.io/v1beta1", kind, Scope::Cluster)))
         .await?;
     let mut accepted = 0;
     for rig in [

@@ -118,10 +118,10 @@ fn all_of_rosa_passes_with_the_real_aws_and_rhcs() -> Result<()> {
 }
 
 #[tokio::test]
-#[ignore = "needs etcd and kube-apiserver"]
+#[ignore = "needs etcd, kube-apiserver and SLIPWAY_UPSTREAM"]
 async fn an_api_server_accepts_the_example_provider_configs() -> Result<()> {
     let kube = ApiServer::shared().await?.admin()?;
-    kube.install_upstream(&[(
+    kube.install_real(&[(
         "opentofu.upbound.io/v1beta1",
         "ProviderConfig",
         Scope::Cluster,

@@ -112,7 +112,7 @@ fn lacks(name: &str, hub: &World) -> Option<&'static str> {
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 #[ignore = "needs etcd, kube-apiserver, kube-controller-manager, vault, tofu, its plugins and moto"]
-async fn the_journey_and_every_failure_end_well_with_real_opentofu() -> Result<()> {
+async fn the_selected_scenarios_end_well_with_real_opentofu() -> Result<()> {
     let vault = Arc::new(Vault::start_tls().await?);
     let (server, clusters) = tokio::try_join!(ApiServer::start(), Clusters::start(vault.clone()))?;
     let setup = Setup {

@@ -742,10 +742,10 @@ async fn no_claim_can_be_tied_to_a_revision_and_one_that_was_can_still_be_writte
 
 /// The journey shows this for every object with the default settings, which use provider-opentofu.
 #[tokio::test]
-#[ignore = "needs etcd and kube-apiserver"]
+#[ignore = "needs etcd, kube-apiserver and SLIPWAY_UPSTREAM"]
 async fn provider_terraforms_crd_accepts_both_workspaces() -> Result<()> {
     let kube = ApiServer::shared().await?.admin()?;
-    kube.install_upstream(&[("tf.upbound.io/v1beta1", "Workspace", Scope::Cluster)])
+    kube.install_real(&[("tf.upbound.io/v1beta1", "Workspace", Scope::Cluster)])
         .await?;
     for cloud in Cloud::BOTH {
         let mut rig = Rig::new(cloud);
