@@ -169,6 +169,6 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
 }
 
 pub fn ambiguous(namespace: &str, name: &str) -> Failure {
-    let message = format!("the namespace {namespace} has an Aro and a Rosa named {name}");
+    let message = format!("the namespace {namespace} has clusters of several kinds named {name}");
     Failure::new(message, ask_for_kind(name))
 }

@@ -199,7 +199,11 @@ impl Clusters {
 
     /// The cluster that a claim of this kind gets.
     pub fn of(&self, kind: &str) -> &NewCluster {
-        if kind == "Aro" { &self.aro } else { &self.rosa }
+        match kind {
+            "Aro" => &self.aro,
+            "Rosa" => &self.rosa,
+            _ => panic!("the test world has no cluster for the kind {kind}"),
+        }
     }
 
     /// Hands over the cluster that claims of this kind get, for a stand-in cloud to give out.

@@ -132,9 +132,16 @@ fn each_package_holds_only_its_own_kinds() -> Result<()> {
     Ok(())
 }
 
+/// The Configuration whose name ends with this word.
+fn configuration(word: &str) -> &'static xpkg::Package {
+    let name = format!("configuration-slipway-{word}");
+    let found = PACKAGES.iter().find(|package| package.name == name);
+    found.unwrap_or_else(|| panic!("there is no package {name}"))
+}
+
 #[test]
 fn a_cloud_depends_on_this_release_and_on_no_provider_of_the_other_cloud() -> Result<()> {
-    let [.., apis, access, aro, rosa] = &PACKAGES;
+    let [apis, access, aro, rosa] = ["apis", "access", "aro", "rosa"].map(configuration);
     assert_eq!(documents(apis)?[0]["spec"]["dependsOn"], Value::Null);
     assert_eq!(
         items(&documents(access)?[0]["spec"]["dependsOn"]),
@@ -165,8 +172,8 @@ fn a_cloud_depends_on_this_release_and_on_no_provider_of_the_other_cloud() -> Re
 
 #[test]
 fn a_cloud_activates_exactly_the_kinds_that_its_blueprint_composes() -> Result<()> {
-    let [.., aro, rosa] = &PACKAGES;
-    for (package, cloud) in [(aro, "aro"), (rosa, "rosa")] {
+    for cloud in slipway_clouds::KINDS.map(|kind| kind.api().slug) {
+        let package = configuration(cloud);
         let mut composed = BTreeSet::new();
         for entry in
             items(&yaml::read(format!("compositions/{cloud}/blueprint.yaml"))?[0]["resources"])
