@@ -6,8 +6,8 @@ use clap_complete::Shell;
 /// Prints the script with which a shell completes commands and flags.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  source <(slipway completions bash)\n  \
-                        slipway completions zsh > ~/.zfunc/_slipway\n  \
-                        slipway completions fish > ~/.config/fish/completions/slipway.fish")]
+                        mkdir -p ~/.zfunc && slipway completions zsh > ~/.zfunc/_slipway\n  \
+                        slipway completions fish | source")]
 pub struct Arguments {
     #[arg(value_enum)]
     shell: Shell,
