@@ -121,7 +121,7 @@ impl Schema {
                 remedy,
             );
         }
-        match self.objection(value) {
+        match self.violation(value) {
             // A schema that is made stricter must not stop a cluster that it once accepted.
             Some((message, remedy)) if before.value() == Some(value) => {
                 diagnostics.warn(
@@ -216,7 +216,7 @@ impl Schema {
     }
 
     /// Why a value of the right type is not allowed, and the remedy.
-    fn objection(&self, value: &Value) -> Option<(String, String)> {
+    fn violation(&self, value: &Value) -> Option<(String, String)> {
         let rules = &self.rules;
         let shown = || {
             value

@@ -1,7 +1,5 @@
 //! The builder: the one composed object that stands for the cluster.
 
-pub mod outputs;
-
 use serde_json::Value;
 use slipway_api::claim::{ClaimApi, Progress};
 use slipway_api::effect::{Consequence, Edit, Effect};
@@ -21,9 +19,10 @@ use crate::record::{ModuleMark, Record};
 ///
 /// # Outputs
 ///
-/// The object reports the values in [`outputs`] under `status.atProvider.outputs`. That map is
-/// shown to tenants, and the engine does not remove its values from error messages, so it must hold
-/// no secret. A cloud's layout reads more outputs, which that cloud's module `outputs` lists.
+/// The object reports the values in [`outputs`](crate::outputs) under `status.atProvider.outputs`.
+/// That map is shown to tenants, and the engine does not remove its values from error messages, so
+/// it must hold no secret. A cloud's layout reads more outputs, which that cloud's module `outputs`
+/// lists.
 ///
 /// # Connection Secret
 ///

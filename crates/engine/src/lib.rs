@@ -19,6 +19,7 @@ mod explain;
 pub mod kind;
 pub mod layout;
 mod observed;
+pub mod outputs;
 mod reconcile;
 mod record;
 mod request;

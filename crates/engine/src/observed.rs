@@ -9,7 +9,7 @@ use slipway_api::labels::{CLUSTER_LABEL, STAGE_LABEL};
 use slipway_wire::proto::Resource;
 use slipway_wire::{Node, Object, Reader};
 
-use crate::builder::outputs::{API_URL, CLUSTER_ID, USABLE};
+use crate::outputs::{API_URL, CLUSTER_ID, USABLE};
 use crate::record::ObjectRef;
 
 pub const IN_USE_LABEL: &str = "crossplane.io/in-use";

@@ -1,4 +1,8 @@
-//! The gRPC edge of the function, as Crossplane's runtime specification asks for it.
+//! The composition function's server, as Crossplane's runtime specification describes it.
+//!
+//! It passes each gRPC request to the engine, with the time, and returns the engine's answer. It
+//! adds only TLS, limits on the size and number of calls, logs and metrics. It sees every tenant's
+//! Secrets, so it has no client for Kubernetes, Vault or HTTP.
 
 pub mod grpc;
 mod metrics;

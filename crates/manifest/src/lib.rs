@@ -1,4 +1,8 @@
 //! All YAML reading and writing. Files are read as kubectl reads them, with source positions.
+//!
+//! [`parse`] gives each [`Document`] as JSON, together with the [`Position`] of every field, so
+//! that a diagnostic can name a line. A document also lists the bare scalars that kubectl would
+//! misread, such as `no`, which becomes a boolean.
 
 mod located;
 mod misread;

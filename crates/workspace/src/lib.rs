@@ -22,10 +22,10 @@ use slipway_api::effect::{Edit, Effect};
 use slipway_api::settings::WorkspaceProvider;
 use slipway_api::{Diagnostic, Diagnostics};
 use slipway_blueprint::{Blueprint, entry_of};
-use slipway_engine::builder::outputs::CLUSTER_ID;
 use slipway_engine::builder::{FieldSupport, ModuleChoice, ModuleOffer};
 use slipway_engine::diagnosis::ParsedMessage;
 use slipway_engine::layout::Layout;
+use slipway_engine::outputs::CLUSTER_ID;
 use slipway_engine::{Builder, Observed};
 
 pub use self::effect::loss_between;

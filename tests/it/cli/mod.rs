@@ -1,12 +1,12 @@
 //! The commands that need no hub, as the real binary.
 
 mod applications;
-mod foresight;
 mod git;
 mod habits;
 mod losses;
 mod plan;
 mod portal;
+mod preview;
 pub mod render;
 mod repositories;
 mod rewrites;

@@ -302,13 +302,23 @@ fn unrouted(spec: &AroSpec, context: &Context<'_>) -> Option<Unrouted> {
     let is_private_by_default =
         spec.api_server_visibility.is_none() && spec.existing_network.is_none();
     let is_new = context.progress < Progress::Network;
-    (is_new && is_private_by_default && !Azure::of(context.settings).routes_to_private_clusters).then(|| {
-        let message = "is not set, so the cluster would be private, on a network that the hub has no route to, and \
+    let is_routed = Azure::of(context.settings).routes_to_private_clusters;
+    if !is_new || !is_private_by_default || is_routed {
+        return None;
+    }
+    let message = "is not set, so the cluster would be private, on a network that the hub has no route to, and \
                        would never be ready";
-        let remedy = "set it to Public, or to Private if you will connect the network yourself; a platform that connects \
+    let remedy = "set it to Public, or to Private if you will connect the network yourself; a platform that connects \
                       every new network says so in the setting azure.routesToPrivateClusters";
-        let error = Diagnostic::new("spec.apiServerVisibility", Reason::NoRouteFromHub, message, remedy);
-        Unrouted { error, connecting_kinds: CONNECTING_KINDS }
+    let error = Diagnostic::new(
+        "spec.apiServerVisibility",
+        Reason::NoRouteFromHub,
+        message,
+        remedy,
+    );
+    Some(Unrouted {
+        error,
+        connecting_kinds: CONNECTING_KINDS,
     })
 }
 

@@ -1,8 +1,8 @@
 //! Example and placeholder values for ARO, for the commands that run without a hub.
 
 use serde_json::{Value, json};
-use slipway_engine::builder::outputs::{API_URL, CLUSTER_DOMAIN, CLUSTER_ID, CONSOLE_URL};
 use slipway_engine::kind::{Samples, SimulatedObject, StarterClaim};
+use slipway_engine::outputs::{API_URL, CLUSTER_DOMAIN, CLUSTER_ID, CONSOLE_URL};
 
 const RESOURCE_GROUP: &str =
     "/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/fake";

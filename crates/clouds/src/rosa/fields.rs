@@ -36,23 +36,37 @@ pub const SERVICES: Range = Range {
 };
 
 const BY_A_POOL: &str = "add a pool to spec.machinePools";
+const BY_A_POOL_OR_BY_HAND: &str =
+    "add a pool to spec.machinePools, or scale the first workers with `rosa edit machinepool`";
 
 static FIELDS: &[Field] = &[
-    Field::at("region").matching(&syntax::REGION).fixed(Fixed::since(Network, "region")),
-    Field::at("zones").matching(&syntax::ZONE).fixed(Fixed::since(Network, "zoneIds")).goes_to(&[Read("layout.zones")]),
+    Field::at("region")
+        .matching(&syntax::REGION)
+        .fixed(Fixed::since(Network, "region")),
+    Field::at("zones")
+        .matching(&syntax::ZONE)
+        .fixed(Fixed::since(Network, "zoneIds"))
+        .goes_to(&[Read("layout.zones")]),
     Field::range(MACHINES)
         .fixed(Fixed::since(Network, "machineCidr").workspace_only_with("existingNetwork"))
         .goes_to(&[Variable("machine_cidr")]),
-    Field::at("egress").fixed(Fixed::since(Network, "egress")).goes_to(&[
-        Variable("zero_egress"),
-        Variable("private"),
-        Variable("private_ingress"),
-        ReadFor { value: "SingleNat", path: "item.natZone" },
-    ]),
+    Field::at("egress")
+        .fixed(Fixed::since(Network, "egress"))
+        .goes_to(&[
+            Variable("zero_egress"),
+            Variable("private"),
+            Variable("private_ingress"),
+            ReadFor {
+                value: "SingleNat",
+                path: "item.natZone",
+            },
+        ]),
     Field::at("existingNetwork")
         .fixed(Fixed::since(Network, "existingNetwork").workspace_only_with("existingNetwork"))
         .goes_to(&[Variable("private_subnet_ids")]),
-    Field::at("existingNetwork.privateSubnetIds").matching(&syntax::SUBNET_ID).between(1, MAX_ZONES as u32),
+    Field::at("existingNetwork.privateSubnetIds")
+        .matching(&syntax::SUBNET_ID)
+        .between(1, MAX_ZONES as u32),
     Field::at("existingNetwork.publicSubnetIds")
         .matching(&syntax::SUBNET_ID)
         .between(0, MAX_ZONES as u32)
@@ -68,18 +82,19 @@ static FIELDS: &[Field] = &[
     Field::at("ingressVisibility")
         .fixed(Fixed::since(Workspace, "ingressVisibility"))
         .goes_to(&[Variable("private_ingress")]),
-    Field::range(PODS).fixed(Fixed::since(Workspace, "podCidr")).goes_to(&[Variable("pod_cidr")]),
-    Field::range(SERVICES).fixed(Fixed::since(Workspace, "serviceCidr")).goes_to(&[Variable("service_cidr")]),
+    Field::range(PODS)
+        .fixed(Fixed::since(Workspace, "podCidr"))
+        .goes_to(&[Variable("pod_cidr")]),
+    Field::range(SERVICES)
+        .fixed(Fixed::since(Workspace, "serviceCidr"))
+        .goes_to(&[Variable("service_cidr")]),
     Field::at("hostPrefix")
         .between(23, 26)
         .fixed(Fixed::since(Workspace, "hostPrefix"))
         .goes_to(&[Variable("host_prefix")]),
     Field::at("workers.count")
         .between(2, 500)
-        .fixed(
-            Fixed::since(Workspace, "workerCount")
-                .instead("add a pool to spec.machinePools, or scale the first workers with `rosa edit machinepool`"),
-        )
+        .fixed(Fixed::since(Workspace, "workerCount").instead(BY_A_POOL_OR_BY_HAND))
         .goes_to(&[Variable("replicas")]),
     Field::at("workers.machineSize")
         .matching(&syntax::MACHINE_SIZE)
@@ -89,27 +104,48 @@ static FIELDS: &[Field] = &[
         .between(75, 16384)
         .fixed(Fixed::since(Workspace, "workerDiskGiB").instead(BY_A_POOL))
         .goes_to(&[Variable("worker_disk_size")]),
-    Field::at("encryption.kmsKeyArn").matching(&syntax::KMS_KEY).goes_to(&[Variable("kms_key_arn")]),
+    Field::at("encryption.kmsKeyArn")
+        .matching(&syntax::KMS_KEY)
+        .goes_to(&[Variable("kms_key_arn")]),
     Field::at("encryption.etcd").goes_to(&[Variable("etcd_encryption")]),
     Field::at("encryption.etcdKmsKeyArn")
         .matching(&syntax::KMS_KEY)
         .goes_to(&[Variable("etcd_kms_key_arn"), Variable("etcd_encryption")]),
-    Field::at("fips").fixed(Fixed::since(Workspace, "fips")).goes_to(&[Variable("fips"), Variable("etcd_encryption")]),
+    Field::at("fips")
+        .fixed(Fixed::since(Workspace, "fips"))
+        .goes_to(&[Variable("fips"), Variable("etcd_encryption")]),
     Field::at("encryption").fixed(Fixed::since(Workspace, "encryption")),
-    Field::at("requireImdsV2").fixed(Fixed::since(Workspace, "requireImdsV2")).goes_to(&[Variable("require_imds_v2")]),
-    Field::at("adminSecret").fixed(Fixed::since(Workspace, "adminSupplied").by_presence()).goes_to(&[
-        Secret { path: "inputs.username", variable: "admin_username" },
-        Secret { path: "inputs.password", variable: "admin_password" },
-    ]),
+    Field::at("requireImdsV2")
+        .fixed(Fixed::since(Workspace, "requireImdsV2"))
+        .goes_to(&[Variable("require_imds_v2")]),
+    Field::at("adminSecret")
+        .fixed(Fixed::since(Workspace, "adminSupplied").by_presence())
+        .goes_to(&[
+            Secret {
+                path: "inputs.username",
+                variable: "admin_username",
+            },
+            Secret {
+                path: "inputs.password",
+                variable: "admin_password",
+            },
+        ]),
     Field::at("adminSecret.secretName").matching(&SECRET_NAME),
     Field::at("adminSecret.key").matching(&SECRET_KEY),
     Field::at("domain")
         .matching(&syntax::DOMAIN)
         .fixed(Fixed::since(Workspace, "domainPrefix"))
         .goes_to(&[Variable("domain_prefix")]),
-    Field::at("version").matching(&syntax::VERSION).goes_to(&[Variable("wanted_version")]).effect(effects::of_version),
-    Field::at("channel").matching(&syntax::CHANNEL).goes_to(&[Variable("channel")]),
-    Field::at("acknowledgeUpgradeTo").matching(&syntax::MINOR_VERSION).goes_to(&[Variable("acknowledged_upgrade")]),
+    Field::at("version")
+        .matching(&syntax::VERSION)
+        .goes_to(&[Variable("wanted_version")])
+        .effect(effects::of_version),
+    Field::at("channel")
+        .matching(&syntax::CHANNEL)
+        .goes_to(&[Variable("channel")]),
+    Field::at("acknowledgeUpgradeTo")
+        .matching(&syntax::MINOR_VERSION)
+        .goes_to(&[Variable("acknowledged_upgrade")]),
     Field::at("machinePools")
         .between(0, 20)
         .goes_to(&[Variable("machine_pools")])
@@ -129,13 +165,21 @@ static FIELDS: &[Field] = &[
     Field::at("machinePools.*.taints").between(0, 16),
     Field::at("machinePools.*.taints.*.key").matching(&LABEL_KEY),
     Field::at("machinePools.*.taints.*.value").matching(&LABEL_VALUE),
-    Field::at("proxy").goes_to(&[Variable("proxy")]).effect(effects::of_proxy),
-    Field::at("proxy.noProxy").matching(&syntax::NO_PROXY).between(0, 64),
-    Field::at("billingAccount").matching(&syntax::BILLING_ACCOUNT).goes_to(&[Variable("billing_account")]),
+    Field::at("proxy")
+        .goes_to(&[Variable("proxy")])
+        .effect(effects::of_proxy),
+    Field::at("proxy.noProxy")
+        .matching(&syntax::NO_PROXY)
+        .between(0, 64),
+    Field::at("billingAccount")
+        .matching(&syntax::BILLING_ACCOUNT)
+        .goes_to(&[Variable("billing_account")]),
     Field::at("permissionsBoundary")
         .matching(&syntax::PERMISSIONS_BOUNDARY)
         .goes_to(&[Variable("permissions_boundary")]),
-    Field::at("signOn").goes_to(&[Variable("sign_on")]).effect(effects::of_sign_on),
+    Field::at("signOn")
+        .goes_to(&[Variable("sign_on")])
+        .effect(effects::of_sign_on),
     TAGS,
     FLEET_LABELS,
 ];

@@ -7,10 +7,10 @@ use serde::Serialize;
 use slipway_api::claim::Progress;
 use slipway_api::common::Visibility;
 use slipway_api::{Diagnostics, Reason};
-use slipway_engine::builder::outputs::{API_URL, CONSOLE_URL};
 use slipway_engine::layout::{
     BuilderFailure, Common, Context, FixedValues, Footprint, Layout, Polling, Used,
 };
+use slipway_engine::outputs::{API_URL, CONSOLE_URL};
 use slipway_workspace::recovery::{self, Recovery};
 
 use super::claim::{ControlPlaneType, RosaSpec};

@@ -1,8 +1,8 @@
 //! Example and placeholder values for ROSA, for the commands that run without a hub.
 
 use slipway_api::short_digest;
-use slipway_engine::builder::outputs::{API_URL, CLUSTER_DOMAIN, CLUSTER_ID, CONSOLE_URL};
 use slipway_engine::kind::{Samples, SimulatedObject, StarterClaim};
+use slipway_engine::outputs::{API_URL, CLUSTER_DOMAIN, CLUSTER_ID, CONSOLE_URL};
 
 const ACCOUNT: &str = "000000000000";
 const DOMAIN: &str = "fake.0fa4.p1.openshiftapps.example.com";

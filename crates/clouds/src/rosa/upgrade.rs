@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use slipway_api::claim::Progress;
 use slipway_api::version::numbers;
 use slipway_api::{Diagnostics, Reason};
-use slipway_engine::builder::outputs::VERSION;
 use slipway_engine::layout::{Context, FixedValues};
+use slipway_engine::outputs::VERSION;
 
 use super::claim::RosaSpec;
 use super::outputs;

@@ -13,9 +13,9 @@ use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::Value;
 
 use self::escapes::Unescaped;
-use crate::builder::outputs::{API_URL, CLUSTER_ID, CONSOLE_URL, VERSION};
 use crate::diagnosis::one_line;
 use crate::observed::Inventory;
+use crate::outputs::{API_URL, CLUSTER_ID, CONSOLE_URL, VERSION};
 use crate::secret::{SecretValue, strings_in};
 
 const REMOVED: &str = "[removed]";

@@ -4,13 +4,13 @@ use slipway_api::claim::Progress;
 use slipway_api::{Diagnostic, Reason, shortened};
 
 use super::redact::Redactor;
-use crate::builder::outputs::{API_URL, CLUSTER_ID};
 use crate::diagnosis::{
     Action, Advice, ClaimFacts, FailedObject, Failure, Lifecycle, MAX_CLEANED_BYTES, ParsedError,
     ParsedMessage, clipped,
 };
 use crate::kind::ClusterKind;
 use crate::observed::{Inventory, Observed, ObservedCondition, conditions};
+use crate::outputs::{API_URL, CLUSTER_ID};
 
 const MAX_CAUSE_CHARS: usize = 600;
 /// The reasons by which Slipway's own provider says that all is well and it only needs time.

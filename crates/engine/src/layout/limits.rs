@@ -10,7 +10,9 @@ use slipway_api::{Diagnostics, Reason, quoted, shortened};
 
 use super::tags::entries;
 use super::{Footprint, Used};
-use crate::kind::ClusterKind;
+
+/// Whether one of a limit's patterns matches a value, by the rules of the claim's cloud.
+type IsWithinLimit<'a> = &'a dyn Fn(&[String], &str) -> bool;
 
 /// A limit's name, the values that it allows if it is set, and those in use.
 type List<'a> = (&'static str, Option<&'a [String]>, &'a [Used<String>]);
@@ -32,21 +34,21 @@ struct Breach {
 /// `accepted` gives the spec and footprint that an existing cluster was last accepted with.
 /// It is only called when there is a breach.
 pub fn check<'a>(
-    kind: &dyn ClusterKind,
+    is_within_limit: IsWithinLimit<'_>,
     settings: &Settings,
     spec: &Value,
     footprint: &Footprint,
     accepted: impl FnOnce() -> Option<(&'a Value, Footprint)>,
     diagnostics: &mut Diagnostics,
 ) {
-    let now = breaches(kind, settings, spec, footprint, None);
+    let now = breaches(is_within_limit, settings, spec, footprint, None);
     if now.is_empty() {
         return;
     }
     let (now, before) = match &accepted() {
         Some((earlier_spec, earlier)) => (
-            breaches(kind, settings, spec, footprint, Some(earlier)),
-            breaches(kind, settings, earlier_spec, earlier, None),
+            breaches(is_within_limit, settings, spec, footprint, Some(earlier)),
+            breaches(is_within_limit, settings, earlier_spec, earlier, None),
         ),
         None => (now, Vec::new()),
     };
@@ -102,7 +104,7 @@ pub fn check<'a>(
 
 /// `earlier` only helps to name the field that has grown.
 fn breaches(
-    kind: &dyn ClusterKind,
+    is_within_limit: IsWithinLimit<'_>,
     settings: &Settings,
     spec: &Value,
     footprint: &Footprint,
@@ -147,7 +149,7 @@ fn breaches(
         let Some(allowed) = allowed else { continue };
         for used in uses
             .iter()
-            .filter(|used| !kind.is_within_limit(allowed, &used.value))
+            .filter(|used| !is_within_limit(allowed, &used.value))
         {
             let extent = if limit == "machineSizes" {
                 workers_beside(&used.field, footprint)

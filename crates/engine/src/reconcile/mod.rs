@@ -8,8 +8,9 @@
 //! 3. `write` renders the objects, and `report` writes the status and the conditions.
 //!
 //! A step that cannot go on returns a `Stop`. `hold` then gives an answer that changes no object,
-//! unless `revocation` finds a role that must still be taken away. `preview` runs the same steps
-//! for the command.
+//! unless `revocation` finds a role that must still be taken away. `preview` serves the command:
+//! it decides, places and safeguards in the same way, but writes every object at once and reports
+//! no status.
 
 mod checks;
 mod claim;

@@ -68,7 +68,7 @@ impl Engine {
         let composite = Composite::read(message, &reader);
         // A preview has no TTL, so the time does not matter.
         let mut request = Request::new(self, message, &reader, &composite, Timestamp::UNIX_EPOCH);
-        request.required = Required::at_hand(options.objects, options.any_secret, &reader);
+        request.required = Required::known(options.objects, options.any_secret, &reader);
         let preview = preview(&mut request, options);
         if reader.finish().is_err() {
             return Err(vec![too_deep("input")]);

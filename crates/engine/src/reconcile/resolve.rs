@@ -175,7 +175,7 @@ fn check_limits(
         ))
     };
     limits::check(
-        kind,
+        &|patterns, value| kind.is_within_limit(patterns, value),
         context.settings,
         context.spec,
         footprint,

@@ -25,7 +25,7 @@ pub trait KnownObjects {
 pub struct Required<'a> {
     /// In a preview: the objects to read in place of fetched ones, and the value of any Secret that
     /// is not among them.
-    at_hand: Option<(&'a dyn KnownObjects, &'a str)>,
+    known: Option<(&'a dyn KnownObjects, &'a str)>,
     fetched: &'a BTreeMap<String, Resources>,
     reader: &'a Reader,
     asked: BTreeMap<String, ResourceSelector>,
@@ -35,7 +35,7 @@ pub struct Required<'a> {
 impl<'a> Required<'a> {
     pub fn new(fetched: &'a BTreeMap<String, Resources>, reader: &'a Reader) -> Self {
         Self {
-            at_hand: None,
+            known: None,
             fetched,
             reader,
             asked: BTreeMap::new(),
@@ -43,14 +43,10 @@ impl<'a> Required<'a> {
         }
     }
 
-    pub fn at_hand(
-        surroundings: &'a dyn KnownObjects,
-        any_secret: &'a str,
-        reader: &'a Reader,
-    ) -> Self {
+    pub fn known(known: &'a dyn KnownObjects, any_secret: &'a str, reader: &'a Reader) -> Self {
         static NOTHING: BTreeMap<String, Resources> = BTreeMap::new();
         Self {
-            at_hand: Some((surroundings, any_secret)),
+            known: Some((known, any_secret)),
             ..Self::new(&NOTHING, reader)
         }
     }
@@ -73,8 +69,8 @@ impl<'a> Required<'a> {
         namespace: Option<&str>,
         name: &str,
     ) -> Option<Observed<'a>> {
-        if let Some((surroundings, _)) = self.at_hand {
-            return surroundings
+        if let Some((known, _)) = self.known {
+            return known
                 .named(kind, namespace, name)
                 .map(|found| Observed::read(found, self.reader));
         }
@@ -109,9 +105,9 @@ impl<'a> Required<'a> {
         kind: &str,
         labels: &[(&str, &str)],
     ) -> Vec<Observed<'a>> {
-        if let Some((surroundings, _)) = self.at_hand {
+        if let Some((known, _)) = self.known {
             let found = if let [(PROFILE_LABEL, namespace)] = labels {
-                surroundings.profiles(namespace)
+                known.profiles(namespace)
             } else {
                 Vec::new()
             };
@@ -142,8 +138,8 @@ impl<'a> Required<'a> {
     /// Whether any namespace has a profile. A selector cannot ask for a label of any value, so it
     /// asks for all.
     pub fn has_any_profile(&mut self) -> bool {
-        if let Some((surroundings, _)) = self.at_hand {
-            return surroundings.has_any_profile();
+        if let Some((known, _)) = self.known {
+            return known.has_any_profile();
         }
         let selector = ResourceSelector {
             api_version: ENVIRONMENT_API_VERSION.to_owned(),
@@ -165,7 +161,7 @@ impl<'a> Required<'a> {
 
     pub fn secret(&mut self, namespace: &str, name: &str, key: &str) -> SecretValue {
         let Some(secret) = self.named("v1", "Secret", Some(namespace), name) else {
-            return self.at_hand.map_or(SecretValue::NoSecret, |(_, any)| {
+            return self.known.map_or(SecretValue::NoSecret, |(_, any)| {
                 SecretValue::found(any.into())
             });
         };

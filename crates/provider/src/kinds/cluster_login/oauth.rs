@@ -145,13 +145,18 @@ async fn client_secret(
     let value = found
         .as_ref()
         .and_then(|found| found.data.as_ref()?.get(key));
-    value.and_then(|value| client_secret_in(&value.0)).map(|value| BASE64.encode(value)).ok_or_else(|| {
-        let problem =
-            if found.is_some() { format!("has no line of text under the key {key}") } else { "does not exist".into() };
-        let message =
-            format!("Secret {secret}, the OpenID client's secret, {problem}; the platform team must supply it");
-        Error::failed(Reason::ClientSecretMissing, message)
-    })
+    if let Some(value) = value.and_then(|value| client_secret_in(&value.0)) {
+        return Ok(BASE64.encode(value));
+    }
+    let problem = if found.is_some() {
+        format!("has no line of text under the key {key}")
+    } else {
+        "does not exist".into()
+    };
+    let message = format!(
+        "Secret {secret}, the OpenID client's secret, {problem}; the platform team must supply it"
+    );
+    Err(Error::failed(Reason::ClientSecretMissing, message))
 }
 
 /// Builds the entry as OpenShift's own clients write it. Empty lists are left out, and an unused

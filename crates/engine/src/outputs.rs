@@ -1,4 +1,4 @@
-//! The names of the outputs that every [`Builder`](super::Builder) reports under
+//! The names of the outputs that every [`Builder`](crate::Builder) reports under
 //! `status.atProvider.outputs`.
 
 /// The cluster's id in the cloud. Leave it out until the cloud has the cluster: as soon as it or
