@@ -38,7 +38,8 @@ use crate::record::{ModuleMark, Record};
 ///
 /// # Conditions
 ///
-/// - `Ready` is true once the cluster works. The output [`outputs::USABLE`] has the same effect.
+/// - `Ready` is true once the cluster works. The output [`outputs::USABLE`](crate::outputs::USABLE)
+///   has the same effect.
 /// - `Synced` or `LastAsyncOperation` is false after a failure, with the error as its message. A
 ///   failure before the cluster is built lets the tenant correct some fixed fields.
 /// - `Synced` has an `observedGeneration`, which shows whether the error is from before the last
