@@ -11,6 +11,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
+use crate::tools;
+
 /// Generous, because it only costs time when a test fails, and test machines are often busy.
 pub const DEADLINE: Duration = Duration::from_secs(180);
 
@@ -36,7 +38,14 @@ pub async fn within<T, F: Future<Output = Result<T>>>(
             .context("the probe hung")
             .flatten();
         match attempt {
-            Ok(value) => return Ok(value),
+            Ok(value) => {
+                // Such a wait may fail on a slower machine, so it should be noticed before that.
+                if start.elapsed() > deadline / 2 {
+                    let (took, limit) = (start.elapsed().as_secs(), deadline.as_secs());
+                    tools::note(&format!("slow: waited {took} of {limit} s for {what}"));
+                }
+                return Ok(value);
+            }
             Err(last) if last.is::<Hopeless>() => {
                 return Err(last.context(format!("stopped waiting for {what}")));
             }
