@@ -214,7 +214,11 @@ impl Rig {
     pub fn kill(&mut self) {
         if let Some(provider) = self.provider.take() {
             provider.process.kill();
-            self.earlier_logs += &provider.process.logs();
+            // A kill can cut the last line short. As a JSON string, that line is still searched
+            // for secrets.
+            let logs = provider.process.logs();
+            let (whole, cut) = logs.split_at(logs.rfind('\n').map_or(0, |end| end + 1));
+            self.earlier_logs += &format!("{whole}{}\n", json!(cut));
         }
     }
 
