@@ -13,8 +13,9 @@ use anyhow::{Context, Result};
 
 use crate::tools;
 
-/// Generous, because it only costs time when a test fails, and test machines are often busy.
-pub const DEADLINE: Duration = Duration::from_secs(180);
+/// Generous, because it only costs time when a test fails. In a whole run several hubs share the
+/// machine, and on two cores each gets a fraction of one.
+pub const DEADLINE: Duration = Duration::from_secs(420);
 
 /// Polls until the probe succeeds, for at most [`DEADLINE`].
 pub async fn until<T, F: Future<Output = Result<T>>>(
