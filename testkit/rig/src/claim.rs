@@ -300,6 +300,20 @@ impl Rig {
     }
 }
 
+/// Applies an edit that must be accepted. No provider answers, so the Workspace's outputs stay.
+#[track_caller]
+pub fn edit(rig: &mut Rig, patch: Value) {
+    rig.edit_spec(patch);
+    rig.reconcile();
+    rig.reconcile();
+    assert_eq!(
+        rig.condition("Accepted").0,
+        "True",
+        "{:?}",
+        rig.condition("Accepted")
+    );
+}
+
 pub fn key_of(object: &Value) -> &str {
     object["metadata"]["annotations"]["crossplane.io/composition-resource-name"]
         .as_str()

@@ -16,5 +16,5 @@ mod providers;
 pub mod rosa;
 
 pub use access::{Access, CREATED};
-pub use claim::{ENGINE, Rig, desired, id, key_of};
+pub use claim::{ENGINE, Rig, desired, edit, id, key_of};
 pub use clouds::{CANARY, CLIENT_ID, Cloud, OBJECT_ID, PLATFORM, PULL_SECRET, settings};

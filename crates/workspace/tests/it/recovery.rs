@@ -1,7 +1,7 @@
 //! What the function does when a build fails: which edits it takes, and what it asks of the runner.
 
 use rig::errors::packed;
-use rig::{Cloud, Rig, desired};
+use rig::{Cloud, Rig, desired, edit};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use slipway_api::merge;
@@ -32,20 +32,6 @@ fn set_outputs(rig: &mut Rig, outputs: Value) {
         json!({"status": {"atProvider": {"outputs": outputs}}}),
     );
     rig.reconcile();
-}
-
-/// Applies an edit that must be accepted. No provider answers.
-#[track_caller]
-fn edit(rig: &mut Rig, patch: Value) {
-    rig.edit_spec(patch);
-    rig.reconcile();
-    rig.reconcile();
-    assert_eq!(
-        rig.condition("Accepted").0,
-        "True",
-        "{:?}",
-        rig.condition("Accepted")
-    );
 }
 
 fn is_refused(rig: &Rig, patch: Value) -> bool {

@@ -6,7 +6,7 @@ mod security;
 mod upgrades;
 
 use rig::rosa::{BOUNDARY, PEM, claim};
-use rig::{Cloud, Rig};
+use rig::{Cloud, Rig, edit};
 use serde_json::{Value, json};
 use slipway_api::merge;
 
@@ -20,20 +20,6 @@ fn further_variables(rig: &Rig) -> Value {
         .filter(|(name, _)| plain.varmap().get(name).is_none())
         .map(|(name, value)| (name, value.clone()))
         .collect()
-}
-
-/// Applies an edit that must be accepted. No provider answers, so the Workspace's outputs stay.
-#[track_caller]
-fn edit(rig: &mut Rig, patch: Value) {
-    rig.edit_spec(patch);
-    rig.reconcile();
-    rig.reconcile();
-    assert_eq!(
-        rig.condition("Accepted").0,
-        "True",
-        "{:?}",
-        rig.condition("Accepted")
-    );
 }
 
 /// The field and reason of each diagnostic for which an edit is refused. `rig` is left as it was.

@@ -8,6 +8,11 @@ use slipway_api::provider::AccessGrant;
 use slipway_wire as wire;
 use testkit::kube::text;
 
+fn composes_nothing(access: &mut Access) -> bool {
+    let desired = access.reconcile().answer.response.desired.unwrap();
+    desired.resources.is_empty()
+}
+
 #[test]
 fn it_waits_for_its_cluster_and_then_composes_one_grant() {
     for cloud in Cloud::BOTH {
@@ -303,16 +308,7 @@ fn it_does_not_carry_over_to_a_new_cluster_of_the_same_name() {
     // Nor does losing the grant, and the provider's pin with it, give the claim another.
     access.grant_mut()["metadata"]["deletionTimestamp"] = "2030-01-02T00:00:00Z".into();
     for _ in 0..2 {
-        assert!(
-            access
-                .reconcile()
-                .answer
-                .response
-                .desired
-                .unwrap()
-                .resources
-                .is_empty()
-        );
+        assert!(composes_nothing(&mut access));
         assert_eq!(access.status()["phase"], "Ending");
     }
     access.hub.objects.remove(&access.grant_id().unwrap());
@@ -374,16 +370,7 @@ fn a_restored_grant_is_taken_up_and_anothers_is_waited_for() {
         .hub
         .objects
         .retain(|id, _| id.kind == "AccessGrant" || id.kind == "EnvironmentConfig");
-    assert!(
-        access
-            .reconcile()
-            .answer
-            .response
-            .desired
-            .unwrap()
-            .resources
-            .is_empty()
-    );
+    assert!(composes_nothing(&mut access));
     assert!(
         access.message("Granted").contains("An earlier claim")
             && access.status()["grantName"].is_null()
