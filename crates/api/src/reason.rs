@@ -25,14 +25,18 @@ pub enum Reason {
     Accepted,
     /// The claim is accepted, and the condition's message lists one or more warnings.
     AcceptedWithWarnings,
+    /// The ProviderConfig now logs in to another account than the one in which the cluster's build began.
+    AccountChanged,
     /// ROSA refused the admin's user name or password, or a change to them.
     AdminRefused,
     /// The admin Secret has changed, but the ROSA cluster keeps the admin that it was built with.
     AdminUnchanged,
-    /// The provider took over an existing Vault entry or ManagedCluster.
+    /// The provider took over an existing cluster, Vault entry or ManagedCluster.
     Adopted,
     /// A resource of this name exists in the cloud, but the state or the object does not record it.
     AlreadyExists,
+    /// The cluster cannot be adopted, because another object on this hub manages it.
+    AlreadyManaged,
     /// The composite is bound to this claim, but its cluster was built for another claim.
     AnotherClaim,
     /// The seed's ApplicationSet was deleted on the cluster, and the fleet's agent will restore it.
@@ -75,10 +79,14 @@ pub enum Reason {
     ClaimUntied,
     /// The Secret with the OpenID client's secret does not exist, or has no usable value.
     ClientSecretMissing,
+    /// The cloud refused a request of the native builder, and the message has its words.
+    CloudRefused,
     /// A provider's pod cannot resolve a cloud service's address, or does not trust its certificate.
     CloudUnreachable,
     /// The hub cannot resolve the host name of the cluster, or of the proxy that leads to it.
     ClusterDNSFailed,
+    /// The cluster is not adopted yet, because it differs from the claim in the ways that the message lists.
+    ClusterDiffers,
     /// The cloud reports an existing cluster as failed.
     ClusterFailed,
     /// The grant has ended because its cluster was deleted.
@@ -279,6 +287,8 @@ pub enum Reason {
     KubernetesError,
     /// The object was deleted, and its external resource was kept because it had been adopted.
     LeftInPlace,
+    /// Red Hat has limited its support for the cluster.
+    LimitedSupport,
     /// The Vault entry keeps its own admin login instead of the different one in the source Secret.
     LoginKept,
     /// The cluster refuses the admin login that is stored in Vault.
@@ -585,10 +595,14 @@ pub enum Reason {
     Unreadable,
     /// A field is set but has no effect.
     UnusedField,
+    /// Azure accepted an update of the cluster, and the update then failed.
+    UpdateFailed,
     /// The provider updated the Vault entry with new values from the source Secret.
     Updated,
     /// The provider updated the external resource that the object describes.
     UpdatedExternalResource,
+    /// ROSA reports that an upgrade has failed.
+    UpgradeFailed,
     /// ROSA requires `acknowledgeUpgradeTo` before it starts this upgrade.
     UpgradeNotAcknowledged,
     /// ROSA offers no upgrade from the cluster's version to the requested one.

@@ -1,4 +1,5 @@
-//! `provider-slipway`, a Crossplane provider for the stages that follow a cluster's build.
+//! `provider-slipway`, a Crossplane provider that builds clusters natively, and runs the stages that
+//! follow a build.
 //!
 //! Each of its kinds is a *managed resource*: a Kubernetes object that stands for an *external
 //! resource*, such as a Vault entry or a cluster's registration with the hub. One generic loop
@@ -9,9 +10,11 @@
 //! - `server` starts and stops the process, and `leader` makes sure that only one replica works.
 //! - `runtime` is the generic loop. It owns finalizers, policies, conditions, events and retries.
 //! - `kinds` has a folder for each kind.
+//! - `cloud` has the clients of Azure, AWS and OpenShift Cluster Manager.
 //! - `spoke` has what the kinds share for working on a managed cluster, such as logging in to it.
 //! - `workspaces` tells the Terraform runner when a Workspace needs to run.
 
+mod cloud;
 mod error;
 mod keyed_lock;
 mod kinds;

@@ -8,7 +8,7 @@ use slipway_telemetry::{BadListenAddress, parse_listen_address};
 
 const LONGEST: Duration = Duration::from_secs(24 * 3600);
 
-/// Publishes clusters' credentials to Vault, registers the clusters with the fleet hub, and seeds GitOps.
+/// Builds clusters, publishes their credentials to Vault, registers them with the fleet hub, and seeds GitOps.
 ///
 /// Connects through KUBECONFIG if there is one, and otherwise as the pod's service account.
 #[derive(Clone, Debug, Parser)]
@@ -23,6 +23,10 @@ pub struct Options {
     /// How often a settled object is checked for drift
     #[arg(long, default_value = "1m", value_name = "DURATION", value_parser = parse_duration)]
     pub poll_interval: Duration,
+
+    /// How often a settled AroCluster or RosaCluster is checked, and the longest wait after its cloud has refused
+    #[arg(long, default_value = "10m", value_name = "DURATION", value_parser = parse_duration)]
+    pub cluster_poll_interval: Duration,
     /// The longest that one reconcile of one object may take
     #[arg(long, default_value = "1m", value_name = "DURATION", value_parser = parse_duration)]
     pub timeout: Duration,
@@ -49,6 +53,22 @@ pub struct Options {
         value_name = "FILE"
     )]
     pub service_account_token: PathBuf,
+
+    /// The token that a ProviderConfig's azure.credentials.workloadIdentity presents
+    #[arg(
+        long,
+        default_value = "/var/run/secrets/azure/tokens/azure-identity-token",
+        value_name = "FILE"
+    )]
+    pub azure_token_file: PathBuf,
+
+    /// The token that a ProviderConfig's aws.credentials.webIdentity presents
+    #[arg(
+        long,
+        default_value = "/var/run/secrets/eks.amazonaws.com/serviceaccount/token",
+        value_name = "FILE"
+    )]
+    pub aws_token_file: PathBuf,
 }
 
 /// An alias, because clap would take a spelled-out `Option` to mean that the flag has no default.

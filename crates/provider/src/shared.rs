@@ -14,11 +14,12 @@ use slipway_api::provider::{ProviderConfig, SecretKeyRef, SecretRef, VaultAuth, 
 use slipway_clients::vault::{self, Login};
 use tokio::sync::OnceCell;
 
-use crate::Error;
+use crate::cloud::Accounts;
 use crate::keyed_lock::KeyedLock;
 use crate::runtime::dependencies::{Dependencies, Dependency, Dependent};
 use crate::runtime::health::Health;
 use crate::spoke::credential::CredentialState;
+use crate::{Error, Options};
 
 pub(crate) struct Shared {
     pub kube: kube::Client,
@@ -29,6 +30,7 @@ pub(crate) struct Shared {
     /// other's owner mark.
     pub vault_paths: KeyedLock,
     pub health: Health,
+    pub accounts: Accounts,
     configs: Store<ProviderConfig>,
     service_account_token: PathBuf,
     /// The Secrets that ProviderConfigs name. A change to a Secret removes its cell, so a read that
@@ -47,19 +49,16 @@ struct SessionKey {
 }
 
 impl Shared {
-    pub fn new(
-        kube: kube::Client,
-        configs: Store<ProviderConfig>,
-        service_account_token: PathBuf,
-    ) -> Self {
+    pub fn new(kube: kube::Client, configs: Store<ProviderConfig>, options: &Options) -> Self {
         Self {
             kube,
             dependencies: Dependencies::default(),
             credentials: CredentialState::default(),
             vault_paths: KeyedLock::default(),
             health: Health::default(),
+            accounts: Accounts::new(options),
             configs,
-            service_account_token,
+            service_account_token: options.service_account_token.clone(),
             config_secrets: Mutex::default(),
             sessions: Mutex::default(),
         }
@@ -69,9 +68,10 @@ impl Shared {
     pub fn may_share_a_vault(&self, one: &str, other: &str) -> bool {
         let vault = |name| {
             let config = self.configs.get(&ObjectRef::new(name))?;
+            let vault = config.spec.vault.as_ref()?;
             Some((
-                config.spec.vault.address.trim_end_matches('/').to_owned(),
-                config.spec.vault.namespace.clone(),
+                vault.address.trim_end_matches('/').to_owned(),
+                vault.namespace.clone(),
             ))
         };
         vault(one)
@@ -141,7 +141,13 @@ impl Shared {
         config: &ProviderConfig,
         reader: &Dependent,
     ) -> Result<vault::Session, Error> {
-        let vault = &config.spec.vault;
+        let Some(vault) = &config.spec.vault else {
+            let message = format!(
+                "ProviderConfig {}: it has no spec.vault; add that section",
+                config.name_any()
+            );
+            return Err(Error::failed(Reason::InvalidProviderConfig, message));
+        };
         let ca_bundle = match &vault.ca_bundle_secret_ref {
             Some(key) => Some(self.config_value(key, reader).await?),
             None => None,
@@ -211,6 +217,7 @@ impl Shared {
 
     pub fn config_deleted(&self, name: &str) {
         locked(&self.sessions).remove(name);
+        self.accounts.forget(name);
         locked(&self.config_secrets).clear();
     }
 }

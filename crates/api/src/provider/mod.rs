@@ -5,18 +5,27 @@
 //! that the function must not have.
 
 mod access_grant;
+#[cfg(feature = "crds")]
+mod accounts;
+mod aro_cluster;
+mod cluster;
 mod cluster_login;
 mod fleet_registration;
 mod gitops_seed;
 mod managed;
 #[cfg(feature = "crds")]
 mod provider_config;
+mod rosa_cluster;
 #[cfg(feature = "crds")]
 mod status;
 mod target;
 mod vault_publication;
 
 pub use access_grant::*;
+#[cfg(feature = "crds")]
+pub use accounts::*;
+pub use aro_cluster::*;
+pub use cluster::*;
 pub use cluster_login::*;
 pub use fleet_registration::*;
 pub use gitops_seed::*;
@@ -25,6 +34,7 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomRe
 pub use managed::*;
 #[cfg(feature = "crds")]
 pub use provider_config::*;
+pub use rosa_cluster::*;
 #[cfg(feature = "crds")]
 pub use status::*;
 pub use target::*;
@@ -42,6 +52,8 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         GitOpsSeed::crd(),
         AccessGrant::crd(),
         ClusterLogin::crd(),
+        AroCluster::crd(),
+        RosaCluster::crd(),
     ]
 }
 

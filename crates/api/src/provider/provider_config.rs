@@ -1,4 +1,4 @@
-//! How the provider reaches Vault and the clusters.
+//! How the provider reaches Vault, the clouds and the clusters.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::CustomResource;
@@ -6,17 +6,18 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
+use super::accounts::{AwsConfig, AzureConfig};
 use super::managed::{SecretKeyRef, VAULT_PATH};
 use super::status::conditions_schema;
 
-/// How the provider reaches Vault and the clusters.
+/// How the provider reaches Vault, the clouds and the clusters.
 #[skip_serializing_none]
 #[derive(Clone, CustomResource, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[kube(
     group = "slipway.crossplane.io",
     version = "v1alpha1",
     kind = "ProviderConfig",
-    doc = "A ProviderConfig tells provider-slipway how to reach Vault and the clusters.",
+    doc = "A ProviderConfig tells provider-slipway how to reach Vault, the clouds and the clusters.",
     status = "ProviderConfigStatus",
     category = "crossplane",
     category = "provider",
@@ -27,8 +28,12 @@ use super::status::conditions_schema;
 )]
 #[serde(rename_all = "camelCase")]
 pub struct ProviderConfigSpec {
-    /// The Vault that holds the clusters' credentials.
-    pub vault: VaultConfig,
+    /// The Vault that holds the clusters' credentials. Every kind but AroCluster and RosaCluster needs it.
+    pub vault: Option<VaultConfig>,
+    /// The subscription in which an AroCluster is built.
+    pub azure: Option<AzureConfig>,
+    /// The account in which a RosaCluster is built.
+    pub aws: Option<AwsConfig>,
     /// How to reach the clusters' own API and OAuth servers.
     pub clusters: Option<ClustersConfig>,
 }
@@ -133,7 +138,8 @@ pub struct ProviderConfigStatus {
     /// How many objects name this ProviderConfig. It cannot be deleted until there are none.
     #[serde(default)]
     pub users: i64,
-    /// Terminating appears while users hold up a deletion.
+    /// AzureLogin, AwsLogin and ClusterManagerLogin say whether those logins work. Terminating appears while users
+    /// hold up a deletion.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(schema_with = "conditions_schema")]
     pub conditions: Vec<Condition>,

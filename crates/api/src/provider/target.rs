@@ -48,6 +48,18 @@ pub struct TargetCluster {
     /// The Workspace that builds the cluster. While it is destroying the cluster, a deletion does not wait for the
     /// cluster to answer. Without this, such a deletion ends when the cluster's entry has left Vault.
     pub workspace_ref: Option<WorkspaceRef>,
+    /// The same, for a cluster that an AroCluster or a RosaCluster builds.
+    pub cluster_ref: Option<ClusterRef>,
+}
+
+/// Names an AroCluster or a RosaCluster.
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub struct ClusterRef {
+    /// The object's kind.
+    pub kind: super::NativeKind,
+    /// Its name.
+    #[schemars(length(min = 1, max = 253), regex(pattern = OBJECT_NAME))]
+    pub name: String,
 }
 
 /// Names a cluster-scoped Workspace of provider-opentofu or provider-terraform.

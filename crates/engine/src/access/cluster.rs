@@ -121,6 +121,7 @@ fn verified(
                     credentials: entry.clone(),
                     owner: Some(owner.to_owned()),
                     workspace_ref,
+                    cluster_ref: None,
                 },
             })
         })

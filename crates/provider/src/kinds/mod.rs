@@ -1,9 +1,12 @@
 //! The managed resource kinds. Each implements [`ExternalClient`](crate::runtime::ExternalClient).
 
 mod access_grant;
+mod aro_cluster;
+mod cluster;
 mod cluster_login;
 mod fleet_registration;
 mod gitops_seed;
+mod rosa_cluster;
 mod vault_publication;
 
 use crate::Options;
@@ -24,6 +27,8 @@ pub(crate) fn add_all(controllers: &mut Controllers, options: &Options) {
     controllers.add(gitops_seed::GitOpsSeeds::default());
     let grants = controllers.add(access_grant::AccessGrants);
     let logins = controllers.add(cluster_login::ClusterLogins);
+    controllers.add(aro_cluster::AroClusters::default());
+    controllers.add(rosa_cluster::RosaClusters::default());
 
     // The provider keeps its own credential for a cluster while an object of these kinds needs it.
     credentials.users.track(publications);

@@ -18,6 +18,8 @@ use super::metadata;
 use super::policy::Policy;
 use super::status::{self, Conditions, Progress};
 use crate::Error;
+use crate::cloud::AwsAccount;
+use crate::cloud::azure::ResourceManager;
 use crate::shared::Shared;
 
 /// One reconcile of one object.
@@ -32,6 +34,8 @@ pub(crate) struct Context<R: Managed> {
     pub conditions: Conditions,
     /// The longest that the reconcile may take.
     pub timeout: Duration,
+    /// How often the object is checked once it is settled.
+    pub poll_interval: Duration,
     pub shared: Arc<Shared>,
     pub(super) stored_status: ManagedStatus<R::AtProvider>,
     pub(super) events: Vec<Event>,
@@ -47,6 +51,7 @@ impl<R: Managed> Context<R> {
         shared: Arc<Shared>,
         dependent: Dependent,
         timeout: Duration,
+        poll_interval: Duration,
     ) -> Self {
         let stored_status = resource.managed_status().cloned().unwrap_or_default();
         Self {
@@ -57,6 +62,7 @@ impl<R: Managed> Context<R> {
             wake_at: None,
             last_reason: None,
             timeout,
+            poll_interval,
             stored_status,
             resource,
             shared,
@@ -101,6 +107,20 @@ impl<R: Managed> Context<R> {
     pub async fn vault(&self) -> Result<vault::Session, Error> {
         self.shared
             .vault(&*self.config().await?, &self.dependent)
+            .await
+    }
+
+    /// The ProviderConfig's Azure subscription.
+    pub async fn azure(&self) -> Result<Arc<ResourceManager>, Error> {
+        self.shared
+            .azure(&*self.config().await?, &self.dependent)
+            .await
+    }
+
+    /// The ProviderConfig's AWS account.
+    pub async fn aws(&self) -> Result<Arc<AwsAccount>, Error> {
+        self.shared
+            .aws(&*self.config().await?, &self.dependent)
             .await
     }
 
@@ -166,6 +186,11 @@ impl<R: Managed> Context<R> {
     /// status.
     pub async fn annotate(&mut self, key: &str, value: &str) -> Result<(), Error> {
         metadata::patch(self, serde_json::json!({"annotations": {key: value}})).await
+    }
+
+    /// The same, for a fact that must not be lost because somebody has just edited the object.
+    pub async fn annotate_despite_edits(&mut self, key: &str, value: &str) -> Result<(), Error> {
+        metadata::annotate(self, key, value).await
     }
 
     /// Records that the object takes over an existing resource, so that deleting the object leaves

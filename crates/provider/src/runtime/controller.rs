@@ -14,12 +14,14 @@ use slipway_api::provider::{Managed, POLL_INTERVAL};
 use tracing::Instrument;
 
 use super::dependencies::Waker;
+use super::lanes::Lanes;
 use super::limiter::Limiter;
 use super::metrics::Metrics;
 use super::reconcile::{self, ReconcileResult, Reconciled};
-use super::requeue::Requeue;
+use super::requeue::{Requeue, USUAL_LONGEST_RETRY};
 use super::watch::Watched;
 use super::{Context, ExternalClient, Stop, stopped, time_until, with_timeout};
+use crate::error::Severity;
 use crate::options::parse_duration;
 use crate::shared::Shared;
 use crate::{Error, Options};
@@ -56,6 +58,7 @@ pub(super) struct ManagedController<E> {
     external: E,
     waker: Waker,
     limiter: Limiter,
+    lanes: Lanes,
     requeue: Requeue,
     shared: Arc<Shared>,
     metrics: Metrics,
@@ -75,6 +78,7 @@ impl<E: ExternalClient> ManagedController<E> {
             external,
             waker,
             limiter,
+            lanes: Lanes::default(),
             requeue: Requeue::default(),
             shared,
             metrics,
@@ -123,17 +127,25 @@ impl<E: ExternalClient> ManagedController<E> {
 
     async fn reconcile_and_requeue(self: Arc<Self>, cached: Arc<E::Resource>) -> Action {
         let name = cached.name_any();
+        let poll = self.poll_interval(&cached);
+        let _lane = match E::CALLS_A_CLOUD {
+            true => self.lanes.enter(&*cached).await,
+            false => None,
+        };
         // The large future is allocated only once it has a permit, so a long queue needs little
         // memory.
-        let reconcile = async { Box::pin(self.reconcile(&name)).await };
+        let reconcile = async { Box::pin(self.reconcile(&name, poll)).await };
         let Some((result, wake_at)) = self.limiter.run(&name, reconcile).await else {
             return Action::await_change();
         };
-        let poll = self.poll_interval(&cached);
+        let soon = poll.min(USUAL_LONGEST_RETRY);
         let wait = match result {
             Ok(Reconciled::Settled) => self.requeue.settled(&name, poll),
-            Ok(Reconciled::Unfinished) => self.requeue.unsettled(&name, None, poll),
-            Err(error) => self.requeue.unsettled(&name, Some(error.reason), poll),
+            Ok(Reconciled::Unfinished) => self.requeue.unsettled(&name, None, soon),
+            Err(error) if E::CALLS_A_CLOUD && error.severity != Severity::Waiting => {
+                self.requeue.unsettled(&name, Some(error.reason), poll)
+            }
+            Err(error) => self.requeue.unsettled(&name, Some(error.reason), soon),
             Ok(Reconciled::Released) => {
                 self.forget(&name);
                 return Action::await_change();
@@ -148,13 +160,16 @@ impl<E: ExternalClient> ManagedController<E> {
             .annotations()
             .get(POLL_INTERVAL)
             .and_then(|text| parse_duration(text).ok());
-        requested.map_or(self.options.poll_interval, |requested| {
-            requested.max(SHORTEST_POLL_INTERVAL)
-        })
+        let usual = if E::CALLS_A_CLOUD {
+            self.options.cluster_poll_interval
+        } else {
+            self.options.poll_interval
+        };
+        requested.map_or(usual, |requested| requested.max(SHORTEST_POLL_INTERVAL))
     }
 
     /// Also returns the time at which the kind has asked to be reconciled again.
-    async fn reconcile(&self, name: &str) -> (ReconcileResult, Option<Timestamp>) {
+    async fn reconcile(&self, name: &str, poll: Duration) -> (ReconcileResult, Option<Timestamp>) {
         let started = Instant::now();
         let timeout = self.options.timeout;
         let (result, wake_at) = match with_timeout(timeout, self.read_uncached(name)).await {
@@ -164,6 +179,7 @@ impl<E: ExternalClient> ManagedController<E> {
                     self.shared.clone(),
                     self.waker.dependent(name),
                     timeout,
+                    poll,
                 );
                 cx.last_reason = self.requeue.last_reason(name);
                 let result = reconcile::run(&self.external, &mut cx).await;

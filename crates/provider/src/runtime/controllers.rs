@@ -50,11 +50,7 @@ impl Controllers {
         let mut registry = Registry::with_prefix("slipway");
         let metrics = Metrics::new(&mut registry);
         let (store, writer) = reflector::store();
-        let shared = Arc::new(Shared::new(
-            kube,
-            store.clone(),
-            options.service_account_token.clone(),
-        ));
+        let shared = Arc::new(Shared::new(kube, store.clone(), &options));
         let configs = ConfigController::new(shared.clone(), store.clone(), &options);
         let (listed, secrets_listed) = oneshot::channel();
         let workspaces =

@@ -27,6 +27,10 @@ pub(crate) trait ExternalClient: Send + Sync + 'static {
     /// Whether a deletion takes rights away, and so must not wait for other finalizers.
     const REVOKES_ACCESS: bool = false;
 
+    /// Whether the external resource is in a cloud, whose rate limits call for fewer checks, for a
+    /// longer wait after a refusal, and for only a few reconciles of one account at once.
+    const CALLS_A_CLOUD: bool = false;
+
     /// The name of the external resource that the spec asks for. The loop records it as
     /// `crossplane.io/external-name` before the first write, and refuses a spec that changes it.
     fn external_name(resource: &Self::Resource) -> String;

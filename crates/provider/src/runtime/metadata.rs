@@ -79,3 +79,32 @@ pub(super) async fn patch<R: Managed>(
         Err(error) => Err(Error::kube("update the object's metadata", &error)),
     }
 }
+
+/// The patch names no resourceVersion, so it cannot conflict. The UID keeps it off a newer object of the same name.
+pub(super) async fn annotate<R: Managed>(
+    cx: &mut Context<R>,
+    key: &str,
+    value: &str,
+) -> Result<(), Error> {
+    let patch =
+        Patch::Merge(json!({"metadata": {"uid": cx.resource.uid(), "annotations": {key: value}}}));
+    let api = Api::<R>::all(cx.kube.clone());
+    let patched = api
+        .patch(&cx.resource.name_any(), &PatchParams::default(), &patch)
+        .await;
+    let patched = patched.map_err(|error| Error::kube("update the object's metadata", &error))?;
+    cx.resource
+        .annotations_mut()
+        .insert(key.to_owned(), value.to_owned());
+    follow_version(&mut cx.resource, &patched);
+    Ok(())
+}
+
+/// Takes the version of our own write, or a later patch of the finalizers would conflict with it.
+pub(super) fn follow_version<R: Managed>(resource: &mut R, written: &R) {
+    if written.meta().generation == resource.meta().generation
+        && written.finalizers() == resource.finalizers()
+    {
+        resource.meta_mut().resource_version = written.resource_version();
+    }
+}

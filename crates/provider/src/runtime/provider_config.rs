@@ -1,5 +1,5 @@
-//! Reconciles ProviderConfigs. It blocks the deletion of one that is in use, and renews the Vault
-//! token of one that is idle.
+//! Reconciles ProviderConfigs. It blocks the deletion of one that is in use, reports whether its
+//! logins to the clouds work, and renews the Vault token of one that is idle.
 //!
 //! Users are counted directly, without Crossplane's ProviderConfigUsage objects. A foreground
 //! deletion removes those first, just when the ProviderConfig is needed to clean up.
@@ -22,7 +22,7 @@ use slipway_clients::lenient::Lenient;
 use super::controller::run_controller;
 use super::dependencies::{Dependency, Waker};
 use super::status::Conditions;
-use super::{Stop, jitter, stopped, watch, with_timeout};
+use super::{Stop, jitter, logins, stopped, watch, with_timeout};
 use crate::shared::Shared;
 use crate::{Error, Options};
 
@@ -137,7 +137,12 @@ impl ConfigReconciler {
         };
         let mut wait = jitter(self.options.poll_interval);
         // An expired token is lost for good. The other methods can log in again when needed.
-        if matches!(config.spec.vault.auth, VaultAuth::Token(_)) {
+        if config
+            .spec
+            .vault
+            .as_ref()
+            .is_some_and(|vault| matches!(vault.auth, VaultAuth::Token(_)))
+        {
             let session = self
                 .shared
                 .vault(&config, &self.waker.dependent(name))
@@ -203,12 +208,32 @@ impl ConfigReconciler {
             let message = "deletion waits until no object names this ProviderConfig";
             conditions.set("Terminating", true, Reason::InUse, message);
         }
+        let reader = self.waker.dependent(&config.name_any());
+        // A cloud that does not answer must leave time for the rest.
+        let checks = tokio::time::timeout(
+            self.options.timeout / 2,
+            Box::pin(logins::check(&self.shared, config, &reader)),
+        )
+        .await;
+        for (type_, result) in checks.into_iter().flatten() {
+            match result {
+                Some(Ok(message)) => {
+                    conditions.set(type_, true, Reason::Available, &message);
+                }
+                Some(Err(error)) => {
+                    conditions.set(type_, false, error.reason, &error.message);
+                }
+                None => conditions.remove(type_),
+            }
+        }
         let status = ProviderConfigStatus {
             users: users.try_into().unwrap_or(i64::MAX),
             conditions: conditions.current,
         };
         if stored != Some(&status) {
-            let patch = Patch::Merge(json!({"status": status}));
+            let patch = Patch::Merge(
+                json!({"status": {"users": status.users, "conditions": status.conditions}}),
+            );
             self.api()
                 .patch_status(&config.name_any(), &PatchParams::default(), &patch)
                 .await?;

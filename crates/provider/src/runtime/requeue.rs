@@ -10,7 +10,8 @@ use slipway_clients::Backoff;
 use super::jitter;
 use crate::shared::locked;
 
-const RETRIES: Backoff = Backoff::new(Duration::from_secs(1), Duration::from_secs(30));
+const FIRST_RETRY: Duration = Duration::from_secs(1);
+pub(super) const USUAL_LONGEST_RETRY: Duration = Duration::from_secs(30);
 
 /// The objects of one kind whose last reconcile left work to do, by name.
 #[derive(Default)]
@@ -31,7 +32,7 @@ impl Requeue {
     }
 
     /// The wait after any other reconcile. It doubles for as long as the reason stays the same.
-    pub fn unsettled(&self, name: &str, reason: Option<Reason>, poll: Duration) -> Duration {
+    pub fn unsettled(&self, name: &str, reason: Option<Reason>, longest: Duration) -> Duration {
         let mut objects = locked(&self.0);
         let earlier = match objects.get(name) {
             Some(retries) if retries.reason == reason => retries.count,
@@ -44,7 +45,11 @@ impl Requeue {
                 count: earlier.saturating_add(1),
             },
         );
-        jitter(RETRIES.delay(earlier).min(poll))
+        jitter(
+            Backoff::new(FIRST_RETRY, longest)
+                .delay(earlier)
+                .min(longest),
+        )
     }
 
     /// The reason of the error that ended the object's last reconcile, if there was one.
@@ -64,26 +69,26 @@ mod tests {
     #[test]
     fn retries_double_to_a_limit_and_start_over_on_progress() {
         let requeue = Requeue::default();
-        let poll = Duration::from_secs(60);
+        let (poll, longest) = (Duration::from_secs(60), USUAL_LONGEST_RETRY);
         let near =
             |wait: Duration, seconds: f64| (0.79..1.21).contains(&(wait.as_secs_f64() / seconds));
         for seconds in [1.0, 2.0, 4.0, 8.0, 16.0].into_iter().chain([30.0; 40]) {
             assert!(near(
-                requeue.unsettled("a", Some(Reason::VaultSealed), poll),
+                requeue.unsettled("a", Some(Reason::VaultSealed), longest),
                 seconds
             ));
         }
         assert!(near(
-            requeue.unsettled("b", Some(Reason::VaultSealed), poll),
+            requeue.unsettled("b", Some(Reason::VaultSealed), longest),
             1.0
         ));
         assert!(near(
-            requeue.unsettled("a", Some(Reason::Joining), poll),
+            requeue.unsettled("a", Some(Reason::Joining), longest),
             1.0
         ));
         assert!(near(requeue.settled("a", poll), 60.0));
         assert!(near(
-            requeue.unsettled("a", Some(Reason::Joining), poll),
+            requeue.unsettled("a", Some(Reason::Joining), longest),
             1.0
         ));
     }

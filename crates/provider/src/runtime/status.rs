@@ -121,12 +121,7 @@ pub(super) async fn store<R: Managed>(
     let patched = replace_status(cx, &status)
         .await
         .map_err(|error| Error::kube("store the status", &error))?;
-    // Take the new version, or a later patch of the finalizers would conflict with this write.
-    if patched.meta().generation == cx.resource.meta().generation
-        && patched.finalizers() == cx.resource.finalizers()
-    {
-        cx.resource.meta_mut().resource_version = patched.resource_version();
-    }
+    super::metadata::follow_version(&mut cx.resource, &patched);
     cx.stored_status = status;
     Ok(())
 }

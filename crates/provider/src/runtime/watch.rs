@@ -12,7 +12,7 @@ use kube::runtime::reflector::store::Writer;
 use kube::runtime::watcher::{self, Event};
 use kube::{Api, Resource, ResourceExt};
 use serde::de::DeserializeOwned;
-use slipway_api::provider::SecretRef;
+use slipway_api::provider::{KNOWN_CLUSTER, SecretRef};
 use slipway_clients::lenient::{Lenient, Named};
 use tokio::sync::oneshot;
 
@@ -133,7 +133,15 @@ fn needs_reconcile(old: &ObjectMeta, new: &ObjectMeta) -> bool {
         .annotations
         .as_ref()
         .is_some_and(|annotations| annotations.contains_key(EXTERNAL_NAME));
-    let counts = |(key, _): &(&String, &String)| had_external_name || *key != EXTERNAL_NAME;
+    // An operator may remove what a cluster's object knows, and only the provider writes it.
+    let has_known_cluster = new
+        .annotations
+        .as_ref()
+        .is_some_and(|annotations| annotations.contains_key(KNOWN_CLUSTER));
+    let counts = |(key, _): &(&String, &String)| {
+        (had_external_name || *key != EXTERNAL_NAME)
+            && !(has_known_cluster && *key == KNOWN_CLUSTER)
+    };
     let [old_annotations, new_annotations] =
         [old, new].map(|meta| meta.annotations.iter().flatten().filter(counts));
     old.uid != new.uid

@@ -1,7 +1,7 @@
 //! Connects to the cluster of an AccessGrant or a ClusterLogin, and detects when that cluster is
 //! gone.
 
-use slipway_api::provider::{Managed, TargetCluster};
+use slipway_api::provider::{API_VERSION, Managed, TargetCluster};
 use slipway_api::{Reason, orphans};
 use slipway_clients::hub::{Client, ClientOptions, Collection, Fields};
 use slipway_clients::spoke::{self, Session};
@@ -70,29 +70,37 @@ pub fn waiting_for_cluster(target: &TargetCluster) -> Error {
     Error::waiting(Reason::WaitingForCluster, message)
 }
 
-/// Whether the cluster's Workspace is destroying the cluster. A missing Workspace does not count,
+/// Whether the cluster's builder is destroying the cluster. A missing builder does not count,
 /// because it may have been released, or not been restored yet.
 pub async fn is_being_destroyed<R: Managed>(cx: &Context<R>, target: &TargetCluster) -> bool {
-    let Some(reference) = &target.workspace_ref else {
-        return false;
+    let (api_version, plural, name) = match (&target.cluster_ref, &target.workspace_ref) {
+        (Some(cluster), _) => (API_VERSION, cluster.kind.plural(), &cluster.name),
+        (None, Some(workspace)) => (
+            workspace.api_version.as_str(),
+            "workspaces",
+            &workspace.name,
+        ),
+        (None, None) => return false,
     };
-    let workspaces = Collection {
-        api_version: &reference.api_version,
-        plural: "workspaces",
+    let builders = Collection {
+        api_version,
+        plural,
         namespace: None,
     };
     let hub = Client::new(cx.kube.clone(), ClientOptions::default());
-    match hub.get_opt(workspaces, &reference.name).await {
-        Ok(Some(workspace)) => {
-            let spec = &workspace["spec"];
-            let keeps_cluster = orphans(&spec["deletionPolicy"], &spec["managementPolicies"]);
-            workspace.is_terminating() && !workspace.is_paused() && !keeps_cluster
+    match hub.get_opt(builders, name).await {
+        Ok(Some(builder)) => {
+            let spec = &builder["spec"];
+            let adoption = &spec["forProvider"]["adopt"];
+            let keeps_cluster = orphans(&spec["deletionPolicy"], &spec["managementPolicies"])
+                || (adoption.is_object() && adoption["destroyWithObject"] != true);
+            builder.is_terminating() && !builder.is_paused() && !keeps_cluster
         }
         Ok(None) => false,
         Err(error) => {
             tracing::warn!(
                 "{}",
-                Error::kube(format_args!("read Workspace {}", reference.name), &error)
+                Error::kube(format_args!("read {plural}/{name}"), &error)
             );
             false
         }

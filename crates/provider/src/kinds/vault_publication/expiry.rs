@@ -103,6 +103,11 @@ fn leaf_expiry(encoded: &str) -> Option<Timestamp> {
     Some(Timestamp::from_second(since_epoch.as_secs().try_into().ok()?).unwrap_or(Timestamp::MAX))
 }
 
+/// When the client certificate in a kubeconfig expires, if it has one that can be read.
+pub(crate) fn certificate_expiry(kubeconfig: &str) -> Option<Timestamp> {
+    earliest_expiry(kubeconfig).ok()?
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -20,6 +20,7 @@ use slipway_api::provider::{
 };
 use slipway_clients::vault::{Data, KvVersion, Location, Session, Slot};
 
+pub(super) use self::expiry::certificate_expiry;
 use self::logins::{FOLLOWS_SOURCE, LoginChecker};
 use self::source::{Source, differing_keys};
 use crate::Error;

@@ -1,0 +1,117 @@
+//! An ARO cluster, as Azure reports it.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Value;
+use slipway_api::common::Visibility;
+use slipway_api::provider::{AroEgress, FirstWorkers};
+
+use crate::cloud::{items, number, strings, text};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum State {
+    Creating,
+    /// An update by anybody, or Microsoft's maintenance. The cluster works meanwhile.
+    Updating,
+    Deleting,
+    Succeeded,
+    /// Azure does not say which operation has failed.
+    Failed,
+    /// A state that this release does not know, in which nothing is changed.
+    Other,
+}
+
+pub(crate) struct Cluster {
+    pub state: State,
+    /// Azure's own word for the state.
+    pub state_name: String,
+    pub tags: BTreeMap<String, String>,
+    pub created_at: Option<String>,
+    pub modified_at: Option<Timestamp>,
+    pub version: Option<String>,
+    pub api_url: Option<String>,
+    pub api_ip: Option<String>,
+    pub console_url: Option<String>,
+    pub ingress_ip: Option<String>,
+    /// Absent if the cluster has managed identities.
+    pub client_id: Option<String>,
+    pub location: Option<String>,
+    pub domain: Option<String>,
+    pub control_plane_subnet_id: Option<String>,
+    pub worker_subnet_id: Option<String>,
+    pub preconfigured_nsg: bool,
+    pub pod_cidr: Option<String>,
+    pub service_cidr: Option<String>,
+    pub api_visibility: Option<Visibility>,
+    pub ingress_visibility: Option<Visibility>,
+    pub egress: AroEgress,
+    pub fips: bool,
+    pub encryption_at_host: bool,
+    pub disk_encryption_set_id: Option<String>,
+    pub control_plane_size: Option<String>,
+    /// As they were at the install.
+    pub workers: FirstWorkers,
+}
+
+impl Cluster {
+    pub(super) fn read(resource: &Value) -> Option<Self> {
+        let properties = &resource["properties"];
+        let state_name = text(&properties["provisioningState"])?;
+        let [profile, network, master, api] = [
+            "clusterProfile",
+            "networkProfile",
+            "masterProfile",
+            "apiserverProfile",
+        ]
+        .map(|key| &properties[key]);
+        let workers = &properties["workerProfiles"][0];
+        // ARO lists every IngressController of the cluster, sorted by name.
+        let ingresses = &properties["ingressProfiles"];
+        let ingress = items(ingresses)
+            .find(|it| it["name"] == "default")
+            .unwrap_or(&ingresses[0]);
+        Some(Self {
+            state: match &*state_name {
+                "Accepted" | "Creating" => State::Creating,
+                "Updating" | "AdminUpdating" => State::Updating,
+                "Deleting" => State::Deleting,
+                "Succeeded" => State::Succeeded,
+                "Failed" => State::Failed,
+                _ => State::Other,
+            },
+            state_name,
+            tags: strings(&resource["tags"]),
+            created_at: text(&resource["systemData"]["createdAt"]),
+            modified_at: resource["systemData"]["lastModifiedAt"]
+                .as_str()
+                .and_then(|at| at.parse().ok()),
+            version: text(&profile["version"]),
+            api_url: text(&api["url"]),
+            api_ip: text(&api["ip"]),
+            console_url: text(&properties["consoleProfile"]["url"]),
+            ingress_ip: text(&ingress["ip"]),
+            client_id: text(&properties["servicePrincipalProfile"]["clientId"]),
+            location: text(&resource["location"]),
+            domain: text(&profile["domain"]),
+            control_plane_subnet_id: text(&master["subnetId"]),
+            worker_subnet_id: text(&workers["subnetId"]),
+            preconfigured_nsg: network["preconfiguredNSG"] == "Enabled",
+            pod_cidr: text(&network["podCidr"]),
+            service_cidr: text(&network["serviceCidr"]),
+            api_visibility: Visibility::deserialize(&api["visibility"]).ok(),
+            ingress_visibility: Visibility::deserialize(&ingress["visibility"]).ok(),
+            egress: AroEgress::deserialize(&network["outboundType"]).unwrap_or_default(),
+            fips: profile["fipsValidatedModules"] == "Enabled",
+            encryption_at_host: master["encryptionAtHost"] == "Enabled",
+            disk_encryption_set_id: text(&master["diskEncryptionSetId"]),
+            control_plane_size: text(&master["vmSize"]),
+            workers: FirstWorkers {
+                count: number(&workers["count"]),
+                machine_size: text(&workers["vmSize"]),
+                disk_size_gib: number(&workers["diskSizeGB"]),
+            },
+        })
+    }
+}

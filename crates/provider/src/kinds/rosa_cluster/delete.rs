@@ -1,0 +1,141 @@
+//! Uninstalls a cluster and then removes its roles, or takes from an adopted cluster the logins that were added.
+
+use slipway_api::Reason;
+
+use super::{Cx, Next, Plan, admin, find, iam, is_ours, roles, spec};
+use crate::cloud::AwsAccount;
+use crate::cloud::cluster_manager::{ClusterManager, State};
+use crate::kinds::cluster::{Problem, known, remember};
+use crate::runtime::{Observation, Readiness};
+
+pub(super) enum Deletion {
+    Uninstall {
+        id: String,
+        is_protected: bool,
+    },
+    AwaitUninstall,
+    RemoveRoles,
+    /// It holds the id of an adopted cluster that stays.
+    RemoveLogins(String),
+}
+
+pub(super) async fn observe(cx: &mut Cx) -> Result<Observation<Plan>, Problem> {
+    Ok(match due(cx).await? {
+        Some(deletion) => Observation::current(
+            Readiness::waiting(Reason::Deleting, ""),
+            Plan(Next::Delete(deletion)),
+        ),
+        None => Observation::absent(Plan(Next::Nothing)),
+    })
+}
+
+async fn due(cx: &mut Cx) -> Result<Option<Deletion>, Problem> {
+    let known = known(cx)?;
+    let stays = spec(cx)
+        .adopt
+        .as_ref()
+        .is_some_and(|adoption| !adoption.destroy_with_object);
+    if stays && !known.cloud.has_added_admin && known.cloud.sign_on.is_none() {
+        cx.event(
+            Reason::LeftInPlace,
+            "left the cluster in place, because it was adopted",
+        );
+        return Ok(None);
+    }
+    // Each of these is stored before anything is made.
+    if known.id.is_none() && known.cloud.roles.is_none() {
+        return Ok(None);
+    }
+    let account = cx.aws().await?;
+    let manager = &account.cluster_manager;
+    let found = find(cx, manager)
+        .await?
+        .filter(|cluster| is_ours(cx, &known, cluster));
+    let Some(cluster) = found else {
+        if let Some(id) = known.id.as_ref().filter(|_| !known.cloud.is_uninstalling)
+            && !manager.was_uninstalled(id).await?
+        {
+            return Err(hidden(id));
+        }
+        return Ok(known.cloud.roles.map(|_| Deletion::RemoveRoles));
+    };
+    let is_uninstalling = cluster.state == State::Uninstalling;
+    remember(cx, |known| {
+        (known.id, known.cloud.is_uninstalling) = (Some(cluster.id.clone()), is_uninstalling)
+    })
+    .await?;
+    Ok(match (stays, is_uninstalling) {
+        (true, true) => None,
+        (true, false) => Some(Deletion::RemoveLogins(cluster.id)),
+        (false, true) => Some(Deletion::AwaitUninstall),
+        (false, false) => Some(Deletion::Uninstall {
+            id: cluster.id,
+            is_protected: cluster.is_protected,
+        }),
+    })
+}
+
+/// A cluster that is only hidden would go on running, and without its roles it could not be uninstalled.
+fn hidden(id: &str) -> Problem {
+    let cause =
+        format!("the cluster {id} cannot be found, and nothing shows that it has been uninstalled");
+    Problem::failed(Reason::ClusterMissing, cause).remedy(
+        "give the ProviderConfig credentials that see it. To leave it and its roles behind, set the RosaCluster's \
+         deletionPolicy to Orphan",
+    )
+}
+
+impl Deletion {
+    pub async fn carry_out(self, cx: &mut Cx, account: &AwsAccount) -> Result<(), Problem> {
+        let (manager, known) = (&account.cluster_manager, known(cx)?);
+        match self {
+            Self::Uninstall { id, is_protected } => {
+                if is_protected {
+                    manager.set_protection(&id, false).await?;
+                }
+                Ok(manager.uninstall(&id).await?)
+            }
+            Self::AwaitUninstall => Err(Problem::waiting(
+                Reason::Deleting,
+                "ROSA is uninstalling the cluster",
+            )),
+            Self::RemoveRoles => {
+                if let Some(place) = &known.cloud.roles {
+                    let iam = iam(account, &known).await?;
+                    roles::remove(cx, &iam, manager, place, known.cloud.oidc_config.as_ref())
+                        .await?;
+                }
+                remember(cx, |known| known.cloud.roles = None)
+                    .await
+                    .map(drop)
+            }
+            Self::RemoveLogins(id) => {
+                let is_ours = |name: &str| {
+                    known
+                        .cloud
+                        .sign_on
+                        .as_ref()
+                        .is_some_and(|made| made.name == name)
+                };
+                for provider in manager
+                    .identity_providers(&id)
+                    .await?
+                    .iter()
+                    .filter(|it| is_ours(&it.name))
+                {
+                    manager.delete_identity_provider(&id, provider).await?;
+                }
+                if known.cloud.has_added_admin {
+                    manager
+                        .remove_admin(&id, &admin::added_username(cx))
+                        .await?;
+                }
+                remember(cx, |known| {
+                    (known.cloud.sign_on, known.cloud.has_added_admin) = (None, false)
+                })
+                .await
+                .map(drop)
+            }
+        }
+    }
+}
