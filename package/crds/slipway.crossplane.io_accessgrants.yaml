@@ -55,6 +55,26 @@ spec:
                   cluster:
                     description: The cluster to give access to.
                     properties:
+                      clusterRef:
+                        description: The same, for a cluster that an AroCluster or a RosaCluster builds.
+                        nullable: true
+                        properties:
+                          kind:
+                            description: The object's kind.
+                            enum:
+                            - AroCluster
+                            - RosaCluster
+                            type: string
+                          name:
+                            description: Its name.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        type: object
                       credentials:
                         description: The Vault entry with the cluster's admin login. The provider waits for it. It cannot be changed.
                         properties:

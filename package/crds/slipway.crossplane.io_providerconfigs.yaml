@@ -28,11 +28,258 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: A ProviderConfig tells provider-slipway how to reach Vault and the clusters.
+        description: A ProviderConfig tells provider-slipway how to reach Vault, the clouds and the clusters.
         properties:
           spec:
-            description: How the provider reaches Vault and the clusters.
+            description: How the provider reaches Vault, the clouds and the clusters.
             properties:
+              aws:
+                description: The account in which a RosaCluster is built.
+                nullable: true
+                properties:
+                  caBundleSecretRef:
+                    description: PEM certificates to trust for these services, in place of the system's.
+                    nullable: true
+                    properties:
+                      key:
+                        description: The key in the Secret.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      namespace:
+                        description: The Secret's namespace.
+                        maxLength: 63
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    - namespace
+                    type: object
+                  clusterManager:
+                    description: How to log in to OpenShift Cluster Manager.
+                    properties:
+                      secretRef:
+                        description: A key that holds JSON with clientId and clientSecret.
+                        properties:
+                          key:
+                            description: The key in the Secret.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: The Secret's name.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          namespace:
+                            description: The Secret's namespace.
+                            maxLength: 63
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        - namespace
+                        type: object
+                      tokenURL:
+                        description: The address that issues tokens. The default is the one at `sso.redhat.com`.
+                        maxLength: 2048
+                        nullable: true
+                        pattern: ^https?://[^?#@\s]+$
+                        type: string
+                      url:
+                        description: The address of the API. The default is `https://api.openshift.com`.
+                        maxLength: 2048
+                        nullable: true
+                        pattern: ^https?://[^?#@\s]+$
+                        type: string
+                    required:
+                    - secretRef
+                    type: object
+                  credentials:
+                    description: "How to log in to AWS: exactly one of secretRef and webIdentity."
+                    oneOf:
+                    - required:
+                      - secretRef
+                    - required:
+                      - webIdentity
+                    properties:
+                      secretRef:
+                        description: A key that holds an AWS credentials file, with an access key in its profile `default`.
+                        properties:
+                          key:
+                            description: The key in the Secret.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: The Secret's name.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          namespace:
+                            description: The Secret's namespace.
+                            maxLength: 63
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        - namespace
+                        type: object
+                      webIdentity:
+                        description: A role that trusts the provider's service account. The token is read from `--aws-token-file`.
+                        properties:
+                          roleARN:
+                            description: The role's ARN.
+                            maxLength: 2048
+                            pattern: ^arn:[-a-z]+:iam::[0-9]{12}:role/\S+$
+                            type: string
+                        required:
+                        - roleARN
+                        type: object
+                    type: object
+                  endpointURL:
+                    description: An address for both IAM and STS, in place of AWS's own.
+                    maxLength: 2048
+                    nullable: true
+                    pattern: ^https?://[^?#@\s]+$
+                    type: string
+                  region:
+                    description: The region whose STS is used, which also chooses the partition. The default is us-east-1.
+                    maxLength: 64
+                    nullable: true
+                    pattern: ^[-a-z0-9]+$
+                    type: string
+                  requestsPerSecond:
+                    description: The most requests a second to each of this account's services. The default is 10.
+                    format: uint32
+                    maximum: 1000.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                required:
+                - clusterManager
+                - credentials
+                type: object
+              azure:
+                description: The subscription in which an AroCluster is built.
+                nullable: true
+                properties:
+                  authorityURL:
+                    description: The address of Microsoft Entra. The default is `https://login.microsoftonline.com`.
+                    maxLength: 2048
+                    nullable: true
+                    pattern: ^https?://[^?#@\s]+$
+                    type: string
+                  caBundleSecretRef:
+                    description: PEM certificates to trust for these services, in place of the system's.
+                    nullable: true
+                    properties:
+                      key:
+                        description: The key in the Secret.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      namespace:
+                        description: The Secret's namespace.
+                        maxLength: 63
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    - namespace
+                    type: object
+                  credentials:
+                    description: "How to log in: exactly one of secretRef and workloadIdentity."
+                    oneOf:
+                    - required:
+                      - secretRef
+                    - required:
+                      - workloadIdentity
+                    properties:
+                      secretRef:
+                        description: A key that holds JSON with clientId, clientSecret, tenantId and subscriptionId.
+                        properties:
+                          key:
+                            description: The key in the Secret.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: The Secret's name.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          namespace:
+                            description: The Secret's namespace.
+                            maxLength: 63
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        - namespace
+                        type: object
+                      workloadIdentity:
+                        description: An identity that trusts the provider's service account. The token is read from `--azure-token-file`.
+                        properties:
+                          clientID:
+                            description: The identity's client id.
+                            pattern: ^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$
+                            type: string
+                          subscriptionID:
+                            description: The subscription in which clusters are built.
+                            pattern: ^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$
+                            type: string
+                          tenantID:
+                            description: Its tenant.
+                            pattern: ^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$
+                            type: string
+                        required:
+                        - clientID
+                        - subscriptionID
+                        - tenantID
+                        type: object
+                    type: object
+                  requestsPerSecond:
+                    description: The most requests a second to each of this account's services. The default is 10.
+                    format: uint32
+                    maximum: 1000.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  resourceManagerURL:
+                    description: The address of Azure Resource Manager. The default is `https://management.azure.com`.
+                    maxLength: 2048
+                    nullable: true
+                    pattern: ^https?://[^?#@\s]+$
+                    type: string
+                required:
+                - credentials
+                type: object
               clusters:
                 description: How to reach the clusters' own API and OAuth servers.
                 nullable: true
@@ -71,7 +318,8 @@ spec:
                     type: string
                 type: object
               vault:
-                description: The Vault that holds the clusters' credentials.
+                description: The Vault that holds the clusters' credentials. Every kind but AroCluster and RosaCluster needs it.
+                nullable: true
                 properties:
                   address:
                     description: Scheme, host and port, such as `https://vault.example.com:8200`. Redirects are not followed.
@@ -217,15 +465,15 @@ spec:
                 - address
                 - auth
                 type: object
-            required:
-            - vault
             type: object
           status:
             description: Who depends on a ProviderConfig.
             nullable: true
             properties:
               conditions:
-                description: Terminating appears while users hold up a deletion.
+                description: |-
+                  AzureLogin, AwsLogin and ClusterManagerLogin say whether those logins work. Terminating appears while users
+                  hold up a deletion.
                 items:
                   properties:
                     lastTransitionTime:

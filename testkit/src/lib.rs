@@ -3,6 +3,7 @@
 //! This crate does not depend on `slipway`: it is handed the paths of the binaries, and so checks
 //! them from outside.
 
+pub mod accounts;
 pub mod azure;
 pub mod cloud;
 pub mod controller;
@@ -24,6 +25,7 @@ pub mod repo;
 pub mod runner;
 mod stand_in;
 pub mod tools;
+pub mod traffic;
 pub mod vault;
 pub mod wait;
 pub mod workspace;

@@ -95,8 +95,11 @@ impl Secrets {
         }
     }
 
-    pub fn newest(&self, client_id: &str) -> Option<&String> {
-        self.0.get(client_id)?.last()
+    pub fn newest_or_new(&mut self, client_id: &str) -> String {
+        if self.0.get(client_id).is_none_or(Vec::is_empty) {
+            self.add(client_id);
+        }
+        self.0[client_id].last().cloned().unwrap_or_default()
     }
 
     /// `None` for a client id that was never set.
@@ -125,10 +128,14 @@ impl Request {
         self.query.get(name).map_or("", String::as_str)
     }
 
-    pub fn has_token(&self, token: &str) -> bool {
-        self.header("authorization")
-            .and_then(|value| value.strip_prefix("Bearer "))
-            == Some(token)
+    /// The client id in the bearer token, if that is one which [`token`] has made.
+    pub fn login(&self) -> Option<String> {
+        let token = self.header("authorization")?.strip_prefix("Bearer ")?;
+        let claims = BASE64_URL_SAFE_NO_PAD
+            .decode(token.split('.').nth(1)?)
+            .ok()?;
+        let claims: Value = serde_json::from_slice(&claims).ok()?;
+        claims["appid"].as_str().map(Into::into)
     }
 
     /// Null unless the body is JSON.
@@ -142,17 +149,25 @@ impl Request {
     }
 }
 
-fn form(encoded: &[u8]) -> BTreeMap<String, String> {
+pub(crate) fn form(encoded: &[u8]) -> BTreeMap<String, String> {
     url::form_urlencoded::parse(encoded).into_owned().collect()
 }
 
 pub(crate) struct Reply {
-    status: u16,
+    pub status: u16,
     headers: Vec<(String, String)>,
-    body: Bytes,
+    pub body: Bytes,
 }
 
 impl Reply {
+    /// No reply has this status.
+    const DROPPED: u16 = 0;
+
+    /// Closes the connection in place of an answer.
+    pub fn dropped() -> Self {
+        Self::empty(Self::DROPPED)
+    }
+
     pub fn empty(status: u16) -> Self {
         Self {
             status,
@@ -220,6 +235,7 @@ pub(crate) async fn serve<F: Future<Output = Reply>>(
                 body: body.collect().await?.to_bytes(),
             };
             let reply = answer(request).await;
+            anyhow::ensure!(reply.status != Reply::DROPPED, "the reply is dropped");
             let mut response = http::Response::builder().status(reply.status);
             for (name, value) in reply.headers {
                 response = response.header(name, value);

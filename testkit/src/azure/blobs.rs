@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{State, entra};
+use anyhow::Context;
+
+use super::{Azure, State};
 use crate::stand_in::{Reply, Request, uuid};
 
 const METADATA: &str = "x-ms-meta-";
@@ -17,7 +19,7 @@ pub struct Blob {
 
 impl State {
     pub(super) fn answer_blob(&mut self, request: &Request) -> Reply {
-        if !request.has_token(&entra::access_token()) {
+        if request.login().is_none() {
             return error(
                 401,
                 "InvalidAuthenticationInfo",
@@ -193,4 +195,35 @@ fn error(status: u16, code: &str, message: &str) -> Reply {
         uuid()
     );
     Reply::content(status, "application/xml", xml).header("x-ms-error-code", code)
+}
+
+/// Blob storage. Every account and container exists, and the methods here look in all of them.
+impl Azure {
+    pub fn blob_names(&self) -> Vec<String> {
+        self.state()
+            .blobs
+            .keys()
+            .map(|(_, name)| name.clone())
+            .collect()
+    }
+
+    pub fn blob(&self, name: &str) -> Option<Blob> {
+        self.state()
+            .blobs
+            .iter()
+            .find(|((_, its), _)| its == name)
+            .map(|(_, blob)| blob.clone())
+    }
+
+    /// Changes a blob's contents, metadata or lease.
+    pub fn edit_blob(&self, name: &str, edit: impl FnOnce(&mut Blob)) -> anyhow::Result<()> {
+        let mut state = self.state();
+        let blob = state.blobs.iter_mut().find(|((_, its), _)| its == name);
+        blob.map(|(_, blob)| edit(blob))
+            .with_context(|| format!("Azure has no blob {name}"))
+    }
+
+    pub fn remove_blob(&self, name: &str) {
+        self.state().blobs.retain(|(_, its), _| its != name);
+    }
 }

@@ -10,6 +10,7 @@
 //! group or domain.
 
 mod blobs;
+mod catalog;
 mod cluster;
 mod entra;
 mod error;
@@ -26,6 +27,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 pub use self::blobs::Blob;
+pub use self::catalog::{OPERATORS, VERSIONS};
 use self::cluster::Cluster;
 pub use self::cluster::{Login, plain as plain_cluster};
 pub use self::error::Error;
@@ -35,11 +37,14 @@ use crate::pki::Ca;
 use crate::process::Scratch;
 pub use crate::stand_in::Outage;
 use crate::stand_in::{ByPrefix, Hook, Secrets, listen, lock};
+use crate::traffic::Traffic;
 
 pub const TENANT_ID: &str = "7e4a4700-0000-4000-8000-000000000001";
 /// The subscription in the platform's login. Clusters are accepted in any subscription.
 pub const SUBSCRIPTION_ID: &str = "00000000-0000-0000-0000-000000000000";
 pub const PLATFORM_CLIENT_ID: &str = "7e4a4700-0000-4000-8000-000000000002";
+/// A principal that can log in, and has no role.
+const STRANGER_CLIENT_ID: &str = "7e4a4700-0000-4000-8000-000000000004";
 
 /// Clones are handles to the same stand-in, which stops when the last is dropped.
 #[derive(Clone)]
@@ -63,6 +68,8 @@ type Shared = Arc<Mutex<State>>;
 struct State {
     url: String,
     secrets: Secrets,
+    /// The token that a client id's federated credential accepts.
+    assertions: BTreeMap<String, String>,
     /// By resource id, in lower case.
     clusters: BTreeMap<String, Cluster>,
     operations: BTreeMap<String, Operation>,
@@ -73,6 +80,7 @@ struct State {
     /// The method and the cluster's name.
     writes: Vec<(String, String)>,
     requests: usize,
+    traffic: Traffic,
 }
 
 #[derive(Default)]
@@ -86,6 +94,9 @@ struct Faults {
     outage: Option<Outage>,
     is_held: bool,
     is_busy: bool,
+    is_hidden: bool,
+    is_unregistered: bool,
+    forced_tag: Option<(String, String)>,
 }
 
 /// Starting, and reaching the stand-in.
@@ -178,9 +189,26 @@ impl Azure {
 impl Azure {
     /// The platform's login, with its newest secret.
     pub fn login_json(&self) -> String {
-        let secret = self.state().secrets.newest(PLATFORM_CLIENT_ID).cloned();
-        json!({"clientId": PLATFORM_CLIENT_ID, "clientSecret": secret, "tenantId": TENANT_ID, "subscriptionId": SUBSCRIPTION_ID})
+        self.login_of(PLATFORM_CLIENT_ID)
+    }
+
+    /// The login of a principal with the platform's rights, which is made if it is new.
+    pub fn login_of(&self, client_id: &str) -> String {
+        let secret = self.state().secrets.newest_or_new(client_id);
+        json!({"clientId": client_id, "clientSecret": secret, "tenantId": TENANT_ID, "subscriptionId": SUBSCRIPTION_ID})
             .to_string()
+    }
+
+    /// A login that Entra accepts, and to which Resource Manager answers only 403.
+    pub fn stranger_login(&self) -> String {
+        self.login_of(STRANGER_CLIENT_ID)
+    }
+
+    /// Lets a client id log in with this token as its `client_assertion`.
+    pub fn trust_token(&self, client_id: &str, token: &str) {
+        self.state()
+            .assertions
+            .insert(client_id.into(), token.into());
     }
 
     /// Returns a login with a new secret. The older ones stay valid.
@@ -216,7 +244,8 @@ impl Azure {
         self.state().faults.at(prefix).restricted_size = size.map(Into::into);
     }
 
-    /// Refuses to create clusters of this version.
+    /// Refuses to create clusters of this version. A request for the list of versions names no
+    /// cluster, so the version is missing there only for logins whose client id has the prefix.
     pub fn withdraw_version(&self, prefix: &str, version: Option<&str>) {
         self.state().faults.at(prefix).withdrawn_version = version.map(Into::into);
     }
@@ -247,6 +276,22 @@ impl Azure {
     /// Puts running clusters into `AdminUpdating`, as Microsoft's maintenance does.
     pub fn set_busy(&self, prefix: &str, is_busy: bool) {
         self.state().faults.at(prefix).is_busy = is_busy;
+    }
+
+    /// Answers 403 about these clusters, as when the caller has lost its role.
+    pub fn hide(&self, prefix: &str, is_hidden: bool) {
+        self.state().faults.at(prefix).is_hidden = is_hidden;
+    }
+
+    /// Tells the logins whose client id has the prefix that ARO is not registered.
+    pub fn unregister(&self, prefix: &str, is_unregistered: bool) {
+        self.state().faults.at(prefix).is_unregistered = is_unregistered;
+    }
+
+    /// Sets a tag in every update, as an Azure Policy with the effect `modify` does.
+    pub fn force_tag(&self, prefix: &str, tag: Option<(&str, &str)>) {
+        self.state().faults.at(prefix).forced_tag =
+            tag.map(|(key, value)| (key.into(), value.into()));
     }
 
     /// Affects Resource Manager's calls about these clusters and their operations, and not tokens
@@ -345,6 +390,11 @@ impl Azure {
         self.state().requests
     }
 
+    /// The requests to Resource Manager. Those for tokens and blobs are not among them.
+    pub fn traffic(&self) -> Traffic {
+        self.state().traffic.clone()
+    }
+
     fn with_cluster<T>(&self, name: &str, act: impl FnOnce(&mut Cluster) -> T) -> Result<T> {
         let mut state = self.state();
         let cluster = state
@@ -354,36 +404,5 @@ impl Azure {
         cluster
             .map(act)
             .with_context(|| format!("Azure has no cluster {name}"))
-    }
-}
-
-/// Blob storage. Every account and container exists, and the methods here look in all of them.
-impl Azure {
-    pub fn blob_names(&self) -> Vec<String> {
-        self.state()
-            .blobs
-            .keys()
-            .map(|(_, name)| name.clone())
-            .collect()
-    }
-
-    pub fn blob(&self, name: &str) -> Option<Blob> {
-        self.state()
-            .blobs
-            .iter()
-            .find(|((_, its), _)| its == name)
-            .map(|(_, blob)| blob.clone())
-    }
-
-    /// Changes a blob's contents, metadata or lease.
-    pub fn edit_blob(&self, name: &str, edit: impl FnOnce(&mut Blob)) -> Result<()> {
-        let mut state = self.state();
-        let blob = state.blobs.iter_mut().find(|((_, its), _)| its == name);
-        blob.map(|(_, blob)| edit(blob))
-            .with_context(|| format!("Azure has no blob {name}"))
-    }
-
-    pub fn remove_blob(&self, name: &str) {
-        self.state().blobs.retain(|(_, its), _| its != name);
     }
 }

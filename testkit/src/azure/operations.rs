@@ -31,7 +31,7 @@ impl Kind {
 pub struct Operation {
     kind: Kind,
     cluster_key: String,
-    cluster_name: String,
+    pub cluster_name: String,
     started: Timestamp,
     ended: Option<Timestamp>,
     error: Option<Error>,

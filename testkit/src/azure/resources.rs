@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::cluster::{Cluster, TYPE};
 use super::operations::Kind;
-use super::{Error, Shared, State, entra, error};
+use super::{Error, STRANGER_CLIENT_ID, Shared, State, catalog, error};
 use crate::kube::text;
 use crate::stand_in::{Reply, Request};
 
@@ -13,8 +13,11 @@ use crate::stand_in::{Reply, Request};
 const ID_PARTS: usize = 8;
 
 pub fn answer(state: &mut State, shared: &Shared, request: &Request) -> Reply {
-    if !request.has_token(&entra::access_token()) {
+    let Some(login) = request.login() else {
         return Error::new("InvalidAuthenticationToken", "The access token is invalid.").reply(401);
+    };
+    if login == STRANGER_CLIENT_ID {
+        return denied(request);
     }
     if request.parameter("api-version").is_empty() {
         return Error::new(
@@ -27,6 +30,18 @@ pub fn answer(state: &mut State, shared: &Shared, request: &Request) -> Reply {
     let lower = request.path.to_lowercase();
     let parts: Vec<_> = lower.split('/').filter(|part| !part.is_empty()).collect();
     let result = match parts[..] {
+        [_, _, "providers", "microsoft.redhatopenshift"] => Ok(state.registration(&login)),
+        [_, _, "providers", _, "locations", _, "openshiftversions"] => Ok(state.versions(&login)),
+        [
+            _,
+            _,
+            "providers",
+            _,
+            "locations",
+            _,
+            "platformworkloadidentityrolesets",
+            minor,
+        ] => Ok(catalog::role_set(minor)),
         [_, _, "providers", _, "locations", _, "operationsstatus", id] => {
             Ok(state.operation_status(id))
         }
@@ -64,6 +79,16 @@ impl State {
         let mut view = cluster.view();
         view["properties"]["provisioningState"] = self.provisioning_state(cluster).into();
         view
+    }
+
+    /// The name of the cluster that a path is about, or an empty string.
+    pub(super) fn subject_of<'a>(&'a self, path: &'a str) -> &'a str {
+        let parts: Vec<_> = path.split('/').filter(|part| !part.is_empty()).collect();
+        match parts.get(ID_PARTS - 2..ID_PARTS) {
+            Some([list, name]) if list.eq_ignore_ascii_case("openShiftClusters") => name,
+            Some([_, id]) => self.operations.get(*id).map_or("", |it| &it.cluster_name),
+            _ => "",
+        }
     }
 
     pub(super) fn outage(&self, name: &str) -> Option<Reply> {
@@ -112,6 +137,9 @@ impl State {
         if let Some(reply) = self.outage(name) {
             return Ok(reply);
         }
+        if self.faults.any(name, |faults| faults.is_hidden) {
+            return Ok(denied(request));
+        }
         let key = id.to_lowercase();
         let (kind, status) = match (request.method.as_str(), action, self.clusters.get(&key)) {
             ("PUT", [], None) => {
@@ -132,7 +160,12 @@ impl State {
                 return self.credentials(cluster, action);
             }
             ("PUT" | "PATCH", [], Some(cluster)) => {
-                let wanted = object(request)?;
+                let mut wanted = object(request)?;
+                if let Some((key, value)) = self.faults.find(name, |it| it.forced_tag.clone())
+                    && wanted["tags"].is_object()
+                {
+                    wanted["tags"][key] = value.into();
+                }
                 self.check_update(cluster, &wanted)?;
                 self.clusters
                     .entry(key.clone())
@@ -197,9 +230,7 @@ impl State {
             }
         }
         let version = cluster.property("/clusterProfile/version");
-        if self.faults.any(name, |faults| {
-            faults.withdrawn_version.as_deref() == Some(version)
-        }) {
+        if self.is_withdrawn(name, version) {
             let message = format!("The requested OpenShift version '{version}' is invalid.");
             return Err(Error::new("InvalidParameter", &message)
                 .target("properties.clusterProfile.version"));
@@ -210,6 +241,7 @@ impl State {
         {
             return Err(refusal);
         }
+        self.check_identities(cluster)?;
         self.check_client_id(cluster, cluster.client_id())?;
         let group = cluster.property("/clusterProfile/resourceGroupId");
         if self
@@ -275,6 +307,14 @@ impl State {
             !value.is_empty() && other.property(pointer).eq_ignore_ascii_case(value)
         })
     }
+}
+
+fn denied(request: &Request) -> Reply {
+    let message = format!(
+        "The client does not have authorization to perform this action over scope '{}'.",
+        request.path
+    );
+    Error::new("AuthorizationFailed", &message).reply(403)
 }
 
 fn not_allowed_in(state: &str) -> Error {

@@ -14,6 +14,7 @@ use tokio_rustls::TlsAcceptor;
 
 use super::{Shared, entra, resources};
 use crate::stand_in::{Reply, Request, accept, lock, serve};
+use crate::traffic::Call;
 
 const SUFFIX: &str = "azure.test";
 pub const HOSTS: [&str; 4] = [
@@ -63,15 +64,23 @@ async fn open_tunnel(mut stream: TcpStream) -> Result<TcpStream> {
 
 async fn serve_tls(stream: TcpStream, tls: TlsAcceptor, state: Shared) -> Result<()> {
     serve(tls.accept(stream).await?, move |request| {
-        std::future::ready(route(&state, &request))
+        let (reply, call) = route(&state, &request);
+        let traffic = lock(&state).traffic.clone();
+        async move {
+            match call {
+                Some(call) => traffic.pass(call, reply).await,
+                None => reply,
+            }
+        }
     })
     .await
 }
 
-fn route(shared: &Shared, request: &Request) -> Reply {
+/// Also gives the call, if it was for Resource Manager.
+fn route(shared: &Shared, request: &Request) -> (Reply, Option<Call>) {
     let mut state = lock(shared);
     state.requests += 1;
-    if request
+    let reply = if request
         .header("host")
         .is_some_and(|host| host.contains(".blob."))
     {
@@ -81,10 +90,17 @@ fn route(shared: &Shared, request: &Request) -> Reply {
     } else if request.path.ends_with("/.well-known/openid-configuration") {
         entra::configuration(&state.url, request)
     } else if request.path.ends_with("/token") {
-        entra::issue_token(&state.secrets, request)
+        entra::issue_token(&state, request)
     } else {
-        resources::answer(&mut state, shared, request)
-    }
+        let reply = resources::answer(&mut state, shared, request);
+        let (subject, login) = (state.subject_of(&request.path), request.login());
+        let call = Call {
+            is_write: matches!(&*request.method, "PUT" | "PATCH" | "DELETE"),
+            ..Call::new(request, subject, &login.unwrap_or_default(), reply.status)
+        };
+        return (reply, Some(call));
+    };
+    (reply, None)
 }
 
 /// Tells a client where the services of this cloud are.

@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 pub const VERSIONS: [&str; 3] = ["4.19.20", "4.19.21", "4.20.3"];
 /// An upgrade to this needs an acknowledgement.
 pub const GATED_VERSION: &str = VERSIONS[2];
+/// These can be installed, and no upgrade leads to them.
+const FURTHER_VERSIONS: [&str; 2] = ["4.20.15", "4.20.16-fast"];
 
 const ACCOUNT_ROLES: [&str; 4] = [
     "installer",
@@ -51,8 +53,9 @@ const OPERATORS: [(&str, &str, &str); 6] = [
 ];
 
 pub fn objects() -> BTreeMap<String, Value> {
-    let mut objects =
-        BTreeMap::from(VERSIONS.map(|id| (format!("versions/openshift-v{id}"), version(id))));
+    let mut objects: BTreeMap<_, _> = (VERSIONS.into_iter().chain(FURTHER_VERSIONS))
+        .map(|id| (format!("versions/openshift-v{id}"), version(id)))
+        .collect();
     let mut permissions =
         Vec::from(ACCOUNT_ROLES.map(|role| format!("sts_{role}_permission_policy")));
     for (namespace, name, account) in OPERATORS {
@@ -80,16 +83,17 @@ fn policy(id: &str, statement: &Value) -> (String, Value) {
     )
 }
 
-/// Takes a version with or without its `openshift-v`.
+/// Takes a version with or without its `openshift-v` and its channel group.
 pub fn version(id: &str) -> Value {
-    let id = id.trim_start_matches("openshift-v");
+    let full = id.trim_start_matches("openshift-v");
+    let (id, group) = full.split_once('-').unwrap_or((full, "stable"));
     let later: Vec<_> = VERSIONS
         .into_iter()
         .skip_while(|its| *its != id)
         .skip(1)
         .collect();
     json!({
-        "id": format!("openshift-v{id}"), "raw_id": id, "channel_group": "stable", "available_upgrades": later,
+        "id": format!("openshift-v{full}"), "raw_id": id, "channel_group": group, "available_upgrades": later,
         "available_channels": ["stable-4.19", "stable-4.20"], "rosa_enabled": true, "hosted_control_plane_enabled": true,
     })
 }

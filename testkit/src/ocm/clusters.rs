@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use super::error::Error;
 use super::objects::{Answer, merge, new_id};
 use super::{State, catalog};
-use crate::kube::text;
-use crate::stand_in::remove;
+use crate::kube::{items, text};
+use crate::stand_in::{remove, uuid};
 
 /// Where an installed cluster answers.
 #[derive(Clone, Debug)]
@@ -97,7 +97,7 @@ impl State {
         let mut cluster = json!({
             "kind": "Cluster", "channel": "stable-4.19", "domain_prefix": domain_prefix(&wanted),
             "api": {"listening": "external"}, "aws": {"private_link": false}, "dns": {"base_domain": "invalid"},
-            "creation_timestamp": Timestamp::now().to_string(),
+            "creation_timestamp": Timestamp::now().to_string(), "delete_protection": {"enabled": false},
         });
         merge(&mut cluster, wanted);
         cluster["id"] = new_id().into();
@@ -120,6 +120,8 @@ impl State {
         );
         self.objects.insert(path.clone(), cluster);
         self.store_first_pools(&path);
+        self.store_first_admin(&path);
+        self.set_subscription(&path, "Active");
         self.moving.insert(path.clone());
         path
     }
@@ -141,7 +143,7 @@ impl State {
                 set_state(cluster, "ready");
                 merge(
                     cluster,
-                    json!({"api": {"url": urls.api_url}, "console": {"url": urls.console_url}}),
+                    json!({"api": {"url": urls.api_url}, "console": {"url": urls.console_url}, "external_id": uuid()}),
                 );
             }
             Err(message) => {
@@ -154,12 +156,37 @@ impl State {
         }
     }
 
+    /// A subscription outlives its cluster.
+    pub(super) fn set_subscription(&mut self, cluster_path: &str, status: &str) {
+        let id = cluster_path.trim_start_matches("clusters/");
+        let subscription = json!({"id": id, "cluster_id": id, "status": status});
+        self.objects
+            .insert(format!("subscriptions/{id}"), subscription);
+    }
+
+    /// The VPCs that have one of the subnets that are asked for.
+    pub(super) fn vpcs(&self, inquiry: &Value) -> Value {
+        let is_asked_for =
+            |subnet: &Value| items(&inquiry["subnets"]).contains(&subnet["subnet_id"]);
+        let in_region = format!("vpcs/{}", text(&inquiry["region"]["id"]));
+        let found: Vec<_> = self
+            .members(&in_region)
+            .filter(|vpc| items(&vpc["aws_subnets"]).iter().any(is_asked_for))
+            .collect();
+        json!({"page": 1, "size": found.len(), "total": found.len(), "items": found})
+    }
+
     pub(super) fn begin_uninstall(&mut self, path: &str) -> Answer {
         if self.state_of(path) == "uninstalling" {
             return Err(Error::refused(format!(
                 "Cluster '{}' is already uninstalling",
                 self.name_of(path)
             )));
+        }
+        if self.objects[path]["delete_protection"]["enabled"] == true {
+            return Err(Error::refused(
+                "Delete protection has been activated on this cluster and it cannot be deleted until delete protection is disabled",
+            ));
         }
         self.objects
             .entry(path.into())

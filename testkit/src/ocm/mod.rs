@@ -14,9 +14,11 @@
 mod catalog;
 mod clusters;
 mod error;
+mod logins;
 mod objects;
 mod pools;
 mod server;
+mod upgrades;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -29,8 +31,10 @@ use crate::kube::text;
 use crate::openshift::background::Background;
 pub use crate::stand_in::Outage;
 use crate::stand_in::{ByPrefix, Hook, Secrets, listen, lock};
+use crate::traffic::Traffic;
 
 pub const CLIENT_ID: &str = "platform-service-account";
+const STRANGER_CLIENT_ID: &str = "account-of-another-organisation";
 
 /// Clones are handles to the same stand-in, which stops when the last is dropped.
 #[derive(Clone)]
@@ -53,6 +57,7 @@ struct State {
     /// The cluster's name, which is empty for other objects, and the line that `Ocm::writes` gives.
     writes: Vec<(String, String)>,
     requests: usize,
+    traffic: Traffic,
 }
 
 #[derive(Default)]
@@ -117,8 +122,18 @@ impl Ocm {
 impl Ocm {
     /// The login, with its newest secret.
     pub fn login_json(&self) -> String {
-        json!({"clientId": CLIENT_ID, "clientSecret": self.state().secrets.newest(CLIENT_ID)})
-            .to_string()
+        self.login_of(CLIENT_ID)
+    }
+
+    /// The login of a service account in the platform's organisation, which is made if it is new.
+    pub fn login_of(&self, client_id: &str) -> String {
+        let secret = self.state().secrets.newest_or_new(client_id);
+        json!({"clientId": client_id, "clientSecret": secret}).to_string()
+    }
+
+    /// A login of another organisation, to which every cluster looks as if it did not exist.
+    pub fn stranger_login(&self) -> String {
+        self.login_of(STRANGER_CLIENT_ID)
     }
 
     /// Returns a login with a new secret. The older ones stay valid.
@@ -259,6 +274,69 @@ impl Ocm {
         state.finish_install(&path, Ok(Urls::fake(name)));
     }
 
+    /// Whether this user is one of the cluster's admins, and has this password.
+    pub fn accepts_admin(&self, name: &str, username: &str, password: &str) -> bool {
+        let hashes = {
+            let state = self.state();
+            let path = state.full_path(name, "");
+            path.map(|path| state.admin_hashes(&path, username))
+        };
+        let is_right = |hash: &String| bcrypt::verify(password, hash).unwrap_or(false);
+        hashes.iter().flatten().any(is_right)
+    }
+
+    /// Puts a cluster into a state such as `hibernating`, where it stays.
+    pub fn set_state(&self, name: &str, state: &str) -> Result<()> {
+        self.edit(
+            name,
+            "",
+            json!({"state": state, "status": {"state": state}}),
+        )
+    }
+
+    /// Sets the one reason for which Red Hat limits its support, or takes it away.
+    pub fn limit_support(&self, name: &str, summary: Option<&str>) -> Result<()> {
+        const REASON: &str = "limited_support_reasons/reason";
+        self.remove(name, REASON);
+        if let Some(summary) = summary {
+            let mut state = self.state();
+            let path = state.full_path(name, REASON).context("no such cluster")?;
+            state
+                .objects
+                .insert(path, json!({"id": "reason", "summary": summary}));
+        }
+        let count = u8::from(summary.is_some());
+        self.edit(
+            name,
+            "",
+            json!({"status": {"limited_support_reason_count": count}}),
+        )
+    }
+
+    /// Adds a VPC that `aws_inquiries/vpcs` finds. A subnet is its id, its zone and its range.
+    pub fn add_vpc(&self, region: &str, id: &str, subnets: &[[&str; 3]]) {
+        let subnets = subnets.iter().map(|[id, zone, range]| json!({"subnet_id": id, "availability_zone": zone, "cidr_block": range}));
+        let vpc = json!({"id": id, "aws_subnets": Vec::from_iter(subnets)});
+        self.state()
+            .objects
+            .insert(format!("vpcs/{region}/{id}"), vpc);
+    }
+
+    /// Gives the upgrades of these clusters that have not ended a state such as `started` or `failed`.
+    pub fn set_upgrade_state(&self, prefix: &str, value: &str, description: &str) {
+        let mut state = self.state();
+        for path in state.pending_upgrades(prefix) {
+            let new = json!({"value": value, "description": description});
+            state.objects.entry(path).and_modify(|it| it["state"] = new);
+        }
+    }
+
+    pub fn oidc_config_ids(&self) -> Vec<String> {
+        let state = self.state();
+        let configs = state.members("oidc_configs");
+        configs.map(|config| text(&config["id"]).into()).collect()
+    }
+
     pub fn oidc_configs(&self) -> usize {
         self.state().members("oidc_configs").count()
     }
@@ -279,6 +357,11 @@ impl Ocm {
             .filter(|(name, _)| name.starts_with(prefix))
             .map(|(_, line)| line.clone())
             .collect()
+    }
+
+    /// The requests to the API. Those for tokens are not among them.
+    pub fn traffic(&self) -> Traffic {
+        self.state().traffic.clone()
     }
 
     /// The number of requests of any kind so far.

@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 
 use super::error::Error;
-use super::{State, catalog, clusters};
+use super::{State, clusters};
 use crate::kube::text;
 use crate::stand_in::{Request, remove, serial};
 
 /// The last parts of the paths that are lists. Any other path without an object is a 404.
-const LISTS: [&str; 12] = [
+const LISTS: [&str; 13] = [
     "clusters",
     "gate_agreements",
     "identity_providers",
@@ -21,32 +21,35 @@ const LISTS: [&str; 12] = [
     "sts_credential_requests",
     "sts_policies",
     "upgrade_policies",
+    "users",
 ];
 
 /// A status and a body, which is null if there is none.
 pub type Answer = Result<(u16, Value), Error>;
 
 impl State {
-    pub(super) fn answer(&mut self, request: &Request, path: &str) -> Answer {
-        let (method, body, search) = (
-            request.method.as_str(),
-            request.json(),
-            request.parameter("search"),
-        );
-        let (cluster_path, inner) = split_at_cluster(path);
-        let name = match self.objects.get(cluster_path) {
-            Some(cluster) => text(&cluster["name"]),
-            None if path == "clusters" => body["name"]
-                .as_str()
-                .or_else(|| searched_name(search))
-                .unwrap_or_default(),
-            None => "",
+    /// The name of the cluster that a request is about, or an empty string.
+    pub(super) fn subject_of(&self, request: &Request, path: &str) -> String {
+        let body = request.json();
+        let name = match self.objects.get(split_at_cluster(path).0) {
+            Some(cluster) => cluster["name"].as_str(),
+            None if path == "clusters" => {
+                (body["name"].as_str()).or_else(|| searched_name(request.parameter("search")))
+            }
+            None => None,
         };
-        let name = name.to_owned();
+        name.unwrap_or_default().to_owned()
+    }
+
+    /// A stranger belongs to another organisation, which has no cluster and no quota for one.
+    pub(super) fn answer(&mut self, request: &Request, path: &str, is_stranger: bool) -> Answer {
+        let (method, body) = (request.method.as_str(), request.json());
+        let ((cluster_path, inner), name) =
+            (split_at_cluster(path), self.subject_of(request, path));
         if let Some(outage) = self.faults.find(&name, |faults| faults.outage) {
             return Err(outage.into());
         }
-        if !cluster_path.is_empty() && !self.objects.contains_key(cluster_path) {
+        if !cluster_path.is_empty() && (is_stranger || !self.objects.contains_key(cluster_path)) {
             return Err(Error::new(
                 404,
                 format!("Cluster '{}' not found", last_part(cluster_path)),
@@ -57,14 +60,34 @@ impl State {
         }
         let answer = match (method, last_part(path)) {
             ("GET", "current_account") => {
+                let organization = if is_stranger { "strangers" } else { "company" };
                 return Ok((
                     200,
-                    json!({"id": "account", "organization": {"id": "company"}}),
+                    json!({"id": "account", "organization": {"id": organization}}),
                 ));
             }
+            ("POST", "clusters") if is_stranger => {
+                return Err(Error::new(
+                    403,
+                    "The organization has no quota for a cluster",
+                ));
+            }
+            ("POST", "vpcs") => return Ok((200, self.vpcs(&body))),
+            ("GET", "delete_protection") if inner == "/delete_protection" => {
+                return Ok((200, self.objects[cluster_path]["delete_protection"].clone()));
+            }
+            ("PATCH", "delete_protection") if inner == "/delete_protection" => {
+                let protection = json!({"enabled": body["enabled"] == true});
+                self.objects
+                    .entry(cluster_path.into())
+                    .and_modify(|it| it["delete_protection"] = protection.clone());
+                (200, protection)
+            }
             ("POST", "oidc_thumbprint") => return Ok((200, json!({"thumbprint": "0".repeat(40)}))),
-            ("GET", list) if LISTS.contains(&list) || path == "versions" => {
-                return Ok((200, self.page(path, request)));
+            ("GET", list)
+                if LISTS.contains(&list) || matches!(path, "versions" | "subscriptions") =>
+            {
+                return Ok((200, self.page(path, request, is_stranger)));
             }
             ("GET", _) => {
                 return Ok((
@@ -105,14 +128,13 @@ impl State {
         Ok(answer)
     }
 
-    pub(super) fn members(&self, list: &str) -> impl Iterator<Item = &Value> {
-        let is_member = move |path: &str| {
-            path.rsplit_once('/')
-                .is_some_and(|(parent, _)| parent == list)
-        };
+    pub(super) fn members<'a>(&'a self, list: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
+        let start = format!("{list}/");
+        let length = start.len();
         self.objects
-            .iter()
-            .filter(move |(path, _)| is_member(path))
+            .range(start.clone()..)
+            .take_while(move |(path, _)| path.starts_with(&start))
+            .filter(move |(path, _)| !path[length..].contains('/'))
             .map(|(_, object)| object)
     }
 
@@ -124,45 +146,21 @@ impl State {
     pub(super) fn remove(&mut self, path: &str) {
         let below = format!("{path}/");
         self.moving.remove(path);
+        if split_at_cluster(path) == (path, "") {
+            self.set_subscription(path, "Deprovisioned");
+        }
         self.objects
             .retain(|its, _| its != path && !its.starts_with(&below));
     }
 
-    pub(super) fn finish_upgrades(&mut self, prefix: &str) {
-        let is_chosen = |path: &str| {
-            self.objects
-                .get(split_at_cluster(path).0)
-                .is_some_and(|cluster| text(&cluster["name"]).starts_with(prefix))
+    fn page(&self, list: &str, request: &Request, is_stranger: bool) -> Value {
+        let is_found = |object: &&Value| match (list, request.parameter("search")) {
+            ("clusters" | "subscriptions", search) => !is_stranger && matches(object, search),
+            ("versions", search) => terms(search)
+                .all(|(field, value)| field != "channel_group" || object[field] == value),
+            _ => true,
         };
-        let due: Vec<_> = self
-            .objects
-            .keys()
-            .filter(|path| path.contains("/upgrade_policies/") && is_chosen(path))
-            .cloned()
-            .collect();
-        for path in due {
-            let policy = self.objects.remove(&path).unwrap_or_default();
-            let owner = path
-                .split("/upgrade_policies/")
-                .next()
-                .unwrap_or_default()
-                .trim_end_matches("/control_plane");
-            self.objects
-                .entry(owner.into())
-                .and_modify(|owner| owner["version"] = catalog::version(text(&policy["version"])));
-        }
-    }
-
-    fn page(&self, list: &str, request: &Request) -> Value {
-        let search = if list == "clusters" {
-            request.parameter("search")
-        } else {
-            ""
-        };
-        let found: Vec<_> = self
-            .members(list)
-            .filter(|cluster| matches(cluster, search))
-            .collect();
+        let found: Vec<_> = self.members(list).filter(is_found).collect();
         let page = request.parameter("page").parse().unwrap_or(1usize).max(1);
         let size = request.parameter("size").parse().unwrap_or(100usize);
         let items: Vec<_> = found
@@ -175,20 +173,17 @@ impl State {
 
     fn check_create(&self, list: &str, wanted: &Value) -> Result<(), Error> {
         let cluster_path = split_at_cluster(list).0;
-        let is_agreed = self
-            .members(&format!("{cluster_path}/gate_agreements"))
-            .next()
-            .is_some();
+        let state = self.state_of(cluster_path);
         match last_part(list) {
             "clusters" => self.check_cluster(wanted),
             "node_pools" | "machine_pools" => self.check_pool(cluster_path, list, wanted),
-            "upgrade_policies" if wanted["version"] == catalog::GATED_VERSION && !is_agreed => {
-                let gate = json!({"id": "gate", "description": "Some APIs have been removed", "sts_only": false});
-                Err(
-                    Error::refused("There are missing version gate agreements for this cluster")
-                        .details(json!([gate])),
-                )
-            }
+            "identity_providers" | "upgrade_policies" | "users" if state != "ready" => Err(
+                Error::refused(format!("Cluster is in state '{state}', and must be ready")),
+            ),
+            "upgrade_policies" => self.check_upgrade(list, wanted),
+            "users" if self.members(list).any(|user| user["id"] == wanted["id"]) => Err(
+                Error::refused(format!("User {} already exists on group", wanted["id"])),
+            ),
             "identity_providers"
                 if self
                     .members(list)
@@ -229,6 +224,7 @@ impl State {
             "node_pools" | "machine_pools" => {
                 self.check_pool_delete(split_at_cluster(path).0, list)?
             }
+            "upgrade_policies" => self.check_upgrade_delete(path)?,
             "oidc_configs"
                 if self
                     .members("clusters")
@@ -280,7 +276,7 @@ pub fn merge(object: &mut Value, changes: Value) {
 }
 
 /// Splits `clusters/{id}/rest` into `clusters/{id}` and `/rest`. Both are empty for any other path.
-fn split_at_cluster(path: &str) -> (&str, &str) {
+pub fn split_at_cluster(path: &str) -> (&str, &str) {
     let Some(rest) = path.strip_prefix("clusters/") else {
         return ("", "");
     };

@@ -6,14 +6,16 @@ use std::time::Duration;
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::error::Error;
-use super::{Shared, Urls};
+use super::logins::hide_secrets;
+use super::{STRANGER_CLIENT_ID, Shared, Urls};
 use crate::kube::text;
 use crate::stand_in::{
     OPERATION_TIME, Reply, Request, Secrets, TICK, accept, call, lock, serve, token,
 };
+use crate::traffic::Call;
 
 pub const TOKEN_PATH: &str = "/auth/realms/redhat-external/protocol/openid-connect/token";
 /// The cluster exists from the start of this time, so a client that stops meanwhile never learns
@@ -33,48 +35,58 @@ async fn answer(state: Shared, request: Request) -> Reply {
     if request.path == TOKEN_PATH {
         return issue_token(&lock(&state).secrets, &request);
     }
-    answer_api(state, request)
-        .await
-        .unwrap_or_else(Error::reply)
-}
-
-async fn answer_api(state: Shared, request: Request) -> Result<Reply, Error> {
-    if !request.has_token(&access_token()) {
-        return Err(Error::new(401, "Bearer token is malformed"));
-    }
-    let path = request.path.trim_start_matches("/api/clusters_mgmt/v1/");
+    let Some(login) = request.login() else {
+        return Error::new(401, "Bearer token is malformed").reply();
+    };
+    let path = (request.path.trim_start_matches("/api/clusters_mgmt/v1/"))
+        .trim_start_matches("/api/accounts_mgmt/v1/");
     while request.method == "GET" && lock(&state).is_about_to_settle(path) {
         tokio::time::sleep(TICK).await;
     }
-    let (status, body) = lock(&state).answer(&request, path)?;
+    let (name, answer, traffic) = {
+        let mut state = lock(&state);
+        let name = state.subject_of(&request, path);
+        let answer = state.answer(&request, path, login == STRANGER_CLIENT_ID);
+        (name, answer, state.traffic.clone())
+    };
+    let mut is_create = false;
     match (
-        request.method.as_str(),
-        path.split('/').collect::<Vec<_>>().as_slice(),
-        status,
+        &*request.method,
+        &Vec::from_iter(path.split('/'))[..],
+        &answer,
     ) {
-        ("POST", ["clusters"], 201) => {
-            let name = text(&body["name"]);
-            let is_reply_lost = lock(&state)
-                .faults
-                .any(name, |faults| faults.loses_create_replies);
-            tokio::spawn(install(
-                state,
-                format!("clusters/{}", text(&body["id"])),
-                name.into(),
-            ));
-            tokio::time::sleep(CREATE_TIME).await;
-            if is_reply_lost {
-                return Err(Error::new(504, "Gateway timeout"));
-            }
+        ("POST", ["clusters"], Ok((201, cluster))) => {
+            is_create = true;
+            let path = format!("clusters/{}", text(&cluster["id"]));
+            tokio::spawn(install(Arc::clone(&state), path, name.clone()));
         }
-        ("DELETE", ["clusters", _], _) => drop(tokio::spawn(uninstall(state, path.into()))),
+        ("DELETE", ["clusters", _], Ok(_)) => {
+            drop(tokio::spawn(uninstall(Arc::clone(&state), path.into())))
+        }
         _ => {}
     }
-    Ok(if body.is_null() {
-        Reply::empty(status)
-    } else {
-        Reply::json(status, &body)
-    })
+    let mut reply = match answer {
+        Ok((status, Value::Null)) => Reply::empty(status),
+        Ok((status, mut body)) => {
+            hide_secrets(&mut body);
+            Reply::json(status, &body)
+        }
+        Err(error) => error.reply(),
+    };
+    let call = Call {
+        is_write: request.method != "GET"
+            && request.parameter("dryRun") != "true"
+            && !path.starts_with("aws_inquiries/"),
+        ..Call::new(&request, &name, &login, reply.status)
+    };
+    if is_create && lock(&state).faults.any(&name, |it| it.loses_create_replies) {
+        reply = Error::new(504, "Gateway timeout").reply();
+    }
+    let reply = traffic.pass(call, reply).await;
+    if is_create {
+        tokio::time::sleep(CREATE_TIME).await;
+    }
+    reply
 }
 
 async fn install(state: Shared, path: String, name: String) {
@@ -115,8 +127,8 @@ async fn run_operation(state: &Shared, path: &str) {
     }
 }
 
-fn access_token() -> String {
-    token(json!({"typ": "Bearer"}))
+fn access_token(client_id: &str) -> String {
+    token(json!({"typ": "Bearer", "appid": client_id}))
 }
 
 fn issue_token(secrets: &Secrets, request: &Request) -> Reply {
@@ -128,7 +140,7 @@ fn issue_token(secrets: &Secrets, request: &Request) -> Reply {
     }
     Reply::json(
         200,
-        &json!({"token_type": "Bearer", "expires_in": 900, "access_token": access_token()}),
+        &json!({"token_type": "Bearer", "expires_in": 900, "access_token": access_token(&client_id)}),
     )
 }
 

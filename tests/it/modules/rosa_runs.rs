@@ -299,9 +299,10 @@ fn a_cluster_of_the_first_revision_takes_the_newest_then_pools_an_upgrade_and_si
     );
     assert_eq!(run.versions(), json!(["4.20.3", "4.20.3", "4.20.3"]));
     run.further["sign_on_client_secret"] = "second".into();
+    // The first identity provider is the admin's.
     let replaced = format!(
         "DELETE cluster/identity_providers/{}",
-        text(&run.ocm.list(run.name(), "identity_providers")[0]["id"])
+        text(&run.ocm.list(run.name(), "identity_providers")[1]["id"])
     );
     let writes = run.apply(json!({"version": null}))?;
     assert_eq!(
@@ -313,7 +314,7 @@ fn a_cluster_of_the_first_revision_takes_the_newest_then_pools_an_upgrade_and_si
         ]
     );
     assert_eq!(
-        run.ocm.list(run.name(), "identity_providers")[0]["open_id"]["client_secret"],
+        run.ocm.list(run.name(), "identity_providers")[1]["open_id"]["client_secret"],
         "second"
     );
     let scaled_now = run.get(scaled);

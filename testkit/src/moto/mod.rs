@@ -2,12 +2,15 @@
 //!
 //! It checks no signature and no permission, and every change is visible at once.
 
+mod tap;
+
 use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use reqwest::{Method, StatusCode};
 
+pub use self::tap::{Refusal, Tap};
 use crate::process::Process;
 use crate::{pki, ports, repo, tools};
 
@@ -75,10 +78,7 @@ impl Moto {
     /// The environment that points AWS's clients here. With an IP address, they put a bucket's name
     /// in the path.
     pub fn env(&self) -> Vec<(String, String)> {
-        vec![
-            ("AWS_ENDPOINT_URL".into(), self.url.clone()),
-            ("AWS_EC2_METADATA_DISABLED".into(), "true".into()),
-        ]
+        env_for(&self.url)
     }
 
     /// How many requests it has answered, by its log.
@@ -300,6 +300,13 @@ impl Moto {
             .request(method, format!("{}{path}", self.url))
             .header("authorization", signature))
     }
+}
+
+fn env_for(url: &str) -> Vec<(String, String)> {
+    vec![
+        ("AWS_ENDPOINT_URL".into(), url.into()),
+        ("AWS_EC2_METADATA_DISABLED".into(), "true".into()),
+    ]
 }
 
 /// A conda prefix comes before `PATH`, where another Python's moto may be too old or lack the
