@@ -43,6 +43,20 @@ spec:
           spec:
             description: The cluster that is wanted. A field cannot change once something that uses it exists; status.fixed lists those.
             properties:
+              adopt:
+                description: Takes over a cluster that exists, in place of building one. Nothing is changed until the other fields describe that cluster; `slipway adopt` writes such a claim.
+                properties:
+                  destroyWithClaim:
+                    description: Whether deleting the claim destroys the cluster. Defaults to false, which leaves it running.
+                    type: boolean
+                  id:
+                    description: "The cluster's id: the Azure resource id on ARO, the OpenShift Cluster Manager id on ROSA. The platform must list it in limits.adoptable."
+                    maxLength: 300
+                    pattern: ^(?i)/subscriptions/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/resourceGroups/[-a-z0-9_().]{0,89}[-a-z0-9_()]/providers/Microsoft\.RedHatOpenShift/openShiftClusters/[-a-z0-9_().]{0,62}[-a-z0-9_()]$
+                    type: string
+                required:
+                - id
+                type: object
               apiServerVisibility:
                 description: Whether the API server can be reached from the internet. Defaults to Private, which needs a network path from the hub.
                 enum:
@@ -100,7 +114,7 @@ spec:
                     type: string
                 type: object
               existingNetwork:
-                description: A virtual network to use in place of a new one. Slipway never changes or deletes it, and gives no role on it.
+                description: A virtual network to use in place of a new one. Slipway never changes or deletes it, and gives roles on it only to managed identities.
                 properties:
                   controlPlaneSubnet:
                     description: The name of the control plane's subnet in it, a /27 or larger.
@@ -208,7 +222,7 @@ spec:
                 - message: "overlaps 169.254.169.0/29, which OpenShift keeps for itself: choose another range"
                   rule: "!isCIDR(self) || !(cidr(self).containsCIDR(cidr('169.254.169.0/29')) || cidr('169.254.169.0/29').containsCIDR(cidr(self)))"
               servicePrincipalSecret:
-                description: "The cluster's own service principal, which no other cluster may use: a key that holds JSON with spClientId, spClientSecret and spObjectId. A rotated secret reaches the cluster."
+                description: "The cluster's own service principal, which no other cluster may use: a key that holds JSON with spClientId, spClientSecret and spObjectId. A rotated secret reaches the cluster. Under the native builder, a claim without it gets managed identities, for good."
                 properties:
                   key:
                     description: The key that holds the JSON.
@@ -381,6 +395,23 @@ spec:
           status:
             description: Where the cluster stands.
             properties:
+              cloud:
+                description: "Only under the native builder: what the cloud itself says of the cluster."
+                properties:
+                  availableUpgrades:
+                    description: "ROSA: the versions that the cluster can be upgraded to."
+                    items:
+                      type: string
+                    type: array
+                  limitedSupport:
+                    description: "ROSA: why Red Hat has limited its support for the cluster."
+                    items:
+                      type: string
+                    type: array
+                  state:
+                    description: The cloud's own word for the cluster's state, such as Creating on ARO or installing on ROSA.
+                    type: string
+                type: object
               connection:
                 description: How to reach the cluster. The same for both clouds; each field appears once it is known.
                 properties:
@@ -566,4 +597,8 @@ spec:
           message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and update the Secret openshift-config/pull-secret inside the cluster"
           reason: FieldValueForbidden
           rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'pullSecretRef' in oldSelf.status.fixed) || (has(self.spec.pullSecretRef) ? 'set' : '') == (has(oldSelf.spec.pullSecretRef) ? 'set' : '') || (has(self.spec.pullSecretRef) ? 'set' : '') == oldSelf.status.fixed['pullSecretRef']"
+        - fieldPath: .spec.adopt.id
+          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and claim a new cluster"
+          reason: FieldValueForbidden
+          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'adopt.id' in oldSelf.status.fixed) || (has(self.spec.adopt) && has(self.spec.adopt.id) ? self.spec.adopt.id : '') == (has(oldSelf.spec.adopt) && has(oldSelf.spec.adopt.id) ? oldSelf.spec.adopt.id : '') || (has(self.spec.adopt) && has(self.spec.adopt.id) ? self.spec.adopt.id : '') == oldSelf.status.fixed['adopt.id']"
     served: true

@@ -65,6 +65,20 @@ spec:
                 - secretName
                 - key
                 type: object
+              adopt:
+                description: Takes over a cluster that exists, in place of building one. Nothing is changed until the other fields describe that cluster; `slipway adopt` writes such a claim.
+                properties:
+                  destroyWithClaim:
+                    description: Whether deleting the claim destroys the cluster. Defaults to false, which leaves it running.
+                    type: boolean
+                  id:
+                    description: "The cluster's id: the Azure resource id on ARO, the OpenShift Cluster Manager id on ROSA. The platform must list it in limits.adoptable."
+                    maxLength: 32
+                    pattern: ^[a-z0-9]{32}$
+                    type: string
+                required:
+                - id
+                type: object
               apiServerVisibility:
                 description: Whether the API server can be reached from the internet. Private needs a network path from the hub. Defaults to Public, or to Private if egress is Zero.
                 enum:
@@ -404,7 +418,7 @@ spec:
                 pattern: ^(0|[1-9][0-9]{0,2})(\.(0|[1-9][0-9]{0,2})){2}$
                 type: string
               workers:
-                description: The workers that the cluster starts with. For capacity that can change, use machinePools.
+                description: The workers that the cluster starts with. Only their count can change, and only under the native builder. For other capacity that can change, use machinePools.
                 properties:
                   count:
                     description: "How many: from 2 to 500 (Classic: 249), and a multiple of the number of zones. Defaults to one per zone, at least 2."
@@ -489,6 +503,23 @@ spec:
           status:
             description: Where the cluster stands.
             properties:
+              cloud:
+                description: "Only under the native builder: what the cloud itself says of the cluster."
+                properties:
+                  availableUpgrades:
+                    description: "ROSA: the versions that the cluster can be upgraded to."
+                    items:
+                      type: string
+                    type: array
+                  limitedSupport:
+                    description: "ROSA: why Red Hat has limited its support for the cluster."
+                    items:
+                      type: string
+                    type: array
+                  state:
+                    description: The cloud's own word for the cluster's state, such as Creating on ARO or installing on ROSA.
+                    type: string
+                type: object
               connection:
                 description: How to reach the cluster. The same for both clouds; each field appears once it is known.
                 properties:
@@ -670,4 +701,8 @@ spec:
           message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and claim a new cluster"
           reason: FieldValueForbidden
           rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'domain' in oldSelf.status.fixed) || (has(self.spec.domain) ? self.spec.domain : '') == (has(oldSelf.spec.domain) ? oldSelf.spec.domain : '') || (has(self.spec.domain) ? self.spec.domain : '') == oldSelf.status.fixed['domain']"
+        - fieldPath: .spec.adopt.id
+          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and claim a new cluster"
+          reason: FieldValueForbidden
+          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'adopt.id' in oldSelf.status.fixed) || (has(self.spec.adopt) && has(self.spec.adopt.id) ? self.spec.adopt.id : '') == (has(oldSelf.spec.adopt) && has(oldSelf.spec.adopt.id) ? oldSelf.spec.adopt.id : '') || (has(self.spec.adopt) && has(self.spec.adopt.id) ? self.spec.adopt.id : '') == oldSelf.status.fixed['adopt.id']"
     served: true

@@ -102,6 +102,9 @@ spec:
                 type: object
               aws:
                 properties:
+                  nativeProviderConfig:
+                    description: The ProviderConfig of provider-slipway whose section aws the native builder uses.
+                    type: string
                   providerConfig:
                     description: The ProviderConfig of the AWS provider, and so the account of the network.
                     type: string
@@ -121,6 +124,9 @@ spec:
                   assertPrincipalType:
                     description: Tells Azure that each new role is for a service principal. Set it only if the platform's right to give roles has a condition on that. Azure then no longer checks that an object id exists.
                     type: boolean
+                  nativeProviderConfig:
+                    description: The ProviderConfig of provider-slipway whose section azure the native builder uses.
+                    type: string
                   principalsAuthorized:
                     description: Clusters' service principals already have their roles, so a claim's Secret needs no `spObjectId`.
                     type: boolean
@@ -157,6 +163,12 @@ spec:
                     description: "The Workspace provider's ProviderConfig for ARO: state backend and Azure credentials."
                     type: string
                 type: object
+              builder:
+                description: What builds new clusters. ROSA Classic, and a Composition with its own module, always get a Workspace. A claim with adopt always gets the native builder.
+                enum:
+                - Workspace
+                - Native
+                type: string
               custom:
                 additionalProperties:
                   x-kubernetes-preserve-unknown-fields: true
@@ -257,6 +269,11 @@ spec:
                 properties:
                   addressRanges:
                     description: "A cluster's network must lie within one of these IPv4 ranges. Pod and service ranges need not. Unset: anywhere."
+                    items:
+                      type: string
+                    type: array
+                  adoptable:
+                    description: "The ids of the existing clusters that claims may adopt, and so become admin of. Unset: none."
                     items:
                       type: string
                     type: array

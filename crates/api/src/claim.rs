@@ -18,7 +18,7 @@ pub const GROUP: &str = "crossplane.redhat-cop.com";
 pub const VERSION: &str = "v1alpha1";
 pub const API_VERSION: &str = "crossplane.redhat-cop.com/v1alpha1";
 
-/// The fields of [`ClaimStatus`] that a blueprint writes. The engine writes `fixed` and `phase`.
+/// The fields of [`ClaimStatus`] that a blueprint writes. The engine writes `cloud`, `fixed` and `phase`.
 pub const BLUEPRINT_STATUS_FIELDS: [&str; 8] = [
     "connection",
     "custom",
@@ -105,9 +105,9 @@ pub enum Progress {
     Recorded,
     /// Something exists in the cloud, or is about to.
     Network,
-    /// The Workspace exists.
+    /// The builder's object exists.
     Workspace,
-    /// The Workspace has built the cluster.
+    /// The builder has built the cluster, or adopted it.
     Built,
     /// Its credentials have reached Vault.
     Published,
@@ -137,6 +137,8 @@ pub struct ClaimStatus {
     pub wanted_version: Option<String>,
     /// ROSA with a hosted control plane: the oldest version that any machine pool runs. Pools follow the control plane.
     pub worker_version: Option<String>,
+    /// Only under the native builder: what the cloud itself says of the cluster.
+    pub cloud: Option<CloudStatus>,
     /// How to reach the cluster. The same for both clouds; each field appears once it is known.
     pub connection: Option<Connection>,
     /// Only for an Aro with a custom domain: the DNS A records that its owner must create.
@@ -151,6 +153,17 @@ pub struct ClaimStatus {
     /// Whatever else the platform's blueprint reports.
     #[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
     pub custom: Option<BTreeMap<String, Value>>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
+pub struct CloudStatus {
+    /// The cloud's own word for the cluster's state, such as Creating on ARO or installing on ROSA.
+    pub state: Option<String>,
+    /// ROSA: the versions that the cluster can be upgraded to.
+    pub available_upgrades: Option<Vec<String>>,
+    /// ROSA: why Red Hat has limited its support for the cluster.
+    pub limited_support: Option<Vec<String>>,
 }
 
 #[derive(JsonSchema)]

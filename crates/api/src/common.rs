@@ -28,6 +28,9 @@ const MAX_PARAMETERS: usize = 1000;
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CommonSpec {
+    /// Takes over a cluster that exists, in place of building one. Nothing is changed until the other fields describe
+    /// that cluster; `slipway adopt` writes such a claim.
+    pub adopt: Option<AdoptSpec>,
     /// While true, which is the default, the claim cannot be deleted once its cluster has been asked for.
     pub deletion_protection: Option<bool>,
     /// Tags for the cloud resources. The platform's own win. On ROSA an edit does not reach the cluster,
@@ -45,6 +48,16 @@ pub struct CommonSpec {
     #[serde(default)]
     #[schemars(schema_with = "free_form")]
     pub parameters: Option<BTreeMap<String, Value>>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AdoptSpec {
+    /// The cluster's id: the Azure resource id on ARO, the OpenShift Cluster Manager id on ROSA. The platform must list
+    /// it in limits.adoptable.
+    pub id: String,
+    /// Whether deleting the claim destroys the cluster. Defaults to false, which leaves it running.
+    pub destroy_with_claim: Option<bool>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, Deserialize, JsonSchema)]

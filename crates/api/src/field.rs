@@ -135,7 +135,8 @@ impl Field {
             return false;
         };
         self.effect.is_some()
-            && variables.path.first().copied() == self.variable()
+            // The native builder has the field under the claim's own name.
+&& (variables.path.first().copied() == self.variable() || variables.path.starts_with(&own_path))
             && self
                 .explains
                 .is_none_or(|explains| explains(inside, variables))

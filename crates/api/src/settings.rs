@@ -25,7 +25,8 @@ pub const INSTALLATION_CONFIG: &str = "slipway";
 pub const PROFILE_LABEL: &str = "slipway.crossplane.io/namespace";
 
 /// The settings that a cluster keeps, each from the point at which something uses it. A cloud's [`Section`] lists more.
-pub(crate) const PINNED: [(&str, Progress); 6] = [
+pub(crate) const PINNED: [(&str, Progress); 7] = [
+    (BuilderName::SETTING, Progress::Recorded),
     ("installation", Progress::Recorded),
     ("namespace", Progress::Recorded),
     ("workspace.provider", Progress::Workspace),
@@ -44,6 +45,9 @@ pub struct Settings {
     pub namespace: String,
     /// The ProviderConfig of provider-slipway.
     pub provider_config: String,
+    /// What builds new clusters. ROSA Classic, and a Composition with its own module, always get a Workspace. A claim with
+    /// adopt always gets the native builder.
+    pub builder: BuilderName,
     /// The newest Terraform module revision that may replace the module of a live Workspace.
     pub module_revision: u32,
     /// One for each kind, since each Composition counts its own.
@@ -73,6 +77,24 @@ pub struct Settings {
     clouds: serde_json::Map<String, Value>,
     /// Free-form values for blueprints.
     pub custom: BTreeMap<String, Value>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum BuilderName {
+    #[default]
+    Workspace,
+    Native,
+}
+
+impl BuilderName {
+    pub const SETTING: &str = "builder";
+
+    /// Whether a cluster of this builder keeps a pinned setting in its record. That of a Workspace's
+    /// cluster has nothing on the native builder, as it had before there was one.
+    pub fn pins(self, setting: &str) -> bool {
+        self == Self::Native
+            || !(setting == Self::SETTING || setting.ends_with(".nativeProviderConfig"))
+    }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -182,6 +204,7 @@ impl Default for Settings {
             installation: None,
             namespace: "crossplane-system".into(),
             provider_config: "default".into(),
+            builder: BuilderName::default(),
             module_revision: 0,
             own_module_revision: BTreeMap::new(),
             require_profile: None,

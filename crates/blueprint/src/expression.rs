@@ -344,7 +344,7 @@ impl<'a> Context<'a> {
             .entries
             .iter()
             .enumerate()
-            .find(|(_, entry)| entry.name == name)
+            .find(|(_, entry)| entry.name == self.vocabulary.entry_named(name))
         else {
             let remedy = suggestion(name, self.entries.iter().map(|entry| entry.name.as_str()));
             return mistake(format!("there is no entry {}", quoted(name)), remedy);

@@ -13,9 +13,19 @@ pub struct Vocabulary {
     pub inputs: &'static [&'static str],
     /// Entry names that the caller keeps for objects of its own.
     pub reserved: &'static [&'static str],
+    /// A name that stands for another entry, and that entry's own name.
+    pub alias: Option<(&'static str, &'static str)>,
 }
 
 impl Vocabulary {
+    /// The entry that a name stands for.
+    pub(super) fn entry_named<'a>(&self, name: &'a str) -> &'a str {
+        match self.alias {
+            Some((alias, entry)) if alias == name => entry,
+            _ => name,
+        }
+    }
+
     /// The same, with `claim.spec.parameters` as the Input declares them.
     pub(super) fn with_parameters(&self, schema: Option<&Schema>) -> Self {
         let mut vocabulary = self.clone();

@@ -5,14 +5,21 @@
 //! them, and `diagnoses` the cloud's errors. The blueprint and the Terraform module are in
 //! `compositions/`, and are compiled in.
 
+mod adoption;
 pub mod aro;
 mod capacity;
+mod native;
 pub mod rosa;
 
+use slipway_api::settings::BuilderName;
 use slipway_engine::{ClusterKind, Engine};
 use slipway_workspace::ErrorFormat;
 
-pub static KINDS: [&dyn ClusterKind; 2] = [&aro::Aro, &rosa::Rosa];
+/// Each has the default builder, and leads to its other variants.
+pub static KINDS: [&dyn ClusterKind; 2] = [
+    &aro::Aro(BuilderName::Workspace),
+    &rosa::Rosa(BuilderName::Workspace),
+];
 
 /// Every Workspace gets the formats of all clouds, because its state backend, and the objects that
 /// a platform adds to the blueprint, need not be in the cluster's cloud.

@@ -3,11 +3,12 @@
 use serde_json::Value;
 use slipway_api::claim::{ClaimApi, Progress};
 use slipway_api::effect::{Consequence, Edit, Effect};
-use slipway_api::settings::Settings;
+use slipway_api::provider::ClusterFailure;
+use slipway_api::settings::{BuilderName, Settings};
 use slipway_api::{DesiredValue, Diagnostic, Diagnostics};
 use slipway_blueprint::{Blueprint, OwnModule, Scope};
 
-use crate::diagnosis::{ParsedMessage, one_line};
+use crate::diagnosis::{Advice, Failure, ParsedMessage, one_line};
 use crate::layout::{BuilderFailure, Layout};
 use crate::observed::Observed;
 use crate::record::{ModuleMark, Record};
@@ -45,9 +46,15 @@ use crate::record::{ModuleMark, Record};
 /// - `Synced` has an `observedGeneration`, which shows whether the error is from before the last
 ///   edit.
 ///
-/// The kind's diagnoses do not apply to an object of provider-slipway, because that provider writes
-/// the remedy into its message.
+/// The kind's diagnoses do not apply to the message of an object of provider-slipway, because that
+/// provider writes the remedy into it. Such an object gives its cloud's words through
+/// [`Builder::reported_failure`].
 pub trait Builder: Sync {
+    /// The value of the setting `builder` that chooses it.
+    fn name(&self) -> BuilderName {
+        BuilderName::default()
+    }
+
     /// The Kubernetes kind of the builder's object.
     fn object_kind(&self) -> &'static str;
 
@@ -110,6 +117,21 @@ pub trait Builder: Sync {
     /// the text, because a secret with a part missing is no longer recognised.
     fn cause_of(&self, error: &str, redact: &dyn Fn(&str) -> String) -> String {
         redact(&one_line(error))
+    }
+
+    /// The present failure of the builder's object, if that reports it in parts.
+    fn reported_failure(&self, _object: &Observed<'_>) -> Option<ClusterFailure> {
+        None
+    }
+
+    /// The advice on such a failure. `None` leaves its cause to the kind's diagnoses.
+    fn advice_on(&self, _reported: &ClusterFailure, _failure: &Failure<'_>) -> Option<Advice> {
+        None
+    }
+
+    /// The claim's `status.cloud`, if the builder's object knows it.
+    fn cloud_status(&self, _object: &Observed<'_>) -> Option<Value> {
+        None
     }
 
     /// What an edit under `spec.forProvider` of an object of the builder's kind does. The edit's

@@ -8,6 +8,7 @@ use slipway_blueprint::{Blueprint, Vocabulary, compile};
 use slipway_manifest as manifest;
 
 use crate::kind::ClusterKind;
+use crate::overlay;
 use crate::record::Record;
 
 pub fn compile_blueprint(
@@ -16,8 +17,25 @@ pub fn compile_blueprint(
     settings: &Shape,
 ) -> Result<Blueprint, Vec<Diagnostic>> {
     let base = base(kind, input)?;
+    let input = &overlay::adapt(kind, input, &base).map_err(|error| vec![error])?;
     let published = published_keys(&base, input);
-    let blueprint = compile(base, input, &vocabulary(kind, settings))?;
+    // A platform's own blueprint may use the first builder's name for any entry.
+    let has_entry = |name: &str| {
+        base["resources"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .any(|entry| entry["name"] == name)
+    };
+    let alias = overlay::alias(kind).filter(|(alias, _)| !has_entry(alias));
+    let blueprint = compile(
+        base,
+        input,
+        &Vocabulary {
+            alias,
+            ..vocabulary(kind, settings)
+        },
+    )?;
     let published: Vec<&str> = published
         .iter()
         .filter_map(Value::as_str)
@@ -60,7 +78,10 @@ fn base(kind: &dyn ClusterKind, input: &Input) -> Result<Value, Vec<Diagnostic>>
             kind.api().kind
         ))),
         None | Some(Value::String(_)) => {
-            manifest::parse_one(kind.blueprint()).map_err(|error| diagnostic(error.to_string()))
+            let mut blueprint = manifest::parse_one(kind.blueprint())
+                .map_err(|error| diagnostic(error.to_string()))?;
+            overlay::apply(kind, &mut blueprint);
+            Ok(blueprint)
         }
         Some(own) => Ok(own.clone()),
     }
@@ -84,5 +105,6 @@ fn vocabulary(kind: &dyn ClusterKind, settings: &Shape) -> Vocabulary {
         identity: Shape::object([("name", text()), ("owner", text())]),
         inputs: kind.inputs(),
         reserved: &[Record::KEY],
+        alias: None,
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use serde_json::Value;
 use slipway_api::claim::ClaimApi;
 use slipway_api::input::{API_VERSION, Input, KIND};
-use slipway_api::settings::Settings;
+use slipway_api::settings::{BuilderName, Settings};
 use slipway_api::shape::Shape;
 use slipway_api::{Diagnostic, Reason, access, quoted};
 use slipway_blueprint::Blueprint;
@@ -19,6 +19,8 @@ const CAPACITY: usize = 32;
 
 static INPUT: LazyLock<Shape> = LazyLock::new(Shape::of::<Input>);
 
+/// A kind's slug and its builder.
+type Variant = (&'static str, BuilderName);
 type Compiled = Result<Arc<Blueprint>, Vec<Diagnostic>>;
 
 /// Answers requests for some kinds of cluster. It keeps nothing between calls but the compiled
@@ -29,7 +31,7 @@ pub struct Engine {
     access_shape: Shape,
     /// By kind and Input, with the most recently used last. The Input's bytes cannot be the key,
     /// because Crossplane encodes the same Input in another order each time.
-    compiled: Mutex<Vec<(&'static str, Input, Compiled)>>,
+    compiled: Mutex<Vec<(Variant, Input, Compiled)>>,
 }
 
 pub fn read_input(input: Value, errors: &mut Vec<Diagnostic>) -> Input {
@@ -84,12 +86,13 @@ impl Engine {
 
     /// `input` should be without its settings, which have no part in the blueprint.
     pub fn blueprint(&self, kind: &dyn ClusterKind, input: Input) -> Compiled {
+        let variant = (kind.api().slug, kind.builder().name());
         let lock = || self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
         {
             let mut compiled = lock();
             if let Some(index) = compiled
                 .iter()
-                .position(|(slug, known, _)| *slug == kind.api().slug && *known == input)
+                .position(|(its, known, _)| *its == variant && *known == input)
             {
                 let result = compiled[index].2.clone();
                 compiled[index..].rotate_left(1);
@@ -101,7 +104,7 @@ impl Engine {
         if compiled.len() >= CAPACITY {
             drop(compiled.remove(0));
         }
-        compiled.push((kind.api().slug, input, result.clone()));
+        compiled.push((variant, input, result.clone()));
         result
     }
 

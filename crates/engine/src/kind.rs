@@ -4,7 +4,7 @@ pub use jiff::civil::Date;
 use serde_json::{Value, json};
 use slipway_api::claim::{ClaimApi, Progress};
 use slipway_api::effect::{Edit, Effect};
-use slipway_api::settings::{SecretKeyRef, Settings, allows};
+use slipway_api::settings::{BuilderName, SecretKeyRef, Settings, allows};
 use slipway_api::{Diagnostic, Diagnostics};
 
 use crate::builder::Builder;
@@ -23,6 +23,22 @@ pub trait ClusterKind: Sync {
 
     /// The built-in blueprint, as YAML.
     fn blueprint(&self) -> &'static str;
+
+    /// This kind once for each of its builders, with the default first. It is empty if there is no choice.
+    fn variants(&self) -> &'static [&'static dyn ClusterKind] {
+        &[]
+    }
+
+    /// What this builder changes in the built-in blueprint, as YAML: `patches` by entry, and the
+    /// `resources` that take the place of the default builder's entry.
+    fn overlay(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// The only builder that can serve a claim with this spec, whatever the settings say.
+    fn builder_needed_by(&self, _spec: &Value) -> Option<BuilderName> {
+        None
+    }
 
     /// The JSON Schema of [`Layout::values`].
     fn layout_schema(&self) -> Value;
@@ -203,7 +219,40 @@ pub struct CopiedField {
     pub field: &'static str,
 }
 
-impl dyn ClusterKind {
+impl dyn ClusterKind + '_ {
+    /// This kind with that builder, if it has a choice of builders.
+    pub fn variant(&self, builder: BuilderName) -> Option<&'static dyn ClusterKind> {
+        self.variants()
+            .iter()
+            .copied()
+            .find(|variant| variant.builder().name() == builder)
+    }
+
+    /// Every builder that this kind can have.
+    pub fn builders(&self) -> impl Iterator<Item = &'static dyn Builder> + use<> {
+        let own = self.builder();
+        let all = self.variants().iter().map(|variant| variant.builder());
+        std::iter::once(own).chain(all.filter(move |other| other.name() != own.name()))
+    }
+
+    /// The builder that knows objects of this kind, such as a Workspace beside a native cluster.
+    pub fn builder_of_kind(&self, object_kind: &str) -> Option<&'static dyn Builder> {
+        self.builders()
+            .find(|builder| builder.object_kind() == object_kind)
+    }
+
+    /// This kind with the builder of a cluster whose objects have these kinds.
+    pub fn variant_with<'a>(
+        &self,
+        mut object_kinds: impl Iterator<Item = &'a str>,
+    ) -> Option<&'static dyn ClusterKind> {
+        // A platform may add a Workspace to any cluster, so only a native object tells.
+        let native = self.variant(BuilderName::Native)?;
+        object_kinds
+            .any(|kind| kind == native.builder().object_kind())
+            .then_some(native)
+    }
+
     /// A claim's spec with no more than it needs, and a Secret of this name.
     pub fn smallest_spec(&self, secret: &str) -> Value {
         let (api, samples) = (self.api(), self.samples());

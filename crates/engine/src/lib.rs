@@ -20,6 +20,7 @@ pub mod kind;
 pub mod layout;
 mod observed;
 pub mod outputs;
+mod overlay;
 mod reconcile;
 mod record;
 mod request;

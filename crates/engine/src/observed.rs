@@ -155,6 +155,11 @@ impl<'a> Observed<'a> {
                 .is_some_and(Node::is_true)
     }
 
+    /// Whether provider-slipway is its provider.
+    pub fn is_own(&self) -> bool {
+        self.api_version.starts_with("slipway.crossplane.io/")
+    }
+
     pub fn condition(&self, kind: &str) -> Option<ObservedCondition<'a>> {
         conditions(self.status).find(|condition| condition.kind == kind)
     }

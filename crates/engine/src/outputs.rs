@@ -21,3 +21,9 @@ pub const VERSION: &str = "version";
 /// The boolean `true` once the cluster works. The later stages then start even if the object is not
 /// `Ready`, for example because a machine pool has failed. The other outputs are strings.
 pub const USABLE: &str = "usable";
+
+/// The name of the ManagedCluster that an adopted cluster had on the hub already.
+pub const HUB_NAME: &str = "hubName";
+
+/// The owner mark of that ManagedCluster.
+pub const HUB_OWNER: &str = "hubOwner";

@@ -9,7 +9,7 @@ use crate::recovery::SELF_HEALING_REVISION;
 pub trait WorkspaceFailure {
     /// The provider that runs the Workspace.
     fn runner(&self) -> WorkspaceProvider;
-    /// Whether the Workspace's module recovers by itself from a failed or interrupted run.
+    /// Whether the builder recovers by itself from a failed or interrupted run, as the native one always does.
     fn heals_itself(&self) -> bool;
     /// Whether the module says that it may run again after an interruption.
     fn is_resumable(&self) -> bool;
@@ -34,7 +34,7 @@ impl WorkspaceFailure for Failure<'_> {
     }
 
     fn heals_itself(&self) -> bool {
-        self.claim.module_revision >= SELF_HEALING_REVISION
+        self.object.observed.is_own() || self.claim.module_revision >= SELF_HEALING_REVISION
     }
 
     fn is_resumable(&self) -> bool {

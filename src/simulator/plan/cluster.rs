@@ -295,7 +295,7 @@ fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Found {
     };
     let (of_claim, of_settings) = changes.split_at_mut(edits.len());
     let (mut of_objects, is_touched) =
-        objects::compare(new.kind, [&built, &edited], &edits, of_claim);
+        objects::compare(built.kind, [&built, &edited], &edits, of_claim);
     let judge = Judge {
         kind: new.kind,
         specs: &specs,

@@ -123,7 +123,6 @@ pub struct AroNetwork {
     pub preconfigured_nsg: bool,
 }
 
-/// How traffic leaves an ARO cluster.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
 pub enum AroEgress {
     #[default]

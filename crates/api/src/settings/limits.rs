@@ -32,6 +32,8 @@ pub struct Limits {
     pub billing_accounts: Vec<String>,
     /// The ARNs of the permissions boundaries that claims may name. Unset: none.
     pub permissions_boundaries: Vec<String>,
+    /// The ids of the existing clusters that claims may adopt, and so become admin of. Unset: none.
+    pub adoptable: Vec<String>,
     /// The fleet labels that claims may set, each key with its allowed values. Unset: none.
     pub fleet_labels: BTreeMap<String, Vec<String>>,
     /// The tag keys that every cluster must have, from its claim or from the settings.

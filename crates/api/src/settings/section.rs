@@ -26,6 +26,8 @@ pub struct Account {
     /// The ProviderConfig of the cloud's Crossplane provider.
     pub provider_config: String,
     pub workspace_provider_config: String,
+    /// The ProviderConfig of provider-slipway that has the cloud's credentials.
+    pub native_provider_config: String,
 }
 
 impl Section {

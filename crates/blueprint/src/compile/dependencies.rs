@@ -16,6 +16,7 @@ impl Compiler<'_> {
         } = self.source;
         let mut found = Vec::new();
         for (place, name) in names.iter().enumerate() {
+            let name = self.vocabulary.entry_named(name);
             let known = || {
                 entries
                     .iter()

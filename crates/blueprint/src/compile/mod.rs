@@ -51,6 +51,7 @@ pub fn compile(
     };
     let mut compiler = Compiler {
         source: &source,
+        vocabulary,
         errors,
     };
     compiler.check_names(vocabulary, input);
@@ -88,6 +89,7 @@ pub fn compile(
 
 struct Compiler<'a> {
     source: &'a Source,
+    vocabulary: &'a Vocabulary,
     errors: Vec<Diagnostic>,
 }
 

@@ -42,6 +42,7 @@ impl Compiler<'_> {
                     remedy,
                 );
             } else if vocabulary.reserved.contains(&name)
+                || vocabulary.entry_named(name) != name
                 || entries[..index]
                     .iter()
                     .any(|(_, earlier)| earlier.name == name)

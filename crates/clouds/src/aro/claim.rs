@@ -1,10 +1,11 @@
 //! The types of an `Aro` claim. Their comments become the XRD's descriptions.
 
 use schemars::JsonSchema;
+use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde::{Deserialize, Serialize};
 use slipway_api::claim::TenantSecretRef;
 use slipway_api::common::{CommonSpec, Visibility};
+pub use slipway_api::provider::AroEgress as Egress;
 
 /// The cluster that is wanted. A field cannot change once something that uses it exists; status.fixed lists those.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -22,7 +23,8 @@ pub struct AroSpec {
     /// A name without dots becomes `<name>.<location>.aroapp.io`, with DNS and certificates from ARO, and must be
     /// unique in the region. Any other is a custom domain, whose DNS and certificates you supply. Defaults to a made-up name.
     pub domain: Option<String>,
-    /// A virtual network to use in place of a new one. Slipway never changes or deletes it, and gives no role on it.
+    /// A virtual network to use in place of a new one. Slipway never changes or deletes it, and gives roles on it only to
+    /// managed identities.
     pub existing_network: Option<ExistingNetwork>,
     /// The address range of the virtual network. Defaults to 10.0.0.0/20.
     pub subnet: Option<String>,
@@ -52,7 +54,8 @@ pub struct AroSpec {
     /// that its one outbound address carries.
     pub workers: Option<Workers>,
     /// The cluster's own service principal, which no other cluster may use: a key that holds JSON with
-    /// spClientId, spClientSecret and spObjectId. A rotated secret reaches the cluster.
+    /// spClientId, spClientSecret and spObjectId. A rotated secret reaches the cluster. Under the native builder,
+    /// a claim without it gets managed identities, for good.
     pub service_principal_secret: Option<TenantSecretRef>,
     /// A key that holds a Red Hat pull secret, to use in place of the platform's. It is read until the cluster is built.
     pub pull_secret_ref: Option<TenantSecretRef>,
@@ -65,13 +68,6 @@ pub struct AroSpec {
     /// It is accepted so that older claims stay valid.
     #[schemars(with = "Option<String>", length(max = 65536))]
     pub pull_secret: Option<IgnoredAny>,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub enum Egress {
-    #[default]
-    LoadBalancer,
-    UserDefinedRouting,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

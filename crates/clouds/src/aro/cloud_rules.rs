@@ -50,7 +50,7 @@ pub fn violations(context: &Context<'_>) -> Vec<Diagnostic> {
     }
     sign_on::check_cloud_rules(context, &mut diagnostics);
     // These rules apply only to the request that creates the cluster.
-    if context.progress < Progress::Built {
+    if context.progress < Progress::Built && spec["adopt"].is_null() {
         check_names(spec, &mut diagnostics);
         check_ranges(spec, &mut diagnostics);
         check_version(context, &mut diagnostics);

@@ -144,8 +144,11 @@ pub fn gather(
     let secret = spec.service_principal_secret.as_ref();
     let mut prerequisites = Vec::new();
     let is_live = context.progress >= Progress::Workspace;
+    // The cluster then has managed identities, or is adopted and keeps its own principal.
+    let needs_none = context.is_native() && secret.is_none();
     let principal = match read(secret, context) {
         Ok(principal) => Some(principal),
+        Err(_) if needs_none => None,
         Err(unusable) => {
             match unusable {
                 Unusable::Absent(diagnostic) => prerequisites.push(diagnostic),
@@ -199,15 +202,19 @@ pub fn gather(
         Some(new) => {
             [new.client_id, new.client_secret].map(|value| DesiredValue::Keep(Some(value)))
         }
+        None if needs_none => [String::new(), String::new()].map(DesiredValue::New),
         None => [DesiredValue::Keep(None), DesiredValue::Keep(None)],
     };
-    let pull_secret = pull_secret::supply(
-        spec.pull_secret_ref.as_ref(),
-        context,
-        fixed_values,
-        &mut prerequisites,
-        diagnostics,
-    );
+    let pull_secret = match spec.common.adopt {
+        Some(_) => DesiredValue::New(String::new()),
+        None => pull_secret::supply(
+            spec.pull_secret_ref.as_ref(),
+            context,
+            fixed_values,
+            &mut prerequisites,
+            diagnostics,
+        ),
+    };
     Credentials {
         inputs: INPUTS
             .into_iter()

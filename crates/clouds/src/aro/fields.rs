@@ -12,7 +12,9 @@ use slipway_api::rules::{Range, Relation, SECRET_KEY, SECRET_NAME};
 use slipway_api::shape::{Shape, schema_of};
 
 use super::claim::AroSpec;
+use super::identities::MANAGED_IDENTITIES;
 use super::{settings, syntax};
+use crate::adoption::{ADOPTED_ID, ADOPTS};
 
 const RESERVED: &[&str] = &["100.64.0.0/16", "100.88.0.0/16", "169.254.169.0/29"];
 
@@ -145,6 +147,9 @@ static FIELDS: &[Field] = &[
     Field::at("servicePrincipalSecret.secretName").matching(&SECRET_NAME),
     Field::at("servicePrincipalSecret.key").matching(&SECRET_KEY),
     Field::at("signOn").goes_to(&[Read("layout.signOn")]),
+    Field::at("adopt.id")
+        .matching(&syntax::CLUSTER_ID)
+        .fixed(ADOPTED_ID),
     TAGS,
     FLEET_LABELS,
 ];
@@ -170,7 +175,11 @@ pub static API: ClaimApi = ClaimApi {
     fields: FIELDS,
     // Whether there is an existing network decides what is composed. Which one it is matters only
     // to the Workspace.
-    derived: &[Fixed::since(Network, "hasExistingNetwork")],
+    derived: &[
+        Fixed::since(Network, "hasExistingNetwork"),
+        ADOPTS,
+        MANAGED_IDENTITIES,
+    ],
     settings: settings::SECTION,
     relations: &[
         Relation::Within {

@@ -15,11 +15,13 @@ use super::claim::{AroSpec, Egress};
 use super::credentials::{self, Owned, Principal};
 use super::domain::{self, Domain};
 use super::fields::{API, PODS, SERVICES, WORKERS};
+use super::identities::{self, ManagedIdentities};
 use super::network::{self, Network};
 use super::options::{self, Options};
 use super::outputs::PROVISIONING_STATE;
 use super::settings::Azure;
-use super::{catalog, rotation, tags};
+use super::{catalog, limits, rotation, tags};
+use crate::adoption::{self, Adoption};
 use crate::capacity;
 
 /// The kinds by which a Composition connects a cluster's virtual network to another.
@@ -28,6 +30,12 @@ const CONNECTING_KINDS: &[&str] = &[
     "VirtualHubConnection",
     "VirtualNetworkGatewayConnection",
     "PrivateLinkService",
+];
+const ONLY_FOR_NEW: &[&str] = &[
+    "subnet",
+    "controlPlaneSubnet",
+    "workerNodeSubnet",
+    "pullSecretRef",
 ];
 const CONTROL_PLANE_NODES: u32 = 3;
 /// ARO offers no other.
@@ -38,6 +46,8 @@ const HOST_PREFIX: u32 = 23;
 pub struct Values {
     #[serde(flatten)]
     common: Common,
+    /// The cluster that the claim adopts, if it adopts one.
+    adopt: Option<Adoption>,
     /// The Azure region.
     location: String,
     /// The version that the cluster is installed with.
@@ -87,6 +97,8 @@ pub struct Values {
     principals: Vec<Principal>,
     /// Those that need one on its route table.
     route_table_principals: Vec<Principal>,
+    /// The operators that need identities and roles. Absent unless the cluster has managed identities.
+    managed_identities: Option<ManagedIdentities>,
     /// What `status.servicePrincipal` shows. Absent until the cluster is built.
     service_principal: Option<rotation::Status>,
 }
@@ -101,6 +113,15 @@ pub fn resolve(
     azure.check(diagnostics);
     catalog::check_tags(&context.settings.tags, diagnostics);
     warn_of_unused(&spec, diagnostics);
+    let adopt = adoption::decide(
+        spec.common.adopt.as_ref(),
+        ONLY_FOR_NEW,
+        limits::allows,
+        context,
+        fixed_values,
+        diagnostics,
+    );
+    let has_identities = identities::decide(&spec, context, fixed_values, diagnostics);
 
     let location = fixed_values.keep_value("location", diagnostics, || spec.location.clone());
     let platforms_version = azure.version.clone().unwrap_or_default();
@@ -175,7 +196,7 @@ pub fn resolve(
         worker_size.as_deref(),
         diagnostics,
     );
-    let owns_network = existing_network.is_none();
+    let owns_network = existing_network.is_none() && spec.common.adopt.is_none();
     let owned = Owned {
         network: owns_network,
         route_table: owns_network && outbound_type.is_some(),
@@ -190,8 +211,13 @@ pub fn resolve(
         dropped_tags,
         ..Recovery::default()
     };
+    let managed_identities = has_identities.then(|| {
+        ManagedIdentities::new(owned.route_table, options.disk_encryption_set_id.is_some())
+    });
     let values = Values {
         common,
+        adopt,
+        managed_identities,
         location: location?,
         version: version?,
         owns_network,
@@ -222,6 +248,7 @@ pub fn resolve(
         extra_variables: recovery.into_variables(),
         unrouted: unrouted(&spec, context),
         upgrade: None,
+        changeable: &[],
         footprint: values.footprint(ranges.network, spec.domain.is_some()),
         values: serde_json::to_value(values).ok()?,
         inputs: credentials.inputs,
@@ -245,7 +272,16 @@ impl Values {
         let used = |field, value: Option<&String>| {
             Vec::from_iter(value.map(|value| Used::new(field, value.clone())))
         };
-        let existing = self.existing_network.as_ref();
+        // The platform has allowed an adopted cluster as a whole, with the network and the key that it has.
+        let existing = self
+            .existing_network
+            .as_ref()
+            .filter(|_| self.adopt.is_none());
+        let encryption_set = self
+            .options
+            .disk_encryption_set_id
+            .as_ref()
+            .filter(|_| self.adopt.is_none());
         Footprint {
             region: Some(Used::new("spec.location", self.location.clone())),
             machine_sizes: vec![
@@ -285,12 +321,16 @@ impl Values {
                     "spec.existingNetwork.workerSubnet",
                     existing.map(|it| &it.worker_subnet_id),
                 ),
+                // Some managed identities get a role on the whole network.
+                used(
+                    "spec.existingNetwork.id",
+                    existing
+                        .filter(|_| self.managed_identities.is_some())
+                        .map(|it| &it.id),
+                ),
             ]
             .concat(),
-            encryption_keys: used(
-                options::SET_FIELD,
-                self.options.disk_encryption_set_id.as_ref(),
-            ),
+            encryption_keys: used(options::SET_FIELD, encryption_set),
             domains: used(domain::FIELD, names_domain.then_some(&self.domain)),
             ..Footprint::default()
         }
@@ -299,8 +339,9 @@ impl Values {
 
 /// ARO's default is a private API server, and a network that Slipway makes is connected to no other.
 fn unrouted(spec: &AroSpec, context: &Context<'_>) -> Option<Unrouted> {
-    let is_private_by_default =
-        spec.api_server_visibility.is_none() && spec.existing_network.is_none();
+    let is_private_by_default = spec.api_server_visibility.is_none()
+        && spec.existing_network.is_none()
+        && spec.common.adopt.is_none();
     let is_new = context.progress < Progress::Network;
     let is_routed = Azure::of(context.settings).routes_to_private_clusters;
     if !is_new || !is_private_by_default || is_routed {

@@ -9,6 +9,7 @@ mod doctor;
 mod domain;
 mod error_format;
 mod fields;
+mod identities;
 mod layout;
 mod limits;
 mod network;
@@ -24,7 +25,8 @@ mod tags;
 use serde_json::Value;
 use slipway_api::claim::{ClaimApi, Progress};
 use slipway_api::effect::{Consequence, Edit, Effect};
-use slipway_api::settings::{SecretKeyRef, Settings};
+use slipway_api::provider::{AroOutputs, NativeKind};
+use slipway_api::settings::{BuilderName, SecretKeyRef, Settings};
 use slipway_api::shape::schema_of;
 use slipway_api::{Diagnostic, Diagnostics, Reason};
 use slipway_engine::diagnosis::{Advice, Diagnoses, Failure};
@@ -38,7 +40,8 @@ pub(crate) use self::error_format::ERROR_FORMAT;
 pub use self::fields::API;
 use self::fields::{CONTROL_PLANE, NETWORK, WORKERS};
 use self::settings::Azure;
-use crate::{ERROR_FORMATS, module_files};
+use crate::native::{self, Native};
+use crate::{ERROR_FORMATS, adoption, module_files};
 
 /// Builds the cluster and reads its admin credentials.
 pub static WORKSPACE: Workspace = Workspace {
@@ -51,7 +54,15 @@ pub static WORKSPACE: Workspace = Workspace {
     error_formats: &ERROR_FORMATS,
 };
 
-pub struct Aro;
+static NATIVE: Native = Native {
+    kind: NativeKind::AroCluster,
+    api: &API,
+    outputs: schema_of::<AroOutputs>,
+    workspace: &WORKSPACE,
+};
+
+/// The kind with one of its builders.
+pub struct Aro(pub(crate) BuilderName);
 
 impl ClusterKind for Aro {
     fn api(&self) -> &'static ClaimApi {
@@ -59,7 +70,23 @@ impl ClusterKind for Aro {
     }
 
     fn builder(&self) -> &'static dyn Builder {
-        &WORKSPACE
+        match self.0 {
+            BuilderName::Workspace => &WORKSPACE,
+            BuilderName::Native => &NATIVE,
+        }
+    }
+
+    fn variants(&self) -> &'static [&'static dyn ClusterKind] {
+        &[&Self(BuilderName::Workspace), &Self(BuilderName::Native)]
+    }
+
+    fn overlay(&self) -> Option<&'static str> {
+        (self.0 == BuilderName::Native)
+            .then_some(include_str!("../../../../compositions/aro/native.yaml"))
+    }
+
+    fn builder_needed_by(&self, spec: &Value) -> Option<BuilderName> {
+        spec.get("adopt").map(|_| BuilderName::Native)
     }
 
     fn blueprint(&self) -> &'static str {
@@ -119,7 +146,10 @@ impl ClusterKind for Aro {
     }
 
     /// A claim has either an existing network or ranges for a new one.
-    fn displaced_defaults(&self, written: &Value, _defaults: &Value) -> Vec<String> {
+    fn displaced_defaults(&self, written: &Value, defaults: &Value) -> Vec<String> {
+        if let Some(displaced) = adoption::displaced_defaults(written, defaults) {
+            return displaced;
+        }
         let ranges = [NETWORK.field, CONTROL_PLANE.field, WORKERS.field];
         if written.get("existingNetwork").is_some() {
             ranges.map(str::to_owned).into()
@@ -142,7 +172,7 @@ impl ClusterKind for Aro {
     }
 
     fn rephrase(&self, advice: Advice, failure: &Failure<'_>) -> Advice {
-        diagnoses::rephrase(advice, failure)
+        native::rephrase(diagnoses::rephrase(advice, failure), failure)
     }
 
     fn failed_state(&self, builder: &Observed<'_>) -> Option<&'static str> {

@@ -13,6 +13,8 @@ use super::fields::{CONTROL_PLANE, NETWORK, WORKERS};
 pub enum Network {
     Own(Ranges),
     Existing(Existing),
+    /// The network of an adopted cluster, which the claim need not name.
+    Unnamed,
 }
 
 /// Each is `None` if it is faulty.
@@ -65,6 +67,7 @@ impl Network {
                 refuse_ranges(spec, diagnostics);
                 Self::Existing(existing)
             }
+            None if spec.common.adopt.is_some() => Self::Unnamed,
             None => Self::Own(Ranges::carve(spec, fixed_values, diagnostics)),
         }
     }
@@ -73,13 +76,13 @@ impl Network {
     pub fn ranges(&self) -> Ranges {
         match self {
             Self::Own(ranges) => *ranges,
-            Self::Existing(_) => Ranges::default(),
+            Self::Existing(_) | Self::Unnamed => Ranges::default(),
         }
     }
 
     pub fn into_existing(self) -> Option<Existing> {
         match self {
-            Self::Own(_) => None,
+            Self::Own(_) | Self::Unnamed => None,
             Self::Existing(existing) => Some(existing),
         }
     }

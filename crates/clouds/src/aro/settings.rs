@@ -13,6 +13,7 @@ pub const SECTION: Section = Section::of::<Azure>(
     &[
         ("azure.providerConfig", Progress::Network),
         ("azure.workspaceProviderConfig", Progress::Workspace),
+        ("azure.nativeProviderConfig", Progress::Workspace),
         // A mistake in these shows only when they are used, and must still be correctable then.
         ("azure.resourceProviderObjectId", Progress::Built),
         ("azure.version", Progress::Built),
@@ -35,6 +36,8 @@ pub struct Azure {
     pub provider_config: String,
     /// The Workspace provider's ProviderConfig for ARO: state backend and Azure credentials.
     pub workspace_provider_config: String,
+    /// The ProviderConfig of provider-slipway whose section azure the native builder uses.
+    pub native_provider_config: String,
     /// Required for ARO. The object id of ARO's resource provider, which differs between Azure tenants.
     pub resource_provider_object_id: Option<String>,
     /// Required for ARO. The exact OpenShift version of new clusters.
@@ -55,6 +58,7 @@ impl Default for Azure {
         Self {
             provider_config: "default".into(),
             workspace_provider_config: "slipway-aro".into(),
+            native_provider_config: "slipway-aro".into(),
             resource_provider_object_id: None,
             version: None,
             pull_secret_ref: None,
@@ -75,6 +79,11 @@ impl Azure {
         OBJECT.check(
             "azure.workspaceProviderConfig",
             &self.workspace_provider_config,
+            diagnostics,
+        );
+        OBJECT.check(
+            "azure.nativeProviderConfig",
+            &self.native_provider_config,
             diagnostics,
         );
         OBJECT_ID.require(

@@ -44,6 +44,17 @@ pub static NETWORK_ID: Syntax = Syntax::new(
     "the id that `az network vnet show --query id` prints",
 );
 
+/// Only the provider reads this id, and it ignores case as Azure does.
+pub static CLUSTER_ID: Syntax = Syntax::new(
+    ID_LENGTH,
+    concat!(
+        "^(?i)/subscriptions/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}",
+        "/resourceGroups/[-a-z0-9_().]{0,89}[-a-z0-9_()]",
+        r"/providers/Microsoft\.RedHatOpenShift/openShiftClusters/[-a-z0-9_().]{0,62}[-a-z0-9_()]$"
+    ),
+    "the id that `az aro show --query id` prints",
+);
+
 pub static DISK_ENCRYPTION_SET_ID: Syntax = Syntax::new(
     ID_LENGTH,
     id_pattern!(r"Microsoft\.Compute/diskEncryptionSets/[-a-zA-Z0-9_]{1,80}$"),

@@ -11,8 +11,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use slipway_api::claim::TenantSecretRef;
 use slipway_api::common::{CommonSpec, Visibility};
+pub use slipway_api::provider::{ControlPlaneType, RosaEncryption as Encryption, Taint};
 
-pub use self::pools::{MachinePool, RESERVED_POOL_NAMES, Taint};
+pub use self::pools::{MachinePool, RESERVED_POOL_NAMES};
 
 pub const MAX_ZONES: usize = 3;
 pub const MAX_PROXY_URL_LENGTH: usize = 512;
@@ -64,7 +65,8 @@ pub struct RosaSpec {
     pub service_cidr: Option<String>,
     /// The prefix length of each node's share of podCidr, from 23 to 26. Defaults to 23.
     pub host_prefix: Option<u32>,
-    /// The workers that the cluster starts with. For capacity that can change, use machinePools.
+    /// The workers that the cluster starts with. Only their count can change, and only under the native builder. For other
+    /// capacity that can change, use machinePools.
     pub workers: Option<Workers>,
     /// Further workers: up to 20 pools, by names of up to 13 characters. Removing a pool deletes its nodes and touches no other.
     #[schemars(extend("x-kubernetes-validations" = [{
@@ -90,13 +92,6 @@ pub struct RosaSpec {
     pub admin_secret: Option<TenantSecretRef>,
     #[serde(flatten)]
     pub common: CommonSpec,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub enum ControlPlaneType {
-    #[default]
-    Hosted,
-    Classic,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -127,20 +122,6 @@ pub struct Workers {
     /// Each worker's disk in GiB, from 75 (Classic: 128) to 16384. Defaults to 300.
     #[serde(rename = "diskSizeGiB")]
     pub disk_size_gib: Option<u32>,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Encryption {
-    /// The KMS key for the nodes' disks, in the cluster's region.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub kms_key_arn: Option<String>,
-    /// Encrypts the values in etcd, besides its disks. fips and etcdKmsKeyArn each turn it on.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub etcd: Option<bool>,
-    /// Hosted only, which cannot encrypt etcd without it: the KMS key for etcd, in the cluster's region.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub etcd_kms_key_arn: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]

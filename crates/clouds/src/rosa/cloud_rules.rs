@@ -47,7 +47,7 @@ pub fn violations(context: &Context<'_>) -> Vec<Diagnostic> {
     }
     sign_on::check_cloud_rules(context, &mut diagnostics);
     // These rules apply only to the request that creates the cluster.
-    if context.progress < Progress::Built {
+    if context.progress < Progress::Built && spec["adopt"].is_null() {
         check_version(spec, is_classic, &mut diagnostics);
         check_tags(context, is_classic, &mut diagnostics);
         if !is_classic {

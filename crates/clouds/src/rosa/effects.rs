@@ -1,4 +1,6 @@
-//! What it does to a running ROSA cluster when its claim, or a variable of its module, changes.
+//! What it does to a running ROSA cluster when its claim, or a variable of its builder, changes.
+//!
+//! Where a path has two names, the first is the module's and the second is the RosaCluster's.
 
 use serde_json::Value;
 use slipway_api::effect::Consequence::{Destroys, Disruptive, InPlace, NoEffect, RemovesPool};
@@ -25,7 +27,7 @@ pub fn of_imds_in_claim(edit: Edit<'_>) -> Option<Effect> {
 
 pub fn of_version(edit: Edit<'_>) -> Option<Effect> {
     match edit.path {
-        ["wanted_version"] if !edit.new_value().is_null() => Some(Effect::new(
+        ["wanted_version" | "version"] if !edit.new_value().is_null() => Some(Effect::new(
             Disruptive,
             "Upgrades the control plane, then replaces or restarts every node. It cannot be undone.",
         )),
@@ -38,6 +40,16 @@ pub fn of_version(edit: Edit<'_>) -> Option<Effect> {
     }
 }
 
+/// Only the native builder has this path, and only it can scale the first workers.
+pub fn of_worker_count(edit: Edit<'_>) -> Option<Effect> {
+    (edit.path == ["workers", "count"]).then(|| {
+        match edit.new_value().as_u64() < edit.old_value().as_u64() {
+            true => Effect::new(Disruptive, "Removes nodes, and evicts the pods on them."),
+            false => Effect::IN_PLACE,
+        }
+    })
+}
+
 pub fn of_proxy(edit: Edit<'_>) -> Option<Effect> {
     let why = "The nodes take up a proxy or a trust bundle by being replaced.";
     edit.path
@@ -46,16 +58,16 @@ pub fn of_proxy(edit: Edit<'_>) -> Option<Effect> {
 }
 
 pub fn of_sign_on(edit: Edit<'_>) -> Option<Effect> {
-    let is_replaced =
-        matches!(edit.path, ["sign_on", "name" | "issuer"]) && !edit.old_value().is_null();
+    let is_replaced = matches!(edit.path, ["sign_on" | "signOn", "name" | "issuer"])
+        && !edit.old_value().is_null();
     is_replaced.then(Effect::of_other_identity_provider)
 }
 
 pub fn of_pools(edit: Edit<'_>) -> Option<Effect> {
-    let ["machine_pools", pool, part @ ..] = edit.path else {
+    let [pools @ ("machine_pools" | "machinePools"), pool, part @ ..] = edit.path else {
         return None;
     };
-    let [old, new] = [edit.before, edit.after].map(|variables| &variables["machine_pools"][pool]);
+    let [old, new] = [edit.before, edit.after].map(|variables| &variables[pools][pool]);
     let deletes = "Deletes the pool's nodes, and the pods on them.";
     Some(match part {
         [] if new.is_null() => removal_of(name_in_claim(pool, edit), deletes),

@@ -13,6 +13,7 @@ use slipway_api::shape::{Shape, schema_of};
 
 use super::claim::{MAX_ZONES, RosaSpec};
 use super::{effects, settings, syntax};
+use crate::adoption::{ADOPTED_ID, ADOPTS};
 
 const RESERVED: &[&str] = &["100.64.0.0/16", "100.88.0.0/16", "169.254.0.0/17"];
 
@@ -95,7 +96,8 @@ static FIELDS: &[Field] = &[
     Field::at("workers.count")
         .between(2, 500)
         .fixed(Fixed::since(Workspace, "workerCount").instead(BY_A_POOL_OR_BY_HAND))
-        .goes_to(&[Variable("replicas")]),
+        .goes_to(&[Variable("replicas")])
+        .effect(effects::of_worker_count),
     Field::at("workers.machineSize")
         .matching(&syntax::MACHINE_SIZE)
         .fixed(Fixed::since(Workspace, "workerSize").instead(BY_A_POOL))
@@ -180,6 +182,9 @@ static FIELDS: &[Field] = &[
     Field::at("signOn")
         .goes_to(&[Variable("sign_on")])
         .effect(effects::of_sign_on),
+    Field::at("adopt.id")
+        .matching(&syntax::CLUSTER_ID)
+        .fixed(ADOPTED_ID),
     TAGS,
     FLEET_LABELS,
 ];
@@ -198,6 +203,7 @@ pub static API: ClaimApi = ClaimApi {
     derived: &[
         Fixed::since(Network, "zones"),
         Fixed::since(Workspace, "rolePrefix"),
+        ADOPTS,
     ],
     settings: settings::SECTION,
     relations: &[

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use slipway_api::claim::Progress;
 use slipway_api::common::Visibility;
+use slipway_api::settings::allows;
 use slipway_api::{Diagnostics, Reason};
 use slipway_engine::layout::{
     BuilderFailure, Common, Context, FixedValues, Footprint, Layout, Polling, Used,
@@ -19,7 +20,11 @@ use super::network::{self, Network};
 use super::settings::Aws;
 use super::site::Site;
 use super::{admin, catalog, no_proxy, relabelling, security, upgrade, workers};
+use crate::adoption::{self, Adoption};
 
+const ONLY_FOR_NEW: &[&str] = &["zones", "adminSecret", "permissionsBoundary"];
+/// The native builder manages neither of these on a Classic cluster.
+const ONLY_FOR_HOSTED: [&str; 2] = ["machinePools", "version"];
 const DOMAIN_PREFIX_LENGTH: usize = 15;
 const ROLE_PREFIX_LENGTH: usize = 32;
 
@@ -28,6 +33,8 @@ const ROLE_PREFIX_LENGTH: usize = 32;
 pub struct Values {
     #[serde(flatten)]
     common: Common,
+    /// The cluster that the claim adopts, if it adopts one.
+    adopt: Option<Adoption>,
     /// The AWS region.
     region: String,
     /// Whether the control plane runs in the cluster's own account.
@@ -55,6 +62,15 @@ pub fn resolve(
     let aws = Aws::of(context.settings);
     aws.check(diagnostics);
     catalog::check_tags(&context.settings.tags, diagnostics);
+    let adopt = adoption::decide(
+        spec.common.adopt.as_ref(),
+        ONLY_FOR_NEW,
+        allows,
+        context,
+        fixed_values,
+        diagnostics,
+    );
+    let is_adopted = spec.common.adopt.is_some();
 
     let region = fixed_values.keep_value("region", diagnostics, || spec.region.clone());
     region
@@ -67,8 +83,11 @@ pub fn resolve(
         |_| Some(spec.control_plane_type.unwrap_or_default()),
     );
     let is_classic = kind == Some(ControlPlaneType::Classic);
-    let network = Network::decide(&spec, &aws, fixed_values, diagnostics);
-    if context.progress < Progress::Workspace
+    let mut network = Network::decide(&spec, &aws, fixed_values, diagnostics);
+    if is_adopted {
+        network.take_subnets_of_adopted(context, fixed_values, diagnostics);
+        check_adopted_classic(is_classic, context, diagnostics);
+    } else if context.progress < Progress::Workspace
         || context.builder_failure == Some(BuilderFailure::FirstBuild)
     {
         network.check(is_classic, diagnostics);
@@ -146,6 +165,7 @@ pub fn resolve(
     let under_way = upgrade.under_way.clone();
     let values = Values {
         common: Common::new(context),
+        adopt,
         region,
         is_classic,
         domain_prefix: domain_prefix?,
@@ -161,10 +181,31 @@ pub fn resolve(
         prerequisites,
         unrouted: None,
         upgrade: under_way,
+        changeable: if workers::can_be_scaled(&spec, context) {
+            &[workers::COUNT_KEY]
+        } else {
+            &[]
+        },
         footprint,
         polling,
         extra_variables: recovery.into_variables(),
     })
+}
+
+fn check_adopted_classic(is_classic: bool, context: &Context<'_>, diagnostics: &mut Diagnostics) {
+    for field in ONLY_FOR_HOSTED
+        .iter()
+        .filter(|field| is_classic && context.spec.get(field).is_some())
+    {
+        let message =
+            "is set, and Slipway manages no pools and no upgrades of an adopted Classic cluster";
+        diagnostics.error(
+            format!("spec.{field}"),
+            Reason::NotOffered,
+            message,
+            "take it out, and use the rosa command",
+        );
+    }
 }
 
 /// The addresses in the module that it is to look for in the cloud.
@@ -198,12 +239,15 @@ fn note_uses(
             .filter(|(_, is)| *is == Some(Visibility::Public))
             .map(|(at, _)| (*at).into()),
     );
+    // The platform has allowed an adopted cluster as a whole, with the subnets and the keys that it has.
+    let is_new = spec.common.adopt.is_none();
     footprint.ranges.extend(
         network
             .machines
+            .filter(|_| is_new || spec.machine_cidr.is_some())
             .map(|range| Used::new("spec.machineCidr", range)),
     );
-    if let Some(existing) = &network.existing {
+    if let Some(existing) = network.existing.as_ref().filter(|_| is_new) {
         let private = existing
             .private_subnet_ids
             .iter()
@@ -215,9 +259,11 @@ fn note_uses(
             .map(|id| used("spec.existingNetwork.publicSubnetIds", id));
         footprint.existing_networks.extend(private.chain(public));
     }
-    footprint
-        .encryption_keys
-        .extend(security::keys(&security.encryption).map(|(field, key)| used(field, key)));
+    footprint.encryption_keys.extend(
+        security::keys(&security.encryption)
+            .filter(|_| is_new)
+            .map(|(field, key)| used(field, key)),
+    );
     footprint.billing_accounts.extend(
         spec.billing_account
             .iter()

@@ -26,10 +26,11 @@ mod workers;
 use serde_json::{Value, json};
 use slipway_api::claim::ClaimApi;
 use slipway_api::effect::{Edit, Effect};
-use slipway_api::settings::Settings;
+use slipway_api::provider::{NativeKind, RosaOutputs};
+use slipway_api::settings::{BuilderName, Settings};
 use slipway_api::shape::schema_of;
 use slipway_api::{Diagnostic, Diagnostics};
-use slipway_engine::diagnosis::Diagnoses;
+use slipway_engine::diagnosis::{Advice, Diagnoses, Failure};
 use slipway_engine::kind::{CloudProvider, CopiedField, Samples, SimulatedObject, StarterClaim};
 use slipway_engine::layout::sign_on::{self, Claims, SignOn, SignOnEntry};
 use slipway_engine::layout::tags::{ImmutableTags, TagRules};
@@ -40,7 +41,8 @@ use slipway_workspace::Workspace;
 pub(crate) use self::error_format::ERROR_FORMAT;
 pub use self::fields::API;
 use self::settings::Aws;
-use crate::{ERROR_FORMATS, module_files};
+use crate::native::{self, Native};
+use crate::{ERROR_FORMATS, adoption, module_files};
 
 /// Builds the cluster, hosted or Classic, with its IAM roles, machine pools and identity provider.
 pub static WORKSPACE: Workspace = Workspace {
@@ -53,23 +55,35 @@ pub static WORKSPACE: Workspace = Workspace {
     error_formats: &ERROR_FORMATS,
 };
 
+const MACHINE_TAGS: ImmutableTags = ImmutableTags {
+    entry: "workspace",
+    path: &["spec", "forProvider", "varmap", "tags"],
+    is_exclusive: true,
+    what: "the cluster's machines",
+};
+const SUBNET_TAGS: ImmutableTags = ImmutableTags {
+    entry: "private-subnet",
+    path: &["spec", "forProvider", "tags"],
+    is_exclusive: false,
+    what: "the subnets",
+};
+
 const TAG_RULES: TagRules = TagRules {
     check: catalog::check_tags,
     reserved_prefixes: &["red-hat-", "rosa_", "operator_name"],
+    immutable: &[MACHINE_TAGS, SUBNET_TAGS],
+};
+
+const NATIVE_TAG_RULES: TagRules = TagRules {
     immutable: &[
         ImmutableTags {
-            entry: "workspace",
-            path: &["spec", "forProvider", "varmap", "tags"],
-            is_exclusive: true,
-            what: "the cluster's machines",
-        },
-        ImmutableTags {
-            entry: "private-subnet",
+            entry: "cluster",
             path: &["spec", "forProvider", "tags"],
-            is_exclusive: false,
-            what: "the subnets",
+            ..MACHINE_TAGS
         },
+        SUBNET_TAGS,
     ],
+    ..TAG_RULES
 };
 
 const EC2: &str = "ec2.aws.upbound.io/v1beta1";
@@ -88,7 +102,15 @@ const COPIED_FIELDS: &[CopiedField] = &[
     },
 ];
 
-pub struct Rosa;
+static NATIVE: Native = Native {
+    kind: NativeKind::RosaCluster,
+    api: &API,
+    outputs: schema_of::<RosaOutputs>,
+    workspace: &WORKSPACE,
+};
+
+/// The kind with one of its builders.
+pub struct Rosa(pub(crate) BuilderName);
 
 impl ClusterKind for Rosa {
     fn api(&self) -> &'static ClaimApi {
@@ -96,7 +118,26 @@ impl ClusterKind for Rosa {
     }
 
     fn builder(&self) -> &'static dyn Builder {
-        &WORKSPACE
+        match self.0 {
+            BuilderName::Workspace => &WORKSPACE,
+            BuilderName::Native => &NATIVE,
+        }
+    }
+
+    fn variants(&self) -> &'static [&'static dyn ClusterKind] {
+        &[&Self(BuilderName::Workspace), &Self(BuilderName::Native)]
+    }
+
+    fn overlay(&self) -> Option<&'static str> {
+        (self.0 == BuilderName::Native)
+            .then_some(include_str!("../../../../compositions/rosa/native.yaml"))
+    }
+
+    fn builder_needed_by(&self, spec: &Value) -> Option<BuilderName> {
+        match spec.get("adopt") {
+            Some(_) => Some(BuilderName::Native),
+            None => (spec["controlPlaneType"] == "Classic").then_some(BuilderName::Workspace),
+        }
     }
 
     fn blueprint(&self) -> &'static str {
@@ -133,11 +174,15 @@ impl ClusterKind for Rosa {
     }
 
     fn displaced_defaults(&self, written: &Value, defaults: &Value) -> Vec<String> {
-        defaults::displaced(written, defaults)
+        adoption::displaced_defaults(written, defaults)
+            .unwrap_or_else(|| defaults::displaced(written, defaults))
     }
 
     fn tag_rules(&self) -> &'static TagRules {
-        &TAG_RULES
+        match self.0 {
+            BuilderName::Workspace => &TAG_RULES,
+            BuilderName::Native => &NATIVE_TAG_RULES,
+        }
     }
 
     /// On ROSA only OpenShift Cluster Manager may change a cluster's identity providers.
@@ -151,6 +196,10 @@ impl ClusterKind for Rosa {
 
     fn diagnoses(&self) -> Diagnoses {
         Diagnoses(diagnoses::DIAGNOSES)
+    }
+
+    fn rephrase(&self, advice: Advice, failure: &Failure<'_>) -> Advice {
+        native::rephrase(advice, failure)
     }
 
     fn cloud_provider(&self) -> Option<CloudProvider> {

@@ -3,16 +3,19 @@
 use ipnet::Ipv4Net;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use slipway_api::claim::Progress;
 use slipway_api::common::Visibility;
 use slipway_api::{Diagnostics, Reason, quoted};
-use slipway_engine::layout::FixedValues;
+use slipway_engine::layout::{Context, FixedValues};
 
 use super::catalog;
 use super::claim::{Egress, ExistingNetwork, MAX_ZONES, RosaSpec};
 use super::fields::{MACHINES, PODS, SERVICES};
+use super::outputs::WORKER_SUBNET_IDS;
 use super::settings::Aws;
 use super::syntax::ZONE;
 
+const ADOPTED_SUBNETS_KEY: &str = "adoptedSubnets";
 /// 2^5 = 32 nodes must fit the pod range.
 const NODE_BITS: u32 = 5;
 /// What nodes without egress need of AWS, besides S3: each one's key, and its service.
@@ -140,6 +143,7 @@ impl Network {
         let zone_ids = fixed_values.keep("zoneIds", diagnostics, |diagnostics| match existing {
             Some(_) if spec.zones.is_some() => None,
             Some(_) => Some(Vec::new()),
+            None if spec.common.adopt.is_some() => Some(Vec::new()),
             None => choose_zones(spec, aws, diagnostics),
         });
         let machines = fixed_values.keep_written_range("machineCidr", &MACHINES, diagnostics);
@@ -185,6 +189,36 @@ impl Network {
             subnets,
             egress,
         }
+    }
+
+    /// What `rosa describe cluster` prints does not tell the workers' subnets from the others. So the claim
+    /// of an adopted cluster need not name them, and the provider reports them.
+    pub fn take_subnets_of_adopted(
+        &mut self,
+        context: &Context<'_>,
+        fixed_values: &mut FixedValues<'_>,
+        diagnostics: &mut Diagnostics,
+    ) {
+        if self.existing.is_some() {
+            return;
+        }
+        let recorded: Option<Vec<String>> = fixed_values.recorded(ADOPTED_SUBNETS_KEY, diagnostics);
+        let reported = context.observed.output(WORKER_SUBNET_IDS);
+        let reported =
+            reported.map(|ids| ids.split(',').take(MAX_ZONES).map(str::to_owned).collect());
+        // A pool's name holds the position of its subnet, so the list cannot change once there may be pools.
+        self.places = if context.progress >= Progress::Built {
+            recorded.or(reported)
+        } else {
+            reported.or(recorded)
+        };
+        if let Some(subnets) = &self.places {
+            fixed_values.remember(ADOPTED_SUBNETS_KEY, subnets);
+        }
+        self.existing = Some(ExistingNetwork {
+            private_subnet_ids: self.places.clone().unwrap_or_default(),
+            public_subnet_ids: None,
+        });
     }
 
     /// Refuses what ROSA does not offer together.

@@ -5,3 +5,6 @@ pub const CHANNEL: &str = "channel";
 
 /// The oldest version of any machine pool, once the builder manages the first workers' pools.
 pub const WORKER_VERSION: &str = "workerVersion";
+
+/// The subnets of an adopted cluster's pools, joined by commas.
+pub const WORKER_SUBNET_IDS: &str = "workerSubnetIDs";

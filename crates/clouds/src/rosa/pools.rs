@@ -72,9 +72,11 @@ impl Site<'_> {
             .flatten()
             .unwrap_or_default();
         let is_rejected = |name: &str| {
-            rejected
-                .iter()
-                .any(|address| named_in(address, self.is_classic) == Some(name))
+            rejected.iter().any(|address| match context.is_native() {
+                // The provider gives the pool's name in ROSA, which ends in the number of its zone.
+                true => address.rsplit_once('-').is_some_and(|(its, _)| its == name),
+                false => named_in(address, self.is_classic) == Some(name),
+            })
         };
         if context.spec["deletionProtection"] != false {
             check_none_is_replaced(spec, &made, diagnostics);

@@ -13,6 +13,7 @@ pub const SECTION: Section = Section::of::<Aws>(
     &[
         ("aws.providerConfig", Progress::Network),
         ("aws.workspaceProviderConfig", Progress::Workspace),
+        ("aws.nativeProviderConfig", Progress::Workspace),
     ],
 );
 
@@ -23,6 +24,8 @@ pub struct Aws {
     pub provider_config: String,
     /// The Workspace provider's ProviderConfig for ROSA: state backend, AWS and OCM credentials.
     pub workspace_provider_config: String,
+    /// The ProviderConfig of provider-slipway whose section aws the native builder uses.
+    pub native_provider_config: String,
     /// Zone ids by region, for new claims that name none.
     pub zones: BTreeMap<String, Vec<String>>,
 }
@@ -32,6 +35,7 @@ impl Default for Aws {
         Self {
             provider_config: "default".into(),
             workspace_provider_config: "slipway-rosa".into(),
+            native_provider_config: "slipway-rosa".into(),
             zones: BTreeMap::new(),
         }
     }
@@ -47,6 +51,11 @@ impl Aws {
         OBJECT.check(
             "aws.workspaceProviderConfig",
             &self.workspace_provider_config,
+            diagnostics,
+        );
+        OBJECT.check(
+            "aws.nativeProviderConfig",
+            &self.native_provider_config,
             diagnostics,
         );
     }

@@ -130,6 +130,12 @@ pub fn is_certificate_bundle(text: &str) -> bool {
     found && open.is_none()
 }
 
+pub static CLUSTER_ID: Syntax = Syntax::new(
+    32,
+    "^[a-z0-9]{32}$",
+    "the 32 characters that `rosa describe cluster` prints as the ID",
+);
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -77,7 +77,7 @@ pub fn resolve(
     // know.
     let worker_version = context.observed.output(outputs::WORKER_VERSION);
     let pools = worker_version.as_deref().and_then(reported);
-    if is_classic && spec.version.is_none() {
+    if is_classic && spec.version.is_none() && spec.common.adopt.is_none() {
         let remedy = "set it to one that `rosa list versions` lists";
         diagnostics.error(
             FIELD,

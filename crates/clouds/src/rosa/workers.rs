@@ -12,6 +12,8 @@ use super::claim::RosaSpec;
 use super::pools::Pool;
 use super::site::{DEFAULT_DISK_GIB, DEFAULT_SIZE, Site, check_spread};
 
+pub const COUNT_KEY: &str = "workerCount";
+
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Values {
@@ -28,6 +30,11 @@ pub struct Values {
     machine_pools: BTreeMap<String, Pool>,
 }
 
+/// The first workers of an adopted cluster are not Slipway's.
+pub fn can_be_scaled(spec: &RosaSpec, context: &Context<'_>) -> bool {
+    context.is_native() && spec.common.adopt.is_none()
+}
+
 pub fn resolve(
     site: &Site<'_>,
     spec: &RosaSpec,
@@ -42,9 +49,16 @@ pub fn resolve(
         .places
         .as_ref()
         .map(|places| places.len() as u32);
-    let count = fixed_values.keep("workerCount", diagnostics, |_| {
-        workers.count.or(zones.map(|zones| zones.max(2)))
-    });
+    let is_adopted = spec.common.adopt.is_some();
+    // Until the subnets of an adopted cluster are known, it is laid out without its pools.
+    let zones = zones.or(is_adopted.then_some(1));
+    let wanted = workers
+        .count
+        .or(zones.map(|zones| if is_adopted { 2 } else { zones.max(2) }));
+    let count = match can_be_scaled(spec, context) {
+        true => wanted,
+        false => fixed_values.keep(COUNT_KEY, diagnostics, |_| wanted),
+    };
     let size = fixed_values.keep_value("workerSize", diagnostics, || {
         workers.machine_size.unwrap_or_else(|| DEFAULT_SIZE.into())
     });
@@ -73,7 +87,9 @@ pub fn resolve(
         count: [count; 2],
         vcpus: size.as_deref().and_then(catalog::vcpus),
     });
-    check_spread("spec.workers.count", count, zones, diagnostics);
+    if !is_adopted {
+        check_spread("spec.workers.count", count, zones, diagnostics);
+    }
     let load = vec![count / zones; zones as usize];
     site.check_room("spec.workers.count", &load, diagnostics);
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 use slipway_api::claim::API_VERSION;
 use slipway_api::composite::{CLAIM_NAMESPACE_LABEL, ClaimRef};
 use slipway_api::input::{self, Readiness};
-use slipway_api::provider::{TargetCluster, VaultEntryRef, WorkspaceRef};
+use slipway_api::provider::{ClusterRef, NativeKind, TargetCluster, VaultEntryRef, WorkspaceRef};
 use slipway_wire::Node;
 
 use crate::kind::ClusterKind;
@@ -110,7 +110,8 @@ fn verified(
                 return None;
             }
             let name = publication.cluster?;
-            let workspace_ref = builder_of(composite, kind, name);
+            let cluster_ref = native_cluster_of(composite);
+            let workspace_ref = builder_of(composite, kind, name).filter(|_| cluster_ref.is_none());
             Some(Cluster {
                 claim: format!("{}/{}", kind.api().kind, claim.name),
                 name: name.to_owned(),
@@ -121,10 +122,19 @@ fn verified(
                     credentials: entry.clone(),
                     owner: Some(owner.to_owned()),
                     workspace_ref,
-                    cluster_ref: None,
+                    cluster_ref,
                 },
             })
         })
+}
+
+fn native_cluster_of(composite: &Composite<'_>) -> Option<ClusterRef> {
+    composite.references().find_map(|it| {
+        Some(ClusterRef {
+            kind: NativeKind::named(it.kind)?,
+            name: it.name.to_owned(),
+        })
+    })
 }
 
 fn builder_of(

@@ -78,9 +78,10 @@ impl Failure<'_> {
     /// What happens once a person has followed the remedy.
     pub(crate) fn next_step(&self, advice: &Advice) -> &'static str {
         match self.claim.lifecycle {
-            // The provider writes no status while a run is under way.
+            // A Workspace's provider writes no status while a run is under way.
             Lifecycle::Unbuilt
                 if self.object.builds_cluster
+                    && !self.object.observed.is_own()
                     && advice.reason != Some(Reason::FixedValueChanged) =>
             {
                 "The build is tried again by itself, and this message stays until an attempt ends, which can take an hour"

@@ -64,6 +64,16 @@ fn errors_of(kind: &dyn ClusterKind, cluster: &Observed<'_>) -> Vec<KnownError> 
     if !cluster.reports_failure {
         return Vec::new();
     }
+    if let Some(reported) = kind.builder().reported_failure(cluster) {
+        let known = |reason, address| KnownError { reason, address };
+        let of_cluster = Reason::parse(&reported.reason).map(|reason| known(reason, String::new()));
+        return reported
+            .pools
+            .into_iter()
+            .map(|pool| known(Reason::PoolRefused, pool))
+            .chain(of_cluster)
+            .collect();
+    }
     let failure = conditions(cluster.status).find(ObservedCondition::is_failure);
     failure
         .map(|failure| known_errors(kind, failure.message))

@@ -30,6 +30,9 @@ pub fn failure_of(
         .collect();
     let reader = Reader::default();
     let observed = Observed::read(&resources[0], &reader);
+    let kind = kind
+        .variant_with([observed.kind].into_iter())
+        .unwrap_or(kind);
     let all = resources.iter().enumerate();
     let inventory: Inventory = all
         .map(|(index, resource)| {

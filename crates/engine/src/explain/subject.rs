@@ -1,6 +1,7 @@
 //! Explains one object from its conditions.
 
 use slipway_api::claim::Progress;
+use slipway_api::provider::ClusterFailure;
 use slipway_api::{Diagnostic, Reason, shortened};
 
 use super::redact::Redactor;
@@ -13,6 +14,8 @@ use crate::observed::{Inventory, Observed, ObservedCondition, conditions};
 use crate::outputs::{API_URL, CLUSTER_ID};
 
 const MAX_CAUSE_CHARS: usize = 600;
+/// A failure that is reported in parts has no noise in its cause, and may list many differences.
+const MAX_REPORTED_CHARS: usize = 2000;
 /// The reasons by which Slipway's own provider says that all is well and it only needs time.
 const UNDER_WAY: [Reason; 10] = [
     Reason::Creating,
@@ -26,7 +29,6 @@ const UNDER_WAY: [Reason; 10] = [
     Reason::WaitingForArgoCD,
     Reason::Seeding,
 ];
-const OWN_PROVIDER: &str = "slipway.crossplane.io/";
 
 pub enum Explanation {
     /// A person must act.
@@ -138,12 +140,17 @@ impl Subject<'_> {
             return None;
         }
 
-        let finding = self.most_relevant(if condition.message.is_empty() {
+        let words = if condition.message.is_empty() {
             condition.reason
         } else {
             condition.message
-        })?;
-        let cause = shortened(finding.cause.trim_end_matches('.'), MAX_CAUSE_CHARS);
+        };
+        let (finding, limit) =
+            match failure.and_then(|_| self.kind.builder().reported_failure(self.object)) {
+                Some(reported) => (self.take_report(&reported), MAX_REPORTED_CHARS),
+                None => (self.most_relevant(words)?, MAX_CAUSE_CHARS),
+            };
+        let cause = shortened(finding.cause.trim_end_matches('.'), limit);
         if failure.is_none() && reason.is_some_and(|reason| UNDER_WAY.contains(&reason)) {
             return Some(Explanation::UnderWay(format!(
                 "{}: {cause}.",
@@ -185,7 +192,7 @@ impl Subject<'_> {
             Some(state) => format!("{}: {state}: {cause}", self.name()),
             // The remedy for an unknown error names the object, and Slipway's provider names what
             // it works on.
-            None if is_unknown || self.is_own() => cause.to_owned(),
+            None if is_unknown || self.object.is_own() => cause.to_owned(),
             None => format!("{}: {cause}", self.name()),
         };
         match advice.action {
@@ -235,16 +242,51 @@ impl Subject<'_> {
             .min_by_key(|finding| finding.advice.is_transient())
     }
 
-    fn diagnose(&self, parsed: &ParsedMessage, error: &ParsedError) -> Finding {
-        let object = FailedObject {
+    fn failed_object(&self) -> FailedObject<'_> {
+        FailedObject {
             key: self.key,
             observed: self.object,
             builds_cluster: self.builds_cluster,
             is_cluster_failed: failed_state(self.kind, self.object).is_some(),
+        }
+    }
+
+    fn take_report(&self, reported: &ClusterFailure) -> Finding {
+        let (object, text) = (
+            self.failed_object(),
+            clipped(&reported.cause, MAX_CLEANED_BYTES),
+        );
+        let cause = self.redactor.clean(text, self.inventory);
+        let failure = Failure {
+            claim: self.claim,
+            object,
+            text,
+            cause: &cause,
         };
+        let advice = self
+            .kind
+            .builder()
+            .advice_on(reported, &failure)
+            .unwrap_or_else(|| match self.kind.diagnoses().find_for(&object, text) {
+                Some(diagnosis) => self.kind.rephrase(diagnosis.advice(&failure), &failure),
+                None => Advice {
+                    reason: Reason::parse(&reported.reason),
+                    ..failure.unknown_advice()
+                },
+            });
+        let next_step = failure.next_step(&advice);
+        Finding {
+            cause,
+            advice,
+            next_step,
+        }
+    }
+
+    fn diagnose(&self, parsed: &ParsedMessage, error: &ParsedError) -> Finding {
+        let object = self.failed_object();
         let (diagnoses, text) = (self.kind.diagnoses(), parsed.text_of(error));
         let redact = |words: &str| self.redactor.clean(words, self.inventory);
-        let (diagnosis, cause) = if self.is_own() {
+        let (diagnosis, cause) = if self.object.is_own() {
             // Slipway's provider writes the remedy itself, and the diagnoses of cloud errors could
             // match its words by mistake.
             (None, redact(clipped(&error.words, MAX_CLEANED_BYTES)))
@@ -296,10 +338,6 @@ impl Subject<'_> {
         .map(|number| number.and_then(|number| number.to_json().as_f64()));
         seen.zip(current)
             .is_some_and(|(seen, current)| seen < current)
-    }
-
-    fn is_own(&self) -> bool {
-        self.object.api_version.starts_with(OWN_PROVIDER)
     }
 
     fn field(&self) -> String {

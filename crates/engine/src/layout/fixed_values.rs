@@ -35,6 +35,7 @@ pub struct FixedValues<'a> {
     spec: &'a Value,
     progress: Progress,
     builder_failure: Option<BuilderFailure>,
+    is_native: bool,
     decided: Map<String, Value>,
     ranges: Vec<(&'static str, Ipv4Net)>,
 }
@@ -53,6 +54,7 @@ impl<'a> FixedValues<'a> {
             spec,
             progress,
             builder_failure,
+            is_native: context.is_native(),
             decided: record.fixed.clone(),
             ranges: Vec::new(),
         }
@@ -257,6 +259,7 @@ impl<'a> FixedValues<'a> {
                 ("cluster", fixed.instead.unwrap_or("claim a new cluster"))
             }
             Progress::Network => ("network", START_AGAIN),
+            _ if self.is_native => ("cluster's object", START_AGAIN),
             _ => ("Workspace", START_AGAIN),
         };
         let message = format!(

@@ -17,7 +17,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use slipway_api::claim::{ClaimApi, Progress};
-use slipway_api::settings::{SecretKeyRef, Settings};
+use slipway_api::settings::{BuilderName, SecretKeyRef, Settings};
 use slipway_api::{DesiredValue, Diagnostic, Reason};
 
 pub use self::fixed_values::{BuilderFailure, FixedValues};
@@ -62,6 +62,10 @@ pub trait Observations {
 }
 
 impl Context<'_> {
+    pub fn is_native(&self) -> bool {
+        self.settings.builder == BuilderName::Native
+    }
+
     /// The spec as the kind's own type. A required field may have been dropped from it as faulty.
     pub fn read_spec<T: DeserializeOwned + Default>(&self, api: &ClaimApi) -> T {
         T::deserialize(self.spec).unwrap_or_else(|_| {
@@ -98,6 +102,8 @@ pub struct Layout {
     pub polling: Option<Polling>,
     /// Variables that reach the builder under any blueprint, even a platform's own.
     pub extra_variables: Map<String, Value>,
+    /// The keys of the decisions that are fixed for other clusters of the kind, and that this one can change.
+    pub changeable: &'static [&'static str],
 }
 
 /// A new cluster that the hub would have no route to.

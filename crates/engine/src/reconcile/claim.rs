@@ -51,15 +51,18 @@ pub fn complete<'a>(
     request: &mut Request<'a>,
     parsed: Parsed<'a>,
     Existing {
-        record, progress, ..
+        kind,
+        blueprint,
+        record,
+        progress,
+        ..
     }: &Existing<'a>,
     errors: &mut Vec<Diagnostic>,
 ) -> Result<ClusterClaim<'a>, Stop> {
+    let (kind, blueprint) = (*kind, Arc::clone(blueprint));
     let Parsed {
-        kind,
         claim: reference,
         mut spec,
-        blueprint,
         settings: mut merged,
         tenant_secret,
         ..
@@ -73,7 +76,8 @@ pub fn complete<'a>(
         errors,
     );
     restore_pinned(&mut merged.value, kind.api(), record, *progress);
-    let settings = request.engine.read_settings(&merged.value)?;
+    let mut settings = request.engine.read_settings(&merged.value)?;
+    settings.builder = kind.builder().name();
 
     // Asking whether others have profiles fetches every EnvironmentConfig, so it is done only when
     // it decides something.

@@ -51,8 +51,8 @@ pub fn decide<'a>(
     mode: Mode<'_>,
 ) -> Result<(Decision<'a>, Inventory<'a>, Draft), Stop> {
     let mut diagnostics = Diagnostics::default();
-    let parsed = parse::parse(request, &mut diagnostics.errors)?;
-    let existing = existing::find(request, &parsed, &mut diagnostics.errors)?;
+    let mut parsed = parse::parse(request, &mut diagnostics.errors)?;
+    let existing = existing::find(request, &mut parsed, &mut diagnostics.errors)?;
     let mut claim = claim::complete(request, parsed, &existing, &mut diagnostics.errors)?;
     let builder_failure = existing
         .clusters
@@ -217,7 +217,7 @@ fn next_record(
     settings: &Value,
 ) -> Record {
     let prior = &existing.record;
-    let mut pinned = settings::to_pin(settings, claim.kind.api());
+    let mut pinned = settings::to_pin(settings, claim.kind);
     pinned.extend(claim.defaults.as_ref().map(|defaults| defaults.to_pin()));
     Record {
         progress: existing.progress,

@@ -19,7 +19,12 @@ fn orphans(object: Object<'_>) -> bool {
             .map(Node::to_json)
             .unwrap_or_default()
     };
+    let adoption = object
+        .at(&["spec", "forProvider", "adopt"])
+        .and_then(Node::as_object);
     slipway_api::orphans(&policy("deletionPolicy"), &policy("managementPolicies"))
+        || adoption
+            .is_some_and(|adoption| !adoption.get("destroyWithObject").is_some_and(Node::is_true))
 }
 
 /// `is_asked_for` says whether the builder's object exists or is about to.
@@ -54,7 +59,7 @@ pub fn when_refused(
         request
             .engine
             .kinds()
-            .any(|known| known.builder().object_kind() == kind)
+            .any(|known| known.builder_of_kind(kind).is_some())
     };
     let is_asked_for = request
         .composite
@@ -68,7 +73,11 @@ pub fn when_refused(
                     .to_owned(),
             );
         };
-        let may_be_kept = |key: &str| blueprint.entry(key).is_some_and(|entry| entry.may_orphan);
+        let may_be_kept = |key: &str| {
+            blueprint.entry(key).is_some_and(|entry| {
+                entry.may_orphan || (is_builder(&entry.kind) && request.composite.leaves_cluster())
+            })
+        };
         let (key, _) = inventory.iter().find(|(key, seen)| {
             seen.stage.is_some() && may_be_kept(key) && !orphans(seen.object)
         })?;
@@ -91,13 +100,18 @@ fn condition(
             "No cluster has been asked for yet, so there is none to lose.",
         );
     }
+    let (would, does) = match request.composite.leaves_cluster() {
+        true => (
+            "remove the cluster's credentials from Vault, and leave it running",
+            "leaves the cluster running, because it is adopted",
+        ),
+        false => ("destroy the cluster", "destroys the cluster"),
+    };
     if request.composite.is_protected() {
-        return Condition::new(
-            DELETABLE,
-            false,
-            Reason::Protected,
-            "Deleting the claim would destroy the cluster. To allow that, set spec.deletionProtection to false.",
+        let message = format!(
+            "Deleting the claim would {would}. To allow that, set spec.deletionProtection to false."
         );
+        return Condition::new(DELETABLE, false, Reason::Protected, &message);
     }
     match pending_orphan() {
         Some(why) => Condition::new(DELETABLE, false, Reason::OrphanPending, &why),
@@ -105,7 +119,7 @@ fn condition(
             DELETABLE,
             true,
             Reason::Unprotected,
-            "Deleting the claim destroys the cluster.",
+            &format!("Deleting the claim {does}."),
         ),
     }
 }

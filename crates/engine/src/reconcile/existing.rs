@@ -2,22 +2,28 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use slipway_api::claim::Progress;
 use slipway_api::names::is_dns_label;
 use slipway_api::{Diagnostic, Reason};
 use slipway_blueprint::Blueprint;
 
+use super::builder_choice;
 use super::confirmation::Confirmation;
 use super::ownership::{self, Ownership};
-use super::parse::Parsed;
+use super::parse::{self, Parsed};
 use crate::builder::Builder;
+use crate::kind::ClusterKind;
 use crate::observed::{Inventory, Observed};
 use crate::record::{Identity, Record};
 use crate::request::{Request, Stop, missing_layer};
 
 /// The cluster as it is before this reconcile.
 pub struct Existing<'a> {
+    /// The claim's kind, with the cluster's builder.
+    pub kind: &'static dyn ClusterKind,
+    pub blueprint: Arc<Blueprint>,
     /// The record as it was found, or a new one.
     pub record: Record,
     pub is_recorded: bool,
@@ -39,37 +45,41 @@ impl Existing<'_> {
 
 pub fn find<'a>(
     request: &mut Request<'a>,
-    parsed: &Parsed<'a>,
+    parsed: &mut Parsed<'a>,
     errors: &mut Vec<Diagnostic>,
 ) -> Result<Existing<'a>, Stop> {
     let mut inventory = request.observed();
     let (mut record, holder) = find_record(request, parsed, &mut inventory)?;
+    let kind = builder_choice::choose(parsed, holder.map(|_| &record));
+    let blueprint = parse::compile(request, kind, std::mem::take(&mut parsed.input), errors)?;
     let confirmation = holder
         .map(|holder| Confirmation::read(&holder, &record))
         .unwrap_or_default();
     check_layers(&record, &parsed.settings.layers, &confirmation, errors);
     check_irreplaceable(
         request,
-        &parsed.blueprint,
+        &blueprint,
         &confirmation,
         &mut record,
         &mut inventory,
         errors,
     );
 
-    let builder: &dyn Builder = parsed.kind.builder();
+    let builder: &dyn Builder = kind.builder();
     let mut progress = record.progress;
     let mut clusters = Vec::new();
     for (key, object) in inventory
         .iter()
         .filter(|(_, object)| object.cluster.is_some())
     {
-        progress = progress.max(builder.progress_shown_by(&parsed.blueprint, key, object));
-        if builder.builds_cluster(&parsed.blueprint, key, object.kind) {
+        progress = progress.max(builder.progress_shown_by(&blueprint, key, object));
+        if builder.builds_cluster(&blueprint, key, object.kind) {
             clusters.push(*object);
         }
     }
     Ok(Existing {
+        kind,
+        blueprint,
         record,
         is_recorded: holder.is_some(),
         inventory,

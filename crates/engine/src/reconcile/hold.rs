@@ -8,15 +8,14 @@ use slipway_api::{Diagnostic, Reason};
 use slipway_blueprint::Blueprint;
 use slipway_wire::proto::RunFunctionResponse;
 
-use super::deletion;
-use super::parse::compile_input;
+use super::{deletion, parse};
 use crate::condition::{self, ACCEPTED, Condition, DELETABLE};
 use crate::observed::{Inventory, Observed};
 use crate::request::Request;
 use crate::response::{self, Activity, Answer, Verdict};
 
 /// The fields of a claim's status that the engine writes. A blueprint writes the others.
-const ENGINE_STATUS_FIELDS: [&str; 2] = ["fixed", "phase"];
+const ENGINE_STATUS_FIELDS: [&str; 3] = ["cloud", "fixed", "phase"];
 
 pub fn refused(request: &Request<'_>, errors: Vec<Diagnostic>) -> Answer {
     let (inventory, blueprint) = (request.observed(), blueprint_of(request));
@@ -61,8 +60,7 @@ pub fn repeat_observed(response: &mut RunFunctionResponse, request: &Request<'_>
 }
 
 fn blueprint_of(request: &Request<'_>) -> Option<Arc<Blueprint>> {
-    let (blueprint, _) = compile_input(request, request.kind().ok()?, &mut Vec::new()).ok()?;
-    Some(blueprint)
+    parse::blueprint_of(request, request.kind().ok()?).ok()
 }
 
 /// The stages of the blueprint or, if it cannot be compiled, of the built-in one.

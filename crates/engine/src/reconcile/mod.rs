@@ -12,6 +12,7 @@
 //! it decides, places and safeguards in the same way, but writes every object at once and reports
 //! no status.
 
+mod builder_choice;
 mod checks;
 mod claim;
 mod confirmation;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use slipway_api::Diagnostic;
 use slipway_api::composite::ClaimRef;
+use slipway_api::input::Input;
 use slipway_api::names::{is_dns_subdomain, is_plain_segment};
 use slipway_blueprint::Blueprint;
 
@@ -17,7 +18,8 @@ pub struct Parsed<'a> {
     pub kind: &'static dyn ClusterKind,
     pub claim: ClaimRef<'a>,
     pub spec: Value,
-    pub blueprint: Arc<Blueprint>,
+    /// It is without its settings.
+    pub input: Input,
     pub settings: Merged,
     /// Whether a profile names the claim's namespace, even an empty one.
     pub is_named_by_profile: bool,
@@ -44,7 +46,7 @@ pub fn parse<'a>(
         // been revoked.
         Err(error) => {
             request.ensure_fetched()?;
-            compile_input(request, kind, &mut Vec::new())?;
+            blueprint_of(request, kind)?;
             return Err(error.into());
         }
     };
@@ -52,32 +54,38 @@ pub fn parse<'a>(
     let tenant_secret = tenant_secret(request, &spec[kind.api().secret_field], claim);
     request.ensure_fetched()?;
 
-    let (blueprint, input_settings) = compile_input(request, kind, errors)?;
-    let settings = layers.merge(request.engine, input_settings, errors);
+    let mut input = request.input(errors)?;
+    let settings = layers.merge(request.engine, input.settings.take(), errors);
     Ok(Parsed {
         kind,
         claim,
         spec,
-        blueprint,
+        input,
         settings,
         is_named_by_profile: layers.is_named_by_profile(),
         tenant_secret,
     })
 }
 
-/// The Input's blueprint and its settings. If there is no blueprint, the refusal takes over the
-/// earlier `errors`.
-pub fn compile_input(
+/// The Input's blueprint, for a reconcile that ends before the builder is chosen.
+pub fn blueprint_of(request: &Request<'_>, kind: &dyn ClusterKind) -> Result<Arc<Blueprint>, Stop> {
+    let mut errors = Vec::new();
+    let input = Input {
+        settings: None,
+        ..request.input(&mut errors)?
+    };
+    compile(request, kind, input, &mut errors)
+}
+
+/// If there is no blueprint, the refusal takes over the earlier `errors`.
+pub fn compile(
     request: &Request<'_>,
     kind: &dyn ClusterKind,
+    input: Input,
     errors: &mut Vec<Diagnostic>,
-) -> Result<(Arc<Blueprint>, Option<Value>), Stop> {
-    let mut input = request.input(errors)?;
-    let settings = input.settings.take();
-    match request.engine.blueprint(kind, input) {
-        Ok(blueprint) => Ok((blueprint, settings)),
-        Err(more) => Err(Stop::Refuse(errors.drain(..).chain(more).collect())),
-    }
+) -> Result<Arc<Blueprint>, Stop> {
+    let compiled = request.engine.blueprint(kind, input);
+    compiled.map_err(|more| Stop::Refuse(errors.drain(..).chain(more).collect()))
 }
 
 /// A tenant's Secret is only ever read from the claim's own namespace.

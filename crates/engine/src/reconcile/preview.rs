@@ -21,6 +21,7 @@ use super::resolve::{Leniency, Mode};
 use super::slot::Slot;
 use super::{retagging, safeguards};
 use crate::engine::Engine;
+use crate::kind::ClusterKind;
 use crate::layout::Footprint;
 use crate::observed::Observed;
 use crate::record::Record;
@@ -47,6 +48,8 @@ pub struct NewObject<'a> {
 }
 
 pub struct Preview {
+    /// The claim's kind, with the cluster's builder.
+    pub kind: &'static dyn ClusterKind,
     pub blueprint: Arc<Blueprint>,
     /// The blueprint's objects as they are applied, by key. The record and the Usages are not among
     /// them.
@@ -115,6 +118,7 @@ fn preview(request: &mut Request<'_>, options: &PreviewOptions<'_>) -> Result<Pr
         .zip(&provided)
         .filter_map(|(slot, object)| Some((slot, object.get()?)));
     Ok(Preview {
+        kind: decision.claim.kind,
         blueprint: Arc::clone(&decision.claim.blueprint),
         desired: desired.0,
         observed: observe(new_objects, &decision, request.reader, draft.record),

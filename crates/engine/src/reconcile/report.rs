@@ -74,6 +74,15 @@ pub fn report<'p>(
         .map_or(READY_PHASE, |index| &placement.blueprint.stages[index].name)
         .into();
     status["fixed"] = fixed_fields(decision, &record);
+    let builder = decision.claim.kind.builder();
+    let mut clusters = placement
+        .slots
+        .iter()
+        .filter_map(|slot| slot.observed)
+        .filter(|it| it.kind == builder.object_kind());
+    if let Some(cloud) = clusters.find_map(|cluster| builder.cloud_status(&cluster)) {
+        status["cloud"] = cloud;
+    }
     keep_worker_version(&mut status, request, decision, &placement.slots);
 
     let is_asked_for =
@@ -191,7 +200,8 @@ fn fixed_fields(decision: &Decision<'_>, record: &Record) -> Value {
         .kind
         .api()
         .fixed()
-        .filter(|fixed| record.progress >= fixed.from && !is_open(fixed));
+        .filter(|fixed| record.progress >= fixed.from && !is_open(fixed))
+        .filter(|fixed| !decision.layout.changeable.contains(&fixed.key));
     in_use
         .filter_map(|fixed| Some((fixed.field?, fixed.text(&record.spec))))
         .collect()

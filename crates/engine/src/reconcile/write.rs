@@ -178,10 +178,11 @@ impl<'p> SlotWriter<'_, 'p> {
     /// A rendered object, with what it gets under any blueprint.
     fn completed(&self, object: Vec<u8>, slot: &Slot<'_>) -> Vec<u8> {
         let kind = self.decision.claim.kind;
-        let builder = kind.builder();
         let Instance { key, entry, .. } = slot.instance;
-        if entry.kind == builder.object_kind() {
-            let builds_cluster = builder.builds_cluster(self.placement.blueprint, key, &entry.kind);
+        if let Some(builder) = kind.builder_of_kind(&entry.kind) {
+            let builds_cluster =
+                kind.builder()
+                    .builds_cluster(self.placement.blueprint, key, &entry.kind);
             return builder.complete(
                 object,
                 slot.observed.as_ref(),

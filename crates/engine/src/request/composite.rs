@@ -171,6 +171,13 @@ impl<'a> Composite<'a> {
         )
     }
 
+    /// Whether the claim says that its adopted cluster is to outlive it.
+    pub fn leaves_cluster(&self) -> bool {
+        let adoption = self.spec.and_then(|spec| spec.get("adopt")?.as_object());
+        adoption
+            .is_some_and(|adoption| !adoption.get("destroyWithClaim").is_some_and(Node::is_true))
+    }
+
     /// The keys whose objects the API server rejected at the last reconcile. Crossplane names the
     /// first three.
     pub fn rejected_keys(&self) -> Vec<&'a str> {

@@ -82,6 +82,10 @@ impl<'a> Request<'a> {
         self.engine
             .kinds()
             .find(|known| self.composite.is(API_VERSION, known.api().composite_kind))
+            .map(|kind| {
+                kind.variant_with(self.composite.references().map(|it| it.kind))
+                    .unwrap_or(kind)
+            })
             .ok_or_else(|| {
                 let message = format!(
                     "is a {} of {}, which this function does not compose",

@@ -72,7 +72,12 @@ pub fn check(api: &ClaimApi, values: &mut Value, errors: &mut Vec<Diagnostic>) {
     let place = &place_of(api);
     // These are read from the claim itself: by the API server, by the admission policies, or before
     // the settings arrive.
-    let own = [api.region_field, api.secret_field, "deletionProtection"];
+    let own = [
+        api.region_field,
+        api.secret_field,
+        "deletionProtection",
+        "adopt",
+    ];
     for field in own.iter().chain(api.ignored_fields) {
         if values
             .as_object_mut()

@@ -104,8 +104,10 @@ pub fn restore_pinned(merged: &mut Value, api: &ClaimApi, record: &Record, progr
 }
 
 /// The values that the record keeps, by path.
-pub fn to_pin(settings: &Value, api: &ClaimApi) -> Map<String, Value> {
-    api.pinned_settings()
+pub fn to_pin(settings: &Value, kind: &dyn ClusterKind) -> Map<String, Value> {
+    kind.api()
+        .pinned_settings()
+        .filter(|(path, _)| kind.builder().name().pins(path))
         .filter_map(|(path, _)| Some((path.to_owned(), field_of(settings, path)?.clone())))
         .collect()
 }

@@ -132,6 +132,19 @@ const PRINCIPALS: &[Diagnosis] = &[
         |failure| missing_role(failure).unwrap_or_else(wrong_object_id),
     ),
     Diagnosis::any(
+        Reason::RoleMissing,
+        &[
+            "InvalidWorkloadIdentityPermissions",
+            "InvalidClusterMSIPermissions",
+        ],
+        |_| {
+            Advice::platform(
+                "a new role takes some minutes to work. If this lasts, give the identity that the error names its \
+                 operator's role on that resource",
+            )
+        },
+    ),
+    Diagnosis::any(
         Reason::ProviderUnauthorized,
         &["InvalidResourceProviderPermissions"],
         |failure| missing_role(failure).unwrap_or_else(wrong_provider_id),

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use slipway_api::provider::Taint;
 
 /// rhcs takes a pool of such a name for the first workers, and would delete them with it.
 pub const RESERVED_POOL_NAMES: [&str; 2] = ["worker", "workers"];
@@ -41,22 +42,4 @@ pub struct Autoscaling {
     pub min: u32,
     /// The most nodes in all, likewise a multiple.
     pub max: u32,
-}
-
-#[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
-pub struct Taint {
-    /// The taint's key.
-    pub key: String,
-    /// Its value. Empty by default.
-    #[serde(default)]
-    pub value: String,
-    /// What it does to pods that do not tolerate it.
-    pub effect: TaintEffect,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
-pub enum TaintEffect {
-    NoSchedule,
-    PreferNoSchedule,
-    NoExecute,
 }
