@@ -38,6 +38,10 @@ spec:
       kind: Provider
       package: xpkg.crossplane.io/crossplane-contrib/provider-azure-authorization
       version: ">=v2.7.0, <v3.0.0"
+    - apiVersion: pkg.crossplane.io/v1
+      kind: Provider
+      package: xpkg.crossplane.io/crossplane-contrib/provider-azure-managedidentity
+      version: ">=v2.7.0, <v3.0.0"
 ---
 # The kinds that the blueprint composes. Crossplane then need not serve the hundreds of others.
 apiVersion: apiextensions.crossplane.io/v1alpha1
@@ -51,5 +55,6 @@ spec:
     - routetables.network.azure.upbound.io
     - subnetroutetableassociations.network.azure.upbound.io
     - subnets.network.azure.upbound.io
+    - userassignedidentities.managedidentity.azure.upbound.io
     - virtualnetworks.network.azure.upbound.io
     - workspaces.opentofu.upbound.io

@@ -10,5 +10,6 @@ rules:
   # The RBAC manager grants these too, but in a role that belongs to the provider's revision. With this one, Crossplane
   # keeps them while that revision is replaced, and has them where the provider runs without its package.
   - apiGroups: [slipway.crossplane.io]
-    resources: [vaultpublications, fleetregistrations, gitopsseeds, accessgrants, clusterlogins]
+    resources:
+      [aroclusters, rosaclusters, vaultpublications, fleetregistrations, gitopsseeds, accessgrants, clusterlogins]
     verbs: [get, list, watch, create, update, patch, delete]

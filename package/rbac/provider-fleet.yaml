@@ -5,7 +5,8 @@ kind: ClusterRole
 metadata:
   name: provider-slipway:fleet
 rules:
-  # Register, label and detach clusters, and learn at once when one joins or is lost.
+  # Register, label and detach clusters, and learn at once when one joins or is lost. An adoption looks for its
+  # cluster among them.
   - apiGroups: [cluster.open-cluster-management.io]
     resources: [managedclusters]
     verbs: [get, list, watch, create, patch, delete]

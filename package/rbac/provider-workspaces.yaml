@@ -1,5 +1,6 @@
 # What provider-slipway needs in order to wake a Workspace: after a restart of the runner, when its Secret changes, and
-# during an upgrade. It only ever patches annotations.
+# during an upgrade. It only ever patches annotations. Before it adopts a cluster, it also checks that no Workspace has
+# built that one.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

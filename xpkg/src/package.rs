@@ -28,7 +28,7 @@ pub const PROVIDER: Package = Package {
     name: "provider-slipway",
     has_binary: true,
     objects: "package/crds",
-    max_bytes: None,
+    max_bytes: Some(15_000_000),
 };
 
 /// Each comes after those that it depends on, so a registry never offers a package that cannot be

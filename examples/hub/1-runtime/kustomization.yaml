@@ -6,3 +6,5 @@ resources:
 components:
   - ../release
   # - ../../../package/install/options/proxy
+  # - ../../../package/install/options/workload-identity
+  # - ../../../package/install/options/no-runner

@@ -7,3 +7,5 @@ resources:
   - rosa
 # components:
 #   - ../../../package/install/options/mirror
+#   # With the option no-runner in ../1-runtime, this gives a hub that runs no Terraform.
+#   - native

@@ -15,7 +15,8 @@ spec:
   matchConditions:
     # Not the Deletable condition: that turns False earlier, when the claim's delete may already have been let through.
     - name: has-a-cluster
-      expression: oldObject.spec.?resourceRefs.orValue([]).exists(ref, ref.kind == 'Workspace')
+      expression: >-
+        oldObject.spec.?resourceRefs.orValue([]).exists(ref, ref.kind in ['Workspace', 'AroCluster', 'RosaCluster'])
   variables:
     - name: annotations
       expression: oldObject.metadata.?annotations.orValue({})
@@ -33,6 +34,10 @@ spec:
       expression: >-
         oldObject.?status.?conditions.orValue([]).filter(c,
         c.type == 'Deletable' && c.status != 'Unknown' && c.reason != 'NoCluster')
+    - name: harm
+      expression: >-
+        has(oldObject.spec.adopt) && !oldObject.spec.adopt.?destroyWithClaim.orValue(false) ?
+        'stop managing a protected cluster, and remove its credentials from Vault' : 'destroy a protected cluster'
     - name: claim
       expression: >-
         has(oldObject.spec.claimRef) ?
@@ -47,7 +52,7 @@ spec:
     - expression: variables.isExempt || !oldObject.spec.?deletionProtection.orValue(true)
       reason: Forbidden
       messageExpression: >-
-        'this would destroy a protected cluster. To allow that, run: kubectl patch ' + variables.claim +
+        'this would ' + variables.harm + '. To allow that, run: kubectl patch ' + variables.claim +
         ' --type=merge -p \'{"spec":{"deletionProtection":false}}\'. If the claim is already being deleted, patch ' +
         oldObject.kind.lowerAscii() + '/' + oldObject.metadata.name + ' instead'
     - expression: variables.isExempt || variables.verdicts.all(c, c.status == 'True')

@@ -27,6 +27,10 @@ spec:
         apiVersions: ["*"]
         resources: [workspaces]
         operations: [DELETE]
+      - apiGroups: [slipway.crossplane.io]
+        apiVersions: ["*"]
+        resources: [aroclusters, rosaclusters]
+        operations: [DELETE]
   validations:
     - expression: "true"
 ---

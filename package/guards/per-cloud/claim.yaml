@@ -27,16 +27,20 @@ spec:
         params.metadata.name == dyn(oldObject).spec.?resourceRef.?name.orValue(''))
     - name: not-under-way
       expression: "!has(oldObject.metadata.deletionTimestamp) && !has(params.metadata.deletionTimestamp)"
-    # The condition turns False a pass before the Workspace is referenced.
+    # The condition turns False a pass before the cluster's own object is referenced.
     - name: has-or-is-about-to-have-a-cluster
       expression: >-
-        params.spec.?resourceRefs.orValue([]).exists(ref, ref.kind == 'Workspace') ||
+        params.spec.?resourceRefs.orValue([]).exists(ref, ref.kind in ['Workspace', 'AroCluster', 'RosaCluster']) ||
         params.?status.?conditions.orValue([]).exists(c, c.type == 'Deletable' && c.status == 'False')
   variables:
     - name: claim
       expression: >-
         '-n ' + params.spec.claimRef.namespace + ' ' + params.spec.claimRef.kind.lowerAscii() + '/' +
         params.spec.claimRef.name
+    - name: harm
+      expression: >-
+        has(params.spec.adopt) && !params.spec.adopt.?destroyWithClaim.orValue(false) ?
+        'stop managing a protected cluster, and remove its credentials from Vault' : 'destroy a protected cluster'
     - name: compositeIsProtected
       expression: params.spec.?deletionProtection.orValue(true)
     - name: claimIsProtected
@@ -51,7 +55,7 @@ spec:
     - expression: "!variables.claimIsProtected"
       reason: Forbidden
       messageExpression: >-
-        'this would destroy a protected cluster. To allow that, run: kubectl patch ' + variables.claim +
+        'this would ' + variables.harm + '. To allow that, run: kubectl patch ' + variables.claim +
         ' --type=merge -p \'{"spec":{"deletionProtection":false}}\'. To keep the cluster and remove only its claim, ' +
         'run: slipway release ' + variables.claim
     - expression: "!variables.compositeIsProtected"

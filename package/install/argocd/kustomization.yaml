@@ -5,7 +5,7 @@ resources:
   - argocd.yaml
 configMapGenerator:
   - name: health-checks
-    files: [access.lua, application.lua, claim.lua, package.lua]
+    files: [access.lua, application.lua, claim.lua, cluster.lua, package.lua]
     options:
       annotations: {config.kubernetes.io/local-config: "true"}
 replacements:
@@ -28,6 +28,13 @@ replacements:
         fieldPaths:
           - spec.extraConfig.[resource.customizations.health.crossplane.redhat-cop.com_Aro]
           - spec.extraConfig.[resource.customizations.health.crossplane.redhat-cop.com_Rosa]
+  - source: {kind: ConfigMap, name: health-checks, fieldPath: "data.[cluster.lua]"}
+    targets:
+      - select: {kind: ArgoCD}
+        options: {create: true}
+        fieldPaths:
+          - spec.extraConfig.[resource.customizations.health.slipway.crossplane.io_AroCluster]
+          - spec.extraConfig.[resource.customizations.health.slipway.crossplane.io_RosaCluster]
   - source: {kind: ConfigMap, name: health-checks, fieldPath: "data.[package.lua]"}
     targets:
       - select: {kind: ArgoCD}

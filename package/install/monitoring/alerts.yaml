@@ -96,7 +96,7 @@ spec:
           for: 10m
           labels: {severity: critical}
           annotations:
-            summary: No replica of provider-slipway is working, so new credentials do not reach Vault.
+            summary: No replica of provider-slipway is working, so new credentials do not reach Vault, and no native cluster is built or changed.
             description: Look at the Provider provider-slipway and at its pod.
         - alert: SlipwayClaimMetricsDown
           expr: absent(up{container="kube-state-metrics", pod=~"slipway-claim-metrics-.*"} == 1)

@@ -175,9 +175,11 @@ fn a_cloud_activates_exactly_the_kinds_that_its_blueprint_composes() -> Result<(
     for cloud in slipway_clouds::KINDS.map(|kind| kind.api().slug) {
         let package = configuration(cloud);
         let mut composed = BTreeSet::new();
-        for entry in
-            items(&yaml::read(format!("compositions/{cloud}/blueprint.yaml"))?[0]["resources"])
-        {
+        let blueprints = [
+            yaml::read(format!("compositions/{cloud}/blueprint.yaml"))?,
+            yaml::read(format!("compositions/{cloud}/native.yaml"))?,
+        ];
+        for entry in blueprints.iter().flat_map(|it| items(&it[0]["resources"])) {
             let (api_version, kind) = match (
                 text(&entry["template"]["apiVersion"]),
                 text(&entry["template"]["kind"]),
@@ -213,19 +215,21 @@ fn an_image_depends_on_its_contents_alone() -> Result<()> {
 }
 
 #[test]
-fn a_function_image_over_six_megabytes_is_refused() {
-    let mut noise = vec![0; 6_000_000];
-    fastrand::Rng::with_seed(1).fill(&mut noise);
-    let error = FUNCTION
-        .image(&Release::example(), Some(&noise))
-        .err()
-        .map(|error| error.to_string());
-    assert!(
-        error
-            .as_ref()
-            .is_some_and(|error| error.contains("over its limit of 6000000")),
-        "{error:?}"
-    );
+fn an_image_over_its_limit_is_refused() {
+    for (package, limit) in [(FUNCTION, 6_000_000), (xpkg::PROVIDER, 15_000_000)] {
+        let mut noise = vec![0; limit];
+        fastrand::Rng::with_seed(1).fill(&mut noise);
+        let error = package
+            .image(&Release::example(), Some(&noise))
+            .err()
+            .map(|error| error.to_string());
+        assert!(
+            error
+                .as_ref()
+                .is_some_and(|error| error.contains(&format!("over its limit of {limit}"))),
+            "{error:?}"
+        );
+    }
 }
 
 #[test]

@@ -138,6 +138,40 @@ fn a_claim_is_healthy_only_when_it_is_ready_and_nobody_needs_to_act() -> Result<
 
 #[test]
 #[ignore = "needs kubectl and lua"]
+fn a_native_cluster_is_healthy_when_it_works_as_its_spec_asks() -> Result<()> {
+    let (synced, ready) = ("Synced True ReconcileSuccess", "Ready True Available");
+    let [mut edited, mut leaving] = [object(&[synced, ready]), object(&[synced, ready])];
+    edited["metadata"]["generation"] = 2.into();
+    leaving["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z".into();
+    let waiting = "Progressing Waiting for provider-slipway.";
+    let cases = [
+        (json!({"metadata": {}}), waiting),
+        (edited, waiting),
+        (leaving, "Progressing The cluster is being deleted."),
+        (object(&[synced, ready]), "Healthy Ready: Available"),
+        (
+            object(&[synced, "Ready False Creating"]),
+            "Progressing Ready: Creating",
+        ),
+        (
+            object(&["Synced False ReconcileError", ready]),
+            "Degraded Synced: ReconcileError",
+        ),
+        (
+            object(&["Synced False ReconcilePaused", ready]),
+            "Suspended Synced: ReconcilePaused",
+        ),
+        (
+            object(&[synced, ready, "Supported False LimitedSupport"]),
+            "Degraded Supported: LimitedSupport",
+        ),
+    ];
+    check("slipway.crossplane.io_AroCluster", &cases)?;
+    check("slipway.crossplane.io_RosaCluster", &cases)
+}
+
+#[test]
+#[ignore = "needs kubectl and lua"]
 fn a_grant_is_healthy_while_it_works_and_once_it_has_ended_on_its_date() -> Result<()> {
     let with = |granted: &str| object(&["Accepted True Accepted", &format!("Granted {granted}")]);
     let mut leaving = with("True Available");

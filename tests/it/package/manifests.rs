@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use clap::Parser;
 use serde_json::{Value, json};
 use testkit::kube::{ApiError, ApiServer, Ref, Scope, items, text};
 use testkit::process::Scratch;
@@ -83,6 +84,19 @@ fn kustomizations() -> Result<Vec<(PathBuf, Value)>> {
 
 /// The example hub's runtime and settings with every option on.
 fn with_options() -> Result<Vec<Value>> {
+    with_components(repo::entries(&repo::path("package/install/options"))?)
+}
+
+/// The example hub's runtime and settings for the native builder alone.
+fn native_hub() -> Result<Vec<Value>> {
+    let components = [
+        "package/install/options/no-runner",
+        "examples/hub/4-settings/native",
+    ];
+    with_components(components.map(repo::path).into())
+}
+
+fn with_components(components: Vec<PathBuf>) -> Result<Vec<Value>> {
     let scratch = Scratch::new()?;
     // kustomize takes no absolute path.
     let to_root =
@@ -90,7 +104,7 @@ fn with_options() -> Result<Vec<Value>> {
     let relative = |path: PathBuf| to_root.join(path.strip_prefix("/").unwrap_or(&path));
     let overlay = json!({
         "resources": (["examples/hub/1-runtime", "examples/hub/4-settings"].map(|path| relative(repo::path(path)))),
-        "components": Vec::from_iter(repo::entries(&repo::path("package/install/options"))?.into_iter().map(relative)),
+        "components": Vec::from_iter(components.into_iter().map(relative)),
     });
     scratch.write("kustomization.yaml", overlay.to_string())?;
     yaml::kustomize(scratch.path())
@@ -140,6 +154,9 @@ async fn an_api_server_accepts_every_manifest_and_a_tenant_gets_only_its_claims(
 
     let mut objects = [
         with_options()?,
+        native_hub()?,
+        yaml::read("examples/provider/aro-cluster.yaml")?,
+        yaml::read("examples/provider/rosa-cluster.yaml")?,
         yaml::read("examples/hub/root-application.yaml")?,
     ]
     .concat();
@@ -217,6 +234,58 @@ fn the_options_reach_every_provider_and_every_workspace() -> Result<()> {
     );
     assert_eq!(having("slipway-mirror"), ["slipway-aro", "slipway-rosa"]);
     assert_eq!(having("runAsUser"), [""; 0], "OpenShift chooses the user");
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs kubectl"]
+fn each_clouds_token_is_where_the_provider_reads_it() -> Result<()> {
+    let objects = with_options()?;
+    let is_it = |it: &&Value| {
+        it["kind"] == "DeploymentRuntimeConfig" && it["metadata"]["name"] == "provider-slipway"
+    };
+    let config = objects.iter().find(is_it).context("no runtime config")?;
+    let pod = &config["spec"]["deploymentTemplate"]["spec"]["template"]["spec"];
+    let mounts = items(&pod["containers"][0]["volumeMounts"]);
+    let mut tokens = Vec::new();
+    for (mount, volume) in mounts.iter().zip(items(&pod["volumes"])) {
+        assert_eq!(mount["name"], volume["name"]);
+        let token = &volume["projected"]["sources"][0]["serviceAccountToken"];
+        let file = Path::new(text(&mount["mountPath"])).join(text(&token["path"]));
+        tokens.push((file, text(&token["audience"])));
+    }
+    let defaults = slipway_provider::Options::parse_from(["provider-slipway"]);
+    let expected = [
+        (defaults.azure_token_file, "api://AzureADTokenExchange"),
+        (defaults.aws_token_file, "sts.amazonaws.com"),
+    ];
+    assert_eq!(tokens, expected);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs kubectl"]
+fn a_native_hub_has_the_accounts_of_its_clusters_and_no_state_or_runner() -> Result<()> {
+    let objects = native_hub()?;
+    let all = Value::from(objects.clone()).to_string();
+    assert!(!all.contains("state-encryption") && all.contains(r#""replicas":0"#));
+
+    let files = Scratch::new()?;
+    let settings = objects.iter().find(|it| it["kind"] == "EnvironmentConfig");
+    let settings = files.write("s.json", settings.context("no settings")?.to_string())?;
+    for (claim, kind, section) in [
+        ("examples/aro.yaml", "AroCluster", "azure"),
+        ("examples/rosa.yaml", "RosaCluster", "aws"),
+    ] {
+        let mut render = Command::new(env!("CARGO_BIN_EXE_slipway"));
+        render.args(["render", "-o", "json"]).arg(&settings);
+        let composed: Value = serde_json::from_str(&run(render.arg(repo::path(claim)))?)?;
+        let cluster = items(&composed).iter().find(|it| it["kind"] == kind);
+        let name = &cluster.context(kind)?["spec"]["providerConfigRef"]["name"];
+        let is_its_account =
+            |it: &Value| it["metadata"]["name"] == *name && it["spec"][section].is_object();
+        assert!(objects.iter().any(is_its_account), "{name}");
+    }
     Ok(())
 }
 

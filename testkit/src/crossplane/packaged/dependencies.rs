@@ -12,7 +12,7 @@ use crate::kube::{Kube, Scope, upstream_crd};
 use crate::registry::Registry;
 
 /// The API group of each package, at a version that our packages accept.
-const PROVIDERS: [(&str, &str); 5] = [
+const PROVIDERS: [(&str, &str); 6] = [
     (
         "ec2.aws.upbound.io",
         "crossplane-contrib/provider-aws-ec2:v2.6.0",
@@ -28,6 +28,10 @@ const PROVIDERS: [(&str, &str); 5] = [
     (
         "authorization.azure.upbound.io",
         "crossplane-contrib/provider-azure-authorization:v2.7.0",
+    ),
+    (
+        "managedidentity.azure.upbound.io",
+        "crossplane-contrib/provider-azure-managedidentity:v2.7.0",
     ),
     ("opentofu.upbound.io", "upbound/provider-opentofu:v1.1.10"),
 ];

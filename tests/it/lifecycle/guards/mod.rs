@@ -2,6 +2,7 @@
 //! up and held.
 
 mod claims;
+mod native;
 mod objects;
 mod released;
 mod state;
@@ -36,6 +37,7 @@ async fn hub() -> Result<Kube> {
         ];
         kube.install_upstream(&[runners, USAGE_KINDS].concat())
             .await?;
+        kube.install_crds(&yaml::read("package/crds")?).await?;
         for xrd in yaml::read("xrds")? {
             kube.install_xrd(&xrd).await?;
         }
