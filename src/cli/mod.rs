@@ -1,6 +1,7 @@
 //! The `slipway` command. Each subcommand reads its arguments and prints; other modules do the
 //! work.
 
+mod adopt;
 mod colour;
 mod completions;
 mod connection;
@@ -36,6 +37,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     New(new::Arguments),
+    Adopt(adopt::Arguments),
     Validate(validate::Arguments),
     Plan(plan::Arguments),
     Render(render::Arguments),
@@ -55,6 +57,7 @@ pub fn command() -> clap::Command {
 pub fn run() -> ExitCode {
     let outcome: Outcome = match Arguments::parse().command {
         Command::New(arguments) => Some(new::run(&arguments)).into(),
+        Command::Adopt(arguments) => adopt::run(&arguments).into(),
         Command::Validate(arguments) => validate::run(&arguments),
         Command::Plan(arguments) => plan::run(&arguments),
         Command::Render(arguments) => render::run(&arguments).into(),

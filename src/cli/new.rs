@@ -37,7 +37,7 @@ fn kind_parser() -> impl TypedValueParser<Value = &'static dyn ClusterKind> {
     slugs.try_map(|slug| kinds::by_slug(&slug.to_lowercase()).ok_or("no such kind"))
 }
 
-fn name(text: &str) -> Result<String, &'static str> {
+pub fn name(text: &str) -> Result<String, &'static str> {
     is_dns_label(text)
         .then(|| text.to_owned())
         .ok_or("use at most 63 lower-case letters, digits and inner hyphens")
@@ -125,7 +125,7 @@ fn explanation(api: &ClaimApi, schema: &Value, field: &str) -> String {
     )
 }
 
-fn comment(indent: &str, words: &str) -> String {
+pub fn comment(indent: &str, words: &str) -> String {
     let mut lines: Vec<String> = Vec::new();
     for word in words.split_whitespace() {
         match lines

@@ -107,7 +107,10 @@ pub(super) fn provided(
         (Vec::new(), Node::Object(object).to_json())
     };
     merge(&mut rest, ready());
-    if object.str("kind") == Some(cluster_kind.builder().object_kind()) {
+    if object
+        .str("kind")
+        .is_some_and(|kind| cluster_kind.builder_of_kind(kind).is_some())
+    {
         let version = status.get("version").unwrap_or(&spec["version"]);
         let outputs = json!({"version": version, "workerVersion": status["workerVersion"], "channel": spec["channel"]});
         merge(

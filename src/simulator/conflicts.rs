@@ -23,6 +23,7 @@ pub fn find(sources: &Sources, footprints: &[Option<Footprint>]) -> Vec<FileDiag
     let mut found = secrets(&sources.claims);
     found.extend(domains(sound()));
     found.extend(networks(sound()));
+    found.extend(adoptions(&sources.claims));
     found.extend(accesses(sources));
     found
 }
@@ -46,6 +47,26 @@ fn describe(claim: &Claim, field: &str) -> String {
         claim.namespace.escape_debug(),
         claim.name.escape_debug()
     )
+}
+
+fn adoptions(claims: &[Claim]) -> Vec<FileDiagnostic> {
+    const FIELD: &str = "spec.adopt.id";
+    let keyed = claims.iter().filter_map(|claim| {
+        Some((
+            claim.source.document.get(FIELD)?.as_str()?.to_lowercase(),
+            claim,
+        ))
+    });
+    let error = |(claim, earlier): (&Claim, &Claim)| {
+        let message = format!("is also adopted by {}", describe(earlier, FIELD));
+        claim.source.error(Diagnostic::new(
+            FIELD,
+            Reason::AlreadyManaged,
+            message,
+            "keep one of the two claims",
+        ))
+    };
+    repeats(keyed).into_iter().map(error).collect()
 }
 
 fn secrets(claims: &[Claim]) -> Vec<FileDiagnostic> {

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use slipway_api::rules::field_of;
+use slipway_api::settings::BuilderName;
 use slipway_api::{Diagnostic, Reason, merge, nested};
 use slipway_blueprint::{Blueprint, MAX_ENTRIES};
 use slipway_engine::secret::strings_in;
@@ -82,6 +83,16 @@ pub fn render(
     }
 }
 
+fn recorded_builder(simulator: &Simulator) -> BuilderName {
+    let text = simulator
+        .observed()
+        .get(Record::KEY)
+        .and_then(|it| it["data"][Record::DATA_KEY].as_str());
+    text.and_then(|text| Record::parse(text).ok())
+        .map(|record| record.builder())
+        .unwrap_or_default()
+}
+
 fn finish(
     engine: &Engine,
     mut simulator: Simulator,
@@ -89,7 +100,20 @@ fn finish(
     claim: &Claim,
     mut notes: Vec<String>,
 ) -> Result<Rendering, Vec<Diagnostic>> {
-    let blueprint = engine.blueprint_of(claim.kind, simulator.input.clone())?;
+    // The first reconcile chooses the builder, and with it the blueprint.
+    if let Verdict::Refused(diagnostics) = simulator
+        .reconcile(engine)
+        .map_err(unreadable)?
+        .answer
+        .verdict
+    {
+        return Err(diagnostics);
+    }
+    let kind = claim
+        .kind
+        .variant(recorded_builder(&simulator))
+        .unwrap_or(claim.kind);
+    let blueprint = engine.blueprint_of(kind, simulator.input.clone())?;
     notes.extend(missing_custom_settings(
         &blueprint,
         &sources.settings(claim),

@@ -70,7 +70,9 @@ impl Fixed {
     /// Whether a tenant may change it after the cloud has failed to build the cluster, because
     /// nothing uses the value then.
     pub fn is_correctable(&self, spec: &Value) -> bool {
+        // Nothing is made for a cluster that is adopted, so no network uses a value.
         let is_workspaces = self.from == Progress::Workspace
+            || (self.from == Progress::Network && spec["adopt"].is_object())
             || self
                 .workspace_only_with
                 .is_some_and(|field| field_of(spec, field).is_some());

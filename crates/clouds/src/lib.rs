@@ -8,12 +8,15 @@
 mod adoption;
 pub mod aro;
 mod capacity;
+mod existing;
 mod native;
 pub mod rosa;
 
 use slipway_api::settings::BuilderName;
 use slipway_engine::{ClusterKind, Engine};
 use slipway_workspace::ErrorFormat;
+
+pub use self::existing::ExistingCluster;
 
 /// Each has the default builder, and leads to its other variants.
 pub static KINDS: [&dyn ClusterKind; 2] = [

@@ -95,6 +95,17 @@ impl<'a> Context<'a> {
             );
             return Found::of(vec![Change::of_claim(Releases, why)]);
         }
+        let protection = if is_protected {
+            "\nThe hub refuses the deletion until spec.deletionProtection: false has been applied."
+        } else {
+            ""
+        };
+        if leaves_cluster(&claim.source.spec()) {
+            let why = format!(
+                "The claim is gone, and the adopted cluster runs on. It leaves the fleet, and its entry in Vault goes.{protection}"
+            );
+            return Found::of(vec![Change::of_claim(Releases, why)]);
+        }
         let mut why =
             "The claim is gone, and with it go the cluster, its network and its credentials."
                 .to_owned();
@@ -129,9 +140,7 @@ impl<'a> Context<'a> {
                 "\nA claim cannot be renamed or moved: {namespace}/{name} would be a new, empty cluster."
             );
         }
-        if is_protected {
-            why += "\nThe hub refuses the deletion until spec.deletionProtection: false has been applied.";
-        }
+        why += protection;
         let old = cluster
             .as_ref()
             .map(|cluster| Size::of(&cluster.footprint))
@@ -378,6 +387,11 @@ fn mark_removed_pools(changes: &mut [Change], edits: &[Difference<'_>]) {
     }
 }
 
+/// Whether a claim with this spec has adopted a cluster that outlives it.
+fn leaves_cluster(spec: &Value) -> bool {
+    spec["adopt"].is_object() && spec["adopt"]["destroyWithClaim"] != true
+}
+
 /// Whether a setting can matter to a cluster of this kind.
 fn concerns(kind: &'static dyn ClusterKind, path: &[&str]) -> bool {
     let others = || {
@@ -419,7 +433,11 @@ impl Judge<'_> {
         }
         let unknown = "What it does depends on the platform's settings and Composition, which were not given.";
         match edit.path[..] {
-            ["deletionProtection"] if *edit.new == false => {
+            ["adopt", "destroyWithClaim"] if *edit.new == true => change.judge(
+                InPlace,
+                "From now on, the cluster is destroyed with its claim.",
+            ),
+            ["deletionProtection"] if *edit.new == false && !leaves_cluster(after) => {
                 change.judge(
                     InPlace,
                     "From now on, deleting the claim destroys the cluster.",

@@ -10,14 +10,15 @@ pub const FOR_PROVIDER: [&str; 2] = ["spec", "forProvider"];
 /// The effect of an edit of one composed object. `builds_cluster` says whether the object stands
 /// for the cluster.
 pub fn of_edit(kind: &dyn ClusterKind, edit: Edit<'_>, builds_cluster: bool) -> Effect {
-    let builder = kind.builder();
-    let has_builders_kind = edit.before["kind"] == builder.object_kind();
+    let builder = edit.before["kind"]
+        .as_str()
+        .and_then(|object| kind.builder_of_kind(object));
     let is_ours = edit.before["apiVersion"]
         .as_str()
         .is_some_and(|it| it.starts_with("slipway.crossplane.io/"));
     if let Some(arguments) = edit.within(&FOR_PROVIDER) {
-        if has_builders_kind
-            && let Some(effect) = builder.effect_of(kind.api(), arguments, builds_cluster)
+        if let Some(effect) =
+            builder.and_then(|it| it.effect_of(kind.api(), arguments, builds_cluster))
         {
             return effect;
         }
@@ -36,7 +37,7 @@ pub fn of_edit(kind: &dyn ClusterKind, edit: Edit<'_>, builds_cluster: bool) -> 
                     Destroys,
                     "The Workspace would lose the cluster's state, and build a second cluster in its place.",
                 )
-            } else if has_builders_kind || edit.path[0] == "spec" {
+            } else if builder.is_some() || edit.path[0] == "spec" {
                 Effect::new(
                     Destroys,
                     "The object would lose what it has made, and make it again, perhaps in another account.",
@@ -48,6 +49,10 @@ pub fn of_edit(kind: &dyn ClusterKind, edit: Edit<'_>, builds_cluster: bool) -> 
                 )
             }
         }
+        ["spec", "providerConfigRef", ..] if builds_cluster => Effect::new(
+            Disruptive,
+            "If the other credentials do not see the cluster, it is no longer managed.",
+        ),
         ["spec", "writeConnectionSecretToRef", ..] if builds_cluster => Effect::new(
             Disruptive,
             "The credentials move to another Secret, which the publication must name too.",

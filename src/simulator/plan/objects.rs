@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 use slipway_api::effect::Edit;
+use slipway_api::provider::NativeKind;
 use slipway_engine::{ClusterKind, Preview};
 use slipway_wire::proto::Resource;
 use slipway_wire::{self as wire};
@@ -16,6 +17,8 @@ use super::effect::{self, FOR_PROVIDER};
 /// A pool, such as `spec.forProvider.varmap.machine_pools.gpu`, is shown as one change when it is
 /// added or removed.
 const WHOLE_FROM: usize = 5;
+/// A native object has no `varmap` above its pools.
+const NATIVE_WHOLE_FROM: usize = WHOLE_FROM - 1;
 
 /// The changes that none of the claim's `edits` accounts for, and whether any object changes at
 /// all. An edit that accounts for one takes on its consequence, in `of_claim`.
@@ -39,6 +42,11 @@ pub fn compare(
         let builds_cluster = kind
             .builder()
             .builds_cluster(&sides[0].blueprint, key, object_kind);
+        let whole_from = if NativeKind::named(object_kind).is_some() {
+            NATIVE_WHOLE_FROM
+        } else {
+            WHOLE_FROM
+        };
         let found = match (old.is_null(), new.is_null()) {
             (true, _) => vec![(
                 Vec::new(),
@@ -48,7 +56,7 @@ pub fn compare(
                 Vec::new(),
                 Change::of_claim(Disruptive, format!("This {object_kind} is deleted.")),
             )],
-            _ => Vec::from_iter(diff::between(&old, &new, WHOLE_FROM).into_iter().map(
+            _ => Vec::from_iter(diff::between(&old, &new, whole_from).into_iter().map(
                 |difference| {
                     let edit = Edit {
                         path: &difference.path,

@@ -66,6 +66,20 @@ pub fn starts(cloud: Cloud) -> Vec<Value> {
     starts
 }
 
+pub fn adopted_id(cloud: Cloud) -> &'static str {
+    match cloud {
+        Cloud::Aro => {
+            "/subscriptions/dddddddd-0000-0000-0000-000000000001/resourceGroups/old/providers/Microsoft.RedHatOpenShift/openShiftClusters/old"
+        }
+        Cloud::Rosa => "2p0123456789abcdefghijklmnopqrst",
+    }
+}
+
+/// The fields that no start has, because such a claim builds nothing.
+pub fn adoption(cloud: Cloud) -> Value {
+    json!({"adopt": {"id": adopted_id(cloud), "destroyWithClaim": true}})
+}
+
 fn common_fields() -> Value {
     json!({"deletionProtection": true, "tags": {"cost": "first"}, "fleetLabels": {"tier": "bronze"}, "parameters": {"note": "noted"}})
 }
@@ -93,6 +107,7 @@ pub fn other_values(cloud: Cloud) -> Vec<(&'static str, Value)> {
         ("podCidr", json!("10.192.0.0/14")),
         ("serviceCidr", json!("172.31.0.0/16")),
         ("workers.count", json!(6)),
+        ("adopt.id", json!(adopted_id(cloud))),
     ];
     let own = match cloud {
         Cloud::Aro => vec![

@@ -6,29 +6,30 @@ use slipway_api::merge;
 
 use crate::CANARY;
 
-/// Makes an object ready, with late-initialised fields. Gives a Workspace's connection Secret.
+/// Makes an object ready, with late-initialised fields. Gives a builder's connection Secret.
 pub fn provide(object: &mut Value) -> Option<Value> {
     let name = object["metadata"]["name"].as_str().unwrap().to_owned();
     let wanted = object["spec"]["forProvider"].clone();
     let mut secret = None;
     let at_provider = match object["kind"].as_str().unwrap() {
         "Usage" | "ClusterUsage" => Value::Null,
-        "Workspace" => {
+        kind @ ("Workspace" | "AroCluster" | "RosaCluster") => {
             let mut outputs = json!({"apiURL": "https://api.example:6443", "consoleURL": "https://console.example", "clusterID": "c-1", "version": "4.19.20"});
-            if wanted["module"]
-                .as_str()
-                .is_some_and(|module| module.contains("clusterDomain"))
+            if kind != "Workspace"
+                || wanted["module"]
+                    .as_str()
+                    .is_some_and(|module| module.contains("clusterDomain"))
             {
                 outputs["clusterDomain"] = "example".into();
             }
-            if wanted["varmap"]["region"].is_string() {
+            if kind == "RosaCluster" || wanted["varmap"]["region"].is_string() {
                 let provider = "arn:aws:iam::111122223333:oidc-provider/oidc.example/c-1";
                 merge(
                     &mut outputs,
                     json!({"oidcIssuer": "oidc.example/c-1", "oidcProviderARN": provider}),
                 );
             }
-            if wanted["varmap"]["location"].is_string() {
+            if kind == "AroCluster" || wanted["varmap"]["location"].is_string() {
                 merge(
                     &mut outputs,
                     json!({"apiIP": "10.0.0.4", "ingressIP": "10.0.1.254"}),
@@ -52,6 +53,9 @@ pub fn provide(object: &mut Value) -> Option<Value> {
         }
         "VaultPublication" => {
             json!({"mount": wanted["mount"], "path": wanted["path"], "version": 1})
+        }
+        "UserAssignedIdentity" => {
+            json!({"id": format!("id-of-{name}"), "principalId": format!("principal-of-{name}")})
         }
         "ClusterLogin" => json!({"bindings": 1}),
         "FleetRegistration" | "GitOpsSeed" => json!({"clusterName": wanted["clusterName"]}),

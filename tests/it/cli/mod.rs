@@ -4,6 +4,7 @@ mod applications;
 mod git;
 mod habits;
 mod losses;
+mod native;
 mod plan;
 mod portal;
 mod preview;

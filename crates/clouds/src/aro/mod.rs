@@ -8,6 +8,7 @@ mod diagnoses;
 mod doctor;
 mod domain;
 mod error_format;
+pub(crate) mod existing;
 mod fields;
 mod identities;
 mod layout;

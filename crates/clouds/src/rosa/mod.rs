@@ -8,6 +8,7 @@ mod defaults;
 mod diagnoses;
 mod effects;
 mod error_format;
+pub(crate) mod existing;
 mod fields;
 mod layout;
 mod network;

@@ -34,6 +34,8 @@ pub struct Network {
     pub host_prefix: Option<u32>,
     /// What holds each share of the nodes: zone ids, or the ids of existing subnets.
     pub places: Option<Vec<String>>,
+    /// Whether one place stands for all the subnets of an adopted cluster, which are not known.
+    pub has_assumed_place: bool,
     pub api: Option<Visibility>,
     pub ingress: Option<Visibility>,
     services: Option<Ipv4Net>,
@@ -183,6 +185,7 @@ impl Network {
             pods,
             host_prefix,
             places,
+            has_assumed_place: false,
             api,
             ingress,
             services,
@@ -219,6 +222,11 @@ impl Network {
             private_subnet_ids: self.places.clone().unwrap_or_default(),
             public_subnet_ids: None,
         });
+        // An offline command has no provider to ask, and must still show what an edit does to the pools.
+        self.has_assumed_place = self.places.is_none() && !context.is_being_built;
+        if self.has_assumed_place {
+            self.places = Some(vec![String::new()]);
+        }
     }
 
     /// Refuses what ROSA does not offer together.

@@ -227,6 +227,9 @@ impl Site<'_> {
         pool: &MachinePool,
         diagnostics: &mut Diagnostics,
     ) -> Option<Option<usize>> {
+        if self.network.has_assumed_place {
+            return Some(None);
+        }
         let (places, right) = (self.network.places.as_ref()?, self.place_field());
         let mut chosen = None;
         for (part, place) in [("zone", &pool.zone), ("subnetId", &pool.subnet_id)] {

@@ -3,5 +3,6 @@
 mod aro;
 mod cloud_rules;
 mod diagnoses;
+mod native;
 mod rosa;
 mod safe_defaults;

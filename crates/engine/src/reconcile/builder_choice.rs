@@ -21,18 +21,11 @@ pub fn choose(parsed: &Parsed<'_>, record: Option<&Record>) -> &'static dyn Clus
     let Some(native) = kind.variant(BuilderName::Native) else {
         return kind;
     };
-    let is_native = |setting: &Value| {
-        BuilderName::deserialize(setting).is_ok_and(|it| it == BuilderName::Native)
-    };
     let prefers_native = match record {
-        // A record from before there was a choice has no such setting.
-        Some(record) => record
-            .settings
-            .get(BuilderName::SETTING)
-            .is_some_and(is_native),
+        Some(record) => record.builder() == BuilderName::Native,
         None => {
-            is_native(&parsed.settings.value[BuilderName::SETTING])
-                && can_build(native, &parsed.input)
+            let setting = BuilderName::deserialize(&parsed.settings.value[BuilderName::SETTING]);
+            setting.is_ok_and(|it| it == BuilderName::Native) && can_build(native, &parsed.input)
         }
     };
     let needed = match record.map_or(Progress::Recorded, |record| record.progress) {

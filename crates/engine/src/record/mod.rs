@@ -12,6 +12,7 @@ use serde_json::{Map, Value};
 use slipway_api::claim::Progress;
 use slipway_api::labels::CLUSTER_LABEL;
 use slipway_api::names::is_dns_label;
+use slipway_api::settings::BuilderName;
 use slipway_api::{Diagnostic, Reason};
 use slipway_wire::Writer;
 
@@ -141,6 +142,14 @@ impl Record {
             format!("cannot be read: {why}"),
             "restore the record's ConfigMap from a backup",
         )
+    }
+
+    /// A record from before there was a choice names no builder.
+    pub fn builder(&self) -> BuilderName {
+        let pinned = self.settings.get(BuilderName::SETTING);
+        pinned
+            .and_then(|name| BuilderName::deserialize(name).ok())
+            .unwrap_or_default()
     }
 
     pub fn to_text(&self) -> String {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use rig::Cloud;
-use rig::fields::{changeable, other_values, starts, step};
+use rig::fields::{adoption, changeable, other_values, starts, step};
 use serde_json::{Value, json};
 
 /// The paths to the leaves of `schema`, less those that `value` sets.
@@ -62,7 +62,7 @@ fn the_property_tests_range_over_every_field_of_both_claims() {
             "{cloud:?}: add {unedited:?} to `other_values` or `changeable`"
         );
 
-        let specs = [starts(cloud), vec![cloud.spec()]].concat();
+        let specs = [starts(cloud), vec![cloud.spec(), adoption(cloud)]].concat();
         let missing = unset_in_all(&schema, &specs, "spec");
         assert!(
             missing.is_empty(),

@@ -1,0 +1,76 @@
+//! Writes the claim for a cluster that exists, from what its cloud's own command prints about it.
+
+use serde_json::{Value, json};
+use slipway_api::claim::ClaimApi;
+use slipway_api::rules::Range;
+use slipway_api::{Diagnostic, Diagnostics, merge, nested};
+
+use crate::{aro, rosa};
+
+/// Each gives `None` for a description that is not its cloud's.
+static READERS: [fn(&Value) -> Option<ExistingCluster>; 2] =
+    [aro::existing::read, rosa::existing::read];
+
+pub struct ExistingCluster {
+    pub api: &'static ClaimApi,
+    /// The cluster's name in its cloud.
+    pub name: String,
+    pub spec: Value,
+    /// What the claim's reader should know, as sentences.
+    pub notes: Vec<&'static str>,
+}
+
+impl ExistingCluster {
+    pub fn read(description: &Value) -> Option<Self> {
+        READERS.iter().find_map(|read| read(description))
+    }
+
+    pub(crate) fn new(api: &'static ClaimApi, name: &str, id: &str) -> Self {
+        Self {
+            api,
+            name: name.to_owned(),
+            spec: json!({"adopt": {"id": id}}),
+            notes: Vec::new(),
+        }
+    }
+
+    /// Sets the field at a dotted path, unless the value is null or empty.
+    pub(crate) fn set(&mut self, path: &str, value: impl Into<Value>) {
+        let value = value.into();
+        if !value.is_null() && value != "" {
+            merge(&mut self.spec, nested(path, value));
+        }
+    }
+
+    /// Sets a field that is compared only if the claim has it, unless its rules refuse the value.
+    /// An older cluster can have a value that Slipway would not build with.
+    pub(crate) fn set_if_allowed(&mut self, path: &str, value: &Value) {
+        let mut diagnostics = Diagnostics::default();
+        self.api
+            .check_fields(&nested(path, value.clone()), &mut diagnostics);
+        if diagnostics.errors.is_empty() {
+            self.set(path, value.clone());
+        }
+    }
+
+    /// The same, for an address range.
+    pub(crate) fn set_range(&mut self, range: &Range, value: &Value) {
+        if value.as_str().is_some_and(|text| {
+            range
+                .read(Some(text), &mut Diagnostics::default())
+                .is_some()
+        }) {
+            self.set(range.field, value.clone());
+        }
+    }
+
+    /// The values that a claim cannot hold, or that the description lacks.
+    pub fn errors(&self) -> Vec<Diagnostic> {
+        let (mut spec, mut diagnostics) = (self.spec.clone(), Diagnostics::default());
+        self.api
+            .spec_shape
+            .conform(&mut spec, "spec", &mut diagnostics.errors);
+        self.api.check_fields(&spec, &mut diagnostics);
+        diagnostics.errors
+    }
+}
