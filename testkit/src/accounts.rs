@@ -6,6 +6,8 @@ use crate::azure::Azure;
 use crate::kube::{secret, text};
 use crate::ocm::Ocm;
 
+pub const AWS_SECRET_KEY: &str = "canary-aws-secret-key";
+
 /// The most that a ProviderConfig allows, so that no test waits for its turn.
 const REQUESTS_PER_SECOND: u32 = 1000;
 
@@ -38,7 +40,7 @@ impl Account {
         let at = |key: &str| json!({"namespace": namespace, "name": secret_name, "key": key});
         let parsed: Value = serde_json::from_str(login).unwrap_or_default();
         let key = format!(
-            "[default]\naws_access_key_id = {}\naws_secret_access_key = canary-aws-secret-key\n",
+            "[default]\naws_access_key_id = {}\naws_secret_access_key = {AWS_SECRET_KEY}\n",
             text(&parsed["clientId"])
         );
         Self {

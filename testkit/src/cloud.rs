@@ -146,7 +146,7 @@ impl Cloud {
         let is_same_role = |other: &Arc<Value>| {
             let its = &other["status"]["atProvider"];
             other["kind"] == "RoleAssignment"
-                && ["scope", "principalId"]
+                && ["scope", "principalId", "roleDefinitionName"]
                     .iter()
                     .all(|field| its[field] == wanted[field])
         };
@@ -249,6 +249,10 @@ fn new_id(object: &Value) -> String {
         "ResourceGroup" => format!("{SUBSCRIPTION}/resourceGroups/{name}"),
         "VirtualNetwork" => format!("{parent}/providers/Microsoft.Network/virtualNetworks/{name}"),
         "Subnet" => format!("{parent}/subnets/{name}"),
+        "UserAssignedIdentity" => {
+            let name = text(&object["spec"]["forProvider"]["name"]);
+            format!("{parent}/providers/Microsoft.ManagedIdentity/userAssignedIdentities/{name}")
+        }
         "RoleAssignment" => {
             let scope = text(&object["spec"]["forProvider"]["scope"]);
             format!(
@@ -316,6 +320,9 @@ fn observation(object: &Value) -> Value {
         && text(&observed["availabilityZone"]).is_empty()
     {
         observed["availabilityZone"] = zone_name(&observed).into();
+    }
+    if object["kind"] == "UserAssignedIdentity" {
+        observed["principalId"] = format!("00000000-0000-4000-8000-{}", digits(object, 12)).into();
     }
     if object["kind"] == "EIP" {
         observed["allocationId"] = new_id(object).into();

@@ -20,7 +20,7 @@ Usage: cargo xtask <command>
   test [ARGS…]  Install the servers and tools that are missing, then run `cargo test ARGS…` with the ignored tests
   lint          Run rustfmt, clippy, rustdoc, cargo-deny and actionlint, and check the function's dependencies
   audit         Check the dependencies for security advisories, which needs access to GitHub
-  demo          Take an Aro and a Rosa claim all the way on this machine, and show each stage
+  demo          Take Aro and Rosa claims all the way on this machine with both builders, and show each stage
   campaign [SEED]
                 Create, edit and delete 50 claims on this machine while its servers fail, then check the promises
   bench NAME [ARGS…]

@@ -14,7 +14,11 @@ pub struct Need {
 const VARIABLES: [Need; 4] = [
     Need {
         name: "SLIPWAY_RHCS",
-        tests: &["modules::rosa_runs::", "modules::providers::all_of_rosa"],
+        tests: &[
+            "modules::rosa_runs::",
+            "modules::providers::all_of_rosa",
+            "parity::the_provider_writes_what_rhcs",
+        ],
     },
     Need {
         name: "SLIPWAY_UPSTREAM",

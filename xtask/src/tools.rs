@@ -38,6 +38,10 @@ pub const ALL: [Tool; 15] = [
         package: "kubernetes-client=1.34.3",
     },
     Tool {
+        name: MOTO,
+        package: "moto=5.1.22 flask flask-cors",
+    },
+    Tool {
         name: "tofu",
         package: "opentofu=1.11.5",
     },
@@ -64,10 +68,6 @@ pub const ALL: [Tool; 15] = [
     Tool {
         name: "git",
         package: "git=2",
-    },
-    Tool {
-        name: MOTO,
-        package: "moto=5.1.22 flask flask-cors",
     },
     SHELLCHECK,
     Tool {
@@ -97,7 +97,7 @@ pub const CRANE: Tool = Tool {
 };
 
 /// What a whole hub needs.
-const SERVERS: &[Tool] = ALL.split_at(5).0;
+const SERVERS: &[Tool] = ALL.split_at(6).0;
 
 pub fn require_servers() -> Result<()> {
     require_all(SERVERS)

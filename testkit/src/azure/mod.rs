@@ -366,6 +366,11 @@ impl Azure {
         self.state().clusters.insert(id.to_lowercase(), cluster);
     }
 
+    /// Gives a planted cluster addresses and credentials that work.
+    pub fn set_login(&self, name: &str, login: Login) -> Result<()> {
+        self.with_cluster(name, |cluster| cluster.install(login))
+    }
+
     /// Makes the cluster vanish at once.
     pub fn remove(&self, name: &str) {
         self.state()

@@ -26,6 +26,7 @@ use crate::stand_in::lock;
 pub(super) const USERS: &str = "openshift-authentication";
 
 type Reply = Response<Full<Bytes>>;
+type LoginCheck = Arc<dyn Fn(&str, &str) -> bool + Send + Sync>;
 
 /// A way for the OAuth server to differ from the usual.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +67,7 @@ struct Shared {
 #[derive(Default)]
 struct State {
     quirk: Option<Quirk>,
+    check: Option<LoginCheck>,
     refusals_left: usize,
     attempts: usize,
     tokens: Vec<String>,
@@ -129,6 +131,11 @@ impl OAuth {
         *lock(&self.shared.basic) = basic(username, password);
     }
 
+    /// Takes the user names and passwords that pass `check`, in place of the one login.
+    pub fn check_logins_with(&self, check: impl Fn(&str, &str) -> bool + Send + Sync + 'static) {
+        self.shared.state().check = Some(Arc::new(check));
+    }
+
     /// Answers the next logins with 401, whatever their password.
     pub fn refuse_next(&self, logins: usize) {
         self.shared.state().refusals_left = logins;
@@ -156,6 +163,18 @@ impl OAuth {
 }
 
 impl Shared {
+    fn accepts(&self, authorization: &str) -> bool {
+        let Some(check) = self.state().check.clone() else {
+            return authorization == *lock(&self.basic);
+        };
+        let login = BASE64_STANDARD
+            .decode(authorization.trim_start_matches("Basic "))
+            .unwrap_or_default();
+        String::from_utf8_lossy(&login)
+            .split_once(':')
+            .is_some_and(|(username, password)| check(username, password))
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -273,8 +292,8 @@ async fn authorize(shared: Arc<Shared>, request: Request<Incoming>) -> Result<Re
     if request.uri().path() != "/oauth/authorize" || !implicit {
         return reply(400, r#"{"error":"unauthorized_client"}"#);
     }
-    let is_known = quirk == Some(Quirk::AnyPassword)
-        || header(&request, "authorization") == *lock(&shared.basic);
+    let is_known =
+        quirk == Some(Quirk::AnyPassword) || shared.accepts(header(&request, "authorization"));
     if refuse || header(&request, "x-csrf-token").is_empty() || !is_known {
         return reply(401, "");
     }

@@ -2,14 +2,17 @@
 //! admin login.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
+use super::native::NativeClouds;
+use super::route::{Route, Routes};
+use crate::azure;
 use crate::kube::{Kube, text};
-use crate::link::{Link, Replies};
 use crate::openshift::{Cluster, OAuth};
+use crate::stand_in::lock;
 use crate::vault::Vault;
 use crate::workspace::{Module, Variables};
 
@@ -18,14 +21,15 @@ pub const CLIENT_SECRET: &str = "canary-client-secret-Zq7";
 /// The admin of every ROSA tenant.
 pub const ADMIN_USERNAME: &str = "fleet-admin";
 pub const ADMIN_PASSWORD: &str = "Canary-Admin-Password-41";
-const GENERATED_PASSWORD: &str = "Canary-Generated-Password-73";
+pub(super) const GENERATED_PASSWORD: &str = "Canary-Generated-Password-73";
+pub const INSTALL_FAILURE: &str = "the bootstrap node never answered";
 pub const PULL_SECRET: &str =
     r#"{"auths": {"registry.example.com": {"auth": "canary-pull-secret"}}}"#;
 
-type Outputs = BTreeMap<String, String>;
+pub type Outputs = BTreeMap<String, String>;
 
 pub struct NewCluster {
-    cluster: Cluster,
+    pub(super) cluster: Cluster,
     built: OnceLock<(OAuth, Outputs)>,
     had_vault_entry_at_destroy: OnceLock<bool>,
 }
@@ -43,6 +47,14 @@ impl NewCluster {
         self.cluster.admin()
     }
 
+    /// A kubeconfig of the admin's, with the CA.
+    pub fn kubeconfig(&self) -> Result<String> {
+        Ok(std::fs::read_to_string(
+            self.cluster.server().admin_kubeconfig()?,
+        )?)
+    }
+
+    /// What a Workspace gives out.
     pub fn outputs(&self) -> Option<&Outputs> {
         self.built.get().map(|(_, outputs)| outputs)
     }
@@ -109,41 +121,6 @@ impl NewCluster {
     }
 }
 
-/// The way from one tenant's credentials to a cluster that other tenants share.
-#[derive(Clone, Default)]
-pub struct Route(Arc<OnceLock<[(String, Link); 2]>>);
-
-impl Route {
-    /// From now on the cluster answers nobody who comes this way.
-    pub fn cut(&self) {
-        self.links()
-            .for_each(|link| link.set(Replies::Dropped { one_in: 1 }));
-    }
-
-    pub fn was_tried_since_the_cut(&self) -> bool {
-        self.links().any(|link| link.disturbed() > 0)
-    }
-
-    fn links(&self) -> impl Iterator<Item = &Link> {
-        self.0.get().into_iter().flatten().map(|(_, link)| link)
-    }
-
-    async fn lead(&self, outputs: &mut Outputs, cluster: &Cluster) -> Result<()> {
-        if self.0.get().is_none() {
-            let to = async |url: &str| anyhow::Ok((url.to_owned(), Link::to(url).await?));
-            let _ = self
-                .0
-                .set([to(&outputs["apiURL"]).await?, to(cluster.api_url()).await?]);
-        }
-        for (url, link) in self.0.get().into_iter().flatten() {
-            outputs
-                .values_mut()
-                .for_each(|value| *value = value.replace(url, &link.url()));
-        }
-        Ok(())
-    }
-}
-
 #[derive(Clone)]
 pub struct Clusters {
     aro: Arc<NewCluster>,
@@ -151,50 +128,65 @@ pub struct Clusters {
     vault: Arc<Vault>,
     /// The tenants' namespaces whose runs do not end.
     held: Arc<Mutex<BTreeSet<String>>>,
+    /// The tenants' namespaces whose installs fail.
+    failing: Arc<Mutex<BTreeSet<String>>>,
     /// The tenants' namespaces that have had a cluster destroyed.
     destroyed: Arc<Mutex<BTreeSet<String>>>,
-    /// By tenant's namespace.
-    routes: Arc<Mutex<BTreeMap<String, Route>>>,
+    routes: Routes,
+    pub native: Arc<NativeClouds>,
 }
 
 impl Clusters {
     pub async fn start(vault: Arc<Vault>) -> Result<Self> {
         let (aro, rosa) = tokio::try_join!(NewCluster::start(), NewCluster::start())?;
+        let routes = Routes::default();
         Ok(Self {
+            native: NativeClouds::start(aro.clone(), rosa.clone(), routes.clone())?,
             aro,
             rosa,
             vault,
             held: Arc::default(),
+            failing: Arc::default(),
             destroyed: Arc::default(),
-            routes: Arc::default(),
+            routes,
         })
     }
 
     /// Keeps every install and destroy for this namespace's claims running, or lets them end.
     pub fn hold(&self, namespace: &str, is_held: bool) {
-        let mut held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut held = lock(&self.held);
         let _ = if is_held {
             held.insert(namespace.into())
         } else {
             held.remove(namespace)
         };
+        let prefix = format!("{namespace}-");
+        self.native.azure.hold(&prefix, is_held);
+        self.native.ocm.hold(&prefix, is_held);
+    }
+
+    /// Ends every install for this namespace's claims with [`INSTALL_FAILURE`].
+    pub fn fail_installs(&self, namespace: &str) {
+        lock(&self.failing).insert(namespace.into());
+        let (prefix, error) = (
+            format!("{namespace}-"),
+            azure::Error::new("DeploymentFailed", INSTALL_FAILURE),
+        );
+        self.native.azure.fail_creates(&prefix, Some(error));
+        self.native
+            .ocm
+            .fail_installs(&prefix, Some(INSTALL_FAILURE));
     }
 
     /// Gives the cluster that this namespace is about to claim addresses of its own.
     pub fn own_route(&self, namespace: &str) -> Route {
-        self.routes
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(namespace.into())
-            .or_default()
-            .clone()
+        self.routes.add(namespace)
     }
 
     pub fn was_destroyed(&self, namespace: &str) -> bool {
-        self.destroyed
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .contains(namespace)
+        let is_of_cluster = |write: &String| write.starts_with("DELETE ") && !write.contains('/');
+        let writes = self.native.writes(&format!("{namespace}-"));
+        writes.iter().any(is_of_cluster) || lock(&self.destroyed).contains(namespace)
     }
 
     /// The cluster that a claim of this kind gets.
@@ -230,25 +222,25 @@ impl Clusters {
 
     /// Everything that has given, or could give, access to the clusters.
     pub fn secrets(&self) -> Vec<String> {
-        let mut secrets = vec!["canary-pull-secret".to_owned()];
-        for (oauth, outputs) in [&self.aro, &self.rosa]
-            .iter()
-            .filter_map(|cluster| cluster.built.get())
-        {
-            secrets.push(outputs["password"].clone());
-            secrets.extend(oauth.tokens());
-            let kubeconfigs = outputs
-                .get("kubeconfig")
-                .and_then(|kubeconfig| crate::yaml::parse_all(kubeconfig).ok());
-            secrets.extend(
-                kubeconfigs
-                    .iter()
-                    .flatten()
-                    .map(|config| text(&config["users"][0]["user"]["client-key-data"]).into()),
-            );
-        }
-        secrets
+        let built = [&self.aro, &self.rosa].map(|cluster| cluster.built.get());
+        let built = built.into_iter().flatten();
+        built
+            .flat_map(|(oauth, outputs)| secrets_of(oauth, outputs))
+            .chain(["canary-pull-secret".to_owned()])
+            .chain(self.native.secrets())
+            .collect()
     }
+}
+
+pub(super) fn secrets_of(oauth: &OAuth, outputs: &Outputs) -> Vec<String> {
+    let mut secrets = oauth.tokens();
+    secrets.extend(outputs.get("password").cloned());
+    let kubeconfigs = outputs
+        .get("kubeconfig")
+        .and_then(|kubeconfig| crate::yaml::parse_all(kubeconfig).ok());
+    let key = |config: &Value| text(&config["users"][0]["user"]["client-key-data"]).into();
+    secrets.extend(kubeconfigs.iter().flatten().map(key));
+    secrets
 }
 
 /// Told from the module's variables, since a restored Workspace has no owner.
@@ -266,22 +258,17 @@ fn tenant_of(workspace: &Value) -> &str {
 
 impl Module for Clusters {
     fn is_busy(&self, workspace: &Value) -> bool {
-        self.held
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .contains(tenant_of(workspace))
+        lock(&self.held).contains(tenant_of(workspace))
     }
 
     async fn apply(&mut self, workspace: &Value, variables: &Variables) -> Result<Outputs> {
+        ensure!(
+            !lock(&self.failing).contains(tenant_of(workspace)),
+            INSTALL_FAILURE
+        );
         let cluster = self.of(claim_kind(workspace));
         let mut outputs = cluster.outputs_for(claim_kind(workspace), variables)?;
-        let route = self
-            .routes
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .get(tenant_of(workspace))
-            .cloned();
-        if let Some(route) = route {
+        if let Some(route) = self.routes.of_tenant(tenant_of(workspace)) {
             route.lead(&mut outputs, &cluster.cluster).await?;
         }
         Ok(outputs)
@@ -290,10 +277,7 @@ impl Module for Clusters {
     async fn destroy(&mut self, workspace: &Value) -> Result<()> {
         let (kind, namespace) = (claim_kind(workspace), tenant_of(workspace));
         let name = text(&workspace["metadata"]["labels"]["crossplane.io/claim-name"]);
-        self.destroyed
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(namespace.into());
+        lock(&self.destroyed).insert(namespace.into());
         let entry = self
             .vault
             .kv_get(

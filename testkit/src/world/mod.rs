@@ -1,18 +1,25 @@
 //! A hub with Slipway installed from the repository's own files, and everything around it.
 
+mod builder;
 mod clouds;
 mod clusters;
 mod example;
+mod native;
 mod programs;
+mod route;
 
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+pub use builder::{Builder, profile};
 pub use clouds::{Clouds, STATE_PASSPHRASE, provider_config};
 pub use clusters::{
-    ADMIN_PASSWORD, ADMIN_USERNAME, CLIENT_SECRET, Clusters, NewCluster, PULL_SECRET, Route,
+    ADMIN_PASSWORD, ADMIN_USERNAME, CLIENT_SECRET, Clusters, INSTALL_FAILURE, NewCluster, Outputs,
+    PULL_SECRET,
 };
 pub use example::example_claim;
+pub use native::NativeClouds;
+pub use route::Route;
 use serde_json::{Value, json};
 
 use crate::controller::Controller;
@@ -30,7 +37,7 @@ pub const PROVIDER: &str = "slipway.crossplane.io/v1alpha1";
 const PROVIDER_ACCOUNT: &str = "provider-slipway";
 
 /// Other providers' kinds that the two blueprints compose.
-const UPSTREAM: [(&str, &str); 15] = [
+const UPSTREAM: [(&str, &str); 16] = [
     ("ec2.aws.upbound.io/v1beta1", "VPC"),
     ("ec2.aws.upbound.io/v1beta1", "InternetGateway"),
     ("ec2.aws.upbound.io/v1beta1", "Subnet"),
@@ -48,12 +55,18 @@ const UPSTREAM: [(&str, &str); 15] = [
     ("network.azure.upbound.io/v1beta2", "VirtualNetwork"),
     ("network.azure.upbound.io/v1beta2", "Subnet"),
     ("authorization.azure.upbound.io/v1beta1", "RoleAssignment"),
+    (
+        "managedidentity.azure.upbound.io/v1beta1",
+        "UserAssignedIdentity",
+    ),
     ("opentofu.upbound.io/v1beta1", "Workspace"),
 ];
 
-const ALSO_COMPOSED: [(&str, &str); 7] = [
+const ALSO_COMPOSED: [(&str, &str); 9] = [
     ("v1", "ConfigMap"),
     ("v1", "Secret"),
+    (PROVIDER, "AroCluster"),
+    (PROVIDER, "RosaCluster"),
     (PROVIDER, "VaultPublication"),
     (PROVIDER, "FleetRegistration"),
     (PROVIDER, "GitOpsSeed"),
@@ -231,6 +244,14 @@ impl World {
             ca,
             _files: files,
         })
+    }
+
+    /// Lets claims of these kinds be built natively, in the namespaces whose [`profile`] says so.
+    pub async fn connect_to_clouds(&self, kinds: &[&str]) -> Result<()> {
+        for kind in kinds {
+            self.clusters.native.connect(&self.kube, kind).await?;
+        }
+        self.allow_namespaces_without_profile().await
     }
 
     /// The programs that handle secrets.

@@ -14,6 +14,8 @@ use crate::process::{Process, Scratch};
 use crate::vault::Vault;
 use crate::{repo, yaml};
 
+const CLUSTER_POLL: &str = "--cluster-poll-interval";
+
 pub(super) async fn start_crossplane(
     server: &ApiServer,
     platform: &Platform<'_>,
@@ -100,6 +102,10 @@ pub(super) async fn start_provider(
     command
         .args(["--debug", "--metrics-address", ""])
         .args(args);
+    // An install takes the stand-ins a second, and the provider would look again only after thirty.
+    if !args.iter().any(|arg| arg.starts_with(CLUSTER_POLL)) {
+        command.args([CLUSTER_POLL, "4s"]);
+    }
     Process::revivable("provider-slipway", command)
 }
 

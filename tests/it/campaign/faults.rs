@@ -9,6 +9,7 @@ use fastrand::Rng;
 use serde_json::json;
 use testkit::link::Replies;
 use testkit::process::Process;
+use testkit::traffic::Fate;
 use testkit::world::World;
 use tokio::time::sleep;
 
@@ -21,9 +22,10 @@ enum Fault {
     RevokeTokens,
     DelayReplies,
     DropReplies,
+    DropCloudReplies,
 }
 
-const ALL: [Fault; 7] = [
+const ALL: [Fault; 8] = [
     Fault::KillFunction,
     Fault::KillProvider,
     Fault::KillApiServer,
@@ -31,6 +33,7 @@ const ALL: [Fault; 7] = [
     Fault::RevokeTokens,
     Fault::DelayReplies,
     Fault::DropReplies,
+    Fault::DropCloudReplies,
 ];
 
 pub struct Faults<'a> {
@@ -119,6 +122,11 @@ impl<'a> Faults<'a> {
                     .await?
             }
             Fault::DropReplies => self.disturb(Replies::Dropped { one_in: 4 }, length).await?,
+            Fault::DropCloudReplies => {
+                self.answer_cloud_writes(Fate::Dropped);
+                sleep(length).await;
+                self.answer_cloud_writes(Fate::Sent);
+            }
         }
         Ok(())
     }
@@ -141,6 +149,13 @@ impl<'a> Faults<'a> {
             .iter()
             .for_each(|link| link.set(Replies::Prompt));
         Ok(())
+    }
+
+    /// The clouds carry out each write either way.
+    fn answer_cloud_writes(&self, fate: Fate) {
+        for log in self.world.clusters.native.traffic() {
+            log.on_write("", move |_| fate);
+        }
     }
 
     fn links(&self) -> Result<[&testkit::link::Link; 3]> {

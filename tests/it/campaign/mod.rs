@@ -26,11 +26,11 @@ use self::tenants::Story;
 use crate::lifecycle::guarded;
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-#[ignore = "needs etcd, kube-apiserver, kube-controller-manager, kubectl and vault"]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager, kubectl, vault and moto"]
 async fn the_promises_hold_under_faults() -> Result<()> {
     let (seed, claims) = (
         number("SLIPWAY_CAMPAIGN_SEED", 1)?,
-        number("SLIPWAY_CAMPAIGN_CLAIMS", 3)?,
+        number("SLIPWAY_CAMPAIGN_CLAIMS", 4)?,
     );
     let vault = Arc::new(Vault::start_tls().await?);
     vault.log_requests().await?;
@@ -50,6 +50,7 @@ async fn the_promises_hold_under_faults() -> Result<()> {
         clusters,
     ))
     .await?;
+    world.connect_to_clouds(&["Aro", "Rosa"]).await?;
     let outcome = campaign(&world, &mut Rng::with_seed(seed), claims).await;
     if outcome.is_err() {
         eprintln!("{}", world.diagnosis());

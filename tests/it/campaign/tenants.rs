@@ -11,7 +11,7 @@ use slipway_api::merge;
 use slipway_clouds::KINDS;
 use testkit::kube::{Ref, is_true, items, text};
 use testkit::wait;
-use testkit::world::World;
+use testkit::world::{Builder, World};
 
 use crate::journey::order::belongs_to;
 use crate::lifecycle::policies::{refusal, try_delete};
@@ -42,9 +42,15 @@ pub struct Story {
 
 impl Story {
     /// Every third claim is deleted, most of those with a cluster behind them. Another third are
-    /// released.
+    /// released. Any twelve in a row have each such fate with each kind and each builder.
     pub fn new(number: u64, claims: u64, rng: &mut Rng) -> Result<Self> {
-        let mut tenant = Tenant::new(
+        let builder = if matches!(number % 4, 1 | 2) {
+            Builder::Native
+        } else {
+            Builder::Workspace
+        };
+        let mut tenant = Tenant::built_by(
+            builder,
             if number.is_multiple_of(2) {
                 "Aro"
             } else {
@@ -144,8 +150,7 @@ impl Story {
                 .await?;
             let is_stuck = live.is_some_and(|live| {
                 let mut references = items(&live["spec"]["resourceRefs"]).iter();
-                live["spec"]["deletionProtection"] != false
-                    && references.any(|at| at["kind"] == "Workspace")
+                live["spec"]["deletionProtection"] != false && references.any(Builder::is_cluster)
             });
             ensure!(
                 !is_stuck,
@@ -224,6 +229,15 @@ impl Story {
                 own.iter().any(|object| is_edited(object)),
                 "its edit has reached no object"
             );
+            // ROSA takes a cluster's tags only when it is created.
+            if self.tenant.builder == Builder::Native && claim.kind == "Aro" {
+                let name = text(&live["status"]["connection"]["hubName"]);
+                let cluster = world.clusters.native.cluster(name).unwrap_or_default();
+                ensure!(
+                    cluster["tags"][EDITED] == self.tenant.namespace,
+                    "its edit has not reached Azure"
+                );
+            }
             Ok(())
         })
         .await

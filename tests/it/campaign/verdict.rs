@@ -6,7 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use testkit::kube::{Change, Ref, is_deleting, is_true, text};
-use testkit::world::{PROVIDER, World};
+use testkit::traffic::Call;
+use testkit::world::{Builder, PROVIDER, World};
 use testkit::{vault, wait};
 
 use super::tenants::Story;
@@ -85,22 +86,27 @@ fn nothing_was_deleted_unasked(
 
 fn its_cluster_had_one_life(world: &World, story: &Story, history: &[Change]) -> Result<()> {
     let claim = &story.tenant.claim;
-    let workspaces = history
+    let versions = history
         .iter()
-        .filter(|change| change.object["kind"] == "Workspace" && belongs_to(&change.object, claim));
+        .filter(|change| Builder::is_cluster(&change.object) && belongs_to(&change.object, claim));
     let built = BTreeSet::from_iter(
-        workspaces
+        versions
             .clone()
             .map(|change| text(&change.object["metadata"]["uid"])),
     );
     ensure!(
         built.len() <= 1,
-        "{claim} has had {} Workspaces",
+        "{claim} has had {} objects for its cluster",
         built.len()
+    );
+    let creates = story.tenant.creates(world);
+    ensure!(
+        creates <= 1,
+        "a cloud has built {creates} clusters for {claim}"
     );
     let was_destroyed = world.clusters.was_destroyed(&story.tenant.namespace);
     if story.is_deleted() {
-        let has_run = workspaces
+        let has_run = versions
             .clone()
             .any(|change| is_true(&change.object, "Ready"));
         ensure!(
@@ -108,7 +114,7 @@ fn its_cluster_had_one_life(world: &World, story: &Story, history: &[Change]) ->
             "{claim} is gone, and its cluster was left running"
         );
     } else {
-        ensure!(!was_destroyed, "the cluster of {claim} was destroyed");
+        story.tenant.kept_its_cluster(world)?;
     }
     Ok(())
 }
@@ -141,6 +147,7 @@ fn vault_came_first(story: &Story, history: &[Change], vault_log: &[vault::Reque
 /// A deleted claim leaves nothing on the hub, in the fleet or in Vault, and a living one has its
 /// entry.
 async fn nothing_is_orphaned(world: &World, stories: &[Story]) -> Result<()> {
+    clouds_have_only_the_living(world, stories).await?;
     let entries = world.vault.kv_paths("secret").await?;
     let namespaces = world.kube.list("v1", "Namespace").await?;
     let secrets = world
@@ -171,6 +178,8 @@ async fn nothing_is_orphaned(world: &World, stories: &[Story]) -> Result<()> {
             continue;
         }
         ensure!(own.is_empty(), "Vault still has {own:?}");
+        let left = tenant.in_the_clouds(world).await?;
+        ensure!(left.is_empty(), "the clouds still have {left:?}");
         let is_its = |at: &Ref| {
             at.name.starts_with(&prefix)
                 || at
@@ -192,9 +201,44 @@ async fn nothing_is_orphaned(world: &World, stories: &[Story]) -> Result<()> {
     Ok(())
 }
 
+/// An OIDC provider has no name, so it is counted.
+async fn clouds_have_only_the_living(world: &World, stories: &[Story]) -> Result<()> {
+    let clouds = &world.clusters.native;
+    let living = |kind: &str| {
+        let tenants = stories
+            .iter()
+            .filter(|story| !story.is_deleted())
+            .map(|story| &story.tenant);
+        tenants
+            .filter(|it| it.builder == Builder::Native && it.claim.kind == kind)
+            .count()
+    };
+    let (aws, _) = clouds.aws().context("the hub has no AWS")?;
+    let (aro, rosa, providers) = (
+        clouds.azure.names(),
+        clouds.ocm.names(),
+        aws.oidc_providers().await?,
+    );
+    ensure!(
+        aro.len() == living("Aro") && rosa.len() == living("Rosa"),
+        "the clouds have {aro:?} and {rosa:?}"
+    );
+    ensure!(providers.len() == rosa.len(), "IAM has {providers:?}");
+    Ok(())
+}
+
+fn cloud_writes(world: &World) -> Vec<Call> {
+    let logs = world.clusters.native.traffic().into_iter();
+    logs.flat_map(|log| log.writes("")).collect()
+}
+
 async fn is_silent(world: &World, stories: &[Story]) -> Result<()> {
     let (on_the_hub, in_vault) = (world.server.log_position()?, world.vault.requests()?.len());
+    let last_write = cloud_writes(world).iter().map(|call| call.serial).max();
     tokio::time::sleep(QUIET).await;
+    let mut in_the_clouds = cloud_writes(world);
+    in_the_clouds.retain(|call| Some(call.serial) > last_write);
+    ensure!(in_the_clouds.is_empty(), "it wrote {in_the_clouds:?}");
     world
         .provider
         .ensure_running()

@@ -1,20 +1,27 @@
-//! An Aro and a Rosa claim, from creation to the end of their teardown, through the real binaries.
+//! An Aro and a Rosa claim for each builder, from creation to the end of their teardown, through
+//! the real binaries.
 //!
 //! `cargo xtask demo` runs this test with its narration on.
 
+mod adoption;
+mod arrival;
+mod departure;
 mod narrator;
+mod native;
 pub mod order;
 pub mod secrecy;
 pub mod tenant;
 
 use anyhow::{Context, Result, ensure};
+use futures::future::try_join_all;
 use serde_json::Value;
+use testkit::crossplane;
 use testkit::kube::{Ref, condition, is_true, text};
-use testkit::runner::has_plugin;
-use testkit::world::{Clouds, World};
-use testkit::{crossplane, hub, wait};
+use testkit::world::{Builder, Clouds, World};
 
+use self::arrival::Arrival;
 use self::narrator::Narrator;
+use self::tenant::Tenant;
 
 const STAGES: [&str; 6] = [
     "Accepted",
@@ -26,13 +33,14 @@ const STAGES: [&str; 6] = [
 ];
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager, vault and moto"]
 async fn both_claims_reach_vault_then_the_fleet_and_leave_in_order() -> Result<()> {
     let narrator = Narrator::from_env();
     narrator.heading("Starting a hub, a Vault and two API servers that will play the new clusters");
     let world = World::start(&crate::BUILT).await?;
+    world.connect_to_clouds(&["Aro", "Rosa"]).await?;
     narrator.cast(world.crossplane.is_real());
-    let outcome = journey(&world, &narrator).await;
+    let outcome = journey(&world, &narrator, &[Builder::Workspace, Builder::Native]).await;
     if outcome.is_err() {
         eprintln!("{}", world.diagnosis());
     }
@@ -41,7 +49,7 @@ async fn both_claims_reach_vault_then_the_fleet_and_leave_in_order() -> Result<(
 
 /// The same on a hub that runs the modules, after which the clouds must be empty.
 pub async fn with_modules(world: &World) -> Result<()> {
-    journey(world, &Narrator::from_env()).await?;
+    journey(world, &Narrator::from_env(), &[Builder::Workspace]).await?;
     let Clouds {
         azure, ocm, aws, ..
     } = world.clouds.as_ref().context("this hub runs no modules")?;
@@ -65,57 +73,105 @@ pub async fn with_modules(world: &World) -> Result<()> {
     Ok(())
 }
 
-async fn journey(world: &World, narrator: &Narrator) -> Result<()> {
-    narrator.heading("A tenant creates two claims. Vault is sealed, to show what waits for it");
+/// With the native builder it also adopts two clusters.
+async fn journey(world: &World, narrator: &Narrator, builders: &[Builder]) -> Result<()> {
+    narrator.heading("Each team creates two claims. Vault is sealed, to show what waits for it");
     world.vault.seal().await?;
-    let tenant = tenant::Tenant::create_claims(&world.kube).await?;
-    tenant.claims.iter().for_each(|claim| narrator.claim(claim));
-    let claims: Vec<_> = tenant.claims.iter().map(Ref::of).collect();
-    let _following = narrator.follow(&world.mirror);
-    for claim in &claims {
-        stops_at_vault(world, claim).await?;
+    let mut tenants = Vec::new();
+    for builder in builders {
+        let tenant = Tenant::create_claims(&world.kube, *builder).await?;
+        narrator.tenant(&tenant);
+        tenants.push(tenant);
     }
+    let _following = narrator.follow(&world.mirror);
+    let building = async {
+        for claim in tenants.iter().flat_map(Tenant::claims) {
+            stops_at_vault(world, &claim).await?;
+            // One API server plays all clusters of a kind, so they join in turn.
+            let name = order::cluster_name(&world.mirror, &claim)?;
+            world.hub.knobs(&name, |knobs| knobs.import_paused = true);
+        }
+        anyhow::Ok(())
+    };
+    let adopting = async {
+        if !builders.contains(&Builder::Native) {
+            return Ok(None);
+        }
+        narrator
+            .heading("Two more teams claim clusters that exist already, and describe them wrongly");
+        adoption::begin(world).await.map(Some)
+    };
+    let ((), adoptions) = tokio::try_join!(building, adopting)?;
     order::nothing_is_registered(&world.mirror)?;
 
-    narrator.heading("Both clusters are built, and neither is on the hub. Unsealing Vault");
+    narrator.heading("The clusters are built, and none is on the hub. Unsealing Vault");
     world.vault.unseal().await?;
     let mut arrivals = Vec::new();
-    for claim in &claims {
-        arrivals.push(arrives(world, claim).await?);
+    for tenant in &tenants {
+        let joining = tenant.claims().map(|claim| joins(world, tenant, claim));
+        arrivals.extend(try_join_all(joining).await?);
     }
     every_write_was_well_formed(world)?;
 
-    narrator.heading("Both are Ready. The tenant deletes its Secrets, and then the claims");
-    for object in tenant.secrets.iter().chain(&claims) {
-        world.kube.delete(object).await?;
-    }
-    for arrival in &arrivals {
-        leaves(world, arrival).await?;
+    narrator.heading("All are Ready. The teams delete their Secrets, and then the claims");
+    let leaving = try_join_all(tenants.iter().map(|it| leave(world, it, &arrivals)));
+    if let Some((aro, rosa)) = adoptions {
+        narrator.heading("The adopting claims are corrected. Once Ready, they are deleted too");
+        let (_, aro, rosa) = tokio::try_join!(
+            leaving,
+            adoption::of_an_aro_cluster(aro),
+            adoption::of_a_rosa_cluster(rosa)
+        )?;
+        native::clouds_have_only(world, &[&aro.name, &rosa.name]).await?;
+        every_write_was_well_formed(world)?;
+        arrivals.extend([aro, rosa]);
+    } else {
+        leaving.await?;
     }
     let mut secrets = world.secrets();
     secrets.extend(tenant::canaries());
     secrecy::nothing_shows(world, &secrets).await?;
 
-    narrator.heading("Nothing is left, and no password was ever in a status, event or log. What the claims had become");
+    narrator.heading("Nothing that Slipway built is left, and no password was ever in a status, event or log. What the claims had become");
     arrivals
         .iter()
         .for_each(|arrival| narrator.arrival(arrival));
     Ok(())
 }
 
-/// A claim as it was when Ready, and what it had made.
-struct Arrival {
-    claim: Value,
-    vault_keys: Vec<String>,
-    managed_cluster: Value,
+async fn joins(world: &World, tenant: &Tenant, claim: Ref) -> Result<Arrival> {
+    let name = order::cluster_name(&world.mirror, &claim)?;
+    world.hub.knobs(&name, |knobs| knobs.import_paused = false);
+    let arrival = arrival::arrives(world, &claim, None).await?;
+    ensure!(
+        arrival.builder == tenant.builder,
+        "{claim} has the wrong builder"
+    );
+    if tenant.builder == Builder::Native {
+        native::has_its_identities(world, &arrival).await?;
+    }
+    Ok(arrival)
 }
 
-impl Arrival {
-    /// The entry's mount and path.
-    fn vault_entry(&self) -> (&str, &str) {
-        let entry = &self.claim["status"]["connection"]["vault"];
-        (text(&entry["mount"]), text(&entry["path"]))
+async fn leave(world: &World, tenant: &Tenant, arrivals: &[Arrival]) -> Result<()> {
+    let own = arrivals.iter().filter(|it| it.builder == tenant.builder);
+    let is_native = tenant.builder == Builder::Native;
+    if is_native {
+        world.clusters.hold(tenant::NATIVE_NAMESPACE, true);
     }
+    for object in tenant.secrets.iter().cloned().chain(tenant.claims()) {
+        world.kube.delete(&object).await?;
+    }
+    if is_native {
+        for arrival in own.clone() {
+            native::keeps_all_during_the_deletion(world, arrival).await?;
+        }
+        world.clusters.hold(tenant::NATIVE_NAMESPACE, false);
+    }
+    for arrival in own {
+        departure::leaves(world, arrival).await?;
+    }
+    Ok(())
 }
 
 /// The cluster is built, publishing has been tried and has failed, and the claim says so.
@@ -145,106 +201,6 @@ async fn stops_at_vault(world: &World, claim: &Ref) -> Result<()> {
     Ok(())
 }
 
-/// Ready means usable: each thing that the status claims is checked at its source.
-async fn arrives(world: &World, at: &Ref) -> Result<Arrival> {
-    let claim = world
-        .wait_for(at, "Ready", |claim| is_true(claim, "Ready"))
-        .await?;
-    let (status, connection) = (&claim["status"], &claim["status"]["connection"]);
-    ensure!(
-        status["phase"] == "Ready" && STAGES.iter().all(|stage| is_true(&claim, stage)),
-        "{status:#}"
-    );
-
-    let cluster = world.clusters.of(&at.kind);
-    let outputs = cluster.outputs().context("no cluster was built")?;
-    for field in ["apiURL", "consoleURL"] {
-        ensure!(
-            connection[field] == outputs[field],
-            "{field} is not the cluster's in {connection:#}"
-        );
-    }
-    let name = text(&connection["hubName"]);
-    let id = match &world.clouds {
-        None => Some(outputs["clusterID"].as_str().into()),
-        Some(clouds) => clouds
-            .azure
-            .cluster(name)
-            .or_else(|| clouds.ocm.cluster(name))
-            .map(|it| it["id"].clone()),
-    };
-    // Without rhcs, no cloud has the ROSA cluster.
-    let is_made_up = at.kind == "Rosa" && id.is_none() && !has_plugin("rhcs");
-    ensure!(
-        is_made_up || id.as_ref() == Some(&connection["clusterID"]),
-        "the id is not {id:?} in {connection:#}"
-    );
-
-    let path = format!(
-        "clusters/{}/{}/{}",
-        at.namespace.as_deref().unwrap_or_default(),
-        at.kind.to_lowercase(),
-        at.name
-    );
-    ensure!(
-        connection["vault"] == serde_json::json!({"mount": "secret", "path": path, "version": 1}),
-        "{connection:#}"
-    );
-    let entry = world
-        .vault
-        .kv_get("secret", &path)
-        .await?
-        .context("Vault has no entry")?;
-    let published = outputs
-        .iter()
-        .filter(|(key, _)| !["clusterID", "version"].contains(&key.as_str()));
-    ensure!(
-        entry == Value::from_iter(published.map(|(key, value)| (key, value.as_str()))),
-        "the entry is not the cluster's login"
-    );
-
-    let managed_cluster = hub::managed_cluster(text(&connection["hubName"]));
-    let managed_cluster = world
-        .kube
-        .get(&managed_cluster)
-        .await?
-        .context("the hub has no such cluster")?;
-    ensure!(
-        is_true(&managed_cluster, "ManagedClusterJoined"),
-        "{:#}",
-        managed_cluster["status"]
-    );
-    let stored = world
-        .vault
-        .kv_metadata("secret", &path)
-        .await?
-        .context("the entry has no metadata")?;
-    order::vault_came_first(&world.mirror, at, &stored, &managed_cluster)?;
-
-    let seeds = cluster
-        .admin()?
-        .list("argoproj.io/v1alpha1", "ApplicationSet")
-        .await?;
-    ensure!(
-        seeds
-            .iter()
-            .any(|seed| seed["spec"].to_string().contains(&path)),
-        "the cluster was not seeded: {seeds:?}"
-    );
-
-    let vault_keys = entry
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(key, _)| key.clone())
-        .collect();
-    Ok(Arrival {
-        claim,
-        vault_keys,
-        managed_cluster,
-    })
-}
-
 /// Server-side apply answers an unknown field with 400 or 500, and a broken rule with 422.
 fn every_write_was_well_formed(world: &World) -> Result<()> {
     let writes = world.server.writes()?;
@@ -258,40 +214,5 @@ fn every_write_was_well_formed(world: &World) -> Result<()> {
         .filter(|write| [400, 422, 500].contains(&write.code))
         .collect();
     ensure!(refused.is_empty(), "the API server refused {refused:#?}");
-    Ok(())
-}
-
-async fn leaves(world: &World, arrival: &Arrival) -> Result<()> {
-    let claim = Ref::of(&arrival.claim);
-    wait::within(
-        2 * wait::DEADLINE,
-        &format!("the teardown of {claim}"),
-        || async {
-            world.ensure_healthy()?;
-            let objects = world.mirror.objects();
-            let left = objects
-                .iter()
-                .filter(|object| order::belongs_to(object, &claim) || Ref::of(object) == claim);
-            let left: Vec<_> = left.map(|object| Ref::of(object).to_string()).collect();
-            ensure!(left.is_empty(), "still there: {left:#?}");
-            Ok(())
-        },
-    )
-    .await?;
-    order::teardown_was_ordered(&world.mirror, &claim, &arrival.managed_cluster)?;
-
-    let (mount, path) = arrival.vault_entry();
-    // Only the runner that runs no module can look into Vault at that moment.
-    if world.clouds.is_none() {
-        let at_destroy = world.clusters.of(&claim.kind).had_vault_entry_at_destroy();
-        ensure!(
-            at_destroy.context("the cluster was never destroyed")?,
-            "the password left Vault before the cluster was destroyed"
-        );
-    }
-    ensure!(
-        world.vault.kv_get(mount, path).await?.is_none(),
-        "the Vault entry is still there"
-    );
     Ok(())
 }

@@ -4,13 +4,15 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
 use testkit::cloud::is_cloud_resource;
 use testkit::kube::{Change, Mirror, Ref, condition, is_true, text};
+use testkit::world::Builder;
 use testkit::yaml;
 use tokio::task::JoinSet;
 
-use super::{Arrival, STAGES};
+use super::{Arrival, STAGES, Tenant};
+
+const ADOPTION_REFUSALS: [&str; 3] = ["OutsideLimits", "ClusterDiffers", "AlreadyManaged"];
 
 #[derive(Clone)]
 pub struct Narrator {
@@ -53,18 +55,25 @@ impl Narrator {
         };
         self.say(&format!(
             "   Real:      function-slipway, provider-slipway, {real}Vault, Kubernetes' API server and garbage collector\n   \
-             Stand-ins: {stand_in}the AWS and Azure providers, the Workspace runner (no module is run),\n              \
+             Stand-ins: {stand_in}Crossplane's AWS and Azure providers, the Workspace runner (no module is run),\n              \
+             Azure Resource Manager, OpenShift Cluster Manager, IAM (moto),\n              \
              the hub's import controller and work agent, OpenShift's OAuth server and OLM\n   \
              Nothing leaves this machine."
         ));
     }
 
-    pub fn claim(&self, claim: &Value) {
-        self.say("");
-        yaml::write(claim)
-            .unwrap_or_default()
-            .lines()
-            .for_each(|line| self.say(&format!("   {line}")));
+    pub fn tenant(&self, tenant: &Tenant) {
+        self.say(match tenant.builder {
+            Builder::Workspace => "\n   This team's clusters are built by Workspaces, the default:",
+            Builder::Native => "\n   This team's profile says `builder: Native`, so the provider calls the clouds itself:",
+        });
+        for claim in &tenant.manifests {
+            self.say("");
+            let written = yaml::write(claim).unwrap_or_default();
+            written
+                .lines()
+                .for_each(|line| self.say(&format!("   {line}")));
+        }
     }
 
     /// Reports changes on the hub until the result is dropped.
@@ -96,7 +105,7 @@ impl Narrator {
         {
             if progress.told.insert(news.clone()) {
                 self.say(&format!(
-                    "   {:>4} s  {:<12} {}",
+                    "   {:>4} s  {:<18} {}",
                     self.start.elapsed().as_secs(),
                     news.0,
                     news.1
@@ -135,25 +144,38 @@ fn news(change: &Change) -> Vec<(String, String)> {
                 .contains("sealed")
                 .then(|| format!("waiting: {vault}")),
         );
+        for stage in ["Accepted", "ClusterReady"].map(|stage| condition(object, stage)) {
+            if ADOPTION_REFUSALS.contains(&text(&stage["reason"])) {
+                lines.push(format!("refused: {}", text(&stage["message"])));
+            }
+        }
+        let metadata = &object["metadata"];
+        let name = format!(
+            "{}/{}",
+            text(&metadata["namespace"]),
+            text(&metadata["name"])
+        );
         lines.extend(change.deleted.then(|| "the claim is gone".to_owned()));
-        return lines
-            .into_iter()
-            .map(|line| (text(&object["metadata"]["name"]).into(), line))
-            .collect();
+        return lines.into_iter().map(|line| (name.clone(), line)).collect();
     }
-    let Some(claim) = object["metadata"]["labels"]["crossplane.io/claim-name"].as_str() else {
+    let labels = &object["metadata"]["labels"];
+    let Some(claim) = labels["crossplane.io/claim-name"].as_str() else {
         return Vec::new();
     };
-    let line = match (kind, change.deleted) {
-        ("Workspace" | "VaultPublication" | "FleetRegistration" | "GitOpsSeed", false) => {
-            format!("  + {kind}")
+    let is_stage = Builder::is_cluster(object)
+        || ["VaultPublication", "FleetRegistration", "GitOpsSeed"].contains(&kind);
+    let line = match (
+        change.deleted,
+        object["status"]["atProvider"]["state"].as_str(),
+    ) {
+        (false, Some(state)) if Builder::is_cluster(object) => {
+            format!("    the cloud says {state}")
         }
-        ("Workspace" | "VaultPublication" | "FleetRegistration" | "GitOpsSeed", true) => {
-            format!("  - {kind}")
-        }
-        (_, false) if is_cloud_resource(object) => format!("  + {kind}"),
-        (_, true) if is_cloud_resource(object) => "  - network resources".to_owned(),
+        (false, _) if is_stage || is_cloud_resource(object) => format!("  + {kind}"),
+        (true, _) if is_stage => format!("  - {kind}"),
+        (true, _) if is_cloud_resource(object) => "  - network resources".to_owned(),
         _ => return Vec::new(),
     };
-    vec![(claim.into(), line)]
+    let namespace = text(&labels["crossplane.io/claim-namespace"]);
+    vec![(format!("{namespace}/{claim}"), line)]
 }

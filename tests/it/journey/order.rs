@@ -5,12 +5,23 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use testkit::cloud::is_cloud_resource;
 use testkit::kube::{Change, Mirror, Ref, is_deleting, is_true, text};
+use testkit::world::Builder;
 
 /// Whether the object is the claim's composite, or was composed by it.
 pub fn belongs_to(object: &Value, claim: &Ref) -> bool {
     let labels = &object["metadata"]["labels"];
     labels["crossplane.io/claim-name"] == claim.name
         && labels["crossplane.io/claim-namespace"].as_str() == claim.namespace.as_deref()
+}
+
+/// The name that Slipway has given the claim's cluster.
+pub fn cluster_name(mirror: &Mirror, claim: &Ref) -> Result<String> {
+    let objects = mirror.objects();
+    let cluster = objects
+        .iter()
+        .find(|object| Builder::is_cluster(object) && belongs_to(object, claim));
+    let labels = &cluster.context("the claim has no cluster")?["metadata"]["labels"];
+    Ok(text(&labels[slipway_api::labels::CLUSTER_LABEL]).into())
 }
 
 pub fn nothing_is_registered(mirror: &Mirror) -> Result<()> {
@@ -77,7 +88,7 @@ pub fn teardown_was_ordered(mirror: &Mirror, claim: &Ref, managed_cluster: &Valu
         .iter()
         .filter(|change| Ref::of(&change.object) == Ref::of(managed_cluster))
         .collect();
-    let cluster = of_kind("Workspace");
+    let cluster = own(&Builder::is_cluster);
 
     gone_before(&of_kind("GitOpsSeed"), &of_kind("FleetRegistration"))
         .context("the seed, then the registration")?;

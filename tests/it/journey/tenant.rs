@@ -4,23 +4,29 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use testkit::kube::{Kube, Ref, secret, text};
 pub use testkit::world::{ADMIN_PASSWORD, ADMIN_USERNAME, CLIENT_SECRET};
+use testkit::world::{Builder, profile};
 use testkit::{repo, yaml};
 
 const NAMESPACE: &str = "team-a";
+pub const NATIVE_NAMESPACE: &str = "team-b";
 
 pub fn canaries() -> [String; 2] {
     [CLIENT_SECRET.into(), ADMIN_PASSWORD.into()]
 }
 
 pub struct Tenant {
-    pub claims: Vec<Value>,
+    pub builder: Builder,
+    pub manifests: Vec<Value>,
     pub secrets: Vec<Ref>,
 }
 
 impl Tenant {
     /// Creates `aro.yaml` and `rosa.yaml` of the folder in `SLIPWAY_CLAIMS`, or else of
     /// `examples/`, as they are.
-    pub async fn create_claims(kube: &Kube) -> Result<Self> {
+    ///
+    /// The native builder's are in a namespace whose profile chooses it, and there the Aro claim
+    /// names no service principal.
+    pub async fn create_claims(kube: &Kube, builder: Builder) -> Result<Self> {
         let folder =
             repo::path_from_env("SLIPWAY_CLAIMS").unwrap_or_else(|| repo::path("examples"));
         let principal = json!({
@@ -31,7 +37,8 @@ impl Tenant {
         let admin = json!({"admin_username": ADMIN_USERNAME, "admin_password": ADMIN_PASSWORD});
 
         let mut tenant = Self {
-            claims: Vec::new(),
+            builder,
+            manifests: Vec::new(),
             secrets: Vec::new(),
         };
         for (kind, field, contents) in [
@@ -43,10 +50,16 @@ impl Tenant {
                 .into_iter()
                 .find(|object| object["kind"] == kind);
             let mut claim = claim.with_context(|| format!("{} holds no {kind}", file.display()))?;
-            let namespace = claim["metadata"]["namespace"]
-                .as_str()
-                .unwrap_or(NAMESPACE)
-                .to_owned();
+            let namespace = match builder {
+                Builder::Workspace => claim["metadata"]["namespace"].as_str().unwrap_or(NAMESPACE),
+                Builder::Native => NATIVE_NAMESPACE,
+            }
+            .to_owned();
+            if builder == Builder::Native {
+                kube.apply(&profile(&namespace, json!({"builder": "Native"})))
+                    .await?;
+                slipway_api::merge(&mut claim["spec"], json!({"servicePrincipalSecret": null}));
+            }
             claim["metadata"]["namespace"] = namespace.as_str().into();
             kube.create_namespace(&namespace).await?;
             if let Some(named) = claim["spec"].get(field) {
@@ -58,8 +71,12 @@ impl Tenant {
                 tenant.secrets.push(Ref::of(&kube.create(&secret).await?));
             }
             kube.create(&claim).await?;
-            tenant.claims.push(claim);
+            tenant.manifests.push(claim);
         }
         Ok(tenant)
+    }
+
+    pub fn claims(&self) -> impl Iterator<Item = Ref> {
+        self.manifests.iter().map(Ref::of)
     }
 }

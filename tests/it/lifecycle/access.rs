@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use testkit::crossplane::NAMESPACE as PLATFORM;
 use testkit::kube::{Kube, Ref, condition, is_true, items, secret, secret_data, text};
 use testkit::process::Scratch;
-use testkit::world::World;
+use testkit::world::{Builder, World};
 use testkit::{repo, tools, wait, yaml};
 
 use super::policies::delete_when_allowed;
@@ -23,6 +23,7 @@ const CLIENT_SECRET: &str = "canary-sign-on-secret-Xk4";
 
 pub async fn is_merged_with_its_cluster_and_does_not_delay_the_teardown(
     world: &World,
+    builder: Builder,
 ) -> Result<()> {
     world.kube.create_namespace(NAMESPACE).await?;
     world
@@ -32,13 +33,14 @@ pub async fn is_merged_with_its_cluster_and_does_not_delay_the_teardown(
             profile(),
         ])
         .await?;
-    let (token, ()) = tokio::try_join!(on_aro_with_a_grant(world), on_rosa(world))?;
+    let (token, ()) =
+        tokio::try_join!(on_aro_with_a_grant(world, builder), on_rosa(world, builder))?;
     secrecy::nothing_shows(world, &[CLIENT_SECRET.into(), token]).await
 }
 
 /// Only this cluster is reached through the stand-in that advertises an OAuth server.
-async fn on_rosa(world: &World) -> Result<()> {
-    let mut tenant = Tenant::new("Rosa", NAMESPACE)?;
+async fn on_rosa(world: &World, builder: Builder) -> Result<()> {
+    let mut tenant = Tenant::built_by(builder, "Rosa", NAMESPACE)?;
     tenant.manifest["spec"]["signOn"] = json!({"groups": [{"name": "auditors", "role": "view"}]});
     tenant.manifest["spec"]["zones"] = json!(["euw1-az1"]);
     tenant.manifest["spec"]["deletionProtection"] = false.into();
@@ -49,12 +51,20 @@ async fn on_rosa(world: &World) -> Result<()> {
         "{:#}",
         claim["status"]
     );
-    let workspace = world
-        .kube
-        .get(&tenant.workspace(world)?)
-        .await?
-        .unwrap_or_default();
-    ensure!(workspace["spec"]["forProvider"]["varmap"]["sign_on"]["client_id"] == NAMESPACE);
+    let client_id = match builder {
+        Builder::Workspace => {
+            let workspace = world.kube.get(&tenant.cluster(world)?).await?;
+            workspace.unwrap_or_default()["spec"]["forProvider"]["varmap"]["sign_on"]["client_id"]
+                .take()
+        }
+        Builder::Native => {
+            let name = text(&claim["status"]["connection"]["hubName"]);
+            let providers = world.clusters.native.ocm.list(name, "identity_providers");
+            let sso = providers.into_iter().find(|it| it["name"] == "sso");
+            sso.unwrap_or_default()["open_id"]["client_id"].take()
+        }
+    };
+    ensure!(client_id == NAMESPACE, "the client is {client_id}");
     wait_until_rights_are(
         &world.clusters.of("Rosa").admin()?,
         "auditors",
@@ -66,12 +76,12 @@ async fn on_rosa(world: &World) -> Result<()> {
 }
 
 /// Gives the token that was delivered.
-async fn on_aro_with_a_grant(world: &World) -> Result<String> {
+async fn on_aro_with_a_grant(world: &World, builder: Builder) -> Result<String> {
     let (kube, cluster) = (&world.kube, world.clusters.of("Aro").admin()?);
     let [access, job] = <[Value; 2]>::try_from(example("ci-job")?)
         .ok()
         .context("not a claim and a Job")?;
-    let mut tenant = Tenant::new("Aro", NAMESPACE)?;
+    let mut tenant = Tenant::built_by(builder, "Aro", NAMESPACE)?;
     let groups = json!([{"name": "builders", "role": "edit", "namespaces": ["shop"]}, {"name": "readers", "role": "view"}]);
     tenant.manifest["spec"]["signOn"] = json!({"groups": groups});
     tenant.manifest["spec"]["deletionProtection"] = false.into();

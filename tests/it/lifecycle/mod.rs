@@ -15,10 +15,10 @@ pub mod tenant;
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use testkit::kube::ApiServer;
 use testkit::vault::Vault;
-use testkit::world::{Clusters, World};
+use testkit::world::{Builder, Clusters, World};
 
 use crate::scenario::{self, Scenario, scenarios};
 
@@ -27,8 +27,11 @@ const PAUSED: &str = "crossplane.io/paused";
 
 /// A hub costs most of a minute to start, so the scenarios share one and run side by side, each in
 /// a namespace of its own. `SLIPWAY_SCENARIO` picks some by parts of their names.
+///
+/// All run with Workspaces, and a few with the native builder too. `SLIPWAY_BUILDER=Native` runs all
+/// with that builder instead.
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-#[ignore = "needs etcd, kube-apiserver, kube-controller-manager, kubectl and vault"]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager, kubectl, vault and moto"]
 async fn every_scenario_ends_well_under_the_guards() -> Result<()> {
     let vault = Arc::new(Vault::start_tls().await?);
     let (server, spare, clusters) = tokio::try_join!(
@@ -47,27 +50,41 @@ async fn every_scenario_ends_well_under_the_guards() -> Result<()> {
         guarded(World::start_on(&crate::BUILT, spare, vault, clusters)),
     )?;
     let (hub, empty_hub) = (&hub, &empty_hub);
+    let kinds = ["Aro", "Rosa"];
     tokio::try_join!(
-        hub.allow_namespaces_without_profile(),
-        empty_hub.allow_namespaces_without_profile()
+        hub.connect_to_clouds(&kinds),
+        empty_hub.connect_to_clouds(&kinds)
     )?;
 
+    let builder = chosen_builder()?;
     let mut scenarios: Vec<Scenario<'_>> = scenarios![
-        teardown::in_the_foreground_after_every_accident_was_refused(hub),
-        teardown::in_the_background_with_the_secret_gone_and_the_cluster_unreachable(hub),
-        teardown::with_the_namespace(hub),
-        teardown::during_the_install(hub),
-        teardown::of_a_claim_that_never_got_a_cluster(hub),
-        access::is_merged_with_its_cluster_and_does_not_delay_the_teardown(hub),
-        release::keeps_everything_and_the_same_claim_takes_it_up(hub),
-        release::leaves_a_cluster_that_no_delete_reaches(hub),
-        release::can_be_interrupted_at_every_step(hub),
-        restore::objects_first(hub, empty_hub),
-        restore::claims_first_but_paused(hub, empty_hub),
-        restore::in_a_wrong_order_stops_and_says_what_is_missing(hub, empty_hub),
-        status::follows_two_clusters_from_the_claim_to_the_end(hub),
-        migration::harms_nothing_and_the_documented_steps_work(hub, &old_claims),
+        teardown::in_the_foreground_after_every_accident_was_refused(hub, builder),
+        teardown::in_the_background_with_the_secret_gone_and_the_cluster_unreachable(hub, builder),
+        teardown::with_the_namespace(hub, builder),
+        teardown::during_the_install(hub, builder),
+        teardown::after_a_failed_install(hub, builder, "Aro"),
+        teardown::of_a_claim_that_never_got_a_cluster(hub, builder),
+        access::is_merged_with_its_cluster_and_does_not_delay_the_teardown(hub, builder),
+        release::keeps_everything_and_the_same_claim_takes_it_up(hub, builder),
+        release::leaves_a_cluster_that_no_delete_reaches(hub, builder),
+        release::can_be_interrupted_at_every_step(hub, builder),
+        restore::objects_first(hub, empty_hub, builder),
+        restore::claims_first_but_paused(hub, empty_hub, builder),
+        restore::in_a_wrong_order_stops_and_says_what_is_missing(hub, empty_hub, builder),
+        status::follows_two_clusters_from_the_claim_to_the_end(hub, builder),
+        // A Workspace's stand-in is the same for both clouds.
+        teardown::after_a_failed_install(hub, Builder::Native, "Rosa"),
     ];
+    if builder == Builder::Workspace {
+        let further: Vec<Scenario<'_>> = scenarios![
+            migration::harms_nothing_and_the_documented_steps_work(hub, &old_claims),
+            teardown::in_the_foreground_after_every_accident_was_refused(hub, Builder::Native),
+            teardown::during_the_install(hub, Builder::Native),
+            release::can_be_interrupted_at_every_step(hub, Builder::Native),
+            restore::claims_first_but_paused(hub, empty_hub, Builder::Native),
+        ];
+        scenarios.extend(further);
+    }
     let wanted = std::env::var("SLIPWAY_SCENARIO").unwrap_or_default();
     scenarios.retain(|(name, _)| wanted.split(',').any(|part| name.contains(part)));
     ensure!(
@@ -85,6 +102,17 @@ async fn every_scenario_ends_well_under_the_guards() -> Result<()> {
     }
     ensure!(failed.is_empty(), "failed: {failed:#?}");
     Ok(())
+}
+
+fn chosen_builder() -> Result<Builder> {
+    match std::env::var("SLIPWAY_BUILDER")
+        .unwrap_or_default()
+        .as_str()
+    {
+        "" | "Workspace" => Ok(Builder::Workspace),
+        "Native" => Ok(Builder::Native),
+        other => bail!("SLIPWAY_BUILDER is {other}, and must be Workspace or Native"),
+    }
 }
 
 pub async fn guarded(world: impl Future<Output = Result<World>>) -> Result<World> {

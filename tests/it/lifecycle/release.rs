@@ -6,7 +6,7 @@ use slipway::orphan::{Error, Orphaning, Step};
 use slipway_clouds::KINDS;
 use testkit::kube::{Ref, condition, is_deleting, items, text};
 use testkit::process::Scratch;
-use testkit::world::World;
+use testkit::world::{Builder, World};
 use testkit::{hub, ports, wait};
 
 use super::CLAIMS;
@@ -57,8 +57,11 @@ pub async fn slipway_release(world: &World, claim: &Ref) -> Result<Run> {
 }
 
 /// On ROSA, because only the objects know the ids of what AWS has made.
-pub async fn keeps_everything_and_the_same_claim_takes_it_up(world: &World) -> Result<()> {
-    let tenant = Tenant::new("Rosa", "released")?;
+pub async fn keeps_everything_and_the_same_claim_takes_it_up(
+    world: &World,
+    builder: Builder,
+) -> Result<()> {
+    let tenant = Tenant::built_by(builder, "Rosa", &builder.namespace("released"))?;
     let before = tenant.build(world).await?;
     let (uids, specs) = (
         tenant.each(world, "/metadata/uid"),
@@ -83,7 +86,7 @@ pub async fn keeps_everything_and_the_same_claim_takes_it_up(world: &World) -> R
         mistyped.code == Some(1)
             && mistyped
                 .stderr
-                .contains("there is no Aro released/checkout"),
+                .contains(&format!("there is no Aro {}/checkout", tenant.namespace)),
         "{mistyped:?}"
     );
     let run = slipway_release(world, &tenant.claim).await?;
@@ -156,19 +159,20 @@ pub async fn keeps_everything_and_the_same_claim_takes_it_up(world: &World) -> R
         world.hub.knobs(name, |knobs| knobs.imports.len()) == 1,
         "the cluster was imported again"
     );
+    tenant.kept_its_cluster(world)?;
     tenant.nothing_was_ever_deleted(world)
 }
 
 /// A refused delete was once replayed when the Usage that had refused it went.
-pub async fn leaves_a_cluster_that_no_delete_reaches(world: &World) -> Result<()> {
-    let mut tenant = Tenant::new("Rosa", "unreachable-by-delete")?;
+pub async fn leaves_a_cluster_that_no_delete_reaches(
+    world: &World,
+    builder: Builder,
+) -> Result<()> {
+    let mut tenant = Tenant::built_by(builder, "Rosa", &builder.namespace("undeletable"))?;
     tenant.manifest["spec"]["region"] = "us-east-2".into();
     tenant.manifest["spec"]["zones"] = json!(["use2-az1"]);
     let claim = tenant.build(world).await?;
-    let (objects, workspace) = (
-        tenant.each(world, "/metadata/uid"),
-        tenant.workspace(world)?,
-    );
+    let (objects, cluster) = (tenant.each(world, "/metadata/uid"), tenant.cluster(world)?);
     let run = slipway_release(world, &tenant.claim).await?;
     ensure!(run.code == Some(0), "{run:?}");
     for at in objects.keys() {
@@ -190,12 +194,11 @@ pub async fn leaves_a_cluster_that_no_delete_reaches(world: &World) -> Result<()
 
     // As an earlier release left it: the Usages replay, and a delete is on record.
     let attempt = json!({"metadata": {"annotations": {"usage.crossplane.io/deletion-attempt-with-policy": "Background"}}});
-    world.kube.patch(&workspace, &attempt).await?;
-    let usages = Vec::from_iter(
-        objects
-            .keys()
-            .filter(|at| at.name.ends_with("registration-uses-workspace")),
-    );
+    world.kube.patch(&cluster, &attempt).await?;
+    let usages = Vec::from_iter(objects.keys().filter(|at| {
+        at.name
+            .ends_with(&format!("registration-uses-{}", builder.entry()))
+    }));
     ensure!(usages.len() == 1, "{:#?}", objects.keys());
     world
         .kube
@@ -223,16 +226,16 @@ pub async fn leaves_a_cluster_that_no_delete_reaches(world: &World) -> Result<()
         let requests = world.server.requests_since(start)?;
         requests
             .iter()
-            .any(|it| it.verb == "delete" && it.name == workspace.name)
+            .any(|it| it.verb == "delete" && it.name == cluster.name)
             .then_some(())
             .context("none yet")
     })
     .await?;
     let still = world
         .kube
-        .get(&workspace)
+        .get(&cluster)
         .await?
-        .context("the Workspace is gone")?;
+        .context("the cluster's object is gone")?;
     ensure!(
         !is_deleting(&still) && !world.clusters.was_destroyed(&tenant.namespace),
         "the cluster was destroyed"
@@ -245,14 +248,14 @@ pub async fn leaves_a_cluster_that_no_delete_reaches(world: &World) -> Result<()
 }
 
 /// Every step is taken by a new run, which knows only what is on the hub.
-pub async fn can_be_interrupted_at_every_step(world: &World) -> Result<()> {
-    let mut tenant = Tenant::new("Aro", "interrupted")?;
+pub async fn can_be_interrupted_at_every_step(world: &World, builder: Builder) -> Result<()> {
+    let mut tenant = Tenant::built_by(builder, "Aro", &builder.namespace("interrupted"))?;
     // Then no guard stands between a wrong step and the cluster.
     tenant.manifest["spec"]["deletionProtection"] = false.into();
     let profile = json!({
         "apiVersion": "apiextensions.crossplane.io/v1beta1",
         "kind": "EnvironmentConfig",
-        "metadata": {"name": "interrupted", "labels": {"slipway.crossplane.io/namespace": tenant.namespace}},
+        "metadata": {"name": tenant.namespace, "labels": {"slipway.crossplane.io/namespace": tenant.namespace}},
         "data": {"fleet": {"labels": {"tier": "gold"}}},
     });
     world.kube.create(&profile).await?;
@@ -351,8 +354,9 @@ pub async fn can_be_interrupted_at_every_step(world: &World) -> Result<()> {
         labels(&edited)["tier"].is_null(),
         "the first composite still holds a label"
     );
+    tenant.kept_its_cluster(world)?;
     world.kube.delete(&tenant.claim).await?;
-    tenant.all_gone(world).await?;
+    tenant.leaves_nothing(world).await?;
     ensure!(
         vault_version(world, &claim).await?.is_none(),
         "the Vault entry is still there"

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use testkit::kube::{ApiError, Kube, Ref, condition, is_true, text};
-use testkit::world::World;
+use testkit::world::{Builder, World};
 use testkit::{crossplane, hub, wait};
 
 use super::PAUSED;
@@ -21,15 +21,21 @@ struct Backup {
     claim: Value,
     composite: Value,
     record: Value,
-    /// All else that was composed, the Workspace and what follows it last.
+    /// All else that was composed, the cluster's object and what follows it last.
     objects: Vec<Value>,
     external_names: BTreeMap<Ref, Value>,
 }
 
 impl Backup {
     /// Builds a cluster on the old hub, and puts the tenant's namespace and Secret on the new one.
-    async fn take(old: &World, new: &World, kind: &str, namespace: &str) -> Result<Self> {
-        let tenant = Tenant::new(kind, namespace)?;
+    async fn take(
+        old: &World,
+        new: &World,
+        builder: Builder,
+        kind: &str,
+        name: &str,
+    ) -> Result<Self> {
+        let tenant = Tenant::built_by(builder, kind, &builder.namespace(name))?;
         let claim = tenant.build(old).await?;
         let composite = old
             .kube
@@ -48,7 +54,7 @@ impl Backup {
         let record = objects.remove(record);
         objects.sort_by_key(|object| {
             [
-                "Workspace",
+                builder.object_kind(kind).as_str(),
                 "VaultPublication",
                 "FleetRegistration",
                 "GitOpsSeed",
@@ -57,6 +63,17 @@ impl Backup {
             .position(|kind| object["kind"] == *kind)
         });
         tenant.move_in(&new.kube).await?;
+        // ROSA never gives a password back. Without this Secret, the cluster would get a further admin.
+        if let Some(cluster) = objects.iter().find(|it| it["kind"] == "RosaCluster") {
+            let at = &cluster["spec"]["writeConnectionSecretToRef"];
+            let secret = old
+                .kube
+                .get(&Ref::secret(text(&at["namespace"]), text(&at["name"])))
+                .await?;
+            new.kube
+                .create(&stripped(&secret.context("no connection Secret")?))
+                .await?;
+        }
         Ok(Self {
             external_names: tenant.each(old, EXTERNAL_NAME),
             tenant,
@@ -111,6 +128,7 @@ impl Backup {
             world.hub.knobs(name, |knobs| knobs.imports.len()) == 1,
             "not imported exactly once"
         );
+        self.tenant.kept_its_cluster(world)?;
         self.tenant.nothing_was_ever_deleted(world)
     }
 
@@ -141,8 +159,8 @@ fn stripped(object: &Value) -> Value {
 }
 
 /// On ROSA, because only the objects know the ids of what AWS has made.
-pub async fn objects_first(old: &World, new: &World) -> Result<()> {
-    let backup = Backup::take(old, new, "Rosa", "restored").await?;
+pub async fn objects_first(old: &World, new: &World, builder: Builder) -> Result<()> {
+    let backup = Backup::take(old, new, builder, "Rosa", "restored").await?;
     for object in backup.objects.iter().chain([&backup.record]) {
         let mut stale = stripped(object);
         stale["metadata"]["ownerReferences"] = object["metadata"]["ownerReferences"].clone();
@@ -164,8 +182,8 @@ pub async fn objects_first(old: &World, new: &World) -> Result<()> {
     Ok(())
 }
 
-pub async fn claims_first_but_paused(old: &World, new: &World) -> Result<()> {
-    let backup = Backup::take(old, new, "Aro", "restored-paused").await?;
+pub async fn claims_first_but_paused(old: &World, new: &World, builder: Builder) -> Result<()> {
+    let backup = Backup::take(old, new, builder, "Aro", "paused").await?;
     for object in [&backup.claim, &backup.composite] {
         let mut paused = stripped(object);
         paused["metadata"]["annotations"][PAUSED] = "true".into();
@@ -197,8 +215,9 @@ pub async fn claims_first_but_paused(old: &World, new: &World) -> Result<()> {
 pub async fn in_a_wrong_order_stops_and_says_what_is_missing(
     old: &World,
     new: &World,
+    builder: Builder,
 ) -> Result<()> {
-    let backup = Backup::take(old, new, "Aro", "restored-backwards").await?;
+    let backup = Backup::take(old, new, builder, "Aro", "backwards").await?;
     let (composite, claim) = (Ref::of(&backup.composite), &backup.tenant.claim);
 
     new.kube.create(&stripped(&backup.composite)).await?;

@@ -4,14 +4,15 @@
 //! Both reach every claim, so this has a hub of its own.
 
 use anyhow::{Context, Result, ensure};
+use futures::future::try_join_all;
 use serde_json::{Value, json};
 use testkit::kube::{Ref, condition, is_deleting, is_true, items};
-use testkit::world::World;
+use testkit::world::{Builder, World, profile};
 use testkit::{crossplane, wait, yaml};
 
-use super::guarded;
 use super::policies::{delete_when_allowed, is_refused, refuses_to_delete};
 use super::tenant::{Tenant, until};
+use super::{chosen_builder, guarded};
 use crate::journey::order::belongs_to;
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
@@ -27,23 +28,26 @@ async fn orphaning_arrives_before_any_delete_and_an_uninstall_finishes() -> Resu
 
 async fn retire(world: &World) -> Result<()> {
     let kube = &world.kube;
-    let (hasty, refused) = (Tenant::new("Aro", "hasty")?, Tenant::new("Aro", "refused")?);
-    tokio::try_join!(hasty.build(world), refused.build(world))?;
+    world.connect_to_clouds(&["Aro"]).await?;
+    let hasty = [Builder::Workspace, Builder::Native]
+        .map(|builder| Tenant::built_by(builder, "Aro", &builder.namespace("hasty")));
+    let hasty: Vec<_> = hasty.into_iter().collect::<Result<_>>()?;
+    let refused = Tenant::built_by(chosen_builder()?, "Aro", "refused")?;
+    let all = || hasty.iter().chain([&refused]);
+    try_join_all(all().map(|tenant| tenant.build(world))).await?;
 
-    let faulty_profile = json!({
-        "apiVersion": "apiextensions.crossplane.io/v1beta1",
-        "kind": "EnvironmentConfig",
-        "metadata": {"name": "faulty", "labels": {"slipway.crossplane.io/namespace": refused.namespace}},
-        "data": {"mistyped": true},
-    });
-    kube.create(&faulty_profile).await?;
+    let faulty_profile = profile(&refused.namespace, json!({"mistyped": true}));
+    kube.apply(&faulty_profile).await?;
     orphan_every_cluster(world).await?;
 
     // With no pause after the change, which destroys the cluster of an unguarded claim.
-    hasty.unprotect(kube).await?;
-    delete_when_allowed(kube, &hasty.claim).await?;
+    try_join_all(hasty.iter().map(async |tenant| {
+        tenant.unprotect(kube).await?;
+        delete_when_allowed(kube, &tenant.claim).await
+    }))
+    .await?;
 
-    // The function's answer is not applied while it refuses, so the Workspace still says Delete.
+    // The function's answer is not applied while it refuses, so the cluster still says Delete.
     refused.unprotect(kube).await?;
     let is_pending = |claim: &Value| condition(claim, "Deletable")["reason"] == "OrphanPending";
     let claim = until(world, &refused.claim, "OrphanPending", is_pending).await?;
@@ -67,23 +71,18 @@ async fn retire(world: &World) -> Result<()> {
     uninstall_too_soon(world, &refused).await?;
     delete_when_allowed(kube, &refused.claim).await?;
 
-    for tenant in [&hasty, &refused] {
+    for tenant in all() {
         tenant.all_gone(world).await?;
         let history = world.mirror.history();
         let mut versions = history.iter().map(|change| &change.object);
-        let doomed = versions.find(|it| {
-            it["kind"] == "Workspace" && belongs_to(it, &tenant.claim) && is_deleting(it)
-        });
+        let doomed = versions
+            .find(|it| Builder::is_cluster(it) && belongs_to(it, &tenant.claim) && is_deleting(it));
         ensure!(
             doomed.context("never deleted")?["spec"]["deletionPolicy"] == "Orphan",
             "{}",
             tenant.claim
         );
-        ensure!(
-            !world.clusters.was_destroyed(&tenant.namespace),
-            "the cluster of {} was destroyed",
-            tenant.claim
-        );
+        tenant.kept_its_cluster(world)?;
     }
     uninstall(world).await
 }
@@ -134,13 +133,11 @@ async fn uninstall(world: &World) -> Result<()> {
         delete_when_allowed(kube, &Ref::of(xrd)).await?;
         kube.wait_until_gone(&Ref::of(xrd)).await?;
     }
-    let config = Ref::cluster(
-        "slipway.crossplane.io/v1alpha1",
-        "ProviderConfig",
-        "default",
-    );
-    kube.delete(&config).await?;
-    kube.wait_until_gone(&config).await?;
+    for name in ["default", "slipway-aro"] {
+        let config = Ref::cluster("slipway.crossplane.io/v1alpha1", "ProviderConfig", name);
+        delete_when_allowed(kube, &config).await?;
+        kube.wait_until_gone(&config).await?;
+    }
     if crossplane::installs_packages() {
         remove_packages(world, "Provider", "slipway").await?;
         remove_packages(world, "Function", "slipway").await?;

@@ -4,8 +4,8 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use testkit::kube::{Ref, condition, is_true, items, text};
 use testkit::process::Scratch;
-use testkit::wait;
-use testkit::world::{CLIENT_SECRET, World};
+use testkit::world::{Builder, CLIENT_SECRET, World};
+use testkit::{azure, wait};
 
 use super::policies::delete_when_allowed;
 use super::tenant::{Tenant, until};
@@ -14,17 +14,21 @@ use crate::operating::command::{User, ageless, is_admins, is_documented};
 const NAMESPACE: &str = "shop";
 const HOLD: &str = "example.com/failing-destroy";
 
-pub async fn follows_two_clusters_from_the_claim_to_the_end(world: &World) -> Result<()> {
+pub async fn follows_two_clusters_from_the_claim_to_the_end(
+    world: &World,
+    builder: Builder,
+) -> Result<()> {
     let tenant = &User::bound_to(&world.server, "slipway:tenant", NAMESPACE, false).await?;
     let operator = &User::of(world.server.admin_kubeconfig()?);
     let (aro, mut rosa) = (
-        Tenant::new("Aro", NAMESPACE)?,
-        Tenant::new("Rosa", NAMESPACE)?,
+        Tenant::built_by(builder, "Aro", NAMESPACE)?,
+        Tenant::built_by(builder, "Rosa", NAMESPACE)?,
     );
     rosa.manifest["spec"]["compositeDeletePolicy"] = "Background".into();
     rosa.manifest["spec"]["deletionProtection"] = false.into();
 
     // The Aro claim's Secret is forgotten at first.
+    aro.onboard(&world.kube).await?;
     world.kube.create(&aro.manifest).await?;
     rosa.build(world).await?;
     let is_stuck = |claim: &Value| {
@@ -69,13 +73,13 @@ pub async fn follows_two_clusters_from_the_claim_to_the_end(world: &World) -> Re
     aro.ready(world).await?;
     gets_each_admins_kubeconfig(world, tenant).await?;
 
-    let workspace = aro.workspace(world)?;
+    let object = aro.cluster(world)?;
     let finalizers =
-        world.kube.get(&workspace).await?.context("no Workspace")?["metadata"]["finalizers"].take();
+        world.kube.get(&object).await?.context("it is gone")?["metadata"]["finalizers"].take();
     let finalizers = Value::from_iter(items(&finalizers).iter().cloned().chain([HOLD.into()]));
     world
         .kube
-        .patch(&workspace, &json!({"metadata": {"finalizers": finalizers}}))
+        .patch(&object, &json!({"metadata": {"finalizers": finalizers}}))
         .await?;
     let mut watch = tenant.watch("status -n shop ledger -o json")?;
     let mut states = vec![watch.line().await?.context("the watch ended")?];
@@ -104,19 +108,21 @@ pub async fn follows_two_clusters_from_the_claim_to_the_end(world: &World) -> Re
         "{table}"
     );
 
+    if builder == Builder::Native {
+        a_failed_deletion_is_told_without_its_secret(world, operator).await?;
+    }
     world.clusters.hold(NAMESPACE, false);
-    until(world, &workspace, "the destroy to end", |it| {
+    until(world, &object, "the destroy to end", |it| {
         it["metadata"]["finalizers"] == json!([HOLD])
     })
     .await?;
-    undocumented.extend(
-        a_failed_destroy_is_told_without_its_secret(world, operator, &workspace)
-            .await?
-            .err(),
-    );
+    if builder == Builder::Workspace {
+        let shown = a_failed_destroy_is_told_without_its_secret(world, operator, &object).await?;
+        undocumented.extend(shown.err());
+    }
     world
         .kube
-        .patch(&workspace, &json!({"metadata": {"finalizers": []}}))
+        .patch(&object, &json!({"metadata": {"finalizers": []}}))
         .await?;
 
     while let Some(line) = watch.line().await? {
@@ -192,7 +198,13 @@ async fn gets_each_admins_kubeconfig(world: &World, tenant: &User) -> Result<()>
                 ca.display()
             ))
             .await?;
-        let password = &world.clusters.of(kind).outputs().context("not built")?["password"];
+        let path = format!("clusters/shop/{}/{name}", kind.to_lowercase());
+        let entry = world
+            .vault
+            .kv_get("secret", &path)
+            .await?
+            .context("not in Vault")?;
+        let password = entry["password"].as_str().context("no password")?;
         ensure!(
             printed.contains(proof) && !printed.contains(password),
             "the {kind} kubeconfig has the wrong login"
@@ -203,6 +215,28 @@ async fn gets_each_admins_kubeconfig(world: &World, tenant: &User) -> Result<()>
         );
     }
     Ok(())
+}
+
+/// Azure's error quotes the tenant's secret. The deletion goes on once Azure has recovered.
+async fn a_failed_deletion_is_told_without_its_secret(
+    world: &World,
+    operator: &User,
+) -> Result<()> {
+    let (azure, prefix) = (&world.clusters.native.azure, format!("{NAMESPACE}-"));
+    let error = azure::Error::new(
+        "InternalServerError",
+        &format!("cannot log in with {CLIENT_SECRET}"),
+    );
+    azure.fail_deletes(&prefix, Some(error));
+    azure.hold(&prefix, false);
+    let run = wait::until("the failure to be told", || async {
+        let run = operator.run("status -n shop aro/ledger").await?;
+        ensure!(run.stdout.contains("cannot log in with"), "{run:?}");
+        Ok(run)
+    })
+    .await?;
+    azure.fail_deletes(&prefix, None);
+    run.holds_no_secret()
 }
 
 /// The inner result is whether the manual shows it.

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use testkit::cloud::is_cloud_resource;
 use testkit::kube::{Change, Ref, condition, is_deleting, is_true, text};
-use testkit::world::World;
+use testkit::world::{Builder, INSTALL_FAILURE, World};
 use testkit::{hub, wait};
 
 use super::policies::{delete_when_allowed, is_refused, namespace, try_delete};
@@ -13,10 +13,16 @@ use crate::journey::order;
 
 const THE_EDIT: &str = r#"--type=merge -p '{"spec":{"deletionProtection":false}}'"#;
 
-pub async fn in_the_foreground_after_every_accident_was_refused(world: &World) -> Result<()> {
-    let (kube, tenant) = (&world.kube, Tenant::new("Aro", "foreground")?);
+pub async fn in_the_foreground_after_every_accident_was_refused(
+    world: &World,
+    builder: Builder,
+) -> Result<()> {
+    let (kube, tenant) = (
+        &world.kube,
+        Tenant::built_by(builder, "Aro", &builder.namespace("foreground"))?,
+    );
     let claim = tenant.build(world).await?;
-    let workspace = tenant.workspace(world)?;
+    let cluster = tenant.cluster(world)?;
 
     for at in [
         &tenant.claim,
@@ -36,7 +42,7 @@ pub async fn in_the_foreground_after_every_accident_was_refused(world: &World) -
         Ref::cluster(
             "apiextensions.k8s.io/v1",
             "CustomResourceDefinition",
-            "workspaces.opentofu.upbound.io",
+            &builder.crd("Aro"),
         ),
         namespace(testkit::crossplane::NAMESPACE),
     ] {
@@ -47,9 +53,12 @@ pub async fn in_the_foreground_after_every_accident_was_refused(world: &World) -
         )
         .with_context(|| format!("deleting {at}"))?;
     }
-    is_refused(kube.delete(&workspace).await, "not its Workspace")?;
+    is_refused(
+        kube.delete(&cluster).await,
+        &format!("not its {}", cluster.kind),
+    )?;
     let annotations =
-        kube.get(&workspace).await?.context("no Workspace")?["metadata"]["annotations"].to_string();
+        kube.get(&cluster).await?.context("it is gone")?["metadata"]["annotations"].to_string();
     ensure!(
         !annotations.contains("deletion-attempt"),
         "a Usage will replay the delete: {annotations}"
@@ -88,8 +97,9 @@ pub async fn in_the_foreground_after_every_accident_was_refused(world: &World) -
 
 pub async fn in_the_background_with_the_secret_gone_and_the_cluster_unreachable(
     world: &World,
+    builder: Builder,
 ) -> Result<()> {
-    let mut tenant = Tenant::new("Aro", "background")?;
+    let mut tenant = Tenant::built_by(builder, "Aro", &builder.namespace("background"))?;
     tenant.manifest["spec"]["compositeDeletePolicy"] = "Background".into();
     tenant.manifest["spec"]["deletionProtection"] = false.into();
     let route = world.clusters.own_route(&tenant.namespace);
@@ -139,8 +149,8 @@ pub async fn in_the_background_with_the_secret_gone_and_the_cluster_unreachable(
     Ok(())
 }
 
-pub async fn with_the_namespace(world: &World) -> Result<()> {
-    let tenant = Tenant::new("Rosa", "whole-namespace")?;
+pub async fn with_the_namespace(world: &World, builder: Builder) -> Result<()> {
+    let tenant = Tenant::built_by(builder, "Rosa", &builder.namespace("whole-namespace"))?;
     let claim = tenant.build(world).await?;
     tenant.unprotect(&world.kube).await?;
     delete_when_allowed(&world.kube, &namespace(&tenant.namespace)).await?;
@@ -151,31 +161,62 @@ pub async fn with_the_namespace(world: &World) -> Result<()> {
         .await
 }
 
-pub async fn during_the_install(world: &World) -> Result<()> {
-    let tenant = Tenant::new("Aro", "installing")?;
+pub async fn during_the_install(world: &World, builder: Builder) -> Result<()> {
+    let tenant = Tenant::built_by(builder, "Aro", &builder.namespace("installing"))?;
     world.clusters.hold(&tenant.namespace, true);
     tenant.move_in(&world.kube).await?;
     world.kube.create(&tenant.manifest).await?;
-    let workspace = wait::within(3 * wait::DEADLINE, "a Workspace", || async {
-        tenant.workspace(world)
+    let cluster = wait::within(3 * wait::DEADLINE, "the cluster's object", || async {
+        tenant.cluster(world)
     })
     .await?;
-    let has_begun = |it: &Value| {
-        it["metadata"]["annotations"]["crossplane.io/external-create-pending"].is_string()
+    let has_begun = |it: &Value| match builder {
+        Builder::Workspace => {
+            it["metadata"]["annotations"]["crossplane.io/external-create-pending"].is_string()
+        }
+        Builder::Native => it["status"]["atProvider"]["state"] == "Creating",
     };
-    until(world, &workspace, "the install to begin", has_begun).await?;
+    until(world, &cluster, "the install to begin", has_begun).await?;
 
     is_refused(world.kube.delete(&tenant.claim).await, THE_EDIT)?;
     tenant.unprotect(&world.kube).await?;
     delete_when_allowed(&world.kube, &tenant.claim).await?;
-    until(world, &workspace, "its deletion", is_deleting).await?;
+    until(world, &cluster, "its deletion", is_deleting).await?;
     let too_late = super::release::slipway_release(world, &tenant.claim).await?;
     ensure!(
         too_late.code == Some(1) && too_late.stderr.contains("cannot be turned into a release"),
         "{too_late:?}"
     );
     world.clusters.hold(&tenant.namespace, false);
-    tenant.all_gone(world).await?;
+    cluster_leaves_first(world, &tenant).await
+}
+
+pub async fn after_a_failed_install(world: &World, builder: Builder, kind: &str) -> Result<()> {
+    let namespace = builder.namespace(&format!("failed-{}", kind.to_lowercase()));
+    let mut tenant = Tenant::built_by(builder, kind, &namespace)?;
+    if kind == "Rosa" {
+        tenant.manifest["spec"]["zones"] = json!(["euw1-az1"]);
+    }
+    world.clusters.fail_installs(&namespace);
+    tenant.move_in(&world.kube).await?;
+    world.kube.create(&tenant.manifest).await?;
+    let says_why = |claim: &Value| {
+        text(&condition(claim, "ClusterReady")["message"]).contains(INSTALL_FAILURE)
+    };
+    until(world, &tenant.claim, "the cause of the failure", says_why).await?;
+
+    tenant.unprotect(&world.kube).await?;
+    delete_when_allowed(&world.kube, &tenant.claim).await?;
+    cluster_leaves_first(world, &tenant).await
+}
+
+/// For a cluster that never came as far as Vault.
+async fn cluster_leaves_first(world: &World, tenant: &Tenant) -> Result<()> {
+    tenant.leaves_nothing(world).await?;
+    ensure!(
+        world.clusters.was_destroyed(&tenant.namespace),
+        "nothing was destroyed"
+    );
 
     let history = world.mirror.history();
     let own = |wanted: &dyn Fn(&Value) -> bool| -> Vec<&Change> {
@@ -188,16 +229,13 @@ pub async fn during_the_install(world: &World) -> Result<()> {
     };
     let is_needed =
         |it: &Value| is_cloud_resource(it) || it["kind"] == "Secret" || it["kind"] == "ConfigMap";
-    order::gone_before(
-        &own(&|object| object["kind"] == "Workspace"),
-        &own(&is_needed),
-    )
+    order::gone_before(&own(&Builder::is_cluster), &own(&is_needed))
 }
 
 /// Protection is on, and there is nothing for it to protect.
-pub async fn of_a_claim_that_never_got_a_cluster(world: &World) -> Result<()> {
-    let tenant = Tenant::new("Aro", "no-secret")?;
-    world.kube.create_namespace(&tenant.namespace).await?;
+pub async fn of_a_claim_that_never_got_a_cluster(world: &World, builder: Builder) -> Result<()> {
+    let tenant = Tenant::built_by(builder, "Aro", &builder.namespace("no-secret"))?;
+    tenant.onboard(&world.kube).await?;
     world.kube.create(&tenant.manifest).await?;
     let is_stuck = |claim: &Value| {
         condition(claim, "Deletable")["reason"] == "NoCluster"
@@ -215,7 +253,7 @@ pub async fn of_a_claim_that_never_got_a_cluster(world: &World) -> Result<()> {
 }
 
 async fn leaves_in_order(world: &World, tenant: &Tenant, claim: &Value) -> Result<()> {
-    tenant.all_gone(world).await?;
+    tenant.leaves_nothing(world).await?;
     let hub_entry = hub::managed_cluster(text(&claim["status"]["connection"]["hubName"]));
     let hub_entry = json!({"apiVersion": hub_entry.api_version, "kind": hub_entry.kind, "metadata": {"name": hub_entry.name}});
     order::teardown_was_ordered(&world.mirror, &tenant.claim, &hub_entry)?;

@@ -1,12 +1,14 @@
 //! One claim in a namespace of its own, and what it has composed.
 
 use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
+use slipway_engine::Identity;
 use testkit::kube::{Kube, Ref, is_deleting, is_true, secret, text};
-use testkit::world::World;
+use testkit::world::{Builder, World, profile};
 use testkit::{wait, yaml};
 
 use super::CLAIMS;
@@ -21,6 +23,7 @@ pub struct Tenant {
     pub manifest: Value,
     pub claim: Ref,
     pub secret: Value,
+    pub builder: Builder,
 }
 
 impl Tenant {
@@ -29,7 +32,7 @@ impl Tenant {
         let mut manifest = yaml::read(format!("examples/{}.yaml", kind.to_lowercase()))?.remove(0);
         manifest["metadata"]["namespace"] = namespace.into();
         let principal = json!({
-            "spClientId": "11111111-1111-4111-8111-111111111111",
+            "spClientId": format!("11111111-1111-4111-8111-{:012x}", number_of(namespace)),
             "spObjectId": "22222222-2222-4222-8222-222222222222",
             "spClientSecret": CLIENT_SECRET,
         });
@@ -50,12 +53,44 @@ impl Tenant {
             claim: Ref::of(&manifest),
             manifest,
             secret,
+            builder: Builder::Workspace,
         })
+    }
+
+    /// The same for either builder.
+    pub fn built_by(builder: Builder, kind: &str, namespace: &str) -> Result<Self> {
+        let tenant = Self {
+            builder,
+            ..Self::new(kind, namespace)?
+        };
+        // The clouds' stand-ins know a tenant's cluster by the start of its name.
+        let name = Identity::new(
+            "test-hub",
+            namespace,
+            &kind.to_lowercase(),
+            &tenant.claim.name,
+        )
+        .name;
+        ensure!(
+            name.starts_with(namespace),
+            "{namespace} is too long for {name}"
+        );
+        Ok(tenant)
+    }
+
+    /// The namespace, with a profile that chooses the builder unless that is the default.
+    pub async fn onboard(&self, kube: &Kube) -> Result<()> {
+        kube.create_namespace(&self.namespace).await?;
+        if self.builder == Builder::Native {
+            let choice = profile(&self.namespace, json!({"builder": "Native"}));
+            kube.apply_as("onboarding", &choice).await?;
+        }
+        Ok(())
     }
 
     /// The namespace and the Secret.
     pub async fn move_in(&self, kube: &Kube) -> Result<()> {
-        kube.create_namespace(&self.namespace).await?;
+        self.onboard(kube).await?;
         kube.apply(&self.secret).await.map(drop)
     }
 
@@ -103,13 +138,15 @@ impl Tenant {
         objects
     }
 
-    pub fn workspace(&self, world: &World) -> Result<Ref> {
+    /// The object that stands for the cluster: a Workspace, or the native builder's.
+    pub fn cluster(&self, world: &World) -> Result<Ref> {
+        let kind = self.builder.object_kind(&self.claim.kind);
         let composed = self.composed(world);
         composed
             .iter()
-            .find(|object| object["kind"] == "Workspace")
+            .find(|object| object["kind"] == kind)
             .map(|found| Ref::of(found))
-            .context("no Workspace")
+            .with_context(|| format!("no {kind}"))
     }
 
     /// A field of each composed object.
@@ -159,6 +196,64 @@ impl Tenant {
         )
         .await
     }
+
+    /// The clusters and IAM roles that the provider has made for the claim, and that still exist.
+    pub async fn in_the_clouds(&self, world: &World) -> Result<Vec<String>> {
+        let history = world.mirror.history();
+        let mut versions = history.iter().map(|change| &change.object);
+        let is_its = |it: &&Arc<Value>| Builder::is_cluster(it) && belongs_to(it, &self.claim);
+        let Some(cluster) = versions.find(is_its) else {
+            return Ok(Vec::new());
+        };
+        let mut names = Vec::new();
+        for field in ["clusterName", "rolePrefix"] {
+            if let Some(prefix) = cluster["spec"]["forProvider"][field].as_str() {
+                names.extend(world.clusters.native.names(prefix).await?);
+            }
+        }
+        Ok(names)
+    }
+
+    pub async fn leaves_nothing(&self, world: &World) -> Result<()> {
+        self.all_gone(world).await?;
+        let left = self.in_the_clouds(world).await?;
+        ensure!(left.is_empty(), "left in the clouds: {left:?}");
+        Ok(())
+    }
+
+    /// How often the provider has had a cloud accept a new cluster for this namespace.
+    pub fn creates(&self, world: &World) -> usize {
+        let writes = world
+            .clusters
+            .native
+            .writes(&format!("{}-", self.namespace));
+        let is_create = |write: &&String| {
+            (write.starts_with("PUT ") || write.starts_with("POST ")) && !write.contains('/')
+        };
+        writes.iter().filter(is_create).count()
+    }
+
+    /// The claim has never had a second cluster, and its first is still there.
+    pub fn kept_its_cluster(&self, world: &World) -> Result<()> {
+        let (creates, expected) = (
+            self.creates(world),
+            usize::from(self.builder == Builder::Native),
+        );
+        ensure!(creates == expected, "the provider built {creates} clusters");
+        ensure!(
+            !world.clusters.was_destroyed(&self.namespace),
+            "the cluster of {} was destroyed",
+            self.claim
+        );
+        Ok(())
+    }
+}
+
+/// Azure lets no two clusters have the same service principal.
+fn number_of(namespace: &str) -> u32 {
+    let mut hasher = DefaultHasher::new();
+    namespace.hash(&mut hasher);
+    hasher.finish() as u32
 }
 
 pub fn composite_of(claim: &Value) -> Ref {

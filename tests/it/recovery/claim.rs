@@ -211,14 +211,14 @@ impl<'a> Claim<'a> {
         Ok((*self
             .hub
             .mirror
-            .get(&self.tenant.workspace(self.hub)?)
+            .get(&self.tenant.cluster(self.hub)?)
             .context("no Workspace")?)
         .clone())
     }
 
     /// Has the runner check the Workspace now, and not at its next poll.
     pub async fn poll(&self) -> Result<()> {
-        touch(self.hub, &self.tenant.workspace(self.hub)?).await
+        touch(self.hub, &self.tenant.cluster(self.hub)?).await
     }
 
     /// Its cluster's name, once anything has been composed.

@@ -147,7 +147,7 @@ pub async fn a_classic_rosa_cluster_whose_claim_goes_first_keeps_its_roles(
 
 /// Deletes the claim, sees the teardown wait for the cluster, and gives the roles that it has kept.
 async fn delete_too_early(claim: &Claim<'_>) -> Result<Vec<String>> {
-    let (roles, workspace) = (roles_of(claim).await?, claim.tenant.workspace(claim.hub)?);
+    let (roles, workspace) = (roles_of(claim).await?, claim.tenant.cluster(claim.hub)?);
     claim.delete().await?;
     ensure!(
         claim

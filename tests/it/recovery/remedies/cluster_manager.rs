@@ -219,7 +219,7 @@ pub async fn rosa_takes_a_version_after_changes_that_were_made_elsewhere(
     let ocm = &claim.clouds.ocm;
     claim.create().await?;
     claim.settled().await?;
-    let (name, at) = (claim.name().await?, claim.tenant.workspace(hub)?);
+    let (name, at) = (claim.name().await?, claim.tenant.cluster(hub)?);
     let wants = |version: &str| {
         claim
             .workspace()

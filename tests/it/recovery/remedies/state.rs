@@ -13,7 +13,7 @@ pub async fn a_lost_state_in_aws_and_lost_inputs_are_restored(hub: &World) -> Re
     let claim = Claim::new(hub, "Rosa", "lost-r", json!({}))?;
     claim.create().await?;
     let connection = claim.settled().await?["status"]["connection"].take();
-    let (aws, at) = (&claim.clouds.aws, claim.tenant.workspace(hub)?);
+    let (aws, at) = (&claim.clouds.aws, claim.tenant.cluster(hub)?);
     let key = format!("slipway/{}/rosa.tfstate", claim.name().await?);
     let backup = aws.get_object(&key).await?.context("no state")?;
 
