@@ -12,6 +12,8 @@ use tokio::task::JoinSet;
 use crate::kube::{ApiError, Kube, Mirror, Ref, condition, is_deleting, items, text};
 
 const TICK: Duration = Duration::from_millis(200);
+/// While nothing changes, a round only serves the reconcilers' timers.
+const IDLE_ROUND: Duration = Duration::from_secs(1);
 const BACK_OFF: Duration = Duration::from_secs(1);
 
 pub(crate) const MANAGED_FINALIZER: &str = "finalizer.managedresource.crossplane.io";
@@ -19,7 +21,7 @@ pub(crate) const MANAGED_FINALIZER: &str = "finalizer.managedresource.crossplane
 pub(crate) trait Reconciler: Send + 'static {
     fn handles(&self, at: &Ref) -> bool;
 
-    /// Takes one step. It is called several times a second, so it must make no request when there
+    /// Takes one step. It is called up to several times a second, so it must make no request when there
     /// is nothing to do.
     fn reconcile(&mut self, object: &Value) -> impl Future<Output = Result<()>> + Send;
 }
@@ -36,8 +38,13 @@ impl Controller {
         let (mirror, failures) = (mirror.clone(), self.failures.clone());
         self.tasks.spawn(async move {
             let failures = || failures.lock().unwrap_or_else(PoisonError::into_inner);
+            let (mut changes_seen, mut last_round) = (0, Instant::now());
             loop {
                 tokio::time::sleep(TICK).await;
+                if mirror.changes_seen() == changes_seen && last_round.elapsed() < IDLE_ROUND {
+                    continue;
+                }
+                (changes_seen, last_round) = (mirror.changes_seen(), Instant::now());
                 for at in mirror
                     .select(|at| reconciler.handles(at))
                     .iter()

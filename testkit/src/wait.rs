@@ -55,7 +55,10 @@ pub async fn within<T, F: Future<Output = Result<T>>>(
             }
             Err(_) => tokio::time::sleep(pause).await,
         }
-        pause = (pause * 2).min(Duration::from_millis(300));
+        // A long wait loses little by looking less often.
+        let longest =
+            (start.elapsed() / 20).clamp(Duration::from_millis(300), Duration::from_secs(1));
+        pause = (pause * 2).min(longest);
     }
 }
 

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail};
 use function_sdk_rust::proto::v1::{Ready, RunFunctionResponse, Severity, State, Status, Target};
 use serde_json::{Value, json};
 
+use super::applied::{Applied, Part, version_of};
 use super::function::{Function, to_object, to_resource};
 use super::{COMPOSITE_LABEL, Offer, stub, without};
 use crate::controller::{
@@ -30,9 +31,7 @@ pub(super) struct Composites {
     function: Function,
     /// By UID: the versions that the last good reconcile started from, and when its answer expires.
     settled: HashMap<String, (Vec<Value>, Option<Instant>)>,
-    /// What was last applied to each object, and the version that resulted. Crossplane would apply
-    /// it again, to no effect.
-    applied: HashMap<Ref, (Value, Value)>,
+    applied: Applied,
 }
 
 impl Reconciler for Composites {
@@ -94,7 +93,7 @@ impl Composites {
             offer,
             function,
             settled: HashMap::new(),
-            applied: HashMap::new(),
+            applied: Applied::new(kube),
         }
     }
 
@@ -176,43 +175,19 @@ impl Composites {
         let mut references = stub(composite);
         references["spec"] =
             json!({"resourceRefs": Vec::from_iter(desired.values().map(reference))});
-        self.kube
-            .apply_as(
-                "apiextensions.crossplane.io/composite-references",
-                &references,
-            )
+        let version = self
+            .applied
+            .apply(Part::References, &references, version_of(composite))
             .await?;
 
         let mut invalid = Vec::new();
         for (key, object) in &desired {
-            let (at, version) = (
-                Ref::of(object),
-                observed
-                    .get(key)
-                    .map(|seen| &seen["metadata"]["resourceVersion"]),
-            );
-            if self
-                .applied
-                .get(&at)
-                .is_some_and(|(last, result)| last == object && Some(result) == version)
-            {
-                continue;
-            }
-            match self
-                .kube
-                .apply_as("apiextensions.crossplane.io/composed", object)
-                .await
-            {
+            let version = observed.get(key).map_or("", version_of);
+            match self.applied.apply(Part::Composed, object, version).await {
                 Err(error) if ApiError::code_of(&error) == Some(422) => {
                     invalid.push(format!("{key}: {error}"))
                 }
-                other => {
-                    let mut result = other.with_context(|| format!("cannot apply {key}"))?;
-                    self.applied.insert(
-                        at,
-                        (object.clone(), result["metadata"]["resourceVersion"].take()),
-                    );
-                }
+                other => drop(other.with_context(|| format!("cannot apply {key}"))?),
             }
         }
         let mut report = stub(composite);
@@ -220,9 +195,7 @@ impl Composites {
             &state.composite.as_ref().map(to_object).unwrap_or_default()["status"],
             &["conditions"],
         );
-        self.kube
-            .apply_status_as("apiextensions.crossplane.io/composite", &report)
-            .await?;
+        self.applied.apply(Part::Status, &report, &version).await?;
         anyhow::ensure!(
             invalid.is_empty(),
             "invalid resources: {}",

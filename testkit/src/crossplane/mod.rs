@@ -4,6 +4,7 @@
 //! It has no packages, revisions, selectors, connection Secrets of composites, or circuit breaker.
 //! Under both, it is Kubernetes' own garbage collector that tears a composite down.
 
+mod applied;
 mod claim;
 mod composite;
 mod function;

@@ -5,13 +5,11 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use reqwest::Method;
 use serde_json::{Value, json};
 
+use super::objects::{Objects, Reader};
 use super::work_agent::WorkAgent;
-use super::{
-    AllKnobs, CLUSTERS, Options, Product, WORKS, import, is_deleting, new_condition, set_finalizers,
-};
+use super::{AllKnobs, Options, Product, import, is_deleting, new_condition, set_finalizers};
 use crate::kube::{Kube, Ref, condition, is_true, items, secret_data, text};
 
 const TICK: Duration = Duration::from_millis(250);
@@ -38,10 +36,12 @@ struct Memory {
 }
 
 pub(super) async fn run(kube: Kube, options: Options, knobs: AllKnobs) -> Result<()> {
-    let mut memories = HashMap::new();
+    let (mut reader, mut memories) = (Reader::new(&kube, &knobs), HashMap::new());
     loop {
         // Like a real controller, it meets a failure by trying again.
-        let _ = reconcile_all(&kube, &options, &knobs, &mut memories).await;
+        if let Ok(objects) = reader.read().await {
+            let _ = reconcile_all(&kube, &options, &knobs, objects, &mut memories).await;
+        }
         tokio::time::sleep(TICK).await;
     }
 }
@@ -50,16 +50,15 @@ async fn reconcile_all(
     kube: &Kube,
     options: &Options,
     knobs: &AllKnobs,
+    objects: &Objects,
     memories: &mut HashMap<String, Memory>,
 ) -> Result<()> {
-    let namespaces = kube
-        .select("v1", "Namespace", None, NAMESPACE_LABEL)
-        .await?;
-    let clusters = kube.list(CLUSTERS, "ManagedCluster").await?;
-    let works = kube.list(WORKS, "ManifestWork").await?;
-    let secrets = "/api/v1/secrets?fieldSelector=metadata.name%3Dauto-import-secret";
-    let secrets = kube.request(Method::GET, secrets, None).await?;
-
+    let Objects {
+        namespaces,
+        clusters,
+        works,
+        secrets,
+    } = objects;
     let steps = clusters.iter().map(|cluster| {
         let (name, uid) = (
             text(&cluster["metadata"]["name"]),
@@ -75,7 +74,7 @@ async fn reconcile_all(
             has_namespace: namespaces
                 .iter()
                 .any(|namespace| namespace["metadata"]["name"] == name),
-            secret: items(&secrets["items"]).iter().find(inside),
+            secret: secrets.iter().find(inside),
             works: works.iter().filter(inside).collect(),
             memory: memories.remove(uid).unwrap_or_default(),
         };

@@ -13,6 +13,7 @@
 mod admission;
 mod controller;
 mod import;
+mod objects;
 pub mod quick;
 mod work_agent;
 
@@ -64,7 +65,7 @@ pub struct Options {
 }
 
 /// What a test can change or count about one cluster.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Knobs {
     /// The import controller does not get round to this cluster.
     pub import_paused: bool,
@@ -92,6 +93,13 @@ pub struct Knobs {
 struct AllKnobs(Arc<Mutex<HashMap<String, Knobs>>>);
 
 impl AllKnobs {
+    fn all(&self) -> HashMap<String, Knobs> {
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
+    }
+
     fn with<T>(&self, cluster: &str, action: impl FnOnce(&mut Knobs) -> T) -> T {
         action(
             self.0

@@ -3,7 +3,8 @@
 //! As upstream: manifests are applied in order and each fails alone; a `manifestConfig` that
 //! matches nothing is ignored; `Available` means only that an object exists; and unless a work
 //! orphans its objects, deleting it deletes them. Unlike upstream, unknown fields are errors, and a
-//! failed work is retried every second.
+//! failed work is retried every second. An applied work's objects are read every second at first,
+//! and less often the longer its status stays the same.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -16,18 +17,25 @@ use crate::kube::{Kube, Ref, condition, items, text};
 
 const FINALIZER: &str = "cluster.open-cluster-management.io/manifest-work-cleanup";
 const POLL: Duration = Duration::from_secs(1);
+const SLOWEST_POLL: Duration = Duration::from_secs(15);
 
 pub(super) struct WorkAgent {
     cluster: Kube,
-    /// When each work was last looked at, by UID.
-    polled: HashMap<String, Instant>,
+    /// By the work's UID.
+    polls: HashMap<String, Poll>,
+}
+
+struct Poll {
+    due: Instant,
+    /// When the work last failed or got a new status.
+    quiet_since: Instant,
 }
 
 impl WorkAgent {
     pub fn new(cluster: Kube) -> Self {
         Self {
             cluster,
-            polled: HashMap::new(),
+            polls: HashMap::new(),
         }
     }
 
@@ -60,10 +68,19 @@ impl WorkAgent {
         );
         let applied = condition(work, "Applied");
         let changed = applied["observedGeneration"] != *generation;
-        if !changed && self.polled.get(uid).is_some_and(|at| at.elapsed() < POLL) {
+        let now = Instant::now();
+        let last = self.polls.get(uid).filter(|_| !changed);
+        if last.is_some_and(|poll| now < poll.due) {
             return Ok(());
         }
-        self.polled.insert(uid.into(), Instant::now());
+        let quiet_since = last.map_or(now, |poll| poll.quiet_since);
+        self.polls.insert(
+            uid.into(),
+            Poll {
+                due: now + POLL,
+                quiet_since: now,
+            },
+        );
 
         let apply = changed || applied["status"] != "True";
         let mut manifests = Vec::new();
@@ -95,6 +112,9 @@ impl WorkAgent {
         let status = json!({"conditions": conditions, "resourceStatus": {"manifests": manifests}});
         if status != work["status"] {
             hub.patch_status(&Ref::of(work), &status).await?;
+        } else if !apply {
+            let due = now + ((now - quiet_since) / 4).clamp(POLL, SLOWEST_POLL);
+            self.polls.insert(uid.into(), Poll { due, quiet_since });
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! A client for objects of any kind. Every write treats unknown fields as errors.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
@@ -45,6 +46,7 @@ pub struct Kube {
     token: String,
     /// Discovery's entries, by API version and kind.
     resources: Arc<Mutex<HashMap<(String, String), Value>>>,
+    writes: Arc<AtomicUsize>,
 }
 
 impl Kube {
@@ -54,7 +56,13 @@ impl Kube {
             url: url.into(),
             token: token.into(),
             resources: Arc::default(),
+            writes: Arc::default(),
         })
+    }
+
+    /// How many writes this client and its clones have attempted.
+    pub(super) fn writes(&self) -> usize {
+        self.writes.load(Ordering::Relaxed)
     }
 
     /// Any request; `body` is a content type and a document.
@@ -64,6 +72,9 @@ impl Kube {
         path: &str,
         body: Option<(&str, &Value)>,
     ) -> Result<Value> {
+        if method != Method::GET {
+            self.writes.fetch_add(1, Ordering::Relaxed);
+        }
         let mut request = self
             .http
             .request(method, format!("{}{path}", self.url))

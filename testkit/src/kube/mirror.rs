@@ -79,6 +79,11 @@ impl Mirror {
             .collect()
     }
 
+    /// Grows with every change.
+    pub(crate) fn changes_seen(&self) -> usize {
+        lock(&self.seen).history.len()
+    }
+
     /// Oldest first.
     pub fn history(&self) -> Vec<Change> {
         let mut history = lock(&self.seen).history.clone();

@@ -7,13 +7,16 @@
 //! kube.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "mine"}})).await?;
 //! ```
 
+mod changes;
 mod client;
 mod crds;
 mod mirror;
 mod object;
 mod server;
+mod uncached;
 pub mod xrd;
 
+pub(crate) use changes::Changes;
 pub use client::{ApiError, Kube};
 pub use crds::{Scope, schemaless, upstream_crd};
 pub use mirror::{Change, Mirror};

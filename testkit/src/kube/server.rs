@@ -11,7 +11,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use super::{Kube, Ref, text};
+use super::{Kube, Ref, text, uncached};
 use crate::pki::{self, Ca};
 use crate::process::{Process, Scratch};
 use crate::{ports, tools, wait};
@@ -111,12 +111,16 @@ impl ApiServer {
                 // references.
                 "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
                 "--enable-priority-and-fairness=false",
+                // Over loopback, compression only costs time. The other two gates scan etcd.
+                "--feature-gates=APIResponseCompression=false,DetectCacheInconsistency=false,SizeBasedListCostEstimate=false",
+                "--etcd-count-metric-poll-period=0",
+                "--etcd-db-metric-poll-interval=0",
                 "--audit-policy-file=audit-policy.json",
                 "--audit-log-path=audit.log",
                 // In megabytes. Past it the log would be rotated.
                 "--audit-log-maxsize=100000",
             ]);
-        command.args(options.args);
+        command.arg(uncached::flag()).args(options.args);
         let process = Process::revivable("kube-apiserver", command)?;
         let url = format!("https://127.0.0.1:{port}");
         let server = Self {
@@ -325,6 +329,8 @@ async fn start_etcd(scratch: &Scratch) -> Result<(Process, String)> {
     command
         .current_dir(scratch.path())
         .args(["--data-dir=etcd", "--unsafe-no-fsync"])
+        // A lone member whose data is thrown away need not wake often.
+        .args(["--backend-batch-interval=2s", "--heartbeat-interval=200"])
         .args([
             format!("--listen-client-urls={clients}"),
             format!("--advertise-client-urls={clients}"),

@@ -12,10 +12,12 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::hub::now;
-use crate::kube::{Kube, Ref, Scope, condition, items, schemaless, text};
+use crate::kube::{Changes, Kube, Ref, Scope, condition, items, schemaless, text};
 
 const SUBSCRIPTIONS: &str = "operators.coreos.com/v1alpha1";
 const GROUPS: &str = "operators.coreos.com/v1";
+const INSTANCES: &str = "argoproj.io/v1beta1";
+const SETS: &str = "argoproj.io/v1alpha1";
 const PACKAGE: &str = "openshift-gitops-operator";
 const VERSION: &str = "openshift-gitops-operator.v1.20.0";
 const TICK: Duration = Duration::from_millis(400);
@@ -42,27 +44,42 @@ pub(super) async fn install(kube: &Kube) -> Result<()> {
 }
 
 pub(super) async fn run(kube: Kube) -> Result<()> {
-    let mut argo_is_served = false;
+    let mut changes = Changes::new(&kube);
+    changes.watch(SUBSCRIPTIONS, "Subscription", "");
+    changes.watch(GROUPS, "OperatorGroup", "");
+    let (mut argo_is_served, mut has_failed) = (false, false);
     loop {
         tokio::time::sleep(TICK).await;
         // Like a real controller, it meets a failure by trying again.
-        for subscription in kube
-            .list(SUBSCRIPTIONS, "Subscription")
-            .await
-            .unwrap_or_default()
-        {
-            let _ = reconcile(&kube, &subscription, &mut argo_is_served).await;
+        if !changes.take() && !has_failed {
+            continue;
         }
-        if argo_is_served {
-            for set in kube
-                .list("argoproj.io/v1alpha1", "ApplicationSet")
-                .await
-                .unwrap_or_default()
-            {
-                let _ = read_repository(&kube, &set).await;
-            }
+        let argo_was_served = argo_is_served;
+        has_failed = reconcile_all(&kube, &mut argo_is_served).await.is_err();
+        if argo_is_served && !argo_was_served {
+            changes.watch(INSTANCES, "ArgoCD", "");
+            changes.watch(SETS, "ApplicationSet", "");
+            changes.watch(
+                "v1",
+                "ConfigMap",
+                "fieldSelector=metadata.namespace%3Dopenshift-gitops",
+            );
         }
     }
+}
+
+/// One object's failure does not keep the others from their turn.
+async fn reconcile_all(kube: &Kube, argo_is_served: &mut bool) -> Result<()> {
+    let mut outcome = Ok(());
+    for subscription in kube.list(SUBSCRIPTIONS, "Subscription").await? {
+        outcome = outcome.and(reconcile(kube, &subscription, argo_is_served).await);
+    }
+    if *argo_is_served {
+        for set in kube.list(SETS, "ApplicationSet").await? {
+            outcome = outcome.and(read_repository(kube, &set).await);
+        }
+    }
+    outcome
 }
 
 async fn reconcile(kube: &Kube, subscription: &Value, argo_is_served: &mut bool) -> Result<()> {
@@ -98,8 +115,8 @@ async fn reconcile(kube: &Kube, subscription: &Value, argo_is_served: &mut bool)
     } else {
         if !*argo_is_served {
             let kinds = [
-                ("argoproj.io/v1beta1", "ArgoCD", Scope::Namespaced),
-                ("argoproj.io/v1alpha1", "ApplicationSet", Scope::Namespaced),
+                (INSTANCES, "ArgoCD", Scope::Namespaced),
+                (SETS, "ApplicationSet", Scope::Namespaced),
             ];
             kube.install_upstream(&kinds).await?;
             *argo_is_served = true;
@@ -185,7 +202,7 @@ async fn create_default_instance(kube: &Kube, subscription: &Value) -> Result<()
         return Ok(());
     }
     let instance = json!({
-        "apiVersion": "argoproj.io/v1beta1",
+        "apiVersion": INSTANCES,
         "kind": "ArgoCD",
         "metadata": {"namespace": "openshift-gitops", "name": "openshift-gitops"},
         "spec": {
