@@ -31,6 +31,14 @@ spec:
           annotations:
             summary: "{{ $labels.kind }} {{ $labels.claim_namespace }}/{{ $labels.claim }} has failed, or a change does not reach it."
             description: The claim's conditions name the stage, the cause and who must act.
+        - alert: SlipwayClusterSupportLimited
+          # Such a cluster stays Ready. Only the native builder learns of this.
+          expr: max by (name) (slipway_cluster_limited_support)
+          for: 1h
+          labels: {severity: warning}
+          annotations:
+            summary: "Red Hat has limited its support for the RosaCluster {{ $labels.name }}."
+            description: Its condition Supported says why, and so does `slipway status` for its claim.
         - alert: SlipwayUpgradeStalled
           # A hosted control plane and then its pools take a few hours.
           expr: max by (kind, claim_namespace, claim) (slipway_claim_condition{reason="Upgrading"})

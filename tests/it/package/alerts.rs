@@ -112,12 +112,14 @@ fn each_alert_fires_for_its_own_fault_and_not_during_a_normal_build() -> Result<
     let stalled = [
         stage("drifting", "NotSynced"),
         stage("slow", "Upgrading"),
+        series(r#"slipway_cluster_limited_support{name="limited"}"#, 1),
         credential("renewal", 1800),
         credential("expiry", 4800),
     ];
     let stalls = [
         ("SlipwayClusterDegraded", r#",claim="drifting""#),
         ("SlipwayUpgradeStalled", r#",claim="slow""#),
+        ("SlipwayClusterSupportLimited", r#",name="limited""#),
         ("SlipwayProviderCredentialUnrenewed", ""),
     ];
     let tests = json!([

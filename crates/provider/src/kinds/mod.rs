@@ -28,7 +28,8 @@ pub(crate) fn add_all(controllers: &mut Controllers, options: &Options) {
     let grants = controllers.add(access_grant::AccessGrants);
     let logins = controllers.add(cluster_login::ClusterLogins);
     controllers.add(aro_cluster::AroClusters::default());
-    controllers.add(rosa_cluster::RosaClusters::default());
+    let rosa_clusters = controllers.add(rosa_cluster::RosaClusters::default());
+    rosa_cluster::register_metric(&mut controllers.registry, rosa_clusters);
 
     // The provider keeps its own credential for a cluster while an object of these kinds needs it.
     credentials.users.track(publications);

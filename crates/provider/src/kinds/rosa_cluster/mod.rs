@@ -8,6 +8,7 @@ mod admin;
 mod comparison;
 mod create;
 mod delete;
+mod metric;
 mod pools;
 mod roles;
 mod running;
@@ -24,6 +25,7 @@ use serde_with::skip_serializing_none;
 use slipway_api::Reason;
 use slipway_api::provider::{KNOWN_CLUSTER, RosaCluster, RosaClusterParameters, SecretRef};
 
+pub(super) use self::metric::register_metric;
 use super::cluster::adoption::{self, Adoptions};
 use super::cluster::{self, ClusterObject, Problem, known, owner, tags};
 use crate::Error;
