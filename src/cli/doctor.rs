@@ -7,7 +7,7 @@ use serde_json::json;
 use super::colour::{Colour, Palette};
 use super::connection::{Connection, block_on};
 use super::output::{Outcome, counted};
-use crate::doctor::{self, Check, Finding, Severity};
+use crate::doctor::{self, Check, Finding, Report, Severity};
 
 /// Checks a hub for what would make a build fail, or lose a cluster. It changes nothing.
 ///
@@ -44,37 +44,39 @@ pub fn run(arguments: &Arguments) -> Outcome {
         let (hub, _) = arguments.connection.lookup(None).await?;
         Ok(doctor::examine(&hub, &arguments.skip).await)
     };
-    let Some(findings) = block_on(examination) else {
+    let Some(reports) = block_on(examination) else {
         return None.into();
     };
+    let findings = Vec::from_iter(reports.iter().flat_map(|report| &report.findings));
     Outcome {
         is_fine: findings
             .iter()
             .all(|finding| finding.severity == Severity::Warning && !arguments.strict),
         output: match arguments.output {
-            Format::Text => text(&findings, &arguments.skip, Palette::of_stdout()),
+            Format::Text => text(&reports, Palette::of_stdout()),
             Format::Json => format!("{:#}\n", json!(findings)),
         },
     }
 }
 
-fn text(findings: &[Finding], skipped: &[Check], palette: Palette) -> String {
+fn text(reports: &[Report], palette: Palette) -> String {
     let mut text = String::new();
     for check in Check::ALL {
-        let own: Vec<&Finding> = findings
-            .iter()
-            .filter(|finding| finding.check == check)
-            .collect();
+        let report = reports.iter().find(|report| report.check == check);
+        let own = report.map_or(&[][..], |report| &report.findings);
+        let why_idle = report.and_then(|it| it.why_idle).filter(|_| own.is_empty());
         let (verdict, colour) = match own.iter().map(|finding| finding.severity).max() {
             Some(severity) => mark(severity),
-            None if skipped.contains(&check) => ("skipped", None),
+            None if report.is_none() => ("skipped", None),
+            None if why_idle.is_some() => ("unused", None),
             None => ("ok", Some(Colour::Green)),
         };
         let _ = writeln!(
             text,
-            "{}  {}",
+            "{}  {}{}",
             palette.paint(&format!("{verdict:7}"), colour),
-            check.title()
+            check.title(),
+            why_idle.map(|why| format!(": {why}")).unwrap_or_default()
         );
         for Finding {
             severity,
@@ -89,8 +91,9 @@ fn text(findings: &[Finding], skipped: &[Check], palette: Palette) -> String {
         }
     }
     let count = |severity| {
+        let findings = reports.iter().flat_map(|report| &report.findings);
         counted(
-            findings.iter().filter(|it| it.severity == severity).count(),
+            findings.filter(|it| it.severity == severity).count(),
             mark(severity).0,
         )
     };

@@ -13,6 +13,7 @@ pub enum Check {
     Settings,
     Rbac,
     Workspaces,
+    Accounts,
     Vault,
     Fleet,
 }
@@ -96,6 +97,9 @@ codes! {
     StateUnencrypted: Warning,
     PluginCacheOn: Warning,
 
+    CloudAccountMissing: Error,
+    CloudLoginFailed: Error,
+
     VaultConfigInvalid: Error,
     VaultUnreachable: Error,
     VaultSealed: Error,
@@ -113,12 +117,13 @@ codes! {
 }
 
 impl Check {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Crossplane,
         Self::Packages,
         Self::Settings,
         Self::Rbac,
         Self::Workspaces,
+        Self::Accounts,
         Self::Vault,
         Self::Fleet,
     ];
@@ -130,6 +135,7 @@ impl Check {
             Self::Settings => "Settings and profiles",
             Self::Rbac => "RBAC",
             Self::Workspaces => "Workspace runtime and state",
+            Self::Accounts => "Cloud accounts of the native builder",
             Self::Vault => "Vault login and policy",
             Self::Fleet => "ACM or MCE",
         }
@@ -138,8 +144,10 @@ impl Check {
 
 /// One check's findings.
 pub struct Report {
-    check: Check,
+    pub check: Check,
     pub findings: Vec<Finding>,
+    /// Why the check had nothing to look at, if it had nothing.
+    pub why_idle: Option<&'static str>,
 }
 
 impl Report {
@@ -147,7 +155,12 @@ impl Report {
         Self {
             check,
             findings: Vec::new(),
+            why_idle: None,
         }
+    }
+
+    pub fn has_nothing_to_check(&mut self, why: &'static str) {
+        self.why_idle = Some(why);
     }
 
     /// Profiles and clouds share much, so the same thing is often found again. It is kept once.

@@ -25,6 +25,7 @@ pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(),
         .map(|it| it.settings.fleet.cluster_set.as_str());
     let (hub, sets) = (inventory.hub, BTreeSet::from_iter(sets));
     if sets.is_empty() && !inventory.uses.is_empty() {
+        report.has_nothing_to_check("no Composition registers a cluster");
         return Ok(());
     }
     if !hub.serves(ENGINE) && !hub.serves(ACM) {

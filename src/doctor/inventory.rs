@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
+use slipway_api::provider::NativeKind;
 use slipway_api::settings::{
-    ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL, Settings,
+    BuilderName, ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL,
+    Settings, WorkspaceProvider,
 };
 use slipway_api::{SettingsLayer, input};
 use slipway_blueprint::Blueprint;
@@ -13,6 +15,8 @@ use slipway_clients::hub::{ApiKind, Error, Fields, Lookup, together};
 use slipway_clouds::KINDS;
 use slipway_engine::{ClusterKind, Engine};
 use slipway_workspace::KIND as WORKSPACE;
+
+use super::builders::{self, RunnerConfig};
 
 pub const COMPOSITION: ApiKind = ("apiextensions.crossplane.io/v1", "Composition");
 pub const PACKAGES: &str = "pkg.crossplane.io/v1";
@@ -31,6 +35,8 @@ pub struct Inventory<'a> {
     /// The claim kinds that have a Composition.
     pub clouds: Vec<Cloud>,
     pub uses: Vec<Use>,
+    /// What new Workspaces will use and, if the native builder is in use too, what existing ones do.
+    pub runner_configs: Vec<RunnerConfig>,
     /// Whether `ClusterAccess` has a Composition.
     pub offers_access: bool,
     /// The Input of that Composition's Slipway step, if it has one.
@@ -45,6 +51,8 @@ pub struct Cloud {
     pub input: Option<Value>,
     /// `None` if the function refuses the Input.
     blueprint: Option<Arc<Blueprint>>,
+    /// The same under the native builder, with the kind that stands for the cluster in it.
+    native: Option<(NativeKind, Arc<Blueprint>)>,
 }
 
 /// What a new claim of one kind gets, under one profile or under none.
@@ -58,8 +66,10 @@ pub struct Use {
     /// The merged settings, with their defaults. Only the defaults, if the function cannot read
     /// them.
     pub settings: Settings,
-    account: slipway_api::settings::Account,
-    /// The API version and kind of all that the blueprint, or a grant on its cluster, can compose.
+    pub account: slipway_api::settings::Account,
+    /// Whether a claim may adopt a cluster.
+    pub adopts: bool,
+    /// The API version and kind of all that the builders in use, or a grant on a cluster, can compose.
     pub composed_kinds: BTreeSet<(String, String)>,
 }
 
@@ -90,11 +100,13 @@ impl<'a> Inventory<'a> {
             let blueprint = input
                 .clone()
                 .and_then(|input| engine.blueprint_of(kind, input).ok());
+            let native = input.clone().and_then(|it| native_of(&engine, kind, it));
             clouds.push(Cloud {
                 kind,
                 composition,
                 input,
                 blueprint,
+                native,
             });
         }
         let mut uses: Vec<Use> = clouds
@@ -107,6 +119,12 @@ impl<'a> Inventory<'a> {
             it.composed_kinds
                 .insert((OWN_KINDS.to_owned(), "AccessGrant".to_owned()));
         }
+        let mut runner_configs: Vec<_> = uses.iter().filter_map(Use::runner_config).collect();
+        if runner_configs.len() < uses.len() {
+            runner_configs.extend(builders::of_existing_workspaces(hub).await?);
+        }
+        runner_configs.sort_by_key(|(runner, name)| (runner.api_version(), name.clone()));
+        runner_configs.dedup();
         Ok(Self {
             hub,
             engine,
@@ -114,6 +132,7 @@ impl<'a> Inventory<'a> {
             configs,
             clouds,
             uses,
+            runner_configs,
             offers_access,
             access_input,
             deployments,
@@ -160,32 +179,40 @@ impl<'a> Inventory<'a> {
 
     /// The uses whose blueprint can compose this kind.
     pub fn composing(&self, kind: &'static str) -> impl Iterator<Item = &Use> {
-        self.uses.iter().filter(move |it| {
-            it.composed_kinds
-                .iter()
-                .any(|(_, composed)| composed == kind)
-        })
+        self.uses.iter().filter(move |it| it.composes(kind))
+    }
+
+    /// The providers that run Workspaces.
+    pub fn runners(&self) -> impl Iterator<Item = WorkspaceProvider> {
+        builders::RUNNERS
+            .into_iter()
+            .filter(|runner| self.runner_configs.iter().any(|(its, _)| its == runner))
     }
 }
 
 impl Use {
-    /// The Workspace provider's API version, and the name of its ProviderConfig for this cloud.
-    pub fn workspace_config(&self) -> (&'static str, &str) {
-        (
-            self.settings.workspace.provider.api_version(),
-            &self.account.workspace_provider_config,
-        )
+    fn composes(&self, kind: &str) -> bool {
+        self.composed_kinds.iter().any(|(_, its)| its == kind)
+    }
+
+    fn runner_config(&self) -> Option<RunnerConfig> {
+        let name = self.account.workspace_provider_config.clone();
+        self.composes(WORKSPACE)
+            .then_some((self.settings.workspace.provider, name))
     }
 
     /// The API version and name of every ProviderConfig that the composed objects name by the
-    /// settings.
+    /// settings, except that of a native cluster.
     pub fn provider_configs(&self) -> Vec<(String, &str)> {
         let of_cloud = self
             .kind
             .cloud_provider()
             .map(|it| (it.config_api_version, self.account.provider_config.as_str()));
         let of_others = [
-            self.workspace_config(),
+            (
+                self.settings.workspace.provider.api_version(),
+                self.account.workspace_provider_config.as_str(),
+            ),
             (OWN_KINDS, self.settings.provider_config.as_str()),
         ];
         let all = of_cloud
@@ -243,6 +270,20 @@ fn input_of(composition: &Value) -> Option<Value> {
     })
 }
 
+/// `None` if the Composition's own blueprint has no native cluster.
+fn native_of(
+    engine: &Engine,
+    kind: &'static dyn ClusterKind,
+    input: Value,
+) -> Option<(NativeKind, Arc<Blueprint>)> {
+    let variant = kind.variant(BuilderName::Native)?;
+    let blueprint = engine.blueprint_of(variant, input).ok()?;
+    let native = blueprint
+        .kinds()
+        .find_map(|(_, kind)| NativeKind::named(kind))?;
+    Some((native, blueprint))
+}
+
 fn uses_of(cloud: &Cloud, configs: &[Value]) -> Vec<Use> {
     let Some(input) = &cloud.input else {
         return Vec::new();
@@ -270,9 +311,16 @@ fn uses_of(cloud: &Cloud, configs: &[Value]) -> Vec<Use> {
             .unwrap_or_default();
         let account = settings.section(&cloud.kind.api().settings);
         let workspaces = settings.workspace.provider.api_version();
-        let kinds = cloud
-            .blueprint
-            .iter()
+        let native = cloud.native.as_ref();
+        let adopts = native.is_some_and(|(kind, _)| builders::may_adopt(*kind, &settings));
+        let native = native.map(|(_, blueprint)| blueprint);
+        let for_new = match builders::for_new_clusters(cloud.kind, input, &merged, &settings) {
+            BuilderName::Native => native.or(cloud.blueprint.as_ref()),
+            BuilderName::Workspace => cloud.blueprint.as_ref(),
+        };
+        let kinds = for_new
+            .into_iter()
+            .chain(native.filter(|_| adopts))
             .flat_map(|blueprint| blueprint.kinds())
             .filter_map(|(api_version, kind)| {
                 Some((
@@ -292,6 +340,7 @@ fn uses_of(cloud: &Cloud, configs: &[Value]) -> Vec<Use> {
                 merged,
                 settings,
                 account,
+                adopts,
             },
             needs_profile,
         )

@@ -4,6 +4,8 @@
 //! what claims will use. Each check then compares that with the hub. All of it goes through
 //! [`Lookup`], which cannot store anything.
 
+mod accounts;
+mod builders;
 mod crossplane;
 mod finding;
 mod fleet;
@@ -17,12 +19,12 @@ mod workspaces;
 
 use slipway_clients::hub::{Error, Lookup, together};
 
-use self::finding::Report;
+pub(crate) use self::finding::Report;
 pub use self::finding::{Check, Code, Finding, Severity};
 use self::inventory::Inventory;
 
-/// The findings of every check but those skipped, in the order of the checks.
-pub(crate) async fn examine(hub: &Lookup, skipped: &[Check]) -> Vec<Finding> {
+/// The report of every check but those skipped, in the order of the checks.
+pub(crate) async fn examine(hub: &Lookup, skipped: &[Check]) -> Vec<Report> {
     let inventory = &Inventory::take(hub).await;
     let checks = Check::ALL
         .into_iter()
@@ -42,9 +44,9 @@ pub(crate) async fn examine(hub: &Lookup, skipped: &[Check]) -> Vec<Finding> {
                 ),
                 Err(error) => report.add(Code::NotChecked, &error, error.remedy()),
             }
-            report.findings
+            report
         });
-    together(checks).await.concat()
+    together(checks).await
 }
 
 async fn run(check: Check, inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
@@ -54,6 +56,7 @@ async fn run(check: Check, inventory: &Inventory<'_>, report: &mut Report) -> Re
         Check::Settings => settings::check(inventory, report).await,
         Check::Rbac => rbac::check(inventory, report).await,
         Check::Workspaces => workspaces::check(inventory, report).await,
+        Check::Accounts => accounts::check(inventory, report).await,
         Check::Vault => vault::check(inventory, report).await,
         Check::Fleet => fleet::check(inventory, report).await,
     }

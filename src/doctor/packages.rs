@@ -7,7 +7,6 @@ use slipway_api::claim::API_VERSION;
 use slipway_api::{access, shortened};
 use slipway_clients::hub::{ApiKind, Error, Fields};
 use slipway_clouds::KINDS;
-use slipway_workspace::KIND as WORKSPACE;
 
 use super::finding::{Code, Report};
 use super::inventory::{
@@ -52,9 +51,7 @@ pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(),
 }
 
 fn installed(inventory: &Inventory, report: &mut Report) {
-    let runners = inventory
-        .composing(WORKSPACE)
-        .map(|it| image_for(it.settings.workspace.provider));
+    let runners = inventory.runners().map(image_for);
     for image in std::iter::once(OWN_PROVIDER).chain(runners) {
         if inventory.package("Provider", image).is_none() {
             let fix = if image == "provider-terraform" {
@@ -102,9 +99,8 @@ fn healthy(inventory: &Inventory, report: &mut Report) {
     let functions: BTreeSet<&str> = steps
         .map(|step| step["functionRef"]["name"].text())
         .collect();
-    let mut providers = BTreeSet::new();
+    let mut providers = BTreeSet::from_iter(inventory.runners().map(image_for).map(str::to_owned));
     for it in &inventory.uses {
-        providers.insert(image_for(it.settings.workspace.provider).to_owned());
         providers.extend(
             it.kind
                 .cloud_provider()

@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 use slipway_api::claim::GROUP;
-use slipway_api::settings::{ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND};
+use slipway_api::settings::{ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND, WorkspaceProvider};
 use slipway_clients::hub::{Access, Error, Fields, Lookup, Subject, together};
 use slipway_manifest as manifest;
 use slipway_workspace::KIND as WORKSPACE;
 
+use super::builders::RUNNERS;
 use super::finding::{Code, Report};
 use super::inventory::{Inventory, account_of, group_of};
 
@@ -152,6 +153,17 @@ fn provider_needs(inventory: &Inventory) -> Vec<Need> {
             .into_iter()
             .filter(|(access, _)| has_workspaces_of(inventory, &access.group)),
     );
+    // An adoption checks that no Workspace has built its cluster, even on a hub that uses none.
+    let unused = RUNNERS
+        .map(WorkspaceProvider::api_version)
+        .into_iter()
+        .filter(|version| {
+            inventory.hub.serves((version, WORKSPACE))
+                && !has_workspaces_of(inventory, group_of(version))
+        });
+    if inventory.uses.iter().any(|it| it.adopts) {
+        needs.extend(unused.map(|version| need(group_of(version), "workspaces", ["list"])));
+    }
     needs
 }
 
@@ -169,8 +181,8 @@ fn access_needs(inventory: &Inventory) -> Vec<Need> {
 
 fn has_workspaces_of(inventory: &Inventory, group: &str) -> bool {
     inventory
-        .composing(WORKSPACE)
-        .any(|it| group_of(it.workspace_config().0) == group)
+        .runners()
+        .any(|runner| group_of(runner.api_version()) == group)
 }
 
 fn rules_in(manifests: &str) -> Vec<Need> {

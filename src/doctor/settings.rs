@@ -23,6 +23,9 @@ const NAMESPACE: ApiKind = ("v1", "Namespace");
 const PROBE: &str = "slipway-doctor";
 
 pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
+    if inventory.clouds.is_empty() {
+        report.has_nothing_to_check("no Composition reads them");
+    }
     let foreign = inventory
         .clouds
         .iter()
@@ -267,10 +270,12 @@ async fn namespaces(inventory: &Inventory<'_>, report: &mut Report) -> Result<()
 }
 
 async fn references(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
+    let of_runners = inventory.runner_configs.iter();
     let configs: BTreeSet<(String, &str)> = inventory
         .uses
         .iter()
         .flat_map(Use::provider_configs)
+        .chain(of_runners.map(|(runner, name)| (runner.api_version().to_owned(), name.as_str())))
         .collect();
     // A kind that is missing is another check's finding.
     for (api_version, name) in configs
@@ -286,7 +291,7 @@ async fn references(inventory: &Inventory<'_>, report: &mut Report) -> Result<()
             Some(config) => secrets_of(inventory.hub, &config["spec"], &what, report).await?,
             None => report.add(
                 Code::ProviderConfigMissing,
-                format!("the settings name {what}, and there is none"),
+                format!("the settings or a cluster name {what}, and there is none"),
                 "create it after the model in examples/hub/4-settings, or correct the setting",
             ),
         }
@@ -328,7 +333,7 @@ async fn references(inventory: &Inventory<'_>, report: &mut Report) -> Result<()
     Ok(())
 }
 
-async fn secrets_of(
+pub async fn secrets_of(
     hub: &Lookup,
     reader: &Value,
     what: &str,

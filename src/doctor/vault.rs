@@ -42,12 +42,23 @@ pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(),
                 .insert(path);
         }
     }
+    if inventory.composing("VaultPublication").next().is_none() {
+        report.has_nothing_to_check("no Composition publishes to Vault");
+    }
     for (name, places) in configs {
         let config = inventory
             .hub
             .get((OWN_KINDS, "ProviderConfig"), None, name)
             .await?
             .unwrap_or_default();
+        if config["spec"].is_object() && config["spec"]["vault"].is_null() {
+            report.add(
+                Code::VaultConfigInvalid,
+                format!("the setting providerConfig names the ProviderConfig {name}, which has no spec.vault"),
+                "add it after the model in examples/hub/4-settings/vault.yaml, or correct the setting",
+            );
+            continue;
+        }
         let login_of = match VaultConfig::deserialize(&config["spec"]["vault"]) {
             Ok(config) => login_of(inventory, config).await?,
             Err(_) => None,

@@ -1,8 +1,6 @@
 //! Checks the pod that builds clusters. The Deployment is read, so it does not matter which runtime
 //! config made it.
 
-use std::collections::BTreeSet;
-
 use k8s_openapi::jiff::SignedDuration;
 use serde_json::Value;
 use slipway_api::settings::WorkspaceProvider;
@@ -11,7 +9,7 @@ use slipway_workspace::KIND as WORKSPACE;
 
 use super::crossplane::is_running;
 use super::finding::{Code, Report};
-use super::inventory::{Inventory, Use, pod_of};
+use super::inventory::{Inventory, pod_of};
 use super::state;
 
 /// An install takes up to 90 minutes, and the same limit covers init and plan.
@@ -29,11 +27,11 @@ pub fn image_for(provider: WorkspaceProvider) -> &'static str {
 }
 
 pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
-    let images = inventory
-        .composing(WORKSPACE)
-        .map(|it| image_for(it.settings.workspace.provider));
+    if inventory.runner_configs.is_empty() {
+        report.has_nothing_to_check("no cluster has a Workspace, and no setting asks for one");
+    }
     // A package or a ProviderConfig that is missing is another check's finding.
-    for image in BTreeSet::from_iter(images) {
+    for image in inventory.runners().map(image_for) {
         let Some(provider) = inventory.package("Provider", image) else {
             continue;
         };
@@ -50,19 +48,13 @@ pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(),
             );
         }
     }
-    for (api_version, name) in
-        BTreeSet::from_iter(inventory.composing(WORKSPACE).map(Use::workspace_config))
-    {
+    for (runner, name) in &inventory.runner_configs {
         if let Some(config) = inventory
             .hub
-            .get((api_version, "ProviderConfig"), None, name)
+            .get((runner.api_version(), "ProviderConfig"), None, name)
             .await?
         {
-            state::check(
-                &config,
-                api_version == WorkspaceProvider::OpenTofu.api_version(),
-                report,
-            );
+            state::check(&config, *runner == WorkspaceProvider::OpenTofu, report);
         }
     }
     Ok(())
@@ -72,7 +64,8 @@ fn runtime(provider: &Value, deployment: Option<&Value>, report: &mut Report) {
     let name = provider.name();
     if !deployment.is_some_and(is_running) {
         let fix = format!(
-            "see `kubectl describe pods -A -l pkg.crossplane.io/provider={name}`; it needs a node with 6 GiB to spare"
+            "see `kubectl describe pods -A -l pkg.crossplane.io/provider={name}`; it needs a node with 6 GiB to spare, and the \
+             option no-runner must be off"
         );
         report.add(
             Code::RuntimeDown,

@@ -22,6 +22,7 @@ use slipway_api::composite::{
 use slipway_api::labels::CLUSTER_LABEL;
 use slipway_blueprint::COMPOSED_MANAGER;
 use slipway_clients::hub::{Fields, PAUSED};
+use slipway_clouds::KINDS;
 use slipway_engine::Record;
 
 use self::objects::{Address, Objects};
@@ -251,8 +252,8 @@ impl Orphaning {
         Ok(Step::Did(format!("deleted {at}, and nothing with it")))
     }
 
-    /// The objects that would be deleted with the composite. The Workspace comes first, because
-    /// once it is orphaned, its Usages protect the other objects.
+    /// The objects that would be deleted with the composite. The one that stands for the cluster comes
+    /// first, because once it is orphaned, its Usages protect the other objects.
     async fn owned_by(&mut self, composite: &Value) -> Result<Vec<(Address, Value)>, Error> {
         let references = resource_refs(composite).iter();
         let mut owned = Vec::new();
@@ -269,7 +270,8 @@ impl Orphaning {
                 owned.push((at, object));
             }
         }
-        owned.sort_by_key(|(at, _)| at.kind != slipway_workspace::KIND);
+        let is_builder = |kind: &str| KINDS.iter().any(|it| it.builder_of_kind(kind).is_some());
+        owned.sort_by_key(|(at, _)| !is_builder(&at.kind));
         Ok(owned)
     }
 

@@ -9,7 +9,7 @@ use slipway_clients::hub::{Fields, one_line};
 use slipway_engine::{ACCEPTED, ClusterKind};
 
 use super::objects::record_in;
-use super::{Cause, Cluster, Sighting, Stage, State, Who, teardown, time_of};
+use super::{Cause, Cloud, Cluster, Sighting, Stage, State, Who, teardown, time_of};
 
 /// A reconcile that waits for a dead function takes two minutes to fail.
 const FIRST_ANSWER: SignedDuration = SignedDuration::from_mins(2);
@@ -44,6 +44,7 @@ pub fn cluster(seen: &Sighting, now: Timestamp) -> Cluster {
         warnings: Vec::new(),
         stages: Vec::new(),
         connection: claim["status"]["connection"].clone(),
+        cloud: Cloud::of(seen),
         composite: text(&seen.composite["metadata"]["name"]),
     };
     match &seen.objects {
@@ -52,6 +53,8 @@ pub fn cluster(seen: &Sighting, now: Timestamp) -> Cluster {
         _ if claim.is_null() || seen.is_terminating() => teardown::judge(seen, now, &mut cluster),
         _ => live(seen, now, &mut cluster),
     }
+    let of_cloud = cluster.cloud.iter().flat_map(Cloud::warnings);
+    cluster.warnings.splice(..0, of_cloud);
     if let Some(error) = &seen.unread {
         cluster.warnings.insert(
             0,

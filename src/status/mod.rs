@@ -5,6 +5,7 @@
 //! `gather` also reads the composite and the composed objects, as far as the caller may, and
 //! `judge` and `teardown` decide from whatever was seen.
 
+mod cloud;
 mod gather;
 mod judge;
 mod objects;
@@ -19,6 +20,7 @@ use slipway_api::{Actor, Diagnostic, MessageLine, Reason};
 use slipway_clients::hub::{Error, Fields, one_line};
 use slipway_engine::ClusterKind;
 
+pub use self::cloud::Cloud;
 pub use self::gather::named;
 pub(crate) use self::gather::{Fleet, fleet};
 
@@ -46,6 +48,8 @@ pub struct Cluster {
     pub stages: Vec<Stage>,
     /// The claim's `status.connection`.
     pub connection: Value,
+    /// `None` for a cluster that a Workspace builds.
+    pub cloud: Option<Cloud>,
     /// The composite's name, if the caller may read it.
     pub composite: Option<String>,
 }
@@ -158,7 +162,7 @@ impl Cluster {
 
     /// The same cluster after all its objects have left the hub.
     pub fn gone(self) -> Self {
-        let (causes, warnings, stages, connection, composite) = Default::default();
+        let (causes, warnings, stages, connection, cloud, composite) = Default::default();
         Self {
             state: State::Gone,
             stage: None,
@@ -167,6 +171,7 @@ impl Cluster {
             warnings,
             stages,
             connection,
+            cloud,
             composite,
             ..self
         }

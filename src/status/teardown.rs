@@ -5,12 +5,12 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use slipway_api::Reason;
 use slipway_clients::hub::Fields;
 
+use super::cloud::is_kept;
 use super::judge::{paused, stage_names, unsynced};
 use super::objects::Objects;
 use super::{Cause, Cluster, Sighting, Stage, State, Who, time_of};
 
-/// The time for an install to finish and for the uninstall, each within the Workspace runner's
-/// timeout.
+/// The time for an install to finish and for the uninstall, under either builder.
 const OVERDUE: SignedDuration = SignedDuration::from_hours(3);
 /// The stage whose entry stays for as long as the cluster does, although it was made after it.
 const OUTLIVES_THE_CLUSTER: &str = "Vault";
@@ -32,6 +32,10 @@ pub fn judge(seen: &Sighting, now: Timestamp, cluster: &mut Cluster) {
         .extend(paused(seen).or_else(|| stopped(seen)));
     if cluster.first_cause().is_none() {
         cluster.causes.extend(overdue(seen, now));
+    }
+    if is_kept(seen) {
+        let message = "The cluster is adopted, so it keeps running.";
+        cluster.causes.push(Cause::note(Reason::Deleting, message));
     }
     if seen.claim.is_null() {
         let message = "The claim is gone already, as after a deletion in the background. This is what is left.";
@@ -72,11 +76,12 @@ fn stage(seen: &Sighting, name: String) -> Stage {
             causes.push(cause.clone());
         }
     }
-    let builder = seen.kind.builder().object_kind();
+    let is_builder = |kind: &str| seen.kind.builder_of_kind(kind).is_some();
     if causes.is_empty()
+        && !is_kept(seen)
         && objects
             .iter()
-            .any(|object| object.kind == builder && object.state == State::Deleting)
+            .any(|object| is_builder(&object.kind) && object.state == State::Deleting)
     {
         let message = "Destroying the cluster, which takes up to an hour. An install that is under way ends first.";
         causes.push(Cause::note(Reason::Deleting, message));

@@ -71,7 +71,7 @@ pub fn draw(cluster: &Cluster, now: Timestamp, palette: Palette) -> String {
                 .map(|((what, its), branch, _)| format!("{trunk}{branch}{what}  {}", state(*its))),
         );
     }
-    lines.extend(connection(cluster));
+    lines.extend(details(cluster));
     lines.join("\n") + "\n"
 }
 
@@ -126,8 +126,8 @@ fn objects_of(stage: &Stage) -> Vec<(String, State)> {
     lines
 }
 
-/// What the claim says of how to reach the cluster is out of date once a teardown has begun.
-fn connection(cluster: &Cluster) -> Vec<String> {
+/// What the cloud says of the cluster, and how to reach it.
+fn details(cluster: &Cluster) -> Vec<String> {
     let (connection, vault) = (&cluster.connection, &cluster.connection["vault"]);
     let entry = vault["mount"]
         .as_str()
@@ -138,10 +138,19 @@ fn connection(cluster: &Cluster) -> Vec<String> {
         ("Console:", connection["consoleURL"].text()),
         ("Vault:", entry.as_deref().unwrap_or_default()),
     ];
-    let known = places
-        .into_iter()
-        .filter(|(_, place)| !place.is_empty() && cluster.state != State::Deleting);
-    known
-        .map(|(name, place)| format!("{name:8} {}", one_line(place)))
+    let cloud = cluster.cloud.as_ref();
+    let upgrades = cloud.map_or_else(String::new, |it| it.available_upgrades.join(", "));
+    let mut lines = vec![("Cloud:", cloud.map_or("", |it| &it.state))];
+    // The rest is out of date once a teardown has begun.
+    if cluster.state != State::Deleting {
+        lines.push(("Upgrades:", &upgrades));
+        lines.extend(places);
+    }
+    lines.retain(|(_, value)| !value.is_empty());
+    let names = lines.iter().map(|(name, _)| name.len());
+    let width = names.fold("Console:".len(), usize::max);
+    lines
+        .iter()
+        .map(|(name, value)| format!("{name:width$} {}", one_line(value)))
         .collect()
 }

@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 use slipway::doctor::{Check, Code, Severity};
 use testkit::crossplane::NAMESPACE;
 use testkit::kube::{Ref, items, secret, text};
-use testkit::{ports, repo, wait};
+use testkit::{ports, repo, wait, yaml};
 
 use super::command::{User, is_documented};
-use super::hub::{DOCTOR, Hub};
+use super::hub::{DOCTOR, Hub, condition};
 use super::plants::{self, Plant, Step, own_config};
 
 /// Discovery and the authorizer follow an edit within a moment.
@@ -62,6 +62,21 @@ pub async fn finds_nothing(hub: &Hub) -> Result<()> {
         Ok(printed)
     });
     ensure!(printed.await?.ends_with("\n0 errors, 0 warnings.\n"));
+    Ok(())
+}
+
+pub async fn calls_nothing_ok_on_an_empty_server(hub: &Hub) -> Result<()> {
+    let run = &hub.before_install;
+    let having = |verdict| {
+        run.stdout
+            .lines()
+            .filter(|it| it.starts_with(verdict))
+            .count()
+    };
+    ensure!(
+        run.code == Some(1) && (having("ok "), having("unused ")) == (0, 4),
+        "{run:?}"
+    );
     Ok(())
 }
 
@@ -150,7 +165,7 @@ pub async fn fails_on_what_it_may_not_check_and_on_warnings_only_if_strict(
     let viewer = User::bound_to(&hub.server, "slipway:viewer", "operations", false).await?;
     let run = viewer.run("doctor").await?;
     ensure!(
-        run.code == Some(1) && run.stdout.matches("NotChecked: ").count() == 7,
+        run.code == Some(1) && run.stdout.matches("NotChecked: ").count() == Check::ALL.len(),
         "{run:?}"
     );
 
@@ -315,6 +330,18 @@ async fn take(hub: &Hub, step: &Step, undos: &mut Vec<Undo>) -> Result<()> {
                 .create(object)
                 .await
                 .map(|made| undos.push(Undo::Delete(Ref::of(&made))));
+        }
+        Step::NativeAccount(cloud, logins) => {
+            let file = format!("examples/hub/4-settings/native/{cloud}.yaml");
+            let made = kube.create(&yaml::read(file)?[0]).await?;
+            undos.push(Undo::Delete(Ref::of(&made)));
+            let conditions = Value::from_iter(logins.iter().map(|(login, status)| {
+                let mut tried = condition(login, status, "Tried", "the cloud's answer");
+                tried["observedGeneration"] = 1.into();
+                tried
+            }));
+            let status = json!({"conditions": conditions});
+            return kube.patch_status(&Ref::of(&made), &status).await.map(drop);
         }
         Step::Delete(at) => return kube.delete(at).await,
         Step::Status(at, status) => return kube.patch_status(at, status).await.map(drop),

@@ -12,7 +12,7 @@ use testkit::process::Scratch;
 use testkit::vault::Vault;
 use testkit::{repo, tools, wait, yaml};
 
-use super::command::User;
+use super::command::{Run, User};
 
 pub const PACKAGES: &str = "pkg.crossplane.io/v1";
 pub const RBAC: &str = "rbac.authorization.k8s.io/v1";
@@ -85,6 +85,8 @@ pub struct Hub {
     /// Has the rights that docs/operating/inspecting.md asks for, and no more.
     pub doctor: User,
     pub operator: User,
+    /// What `doctor` said while the API server was empty.
+    pub before_install: Run,
     pub kube: Kube,
     pub server: ApiServer,
     pub vault: Vault,
@@ -96,6 +98,8 @@ impl Hub {
         let (server, vault) = tokio::try_join!(ApiServer::start(), Vault::start())?;
         let (kube, files) = (server.admin()?, Scratch::new()?);
         set_up_vault(&vault, &server, &files).await?;
+        let operator = User::of(server.admin_kubeconfig()?);
+        let before_install = operator.run("doctor").await?;
         kube.create_namespace(NAMESPACE).await?;
         kube.create_namespace("payments").await?;
         let composed = install_kinds(&kube).await?;
@@ -155,7 +159,8 @@ impl Hub {
         let doctor = User::bound_to(&server, "doctor", "operations", true).await?;
         Ok(Self {
             doctor,
-            operator: User::of(server.admin_kubeconfig()?),
+            operator,
+            before_install,
             kube,
             server,
             vault,
@@ -178,7 +183,7 @@ pub fn condition(kind: &str, status: &str, reason: &str, message: &str) -> Value
 pub fn schemaless(api_version: &str, kind: &str) -> Value {
     let ((group, version), plural) = (
         api_version.split_once('/').unwrap_or_default(),
-        format!("{}s", kind.to_lowercase()),
+        format!("{}s", kind.to_lowercase()).replace("tys", "ties"),
     );
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
     let spec = json!({
@@ -229,13 +234,18 @@ async fn install_kinds(kube: &Kube) -> Result<Vec<Value>> {
         .collect();
     let mut composed = vec![schemaless("opentofu.upbound.io/v1beta1", "Workspace")];
     for cloud in ["aro", "rosa"] {
-        let blueprint = yaml::read(format!("compositions/{cloud}/blueprint.yaml"))?.remove(0);
-        let templates = items(&blueprint["resources"])
+        let blueprints = [
+            yaml::read(format!("compositions/{cloud}/blueprint.yaml"))?,
+            yaml::read(format!("compositions/{cloud}/native.yaml"))?,
+        ];
+        let templates = blueprints
             .iter()
+            .flat_map(|blueprint| items(&blueprint[0]["resources"]))
             .map(|entry| &entry["template"]);
         composed.extend(templates.map(|it| schemaless(text(&it["apiVersion"]), text(&it["kind"]))));
     }
     composed.retain(|crd| activated.contains(&&crd["metadata"]["name"]));
+    composed.sort_by_key(|crd| crd["metadata"]["name"].to_string());
     composed.dedup();
     let others = [
         schemaless("aws.upbound.io/v1beta1", "ProviderConfig"),

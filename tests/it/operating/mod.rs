@@ -8,6 +8,7 @@ pub mod command;
 mod doctor;
 mod hub;
 mod kubeconfig;
+mod native;
 mod plants;
 mod status;
 mod usage;
@@ -24,6 +25,7 @@ async fn on_a_hub_that_was_installed_from_the_shipped_manifests() -> Result<()> 
     let hub = &Hub::install().await?;
     let scenarios: Vec<Scenario<'_>> = scenarios![
         doctor::finds_nothing(hub),
+        doctor::calls_nothing_ok_on_an_empty_server(hub),
         doctor::finds_each_planted_fault_and_no_other(hub),
         doctor::fails_on_what_it_may_not_check_and_on_warnings_only_if_strict(hub),
         doctor::has_changed_nothing(hub),
@@ -33,6 +35,8 @@ async fn on_a_hub_that_was_installed_from_the_shipped_manifests() -> Result<()> 
         status::shows_the_rest_when_something_cannot_be_read_or_believed(hub),
         status::watches_for_changes_until_the_pipe_closes(hub),
         status::reads_a_fleet_of_more_than_one_page(hub),
+        native::status_shows_what_the_cloud_says(hub),
+        native::a_released_cluster_keeps_all_and_shows_its_teardown(hub),
         kubeconfig::builds_the_admins_under_the_callers_own_token(hub),
         kubeconfig::prints_a_grants_only_while_it_holds(hub),
     ];

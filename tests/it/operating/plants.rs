@@ -8,6 +8,7 @@ use testkit::crossplane::NAMESPACE;
 use testkit::kube::Ref;
 
 use super::hub::{PACKAGES, RBAC, condition, object, schemaless};
+use super::native::{adoptable, native};
 
 pub struct Plant {
     /// All that its check may find, the one that is meant first. None, for a change that no check may mind.
@@ -23,6 +24,8 @@ pub enum Step {
     /// Sets what a JSON pointer names. Its parent must exist.
     Set(Ref, &'static str, Value),
     Status(Ref, Value),
+    /// Makes a cloud's example ProviderConfig for the native builder, with these conditions and their statuses.
+    NativeAccount(&'static str, &'static [(&'static str, &'static str)]),
     SealVault,
     /// Gives the provider's role this policy in place of the shipped one.
     VaultPolicy(String),
@@ -58,7 +61,7 @@ pub fn environment(name: &str) -> Ref {
     )
 }
 
-fn deployment(name: &str) -> Ref {
+pub fn deployment(name: &str) -> Ref {
     Ref::namespaced("apps/v1", "Deployment", NAMESPACE, name)
 }
 
@@ -74,11 +77,15 @@ fn crd(name: &str) -> Ref {
     Ref::cluster("apiextensions.k8s.io/v1", "CustomResourceDefinition", name)
 }
 
-fn unserve(name: &str) -> Step {
+pub fn unserve(name: &str) -> Step {
     Set(crd(name), "/spec/versions/0/served", false.into())
 }
 
-fn plant<const N: usize>(codes: &'static [Code], saying: &'static str, steps: [Step; N]) -> Plant {
+pub fn plant<const N: usize>(
+    codes: &'static [Code],
+    saying: &'static str,
+    steps: [Step; N],
+) -> Plant {
     Plant {
         codes,
         saying,
@@ -93,6 +100,7 @@ pub fn of(check: Check) -> Vec<Plant> {
         Check::Settings => settings(),
         Check::Rbac => rbac(),
         Check::Workspaces => workspaces(),
+        Check::Accounts => super::native::plants(),
         Check::Vault => vault(),
         Check::Fleet => fleet(),
     }
@@ -251,6 +259,14 @@ fn packages() -> Vec<Plant> {
             &[KindMissing],
             "2-apis",
             [unserve("aros.crossplane.redhat-cop.com")],
+        ),
+        plant(
+            &[KindMissing],
+            "UserAssignedIdentity",
+            [
+                native(),
+                unserve("userassignedidentities.managedidentity.azure.upbound.io"),
+            ],
         ),
         plant(
             &[CrdOutdated],
@@ -500,6 +516,15 @@ fn rbac() -> Vec<Plant> {
             [Delete(binding("provider-slipway:workspaces"))],
         ),
         plant(
+            &[ProviderLacksRights],
+            "may not list workspaces.opentofu",
+            [
+                native(),
+                adoptable("*"),
+                Delete(binding("provider-slipway:workspaces")),
+            ],
+        ),
+        plant(
             &[ProviderLacksAccessRights],
             "get workspaces.opentofu",
             [Delete(binding("provider-slipway:access"))],
@@ -554,12 +579,34 @@ fn workspaces() -> Vec<Plant> {
             "payments-rosa",
         )
     };
+    let metadata = json!({
+        "labels": {"slipway.crossplane.io/cluster": "earlier"},
+        "annotations": {"slipway.crossplane.io/delete-unchecked": "true"},
+    });
+    let workspace =
+        json!({"metadata": metadata, "spec": {"providerConfigRef": {"name": "slipway-rosa"}}});
+    let workspace = object(&config().api_version, "Workspace", "earlier", workspace);
     let terraform = |blocks: &str| Set(config(), HCL, format!("terraform {{\n{blocks}\n}}").into());
     vec![
         plant(
             &[RuntimeDown],
             "provider-opentofu has no available pod",
             [Delete(runtime())],
+        ),
+        // A cluster keeps its Workspace when the settings change.
+        plant(
+            &[RuntimeDown],
+            "no-runner",
+            [native(), Create(workspace), Delete(runtime())],
+        ),
+        plant(
+            &[RuntimeDown],
+            "no available pod",
+            [
+                native(),
+                Set(environment("payments"), "/data/builder", "Workspace".into()),
+                Delete(runtime()),
+            ],
         ),
         plant(
             &[TimeoutTooShort, ConcurrencyTooLow],
@@ -664,6 +711,18 @@ fn vault() -> Vec<Plant> {
             &[VaultConfigInvalid],
             "holds spaces",
             [token_in("aws-credentials", "credentials")],
+        ),
+        plant(
+            &[VaultConfigInvalid],
+            "slipway-aro, which has no spec.vault",
+            [
+                NativeAccount("aro", &[]),
+                Set(
+                    environment("payments"),
+                    "/data/providerConfig",
+                    "slipway-aro".into(),
+                ),
+            ],
         ),
         plant(&[VaultUnreachable], "--skip vault", [VaultElsewhere]),
         plant(&[VaultSealed], "unseal", [SealVault]),

@@ -71,7 +71,8 @@ impl Adoptions {
                 "another claim or object on this hub manages the cluster {}",
                 cluster.id
             );
-            let remedy = "adopt another cluster, or have the platform team release this one first";
+            let remedy = "adopt another cluster, or ask the platform team what manages this one. A released cluster keeps \
+                          its objects, and only the same claim can take it up again";
             return Err(Problem::refused(Reason::AlreadyManaged, cause)
                 .remedy(remedy)
                 .at("adopt.id"));
