@@ -123,8 +123,16 @@ fn bench(name: &str, args: &[&str]) -> Result<()> {
             tools::require_servers()?;
             package::compile(&["function-slipway", "provider-slipway"])?;
         }
+        "native" => {
+            tools::require_servers()?;
+            if std::env::var_os("SLIPWAY_PROVIDER").is_none() {
+                package::compile(&["provider-slipway"])?;
+            }
+        }
         "runner" => tools::require_servers()?,
-        _ => bail!("there is no benchmark {name}; choose function, provider, hub, runner or cli"),
+        _ => bail!(
+            "there is no benchmark {name}; choose function, provider, native, hub, runner or cli"
+        ),
     }
     cargo::run(cargo::test()?.args(["--bench", name, "--"]).args(args))
 }
