@@ -148,9 +148,9 @@ fn two_claims_for_one_cluster_are_refused_before_they_reach_a_hub() {
     .run("validate .");
     assert_eq!(run.code, 1);
     assert!(
-        run.stderr.contains("spec.adopt.id: is also adopted by"),
+        run.stdout.contains("spec.adopt.id: is also adopted by"),
         "{}",
-        run.stderr
+        run.stdout
     );
 }
 

@@ -116,6 +116,7 @@ fn a_refusal_says_when_the_change_is_made_from_inside_the_cluster() {
         let ending = match field {
             // Resizing it oneself voids Microsoft's support.
             "controlPlane.machineSize" => "open a support case with Microsoft",
+            "adopt.id" => "make another claim",
             _ if inside.contains(&field) => "inside the cluster",
             _ => "claim a new cluster",
         };

@@ -25,6 +25,8 @@ fn every_fixed_field_is_refused_on_a_live_cluster_and_can_be_put_back() {
             let mut rig = Rig::settled(cloud);
             let spec = rig.hub.composite["spec"].clone();
             rig.edit_spec(nested(field, value));
+            // This cluster was built, so it is the whole of `adopt` that is new.
+            let field = field.replace("adopt.id", "adopt");
             let diagnostics = rig.refusal();
             assert_eq!(
                 diagnostics

@@ -260,6 +260,7 @@ fn every_field_has_its_routes_and_the_built_in_blueprints_and_modules_follow_the
             "servicePrincipalSecret",
             "deletionProtection",
             "parameters",
+            "adopt",
         ];
         let schema = (profile.api().spec_schema)();
         let is_routed = |field: &str| {
