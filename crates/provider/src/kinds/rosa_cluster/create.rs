@@ -86,6 +86,7 @@ pub(super) async fn take_up(
             return Err(Problem::refused(Reason::NotOffered, cause)
                 .remedy("adopt it, or manage it with a Workspace"));
         }
+        taken.cloud.organization = Some(manager.organization().await?);
         taken.cloud.roles = cluster
             .aws_account
             .as_ref()

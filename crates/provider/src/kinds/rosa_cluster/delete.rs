@@ -2,7 +2,7 @@
 
 use slipway_api::Reason;
 
-use super::{Cx, Next, Plan, admin, find, iam, is_ours, roles, spec};
+use super::{Cx, KnownRosa, Next, Plan, admin, find, iam, is_ours, roles, spec};
 use crate::cloud::AwsAccount;
 use crate::cloud::cluster_manager::{ClusterManager, State};
 use crate::kinds::cluster::{Problem, known, remember};
@@ -52,8 +52,8 @@ async fn due(cx: &mut Cx) -> Result<Option<Deletion>, Problem> {
         .await?
         .filter(|cluster| is_ours(cx, &known, cluster));
     let Some(cluster) = found else {
-        if let Some(id) = known.id.as_ref().filter(|_| !known.cloud.is_uninstalling)
-            && !manager.was_uninstalled(id).await?
+        if let Some(id) = &known.id
+            && !is_gone(id, &known.cloud, manager).await?
         {
             return Err(hidden(id));
         }
@@ -73,6 +73,20 @@ async fn due(cx: &mut Cx) -> Result<Option<Deletion>, Problem> {
             is_protected: cluster.is_protected,
         }),
     })
+}
+
+/// Whether a cluster that cannot be found has been uninstalled. To another organisation's
+/// credentials, an uninstall that is still running looks as if it had ended.
+async fn is_gone(
+    id: &str,
+    known: &KnownRosa,
+    manager: &impl ClusterManager,
+) -> Result<bool, Problem> {
+    let could_be_seen = match &known.organization {
+        Some(organization) => *organization == manager.organization().await?,
+        None => true,
+    };
+    Ok((known.is_uninstalling && could_be_seen) || manager.was_uninstalled(id).await?)
 }
 
 /// A cluster that is only hidden would go on running, and without its roles it could not be uninstalled.

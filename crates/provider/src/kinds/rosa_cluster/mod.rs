@@ -27,11 +27,11 @@ use slipway_api::provider::{KNOWN_CLUSTER, RosaCluster, RosaClusterParameters, S
 
 pub(super) use self::metric::register_metric;
 use super::cluster::adoption::{self, Adoptions};
-use super::cluster::{self, ClusterObject, Problem, known, owner, tags};
+use super::cluster::{self, ClusterObject, Problem, known, owner, remember, tags};
 use crate::Error;
-use crate::cloud::AwsAccount;
 use crate::cloud::aws::Iam;
-use crate::cloud::cluster_manager::{Cluster, ClusterManager, OidcConfig};
+use crate::cloud::cluster_manager::{Call, Cluster, ClusterManager, OidcConfig};
+use crate::cloud::{AwsAccount, CloudError};
 use crate::runtime::{Context, ExternalClient, Observation};
 
 type Cx = Context<RosaCluster>;
@@ -65,7 +65,7 @@ pub(super) struct KnownRosa {
     /// Whether this object has added an admin to the cluster, or is about to.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     has_added_admin: bool,
-    /// Whether the cluster has been seen uninstalling, so that its absence means that it is gone.
+    /// Whether the cluster has been seen uninstalling, so that its absence from its organisation means that it is gone.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_uninstalling: bool,
 }
@@ -186,6 +186,21 @@ async fn find(cx: &mut Cx, manager: &impl ClusterManager) -> Result<Option<Clust
 /// A cluster's tags never change, and its id is never used again.
 fn is_ours(cx: &Cx, known: &Known, cluster: &Cluster) -> bool {
     known.id.is_some() || (spec(cx).adopt.is_none() && tags::is_owned_by(&cluster.tags, &owner(cx)))
+}
+
+/// Notes that something is ours before `request` makes it, because the reply may be lost. A refusal
+/// takes the note back, so that what somebody else then makes under that name is not taken for ours.
+async fn make_ours(
+    cx: &mut Cx,
+    note: impl Fn(&mut KnownRosa, bool) + Send + Sync,
+    request: impl Call<()>,
+) -> Result<Result<(), CloudError>, Problem> {
+    remember(cx, |known| note(&mut known.cloud, true)).await?;
+    let answer = request.await;
+    if answer.as_ref().is_err_and(CloudError::is_refusal) {
+        remember(cx, |known| note(&mut known.cloud, false)).await?;
+    }
+    Ok(answer)
 }
 
 /// Logs in to AWS, unless that is another account than the one that has the cluster's roles.

@@ -138,13 +138,11 @@ async fn plan_ready(
     steps: &mut Steps,
 ) -> Result<Readiness, Problem> {
     let (spec, mut readiness) = (spec(cx).clone(), Readiness::Available);
+    let mut ingress = manager.default_ingress(&cluster.id).await?;
     if spec.ingress_visibility == Visibility::Private
-        && let Some(ingress) = manager
-            .default_ingress(&cluster.id)
-            .await?
-            .filter(|it| it.visibility == Visibility::Public)
+        && let Some(public) = ingress.take_if(|it| it.visibility == Visibility::Public)
     {
-        steps.push(Step::MakePrivate(ingress));
+        steps.push(Step::MakePrivate(public));
         if !cx.conditions.is_true("Ready") {
             readiness = Readiness::waiting(Reason::Creating, "making the routes private");
         }
@@ -164,7 +162,13 @@ async fn plan_ready(
     } else {
         Vec::new()
     };
-    let fixed = comparison::fixed_values(&spec, cluster, &existing);
+    let mut fixed = comparison::fixed_values(&spec, cluster, &existing);
+    // Routes are made private again, and are never opened by an edit.
+    fixed.if_known(
+        "ingressVisibility",
+        &Some(spec.ingress_visibility),
+        &ingress.map(|it| it.visibility),
+    );
     let known = remember(cx, |known| {
         fixed.note_matches(&mut known.matched);
         pools::forget_deleted(&spec, &existing, &mut known.cloud);

@@ -9,7 +9,7 @@ use slipway_api::provider::{RosaClusterParameters, RosaProxy, RosaSignOn};
 use slipway_api::{Reason, short_digest};
 
 use super::steps::{Step, Steps};
-use super::{Cx, KnownRosa, spec};
+use super::{Cx, KnownRosa, make_ours, spec};
 use crate::cloud::cluster_manager::{Cluster, ClusterManager, IdentityProvider};
 use crate::kinds::cluster::{Problem, known, remember, secret_text};
 
@@ -223,14 +223,14 @@ pub(super) async fn replace_sign_on(
     if let Some(old) = old {
         manager.delete_identity_provider(cluster, old).await?;
     }
-    remember(cx, |known| {
-        known.cloud.sign_on = wanted.as_ref().map(|it| it.known.clone())
-    })
-    .await?;
-    match wanted {
-        Some(wanted) => Ok(manager
-            .add_sign_on(cluster, &wanted.provider, &wanted.client_secret)
-            .await?),
-        None => Ok(()),
-    }
+    let Some(wanted) = wanted else {
+        return remember(cx, |known| known.cloud.sign_on = None)
+            .await
+            .map(drop);
+    };
+    let note = |known: &mut KnownRosa, is_ours: bool| {
+        known.sign_on = is_ours.then(|| wanted.known.clone())
+    };
+    let request = manager.add_sign_on(cluster, &wanted.provider, &wanted.client_secret);
+    Ok(make_ours(cx, note, request).await??)
 }

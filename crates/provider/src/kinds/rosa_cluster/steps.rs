@@ -4,7 +4,7 @@ use slipway_api::Reason;
 use slipway_api::provider::RosaProxy;
 
 use super::roles::{self, Place};
-use super::{Cx, admin, iam, pools, settings, upgrade};
+use super::{Cx, KnownRosa, admin, iam, make_ours, pools, settings, upgrade};
 use crate::cloud::AwsAccount;
 use crate::cloud::cluster_manager::{
     Cluster, ClusterManager, IdentityProvider, Ingress, OidcConfig, Pool,
@@ -78,10 +78,9 @@ impl Steps {
     ) -> Result<(), Problem> {
         let mut problems = Vec::new();
         for step in self.due {
-            // A pool may be deleted to make way for one that was just refused, and its pods would have nowhere to go.
-            if matches!(step, Step::DeletePool(_))
-                && problems.iter().any(|it: &Problem| !it.pools.is_empty())
-            {
+            // A pool may be deleted to make way for one that is refused, and its pods would have nowhere to go.
+            let mut all = problems.iter().chain(&self.problems);
+            if matches!(step, Step::DeletePool(_)) && all.any(|it| !it.pools.is_empty()) {
                 continue;
             }
             match step.carry_out(cx, account, cluster).await {
@@ -155,10 +154,12 @@ impl Step {
                 settings::replace_sign_on(cx, manager, id, old.as_ref()).await?
             }
             Self::CreatePool(pool) => {
-                remember(cx, |known| known.cloud.pools.extend([pool.name.clone()])).await?;
-                manager
-                    .create_pool(cluster, pool)
-                    .await
+                let note = |known: &mut KnownRosa, is_ours: bool| {
+                    known.pools.remove(&pool.name);
+                    known.pools.extend(is_ours.then(|| pool.name.clone()));
+                };
+                make_ours(cx, note, manager.create_pool(cluster, pool))
+                    .await?
                     .map_err(|error| pools::refused(&pool.name, error))?;
             }
             Self::UpdatePool(change) => {

@@ -6,7 +6,7 @@ use slipway_api::provider::ControlPlaneType;
 use slipway_api::{Reason, version};
 
 use super::steps::{Step, Steps};
-use super::{Cx, spec};
+use super::{Cx, KnownRosa, make_ours, spec};
 use crate::cloud::cluster_manager::{
     Cluster, ClusterManager, Pool, Upgrade, UpgradeState, Upgraded,
 };
@@ -245,12 +245,13 @@ impl Request {
         for gate in &gates {
             manager.agree(cluster, gate).await?;
         }
-        if self.pool.is_none() {
-            remember(cx, |known| known.cloud.upgrade = Some(version.clone())).await?;
-        }
-        manager
-            .schedule_upgrade(target, version)
-            .await
+        let note = |known: &mut KnownRosa, is_ours: bool| {
+            if self.pool.is_none() {
+                known.upgrade = is_ours.then(|| version.clone());
+            }
+        };
+        make_ours(cx, note, manager.schedule_upgrade(target, version))
+            .await?
             .map_err(refused)
     }
 }
