@@ -15,6 +15,7 @@ mod journey;
 mod lifecycle;
 mod manual;
 mod modules;
+mod native;
 mod operating;
 mod package;
 mod provider;

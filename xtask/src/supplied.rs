@@ -26,6 +26,7 @@ const VARIABLES: [Need; 4] = [
             "manual::customising::the_real_crds",
             "modules::providers::an_api_server_accepts",
             "modules::rhcs_schema::",
+            "native::specs::",
             "xrds::provider_terraforms_crd",
         ],
     },

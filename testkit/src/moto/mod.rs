@@ -9,6 +9,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use reqwest::{Method, StatusCode};
+use serde_json::{Value, json};
 
 pub use self::tap::{Refusal, Tap};
 use crate::process::Process;
@@ -98,6 +99,25 @@ impl Moto {
         );
         names.sort();
         Ok(names)
+    }
+
+    /// A role's `trust` policy, `tags`, `boundary` and attached `policies`.
+    pub async fn role(&self, name: &str) -> Result<Value> {
+        let named = [("RoleName", name)];
+        let role = self.iam("GetRole", &named).await?;
+        let attached = self.iam("ListAttachedRolePolicies", &named).await?;
+        // IAM escapes the document as a URL's query would be.
+        let trust = format!("trust={}", first(&role, "AssumeRolePolicyDocument")?);
+        let trust = crate::stand_in::form(trust.replace("&quot;", "\"").as_bytes());
+        let tags = elements(&role, "Key")
+            .into_iter()
+            .zip(elements(&role, "Value"));
+        Ok(json!({
+            "trust": serde_json::from_str::<Value>(&trust["trust"])?,
+            "tags": Value::from_iter(tags),
+            "boundary": elements(&role, "PermissionsBoundaryArn").pop(),
+            "policies": elements(&attached, "PolicyArn"),
+        }))
     }
 
     /// The names of the account's own policies.

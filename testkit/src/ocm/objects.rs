@@ -194,11 +194,16 @@ impl State {
                     text(&wanted["name"])
                 )))
             }
+            "identity_providers" => (self.faults)
+                .find(self.name_of(cluster_path), |it| {
+                    it.identity_provider_refusal.clone()
+                })
+                .map_or(Ok(()), |reason| Err(Error::refused(reason))),
             _ => Ok(()),
         }
     }
 
-    fn create(&mut self, list: &str, mut object: Value) -> Value {
+    pub(super) fn create(&mut self, list: &str, mut object: Value) -> Value {
         let id = object["id"].as_str().map_or_else(new_id, Into::into);
         object["id"] = id.as_str().into();
         let path = match last_part(list) {

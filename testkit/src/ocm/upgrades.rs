@@ -24,8 +24,9 @@ impl State {
                 "There is already an upgrade policy for this resource",
             ));
         }
+        // Red Hat's client leaves it out when it asks for a Classic cluster's gates.
         let next_run = text(&wanted["next_run"]).parse::<Timestamp>();
-        if !next_run.is_ok_and(|at| at > Timestamp::now() + SHORTEST_NOTICE) {
+        if next_run.is_ok_and(|at| at < Timestamp::now() + SHORTEST_NOTICE) {
             return Err(Error::refused(
                 "'next_run' must be at least 5 minutes from now",
             ));
