@@ -44,8 +44,11 @@ pub(crate) struct Accounts {
     aws_token_file: PathBuf,
 }
 
-/// By the ProviderConfig's name, a client and a digest of all that it was built from.
-struct Clients<T>(Mutex<HashMap<String, (Vec<u8>, Arc<T>)>>);
+/// By the ProviderConfig's name.
+struct Clients<T>(Mutex<HashMap<String, Built<T>>>);
+
+/// A digest of all that a client was built from, and the client.
+type Built<T> = (Vec<u8>, Arc<T>);
 
 impl<T> Clients<T> {
     fn get_or_build(
