@@ -15,6 +15,10 @@ patches:
           clusterName: "{{default layout.adopt.hubName identity.name}}"
           adopt: "{{if layout.adopt.hubName true}}"
           adoptFrom: "{{layout.adopt.hubOwner}}"
+          # In another cluster set, or with other add-ons, a running cluster would lose policies and workloads.
+          clusterSet: "{{if (not layout.adopt.hubName) settings.fleet.clusterSet}}"
+          addons: "{{if (not layout.adopt.hubName) settings.fleet.addons}}"
+          klusterletConfig: "{{if (not layout.adopt.hubName) settings.fleet.klusterletConfig}}"
   cluster-login:
     template:
       spec:

@@ -29,12 +29,12 @@ pub fn for_new_clusters(
         .unwrap_or(wanted)
 }
 
-/// Whether `limits.adoptable`, which both clouds share, can match a cluster of this kind.
+/// Whether `limits.adoptable`, which both clouds share, names a cluster of this kind.
 pub fn may_adopt(kind: NativeKind, settings: &Settings) -> bool {
     // An id in Azure is a path, and one in OpenShift Cluster Manager is a single word.
-    settings.limits.adoptable.iter().any(|pattern| match kind {
-        NativeKind::AroCluster => pattern.starts_with(['/', '*']),
-        NativeKind::RosaCluster => !pattern.contains('/'),
+    settings.limits.adoptable.iter().any(|id| match kind {
+        NativeKind::AroCluster => id.starts_with('/'),
+        NativeKind::RosaCluster => !id.contains('/'),
     })
 }
 

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 use serde_json::Value;
-use slipway_api::Reason;
 use slipway_api::provider::NativeKind;
+use slipway_api::{Reason, claim_leaves_cluster, object_leaves_cluster};
 use slipway_clients::hub::{Fields, one_line};
 
 use super::{Cause, Sighting};
@@ -48,11 +48,10 @@ impl Cloud {
 
 /// Whether the cluster is adopted, and outlives its claim.
 pub(super) fn is_kept(seen: &Sighting) -> bool {
-    let (adoption, switch) = match native_object(seen) {
-        Some(object) => (&object["spec"]["forProvider"]["adopt"], "destroyWithObject"),
-        None => (&seen.claim["spec"]["adopt"], "destroyWithClaim"),
-    };
-    adoption.is_object() && adoption[switch] != true
+    match native_object(seen) {
+        Some(object) => object_leaves_cluster(&object["spec"]),
+        None => claim_leaves_cluster(&seen.claim["spec"]),
+    }
 }
 
 fn native_object(seen: &Sighting) -> Option<&Value> {

@@ -43,5 +43,5 @@ pub use diagnostic::{
 };
 pub use digest::{short_digest, short_hash};
 pub use merge::{merge, nested};
-pub use orphaning::orphans;
+pub use orphaning::{claim_leaves_cluster, object_leaves_cluster, orphans};
 pub use reason::Reason;

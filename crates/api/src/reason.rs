@@ -285,6 +285,8 @@ pub enum Reason {
     KeyUnusable,
     /// A request from the provider to the hub's API server failed.
     KubernetesError,
+    /// Deletion protection is off, and deleting the claim leaves its adopted cluster running.
+    LeavesCluster,
     /// The object was deleted, and its external resource was kept because it had been adopted.
     LeftInPlace,
     /// Red Hat has limited its support for the cluster.

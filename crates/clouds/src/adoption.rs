@@ -41,7 +41,7 @@ struct Registration {
 pub fn decide(
     written: Option<&AdoptSpec>,
     only_for_new: &[&str],
-    is_allowed: fn(&[String], &str) -> bool,
+
     context: &Context<'_>,
     fixed_values: &mut FixedValues<'_>,
     diagnostics: &mut Diagnostics,
@@ -82,8 +82,10 @@ pub fn decide(
         && context
             .accepted
             .is_some_and(|spec| spec["adopt"]["id"] == *id);
+    // Other limits take patterns. Here one would give away clusters that nobody has thought of.
+    let adoptable = &context.settings.limits.adoptable;
     if !is_adopted
-        && !is_allowed(&context.settings.limits.adoptable, &id)
+        && !adoptable.iter().any(|it| it.eq_ignore_ascii_case(&id))
         && !diagnostics.has_error_at("spec.adopt.id")
     {
         let message = format!(

@@ -37,9 +37,15 @@ spec:
       expression: >-
         '-n ' + params.spec.claimRef.namespace + ' ' + params.spec.claimRef.kind.lowerAscii() + '/' +
         params.spec.claimRef.name
+    - name: compositeLeavesCluster
+      expression: has(params.spec.adopt) && !params.spec.adopt.?destroyWithClaim.orValue(false)
+    - name: claimLeavesCluster
+      expression: >-
+        request.kind.kind == 'Namespace' ? variables.compositeLeavesCluster :
+        has(dyn(oldObject).spec.adopt) && !dyn(oldObject).spec.adopt.?destroyWithClaim.orValue(false)
     - name: harm
       expression: >-
-        has(params.spec.adopt) && !params.spec.adopt.?destroyWithClaim.orValue(false) ?
+        variables.compositeLeavesCluster ?
         'stop managing a protected cluster, and remove its credentials from Vault' : 'destroy a protected cluster'
     - name: compositeIsProtected
       expression: params.spec.?deletionProtection.orValue(true)
@@ -68,6 +74,14 @@ spec:
       messageExpression: >-
         'protection is off, but the Deletable condition is still False (' + variables.verdicts[0].reason +
         '). Try again after: kubectl wait ' + variables.claim + ' --for=condition=Deletable'
+    # A verdict from before destroyWithClaim was switched off says nothing about the cluster's own object.
+    - expression: >-
+        !variables.claimLeavesCluster ||
+        (variables.compositeLeavesCluster && variables.verdicts.all(c, c.reason == 'LeavesCluster'))
+      reason: Forbidden
+      message: >-
+        destroyWithClaim is off, but that has not reached the cluster's object yet. Try again in a moment; if the claim
+        is paused, remove its annotation crossplane.io/paused
     - expression: >-
         size(variables.verdicts) > 0 ||
         params.metadata.?annotations[?'slipway.crossplane.io/delete-unchecked'].orValue('') == 'true'

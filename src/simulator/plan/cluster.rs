@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use slipway_api::effect::Edit;
 use slipway_api::rules::field_of;
-use slipway_api::{Diagnostic, merge, nested, orphans};
+use slipway_api::{Diagnostic, claim_leaves_cluster, merge, nested, orphans};
 use slipway_clouds::KINDS;
 use slipway_engine::{ClusterKind, Preview};
 use slipway_workspace::loss_between;
@@ -100,9 +100,9 @@ impl<'a> Context<'a> {
         } else {
             ""
         };
-        if leaves_cluster(&claim.source.spec()) {
+        if claim_leaves_cluster(&claim.source.spec()) {
             let why = format!(
-                "The claim is gone, and the adopted cluster runs on. It leaves the fleet, and its entry in Vault goes.{protection}"
+                "The claim is gone, and the adopted cluster runs on. Its entry in Vault goes, and so do its sign-on and its place in the fleet if the claim gave it those.{protection}"
             );
             return Found::of(vec![Change::of_claim(Releases, why)]);
         }
@@ -387,11 +387,6 @@ fn mark_removed_pools(changes: &mut [Change], edits: &[Difference<'_>]) {
     }
 }
 
-/// Whether a claim with this spec has adopted a cluster that outlives it.
-fn leaves_cluster(spec: &Value) -> bool {
-    spec["adopt"].is_object() && spec["adopt"]["destroyWithClaim"] != true
-}
-
 /// Whether a setting can matter to a cluster of this kind.
 fn concerns(kind: &'static dyn ClusterKind, path: &[&str]) -> bool {
     let others = || {
@@ -437,7 +432,7 @@ impl Judge<'_> {
                 InPlace,
                 "From now on, the cluster is destroyed with its claim.",
             ),
-            ["deletionProtection"] if *edit.new == false && !leaves_cluster(after) => {
+            ["deletionProtection"] if *edit.new == false && !claim_leaves_cluster(after) => {
                 change.judge(
                     InPlace,
                     "From now on, deleting the claim destroys the cluster.",

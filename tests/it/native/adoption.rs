@@ -175,6 +175,7 @@ pub async fn of_rosa(hub: &Hub) -> Result<()> {
     cluster
         .reaches(providers, json!(["theirs", admin, "company"]))
         .await?;
+    cluster.finds_its_cluster_again().await?;
     cluster.delete().await?;
     same(providers(), json!(["theirs"]))?;
     same(ocm.list(name, "groups/cluster-admins/users"), json!([]))?;
@@ -216,4 +217,28 @@ pub async fn of_classic_rosa_that_goes_with_its_object(hub: &Hub) -> Result<()> 
     }
     same(cluster.writes(), json!(writes))?;
     cluster.destroy().await
+}
+
+pub async fn waits_for_an_update_that_aro_needs(hub: &Hub) -> Result<()> {
+    let cluster = Cluster::aro(hub).await?;
+    let fields = plant(&cluster, json!({}));
+    hub.azure.age(&cluster.name, 300)?;
+    cluster.create(fields).await?;
+    cluster.fails("ClusterDiffers", "az aro update").await?;
+    // This leaves the cluster as an update would, with no request that counts as a write.
+    hub.azure.age(&cluster.name, -300)?;
+    cluster.settled().await?;
+    cluster.delete().await?;
+    same(cluster.writes(), json!([]))
+}
+
+pub async fn of_the_hub_itself_is_refused(hub: &Hub) -> Result<()> {
+    let cluster = Cluster::rosa(hub).await?;
+    let fields = plant(&cluster, json!({}));
+    let labels = json!({"clusterID": cluster.in_cloud()["external_id"], "local-cluster": "true"});
+    register(hub, "the-hub", labels, "https://hub.invalid").await?;
+    cluster.create(fields).await?;
+    cluster.fails("AlreadyManaged", "the hub itself").await?;
+    cluster.delete().await?;
+    same(cluster.writes(), json!([]))
 }

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
+use slipway_api::provider::KNOWN_CLUSTER;
 use testkit::kube::condition;
 use testkit::moto::Refusal;
 use testkit::ocm::Outage;
@@ -145,4 +146,22 @@ pub async fn anothers_cluster_and_role_are_untouched(hub: &Hub) -> Result<()> {
     same(other.in_cloud(), Value::Null)?;
     same(other.role_names().await?, json!([role]))?;
     same(hub.aws.traffic().writes(&role).len(), json!(0))
+}
+
+pub async fn is_deleted_without_its_annotation(hub: &Hub) -> Result<()> {
+    let cluster = Cluster::rosa(hub).await?;
+    cluster.create(json!({})).await?;
+    cluster.settled().await?;
+    let annotated = |text: Value| json!({"metadata": {"annotations": {KNOWN_CLUSTER: text}}});
+    cluster
+        .while_paused(async || {
+            hub.kube
+                .patch(&cluster.at, &annotated("damaged".into()))
+                .await?;
+            cluster.begin_deletion().await
+        })
+        .await?;
+    cluster.fails("Unreadable", "or remove it").await?;
+    hub.kube.patch(&cluster.at, &annotated(Value::Null)).await?;
+    cluster.destroy().await
 }

@@ -72,7 +72,10 @@ pub fn plants() -> Vec<Plant> {
         plant(
             &[ProviderConfigMissing],
             "AroClusters need the ProviderConfig slipway-aro",
-            [adoptable("/subscriptions/*"), ROSA_WORKS],
+            [
+                adoptable(rig::fields::adopted_id(rig::Cloud::Aro)),
+                ROSA_WORKS,
+            ],
         ),
         plant(
             &[ProviderConfigMissing],

@@ -520,7 +520,7 @@ fn rbac() -> Vec<Plant> {
             "may not list workspaces.opentofu",
             [
                 native(),
-                adoptable("*"),
+                adoptable(rig::fields::adopted_id(rig::Cloud::Rosa)),
                 Delete(binding("provider-slipway:workspaces")),
             ],
         ),

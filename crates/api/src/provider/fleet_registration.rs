@@ -61,7 +61,7 @@ pub struct FleetRegistrationParameters {
     /// Labels for the ManagedCluster. Labels that others put there are left alone.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub labels: BTreeMap<String, String>,
-    /// ACM's add-ons, all of which are on by default. A hub with MCE alone has none, and ignores this.
+    /// ACM's add-ons, all of which are on by default. Without this field, an adopted cluster keeps its own. A hub with MCE alone has none, and ignores this.
     pub addons: Option<Addons>,
     /// The hub's KlusterletConfig that gives the cluster's agent a proxy, image mirrors or another way to the hub.
     #[schemars(length(max = 253), regex(pattern = OBJECT_NAME))]

@@ -32,7 +32,7 @@ pub struct Limits {
     pub billing_accounts: Vec<String>,
     /// The ARNs of the permissions boundaries that claims may name. Unset: none.
     pub permissions_boundaries: Vec<String>,
-    /// The ids of the existing clusters that claims may adopt, and so become admin of. Unset: none.
+    /// The ids of the existing clusters that claims may adopt, and so become admin of. It takes no patterns. Unset: none.
     pub adoptable: Vec<String>,
     /// The fleet labels that claims may set, each key with its allowed values. Unset: none.
     pub fleet_labels: BTreeMap<String, Vec<String>>,

@@ -20,7 +20,7 @@ use super::network::{self, Network};
 use super::options::{self, Options};
 use super::outputs::PROVISIONING_STATE;
 use super::settings::Azure;
-use super::{catalog, limits, rotation, tags};
+use super::{catalog, rotation, tags};
 use crate::adoption::{self, Adoption};
 use crate::capacity;
 
@@ -116,7 +116,6 @@ pub fn resolve(
     let adopt = adoption::decide(
         spec.common.adopt.as_ref(),
         ONLY_FOR_NEW,
-        limits::allows,
         context,
         fixed_values,
         diagnostics,

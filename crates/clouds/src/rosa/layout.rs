@@ -6,7 +6,6 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use slipway_api::claim::Progress;
 use slipway_api::common::Visibility;
-use slipway_api::settings::allows;
 use slipway_api::{Diagnostics, Reason};
 use slipway_engine::layout::{
     BuilderFailure, Common, Context, FixedValues, Footprint, Layout, Polling, Used,
@@ -65,7 +64,6 @@ pub fn resolve(
     let adopt = adoption::decide(
         spec.common.adopt.as_ref(),
         ONLY_FOR_NEW,
-        allows,
         context,
         fixed_values,
         diagnostics,

@@ -100,12 +100,17 @@ fn condition(
             "No cluster has been asked for yet, so there is none to lose.",
         );
     }
-    let (would, does) = match request.composite.leaves_cluster() {
+    let (would, does, reason) = match request.composite.leaves_cluster() {
         true => (
             "remove the cluster's credentials from Vault, and leave it running",
             "leaves the cluster running, because it is adopted",
+            Reason::LeavesCluster,
         ),
-        false => ("destroy the cluster", "destroys the cluster"),
+        false => (
+            "destroy the cluster",
+            "destroys the cluster",
+            Reason::Unprotected,
+        ),
     };
     if request.composite.is_protected() {
         let message = format!(
@@ -118,7 +123,7 @@ fn condition(
         None => Condition::new(
             DELETABLE,
             true,
-            Reason::Unprotected,
+            reason,
             &format!("Deleting the claim {does}."),
         ),
     }

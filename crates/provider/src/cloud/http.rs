@@ -120,6 +120,15 @@ impl Http {
         })
     }
 
+    /// For a request in a tenant's name, whose throttling must not pause the whole account.
+    pub fn apart(&self) -> Self {
+        Self {
+            service: self.service,
+            client: self.client.clone(),
+            pacer: Pacer::new(DEFAULT_REQUESTS_PER_SECOND),
+        }
+    }
+
     pub fn request(&self, method: Method, url: Url) -> RequestBuilder {
         self.client.request(method, url)
     }

@@ -2,7 +2,7 @@
 //! gone.
 
 use slipway_api::provider::{API_VERSION, Managed, TargetCluster};
-use slipway_api::{Reason, orphans};
+use slipway_api::{Reason, object_leaves_cluster, orphans};
 use slipway_clients::hub::{Client, ClientOptions, Collection, Fields};
 use slipway_clients::spoke::{self, Session};
 
@@ -91,9 +91,9 @@ pub async fn is_being_destroyed<R: Managed>(cx: &Context<R>, target: &TargetClus
     match hub.get_opt(builders, name).await {
         Ok(Some(builder)) => {
             let spec = &builder["spec"];
-            let adoption = &spec["forProvider"]["adopt"];
+
             let keeps_cluster = orphans(&spec["deletionPolicy"], &spec["managementPolicies"])
-                || (adoption.is_object() && adoption["destroyWithObject"] != true);
+                || object_leaves_cluster(spec);
             builder.is_terminating() && !builder.is_paused() && !keeps_cluster
         }
         Ok(None) => false,

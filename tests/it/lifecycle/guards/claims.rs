@@ -12,6 +12,7 @@ use crate::lifecycle::{CLAIMS, PAUSED};
 const ALLOWED: &str = "";
 const PROTECTED: &str = "protected cluster";
 const NOT_SYNCED: &str = "has not passed that on";
+const STILL_DOOMED: &str = "has not reached the cluster's object";
 const UNCHECKED: &str = "slipway.crossplane.io/delete-unchecked";
 
 /// Checks the answer to a dry-run delete: these words, or `ALLOWED`.
@@ -41,7 +42,36 @@ fn cases() -> Vec<Case> {
         patch["metadata"]["annotations"][UNCHECKED] = "true".into();
         patch
     };
+    let adopting = |destroys: bool| json!({"spec": {"deletionProtection": false, "adopt": {"id": "a", "destroyWithClaim": destroys}}});
     vec![
+        (
+            "adopted",
+            adopting(false),
+            adopting(false),
+            Some("True/LeavesCluster"),
+            [ALLOWED; 3],
+        ),
+        (
+            "doomed",
+            adopting(true),
+            adopting(true),
+            Some("True/Unprotected"),
+            [ALLOWED; 3],
+        ),
+        (
+            "just-spared",
+            adopting(false),
+            adopting(true),
+            Some("True/Unprotected"),
+            [STILL_DOOMED, ALLOWED, ALLOWED],
+        ),
+        (
+            "spared-unseen",
+            adopting(false),
+            adopting(false),
+            Some("True/Unprotected"),
+            [STILL_DOOMED, STILL_DOOMED, ALLOWED],
+        ),
         (
             "protected",
             same(),

@@ -188,10 +188,40 @@ fn the_claim_is_not_deletable_until_the_wish_to_keep_the_cluster_has_reached_its
         rig.reconcile();
         assert_eq!(rig.condition("Deletable").1, "OrphanPending");
         rig.reconcile();
-        assert!(
-            rig.condition("Deletable")
-                .2
-                .contains("leaves the cluster running")
+        assert_eq!(rig.condition("Deletable").1, "LeavesCluster");
+    }
+}
+
+#[test]
+fn only_the_very_id_allows_an_adoption() {
+    for cloud in Cloud::BOTH {
+        let id = adopted_id(cloud);
+        let group = id
+            .rsplit_once("/providers/")
+            .map_or(&id[..8], |(group, _)| group);
+        let mut rig = claim(cloud);
+        rig.edit_settings(json!({"limits": {"adoptable": ["*", format!("{}*", &id[..8]), group]}}));
+        assert_eq!(places(&rig.refusal()), [("spec.adopt.id", "OutsideLimits")]);
+        rig.edit_settings(json!({"limits": {"adoptable": [id.to_uppercase()]}}));
+        rig.until_exists("cluster");
+    }
+}
+
+#[test]
+fn a_cluster_that_the_hub_has_already_stays_in_its_cluster_set() {
+    for cloud in Cloud::BOTH {
+        let mut rig = claim(cloud);
+        rig.edit_settings(
+            json!({"fleet": {"clusterSet": "new", "addons": {"searchCollector": false}}}),
         );
+        let mut rig = rig.built();
+        let values = |rig: &Rig| {
+            ["clusterSet", "addons"]
+                .map(|field| rig.get("registration")["spec"]["forProvider"][field].clone())
+        };
+        assert_eq!(values(&rig)[0], "new");
+        report(&mut rig, json!({"hubName": "known"}));
+        rig.reconcile();
+        assert_eq!(json!(values(&rig)), json!([null, null]));
     }
 }

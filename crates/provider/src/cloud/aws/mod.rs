@@ -14,7 +14,7 @@ use aws_sdk_sts::error::{ProvideErrorMetadata, SdkError};
 use configparser::ini::Ini;
 use url::Url;
 
-pub(crate) use self::iam::{Iam, NewRole};
+pub(crate) use self::iam::{Iam, NewRole, Role};
 use super::cached::{Cached, safe_part};
 use super::http::Http;
 use super::{CloudError, ErrorKind, oauth};

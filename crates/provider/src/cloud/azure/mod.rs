@@ -241,6 +241,7 @@ impl ResourceManager {
     pub async fn try_login(&self, principal: &Principal) -> Result<(), CloudError> {
         let proof = [("client_secret", principal.client_secret.expose_secret())];
         self.log_in(
+            &self.http.apart(),
             &principal.client_id,
             &proof,
             "let the cluster's service principal log in",
@@ -326,6 +327,7 @@ impl ResourceManager {
         match &self.login.proof {
             Proof::Secret(secret) => {
                 self.log_in(
+                    &self.http,
                     client_id,
                     &[("client_secret", secret.expose_secret())],
                     action,
@@ -336,6 +338,7 @@ impl ResourceManager {
                 let token = oauth::read_token_file(path, "--azure-token-file").await?;
                 let kind = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
                 self.log_in(
+                    &self.http,
                     client_id,
                     &[
                         ("client_assertion", &token),
@@ -351,6 +354,7 @@ impl ResourceManager {
     /// The first field of `proof` is the secret one.
     async fn log_in(
         &self,
+        http: &Http,
         client_id: &str,
         proof: &[(&str, &str)],
         action: &str,
@@ -363,8 +367,8 @@ impl ResourceManager {
         let fields = [&[("client_id", client_id), ("scope", &scope)], proof].concat();
         let secret = proof.first().map_or("", |(_, secret)| secret);
         oauth::token(
-            &self.http,
-            self.http.request(Method::POST, url),
+            http,
+            http.request(Method::POST, url),
             &fields,
             secret,
             action,

@@ -400,13 +400,7 @@ impl ClusterManager for Ocm {
     async fn set_admin(&self, cluster: &str, Admin { username, password }: &Admin) -> Result<()> {
         let action = "add an admin";
         let admins = ["clusters", cluster, "groups", ADMINS, "users"];
-        if self
-            .to(action, Method::GET, &admins)
-            .list()
-            .await?
-            .iter()
-            .all(|user| user["id"] != **username)
-        {
+        if !self.has_admin(cluster, username, action).await? {
             self.post(action, &admins, json!({"kind": "User", "id": username}))
                 .await?;
         }
@@ -426,12 +420,17 @@ impl ClusterManager for Ocm {
     }
 
     async fn remove_admin(&self, cluster: &str, username: &str) -> Result<()> {
+        let action = "remove an admin";
         self.remove_provider_named(cluster, username).await?;
-        self.delete(
-            "remove an admin",
-            &["clusters", cluster, "groups", ADMINS, "users", username],
-        )
-        .await
+        // Credentials that could not add the admin cannot ask for its removal either.
+        if self.has_admin(cluster, username, action).await? {
+            self.delete(
+                action,
+                &["clusters", cluster, "groups", ADMINS, "users", username],
+            )
+            .await?;
+        }
+        Ok(())
     }
 }
 
@@ -468,6 +467,12 @@ impl Ocm {
             .first()
             .map(|json| wire::cluster(json).ok_or_else(|| self.unreadable(action)))
             .transpose()
+    }
+
+    async fn has_admin(&self, cluster: &str, username: &str, action: &str) -> Result<bool> {
+        let path = ["clusters", cluster, "groups", ADMINS, "users"];
+        let admins = self.to(action, Method::GET, &path).list().await?;
+        Ok(admins.iter().any(|user| user["id"] == username))
     }
 
     async fn remove_provider_named(&self, cluster: &str, name: &str) -> Result<()> {

@@ -1,13 +1,9 @@
-//! Compares an ARO cluster with the spec, and adopts one that matches.
+//! Compares an ARO cluster with the spec.
 
-use slipway_api::Reason;
 use slipway_api::provider::AroClusterParameters;
 
-use super::running::UNCONFIRMED;
-use super::{Cx, principal, spec};
-use crate::cloud::azure::{Cluster, ClusterId, State};
-use crate::kinds::cluster::adoption::{self, Adoptions, Candidate};
-use crate::kinds::cluster::{Comparison, Problem, tags};
+use crate::cloud::azure::Cluster;
+use crate::kinds::cluster::Comparison;
 
 /// The values that no update can change.
 pub(super) fn fixed_values(spec: &AroClusterParameters, cluster: &Cluster) -> Comparison {
@@ -89,56 +85,4 @@ pub(super) fn fixed_values(spec: &AroClusterParameters, cluster: &Cluster) -> Co
         );
     }
     values
-}
-
-pub(super) async fn adopt(
-    cx: &mut Cx,
-    adoptions: &Adoptions,
-    id: &ClusterId,
-    cluster: &Cluster,
-) -> Result<(), Problem> {
-    let state = format!("Azure has the cluster in the state {}", cluster.state_name);
-    match cluster.state {
-        State::Succeeded => {}
-        State::Creating | State::Updating => {
-            return Err(Problem::waiting(
-                Reason::Creating,
-                format!("{state}, and it is adopted after that"),
-            ));
-        }
-        State::Failed | State::Deleting | State::Other => {
-            let remedy =
-                "repair it with `az aro update`, because only a healthy cluster is adopted";
-            return Err(Problem::refused(Reason::ClusterFailed, state)
-                .remedy(remedy)
-                .at("adopt"));
-        }
-    }
-    let (spec, principal) = (spec(cx), principal(cx).await?);
-    let mut values = fixed_values(spec, cluster);
-    values.if_known("version", &spec.version, &cluster.version);
-    values.if_known(
-        "the service principal",
-        &principal.as_ref().map(|it| it.client_id.clone()),
-        &cluster.client_id,
-    );
-    let mut differences = values.differences();
-    differences.extend(
-        tags::Change::between(&cluster.tags, &spec.tags, &Default::default()).differences(),
-    );
-    adoption::refuse_differences(&differences)?;
-
-    let full_id = id.to_string();
-    let candidate = Candidate {
-        id: &full_id,
-        name: &id.name,
-        api_url: cluster.api_url.as_deref(),
-        openshift_id: None,
-    };
-    adoptions
-        .take(cx, &candidate, |known| {
-            known.cloud.created_at = cluster.created_at.clone();
-            known.cloud.principal = principal.map(|it| format!("{UNCONFIRMED}{}", it.digest()));
-        })
-        .await
 }

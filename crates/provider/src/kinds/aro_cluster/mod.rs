@@ -4,6 +4,7 @@
 //! the last write's own report, and spaces out the attempts. `create` starts an install, and
 //! `running` keeps an installed cluster as the spec asks.
 
+mod adoption;
 mod comparison;
 mod create;
 mod operation;
@@ -18,7 +19,7 @@ use slipway_api::Reason;
 use slipway_api::provider::{AroCluster, AroClusterParameters, AroOperationKind, SecretRef};
 
 use self::operation::Attempt;
-use super::cluster::adoption::{self, Adoptions};
+use super::cluster::adoption::{Adoptions, not_found};
 use super::cluster::{
     self, ClusterObject, Known, Problem, known, look_again_soon, owner, remember, secret_text, tags,
 };
@@ -127,12 +128,12 @@ impl AroClusters {
             running::mark_unusable(cx);
             return match (&known.id, &spec(cx).adopt) {
                 (Some(id), _) => Err(cluster::missing(id)),
-                (None, Some(adoption)) => Err(adoption::not_found(&adoption.id)),
+                (None, Some(adoption)) => Err(not_found(&adoption.id)),
                 (None, None) => Ok(Observation::absent(Plan(Next::Create(site)))),
             };
         };
         if known.id.is_none() && spec(cx).adopt.is_some() {
-            comparison::adopt(cx, &self.adoptions, &site.id, &cluster).await?;
+            adoption::adopt(cx, &self.adoptions, &site, &cluster).await?;
         } else if !is_ours(cx, &known, &cluster) {
             running::mark_unusable(cx);
             cx.at_provider.state = None;

@@ -216,7 +216,11 @@ async fn due_update(
     }))
 }
 
-fn is_renewal_due(expiry: Option<Timestamp>, modified: Option<Timestamp>, now: Timestamp) -> bool {
+pub(super) fn is_renewal_due(
+    expiry: Option<Timestamp>,
+    modified: Option<Timestamp>,
+    now: Timestamp,
+) -> bool {
     let unchanged_for = modified.map(|at| now.duration_since(at));
     let left = expiry
         .map(|at| at.duration_since(now))

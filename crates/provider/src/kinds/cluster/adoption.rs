@@ -64,6 +64,17 @@ impl Adoptions {
         let _one_at_a_time = self.0.lock().await;
         let hub = Client::new(cx.kube.clone(), ClientOptions::default());
         let registered = registration_of(&hub, cluster).await?;
+        if registered
+            .as_ref()
+            .is_some_and(|it| it.label("local-cluster") == Some("true"))
+        {
+            return Err(Problem::refused(
+                Reason::AlreadyManaged,
+                "this cluster is the hub itself, which no claim can manage",
+            )
+            .remedy("adopt another cluster")
+            .at("adopt.id"));
+        }
         let hub_name = registered.as_ref().map(|it| it.name().to_owned());
         if is_managed(cx, &hub, cluster, hub_name.as_deref()).await? {
             // The other object is not named, because it may be another tenant's.
@@ -125,8 +136,10 @@ async fn is_managed<R: ClusterObject>(
         let known: Value =
             serde_json::from_str(other.annotation(KNOWN_CLUSTER).unwrap_or_default())
                 .unwrap_or_default();
+        // An ARO cluster is only `requested` until its object has seen the install end.
+        let ids = [known["id"].text(), known["requested"].text()];
         other.name() != cx.resource.name_any()
-            && known["id"].text().eq_ignore_ascii_case(cluster.id)
+            && ids.iter().any(|id| id.eq_ignore_ascii_case(cluster.id))
     };
     if list(hub, API_VERSION, &R::plural(&()), "")
         .await?

@@ -1,15 +1,11 @@
-//! Compares a ROSA cluster with the spec, and adopts one that matches.
+//! Compares a ROSA cluster with the spec.
 
 use std::collections::BTreeSet;
 
-use slipway_api::Reason;
-use slipway_api::provider::{ControlPlaneType, RosaClusterParameters, RosaOutputs};
+use slipway_api::provider::RosaClusterParameters;
 
-use super::steps::Steps;
-use super::{Cx, KnownRosa, pools, settings, spec};
-use crate::cloud::cluster_manager::{Cluster, ClusterManager, Pool, State};
-use crate::kinds::cluster::adoption::{self, Adoptions, Candidate};
-use crate::kinds::cluster::{Comparison, Problem, tags};
+use crate::cloud::cluster_manager::{Cluster, Pool};
+use crate::kinds::cluster::Comparison;
 
 /// The values that no update can change. `pools` may have subnets that the cluster itself does not list.
 pub(super) fn fixed_values(
@@ -101,87 +97,4 @@ pub(super) fn worker_subnets(pools: &[Pool]) -> Option<String> {
         .filter(|id| !id.is_empty())
         .collect();
     (!subnets.is_empty()).then(|| Vec::from_iter(subnets).join(","))
-}
-
-pub(super) async fn adopt(
-    cx: &mut Cx,
-    manager: &impl ClusterManager,
-    adoptions: &Adoptions,
-    cluster: &Cluster,
-) -> Result<(), Problem> {
-    let state = format!("ROSA has the cluster in the state {}", cluster.state_name);
-    match cluster.state {
-        State::Ready => {}
-        State::Installing | State::Other => {
-            return Err(Problem::waiting(
-                Reason::Creating,
-                format!("{state}, and it is adopted after that"),
-            ));
-        }
-        State::Error | State::Hibernating | State::Uninstalling => {
-            let remedy = "bring it to the state ready, because only a healthy cluster is adopted";
-            return Err(Problem::refused(Reason::ClusterFailed, state)
-                .remedy(remedy)
-                .at("adopt"));
-        }
-    }
-    let spec = spec(cx).clone();
-    let is_hosted = cluster.control_plane_type == ControlPlaneType::Hosted;
-    let existing = if is_hosted {
-        manager.pools(&cluster.id).await?
-    } else {
-        Vec::new()
-    };
-    let subnets = worker_subnets(&existing);
-    cx.at_provider.outputs = Some(RosaOutputs {
-        worker_subnet_ids: subnets.clone(),
-        ..RosaOutputs::default()
-    });
-    // The function can lay out a claim's pools only once it knows these, and the pools must be compared too.
-    if let Some(subnets) = subnets.filter(|_| spec.network.private_subnet_ids.is_empty()) {
-        let message = format!(
-            "waiting for network.privateSubnetIds to name the workers' subnets, which are {subnets}"
-        );
-        return Err(Problem::waiting(Reason::Creating, message));
-    }
-
-    let mut cloud = KnownRosa {
-        // A pool that the spec describes exactly is taken over with the cluster.
-        pools: pools::named_in(&spec, &existing),
-        trust_bundle: settings::trust_bundle_digest(&spec),
-        ..KnownRosa::default()
-    };
-    let mut values = fixed_values(&spec, cluster, &existing);
-    values.if_known("version", &spec.version, &cluster.version);
-    let ingress = manager.default_ingress(&cluster.id).await?;
-    values.if_known(
-        "ingressVisibility",
-        &Some(spec.ingress_visibility),
-        &ingress.map(|it| it.visibility),
-    );
-    let mut changes = Steps::default();
-    settings::plan(&spec, cluster, &cloud, &mut changes);
-    pools::plan(&spec, cluster, &existing, &cloud, &mut changes);
-    let mut differences = values.differences();
-    differences.extend(changes.differences());
-    differences
-        .extend(tags::Change::between(&cluster.tags, &spec.tags, &BTreeSet::new()).differences());
-    differences.extend(
-        spec.sign_on
-            .map(|_| "signOn would add an identity provider".to_owned()),
-    );
-    adoption::refuse_differences(&differences)?;
-
-    if let Some(id) = &cluster.oidc_config_id {
-        cloud.oidc_config = manager.oidc_config(id).await?;
-    }
-    let candidate = Candidate {
-        id: &cluster.id,
-        name: &cluster.name,
-        api_url: cluster.api_url.as_deref(),
-        openshift_id: cluster.openshift_id.as_deref(),
-    };
-    adoptions
-        .take(cx, &candidate, |known| known.cloud = cloud)
-        .await
 }

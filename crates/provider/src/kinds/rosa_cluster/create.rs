@@ -98,7 +98,7 @@ pub(super) async fn take_up(
         // The cluster is ours, so what the spec names in it was made for this spec. Nothing is changed to find out.
         (taken.cloud.worker_count, taken.cloud.trust_bundle) =
             (spec.workers.count, settings::trust_bundle_digest(spec));
-        if cluster.state != State::Installing {
+        if cluster.state != State::Installing && !cx.is_terminating() {
             taken.cloud.pools = pools::named_in(spec, &manager.pools(&cluster.id).await?);
             taken.cloud.sign_on = settings::assumed_sign_on(cx).await?;
         }

@@ -1,10 +1,11 @@
 //! Uninstalls a cluster and then removes its roles, or takes from an adopted cluster the logins that were added.
 
 use slipway_api::Reason;
+use slipway_api::provider::ControlPlaneType;
 
-use super::{Cx, KnownRosa, Next, Plan, admin, find, iam, is_ours, roles, spec};
-use crate::cloud::AwsAccount;
+use super::{Cx, KnownRosa, Next, Plan, admin, create, find, iam, is_ours, roles, spec};
 use crate::cloud::cluster_manager::{ClusterManager, State};
+use crate::cloud::{AwsAccount, CloudError};
 use crate::kinds::cluster::{Problem, known, remember};
 use crate::runtime::{Observation, Readiness};
 
@@ -42,8 +43,8 @@ async fn due(cx: &mut Cx) -> Result<Option<Deletion>, Problem> {
         );
         return Ok(None);
     }
-    // Each of these is stored before anything is made.
-    if known.id.is_none() && known.cloud.roles.is_none() {
+    // The roles are noted before anything is made. The state outlasts an annotation that somebody has removed.
+    if known.id.is_none() && known.cloud.roles.is_none() && cx.at_provider.state.is_none() {
         return Ok(None);
     }
     let account = cx.aws().await?;
@@ -59,6 +60,13 @@ async fn due(cx: &mut Cx) -> Result<Option<Deletion>, Problem> {
         }
         return Ok(known.cloud.roles.map(|_| Deletion::RemoveRoles));
     };
+    if known.id.is_none() {
+        // A Workspace has built this one for the same owner.
+        if cluster.control_plane_type == ControlPlaneType::Classic {
+            return Ok(None);
+        }
+        create::take_up(cx, manager, &cluster).await?;
+    }
     let is_uninstalling = cluster.state == State::Uninstalling;
     remember(cx, |known| {
         (known.id, known.cloud.is_uninstalling) = (Some(cluster.id.clone()), is_uninstalling)
@@ -124,26 +132,7 @@ impl Deletion {
                     .map(drop)
             }
             Self::RemoveLogins(id) => {
-                let is_ours = |name: &str| {
-                    known
-                        .cloud
-                        .sign_on
-                        .as_ref()
-                        .is_some_and(|made| made.name == name)
-                };
-                for provider in manager
-                    .identity_providers(&id)
-                    .await?
-                    .iter()
-                    .filter(|it| is_ours(&it.name))
-                {
-                    manager.delete_identity_provider(&id, provider).await?;
-                }
-                if known.cloud.has_added_admin {
-                    manager
-                        .remove_admin(&id, &admin::added_username(cx))
-                        .await?;
-                }
+                remove_logins(cx, manager, &id, &known.cloud).await.map_err(|error| Problem::if_rejected(error, |it| it.remedy("remove the cause. To leave the logins on the cluster, set the RosaCluster's deletionPolicy to Orphan")))?;
                 remember(cx, |known| {
                     (known.cloud.sign_on, known.cloud.has_added_admin) = (None, false)
                 })
@@ -152,4 +141,22 @@ impl Deletion {
             }
         }
     }
+}
+
+async fn remove_logins(
+    cx: &Cx,
+    manager: &impl ClusterManager,
+    id: &str,
+    known: &KnownRosa,
+) -> Result<(), CloudError> {
+    let made = known.sign_on.as_ref().map(|made| &made.name);
+    for provider in manager.identity_providers(id).await? {
+        if made == Some(&provider.name) {
+            manager.delete_identity_provider(id, &provider).await?;
+        }
+    }
+    if known.has_added_admin {
+        manager.remove_admin(id, &admin::added_username(cx)).await?;
+    }
+    Ok(())
 }

@@ -5,6 +5,7 @@
 //! `delete` removes the roles only after the uninstall has ended.
 
 mod admin;
+mod adoption;
 mod comparison;
 mod create;
 mod delete;
@@ -26,7 +27,7 @@ use slipway_api::Reason;
 use slipway_api::provider::{KNOWN_CLUSTER, RosaCluster, RosaClusterParameters, SecretRef};
 
 pub(super) use self::metric::register_metric;
-use super::cluster::adoption::{self, Adoptions};
+use super::cluster::adoption::{Adoptions, not_found};
 use super::cluster::{self, ClusterObject, Problem, known, owner, remember, tags};
 use crate::Error;
 use crate::cloud::aws::Iam;
@@ -139,12 +140,12 @@ impl RosaClusters {
             running::mark_unusable(cx);
             return match (&known.id, &spec(cx).adopt) {
                 (Some(id), _) => Err(cluster::missing(id)),
-                (None, Some(adoption)) => Err(adoption::not_found(&adoption.id)),
+                (None, Some(adoption)) => Err(not_found(&adoption.id)),
                 (None, None) => Ok(Observation::absent(Plan(Next::Create))),
             };
         };
         if known.id.is_none() && spec(cx).adopt.is_some() {
-            comparison::adopt(cx, manager, &self.adoptions, &cluster).await?;
+            adoption::adopt(cx, manager, &self.adoptions, &cluster).await?;
         } else if !is_ours(cx, &known, &cluster) {
             cx.at_provider.state = None;
             return Err(cluster::not_ours(&cluster.name));

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use slipway_api::{Reason, short_digest};
 
 use super::{Cx, spec};
-use crate::cloud::aws::{Caller, Iam, NewRole};
+use crate::cloud::aws::{Caller, Iam, NewRole, Role};
 use crate::cloud::cluster_manager::{ClusterManager, ClusterRoles, Dependency, OidcConfig};
 use crate::kinds::cluster::tags::{self, Tags};
 use crate::kinds::cluster::{ClusterObject, Problem, known, owner, remember};
@@ -201,11 +201,9 @@ async fn sync_role(cx: &Cx, iam: &Iam, wanted: &NewRole) -> Result<(), Problem> 
             return Err(Problem::failed(Reason::NotOurs, cause)
                 .remedy("have its owner remove it, or choose another name for the cluster"));
         }
-        // A role that is in use belongs to a running cluster, which these credentials do not see.
         Some(role)
             if known.id.is_none()
-                && role.has_been_used
-                && issuer_in(&role.trust) != issuer_in(&wanted.trust) =>
+                && serves_another_cluster(&role, issuer_in(&wanted.trust).as_str()) =>
         {
             let cause = format!(
                 "the IAM role {name} is in use, and the cluster that it was made for cannot be found"
@@ -241,6 +239,26 @@ fn issuer_in(trust: &Value) -> &Value {
     &trust["Statement"][0]["Principal"]["Federated"]
 }
 
+/// A role that is in use under another OIDC provider belongs to a cluster that these credentials do not see.
+fn serves_another_cluster(role: &Role, own_provider: Option<&str>) -> bool {
+    role.has_been_used && issuer_in(&role.trust).as_str() != own_provider
+}
+
+async fn are_needed_elsewhere(
+    iam: &Iam,
+    place: &Place,
+    oidc: Option<&OidcConfig>,
+) -> Result<bool, Problem> {
+    let own_provider = oidc.map(|oidc| iam.oidc_provider_arn(&oidc.issuer));
+    for (namespace, name, ..) in OPERATORS {
+        let role = iam.role(&place.operator_role(namespace, name)).await?;
+        if role.is_some_and(|role| serves_another_cluster(&role, own_provider.as_deref())) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// Removes what has this object's owner mark. Call it only once the cluster is gone.
 pub(super) async fn remove(
     cx: &mut Cx,
@@ -250,6 +268,8 @@ pub(super) async fn remove(
     oidc: Option<&OidcConfig>,
 ) -> Result<(), Problem> {
     let owner = owner(cx);
+    // An object that was made again has the owner mark of the roles, and may never have found their cluster.
+    let keeps_roles = known(cx)?.id.is_none() && are_needed_elsewhere(iam, place, oidc).await?;
     if let Some(oidc) = oidc {
         if let Some(user) = manager.user_of(Dependency::OidcConfig(oidc)).await? {
             let cause = format!(
@@ -258,7 +278,7 @@ pub(super) async fn remove(
             let remedy = "delete that cluster, or set the RosaCluster's deletionPolicy to Orphan to leave them to it";
             return Err(Problem::failed(Reason::ClusterLeft, cause).remedy(remedy));
         }
-        for (namespace, name, ..) in OPERATORS {
+        for (namespace, name, ..) in OPERATORS.iter().filter(|_| !keeps_roles) {
             remove_role(iam, &place.operator_role(namespace, name), &owner).await?;
         }
         if iam
@@ -269,6 +289,13 @@ pub(super) async fn remove(
             iam.delete_oidc_provider(&oidc.issuer).await?;
         }
         manager.delete_oidc_config(oidc).await?;
+    }
+    if keeps_roles {
+        cx.event(
+            Reason::LeftInPlace,
+            "left the roles in place, because a cluster that cannot be found uses them",
+        );
+        return Ok(());
     }
     if let Some(user) = manager
         .user_of(Dependency::InstallerRole(
@@ -409,5 +436,29 @@ impl Roles<'_> {
                 self.caller.partition()
             )],
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_role_serves_another_cluster_only_if_it_is_in_use_under_another_provider() {
+        let role = |has_been_used, principal: Value| Role {
+            tags: Tags::default(),
+            trust: json!({"Statement": [{"Principal": principal}]}),
+            permissions_boundary: None,
+            has_been_used,
+        };
+        let old = || json!({"Federated": "old"});
+        assert!(serves_another_cluster(&role(true, old()), Some("new")));
+        assert!(serves_another_cluster(&role(true, old()), None));
+        assert!(!serves_another_cluster(&role(true, old()), Some("old")));
+        assert!(!serves_another_cluster(&role(false, old()), Some("new")));
+        assert!(!serves_another_cluster(
+            &role(true, json!({"AWS": "installer"})),
+            None
+        ));
     }
 }

@@ -33,6 +33,13 @@ fn is_below(running: Option<&String>, wanted: &str) -> bool {
         .is_some_and(|(running, wanted)| running < wanted)
 }
 
+pub(super) fn lags(pool: &Pool, cluster: &Cluster) -> bool {
+    cluster
+        .version
+        .as_ref()
+        .is_some_and(|running| is_below(pool.version.as_ref(), running))
+}
+
 pub(super) fn oldest(pools: &[&Pool]) -> Option<String> {
     pools
         .iter()
@@ -91,10 +98,7 @@ pub(super) async fn plan(
     else {
         return Ok(());
     };
-    for pool in pools
-        .iter()
-        .filter(|pool| is_below(pool.version.as_ref(), running))
-    {
+    for pool in pools.iter().filter(|pool| lags(pool, cluster)) {
         let upgrades = manager
             .upgrades(Upgraded {
                 cluster: &cluster.id,
