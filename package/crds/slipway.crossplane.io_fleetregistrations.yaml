@@ -50,7 +50,7 @@ spec:
                 description: The cluster to register, and where its credentials are.
                 properties:
                   addons:
-                    description: ACM's add-ons, all of which are on by default. A hub with MCE alone has none, and ignores this.
+                    description: ACM's add-ons, all of which are on by default. Without this field, an adopted cluster keeps its own. A hub with MCE alone has none, and ignores this.
                     nullable: true
                     properties:
                       applicationManager:

@@ -273,7 +273,7 @@ spec:
                       type: string
                     type: array
                   adoptable:
-                    description: "The ids of the existing clusters that claims may adopt, and so become admin of. Unset: none."
+                    description: "The ids of the existing clusters that claims may adopt, and so become admin of. It takes no patterns. Unset: none."
                     items:
                       type: string
                     type: array
