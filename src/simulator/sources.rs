@@ -6,10 +6,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use slipway_api::claim::{API_VERSION, GROUP};
 use slipway_api::input::own_step_in;
+use slipway_api::provider::CLOUD_SECTIONS;
 use slipway_api::settings::{
     ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL, WorkspaceProvider,
 };
-use slipway_api::{Diagnostic, Reason, access, merge, quoted, suggestion};
+use slipway_api::{Diagnostic, Reason, access, merge, provider, quoted, suggestion};
 use slipway_clouds::KINDS;
 
 use super::crossplane::ObjectId;
@@ -113,7 +114,7 @@ impl Sources {
                     .extend(name.clone().map(|name| (name, source)));
                 Vec::new()
             }
-            (_, "ProviderConfig") if chooses_account(group) => {
+            (_, "ProviderConfig") if chooses_account(group, &object["spec"]) => {
                 self.provider_configs
                     .entry((group.to_owned(), name.clone().unwrap_or_default()))
                     .or_default()
@@ -281,7 +282,13 @@ impl Sources {
 
 /// Whether a ProviderConfig of this group says in which account a cluster's resources are, or where
 /// its state is.
-fn chooses_account(group: &str) -> bool {
+fn chooses_account(group: &str, spec: &Value) -> bool {
+    // Slipway's own may hold nothing but a login to Vault.
+    if provider::API_VERSION.split('/').next() == Some(group) {
+        return CLOUD_SECTIONS
+            .iter()
+            .any(|section| spec[section].is_object());
+    }
     let of_clouds = KINDS
         .iter()
         .filter_map(|kind| Some(kind.cloud_provider()?.config_api_version));

@@ -1,4 +1,4 @@
-//! The plan for a ProviderConfig of a cloud or of a Workspace runner.
+//! The plan for a ProviderConfig of a cloud, of a Workspace runner or of the native builder.
 //!
 //! It says in which account a cluster is, and where its state. If either changes, Crossplane finds
 //! nothing there: it builds everything again, and the real cluster is left without an owner.
@@ -6,9 +6,10 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
+use slipway_api::provider::CLOUD_SECTIONS;
 use slipway_workspace::terraform::{Concern, Configuration};
 
-use super::Consequence::{Destroys, Refused};
+use super::Consequence::{Destroys, Disruptive, Refused};
 use super::{Change, Found, diff, hazards};
 use crate::simulator::Located;
 
@@ -77,7 +78,28 @@ fn edit(old: &Value, new: &Value) -> Vec<Change> {
         change.judge(Destroys, OTHER_ACCOUNT);
         changes.push(change);
     }
+    changes.extend(of_native_accounts(old, new));
     changes
+}
+
+/// The native builder never builds a cluster again, so another account destroys nothing.
+fn of_native_accounts(old: &Value, new: &Value) -> Vec<Change> {
+    let [was, is] = [old, new].map(|spec| {
+        Value::from_iter(CLOUD_SECTIONS.map(|section| (section, spec[section].clone())))
+    });
+    let differences = diff::between(&was, &is, 1).into_iter();
+    differences
+        .filter(|it| match it.path[..] {
+            [_] => !it.old.is_null(),
+            [_, "requestsPerSecond" | "caBundleSecretRef", ..] => false,
+            _ => true,
+        })
+        .map(|difference| {
+            let mut change = difference.to_change(Some("spec"));
+            change.judge(Disruptive, "It may lead to another account. Each native cluster that it cannot see is no longer managed.");
+            change
+        })
+        .collect()
 }
 
 /// A Workspace ProviderConfig lists its credentials as files, in any order.

@@ -6,6 +6,7 @@ use super::plan::{between, changes};
 use super::{aro, composition, profile, rosa};
 
 const WORKSPACES: &str = include_str!("../../../examples/hub/4-settings/rosa/workspace.yaml");
+const NATIVE: &str = include_str!("../../../examples/hub/4-settings/native/rosa.yaml");
 const NETWORKS: &str = include_str!("../../../examples/hub/4-settings/rosa/network.yaml");
 
 #[test]
@@ -150,6 +151,13 @@ fn another_backend_or_account_in_a_provider_config_is_a_destruction() {
             "encrypt = true",
             &[],
         ),
+        (
+            NATIVE,
+            "name: ocm-credentials",
+            "name: other",
+            &["disruptive spec.aws.clusterManager.secretRef.name"],
+        ),
+        (NATIVE, "  aws:", "  aws:\n    requestsPerSecond: 3", &[]),
         (WORKSPACES, "iterations = 210000", "", &[]),
         (WORKSPACES, "method \"aes_gcm\"", rotated, &[]),
         (WORKSPACES, "pluginCache: false", "pluginCache: true", &[]),

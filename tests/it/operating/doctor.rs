@@ -333,15 +333,20 @@ async fn take(hub: &Hub, step: &Step, undos: &mut Vec<Undo>) -> Result<()> {
         }
         Step::NativeAccount(cloud, logins) => {
             let file = format!("examples/hub/4-settings/native/{cloud}.yaml");
-            let made = kube.create(&yaml::read(file)?[0]).await?;
-            undos.push(Undo::Delete(Ref::of(&made)));
+            let mut config = yaml::read(file)?.remove(0);
             let conditions = Value::from_iter(logins.iter().map(|(login, status)| {
                 let mut tried = condition(login, status, "Tried", "the cloud's answer");
                 tried["observedGeneration"] = 1.into();
                 tried
             }));
             let status = json!({"conditions": conditions});
-            return kube.patch_status(&Ref::of(&made), &status).await.map(drop);
+            for owner in ["slipway", "payments"] {
+                config["metadata"]["name"] = format!("{owner}-{cloud}").into();
+                let made = Ref::of(&kube.create(&config).await?);
+                undos.push(Undo::Delete(made.clone()));
+                kube.patch_status(&made, &status).await?;
+            }
+            return Ok(());
         }
         Step::Delete(at) => return kube.delete(at).await,
         Step::Status(at, status) => return kube.patch_status(at, status).await.map(drop),

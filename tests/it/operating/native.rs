@@ -41,7 +41,7 @@ pub fn plants() -> Vec<Plant> {
     let role = || {
         let identity =
             json!({"webIdentity": {"roleARN": "arn:aws:iam::123456789012:role/slipway"}});
-        Set(config("slipway-rosa"), "/spec/aws/credentials", identity)
+        Set(config("payments-rosa"), "/spec/aws/credentials", identity)
     };
     let mut refused = condition(AWS_LOGIN, "False", "CredentialsRefused", "no token");
     refused["observedGeneration"] = 2.into();
@@ -118,7 +118,7 @@ pub fn plants() -> Vec<Plant> {
                 adoptable(ROSA_ID),
                 ROSA_WORKS,
                 role(),
-                Status(config("slipway-rosa"), json!({"conditions": [refused]})),
+                Status(config("payments-rosa"), json!({"conditions": [refused]})),
             ],
         ),
     ]

@@ -24,7 +24,7 @@ pub enum Step {
     /// Sets what a JSON pointer names. Its parent must exist.
     Set(Ref, &'static str, Value),
     Status(Ref, Value),
-    /// Makes a cloud's example ProviderConfig for the native builder, with these conditions and their statuses.
+    /// Makes a cloud's native ProviderConfig for the platform and for the team payments, with these conditions.
     NativeAccount(&'static str, &'static [(&'static str, &'static str)]),
     SealVault,
     /// Gives the provider's role this policy in place of the shipped one.

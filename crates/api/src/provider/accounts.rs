@@ -129,3 +129,6 @@ pub struct CloudConnection {
     /// PEM certificates to trust for these services, in place of the system's.
     pub ca_bundle_secret_ref: Option<SecretKeyRef>,
 }
+
+/// The sections of a ProviderConfig that hold a cloud's account.
+pub const CLOUD_SECTIONS: [&str; 2] = ["azure", "aws"];

@@ -61,6 +61,12 @@ impl Settings {
                 .clouds
                 .entry(api.settings.name)
                 .or_insert_with(|| Map::new().into());
+            // A team that has its own account for one builder must not get the platform's for the other.
+            if let Some(fields) = section.as_object_mut()
+                && let Some(name) = fields.get("workspaceProviderConfig").cloned()
+            {
+                fields.entry("nativeProviderConfig").or_insert(name);
+            }
             *section = (api.settings.with_defaults)(section.take())?;
             settings
                 .own_module_revision

@@ -36,7 +36,7 @@ pub struct Azure {
     pub provider_config: String,
     /// The Workspace provider's ProviderConfig for ARO: state backend and Azure credentials.
     pub workspace_provider_config: String,
-    /// The ProviderConfig of provider-slipway whose section azure the native builder uses.
+    /// The ProviderConfig of provider-slipway whose section azure the native builder uses. Unset: the name in workspaceProviderConfig.
     pub native_provider_config: String,
     /// Required for ARO. The object id of ARO's resource provider, which differs between Azure tenants.
     pub resource_provider_object_id: Option<String>,

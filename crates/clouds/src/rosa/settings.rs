@@ -24,7 +24,7 @@ pub struct Aws {
     pub provider_config: String,
     /// The Workspace provider's ProviderConfig for ROSA: state backend, AWS and OCM credentials.
     pub workspace_provider_config: String,
-    /// The ProviderConfig of provider-slipway whose section aws the native builder uses.
+    /// The ProviderConfig of provider-slipway whose section aws the native builder uses. Unset: the name in workspaceProviderConfig.
     pub native_provider_config: String,
     /// Zone ids by region, for new claims that name none.
     pub zones: BTreeMap<String, Vec<String>>,

@@ -251,3 +251,16 @@ fn the_claim_shows_what_the_cloud_says_and_forgets_it_when_the_cloud_does() {
         json!({"state": "ready"})
     );
 }
+
+#[test]
+fn a_team_with_its_own_account_never_gets_the_platforms_credentials() {
+    for cloud in Cloud::BOTH {
+        let mut rig = native(Rig::new(cloud));
+        let own = json!({"workspaceProviderConfig": "team"});
+        rig.edit_settings(json!({"aws": own, "azure": own}));
+        assert_eq!(
+            rig.built().get("cluster")["spec"]["providerConfigRef"]["name"],
+            "team"
+        );
+    }
+}
