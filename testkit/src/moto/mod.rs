@@ -19,6 +19,7 @@ pub const ACCOUNT_ID: &str = "123456789012";
 const PROGRAM: &str = "moto_server";
 /// IAM and S3 look the same from every region.
 const ANY_REGION: &str = "us-east-1";
+const RETRIES: usize = 3;
 
 pub struct Moto {
     url: String,
@@ -270,12 +271,18 @@ impl Moto {
             .extend_pairs(call)
             .extend_pairs(parameters)
             .finish();
-        let request = self.request(service, region, Method::POST, "/")?;
-        let response = request
-            .header("content-type", "application/x-www-form-urlencoded")
-            .body(form)
-            .send()
-            .await?;
+        let send = async || {
+            let request = self.request(service, region, Method::POST, "/")?;
+            let request = request.header("content-type", "application/x-www-form-urlencoded");
+            anyhow::Ok(request.body(form.clone()).send().await?)
+        };
+        let mut response = send().await?;
+        // moto has no locks, and now and then answers 500 while other clients are writing.
+        for _ in 0..RETRIES {
+            if response.status() == StatusCode::INTERNAL_SERVER_ERROR {
+                response = send().await?;
+            }
+        }
         let (status, xml) = (response.status(), response.text().await?);
         ensure!(
             status.is_success(),

@@ -140,6 +140,8 @@ async fn start() -> Result<Servers> {
         .env("AWS_EC2_METADATA_DISABLED", "true")
         .args(["--debug", "--metrics-address=", "--leader-election=false"])
         .args(["--cluster-poll-interval=1s", "--poll-interval=5s"])
+        // A cluster's roles are made in one reconcile, and on a busy machine moto is slow.
+        .arg("--timeout=5m")
         .args(["--azure-token-file", token, "--aws-token-file", token]);
     Ok(Servers {
         provider: Arc::new(Process::revivable("provider-slipway", command)?),

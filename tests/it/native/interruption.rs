@@ -1,7 +1,8 @@
 //! A life ends as an unbroken one does, if a write's reply is lost or the provider dies before it.
 //!
 //! By default, one life of each sort is interrupted at the first write of each kind. With
-//! `SLIPWAY_EVERY_WRITE` set, each single write gets a life of its own.
+//! `SLIPWAY_EVERY_WRITE` set, each single write gets a life of its own. The values `drop` and
+//! `kill` choose one of the two faults, and any other value chooses both.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -21,7 +22,7 @@ use super::lives::Life;
 
 /// The one write whose result cannot be found again: an OIDC configuration has no name and no tag.
 const UNFINDABLE: &str = "POST oidc_configs";
-/// More at once would make a reconcile run out of time on two cores.
+/// More at once would make a wait run out of time on two cores.
 const SIDE_BY_SIDE: usize = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -62,24 +63,41 @@ type Gate = Arc<OnceLock<()>>;
 #[ignore = "needs etcd, kube-apiserver and moto"]
 async fn a_dropped_reply_or_a_kill_at_any_write_changes_nothing() -> Result<()> {
     let hub = &Hub::share().await?;
-    let first_of_each = Life::ALL.map(|life| (life, Moment::FirstOfEachKind));
-    let plan = [Life::ALL.map(|life| (life, Moment::Never)), first_of_each].concat();
-    let mut ends = live(hub, Fault::DroppedReply, &plan).await?;
-    let unbroken: Vec<_> = ends.drain(..Life::ALL.len()).collect();
-    ends.extend(live(hub, Fault::Kill, &first_of_each).await?);
+    let every_write = std::env::var("SLIPWAY_EVERY_WRITE").unwrap_or_default();
+    let mut plan = Vec::from(Life::ALL.map(|life| (life, Moment::Never)));
+    if every_write.is_empty() {
+        let first_of_each = Life::ALL.map(|life| (life, Moment::FirstOfEachKind));
+        plan.extend(first_of_each);
+        let ends = live(hub, Fault::DroppedReply, &plan).await?;
+        let (unbroken, dropped) = ends.split_at(Life::ALL.len());
+        compare(dropped, unbroken)?;
+        compare(&live(hub, Fault::Kill, &first_of_each).await?, unbroken)?;
+        return hub.finish().await;
+    }
 
-    if std::env::var_os("SLIPWAY_EVERY_WRITE").is_some_and(|value| !value.is_empty()) {
-        let each =
-            |end: &End| Vec::from_iter((1..=end.record.writes).map(|n| (end.life, Moment::Nth(n))));
-        let plan: Vec<_> = unbroken.iter().flat_map(each).collect();
-        for fault in [Fault::DroppedReply, Fault::Kill] {
-            for batch in plan.chunks(SIDE_BY_SIDE) {
-                ends.extend(live(hub, fault, batch).await?);
-                tools::note(&format!("{fault:?}: lived {batch:?}"));
-            }
+    let faults = match &*every_write {
+        "drop" => &[Fault::DroppedReply][..],
+        "kill" => &[Fault::Kill],
+        _ => &[Fault::DroppedReply, Fault::Kill],
+    };
+    let unbroken = live(hub, Fault::DroppedReply, &plan).await?;
+    let each =
+        |end: &End| Vec::from_iter((1..=end.record.writes).map(|n| (end.life, Moment::Nth(n))));
+    let plan: Vec<_> = unbroken.iter().flat_map(each).collect();
+    for &fault in faults {
+        let mut done = 0;
+        for batch in plan.chunks(SIDE_BY_SIDE) {
+            compare(&live(hub, fault, batch).await?, &unbroken)?;
+            done += batch.len();
+            tools::note(&format!("{fault:?}: {done} of {} writes", plan.len()));
         }
     }
-    for end in &ends {
+    hub.finish().await
+}
+
+/// Checks that each life was interrupted as planned, and has ended as the unbroken one of its sort.
+fn compare(ends: &[End], unbroken: &[End]) -> Result<()> {
+    for end in ends {
         let model = unbroken
             .iter()
             .find(|it| it.life == end.life)
@@ -100,7 +118,7 @@ async fn a_dropped_reply_or_a_kill_at_any_write_changes_nothing() -> Result<()> 
             same(interrupted.len(), json!(1))?;
         }
     }
-    hub.finish().await
+    Ok(())
 }
 
 struct End {

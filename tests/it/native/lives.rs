@@ -51,7 +51,7 @@ async fn aro(cluster: &Cluster<'_>) -> Result<Value> {
     cluster
         .create(json!({"version": "4.20.3", "pullSecretRef": cluster.key("id")}))
         .await?;
-    cluster.settled().await?;
+    let first = cluster.settled().await?["outputs"]["principalDigest"].take();
     cluster.edit(json!({"tags": {"team": "a"}})).await?;
     cluster
         .reaches(|| cluster.in_cloud()["tags"]["team"].take(), json!("a"))
@@ -65,7 +65,7 @@ async fn aro(cluster: &Cluster<'_>) -> Result<Value> {
         let outputs = &cluster.settled().await?["outputs"];
         same(
             [
-                outputs["principalDigest"] == "pending",
+                outputs["principalDigest"] == "pending" || outputs["principalDigest"] == first,
                 outputs["provisioningState"] == "Succeeded",
             ],
             json!([false, true]),
