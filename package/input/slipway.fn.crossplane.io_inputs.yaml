@@ -103,7 +103,7 @@ spec:
               aws:
                 properties:
                   nativeProviderConfig:
-                    description: The ProviderConfig of provider-slipway whose section aws the native builder uses.
+                    description: "The ProviderConfig of provider-slipway whose section aws the native builder uses. Unset: the name in workspaceProviderConfig."
                     type: string
                   providerConfig:
                     description: The ProviderConfig of the AWS provider, and so the account of the network.
@@ -125,7 +125,7 @@ spec:
                     description: Tells Azure that each new role is for a service principal. Set it only if the platform's right to give roles has a condition on that. Azure then no longer checks that an object id exists.
                     type: boolean
                   nativeProviderConfig:
-                    description: The ProviderConfig of provider-slipway whose section azure the native builder uses.
+                    description: "The ProviderConfig of provider-slipway whose section azure the native builder uses. Unset: the name in workspaceProviderConfig."
                     type: string
                   principalsAuthorized:
                     description: Clusters' service principals already have their roles, so a claim's Secret needs no `spObjectId`.
