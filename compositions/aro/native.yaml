@@ -165,12 +165,12 @@ resources:
             id: "{{layout.adopt.id}}"
             destroyWithObject: "{{layout.adopt.destroyWithClaim}}"
           location: "{{layout.location}}"
-          # The platform's version and tags, and the default ranges, say nothing about a cluster that exists.
+          # The platform's version and tags, the default ranges and a generated domain say nothing about a cluster that exists.
           version: "{{if layout.adopt claim.spec.version layout.version}}"
           tags: "{{if layout.adopt claim.spec.tags layout.tags}}"
           podCidr: "{{if layout.adopt claim.spec.podCidr layout.podCidr}}"
           serviceCidr: "{{if layout.adopt claim.spec.serviceCidr layout.serviceCidr}}"
-          domain: "{{layout.domain}}"
+          domain: "{{if layout.adopt claim.spec.domain layout.domain}}"
           network:
             controlPlaneSubnetId: "{{default layout.existingNetwork.controlPlaneSubnetId resources.control-plane-subnet.status.atProvider.id}}"
             workerSubnetId: "{{default layout.existingNetwork.workerSubnetId resources.worker-subnet.status.atProvider.id}}"
