@@ -14,7 +14,12 @@ use crate::process::{Process, Scratch};
 use crate::vault::Vault;
 use crate::{repo, yaml};
 
-const CLUSTER_POLL: &str = "--cluster-poll-interval";
+const USUAL_FLAGS: [[&str; 2]; 2] = [
+    // An install takes the stand-ins a second, and the provider would look again only after thirty.
+    ["--cluster-poll-interval", "6s"],
+    // A provider that cannot renew its Lease ends, as it would on a machine that is very busy.
+    ["--lease-duration", "5m"],
+];
 
 pub(super) async fn start_crossplane(
     server: &ApiServer,
@@ -102,9 +107,10 @@ pub(super) async fn start_provider(
     command
         .args(["--debug", "--metrics-address", ""])
         .args(args);
-    // An install takes the stand-ins a second, and the provider would look again only after thirty.
-    if !args.iter().any(|arg| arg.starts_with(CLUSTER_POLL)) {
-        command.args([CLUSTER_POLL, "4s"]);
+    for [flag, value] in USUAL_FLAGS {
+        if !args.iter().any(|arg| arg.starts_with(flag)) {
+            command.args([flag, value]);
+        }
     }
     Process::revivable("provider-slipway", command)
 }
