@@ -73,7 +73,11 @@ pub fn report<'p>(
     status["phase"] = unfinished
         .map_or(READY_PHASE, |index| &placement.blueprint.stages[index].name)
         .into();
-    status["fixed"] = fixed_fields(decision, &record);
+    // Server-side apply turns a map that loses its last key into null, which the API server refuses.
+    let fixed = fixed_fields(decision, &record);
+    if fixed.as_object().is_some_and(|fields| !fields.is_empty()) {
+        status["fixed"] = fixed;
+    }
     let builder = decision.claim.kind.builder();
     let mut clusters = placement
         .slots
