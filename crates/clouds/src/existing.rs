@@ -18,6 +18,8 @@ pub struct ExistingCluster {
     pub spec: Value,
     /// What the claim's reader should know, as sentences.
     pub notes: Vec<&'static str>,
+    /// Why no claim can adopt the cluster.
+    pub(crate) obstacle: Option<Diagnostic>,
 }
 
 impl ExistingCluster {
@@ -31,6 +33,7 @@ impl ExistingCluster {
             name: name.to_owned(),
             spec: json!({"adopt": {"id": id}}),
             notes: Vec::new(),
+            obstacle: None,
         }
     }
 
@@ -71,6 +74,7 @@ impl ExistingCluster {
             .spec_shape
             .conform(&mut spec, "spec", &mut diagnostics.errors);
         self.api.check_fields(&spec, &mut diagnostics);
+        diagnostics.errors.extend(self.obstacle.clone());
         diagnostics.errors
     }
 }

@@ -106,9 +106,9 @@ impl<'a> Context<'a> {
             );
             return Found::of(vec![Change::of_claim(Releases, why)]);
         }
-        let mut why =
-            "The claim is gone, and with it go the cluster, its network and its credentials."
-                .to_owned();
+        let mut why = if claim.source.spec()["adopt"].is_object() {
+"The claim is gone, and with it go the adopted cluster and its credentials. Its network and its roles stay."
+} else { "The claim is gone, and with it go the cluster, its network and its credentials." }.to_owned();
         if is_released {
             why += "\nIt cannot be released while spec.deletionProtection is false: the prune would come first.";
         }
@@ -163,10 +163,20 @@ fn creation(sides: &Sides<'_>, claim: &Claim, mut changes: Vec<Change>) -> Found
             changes
                 .iter_mut()
                 .for_each(|change| change.judge(Creates, ""));
-            changes.push(Change::of_claim(Creates, "Builds a new cluster."));
+            let adoption = adoption_by(&claim.source.spec());
+            // An adopted cluster's nodes run already.
+            let size = if adoption.is_some() {
+                Size::default()
+            } else {
+                Size::of(&preview.footprint)
+            };
+            changes.push(Change::of_claim(
+                Creates,
+                adoption.unwrap_or_else(|| "Builds a new cluster.".to_owned()),
+            ));
             let capacity = Capacity {
                 old: Size::default(),
-                new: Size::of(&preview.footprint),
+                new: size,
             };
             Found {
                 changes,
@@ -176,6 +186,18 @@ fn creation(sides: &Sides<'_>, claim: &Claim, mut changes: Vec<Change>) -> Found
         }
         judged => Found::refused(changes, [ties, judged.err().unwrap_or_default()].concat()),
     }
+}
+
+fn adoption_by(spec: &Value) -> Option<String> {
+    let id = spec["adopt"]["id"].as_str()?;
+    let fate = if claim_leaves_cluster(spec) {
+        "leave it running"
+    } else {
+        "destroy it"
+    };
+    Some(format!(
+        "Adopts the running cluster {id}. Deleting the claim will {fate}."
+    ))
 }
 
 fn written(claim: &Claim) -> Value {

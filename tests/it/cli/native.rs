@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use slipway_api::merge;
 
-use super::plan::changes;
+use super::plan::{between, changes};
 use super::{Folder, SETTINGS, aro, profile, rosa, slipway};
 
 const ARO_ID: &str = "/subscriptions/dddddddd-0000-0000-0000-000000000001/resourcegroups/shop/providers/Microsoft.RedHatOpenShift/openShiftClusters/Prod";
@@ -114,7 +114,13 @@ fn a_list_and_a_file_that_powershell_saved_read_as_plain_ones_do() {
 fn what_is_no_whole_description_gets_an_error_and_no_claim() {
     let mut cut = rosa_describe();
     merge(&mut cut, json!({"region": null}));
+    let mut external = rosa_describe();
+    merge(
+        &mut external,
+        json!({"external_auth_config": {"enabled": true}}),
+    );
     let cases = [
+        (external.to_string(), "external authentication"),
         (
             "Name:   checkout\nID:  2p01".to_owned(),
             "is not JSON, at line 1",
@@ -160,6 +166,14 @@ fn a_plan_says_when_an_adopted_cluster_stays_and_when_it_loses_something() {
     assert_eq!(
         changes(&[&profile, &claim], &[&profile]),
         ["checkout releases"]
+    );
+    let told = between(&[&profile], &[&profile, &claim])
+        .run("plan old new")
+        .stdout;
+    assert!(
+        told.contains(&format!("Adopts the running cluster {ROSA_ID}"))
+            && !told.contains("Nodes: +"),
+        "{told}"
     );
     let doomed = claim.replace("  adopt:\n", "  adopt:\n    destroyWithClaim: true\n");
     assert_eq!(

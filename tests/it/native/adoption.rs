@@ -242,3 +242,14 @@ pub async fn of_the_hub_itself_is_refused(hub: &Hub) -> Result<()> {
     cluster.delete().await?;
     same(cluster.writes(), json!([]))
 }
+
+pub async fn of_rosa_with_external_authentication_is_refused(hub: &Hub) -> Result<()> {
+    let cluster = Cluster::rosa(hub).await?;
+    let fields = plant(&cluster, json!({"external_auth_config": {"enabled": true}}));
+    cluster.create(fields).await?;
+    cluster
+        .fails("NotOffered", "external authentication")
+        .await?;
+    cluster.delete().await?;
+    same(cluster.writes(), json!([]))
+}

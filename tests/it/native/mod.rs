@@ -44,6 +44,7 @@ async fn every_scenario_recovers_and_leaves_nothing() -> Result<()> {
         adoption::of_aro(hub),
         adoption::of_aro_that_goes_with_its_object(hub),
         adoption::of_rosa(hub),
+        adoption::of_rosa_with_external_authentication_is_refused(hub),
         adoption::waits_for_an_update_that_aro_needs(hub),
         adoption::of_the_hub_itself_is_refused(hub),
         rosa_failures::is_deleted_without_its_annotation(hub),

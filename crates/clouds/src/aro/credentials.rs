@@ -310,7 +310,9 @@ fn read(
     context: &Context<'_>,
 ) -> Result<ServicePrincipal, Unusable> {
     let Some(secret) = secret else {
-        let remedy = format!("name a Secret and a key that holds {CONTENTS}");
+        let remedy = format!(
+            "name a Secret and a key that holds {CONTENTS}. Only with the setting builder: Native does a new cluster need none"
+        );
         return Err(Unusable::Invalid(vec![Diagnostic::new(
             FIELD,
             Reason::Required,

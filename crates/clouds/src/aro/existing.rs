@@ -79,6 +79,9 @@ pub fn read(description: &Value) -> Option<ExistingCluster> {
     cluster.set("workers.count", at(workers, "count").clone());
     cluster.set("workers.machineSize", at(workers, "vmSize").clone());
     cluster.set("workers.diskSizeGiB", at(workers, "diskSizeGB").clone());
+    cluster.notes.push(
+        "spec.workers describes the workers of the install. Later MachineSets are left alone.",
+    );
     if of("servicePrincipalProfile.clientId").is_string() {
         cluster.notes.push("The cluster keeps its service principal. To rotate its secret through the claim, add servicePrincipalSecret.");
     }

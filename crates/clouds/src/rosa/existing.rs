@@ -1,6 +1,7 @@
 //! Reads what `rosa describe cluster -o json` prints.
 
 use serde_json::Value;
+use slipway_api::{Diagnostic, Reason};
 
 use super::fields::{API, MACHINES, PODS, SERVICES};
 use crate::ExistingCluster;
@@ -25,6 +26,15 @@ pub fn read(description: &Value) -> Option<ExistingCluster> {
             .notes
             .push("Slipway manages no pools and no upgrades of an adopted Classic cluster.");
     }
+    if description["external_auth_config"]["enabled"] == true {
+        let message = "names a cluster with external authentication, which cannot have the admin that Slipway needs";
+        cluster.obstacle = Some(Diagnostic::new(
+            "spec.adopt.id",
+            Reason::NotOffered,
+            message,
+            "adopt another cluster",
+        ));
+    }
     cluster.set_if_allowed("domain", &description["domain_prefix"]);
     cluster.set_range(&MACHINES, &network["machine_cidr"]);
     cluster.set_range(&PODS, &network["pod_cidr"]);
@@ -35,6 +45,9 @@ pub fn read(description: &Value) -> Option<ExistingCluster> {
         "apiServerVisibility",
         if is_private { "Private" } else { "Public" },
     );
+    if !is_private {
+        cluster.notes.push("ROSA does not say who can reach the routes. If they are private, add ingressVisibility: Private.");
+    }
     let has_zero_egress =
         description["properties"]["zero_egress"] == "true" || aws["zero_egress"]["enabled"] == true;
     cluster.set("egress", has_zero_egress.then_some("Zero"));

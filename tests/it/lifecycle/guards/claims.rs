@@ -2,6 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 use reqwest::Method;
+use rig::Cloud;
+use rig::fields::adopted_id;
 use serde_json::{Value, json};
 use testkit::kube::{Kube, Ref};
 
@@ -35,14 +37,14 @@ type Case = (
     [&'static str; 3],
 );
 
-fn cases() -> Vec<Case> {
+fn cases(cloud: Cloud) -> Vec<Case> {
     let (same, off) = (|| json!({}), switch_off);
     let empty = || json!({"spec": {"resourceRefs": null}});
     let unchecked = |mut patch: Value| {
         patch["metadata"]["annotations"][UNCHECKED] = "true".into();
         patch
     };
-    let adopting = |destroys: bool| json!({"spec": {"deletionProtection": false, "adopt": {"id": "a", "destroyWithClaim": destroys}}});
+    let adopting = |destroys: bool| json!({"spec": {"deletionProtection": false, "adopt": {"id": adopted_id(cloud), "destroyWithClaim": destroys}}});
     vec![
         (
             "adopted",
@@ -183,9 +185,10 @@ fn cases() -> Vec<Case> {
 #[ignore = "needs etcd, kube-apiserver and kubectl"]
 async fn a_claim_can_go_only_when_its_composite_can() -> Result<()> {
     let kube = hub().await?;
-    for kind in ["Aro", "Rosa"] {
+    for cloud in Cloud::BOTH {
+        let kind = cloud.kind().api().kind;
         let mut expectations = Vec::new();
-        for (name, claim, composite, deletable, expected) in cases() {
+        for (name, claim, composite, deletable, expected) in cases(cloud) {
             let built = Built::new(&kube, kind, &format!("{}-{name}", kind.to_lowercase())).await?;
             kube.patch(&built.claim, &claim).await?;
             kube.patch(&built.composite, &composite).await?;

@@ -33,6 +33,8 @@ pub(crate) struct Cluster {
     /// What the cluster is doing, or why it has failed.
     pub explanation: Option<String>,
     pub has_limited_support: bool,
+    /// Such a cluster has no identity providers, and so no admin with a password.
+    pub has_external_authentication: bool,
     pub is_protected: bool,
     pub tags: BTreeMap<String, String>,
     /// The [`NewCluster::admin_mark`] that it was created with.

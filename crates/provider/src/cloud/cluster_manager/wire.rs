@@ -46,6 +46,7 @@ pub fn cluster(json: &Value) -> Option<Cluster> {
             .map(tidy),
         has_limited_support: number(&status["limited_support_reason_count"])
             .is_some_and(|count| count > 0),
+        has_external_authentication: json["external_auth_config"]["enabled"] == true,
         is_protected: json["delete_protection"]["enabled"] == true,
         tags: strings(&aws["tags"]),
         admin_mark: text(&json["properties"][ADMIN_MARK]),

@@ -34,6 +34,12 @@ pub(super) async fn adopt(
                 .at("adopt"));
         }
     }
+    if cluster.has_external_authentication {
+        let cause = "the cluster has external authentication, and so cannot have the admin that Slipway needs";
+        return Err(Problem::refused(Reason::NotOffered, cause)
+            .remedy("adopt another cluster")
+            .at("adopt.id"));
+    }
     let spec = spec(cx).clone();
     let is_hosted = cluster.control_plane_type == ControlPlaneType::Hosted;
     let existing = if is_hosted {
