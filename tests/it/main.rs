@@ -18,6 +18,7 @@ mod modules;
 mod native;
 mod operating;
 mod package;
+mod parity;
 mod provider;
 mod recovery;
 mod scenario;

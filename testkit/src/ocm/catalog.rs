@@ -11,6 +11,11 @@ pub const GATED_VERSION: &str = VERSIONS[2];
 /// These can be installed, and no upgrade leads to them.
 const FURTHER_VERSIONS: [&str; 2] = ["4.20.15", "4.20.16-fast"];
 
+pub const RED_HAT_ACCOUNT: &str = "710019948333";
+pub const SUPPORT_ROLE: &str = "arn:aws:iam::710019948333:role/RH-Technical-Support-12345678";
+/// Of every OIDC configuration's issuer.
+pub const THUMBPRINT: &str = "0000000000000000000000000000000000000000";
+
 const ACCOUNT_ROLES: [&str; 4] = [
     "installer",
     "support",
@@ -69,7 +74,7 @@ pub fn objects() -> BTreeMap<String, Value> {
     }
     let allow = json!({"Effect": "Allow", "Action": ["ec2:DescribeInstances"], "Resource": "*"});
     objects.extend(permissions.iter().map(|id| policy(id, &allow)));
-    let support = json!({"AWS": ["arn:aws:iam::710019948333:role/RH-Technical-Support-12345678"]});
+    let support = json!({"AWS": [SUPPORT_ROLE]});
     let trust = json!({"Effect": "Allow", "Action": ["sts:AssumeRole"], "Principal": support});
     objects.extend([policy("sts_support_trust_policy", &trust)]);
     objects

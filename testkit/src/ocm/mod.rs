@@ -27,6 +27,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use anyhow::Result;
 use serde_json::{Value, json};
 
+pub use self::catalog::{RED_HAT_ACCOUNT, SUPPORT_ROLE, THUMBPRINT};
 pub use self::clusters::{Urls, plain as plain_cluster};
 use crate::openshift::background::Background;
 pub use crate::stand_in::Outage;

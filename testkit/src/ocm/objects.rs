@@ -83,7 +83,9 @@ impl State {
                     .and_modify(|it| it["delete_protection"] = protection.clone());
                 (200, protection)
             }
-            ("POST", "oidc_thumbprint") => return Ok((200, json!({"thumbprint": "0".repeat(40)}))),
+            ("POST", "oidc_thumbprint") => {
+                return Ok((200, json!({"thumbprint": super::THUMBPRINT})));
+            }
             ("GET", list)
                 if LISTS.contains(&list) || matches!(path, "versions" | "subscriptions") =>
             {

@@ -31,7 +31,7 @@ pub struct Substitutes {
 }
 
 impl Substitutes {
-    pub(super) fn module(&self, text: &str) -> Result<String> {
+    pub fn module(&self, text: &str) -> Result<String> {
         if text.contains("Azure/azapi") && !has_plugin("azapi") {
             return self.without_azapi(text);
         }
@@ -53,7 +53,7 @@ impl Substitutes {
     }
 
     /// A ProviderConfig's text, without the blocks of the plugins that are missing.
-    pub(super) fn configuration(&self, text: &str) -> Result<String> {
+    pub fn configuration(&self, text: &str) -> Result<String> {
         let is_missing = |block: &Block| {
             block.has_ident("provider")
                 && ["azapi", "rhcs"]

@@ -5,7 +5,7 @@ mod adoption;
 mod aro;
 mod aro_failures;
 mod cluster;
-mod hub;
+pub mod hub;
 mod interruption;
 mod lives;
 mod logins;
