@@ -15,7 +15,7 @@ use crate::tools;
 
 /// Generous, because it only costs time when a test fails. In a whole run several hubs share the
 /// machine, and on two cores each gets a fraction of one.
-pub const DEADLINE: Duration = Duration::from_secs(420);
+pub const DEADLINE: Duration = Duration::from_secs(600);
 
 /// Polls until the probe succeeds, for at most [`DEADLINE`].
 pub async fn until<T, F: Future<Output = Result<T>>>(

@@ -5,6 +5,10 @@ use std::time::Instant;
 use anyhow::Result;
 use futures::future::{LocalBoxFuture, join_all};
 use testkit::tools;
+use tokio::sync::Mutex;
+
+/// Held by a test whose hub has many clusters. Two such hubs would slow each other past their deadlines.
+pub static BUSY_HUB: Mutex<()> = Mutex::const_new(());
 
 /// A name, and the work.
 pub type Scenario<'a> = (&'static str, LocalBoxFuture<'a, Result<()>>);

@@ -300,6 +300,8 @@ async fn an_outage_fails_a_renewal_and_leaves_the_grant_ready_while_its_token_la
     let site = Site::built(&fleet, "prod").await?;
     let ci = site.grant(&fleet, "ci");
     ci.bind(&fleet, json!({"renewAfterSeconds": 2})).await?;
+    // On a slow machine the first token is due at once, and the outage would hit the bind.
+    ci.operation(&fleet, "Renew Succeeded").await?;
     site.set_up(false);
     assert_eq!(
         ci.operation(&fleet, "Renew Failed").await?["reason"],

@@ -35,6 +35,7 @@ const STAGES: [&str; 6] = [
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 #[ignore = "needs etcd, kube-apiserver, kube-controller-manager, vault and moto"]
 async fn both_claims_reach_vault_then_the_fleet_and_leave_in_order() -> Result<()> {
+    let _turn = crate::scenario::BUSY_HUB.lock().await;
     let narrator = Narrator::from_env();
     narrator.heading("Starting a hub, a Vault and two API servers that will play the new clusters");
     let world = World::start(&crate::BUILT).await?;

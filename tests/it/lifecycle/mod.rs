@@ -33,6 +33,7 @@ const PAUSED: &str = "crossplane.io/paused";
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 #[ignore = "needs etcd, kube-apiserver, kube-controller-manager, kubectl, vault and moto"]
 async fn every_scenario_ends_well_under_the_guards() -> Result<()> {
+    let _turn = scenario::BUSY_HUB.lock().await;
     let vault = Arc::new(Vault::start_tls().await?);
     let (server, spare, clusters) = tokio::try_join!(
         ApiServer::start(),
@@ -92,7 +93,12 @@ async fn every_scenario_ends_well_under_the_guards() -> Result<()> {
         "no scenario's name contains {wanted:?}"
     );
 
-    let failed = scenario::run_all(scenarios).await;
+    // All at once would be more than one hub can reconcile in time.
+    let (later, first) = scenarios
+        .into_iter()
+        .partition(|(name, _)| name.contains("Builder::Native"));
+    let mut failed = scenario::run_all(first).await;
+    failed.extend(scenario::run_all(later).await);
     if !failed.is_empty() {
         eprintln!(
             "{}\n\nThe second hub:\n{}",

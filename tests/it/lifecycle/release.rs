@@ -49,6 +49,8 @@ pub async fn slipway_release(world: &World, claim: &Ref) -> Result<Run> {
         &kubeconfig,
         "--context",
         "test",
+        "--timeout",
+        "30m",
         "-n",
         namespace,
         &target,
@@ -271,7 +273,7 @@ pub async fn can_be_interrupted_at_every_step(world: &World, builder: Builder) -
         world.server.client().await?,
         std::cell::RefCell::new(Vec::new()),
     );
-    wait::until("the release", || async {
+    wait::within(3 * wait::DEADLINE, "the release", || async {
         match Orphaning::new(client.clone(), api, &tenant.namespace, &tenant.claim.name)
             .step()
             .await
