@@ -138,11 +138,15 @@ impl Objects {
 
 fn failed(action: &'static str, at: &Address, error: kube::Error) -> Error {
     let object = at.to_string();
+    // What was read a moment ago can be gone by the time of the write.
+    let is_write = matches!(action, "edit" | "delete");
     match error {
         // The policies read composites from a cache, so they can refuse for a moment after a
         // change.
         kube::Error::Api(status)
-            if status.is_conflict() || status.message.contains(CLAIM_POLICY) =>
+            if status.is_conflict()
+                || (is_write && status.is_not_found())
+                || status.message.contains(CLAIM_POLICY) =>
         {
             Error::Stale {
                 action,

@@ -595,6 +595,12 @@ async fn cel_refuses_adding_changing_or_removing_a_fixed_field_but_never_a_corre
             let original = claim(cloud, &format!("fixed-{index}"), json!({}));
             let reference = Ref::of(&kube.create(&original).await?);
             let set = async |value: &Value| {
+                // The id is required, so it goes only with the whole of `adopt`.
+                let field = if field == "adopt.id" && value.is_null() {
+                    "adopt"
+                } else {
+                    field
+                };
                 kube.patch(&reference, &json!({"spec": nested(field, value.clone())}))
                     .await
             };
