@@ -95,6 +95,13 @@ pub(super) async fn start_provider(
             command
         }
     };
+    // With no Lease at all, the provider would wait for most of the Lease's duration.
+    let unheld = json!({
+        "apiVersion": "coordination.k8s.io/v1",
+        "kind": "Lease",
+        "metadata": {"namespace": NAMESPACE, "name": "provider-slipway"},
+    });
+    server.admin()?.apply(&unheld).await?;
     if let Some(link) = link {
         let kubeconfig = command
             .get_envs()
