@@ -3,6 +3,7 @@
 patches:
   resource-group:
     when: not layout.adopt
+    after: [version-check]
   network-role:
     template:
       spec:
@@ -32,6 +33,21 @@ patches:
         forProvider:
           clusterName: "{{default layout.adopt.hubName identity.name}}"
 resources:
+  # It needs no network, so a version that the cloud does not offer stops the claim before anything is made.
+  - name: version-check
+    stage: Network
+    when: layout.checksVersion
+    removable: true
+    template:
+      apiVersion: slipway.crossplane.io/v1alpha1
+      kind: VersionCheck
+      spec:
+        providerConfigRef: {name: "{{settings.azure.nativeProviderConfig}}"}
+        forProvider:
+          clusterKind: AroCluster
+          version: "{{layout.version}}"
+          location: "{{layout.location}}"
+          operators: "{{layout.managedIdentities.operatorNames}}"
   # An identity that is made again is another principal, which the cluster does not know.
   - name: cluster-identity
     stage: Network
@@ -185,7 +201,7 @@ resources:
           controlPlane:
             machineSize: "{{layout.controlPlaneSize}}"
           workers:
-            count: "{{layout.workerCount}}"
+            count: "{{if layout.adopt claim.spec.workers.count layout.workerCount}}"
             machineSize: "{{layout.workerSize}}"
             diskSizeGiB: "{{layout.workerDiskGiB}}"
           servicePrincipal:

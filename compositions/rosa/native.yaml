@@ -1,6 +1,8 @@
-# What the native builder changes in the built-in ROSA blueprint. This resource takes the place of the entry `workspace`.
+# What the native builder changes in the built-in ROSA blueprint. These resources take the place of the entry `workspace`.
 # Entry names are stored in every cluster's resources: renaming one would ask for its removal.
 patches:
+  vpc:
+    after: [version-check]
   registration:
     template:
       spec:
@@ -25,6 +27,20 @@ patches:
         forProvider:
           clusterName: "{{default layout.adopt.hubName identity.name}}"
 resources:
+  # It needs no network, so a version that the cloud does not offer stops the claim before anything is made.
+  - name: version-check
+    stage: Network
+    when: layout.checksVersion
+    removable: true
+    template:
+      apiVersion: slipway.crossplane.io/v1alpha1
+      kind: VersionCheck
+      spec:
+        providerConfigRef: {name: "{{settings.aws.nativeProviderConfig}}"}
+        forProvider:
+          clusterKind: RosaCluster
+          version: "{{layout.version}}"
+          channel: "{{layout.channel}}"
   - name: cluster
     stage: Cluster
     after: [Network, inputs]
@@ -73,7 +89,7 @@ resources:
             etcd: "{{layout.encryption.etcd}}"
             etcdKmsKeyArn: "{{layout.encryption.etcdKmsKeyArn}}"
           workers:
-            count: "{{layout.workerCount}}"
+            count: "{{if layout.adopt claim.spec.workers.count layout.workerCount}}"
             machineSize: "{{layout.workerSize}}"
             diskSizeGiB: "{{layout.workerDiskGiB}}"
           machinePools: "{{layout.machinePools}}"

@@ -6,4 +6,5 @@ resources:
   - access.yaml
   - network.yaml
   - workspace.yaml
+  - native.yaml
   - profile.yaml

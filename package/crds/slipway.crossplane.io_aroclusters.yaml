@@ -484,6 +484,10 @@ spec:
                         description: Azure's provisioning state.
                         nullable: true
                         type: string
+                      unmanagedWorkers:
+                        description: How many workers an adopted cluster can have outside the pools that this object manages.
+                        nullable: true
+                        type: string
                       usable:
                         description: True once the cluster works and its credentials are in the connection Secret, even if an update fails.
                         nullable: true

@@ -625,6 +625,10 @@ spec:
                         description: The ARN of the IAM OIDC provider for that issuer.
                         nullable: true
                         type: string
+                      unmanagedWorkers:
+                        description: How many workers an adopted cluster can have outside the pools that this object manages.
+                        nullable: true
+                        type: string
                       usable:
                         description: True once the cluster works and its credentials are in the connection Secret, even if an update fails.
                         nullable: true
@@ -634,7 +638,7 @@ spec:
                         nullable: true
                         type: string
                       workerSubnetIDs:
-                        description: The subnets of the pools of a cluster that is about to be adopted, joined by commas.
+                        description: The subnets of the pools of a cluster that is adopted or about to be, joined by commas.
                         nullable: true
                         type: string
                       workerVersion:

@@ -11,5 +11,12 @@ rules:
   # keeps them while that revision is replaced, and has them where the provider runs without its package.
   - apiGroups: [slipway.crossplane.io]
     resources:
-      [aroclusters, rosaclusters, vaultpublications, fleetregistrations, gitopsseeds, accessgrants, clusterlogins]
+      - versionchecks
+      - aroclusters
+      - rosaclusters
+      - vaultpublications
+      - fleetregistrations
+      - gitopsseeds
+      - accessgrants
+      - clusterlogins
     verbs: [get, list, watch, create, update, patch, delete]

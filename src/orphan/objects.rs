@@ -91,7 +91,9 @@ impl Objects {
     pub async fn patch(&mut self, at: &Address, read: &Value, patch: Value) -> Result<(), Error> {
         let (client, collection) = self.locate(at).await?;
         let patched = client.patch(collection, read, patch).await;
-        patched.map(drop).map_err(|error| failed("edit", at, error))
+        patched
+            .map(drop)
+            .map_err(|error| write_failed("edit", at, error))
     }
 
     /// Deletes the object, unless it has changed since it was `read`.
@@ -115,7 +117,7 @@ impl Objects {
         client
             .delete(collection, &at.name, &params)
             .await
-            .map_err(|error| failed("delete", at, error))
+            .map_err(|error| write_failed("delete", at, error))
     }
 
     /// Finds the collection that holds an object. Discovery is asked once for each kind.
@@ -137,27 +139,28 @@ impl Objects {
 }
 
 fn failed(action: &'static str, at: &Address, error: kube::Error) -> Error {
-    let object = at.to_string();
-    // What was read a moment ago can be gone by the time of the write.
-    let is_write = matches!(action, "edit" | "delete");
+    Error::Request {
+        action,
+        object: at.to_string(),
+        cause: cause_of(&error),
+    }
+}
+
+/// What was read a moment ago can have changed or gone by the time of the write. And the policies
+/// read composites from a cache, so they can refuse for a moment after a change.
+fn write_failed(action: &'static str, at: &Address, error: kube::Error) -> Error {
     match error {
-        // The policies read composites from a cache, so they can refuse for a moment after a
-        // change.
         kube::Error::Api(status)
             if status.is_conflict()
-                || (is_write && status.is_not_found())
+                || status.is_not_found()
                 || status.message.contains(CLAIM_POLICY) =>
         {
             Error::Stale {
                 action,
-                object,
+                object: at.to_string(),
                 cause: status.message,
             }
         }
-        other => Error::Request {
-            action,
-            object,
-            cause: cause_of(&other),
-        },
+        other => failed(action, at, other),
     }
 }

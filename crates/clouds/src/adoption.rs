@@ -41,7 +41,6 @@ struct Registration {
 pub fn decide(
     written: Option<&AdoptSpec>,
     only_for_new: &[&str],
-
     context: &Context<'_>,
     fixed_values: &mut FixedValues<'_>,
     diagnostics: &mut Diagnostics,
@@ -132,4 +131,13 @@ pub fn displaced_defaults(written: &Value, defaults: &Value) -> Option<Vec<Strin
             .cloned()
             .collect(),
     )
+}
+
+/// The workers outside the claim's pools, as the limits count them. An adopted cluster can have more
+/// than the `first` ones that its claim describes.
+pub fn workers_outside_pools(first: u32, context: &Context<'_>) -> u32 {
+    let reported = context.observed.output(outputs::UNMANAGED_WORKERS);
+    reported
+        .and_then(|count| count.parse().ok())
+        .unwrap_or(first)
 }

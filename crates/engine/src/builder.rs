@@ -3,7 +3,7 @@
 use serde_json::Value;
 use slipway_api::claim::{ClaimApi, Progress};
 use slipway_api::effect::{Consequence, Edit, Effect};
-use slipway_api::provider::ClusterFailure;
+use slipway_api::provider::{ClusterFailure, VERSION_CHECK};
 use slipway_api::settings::{BuilderName, Settings};
 use slipway_api::{DesiredValue, Diagnostic, Diagnostics};
 use slipway_blueprint::{Blueprint, OwnModule, Scope};
@@ -119,7 +119,8 @@ pub trait Builder: Sync {
         redact(&one_line(error))
     }
 
-    /// The present failure of the builder's object, if that reports it in parts.
+    /// The present failure of the builder's object, or of one that prepares for it, if that
+    /// reports it in parts.
     fn reported_failure(&self, _object: &Observed<'_>) -> Option<ClusterFailure> {
         None
     }
@@ -171,7 +172,7 @@ impl dyn Builder {
             };
         }
         match object.kind {
-            "ConfigMap" | "Secret" | "Usage" | "ClusterUsage" => Progress::Recorded,
+            "ConfigMap" | "Secret" | "Usage" | "ClusterUsage" | VERSION_CHECK => Progress::Recorded,
             "VaultPublication" if object.says_ready() => Progress::Published,
             "FleetRegistration" => Progress::Published,
             _ => Progress::Network,

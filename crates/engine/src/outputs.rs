@@ -27,3 +27,6 @@ pub const HUB_NAME: &str = "hubName";
 
 /// The owner mark of that ManagedCluster.
 pub const HUB_OWNER: &str = "hubOwner";
+
+/// How many workers an adopted cluster can have outside the pools that its claim manages.
+pub const UNMANAGED_WORKERS: &str = "unmanagedWorkers";

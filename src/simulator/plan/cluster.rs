@@ -3,15 +3,14 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use slipway_api::effect::Edit;
 use slipway_api::rules::field_of;
-use slipway_api::{Diagnostic, claim_leaves_cluster, merge, nested, orphans};
-use slipway_clouds::KINDS;
-use slipway_engine::{ClusterKind, Preview};
+use slipway_api::{Diagnostic, Reason, claim_leaves_cluster, merge, nested, orphans};
+use slipway_engine::Preview;
 use slipway_workspace::loss_between;
 
 use super::Consequence::{Creates, Destroys, Disruptive, InPlace, NoEffect, Releases, RemovesPool};
 use super::diff::{self, Difference};
+use super::judge::{Judge, concerns};
 use super::{Capacity, Change, Found, Sides, Size, hazards, name_of, objects};
 use crate::simulator::{Age, Claim, envelope};
 
@@ -106,9 +105,12 @@ impl<'a> Context<'a> {
             );
             return Found::of(vec![Change::of_claim(Releases, why)]);
         }
-        let mut why = if claim.source.spec()["adopt"].is_object() {
-"The claim is gone, and with it go the adopted cluster and its credentials. Its network and its roles stay."
-} else { "The claim is gone, and with it go the cluster, its network and its credentials." }.to_owned();
+        let lost = if claim.source.spec()["adopt"].is_object() {
+            "the adopted cluster and its credentials. Its network and its roles stay"
+        } else {
+            "the cluster, its network and its credentials"
+        };
+        let mut why = format!("The claim is gone, and with it go {lost}.");
         if is_released {
             why += "\nIt cannot be released while spec.deletionProtection is false: the prune would come first.";
         }
@@ -253,11 +255,7 @@ fn built(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Option<(Preview, bool)>
         } else {
             path.split('.').next()?
         };
-        merge(&mut spec, nested(path, Value::Null));
-        merge(
-            &mut spec,
-            nested(path, field_of(&wanted, path).cloned().unwrap_or_default()),
-        );
+        copy_field(path, &wanted, &mut spec);
     }
     build(&with_spec(old, spec))
         .ok()
@@ -316,6 +314,12 @@ fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Found {
 
     let edited = match sides.new.of_edit(new, &built) {
         Ok(edited) if ties.is_empty() => edited,
+        Err(errors)
+            if ties.is_empty()
+                && let Some(found) = redescription(sides, old, new, &errors) =>
+        {
+            return found;
+        }
         judged => {
             return Found::refused(changes, [ties, judged.err().unwrap_or_default()].concat());
         }
@@ -392,6 +396,50 @@ fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Found {
     }
 }
 
+/// Until a cluster is adopted, its claim must be corrected to match it, even in fields that are then
+/// fixed. A plan cannot know whether it is adopted, and such an edit changes no cluster either way.
+/// `None` if `errors` are not all about such fields.
+fn redescription(
+    sides: &Sides<'_>,
+    old: &Claim,
+    new: &Claim,
+    errors: &[Diagnostic],
+) -> Option<Found> {
+    let (before, wanted) = (old.source.spec(), new.source.spec());
+    before.get("adopt").and(wanted.get("adopt"))?;
+    let mut corrected = before.clone();
+    for error in errors {
+        let path = error.field.strip_prefix("spec.")?;
+        if error.reason != Reason::FixedField || path.starts_with("machinePools") {
+            return None;
+        }
+        copy_field(path, &wanted, &mut corrected);
+    }
+    let corrections = diff::between(&before, &corrected, WHOLE_FROM);
+    if corrections.is_empty() {
+        return None;
+    }
+    sides.new.of_new(new, Age::Running).ok()?;
+    let mut found = edit(sides, &with_spec(old, corrected.clone()), new);
+    found.changes.extend(corrections.iter().map(|correction| {
+        let mut change = correction.to_change(Some("spec"));
+        change.judge(
+            InPlace,
+            "Corrects a claim that has not adopted its cluster yet. Once it has, the hub refuses this.",
+        );
+        change
+    }));
+    Some(found)
+}
+
+fn copy_field(path: &str, from: &Value, to: &mut Value) {
+    merge(to, nested(path, Value::Null));
+    merge(
+        to,
+        nested(path, field_of(from, path).cloned().unwrap_or_default()),
+    );
+}
+
 /// An old claim that is refused may be a bad edit of a cluster that runs, with any of its pools.
 fn mark_removed_pools(changes: &mut [Change], edits: &[Difference<'_>]) {
     for (change, edit) in changes
@@ -405,117 +453,6 @@ fn mark_removed_pools(changes: &mut [Change], edits: &[Difference<'_>]) {
                 "If the pool exists, this deletes its nodes, and the pods on them.",
             );
             change.pool = Some(name.to_lowercase());
-        }
-    }
-}
-
-/// Whether a setting can matter to a cluster of this kind.
-fn concerns(kind: &'static dyn ClusterKind, path: &[&str]) -> bool {
-    let others = || {
-        KINDS
-            .iter()
-            .filter(|other| other.api().settings.name != kind.api().settings.name)
-    };
-    match path {
-        ["access", ..] => false,
-        ["defaults" | "ownModuleRevision", slug, ..] => {
-            others().all(|other| other.api().slug != *slug)
-        }
-        _ => others().all(|other| path.first() != Some(&other.api().settings.name)),
-    }
-}
-
-/// Judges the changes whose effect the composed objects do not show.
-struct Judge<'a> {
-    kind: &'static dyn ClusterKind,
-    /// The old spec and the new spec.
-    specs: &'a [Value; 2],
-    /// The new settings.
-    settings: &'a Value,
-    input: Option<&'a Value>,
-    /// Whether any object changes.
-    is_touched: bool,
-}
-
-impl Judge<'_> {
-    fn field(&self, change: &mut Change, edit: &Difference<'_>) {
-        let [before, after] = self.specs;
-        if let Some(effect) = self.kind.hidden_effect(Edit {
-            path: &edit.path,
-            before,
-            after,
-        }) {
-            change.judge(effect.consequence, effect.why);
-            return;
-        }
-        let unknown = "What it does depends on the platform's settings and Composition, which were not given.";
-        match edit.path[..] {
-            ["adopt", "destroyWithClaim"] if *edit.new == true => change.judge(
-                InPlace,
-                "From now on, the cluster is destroyed with its claim.",
-            ),
-            ["deletionProtection"] if *edit.new == false && !claim_leaves_cluster(after) => {
-                change.judge(
-                    InPlace,
-                    "From now on, deleting the claim destroys the cluster.",
-                );
-            }
-            ["deletionProtection" | "compositionUpdatePolicy" | "compositeDeletePolicy"] => {}
-            ["signOn", ..] if self.settings["signOn"].is_null() => {
-                change.judge(change.consequence, unknown)
-            }
-            ["parameters", ..] if self.input.is_none() => change.judge(InPlace, unknown),
-            _ if !self.is_touched => change.judge(NoEffect, ""),
-            _ => {}
-        }
-    }
-
-    fn setting(&self, change: &mut Change, edit: &Difference<'_>) {
-        let [was, is] = [edit.old, edit.new].map(|revision| revision.as_u64().unwrap_or_default());
-        let own = self.input.map_or(&Value::Null, |input| &input["module"]);
-        let admits_own = own["revision"]
-            .as_u64()
-            .is_some_and(|revision| was < revision && revision <= is);
-        let admitted = "A Workspace that still has an older module gets this one, and applies it.";
-        match edit.path[..] {
-            _ if self
-                .kind
-                .api()
-                .pinned_settings()
-                .any(|(pinned, _)| pinned.split('.').eq(edit.path.iter().copied())) =>
-            {
-                change.judge(
-                    NoEffect,
-                    "The cluster keeps the value that it was built with.",
-                );
-            }
-            ["defaults", ..] => change.judge(
-                NoEffect,
-                "The cluster keeps the defaults that it was built with.",
-            ),
-            ["limits" | "requireProfile", ..] => change.judge(NoEffect, ""),
-            // Until the platform's first revision is admitted, every older cluster has the built-in
-            // module.
-            ["ownModuleRevision", _]
-                if admits_own
-                    && was == 0
-                    && let Some(loss) = self
-                        .kind
-                        .builder()
-                        .loss_from_own_module(own["text"].as_str().unwrap_or_default()) =>
-            {
-                change.judge(
-                    Destroys,
-                    format!("A Workspace that still has the built-in module gets this one. {loss}"),
-                );
-            }
-            ["ownModuleRevision", _] if admits_own => change.judge(Disruptive, admitted),
-            ["moduleRevision"] if own.is_object() => {
-                change.judge(NoEffect, "The platform has a module of its own.")
-            }
-            ["moduleRevision"] if was < is => change.judge(Disruptive, admitted),
-            _ if !self.is_touched => change.judge(NoEffect, ""),
-            _ => {}
         }
     }
 }

@@ -9,6 +9,7 @@ mod diff;
 mod effect;
 mod grant;
 mod hazards;
+mod judge;
 mod objects;
 mod provider_config;
 mod secrecy;

@@ -12,7 +12,7 @@ pub fn provide(object: &mut Value) -> Option<Value> {
     let wanted = object["spec"]["forProvider"].clone();
     let mut secret = None;
     let at_provider = match object["kind"].as_str().unwrap() {
-        "Usage" | "ClusterUsage" => Value::Null,
+        "Usage" | "ClusterUsage" | "VersionCheck" => Value::Null,
         kind @ ("Workspace" | "AroCluster" | "RosaCluster") => {
             let mut outputs = json!({"apiURL": "https://api.example:6443", "consoleURL": "https://console.example", "clusterID": "c-1", "version": "4.19.20"});
             if kind != "Workspace"

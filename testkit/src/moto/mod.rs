@@ -233,6 +233,32 @@ impl Moto {
             .map(drop)
     }
 
+    /// Assumes a role and makes a call with it, so that IAM reports it as used.
+    pub async fn use_role(&self, name: &str) -> Result<()> {
+        let arn = format!("arn:aws:iam::{ACCOUNT_ID}:role/{name}");
+        let call = [("Action", "AssumeRole"), ("Version", "2011-06-15")];
+        let session = [("RoleArn", arn.as_str()), ("RoleSessionName", "operator")];
+        let xml = self.query("sts", ANY_REGION, &call, &session).await?;
+        let key = xml
+            .split("<AccessKeyId>")
+            .nth(1)
+            .and_then(|rest| rest.split('<').next());
+        let request = self.request_as(
+            key.context("no access key")?,
+            "sts",
+            ANY_REGION,
+            Method::POST,
+            "/",
+        )?;
+        let request = request.header("content-type", "application/x-www-form-urlencoded");
+        request
+            .body("Action=GetCallerIdentity&Version=2011-06-15")
+            .send()
+            .await?
+            .error_for_status()?;
+        Ok(())
+    }
+
     /// Makes any call to IAM, and returns its XML.
     pub async fn iam(&self, action: &str, parameters: &[(&str, &str)]) -> Result<String> {
         self.query(
@@ -305,9 +331,20 @@ impl Moto {
         Ok(Some(response.error_for_status()?.bytes().await?.into()))
     }
 
-    /// moto reads the service and the region from the signature's scope.
     fn request(
         &self,
+        service: &str,
+        region: &str,
+        method: Method,
+        path: &str,
+    ) -> Result<reqwest::RequestBuilder> {
+        self.request_as("testing", service, region, method, path)
+    }
+
+    /// moto reads the access key, the service and the region from the signature's scope.
+    fn request_as(
+        &self,
+        access_key: &str,
         service: &str,
         region: &str,
         method: Method,
@@ -321,7 +358,7 @@ impl Moto {
             .timeout(crate::wait::DEADLINE)
             .build()?;
         let signature = format!(
-            "AWS4-HMAC-SHA256 Credential=testing/20260101/{region}/{service}/aws4_request, SignedHeaders=host, Signature=0"
+            "AWS4-HMAC-SHA256 Credential={access_key}/20260101/{region}/{service}/aws4_request, SignedHeaders=host, Signature=0"
         );
         Ok(client
             .request(method, format!("{}{path}", self.url))

@@ -62,9 +62,10 @@ const UPSTREAM: [(&str, &str); 16] = [
     ("opentofu.upbound.io/v1beta1", "Workspace"),
 ];
 
-const ALSO_COMPOSED: [(&str, &str); 9] = [
+const ALSO_COMPOSED: [(&str, &str); 10] = [
     ("v1", "ConfigMap"),
     ("v1", "Secret"),
+    (PROVIDER, "VersionCheck"),
     (PROVIDER, "AroCluster"),
     (PROVIDER, "RosaCluster"),
     (PROVIDER, "VaultPublication"),

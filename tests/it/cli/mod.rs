@@ -88,7 +88,7 @@ impl Run {
 }
 
 /// `slipway` with these words after it, in the repository.
-fn slipway(line: &str, stdin: impl AsRef<[u8]>) -> Run {
+pub fn slipway(line: &str, stdin: impl AsRef<[u8]>) -> Run {
     Run::of(
         command(Path::new(env!("CARGO_MANIFEST_DIR"))).args(line.split_whitespace()),
         stdin,

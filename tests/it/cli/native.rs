@@ -188,6 +188,46 @@ fn a_plan_says_when_an_adopted_cluster_stays_and_when_it_loses_something() {
 }
 
 #[test]
+fn a_plan_lets_an_adopting_claim_be_corrected_and_still_judges_the_rest_of_the_edit() {
+    let (profile, claim) = (adoptable(), claim_for(&rosa_describe()));
+    let pool = |size| {
+        format!("  machinePools: {{gpu: {{subnetId: subnet-0000000a, machineSize: {size}}}}}\n")
+    };
+    let old = format!("{claim}{}", pool("m5.xlarge"));
+    let plan = |new: &str| between(&[&profile, &old], &[&profile, new]).run("plan old new");
+
+    let corrected = plan(&format!("{old}  ingressVisibility: Private\n"));
+    assert_eq!(corrected.code, 0, "{}", corrected.stdout);
+    assert!(corrected.stdout.contains("has not adopted its cluster yet"));
+    let without_pool = format!("{claim}  ingressVisibility: Private\n");
+    assert!(
+        changes(&[&profile, &old], &[&profile, &without_pool])
+            .iter()
+            .any(|it| it.starts_with("checkout removesPool"))
+    );
+    for refused in [
+        format!("{claim}{}", pool("m5.4xlarge")),
+        format!("{old}  ingressVisibility: Nonsense\n"),
+    ] {
+        assert_ne!(plan(&refused).code, 0, "{refused}");
+    }
+
+    let upgraded = plan(&old.replace("4.19.20", "4.19.21")).stdout;
+    assert!(upgraded.contains("the claim's own pools"), "{upgraded}");
+}
+
+#[test]
+fn a_count_of_workers_that_no_new_cluster_could_have_is_left_out() {
+    let mut description = rosa_describe();
+    merge(
+        &mut description,
+        json!({"nodes": {"autoscale_compute": null, "compute": 1}}),
+    );
+    let wanted = rendered(&claim_for(&description));
+    assert_eq!(wanted["workers"], json!({"machineSize": "m6i.xlarge"}));
+}
+
+#[test]
 fn a_plan_is_the_same_under_both_builders_except_for_the_count_of_first_workers() {
     let plans = |old: &str, new: &str| {
         ["Workspace", "Native"].map(|builder| {

@@ -289,6 +289,19 @@ async fn a_cluster_or_namespace_that_is_not_ours_is_neither_taken_nor_deleted() 
     }
     assert_eq!(fleet.outside_writes(), [""; 0]);
 
+    let at = hub::addon_config(&unmarked.name);
+    let metadata = json!({"namespace": at.namespace, "name": at.name});
+    let mut chosen = json!({"apiVersion": at.api_version, "kind": at.kind, "metadata": metadata});
+    for addon in [
+        "applicationManager",
+        "certPolicyController",
+        "policyController",
+        "searchCollector",
+    ] {
+        chosen["spec"][addon] = json!({"enabled": false});
+    }
+    let chosen =
+        testkit::wait::until("the cluster's namespace", || fleet.kube.create(&chosen)).await?;
     for (member, fields) in [
         (&unmarked, json!({"adopt": true})),
         (&marked, json!({"adoptFrom": "another/claim"})),
@@ -298,6 +311,8 @@ async fn a_cluster_or_namespace_that_is_not_ours_is_neither_taken_nor_deleted() 
         let mark = &fleet.get(&member.managed_cluster).await?["metadata"]["annotations"][OWNER];
         assert_eq!(*mark, format!("FleetRegistration/{}", member.name));
     }
+
+    assert_eq!(fleet.get(&at).await?["spec"], chosen["spec"]);
 
     // A cluster that was handed on is no longer ours to detach.
     fleet

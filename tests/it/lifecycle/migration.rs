@@ -7,18 +7,18 @@ use testkit::workspace::Module;
 use testkit::world::{PULL_SECRET, World};
 use testkit::{crossplane, hub, repo, tools};
 
-use super::CLAIMS;
 use super::policies::{self, is_refused, namespace, refusal, refuses_to_delete, try_delete};
 use super::tenant::until;
+use super::{CLAIMS, takeover};
 use crate::journey::tenant::CLIENT_SECRET;
 
 const WORKSPACES: &str = "tf.upbound.io/v1beta1";
 
 pub struct OldClaim {
-    claim: Ref,
-    composite: Value,
+    pub claim: Ref,
+    pub composite: Value,
     /// The Workspace, and one resource of the network.
-    composed: [Value; 2],
+    pub composed: [Value; 2],
 }
 
 /// An XRD with that time's fields and defaults.
@@ -175,6 +175,7 @@ pub async fn harms_nothing_and_the_documented_steps_work(
         is_left_alone_and_protected(world, old).await?;
         follows_the_documented_steps(world, old).await?;
         can_be_deleted_on_purpose_or_released(world, old).await?;
+        takeover::by_adoption(world, old).await?;
     }
     Ok(())
 }

@@ -10,6 +10,7 @@ mod release;
 mod restore;
 mod retirement;
 mod status;
+mod takeover;
 mod teardown;
 pub mod tenant;
 
@@ -73,6 +74,8 @@ async fn every_scenario_ends_well_under_the_guards() -> Result<()> {
         restore::claims_first_but_paused(hub, empty_hub, builder),
         restore::in_a_wrong_order_stops_and_says_what_is_missing(hub, empty_hub, builder),
         status::follows_two_clusters_from_the_claim_to_the_end(hub, builder),
+        teardown::of_a_claim_with_a_version_that_is_not_offered(hub, "Aro"),
+        teardown::of_a_claim_with_a_version_that_is_not_offered(hub, "Rosa"),
         // A Workspace's stand-in is the same for both clouds.
         teardown::after_a_failed_install(hub, Builder::Native, "Rosa"),
     ];

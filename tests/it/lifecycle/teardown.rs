@@ -252,6 +252,41 @@ pub async fn of_a_claim_that_never_got_a_cluster(world: &World, builder: Builder
     tenant.all_gone(world).await
 }
 
+/// The tenant has no Secret, so that the corrected claim gets its network and no cluster.
+pub async fn of_a_claim_with_a_version_that_is_not_offered(
+    world: &World,
+    kind: &str,
+) -> Result<()> {
+    let namespace = format!("no-version-{}", kind.to_lowercase());
+    let mut tenant = Tenant::built_by(Builder::Native, kind, &namespace)?;
+    tenant.manifest["spec"]["version"] = "4.19.99".into();
+    tenant.onboard(&world.kube).await?;
+    world.kube.create(&tenant.manifest).await?;
+    let is_told = |claim: &Value| {
+        let network = condition(claim, "NetworkReady");
+        network["reason"] == "VersionNotOffered"
+            && text(&network["message"]).starts_with("spec.version: ")
+    };
+    until(world, &tenant.claim, "the version to be refused", is_told).await?;
+    let composed = tenant.composed(world);
+    ensure!(
+        !composed
+            .iter()
+            .any(|it| testkit::cloud::is_cloud_resource(it)),
+        "{composed:#?}"
+    );
+
+    // ARO's network is the smaller one.
+    if kind == "Aro" {
+        let corrected = json!({"spec": {"version": "4.19.20"}});
+        world.kube.patch(&tenant.claim, &corrected).await?;
+        let has_network = |claim: &Value| condition(claim, "NetworkReady")["status"] == "True";
+        until(world, &tenant.claim, "the network", has_network).await?;
+    }
+    world.kube.delete(&tenant.claim).await?;
+    tenant.all_gone(world).await
+}
+
 async fn leaves_in_order(world: &World, tenant: &Tenant, claim: &Value) -> Result<()> {
     tenant.leaves_nothing(world).await?;
     let hub_entry = hub::managed_cluster(text(&claim["status"]["connection"]["hubName"]));

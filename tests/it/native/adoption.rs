@@ -111,6 +111,12 @@ pub async fn of_aro(hub: &Hub) -> Result<()> {
     cluster.is_silent().await?;
     same(cluster.writes(), json!([]))?;
 
+    let sets = json!([{"name": "worker", "count": 3}, {"name": "later", "count": 4}]);
+    hub.azure
+        .edit(name, json!({"properties": {"workerProfilesStatus": sets}}))?;
+    let counts_all = |it: &Value| it["status"]["atProvider"]["outputs"]["unmanagedWorkers"] == "7";
+    cluster.wait_for("the later MachineSet", counts_all).await?;
+
     cluster.edit(json!({"tags": {"team": "a"}})).await?;
     cluster
         .reaches(
@@ -252,4 +258,33 @@ pub async fn of_rosa_with_external_authentication_is_refused(hub: &Hub) -> Resul
         .await?;
     cluster.delete().await?;
     same(cluster.writes(), json!([]))
+}
+
+pub async fn of_a_pool_waits_until_it_needs_no_upgrade(hub: &Hub) -> Result<()> {
+    let cluster = Cluster::rosa(hub).await?;
+    let version = |number: &str| json!({"id": format!("openshift-v{number}"), "raw_id": number});
+    let fields = plant(&cluster, json!({"version": version("4.19.21")}));
+    let machines = json!({"instance_type": "m5.xlarge", "root_volume": {"size": 300}});
+    for mut pool in [
+        json!({"id": "apps", "replicas": 2, "version": version("4.19.20")}),
+        json!({"id": "theirs", "autoscaling": {"min_replica": 1, "max_replica": 7}}),
+    ] {
+        (pool["subnet"], pool["aws_node_pool"]) = ("subnet-0a".into(), machines.clone());
+        hub.ocm.add(&cluster.name, "node_pools", pool)?;
+    }
+    let described = json!({"version": "4.19.21", "machinePools": {"apps": pool("m5.xlarge")}});
+    cluster.create(with(&fields, described)).await?;
+    cluster
+        .fails("ClusterDiffers", "would upgrade the pool apps")
+        .await?;
+    hub.ocm.edit(
+        &cluster.name,
+        "node_pools/apps",
+        json!({"version": version("4.19.21")}),
+    )?;
+    let seen = cluster.settled().await?;
+    // These are the two first workers, and as many as the other pool can grow to.
+    same(&seen["outputs"]["unmanagedWorkers"], json!("9"))?;
+    same(cluster.writes(), json!(ADD_ADMIN))?;
+    cluster.delete().await
 }

@@ -13,6 +13,7 @@ mod rosa;
 mod rosa_failures;
 mod rosa_updates;
 mod specs;
+mod versions;
 
 use anyhow::Result;
 
@@ -49,6 +50,10 @@ async fn every_scenario_recovers_and_leaves_nothing() -> Result<()> {
         adoption::of_the_hub_itself_is_refused(hub),
         rosa_failures::is_deleted_without_its_annotation(hub),
         adoption::of_classic_rosa_that_goes_with_its_object(hub),
+        adoption::of_a_pool_waits_until_it_needs_no_upgrade(hub),
+        rosa_failures::roles_that_an_unseen_cluster_uses_are_kept(hub),
+        versions::are_checked_with_azure(hub),
+        versions::are_checked_with_the_cluster_manager(hub),
         logins::to_azure(hub),
         logins::to_aws(hub),
     ])

@@ -165,3 +165,31 @@ pub async fn is_deleted_without_its_annotation(hub: &Hub) -> Result<()> {
     hub.kube.patch(&cluster.at, &annotated(Value::Null)).await?;
     cluster.destroy().await
 }
+
+/// An object that is made again from Git knows nothing, and other credentials do not see its cluster.
+pub async fn roles_that_an_unseen_cluster_uses_are_kept(hub: &Hub) -> Result<()> {
+    let cluster = Cluster::rosa(hub).await?;
+    let (ocm, name) = (&hub.ocm, &cluster.name);
+    cluster.create(json!({})).await?;
+    cluster.settled().await?;
+    let role = format!("{name}-kube-system-capa-controller-manager");
+    hub.moto.use_role(&role).await?;
+    let trusted = hub.moto.role(&role).await?;
+    let make_again = async |login: &str| {
+        cluster.delete().await?;
+        hub.kube.wait_until_gone(&cluster.config()).await?;
+        cluster.log_in(login).await?;
+        cluster.create(json!({})).await
+    };
+
+    let orphan = json!({"spec": {"deletionPolicy": "Orphan"}});
+    hub.kube.patch(&cluster.at, &orphan).await?;
+    make_again(&ocm.stranger_login()).await?;
+    cluster.fails("ClusterMissing", "is in use").await?;
+    make_again(&ocm.login_of(name)).await?;
+    cluster.settled().await?;
+    same(cluster.role_names().await?.len(), json!(ROLES))?;
+    same(hub.moto.role(&role).await?, trusted)?;
+    same(cluster.count(CREATE), json!(1))?;
+    cluster.destroy().await
+}

@@ -116,4 +116,6 @@ pub struct ClusterOutputs {
     pub hub_name: Option<String>,
     /// The owner mark that this ManagedCluster had.
     pub hub_owner: Option<String>,
+    /// How many workers an adopted cluster can have outside the pools that this object manages.
+    pub unmanaged_workers: Option<String>,
 }

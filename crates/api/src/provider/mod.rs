@@ -20,6 +20,7 @@ mod rosa_cluster;
 mod status;
 mod target;
 mod vault_publication;
+mod version_check;
 
 pub use access_grant::*;
 #[cfg(feature = "crds")]
@@ -39,6 +40,7 @@ pub use rosa_cluster::*;
 pub use status::*;
 pub use target::*;
 pub use vault_publication::*;
+pub use version_check::*;
 
 /// The definitions that the provider's package installs.
 #[cfg(feature = "crds")]
@@ -54,6 +56,7 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         ClusterLogin::crd(),
         AroCluster::crd(),
         RosaCluster::crd(),
+        VersionCheck::crd(),
     ]
 }
 

@@ -332,7 +332,7 @@ pub struct RosaOutputs {
     /// The ARN of the IAM OIDC provider for that issuer.
     #[serde(rename = "oidcProviderARN")]
     pub oidc_provider_arn: Option<String>,
-    /// The subnets of the pools of a cluster that is about to be adopted, joined by commas.
+    /// The subnets of the pools of a cluster that is adopted or about to be, joined by commas.
     #[serde(rename = "workerSubnetIDs")]
     pub worker_subnet_ids: Option<String>,
 }

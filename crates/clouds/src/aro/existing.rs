@@ -76,7 +76,7 @@ pub fn read(description: &Value) -> Option<ExistingCluster> {
         of("masterProfile.vmSize").clone(),
     );
     let workers = &of("workerProfiles")[0];
-    cluster.set("workers.count", at(workers, "count").clone());
+    cluster.set_if_allowed("workers.count", at(workers, "count"));
     cluster.set("workers.machineSize", at(workers, "vmSize").clone());
     cluster.set("workers.diskSizeGiB", at(workers, "diskSizeGB").clone());
     cluster.notes.push(

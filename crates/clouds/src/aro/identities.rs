@@ -45,6 +45,8 @@ const OPERATORS: [(&str, &str, Scope); 8] = [
 pub struct ManagedIdentities {
     /// Every operator that gets an identity.
     operators: Vec<Operator>,
+    /// Their names.
+    operator_names: Vec<&'static str>,
     /// Those that need their role on both subnets.
     on_subnets: Vec<Operator>,
     /// Those that need it on the virtual network.
@@ -108,6 +110,7 @@ impl ManagedIdentities {
         };
         Self {
             operators: those(&|_| true),
+            operator_names: OPERATORS.map(|(name, ..)| name).into(),
             on_subnets: those(&|scope| scope == Scope::Subnets),
             on_network: those(&|scope| scope == Scope::Network),
             on_route_table: those(&|scope| has_route_table && scope != Scope::ManagedGroup),

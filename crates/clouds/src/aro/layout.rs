@@ -22,7 +22,7 @@ use super::outputs::PROVISIONING_STATE;
 use super::settings::Azure;
 use super::{catalog, rotation, tags};
 use crate::adoption::{self, Adoption};
-use crate::capacity;
+use crate::{capacity, native};
 
 /// The kinds by which a Composition connects a cluster's virtual network to another.
 const CONNECTING_KINDS: &[&str] = &[
@@ -48,6 +48,8 @@ pub struct Values {
     common: Common,
     /// The cluster that the claim adopts, if it adopts one.
     adopt: Option<Adoption>,
+    /// Whether the native builder is yet to ask the cloud about the version. False once anything has been made.
+    checks_version: bool,
     /// The Azure region.
     location: String,
     /// The version that the cluster is installed with.
@@ -216,6 +218,7 @@ pub fn resolve(
     let values = Values {
         common,
         adopt,
+        checks_version: native::checks_version(context),
         managed_identities,
         location: location?,
         version: version?,
@@ -248,7 +251,7 @@ pub fn resolve(
         unrouted: unrouted(&spec, context),
         upgrade: None,
         changeable: &[],
-        footprint: values.footprint(ranges.network, spec.domain.is_some()),
+        footprint: values.footprint(ranges.network, spec.domain.is_some(), context),
         values: serde_json::to_value(values).ok()?,
         inputs: credentials.inputs,
         prerequisites: credentials.prerequisites,
@@ -263,7 +266,12 @@ pub fn resolve(
 }
 
 impl Values {
-    fn footprint(&self, own_network: Option<Ipv4Net>, names_domain: bool) -> Footprint {
+    fn footprint(
+        &self,
+        own_network: Option<Ipv4Net>,
+        names_domain: bool,
+        context: &Context<'_>,
+    ) -> Footprint {
         let endpoints = [
             ("spec.apiServerVisibility", self.api_visibility),
             ("spec.ingressVisibility", self.ingress_visibility),
@@ -290,7 +298,10 @@ impl Values {
                 ),
                 Used::new("spec.workers.machineSize", self.worker_size.clone()),
             ],
-            nodes: vec![Used::new("spec.workers.count", self.worker_count)],
+            nodes: vec![Used::new(
+                "spec.workers.count",
+                adoption::workers_outside_pools(self.worker_count, context),
+            )],
             node_groups: [
                 (CONTROL_PLANE_NODES, &self.control_plane_size),
                 (self.worker_count, &self.worker_size),

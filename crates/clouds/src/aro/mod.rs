@@ -219,7 +219,13 @@ impl ClusterKind for Aro {
 
     /// A plan does not read Secrets, so the composed objects look the same under another principal.
     fn hidden_effect(&self, edit: Edit<'_>) -> Option<Effect> {
-        let why = "The cluster goes over to the principal in that Secret.";
+        let why = if edit.before.get("adopt").is_some()
+            && edit.before.get("servicePrincipalSecret").is_none()
+        {
+            "The cluster goes over to the principal in that Secret. If it has managed identities, the provider refuses this."
+        } else {
+            "The cluster goes over to the principal in that Secret."
+        };
         (edit.path.starts_with(&["servicePrincipalSecret"]) && !edit.new_value().is_null())
             .then(|| Effect::new(Consequence::InPlace, why))
     }

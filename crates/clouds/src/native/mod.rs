@@ -8,14 +8,15 @@ mod field_support;
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use slipway_api::claim::ClaimApi;
+use slipway_api::claim::{ClaimApi, Progress};
 use slipway_api::effect::{Consequence, Edit, Effect};
-use slipway_api::provider::{ClusterFailure, NativeKind};
+use slipway_api::provider::{ClusterFailure, NativeKind, VERSION_CHECK};
 use slipway_api::settings::BuilderName;
 use slipway_api::{Diagnostic, Diagnostics, Reason, quoted, suggestion};
 use slipway_blueprint::Blueprint;
 use slipway_engine::builder::FieldSupport;
 use slipway_engine::diagnosis::{Advice, Failure, ParsedMessage};
+use slipway_engine::layout::Context;
 use slipway_engine::{Builder, Observed};
 use slipway_workspace::Workspace;
 
@@ -100,7 +101,7 @@ impl Builder for Native {
     }
 
     fn reported_failure(&self, object: &Observed<'_>) -> Option<ClusterFailure> {
-        if object.kind != self.object_kind() {
+        if ![self.object_kind(), VERSION_CHECK].contains(&object.kind) {
             return None;
         }
         let (synced, ready) = (object.condition("Synced")?, object.condition("Ready")?);
@@ -161,4 +162,13 @@ fn argument_of(field: &str) -> Vec<&str> {
         steps[0] = argument;
     }
     steps
+}
+
+/// Whether the cloud is to be asked about the version before anything is made. From then on the
+/// cluster's own object asks.
+pub fn checks_version(context: &Context<'_>) -> bool {
+    context.is_native()
+        && context.is_being_built
+        && context.progress < Progress::Network
+        && context.spec.get("adopt").is_none()
 }

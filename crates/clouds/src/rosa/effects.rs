@@ -27,6 +27,12 @@ pub fn of_imds_in_claim(edit: Edit<'_>) -> Option<Effect> {
 
 pub fn of_version(edit: Edit<'_>) -> Option<Effect> {
     match edit.path {
+        ["version"] if !edit.new_value().is_null() && edit.after["adopt"].is_object() => {
+            Some(Effect::new(
+                Disruptive,
+                "Upgrades the control plane, then replaces the nodes of the claim's own pools. It cannot be undone.",
+            ))
+        }
         ["wanted_version" | "version"] if !edit.new_value().is_null() => Some(Effect::new(
             Disruptive,
             "Upgrades the control plane, then replaces or restarts every node. It cannot be undone.",
@@ -42,10 +48,15 @@ pub fn of_version(edit: Edit<'_>) -> Option<Effect> {
 
 /// Only the native builder has this path, and only it can scale the first workers.
 pub fn of_worker_count(edit: Edit<'_>) -> Option<Effect> {
+    // A plan takes the builder from the settings, which may have changed since the cluster was built.
+    let only_native = "If a Workspace has built the cluster, the hub refuses this.";
     (edit.path == ["workers", "count"]).then(|| {
         match edit.new_value().as_u64() < edit.old_value().as_u64() {
-            true => Effect::new(Disruptive, "Removes nodes, and evicts the pods on them."),
-            false => Effect::IN_PLACE,
+            true => Effect::new(
+                Disruptive,
+                format!("Removes nodes, and evicts the pods on them. {only_native}"),
+            ),
+            false => Effect::new(InPlace, only_native),
         }
     })
 }

@@ -65,12 +65,8 @@ pub fn read(description: &Value) -> Option<ExistingCluster> {
         "requireImdsV2",
         aws["ec2_metadata_http_tokens"] == "required",
     );
-    cluster.set(
-        "workers.count",
-        nodes["autoscale_compute"]["max_replicas"]
-            .as_u64()
-            .or(nodes["compute"].as_u64()),
-    );
+    let most = nodes["autoscale_compute"].get("max_replicas");
+    cluster.set_if_allowed("workers.count", most.unwrap_or(&nodes["compute"]));
     cluster.set(
         "workers.machineSize",
         nodes["compute_machine_type"]["id"].clone(),

@@ -20,6 +20,7 @@ use super::settings::Aws;
 use super::site::Site;
 use super::{admin, catalog, no_proxy, relabelling, security, upgrade, workers};
 use crate::adoption::{self, Adoption};
+use crate::native;
 
 const ONLY_FOR_NEW: &[&str] = &["zones", "adminSecret", "permissionsBoundary"];
 /// The native builder manages neither of these on a Classic cluster.
@@ -34,6 +35,8 @@ pub struct Values {
     common: Common,
     /// The cluster that the claim adopts, if it adopts one.
     adopt: Option<Adoption>,
+    /// Whether the native builder is yet to ask the cloud about the version. False once anything has been made.
+    checks_version: bool,
     /// The AWS region.
     region: String,
     /// Whether the control plane runs in the cluster's own account.
@@ -164,6 +167,7 @@ pub fn resolve(
     let values = Values {
         common: Common::new(context),
         adopt,
+        checks_version: spec.version.is_some() && native::checks_version(context),
         region,
         is_classic,
         domain_prefix: domain_prefix?,

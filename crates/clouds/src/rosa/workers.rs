@@ -11,6 +11,7 @@ use super::catalog;
 use super::claim::RosaSpec;
 use super::pools::Pool;
 use super::site::{DEFAULT_DISK_GIB, DEFAULT_SIZE, Site, check_spread};
+use crate::adoption;
 
 pub const COUNT_KEY: &str = "workerCount";
 
@@ -82,7 +83,10 @@ pub fn resolve(
             .push(Used::new("spec.workers.machineSize", size.clone()));
     }
     let (count, zones) = count.zip(zones)?;
-    footprint.nodes.push(Used::new("spec.workers.count", count));
+    let counted = adoption::workers_outside_pools(count, context);
+    footprint
+        .nodes
+        .push(Used::new("spec.workers.count", counted));
     footprint.node_groups.push(NodeGroup {
         count: [count; 2],
         vcpus: size.as_deref().and_then(catalog::vcpus),

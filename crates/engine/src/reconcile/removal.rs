@@ -10,6 +10,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use slipway_api::provider::VERSION_CHECK;
 use slipway_api::{Diagnostic, Reason};
 use slipway_blueprint::{Blueprint, hold_whole};
 use slipway_wire::{self as wire, Node};
@@ -104,9 +105,10 @@ impl<'p> Removal<'p> {
                 format!("undo the change to the settings or the Composition or, {remedy}"),
             ))
         };
+        // A VersionCheck stands for nothing, and a claim that changes its builder leaves it behind.
         self.surplus
             .iter()
-            .filter(|(key, _)| !is_usage(key))
+            .filter(|(key, object)| !is_usage(key) && object.kind != VERSION_CHECK)
             .filter_map(forbid)
             .collect()
     }

@@ -201,6 +201,19 @@ mod tests {
         );
     }
 
+    #[tokio::test(start_paused = true)]
+    async fn a_pause_for_a_tenants_request_does_not_hold_up_the_account() {
+        let connection = Connection {
+            requests_per_second: None,
+            ca_bundle: None,
+        };
+        let account = Http::new("Azure", &connection, true).unwrap();
+        let tenant = account.apart();
+        tenant.pacer.pause(Duration::MAX);
+        assert!(tenant.pacer.turn().await.is_err());
+        assert!(account.pacer.turn().await.is_ok());
+    }
+
     #[test]
     fn credentials_cross_no_network_unencrypted() {
         assert!(address("http://cloud.invalid").is_err());

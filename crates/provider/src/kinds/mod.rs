@@ -8,6 +8,7 @@ mod fleet_registration;
 mod gitops_seed;
 mod rosa_cluster;
 mod vault_publication;
+mod version_check;
 
 use crate::Options;
 use crate::runtime::Controllers;
@@ -30,6 +31,7 @@ pub(crate) fn add_all(controllers: &mut Controllers, options: &Options) {
     controllers.add(aro_cluster::AroClusters::default());
     let rosa_clusters = controllers.add(rosa_cluster::RosaClusters::default());
     rosa_cluster::register_metric(&mut controllers.registry, rosa_clusters);
+    controllers.add(version_check::VersionChecks);
 
     // The provider keeps its own credential for a cluster while an object of these kinds needs it.
     credentials.users.track(publications);

@@ -225,3 +225,26 @@ fn a_cluster_that_the_hub_has_already_stays_in_its_cluster_set() {
         assert_eq!(json!(values(&rig)), json!([null, null]));
     }
 }
+
+#[test]
+fn the_limits_count_the_workers_that_the_claim_does_not_describe() {
+    for cloud in Cloud::BOTH {
+        let mut rig = claim(cloud);
+        rig.edit_settings(json!({"limits": {"maxWorkers": 10}}));
+        rig.until_exists("cluster");
+        report(&mut rig, json!({"workerSubnetIDs": "subnet-0000000a"}));
+        let mut rig = rig.built();
+        report(&mut rig, json!({"unmanagedWorkers": "9"}));
+        if cloud == Cloud::Rosa {
+            rig.edit_spec(json!({"machinePools": {"gpu": {"count": 2}}}));
+            assert_eq!(
+                places(&rig.refusal()),
+                [("spec.machinePools.gpu.count", "OutsideLimits")]
+            );
+            edit(&mut rig, json!({"machinePools": {"gpu": {"count": 1}}}));
+        }
+        report(&mut rig, json!({"unmanagedWorkers": "11"}));
+        rig.reconcile();
+        assert_eq!(rig.condition("Accepted").1, "OutOfPolicy");
+    }
+}

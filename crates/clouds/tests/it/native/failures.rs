@@ -8,16 +8,20 @@ use super::{arguments, native};
 
 /// Has the provider report this `status.atProvider.failure`, and reconciles.
 pub fn fail(rig: &mut Rig, failure: Value) {
+    fail_at(rig, "cluster", failure);
+}
+
+pub fn fail_at(rig: &mut Rig, key: &str, failure: Value) {
     let (reason, cause) = (
         failure["reason"].as_str().unwrap(),
         failure["cause"].as_str().unwrap(),
     );
-    if rig.get("cluster")["status"].is_null() {
-        rig.set_condition("cluster", "Ready", "False", reason, cause);
+    if rig.get(key)["status"].is_null() {
+        rig.set_condition(key, "Ready", "False", reason, cause);
     }
-    rig.set_condition("cluster", "Synced", "False", "ReconcileError", cause);
+    rig.set_condition(key, "Synced", "False", "ReconcileError", cause);
     merge(
-        rig.get_mut("cluster"),
+        rig.get_mut(key),
         json!({"status": {"atProvider": {"failure": failure}}}),
     );
     rig.reconcile();

@@ -3,6 +3,7 @@
 mod adoption;
 mod failures;
 mod identities;
+mod versions;
 
 use rig::fields::{changeable, other_values, starts};
 use rig::platform::{places, undisturbed};

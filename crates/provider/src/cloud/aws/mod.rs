@@ -58,9 +58,37 @@ pub(crate) struct Caller {
     pub arn: String,
 }
 
+/// The parts of AWS that have ROSA. Each has its own accounts and ARNs.
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+pub(crate) enum Partition {
+    #[strum(serialize = "aws")]
+    Commercial,
+    #[strum(serialize = "aws-us-gov")]
+    GovCloud,
+}
+
+impl Partition {
+    pub fn of_region(region: &str) -> Self {
+        if region.starts_with("us-gov-") {
+            Self::GovCloud
+        } else {
+            Self::Commercial
+        }
+    }
+
+    /// Whether a cluster is billed to its own account by default. GovCloud bills through another.
+    pub fn bills_own_account(self) -> bool {
+        self == Self::Commercial
+    }
+}
+
 impl Caller {
-    pub fn partition(&self) -> &str {
-        self.arn.split(':').nth(1).unwrap_or("aws")
+    pub fn partition(&self) -> Partition {
+        if self.arn.starts_with("arn:aws-us-gov:") {
+            Partition::GovCloud
+        } else {
+            Partition::Commercial
+        }
     }
 
     /// The ARN of something in the account's IAM, such as `role/admin`.

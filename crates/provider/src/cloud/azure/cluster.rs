@@ -53,6 +53,8 @@ pub(crate) struct Cluster {
     pub control_plane_size: Option<String>,
     /// As they were at the install.
     pub workers: FirstWorkers,
+    /// The workers of all MachineSets, if Azure could ask the cluster.
+    pub present_workers: Option<u32>,
 }
 
 impl Cluster {
@@ -107,6 +109,9 @@ impl Cluster {
             encryption_at_host: master["encryptionAtHost"] == "Enabled",
             disk_encryption_set_id: text(&master["diskEncryptionSetId"]),
             control_plane_size: text(&master["vmSize"]),
+            present_workers: items(&properties["workerProfilesStatus"])
+                .filter_map(|set| number(&set["count"]))
+                .reduce(u32::saturating_add),
             workers: FirstWorkers {
                 count: number(&workers["count"]),
                 machine_size: text(&workers["vmSize"]),

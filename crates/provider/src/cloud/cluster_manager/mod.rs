@@ -13,6 +13,7 @@ use slipway_api::provider::{RosaProxy, RosaSignOn};
 pub(crate) use self::model::*;
 pub(crate) use self::transport::Ocm;
 pub(super) use self::transport::ServiceAccount;
+pub(crate) use self::wire::channel_group;
 use super::CloudError;
 
 /// The future of one call.

@@ -113,7 +113,7 @@ pub fn new_cluster(cluster: &NewCluster<'_>, password_hash: &str) -> Value {
         .iter()
         .chain(public_subnets)
         .collect();
-    let group = spec.channel.as_deref().map_or(STABLE, channel_group);
+    let group = channel_group(spec.channel.as_deref());
     let private_ingress =
         json!({"items": [{"kind": "Ingress", "default": true, "listening": "internal"}]});
     let given = |part: &Option<String>| part.clone().filter(|value| !value.is_empty());
@@ -341,9 +341,11 @@ pub fn visibility(listening: &Value) -> Visibility {
     }
 }
 
-/// The group of a channel such as `stable-4.20`.
-pub fn channel_group(channel: &str) -> &str {
-    channel.split('-').next().unwrap_or(STABLE)
+/// The group of a channel such as `stable-4.20`. Without a channel, ROSA takes the stable group.
+pub(crate) fn channel_group(channel: Option<&str>) -> &str {
+    channel
+        .and_then(|it| it.split('-').next())
+        .unwrap_or(STABLE)
 }
 
 /// A pool's version is only a link, whose id ends in the channel group.

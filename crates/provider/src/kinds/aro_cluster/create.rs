@@ -1,12 +1,10 @@
 //! Starts an install, follows it, and clears away one that has failed.
 
-use std::collections::BTreeSet;
-
 use slipway_api::Reason;
-use slipway_api::provider::{AroNetwork, AroOperationKind, ManagedIdentities};
+use slipway_api::provider::{AroNetwork, AroOperationKind};
 
 use super::operation::{self, Attempt};
-use super::{Cx, Next, Plan, Site, check_login, principal, spec};
+use super::{Cx, Next, Plan, Site, check_login, check_version, principal, spec};
 use crate::cloud::ErrorKind;
 use crate::cloud::azure::{Cluster, Principal, Request, State};
 use crate::kinds::cluster::{Problem, known, look_again_soon, owner, remember, secret_text, tags};
@@ -68,9 +66,12 @@ impl Creation {
 
 pub(super) async fn start(cx: &mut Cx, site: &Site) -> Result<(), Problem> {
     let creation = Creation::read(cx, site).await?;
-    check_version(cx, site).await?;
-    if let Some(identities) = &spec(cx).managed_identities {
-        check_operators(cx, site, identities).await?;
+    if let Some(version) = &spec(cx).version {
+        let identities = spec(cx).managed_identities.iter();
+        let operators = identities
+            .flat_map(|it| it.operators.keys().cloned())
+            .collect();
+        check_version(&site.azure, &spec(cx).location, version, &operators).await?;
     }
     if let Some(principal) = &creation.principal {
         check_login(site, principal).await?;
@@ -170,47 +171,4 @@ fn check_subscription(network: &AroNetwork, site: &Site) -> Result<(), Problem> 
     );
     Err(Problem::failed(Reason::SubscriptionUnusable, cause)
         .remedy("use subnets and a ProviderConfig of one subscription"))
-}
-
-async fn check_version(cx: &Cx, site: &Site) -> Result<(), Problem> {
-    let Some(version) = &spec(cx).version else {
-        return Ok(());
-    };
-    let offered = site.azure.versions(&spec(cx).location).await?;
-    if offered.is_empty() || offered.contains(version) {
-        return Ok(());
-    }
-    let cause = format!(
-        "ARO does not offer the version {version} in {}",
-        spec(cx).location
-    );
-    Err(Problem::failed(Reason::VersionNotOffered, cause)
-        .remedy(format!("use one of {}", offered.join(", ")))
-        .at("version"))
-}
-
-/// ARO wants an identity for exactly the operators of the cluster's minor version.
-async fn check_operators(
-    cx: &Cx,
-    site: &Site,
-    identities: &ManagedIdentities,
-) -> Result<(), Problem> {
-    let Some((minor, _)) = spec(cx)
-        .version
-        .as_deref()
-        .and_then(|version| version.rsplit_once('.'))
-    else {
-        return Ok(());
-    };
-    let needed = BTreeSet::from_iter(site.azure.operators(&spec(cx).location, minor).await?);
-    if needed.is_empty() || needed.iter().eq(identities.operators.keys()) {
-        return Ok(());
-    }
-    let cause = format!(
-        "OpenShift {minor} needs an identity for exactly these operators: {}",
-        Vec::from_iter(needed).join(", ")
-    );
-    Err(Problem::failed(Reason::VersionNotOffered, cause)
-        .remedy("use a version whose operators are those that have identities, or give the cluster a service principal")
-        .at("version"))
 }

@@ -9,6 +9,7 @@ mod comparison;
 mod create;
 mod operation;
 mod running;
+mod version;
 
 use std::sync::Arc;
 
@@ -19,6 +20,7 @@ use slipway_api::Reason;
 use slipway_api::provider::{AroCluster, AroClusterParameters, AroOperationKind, SecretRef};
 
 use self::operation::Attempt;
+pub(super) use self::version::check_version;
 use super::cluster::adoption::{Adoptions, not_found};
 use super::cluster::{
     self, ClusterObject, Known, Problem, known, look_again_soon, owner, remember, secret_text, tags,

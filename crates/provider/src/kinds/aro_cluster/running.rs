@@ -90,11 +90,12 @@ pub(super) async fn observe(
             .as_ref()
             .map(|_| known.cloud.principal.unwrap_or_else(|| "pending".into())),
     };
-    outputs.cluster.usable = cx
-        .at_provider
-        .outputs
-        .as_ref()
-        .and_then(|earlier| earlier.cluster.usable);
+    let earlier = cx.at_provider.outputs.take().unwrap_or_default().cluster;
+    outputs.cluster.usable = earlier.usable;
+    if spec(cx).adopt.is_some() {
+        let present = cluster.present_workers.map(|count| count.to_string());
+        outputs.cluster.unmanaged_workers = present.or(earlier.unmanaged_workers);
+    }
     cx.at_provider.outputs = Some(outputs.clone());
 
     let connection = publish(cx, &site, cluster).await?;

@@ -10,7 +10,7 @@ use slipway_api::labels::CLUSTER_LABEL;
 use slipway_api::names::is_label_value;
 use slipway_api::provider::{API_VERSION, KNOWN_CLUSTER, OWNER_MARK};
 use slipway_api::settings::WorkspaceProvider;
-use slipway_clients::hub::{Client, ClientOptions, Collection, Fields};
+use slipway_clients::hub::{Client, ClientOptions, Collection, Fields, PAUSED};
 use tokio::sync::Mutex;
 
 use super::{ClusterObject, Known, Problem, owner, remember};
@@ -88,6 +88,7 @@ impl Adoptions {
                 .remedy(remedy)
                 .at("adopt.id"));
         }
+        refuse_older_workspace(&hub, cluster).await?;
         remember(cx, |known| {
             note(known);
             known.id = Some(cluster.id.to_owned());
@@ -170,6 +171,32 @@ async fn is_managed<R: ClusterObject>(
         .await?
         .iter()
         .any(is_anothers))
+}
+
+/// The 2023 Compositions named a cluster after its composite. Their Workspace would undo a claim's
+/// edits, and would build the cluster again once it is destroyed.
+async fn refuse_older_workspace(hub: &Client, cluster: &Candidate<'_>) -> Result<(), Problem> {
+    if !is_label_value(cluster.name) {
+        return Ok(());
+    }
+    let selector = format!("crossplane.io/composite={},!{CLUSTER_LABEL}", cluster.name);
+    let api_version = WorkspaceProvider::Terraform.api_version();
+    let workspaces = list(hub, api_version, "workspaces", &selector).await?;
+    if workspaces
+        .iter()
+        .all(|it| it.annotation(PAUSED) == Some("true"))
+    {
+        return Ok(());
+    }
+    let cause = format!(
+        "a Workspace of an older Composition still manages the cluster {}",
+        cluster.name
+    );
+    let remedy = format!(
+        "pause it with `kubectl annotate workspaces.tf.upbound.io {PAUSED}=true -l crossplane.io/composite={}`",
+        cluster.name
+    );
+    Err(Problem::refused(Reason::AlreadyManaged, cause).remedy(remedy))
 }
 
 /// A kind that the hub does not serve has no objects.

@@ -89,6 +89,7 @@ pub(super) fn outputs<T>(
         cluster_domain: host.map(|host| host.strip_prefix("api.").unwrap_or(&host).to_owned()),
         version: version.map(str::to_owned),
         usable: None,
+        unmanaged_workers: None,
         hub_name: known.hub_name.clone(),
         hub_owner: known.hub_owner.clone(),
     }

@@ -58,6 +58,14 @@ impl Problem {
         Self { reason, ..self }
     }
 
+    /// Makes the object unready, even if it was ready.
+    pub fn refusing(self) -> Self {
+        Self {
+            severity: Severity::Refused,
+            ..self
+        }
+    }
+
     /// Names the pools that the cloud has refused.
     pub fn of_pools(self, pools: Vec<String>) -> Self {
         Self { pools, ..self }

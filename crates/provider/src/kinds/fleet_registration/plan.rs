@@ -100,10 +100,10 @@ async fn compare_addons(
 
     let wanted = acm::addon_config(name, spec.addons.unwrap_or_default());
     // Somebody has chosen an adopted cluster's add-ons, so the defaults do not replace them.
-    let has_no_wish = spec.adopt && spec.addons.is_none();
+    let keeps_existing = spec.adopt && spec.addons.is_none();
     let is_current = existing
         .as_ref()
-        .is_some_and(|existing| has_no_wish || contains(existing, &wanted));
+        .is_some_and(|existing| keeps_existing || contains(existing, &wanted));
     let needs_write = product == Some(Product::Acm) && !is_current;
     Ok((
         product,

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use slipway_api::Reason;
-use slipway_api::provider::{ControlPlaneType, RosaOutputs};
+use slipway_api::provider::RosaOutputs;
 
 use super::comparison::{fixed_values, worker_subnets};
 use super::steps::Steps;
-use super::{Cx, KnownRosa, admin, pools, settings, spec, upgrade};
+use super::{Cx, KnownRosa, admin, pools, settings, sign_on, spec, upgrade};
 use crate::cloud::cluster_manager::{Cluster, ClusterManager, State};
 use crate::kinds::cluster::adoption::{self, Adoptions, Candidate};
 use crate::kinds::cluster::{Problem, tags};
@@ -41,12 +41,7 @@ pub(super) async fn adopt(
             .at("adopt.id"));
     }
     let spec = spec(cx).clone();
-    let is_hosted = cluster.control_plane_type == ControlPlaneType::Hosted;
-    let existing = if is_hosted {
-        manager.pools(&cluster.id).await?
-    } else {
-        Vec::new()
-    };
+    let existing = pools::read(manager, cluster).await?;
     let subnets = worker_subnets(&existing);
     cx.at_provider.outputs = Some(RosaOutputs {
         worker_subnet_ids: subnets.clone(),
@@ -94,7 +89,7 @@ pub(super) async fn adopt(
     cloud.has_added_admin = has(&admin::added_username(cx));
     if let Some(sign_on) = &spec.sign_on {
         if cloud.has_added_admin && has(&sign_on.name) {
-            cloud.sign_on = settings::assumed_sign_on(cx).await?;
+            cloud.sign_on = sign_on::assumed(cx).await?;
         } else {
             differences.push("signOn would add an identity provider".to_owned());
         }

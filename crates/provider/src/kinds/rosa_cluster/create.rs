@@ -2,29 +2,30 @@
 
 use std::collections::BTreeSet;
 
+use slipway_api::Reason;
 use slipway_api::provider::{ControlPlaneType, RosaClusterParameters};
-use slipway_api::{Reason, version};
 
-use super::roles::{self, Place};
-use super::{Cx, admin, iam, pools, settings, spec};
+use super::role_set::RoleSet;
+use super::{Cx, admin, check_version, iam, pools, roles, settings, sign_on, spec};
 use crate::cloud::AwsAccount;
 use crate::cloud::cluster_manager::{Cluster, ClusterManager, NewCluster, State};
 use crate::kinds::cluster::{ClusterObject, Problem, known, owner, remember, tags};
 
 /// What ROSA takes if the spec names no range.
 const DEFAULT_MACHINE_CIDR: &str = "10.0.0.0/16";
-const MAX_VERSIONS_SHOWN: usize = 10;
 
 /// Every step can be repeated, so an attempt that was cut short starts again from the top.
 pub(super) async fn start(cx: &mut Cx, account: &AwsAccount) -> Result<(), Problem> {
     let (manager, spec) = (&account.cluster_manager, spec(cx).clone());
     check_spec(&spec)?;
-    check_version(&spec, manager).await?;
+    if let Some(version) = &spec.version {
+        check_version(manager, spec.channel.as_deref(), version).await?;
+    }
 
     let iam = iam(account, &known(cx)?).await?;
     let (organization, wanted) = (
         manager.organization().await?,
-        Place::wanted(cx, &iam.caller.account)?,
+        RoleSet::wanted(cx, &iam.caller.account)?,
     );
     let known = remember(cx, |known| {
         known.cloud.organization = Some(organization);
@@ -33,7 +34,7 @@ pub(super) async fn start(cx: &mut Cx, account: &AwsAccount) -> Result<(), Probl
         known.cloud.trust_bundle = settings::trust_bundle_digest(&spec);
     })
     .await?;
-    let place = known.cloud.roles.unwrap_or(wanted);
+    let set = known.cloud.roles.unwrap_or(wanted);
     let oidc_config = match known.cloud.oidc_config {
         Some(config) => config,
         None => {
@@ -42,13 +43,13 @@ pub(super) async fn start(cx: &mut Cx, account: &AwsAccount) -> Result<(), Probl
             config
         }
     };
-    roles::sync(cx, &iam, manager, &place, &oidc_config).await?;
+    roles::sync(cx, &iam, manager, &set, &oidc_config).await?;
 
-    let (caller, roles) = (&iam.caller, place.arns(&iam.caller));
+    let (caller, roles) = (&iam.caller, set.arns(&iam.caller));
     let zones = zones(&spec, manager, &roles.installer).await?;
     let (admin, admin_mark) = admin::prepare_first(cx).await?;
-    // GovCloud bills through another account, and takes no default.
-    let own_account = Some(caller.account.as_str()).filter(|_| caller.partition() != "aws-us-gov");
+    let own_account =
+        Some(caller.account.as_str()).filter(|_| caller.partition().bills_own_account());
     let cluster = NewCluster {
         name: &cx.resource.external_name(),
         spec: &spec,
@@ -90,7 +91,7 @@ pub(super) async fn take_up(
         taken.cloud.roles = cluster
             .aws_account
             .as_ref()
-            .map(|account| Place::wanted(cx, account))
+            .map(|account| RoleSet::wanted(cx, account))
             .transpose()?;
         if let Some(id) = &cluster.oidc_config_id {
             taken.cloud.oidc_config = manager.oidc_config(id).await?;
@@ -100,7 +101,7 @@ pub(super) async fn take_up(
             (spec.workers.count, settings::trust_bundle_digest(spec));
         if cluster.state != State::Installing && !cx.is_terminating() {
             taken.cloud.pools = pools::named_in(spec, &manager.pools(&cluster.id).await?);
-            taken.cloud.sign_on = settings::assumed_sign_on(cx).await?;
+            taken.cloud.sign_on = sign_on::assumed(cx).await?;
         }
     }
     remember(cx, |known| *known = taken).await.map(drop)
@@ -123,34 +124,6 @@ fn check_spec(spec: &RosaClusterParameters) -> Result<(), Problem> {
         ));
     }
     Ok(())
-}
-
-async fn check_version(
-    spec: &RosaClusterParameters,
-    manager: &impl ClusterManager,
-) -> Result<(), Problem> {
-    let Some(wanted) = &spec.version else {
-        return Ok(());
-    };
-    let group = spec
-        .channel
-        .as_deref()
-        .and_then(|channel| channel.split('-').next())
-        .unwrap_or("stable");
-    let mut offered = manager.versions(group).await?;
-    if offered.is_empty() || offered.contains(wanted) {
-        return Ok(());
-    }
-    offered.sort_by_key(|text| std::cmp::Reverse(version::numbers::<3>(text)));
-    offered.truncate(MAX_VERSIONS_SHOWN);
-    let cause = format!("ROSA does not offer the version {wanted} in the channel group {group}");
-    let remedy = format!(
-        "use one that `rosa list versions --hosted-cp` lists, such as {}",
-        offered.join(", ")
-    );
-    Err(Problem::failed(Reason::VersionNotOffered, cause)
-        .remedy(remedy)
-        .at("version"))
 }
 
 /// The zones of the private subnets. Subnets whose zones the spec does not name are checked on the way.

@@ -122,10 +122,9 @@ impl Deletion {
                 "ROSA is uninstalling the cluster",
             )),
             Self::RemoveRoles => {
-                if let Some(place) = &known.cloud.roles {
+                if let Some(set) = &known.cloud.roles {
                     let iam = iam(account, &known).await?;
-                    roles::remove(cx, &iam, manager, place, known.cloud.oidc_config.as_ref())
-                        .await?;
+                    roles::remove(cx, &iam, manager, set, known.cloud.oidc_config.as_ref()).await?;
                 }
                 remember(cx, |known| known.cloud.roles = None)
                     .await

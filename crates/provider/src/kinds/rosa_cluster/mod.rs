@@ -1,8 +1,8 @@
 //! RosaCluster: a cluster in Red Hat OpenShift Service on AWS, with the IAM roles that it needs.
 //!
 //! `create` makes the roles and asks for the cluster. Once there is one, `running` lists the steps
-//! that are due, which `pools`, `upgrade` and `settings` work out, and `steps` carries them out.
-//! `delete` removes the roles only after the uninstall has ended.
+//! that are due, which `pools`, `upgrade`, `settings` and `sign_on` work out, and `steps` carries
+//! them out. `delete` removes the roles only after the uninstall has ended.
 
 mod admin;
 mod adoption;
@@ -11,11 +11,14 @@ mod create;
 mod delete;
 mod metric;
 mod pools;
+mod role_set;
 mod roles;
 mod running;
 mod settings;
+mod sign_on;
 mod steps;
 mod upgrade;
+mod version;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -27,6 +30,7 @@ use slipway_api::Reason;
 use slipway_api::provider::{KNOWN_CLUSTER, RosaCluster, RosaClusterParameters, SecretRef};
 
 pub(super) use self::metric::register_metric;
+pub(super) use self::version::check_version;
 use super::cluster::adoption::{Adoptions, not_found};
 use super::cluster::{self, ClusterObject, Problem, known, owner, remember, tags};
 use crate::Error;
@@ -50,7 +54,7 @@ pub(super) struct KnownRosa {
     /// The Red Hat organisation in which the build began. Other credentials would not see the cluster.
     organization: Option<String>,
     /// The AWS account and the prefix of the roles that this object makes, until they are removed.
-    roles: Option<roles::Place>,
+    roles: Option<role_set::RoleSet>,
     /// It has no name, so it cannot be looked for.
     oidc_config: Option<OidcConfig>,
     /// The pools that this object has made, or is about to. A pool has no place for an owner mark.
@@ -58,7 +62,7 @@ pub(super) struct KnownRosa {
     pools: BTreeSet<String>,
     /// The count of first workers that was last applied.
     worker_count: Option<u32>,
-    sign_on: Option<settings::KnownSignOn>,
+    sign_on: Option<sign_on::KnownSignOn>,
     /// The digest of the trust bundle that the cluster has, which is never given back.
     trust_bundle: Option<String>,
     /// The version of the upgrade that this object has scheduled.
@@ -207,8 +211,8 @@ async fn make_ours(
 /// Logs in to AWS, unless that is another account than the one that has the cluster's roles.
 async fn iam(account: &AwsAccount, known: &Known) -> Result<Iam, Problem> {
     let iam = account.aws.iam().await?;
-    if let Some(place) = &known.cloud.roles {
-        require_same("AWS account", &place.account, &iam.caller.account)?;
+    if let Some(set) = &known.cloud.roles {
+        require_same("AWS account", &set.account, &iam.caller.account)?;
     }
     Ok(iam)
 }

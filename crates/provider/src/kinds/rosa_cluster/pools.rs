@@ -8,7 +8,7 @@ use slipway_api::provider::{ControlPlaneType, RosaClusterParameters, RosaPool};
 use super::KnownRosa;
 use super::steps::{Step, Steps};
 use crate::cloud::CloudError;
-use crate::cloud::cluster_manager::{Cluster, Pool, Scale};
+use crate::cloud::cluster_manager::{Cluster, ClusterManager, Pool, Scale};
 use crate::kinds::cluster::Problem;
 
 const FIELD: &str = "machinePools";
@@ -22,6 +22,35 @@ fn is_first(name: &str) -> bool {
                 .strip_prefix('-')
                 .is_some_and(|it| it.parse::<u8>().is_ok())
     })
+}
+
+/// A Classic cluster's pools are of another kind, and are not read.
+pub(super) async fn read(
+    manager: &impl ClusterManager,
+    cluster: &Cluster,
+) -> Result<Vec<Pool>, CloudError> {
+    match cluster.control_plane_type {
+        ControlPlaneType::Hosted => manager.pools(&cluster.id).await,
+        ControlPlaneType::Classic => Ok(Vec::new()),
+    }
+}
+
+/// The most workers that the pools which this object does not manage can grow to.
+pub(super) fn other_workers(
+    cluster: &Cluster,
+    existing: &[Pool],
+    known: &KnownRosa,
+) -> Option<u32> {
+    if cluster.control_plane_type == ControlPlaneType::Classic {
+        return cluster.workers.count;
+    }
+    let others = existing
+        .iter()
+        .filter(|pool| !known.pools.contains(&pool.name));
+    let most = others.map(|pool| match pool.scale {
+        Scale::Fixed(max) | Scale::Between { max, .. } => max,
+    });
+    Some(most.fold(0, u32::saturating_add))
 }
 
 /// The pools that this object upgrades.

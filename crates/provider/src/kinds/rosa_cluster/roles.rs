@@ -1,134 +1,20 @@
-//! The IAM roles and the OIDC provider of a hosted cluster. Their policies are AWS's own.
+//! Makes, updates and removes the IAM roles and the OIDC provider of a hosted cluster.
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use slipway_api::{Reason, short_digest};
 
+use super::role_set::{INSTALLER, OPERATORS, RoleSet, Roles, SUPPORT, WORKER};
 use super::{Cx, spec};
-use crate::cloud::aws::{Caller, Iam, NewRole, Role};
-use crate::cloud::cluster_manager::{ClusterManager, ClusterRoles, Dependency, OidcConfig};
-use crate::kinds::cluster::tags::{self, Tags};
-use crate::kinds::cluster::{ClusterObject, Problem, known, owner, remember};
-
-const MAX_PREFIX: usize = 32;
-const MAX_ROLE_NAME: usize = 64;
-const INSTALLER: &str = "Installer";
-const SUPPORT: &str = "Support";
-const WORKER: &str = "Worker";
-const GOV_CLOUD: &str = "aws-us-gov";
-
-/// The namespace and name of an operator's credentials, its policy, and the service accounts that use its role.
-const OPERATORS: [(&str, &str, &str, &[&str]); 8] = [
-    (
-        "kube-system",
-        "capa-controller-manager",
-        "NodePoolManagement",
-        &["capa-controller-manager"],
-    ),
-    (
-        "kube-system",
-        "control-plane-operator",
-        "ControlPlaneOperator",
-        &["control-plane-operator"],
-    ),
-    (
-        "kube-system",
-        "kms-provider",
-        "KMSProvider",
-        &["kms-provider"],
-    ),
-    (
-        "kube-system",
-        "kube-controller-manager",
-        "KubeController",
-        &["kube-controller-manager"],
-    ),
-    (
-        "openshift-cloud-network-config-controller",
-        "cloud-credentials",
-        "CloudNetworkConfigOperator",
-        &["cloud-network-config-controller"],
-    ),
-    (
-        "openshift-cluster-csi-drivers",
-        "ebs-cloud-credentials",
-        "AmazonEBSCSIDriverOperator",
-        &[
-            "aws-ebs-csi-driver-operator",
-            "aws-ebs-csi-driver-controller-sa",
-        ],
-    ),
-    (
-        "openshift-image-registry",
-        "installer-cloud-credentials",
-        "ImageRegistryOperator",
-        &["cluster-image-registry-operator", "registry"],
-    ),
-    (
-        "openshift-ingress-operator",
-        "cloud-credentials",
-        "IngressOperator",
-        &["ingress-operator"],
-    ),
-];
-
-/// Where a cluster's roles are.
-#[derive(Clone, Deserialize, PartialEq, Serialize)]
-pub(super) struct Place {
-    pub account: String,
-    pub prefix: String,
-}
-
-impl Place {
-    pub fn wanted(cx: &Cx, account: &str) -> Result<Self, Problem> {
-        let prefix = spec(cx)
-            .role_prefix
-            .clone()
-            .unwrap_or_else(|| cx.resource.external_name());
-        if prefix.len() > MAX_PREFIX {
-            let remedy = format!("set it to at most {MAX_PREFIX} characters");
-            return Err(Problem::invalid(
-                "rolePrefix",
-                "is not set, and the cluster's name is too long for it",
-                remedy,
-            ));
-        }
-        Ok(Self {
-            account: account.to_owned(),
-            prefix,
-        })
-    }
-
-    fn account_role(&self, role: &str) -> String {
-        format!("{}-HCP-ROSA-{role}-Role", self.prefix)
-    }
-
-    /// ROSA finds an operator's role by this name, cut as it cuts it.
-    fn operator_role(&self, namespace: &str, name: &str) -> String {
-        format!("{}-{namespace}-{name}", self.prefix)
-            .chars()
-            .take(MAX_ROLE_NAME)
-            .collect()
-    }
-
-    pub fn arns(&self, caller: &Caller) -> ClusterRoles {
-        let [installer, support, worker] = [INSTALLER, SUPPORT, WORKER]
-            .map(|role| caller.arn_of(&format!("role/{}", self.account_role(role))));
-        ClusterRoles {
-            installer,
-            support,
-            worker,
-            operator_prefix: self.prefix.clone(),
-        }
-    }
-}
+use crate::cloud::aws::{Iam, NewRole, Role};
+use crate::cloud::cluster_manager::{ClusterManager, Dependency, OidcConfig};
+use crate::kinds::cluster::{Problem, known, owner, remember, tags};
 
 /// All that the roles are made from. IAM is read only when this changes, because its rate limit is low.
-pub(super) fn digest(cx: &Cx, place: &Place, oidc: &OidcConfig) -> String {
+pub(super) fn digest(cx: &Cx, set: &RoleSet, oidc: &OidcConfig) -> String {
     let spec = spec(cx);
     short_digest(
         &json!([
-            place,
+            set,
             oidc,
             owner(cx),
             spec.tags,
@@ -144,11 +30,11 @@ pub(super) async fn sync(
     cx: &mut Cx,
     iam: &Iam,
     manager: &impl ClusterManager,
-    place: &Place,
+    set: &RoleSet,
     oidc: &OidcConfig,
 ) -> Result<(), Problem> {
     let (digest, wanted_tags) = (
-        digest(cx, place, oidc),
+        digest(cx, set, oidc),
         tags::with_owner(&spec(cx).tags, &owner(cx)),
     );
     if cx.at_provider.roles_digest.as_ref() == Some(&digest) {
@@ -172,7 +58,7 @@ pub(super) async fn sync(
     }
     let roles = Roles {
         cx,
-        place,
+        set,
         caller: &iam.caller,
         tags: &wanted_tags,
     };
@@ -246,12 +132,12 @@ fn serves_another_cluster(role: &Role, own_provider: Option<&str>) -> bool {
 
 async fn are_needed_elsewhere(
     iam: &Iam,
-    place: &Place,
+    set: &RoleSet,
     oidc: Option<&OidcConfig>,
 ) -> Result<bool, Problem> {
     let own_provider = oidc.map(|oidc| iam.oidc_provider_arn(&oidc.issuer));
     for (namespace, name, ..) in OPERATORS {
-        let role = iam.role(&place.operator_role(namespace, name)).await?;
+        let role = iam.role(&set.operator_role(namespace, name)).await?;
         if role.is_some_and(|role| serves_another_cluster(&role, own_provider.as_deref())) {
             return Ok(true);
         }
@@ -264,12 +150,12 @@ pub(super) async fn remove(
     cx: &mut Cx,
     iam: &Iam,
     manager: &impl ClusterManager,
-    place: &Place,
+    set: &RoleSet,
     oidc: Option<&OidcConfig>,
 ) -> Result<(), Problem> {
     let owner = owner(cx);
     // An object that was made again has the owner mark of the roles, and may never have found their cluster.
-    let keeps_roles = known(cx)?.id.is_none() && are_needed_elsewhere(iam, place, oidc).await?;
+    let keeps_roles = known(cx)?.id.is_none() && are_needed_elsewhere(iam, set, oidc).await?;
     if let Some(oidc) = oidc {
         if let Some(user) = manager.user_of(Dependency::OidcConfig(oidc)).await? {
             let cause = format!(
@@ -279,7 +165,7 @@ pub(super) async fn remove(
             return Err(Problem::failed(Reason::ClusterLeft, cause).remedy(remedy));
         }
         for (namespace, name, ..) in OPERATORS.iter().filter(|_| !keeps_roles) {
-            remove_role(iam, &place.operator_role(namespace, name), &owner).await?;
+            remove_role(iam, &set.operator_role(namespace, name), &owner).await?;
         }
         if iam
             .oidc_provider(&oidc.issuer)
@@ -298,9 +184,7 @@ pub(super) async fn remove(
         return Ok(());
     }
     if let Some(user) = manager
-        .user_of(Dependency::InstallerRole(
-            &place.arns(&iam.caller).installer,
-        ))
+        .user_of(Dependency::InstallerRole(&set.arns(&iam.caller).installer))
         .await?
     {
         cx.event(
@@ -310,7 +194,7 @@ pub(super) async fn remove(
         return Ok(());
     }
     for role in [INSTALLER, SUPPORT, WORKER] {
-        remove_role(iam, &place.account_role(role), &owner).await?;
+        remove_role(iam, &set.account_role(role), &owner).await?;
     }
     Ok(())
 }
@@ -326,119 +210,6 @@ async fn remove_role(iam: &Iam, name: &str, owner: &str) -> Result<(), Problem> 
     Ok(())
 }
 
-/// Describes the roles as they should be.
-struct Roles<'a> {
-    cx: &'a Cx,
-    place: &'a Place,
-    caller: &'a Caller,
-    tags: &'a Tags,
-}
-
-impl Roles<'_> {
-    fn of_account(&self, support_principal: &str) -> [NewRole; 3] {
-        let partition = self.caller.partition();
-        // Red Hat publishes these accounts in its clients, and in no API.
-        let red_hat = if partition == GOV_CLOUD {
-            "448648337690"
-        } else {
-            "710019948333"
-        };
-        let installer =
-            format!("arn:{partition}:iam::{red_hat}:role/RH-Managed-OpenShift-Installer");
-        let role = |role: &str, kind: &str, policy: &str, principal: Value| {
-            let trust =
-                json!({"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": principal});
-            let tags = [
-                ("rosa_role_prefix", self.place.prefix.as_str()),
-                ("rosa_role_type", kind),
-            ];
-            self.role(self.place.account_role(role), policy, trust, tags)
-        };
-        let mut worker = role(
-            WORKER,
-            "instance_worker",
-            "WorkerInstance",
-            json!({"Service": "ec2.amazonaws.com"}),
-        );
-        // Without egress, nodes pull OpenShift from Red Hat's mirror in ECR.
-        let registry =
-            format!("arn:{partition}:iam::aws:policy/AmazonEC2ContainerRegistryReadOnly");
-        worker
-            .policies
-            .extend(spec(self.cx).egress.map(|_| registry));
-        [
-            role(
-                INSTALLER,
-                "installer",
-                "Installer",
-                json!({"AWS": installer}),
-            ),
-            role(
-                SUPPORT,
-                "support",
-                "SRESupport",
-                json!({"AWS": support_principal}),
-            ),
-            worker,
-        ]
-    }
-
-    fn of_operators(&self, provider_arn: &str, issuer: &str) -> [NewRole; 8] {
-        OPERATORS.map(|(namespace, name, policy, accounts)| {
-            let subjects = Vec::from_iter(
-                accounts
-                    .iter()
-                    .map(|account| format!("system:serviceaccount:{namespace}:{account}")),
-            );
-            let trust = json!({
-                "Effect": "Allow",
-                "Action": "sts:AssumeRoleWithWebIdentity",
-                "Principal": {"Federated": provider_arn},
-                "Condition": {"StringEquals": {format!("{issuer}:sub"): subjects}},
-            });
-            let tags = [("operator_namespace", namespace), ("operator_name", name)];
-            self.role(
-                self.place.operator_role(namespace, name),
-                policy,
-                trust,
-                tags,
-            )
-        })
-    }
-
-    fn role(
-        &self,
-        name: String,
-        policy: &str,
-        trust: Value,
-        own_tags: [(&str, &str); 2],
-    ) -> NewRole {
-        let common = [
-            "red-hat-managed",
-            "rosa_hcp_policies",
-            "rosa_managed_policies",
-        ]
-        .map(|key| (key, "true"));
-        let mut tags = self.tags.clone();
-        tags.extend(
-            common
-                .into_iter()
-                .chain(own_tags)
-                .map(|(key, value)| (key.to_owned(), value.to_owned())),
-        );
-        NewRole {
-            name,
-            trust: json!({"Version": "2012-10-17", "Statement": [trust]}),
-            tags,
-            permissions_boundary: spec(self.cx).permissions_boundary.clone(),
-            policies: vec![format!(
-                "arn:{}:iam::aws:policy/service-role/ROSA{policy}Policy",
-                self.caller.partition()
-            )],
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -446,7 +217,7 @@ mod tests {
     #[test]
     fn a_role_serves_another_cluster_only_if_it_is_in_use_under_another_provider() {
         let role = |has_been_used, principal: Value| Role {
-            tags: Tags::default(),
+            tags: tags::Tags::default(),
             trust: json!({"Statement": [{"Principal": principal}]}),
             permissions_boundary: None,
             has_been_used,

@@ -2,11 +2,14 @@
 
 use slipway_api::Reason;
 use slipway_api::common::Visibility;
-use slipway_api::provider::{ControlPlaneType, RosaOutputs};
+use slipway_api::provider::RosaOutputs;
 
 use super::steps::{Step, Steps};
-use super::{Cx, Known, Next, Plan, admin, comparison, pools, roles, settings, spec, upgrade};
-use crate::cloud::cluster_manager::{Cluster, ClusterManager, Pool, State};
+use super::{
+    Cx, Known, Next, Plan, admin, comparison, pools, roles, settings, sign_on, spec, upgrade,
+};
+use crate::cloud::aws::Partition;
+use crate::cloud::cluster_manager::{Cluster, ClusterManager, State};
 use crate::kinds::cluster::{self, Problem, known, look_again_soon, remember};
 use crate::runtime::{Observation, Readiness};
 
@@ -85,11 +88,7 @@ fn report(cx: &mut Cx, known: &Known, cluster: &Cluster) -> bool {
         .oidc_config
         .as_ref()
         .map(|config| config.issuer.clone());
-    let partition = if spec(cx).region.starts_with("us-gov-") {
-        "aws-us-gov"
-    } else {
-        "aws"
-    };
+    let partition = Partition::of_region(&spec(cx).region);
     let provider = issuer.as_ref().zip(cluster.aws_account.as_ref());
     // The function takes an address for proof that the cluster has run, and ROSA knows it during the install.
     let has_run = cluster.state == State::Ready || earlier.cluster.api_url.is_some();
@@ -105,6 +104,7 @@ fn report(cx: &mut Cx, known: &Known, cluster: &Cluster) -> bool {
         ..earlier
     };
     outputs.cluster.usable = earlier.cluster.usable;
+    outputs.cluster.unmanaged_workers = earlier.cluster.unmanaged_workers;
     cx.at_provider.outputs = Some(outputs);
     cx.at_provider.available_upgrades = cluster.available_upgrades.clone();
     earlier.cluster.usable == Some(true)
@@ -156,12 +156,7 @@ async fn plan_ready(
         look_again_soon(cx);
     }
 
-    let is_hosted = cluster.control_plane_type == ControlPlaneType::Hosted;
-    let existing: Vec<Pool> = if is_hosted {
-        manager.pools(&cluster.id).await?
-    } else {
-        Vec::new()
-    };
+    let existing = pools::read(manager, cluster).await?;
     let mut fixed = comparison::fixed_values(&spec, cluster, &existing);
     // Routes are made private again, and are never opened by an edit.
     fixed.if_known(
@@ -174,17 +169,17 @@ async fn plan_ready(
         pools::forget_deleted(&spec, &existing, &mut known.cloud);
     })
     .await?;
-    if let Some((place, oidc)) = known
+    if let Some((set, oidc)) = known
         .cloud
         .roles
         .as_ref()
         .zip(known.cloud.oidc_config.as_ref())
-        && cx.at_provider.roles_digest != Some(roles::digest(cx, place, oidc))
+        && cx.at_provider.roles_digest != Some(roles::digest(cx, set, oidc))
     {
-        steps.push(Step::SyncRoles(place.clone(), oidc.clone()));
+        steps.push(Step::SyncRoles(set.clone(), oidc.clone()));
     }
     settings::plan(&spec, cluster, &known.cloud, steps);
-    settings::plan_sign_on(cx, manager, cluster, steps).await?;
+    sign_on::plan(cx, manager, cluster, steps).await?;
     pools::plan(&spec, cluster, &existing, &known.cloud, steps);
     let upgraded = pools::managed(&spec, &existing, &known.cloud);
     upgrade::plan(cx, manager, cluster, &upgraded, steps).await?;
@@ -199,6 +194,11 @@ async fn plan_ready(
             .adopt
             .as_ref()
             .and_then(|_| comparison::worker_subnets(&existing));
+        outputs.cluster.unmanaged_workers = spec
+            .adopt
+            .as_ref()
+            .and_then(|_| pools::other_workers(cluster, &existing, &known.cloud))
+            .map(|count| count.to_string());
     }
     Ok(readiness)
 }

@@ -3,8 +3,8 @@
 use slipway_api::Reason;
 use slipway_api::provider::RosaProxy;
 
-use super::roles::{self, Place};
-use super::{Cx, KnownRosa, admin, iam, make_ours, pools, settings, upgrade};
+use super::role_set::RoleSet;
+use super::{Cx, KnownRosa, admin, iam, make_ours, pools, roles, settings, sign_on, upgrade};
 use crate::cloud::AwsAccount;
 use crate::cloud::cluster_manager::{
     Cluster, ClusterManager, IdentityProvider, Ingress, OidcConfig, Pool,
@@ -15,7 +15,7 @@ pub(super) enum Step {
     Protect(bool),
     MakePrivate(Ingress),
     AddAdmin,
-    SyncRoles(Place, OidcConfig),
+    SyncRoles(RoleSet, OidcConfig),
     SetChannel(String),
     SetBillingAccount(String),
     SetProxy(RosaProxy),
@@ -136,9 +136,9 @@ impl Step {
             Self::Protect(is_protected) => manager.set_protection(id, *is_protected).await?,
             Self::MakePrivate(ingress) => manager.make_private(id, ingress).await?,
             Self::AddAdmin => admin::add(cx, manager, cluster).await?,
-            Self::SyncRoles(place, oidc) => {
+            Self::SyncRoles(set, oidc) => {
                 let iam = iam(account, &known(cx)?).await?;
-                roles::sync(cx, &iam, manager, place, oidc).await?;
+                roles::sync(cx, &iam, manager, set, oidc).await?;
             }
             Self::SetChannel(channel) => {
                 manager.set_channel(id, channel).await.map_err(|error| {
@@ -150,9 +150,7 @@ impl Step {
             }
             Self::SetBillingAccount(billed) => manager.set_billing_account(id, billed).await?,
             Self::SetProxy(proxy) => settings::set_proxy(cx, manager, id, proxy).await?,
-            Self::ReplaceSignOn(old) => {
-                settings::replace_sign_on(cx, manager, id, old.as_ref()).await?
-            }
+            Self::ReplaceSignOn(old) => sign_on::replace(cx, manager, id, old.as_ref()).await?,
             Self::CreatePool(pool) => {
                 let note = |known: &mut KnownRosa, is_ours: bool| {
                     known.pools.remove(&pool.name);
