@@ -136,9 +136,14 @@ fn claim(description: &Value, arguments: &Arguments) -> Result<String, Failure> 
     }
     let start = "The platform team must list spec.adopt.id in the setting limits.adoptable. Deleting this claim leaves \
                  the cluster running, unless you set spec.adopt.destroyWithClaim.";
+    let left_out = cluster.left_out.iter().map(|path| {
+        format!("spec.{path} is left out, because no claim can hold the cluster's value.")
+    });
     let notes = std::iter::once(start)
         .chain(cluster.notes)
-        .map(|note| comment("", note));
+        .map(str::to_owned)
+        .chain(left_out)
+        .map(|note| comment("", &note));
     let claim = json!({"apiVersion": API_VERSION, "kind": cluster.api.kind, "metadata": metadata, "spec": cluster.spec});
     Ok(notes.collect::<String>() + &manifest::to_yaml(&claim))
 }

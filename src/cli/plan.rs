@@ -53,6 +53,9 @@ pub struct Arguments {
     /// A cluster whose claim goes, and that is to run on: see `slipway release`.
     #[arg(long, value_name = "NAMESPACE/KIND/NAME", value_delimiter = ',', value_parser = cluster_name)]
     release: Vec<String>,
+    /// A claim that has not adopted its cluster yet, so that its edit is judged as a new claim.
+    #[arg(long, value_name = "NAMESPACE/KIND/NAME", value_delimiter = ',', value_parser = cluster_name)]
+    unadopted: Vec<String>,
     #[arg(long, short, value_enum, default_value = "text")]
     output: Format,
 }
@@ -112,7 +115,10 @@ pub fn run(arguments: &Arguments) -> Outcome {
         &slipway_clouds::engine(),
         &sides[0],
         &sides[1],
-        &arguments.release,
+        plan::Premises {
+            released: &arguments.release,
+            unadopted: &arguments.unadopted,
+        },
     );
     let losses = planned.iter().flat_map(Planned::losses);
     let mut seen = HashSet::new();

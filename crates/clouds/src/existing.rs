@@ -18,6 +18,8 @@ pub struct ExistingCluster {
     pub spec: Value,
     /// What the claim's reader should know, as sentences.
     pub notes: Vec<&'static str>,
+    /// The fields that are left out, because their rules refuse the cluster's value.
+    pub left_out: Vec<&'static str>,
     /// Why no claim can adopt the cluster.
     pub(crate) obstacle: Option<Diagnostic>,
 }
@@ -33,6 +35,7 @@ impl ExistingCluster {
             name: name.to_owned(),
             spec: json!({"adopt": {"id": id}}),
             notes: Vec::new(),
+            left_out: Vec::new(),
             obstacle: None,
         }
     }
@@ -47,23 +50,24 @@ impl ExistingCluster {
 
     /// Sets a field that is compared only if the claim has it, unless its rules refuse the value.
     /// An older cluster can have a value that Slipway would not build with.
-    pub(crate) fn set_if_allowed(&mut self, path: &str, value: &Value) {
+    pub(crate) fn set_if_allowed(&mut self, path: &'static str, value: &Value) {
         let mut diagnostics = Diagnostics::default();
         self.api
             .check_fields(&nested(path, value.clone()), &mut diagnostics);
-        if diagnostics.errors.is_empty() {
-            self.set(path, value.clone());
-        }
+        self.set_or_leave_out(path, value, diagnostics.errors.is_empty());
     }
 
     /// The same, for an address range.
     pub(crate) fn set_range(&mut self, range: &Range, value: &Value) {
-        if value.as_str().is_some_and(|text| {
-            range
-                .read(Some(text), &mut Diagnostics::default())
-                .is_some()
-        }) {
-            self.set(range.field, value.clone());
+        let read = |text| range.read(Some(text), &mut Diagnostics::default());
+        self.set_or_leave_out(range.field, value, value.as_str().and_then(read).is_some());
+    }
+
+    fn set_or_leave_out(&mut self, path: &'static str, value: &Value, is_allowed: bool) {
+        if is_allowed {
+            self.set(path, value.clone());
+        } else if !value.is_null() {
+            self.left_out.push(path);
         }
     }
 

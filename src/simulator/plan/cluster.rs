@@ -11,7 +11,7 @@ use slipway_workspace::loss_between;
 use super::Consequence::{Creates, Destroys, Disruptive, InPlace, NoEffect, Releases, RemovesPool};
 use super::diff::{self, Difference};
 use super::judge::{Judge, concerns};
-use super::{Capacity, Change, Found, Sides, Size, hazards, name_of, objects};
+use super::{Capacity, Change, Found, Premises, Sides, Size, hazards, name_of, objects};
 use crate::simulator::{Age, Claim, envelope};
 
 /// A pool, such as `machinePools.gpu`, is shown as one change when it is added or removed.
@@ -27,7 +27,7 @@ pub struct Context<'a> {
     sides: &'a Sides<'a>,
     /// The claims that only the new files have, by each of their marks.
     added: BTreeMap<String, &'a Claim>,
-    released: &'a [String],
+    premises: Premises<'a>,
 }
 
 /// Two keys by which to know a claim again: its name, which survives a move to another namespace,
@@ -44,7 +44,7 @@ impl<'a> Context<'a> {
     pub fn new(
         sides: &'a Sides<'a>,
         added: impl DoubleEndedIterator<Item = &'a Claim>,
-        released: &'a [String],
+        premises: Premises<'a>,
     ) -> Self {
         Self {
             sides,
@@ -52,13 +52,17 @@ impl<'a> Context<'a> {
                 .rev()
                 .flat_map(|claim| marks(claim).map(|mark| (mark, claim)))
                 .collect(),
-            released,
+            premises,
         }
     }
 
     pub fn compare(&self, old: Option<&Claim>, new: Option<&Claim>) -> Found {
         let mut found = match (old, new) {
-            (Some(old), Some(new)) => edit(self.sides, old, new),
+            (Some(old), Some(new)) => {
+                let is_unadopted =
+                    both_adopt(old, new) && self.premises.unadopted.contains(&name_of_claim(new));
+                edit(self.sides, old, new, is_unadopted)
+            }
             (Some(old), None) => self.deletion(old),
             (None, Some(new)) => creation(self.sides, new, Vec::new()),
             (None, None) => Found::default(),
@@ -80,11 +84,7 @@ impl<'a> Context<'a> {
 
     fn deletion(&self, claim: &Claim) -> Found {
         let is_protected = claim.source.spec()["deletionProtection"] != false;
-        let is_released = self.released.contains(&name_of(
-            &claim.namespace,
-            claim.kind.api().kind,
-            &claim.name,
-        ));
+        let is_released = self.premises.released.contains(&name_of_claim(claim));
         if is_released && is_protected {
             let why = format!(
                 "The claim is gone, and the cluster runs on. The hub refuses to prune the claim until you run:\nslipway release -n {} {}/{}",
@@ -255,14 +255,18 @@ fn built(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Option<(Preview, bool)>
         } else {
             path.split('.').next()?
         };
-        copy_field(path, &wanted, &mut spec);
+        merge(&mut spec, nested(path, Value::Null));
+        merge(
+            &mut spec,
+            nested(path, field_of(&wanted, path).cloned().unwrap_or_default()),
+        );
     }
     build(&with_spec(old, spec))
         .ok()
         .map(|cluster| (cluster, true))
 }
 
-fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Found {
+fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim, is_unadopted: bool) -> Found {
     let specs = [old, new].map(written);
     let settings = [
         sides.old.sources.settings(old),
@@ -303,7 +307,12 @@ fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Found {
             change.hide_values();
         }
     }
-    let Some((built, is_corrected)) = built(sides, old, new) else {
+    let cluster = if is_unadopted {
+        None
+    } else {
+        built(sides, old, new)
+    };
+    let Some((built, is_corrected)) = cluster else {
         let mut found = creation(sides, new, changes);
         mark_removed_pools(&mut found.changes, &edits);
         return found;
@@ -314,14 +323,12 @@ fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Found {
 
     let edited = match sides.new.of_edit(new, &built) {
         Ok(edited) if ties.is_empty() => edited,
-        Err(errors)
-            if ties.is_empty()
-                && let Some(found) = redescription(sides, old, new, &errors) =>
-        {
-            return found;
-        }
+
         judged => {
-            return Found::refused(changes, [ties, judged.err().unwrap_or_default()].concat());
+            let mut found =
+                Found::refused(changes, [ties, judged.err().unwrap_or_default()].concat());
+            found.warnings.extend(may_be_correction(sides, old, new));
+            return found;
         }
     };
     let capacity = Capacity {
@@ -396,48 +403,29 @@ fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Found {
     }
 }
 
-/// Until a cluster is adopted, its claim must be corrected to match it, even in fields that are then
-/// fixed. A plan cannot know whether it is adopted, and such an edit changes no cluster either way.
-/// `None` if `errors` are not all about such fields.
-fn redescription(
-    sides: &Sides<'_>,
-    old: &Claim,
-    new: &Claim,
-    errors: &[Diagnostic],
-) -> Option<Found> {
-    let (before, wanted) = (old.source.spec(), new.source.spec());
-    before.get("adopt").and(wanted.get("adopt"))?;
-    let mut corrected = before.clone();
-    for error in errors {
-        let path = error.field.strip_prefix("spec.")?;
-        if error.reason != Reason::FixedField || path.starts_with("machinePools") {
-            return None;
-        }
-        copy_field(path, &wanted, &mut corrected);
-    }
-    let corrections = diff::between(&before, &corrected, WHOLE_FROM);
-    if corrections.is_empty() {
-        return None;
-    }
-    sides.new.of_new(new, Age::Running).ok()?;
-    let mut found = edit(sides, &with_spec(old, corrected.clone()), new);
-    found.changes.extend(corrections.iter().map(|correction| {
-        let mut change = correction.to_change(Some("spec"));
-        change.judge(
-            InPlace,
-            "Corrects a claim that has not adopted its cluster yet. Once it has, the hub refuses this.",
-        );
-        change
-    }));
-    Some(found)
+/// A plan takes each old claim for a ready cluster, and so refuses what corrects an adopting one.
+fn may_be_correction(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Option<Diagnostic> {
+    (both_adopt(old, new) && sides.new.of_new(new, Age::New).is_ok()).then(|| {
+        Diagnostic::new(
+            "spec.adopt",
+            Reason::FixedField,
+            "is taken to name a cluster that is adopted already",
+            format!(
+                "if it is not, and this edit corrects the claim, add --unadopted {}",
+                name_of_claim(new)
+            ),
+        )
+    })
 }
 
-fn copy_field(path: &str, from: &Value, to: &mut Value) {
-    merge(to, nested(path, Value::Null));
-    merge(
-        to,
-        nested(path, field_of(from, path).cloned().unwrap_or_default()),
-    );
+fn both_adopt(old: &Claim, new: &Claim) -> bool {
+    [old, new]
+        .iter()
+        .all(|claim| claim.source.spec()["adopt"].is_object())
+}
+
+fn name_of_claim(claim: &Claim) -> String {
+    name_of(&claim.namespace, claim.kind.api().kind, &claim.name)
 }
 
 /// An old claim that is refused may be a bad edit of a cluster that runs, with any of its pools.

@@ -124,9 +124,17 @@ struct Sides<'a> {
     new: Batch<'a>,
 }
 
-/// The claims and ProviderConfigs for which anything changes, the worst first. `released` are the
-/// clusters that are to run on without their claims, each as `namespace/kind/name`.
-pub fn plan(engine: &Engine, old: &Sources, new: &Sources, released: &[String]) -> Vec<Planned> {
+/// What the files cannot tell a plan. Each name has the form `NAMESPACE/KIND/NAME`.
+#[derive(Clone, Copy)]
+pub struct Premises<'a> {
+    /// The clusters that are to run on without their claims.
+    pub released: &'a [String],
+    /// The claims that have yet to adopt their clusters, and so can be corrected in any field.
+    pub unadopted: &'a [String],
+}
+
+/// The claims and ProviderConfigs for which anything changes, the worst first.
+pub fn plan(engine: &Engine, old: &Sources, new: &Sources, premises: Premises<'_>) -> Vec<Planned> {
     // A Secret that only one side holds must not look like a change.
     let [old_side, new_side] =
         [old, new].map(|sources| Batch::new(engine, sources, Secrets::MadeUp));
@@ -143,7 +151,7 @@ pub fn plan(engine: &Engine, old: &Sources, new: &Sources, released: &[String]) 
     let added = clusters
         .iter()
         .filter_map(|(_, [old, new])| new.filter(|_| old.is_none()));
-    let context = Context::new(&sides, added, released);
+    let context = Context::new(&sides, added, premises);
 
     let mut all = for_each(&clusters, |(id, [old, new])| {
         planned(id, context.compare(*old, *new))

@@ -188,31 +188,42 @@ fn a_plan_says_when_an_adopted_cluster_stays_and_when_it_loses_something() {
 }
 
 #[test]
-fn a_plan_lets_an_adopting_claim_be_corrected_and_still_judges_the_rest_of_the_edit() {
+fn a_plan_lets_a_claim_be_corrected_only_if_it_is_told_that_the_cluster_is_not_adopted() {
+    const FLAG: &str = "--unadopted shop/rosa/checkout";
     let (profile, claim) = (adoptable(), claim_for(&rosa_describe()));
-    let pool = |size| {
-        format!("  machinePools: {{gpu: {{subnetId: subnet-0000000a, machineSize: {size}}}}}\n")
-    };
-    let old = format!("{claim}{}", pool("m5.xlarge"));
-    let plan = |new: &str| between(&[&profile, &old], &[&profile, new]).run("plan old new");
-
-    let corrected = plan(&format!("{old}  ingressVisibility: Private\n"));
-    assert_eq!(corrected.code, 0, "{}", corrected.stdout);
-    assert!(corrected.stdout.contains("has not adopted its cluster yet"));
-    let without_pool = format!("{claim}  ingressVisibility: Private\n");
-    assert!(
-        changes(&[&profile, &old], &[&profile, &without_pool])
-            .iter()
-            .any(|it| it.starts_with("checkout removesPool"))
+    let old = format!(
+        "{claim}  machinePools: {{gpu: {{subnetId: subnet-0000000a, machineSize: m5.xlarge}}}}\n"
     );
-    for refused in [
-        format!("{claim}{}", pool("m5.4xlarge")),
-        format!("{old}  ingressVisibility: Nonsense\n"),
+    let plan = |new: &str, flag: &str| {
+        between(&[&profile, &old], &[&profile, new]).run(&format!("plan old new {flag}"))
+    };
+    for corrected in [
+        format!("{old}  ingressVisibility: Private\n"),
+        old.replace("m5.xlarge", "m5.4xlarge"),
+        old.replace("4.19.20", "4.19.10"),
     ] {
-        assert_ne!(plan(&refused).code, 0, "{refused}");
+        let refused = plan(&corrected, "");
+        assert!(
+            refused.code == 1 && refused.stdout.contains(FLAG),
+            "{}",
+            refused.stdout
+        );
+        let passed = plan(&corrected, FLAG);
+        assert!(
+            passed.code == 0 && passed.stdout.contains("Adopts the running cluster"),
+            "{}",
+            passed.stdout
+        );
     }
+    // The limits hold all the same, and a pool may exist after all.
+    let unlisted = old.replace(ROSA_ID, &ROSA_ID.replace('2', "3"));
+    assert!(!plan(&unlisted, "").stdout.contains(FLAG));
+    assert_eq!(
+        [plan(&unlisted, FLAG).code, plan(&claim, FLAG).code],
+        [1, 1]
+    );
 
-    let upgraded = plan(&old.replace("4.19.20", "4.19.21")).stdout;
+    let upgraded = plan(&old.replace("4.19.20", "4.19.21"), "").stdout;
     assert!(upgraded.contains("the claim's own pools"), "{upgraded}");
 }
 
@@ -223,8 +234,15 @@ fn a_count_of_workers_that_no_new_cluster_could_have_is_left_out() {
         &mut description,
         json!({"nodes": {"autoscale_compute": null, "compute": 1}}),
     );
-    let wanted = rendered(&claim_for(&description));
-    assert_eq!(wanted["workers"], json!({"machineSize": "m6i.xlarge"}));
+    let claim = claim_for(&description);
+    assert!(
+        claim.contains("# spec.workers.count is left out"),
+        "{claim}"
+    );
+    assert_eq!(
+        rendered(&claim)["workers"],
+        json!({"machineSize": "m6i.xlarge"})
+    );
 }
 
 #[test]

@@ -16,7 +16,7 @@ pub mod tenant;
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use testkit::kube::ApiServer;
 use testkit::vault::Vault;
 use testkit::world::{Builder, Clusters, World};
@@ -26,14 +26,21 @@ use crate::scenario::{self, Scenario, scenarios};
 const CLAIMS: &str = "crossplane.redhat-cop.com/v1alpha1";
 const PAUSED: &str = "crossplane.io/paused";
 
-/// A hub costs most of a minute to start, so the scenarios share one and run side by side, each in
-/// a namespace of its own. `SLIPWAY_SCENARIO` picks some by parts of their names.
-///
-/// All run with Workspaces, and a few with the native builder too. `SLIPWAY_BUILDER=Native` runs all
-/// with that builder instead.
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 #[ignore = "needs etcd, kube-apiserver, kube-controller-manager, kubectl, vault and moto"]
-async fn every_scenario_ends_well_under_the_guards() -> Result<()> {
+async fn every_scenario_ends_well_with_workspaces() -> Result<()> {
+    run_under_the_guards(Builder::Workspace).await
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager, kubectl, vault and moto"]
+async fn every_scenario_ends_well_with_the_native_builder() -> Result<()> {
+    run_under_the_guards(Builder::Native).await
+}
+
+/// A hub costs most of a minute to start, so the scenarios share one and run side by side, each in
+/// a namespace of its own. `SLIPWAY_SCENARIO` picks some by parts of their names.
+async fn run_under_the_guards(builder: Builder) -> Result<()> {
     let _turn = scenario::BUSY_HUB.lock().await;
     let vault = Arc::new(Vault::start_tls().await?);
     let (server, spare, clusters) = tokio::try_join!(
@@ -58,7 +65,6 @@ async fn every_scenario_ends_well_under_the_guards() -> Result<()> {
         empty_hub.connect_to_clouds(&kinds)
     )?;
 
-    let builder = chosen_builder()?;
     let mut scenarios: Vec<Scenario<'_>> = scenarios![
         teardown::in_the_foreground_after_every_accident_was_refused(hub, builder),
         teardown::in_the_background_with_the_secret_gone_and_the_cluster_unreachable(hub, builder),
@@ -74,21 +80,20 @@ async fn every_scenario_ends_well_under_the_guards() -> Result<()> {
         restore::claims_first_but_paused(hub, empty_hub, builder),
         restore::in_a_wrong_order_stops_and_says_what_is_missing(hub, empty_hub, builder),
         status::follows_two_clusters_from_the_claim_to_the_end(hub, builder),
-        teardown::of_a_claim_with_a_version_that_is_not_offered(hub, "Aro"),
-        teardown::of_a_claim_with_a_version_that_is_not_offered(hub, "Rosa"),
-        // A Workspace's stand-in is the same for both clouds.
-        teardown::after_a_failed_install(hub, Builder::Native, "Rosa"),
     ];
-    if builder == Builder::Workspace {
-        let further: Vec<Scenario<'_>> = scenarios![
-            migration::harms_nothing_and_the_documented_steps_work(hub, &old_claims),
-            teardown::in_the_foreground_after_every_accident_was_refused(hub, Builder::Native),
-            teardown::during_the_install(hub, Builder::Native),
-            release::can_be_interrupted_at_every_step(hub, Builder::Native),
-            restore::claims_first_but_paused(hub, empty_hub, Builder::Native),
-        ];
-        scenarios.extend(further);
-    }
+    let further: Vec<Scenario<'_>> = match builder {
+        Builder::Workspace => scenarios![migration::harms_nothing_and_the_documented_steps_work(
+            hub,
+            &old_claims
+        )],
+        Builder::Native => scenarios![
+            teardown::of_a_claim_with_a_version_that_is_not_offered(hub, "Aro"),
+            teardown::of_a_claim_with_a_version_that_is_not_offered(hub, "Rosa"),
+            // A Workspace's stand-in is the same for both clouds.
+            teardown::after_a_failed_install(hub, builder, "Rosa"),
+        ],
+    };
+    scenarios.extend(further);
     let wanted = std::env::var("SLIPWAY_SCENARIO").unwrap_or_default();
     scenarios.retain(|(name, _)| wanted.split(',').any(|part| name.contains(part)));
     ensure!(
@@ -96,12 +101,7 @@ async fn every_scenario_ends_well_under_the_guards() -> Result<()> {
         "no scenario's name contains {wanted:?}"
     );
 
-    // All at once would be more than one hub can reconcile in time.
-    let (later, first) = scenarios
-        .into_iter()
-        .partition(|(name, _)| name.contains("Builder::Native"));
-    let mut failed = scenario::run_all(first).await;
-    failed.extend(scenario::run_all(later).await);
+    let failed = scenario::run_all(scenarios).await;
     if !failed.is_empty() {
         eprintln!(
             "{}\n\nThe second hub:\n{}",
@@ -111,17 +111,6 @@ async fn every_scenario_ends_well_under_the_guards() -> Result<()> {
     }
     ensure!(failed.is_empty(), "failed: {failed:#?}");
     Ok(())
-}
-
-fn chosen_builder() -> Result<Builder> {
-    match std::env::var("SLIPWAY_BUILDER")
-        .unwrap_or_default()
-        .as_str()
-    {
-        "" | "Workspace" => Ok(Builder::Workspace),
-        "Native" => Ok(Builder::Native),
-        other => bail!("SLIPWAY_BUILDER is {other}, and must be Workspace or Native"),
-    }
 }
 
 pub async fn guarded(world: impl Future<Output = Result<World>>) -> Result<World> {

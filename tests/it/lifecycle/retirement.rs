@@ -10,9 +10,9 @@ use testkit::kube::{Ref, condition, is_deleting, is_true, items};
 use testkit::world::{Builder, World, profile};
 use testkit::{crossplane, wait, yaml};
 
+use super::guarded;
 use super::policies::{delete_when_allowed, is_refused, refuses_to_delete};
 use super::tenant::{Tenant, until};
-use super::{chosen_builder, guarded};
 use crate::journey::order::belongs_to;
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
@@ -32,7 +32,7 @@ async fn retire(world: &World) -> Result<()> {
     let hasty = [Builder::Workspace, Builder::Native]
         .map(|builder| Tenant::built_by(builder, "Aro", &builder.namespace("hasty")));
     let hasty: Vec<_> = hasty.into_iter().collect::<Result<_>>()?;
-    let refused = Tenant::built_by(chosen_builder()?, "Aro", "refused")?;
+    let refused = Tenant::built_by(Builder::Workspace, "Aro", "refused")?;
     let all = || hasty.iter().chain([&refused]);
     try_join_all(all().map(|tenant| tenant.build(world))).await?;
 

@@ -74,13 +74,9 @@ pub async fn follows_two_clusters_from_the_claim_to_the_end(
     gets_each_admins_kubeconfig(world, tenant).await?;
 
     let object = aro.cluster(world)?;
-    let finalizers =
-        world.kube.get(&object).await?.context("it is gone")?["metadata"]["finalizers"].take();
-    let finalizers = Value::from_iter(items(&finalizers).iter().cloned().chain([HOLD.into()]));
-    world
-        .kube
-        .patch(&object, &json!({"metadata": {"finalizers": finalizers}}))
-        .await?;
+    if builder == Builder::Workspace {
+        outlast_the_destroy(world, &object).await?;
+    }
     let mut watch = tenant.watch("status -n shop ledger -o json")?;
     let mut states = vec![watch.line().await?.context("the watch ended")?];
     world.clusters.hold(NAMESPACE, true);
@@ -112,18 +108,18 @@ pub async fn follows_two_clusters_from_the_claim_to_the_end(
         a_failed_deletion_is_told_without_its_secret(world, operator).await?;
     }
     world.clusters.hold(NAMESPACE, false);
-    until(world, &object, "the destroy to end", |it| {
-        it["metadata"]["finalizers"] == json!([HOLD])
-    })
-    .await?;
     if builder == Builder::Workspace {
+        until(world, &object, "the destroy to end", |it| {
+            it["metadata"]["finalizers"] == json!([HOLD])
+        })
+        .await?;
         let shown = a_failed_destroy_is_told_without_its_secret(world, operator, &object).await?;
         undocumented.extend(shown.err());
+        world
+            .kube
+            .patch(&object, &json!({"metadata": {"finalizers": []}}))
+            .await?;
     }
-    world
-        .kube
-        .patch(&object, &json!({"metadata": {"finalizers": []}}))
-        .await?;
 
     while let Some(line) = watch.line().await? {
         states.push(line);
@@ -146,6 +142,18 @@ pub async fn follows_two_clusters_from_the_claim_to_the_end(
         Vec::from_iter(undocumented.iter().map(ToString::to_string)).join("\n")
     );
     Ok(())
+}
+
+/// Keeps a Workspace after its stand-in has finished with it, so that it can be given a failure.
+async fn outlast_the_destroy(world: &World, object: &Ref) -> Result<()> {
+    let finalizers =
+        world.kube.get(object).await?.context("it is gone")?["metadata"]["finalizers"].take();
+    let finalizers = Value::from_iter(items(&finalizers).iter().cloned().chain([HOLD.into()]));
+    world
+        .kube
+        .patch(object, &json!({"metadata": {"finalizers": finalizers}}))
+        .await
+        .map(drop)
 }
 
 /// Waits for the cluster's state, stage and who must act, and then each stage's state.

@@ -17,7 +17,11 @@ In a path, `[]` stands for an item of a list. A required field inside an optiona
 one is set. Every kind but ProviderConfig also has the [common fields](#common-fields).";
 
 /// The kinds differ only below these paths.
-const OWN: [&str; 2] = ["spec.forProvider.", "status.atProvider."];
+const OWN: [&str; 3] = [
+    "spec.forProvider.",
+    "spec.writeConnectionSecretToRef",
+    "status.atProvider.",
+];
 
 const BOUNDS: [(&str, &str, &str); 5] = [
     ("minimum", "at least", ""),

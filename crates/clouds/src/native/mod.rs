@@ -164,11 +164,11 @@ fn argument_of(field: &str) -> Vec<&str> {
     steps
 }
 
-/// Whether the cloud is to be asked about the version before anything is made. From then on the
-/// cluster's own object asks.
+/// Whether the cloud is to be asked about the version. Once the cluster's own object exists, that
+/// one asks.
 pub fn checks_version(context: &Context<'_>) -> bool {
     context.is_native()
         && context.is_being_built
-        && context.progress < Progress::Network
+        && context.progress < Progress::Workspace
         && context.spec.get("adopt").is_none()
 }

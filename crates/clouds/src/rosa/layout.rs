@@ -35,7 +35,7 @@ pub struct Values {
     common: Common,
     /// The cluster that the claim adopts, if it adopts one.
     adopt: Option<Adoption>,
-    /// Whether the native builder is yet to ask the cloud about the version. False once anything has been made.
+    /// Whether a VersionCheck is to ask the cloud about the version. False once the cluster's own object exists.
     checks_version: bool,
     /// The AWS region.
     region: String,

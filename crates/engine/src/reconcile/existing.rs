@@ -9,10 +9,10 @@ use slipway_api::names::is_dns_label;
 use slipway_api::{Diagnostic, Reason};
 use slipway_blueprint::Blueprint;
 
-use super::builder_choice;
 use super::confirmation::Confirmation;
 use super::ownership::{self, Ownership};
 use super::parse::{self, Parsed};
+use super::{builder_choice, leftovers};
 use crate::builder::Builder;
 use crate::kind::ClusterKind;
 use crate::observed::{Inventory, Observed};
@@ -49,7 +49,11 @@ pub fn find<'a>(
     errors: &mut Vec<Diagnostic>,
 ) -> Result<Existing<'a>, Stop> {
     let mut inventory = request.observed();
+    let holds_record = inventory.contains_key(Record::KEY);
     let (mut record, holder) = find_record(request, parsed, &mut inventory)?;
+    if let Some(holder) = holder.filter(|_| !holds_record) {
+        leftovers::take_up(request, parsed.kind, &holder, &mut record, &mut inventory);
+    }
     let kind = builder_choice::choose(parsed, holder.map(|_| &record));
     let blueprint = parse::compile(request, kind, std::mem::take(&mut parsed.input), errors)?;
     let confirmation = holder

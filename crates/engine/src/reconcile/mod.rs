@@ -21,6 +21,7 @@ mod decide;
 mod deletion;
 mod existing;
 mod hold;
+mod leftovers;
 mod ownership;
 mod parse;
 mod place;

@@ -105,7 +105,7 @@ impl<'p> Removal<'p> {
                 format!("undo the change to the settings or the Composition or, {remedy}"),
             ))
         };
-        // A VersionCheck stands for nothing, and a claim that changes its builder leaves it behind.
+        // A VersionCheck has no cloud resource, so it may go even if a new builder lacks its entry.
         self.surplus
             .iter()
             .filter(|(key, object)| !is_usage(key) && object.kind != VERSION_CHECK)

@@ -17,7 +17,7 @@ use crate::record::{Identity, Record};
 use crate::request::Request;
 use crate::response::Desired;
 
-const API_VERSION: &str = "protection.crossplane.io/v1beta1";
+pub const API_VERSION: &str = "protection.crossplane.io/v1beta1";
 /// Left on an object by a delete that a Usage has blocked, even if it was a dry run.
 const DELETION_ATTEMPT: &str = "usage.crossplane.io/deletion-attempt-with-policy";
 

@@ -56,7 +56,10 @@ async fn ask(cx: &Cx) -> Result<(), Problem> {
             aro_cluster::check_version(&azure, location, &spec.version, &spec.operators).await
         }
         NativeKind::RosaCluster => {
-            let manager = &cx.aws().await?.cluster_manager;
+            let account = cx.aws().await?;
+            // The build needs this login too, and would try it only once the network is made.
+            account.aws.iam().await?;
+            let manager = &account.cluster_manager;
             rosa_cluster::check_version(manager, spec.channel.as_deref(), &spec.version).await
         }
     }

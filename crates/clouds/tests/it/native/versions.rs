@@ -75,3 +75,42 @@ fn it_names_the_operators_that_will_get_identities() {
     let given = super::arguments(&rig)["managedIdentities"]["operators"].as_object();
     assert_eq!(asked, json!(Vec::from_iter(given.unwrap().keys())));
 }
+
+#[test]
+fn a_new_composite_removes_the_check_that_an_earlier_one_has_left_at_any_step() {
+    let leaves_no_check = |mut rig: Rig| {
+        rig.restore(false, true);
+        let rig = rig.built();
+        let names = rig
+            .hub
+            .objects
+            .values()
+            .map(|it| it["metadata"]["name"].to_string());
+        assert_eq!(
+            Vec::from_iter(names.filter(|name| name.contains(CHECK))),
+            [""; 0]
+        );
+        assert_eq!(rig.condition("Accepted").2, "");
+    };
+    let mut rig = stopped_at_a_wrong_version(Cloud::Rosa);
+    rig.edit_spec(json!({"version": null}));
+    leaves_no_check(rig);
+
+    let mut rig = native(Rig::new(Cloud::Aro));
+    rig.until_exists("cluster");
+    for _ in 0..6 {
+        leaves_no_check(rig.clone());
+        rig.reconcile();
+    }
+}
+
+#[test]
+fn a_platforms_own_object_does_not_open_the_gate_and_its_input_can_remove_the_check() {
+    let early = "resources: [{name: early, stage: Network, template: {apiVersion: example.com/v1, kind: Early}}]";
+    let mut rig = stopped_at_a_wrong_version(Cloud::Aro).with_input(early);
+    (0..6).for_each(|_| drop(rig.reconcile()));
+    assert!(rig.has("early") && !rig.has("resource-group"));
+    let mut rig = rig.with_input(&format!("{early}\nremove: [{CHECK}]"));
+    (0..8).for_each(|_| drop(rig.reconcile()));
+    assert!(rig.has("resource-group") && !rig.has(CHECK));
+}
