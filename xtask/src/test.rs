@@ -9,7 +9,11 @@ use crate::{cargo, package, supplied, tools};
 
 /// Suites that do one thing at a time and often wait. The test harness would leave cores idle
 /// during them, so a whole run gives each group a process of its own, beside all other tests.
-const GROUPS: [&[&str]; 2] = [&["recovery::"], &["fleet::", "provider::"]];
+const GROUPS: [&[&str]; 3] = [
+    &["recovery::"],
+    &["fleet::", "provider::"],
+    &["journey::", "lifecycle::every_scenario"],
+];
 
 /// Dozens of Go programs run at once. With these settings each spends less CPU on collecting
 /// garbage and on idle threads.
