@@ -127,7 +127,7 @@ fn claim(description: &Value, arguments: &Arguments) -> Result<String, Failure> 
     if !is_dns_label(&name) {
         return Err(Failure(
             format!("{} cannot be a claim's name", quoted(&name)),
-            "choose one with --name".into(),
+            "give the description of this cluster alone, and choose a name with --name".into(),
         ));
     }
     let mut metadata = json!({"name": name});

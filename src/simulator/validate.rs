@@ -154,14 +154,25 @@ fn probe(batch: &Batch<'_>, team: &str, source: &Located) -> Vec<FileDiagnostic>
     };
     let mut found = Vec::new();
     for kind in KINDS {
-        let (namespace, name) = (team.to_owned(), PROBE.to_owned());
-        let claim = Claim {
+        let claim_with = |spec| Claim {
             kind,
-            namespace,
-            name,
-            source: with_spec(kind.smallest_spec(PROBE)),
+            namespace: team.to_owned(),
+            name: PROBE.to_owned(),
+            source: with_spec(spec),
         };
+        let claim = claim_with(kind.smallest_spec(PROBE));
         let mut diagnostics = batch.of_new(&claim, Age::Running).err().unwrap_or_default();
+        // An adopting claim gets the native builder, whatever the settings choose for the others.
+        let may_adopt = sources.settings(&claim)["limits"]["adoptable"][0].is_string();
+        if may_adopt && !diagnostics.iter().any(is_platforms) {
+            let spec =
+                json!({kind.api().region_field: kind.samples().region, "adopt": {"id": PROBE}});
+            let adopting = claim_with(spec);
+            diagnostics = batch
+                .of_new(&adopting, Age::Running)
+                .err()
+                .unwrap_or_default();
+        }
         // A hub need not offer every cloud, and a claim for this one reports its tags by itself.
         let tags =
             serde_json::from_value(sources.settings(&claim)["tags"].take()).unwrap_or_default();

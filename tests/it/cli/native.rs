@@ -286,3 +286,28 @@ fn a_plan_is_the_same_under_both_builders_except_for_the_count_of_first_workers(
     assert!(workspace[0].starts_with("prod refused"), "{workspace:?}");
     assert_eq!(native, ["prod disruptive spec.workers.count"]);
 }
+
+#[test]
+fn a_composition_is_checked_for_the_native_builder_once_a_cluster_may_be_adopted() {
+    let mut composition = testkit::yaml::read("compositions/rosa/composition.yaml")
+        .unwrap()
+        .remove(0);
+    composition["spec"]["pipeline"][0]["input"]["patches"] =
+        json!({"workspace": {"template": {"spec": {"providerConfigRef": {"name": "other"}}}}});
+    let composition = composition.to_string();
+    let validate = |profile: &str| {
+        let files = [
+            ("composition.yaml", &*composition),
+            ("settings.yaml", SETTINGS),
+            ("profile.yaml", profile),
+        ];
+        Folder::with(&files).run("validate .")
+    };
+    assert_eq!(validate(&profile("{}")).code, 0);
+    let run = validate(&adoptable());
+    assert!(
+        run.code == 1 && run.stdout.contains("patches.cluster"),
+        "{}",
+        run.stdout
+    );
+}

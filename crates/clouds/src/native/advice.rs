@@ -90,14 +90,21 @@ pub fn other_cluster_named() -> ClusterFailure {
     }
 }
 
-/// The remedies for a name that is taken speak of a Terraform state, which a native cluster does not have.
+/// Replaces the usual remedies for a name that is taken, where they are wrong for a native cluster.
 pub fn rephrase(advice: Advice, failure: &Failure<'_>) -> Advice {
-    if advice.reason != Some(Reason::AlreadyExists)
-        || NativeKind::named(failure.object.observed.kind).is_none()
-    {
-        return advice;
-    }
-    let remedy = "something of that name exists, and is not this cluster's or is hidden from the ProviderConfig's \
-                  credentials. Find out whose it is, and remove it only if it is unused";
+    let remedy = match failure.object.observed.kind {
+        _ if advice.reason != Some(Reason::AlreadyExists) => return advice,
+        // An identity that is made again is another principal, which a running cluster does not know.
+        "UserAssignedIdentity" => {
+            "the identity exists, and a cluster may log in with it, so do not remove it. Put its id in this \
+             object's annotation crossplane.io/external-name"
+        }
+        // There is no Terraform state to restore.
+        kind if NativeKind::named(kind).is_some() => {
+            "something of that name exists, and is not this cluster's or is hidden from the ProviderConfig's \
+             credentials. Find out whose it is, and remove it only if it is unused"
+        }
+        _ => return advice,
+    };
     Advice::platform(remedy).with_reason(Reason::AlreadyExists)
 }

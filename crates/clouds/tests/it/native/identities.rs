@@ -93,3 +93,21 @@ fn roles_on_a_whole_existing_network_need_the_platform_to_allow_the_whole_networ
         NETWORK_ID
     );
 }
+
+#[test]
+fn an_identity_that_exists_already_is_to_be_taken_up_and_never_removed() {
+    let mut rig = without_principal();
+    rig.until_exists("cluster-identity");
+    let error = "create failed: A resource with the ID \"/subscriptions/s/userAssignedIdentities/i\" already exists";
+    rig.set_condition(
+        "cluster-identity",
+        "Synced",
+        "False",
+        "ReconcileError",
+        error,
+    );
+    rig.reconcile();
+    let (_, reason, message) = rig.condition("NetworkReady");
+    assert_eq!(reason, "AlreadyExists");
+    assert!(message.contains("do not remove it"), "{message}");
+}
