@@ -41,6 +41,20 @@ pub fn build_programs() -> Result<()> {
     run(command().args(["build", "--bins", "--test", "it"]))
 }
 
+/// The same command, at a lower priority for the processor.
+pub fn niced(command: &Command) -> Command {
+    let mut nice = in_repository(Command::new("nice"));
+    nice.args(["-n", "5"])
+        .arg(command.get_program())
+        .args(command.get_args());
+    nice.envs(
+        command
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?))),
+    );
+    nice
+}
+
 pub fn run(command: &mut Command) -> Result<()> {
     let program = command.get_program().to_string_lossy().into_owned();
     let status = command

@@ -10,10 +10,14 @@ use crate::{cargo, package, supplied, tools};
 /// Suites that do one thing at a time and often wait. The test harness would leave cores idle
 /// during them, so a whole run gives each group a process of its own, beside all other tests.
 const GROUPS: [&[&str]; 3] = [
-    &["recovery::"],
+    LONGEST,
     &["fleet::", "provider::"],
     &["journey::", "lifecycle::every_scenario"],
 ];
+
+/// This group is one long chain of steps. The others give way to it, or it would end alone, with
+/// idle cores.
+const LONGEST: &[&str] = &["recovery::"];
 
 /// Dozens of Go programs run at once. With these settings each spends less CPU on collecting
 /// garbage and on idle threads.
@@ -42,9 +46,12 @@ fn run_all() -> Result<()> {
         others.args(filters.iter().flat_map(|filter| ["--skip", filter]));
         let mut group = command(&[])?;
         group.args(filters);
+        if filters != LONGEST {
+            group = cargo::niced(&group);
+        }
         runs.push((filters.join(" and "), group));
     }
-    runs.push(("the other suites".to_owned(), others));
+    runs.push(("the other suites".to_owned(), cargo::niced(&others)));
 
     let threads: Vec<_> = runs
         .into_iter()

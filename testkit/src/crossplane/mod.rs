@@ -216,7 +216,7 @@ async fn stand_in(kube: &Kube, platform: &Platform<'_>, webhook_port: u16) -> Re
     let mut controller = Controller::default().with(&mirror, usage::Usages::new(kube, &mirror));
     controller
         .tasks
-        .spawn(webhook::server(kube, platform.ca, webhook_port).await?);
+        .spawn(webhook::server(kube, &mirror, platform.ca, webhook_port).await?);
     for offer in offers {
         let function = function::Function::new(kube, platform)?;
         controller = controller

@@ -96,7 +96,7 @@ impl Usages {
             return Ok(());
         }
         if let Some(used) = self.kube.get(&end(usage, "of")).await? {
-            if usages_of(&self.kube, &used)
+            if usages_of(&self.kube, &self.mirror, &used)
                 .await?
                 .iter()
                 .all(|other| Ref::of(other) == Ref::of(usage))
@@ -139,7 +139,10 @@ fn end(usage: &Value, side: &str) -> Ref {
 }
 
 /// The Usages that protect this object. They match on its group, not its version.
-pub(super) async fn usages_of(kube: &Kube, object: &Value) -> Result<Vec<Value>> {
+///
+/// Crossplane finds them in its cache too. A list from the API server would decode every Usage of the
+/// hub for each delete.
+pub(super) async fn usages_of(kube: &Kube, mirror: &Mirror, object: &Value) -> Result<Vec<Value>> {
     let at = Ref::of(object);
     let kind = if at.namespace.is_some() {
         "Usage"
@@ -155,7 +158,14 @@ pub(super) async fn usages_of(kube: &Kube, object: &Value) -> Result<Vec<Value>>
             at.name.clone(),
         )
     };
-    let mut usages = kube.list("protection.crossplane.io/v1beta1", kind).await?;
-    usages.retain(|usage| identity(&end(usage, "of")) == identity(&at));
+    let mut usages = Vec::new();
+    for cached in mirror.select(|it| it.kind == kind) {
+        if cached["spec"]["of"]["resourceRef"]["name"] == at.name
+            && identity(&end(&cached, "of")) == identity(&at)
+        {
+            // On a busy machine the mirror can still have a Usage when its delete is replayed.
+            usages.extend(kube.get(&Ref::of(&cached)).await?);
+        }
+    }
     Ok(usages)
 }

@@ -12,7 +12,7 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
 use super::usage::{ATTEMPT_ANNOTATION, IN_USE_LABEL, usages_of};
-use crate::kube::{Kube, Ref};
+use crate::kube::{Kube, Mirror, Ref};
 use crate::pki::Ca;
 
 /// Sends deletes of labelled objects to the webhook on this port: the real one or the stand-in.
@@ -40,17 +40,19 @@ pub(super) fn configuration(port: u16, ca: &Ca) -> Value {
 /// Binds the port, and returns the future that serves it.
 pub(super) async fn server(
     kube: &Kube,
+    mirror: &Mirror,
     ca: &Ca,
     port: u16,
 ) -> Result<impl Future<Output = ()> + use<>> {
-    let (kube, tls) = (kube.clone(), ca.server()?.acceptor()?);
+    let (kube, mirror, tls) = (kube.clone(), mirror.clone(), ca.server()?.acceptor()?);
     let listener = TcpListener::bind(("127.0.0.1", port)).await?;
     Ok(async move {
         let mut connections = JoinSet::new();
         while let Ok((stream, _)) = listener.accept().await {
-            let (kube, tls) = (kube.clone(), tls.clone());
+            let (kube, mirror, tls) = (kube.clone(), mirror.clone(), tls.clone());
             connections.spawn(async move {
-                let service = service_fn(move |request| review(kube.clone(), request));
+                let service =
+                    service_fn(move |request| review(kube.clone(), mirror.clone(), request));
                 anyhow::Ok(
                     http1::Builder::new()
                         .serve_connection(TokioIo::new(tls.accept(stream).await?), service)
@@ -61,10 +63,14 @@ pub(super) async fn server(
     })
 }
 
-async fn review(kube: Kube, request: http::Request<Incoming>) -> Result<http::Response<String>> {
+async fn review(
+    kube: Kube,
+    mirror: Mirror,
+    request: http::Request<Incoming>,
+) -> Result<http::Response<String>> {
     let review: Value = serde_json::from_slice(&request.into_body().collect().await?.to_bytes())?;
     let (request, object) = (&review["request"], &review["request"]["oldObject"]);
-    let usages = usages_of(&kube, object).await?.len();
+    let usages = usages_of(&kube, &mirror, object).await?.len();
     let mut response = json!({"uid": request["uid"], "allowed": usages == 0});
     if usages > 0 {
         let policy = request["options"]["propagationPolicy"]
