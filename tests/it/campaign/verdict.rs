@@ -11,7 +11,7 @@ use testkit::world::{Builder, PROVIDER, World};
 use testkit::{vault, wait};
 
 use super::tenants::Story;
-use crate::journey::order::belongs_to;
+use crate::journey::order::{belongs_to, is_version_check};
 use crate::journey::{secrecy, tenant};
 
 /// So long that it holds a poll of every object, however the provider varies the interval.
@@ -61,7 +61,7 @@ fn nothing_was_deleted_unasked(
     let own = history
         .iter()
         .filter(|change| belongs_to(&change.object, claim) || story.has_joined_as(&change.object));
-    let mut own = own.filter(|change| !is_released(change));
+    let mut own = own.filter(|change| !is_released(change) && !is_version_check(&change.object));
     if let Some(first) = own.find(|change| change.deleted || is_deleting(&change.object)) {
         let was_asked = story
             .unprotected_after

@@ -14,6 +14,18 @@ pub fn belongs_to(object: &Value, claim: &Ref) -> bool {
         && labels["crossplane.io/claim-namespace"].as_str() == claim.namespace.as_deref()
 }
 
+/// Whether this is a native claim's VersionCheck or a Usage of it. These alone are removed by
+/// themselves, once the cluster's own object exists.
+pub fn is_version_check(object: &Value) -> bool {
+    let name = text(&object["metadata"]["name"]);
+    match text(&object["kind"]) {
+        "VersionCheck" => true,
+        "ClusterUsage" => name.ends_with("-cluster-uses-version-check"),
+        "Usage" => name.ends_with("-version-check-uses-record"),
+        _ => false,
+    }
+}
+
 /// The name that Slipway has given the claim's cluster.
 pub fn cluster_name(mirror: &Mirror, claim: &Ref) -> Result<String> {
     let objects = mirror.objects();

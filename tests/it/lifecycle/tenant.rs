@@ -12,7 +12,7 @@ use testkit::world::{Builder, World, profile};
 use testkit::{wait, yaml};
 
 use super::CLAIMS;
-use crate::journey::order::belongs_to;
+use crate::journey::order::{belongs_to, is_version_check};
 use crate::journey::tenant::{ADMIN_PASSWORD, ADMIN_USERNAME, CLIENT_SECRET};
 
 pub const CLUSTER_LABEL: &str = "slipway.crossplane.io/cluster";
@@ -168,6 +168,7 @@ impl Tenant {
             .filter(|change| belongs_to(&change.object, &self.claim))
         {
             let is_lost = change.object["apiVersion"] != CLAIMS
+                && !is_version_check(&change.object)
                 && (change.deleted || is_deleting(&change.object));
             ensure!(!is_lost, "{} was deleted", Ref::of(&change.object));
         }

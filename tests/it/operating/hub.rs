@@ -126,6 +126,13 @@ impl Hub {
             }
         }
         kube.apply_all(&manifests).await?;
+        // This hub begins with Workspaces only, and the tests of the native builder add its accounts.
+        kube.delete(&Ref::cluster(
+            "slipway.crossplane.io/v1alpha1",
+            "ProviderConfig",
+            "payments-rosa",
+        ))
+        .await?;
         for folder in repo::entries(&repo::path("compositions"))? {
             kube.apply_all(&yaml::read(folder.join("composition.yaml"))?)
                 .await?;
