@@ -40,6 +40,15 @@ impl ExistingCluster {
         }
     }
 
+    /// Notes that the claim will wait, unless the cloud's `state` for the cluster is `healthy` or
+    /// unknown.
+    pub(crate) fn note_health(&mut self, state: &Value, healthy: &str) {
+        if state.as_str().is_some_and(|state| state != healthy) {
+            self.notes
+                .push("The cluster is not healthy now, and is adopted only once it is.");
+        }
+    }
+
     /// Sets the field at a dotted path, unless the value is null or empty.
     pub(crate) fn set(&mut self, path: &str, value: impl Into<Value>) {
         let value = value.into();

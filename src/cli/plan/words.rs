@@ -10,7 +10,8 @@ use crate::cli::colour::Colour;
 use crate::cli::output::{counted, printable};
 use crate::simulator::plan::{Capacity, Change, Consequence, PROVIDER_CONFIG, Planned, Size};
 
-const MAX_VALUE_CHARS: usize = 120;
+/// The longest Azure resource id fits, because two ids often differ only at their ends.
+const MAX_VALUE_CHARS: usize = 300;
 /// The most names that are listed, for one group of claims in Markdown and for the losses that need
 /// a flag.
 pub const MAX_NAMES: usize = 50;

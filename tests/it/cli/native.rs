@@ -102,6 +102,35 @@ fn a_rosa_clusters_description_does_too_without_the_range_that_no_claim_can_hold
 }
 
 #[test]
+fn the_claim_for_a_cluster_that_is_not_healthy_says_so() {
+    let cases = [
+        (az_aro_show(), json!({"provisioningState": "Failed"})),
+        (rosa_describe(), json!({"state": "hibernating"})),
+    ];
+    for (mut description, state) in cases {
+        assert!(!claim_for(&description).contains("not healthy"));
+        merge(&mut description, state);
+        assert!(claim_for(&description).contains("# The cluster is not healthy"));
+    }
+}
+
+#[test]
+fn a_plan_shows_the_whole_id_of_the_cluster_that_it_adopts() {
+    let (profile, claim) = (adoptable(), claim_for(&az_aro_show()));
+    let other = ARO_ID.replace("Prod", "Test");
+    let run = between(
+        &[&profile, &claim.replace(ARO_ID, &other)],
+        &[&profile, &claim],
+    )
+    .run("plan old new");
+    assert!(
+        run.stdout.contains(&format!("{other} → {ARO_ID}")),
+        "{}",
+        run.stdout
+    );
+}
+
+#[test]
 fn a_list_and_a_file_that_powershell_saved_read_as_plain_ones_do() {
     let both = [az_aro_show(), rosa_describe()];
     let plain = both.each_ref().map(claim_for).join("---\n");

@@ -32,6 +32,7 @@ pub fn read(description: &Value) -> Option<ExistingCluster> {
     let properties = description.get("properties").unwrap_or(description);
     let of = |path| at(properties, path);
     let mut cluster = ExistingCluster::new(&API, id.rsplit('/').next()?, id);
+    cluster.note_health(of("provisioningState"), "Succeeded");
     cluster.set("location", description["location"].clone());
     cluster.set("domain", of("clusterProfile.domain").clone());
     cluster.set_if_allowed("version", of("clusterProfile.version"));

@@ -16,6 +16,7 @@ pub fn read(description: &Value) -> Option<ExistingCluster> {
         description["name"].as_str()?,
         description["id"].as_str()?,
     );
+    cluster.note_health(&description["state"], "ready");
     cluster.set("region", description["region"]["id"].clone());
     if description["hypershift"]["enabled"] == true {
         cluster.set_if_allowed("version", &description["version"]["raw_id"]);
