@@ -104,7 +104,7 @@ pub fn follow(
     let keys = shortened(&Vec::from_iter(stale).join(", "), 400);
     (!holders.is_empty()).then(|| {
         let message = format!(
-            "{} keep the tags that they were created with, so the change of {} has reached all but them",
+            "{} keep the tags that they were created with, so the change of {} does not reach them",
             holders.join(" and "),
             keys.escape_debug()
         );

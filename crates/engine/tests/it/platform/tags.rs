@@ -118,7 +118,7 @@ fn rosa_says_which_tags_have_not_reached_everything_for_as_long_as_that_is_so() 
     assert_eq!(
         told[0].message,
         "the cluster's machines and the subnets keep the tags that they were created with, so the change of added, \
-         changed, dropped has reached all but them"
+         changed, dropped does not reach them"
     );
     assert_eq!(
         rig.get("vpc")["spec"]["forProvider"]["tags"]["changed"],
