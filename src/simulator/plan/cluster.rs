@@ -323,7 +323,6 @@ fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim, is_unadopted: bool) -> Foun
 
     let edited = match sides.new.of_edit(new, &built) {
         Ok(edited) if ties.is_empty() => edited,
-
         judged => {
             let mut found =
                 Found::refused(changes, [ties, judged.err().unwrap_or_default()].concat());

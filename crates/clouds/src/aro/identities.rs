@@ -45,7 +45,7 @@ const OPERATORS: [(&str, &str, Scope); 8] = [
 pub struct ManagedIdentities {
     /// Every operator that gets an identity.
     operators: Vec<Operator>,
-    /// Their names.
+    /// The names of the operators that get an identity.
     operator_names: Vec<&'static str>,
     /// Those that need their role on both subnets.
     on_subnets: Vec<Operator>,
