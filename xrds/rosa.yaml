@@ -503,6 +503,11 @@ spec:
           status:
             description: Where the cluster stands.
             properties:
+              addressRanges:
+                description: The address ranges of the cluster's network, once they are settled. Absent for an Aro on an existing network that it has not adopted.
+                items:
+                  type: string
+                type: array
               cloud:
                 description: "Only under the native builder: what the cloud itself says of the cluster."
                 properties:

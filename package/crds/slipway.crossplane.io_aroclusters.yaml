@@ -476,6 +476,10 @@ spec:
                         description: The IPv4 address of the routes.
                         nullable: true
                         type: string
+                      networkRanges:
+                        description: The address ranges of an adopted cluster's network, joined by commas.
+                        nullable: true
+                        type: string
                       principalDigest:
                         description: A digest of the service principal's login that Azure has given to the cluster.
                         nullable: true

@@ -617,6 +617,10 @@ spec:
                         description: The owner mark that this ManagedCluster had.
                         nullable: true
                         type: string
+                      networkRanges:
+                        description: The address ranges of an adopted cluster's network, joined by commas.
+                        nullable: true
+                        type: string
                       oidcIssuer:
                         description: The issuer of the cluster's service account tokens, without `https://`.
                         nullable: true

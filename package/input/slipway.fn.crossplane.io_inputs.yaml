@@ -100,6 +100,22 @@ spec:
                         type: array
                     type: object
                 type: object
+              addressPool:
+                description: Gives a network range to each new cluster whose claim names none.
+                properties:
+                  prefixLength:
+                    description: The size of each cluster's network, from 16 to 24.
+                    minimum: 0
+                    type: integer
+                  ranges:
+                    description: Up to 64 IPv4 ranges, none larger than a /8.
+                    items:
+                      type: string
+                    type: array
+                required:
+                - ranges
+                - prefixLength
+                type: object
               aws:
                 properties:
                   nativeProviderConfig:
@@ -357,6 +373,9 @@ spec:
               requireProfile:
                 description: "Refuses new claims from a namespace that has no profile. Unset: true for clusters once any namespace has one."
                 type: boolean
+              routingDomain:
+                description: Names the networks that are routed to each other. Private clusters may overlap only if theirs differ. Isolated says that each cluster's network is connected to no other.
+                type: string
               signOn:
                 description: The OpenID Connect provider for claims that have signOn.
                 properties:
@@ -475,6 +494,19 @@ spec:
                   mount:
                     description: The mount of the KV engine.
                     type: string
+                  moveFrom:
+                    description: "Confirms a move: the clusters whose entries are at this place follow providerConfig, mount and prefix."
+                    properties:
+                      mount:
+                        description: "The old mount. Unset: the same as now."
+                        type: string
+                      prefix:
+                        description: "The old prefix. Unset: the same as now."
+                        type: string
+                      providerConfig:
+                        description: "The ProviderConfig of the old Vault. Unset: the same as now."
+                        type: string
+                    type: object
                   prefix:
                     description: The path under which each cluster has `<namespace>/<aro or rosa>/<name>`.
                     type: string

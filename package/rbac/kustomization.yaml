@@ -6,4 +6,5 @@ resources:
   - provider.yaml
   - provider-access.yaml
   - provider-fleet.yaml
+  - provider-records.yaml
   - tenant.yaml

@@ -277,6 +277,7 @@ fn failed(name: &str, error: &vault::Error, report: &mut Report) {
             "for the Kubernetes login, run package/vault/setup.sh, apply package/rbac, and let Vault reach the hub's API \
              server. For an AppRole, supply a new secret ID before trying again: five refusals lock the role",
         ),
+        Damaged(_) | NewerFormat { .. } => (Code::NotChecked, "do that, and run this again"),
         InvalidToken => (Code::VaultLoginRefused, "put a new token in its Secret"),
         NoMount(_) => (
             Code::VaultMountMissing,

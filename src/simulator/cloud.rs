@@ -5,6 +5,9 @@ use std::collections::BTreeSet;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use slipway_api::merge;
+use slipway_api::record_copy::{
+    CopyReply, CopyRequest, RECORD_KEY, REPLY_KEY, REQUEST_KEY, digest,
+};
 use slipway_blueprint::{Blueprint, entry_of};
 use slipway_clouds::KINDS;
 use slipway_engine::kind::SimulatedObject;
@@ -29,6 +32,30 @@ pub fn answer_all(simulator: &mut Simulator, blueprint: &Blueprint) {
         answer(kind, object, &paths);
     }
     label_in_use(simulator);
+    copy_records(simulator);
+}
+
+/// Replies to each record as provider-slipway does for a Vault that knows no other cluster.
+pub fn copy_records(simulator: &mut Simulator) {
+    for object in simulator.objects.values_mut() {
+        let text = |key: &str| object["data"][key].as_str();
+        let Some((record, asked)) = text(RECORD_KEY).zip(text(REQUEST_KEY)) else {
+            continue;
+        };
+        let request: CopyRequest = serde_json::from_str(asked).unwrap_or_default();
+        let pool = request.network.pool.zip(request.network.assign_clear_of);
+        let reply = CopyReply {
+            uid: object["metadata"]["uid"]
+                .as_str()
+                .unwrap_or_default()
+                .into(),
+            place: request.place,
+            range: pool.and_then(|(pool, taken)| pool.free(&taken).next()),
+            copied: Some(digest(record, asked)),
+            ..CopyReply::default()
+        };
+        object["data"][REPLY_KEY] = reply.to_text().into();
+    }
 }
 
 /// Gives a composed object a `Ready` condition, and a fake value for each of `paths` that belongs

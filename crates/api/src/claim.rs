@@ -18,7 +18,7 @@ pub const GROUP: &str = "crossplane.redhat-cop.com";
 pub const VERSION: &str = "v1alpha1";
 pub const API_VERSION: &str = "crossplane.redhat-cop.com/v1alpha1";
 
-/// The fields of [`ClaimStatus`] that a blueprint writes. The engine writes `cloud`, `fixed` and `phase`.
+/// The fields of [`ClaimStatus`] that a blueprint writes. The engine writes the others.
 pub const BLUEPRINT_STATUS_FIELDS: [&str; 8] = [
     "connection",
     "custom",
@@ -137,6 +137,9 @@ pub struct ClaimStatus {
     pub wanted_version: Option<String>,
     /// ROSA with a hosted control plane: the oldest version that any machine pool runs. Pools follow the control plane.
     pub worker_version: Option<String>,
+    /// The address ranges of the cluster's network, once they are settled. Absent for an Aro on an existing network
+    /// that it has not adopted.
+    pub address_ranges: Option<Vec<String>>,
     /// Only under the native builder: what the cloud itself says of the cluster.
     pub cloud: Option<CloudStatus>,
     /// How to reach the cluster. The same for both clouds; each field appears once it is known.

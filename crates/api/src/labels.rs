@@ -6,5 +6,8 @@ pub const CLUSTER_LABEL: &str = "slipway.crossplane.io/cluster";
 /// On irreplaceable objects. It finds a claim's cluster when the cluster's name cannot be worked
 /// out.
 pub const CLAIM_LABEL: &str = "slipway.crossplane.io/claim";
+/// On an AccessGrant, with its cluster's name. It is not [`CLUSTER_LABEL`], because `slipway release`
+/// would take the grant for one of the cluster's own objects.
+pub const GRANT_LABEL: &str = "slipway.crossplane.io/grant-on";
 /// The stage whose condition reports on the object.
 pub const STAGE_LABEL: &str = "slipway.crossplane.io/stage";

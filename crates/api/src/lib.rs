@@ -7,6 +7,7 @@
 //! [`Diagnostic`], which has a place, a [`Reason`] and a remedy.
 
 pub mod access;
+pub mod addresses;
 pub mod claim;
 pub mod common;
 pub mod composite;
@@ -27,6 +28,7 @@ mod orphaning;
 pub mod pem;
 pub mod provider;
 mod reason;
+pub mod record_copy;
 pub mod roles;
 pub mod rules;
 pub mod settings;

@@ -27,6 +27,8 @@ pub enum Reason {
     AcceptedWithWarnings,
     /// The ProviderConfig now logs in to another account than the one in which the cluster's build began.
     AccountChanged,
+    /// The address pool has no free range left for a new cluster.
+    AddressPoolExhausted,
     /// ROSA refused the admin's user name or password, or a change to them.
     AdminRefused,
     /// The admin Secret has changed, but the ROSA cluster keeps the admin that it was built with.
@@ -43,6 +45,8 @@ pub enum Reason {
     ApplicationSetMissing,
     /// The cluster did not accept one of the seed's manifests.
     ApplyFailed,
+    /// The claim is waiting for the provider to ask Vault about its cluster, or to store the copy of its record.
+    AskingVault,
     /// The stage, object, grant or credential is ready for use.
     Available,
     /// The state backend's configuration changed, and the runner lacks the script that handles this.
@@ -87,6 +91,8 @@ pub enum Reason {
     ClusterDNSFailed,
     /// The cluster is not adopted yet, because it differs from the claim in the ways that the message lists.
     ClusterDiffers,
+    /// Vault shows that the claim's cluster exists, and has nothing from which this hub could take it up.
+    ClusterExists,
     /// The cloud reports an existing cluster as failed.
     ClusterFailed,
     /// The grant has ended because its cluster was deleted.
@@ -125,6 +131,8 @@ pub enum Reason {
     Conflict,
     /// A request to the cloud got no answer, and is retried automatically.
     ConnectionLost,
+    /// The copy of a record or the index in Vault is damaged, or has a newer format than this release reads.
+    CopyUnreadable,
     /// Azure failed to create the cluster, and the failed cluster must be removed before a retry.
     CreateFailed,
     /// The provider created the external resource that the object describes.
@@ -217,6 +225,8 @@ pub enum Reason {
     GrantRemoved,
     /// The hub cannot import clusters, because it runs neither ACM nor MCE.
     HubUnsupported,
+    /// The hub was lost while a cloud resource was being created, so its id never reached Vault.
+    IdUnknown,
     /// An annotation on the ManagedCluster disables its automatic import.
     ImportDisabled,
     /// The hub failed to import the cluster, or to import it again.
@@ -307,6 +317,8 @@ pub enum Reason {
     ModuleKept,
     /// The cluster's module revision lacks a variable or an output that the claim or blueprint needs.
     ModuleTooOld,
+    /// A move to another place in Vault cannot finish, because it would overwrite or lose an entry.
+    MoveBlocked,
     /// An object with the name that Slipway needs exists, and was not created for this claim.
     NameTaken,
     /// The hub still has the namespace of an earlier cluster of the same name.
@@ -319,7 +331,7 @@ pub enum Reason {
     NamespaceNotFound,
     /// ARO cannot use the virtual network or its subnets.
     NetworkUnfit,
-    /// The networks of two claims in the given files overlap.
+    /// A new cluster's network overlaps another cluster's, and the two are not declared separate.
     NetworksOverlap,
     /// Azure has no capacity for the machines at present, and the request is retried.
     NoCapacity,
@@ -375,6 +387,8 @@ pub enum Reason {
     OperatorNotPulled,
     /// Deleting the claim is not safe yet, because an orphan policy may not have reached every resource.
     OrphanPending,
+    /// Another hub manages the cluster, so this hub changes nothing.
+    OtherHub,
     /// A number, or the length of a list, is outside the allowed range.
     OutOfBounds,
     /// An existing cluster or grant has something that the platform's current rules do not allow.
@@ -555,6 +569,8 @@ pub enum Reason {
     SubscriptionUnusable,
     /// A machine pool has two taints with the same key and effect.
     TaintRepeated,
+    /// The claim is taking its cluster up from the copy in Vault, and some objects are not back yet.
+    TakingUp,
     /// A template of the blueprint cannot be rendered with this claim's values.
     TemplateError,
     /// The Red Hat organisation has not accepted Red Hat's terms.

@@ -14,7 +14,9 @@ pub use self::check::{Form, OBJECT};
 pub use self::limits::{Limits, allows};
 pub use self::section::{Account, Section};
 use super::access::AccessSettings;
+use super::addresses::{AddressPool, DEFAULT_ROUTING_DOMAIN};
 use super::claim::Progress;
+use super::record_copy::VaultPlace;
 use super::sign_on::SignOnSettings;
 
 pub const ENVIRONMENT_API_VERSION: &str = "apiextensions.crossplane.io/v1beta1";
@@ -59,6 +61,12 @@ pub struct Settings {
     pub limits: Limits,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub defaults: BTreeMap<String, BTreeMap<String, Value>>,
+    /// Gives a network range to each new cluster whose claim names none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub address_pool: Option<AddressPool>,
+    /// Names the networks that are routed to each other. Private clusters may overlap only if theirs differ. Isolated
+    /// says that each cluster's network is connected to no other.
+    pub routing_domain: String,
     /// Tags for cloud resources. They win over a claim's. ROSA's cluster and subnets keep those that they were created with.
     pub tags: BTreeMap<String, String>,
     pub workspace: Workspace,
@@ -112,12 +120,26 @@ pub enum WorkspaceProvider {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
+#[serde(rename_all = "camelCase", default)]
 pub struct Vault {
     /// The mount of the KV engine.
     pub mount: String,
     /// The path under which each cluster has `<namespace>/<aro or rosa>/<name>`.
     pub prefix: String,
+    /// Confirms a move: the clusters whose entries are at this place follow providerConfig, mount and prefix.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub move_from: Option<MoveFrom>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct MoveFrom {
+    /// The ProviderConfig of the old Vault. Unset: the same as now.
+    pub provider_config: Option<String>,
+    /// The old mount. Unset: the same as now.
+    pub mount: Option<String>,
+    /// The old prefix. Unset: the same as now.
+    pub prefix: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -210,6 +232,8 @@ impl Default for Settings {
             require_profile: None,
             limits: Limits::default(),
             defaults: BTreeMap::new(),
+            address_pool: None,
+            routing_domain: DEFAULT_ROUTING_DOMAIN.into(),
             tags: BTreeMap::new(),
             workspace: Workspace::default(),
             vault: Vault::default(),
@@ -228,6 +252,7 @@ impl Default for Vault {
         Self {
             mount: "secret".into(),
             prefix: "clusters".into(),
+            move_from: None,
         }
     }
 }
@@ -273,6 +298,34 @@ impl Default for Operator {
             channel: "latest".into(),
             catalog_source: "redhat-operators".into(),
             catalog_source_namespace: "openshift-marketplace".into(),
+        }
+    }
+}
+
+impl Settings {
+    pub fn vault_place(&self) -> VaultPlace {
+        VaultPlace {
+            provider_config: self.provider_config.clone(),
+            mount: self.vault.mount.clone(),
+            prefix: self.vault.prefix.clone(),
+        }
+    }
+
+    pub fn set_vault_place(&mut self, place: VaultPlace) {
+        self.provider_config = place.provider_config;
+        self.vault.mount = place.mount;
+        self.vault.prefix = place.prefix;
+    }
+}
+
+impl MoveFrom {
+    /// The place that clusters leave, if the settings now name the place `to`.
+    pub fn place(&self, to: &VaultPlace) -> VaultPlace {
+        let or = |old: &Option<String>, now: &String| old.as_ref().unwrap_or(now).clone();
+        VaultPlace {
+            provider_config: or(&self.provider_config, &to.provider_config),
+            mount: or(&self.mount, &to.mount),
+            prefix: or(&self.prefix, &to.prefix),
         }
     }
 }

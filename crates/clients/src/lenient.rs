@@ -8,6 +8,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::Resource;
 use kube::core::ObjectMeta;
 use serde::de::{DeserializeOwned, Error};
@@ -18,7 +19,7 @@ use serde_json::value::RawValue;
 /// The levels above a field of a listed object's spec: the list, its items, an item and its spec.
 const LEVELS_TO_A_FIELD: usize = 4;
 
-/// The name, namespace, UID and version of a `K`. The rest is not fetched, or is skipped unread.
+/// The name, namespace, UID, version and time of deletion of a `K`. The rest is not fetched, or is skipped unread.
 #[derive(Clone, Debug)]
 pub struct Named<K> {
     pub metadata: ObjectMeta,
@@ -47,6 +48,8 @@ struct Identity {
     namespace: Option<String>,
     uid: Option<String>,
     resource_version: Option<String>,
+    /// Only the API server sets it, so it is always a time that can be read.
+    deletion_timestamp: Option<Time>,
 }
 
 impl From<Head> for ObjectMeta {
@@ -58,6 +61,7 @@ impl From<Head> for ObjectMeta {
                     namespace,
                     uid,
                     resource_version,
+                    deletion_timestamp,
                 },
         }: Head,
     ) -> Self {
@@ -66,6 +70,7 @@ impl From<Head> for ObjectMeta {
             namespace,
             uid,
             resource_version,
+            deletion_timestamp,
             ..Self::default()
         }
     }

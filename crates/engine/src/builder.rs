@@ -94,6 +94,11 @@ pub trait Builder: Sync {
         ModuleChoice::kept(offer.prior)
     }
 
+    /// The text of the module that the builder's object runs.
+    fn module_in<'a>(&self, _object: &Observed<'a>) -> Option<&'a str> {
+        None
+    }
+
     /// Refuses each field of the claim that would not reach the cluster.
     fn check_field_support(&self, _support: &FieldSupport<'_>, _diagnostics: &mut Diagnostics) {}
 
@@ -187,7 +192,7 @@ pub struct ModuleOffer<'a> {
     pub own: Option<&'a OwnModule>,
     pub prior: &'a Record,
     pub settings: &'a Settings,
-    /// Whether the builder's object exists.
+    /// Whether the builder's object exists, or is to be made again with the module that it had.
     pub exists: bool,
     pub builder_failure: Option<BuilderFailure>,
 }

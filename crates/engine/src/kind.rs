@@ -4,6 +4,7 @@ pub use jiff::civil::Date;
 use serde_json::{Value, json};
 use slipway_api::claim::{ClaimApi, Progress};
 use slipway_api::effect::{Edit, Effect};
+use slipway_api::rules::Range;
 use slipway_api::settings::{BuilderName, SecretKeyRef, Settings, allows};
 use slipway_api::{Diagnostic, Diagnostics};
 
@@ -90,6 +91,11 @@ pub trait ClusterKind: Sync {
         Vec::new()
     }
 
+    /// The claim's address ranges, if its network can come from an address pool.
+    fn network_ranges(&self) -> Option<&'static NetworkRanges> {
+        None
+    }
+
     fn tag_rules(&self) -> &'static TagRules {
         &TagRules::NONE
     }
@@ -167,6 +173,21 @@ pub trait ClusterKind: Sync {
     /// The effect of an edit of the claim's spec, if the composed objects do not show it.
     fn hidden_effect(&self, _edit: Edit<'_>) -> Option<Effect> {
         None
+    }
+}
+
+pub struct NetworkRanges {
+    /// The range of a network that Slipway makes.
+    pub network: Range,
+    /// Its parts, which a claim may name too.
+    pub subnets: &'static [Range],
+    /// The ranges that the network must be clear of, such as that of the pods.
+    pub others: &'static [Range],
+}
+
+impl NetworkRanges {
+    pub(crate) fn of_machines(&self) -> impl Iterator<Item = &Range> {
+        std::iter::once(&self.network).chain(self.subnets)
     }
 }
 

@@ -30,3 +30,6 @@ pub const HUB_OWNER: &str = "hubOwner";
 
 /// How many workers an adopted cluster can have outside the pools that its claim manages.
 pub const UNMANAGED_WORKERS: &str = "unmanagedWorkers";
+
+/// The address ranges of an adopted cluster's network, joined by commas.
+pub const NETWORK_RANGES: &str = "networkRanges";

@@ -10,6 +10,8 @@
 //! - `server` starts and stops the process, and `leader` makes sure that only one replica works.
 //! - `runtime` is the generic loop. It owns finalizers, policies, conditions, events and retries.
 //! - `kinds` has a folder for each kind.
+//! - `records` copies each cluster's record to Vault, gives out address ranges, and fences off a hub
+//!   that has been taken over.
 //! - `cloud` has the clients of Azure, AWS and OpenShift Cluster Manager.
 //! - `spoke` has what the kinds share for working on a managed cluster, such as logging in to it.
 //! - `workspaces` tells the Terraform runner when a Workspace needs to run.
@@ -20,6 +22,7 @@ mod keyed_lock;
 mod kinds;
 mod leader;
 mod options;
+mod records;
 mod runtime;
 mod server;
 mod shared;

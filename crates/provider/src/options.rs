@@ -40,7 +40,7 @@ pub struct Options {
     #[arg(long, default_value_t = true, value_name = "BOOL", action = ArgAction::Set)]
     #[arg(num_args = 0..=1, default_missing_value = "true")]
     pub leader_election: bool,
-    /// The Lease's namespace [default: that of the pod or the kubeconfig]
+    /// The namespace of the Lease, and of the ConfigMap that confirms a takeover [default: that of the pod or the kubeconfig]
     #[arg(long, env = "POD_NAMESPACE", value_name = "NAMESPACE")]
     pub leader_election_namespace: Option<String>,
     /// How long a silent leader keeps the Lease
@@ -69,6 +69,14 @@ pub struct Options {
         value_name = "FILE"
     )]
     pub aws_token_file: PathBuf,
+}
+
+impl Options {
+    /// The namespace in which the provider runs.
+    pub(crate) fn own_namespace<'a>(&'a self, kube: &'a kube::Client) -> &'a str {
+        let named = self.leader_election_namespace.as_deref();
+        named.unwrap_or(kube.default_namespace())
+    }
 }
 
 /// An alias, because clap would take a spelled-out `Option` to mean that the flag has no default.

@@ -62,10 +62,7 @@ async fn serve(options: Options) -> Result<(), Fatal> {
     let leading = Arc::new(AtomicBool::new(false));
     serve_telemetry(&mut controllers, &options, &ready, &leading).await?;
 
-    let namespace = options
-        .leader_election_namespace
-        .as_deref()
-        .unwrap_or(kube.default_namespace());
+    let namespace = options.own_namespace(&kube);
     let mut candidate = options
         .leader_election
         .then(|| Candidate::new(kube.clone(), namespace, options.lease_duration));

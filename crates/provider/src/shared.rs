@@ -16,6 +16,7 @@ use tokio::sync::OnceCell;
 
 use crate::cloud::Accounts;
 use crate::keyed_lock::KeyedLock;
+use crate::records::Records;
 use crate::runtime::dependencies::{Dependencies, Dependency, Dependent};
 use crate::runtime::health::Health;
 use crate::spoke::credential::CredentialState;
@@ -31,6 +32,7 @@ pub(crate) struct Shared {
     pub vault_paths: KeyedLock,
     pub health: Health,
     pub accounts: Accounts,
+    pub records: Records,
     configs: Store<ProviderConfig>,
     service_account_token: PathBuf,
     /// The Secrets that ProviderConfigs name. A change to a Secret removes its cell, so a read that
@@ -49,7 +51,12 @@ struct SessionKey {
 }
 
 impl Shared {
-    pub fn new(kube: kube::Client, configs: Store<ProviderConfig>, options: &Options) -> Self {
+    pub fn new(
+        kube: kube::Client,
+        configs: Store<ProviderConfig>,
+        records: Records,
+        options: &Options,
+    ) -> Self {
         Self {
             kube,
             dependencies: Dependencies::default(),
@@ -57,6 +64,7 @@ impl Shared {
             vault_paths: KeyedLock::default(),
             health: Health::default(),
             accounts: Accounts::new(options),
+            records,
             configs,
             service_account_token: options.service_account_token.clone(),
             config_secrets: Mutex::default(),

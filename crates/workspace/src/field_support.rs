@@ -43,7 +43,7 @@ pub fn check(support: &FieldSupport<'_>, diagnostics: &mut Diagnostics) {
     };
     let text = match &support.module.text {
         DesiredValue::New(text) => support.module.own.is_some().then_some(text.as_str()),
-        DesiredValue::Keep(_) => support.observed.and_then(module_of),
+        DesiredValue::Keep(copied) => support.observed.and_then(module_of).or(copied.as_deref()),
     };
     let module = text.and_then(|text| Module::read(text).ok());
     if support.blueprint.is_customised || module.is_some() {

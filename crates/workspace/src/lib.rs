@@ -90,6 +90,10 @@ impl Builder for Workspace {
         self.revision
     }
 
+    fn module_in<'a>(&self, workspace: &Observed<'a>) -> Option<&'a str> {
+        module_of(workspace)
+    }
+
     fn choose_module(
         &self,
         offer: &ModuleOffer<'_>,

@@ -13,11 +13,12 @@ spec:
         resources: [xaros, xrosas]
         operations: [DELETE]
   matchConditions:
-    # Not the Deletable condition: that turns False earlier, when the claim's delete may already have been let through.
-    - name: has-a-cluster
-      expression: >-
-        oldObject.spec.?resourceRefs.orValue([]).exists(ref, ref.kind in ['Workspace', 'AroCluster', 'RosaCluster'])
+    - name: has-composed-something
+      expression: has(oldObject.spec.resourceRefs)
   variables:
+    # Not the Deletable condition: that turns False earlier, when the claim's delete may already have been let through.
+    - name: hasCluster
+      expression: oldObject.spec.resourceRefs.exists(ref, ref.kind in ['Workspace', 'AroCluster', 'RosaCluster'])
     - name: annotations
       expression: oldObject.metadata.?annotations.orValue({})
     - name: isTerminating
@@ -28,7 +29,7 @@ spec:
     - name: isRelease
       expression: variables.orphans && variables.annotations[?'crossplane.io/paused'].orValue('') == 'true'
     - name: isExempt
-      expression: variables.isTerminating || variables.isRelease
+      expression: variables.isTerminating || variables.isRelease || !variables.hasCluster
     # NoCluster is out of date here. Crossplane can write a condition back from its cache, long after it changed.
     - name: verdicts
       expression: >-
@@ -46,7 +47,8 @@ spec:
   validations:
     # A second delete replaces the first one's propagation policy.
     - expression: >-
-        !variables.isTerminating || variables.orphans || !('orphan' in oldObject.metadata.?finalizers.orValue([]))
+        !variables.hasCluster || !variables.isTerminating || variables.orphans ||
+        !('orphan' in oldObject.metadata.?finalizers.orValue([]))
       reason: Forbidden
       message: this composite is being released, and another delete now would destroy its cluster. Wait until it is gone
     - expression: variables.isExempt || !oldObject.spec.?deletionProtection.orValue(true)
@@ -67,6 +69,13 @@ spec:
       messageExpression: >-
         'protection is off, but function-slipway has not said what a deletion must keep. Wait for it or, to destroy ' +
         'the cluster regardless, run: kubectl annotate ' + variables.claim + ' slipway.crossplane.io/delete-unchecked=true'
+    # The provider removes this annotation once the claim is being deleted, and Vault says that the cluster is this hub's.
+    - expression: >-
+        variables.isTerminating || variables.isRelease || !('slipway.crossplane.io/ask-vault' in variables.annotations)
+      reason: Forbidden
+      messageExpression: >-
+        'a teardown starts once the claim is deleted and provider-slipway has heard from Vault that no other hub ' +
+        'manages the cluster. If this lasts, see: slipway status ' + variables.claim
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -2,9 +2,9 @@
 
 use slipway_api::effect::Consequence::{Destroys, Disruptive, Refused};
 use slipway_api::effect::{Edit, Effect};
+use slipway_api::provider::EXTERNAL_NAME;
 use slipway_engine::ClusterKind;
 
-const EXTERNAL_NAME: &str = "crossplane.io/external-name";
 pub const FOR_PROVIDER: [&str; 2] = ["spec", "forProvider"];
 
 /// The effect of an edit of one composed object. `builds_cluster` says whether the object stands

@@ -184,6 +184,7 @@ impl Rig {
         }
         secrets.into_iter().for_each(|secret| self.hub.put(secret));
         cloud::label_in_use(&mut self.hub);
+        cloud::copy_records(&mut self.hub);
     }
 
     pub fn has(&self, key: &str) -> bool {

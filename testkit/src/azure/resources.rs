@@ -65,6 +65,14 @@ pub fn answer(state: &mut State, shared: &Shared, request: &Request) -> Reply {
             _,
             ref action @ ..,
         ] => state.answer_cluster(shared, request, action),
+        [
+            ..,
+            "microsoft.network",
+            "virtualnetworks",
+            _,
+            "subnets",
+            name,
+        ] => Ok(subnet(name)),
         _ => Ok(Error::new(
             "NotFound",
             &format!("The stand-in does not serve {}.", request.path),
@@ -72,6 +80,15 @@ pub fn answer(state: &mut State, shared: &Shared, request: &Request) -> Reply {
         .reply(404)),
     };
     result.unwrap_or_else(|refusal| refusal.reply(400))
+}
+
+/// Every network has the same two subnets, one in each of the forms that Azure uses.
+fn subnet(name: &str) -> Reply {
+    let properties = match name {
+        "worker" => json!({"addressPrefixes": ["10.200.2.0/23"]}),
+        _ => json!({"addressPrefix": "10.200.0.0/23"}),
+    };
+    Reply::json(200, &json!({"name": name, "properties": properties}))
 }
 
 impl State {

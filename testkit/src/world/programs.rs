@@ -163,6 +163,8 @@ pub(super) async fn configuration(
         "metadata": {"name": "slipway"},
         "data": {
             "installation": "test-hub",
+            // The example claims all have the default ranges.
+            "routingDomain": "Isolated",
             "azure": {"resourceProviderObjectId": "33333333-3333-4333-8333-333333333333", "version": "4.19.20", "pullSecretRef": key("pull")},
             "gitops": {"repository": {"url": "https://git.example.com/fleet.git"}},
         },

@@ -118,4 +118,6 @@ pub struct ClusterOutputs {
     pub hub_owner: Option<String>,
     /// How many workers an adopted cluster can have outside the pools that this object manages.
     pub unmanaged_workers: Option<String>,
+    /// The address ranges of an adopted cluster's network, joined by commas.
+    pub network_ranges: Option<String>,
 }

@@ -60,6 +60,9 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
     ]
 }
 
+/// The annotation that names the resource which a managed resource stands for.
+pub const EXTERNAL_NAME: &str = "crossplane.io/external-name";
+
 /// The annotation that says how often one object is checked, as a duration such as `5m`.
 pub const POLL_INTERVAL: &str = "crossplane.io/poll-interval";
 

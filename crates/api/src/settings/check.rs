@@ -3,6 +3,7 @@
 use ipnet::Ipv4Net;
 
 use super::{GitOps, INSTALLATION_CONFIG, Limits, Settings};
+use crate::addresses::{AddressPool, ISOLATED};
 use crate::names::{
     GitUrlProblem, git_url_problem, is_dns_label, is_dns_subdomain, is_hubs_label, is_label_key,
     is_label_value, is_plain_git_text, is_plain_path, is_plain_segment,
@@ -48,6 +49,10 @@ const HOST_KEYS: Form = Form::new(
 const RANGE: Form = Form::new(
     is_range,
     "the first address of an IPv4 range and its prefix length, such as 10.64.0.0/12",
+);
+const ROUTING_DOMAIN: Form = Form::new(
+    |text| text == ISOLATED || is_dns_label(text),
+    "a name of lower-case letters, digits and inner hyphens, or Isolated",
 );
 
 impl Form {
@@ -108,6 +113,21 @@ impl Settings {
         OBJECT.check("providerConfig", &self.provider_config, diagnostics);
         PATH.check("vault.mount", &self.vault.mount, diagnostics);
         PATH.check("vault.prefix", &self.vault.prefix, diagnostics);
+        if let Some(from) = &self.vault.move_from {
+            for (form, field, value) in [
+                (OBJECT, "providerConfig", &from.provider_config),
+                (PATH, "mount", &from.mount),
+                (PATH, "prefix", &from.prefix),
+            ] {
+                if let Some(value) = value {
+                    form.check(&format!("vault.moveFrom.{field}"), value, diagnostics);
+                }
+            }
+        }
+        ROUTING_DOMAIN.check("routingDomain", &self.routing_domain, diagnostics);
+        if let Some(pool) = &self.address_pool {
+            check_pool(pool, diagnostics);
+        }
         LABEL.check("fleet.clusterSet", &self.fleet.cluster_set, diagnostics);
         for (key, value) in &self.fleet.labels {
             FLEET_LABEL.check("fleet.labels", key, diagnostics);
@@ -179,6 +199,41 @@ impl Limits {
         }
         for key in self.fleet_labels.keys() {
             FLEET_LABEL.check("limits.fleetLabels", key, diagnostics);
+        }
+    }
+}
+
+fn check_pool(pool: &AddressPool, diagnostics: &mut Diagnostics) {
+    let (length, lengths) = (pool.prefix_length, AddressPool::PREFIX_LENGTHS);
+    if !lengths.contains(&length) {
+        return diagnostics.error(
+            "settings.addressPool.prefixLength",
+            Reason::InvalidSetting,
+            format!("{length} is not a size of network that both clouds accept"),
+            format!("use a number from {} to {}", lengths.start(), lengths.end()),
+        );
+    }
+    if !(1..=AddressPool::MAX_RANGES).contains(&pool.ranges.len()) {
+        return diagnostics.error(
+            "settings.addressPool.ranges",
+            Reason::InvalidSetting,
+            format!("has {} entries", pool.ranges.len()),
+            format!("give it from 1 to {}", AddressPool::MAX_RANGES),
+        );
+    }
+    let shortest = u32::from(AddressPool::SHORTEST_PREFIX);
+    for (index, text) in pool.ranges.iter().enumerate() {
+        let path = format!("addressPool.ranges[{index}]");
+        RANGE.check(&path, text, diagnostics);
+        if let Ok(range) = text.parse::<Ipv4Net>()
+            && !(shortest..=length).contains(&range.prefix_len().into())
+        {
+            diagnostics.error(
+                format!("settings.{path}"),
+                Reason::InvalidSetting,
+                format!("{range} cannot be divided into networks of /{length}"),
+                format!("use a range from a /{shortest} to a /{length}"),
+            );
         }
     }
 }

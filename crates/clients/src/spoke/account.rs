@@ -35,6 +35,12 @@ impl Account {
         claims(token.expose_secret()).is_some_and(|claims| claims["sub"] == self.username())
     }
 
+    /// The name of the account that a token is for. The signature is not checked.
+    pub fn name_in(token: &SecretString) -> Option<String> {
+        let claims = claims(token.expose_secret())?;
+        Some(claims["sub"].as_str()?.rsplit_once(':')?.1.to_owned())
+    }
+
     /// The account as the subject of a binding.
     pub fn subject(&self) -> Value {
         json!({"kind": "ServiceAccount", "namespace": self.namespace, "name": self.name})

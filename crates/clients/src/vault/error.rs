@@ -35,6 +35,12 @@ pub enum Error {
     NoMount(String),
     #[error("the Vault entry changed while it was being written")]
     Conflict,
+    #[error("the Vault entry {0} is damaged; roll it back with `vault kv rollback`")]
+    Damaged(String),
+    #[error(
+        "the Vault entry {entry} has format {format}, which is newer than this release; go back to the newer provider"
+    )]
+    NewerFormat { entry: String, format: u32 },
     #[error("Vault answered {request} with HTTP {status}: {cause}")]
     Unexpected {
         request: String,
@@ -56,6 +62,7 @@ impl Error {
             Self::Denied(_) => Reason::VaultDenied,
             Self::NoMount(_) => Reason::VaultMountNotFound,
             Self::Conflict => Reason::VaultConflict,
+            Self::Damaged(_) | Self::NewerFormat { .. } => Reason::CopyUnreadable,
             Self::Unexpected { .. } => Reason::VaultError,
         }
     }

@@ -114,6 +114,26 @@ impl Session {
         }
     }
 
+    /// Writes the live values of `source`, which may be in another Vault, to `slot` with the same
+    /// marks. An entry that was changed by hand still counts as such there.
+    pub async fn transplant(&self, source: &Slot, slot: &Slot) -> Result<(), Error> {
+        let Some((data, owner)) = source.data.as_ref().zip(source.owner()) else {
+            return Ok(());
+        };
+        let is_by_hand = !source.is_marked(owner);
+        if slot.kv == KvVersion::V1 {
+            let history = Vec::from_iter((!is_by_hand).then(|| digest(data)));
+            return self.put_v1(&slot.location, data, owner, &history).await;
+        }
+        let marked = Slot {
+            metadata: source.metadata.clone(),
+            ..slot.clone()
+        };
+        let version = if is_by_hand { 0 } else { slot.version + 1 };
+        self.set_marks(&marked, owner, version).await?;
+        self.put_v2(slot, data).await
+    }
+
     async fn put_v1(
         &self,
         location: &Location,

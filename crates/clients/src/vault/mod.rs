@@ -4,6 +4,7 @@
 //! requests. The HTTP client and the reading of replies are ours, because vaultrs takes settings
 //! from the environment, follows redirects with the token, and puts reply bodies in its errors.
 
+mod documents;
 mod error;
 mod kv;
 mod login;
@@ -18,6 +19,7 @@ mod transport;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+pub use documents::{Document, Index, Listing, RecordCopy};
 pub use error::Error;
 pub use login::{Jwt, Login};
 pub use path::Location;

@@ -5,11 +5,12 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use slipway_api::record_copy::VaultPlace;
 use vaultrs::api::token::requests::{LookupTokenSelfRequest, RevokeTokenSelfRequest};
 
 use super::requests::Post;
 use super::transport::{Reply, Transport};
-use super::{Error, KvVersion, Login, Server, Session, path};
+use super::{Error, Index, KvVersion, Login, Server, Session, path};
 
 /// One login, from [`Probe::log_in`] to [`Probe::log_out`].
 pub struct Probe {
@@ -32,6 +33,16 @@ impl Probe {
             session: Session::new(server, Login::Token(token.value))?,
             has_logged_in: true,
         })
+    }
+
+    /// The index of an installation's clusters, if this place has one.
+    pub async fn index(
+        &self,
+        place: &VaultPlace,
+        installation: &str,
+    ) -> Result<Option<Index>, Error> {
+        let entry = place.index_entry(installation);
+        Ok(self.session.read_document(&entry).await?.value)
     }
 
     pub async fn kv_version(&self, mount: &str) -> Result<KvVersion, Error> {

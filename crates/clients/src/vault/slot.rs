@@ -94,6 +94,11 @@ impl Slot {
         self.owner() == Some(owner) && is_newest
     }
 
+    /// Identifies the live values. Keep it as secret as they are.
+    pub fn digest(&self) -> Option<String> {
+        self.data.as_ref().map(digest)
+    }
+
     /// Whether someone has undeleted a withdrawn entry, and the entry is still marked as withdrawn.
     pub fn is_revived(&self) -> bool {
         self.data.is_some() && self.metadata.contains_key(WITHDRAWN_MARK)

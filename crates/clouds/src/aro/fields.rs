@@ -10,6 +10,7 @@ use slipway_api::field::Route::{Read, Secret, Variable};
 use slipway_api::fixed::Fixed;
 use slipway_api::rules::{Range, Relation, SECRET_KEY, SECRET_NAME};
 use slipway_api::shape::{Shape, schema_of};
+use slipway_engine::kind::NetworkRanges;
 
 use super::claim::AroSpec;
 use super::identities::MANAGED_IDENTITIES;
@@ -46,6 +47,12 @@ pub const SERVICES: Range = Range {
     default: Some("172.30.0.0/16"),
     prefixes: (2, 22),
     reserved: RESERVED,
+};
+
+pub const NETWORK_RANGES: NetworkRanges = NetworkRanges {
+    network: NETWORK,
+    subnets: &[CONTROL_PLANE, WORKERS],
+    others: &[PODS, SERVICES],
 };
 
 const BY_MACHINE_SETS: &str = "edit the MachineSets inside the cluster";

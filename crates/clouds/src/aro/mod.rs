@@ -31,7 +31,9 @@ use slipway_api::settings::{BuilderName, SecretKeyRef, Settings};
 use slipway_api::shape::schema_of;
 use slipway_api::{Diagnostic, Diagnostics, Reason};
 use slipway_engine::diagnosis::{Advice, Diagnoses, Failure};
-use slipway_engine::kind::{CloudProvider, Date, Samples, SimulatedObject, StarterClaim};
+use slipway_engine::kind::{
+    CloudProvider, Date, NetworkRanges, Samples, SimulatedObject, StarterClaim,
+};
 use slipway_engine::layout::tags::TagRules;
 use slipway_engine::layout::{Context, FixedValues, Layout};
 use slipway_engine::{Builder, ClusterKind, Observed};
@@ -159,6 +161,10 @@ impl ClusterKind for Aro {
         } else {
             Vec::new()
         }
+    }
+
+    fn network_ranges(&self) -> Option<&'static NetworkRanges> {
+        Some(&fields::NETWORK_RANGES)
     }
 
     fn tag_rules(&self) -> &'static TagRules {

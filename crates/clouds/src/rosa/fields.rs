@@ -10,6 +10,7 @@ use slipway_api::field::Route::{Read, ReadFor, Secret, Variable};
 use slipway_api::fixed::Fixed;
 use slipway_api::rules::{LABEL_KEY, LABEL_VALUE, Range, Relation, SECRET_KEY, SECRET_NAME};
 use slipway_api::shape::{Shape, schema_of};
+use slipway_engine::kind::NetworkRanges;
 
 use super::claim::{MAX_ZONES, RosaSpec};
 use super::{effects, settings, syntax};
@@ -34,6 +35,12 @@ pub const SERVICES: Range = Range {
     default: Some("172.30.0.0/16"),
     prefixes: (2, 24),
     reserved: RESERVED,
+};
+
+pub const NETWORK_RANGES: NetworkRanges = NetworkRanges {
+    network: MACHINES,
+    subnets: &[],
+    others: &[PODS, SERVICES],
 };
 
 const BY_A_POOL: &str = "add a pool to spec.machinePools";

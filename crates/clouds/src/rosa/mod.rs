@@ -32,7 +32,9 @@ use slipway_api::settings::{BuilderName, Settings};
 use slipway_api::shape::schema_of;
 use slipway_api::{Diagnostic, Diagnostics};
 use slipway_engine::diagnosis::{Advice, Diagnoses, Failure};
-use slipway_engine::kind::{CloudProvider, CopiedField, Samples, SimulatedObject, StarterClaim};
+use slipway_engine::kind::{
+    CloudProvider, CopiedField, NetworkRanges, Samples, SimulatedObject, StarterClaim,
+};
 use slipway_engine::layout::sign_on::{self, Claims, SignOn, SignOnEntry};
 use slipway_engine::layout::tags::{ImmutableTags, TagRules};
 use slipway_engine::layout::{Context, FixedValues, Layout};
@@ -177,6 +179,10 @@ impl ClusterKind for Rosa {
     fn displaced_defaults(&self, written: &Value, defaults: &Value) -> Vec<String> {
         adoption::displaced_defaults(written, defaults)
             .unwrap_or_else(|| defaults::displaced(written, defaults))
+    }
+
+    fn network_ranges(&self) -> Option<&'static NetworkRanges> {
+        Some(&fields::NETWORK_RANGES)
     }
 
     fn tag_rules(&self) -> &'static TagRules {

@@ -7,9 +7,11 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use slipway_api::access::{Lifetime, SLUG, read_timestamp};
 use slipway_api::composite::ClaimRef;
+use slipway_api::labels::GRANT_LABEL;
 use slipway_api::provider::{
     AccessGrantParameters, Delivery, OperationState, OperationType, SecretRef, VaultEntryRef,
 };
+use slipway_api::record_copy::{MOVED_TO, VaultPlace};
 use slipway_api::settings::Vault;
 use slipway_api::{Diagnostic, Reason};
 
@@ -22,9 +24,6 @@ use crate::request::Required;
 pub const KEY: &str = "grant";
 const API_VERSION: &str = "slipway.crossplane.io/v1alpha1";
 const KIND: &str = "AccessGrant";
-/// This is not the label of the cluster's own objects, because `slipway release` would take the
-/// grant for one of them.
-const CLUSTER_LABEL: &str = "slipway.crossplane.io/grant-on";
 const CLUSTER_ANNOTATION: &str = "slipway.crossplane.io/cluster-claim";
 /// The layers of settings that the terms were last judged by.
 const LAYERS_ANNOTATION: &str = "slipway.crossplane.io/settings-layers";
@@ -124,7 +123,7 @@ impl Grant {
             "kind": KIND,
             "metadata": {
                 "name": self.name,
-                "labels": {CLUSTER_LABEL: self.cluster.name},
+                "labels": {GRANT_LABEL: self.cluster.name},
                 "annotations": {CLUSTER_ANNOTATION: self.cluster.claim, LAYERS_ANNOTATION: layers.join(",")},
             },
             "spec": {"providerConfigRef": {"name": self.cluster.provider_config}, "forProvider": self.parameters()},
@@ -168,16 +167,23 @@ impl Grant {
             object.object.at(&["spec", "forProvider"])?.to_json(),
         )
         .ok()?;
-        let cluster = Cluster {
+        let mut cluster = Cluster {
             claim: object.annotation(CLUSTER_ANNOTATION)?.to_owned(),
             name: object
-                .text_at(&["metadata", "labels", CLUSTER_LABEL])?
+                .text_at(&["metadata", "labels", GRANT_LABEL])?
                 .to_owned(),
             provider_config: object
                 .text_at(&["spec", "providerConfigRef", "name"])?
                 .to_owned(),
             target: wanted.cluster,
         };
+        let moved_to = object.annotation(MOVED_TO);
+        if let Some(place) = moved_to.and_then(|text| serde_json::from_str::<VaultPlace>(text).ok())
+            && let Some(owner) = &cluster.target.owner
+        {
+            cluster.target.credentials = place.entry(owner);
+            cluster.provider_config = place.provider_config;
+        }
         let terms = Terms {
             role: wanted.role,
             namespaces: wanted.namespaces.unwrap_or_default(),

@@ -1,7 +1,8 @@
 //! The reconcile of a `ClusterAccess`, which composes one AccessGrant.
 //!
 //! A grant is pointed at its cluster once. From then on it is its own record: each reconcile
-//! repeats where it points, and reads from it the terms in force. Only a claim without a grant is
+//! repeats where it points, or follows a move of its cluster's Vault entry, and reads from it the
+//! terms in force. Only a claim without a grant is
 //! ever refused outright, because a Fatal result would freeze the status and keep the platform's
 //! limits from reaching the grant.
 

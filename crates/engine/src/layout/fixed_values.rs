@@ -36,6 +36,7 @@ pub struct FixedValues<'a> {
     progress: Progress,
     builder_failure: Option<BuilderFailure>,
     is_native: bool,
+    assigned_range: Option<(&'static str, Ipv4Net)>,
     decided: Map<String, Value>,
     ranges: Vec<(&'static str, Ipv4Net)>,
 }
@@ -55,6 +56,7 @@ impl<'a> FixedValues<'a> {
             progress,
             builder_failure,
             is_native: context.is_native(),
+            assigned_range: context.assigned_range,
             decided: record.fixed.clone(),
             ranges: Vec::new(),
         }
@@ -209,14 +211,18 @@ impl<'a> FixedValues<'a> {
         Some(kept)
     }
 
-    /// `keep_range`, for one that is either written or defaulted.
+    /// `keep_range`, for one that is written, taken from the address pool, or defaulted.
     pub fn keep_written_range(
         &mut self,
         key: &str,
         range: &Range,
         diagnostics: &mut Diagnostics,
     ) -> Option<Ipv4Net> {
-        let written = self.spec[range.field].as_str();
+        let assigned = self
+            .assigned_range
+            .filter(|(field, _)| *field == range.field);
+        let assigned = assigned.map(|(_, range)| range.to_string());
+        let written = self.spec[range.field].as_str().or(assigned.as_deref());
         self.keep_range(key, range, diagnostics, |diagnostics| {
             range.read(written, diagnostics)
         })

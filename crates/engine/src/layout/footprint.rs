@@ -41,6 +41,8 @@ pub struct Footprint {
     /// The ranges that the machines take their addresses from. Pods and services are not among
     /// them.
     pub ranges: Vec<Used<Ipv4Net>>,
+    /// Whether the address pool gives the range. The one in `ranges` may then be only an example.
+    pub is_range_from_pool: bool,
     /// The ids of the networks and subnets that Slipway uses and does not own.
     pub existing_networks: Vec<Used<String>>,
     /// The ARNs of KMS keys, and the ids of disk encryption sets.
@@ -49,4 +51,12 @@ pub struct Footprint {
     pub permissions_boundaries: Vec<Used<String>>,
     /// Only one that the claim names.
     pub domains: Vec<Used<String>>,
+}
+
+impl Footprint {
+    /// Whether the API server or the routes can be reached only over the cluster's own network.
+    pub fn is_private(&self) -> bool {
+        const ENDPOINTS: usize = 2;
+        self.public.len() < ENDPOINTS
+    }
 }

@@ -12,6 +12,7 @@ pub mod tags;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use ipnet::Ipv4Net;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -45,6 +46,8 @@ pub struct Context<'a> {
     /// The spec that the cluster was last accepted with, once there is anything that a new rule could disturb.
     pub accepted: Option<&'a Value>,
     pub observed: &'a dyn Observations,
+    /// A field that the claim leaves out, and the range that the address pool gives it.
+    pub assigned_range: Option<(&'static str, Ipv4Net)>,
 }
 
 /// What a layout may ask about the objects that exist.

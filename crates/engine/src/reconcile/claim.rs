@@ -9,11 +9,15 @@ use slipway_api::Diagnostic;
 use slipway_api::claim::Progress;
 use slipway_api::composite::ClaimRef;
 use slipway_api::names::{is_dns_label, is_dns_subdomain};
+use slipway_api::record_copy::VaultPlace;
 use slipway_api::settings::{SecretKeyRef, Settings};
 use slipway_blueprint::Blueprint;
 
+use super::addresses;
+use super::exchange::Places;
 use super::existing::Existing;
 use super::parse::{Parsed, TenantSecret};
+use super::resolve::Mode;
 use crate::kind::ClusterKind;
 use crate::layout::sign_on;
 use crate::request::{Request, Stop};
@@ -28,6 +32,7 @@ pub struct ClusterClaim<'a> {
     pub spec: Value,
     pub blueprint: Arc<Blueprint>,
     pub settings: Settings,
+    pub places: Places,
     /// The layers of settings that had anything in them.
     pub layers: BTreeSet<String>,
     pub profile: Profile,
@@ -55,8 +60,10 @@ pub fn complete<'a>(
         blueprint,
         record,
         progress,
+        exchange,
         ..
     }: &Existing<'a>,
+    mode: Mode<'_>,
     errors: &mut Vec<Diagnostic>,
 ) -> Result<ClusterClaim<'a>, Stop> {
     let (kind, blueprint) = (*kind, Arc::clone(blueprint));
@@ -67,6 +74,7 @@ pub fn complete<'a>(
         tenant_secret,
         ..
     } = parsed;
+    addresses::prefer_pool_to_defaults(kind, &mut merged.value, &spec);
     let defaults = defaults::apply(
         kind,
         &mut merged.value,
@@ -75,9 +83,12 @@ pub fn complete<'a>(
         &mut spec,
         errors,
     );
+    let in_settings = VaultPlace::in_settings(&merged.value);
     restore_pinned(&mut merged.value, kind.api(), record, *progress);
     let mut settings = request.engine.read_settings(&merged.value)?;
     settings.builder = kind.builder().name();
+    let is_preview = matches!(mode, Mode::Preview(_));
+    let places = exchange.follow_move(&mut settings, in_settings, *progress, is_preview);
 
     // Asking whether others have profiles fetches every EnvironmentConfig, so it is done only when
     // it decides something.
@@ -112,6 +123,7 @@ pub fn complete<'a>(
         spec,
         blueprint,
         settings,
+        places,
         layers: merged.layers,
         profile,
         defaults,
@@ -122,6 +134,11 @@ pub fn complete<'a>(
 }
 
 impl ClusterClaim<'_> {
+    pub fn uses_vault(&self) -> bool {
+        let mut kinds = self.blueprint.kinds();
+        kinds.any(|(_, kind)| kind == "VaultPublication")
+    }
+
     pub fn secrets(&self) -> impl Iterator<Item = &SecretValue> {
         let further = self.further_secrets.iter().map(|(_, value)| value);
         [&self.tenant_secret.value, &self.platform_secret]

@@ -3,15 +3,19 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
+use slipway_api::claim::Progress;
 use slipway_api::input::Input;
-use slipway_api::{Diagnostic, Diagnostics};
+use slipway_api::record_copy::{CopyRequest, NetworkRequest};
+use slipway_api::{DesiredValue, Diagnostic, Diagnostics};
 use slipway_blueprint::Scope;
 
 use super::claim::{self, ClusterClaim};
 use super::confirmation::Confirmation;
+use super::exchange::Exchange;
 use super::existing::{self, Existing};
 use super::resolve::{self, Mode, Resolved};
-use super::{checks, parse};
+use super::slot::Slot;
+use super::{addresses, checks, parse};
 use crate::builder::{FieldSupport, ModuleChoice, ModuleOffer};
 use crate::layout::{BuilderFailure, Layout};
 use crate::observed::Inventory;
@@ -25,6 +29,8 @@ pub struct Decision<'a> {
     pub layout: Layout,
     pub builder_failure: Option<BuilderFailure>,
     pub confirmation: Confirmation<'a>,
+    pub exchange: Exchange<'a>,
+    pub progress: Progress,
     /// Whether the stored record holds this decision already. Nothing is made from a decision
     /// before then.
     pub is_recorded: bool,
@@ -36,6 +42,8 @@ pub struct Decision<'a> {
 pub struct Draft {
     /// The next record.
     pub record: Record,
+    /// What the provider is to keep in Vault with it.
+    pub copy: CopyRequest,
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -53,14 +61,18 @@ pub fn decide<'a>(
     let mut diagnostics = Diagnostics::default();
     let mut parsed = parse::parse(request, &mut diagnostics.errors)?;
     let existing = existing::find(request, &mut parsed, &mut diagnostics.errors)?;
-    let mut claim = claim::complete(request, parsed, &existing, &mut diagnostics.errors)?;
+    let mut claim = claim::complete(request, parsed, &existing, mode, &mut diagnostics.errors)?;
     let builder_failure = existing
         .clusters
         .iter()
         .find_map(|cluster| explain::builder_failure(claim.kind, cluster, existing.progress));
     let module = choose_module(&claim, &existing, builder_failure, &mut diagnostics);
     checks::check(&mut claim, request.composite, &existing, &mut diagnostics);
-    let Resolved { layout, fixed } = resolve::resolve(
+    let Resolved {
+        layout,
+        fixed,
+        assignment,
+    } = resolve::resolve(
         &claim,
         &existing,
         module.revision,
@@ -86,13 +98,16 @@ pub fn decide<'a>(
         fixed,
         ..next_record(&claim, &existing, &module, &values.settings)
     };
+    let network = addresses::request(&claim, &existing, &layout.footprint, assignment);
+    let copy = next_request(&claim, &existing, &module, network);
     let is_recorded = existing.is_recorded && !record.decides_otherwise(&existing.record);
     let decision = Decision {
         claim,
         layout,
         builder_failure,
         confirmation: existing.confirmation,
-
+        exchange: existing.exchange,
+        progress: existing.progress,
         is_recorded,
         module,
         values,
@@ -102,12 +117,20 @@ pub fn decide<'a>(
         existing.inventory,
         Draft {
             record,
+            copy,
             warnings: diagnostics.warnings,
         },
     ))
 }
 
 impl Decision<'_> {
+    /// Whether the slot is that of the object which builds the cluster.
+    pub fn is_builder(&self, slot: &Slot<'_>) -> bool {
+        let (claim, instance) = (&self.claim, slot.instance);
+        let builder = claim.kind.builder();
+        builder.builds_cluster(&claim.blueprint, &instance.key, &instance.entry.kind)
+    }
+
     pub fn scope(&self) -> Scope<'_> {
         self.values.scope(&self.layout, &self.module)
     }
@@ -154,15 +177,21 @@ fn choose_module(
     builder_failure: Option<BuilderFailure>,
     diagnostics: &mut Diagnostics,
 ) -> ModuleChoice {
+    let copied = existing.exchange.stored.module.as_ref();
+    let copied = copied.filter(|_| existing.clusters.is_empty() && existing.awaits_builder());
     let offer = ModuleOffer {
         api: claim.kind.api(),
         own: claim.blueprint.module.as_ref(),
         prior: &existing.record,
         settings: &claim.settings,
-        exists: !existing.clusters.is_empty(),
+        exists: !existing.clusters.is_empty() || copied.is_some(),
         builder_failure,
     };
-    claim.kind.builder().choose_module(&offer, diagnostics)
+    let mut choice = claim.kind.builder().choose_module(&offer, diagnostics);
+    if let DesiredValue::Keep(text) = &mut choice.text {
+        *text = copied.cloned();
+    }
+    choice
 }
 
 /// These may hold a secret, so neither a template nor the record may have them.
@@ -232,5 +261,33 @@ fn next_record(
             .confirmations
             .saturating_add(existing.confirmation.is_given().into()),
         ..Record::new(prior.identity.clone())
+    }
+}
+
+/// All of the next request to the provider that does not depend on what is written.
+fn next_request(
+    claim: &ClusterClaim<'_>,
+    existing: &Existing<'_>,
+    module: &ModuleChoice,
+    network: NetworkRequest,
+) -> CopyRequest {
+    let (places, stored) = (&claim.places, &existing.exchange.stored);
+    let place = Some(places.wanted.clone()).filter(|_| claim.uses_vault());
+    let mut clusters = existing.clusters.iter();
+    let kept_module = match &module.text {
+        DesiredValue::New(_) => None,
+        DesiredValue::Keep(copied) => clusters
+            .find_map(|cluster| claim.kind.builder().module_in(cluster))
+            .or(copied.as_deref()),
+    };
+    CopyRequest {
+        place_in_settings: Some(places.in_settings.clone())
+            .filter(|other| place.as_ref().is_some_and(|place| place != other)),
+        place,
+        network,
+        objects: existing.exchange.objects(&existing.inventory),
+        module: kept_module.map(str::to_owned),
+        restoration: stored.restoration.clone(),
+        ..CopyRequest::default()
     }
 }

@@ -4,11 +4,16 @@
 //! again, and no function runs for it, so all that the deletion depends on must have arrived first.
 
 use slipway_api::Reason;
+use slipway_api::record_copy::{CopyRequest, Leaves};
 use slipway_blueprint::Blueprint;
 use slipway_wire::{Node, Object};
 
+use super::decide::Decision;
+use super::exchange::Exchange;
+use super::place::Placement;
 use crate::condition::{Condition, DELETABLE};
 use crate::observed::Inventory;
+use crate::record::Record;
 use crate::request::Request;
 use crate::response::Desired;
 
@@ -25,6 +30,33 @@ fn orphans(object: Object<'_>) -> bool {
     slipway_api::orphans(&policy("deletionPolicy"), &policy("managementPolicies"))
         || adoption
             .is_some_and(|adoption| !adoption.get("destroyWithObject").is_some_and(Node::is_true))
+}
+
+/// What a deletion would leave in the cloud, as the objects are now.
+pub fn leaves(request: &Request<'_>, decision: &Decision<'_>, placement: &Placement<'_>) -> Leaves {
+    if request.composite.leaves_cluster() {
+        return Leaves::Network;
+    }
+    let kept = placement.slots.iter().filter(|slot| {
+        let entry = slot.instance.entry;
+        entry.may_orphan
+            && entry.irreplaceable
+            && slot.observed.is_some_and(|it| orphans(it.object))
+    });
+    kept.fold(Leaves::Nothing, |so_far, slot| match so_far {
+        _ if decision.is_builder(slot) => Leaves::Cluster,
+        Leaves::Nothing if slot.instance.entry.stage == 0 => Leaves::Network,
+        _ => so_far,
+    })
+}
+
+/// A teardown would destroy the objects that are back, and leave the cluster without them.
+pub fn while_taking_up(copy: &CopyRequest) -> Option<Condition> {
+    let (key, _) = copy.awaited().next()?;
+    let message = format!(
+        "The cluster is being taken up from Vault, and {key} is not back yet. A deletion now would destroy only a part of it."
+    );
+    Some(Condition::new(DELETABLE, false, Reason::TakingUp, &message))
 }
 
 /// `is_asked_for` says whether the builder's object exists or is about to.
@@ -66,6 +98,17 @@ pub fn when_refused(
         .references()
         .any(|reference| is_builder(reference.kind))
         || inventory.values().any(|object| is_builder(object.kind));
+    if inventory.values().any(|object| object.stage.is_some())
+        && let Some(exchange) = inventory.get(Record::KEY).map(Exchange::read)
+    {
+        if exchange.is_fenced() {
+            let message = "Another hub manages the cluster, so this hub must not destroy it.";
+            return Condition::new(DELETABLE, false, Reason::OtherHub, message);
+        }
+        if let Some(taking_up) = while_taking_up(&exchange.stored) {
+            return taking_up;
+        }
+    }
     condition(request, is_asked_for, || {
         let Some(blueprint) = blueprint else {
             return Some(

@@ -10,9 +10,10 @@ use slipway_api::{Diagnostic, Reason};
 use slipway_blueprint::Blueprint;
 
 use super::confirmation::Confirmation;
+use super::exchange::Exchange;
 use super::ownership::{self, Ownership};
 use super::parse::{self, Parsed};
-use super::{builder_choice, leftovers};
+use super::{builder_choice, leftovers, taking_up};
 use crate::builder::Builder;
 use crate::kind::ClusterKind;
 use crate::observed::{Inventory, Observed};
@@ -29,6 +30,7 @@ pub struct Existing<'a> {
     pub is_recorded: bool,
     pub inventory: Inventory<'a>,
     pub confirmation: Confirmation<'a>,
+    pub exchange: Exchange<'a>,
     pub progress: Progress,
     /// The builder's objects that stand for the cluster. Only a platform's own blueprint can have
     /// more than one.
@@ -36,6 +38,15 @@ pub struct Existing<'a> {
 }
 
 impl Existing<'_> {
+    /// Whether the builder's object is still to be made again from the copy in Vault.
+    pub fn awaits_builder(&self) -> bool {
+        let mut awaited = self.exchange.stored.awaited();
+        awaited.any(|(key, object)| {
+            let builder = self.kind.builder();
+            builder.builds_cluster(&self.blueprint, key, &object.kind)
+        })
+    }
+
     /// The spec that the cluster was last accepted with, once there is anything that a new rule
     /// could disturb.
     pub fn accepted_spec(&self) -> Option<&serde_json::Value> {
@@ -51,6 +62,10 @@ pub fn find<'a>(
     let mut inventory = request.observed();
     let holds_record = inventory.contains_key(Record::KEY);
     let (mut record, holder) = find_record(request, parsed, &mut inventory)?;
+    let exchange = holder.as_ref().map(Exchange::read).unwrap_or_default();
+    if exchange.is_fenced() && record.progress >= Progress::Network {
+        return Err(Stop::Refuse(Vec::from_iter(exchange.refusal())));
+    }
     if let Some(holder) = holder.filter(|_| !holds_record) {
         leftovers::take_up(request, parsed.kind, &holder, &mut record, &mut inventory);
     }
@@ -64,6 +79,7 @@ pub fn find<'a>(
         request,
         &blueprint,
         &confirmation,
+        &exchange,
         &mut record,
         &mut inventory,
         errors,
@@ -88,6 +104,7 @@ pub fn find<'a>(
         is_recorded: holder.is_some(),
         inventory,
         confirmation,
+        exchange,
         progress,
         clusters,
     })
@@ -158,6 +175,7 @@ fn check_irreplaceable<'a>(
     request: &mut Request<'a>,
     blueprint: &Blueprint,
     confirmation: &Confirmation<'_>,
+    exchange: &Exchange<'_>,
     record: &mut Record,
     inventory: &mut Inventory<'a>,
     errors: &mut Vec<Diagnostic>,
@@ -185,11 +203,15 @@ fn check_irreplaceable<'a>(
                 Ownership::Other(error) => errors.push(error),
             },
             None if confirmation.covers(key) || blueprint.removes(key) => return false,
-            None => errors.push(error(
-                Reason::ResourceVanished,
-                "has vanished, and making it again could build a second one or replace the cluster",
-                &format!("restore it from a backup or, to have it made anew, run {}", confirmation.command(key)),
-            )),
+            None => match exchange.awaited(key) {
+                Some(awaited) if taking_up::can_be_found(awaited) => {}
+                Some(awaited) => errors.push(taking_up::id_unknown(key, awaited, confirmation)),
+                None => errors.push(error(
+                    Reason::ResourceVanished,
+                    "has vanished, and making it again could build a second one or replace the cluster",
+                    &format!("restore it from a backup or, to have it made anew, run {}", confirmation.command(key)),
+                )),
+            },
         }
         true
     });

@@ -15,7 +15,7 @@ use crate::request::Request;
 use crate::response::{self, Activity, Answer, Verdict};
 
 /// The fields of a claim's status that the engine writes. A blueprint writes the others.
-const ENGINE_STATUS_FIELDS: [&str; 3] = ["cloud", "fixed", "phase"];
+const ENGINE_STATUS_FIELDS: [&str; 4] = ["addressRanges", "cloud", "fixed", "phase"];
 
 pub fn refused(request: &Request<'_>, errors: Vec<Diagnostic>) -> Answer {
     let (inventory, blueprint) = (request.observed(), blueprint_of(request));

@@ -7,11 +7,15 @@
 //!    `usage` and `removal`. `safeguards` then checks that nothing would be lost.
 //! 3. `write` renders the objects, and `report` writes the status and the conditions.
 //!
+//! Several steps use `exchange`, through which the provider copies the record to Vault. It also
+//! brings a range from the address pool for `addresses`, and a lost hub's ids for `taking_up`.
+//!
 //! A step that cannot go on returns a `Stop`. `hold` then gives an answer that changes no object,
 //! unless `revocation` finds a role that must still be taken away. `preview` serves the command:
 //! it decides, places and safeguards in the same way, but writes every object at once and reports
 //! no status.
 
+mod addresses;
 mod builder_choice;
 mod checks;
 mod claim;
@@ -19,6 +23,7 @@ mod confirmation;
 mod copied;
 mod decide;
 mod deletion;
+mod exchange;
 mod existing;
 mod hold;
 mod leftovers;
@@ -34,6 +39,7 @@ mod revocation;
 mod safeguards;
 mod slot;
 mod stage;
+mod taking_up;
 mod usage;
 mod write;
 
@@ -64,7 +70,7 @@ fn compose(request: &mut Request<'_>) -> Result<Answer, Stop> {
         &mut inventory,
         &draft.record,
     )?;
-    safeguards::check(request, &decision, &placement, &draft.record)?;
+    safeguards::check(request, &decision, &placement, &mut draft)?;
     let renderer = placement.renderer(&scope, &placement.objects);
     let written = write::write(request, &decision, &placement, &renderer, &mut draft)?;
     Ok(report::report(

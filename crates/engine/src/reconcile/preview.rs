@@ -237,7 +237,7 @@ fn observe<'a>(
     }
     observed.insert(
         Record::KEY.to_owned(),
-        Resource::new(record.to_config_map(&claim.settings.namespace)),
+        Resource::new(record.to_config_map(&claim.settings.namespace, None)),
     );
     observed
 }

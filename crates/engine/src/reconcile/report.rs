@@ -40,6 +40,7 @@ pub fn report<'p>(
     written: Written<'_>,
     Draft {
         record,
+        copy,
         mut warnings,
     }: Draft,
 ) -> Result<Answer, Diagnostic> {
@@ -67,6 +68,8 @@ pub fn report<'p>(
             .cloned(),
     );
     warnings.extend(placement.slots.iter().filter_map(login_warning));
+    let delay = decision.exchange.delay();
+    warnings.extend(delay.filter(|delay| copy.place.is_some() && !obstacles.contains(delay)));
 
     let unfinished = conditions.iter().position(|condition| !condition.is_true);
     let mut status = wire::decode(&renderer.status(request.composite.status)?).unwrap_or_default();
@@ -77,6 +80,10 @@ pub fn report<'p>(
     let fixed = fixed_fields(decision, &record);
     if fixed.as_object().is_some_and(|fields| !fields.is_empty()) {
         status["fixed"] = fixed;
+    }
+    let ranges = &copy.network.network.ranges;
+    if decision.progress >= Progress::Network && !ranges.is_empty() {
+        status["addressRanges"] = ranges.iter().map(ToString::to_string).collect();
     }
     let builder = decision.claim.kind.builder();
     let mut clusters = placement
@@ -91,8 +98,9 @@ pub fn report<'p>(
 
     let is_asked_for =
         record.progress >= Progress::Workspace || is_about_to_build(decision, &written);
-    let deletable =
-        deletion::when_composed(request, is_asked_for, &written.desired, placement.inventory);
+    let deletable = deletion::while_taking_up(&copy).unwrap_or_else(|| {
+        deletion::when_composed(request, is_asked_for, &written.desired, placement.inventory)
+    });
     let accepted = accepted(&warnings, &written.removing);
 
     let mut response = response::start(request, activity);

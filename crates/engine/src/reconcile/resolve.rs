@@ -9,6 +9,7 @@ use slipway_api::claim::Progress;
 use slipway_api::input::Readiness;
 use slipway_api::{Diagnostic, Diagnostics, Reason};
 
+use super::addresses::{self, Assignment};
 use super::claim::ClusterClaim;
 use super::existing::Existing;
 use super::revocation;
@@ -62,6 +63,7 @@ pub struct Resolved {
     pub layout: Layout,
     /// The decisions that the next record keeps.
     pub fixed: Map<String, Value>,
+    pub assignment: Option<Assignment>,
 }
 
 /// On success there are no errors in `diagnostics`. A refusal has all that were found, those of
@@ -75,6 +77,7 @@ pub fn resolve(
     diagnostics: &mut Diagnostics,
 ) -> Result<Resolved, Stop> {
     let (kind, prior) = (claim.kind, &existing.record);
+    let assignment = addresses::assign(claim, existing, diagnostics);
     let context = Context {
         spec: &claim.spec,
         settings: &claim.settings,
@@ -89,6 +92,7 @@ pub fn resolve(
         module_revision,
         accepted: existing.accepted_spec(),
         observed: &ExistingCluster { kind, existing },
+        assigned_range: assignment.as_ref().map(|it| (it.field, it.range)),
     };
     let mut fixed_values = FixedValues::new(kind.api(), prior, &context);
     let mut layout = kind.resolve(&context, &mut fixed_values, diagnostics);
@@ -118,10 +122,13 @@ pub fn resolve(
     if !diagnostics.errors.is_empty() {
         return Err(claim.refuse_with(without_echoes(std::mem::take(&mut diagnostics.errors))));
     }
-    let layout = layout.ok_or_else(|| Record::unreadable("its decisions do not fit together"))?;
+    let mut layout =
+        layout.ok_or_else(|| Record::unreadable("its decisions do not fit together"))?;
+    layout.footprint.is_range_from_pool = assignment.is_some();
     Ok(Resolved {
         layout,
         fixed: fixed_values.into_decided(),
+        assignment,
     })
 }
 

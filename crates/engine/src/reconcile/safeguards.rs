@@ -4,10 +4,11 @@
 use slipway_api::{Diagnostic, Reason};
 use slipway_blueprint::Instance;
 
-use super::decide::Decision;
+use super::decide::{Decision, Draft};
 use super::ownership::check_is_new;
 use super::place::Placement;
 use super::slot::Slot;
+use super::taking_up;
 use crate::layout::Unrouted;
 use crate::record::Record;
 use crate::request::{Request, Stop};
@@ -16,9 +17,18 @@ pub fn check(
     request: &mut Request<'_>,
     decision: &Decision<'_>,
     placement: &Placement<'_>,
-    record: &Record,
+    Draft {
+        record,
+        copy,
+        warnings,
+    }: &mut Draft,
 ) -> Result<(), Stop> {
-    let mut errors = Vec::new();
+    let mut errors =
+        taking_up::forget_unwanted(copy, &placement.slots, placement.blueprint, warnings);
+    // A refusal would keep a corrected request from ever reaching the provider.
+    if decision.is_recorded && decision.exchange.has_asked(copy) {
+        errors.extend(decision.exchange.refusal());
+    }
     if !placement.inventory.contains_key(Record::KEY) {
         let instances = &placement.expansion.instances;
         errors.extend(check_is_new(

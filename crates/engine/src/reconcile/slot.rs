@@ -40,6 +40,10 @@ pub enum SlotState<'a> {
     Gated(&'a Entry),
     /// It waits for the record to hold the decision that it is made from.
     Recording,
+    /// It waits for the provider to ask Vault, or to store the copy of the record there.
+    Copying,
+    /// The provider cannot do that.
+    NotCopied(Diagnostic),
     /// The value of this field is not known yet.
     Pending(String),
     /// It waits for its Usages to take effect.

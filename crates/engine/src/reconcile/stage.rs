@@ -59,6 +59,12 @@ impl Summary {
                     Activity::Moving,
                     "Recording the cluster's layout.".to_owned(),
                 ),
+                SlotState::Copying => summary.work(
+                    Activity::Moving,
+                    "Waiting for provider-slipway to check the cluster's record against Vault."
+                        .to_owned(),
+                ),
+                SlotState::NotCopied(problem) => summary.error_once(problem),
                 SlotState::Pending(field) => summary.work(
                     Activity::Moving,
                     format!("{} waits for the value of {field}.", entry.name),
@@ -108,6 +114,12 @@ impl Summary {
                 && diagnostic.field.starts_with("resources.")
         }) {
             self.errors.push(diagnostic);
+        }
+    }
+
+    fn error_once(&mut self, diagnostic: &Diagnostic) {
+        if !self.errors.contains(diagnostic) {
+            self.error(diagnostic.clone());
         }
     }
 

@@ -2,13 +2,16 @@
 //! that exists is always written.
 
 use slipway_api::Diagnostic;
-use slipway_blueprint::{Instance, Rendered, Renderer};
+use slipway_api::claim::Progress;
+use slipway_api::record_copy::CopyRequest;
+use slipway_blueprint::{Rendered, Renderer};
 
 use super::decide::{Decision, Draft};
+use super::exchange::Wait;
 use super::place::Placement;
 use super::slot::{Slot, SlotState, by_entry};
 use super::usage::End;
-use super::{copied, retagging};
+use super::{copied, deletion, retagging, taking_up};
 use crate::record::Record;
 use crate::request::{Request, Stop};
 use crate::response::Desired;
@@ -26,7 +29,11 @@ pub fn write<'p>(
     decision: &'p Decision<'p>,
     placement: &'p Placement<'p>,
     renderer: &Renderer<'p>,
-    Draft { record, warnings }: &mut Draft,
+    Draft {
+        record,
+        copy,
+        warnings,
+    }: &mut Draft,
 ) -> Result<Written<'p>, Stop> {
     let Placement {
         blueprint,
@@ -45,6 +52,7 @@ pub fn write<'p>(
         decision,
         placement,
         renderer,
+        copy,
         record: End::record(&record_name, namespace, placement.inventory),
         unready: by_entry(blueprint, expansion, slots, |slot| {
             slot.is_wanted() && !slot.is_ready()
@@ -81,9 +89,15 @@ pub fn write<'p>(
     let removing = placement
         .removal
         .advance(&placement.usages, record, &mut desired);
+    copy.leaves = deletion::leaves(request, decision, placement);
+    copy.awaits_copy = decision.progress < Progress::Workspace
+        && states.iter().any(|(slot, state)| {
+            decision.is_builder(slot) && matches!(state, SlotState::Guarding | SlotState::Creating)
+        });
+    let copy = Some(&*copy).filter(|_| decision.exchange.has_begun(decision.progress));
     desired.add(
         Record::KEY,
-        record.to_config_map(namespace),
+        record.to_config_map(namespace, copy),
         decision.is_recorded,
     );
     Ok(Written {
@@ -112,6 +126,7 @@ struct SlotWriter<'w, 'p> {
     decision: &'p Decision<'p>,
     placement: &'p Placement<'p>,
     renderer: &'w Renderer<'p>,
+    copy: &'w CopyRequest,
     record: End<'w>,
     /// By entry, whether any of its wanted slots is not ready.
     unready: Vec<bool>,
@@ -145,12 +160,22 @@ impl<'p> SlotWriter<'_, 'p> {
                 observed,
                 is_ready: slot.is_ready(),
             },
-            None if usages.are_in_place(index, slots, &self.record) => SlotState::Creating,
+            // The builder's Usages are made while the provider stores the network's last ids.
+            None if usages.are_in_place(index, slots, &self.record)
+                && self
+                    .wait_for_vault(self.decision.is_builder(slot))
+                    .is_none() =>
+            {
+                SlotState::Creating
+            }
             None => return Ok(SlotState::Guarding),
         };
         desired.add(
             &slot.instance.key,
-            self.completed(object, slot),
+            taking_up::with_external_name(
+                self.completed(object, slot),
+                self.copy.objects.get(&slot.instance.key),
+            ),
             slot.is_ready(),
         );
         Ok(state)
@@ -165,24 +190,36 @@ impl<'p> SlotWriter<'_, 'p> {
         if let Some(taken) = &slot.taken {
             return Some(SlotState::Blocked(std::slice::from_ref(taken)));
         }
-        if slot.instance.entry.needs_prerequisites && !prerequisites.is_empty() {
+        // An object that is taken up has had its prerequisites, and Vault has the copy of them.
+        let is_awaited = self.decision.exchange.awaited(&slot.instance.key).is_some();
+        if slot.instance.entry.needs_prerequisites && !prerequisites.is_empty() && !is_awaited {
             return Some(SlotState::Blocked(prerequisites));
         }
         let gates = blueprint.order.gates(slot.instance.entry_index, active);
         if let Some(gate) = gates.into_iter().find(|gate| self.unready[*gate]) {
             return Some(SlotState::Gated(&blueprint.entries[gate]));
         }
-        (!self.decision.is_recorded).then_some(SlotState::Recording)
+        if !self.decision.is_recorded {
+            return Some(SlotState::Recording);
+        }
+        self.wait_for_vault(false)
+    }
+
+    fn wait_for_vault(&self, is_builder: bool) -> Option<SlotState<'p>> {
+        let Decision {
+            exchange, progress, ..
+        } = self.decision;
+        Some(match exchange.wait(self.copy, *progress, is_builder)? {
+            Wait::Reply => SlotState::Copying,
+            Wait::Problem(problem) => SlotState::NotCopied(problem),
+        })
     }
 
     /// A rendered object, with what it gets under any blueprint.
     fn completed(&self, object: Vec<u8>, slot: &Slot<'_>) -> Vec<u8> {
         let kind = self.decision.claim.kind;
-        let Instance { key, entry, .. } = slot.instance;
-        if let Some(builder) = kind.builder_of_kind(&entry.kind) {
-            let builds_cluster =
-                kind.builder()
-                    .builds_cluster(self.placement.blueprint, key, &entry.kind);
+        if let Some(builder) = kind.builder_of_kind(&slot.instance.entry.kind) {
+            let builds_cluster = self.decision.is_builder(slot);
             return builder.complete(
                 object,
                 slot.observed.as_ref(),

@@ -2,6 +2,7 @@
 //! name: all survive a restore, and a tenant cannot make them equal to another tenant's.
 
 use serde::{Deserialize, Serialize};
+use slipway_api::record_copy::RECORD_SUFFIX;
 use slipway_api::short_hash;
 
 /// With the longest entry name and item key twice over, a Usage's name still fits 253 characters.
@@ -41,7 +42,7 @@ impl Identity {
 
     /// The name of the ConfigMap that holds the cluster's record.
     pub(crate) fn record_name(&self) -> String {
-        format!("{}-record", self.name)
+        [&self.name, RECORD_SUFFIX].concat()
     }
 
     /// The same for every cluster of this claim, whatever the installation was called at the time.
@@ -93,5 +94,19 @@ impl Identity {
             readable.trim_end_matches('-'),
             short_hash(&format!("{}/{salt}", self.owner()), hash_length)
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use slipway_api::record_copy::names_cluster_of;
+
+    use super::Identity;
+
+    #[test]
+    fn the_provider_recognises_a_clusters_name() {
+        let identity = Identity::new("hub", "team-a", "rosa", "prod");
+        assert!(names_cluster_of(&identity.name, &identity.owner()));
+        assert!(!names_cluster_of(&identity.name, "hub/team-b/rosa/prod"));
     }
 }

@@ -12,6 +12,7 @@ use serde_json::{Map, Value};
 use slipway_api::claim::Progress;
 use slipway_api::labels::CLUSTER_LABEL;
 use slipway_api::names::is_dns_label;
+use slipway_api::record_copy::{CopyRequest, RECORD_KEY, REQUEST_KEY};
 use slipway_api::settings::BuilderName;
 use slipway_api::{Diagnostic, Reason};
 use slipway_wire::Writer;
@@ -84,8 +85,8 @@ impl Record {
     const FORMAT: u64 = 1;
     /// Its composed key, and the end of its name.
     pub const KEY: &str = "record";
-    /// The ConfigMap's one key.
-    pub const DATA_KEY: &str = "record.json";
+    /// Its key in the ConfigMap.
+    pub const DATA_KEY: &str = RECORD_KEY;
 
     pub fn new(identity: Identity) -> Self {
         Self {
@@ -157,11 +158,14 @@ impl Record {
     }
 
     /// The ConfigMap that holds the record, as an encoded `Struct`.
-    pub(crate) fn to_config_map(&self, namespace: &str) -> Vec<u8> {
+    pub(crate) fn to_config_map(&self, namespace: &str, request: Option<&CopyRequest>) -> Vec<u8> {
         let mut writer = Writer::with_capacity(4096);
         writer.string_entry("apiVersion", "v1");
         writer.object_entry("data", |writer| {
-            writer.string_entry(Self::DATA_KEY, &self.to_text())
+            writer.string_entry(Self::DATA_KEY, &self.to_text());
+            if let Some(request) = request {
+                writer.string_entry(REQUEST_KEY, &request.to_text());
+            }
         });
         writer.string_entry("kind", "ConfigMap");
         writer.object_entry("metadata", |writer| {

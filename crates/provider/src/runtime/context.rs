@@ -94,12 +94,15 @@ impl<R: Managed> Context<R> {
         )
     }
 
+    /// Has the next change to this wake the object.
+    pub fn depend_on(&self, dependency: Dependency) {
+        self.shared.dependencies.record(dependency, &self.dependent);
+    }
+
     /// The object's ProviderConfig. A change to it wakes the object.
     pub async fn config(&self) -> Result<Arc<ProviderConfig>, Error> {
         let name = &self.resource.managed().provider_config_ref.name;
-        self.shared
-            .dependencies
-            .record(Dependency::Config(name.clone()), &self.dependent);
+        self.depend_on(Dependency::Config(name.clone()));
         self.shared.config(name).await
     }
 
@@ -127,9 +130,7 @@ impl<R: Managed> Context<R> {
     /// Reads a Secret from the API server. Creating, changing or deleting the Secret wakes the
     /// object.
     pub async fn secret(&self, secret: &SecretRef) -> Result<Option<Secret>, Error> {
-        self.shared
-            .dependencies
-            .record(Dependency::Secret(secret.clone()), &self.dependent);
+        self.depend_on(Dependency::Secret(secret.clone()));
         self.shared.secret(secret).await
     }
 

@@ -29,14 +29,18 @@ use crate::{Error, Options};
 const SHORTEST_POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Calls `reconcile` for each object that is woken or due, but never twice at once for one object.
-pub(super) async fn run_controller<R: Watched, F: Future<Output = Action> + Send + 'static>(
+/// A namespaced object is woken as `<namespace>/<name>`.
+pub(crate) async fn run_controller<R: Watched, F: Future<Output = Action> + Send + 'static>(
     store: Store<R>,
     woken: BoxStream<'static, String>,
     stop: impl Future<Output = ()> + Send + Sync + 'static,
     reconcile: impl Fn(Arc<R>) -> F,
 ) {
     Controller::for_stream(stream::pending(), store)
-        .reconcile_on(woken.map(|name| ObjectRef::new(&name)))
+        .reconcile_on(woken.map(|name| match name.split_once('/') {
+            Some((namespace, name)) => ObjectRef::new(name).within(namespace),
+            None => ObjectRef::new(&name),
+        }))
         .graceful_shutdown_on(stop)
         .run(
             |object, _| {

@@ -20,6 +20,7 @@ use super::metrics::Metrics;
 use super::provider_config::ConfigController;
 use super::watch::{self, Watched};
 use crate::Options;
+use crate::records::{RecordController, Records};
 use crate::shared::Shared;
 use crate::workspaces::Workspaces;
 
@@ -50,7 +51,16 @@ impl Controllers {
         let mut registry = Registry::with_prefix("slipway");
         let metrics = Metrics::new(&mut registry);
         let (store, writer) = reflector::store();
-        let shared = Arc::new(Shared::new(kube, store.clone(), &options));
+        let (records, wiring) = Records::new(options.own_namespace(&kube));
+        let candidates = records.candidates();
+        let shared = Arc::new(Shared::new(kube, store.clone(), records, &options));
+        let (record_watch, record_loop) = RecordController::start(
+            shared.clone(),
+            wiring,
+            &options,
+            &mut registry,
+            stop.clone(),
+        );
         let configs = ConfigController::new(shared.clone(), store.clone(), &options);
         let (listed, secrets_listed) = oneshot::channel();
         let workspaces =
@@ -63,9 +73,17 @@ impl Controllers {
             watches: vec![
                 configs.watch(writer).boxed(),
                 watch::secrets(shared.clone(), listed).boxed(),
+                record_watch.boxed(),
             ],
-            caches_filled: vec![filled(store), secrets_listed.map(drop).boxed()],
-            loops: workspaces.into(),
+            caches_filled: vec![
+                filled(store),
+                filled(candidates),
+                secrets_listed.map(drop).boxed(),
+            ],
+            loops: workspaces
+                .into_iter()
+                .chain([record_loop.boxed()])
+                .collect(),
             registry,
             options,
             stop,
@@ -81,6 +99,7 @@ impl Controllers {
         self.metrics.count_objects(&store);
         external.register_metrics(&mut self.registry, &store);
         self.configs.count_users_in(&store);
+        self.shared.records.own_objects.track(store.clone());
 
         let (waker, woken) = Waker::new(&E::Resource::kind(&()));
         let controller = Arc::new(ManagedController::new(

@@ -20,6 +20,8 @@ use crate::shared::locked;
 pub(crate) enum Dependency {
     Secret(SecretRef),
     Config(String),
+    /// The record of the cluster with this name.
+    Record(String),
 }
 
 /// Wakes the objects of one kind, by name.

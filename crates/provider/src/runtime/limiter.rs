@@ -19,7 +19,7 @@ const SLOW: Duration = Duration::from_secs(1);
 /// How many times larger the pool for slow reconciles is.
 const SLOW_PERMITS_FACTOR: usize = 8;
 
-pub(super) struct Limiter {
+pub(crate) struct Limiter {
     permits: Semaphore,
     slow_permits: Semaphore,
     /// The names of the objects whose last reconcile was slow.

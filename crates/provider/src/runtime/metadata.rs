@@ -4,13 +4,12 @@ use kube::api::{Patch, PatchParams};
 use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
 use slipway_api::Reason;
-use slipway_api::provider::Managed;
+use slipway_api::provider::{EXTERNAL_NAME, Managed};
 
 use super::Context;
 use crate::Error;
 
 pub(super) const FINALIZER: &str = "finalizer.managedresource.crossplane.io";
-pub(super) const EXTERNAL_NAME: &str = "crossplane.io/external-name";
 
 pub(crate) fn has_finalizer(resource: &impl Managed) -> bool {
     resource

@@ -22,7 +22,7 @@ use super::reconcile::{ReconcileResult, Reconciled};
 use crate::Severity;
 use crate::shared::locked;
 
-type Labels = Vec<(&'static str, String)>;
+pub(crate) type Labels = Vec<(&'static str, String)>;
 type ReadGauges = Box<dyn Fn() -> BTreeMap<Labels, i64> + Send + Sync>;
 
 #[derive(Clone)]

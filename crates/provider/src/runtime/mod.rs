@@ -25,8 +25,11 @@ mod timing;
 pub(crate) mod watch;
 
 pub(crate) use self::context::Context;
+pub(crate) use self::controller::run_controller;
 pub(crate) use self::controllers::{Controllers, Stop, stopped};
 pub(crate) use self::external::{ExternalClient, ExternalState, Observation, Readiness};
+pub(crate) use self::limiter::Limiter;
 pub(crate) use self::metadata::has_finalizer;
-pub(crate) use self::metrics::register_gauges;
+pub(crate) use self::metrics::{Labels, register_gauges};
+pub(crate) use self::requeue::Requeue;
 pub(crate) use self::timing::{jitter, time_until, with_timeout};

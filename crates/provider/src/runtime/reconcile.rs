@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use kube::{Resource, ResourceExt};
 use slipway_api::Reason;
-use slipway_api::provider::{ADOPTED, Managed};
+use slipway_api::provider::{ADOPTED, EXTERNAL_NAME, Managed};
 use slipway_clients::hub::PAUSED;
 
-use super::metadata::{self, EXTERNAL_NAME, FINALIZER, has_finalizer};
+use super::metadata::{self, FINALIZER, has_finalizer};
 use super::policy::Policy;
 use super::{Context, ExternalClient, ExternalState, Readiness, events, status, with_timeout};
+use crate::records::Gate;
 use crate::{Error, Severity};
 
 /// Reporting has its own timeout, so that a reconcile which ran out of time can still say so.
@@ -39,14 +40,23 @@ pub(super) async fn run<E: ExternalClient>(
     let result = result.map_err(|error| external.on_error(cx, error));
     set_conditions(cx, &result);
     report(cx, &result).await?;
-    if cx.is_terminating() && result.is_err() {
+    if cx.is_terminating() && result.is_err() && is_this_hubs(cx).await {
         external.on_deletion_blocked(cx).await;
     }
-    if may_maintain(cx, &result) {
+    if may_maintain(cx, &result) && is_this_hubs(cx).await {
         external.maintain(cx).await;
         report(cx, &result).await?;
     }
     result
+}
+
+/// Whether this hub managed the object's cluster at the last poll, which is enough for upkeep.
+async fn is_this_hubs<R: Managed>(cx: &Context<R>) -> bool {
+    let check = async {
+        let gate = Gate::enter(cx).await?;
+        gate.check_within(&cx.shared, cx.poll_interval).await
+    };
+    with_timeout(cx.timeout, check).await.is_ok()
 }
 
 async fn reconcile<E: ExternalClient>(
@@ -62,8 +72,9 @@ async fn reconcile<E: ExternalClient>(
     let policy = Policy::of(cx.resource.managed())?;
     let external_name = E::external_name(&cx.resource);
     if !cx.is_terminating() {
-        check_external_name(&cx.resource, &external_name)?;
-        return create_or_update(external, cx, policy, &external_name).await;
+        let gate = Gate::enter(cx).await?;
+        check_external_name(cx, &gate, &external_name).await?;
+        return create_or_update(external, cx, &gate, policy, &external_name).await;
     }
     if policy.delete {
         if E::adopts(&cx.resource) || cx.resource.annotations().contains_key(ADOPTED) {
@@ -72,8 +83,9 @@ async fn reconcile<E: ExternalClient>(
                 format!("left {external_name} in place, because it was adopted"),
             );
         } else {
-            check_external_name(&cx.resource, &external_name)?;
-            delete(external, cx).await?;
+            let gate = Gate::enter(cx).await?;
+            check_external_name(cx, &gate, &external_name).await?;
+            delete(external, cx, &gate).await?;
         }
     }
     metadata::remove_finalizer(cx).await?;
@@ -88,11 +100,21 @@ fn is_paused(resource: &impl Managed) -> bool {
     is_annotated || resource.managed().management_policies.is_empty()
 }
 
-/// Refuses a spec that names another external resource than the recorded one.
-fn check_external_name(resource: &impl Managed, external_name: &str) -> Result<(), Error> {
-    if let Some(recorded) = resource.annotations().get(EXTERNAL_NAME)
+/// Refuses a spec that names another external resource than the recorded one, unless the provider has
+/// moved that resource there.
+async fn check_external_name<R: Managed>(
+    cx: &mut Context<R>,
+    gate: &Gate,
+    external_name: &str,
+) -> Result<(), Error> {
+    if let Some(recorded) = cx.resource.annotations().get(EXTERNAL_NAME)
         && recorded != external_name
     {
+        if gate.is_moved(recorded, external_name) {
+            return cx
+                .annotate_despite_edits(EXTERNAL_NAME, external_name)
+                .await;
+        }
         let message = format!(
             "this object stands for {recorded}, but its spec now names {external_name}; undo the edit, or remove the \
              annotation {EXTERNAL_NAME} to leave {recorded} behind"
@@ -105,6 +127,7 @@ fn check_external_name(resource: &impl Managed, external_name: &str) -> Result<(
 async fn create_or_update<E: ExternalClient>(
     external: &E,
     cx: &mut Context<E::Resource>,
+    gate: &Gate,
     policy: Policy,
     external_name: &str,
 ) -> ReconcileResult {
@@ -123,10 +146,12 @@ async fn create_or_update<E: ExternalClient>(
     let events_before = cx.events.len();
     let (reason, verb) = match observed.state {
         ExternalState::Absent => {
+            gate.check_write(&cx.shared).await?;
             external.create(cx, observed.plan).await?;
             (Reason::CreatedExternalResource, "created")
         }
         ExternalState::Outdated if policy.update => {
+            gate.check_write(&cx.shared).await?;
             external.update(cx, observed.plan).await?;
             (Reason::UpdatedExternalResource, "updated")
         }
@@ -154,6 +179,7 @@ async fn create_or_update<E: ExternalClient>(
 async fn delete<E: ExternalClient>(
     external: &E,
     cx: &mut Context<E::Resource>,
+    gate: &Gate,
 ) -> Result<(), Error> {
     set_ready(cx, &Readiness::waiting(Reason::Deleting, ""));
     // The controller of another finalizer may still need the external resource.
@@ -172,6 +198,7 @@ async fn delete<E: ExternalClient>(
     let external_name = E::external_name(&cx.resource);
     let observed = external.observe(cx).await?;
     if observed.state != ExternalState::Absent {
+        gate.check_write(&cx.shared).await?;
         external.delete(cx, observed.plan).await?;
         if external.observe(cx).await?.state != ExternalState::Absent {
             return Err(Error::waiting(

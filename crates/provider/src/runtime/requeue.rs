@@ -15,7 +15,7 @@ pub(super) const USUAL_LONGEST_RETRY: Duration = Duration::from_secs(30);
 
 /// The objects of one kind whose last reconcile left work to do, by name.
 #[derive(Default)]
-pub(super) struct Requeue(Mutex<HashMap<String, Retries>>);
+pub(crate) struct Requeue(Mutex<HashMap<String, Retries>>);
 
 /// A run of reconciles that ended in the same way.
 struct Retries {

@@ -12,18 +12,17 @@ use kube::runtime::reflector::store::Writer;
 use kube::runtime::watcher::{self, Event};
 use kube::{Api, Resource, ResourceExt};
 use serde::de::DeserializeOwned;
-use slipway_api::provider::{KNOWN_CLUSTER, SecretRef};
+use slipway_api::provider::{EXTERNAL_NAME, KNOWN_CLUSTER, SecretRef};
 use slipway_clients::lenient::{Lenient, Named};
 use tokio::sync::oneshot;
 
-use super::metadata::EXTERNAL_NAME;
 use crate::shared::Shared;
 
 /// Limits the memory that a list needs, because each page is dropped before the next is fetched.
-pub(super) const PAGE_SIZE: u32 = 250;
+pub(crate) const PAGE_SIZE: u32 = 250;
 
 /// A kind that can be listed and watched.
-pub(super) trait Watched:
+pub(crate) trait Watched:
     Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + Sync + 'static
 {
 }
@@ -79,7 +78,7 @@ pub(super) async fn reflect<R: Watched>(
     changed: impl Fn(Option<&R>, Option<&R>),
 ) {
     let store = writer.as_reader();
-    let mut events = events::<Lenient<R>>(shared);
+    let mut events = events::<Lenient<R>>(shared.clone());
     while let Some(event) = events.next().await {
         let event = match event {
             // The store may still hold the object from a time when it was readable.
@@ -106,11 +105,17 @@ pub(super) async fn reflect<R: Watched>(
         match &event {
             Event::Apply(new) => {
                 let old = before.first().map(Arc::as_ref);
+                shared
+                    .records
+                    .object_changed(old.map(R::meta), Some(new.meta()));
                 if old.is_none_or(|old| needs_reconcile(old.meta(), new.meta())) {
                     changed(old, Some(new));
                 }
             }
-            Event::Delete(old) => changed(Some(old), None),
+            Event::Delete(old) => {
+                shared.records.object_changed(Some(old.meta()), None);
+                changed(Some(old), None);
+            }
             Event::InitDone => {
                 let gone = before
                     .iter()

@@ -26,6 +26,7 @@ use super::{CloudError, ErrorKind, items, oauth, text};
 const API_VERSION: &str = "2025-07-25";
 /// The version of the API that says whether a resource provider is registered.
 const PROVIDERS_API_VERSION: &str = "2021-04-01";
+const NETWORK_API_VERSION: &str = "2024-05-01";
 const PROVIDER: &str = "Microsoft.RedHatOpenShift";
 const CHECK_KEPT: Duration = Duration::from_secs(900);
 
@@ -121,6 +122,23 @@ impl ResourceManager {
             }
             Err(error) => Err(error),
         }
+    }
+
+    pub async fn subnet_ranges(&self, id: &str) -> Result<Vec<String>, CloudError> {
+        let mut url = below(&self.url, id.split('/').filter(|part| !part.is_empty()));
+        url.query_pairs_mut()
+            .append_pair("api-version", NETWORK_API_VERSION);
+        let subnet = self
+            .send(Method::GET, url, None, "read a subnet")
+            .await?
+            .json();
+        let properties = &subnet["properties"];
+        // Azure gives whichever of the two fields the subnet was made with.
+        let listed = items(&properties["addressPrefixes"]);
+        Ok(listed
+            .chain([&properties["addressPrefix"]])
+            .filter_map(text)
+            .collect())
     }
 
     /// On a cluster that exists a PUT is an update, so call this only for one that was not found.

@@ -72,3 +72,19 @@ pub(super) async fn adopt(
         })
         .await
 }
+
+/// The ranges of the cluster's two subnets. The network may be another team's, so a login that
+/// cannot read it must not keep the cluster from being managed.
+pub(super) async fn network_ranges(site: &Site, cluster: &Cluster) -> Option<String> {
+    let mut ranges = Vec::new();
+    for subnet in [&cluster.control_plane_subnet_id, &cluster.worker_subnet_id] {
+        match site.azure.subnet_ranges(subnet.as_deref()?).await {
+            Ok(its) => ranges.extend(its),
+            Err(error) => {
+                tracing::warn!("no address pool can keep clear of this cluster: {error}");
+                return None;
+            }
+        }
+    }
+    Some(ranges.join(","))
+}

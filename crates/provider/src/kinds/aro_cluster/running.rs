@@ -7,7 +7,7 @@ use slipway_api::Reason;
 use slipway_api::provider::{AroOperationKind, AroOutputs};
 
 use super::operation::{self, Attempt};
-use super::{Cx, Next, Plan, Site, check_login, comparison, principal, spec};
+use super::{Cx, Next, Plan, Site, adoption, check_login, comparison, principal, spec};
 use crate::cloud::azure::{Cluster, Principal, Request, State};
 use crate::kinds::cluster::tags::{self, Tags};
 use crate::kinds::cluster::{self, Connection, Problem, known, look_again_soon, owner, remember};
@@ -95,6 +95,10 @@ pub(super) async fn observe(
     if spec(cx).adopt.is_some() {
         let present = cluster.present_workers.map(|count| count.to_string());
         outputs.cluster.unmanaged_workers = present.or(earlier.unmanaged_workers);
+        outputs.cluster.network_ranges = match earlier.network_ranges {
+            None => adoption::network_ranges(&site, cluster).await,
+            known => known,
+        };
     }
     cx.at_provider.outputs = Some(outputs.clone());
 

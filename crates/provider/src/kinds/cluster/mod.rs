@@ -90,6 +90,7 @@ pub(super) fn outputs<T>(
         version: version.map(str::to_owned),
         usable: None,
         unmanaged_workers: None,
+        network_ranges: None,
         hub_name: known.hub_name.clone(),
         hub_owner: known.hub_owner.clone(),
     }

@@ -105,6 +105,7 @@ fn report(cx: &mut Cx, known: &Known, cluster: &Cluster) -> bool {
     };
     outputs.cluster.usable = earlier.cluster.usable;
     outputs.cluster.unmanaged_workers = earlier.cluster.unmanaged_workers;
+    outputs.cluster.network_ranges = spec(cx).adopt.as_ref().and(cluster.machine_cidr.clone());
     cx.at_provider.outputs = Some(outputs);
     cx.at_provider.available_upgrades = cluster.available_upgrades.clone();
     earlier.cluster.usable == Some(true)

@@ -53,6 +53,8 @@ pub(crate) struct CredentialState {
 /// The logins that Vault holds for one cluster: the admin's, and the provider's own.
 pub(crate) struct SpokeLogins {
     entry: VaultEntryRef,
+    /// The provider's own account on the cluster, whether or not it exists.
+    account: Account,
     network: Network,
     /// `None` if the admin entry does not exist.
     admin: Option<Result<Credentials, spoke::Error>>,
@@ -80,6 +82,7 @@ impl SpokeLogins {
         });
         Ok(Some(Self {
             entry: entry.clone(),
+            account: account::of(entry, stored.credential().map(|it| it.token)),
             network: network(cx).await?,
             admin,
             stored,
@@ -121,15 +124,13 @@ impl SpokeLogins {
         if let Some(session) = self.as_provider(state).await? {
             let account = self
                 .former_account()
-                .unwrap_or_else(|| account::of(&self.entry));
+                .unwrap_or_else(|| self.account.clone());
             return Ok(session
                 .kubeconfig_with(&session.issue_token(&account, SHORT_LIFETIME).await?.value));
         }
         let session = self.fall_back(cx).await?;
-        account::create(&session, &self.entry, None).await?;
-        let token = session
-            .issue_token(&account::of(&self.entry), SHORT_LIFETIME)
-            .await?;
+        account::create(&session, &self.account, None).await?;
+        let token = session.issue_token(&self.account, SHORT_LIFETIME).await?;
         Ok(self
             .log_in_with(state, &session, &token)
             .await?
@@ -156,7 +157,7 @@ impl SpokeLogins {
     /// The account that an earlier release created, if the stored token still belongs to that
     /// account.
     fn former_account(&self) -> Option<Account> {
-        let former = account::former(&self.entry);
+        let former = account::former(&self.account);
         let credential = self.stored.credential()?;
         former.is_named_by(credential.token).then_some(former)
     }

@@ -73,14 +73,13 @@ pub(crate) async fn remove_with_entry<R: Managed>(
     }
     if let Some(credential) = Stored::read(&vault, entry).await?.ours() {
         let delete_account = async {
-            let session = SpokeLogins::require(cx, entry)
-                .await?
-                .as_provider(state)
-                .await?;
-            let Some(session) = session else {
+            let logins = SpokeLogins::require(cx, entry).await?;
+            let Some(session) = logins.as_provider(state).await? else {
                 return Ok(());
             };
-            Ok(session.delete(&account::binding_path(entry)).await?)
+            Ok(session
+                .delete(&account::binding_path(&logins.account))
+                .await?)
         };
         if let Err(error) = with_timeout(CLUSTER_TIMEOUT, delete_account).await {
             tracing::debug!(
@@ -138,7 +137,7 @@ async fn remove<R: Managed>(
                 );
                 return Err(Error::failed(Reason::CredentialLeft, message));
             }
-            Some(own) => own.delete(&account::binding_path(entry)).await?,
+            Some(own) => own.delete(&account::binding_path(&logins.account)).await?,
             None => {}
         },
         // Only a working admin login proves that the credential can be created again.
@@ -157,14 +156,11 @@ async fn remove_account(
     logins: &SpokeLogins,
     admin: &Session,
 ) -> Result<(), Error> {
-    let (account, binding) = (
-        account::of(&logins.entry),
-        account::binding_path(&logins.entry),
-    );
+    let (account, binding) = (&logins.account, account::binding_path(&logins.account));
     if admin.get(&binding).await?.is_some() {
         match admin.get(&account.path()).await? {
             Some(_) => {
-                let token = admin.issue_token(&account, SHORT_LIFETIME).await?;
+                let token = admin.issue_token(account, SHORT_LIFETIME).await?;
                 logins
                     .log_in_with(state, admin, &token)
                     .await?
@@ -175,5 +171,5 @@ async fn remove_account(
         }
     }
     admin.delete(&account.path()).await?;
-    Ok(account::remove_former(admin, &logins.entry).await?)
+    Ok(account::remove_former(admin, account).await?)
 }

@@ -99,10 +99,10 @@ async fn renew_if_due<R: Managed>(
         }
         (Some(session), None) => {
             if let Some(renews_at) = future_renewal {
-                account::remove_former(&session, entry).await?;
+                account::remove_former(&session, &logins.account).await?;
                 return Ok(renews_at);
             }
-            let renewed = store_token(cx, &logins, &session, &account::of(entry)).await?;
+            let renewed = store_token(cx, &logins, &session, &logins.account).await?;
             (renewed, Reason::CredentialRenewed, "renewed")
         }
         (None, _) => {
@@ -123,7 +123,7 @@ async fn renew_if_due<R: Managed>(
         ),
     );
     *times = Some(token.times);
-    account::remove_former(&token.session, entry).await?;
+    account::remove_former(&token.session, &logins.account).await?;
     Ok(token.times.renews_at)
 }
 
@@ -142,8 +142,8 @@ async fn create_account<R: Managed>(
     session: &Session,
     also_bound: Option<&Account>,
 ) -> Result<StoredToken, Error> {
-    account::create(session, &logins.entry, also_bound).await?;
-    store_token(cx, logins, session, &account::of(&logins.entry)).await
+    account::create(session, &logins.account, also_bound).await?;
+    store_token(cx, logins, session, &logins.account).await
 }
 
 /// Issues a token. It replaces the token in Vault only after a login with it has worked.

@@ -1,0 +1,129 @@
+//! Keeps a hub that has been taken over from changing or destroying its former clusters.
+//!
+//! Other providers know nothing of Vault, so their objects are paused. That takes a moment, and a
+//! hub may not reach Vault at all. So a teardown must also be let through by the provider, which
+//! asks Vault first.
+
+use serde_json::{Value, json};
+use slipway_api::Reason;
+use slipway_api::claim::Progress;
+use slipway_api::composite::resource_refs;
+use slipway_api::record_copy::ASK_VAULT;
+use slipway_clients::hub::{Fields, PAUSED};
+
+use super::claims::{self, ClaimState};
+use super::index::{self, FRESH};
+use super::objects;
+use super::problem::Problem;
+use super::reconcile::Cx;
+use super::record::composite_object;
+
+/// Tells the provider's pause from an operator's, which it never lifts.
+const PAUSED_BY_PROVIDER: &str = "slipway.crossplane.io/fenced";
+
+/// A hub whose login Vault refuses may have been replaced, because the new hub takes that login over.
+pub(super) fn calls_for_pause(reason: Reason) -> bool {
+    matches!(reason, Reason::OtherHub | Reason::VaultLoginFailed)
+}
+
+/// Pauses the cluster's objects, or lets them go on. `failure` is how the reconcile has ended.
+pub(super) async fn follow(cx: &mut Cx<'_>, failure: Option<Reason>) -> Result<(), Problem> {
+    let is_copied = cx.reply.place.is_some() || cx.reply.awaits_vault;
+    match failure {
+        Some(reason) if reason == Reason::OtherHub || (calls_for_pause(reason) && is_copied) => {
+            if objects::of_other_providers(&cx.request).next().is_none() {
+                return Ok(());
+            }
+            cx.reply.has_paused = true;
+            if let Some(problem) = cx.reply.problem.as_mut().filter(|it| !it.is_refusal) {
+                problem.message +=
+                    ". Its resources are paused, because another hub may have taken over";
+            }
+            cx.record.store_reply(cx.shared, &cx.reply).await?;
+            set_paused(cx, true).await
+        }
+        // These failures come after Vault has said that this hub manages the cluster.
+        None | Some(Reason::MoveBlocked | Reason::NetworksOverlap)
+            if cx.reply.has_paused && !cx.reply.awaits_vault =>
+        {
+            set_paused(cx, false).await?;
+            cx.reply.has_paused = false;
+            Ok(())
+        }
+        _ => Ok(()),
+    }
+}
+
+async fn set_paused(cx: &Cx<'_>, is_wanted: bool) -> Result<(), Problem> {
+    let mut objects = Vec::from_iter(objects::of_other_providers(&cx.request));
+    // A Workspace can do the most harm.
+    objects.sort_by_key(|object| object.kind != "Workspace");
+    let mut outcome = Ok(());
+    for object in objects {
+        let change = async {
+            let Some(found) = objects::get_if_allowed(cx.shared, object).await? else {
+                return Ok(());
+            };
+            let value = match is_wanted {
+                true if !found.is_paused() => Value::from("true"),
+                false if found.annotation(PAUSED_BY_PROVIDER).is_some() => Value::Null,
+                _ => return Ok(()),
+            };
+            objects::annotate(
+                cx.shared,
+                object,
+                json!({PAUSED: value, PAUSED_BY_PROVIDER: value}),
+            )
+            .await
+        };
+        outcome = outcome.and(change.await);
+    }
+    Ok(outcome?)
+}
+
+/// Marks the composite so that the guards refuse to delete it, until its claim is being deleted and
+/// Vault says that this hub manages the cluster.
+pub(super) async fn guard_composite(cx: &mut Cx<'_>) -> Result<(), Problem> {
+    let Some(reference) = cx.record.composite_reference().cloned() else {
+        return Ok(());
+    };
+    let composite = composite_object(&reference.kind, &reference.name);
+    match claims::state(cx.shared, &cx.record.owner) {
+        ClaimState::Present
+            if cx.reply.place.is_some()
+                && cx.progress() >= Progress::Network
+                && cx.reply.guarded.as_ref() != Some(&reference.uid) =>
+        {
+            objects::annotate(cx.shared, &composite, json!({ASK_VAULT: "true"})).await?;
+            cx.reply.guarded = Some(reference.uid);
+        }
+        ClaimState::Terminating | ClaimState::Absent => {
+            let found = cx.record.composite(cx.shared).await?.unwrap_or_default();
+            if found.annotation(ASK_VAULT).is_some() && may_be_torn_down(cx, &found).await? {
+                cx.reply.guarded = None;
+                objects::annotate(cx.shared, &composite, json!({ASK_VAULT: null})).await?;
+            }
+        }
+        ClaimState::Present | ClaimState::Unknown => {}
+    }
+    Ok(())
+}
+
+async fn may_be_torn_down(cx: &Cx<'_>, composite: &Value) -> Result<bool, Problem> {
+    let holds_any = resource_refs(composite).iter().any(|reference| {
+        let mut objects = cx.request.objects.values();
+        objects.any(|object| reference["name"] == object.name)
+    });
+    if !holds_any {
+        return Ok(true);
+    }
+    let Some(place) = cx.reply.place.as_ref().filter(|_| !cx.reply.awaits_vault) else {
+        return Ok(false);
+    };
+    match index::hold(cx.shared, &cx.record.home(place), FRESH).await {
+        // The rest of the reconcile may find that the entries have moved.
+        Err(problem) if problem.is_place_gone() => Ok(false),
+        // A cluster that is only partly taken up would lose only that part.
+        held => held.map(|_| cx.request.awaited().next().is_none()),
+    }
+}

@@ -1,0 +1,112 @@
+//! Decides whether an object of the provider's own kinds may be reconciled, and may write.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use kube::ResourceExt;
+use slipway_api::Reason;
+use slipway_api::claim::API_VERSION;
+use slipway_api::labels::CLUSTER_LABEL;
+use slipway_api::provider::Managed;
+
+use super::index::{self, FRESH};
+use super::own_objects::cluster_of;
+use super::problem::Problem;
+use super::record::{self, Summary};
+use crate::Error;
+use crate::runtime::Context;
+use crate::runtime::dependencies::Dependency;
+use crate::shared::Shared;
+
+/// The record of an object's cluster. An object that no function has composed has none.
+pub(crate) struct Gate(Option<Arc<Summary>>);
+
+impl Gate {
+    /// Fails while the object must be left alone altogether.
+    pub async fn enter<R: Managed>(cx: &Context<R>) -> Result<Self, Error> {
+        let Some(cluster) = cluster_of(cx.resource.meta()) else {
+            return Ok(Self(None));
+        };
+        cx.depend_on(Dependency::Record(cluster.to_owned()));
+        let mut summary = None;
+        for candidate in cx.shared.records.candidates_for(cluster) {
+            summary = summary.or(record::summary_of(&cx.shared, &candidate).await?);
+        }
+        let Some(summary) = summary else {
+            return check_is_not_being_restored(cx).map(|()| Self(None));
+        };
+        let (reply, id) = (
+            &summary.reply,
+            format!("{}/{}", R::kind(&()), cx.resource.name_any()),
+        );
+        if reply
+            .problem
+            .as_ref()
+            .is_some_and(|it| it.is(Reason::OtherHub))
+        {
+            return Err(other_hub());
+        }
+        if reply.awaits_vault || reply.unrestored.contains(&id) {
+            let message = "waiting for what the copy in Vault knows about the cluster";
+            return Err(Error::waiting(Reason::AskingVault, message));
+        }
+        Ok(Self(Some(summary)))
+    }
+
+    /// Fails unless Vault has just said that this hub manages the cluster.
+    pub async fn check_write(&self, shared: &Shared) -> Result<(), Error> {
+        self.check_within(shared, FRESH).await
+    }
+
+    /// The same, with an answer of up to this age.
+    pub async fn check_within(&self, shared: &Shared, max_age: Duration) -> Result<(), Error> {
+        let Some(home) = self.0.as_ref().and_then(|summary| summary.homes.first()) else {
+            return Ok(());
+        };
+        index::hold(shared, home, max_age)
+            .await
+            .map(drop)
+            .map_err(to_error)
+    }
+
+    /// Whether a move of the cluster's Vault entry explains that the external name has changed.
+    pub fn is_moved(&self, recorded: &str, wanted: &str) -> bool {
+        let Some(Summary { reply, owner, .. }) = self.0.as_deref() else {
+            return false;
+        };
+        let Some((from, to)) = reply.other_place.as_ref().zip(reply.place.as_ref()) else {
+            return false;
+        };
+        let [from, to] = [from, to].map(|place| place.entry(owner).to_string());
+        let rest = recorded.strip_prefix(&from);
+        rest.is_some() && rest == wanted.strip_prefix(&to)
+    }
+}
+
+/// An object that a backup brings before its record cannot know yet whose cluster it is.
+fn check_is_not_being_restored<R: Managed>(cx: &Context<R>) -> Result<(), Error> {
+    let owners = cx.resource.owner_references();
+    if !cx.resource.labels().contains_key(CLUSTER_LABEL)
+        || cx.is_terminating()
+        || owners.iter().any(|owner| owner.api_version == API_VERSION)
+    {
+        return Ok(());
+    }
+    let message = "waiting for the cluster's record; restore it, or create the cluster's claim";
+    Err(Error::waiting(Reason::RecordMissing, message))
+}
+
+fn other_hub() -> Error {
+    let message = "another hub manages the cluster, so this hub changes nothing; the claim says how to take over";
+    Error::refused(Reason::OtherHub, message)
+}
+
+fn to_error(problem: Problem) -> Error {
+    match problem.reason() {
+        Reason::OtherHub => other_hub(),
+        reason => Error::failed(
+            reason,
+            format!("the cluster's record {}", problem.diagnostic.message),
+        ),
+    }
+}
