@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use crate::controller::{
     Controller, MANAGED_FINALIZER, Reconciler, add_finalizer, available, deletes_outside, digits,
-    has_finalizer, remove_finalizer, set_conditions, synced, unready, unsynced, update,
+    has_finalizer, follow_pause, remove_finalizer, set_conditions, synced, unready, unsynced, update,
     with_conditions,
 };
 use crate::kube::{Kube, Mirror, Ref, condition, is_deleting, is_true, text};
@@ -89,6 +89,9 @@ impl Reconciler for Cloud {
     }
 
     async fn reconcile(&mut self, object: &Value) -> Result<()> {
+        if follow_pause(&self.kube, object).await? {
+            return Ok(());
+        }
         if is_deleting(object) {
             return self.delete(object).await;
         }

@@ -135,6 +135,17 @@ pub(crate) async fn honour_pause(kube: &Kube, object: &Value) -> Result<bool> {
     Ok(is_paused)
 }
 
+/// [`honour_pause`] for a stand-in that leaves ready objects alone, and so must itself report the
+/// end of a pause.
+pub(crate) async fn follow_pause(kube: &Kube, object: &Value) -> Result<bool> {
+    let is_paused = honour_pause(kube, object).await?;
+    let has_ended = !is_paused && condition(object, "Synced")["reason"] == "ReconcilePaused";
+    if has_ended {
+        set_conditions(kube, object, [synced()]).await?;
+    }
+    Ok(is_paused || has_ended)
+}
+
 /// Whether deleting a managed resource also deletes what it stands for.
 pub(crate) fn deletes_outside(managed: &Value) -> bool {
     match items(&managed["spec"]["managementPolicies"]) {

@@ -14,7 +14,7 @@ use serde_json::{Map, Value, json};
 use crate::cloud;
 use crate::controller::{
     Controller, MANAGED_FINALIZER, Reconciler, add_finalizer, available, deletes_outside,
-    has_finalizer, now, owner_reference, remove_finalizer, set_conditions, synced, unready,
+    has_finalizer, follow_pause, now, owner_reference, remove_finalizer, set_conditions, synced, unready,
     unsynced, update, with_conditions,
 };
 use crate::kube::{Kube, Mirror, Ref, is_deleting, is_true, items, secret, secret_data, text};
@@ -72,6 +72,9 @@ impl<M: Module> Reconciler for Runner<M> {
     }
 
     async fn reconcile(&mut self, workspace: &Value) -> Result<()> {
+        if follow_pause(&self.kube, workspace).await? {
+            return Ok(());
+        }
         let deleting = is_deleting(workspace);
         let done = if deleting {
             !has_finalizer(workspace, MANAGED_FINALIZER)

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 use slipway::simulator::{ObjectId, Reconciled, Simulator, cloud};
+use slipway_api::record_copy::{CopyRequest, REQUEST_KEY};
 use slipway_api::{Diagnostic, merge};
 use slipway_engine::{Engine, Verdict};
 use slipway_wire as wire;
@@ -217,6 +218,11 @@ impl Rig {
 
     pub fn record(&self) -> Value {
         serde_json::from_str(self.get("record")["data"]["record.json"].as_str().unwrap()).unwrap()
+    }
+
+    /// What the function asks the provider to keep in Vault.
+    pub fn request(&self) -> CopyRequest {
+        serde_json::from_str(self.get("record")["data"][REQUEST_KEY].as_str().unwrap()).unwrap()
     }
 
     pub fn edit_record(&mut self, patch: Value) {

@@ -1,6 +1,7 @@
 //! Helpers for the tests of what a platform team decides, such as limits and defaults.
 
 use serde_json::Value;
+use slipway_api::record_copy::{REPLY_KEY, REQUEST_KEY};
 use slipway_api::Diagnostic;
 use slipway_engine::Verdict;
 
@@ -38,9 +39,19 @@ pub fn places(diagnostics: &[Diagnostic]) -> Vec<(&str, &str)> {
 /// The warnings of an accepted reconcile that must change no composed object.
 #[track_caller]
 pub fn undisturbed(rig: &mut Rig) -> Vec<Diagnostic> {
-    let before = rig.hub.objects.clone();
+    // The request beside the record may change, because the copy in Vault follows the settings.
+    let objects = |rig: &Rig| {
+        let mut objects = rig.hub.objects.clone();
+        for object in objects.values_mut() {
+            if let Some(data) = object.get_mut("data").and_then(Value::as_object_mut) {
+                data.retain(|key, _| ![REQUEST_KEY, REPLY_KEY].contains(&key.as_str()));
+            }
+        }
+        objects
+    };
+    let before = objects(rig);
     let warnings = warnings(rig);
-    for (id, object) in &rig.hub.objects {
+    for (id, object) in &objects(rig) {
         assert_eq!(Some(object), before.get(id), "{id:?} changed");
     }
     warnings

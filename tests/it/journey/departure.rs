@@ -44,5 +44,10 @@ pub async fn leaves(world: &World, arrival: &Arrival) -> Result<()> {
         world.vault.kv_get(mount, path).await?.is_none(),
         "the Vault entry is still there"
     );
+    let copy = path.replacen("clusters/", "slipway-provider/clusters/_records/", 1);
+    ensure!(
+        world.vault.kv_metadata(mount, &copy).await?.is_none(),
+        "the copy of the record is still there"
+    );
     Ok(())
 }

@@ -15,7 +15,7 @@ pub mod tenant;
 use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
 use serde_json::Value;
-use testkit::crossplane;
+use testkit::{crossplane, wait};
 use testkit::kube::{Ref, condition, is_true, text};
 use testkit::world::{Builder, Clouds, World};
 
@@ -81,16 +81,23 @@ async fn journey(world: &World, narrator: &Narrator, builders: &[Builder]) -> Re
     let mut tenants = Vec::new();
     for builder in builders {
         let tenant = Tenant::create_claims(&world.kube, *builder).await?;
+        hold_installs(world, &tenant, true);
         narrator.tenant(&tenant);
         tenants.push(tenant);
     }
     let _following = narrator.follow(&world.mirror);
+    for claim in tenants.iter().flat_map(Tenant::claims) {
+        waits_to_ask_vault(world, &claim).await?;
+    }
+    narrator.heading("Nothing is made until Vault says that a cluster is new. Unsealing Vault");
+    world.vault.unseal().await?;
     let building = async {
-        for claim in tenants.iter().flat_map(Tenant::claims) {
-            stops_at_vault(world, &claim).await?;
-            // One API server plays all clusters of a kind, so they join in turn.
-            let name = order::cluster_name(&world.mirror, &claim)?;
-            world.hub.knobs(&name, |knobs| knobs.import_paused = true);
+        for tenant in &tenants {
+            for claim in tenant.claims() {
+                let name = install_begins(world, tenant, &claim).await?;
+                // One API server plays all clusters of a kind, so they join in turn.
+                world.hub.knobs(&name, |knobs| knobs.import_paused = true);
+            }
         }
         anyhow::Ok(())
     };
@@ -103,6 +110,12 @@ async fn journey(world: &World, narrator: &Narrator, builders: &[Builder]) -> Re
         adoption::begin(world).await.map(Some)
     };
     let ((), adoptions) = tokio::try_join!(building, adopting)?;
+    narrator.heading("The installs are under way. Sealing Vault again");
+    world.vault.seal().await?;
+    tenants.iter().for_each(|tenant| hold_installs(world, tenant, false));
+    for claim in tenants.iter().flat_map(Tenant::claims) {
+        stops_at_vault(world, &claim).await?;
+    }
     order::nothing_is_registered(&world.mirror)?;
 
     narrator.heading("The clusters are built, and none is on the hub. Unsealing Vault");
@@ -173,6 +186,39 @@ async fn leave(world: &World, tenant: &Tenant, arrivals: &[Arrival]) -> Result<(
         departure::leaves(world, arrival).await?;
     }
     Ok(())
+}
+
+fn hold_installs(world: &World, tenant: &Tenant, is_held: bool) {
+    for namespace in tenant.claims().filter_map(|claim| claim.namespace) {
+        world.clusters.hold(&namespace, is_held);
+        if let Some(Clouds { azure, ocm, .. }) = &world.clouds {
+            azure.hold(&format!("{namespace}-"), is_held);
+            ocm.hold(&format!("{namespace}-"), is_held);
+        }
+    }
+}
+
+/// The claim says why it waits, and has only its record.
+async fn waits_to_ask_vault(world: &World, claim: &Ref) -> Result<()> {
+    let blames_vault = |claim: &Value| condition(claim, "NetworkReady")["reason"] == "VaultSealed";
+    world.wait_for(claim, "the sealed Vault to be reported", blames_vault).await?;
+    let made = world.mirror.objects().into_iter().filter(|object| {
+        order::belongs_to(object, claim) && object["spec"]["forProvider"].is_object()
+    });
+    let made = Vec::from_iter(made.map(|object| Ref::of(&object)));
+    ensure!(made.is_empty(), "made before Vault has answered: {made:?}");
+    Ok(())
+}
+
+/// Returns the cluster's name.
+async fn install_begins(world: &World, tenant: &Tenant, claim: &Ref) -> Result<String> {
+    wait::within(2 * wait::DEADLINE, "the install to begin", || async {
+        world.ensure_healthy()?;
+        let name = order::cluster_name(&world.mirror, claim)?;
+        ensure!(tenant.builder == Builder::Workspace || world.clusters.native.cluster(&name).is_some());
+        Ok(name)
+    })
+    .await
 }
 
 /// The cluster is built, publishing has been tried and has failed, and the claim says so.

@@ -6,6 +6,7 @@ pub mod fixtures;
 mod guards;
 mod migration;
 pub mod policies;
+mod rebuild;
 mod release;
 mod restore;
 mod retirement;
@@ -78,7 +79,7 @@ async fn run_under_the_guards(builder: Builder) -> Result<()> {
         release::can_be_interrupted_at_every_step(hub, builder),
         restore::objects_first(hub, empty_hub, builder),
         restore::claims_first_but_paused(hub, empty_hub, builder),
-        restore::in_a_wrong_order_stops_and_says_what_is_missing(hub, empty_hub, builder),
+        restore::composite_first_and_the_rest_late(hub, empty_hub, builder),
         status::follows_two_clusters_from_the_claim_to_the_end(hub, builder),
     ];
     let further: Vec<Scenario<'_>> = match builder {
@@ -95,13 +96,23 @@ async fn run_under_the_guards(builder: Builder) -> Result<()> {
     };
     scenarios.extend(further);
     let wanted = std::env::var("SLIPWAY_SCENARIO").unwrap_or_default();
-    scenarios.retain(|(name, _)| wanted.split(',').any(|part| name.contains(part)));
+    // It needs both builders, and is run once.
+    let mut last: Vec<Scenario<'_>> = match builder {
+        Builder::Workspace => scenarios![rebuild::from_git_and_vault_alone(hub, empty_hub)],
+        Builder::Native => Vec::new(),
+    };
+    for scenarios in [&mut scenarios, &mut last] {
+        scenarios.retain(|(name, _)| wanted.split(',').any(|part| name.contains(part)));
+    }
     ensure!(
-        !scenarios.is_empty(),
+        !scenarios.is_empty() || !last.is_empty(),
         "no scenario's name contains {wanted:?}"
     );
 
-    let failed = scenario::run_all(scenarios).await;
+    let mut failed = scenario::run_all(scenarios).await;
+    if failed.is_empty() {
+        failed = scenario::run_all(last).await;
+    }
     if !failed.is_empty() {
         eprintln!(
             "{}\n\nThe second hub:\n{}",

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
+use slipway_api::record_copy::TAKEOVER_CONFIG_MAP;
+use tokio::sync::Mutex;
 use testkit::kube::{ApiError, Kube, Ref, condition, is_true, text};
 use testkit::world::{Builder, World};
 use testkit::{crossplane, hub, wait};
@@ -14,7 +16,7 @@ use super::policies::is_refused;
 use super::tenant::{Tenant, composite_of, until, vault_version};
 
 /// Says which resource of the cloud, or which Terraform state, an object stands for.
-const EXTERNAL_NAME: &str = "/metadata/annotations/crossplane.io~1external-name";
+pub const EXTERNAL_NAME: &str = "/metadata/annotations/crossplane.io~1external-name";
 
 struct Backup {
     tenant: Tenant,
@@ -35,7 +37,9 @@ impl Backup {
         kind: &str,
         name: &str,
     ) -> Result<Self> {
-        let tenant = Tenant::built_by(builder, kind, &builder.namespace(name))?;
+        let mut tenant = Tenant::built_by(builder, kind, &builder.namespace(name))?;
+        // A takeover is for a whole installation, and the other scenarios still need the old hub.
+        tenant.settings = json!({"installation": name});
         let claim = tenant.build(old).await?;
         let composite = old
             .kube
@@ -63,17 +67,7 @@ impl Backup {
             .position(|kind| object["kind"] == *kind)
         });
         tenant.move_in(&new.kube).await?;
-        // ROSA never gives a password back. Without this Secret, the cluster would get a further admin.
-        if let Some(cluster) = objects.iter().find(|it| it["kind"] == "RosaCluster") {
-            let at = &cluster["spec"]["writeConnectionSecretToRef"];
-            let secret = old
-                .kube
-                .get(&Ref::secret(text(&at["namespace"]), text(&at["name"])))
-                .await?;
-            new.kube
-                .create(&stripped(&secret.context("no connection Secret")?))
-                .await?;
-        }
+        take_over(new).await?;
         Ok(Self {
             external_names: tenant.each(old, EXTERNAL_NAME),
             tenant,
@@ -146,6 +140,23 @@ impl Backup {
     }
 }
 
+/// Lets this hub take over every installation that exists by now.
+pub async fn take_over(hub: &World) -> Result<()> {
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::const_new(());
+    let _turn = ONE_AT_A_TIME.lock().await;
+    let id = hub.kube.get(&Ref::cluster("v1", "Namespace", "kube-system")).await?;
+    let confirmation = json!({
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"namespace": crossplane::NAMESPACE, "name": TAKEOVER_CONFIG_MAP},
+        "data": {"hub": id.unwrap_or_default()["metadata"]["uid"]},
+    });
+    if hub.kube.get(&Ref::of(&confirmation)).await?.is_some() {
+        hub.kube.delete(&Ref::of(&confirmation)).await?;
+    }
+    hub.kube.create(&confirmation).await.map(drop)
+}
+
 /// What Velero leaves of an object.
 fn stripped(object: &Value) -> Value {
     let mut kept = object.clone();
@@ -212,7 +223,7 @@ pub async fn claims_first_but_paused(old: &World, new: &World, builder: Builder)
     Ok(())
 }
 
-pub async fn in_a_wrong_order_stops_and_says_what_is_missing(
+pub async fn composite_first_and_the_rest_late(
     old: &World,
     new: &World,
     builder: Builder,
@@ -228,19 +239,19 @@ pub async fn in_a_wrong_order_stops_and_says_what_is_missing(
         text(&backup.record["metadata"]["name"]),
     )
     .await?;
-    new.kube.create(&stripped(&backup.record)).await?;
-    stops(new, &composite, "ResourceVanished", "VirtualNetwork").await?;
     let made = backup.made_anew(new)?;
     ensure!(
         made.is_empty(),
         "made while it should have stopped: {made:#?}"
     );
 
-    backup.restore_objects(&new.kube).await?;
+    // With the record back, Vault supplies the rest. The backup's objects then come too late.
+    new.kube.create(&stripped(&backup.record)).await?;
     until(new, &composite, "Ready", |composite| {
         is_true(composite, "Ready")
     })
     .await?;
+    backup.restore_objects(&new.kube).await?;
 
     // Git brings the claim back, without the reference to its composite.
     new.kube.create(&backup.tenant.manifest).await?;

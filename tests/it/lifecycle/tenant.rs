@@ -24,6 +24,8 @@ pub struct Tenant {
     pub claim: Ref,
     pub secret: Value,
     pub builder: Builder,
+    /// What its profile says, apart from the builder.
+    pub settings: Value,
 }
 
 impl Tenant {
@@ -54,6 +56,7 @@ impl Tenant {
             manifest,
             secret,
             builder: Builder::Workspace,
+            settings: Value::Null,
         })
     }
 
@@ -78,12 +81,16 @@ impl Tenant {
         Ok(tenant)
     }
 
-    /// The namespace, with a profile that chooses the builder unless that is the default.
+    /// The namespace, with a profile unless that would have nothing to say.
     pub async fn onboard(&self, kube: &Kube) -> Result<()> {
         kube.create_namespace(&self.namespace).await?;
+        let mut settings = self.settings.clone();
         if self.builder == Builder::Native {
-            let choice = profile(&self.namespace, json!({"builder": "Native"}));
-            kube.apply_as("onboarding", &choice).await?;
+            settings["builder"] = "Native".into();
+        }
+        if !settings.is_null() {
+            let profile = profile(&self.namespace, settings);
+            kube.apply_as("onboarding", &profile).await?;
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ mod ownership;
 mod process;
 pub mod publication;
 mod publishing;
+mod records;
 mod replies;
 pub mod rig;
 pub mod tap;

@@ -264,7 +264,7 @@ fn next_record(
     }
 }
 
-/// All of the next request to the provider that does not depend on what is written.
+/// All of the next request to the provider that does not depend on the objects.
 fn next_request(
     claim: &ClusterClaim<'_>,
     existing: &Existing<'_>,
@@ -285,7 +285,6 @@ fn next_request(
             .filter(|other| place.as_ref().is_some_and(|place| place != other)),
         place,
         network,
-        objects: existing.exchange.objects(&existing.inventory),
         module: kept_module.map(str::to_owned),
         restoration: stored.restoration.clone(),
         ..CopyRequest::default()

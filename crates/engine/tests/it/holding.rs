@@ -34,6 +34,8 @@ fn a_replaceable_object_that_vanishes_is_made_again() {
     let mut rig = Rig::settled(Cloud::Rosa);
     let expected = desired(&rig.reconcile().answer.response);
     rig.take("private-route.use2-az2");
+    // The copy in Vault forgets the object until it is back.
+    rig.reconcile();
     assert_eq!(desired(&rig.reconcile().answer.response), expected);
     rig.built();
 }

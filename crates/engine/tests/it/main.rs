@@ -10,6 +10,7 @@ mod messages;
 mod ownership;
 mod pipeline;
 mod platform;
+mod record_copy;
 mod removal;
 mod requests;
 mod tenants;

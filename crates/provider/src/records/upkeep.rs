@@ -24,7 +24,7 @@ pub(super) async fn run(shared: &Arc<Shared>, options: &Options) {
     loop {
         let is_poll_due = polled_at.is_none_or(|at: Instant| at.elapsed() >= poll);
         let work = async {
-            if shared.records.indexes.homes().is_empty() && (is_poll_due || in_settings.is_none()) {
+            if shared.records.indexes.homes().is_empty() && is_poll_due {
                 in_settings = home_in_settings(shared).await;
             }
             keep_indexes(shared, in_settings.as_ref(), options).await;

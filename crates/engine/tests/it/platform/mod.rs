@@ -2,5 +2,6 @@
 
 mod defaults;
 mod limits;
+mod pools;
 mod tags;
 mod tightening;
