@@ -22,6 +22,10 @@ data:
     existingNetworks: [subnet-0a1b2c3d4e5f60718, subnet-0a1b2c3d4e5f60719]
     fleetLabels:
       environment: [dev, staging, prod]
+  # Each new cluster whose claim names no range gets a /20 of its own. Keep existing networks outside the pool.
+  addressPool:
+    ranges: [10.8.0.0/13]
+    prefixLength: 20
   # For new claims that leave these fields out.
   defaults:
     rosa:

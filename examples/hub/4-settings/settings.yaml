@@ -4,6 +4,8 @@ metadata:
   name: slipway
 data:
   installation: prod-hub
+  # Gives each new cluster a range of its own. Without a pool, each private cluster's claim must name one.
+  # addressPool: {ranges: [10.64.0.0/12], prefixLength: 20}
   gitops:
     repository:
       url: https://git.example.com/platform/fleet.git
