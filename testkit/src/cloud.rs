@@ -13,8 +13,8 @@ use serde_json::{Value, json};
 
 use crate::controller::{
     Controller, MANAGED_FINALIZER, Reconciler, add_finalizer, available, deletes_outside, digits,
-    has_finalizer, follow_pause, remove_finalizer, set_conditions, synced, unready, unsynced, update,
-    with_conditions,
+    follow_pause, has_finalizer, remove_finalizer, set_conditions, synced, unready, unsynced,
+    update, with_conditions,
 };
 use crate::kube::{Kube, Mirror, Ref, condition, is_deleting, is_true, text};
 

@@ -14,8 +14,8 @@ use serde_json::{Map, Value, json};
 use crate::cloud;
 use crate::controller::{
     Controller, MANAGED_FINALIZER, Reconciler, add_finalizer, available, deletes_outside,
-    has_finalizer, follow_pause, now, owner_reference, remove_finalizer, set_conditions, synced, unready,
-    unsynced, update, with_conditions,
+    follow_pause, has_finalizer, now, owner_reference, remove_finalizer, set_conditions, synced,
+    unready, unsynced, update, with_conditions,
 };
 use crate::kube::{Kube, Mirror, Ref, is_deleting, is_true, items, secret, secret_data, text};
 

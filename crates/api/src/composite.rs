@@ -20,6 +20,9 @@ pub const CLAIM_NAMESPACE_LABEL: &str = "crossplane.io/claim-namespace";
 /// The same, for the claim's name.
 pub const CLAIM_NAME_LABEL: &str = "crossplane.io/claim-name";
 
+/// The annotation with an object's key. Crossplane fails a composite that refers to an object without it.
+pub const KEY_ANNOTATION: &str = "crossplane.io/composition-resource-name";
+
 /// The fields that Crossplane adds to the spec of a claim or of its composite.
 pub const CROSSPLANE_FIELDS: [&str; 11] = [
     CLAIM_REF,

@@ -1,8 +1,8 @@
 //! Helpers for the tests of what a platform team decides, such as limits and defaults.
 
 use serde_json::Value;
-use slipway_api::record_copy::{REPLY_KEY, REQUEST_KEY};
 use slipway_api::Diagnostic;
+use slipway_api::record_copy::{REPLY_KEY, REQUEST_KEY};
 use slipway_engine::Verdict;
 
 use crate::{Cloud, Rig};

@@ -15,9 +15,9 @@ pub mod tenant;
 use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
 use serde_json::Value;
-use testkit::{crossplane, wait};
 use testkit::kube::{Ref, condition, is_true, text};
 use testkit::world::{Builder, Clouds, World};
+use testkit::{crossplane, wait};
 
 use self::arrival::Arrival;
 use self::narrator::Narrator;
@@ -112,7 +112,9 @@ async fn journey(world: &World, narrator: &Narrator, builders: &[Builder]) -> Re
     let ((), adoptions) = tokio::try_join!(building, adopting)?;
     narrator.heading("The installs are under way. Sealing Vault again");
     world.vault.seal().await?;
-    tenants.iter().for_each(|tenant| hold_installs(world, tenant, false));
+    tenants
+        .iter()
+        .for_each(|tenant| hold_installs(world, tenant, false));
     for claim in tenants.iter().flat_map(Tenant::claims) {
         stops_at_vault(world, &claim).await?;
     }
@@ -201,7 +203,9 @@ fn hold_installs(world: &World, tenant: &Tenant, is_held: bool) {
 /// The claim says why it waits, and has only its record.
 async fn waits_to_ask_vault(world: &World, claim: &Ref) -> Result<()> {
     let blames_vault = |claim: &Value| condition(claim, "NetworkReady")["reason"] == "VaultSealed";
-    world.wait_for(claim, "the sealed Vault to be reported", blames_vault).await?;
+    world
+        .wait_for(claim, "the sealed Vault to be reported", blames_vault)
+        .await?;
     let made = world.mirror.objects().into_iter().filter(|object| {
         order::belongs_to(object, claim) && object["spec"]["forProvider"].is_object()
     });
@@ -215,7 +219,9 @@ async fn install_begins(world: &World, tenant: &Tenant, claim: &Ref) -> Result<S
     wait::within(2 * wait::DEADLINE, "the install to begin", || async {
         world.ensure_healthy()?;
         let name = order::cluster_name(&world.mirror, claim)?;
-        ensure!(tenant.builder == Builder::Workspace || world.clusters.native.cluster(&name).is_some());
+        ensure!(
+            tenant.builder == Builder::Workspace || world.clusters.native.cluster(&name).is_some()
+        );
         Ok(name)
     })
     .await

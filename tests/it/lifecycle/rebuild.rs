@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use slipway_api::provider::CLUSTER_UID;
 use slipway_api::record_copy::ASK_VAULT;
 use testkit::cloud::is_cloud_resource;
+use testkit::crossplane::NAMESPACE as PLATFORM;
 use testkit::kube::{Ref, condition, is_deleting, is_true, text};
 use testkit::world::{Builder, PROVIDER, World, profile};
 use testkit::{repo, wait};
@@ -84,8 +85,13 @@ impl Git {
         for tenant in self.clusters().chain(self.waiting.first()) {
             tenant.onboard(&hub.kube).await?;
         }
-        let manifests = self.all().map(|tenant| &tenant.manifest).chain([&self.grant]);
-        try_join_all(manifests.map(|it| hub.kube.apply_as("argocd", it))).await.map(drop)
+        let manifests = self
+            .all()
+            .map(|tenant| &tenant.manifest)
+            .chain([&self.grant]);
+        try_join_all(manifests.map(|it| hub.kube.apply_as("argocd", it)))
+            .await
+            .map(drop)
     }
 
     async fn ranges(&self, hub: &World) -> Result<BTreeMap<Ref, String>> {
@@ -93,14 +99,18 @@ impl Git {
         for tenant in self.all() {
             let has_range = |claim: &Value| claim["status"]["addressRanges"][0].is_string();
             let claim = until(hub, &tenant.claim, "its range", has_range).await?;
-            ranges.insert(tenant.claim.clone(), text(&claim["status"]["addressRanges"][0]).into());
+            ranges.insert(
+                tenant.claim.clone(),
+                text(&claim["status"]["addressRanges"][0]).into(),
+            );
         }
         Ok(ranges)
     }
 
     /// The id of everything that the clusters have in the clouds.
     fn ids(&self, hub: &World) -> BTreeMap<Ref, Value> {
-        let mut ids = BTreeMap::from_iter(self.clusters().flat_map(|it| it.each(hub, EXTERNAL_NAME)));
+        let mut ids =
+            BTreeMap::from_iter(self.clusters().flat_map(|it| it.each(hub, EXTERNAL_NAME)));
         ids.retain(|at, id| !id.is_null() && at.kind != "VersionCheck");
         ids
     }
@@ -128,38 +138,72 @@ pub async fn from_git_and_vault_alone(old: &World, new: &World) -> Result<()> {
     }
     git.sync(old).await?;
     let ranges = git.ranges(old).await?;
-    ensure!(BTreeSet::from_iter(ranges.values()).len() == CLAIM_COUNT, "{ranges:#?}");
+    ensure!(
+        BTreeSet::from_iter(ranges.values()).len() == CLAIM_COUNT,
+        "{ranges:#?}"
+    );
     let before = try_join_all(git.built.iter().map(|tenant| tenant.ready(old))).await?;
-    let grant = Ref::cluster(PROVIDER, "AccessGrant", text(&git.grant(old).await?["grantName"]));
+    let grant = Ref::cluster(
+        PROVIDER,
+        "AccessGrant",
+        text(&git.grant(old).await?["grantName"]),
+    );
     wait_until_vault_has_it_all(&git, old).await?;
     let ids = git.ids(old);
     for process in [&old.provider, old.server.process()] {
         process.kill();
     }
 
+    // Under today's limits this claim would be refused as a new one, and never get a record.
+    let outlawed = &git.built[1];
+    let limits = profile(&outlawed.namespace, json!({"limits": {"regions": []}}));
+    new.kube.apply_as("limits", &limits).await?;
     git.sync(new).await?;
-    for tenant in git.clusters() {
+    for tenant in git.clusters().filter(|it| it.claim != outlawed.claim) {
         is_fenced(new, tenant).await?;
-        ensure!(tenant.composed(new).len() == 1, "{} has more than its record", tenant.claim);
+        ensure!(
+            tenant.composed(new).len() == 1,
+            "{} has more than its record",
+            tenant.claim
+        );
     }
     take_over(new).await?;
     new.clusters.hold(UNFINISHED, false);
     for (tenant, before) in git.built.iter().zip(&before) {
         let now = tenant.ready(new).await?;
-        ensure!(now["status"]["connection"] == before["status"]["connection"], "{:#}", now["status"]);
-        ensure!(vault_version(new, &now).await? == Some(1), "{} has a new login", tenant.claim);
+        ensure!(
+            now["status"]["connection"] == before["status"]["connection"],
+            "{:#}",
+            now["status"]
+        );
+        ensure!(
+            vault_version(new, &now).await? == Some(1),
+            "{} has a new login",
+            tenant.claim
+        );
     }
     let finished = git.unfinished.ready(new).await?;
     let name = text(&finished["status"]["connection"]["hubName"]);
     let writes = new.clusters.native.writes(name);
-    ensure!(!writes.iter().any(|it| it.contains("identity_providers")), "a further admin: {writes:?}");
+    ensure!(
+        !writes.iter().any(|it| it.contains("identity_providers")),
+        "a further admin: {writes:?}"
+    );
     git.grant(new).await?;
-    let tie = |hub: &World| hub.mirror.get(&grant).map(|it| it["metadata"]["annotations"][CLUSTER_UID].clone());
+    let tie = |hub: &World| {
+        hub.mirror
+            .get(&grant)
+            .map(|it| it["metadata"]["annotations"][CLUSTER_UID].clone())
+    };
     ensure!(tie(new).is_some_and(|uid| uid.is_string()) && tie(new) == tie(old));
     ensure!(git.ranges(new).await? == ranges, "a range has changed");
     let now = git.ids(new);
     for (object, id) in &ids {
-        ensure!(now.get(object) == Some(id), "{object} stood for {id}, and now for {:?}", now.get(object));
+        ensure!(
+            now.get(object) == Some(id),
+            "{object} stood for {id}, and now for {:?}",
+            now.get(object)
+        );
     }
     git.all_kept_their_clusters(new)?;
 
@@ -175,12 +219,20 @@ pub async fn from_git_and_vault_alone(old: &World, new: &World) -> Result<()> {
 async fn wait_until_vault_has_it_all(git: &Git, hub: &World) -> Result<()> {
     let has = async |tenant: &Tenant, wanted: &str| {
         let Ref { kind, name, .. } = &tenant.claim;
-        let path = format!("slipway-provider/clusters/_records/{}/{}/{name}", tenant.namespace, kind.to_lowercase());
-        wait::within(3 * wait::DEADLINE, &format!("{wanted} in {path}"), || async {
-            let copy = hub.vault.kv_get("secret", &path).await?.unwrap_or_default();
-            ensure!(text(&copy["json"]).contains(wanted));
-            Ok(())
-        })
+        let path = format!(
+            "slipway-provider/clusters/_records/{}/{}/{name}",
+            tenant.namespace,
+            kind.to_lowercase()
+        );
+        wait::within(
+            3 * wait::DEADLINE,
+            &format!("{wanted} in {path}"),
+            || async {
+                let copy = hub.vault.kv_get("secret", &path).await?.unwrap_or_default();
+                ensure!(text(&copy["json"]).contains(wanted));
+                Ok(())
+            },
+        )
         .await
     };
     has(&git.built[0], CLUSTER_UID).await?;
@@ -198,7 +250,10 @@ async fn is_fenced(hub: &World, tenant: &Tenant) -> Result<()> {
     let is_refused = |claim: &Value| condition(claim, "Accepted")["reason"] == "OtherHub";
     let claim = until(hub, &tenant.claim, "OtherHub", is_refused).await?;
     let message = text(&condition(&claim, "Accepted")["message"]);
-    ensure!(message.contains("create configmap slipway-takeover"), "{message}");
+    ensure!(
+        message.contains("create configmap slipway-takeover"),
+        "{message}"
+    );
     Ok(())
 }
 
@@ -211,6 +266,9 @@ async fn the_old_hub_does_no_harm(git: &Git, old: &World) -> Result<()> {
     delete_when_allowed(&old.kube, &deleted.claim).await?;
     refuses_to_delete(&old.kube, &composite, "heard from Vault").await?;
 
+    // The new process would otherwise wait for the Lease of the one that was killed.
+    let lease = Ref::namespaced("coordination.k8s.io/v1", "Lease", PLATFORM, "provider-slipway");
+    old.kube.patch(&lease, &json!({"spec": {"holderIdentity": null}})).await?;
     old.provider.revive()?;
     let edited = &git.built[3];
     for tenant in &git.built {
@@ -221,21 +279,28 @@ async fn the_old_hub_does_no_harm(git: &Git, old: &World) -> Result<()> {
     let cluster = old.kube.patch(&edited.cluster(old)?, &scale).await?;
     until(old, &Ref::of(&cluster), "its refusal of the edit", |it| {
         let ready = condition(it, "Ready");
-        ready["reason"] == "OtherHub" && ready["observedGeneration"] == cluster["metadata"]["generation"]
+        ready["reason"] == "OtherHub"
+            && ready["observedGeneration"] == cluster["metadata"]["generation"]
     })
     .await?;
     ensure!(old.clusters.native.writes(&edited.namespace) == writes);
     wait::until("every other provider's object to be paused", || async {
         let objects = git.clusters().flat_map(|tenant| tenant.composed(old));
         for object in objects.filter(|it| is_cloud_resource(it) || it["kind"] == "Workspace") {
-            ensure!(object["metadata"]["annotations"][PAUSED] == "true", "{}", Ref::of(&object));
+            ensure!(
+                object["metadata"]["annotations"][PAUSED] == "true",
+                "{}",
+                Ref::of(&object)
+            );
         }
         Ok(())
     })
     .await?;
     refuses_to_delete(&old.kube, &git.built[0].claim, "OtherHub").await?;
     let composite = old.kube.get(&composite).await?.context("no composite")?;
-    ensure!(!is_deleting(&composite) && composite["metadata"]["annotations"][ASK_VAULT].is_string());
+    ensure!(
+        !is_deleting(&composite) && composite["metadata"]["annotations"][ASK_VAULT].is_string()
+    );
     Ok(())
 }
 
@@ -243,9 +308,14 @@ async fn vault_moves_and_a_teardown_leaves_nothing(git: &Git, hub: &World) -> Re
     let tenant = &git.built[0];
     hub.vault.mount_kv("moved", 2).await?;
     let shipped = std::fs::read_to_string(repo::path("package/vault/provider.hcl"))?;
-    let policy = shipped.replace("\"secret/", "\"moved/").replace("clusters/", "fleet/");
+    let policy = shipped
+        .replace("\"secret/", "\"moved/")
+        .replace("clusters/", "fleet/");
     let token = hub.vault.token_with_policy("moved", &policy).await?;
-    let config = hub.kube.get(&Ref::cluster(PROVIDER, "ProviderConfig", "default")).await?;
+    let config = hub
+        .kube
+        .get(&Ref::cluster(PROVIDER, "ProviderConfig", "default"))
+        .await?;
     let mut spec = config.unwrap_or_default()["spec"].take();
     let at = &mut spec["vault"]["auth"]["token"]["secretRef"];
     at["name"] = "moved".into();
@@ -254,7 +324,9 @@ async fn vault_moves_and_a_teardown_leaves_nothing(git: &Git, hub: &World) -> Re
     let from = json!({"providerConfig": "default", "mount": "secret", "prefix": "clusters"});
     let settings = json!({"providerConfig": "moved", "vault": {"mount": "moved", "prefix": "fleet", "moveFrom": from}});
     hub.kube.apply_all(&[secret, config]).await?;
-    hub.kube.apply_as("move", &profile(&tenant.namespace, settings)).await?;
+    hub.kube
+        .apply_as("move", &profile(&tenant.namespace, settings))
+        .await?;
     // A settled claim would read its settings only after ten minutes.
     let touch = json!({"metadata": {"annotations": {"touched": "1"}}});
     hub.kube.patch(&tenant.claim, &touch).await?;
@@ -279,7 +351,10 @@ async fn vault_moves_and_a_teardown_leaves_nothing(git: &Git, hub: &World) -> Re
     tenant.ready(hub).await?;
     git.grant(hub).await?;
     let moved = live_entries("moved").await?;
-    ensure!(moved.len() == 4, "not a login, a credential, a grant and a copy: {moved:?}");
+    ensure!(
+        moved.len() == 4,
+        "not a login, a credential, a grant and a copy: {moved:?}"
+    );
 
     hub.kube.delete(&Ref::of(&git.grant)).await?;
     delete_when_allowed(&hub.kube, &tenant.claim).await?;
@@ -287,8 +362,15 @@ async fn vault_moves_and_a_teardown_leaves_nothing(git: &Git, hub: &World) -> Re
     wait::until("Vault to forget the cluster", || async {
         let left = live_entries("moved").await?;
         let index = format!("slipway-provider/fleet/_index/{INSTALLATION}");
-        let index = hub.vault.kv_get("moved", &index).await?.context("no index")?;
-        ensure!(left.is_empty() && !text(&index["json"]).contains(&tenant.namespace), "{left:?}");
+        let index = hub
+            .vault
+            .kv_get("moved", &index)
+            .await?
+            .context("no index")?;
+        ensure!(
+            left.is_empty() && !text(&index["json"]).contains(&tenant.namespace),
+            "{left:?}"
+        );
         Ok(())
     })
     .await

@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use slipway_api::record_copy::TAKEOVER_CONFIG_MAP;
-use tokio::sync::Mutex;
 use testkit::kube::{ApiError, Kube, Ref, condition, is_true, text};
 use testkit::world::{Builder, World};
 use testkit::{crossplane, hub, wait};
+use tokio::sync::Mutex;
 
 use super::PAUSED;
 use super::policies::is_refused;
@@ -144,7 +144,10 @@ impl Backup {
 pub async fn take_over(hub: &World) -> Result<()> {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::const_new(());
     let _turn = ONE_AT_A_TIME.lock().await;
-    let id = hub.kube.get(&Ref::cluster("v1", "Namespace", "kube-system")).await?;
+    let id = hub
+        .kube
+        .get(&Ref::cluster("v1", "Namespace", "kube-system"))
+        .await?;
     let confirmation = json!({
         "apiVersion": "v1",
         "kind": "ConfigMap",

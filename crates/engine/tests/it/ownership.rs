@@ -117,7 +117,10 @@ fn nothing_is_created_from_a_decision_that_is_not_stored_yet() {
     rig.reconcile();
     assert!(!rig.has("workspace"));
     rig.reconcile();
-    assert!(!rig.has("workspace"), "Vault does not have the decision yet");
+    assert!(
+        !rig.has("workspace"),
+        "Vault does not have the decision yet"
+    );
     rig.providers(|_| false);
     rig.reconcile();
     assert_eq!(rig.varmap()["host_prefix"], 24);

@@ -25,9 +25,16 @@ fn problem(reason: Reason, is_refusal: bool) -> Option<CopyProblem> {
 fn with_ids(mut rig: Rig) -> Rig {
     for key in rig.request().objects.into_keys() {
         let object = rig.get_mut(&key);
-        if object["apiVersion"].as_str().unwrap().contains("upbound.io") {
+        if object["apiVersion"]
+            .as_str()
+            .unwrap()
+            .contains("upbound.io")
+        {
             let name = &mut object["metadata"]["annotations"][EXTERNAL_NAME];
-            *name = name.as_str().map_or(format!("id-of-{key}"), str::to_owned).into();
+            *name = name
+                .as_str()
+                .map_or(format!("id-of-{key}"), str::to_owned)
+                .into();
         }
     }
     rig.built()
@@ -37,7 +44,10 @@ fn with_ids(mut rig: Rig) -> Rig {
 /// tenant's Secret is not there.
 fn rebuilt(old: &Rig) -> Rig {
     let mut request = old.request();
-    request.objects.values_mut().for_each(|object| object.presence = Presence::Awaited);
+    request
+        .objects
+        .values_mut()
+        .for_each(|object| object.presence = Presence::Awaited);
     let mut new = old.clone();
     new.restore(false, false);
     new.delete_tenant_secret();
@@ -45,8 +55,12 @@ fn rebuilt(old: &Rig) -> Rig {
     new.hub.objects.retain(|_, object| {
         rig::key_of(object).is_empty() || kept.contains(&object["metadata"]["name"])
     });
-    let record = new.hub.objects.get_mut(&id("ConfigMap", rig::PLATFORM, kept[0].as_str().unwrap()));
-    record.unwrap()["data"] = json!({RECORD_KEY: old.get("record")["data"][RECORD_KEY], REQUEST_KEY: request.to_text()});
+    let record =
+        new.hub
+            .objects
+            .get_mut(&id("ConfigMap", rig::PLATFORM, kept[0].as_str().unwrap()));
+    record.unwrap()["data"] =
+        json!({RECORD_KEY: old.get("record")["data"][RECORD_KEY], REQUEST_KEY: request.to_text()});
     new
 }
 
@@ -65,12 +79,16 @@ fn nothing_is_made_until_vault_has_answered() {
     assert_eq!(rig.keys(), ["record"]);
     assert!(rig.condition("NetworkReady").2.contains("against Vault"));
 
-    reply_with(&mut rig, |reply| reply.problem = problem(Reason::VaultSealed, false));
+    reply_with(&mut rig, |reply| {
+        reply.problem = problem(Reason::VaultSealed, false)
+    });
     rig.reconcile();
     assert_eq!(rig.keys(), ["record"]);
     assert_eq!(rig.condition("NetworkReady").1, "VaultSealed");
 
-    reply_with(&mut rig, |reply| reply.problem = problem(Reason::ClusterExists, true));
+    reply_with(&mut rig, |reply| {
+        reply.problem = problem(Reason::ClusterExists, true)
+    });
     assert_eq!(rig.refusal_codes(), ["ClusterExists"]);
     assert_eq!(rig.condition("Deletable").1, "NoCluster");
     rig.built();
@@ -118,7 +136,12 @@ fn a_rebuilt_hub_makes_the_same_objects_with_the_same_ids() {
             for key in old.keys().iter().filter(|key| *key != "record") {
                 let parts = |rig: &Rig| {
                     let object = rig.get(key);
-                    [&object["spec"], &object["data"], &object["metadata"]["annotations"]].map(Value::clone)
+                    [
+                        &object["spec"],
+                        &object["data"],
+                        &object["metadata"]["annotations"],
+                    ]
+                    .map(Value::clone)
                 };
                 assert_eq!(parts(&new), parts(&old), "{key}");
             }
@@ -137,7 +160,11 @@ fn a_resource_whose_id_never_reached_vault_is_made_again_only_when_confirmed() {
     assert_eq!(refusal[0].reason, Reason::IdUnknown);
     assert!(refusal[0].remedy.ends_with("confirm=1:vpc`"), "{refusal:?}");
 
-    let record = new.hub.objects.values_mut().find(|it| it["kind"] == "ConfigMap");
+    let record = new
+        .hub
+        .objects
+        .values_mut()
+        .find(|it| it["kind"] == "ConfigMap");
     record.unwrap()["metadata"]["annotations"][slipway_engine::CONFIRM_ANNOTATION] = "1:vpc".into();
     new.built();
 }
@@ -152,7 +179,9 @@ fn a_blueprint_that_has_lost_an_entry_does_not_forget_its_resource() {
 #[test]
 fn a_hub_that_was_taken_over_changes_nothing_and_cannot_delete() {
     let mut rig = Rig::settled(Cloud::Aro);
-    reply_with(&mut rig, |reply| reply.problem = problem(Reason::OtherHub, true));
+    reply_with(&mut rig, |reply| {
+        reply.problem = problem(Reason::OtherHub, true)
+    });
     rig.edit_spec(json!({"deletionProtection": false, "tags": {"new": "tag"}}));
     assert_eq!(rig.refusal_codes(), ["OtherHub"]);
     assert_eq!(rig.condition("Deletable").0, "False");
@@ -169,19 +198,30 @@ fn objects_follow_a_confirmed_move_only_once_the_entries_are_there() {
     rig.edit_settings(json!({"vault": {"moveFrom": {"mount": "secret"}}}));
     rig.reconcile();
     rig.reconcile();
-    assert_eq!((mount(&rig), rig.request().place.unwrap().mount), (json!("secret"), "ocp".into()));
+    assert_eq!(
+        (mount(&rig), rig.request().place.unwrap().mount),
+        (json!("secret"), "ocp".into())
+    );
     rig.settle();
     assert_eq!(mount(&rig), "ocp");
 
     rig.edit_settings(json!({"vault": {"mount": "third", "moveFrom": null}}));
     let objects = desired(&rig.settle().answer.response);
-    assert_eq!(objects["registration"]["spec"]["forProvider"]["credentials"]["mount"], "ocp");
+    assert_eq!(
+        objects["registration"]["spec"]["forProvider"]["credentials"]["mount"],
+        "ocp"
+    );
 }
 
 #[test]
 fn the_provider_is_told_what_a_teardown_leaves() {
-    for (entry, leaves) in [("seed", Leaves::Nothing), ("vpc", Leaves::Network), ("workspace", Leaves::Cluster)] {
-        let patch = format!("patches: {{{entry}: {{template: {{spec: {{deletionPolicy: Orphan}}}}}}}}");
+    for (entry, leaves) in [
+        ("seed", Leaves::Nothing),
+        ("vpc", Leaves::Network),
+        ("workspace", Leaves::Cluster),
+    ] {
+        let patch =
+            format!("patches: {{{entry}: {{template: {{spec: {{deletionPolicy: Orphan}}}}}}}}");
         let rig = Rig::settled(Cloud::Rosa).with_input(&patch).built();
         assert_eq!(rig.request().leaves, leaves);
     }

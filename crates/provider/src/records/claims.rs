@@ -3,11 +3,11 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use futures::StreamExt;
 use kube::api::DynamicObject;
 use kube::core::{ApiResource, GroupVersionKind};
-use kube::runtime::WatchStreamExt;
 use kube::runtime::watcher::{self, Event};
 use kube::{Api, ResourceExt};
 use slipway_api::claim::{GROUP, VERSION};
@@ -17,6 +17,8 @@ use slipway_clients::lenient::Named;
 use super::record::composite_object;
 use crate::runtime::watch::PAGE_SIZE;
 use crate::shared::{Shared, locked};
+
+const RETRY: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum ClaimState {
@@ -66,7 +68,7 @@ async fn watch(shared: Arc<Shared>, kind: String) {
     );
     let api = Api::<Named<DynamicObject>>::all_with(shared.kube.clone(), &resource);
     let config = watcher::Config::default().page_size(PAGE_SIZE);
-    let mut events = watcher::watcher(api, config).default_backoff().boxed();
+    let mut events = watcher::watcher(api, config).boxed();
     let entry = |claim: &Named<DynamicObject>| {
         let namespace = claim.namespace().unwrap_or_default();
         let state = match claim.metadata.deletion_timestamp {
@@ -98,6 +100,7 @@ async fn watch(shared: Arc<Shared>, kind: String) {
             }
             Err(error) => {
                 tracing::warn!(%kind, %error, "a watch failed and will resume");
+                tokio::time::sleep(RETRY).await;
                 continue;
             }
         };

@@ -6,8 +6,9 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use slipway_api::addresses::Network;
+use slipway_api::addresses::{AddressPool, Network};
 use slipway_api::claim::Progress;
+use slipway_api::composite::KEY_ANNOTATION;
 use slipway_api::provider::{NativeKind, SecretRef};
 use slipway_api::record_copy::{CopyRequest, RECORD_KEY};
 use slipway_clients::vault::RecordCopy;
@@ -16,7 +17,7 @@ use super::index::{self, FRESH};
 use super::own_objects::OwnObject;
 use super::problem::Problem;
 use super::reconcile::{Cx, Site};
-use super::{key_of, objects, record, teardown};
+use super::{key_of, ledger, objects, record, teardown};
 use crate::runtime::dependencies::Dependency;
 use crate::shared::locked;
 
@@ -87,6 +88,12 @@ async fn list(cx: &Cx<'_>, site: &Site) -> Result<Network, Problem> {
                 record::summary_of(cx.shared, &candidate).await?;
             }
         }
+        let summaries = records.summaries();
+        let pools = summaries.iter().filter_map(|summary| summary.pool.as_ref());
+        ledger::check_size(
+            &cx.request.network,
+            &Vec::from_iter(pools.flat_map(AddressPool::parsed)),
+        )?;
     }
     let network = {
         let summaries = records.summaries();
@@ -176,7 +183,9 @@ fn portable(secret: Secret) -> Value {
         let marks = marks.iter();
         Value::from_iter(
             marks
-                .filter(|(key, _)| key.starts_with("slipway.crossplane.io/"))
+                .filter(|(key, _)| {
+                    key.starts_with("slipway.crossplane.io/") || *key == KEY_ANNOTATION
+                })
                 .map(|(key, value)| (key, value.as_str())),
         )
     };

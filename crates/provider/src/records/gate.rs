@@ -11,11 +11,10 @@ use slipway_api::provider::Managed;
 
 use super::index::{self, FRESH};
 use super::own_objects::cluster_of;
-use super::problem::Problem;
 use super::record::{self, Summary};
 use crate::Error;
-use crate::runtime::Context;
 use crate::runtime::dependencies::Dependency;
+use crate::runtime::{Context, ExternalClient};
 use crate::shared::Shared;
 
 /// The record of an object's cluster. An object that no function has composed has none.
@@ -28,11 +27,7 @@ impl Gate {
             return Ok(Self(None));
         };
         cx.depend_on(Dependency::Record(cluster.to_owned()));
-        let mut summary = None;
-        for candidate in cx.shared.records.candidates_for(cluster) {
-            summary = summary.or(record::summary_of(&cx.shared, &candidate).await?);
-        }
-        let Some(summary) = summary else {
+        let Some(summary) = record::of_cluster(&cx.shared, cluster).await? else {
             return check_is_not_being_restored(cx).map(|()| Self(None));
         };
         let (reply, id) = (
@@ -54,19 +49,29 @@ impl Gate {
     }
 
     /// Fails unless Vault has just said that this hub manages the cluster.
-    pub async fn check_write(&self, shared: &Shared) -> Result<(), Error> {
-        self.check_within(shared, FRESH).await
+    pub async fn check_write<E: ExternalClient>(&self, shared: &Shared) -> Result<(), Error> {
+        self.check_within::<E>(shared, FRESH).await
     }
 
     /// The same, with an answer of up to this age.
-    pub async fn check_within(&self, shared: &Shared, max_age: Duration) -> Result<(), Error> {
+    pub async fn check_within<E: ExternalClient>(
+        &self,
+        shared: &Shared,
+        max_age: Duration,
+    ) -> Result<(), Error> {
         let Some(home) = self.0.as_ref().and_then(|summary| summary.homes.first()) else {
             return Ok(());
         };
-        index::hold(shared, home, max_age)
-            .await
-            .map(drop)
-            .map_err(to_error)
+        match index::hold(shared, home, max_age).await {
+            Ok(_) => Ok(()),
+            Err(problem) if problem.reason() == Reason::OtherHub => Err(other_hub()),
+            // Without Vault a grant cannot reach its cluster, and must still empty its Secret.
+            Err(_) if E::REVOKES_ACCESS => Ok(()),
+            Err(problem) => {
+                let message = format!("the cluster's record {}", problem.diagnostic.message);
+                Err(Error::failed(problem.reason(), message))
+            }
+        }
     }
 
     /// Whether a move of the cluster's Vault entry explains that the external name has changed.
@@ -99,14 +104,4 @@ fn check_is_not_being_restored<R: Managed>(cx: &Context<R>) -> Result<(), Error>
 fn other_hub() -> Error {
     let message = "another hub manages the cluster, so this hub changes nothing; the claim says how to take over";
     Error::refused(Reason::OtherHub, message)
-}
-
-fn to_error(problem: Problem) -> Error {
-    match problem.reason() {
-        Reason::OtherHub => other_hub(),
-        reason => Error::failed(
-            reason,
-            format!("the cluster's record {}", problem.diagnostic.message),
-        ),
-    }
 }

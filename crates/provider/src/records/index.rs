@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use k8s_openapi::api::core::v1::{ConfigMap, Namespace};
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::{Api, ResourceExt};
 use slipway_api::Reason;
 use slipway_api::record_copy::{TAKEOVER_CONFIG_MAP, VaultPlace};
@@ -21,6 +21,9 @@ use crate::shared::{Shared, locked};
 const OWNER: &str = "provider-slipway";
 /// A write may rely on an answer of this age, so that a busy fleet reads its index only this often.
 pub(super) const FRESH: Duration = Duration::from_secs(2);
+
+/// A confirmation that is left behind must not let a later mistake take another hub's clusters.
+const TAKEOVER_LASTS: SignedDuration = SignedDuration::from_hours(24);
 
 /// Where an installation has an index.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -182,7 +185,9 @@ async fn confirmed_takeover(
         .and_then(ResourceExt::creation_timestamp);
     confirmed_at
         .map(|time| time.0)
-        .filter(|time| *time > index.since)
+        .filter(|time| {
+            *time > index.since && Timestamp::now().duration_since(*time) < TAKEOVER_LASTS
+        })
         .ok_or_else(|| Problem::other_hub(namespace, hub, found.is_some()))
 }
 

@@ -134,6 +134,23 @@ impl Ledger {
     }
 }
 
+/// Refuses a new network that would take much of a pool, which may be another team's.
+pub(super) fn check_size(request: &NetworkRequest, pools: &[Ipv4Net]) -> Result<(), Problem> {
+    let shortest = *AddressPool::PREFIX_LENGTHS.start();
+    let mut ranges = request.network.ranges.iter();
+    let too_large =
+        ranges.find(|it| u32::from(it.prefix_len()) < shortest && overlaps(**it, pools));
+    let Some((range, field)) = too_large.zip(request.field.as_deref()) else {
+        return Ok(());
+    };
+    Err(Problem::refusal(
+        field,
+        Reason::RangeSize,
+        format!("{range} overlaps an address pool, and is too large for that"),
+        format!("use a /{shortest} or a smaller range"),
+    ))
+}
+
 pub(super) fn ranges_of(networks: &[Neighbour<'_>]) -> Vec<Ipv4Net> {
     let ranges = networks.iter().flat_map(|(_, network)| &network.ranges);
     ranges.copied().collect()
@@ -272,6 +289,14 @@ mod tests {
         );
         assert_eq!(assigned.unwrap(), "10.64.64.0/20");
         assert!(claim(&mut ledger, "h/a/rosa/3", &reserving).is_err());
+    }
+
+    #[test]
+    fn no_claim_takes_more_than_a_16_of_a_pool() {
+        let pools = ["10.64.0.0/12".parse().unwrap()];
+        let is_allowed = |range| check_size(&named(range, false), &pools).is_ok();
+        let ranges = ["10.0.0.0/8", "10.64.0.0/15", "10.64.0.0/16", "10.0.0.0/12"];
+        assert_eq!(ranges.map(is_allowed), [false, false, true, true]);
     }
 
     #[test]

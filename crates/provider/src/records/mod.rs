@@ -37,7 +37,6 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use kube::ResourceExt;
 use kube::core::ObjectMeta;
 use kube::runtime::reflector::Store;
-use slipway_api::record_copy::RECORD_SUFFIX;
 use slipway_clients::lenient::Named;
 
 pub(crate) use self::controller::RecordController;
@@ -82,13 +81,6 @@ impl Records {
             .values()
             .filter_map(|it| it.summary.clone())
             .collect()
-    }
-
-    fn candidates_for(&self, cluster: &str) -> Vec<Arc<Named<ConfigMap>>> {
-        self.candidates.state_filter(|map| {
-            let name = map.metadata.name.as_deref().unwrap_or_default();
-            name.strip_suffix(RECORD_SUFFIX) == Some(cluster)
-        })
     }
 
     fn wake_where(&self, is_meant: impl Fn(&Summary) -> bool) {

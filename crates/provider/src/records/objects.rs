@@ -7,6 +7,7 @@ use kube::Api;
 use kube::api::{DynamicObject, Patch, PatchParams};
 use kube::core::{ApiResource, GroupVersionKind};
 use serde_json::{Value, json};
+use slipway_api::composite::KEY_ANNOTATION;
 use slipway_api::labels::CLUSTER_LABEL;
 use slipway_api::provider::{API_VERSION, EXTERNAL_NAME, VERSION_CHECK};
 use slipway_api::record_copy::{ComposedObject, CopyRequest, Leaves, NetworkRequest};
@@ -17,7 +18,6 @@ use super::record::Record;
 use crate::Error;
 use crate::shared::{Shared, locked};
 
-const KEY_ANNOTATION: &str = "crossplane.io/composition-resource-name";
 const CLUSTER_USAGES: Collection<'_> = Collection {
     api_version: "protection.crossplane.io/v1beta1",
     plural: "clusterusages",
@@ -75,8 +75,8 @@ pub(super) async fn get(shared: &Shared, object: &ComposedObject) -> Result<Opti
     found.map_err(|error| failed("read", object, &error))
 }
 
-/// Like [`get`], but passes over a kind that a platform has added without giving the provider rights
-/// to it.
+/// Like [`get`], but passes over a kind that the provider has no rights to, such as one that a
+/// platform has added to its blueprint.
 pub(super) async fn get_if_allowed(
     shared: &Shared,
     object: &ComposedObject,

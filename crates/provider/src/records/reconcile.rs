@@ -10,7 +10,7 @@ use slipway_clients::vault::{Document, RecordCopy, Session};
 
 use super::index::{self, FRESH};
 use super::problem::Problem;
-use super::record::{self, Record};
+use super::record::{self, Content, Record};
 use super::{copy, fence, moving, objects, restore, teardown};
 use crate::runtime::with_timeout;
 use crate::shared::{Shared, locked};
@@ -79,7 +79,11 @@ impl Cx<'_> {
 
     /// Whether the record is the one that the copy was made from, or a later state of that.
     pub fn continues(&self, copy: &RecordCopy) -> bool {
+        // A restore of etcd keeps the UID, and sets the version and the progress back.
+        let copied = copy.record.as_deref().map(serde_json::from_str::<Content>);
+        let is_behind = copied.is_some_and(|it| it.is_ok_and(|it| it.progress > self.progress()));
         let is_same = copy.uid == self.record.uid()
+            && !is_behind
             && copy.request.restoration == self.request.restoration
             && copy.resource_version <= self.record.resource_version();
         is_same || restore::is_done(self, copy)

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::ConfigMap;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::api::{Patch, PatchParams};
+use kube::runtime::reflector::ObjectRef;
 use kube::{Api, ResourceExt};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -262,6 +263,26 @@ pub(super) async fn load(shared: &Shared, key: &str) -> Result<Option<Record>, E
     Ok(record)
 }
 
+/// The summary of a cluster's record. The provider's own namespace is tried first, so that a
+/// tenant's imitation is usually never read.
+pub(super) async fn of_cluster(
+    shared: &Shared,
+    cluster: &str,
+) -> Result<Option<Arc<Summary>>, Error> {
+    let records = &shared.records;
+    let mut candidates = records.candidates.state_filter(|map| {
+        let name = map.metadata.name.as_deref().unwrap_or_default();
+        name.strip_suffix(RECORD_SUFFIX) == Some(cluster)
+    });
+    candidates.sort_by_key(|map| map.metadata.namespace.as_ref() != Some(&records.namespace));
+    for candidate in candidates {
+        if let Some(summary) = summary_of(shared, &candidate).await? {
+            return Ok(Some(summary));
+        }
+    }
+    Ok(None)
+}
+
 /// The summary of a candidate, which is read first if no reconcile has done so yet.
 pub(super) async fn summary_of(
     shared: &Shared,
@@ -288,7 +309,14 @@ fn note(shared: &Shared, map: &ConfigMap, record: Option<&Record>, is_own_write:
         is_own_write,
         summary: summary.clone(),
     };
-    let before = locked(&shared.records.verdicts).insert(key_of(map), verdict);
+    let mut verdicts = locked(&shared.records.verdicts);
+    // The watch may have seen the end of the ConfigMap first, and would never forget it again.
+    let reference = ObjectRef::new(&map.name_any()).within(&map.namespace().unwrap_or_default());
+    if shared.records.candidates.get(&reference).is_none() {
+        return;
+    }
+    let before = verdicts.insert(key_of(map), verdict);
+    drop(verdicts);
     let before = before.and_then(|verdict| verdict.summary);
     if let Some(summary) = summary
         && before.is_none_or(|before| !before.reply.gates_like(&summary.reply))
@@ -312,7 +340,14 @@ async fn is_the_platforms(shared: &Shared, record: &Record) -> Result<bool, Erro
     if own.iter().any(|object| object.publishes_from(namespace)) {
         return Ok(true);
     }
-    let composite = record.composite(shared).await?.unwrap_or_default();
+    let Some(owner) = record.composite_reference() else {
+        return Ok(false);
+    };
+    // The tenant may have named any kind, which must not turn into an error.
+    let named = composite_object(&owner.kind, &owner.name);
+    let composite = objects::get_if_allowed(shared, &named)
+        .await?
+        .unwrap_or_default();
     Ok(resource_refs(&composite).iter().any(|reference| {
         let [kind, its_namespace, name] =
             ["kind", "namespace", "name"].map(|it| reference[it].text());

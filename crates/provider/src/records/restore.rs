@@ -4,12 +4,13 @@
 //! has brought it.
 
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::Api;
 use kube::api::PostParams;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use slipway_api::composite::{self, ClaimRef, RESOURCE_REF};
+use slipway_api::composite::{self, ClaimRef, KEY_ANNOTATION, RESOURCE_REF};
 use slipway_api::labels::CLUSTER_LABEL;
 use slipway_api::record_copy::{
     CopyRequest, Presence, RECORD_KEY, RECORD_SUFFIX, REQUEST_KEY, VaultPlace,
@@ -52,11 +53,15 @@ pub(super) async fn bring_back(cx: &mut Cx<'_>, copy: &RecordCopy) -> Result<(),
     // Nothing may be made from the record until the copy has become this hub's.
     cx.reply.awaits_vault = true;
     cx.record.store_reply(cx.shared, &cx.reply).await?;
+    // Blocking the composite's deletion would take a right to its finalizers.
+    let owner = cx.record.composite_reference().map(|owner| OwnerReference {
+        block_owner_deletion: None,
+        ..owner.clone()
+    });
     for secret in copy.secrets.values() {
         let mut secret = secret.clone();
         // Without an owner, it would stay behind if the claim were refused and deleted.
-        secret["metadata"]["ownerReferences"] =
-            json!(Vec::from_iter(cx.record.composite_reference()));
+        secret["metadata"]["ownerReferences"] = json!(Vec::from_iter(&owner));
         create::<Secret>(cx.shared, secret).await?;
     }
     let data = data_of(copy, Some(mark(cx, copy)));
@@ -118,6 +123,7 @@ pub(super) async fn make_record(
         "namespace": content.settings.get("namespace"),
         "name": format!("{cluster}{RECORD_SUFFIX}"),
         "labels": {CLUSTER_LABEL: cluster},
+        "annotations": {KEY_ANNOTATION: RECORD_SUFFIX.trim_start_matches('-')},
         "ownerReferences": [controller],
     });
     let map = json!({"metadata": metadata, "data": data_of(&copy, None)});

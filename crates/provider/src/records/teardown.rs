@@ -1,9 +1,11 @@
 //! Removes the copy, and frees the range, once everything else of the cluster is gone.
 
+use ipnet::Ipv4Net;
 use kube::ResourceExt;
 use serde_json::json;
 use slipway_api::Reason;
-use slipway_api::record_copy::Leaves;
+use slipway_api::addresses::{AddressPool, overlaps};
+use slipway_api::record_copy::{CopyRequest, Leaves, NetworkRequest};
 use slipway_clients::hub::Fields;
 use slipway_clients::vault::RecordCopy;
 
@@ -84,7 +86,6 @@ async fn remove(cx: &Cx<'_>) -> Result<(), Problem> {
     };
     let site = cx.visit(place).await?;
     let is_whole = cx.request.awaited().next().is_none() && cx.request.leaves != Leaves::Cluster;
-    let (owner, network) = (&cx.record.owner, &cx.request.network.network);
     match &site.copy.value {
         Some(copy) if !cx.continues(copy) || !is_whole => return Ok(()),
         // The listing of a cluster that this claim was refused for is not this claim's to remove.
@@ -94,12 +95,28 @@ async fn remove(cx: &Cx<'_>) -> Result<(), Problem> {
     if let Some(other) = &cx.reply.other_place {
         moving::clear_after_teardown(cx, &site, other).await?;
     }
-    if cx.request.leaves == Leaves::Network && !network.ranges.is_empty() {
+    if keeps_range(&cx.request) {
         return leave_network(cx, &site).await;
     }
-    locked(&cx.shared.records.ledger).remove(owner);
+    locked(&cx.shared.records.ledger).remove(&cx.record.owner);
     index::store(cx.shared, &cx.record.home(place), FRESH).await?;
     Ok(site.vault.remove(&site.copy.slot).await?)
+}
+
+/// A network that Slipway did not make outlives any cluster. Its range stays taken if a pool could
+/// otherwise give it out.
+fn keeps_range(request: &CopyRequest) -> bool {
+    let NetworkRequest {
+        network,
+        field,
+        pool,
+        ..
+    } = &request.network;
+    let pool = pool.as_ref().map(AddressPool::parsed).unwrap_or_default();
+    let is_kept = |range: &Ipv4Net| {
+        request.leaves == Leaves::Network || (field.is_none() && overlaps(*range, &pool))
+    };
+    network.ranges.iter().any(is_kept)
 }
 
 /// Keeps the range taken, by a copy without a record. An operator deletes that to free the range.

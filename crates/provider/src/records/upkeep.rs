@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use slipway_api::record_copy::{ComposedObject, VaultPlace, claim_of, installation_of};
 use slipway_api::settings::{ENVIRONMENT_API_VERSION, ENVIRONMENT_KIND, INSTALLATION_CONFIG};
+use slipway_clients::vault::Listing;
 
 use super::claims::{self, ClaimState};
 use super::index::{self, Home};
@@ -120,8 +121,26 @@ async fn look_after_unrecorded(shared: &Arc<Shared>, is_poll_due: bool, poll: Du
             }
             Ok::<_, Problem>(())
         };
-        if let Err(problem) = look.await {
+        let outcome = match look.await {
+            Err(problem) if problem.is_place_gone() => find_elsewhere(shared, owner, listing).await,
+            outcome => outcome,
+        };
+        if let Err(problem) = outcome {
             tracing::debug!("{}", problem.diagnostic);
         }
     }
+}
+
+/// Vault's own tools can move a whole mount. The copy is then beside one of the other indexes.
+async fn find_elsewhere(shared: &Shared, owner: &str, listing: &Listing) -> Result<(), Problem> {
+    for Home { place, .. } in shared.records.indexes.homes() {
+        let vault = index::vault(shared, &place).await?;
+        let copy = vault.inspect_entry(&place.copy_entry(owner)).await?;
+        if copy.data.is_some() && copy.owner() == Some(owner) {
+            let network = listing.network.clone();
+            locked(&shared.records.ledger).list(owner, &place, network, listing.is_left);
+            break;
+        }
+    }
+    Ok(())
 }

@@ -40,10 +40,10 @@ pub(super) async fn run<E: ExternalClient>(
     let result = result.map_err(|error| external.on_error(cx, error));
     set_conditions(cx, &result);
     report(cx, &result).await?;
-    if cx.is_terminating() && result.is_err() && is_this_hubs(cx).await {
+    if cx.is_terminating() && result.is_err() && is_this_hubs::<E>(cx).await {
         external.on_deletion_blocked(cx).await;
     }
-    if may_maintain(cx, &result) && is_this_hubs(cx).await {
+    if may_maintain(cx, &result) && is_this_hubs::<E>(cx).await {
         external.maintain(cx).await;
         report(cx, &result).await?;
     }
@@ -51,10 +51,10 @@ pub(super) async fn run<E: ExternalClient>(
 }
 
 /// Whether this hub managed the object's cluster at the last poll, which is enough for upkeep.
-async fn is_this_hubs<R: Managed>(cx: &Context<R>) -> bool {
+async fn is_this_hubs<E: ExternalClient>(cx: &Context<E::Resource>) -> bool {
     let check = async {
         let gate = Gate::enter(cx).await?;
-        gate.check_within(&cx.shared, cx.poll_interval).await
+        gate.check_within::<E>(&cx.shared, cx.poll_interval).await
     };
     with_timeout(cx.timeout, check).await.is_ok()
 }
@@ -146,12 +146,12 @@ async fn create_or_update<E: ExternalClient>(
     let events_before = cx.events.len();
     let (reason, verb) = match observed.state {
         ExternalState::Absent => {
-            gate.check_write(&cx.shared).await?;
+            gate.check_write::<E>(&cx.shared).await?;
             external.create(cx, observed.plan).await?;
             (Reason::CreatedExternalResource, "created")
         }
         ExternalState::Outdated if policy.update => {
-            gate.check_write(&cx.shared).await?;
+            gate.check_write::<E>(&cx.shared).await?;
             external.update(cx, observed.plan).await?;
             (Reason::UpdatedExternalResource, "updated")
         }
@@ -198,7 +198,7 @@ async fn delete<E: ExternalClient>(
     let external_name = E::external_name(&cx.resource);
     let observed = external.observe(cx).await?;
     if observed.state != ExternalState::Absent {
-        gate.check_write(&cx.shared).await?;
+        gate.check_write::<E>(&cx.shared).await?;
         external.delete(cx, observed.plan).await?;
         if external.observe(cx).await?.state != ExternalState::Absent {
             return Err(Error::waiting(

@@ -38,7 +38,9 @@ fn from_pool() -> CopyRequest {
 
 async fn claim(rig: &Rig, name: &str) -> Result<Cluster> {
     let cluster = Cluster::new(rig, name);
-    cluster.write(rig, Progress::Recorded, &usual_place(), &from_pool()).await?;
+    cluster
+        .write(rig, Progress::Recorded, &usual_place(), &from_pool())
+        .await?;
     Ok(cluster)
 }
 
@@ -49,14 +51,18 @@ async fn range_of(rig: &Rig, cluster: &Cluster) -> Result<String> {
 
 /// A VPC with an id, and the Usage that names it.
 async fn plant_vpc(rig: &Rig, cluster: &Cluster) -> Result<Ref> {
-    let kinds = [(EC2, "VPC", Scope::Cluster), (PROTECTION, "ClusterUsage", Scope::Cluster)];
+    let kinds = [
+        (EC2, "VPC", Scope::Cluster),
+        (PROTECTION, "ClusterUsage", Scope::Cluster),
+    ];
     rig.kube.install_upstream(&kinds).await?;
     let name = format!("{}-vpc", cluster.identity.name);
     let mut metadata = cluster.metadata(&name, None);
     let end = json!({"apiVersion": EC2, "kind": "VPC", "resourceRef": {"name": name}});
     let usage = json!({"apiVersion": PROTECTION, "kind": "ClusterUsage", "metadata": metadata, "spec": {"of": end, "by": end}});
     rig.kube.apply(&usage).await?;
-    metadata["annotations"] = json!({EXTERNAL_NAME: "vpc-1", "crossplane.io/composition-resource-name": "vpc"});
+    metadata["annotations"] =
+        json!({EXTERNAL_NAME: "vpc-1", "crossplane.io/composition-resource-name": "vpc"});
     let spec = json!({"forProvider": {"region": "eu-west-1"}});
     let vpc = json!({"apiVersion": EC2, "kind": "VPC", "metadata": metadata, "spec": spec});
     Ok(Ref::of(&rig.kube.apply(&vpc).await?))
@@ -78,21 +84,32 @@ fn with_vpc(vpc: &Ref, range: &str) -> Result<CopyRequest> {
 
 #[tokio::test]
 #[ignore = "needs etcd, kube-apiserver and vault"]
-async fn a_new_claim_waits_for_vault_and_is_refused_if_only_its_credentials_are_there() -> Result<()> {
+async fn a_new_claim_waits_for_vault_and_is_refused_if_only_its_credentials_are_there() -> Result<()>
+{
     let rig = Rig::start().await?;
     let cluster = Cluster::new(&rig, "lost");
     let entry = usual_place().entry(&cluster.owner());
-    rig.vault.kv_put("secret", &entry.path, json!({"password": CANARY})).await?;
+    rig.vault
+        .kv_put("secret", &entry.path, json!({"password": CANARY}))
+        .await?;
     let marks = json!({"custom_metadata": {OWNER: cluster.owner()}});
-    rig.vault.write(&format!("secret/metadata/{}", entry.path), marks).await?;
+    rig.vault
+        .write(&format!("secret/metadata/{}", entry.path), marks)
+        .await?;
 
     rig.vault.seal().await?;
     claim(&rig, "lost").await?;
     let waiting = cluster.wait_for_problem(&rig, "VaultSealed").await?;
-    ensure!(waiting.contains("unseal") && cluster.reply(&rig).await?.awaits_vault, "{waiting}");
+    ensure!(
+        waiting.contains("unseal") && cluster.reply(&rig).await?.awaits_vault,
+        "{waiting}"
+    );
     rig.vault.unseal().await?;
     let refusal = cluster.wait_for_problem(&rig, "ClusterExists").await?;
-    ensure!(refusal.contains(&format!("vault kv delete -mount=secret {}", entry.path)), "{refusal}");
+    ensure!(
+        refusal.contains(&format!("vault kv delete -mount=secret {}", entry.path)),
+        "{refusal}"
+    );
     ensure!(cluster.reply(&rig).await?.copied.is_none());
 
     rig.kube.delete(&cluster.map).await?;
@@ -102,7 +119,9 @@ async fn a_new_claim_waits_for_vault_and_is_refused_if_only_its_credentials_are_
     // The remedy for a cluster that is gone.
     claim(&rig, "lost").await?;
     cluster.wait_for_problem(&rig, "ClusterExists").await?;
-    rig.vault.delete(&format!("secret/data/{}", entry.path)).await?;
+    rig.vault
+        .delete(&format!("secret/data/{}", entry.path))
+        .await?;
     ensure!(cluster.wait_until_copied(&rig).await?.copied.is_some());
     rig.finish().await
 }
@@ -115,23 +134,36 @@ async fn a_range_is_held_across_restarts_until_its_network_is_gone() -> Result<(
     let old = Cluster::new(&rig, "old");
     let vpc = plant_vpc(&rig, &old).await?;
     let fixed = json!({"machineCidr": "10.64.0.0/20"});
-    rig.kube.apply(&old.manifest(Progress::Published, &place, fixed)).await?;
+    rig.kube
+        .apply(&old.manifest(Progress::Published, &place, fixed))
+        .await?;
     let first = claim(&rig, "first").await?;
     rig.restart(&[]).await?;
     assert_eq!(range_of(&rig, &first).await?, "10.64.16.0/20");
     old.wait_until_copied(&rig).await?;
-    assert_eq!(old.copy(&rig, &place).await?["request"]["objects"]["vpc"]["externalName"], "vpc-1");
+    assert_eq!(
+        old.copy(&rig, &place).await?["request"]["objects"]["vpc"]["externalName"],
+        "vpc-1"
+    );
 
     rig.restart(&[]).await?;
     let second = claim(&rig, "second").await?;
-    second.wait_for_problem(&rig, "AddressPoolExhausted").await?;
+    second
+        .wait_for_problem(&rig, "AddressPoolExhausted")
+        .await?;
     let free = r#"slipway_address_pool_free_ranges{pool="10.64.0.0/19",prefix_length="20"} 0"#;
     rig.provider().wait_for_metric(free).await?;
     let writes = rig.taps.writes();
     rig.wait_for_reconciles(&old.map, 2).await?;
     assert_eq!(rig.taps.writes(), writes, "settled records cause no writes");
 
-    old.write(&rig, Progress::Published, &place, &with_vpc(&vpc, "10.64.0.0/20")?).await?;
+    old.write(
+        &rig,
+        Progress::Published,
+        &place,
+        &with_vpc(&vpc, "10.64.0.0/20")?,
+    )
+    .await?;
     rig.kube.delete(&old.map).await?;
     rig.wait_for_reconciles(&old.map, 2).await?;
     ensure!(old.copy(&rig, &place).await?.is_object() && second.reply(&rig).await?.range.is_none());
@@ -144,13 +176,17 @@ async fn a_range_is_held_across_restarts_until_its_network_is_gone() -> Result<(
     // An adopted cluster outlives its claim, and holds its range until an operator says otherwise.
     let mut adopted = with_vpc(&vpc, "10.64.0.0/20")?;
     adopted.leaves = Leaves::Network;
-    second.write(&rig, Progress::Published, &place, &adopted).await?;
+    second
+        .write(&rig, Progress::Published, &place, &adopted)
+        .await?;
     rig.kube.delete(&second.map).await?;
     rig.kube.wait_until_gone(&second.map).await?;
     let third = claim(&rig, "third").await?;
     third.wait_for_problem(&rig, "AddressPoolExhausted").await?;
     let left = place.copy_entry(&second.owner());
-    rig.vault.delete(&format!("secret/metadata/{}", left.path)).await?;
+    rig.vault
+        .delete(&format!("secret/metadata/{}", left.path))
+        .await?;
     assert_eq!(range_of(&rig, &third).await?, "10.64.0.0/20");
     rig.finish().await
 }
@@ -161,9 +197,15 @@ async fn a_record_that_is_newer_than_its_copy_but_not_its_heir_is_replaced_by_it
     let (mut rig, place) = (Rig::start().await?, usual_place());
     let cluster = Cluster::new(&rig, "prod");
     let request = with_vpc(&plant_vpc(&rig, &cluster).await?, "10.64.0.0/20")?;
-    let inputs = secret(&rig.namespace, &format!("{}-inputs", cluster.identity.name), &[("password", CANARY)]);
+    let inputs = secret(
+        &rig.namespace,
+        &format!("{}-inputs", cluster.identity.name),
+        &[("password", CANARY)],
+    );
     rig.kube.apply(&inputs).await?;
-    cluster.write(&rig, Progress::Published, &place, &request).await?;
+    cluster
+        .write(&rig, Progress::Published, &place, &request)
+        .await?;
     cluster.wait_until_copied(&rig).await?;
     let record = cluster.copy(&rig, &place).await?["record"].take();
 
@@ -178,7 +220,10 @@ async fn a_record_that_is_newer_than_its_copy_but_not_its_heir_is_replaced_by_it
             let map = rig.kube.get(&cluster.map).await?.context("no record")?;
             let request: CopyRequest = serde_json::from_str(text(&map["data"][REQUEST_KEY]))?;
             ensure!(map["data"][RECORD_KEY] == record && request.awaited().count() == 1);
-            ensure!(cluster.copy(&rig, &place).await?["request"]["restoration"] == json!(request.restoration));
+            ensure!(
+                cluster.copy(&rig, &place).await?["request"]["restoration"]
+                    == json!(request.restoration)
+            );
             Ok(())
         })
         .await?;
@@ -187,7 +232,9 @@ async fn a_record_that_is_newer_than_its_copy_but_not_its_heir_is_replaced_by_it
     ensure!(rig.kube.get(&Ref::of(&inputs)).await?.is_some());
 
     // A claim that is deleted before it has taken everything up leaves the copy.
-    rig.kube.delete(&Ref::cluster(EC2, "VPC", &request.objects["vpc"].name)).await?;
+    rig.kube
+        .delete(&Ref::cluster(EC2, "VPC", &request.objects["vpc"].name))
+        .await?;
     rig.kube.delete(&cluster.map).await?;
     rig.kube.wait_until_gone(&cluster.map).await?;
     assert_eq!(cluster.copy(&rig, &place).await?["record"], record);
@@ -200,19 +247,31 @@ async fn a_hub_pauses_its_resources_while_another_may_manage_them() -> Result<()
     let (rig, place) = (Rig::start().await?, usual_place());
     let cluster = Cluster::new(&rig, "prod");
     let vpc = plant_vpc(&rig, &cluster).await?;
-    cluster.write(&rig, Progress::Published, &place, &with_vpc(&vpc, "10.64.0.0/20")?).await?;
+    cluster
+        .write(
+            &rig,
+            Progress::Published,
+            &place,
+            &with_vpc(&vpc, "10.64.0.0/20")?,
+        )
+        .await?;
     cluster.wait_until_copied(&rig).await?;
     let is_paused = |object: &Value| object.pointer(PAUSED).is_some();
 
     // The new hub has taken the login over, so this one cannot even read the index.
-    let token = rig.kube.get(&Ref::secret(&rig.namespace, "vault-token")).await?;
+    let token = rig
+        .kube
+        .get(&Ref::secret(&rig.namespace, "vault-token"))
+        .await?;
     rig.use_token("revoked").await?;
     let doubt = cluster.wait_for_problem(&rig, "VaultLoginFailed").await?;
     ensure!(doubt.contains("Its resources are paused"), "{doubt}");
     rig.kube.wait_for(&vpc, "a pause", is_paused).await?;
     let token = testkit::kube::secret_data(&token.context("no token")?);
     rig.use_token(&token["value"]).await?;
-    rig.kube.wait_for(&vpc, "no pause", |it| !is_paused(it)).await?;
+    rig.kube
+        .wait_for(&vpc, "no pause", |it| !is_paused(it))
+        .await?;
 
     let entry = place.index_entry(&rig.namespace);
     let take_over = async |since: jiff::Timestamp| {
@@ -225,18 +284,29 @@ async fn a_hub_pauses_its_resources_while_another_may_manage_them() -> Result<()
     let refusal = cluster.wait_for_problem(&rig, "OtherHub").await?;
     rig.kube.wait_for(&vpc, "a pause", is_paused).await?;
     let publication = cluster.publish(&rig, &place).await?;
-    rig.kube.wait_for_reason(&publication, "Ready", "OtherHub").await?;
+    rig.kube
+        .wait_for_reason(&publication, "Ready", "OtherHub")
+        .await?;
 
-    let hub = refusal.rsplit_once("hub=").context("no command")?.1.trim_end_matches(['`', '.']);
+    let hub = refusal
+        .rsplit_once("hub=")
+        .context("no command")?
+        .1
+        .trim_end_matches(['`', '.']);
     let metadata = json!({"namespace": rig.namespace, "name": "slipway-takeover"});
     let confirmation = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"hub": hub}});
     rig.kube.create(&confirmation).await?;
-    rig.kube.wait_for(&vpc, "no pause", |it| !is_paused(it)).await?;
+    rig.kube
+        .wait_for(&vpc, "no pause", |it| !is_paused(it))
+        .await?;
 
     // That confirmation does not count against a later takeover.
     take_over(jiff::Timestamp::now()).await?;
     let refusal = cluster.wait_for_problem(&rig, "OtherHub").await?;
-    ensure!(refusal.contains("delete the earlier ConfigMap"), "{refusal}");
+    ensure!(
+        refusal.contains("delete the earlier ConfigMap"),
+        "{refusal}"
+    );
     rig.finish().await
 }
 
@@ -244,15 +314,26 @@ async fn a_hub_pauses_its_resources_while_another_may_manage_them() -> Result<()
 #[ignore = "needs etcd, kube-apiserver and vault"]
 async fn a_tenants_imitation_of_a_record_gets_no_range_and_no_copy() -> Result<()> {
     let rig = Rig::start().await?;
-    let (forged, tenant) = (Cluster::new(&rig, "forged"), format!("{}-tenant", rig.namespace));
+    let (forged, tenant) = (
+        Cluster::new(&rig, "forged"),
+        format!("{}-tenant", rig.namespace),
+    );
     rig.kube.create_namespace(&tenant).await?;
-    let mut map = forged.manifest(Progress::Published, &usual_place(), json!({"machineCidr": "10.64.0.0/16"}));
+    let mut map = forged.manifest(
+        Progress::Published,
+        &usual_place(),
+        json!({"machineCidr": "10.64.0.0/16"}),
+    );
     map["metadata"]["namespace"] = tenant.into();
     map["data"][REQUEST_KEY] = from_pool().to_text().into();
     let at = Ref::of(&rig.kube.create(&map).await?);
     let path = rig.kube.path(&at).await?;
     wait::until("the provider to read it", || async {
-        ensure!(rig.taps.count(|call| call.path == path && call.status == 200) > 0);
+        ensure!(
+            rig.taps
+                .count(|call| call.path == path && call.status == 200)
+                > 0
+        );
         Ok(())
     })
     .await?;

@@ -75,7 +75,8 @@ impl Cluster {
     }
 
     fn metadata(&self, name: &str, namespace: Option<&str>) -> Value {
-        let composite = json!({"apiVersion": API_VERSION, "kind": "xRosa", "name": "gone", "uid": "gone"});
+        let composite =
+            json!({"apiVersion": API_VERSION, "kind": "xRosa", "name": "gone", "uid": "gone"});
         let mut metadata = json!({"name": name, "labels": {CLUSTER_LABEL: self.identity.name}, "ownerReferences": [composite]});
         if let Some(namespace) = namespace {
             metadata["namespace"] = namespace.into();
@@ -132,7 +133,8 @@ impl Cluster {
 
     /// The message and the remedy.
     async fn wait_for_problem(&self, rig: &Rig, reason: &str) -> Result<String> {
-        let has_it = |reply: &CopyReply| reply.problem.as_ref().is_some_and(|it| it.reason == reason);
+        let has_it =
+            |reply: &CopyReply| reply.problem.as_ref().is_some_and(|it| it.reason == reason);
         let problem = self.wait_for_reply(rig, reason, has_it).await?.problem;
         Ok(problem.unwrap_or_default().to_diagnostic().to_string())
     }
@@ -154,7 +156,11 @@ impl Cluster {
 /// The live values of an entry, or null. The mount `kv` has version 1.
 async fn read(rig: &Rig, entry: &slipway_api::provider::VaultEntryRef) -> Result<Value> {
     let found = match entry.mount.as_str() {
-        "kv" => rig.vault.read(&entry.to_string()).await?.map(|mut it| it["data"].take()),
+        "kv" => rig
+            .vault
+            .read(&entry.to_string())
+            .await?
+            .map(|mut it| it["data"].take()),
         mount => rig.vault.kv_get(mount, &entry.path).await?,
     };
     Ok(found.unwrap_or_default())

@@ -15,14 +15,22 @@ use crate::provider::rig::{CANARY, Rig, vault_policy};
 /// A published cluster, with a credential of the provider's.
 async fn published(rig: &Rig, name: &str, at: &VaultPlace) -> Result<Cluster> {
     let cluster = Cluster::new(rig, name);
-    let source = secret(&rig.namespace, &cluster.identity.name, &[("password", CANARY)]);
+    let source = secret(
+        &rig.namespace,
+        &cluster.identity.name,
+        &[("password", CANARY)],
+    );
     rig.kube.apply(&source).await?;
-    cluster.write(rig, Progress::Published, at, &request_at(at)).await?;
+    cluster
+        .write(rig, Progress::Published, at, &request_at(at))
+        .await?;
     let publication = cluster.publish(rig, at).await?;
     rig.kube.wait_until_true(&publication, "Ready").await?;
     let credential = credential(&cluster, at);
     let values = json!({"token": CANARY, OWNER: "provider-slipway"});
-    rig.vault.kv_put(&credential.mount, &credential.path, values).await?;
+    rig.vault
+        .kv_put(&credential.mount, &credential.path, values)
+        .await?;
     cluster.wait_until_copied(rig).await?;
     Ok(cluster)
 }
@@ -55,26 +63,39 @@ async fn follow(rig: &Rig, cluster: &Cluster, to: &VaultPlace) -> Result<bool> {
     if reply.place.as_ref() != Some(to) {
         return Ok(false);
     }
-    cluster.write(rig, Progress::Published, to, &request_at(to)).await?;
-    let publication = rig.kube.get(&cluster.publish(rig, to).await?).await?.unwrap_or_default();
+    cluster
+        .write(rig, Progress::Published, to, &request_at(to))
+        .await?;
+    let publication = rig
+        .kube
+        .get(&cluster.publish(rig, to).await?)
+        .await?
+        .unwrap_or_default();
     ensure!(
         condition(&publication, "Ready")["status"] != "False",
         wait::Hopeless(format!("{:#}", publication["status"]))
     );
-    let has_read_back = publication["status"]["observedGeneration"] == publication["metadata"]["generation"];
+    let has_read_back =
+        publication["status"]["observedGeneration"] == publication["metadata"]["generation"];
     Ok(reply.other_place.is_none() && has_read_back && is_true(&publication, "Synced"))
 }
 
 async fn finish(rig: &Rig, cluster: &Cluster, to: &VaultPlace) -> Result<()> {
     wait::until("the move to end", || async {
-        ensure!(follow(rig, cluster, to).await?, "{:#?}", cluster.reply(rig).await?);
+        ensure!(
+            follow(rig, cluster, to).await?,
+            "{:#?}",
+            cluster.reply(rig).await?
+        );
         Ok(())
     })
     .await
 }
 
 async fn confirm(rig: &Rig, cluster: &Cluster, from: &VaultPlace, to: &VaultPlace) -> Result<()> {
-    cluster.write(rig, Progress::Published, from, &request_at(to)).await
+    cluster
+        .write(rig, Progress::Published, from, &request_at(to))
+        .await
 }
 
 #[tokio::test]
@@ -98,14 +119,26 @@ async fn a_move_survives_a_kill_at_each_write() -> Result<()> {
                 kills += 1;
                 rig.kill();
                 let in_use = cluster.reply(&rig).await?.place.context("no place")?;
-                assert_eq!(entries(&rig, &cluster, &in_use).await?, all(), "at write {write}");
+                assert_eq!(
+                    entries(&rig, &cluster, &in_use).await?,
+                    all(),
+                    "at write {write}"
+                );
                 rig.restart(&[]).await?;
                 finish(&rig, &cluster, to).await?;
             }
             rig.taps.heal();
-            assert_eq!(entries(&rig, &cluster, to).await?, all(), "after write {write}");
+            assert_eq!(
+                entries(&rig, &cluster, to).await?,
+                all(),
+                "after write {write}"
+            );
             let left = entries(&rig, &cluster, from).await?;
-            assert_eq!(left, (Value::Null, Value::Null, false), "after write {write}");
+            assert_eq!(
+                left,
+                (Value::Null, Value::Null, false),
+                "after write {write}"
+            );
         }
         if kills == kills_before {
             break;
@@ -120,7 +153,10 @@ async fn a_move_survives_a_kill_at_each_write() -> Result<()> {
 async fn a_move_loses_no_login_to_an_alias_a_late_edit_or_a_foreign_entry() -> Result<()> {
     let (rig, usual) = (Rig::start().await?, usual_place());
     let cluster = published(&rig, "prod", &usual).await?;
-    let config = rig.kube.get(&Ref::cluster(super::API, "ProviderConfig", "default")).await?;
+    let config = rig
+        .kube
+        .get(&Ref::cluster(super::API, "ProviderConfig", "default"))
+        .await?;
     let mut spec = config.unwrap_or_default()["spec"].take();
     spec["vault"]["address"] = rig.vault.address().into();
     rig.configure("alias", spec).await?;
@@ -131,26 +167,45 @@ async fn a_move_loses_no_login_to_an_alias_a_late_edit_or_a_foreign_entry() -> R
 
     let other = place("default", "secret", "clusters/other");
     let taken = other.entry(&cluster.owner()).path;
-    rig.vault.kv_put("secret", &taken, json!({"password": "another's"})).await?;
+    rig.vault
+        .kv_put("secret", &taken, json!({"password": "another's"}))
+        .await?;
     confirm(&rig, &cluster, &alias, &other).await?;
     let blocked = cluster.wait_for_problem(&rig, "MoveBlocked").await?;
     ensure!(blocked.contains(&taken), "{blocked}");
-    rig.vault.delete(&format!("secret/metadata/{taken}")).await?;
-    cluster.wait_for_reply(&rig, "the copies", |it| it.place.as_ref() == Some(&other)).await?;
+    rig.vault
+        .delete(&format!("secret/metadata/{taken}"))
+        .await?;
+    cluster
+        .wait_for_reply(&rig, "the copies", |it| it.place.as_ref() == Some(&other))
+        .await?;
 
     // Someone stores a password at the old place, just as the objects turn to the new one.
     let late = json!({"password": format!("{CANARY}-late")});
-    let source = secret(&rig.namespace, &cluster.identity.name, &[("password", &format!("{CANARY}-late"))]);
+    let source = secret(
+        &rig.namespace,
+        &cluster.identity.name,
+        &[("password", &format!("{CANARY}-late"))],
+    );
     let publication = Ref::cluster(super::API, "VaultPublication", &cluster.identity.name);
-    let pause = |value: Value| json!({"metadata": {"annotations": {"crossplane.io/paused": value}}});
+    let pause =
+        |value: Value| json!({"metadata": {"annotations": {"crossplane.io/paused": value}}});
     rig.kube.patch(&publication, &pause("true".into())).await?;
-    rig.kube.wait_for_reason(&publication, "Synced", "ReconcilePaused").await?;
-    rig.vault.kv_put("secret", &usual.entry(&cluster.owner()).path, late.clone()).await?;
-    cluster.write(&rig, Progress::Published, &other, &request_at(&other)).await?;
+    rig.kube
+        .wait_for_reason(&publication, "Synced", "ReconcilePaused")
+        .await?;
+    rig.vault
+        .kv_put("secret", &usual.entry(&cluster.owner()).path, late.clone())
+        .await?;
+    cluster
+        .write(&rig, Progress::Published, &other, &request_at(&other))
+        .await?;
     rig.kube.delete(&Ref::of(&source)).await?;
     cluster.publish(&rig, &other).await?;
     rig.kube.patch(&publication, &pause(Value::Null)).await?;
-    cluster.wait_for_reply(&rig, "the end", |it| it.other_place.is_none()).await?;
+    cluster
+        .wait_for_reply(&rig, "the end", |it| it.other_place.is_none())
+        .await?;
     assert_eq!(read(&rig, &other.entry(&cluster.owner())).await?, late);
     rig.finish().await
 }
@@ -159,14 +214,22 @@ async fn a_move_loses_no_login_to_an_alias_a_late_edit_or_a_foreign_entry() -> R
 #[ignore = "needs etcd, kube-apiserver and vault"]
 async fn a_mount_that_vault_itself_has_moved_is_followed() -> Result<()> {
     let rig = Rig::start().await?;
-    let [old, new] = ["old", "new"].map(|it| place("default", &format!("{}-{it}", rig.namespace), "clusters"));
+    let [old, new] =
+        ["old", "new"].map(|it| place("default", &format!("{}-{it}", rig.namespace), "clusters"));
     rig.vault.mount_kv(&old.mount, 2).await?;
     let shipped = vault_policy("provider")?;
     let policy = [&old, &new].map(|it| shipped.replace("\"secret/", &format!("\"{}/", it.mount)));
-    rig.use_token(&rig.vault.token_with_policy(&rig.namespace, &policy.concat()).await?).await?;
+    rig.use_token(
+        &rig.vault
+            .token_with_policy(&rig.namespace, &policy.concat())
+            .await?,
+    )
+    .await?;
     let cluster = published(&rig, "prod", &old).await?;
 
-    rig.vault.write("sys/remount", json!({"from": old.mount, "to": new.mount})).await?;
+    rig.vault
+        .write("sys/remount", json!({"from": old.mount, "to": new.mount}))
+        .await?;
     let problem = cluster.wait_for_problem(&rig, "VaultMountNotFound").await?;
     ensure!(problem.contains("vault.moveFrom"), "{problem}");
     confirm(&rig, &cluster, &old, &new).await?;

@@ -53,7 +53,9 @@ fn a_cluster_keeps_the_range_that_it_names_or_had_before_the_pool() {
 
         let mut older = Rig::settled(cloud);
         let before = ranges(&older).clone();
-        older.edit_settings(json!({"addressPool": {"ranges": ["10.64.0.0/12"], "prefixLength": 20}}));
+        older.edit_settings(
+            json!({"addressPool": {"ranges": ["10.64.0.0/12"], "prefixLength": 20}}),
+        );
         assert!(before.is_array() && *ranges(&older.built()) == before);
     }
 }
@@ -63,7 +65,11 @@ fn a_range_is_clear_of_the_clusters_pods_services_and_reserved_ranges() {
     for cloud in Cloud::BOTH {
         for (pool, spec, expected) in [
             ("10.128.0.0/12", json!({}), "10.132.0.0/20"),
-            ("10.64.0.0/12", json!({"serviceCidr": "10.64.0.0/22"}), "10.64.16.0/20"),
+            (
+                "10.64.0.0/12",
+                json!({"serviceCidr": "10.64.0.0/22"}),
+                "10.64.16.0/20",
+            ),
             ("100.64.0.0/10", json!({}), "100.65.0.0/20"),
         ] {
             let mut rig = pooled(cloud, pool);
@@ -79,12 +85,27 @@ fn a_range_is_clear_of_the_clusters_pods_services_and_reserved_ranges() {
 #[test]
 fn a_pool_that_cannot_work_is_refused_at_its_setting() {
     for (settings, place) in [
-        (json!({"addressPool": {"prefixLength": 28}}), "addressPool.prefixLength"),
+        (
+            json!({"addressPool": {"prefixLength": 28}}),
+            "addressPool.prefixLength",
+        ),
         (json!({"addressPool": {"ranges": []}}), "addressPool.ranges"),
-        (json!({"addressPool": {"ranges": ["10.64.0.1/12"]}}), "addressPool.ranges[0]"),
-        (json!({"addressPool": {"ranges": ["10.64.0.0/22"]}}), "addressPool.ranges[0]"),
-        (json!({"addressPool": {"ranges": ["0.0.0.0/0"]}}), "addressPool.ranges[0]"),
-        (json!({"limits": {"addressRanges": ["10.64.0.0/13"]}}), "addressPool.ranges"),
+        (
+            json!({"addressPool": {"ranges": ["10.64.0.1/12"]}}),
+            "addressPool.ranges[0]",
+        ),
+        (
+            json!({"addressPool": {"ranges": ["10.64.0.0/22"]}}),
+            "addressPool.ranges[0]",
+        ),
+        (
+            json!({"addressPool": {"ranges": ["0.0.0.0/0"]}}),
+            "addressPool.ranges[0]",
+        ),
+        (
+            json!({"limits": {"addressRanges": ["10.64.0.0/13"]}}),
+            "addressPool.ranges",
+        ),
         (json!({"routingDomain": "Two words"}), "routingDomain"),
     ] {
         let mut rig = pooled(Cloud::Rosa, "10.64.0.0/12");
