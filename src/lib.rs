@@ -16,6 +16,7 @@ mod parallel;
 mod repository;
 pub mod simulator;
 pub mod status;
+mod vault_places;
 
 /// The engine that every subcommand shares, so that each blueprint is compiled once.
 pub fn engine() -> &'static slipway_engine::Engine {

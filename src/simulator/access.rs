@@ -86,13 +86,19 @@ fn clusters_composition(sources: &Sources, claim: &Access) -> Option<Value> {
     )
 }
 
+/// The settings of the claim's cluster, from all layers.
+pub(super) fn settings(sources: &Sources, claim: &Access) -> Value {
+    let mut of_cluster = clusters_composition(sources, claim).unwrap_or_default();
+    let of_input = of_cluster.pointer_mut("/spec/pipeline/0/input/settings");
+    let of_input = of_input.map(Value::take).filter(Value::is_object);
+    let mut settings = of_input.unwrap_or_else(|| json!({}));
+    merge(&mut settings, sources.settings(claim));
+    settings
+}
+
 /// The setting `access`, from all layers.
 pub(super) fn limits(sources: &Sources, claim: &Access) -> Value {
-    let of_cluster = clusters_composition(sources, claim).unwrap_or_default();
-    let mut settings =
-        json!({"access": of_cluster["spec"]["pipeline"][0]["input"]["settings"]["access"]});
-    merge(&mut settings, sources.settings(claim));
-    settings["access"].take()
+    settings(sources, claim)["access"].take()
 }
 
 /// Reconciles the claim as if it were created now.

@@ -95,7 +95,7 @@ impl<'a> Batch<'a> {
     }
 
     /// Whether any settings were given for this namespace.
-    fn knows_policy(&self, namespace: &str) -> bool {
+    pub(super) fn knows_policy(&self, namespace: &str) -> bool {
         self.sources.layers(namespace).next().is_some()
     }
 

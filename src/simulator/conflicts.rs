@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use ipnet::Ipv4Net;
 use serde::Deserialize;
 use serde_json::Value;
 use slipway_api::access::ClusterAccessSpec;
 use slipway_api::{Diagnostic, Reason, quoted, suggestion};
-use slipway_engine::layout::{Footprint, Used};
+use slipway_engine::layout::Footprint;
 
+use super::networks::{Occupant, occupants};
 use super::{Claim, FileDiagnostic, Sources};
 
 /// `footprints` is in the order of the claims, and has `None` for each claim that is refused.
@@ -22,7 +22,7 @@ pub fn find(sources: &Sources, footprints: &[Option<Footprint>]) -> Vec<FileDiag
     };
     let mut found = secrets(&sources.claims);
     found.extend(domains(sound()));
-    found.extend(networks(sound()));
+    found.extend(networks(sources, sound()));
     found.extend(adoptions(&sources.claims));
     found.extend(accesses(sources));
     found
@@ -40,7 +40,7 @@ fn repeats<K: Ord, T: Copy>(keyed: impl Iterator<Item = (K, T)>) -> Vec<(T, T)> 
         .collect()
 }
 
-fn describe(claim: &Claim, field: &str) -> String {
+pub(super) fn describe(claim: &Claim, field: &str) -> String {
     let (kind, place) = (claim.kind.api().kind, claim.source.line_of(field));
     format!(
         "{kind} {}/{} ({place})",
@@ -122,48 +122,33 @@ fn domains<'a>(sound: impl Iterator<Item = (&'a Claim, &'a Footprint)>) -> Vec<F
         .collect()
 }
 
-/// The hub reaches a private API by its address, so it cannot have routes to two of these.
-fn networks<'a>(sound: impl Iterator<Item = (&'a Claim, &'a Footprint)>) -> Vec<FileDiagnostic> {
-    let private = sound.filter(|(_, footprint)| {
-        !footprint
-            .public
-            .iter()
-            .any(|at| at == "spec.apiServerVisibility")
-    });
-    // Clusters in subnets that exist already may well share one network.
-    let mut ranges: Vec<(&Claim, &Used<Ipv4Net>, bool)> = private
-        .flat_map(|(claim, it)| {
-            it.ranges
-                .iter()
-                .map(move |range| (claim, range, it.existing_networks.is_empty()))
-        })
+/// This is only a warning, because the files do not say whether both clusters exist already, and a
+/// hub refuses only a new one.
+fn networks<'a>(
+    sources: &Sources,
+    sound: impl Iterator<Item = (&'a Claim, &'a Footprint)>,
+) -> Vec<FileDiagnostic> {
+    let mut all: Vec<Occupant<'_>> = sound
+        .flat_map(|(claim, footprint)| occupants(claim, footprint, &sources.settings(claim)))
         .collect();
     // Two ranges are either disjoint, or one contains the other. This order puts the larger range
     // first.
-    ranges.sort_by_key(|(_, range, _)| (range.value.network(), range.value.prefix_len()));
-    let (mut found, mut holders) = (Vec::new(), Vec::<(&Claim, &Used<Ipv4Net>, bool)>::new());
-    for (claim, range, is_own) in ranges {
-        holders.retain(|(_, holder, _)| holder.value.contains(&range.value));
-        if let Some((other, its, _)) = holders
-            .iter()
-            .find(|(.., is_its_own)| is_own || *is_its_own)
-        {
-            let message = format!(
-                "{} overlaps {} of {}, and both are private, so one hub cannot have a route to each",
-                range.value,
-                its.value,
-                describe(other, &its.field)
-            );
-            let remedy = "give each cluster a range of its own, before it is built";
-            found.push(claim.source.warning(Diagnostic::new(
-                &range.field,
-                Reason::NetworksOverlap,
-                message,
-                remedy,
-            )));
-        }
-        if holders.iter().all(|(.., is_its_own)| *is_its_own != is_own) {
-            holders.push((claim, range, is_own));
+    all.sort_by_key(|it| (it.range.network(), it.range.prefix_len()));
+    let (mut found, mut holders) = (Vec::new(), Vec::<&Occupant<'_>>::new());
+    for own in &all {
+        holders.retain(|holder| holder.range.contains(&own.range));
+        let overlap = holders.iter().find_map(|other| {
+            let outcome = match (own.is_refused_beside(other), other.is_refused_beside(own)) {
+                (true, true) => "a hub that has one of them refuses to build the other",
+                (true, false) => "a hub that has that cluster refuses to build this one",
+                (false, true) => "a hub that has this cluster refuses to build that one",
+                (false, false) => return None,
+            };
+            Some(own.overlap(other, outcome))
+        });
+        found.extend(overlap.map(|it| own.claim.source.warning(it)));
+        if !holders.iter().any(|holder| holder.is_like(own)) {
+            holders.push(own);
         }
     }
     found

@@ -13,6 +13,7 @@ mod crossplane;
 mod diagnostic;
 mod envelope;
 mod fakes;
+mod networks;
 mod origin;
 pub(crate) mod plan;
 mod provenance;

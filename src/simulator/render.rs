@@ -1,6 +1,7 @@
 //! Renders every object that a cluster's claim will compose.
 
 use serde_json::{Value, json};
+use slipway_api::record_copy::{CopyRequest, REQUEST_KEY};
 use slipway_api::rules::field_of;
 use slipway_api::settings::BuilderName;
 use slipway_api::{Diagnostic, Reason, merge, nested};
@@ -93,6 +94,21 @@ fn recorded_builder(simulator: &Simulator) -> BuilderName {
         .unwrap_or_default()
 }
 
+/// Only a record whose network does not exist yet shows that it asks the pool for a range.
+fn example_range(simulator: &Simulator, claim: &Claim) -> Option<String> {
+    let record = *simulator.observed().get(Record::KEY)?;
+    let request: CopyRequest = serde_json::from_str(record["data"][REQUEST_KEY].as_str()?).ok()?;
+    let (pool, _) = request.network.pool.zip(request.network.assign_clear_of)?;
+    Some(format!(
+        "the range of {} {}/{} is only an example; a hub assigns a free /{} from the address pool {}",
+        claim.kind.api().kind,
+        claim.namespace,
+        claim.name,
+        pool.prefix_length,
+        pool.ranges.join(", ")
+    ))
+}
+
 fn finish(
     engine: &Engine,
     mut simulator: Simulator,
@@ -114,6 +130,7 @@ fn finish(
         .variant(recorded_builder(&simulator))
         .unwrap_or(claim.kind);
     let blueprint = engine.blueprint_of(kind, simulator.input.clone())?;
+    notes.extend(example_range(&simulator, claim));
     notes.extend(missing_custom_settings(
         &blueprint,
         &sources.settings(claim),

@@ -11,7 +11,9 @@ use slipway_workspace::loss_between;
 use super::Consequence::{Creates, Destroys, Disruptive, InPlace, NoEffect, Releases, RemovesPool};
 use super::diff::{self, Difference};
 use super::judge::{Judge, concerns};
+use super::vault_move::{Places, is_about_place};
 use super::{Capacity, Change, Found, Premises, Sides, Size, hazards, name_of, objects};
+use crate::simulator::networks::pool_in;
 use crate::simulator::{Age, Claim, envelope};
 
 /// A pool, such as `machinePools.gpu`, is shown as one change when it is added or removed.
@@ -172,10 +174,17 @@ fn creation(sides: &Sides<'_>, claim: &Claim, mut changes: Vec<Change>) -> Found
             } else {
                 Size::of(&preview.footprint)
             };
-            changes.push(Change::of_claim(
-                Creates,
-                adoption.unwrap_or_else(|| "Builds a new cluster.".to_owned()),
-            ));
+            let mut why = adoption.unwrap_or_else(|| "Builds a new cluster.".to_owned());
+            if preview.footprint.is_range_from_pool
+                && let Some(pool) = pool_in(&sides.new.sources.settings(claim))
+            {
+                why += &format!(
+                    "\nIts range will be assigned from the address pool: a free /{} in {}.",
+                    pool.prefix_length,
+                    pool.ranges.join(", ")
+                );
+            }
+            changes.push(Change::of_claim(Creates, why));
             let capacity = Capacity {
                 old: Size::default(),
                 new: size,
@@ -184,6 +193,7 @@ fn creation(sides: &Sides<'_>, claim: &Claim, mut changes: Vec<Change>) -> Found
                 changes,
                 warnings: preview.warnings,
                 capacity,
+                created: Some(preview.footprint),
             }
         }
         judged => Found::refused(changes, [ties, judged.err().unwrap_or_default()].concat()),
@@ -317,6 +327,7 @@ fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim, is_unadopted: bool) -> Foun
         mark_removed_pools(&mut found.changes, &edits);
         return found;
     };
+    let (built, doubt) = with_named_range(sides, old, new, built);
     let mut setting_edits = diff::between(&settings[0], &settings[1], usize::MAX);
     setting_edits.retain(|edit| concerns(new.kind, &edit.path));
     changes.extend(setting_edits.iter().map(Difference::to_change_of_setting));
@@ -335,8 +346,9 @@ fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim, is_unadopted: bool) -> Foun
         new: Size::of(&edited.footprint),
     };
     let (of_claim, of_settings) = changes.split_at_mut(edits.len());
+    let places = Places::between(&settings);
     let (mut of_objects, is_touched) =
-        objects::compare(built.kind, [&built, &edited], &edits, of_claim);
+        objects::compare(built.kind, [&built, &edited], &places, &edits, of_claim);
     let judge = Judge {
         kind: new.kind,
         specs: &specs,
@@ -352,6 +364,10 @@ fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim, is_unadopted: bool) -> Foun
         .iter_mut()
         .zip(&setting_edits)
         .for_each(|(change, edit)| judge.setting(change, edit));
+    let of_place = of_settings.iter_mut().zip(&setting_edits);
+    places.judge_for_cluster(
+        of_place.filter_map(|(change, edit)| is_about_place(&edit.path).then_some(change)),
+    );
     // A harmless change of an object would only repeat the change of the claim that causes it.
     let is_explained = is_platform_same && specs[0]["parameters"] == specs[1]["parameters"];
     of_objects.retain(|change| !is_explained || change.consequence > InPlace);
@@ -379,6 +395,7 @@ fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim, is_unadopted: bool) -> Foun
         .warnings
         .into_iter()
         .filter(|warning| !is_known(warning))
+        .chain(doubt)
         .collect();
     if is_corrected {
         mark_removed_pools(&mut changes, &edits);
@@ -399,6 +416,46 @@ fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim, is_unadopted: bool) -> Foun
         changes,
         warnings,
         capacity,
+        created: None,
+    }
+}
+
+/// A preview's range from the pool is only an example, so an edit that names a range is not judged
+/// against it. The cluster has that of the old claim's status or, with a warning, the named one.
+fn with_named_range(
+    sides: &Sides<'_>,
+    old: &Claim,
+    new: &Claim,
+    example: Preview,
+) -> (Preview, Option<Diagnostic>) {
+    let ranges = old.kind.network_ranges();
+    let Some(ranges) = ranges.filter(|_| example.footprint.is_range_from_pool) else {
+        return (example, None);
+    };
+    let field = ranges.network.field;
+    let wanted = new.source.spec();
+    if wanted[field].is_null() {
+        return (example, None);
+    }
+    let assigned = &old.source.document.value["status"]["addressRanges"][0];
+    let mut spec = old.source.spec();
+    spec[field] = if assigned.is_string() {
+        assigned
+    } else {
+        &wanted[field]
+    }
+    .clone();
+    let doubt = assigned.is_null().then(|| {
+        Diagnostic::new(
+            format!("spec.{field}"),
+            Reason::FixedField,
+            "is refused unless it is the range that the address pool gave the cluster",
+            "compare it with what `slipway status` shows, or leave it out",
+        )
+    });
+    match built(sides, &with_spec(old, spec), new) {
+        Some((cluster, false)) => (cluster, doubt),
+        _ => (example, None),
     }
 }
 

@@ -7,6 +7,7 @@ use slipway_api::{Diagnostic, Reason};
 use slipway_engine::Verdict;
 
 use super::Consequence::{Creates, Disruptive, InPlace, NoEffect};
+use super::vault_move::{Places, is_about_place};
 use super::{Change, Found, Sides, diff};
 use crate::simulator::batch::Batch;
 use crate::simulator::render::unreadable;
@@ -19,21 +20,32 @@ pub fn compare(sides: &Sides<'_>, old: Option<&Access>, new: Option<&Access>) ->
             "The claim is gone, so its access is revoked.",
         )]);
     };
-    let now = Timestamp::now();
-    let mut simulator = access::simulate_claim(sides.new.sources, new, now);
     let Some(old) = old else {
+        let mut simulator = access::simulate_claim(sides.new.sources, new, Timestamp::now());
         return creation(&sides.new, new, &mut simulator);
     };
-
-    let specs = [old, new].map(|claim| claim.source.spec());
-    let limits = [
-        access::limits(sides.old.sources, old),
-        access::limits(sides.new.sources, new),
+    let settings = [
+        access::settings(sides.old.sources, old),
+        access::settings(sides.new.sources, new),
     ];
+    let mut found = edit(sides, old, new, settings.each_ref().map(|it| &it["access"]));
+    let places = Places::between(&settings);
+    if places.is_move() {
+        let mut edits = diff::between(&settings[0], &settings[1], usize::MAX);
+        edits.retain(|edit| is_about_place(&edit.path));
+        let mut changes = Vec::from_iter(edits.iter().map(diff::Difference::to_change_of_setting));
+        places.judge_for_grant(changes.iter_mut());
+        found.changes.extend(changes);
+    }
+    found
+}
+
+fn edit(sides: &Sides<'_>, old: &Access, new: &Access, limits: [&Value; 2]) -> Found {
+    let specs = [old, new].map(|claim| claim.source.spec());
     let edits = diff::between(&specs[0], &specs[1], 2)
         .into_iter()
         .map(|edit| edit.to_change(Some("spec")));
-    let of_limits = diff::between(&limits[0], &limits[1], usize::MAX);
+    let of_limits = diff::between(limits[0], limits[1], usize::MAX);
     let mut changes: Vec<Change> = edits
         .chain(
             of_limits
@@ -44,6 +56,8 @@ pub fn compare(sides: &Sides<'_>, old: Option<&Access>, new: Option<&Access>) ->
     if changes.is_empty() {
         return Found::default();
     }
+    let now = Timestamp::now();
+    let mut simulator = access::simulate_claim(sides.new.sources, new, now);
     let mut before = access::simulate_claim(sides.old.sources, old, now);
     let Some(granted) = reconcile(&sides.old, old, &mut before)
         .ok()

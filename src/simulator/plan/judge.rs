@@ -94,6 +94,11 @@ impl Judge<'_> {
                 NoEffect,
                 "The cluster keeps the defaults that it was built with.",
             ),
+            ["addressPool", ..] => change.judge(NoEffect, "The cluster keeps its range."),
+            ["routingDomain"] => change.judge(
+                NoEffect,
+                "It decides only which new clusters may overlap this one.",
+            ),
             ["limits" | "requireProfile", ..] => change.judge(NoEffect, ""),
             // Until the platform's first revision is admitted, every older cluster has the built-in
             // module.

@@ -11,8 +11,10 @@ mod grant;
 mod hazards;
 mod judge;
 mod objects;
+mod overlaps;
 mod provider_config;
 mod secrecy;
+mod vault_move;
 
 use std::collections::BTreeMap;
 
@@ -20,6 +22,7 @@ use serde::Serialize;
 use serde_json::Value;
 use slipway_api::{Diagnostic, Reason, access};
 use slipway_engine::Engine;
+use slipway_engine::layout::Footprint;
 
 pub use self::capacity::{Capacity, Size};
 use self::cluster::Context;
@@ -66,6 +69,9 @@ pub struct Planned {
     pub warnings: Vec<Diagnostic>,
     #[serde(skip_serializing_if = "Capacity::is_unchanged")]
     pub capacity: Capacity,
+    /// Whether the hub will give the new cluster its range from the address pool.
+    #[serde(rename = "rangeFromPool", skip_serializing_if = "std::ops::Not::not")]
+    pub is_range_from_pool: bool,
 }
 
 impl Planned {
@@ -102,6 +108,8 @@ struct Found {
     /// The warnings that the old claim does not have.
     warnings: Vec<Diagnostic>,
     capacity: Capacity,
+    /// What the cluster will use, if it is new.
+    created: Option<Footprint>,
 }
 
 impl Found {
@@ -153,9 +161,10 @@ pub fn plan(engine: &Engine, old: &Sources, new: &Sources, premises: Premises<'_
         .filter_map(|(_, [old, new])| new.filter(|_| old.is_none()));
     let context = Context::new(&sides, added, premises);
 
-    let mut all = for_each(&clusters, |(id, [old, new])| {
-        planned(id, context.compare(*old, *new))
-    });
+    let mut found = for_each(&clusters, |(_, [old, new])| context.compare(*old, *new));
+    overlaps::judge(&sides, &clusters, &mut found);
+    let of_clusters = clusters.iter().zip(found);
+    let mut all = Vec::from_iter(of_clusters.map(|((id, _), found)| planned(id, found)));
     all.extend(old.provider_configs.iter().map(|(key, configs)| {
         let found = provider_config::compare(
             configs,
@@ -200,6 +209,7 @@ fn planned(
         changes,
         warnings,
         capacity,
+        created,
     }: Found,
 ) -> Option<Planned> {
     let consequence = changes.iter().map(|change| change.consequence).max()?;
@@ -216,6 +226,7 @@ fn planned(
         changes,
         warnings,
         capacity,
+        is_range_from_pool: created.is_some_and(|it| it.is_range_from_pool),
     })
 }
 

@@ -13,6 +13,7 @@ use super::Change;
 use super::Consequence::{Disruptive, InPlace, Refused};
 use super::diff::{self, Difference};
 use super::effect::{self, FOR_PROVIDER};
+use super::vault_move::Places;
 
 /// A pool, such as `spec.forProvider.varmap.machine_pools.gpu`, is shown as one change when it is
 /// added or removed.
@@ -21,10 +22,12 @@ const WHOLE_FROM: usize = 5;
 const NATIVE_WHOLE_FROM: usize = WHOLE_FROM - 1;
 
 /// The changes that none of the claim's `edits` accounts for, and whether any object changes at
-/// all. An edit that accounts for one takes on its consequence, in `of_claim`.
+/// all. An edit that accounts for one takes on its consequence, in `of_claim`. A move in
+/// Vault does not count, because the settings that confirm it explain it.
 pub fn compare(
     kind: &'static dyn ClusterKind,
     sides: [&Preview; 2],
+    places: &Places,
     edits: &[Difference<'_>],
     of_claim: &mut [Change],
 ) -> (Vec<Change>, bool) {
@@ -56,25 +59,30 @@ pub fn compare(
                 Vec::new(),
                 Change::of_claim(Disruptive, format!("This {object_kind} is deleted.")),
             )],
-            _ => Vec::from_iter(diff::between(&old, &new, whole_from).into_iter().map(
-                |difference| {
-                    let edit = Edit {
-                        path: &difference.path,
-                        before: &old,
-                        after: &new,
-                    };
-                    let effect = effect::of_edit(kind, edit, builds_cluster);
-                    let mut change = Change {
-                        pool: effect.pool,
-                        ..difference.to_change(None)
-                    };
-                    change.judge(effect.consequence, effect.why);
-                    if object_kind == "Secret" || difference.path.last() == Some(&"env") {
-                        change.hide_values();
-                    }
-                    (difference.path, change)
-                },
-            )),
+            _ => Vec::from_iter(
+                diff::between(&old, &new, whole_from)
+                    .into_iter()
+                    .filter_map(|difference| {
+                        let edit = Edit {
+                            path: &difference.path,
+                            before: &old,
+                            after: &new,
+                        };
+                        if places.is_followed_by(&edit, &difference) {
+                            return None;
+                        }
+                        let effect = effect::of_edit(kind, edit, builds_cluster);
+                        let mut change = Change {
+                            pool: effect.pool,
+                            ..difference.to_change(None)
+                        };
+                        change.judge(effect.consequence, effect.why);
+                        if object_kind == "Secret" || difference.path.last() == Some(&"env") {
+                            change.hide_values();
+                        }
+                        Some((difference.path, change))
+                    }),
+            ),
         };
         for (path, change) in found {
             is_touched = true;

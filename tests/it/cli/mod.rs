@@ -1,5 +1,6 @@
 //! The commands that need no hub, as the real binary.
 
+mod addresses;
 mod applications;
 mod git;
 mod habits;

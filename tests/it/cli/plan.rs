@@ -586,6 +586,74 @@ fn grants_are_planned_too() {
 }
 
 #[test]
+fn a_move_in_vault_is_harmless_once_it_is_confirmed_and_names_the_confirmation_before() {
+    let claims = [
+        aro("db", "signOn: {}"),
+        rosa("web", "signOn: {}"),
+        access("ci", "role: view"),
+    ]
+    .join("---\n");
+    let sign_on = "signOn: {issuer: 'https://sso.example.com', clientId: c, clientSecretRef: {namespace: a, name: b, key: c}}";
+    for builder in ["Workspace", "Native"] {
+        let under = |old: &str, new: &str| {
+            let [old, new] = [old, new]
+                .map(|data| profile(&format!("{{builder: {builder}, {sign_on}, {data}}}")));
+            let run = between(&[&old, &claims], &[&new, &claims])
+                .run("plan old new --with settings.yaml");
+            assert_eq!(run.code, 0, "{}{}", run.stdout, run.stderr);
+            run.stdout
+        };
+        let confirmed = "vault: {mount: ocp, moveFrom: {mount: secret}}";
+        let elsewhere = "providerConfig: new, vault: {prefix: fleet, moveFrom: {providerConfig: default, prefix: clusters}}";
+        for (old, new, words) in [
+            ("", confirmed, "move from secret/clusters to ocp/clusters."),
+            (
+                "vault: {mount: ocp}",
+                confirmed,
+                "to ocp/clusters, if they are still at the first.",
+            ),
+            (
+                "",
+                elsewhere,
+                "to secret/fleet in the Vault of the ProviderConfig new.",
+            ),
+        ] {
+            let text = under(old, new);
+            let is_explained = |line: &str| {
+                !line.starts_with("  ")
+                    || line.starts_with("   ")
+                    || line.starts_with("  in place    settings.")
+            };
+            assert!(
+                text.ends_with("3 claims: 3 in place.\n")
+                    && text.matches(words).count() == 2
+                    && text.lines().all(is_explained),
+                "{text}"
+            );
+        }
+        for (old, new, words) in [
+            (
+                "",
+                "vault: {mount: ocp}",
+                r#"also set vault.moveFrom: {mount: "secret"}."#,
+            ),
+            (
+                confirmed,
+                "vault: {mount: third, moveFrom: {mount: secret}}",
+                r#"{providerConfig: "default", mount: "ocp", prefix: "clusters"}"#,
+            ),
+            (confirmed, "vault: {mount: ocp}", "It moves no entry."),
+        ] {
+            let text = under(old, new);
+            assert!(
+                text.ends_with("2 claims: 2 without effect.\n") && text.contains(words),
+                "{text}"
+            );
+        }
+    }
+}
+
+#[test]
 fn a_hubs_own_listing_can_be_the_old_side() {
     let mut live = slipway_manifest::parse_one(&rosa("web", "")).unwrap();
     let crossplanes =
