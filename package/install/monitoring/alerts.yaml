@@ -91,6 +91,38 @@ spec:
           annotations:
             summary: Access that was deleted or has ended is not revoked yet.
             description: Each AccessGrant's status.atProvider.lastOperation says why.
+        - alert: SlipwayAddressPoolLow
+          # A tenth is left or, of a small pool that is in use, two ranges.
+          expr: |
+            (min by (pool, prefix_length) (slipway_address_pool_free_ranges) > 0)
+            < max by (pool, prefix_length) (slipway_address_pool_ranges)
+            <= clamp_min(max by (pool, prefix_length) (slipway_address_pool_ranges) / 10, 2)
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: "The address pool {{ $labels.pool }} has only {{ $value }} free /{{ $labels.prefix_length }} left."
+            description: Add a range to the setting addressPool. `slipway doctor` lists the ranges that are held without a claim.
+        - alert: SlipwayAddressPoolExhausted
+          expr: min by (pool, prefix_length) (slipway_address_pool_free_ranges) == 0
+          for: 5m
+          labels: {severity: critical}
+          annotations:
+            summary: "The address pool {{ $labels.pool }} has no free /{{ $labels.prefix_length }}, so a new claim that names no range is refused."
+            description: Add a range to the setting addressPool. `slipway doctor` lists the ranges that are held without a claim.
+        - alert: SlipwayOtherHub
+          expr: max(slipway_record_problems{reason="OtherHub"}) > 0
+          labels: {severity: critical}
+          annotations:
+            summary: Vault says that another hub manages this installation's clusters, so this hub changes none of them.
+            description: If this hub is to manage them, `slipway doctor` prints the command that takes them over. Otherwise, shut it down.
+        - alert: SlipwayRecordsNotCopied
+          # Such a cluster can stay Ready, but a new hub would not find all of it.
+          expr: max by (reason) (slipway_record_problems{reason!="OtherHub"}) > 0
+          for: 30m
+          labels: {severity: warning}
+          annotations:
+            summary: "The records of some clusters are refused, or their copies in Vault are out of date: {{ $labels.reason }}."
+            description: Run `slipway status -A` to find the clusters and the remedy, and `slipway doctor` to check Vault.
         - alert: SlipwayProviderFailing
           # An object that was usable stays Ready when its passes fail, as they do while Vault is sealed.
           expr: sum by (kind) (slipway_managed_resources{synced="False"}) > 0

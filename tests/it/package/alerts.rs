@@ -36,12 +36,12 @@ fn claim(name: &str, unmet: &[&str]) -> [Value; 5] {
     })
 }
 
-/// Each alert is written as its name and the value of its label `claim` or `name`.
+/// Each alert is written as its name and the value of its label `claim`, `name` or `pool`.
 fn firing(at: &str, alerts: &[(&str, &str)]) -> Value {
     let samples = alerts.iter().map(
         |(alert, label)| json!({"labels": format!("{{alertname={alert:?}{label}}}"), "value": 1}),
     );
-    let expr = r#"count by (alertname, claim, name) (ALERTS{alertstate="firing"})"#;
+    let expr = r#"count by (alertname, claim, name, pool) (ALERTS{alertstate="firing"})"#;
     json!({"expr": expr, "eval_time": at, "exp_samples": Value::from_iter(samples)})
 }
 
@@ -122,7 +122,41 @@ fn each_alert_fires_for_its_own_fault_and_not_during_a_normal_build() -> Result<
         ("SlipwayClusterSupportLimited", r#",name="limited""#),
         ("SlipwayProviderCredentialUnrenewed", ""),
     ];
+    let pools = [
+        ("roomy", 256, 26),
+        ("low", 256, 25),
+        ("small", 4, 2),
+        ("started", 4, 3),
+        ("unused", 2, 2),
+        ("empty", 4, 0),
+    ]
+    .map(|(pool, all, free)| {
+        [("ranges", all), ("free_ranges", free)].map(|(gauge, value)| {
+            series(
+                &format!(r#"slipway_address_pool_{gauge}{{pool="{pool}",prefix_length="20"}}"#),
+                value,
+            )
+        })
+    });
+    let problems = ["OtherHub", "VaultSealed"].map(|reason| {
+        series(
+            &format!(r#"slipway_record_problems{{reason="{reason}"}}"#),
+            1,
+        )
+    });
+    let of_vault = [
+        ("SlipwayOtherHub", ""),
+        ("SlipwayAddressPoolLow", r#",pool="low""#),
+        ("SlipwayAddressPoolLow", r#",pool="small""#),
+        ("SlipwayAddressPoolExhausted", r#",pool="empty""#),
+        ("SlipwayRecordsNotCopied", ""),
+    ];
     let tests = json!([
+        {
+            "interval": "1m",
+            "input_series": ([&others[..2], pools.as_flattened(), &problems].concat()),
+            "promql_expr_test": [firing("1m", &of_vault[..1]), firing("15m", &of_vault[..4]), firing("45m", &of_vault)],
+        },
         {
             "interval": "1m",
             "input_series": ([claims.as_flattened(), &others].concat()),

@@ -31,7 +31,7 @@ async fn after_the_setup_the_provider_can_publish_and_a_team_can_read_only_its_o
         tools::find("vault").context("no vault")?,
         files.write("ca.crt", server.ca().pem())?,
     );
-    let setup_with = |hub: &str, ca: &std::path::Path| {
+    let setup_with = |words: &[&str], ca: &std::path::Path| {
         let mut script = Command::new(repo::path("package/vault/setup.sh"));
         script.env_clear().env(
             "PATH",
@@ -41,21 +41,55 @@ async fn after_the_setup_the_provider_can_publish_and_a_team_can_read_only_its_o
             .env("HOME", files.path())
             .env("VAULT_ADDR", vault.address())
             .env("VAULT_TOKEN", vault.root_token());
-        run(script.arg(hub).arg(ca))
+        run(script.args(words).arg(ca))
     };
-    let setup = |hub: &str| setup_with(hub, &ca);
+    let setup = |hub: &str| setup_with(&[hub], &ca);
     vault.delete("sys/mounts/secret").await?;
+    let lost = files.write("lost.crt", testkit::pki::Ca::new("lost hub")?.pem())?;
+    let names_the_flag = |outcome: Result<String>, cause: &str| {
+        let error = outcome.err().map(|it| it.to_string()).unwrap_or_default();
+        assert!(
+            error.contains(cause) && error.contains("run this again with --replace-hub"),
+            "{error}"
+        );
+    };
+    let login_config = async || {
+        let read = vault.read("auth/kubernetes/config").await?;
+        anyhow::Ok(read.unwrap_or_default()["data"].take())
+    };
     // The hub that stood at this address before it was rebuilt.
-    setup_with(
-        server.url(),
-        &files.write("lost.crt", testkit::pki::Ca::new("lost hub")?.pem())?,
-    )?;
+    setup_with(&[server.url()], &lost)?;
     setup(server.url())?;
-    setup(server.url())?;
-    assert!(
-        setup("https://127.0.0.1:1")
-            .is_err_and(|error| error.to_string().contains("already serves"))
+    assert_eq!(
+        text(&login_config().await?["kubernetes_ca_cert"]).trim(),
+        server.ca().pem().trim()
     );
+    // One that had a reviewer token, and one at another address.
+    let elsewhere = format!("https://127.0.0.1:{}", testkit::ports::free()?);
+    for (host, cause) in [
+        (server.url(), "reviewer token"),
+        (&elsewhere, "already serves"),
+    ] {
+        let config = json!({
+            "kubernetes_host": host,
+            "kubernetes_ca_cert": std::fs::read_to_string(&lost)?,
+            "token_reviewer_jwt": kube.service_account_token("payments", "cluster-reader").await?,
+        });
+        vault.write("auth/kubernetes/config", config).await?;
+        let before = login_config().await?;
+        names_the_flag(setup(server.url()), cause);
+        assert!(
+            setup_with(
+                &["--replace-hub", server.url()],
+                &files.path().join("absent.crt")
+            )
+            .is_err()
+        );
+        assert_eq!(login_config().await?, before);
+        setup_with(&["--replace-hub", server.url()], &ca)?;
+        assert_eq!(login_config().await?["token_reviewer_jwt_set"], false);
+    }
+    setup(server.url())?;
 
     let login = async |role: &str, namespace, account| {
         let body =
