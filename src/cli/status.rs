@@ -25,7 +25,7 @@ use crate::status::{self, Cluster, Fleet, State};
 /// and clusters that have no claim. The exit code says whether the hub could be read, not how its clusters are.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  slipway status -A\n  slipway status -n team-a checkout --watch\n  \
+    after_help = "Examples:\n  slipway status -A -o wide\n  slipway status -n team-a checkout --watch\n  \
                         slipway status rosa/checkout -o json"
 )]
 pub struct Arguments {
@@ -54,6 +54,8 @@ pub struct Arguments {
 enum Format {
     /// A table, or for a NAME a tree.
     Text,
+    /// The same, with each cluster's address range in the table.
+    Wide,
     /// An array of clusters, or for a NAME one object. A watch prints one object a line.
     Json,
 }
@@ -156,7 +158,7 @@ impl View<'_> {
                 "check -n and --context; without a name, this command lists the clusters",
             )),
             (Some(Target { name, .. }), [_, _, ..]) => Err(ambiguous(namespace, name)),
-            (None, []) if arguments.output == Format::Text => {
+            (None, []) if arguments.output != Format::Json => {
                 let place = format!(" in the namespace {namespace}");
                 print_stderr(format_args!(
                     "There are no clusters{}.",
@@ -174,12 +176,13 @@ impl View<'_> {
                 format!("{:#}\n", json!(cluster))
             }
             (Format::Json, _) => format!("{:#}\n", json!(clusters)),
-            (Format::Text, _) => self.text(&mut self.table(), clusters),
+            (Format::Text | Format::Wide, _) => self.text(&mut self.table(), clusters),
         }
     }
 
     fn table(&self) -> table::Table {
-        table::Table::new(self.arguments.all_namespaces, self.palette)
+        let is_wide = self.arguments.output == Format::Wide;
+        table::Table::new(self.arguments.all_namespaces, is_wide, self.palette)
     }
 
     fn text(&self, table: &mut table::Table, clusters: &[Cluster]) -> String {
@@ -211,10 +214,12 @@ impl View<'_> {
                     .iter()
                     .map(|cluster| format!("{}\n", json!(cluster)))
                     .collect(),
-                Format::Text if target.is_some() && !shown.is_empty() && !changes.is_empty() => {
+                Format::Text | Format::Wide
+                    if target.is_some() && !shown.is_empty() && !changes.is_empty() =>
+                {
                     format!("\n{}", self.text(&mut table, &changes))
                 }
-                Format::Text => self.text(&mut table, &changes),
+                Format::Text | Format::Wide => self.text(&mut table, &changes),
             };
             match print(&text) {
                 Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => return Ok(()),

@@ -17,6 +17,7 @@ use slipway_engine::{ClusterKind, Engine};
 use slipway_workspace::KIND as WORKSPACE;
 
 use super::builders::{self, RunnerConfig};
+use super::records::{self, Recorded};
 
 pub const COMPOSITION: ApiKind = ("apiextensions.crossplane.io/v1", "Composition");
 pub const PACKAGES: &str = "pkg.crossplane.io/v1";
@@ -41,6 +42,7 @@ pub struct Inventory<'a> {
     pub offers_access: bool,
     /// The Input of that Composition's Slipway step, if it has one.
     pub access_input: Option<Value>,
+    pub records: Vec<Recorded>,
     deployments: Vec<Value>,
 }
 
@@ -125,7 +127,7 @@ impl<'a> Inventory<'a> {
         }
         runner_configs.sort_by_key(|(runner, name)| (runner.api_version(), name.clone()));
         runner_configs.dedup();
-        Ok(Self {
+        let mut inventory = Self {
             hub,
             engine,
             packages,
@@ -135,8 +137,31 @@ impl<'a> Inventory<'a> {
             runner_configs,
             offers_access,
             access_input,
+            records: Vec::new(),
             deployments,
-        })
+        };
+        let of_settings = inventory
+            .uses
+            .iter()
+            .map(|it| it.settings.namespace.as_str());
+        let platform = of_settings.chain([inventory.provider_namespace()]);
+        inventory.records = records::read(hub, platform.collect()).await?;
+        Ok(inventory)
+    }
+
+    /// What a new claim in the place of this cluster's would get.
+    pub fn use_for(&self, record: &Recorded) -> Option<&Use> {
+        let identity = &record.identity;
+        let under = |tenant: Option<&str>| {
+            let mut uses = self.uses.iter();
+            uses.find(|it| it.kind.api().slug == identity.kind && it.tenant.as_deref() == tenant)
+        };
+        under(Some(&identity.namespace)).or_else(|| under(None))
+    }
+
+    pub fn provider_namespace(&self) -> &str {
+        self.provider_account()
+            .map_or("crossplane-system", |(namespace, _)| namespace)
     }
 
     /// Crossplane's own Deployment, whatever its chart has named it.

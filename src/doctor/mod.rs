@@ -5,13 +5,17 @@
 //! [`Lookup`], which cannot store anything.
 
 mod accounts;
+mod addresses;
 mod builders;
 mod crossplane;
 mod finding;
 mod fleet;
+mod index;
 mod inventory;
+mod moves;
 mod packages;
 mod rbac;
+mod records;
 mod settings;
 mod state;
 mod vault;

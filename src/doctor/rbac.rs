@@ -12,13 +12,14 @@ use slipway_workspace::KIND as WORKSPACE;
 
 use super::builders::RUNNERS;
 use super::finding::{Code, Report};
-use super::inventory::{Inventory, account_of, group_of};
+use super::inventory::{Inventory, OWN_KINDS, account_of, group_of};
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 const TENANT_ROLE: &str = "slipway:tenant";
 const FLEET_RIGHTS: &str = include_str!("../../package/rbac/provider-fleet.yaml");
 const ACCESS_RIGHTS: &str = include_str!("../../package/rbac/provider-access.yaml");
 const WORKSPACE_RIGHTS: &str = include_str!("../../package/rbac/provider-workspaces.yaml");
+const RECORD_RIGHTS: &str = include_str!("../../package/rbac/provider-records.yaml");
 const APPLY_RBAC: &str = "run `kubectl apply --server-side -k package/rbac`";
 const COMPOSE: [&str; 6] = ["get", "list", "watch", "create", "patch", "delete"];
 
@@ -49,10 +50,19 @@ pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(),
         let fix = format!(
             "{APPLY_RBAC}, with {namespace}/{name} as the bindings' subject, and check that Crossplane's RBAC manager is running"
         );
-        if let Some(lacking) =
-            lacking(inventory.hub, (namespace, name), provider_needs(inventory)).await?
-        {
+        let (of_records, of_own_blueprints) = record_needs(inventory);
+        let needs = [provider_needs(inventory), of_records].concat();
+        if let Some(lacking) = lacking(inventory.hub, (namespace, name), needs).await? {
             report.add(Code::ProviderLacksRights, lacking, &fix);
+        }
+        if let Some(lacking) = lacking(inventory.hub, (namespace, name), of_own_blueprints).await? {
+            report.add(
+                Code::ProviderCannotPause,
+                format!(
+                    "{lacking}, which a blueprint composes. If another hub takes over, this one cannot pause them"
+                ),
+                "give that account get and patch on them, as package/rbac/provider-records.yaml does for the built-in kinds",
+            );
         }
         if let Some(lacking) =
             lacking(inventory.hub, (namespace, name), access_needs(inventory)).await?
@@ -167,6 +177,45 @@ fn provider_needs(inventory: &Inventory) -> Vec<Need> {
     needs
 }
 
+/// The shipped rules for records, and what the kinds need that those rules do not cover. A rule for
+/// a whole group may be narrowed, so the composed kinds are asked about in its place.
+fn record_needs(inventory: &Inventory) -> (Vec<Need>, Vec<Need>) {
+    let (for_composed, mut shipped): (Vec<_>, Vec<_>) = rules_in(RECORD_RIGHTS)
+        .into_iter()
+        .partition(|(access, _)| matches!(access.resource.as_str(), "*" | "workspaces"));
+    let for_new = inventory.uses.iter().flat_map(|it| &it.composed_kinds);
+    let existing = inventory
+        .records
+        .iter()
+        .flat_map(|it| it.request.objects.values());
+    let kinds: BTreeSet<_> = for_new
+        .map(|(api_version, kind)| (api_version.as_str(), kind.as_str()))
+        .chain(existing.map(|it| (it.api_version.as_str(), it.kind.as_str())))
+        .chain(
+            inventory
+                .runners()
+                .map(|runner| (runner.api_version(), WORKSPACE)),
+        )
+        .filter(|(api_version, _)| !["v1", OWN_KINDS].contains(api_version))
+        .collect();
+    let resources = kinds
+        .into_iter()
+        .filter_map(|kind| inventory.hub.resource(kind));
+    let mut others = Vec::new();
+    for (group, plural) in BTreeSet::from_iter(resources.map(|it| (&it.group, &it.plural))) {
+        let is_shipped = for_composed
+            .iter()
+            .any(|(access, _)| access.group == *group);
+        let list = if is_shipped {
+            &mut shipped
+        } else {
+            &mut others
+        };
+        list.push(need(group, plural, ["get", "patch"]));
+    }
+    (shipped, others)
+}
+
 /// The shipped rules for grants and sign-on, as far as they are about kinds that are in use.
 fn access_needs(inventory: &Inventory) -> Vec<Need> {
     let is_used = |group: &str| match group {
@@ -192,8 +241,23 @@ fn rules_in(manifests: &str) -> Vec<Need> {
         .flat_map(|document| document.value["rules"].items())
     {
         let texts = |field: &str| rule[field].items().iter().map(Fields::text);
-        for group in texts("apiGroups") {
-            needs.extend(texts("resources").map(|resource| need(group, resource, texts("verbs"))));
+        let mut names = Vec::from_iter(texts("resourceNames"));
+        if names.is_empty() {
+            names.push("");
+        }
+        for (group, resource) in
+            texts("apiGroups").flat_map(|group| texts("resources").map(move |it| (group, it)))
+        {
+            let (access, verbs) = need(group, resource, texts("verbs"));
+            needs.extend(names.iter().map(|name| {
+                (
+                    Access {
+                        name: (*name).into(),
+                        ..access.clone()
+                    },
+                    verbs.clone(),
+                )
+            }));
         }
     }
     needs

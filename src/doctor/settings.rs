@@ -13,6 +13,7 @@ use slipway_clients::hub::{ApiKind, Error, Fields, Lookup, SECRET};
 use slipway_engine::Verdict;
 use slipway_wire::proto::resource_selector::Match;
 
+use super::addresses;
 use super::finding::{Code, Report};
 use super::inventory::{ACCESS_COMPOSITION, Inventory, Use, group_of};
 use crate::simulator::access::{self, AccessCase};
@@ -84,6 +85,7 @@ pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(),
             }
         }
     }
+    addresses::overlaps(inventory, report);
     namespaces(inventory, report).await?;
     references(inventory, report).await
 }

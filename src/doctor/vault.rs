@@ -1,5 +1,5 @@
-//! Logs in to Vault as the provider does, and asks what that login may do where the settings will
-//! have it write.
+//! Logs in to Vault as the provider does. It asks what that login may do where the settings will
+//! have it write and where clusters have their entries already, and reads the indexes there.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,11 +7,15 @@ use serde::Deserialize;
 use serde_json::Value;
 use slipway_api::names::is_plain_path;
 use slipway_api::provider::{CREDENTIAL_PREFIX, SecretKeyRef, VaultAuth, VaultConfig};
+use slipway_api::record_copy::VaultPlace;
 use slipway_clients::hub::{Error, Fields};
 use slipway_clients::vault::{self, Jwt, KvVersion, Login, Probe, Server};
 
 use super::finding::{Code, Report};
+use super::index::{self, Readings};
 use super::inventory::{Inventory, OWN_KINDS};
+use super::moves;
+use super::records::{Recorded, named};
 
 /// Stands for a namespace that has no profile, and for a claim's name.
 const PROBE: &str = "slipway-doctor";
@@ -21,36 +25,41 @@ const KV1_POLICY: &str = include_str!("../../package/vault/provider-kv1.hcl");
 const KV2_POLICY: &str = include_str!("../../package/vault/provider.hcl");
 const SHIPPED_PREFIX: &str = "clusters/*";
 
-/// By mount, the path of one entry for each namespace that has settings of its own.
-type Places<'a> = BTreeMap<&'a str, BTreeSet<String>>;
+/// What the provider needs of one place.
+#[derive(Default)]
+struct Site<'a> {
+    /// `<namespace>/<kind>/<name>` of one claim for each namespace that has settings of its own.
+    claims: BTreeSet<String>,
+    installations: BTreeSet<&'a str>,
+    is_in_settings: bool,
+    /// The clusters that have entries there.
+    clusters: Vec<&'a Recorded>,
+}
+
+/// The places of one ProviderConfig.
+type Sites<'a> = BTreeMap<VaultPlace, Site<'a>>;
 
 pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(), Error> {
-    let mut configs: BTreeMap<&str, Places> = BTreeMap::new();
-    for it in inventory.composing("VaultPublication") {
-        let (vault, namespace) = (&it.settings.vault, it.tenant.as_deref().unwrap_or(PROBE));
-        let path = format!(
-            "{}/{namespace}/{}/{PROBE}",
-            vault.prefix,
-            it.kind.api().slug
-        );
-        if is_plain_path(&vault.mount) && is_plain_path(&path) {
-            configs
-                .entry(&it.settings.provider_config)
-                .or_default()
-                .entry(&vault.mount)
-                .or_default()
-                .insert(path);
-        }
-    }
-    if inventory.composing("VaultPublication").next().is_none() {
+    let configs = sites(inventory);
+    if configs.is_empty() && inventory.composing("VaultPublication").next().is_none() {
         report.has_nothing_to_check("no Composition publishes to Vault");
     }
-    for (name, places) in configs {
+    let mut readings = Readings::default();
+    for (name, sites) in &configs {
         let config = inventory
             .hub
             .get((OWN_KINDS, "ProviderConfig"), None, name)
             .await?
             .unwrap_or_default();
+        let holders = holders(sites.values());
+        if config["spec"]["vault"].is_null() && !holders.is_empty() {
+            report.add(
+                Code::VaultConfigInvalid,
+                format!("the ProviderConfig {name} is missing or has no spec.vault{holders}"),
+                "put it back, and keep it until vault.moveFrom has moved those clusters",
+            );
+            continue;
+        }
         if config["spec"].is_object() && config["spec"]["vault"].is_null() {
             report.add(
                 Code::VaultConfigInvalid,
@@ -65,7 +74,7 @@ pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(),
         };
         let Some((server, credential)) = login_of else {
             let message = format!(
-                "no login was tried for the ProviderConfig {name}: it, its Secrets or the provider's Deployment are missing"
+                "no login was tried for the ProviderConfig {name}: it, its Secrets or the provider's Deployment are missing{holders}"
             );
             report.add(
                 Code::NotChecked,
@@ -76,17 +85,72 @@ pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(),
         };
         let outcome = match Probe::log_in(&server, credential).await {
             Ok(probe) => {
-                let outcome = examine(&probe, name, &places, report).await;
+                let outcome = examine(&probe, name, sites, &mut readings, report).await;
                 probe.log_out().await;
                 outcome
             }
             Err(error) => Err(error),
         };
         if let Err(error) = outcome {
-            failed(name, &error, report);
+            failed(name, &error, &holders, report);
         }
     }
-    Ok(())
+    moves::check(inventory, report);
+    index::check(inventory, &readings, report).await
+}
+
+/// By ProviderConfig, the places that the settings name and those that clusters have pinned.
+fn sites<'a>(inventory: &'a Inventory<'_>) -> BTreeMap<String, Sites<'a>> {
+    let mut all = Sites::new();
+    for it in inventory.composing("VaultPublication") {
+        let site = all.entry(it.settings.vault_place()).or_default();
+        let namespace = it.tenant.as_deref().unwrap_or(PROBE);
+        site.claims
+            .insert(format!("{namespace}/{}/{PROBE}", it.kind.api().slug));
+        site.installations
+            .extend(it.settings.installation.as_deref());
+        site.is_in_settings = true;
+    }
+    for record in &inventory.records {
+        let identity = &record.identity;
+        let namespace = match inventory.use_for(record) {
+            Some(it) => it.tenant.as_deref().unwrap_or(PROBE),
+            None => &identity.namespace,
+        };
+        for place in record.places() {
+            let site = all.entry(place.clone()).or_default();
+            site.claims
+                .insert(format!("{namespace}/{}/{PROBE}", identity.kind));
+            site.installations.insert(&identity.installation);
+            site.clusters.push(record);
+        }
+    }
+    // The check of the settings reports what is no path.
+    let mut configs: BTreeMap<String, Sites<'_>> = BTreeMap::new();
+    for (place, mut site) in all {
+        site.claims.retain(|claim| is_plain_path(claim));
+        site.installations.retain(|name| is_plain_path(name));
+        if is_plain_path(&place.mount) && is_plain_path(&place.prefix) {
+            let sites = configs.entry(place.provider_config.clone()).or_default();
+            sites.insert(place, site);
+        }
+    }
+    configs
+}
+
+/// Ends a message about places that no setting names, with the clusters for which they matter.
+fn holders<'a>(sites: impl Iterator<Item = &'a Site<'a>>) -> String {
+    let mut clusters = BTreeMap::new();
+    for site in sites {
+        if site.is_in_settings {
+            return String::new();
+        }
+        clusters.extend(site.clusters.iter().map(|it| (it.claim(), *it)));
+    }
+    format!(
+        ". The settings no longer name this place, but it has the entries of {}",
+        named(&Vec::from_iter(clusters.into_values()))
+    )
 }
 
 /// The provider's Vault server and login. `None` if something that the login needs is missing.
@@ -152,15 +216,34 @@ async fn login_of(
 async fn examine(
     probe: &Probe,
     name: &str,
-    places: &Places<'_>,
+    sites: &Sites<'_>,
+    readings: &mut Readings,
     report: &mut Report,
 ) -> Result<(), vault::Error> {
     probe.check_namespace().await?;
-    for (mount, paths) in places {
-        match probe.kv_version(mount).await {
-            Ok(kv) => policy(probe, name, kv, mount, paths, report).await?,
-            Err(error @ vault::Error::NoMount(_)) => failed(name, &error, report),
+    for (place, site) in sites {
+        let holders = holders([site].into_iter());
+        let kv = match probe.kv_version(&place.mount).await {
+            Ok(kv) => kv,
+            Err(error @ vault::Error::NoMount(_)) => {
+                failed(name, &error, &holders, report);
+                continue;
+            }
             Err(error) => return Err(error),
+        };
+        readings
+            .engines
+            .insert((name.to_owned(), place.mount.clone()), kv);
+        let is_allowed = policy(probe, kv, place, site, report).await?;
+        for installation in &site.installations {
+            match probe.index(place, installation).await {
+                Ok(index) => {
+                    let reading = index.map(|it| (place.clone(), (*installation).to_owned(), it));
+                    readings.indexes.extend(reading);
+                }
+                Err(vault::Error::Denied(_)) if !is_allowed => {}
+                Err(error) => failed(name, &error, &holders, report),
+            }
         }
     }
     if let Some(left) = probe.time_left().await? {
@@ -176,14 +259,19 @@ async fn examine(
     Ok(())
 }
 
+/// Returns whether the login may do all that the provider needs at the place.
 async fn policy(
     probe: &Probe,
-    name: &str,
     kv: KvVersion,
-    mount: &str,
-    paths: &BTreeSet<String>,
+    place: &VaultPlace,
+    site: &Site<'_>,
     report: &mut Report,
-) -> Result<(), vault::Error> {
+) -> Result<bool, vault::Error> {
+    let VaultPlace {
+        provider_config: name,
+        mount,
+        prefix,
+    } = place;
     let (shipped, file, values) = match kv {
         KvVersion::V1 => (KV1_POLICY, "provider-kv1.hcl", ""),
         KvVersion::V2 => (KV2_POLICY, "provider.hcl", "data/"),
@@ -191,37 +279,53 @@ async fn policy(
     let fix = format!(
         "give its role or token just the policy package/vault/{file}, with your mount and prefix in it"
     );
-    let (rules, mut lacks, mut lacks_own) = (rules_of(shipped), Vec::new(), Vec::new());
-    for (path, (area, wanted)) in paths
-        .iter()
-        .flat_map(|path| rules.iter().map(move |rule| (path, rule)))
-    {
-        let path = format!("{mount}/{area}{path}");
-        let held = probe.capabilities(&path).await?;
-        let lacking = wanted
-            .iter()
-            .filter(|wanted| !held.iter().any(|held| held == *wanted || held == "root"));
-        let lacking = lacking.map(String::as_str).collect::<Vec<_>>().join(", ");
-        let list = if area.contains(CREDENTIAL_PREFIX) {
-            &mut lacks_own
+    let (mut lacks, mut lacks_own) = (Vec::new(), Vec::new());
+    for (area, wanted) in rules_of(shipped) {
+        let (list, below) = if area.contains(CREDENTIAL_PREFIX) {
+            (&mut lacks_own, own_paths(place, site))
         } else {
-            &mut lacks
+            (&mut lacks, Vec::from_iter(site.claims.iter().cloned()))
         };
+        let mut found = Vec::new();
+        for path in &below {
+            let path = format!("{mount}/{area}{prefix}/{path}");
+            let held = probe.capabilities(&path).await?;
+            let lacking = wanted
+                .iter()
+                .filter(|wanted| !held.iter().any(|held| held == *wanted || held == "root"));
+            let lacking = lacking.map(String::as_str).collect::<Vec<_>>().join(", ");
+            found.extend((!lacking.is_empty()).then_some((lacking, path)));
+        }
+        // The provider's own area is as a rule missing as a whole, and is then named once.
+        if area.contains(CREDENTIAL_PREFIX)
+            && found.len() == below.len()
+            && let Some((lacking, _)) = found.first()
+            && found.iter().all(|(its, _)| its == lacking)
+        {
+            list.push(format!("{lacking} {mount}/{area}{prefix}/*"));
+            continue;
+        }
         list.extend(
-            (!lacking.is_empty()).then(|| format!("{lacking} {}", path.replace(PROBE, "*"))),
+            found
+                .iter()
+                .map(|(lacking, path)| format!("{lacking} {}", path.replace(PROBE, "*"))),
         );
     }
+    let (is_allowed, holders) = (
+        lacks.is_empty() && lacks_own.is_empty(),
+        holders([site].into_iter()),
+    );
     if !lacks.is_empty() {
         lacks.append(&mut lacks_own);
         let message = format!(
-            "the login of the ProviderConfig {name} may not {}",
+            "the login of the ProviderConfig {name} may not {}{holders}",
             lacks.join("; nor ")
         );
         report.add(Code::VaultPolicyTooNarrow, message, &fix);
     } else if !lacks_own.is_empty() {
         let message = format!(
-            "the provider can keep no credential of its own, and depends on each cluster's admin user: the login of \
-             the ProviderConfig {name} may not {}",
+            "the provider cannot keep the copies of records, the index and its own credentials, so new claims and \
+             teardowns wait: the login of the ProviderConfig {name} may not {}{holders}",
             lacks_own.join("; nor ")
         );
         report.add(Code::VaultPolicyOutdated, message, &fix);
@@ -235,7 +339,23 @@ async fn policy(
         );
         report.add(Code::VaultPolicyTooWide, message, &fix);
     }
-    Ok(())
+    Ok(is_allowed)
+}
+
+/// The paths of the provider's credentials, the copies and the indexes, below the twin of the prefix.
+fn own_paths(place: &VaultPlace, site: &Site<'_>) -> Vec<String> {
+    let copies = site
+        .claims
+        .iter()
+        .map(|claim| place.copy_entry(&format!("{PROBE}/{claim}")));
+    let indexes = site
+        .installations
+        .iter()
+        .map(|name| place.index_entry(name));
+    let twin = format!("{CREDENTIAL_PREFIX}/{}/", place.prefix);
+    let documents = copies.chain(indexes);
+    let documents = documents.filter_map(|entry| Some(entry.path.strip_prefix(&twin)?.to_owned()));
+    site.claims.iter().cloned().chain(documents).collect()
 }
 
 /// For each rule, what stands between the mount and the prefix, such as `data/`, and the
@@ -260,7 +380,8 @@ fn rules_of(policy: &str) -> Vec<(String, Vec<String>)> {
     rules.collect()
 }
 
-fn failed(name: &str, error: &vault::Error, report: &mut Report) {
+/// `holders` is empty for a place that the settings name.
+fn failed(name: &str, error: &vault::Error, holders: &str, report: &mut Report) {
     use vault::Error::*;
     let (code, fix) = match error {
         Settings(_) | PlainHttp | Path(_) => (
@@ -274,11 +395,16 @@ fn failed(name: &str, error: &vault::Error, report: &mut Report) {
         ),
         Login { .. } => (
             Code::VaultLoginRefused,
-            "for the Kubernetes login, run package/vault/setup.sh, apply package/rbac, and let Vault reach the hub's API \
-             server. For an AppRole, supply a new secret ID before trying again: five refusals lock the role",
+            "for the Kubernetes login, run package/vault/setup.sh, with --replace-hub if this hub replaces the one that \
+             Vault knows. Also apply package/rbac, and let Vault reach the hub's API server. For an AppRole, supply a new \
+             secret ID before trying again: five refusals lock the role",
         ),
         Damaged(_) | NewerFormat { .. } => (Code::NotChecked, "do that, and run this again"),
         InvalidToken => (Code::VaultLoginRefused, "put a new token in its Secret"),
+        NoMount(_) if !holders.is_empty() => (
+            Code::VaultMountMissing,
+            "put the mount and its policy back or, if `vault secrets move` has moved it, confirm that with vault.moveFrom",
+        ),
         NoMount(_) => (
             Code::VaultMountMissing,
             "run package/vault/setup.sh, or correct the setting vault.mount and the policy",
@@ -288,5 +414,9 @@ fn failed(name: &str, error: &vault::Error, report: &mut Report) {
             "give the login Vault's default policy, which lets a token ask what it may do",
         ),
     };
-    report.add(code, format!("the ProviderConfig {name}: {error}"), fix);
+    report.add(
+        code,
+        format!("the ProviderConfig {name}: {error}{holders}"),
+        fix,
+    );
 }

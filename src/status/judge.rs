@@ -9,7 +9,7 @@ use slipway_clients::hub::{Fields, one_line};
 use slipway_engine::{ACCEPTED, ClusterKind};
 
 use super::objects::record_in;
-use super::{Cause, Cloud, Cluster, Sighting, Stage, State, Who, teardown, time_of};
+use super::{Cause, Cloud, Cluster, Sighting, Stage, State, Who, record, teardown, time_of};
 
 /// A reconcile that waits for a dead function takes two minutes to fail.
 const FIRST_ANSWER: SignedDuration = SignedDuration::from_mins(2);
@@ -36,6 +36,7 @@ pub fn cluster(seen: &Sighting, now: Timestamp) -> Cluster {
         version: text(&claim["status"]["version"]),
         wanted_version: text(&claim["status"]["wantedVersion"])
             .filter(|_| is_upgrade_due(&claim["status"])),
+        address_ranges: address_ranges(seen),
         created: time_of(&origin["metadata"]["creationTimestamp"]),
         state: State::Unknown,
         stage: None,
@@ -66,6 +67,17 @@ pub fn cluster(seen: &Sighting, now: Timestamp) -> Cluster {
     }
     cluster.who = cluster.first_cause().map_or(Who::Nobody, |cause| cause.who);
     cluster
+}
+
+/// A cluster without a claim has them only in its record.
+fn address_ranges(seen: &Sighting) -> Vec<String> {
+    if !seen.claim.is_null() {
+        let ranges = seen.claim["status"]["addressRanges"].items().iter();
+        return ranges.map(|range| one_line(range.text())).collect();
+    }
+    let request = record::record_of(seen).and_then(record::request_in);
+    let ranges = request.iter().flat_map(|it| &it.network.network.ranges);
+    ranges.map(ToString::to_string).collect()
 }
 
 fn live(seen: &Sighting, now: Timestamp, cluster: &mut Cluster) {
@@ -150,6 +162,7 @@ fn released(seen: &Sighting, cluster: &mut Cluster) {
         State::Released,
         vec![Cause::note(Reason::Released, message)],
     );
+    cluster.causes.extend(record::problem(seen));
     for name in stage_names(seen) {
         let objects = seen
             .objects

@@ -9,6 +9,7 @@ mod cloud;
 mod gather;
 mod judge;
 mod objects;
+mod record;
 mod teardown;
 
 use std::collections::HashSet;
@@ -23,6 +24,8 @@ use slipway_engine::ClusterKind;
 pub use self::cloud::Cloud;
 pub use self::gather::named;
 pub(crate) use self::gather::{Fleet, fleet};
+pub(crate) use self::objects::record_in;
+pub(crate) use self::record::{reply_in, request_in};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -34,6 +37,8 @@ pub struct Cluster {
     pub version: Option<String>,
     /// The version that the claim asks for, while the cluster's is older.
     pub wanted_version: Option<String>,
+    /// The ranges of the cluster's network. Empty while they are not known.
+    pub address_ranges: Vec<String>,
     pub created: Option<Timestamp>,
     pub state: State,
     /// The stage that is being built or torn down.
@@ -148,14 +153,19 @@ impl Cluster {
             .find(|cause| cause.who != Who::Nobody)
     }
 
-    /// The first error, or the upgrade, that nobody needs to act on.
+    /// The first error, the upgrade or the wait for Vault that nobody needs to act on.
     pub fn passing_cause(&self) -> Option<&Cause> {
-        let mut causes = self.stages.iter().flat_map(|stage| &stage.causes);
-        causes.find(|cause| {
+        let of_stages = self.stages.iter().flat_map(|stage| &stage.causes);
+        self.causes.iter().chain(of_stages).find(|cause| {
             cause.who == Who::Nobody
                 && matches!(
                     Reason::parse(&cause.reason),
-                    Some(Reason::Retrying | Reason::ClusterFailed | Reason::Upgrading)
+                    Some(
+                        Reason::Retrying
+                            | Reason::ClusterFailed
+                            | Reason::Upgrading
+                            | Reason::AskingVault
+                    )
                 )
         })
     }

@@ -9,9 +9,11 @@ use slipway_api::{NOBODY, Reason};
 use slipway_clients::hub::{Error, Fields, Lookup, SECRET, together};
 use slipway_engine::{ClusterKind, Explanation, IN_USE_LABEL, Identity, Record, failure_of};
 
-use super::{Cause, Object, State, Who};
+use super::{Cause, Object, State, Who, record};
 
 const OWN_PROVIDER: &str = "slipway.crossplane.io/";
+/// Marks a pause as that of provider-slipway.
+const FENCED: &str = "slipway.crossplane.io/fenced";
 
 pub struct Objects {
     kind: &'static dyn ClusterKind,
@@ -98,11 +100,15 @@ impl Objects {
             record_in(object).is_some_and(|record| record.identity.kind == kind.api().slug)
                 || has_owner(object, kind)
         };
-        // A tenant can make objects in a namespace, so those alone show no cluster.
+        // A tenant can make objects in a namespace, so those alone show no cluster. The exception is
+        // the platform's record that outlasts the rest of a teardown.
+        let is_proof = |it: &Value| {
+            it.namespace().is_none() || (record::is_the_platforms(it) && record::is_held(it))
+        };
         let is_real = |cluster: &&str| {
             found
                 .iter()
-                .any(|it| it.namespace().is_none() && it.label(CLUSTER_LABEL) == Some(*cluster))
+                .any(|it| is_proof(it) && it.label(CLUSTER_LABEL) == Some(*cluster))
         };
         let mut clusters = found
             .iter()
@@ -234,6 +240,16 @@ fn reports_failure(object: &Value) -> bool {
 }
 
 fn paused(object: &Value) -> Cause {
+    if object.annotation(FENCED).is_some() {
+        let message = format!(
+            "provider-slipway has paused {} {}, because another hub may manage the cluster.",
+            object["kind"].text(),
+            object.name()
+        );
+        let remedy =
+            "leave the pause in place, and run `slipway doctor`. It ends once Vault names this hub";
+        return Cause::new(Reason::Paused, &message, Who::Platform, remedy);
+    }
     let message = format!("{} {} is paused.", object["kind"].text(), object.name());
     Cause::new(
         Reason::Paused,

@@ -8,7 +8,7 @@ use slipway_clients::hub::Fields;
 use super::cloud::is_kept;
 use super::judge::{paused, stage_names, unsynced};
 use super::objects::Objects;
-use super::{Cause, Cluster, Sighting, Stage, State, Who, time_of};
+use super::{Cause, Cluster, Sighting, Stage, State, Who, record, time_of};
 
 /// The time for an install to finish and for the uninstall, under either builder.
 const OVERDUE: SignedDuration = SignedDuration::from_hours(3);
@@ -30,6 +30,7 @@ pub fn judge(seen: &Sighting, now: Timestamp, cluster: &mut Cluster) {
     cluster
         .causes
         .extend(paused(seen).or_else(|| stopped(seen)));
+    cluster.causes.extend(record::teardown(seen, now));
     if cluster.first_cause().is_none() {
         cluster.causes.extend(overdue(seen, now));
     }
@@ -99,7 +100,9 @@ fn stage(seen: &Sighting, name: String) -> Stage {
 fn stopped(seen: &Sighting) -> Option<Cause> {
     let remedy = "nothing is lost so far. To go on, remove the obstacle, such as deletionProtection on the composite. \
                   To keep the cluster, run `slipway release` and create the claim again";
-    let cause = unsynced(&seen.claim).filter(|_| !seen.composite.is_terminating())?;
+    let cause = unsynced(&seen.claim).filter(|_| {
+        !seen.composite.is_terminating() && !record::is_refused_by_guard(&seen.claim)
+    })?;
     Some(Cause::new(
         Reason::DeletionStopped,
         &cause.message,

@@ -9,10 +9,11 @@ use super::{age, colour_of};
 use crate::cli::colour::{Colour, Palette};
 use crate::status::{Cluster, Who};
 
-const HEADINGS: [&str; 9] = [
+const HEADINGS: [&str; 10] = [
     "NAMESPACE",
     "NAME",
     "REGION",
+    "RANGE",
     "VERSION",
     "AGE",
     "STATE",
@@ -20,9 +21,11 @@ const HEADINGS: [&str; 9] = [
     "WHO",
     "CAUSE",
 ];
-const AGE: usize = 4;
-const STATE: usize = 5;
-const CAUSE: usize = 8;
+const NAMESPACE: usize = 0;
+const RANGE: usize = 3;
+const AGE: usize = 5;
+const STATE: usize = 6;
+const CAUSE: usize = 9;
 const MAX_CAUSE_CHARS: usize = 160;
 
 type Row = [String; HEADINGS.len()];
@@ -30,7 +33,7 @@ type Row = [String; HEADINGS.len()];
 /// Keeps what it has printed, so that a watch adds only rows that say something new, in columns
 /// that never narrow.
 pub struct Table {
-    first_column: usize,
+    is_shown: [bool; HEADINGS.len()],
     palette: Palette,
     widths: [usize; HEADINGS.len()],
     /// The printed rows without their ages, by namespace and name.
@@ -38,10 +41,11 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn new(shows_namespaces: bool, palette: Palette) -> Self {
-        let first_column = usize::from(!shows_namespaces);
+    pub fn new(shows_namespaces: bool, is_wide: bool, palette: Palette) -> Self {
+        let mut is_shown = [true; HEADINGS.len()];
+        (is_shown[NAMESPACE], is_shown[RANGE]) = (shows_namespaces, is_wide);
         Self {
-            first_column,
+            is_shown,
             palette,
             widths: HEADINGS.map(str::len),
             printed: HashMap::new(),
@@ -53,6 +57,9 @@ impl Table {
         let mut rows = Vec::from_iter(needs_headings.then(|| (HEADINGS.map(str::to_owned), None)));
         for cluster in clusters {
             let mut row = row_of(cluster);
+            if !self.is_shown[RANGE] {
+                row[RANGE].clear();
+            }
             if self
                 .printed
                 .insert((cluster.namespace.clone(), cluster.target()), row.clone())
@@ -76,7 +83,7 @@ impl Table {
             .iter()
             .zip(self.widths)
             .enumerate()
-            .skip(self.first_column)
+            .filter(|(column, _)| self.is_shown[*column])
             .map(|(column, (cell, width))| {
                 self.palette.paint(
                     &format!("{cell:width$}"),
@@ -99,7 +106,7 @@ fn row_of(cluster: &Cluster) -> Row {
         .or(cluster.passing_cause())
         .or(cluster.warnings.first());
     let (target, state) = (cluster.target(), format!("{:?}", cluster.state));
-    let versions = cluster.versions();
+    let (versions, ranges) = (cluster.versions(), cluster.address_ranges.join(","));
     let (region, version, stage) = (
         cluster.region.as_deref(),
         versions.as_deref(),
@@ -110,6 +117,7 @@ fn row_of(cluster: &Cluster) -> Row {
         Some(cluster.namespace.as_str()),
         Some(&target),
         region,
+        Some(&ranges),
         version,
         None,
         Some(&state),

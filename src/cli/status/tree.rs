@@ -126,7 +126,7 @@ fn objects_of(stage: &Stage) -> Vec<(String, State)> {
     lines
 }
 
-/// What the cloud says of the cluster, and how to reach it.
+/// What the cloud says of the cluster, its range, and how to reach it.
 fn details(cluster: &Cluster) -> Vec<String> {
     let (connection, vault) = (&cluster.connection, &cluster.connection["vault"]);
     let entry = vault["mount"]
@@ -140,10 +140,12 @@ fn details(cluster: &Cluster) -> Vec<String> {
     ];
     let cloud = cluster.cloud.as_ref();
     let upgrades = cloud.map_or_else(String::new, |it| it.available_upgrades.join(", "));
+    let ranges = cluster.address_ranges.join(", ");
     let mut lines = vec![("Cloud:", cloud.map_or("", |it| &it.state))];
     // The rest is out of date once a teardown has begun.
     if cluster.state != State::Deleting {
         lines.push(("Upgrades:", &upgrades));
+        lines.push(("Range:", &ranges));
         lines.extend(places);
     }
     lines.retain(|(_, value)| !value.is_empty());

@@ -14,6 +14,7 @@ use testkit::{ports, repo, wait, yaml};
 use super::command::{User, is_documented};
 use super::hub::{DOCTOR, Hub, condition};
 use super::plants::{self, Plant, Step, own_config};
+use super::records::{self, INDEX};
 
 /// Discovery and the authorizer follow an edit within a moment.
 const SETTLING: Duration = Duration::from_secs(45);
@@ -274,6 +275,7 @@ enum Undo {
     Restore(Value),
     Delete(Ref),
     Unseal,
+    RemoveIndex,
     Policy(Value),
 }
 
@@ -297,6 +299,11 @@ async fn with(hub: &Hub, steps: &[Step], check: impl Future<Output = Result<()>>
                 .delete(&at)
                 .await
                 .and(hub.kube.wait_until_gone(&at).await)?,
+            Undo::RemoveIndex => hub
+                .vault
+                .delete(&format!("secret/metadata/{INDEX}"))
+                .await
+                .map(drop)?,
             Undo::Unseal => hub.vault.unseal().await?,
             Undo::Policy(policy) => hub
                 .vault
@@ -357,6 +364,22 @@ async fn take(hub: &Hub, step: &Step, undos: &mut Vec<Undo>) -> Result<()> {
                 .pointer_mut(parent)
                 .with_context(|| format!("{at} has no {parent}"))?[field] = value.clone();
             return kube.replace(&object).await.map(drop);
+        }
+        Step::Reply(at, reply) => return records::reply(hub, at, reply.clone()).await,
+        Step::VaultIndex(rest) => {
+            let system = kube
+                .get(&Ref::cluster("v1", "Namespace", "kube-system"))
+                .await?
+                .unwrap_or_default();
+            let mut index =
+                json!({"hub": system["metadata"]["uid"], "since": "2026-01-01T00:00:00Z"});
+            slipway_api::merge(&mut index, rest.clone());
+            undos.push(Undo::RemoveIndex);
+            let entry = json!({"data": {"format": "1", "json": index.to_string()}});
+            return vault
+                .write(&format!("secret/data/{INDEX}"), entry)
+                .await
+                .map(drop);
         }
         Step::VaultKv1 => return vault.mount_kv("kv", 1).await,
         Step::SealVault => return vault.seal().await.map(|()| undos.push(Undo::Unseal)),

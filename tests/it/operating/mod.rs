@@ -10,6 +10,7 @@ mod hub;
 mod kubeconfig;
 mod native;
 mod plants;
+mod records;
 mod status;
 mod usage;
 
@@ -35,6 +36,8 @@ async fn on_a_hub_that_was_installed_from_the_shipped_manifests() -> Result<()> 
         status::shows_the_rest_when_something_cannot_be_read_or_believed(hub),
         status::watches_for_changes_until_the_pipe_closes(hub),
         status::reads_a_fleet_of_more_than_one_page(hub),
+        records::status_shows_ranges_and_who_must_act_on_a_refusal(hub),
+        records::status_shows_a_teardown_that_waits_for_vault(hub),
         native::status_shows_what_the_cloud_says(hub),
         native::a_released_cluster_keeps_all_and_shows_its_teardown(hub),
         kubeconfig::builds_the_admins_under_the_callers_own_token(hub),

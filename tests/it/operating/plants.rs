@@ -9,6 +9,7 @@ use testkit::kube::Ref;
 
 use super::hub::{PACKAGES, RBAC, condition, object, schemaless};
 use super::native::{adoptable, native};
+use super::records;
 
 pub struct Plant {
     /// All that its check may find, the one that is meant first. None, for a change that no check may mind.
@@ -26,6 +27,10 @@ pub enum Step {
     Status(Ref, Value),
     /// Makes a cloud's native ProviderConfig for the platform and for the team payments, with these conditions.
     NativeAccount(&'static str, &'static [(&'static str, &'static str)]),
+    /// Writes the provider's reply into a record that an earlier step has made.
+    Reply(Ref, Value),
+    /// Stores an empty index of this hub, with this merged into it.
+    VaultIndex(Value),
     SealVault,
     /// Gives the provider's role this policy in place of the shipped one.
     VaultPolicy(String),
@@ -97,11 +102,11 @@ pub fn of(check: Check) -> Vec<Plant> {
     match check {
         Check::Crossplane => crossplane(),
         Check::Packages => packages(),
-        Check::Settings => settings(),
+        Check::Settings => settings().into_iter().chain(records::overlaps()).collect(),
         Check::Rbac => rbac(),
         Check::Workspaces => workspaces(),
         Check::Accounts => super::native::plants(),
-        Check::Vault => vault(),
+        Check::Vault => vault().into_iter().chain(records::in_vault()).collect(),
         Check::Fleet => fleet(),
     }
 }
@@ -493,6 +498,19 @@ fn rbac() -> Vec<Plant> {
             names,
         )
     };
+    let no_records = || Delete(binding("provider-slipway:records"));
+    let of_clouds = |kinds| {
+        Set(
+            role("provider-slipway:records"),
+            "/rules/5/resources",
+            kinds,
+        )
+    };
+    let further = json!({
+        "name": "further",
+        "stage": "Network",
+        "template": {"apiVersion": "apiextensions.crossplane.io/v1", "kind": "Composition"},
+    });
     vec![
         plant(
             &[CrossplaneLacksRights],
@@ -512,8 +530,39 @@ fn rbac() -> Vec<Plant> {
         plant(&[], "", [sets(json!(["default", "payments"]))]),
         plant(
             &[ProviderLacksRights],
-            "list, watch, patch workspaces.opentofu",
+            "list, watch workspaces.opentofu",
             [Delete(binding("provider-slipway:workspaces"))],
+        ),
+        plant(
+            &[ProviderLacksRights],
+            "list, watch, patch workspaces.opentofu",
+            [Delete(binding("provider-slipway:workspaces")), no_records()],
+        ),
+        plant(
+            &[ProviderLacksRights],
+            "may not get environmentconfigs.apiextensions.crossplane.io slipway;",
+            [no_records()],
+        ),
+        plant(
+            &[ProviderLacksRights],
+            "may not get, patch internetgateways.ec2.aws.upbound.io",
+            [of_clouds(json!([
+                "resourcegroups",
+                "roleassignments",
+                "subnets",
+                "userassignedidentities",
+                "virtualnetworks",
+                "eips"
+            ]))],
+        ),
+        plant(
+            &[ProviderCannotPause],
+            "may not get, patch compositions.apiextensions.crossplane.io",
+            [Set(
+                composition("rosa"),
+                "/spec/pipeline/0/input/resources",
+                json!([further]),
+            )],
         ),
         plant(
             &[ProviderLacksRights],
@@ -525,9 +574,9 @@ fn rbac() -> Vec<Plant> {
             ],
         ),
         plant(
-            &[ProviderLacksAccessRights],
+            &[ProviderLacksAccessRights, ProviderLacksRights],
             "get workspaces.opentofu",
-            [Delete(binding("provider-slipway:access"))],
+            [Delete(binding("provider-slipway:access")), no_records()],
         ),
         plant(
             &[ProviderLacksAccessRights],
@@ -700,6 +749,8 @@ fn vault() -> Vec<Plant> {
     let kv1 = include_str!("../../../package/vault/provider-kv1.hcl");
     let without_credentials = include_str!("../../../package/vault/provider.hcl")
         .replace("/slipway-provider/", "/unused/");
+    let without_index = include_str!("../../../package/vault/provider.hcl").to_owned()
+        + r#"path "secret/data/slipway-provider/clusters/_index/*" { capabilities = ["deny"] }"#;
     let read_only = r#"path "secret/*" { capabilities = ["read"] }"#;
     vec![
         plant(
@@ -786,6 +837,11 @@ fn vault() -> Vec<Plant> {
             &[VaultPolicyOutdated],
             "secret/data/slipway-provider/clusters/",
             [VaultPolicy(without_credentials)],
+        ),
+        plant(
+            &[VaultPolicyOutdated],
+            "secret/data/slipway-provider/clusters/_index/prod-hub",
+            [VaultPolicy(without_index)],
         ),
         plant(
             &[VaultPolicyTooWide],
