@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use slipway_api::access::{COMPOSITE_KIND, KIND, Timestamp, read_timestamp};
 use slipway_api::claim::API_VERSION;
+use slipway_api::composite::KEY_ANNOTATION;
 use slipway_api::composite::{CLAIM_NAMESPACE_LABEL, CLAIM_REF, ClaimRef, RESOURCE_REFS};
 use slipway_api::labels::CLUSTER_LABEL;
 use slipway_api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG, PROFILE_LABEL, Settings};
@@ -10,7 +11,7 @@ use slipway_api::{Diagnostic, Reason, SettingsLayer, input, merge};
 use slipway_engine::{Engine, Identity, Verdict};
 use slipway_wire as wire;
 
-use super::crossplane::{KEY_ANNOTATION, Simulator};
+use super::crossplane::Simulator;
 use super::render::{Composed, Rendering, unreadable};
 use super::{Access, Sources};
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
+use slipway_api::composite::KEY_ANNOTATION;
 use slipway_api::merge;
 use slipway_api::record_copy::{
     CopyReply, CopyRequest, RECORD_KEY, REPLY_KEY, REQUEST_KEY, digest,
@@ -15,7 +16,7 @@ use slipway_engine::{ClusterKind, IN_USE_LABEL, NewObject};
 use slipway_wire::{self as wire, Node, Reader};
 use slipway_workspace::VARIABLES;
 
-use super::crossplane::{KEY_ANNOTATION, ObjectId, Simulator};
+use super::crossplane::{ObjectId, Simulator};
 use super::fakes;
 
 /// Does what every provider and controller would do: finishes deletions, and makes all objects

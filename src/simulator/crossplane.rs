@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 use slipway_api::claim::{API_VERSION, ClaimApi};
-use slipway_api::composite::{ClaimRef, RESOURCE_REFS, resource_refs};
+use slipway_api::composite::{ClaimRef, KEY_ANNOTATION, RESOURCE_REFS, resource_refs};
 use slipway_api::merge;
 use slipway_engine::{Answer, Engine, Verdict};
 use slipway_wire::proto::resource_selector::Match;
@@ -19,7 +19,6 @@ use slipway_wire::proto::{
 };
 use slipway_wire::{self as wire, WireError};
 
-pub const KEY_ANNOTATION: &str = "crossplane.io/composition-resource-name";
 const MANAGER: &str = "apiextensions.crossplane.io/composed/pretended";
 const MAX_CALLS: usize = 6;
 

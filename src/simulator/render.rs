@@ -1,6 +1,7 @@
 //! Renders every object that a cluster's claim will compose.
 
 use serde_json::{Value, json};
+use slipway_api::composite::KEY_ANNOTATION;
 use slipway_api::record_copy::{CopyRequest, REQUEST_KEY};
 use slipway_api::rules::field_of;
 use slipway_api::settings::BuilderName;
@@ -10,7 +11,7 @@ use slipway_engine::secret::strings_in;
 use slipway_engine::{Engine, Record, Verdict};
 use slipway_wire::{self as wire, WireError};
 
-use super::crossplane::{KEY_ANNOTATION, ObjectId, Reconciled, Simulator};
+use super::crossplane::{ObjectId, Reconciled, Simulator};
 use super::{Claim, Sources, cloud};
 
 const HIDDEN: &str = "<hidden>";

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use slipway_api::composite::{CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL, resource_refs};
 use slipway_api::labels::{CLUSTER_LABEL, STAGE_LABEL};
+use slipway_api::record_copy::FENCED;
 use slipway_api::{NOBODY, Reason};
 use slipway_clients::hub::{Error, Fields, Lookup, SECRET, together};
 use slipway_engine::{ClusterKind, Explanation, IN_USE_LABEL, Identity, Record, failure_of};
@@ -12,8 +13,6 @@ use slipway_engine::{ClusterKind, Explanation, IN_USE_LABEL, Identity, Record, f
 use super::{Cause, Object, State, Who, record};
 
 const OWN_PROVIDER: &str = "slipway.crossplane.io/";
-/// Marks a pause as that of provider-slipway.
-const FENCED: &str = "slipway.crossplane.io/fenced";
 
 pub struct Objects {
     kind: &'static dyn ClusterKind,
@@ -242,12 +241,11 @@ fn reports_failure(object: &Value) -> bool {
 fn paused(object: &Value) -> Cause {
     if object.annotation(FENCED).is_some() {
         let message = format!(
-            "provider-slipway has paused {} {}, because another hub may manage the cluster.",
+            "provider-slipway has paused {} {}, because another hub may manage the cluster or have torn it down.",
             object["kind"].text(),
             object.name()
         );
-        let remedy =
-            "leave the pause in place, and run `slipway doctor`. It ends once Vault names this hub";
+        let remedy = "leave the pause in place, and run `slipway doctor`. It ends once Vault says that the cluster is this hub's";
         return Cause::new(Reason::Paused, &message, Who::Platform, remedy);
     }
     let message = format!("{} {} is paused.", object["kind"].text(), object.name());

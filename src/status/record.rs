@@ -4,7 +4,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 use slipway_api::Reason;
 use slipway_api::record_copy::{
-    ASK_VAULT, CopyProblem, CopyReply, CopyRequest, REPLY_KEY, REQUEST_KEY,
+    ASK_VAULT, COPY_FINALIZER, CopyProblem, CopyReply, CopyRequest, REPLY_KEY, REQUEST_KEY,
 };
 use slipway_api::settings::Settings;
 use slipway_clients::hub::Fields;
@@ -14,8 +14,6 @@ use super::{Cause, Sighting, Who, time_of};
 
 /// The provider answers within seconds, and tries again at least once a minute.
 const PATIENCE: SignedDuration = SignedDuration::from_mins(5);
-/// The provider's finalizer on a record.
-const FINALIZER: &str = "slipway.crossplane.io/record-copy";
 /// These words of the guard's refusal reach the claim, where a tenant can read them.
 const GUARD_SAYS: &str = "provider-slipway has heard from Vault";
 const CHECK_PROVIDER: &str = "run `slipway doctor`, and check that provider-slipway is running";
@@ -38,7 +36,7 @@ pub fn is_the_platforms(map: &Value) -> bool {
 
 /// Whether the record is deleted, and stays until the provider has removed its copy.
 pub fn is_held(map: &Value) -> bool {
-    map.is_terminating() && map.finalizers().contains(&FINALIZER)
+    map.is_terminating() && map.finalizers().contains(&COPY_FINALIZER)
 }
 
 /// The record, if the composite or its namespace vouches for it.
@@ -124,7 +122,7 @@ fn before_start(seen: &Sighting, is_late: bool) -> Cause {
         ),
     };
     let request = record_of(seen).and_then(request_in).unwrap_or_default();
-    match (problem_of(seen), request.awaited().next()) {
+    match (problem_of(seen), request.missing_part()) {
         // Vault has answered, so removing the annotation would destroy the other hub's cluster.
         (Some(problem), _) if problem.is(Reason::OtherHub) => cause_of(
             &problem,
@@ -132,7 +130,7 @@ fn before_start(seen: &Sighting, is_late: bool) -> Cause {
             ", and the teardown then destroys the cluster. To remove only the claim from this hub, run `slipway release`",
         ),
         (Some(problem), _) => cause_of(&problem, wait, &by_hand),
-        (None, Some((key, _))) => Cause::new(
+        (None, Some(key)) => Cause::new(
             Reason::TakingUp,
             &format!(
                 "The cluster is being taken up from Vault, and {key} is not back yet. Nothing is deleted until it is."

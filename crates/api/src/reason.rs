@@ -319,7 +319,7 @@ pub enum Reason {
     ModuleTooOld,
     /// A move to another place in Vault cannot finish, because it would overwrite or lose an entry.
     MoveBlocked,
-    /// An object with the name that Slipway needs exists, and was not created for this claim.
+    /// The name is that of an object that is not this claim's, or of a claim whose network was left behind.
     NameTaken,
     /// The hub still has the namespace of an earlier cluster of the same name.
     NamespaceInUse,

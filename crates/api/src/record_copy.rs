@@ -14,7 +14,7 @@ use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
 
 use crate::addresses::{AddressPool, Network};
-use crate::provider::{CREDENTIAL_PREFIX, VaultEntryRef};
+use crate::provider::{API_VERSION, CREDENTIAL_PREFIX, NativeKind, VaultEntryRef};
 use crate::settings::Settings;
 use crate::{Diagnostic, Reason, short_digest, short_hash};
 
@@ -32,6 +32,12 @@ pub const MOVED_TO: &str = "slipway.crossplane.io/moved-to";
 /// On a composite: the guards refuse to delete it until the provider has asked Vault whether this
 /// hub still manages the cluster.
 pub const ASK_VAULT: &str = "slipway.crossplane.io/ask-vault";
+
+/// On a paused object: the pause is the provider's. The provider never lifts an operator's.
+pub const FENCED: &str = "slipway.crossplane.io/fenced";
+
+/// On a record: keeps it until the provider has removed its copy.
+pub const COPY_FINALIZER: &str = "slipway.crossplane.io/record-copy";
 
 /// The ConfigMap, in the provider's namespace, by which the platform team lets this hub take all
 /// clusters over. Its key `hub` must hold this hub's id.
@@ -212,6 +218,16 @@ impl CopyRequest {
     pub fn awaited(&self) -> impl Iterator<Item = (&String, &ComposedObject)> {
         let objects = self.objects.iter();
         objects.filter(|(_, object)| object.presence == Presence::Awaited)
+    }
+
+    /// The key of an awaited object without which a teardown would destroy only a part of the
+    /// cluster. Those that follow the build do not count: a broken cluster never gets them back.
+    pub fn missing_part(&self) -> Option<&str> {
+        let follows_build = |object: &ComposedObject| {
+            object.api_version == API_VERSION && NativeKind::named(&object.kind).is_none()
+        };
+        let missing = self.awaited().find(|(_, object)| !follows_build(object));
+        missing.map(|(key, _)| key.as_str())
     }
 
     pub fn to_text(&self) -> String {

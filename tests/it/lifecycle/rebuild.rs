@@ -267,8 +267,15 @@ async fn the_old_hub_does_no_harm(git: &Git, old: &World) -> Result<()> {
     refuses_to_delete(&old.kube, &composite, "heard from Vault").await?;
 
     // The new process would otherwise wait for the Lease of the one that was killed.
-    let lease = Ref::namespaced("coordination.k8s.io/v1", "Lease", PLATFORM, "provider-slipway");
-    old.kube.patch(&lease, &json!({"spec": {"holderIdentity": null}})).await?;
+    let lease = Ref::namespaced(
+        "coordination.k8s.io/v1",
+        "Lease",
+        PLATFORM,
+        "provider-slipway",
+    );
+    old.kube
+        .patch(&lease, &json!({"spec": {"holderIdentity": null}}))
+        .await?;
     old.provider.revive()?;
     let edited = &git.built[3];
     for tenant in &git.built {

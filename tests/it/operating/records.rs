@@ -6,12 +6,13 @@ use serde_json::{Value, json};
 use slipway::doctor::Code::*;
 use slipway::status::Who;
 use slipway_api::claim::Progress;
-use slipway_api::record_copy::{ASK_VAULT, CopyProblem, RECORD_KEY, REPLY_KEY, REQUEST_KEY};
+use slipway_api::record_copy::{
+    ASK_VAULT, COPY_FINALIZER, CopyProblem, RECORD_KEY, REPLY_KEY, REQUEST_KEY,
+};
 use slipway_api::{Diagnostic, Reason, merge};
 use slipway_engine::{Identity, Record};
 use testkit::crossplane::NAMESPACE;
 use testkit::kube::{Ref, text};
-use testkit::repo;
 
 use super::command::{User, ageless};
 use super::hub::{Hub, condition, object};
@@ -21,7 +22,6 @@ use super::status::{CLAIMS, claim};
 
 const INSTALLATION: &str = "prod-hub";
 const RANGE: &str = "10.64.0.0/20";
-const FINALIZER: &str = "slipway.crossplane.io/record-copy";
 pub const INDEX: &str = "slipway-provider/clusters/_index/prod-hub";
 
 fn place(config: &str, mount: &str, prefix: &str) -> Value {
@@ -353,7 +353,7 @@ pub async fn status_shows_a_teardown_that_waits_for_vault(hub: &Hub) -> Result<(
 
     // After a deletion in the background, only the record is left.
     let mut last = owned(record("asking", "last", &usual(), json!({})));
-    last["metadata"]["finalizers"] = json!([FINALIZER]);
+    last["metadata"]["finalizers"] = json!([COPY_FINALIZER]);
     let last = Ref::of(&hub.kube.create(&last).await?);
     hub.kube.delete(&last).await?;
     row(&hub.operator, "last", "Deleting - - AskingVault").await?;
@@ -365,24 +365,5 @@ pub async fn status_shows_a_teardown_that_waits_for_vault(hub: &Hub) -> Result<(
             && text(&left["causes"][0]["message"]).starts_with("Only the record is left."),
         "{left:#}"
     );
-    Ok(())
-}
-
-#[test]
-fn the_command_and_the_provider_agree_on_the_marks_that_only_the_provider_writes() -> Result<()> {
-    for (mark, writer, reader) in [
-        (FINALIZER, "teardown", "record"),
-        ("slipway.crossplane.io/fenced", "fence", "objects"),
-    ] {
-        for file in [
-            format!("crates/provider/src/records/{writer}.rs"),
-            format!("src/status/{reader}.rs"),
-        ] {
-            ensure!(
-                std::fs::read_to_string(repo::path(&file))?.contains(mark),
-                "{file} lacks {mark}"
-            );
-        }
-    }
     Ok(())
 }

@@ -53,6 +53,9 @@ pub struct Index {
     pub hub: String,
     /// A takeover must be confirmed after this time, so that an old confirmation is never used twice.
     pub since: Timestamp,
+    /// The hub that the clusters were taken over from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub former_hub: Option<String>,
     /// By owner mark. Clusters at other places are listed too, so that any index leads to all.
     #[serde(default)]
     pub clusters: BTreeMap<String, Listing>,
@@ -146,7 +149,7 @@ mod tests {
         let place = r#"{"providerConfig":"default","mount":"secret","prefix":"clusters"}"#;
         let network = r#""ranges":["10.64.0.0/20"],"isPrivate":true,"routingDomain":"default""#;
         let index = format!(
-            r#"{{"hub":"h","since":"2027-01-02T00:00:00Z","clusters":{{"i/n/rosa/c":{{"place":{place},"network":{{{network}}},"isLeft":true,"changedAt":"2027-01-02T00:00:01Z"}}}}}}"#
+            r#"{{"hub":"h","since":"2027-01-02T00:00:00Z","formerHub":"f","clusters":{{"i/n/rosa/c":{{"place":{place},"network":{{{network}}},"isLeft":true,"changedAt":"2027-01-02T00:00:01Z"}}}}}}"#
         );
         let copy = format!(
             r#"{{"record":"{{}}","request":{{"place":{place},"network":{{{network},"field":"spec.machineCidr"}},"objects":{{"vpc":{{"apiVersion":"v","kind":"VPC","name":"n","externalName":"vpc-1","presence":"TakenUp"}}}},"module":"m","leaves":"Nothing","restoration":"r"}},"origin":"o","uid":"u","resourceVersion":7,"place":{place},"otherPlace":{place},"movedLogin":"d","annotations":{{"AccessGrant/g":{{"a":"b"}}}},"unrestored":["AccessGrant/g"],"secrets":{{"s":{{"data":{{}}}}}}}}"#

@@ -35,7 +35,9 @@ pub enum Error {
     NoMount(String),
     #[error("the Vault entry changed while it was being written")]
     Conflict,
-    #[error("the Vault entry {0} is damaged; roll it back with `vault kv rollback`")]
+    #[error(
+        "the Vault entry {0} is damaged; put an earlier version back, or delete it to have the hub that manages the clusters write it again"
+    )]
     Damaged(String),
     #[error(
         "the Vault entry {entry} has format {format}, which is newer than this release; go back to the newer provider"

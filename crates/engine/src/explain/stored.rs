@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 use slipway_api::claim::Progress;
+use slipway_api::composite::KEY_ANNOTATION;
 use slipway_wire::proto::Resource;
 use slipway_wire::{self as wire, Reader};
 
@@ -13,8 +14,6 @@ use crate::diagnosis::{ClaimFacts, Lifecycle};
 use crate::kind::ClusterKind;
 use crate::observed::{Inventory, Observed};
 use crate::record::Record;
-
-const KEY_ANNOTATION: &str = "crossplane.io/composition-resource-name";
 
 /// What the object's provider reports as a failure, if anything, without the values of `secrets`.
 pub fn failure_of(

@@ -8,6 +8,7 @@ use slipway_api::record_copy::{CopyRequest, Leaves};
 use slipway_blueprint::Blueprint;
 use slipway_wire::{Node, Object};
 
+use super::confirmation::Confirmation;
 use super::decide::Decision;
 use super::exchange::Exchange;
 use super::place::Placement;
@@ -51,10 +52,12 @@ pub fn leaves(request: &Request<'_>, decision: &Decision<'_>, placement: &Placem
 }
 
 /// A teardown would destroy the objects that are back, and leave the cluster without them.
-pub fn while_taking_up(copy: &CopyRequest) -> Option<Condition> {
-    let (key, _) = copy.awaited().next()?;
+pub fn while_taking_up(copy: &CopyRequest, confirmation: &Confirmation<'_>) -> Option<Condition> {
+    let key = copy.missing_part()?;
     let message = format!(
-        "The cluster is being taken up from Vault, and {key} is not back yet. A deletion now would destroy only a part of it."
+        "The cluster is being taken up from Vault, and {key} is not back yet, so a deletion would destroy only a part \
+         of it. If it never comes back, the platform team can give its resource up with {}.",
+        confirmation.command(key)
     );
     Some(Condition::new(DELETABLE, false, Reason::TakingUp, &message))
 }
@@ -99,14 +102,17 @@ pub fn when_refused(
         .any(|reference| is_builder(reference.kind))
         || inventory.values().any(|object| is_builder(object.kind));
     if inventory.values().any(|object| object.stage.is_some())
-        && let Some(exchange) = inventory.get(Record::KEY).map(Exchange::read)
+        && let Some(holder) = inventory.get(Record::KEY)
     {
+        let exchange = Exchange::read(holder);
         if exchange.is_fenced() {
             let message = "Another hub manages the cluster, so this hub must not destroy it.";
             return Condition::new(DELETABLE, false, Reason::OtherHub, message);
         }
-        if let Some(taking_up) = while_taking_up(&exchange.stored) {
-            return taking_up;
+        if let Some(key) = exchange.stored.missing_part() {
+            let message =
+                format!("{key} cannot be taken up from Vault while the claim is refused.");
+            return Condition::new(DELETABLE, false, Reason::TakingUp, &message);
         }
     }
     condition(request, is_asked_for, || {

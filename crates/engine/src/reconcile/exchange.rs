@@ -13,6 +13,7 @@ use slipway_api::record_copy::{
 use slipway_api::settings::Settings;
 use slipway_api::{Diagnostic, Reason};
 
+use super::confirmation::Confirmation;
 use crate::observed::{Inventory, Observed};
 
 /// What the record's ConfigMap holds besides the record.
@@ -149,9 +150,16 @@ impl<'a> Exchange<'a> {
         }
     }
 
-    /// The managed resources that exist, and those that are still awaited.
-    pub fn objects(&self, inventory: &Inventory<'_>) -> BTreeMap<String, ComposedObject> {
-        let awaited = self.stored.awaited();
+    /// The managed resources that exist, and those that are awaited and have not been given up.
+    pub fn objects(
+        &self,
+        inventory: &Inventory<'_>,
+        confirmation: &Confirmation<'_>,
+    ) -> BTreeMap<String, ComposedObject> {
+        let awaited = self
+            .stored
+            .awaited()
+            .filter(|(key, _)| !confirmation.covers(key));
         let mut objects: BTreeMap<String, ComposedObject> = awaited
             .map(|(key, object)| (key.clone(), object.clone()))
             .collect();

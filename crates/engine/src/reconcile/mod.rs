@@ -70,7 +70,9 @@ fn compose(request: &mut Request<'_>) -> Result<Answer, Stop> {
         &mut inventory,
         &draft.record,
     )?;
-    draft.copy.objects = decision.exchange.objects(placement.inventory);
+    draft.copy.objects = decision
+        .exchange
+        .objects(placement.inventory, &decision.confirmation);
     safeguards::check(request, &decision, &placement, &mut draft)?;
     let renderer = placement.renderer(&scope, &placement.objects);
     let written = write::write(request, &decision, &placement, &renderer, &mut draft)?;

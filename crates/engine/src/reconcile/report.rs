@@ -98,7 +98,7 @@ pub fn report<'p>(
 
     let is_asked_for =
         record.progress >= Progress::Workspace || is_about_to_build(decision, &written);
-    let deletable = deletion::while_taking_up(&copy).unwrap_or_else(|| {
+    let deletable = deletion::while_taking_up(&copy, &decision.confirmation).unwrap_or_else(|| {
         deletion::when_composed(request, is_asked_for, &written.desired, placement.inventory)
     });
     let accepted = accepted(&warnings, &written.removing);

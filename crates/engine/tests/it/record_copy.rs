@@ -125,7 +125,7 @@ fn a_rebuilt_hub_makes_the_same_objects_with_the_same_ids() {
         for old in [Rig::settled(cloud), earlier_module, native(cloud)] {
             let old = with_ids(old);
             let mut new = rebuilt(&old);
-            new.until_exists("publication");
+            new.until_exists("inputs");
             assert_eq!(new.condition("Deletable").1, "TakingUp");
             let mut new = new.built();
             assert_eq!(new.condition("Deletable").1, "Protected");
@@ -167,6 +167,33 @@ fn a_resource_whose_id_never_reached_vault_is_made_again_only_when_confirmed() {
         .find(|it| it["kind"] == "ConfigMap");
     record.unwrap()["metadata"]["annotations"][slipway_engine::CONFIRM_ANNOTATION] = "1:vpc".into();
     new.built();
+}
+
+#[test]
+fn a_cluster_that_never_comes_back_whole_can_still_be_deleted() {
+    let mut old = with_ids(Rig::settled(Cloud::Aro));
+    old.edit_spec(json!({"deletionProtection": false}));
+    let old = old.built();
+    let mut broken = rebuilt(&old);
+    broken.until_exists("workspace");
+    broken.reconcile();
+    assert_eq!(broken.condition("Deletable").1, "Unprotected");
+
+    // Here the builder waits for good, for a role that Azure refuses.
+    let mut stuck = rebuilt(&old);
+    for _ in 0..12 {
+        stuck.providers(|key| !key.starts_with("network-role"));
+        stuck.reconcile();
+    }
+    assert!(
+        stuck
+            .condition("Deletable")
+            .2
+            .ends_with("confirm=1:workspace`.")
+    );
+    stuck.confirm("1:workspace");
+    stuck.reconcile();
+    assert_eq!(stuck.condition("Deletable").1, "Unprotected");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Writes the copy of a record, and lists its cluster in the index.
+//! Writes the copy of a record.
 
 use std::collections::BTreeMap;
 
@@ -6,20 +6,17 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use slipway_api::addresses::{AddressPool, Network};
 use slipway_api::claim::Progress;
 use slipway_api::composite::KEY_ANNOTATION;
 use slipway_api::provider::{NativeKind, SecretRef};
 use slipway_api::record_copy::{CopyRequest, RECORD_KEY};
 use slipway_clients::vault::RecordCopy;
 
-use super::index::{self, FRESH};
 use super::own_objects::OwnObject;
 use super::problem::Problem;
 use super::reconcile::{Cx, Site};
-use super::{key_of, ledger, objects, record, teardown};
+use super::{key_of, listing, objects, teardown};
 use crate::runtime::dependencies::Dependency;
-use crate::shared::locked;
 
 /// Brings the site's copy up to date, and returns it. `amend` has the last word on it.
 pub(super) async fn store(
@@ -28,7 +25,15 @@ pub(super) async fn store(
     amend: impl FnOnce(&mut RecordCopy),
 ) -> Result<RecordCopy, Problem> {
     teardown::add_finalizer(cx).await?;
-    let network = list(cx, site).await?;
+    // A new range must be listed before anything relies on it, and a new place only once the copy is there.
+    let is_moving = cx
+        .reply
+        .place
+        .as_ref()
+        .is_some_and(|place| *place != site.place);
+    if !is_moving {
+        cx.reply.range = listing::store(cx, &site.place).await?.or(cx.reply.range);
+    }
     let stored = site.whole_copy();
     let mut copy = stored.cloned().unwrap_or_else(|| RecordCopy {
         origin: cx.record.uid().to_owned(),
@@ -61,56 +66,19 @@ pub(super) async fn store(
             return Err(slipway_clients::vault::Error::Conflict.into());
         }
     }
+    if is_moving {
+        listing::store(cx, &site.place).await?;
+    }
     let is_awaited = cx.progress() < Progress::Network || cx.request.awaits_copy;
-    let is_assigned = cx.request.network.assign_clear_of.is_some();
     let reply = &mut cx.reply;
     reply.awaits_vault = false;
     reply.place = Some(copy.place.clone());
     reply.other_place = copy.other_place.clone();
     reply.unrestored = copy.unrestored.clone();
-    if is_assigned {
-        reply.range = network.ranges.first().copied();
-    }
     if is_awaited {
         reply.copied = Some(cx.record.digest());
     }
     Ok(copy)
-}
-
-/// Admits the cluster's network, and has the index hold that before anything relies on it.
-async fn list(cx: &Cx<'_>, site: &Site) -> Result<Network, Problem> {
-    let (records, owner) = (&cx.shared.records, &cx.record.owner);
-    if cx.progress() < Progress::Network {
-        // Just after a start, or an upgrade, the ranges of some records are in no index yet.
-        for candidate in records.candidates.state() {
-            let namespace = candidate.namespace().unwrap_or_default();
-            if [cx.record.namespace(), &records.namespace].contains(&namespace.as_str()) {
-                record::summary_of(cx.shared, &candidate).await?;
-            }
-        }
-        let summaries = records.summaries();
-        let pools = summaries.iter().filter_map(|summary| summary.pool.as_ref());
-        ledger::check_size(
-            &cx.request.network,
-            &Vec::from_iter(pools.flat_map(AddressPool::parsed)),
-        )?;
-    }
-    let network = {
-        let summaries = records.summaries();
-        let on_hub = summaries.iter();
-        let on_hub = on_hub.filter_map(|it| Some((it.owner.as_str(), it.network.as_ref()?)));
-        let mut ledger = locked(&records.ledger);
-        let network = ledger.admit(
-            owner,
-            &cx.request.network,
-            cx.progress(),
-            &Vec::from_iter(on_hub),
-        )?;
-        ledger.list(owner, &site.place, network.clone(), false);
-        network
-    };
-    index::store(cx.shared, &cx.record.home(&site.place), FRESH).await?;
-    Ok(network)
 }
 
 /// An object that has come to a new hub gets its annotations from the copy. Once the cache shows

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use slipway_api::Reason;
 use slipway_api::claim::Progress;
 use slipway_api::composite::resource_refs;
-use slipway_api::record_copy::ASK_VAULT;
+use slipway_api::record_copy::{ASK_VAULT, FENCED};
 use slipway_clients::hub::{Fields, PAUSED};
 
 use super::claims::{self, ClaimState};
@@ -18,9 +18,6 @@ use super::problem::Problem;
 use super::reconcile::Cx;
 use super::record::composite_object;
 
-/// Tells the provider's pause from an operator's, which it never lifts.
-const PAUSED_BY_PROVIDER: &str = "slipway.crossplane.io/fenced";
-
 /// A hub whose login Vault refuses may have been replaced, because the new hub takes that login over.
 pub(super) fn calls_for_pause(reason: Reason) -> bool {
     matches!(reason, Reason::OtherHub | Reason::VaultLoginFailed)
@@ -29,33 +26,35 @@ pub(super) fn calls_for_pause(reason: Reason) -> bool {
 /// Pauses the cluster's objects, or lets them go on. `failure` is how the reconcile has ended.
 pub(super) async fn follow(cx: &mut Cx<'_>, failure: Option<Reason>) -> Result<(), Problem> {
     let is_copied = cx.reply.place.is_some() || cx.reply.awaits_vault;
-    match failure {
-        Some(reason) if reason == Reason::OtherHub || (calls_for_pause(reason) && is_copied) => {
-            if objects::of_other_providers(&cx.request).next().is_none() {
-                return Ok(());
-            }
-            cx.reply.has_paused = true;
-            if let Some(problem) = cx.reply.problem.as_mut().filter(|it| !it.is_refusal) {
-                problem.message +=
-                    ". Its resources are paused, because another hub may have taken over";
-            }
-            cx.record.store_reply(cx.shared, &cx.reply).await?;
-            set_paused(cx, true).await
+    let must_pause = match failure {
+        Some(Reason::OtherHub | Reason::ClusterMissing) => true,
+        Some(reason) => calls_for_pause(reason) && is_copied,
+        None => false,
+    };
+    // The other hub may change the cluster, so the record must be checked again after a takeover.
+    cx.reply.awaits_vault |= failure == Some(Reason::OtherHub);
+    if must_pause && objects::of_other_providers(&cx.request).next().is_some() {
+        cx.reply.has_paused = true;
+        if let Some(problem) = cx.reply.problem.as_mut().filter(|it| !it.is_refusal) {
+            problem.message +=
+                ". Its resources are paused, because another hub may have taken over";
         }
-        // These failures come after Vault has said that this hub manages the cluster.
-        None | Some(Reason::MoveBlocked | Reason::NetworksOverlap)
-            if cx.reply.has_paused && !cx.reply.awaits_vault =>
-        {
-            set_paused(cx, false).await?;
-            cx.reply.has_paused = false;
-            Ok(())
-        }
-        _ => Ok(()),
+        cx.record.store_reply(cx.shared, &cx.reply).await?;
+        set_paused(cx, true).await?;
+    } else if cx.reply.has_paused && cx.is_managed_here && !cx.reply.awaits_vault {
+        set_paused(cx, false).await?;
+        cx.reply.has_paused = false;
     }
+    Ok(())
 }
 
 async fn set_paused(cx: &Cx<'_>, is_wanted: bool) -> Result<(), Problem> {
     let mut objects = Vec::from_iter(objects::of_other_providers(&cx.request));
+    // An object that was dropped while it was paused could never finish its deletion.
+    let leaving = cx.record.content.removals.values();
+    objects.extend(
+        leaving.filter(|it| !is_wanted && it.namespace.is_none() && !it.kind.ends_with("Usage")),
+    );
     // A Workspace can do the most harm.
     objects.sort_by_key(|object| object.kind != "Workspace");
     let mut outcome = Ok(());
@@ -66,15 +65,10 @@ async fn set_paused(cx: &Cx<'_>, is_wanted: bool) -> Result<(), Problem> {
             };
             let value = match is_wanted {
                 true if !found.is_paused() => Value::from("true"),
-                false if found.annotation(PAUSED_BY_PROVIDER).is_some() => Value::Null,
+                false if found.annotation(FENCED).is_some() => Value::Null,
                 _ => return Ok(()),
             };
-            objects::annotate(
-                cx.shared,
-                object,
-                json!({PAUSED: value, PAUSED_BY_PROVIDER: value}),
-            )
-            .await
+            objects::annotate(cx.shared, object, json!({PAUSED: value, FENCED: value})).await
         };
         outcome = outcome.and(change.await);
     }
@@ -120,10 +114,10 @@ async fn may_be_torn_down(cx: &Cx<'_>, composite: &Value) -> Result<bool, Proble
     let Some(place) = cx.reply.place.as_ref().filter(|_| !cx.reply.awaits_vault) else {
         return Ok(false);
     };
-    match index::hold(cx.shared, &cx.record.home(place), FRESH).await {
+    match index::ensure_managed_here(cx.shared, &cx.record.home(place), FRESH).await {
         // The rest of the reconcile may find that the entries have moved.
         Err(problem) if problem.is_place_gone() => Ok(false),
         // A cluster that is only partly taken up would lose only that part.
-        held => held.map(|_| cx.request.awaited().next().is_none()),
+        held => held.map(|_| cx.request.missing_part().is_none()),
     }
 }

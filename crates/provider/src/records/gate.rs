@@ -62,7 +62,7 @@ impl Gate {
         let Some(home) = self.0.as_ref().and_then(|summary| summary.homes.first()) else {
             return Ok(());
         };
-        match index::hold(shared, home, max_age).await {
+        match index::ensure_managed_here(shared, home, max_age).await {
             Ok(_) => Ok(()),
             Err(problem) if problem.reason() == Reason::OtherHub => Err(other_hub()),
             // Without Vault a grant cannot reach its cluster, and must still empty its Secret.

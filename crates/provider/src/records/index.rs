@@ -58,6 +58,11 @@ impl Indexes {
         (reading.at.elapsed() < max_age).then(|| reading.held.clone())
     }
 
+    /// The index as it was last read or written.
+    pub fn last(&self, home: &Home) -> Option<Arc<Index>> {
+        locked(&self.readings).get(home)?.held.clone().ok()?
+    }
+
     /// The homes at which an index has been seen.
     pub fn homes(&self) -> Vec<Home> {
         let readings = locked(&self.readings);
@@ -68,14 +73,21 @@ impl Indexes {
         seen.map(|(home, _)| home.clone()).collect()
     }
 
-    /// The refusal of any of the installation's indexes that names another hub.
+    /// The refusal, if every index of the installation that this hub has read names another hub.
     fn other_hub(&self, installation: &str) -> Option<Problem> {
         let readings = locked(&self.readings);
         let own = readings
             .iter()
             .filter(|(home, _)| home.installation == installation);
-        own.filter_map(|(_, reading)| reading.held.clone().err())
-            .find(|problem| problem.reason() == Reason::OtherHub)
+        let mut own = own.map(|(_, reading)| &reading.held);
+        if own.clone().any(|held| matches!(held, Ok(Some(_)))) {
+            return None;
+        }
+        own.find_map(|held| {
+            held.clone()
+                .err()
+                .filter(|it| it.reason() == Reason::OtherHub)
+        })
     }
 }
 
@@ -88,7 +100,11 @@ pub(super) async fn vault(shared: &Shared, place: &VaultPlace) -> Result<Session
 
 /// Succeeds if no other hub manages the clusters at this home. The ledger then has all that the
 /// index lists. Returns whether there is an index.
-pub(super) async fn hold(shared: &Shared, home: &Home, max_age: Duration) -> Result<bool, Problem> {
+pub(super) async fn ensure_managed_here(
+    shared: &Shared,
+    home: &Home,
+    max_age: Duration,
+) -> Result<bool, Problem> {
     let indexes = &shared.records.indexes;
     let held = match indexes.recent(home, max_age) {
         Some(held) => held,
@@ -96,7 +112,11 @@ pub(super) async fn hold(shared: &Shared, home: &Home, max_age: Duration) -> Res
             let _guard = indexes.locks.lock(format!("{home:?}")).await;
             match indexes.recent(home, max_age) {
                 Some(held) => held,
-                None => note(shared, home, read(shared, home).await.map(|it| it.value)),
+                None => remember_reading(
+                    shared,
+                    home,
+                    read_or_take_over(shared, home).await.map(|it| it.value),
+                ),
             }
         }
     };
@@ -113,27 +133,30 @@ pub(super) async fn store(shared: &Shared, home: &Home, max_age: Duration) -> Re
     {
         return Ok(());
     }
-    let write = async {
-        let Document { slot, value } = read(shared, home).await?;
-        let clusters = wanted();
-        let index = match value {
-            Some(index) if index.clusters == clusters => return Ok(Some(index)),
-            Some(index) => Index { clusters, ..index },
-            None => Index {
-                hub: this_hub(shared).await?.clone(),
-                since: Timestamp::now(),
-                clusters,
-            },
-        };
-        let vault = vault(shared, &home.place).await?;
-        vault.write_document(&slot, OWNER, &index).await?;
-        Ok(Some(index))
+    let Document { slot, value } = match read_or_take_over(shared, home).await {
+        Ok(found) => found,
+        Err(problem) => return remember_reading(shared, home, Err(problem)).map(drop),
     };
-    note(shared, home, write.await).map(drop)
+    remember_reading(shared, home, Ok(value.clone()))?;
+    let clusters = wanted();
+    let index = match value {
+        Some(index) if index.clusters == clusters => return Ok(()),
+        Some(index) => Index { clusters, ..index },
+        None => Index {
+            hub: this_hub(shared).await?.clone(),
+            since: Timestamp::now(),
+            former_hub: None,
+            clusters,
+        },
+    };
+    // A write that fails is not remembered, because it says nothing about who manages the clusters.
+    let vault = vault(shared, &home.place).await?;
+    vault.write_document(&slot, OWNER, &index).await?;
+    remember_reading(shared, home, Ok(Some(index))).map(drop)
 }
 
 /// Reads the index, and takes it over if the platform team has said so.
-async fn read(shared: &Shared, home: &Home) -> Result<Document<Index>, Problem> {
+async fn read_or_take_over(shared: &Shared, home: &Home) -> Result<Document<Index>, Problem> {
     let (vault, hub) = (vault(shared, &home.place).await?, this_hub(shared).await?);
     let entry = home.place.index_entry(&home.installation);
     let mut found = vault.read_document::<Index>(&entry).await?;
@@ -141,6 +164,7 @@ async fn read(shared: &Shared, home: &Home) -> Result<Document<Index>, Problem> 
         let taken = Index {
             since: confirmed_takeover(shared, hub, &index).await?,
             hub: hub.clone(),
+            former_hub: Some(index.hub),
             ..index
         };
         vault.write_document(&found.slot, OWNER, &taken).await?;
@@ -193,7 +217,7 @@ async fn confirmed_takeover(
 
 /// Remembers a reading. If it differs from the last, every record has something to do, except in an
 /// outage, which concerns only those with a change to store.
-fn note(
+fn remember_reading(
     shared: &Shared,
     home: &Home,
     read: Result<Option<Index>, Problem>,

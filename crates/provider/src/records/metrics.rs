@@ -7,6 +7,7 @@ use prometheus_client::registry::Registry;
 use slipway_api::addresses::AddressPool;
 
 use super::ledger::ranges_of;
+use super::record::Summary;
 use crate::runtime::{Labels, register_gauges};
 use crate::shared::{Shared, locked};
 
@@ -37,16 +38,15 @@ pub(super) fn register(registry: &mut Registry, shared: &Arc<Shared>) {
 
 fn free_ranges(shared: &Shared) -> BTreeMap<Labels, i64> {
     let summaries = shared.records.summaries();
-    let on_hub = summaries.iter();
-    let on_hub = on_hub.filter_map(|it| Some((it.owner.as_str(), it.network.as_ref()?)));
-    let taken = ranges_of(&locked(&shared.records.ledger).networks(&Vec::from_iter(on_hub)));
+    let on_hub = Summary::neighbours(&summaries);
+    let taken = ranges_of(&locked(&shared.records.ledger).networks(&on_hub));
     per_pool(shared, |pool| pool.free(&taken).count())
 }
 
 fn per_pool(shared: &Shared, count: impl Fn(&AddressPool) -> usize) -> BTreeMap<Labels, i64> {
     let summaries = shared.records.summaries();
-    let pools: BTreeSet<&AddressPool> =
-        summaries.iter().filter_map(|it| it.pool.as_ref()).collect();
+    let claimed = summaries.iter().filter(|it| !it.is_released);
+    let pools: BTreeSet<&AddressPool> = claimed.filter_map(|it| it.pool.as_ref()).collect();
     let gauge = |pool: &AddressPool| {
         let labels = vec![
             ("pool", pool.ranges.join(",")),

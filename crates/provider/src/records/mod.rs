@@ -5,7 +5,7 @@
 //! works from the records alone, so released and refused clusters are covered too.
 //!
 //! - `controller` watches the records, and `record` reads one. `reconcile` takes one through its steps.
-//! - `ledger` knows every cluster's range. `index` keeps that in Vault, with the name of the one hub
+//! - `ledger` knows every cluster's range, and `listing` adds one. `index` keeps that in Vault, with the name of the one hub
 //!   that may manage the clusters.
 //! - `copy` writes the copy, `restore` brings it back, `moving` moves it with the cluster's other
 //!   entries, and `teardown` removes it.
@@ -19,6 +19,7 @@ mod fence;
 mod gate;
 mod index;
 mod ledger;
+mod listing;
 mod metrics;
 mod moving;
 mod objects;

@@ -8,10 +8,10 @@
 use kube::Api;
 use kube::api::{Patch, PatchParams};
 use serde_json::json;
-use slipway_api::Reason;
 use slipway_api::claim::Progress;
 use slipway_api::provider::{AccessGrant, CREDENTIAL_PREFIX, EXTERNAL_NAME, VaultEntryRef};
 use slipway_api::record_copy::{MOVED_TO, VaultPlace};
+use slipway_api::{Diagnostic, Reason};
 use slipway_clients::hub::Fields;
 use slipway_clients::vault::{self, RecordCopy, Slot};
 
@@ -133,7 +133,14 @@ async fn copy_all(
     copy: &RecordCopy,
     wanted: &VaultPlace,
 ) -> Result<(), Problem> {
-    let mut to = cx.visit(wanted).await?;
+    // What is wrong with the new place is no reason to stop managing the cluster at the old one.
+    let mut to = cx.visit(wanted).await.map_err(|problem| {
+        let Diagnostic {
+            message, remedy, ..
+        } = problem.diagnostic;
+        let message = format!("cannot move to {wanted}: {message}");
+        Problem::delay(Reason::MoveBlocked, message, remedy)
+    })?;
     if to
         .whole_copy()
         .is_some_and(|other| other.origin != copy.origin)
@@ -281,16 +288,22 @@ pub(super) async fn clear_after_teardown(
     let other = visit_old(cx, other, site).await?;
     // The publication has emptied only the place that it named.
     for site in other.iter().chain([site]) {
-        for entry in entries(&[]) {
-            if let Some(left) = entry.read(cx, site).await? {
-                discard(entry, site, &left).await?;
-            }
-        }
+        discard_logins(cx, site).await?;
     }
     match other {
         Some(other) => Ok(other.vault.remove(&other.copy.slot).await?),
         None => Ok(()),
     }
+}
+
+/// Removes the admin entry and the provider's own credential.
+pub(super) async fn discard_logins(cx: &Cx<'_>, site: &Site) -> Result<(), Problem> {
+    for entry in [Entry::Credential, Entry::Login] {
+        if let Some(left) = entry.read(cx, site).await? {
+            discard(entry, site, &left).await?;
+        }
+    }
+    Ok(())
 }
 
 /// An admin login is deleted so that `vault kv undelete` can bring it back.

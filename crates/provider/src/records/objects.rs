@@ -165,6 +165,10 @@ pub(super) async fn assumed_request(
         let Some(key) = found.annotation(KEY_ANNOTATION) else {
             continue;
         };
+        if let Some(ranges) = found["status"]["atProvider"]["outputs"]["networkRanges"].as_str() {
+            let ranges = ranges.split(',').filter_map(|range| range.parse().ok());
+            request.network.network.ranges = ranges.collect();
+        }
         if object.api_version != API_VERSION {
             object.external_name = found.annotation(EXTERNAL_NAME).map(str::to_owned);
         }

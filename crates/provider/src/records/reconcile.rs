@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use kube::ResourceExt;
 use slipway_api::Reason;
 use slipway_api::claim::Progress;
 use slipway_api::record_copy::{CopyReply, CopyRequest, VaultPlace, installation_of};
@@ -15,6 +16,9 @@ use super::{copy, fence, moving, objects, restore, teardown};
 use crate::runtime::with_timeout;
 use crate::shared::{Shared, locked};
 use crate::{Error, Options};
+
+/// On a record: an operator says that its cluster exists, although Vault has nothing of it.
+const STILL_EXISTS: &str = "slipway.crossplane.io/still-exists";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Outcome {
@@ -32,6 +36,8 @@ pub(super) struct Cx<'a> {
     pub request: CopyRequest,
     /// It is stored when the reconcile ends, even after an error.
     pub reply: CopyReply,
+    /// Whether Vault has said in this reconcile that this hub manages the cluster.
+    pub is_managed_here: bool,
 }
 
 /// A place, and what it has at the path of the cluster's copy.
@@ -58,7 +64,7 @@ impl Cx<'_> {
 
     /// Fails if another hub manages the clusters at this place.
     pub async fn visit(&self, place: &VaultPlace) -> Result<Site, Problem> {
-        index::hold(self.shared, &self.record.home(place), FRESH).await?;
+        index::ensure_managed_here(self.shared, &self.record.home(place), FRESH).await?;
         let vault = index::vault(self.shared, place).await?;
         let copy = vault
             .read_document(&place.copy_entry(&self.record.owner))
@@ -102,6 +108,7 @@ pub(super) async fn run(
         shared,
         request: record.request.clone().unwrap_or_default(),
         reply: record.reply(),
+        is_managed_here: false,
         record,
     };
     let mut outcome = within(options.timeout, work(&mut cx)).await;
@@ -157,7 +164,19 @@ async fn work(cx: &mut Cx<'_>) -> Result<Outcome, Problem> {
             return Ok(Outcome::Waiting);
         }
         Some(_) => {}
-        None => check_is_new(cx, &site).await?,
+        None => {
+            check_is_new(cx, &site).await?;
+            check_is_not_gone(cx, &site).await?;
+        }
+    }
+    cx.is_managed_here = true;
+    if site.copy.value.is_none() {
+        // An operator has deleted the entry that held the range of a network left behind.
+        let mut ledger = locked(&cx.shared.records.ledger);
+        let listed = ledger.get(&cx.record.owner);
+        if listed.is_some_and(|listed| listed.is_left && listed.place == site.place) {
+            ledger.remove(&cx.record.owner);
+        }
     }
     if site.place != wanted && cx.progress() < Progress::Network {
         moving::start_over(cx, &site).await?;
@@ -233,6 +252,29 @@ async fn check_is_new(cx: &Cx<'_>, site: &Site) -> Result<(), Problem> {
             "delete the claim, and restore the hub's backup or adopt the cluster. If the cluster is gone, run `vault kv \
              delete -mount={} {}`",
             entry.mount, entry.path
+        ),
+    ))
+}
+
+/// Refuses a record from a backup, or from before a takeover, whose cluster the other hub has torn
+/// down since. Its providers would make the network again, on a range that may be another's by now.
+async fn check_is_not_gone(cx: &Cx<'_>, site: &Site) -> Result<(), Problem> {
+    let index = cx.shared.records.indexes.last(&cx.record.home(&site.place));
+    let may_be_gone = cx.reply.awaits_vault
+        && cx.progress() >= Progress::Network
+        && index.is_some_and(|index| index.former_hub.is_some())
+        && !cx.record.map.annotations().contains_key(STILL_EXISTS);
+    if !may_be_gone || cx.has_login(site).await? {
+        return Ok(());
+    }
+    let (namespace, name) = (cx.record.namespace(), cx.record.map.name_any());
+    Err(Problem::refusal(
+        "record",
+        Reason::ClusterMissing,
+        "is of a cluster that Vault no longer knows, so another hub has probably torn it down. Its resources are paused",
+        format!(
+            "if it is gone, release the claim and delete its objects without their finalizers. If it exists, run \
+             `kubectl -n {namespace} annotate configmap {name} {STILL_EXISTS}=true`"
         ),
     ))
 }

@@ -21,6 +21,7 @@ use slipway_clients::hub::Fields;
 use slipway_clients::lenient::{Lenient, Named};
 
 use super::index::Home;
+use super::ledger::Neighbour;
 use super::{Verdict, key_of, objects};
 use crate::Error;
 use crate::runtime::dependencies::Dependency;
@@ -40,6 +41,8 @@ pub(super) struct Content {
     fixed: Value,
     #[serde(default)]
     pub irreplaceable: BTreeMap<String, ComposedObject>,
+    #[serde(default)]
+    pub removals: BTreeMap<String, ComposedObject>,
 }
 
 #[derive(Deserialize)]
@@ -67,9 +70,20 @@ pub(super) struct Summary {
     /// The network, once it exists.
     pub network: Option<Network>,
     pub pool: Option<AddressPool>,
+    /// The function does not update a released record, so its pool may be one of the past.
+    pub is_released: bool,
     pub reply: CopyReply,
     /// The indexes that should list the cluster.
     pub homes: Vec<Home>,
+}
+
+impl Summary {
+    pub fn neighbours(all: &[Arc<Self>]) -> Vec<Neighbour<'_>> {
+        let networks = all
+            .iter()
+            .filter_map(|it| Some((it.owner.as_str(), it.network.as_ref()?)));
+        networks.collect()
+    }
 }
 
 impl Content {
@@ -197,6 +211,7 @@ impl Record {
             owner: self.owner.clone(),
             network: (self.content.progress >= Progress::Network).then_some(network),
             pool: request.and_then(|request| request.network.pool.clone()),
+            is_released: self.composite_reference().is_none(),
             homes: places
                 .chain(in_settings.filter(|_| reply.place.is_some()))
                 .map(|place| self.home(place))
@@ -218,7 +233,7 @@ impl Record {
             .await
             .map_err(|error| Error::kube("update the record's ConfigMap", &error))?;
         let latest = Self::parse(patched.clone());
-        note(shared, &patched, latest.as_ref(), true);
+        remember_verdict(shared, &patched, latest.as_ref(), true);
         // The rest stays as it was read. Whoever has changed it has woken the record again.
         self.map.metadata.finalizers = patched.metadata.finalizers;
         Ok(())
@@ -259,7 +274,7 @@ pub(super) async fn load(shared: &Shared, key: &str) -> Result<Option<Record>, E
         Some(record) if is_the_platforms(shared, &record).await? => Some(record),
         _ => None,
     };
-    note(shared, &map, record.as_ref(), false);
+    remember_verdict(shared, &map, record.as_ref(), false);
     Ok(record)
 }
 
@@ -301,7 +316,7 @@ pub(super) async fn summary_of(
     Ok(record.map(|record| Arc::new(record.summary())))
 }
 
-fn note(shared: &Shared, map: &ConfigMap, record: Option<&Record>, is_own_write: bool) {
+fn remember_verdict(shared: &Shared, map: &ConfigMap, record: Option<&Record>, is_own_write: bool) {
     let summary = record.map(|record| Arc::new(record.summary()));
     let verdict = Verdict {
         uid: map.uid().unwrap_or_default(),

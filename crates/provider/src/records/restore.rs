@@ -6,7 +6,7 @@
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::Api;
-use kube::api::PostParams;
+use kube::api::{Patch, PatchParams, PostParams};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -62,7 +62,19 @@ pub(super) async fn bring_back(cx: &mut Cx<'_>, copy: &RecordCopy) -> Result<(),
         let mut secret = secret.clone();
         // Without an owner, it would stay behind if the claim were refused and deleted.
         secret["metadata"]["ownerReferences"] = json!(Vec::from_iter(&owner));
-        create::<Secret>(cx.shared, secret).await?;
+        create::<Secret>(cx.shared, secret.clone()).await?;
+        // A backup's copy of the tenant's Secret may be from before a rotation. A connection Secret
+        // is left as it is, because it could hold the only copy of a newer password.
+        if secret.label(CLUSTER_LABEL).is_some() {
+            let patch = Patch::Merge(json!({"data": secret["data"]}));
+            Api::<Secret>::namespaced(
+                cx.shared.kube.clone(),
+                secret.namespace().unwrap_or_default(),
+            )
+            .patch(secret.name(), &PatchParams::default(), &patch)
+            .await
+            .map_err(|error| Error::kube("restore the copy of the tenant's Secret", &error))?;
+        }
     }
     let data = data_of(copy, Some(mark(cx, copy)));
     cx.record.patch(cx.shared, json!({"data": data})).await?;

@@ -4,8 +4,8 @@ use ipnet::Ipv4Net;
 use kube::ResourceExt;
 use serde_json::json;
 use slipway_api::Reason;
-use slipway_api::addresses::{AddressPool, overlaps};
-use slipway_api::record_copy::{CopyRequest, Leaves, NetworkRequest};
+use slipway_api::addresses::{AddressPool, Network, overlaps};
+use slipway_api::record_copy::{COPY_FINALIZER, CopyRequest, Leaves, NetworkRequest};
 use slipway_clients::hub::Fields;
 use slipway_clients::vault::RecordCopy;
 
@@ -15,15 +15,17 @@ use super::reconcile::{Cx, Outcome, Site};
 use super::{moving, objects};
 use crate::shared::locked;
 
-const FINALIZER: &str = "slipway.crossplane.io/record-copy";
-
 fn has_finalizer(cx: &Cx<'_>) -> bool {
-    cx.record.map.finalizers().iter().any(|it| it == FINALIZER)
+    cx.record
+        .map
+        .finalizers()
+        .iter()
+        .any(|it| it == COPY_FINALIZER)
 }
 
 pub(super) async fn add_finalizer(cx: &mut Cx<'_>) -> Result<(), Problem> {
     if !has_finalizer(cx) {
-        let patch = json!({"metadata": {"finalizers": [FINALIZER]}});
+        let patch = json!({"metadata": {"finalizers": [COPY_FINALIZER]}});
         cx.record.patch(cx.shared, patch).await?;
     }
     Ok(())
@@ -39,7 +41,7 @@ pub(super) async fn finish(cx: &mut Cx<'_>) -> Result<Outcome, Problem> {
         && composite.is_none_or(|composite| composite.is_terminating());
     if is_teardown {
         if has_objects(cx).await? {
-            return hold(cx).await.map(|()| Outcome::Waiting);
+            return check_hub(cx).await.map(|()| Outcome::Waiting);
         }
         match remove(cx).await {
             Err(problem) if problem.reason() == Reason::OtherHub => {}
@@ -47,19 +49,19 @@ pub(super) async fn finish(cx: &mut Cx<'_>) -> Result<Outcome, Problem> {
             removed => removed?,
         }
     }
-    let patch = json!({"metadata": {"$deleteFromPrimitiveList/finalizers": [FINALIZER]}});
+    let patch = json!({"metadata": {"$deleteFromPrimitiveList/finalizers": [COPY_FINALIZER]}});
     cx.record.patch(cx.shared, patch).await?;
     Ok(Outcome::NoRecord)
 }
 
 /// A takeover must stop a teardown that is under way, too.
-async fn hold(cx: &Cx<'_>) -> Result<(), Problem> {
+async fn check_hub(cx: &mut Cx<'_>) -> Result<(), Problem> {
     let Some(place) = &cx.reply.place else {
         return Ok(());
     };
-    index::hold(cx.shared, &cx.record.home(place), FRESH)
-        .await
-        .map(drop)
+    index::ensure_managed_here(cx.shared, &cx.record.home(place), FRESH).await?;
+    cx.is_managed_here = true;
+    Ok(())
 }
 
 async fn has_objects(cx: &Cx<'_>) -> Result<bool, Problem> {
@@ -85,7 +87,7 @@ async fn remove(cx: &Cx<'_>) -> Result<(), Problem> {
         return Ok(());
     };
     let site = cx.visit(place).await?;
-    let is_whole = cx.request.awaited().next().is_none() && cx.request.leaves != Leaves::Cluster;
+    let is_whole = cx.request.missing_part().is_none() && cx.request.leaves != Leaves::Cluster;
     match &site.copy.value {
         Some(copy) if !cx.continues(copy) || !is_whole => return Ok(()),
         // The listing of a cluster that this claim was refused for is not this claim's to remove.
@@ -95,8 +97,20 @@ async fn remove(cx: &Cx<'_>) -> Result<(), Problem> {
     if let Some(other) = &cx.reply.other_place {
         moving::clear_after_teardown(cx, &site, other).await?;
     }
-    if keeps_range(&cx.request) {
-        return leave_network(cx, &site).await;
+    // A publication that never came back could not remove these.
+    if cx
+        .request
+        .awaited()
+        .any(|(_, object)| object.kind == "VaultPublication")
+    {
+        moving::discard_logins(cx, &site).await?;
+    }
+    let listed = locked(&cx.shared.records.ledger)
+        .get(&cx.record.owner)
+        .cloned();
+    let network = listed.map_or(cx.request.network.network.clone(), |listed| listed.network);
+    if keeps_range(&cx.request, &network) {
+        return leave_network(cx, &site, network).await;
     }
     locked(&cx.shared.records.ledger).remove(&cx.record.owner);
     index::store(cx.shared, &cx.record.home(place), FRESH).await?;
@@ -105,13 +119,8 @@ async fn remove(cx: &Cx<'_>) -> Result<(), Problem> {
 
 /// A network that Slipway did not make outlives any cluster. Its range stays taken if a pool could
 /// otherwise give it out.
-fn keeps_range(request: &CopyRequest) -> bool {
-    let NetworkRequest {
-        network,
-        field,
-        pool,
-        ..
-    } = &request.network;
+fn keeps_range(request: &CopyRequest, network: &Network) -> bool {
+    let NetworkRequest { field, pool, .. } = &request.network;
     let pool = pool.as_ref().map(AddressPool::parsed).unwrap_or_default();
     let is_kept = |range: &Ipv4Net| {
         request.leaves == Leaves::Network || (field.is_none() && overlaps(*range, &pool))
@@ -120,9 +129,8 @@ fn keeps_range(request: &CopyRequest) -> bool {
 }
 
 /// Keeps the range taken, by a copy without a record. An operator deletes that to free the range.
-async fn leave_network(cx: &Cx<'_>, site: &Site) -> Result<(), Problem> {
+async fn leave_network(cx: &Cx<'_>, site: &Site, network: Network) -> Result<(), Problem> {
     let (owner, place) = (&cx.record.owner, &site.place);
-    let network = cx.request.network.network.clone();
     locked(&cx.shared.records.ledger).list(owner, place, network, true);
     index::store(cx.shared, &cx.record.home(place), FRESH).await?;
     let mut left = RecordCopy {

@@ -25,7 +25,7 @@ pub(super) async fn run(shared: &Arc<Shared>, options: &Options) {
     loop {
         let is_poll_due = polled_at.is_none_or(|at: Instant| at.elapsed() >= poll);
         let work = async {
-            if shared.records.indexes.homes().is_empty() && is_poll_due {
+            if is_poll_due {
                 in_settings = home_in_settings(shared).await;
             }
             keep_indexes(shared, in_settings.as_ref(), options).await;
@@ -44,7 +44,8 @@ pub(super) async fn run(shared: &Arc<Shared>, options: &Options) {
     }
 }
 
-/// Where the installation's settings have their index. A hub without any record knows no other.
+/// Where the installation's settings have their index. A hub without any record knows no other, and
+/// neither does a claim that arrives before its team's profile.
 async fn home_in_settings(shared: &Shared) -> Option<Home> {
     let settings = ComposedObject {
         api_version: ENVIRONMENT_API_VERSION.to_owned(),
@@ -71,13 +72,18 @@ fn home_of(owner: &str, place: &VaultPlace) -> Home {
 async fn keep_indexes(shared: &Shared, in_settings: Option<&Home>, options: &Options) {
     let records = &shared.records;
     let summaries = records.summaries();
-    let needed: BTreeSet<&Home> = summaries.iter().flat_map(|it| &it.homes).collect();
+    let mut needed: BTreeSet<&Home> = summaries.iter().flat_map(|it| &it.homes).collect();
+    let has_clusters = |own: &&Home| needed.iter().any(|it| it.installation == own.installation);
+    let own = in_settings.filter(has_clusters);
+    needed.extend(own);
     let mut homes = BTreeSet::from_iter(records.indexes.homes());
     let listed = locked(&records.ledger).all().clone();
     homes.extend(listed.iter().map(|(owner, it)| home_of(owner, &it.place)));
     homes.extend(needed.iter().copied().chain(in_settings).cloned());
     let keep = async |home: &Home| {
-        if index::hold(shared, home, options.poll_interval).await? || needed.contains(home) {
+        if index::ensure_managed_here(shared, home, options.poll_interval).await?
+            || needed.contains(home)
+        {
             index::store(shared, home, options.poll_interval).await?;
         }
         Ok::<_, Problem>(())
@@ -108,7 +114,7 @@ async fn look_after_unrecorded(shared: &Arc<Shared>, is_poll_due: bool, poll: Du
             continue;
         }
         let look = async {
-            index::hold(shared, &home_of(owner, &listing.place), poll).await?;
+            index::ensure_managed_here(shared, &home_of(owner, &listing.place), poll).await?;
             let vault = index::vault(shared, &listing.place).await?;
             let copy = vault
                 .inspect_entry(&listing.place.copy_entry(owner))

@@ -181,6 +181,10 @@ async fn a_range_is_held_across_restarts_until_its_network_is_gone() -> Result<(
         .await?;
     rig.kube.delete(&second.map).await?;
     rig.kube.wait_until_gone(&second.map).await?;
+    claim(&rig, "second").await?;
+    second.wait_for_problem(&rig, "NameTaken").await?;
+    rig.kube.delete(&second.map).await?;
+    rig.kube.wait_until_gone(&second.map).await?;
     let third = claim(&rig, "third").await?;
     third.wait_for_problem(&rig, "AddressPoolExhausted").await?;
     let left = place.copy_entry(&second.owner());
@@ -295,7 +299,20 @@ async fn a_hub_pauses_its_resources_while_another_may_manage_them() -> Result<()
         .trim_end_matches(['`', '.']);
     let metadata = json!({"namespace": rig.namespace, "name": "slipway-takeover"});
     let confirmation = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"hub": hub}});
+    // The other hub has torn the cluster down meanwhile.
+    let copy = place.copy_entry(&cluster.owner());
+    rig.vault
+        .delete(&format!("secret/metadata/{}", copy.path))
+        .await?;
     rig.kube.create(&confirmation).await?;
+    let gone = cluster.wait_for_problem(&rig, "ClusterMissing").await?;
+    ensure!(
+        gone.contains("still-exists=true")
+            && is_paused(&rig.kube.get(&vpc).await?.unwrap_or_default())
+    );
+    let exists =
+        json!({"metadata": {"annotations": {"slipway.crossplane.io/still-exists": "true"}}});
+    rig.kube.patch(&cluster.map, &exists).await?;
     rig.kube
         .wait_for(&vpc, "no pause", |it| !is_paused(it))
         .await?;
