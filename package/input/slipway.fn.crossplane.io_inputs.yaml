@@ -114,7 +114,6 @@ spec:
                     type: array
                 required:
                 - ranges
-                - prefixLength
                 type: object
               aws:
                 properties:

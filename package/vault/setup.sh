@@ -1,9 +1,13 @@
 #!/bin/sh
 # Prepares Vault for a hub: the KV engine secret/, the Kubernetes login, a role each for the provider and for teams, and
 # a break-glass policy that it gives to nobody.
-# Safe to repeat. The vault CLI must be logged in as an administrator.
+# The vault CLI must be logged in as an administrator.
+#
+# A later run brings the three policies up to date, and prints any text that it replaces. The roles keep their further
+# policies, so put the rules for another mount or prefix in a policy of your own.
 #
 # With --replace-hub, the Kubernetes login is pointed at this hub even if it serves another, which then loses its login.
+# The policies and roles that exist are left as they are.
 set -eu
 
 replace=false
@@ -23,6 +27,13 @@ case $1 in
 esac
 # Read first, so that a wrong file ends the script before anything is changed.
 ca=$(cat "$2")
+case $ca in
+  *'BEGIN CERTIFICATE'*) ;;
+  *)
+    echo "$2 holds no PEM certificate. Give the CA of the hub's API server." >&2
+    exit 1
+    ;;
+esac
 policies=$(dirname "$0")
 configured=false
 
@@ -45,7 +56,7 @@ elif host=$(vault read -field=kubernetes_host auth/kubernetes/config 2>/dev/null
   if [ "$host" = "$1" ] && [ "$(vault read -field=kubernetes_ca_cert auth/kubernetes/config)" = "$ca" ]; then
     configured=true
   elif "$replace"; then
-    echo "Pointing auth/kubernetes at $1. The hub that it served at $host can no longer log in."
+    echo "Pointing auth/kubernetes at $1. The hub at $host will no longer be able to log in."
   elif [ "$host" != "$1" ]; then
     echo "auth/kubernetes already serves $host. If this hub replaces that one, run this again with --replace-hub as" \
       "the first argument. Otherwise, give this hub a login method of its own, by hand." >&2
@@ -61,13 +72,46 @@ fi
 "$configured" ||
   vault write auth/kubernetes/config kubernetes_host="$1" kubernetes_ca_cert=@"$2" disable_local_ca_jwt=true
 
-vault policy write provider-slipway "$policies/provider.hcl"
-vault write auth/kubernetes/role/provider-slipway token_policies=provider-slipway token_ttl=1h \
-  bound_service_account_namespaces=crossplane-system bound_service_account_names=provider-slipway
+known_policies=$(vault policy list)
+# Vault answers an empty list with an error.
+known_roles=$(vault list -format=yaml auth/kubernetes/role 2>/dev/null || true)
 
-vault policy write slipway-break-glass "$policies/break-glass.hcl"
+# Takes a name and a text.
+write_policy() {
+  if echo "$known_policies" | grep -qx "$1"; then
+    earlier=$(vault policy read "$1")
+    if "$replace" || [ "$earlier" = "$2" ]; then
+      return
+    fi
+    printf 'Replacing the policy %s, which was:\n%s\n' "$1" "$earlier"
+  fi
+  printf '%s\n' "$2" | vault policy write "$1" -
+}
+
+# Takes the name of the role and its policy, and then the role's other fields.
+write_role() {
+  name=$1
+  held=$name
+  shift
+  if echo "$known_roles" | grep -qx -- "- $name"; then
+    if "$replace"; then
+      return
+    fi
+    further=$(vault read -field=token_policies "auth/kubernetes/role/$name")
+    held=$(echo "$name $further" | tr -s '[] ' '\n' | sort -u | paste -sd, -)
+  fi
+  vault write "auth/kubernetes/role/$name" token_policies="$held" "$@"
+}
 
 accessor=$(vault read -field=accessor sys/auth/kubernetes)
-sed "s/KUBERNETES_ACCESSOR/$accessor/g" "$policies/team.hcl" | vault policy write slipway-team -
-vault write auth/kubernetes/role/slipway-team token_policies=slipway-team token_ttl=15m \
+provider=$(cat "$policies/provider.hcl")
+break_glass=$(cat "$policies/break-glass.hcl")
+team=$(sed "s/KUBERNETES_ACCESSOR/$accessor/g" "$policies/team.hcl")
+
+write_policy provider-slipway "$provider"
+write_policy slipway-break-glass "$break_glass"
+write_policy slipway-team "$team"
+write_role provider-slipway token_ttl=1h \
+  bound_service_account_namespaces=crossplane-system bound_service_account_names=provider-slipway
+write_role slipway-team token_ttl=15m \
   bound_service_account_namespaces='*' bound_service_account_names=cluster-reader

@@ -103,13 +103,23 @@ pub async fn check(inventory: &Inventory<'_>, report: &mut Report) -> Result<(),
 fn sites<'a>(inventory: &'a Inventory<'_>) -> BTreeMap<String, Sites<'a>> {
     let mut all = Sites::new();
     for it in inventory.composing("VaultPublication") {
-        let site = all.entry(it.settings.vault_place()).or_default();
-        let namespace = it.tenant.as_deref().unwrap_or(PROBE);
-        site.claims
-            .insert(format!("{namespace}/{}/{PROBE}", it.kind.api().slug));
-        site.installations
-            .extend(it.settings.installation.as_deref());
-        site.is_in_settings = true;
+        let place = it.settings.vault_place();
+        // A new hub has no record that could lead to the clusters of an unfinished move.
+        let earlier = it.settings.vault.move_from.as_ref();
+        let earlier = earlier.filter(|_| inventory.records.is_empty());
+        for place in earlier
+            .map(|from| from.place(&place))
+            .into_iter()
+            .chain([place])
+        {
+            let site = all.entry(place).or_default();
+            let namespace = it.tenant.as_deref().unwrap_or(PROBE);
+            site.claims
+                .insert(format!("{namespace}/{}/{PROBE}", it.kind.api().slug));
+            site.installations
+                .extend(it.settings.installation.as_deref());
+            site.is_in_settings = true;
+        }
     }
     for record in &inventory.records {
         let identity = &record.identity;
@@ -407,7 +417,8 @@ fn failed(name: &str, error: &vault::Error, holders: &str, report: &mut Report) 
         ),
         NoMount(_) => (
             Code::VaultMountMissing,
-            "run package/vault/setup.sh, or correct the setting vault.mount and the policy",
+            "correct the setting vault.mount, or create the mount and give the login the provider's policy for it. For \
+             the mount secret, package/vault/setup.sh does both",
         ),
         Denied(_) => (
             Code::NotChecked,

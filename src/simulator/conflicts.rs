@@ -146,7 +146,8 @@ fn networks<'a>(
             };
             Some(own.overlap(other, outcome))
         });
-        found.extend(overlap.map(|it| own.claim.source.warning(it)));
+        let refusal = own.too_large.clone().or(overlap);
+        found.extend(refusal.map(|it| own.claim.source.warning(it)));
         if !holders.iter().any(|holder| holder.is_like(own)) {
             holders.push(own);
         }

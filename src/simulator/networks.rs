@@ -3,7 +3,9 @@
 use ipnet::Ipv4Net;
 use serde::Deserialize;
 use serde_json::Value;
-use slipway_api::addresses::{AddressPool, DEFAULT_ROUTING_DOMAIN, Network, overlaps};
+use slipway_api::addresses::{
+    AddressPool, DEFAULT_ROUTING_DOMAIN, Network, overlaps, too_large_for,
+};
 use slipway_api::{Diagnostic, Reason};
 use slipway_engine::layout::Footprint;
 
@@ -20,6 +22,8 @@ pub struct Occupant<'a> {
     is_own: bool,
     /// Whether the claim names a part of its address pool, which reserves that part.
     is_in_pool: bool,
+    /// Why a hub refuses this range for a new cluster, whatever its neighbours.
+    pub too_large: Option<Diagnostic>,
 }
 
 pub fn pool_in(settings: &Value) -> Option<AddressPool> {
@@ -43,7 +47,10 @@ pub fn occupants<'a>(
             .is_some_and(|it| !it.is_null())
     };
     let adopts = is_written("spec.adopt");
-    let pool = pool_in(settings).map(|pool| pool.parsed());
+    let is_own = !adopts && footprint.existing_networks.is_empty();
+    let pool = pool_in(settings)
+        .map(|pool| pool.parsed())
+        .unwrap_or_default();
     let domain = settings["routingDomain"].as_str();
     // A default says nothing about a cluster that was built elsewhere.
     let known = footprint
@@ -60,8 +67,9 @@ pub fn occupants<'a>(
                 is_private: footprint.is_private(),
                 routing_domain: domain.unwrap_or(DEFAULT_ROUTING_DOMAIN).to_owned(),
             },
-            is_own: !adopts && footprint.existing_networks.is_empty(),
-            is_in_pool: overlaps(used.value, pool.as_deref().unwrap_or_default()),
+            is_own,
+            is_in_pool: overlaps(used.value, &pool),
+            too_large: too_large_for(&pool, &used.field, used.value).filter(|_| is_own),
         })
         .collect()
 }

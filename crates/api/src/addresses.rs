@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::rules::overlap;
+use crate::{Diagnostic, Reason};
 
 /// The routing domain of a network that is connected to no other.
 pub const ISOLATED: &str = "Isolated";
@@ -17,7 +18,12 @@ pub struct AddressPool {
     /// Up to 64 IPv4 ranges, none larger than a /8.
     pub ranges: Vec<String>,
     /// The size of each cluster's network, from 16 to 24.
+    #[serde(default = "usual_prefix_length")]
     pub prefix_length: u32,
+}
+
+fn usual_prefix_length() -> u32 {
+    20
 }
 
 /// What a cluster's network occupies.
@@ -52,6 +58,19 @@ impl Network {
 
 pub fn overlaps(range: Ipv4Net, others: &[Ipv4Net]) -> bool {
     others.iter().any(|other| overlap(range, *other))
+}
+
+/// The refusal of a new network that would take much of a pool, which may be another team's.
+pub fn too_large_for(pools: &[Ipv4Net], field: &str, range: Ipv4Net) -> Option<Diagnostic> {
+    let shortest = *AddressPool::PREFIX_LENGTHS.start();
+    (u32::from(range.prefix_len()) < shortest && overlaps(range, pools)).then(|| {
+        Diagnostic::new(
+            field,
+            Reason::RangeSize,
+            format!("{range} overlaps an address pool, and is too large for that"),
+            format!("use a /{shortest} or a smaller range"),
+        )
+    })
 }
 
 impl AddressPool {

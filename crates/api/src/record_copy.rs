@@ -142,6 +142,9 @@ pub struct CopyRequest {
     pub place: Option<VaultPlace>,
     /// Where today's settings would put them, if that is elsewhere. A new hub would look there.
     pub place_in_settings: Option<VaultPlace>,
+    /// For a claim that has made nothing yet: the place that `vault.moveFrom` names. Its cluster may
+    /// still be there, if the hub was lost before the move began.
+    pub move_from: Option<VaultPlace>,
     pub network: NetworkRequest,
     /// The managed resources, by key.
     pub objects: BTreeMap<String, ComposedObject>,

@@ -395,6 +395,7 @@ fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim, is_unadopted: bool) -> Foun
         .warnings
         .into_iter()
         .filter(|warning| !is_known(warning))
+        .map(|warning| without_example_range(warning, &built))
         .chain(doubt)
         .collect();
     if is_corrected {
@@ -457,6 +458,18 @@ fn with_named_range(
         Some((cluster, false)) => (cluster, doubt),
         _ => (example, None),
     }
+}
+
+fn without_example_range(mut warning: Diagnostic, cluster: &Preview) -> Diagnostic {
+    let footprint = &cluster.footprint;
+    let examples = footprint.ranges.iter();
+    for example in examples.filter(|it| footprint.is_range_from_pool && it.field == warning.field) {
+        let range = example.value.to_string();
+        warning.message = warning
+            .message
+            .replace(&range, "the range from the earlier pool");
+    }
+    warning
 }
 
 /// A plan takes each old claim for a ready cluster, and so refuses what corrects an adopting one.

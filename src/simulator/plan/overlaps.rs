@@ -1,17 +1,55 @@
-//! The new clusters that a hub refuses because their networks overlap another cluster's.
+//! The new clusters that a hub refuses because there is no room for their networks.
 
+use std::collections::BTreeMap;
+
+use slipway_api::{Diagnostic, Reason};
 use slipway_engine::layout::Footprint;
 
 use super::Consequence::{Creates, Releases};
 use super::{Found, Sides, refuse};
 use crate::parallel::for_each;
-use crate::simulator::networks::{Occupant, occupants};
+use crate::simulator::networks::{Occupant, occupants, pool_in};
 use crate::simulator::{Age, Claim, ObjectId};
 
 type Pair<'a> = (ObjectId, [Option<&'a Claim>; 2]);
 
-/// `found` is in the order of `clusters`. Of two new clusters that overlap, the second is refused.
+/// `found` is in the order of `clusters`.
 pub fn judge(sides: &Sides<'_>, clusters: &[Pair<'_>], found: &mut [Found]) {
+    judge_pool_sizes(sides, clusters, found);
+    judge_named_ranges(sides, clusters, found);
+}
+
+/// Only the hub knows how much of a pool is free, but even an empty pool has its limit.
+fn judge_pool_sizes(sides: &Sides<'_>, clusters: &[Pair<'_>], found: &mut [Found]) {
+    let mut free_ranges = BTreeMap::new();
+    for ((_, [_, new]), found) in clusters.iter().zip(found) {
+        let is_from_pool = found
+            .created
+            .as_ref()
+            .is_some_and(|it| it.is_range_from_pool);
+        let claim = new.filter(|_| is_from_pool);
+        let Some(pool) = claim.and_then(|claim| pool_in(&sides.new.sources.settings(claim))) else {
+            continue;
+        };
+        let free = free_ranges
+            .entry(pool)
+            .or_insert_with_key(|pool| pool.free(&[]));
+        if free.next().is_none() {
+            refuse_creation(
+                found,
+                Diagnostic::new(
+                    "settings.addressPool",
+                    Reason::AddressPoolExhausted,
+                    "has fewer ranges than this change has new clusters",
+                    "add a range to the pool",
+                ),
+            );
+        }
+    }
+}
+
+/// Of two new clusters that overlap, the second is refused.
+fn judge_named_ranges(sides: &Sides<'_>, clusters: &[Pair<'_>], found: &mut [Found]) {
     let created: Vec<Vec<Occupant<'_>>> = clusters
         .iter()
         .zip(&*found)
@@ -47,16 +85,17 @@ pub fn judge(sides: &Sides<'_>, clusters: &[Pair<'_>], found: &mut [Found]) {
     }
     for (index, own) in candidates {
         let found = &mut found[index];
+        if let Some(refusal) = &own.too_large {
+            refuse_creation(found, refusal.clone());
+            continue;
+        }
         let is_in_the_way = |other: &&Occupant<'_>| own.is_refused_beside(other);
         match staying.iter().find(is_in_the_way) {
             Some(other) if sides.new.knows_policy(&own.claim.namespace) => {
-                let mut changes = std::mem::take(&mut found.changes);
-                changes.retain(|it| it.consequence != Creates || !it.field.is_empty());
-                refuse(
-                    &mut changes,
-                    vec![own.overlap(other, "the hub refuses this new cluster")],
+                refuse_creation(
+                    found,
+                    own.overlap(other, "the hub refuses this new cluster"),
                 );
-                *found = Found::of(changes);
                 continue;
             }
             Some(other) => {
@@ -74,6 +113,13 @@ pub fn judge(sides: &Sides<'_>, clusters: &[Pair<'_>], found: &mut [Found]) {
         }
         staying.push(own);
     }
+}
+
+fn refuse_creation(found: &mut Found, refusal: Diagnostic) {
+    let mut changes = std::mem::take(&mut found.changes);
+    changes.retain(|it| it.consequence != Creates || !it.field.is_empty());
+    refuse(&mut changes, vec![refusal]);
+    *found = Found::of(changes);
 }
 
 fn occupants_of<'a>(

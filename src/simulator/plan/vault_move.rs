@@ -80,9 +80,14 @@ impl Places {
                  keeps running.",
                 self.journey(left)
             ),
+            None if self.old != self.new && self.has_move_from => format!(
+                "The cluster keeps the value that it was built with, because vault.moveFrom names another place than \
+                 its own.\nTo move its entries in Vault, set {}, in its profile if only that has this place.",
+                confirmation(&self.old, &self.new, true)
+            ),
             None if self.old != self.new => format!(
                 "The cluster keeps the value that it was built with.\nTo move its entries in Vault, also set {}.",
-                confirmation(&self.old, &self.new, self.has_move_from)
+                confirmation(&self.old, &self.new, false)
             ),
             None => "It moves no entry.".to_owned(),
         };

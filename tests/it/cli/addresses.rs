@@ -206,3 +206,38 @@ fn a_plan_refuses_a_new_cluster_that_overlaps_and_leaves_those_that_exist() {
         "the hub refuses this new cluster.",
     );
 }
+
+#[test]
+fn a_plan_refuses_what_no_state_of_the_pool_has_room_for() {
+    let small = profile("{addressPool: {ranges: [10.64.0.0/19]}}");
+    let [a, b, c] = ["a", "b", "c"].map(|name| aro(name, ""));
+    assert_eq!(
+        changes(&[&small], &[&small, &a, &b, &c]),
+        ["c refused", "a creates", "b creates"]
+    );
+
+    let (pool, large) = (pool(), aro("large", "subnet: 10.64.0.0/14"));
+    assert_eq!(changes(&[&pool], &[&pool, &large]), ["large refused"]);
+    assert_eq!(
+        changes(&[&pool, &large], &[&pool, &large, &a]),
+        ["a creates"]
+    );
+    let checked = between(&[], &[&pool, &large]).run("validate new settings.yaml");
+    assert!(
+        checked.stdout.contains("is too large for that"),
+        "{}",
+        checked.stdout
+    );
+}
+
+#[test]
+fn a_warning_does_not_take_the_example_for_the_clusters_range() {
+    let moved =
+        profile("{addressPool: {ranges: [10.80.0.0/12]}, limits: {addressRanges: [10.80.0.0/12]}}");
+    let (pool, web) = (pool(), rosa("web", ""));
+    let said = between(&[&pool, &web], &[&moved, &web]).run(PLAN).stdout;
+    assert!(
+        said.contains("the range from the earlier pool") && !said.contains(EXAMPLE),
+        "{said}"
+    );
+}

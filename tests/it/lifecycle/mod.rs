@@ -63,7 +63,8 @@ async fn run_under_the_guards(builder: Builder) -> Result<()> {
     let kinds = ["Aro", "Rosa"];
     tokio::try_join!(
         hub.connect_to_clouds(&kinds),
-        empty_hub.connect_to_clouds(&kinds)
+        empty_hub.connect_to_clouds(&kinds),
+        restore::keep_apart(empty_hub)
     )?;
 
     let mut scenarios: Vec<Scenario<'_>> = scenarios![

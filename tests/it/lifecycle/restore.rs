@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use slipway_api::record_copy::TAKEOVER_CONFIG_MAP;
+use slipway_api::settings::{ENVIRONMENT_API_VERSION, INSTALLATION_CONFIG};
 use testkit::kube::{ApiError, Kube, Ref, condition, is_true, text};
 use testkit::world::{Builder, World};
 use testkit::{crossplane, hub, wait};
@@ -140,7 +141,18 @@ impl Backup {
     }
 }
 
-/// Lets this hub take over every installation that exists by now.
+/// Keeps a takeover on this hub from reaching the installation that the other scenarios use.
+pub async fn keep_apart(hub: &World) -> Result<()> {
+    let settings = Ref::cluster(
+        ENVIRONMENT_API_VERSION,
+        "EnvironmentConfig",
+        INSTALLATION_CONFIG,
+    );
+    let patch = json!({"data": {"installation": "spare"}});
+    hub.kube.patch(&settings, &patch).await.map(drop)
+}
+
+/// Lets this hub take over every installation that its settings and its claims name by now.
 pub async fn take_over(hub: &World) -> Result<()> {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::const_new(());
     let _turn = ONE_AT_A_TIME.lock().await;

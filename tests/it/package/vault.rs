@@ -89,7 +89,29 @@ async fn after_the_setup_the_provider_can_publish_and_a_team_can_read_only_its_o
         setup_with(&["--replace-hub", server.url()], &ca)?;
         assert_eq!(login_config().await?["token_reviewer_jwt_set"], false);
     }
-    setup(server.url())?;
+    let empty = files.write("empty.crt", "")?;
+    assert!(setup_with(&["--replace-hub", server.url()], &empty).is_err());
+
+    // A platform that has moved its entries has edited the policy, or given the role a second one.
+    let (policy, role) = (
+        "sys/policies/acl/provider-slipway",
+        "auth/kubernetes/role/provider-slipway",
+    );
+    let data_of =
+        async |path| anyhow::Ok(vault.read(path).await?.unwrap_or_default()["data"].take());
+    let edited = r#"path "platform/*" { capabilities = ["read"] }"#;
+    vault.write(policy, json!({"policy": edited})).await?;
+    vault
+        .write(role, json!({"token_policies": "provider-slipway,platform"}))
+        .await?;
+    setup_with(&["--replace-hub", server.url()], &ca)?;
+    assert_eq!(data_of(policy).await?["policy"], edited);
+    assert!(setup(server.url())?.contains(edited));
+    assert!(!setup(server.url())?.contains("Replacing"));
+    assert_eq!(
+        data_of(role).await?["token_policies"],
+        json!(["platform", "provider-slipway"])
+    );
 
     let login = async |role: &str, namespace, account| {
         let body =

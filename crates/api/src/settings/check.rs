@@ -51,8 +51,9 @@ const RANGE: Form = Form::new(
     "the first address of an IPv4 range and its prefix length, such as 10.64.0.0/12",
 );
 const ROUTING_DOMAIN: Form = Form::new(
-    |text| text == ISOLATED || is_dns_label(text),
-    "a name of lower-case letters, digits and inner hyphens, or Isolated",
+    // In lower case it would look like the keyword, and be a domain that its clusters share.
+    |text| text == ISOLATED || (is_dns_label(text) && !text.eq_ignore_ascii_case(ISOLATED)),
+    "Isolated, or another name of lower-case letters, digits and inner hyphens",
 );
 
 impl Form {
@@ -231,7 +232,11 @@ fn check_pool(pool: &AddressPool, diagnostics: &mut Diagnostics) {
             diagnostics.error(
                 format!("settings.{path}"),
                 Reason::InvalidSetting,
-                format!("{range} cannot be divided into networks of /{length}"),
+                if u32::from(range.prefix_len()) < shortest {
+                    format!("{range} is too large")
+                } else {
+                    format!("{range} cannot be divided into networks of /{length}")
+                },
                 format!("use a range from a /{shortest} to a /{length}"),
             );
         }

@@ -87,7 +87,7 @@ pub fn assign(
             written.map_or("settings.addressPool".into(), |it| format!("spec.{}", it.field)),
             Reason::RangesOverlap,
             "leaves no range of the address pool that is clear of the cluster's pod, service and reserved ranges",
-            format!("keep the pod and service ranges apart from {}", pool.ranges.join(", ")),
+            format!("move the pool ({}), or the pod and service ranges", pool.ranges.join(", ")),
         );
     }
     Some(Assignment {

@@ -283,6 +283,10 @@ fn next_request(
     CopyRequest {
         place_in_settings: Some(places.in_settings.clone())
             .filter(|other| place.as_ref().is_some_and(|place| place != other)),
+        move_from: places
+            .move_from
+            .clone()
+            .filter(|_| existing.progress < Progress::Network),
         place,
         network,
         module: kept_module.map(str::to_owned),

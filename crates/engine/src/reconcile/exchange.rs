@@ -39,6 +39,7 @@ pub struct Places {
     pub wanted: VaultPlace,
     /// That of today's settings, which a new cluster would get.
     pub in_settings: VaultPlace,
+    pub move_from: Option<VaultPlace>,
 }
 
 fn parse<T: DeserializeOwned>(text: Option<&str>) -> Option<T> {
@@ -137,8 +138,9 @@ impl<'a> Exchange<'a> {
             pinned.set_vault_place(place.clone());
         }
         let confirmed = pinned.vault.move_from.as_ref();
-        let wanted = match confirmed.map(|from| from.place(&in_settings)) {
-            Some(from) if from == pinned.vault_place() => in_settings.clone(),
+        let move_from = confirmed.map(|from| from.place(&in_settings));
+        let wanted = match &move_from {
+            Some(from) if *from == pinned.vault_place() => in_settings.clone(),
             _ => pinned.vault_place(),
         };
         if is_preview {
@@ -147,6 +149,7 @@ impl<'a> Exchange<'a> {
         Places {
             wanted,
             in_settings,
+            move_from,
         }
     }
 

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 use ipnet::Ipv4Net;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use slipway_api::Reason;
-use slipway_api::addresses::{AddressPool, Network, overlaps};
+use slipway_api::addresses::{AddressPool, Network, overlaps, too_large_for};
 use slipway_api::claim::Progress;
 use slipway_api::record_copy::{NetworkRequest, VaultPlace, claim_of, installation_of};
 use slipway_clients::vault::Listing;
@@ -134,21 +134,14 @@ impl Ledger {
     }
 }
 
-/// Refuses a new network that would take much of a pool, which may be another team's.
 pub(super) fn check_size(request: &NetworkRequest, pools: &[Ipv4Net]) -> Result<(), Problem> {
-    let shortest = *AddressPool::PREFIX_LENGTHS.start();
     let mut ranges = request.network.ranges.iter();
-    let too_large =
-        ranges.find(|it| u32::from(it.prefix_len()) < shortest && overlaps(**it, pools));
-    let Some((range, field)) = too_large.zip(request.field.as_deref()) else {
-        return Ok(());
-    };
-    Err(Problem::refusal(
-        field,
-        Reason::RangeSize,
-        format!("{range} overlaps an address pool, and is too large for that"),
-        format!("use a /{shortest} or a smaller range"),
-    ))
+    match ranges.find_map(|range| too_large_for(pools, request.field.as_deref()?, *range)) {
+        Some(it) => Err(Problem::refusal(
+            &it.field, it.reason, it.message, it.remedy,
+        )),
+        None => Ok(()),
+    }
 }
 
 pub(super) fn ranges_of(networks: &[Neighbour<'_>]) -> Vec<Ipv4Net> {

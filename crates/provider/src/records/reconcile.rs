@@ -202,7 +202,13 @@ async fn find(cx: &mut Cx<'_>, wanted: &VaultPlace) -> Result<Site, Problem> {
     if !cx.reply.awaits_vault {
         return Ok(site);
     }
-    // The index that was just read says where the cluster is, if the settings have changed since.
+    if let Some(earlier) = &cx.request.move_from
+        && let Err(problem) = cx.visit(earlier).await
+        && !problem.is_place_gone()
+    {
+        return Err(problem);
+    }
+    // An index that was just read says where the cluster is, if the settings have changed since.
     let listed = locked(&cx.shared.records.ledger)
         .get(&cx.record.owner)
         .map(|listing| listing.place.clone());

@@ -361,3 +361,35 @@ async fn a_tenants_imitation_of_a_record_gets_no_range_and_no_copy() -> Result<(
     ensure!(forged.copy(&rig, &usual_place()).await?.is_null());
     rig.finish().await
 }
+
+#[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
+async fn a_new_hub_finds_a_cluster_whose_move_has_not_begun() -> Result<()> {
+    let mut rig = Rig::start().await?;
+    let (cluster, old) = (Cluster::new(&rig, "prod"), usual_place());
+    cluster
+        .write(&rig, Progress::Network, &old, &request_at(&old))
+        .await?;
+    cluster.wait_until_copied(&rig).await?;
+    // Without a composite, the record goes and its copy stays.
+    let released = json!({"metadata": {"ownerReferences": null}});
+    rig.kube.patch(&cluster.map, &released).await?;
+    rig.kube.delete(&cluster.map).await?;
+    rig.kube.wait_until_gone(&cluster.map).await?;
+    rig.restart(&[]).await?;
+
+    let new = super::place("default", "secret", "clusters/moved");
+    let request = CopyRequest {
+        move_from: Some(old),
+        ..request_at(&new)
+    };
+    cluster
+        .write(&rig, Progress::default(), &new, &request)
+        .await?;
+    let is_restored = |map: &Value| text(&map["data"][REQUEST_KEY]).contains("restoration");
+    rig.kube
+        .wait_for(&cluster.map, "the record from Vault", is_restored)
+        .await?;
+    assert_eq!(cluster.copy(&rig, &new).await?, Value::Null);
+    rig.finish().await
+}

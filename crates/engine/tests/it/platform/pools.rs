@@ -107,6 +107,7 @@ fn a_pool_that_cannot_work_is_refused_at_its_setting() {
             "addressPool.ranges",
         ),
         (json!({"routingDomain": "Two words"}), "routingDomain"),
+        (json!({"routingDomain": "isolated"}), "routingDomain"),
     ] {
         let mut rig = pooled(Cloud::Rosa, "10.64.0.0/12");
         rig.edit_settings(settings);
