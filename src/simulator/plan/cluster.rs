@@ -11,6 +11,7 @@ use slipway_workspace::loss_between;
 use super::Consequence::{Creates, Destroys, Disruptive, InPlace, NoEffect, Releases, RemovesPool};
 use super::diff::{self, Difference};
 use super::judge::{Judge, concerns};
+use super::pool_range::{with_named_range, without_example_range};
 use super::vault_move::{Places, is_about_place};
 use super::{Capacity, Change, Found, Premises, Sides, Size, hazards, name_of, objects};
 use crate::simulator::networks::pool_in;
@@ -225,7 +226,7 @@ fn written(claim: &Claim) -> Value {
     spec
 }
 
-fn with_spec(claim: &Claim, spec: Value) -> Claim {
+pub fn with_spec(claim: &Claim, spec: Value) -> Claim {
     let mut source = claim.source.clone();
     source.document.value["spec"] = spec;
     Claim {
@@ -238,7 +239,7 @@ fn with_spec(claim: &Claim, spec: Value) -> Claim {
 
 /// The cluster that the old claim stands for, and whether that claim had to be corrected to get
 /// one.
-fn built(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Option<(Preview, bool)> {
+pub fn built(sides: &Sides<'_>, old: &Claim, new: &Claim) -> Option<(Preview, bool)> {
     // If the old settings are refused, the cluster may be older than their error.
     let build = |claim: &Claim| {
         sides
@@ -419,57 +420,6 @@ fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim, is_unadopted: bool) -> Foun
         capacity,
         created: None,
     }
-}
-
-/// A preview's range from the pool is only an example, so an edit that names a range is not judged
-/// against it. The cluster has that of the old claim's status or, with a warning, the named one.
-fn with_named_range(
-    sides: &Sides<'_>,
-    old: &Claim,
-    new: &Claim,
-    example: Preview,
-) -> (Preview, Option<Diagnostic>) {
-    let ranges = old.kind.network_ranges();
-    let Some(ranges) = ranges.filter(|_| example.footprint.is_range_from_pool) else {
-        return (example, None);
-    };
-    let field = ranges.network.field;
-    let wanted = new.source.spec();
-    if wanted[field].is_null() {
-        return (example, None);
-    }
-    let assigned = &old.source.document.value["status"]["addressRanges"][0];
-    let mut spec = old.source.spec();
-    spec[field] = if assigned.is_string() {
-        assigned
-    } else {
-        &wanted[field]
-    }
-    .clone();
-    let doubt = assigned.is_null().then(|| {
-        Diagnostic::new(
-            format!("spec.{field}"),
-            Reason::FixedField,
-            "is refused unless it is the range that the address pool gave the cluster",
-            "compare it with what `slipway status` shows, or leave it out",
-        )
-    });
-    match built(sides, &with_spec(old, spec), new) {
-        Some((cluster, false)) => (cluster, doubt),
-        _ => (example, None),
-    }
-}
-
-fn without_example_range(mut warning: Diagnostic, cluster: &Preview) -> Diagnostic {
-    let footprint = &cluster.footprint;
-    let examples = footprint.ranges.iter();
-    for example in examples.filter(|it| footprint.is_range_from_pool && it.field == warning.field) {
-        let range = example.value.to_string();
-        warning.message = warning
-            .message
-            .replace(&range, "the range from the earlier pool");
-    }
-    warning
 }
 
 /// A plan takes each old claim for a ready cluster, and so refuses what corrects an adopting one.

@@ -12,6 +12,7 @@ mod hazards;
 mod judge;
 mod objects;
 mod overlaps;
+mod pool_range;
 mod provider_config;
 mod secrecy;
 mod vault_move;

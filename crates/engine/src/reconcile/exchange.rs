@@ -39,6 +39,7 @@ pub struct Places {
     pub wanted: VaultPlace,
     /// That of today's settings, which a new cluster would get.
     pub in_settings: VaultPlace,
+    /// The place that the setting `vault.moveFrom` names.
     pub move_from: Option<VaultPlace>,
 }
 

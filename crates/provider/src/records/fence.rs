@@ -118,6 +118,6 @@ async fn may_be_torn_down(cx: &Cx<'_>, composite: &Value) -> Result<bool, Proble
         // The rest of the reconcile may find that the entries have moved.
         Err(problem) if problem.is_place_gone() => Ok(false),
         // A cluster that is only partly taken up would lose only that part.
-        held => held.map(|_| cx.request.missing_part().is_none()),
+        answer => answer.map(|_| cx.request.missing_part().is_none()),
     }
 }

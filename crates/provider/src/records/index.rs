@@ -42,7 +42,7 @@ pub(super) struct Indexes {
 struct Reading {
     at: Instant,
     /// `None` if the place has no index yet.
-    held: Result<Option<Arc<Index>>, Problem>,
+    answer: Result<Option<Arc<Index>>, Problem>,
 }
 
 impl Indexes {
@@ -54,22 +54,28 @@ impl Indexes {
         let readings = locked(&self.readings);
         let reading = readings.get(home)?;
         // Whoever waits for a takeover, or for Vault, should not wait for the next poll too.
-        let max_age = if reading.held.is_ok() { max_age } else { FRESH };
-        (reading.at.elapsed() < max_age).then(|| reading.held.clone())
+        let max_age = if reading.answer.is_ok() {
+            max_age
+        } else {
+            FRESH
+        };
+        (reading.at.elapsed() < max_age).then(|| reading.answer.clone())
     }
 
     /// The index as it was last read or written.
     pub fn last(&self, home: &Home) -> Option<Arc<Index>> {
-        locked(&self.readings).get(home)?.held.clone().ok()?
+        locked(&self.readings).get(home)?.answer.clone().ok()?
     }
 
     /// The homes at which an index has been seen.
     pub fn homes(&self) -> Vec<Home> {
         let readings = locked(&self.readings);
-        let seen = readings.iter().filter(|(_, reading)| match &reading.held {
-            Ok(index) => index.is_some(),
-            Err(problem) => problem.reason() == Reason::OtherHub,
-        });
+        let seen = readings
+            .iter()
+            .filter(|(_, reading)| match &reading.answer {
+                Ok(index) => index.is_some(),
+                Err(problem) => problem.reason() == Reason::OtherHub,
+            });
         seen.map(|(home, _)| home.clone()).collect()
     }
 
@@ -79,12 +85,13 @@ impl Indexes {
         let own = readings
             .iter()
             .filter(|(home, _)| home.installation == installation);
-        let mut own = own.map(|(_, reading)| &reading.held);
-        if own.clone().any(|held| matches!(held, Ok(Some(_)))) {
+        let mut own = own.map(|(_, reading)| &reading.answer);
+        if own.clone().any(|answer| matches!(answer, Ok(Some(_)))) {
             return None;
         }
-        own.find_map(|held| {
-            held.clone()
+        own.find_map(|answer| {
+            answer
+                .clone()
                 .err()
                 .filter(|it| it.reason() == Reason::OtherHub)
         })
@@ -106,12 +113,12 @@ pub(super) async fn ensure_managed_here(
     max_age: Duration,
 ) -> Result<bool, Problem> {
     let indexes = &shared.records.indexes;
-    let held = match indexes.recent(home, max_age) {
-        Some(held) => held,
+    let answer = match indexes.recent(home, max_age) {
+        Some(answer) => answer,
         None => {
             let _guard = indexes.locks.lock(format!("{home:?}")).await;
             match indexes.recent(home, max_age) {
-                Some(held) => held,
+                Some(answer) => answer,
                 None => remember_reading(
                     shared,
                     home,
@@ -120,7 +127,7 @@ pub(super) async fn ensure_managed_here(
             }
         }
     };
-    held.map(|index| index.is_some())
+    answer.map(|index| index.is_some())
 }
 
 /// Makes the index list what the ledger does. It reads nothing if that was so a moment ago.
@@ -128,8 +135,8 @@ pub(super) async fn store(shared: &Shared, home: &Home, max_age: Duration) -> Re
     let indexes = &shared.records.indexes;
     let _guard = indexes.locks.lock(format!("{home:?}")).await;
     let wanted = || locked(&shared.records.ledger).of_installation(&home.installation);
-    if let Some(held) = indexes.recent(home, max_age)
-        && held?.is_some_and(|index| index.clusters == wanted())
+    if let Some(answer) = indexes.recent(home, max_age)
+        && answer?.is_some_and(|index| index.clusters == wanted())
     {
         return Ok(());
     }
@@ -222,26 +229,26 @@ fn remember_reading(
     home: &Home,
     read: Result<Option<Index>, Problem>,
 ) -> Result<Option<Arc<Index>>, Problem> {
-    let held = read.map(|index| index.map(Arc::new));
-    let reason = |held: &Result<_, Problem>| held.as_ref().err().map(Problem::reason);
-    let (now, mut readings) = (reason(&held), locked(&shared.records.indexes.readings));
+    let answer = read.map(|index| index.map(Arc::new));
+    let reason = |answer: &Result<_, Problem>| answer.as_ref().err().map(Problem::reason);
+    let (now, mut readings) = (reason(&answer), locked(&shared.records.indexes.readings));
     if now == Some(Reason::VaultConflict) {
         readings.remove(home);
-        return held;
+        return answer;
     }
     let reading = Reading {
         at: Instant::now(),
-        held: held.clone(),
+        answer: answer.clone(),
     };
     let before = readings.insert(home.clone(), reading);
     drop(readings);
-    if before.is_some_and(|before| reason(&before.held) != now) {
+    if before.is_some_and(|before| reason(&before.answer) != now) {
         let must_stop = now.is_some_and(super::fence::calls_for_pause);
         shared.records.wake_where(|summary| {
             summary.reply.problem.is_some() || (must_stop && summary.homes.contains(home))
         });
     }
-    held
+    answer
 }
 
 /// A hub that is built anew has another id. One that is restored from etcd's backup is the same hub.
