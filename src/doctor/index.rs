@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use slipway_api::claim::API_VERSION;
-use slipway_api::record_copy::{TAKEOVER_CONFIG_MAP, VaultPlace, claim_of, takeover_command};
+use slipway_api::record_copy::{TAKEOVER_CONFIG_MAP, VaultPlace, claim_of, takeover_remedy};
 use slipway_clients::hub::{Error, Fields};
 use slipway_clients::vault::{Index, KvVersion, Listing};
 use slipway_clouds::KINDS;
@@ -62,10 +62,7 @@ async fn other_hubs(
             continue;
         }
         let earlier = hub.metadata(("v1", "ConfigMap"), Some(namespace), TAKEOVER_CONFIG_MAP);
-        let first = match earlier.await? {
-            Some(_) => "delete the earlier ConfigMap of that name and ",
-            None => "",
-        };
+        let takeover = takeover_remedy(namespace, this_hub, earlier.await?.is_some());
         let message = format!(
             "the index {} says that the hub {} manages the clusters of {installation}, so this hub builds and \
              changes none",
@@ -73,9 +70,7 @@ async fn other_hubs(
             index.hub
         );
         let fix = format!(
-            "if this hub is to take them all over, {first}run `{}`. If it is a second hub, give it an installation \
-             and a vault.prefix of its own",
-            takeover_command(namespace, this_hub)
+            "{takeover}. If it is a second hub, give it an installation and a vault.prefix of its own"
         );
         report.add(Code::OtherHub, message, fix);
     }

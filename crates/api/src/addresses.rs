@@ -60,6 +60,11 @@ pub fn overlaps(range: Ipv4Net, others: &[Ipv4Net]) -> bool {
     others.iter().any(|other| overlap(range, *other))
 }
 
+/// Reads a builder's output `networkRanges`.
+pub fn ranges_in(output: &str) -> Vec<Ipv4Net> {
+    output.split(',').filter_map(|it| it.parse().ok()).collect()
+}
+
 /// The refusal of a new network that would take much of a pool, which may be another team's.
 pub fn too_large_for(pools: &[Ipv4Net], field: &str, range: Ipv4Net) -> Option<Diagnostic> {
     let shortest = *AddressPool::PREFIX_LENGTHS.start();

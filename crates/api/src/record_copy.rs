@@ -43,10 +43,16 @@ pub const COPY_FINALIZER: &str = "slipway.crossplane.io/record-copy";
 /// clusters over. Its key `hub` must hold this hub's id.
 pub const TAKEOVER_CONFIG_MAP: &str = "slipway-takeover";
 
-/// The command with which the platform team lets the hub with this id take all clusters over.
-pub fn takeover_command(provider_namespace: &str, hub: &str) -> String {
+/// How the platform team lets the hub with this id take all clusters over. `has_confirmed` says that
+/// the ConfigMap of an earlier takeover exists, which does not count.
+pub fn takeover_remedy(provider_namespace: &str, hub: &str, has_confirmed: bool) -> String {
+    let first = match has_confirmed {
+        true => "delete the earlier ConfigMap of that name and ",
+        false => "",
+    };
     format!(
-        "kubectl -n {provider_namespace} create configmap {TAKEOVER_CONFIG_MAP} --from-literal=hub={hub}"
+        "if this hub is to take them all over, {first}run `kubectl -n {provider_namespace} create configmap \
+         {TAKEOVER_CONFIG_MAP} --from-literal=hub={hub}`"
     )
 }
 

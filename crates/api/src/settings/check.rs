@@ -9,6 +9,7 @@ use crate::names::{
     is_label_value, is_plain_git_text, is_plain_path, is_plain_segment,
 };
 use crate::provider::MAX_TRUST_BYTES;
+use crate::rules::overlap;
 use crate::{Diagnostics, Reason, pem, quoted};
 
 /// The form that a setting's string must have.
@@ -204,6 +205,9 @@ impl Limits {
     }
 }
 
+/// The local network's own addresses, loopback, link-local and multicast.
+const NOT_FOR_NETWORKS: [&str; 4] = ["0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/4"];
+
 fn check_pool(pool: &AddressPool, diagnostics: &mut Diagnostics) {
     let (length, lengths) = (pool.prefix_length, AddressPool::PREFIX_LENGTHS);
     if !lengths.contains(&length) {
@@ -226,9 +230,11 @@ fn check_pool(pool: &AddressPool, diagnostics: &mut Diagnostics) {
     for (index, text) in pool.ranges.iter().enumerate() {
         let path = format!("addressPool.ranges[{index}]");
         RANGE.check(&path, text, diagnostics);
-        if let Ok(range) = text.parse::<Ipv4Net>()
-            && !(shortest..=length).contains(&range.prefix_len().into())
-        {
+        let Ok(range) = text.parse::<Ipv4Net>() else {
+            continue;
+        };
+        let is_touched = |special: &&str| special.parse().is_ok_and(|it| overlap(range, it));
+        if !(shortest..=length).contains(&range.prefix_len().into()) {
             diagnostics.error(
                 format!("settings.{path}"),
                 Reason::InvalidSetting,
@@ -238,6 +244,13 @@ fn check_pool(pool: &AddressPool, diagnostics: &mut Diagnostics) {
                     format!("{range} cannot be divided into networks of /{length}")
                 },
                 format!("use a range from a /{shortest} to a /{length}"),
+            );
+        } else if let Some(special) = NOT_FOR_NETWORKS.into_iter().find(is_touched) {
+            diagnostics.error(
+                format!("settings.{path}"),
+                Reason::InvalidSetting,
+                format!("{range} overlaps {special}, in which no cloud makes a network"),
+                "use a private range, such as 10.64.0.0/12",
             );
         }
     }

@@ -5,7 +5,7 @@
 
 use ipnet::Ipv4Net;
 use serde_json::Value;
-use slipway_api::addresses::{AddressPool, Network, overlaps};
+use slipway_api::addresses::{AddressPool, Network, overlaps, ranges_in};
 use slipway_api::claim::Progress;
 use slipway_api::record_copy::NetworkRequest;
 use slipway_api::{Diagnostics, Reason};
@@ -117,7 +117,7 @@ fn check_pool(claim: &ClusterClaim<'_>, pool: &AddressPool, diagnostics: &mut Di
             "settings.addressPool.ranges",
             Reason::InvalidSetting,
             format!("has {range}, which is not within limits.addressRanges"),
-            "make the pool a part of those ranges",
+            "make the pool a part of those ranges, or give the team's profile a pool of its own",
         );
     }
 }
@@ -165,7 +165,7 @@ pub fn request(
 fn ranges_of_adopted(existing: &Existing<'_>) -> Vec<Ipv4Net> {
     let mut clusters = existing.clusters.iter();
     match clusters.find_map(|cluster| cluster.outputs()?.str(NETWORK_RANGES)) {
-        Some(list) => list.split(',').filter_map(|it| it.parse().ok()).collect(),
+        Some(list) => ranges_in(list),
         None => existing.exchange.stored.network.network.ranges.clone(),
     }
 }

@@ -7,6 +7,7 @@ use kube::Api;
 use kube::api::{DynamicObject, Patch, PatchParams};
 use kube::core::{ApiResource, GroupVersionKind};
 use serde_json::{Value, json};
+use slipway_api::addresses::ranges_in;
 use slipway_api::composite::KEY_ANNOTATION;
 use slipway_api::labels::CLUSTER_LABEL;
 use slipway_api::provider::{API_VERSION, EXTERNAL_NAME, VERSION_CHECK};
@@ -166,8 +167,7 @@ pub(super) async fn assumed_request(
             continue;
         };
         if let Some(ranges) = found["status"]["atProvider"]["outputs"]["networkRanges"].as_str() {
-            let ranges = ranges.split(',').filter_map(|range| range.parse().ok());
-            request.network.network.ranges = ranges.collect();
+            request.network.network.ranges = ranges_in(ranges);
         }
         if object.api_version != API_VERSION {
             object.external_name = found.annotation(EXTERNAL_NAME).map(str::to_owned);

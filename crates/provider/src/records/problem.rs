@@ -1,6 +1,6 @@
 //! What the claim is told when its record cannot be copied.
 
-use slipway_api::record_copy::{CopyProblem, takeover_command};
+use slipway_api::record_copy::{CopyProblem, takeover_remedy};
 use slipway_api::{Diagnostic, Reason};
 use slipway_clients::vault;
 
@@ -32,18 +32,12 @@ impl Problem {
         }
     }
 
-    /// `has_confirmed` says whether the ConfigMap of a takeover exists, and does not count.
     pub fn other_hub(namespace: &str, this_hub: &str, has_confirmed: bool) -> Self {
-        let command = takeover_command(namespace, this_hub);
-        let first = match has_confirmed {
-            true => "delete the earlier ConfigMap of that name and ",
-            false => "",
-        };
         Self::refusal(
             "record",
             Reason::OtherHub,
             "Vault says that another hub manages this installation's clusters, so this hub changes nothing",
-            format!("if this hub is to take them all over, {first}run `{command}`"),
+            takeover_remedy(namespace, this_hub, has_confirmed),
         )
     }
 

@@ -103,6 +103,14 @@ fn a_pool_that_cannot_work_is_refused_at_its_setting() {
             "addressPool.ranges[0]",
         ),
         (
+            json!({"addressPool": {"ranges": ["10.64.0.0/12", "127.16.0.0/12"]}}),
+            "addressPool.ranges[1]",
+        ),
+        (
+            json!({"addressPool": {"ranges": ["224.0.0.0/8"]}}),
+            "addressPool.ranges[0]",
+        ),
+        (
             json!({"limits": {"addressRanges": ["10.64.0.0/13"]}}),
             "addressPool.ranges",
         ),
