@@ -24,6 +24,7 @@ pub mod registry;
 pub mod repo;
 pub mod runner;
 mod stand_in;
+pub mod tap;
 pub mod tools;
 pub mod traffic;
 pub mod vault;

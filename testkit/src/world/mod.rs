@@ -98,6 +98,8 @@ pub struct Setup {
     /// More flags for the real Crossplane.
     pub crossplane_args: Vec<String>,
     pub provider_args: Vec<String>,
+    /// The URL of a [tap](crate::tap) through which the provider reaches the hub.
+    pub tap_to_hub: Option<String>,
     /// Puts [`Links`] in place, and has the provider log in to Vault by AppRole, so that it can
     /// outlive its tokens.
     pub expects_faults: bool,
@@ -209,7 +211,7 @@ impl World {
         let provider = programs::start_provider(
             programs.provider,
             &setup.provider_args,
-            to_hub,
+            to_hub.map(Link::url).or(setup.tap_to_hub.clone()),
             &server,
             &crossplane,
         )

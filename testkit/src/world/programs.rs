@@ -70,7 +70,7 @@ pub(super) async fn start_function(
 pub(super) async fn start_provider(
     program: &str,
     args: &[String],
-    link: Option<&Link>,
+    detour: Option<String>,
     server: &ApiServer,
     crossplane: &Crossplane,
 ) -> Result<Process> {
@@ -102,13 +102,12 @@ pub(super) async fn start_provider(
         "metadata": {"namespace": NAMESPACE, "name": "provider-slipway"},
     });
     server.admin()?.apply(&unheld).await?;
-    if let Some(link) = link {
+    if let Some(url) = detour {
         let kubeconfig = command
             .get_envs()
             .find(|(name, _)| *name == "KUBECONFIG")
             .and_then(|(_, file)| file);
-        let rerouted =
-            server.rerouted(Path::new(kubeconfig.context("no kubeconfig")?), &link.url())?;
+        let rerouted = server.rerouted(Path::new(kubeconfig.context("no kubeconfig")?), &url)?;
         command.env("KUBECONFIG", rerouted);
     }
     command

@@ -12,7 +12,7 @@ use testkit::{hub, wait};
 use super::rig::{
     FORCED, Fleet, IMPORT, Member, is_outside_write, is_settled, repository_secret, seeded_objects,
 };
-use crate::provider::tap::Fault;
+use testkit::tap::Fault;
 
 /// Where the provider dies, counting its outside writes from 1.
 #[derive(Clone, Copy, Debug)]

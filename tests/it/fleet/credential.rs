@@ -11,7 +11,7 @@ use testkit::wait;
 use super::rig::{Fleet, is_settled};
 use super::site::{RBAC, Site};
 use crate::provider::rig::vault_policy;
-use crate::provider::tap::{Call, Fault};
+use testkit::tap::{Call, Fault};
 
 const KEPT: &str = "CredentialKept";
 

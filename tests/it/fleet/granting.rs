@@ -9,7 +9,7 @@ use testkit::{wait, yaml};
 use super::rig::{Fleet, is_settled};
 use super::site::{Consumer, Site, marked};
 use crate::provider::publication::{Publication, values};
-use crate::provider::tap::{Call, Fault};
+use testkit::tap::{Call, Fault};
 
 #[tokio::test]
 #[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]

@@ -11,7 +11,7 @@ use testkit::wait;
 
 use super::rig::Fleet;
 use super::site::{RBAC, Site, marked};
-use crate::provider::tap::{Call, Fault};
+use testkit::tap::{Call, Fault};
 
 fn account_of(token: &str) -> Result<Ref> {
     use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};

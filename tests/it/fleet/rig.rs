@@ -10,7 +10,7 @@ use testkit::wait;
 use tokio::sync::OnceCell;
 
 use crate::provider::rig::{API, CANARY, Rig};
-use crate::provider::tap::Call;
+use testkit::tap::Call;
 
 pub const CLUSTERS: &str = "cluster.open-cluster-management.io/v1";
 pub const WORKS: &str = "work.open-cluster-management.io/v1";

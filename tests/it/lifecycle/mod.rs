@@ -14,6 +14,7 @@ mod status;
 mod takeover;
 mod teardown;
 pub mod tenant;
+mod vault_move;
 
 use std::sync::Arc;
 

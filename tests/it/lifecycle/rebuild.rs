@@ -9,14 +9,14 @@ use slipway_api::provider::CLUSTER_UID;
 use slipway_api::record_copy::ASK_VAULT;
 use testkit::cloud::is_cloud_resource;
 use testkit::crossplane::NAMESPACE as PLATFORM;
-use testkit::kube::{Ref, condition, is_deleting, is_true, text};
+use testkit::kube::{Ref, condition, is_deleting, text};
+use testkit::wait;
 use testkit::world::{Builder, PROVIDER, World, profile};
-use testkit::{repo, wait};
 
 use super::policies::{delete_when_allowed, refuses_to_delete};
 use super::restore::{EXTERNAL_NAME, take_over};
-use super::tenant::{Tenant, composite_of, until, vault_version};
-use super::{CLAIMS, PAUSED};
+use super::tenant::{Tenant, active_grant, composite_of, until, vault_version};
+use super::{PAUSED, vault_move};
 
 const CLAIM_COUNT: usize = 50;
 const INSTALLATION: &str = "rebuilt";
@@ -58,17 +58,11 @@ impl Git {
             tenant.claim = Ref::of(&tenant.manifest);
             Ok(tenant)
         });
-        let grant = json!({
-            "apiVersion": CLAIMS,
-            "kind": "ClusterAccess",
-            "metadata": {"namespace": built[0].namespace, "name": "audit"},
-            "spec": {"clusterRef": {"kind": "Aro", "name": built[0].claim.name}, "role": "view", "deliverTo": {"vault": true}},
-        });
         Ok(Self {
             waiting: waiting.collect::<Result<_>>()?,
             unfinished: tenant(Builder::Native, "Rosa", UNFINISHED)?,
+            grant: built[0].grant_in_vault(),
             built,
-            grant,
         })
     }
 
@@ -115,12 +109,6 @@ impl Git {
         ids
     }
 
-    /// The status of the grant, once it is active.
-    async fn grant(&self, hub: &World) -> Result<Value> {
-        let is_active = |it: &Value| is_true(it, "Ready") && it["status"]["phase"] == "Active";
-        Ok(until(hub, &Ref::of(&self.grant), "Active", is_active).await?["status"].take())
-    }
-
     fn all_kept_their_clusters(&self, hub: &World) -> Result<()> {
         self.clusters().try_for_each(|tenant| {
             tenant.kept_its_cluster(hub)?;
@@ -146,7 +134,7 @@ pub async fn from_git_and_vault_alone(old: &World, new: &World) -> Result<()> {
     let grant = Ref::cluster(
         PROVIDER,
         "AccessGrant",
-        text(&git.grant(old).await?["grantName"]),
+        text(&active_grant(old, &git.grant).await?["status"]["grantName"]),
     );
     wait_until_vault_has_it_all(&git, old).await?;
     let ids = git.ids(old);
@@ -189,7 +177,7 @@ pub async fn from_git_and_vault_alone(old: &World, new: &World) -> Result<()> {
         !writes.iter().any(|it| it.contains("identity_providers")),
         "a further admin: {writes:?}"
     );
-    git.grant(new).await?;
+    active_grant(new, &git.grant).await?;
     let tie = |hub: &World| {
         hub.mirror
             .get(&grant)
@@ -313,40 +301,13 @@ async fn the_old_hub_does_no_harm(git: &Git, old: &World) -> Result<()> {
 
 async fn vault_moves_and_a_teardown_leaves_nothing(git: &Git, hub: &World) -> Result<()> {
     let tenant = &git.built[0];
-    hub.vault.mount_kv("moved", 2).await?;
-    let shipped = std::fs::read_to_string(repo::path("package/vault/provider.hcl"))?;
-    let policy = shipped
-        .replace("\"secret/", "\"moved/")
-        .replace("clusters/", "fleet/");
-    let token = hub.vault.token_with_policy("moved", &policy).await?;
-    let config = hub
-        .kube
-        .get(&Ref::cluster(PROVIDER, "ProviderConfig", "default"))
-        .await?;
-    let mut spec = config.unwrap_or_default()["spec"].take();
-    let at = &mut spec["vault"]["auth"]["token"]["secretRef"];
-    at["name"] = "moved".into();
-    let secret = testkit::kube::secret(text(&at["namespace"]), "moved", &[("token", &token)]);
-    let config = json!({"apiVersion": PROVIDER, "kind": "ProviderConfig", "metadata": {"name": "moved"}, "spec": spec});
-    let from = json!({"providerConfig": "default", "mount": "secret", "prefix": "clusters"});
-    let settings = json!({"providerConfig": "moved", "vault": {"mount": "moved", "prefix": "fleet", "moveFrom": from}});
-    hub.kube.apply_all(&[secret, config]).await?;
+    let settings = vault_move::prepare(hub, &hub.vault, hub.vault.address()).await?;
     hub.kube
         .apply_as("move", &profile(&tenant.namespace, settings))
         .await?;
-    // A settled claim would read its settings only after ten minutes.
-    let touch = json!({"metadata": {"annotations": {"touched": "1"}}});
-    hub.kube.patch(&tenant.claim, &touch).await?;
+    vault_move::wake(hub, tenant).await?;
 
-    let live_entries = async |mount: &str| {
-        let mut live = Vec::new();
-        for path in hub.vault.kv_paths(mount).await? {
-            if path.contains(&tenant.namespace) && hub.vault.kv_get(mount, &path).await?.is_some() {
-                live.push(path);
-            }
-        }
-        anyhow::Ok(live)
-    };
+    let live_entries = async |mount: &str| tenant.live_entries(&hub.vault, mount).await;
     wait::within(3 * wait::DEADLINE, "the old place to be empty", || async {
         let left = live_entries("secret").await?;
         ensure!(left.is_empty(), "{left:?}");
@@ -356,7 +317,7 @@ async fn vault_moves_and_a_teardown_leaves_nothing(git: &Git, hub: &World) -> Re
     let is_moved = |it: &Value| it["status"]["connection"]["vault"]["mount"] == "moved";
     until(hub, &tenant.claim, "the new mount", is_moved).await?;
     tenant.ready(hub).await?;
-    git.grant(hub).await?;
+    active_grant(hub, &git.grant).await?;
     let moved = live_entries("moved").await?;
     ensure!(
         moved.len() == 4,

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use slipway_engine::Identity;
 use testkit::kube::{Kube, Ref, is_deleting, is_true, secret, text};
+use testkit::vault::Vault;
 use testkit::world::{Builder, World, profile};
 use testkit::{wait, yaml};
 
@@ -79,6 +80,17 @@ impl Tenant {
             "{namespace} is too long for {name}"
         );
         Ok(tenant)
+    }
+
+    /// A ClusterAccess for the claim, which is delivered to Vault.
+    pub fn grant_in_vault(&self) -> Value {
+        let cluster = json!({"kind": self.claim.kind, "name": self.claim.name});
+        json!({
+            "apiVersion": CLAIMS,
+            "kind": "ClusterAccess",
+            "metadata": {"namespace": self.namespace, "name": "audit"},
+            "spec": {"clusterRef": cluster, "role": "view", "deliverTo": {"vault": true}},
+        })
     }
 
     /// The namespace, with a profile unless that would have nothing to say.
@@ -229,6 +241,17 @@ impl Tenant {
         Ok(())
     }
 
+    /// The paths on this mount at which Vault has values of the tenant's.
+    pub async fn live_entries(&self, vault: &Vault, mount: &str) -> Result<Vec<String>> {
+        let mut live = Vec::new();
+        for path in vault.kv_paths(mount).await? {
+            if path.contains(&self.namespace) && vault.kv_get(mount, &path).await?.is_some() {
+                live.push(path);
+            }
+        }
+        Ok(live)
+    }
+
     /// How often the provider has had a cloud accept a new cluster for this namespace.
     pub fn creates(&self, world: &World) -> usize {
         let writes = world
@@ -286,6 +309,12 @@ pub async fn vault_version(world: &World, claim: &Value) -> Result<Option<u64>> 
     Ok(metadata
         .filter(|it| !testkit::vault::is_deleted_whole(it))
         .and_then(|it| it["current_version"].as_u64()))
+}
+
+/// The ClusterAccess, once its grant works.
+pub async fn active_grant(world: &World, access: &Value) -> Result<Value> {
+    let is_active = |it: &Value| is_true(it, "Ready") && it["status"]["phase"] == "Active";
+    until(world, &Ref::of(access), "Active", is_active).await
 }
 
 /// Unlike `World::wait_for`, this goes on when some Workspace fails for a while: it may be another

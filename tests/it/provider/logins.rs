@@ -9,7 +9,7 @@ use testkit::wait;
 
 use super::publication::{Publication, conditions, values};
 use super::rig::{ACCOUNT, CANARY, Rig, vault_policy};
-use super::tap::{Call, Fault};
+use testkit::tap::{Call, Fault};
 
 /// With an empty `reviewer`, Vault reviews each token using that token itself.
 pub async fn enable_kubernetes_login(rig: &Rig, mount: &str, reviewer: &str) -> Result<()> {

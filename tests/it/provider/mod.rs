@@ -12,5 +12,4 @@ mod publishing;
 mod records;
 mod replies;
 pub mod rig;
-pub mod tap;
 mod workspaces;

@@ -7,7 +7,7 @@ use testkit::wait;
 
 use super::publication::{Publication, values};
 use super::rig::Rig;
-use super::tap::Fault;
+use testkit::tap::Fault;
 
 #[tokio::test]
 #[ignore = "needs etcd, kube-apiserver and vault"]

@@ -7,7 +7,7 @@ use testkit::wait;
 
 use super::publication::{Publication, conditions, values, vault_writes};
 use super::rig::Rig;
-use super::tap::{Call, Fault};
+use testkit::tap::{Call, Fault};
 
 #[tokio::test]
 #[ignore = "needs etcd, kube-apiserver and vault"]

@@ -12,7 +12,7 @@ use tokio::sync::Semaphore;
 use super::logins::enable_kubernetes_login;
 use super::publication::{OWNER, Publication, conditions, values, vault_writes};
 use super::rig::{API, Rig, force_delete, vault_policy};
-use super::tap::Fault;
+use testkit::tap::Fault;
 
 #[tokio::test]
 #[ignore = "needs etcd, kube-apiserver and vault"]

@@ -12,7 +12,7 @@ use tokio::sync::Semaphore;
 
 use super::publication::{Publication, values, vault_writes};
 use super::rig::{CANARY, Rig};
-use super::tap::Fault;
+use testkit::tap::Fault;
 
 #[tokio::test]
 #[ignore = "needs etcd, kube-apiserver and vault"]

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::publication::{Publication, values};
 use super::rig::Rig;
-use super::tap::{Call, Fault};
+use testkit::tap::{Call, Fault};
 
 fn is_data(call: &Call) -> bool {
     call.path.starts_with("/v1/secret/data/")

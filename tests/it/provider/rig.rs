@@ -16,7 +16,7 @@ use testkit::vault::Vault;
 use testkit::{pki, ports, repo, wait, yaml};
 use tokio::sync::{Mutex, MutexGuard, OnceCell};
 
-use super::tap::Taps;
+use testkit::tap::Taps;
 
 pub const API: &str = "slipway.crossplane.io/v1alpha1";
 /// Put this in every secret value. [`Rig::finish`] looks for it where no secret may be.

@@ -2,10 +2,10 @@
 //! faults, and can cut the provider off at a chosen write, so the provider itself needs no hooks
 //! for tests.
 
-use std::convert::Infallible;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
+use http::request::Parts;
 use http::{HeaderMap, Method, Request, Response};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
@@ -23,7 +23,6 @@ pub struct Call {
     pub method: Method,
     pub path: String,
     pub headers: HeaderMap,
-    /// Empty until it is forwarded.
     pub body: Vec<u8>,
     /// 0 until it is answered.
     pub status: u16,
@@ -46,6 +45,20 @@ impl Call {
     /// sequence.
     pub fn is_cuttable(&self) -> bool {
         self.is_write() && !self.path.contains("/providerconfigs/")
+    }
+
+    fn line(&self) -> String {
+        format!("{} {}", self.method, self.path)
+    }
+
+    /// Digits do not count, because a repeated write has a later time and version.
+    fn repeats(&self, other: &Self) -> bool {
+        let gist = |call: &Self| {
+            let mut body = call.body.clone();
+            body.retain(|byte| !byte.is_ascii_digit());
+            (call.server, call.line(), body)
+        };
+        gist(self) == gist(other)
     }
 }
 
@@ -72,8 +85,21 @@ pub struct Taps(Arc<Mutex<State>>);
 struct State {
     calls: Vec<Call>,
     rule: Option<Rule>,
-    writes_until_cut: Option<usize>,
+    plan: Plan,
     cut: bool,
+    /// The writes that have been cut at.
+    cuts: Vec<Call>,
+}
+
+/// Where to cut.
+#[derive(Default)]
+enum Plan {
+    #[default]
+    Nowhere,
+    AtWrite(usize),
+    AtNewWrite,
+    /// The write to cut at has been sent.
+    Reached,
 }
 
 impl Taps {
@@ -82,7 +108,7 @@ impl Taps {
     pub async fn open(&self, server: &'static str, upstream: &str, ca_pem: &str) -> Result<String> {
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let url = format!("http://{}", listener.local_addr()?);
-        testkit::pki::install_crypto_provider();
+        crate::pki::install_crypto_provider();
         let root = reqwest::Certificate::from_pem(ca_pem.as_bytes())?;
         let http = reqwest::Client::builder()
             .no_proxy()
@@ -125,10 +151,7 @@ impl Taps {
 
     /// The writes so far, as `METHOD path`.
     pub fn writes(&self) -> Vec<String> {
-        self.calls(Call::is_write)
-            .iter()
-            .map(|call| format!("{} {}", call.method, call.path))
-            .collect()
+        self.calls(Call::is_write).iter().map(Call::line).collect()
     }
 
     /// Puts each further request to `rule`, until [`Self::heal`].
@@ -140,7 +163,18 @@ impl Taps {
     /// forwarded, so killing the provider once [`Self::is_cut`] is the same as a crash at that very
     /// write.
     pub fn cut_at_write(&self, n: usize) {
-        self.state().writes_until_cut = Some(n);
+        self.state().plan = Plan::AtWrite(n);
+    }
+
+    /// The same for the next write that has not been cut at before. A provider that starts again
+    /// may repeat a write, and would otherwise never get further.
+    pub fn cut_at_new_write(&self) {
+        self.state().plan = Plan::AtNewWrite;
+    }
+
+    /// The writes that have been cut at, as `METHOD path`.
+    pub fn cuts(&self) -> Vec<String> {
+        self.state().cuts.iter().map(Call::line).collect()
     }
 
     pub fn is_cut(&self) -> bool {
@@ -148,7 +182,7 @@ impl Taps {
     }
 
     pub async fn wait_for_cut(&self) -> Result<()> {
-        testkit::wait::until("the cut", || async {
+        crate::wait::until("the cut", || async {
             self.is_cut().then_some(()).context("too few writes")
         })
         .await
@@ -157,7 +191,7 @@ impl Taps {
     /// Ends all faults and cuts.
     pub fn heal(&self) {
         let mut state = self.state();
-        (state.rule, state.writes_until_cut, state.cut) = (None, None, false);
+        (state.rule, state.plan, state.cut) = (None, Plan::Nowhere, false);
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -170,14 +204,21 @@ impl State {
     /// at.
     fn admit(&mut self, call: Call) -> (usize, Option<Fault>, bool) {
         let mut fault = self.rule.as_mut().and_then(|rule| rule(&call));
-        let mut last = false;
-        match &mut self.writes_until_cut {
-            Some(0) if call.is_write() => fault = Some(Fault::Hang),
-            Some(left) if call.is_cuttable() => {
-                *left -= 1;
-                last = *left == 0;
+        let last = match &mut self.plan {
+            Plan::Reached if call.is_write() => {
+                fault = Some(Fault::Hang);
+                false
             }
-            _ => {}
+            Plan::AtWrite(left) if call.is_cuttable() => {
+                *left -= 1;
+                *left == 0
+            }
+            Plan::AtNewWrite => call.is_cuttable() && !self.cuts.iter().any(|it| call.repeats(it)),
+            _ => false,
+        };
+        if last {
+            self.plan = Plan::Reached;
+            self.cuts.push(call.clone());
         }
         self.calls.push(call);
         (self.calls.len() - 1, fault, last)
@@ -195,18 +236,15 @@ impl Tap {
     async fn answer(
         self: Arc<Self>,
         request: Request<Incoming>,
-    ) -> Result<Response<Body>, Infallible> {
-        let (method, path, headers) = (
-            request.method().clone(),
-            request.uri().path().into(),
-            request.headers().clone(),
-        );
+    ) -> Result<Response<Body>, hyper::Error> {
+        let (head, body) = request.into_parts();
+        let body = body.collect().await?.to_bytes().to_vec();
         let (index, fault, last) = self.taps.state().admit(Call {
             server: self.server,
-            method,
-            path,
-            headers,
-            body: Vec::new(),
+            method: head.method.clone(),
+            path: head.uri.path().into(),
+            headers: head.headers.clone(),
+            body: body.clone(),
             status: 0,
         });
         let canned = |status, body| {
@@ -227,7 +265,7 @@ impl Tap {
                 if let Some(Fault::Gate(gate)) = fault {
                     drop(gate.acquire().await);
                 }
-                self.forward(index, request)
+                self.forward(head, body)
                     .await
                     .unwrap_or_else(|_| canned(502, ""))
             }
@@ -240,15 +278,12 @@ impl Tap {
         Ok(response)
     }
 
-    async fn forward(&self, index: usize, request: Request<Incoming>) -> Result<Response<Body>> {
-        let (mut head, body) = request.into_parts();
+    async fn forward(&self, mut head: Parts, body: Vec<u8>) -> Result<Response<Body>> {
         head.headers.remove(http::header::HOST);
         let request = self
             .http
             .request(head.method, format!("{}{}", self.upstream, head.uri))
             .headers(head.headers);
-        let body = body.collect().await?.to_bytes();
-        self.taps.state().calls[index].body = body.to_vec();
         Ok(request.body(body).send().await?.into())
     }
 }
