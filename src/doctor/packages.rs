@@ -17,10 +17,11 @@ use super::workspaces::image_for;
 
 const CRD: ApiKind = ("apiextensions.k8s.io/v1", "CustomResourceDefinition");
 const ADMISSION: &str = "admissionregistration.k8s.io/v1";
-const COMMON_GUARDS: [&str; 12] = [
+const COMMON_GUARDS: [&str; 13] = [
     "keep-backend",
     "keep-binding",
     "keep-passphrase",
+    "no-restored-composites",
     "no-stale-owners",
     "protect-access",
     "protect-at-startup",

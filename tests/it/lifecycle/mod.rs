@@ -80,6 +80,7 @@ async fn run_under_the_guards(builder: Builder) -> Result<()> {
         release::leaves_a_cluster_that_no_delete_reaches(hub, builder),
         release::can_be_interrupted_at_every_step(hub, builder),
         restore::objects_first(hub, empty_hub, builder),
+        restore::git_amid_a_whole_backup(hub, empty_hub, builder),
         restore::claims_first_but_paused(hub, empty_hub, builder),
         restore::composite_first_and_the_rest_late(hub, empty_hub, builder),
         status::follows_two_clusters_from_the_claim_to_the_end(hub, builder),

@@ -5,16 +5,16 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use slipway_api::record_copy::TAKEOVER_CONFIG_MAP;
+use slipway_api::record_copy::{ASK_VAULT, TAKEOVER_CONFIG_MAP};
 use slipway_api::settings::{ENVIRONMENT_API_VERSION, INSTALLATION_CONFIG};
 use testkit::kube::{ApiError, Kube, Ref, condition, is_true, text};
 use testkit::world::{Builder, World};
 use testkit::{crossplane, hub, wait};
 use tokio::sync::Mutex;
 
-use super::PAUSED;
 use super::policies::is_refused;
 use super::tenant::{Tenant, composite_of, until, vault_version};
+use super::{CLAIMS, PAUSED};
 
 /// Says which resource of the cloud, or which Terraform state, an object stands for.
 pub const EXTERNAL_NAME: &str = "/metadata/annotations/crossplane.io~1external-name";
@@ -90,6 +90,23 @@ impl Backup {
             }
         }
         Ok(())
+    }
+
+    /// A guard refuses the composite, because Vault has all that it knows.
+    async fn composite_is_refused(&self, kube: &Kube) -> Result<()> {
+        is_refused(
+            kube.create(&stripped(&self.composite)).await,
+            "Go on with the restore",
+        )
+    }
+
+    /// The composite as in the backup of an earlier release, which kept no copy in Vault.
+    fn earlier_composite(&self) -> Value {
+        let mut composite = stripped(&self.composite);
+        if let Some(annotations) = composite["metadata"]["annotations"].as_object_mut() {
+            annotations.remove(ASK_VAULT);
+        }
+        composite
     }
 
     /// Ready on the new hub, and nothing exists twice.
@@ -199,7 +216,7 @@ pub async fn objects_first(old: &World, new: &World, builder: Builder) -> Result
 
     new.kube.create(&stripped(&backup.record)).await?;
     backup.restore_objects(&new.kube).await?;
-    new.kube.create(&stripped(&backup.composite)).await?;
+    backup.composite_is_refused(&new.kube).await?;
     new.kube.create(&stripped(&backup.claim)).await?;
     new.kube.apply_as("argocd", &backup.tenant.manifest).await?;
     backup.is_whole_on(new).await?;
@@ -208,14 +225,30 @@ pub async fn objects_first(old: &World, new: &World, builder: Builder) -> Result
     Ok(())
 }
 
+/// Argo CD syncs the claim while a backup of everything is being restored.
+pub async fn git_amid_a_whole_backup(old: &World, new: &World, builder: Builder) -> Result<()> {
+    let backup = Backup::take(old, new, builder, "Aro", "amid").await?;
+    backup.composite_is_refused(&new.kube).await?;
+    new.kube.create(&stripped(&backup.record)).await?;
+    new.kube.apply_as("argocd", &backup.tenant.manifest).await?;
+    backup.restore_objects(&new.kube).await?;
+    backup.is_whole_on(new).await?;
+
+    backup.composite_is_refused(&new.kube).await?;
+    let mut composites = new.kube.list(CLAIMS, "xAro").await?;
+    composites.retain(|it| it["spec"]["claimRef"]["namespace"] == backup.tenant.namespace);
+    ensure!(composites.len() == 1, "{composites:#?}");
+    Ok(())
+}
+
+/// With the backup of an earlier release, restored as its manual says.
 pub async fn claims_first_but_paused(old: &World, new: &World, builder: Builder) -> Result<()> {
     let backup = Backup::take(old, new, builder, "Aro", "paused").await?;
-    for object in [&backup.claim, &backup.composite] {
-        let mut paused = stripped(object);
+    for mut paused in [stripped(&backup.claim), backup.earlier_composite()] {
         paused["metadata"]["annotations"][PAUSED] = "true".into();
         new.kube.create(&paused).await?;
         new.kube
-            .wait_for_reason(&Ref::of(object), "Synced", "ReconcilePaused")
+            .wait_for_reason(&Ref::of(&paused), "Synced", "ReconcilePaused")
             .await?;
     }
     // It has no condition yet, and is protected all the same.
@@ -238,6 +271,7 @@ pub async fn claims_first_but_paused(old: &World, new: &World, builder: Builder)
     Ok(())
 }
 
+/// With the backup of an earlier release, whose composite no guard may refuse.
 pub async fn composite_first_and_the_rest_late(
     old: &World,
     new: &World,
@@ -246,7 +280,7 @@ pub async fn composite_first_and_the_rest_late(
     let backup = Backup::take(old, new, builder, "Aro", "backwards").await?;
     let (composite, claim) = (Ref::of(&backup.composite), &backup.tenant.claim);
 
-    new.kube.create(&stripped(&backup.composite)).await?;
+    new.kube.create(&backup.earlier_composite()).await?;
     stops(
         new,
         &composite,

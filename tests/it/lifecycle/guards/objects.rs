@@ -2,11 +2,12 @@
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
+use slipway_api::record_copy::ASK_VAULT;
 use testkit::kube::{Kube, Ref};
 
 use super::{Built, WORKSPACES, hub};
 use crate::lifecycle::CLAIMS;
-use crate::lifecycle::policies::{catch_up, delete_when_allowed, is_refused, try_delete};
+use crate::lifecycle::policies::{self, catch_up, delete_when_allowed, is_refused, try_delete};
 
 const COMPOSITE_LABEL: &str = "crossplane.io/composite";
 
@@ -121,4 +122,36 @@ async fn only_crossplane_creates_an_object_that_a_composite_owns() -> Result<()>
     )
     .await
     .map(drop)
+}
+
+#[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and kubectl"]
+async fn a_composite_is_restored_only_if_nothing_else_knows_its_resources() -> Result<()> {
+    let kube = hub().await?;
+    let uncopied = policies::composite("Rosa", "backed-up", "backed-up");
+    let mut copied = uncopied.clone();
+    copied["metadata"]["annotations"][ASK_VAULT] = "true".into();
+    let mut only_recorded = uncopied.clone();
+    only_recorded["spec"]["resourceRefs"] = json!([uncopied["spec"]["resourceRefs"][0]]);
+    let mut empty = uncopied.clone();
+    empty["spec"]["resourceRefs"] = Value::Null;
+    let access = json!({
+        "apiVersion": CLAIMS,
+        "kind": "xClusterAccess",
+        "metadata": {"name": "backed-up"},
+        "spec": {
+            "clusterRef": {"kind": "Rosa", "name": "prod"},
+            "role": "view",
+            "deliverTo": {"vault": true},
+            "claimRef": {"apiVersion": CLAIMS, "kind": "ClusterAccess", "namespace": "backed-up", "name": "prod"},
+            "resourceRefs": [{"apiVersion": "slipway.crossplane.io/v1alpha1", "kind": "AccessGrant", "name": "grant"}],
+        },
+    });
+    for composite in [&copied, &only_recorded, &empty, &access] {
+        is_refused(kube.create(composite).await, "the claim backed-up/prod")?;
+    }
+    kube.create(&uncopied).await?;
+    kube.apply_as("apiextensions.crossplane.io/claim", &access)
+        .await
+        .map(drop)
 }
