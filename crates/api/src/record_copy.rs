@@ -268,7 +268,7 @@ pub struct CopyReply {
     pub unrestored: BTreeSet<String>,
     /// The UID of the composite that cannot be deleted until the provider has asked Vault.
     pub guarded: Option<String>,
-    /// Whether the provider may have paused the cluster's objects.
+    /// Whether the provider, on this hub or an earlier one, may have paused the cluster's objects.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_paused: bool,
     pub problem: Option<CopyProblem>,

@@ -43,7 +43,8 @@ pub(super) async fn follow(cx: &mut Cx<'_>, failure: Option<Reason>) -> Result<(
         set_paused(cx, true).await?;
     } else if cx.reply.has_paused && cx.is_managed_here && !cx.reply.awaits_vault {
         set_paused(cx, false).await?;
-        cx.reply.has_paused = false;
+        // An awaited object may still come from a backup, with its pause.
+        cx.reply.has_paused = cx.request.awaited().next().is_some();
     }
     Ok(())
 }

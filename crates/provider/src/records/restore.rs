@@ -52,6 +52,8 @@ fn data_of(copy: &RecordCopy, restoration: Option<String>) -> Value {
 pub(super) async fn bring_back(cx: &mut Cx<'_>, copy: &RecordCopy) -> Result<(), Problem> {
     // Nothing may be made from the record until the copy has become this hub's.
     cx.reply.awaits_vault = true;
+    // A backup may bring objects that the earlier hub had paused.
+    cx.reply.has_paused = true;
     cx.record.store_reply(cx.shared, &cx.reply).await?;
     // Blocking the composite's deletion would take a right to its finalizers.
     let owner = cx.record.composite_reference().map(|owner| OwnerReference {

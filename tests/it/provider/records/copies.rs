@@ -6,7 +6,7 @@ use slipway_api::addresses::AddressPool;
 use slipway_api::claim::Progress;
 use slipway_api::provider::EXTERNAL_NAME;
 use slipway_api::record_copy::{
-    ComposedObject, CopyRequest, Leaves, NetworkRequest, RECORD_KEY, REPLY_KEY, REQUEST_KEY,
+    ComposedObject, CopyRequest, FENCED, Leaves, NetworkRequest, RECORD_KEY, REPLY_KEY, REQUEST_KEY,
 };
 use testkit::kube::{Ref, Scope, secret, text};
 use testkit::wait;
@@ -235,10 +235,17 @@ async fn a_record_that_is_newer_than_its_copy_but_not_its_heir_is_replaced_by_it
     }
     ensure!(rig.kube.get(&Ref::of(&inputs)).await?.is_some());
 
+    // Only now does a backup bring an object that the earlier hub had paused.
+    let vpc = Ref::cluster(EC2, "VPC", &request.objects["vpc"].name);
+    rig.wait_for_reconciles(&cluster.map, 2).await?;
+    let fence =
+        json!({"metadata": {"annotations": {"crossplane.io/paused": "true", FENCED: "true"}}});
+    rig.kube.patch(&vpc, &fence).await?;
+    let is_running = |object: &Value| object.pointer(PAUSED).is_none();
+    rig.kube.wait_for(&vpc, "no pause", is_running).await?;
+
     // A claim that is deleted before it has taken everything up leaves the copy.
-    rig.kube
-        .delete(&Ref::cluster(EC2, "VPC", &request.objects["vpc"].name))
-        .await?;
+    rig.kube.delete(&vpc).await?;
     rig.kube.delete(&cluster.map).await?;
     rig.kube.wait_until_gone(&cluster.map).await?;
     assert_eq!(cluster.copy(&rig, &place).await?["record"], record);
