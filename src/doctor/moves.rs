@@ -19,6 +19,32 @@ struct Move<'a> {
 }
 
 pub fn check(inventory: &Inventory<'_>, report: &mut Report) {
+    at_another_place(inventory, report);
+    not_cleared_yet(inventory, report);
+}
+
+/// A cluster uses its new place before the provider empties the old one.
+fn not_cleared_yet(inventory: &Inventory<'_>, report: &mut Report) {
+    let mut by_place: BTreeMap<&VaultPlace, Vec<&Recorded>> = BTreeMap::new();
+    for record in &inventory.records {
+        let in_settings = inventory
+            .use_for(record)
+            .map(|it| VaultPlace::in_settings(&it.merged));
+        if let Some(old) = &record.reply.other_place
+            && (record.pinned.is_none() || record.pinned == in_settings)
+        {
+            by_place.entry(old).or_default().push(record);
+        }
+    }
+    for (place, records) in by_place {
+        let message = format!("{place} may still have entries of {}", named(&records));
+        let fix = "keep that place, its policy and vault.moveFrom until the move has ended. If this lasts, see \
+                   `slipway status`";
+        report.add(Code::VaultMoveUnfinished, message, fix);
+    }
+}
+
+fn at_another_place(inventory: &Inventory<'_>, report: &mut Report) {
     let mut moves: BTreeMap<Move<'_>, Vec<&Recorded>> = BTreeMap::new();
     for record in &inventory.records {
         let Some((from, it)) = record.pinned.as_ref().zip(inventory.use_for(record)) else {

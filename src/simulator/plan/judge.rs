@@ -79,6 +79,10 @@ impl Judge<'_> {
             .is_some_and(|revision| was < revision && revision <= is);
         let admitted = "A Workspace that still has an older module gets this one, and applies it.";
         match edit.path[..] {
+            ["installation"] => change.judge(
+                NoEffect,
+                "The cluster keeps the value that it was built with. A rebuilt hub takes it up only under that value.",
+            ),
             _ if self
                 .kind
                 .api()

@@ -71,6 +71,12 @@ pub fn composite(kind: &str, namespace: &str, name: &str) -> Value {
     json!({"apiVersion": CLAIMS, "kind": format!("x{kind}"), "metadata": {"name": name}, "spec": spec})
 }
 
+/// Creates a claim's composite as Crossplane does. A guard would take any other for a backup's.
+pub async fn create_as_crossplane(kube: &Kube, composite: &Value) -> Result<Value> {
+    kube.apply_as("apiextensions.crossplane.io/claim", composite)
+        .await
+}
+
 /// What a policy says to a request, or `None` if the request went through.
 pub fn refusal<T>(answer: Result<T>) -> Result<Option<String>> {
     let Err(error) = answer else { return Ok(None) };

@@ -19,6 +19,7 @@ use super::hub::{Hub, condition, object};
 use super::plants::Step::{self, *};
 use super::plants::{Plant, environment, plant};
 use super::status::{CLAIMS, claim};
+use crate::lifecycle::policies::create_as_crossplane;
 
 const INSTALLATION: &str = "prod-hub";
 const RANGE: &str = "10.64.0.0/20";
@@ -150,7 +151,7 @@ pub fn in_vault() -> Vec<Plant> {
             ))))],
         ),
         plant(
-            &[VaultPolicyTooNarrow],
+            &[VaultPolicyTooNarrow, VaultMoveUnfinished],
             "secret/data/left/",
             [
                 Create(owned(pinned_to(usual()))),
@@ -169,6 +170,17 @@ pub fn in_vault() -> Vec<Plant> {
             &[VaultMoveUnfinished],
             "have yet to move",
             [Create(owned(pinned_to(older()))), confirmed()],
+        ),
+        plant(
+            &[VaultMoveUnfinished],
+            "may still have entries of lab/rosa/web",
+            [
+                Create(owned(pinned_to(usual()))),
+                Reply(
+                    Ref::of(&pinned_to(usual())),
+                    json!({"place": usual(), "otherPlace": older()}),
+                ),
+            ],
         ),
         plant(
             &[VaultMoveUnfinished],
@@ -297,7 +309,7 @@ pub async fn status_shows_a_teardown_that_waits_for_vault(hub: &Hub) -> Result<(
         "web-x",
         json!({"metadata": metadata, "spec": spec}),
     );
-    let composite = Ref::of(&hub.kube.create(&composite).await?);
+    let composite = Ref::of(&create_as_crossplane(&hub.kube, &composite).await?);
     // Crossplane repeats the real guard's refusal on the claim.
     let refusal = hub.kube.delete(&composite).await.err();
     let refusal = refusal

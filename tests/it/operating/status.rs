@@ -10,6 +10,7 @@ use testkit::kube::{Ref, items, text};
 
 use super::command::{User, ageless};
 use super::hub::{Hub, RBAC, condition, object};
+use crate::lifecycle::policies::create_as_crossplane;
 
 pub const CLAIMS: &str = "crossplane.redhat-cop.com/v1alpha1";
 const STAGES: [&str; 5] = ["Network", "Cluster", "Vault", "Fleet", "GitOps"];
@@ -211,9 +212,11 @@ pub async fn tells_each_state_and_who_must_act(hub: &Hub) -> Result<()> {
     let labels = json!({"crossplane.io/claim-namespace": "states"});
     let composite = json!({"metadata": {"labels": labels}, "spec": {"region": "eu-west-1", "claimRef": reference}});
     let composite = Ref::of(
-        &hub.kube
-            .create(&object(CLAIMS, "xRosa", "unapplied-x", composite))
-            .await?,
+        &create_as_crossplane(
+            &hub.kube,
+            &object(CLAIMS, "xRosa", "unapplied-x", composite),
+        )
+        .await?,
     );
     let failing = condition(
         "Synced",
@@ -426,9 +429,7 @@ pub async fn shows_the_rest_when_something_cannot_be_read_or_believed(hub: &Hub)
     });
     let composite =
         json!({"metadata": {"labels": {"crossplane.io/claim-namespace": "partial"}}, "spec": spec});
-    hub.kube
-        .create(&object(CLAIMS, "xRosa", "unread-x", composite))
-        .await?;
+    create_as_crossplane(&hub.kube, &object(CLAIMS, "xRosa", "unread-x", composite)).await?;
     let held = json!({
         "metadata": {"finalizers": ["example.com/held"]},
         "spec": {"deletionProtection": false, "resourceRef": {"apiVersion": CLAIMS, "kind": "xRosa", "name": "unread-x"}},

@@ -54,7 +54,7 @@ const RANGE: Form = Form::new(
 const ROUTING_DOMAIN: Form = Form::new(
     // In lower case it would look like the keyword, and be a domain that its clusters share.
     |text| text == ISOLATED || (is_dns_label(text) && !text.eq_ignore_ascii_case(ISOLATED)),
-    "Isolated, or another name of lower-case letters, digits and inner hyphens",
+    "Isolated with a capital I, or another word of lower-case letters, digits and inner hyphens",
 );
 
 impl Form {
