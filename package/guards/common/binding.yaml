@@ -12,19 +12,33 @@ spec:
         apiVersions: ["*"]
         resources: [aros, rosas, clusteraccesses]
         operations: [UPDATE]
+  variables:
+    - name: keepsName
+      expression: >-
+        !has(oldObject.spec.resourceRef) || !has(object.spec.resourceRef) ||
+        object.spec.resourceRef.name == oldObject.spec.resourceRef.name
+    - name: conditions
+      expression: oldObject.?status.?conditions.orValue([])
+    - name: isRightlyBound
+      expression: >-
+        variables.conditions.exists(c, c.type == 'Accepted' && c.reason != 'OwnedElsewhere') &&
+        !variables.conditions.exists(c, c.type == 'Synced' && c.status == 'False')
   validations:
-    # Another name is allowed: that is how a claim of a cluster is pointed back at it.
     - expression: "!has(oldObject.spec.resourceRef) || has(object.spec.resourceRef)"
       reason: Forbidden
       messageExpression: >-
         'this would drop spec.resourceRef, which ties the claim to its ' +
         (request.kind.kind == 'ClusterAccess' ? 'grant ' : 'cluster ') + oldObject.spec.resourceRef.name +
         '. Keep that field, or use kubectl apply in place of replace'
-    - expression: >-
-        request.kind.kind != 'ClusterAccess' || !has(oldObject.spec.resourceRef) || !has(object.spec.resourceRef) ||
-        object.spec.resourceRef.name == oldObject.spec.resourceRef.name
+    - expression: variables.keepsName || request.kind.kind != 'ClusterAccess'
       reason: Forbidden
       message: spec.resourceRef cannot be changed, since the grant would then outlive its claim. Delete the claim, and make another
+    # A backup's claim names a composite of the lost hub. Another name is right only for a claim that has lost its cluster.
+    - expression: variables.keepsName || !variables.isRightlyBound
+      reason: Forbidden
+      messageExpression: >-
+        'this would change spec.resourceRef, and leave the claim\'s cluster behind with the composite ' +
+        oldObject.spec.resourceRef.name + '. Keep that field. In a restore, skip this claim, which is back already'
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -28,7 +28,7 @@ spec:
       reason: Forbidden
       message: >-
         this object names an owner from before the backup, so the garbage collector would delete it and what it
-        stands for. Remove metadata.ownerReferences; its composite will take it up again
+        stands for. Remove metadata.ownerReferences; its claim will take it up again
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -62,7 +62,8 @@ spec:
   variables:
     - name: holdsResources
       expression: >-
-        object.spec.?resourceRefs.orValue([]).exists(ref, !(ref.kind in ['ConfigMap', 'VersionCheck', 'AccessGrant']))
+        object.spec.?resourceRefs.orValue([]).exists(ref,
+        !(ref.kind in ['ConfigMap', 'Secret', 'Usage', 'ClusterUsage', 'VersionCheck', 'AccessGrant']))
     # The provider sets this annotation once Vault has the cluster's copy.
     - name: isCopied
       expression: "'slipway.crossplane.io/ask-vault' in object.metadata.?annotations.orValue({})"

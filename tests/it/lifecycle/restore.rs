@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use slipway_api::record_copy::{ASK_VAULT, TAKEOVER_CONFIG_MAP};
+use slipway_api::record_copy::{ASK_VAULT, FENCED, TAKEOVER_CONFIG_MAP};
 use slipway_api::settings::{ENVIRONMENT_API_VERSION, INSTALLATION_CONFIG};
+use testkit::cloud::is_cloud_resource;
 use testkit::kube::{ApiError, Kube, Ref, condition, is_true, text};
 use testkit::world::{Builder, World};
 use testkit::{crossplane, hub, wait};
@@ -227,14 +228,27 @@ pub async fn objects_first(old: &World, new: &World, builder: Builder) -> Result
 
 /// Argo CD syncs the claim while a backup of everything is being restored.
 pub async fn git_amid_a_whole_backup(old: &World, new: &World, builder: Builder) -> Result<()> {
-    let backup = Backup::take(old, new, builder, "Aro", "amid").await?;
+    let mut backup = Backup::take(old, new, builder, "Aro", "amid").await?;
+    // The backup was taken after the old hub had lost its login to Vault.
+    for object in &mut backup.objects {
+        if is_cloud_resource(object) || object["kind"] == "Workspace" {
+            for annotation in [PAUSED, FENCED] {
+                object["metadata"]["annotations"][annotation] = "true".into();
+            }
+        }
+    }
     backup.composite_is_refused(&new.kube).await?;
-    new.kube.create(&stripped(&backup.record)).await?;
-    new.kube.apply_as("argocd", &backup.tenant.manifest).await?;
     backup.restore_objects(&new.kube).await?;
+    // The backup's record comes too late, and is skipped.
+    new.kube.apply_as("argocd", &backup.tenant.manifest).await?;
     backup.is_whole_on(new).await?;
 
     backup.composite_is_refused(&new.kube).await?;
+    let claim = stripped(&backup.claim);
+    is_refused(
+        new.kube.patch(&Ref::of(&claim), &claim).await,
+        "skip this claim",
+    )?;
     let mut composites = new.kube.list(CLAIMS, "xAro").await?;
     composites.retain(|it| it["spec"]["claimRef"]["namespace"] == backup.tenant.namespace);
     ensure!(composites.len() == 1, "{composites:#?}");

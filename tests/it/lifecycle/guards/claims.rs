@@ -314,3 +314,31 @@ async fn a_claim_cannot_drop_its_composite_but_can_be_pointed_at_another() -> Re
     }
     Ok(())
 }
+
+#[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and kubectl"]
+async fn only_a_claim_that_has_lost_its_cluster_can_name_another_composite() -> Result<()> {
+    let kube = hub().await?;
+    let built = Built::new(&kube, "Rosa", "rebound").await?;
+    for (accepted, synced, is_allowed) in [
+        ("Valid", "True", false),
+        ("OtherHub", "True", false),
+        ("OwnedElsewhere", "True", true),
+        ("Valid", "False", true),
+    ] {
+        let (status, time) = (accepted == "Valid", "2026-01-01T00:00:00Z");
+        let conditions = json!([
+            {"type": "Accepted", "status": if status { "True" } else { "False" }, "reason": accepted, "lastTransitionTime": time},
+            {"type": "Synced", "status": synced, "reason": "Reconciled", "lastTransitionTime": time},
+        ]);
+        kube.patch_status(&built.claim, &json!({"conditions": conditions}))
+            .await?;
+        let patch = json!({"spec": {"resourceRef": {"name": accepted.to_lowercase()}}});
+        let answer = kube.patch(&built.claim, &patch).await;
+        match is_allowed {
+            true => drop(answer?),
+            false => is_refused(answer, "with the composite rebound")?,
+        }
+    }
+    Ok(())
+}

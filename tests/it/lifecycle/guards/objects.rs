@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use slipway_api::record_copy::ASK_VAULT;
 use testkit::kube::{Kube, Ref};
 
-use super::{Built, WORKSPACES, hub};
+use super::{Built, USAGES, WORKSPACES, hub};
 use crate::lifecycle::CLAIMS;
 use crate::lifecycle::policies::{self, catch_up, delete_when_allowed, is_refused, try_delete};
 
@@ -132,7 +132,8 @@ async fn a_composite_is_restored_only_if_nothing_else_knows_its_resources() -> R
     let mut copied = uncopied.clone();
     copied["metadata"]["annotations"][ASK_VAULT] = "true".into();
     let mut only_recorded = uncopied.clone();
-    only_recorded["spec"]["resourceRefs"] = json!([uncopied["spec"]["resourceRefs"][0]]);
+    only_recorded["spec"]["resourceRefs"][1] =
+        json!({"apiVersion": USAGES, "kind": "Usage", "name": "version-check-uses-record"});
     let mut empty = uncopied.clone();
     empty["spec"]["resourceRefs"] = Value::Null;
     let access = json!({
@@ -151,7 +152,6 @@ async fn a_composite_is_restored_only_if_nothing_else_knows_its_resources() -> R
         is_refused(kube.create(composite).await, "the claim backed-up/prod")?;
     }
     kube.create(&uncopied).await?;
-    kube.apply_as("apiextensions.crossplane.io/claim", &access)
-        .await
-        .map(drop)
+    let made = policies::create_as_crossplane(&kube, &access).await?;
+    kube.delete(&Ref::of(&made)).await
 }
