@@ -239,8 +239,11 @@ pub async fn git_amid_a_whole_backup(old: &World, new: &World, builder: Builder)
     }
     backup.composite_is_refused(&new.kube).await?;
     backup.restore_objects(&new.kube).await?;
-    // The backup's record comes too late, and is skipped.
     new.kube.apply_as("argocd", &backup.tenant.manifest).await?;
+    // Only the profile names this installation, so the provider knows no index to look in yet.
+    let record = text(&backup.record["metadata"]["name"]);
+    stops(new, &backup.tenant.claim, "RecordMissing", record).await?;
+    new.kube.create(&stripped(&backup.record)).await?;
     backup.is_whole_on(new).await?;
 
     backup.composite_is_refused(&new.kube).await?;
