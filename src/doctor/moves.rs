@@ -30,6 +30,7 @@ fn not_cleared_yet(inventory: &Inventory<'_>, report: &mut Report) {
         let in_settings = inventory
             .use_for(record)
             .map(|it| VaultPlace::in_settings(&it.merged));
+        // A cluster that is still pinned to the old place is reported by `at_another_place`.
         if let Some(old) = &record.reply.other_place
             && (record.pinned.is_none() || record.pinned == in_settings)
         {

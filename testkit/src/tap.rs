@@ -2,7 +2,7 @@
 //! faults, and can cut the provider off at a chosen write, so the provider itself needs no hooks
 //! for tests.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::{Context, Result};
 use http::request::Parts;
@@ -14,6 +14,8 @@ use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use reqwest::Body;
 use tokio::net::TcpListener;
+
+use crate::stand_in::lock;
 
 /// One request that went through a tap.
 #[derive(Clone, Debug)]
@@ -195,7 +197,7 @@ impl Taps {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

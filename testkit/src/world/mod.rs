@@ -307,13 +307,18 @@ impl World {
 
     /// For scenarios that share a hub, of which only some give their namespace a profile.
     pub async fn allow_namespaces_without_profile(&self) -> Result<()> {
+        self.edit_settings(json!({"requireProfile": false})).await
+    }
+
+    /// Merges these values into the installation's settings.
+    pub async fn edit_settings(&self, values: Value) -> Result<()> {
         let settings = Ref::cluster(
             "apiextensions.crossplane.io/v1beta1",
             "EnvironmentConfig",
             "slipway",
         );
         self.kube
-            .patch(&settings, &json!({"data": {"requireProfile": false}}))
+            .patch(&settings, &json!({"data": values}))
             .await
             .map(drop)
     }

@@ -6,7 +6,6 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use slipway_api::record_copy::{ASK_VAULT, FENCED, TAKEOVER_CONFIG_MAP};
-use slipway_api::settings::{ENVIRONMENT_API_VERSION, INSTALLATION_CONFIG};
 use testkit::cloud::is_cloud_resource;
 use testkit::kube::{ApiError, Kube, Ref, condition, is_true, text};
 use testkit::world::{Builder, World};
@@ -161,13 +160,7 @@ impl Backup {
 
 /// Keeps a takeover on this hub from reaching the installation that the other scenarios use.
 pub async fn keep_apart(hub: &World) -> Result<()> {
-    let settings = Ref::cluster(
-        ENVIRONMENT_API_VERSION,
-        "EnvironmentConfig",
-        INSTALLATION_CONFIG,
-    );
-    let patch = json!({"data": {"installation": "spare"}});
-    hub.kube.patch(&settings, &patch).await.map(drop)
+    hub.edit_settings(json!({"installation": "spare"})).await
 }
 
 /// Lets this hub take over every installation that its settings and its claims name by now.

@@ -6,17 +6,17 @@ use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
 use serde_json::{Value, json};
 use slipway_api::record_copy::{CopyReply, REPLY_KEY};
-use slipway_api::settings::{ENVIRONMENT_API_VERSION, INSTALLATION_CONFIG};
 use testkit::crossplane::NAMESPACE as PLATFORM;
 use testkit::kube::{ApiServer, Ref, is_true, secret, text};
 use testkit::tap::Taps;
 use testkit::vault::Vault;
 use testkit::world::{Builder, Clusters, PROVIDER, Setup, World};
-use testkit::{repo, tools, wait};
+use testkit::{tools, wait};
 
 use super::guarded;
 use super::policies::delete_when_allowed;
 use super::tenant::{Tenant, active_grant, until};
+use crate::provider::rig::vault_policy;
 
 const OLD_MOUNT: &str = "secret";
 const NEW_MOUNT: &str = "moved";
@@ -27,8 +27,7 @@ const MOST_KILLS: usize = 300;
 /// settings that move clusters there.
 pub async fn prepare(hub: &World, vault: &Vault, address: &str) -> Result<Value> {
     vault.mount_kv(NEW_MOUNT, 2).await?;
-    let shipped = std::fs::read_to_string(repo::path("package/vault/provider.hcl"))?;
-    let policy = shipped
+    let policy = vault_policy("provider")?
         .replace(&format!("\"{OLD_MOUNT}/"), &format!("\"{NEW_MOUNT}/"))
         .replace("clusters/", "fleet/");
     let token = vault.token_with_policy("moved", &policy).await?;
@@ -117,14 +116,7 @@ impl Move {
         let settings = prepare(hub, new_vault, &self.taps.open("new", url, ca).await?).await?;
 
         self.taps.cut_at_new_write();
-        let installation = Ref::cluster(
-            ENVIRONMENT_API_VERSION,
-            "EnvironmentConfig",
-            INSTALLATION_CONFIG,
-        );
-        hub.kube
-            .patch(&installation, &json!({"data": settings}))
-            .await?;
+        hub.edit_settings(settings).await?;
         try_join_all(self.tenants.iter().map(|it| wake(hub, it))).await?;
         let kills = self.kill_at_each_write(&logins).await?;
         tools::note(&format!("the provider was killed {kills} times"));
@@ -179,8 +171,8 @@ impl Move {
         anyhow::bail!("the move does not end: {:#?}", self.taps.cuts())
     }
 
-    /// What Vault has where each cluster's publication points. A new hub would find the copy of the
-    /// record at one of the two places.
+    /// The login that each cluster's publication points to. Fails unless that mount also has the
+    /// copy of the record, which a new hub would need.
     async fn logins_in_use(&self) -> Result<Vec<Value>> {
         let mut logins = Vec::new();
         for tenant in &self.tenants {
