@@ -11,3 +11,8 @@ pub const CLAIM_LABEL: &str = "slipway.crossplane.io/claim";
 pub const GRANT_LABEL: &str = "slipway.crossplane.io/grant-on";
 /// The stage whose condition reports on the object.
 pub const STAGE_LABEL: &str = "slipway.crossplane.io/stage";
+
+/// The annotation on a claim that asks for a new admin password. Each new value asks once more.
+pub const ROTATE_ANNOTATION: &str = "slipway.crossplane.io/rotate";
+/// The annotation on a claim that keeps its cluster awake until the time that it names.
+pub const AWAKE_UNTIL_ANNOTATION: &str = "slipway.crossplane.io/awake-until";

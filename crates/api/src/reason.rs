@@ -227,6 +227,8 @@ pub enum Reason {
     HubUnsupported,
     /// The hub was lost while a cloud resource was being created, so its id never reached Vault.
     IdUnknown,
+    /// The upgrade waits until Azure has prepared the cluster's managed identities for the new version.
+    IdentitiesNotPrepared,
     /// An annotation on the ManagedCluster disables its automatic import.
     ImportDisabled,
     /// The hub failed to import the cluster, or to import it again.
@@ -263,6 +265,8 @@ pub enum Reason {
     InvalidNoProxy,
     /// A value under `spec.parameters` breaks a rule of the platform's schema.
     InvalidParameter,
+    /// A maintenance window or the active hours have a wrong day, start, duration or time zone.
+    InvalidPeriod,
     /// The ProviderConfig has an unusable setting, or a Secret that it names is missing or empty.
     InvalidProviderConfig,
     /// The claim's proxy has an invalid URL or trust bundle, or has exceptions but no URL.
@@ -307,6 +311,10 @@ pub enum Reason {
     LoginRefused,
     /// Taking over the Vault entry would overwrite an admin login that may still work.
     LoginWouldBeLost,
+    /// A MachineSet has the name that a machine pool needs, and Slipway did not make it.
+    MachineSetNotOurs,
+    /// The cluster could not make some of a pool's machines.
+    MachinesFailed,
     /// The upgrade would make the cluster or its machine pools skip a minor version.
     MinorSkipped,
     /// A value or a key has no quotes, and kubectl would read it differently from how it looks.
@@ -345,6 +353,8 @@ pub enum Reason {
     NoRoom,
     /// The ARO cluster would be private by default, on a network that the hub has no route to.
     NoRouteFromHub,
+    /// The cluster has no worker MachineSet from which a machine pool can be copied.
+    NoWorkerTemplate,
     /// ARO's installation timed out while it was waiting for the nodes.
     NodesNotReady,
     /// The hub does not accept the cluster, because its ManagedCluster has `hubAcceptsClient: false`.
@@ -405,6 +415,14 @@ pub enum Reason {
     OwnedElsewhere,
     /// The claim's `spec.parameters` is larger than the limit.
     ParametersTooLarge,
+    /// The admin password cannot be changed until a person acts, or cannot be changed at all.
+    PasswordNotRotatable,
+    /// The admin password was changed, proved by a login, and published.
+    PasswordRotated,
+    /// The admin password is being changed.
+    PasswordRotating,
+    /// The admin password could not be changed. Vault keeps a login that works, and the rotation is tried again.
+    PasswordRotationFailed,
     /// The claim, its composite or a composed resource has the annotation `crossplane.io/paused`.
     Paused,
     /// The platform's cloud credentials lack a permission that the request needs.
@@ -521,6 +539,8 @@ pub enum Reason {
     RunTimedOut,
     /// The runner's pod has no disk space left.
     RunnerDiskFull,
+    /// Machines are being added or removed.
+    Scaling,
     /// The claim's namespace has more than one profile.
     SecondProfile,
     /// A Secret that the claim or the settings name does not exist.
@@ -581,6 +601,8 @@ pub enum Reason {
     TokenLifetimeCapped,
     /// The claim, the Composition's Input or the settings are nested too deeply.
     TooDeep,
+    /// The change would leave the cluster with fewer workers than its cloud supports.
+    TooFewWorkers,
     /// The claim's spec is too large, or has a map or a list with too many entries.
     TooLarge,
     /// The ARO cluster's service principal has already been changed as often as Slipway allows.
@@ -613,18 +635,26 @@ pub enum Reason {
     Unreadable,
     /// A field is set but has no effect.
     UnusedField,
+    /// The cluster runs the version that its claim asks for, or a later one.
+    UpToDate,
     /// Azure accepted an update of the cluster, and the update then failed.
     UpdateFailed,
     /// The provider updated the Vault entry with new values from the source Secret.
     Updated,
     /// The provider updated the external resource that the object describes.
     UpdatedExternalResource,
+    /// The cluster reports that it cannot be upgraded to the next minor version yet.
+    UpgradeBlocked,
     /// ROSA reports that an upgrade has failed.
     UpgradeFailed,
     /// ROSA requires `acknowledgeUpgradeTo` before it starts this upgrade.
     UpgradeNotAcknowledged,
     /// ROSA offers no upgrade from the cluster's version to the requested one.
     UpgradeNotOffered,
+    /// An upgrade has taken longer than the setting `rollout.stallAfter` allows.
+    UpgradeStalled,
+    /// An upgrade is due, and waits for the maintenance window or for its turn in the rollout.
+    UpgradeWaiting,
     /// The cluster is usable, and is being upgraded to the requested version.
     Upgrading,
     /// The cloud refused a value of the claim, such as the worker count or the disk size.

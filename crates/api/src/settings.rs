@@ -129,6 +129,9 @@ pub struct Vault {
     /// Confirms a move: the clusters whose entries are at this place follow providerConfig, mount and prefix.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub move_from: Option<MoveFrom>,
+    /// Changes each cluster's admin password when it is this old, such as 90d. Unset: only on request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rotate_after: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -253,6 +256,7 @@ impl Default for Vault {
             mount: "secret".into(),
             prefix: "clusters".into(),
             move_from: None,
+            rotate_after: None,
         }
     }
 }

@@ -3,6 +3,7 @@
 use ipnet::Ipv4Net;
 
 use super::{GitOps, INSTALLATION_CONFIG, Limits, Settings};
+use crate::access::Lifetime;
 use crate::addresses::{AddressPool, ISOLATED};
 use crate::names::{
     GitUrlProblem, git_url_problem, is_dns_label, is_dns_subdomain, is_hubs_label, is_label_key,
@@ -50,6 +51,10 @@ const HOST_KEYS: Form = Form::new(
 const RANGE: Form = Form::new(
     is_range,
     "the first address of an IPv4 range and its prefix length, such as 10.64.0.0/12",
+);
+const PASSWORD_AGE: Form = Form::new(
+    |text| Lifetime::read(text).is_some_and(|age| age >= Lifetime::DAY),
+    "a length of time of at least a day, such as 90d",
 );
 const ROUTING_DOMAIN: Form = Form::new(
     // In lower case it would look like the keyword, and be a domain that its clusters share.
@@ -125,6 +130,9 @@ impl Settings {
                     form.check(&format!("vault.moveFrom.{field}"), value, diagnostics);
                 }
             }
+        }
+        if let Some(age) = &self.vault.rotate_after {
+            PASSWORD_AGE.check("vault.rotateAfter", age, diagnostics);
         }
         ROUTING_DOMAIN.check("routingDomain", &self.routing_domain, diagnostics);
         if let Some(pool) = &self.address_pool {

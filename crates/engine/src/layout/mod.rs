@@ -48,6 +48,10 @@ pub struct Context<'a> {
     pub observed: &'a dyn Observations,
     /// A field that the claim leaves out, and the range that the address pool gives it.
     pub assigned_range: Option<(&'static str, Ipv4Net)>,
+    /// Whether the pools are to be as small as the cloud allows.
+    pub is_asleep: bool,
+    pub(crate) version: Option<&'a str>,
+    pub(crate) rotation_request: Option<&'a str>,
 }
 
 /// What a layout may ask about the objects that exist.
@@ -67,6 +71,16 @@ pub trait Observations {
 impl Context<'_> {
     pub fn is_native(&self) -> bool {
         self.settings.builder == BuilderName::Native
+    }
+
+    /// The exact version that the cluster may be built with or upgraded to now. It is behind the
+    /// claim's while an upgrade waits.
+    pub fn version(&self) -> Option<&str> {
+        self.version
+    }
+
+    pub fn acknowledged_upgrade(&self) -> Option<&str> {
+        self.spec["acknowledgeUpgradeTo"].as_str()
     }
 
     /// The spec as the kind's own type. A required field may have been dropped from it as faulty.
@@ -141,6 +155,9 @@ pub struct Common {
     /// The identity provider and the groups, with every default filled in. Absent unless the claim has signOn.
     #[serde(skip_serializing_if = "Option::is_none")]
     sign_on: Option<sign_on::SignOn>,
+    /// Stands for the claim's latest request for a new admin password. Absent if it has made none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rotation_request: Option<String>,
 }
 
 impl Common {
@@ -154,6 +171,7 @@ impl Common {
             vault_path: identity.path_under(&settings.vault.prefix),
             gitops_path: identity.path_under(&settings.gitops.repository.path),
             sign_on: None,
+            rotation_request: context.rotation_request.map(str::to_owned),
         }
     }
 }

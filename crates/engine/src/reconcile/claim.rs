@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::Value;
-use slipway_api::Diagnostic;
 use slipway_api::claim::Progress;
 use slipway_api::composite::ClaimRef;
-use slipway_api::names::{is_dns_label, is_dns_subdomain};
+use slipway_api::labels::ROTATE_ANNOTATION;
+use slipway_api::names::{is_dns_label, is_dns_subdomain, is_plain_segment};
 use slipway_api::record_copy::VaultPlace;
 use slipway_api::settings::{SecretKeyRef, Settings};
+use slipway_api::{Diagnostic, short_digest};
 use slipway_blueprint::Blueprint;
 
 use super::addresses;
@@ -20,7 +21,7 @@ use super::parse::{Parsed, TenantSecret};
 use super::resolve::Mode;
 use crate::kind::ClusterKind;
 use crate::layout::sign_on;
-use crate::request::{Request, Stop};
+use crate::request::{Composite, Request, Stop};
 use crate::secret::SecretValue;
 use crate::settings::defaults::{self, Defaults};
 use crate::settings::restore_pinned;
@@ -40,6 +41,7 @@ pub struct ClusterClaim<'a> {
     pub tenant_secret: TenantSecret<'a>,
     pub platform_secret: SecretValue,
     pub further_secrets: Vec<(SecretKeyRef, SecretValue)>,
+    pub rotation_request: Option<String>,
 }
 
 /// Whether the claim's namespace has a team profile.
@@ -130,7 +132,19 @@ pub fn complete<'a>(
         tenant_secret,
         platform_secret,
         further_secrets,
+        rotation_request: rotation_request(request.composite),
     })
+}
+
+/// A tenant can write any text in the annotation, so all but a short and plain one is digested.
+fn rotation_request(composite: &Composite<'_>) -> Option<String> {
+    const MAX_LENGTH: usize = 63;
+    let text = composite.annotation(ROTATE_ANNOTATION)?;
+    match text.len() {
+        0 => None,
+        ..=MAX_LENGTH if is_plain_segment(text) => Some(text.to_owned()),
+        _ => Some(short_digest(text)),
+    }
 }
 
 impl ClusterClaim<'_> {

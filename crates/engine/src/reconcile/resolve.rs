@@ -93,6 +93,9 @@ pub fn resolve(
         accepted: existing.accepted_spec(),
         observed: &ExistingCluster { kind, existing },
         assigned_range: assignment.as_ref().map(|it| (it.field, it.range)),
+        is_asleep: false,
+        version: claim.spec["version"].as_str(),
+        rotation_request: claim.rotation_request.as_deref(),
     };
     let mut fixed_values = FixedValues::new(kind.api(), prior, &context);
     let mut layout = kind.resolve(&context, &mut fixed_values, diagnostics);

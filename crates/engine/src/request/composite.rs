@@ -74,6 +74,11 @@ impl<'a> Composite<'a> {
         self.metadata?.get("creationTimestamp")?.as_str()
     }
 
+    /// Crossplane copies a claim's annotations to its composite.
+    pub fn annotation(&self, key: &str) -> Option<&'a str> {
+        self.metadata?.get("annotations")?.get(key)?.as_str()
+    }
+
     /// The claim that the composite serves, whatever its name is like.
     pub fn claim_ref(&self) -> Option<ClaimRef<'a>> {
         let reference = self.field(CLAIM_REF)?.as_object()?;
