@@ -6,9 +6,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
-use slipway_api::claim::{ClaimApi, GROUP};
+use serde_json::Value;
+use slipway_api::claim::{API_VERSION, ClaimApi, GROUP};
 use slipway_api::names::{is_dns_label, is_dns_subdomain};
 use slipway_clients::hub::{self, Lookup};
+use slipway_clouds::KINDS;
 
 use super::output::print_stderr;
 use crate::kinds;
@@ -166,6 +168,28 @@ pub fn parse_namespace(text: &str) -> Result<String, String> {
 
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
     slipway_api::duration::parse(text).ok_or("write a number and a unit, such as 90s or 10m".into())
+}
+
+/// The one claim for a cluster that has this name. `remedy` is for when there is none.
+pub async fn find_cluster(
+    hub: &Lookup,
+    namespace: &str,
+    Target { api: named, name }: &Target,
+    remedy: &str,
+) -> Result<Value, Failure> {
+    let mut claims = Vec::new();
+    let apis = KINDS.into_iter().map(|kind| kind.api());
+    for api in apis.filter(|api| named.is_none_or(|named| named.kind == api.kind)) {
+        let kind = (API_VERSION, api.kind);
+        claims.extend(hub.get(kind, Some(namespace), name).await?);
+    }
+    if claims.len() > 1 {
+        return Err(ambiguous(namespace, name));
+    }
+    claims.pop().ok_or_else(|| {
+        let message = format!("there is no cluster {name} in the namespace {namespace}");
+        Failure::new(message, remedy)
+    })
 }
 
 pub fn ambiguous(namespace: &str, name: &str) -> Failure {

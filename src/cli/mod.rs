@@ -13,6 +13,7 @@ mod output;
 mod plan;
 mod release;
 mod render;
+mod rotate;
 mod schema;
 mod status;
 mod validate;
@@ -44,6 +45,7 @@ enum Command {
     Status(status::Arguments),
     Doctor(doctor::Arguments),
     Kubeconfig(kubeconfig::Arguments),
+    Rotate(rotate::Arguments),
     Release(release::Arguments),
     Schema(schema::Arguments),
     Completions(completions::Arguments),
@@ -64,6 +66,7 @@ pub fn run() -> ExitCode {
         Command::Status(arguments) => status::run(&arguments),
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Kubeconfig(arguments) => kubeconfig::run(&arguments).into(),
+        Command::Rotate(arguments) => rotate::run(&arguments).into(),
         Command::Release(arguments) => release::run(&arguments).into(),
         Command::Schema(arguments) => Some(schema::run(&arguments)).into(),
         Command::Completions(arguments) => Some(completions::run(&arguments)).into(),

@@ -2,15 +2,14 @@
 
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
-use slipway_api::claim::API_VERSION;
 use slipway_clients::hub::Fields;
-use slipway_clients::spoke::{self, Connector, Credentials, Network};
-use slipway_clouds::KINDS;
+use slipway_clients::spoke::{self, Connector, Credentials, Network, Session};
+use slipway_clients::vault::Data;
 use slipway_manifest as manifest;
 
 use super::Arguments;
 use super::vault::certificates;
-use crate::cli::connection::{Failure, ambiguous};
+use crate::cli::connection::{Failure, find_cluster};
 
 pub async fn kubeconfig(arguments: &Arguments) -> Result<String, Failure> {
     let extra_cas = arguments
@@ -23,20 +22,27 @@ pub async fn kubeconfig(arguments: &Arguments) -> Result<String, Failure> {
         None => entry_of_claim(arguments).await?,
     };
     let entry = arguments.vault.read(&mount, &path).await?;
-    let credentials =
-        Credentials::from_entry(|key| entry.get(key).map(ExposeSecret::expose_secret))
-            .map_err(failed)?;
     let network = Network {
         proxy: arguments.proxy_url.clone(),
         extra_cas,
         ..Network::default()
     };
-    let session = Connector::default()
-        .connect(&network, &credentials)
-        .await
-        .map_err(failed)?;
+    let mut session = log_in(&network, &entry).await;
+    // In the middle of a rotation, the cluster can have a password that the entry does not have yet.
+    if session.as_ref().is_err_and(spoke::Error::is_refused_login)
+        && let Some(pending) = arguments.vault.pending_login(&mount, &path).await
+    {
+        session = log_in(&network, &pending.within(&entry)).await.or(session);
+    }
+    let session = session.map_err(failed)?;
     let config = manifest::parse_one(session.kubeconfig().expose_secret()).unwrap_or_default();
     Ok(manifest::to_yaml(&renamed(&config, &path)))
+}
+
+async fn log_in(network: &Network, entry: &Data) -> Result<Session, spoke::Error> {
+    let credentials =
+        Credentials::from_entry(|key| entry.get(key).map(ExposeSecret::expose_secret))?;
+    Connector::default().connect(network, &credentials).await
 }
 
 /// The mount and the path of the cluster's Vault entry, from the claim's status.
@@ -46,31 +52,9 @@ async fn entry_of_claim(arguments: &Arguments) -> Result<(String, String), Failu
         .lookup(arguments.namespace.as_deref())
         .await?;
     let name = &arguments.target.name;
-    let mut claims = Vec::new();
-    let apis = KINDS.into_iter().map(|kind| kind.api());
-    for api in apis.filter(|api| {
-        arguments
-            .target
-            .api
-            .is_none_or(|named| named.kind == api.kind)
-    }) {
-        claims.extend(
-            hub.get((API_VERSION, api.kind), Some(&namespace), name)
-                .await?,
-        );
-    }
-    let entry = match claims.as_slice() {
-        [claim] => &claim["status"]["connection"]["vault"],
-        [] => {
-            let remedy =
-                "check -n and --context. For a cluster that has no claim, pass --vault-path";
-            return Err(Failure::new(
-                format!("there is no cluster {name} in the namespace {namespace}"),
-                remedy,
-            ));
-        }
-        _ => return Err(ambiguous(&namespace, name)),
-    };
+    let remedy = "check -n and --context. For a cluster that has no claim, pass --vault-path";
+    let claim = find_cluster(&hub, &namespace, &arguments.target, remedy).await?;
+    let entry = &claim["status"]["connection"]["vault"];
     if entry["path"].text().is_empty() {
         let message = format!("the credentials of {name} have not reached Vault yet");
         return Err(Failure::new(

@@ -5,8 +5,9 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use secrecy::SecretString;
+use slipway_api::provider::VaultEntryRef;
 use slipway_clients::hub::one_line;
-use slipway_clients::vault::{Data, Error, Login, Server, Session};
+use slipway_clients::vault::{AdminLogin, Data, Error, Login, Server, Session};
 
 use crate::cli::connection::Failure;
 
@@ -47,6 +48,17 @@ impl VaultFlags {
                 "check that VAULT_ADDR names the Vault that the hub uses",
             )),
         }
+    }
+
+    /// The new login of an unfinished rotation, if there is one that the user may read.
+    pub async fn pending_login(&self, mount: &str, path: &str) -> Option<AdminLogin> {
+        let session = Session::new(&self.server().ok()?, Login::Token(token().ok()?)).ok()?;
+        let entry = VaultEntryRef {
+            mount: mount.into(),
+            path: path.into(),
+        };
+        let record = session.read_rotation(&entry).await.ok()?.value?;
+        Some(record.pending?.login)
     }
 
     /// A variable that is set and empty counts as unset, as it does for Vault's CLI.

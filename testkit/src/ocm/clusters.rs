@@ -100,7 +100,9 @@ impl State {
             "creation_timestamp": Timestamp::now().to_string(), "delete_protection": {"enabled": false},
         });
         merge(&mut cluster, wanted);
-        cluster["id"] = new_id().into();
+        if cluster["id"].is_null() {
+            cluster["id"] = new_id().into();
+        }
         cluster["version"] = catalog::version(
             cluster["version"]["id"]
                 .as_str()

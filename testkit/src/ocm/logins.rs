@@ -3,11 +3,13 @@
 use serde_json::{Value, json};
 
 use super::State;
-use super::objects::new_id;
 use crate::kube::{items, text};
 
 const SECRETS: [&str; 3] = ["client_secret", "hashed_password", "password"];
 const ADMINS: &str = "groups/cluster-admins/users";
+
+/// Pairs of a user's name and the hash of a password.
+pub(super) type Hashes = Vec<[String; 2]>;
 
 impl State {
     /// The users of a create become admins, in an identity provider named `cluster-admin`.
@@ -21,20 +23,34 @@ impl State {
             let path = format!("{cluster_path}/{ADMINS}/{name}");
             self.objects.insert(path, json!({"id": name}));
         }
-        let id = new_id();
-        self.objects.insert(
-            format!("{cluster_path}/identity_providers/{id}"),
-            json!({"id": id, "name": "cluster-admin", "type": "HTPasswdIdentityProvider", "htpasswd": htpasswd}),
+        self.create(
+            &format!("{cluster_path}/identity_providers"),
+            json!({"name": "cluster-admin", "type": "HTPasswdIdentityProvider", "htpasswd": htpasswd}),
         );
     }
 
-    /// The hashes of the passwords with which this user can log in as an admin.
-    pub(super) fn admin_hashes(&self, cluster_path: &str, username: &str) -> Vec<String> {
-        let membership = format!("{cluster_path}/{ADMINS}/{username}");
-        self.members(&format!("{cluster_path}/identity_providers"))
-            .flat_map(|provider| items(&provider["htpasswd"]["users"]["items"]))
-            .filter(|user| user["username"] == username && self.objects.contains_key(&membership))
-            .map(|user| text(&user["hashed_password"]).to_owned())
+    /// The users that an identity provider is created with become a list of their own.
+    pub(super) fn store_htpasswd_users(&mut self, provider_path: &str, provider: &Value) {
+        for user in items(&provider["htpasswd"]["users"]["items"]) {
+            self.create(&format!("{provider_path}/htpasswd_users"), user.clone());
+        }
+    }
+
+    /// The logins that the cluster itself accepts as an admin's.
+    pub(super) fn admin_hashes(&self, cluster_path: &str) -> Hashes {
+        if let Some(held) = self.held_admins.get(cluster_path) {
+            return held.clone();
+        }
+        let providers = format!("{cluster_path}/identity_providers");
+        let users_of =
+            |provider: &Value| format!("{providers}/{}/htpasswd_users", text(&provider["id"]));
+        self.members(&providers)
+            .flat_map(|provider| self.members(&users_of(provider)))
+            .map(|user| ["username", "hashed_password"].map(|key| text(&user[key]).to_owned()))
+            .filter(|[name, _]| {
+                self.objects
+                    .contains_key(&format!("{cluster_path}/{ADMINS}/{name}"))
+            })
             .collect()
     }
 }

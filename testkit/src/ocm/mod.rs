@@ -54,6 +54,8 @@ struct State {
     /// The paths of the clusters whose install or uninstall is running.
     moving: BTreeSet<String>,
     faults: ByPrefix<Faults>,
+    /// By a cluster's path: the admins that it still has, while changes are on their way to it.
+    held_admins: BTreeMap<String, logins::Hashes>,
     on_install: Option<Hook<Urls>>,
     /// The cluster's name, which is empty for other objects, and the line that `Ocm::writes` gives.
     writes: Vec<(String, String)>,
@@ -193,6 +195,17 @@ impl Ocm {
     /// Refuses new identity providers, with 400 and this reason.
     pub fn refuse_identity_providers(&self, prefix: &str, reason: Option<&str>) {
         self.state().faults.at(prefix).identity_provider_refusal = reason.map(Into::into);
+    }
+
+    /// Keeps changes of this cluster's admins from reaching it, as they do not for some minutes.
+    pub fn hold_admins(&self, name: &str, is_held: bool) {
+        let mut state = self.state();
+        let path = state.full_path(name, "").unwrap_or_default();
+        state.held_admins.remove(&path);
+        if is_held {
+            let admins = state.admin_hashes(&path);
+            state.held_admins.insert(path, admins);
+        }
     }
 
     /// Keeps installs and uninstalls running.

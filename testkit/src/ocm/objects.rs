@@ -8,9 +8,10 @@ use crate::kube::text;
 use crate::stand_in::{Request, remove, serial};
 
 /// The last parts of the paths that are lists. Any other path without an object is a 404.
-const LISTS: [&str; 13] = [
+const LISTS: [&str; 14] = [
     "clusters",
     "gate_agreements",
+    "htpasswd_users",
     "identity_providers",
     "ingresses",
     "limited_support_reasons",
@@ -216,6 +217,8 @@ impl State {
                     object["issuer_url"] = issuer_url(&id).into();
                 } else if kind == "upgrade_policies" {
                     object["state"] = json!({"value": "scheduled"});
+                } else if kind == "identity_providers" {
+                    self.store_htpasswd_users(&format!("{list}/{id}"), &object);
                 }
                 self.objects.insert(format!("{list}/{id}"), object);
                 format!("{list}/{id}")

@@ -88,9 +88,11 @@ impl Ocm {
         let hashes = {
             let state = self.state();
             let path = state.full_path(name, "");
-            path.map(|path| state.admin_hashes(&path, username))
+            path.map(|path| state.admin_hashes(&path))
         };
-        let is_right = |hash: &String| bcrypt::verify(password, hash).unwrap_or(false);
+        let is_right = |[name, hash]: &[String; 2]| {
+            name == username && bcrypt::verify(password, hash).unwrap_or(false)
+        };
         hashes.iter().flatten().any(is_right)
     }
 

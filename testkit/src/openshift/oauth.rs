@@ -18,12 +18,14 @@ use serde_json::json;
 use tokio_rustls::TlsAcceptor;
 
 use super::Background;
-use crate::kube::{ApiServer, Kube};
+use crate::kube::{ApiServer, Kube, Ref, secret, secret_data, text};
 use crate::pki;
 use crate::stand_in::lock;
 
 /// The namespace of the ServiceAccounts that stand for users.
 pub(super) const USERS: &str = "openshift-authentication";
+const KUBEADMIN: &str = "kubeadmin";
+const SHORTEST_KUBEADMIN_PASSWORD: usize = 23;
 
 type Reply = Response<Full<Bytes>>;
 type LoginCheck = Arc<dyn Fn(&str, &str) -> bool + Send + Sync>;
@@ -73,6 +75,15 @@ struct State {
     tokens: Vec<String>,
     /// How many of the first tokens no longer work.
     revoked: usize,
+    kubeadmin: Option<Kubeadmin>,
+}
+
+/// The Secret that holds kubeadmin's hash.
+struct Kubeadmin {
+    /// A Secret that is created anew is ignored.
+    uid: String,
+    /// When it was last read. Any write ends the user's sessions.
+    resource_version: String,
 }
 
 impl OAuth {
@@ -136,6 +147,25 @@ impl OAuth {
         self.shared.state().check = Some(Arc::new(check));
     }
 
+    /// Gives the cluster the Secret `kube-system/kubeadmin`, which then decides the one login, as on
+    /// ARO. An API server has only one such Secret, so this replaces any earlier one.
+    pub async fn install_kubeadmin(&self, password: &str) -> Result<Ref> {
+        let hash = bcrypt::hash(password, 4)?;
+        let wanted = secret("kube-system", KUBEADMIN, &[(KUBEADMIN, &hash)]);
+        self.shared.admin.delete(&Ref::of(&wanted)).await?;
+        let created = self.shared.admin.create(&wanted).await?;
+        self.shared.state().kubeadmin = Some(Kubeadmin {
+            uid: text(&created["metadata"]["uid"]).into(),
+            resource_version: text(&created["metadata"]["resourceVersion"]).into(),
+        });
+        Ok(Ref::of(&created))
+    }
+
+    /// Whether a login would work now. It does not count as an attempt.
+    pub async fn accepts(&self, username: &str, password: &str) -> Result<bool> {
+        self.shared.accepts(&basic(username, password)).await
+    }
+
     /// Answers the next logins with 401, whatever their password.
     pub fn refuse_next(&self, logins: usize) {
         self.shared.state().refusals_left = logins;
@@ -163,16 +193,42 @@ impl OAuth {
 }
 
 impl Shared {
-    fn accepts(&self, authorization: &str) -> bool {
-        let Some(check) = self.state().check.clone() else {
-            return authorization == *lock(&self.basic);
-        };
+    async fn accepts(&self, authorization: &str) -> Result<bool> {
         let login = BASE64_STANDARD
             .decode(authorization.trim_start_matches("Basic "))
             .unwrap_or_default();
-        String::from_utf8_lossy(&login)
-            .split_once(':')
-            .is_some_and(|(username, password)| check(username, password))
+        let login = String::from_utf8_lossy(&login);
+        let (username, password) = login.split_once(':').unwrap_or_default();
+        if self.state().kubeadmin.is_some() {
+            let is_right = |hash: String| bcrypt::verify(password, &hash).unwrap_or(false);
+            return Ok(username == KUBEADMIN
+                && password.len() >= SHORTEST_KUBEADMIN_PASSWORD
+                && self.read_kubeadmin().await?.is_some_and(is_right));
+        }
+        let check = self.state().check.clone();
+        Ok(match check {
+            Some(check) => check(username, password),
+            None => authorization == *lock(&self.basic),
+        })
+    }
+
+    /// Gives kubeadmin's hash, if that user exists. It ends the sessions if the Secret has changed.
+    async fn read_kubeadmin(&self) -> Result<Option<String>> {
+        if self.state().kubeadmin.is_none() {
+            return Ok(None);
+        }
+        let at = Ref::secret("kube-system", KUBEADMIN);
+        let found = self.admin.get(&at).await?.unwrap_or_default();
+        let (metadata, state) = (&found["metadata"], &mut *self.state());
+        let Some(known) = &mut state.kubeadmin else {
+            return Ok(None);
+        };
+        if text(&metadata["resourceVersion"]) != known.resource_version {
+            known.resource_version = text(&metadata["resourceVersion"]).into();
+            state.revoked = state.tokens.len();
+        }
+        let exists = metadata["uid"] == known.uid && metadata["deletionTimestamp"].is_null();
+        Ok(secret_data(&found).remove(KUBEADMIN).filter(|_| exists))
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -245,6 +301,7 @@ async fn front(shared: Arc<Shared>, request: Request<Incoming>) -> Result<Reply>
         let metadata = json!({"issuer": issuer, "authorization_endpoint": format!("{issuer}/oauth/authorize")});
         return reply(200, metadata.to_string());
     }
+    shared.read_kubeadmin().await?;
     let expired = {
         let state = shared.state();
         state.tokens[..state.revoked]
@@ -292,8 +349,8 @@ async fn authorize(shared: Arc<Shared>, request: Request<Incoming>) -> Result<Re
     if request.uri().path() != "/oauth/authorize" || !implicit {
         return reply(400, r#"{"error":"unauthorized_client"}"#);
     }
-    let is_known =
-        quirk == Some(Quirk::AnyPassword) || shared.accepts(header(&request, "authorization"));
+    let is_known = quirk == Some(Quirk::AnyPassword)
+        || shared.accepts(header(&request, "authorization")).await?;
     if refuse || header(&request, "x-csrf-token").is_empty() || !is_known {
         return reply(401, "");
     }

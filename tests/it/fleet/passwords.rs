@@ -1,4 +1,8 @@
-//! An admin password that a person changes on the cluster and stores in Vault.
+//! An admin password that a person changes on the cluster and stores in Vault. `rotating` has the
+//! provider change it.
+
+mod rotating;
+mod subject;
 
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};

@@ -182,6 +182,12 @@ pub async fn of_rosa(hub: &Hub) -> Result<()> {
         .reaches(providers, json!(["theirs", admin, "company"]))
         .await?;
     cluster.finds_its_cluster_again().await?;
+    // This is what a rotation of the password adds.
+    let rotated = format!("{admin}-0123abcd");
+    let users = json!({"users": {"items": [{"username": rotated}]}});
+    let provider = json!({"name": rotated, "type": "HTPasswdIdentityProvider", "htpasswd": users});
+    ocm.add(name, "identity_providers", provider)?;
+    ocm.add(name, "groups/cluster-admins/users", json!({"id": rotated}))?;
     cluster.delete().await?;
     same(providers(), json!(["theirs"]))?;
     same(ocm.list(name, "groups/cluster-admins/users"), json!([]))?;

@@ -7,7 +7,7 @@ use testkit::process::Scratch;
 
 use super::command::User;
 
-const COMMANDS: [&str; 3] = ["status", "doctor", "kubeconfig deploy"];
+const COMMANDS: [&str; 4] = ["status", "doctor", "kubeconfig deploy", "rotate prod"];
 
 #[tokio::test]
 async fn wrong_usage_is_named_before_anything_is_contacted() -> Result<()> {
@@ -22,6 +22,8 @@ async fn wrong_usage_is_named_before_anything_is_contacted() -> Result<()> {
         ("kubeconfig", "<NAME>"),
         ("kubeconfig rosa/prod", "add --admin"),
         ("kubeconfig prod --vault-path a/b", "--admin"),
+        ("rotate", "<NAME>"),
+        ("rotate prod --no-wait --timeout 1m", "--no-wait"),
     ] {
         let run = User::default().run(line).await?;
         ensure!(

@@ -303,8 +303,8 @@ impl Rig {
                 .with_context(|| format!("a log line is not JSON: {line}"))?;
         }
         public += &self.earlier_logs;
-        // Vault's tokens and every JWT start like this.
-        for secret in [CANARY, "hvs.", "eyJhbGci"] {
+        // Vault's tokens and every JWT start like this, and so do the provider's own passwords and hashes.
+        for secret in [CANARY, "hvs.", "eyJhbGci", "Aa0-", "$2a$"] {
             ensure!(!public.contains(secret), "{secret} has leaked");
         }
         let refused = self

@@ -6,6 +6,9 @@ use serde_with::skip_serializing_none;
 
 use super::managed::{ManagedSpec, SecretRef, VAULT_PATH};
 
+/// The condition of a VaultPublication that is false while a rotation of its password fails, or cannot be done.
+pub const ROTATION_WORKS: &str = "RotationWorks";
+
 /// The Secret to publish, and where.
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[cfg_attr(
@@ -65,6 +68,37 @@ pub struct VaultPublicationParameters {
     /// it in Vault.
     #[schemars(length(min = 1, max = 512))]
     pub adopt_from: Option<String>,
+    /// Replace the admin password in the entry, and on its cluster.
+    pub rotation: Option<RotationParameters>,
+}
+
+/// When and how to replace a cluster's admin password.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RotationParameters {
+    /// The kind of cluster, which decides how a password is set.
+    pub cloud: RotationCloud,
+    /// The age at which the password is replaced, such as `90d`. Without it, only a request replaces the password.
+    #[schemars(length(min = 1, max = 64))]
+    pub after: Option<String>,
+    /// Each new value asks for one rotation.
+    #[schemars(length(min = 1, max = 256))]
+    pub request: Option<String>,
+    /// ROSA only: the cluster's id in OpenShift Cluster Manager.
+    #[serde(rename = "clusterID")]
+    #[schemars(length(max = 256))]
+    pub cluster_id: Option<String>,
+    /// ROSA only: the ProviderConfig whose `spec.aws.clusterManager` may change the cluster.
+    #[schemars(length(max = 253))]
+    pub cluster_manager_config: Option<String>,
+}
+
+/// The kinds of cluster whose admin password can be replaced.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub enum RotationCloud {
+    Aro,
+    Rosa,
 }
 
 /// The status of a VaultPublication.
@@ -90,6 +124,34 @@ pub struct VaultPublicationObservation {
     pub source_uid: Option<String>,
     /// When the client certificate in the entry's kubeconfig expires (RFC 3339).
     pub certificate_expires_at: Option<String>,
+    /// The rotation of the admin password. Absent until one is asked for.
+    pub rotation: Option<RotationStatus>,
+}
+
+/// The rotation of a cluster's admin password.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RotationStatus {
+    /// Whether a rotation is due, and how it is going.
+    pub state: Option<RotationState>,
+    /// What a rotation waits for or, with the remedy, why it has failed.
+    pub message: Option<String>,
+    /// The latest request that `state` takes into account.
+    pub request: Option<String>,
+    /// When the password was last replaced (RFC 3339).
+    pub rotated_at: Option<String>,
+    /// When the password is next replaced without a request (RFC 3339).
+    pub due_at: Option<String>,
+}
+
+/// `Idle` means that no rotation is due. A rotation that has `Failed` or is `Impossible` is tried again.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub enum RotationState {
+    Idle,
+    Rotating,
+    Failed,
+    Impossible,
 }
 
 #[cfg(feature = "crds")]

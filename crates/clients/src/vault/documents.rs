@@ -119,7 +119,7 @@ impl Session {
 }
 
 /// The parser's message is left out, because it may quote a secret.
-fn decode<T: DeserializeOwned>(entry: &VaultEntryRef, data: &Data) -> Result<T, Error> {
+pub(super) fn decode<T: DeserializeOwned>(entry: &VaultEntryRef, data: &Data) -> Result<T, Error> {
     let text = |key: &str| data.get(key).map_or("", ExposeSecret::expose_secret);
     let damaged = || Error::Damaged(entry.to_string());
     match text("format").parse().map_err(|_| damaged())? {

@@ -12,6 +12,7 @@ mod path;
 mod probe;
 mod quoting;
 mod requests;
+mod rotation;
 mod slot;
 mod token_cache;
 mod transport;
@@ -24,6 +25,7 @@ pub use error::Error;
 pub use login::{Jwt, Login};
 pub use path::Location;
 pub use probe::Probe;
+pub use rotation::{AdminLogin, PendingLogin, RotationPeriod, RotationRecord};
 pub use slot::{Data, Entry, HISTORY, KvVersion, Slot};
 pub use transport::Server;
 

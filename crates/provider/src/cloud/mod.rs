@@ -13,6 +13,7 @@ mod error;
 mod http;
 mod oauth;
 mod pacer;
+pub(crate) mod password;
 
 pub(crate) use self::accounts::{Accounts, AwsAccount};
 pub(crate) use self::error::{CloudError, ErrorKind};

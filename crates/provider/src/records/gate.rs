@@ -74,6 +74,11 @@ impl Gate {
         }
     }
 
+    /// Whether the cluster's entries are in two places in Vault.
+    pub fn is_moving(&self) -> bool {
+        (self.0.as_ref()).is_some_and(|summary| summary.reply.other_place.is_some())
+    }
+
     /// Whether a move of the cluster's Vault entry explains that the external name has changed.
     pub fn is_moved(&self, recorded: &str, wanted: &str) -> bool {
         let Some(Summary { reply, owner, .. }) = self.0.as_deref() else {

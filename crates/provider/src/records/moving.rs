@@ -13,7 +13,7 @@ use slipway_api::provider::{AccessGrant, CREDENTIAL_PREFIX, EXTERNAL_NAME, Vault
 use slipway_api::record_copy::{MOVED_TO, VaultPlace};
 use slipway_api::{Diagnostic, Reason};
 use slipway_clients::hub::Fields;
-use slipway_clients::vault::{self, RecordCopy, Slot};
+use slipway_clients::vault::{self, RecordCopy, RotationRecord, Slot};
 
 use super::own_objects::OwnObject;
 use super::problem::Problem;
@@ -26,11 +26,16 @@ use crate::Error;
 enum Entry<'a> {
     Login,
     Credential,
+    /// The record of the admin password's rotations.
+    Rotation,
     /// The kubeconfig of the grant with this owner mark.
     Grant(&'a str),
 }
 
 impl Entry<'_> {
+    /// A rotation writes the login before it notes that in its record, so the record is read first.
+    const LOGINS: [Self; 3] = [Self::Credential, Self::Rotation, Self::Login];
+
     fn at(self, place: &VaultPlace, cluster_owner: &str) -> VaultEntryRef {
         let login = place.entry(cluster_owner);
         match self {
@@ -39,6 +44,7 @@ impl Entry<'_> {
                 path: format!("{CREDENTIAL_PREFIX}/{}", login.path),
                 ..login
             },
+            Self::Rotation => RotationRecord::beside(&login),
             Self::Grant(owner) => place.entry(owner),
         }
     }
@@ -52,6 +58,7 @@ impl Entry<'_> {
         let is_ours = match self {
             Self::Login => slot.owner() == Some(&cx.record.owner),
             Self::Credential => slot.owner().is_some(),
+            Self::Rotation => slot.owner() == Some(RotationRecord::OWNER),
             Self::Grant(owner) => slot.owner() == Some(owner),
         };
         Ok((is_ours && slot.data.is_some()).then_some(slot))
@@ -83,7 +90,7 @@ fn entries(own: &[OwnObject]) -> Vec<Entry<'_>> {
         .iter()
         .filter_map(OwnObject::owner_of_delivery)
         .map(Entry::Grant);
-    grants.chain([Entry::Credential, Entry::Login]).collect()
+    grants.chain(Entry::LOGINS).collect()
 }
 
 fn blocked(cause: &str, remedy: &str) -> Problem {
@@ -153,6 +160,9 @@ async fn copy_all(
     }
     cx.reply.other_place = Some(wanted.clone());
     cx.record.store_reply(cx.shared, &cx.reply).await?;
+    // No rotation starts from now on. One that is running holds this lock, and finishes first.
+    let login = from.place.entry(&cx.record.owner).to_string();
+    drop(cx.shared.vault_paths.lock(login).await);
     let mut moved_login = None;
     for entry in entries(own) {
         if let Some(source) = entry.read(cx, from).await? {
@@ -296,9 +306,9 @@ pub(super) async fn clear_after_teardown(
     }
 }
 
-/// Removes the admin entry and the provider's own credential.
+/// Removes the admin entry, the record of its rotations, and the provider's own credential.
 pub(super) async fn discard_logins(cx: &Cx<'_>, site: &Site) -> Result<(), Problem> {
-    for entry in [Entry::Credential, Entry::Login] {
+    for entry in Entry::LOGINS {
         if let Some(left) = entry.read(cx, site).await? {
             discard(entry, site, &left).await?;
         }
@@ -310,6 +320,6 @@ pub(super) async fn discard_logins(cx: &Cx<'_>, site: &Site) -> Result<(), Probl
 async fn discard(entry: Entry<'_>, site: &Site, slot: &Slot) -> Result<(), vault::Error> {
     match entry {
         Entry::Login => site.vault.withdraw(slot).await,
-        Entry::Credential | Entry::Grant(_) => site.vault.remove(slot).await,
+        Entry::Credential | Entry::Rotation | Entry::Grant(_) => site.vault.remove(slot).await,
     }
 }

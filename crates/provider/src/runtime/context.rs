@@ -127,6 +127,13 @@ impl<R: Managed> Context<R> {
             .await
     }
 
+    /// The AWS account of another ProviderConfig than the object's own.
+    pub async fn aws_of(&self, config: &str) -> Result<Arc<AwsAccount>, Error> {
+        self.depend_on(Dependency::Config(config.to_owned()));
+        let config = self.shared.config(config).await?;
+        self.shared.aws(&config, &self.dependent).await
+    }
+
     /// Reads a Secret from the API server. Creating, changing or deleting the Secret wakes the
     /// object.
     pub async fn secret(&self, secret: &SecretRef) -> Result<Option<Secret>, Error> {

@@ -5,14 +5,17 @@ use serde_json::{Value, json};
 use slipway_api::claim::Progress;
 use slipway_api::provider::{CREDENTIAL_PREFIX, VaultEntryRef};
 use slipway_api::record_copy::VaultPlace;
-use testkit::kube::{Ref, condition, is_true, secret};
+use slipway_clients::vault::RotationRecord;
+use testkit::kube::{Ref, condition, is_true, secret, text};
 use testkit::wait;
 
 use super::{Cluster, place, read, request_at, usual_place};
 use crate::provider::publication::OWNER;
 use crate::provider::rig::{CANARY, Rig, vault_policy};
 
-/// A published cluster, with a credential of the provider's.
+const ROTATIONS: &str = r#"{"request": "1"}"#;
+
+/// A published cluster, with a credential of the provider's and a record of rotations.
 async fn published(rig: &Rig, name: &str, at: &VaultPlace) -> Result<Cluster> {
     let cluster = Cluster::new(rig, name);
     let source = secret(
@@ -30,6 +33,11 @@ async fn published(rig: &Rig, name: &str, at: &VaultPlace) -> Result<Cluster> {
     let values = json!({"token": CANARY, OWNER: "provider-slipway"});
     rig.vault
         .kv_put(&credential.mount, &credential.path, values)
+        .await?;
+    let rotations = RotationRecord::beside(&at.entry(&cluster.owner()));
+    let values = json!({"format": "1", "json": ROTATIONS, OWNER: RotationRecord::OWNER});
+    rig.vault
+        .kv_put(&rotations.mount, &rotations.path, values)
         .await?;
     cluster.wait_until_copied(rig).await?;
     Ok(cluster)
@@ -139,6 +147,11 @@ async fn a_move_survives_a_kill_at_each_write() -> Result<()> {
                 (Value::Null, Value::Null, false),
                 "after write {write}"
             );
+            for (place, expected) in [(to, json!(ROTATIONS)), (from, Value::Null)] {
+                let rotations = RotationRecord::beside(&place.entry(&cluster.owner()));
+                let found = read(&rig, &rotations).await?["json"].take();
+                assert_eq!(found, expected, "after write {write}");
+            }
         }
         if kills == kills_before {
             break;
@@ -235,5 +248,32 @@ async fn a_mount_that_vault_itself_has_moved_is_followed() -> Result<()> {
     confirm(&rig, &cluster, &old, &new).await?;
     finish(&rig, &cluster, &new).await?;
     assert_eq!(entries(&rig, &cluster, &new).await?, all());
+    rig.finish().await
+}
+
+#[tokio::test]
+#[ignore = "needs etcd, kube-apiserver and vault"]
+async fn no_rotation_starts_while_the_entries_are_in_two_places() -> Result<()> {
+    let rig = Rig::start().await?;
+    let (from, to) = (usual_place(), place("default", "kv", "clusters"));
+    let cluster = published(&rig, "prod", &from).await?;
+    let publication = cluster.publish(&rig, &from).await?;
+    confirm(&rig, &cluster, &from, &to).await?;
+    wait::until("the entries to be copied", || async {
+        ensure!(cluster.reply(&rig).await?.place.as_ref() == Some(&to));
+        Ok(())
+    })
+    .await?;
+    let rotation = json!({"spec": {"forProvider": {"rotation": {"cloud": "Aro", "request": "2"}}}});
+    rig.kube.patch(&publication, &rotation).await?;
+    let says = async |words: &str| {
+        let has_words =
+            |it: &Value| text(&condition(it, "RotationWorks")["message"]).contains(words);
+        rig.kube.wait_for(&publication, words, has_words).await
+    };
+    says("waiting for the move").await?;
+    finish(&rig, &cluster, &to).await?;
+    // This entry has only a password, which the rotation finds as soon as it starts.
+    says("lacks apiURL").await?;
     rig.finish().await
 }

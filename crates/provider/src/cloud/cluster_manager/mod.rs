@@ -88,4 +88,11 @@ pub(crate) trait ClusterManager: Sync {
     fn set_admin(&self, cluster: &str, admin: &Admin) -> impl Call<()>;
     /// Removes what [`Self::set_admin`] has made, if anything.
     fn remove_admin(&self, cluster: &str, username: &str) -> impl Call<()>;
+    /// Takes the rights and the passwords of these users away, in whichever identity provider they
+    /// are. Its other users stay.
+    fn remove_admins(
+        &self,
+        cluster: &str,
+        is_removed: &(dyn Fn(&str) -> bool + Sync),
+    ) -> impl Call<()>;
 }

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use reqwest::Method;
-use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use slipway_api::provider::{RosaProxy, RosaSignOn};
 
@@ -12,6 +11,7 @@ use super::model::*;
 use super::transport::{Ocm, Request};
 use super::{ClusterManager, wire};
 use crate::cloud::error::tidy;
+use crate::cloud::password::hash;
 use crate::cloud::{CloudError, ErrorKind, items, text};
 
 type Result<T> = std::result::Result<T, CloudError>;
@@ -19,8 +19,6 @@ type Result<T> = std::result::Result<T, CloudError>;
 const ORGANIZATION_KEPT: Duration = Duration::from_secs(900);
 /// An upgrade must be at least five minutes ahead when the request arrives.
 const UPGRADE_NOTICE: SignedDuration = SignedDuration::from_mins(10);
-/// The cost that Red Hat's own clients use.
-const BCRYPT_COST: u32 = 10;
 const ADMINS: &str = "cluster-admins";
 
 impl ClusterManager for Ocm {
@@ -432,6 +430,43 @@ impl ClusterManager for Ocm {
         }
         Ok(())
     }
+
+    async fn remove_admins(
+        &self,
+        cluster: &str,
+        is_removed: &(dyn Fn(&str) -> bool + Sync),
+    ) -> Result<()> {
+        let action = "remove an admin";
+        let named = |item: &Value, key: &str| item[key].as_str().is_some_and(is_removed);
+        let admins = ["clusters", cluster, "groups", ADMINS, "users"];
+        for user in self.to(action, Method::GET, &admins).list().await? {
+            if let Some(id) = text(&user["id"]).filter(|id| is_removed(id)) {
+                self.delete(action, &[&admins[..], &[&id]].concat()).await?;
+            }
+        }
+        let providers = ["clusters", cluster, "identity_providers"];
+        for provider in self.to(action, Method::GET, &providers).list().await? {
+            let has_users = provider["type"] == "HTPasswdIdentityProvider";
+            let Some(id) = text(&provider["id"]).filter(|_| has_users) else {
+                continue;
+            };
+            let provider = [&providers[..], &[&id]].concat();
+            let list = [&provider[..], &["htpasswd_users"]].concat();
+            let users = self.to(action, Method::GET, &list).list().await?;
+            let (removed, kept): (Vec<_>, Vec<_>) =
+                users.iter().partition(|user| named(user, "username"));
+            // Red Hat's own client also removes the provider together with its last user.
+            if kept.is_empty() && !removed.is_empty() {
+                self.delete(action, &provider).await?;
+                continue;
+            }
+            for user in removed {
+                let id = text(&user["id"]).ok_or_else(|| self.unreadable(action))?;
+                self.delete(action, &[&list[..], &[&id]].concat()).await?;
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Ocm {
@@ -521,19 +556,6 @@ fn term(field: &str, value: &str) -> Result<String> {
         return Err(CloudError::new(ErrorKind::Rejected, message));
     }
     Ok(format!("{field} = '{value}'"))
-}
-
-/// A bcrypt hash in the form that Go writes, which is the only one that is known to be accepted.
-async fn hash(password: &SecretString) -> Result<String> {
-    let password = password.clone();
-    let hashed = tokio::task::spawn_blocking(move || {
-        bcrypt::hash_with_result(password.expose_secret(), BCRYPT_COST)
-    })
-    .await;
-    let parts = hashed.ok().and_then(std::result::Result::ok);
-    let parts = parts
-        .ok_or_else(|| CloudError::new(ErrorKind::Rejected, "cannot hash the admin's password"))?;
-    Ok(parts.format_for_version(bcrypt::Version::TwoA))
 }
 
 #[cfg(test)]

@@ -6,10 +6,11 @@
 //! the Secret is lost, the cluster gets a further admin and keeps its own.
 
 use secrecy::ExposeSecret;
-use slipway_api::{Reason, short_hash};
 
 use super::{Cx, spec};
+use crate::cloud::CloudError;
 use crate::cloud::cluster_manager::{Admin, Cluster, ClusterManager};
+use crate::cloud::password::{self, new_password, random_text};
 use crate::kinds::cluster::{Connection, Problem, owner, remember, secret_text};
 
 const FIRST_ADMIN: &str = "cluster-admin";
@@ -22,7 +23,19 @@ const CLUSTER_ID: &str = "clusterID";
 
 /// The name of the further admin, and of its identity provider. No other owner has the same.
 pub(super) fn added_username(cx: &Cx) -> String {
-    format!("slipway-{}", short_hash(&owner(cx), 8))
+    password::added_username(&owner(cx))
+}
+
+/// Removes the further admin, and those that rotations have put in its place.
+pub(super) async fn remove_added(
+    cx: &Cx,
+    manager: &impl ClusterManager,
+    cluster: &str,
+) -> Result<(), CloudError> {
+    manager.remove_admin(cluster, &added_username(cx)).await?;
+    let prefix = password::rotated_username_prefix(&owner(cx));
+    let is_rotated = |username: &str| username.starts_with(&prefix);
+    manager.remove_admins(cluster, &is_rotated).await
 }
 
 /// Stores the admin that the cluster is about to be created with, and gives it with its mark.
@@ -136,21 +149,4 @@ async fn promote(cx: &Cx, connection: &mut Connection, cluster: &Cluster) -> Res
         (NEXT_MARK, None),
     ];
     connection.store(cx, &changes).await
-}
-
-/// The start gives it the kinds of character that ROSA demands.
-fn new_password() -> Result<String, Problem> {
-    Ok(format!("Aa0-{}", random_text()?))
-}
-
-/// 128 bits from the operating system, in hexadecimal.
-fn random_text() -> Result<String, Problem> {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(|error| {
-        Problem::failed(
-            Reason::Unavailable,
-            format!("cannot make a password: {error}"),
-        )
-    })?;
-    Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
 }

@@ -155,7 +155,7 @@ async fn remove_logins(
         }
     }
     if known.has_added_admin {
-        manager.remove_admin(id, &admin::added_username(cx)).await?;
+        admin::remove_added(cx, manager, id).await?;
     }
     Ok(())
 }

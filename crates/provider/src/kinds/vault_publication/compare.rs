@@ -6,7 +6,7 @@ use slipway_clients::vault::{Data, HISTORY};
 
 use super::logins::{self, LoginChecker};
 use super::source::{self, Source, differing_keys};
-use super::{Cx, LockedEntry, Ownership, Step, describe, expiry};
+use super::{Cx, LockedEntry, Ownership, Step, describe, expiry, rotation};
 use crate::Error;
 use crate::runtime::{Observation, Readiness};
 
@@ -17,7 +17,10 @@ pub(super) async fn compare(
     ownership: Ownership,
     entry: &LockedEntry,
 ) -> Result<Observation<Step>, Error> {
-    let source = Source::select(spec, cx.secret(&spec.source_secret_ref).await?);
+    let source = match Source::select(spec, cx.secret(&spec.source_secret_ref).await?) {
+        Ok(source) => Ok(rotation::with_rotated_login(cx, entry, source).await?),
+        unusable => unusable,
+    };
     if ownership == Ownership::Foreign {
         refuse_unless_mark_was_lost(cx, entry, &source)?;
     }

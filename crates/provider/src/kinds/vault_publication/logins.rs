@@ -10,7 +10,7 @@ use secrecy::ExposeSecret;
 use sha2::{Digest, Sha256};
 use slipway_api::Reason;
 use slipway_api::provider::LOGIN_WORKS;
-use slipway_clients::spoke::{Credentials, LoginKind};
+use slipway_clients::spoke::{Credentials, LoginKind, Network};
 use slipway_clients::vault::Data;
 use tokio::sync::Semaphore;
 
@@ -194,8 +194,10 @@ impl LoginChecker {
     /// Tries the stored logins if that is due, and reports those that the cluster refuses.
     pub async fn check(&self, cx: &mut Cx) {
         let name = cx.resource.name_any();
-        let fingerprint =
-            Sha256::digest(format!("{:?}", (cx.resource.uid(), cx.at_provider.version))).into();
+        // KV version 1 has no version, so there only the time shows a rotation.
+        let rotated_at = (cx.at_provider.rotation.as_ref()).and_then(|it| it.rotated_at.as_ref());
+        let stored = (cx.resource.uid(), cx.at_provider.version, rotated_at);
+        let fingerprint = Sha256::digest(format!("{stored:?}")).into();
         if self.checked.get(&name, fingerprint).is_some() {
             return;
         }
@@ -308,19 +310,34 @@ async fn ask(cx: &Cx, values: &Data, kind: LoginKind) -> Result<Answer, Error> {
     let Some(login) = login(values, kind) else {
         return Ok(Answer::Refused);
     };
-    let (network, connector) = (
-        credential::network(cx).await?,
-        &cx.shared.credentials.connector,
-    );
+    let network = credential::network(cx).await?;
+    Ok(match is_accepted(cx, &network, &login).await {
+        Ok(true) => Answer::Works,
+        Ok(false) => Answer::Refused,
+        Err(_) => Answer::Unknown,
+    })
+}
+
+/// Whether the cluster accepts the password in these values now. An error says why it gave no answer.
+pub(super) async fn password_works(cx: &Cx, values: &Data) -> Result<bool, Error> {
+    match login(values, LoginKind::Password) {
+        Some(login) => is_accepted(cx, &credential::network(cx).await?, &login).await,
+        None => Ok(false),
+    }
+}
+
+async fn is_accepted(cx: &Cx, network: &Network, login: &Credentials) -> Result<bool, Error> {
+    let connector = &cx.shared.credentials.connector;
     // A cached token would still work after its password was changed.
-    connector.forget(&login);
-    Ok(
-        match tokio::time::timeout(cx.timeout / 2, connector.connect(&network, &login)).await {
-            Ok(Ok(_)) => Answer::Works,
-            Ok(Err(error)) if error.is_refused_login() => Answer::Refused,
-            Ok(Err(_)) | Err(_) => Answer::Unknown,
-        },
-    )
+    connector.forget(login);
+    let connect = async {
+        match connector.connect(network, login).await {
+            Ok(_) => Ok(true),
+            Err(error) if error.is_refused_login() => Ok(false),
+            Err(error) => Err(error.into()),
+        }
+    };
+    with_timeout(cx.timeout / 2, connect).await
 }
 
 fn login(values: &Data, kind: LoginKind) -> Option<Credentials> {

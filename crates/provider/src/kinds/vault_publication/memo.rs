@@ -50,6 +50,10 @@ impl<T: Clone> Memo<T> {
             .then(|| memo.result.clone())
     }
 
+    pub fn forget(&self, name: &str) {
+        locked(&self.0).remove(name);
+    }
+
     pub fn put(&self, name: String, fingerprint: Fingerprint, lifetime: Duration, result: T) {
         let now = Instant::now();
         let mut memos = locked(&self.0);

@@ -8,6 +8,7 @@ mod compare;
 mod expiry;
 mod logins;
 mod memo;
+mod rotation;
 mod source;
 
 use std::time::Duration;
@@ -22,6 +23,7 @@ use slipway_clients::vault::{Data, KvVersion, Location, Session, Slot};
 
 pub(super) use self::expiry::certificate_expiry;
 use self::logins::{FOLLOWS_SOURCE, LoginChecker};
+use self::rotation::Rotator;
 use self::source::{Source, differing_keys};
 use crate::Error;
 use crate::keyed_lock::KeyGuard;
@@ -32,12 +34,14 @@ type Cx = Context<VaultPublication>;
 
 pub(super) struct VaultPublications {
     checker: LoginChecker,
+    rotator: Rotator,
 }
 
 impl VaultPublications {
     pub fn new(login_grace: Duration) -> Self {
         Self {
             checker: LoginChecker::new(login_grace),
+            rotator: Rotator::new(),
         }
     }
 }
@@ -136,7 +140,7 @@ impl ExternalClient for VaultPublications {
             readiness,
             plan: step,
         } = if cx.is_terminating() {
-            observe_removal(cx, ownership, &entry.slot).await?
+            observe_removal(cx, ownership, &entry).await?
         } else if cx.is_observe_only() {
             observe_only(cx, &entry.slot)
         } else {
@@ -188,20 +192,19 @@ impl ExternalClient for VaultPublications {
     }
 
     async fn delete(&self, cx: &mut Cx, plan: PublicationPlan) -> Result<(), Error> {
-        credential::remove_with_entry(
-            cx,
-            &entry_ref(&cx.resource.spec.for_provider),
-            &plan.entry.slot,
-        )
-        .await
+        let entry = entry_ref(&cx.resource.spec.for_provider);
+        rotation::discard(&plan.entry.vault, &entry).await?;
+        credential::remove_with_entry(cx, &entry, &plan.entry.slot).await
     }
 
     async fn maintain(&self, cx: &mut Cx) {
+        self.rotator.advance(cx).await;
         self.checker.check(cx).await;
     }
 
     fn register_metrics(&self, registry: &mut Registry, objects: &Store<VaultPublication>) {
         expiry::register_metric(registry, objects.clone());
+        rotation::register_metrics(registry, objects);
     }
 }
 
@@ -224,13 +227,15 @@ fn entry_ref(spec: &VaultPublicationParameters) -> VaultEntryRef {
 async fn observe_removal(
     cx: &mut Cx,
     ownership: Ownership,
-    slot: &Slot,
+    LockedEntry { vault, slot, .. }: &LockedEntry,
 ) -> Result<Observation<Step>, Error> {
     let needs_removal = match ownership {
         Ownership::Ours => true,
-        // The provider's own credential is removed too, even if the entry was deleted by hand.
+        // What the provider keeps beside the entry is removed too, even if that was deleted by hand.
         Ownership::Unused => {
-            credential::needs_removal(cx, &entry_ref(&cx.resource.spec.for_provider), slot).await?
+            let entry = entry_ref(&cx.resource.spec.for_provider);
+            credential::needs_removal(cx, &entry, slot).await?
+                || rotation::is_stored(vault, &entry).await?
         }
         Ownership::Adoptable | Ownership::Foreign => {
             cx.warn(
