@@ -3,12 +3,15 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use kube::Api;
+use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use slipway_api::claim::API_VERSION;
 use slipway_api::labels::ROTATE_ANNOTATION;
 use slipway_api::provider::{RotationState, RotationStatus};
-use slipway_clients::hub::{Client, ClientOptions, Fields, Lookup, cause_of};
+use slipway_clients::hub::{Fields, Lookup, cause_of};
+use tokio::time::timeout;
 
 use super::connection::{
     Connection, Failure, Target, block_on, find_cluster, parse_duration, parse_namespace,
@@ -88,7 +91,7 @@ async fn rotate(arguments: &Arguments) -> Result<String, Failure> {
         return Err(Failure::new(message, see_status));
     }
     let request = Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ").to_string();
-    annotate(kube, &claim, &request).await?;
+    annotate(kube, &hub, &claim, &request).await?;
     if arguments.no_wait {
         return Ok(format!(
             "A new admin password for {name} is requested. The claim's status.passwordRotation shows the outcome.\n"
@@ -126,37 +129,43 @@ async fn rotate(arguments: &Arguments) -> Result<String, Failure> {
             tokio::time::sleep(POLL).await;
         }
     };
-    let outcome = tokio::time::timeout(arguments.timeout, wait).await;
+    let outcome = timeout(arguments.timeout, wait).await;
     outcome.unwrap_or_else(|_| {
         let remedy = format!("the request stands, so do not repeat it; {see_status}");
         Err(Failure::new("gave up waiting for the rotation", remedy))
     })
 }
 
-async fn annotate(kube: kube::Client, claim: &Value, request: &str) -> Result<(), Failure> {
-    let options = ClientOptions {
-        timeout: Some(REQUEST_TIMEOUT),
-        field_manager: Some("slipway-rotate"),
-        ..ClientOptions::default()
+async fn annotate(
+    kube: kube::Client,
+    hub: &Lookup,
+    claim: &Value,
+    request: &str,
+) -> Result<(), Failure> {
+    let (group, version) = API_VERSION.split_once('/').unwrap_or_default();
+    let kind = GroupVersionKind::gvk(group, version, claim["kind"].text());
+    let served = hub.resource((API_VERSION, &kind.kind));
+    let resource = ApiResource::from_gvk_with_plural(&kind, served.map_or("", |it| &it.plural));
+    let namespace = claim.namespace();
+    let claims =
+        Api::<DynamicObject>::namespaced_with(kube, namespace.unwrap_or_default(), &resource);
+    // It names no resourceVersion, so Crossplane's own writes to the claim cannot make it fail.
+    let patch = Patch::Merge(json!({"metadata": {"annotations": {ROTATE_ANNOTATION: request}}}));
+    let options = PatchParams::apply("slipway-rotate");
+    let sent = timeout(
+        REQUEST_TIMEOUT,
+        claims.patch(claim.name(), &options, &patch),
+    )
+    .await;
+    let cause = match sent {
+        Ok(Ok(_)) => return Ok(()),
+        Ok(Err(error)) => printable(&cause_of(&error)),
+        Err(_) => "the hub did not answer".into(),
     };
-    let client = Client::new(kube, options);
-    let patch = async {
-        let resource = client.discover((API_VERSION, claim["kind"].text())).await?;
-        // Without a resourceVersion, Crossplane's own writes to the claim cannot make this fail.
-        let by_name = json!({"metadata": {"name": claim.name()}});
-        let patch = json!({"metadata": {"annotations": {ROTATE_ANNOTATION: request}}});
-        let collection = resource.collection(claim.namespace());
-        client.patch(collection, &by_name, patch).await
-    };
-    patch.await.map(drop).map_err(|error| {
-        Failure::new(
-            format!(
-                "cannot annotate the claim: {}",
-                printable(&cause_of(&error))
-            ),
-            "use a login that may edit the claim",
-        )
-    })
+    Err(Failure::new(
+        format!("cannot annotate the claim: {cause}"),
+        "check that kubectl reaches the hub, with a login that may edit the claim",
+    ))
 }
 
 fn progress(claim: &Value, request: &str) -> Progress {

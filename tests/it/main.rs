@@ -21,6 +21,7 @@ mod package;
 mod parity;
 mod provider;
 mod recovery;
+mod rotation;
 mod scenario;
 mod stand_ins;
 mod xrds;
