@@ -9,7 +9,9 @@ stages:
     whenEmpty: Skipped, because the platform's settings name no Git repository.
 
 status:
-  version: "{{resources.workspace.status.atProvider.outputs.version}}"
+  # Azure shows the target as soon as an upgrade starts, so the cluster's own word comes first.
+  version: "{{default resources.cluster-upgrade.status.atProvider.version resources.workspace.status.atProvider.outputs.version}}"
+  workerVersion: "{{resources.cluster-upgrade.status.atProvider.workerVersion}}"
   connection:
     contract: v1
     apiURL: "{{resources.workspace.status.atProvider.outputs.apiURL}}"
@@ -269,6 +271,10 @@ resources:
           keys: [apiURL, consoleURL, username, password, kubeconfig]
           mount: "{{settings.vault.mount}}"
           path: "{{layout.vaultPath}}"
+          rotation:
+            cloud: '{{if layout.rotation "Aro"}}'
+            after: "{{layout.rotation.after}}"
+            request: "{{layout.rotation.request}}"
 
   - name: registration
     stage: Fleet
@@ -321,6 +327,50 @@ resources:
               claims: "{{layout.signOn.claims}}"
               ca: "{{layout.signOn.caBundle}}"
           groups: "{{layout.signOn.groups}}"
+
+  # This and the next change a cluster that works, so the claim stays ready while they do. Deleting them changes nothing.
+  - name: cluster-upgrade
+    stage: Fleet
+    when: layout.upgrades
+    after: [publication]
+    readyWhen: Exists
+    removable: true
+    template:
+      apiVersion: slipway.crossplane.io/v1alpha1
+      kind: ClusterUpgrade
+      spec:
+        providerConfigRef: {name: "{{settings.providerConfig}}"}
+        forProvider:
+          cluster:
+            owner: "{{identity.owner}}"
+            credentials:
+              mount: "{{settings.vault.mount}}"
+              path: "{{layout.vaultPath}}"
+          version: "{{layout.upgradeTo}}"
+          acknowledgeUpgradeTo: "{{layout.acknowledgedUpgrade}}"
+
+  - name: machine-pools
+    stage: Fleet
+    when: layout.managesWorkers
+    after: [publication]
+    readyWhen: Exists
+    removable: true
+    template:
+      apiVersion: slipway.crossplane.io/v1alpha1
+      kind: AroMachinePools
+      spec:
+        providerConfigRef: {name: "{{settings.providerConfig}}"}
+        forProvider:
+          owner: "{{identity.owner}}"
+          cluster:
+            owner: "{{identity.owner}}"
+            credentials:
+              mount: "{{settings.vault.mount}}"
+              path: "{{layout.vaultPath}}"
+          workerCount: "{{layout.scaledWorkerCount}}"
+          maxWorkers: "{{layout.maxWorkers}}"
+          machinePools: "{{layout.machinePools}}"
+          tags: "{{layout.tags}}"
 
   - name: seed
     stage: GitOps

@@ -27,6 +27,12 @@ patches:
           cluster:
             workspaceRef: null
             clusterRef: {kind: AroCluster, name: "{{resources.cluster.metadata.name}}"}
+  cluster-upgrade:
+    template:
+      spec:
+        forProvider:
+          cluster:
+            clusterRef: {kind: AroCluster, name: "{{resources.cluster.metadata.name}}"}
   seed:
     template:
       spec:
@@ -182,11 +188,12 @@ resources:
             destroyWithObject: "{{layout.adopt.destroyWithClaim}}"
           location: "{{layout.location}}"
           # The platform's version and tags, the default ranges and a generated domain say nothing about a cluster that exists.
-          version: "{{if layout.adopt claim.spec.version layout.version}}"
+          version: "{{if layout.adopt layout.adoptedVersion layout.version}}"
           tags: "{{if layout.adopt claim.spec.tags layout.tags}}"
           podCidr: "{{if layout.adopt claim.spec.podCidr layout.podCidr}}"
           serviceCidr: "{{if layout.adopt claim.spec.serviceCidr layout.serviceCidr}}"
           domain: "{{if layout.adopt claim.spec.domain layout.domain}}"
+          upgradeableTo: "{{layout.upgradeableTo}}"
           network:
             controlPlaneSubnetId: "{{default layout.existingNetwork.controlPlaneSubnetId resources.control-plane-subnet.status.atProvider.id}}"
             workerSubnetId: "{{default layout.existingNetwork.workerSubnetId resources.worker-subnet.status.atProvider.id}}"

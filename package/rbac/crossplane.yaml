@@ -19,4 +19,6 @@ rules:
       - gitopsseeds
       - accessgrants
       - clusterlogins
+      - clusterupgrades
+      - aromachinepools
     verbs: [get, list, watch, create, update, patch, delete]

@@ -44,6 +44,8 @@ pub enum Route {
     },
     /// A path that another template reads.
     Read(&'static str),
+    /// The same, for a path under `layout` that counts only while it has a value.
+    ReadIfSet(&'static str),
     /// The same, for one value of the field only.
     ReadFor {
         value: &'static str,

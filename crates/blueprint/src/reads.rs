@@ -130,6 +130,15 @@ impl Blueprint {
         reads
     }
 
+    /// As [`Self::reads`], but only of the entries that the Input neither omits nor removes.
+    pub fn passes_on(&self, path: &str) -> bool {
+        let path = Vec::from_iter(path.split('.'));
+        let is_wanted =
+            |entry: &&Entry| !self.omit.contains(&entry.name) && !self.removes(&entry.name);
+        let mut paths = self.entries.iter().filter(is_wanted).flat_map(Entry::paths);
+        paths.any(|its| overlap(&its, &path))
+    }
+
     /// The paths under `settings.custom` that are read, each from `custom` on.
     pub fn custom_settings_read(&self) -> BTreeSet<&[String]> {
         let mut paths = BTreeSet::new();

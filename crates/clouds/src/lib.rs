@@ -10,6 +10,7 @@ pub mod aro;
 mod capacity;
 mod existing;
 mod native;
+mod pool_rules;
 pub mod rosa;
 
 use slipway_api::settings::BuilderName;

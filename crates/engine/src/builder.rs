@@ -4,6 +4,7 @@ use serde_json::Value;
 use slipway_api::claim::{ClaimApi, Progress};
 use slipway_api::effect::{Consequence, Edit, Effect};
 use slipway_api::provider::{ClusterFailure, VERSION_CHECK};
+use slipway_api::rules::field_of;
 use slipway_api::settings::{BuilderName, Settings};
 use slipway_api::{DesiredValue, Diagnostic, Diagnostics};
 use slipway_blueprint::{Blueprint, OwnModule, Scope};
@@ -230,4 +231,13 @@ pub struct FieldSupport<'a> {
     pub module: &'a ModuleChoice,
     /// The builder's object, if it exists.
     pub observed: Option<&'a Observed<'a>>,
+}
+
+impl FieldSupport<'_> {
+    /// Whether the layout has a value at this path, such as `layout.upgradeTo`, that reaches no object.
+    pub fn ignores(&self, path: &str) -> bool {
+        let inside = path.strip_prefix("layout.");
+        let value = inside.and_then(|inside| field_of(self.scope.layout, inside));
+        value.is_some() && !self.blueprint.passes_on(path)
+    }
 }

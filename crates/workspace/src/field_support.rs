@@ -155,6 +155,10 @@ impl Check<'_> {
                 .gap_at_path(field, path)
                 .or_else(|| (!self.takes(variable)).then_some(Gap::InModule(variable))),
             Route::ReadFor { value: only, .. } if value != only => None,
+            Route::ReadIfSet(path) => self
+                .support
+                .ignores(path)
+                .then(|| Gap::InBlueprint(format!("does not read {path}"))),
             Route::Read(path) | Route::ReadFor { path, .. } => self.gap_at_path(field, path),
         }
     }

@@ -117,8 +117,13 @@ pub fn compare(
 
 /// Whether an edit at `field` of the claim's spec is the cause of this edit of an object.
 fn is_cause(kind: &dyn ClusterKind, field: &[&str], object_kind: &str, edit: Edit<'_>) -> bool {
-    if object_kind == "ClusterLogin" {
-        return field.starts_with(&["signOn"]);
+    match (object_kind, edit.within(&FOR_PROVIDER).map(|it| it.path)) {
+        ("ClusterLogin", _) => return field.starts_with(&["signOn"]),
+        ("ClusterUpgrade", _) => return matches!(field, ["version" | "acknowledgeUpgradeTo"]),
+        ("AroCluster", Some(["version" | "upgradeableTo"])) => return field == ["version"],
+        ("AroMachinePools", Some(["tags", ..])) => return false,
+        ("AroMachinePools", _) => return matches!(field, ["machinePools" | "workers", ..]),
+        _ => {}
     }
     let variables = edit
         .within(&FOR_PROVIDER)

@@ -29,12 +29,17 @@ pub fn starts(cloud: Cloud) -> Vec<Value> {
                 "podCidr": "10.160.0.0/14", "serviceCidr": "172.29.0.0/16", "encryption": {"atHost": true},
                 "controlPlane": {"machineSize": "Standard_D32s_v5"},
                 "workers": {"count": 4, "machineSize": "Standard_E8s_v5", "diskSizeGiB": 200},
-                "pullSecretRef": {"secretName": "own-pull", "key": "json"},
+                "pullSecretRef": {"secretName": "own-pull", "key": "json"}, "acknowledgeUpgradeTo": "4.20",
+                "machinePools": {"accel": {
+                    "zone": "2", "machineSize": "Standard_E16s_v5", "diskSizeGiB": 500, "count": 1,
+                    "labels": {"example.com/gpu": "large"}, "taints": [{"key": "reserved", "value": "ml", "effect": "NoSchedule"}],
+                }},
             }),
             json!({
                 "existingNetwork": {"id": NETWORK_ID, "controlPlaneSubnet": "first", "workerSubnet": "second", "preconfiguredNSG": true},
                 "domain": "prod.example.com", "encryption": {"diskEncryptionSetId": ENCRYPTION_SET_ID},
                 "apiServerVisibility": "Public", "ingressVisibility": "Private",
+                "machinePools": {"elastic": {"autoscaling": {"min": 0, "max": 4}, "spot": true}},
             }),
         ],
         Cloud::Rosa => vec![
@@ -52,7 +57,7 @@ pub fn starts(cloud: Cloud) -> Vec<Value> {
             json!({
                 "controlPlaneType": "Classic", "version": "4.19.20", "apiServerVisibility": "Public", "ingressVisibility": "Public",
                 "existingNetwork": {"privateSubnetIds": PRIVATE, "publicSubnetIds": PUBLIC}, "machineCidr": "10.8.0.0/20",
-                "machinePools": {"elastic": {"subnetId": PRIVATE[1], "autoscaling": {"min": 0, "max": 4}}},
+                "machinePools": {"elastic": {"subnetId": PRIVATE[1], "autoscaling": {"min": 0, "max": 4}, "spot": true}},
                 "proxy": {
                     "httpProxy": "http://proxy.example:3128", "httpsProxy": "https://proxy.example", "noProxy": [".inside.example"],
                     "trustBundle": PEM,
@@ -63,7 +68,16 @@ pub fn starts(cloud: Cloud) -> Vec<Value> {
     let mut starts = [vec![json!({})], own].concat();
     merge(&mut starts[1], common_fields());
     starts.push(json!({"signOn": {"groups": [{"name": "builders", "role": "edit", "namespaces": ["shop"]}]}}));
+    starts.push(json!({
+        "maintenanceWindow": period("Sat"), "activeHours": period("Thu"),
+        "endsAt": "1970-02-01T00:00:00Z", "deletionProtection": false,
+    }));
     starts
+}
+
+/// The rig's clock stands at the start of a Thursday.
+fn period(day: &str) -> Value {
+    json!({"days": [day], "start": "00:00", "duration": "8h", "timeZone": "Europe/Berlin"})
 }
 
 pub fn adopted_id(cloud: Cloud) -> &'static str {
@@ -106,7 +120,6 @@ pub fn other_values(cloud: Cloud) -> Vec<(&'static str, Value)> {
     let common = [
         ("podCidr", json!("10.192.0.0/14")),
         ("serviceCidr", json!("172.31.0.0/16")),
-        ("workers.count", json!(6)),
         ("adopt.id", json!(adopted_id(cloud))),
     ];
     let own = match cloud {
@@ -120,7 +133,6 @@ pub fn other_values(cloud: Cloud) -> Vec<(&'static str, Value)> {
             ("controlPlane.machineSize", json!("Standard_D16s_v5")),
             ("workers.machineSize", json!("Standard_D8s_v5")),
             ("workers.diskSizeGiB", json!(256)),
-            ("version", json!("4.20.2")),
             ("domain", json!("other.example.com")),
             ("existingNetwork", existing_network()),
             ("egress", json!("UserDefinedRouting")),
@@ -137,6 +149,7 @@ pub fn other_values(cloud: Cloud) -> Vec<(&'static str, Value)> {
             ("zones", json!(["use2-az3", "use2-az2", "use2-az1"])),
             ("machineCidr", json!("10.1.0.0/16")),
             ("hostPrefix", json!(24)),
+            ("workers.count", json!(6)),
             ("workers.machineSize", json!("m6i.xlarge")),
             ("adminSecret", Value::Null),
             ("controlPlaneType", json!("Classic")),
@@ -168,9 +181,20 @@ pub fn changeable(cloud: Cloud) -> Vec<(&'static str, Value)> {
             "signOn.groups",
             json!([{"name": "readers", "role": "view"}]),
         ),
+        ("maintenanceWindow", period("Sun")),
+        ("activeHours", period("Mon")),
+        ("endsAt", json!("1970-03-01T00:00:00Z")),
     ];
     let own = match cloud {
-        Cloud::Aro => vec![("servicePrincipalSecret.secretName", json!("spare"))],
+        Cloud::Aro => vec![
+            ("servicePrincipalSecret.secretName", json!("spare")),
+            ("version", json!("4.20.2")),
+            ("acknowledgeUpgradeTo", json!("4.21")),
+            ("workers.count", json!(6)),
+            ("machinePools.added", json!({"labels": {"new": "pool"}})),
+            ("machinePools.accel.count", json!(3)),
+            ("machinePools.elastic", Value::Null),
+        ],
         Cloud::Rosa => vec![
             ("version", json!("4.19.22")),
             ("channel", json!("stable-4.20")),
@@ -197,19 +221,33 @@ pub fn moved_by(field: &str) -> &'static [&'static str] {
             "varmap.openshift_version",
             "varmap.wanted_version",
             "varmap.channel_pending",
+            "upgrade.spec.forProvider.version",
         ],
         "channel" => &["varmap.channel"],
-        "acknowledgeUpgradeTo" => &["varmap.acknowledged_upgrade"],
-        "machinePools" if field.starts_with("machinePools.added") => {
-            &["varmap.machine_pools.added"]
-        }
-        "machinePools" if field.starts_with("machinePools.accel") => {
-            &["varmap.machine_pools.accel"]
-        }
-        "machinePools" if field.starts_with("machinePools.elastic") => {
-            &["varmap.machine_pools.elastic"]
-        }
-        "machinePools" => &["varmap.machine_pools"],
+        "acknowledgeUpgradeTo" => &[
+            "varmap.acknowledged_upgrade",
+            "forProvider.acknowledgeUpgradeTo",
+        ],
+        "workers" => &["pools.spec.forProvider.workerCount"],
+        "activeHours" => &[
+            "varmap.machine_pools",
+            "forProvider.machinePools",
+            "forProvider.workerCount",
+        ],
+        "maintenanceWindow" => moved_by("version"),
+        "machinePools" if field.starts_with("machinePools.added") => &[
+            "varmap.machine_pools.added",
+            "forProvider.machinePools.added",
+        ],
+        "machinePools" if field.starts_with("machinePools.accel") => &[
+            "varmap.machine_pools.accel",
+            "forProvider.machinePools.accel",
+        ],
+        "machinePools" if field.starts_with("machinePools.elastic") => &[
+            "varmap.machine_pools.elastic",
+            "forProvider.machinePools.elastic",
+        ],
+        "machinePools" => &["varmap.machine_pools", "forProvider.machinePools"],
         "proxy" => &["varmap.proxy"],
         "billingAccount" => &["varmap.billing_account"],
         "permissionsBoundary" => &["varmap.permissions_boundary"],

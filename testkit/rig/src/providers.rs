@@ -57,6 +57,10 @@ pub fn provide(object: &mut Value) -> Option<Value> {
         "UserAssignedIdentity" => {
             json!({"id": format!("id-of-{name}"), "principalId": format!("principal-of-{name}")})
         }
+        "ClusterUpgrade" => {
+            json!({"version": wanted["version"], "workerVersion": wanted["version"]})
+        }
+        "AroMachinePools" => json!({"workers": 3, "readyWorkers": 3}),
         "ClusterLogin" => json!({"bindings": 1}),
         "FleetRegistration" | "GitOpsSeed" => json!({"clusterName": wanted["clusterName"]}),
         _ => {

@@ -11,6 +11,7 @@
 pub(crate) mod background;
 mod oauth;
 mod olm;
+pub mod operators;
 mod rosa;
 
 use anyhow::Result;
@@ -19,6 +20,7 @@ use serde_json::json;
 
 use self::background::Background;
 pub use self::oauth::{OAuth, Quirk};
+pub use self::operators::Operators;
 use crate::kube::{ApiServer, Kube};
 
 /// Needs etcd, kube-apiserver and kube-controller-manager. Everything stops when it is dropped.

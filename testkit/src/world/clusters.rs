@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::native::NativeClouds;
+use super::own_cluster::OwnClusters;
 use super::route::{Route, Routes};
 use crate::azure;
 use crate::kube::{Kube, text};
@@ -35,7 +36,7 @@ pub struct NewCluster {
 }
 
 impl NewCluster {
-    async fn start() -> Result<Arc<Self>> {
+    pub(super) async fn start() -> Result<Arc<Self>> {
         Ok(Arc::new(Self {
             cluster: Cluster::start().await?,
             built: OnceLock::new(),
@@ -57,6 +58,11 @@ impl NewCluster {
     /// What a Workspace gives out.
     pub fn outputs(&self) -> Option<&Outputs> {
         self.built.get().map(|(_, outputs)| outputs)
+    }
+
+    /// The way in by password to the cluster that a Workspace has built.
+    pub fn oauth(&self) -> Option<&OAuth> {
+        self.built.get().map(|(oauth, _)| oauth)
     }
 
     pub fn had_vault_entry_at_destroy(&self) -> Option<bool> {
@@ -133,15 +139,16 @@ pub struct Clusters {
     /// The tenants' namespaces that have had a cluster destroyed.
     destroyed: Arc<Mutex<BTreeSet<String>>>,
     routes: Routes,
+    pub(super) own: OwnClusters,
     pub native: Arc<NativeClouds>,
 }
 
 impl Clusters {
     pub async fn start(vault: Arc<Vault>) -> Result<Self> {
         let (aro, rosa) = tokio::try_join!(NewCluster::start(), NewCluster::start())?;
-        let routes = Routes::default();
+        let (routes, own) = (Routes::default(), OwnClusters::default());
         Ok(Self {
-            native: NativeClouds::start(aro.clone(), rosa.clone(), routes.clone())?,
+            native: NativeClouds::start(aro.clone(), rosa.clone(), routes.clone(), own.clone())?,
             aro,
             rosa,
             vault,
@@ -149,6 +156,7 @@ impl Clusters {
             failing: Arc::default(),
             destroyed: Arc::default(),
             routes,
+            own,
         })
     }
 
@@ -217,13 +225,17 @@ impl Clusters {
     }
 
     pub fn ca_bundle(&self) -> String {
-        [self.aro.cluster.ca_pem(), self.rosa.cluster.ca_pem()].concat()
+        self.all().iter().map(|it| it.cluster.ca_pem()).collect()
+    }
+
+    fn all(&self) -> Vec<Arc<NewCluster>> {
+        [vec![self.aro.clone(), self.rosa.clone()], self.own.all()].concat()
     }
 
     /// Everything that has given, or could give, access to the clusters.
     pub fn secrets(&self) -> Vec<String> {
-        let built = [&self.aro, &self.rosa].map(|cluster| cluster.built.get());
-        let built = built.into_iter().flatten();
+        let all = self.all();
+        let built = all.iter().filter_map(|cluster| cluster.built.get());
         built
             .flat_map(|(oauth, outputs)| secrets_of(oauth, outputs))
             .chain(["canary-pull-secret".to_owned()])
@@ -266,7 +278,9 @@ impl Module for Clusters {
             !lock(&self.failing).contains(tenant_of(workspace)),
             INSTALL_FAILURE
         );
-        let cluster = self.of(claim_kind(workspace));
+        let own = self.own.of_tenant(tenant_of(workspace));
+        let own = own.filter(|_| claim_kind(workspace) == "Aro");
+        let cluster = own.as_deref().unwrap_or(self.of(claim_kind(workspace)));
         let mut outputs = cluster.outputs_for(claim_kind(workspace), variables)?;
         if let Some(route) = self.routes.of_tenant(tenant_of(workspace)) {
             route.lead(&mut outputs, &cluster.cluster).await?;

@@ -5,6 +5,7 @@ mod clouds;
 mod clusters;
 mod example;
 mod native;
+mod own_cluster;
 mod programs;
 mod route;
 
@@ -62,7 +63,7 @@ const UPSTREAM: [(&str, &str); 16] = [
     ("opentofu.upbound.io/v1beta1", "Workspace"),
 ];
 
-const ALSO_COMPOSED: [(&str, &str); 10] = [
+const ALSO_COMPOSED: [(&str, &str); 12] = [
     ("v1", "ConfigMap"),
     ("v1", "Secret"),
     (PROVIDER, "VersionCheck"),
@@ -73,6 +74,8 @@ const ALSO_COMPOSED: [(&str, &str); 10] = [
     (PROVIDER, "GitOpsSeed"),
     (PROVIDER, "AccessGrant"),
     (PROVIDER, "ClusterLogin"),
+    (PROVIDER, "ClusterUpgrade"),
+    (PROVIDER, "AroMachinePools"),
 ];
 
 const ALSO_WATCHED: [(&str, &str); 8] = [

@@ -11,6 +11,7 @@ use tokio::sync::OnceCell;
 
 use super::PROVIDER;
 use super::clusters::{GENERATED_PASSWORD, NewCluster, Outputs};
+use super::own_cluster::OwnClusters;
 use super::route::Routes;
 use crate::accounts::Account;
 use crate::azure::{Azure, Login};
@@ -35,6 +36,7 @@ pub struct NativeClouds {
     aro: Arc<NewCluster>,
     rosa: Arc<NewCluster>,
     routes: Routes,
+    own: OwnClusters,
     runtime: Handle,
 }
 
@@ -43,6 +45,7 @@ impl NativeClouds {
         aro: Arc<NewCluster>,
         rosa: Arc<NewCluster>,
         routes: Routes,
+        own: OwnClusters,
     ) -> Result<Arc<Self>> {
         let clouds = Arc::new(Self {
             azure: Azure::start()?,
@@ -53,6 +56,7 @@ impl NativeClouds {
             aro,
             rosa,
             routes,
+            own,
             runtime: Handle::current(),
         });
         // A hook that panics fails the install. A strong reference would keep the servers for ever.
@@ -174,14 +178,15 @@ impl NativeClouds {
     }
 
     fn install_aro(&self, name: &str) -> Result<Login> {
-        let (cluster, username) = (&self.aro.cluster, "kubeadmin");
+        let server = self.own.of_cluster(name).unwrap_or(self.aro.clone());
+        let (cluster, username) = (&server.cluster, "kubeadmin");
         let oauth = cluster.oauth(username, GENERATED_PASSWORD)?;
         let login = [
             ("username", username.into()),
             ("password", GENERATED_PASSWORD.into()),
             ("kubeconfig", cluster.admin_kubeconfig()?),
         ];
-        let outputs = self.hand_over(name, &self.aro, oauth, &login)?;
+        let outputs = self.hand_over(name, &server, oauth, &login)?;
         let [api_url, console_url, username, password, kubeconfig] =
             ["apiURL", "consoleURL", "username", "password", "kubeconfig"]
                 .map(|output| outputs[output].clone());

@@ -12,11 +12,11 @@ use testkit::{hub, wait};
 use super::rig::{
     FORCED, Fleet, IMPORT, Member, is_outside_write, is_settled, repository_secret, seeded_objects,
 };
-use testkit::tap::Fault;
+use testkit::tap::{Call, Fault};
 
 /// Where the provider dies, counting its outside writes from 1.
 #[derive(Clone, Copy, Debug)]
-enum Crash {
+pub enum Crash {
     Never,
     /// The write takes effect, and nothing after it does, not even a status.
     After(usize),
@@ -25,19 +25,24 @@ enum Crash {
 }
 
 /// One run, during which the provider is restarted as soon as it is stuck at its crash.
-struct Run<'a> {
-    fleet: &'a mut Fleet,
+pub struct Run<'a> {
+    pub fleet: &'a mut Fleet,
     stuck: Arc<AtomicBool>,
     crashed: bool,
 }
 
 impl<'a> Run<'a> {
     fn new(fleet: &'a mut Fleet, crash: Crash) -> Self {
+        Self::counting(fleet, crash, is_outside_write)
+    }
+
+    /// Counts only these writes.
+    pub fn counting(fleet: &'a mut Fleet, crash: Crash, counts: fn(&Call) -> bool) -> Self {
         let (stuck, mut seen) = (Arc::new(AtomicBool::new(false)), 0);
         let flag = Arc::clone(&stuck);
         fleet.rig.taps.inject(move |call| {
             let earlier = seen;
-            seen += usize::from(is_outside_write(call));
+            seen += usize::from(counts(call));
             let dead = match crash {
                 Crash::Never => false,
                 Crash::After(n) => earlier >= n,
@@ -55,8 +60,16 @@ impl<'a> Run<'a> {
         }
     }
 
+    pub fn ensure_crashed(&self, crash: Crash) -> Result<()> {
+        ensure!(
+            self.crashed || matches!(crash, Crash::Never),
+            "{crash:?} never came"
+        );
+        Ok(())
+    }
+
     /// The check is given null once the object is gone.
-    async fn until(&mut self, object: &Ref, check: impl Fn(&Value) -> bool) -> Result<Value> {
+    pub async fn until(&mut self, object: &Ref, check: impl Fn(&Value) -> bool) -> Result<Value> {
         let start = Instant::now();
         loop {
             if self.stuck.load(Ordering::Relaxed) && !self.crashed {
@@ -76,7 +89,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    async fn remove(&mut self, object: &Ref) -> Result<()> {
+    pub async fn remove(&mut self, object: &Ref) -> Result<()> {
         self.fleet.kube.delete(object).await?;
         self.until(object, Value::is_null).await.map(drop)
     }

@@ -205,3 +205,34 @@ pub async fn has_managed_identities(hub: &Hub) -> Result<()> {
     twin.settled().await?;
     twin.destroy().await
 }
+
+pub async fn identities_are_prepared_once_for_each_minor_version(hub: &Hub) -> Result<()> {
+    let cluster = Cluster::aro(hub).await?;
+    let (azure, name) = (&hub.azure, &cluster.name);
+    let prepared = || {
+        cluster.in_cloud()["properties"]["platformWorkloadIdentityProfile"]["upgradeableTo"].take()
+    };
+    let set_ingress = |identity: Value| {
+        let profile = json!({"platformWorkloadIdentities": {"ingress": identity}});
+        azure.edit(
+            name,
+            json!({"properties": {"platformWorkloadIdentityProfile": profile}}),
+        )
+    };
+    cluster.create(identities(name)).await?;
+    cluster.change(json!({"upgradeableTo": "4.19.21"})).await?;
+
+    set_ingress(Value::Null)?;
+    cluster.edit(json!({"upgradeableTo": "4.20.3"})).await?;
+    cluster
+        .fails("IdentitiesNotPrepared", "identity for ingress")
+        .await?;
+    same(cluster.writes(), json!(["PUT"]))?;
+    set_ingress(json!({"resourceId": "added-by-hand"}))?;
+    cluster.reaches(prepared, json!("4.20.3")).await?;
+
+    cluster.change(json!({"upgradeableTo": "4.20.15"})).await?;
+    cluster.is_silent().await?;
+    same(cluster.writes(), json!(["PUT", "PATCH"]))?;
+    cluster.destroy().await
+}

@@ -29,6 +29,7 @@ async fn every_scenario_recovers_and_leaves_nothing() -> Result<()> {
         aro::a_secret_is_checked_and_rotated(hub),
         aro::tags_leave_others_alone(hub),
         aro::has_managed_identities(hub),
+        aro::identities_are_prepared_once_for_each_minor_version(hub),
         aro_failures::a_create_that_is_refused_or_fails(hub),
         aro_failures::updates_and_deletions_that_fail_or_must_wait(hub),
         aro_failures::a_deletion_waits_for_the_install(hub),

@@ -37,7 +37,7 @@ const AZURE_NAME: &str = r"^[-A-Za-z0-9_.()]*[-A-Za-z0-9_()]$";
 )]
 #[serde(rename_all = "camelCase")]
 pub struct AroClusterSpec {
-    /// The cluster that is wanted. Only the tags and the service principal can change once it exists.
+    /// The cluster that is wanted. Only the tags, the service principal and upgradeableTo can change once it exists.
     pub for_provider: AroClusterParameters,
     /// The Secret that gets apiURL, consoleURL, username, password and kubeconfig.
     pub write_connection_secret_to_ref: SecretRef,
@@ -103,6 +103,10 @@ pub struct AroClusterParameters {
     pub service_principal: Option<ServicePrincipalRefs>,
     /// The cluster's managed identities, which must have their roles already and must outlive the cluster.
     pub managed_identities: Option<ManagedIdentities>,
+    /// An exact version whose minor version the managed identities are prepared for. This upgrades nothing, and is
+    /// ignored for a cluster with a service principal.
+    #[schemars(regex(pattern = r"^[0-9]+\.[0-9]+\.[0-9]+$"))]
+    pub upgradeable_to: Option<String>,
     /// A Red Hat pull secret, which is read only for the install. An empty value stands for none.
     pub pull_secret_ref: Option<SecretKeyRef>,
     /// Tags for the cluster's resource. Tags that others add are left alone.

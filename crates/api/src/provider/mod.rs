@@ -8,8 +8,10 @@ mod access_grant;
 #[cfg(feature = "crds")]
 mod accounts;
 mod aro_cluster;
+mod aro_machine_pools;
 mod cluster;
 mod cluster_login;
+mod cluster_upgrade;
 mod fleet_registration;
 mod gitops_seed;
 mod managed;
@@ -26,8 +28,10 @@ pub use access_grant::*;
 #[cfg(feature = "crds")]
 pub use accounts::*;
 pub use aro_cluster::*;
+pub use aro_machine_pools::*;
 pub use cluster::*;
 pub use cluster_login::*;
+pub use cluster_upgrade::*;
 pub use fleet_registration::*;
 pub use gitops_seed::*;
 #[cfg(feature = "crds")]
@@ -57,6 +61,8 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         AroCluster::crd(),
         RosaCluster::crd(),
         VersionCheck::crd(),
+        ClusterUpgrade::crd(),
+        AroMachinePools::crd(),
     ]
 }
 

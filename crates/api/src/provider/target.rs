@@ -1,4 +1,4 @@
-//! The cluster that an AccessGrant or a ClusterLogin works on.
+//! The cluster that an object such as an AccessGrant or a ClusterLogin works on.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

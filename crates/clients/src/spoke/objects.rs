@@ -87,7 +87,7 @@ impl Session {
 
     /// Applies a merge patch, unless the object has changed since it was `read`.
     pub async fn patch(&self, path: &str, read: &Value, mut patch: Value) -> Result<(), Error> {
-        patch["metadata"] = json!({"resourceVersion": read["metadata"]["resourceVersion"]});
+        patch["metadata"]["resourceVersion"] = read["metadata"]["resourceVersion"].clone();
         let body = Some(("application/merge-patch+json", &patch));
         let response = self
             .send(Method::PATCH, &format!("{path}{WRITE}"), body)

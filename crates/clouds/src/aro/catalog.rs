@@ -148,6 +148,17 @@ pub fn warn_of_unknown(
     }
 }
 
+pub fn warn_of_unknown_pool_size(field: &str, size: &str, diagnostics: &mut Diagnostics) {
+    if !is_offered(size, |family| family.3) {
+        let message = format!(
+            "{} is not known to be supported by ARO for workers",
+            quoted(size)
+        );
+        let remedy = "check it against ARO's support policy";
+        diagnostics.warn(field, Reason::UnknownMachineSize, message, remedy);
+    }
+}
+
 pub fn check_tags(tags: &BTreeMap<String, String>, diagnostics: &mut Diagnostics) {
     for (key, value) in tags {
         let is_bad_key = !(1..=512).contains(&key.chars().count())

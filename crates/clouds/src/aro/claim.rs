@@ -1,11 +1,14 @@
 //! The types of an `Aro` claim. Their comments become the XRD's descriptions.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use slipway_api::claim::TenantSecretRef;
 use slipway_api::common::{CommonSpec, Visibility};
 pub use slipway_api::provider::AroEgress as Egress;
+use slipway_api::provider::Taint;
 
 /// The cluster that is wanted. A field cannot change once something that uses it exists; status.fixed lists those.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -17,9 +20,12 @@ pub use slipway_api::provider::AroEgress as Egress;
 pub struct AroSpec {
     /// The Azure region, such as eastus.
     pub location: String,
-    /// The exact OpenShift version to install, such as 4.20.15. Defaults to the platform's.
-    /// Upgrades are made from inside the cluster, and status.version shows the target as soon as one starts.
+    /// The OpenShift version: an exact one such as 4.20.15, or a minor one such as "4.20", which follows the platform's
+    /// patch level. Raising it upgrades the cluster. Without it, the cluster is built with the platform's version and
+    /// Slipway never upgrades it.
     pub version: Option<String>,
+    /// A minor version, such as "4.20". It says that you have checked what the cluster asks before that upgrade.
+    pub acknowledge_upgrade_to: Option<String>,
     /// A name without dots becomes `<name>.<location>.aroapp.io`, with DNS and certificates from ARO, and must be
     /// unique in the region. Any other is a custom domain, whose DNS and certificates you supply. Defaults to a made-up name.
     pub domain: Option<String>,
@@ -50,9 +56,11 @@ pub struct AroSpec {
     pub encryption: Option<Encryption>,
     /// The machines of the control plane.
     pub control_plane: Option<ControlPlane>,
-    /// The workers that the cluster starts with. Later they are changed from inside the cluster, up to the 62 nodes
-    /// that its one outbound address carries.
+    /// The workers that the cluster starts with.
     pub workers: Option<Workers>,
+    /// Up to 20 further pools of workers, by name. Removing one deletes its nodes. With its one outbound address, a
+    /// cluster can have 59 workers in all.
+    pub machine_pools: Option<BTreeMap<String, MachinePool>>,
     /// The cluster's own service principal, which no other cluster may use: a key that holds JSON with
     /// spClientId, spClientSecret and spObjectId. A rotated secret reaches the cluster. Under the native builder,
     /// a claim without it gets managed identities, for good.
@@ -106,11 +114,47 @@ pub struct ControlPlane {
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Workers {
-    /// How many, from 3 to 50. Defaults to 3.
+    /// How many, from 3 to 50. Defaults to 3. It can change, unless the cluster is adopted.
     pub count: Option<u32>,
     /// The virtual machine size. Defaults to Standard_D4s_v5.
     pub machine_size: Option<String>,
     /// Each worker's disk in GiB, at least 128, which is the default.
     #[serde(rename = "diskSizeGiB")]
     pub disk_size_gib: Option<u32>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [
+    {"rule": "!has(self.count) || !has(self.autoscaling)", "message": "has both count and autoscaling: remove one"},
+]))]
+pub struct MachinePool {
+    /// How many nodes in all. Defaults to 3.
+    pub count: Option<u32>,
+    /// Lets the number of nodes follow demand, in place of count.
+    pub autoscaling: Option<Autoscaling>,
+    /// The virtual machine size. Defaults to Standard_D4s_v5. Fixed for as long as the pool exists.
+    pub machine_size: Option<String>,
+    /// Each node's disk in GiB, at least 128, which is the default. Fixed for as long as the pool exists.
+    #[serde(rename = "diskSizeGiB")]
+    pub disk_size_gib: Option<u32>,
+    /// Keeps the pool in this availability zone, such as "1". By default it is spread over the cluster's zones. Fixed
+    /// for as long as the pool exists.
+    pub zone: Option<String>,
+    /// Whether the nodes are spot machines, which cost less and which Azure may take away at any time. Defaults to
+    /// false. Fixed for as long as the pool exists.
+    pub spot: Option<bool>,
+    /// Up to 32 labels for the nodes. An edit reaches only the nodes that are made after it.
+    pub labels: Option<BTreeMap<String, String>>,
+    /// Up to 16 taints for the nodes. An edit reaches only the nodes that are made after it.
+    pub taints: Option<Vec<Taint>>,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[schemars(extend("x-kubernetes-validations" = [{"rule": "self.min <= self.max", "message": "has a min above its max"}]))]
+pub struct Autoscaling {
+    /// The fewest nodes in all, which may be 0.
+    pub min: u32,
+    /// The most nodes in all.
+    pub max: u32,
 }

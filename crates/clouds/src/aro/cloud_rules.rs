@@ -157,7 +157,7 @@ fn check_version(context: &Context<'_>, diagnostics: &mut Diagnostics) {
     };
     // The offline commands use 0.0.0 where no settings are given.
     let Some(version) = version
-        .and_then(numbers::<3>)
+        .and_then(|it| numbers::<3>(it).or(numbers::<2>(it).map(|[x, y]| [x, y, 0])))
         .filter(|it| *it != [0; 3] || field == "spec.version")
     else {
         return;

@@ -4,17 +4,19 @@ use std::sync::LazyLock;
 
 use slipway_api::claim::Progress::{Built, Network, Workspace};
 use slipway_api::claim::{CelRule, ClaimApi};
-use slipway_api::common::{FLEET_LABELS, TAGS};
+use slipway_api::common::{ENDS_AT_RULE, FLEET_LABELS, TAGS};
 use slipway_api::field::Field;
-use slipway_api::field::Route::{Read, Secret, Variable};
+use slipway_api::field::Route::{Read, ReadIfSet, Secret, Variable};
 use slipway_api::fixed::Fixed;
-use slipway_api::rules::{Range, Relation, SECRET_KEY, SECRET_NAME};
+use slipway_api::provider::ARO_MOST_WORKERS;
+use slipway_api::rules::{LABEL_KEY, LABEL_VALUE, Range, Relation, SECRET_KEY, SECRET_NAME};
 use slipway_api::shape::{Shape, schema_of};
+use slipway_api::version::{MINOR_VERSION, VERSION};
 use slipway_engine::kind::NetworkRanges;
 
 use super::claim::AroSpec;
 use super::identities::MANAGED_IDENTITIES;
-use super::{settings, syntax};
+use super::{settings, syntax, upgrade};
 use crate::adoption::{ADOPTED_ID, ADOPTS};
 
 const RESERVED: &[&str] = &["100.64.0.0/16", "100.88.0.0/16", "169.254.169.0/29"];
@@ -55,7 +57,7 @@ pub const NETWORK_RANGES: NetworkRanges = NetworkRanges {
     others: &[PODS, SERVICES],
 };
 
-const BY_MACHINE_SETS: &str = "edit the MachineSets inside the cluster";
+const BY_A_POOL: &str = "add a pool to spec.machinePools";
 pub const NEW_PULL_SECRET: &str =
     "update the Secret openshift-config/pull-secret inside the cluster";
 
@@ -107,17 +109,17 @@ static FIELDS: &[Field] = &[
                 .instead("open a support case with Microsoft"),
         )
         .goes_to(&[Variable("control_plane_vm_size")]),
-    Field::at("workers.count")
-        .between(3, 50)
-        .fixed(Fixed::since(Workspace, "workerCount").instead(BY_MACHINE_SETS))
-        .goes_to(&[Variable("worker_count")]),
+    Field::at("workers.count").between(3, 50).goes_to(&[
+        Variable("worker_count"),
+        ReadIfSet("layout.scaledWorkerCount"),
+    ]),
     Field::at("workers.machineSize")
         .matching(&syntax::MACHINE_SIZE)
-        .fixed(Fixed::since(Workspace, "workerSize").instead(BY_MACHINE_SETS))
+        .fixed(Fixed::since(Workspace, "workerSize").instead(BY_A_POOL))
         .goes_to(&[Variable("worker_vm_size")]),
     Field::at("workers.diskSizeGiB")
         .between(128, 4095)
-        .fixed(Fixed::since(Workspace, "workerDiskGiB").instead(BY_MACHINE_SETS))
+        .fixed(Fixed::since(Workspace, "workerDiskGiB").instead(BY_A_POOL))
         .goes_to(&[Variable("worker_disk_size_gb")]),
     Field::at("domain")
         .matching(&syntax::DOMAIN)
@@ -133,12 +135,29 @@ static FIELDS: &[Field] = &[
         .matching(&syntax::DISK_ENCRYPTION_SET_ID)
         .fixed(Fixed::since(Workspace, "diskEncryptionSetId"))
         .goes_to(&[Variable("disk_encryption_set_id")]),
-    // ARO rejects a wrong version or pull secret before it makes anything, so both can be corrected
-    // until it has built.
     Field::at("version")
-        .matching(&syntax::VERSION)
-        .fixed(Fixed::since(Built, "version").instead("upgrade from inside the cluster"))
-        .goes_to(&[Variable("openshift_version")]),
+        .matching(&VERSION)
+        .goes_to(&[Variable("openshift_version"), ReadIfSet("layout.upgradeTo")]),
+    Field::at("acknowledgeUpgradeTo")
+        .matching(&MINOR_VERSION)
+        .goes_to(&[Read("layout.acknowledgedUpgrade")]),
+    Field::at("machinePools")
+        .between(0, 20)
+        .goes_to(&[ReadIfSet("layout.machinePools")]),
+    Field::at("machinePools.@key").matching(&syntax::POOL_NAME),
+    Field::at("machinePools.*.count").between(0, ARO_MOST_WORKERS),
+    Field::at("machinePools.*.autoscaling.min").between(0, ARO_MOST_WORKERS),
+    Field::at("machinePools.*.autoscaling.max").between(1, ARO_MOST_WORKERS),
+    Field::at("machinePools.*.machineSize").matching(&syntax::MACHINE_SIZE),
+    Field::at("machinePools.*.diskSizeGiB").between(128, 4095),
+    Field::at("machinePools.*.zone").matching(&syntax::ZONE),
+    Field::at("machinePools.*.labels").between(0, 32),
+    Field::at("machinePools.*.labels.@key").matching(&LABEL_KEY),
+    Field::at("machinePools.*.labels.*").matching(&LABEL_VALUE),
+    Field::at("machinePools.*.taints").between(0, 16),
+    Field::at("machinePools.*.taints.*.key").matching(&LABEL_KEY),
+    Field::at("machinePools.*.taints.*.value").matching(&LABEL_VALUE),
+    // ARO rejects a wrong pull secret before it makes anything, so it can be corrected until it has built.
     Field::at("pullSecretRef")
         .fixed(
             Fixed::since(Built, "ownPullSecret")
@@ -186,6 +205,7 @@ pub static API: ClaimApi = ClaimApi {
         Fixed::since(Network, "hasExistingNetwork"),
         ADOPTS,
         MANAGED_IDENTITIES,
+        upgrade::INSTALLED,
     ],
     settings: settings::SECTION,
     relations: &[
@@ -205,6 +225,7 @@ pub static API: ClaimApi = ClaimApi {
         Relation::Apart(SERVICES, PODS),
     ],
     cross_field_rules: &[
+        ENDS_AT_RULE,
         without_existing_network(
             &["subnet", "existingNetwork.id"],
             "!has(self.existingNetwork) || !has(self.subnet)",

@@ -20,7 +20,7 @@ use super::network::{self, Network};
 use super::options::{self, Options};
 use super::outputs::PROVISIONING_STATE;
 use super::settings::Azure;
-use super::{catalog, rotation, tags};
+use super::{catalog, rotation, tags, upgrade, workers};
 use crate::adoption::{self, Adoption};
 use crate::{capacity, native};
 
@@ -52,8 +52,8 @@ pub struct Values {
     checks_version: bool,
     /// The Azure region.
     location: String,
-    /// The version that the cluster is installed with.
-    version: String,
+    #[serde(flatten)]
+    versions: upgrade::Values,
     /// Whether Slipway makes the virtual network.
     owns_network: bool,
     /// Whether Slipway makes a route table, as it does for user-defined routing on its own network.
@@ -76,13 +76,8 @@ pub struct Values {
     ingress_visibility: Visibility,
     /// The size of the control plane's machines.
     control_plane_size: String,
-    /// How many workers the cluster starts with.
-    worker_count: u32,
-    /// Their size.
-    worker_size: String,
-    /// Their disk.
-    #[serde(rename = "workerDiskGiB")]
-    worker_disk_gib: u32,
+    #[serde(flatten)]
+    workers: workers::Values,
     /// The domain as ARO is given it: one name, or a whole domain.
     domain: String,
     /// The whole domain, which follows `api.` and `*.apps.`.
@@ -126,10 +121,7 @@ pub fn resolve(
 
     let location = fixed_values.keep_value("location", diagnostics, || spec.location.clone());
     let platforms_version = azure.version.clone().unwrap_or_default();
-    let version =
-        fixed_values.keep_unless("version", platforms_version.clone(), diagnostics, |_| {
-            Some(spec.version.clone().unwrap_or(platforms_version))
-        });
+    let versions = upgrade::resolve(&spec, platforms_version, context, fixed_values, diagnostics);
     let network = Network::decide(&spec, fixed_values, diagnostics);
     let (ranges, existing_network) = (network.ranges(), network.into_existing());
     let pods = fixed_values.keep_written_range("podCidr", &PODS, diagnostics);
@@ -161,17 +153,9 @@ pub fn resolve(
             .machine_size
             .unwrap_or_else(|| "Standard_D8s_v5".into())
     });
-    let workers = spec.workers.clone().unwrap_or_default();
-    let worker_count =
-        fixed_values.keep_value("workerCount", diagnostics, || workers.count.unwrap_or(3));
-    let worker_disk_gib = fixed_values.keep_value("workerDiskGiB", diagnostics, || {
-        workers.disk_size_gib.unwrap_or(128)
-    });
-    let worker_size = fixed_values.keep_value("workerSize", diagnostics, || {
-        workers
-            .machine_size
-            .unwrap_or_else(|| "Standard_D4s_v5".into())
-    });
+    let mut footprint = Footprint::default();
+    let workers = workers::resolve(&spec, context, fixed_values, &mut footprint, diagnostics);
+    let worker_count = workers.as_ref().map(|workers| workers.most);
     if let Some((workers, subnet)) = worker_count.zip(ranges.workers) {
         capacity::check_subnet(workers, subnet, WORKERS.field, diagnostics);
     }
@@ -194,7 +178,7 @@ pub fn resolve(
     catalog::warn_of_unknown(
         location.as_deref(),
         control_plane_size.as_deref(),
-        worker_size.as_deref(),
+        workers.as_ref().map(|it| it.values.worker_size.as_str()),
         diagnostics,
     );
     let owns_network = existing_network.is_none() && spec.common.adopt.is_none();
@@ -221,7 +205,7 @@ pub fn resolve(
         checks_version: native::checks_version(context),
         managed_identities,
         location: location?,
-        version: version?,
+        versions: versions?,
         owns_network,
         owns_route_table: owned.route_table,
         existing_network,
@@ -233,9 +217,7 @@ pub fn resolve(
         api_visibility: api_visibility?,
         ingress_visibility: ingress_visibility?,
         control_plane_size: control_plane_size?,
-        worker_count: worker_count?,
-        worker_size: worker_size?,
-        worker_disk_gib: worker_disk_gib?,
+        workers: workers?.values,
         dns_records: domain.dns_records(context),
         domain: domain.name,
         custom_domain: domain.is_custom.then(|| domain.whole.clone()),
@@ -251,7 +233,7 @@ pub fn resolve(
         unrouted: unrouted(&spec, context),
         upgrade: None,
         changeable: &[],
-        footprint: values.footprint(ranges.network, spec.domain.is_some(), context),
+        footprint: values.footprint(footprint, ranges.network, spec.domain.is_some()),
         values: serde_json::to_value(values).ok()?,
         inputs: credentials.inputs,
         prerequisites: credentials.prerequisites,
@@ -266,12 +248,23 @@ pub fn resolve(
 }
 
 impl Values {
+    /// Adds all else to the footprint of the workers.
     fn footprint(
         &self,
+        mut workers: Footprint,
         own_network: Option<Ipv4Net>,
         names_domain: bool,
-        context: &Context<'_>,
     ) -> Footprint {
+        let size = Used::new(
+            "spec.controlPlane.machineSize",
+            self.control_plane_size.clone(),
+        );
+        workers.machine_sizes.insert(0, size);
+        let control_plane = NodeGroup {
+            count: [CONTROL_PLANE_NODES; 2],
+            vcpus: catalog::vcpus(&self.control_plane_size),
+        };
+        workers.node_groups.insert(0, control_plane);
         let endpoints = [
             ("spec.apiServerVisibility", self.api_visibility),
             ("spec.ingressVisibility", self.ingress_visibility),
@@ -291,26 +284,6 @@ impl Values {
             .filter(|_| self.adopt.is_none());
         Footprint {
             region: Some(Used::new("spec.location", self.location.clone())),
-            machine_sizes: vec![
-                Used::new(
-                    "spec.controlPlane.machineSize",
-                    self.control_plane_size.clone(),
-                ),
-                Used::new("spec.workers.machineSize", self.worker_size.clone()),
-            ],
-            nodes: vec![Used::new(
-                "spec.workers.count",
-                adoption::workers_outside_pools(self.worker_count, context),
-            )],
-            node_groups: [
-                (CONTROL_PLANE_NODES, &self.control_plane_size),
-                (self.worker_count, &self.worker_size),
-            ]
-            .map(|(count, size)| NodeGroup {
-                count: [count; 2],
-                vcpus: catalog::vcpus(size),
-            })
-            .into(),
             public: endpoints
                 .iter()
                 .filter(|(_, is)| *is == Visibility::Public)
@@ -342,7 +315,7 @@ impl Values {
             .concat(),
             encryption_keys: used(options::SET_FIELD, encryption_set),
             domains: used(domain::FIELD, names_domain.then_some(&self.domain)),
-            ..Footprint::default()
+            ..workers
         }
     }
 }

@@ -7,21 +7,26 @@ mod credentials;
 mod diagnoses;
 mod doctor;
 mod domain;
+mod effects;
 mod error_format;
 pub(crate) mod existing;
 mod fields;
 mod identities;
+mod latch;
 mod layout;
 mod limits;
 mod network;
 mod options;
 mod outputs;
+mod pools;
 mod pull_secret;
 mod rotation;
 mod samples;
 mod settings;
 mod syntax;
 mod tags;
+mod upgrade;
+mod workers;
 
 use serde_json::Value;
 use slipway_api::claim::{ClaimApi, Progress};
@@ -234,5 +239,6 @@ impl ClusterKind for Aro {
         };
         (edit.path.starts_with(&["servicePrincipalSecret"]) && !edit.new_value().is_null())
             .then(|| Effect::new(Consequence::InPlace, why))
+            .or_else(|| effects::of_claim(edit))
     }
 }

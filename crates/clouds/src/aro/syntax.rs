@@ -1,6 +1,7 @@
 //! The forms of Azure's names and ids, as ARO checks them.
 
 use slipway_api::names::is_uuid;
+use slipway_api::provider::ARO_POOL_NAME_LENGTH;
 use slipway_api::rules::Syntax;
 
 /// A resource id is matched as Azure prints it, since azurerm rejects other capitals in its fixed
@@ -26,11 +27,13 @@ pub static LOCATION: Syntax = Syntax::new(
     "the region's short name, such as eastus",
 );
 
-pub static VERSION: Syntax = Syntax::new(
-    14,
-    r"^(0|[1-9][0-9]{0,3})(\.(0|[1-9][0-9]{0,3})){2}$",
-    "an exact version such as 4.20.15; `az aro get-versions` lists them",
+pub static POOL_NAME: Syntax = Syntax::new(
+    ARO_POOL_NAME_LENGTH,
+    "^[a-z]([-a-z0-9]*[a-z0-9])?$",
+    "a name of up to 18 lower-case letters, digits and inner hyphens, starting with a letter",
 );
+
+pub static ZONE: Syntax = Syntax::new(1, "^[1-9]$", "a zone's number in quotes, such as \"1\"");
 
 pub static DOMAIN: Syntax = Syntax::new(
     DOMAIN_LENGTH,

@@ -24,7 +24,7 @@ pub fn check(builder: &Native, support: &FieldSupport<'_>, diagnostics: &mut Dia
         else {
             continue;
         };
-        let Some(gap) = gap(field, support.blueprint, own, usual) else {
+        let Some(gap) = gap(field, support, own, usual) else {
             continue;
         };
         let (place, lack) = (
@@ -60,7 +60,15 @@ fn entry_in<'a>(blueprint: &'a Blueprint, builder: &Native) -> Option<&'a Entry>
 }
 
 /// Completes "the platform's blueprint …".
-fn gap(field: &Field, blueprint: &Blueprint, own: &Entry, usual: &Entry) -> Option<String> {
+fn gap(field: &Field, support: &FieldSupport<'_>, own: &Entry, usual: &Entry) -> Option<String> {
+    for route in field.routes {
+        if let Route::ReadIfSet(path) = route
+            && support.ignores(path)
+        {
+            return Some(format!("does not read {path}"));
+        }
+    }
+    let blueprint = support.blueprint;
     let written = format!("claim.spec.{}", field.path);
     if let Route::Read(path) = field.routes.first()? {
         return (!blueprint.reads(path) && !blueprint.reads(&written))

@@ -2,8 +2,11 @@
 
 mod access_grant;
 mod aro_cluster;
+mod aro_machine_pools;
 mod cluster;
 mod cluster_login;
+mod cluster_upgrade;
+mod day_two;
 mod fleet_registration;
 mod gitops_seed;
 mod rosa_cluster;
@@ -32,10 +35,14 @@ pub(crate) fn add_all(controllers: &mut Controllers, options: &Options) {
     let rosa_clusters = controllers.add(rosa_cluster::RosaClusters::default());
     rosa_cluster::register_metric(&mut controllers.registry, rosa_clusters);
     controllers.add(version_check::VersionChecks);
+    let upgrades = controllers.add(cluster_upgrade::ClusterUpgrades);
+    let pools = controllers.add(aro_machine_pools::AroPools);
 
     // The provider keeps its own credential for a cluster while an object of these kinds needs it.
     credentials.users.track(publications);
     credentials.users.track(registrations);
     credentials.users.track(grants);
     credentials.users.track(logins);
+    credentials.users.track(upgrades);
+    credentials.users.track(pools);
 }

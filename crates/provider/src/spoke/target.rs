@@ -1,5 +1,4 @@
-//! Connects to the cluster of an AccessGrant or a ClusterLogin, and detects when that cluster is
-//! gone.
+//! Connects to the cluster that an object works on, and detects when that cluster is gone.
 
 use slipway_api::provider::{API_VERSION, Managed, TargetCluster};
 use slipway_api::{Reason, object_leaves_cluster, orphans};

@@ -251,7 +251,8 @@ fn every_field_has_its_routes_and_the_built_in_blueprints_and_modules_follow_the
                 Route::Variable(name) =>
                     module.takes(name) && variables.iter().any(|it| it.name == name),
                 Route::Secret { path, variable } => module.takes(variable) && blueprint.reads(path),
-                Route::Read(path) | Route::ReadFor { path, .. } => blueprint.reads(path),
+                Route::Read(path) | Route::ReadIfSet(path) | Route::ReadFor { path, .. } =>
+                    blueprint.reads(path),
             });
         }
         // These are required, are read by the function itself, or have a check of their own.

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 use slipway_api::common::Visibility;
-use slipway_api::provider::{AroEgress, FirstWorkers};
+use slipway_api::provider::{ARO_POOL_INFIX, AroEgress, FirstWorkers};
 
 use crate::cloud::{items, number, strings, text};
 
@@ -37,6 +37,10 @@ pub(crate) struct Cluster {
     pub ingress_ip: Option<String>,
     /// Absent if the cluster has managed identities.
     pub client_id: Option<String>,
+    /// The operators that have a managed identity.
+    pub operators: Vec<String>,
+    /// The version that those identities were last prepared for.
+    pub upgradeable_to: Option<String>,
     pub location: Option<String>,
     pub domain: Option<String>,
     pub control_plane_subnet_id: Option<String>,
@@ -53,7 +57,7 @@ pub(crate) struct Cluster {
     pub control_plane_size: Option<String>,
     /// As they were at the install.
     pub workers: FirstWorkers,
-    /// The workers of all MachineSets, if Azure could ask the cluster.
+    /// The workers of all MachineSets but those of Slipway's pools, if Azure could ask the cluster.
     pub present_workers: Option<u32>,
 }
 
@@ -68,6 +72,8 @@ impl Cluster {
             "apiserverProfile",
         ]
         .map(|key| &properties[key]);
+        let identities = &properties["platformWorkloadIdentityProfile"];
+        let operators = identities["platformWorkloadIdentities"].as_object();
         let workers = &properties["workerProfiles"][0];
         // ARO lists every IngressController of the cluster, sorted by name.
         let ingresses = &properties["ingressProfiles"];
@@ -95,6 +101,11 @@ impl Cluster {
             console_url: text(&properties["consoleProfile"]["url"]),
             ingress_ip: text(&ingress["ip"]),
             client_id: text(&properties["servicePrincipalProfile"]["clientId"]),
+            operators: operators
+                .into_iter()
+                .flat_map(|it| it.keys().cloned())
+                .collect(),
+            upgradeable_to: text(&identities["upgradeableTo"]),
             location: text(&resource["location"]),
             domain: text(&profile["domain"]),
             control_plane_subnet_id: text(&master["subnetId"]),
@@ -110,6 +121,11 @@ impl Cluster {
             disk_encryption_set_id: text(&master["diskEncryptionSetId"]),
             control_plane_size: text(&master["vmSize"]),
             present_workers: items(&properties["workerProfilesStatus"])
+                .filter(|set| {
+                    !set["name"]
+                        .as_str()
+                        .is_some_and(|it| it.contains(ARO_POOL_INFIX))
+                })
                 .filter_map(|set| number(&set["count"]))
                 .reduce(u32::saturating_add),
             workers: FirstWorkers {

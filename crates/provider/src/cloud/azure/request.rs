@@ -120,6 +120,14 @@ impl Request {
         Self { json }
     }
 
+    /// Has ARO check the managed identities against this version's roles, and tell the cluster.
+    pub fn prepare_identities(version: &str) -> Self {
+        let profile = json!({"upgradeableTo": version});
+        Self {
+            json: json!({"properties": {"platformWorkloadIdentityProfile": profile}}),
+        }
+    }
+
     pub fn digest(&self) -> String {
         short_digest(&self.json.to_string())
     }

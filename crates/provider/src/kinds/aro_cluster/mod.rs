@@ -7,6 +7,7 @@
 mod adoption;
 mod comparison;
 mod create;
+mod identities;
 mod operation;
 mod running;
 mod version;

@@ -7,7 +7,7 @@ use slipway_api::Reason;
 use slipway_api::provider::{AroOperationKind, AroOutputs};
 
 use super::operation::{self, Attempt};
-use super::{Cx, Next, Plan, Site, adoption, check_login, comparison, principal, spec};
+use super::{Cx, Next, Plan, Site, adoption, check_login, comparison, identities, principal, spec};
 use crate::cloud::azure::{Cluster, Principal, Request, State};
 use crate::kinds::cluster::tags::{self, Tags};
 use crate::kinds::cluster::{self, Connection, Problem, known, look_again_soon, owner, remember};
@@ -106,7 +106,7 @@ pub(super) async fn observe(
     outputs.cluster.usable = Some(true);
     cx.at_provider.outputs = Some(outputs);
 
-    let next = match due_update(cx, cluster, &connection).await {
+    let next = match due_update(cx, &site, cluster, &connection).await {
         Ok(Some(update)) => {
             schedule(cx, update).map_or_else(Next::Report, |update| Next::Update(site, update))
         }
@@ -163,6 +163,7 @@ async fn publish(cx: &mut Cx, site: &Site, cluster: &Cluster) -> Result<Connecti
 
 async fn due_update(
     cx: &mut Cx,
+    site: &Site,
     cluster: &Cluster,
     connection: &Connection,
 ) -> Result<Option<Update>, Problem> {
@@ -205,6 +206,14 @@ async fn due_update(
         Timestamp::now(),
     ) {
         "its admin kubeconfig is due for renewal"
+    } else if let Some(version) = identities::due(spec(cx).upgradeable_to.as_deref(), cluster) {
+        identities::check(site, cluster, version).await?;
+        return Ok(Some(Update {
+            request: Request::prepare_identities(version),
+            principal: None,
+            wanted_tags,
+            why: "its managed identities must be prepared for an upgrade",
+        }));
     } else {
         remember(cx, |known| {
             known.tag_keys = wanted_tags.into_keys().collect()
