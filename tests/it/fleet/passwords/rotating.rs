@@ -305,12 +305,7 @@ async fn a_password_is_replaced_at_its_age_and_not_before() -> Result<()> {
     let long_ago = json!(Timestamp::now() - SignedDuration::from_hours(91 * 24));
     record["period"]["firstPublishedAt"] = long_ago.clone();
     record["period"]["notedAt"] = long_ago;
-    let document = json!({"format": "1", "json": record.to_string()});
-    fleet
-        .rig
-        .vault
-        .kv_put(KV2, &aro.record_path(), document)
-        .await?;
+    aro.replace_record(&fleet, &record).await?;
     aro.ask(&fleet, json!({"after": "90d"})).await?;
 
     // A password that could not be proved is not set.
@@ -428,5 +423,38 @@ async fn a_rotation_that_cannot_be_done_says_why_and_changes_nothing() -> Result
     rosa.says(&fleet, IMPOSSIBLE, "run `slipway rotate`")
         .await?;
     rosa.rotate(&fleet, "1").await?;
+    fleet.finish().await
+}
+
+#[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
+async fn a_user_who_never_reaches_the_cluster_is_reported_given_up_and_removed_later() -> Result<()>
+{
+    let fleet = Fleet::start().await?;
+    let ocm = cluster_manager(&fleet).await?;
+    let rosa = Subject::rosa(&fleet, &ocm, "prod", KV2).await?;
+    let name = &rosa.site.member.name;
+    ocm.hold_admins(name, true);
+    rosa.ask(&fleet, json!({"request": "1"})).await?;
+    rosa.says(&fleet, "PasswordRotating", "").await?;
+    let mut record = rosa.record(&fleet).await?;
+    record["pending"]["startedAt"] = json!(Timestamp::now() - SignedDuration::from_mins(31));
+    rosa.replace_record(&fleet, &record).await?;
+    rosa.says(&fleet, FAILED, "does not accept the new password")
+        .await?;
+
+    rosa.ask(&fleet, Value::Null).await?;
+    let is_clear = |found: &Value| rotation(found).is_null();
+    fleet
+        .kube
+        .wait_for(&rosa.publication, "its end", is_clear)
+        .await?;
+    assert!(rosa.record(&fleet).await?.is_null());
+    assert_eq!(rosa.entry(&fleet).await?, rosa.first);
+
+    ocm.hold_admins(name, false);
+    assert!(rosa.accepts(&record["pending"]["login"]).await?);
+    let only = vec![rosa.rotate(&fleet, "2").await?["username"].take()];
+    assert_eq!(admins(&ocm, &rosa), [only.clone(), only]);
     fleet.finish().await
 }

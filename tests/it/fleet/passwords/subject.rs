@@ -160,6 +160,16 @@ impl Subject {
         }
     }
 
+    /// Stands in for the passing of time, on KV version 2.
+    pub async fn replace_record(&self, fleet: &Fleet, record: &Value) -> Result<()> {
+        let document = json!({"format": "1", "json": record.to_string()});
+        fleet
+            .rig
+            .vault
+            .kv_put(KV2, &self.record_path(), document)
+            .await
+    }
+
     async fn read(&self, fleet: &Fleet, path: &str) -> Result<Option<Value>> {
         let vault = &fleet.rig.vault;
         if self.mount == KV2 {

@@ -208,7 +208,8 @@ impl Rotation {
         if !is_immediate && !is_overdue(pending) {
             return Ok(());
         }
-        let message = "the cluster does not accept the new password; see what `oc get clusteroperator authentication` says";
+        let message = "the cluster does not accept the new password; see what `oc get clusteroperator \
+                       authentication` says";
         Err(Error::failed(Reason::PasswordRotationFailed, message))
     }
 
