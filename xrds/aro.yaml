@@ -43,6 +43,48 @@ spec:
           spec:
             description: The cluster that is wanted. A field cannot change once something that uses it exists; status.fixed lists those.
             properties:
+              acknowledgeUpgradeTo:
+                description: A minor version, such as "4.20". It says that you have checked what the cluster asks before that upgrade.
+                maxLength: 7
+                pattern: ^(0|[1-9][0-9]{0,2})\.(0|[1-9][0-9]{0,2})$
+                type: string
+              activeHours:
+                description: When the cluster is needed. At other times its pools shrink to the least that the cloud supports. Defaults to always.
+                properties:
+                  days:
+                    description: The days on which it starts. Defaults to every day.
+                    items:
+                      enum:
+                      - Mon
+                      - Tue
+                      - Wed
+                      - Thu
+                      - Fri
+                      - Sat
+                      - Sun
+                      type: string
+                    maxItems: 7
+                    minItems: 1
+                    type: array
+                  duration:
+                    description: How long it lasts by the clock, from 30m to 7d, such as 4h.
+                    maxLength: 32
+                    pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                    type: string
+                  start:
+                    description: The time of day at which it starts, in quotes, such as "02:00".
+                    maxLength: 5
+                    pattern: ^([01][0-9]|2[0-3]):[0-5][0-9]$
+                    type: string
+                  timeZone:
+                    description: The zone of that clock, by its IANA name, such as Europe/Berlin or UTC.
+                    maxLength: 64
+                    type: string
+                required:
+                - start
+                - duration
+                - timeZone
+                type: object
               adopt:
                 description: Takes over a cluster that exists, in place of building one. Nothing is changed until the other fields describe that cluster; `slipway adopt` writes such a claim.
                 properties:
@@ -113,6 +155,11 @@ spec:
                     pattern: ^/subscriptions/[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}/resourceGroups/[-a-zA-Z0-9_().]{0,89}[-a-zA-Z0-9_()]/providers/Microsoft\.Compute/diskEncryptionSets/[-a-zA-Z0-9_]{1,80}$
                     type: string
                 type: object
+              endsAt:
+                description: "When the cluster is destroyed, such as 2027-01-31T18:00:00Z. It needs deletionProtection: false, and can be changed until then. The claim stays, in the phase Ended."
+                maxLength: 35
+                pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?(Z|[-+][0-9]{2}:[0-9]{2})$
+                type: string
               existingNetwork:
                 description: A virtual network to use in place of a new one. Slipway never changes or deletes it, and gives roles on it only to managed identities.
                 properties:
@@ -165,6 +212,140 @@ spec:
                 maxLength: 40
                 pattern: ^[a-z][a-z0-9]*$
                 type: string
+              machinePools:
+                additionalProperties:
+                  properties:
+                    autoscaling:
+                      description: Lets the number of nodes follow demand, in place of count.
+                      properties:
+                        max:
+                          description: The most nodes in all.
+                          maximum: 250
+                          minimum: 1
+                          type: integer
+                        min:
+                          description: The fewest nodes in all, which may be 0.
+                          maximum: 250
+                          minimum: 0
+                          type: integer
+                      required:
+                      - min
+                      - max
+                      type: object
+                      x-kubernetes-validations:
+                      - message: has a min above its max
+                        rule: self.min <= self.max
+                    count:
+                      description: How many nodes in all. Defaults to 3.
+                      maximum: 250
+                      minimum: 0
+                      type: integer
+                    diskSizeGiB:
+                      description: Each node's disk in GiB, at least 128, which is the default. Fixed for as long as the pool exists.
+                      maximum: 4095
+                      minimum: 128
+                      type: integer
+                    labels:
+                      additionalProperties:
+                        maxLength: 63
+                        pattern: ^([a-zA-Z0-9]([-_.a-zA-Z0-9]*[a-zA-Z0-9])?)?$
+                        type: string
+                      description: Up to 32 labels for the nodes. An edit reaches only the nodes that are made after it.
+                      maxProperties: 32
+                      minProperties: 0
+                      type: object
+                      x-kubernetes-validations:
+                      - message: "has a key that is not allowed: write a Kubernetes label key, such as example.com/gpu"
+                        rule: self.all(key, size(key) <= 317 && key.matches(r'^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[a-zA-Z0-9]([-_.a-zA-Z0-9]{0,61}[a-zA-Z0-9])?$'))
+                    machineSize:
+                      description: The virtual machine size. Defaults to Standard_D4s_v5. Fixed for as long as the pool exists.
+                      maxLength: 64
+                      pattern: ^Standard_[-_a-zA-Z0-9]+$
+                      type: string
+                    spot:
+                      description: Whether the nodes are spot machines, which cost less and which Azure may take away at any time. Defaults to false. Fixed for as long as the pool exists.
+                      type: boolean
+                    taints:
+                      description: Up to 16 taints for the nodes. An edit reaches only the nodes that are made after it.
+                      items:
+                        properties:
+                          effect:
+                            description: What it does to pods that do not tolerate it.
+                            enum:
+                            - NoSchedule
+                            - PreferNoSchedule
+                            - NoExecute
+                            type: string
+                          key:
+                            description: The taint's key.
+                            maxLength: 317
+                            pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[a-zA-Z0-9]([-_.a-zA-Z0-9]{0,61}[a-zA-Z0-9])?$
+                            type: string
+                          value:
+                            description: Its value. Empty by default.
+                            maxLength: 63
+                            pattern: ^([a-zA-Z0-9]([-_.a-zA-Z0-9]*[a-zA-Z0-9])?)?$
+                            type: string
+                        required:
+                        - key
+                        - effect
+                        type: object
+                      maxItems: 16
+                      minItems: 0
+                      type: array
+                    zone:
+                      description: Keeps the pool in this availability zone, such as "1". By default it is spread over the cluster's zones. Fixed for as long as the pool exists.
+                      maxLength: 1
+                      pattern: ^[1-9]$
+                      type: string
+                  type: object
+                  x-kubernetes-validations:
+                  - message: "has both count and autoscaling: remove one"
+                    rule: "!has(self.count) || !has(self.autoscaling)"
+                description: Up to 20 further pools of workers, by name. Removing one deletes its nodes. With its one outbound address, a cluster can have 59 workers in all.
+                maxProperties: 20
+                minProperties: 0
+                type: object
+                x-kubernetes-validations:
+                - message: "has a key that is not allowed: write a name of up to 18 lower-case letters, digits and inner hyphens, starting with a letter"
+                  rule: self.all(key, size(key) <= 18 && key.matches(r'^[a-z]([-a-z0-9]*[a-z0-9])?$'))
+              maintenanceWindow:
+                description: "When an upgrade may start, such as {days: [Sat, Sun], start: \"02:00\", duration: 4h, timeZone: Europe/Berlin}. One that has started runs to its end. Defaults to any time."
+                properties:
+                  days:
+                    description: The days on which it starts. Defaults to every day.
+                    items:
+                      enum:
+                      - Mon
+                      - Tue
+                      - Wed
+                      - Thu
+                      - Fri
+                      - Sat
+                      - Sun
+                      type: string
+                    maxItems: 7
+                    minItems: 1
+                    type: array
+                  duration:
+                    description: How long it lasts by the clock, from 30m to 7d, such as 4h.
+                    maxLength: 32
+                    pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                    type: string
+                  start:
+                    description: The time of day at which it starts, in quotes, such as "02:00".
+                    maxLength: 5
+                    pattern: ^([01][0-9]|2[0-3]):[0-5][0-9]$
+                    type: string
+                  timeZone:
+                    description: The zone of that clock, by its IANA name, such as Europe/Berlin or UTC.
+                    maxLength: 64
+                    type: string
+                required:
+                - start
+                - duration
+                - timeZone
+                type: object
               parameters:
                 description: Values for the platform's own additions to the cluster. Its Composition says which there are. Not for secrets. At most 64 KiB, and 32 levels deep.
                 maxProperties: 1000
@@ -284,13 +465,13 @@ spec:
                 additionalProperties:
                   maxLength: 256
                   type: string
-                description: Tags for the cloud resources. The platform's own win. On ROSA an edit does not reach the cluster, its machines or its subnets, and the Accepted condition says so. On ARO they never reach the machines or anything else in the managed resource group, and each edit is an update of the whole cluster in Azure.
+                description: Tags for the cloud resources. The platform's own win. On ROSA an edit does not reach the cluster, its machines or its subnets, and the Accepted condition says so. On ARO they reach new machines of machinePools and nothing else in the managed resource group, and each edit is an update of the whole cluster in Azure.
                 maxProperties: 40
                 type: object
               version:
-                description: The exact OpenShift version to install, such as 4.20.15. Defaults to the platform's. Upgrades are made from inside the cluster, and status.version shows the target as soon as one starts.
-                maxLength: 14
-                pattern: ^(0|[1-9][0-9]{0,3})(\.(0|[1-9][0-9]{0,3})){2}$
+                description: "The OpenShift version: an exact one such as 4.20.15, or a minor one such as \"4.20\", which follows the platform's patch level. Raising it upgrades the cluster. Without it, the cluster is built with the platform's version and Slipway never upgrades it."
+                maxLength: 11
+                pattern: ^(0|[1-9][0-9]{0,2})(\.(0|[1-9][0-9]{0,2})){1,2}$
                 type: string
               workerNodeSubnet:
                 description: "The workers' subnet, a /27 or larger. By default it is carved from subnet: 10.0.1.0/24."
@@ -308,10 +489,10 @@ spec:
                 - message: "overlaps 169.254.169.0/29, which OpenShift keeps for itself: choose another range"
                   rule: "!isCIDR(self) || !(cidr(self).containsCIDR(cidr('169.254.169.0/29')) || cidr('169.254.169.0/29').containsCIDR(cidr(self)))"
               workers:
-                description: The workers that the cluster starts with. Later they are changed from inside the cluster, up to the 62 nodes that its one outbound address carries.
+                description: The workers that the cluster starts with.
                 properties:
                   count:
-                    description: How many, from 3 to 50. Defaults to 3.
+                    description: How many, from 3 to 50. Defaults to 3. It can change, unless the cluster is adopted.
                     maximum: 50
                     minimum: 3
                     type: integer
@@ -362,6 +543,10 @@ spec:
               messageExpression: "(has(self.serviceCidr) ? self.serviceCidr : '172.30.0.0/16') + ' overlaps spec.podCidr (' + (has(self.podCidr) ? self.podCidr : '10.128.0.0/14') + '): move one of the two ranges'"
               optionalOldSelf: true
               rule: "(oldSelf.hasValue() && (has(self.serviceCidr) ? self.serviceCidr : '') == (has(oldSelf.value().serviceCidr) ? oldSelf.value().serviceCidr : '') && (has(self.podCidr) ? self.podCidr : '') == (has(oldSelf.value().podCidr) ? oldSelf.value().podCidr : '')) || !isCIDR((has(self.serviceCidr) ? self.serviceCidr : '172.30.0.0/16')) || !isCIDR((has(self.podCidr) ? self.podCidr : '10.128.0.0/14')) || !(cidr((has(self.serviceCidr) ? self.serviceCidr : '172.30.0.0/16')).containsCIDR(cidr((has(self.podCidr) ? self.podCidr : '10.128.0.0/14'))) || cidr((has(self.podCidr) ? self.podCidr : '10.128.0.0/14')).containsCIDR(cidr((has(self.serviceCidr) ? self.serviceCidr : '172.30.0.0/16'))))"
+            - fieldPath: .endsAt
+              message: "would destroy a cluster that is protected: set spec.deletionProtection to false, or take the date out"
+              optionalOldSelf: true
+              rule: "(oldSelf.hasValue() && (has(self.endsAt) ? self.endsAt : '') == (has(oldSelf.value().endsAt) ? oldSelf.value().endsAt : '') && (has(self.deletionProtection) ? (self.deletionProtection ? 'true' : 'false') : '') == (has(oldSelf.value().deletionProtection) ? (oldSelf.value().deletionProtection ? 'true' : 'false') : '')) || !has(self.endsAt) || !self.?deletionProtection.orValue(true)"
             - fieldPath: .subnet
               message: "is for a network that Slipway makes: take it out, or spec.existingNetwork"
               optionalOldSelf: true
@@ -484,8 +669,59 @@ spec:
                   type: string
                 description: The fields of the spec that can no longer change, each with its accepted value. An empty value stands for a field that was left out.
                 type: object
+              inventory:
+                description: The cluster's account, and its size while it is awake. It counts the nodes whose size the claim chooses.
+                properties:
+                  account:
+                    description: The ProviderConfig that chooses the cluster's cloud account.
+                    type: string
+                  maxNodes:
+                    description: The most nodes.
+                    minimum: 0
+                    type: integer
+                  maxVCPUs:
+                    description: The virtual CPUs of the most nodes.
+                    minimum: 0
+                    type: integer
+                  minNodes:
+                    description: The fewest nodes, with every autoscaling pool at its smallest.
+                    minimum: 0
+                    type: integer
+                  minVCPUs:
+                    description: The virtual CPUs of the fewest nodes. Absent if a machine size does not show how many it has.
+                    minimum: 0
+                    type: integer
+                required:
+                - account
+                - minNodes
+                - maxNodes
+                type: object
+              passwordRotation:
+                description: The rotation of the admin password. Absent until the claim or the platform asks for one.
+                properties:
+                  dueAt:
+                    description: When the password is next replaced without a request (RFC 3339).
+                    type: string
+                  message:
+                    description: What a rotation waits for or, with the remedy, why it has failed.
+                    type: string
+                  request:
+                    description: The latest request that `state` takes into account.
+                    type: string
+                  rotatedAt:
+                    description: When the password was last replaced (RFC 3339).
+                    type: string
+                  state:
+                    description: Whether a rotation is due, and how it is going.
+                    enum:
+                    - Idle
+                    - Rotating
+                    - Failed
+                    - Impossible
+                    type: string
+                type: object
               phase:
-                description: The first stage that is not finished (Network, Cluster, Vault, Fleet, GitOps), or Ready. While the Accepted condition is False this keeps its last value.
+                description: The first stage that is not finished (Network, Cluster, Vault, Fleet, GitOps), or Ready. After endsAt it is Ending, then Ended. While the Accepted condition is False this keeps its last value.
                 type: string
               servicePrincipal:
                 description: "Only for an Aro: whether the cluster has the service principal that its Secret holds."
@@ -508,14 +744,61 @@ spec:
                     description: The redirect URL to register with the identity provider's client. It appears once the cluster is built.
                     type: string
                 type: object
+              sleep:
+                description: Present if the claim has activeHours.
+                properties:
+                  asleep:
+                    description: Whether the pools are as small as the cloud allows.
+                    type: boolean
+                  until:
+                    description: When that next changes.
+                    type: string
+                required:
+                - asleep
+                type: object
+              upgrade:
+                description: Present while an upgrade is due or under way. The Upgraded condition says the same in words.
+                properties:
+                  since:
+                    description: When it became due or, once it has started, when it started.
+                    type: string
+                  state:
+                    description: Waiting until it may start, then Running. Failed and Stalled stop the clusters behind it in the rollout.
+                    enum:
+                    - Waiting
+                    - Running
+                    - Failed
+                    - Stalled
+                    type: string
+                  waitingFor:
+                    description: "What a waiting upgrade waits for: the Cluster to be built or to report its version, its maintenance Window, the end of a Pause or a Skip, an answer about its Turn, an earlier Wave, that wave's Soak, free Capacity, or the end of another cluster's Failure."
+                    enum:
+                    - Cluster
+                    - Window
+                    - Pause
+                    - Skip
+                    - Turn
+                    - Wave
+                    - Soak
+                    - Capacity
+                    - Failure
+                    type: string
+                  wave:
+                    description: The cluster's wave in the rollout, from 1.
+                    minimum: 0
+                    type: integer
+                required:
+                - state
+                - since
+                type: object
               version:
-                description: The OpenShift version that the cluster last reported. ARO reports the target of an upgrade as soon as the upgrade starts, so there it does not show that the upgrade has finished.
+                description: The OpenShift version that the cluster last reported. An Aro that Slipway has never upgraded shows the target of an upgrade from inside as soon as that starts.
                 type: string
               wantedVersion:
-                description: "ROSA: the version that the claim asks for. While it is above version, an upgrade is due or under way."
+                description: The exact version that the claim asks for. While it is above version, an upgrade is due or under way.
                 type: string
               workerVersion:
-                description: "ROSA with a hosted control plane: the oldest version that any machine pool runs. Pools follow the control plane."
+                description: The oldest version that any machine pool runs, where the cluster reports it. Pools follow the control plane.
                 type: string
             type: object
         required:
@@ -566,16 +849,12 @@ spec:
           message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and open a support case with Microsoft"
           reason: FieldValueForbidden
           rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'controlPlane.machineSize' in oldSelf.status.fixed) || (has(self.spec.controlPlane) && has(self.spec.controlPlane.machineSize) ? self.spec.controlPlane.machineSize : '') == (has(oldSelf.spec.controlPlane) && has(oldSelf.spec.controlPlane.machineSize) ? oldSelf.spec.controlPlane.machineSize : '') || (has(self.spec.controlPlane) && has(self.spec.controlPlane.machineSize) ? self.spec.controlPlane.machineSize : '') == oldSelf.status.fixed['controlPlane.machineSize']"
-        - fieldPath: .spec.workers.count
-          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and edit the MachineSets inside the cluster"
-          reason: FieldValueForbidden
-          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'workers.count' in oldSelf.status.fixed) || (has(self.spec.workers) && has(self.spec.workers.count) ? self.spec.workers.count : -1) == (has(oldSelf.spec.workers) && has(oldSelf.spec.workers.count) ? oldSelf.spec.workers.count : -1) || (has(self.spec.workers) && has(self.spec.workers.count) ? self.spec.workers.count : -1) == (oldSelf.status.fixed['workers.count'] == '' ? -1 : int(oldSelf.status.fixed['workers.count']))"
         - fieldPath: .spec.workers.machineSize
-          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and edit the MachineSets inside the cluster"
+          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and add a pool to spec.machinePools"
           reason: FieldValueForbidden
           rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'workers.machineSize' in oldSelf.status.fixed) || (has(self.spec.workers) && has(self.spec.workers.machineSize) ? self.spec.workers.machineSize : '') == (has(oldSelf.spec.workers) && has(oldSelf.spec.workers.machineSize) ? oldSelf.spec.workers.machineSize : '') || (has(self.spec.workers) && has(self.spec.workers.machineSize) ? self.spec.workers.machineSize : '') == oldSelf.status.fixed['workers.machineSize']"
         - fieldPath: .spec.workers.diskSizeGiB
-          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and edit the MachineSets inside the cluster"
+          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and add a pool to spec.machinePools"
           reason: FieldValueForbidden
           rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'workers.diskSizeGiB' in oldSelf.status.fixed) || (has(self.spec.workers) && has(self.spec.workers.diskSizeGiB) ? self.spec.workers.diskSizeGiB : -1) == (has(oldSelf.spec.workers) && has(oldSelf.spec.workers.diskSizeGiB) ? oldSelf.spec.workers.diskSizeGiB : -1) || (has(self.spec.workers) && has(self.spec.workers.diskSizeGiB) ? self.spec.workers.diskSizeGiB : -1) == (oldSelf.status.fixed['workers.diskSizeGiB'] == '' ? -1 : int(oldSelf.status.fixed['workers.diskSizeGiB']))"
         - fieldPath: .spec.domain
@@ -594,10 +873,6 @@ spec:
           message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and claim a new cluster"
           reason: FieldValueForbidden
           rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'encryption.diskEncryptionSetId' in oldSelf.status.fixed) || (has(self.spec.encryption) && has(self.spec.encryption.diskEncryptionSetId) ? self.spec.encryption.diskEncryptionSetId : '') == (has(oldSelf.spec.encryption) && has(oldSelf.spec.encryption.diskEncryptionSetId) ? oldSelf.spec.encryption.diskEncryptionSetId : '') || (has(self.spec.encryption) && has(self.spec.encryption.diskEncryptionSetId) ? self.spec.encryption.diskEncryptionSetId : '') == oldSelf.status.fixed['encryption.diskEncryptionSetId']"
-        - fieldPath: .spec.version
-          message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and upgrade from inside the cluster"
-          reason: FieldValueForbidden
-          rule: "!(has(oldSelf.status) && has(oldSelf.status.fixed) && 'version' in oldSelf.status.fixed) || (has(self.spec.version) ? self.spec.version : '') == (has(oldSelf.spec.version) ? oldSelf.spec.version : '') || (has(self.spec.version) ? self.spec.version : '') == oldSelf.status.fixed['version']"
         - fieldPath: .spec.pullSecretRef
           message: "cannot be changed, added or removed, because the cloud cannot apply that in place: keep the value in status.fixed, and update the Secret openshift-config/pull-secret inside the cluster"
           reason: FieldValueForbidden

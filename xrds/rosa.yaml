@@ -48,6 +48,43 @@ spec:
                 maxLength: 7
                 pattern: ^(0|[1-9][0-9]{0,2})\.(0|[1-9][0-9]{0,2})$
                 type: string
+              activeHours:
+                description: When the cluster is needed. At other times its pools shrink to the least that the cloud supports. Defaults to always.
+                properties:
+                  days:
+                    description: The days on which it starts. Defaults to every day.
+                    items:
+                      enum:
+                      - Mon
+                      - Tue
+                      - Wed
+                      - Thu
+                      - Fri
+                      - Sat
+                      - Sun
+                      type: string
+                    maxItems: 7
+                    minItems: 1
+                    type: array
+                  duration:
+                    description: How long it lasts by the clock, from 30m to 7d, such as 4h.
+                    maxLength: 32
+                    pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                    type: string
+                  start:
+                    description: The time of day at which it starts, in quotes, such as "02:00".
+                    maxLength: 5
+                    pattern: ^([01][0-9]|2[0-3]):[0-5][0-9]$
+                    type: string
+                  timeZone:
+                    description: The zone of that clock, by its IANA name, such as Europe/Berlin or UTC.
+                    maxLength: 64
+                    type: string
+                required:
+                - start
+                - duration
+                - timeZone
+                type: object
               adminSecret:
                 description: "The cluster's admin: a key that holds JSON with admin_username and admin_password. Without it a password is generated. ROSA cannot change either after creation."
                 properties:
@@ -133,6 +170,11 @@ spec:
                     pattern: ^arn:aws(-us-gov)?:kms:[a-z]+(-[a-z]+)+-[0-9]+:[0-9]{12}:key/(mrk-[0-9a-f]{32}|[0-9a-f]{8}-[0-9a-f]{4}-[1-5][0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12})$
                     type: string
                 type: object
+              endsAt:
+                description: "When the cluster is destroyed, such as 2027-01-31T18:00:00Z. It needs deletionProtection: false, and can be changed until then. The claim stays, in the phase Ended."
+                maxLength: 35
+                pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?(Z|[-+][0-9]{2}:[0-9]{2})$
+                type: string
               existingNetwork:
                 description: Subnets that exist already. Slipway then makes no network, and never changes or deletes these.
                 properties:
@@ -244,6 +286,9 @@ spec:
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?\.[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
+                    spot:
+                      description: Uses Spot Instances, which cost less and which AWS can take away at any time. On a Hosted cluster it needs the native builder. Fixed for as long as the pool exists.
+                      type: boolean
                     subnetId:
                       description: "In place of zone, with existingNetwork: one of its private subnets. Fixed for as long as the pool exists."
                       maxLength: 24
@@ -297,6 +342,43 @@ spec:
                   rule: "!('worker' in self) && !('workers' in self)"
                 - message: "has a key that is not allowed: write a name of up to 13 (Classic: 30) lower-case letters, digits and inner hyphens, starting with a letter"
                   rule: self.all(key, size(key) <= 30 && key.matches(r'^[a-z]([-a-z0-9]*[a-z0-9])?$'))
+              maintenanceWindow:
+                description: "When an upgrade may start, such as {days: [Sat, Sun], start: \"02:00\", duration: 4h, timeZone: Europe/Berlin}. One that has started runs to its end. Defaults to any time."
+                properties:
+                  days:
+                    description: The days on which it starts. Defaults to every day.
+                    items:
+                      enum:
+                      - Mon
+                      - Tue
+                      - Wed
+                      - Thu
+                      - Fri
+                      - Sat
+                      - Sun
+                      type: string
+                    maxItems: 7
+                    minItems: 1
+                    type: array
+                  duration:
+                    description: How long it lasts by the clock, from 30m to 7d, such as 4h.
+                    maxLength: 32
+                    pattern: ^([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                    type: string
+                  start:
+                    description: The time of day at which it starts, in quotes, such as "02:00".
+                    maxLength: 5
+                    pattern: ^([01][0-9]|2[0-3]):[0-5][0-9]$
+                    type: string
+                  timeZone:
+                    description: The zone of that clock, by its IANA name, such as Europe/Berlin or UTC.
+                    maxLength: 64
+                    type: string
+                required:
+                - start
+                - duration
+                - timeZone
+                type: object
               parameters:
                 description: Values for the platform's own additions to the cluster. Its Composition says which there are. Not for secrets. At most 64 KiB, and 32 levels deep.
                 maxProperties: 1000
@@ -409,13 +491,13 @@ spec:
                 additionalProperties:
                   maxLength: 256
                   type: string
-                description: Tags for the cloud resources. The platform's own win. On ROSA an edit does not reach the cluster, its machines or its subnets, and the Accepted condition says so. On ARO they never reach the machines or anything else in the managed resource group, and each edit is an update of the whole cluster in Azure.
+                description: Tags for the cloud resources. The platform's own win. On ROSA an edit does not reach the cluster, its machines or its subnets, and the Accepted condition says so. On ARO they reach new machines of machinePools and nothing else in the managed resource group, and each edit is an update of the whole cluster in Azure.
                 maxProperties: 40
                 type: object
               version:
-                description: The exact OpenShift version, such as 4.19.20. Raising it upgrades the control plane and then the machine pools, one minor version at a time. Without it ROSA chooses, and Slipway upgrades nothing.
+                description: "The OpenShift version: an exact one such as 4.20.9, or \"4.20\" to follow the platform's patch level. Raising it upgrades the control plane and then the machine pools, one minor version at a time. Without it ROSA chooses, and Slipway upgrades nothing."
                 maxLength: 11
-                pattern: ^(0|[1-9][0-9]{0,2})(\.(0|[1-9][0-9]{0,2})){2}$
+                pattern: ^(0|[1-9][0-9]{0,2})(\.(0|[1-9][0-9]{0,2})){1,2}$
                 type: string
               workers:
                 description: The workers that the cluster starts with. Only their count can change, and only under the native builder. For other capacity that can change, use machinePools.
@@ -490,6 +572,10 @@ spec:
               message: cannot be Public while the API is private
               optionalOldSelf: true
               rule: "(oldSelf.hasValue() && (has(self.ingressVisibility) ? self.ingressVisibility : '') == (has(oldSelf.value().ingressVisibility) ? oldSelf.value().ingressVisibility : '') && (has(self.apiServerVisibility) ? self.apiServerVisibility : '') == (has(oldSelf.value().apiServerVisibility) ? oldSelf.value().apiServerVisibility : '')) || self.?ingressVisibility.orValue('') != 'Public' || self.?apiServerVisibility.orValue('') != 'Private'"
+            - fieldPath: .endsAt
+              message: "would destroy a cluster that is protected: set spec.deletionProtection to false, or take the date out"
+              optionalOldSelf: true
+              rule: "(oldSelf.hasValue() && (has(self.endsAt) ? self.endsAt : '') == (has(oldSelf.value().endsAt) ? oldSelf.value().endsAt : '') && (has(self.deletionProtection) ? (self.deletionProtection ? 'true' : 'false') : '') == (has(oldSelf.value().deletionProtection) ? (oldSelf.value().deletionProtection ? 'true' : 'false') : '')) || !has(self.endsAt) || !self.?deletionProtection.orValue(true)"
             - fieldPath: .compositionUpdatePolicy
               message: "would keep the platform's changes, such as a revoked role, from reaching the cluster: remove it"
               optionalOldSelf: true
@@ -592,8 +678,59 @@ spec:
                   type: string
                 description: The fields of the spec that can no longer change, each with its accepted value. An empty value stands for a field that was left out.
                 type: object
+              inventory:
+                description: The cluster's account, and its size while it is awake. It counts the nodes whose size the claim chooses.
+                properties:
+                  account:
+                    description: The ProviderConfig that chooses the cluster's cloud account.
+                    type: string
+                  maxNodes:
+                    description: The most nodes.
+                    minimum: 0
+                    type: integer
+                  maxVCPUs:
+                    description: The virtual CPUs of the most nodes.
+                    minimum: 0
+                    type: integer
+                  minNodes:
+                    description: The fewest nodes, with every autoscaling pool at its smallest.
+                    minimum: 0
+                    type: integer
+                  minVCPUs:
+                    description: The virtual CPUs of the fewest nodes. Absent if a machine size does not show how many it has.
+                    minimum: 0
+                    type: integer
+                required:
+                - account
+                - minNodes
+                - maxNodes
+                type: object
+              passwordRotation:
+                description: The rotation of the admin password. Absent until the claim or the platform asks for one.
+                properties:
+                  dueAt:
+                    description: When the password is next replaced without a request (RFC 3339).
+                    type: string
+                  message:
+                    description: What a rotation waits for or, with the remedy, why it has failed.
+                    type: string
+                  request:
+                    description: The latest request that `state` takes into account.
+                    type: string
+                  rotatedAt:
+                    description: When the password was last replaced (RFC 3339).
+                    type: string
+                  state:
+                    description: Whether a rotation is due, and how it is going.
+                    enum:
+                    - Idle
+                    - Rotating
+                    - Failed
+                    - Impossible
+                    type: string
+                type: object
               phase:
-                description: The first stage that is not finished (Network, Cluster, Vault, Fleet, GitOps), or Ready. While the Accepted condition is False this keeps its last value.
+                description: The first stage that is not finished (Network, Cluster, Vault, Fleet, GitOps), or Ready. After endsAt it is Ending, then Ended. While the Accepted condition is False this keeps its last value.
                 type: string
               servicePrincipal:
                 description: "Only for an Aro: whether the cluster has the service principal that its Secret holds."
@@ -616,14 +753,61 @@ spec:
                     description: The redirect URL to register with the identity provider's client. It appears once the cluster is built.
                     type: string
                 type: object
+              sleep:
+                description: Present if the claim has activeHours.
+                properties:
+                  asleep:
+                    description: Whether the pools are as small as the cloud allows.
+                    type: boolean
+                  until:
+                    description: When that next changes.
+                    type: string
+                required:
+                - asleep
+                type: object
+              upgrade:
+                description: Present while an upgrade is due or under way. The Upgraded condition says the same in words.
+                properties:
+                  since:
+                    description: When it became due or, once it has started, when it started.
+                    type: string
+                  state:
+                    description: Waiting until it may start, then Running. Failed and Stalled stop the clusters behind it in the rollout.
+                    enum:
+                    - Waiting
+                    - Running
+                    - Failed
+                    - Stalled
+                    type: string
+                  waitingFor:
+                    description: "What a waiting upgrade waits for: the Cluster to be built or to report its version, its maintenance Window, the end of a Pause or a Skip, an answer about its Turn, an earlier Wave, that wave's Soak, free Capacity, or the end of another cluster's Failure."
+                    enum:
+                    - Cluster
+                    - Window
+                    - Pause
+                    - Skip
+                    - Turn
+                    - Wave
+                    - Soak
+                    - Capacity
+                    - Failure
+                    type: string
+                  wave:
+                    description: The cluster's wave in the rollout, from 1.
+                    minimum: 0
+                    type: integer
+                required:
+                - state
+                - since
+                type: object
               version:
-                description: The OpenShift version that the cluster last reported. ARO reports the target of an upgrade as soon as the upgrade starts, so there it does not show that the upgrade has finished.
+                description: The OpenShift version that the cluster last reported. An Aro that Slipway has never upgraded shows the target of an upgrade from inside as soon as that starts.
                 type: string
               wantedVersion:
-                description: "ROSA: the version that the claim asks for. While it is above version, an upgrade is due or under way."
+                description: The exact version that the claim asks for. While it is above version, an upgrade is due or under way.
                 type: string
               workerVersion:
-                description: "ROSA with a hosted control plane: the oldest version that any machine pool runs. Pools follow the control plane."
+                description: The oldest version that any machine pool runs, where the cluster reports it. Pools follow the control plane.
                 type: string
             type: object
         required:

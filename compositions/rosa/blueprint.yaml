@@ -10,7 +10,6 @@ stages:
 
 status:
   version: "{{resources.workspace.status.atProvider.outputs.version}}"
-  wantedVersion: "{{layout.version}}"
   workerVersion: "{{layout.workerVersion}}"
   connection:
     contract: v1
@@ -428,6 +427,12 @@ resources:
           keys: [apiURL, consoleURL, username, password]
           mount: "{{settings.vault.mount}}"
           path: "{{layout.vaultPath}}"
+          rotation:
+            cloud: '{{if layout.rotation "Rosa"}}'
+            after: "{{layout.rotation.after}}"
+            request: "{{layout.rotation.request}}"
+            clusterID: "{{if layout.rotation resources.workspace.status.atProvider.outputs.clusterID}}"
+            clusterManagerConfig: "{{if layout.rotation settings.aws.nativeProviderConfig}}"
 
   - name: registration
     stage: Fleet

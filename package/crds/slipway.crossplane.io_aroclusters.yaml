@@ -50,7 +50,7 @@ spec:
                 - Orphan
                 type: string
               forProvider:
-                description: The cluster that is wanted. Only the tags and the service principal can change once it exists.
+                description: The cluster that is wanted. Only the tags, the service principal and upgradeableTo can change once it exists.
                 properties:
                   adopt:
                     description: Takes over an existing cluster, once every value here is the cluster's own.
@@ -279,6 +279,13 @@ spec:
                       type: string
                     description: Tags for the cluster's resource. Tags that others add are left alone.
                     type: object
+                  upgradeableTo:
+                    description: |-
+                      An exact version whose minor version the managed identities are prepared for. This upgrades nothing, and is
+                      ignored for a cluster with a service principal.
+                    nullable: true
+                    pattern: ^[0-9]+\.[0-9]+\.[0-9]+$
+                    type: string
                   version:
                     description: The exact OpenShift version to install. Without it ARO chooses.
                     nullable: true

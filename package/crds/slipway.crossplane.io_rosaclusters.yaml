@@ -254,6 +254,9 @@ spec:
                         size:
                           description: The instance type. It cannot change.
                           type: string
+                        spot:
+                          description: Whether the nodes are Spot Instances. It cannot change.
+                          type: boolean
                         subnet:
                           default: 0
                           description: Its subnet, as a position in network.privateSubnetIds that starts at 0. It cannot change.

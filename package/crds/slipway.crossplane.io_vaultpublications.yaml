@@ -89,6 +89,41 @@ spec:
                     maxLength: 512
                     pattern: ^\.*[A-Za-z0-9_-][A-Za-z0-9._-]*(/\.*[A-Za-z0-9_-][A-Za-z0-9._-]*)*$
                     type: string
+                  rotation:
+                    description: Replace the admin password in the entry, and on its cluster.
+                    nullable: true
+                    properties:
+                      after:
+                        description: The age at which the password is replaced, such as `90d`. Without it, only a request replaces the password.
+                        maxLength: 64
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      cloud:
+                        description: The kind of cluster, which decides how a password is set.
+                        enum:
+                        - Aro
+                        - Rosa
+                        type: string
+                      clusterID:
+                        description: "ROSA only: the cluster's id in OpenShift Cluster Manager."
+                        maxLength: 256
+                        nullable: true
+                        type: string
+                      clusterManagerConfig:
+                        description: "ROSA only: the ProviderConfig whose `spec.aws.clusterManager` may change the cluster."
+                        maxLength: 253
+                        nullable: true
+                        type: string
+                      request:
+                        description: Each new value asks for one rotation.
+                        maxLength: 256
+                        minLength: 1
+                        nullable: true
+                        type: string
+                    required:
+                    - cloud
+                    type: object
                   sourceSecretRef:
                     description: The Secret whose values are published. They must be UTF-8 text.
                     properties:
@@ -169,6 +204,37 @@ spec:
                     description: The entry's path in the mount.
                     nullable: true
                     type: string
+                  rotation:
+                    description: The rotation of the admin password. Absent until one is asked for.
+                    nullable: true
+                    properties:
+                      dueAt:
+                        description: When the password is next replaced without a request (RFC 3339).
+                        nullable: true
+                        type: string
+                      message:
+                        description: What a rotation waits for or, with the remedy, why it has failed.
+                        nullable: true
+                        type: string
+                      request:
+                        description: The latest request that `state` takes into account.
+                        nullable: true
+                        type: string
+                      rotatedAt:
+                        description: When the password was last replaced (RFC 3339).
+                        nullable: true
+                        type: string
+                      state:
+                        description: Whether a rotation is due, and how it is going.
+                        enum:
+                        - Idle
+                        - Rotating
+                        - Failed
+                        - Impossible
+                        - null
+                        nullable: true
+                        type: string
+                    type: object
                   sourceUID:
                     description: The UID of the Secret that the values came from, by which a restored copy is told from an edit.
                     nullable: true

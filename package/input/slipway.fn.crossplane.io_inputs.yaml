@@ -324,6 +324,9 @@ spec:
                     items:
                       type: string
                     type: array
+                  maxLifetime:
+                    description: "The longest that a cluster may live, such as 30d. A new claim must then have endsAt. Unset: for ever."
+                    type: string
                   maxWorkers:
                     description: "The most workers that one cluster may have, with every pool at its largest. Unset: no ceiling."
                     minimum: 0
@@ -343,6 +346,11 @@ spec:
                     type: array
                   requiredTags:
                     description: The tag keys that every cluster must have, from its claim or from the settings.
+                    items:
+                      type: string
+                    type: array
+                  versions:
+                    description: "The versions that claims may ask for. \"4.20\" allows every patch of it. A new claim must then name one. Unset: any."
                     items:
                       type: string
                     type: array
@@ -372,6 +380,40 @@ spec:
               requireProfile:
                 description: "Refuses new claims from a namespace that has no profile. Unset: true for clusters once any namespace has one."
                 type: boolean
+              rollout:
+                description: "The order in which clusters are upgraded. Unset: each starts as soon as its maintenance window allows."
+                properties:
+                  ignoreWindowsFor:
+                    description: "Urgent fixes: an upgrade to one of these versions does not wait for a maintenance window."
+                    items:
+                      type: string
+                    type: array
+                  maxConcurrent:
+                    description: The most upgrades that may be under way at once.
+                    minimum: 0
+                    type: integer
+                  paused:
+                    description: Starts no further upgrade. Those under way go on.
+                    type: boolean
+                  skip:
+                    description: Claims that start no upgrade and hold up no other, each as `<namespace>/<aro or rosa>/<name>`.
+                    items:
+                      type: string
+                    type: array
+                  soak:
+                    description: How long a wave waits after the last upgrade of the waves before it has finished. 0s is no wait.
+                    type: string
+                  stallAfter:
+                    description: An upgrade that has not finished after this long is stalled, and stops those behind it.
+                    type: string
+                  waves:
+                    description: The fleet labels of each wave. A cluster is in the first wave whose labels it has. The rest go last.
+                    items:
+                      additionalProperties:
+                        type: string
+                      type: object
+                    type: array
+                type: object
               routingDomain:
                 description: Names the networks that are routed to each other. Private clusters may overlap only if theirs differ. Isolated says that each cluster's network is connected to no other.
                 type: string
@@ -509,7 +551,15 @@ spec:
                   prefix:
                     description: The path under which each cluster has `<namespace>/<aro or rosa>/<name>`.
                     type: string
+                  rotateAfter:
+                    description: "Changes each cluster's admin password when it is this old, such as 90d. Unset: only on request."
+                    type: string
                 type: object
+              versions:
+                description: The patch level of each minor version, such as [4.20.9, 4.21.3]. A claim that names only a minor version follows it.
+                items:
+                  type: string
+                type: array
               workspace:
                 properties:
                   provider:

@@ -2,6 +2,7 @@
 
 mod markdown;
 mod text;
+mod waves;
 mod words;
 
 use std::collections::HashSet;

@@ -1,6 +1,7 @@
 //! `slipway status`
 
 mod table;
+mod teams;
 mod tree;
 
 use std::time::Duration;
@@ -54,7 +55,7 @@ pub struct Arguments {
 enum Format {
     /// A table, or for a NAME a tree.
     Text,
-    /// The same, with each cluster's address range in the table.
+    /// The same, with each cluster's account, range, size, sleep and end in the table, and each namespace's totals.
     Wide,
     /// An array of clusters, or for a NAME one object. A watch prints one object a line.
     Json,
@@ -176,6 +177,9 @@ impl View<'_> {
                 format!("{:#}\n", json!(cluster))
             }
             (Format::Json, _) => format!("{:#}\n", json!(clusters)),
+            (Format::Wide, _) if self.arguments.target.is_none() => {
+                self.text(&mut self.table(), clusters) + &teams::totals(clusters)
+            }
             (Format::Text | Format::Wide, _) => self.text(&mut self.table(), clusters),
         }
     }
@@ -274,7 +278,7 @@ fn colour_of(state: State) -> Option<Colour> {
         State::Ready => Some(Colour::Green),
         State::Stuck | State::Refused | State::Unknown => Some(Colour::Red),
         State::Degraded | State::Paused | State::Building | State::Deleting => Some(Colour::Yellow),
-        State::Released | State::Waiting | State::Skipped | State::Gone => None,
+        State::Ended | State::Released | State::Waiting | State::Skipped | State::Gone => None,
     }
 }
 

@@ -163,6 +163,7 @@ pub fn simulate(case: &AccessCase<'_>, created: Timestamp) -> Simulator {
     let metadata = json!({"name": format!("{name}-xxxxx"), "uid": "pretended", "creationTimestamp": created.to_string()});
     let composite = json!({"apiVersion": API_VERSION, "kind": COMPOSITE_KIND, "metadata": metadata, "spec": spec});
     let mut simulator = Simulator {
+        now: Timestamp::UNIX_EPOCH,
         composite,
         input: case.input.clone(),
         objects: Default::default(),

@@ -1,7 +1,8 @@
 //! Previews many claims from one set of files, whose settings and Secrets are encoded only once.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use slipway_api::settings::{ENVIRONMENT_KIND, INSTALLATION_CONFIG};
 use slipway_api::{Diagnostic, Reason, merge, nested};
@@ -73,7 +74,8 @@ impl<'a> Batch<'a> {
             .map(|kind| {
                 let mut input = sources.input_for(kind);
                 if !has_installation {
-                    let written = std::mem::replace(&mut input["settings"], made_up_settings());
+                    let written =
+                        std::mem::replace(&mut input["settings"], made_up_settings(sources));
                     if !written.is_null() {
                         merge(&mut input["settings"], written);
                     }
@@ -141,6 +143,7 @@ impl<'a> Batch<'a> {
         };
         let premises = PreviewOptions {
             objects: self,
+            now: Timestamp::now(),
             any_secret: claim.kind.samples().secret,
             leniency: Leniency {
                 reasons: &[age.tolerated(), unknown].concat(),
@@ -192,8 +195,12 @@ impl KnownObjects for Batch<'_> {
 }
 
 /// The lowest layer of settings, for when the installation's own are not given.
-fn made_up_settings() -> Value {
+fn made_up_settings(sources: &Sources) -> Value {
     let mut settings = json!({"installation": "placeholder"});
+    let followed = BTreeSet::from_iter(sources.claims.iter().filter_map(Claim::first_patch));
+    if !followed.is_empty() {
+        settings["versions"] = json!(followed);
+    }
     for (path, value) in KINDS.iter().flat_map(|kind| kind.placeholder_settings()) {
         merge(&mut settings, nested(path, value));
     }

@@ -3,6 +3,7 @@
 use serde_json::Value;
 use slipway_api::composite::CROSSPLANE_FIELDS;
 use slipway_api::shape::Shape;
+use slipway_api::version::{Minor, Version};
 use slipway_api::{Diagnostic, Reason, access, quoted, suggestion};
 use slipway_engine::ClusterKind;
 
@@ -18,6 +19,14 @@ pub struct Claim {
     pub namespace: String,
     pub name: String,
     pub source: Located,
+}
+
+impl Claim {
+    /// A placeholder for the platform's patch level, if the claim names only a minor version.
+    pub(super) fn first_patch(&self) -> Option<Version> {
+        let minor = Minor::read(self.source.document.value["spec"]["version"].as_str()?)?;
+        Some(Version { minor, patch: 0 })
+    }
 }
 
 /// A `ClusterAccess`.

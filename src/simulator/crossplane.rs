@@ -50,6 +50,8 @@ pub struct Simulator {
     pub composite: Value,
     pub input: Value,
     pub objects: BTreeMap<ObjectId, Value>,
+    /// The time that the function is given. It stands still.
+    pub now: Timestamp,
 }
 
 /// The last call of a reconcile. Crossplane uses only the answer to that call.
@@ -65,6 +67,7 @@ impl Simulator {
             composite: composite_of(api, namespace, name, spec),
             input,
             objects: BTreeMap::new(),
+            now: Timestamp::UNIX_EPOCH,
         }
     }
 
@@ -146,7 +149,7 @@ impl Simulator {
     ) -> Result<Reconciled, WireError> {
         let (mut asked, mut calls) = (None, 0);
         loop {
-            let mut answer = engine.run(&request, Timestamp::UNIX_EPOCH)?;
+            let mut answer = engine.run(&request, self.now)?;
             calls += 1;
             let is_final = matches!(answer.verdict, Verdict::Refused(_))
                 || answer.response.requirements == asked;

@@ -1,7 +1,10 @@
 //! Renders every object that a cluster's claim will compose.
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
+use slipway_api::claim::ENDED_PHASE;
 use slipway_api::composite::KEY_ANNOTATION;
+use slipway_api::labels::AWAKE_UNTIL_ANNOTATION;
 use slipway_api::record_copy::{CopyRequest, REQUEST_KEY};
 use slipway_api::rules::field_of;
 use slipway_api::settings::BuilderName;
@@ -52,6 +55,10 @@ pub fn render(
         spec,
         sources.input(claim),
     );
+    start.now = Timestamp::now();
+    // What is rendered must not depend on the hour.
+    start.composite["metadata"]["annotations"][AWAKE_UNTIL_ANNOTATION] =
+        "9000-01-01T00:00:00Z".into();
     sources
         .objects
         .iter()
@@ -125,6 +132,15 @@ fn finish(
         .verdict
     {
         return Err(diagnostics);
+    }
+    if simulator.composite["status"]["phase"] == ENDED_PHASE {
+        let (message, remedy) = ("has passed, so nothing is composed", "set a later date");
+        return Err(vec![Diagnostic::new(
+            "spec.endsAt",
+            Reason::Ended,
+            message,
+            remedy,
+        )]);
     }
     let kind = claim
         .kind
@@ -248,6 +264,12 @@ fn make_up(
     match (diagnostic.reason, field.strip_prefix("settings.")) {
         (Reason::MissingSetting, Some("installation")) => {
             Some(setting(simulator, "placeholder".into()))
+        }
+        (Reason::VersionNotListed, _) if sources.settings(claim)["versions"].is_null() => {
+            let versions = json!([claim.first_patch()?]);
+            let note = format!("settings.versions is not set; using the placeholder {versions}");
+            merge(&mut simulator.input, nested("settings.versions", versions));
+            Some(note)
         }
         (Reason::MissingSetting | Reason::PullSecretMissing, Some(path)) => {
             let (_, value) = claim

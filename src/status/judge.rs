@@ -3,13 +3,16 @@
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 use slipway_api::input::Input;
+use slipway_api::status::UPGRADED;
 use slipway_api::version::numbers;
 use slipway_api::{Reason, shortened};
 use slipway_clients::hub::{Fields, one_line};
 use slipway_engine::{ACCEPTED, ClusterKind};
 
 use super::objects::record_in;
-use super::{Cause, Cloud, Cluster, Sighting, Stage, State, Who, record, teardown, time_of};
+use super::{
+    Cause, Cloud, Cluster, DayTwo, Sighting, Stage, State, Who, record, teardown, time_of,
+};
 
 /// A reconcile that waits for a dead function takes two minutes to fail.
 const FIRST_ANSWER: SignedDuration = SignedDuration::from_mins(2);
@@ -37,6 +40,7 @@ pub fn cluster(seen: &Sighting, now: Timestamp) -> Cluster {
         wanted_version: text(&claim["status"]["wantedVersion"])
             .filter(|_| is_upgrade_due(&claim["status"])),
         address_ranges: address_ranges(seen),
+        day_two: DayTwo::of(claim),
         created: time_of(&origin["metadata"]["creationTimestamp"]),
         state: State::Unknown,
         stage: None,
@@ -82,6 +86,15 @@ fn address_ranges(seen: &Sighting) -> Vec<String> {
 
 fn live(seen: &Sighting, now: Timestamp, cluster: &mut Cluster) {
     let accepted = seen.claim.condition(ACCEPTED);
+    let ended = match Reason::parse(accepted["reason"].text()) {
+        Some(Reason::Ending) => Some(State::Deleting),
+        Some(Reason::Ended) => Some(State::Ended),
+        _ => None,
+    };
+    if let Some(state) = ended.filter(|_| paused(seen).is_none()) {
+        (cluster.state, cluster.causes) = (state, Cause::all_in(accepted));
+        return;
+    }
     cluster.stages = stage_names(seen)
         .into_iter()
         .map(|name| live_stage(seen, name))
@@ -109,7 +122,9 @@ fn live(seen: &Sighting, now: Timestamp, cluster: &mut Cluster) {
             Some(State::Degraded) => (State::Degraded, causes),
             Some(_) if causes.is_empty() => (State::Building, causes),
             Some(_) => (State::Stuck, causes),
-            None if !causes.is_empty() => (State::Degraded, causes),
+            None if !causes.is_empty() || cluster.day_two.has_troubled_upgrade() => {
+                (State::Degraded, causes)
+            }
             None if seen.claim.holds("Ready") => (State::Ready, causes),
             None => {
                 let message = "Every stage is finished, and Crossplane has yet to call the claim ready. It also waits \
@@ -118,6 +133,20 @@ fn live(seen: &Sighting, now: Timestamp, cluster: &mut Cluster) {
             }
         }
     };
+    add_upgrade(seen, cluster);
+}
+
+/// A stage may have said the same already.
+fn add_upgrade(seen: &Sighting, cluster: &mut Cluster) {
+    let condition = seen.claim.condition(UPGRADED);
+    if condition["status"] == "False" {
+        let mut causes = Cause::all_in(condition);
+        causes.retain(|cause| {
+            let mut said = cluster.stages.iter().flat_map(|stage| &stage.causes);
+            !said.any(|said| said.message.starts_with(&cause.message))
+        });
+        cluster.causes.extend(causes);
+    }
 }
 
 fn live_stage(seen: &Sighting, name: String) -> Stage {

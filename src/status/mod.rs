@@ -6,6 +6,7 @@
 //! `judge` and `teardown` decide from whatever was seen.
 
 mod cloud;
+mod day_two;
 mod gather;
 mod judge;
 mod objects;
@@ -22,6 +23,7 @@ use slipway_clients::hub::{Error, Fields, one_line};
 use slipway_engine::ClusterKind;
 
 pub use self::cloud::Cloud;
+pub use self::day_two::DayTwo;
 pub use self::gather::named;
 pub(crate) use self::gather::{Fleet, fleet};
 pub(crate) use self::objects::record_in;
@@ -39,6 +41,8 @@ pub struct Cluster {
     pub wanted_version: Option<String>,
     /// The ranges of the cluster's network. Empty while they are not known.
     pub address_ranges: Vec<String>,
+    #[serde(flatten)]
+    pub day_two: DayTwo,
     pub created: Option<Timestamp>,
     pub state: State,
     /// The stage that is being built or torn down.
@@ -69,6 +73,8 @@ pub enum State {
     Refused,
     Paused,
     Deleting,
+    /// Its end date has passed, and only the claim is left.
+    Ended,
     /// It has no claim, and nothing is deleting it.
     Released,
     /// The function has not answered yet, or has stopped answering.
@@ -164,6 +170,9 @@ impl Cluster {
                         Reason::Retrying
                             | Reason::ClusterFailed
                             | Reason::Upgrading
+                            | Reason::UpgradeWaiting
+                            | Reason::UpgradeFailed
+                            | Reason::Ending
                             | Reason::AskingVault
                     )
                 )

@@ -39,6 +39,7 @@ resource "rhcs_machine_pool" "this" {
   subnet_id           = each.value.subnet == null ? null : var.private_subnet_ids[each.value.subnet]
   machine_type        = each.value.size
   disk_size           = each.value.disk
+  use_spot_instances  = each.value.spot
   replicas            = each.value.replicas
   autoscaling_enabled = each.value.max != null
   min_replicas        = each.value.min

@@ -127,6 +127,7 @@ variable "machine_pools" {
     size     = string
     disk     = number
     subnet   = optional(number)
+    spot     = optional(bool)
     replicas = optional(number)
     min      = optional(number)
     max      = optional(number)

@@ -13,6 +13,7 @@ use crate::fixed::Fixed;
 use crate::rules::Relation;
 use crate::settings::Section;
 use crate::shape::Shape;
+use crate::status::{Inventory, SleepStatus, UpgradeStatus};
 
 pub const GROUP: &str = "crossplane.redhat-cop.com";
 pub const VERSION: &str = "v1alpha1";
@@ -29,6 +30,11 @@ pub const BLUEPRINT_STATUS_FIELDS: [&str; 8] = [
     "wantedVersion",
     "workerVersion",
 ];
+
+/// The phase of a claim whose end date has passed, while its cluster is torn down.
+pub const ENDING_PHASE: &str = "Ending";
+/// Its phase afterwards.
+pub const ENDED_PHASE: &str = "Ended";
 
 /// Why a claim may not choose a revision of its Composition.
 pub const FOLLOWS_THE_COMPOSITION: &str =
@@ -127,16 +133,22 @@ pub struct TenantSecretRef {
 #[derive(JsonSchema)]
 #[schemars(rename_all = "camelCase")]
 pub struct ClaimStatus {
-    /// The first stage that is not finished (Network, Cluster, Vault, Fleet, GitOps), or Ready.
+    /// The first stage that is not finished (Network, Cluster, Vault, Fleet, GitOps), or Ready. After endsAt it is Ending, then Ended.
     /// While the Accepted condition is False this keeps its last value.
     pub phase: Option<String>,
-    /// The OpenShift version that the cluster last reported. ARO reports the target of an upgrade as soon as the
-    /// upgrade starts, so there it does not show that the upgrade has finished.
+    /// The OpenShift version that the cluster last reported. An Aro that Slipway has never upgraded shows the target of an
+    /// upgrade from inside as soon as that starts.
     pub version: Option<String>,
-    /// ROSA: the version that the claim asks for. While it is above version, an upgrade is due or under way.
+    /// The exact version that the claim asks for. While it is above version, an upgrade is due or under way.
     pub wanted_version: Option<String>,
-    /// ROSA with a hosted control plane: the oldest version that any machine pool runs. Pools follow the control plane.
+    /// The oldest version that any machine pool runs, where the cluster reports it. Pools follow the control plane.
     pub worker_version: Option<String>,
+    /// Present while an upgrade is due or under way. The Upgraded condition says the same in words.
+    pub upgrade: Option<UpgradeStatus>,
+    /// Present if the claim has activeHours.
+    pub sleep: Option<SleepStatus>,
+    /// The cluster's account, and its size while it is awake. It counts the nodes whose size the claim chooses.
+    pub inventory: Option<Inventory>,
     /// The address ranges of the cluster's network, once they are settled. Absent for an Aro on an existing network
     /// that it has not adopted.
     pub address_ranges: Option<Vec<String>>,
@@ -148,6 +160,8 @@ pub struct ClaimStatus {
     pub custom_domain: Option<CustomDomain>,
     /// Only for an Aro: whether the cluster has the service principal that its Secret holds.
     pub service_principal: Option<ServicePrincipalStatus>,
+    /// The rotation of the admin password. Absent until the claim or the platform asks for one.
+    pub password_rotation: Option<crate::provider::RotationStatus>,
     /// Present if the claim has signOn.
     pub sign_on: Option<super::sign_on::SignOnStatus>,
     /// The fields of the spec that can no longer change, each with its accepted value.

@@ -6,7 +6,10 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::access::TIMESTAMP_PATTERN;
+use super::claim::CelRule;
 use super::field::{Field, Route};
+use super::period::WeeklyPeriod;
 use super::sign_on::SignOnSpec;
 
 /// The platform's tags count too. Both clouds allow 50, and Slipway, Crossplane and OpenShift add
@@ -17,6 +20,12 @@ pub const TAGS: Field = Field::at("tags").goes_to(&[Route::Variable("tags")]);
 pub const FLEET_LABELS: Field = Field::at("fleetLabels")
     .between(0, 100)
     .goes_to(&[Route::Read("claim.spec.fleetLabels")]);
+pub const ENDS_AT: &str = "endsAt";
+pub const ENDS_AT_RULE: CelRule = CelRule {
+    fields: &[ENDS_AT, "deletionProtection"],
+    rule: "!has(self.endsAt) || !self.?deletionProtection.orValue(true)",
+    message: "would destroy a cluster that is protected: set spec.deletionProtection to false, or take the date out",
+};
 pub const PARAMETERS: &str = "parameters";
 /// The size of the parameters as the record writes them. It must stay far below the 1 MiB of a
 /// ConfigMap.
@@ -33,9 +42,18 @@ pub struct CommonSpec {
     pub adopt: Option<AdoptSpec>,
     /// While true, which is the default, the claim cannot be deleted once its cluster has been asked for.
     pub deletion_protection: Option<bool>,
+    /// When the cluster is destroyed, such as 2027-01-31T18:00:00Z. It needs deletionProtection: false, and can be changed
+    /// until then. The claim stays, in the phase Ended.
+    #[schemars(length(max = 35), regex(pattern = TIMESTAMP_PATTERN))]
+    pub ends_at: Option<String>,
+    /// When an upgrade may start, such as {days: [Sat, Sun], start: "02:00", duration: 4h, timeZone: Europe/Berlin}. One
+    /// that has started runs to its end. Defaults to any time.
+    pub maintenance_window: Option<WeeklyPeriod>,
+    /// When the cluster is needed. At other times its pools shrink to the least that the cloud supports. Defaults to always.
+    pub active_hours: Option<WeeklyPeriod>,
     /// Tags for the cloud resources. The platform's own win. On ROSA an edit does not reach the cluster,
-    /// its machines or its subnets, and the Accepted condition says so. On ARO they never reach the machines or
-    /// anything else in the managed resource group, and each edit is an update of the whole cluster in Azure.
+    /// its machines or its subnets, and the Accepted condition says so. On ARO they reach new machines of
+    /// machinePools and nothing else in the managed resource group, and each edit is an update of the whole cluster in Azure.
     #[schemars(extend("maxProperties" = MAX_TAGS, "additionalProperties" = short_text()))]
     pub tags: Option<BTreeMap<String, String>>,
     /// Labels for the cluster on the fleet hub, from those that the platform allows.

@@ -191,23 +191,19 @@ pub fn shortened(text: &str, limit: usize) -> String {
 /// The remedy for a name that is not among `known`: the likeliest one meant, or else the list.
 pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();
-    let name = shortened(name, 80).to_lowercase();
-    let nearest = known
-        .iter()
-        .map(|known| {
-            (
-                strsim::damerau_levenshtein(&name, &known.to_lowercase()),
-                known,
-            )
-        })
-        .min();
-    match nearest {
-        Some((distance, nearest)) if distance <= name.len().div_ceil(4) => {
-            format!("write {nearest} instead")
-        }
-        Some(_) => format!("use one of {}", shortened(&known.join(", "), 400)),
-        None => "remove it".to_owned(),
+    match nearest(name, known.iter().copied()) {
+        Some(nearest) => format!("write {nearest} instead"),
+        None if known.is_empty() => "remove it".to_owned(),
+        None => format!("use one of {}", shortened(&known.join(", "), 400)),
     }
+}
+
+/// The known name of which `name` looks like a misspelling.
+pub(crate) fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let name = shortened(name, 80).to_lowercase();
+    let distance = |known: &str| strsim::damerau_levenshtein(&name, &known.to_lowercase());
+    let (distance, nearest) = known.map(|known| (distance(known), known)).min()?;
+    (distance <= name.len().div_ceil(4)).then_some(nearest)
 }
 
 #[cfg(test)]

@@ -197,8 +197,14 @@ pub enum Reason {
     Downgrade,
     /// ARO cannot use the disk encryption set that the claim names.
     EncryptionSetUnfit,
-    /// The grant's end date has passed, and its access has been revoked.
+    /// The claim's end date was added or changed, and has already passed. Nothing is destroyed.
+    EndInPast,
+    /// The end date of a grant or of a cluster has passed.
     Ended,
+    /// The claim's end date has passed, and its cluster is being torn down.
+    Ending,
+    /// The claim's end date is less than three days away.
+    EndsSoon,
     /// The object's spec now names a different external resource from the one that it manages.
     ExternalNameChanged,
     /// The Azure subscription has not registered the feature for encryption at host.
@@ -681,6 +687,8 @@ pub enum Reason {
     VersionEnded,
     /// The claim's channel does not offer the requested version.
     VersionNotInChannel,
+    /// The claim names only a minor version, and the setting `versions` has no patch level for it.
+    VersionNotListed,
     /// The cloud does not offer the requested OpenShift version, or any version in the channel.
     VersionNotOffered,
     /// The stage is waiting for an earlier stage, or the claim is waiting for Crossplane.

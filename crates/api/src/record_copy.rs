@@ -211,6 +211,15 @@ impl Presence {
     }
 }
 
+/// How far the end of a cluster has come, as its record says.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Ending {
+    /// The end date has passed. Nothing has been removed, and a later date still saves the cluster.
+    Due,
+    /// The teardown cannot be stopped.
+    Begun,
+}
+
 /// What stays in the cloud when the claim is deleted.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Leaves {

@@ -3,6 +3,7 @@
 mod check;
 mod limits;
 mod section;
+mod upgrades;
 
 use std::collections::BTreeMap;
 
@@ -17,6 +18,7 @@ use super::access::AccessSettings;
 use super::addresses::{AddressPool, DEFAULT_ROUTING_DOMAIN};
 use super::claim::Progress;
 use super::record_copy::VaultPlace;
+use super::rollout::Rollout;
 use super::sign_on::SignOnSettings;
 
 pub const ENVIRONMENT_API_VERSION: &str = "apiextensions.crossplane.io/v1beta1";
@@ -61,6 +63,12 @@ pub struct Settings {
     pub limits: Limits,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub defaults: BTreeMap<String, BTreeMap<String, Value>>,
+    /// The patch level of each minor version, such as [4.20.9, 4.21.3]. A claim that names only a minor version follows it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub versions: Vec<String>,
+    /// The order in which clusters are upgraded. Unset: each starts as soon as its maintenance window allows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<Rollout>,
     /// Gives a network range to each new cluster whose claim names none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub address_pool: Option<AddressPool>,
@@ -235,6 +243,8 @@ impl Default for Settings {
             require_profile: None,
             limits: Limits::default(),
             defaults: BTreeMap::new(),
+            versions: Vec::new(),
+            rollout: None,
             address_pool: None,
             routing_domain: DEFAULT_ROUTING_DOMAIN.into(),
             tags: BTreeMap::new(),

@@ -3,6 +3,7 @@
 use serde_json::Value;
 use slipway_api::claim::{ClaimApi, Progress};
 use slipway_api::effect::{Consequence, Edit, Effect};
+use slipway_api::field::Route;
 use slipway_api::provider::{ClusterFailure, VERSION_CHECK};
 use slipway_api::rules::field_of;
 use slipway_api::settings::{BuilderName, Settings};
@@ -234,6 +235,14 @@ pub struct FieldSupport<'a> {
 }
 
 impl FieldSupport<'_> {
+    /// Whether the blueprint may keep a field from the cluster. Omitting an entry can, without
+    /// changing any template.
+    pub fn is_in_doubt(&self) -> bool {
+        let mut routes = self.api.fields.iter().flat_map(|field| field.routes);
+        self.blueprint.is_customised
+            || routes.any(|route| matches!(route, Route::ReadIfSet(path) if self.ignores(path)))
+    }
+
     /// Whether the layout has a value at this path, such as `layout.upgradeTo`, that reaches no object.
     pub fn ignores(&self, path: &str) -> bool {
         let inside = path.strip_prefix("layout.");

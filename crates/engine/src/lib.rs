@@ -47,7 +47,7 @@ pub use self::response::{Answer, MAX_RESPONSE_BYTES, Verdict};
 impl Engine {
     /// Answers one request. It fails only if the request holds bytes that are not protobuf.
     ///
-    /// `now` decides the response's TTL, and nothing that is composed.
+    /// `now` is the only clock that the engine has.
     pub fn run(&self, message: &RunFunctionRequest, now: Timestamp) -> Result<Answer, WireError> {
         let reader = Reader::default();
         let composite = Composite::read(message, &reader);

@@ -18,6 +18,8 @@ pub const CLUSTER_DOMAIN: &str = "clusterDomain";
 /// The OpenShift version that the cluster runs.
 pub const VERSION: &str = "version";
 
+/// The oldest version that any machine pool runs. A builder that cannot tell leaves it out.
+pub const WORKER_VERSION: &str = "workerVersion";
 /// The boolean `true` once the cluster works. The later stages then start even if the object is not
 /// `Ready`, for example because a machine pool has failed. The other outputs are strings.
 pub const USABLE: &str = "usable";

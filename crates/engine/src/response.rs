@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use prost::Message;
 use serde_json::{Value, json};
 use slipway_api::{Diagnostic, Reason, merge};
@@ -103,6 +104,19 @@ pub fn start(request: &Request<'_>, activity: Activity) -> RunFunctionResponse {
         context: request.message.context.clone(),
         requirements: Some(request.required.requirements()),
         ..RunFunctionResponse::default()
+    }
+}
+
+/// Shortens the TTL, so that the next call comes just after `time`.
+pub fn call_again_by(
+    response: &mut RunFunctionResponse,
+    request: &Request<'_>,
+    time: Option<Timestamp>,
+) {
+    let ttl = response.meta.as_mut().and_then(|meta| meta.ttl.as_mut());
+    if let Some((ttl, time)) = ttl.zip(time) {
+        let left = time.duration_since(request.now).as_secs();
+        ttl.seconds = ttl.seconds.min(left.max(0) + 1);
     }
 }
 

@@ -46,7 +46,7 @@ pub fn check(support: &FieldSupport<'_>, diagnostics: &mut Diagnostics) {
         DesiredValue::Keep(copied) => support.observed.and_then(module_of).or(copied.as_deref()),
     };
     let module = text.and_then(|text| Module::read(text).ok());
-    if support.blueprint.is_customised || module.is_some() {
+    if support.is_in_doubt() || module.is_some() {
         let check = Check {
             support,
             workspace,

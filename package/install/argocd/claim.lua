@@ -2,7 +2,7 @@
 local conditions, stages = {}, {}
 for _, condition in ipairs((obj.status or {}).conditions or {}) do
   conditions[condition.type] = condition
-  if condition.type ~= "Ready" and condition.type ~= "Synced" and condition.type ~= "Deletable" then
+  if condition.type ~= "Ready" and condition.type ~= "Synced" and condition.type ~= "Deletable" and condition.type ~= "Upgraded" then
     stages[#stages + 1] = condition
   end
 end
@@ -23,8 +23,18 @@ end
 if accepted and accepted.status ~= "True" then
   return health("Degraded", accepted)
 end
+if accepted and accepted.reason == "Ending" then
+  return health("Progressing", accepted)
+elseif accepted and accepted.reason == "Ended" then
+  return health("Healthy", accepted)
+end
 
-local working
+local upgrade = conditions.Upgraded or {}
+if upgrade.reason == "UpgradeFailed" or upgrade.reason == "UpgradeStalled" then
+  return health("Degraded", upgrade)
+end
+
+local working = upgrade.reason == "Upgrading" and upgrade
 for _, stage in ipairs(stages) do
   -- An error that passes by itself slows a build, and does not make a working cluster unhealthy.
   if stage.reason == "InProgress" or stage.reason == "Upgrading" or (stage.reason == "Retrying" and stage.status == "False") then
@@ -39,6 +49,9 @@ if working then
   return health("Progressing", working)
 end
 if accepted and conditions.Ready and conditions.Ready.status == "True" then
+  if upgrade.reason == "UpgradeWaiting" then
+    return health("Suspended", upgrade)
+  end
   return { status = "Healthy", message = "The cluster is built, in Vault and in the fleet." }
 end
 return { status = "Progressing", message = "Waiting for Crossplane." }

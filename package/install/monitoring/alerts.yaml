@@ -9,7 +9,9 @@ spec:
       rules:
         - alert: SlipwayClusterStuck
           # A build or a teardown takes about an hour.
-          expr: max by (kind, claim_namespace, claim) (slipway_claim_condition{type="Ready"}) == 0
+          expr: |
+            max by (kind, claim_namespace, claim) (slipway_claim_condition{type="Ready"}) == 0
+            unless on (kind, claim_namespace, claim) slipway_claim_condition{type="Accepted", reason="Ended"}
           for: 2h
           labels: {severity: warning}
           annotations:
@@ -40,13 +42,43 @@ spec:
             summary: "Red Hat has limited its support for the RosaCluster {{ $labels.name }}."
             description: Its condition Supported says why, and so does `slipway status` for its claim.
         - alert: SlipwayUpgradeStalled
-          # A hosted control plane and then its pools take a few hours.
-          expr: max by (kind, claim_namespace, claim) (slipway_claim_condition{reason="Upgrading"})
-          for: 12h
+          # The setting rollout.stallAfter says when an upgrade has stalled.
+          expr: max by (kind, claim_namespace, claim, version, wanted_version, upgrade) (slipway_claim_info{upgrade=~"Failed|Stalled"})
+          for: 15m
           labels: {severity: warning}
           annotations:
-            summary: "{{ $labels.kind }} {{ $labels.claim_namespace }}/{{ $labels.claim }} has been upgrading for twelve hours."
-            description: The claim's ClusterReady condition has both versions, and `rosa describe upgrade` what ROSA waits for.
+            summary: "The upgrade of {{ $labels.kind }} {{ $labels.claim_namespace }}/{{ $labels.claim }} from {{ $labels.version }} to {{ $labels.wanted_version }} is {{ $labels.upgrade }}."
+            description: The claim's Upgraded condition says why. The clusters behind it in the rollout wait.
+        - alert: SlipwayUpgradeOverdue
+          # A maintenance window comes every week.
+          expr: max by (kind, claim_namespace, claim, version, wanted_version, waiting_for) (slipway_claim_info{upgrade="Waiting"})
+          for: 10d
+          labels: {severity: warning}
+          annotations:
+            summary: "The upgrade of {{ $labels.kind }} {{ $labels.claim_namespace }}/{{ $labels.claim }} from {{ $labels.version }} to {{ $labels.wanted_version }} has waited ten days: {{ $labels.waiting_for }}."
+            description: The claim's Upgraded condition says what it waits for.
+        - alert: SlipwayClusterEndsSoon
+          expr: 0 < max by (kind, claim_namespace, claim) (slipway_claim_end_timestamp_seconds) - time() < 86400
+          labels: {severity: info}
+          annotations:
+            summary: "{{ $labels.kind }} {{ $labels.claim_namespace }}/{{ $labels.claim }} is destroyed within a day."
+            description: To keep it, set a later spec.endsAt.
+        - alert: SlipwayClusterNotEnded
+          # A teardown takes about an hour.
+          expr: |
+            time() - max by (kind, claim_namespace, claim) (slipway_claim_end_timestamp_seconds) > 3 * 3600
+            unless on (kind, claim_namespace, claim) slipway_claim_condition{type="Accepted", reason="Ended"}
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $labels.kind }} {{ $labels.claim_namespace }}/{{ $labels.claim }} is three hours past its end date, and has not ended."
+            description: The claim's Accepted condition says what its teardown waits for.
+        - alert: SlipwayPasswordRotationFailing
+          expr: max by (name) (slipway_password_rotation_failing) == 1
+          for: 1h
+          labels: {severity: warning}
+          annotations:
+            summary: "The admin password of VaultPublication {{ $labels.name }} cannot be rotated."
+            description: Vault keeps a login that works. The claim's status.passwordRotation has the cause and the remedy.
         - alert: SlipwayClusterUnpublished
           expr: |
             max by (kind, claim_namespace, claim) (slipway_claim_condition{type="VaultReady"}) == 0

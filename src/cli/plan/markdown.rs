@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use slipway_api::shortened;
 
+use super::waves::waves;
 use super::words::{
     MAX_NAMES, capacity, flag, groups, label, subject, summary, title, total_capacity, value,
     warnings,
@@ -16,6 +17,7 @@ use crate::simulator::plan::{Change, Consequence, Planned};
 const HEADING: &str = "## Slipway plan";
 /// GitHub takes 65,536 characters in a comment.
 const MAX_BYTES: usize = 60_000;
+const MAX_WAVE_BYTES: usize = 10_000;
 const TABLE_HEAD: &str = "\n| Consequence | Field | Old | New | Why |\n|---|---|---|---|---|\n";
 /// Room for the row that counts what is left out of a table.
 const COUNT_BYTES: usize = 64;
@@ -73,6 +75,25 @@ struct Row {
     fits: bool,
 }
 
+/// Only the headings are given if the lists would crowd out the changes.
+fn upgrades(planned: &[Planned]) -> String {
+    let waves = waves(planned);
+    let whole = waves.iter().map(|(heading, lines)| {
+        let items: String = lines
+            .iter()
+            .map(|line| format!("- {}\n", escaped(line)))
+            .collect();
+        format!("\n**{}**\n\n{items}", escaped(heading))
+    });
+    let whole: String = whole.collect();
+    if whole.len() <= MAX_WAVE_BYTES {
+        return whole;
+    }
+    let heading =
+        |(heading, _): &(String, _)| format!("\n**{}**\n", escaped(&shortened(heading, 80)));
+    waves.iter().take(MAX_NAMES).map(heading).collect()
+}
+
 pub fn plan(planned: &[Planned], forbidden: &[String]) -> String {
     let mut text = format!("{HEADING}\n\n{}\n", summary(planned));
     text.extend(total_capacity(planned).map(|line| format!("\n{line}")));
@@ -82,6 +103,7 @@ pub fn plan(planned: &[Planned], forbidden: &[String]) -> String {
             code(&flag)
         )
     }));
+    text += &upgrades(planned);
     let mut sections: Vec<Section> = groups(planned)
         .iter()
         .map(|group| Section::of(group))

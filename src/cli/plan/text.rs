@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use super::waves::waves;
 use super::words::{
     capacity, flag, groups, label, subject, summary, title, total_capacity, value, warnings,
 };
@@ -43,6 +44,11 @@ pub fn plan(planned: &[Planned], forbidden: &[String], palette: Palette) -> Stri
         capacity(group[0])
             .iter()
             .for_each(|words| row(&mut text, ("size", None), words));
+        text.push('\n');
+    }
+    for (heading, lines) in waves(planned) {
+        text += &(palette.paint(&heading, Some(Colour::Bold)) + "\n");
+        text.extend(lines.iter().map(|line| format!("  {line}\n")));
         text.push('\n');
     }
     let flag = flag(forbidden)

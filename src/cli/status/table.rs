@@ -5,15 +5,21 @@ use std::collections::HashMap;
 use k8s_openapi::jiff::Timestamp;
 use slipway_api::{NOBODY, Reason, shortened};
 
+use super::teams::span;
 use super::{age, colour_of};
 use crate::cli::colour::{Colour, Palette};
-use crate::status::{Cluster, Who};
+use crate::status::{Cluster, DayTwo, Who};
 
-const HEADINGS: [&str; 10] = [
+const HEADINGS: [&str; 15] = [
     "NAMESPACE",
     "NAME",
     "REGION",
     "RANGE",
+    "ACCOUNT",
+    "NODES",
+    "VCPUS",
+    "ASLEEP",
+    "ENDS",
     "VERSION",
     "AGE",
     "STATE",
@@ -22,10 +28,10 @@ const HEADINGS: [&str; 10] = [
     "CAUSE",
 ];
 const NAMESPACE: usize = 0;
-const RANGE: usize = 3;
-const AGE: usize = 5;
-const STATE: usize = 6;
-const CAUSE: usize = 9;
+const WIDE: std::ops::Range<usize> = 3..9;
+const AGE: usize = 10;
+const STATE: usize = 11;
+const CAUSE: usize = 14;
 const MAX_CAUSE_CHARS: usize = 160;
 
 type Row = [String; HEADINGS.len()];
@@ -43,7 +49,8 @@ pub struct Table {
 impl Table {
     pub fn new(shows_namespaces: bool, is_wide: bool, palette: Palette) -> Self {
         let mut is_shown = [true; HEADINGS.len()];
-        (is_shown[NAMESPACE], is_shown[RANGE]) = (shows_namespaces, is_wide);
+        is_shown[NAMESPACE] = shows_namespaces;
+        is_shown[WIDE].fill(is_wide);
         Self {
             is_shown,
             palette,
@@ -57,8 +64,8 @@ impl Table {
         let mut rows = Vec::from_iter(needs_headings.then(|| (HEADINGS.map(str::to_owned), None)));
         for cluster in clusters {
             let mut row = row_of(cluster);
-            if !self.is_shown[RANGE] {
-                row[RANGE].clear();
+            if !self.is_shown[WIDE.start] {
+                row[WIDE].fill(String::new());
             }
             if self
                 .printed
@@ -113,11 +120,26 @@ fn row_of(cluster: &Cluster) -> Row {
         cluster.stage.as_deref(),
     );
     let reason = cause.map(|cause| cause.reason.as_str());
+    let DayTwo {
+        inventory,
+        sleep,
+        ends_at,
+        ..
+    } = &cluster.day_two;
+    let inventory = inventory.as_ref();
+    let nodes = inventory.map(|it| span([it.min_nodes, it.max_nodes]));
+    let vcpus = inventory.and_then(|it| Some(span([it.min_vcpus?, it.max_vcpus?])));
+    let ends_at = ends_at.map(|end| end.to_string());
     let mut row = [
         Some(cluster.namespace.as_str()),
         Some(&target),
         region,
         Some(&ranges),
+        inventory.map(|it| it.account.as_str()),
+        nodes.as_deref(),
+        vcpus.as_deref(),
+        sleep.map(|it| if it.asleep { "yes" } else { "no" }),
+        ends_at.as_deref(),
         version,
         None,
         Some(&state),
@@ -134,7 +156,12 @@ fn row_of(cluster: &Cluster) -> Row {
     if let Some(cause) = cause.filter(|cause| {
         matches!(
             Reason::parse(&cause.reason),
-            Some(Reason::NotSynced | Reason::AcceptedWithWarnings | Reason::Upgrading)
+            Some(
+                Reason::NotSynced
+                    | Reason::AcceptedWithWarnings
+                    | Reason::Upgrading
+                    | Reason::UpgradeWaiting
+            )
         )
     }) {
         row[CAUSE] = shortened(

@@ -13,7 +13,10 @@ const MOST_LISTED: usize = 3;
 pub fn draw(cluster: &Cluster, now: Timestamp, palette: Palette) -> String {
     let state = |state: State| palette.paint(&format!("{state:?}"), colour_of(state));
     let age = age(cluster, now).map(|age| format!("{age} old"));
-    let facts: Vec<String> = [cluster.region.clone(), cluster.versions(), age]
+    let sleep = cluster.day_two.sleep.filter(|sleep| sleep.asleep);
+    let sleep = sleep.and_then(|sleep| Some(format!("asleep until {}", sleep.until?)));
+    let end = cluster.day_two.ends_at.map(|end| format!("end date {end}"));
+    let facts: Vec<String> = [cluster.region.clone(), cluster.versions(), age, sleep, end]
         .into_iter()
         .flatten()
         .collect();

@@ -12,6 +12,7 @@ use super::Consequence::{Creates, Destroys, Disruptive, InPlace, NoEffect, Relea
 use super::diff::{self, Difference};
 use super::judge::{Judge, concerns};
 use super::pool_range::{with_named_range, without_example_range};
+use super::schedule::{self, PlannedUpgrade};
 use super::vault_move::{Places, is_about_place};
 use super::{Capacity, Change, Found, Premises, Sides, Size, hazards, name_of, objects};
 use crate::simulator::networks::pool_in;
@@ -185,6 +186,9 @@ fn creation(sides: &Sides<'_>, claim: &Claim, mut changes: Vec<Change>) -> Found
                     pool.ranges.join(", ")
                 );
             }
+            if let Some(end) = schedule::end_in(&preview.spec) {
+                why += &format!("\nIt is destroyed at {end}.");
+            }
             changes.push(Change::of_claim(Creates, why));
             let capacity = Capacity {
                 old: Size::default(),
@@ -195,6 +199,7 @@ fn creation(sides: &Sides<'_>, claim: &Claim, mut changes: Vec<Change>) -> Found
                 warnings: preview.warnings,
                 capacity,
                 created: Some(preview.footprint),
+                upgrade: None,
             }
         }
         judged => Found::refused(changes, [ties, judged.err().unwrap_or_default()].concat()),
@@ -350,7 +355,9 @@ fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim, is_unadopted: bool) -> Foun
     let places = Places::between(&settings);
     let (mut of_objects, is_touched) =
         objects::compare(built.kind, [&built, &edited], &places, &edits, of_claim);
+    let upgrade = PlannedUpgrade::between(&built, &edited, &name_of_claim(new), &settings[1]);
     let judge = Judge {
+        upgrade: upgrade.as_ref(),
         kind: new.kind,
         specs: &specs,
         settings: &settings[1],
@@ -419,6 +426,7 @@ fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim, is_unadopted: bool) -> Foun
         warnings,
         capacity,
         created: None,
+        upgrade,
     }
 }
 

@@ -1,5 +1,6 @@
 //! Judges the edits of a claim and of the settings whose effect the composed objects do not show.
 
+use jiff::Timestamp;
 use serde_json::Value;
 use slipway_api::claim_leaves_cluster;
 use slipway_api::effect::Edit;
@@ -9,6 +10,7 @@ use slipway_engine::ClusterKind;
 use super::Change;
 use super::Consequence::{Destroys, Disruptive, InPlace, NoEffect};
 use super::diff::Difference;
+use super::schedule::{self, PlannedUpgrade};
 
 /// Whether a setting can matter to a cluster of this kind.
 pub fn concerns(kind: &'static dyn ClusterKind, path: &[&str]) -> bool {
@@ -36,16 +38,19 @@ pub struct Judge<'a> {
     pub input: Option<&'a Value>,
     /// Whether any object changes.
     pub is_touched: bool,
+    pub upgrade: Option<&'a PlannedUpgrade>,
 }
 
 impl Judge<'_> {
     pub fn field(&self, change: &mut Change, edit: &Difference<'_>) {
         let [before, after] = self.specs;
-        if let Some(effect) = self.kind.hidden_effect(Edit {
+        let hidden = self.kind.hidden_effect(Edit {
             path: &edit.path,
             before,
             after,
-        }) {
+        });
+        let of_time = || schedule::effect_of_field(&edit.path, self.specs, Timestamp::now());
+        if let Some(effect) = hidden.or_else(of_time) {
             change.judge(effect.consequence, effect.why);
             return;
         }
@@ -98,6 +103,14 @@ impl Judge<'_> {
                 NoEffect,
                 "The cluster keeps the defaults that it was built with.",
             ),
+            ["versions"] => match self.upgrade.filter(|_| self.specs[0]["version"] == self.specs[1]["version"]) {
+                Some(upgrade) => {
+                    let effect = upgrade.effect();
+                    change.judge(effect.consequence, effect.why);
+                }
+                None => change.judge(NoEffect, ""),
+            },
+            ["rollout", ..] => change.judge(NoEffect, "It decides only when upgrades start."),
             ["addressPool", ..] => change.judge(NoEffect, "The cluster keeps its range."),
             ["routingDomain"] => change.judge(
                 NoEffect,

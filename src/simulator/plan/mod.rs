@@ -14,6 +14,7 @@ mod objects;
 mod overlaps;
 mod pool_range;
 mod provider_config;
+mod schedule;
 mod secrecy;
 mod vault_move;
 
@@ -27,6 +28,7 @@ use slipway_engine::layout::Footprint;
 
 pub use self::capacity::{Capacity, Size};
 use self::cluster::Context;
+pub use self::schedule::PlannedUpgrade;
 use super::batch::{Batch, Secrets};
 use super::{ObjectId, Sources};
 use crate::parallel::for_each;
@@ -73,6 +75,8 @@ pub struct Planned {
     /// Whether the hub will give the new cluster its range from the address pool.
     #[serde(rename = "rangeFromPool", skip_serializing_if = "std::ops::Not::not")]
     pub is_range_from_pool: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub upgrade: Option<PlannedUpgrade>,
 }
 
 impl Planned {
@@ -111,6 +115,7 @@ struct Found {
     capacity: Capacity,
     /// What the cluster will use, if it is new.
     created: Option<Footprint>,
+    upgrade: Option<PlannedUpgrade>,
 }
 
 impl Found {
@@ -211,6 +216,7 @@ fn planned(
         warnings,
         capacity,
         created,
+        upgrade,
     }: Found,
 ) -> Option<Planned> {
     let consequence = changes.iter().map(|change| change.consequence).max()?;
@@ -228,6 +234,7 @@ fn planned(
         warnings,
         capacity,
         is_range_from_pool: created.is_some_and(|it| it.is_range_from_pool),
+        upgrade,
     })
 }
 

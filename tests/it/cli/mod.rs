@@ -2,6 +2,7 @@
 
 mod addresses;
 mod applications;
+mod day_two;
 mod git;
 mod habits;
 mod losses;

@@ -340,3 +340,37 @@ fn a_composition_is_checked_for_the_native_builder_once_a_cluster_may_be_adopted
         run.stdout
     );
 }
+
+#[test]
+fn a_plan_shows_what_an_edit_of_an_aro_clusters_version_or_workers_does_under_either_builder() {
+    let old = "version: 4.19.20\nworkers: {count: 4}\nmachinePools: {db: {count: 2}}";
+    for builder in ["Workspace", "Native"] {
+        let profile = profile(&format!("{{builder: {builder}}}"));
+        for (from, to, expected) in [
+            ("4.19.20", "4.19.22", "disruptive spec.version"),
+            ("count: 4", "count: 3", "disruptive spec.workers.count"),
+            ("count: 4", "count: 6", "inPlace spec.workers.count"),
+            (
+                "count: 2",
+                "count: 1",
+                "disruptive spec.machinePools.db.count",
+            ),
+            ("count: 2", "count: 5", "inPlace spec.machinePools.db.count"),
+            (
+                "count: 2",
+                "count: 2, spot: true",
+                "refused spec.machinePools.db.spot",
+            ),
+            ("{db: {count: 2}}", "{}", "removesPool spec.machinePools.db"),
+            (
+                "\nmachinePools: {db: {count: 2}}",
+                "",
+                "removesPool spec.machinePools.db",
+            ),
+        ] {
+            let [old, new] = [old, &old.replace(from, to)].map(|spec| aro("shop", spec));
+            let found = changes(&[&old, &profile], &[&new, &profile]);
+            assert_eq!(found, [format!("shop {expected}")], "{builder}: {to}");
+        }
+    }
+}

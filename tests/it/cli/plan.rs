@@ -62,8 +62,8 @@ fn pull_request() -> Folder {
         ("checkout", checkout("4.19.20", 6), checkout("4.20.3", 12)),
         (
             "ledger",
-            aro("ledger", "workers: {count: 3}"),
-            aro("ledger", "workers: {count: 6}"),
+            aro("ledger", "workers: {diskSizeGiB: 128}"),
+            aro("ledger", "workers: {diskSizeGiB: 256}"),
         ),
         (
             "trial",

@@ -10,6 +10,8 @@ mod rebuild;
 mod release;
 mod restore;
 mod retirement;
+mod rollout;
+mod sandbox;
 mod status;
 mod takeover;
 mod teardown;
@@ -68,6 +70,7 @@ async fn run_under_the_guards(builder: Builder) -> Result<()> {
         restore::keep_apart(empty_hub)
     )?;
 
+    let sandbox_kind = kinds[builder as usize];
     let mut scenarios: Vec<Scenario<'_>> = scenarios![
         teardown::in_the_foreground_after_every_accident_was_refused(hub, builder),
         teardown::in_the_background_with_the_secret_gone_and_the_cluster_unreachable(hub, builder),
@@ -83,6 +86,7 @@ async fn run_under_the_guards(builder: Builder) -> Result<()> {
         restore::git_amid_a_whole_backup(hub, empty_hub, builder),
         restore::claims_first_but_paused(hub, empty_hub, builder),
         restore::composite_first_and_the_rest_late(hub, empty_hub, builder),
+        sandbox::ends_in_order_and_leaves_only_its_claim(hub, builder, sandbox_kind),
         status::follows_two_clusters_from_the_claim_to_the_end(hub, builder),
     ];
     let further: Vec<Scenario<'_>> = match builder {

@@ -60,7 +60,22 @@ async fn pools(cluster: &Cluster<'_>) -> Result<()> {
     cluster
         .reaches(apps, json!([null, 4, {"tier": "web"}, taints]))
         .await?;
-    edit(json!({"apps": {"size": "m6i.xlarge"}})).await?;
+    let batch = json!({"size": "m5.xlarge", "disk": 300, "spot": true, "min": 0, "max": 2});
+    edit(json!({"batch": batch})).await?;
+    let spot = || {
+        let pool = ocm.get(name, "node_pools/batch");
+        let is_spot = pool["aws_node_pool"]["spot_market_options"].is_object();
+        json!([
+            is_spot,
+            pool["replicas"],
+            pool["autoscaling"]["max_replica"]
+        ])
+    };
+    cluster.reaches(spot, json!([true, null, 2])).await?;
+    // This is how a pool falls asleep.
+    edit(json!({"batch": {"replicas": 0, "min": null, "max": null}})).await?;
+    cluster.reaches(spot, json!([true, 0, null])).await?;
+    edit(json!({"batch": null, "apps": {"size": "m6i.xlarge"}})).await?;
     cluster.fails("PoolRefused", "which cannot change").await?;
 
     // The pool that was to make way stays, for as long as its successor is refused.

@@ -258,18 +258,25 @@ pub async fn status_shows_ranges_and_who_must_act_on_a_refusal(hub: &Hub) -> Res
         let refused = condition("Accepted", "False", reason.as_str(), &message);
         claim(hub, "ranges", name, json!({}), Some(&[refused])).await?;
     }
-    let ready = claim(hub, "ranges", "ready", json!({}), Some(&[])).await?;
+    let dated = json!({"spec": {"endsAt": "2991-01-01T00:00:00Z", "deletionProtection": false}});
+    let ready = claim(hub, "ranges", "ready", dated, Some(&[])).await?;
     hub.kube
-        .patch_status(&ready, &json!({"addressRanges": [RANGE, "10.1.0.0/24"]}))
+        .patch_status(&ready, &json!({
+            "addressRanges": [RANGE, "10.1.0.0/24"],
+            "inventory": {"account": "payments", "minNodes": 3, "maxNodes": 9, "minVCPUs": 12, "maxVCPUs": 36},
+            "sleep": {"asleep": true, "until": "2990-01-01T00:00:00Z"},
+        }))
         .await?;
     let table = tenant.text("status -n ranges -o wide").await?;
     let expected = [
-        "NAME REGION RANGE VERSION AGE STATE STAGE WHO CAUSE",
-        "rosa/exhausted eu-west-1 - 4.19.20 AGE Refused - platform AddressPoolExhausted",
-        "rosa/exists eu-west-1 - 4.19.20 AGE Refused - platform ClusterExists",
-        "rosa/fenced eu-west-1 - 4.19.20 AGE Refused - platform OtherHub",
-        "rosa/overlaps eu-west-1 - 4.19.20 AGE Refused - owner NetworksOverlap",
-        "rosa/ready eu-west-1 10.64.0.0/20,10.1.0.0/24 4.19.20 AGE Ready - - -",
+        "NAME REGION RANGE ACCOUNT NODES VCPUS ASLEEP ENDS VERSION AGE STATE STAGE WHO CAUSE",
+        "rosa/exhausted eu-west-1 - - - - - - 4.19.20 AGE Refused - platform AddressPoolExhausted",
+        "rosa/exists eu-west-1 - - - - - - 4.19.20 AGE Refused - platform ClusterExists",
+        "rosa/fenced eu-west-1 - - - - - - 4.19.20 AGE Refused - platform OtherHub",
+        "rosa/overlaps eu-west-1 - - - - - - 4.19.20 AGE Refused - owner NetworksOverlap",
+        "rosa/ready eu-west-1 10.64.0.0/20,10.1.0.0/24 payments 3-9 12-36 yes 2991-01-01T00:00:00Z 4.19.20 AGE Ready - - -",
+        "",
+        "ranges: 1 cluster (1 asleep), 3-9 nodes and 12-36 vCPUs when awake",
     ];
     ensure!(ageless(&table) == expected, "{table}");
     let tree = tenant.text("status -n ranges ready").await?;

@@ -111,7 +111,9 @@ fn each_alert_fires_for_its_own_fault_and_not_during_a_normal_build() -> Result<
     // The credential is that of a cluster which caps tokens at an hour.
     let stalled = [
         stage("drifting", "NotSynced"),
-        stage("slow", "Upgrading"),
+        series(r#"slipway_claim_info{claim="slow",upgrade="Stalled"}"#, 1),
+        series(r#"slipway_claim_info{claim="busy",upgrade="Running"}"#, 1),
+        series(r#"slipway_password_rotation_failing{name="stale"}"#, 1),
         series(r#"slipway_cluster_limited_support{name="limited"}"#, 1),
         credential("renewal", 1800),
         credential("expiry", 4800),
@@ -119,8 +121,30 @@ fn each_alert_fires_for_its_own_fault_and_not_during_a_normal_build() -> Result<
     let stalls = [
         ("SlipwayClusterDegraded", r#",claim="drifting""#),
         ("SlipwayUpgradeStalled", r#",claim="slow""#),
+        ("SlipwayPasswordRotationFailing", r#",name="stale""#),
         ("SlipwayClusterSupportLimited", r#",name="limited""#),
         ("SlipwayProviderCredentialUnrenewed", ""),
+    ];
+    let end = |name: &str, hours: u64| {
+        series(
+            &format!(r#"slipway_claim_end_timestamp_seconds{{claim="{name}"}}"#),
+            hours * 3600,
+        )
+    };
+    let dated = [
+        end("soon", 20),
+        end("later", 40),
+        end("overdue", 0),
+        end("ended", 0),
+        series(
+            r#"slipway_claim_condition{claim="ended",type="Accepted",reason="Ended"}"#,
+            1,
+        ),
+        series(r#"slipway_claim_condition{claim="ended",type="Ready"}"#, 0),
+    ];
+    let ends = [
+        ("SlipwayClusterEndsSoon", r#",claim="soon""#),
+        ("SlipwayClusterNotEnded", r#",claim="overdue""#),
     ];
     let pools = [
         ("roomy", 256, 26),
@@ -165,7 +189,12 @@ fn each_alert_fires_for_its_own_fault_and_not_during_a_normal_build() -> Result<
         {
             "interval": "5m",
             "input_series": ([&others[..2], &stalled].concat()),
-            "promql_expr_test": [firing("30m", &[]), firing("13h", &stalls)],
+            "promql_expr_test": [firing("10m", &[]), firing("13h", &stalls)],
+        },
+        {
+            "interval": "5m",
+            "input_series": ([&others[..2], &dated].concat()),
+            "promql_expr_test": [firing("4h", &ends)],
         },
         {
             "interval": "1m",
@@ -193,12 +222,9 @@ fn the_alerts_use_only_metrics_that_something_reports() -> Result<()> {
     let exporter = yaml::read("package/install/monitoring/claim-metrics-config.yaml")?.remove(0);
     let exported = |metric: &str| {
         items(&exporter["spec"]["resources"]).iter().all(|kind| {
-            metric
-                == format!(
-                    "{}_{}",
-                    text(&kind["metricNamePrefix"]),
-                    text(&kind["metrics"][0]["name"])
-                )
+            let prefix = text(&kind["metricNamePrefix"]);
+            let mut metrics = items(&kind["metrics"]).iter();
+            metrics.any(|it| metric == format!("{prefix}_{}", text(&it["name"])))
         })
     };
     for rule in items(&rules()?["groups"][0]["rules"]) {

@@ -95,6 +95,31 @@ fn a_claim_is_healthy_only_when_it_is_ready_and_nobody_needs_to_act() -> Result<
             "Healthy The cluster is built, in Vault and in the fleet.",
         ),
         (
+            object(&[ready, accepted, "Upgraded False UpgradeWaiting"]),
+            "Suspended Upgraded: UpgradeWaiting",
+        ),
+        (
+            object(&[ready, accepted, "Upgraded False Upgrading"]),
+            "Progressing Upgraded: Upgrading",
+        ),
+        (
+            object(&[
+                ready,
+                accepted,
+                "ClusterReady True Upgrading",
+                "Upgraded False UpgradeStalled",
+            ]),
+            "Degraded Upgraded: UpgradeStalled",
+        ),
+        (
+            object(&[unready, "Accepted True Ending", "ClusterReady False Ending"]),
+            "Progressing Accepted: Ending",
+        ),
+        (
+            object(&[unready, "Accepted True Ended", "ClusterReady False Ended"]),
+            "Healthy Accepted: Ended",
+        ),
+        (
             object(&[ready, "Accepted False InvalidField"]),
             "Degraded Accepted: InvalidField",
         ),

@@ -168,7 +168,32 @@ fn cases() -> Vec<Case> {
             json!({"version": "4.20.0", "domain": "a1.example.com", "fips": true, "egress": "UserDefinedRouting"}),
             None,
         ),
-        (Aro, json!({"version": "4.20"}), both("version")),
+        (Aro, json!({"version": "4"}), both("version")),
+        (
+            Aro,
+            json!({"machinePools": {"a": {"zone": "1", "spot": true, "autoscaling": {"min": 0, "max": 4}}}}),
+            None,
+        ),
+        (
+            Aro,
+            json!({"machinePools": {"a": {"count": 57}}}),
+            function("machinePools"),
+        ),
+        (
+            Aro,
+            json!({"machinePools": {"a": {"diskSizeGiB": 127}}}),
+            both("machinePools.a.diskSizeGiB"),
+        ),
+        (
+            Aro,
+            json!({"machinePools": {"a": {"zone": "eastus-1"}}}),
+            both("machinePools.a.zone"),
+        ),
+        (
+            Aro,
+            json!({"machinePools": {"a": {"count": 1, "autoscaling": {"min": 0, "max": 4}}}}),
+            both("machinePools.a"),
+        ),
         (Aro, json!({"version": "4.020.1"}), both("version")),
         (Aro, json!({"domain": "a"}), both("domain")),
         (Aro, json!({"domain": "1a.example.com"}), both("domain")),
@@ -560,7 +585,8 @@ async fn a_real_api_server_refuses_the_tables_cases() -> Result<()> {
         ) {
             (Ok(_), None | Some((_, By::Function))) => {}
             (Err(error), Some((field, By::Both))) => {
-                let error = format!("{error:#}");
+                // A rule names a map's key in brackets.
+                let error = format!("{error:#}").replace("Pools[a]", "Pools.a");
                 assert!(
                     error.contains(&format!("spec.{field}")) && !error.contains("evaluating rule"),
                     "{patch}: {error}"

@@ -5,6 +5,7 @@ mod xrd;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+pub(crate) use time::{LIFETIME_PATTERN, TIMESTAMP_PATTERN};
 pub use time::{Lifetime, Timestamp, read_timestamp};
 pub use xrd::{definition, spec_schema};
 

@@ -191,6 +191,9 @@ pub struct RosaPool {
     #[serde(default)]
     #[schemars(range(max = 64))]
     pub subnet: u32,
+    /// Whether the nodes are Spot Instances. It cannot change.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub spot: bool,
     /// How many nodes, unless the pool autoscales.
     #[schemars(range(max = 500))]
     pub replicas: Option<u32>,

@@ -39,7 +39,7 @@ const FLEET_LABEL: Form = Form::new(
     is_fleet_label,
     "a Kubernetes label key that the hub does not set itself, as it does name, clusterID, local-cluster and the cluster set's",
 );
-const LABEL_VALUE: Form = Form::new(is_label_value, "a Kubernetes label value");
+pub(super) const LABEL_VALUE: Form = Form::new(is_label_value, "a Kubernetes label value");
 const CERTIFICATES: Form = Form::new(
     pem::is_certificates,
     "up to 64 KiB of PEM certificates, and no key",
@@ -51,6 +51,10 @@ const HOST_KEYS: Form = Form::new(
 const RANGE: Form = Form::new(
     is_range,
     "the first address of an IPv4 range and its prefix length, such as 10.64.0.0/12",
+);
+pub(super) const LENGTH: Form = Form::new(
+    |text| Lifetime::read(text).is_some(),
+    "a length of time, such as 6h or 30d",
 );
 const PASSWORD_AGE: Form = Form::new(
     |text| Lifetime::read(text).is_some_and(|age| age >= Lifetime::DAY),
@@ -94,6 +98,20 @@ impl Form {
             );
             diagnostics.error(field, Reason::MissingSetting, "is not set", remedy);
         }
+    }
+}
+
+/// For a rule that is not about the form of a string.
+pub(super) fn check_that(
+    holds: bool,
+    path: &str,
+    message: &str,
+    remedy: &str,
+    diagnostics: &mut Diagnostics,
+) {
+    if !holds {
+        let field = format!("settings.{path}");
+        diagnostics.error(field, Reason::InvalidSetting, message, remedy);
     }
 }
 
@@ -195,6 +213,7 @@ impl Settings {
             HOST_KEYS,
         );
         self.limits.check(diagnostics);
+        self.check_upgrades(diagnostics);
     }
 }
 
@@ -206,6 +225,9 @@ impl Limits {
                 range,
                 diagnostics,
             );
+        }
+        if let Some(lifetime) = &self.max_lifetime {
+            LENGTH.check("limits.maxLifetime", lifetime, diagnostics);
         }
         for key in self.fleet_labels.keys() {
             FLEET_LABEL.check("limits.fleetLabels", key, diagnostics);

@@ -18,6 +18,10 @@ pub struct Limits {
     pub machine_sizes: Option<Vec<String>>,
     /// The most workers that one cluster may have, with every pool at its largest. Unset: no ceiling.
     pub max_workers: Option<u32>,
+    /// The versions that claims may ask for. "4.20" allows every patch of it. A new claim must then name one. Unset: any.
+    pub versions: Option<Vec<String>>,
+    /// The longest that a cluster may live, such as 30d. A new claim must then have endsAt. Unset: for ever.
+    pub max_lifetime: Option<String>,
     /// Refuses an API server or ingress that can be reached from the internet.
     pub private_only: bool,
     /// A cluster's network must lie within one of these IPv4 ranges. Pod and service ranges need not. Unset: anywhere.

@@ -10,7 +10,7 @@ use slipway_engine::builder::FieldSupport;
 use super::{Native, argument_of};
 
 pub fn check(builder: &Native, support: &FieldSupport<'_>, diagnostics: &mut Diagnostics) {
-    if !support.blueprint.is_customised {
+    if !support.is_in_doubt() {
         return;
     }
     let [Some(own), Some(usual)] =

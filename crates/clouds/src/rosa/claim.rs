@@ -32,8 +32,8 @@ pub struct RosaSpec {
     /// Hosted, the default, runs the control plane in Red Hat's account. Classic runs it in yours, needs version
     /// and one or three zones, and is being retired.
     pub control_plane_type: Option<ControlPlaneType>,
-    /// The exact OpenShift version, such as 4.19.20. Raising it upgrades the control plane and then the machine pools,
-    /// one minor version at a time. Without it ROSA chooses, and Slipway upgrades nothing.
+    /// The OpenShift version: an exact one such as 4.20.9, or "4.20" to follow the platform's patch level. Raising it
+    /// upgrades the control plane and then the machine pools, one minor version at a time. Without it ROSA chooses, and Slipway upgrades nothing.
     pub version: Option<String>,
     /// The channel that upgrades come from, such as stable-4.20. Without it the cluster keeps the one that it has.
     pub channel: Option<String>,

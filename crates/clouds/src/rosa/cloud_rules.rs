@@ -6,7 +6,7 @@ use std::net::Ipv4Addr;
 use ipnet::Ipv4Net;
 use serde_json::Value;
 use slipway_api::claim::Progress;
-use slipway_api::version::numbers;
+use slipway_api::version::{Minor, numbers};
 use slipway_api::{Diagnostic, Diagnostics, Reason, pem, quoted, shortened, suggestion};
 use slipway_engine::layout::{Context, sign_on, tags};
 
@@ -79,8 +79,7 @@ fn check_version(spec: &Value, is_classic: bool, diagnostics: &mut Diagnostics) 
     let oldest = [4, if is_classic { 11 } else { 12 }];
     let version = spec["version"]
         .as_str()
-        .and_then(numbers)
-        .map(|[major, minor, _]| [major, minor]);
+        .and_then(|text| numbers(&Minor::named_in(text)?.to_string()));
     let channel = spec["channel"]
         .as_str()
         .and_then(|channel| numbers(channel.split_once('-')?.1));

@@ -4,12 +4,13 @@ use std::sync::LazyLock;
 
 use slipway_api::claim::Progress::{Network, Workspace};
 use slipway_api::claim::{CelRule, ClaimApi};
-use slipway_api::common::{FLEET_LABELS, TAGS};
+use slipway_api::common::{ENDS_AT_RULE, FLEET_LABELS, TAGS};
 use slipway_api::field::Field;
 use slipway_api::field::Route::{Read, ReadFor, Secret, Variable};
 use slipway_api::fixed::Fixed;
 use slipway_api::rules::{LABEL_KEY, LABEL_VALUE, Range, Relation, SECRET_KEY, SECRET_NAME};
 use slipway_api::shape::{Shape, schema_of};
+use slipway_api::version::{MINOR_VERSION, VERSION};
 use slipway_engine::kind::NetworkRanges;
 
 use super::claim::{MAX_ZONES, RosaSpec};
@@ -146,14 +147,14 @@ static FIELDS: &[Field] = &[
         .fixed(Fixed::since(Workspace, "domainPrefix"))
         .goes_to(&[Variable("domain_prefix")]),
     Field::at("version")
-        .matching(&syntax::VERSION)
+        .matching(&VERSION)
         .goes_to(&[Variable("wanted_version")])
         .effect(effects::of_version),
     Field::at("channel")
         .matching(&syntax::CHANNEL)
         .goes_to(&[Variable("channel")]),
     Field::at("acknowledgeUpgradeTo")
-        .matching(&syntax::MINOR_VERSION)
+        .matching(&MINOR_VERSION)
         .goes_to(&[Variable("acknowledged_upgrade")]),
     Field::at("machinePools")
         .between(0, 20)
@@ -256,5 +257,6 @@ pub static API: ClaimApi = ClaimApi {
             rule: "self.?ingressVisibility.orValue('') != 'Public' || self.?apiServerVisibility.orValue('') != 'Private'",
             message: "cannot be Public while the API is private",
         },
+        ENDS_AT_RULE,
     ],
 };

@@ -20,6 +20,7 @@ mod samples;
 mod security;
 mod settings;
 mod site;
+mod sleep;
 mod syntax;
 mod upgrade;
 mod workers;

@@ -3,8 +3,5 @@
 /// The cluster's channel. An upgrade waits until this is the channel that the claim asks for.
 pub const CHANNEL: &str = "channel";
 
-/// The oldest version of any machine pool, once the builder manages the first workers' pools.
-pub const WORKER_VERSION: &str = "workerVersion";
-
 /// The subnets of an adopted cluster's pools, joined by commas.
 pub const WORKER_SUBNET_IDS: &str = "workerSubnetIDs";

@@ -8,11 +8,14 @@ use slipway_api::claim::Progress;
 use slipway_api::{Diagnostics, Reason, quoted, shortened};
 use slipway_engine::layout::{BuilderFailure, Context, FixedValues, Footprint, NodeGroup, Used};
 
-use super::catalog;
 use super::claim::{MachinePool, RESERVED_POOL_NAMES, RosaSpec, Taint};
 use super::site::{DEFAULT_DISK_GIB, DEFAULT_SIZE, Site, check_spread};
+use super::{catalog, sleep};
+use crate::pool_rules::{check_none_is_replaced, check_taints};
 
 const RECORD_KEY: &str = "machinePools";
+/// The first revision of the module that knows a pool's `spot`.
+const SPOT_REVISION: u32 = 3;
 
 /// What ROSA cannot change of a pool.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -24,6 +27,9 @@ struct Machines {
     /// A place in the list of private subnets. Without one, the pool spans them all.
     #[serde(skip_serializing_if = "Option::is_none")]
     subnet: Option<usize>,
+    /// Whether the nodes are Spot Instances. Absent if they are not.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    spot: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -78,13 +84,19 @@ impl Site<'_> {
                 false => named_in(address, self.is_classic) == Some(name),
             })
         };
-        if context.spec["deletionProtection"] != false {
-            check_none_is_replaced(spec, &made, diagnostics);
+        if context.spec["deletionProtection"] != false
+            && let Some(wanted) = &spec.machine_pools
+        {
+            check_none_is_replaced(wanted, &made, diagnostics);
         }
+        let is_asleep = sleep::empties_pools(spec, context, diagnostics);
         let (mut kept, mut machine_pools) = (BTreeMap::new(), BTreeMap::new());
         for (name, pool) in spec.machine_pools.iter().flatten() {
             let field = format!("spec.machinePools.{}", shortened(name, 80).escape_debug());
             check_pool(&field, name, pool, diagnostics);
+            if pool.spot == Some(true) {
+                self.check_spot(&field, context, diagnostics);
+            }
             let Some(machines) =
                 self.machines(&field, pool, made.get(name), is_rejected(name), diagnostics)
             else {
@@ -117,6 +129,7 @@ impl Site<'_> {
                 count,
                 vcpus: catalog::vcpus(&machines.size),
             });
+            let scale = if is_asleep { Scale::NONE } else { scale };
             // rhcs rejects an empty map or list.
             let in_rosa = |subnet, scale| Pool {
                 machines: Machines {
@@ -163,6 +176,7 @@ impl Site<'_> {
                 .unwrap_or_else(|| DEFAULT_SIZE.into()),
             disk: pool.disk_size_gib.unwrap_or(DEFAULT_DISK_GIB),
             subnet: self.subnet(field, pool, diagnostics)?,
+            spot: pool.spot.unwrap_or_default(),
         };
         self.check_disk(field, Some(wanted.disk), diagnostics);
         catalog::warn_of_unknown_size(
@@ -189,6 +203,7 @@ impl Site<'_> {
                 made.disk.to_string(),
                 wanted.disk.to_string(),
             ),
+            ("spot", made.spot.to_string(), wanted.spot.to_string()),
             (self.place_field(), place(made), place(&wanted)),
         ];
         // rhcs rejects another size or disk for a pool that exists. In another subnet it would be
@@ -210,6 +225,21 @@ impl Site<'_> {
             );
         }
         Some(wanted)
+    }
+
+    fn check_spot(&self, field: &str, context: &Context<'_>, diagnostics: &mut Diagnostics) {
+        let field = format!("{field}.spot");
+        if !self.is_classic && !context.is_native() {
+            let message = "is true, and Terraform's provider cannot make a Hosted cluster's pool of Spot Instances";
+            let remedy = "take it out, or claim a cluster that the native builder makes";
+            diagnostics.error(field, Reason::NotOffered, message, remedy);
+        } else if self.is_classic && context.module_revision < SPOT_REVISION {
+            let message = "is true, and this cluster's Terraform module would ignore it";
+            let remedy = format!(
+                "take it out, or ask the platform team to raise settings.moduleRevision to {SPOT_REVISION}"
+            );
+            diagnostics.error(field, Reason::ModuleTooOld, message, remedy);
+        }
     }
 
     fn place_field(&self) -> &'static str {
@@ -302,32 +332,17 @@ impl Site<'_> {
 }
 
 impl Scale {
+    const NONE: Self = Self {
+        replicas: Some(0),
+        min: None,
+        max: None,
+    };
+
     /// One zone's part.
     fn share(self, zones: u32) -> Self {
         let [replicas, min, max] =
             [self.replicas, self.min, self.max].map(|nodes| nodes.map(|nodes| nodes / zones));
         Self { replicas, min, max }
-    }
-}
-
-/// A changed key looks like a harmless edit, and would delete a pool's nodes while the new ones are still to come.
-fn check_none_is_replaced(
-    spec: &RosaSpec,
-    made: &BTreeMap<String, Machines>,
-    diagnostics: &mut Diagnostics,
-) {
-    let Some(wanted) = &spec.machine_pools else {
-        return;
-    };
-    let removed = made.keys().find(|name| !wanted.contains_key(*name));
-    let added = wanted.keys().find(|name| !made.contains_key(*name));
-    if let Some((removed, added)) = removed.zip(added) {
-        let (field, added) = (format!("spec.machinePools.{removed}"), quoted(added));
-        let message = format!(
-            "is removed in the edit that adds {added}, which would delete its nodes before there are others"
-        );
-        let remedy = "keep both pools for now, and remove this one in a later edit, once the new one has its nodes";
-        diagnostics.error(field, Reason::PoolReplaced, message, remedy);
     }
 }
 
@@ -341,24 +356,11 @@ fn check_pool(field: &str, name: &str, pool: &MachinePool, diagnostics: &mut Dia
             "give the pool another name",
         );
     }
-    let taints = pool.taints.as_deref().unwrap_or_default();
-    let is_repeat = |index: &usize| {
-        let Taint { key, effect, .. } = &taints[*index];
-        taints[..*index]
-            .iter()
-            .any(|earlier| earlier.key == *key && earlier.effect == *effect)
-    };
-    if !diagnostics.has_error_at(&format!("{field}.taints"))
-        && let Some(index) = (0..taints.len()).find(is_repeat)
-    {
-        let message = "has the key and effect of an earlier taint";
-        diagnostics.error(
-            format!("{field}.taints[{index}]"),
-            Reason::TaintRepeated,
-            message,
-            "remove one of the two",
-        );
-    }
+    check_taints(
+        field,
+        pool.taints.as_deref().unwrap_or_default(),
+        diagnostics,
+    );
 }
 
 /// The claim's name of the pool whose address in the module stands in `text`.

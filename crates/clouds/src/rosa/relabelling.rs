@@ -12,7 +12,7 @@ use slipway_api::claim::Progress;
 use slipway_api::{Diagnostics, Reason, short_digest};
 use slipway_engine::layout::{Context, FixedValues};
 
-use super::outputs::WORKER_VERSION;
+use slipway_engine::outputs::WORKER_VERSION;
 
 const RECORD_KEY: &str = "nodesMadeWith";
 

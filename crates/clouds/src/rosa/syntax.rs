@@ -17,18 +17,6 @@ pub static ZONE: Syntax = Syntax::new(
     "a zone id such as use2-az1; `aws ec2 describe-availability-zones` lists them",
 );
 
-pub static VERSION: Syntax = Syntax::new(
-    11,
-    r"^(0|[1-9][0-9]{0,2})(\.(0|[1-9][0-9]{0,2})){2}$",
-    "an exact version such as 4.19.20; `rosa list versions` lists them",
-);
-
-pub static MINOR_VERSION: Syntax = Syntax::new(
-    7,
-    r"^(0|[1-9][0-9]{0,2})\.(0|[1-9][0-9]{0,2})$",
-    "a minor version in quotes, such as \"4.20\"",
-);
-
 pub static CHANNEL: Syntax = Syntax::new(
     24,
     r"^[a-z]+-(0|[1-9][0-9]{0,2})\.(0|[1-9][0-9]{0,2})$",

@@ -1,14 +1,14 @@
-//! A ROSA cluster's version and channel, and which steps it may take from the version that it runs.
+//! A ROSA cluster's version and channel, as its builder is given them.
 
 use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use slipway_api::claim::Progress;
-use slipway_api::version::numbers;
+use slipway_api::version::{Minor, Version};
 use slipway_api::{Diagnostics, Reason};
 use slipway_engine::layout::{Context, FixedValues};
-use slipway_engine::outputs::VERSION;
+use slipway_engine::outputs::{VERSION, WORKER_VERSION};
 
 use super::claim::RosaSpec;
 use super::outputs;
@@ -19,7 +19,7 @@ const FIELD: &str = "spec.version";
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Values {
-    /// The version that the claim asks for, if it names one.
+    /// The exact version that the cluster may have now, if the claim names one. It is behind the claim's while an upgrade waits.
     #[serde(skip_serializing_if = "Option::is_none")]
     version: Option<String>,
     /// The oldest version of any pool, once the Workspace reports it. A platform's own module need not.
@@ -75,8 +75,8 @@ pub fn resolve(
     let is_built = context.progress >= Progress::Built;
     // Reported only once the module has taken up the default pools, which a restored record may not
     // know.
-    let worker_version = context.observed.output(outputs::WORKER_VERSION);
-    let pools = worker_version.as_deref().and_then(reported);
+    let worker_version = context.observed.output(WORKER_VERSION);
+    let pools = worker_version.as_deref().and_then(Version::reported);
     if is_classic && spec.version.is_none() && spec.common.adopt.is_none() {
         let remedy = "set it to one that `rosa list versions` lists";
         diagnostics.error(
@@ -86,18 +86,11 @@ pub fn resolve(
             remedy,
         );
     }
-    let wanted = spec.version.as_deref().and_then(numbers);
-    let running = wanted.and_then(|_| reported(&context.observed.output(VERSION)?));
-    if let Some(wanted) = wanted {
-        // Only an edit is judged: a cluster that was upgraded from elsewhere does not make its
-        // claim wrong.
-        if is_built && spec.version != last.version {
-            let running = running.or(last.version.as_deref().and_then(numbers));
-            running
-                .into_iter()
-                .for_each(|running| check_step(running, pools, wanted, diagnostics));
-        }
-        check_channel(wanted, spec.channel.as_deref(), diagnostics);
+    let wanted = context.version().and_then(Version::read);
+    let running = context.observed.output(VERSION);
+    let running = running.as_deref().and_then(Version::reported);
+    if let Some(minor) = spec.version.as_deref().and_then(Minor::named_in) {
+        check_channel(minor, spec.channel.as_deref(), diagnostics);
     }
 
     let is_channel_new =
@@ -110,14 +103,14 @@ pub fn resolve(
         _ => (0..zones).map(|zone| format!("workers-{zone}")).collect(),
     };
     let release = Release {
-        version: spec.version.clone(),
+        version: context.version().map(str::to_owned),
         channel: spec.channel.clone(),
         is_channel_pending: can_wait
             && is_channel_new
             && context.observed.output(outputs::CHANNEL) != spec.channel,
         has_default_pools: last.has_default_pools
             || pools.is_some()
-            || (spec.version.is_some() && !is_classic),
+            || (wanted.is_some() && !is_classic),
         deleted_default_pools: deleted_by_hand(
             &default_pools,
             last.deleted_default_pools,
@@ -132,22 +125,13 @@ pub fn resolve(
     }
     default_pools
         .retain(|pool| release.has_default_pools && !release.deleted_default_pools.contains(pool));
-    let control_plane = context
-        .observed
-        .output(VERSION)
-        .as_deref()
-        .and_then(reported);
-    let step = |what: &str, from: Option<[u32; 3]>, to: Option<[u32; 3]>| {
+    let step = |what: &str, from: Option<Version>, to: Option<Version>| {
         let (from, to) = from.zip(to).filter(|(from, to)| from < to)?;
-        Some(format!(
-            "Upgrading {what} from {} to {}.",
-            show(from),
-            show(to)
-        ))
+        Some(format!("Upgrading {what} from {from} to {to}."))
     };
     Values {
-        under_way: step("the cluster", control_plane, wanted)
-            .or_else(|| step("the machine pools", pools, control_plane)),
+        under_way: step("the cluster", running, wanted)
+            .or_else(|| step("the machine pools", pools, running)),
         version: release.version,
         worker_version,
         channel: release.channel,
@@ -190,74 +174,21 @@ fn deleted_by_hand(
     known
 }
 
-/// A version as ROSA reports it, which may be a release candidate's.
-fn reported(version: &str) -> Option<[u32; 3]> {
-    numbers(version.split('-').next()?)
-}
-
-fn show([major, minor, patch]: [u32; 3]) -> String {
-    format!("{major}.{minor}.{patch}")
-}
-
-fn check_step(
-    running: [u32; 3],
-    pools: Option<[u32; 3]>,
-    wanted: [u32; 3],
-    diagnostics: &mut Diagnostics,
-) {
-    let ([major, minor, _], now, then) = (running, show(running), show(wanted));
-    let is_next = wanted[..2] == [major, minor + 1] || wanted[..2] == [major + 1, 0];
-    if wanted < running {
-        let message = format!(
-            "{then} is below {now}, which the cluster runs, and OpenShift cannot be downgraded"
-        );
-        diagnostics.error(
-            FIELD,
-            Reason::Downgrade,
-            message,
-            format!("use {now} or a later version"),
-        );
-    } else if wanted[..2] != running[..2] && !is_next {
-        let message = format!("{then} skips a minor version, as the cluster runs {now}");
-        let remedy = format!(
-            "upgrade to {major}.{} first, and wait until status.version shows it",
-            minor + 1
-        );
-        diagnostics.error(FIELD, Reason::MinorSkipped, message, remedy);
-    } else if let Some(pools) = pools.filter(|pools| is_next && pools[..2] < running[..2]) {
-        let message = format!(
-            "{then} would make machine pools that still run {} skip a minor version",
-            show(pools)
-        );
-        diagnostics.error(
-            FIELD,
-            Reason::MinorSkipped,
-            message,
-            format!("keep {now} until status.workerVersion shows it too"),
-        );
-    }
-}
-
 /// A channel leads up to its own minor version, and no further.
-fn check_channel(
-    [major, minor, _]: [u32; 3],
-    channel: Option<&str>,
-    diagnostics: &mut Diagnostics,
-) {
+fn check_channel(minor: Minor, channel: Option<&str>, diagnostics: &mut Diagnostics) {
     let Some((group, its)) = channel.and_then(|channel| channel.split_once('-')) else {
         return;
     };
-    if numbers(its).is_some_and(|its| its < [major, minor])
+    if Minor::read(its).is_some_and(|its| its < minor)
         && !diagnostics.has_error_at(FIELD)
         && !diagnostics.has_error_at("spec.channel")
     {
-        let message =
-            format!("{group}-{its} does not offer {major}.{minor}, which {FIELD} asks for");
+        let message = format!("{group}-{its} does not offer {minor}, which {FIELD} asks for");
         diagnostics.error(
             "spec.channel",
             Reason::VersionNotInChannel,
             message,
-            format!("use {group}-{major}.{minor}"),
+            format!("use {group}-{minor}"),
         );
     }
 }

@@ -7,10 +7,10 @@ use serde::Serialize;
 use slipway_api::Diagnostics;
 use slipway_engine::layout::{Context, FixedValues, Footprint, NodeGroup, Used};
 
-use super::catalog;
 use super::claim::RosaSpec;
 use super::pools::Pool;
 use super::site::{DEFAULT_DISK_GIB, DEFAULT_SIZE, Site, check_spread};
+use super::{catalog, sleep};
 use crate::adoption;
 
 pub const COUNT_KEY: &str = "workerCount";
@@ -18,7 +18,7 @@ pub const COUNT_KEY: &str = "workerCount";
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Values {
-    /// How many workers the cluster starts with.
+    /// How many first workers the cluster is to have.
     worker_count: u32,
     /// Their instance type.
     worker_size: String,
@@ -53,9 +53,13 @@ pub fn resolve(
     let is_adopted = spec.common.adopt.is_some();
     // Until the subnets of an adopted cluster are known, it is laid out without its pools.
     let zones = zones.or(is_adopted.then_some(1));
-    let wanted = workers
-        .count
-        .or(zones.map(|zones| if is_adopted { 2 } else { zones.max(2) }));
+    let wanted = workers.count.or(zones.map(|zones| {
+        if is_adopted {
+            2
+        } else {
+            sleep::fewest_workers(zones)
+        }
+    }));
     let count = match can_be_scaled(spec, context) {
         true => wanted,
         false => fixed_values.keep(COUNT_KEY, diagnostics, |_| wanted),
@@ -100,7 +104,7 @@ pub fn resolve(
     let machine_pools =
         site.machine_pools(spec, context, fixed_values, load, footprint, diagnostics);
     Some(Values {
-        worker_count: count,
+        worker_count: sleep::first_workers(count, zones, spec, context, diagnostics),
         worker_size: size?,
         worker_disk_gib: disk?,
         machine_pools,

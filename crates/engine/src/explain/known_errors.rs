@@ -60,6 +60,12 @@ pub fn failed_addresses(
         .collect()
 }
 
+/// The reasons for which the builder's last run failed.
+pub fn failure_reasons(kind: &dyn ClusterKind, cluster: &Observed<'_>) -> Vec<Reason> {
+    let errors = errors_of(kind, cluster);
+    errors.iter().map(|error| error.reason).collect()
+}
+
 fn errors_of(kind: &dyn ClusterKind, cluster: &Observed<'_>) -> Vec<KnownError> {
     if !cluster.reports_failure {
         return Vec::new();

@@ -13,7 +13,9 @@ use slipway_api::claim::Progress;
 use slipway_api::{Diagnostic, Reason};
 use slipway_blueprint::{Blueprint, Scope};
 
-pub use self::known_errors::{KnownError, builder_failure, failed_addresses, known_errors};
+pub use self::known_errors::{
+    KnownError, builder_failure, failed_addresses, failure_reasons, known_errors,
+};
 pub use self::redact::Redactor;
 pub use self::stored::failure_of;
 pub use self::subject::{Explanation, TransientError};

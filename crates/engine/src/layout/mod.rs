@@ -155,9 +155,30 @@ pub struct Common {
     /// The identity provider and the groups, with every default filled in. Absent unless the claim has signOn.
     #[serde(skip_serializing_if = "Option::is_none")]
     sign_on: Option<sign_on::SignOn>,
-    /// Stands for the claim's latest request for a new admin password. Absent if it has made none.
+    /// When the admin password is replaced. Absent unless the platform or the claim asks for that.
     #[serde(skip_serializing_if = "Option::is_none")]
-    rotation_request: Option<String>,
+    rotation: Option<Rotation>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Rotation {
+    /// The setting vault.rotateAfter. Absent for an adopted cluster that is to outlive its claim.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    after: Option<String>,
+    /// Stands for the claim's latest request, if it has made one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    request: Option<String>,
+}
+
+impl Rotation {
+    fn of(context: &Context<'_>) -> Option<Self> {
+        // Such a cluster's entry in Vault goes with the claim, and its owner would be locked out.
+        let is_borrowed = slipway_api::claim_leaves_cluster(context.spec);
+        let after = context.settings.vault.rotate_after.clone();
+        let after = after.filter(|_| !is_borrowed);
+        let request = context.rotation_request.map(str::to_owned);
+        (after.is_some() || request.is_some()).then_some(Self { after, request })
+    }
 }
 
 impl Common {
@@ -171,7 +192,7 @@ impl Common {
             vault_path: identity.path_under(&settings.vault.prefix),
             gitops_path: identity.path_under(&settings.gitops.repository.path),
             sign_on: None,
-            rotation_request: context.rotation_request.map(str::to_owned),
+            rotation: Rotation::of(context),
         }
     }
 }

@@ -4,14 +4,16 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use serde::Deserialize;
 use serde_json::Value;
 use slipway_api::claim::Progress;
 use slipway_api::composite::ClaimRef;
 use slipway_api::labels::ROTATE_ANNOTATION;
 use slipway_api::names::{is_dns_label, is_dns_subdomain, is_plain_segment};
+use slipway_api::period::{Period, WeeklyPeriod};
 use slipway_api::record_copy::VaultPlace;
 use slipway_api::settings::{SecretKeyRef, Settings};
-use slipway_api::{Diagnostic, short_digest};
+use slipway_api::{Diagnostic, Diagnostics, SettingsLayer, short_digest};
 use slipway_blueprint::Blueprint;
 
 use super::addresses;
@@ -36,6 +38,8 @@ pub struct ClusterClaim<'a> {
     pub places: Places,
     /// The layers of settings that had anything in them.
     pub layers: BTreeSet<String>,
+    /// Equal for claims whose setting `versions` comes from the same place.
+    pub versions_layer: String,
     pub profile: Profile,
     pub defaults: Option<Defaults>,
     pub tenant_secret: TenantSecret<'a>,
@@ -127,6 +131,10 @@ pub fn complete<'a>(
         settings,
         places,
         layers: merged.layers,
+        versions_layer: match merged.versions_layer {
+            Some(SettingsLayer::EnvironmentConfig(name)) => name,
+            _ => format!("{} Input", kind.api().kind),
+        },
         profile,
         defaults,
         tenant_secret,
@@ -151,6 +159,12 @@ impl ClusterClaim<'_> {
     pub fn uses_vault(&self) -> bool {
         let mut kinds = self.blueprint.kinds();
         kinds.any(|(_, kind)| kind == "VaultPublication")
+    }
+
+    /// The weekly period in this field of the spec.
+    pub fn period(&self, field: &str, diagnostics: &mut Diagnostics) -> Option<Period> {
+        let written = WeeklyPeriod::deserialize(self.spec.get(field)?).ok()?;
+        written.check(&format!("spec.{field}"), diagnostics)
     }
 
     pub fn secrets(&self) -> impl Iterator<Item = &SecretValue> {

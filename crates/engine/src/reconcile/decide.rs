@@ -13,7 +13,9 @@ use super::claim::{self, ClusterClaim};
 use super::confirmation::Confirmation;
 use super::exchange::Exchange;
 use super::existing::{self, Existing};
+use super::parse::Parsed;
 use super::resolve::{self, Mode, Resolved};
+use super::schedule::Schedule;
 use super::slot::Slot;
 use super::{addresses, checks, parse};
 use crate::builder::{FieldSupport, ModuleChoice, ModuleOffer};
@@ -27,6 +29,7 @@ use crate::{explain, settings};
 pub struct Decision<'a> {
     pub claim: ClusterClaim<'a>,
     pub layout: Layout,
+    pub schedule: Schedule,
     pub builder_failure: Option<BuilderFailure>,
     pub confirmation: Confirmation<'a>,
     pub exchange: Exchange<'a>,
@@ -54,13 +57,33 @@ struct TemplateValues {
     identity: Value,
 }
 
-pub fn decide<'a>(
-    request: &mut Request<'a>,
-    mode: Mode<'_>,
-) -> Result<(Decision<'a>, Inventory<'a>, Draft), Stop> {
+/// The outcome of the first two steps.
+pub struct Found<'a> {
+    pub parsed: Parsed<'a>,
+    pub existing: Existing<'a>,
+    diagnostics: Diagnostics,
+}
+
+pub fn find<'a>(request: &mut Request<'a>) -> Result<Found<'a>, Stop> {
     let mut diagnostics = Diagnostics::default();
     let mut parsed = parse::parse(request, &mut diagnostics.errors)?;
     let existing = existing::find(request, &mut parsed, &mut diagnostics.errors)?;
+    Ok(Found {
+        parsed,
+        existing,
+        diagnostics,
+    })
+}
+
+pub fn decide<'a>(
+    request: &mut Request<'a>,
+    Found {
+        parsed,
+        existing,
+        mut diagnostics,
+    }: Found<'a>,
+    mode: Mode<'_>,
+) -> Result<(Decision<'a>, Inventory<'a>, Draft), Stop> {
     let mut claim = claim::complete(request, parsed, &existing, mode, &mut diagnostics.errors)?;
     let builder_failure = existing
         .clusters
@@ -68,6 +91,14 @@ pub fn decide<'a>(
         .find_map(|cluster| explain::builder_failure(claim.kind, cluster, existing.progress));
     let module = choose_module(&claim, &existing, builder_failure, &mut diagnostics);
     checks::check(&mut claim, request.composite, &existing, &mut diagnostics);
+    let schedule = Schedule::decide(
+        request,
+        &claim,
+        &existing,
+        builder_failure,
+        mode,
+        &mut diagnostics,
+    );
     let Resolved {
         layout,
         fixed,
@@ -75,6 +106,7 @@ pub fn decide<'a>(
     } = resolve::resolve(
         &claim,
         &existing,
+        &schedule,
         module.revision,
         builder_failure,
         mode,
@@ -96,6 +128,7 @@ pub fn decide<'a>(
 
     let record = Record {
         fixed,
+        ending: schedule.expiry.ending,
         ..next_record(&claim, &existing, &module, &values.settings)
     };
     let network = addresses::request(&claim, &existing, &layout.footprint, assignment);
@@ -104,6 +137,7 @@ pub fn decide<'a>(
     let decision = Decision {
         claim,
         layout,
+        schedule,
         builder_failure,
         confirmation: existing.confirmation,
         exchange: existing.exchange,

@@ -116,11 +116,25 @@ impl<'a> Exchange<'a> {
             return Some(Wait::Problem(problem));
         }
         let needs_copy = progress < Progress::Network || (is_early && is_builder);
-        let is_copied = || {
-            let texts = digest(self.record_text, self.request_text.unwrap_or_default());
-            self.has_asked(next) && reply.copied == Some(texts)
-        };
+        let is_copied = || self.has_asked(next) && self.is_copied();
         (reply.awaits_vault || (needs_copy && !is_copied())).then_some(Wait::Reply)
+    }
+
+    fn is_copied(&self) -> bool {
+        let texts = digest(self.record_text, self.request_text.unwrap_or_default());
+        self.reply
+            .as_ref()
+            .is_some_and(|reply| reply.copied == Some(texts))
+    }
+
+    /// Whether Vault has taken the stored record from this hub, and no object is still to be taken up.
+    pub fn is_copied_whole(&self) -> bool {
+        let needs_no_copy = self.request_text.is_some() && self.stored.place.is_none();
+        let is_sound = |reply: &CopyReply| reply.problem.is_none() && !reply.awaits_vault;
+        needs_no_copy
+            || (self.is_copied()
+                && self.reply.as_ref().is_some_and(is_sound)
+                && self.stored.awaited().next().is_none())
     }
 
     /// Points the `pinned` settings at the place that the provider has moved the entries to, and

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use slipway_api::claim::BLUEPRINT_STATUS_FIELDS;
 use slipway_api::input::{Input, Readiness};
+use slipway_api::status::UPGRADED;
 use slipway_api::{Diagnostic, Reason};
 use slipway_blueprint::Blueprint;
 use slipway_wire::proto::RunFunctionResponse;
@@ -15,7 +16,16 @@ use crate::request::Request;
 use crate::response::{self, Activity, Answer, Verdict};
 
 /// The fields of a claim's status that the engine writes. A blueprint writes the others.
-const ENGINE_STATUS_FIELDS: [&str; 4] = ["addressRanges", "cloud", "fixed", "phase"];
+const ENGINE_STATUS_FIELDS: [&str; 8] = [
+    "addressRanges",
+    "cloud",
+    "fixed",
+    "inventory",
+    "passwordRotation",
+    "phase",
+    "sleep",
+    "upgrade",
+];
 
 pub fn refused(request: &Request<'_>, errors: Vec<Diagnostic>) -> Answer {
     let (inventory, blueprint) = (request.observed(), blueprint_of(request));
@@ -25,6 +35,12 @@ pub fn refused(request: &Request<'_>, errors: Vec<Diagnostic>) -> Answer {
         .map(|stage| stage_while_refused(stage, request, blueprint, &inventory, &errors))
         .collect();
     conditions.push(deletion::when_refused(request, blueprint, &inventory));
+    conditions.extend(
+        request
+            .composite
+            .condition(UPGRADED)
+            .map(Condition::repeated),
+    );
     response::refused(request, errors, conditions)
 }
 
@@ -39,7 +55,7 @@ pub fn postponed(request: &Request<'_>) -> Answer {
             .iter()
             .map(|stage| condition::of_stage(stage))
             .collect();
-        let kinds = [ACCEPTED, DELETABLE]
+        let kinds = [ACCEPTED, DELETABLE, UPGRADED]
             .into_iter()
             .chain(of_stages.iter().map(String::as_str));
         response::hold_conditions(&mut response, request, kinds);

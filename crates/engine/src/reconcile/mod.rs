@@ -7,6 +7,9 @@
 //!    `usage` and `removal`. `safeguards` then checks that nothing would be lost.
 //! 3. `write` renders the objects, and `report` writes the status and the conditions.
 //!
+//! Before `resolve`, `schedule` decides all that depends on the time, with `upgrade`, `sleep` and
+//! `expiry`. Once a cluster has reached its end date, `ending` answers in place of steps 3 to 9.
+//!
 //! Several steps use `exchange`, through which the provider copies the record to Vault. It also
 //! brings a range from the address pool for `addresses`, and a lost hub's ids for `taking_up`.
 //!
@@ -23,8 +26,10 @@ mod confirmation;
 mod copied;
 mod decide;
 mod deletion;
+mod ending;
 mod exchange;
 mod existing;
+mod expiry;
 mod hold;
 mod leftovers;
 mod ownership;
@@ -37,9 +42,12 @@ mod resolve;
 mod retagging;
 mod revocation;
 mod safeguards;
+mod schedule;
+mod sleep;
 mod slot;
 mod stage;
 mod taking_up;
+mod upgrade;
 mod usage;
 mod write;
 
@@ -60,7 +68,11 @@ pub fn answer(request: &mut Request<'_>) -> Answer {
 }
 
 fn compose(request: &mut Request<'_>) -> Result<Answer, Stop> {
-    let (decision, mut inventory, mut draft) = decide::decide(request, Mode::Live)?;
+    let found = decide::find(request)?;
+    if let Some(answer) = ending::answer(request, &found.parsed.spec, &found.existing)? {
+        return Ok(answer);
+    }
+    let (decision, mut inventory, mut draft) = decide::decide(request, found, Mode::Live)?;
     let scope = decision.scope();
     let expansion = decision.claim.blueprint.expand(&scope)?;
     let placement = place::place(

@@ -10,12 +10,13 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde_json::Value;
+use slipway_api::version::Version;
 use slipway_api::{Diagnostic, Reason};
 use slipway_blueprint::{Blueprint, Rendered, Scope};
 use slipway_wire::Reader;
 use slipway_wire::proto::{Resource, RunFunctionRequest};
 
-use super::decide::{Decision, decide};
+use super::decide::{Decision, decide, find};
 use super::place::{Placement, place};
 use super::resolve::{Leniency, Mode};
 use super::slot::Slot;
@@ -34,6 +35,8 @@ pub struct PreviewOptions<'a> {
     /// The value of every Secret that is not among the objects.
     pub any_secret: &'a str,
     pub leniency: Leniency<'a>,
+    /// It decides whether an end date has passed. No window, queue or sleep holds a preview back.
+    pub now: Timestamp,
     /// Gives a new object as its provider will leave it.
     pub provide: &'a dyn Fn(&NewObject<'_>) -> Vec<u8>,
 }
@@ -58,6 +61,10 @@ pub struct Preview {
     pub observed: BTreeMap<String, Resource>,
     pub warnings: Vec<Diagnostic>,
     pub footprint: Footprint,
+    /// The claim's, with the platform's defaults.
+    pub spec: Value,
+    /// The exact version, if the claim names one or follows one.
+    pub version: Option<Version>,
 }
 
 impl Engine {
@@ -69,8 +76,7 @@ impl Engine {
     ) -> Result<Preview, Vec<Diagnostic>> {
         let reader = Reader::default();
         let composite = Composite::read(message, &reader);
-        // A preview has no TTL, so the time does not matter.
-        let mut request = Request::new(self, message, &reader, &composite, Timestamp::UNIX_EPOCH);
+        let mut request = Request::new(self, message, &reader, &composite, options.now);
         request.required = Required::known(options.objects, options.any_secret, &reader);
         let preview = preview(&mut request, options);
         if reader.finish().is_err() {
@@ -84,7 +90,9 @@ impl Engine {
 }
 
 fn preview(request: &mut Request<'_>, options: &PreviewOptions<'_>) -> Result<Preview, Stop> {
-    let (decision, mut inventory, mut draft) = decide(request, Mode::Preview(options.leniency))?;
+    let found = find(request)?;
+    let (decision, mut inventory, mut draft) =
+        decide(request, found, Mode::Preview(options.leniency))?;
     let scope = decision.scope();
     let expansion = decision.claim.blueprint.expand(&scope)?;
     let placement = place(
@@ -124,6 +132,8 @@ fn preview(request: &mut Request<'_>, options: &PreviewOptions<'_>) -> Result<Pr
         observed: observe(new_objects, &decision, request.reader, draft.record),
         warnings: draft.warnings,
         footprint: decision.layout.footprint.clone(),
+        spec: decision.claim.spec.clone(),
+        version: (decision.schedule.upgrading.version.as_deref()).and_then(Version::read),
     })
 }
 
@@ -237,7 +247,7 @@ fn observe<'a>(
     }
     observed.insert(
         Record::KEY.to_owned(),
-        Resource::new(record.to_config_map(&claim.settings.namespace, None)),
+        Resource::new(record.to_config_map(&claim.settings.namespace, None, None)),
     );
     observed
 }

@@ -1,9 +1,11 @@
 //! Step 9: says where the cluster stands, in the claim's status and conditions.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use slipway_api::claim::Progress;
 use slipway_api::fixed::Fixed;
-use slipway_api::provider::LOGIN_WORKS;
+use slipway_api::provider::{LOGIN_WORKS, ROTATION_WORKS};
+use slipway_api::settings::Account;
+use slipway_api::status::Inventory;
 use slipway_api::{Diagnostic, Reason, shortened};
 use slipway_blueprint::Renderer;
 use slipway_wire as wire;
@@ -17,12 +19,14 @@ use super::usage::is_usage;
 use super::write::Written;
 use crate::condition::{ACCEPTED, Condition};
 use crate::explain::{Explainer, Redactor};
+use crate::layout::NodeGroup;
+use crate::observed::Observed;
+use crate::outputs::WORKER_VERSION;
 use crate::record::Record;
 use crate::request::Request;
 use crate::response::{self, Activity, Answer, Verdict};
 
 const READY_PHASE: &str = "Ready";
-const WORKER_VERSION: &str = "workerVersion";
 
 /// The summary of all stages.
 struct Stages {
@@ -68,6 +72,7 @@ pub fn report<'p>(
             .cloned(),
     );
     warnings.extend(placement.slots.iter().filter_map(login_warning));
+    warnings.extend(placement.slots.iter().filter_map(rotation_warning));
     let delay = decision.exchange.delay();
     warnings.extend(delay.filter(|delay| copy.place.is_some() && !obstacles.contains(delay)));
 
@@ -95,6 +100,14 @@ pub fn report<'p>(
         status["cloud"] = cloud;
     }
     keep_worker_version(&mut status, request, decision, &placement.slots);
+    decision.schedule.write_status(&mut status);
+    if decision.progress >= Progress::Workspace && !decision.layout.footprint.node_groups.is_empty()
+    {
+        status["inventory"] = json!(inventory(decision));
+    }
+    if let Some(rotation) = placement.slots.iter().find_map(rotation_status) {
+        status["passwordRotation"] = rotation;
+    }
 
     let is_asked_for =
         record.progress >= Progress::Workspace || is_about_to_build(decision, &written);
@@ -103,7 +116,10 @@ pub fn report<'p>(
     });
     let accepted = accepted(&warnings, &written.removing);
 
+    let up_to_date = (decision.schedule.upgrading).condition(request.composite, &obstacles);
+
     let mut response = response::start(request, activity);
+    response::call_again_by(&mut response, request, decision.schedule.changes_at());
     response::add_desired(
         &mut response,
         request,
@@ -115,7 +131,7 @@ pub fn report<'p>(
         &mut response,
         request,
         accepted,
-        conditions.into_iter().chain([deletable]),
+        conditions.into_iter().chain([deletable]).chain(up_to_date),
         &warnings,
     );
     Ok(Answer {
@@ -187,10 +203,7 @@ fn accepted(warnings: &[Diagnostic], removing: &[String]) -> Condition {
 /// This is only a warning, because the cluster works without its admin login. But that login is
 /// needed in an emergency.
 fn login_warning(slot: &Slot<'_>) -> Option<Diagnostic> {
-    let publication = slot
-        .observed
-        .filter(|object| object.kind == "VaultPublication")?;
-    let login = publication
+    let login = publication_in(slot)?
         .condition(LOGIN_WORKS)
         .filter(|condition| condition.status == "False")?;
     let field = format!("resources.{}", slot.instance.key);
@@ -201,6 +214,46 @@ fn login_warning(slot: &Slot<'_>) -> Option<Diagnostic> {
         shortened(login.message, 1000),
         remedy,
     ))
+}
+
+fn rotation_warning(slot: &Slot<'_>) -> Option<Diagnostic> {
+    let rotation = publication_in(slot)?
+        .condition(ROTATION_WORKS)
+        .filter(|condition| condition.status == "False")?;
+    Some(Diagnostic::new(
+        format!("resources.{}", slot.instance.key),
+        Reason::parse(rotation.reason).unwrap_or(Reason::PasswordRotationFailed),
+        shortened(rotation.message, 1000),
+        "the cluster stays usable, and the rotation is tried again",
+    ))
+}
+
+/// A tenant cannot read the publication, so the claim repeats this part of its status.
+fn rotation_status(slot: &Slot<'_>) -> Option<Value> {
+    let status = publication_in(slot)?.status?;
+    Some(status.at(&["atProvider", "rotation"])?.to_json())
+}
+
+fn publication_in<'a>(slot: &Slot<'a>) -> Option<Observed<'a>> {
+    slot.observed
+        .filter(|object| object.kind == "VaultPublication")
+}
+
+fn inventory(decision: &Decision<'_>) -> Inventory {
+    let (claim, groups) = (&decision.claim, &decision.layout.footprint.node_groups);
+    let total = |end: usize, of_node: fn(&NodeGroup) -> Option<u32>| {
+        groups.iter().try_fold(0_u32, |sum, group| {
+            Some(sum.saturating_add(group.count[end].saturating_mul(of_node(group)?)))
+        })
+    };
+    let account: Account = claim.settings.section(&claim.kind.api().settings);
+    Inventory {
+        account: account.provider_config,
+        min_nodes: total(0, |_| Some(1)).unwrap_or_default(),
+        max_nodes: total(1, |_| Some(1)).unwrap_or_default(),
+        min_vcpus: total(0, |group| group.vcpus),
+        max_vcpus: total(1, |group| group.vcpus),
+    }
 }
 
 /// The value of `status.fixed`, with which the XRD's CEL rules compare an edit.

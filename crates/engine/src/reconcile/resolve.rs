@@ -13,6 +13,7 @@ use super::addresses::{self, Assignment};
 use super::claim::ClusterClaim;
 use super::existing::Existing;
 use super::revocation;
+use super::schedule::Schedule;
 use crate::explain::failed_addresses;
 use crate::kind::ClusterKind;
 use crate::layout::{
@@ -71,6 +72,7 @@ pub struct Resolved {
 pub fn resolve(
     claim: &ClusterClaim<'_>,
     existing: &Existing<'_>,
+    schedule: &Schedule,
     module_revision: u32,
     builder_failure: Option<BuilderFailure>,
     mode: Mode<'_>,
@@ -93,8 +95,8 @@ pub fn resolve(
         accepted: existing.accepted_spec(),
         observed: &ExistingCluster { kind, existing },
         assigned_range: assignment.as_ref().map(|it| (it.field, it.range)),
-        is_asleep: false,
-        version: claim.spec["version"].as_str(),
+        is_asleep: schedule.is_asleep(),
+        version: schedule.upgrading.version.as_deref(),
         rotation_request: claim.rotation_request.as_deref(),
     };
     let mut fixed_values = FixedValues::new(kind.api(), prior, &context);
@@ -128,9 +130,12 @@ pub fn resolve(
     let mut layout =
         layout.ok_or_else(|| Record::unreadable("its decisions do not fit together"))?;
     layout.footprint.is_range_from_pool = assignment.is_some();
+    layout.upgrade = layout.upgrade.or_else(|| schedule.upgrading.under_way());
+    let mut fixed = fixed_values.into_decided();
+    schedule.store(&mut fixed);
     Ok(Resolved {
         layout,
-        fixed: fixed_values.into_decided(),
+        fixed,
         assignment,
     })
 }

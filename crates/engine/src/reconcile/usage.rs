@@ -88,6 +88,7 @@ struct Usage {
 }
 
 /// The Usages that the cluster is to have, by key.
+#[derive(Default)]
 pub struct Usages(BTreeMap<String, Usage>);
 
 /// The keys of a Usage's two ends: `by`, then `of`.

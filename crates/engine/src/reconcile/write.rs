@@ -97,7 +97,11 @@ pub fn write<'p>(
     let copy = Some(&*copy).filter(|_| decision.exchange.has_begun(decision.progress));
     desired.add(
         Record::KEY,
-        record.to_config_map(namespace, copy),
+        record.to_config_map(
+            namespace,
+            copy,
+            decision.schedule.upgrading.standing.as_ref(),
+        ),
         decision.is_recorded,
     );
     Ok(Written {

@@ -57,8 +57,13 @@ impl Identity {
             .is_some_and(|(_, hash)| hash.len() == HASH_LENGTH && hash.bytes().all(is_base32))
     }
 
+    /// The claim as `<namespace>/<kind>/<name>`.
+    pub fn claim_path(&self) -> String {
+        format!("{}/{}/{}", self.namespace, self.kind, self.claim)
+    }
+
     pub fn path_under(&self, prefix: &str) -> String {
-        format!("{prefix}/{}/{}/{}", self.namespace, self.kind, self.claim)
+        format!("{prefix}/{}", self.claim_path())
     }
 
     /// A DNS label of at most `limit` characters that starts with a letter: as much as fits of the

@@ -12,7 +12,9 @@ use serde_json::{Map, Value};
 use slipway_api::claim::Progress;
 use slipway_api::labels::CLUSTER_LABEL;
 use slipway_api::names::is_dns_label;
+pub use slipway_api::record_copy::Ending;
 use slipway_api::record_copy::{CopyRequest, RECORD_KEY, REQUEST_KEY};
+use slipway_api::rollout::{STANDING_KEY, Standing};
 use slipway_api::settings::BuilderName;
 use slipway_api::{Diagnostic, Reason};
 use slipway_wire::Writer;
@@ -58,6 +60,9 @@ pub struct Record {
     /// number.
     #[serde(default)]
     pub confirmations: u32,
+    /// Set once the claim's end date has passed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ending: Option<Ending>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -102,6 +107,7 @@ impl Record {
             irreplaceable: BTreeMap::new(),
             removals: BTreeMap::new(),
             confirmations: 0,
+            ending: None,
         }
     }
 
@@ -158,13 +164,21 @@ impl Record {
     }
 
     /// The ConfigMap that holds the record, as an encoded `Struct`.
-    pub(crate) fn to_config_map(&self, namespace: &str, request: Option<&CopyRequest>) -> Vec<u8> {
+    pub(crate) fn to_config_map(
+        &self,
+        namespace: &str,
+        request: Option<&CopyRequest>,
+        standing: Option<&Standing>,
+    ) -> Vec<u8> {
         let mut writer = Writer::with_capacity(4096);
         writer.string_entry("apiVersion", "v1");
         writer.object_entry("data", |writer| {
             writer.string_entry(Self::DATA_KEY, &self.to_text());
             if let Some(request) = request {
                 writer.string_entry(REQUEST_KEY, &request.to_text());
+            }
+            if let Some(standing) = standing.and_then(|it| serde_json::to_string(it).ok()) {
+                writer.string_entry(STANDING_KEY, &standing);
             }
         });
         writer.string_entry("kind", "ConfigMap");
@@ -184,5 +198,6 @@ impl Record {
             || self.settings != other.settings
             || self.module_revision != other.module_revision
             || self.own_module != other.own_module
+            || self.ending != other.ending
     }
 }

@@ -29,7 +29,7 @@ pub struct Request<'a> {
     pub reader: &'a Reader,
     pub composite: &'a Composite<'a>,
     pub required: Required<'a>,
-    now: Timestamp,
+    pub now: Timestamp,
 }
 
 /// Why a reconcile ends without composing.

@@ -26,6 +26,8 @@ pub struct Merged {
     pub value: Value,
     /// The layers that had anything in them.
     pub layers: BTreeSet<String>,
+    /// The layer that the setting `versions` comes from.
+    pub versions_layer: Option<SettingsLayer>,
 }
 
 impl Merged {
@@ -86,7 +88,9 @@ impl<'a> Layers<'a> {
                 ));
             }
         }
+        let mut with_versions = written.iter().filter(|(_, it)| it["versions"].is_array());
         Merged {
+            versions_layer: with_versions.next_back().map(|(layer, _)| layer.clone()),
             value: engine.merge_settings(written, errors),
             layers,
         }

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 use slipway_api::claim::{ClaimApi, Progress};
+use slipway_api::common::ENDS_AT;
 use slipway_api::rules::field_of;
 use slipway_api::{Diagnostic, Diagnostics, Reason, merge, nested};
 
@@ -77,6 +78,7 @@ pub fn check(api: &ClaimApi, values: &mut Value, errors: &mut Vec<Diagnostic>) {
         api.secret_field,
         "deletionProtection",
         "adopt",
+        ENDS_AT,
     ];
     for field in own.iter().chain(api.ignored_fields) {
         if values

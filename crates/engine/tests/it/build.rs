@@ -606,7 +606,7 @@ fn a_changed_module_has_a_new_revision() {
     });
     assert_eq!(
         digests,
-        ["3:5728ce9cd3b5fe9d", "3:4fc91c4603478b09"],
+        ["3:5728ce9cd3b5fe9d", "3:3d8d1e7cfd223c88"],
         "raise module_revision with the module"
     );
 }

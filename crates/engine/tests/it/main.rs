@@ -2,6 +2,7 @@
 
 mod access;
 mod build;
+mod day_two;
 mod field_coverage;
 mod histories;
 mod holding;

@@ -19,7 +19,7 @@ use slipway_api::record_copy::RECORD_SUFFIX;
 use slipway_clients::lenient::Named;
 
 use super::reconcile::{self, Outcome};
-use super::{Records, key_of, metrics, upkeep};
+use super::{Records, key_of, metrics, rollout, upkeep};
 use crate::Options;
 use crate::runtime::dependencies::{Dependency, Waker};
 use crate::runtime::watch::PAGE_SIZE;
@@ -110,6 +110,7 @@ impl RecordController {
         tokio::select! {
             () = records => {}
             () = upkeep::run(&shared, &options) => {}
+            () = rollout::run(&shared, &options) => {}
         }
     }
 

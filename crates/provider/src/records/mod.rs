@@ -11,6 +11,7 @@
 //!   entries, and `teardown` removes it.
 //! - `fence` keeps a hub that has been taken over from changing anything, and `gate` does the same
 //!   for the provider's own kinds.
+//! - `rollout` gives each cluster its turn to be upgraded.
 
 mod claims;
 mod controller;
@@ -28,6 +29,7 @@ mod problem;
 mod reconcile;
 mod record;
 mod restore;
+mod rollout;
 mod teardown;
 mod upkeep;
 

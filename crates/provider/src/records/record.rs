@@ -14,9 +14,10 @@ use slipway_api::addresses::{AddressPool, Network};
 use slipway_api::claim::{API_VERSION, Progress};
 use slipway_api::composite::resource_refs;
 use slipway_api::record_copy::{
-    ComposedObject, CopyReply, CopyRequest, RECORD_KEY, RECORD_SUFFIX, REPLY_KEY, REQUEST_KEY,
-    VaultPlace, digest, installation_of, names_cluster_of,
+    ComposedObject, CopyReply, CopyRequest, Ending, RECORD_KEY, RECORD_SUFFIX, REPLY_KEY,
+    REQUEST_KEY, VaultPlace, digest, installation_of, names_cluster_of,
 };
+use slipway_api::rollout::{STANDING_KEY, Standing, TURN_KEY, Turn};
 use slipway_clients::hub::Fields;
 use slipway_clients::lenient::{Lenient, Named};
 
@@ -43,6 +44,7 @@ pub(super) struct Content {
     pub irreplaceable: BTreeMap<String, ComposedObject>,
     #[serde(default)]
     pub removals: BTreeMap<String, ComposedObject>,
+    pub ending: Option<Ending>,
 }
 
 #[derive(Deserialize)]
@@ -75,6 +77,9 @@ pub(super) struct Summary {
     pub reply: CopyReply,
     /// The indexes that should list the cluster.
     pub homes: Vec<Home>,
+    pub uid: String,
+    pub standing: Option<Standing>,
+    pub turn: Option<Turn>,
 }
 
 impl Summary {
@@ -217,6 +222,9 @@ impl Record {
                 .map(|place| self.home(place))
                 .collect(),
             reply,
+            uid: self.uid().to_owned(),
+            standing: serde_json::from_str(self.text(STANDING_KEY)).ok(),
+            turn: serde_json::from_str(self.text(TURN_KEY)).ok(),
         }
     }
 

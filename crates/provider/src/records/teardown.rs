@@ -5,7 +5,7 @@ use kube::ResourceExt;
 use serde_json::json;
 use slipway_api::Reason;
 use slipway_api::addresses::{AddressPool, Network, overlaps};
-use slipway_api::record_copy::{COPY_FINALIZER, CopyRequest, Leaves, NetworkRequest};
+use slipway_api::record_copy::{COPY_FINALIZER, CopyRequest, Ending, Leaves, NetworkRequest};
 use slipway_clients::hub::Fields;
 use slipway_clients::vault::RecordCopy;
 
@@ -37,8 +37,9 @@ pub(super) async fn finish(cx: &mut Cx<'_>) -> Result<Outcome, Problem> {
     }
     // A record that is deleted by itself says nothing about its cluster, so the copy stays.
     let composite = cx.record.composite(cx.shared).await?;
+    let has_ended = cx.record.content.ending == Some(Ending::Begun);
     let is_teardown = cx.record.composite_reference().is_some()
-        && composite.is_none_or(|composite| composite.is_terminating());
+        && (has_ended || composite.is_none_or(|composite| composite.is_terminating()));
     if is_teardown {
         if has_objects(cx).await? {
             return check_hub(cx).await.map(|()| Outcome::Waiting);

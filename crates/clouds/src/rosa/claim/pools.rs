@@ -25,6 +25,9 @@ pub struct MachinePool {
     /// Each node's disk in GiB, from 75 (Classic: 128) to 16384. Defaults to 300. Fixed for as long as the pool exists.
     #[serde(rename = "diskSizeGiB")]
     pub disk_size_gib: Option<u32>,
+    /// Uses Spot Instances, which cost less and which AWS can take away at any time. On a Hosted cluster it needs the
+    /// native builder. Fixed for as long as the pool exists.
+    pub spot: Option<bool>,
     /// Keeps the pool in this one of the cluster's zones. By default it spans them all. Fixed for as long as the pool exists.
     pub zone: Option<String>,
     /// In place of zone, with existingNetwork: one of its private subnets. Fixed for as long as the pool exists.

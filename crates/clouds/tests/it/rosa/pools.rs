@@ -170,3 +170,29 @@ fn a_hosted_pool_may_scale_to_nothing() {
         "{pools:?}"
     );
 }
+
+#[test]
+fn a_spot_pool_is_made_where_the_builder_can_and_never_changes() {
+    let pools = json!({"machinePools": {"batch": {"spot": true}}});
+    let error = |reason: &str| [format!("spec.machinePools.batch.spot {reason}")];
+    assert_eq!(
+        refused(&claim(json!({})), pools.clone()),
+        error("NotOffered")
+    );
+
+    let mut native = claim(pools.clone());
+    native.edit_settings(json!({"builder": "Native"}));
+    let native = native.built();
+    assert_eq!(
+        native.get("cluster")["spec"]["forProvider"]["machinePools"]["batch-0"]["spot"],
+        true
+    );
+    let on_demand = json!({"machinePools": {"batch": {"spot": false}}});
+    assert_eq!(refused(&native, on_demand), error("FixedField"));
+
+    let mut classic = claim(json!({"controlPlaneType": "Classic", "version": "4.19.20"})).built();
+    let older = classic.clone().with_module_of_revision(2);
+    assert_eq!(refused(&older, pools.clone()), error("ModuleTooOld"));
+    edit(&mut classic, pools);
+    assert_eq!(classic.varmap()["machine_pools"]["batch"]["spot"], true);
+}

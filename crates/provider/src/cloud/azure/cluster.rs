@@ -136,3 +136,22 @@ impl Cluster {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_workers_of_slipways_pools_are_not_counted_as_somebody_elses() {
+        let sets = json!([
+            {"name": "prod-x7k2p-worker-eastus1", "count": 3},
+            {"name": "prod-x7k2p-slipway-db-1", "count": 20},
+            {"name": "by-hand", "count": 2},
+        ]);
+        let properties = json!({"provisioningState": "Succeeded", "workerProfilesStatus": sets});
+        let cluster = Cluster::read(&json!({"properties": properties})).unwrap();
+        assert_eq!(cluster.present_workers, Some(5));
+    }
+}

@@ -127,6 +127,7 @@ pub(crate) struct Pool {
     pub subnet: String,
     pub size: String,
     pub disk: Option<u32>,
+    pub is_spot: bool,
     pub scale: Scale,
     pub labels: BTreeMap<String, String>,
     /// They are sorted, so that two lists can be compared.

@@ -224,6 +224,7 @@ pub fn pool(json: &Value) -> Option<Pool> {
         subnet: text(&json["subnet"]).unwrap_or_default(),
         size: text(&machines["instance_type"]).unwrap_or_default(),
         disk: number(&machines["root_volume"]["size"]),
+        is_spot: machines["spot_market_options"].is_object(),
         scale: match number(&autoscaling["max_replica"]) {
             Some(max) => Scale::Between {
                 min: number(&autoscaling["min_replica"]).unwrap_or_default(),
@@ -251,6 +252,11 @@ pub fn new_pool(cluster: &Cluster, pool: &Pool) -> Value {
         },
         "version": version.map(|it| json!({"kind": "Version", "id": version_id(it, group), "channel_group": group})),
     }));
+    if pool.is_spot {
+        // Without a maximum price, a node costs at most what it would on demand.
+        json["aws_node_pool"]["spot_market_options"] =
+            json!({"kind": "AwsNodePoolSpotMarketOptions"});
+    }
     let bare = Pool {
         labels: Default::default(),
         taints: Vec::new(),

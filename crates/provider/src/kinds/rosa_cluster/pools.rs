@@ -152,6 +152,7 @@ fn step_for(
         subnet: subnet.clone(),
         size: wanted.size.clone(),
         disk: Some(wanted.disk),
+        is_spot: wanted.spot,
         scale,
         labels: wanted.labels.clone(),
         taints,
@@ -169,12 +170,13 @@ fn step_for(
         )
         .because(Reason::NotOurs)),
         Some(old)
-            if (&old.subnet, &old.size, old.disk.or(new.disk))
-                != (&new.subnet, &new.size, new.disk) =>
+            if (&old.subnet, &old.size, old.disk.or(new.disk), old.is_spot)
+                != (&new.subnet, &new.size, new.disk, new.is_spot) =>
         {
             let machines = format!(
-                "has {} machines with {} GiB in {}, which cannot change",
+                "has {} {}machines with {} GiB in {}, which cannot change",
                 old.size,
+                if old.is_spot { "spot " } else { "" },
                 old.disk.unwrap_or(wanted.disk),
                 old.subnet
             );

@@ -1,0 +1,188 @@
+//! A claim's end date: whether it may have it, and whether the teardown is to begin.
+//!
+//! A date is obeyed only if it was accepted while it lay ahead. `ending` does the teardown.
+
+use jiff::{SignedDuration, Timestamp};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use slipway_api::access::{Lifetime, read_timestamp};
+use slipway_api::claim::Progress;
+use slipway_api::common::ENDS_AT;
+use slipway_api::{Diagnostic, Diagnostics, Reason, claim_leaves_cluster, quoted};
+
+use super::claim::ClusterClaim;
+use super::existing::Existing;
+use super::resolve::Mode;
+use crate::condition::DELETABLE;
+use crate::record::Ending;
+use crate::request::Composite;
+
+const FIELD: &str = "spec.endsAt";
+/// The record's key for the time from which `limits.maxLifetime` counts.
+const START_KEY: &str = "lifetimeStart";
+/// Long enough to span a weekend.
+const NOTICE: SignedDuration = SignedDuration::from_hours(72);
+
+#[derive(Default)]
+pub struct Expiry {
+    pub ending: Option<Ending>,
+    pub changes_at: Option<Timestamp>,
+    start: Option<Timestamp>,
+}
+
+pub fn end_in(spec: &Value) -> Option<Timestamp> {
+    read_timestamp(spec[ENDS_AT].as_str()?)
+}
+
+pub fn decide(
+    claim: &ClusterClaim<'_>,
+    existing: &Existing<'_>,
+    composite: &Composite<'_>,
+    mode: Mode<'_>,
+    now: Timestamp,
+    diagnostics: &mut Diagnostics,
+) -> Expiry {
+    let end = read(&claim.spec, diagnostics);
+    let start =
+        Timestamp::deserialize(existing.record.fixed.get(START_KEY).unwrap_or(&Value::Null));
+    let created = composite.created().and_then(read_timestamp);
+    let start = (start.ok())
+        .or(created.filter(|_| existing.progress >= Progress::Network))
+        .unwrap_or(now);
+    let limit = claim.settings.limits.max_lifetime.as_deref();
+    if let Some(limit) = limit.and_then(Lifetime::read)
+        && !diagnostics.has_error_at(FIELD)
+    {
+        let accepted = mode.accepted_spec(claim, existing).map(end_in);
+        check_lifetime(end, accepted, start, limit, diagnostics);
+    }
+    let Some(end) = end else {
+        return Expiry::default();
+    };
+
+    let notice = end.checked_sub(NOTICE).unwrap_or(end);
+    let is_live = matches!(mode, Mode::Live);
+    let was_accepted = end_in(&existing.record.spec) == Some(end);
+    let mut ending = None;
+    if now < end {
+        if notice <= now && is_live {
+            let message = format!("is {end}, when the cluster is destroyed with all that is on it");
+            diagnostics.warn(
+                FIELD,
+                Reason::EndsSoon,
+                message,
+                "to keep it, set a later date",
+            );
+        }
+    } else if !is_live && (was_accepted || !existing.is_recorded) {
+        let message = format!("is {end}, so the cluster has ended and none is built");
+        diagnostics.warn(FIELD, Reason::Ended, message, "remove the claim");
+    } else if was_accepted {
+        ending = Some(next_step(existing, composite));
+        let message =
+            format!("was {end}, and the teardown begins once Vault has the cluster's record");
+        diagnostics.warn(
+            FIELD,
+            Reason::EndsSoon,
+            message,
+            "to keep the cluster, set a later date at once",
+        );
+    } else {
+        diagnostics.error(
+            FIELD,
+            Reason::EndInPast,
+            format!("is {end}, which has passed"),
+            "set a date that lies ahead or, to destroy the cluster now, delete the claim",
+        );
+    }
+    Expiry {
+        ending,
+        changes_at: [notice, end].into_iter().find(|time| now < *time),
+        start: Some(start),
+    }
+}
+
+fn read(spec: &Value, diagnostics: &mut Diagnostics) -> Option<Timestamp> {
+    let (text, end) = (spec[ENDS_AT].as_str()?, end_in(spec));
+    let (reason, message, remedy) = if end.is_none() {
+        (
+            Reason::InvalidValue,
+            format!("{} is not a date with a time and a zone", quoted(text)),
+            "write it as 2027-01-31T18:00:00Z or 2027-01-31T18:00:00+01:00",
+        )
+    } else if spec["deletionProtection"] != false {
+        (
+            Reason::FieldsConflict,
+            "would destroy a cluster that is protected".to_owned(),
+            "set spec.deletionProtection to false, or take the date out",
+        )
+    } else if claim_leaves_cluster(spec) {
+        (
+            Reason::FieldsConflict,
+            "would destroy an adopted cluster that is to outlive its claim".to_owned(),
+            "set spec.adopt.destroyWithClaim to true, or take the date out",
+        )
+    } else {
+        return end;
+    };
+    diagnostics.error(FIELD, reason, message, remedy);
+    None
+}
+
+/// A cluster that exists may end as late as it was `accepted` with, or never.
+fn check_lifetime(
+    end: Option<Timestamp>,
+    accepted: Option<Option<Timestamp>>,
+    start: Timestamp,
+    limit: Lifetime,
+    diagnostics: &mut Diagnostics,
+) {
+    let (latest, or_never) = (limit.after(start), |end: Option<Timestamp>| {
+        end.unwrap_or(Timestamp::MAX)
+    });
+    if or_never(end) <= latest {
+        return;
+    }
+    let is = end.map_or("is not set".to_owned(), |end| format!("is {end}"));
+    let message = format!(
+        "{is}, and a cluster of this namespace may live for {limit} (settings.limits.maxLifetime)"
+    );
+    if accepted.is_some_and(|accepted| or_never(end) <= or_never(accepted)) {
+        let message = format!("{message}; the cluster keeps what it has");
+        let remedy = "delete the claim when it is no longer needed, or ask the platform team for an exception";
+        diagnostics.warn(FIELD, Reason::OutOfPolicy, message, remedy);
+    } else {
+        let latest = accepted
+            .flatten()
+            .map_or(latest, |accepted| accepted.max(latest));
+        let remedy = format!("set it to {latest} or earlier, with spec.deletionProtection false");
+        diagnostics.errors.push(Diagnostic::new(
+            FIELD,
+            Reason::OutsideLimits,
+            message,
+            remedy,
+        ));
+    }
+}
+
+/// A teardown by date must pass all that a deletion must. Vault takes a record only from the hub
+/// that manages the cluster, so its copy also shows that this hub has not been replaced.
+fn next_step(existing: &Existing<'_>, composite: &Composite<'_>) -> Ending {
+    let deletable = composite.condition(DELETABLE);
+    let may_begin = existing.record.ending.is_some()
+        && existing.exchange.is_copied_whole()
+        && deletable.is_some_and(|it| it.status == "True");
+    if may_begin {
+        Ending::Begun
+    } else {
+        Ending::Due
+    }
+}
+
+impl Expiry {
+    pub fn store(&self, fixed: &mut Map<String, Value>) {
+        if let Some(start) = self.start {
+            fixed.insert(START_KEY.to_owned(), json!(start));
+        }
+    }
+}
