@@ -10,8 +10,8 @@ stages:
 
 status:
   # Azure shows the target as soon as an upgrade starts, so the cluster's own word comes first.
-  version: "{{default resources.cluster-upgrade.status.atProvider.version resources.workspace.status.atProvider.outputs.version}}"
-  workerVersion: "{{resources.cluster-upgrade.status.atProvider.workerVersion}}"
+  version: "{{if layout.upgrades resources.cluster-upgrade.status.atProvider.version resources.workspace.status.atProvider.outputs.version}}"
+  workerVersion: "{{if layout.upgrades resources.cluster-upgrade.status.atProvider.workerVersion}}"
   connection:
     contract: v1
     apiURL: "{{resources.workspace.status.atProvider.outputs.apiURL}}"

@@ -70,7 +70,7 @@ pub fn starts(cloud: Cloud) -> Vec<Value> {
     starts.push(json!({"signOn": {"groups": [{"name": "builders", "role": "edit", "namespaces": ["shop"]}]}}));
     starts.push(json!({
         "maintenanceWindow": period("Sat"), "activeHours": period("Thu"),
-        "endsAt": "1970-02-01T00:00:00Z", "deletionProtection": false,
+        "endsAt": "1970-02-01T00:00:00Z", "deletionProtection": false, "tags": {"cost": "first"},
     }));
     starts
 }

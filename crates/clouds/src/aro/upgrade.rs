@@ -71,12 +71,13 @@ pub fn resolve(
     let is_edited = context
         .accepted
         .is_some_and(|accepted| accepted["version"].as_str() != written);
-    let is_asked = context.progress >= edits_count_from && (is_edited || is_minor);
+    let reported = context.observed.output(outputs::VERSION);
+    let is_reached = written.and_then(Version::read) <= reported.as_deref().and_then(Version::read);
+    let is_asked = context.progress >= edits_count_from && ((is_edited && !is_reached) || is_minor);
     let is_asked = ever(ASKED_KEY, is_asked, fixed_values, diagnostics);
 
     // The builder's report counts only for a claim that has asked, so that a new release of Slipway
     // upgrades nothing. It shows a cluster that was adopted, or whose claim changed during the build.
-    let reported = context.observed.output(outputs::VERSION);
     let is_below_allowed = |version: Option<&str>| {
         let [version, allowed] = [version, allowed].map(|it| Version::read(it?));
         version.is_some() && version < allowed

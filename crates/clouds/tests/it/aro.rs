@@ -102,14 +102,7 @@ fn a_module_based_on_revision_1_serves_plain_claims_and_drops_no_option() {
 
 #[test]
 fn a_refusal_says_when_the_change_is_made_from_inside_the_cluster() {
-    let inside = [
-        "version",
-        "pullSecretRef",
-        "ingressVisibility",
-        "workers.count",
-        "workers.machineSize",
-        "workers.diskSizeGiB",
-    ];
+    let inside = ["pullSecretRef", "ingressVisibility"];
     for (field, value) in fields::other_values(Cloud::Aro) {
         let mut rig = Rig::settled(Cloud::Aro);
         rig.edit_spec(nested(field, value));
@@ -117,6 +110,7 @@ fn a_refusal_says_when_the_change_is_made_from_inside_the_cluster() {
             // Resizing it oneself voids Microsoft's support.
             "controlPlane.machineSize" => "open a support case with Microsoft",
             "adopt.id" => "make another claim",
+            "workers.machineSize" | "workers.diskSizeGiB" => "add a pool to spec.machinePools",
             _ if inside.contains(&field) => "inside the cluster",
             _ => "claim a new cluster",
         };
@@ -141,7 +135,7 @@ fn a_version_that_aro_refuses_can_be_corrected_and_an_upgrade_changes_only_the_s
 
     rig.edit_spec(json!({"version": "4.20.1"}));
     rig.reconcile();
-    let mut rig = rig.built();
+    rig.providers(|key| key == "workspace");
     rig.get_mut("workspace")["status"]["atProvider"]["outputs"]["version"] = "4.21.3".into();
     rig.reconcile();
     assert_eq!(

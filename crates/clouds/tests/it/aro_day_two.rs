@@ -65,7 +65,7 @@ fn a_claim_that_asks_for_nothing_new_gets_no_object_whatever_its_cluster_runs() 
             let builder = arguments(&rig, key).clone();
             for running in ["4.19.1", "4.20.3"] {
                 rig.get_mut(key)["status"]["atProvider"]["outputs"]["version"] = running.into();
-                rig.settle();
+                edit(&mut rig, json!({}));
                 assert_eq!(*arguments(&rig, key), builder);
                 assert_eq!(rig.hub.composite["status"]["version"], running);
                 assert!(!rig.has(UPGRADE) && !rig.has(POOLS));

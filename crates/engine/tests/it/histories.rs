@@ -404,8 +404,10 @@ impl History {
                 now.contains_key("seed"),
                 self.rig.condition("GitOpsReady").1 != "Skipped"
             );
+            // These two only change a cluster that is usable already.
             let managed = now
                 .iter()
+                .filter(|(key, _)| !["cluster-upgrade", "machine-pools"].contains(&key.as_str()))
                 .filter(|(key, object)| object["apiVersion"] != "v1" && !key.contains("-uses-"));
             managed.for_each(|(key, _)| {
                 assert!(testkit::kube::is_true(self.rig.get(key), "Ready"), "{key}")

@@ -45,7 +45,7 @@ fn every_fixed_field_is_refused_on_a_live_cluster_and_can_be_put_back() {
 #[test]
 fn a_refusal_reaches_the_claim_with_both_values_and_every_condition() {
     let mut rig = Rig::settled(Cloud::Aro);
-    rig.edit_spec(json!({"workers": {"count": 5}}));
+    rig.edit_spec(json!({"workers": {"diskSizeGiB": 256}}));
     let response = rig.reconcile().answer.response;
     let results: Vec<_> = response
         .results
@@ -84,8 +84,8 @@ fn a_refusal_reaches_the_claim_with_both_values_and_every_condition() {
     );
     assert_eq!(
         rig.condition("Accepted").2,
-        "spec.workers.count: was left out (3 by default) when the cluster was made and is now \"5\", which cannot be applied in place. \
-         The claim's owner must act: take the field out again; to get the change, edit the MachineSets inside the cluster.\n\
+        "spec.workers.diskSizeGiB: was left out (128 by default) when the cluster was made and is now \"256\", which cannot be applied in place. \
+         The claim's owner must act: take the field out again; to get the change, add a pool to spec.machinePools.\n\
          Nothing is changed until this is put right."
     );
     assert_eq!(rig.condition("ClusterReady").0, "True");

@@ -262,6 +262,9 @@ fn every_field_has_its_routes_and_the_built_in_blueprints_and_modules_follow_the
             "deletionProtection",
             "parameters",
             "adopt",
+            "activeHours",
+            "maintenanceWindow",
+            "endsAt",
         ];
         let schema = (profile.api().spec_schema)();
         let is_routed = |field: &str| {

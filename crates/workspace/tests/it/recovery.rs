@@ -56,25 +56,33 @@ fn is_fixed(rig: &Rig, field: &str) -> bool {
 
 #[test]
 fn a_value_is_open_from_the_clouds_refusal_until_the_cluster_is_built() {
+    const DISK: &str = "workers.diskSizeGiB";
     for (cloud, region) in [(Cloud::Aro, "location"), (Cloud::Rosa, "region")] {
         let mut rig = building(cloud);
-        let more_workers = || json!({"workers": {"count": 6}});
-        assert!(is_fixed(&rig, "workers.count") && is_refused(&rig, more_workers()));
+        let larger_disks = || json!({"workers": {"diskSizeGiB": 400}});
+        assert!(is_fixed(&rig, DISK) && is_refused(&rig, larger_disks()));
 
         fail(&mut rig, "the quota is used up");
-        assert!(!is_fixed(&rig, "workers.count") && !is_fixed(&rig, "domain"));
+        assert!(!is_fixed(&rig, DISK) && !is_fixed(&rig, "domain"));
         // The network is there already.
         assert!(is_fixed(&rig, region) && is_refused(&rig, json!({region: "eu-west-1"})));
         let keys = rig.keys();
-        edit(&mut rig, more_workers());
+        edit(&mut rig, larger_disks());
+        edit(&mut rig, json!({"workers": {"count": 6}}));
         assert_eq!((workers(&rig), rig.keys()), (json!(6), keys));
 
         let mut rig = rig.built();
-        assert_eq!(rig.hub.composite["status"]["fixed"]["workers.count"], "6");
+        assert_eq!(rig.hub.composite["status"]["fixed"][DISK], "400");
         fail(&mut rig, "the quota is used up");
-        assert!(
-            is_fixed(&rig, "workers.count") && is_refused(&rig, json!({"workers": {"count": 9}}))
-        );
+        assert!(is_fixed(&rig, DISK) && is_refused(&rig, json!({"workers": {"diskSizeGiB": 500}})));
+        // ARO's workers are scaled without the Workspace.
+        let more_workers = json!({"workers": {"count": 9}});
+        if cloud == Cloud::Aro {
+            edit(&mut rig, more_workers);
+            assert_eq!(workers(&rig), 6);
+        } else {
+            assert!(is_fixed(&rig, "workers.count") && is_refused(&rig, more_workers));
+        }
     }
 }
 

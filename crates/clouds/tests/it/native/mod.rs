@@ -24,8 +24,14 @@ fn arguments(rig: &Rig) -> &Value {
 
 /// The claims of the property tests, apart from Classic, which no native object builds.
 fn hosted_starts(cloud: Cloud) -> impl Iterator<Item = Value> {
-    starts(cloud).into_iter().map(|mut start| {
+    starts(cloud).into_iter().map(move |mut start| {
         merge(&mut start, json!({"controlPlaneType": null}));
+        // A Workspace can make spot machines only for Classic.
+        if cloud == Cloud::Rosa
+            && let Some(spot) = start.pointer_mut("/machinePools/elastic/spot")
+        {
+            *spot = false.into();
+        }
         start
     })
 }
@@ -111,6 +117,9 @@ fn both_builders_take_and_refuse_the_same_edits_except_that_one_scales_the_first
             });
             if (cloud, field) == (Cloud::Rosa, "workers.count") {
                 assert_eq!((&*of_workspace.0, &*of_native.0), ("False", "True"));
+            } else if (cloud, field) == (Cloud::Rosa, "activeHours") {
+                let reasons = (&*of_workspace.1, &*of_native.1);
+                assert_eq!(reasons, ("AcceptedWithWarnings", "Accepted"));
             } else {
                 assert_eq!(of_workspace, of_native, "{field}");
             }

@@ -121,11 +121,7 @@ impl Cluster {
             disk_encryption_set_id: text(&master["diskEncryptionSetId"]),
             control_plane_size: text(&master["vmSize"]),
             present_workers: items(&properties["workerProfilesStatus"])
-                .filter(|set| {
-                    !set["name"]
-                        .as_str()
-                        .is_some_and(|it| it.contains(ARO_POOL_INFIX))
-                })
+                .filter(|set| !set["name"].as_str().is_some_and(is_of_a_pool))
                 .filter_map(|set| number(&set["count"]))
                 .reduce(u32::saturating_add),
             workers: FirstWorkers {
@@ -137,6 +133,12 @@ impl Cluster {
     }
 }
 
+/// The cluster's own name may hold the same word, but only a pool's set ends in a zone by itself.
+fn is_of_a_pool(name: &str) -> bool {
+    let parts = name.rsplit_once('-');
+    parts.is_some_and(|(start, zone)| zone.len() == 1 && start.contains(ARO_POOL_INFIX))
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -146,7 +148,7 @@ mod tests {
     #[test]
     fn the_workers_of_slipways_pools_are_not_counted_as_somebody_elses() {
         let sets = json!([
-            {"name": "prod-x7k2p-worker-eastus1", "count": 3},
+            {"name": "my-slipway-x7k2p-worker-eastus1", "count": 3},
             {"name": "prod-x7k2p-slipway-db-1", "count": 20},
             {"name": "by-hand", "count": 2},
         ]);
