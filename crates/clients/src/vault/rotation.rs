@@ -13,7 +13,7 @@ use slipway_api::provider::VaultEntryRef;
 use slipway_api::short_digest;
 
 use super::documents::decode;
-use super::{Data, Document, Error, Session};
+use super::{Data, Document, Error, Session, Slot};
 
 const USERNAME: &str = "username";
 const PASSWORD: &str = "password";
@@ -68,7 +68,7 @@ impl RotationRecord {
     pub const OWNER: &str = "provider-slipway";
 
     /// Where the record of this entry is. No claim's name has an underscore.
-    pub fn beside(entry: &VaultEntryRef) -> VaultEntryRef {
+    pub fn below(entry: &VaultEntryRef) -> VaultEntryRef {
         VaultEntryRef {
             mount: entry.mount.clone(),
             path: format!("{}/_rotation", entry.path),
@@ -106,7 +106,7 @@ impl Session {
         &self,
         entry: &VaultEntryRef,
     ) -> Result<Document<RotationRecord>, Error> {
-        let at = RotationRecord::beside(entry);
+        let at = RotationRecord::below(entry);
         let slot = self.inspect_entry(&at).await?;
         let is_ours = slot.owner() == Some(RotationRecord::OWNER);
         let data = slot.data.as_ref().filter(|_| is_ours);
@@ -114,6 +114,18 @@ impl Session {
             value: data.map(|data| decode(&at, data)).transpose()?,
             slot,
         })
+    }
+
+    /// Deletes the record in `slot`. One that has a pending login, or cannot be read, may hold the
+    /// only copy of a password, so it can be undeleted, as its entry can.
+    pub async fn discard_rotation(&self, entry: &VaultEntryRef, slot: &Slot) -> Result<(), Error> {
+        let at = RotationRecord::below(entry);
+        let record = (slot.data.as_ref()).and_then(|data| decode::<RotationRecord>(&at, data).ok());
+        if record.is_some_and(|record| record.pending.is_none()) {
+            self.remove(slot).await
+        } else {
+            self.withdraw(slot).await
+        }
     }
 }
 

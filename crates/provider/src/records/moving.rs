@@ -33,7 +33,8 @@ enum Entry<'a> {
 }
 
 impl Entry<'_> {
-    /// A rotation writes the login before it notes that in its record, so the record is read first.
+    /// A rotation writes the login before it notes that in its record, so the record is read
+    /// before the login.
     const LOGINS: [Self; 3] = [Self::Credential, Self::Rotation, Self::Login];
 
     fn at(self, place: &VaultPlace, cluster_owner: &str) -> VaultEntryRef {
@@ -44,7 +45,7 @@ impl Entry<'_> {
                 path: format!("{CREDENTIAL_PREFIX}/{}", login.path),
                 ..login
             },
-            Self::Rotation => RotationRecord::beside(&login),
+            Self::Rotation => RotationRecord::below(&login),
             Self::Grant(owner) => place.entry(owner),
         }
     }
@@ -284,7 +285,7 @@ async fn clear(
         if was_changed || there.is_none() {
             entry.copy_to(cx, &left, new).await?;
         }
-        discard(entry, &old, &left).await?;
+        discard(cx, entry, &old, &left).await?;
     }
     Ok(old.vault.remove(&old.copy.slot).await?)
 }
@@ -310,16 +311,25 @@ pub(super) async fn clear_after_teardown(
 pub(super) async fn discard_logins(cx: &Cx<'_>, site: &Site) -> Result<(), Problem> {
     for entry in Entry::LOGINS {
         if let Some(left) = entry.read(cx, site).await? {
-            discard(entry, site, &left).await?;
+            discard(cx, entry, site, &left).await?;
         }
     }
     Ok(())
 }
 
-/// An admin login is deleted so that `vault kv undelete` can bring it back.
-async fn discard(entry: Entry<'_>, site: &Site, slot: &Slot) -> Result<(), vault::Error> {
+/// Whatever may hold the only admin login is deleted so that `vault kv undelete` can bring it back.
+async fn discard(
+    cx: &Cx<'_>,
+    entry: Entry<'_>,
+    site: &Site,
+    slot: &Slot,
+) -> Result<(), vault::Error> {
     match entry {
         Entry::Login => site.vault.withdraw(slot).await,
-        Entry::Credential | Entry::Rotation | Entry::Grant(_) => site.vault.remove(slot).await,
+        Entry::Rotation => {
+            let login = site.place.entry(&cx.record.owner);
+            site.vault.discard_rotation(&login, slot).await
+        }
+        Entry::Credential | Entry::Grant(_) => site.vault.remove(slot).await,
     }
 }

@@ -458,3 +458,95 @@ async fn a_user_who_never_reaches_the_cluster_is_reported_given_up_and_removed_l
     assert_eq!(admins(&ocm, &rosa), [only.clone(), only]);
     fleet.finish().await
 }
+
+/// Leaves a rotation that is turned off and overdue, on a cluster whose kubeadmin was removed after
+/// it had got the new password.
+async fn lose_kubeadmin_midway(fleet: &Fleet, name: &str) -> Result<Subject> {
+    let aro = Subject::aro(fleet, name, KV2).await?;
+    let kubeconfig = fleet.cluster.admin_kubeconfig()?;
+    set_in_secret(fleet, &aro.site, "kubeconfig", &kubeconfig).await?;
+    let mut first = aro.first.clone();
+    first["kubeconfig"] = kubeconfig.as_str().into();
+    holds(fleet, &aro.site, &first).await?;
+    let (path, refusal) = (format!("/data/{}", aro.site.path), Fault::Answer(500, "{}"));
+    (fleet.rig.taps).inject(move |call| {
+        (call.is_write() && call.path.ends_with(&path)).then(|| refusal.clone())
+    });
+    aro.ask(fleet, json!({"request": "1"})).await?;
+    aro.says(fleet, FAILED, &aro.record_path()).await?;
+    let kubeadmin = Ref::secret("kube-system", "kubeadmin");
+    fleet.remote.delete(&kubeadmin).await?;
+    aro.says(fleet, IMPOSSIBLE, "turn rotation off").await?;
+    fleet.rig.taps.heal();
+
+    let mut record = aro.record(fleet).await?;
+    record["pending"]["startedAt"] = json!(Timestamp::now() - SignedDuration::from_mins(31));
+    aro.replace_record(fleet, &record).await?;
+    aro.ask(fleet, Value::Null).await?;
+    let deletion = format!("delete {KV2}/{}", aro.record_path());
+    for remedy in ["store a login that works", &deletion] {
+        aro.says(fleet, IMPOSSIBLE, remedy).await?;
+    }
+    assert_eq!(aro.record(fleet).await?, record, "the password is kept");
+    Ok(aro)
+}
+
+#[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
+async fn either_remedy_ends_an_unwanted_rotation_whose_logins_are_both_refused() -> Result<()> {
+    let fleet = Fleet::start().await?;
+    let ends = async |aro: &Subject, entry: &Value| {
+        let is_clear =
+            |it: &Value| rotation(it).is_null() && condition(it, "RotationWorks").is_null();
+        let at = &aro.publication;
+        fleet.kube.wait_for(at, "no warning", is_clear).await?;
+        assert!(aro.record(&fleet).await?.is_null());
+        assert_eq!(aro.entry(&fleet).await?, *entry);
+        anyhow::Ok(())
+    };
+
+    let aro = lose_kubeadmin_midway(&fleet, "deleted").await?;
+    let entry = aro.entry(&fleet).await?;
+    let record = format!("{KV2}/data/{}", aro.record_path());
+    fleet.rig.vault.delete(&record).await?;
+    ends(&aro, &entry).await?;
+
+    // The stand-in knows only kubeadmin, who here plays another admin.
+    let aro = lose_kubeadmin_midway(&fleet, "stored").await?;
+    let mut entry = aro.entry(&fleet).await?;
+    let password = format!("{CANARY}-of-another-administrator");
+    aro.site.member.oauth.install_kubeadmin(&password).await?;
+    entry["password"] = password.into();
+    fleet.publish(&aro.site.member, entry.clone()).await?;
+    ends(&aro, &entry).await?;
+    fleet.finish().await
+}
+
+#[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
+async fn a_former_user_whom_a_lost_hub_has_left_is_removed_by_a_new_request() -> Result<()> {
+    let mut fleet = Fleet::start().await?;
+    let ocm = cluster_manager(&fleet).await?;
+    let rosa = Subject::rosa(&fleet, &ocm, "prod", KV2).await?;
+    let refusal = Fault::Answer(503, "{}");
+    (fleet.rig.taps).inject(move |call| (call.method == "DELETE").then(|| refusal.clone()));
+    rosa.ask(&fleet, json!({"request": "1"})).await?;
+    rosa.says(&fleet, FAILED, "the former one may still work")
+        .await?;
+
+    // The request was not in Git, and the cluster has no schedule.
+    fleet.rig.kill();
+    fleet.rig.taps.heal();
+    force_delete(&fleet.kube, &rosa.publication).await?;
+    rosa.ask(&fleet, Value::Null).await?;
+    fleet.rig.restart(&[]).await?;
+    for words in ["lost with a hub", "run `slipway rotate` again"] {
+        rosa.says(&fleet, IMPOSSIBLE, words).await?;
+    }
+    assert!(rosa.accepts(&rosa.entry(&fleet).await?).await? && rosa.accepts(&rosa.first).await?);
+
+    let only = vec![rosa.rotate(&fleet, "2").await?["username"].take()];
+    assert_eq!(admins(&ocm, &rosa), [only.clone(), only]);
+    assert!(!rosa.accepts(&rosa.first).await?);
+    fleet.finish().await
+}

@@ -2,6 +2,7 @@
 
 mod copies;
 mod moves;
+mod teardown;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};

@@ -34,7 +34,7 @@ async fn published(rig: &Rig, name: &str, at: &VaultPlace) -> Result<Cluster> {
     rig.vault
         .kv_put(&credential.mount, &credential.path, values)
         .await?;
-    let rotations = RotationRecord::beside(&at.entry(&cluster.owner()));
+    let rotations = RotationRecord::below(&at.entry(&cluster.owner()));
     let values = json!({"format": "1", "json": ROTATIONS, OWNER: RotationRecord::OWNER});
     rig.vault
         .kv_put(&rotations.mount, &rotations.path, values)
@@ -148,7 +148,7 @@ async fn a_move_survives_a_kill_at_each_write() -> Result<()> {
                 "after write {write}"
             );
             for (place, expected) in [(to, json!(ROTATIONS)), (from, Value::Null)] {
-                let rotations = RotationRecord::beside(&place.entry(&cluster.owner()));
+                let rotations = RotationRecord::below(&place.entry(&cluster.owner()));
                 let found = read(&rig, &rotations).await?["json"].take();
                 assert_eq!(found, expected, "after write {write}");
             }

@@ -26,6 +26,7 @@ pub(super) use self::stored::{discard, is_stored, with_rotated_login};
 use super::Cx;
 use super::memo::{Fingerprint, Memo};
 use crate::Error;
+use crate::cloud::CloudError;
 use crate::runtime::{jitter, with_timeout};
 
 /// The longest pause after a failure, in poll intervals.
@@ -100,4 +101,8 @@ fn attempt(cx: &Cx) -> Fingerprint {
 /// The error for a rotation that cannot work until a person has acted.
 fn impossible(message: impl Into<String>) -> Error {
     Error::failed(Reason::PasswordNotRotatable, message)
+}
+
+fn cloud_failure(error: CloudError) -> Error {
+    Error::failed(error.reason(), error.message)
 }

@@ -11,14 +11,16 @@ use slipway_api::Reason;
 use slipway_clients::vault::{AdminLogin, Data};
 
 use super::super::Cx;
-use super::impossible;
+use super::{cloud_failure, impossible};
 use crate::Error;
 use crate::cloud::cluster_manager::{Admin, ClusterManager, State};
-use crate::cloud::{AwsAccount, CloudError, password};
+use crate::cloud::{AwsAccount, password};
 
 const GIVE_A_LOGIN: &str = "a ROSA password is set through OpenShift Cluster Manager, so the platform team must name a \
      ProviderConfig with spec.aws in the setting aws.nativeProviderConfig (on a VaultPublication, \
      rotation.clusterManagerConfig)";
+const ASK_AGAIN: &str = "a user is removed only while a rotation is requested or scheduled, and the request has been \
+     withdrawn or was lost with a hub, or the schedule has ended; run `slipway rotate` again";
 
 pub(super) struct Admins {
     account: Arc<AwsAccount>,
@@ -29,9 +31,7 @@ impl Admins {
     pub async fn reach(cx: &Cx, live: &Data) -> Result<Self, Error> {
         // The spec alone names the cluster, because more people can write to Vault.
         let wanted = cx.resource.spec.for_provider.rotation.as_ref();
-        let wanted = wanted.ok_or_else(|| {
-            impossible("rotation was turned off before it had finished; run `slipway rotate`")
-        })?;
+        let wanted = wanted.ok_or_else(|| impossible(ASK_AGAIN))?;
         let config = wanted.cluster_manager_config.as_deref();
         let config = config.ok_or_else(|| impossible(GIVE_A_LOGIN))?;
         let id = wanted.cluster_id.as_deref().filter(|id| !id.is_empty());
@@ -50,7 +50,11 @@ impl Admins {
                 _ => error,
             })?;
 
-        let found = account.cluster_manager.cluster(id).await.map_err(failed)?;
+        let found = account
+            .cluster_manager
+            .cluster(id)
+            .await
+            .map_err(cloud_failure)?;
         let api_url = live.get("apiURL").map(ExposeSecret::expose_secret);
         // A wrong id would give another cluster an admin, and remove its own.
         let cluster = found.filter(|cluster| cluster.api_url.as_deref() == api_url);
@@ -82,7 +86,8 @@ impl Admins {
     pub async fn has(&self, login: &AdminLogin) -> Result<bool, Error> {
         let manager = &self.account.cluster_manager;
         let providers = manager.identity_providers(&self.cluster).await;
-        Ok((providers.map_err(failed)?.iter()).any(|provider| provider.name == login.username))
+        Ok((providers.map_err(cloud_failure)?.iter())
+            .any(|provider| provider.name == login.username))
     }
 
     pub async fn add(&self, login: &AdminLogin) -> Result<(), Error> {
@@ -94,7 +99,7 @@ impl Admins {
         manager
             .set_admin(&self.cluster, &admin)
             .await
-            .map_err(failed)
+            .map_err(cloud_failure)
     }
 
     /// Removes the `former` users and any that an abandoned rotation has left, but none of `kept`.
@@ -111,7 +116,7 @@ impl Admins {
         };
         let manager = &self.account.cluster_manager;
         let removed = manager.remove_admins(&self.cluster, &is_retired).await;
-        removed.map_err(failed)
+        removed.map_err(cloud_failure)
     }
 }
 
@@ -119,8 +124,4 @@ impl Admins {
 pub(super) fn new_username(owner: &str) -> Result<String, Error> {
     let prefix = password::rotated_username_prefix(owner);
     Ok(format!("{prefix}{:.8}", password::random_text()?))
-}
-
-pub(super) fn failed(error: CloudError) -> Error {
-    Error::failed(error.reason(), error.message)
 }

@@ -159,10 +159,8 @@ impl Rotation {
         {
             return Ok(Some(pending));
         }
-        if self.wanted.is_none() && is_overdue(&pending) && password_works(cx, &self.live).await? {
-            // Nobody wants the rotation any more, and it has changed nothing that is in use.
-            self.store(cx, |record| record.pending = None).await?;
-            return Ok(None);
+        if self.wanted.is_none() && is_overdue(&pending) {
+            return self.give_up(cx).await.map(|()| None);
         }
         if self.wanted.is_some() {
             let target = self.target(cx).await?;
@@ -172,6 +170,20 @@ impl Rotation {
             }
         }
         self.check_is_on_its_way(&pending).map(|()| None)
+    }
+
+    /// Drops a refused login that nobody wants any more, if the entry has one that works. An OAuth
+    /// server that is down refuses both, and the pending one may then be the cluster's only password.
+    /// So only a person can say that the admin is gone.
+    async fn give_up(&mut self, cx: &Cx) -> Result<(), Error> {
+        if password_works(cx, &self.live).await? {
+            return self.store(cx, |record| record.pending = None).await;
+        }
+        Err(impossible(format!(
+            "the cluster refuses both the new password and the one in {}; store a login that works there or, only if \
+             the admin has been removed for good, delete {}",
+            self.at, self.stored.at
+        )))
     }
 
     /// A new password can be proved only if the cluster's OAuth server answers. A refusal may mean

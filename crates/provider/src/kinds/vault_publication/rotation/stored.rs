@@ -18,7 +18,7 @@ pub(super) struct Stored {
 impl Stored {
     pub async fn read(vault: &Session, entry: &VaultEntryRef) -> Result<Self, Error> {
         let (at, found) = (
-            RotationRecord::beside(entry),
+            RotationRecord::below(entry),
             vault.read_rotation(entry).await?,
         );
         if found.slot.is_used() && !is_ours(&found.slot) {
@@ -67,7 +67,8 @@ pub(in super::super) async fn with_rotated_login(
     let was_rotated = (cx.at_provider.rotation.as_ref()).is_some_and(|it| it.rotated_at.is_some());
     // An object without a status may stand for an entry whose rotation a lost hub left unfinished.
     let is_known = cx.at_provider.path.is_some();
-    if (is_copy && is_known && !was_rotated) || AdminLogin::of(&source.data).is_none() {
+    let is_untouched_by_rotation = is_copy && is_known && !was_rotated;
+    if is_untouched_by_rotation || AdminLogin::of(&source.data).is_none() {
         return Ok(source);
     }
     let at = entry_ref(&cx.resource.spec.for_provider);
@@ -103,7 +104,7 @@ fn rotated_login<'a>(
 }
 
 async fn find(vault: &Session, entry: &VaultEntryRef) -> Result<Option<Slot>, Error> {
-    match vault.inspect_entry(&RotationRecord::beside(entry)).await {
+    match vault.inspect_entry(&RotationRecord::below(entry)).await {
         Ok(slot) => Ok(Some(slot).filter(is_ours)),
         Err(vault::Error::Denied(_)) => Ok(None),
         Err(error) => Err(error.into()),
@@ -118,20 +119,11 @@ pub(in super::super) async fn is_stored(
     Ok(find(vault, entry).await?.is_some())
 }
 
-/// Removes the record. One that may hold the only copy of a password can be undeleted, as the entry can.
+/// Deletes the entry's record, if it has one.
 pub(in super::super) async fn discard(vault: &Session, entry: &VaultEntryRef) -> Result<(), Error> {
-    let Some(slot) = find(vault, entry).await? else {
-        return Ok(());
-    };
-    let record = vault
-        .read_rotation(entry)
-        .await
-        .ok()
-        .and_then(|it| it.value);
-    if record.is_some_and(|record| record.pending.is_none()) {
-        Ok(vault.remove(&slot).await?)
-    } else {
-        Ok(vault.withdraw(&slot).await?)
+    match find(vault, entry).await? {
+        Some(slot) => Ok(vault.discard_rotation(entry, &slot).await?),
+        None => Ok(()),
     }
 }
 

@@ -5,6 +5,7 @@ use slipway_clients::vault::{AdminLogin, Data, PendingLogin};
 
 use super::super::Cx;
 use super::aro::Kubeadmin;
+use super::cloud_failure;
 use super::rosa::{self, Admins};
 use crate::Error;
 use crate::cloud::password;
@@ -36,7 +37,7 @@ impl Target {
         let (username, hash) = match self {
             Self::Aro(_) => {
                 let hash = password::hash(&password.as_str().into()).await;
-                (Kubeadmin::USERNAME.into(), hash.map_err(rosa::failed)?)
+                (Kubeadmin::USERNAME.into(), hash.map_err(cloud_failure)?)
             }
             Self::Rosa(_) => (rosa::new_username(owner)?, String::new()),
         };
