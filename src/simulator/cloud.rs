@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
+use slipway_api::claim::Progress;
 use slipway_api::composite::KEY_ANNOTATION;
 use slipway_api::merge;
 use slipway_api::record_copy::{
@@ -11,6 +12,7 @@ use slipway_api::record_copy::{
 };
 use slipway_blueprint::{Blueprint, entry_of};
 use slipway_clouds::KINDS;
+use slipway_engine::Record;
 use slipway_engine::kind::SimulatedObject;
 use slipway_engine::{ClusterKind, IN_USE_LABEL, NewObject};
 use slipway_wire::{self as wire, Node, Reader};
@@ -44,6 +46,12 @@ pub fn copy_records(simulator: &mut Simulator) {
             continue;
         };
         let request: CopyRequest = serde_json::from_str(asked).unwrap_or_default();
+        let is_early = Record::parse(record).is_ok_and(|it| it.progress < Progress::Network);
+        let earlier = text(REPLY_KEY).and_then(|text| serde_json::from_str::<CopyReply>(text).ok());
+        let copied = match is_early || request.awaits_copy {
+            true => Some(digest(record, asked)),
+            false => earlier.and_then(|reply| reply.copied),
+        };
         let pool = request.network.pool.zip(request.network.assign_clear_of);
         let reply = CopyReply {
             uid: object["metadata"]["uid"]
@@ -52,7 +60,7 @@ pub fn copy_records(simulator: &mut Simulator) {
                 .into(),
             place: request.place,
             range: pool.and_then(|(pool, taken)| pool.free(&taken).next()),
-            copied: Some(digest(record, asked)),
+            copied,
             ..CopyReply::default()
         };
         object["data"][REPLY_KEY] = reply.to_text().into();

@@ -29,7 +29,7 @@ impl DayTwo {
                 ..it
             }),
             sleep: SleepStatus::deserialize(&status["sleep"]).ok(),
-            ends_at: time_of(&claim["spec"][ENDS_AT]),
+            ends_at: time_of(&status[ENDS_AT]).or(time_of(&claim["spec"][ENDS_AT])),
         }
     }
 

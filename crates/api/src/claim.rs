@@ -145,6 +145,8 @@ pub struct ClaimStatus {
     pub worker_version: Option<String>,
     /// Present while an upgrade is due or under way. The Upgraded condition says the same in words.
     pub upgrade: Option<UpgradeStatus>,
+    /// The end date that was last accepted.
+    pub ends_at: Option<String>,
     /// Present if the claim has activeHours.
     pub sleep: Option<SleepStatus>,
     /// The cluster's account, and its size while it is awake. It counts the nodes whose size the claim chooses.

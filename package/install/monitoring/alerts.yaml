@@ -51,11 +51,11 @@ spec:
             description: The claim's Upgraded condition says why. The clusters behind it in the rollout wait.
         - alert: SlipwayUpgradeOverdue
           # A maintenance window comes every week.
-          expr: max by (kind, claim_namespace, claim, version, wanted_version, waiting_for) (slipway_claim_info{upgrade="Waiting"})
+          expr: max by (kind, claim_namespace, claim, version) (slipway_claim_info{upgrade="Waiting"})
           for: 10d
           labels: {severity: warning}
           annotations:
-            summary: "The upgrade of {{ $labels.kind }} {{ $labels.claim_namespace }}/{{ $labels.claim }} from {{ $labels.version }} to {{ $labels.wanted_version }} has waited ten days: {{ $labels.waiting_for }}."
+            summary: "The upgrade of {{ $labels.kind }} {{ $labels.claim_namespace }}/{{ $labels.claim }} from {{ $labels.version }} has waited for ten days."
             description: The claim's Upgraded condition says what it waits for.
         - alert: SlipwayClusterEndsSoon
           expr: 0 < max by (kind, claim_namespace, claim) (slipway_claim_end_timestamp_seconds) - time() < 86400

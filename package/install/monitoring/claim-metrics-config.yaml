@@ -67,7 +67,7 @@ spec:
           errorLogV: 10
           each:
             type: Gauge
-            gauge: {path: [spec, endsAt]}
+            gauge: {path: [status, endsAt]}
     - groupVersionKind: {group: crossplane.redhat-cop.com, version: v1alpha1, kind: Rosa}
       resourcePlural: rosas
       metricNamePrefix: slipway_claim
@@ -132,4 +132,4 @@ spec:
           errorLogV: 10
           each:
             type: Gauge
-            gauge: {path: [spec, endsAt]}
+            gauge: {path: [status, endsAt]}

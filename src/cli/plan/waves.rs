@@ -8,15 +8,23 @@ use crate::simulator::plan::{Planned, PlannedUpgrade};
 
 /// A heading for each wave, with a line for each of its clusters.
 pub fn waves(planned: &[Planned]) -> Vec<(String, Vec<String>)> {
-    let mut by_wave = BTreeMap::<_, Vec<String>>::new();
+    let mut by_wave = BTreeMap::<Option<(usize, &str)>, Vec<String>>::new();
     for claim in planned {
         if let Some(upgrade) = &claim.upgrade {
             let line = format!("{}: {}", title(claim), words(upgrade));
-            by_wave.entry(&upgrade.wave).or_default().push(line);
+            let wave = upgrade.wave.as_ref();
+            by_wave
+                .entry(wave.map(|it| (it.number, it.name.as_str())))
+                .or_default()
+                .push(line);
+            // An empty wave is shown too, as its labels may be misspelt.
+            for (number, name) in (1..).zip(wave.iter().flat_map(|it| &it.earlier)) {
+                by_wave.entry(Some((number, name))).or_default();
+            }
         }
     }
     let waves = by_wave.into_iter().map(|(wave, mut lines)| {
-        let place = wave.as_ref().map(|wave| format!(" in {}", wave.name));
+        let place = wave.map(|(_, name)| format!(" in {name}"));
         let heading = printable(&(counted(lines.len(), "upgrade") + &place.unwrap_or_default()));
         lines.sort();
         if lines.len() > MAX_NAMES {

@@ -165,6 +165,13 @@ impl<'a> Context<'a> {
 fn creation(sides: &Sides<'_>, claim: &Claim, mut changes: Vec<Change>) -> Found {
     let ties = envelope::revision_ties(&claim.source);
     match sides.new.of_new(claim, Age::New) {
+        Ok(preview) if ties.is_empty() && schedule::has_ended(&preview.spec) => {
+            let why = "Builds nothing, because its end date has passed.";
+            Found {
+                warnings: preview.warnings,
+                ..Found::of(vec![Change::of_claim(NoEffect, why)])
+            }
+        }
         Ok(preview) if ties.is_empty() => {
             changes
                 .iter_mut()
@@ -189,7 +196,13 @@ fn creation(sides: &Sides<'_>, claim: &Claim, mut changes: Vec<Change>) -> Found
             if let Some(end) = schedule::end_in(&preview.spec) {
                 why += &format!("\nIt is destroyed at {end}.");
             }
-            changes.push(Change::of_claim(Creates, why));
+            // An adopted cluster is not new, and has something to lose.
+            let loses =
+                !preview.spec["adopt"].is_null() && schedule::end_in(&preview.spec).is_some();
+            changes.push(Change::of_claim(
+                if loses { Destroys } else { Creates },
+                why,
+            ));
             let capacity = Capacity {
                 old: Size::default(),
                 new: size,
@@ -331,6 +344,9 @@ fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim, is_unadopted: bool) -> Foun
     let Some((built, is_corrected)) = cluster else {
         let mut found = creation(sides, new, changes);
         mark_removed_pools(&mut found.changes, &edits);
+        if found.created.is_some() {
+            found.changes.extend(schedule::end_of_corrected(&specs[1]));
+        }
         return found;
     };
     let (built, doubt) = with_named_range(sides, old, new, built);
@@ -408,6 +424,7 @@ fn edit(sides: &Sides<'_>, old: &Claim, new: &Claim, is_unadopted: bool) -> Foun
         .collect();
     if is_corrected {
         mark_removed_pools(&mut changes, &edits);
+        changes.extend(schedule::end_of_corrected(&specs[1]));
         changes.push(Change::of_claim(
             Creates,
             "The old claim is refused. If it never built a cluster, this one does.",

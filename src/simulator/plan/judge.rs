@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 use slipway_api::claim_leaves_cluster;
 use slipway_api::effect::Edit;
+use slipway_api::version::Minor;
 use slipway_clouds::KINDS;
 use slipway_engine::ClusterKind;
 
@@ -50,7 +51,13 @@ impl Judge<'_> {
             after,
         });
         let of_time = || schedule::effect_of_field(&edit.path, self.specs, Timestamp::now());
+        // The platform's patch level may be one that the cluster has already.
+        let follows = edit.path == ["version"] && edit.new.as_str().and_then(Minor::read).is_some();
+        if follows && self.upgrade.is_none() && !self.is_touched {
+            return change.judge(NoEffect, "");
+        }
         if let Some(effect) = hidden.or_else(of_time) {
+            change.pool = effect.pool;
             change.judge(effect.consequence, effect.why);
             return;
         }
@@ -110,6 +117,13 @@ impl Judge<'_> {
                 }
                 None => change.judge(NoEffect, ""),
             },
+            ["rollout", "paused" | "skip" | "ignoreWindowsFor"] | ["rollout"] => {
+                change.judge(InPlace, "An upgrade that is due may start, or be held.")
+            }
+            ["vault", "rotateAfter"] if edit.old.is_null() && self.is_touched => change.judge(
+                Disruptive,
+                "The admin password is replaced once it is this old, and on ROSA so is the admin's user name.",
+            ),
             ["rollout", ..] => change.judge(NoEffect, "It decides only when upgrades start."),
             ["addressPool", ..] => change.judge(NoEffect, "The cluster keeps its range."),
             ["routingDomain"] => change.judge(

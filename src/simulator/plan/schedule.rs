@@ -11,6 +11,7 @@ use slipway_api::rollout::{Labels, Rollout};
 use slipway_api::version::Version;
 use slipway_engine::Preview;
 
+use super::Change;
 use super::objects::decoded;
 
 /// An upgrade that a change makes due.
@@ -33,6 +34,9 @@ pub struct Wave {
     /// From 1.
     pub number: usize,
     pub name: String,
+    /// The names of the waves before it.
+    #[serde(skip)]
+    pub earlier: Vec<String>,
 }
 
 impl PlannedUpgrade {
@@ -43,7 +47,9 @@ impl PlannedUpgrade {
         claim: &str,
         settings: &Value,
     ) -> Option<Self> {
-        let to = edited.version.filter(|to| built.version < Some(*to))?;
+        let to = edited
+            .version
+            .filter(|to| built.version < Some(*to) && !has_ended(&edited.spec))?;
         let rollout = Rollout::deserialize(&settings["rollout"]).ok();
         let rollout = rollout.as_ref();
         Some(Self {
@@ -54,6 +60,7 @@ impl PlannedUpgrade {
                 Wave {
                     number: wave + 1,
                     name: rollout.wave_name(wave),
+                    earlier: (0..wave).map(|it| rollout.wave_name(it)).collect(),
                 }
             }),
             has_window: edited.spec["maintenanceWindow"].is_object()
@@ -85,7 +92,9 @@ pub fn effect_of_field(
     [before, after]: &[Value; 2],
     now: Timestamp,
 ) -> Option<Effect> {
-    Some(match *path.first()? {
+    // A period that is added or removed is explained once, at its last part.
+    let is_whole = |field: &str| before[field].is_null() || after[field].is_null();
+    let effect = match *path.first()? {
         ENDS_AT => of_end_date(end_in(before), end_in(after), now),
         "activeHours" if after["activeHours"].is_null() => {
             Effect::new(InPlace, "The cluster no longer sleeps.")
@@ -100,7 +109,24 @@ pub fn effect_of_field(
         ),
         "maintenanceWindow" => Effect::new(InPlace, "Upgrades start only inside this window."),
         _ => return None,
+    };
+    Some(match path {
+        [field, part] if is_whole(field) && *part != "timeZone" => {
+            Effect::new(effect.consequence, "")
+        }
+        _ => effect,
     })
+}
+
+/// An old claim that is refused has not put its date into force, so its correction does.
+pub fn end_of_corrected(spec: &Value) -> Option<Change> {
+    let end = end_in(spec).filter(|_| !has_ended(spec))?;
+    let why = format!("If the cluster exists, it is destroyed at {end}.");
+    Some(Change::of_claim(Destroys, why))
+}
+
+pub fn has_ended(spec: &Value) -> bool {
+    end_in(spec).is_some_and(|end| end <= Timestamp::now())
 }
 
 pub fn end_in(spec: &Value) -> Option<Timestamp> {
@@ -108,15 +134,22 @@ pub fn end_in(spec: &Value) -> Option<Timestamp> {
 }
 
 fn of_end_date(was: Option<Timestamp>, is: Option<Timestamp>, now: Timestamp) -> Effect {
+    let has_passed = was.is_some_and(|was| was <= now);
     match is {
         Some(is) if was.is_none_or(|was| is < was) => Effect::new(
             Destroys,
             format!("At {is}, the cluster is destroyed with its network and its credentials."),
         ),
-        _ if was.is_some_and(|was| was <= now) && was != is => Effect::new(
-            Creates,
-            "The old date has passed, so this builds a new, empty cluster.",
+        // The hub may have refused the old date, so the cluster may still run.
+        Some(is) if has_passed && was != Some(is) => Effect::new(
+            Destroys,
+            format!(
+                "If the cluster has ended, this builds a new one. Whichever runs is destroyed at {is}."
+            ),
         ),
+        None if has_passed => {
+            Effect::new(Creates, "If the cluster has ended, this builds a new one.")
+        }
         Some(is) => Effect::new(InPlace, format!("The cluster runs until {is}.")),
         None => Effect::new(InPlace, "The cluster no longer ends by itself."),
     }

@@ -102,7 +102,8 @@ fn an_end_date_that_is_added_or_brought_forward_is_a_destruction() {
         (Some("2990"), None, "inPlace"),
         (Some("2990"), Some("2020"), "refused"),
         (None, Some("2020"), "refused"),
-        (Some("2020"), Some("2990"), "creates"),
+        (Some("2020"), Some("2990"), "destroys"),
+        (Some("2020"), None, "creates"),
     ] {
         let planned = changes(&[&sandbox(old)], &[&sandbox(new)]);
         assert_eq!(
@@ -167,4 +168,32 @@ fn without_the_platforms_settings_a_minor_version_is_not_held_against_a_claim() 
         let run = super::slipway(command, &claim);
         assert_eq!(run.code, 0, "{command}: {}", run.stderr);
     }
+}
+
+#[test]
+fn a_correction_that_puts_an_end_date_into_force_is_a_destruction() {
+    let protected = rosa("trial", "endsAt: \"2990-01-01T00:00:00Z\"");
+    let planned = changes(&[&protected], &[&sandbox(Some("2990"))]);
+    assert!(
+        planned.contains(&"trial destroys".to_owned()),
+        "{planned:?}"
+    );
+    assert_eq!(changes(&[], &[&sandbox(Some("2020"))]), ["trial noEffect"]);
+}
+
+#[test]
+fn a_wave_that_selects_nothing_is_shown() {
+    let folder = patch("[4.20.8, 4.21.3]", "[4.20.9, 4.21.3]");
+    folder.edit(
+        "new/all.yaml",
+        "waves: [{environment: dev}]",
+        "waves: [{enviroment: dev}]",
+    );
+    let run = folder.run("plan old new --with settings.yaml");
+    assert!(
+        run.stdout
+            .contains("0 upgrades in wave 1 (enviroment=dev)\n"),
+        "{}",
+        run.stdout
+    );
 }

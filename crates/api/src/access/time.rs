@@ -21,6 +21,7 @@ static TIMESTAMP: Syntax = Syntax::new(usize::MAX, TIMESTAMP_PATTERN, "a date, a
 pub struct Lifetime(pub u32);
 
 impl Lifetime {
+    pub const HOUR: Self = Self(3_600);
     pub const DAY: Self = Self(86_400);
 
     /// Reads `90d`, `1h30m` and the like.

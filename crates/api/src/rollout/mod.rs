@@ -21,8 +21,8 @@ pub const STANDING_KEY: &str = "standing.json";
 /// The key that the provider writes.
 pub const TURN_KEY: &str = "turn.json";
 
-const DEFAULT_SOAK: Lifetime = Lifetime(3600);
-const DEFAULT_STALL: Lifetime = Lifetime(6 * 3600);
+const DEFAULT_SOAK: Lifetime = Lifetime::HOUR;
+const DEFAULT_STALL: Lifetime = Lifetime(6 * Lifetime::HOUR.0);
 
 pub type Labels = BTreeMap<String, String>;
 
@@ -60,8 +60,6 @@ impl Default for Rollout {
 }
 
 impl Rollout {
-    pub const NO_SOAK: &str = "0s";
-
     /// The place of a cluster's wave, from 0.
     pub fn wave_of(&self, labels: &Labels) -> usize {
         let selects = |wave: &Labels| wave.iter().all(|(key, it)| labels.get(key) == Some(it));
@@ -109,6 +107,8 @@ pub struct Standing {
     /// The upgrade that is under way, or else the last one.
     pub upgrade: Option<Upgrade>,
     pub has_failed: bool,
+    /// Whether that upgrade was refused, and the cloud is no longer asked for it.
+    pub is_taken_back: bool,
     /// Since when an upgrade has been due. This is its place in the queue.
     pub due_since: Option<Timestamp>,
     /// Set while nothing but the rollout keeps that upgrade from starting.
@@ -174,7 +174,7 @@ pub enum WaitingFor {
 }
 
 impl Standing {
-    pub fn under_way(&self) -> Option<Upgrade> {
+    pub fn unfinished(&self) -> Option<Upgrade> {
         self.upgrade.filter(|it| it.finished_at.is_none())
     }
 }

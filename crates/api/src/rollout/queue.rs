@@ -26,13 +26,18 @@ pub struct Member {
 pub fn answers(members: &[Member], now: Timestamp) -> Vec<(usize, Answer)> {
     let mut holds_turn: Vec<bool> = members.iter().map(|it| it.holds_turn(now)).collect();
     let mut asking: Vec<(usize, &Member, &Rollout)> = (members.iter().enumerate())
-        .filter(|(index, _)| !holds_turn[*index])
+        // A claim that is refused or paused cannot use a turn, and would get one after another.
+        .filter(|(_, it)| !matches!(it.answer, Some(Answer::Start { .. })))
         .filter_map(|(index, it)| Some((index, it, &it.standing.request.as_ref()?.rollout)))
         .collect();
     asking.sort_by_cached_key(|(_, member, rollout)| {
         let standing = &member.standing;
         let wave = rollout.wave_of(&standing.labels);
-        (wave, standing.due_since, member.claim.clone())
+        (
+            wave,
+            standing.due_since.unwrap_or(Timestamp::MAX),
+            member.claim.clone(),
+        )
     });
     let mut answers = Vec::new();
     for (index, member, rollout) in asking {
@@ -41,7 +46,8 @@ pub fn answers(members: &[Member], now: Timestamp) -> Vec<(usize, Answer)> {
             .filter(|(other, _)| other.claim != member.claim && !rollout.skips(&other.claim));
         let busy = others
             .clone()
-            .filter(|(other, holds_turn)| **holds_turn || other.standing.under_way().is_some());
+            .filter(|(other, holds_turn)| **holds_turn || other.is_under_way());
+        let busy = Vec::from_iter(busy.map(|(other, _)| other));
         let place = Place {
             standing: &member.standing,
             rollout,
@@ -55,7 +61,7 @@ pub fn answers(members: &[Member], now: Timestamp) -> Vec<(usize, Answer)> {
         let wait = (place.failure())
             .or_else(|| place.earlier_wave())
             .or_else(|| place.soak())
-            .or_else(|| capacity(rollout, busy.count()));
+            .or_else(|| place.capacity(&busy));
         let answer = match wait {
             Some((waiting_for, why)) => Answer::Wait { waiting_for, why },
             None if member.is_new => continue,
@@ -73,6 +79,10 @@ pub fn answers(members: &[Member], now: Timestamp) -> Vec<(usize, Answer)> {
 }
 
 impl Member {
+    fn is_under_way(&self) -> bool {
+        self.standing.unfinished().is_some() && !self.standing.is_taken_back
+    }
+
     fn holds_turn(&self, now: Timestamp) -> bool {
         matches!(self.answer, Some(Answer::Start { until }) if now.duration_since(until) < TURN_MARGIN)
     }
@@ -111,20 +121,42 @@ impl Place<'_> {
         earlier.map(|(wave, other)| (*wave, &other.standing))
     }
 
+    /// Says that the member's upgrade has failed or stalled, if it has.
+    fn trouble_of(&self, other: &Member) -> Option<String> {
+        let upgrade = other.standing.unfinished()?;
+        let trouble = if other.standing.has_failed {
+            "failed"
+        } else if self.rollout.stalls_at(upgrade.started_at) <= self.now {
+            "stalled"
+        } else {
+            return None;
+        };
+        Some(format!(
+            "the upgrade of {} to {} has {trouble}",
+            other.claim, upgrade.to
+        ))
+    }
+
     fn failure(&self) -> Option<Wait> {
-        let troubles = self.others.iter().filter_map(|(wave, other)| {
-            let upgrade = self.upgrade_of(&other.standing)?;
-            let trouble = match upgrade.finished_at {
-                Some(_) => return None,
-                None if other.standing.has_failed => "failed",
-                None if self.rollout.stalls_at(upgrade.started_at) <= self.now => "stalled",
-                None => return None,
-            };
-            Some((wave, &other.claim, upgrade.to, trouble))
+        // Two clusters of one wave that try again must not wait for each other.
+        let tries_again = self.standing.unfinished().is_some();
+        let ahead = self.others.iter().filter(|(wave, other)| {
+            (*wave < self.wave || !tries_again) && self.upgrade_of(&other.standing).is_some()
         });
-        let (_, claim, to, trouble) = troubles.min()?;
-        let why = format!("because the upgrade of {claim} to {to} has {trouble}");
-        Some((WaitingFor::Failure, why))
+        let troubles = ahead.filter_map(|(wave, other)| Some((wave, self.trouble_of(other)?)));
+        let (_, trouble) = troubles.min()?;
+        Some((WaitingFor::Failure, format!("because {trouble}")))
+    }
+
+    fn capacity(&self, busy: &[&Member]) -> Option<Wait> {
+        let most = self.rollout.max_concurrent;
+        (busy.len() >= most as usize).then(|| {
+            let mut why =
+                format!("for another to finish, as at most {most} may be under way at once");
+            let troubles = busy.iter().filter_map(|other| self.trouble_of(other));
+            why.extend(troubles.min().map(|trouble| format!(", and {trouble}")));
+            (WaitingFor::Capacity, why)
+        })
     }
 
     fn earlier_wave(&self) -> Option<Wait> {
@@ -161,12 +193,4 @@ impl Place<'_> {
             )
         })
     }
-}
-
-fn capacity(rollout: &Rollout, busy: usize) -> Option<Wait> {
-    let most = rollout.max_concurrent;
-    (busy >= most as usize).then(|| {
-        let why = format!("for another to finish, as at most {most} may be under way at once");
-        (WaitingFor::Capacity, why)
-    })
 }

@@ -52,9 +52,9 @@ const RANGE: Form = Form::new(
     is_range,
     "the first address of an IPv4 range and its prefix length, such as 10.64.0.0/12",
 );
-pub(super) const LENGTH: Form = Form::new(
-    |text| Lifetime::read(text).is_some(),
-    "a length of time, such as 6h or 30d",
+const LIFETIME: Form = Form::new(
+    |text| Lifetime::read(text).is_some_and(|length| length >= Lifetime::HOUR),
+    "a length of time of at least an hour, such as 8h or 90d",
 );
 const PASSWORD_AGE: Form = Form::new(
     |text| Lifetime::read(text).is_some_and(|age| age >= Lifetime::DAY),
@@ -227,7 +227,7 @@ impl Limits {
             );
         }
         if let Some(lifetime) = &self.max_lifetime {
-            LENGTH.check("limits.maxLifetime", lifetime, diagnostics);
+            LIFETIME.check("limits.maxLifetime", lifetime, diagnostics);
         }
         for key in self.fleet_labels.keys() {
             FLEET_LABEL.check("limits.fleetLabels", key, diagnostics);

@@ -1,6 +1,6 @@
 //! The rules on the settings `versions` and `rollout`.
 
-use super::check::{LABEL_VALUE, LENGTH, check_that};
+use super::check::{LABEL_VALUE, check_that};
 use super::{Form, Settings};
 use crate::access::Lifetime;
 use crate::names::{is_dns_label, is_dns_subdomain, is_label_key};
@@ -22,8 +22,12 @@ const LIMIT: Form = Form::new(
 );
 const LABEL_KEY: Form = Form::new(is_label_key, "a Kubernetes label key");
 const SOAK: Form = Form::new(
-    |text| text == Rollout::NO_SOAK || Lifetime::read(text).is_some(),
+    |text| ["0", "0s"].contains(&text) || Lifetime::read(text).is_some(),
     "a length of time such as 1h or 2d, or 0s for none",
+);
+const LENGTH: Form = Form::new(
+    |text| Lifetime::read(text).is_some(),
+    "a length of time, such as 6h",
 );
 const CLAIM: Form = Form::new(is_claim, "a claim as <namespace>/<aro or rosa>/<name>");
 
@@ -57,6 +61,16 @@ impl Settings {
         for (index, text) in self.limits.versions.iter().flatten().enumerate() {
             LIMIT.check(&format!("limits.versions[{index}]"), text, diagnostics);
         }
+        check_that(
+            self.limits
+                .versions
+                .as_ref()
+                .is_none_or(|it| !it.is_empty()),
+            "limits.versions",
+            "is empty",
+            "list a version, or take it out to allow any",
+            diagnostics,
+        );
         if let Some(rollout) = &self.rollout {
             check_rollout(rollout, diagnostics);
         }
@@ -85,6 +99,13 @@ fn check_rollout(rollout: &Rollout, diagnostics: &mut Diagnostics) {
             &path,
             "selects every cluster",
             remedy,
+            diagnostics,
+        );
+        check_that(
+            wave.is_empty() || rollout.wave_of(wave) == index,
+            &path,
+            "can have no cluster, because an earlier wave selects them all",
+            "put it before that wave, or remove it",
             diagnostics,
         );
         for (key, value) in wave {

@@ -6,6 +6,7 @@
 
 use serde_json::{Value, json};
 use slipway_api::claim::{ENDED_PHASE, ENDING_PHASE};
+use slipway_api::common::ENDS_AT;
 use slipway_api::record_copy::{CopyRequest, Presence};
 use slipway_api::status::UPGRADED;
 use slipway_api::{Diagnostic, NOBODY, Reason};
@@ -31,9 +32,10 @@ pub fn answer(
     if existing.record.ending == Some(Ending::Begun) {
         return tear_down(request, existing).map(Some);
     }
+    // Any other objects are those of the pipeline's other steps, and those steps repeat them.
     let is_empty = !existing.is_recorded
-        && existing.inventory.is_empty()
-        && request.composite.references().next().is_none();
+        && existing.inventory.values().all(|it| it.cluster.is_none())
+        && (request.composite.has_ended() || request.composite.references().next().is_none());
     let has_ended = is_empty && expiry::end_in(spec).is_some_and(|end| end <= request.now);
     Ok(has_ended.then(|| report(request, existing, Desired::default(), &[], Vec::new())))
 }
@@ -46,6 +48,17 @@ fn tear_down(request: &mut Request<'_>, existing: &Existing<'_>) -> Result<Answe
         confirmation,
         ..
     } = existing;
+    if exchange.awaits_vault() {
+        // The record may come from a backup, and the claim may have had a new cluster since.
+        return Err(Stop::from(exchange.refusal().unwrap_or_else(|| {
+            Diagnostic::new(
+                "record",
+                Reason::AskingVault,
+                "says that the cluster is being torn down, and Vault has yet to confirm that",
+                "check that provider-slipway runs and reaches Vault",
+            )
+        })));
+    }
     let mut record = existing.record.clone();
     let removal = Removal::find(request, blueprint, &record, &[], inventory);
     let obstacles = obstacles(request, existing);
@@ -79,12 +92,7 @@ fn tear_down(request: &mut Request<'_>, existing: &Existing<'_>) -> Result<Answe
         .filter(|(key, it)| left.contains(key) && it.presence != Presence::Awaited);
     objects.extend(terminating.map(|(key, object)| (key.clone(), object.clone())));
     record.confirmations += u32::from(confirmation.is_given());
-    // Without a record, the objects of the pipeline's other steps would look like another Composition's cluster.
-    let has_other_steps = inventory.values().any(|object| object.cluster.is_none());
-    if let Some(holder) = inventory
-        .get(Record::KEY)
-        .filter(|_| !left.is_empty() || has_other_steps)
-    {
+    if let Some(holder) = inventory.get(Record::KEY).filter(|_| !left.is_empty()) {
         let copy = CopyRequest {
             objects,
             ..exchange.stored.clone()
@@ -171,7 +179,7 @@ fn report(
         &mut response,
         request,
         desired,
-        json!({"phase": phase}),
+        json!({"phase": phase, ENDS_AT: expiry::end_in(&existing.record.spec)}),
         false,
     );
     let accepted = Condition::new(ACCEPTED, true, reason, &message);

@@ -120,6 +120,11 @@ impl<'a> Exchange<'a> {
         (reply.awaits_vault || (needs_copy && !is_copied())).then_some(Wait::Reply)
     }
 
+    /// Whether the record has a copy in Vault with which this hub has yet to compare it.
+    pub fn awaits_vault(&self) -> bool {
+        self.stored.place.is_some() && self.reply.as_ref().is_none_or(|it| it.awaits_vault)
+    }
+
     fn is_copied(&self) -> bool {
         let texts = digest(self.record_text, self.request_text.unwrap_or_default());
         self.reply

@@ -27,6 +27,7 @@ const NOTICE: SignedDuration = SignedDuration::from_hours(72);
 pub struct Expiry {
     pub ending: Option<Ending>,
     pub changes_at: Option<Timestamp>,
+    pub end: Option<Timestamp>,
     start: Option<Timestamp>,
 }
 
@@ -76,7 +77,12 @@ pub fn decide(
         }
     } else if !is_live && (was_accepted || !existing.is_recorded) {
         let message = format!("is {end}, so the cluster has ended and none is built");
-        diagnostics.warn(FIELD, Reason::Ended, message, "remove the claim");
+        diagnostics.warn(
+            FIELD,
+            Reason::Ended,
+            message,
+            "remove the claim or, for a new cluster, set a later date",
+        );
     } else if was_accepted {
         ending = Some(next_step(existing, composite));
         let message =
@@ -98,6 +104,7 @@ pub fn decide(
     Expiry {
         ending,
         changes_at: [notice, end].into_iter().find(|time| now < *time),
+        end: Some(end),
         start: Some(start),
     }
 }

@@ -16,9 +16,10 @@ use crate::request::Request;
 use crate::response::{self, Activity, Answer, Verdict};
 
 /// The fields of a claim's status that the engine writes. A blueprint writes the others.
-const ENGINE_STATUS_FIELDS: [&str; 8] = [
+const ENGINE_STATUS_FIELDS: [&str; 9] = [
     "addressRanges",
     "cloud",
+    "endsAt",
     "fixed",
     "inventory",
     "passwordRotation",

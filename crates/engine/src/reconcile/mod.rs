@@ -8,7 +8,7 @@
 //! 3. `write` renders the objects, and `report` writes the status and the conditions.
 //!
 //! Before `resolve`, `schedule` decides all that depends on the time, with `upgrade`, `sleep` and
-//! `expiry`. Once a cluster has reached its end date, `ending` answers in place of steps 3 to 9.
+//! `expiry`. Once a cluster has reached its end date, `ending` answers straight after `existing`.
 //!
 //! Several steps use `exchange`, through which the provider copies the record to Vault. It also
 //! brings a range from the address pool for `addresses`, and a lost hub's ids for `taking_up`.

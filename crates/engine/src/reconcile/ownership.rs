@@ -112,7 +112,9 @@ fn check_holdings(
         || composite
             .references()
             .any(|reference| is_ours(reference.name));
-    let holds_any = !inventory.is_empty() || composite.references().next().is_some();
+    // What outlasts an ended cluster belongs to the pipeline's other steps.
+    let holds_any = (!inventory.is_empty() || composite.references().next().is_some())
+        && !composite.has_ended();
     if holds_ours && !has_record {
         let remedy = format!(
             "restore the ConfigMap {prefix}{} in the platform's namespace from a backup",

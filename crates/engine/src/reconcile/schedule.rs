@@ -4,6 +4,7 @@
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 use slipway_api::Diagnostics;
+use slipway_api::common::ENDS_AT;
 use slipway_api::status::SleepStatus;
 
 use super::claim::ClusterClaim;
@@ -62,6 +63,9 @@ impl Schedule {
 
     pub fn write_status(&self, status: &mut Value) {
         self.upgrading.write_status(status);
+        if let Some(end) = self.expiry.end {
+            status[ENDS_AT] = json!(end);
+        }
         if let Some(sleep) = self.sleep {
             status["sleep"] = json!(sleep);
         }

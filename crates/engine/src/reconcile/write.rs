@@ -12,7 +12,7 @@ use super::place::Placement;
 use super::slot::{Slot, SlotState, by_entry};
 use super::usage::End;
 use super::{copied, deletion, retagging, taking_up};
-use crate::record::Record;
+use crate::record::{Ending, Record};
 use crate::request::{Request, Stop};
 use crate::response::Desired;
 
@@ -90,10 +90,11 @@ pub fn write<'p>(
         .removal
         .advance(&placement.usages, record, &mut desired);
     copy.leaves = deletion::leaves(request, decision, placement);
-    copy.awaits_copy = decision.progress < Progress::Workspace
+    let is_about_to_build = decision.progress < Progress::Workspace
         && states.iter().any(|(slot, state)| {
             decision.is_builder(slot) && matches!(state, SlotState::Guarding | SlotState::Creating)
         });
+    copy.awaits_copy = is_about_to_build || record.ending == Some(Ending::Due);
     let copy = Some(&*copy).filter(|_| decision.exchange.has_begun(decision.progress));
     desired.add(
         Record::KEY,

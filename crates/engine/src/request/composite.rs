@@ -2,6 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
+use slipway_api::claim::ENDED_PHASE;
 use slipway_api::composite::{CLAIM_REF, CROSSPLANE_FIELDS, ClaimRef, RESOURCE_REFS};
 use slipway_api::names::{is_dns_label, is_dns_subdomain};
 use slipway_api::{Diagnostic, Reason, quoted};
@@ -167,6 +168,11 @@ impl<'a> Composite<'a> {
                     name: name?,
                 })
             })
+    }
+
+    /// Whether the last answer said that nothing is left of the cluster.
+    pub fn has_ended(&self) -> bool {
+        self.status.and_then(|status| status.str("phase")) == Some(ENDED_PHASE)
     }
 
     pub fn is_protected(&self) -> bool {

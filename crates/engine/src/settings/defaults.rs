@@ -3,7 +3,9 @@
 use serde_json::{Map, Value};
 use slipway_api::claim::{ClaimApi, Progress};
 use slipway_api::common::ENDS_AT;
+use slipway_api::period::{PERIOD_FIELDS, WeeklyPeriod};
 use slipway_api::rules::field_of;
+use slipway_api::shape::Shape;
 use slipway_api::{Diagnostic, Diagnostics, Reason, merge, nested};
 
 use crate::kind::ClusterKind;
@@ -56,6 +58,9 @@ pub fn apply(
     {
         merge(spec, nested(path, Value::Null));
     }
+    for field in PERIOD_FIELDS.iter().filter(|it| !written[**it].is_null()) {
+        merge(spec, nested(field, Value::Null));
+    }
     merge(spec, written.clone());
     Some(Defaults {
         values,
@@ -96,12 +101,32 @@ pub fn check(api: &ClaimApi, values: &mut Value, errors: &mut Vec<Diagnostic>) {
         }
     }
     api.spec_shape.conform_layer(values, place, errors);
+    check_periods(values, place, errors);
     let mut diagnostics = Diagnostics::default();
     api.check_fields(values, &mut diagnostics);
     errors.extend(diagnostics.errors.into_iter().map(|diagnostic| Diagnostic {
         field: diagnostic.field.replacen("spec", place, 1),
         ..diagnostic
     }));
+}
+
+/// A claim's period replaces the default's, so each must be whole.
+fn check_periods(values: &mut Value, place: &str, errors: &mut Vec<Diagnostic>) {
+    for field in PERIOD_FIELDS {
+        let Some(written) = values.get(field).filter(|it| !it.is_null()) else {
+            continue;
+        };
+        let (place, mut diagnostics) = (format!("{place}.{field}"), Diagnostics::default());
+        let period: Option<WeeklyPeriod> =
+            Shape::of::<WeeklyPeriod>().read(written.clone(), &place, &mut diagnostics.errors);
+        if period
+            .and_then(|it| it.check(&place, &mut diagnostics))
+            .is_none()
+        {
+            merge(values, nested(field, Value::Null));
+        }
+        errors.append(&mut diagnostics.errors);
+    }
 }
 
 impl Defaults {
@@ -129,7 +154,10 @@ impl Defaults {
             else {
                 return true;
             };
-            if field_of(&self.written, path).is_some() || field_of(&self.values, path).is_none() {
+            if diagnostic.reason == Reason::Required
+                || field_of(&self.written, path).is_some()
+                || field_of(&self.values, path).is_none()
+            {
                 return true;
             }
             diagnostic.message = format!(

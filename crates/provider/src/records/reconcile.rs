@@ -87,7 +87,8 @@ impl Cx<'_> {
     pub fn continues(&self, copy: &RecordCopy) -> bool {
         // A restore of etcd keeps the UID, and sets the version and the progress back.
         let copied = copy.record.as_deref().map(serde_json::from_str::<Content>);
-        let is_behind = copied.is_some_and(|it| it.is_ok_and(|it| it.progress > self.progress()));
+        let is_behind =
+            copied.is_some_and(|it| it.is_ok_and(|it| self.record.content.is_behind(&it)));
         let is_same = copy.uid == self.record.uid()
             && !is_behind
             && copy.request.restoration == self.request.restoration

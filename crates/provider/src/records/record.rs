@@ -12,6 +12,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use slipway_api::addresses::{AddressPool, Network};
 use slipway_api::claim::{API_VERSION, Progress};
+use slipway_api::common::ENDS_AT;
 use slipway_api::composite::resource_refs;
 use slipway_api::record_copy::{
     ComposedObject, CopyReply, CopyRequest, Ending, RECORD_KEY, RECORD_SUFFIX, REPLY_KEY,
@@ -92,6 +93,13 @@ impl Summary {
 }
 
 impl Content {
+    /// Whether the `copied` record is a later state than this. An end date counts only if Vault had it
+    /// before it passed, or a backup's date would end a cluster whose life was extended since.
+    pub fn is_behind(&self, copied: &Self) -> bool {
+        copied.progress > self.progress
+            || (self.ending.is_some() && copied.spec[ENDS_AT] != self.spec[ENDS_AT])
+    }
+
     /// The network of a cluster without a request, from the decisions that both clouds record.
     pub fn network(&self) -> Network {
         let is_named = self.spec["adopt"].is_null() || self.spec["machineCidr"].is_string();
@@ -376,4 +384,24 @@ async fn is_the_platforms(shared: &Shared, record: &Record) -> Result<bool, Erro
             ["kind", "namespace", "name"].map(|it| reference[it].text());
         (kind, its_namespace, name) == ("ConfigMap", namespace, &record.map.name_any())
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_end_date_that_vault_does_not_have_is_from_a_backup() {
+        let record = |end: Option<&str>, ending: Option<&str>| {
+            let identity =
+                json!({"installation": "", "namespace": "", "kind": "", "claim": "", "name": ""});
+            let record = json!({"identity": identity, "spec": {ENDS_AT: end}, "ending": ending});
+            Content::deserialize(record).unwrap()
+        };
+        let (end, extended) = (Some("2027-01-01T00:00:00Z"), Some("2027-02-01T00:00:00Z"));
+        let due = record(end, Some("Due"));
+        assert!(!due.is_behind(&record(end, None)));
+        assert!(due.is_behind(&record(extended, None)) && due.is_behind(&record(None, None)));
+        assert!(!record(extended, None).is_behind(&due));
+    }
 }

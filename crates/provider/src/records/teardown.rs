@@ -37,9 +37,9 @@ pub(super) async fn finish(cx: &mut Cx<'_>) -> Result<Outcome, Problem> {
     }
     // A record that is deleted by itself says nothing about its cluster, so the copy stays.
     let composite = cx.record.composite(cx.shared).await?;
-    let has_ended = cx.record.content.ending == Some(Ending::Begun);
+    let is_ending = cx.record.content.ending == Some(Ending::Begun);
     let is_teardown = cx.record.composite_reference().is_some()
-        && (has_ended || composite.is_none_or(|composite| composite.is_terminating()));
+        && (is_ending || composite.is_none_or(|composite| composite.is_terminating()));
     if is_teardown {
         if has_objects(cx).await? {
             return check_hub(cx).await.map(|()| Outcome::Waiting);

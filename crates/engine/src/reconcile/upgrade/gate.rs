@@ -51,21 +51,25 @@ impl Gate<'_> {
         })
     }
 
-    /// What the provider has answered to the request of this time. `None` lets the upgrade start.
-    pub fn queue(&self, to: Version, asked_at: Timestamp) -> Option<Wait> {
-        self.rollout?;
+    /// The time of the cluster's request, and what the provider has answered to it. No wait lets the
+    /// upgrade start. A request gets only one turn, so one whose turn has lapsed is made anew.
+    pub fn queue(&self, to: Version, asked_at: Option<Timestamp>) -> (Timestamp, Option<Wait>) {
+        let asked_at = asked_at.unwrap_or(self.now);
         let answer = self.holder.and_then(|holder| {
             let uid = holder.text_at(&["metadata", "uid"]).unwrap_or_default();
             let turn: Turn = serde_json::from_str(holder.text_at(&["data", TURN_KEY])?).ok()?;
             turn.answer_to(uid, asked_at, to).cloned()
         });
+        let unanswered = Wait::new(
+            WaitingFor::Turn,
+            "for provider-slipway to give it its turn in the rollout",
+        );
         match answer {
-            Some(Answer::Start { until }) if self.now < until => None,
-            Some(Answer::Wait { waiting_for, why }) => Some(Wait { waiting_for, why }),
-            _ => Some(Wait::new(
-                WaitingFor::Turn,
-                "for provider-slipway to give it its turn in the rollout",
-            )),
+            _ if self.rollout.is_none() => (asked_at, None),
+            Some(Answer::Start { until }) if self.now < until => (asked_at, None),
+            Some(Answer::Start { .. }) => (self.now, Some(unanswered)),
+            Some(Answer::Wait { waiting_for, why }) => (asked_at, Some(Wait { waiting_for, why })),
+            None => (asked_at, Some(unanswered)),
         }
     }
 

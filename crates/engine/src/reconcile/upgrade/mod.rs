@@ -1,12 +1,12 @@
 //! Decides which version the builder is given, and when it is given the next.
 //!
-//! `wanted` reads the version that the claim asks for, and `running` the one that the cluster
+//! `wanted` reads the version that the claim asks for, and `reported` the one that the cluster
 //! reports. If an upgrade is due, `gate` says whether it may start, and `steps` moves the stored
 //! [`State`] on. `report` puts the outcome into words.
 
 mod gate;
 mod report;
-mod running;
+mod reported;
 mod steps;
 mod wanted;
 
@@ -19,7 +19,7 @@ use slipway_api::rollout::{Labels, Request, Standing, Upgrade};
 use slipway_api::version::Version;
 
 use self::gate::{Gate, Wait};
-use self::running::Running;
+use self::reported::Reported;
 use self::steps::Steps;
 use super::claim::ClusterClaim;
 use super::existing::Existing;
@@ -39,17 +39,17 @@ struct State {
     /// The upgrade that is under way, or else the last one.
     #[serde(skip_serializing_if = "Option::is_none")]
     upgrade: Option<Upgrade>,
-    /// The cloud refused that upgrade, and it may not start now. Left with the builder, it would
-    /// start as soon as the cloud relents.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    is_taken_back: bool,
+    /// Set once the cloud has refused that upgrade and its turn is over. Left with the builder, it
+    /// would start whenever the cloud relents. It may ask again from this time on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    taken_back_until: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     due_since: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     asked_at: Option<Timestamp>,
 }
 
-/// The outcome for one reconcile.
+/// What one reconcile has decided.
 #[derive(Default)]
 pub struct Upgrading {
     /// The version that the builder gets.
@@ -62,11 +62,11 @@ pub struct Upgrading {
     wanted: Option<Version>,
     running: Option<Version>,
     wave: Option<usize>,
-    stand: Stand,
+    outcome: Outcome,
 }
 
 #[derive(Default)]
-enum Stand {
+enum Outcome {
     #[default]
     UpToDate,
     Waiting(Wait),
@@ -85,7 +85,7 @@ pub fn decide(
 ) -> Upgrading {
     let window = claim.period("maintenanceWindow", diagnostics);
     let before = State::of(&existing.record, diagnostics);
-    let running = Running::of(claim.kind, existing);
+    let reported = Reported::of(claim.kind, existing);
     let accepted = mode.accepted_spec(claim, existing);
     let Some(wanted) = wanted::read(claim, accepted, before.version, diagnostics) else {
         return Upgrading::default();
@@ -93,7 +93,7 @@ pub fn decide(
     if existing.progress >= Progress::Built
         && claim.spec["version"] != existing.record.spec["version"]
     {
-        wanted.check_step(&running, before.version, diagnostics);
+        wanted.check_step(&reported, before.version, diagnostics);
     }
 
     let rollout = claim.settings.rollout.as_ref();
@@ -110,15 +110,16 @@ pub fn decide(
     let mut steps = Steps {
         state: before,
         wanted,
-        running: &running,
+        reported: &reported,
         gate: &gate,
-        stalls_by: &rollout.cloned().unwrap_or_default(),
+        is_edited: claim.spec != existing.record.spec,
+        policy: &rollout.cloned().unwrap_or_default(),
     };
     // The first build takes the wanted version. An adopted cluster has had its first build.
     let is_unbuilt = claim.spec["adopt"].is_null()
         && (existing.progress < Progress::Workspace
             || builder_failure == Some(BuilderFailure::FirstBuild));
-    let stand = match existing.progress {
+    let outcome = match existing.progress {
         _ if is_unbuilt => steps.build(),
         _ if !is_live => steps.look_ahead(),
         progress if !is_gated => steps.follow_claim(progress >= Progress::Built),
@@ -134,23 +135,24 @@ pub fn decide(
     let labels = fleet_labels(claim, existing);
     Upgrading {
         version: version.map(|version| version.to_string()),
-        changes_at: steps.changes_at(&stand),
+        changes_at: steps.changes_at(&outcome),
         wave: rollout.map(|rollout| rollout.wave_of(&labels)),
         standing: (is_member && existing.progress >= Progress::Published).then(|| Standing {
             labels,
-            running: running.oldest(),
+            running: reported.oldest(),
             wanted: wanted.version,
             follows: wanted.follows.then(|| claim.versions_layer.clone()),
             upgrade: state.upgrade,
-            has_failed: matches!(stand, Stand::Failed(_)),
+            has_failed: matches!(outcome, Outcome::Failed(_)),
+            is_taken_back: state.taken_back_until.is_some(),
             due_since: state.due_since,
             request: (state.asked_at.zip(rollout.cloned()))
                 .map(|(at, rollout)| Request { at, rollout }),
         }),
         state: (is_gated || state.upgrade.is_some()).then_some(state),
         wanted: Some(wanted.version),
-        running: running.oldest(),
-        stand,
+        running: reported.oldest(),
+        outcome,
     }
 }
 

@@ -5,7 +5,7 @@ use slipway_api::rollout::Upgrade;
 use slipway_api::status::{UPGRADED, UpgradeState, UpgradeStatus};
 use slipway_api::{Diagnostic, Reason};
 
-use super::{Stand, Upgrading};
+use super::{Outcome, Upgrading};
 use crate::condition::{Condition, message_of};
 use crate::request::Composite;
 
@@ -20,16 +20,16 @@ impl Upgrading {
     }
 
     fn status(&self) -> Option<UpgradeStatus> {
-        let (state, since, waiting_for) = match &self.stand {
-            Stand::UpToDate => return None,
-            Stand::Waiting(wait) => (
+        let (state, since, waiting_for) = match &self.outcome {
+            Outcome::UpToDate => return None,
+            Outcome::Waiting(wait) => (
                 UpgradeState::Waiting,
                 self.state?.due_since?,
                 Some(wait.waiting_for),
             ),
-            Stand::Running(upgrade) => (UpgradeState::Running, upgrade.started_at, None),
-            Stand::Failed(upgrade) => (UpgradeState::Failed, upgrade.started_at, None),
-            Stand::Stalled(upgrade) => (UpgradeState::Stalled, upgrade.started_at, None),
+            Outcome::Running(upgrade) => (UpgradeState::Running, upgrade.started_at, None),
+            Outcome::Failed(upgrade) => (UpgradeState::Failed, upgrade.started_at, None),
+            Outcome::Stalled(upgrade) => (UpgradeState::Stalled, upgrade.started_at, None),
         };
         Some(UpgradeStatus {
             state,
@@ -41,8 +41,8 @@ impl Upgrading {
 
     /// While an upgrade is under way, a sentence that says from what to what.
     pub fn under_way(&self) -> Option<String> {
-        match &self.stand {
-            Stand::Running(Upgrade { from, to, .. }) => {
+        match &self.outcome {
+            Outcome::Running(Upgrade { from, to, .. }) => {
                 Some(format!("Upgrading the cluster from {from} to {to}."))
             }
             _ => None,
@@ -56,12 +56,12 @@ impl Upgrading {
         obstacles: &[Diagnostic],
     ) -> Option<Condition> {
         let seen = composite.condition(UPGRADED);
-        let (reason, message) = match &self.stand {
-            Stand::UpToDate => {
+        let (reason, message) = match &self.outcome {
+            Outcome::UpToDate => {
                 let condition = Condition::new(UPGRADED, true, Reason::UpToDate, "");
                 return (seen.is_some() || self.state.is_some()).then_some(condition);
             }
-            Stand::Waiting(wait) => (
+            Outcome::Waiting(wait) => (
                 Reason::UpgradeWaiting,
                 match self.running {
                     Some(from) => format!(
@@ -71,8 +71,8 @@ impl Upgrading {
                     None => format!("The upgrade to {} waits {}.", self.wanted?, wait.why),
                 },
             ),
-            Stand::Running(_) => (Reason::Upgrading, self.under_way()?),
-            Stand::Stalled(Upgrade {
+            Outcome::Running(_) => (Reason::Upgrading, self.under_way()?),
+            Outcome::Stalled(Upgrade {
                 from,
                 to,
                 started_at,
@@ -88,7 +88,7 @@ impl Upgrading {
                     "run `oc adm upgrade` on the cluster, and look for nodes that cannot be drained",
                 )]),
             ),
-            Stand::Failed(Upgrade { from, to, .. }) if self.state?.is_taken_back => {
+            Outcome::Failed(Upgrade { from, to, .. }) if self.state?.taken_back_until.is_some() => {
                 // The builder reports the cause no longer, once it has its old version back.
                 let cause = seen.and_then(|seen| Some(seen.message.split_once('\n')?.1));
                 let cause = cause.map_or_else(|| message_of(obstacles), str::to_owned);
@@ -99,7 +99,7 @@ impl Upgrading {
                     ),
                 )
             }
-            Stand::Failed(Upgrade { from, to, .. }) => (
+            Outcome::Failed(Upgrade { from, to, .. }) => (
                 Reason::UpgradeFailed,
                 format!(
                     "The upgrade from {from} to {to} has failed, and is being tried again.\n{}",

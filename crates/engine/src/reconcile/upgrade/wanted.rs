@@ -5,7 +5,7 @@ use slipway_api::settings::{Settings, allows};
 use slipway_api::version::{Minor, Version};
 use slipway_api::{Diagnostic, Diagnostics, Reason, shortened};
 
-use super::running::Running;
+use super::reported::Reported;
 use crate::reconcile::claim::ClusterClaim;
 
 const FIELD: &str = "spec.version";
@@ -55,6 +55,14 @@ pub fn read(
         }
     };
     match outside_limit(wanted.version, settings) {
+        Some(breach) if is_accepted && wanted.follows => diagnostics.warnings.push(Diagnostic {
+            reason: Reason::OutOfPolicy,
+            message: format!(
+                "{}; the cluster follows settings.versions all the same",
+                breach.message
+            ),
+            ..breach
+        }),
         Some(breach) if is_accepted => diagnostics.warnings.push(kept_although(breach)),
         breach => diagnostics.errors.extend(breach),
     }
@@ -70,12 +78,13 @@ fn kept_although(problem: Diagnostic) -> Diagnostic {
 }
 
 fn one_of(versions: &[String]) -> String {
-    format!("use one of {}", shortened(&versions.join(", "), 400))
+    let quoted = Vec::from_iter(versions.iter().map(|it| format!("{it:?}")));
+    format!("use one of {}", shortened(&quoted.join(", "), 400))
 }
 
 fn unlisted(minor: Minor, settings: &Settings) -> Diagnostic {
     let listed = settings.versions.iter().filter_map(|it| Version::read(it));
-    let remedy = match Vec::from_iter(listed.map(|it| format!("\"{}\"", it.minor))).as_slice() {
+    let remedy = match Vec::from_iter(listed.map(|it| it.minor.to_string())).as_slice() {
         [] => "name an exact version".to_owned(),
         minors => format!("{}, name an exact version", one_of(minors)),
     };
@@ -117,11 +126,11 @@ impl Wanted {
     /// wrong.
     pub fn check_step(
         self,
-        running: &Running,
+        reported: &Reported,
         last: Option<Version>,
         diagnostics: &mut Diagnostics,
     ) {
-        let (then, Some(now)) = (self.version, running.control_plane.or(last)) else {
+        let (then, Some(now)) = (self.version, reported.control_plane.or(last)) else {
             return;
         };
         let is_next = then.minor.follows(now.minor);
@@ -142,7 +151,10 @@ impl Wanted {
                     now.minor.next()
                 ),
             )
-        } else if let Some(pools) = running.workers.filter(|it| is_next && it.minor < now.minor) {
+        } else if let Some(pools) = reported
+            .workers
+            .filter(|it| is_next && it.minor < now.minor)
+        {
             (
                 Reason::MinorSkipped,
                 format!(

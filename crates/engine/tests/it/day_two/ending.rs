@@ -5,6 +5,8 @@ use rig::{CANARY, Cloud};
 use serde_json::{Value, json};
 use slipway::simulator::ObjectId;
 
+use slipway_api::composite::KEY_ANNOTATION;
+
 use super::{Site, VARIANTS, time, ttl};
 
 const ROSA: (Cloud, &str) = (Cloud::Rosa, "Workspace");
@@ -139,6 +141,7 @@ fn a_refused_claim_does_not_end() {
     site.rig.edit_spec(ending("2027-02-30T00:00:00Z"));
     site.rig.hub.now = time("2027-03-01T00:00:00Z");
     assert_eq!(site.errors(), ["spec.endsAt InvalidValue"]);
+    assert_eq!(site.status()["endsAt"], END);
 }
 
 #[test]
@@ -208,4 +211,38 @@ fn a_new_limit_or_default_ends_no_cluster() {
         site.errors(),
         ["settings.defaults.rosa.endsAt InvalidSetting"]
     );
+}
+
+#[test]
+fn a_teardown_from_a_backup_waits_for_vault() {
+    let mut site = Site::built(ROSA, ending(END), json!({}));
+    site.rig.hub.now = time(END);
+    while site.rig.record()["ending"] != "Begun" {
+        site.step();
+    }
+    site.rig.get_mut("record")["metadata"]["uid"] = "restored".into();
+    assert_eq!(site.errors(), ["record AskingVault"]);
+}
+
+#[test]
+fn another_steps_object_does_not_keep_an_ended_claim_from_a_new_cluster() {
+    let mut site = Site::built(ROSA, ending(END), json!({}));
+    site.settle_at(END);
+    assert_eq!(site.rig.phase(), "Ended");
+    let metadata = json!({"name": "dns", "annotations": {KEY_ANNOTATION: "dns"}});
+    site.rig
+        .hub
+        .put(json!({"apiVersion": "v1", "kind": "Record", "metadata": metadata}));
+    site.rig.edit_spec(
+        json!({"resourceRefs": [{"apiVersion": "v1", "kind": "Record", "name": "dns"}]}),
+    );
+    for (end, phase) in [(END, "Ended"), ("2027-03-01T00:00:00Z", "Network")] {
+        let mut site = site.clone();
+        site.rig.edit_spec(ending(end));
+        site.rig.reconcile();
+        assert_eq!(
+            (site.rig.condition("Accepted").0, site.rig.phase()),
+            ("True", phase)
+        );
+    }
 }

@@ -224,6 +224,73 @@ fn a_tenants_own_failed_upgrade_does_not_stop_the_platforms_patch() {
     );
 }
 
+#[test]
+fn a_refused_upgrade_gives_up_its_turn_and_asks_again_after_an_edit() {
+    let mut fleet = Fleet::new();
+    fleet.edit_settings(json!({"rollout": {"maxConcurrent": 1}}));
+    fleet.0[0].rig.edit_spec(json!({"version": "4.20.1"}));
+    fleet.settle();
+    fleet.0[0].failure = Some(Reason::UpgradeNotAcknowledged);
+    fleet.0[1].rig.edit_spec(json!({"version": "4.19.22"}));
+    assert_eq!(fleet.settle()[..2], ["Failed", "Waiting Capacity"]);
+    let message = fleet.0[1].rig.condition("Upgraded").2;
+    assert!(message.contains("dev-a to 4.20.1 has failed"), "{message}");
+
+    fleet.wait(15);
+    assert_eq!(fleet.settle()[..2], ["Failed", RUNNING]);
+    fleet.0[0].failure = None;
+    fleet.0[0]
+        .rig
+        .edit_spec(json!({"acknowledgeUpgradeTo": "4.20"}));
+    fleet.settle();
+    assert_eq!(fleet.0[0].given(), BUILT);
+    fleet.finish(1);
+    assert_eq!(fleet.settle()[..2], [RUNNING, ""]);
+    assert_eq!(fleet.0[0].given(), "4.20.1");
+}
+
+#[test]
+fn a_claim_that_cannot_use_its_turn_gets_no_other_until_it_can() {
+    let mut fleet = Fleet::new();
+    fleet.edit_settings(json!({"versions": ["4.19.21"], "rollout": {"maxConcurrent": 1}}));
+    fleet.0.iter_mut().for_each(|site| drop(site.settle()));
+    fleet.0[0].rig.edit_spec(json!({"podCidr": "wide"}));
+    fleet.settle();
+    fleet.wait(17);
+    assert_eq!(fleet.settle()[1], RUNNING);
+    fleet.0[0].rig.edit_spec(json!({"podCidr": null}));
+    fleet.finish(1);
+    fleet.0[0].settle();
+    assert_eq!(fleet.settle()[..3], [RUNNING, "", "Waiting Capacity"]);
+}
+
+#[test]
+fn a_newer_patch_reaches_failed_clusters_in_the_order_of_their_waves() {
+    let mut fleet = Fleet::patched();
+    for _ in 0..2 {
+        (0..3).for_each(|index| fleet.finish(index));
+        fleet.settle();
+    }
+    fleet.wait(60);
+    fleet.settle();
+    fleet.0[3].failure = Some(Reason::UpgradeFailed);
+    fleet.edit_settings(json!({"versions": ["4.19.22"]}));
+    fleet.settle();
+    assert_eq!(
+        [0, 3].map(|index| fleet.0[index].given()),
+        ["4.19.22", "4.19.21"]
+    );
+
+    let mut fleet = Fleet::patched();
+    (0..2).for_each(|index| fleet.0[index].failure = Some(Reason::UpgradeFailed));
+    fleet.edit_settings(json!({"versions": ["4.19.22"]}));
+    fleet.settle();
+    assert_eq!(
+        [0, 1, 2].map(|index| fleet.0[index].given()),
+        ["4.19.22", "4.19.22", BUILT]
+    );
+}
+
 #[derive(Debug, Clone)]
 enum Event {
     /// The function is called for the clusters whose bits are set, and then the queue is served.

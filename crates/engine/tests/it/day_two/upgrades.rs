@@ -263,3 +263,44 @@ fn wrong_settings_and_periods_are_refused_by_their_fields() {
     ];
     assert_eq!(site.errors(), expected);
 }
+
+#[test]
+fn a_default_window_must_be_whole_and_a_claims_own_replaces_it() {
+    let default = |window| json!({"defaults": {"rosa": {"maintenanceWindow": window}}});
+    let partial = default(json!({"start": "02:00", "duration": "4h"}));
+    let mut site = Site::claimed(NATIVE_ROSA, "prod", json!({}), partial);
+    assert_eq!(
+        site.errors(),
+        ["settings.defaults.rosa.maintenanceWindow.timeZone Required"]
+    );
+
+    let daily = json!({"start": "11:00", "duration": "4h", "timeZone": "UTC"});
+    for (own, upgrade) in [(json!(null), "Waiting Window"), (daily, "Running")] {
+        let spec = json!({"version": "4.19", "maintenanceWindow": own});
+        let mut site = Site::built(NATIVE_ROSA, spec, default(saturday_night()));
+        site.rig.edit_settings(json!({"versions": ["4.19.21"]}));
+        site.settle();
+        assert_eq!(site.upgrade(), upgrade);
+    }
+}
+
+#[test]
+fn a_first_upgrade_that_never_reaches_its_cluster_does_not_outlast_the_window() {
+    let mut site = follower_with_window((Cloud::Aro, "Workspace"));
+    site.rig.hub.now = super::time(WINDOW_OPENS);
+    while site.given() == BUILT {
+        site.rig.providers(|key| key != "cluster-upgrade");
+        site.rig.reconcile();
+    }
+    site.rig.get_mut("cluster-upgrade")["status"] = json!({});
+    site.rig.set_condition(
+        "cluster-upgrade",
+        "Synced",
+        "False",
+        "ReconcileError",
+        "no route",
+    );
+    site.wait(4 * 60);
+    site.rig.reconcile();
+    assert_eq!((site.given(), site.upgrade().as_str()), (BUILT, "Failed"));
+}
