@@ -10,8 +10,8 @@ stages:
 
 status:
   # Azure shows the target as soon as an upgrade starts, so the cluster's own word comes first.
-  version: "{{if layout.upgrades resources.cluster-upgrade.status.atProvider.version resources.workspace.status.atProvider.outputs.version}}"
-  workerVersion: "{{if layout.upgrades resources.cluster-upgrade.status.atProvider.workerVersion}}"
+  version: "{{if layout.hasClusterUpgrade resources.cluster-upgrade.status.atProvider.version resources.workspace.status.atProvider.outputs.version}}"
+  workerVersion: "{{if layout.hasClusterUpgrade resources.cluster-upgrade.status.atProvider.workerVersion}}"
   connection:
     contract: v1
     apiURL: "{{resources.workspace.status.atProvider.outputs.apiURL}}"
@@ -331,7 +331,7 @@ resources:
   # This and the next change a cluster that works, so the claim stays ready while they do. Deleting them changes nothing.
   - name: cluster-upgrade
     stage: Fleet
-    when: layout.upgrades
+    when: layout.hasClusterUpgrade
     after: [publication]
     readyWhen: Exists
     removable: true

@@ -193,7 +193,7 @@ resources:
           podCidr: "{{if layout.adopt claim.spec.podCidr layout.podCidr}}"
           serviceCidr: "{{if layout.adopt claim.spec.serviceCidr layout.serviceCidr}}"
           domain: "{{if layout.adopt claim.spec.domain layout.domain}}"
-          upgradeableTo: "{{layout.upgradeableTo}}"
+          upgradeableTo: "{{layout.identitiesVersion}}"
           network:
             controlPlaneSubnetId: "{{default layout.existingNetwork.controlPlaneSubnetId resources.control-plane-subnet.status.atProvider.id}}"
             workerSubnetId: "{{default layout.existingNetwork.workerSubnetId resources.worker-subnet.status.atProvider.id}}"

@@ -345,11 +345,12 @@ fn a_composition_is_checked_for_the_native_builder_once_a_cluster_may_be_adopted
 fn a_plan_shows_what_an_edit_of_an_aro_clusters_version_or_workers_does_under_either_builder() {
     let old = "version: 4.19.20\nworkers: {count: 4}\nmachinePools: {db: {count: 2}}";
     for builder in ["Workspace", "Native"] {
-        let profile = profile(&format!("{{builder: {builder}}}"));
+        let profile = profile(&format!("{{builder: {builder}, versions: [4.19.20]}}"));
         for (from, to, expected) in [
             ("4.19.20", "4.19.22", "disruptive spec.version"),
+            ("4.19.20", "'4.19'", "noEffect spec.version"),
             ("count: 4", "count: 3", "disruptive spec.workers.count"),
-            ("count: 4", "count: 6", "inPlace spec.workers.count"),
+            ("count: 4", "count: 6", "disruptive spec.workers.count"),
             (
                 "count: 2",
                 "count: 1",

@@ -49,6 +49,15 @@ async fn replicas(aro: &Aro) -> Result<String> {
         .replace("worker-eastus", "w"))
 }
 
+/// A MachineAutoscaler that somebody has made inside the cluster.
+fn autoscaler_of(name: &str, most: u32) -> Value {
+    let target = json!({"apiVersion": MACHINES, "kind": "MachineSet", "name": set(name).name});
+    json!({
+        "apiVersion": AUTOSCALING, "kind": "MachineAutoscaler", "metadata": {"namespace": NAMESPACE, "name": "theirs"},
+        "spec": {"minReplicas": 1, "maxReplicas": most, "scaleTargetRef": target},
+    })
+}
+
 fn pool(count: u32) -> Value {
     json!({"count": count, "zone": "1", "machineSize": "Standard_D16s_v5", "diskSizeGiB": 128})
 }
@@ -166,19 +175,15 @@ async fn others_sets_are_left_alone_and_each_obstacle_has_a_way_out() -> Result<
     )
     .await?;
     aro.fails(&fleet, "InvalidSpec", "../x").await?;
-    aro.apply(
-        &fleet,
-        json!({"machinePools": {"../x": null, "big": pool(52)}}),
-    )
-    .await?;
-    aro.fails(&fleet, "NoRoom", "could grow to 60 workers")
-        .await?;
     assert_eq!(fleet.rig.taps.count(is_change), 0);
 
     aro.operators
         .knobs(|it| it.sizes_without_quota = vec!["Standard_D16s_v5".into()]);
-    aro.apply(&fleet, json!({"machinePools": {"big": {"count": 3}}}))
-        .await?;
+    aro.apply(
+        &fleet,
+        json!({"machinePools": {"../x": null, "big": pool(3)}}),
+    )
+    .await?;
     aro.fails(&fleet, "MachinesFailed", "exceeding approved quota")
         .await?;
     let all_made = |it: &Value| it["status"]["replicas"] == 3;
@@ -209,12 +214,7 @@ async fn others_sets_are_left_alone_and_each_obstacle_has_a_way_out() -> Result<
     aro.apply(&fleet, json!({"workerCount": 3})).await?;
     aro.reaches(&fleet, workers(5)).await?;
 
-    let target =
-        json!({"apiVersion": MACHINES, "kind": "MachineSet", "name": set("worker-eastus1").name});
-    let theirs = json!({
-        "apiVersion": AUTOSCALING, "kind": "MachineAutoscaler", "metadata": {"namespace": NAMESPACE, "name": "theirs"},
-        "spec": {"minReplicas": 1, "maxReplicas": 4, "scaleTargetRef": target},
-    });
+    let theirs = autoscaler_of("worker-eastus1", 4);
     fleet.remote.create(&theirs).await?;
     aro.apply(&fleet, json!({"workerCount": 6})).await?;
     aro.fails(&fleet, "MachineSetNotOurs", "MachineAutoscaler")
@@ -252,6 +252,82 @@ async fn others_sets_are_left_alone_and_each_obstacle_has_a_way_out() -> Result<
     aro.reaches(&fleet, workers(4)).await?;
 
     aro.site.set_up(false);
+    fleet.remove(&aro.object).await?;
+    fleet.finish().await
+}
+
+#[tokio::test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and vault"]
+async fn working_machines_stay_until_others_work_and_a_crowded_cluster_wakes_as_far_as_it_can()
+-> Result<()> {
+    let fleet = Fleet::start().await?;
+    let mut aro = Aro::new(&fleet, "prod", EXAMPLE).await?;
+    let mut old = pool(3);
+    old["machineSize"] = "Standard_D4s_v5".into();
+    let pools = json!({"batch": null, "db": null, "old": old});
+    aro.apply(
+        &fleet,
+        json!({"workerCount": null, "maxWorkers": 9, "machinePools": pools}),
+    )
+    .await?;
+    aro.reaches(&fleet, workers(6)).await?;
+    for name in ["worker-eastus1", "worker-eastus2", "worker-eastus3"] {
+        scale(&fleet, name, 0).await?;
+    }
+    aro.reaches(&fleet, workers(3)).await?;
+    aro.operators
+        .knobs(|it| it.sizes_without_quota = vec!["Standard_D16s_v5".into()]);
+    aro.apply(
+        &fleet,
+        json!({"machinePools": {"old": null, "new": pool(3)}}),
+    )
+    .await?;
+    aro.fails(&fleet, "MachinesFailed", "quota").await?;
+    fleet
+        .says_that(
+            &aro.object,
+            "Progressing",
+            "Scaling",
+            "until three other workers",
+        )
+        .await?;
+    assert_eq!(replicas(&aro).await?, "new-1=3 old-1=3 w1=0 w2=0 w3=0");
+    aro.apply(
+        &fleet,
+        json!({"workerCount": 3, "machinePools": {"new": {"count": 0}}}),
+    )
+    .await?;
+    aro.reaches(&fleet, workers(3)).await?;
+    assert_eq!(replicas(&aro).await?, "new-1=0 w1=1 w2=1 w3=1");
+
+    // While it sleeps, somebody adds a set that may grow far beyond the limit.
+    aro.operators.knobs(|it| it.sizes_without_quota.clear());
+    fleet
+        .remote
+        .create(&machine_set("theirs", "infra", "1", 4))
+        .await?;
+    let theirs = fleet.remote.create(&autoscaler_of("theirs", 100)).await?;
+    aro.apply(&fleet, json!({"machinePools": {"new": {"count": 5}}}))
+        .await?;
+    aro.fails(&fleet, "NoRoom", "it gets 3 fewer").await?;
+    assert_eq!(replicas(&aro).await?, "new-1=2 theirs=4 w1=1 w2=1 w3=1");
+    fleet.remote.delete(&Ref::of(&theirs)).await?;
+    scale(&fleet, "theirs", 0).await?;
+    aro.reaches(&fleet, workers(8)).await?;
+
+    // Somebody's autoscaler holds up only the set that it stands for.
+    fleet
+        .remote
+        .create(&autoscaler_of("slipway-new-1", 5))
+        .await?;
+    aro.apply(
+        &fleet,
+        json!({"workerCount": 4, "machinePools": {"new": {"count": 1}}}),
+    )
+    .await?;
+    aro.fails(&fleet, "MachineSetNotOurs", "MachineAutoscaler")
+        .await?;
+    assert_eq!(replicas(&aro).await?, "new-1=5 theirs=0 w1=2 w2=1 w3=1");
     fleet.remove(&aro.object).await?;
     fleet.finish().await
 }

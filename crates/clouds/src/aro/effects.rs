@@ -36,12 +36,15 @@ fn of_version(edit: Edit<'_>) -> Option<Effect> {
 
 fn of_worker_count(edit: Edit<'_>) -> Option<Effect> {
     let [old, new] = [edit.before, edit.after].map(|spec| count(&spec["workers"]));
-    let undoes =
-        "Slipway keeps the first workers at this number, whatever is set inside the cluster.";
-    (old != new).then(|| match new < old {
-        true => Effect::new(Disruptive, format!("{EVICTS} {undoes}")),
-        false => Effect::new(InPlace, undoes),
-    })
+    // A plan cannot see whether Slipway keeps their number already.
+    let why = match new < old {
+        true => EVICTS,
+        false => {
+            "Sets the first workers to this number. If there are more, because somebody has scaled them from \
+                  inside the cluster, it removes nodes and evicts the pods on them."
+        }
+    };
+    (old != new).then(|| Effect::new(Disruptive, why))
 }
 
 fn of_pools(inside: &[&str], edit: Edit<'_>) -> Option<Effect> {

@@ -15,9 +15,9 @@ use super::latch::ever;
 /// ARO rejects a wrong version before it makes anything, so it can be corrected until it has built.
 pub const INSTALLED: Fixed = Fixed::since(Progress::Built, "version");
 /// The claim has asked for another version than the one that the builder began with.
-const ASKED_KEY: &str = "versionEdited";
+const EDITED_KEY: &str = "versionEdited";
 /// The cluster has a ClusterUpgrade.
-const UPGRADES_KEY: &str = "upgrades";
+const OBJECT_KEY: &str = "hasClusterUpgrade";
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -28,13 +28,13 @@ pub struct Values {
     #[serde(skip_serializing_if = "Option::is_none")]
     adopted_version: Option<String>,
     /// Whether the cluster has a ClusterUpgrade, as it does from its first upgrade on.
-    upgrades: bool,
+    has_cluster_upgrade: bool,
     /// The version that the cluster may be upgraded to now. Absent without a ClusterUpgrade.
     #[serde(skip_serializing_if = "Option::is_none")]
     upgrade_to: Option<String>,
     /// The same, unless the claim has a service principal: what managed identities are prepared for.
     #[serde(skip_serializing_if = "Option::is_none")]
-    upgradeable_to: Option<String>,
+    identities_version: Option<String>,
     /// The minor version whose upgrade a person has agreed to.
     #[serde(skip_serializing_if = "Option::is_none")]
     acknowledged_upgrade: Option<String>,
@@ -68,13 +68,13 @@ pub fn resolve(
         true => Progress::Built,
         false => Progress::Workspace,
     };
-    let is_edited = context
+    let differs = context
         .accepted
         .is_some_and(|accepted| accepted["version"].as_str() != written);
     let reported = context.observed.output(outputs::VERSION);
     let is_reached = written.and_then(Version::read) <= reported.as_deref().and_then(Version::read);
-    let is_asked = context.progress >= edits_count_from && ((is_edited && !is_reached) || is_minor);
-    let is_asked = ever(ASKED_KEY, is_asked, fixed_values, diagnostics);
+    let is_edited = context.progress >= edits_count_from && ((differs && !is_reached) || is_minor);
+    let is_edited = ever(EDITED_KEY, is_edited, fixed_values, diagnostics);
 
     // The builder's report counts only for a claim that has asked, so that a new release of Slipway
     // upgrades nothing. It shows a cluster that was adopted, or whose claim changed during the build.
@@ -85,18 +85,18 @@ pub fn resolve(
     let is_due = context.progress >= Progress::Built
         && written.is_some()
         && ((!is_adopted && is_below_allowed(Some(&installed)))
-            || (is_asked && is_below_allowed(reported.as_deref())));
-    let upgrades = ever(UPGRADES_KEY, is_due, fixed_values, diagnostics);
-    let upgrade_to = allowed.filter(|_| upgrades && written.is_some());
-    let upgradeable_to = upgrade_to.filter(|_| spec.service_principal_secret.is_none());
+            || (is_edited && is_below_allowed(reported.as_deref())));
+    let has_cluster_upgrade = ever(OBJECT_KEY, is_due, fixed_values, diagnostics);
+    let upgrade_to = allowed.filter(|_| has_cluster_upgrade && written.is_some());
+    let identities_version = upgrade_to.filter(|_| spec.service_principal_secret.is_none());
     Some(Values {
         version: installed,
         adopted_version: written
-            .filter(|_| is_adopted && !is_asked && !is_minor)
+            .filter(|_| is_adopted && !is_edited && !is_minor)
             .map(str::to_owned),
-        upgrades,
+        has_cluster_upgrade,
         upgrade_to: upgrade_to.map(str::to_owned),
-        upgradeable_to: upgradeable_to.map(str::to_owned),
+        identities_version: identities_version.map(str::to_owned),
         acknowledged_upgrade: context.acknowledged_upgrade().map(str::to_owned),
     })
 }

@@ -19,6 +19,8 @@ use crate::adoption;
 pub const DEFAULT_COUNT: u32 = 3;
 pub const DEFAULT_SIZE: &str = "Standard_D4s_v5";
 pub const DEFAULT_DISK_GIB: u32 = 128;
+/// Microsoft asks for at most 120 nodes, with the control plane, before a cluster is deleted.
+const MOST_AT_DELETION: u32 = 117;
 const COUNT_FIELD: &str = "spec.workers.count";
 /// The number that the cluster is built with.
 const COUNT_KEY: &str = "workerCount";
@@ -157,5 +159,11 @@ fn check_total(most: u32, max_workers: Option<u32>, diagnostics: &mut Diagnostic
         let message = format!("could grow the cluster to {most} workers, and {why} {limit}");
         let remedy = "ask for fewer nodes, of a larger size if need be";
         diagnostics.error("spec.machinePools", Reason::NoRoom, message, remedy);
+    } else if most > MOST_AT_DELETION && max_workers.is_some() {
+        let message = format!(
+            "could grow the cluster to {most} workers, and ARO may fail to delete one with over {MOST_AT_DELETION}"
+        );
+        let remedy = "shrink the pools before the claim is deleted or ends";
+        diagnostics.warn("spec.machinePools", Reason::OutOfBounds, message, remedy);
     }
 }

@@ -1,7 +1,7 @@
 //! An `Aro` claim's upgrades, pools and count of workers, under both builders.
 
 use rig::fields::adopted_id;
-use rig::platform::places;
+use rig::platform::{places, warnings};
 use rig::{Cloud, Rig, edit};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -230,6 +230,12 @@ fn pools_stay_within_what_the_cluster_carries_and_the_platform_allows() {
     for (mut rig, _) in built(json!({"egress": "UserDefinedRouting"})) {
         change(&mut rig, up_to(100));
         assert_eq!(arguments(&rig, POOLS)["maxWorkers"], 250);
+        assert_eq!(warnings(&mut rig), []);
+        rig.edit_spec(up_to(115));
+        assert_eq!(
+            places(&warnings(&mut rig)),
+            [("spec.machinePools", "OutOfBounds")]
+        );
     }
 }
 

@@ -97,6 +97,12 @@ impl MachineSet {
         number(&self.object["status"]["readyReplicas"])
     }
 
+    /// The most machines that it can have as it stands.
+    pub fn ceiling(&self) -> u32 {
+        self.replicas()
+            .max(self.autoscaled_to().unwrap_or_default())
+    }
+
     /// The most machines that an autoscaler may give it, if it has one.
     pub fn autoscaled_to(&self) -> Option<u32> {
         self.object.annotation(AUTOSCALER_MAX)?.parse().ok()

@@ -4,15 +4,15 @@
 //! `replicas` is ever written, and only of those that the installer made for workers.
 
 mod health;
+mod limits;
 mod machine_set;
 mod plan;
 mod spread;
-mod support;
 mod template;
 mod write;
 
 use slipway_api::Reason;
-use slipway_api::provider::{AroMachinePools, VaultEntryRef};
+use slipway_api::provider::{ARO_WORKERS_PER_ADDRESS, AroMachinePools, VaultEntryRef};
 
 use self::machine_set::MachineSet;
 use self::write::Write;
@@ -92,21 +92,26 @@ async fn find_due(cx: &mut Cx) -> Result<Due<Write>, Problem> {
     cx.at_provider.workers = total(MachineSet::replicas);
     cx.at_provider.ready_workers = total(MachineSet::ready);
 
-    let plan = plan::Plan::new(&spec, &sets);
-    let mut problem = plan.problems.first().cloned();
-    let writes = match support::check(&spec, &sets, &plan) {
-        Ok(()) => write::due(&session, &marks, &plan).await?,
-        Err(unsupported) => {
-            problem = Some(unsupported);
-            Vec::new()
+    let mut plan = plan::Plan::new(&spec, &sets);
+    let (mut writes, mut is_holding) = (Vec::new(), false);
+    match limits::check_fewest(&sets, &plan) {
+        Ok(()) => {
+            is_holding = limits::keep_working_machines(&sets, &mut plan);
+            let limit = spec.max_workers.unwrap_or(ARO_WORKERS_PER_ADDRESS);
+            limits::fit_into(limit, &sets, &mut plan);
+            writes = write::due(&session, &marks, &mut plan).await?;
         }
-    };
+        Err(problem) => plan.problems.insert(0, problem),
+    }
     let health = health::observe(&session, &plan).await?;
-    day_two::show_progress(cx, health.progress.map(|it| (Reason::Scaling, it)));
+    let holding = is_holding
+        .then(|| "keeping machines that are to go, until three other workers are ready".into());
+    let progress = holding.or(health.progress);
+    day_two::show_progress(cx, progress.map(|it| (Reason::Scaling, it)));
     Ok(Due {
         session,
         writes,
-        problem: problem.or(health.problem),
+        problem: plan.problems.into_iter().next().or(health.problem),
     })
 }
 

@@ -106,6 +106,11 @@ impl<'a> Plan<'a> {
         self.targets.iter().find(|it| it.name == set.name())
     }
 
+    /// Whether the set stays as it is.
+    pub fn leaves(&self, set: &MachineSet) -> bool {
+        self.target_of(set).is_none() && !self.removes(set.name())
+    }
+
     pub fn removes(&self, name: &str) -> bool {
         self.surplus.iter().any(|set| set.name() == name)
     }

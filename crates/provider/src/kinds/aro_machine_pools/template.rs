@@ -78,13 +78,11 @@ impl Template<'_> {
         (patched != *machine).then_some(patch)
     }
 
-    /// The tags of the installer's machines may be ones that an Azure Policy demands.
+    /// The tags of the installer's machines may be ones that an Azure Policy demands. A set that is
+    /// its own source cannot tell those from the rest, and keeps all.
     fn all_tags(&self) -> BTreeMap<String, String> {
         let inherited = self.source.provider_spec()["tags"].as_object();
-        let inherited = inherited
-            .filter(|_| !self.source.is_ours)
-            .into_iter()
-            .flatten();
+        let inherited = inherited.into_iter().flatten();
         let inherited = inherited.filter_map(|(key, it)| Some((key.clone(), it.as_str()?.into())));
         inherited.chain(self.tags.clone()).collect()
     }

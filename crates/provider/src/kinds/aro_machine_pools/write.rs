@@ -39,7 +39,7 @@ impl Write {
 pub(super) async fn due(
     session: &Session,
     marks: &Marks,
-    plan: &Plan<'_>,
+    plan: &mut Plan<'_>,
 ) -> Result<Vec<Write>, Problem> {
     let autoscalers = session.list(AUTOSCALERS, "").await?;
     let is_stale = |autoscaler: &&Value| {
@@ -57,8 +57,21 @@ pub(super) async fn due(
         it.existing
             .is_some_and(|set| it.replicas() < set.replicas())
     });
+    // The first workers have one count between them, so their sets are left alone together.
+    let first = targets.iter().filter(|it| it.template.is_none());
+    let mut conflicts = first.filter_map(|it| of_autoscaler(it, &autoscalers, marks).err());
+    if let Some(problem) = conflicts.next() {
+        plan.problems.push(problem);
+        targets.retain(|it| it.template.is_some());
+    }
     for target in targets {
-        let autoscaler = of_autoscaler(target, &autoscalers, marks)?;
+        let autoscaler = match of_autoscaler(target, &autoscalers, marks) {
+            Ok(autoscaler) => autoscaler,
+            Err(problem) => {
+                plan.problems.push(problem);
+                continue;
+            }
+        };
         let set = of_set(target, marks);
         // An autoscaler needs its set, and a set that exists needs its new range first.
         match target.existing {

@@ -14,7 +14,7 @@ const GATES: &str = "/api/v1/namespaces/openshift-config-managed/configmaps/admi
 const ACKS: &str = "/api/v1/namespaces/openshift-config/configmaps/admin-acks";
 
 /// `None` if no gate is closed.
-pub(super) async fn open(
+pub(super) async fn acknowledge(
     session: &Session,
     [from, to]: [Minor; 2],
     acknowledged: Option<&str>,

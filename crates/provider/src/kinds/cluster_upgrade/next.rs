@@ -128,7 +128,7 @@ async fn start(
     if due.minor > cluster.completed.minor {
         let step = [cluster.completed.minor, due.minor];
         let acknowledged = spec.acknowledge_upgrade_to.as_deref();
-        if let Some(next) = gates::open(session, step, acknowledged).await? {
+        if let Some(next) = gates::acknowledge(session, step, acknowledged).await? {
             return Ok(next);
         }
         if let Some(next) = identities::check(session, &spec.cluster, due).await? {
