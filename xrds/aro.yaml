@@ -663,6 +663,9 @@ spec:
                         type: string
                     type: object
                 type: object
+              endsAt:
+                description: The end date that was last accepted.
+                type: string
               fixed:
                 additionalProperties:
                   maxLength: 4096

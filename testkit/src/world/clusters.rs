@@ -264,8 +264,20 @@ fn claim_kind(workspace: &Value) -> &str {
     }
 }
 
+/// The namespace and name of the Workspace's claim. Crossplane takes its labels off an object that
+/// the function has dropped, and the owner mark stays.
+fn claim_of(workspace: &Value) -> (&str, &str) {
+    let label = |key: &str| workspace["metadata"]["labels"][key].as_str();
+    let labelled = label("crossplane.io/claim-namespace").zip(label("crossplane.io/claim-name"));
+    labelled.unwrap_or_else(|| {
+        let owner = text(&workspace["spec"]["forProvider"]["varmap"]["tags"]["slipway-owner"]);
+        let part = |index| owner.split('/').nth(index).unwrap_or_default();
+        (part(1), part(3))
+    })
+}
+
 fn tenant_of(workspace: &Value) -> &str {
-    text(&workspace["metadata"]["labels"]["crossplane.io/claim-namespace"])
+    claim_of(workspace).0
 }
 
 impl Module for Clusters {
@@ -289,8 +301,7 @@ impl Module for Clusters {
     }
 
     async fn destroy(&mut self, workspace: &Value) -> Result<()> {
-        let (kind, namespace) = (claim_kind(workspace), tenant_of(workspace));
-        let name = text(&workspace["metadata"]["labels"]["crossplane.io/claim-name"]);
+        let (kind, (namespace, name)) = (claim_kind(workspace), claim_of(workspace));
         lock(&self.destroyed).insert(namespace.into());
         let entry = self
             .vault

@@ -3,6 +3,7 @@
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
+use slipway_engine::Identity;
 use testkit::cloud::is_cloud_resource;
 use testkit::kube::{Change, Mirror, Ref, is_deleting, is_true, text};
 use testkit::world::Builder;
@@ -10,6 +11,20 @@ use testkit::world::Builder;
 /// Whether the object is the claim's composite, or was composed by it.
 pub fn belongs_to(object: &Value, claim: &Ref) -> bool {
     let labels = &object["metadata"]["labels"];
+    // Crossplane takes its labels off an object that the function has dropped.
+    if let Some(cluster) = labels[slipway_api::labels::CLUSTER_LABEL].as_str()
+        && labels["crossplane.io/claim-name"].is_null()
+    {
+        let namespace = claim.namespace.as_deref().unwrap_or_default();
+        return cluster
+            == Identity::new(
+                "test-hub",
+                namespace,
+                &claim.kind.to_lowercase(),
+                &claim.name,
+            )
+            .name;
+    }
     labels["crossplane.io/claim-name"] == claim.name
         && labels["crossplane.io/claim-namespace"].as_str() == claim.namespace.as_deref()
 }

@@ -75,7 +75,9 @@ async fn pools(cluster: &Cluster<'_>) -> Result<()> {
     // This is how a pool falls asleep.
     edit(json!({"batch": {"replicas": 0, "min": null, "max": null}})).await?;
     cluster.reaches(spot, json!([true, 0, null])).await?;
-    edit(json!({"batch": null, "apps": {"size": "m6i.xlarge"}})).await?;
+    edit(json!({"batch": null})).await?;
+    cluster.reaches(ids, json!(["apps", "workers"])).await?;
+    edit(json!({"apps": {"size": "m6i.xlarge"}})).await?;
     cluster.fails("PoolRefused", "which cannot change").await?;
 
     // The pool that was to make way stays, for as long as its successor is refused.

@@ -39,7 +39,7 @@ fn cases() -> Vec<(Value, &'static str, bool)> {
         .collect();
     vec![
         (json!({"controlPlaneType": "HCP"}), "controlPlaneType", BOTH),
-        (json!({"version": "4.19"}), "version", BOTH),
+        (json!({"version": "4"}), "version", BOTH),
         (json!({"version": "4.019.1"}), "version", BOTH),
         (json!({"channel": "stable"}), "channel", BOTH),
         (

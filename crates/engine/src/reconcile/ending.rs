@@ -169,8 +169,9 @@ fn report(
     let stages = existing.blueprint.stages.iter();
     let stages =
         stages.map(|stage| Condition::new(condition::of_stage(&stage.name), false, reason, ""));
-    let has_builder = !existing.clusters.is_empty();
-    let deletable = deletion::when_composed(request, has_builder, &desired, &existing.inventory);
+
+    let deletable =
+        deletion::when_composed(request, !left.is_empty(), &desired, &existing.inventory);
     let upgraded = request.composite.condition(UPGRADED);
     let upgraded = upgraded.map(|_| Condition::new(UPGRADED, true, reason, ""));
 

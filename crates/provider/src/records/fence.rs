@@ -104,6 +104,16 @@ pub(super) async fn guard_composite(cx: &mut Cx<'_>) -> Result<(), Problem> {
     Ok(())
 }
 
+/// A composite outlives a cluster that has reached its end date, and has nothing left to guard.
+pub(super) async fn lift_guard(cx: &Cx<'_>) -> Result<(), Problem> {
+    let found = cx.record.composite(cx.shared).await?.unwrap_or_default();
+    if found.annotation(ASK_VAULT).is_some() {
+        let composite = composite_object(found["kind"].text(), found.name());
+        objects::annotate(cx.shared, &composite, json!({ASK_VAULT: null})).await?;
+    }
+    Ok(())
+}
+
 async fn may_be_torn_down(cx: &Cx<'_>, composite: &Value) -> Result<bool, Problem> {
     let holds_any = resource_refs(composite).iter().any(|reference| {
         let mut objects = cx.request.objects.values();

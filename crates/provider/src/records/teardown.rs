@@ -12,7 +12,7 @@ use slipway_clients::vault::RecordCopy;
 use super::index::{self, FRESH};
 use super::problem::Problem;
 use super::reconcile::{Cx, Outcome, Site};
-use super::{moving, objects};
+use super::{fence, moving, objects};
 use crate::shared::locked;
 
 fn has_finalizer(cx: &Cx<'_>) -> bool {
@@ -48,6 +48,9 @@ pub(super) async fn finish(cx: &mut Cx<'_>) -> Result<Outcome, Problem> {
             Err(problem) if problem.reason() == Reason::OtherHub => {}
             Err(problem) if problem.is_place_gone() && cx.request.objects.is_empty() => {}
             removed => removed?,
+        }
+        if is_ending {
+            fence::lift_guard(cx).await?;
         }
     }
     let patch = json!({"metadata": {"$deleteFromPrimitiveList/finalizers": [COPY_FINALIZER]}});

@@ -119,7 +119,8 @@ impl Steps<'_> {
             .taken_back_until
             .is_some_and(|until| until <= now);
         let is_troubled = !matches!(self.judge(upgrade), Outcome::Running(_));
-        if !may_retry && !(is_troubled && wanted > upgrade.to) {
+        let has_newer_target = is_troubled && wanted > upgrade.to;
+        if !may_retry && !has_newer_target {
             self.state.asked_at = None;
         } else if self.ask().is_none() {
             self.start(oldest);

@@ -14,7 +14,9 @@ use crate::kinds::cluster::Problem;
 pub(super) fn check_fewest(sets: &[MachineSet], plan: &Plan<'_>) -> Result<(), Problem> {
     let untouched = regular(sets).filter(|set| plan.leaves(set));
     let planned = plan.targets.iter().filter(|it| it.is_regular());
-    let fewest = sum(untouched.map(MachineSet::replicas).chain(planned.map(|it| it.range[0])));
+    let fewest = sum(untouched
+        .map(MachineSet::replicas)
+        .chain(planned.map(|it| it.range[0])));
     if fewest < ARO_FEWEST_WORKERS && fewest < sum(regular(sets).map(MachineSet::replicas)) {
         let cause = format!(
             "the cluster could be left with {fewest} workers that are not spot machines, and Microsoft supports no \
@@ -48,10 +50,19 @@ pub(super) fn keep_working_machines(sets: &[MachineSet], plan: &mut Plan<'_>) ->
 /// cluster whose other sets have grown while it slept still wakes as far as it can.
 pub(super) fn fit_into(limit: u32, sets: &[MachineSet], plan: &mut Plan<'_>) {
     // How far somebody else's autoscaler may go is theirs to answer for.
-    let others = sum(live(sets).filter(|set| plan.leaves(set)).map(MachineSet::replicas));
-    let has = |target: &Target<'_>| target.existing.map_or(0, MachineSet::ceiling).min(target.range[1]);
+    let others = sum(live(sets)
+        .filter(|set| plan.leaves(set))
+        .map(MachineSet::replicas));
+    let has = |target: &Target<'_>| {
+        target
+            .existing
+            .map_or(0, MachineSet::ceiling)
+            .min(target.range[1])
+    };
     let mut granted = Vec::from_iter(plan.targets.iter().map(has));
-    let mut room = limit.saturating_sub(others).saturating_sub(sum(granted.iter().copied()));
+    let mut room = limit
+        .saturating_sub(others)
+        .saturating_sub(sum(granted.iter().copied()));
     let wanted = sum(plan.targets.iter().map(|it| it.range[1]));
     let mut lacking = wanted.saturating_sub(sum(granted.iter().copied()));
     if lacking <= room {
@@ -72,7 +83,8 @@ pub(super) fn fit_into(limit: u32, sets: &[MachineSet], plan: &mut Plan<'_>) {
          are asked for"
     );
     let remedy = "ask for fewer, or shrink the MachineSets that were made inside the cluster";
-    plan.problems.push(Problem::failed(Reason::NoRoom, cause).remedy(remedy));
+    plan.problems
+        .push(Problem::failed(Reason::NoRoom, cause).remedy(remedy));
 }
 
 fn live(sets: &[MachineSet]) -> impl Iterator<Item = &MachineSet> {
