@@ -27,6 +27,8 @@ const SOAK: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_secs(3);
 /// Its window is closed until the test moves it.
 const LATE: &str = "staging-d";
+/// It is asleep throughout.
+const SLEEPER: &str = "prod-a";
 
 struct Member {
     tenant: Tenant,
@@ -85,6 +87,10 @@ impl Member {
             own.knobs(|knobs| knobs.control_plane = Course::Stalls);
         } else {
             spec["zones"] = json!(["euw1-az1"]);
+        }
+        if namespace == SLEEPER {
+            spec["machinePools"] = json!({"apps": {"count": 3}});
+            spec["activeHours"] = window_from(Timestamp::now() + SignedDuration::from_hours(12));
         }
         tenant.build(hub).await?;
         Ok(Self {
@@ -158,6 +164,16 @@ impl Fleet {
         for member in &self.members {
             member.tenant.ready(&self.hub).await?;
             member.tenant.nothing_was_ever_deleted(&self.hub)?;
+            let pool = self
+                .hub
+                .clusters
+                .native
+                .ocm
+                .get(&member.name, "node_pools/apps-0");
+            ensure!(
+                member.tenant.namespace != SLEEPER || pool["replicas"] == 0,
+                "it is awake: {pool}"
+            );
         }
         self.nothing_is_written(0..self.members.len()).await
     }

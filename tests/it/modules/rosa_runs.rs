@@ -523,3 +523,65 @@ fn no_admin_is_given_out_before_the_state_has_a_cluster() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+#[ignore = "needs tofu and SLIPWAY_RHCS"]
+fn pools_of_either_kind_of_cluster_sleep_and_wake_and_a_classic_one_can_be_spot() -> Result<()> {
+    for (control_plane, path, most) in [
+        ("Hosted", "node_pools/batch-0", "max_replica"),
+        ("Classic", "machine_pools/batch", "max_replicas"),
+    ] {
+        let is_classic = control_plane == "Classic";
+        let spec = json!({
+            "controlPlaneType": control_plane, "version": "4.19.20", "zones": ["use2-az1"],
+            "machinePools": {"batch": {"spot": is_classic, "autoscaling": {"min": 0, "max": 4}}},
+            "activeHours": {"start": "00:00", "duration": "8h", "timeZone": "UTC"},
+        });
+        let mut run = Runner::start(spec, ROSA.text)?;
+        for (hour, replicas, max) in [
+            (1, json!(null), json!(4)),
+            (9, json!(0), json!(null)),
+            (25, json!(null), json!(4)),
+        ] {
+            run.rig.hub.now = jiff::Timestamp::from_second(hour * 3600)?;
+            run.apply(json!({}))?;
+            let pool = run.get(path);
+            assert_eq!(
+                (&pool["replicas"], &pool["autoscaling"][most]),
+                (&replicas, &max),
+                "{pool:#}"
+            );
+            assert_eq!(
+                pool["aws"]["spot_market_options"].is_object(),
+                is_classic,
+                "{pool:#}"
+            );
+        }
+        run.settle_and_destroy()?;
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs tofu and SLIPWAY_RHCS"]
+fn an_unacknowledged_upgrade_is_taken_back_when_its_window_closes() -> Result<()> {
+    let window = json!({"start": "00:00", "duration": "4h", "timeZone": "UTC"});
+    let spec = json!({"version": "4.19.20", "zones": ["use2-az1"], "maintenanceWindow": window});
+    let mut run = Runner::start(spec, ROSA.text)?;
+    run.apply(json!({}))?;
+    run.send(json!({"version": "4.20.3"}))?;
+    let refusal = rig::errors::packed(&format!("Error: {}", run.fail(json!({}))?));
+    run.rig
+        .set_condition("workspace", "Synced", "False", "ReconcileError", &refusal);
+
+    run.rig.hub.now = jiff::Timestamp::from_second(5 * 3600)?;
+    let writes = run.apply(json!({"acknowledgeUpgradeTo": "4.20"}))?;
+    assert_eq!(upgrades(&writes), [""; 0]);
+    run.rig
+        .set_condition("workspace", "Synced", "True", "ReconcileSuccess", "");
+
+    run.rig.hub.now = jiff::Timestamp::from_second(24 * 3600)?;
+    run.rig.reconcile();
+    assert_eq!(upgrades(&run.apply(json!({}))?), ["control_plane"]);
+    Ok(())
+}

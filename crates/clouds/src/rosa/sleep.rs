@@ -1,5 +1,6 @@
 //! How small a ROSA cluster becomes outside its active hours.
 
+use slipway_api::claim::Progress;
 use slipway_api::{Diagnostics, Reason};
 use slipway_engine::layout::Context;
 
@@ -48,12 +49,20 @@ pub fn first_workers(
         return count;
     }
     if !can_be_scaled(spec, context) {
-        diagnostics.warn(
-            FIELD,
-            Reason::NotOffered,
-            format!("does not shrink the {count} first workers, which a Workspace cannot scale"),
-            format!("keep {fewest} of them, and put the other nodes in spec.machinePools"),
-        );
+        let message =
+            format!("would not shrink the {count} first workers, which a Workspace cannot scale");
+        // Once a Workspace has them, the pools can still sleep.
+        if context.progress < Progress::Workspace {
+            let remedy = format!(
+                "set spec.workers.count to {fewest}, and put the other nodes in spec.machinePools"
+            );
+            diagnostics.error(FIELD, Reason::NotOffered, message, remedy);
+        } else {
+            let remedy = format!(
+                "scale them to {fewest} with `rosa edit machinepool`, and put the other nodes in spec.machinePools"
+            );
+            diagnostics.warn(FIELD, Reason::NotOffered, message, remedy);
+        }
         return count;
     }
     if context.is_asleep { fewest } else { count }

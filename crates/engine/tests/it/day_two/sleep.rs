@@ -9,14 +9,17 @@ use super::{Site, VARIANTS, ttl};
 const NIGHT: &str = "2027-01-04T20:00:00Z";
 
 fn office_hours(variant: (Cloud, &str), workers: Option<u32>) -> Site {
+    Site::built(variant, office_spec(workers), json!({}))
+}
+
+fn office_spec(workers: Option<u32>) -> Value {
     let days = ["Mon", "Tue", "Wed", "Thu", "Fri"];
-    let spec = json!({
-        "version": "4.19",
+    json!({
+    "version": "4.19",
         "activeHours": {"days": days, "start": "08:00", "duration": "10h", "timeZone": "Europe/Berlin"},
         "workers": {"count": workers},
         "machinePools": {"apps": {"autoscaling": {"min": 3, "max": 9}}},
-    });
-    Site::built(variant, spec, json!({}))
+    })
 }
 
 /// What the cloud is asked for.
@@ -68,7 +71,12 @@ fn rosa_keeps_only_the_workers_that_it_needs() {
 
 #[test]
 fn a_workspace_says_that_it_cannot_shrink_the_first_workers() {
-    let mut site = office_hours((Cloud::Rosa, "Workspace"), Some(6));
+    let variant = (Cloud::Rosa, "Workspace");
+    let mut new = Site::claimed(variant, "prod", office_spec(Some(6)), json!({}));
+    assert_eq!(new.errors(), ["spec.activeHours NotOffered"]);
+
+    let mut site = Site::built(variant, json!({"workers": {"count": 6}}), json!({}));
+    site.rig.edit_spec(office_spec(Some(6)));
     site.settle_at(NIGHT);
     assert_eq!(machines(&site)["replicas"], 6);
     assert_eq!(machines(&site)["machine_pools"]["apps-0"]["replicas"], 0);
