@@ -6,8 +6,9 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use slipway_api::access::{Lifetime, read_timestamp};
-use slipway_api::claim::Progress;
+use slipway_api::claim::{API_VERSION, Progress};
 use slipway_api::common::ENDS_AT;
+use slipway_api::composite::ClaimRef;
 use slipway_api::{Diagnostic, Diagnostics, Reason, claim_leaves_cluster, quoted};
 
 use super::claim::ClusterClaim;
@@ -15,7 +16,7 @@ use super::existing::Existing;
 use super::resolve::Mode;
 use crate::condition::DELETABLE;
 use crate::record::Ending;
-use crate::request::Composite;
+use crate::request::Request;
 
 const FIELD: &str = "spec.endsAt";
 /// The record's key for the time from which `limits.maxLifetime` counts.
@@ -36,9 +37,9 @@ pub fn end_in(spec: &Value) -> Option<Timestamp> {
 }
 
 pub fn decide(
+    request: &mut Request<'_>,
     claim: &ClusterClaim<'_>,
     existing: &Existing<'_>,
-    composite: &Composite<'_>,
     mode: Mode<'_>,
     now: Timestamp,
     diagnostics: &mut Diagnostics,
@@ -46,7 +47,7 @@ pub fn decide(
     let end = read(&claim.spec, diagnostics);
     let start =
         Timestamp::deserialize(existing.record.fixed.get(START_KEY).unwrap_or(&Value::Null));
-    let created = composite.created().and_then(read_timestamp);
+    let created = request.composite.created().and_then(read_timestamp);
     let start = (start.ok())
         .or(created.filter(|_| existing.progress >= Progress::Network))
         .unwrap_or(now);
@@ -84,9 +85,10 @@ pub fn decide(
             "remove the claim or, for a new cluster, set a later date",
         );
     } else if was_accepted {
-        ending = Some(next_step(existing, composite));
-        let message =
-            format!("was {end}, and the teardown begins once Vault has the cluster's record");
+        ending = Some(next_step(request, claim, existing, end));
+        let message = format!(
+            "was {end}, and the teardown begins once Vault has the cluster's record, unless the claim is paused"
+        );
         diagnostics.warn(
             FIELD,
             Reason::EndsSoon,
@@ -174,9 +176,15 @@ fn check_lifetime(
 
 /// A teardown by date must pass all that a deletion must. Vault takes a record only from the hub
 /// that manages the cluster, so its copy also shows that this hub has not been replaced.
-fn next_step(existing: &Existing<'_>, composite: &Composite<'_>) -> Ending {
-    let deletable = composite.condition(DELETABLE);
-    let may_begin = existing.record.ending.is_some()
+fn next_step(
+    request: &mut Request<'_>,
+    claim: &ClusterClaim<'_>,
+    existing: &Existing<'_>,
+    end: Timestamp,
+) -> Ending {
+    let deletable = request.composite.condition(DELETABLE);
+    let may_begin = claim_agrees(request, claim, end)
+        && existing.record.ending.is_some()
         && existing.exchange.is_copied_whole()
         && deletable.is_some_and(|it| it.status == "True");
     if may_begin {
@@ -184,6 +192,19 @@ fn next_step(existing: &Existing<'_>, composite: &Composite<'_>) -> Ending {
     } else {
         Ending::Due
     }
+}
+
+/// The function sees the composite, which an extension does not reach while the claim is paused or
+/// cannot be synced.
+fn claim_agrees(request: &mut Request<'_>, claim: &ClusterClaim<'_>, end: Timestamp) -> bool {
+    let (kind, ClaimRef { namespace, name }) = (claim.kind.api().kind, claim.reference);
+    let found = request
+        .required
+        .named(API_VERSION, kind, Some(namespace), name);
+    found.is_none_or(|found| {
+        found.annotation("crossplane.io/paused") != Some("true")
+            && found.text_at(&["spec", ENDS_AT]).and_then(read_timestamp) == Some(end)
+    })
 }
 
 impl Expiry {

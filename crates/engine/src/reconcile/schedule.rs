@@ -24,7 +24,7 @@ pub struct Schedule {
 
 impl Schedule {
     pub fn decide(
-        request: &Request<'_>,
+        request: &mut Request<'_>,
         claim: &ClusterClaim<'_>,
         existing: &Existing<'_>,
         builder_failure: Option<BuilderFailure>,
@@ -36,7 +36,7 @@ impl Schedule {
         let now = Timestamp::from_second(now.as_second()).unwrap_or(now);
         Self {
             upgrading: upgrade::decide(claim, existing, builder_failure, mode, now, diagnostics),
-            expiry: expiry::decide(claim, existing, composite, mode, now, diagnostics),
+            expiry: expiry::decide(request, claim, existing, mode, now, diagnostics),
             sleep: sleep::decide(claim, composite, existing.progress, mode, now, diagnostics),
         }
     }

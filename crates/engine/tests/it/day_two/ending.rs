@@ -136,6 +136,23 @@ fn a_teardown_that_is_stuck_says_why_without_a_secret_and_keeps_the_rest() {
 }
 
 #[test]
+fn a_claim_that_is_paused_or_ahead_of_its_composite_does_not_end() {
+    for (paused, end, phase) in [
+        ("true", END, "Ready"),
+        ("false", "2027-03-01T00:00:00Z", "Ready"),
+        ("false", END, "Ended"),
+    ] {
+        let mut site = Site::built(ROSA, ending(END), json!({}));
+        let metadata = json!({"namespace": "team-a", "name": "prod", "annotations": {"crossplane.io/paused": paused}});
+        site.rig
+            .hub
+            .put(json!({"kind": "Rosa", "metadata": metadata, "spec": ending(end)}));
+        site.settle_at(END);
+        assert_eq!(site.rig.phase(), phase, "{paused} {end}");
+    }
+}
+
+#[test]
 fn a_refused_claim_does_not_end() {
     let mut site = Site::built(ROSA, ending(END), json!({}));
     site.rig.edit_spec(ending("2027-02-30T00:00:00Z"));
