@@ -86,7 +86,7 @@ spec:
                 - timeZone
                 type: object
               adminSecret:
-                description: "The cluster's admin: a key that holds JSON with admin_username and admin_password. Without it a password is generated. ROSA cannot change either after creation."
+                description: "The cluster's admin: a key that holds JSON with admin_username and admin_password. Without it a password is generated. An edit does not reach a cluster that exists: use `slipway rotate`."
                 properties:
                   key:
                     description: The key that holds the JSON.

@@ -15,6 +15,7 @@ use std::collections::BTreeMap;
 use kube::api::PropagationPolicy;
 use serde_json::{Value, json};
 use slipway_api::Reason;
+use slipway_api::claim::ENDING_PHASE;
 use slipway_api::claim::{API_VERSION, ClaimApi};
 use slipway_api::composite::{
     CLAIM_NAME_LABEL, CLAIM_NAMESPACE_LABEL, CLAIM_REF, RESOURCE_REF, resource_refs,
@@ -207,7 +208,9 @@ impl Orphaning {
                 composite: at.to_string(),
             });
         }
-        if self.is_deleting_dependents(&composite).await? {
+        if composite["status"]["phase"] == ENDING_PHASE
+            || self.is_deleting_dependents(&composite).await?
+        {
             return Err(Error::TooLate(self.claim()));
         }
         Ok(Some((at, composite)))

@@ -79,6 +79,9 @@ pub const ADOPTED: &str = "slipway.crossplane.io/adopted";
 /// The condition of a VaultPublication that is false while the cluster refuses a login in its entry.
 pub const LOGIN_WORKS: &str = "LoginWorks";
 
+/// The condition that a ClusterUpgrade or an AroMachinePools has while it waits for its cluster.
+pub const PROGRESSING: &str = "Progressing";
+
 /// A Terraform module contains this line if it is safe to run again without the state of an
 /// interrupted run.
 pub const RESUMABLE: &str = "\n# slipway: resume\n";

@@ -44,9 +44,16 @@ pub fn answers(members: &[Member], now: Timestamp) -> Vec<(usize, Answer)> {
         let wave = rollout.wave_of(&member.standing.labels);
         let others = (members.iter().zip(&holds_turn))
             .filter(|(other, _)| other.claim != member.claim && !rollout.skips(&other.claim));
-        let busy = others
-            .clone()
-            .filter(|(other, holds_turn)| **holds_turn || other.is_under_way());
+        let busy = others.clone().filter(|(other, holds_turn)| {
+            // A later wave that needs a newer version waits for this one, which must not wait for it.
+            let awaits_rescue = rollout.wave_of(&other.standing.labels) > wave
+                && other.is_in_trouble(rollout, now)
+                && other
+                    .standing
+                    .upgrade
+                    .is_some_and(|it| it.to < other.standing.wanted);
+            **holds_turn || (other.is_under_way() && !awaits_rescue)
+        });
         let busy = Vec::from_iter(busy.map(|(other, _)| other));
         let place = Place {
             standing: &member.standing,
@@ -79,6 +86,11 @@ pub fn answers(members: &[Member], now: Timestamp) -> Vec<(usize, Answer)> {
 }
 
 impl Member {
+    fn is_in_trouble(&self, rollout: &Rollout, now: Timestamp) -> bool {
+        let has_stalled = |upgrade: Upgrade| rollout.stalls_at(upgrade.started_at) <= now;
+        self.standing.has_failed || self.standing.unfinished().is_some_and(has_stalled)
+    }
+
     fn is_under_way(&self) -> bool {
         self.standing.unfinished().is_some() && !self.standing.is_taken_back
     }
@@ -123,13 +135,12 @@ impl Place<'_> {
 
     /// Says that the member's upgrade has failed or stalled, if it has.
     fn trouble_of(&self, other: &Member) -> Option<String> {
-        let upgrade = other.standing.unfinished()?;
+        let upgrade = other.standing.unfinished();
+        let upgrade = upgrade.filter(|_| other.is_in_trouble(self.rollout, self.now))?;
         let trouble = if other.standing.has_failed {
             "failed"
-        } else if self.rollout.stalls_at(upgrade.started_at) <= self.now {
-            "stalled"
         } else {
-            return None;
+            "stalled"
         };
         Some(format!(
             "the upgrade of {} to {} has {trouble}",

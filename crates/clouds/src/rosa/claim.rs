@@ -88,7 +88,7 @@ pub struct RosaSpec {
     /// The ARN of an IAM policy that bounds the permissions of all the cluster's roles.
     pub permissions_boundary: Option<String>,
     /// The cluster's admin: a key that holds JSON with admin_username and admin_password.
-    /// Without it a password is generated. ROSA cannot change either after creation.
+    /// Without it a password is generated. An edit does not reach a cluster that exists: use `slipway rotate`.
     pub admin_secret: Option<TenantSecretRef>,
     #[serde(flatten)]
     pub common: CommonSpec,

@@ -100,7 +100,7 @@ pub fn decide(
             FIELD,
             Reason::EndInPast,
             format!("is {end}, which has passed"),
-            "set a date that lies ahead or, to destroy the cluster now, delete the claim",
+            "set a date that lies ahead. To destroy the cluster now, take the date out and then delete the claim",
         );
     }
     Expiry {

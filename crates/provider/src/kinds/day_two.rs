@@ -4,7 +4,7 @@
 //! obstacle. Both leave the cluster as it is when they are deleted, so no teardown waits for them.
 
 use serde_json::Value;
-use slipway_api::provider::{Managed, TargetCluster};
+use slipway_api::provider::{Managed, PROGRESSING, TargetCluster};
 use slipway_api::{Reason, shortened};
 use slipway_clients::hub::{Fields, one_line};
 use slipway_clients::spoke::{self, Session};
@@ -14,8 +14,6 @@ use crate::Error;
 use crate::runtime::{Context, Observation, Readiness, has_finalizer};
 use crate::spoke::{credential, target};
 
-/// The condition that exists while the cluster is on its way to what the spec asks for.
-const PROGRESSING: &str = "Progressing";
 const MAX_QUOTED_CHARS: usize = 600;
 
 /// What is due: first the writes, and then the report of what they cannot put right.

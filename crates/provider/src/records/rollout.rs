@@ -1,7 +1,7 @@
 //! Keeps the queue of the rollout: reads where each cluster stands, and answers those that ask to
 //! start an upgrade. Only the leading provider runs this, so no two give out the same turn.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -126,6 +126,10 @@ fn answer_to(standing: &Standing, turn: &Turn, uid: &str) -> Option<Answer> {
 /// The records' own reconciles fall behind while Vault is slow, and the queue needs no Vault.
 async fn read_changed_records(shared: &Shared) -> Result<(), Error> {
     let records = &shared.records;
+    // Any tenant can make a candidate, so only the namespaces that are known to hold records count.
+    let summaries = records.summaries();
+    let namespaces = summaries.iter().filter_map(|it| it.key.split('/').next());
+    let namespaces: HashSet<&str> = namespaces.chain([records.namespace.as_str()]).collect();
     for candidate in records.candidates.state() {
         let (key, metadata) = (key_of(&*candidate), &candidate.metadata);
         let is_unread = match locked(&records.verdicts).get(&key) {
@@ -133,7 +137,7 @@ async fn read_changed_records(shared: &Shared) -> Result<(), Error> {
                 verdict.summary.is_some()
                     && metadata.resource_version.as_ref() != Some(&verdict.resource_version)
             }
-            None => metadata.namespace.as_ref() == Some(&records.namespace),
+            None => namespaces.contains(metadata.namespace.as_deref().unwrap_or_default()),
         };
         if is_unread {
             record::load(shared, &key).await?;

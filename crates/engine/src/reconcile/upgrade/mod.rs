@@ -43,6 +43,10 @@ struct State {
     /// would start whenever the cloud relents. It may ask again from this time on.
     #[serde(skip_serializing_if = "Option::is_none")]
     taken_back_until: Option<Timestamp>,
+    /// Whether that upgrade is one that was refused before. The cloud takes a while to refuse it again,
+    /// so it stops those behind it until the control plane has the new version.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_retry: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     due_since: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -112,7 +116,7 @@ pub fn decide(
         wanted,
         reported: &reported,
         gate: &gate,
-        is_edited: claim.spec != existing.record.spec,
+        is_edited: is_edited(claim, &existing.record),
         policy: &rollout.cloned().unwrap_or_default(),
     };
     // The first build takes the wanted version. An adopted cluster has had its first build.
@@ -143,7 +147,7 @@ pub fn decide(
             wanted: wanted.version,
             follows: wanted.follows.then(|| claim.versions_layer.clone()),
             upgrade: state.upgrade,
-            has_failed: matches!(outcome, Outcome::Failed(_)),
+            has_failed: matches!(outcome, Outcome::Failed(_)) || state.is_retry,
             is_taken_back: state.taken_back_until.is_some(),
             due_since: state.due_since,
             request: (state.asked_at.zip(rollout.cloned()))
@@ -179,6 +183,16 @@ impl Upgrading {
             None => fixed.remove(RECORD_KEY),
         };
     }
+}
+
+/// The record does not keep the fields that are ignored.
+fn is_edited(claim: &ClusterClaim<'_>, record: &Record) -> bool {
+    let fields = [&claim.spec, &record.spec]
+        .into_iter()
+        .filter_map(Value::as_object);
+    let mut fields = fields.flat_map(Map::keys);
+    let ignored = claim.kind.api().ignored_fields;
+    fields.any(|it| !ignored.contains(&it.as_str()) && claim.spec[it] != record.spec[it])
 }
 
 /// The registration has the labels that a blueprint adds, such as `cloud`.

@@ -1,6 +1,7 @@
 //! The versions that a cluster reports, and whether what upgrades it has failed.
 
 use slipway_api::Reason;
+use slipway_api::provider::PROGRESSING;
 use slipway_api::version::Version;
 
 use crate::explain::failure_reasons;
@@ -25,6 +26,8 @@ pub struct Reported {
     pub workers: Option<Version>,
     pub has_failed: bool,
     pub is_refused: bool,
+    /// Whether the cluster says that it is being upgraded. A builder does not tell.
+    pub is_progressing: bool,
 }
 
 impl Reported {
@@ -42,6 +45,9 @@ impl Reported {
             workers: of_builder(WORKER_VERSION),
             has_failed: (existing.clusters.iter().chain(upgrader)).any(|it| it.reports_failure),
             is_refused: reasons.any(|reason| REFUSALS.contains(&reason)),
+            is_progressing: upgrader
+                .and_then(|it| it.condition(PROGRESSING))
+                .is_some_and(|it| it.status == "True"),
         };
         let Some(upgrader) = upgrader else {
             return reported;
@@ -50,9 +56,9 @@ impl Reported {
             [VERSION, WORKER_VERSION].map(|name| of_upgrader(&["status", "atProvider", name]));
         if control_plane.is_some() {
             let reason = upgrader.text_at(&["status", "atProvider", "failure", "reason"]);
-            reported.is_refused |= reason
-                .and_then(Reason::parse)
-                .is_some_and(|it| REFUSALS.contains(&it));
+            let reason = reason.and_then(Reason::parse);
+            reported.is_refused |= reason.is_some_and(|it| REFUSALS.contains(&it));
+            reported.is_progressing |= reason == Some(Reason::UpgradeFailed);
             (reported.control_plane, reported.workers) = (control_plane, workers);
         } else if reported.control_plane < of_upgrader(&["spec", "forProvider", VERSION]) {
             // It has never reached the cluster, so nothing has begun.

@@ -90,11 +90,13 @@ impl Steps<'_> {
         let is_called_off = wanted < upgrade.to
             && (!self.wanted.follows || wanted.minor < upgrade.to.minor || self.has_failed());
         if control_plane >= upgrade.to {
-            self.state.taken_back_until = None;
+            (self.state.taken_back_until, self.state.is_retry) = (None, false);
             self.state.version = Some(upgrade.to);
         } else if is_called_off {
             self.state = State {
                 version: Some(control_plane),
+                // A cluster that has begun cannot stop.
+                upgrade: Some(upgrade).filter(|_| self.reported.is_progressing),
                 ..State::default()
             };
             return;
@@ -111,8 +113,10 @@ impl Steps<'_> {
         }
 
         // An edit may be the remedy, such as an acknowledgement.
-        if self.is_edited && self.state.taken_back_until.is_some() {
-            self.state.taken_back_until = Some(now);
+        if self.is_edited
+            && let Some(until) = &mut self.state.taken_back_until
+        {
+            *until = now.min(*until);
         }
         let may_retry = self
             .state
@@ -124,6 +128,7 @@ impl Steps<'_> {
             self.state.asked_at = None;
         } else if self.ask().is_none() {
             self.start(oldest);
+            self.state.is_retry = wanted == upgrade.to;
         }
     }
 

@@ -250,6 +250,28 @@ fn a_refused_upgrade_gives_up_its_turn_and_asks_again_after_an_edit() {
 }
 
 #[test]
+fn a_refused_canary_stops_its_wave_also_while_it_tries_again() {
+    let mut fleet = Fleet::new();
+    // The record does not keep this field, which must not look like an edit.
+    fleet.0[0]
+        .rig
+        .edit_spec(json!({"firewallSubnet": "10.0.2.0/24"}));
+    fleet.edit_settings(json!({"versions": ["4.19.21"], "rollout": {"maxConcurrent": 1}}));
+    fleet.settle();
+    fleet.0[0].failure = Some(Reason::UpgradeNotOffered);
+    fleet.edit_settings(json!({"rollout": {"maxConcurrent": 3}}));
+    fleet.wait(15);
+    fleet.settle();
+    fleet.0[0].failure = None;
+    fleet.wait(59);
+    assert_eq!(fleet.settle()[..3], ["Failed", FAILURE, FAILURE]);
+    fleet.wait(1);
+    assert_eq!(fleet.settle()[..3], [RUNNING, FAILURE, FAILURE]);
+    fleet.finish(0);
+    assert_eq!(fleet.settle()[..3], ["", RUNNING, RUNNING]);
+}
+
+#[test]
 fn a_claim_that_cannot_use_its_turn_gets_no_other_until_it_can() {
     let mut fleet = Fleet::new();
     fleet.edit_settings(json!({"versions": ["4.19.21"], "rollout": {"maxConcurrent": 1}}));
@@ -274,7 +296,7 @@ fn a_newer_patch_reaches_failed_clusters_in_the_order_of_their_waves() {
     fleet.wait(60);
     fleet.settle();
     fleet.0[3].failure = Some(Reason::UpgradeFailed);
-    fleet.edit_settings(json!({"versions": ["4.19.22"]}));
+    fleet.edit_settings(json!({"versions": ["4.19.22"], "rollout": {"maxConcurrent": 1}}));
     fleet.settle();
     assert_eq!(
         [0, 3].map(|index| fleet.0[index].given()),

@@ -304,3 +304,25 @@ fn a_first_upgrade_that_never_reaches_its_cluster_does_not_outlast_the_window() 
     site.rig.reconcile();
     assert_eq!((site.given(), site.upgrade().as_str()), (BUILT, "Failed"));
 }
+
+#[test]
+fn going_back_does_not_hide_an_upgrade_that_has_begun() {
+    let spec = json!({"version": BUILT});
+    let mut site = Site::built((Cloud::Aro, "Native"), spec.clone(), json!({}));
+    let always = json!({"start": "00:00", "duration": "24h", "timeZone": "UTC"});
+    site.rig
+        .edit_spec(json!({"version": "4.19.21", "maintenanceWindow": always}));
+    site.settle();
+    site.rig.edit_spec(spec);
+    for (is_progressing, upgrade) in [("True", "Running"), ("False", "")] {
+        site.rig.set_condition(
+            "cluster-upgrade",
+            "Progressing",
+            is_progressing,
+            "Upgrading",
+            "",
+        );
+        site.rig.reconcile();
+        assert_eq!((site.given(), site.upgrade().as_str()), (BUILT, upgrade));
+    }
+}

@@ -32,7 +32,8 @@ pub(super) fn check_fewest(sets: &[MachineSet], plan: &Plan<'_>) -> Result<(), P
 /// Returns whether the plan had to leave a set out.
 pub(super) fn keep_working_machines(sets: &[MachineSet], plan: &mut Plan<'_>) -> bool {
     let ready_after = |set: &MachineSet| match plan.target_of(set) {
-        Some(target) => set.ready().min(target.replicas()),
+        // An autoscaler may go down to its floor at once.
+        Some(target) => set.ready().min(target.range[0]),
         None if plan.removes(set.name()) => 0,
         None => set.ready(),
     };
