@@ -463,8 +463,10 @@ fn field_behind(variable: &str, api: &ClaimApi) -> Option<String> {
         path.strip_prefix(fixed)
             .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
     };
+    // A field that Slipway does not fix at all, such as ARO's number of workers, can be put back too.
     let is_workspaces = api
         .fixed()
-        .any(|fixed| fixed.from == Progress::Workspace && fixed.field.is_some_and(covers));
+        .filter(|fixed| fixed.field.is_some_and(covers))
+        .all(|fixed| fixed.from == Progress::Workspace);
     is_workspaces.then(|| format!("spec.{path}"))
 }
