@@ -22,6 +22,8 @@ const CLUSTERS: [(&str, usize); 6] = [
     ("prod-a", 2),
     ("prod-b", 2),
 ];
+/// One bit for each of the clusters that are not in the first wave.
+const LATER_WAVES: u8 = 0b11_1000;
 const MAX_CONCURRENT: usize = 2;
 const SOAK: SignedDuration = SignedDuration::from_hours(1);
 
@@ -322,6 +324,8 @@ enum Event {
     Fail(usize),
     Pause(bool),
     Patch,
+    /// A new patch that the later waves hear of first, as nothing orders the function's calls.
+    PatchFromBehind,
     StatusLost(usize),
 }
 
@@ -334,6 +338,7 @@ fn event() -> impl Strategy<Value = Event> {
         1 => cluster().prop_map(Event::Fail),
         1 => prop::bool::weighted(0.3).prop_map(Event::Pause),
         1 => Just(Event::Patch),
+        1 => Just(Event::PatchFromBehind),
         1 => cluster().prop_map(Event::StatusLost),
     ]
 }
@@ -386,6 +391,10 @@ impl History {
                 self.patch += 1;
                 self.fleet
                     .edit_settings(json!({"versions": [format!("4.19.{}", self.patch)]}));
+            }
+            Event::PatchFromBehind => {
+                self.happen(&Event::Patch);
+                (0..4).for_each(|_| self.happen(&Event::Reconcile(LATER_WAVES)));
             }
             Event::StatusLost(index) => self.fleet.0[index].rig.hub.composite["status"] = json!({}),
         }
