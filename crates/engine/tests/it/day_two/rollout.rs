@@ -430,38 +430,39 @@ impl History {
 
 #[test]
 fn no_history_lets_a_cluster_start_out_of_turn_or_loses_one() {
-    let outcome =
-        TestRunner::new(seeded(8)).run(&prop::collection::vec(event(), 40..90), |events| {
-            let mut history = History {
-                fleet: Fleet::new(),
-                patch: 20,
-                is_paused: false,
-                finished_at: [Timestamp::UNIX_EPOCH; CLUSTERS.len()],
-            };
-            history.happen(&Event::Patch);
-            events.iter().for_each(|event| history.happen(event));
+    let first = prop_oneof![Just(Event::Patch), Just(Event::PatchFromBehind)];
+    let histories = (first, prop::collection::vec(event(), 40..90));
+    let outcome = TestRunner::new(seeded(8)).run(&histories, |(first, events)| {
+        let mut history = History {
+            fleet: Fleet::new(),
+            patch: 20,
+            is_paused: false,
+            finished_at: [Timestamp::UNIX_EPOCH; CLUSTERS.len()],
+        };
+        history.happen(&first);
+        events.iter().for_each(|event| history.happen(event));
 
-            history.happen(&Event::Pause(false));
-            let all = Event::Reconcile(u8::MAX);
-            let round = [
-                all.clone(),
-                all.clone(),
-                all,
-                Event::Finish(u8::MAX),
-                Event::Wait(200),
-            ];
-            for _ in 0..30 {
-                round.iter().for_each(|event| history.happen(event));
-                if history
-                    .fleet
-                    .0
-                    .iter()
-                    .all(|site| running(site).patch == history.patch)
-                {
-                    return Ok(());
-                }
+        history.happen(&Event::Pause(false));
+        let all = Event::Reconcile(u8::MAX);
+        let round = [
+            all.clone(),
+            all.clone(),
+            all,
+            Event::Finish(u8::MAX),
+            Event::Wait(200),
+        ];
+        for _ in 0..30 {
+            round.iter().for_each(|event| history.happen(event));
+            if history
+                .fleet
+                .0
+                .iter()
+                .all(|site| running(site).patch == history.patch)
+            {
+                return Ok(());
             }
-            panic!("never finished: {:?}", history.fleet.settle());
-        });
+        }
+        panic!("never finished: {:?}", history.fleet.settle());
+    });
     outcome.unwrap();
 }
