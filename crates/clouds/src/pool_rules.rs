@@ -1,6 +1,7 @@
 //! The rules for a claim's machine pools that are the same in every cloud.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use slipway_api::provider::Taint;
 use slipway_api::{Diagnostics, Reason, quoted};
@@ -21,6 +22,27 @@ pub fn check_none_is_replaced<'a, W: 'a, M>(
         );
         let remedy = "keep both pools for now, and remove this one in a later edit, once the new one has its nodes";
         diagnostics.error(field, Reason::PoolReplaced, message, remedy);
+    }
+}
+
+/// For a pool that autoscales over `range`. `field` is the pool's.
+pub fn check_autoscaling(
+    field: &str,
+    count: Option<u32>,
+    range: RangeInclusive<u32>,
+    diagnostics: &mut Diagnostics,
+) {
+    if count.is_some() {
+        let message = "has both count and autoscaling";
+        diagnostics.error(field, Reason::FieldsConflict, message, "remove one");
+    }
+    if range.is_empty() {
+        diagnostics.error(
+            format!("{field}.autoscaling"),
+            Reason::OutOfBounds,
+            "has a min above its max",
+            "lower min, or raise max",
+        );
     }
 }
 

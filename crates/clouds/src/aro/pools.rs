@@ -130,17 +130,8 @@ fn with_defaults(pool: &MachinePool) -> AroPool {
 }
 
 fn check(field: &str, pool: &MachinePool, diagnostics: &mut Diagnostics) {
-    if pool.count.is_some() && pool.autoscaling.is_some() {
-        let message = "has both count and autoscaling";
-        diagnostics.error(field, Reason::FieldsConflict, message, "remove one");
-    }
-    if pool.autoscaling.is_some_and(|it| it.min > it.max) {
-        diagnostics.error(
-            format!("{field}.autoscaling"),
-            Reason::OutOfBounds,
-            "has a min above its max",
-            "lower min, or raise max",
-        );
+    if let Some(range) = pool.autoscaling {
+        pool_rules::check_autoscaling(field, pool.count, range.min..=range.max, diagnostics);
     }
     pool_rules::check_taints(
         field,

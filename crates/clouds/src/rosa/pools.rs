@@ -11,7 +11,7 @@ use slipway_engine::layout::{BuilderFailure, Context, FixedValues, Footprint, No
 use super::claim::{MachinePool, RESERVED_POOL_NAMES, RosaSpec, Taint};
 use super::site::{DEFAULT_DISK_GIB, DEFAULT_SIZE, Site, check_spread};
 use super::{catalog, sleep};
-use crate::pool_rules::{check_none_is_replaced, check_taints};
+use crate::pool_rules::{check_autoscaling, check_none_is_replaced, check_taints};
 
 const RECORD_KEY: &str = "machinePools";
 /// The first revision of the module that knows a pool's `spot`.
@@ -304,23 +304,8 @@ impl Site<'_> {
                 max: None,
             };
         };
-        if pool.count.is_some() {
-            diagnostics.error(
-                field,
-                Reason::FieldsConflict,
-                "has both count and autoscaling",
-                "remove one",
-            );
-        }
+        check_autoscaling(field, pool.count, range.min..=range.max, diagnostics);
         let field = format!("{field}.autoscaling");
-        if range.min > range.max {
-            diagnostics.error(
-                &field,
-                Reason::OutOfBounds,
-                "has a min above its max",
-                "lower min, or raise max",
-            );
-        }
         check_spread(&format!("{field}.min"), range.min, zones, diagnostics);
         check_spread(&format!("{field}.max"), range.max, zones, diagnostics);
         Scale {
