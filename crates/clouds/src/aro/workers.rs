@@ -105,15 +105,15 @@ pub fn resolve(
     let max_workers = (spec.egress == Some(Egress::UserDefinedRouting)).then_some(ARO_MOST_WORKERS);
     check_total(most, max_workers, diagnostics);
 
-    let mut now = wanted;
+    let mut target = wanted;
     if context.is_asleep {
-        now = ARO_FEWEST_WORKERS;
+        target = ARO_FEWEST_WORKERS;
         for pool in machine_pools.values_mut() {
             (pool.count, pool.autoscaling) = (Some(0), None);
         }
     }
     // Until the claim needs another number, what somebody has scaled from inside is left alone.
-    let is_scaled = !is_adopted && (wanted != built || now != built);
+    let is_scaled = !is_adopted && (wanted != built || target != built);
     let is_scaled = ever(SCALED_KEY, is_scaled, fixed_values, diagnostics);
     // The object stays, because deleting it would leave the last pool's machines behind.
     let is_managed = is_scaled || !machine_pools.is_empty();
@@ -122,7 +122,7 @@ pub fn resolve(
         worker_count: built,
         worker_size: size?,
         worker_disk_gib: disk?,
-        scaled_worker_count: is_scaled.then_some(now),
+        scaled_worker_count: is_scaled.then_some(target),
         max_workers,
         machine_pools,
     };

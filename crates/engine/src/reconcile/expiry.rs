@@ -146,9 +146,8 @@ fn check_lifetime(
     limit: Lifetime,
     diagnostics: &mut Diagnostics,
 ) {
-    let (latest, or_never) = (limit.after(start), |end: Option<Timestamp>| {
-        end.unwrap_or(Timestamp::MAX)
-    });
+    let latest = limit.after(start);
+    let or_never = |end: Option<Timestamp>| end.unwrap_or(Timestamp::MAX);
     if or_never(end) <= latest {
         return;
     }

@@ -116,7 +116,7 @@ pub fn report<'p>(
     });
     let accepted = accepted(&warnings, &written.removing);
 
-    let up_to_date = (decision.schedule.upgrading).condition(request.composite, &obstacles);
+    let upgraded = (decision.schedule.upgrading).condition(request.composite, &obstacles);
 
     let mut response = response::start(request, activity);
     response::call_again_by(&mut response, request, decision.schedule.changes_at());
@@ -131,7 +131,7 @@ pub fn report<'p>(
         &mut response,
         request,
         accepted,
-        conditions.into_iter().chain([deletable]).chain(up_to_date),
+        conditions.into_iter().chain([deletable]).chain(upgraded),
         &warnings,
     );
     Ok(Answer {

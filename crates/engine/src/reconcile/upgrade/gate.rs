@@ -51,8 +51,8 @@ impl Gate<'_> {
         })
     }
 
-    /// The time of the cluster's request, and what the provider has answered to it. No wait lets the
-    /// upgrade start. A request gets only one turn, so one whose turn has lapsed is made anew.
+    /// The time of the cluster's request, and what the provider has answered to it. The upgrade may
+    /// start if there is no `Wait`. A request gets only one turn, so one whose turn has lapsed is made anew.
     pub fn queue(&self, to: Version, asked_at: Option<Timestamp>) -> (Timestamp, Option<Wait>) {
         let asked_at = asked_at.unwrap_or(self.now);
         let answer = self.holder.and_then(|holder| {

@@ -89,7 +89,7 @@ impl Upgrading {
                 )]),
             ),
             Outcome::Failed(Upgrade { from, to, .. }) if self.state?.taken_back_until.is_some() => {
-                // The builder reports the cause no longer, once it has its old version back.
+                // Once the builder has its old version back, it stops reporting the cause.
                 let cause = seen.and_then(|seen| Some(seen.message.split_once('\n')?.1));
                 let cause = cause.map_or_else(|| message_of(obstacles), str::to_owned);
                 (

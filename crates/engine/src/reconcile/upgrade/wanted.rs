@@ -130,37 +130,39 @@ impl Wanted {
         last: Option<Version>,
         diagnostics: &mut Diagnostics,
     ) {
-        let (then, Some(now)) = (self.version, reported.control_plane.or(last)) else {
+        let (wanted, Some(running)) = (self.version, reported.control_plane.or(last)) else {
             return;
         };
-        let is_next = then.minor.follows(now.minor);
-        let (reason, message, remedy) = if then.minor < now.minor || (then < now && !self.follows) {
+        let is_next = wanted.minor.follows(running.minor);
+        let (reason, message, remedy) = if wanted.minor < running.minor
+            || (wanted < running && !self.follows)
+        {
             (
                 Reason::Downgrade,
                 format!(
-                    "{then} is below {now}, which the cluster runs, and OpenShift cannot be downgraded"
+                    "{wanted} is below {running}, which the cluster runs, and OpenShift cannot be downgraded"
                 ),
-                format!("use {now} or a later version"),
+                format!("use {running} or a later version"),
             )
-        } else if then.minor != now.minor && !is_next {
+        } else if wanted.minor != running.minor && !is_next {
             (
                 Reason::MinorSkipped,
-                format!("{then} skips a minor version, as the cluster runs {now}"),
+                format!("{wanted} skips a minor version, as the cluster runs {running}"),
                 format!(
                     "upgrade to {} first, and wait until status.version shows it",
-                    now.minor.next()
+                    running.minor.next()
                 ),
             )
         } else if let Some(pools) = reported
             .workers
-            .filter(|it| is_next && it.minor < now.minor)
+            .filter(|it| is_next && it.minor < running.minor)
         {
             (
                 Reason::MinorSkipped,
                 format!(
-                    "{then} would make machine pools that still run {pools} skip a minor version"
+                    "{wanted} would make machine pools that still run {pools} skip a minor version"
                 ),
-                format!("keep {now} until status.workerVersion shows it too"),
+                format!("keep {running} until status.workerVersion shows it too"),
             )
         } else {
             return;
